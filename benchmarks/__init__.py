@@ -1,0 +1,1 @@
+"""Speed measurements, each beside its peer in the same run."""

@@ -1,0 +1,1 @@
+"""Choosing settings, and judging and explaining results."""

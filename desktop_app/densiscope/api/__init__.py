@@ -1,0 +1,54 @@
+"""Everything that a plugin imports. It loads no Qt, numba or polars."""
+
+from densiscope.api.algorithm import EXCLUDED, NOISE, Algorithm, Result
+from densiscope.api.arrays import Array, Flags, Floats, Ints
+from densiscope.api.errors import InputError, PluginError
+from densiscope.api.hooks import API_VERSION, hookimpl
+from densiscope.api.index import NONE, SLACK, TIE_BITS, Index, Neighbours, Pairs, Pool
+from densiscope.api.memory import require_memory
+from densiscope.api.metric import BlockSpace, Metric, NormSpace, RowSpace, Space, unit_ball
+from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
+from densiscope.api.progress import Cancelled, checkpoint, stage
+from densiscope.api.reader import Reader, Table
+from densiscope.api.steps import Action, Line, Step
+
+__all__ = [
+    "API_VERSION",
+    "EPS",
+    "EXCLUDED",
+    "MIN_SAMPLES",
+    "NOISE",
+    "NONE",
+    "SLACK",
+    "TIE_BITS",
+    "Action",
+    "Algorithm",
+    "Array",
+    "BlockSpace",
+    "Cancelled",
+    "Flags",
+    "Floats",
+    "Index",
+    "InputError",
+    "Ints",
+    "Line",
+    "Metric",
+    "Neighbours",
+    "NormSpace",
+    "Pairs",
+    "Parameter",
+    "PluginError",
+    "Pool",
+    "Reader",
+    "Result",
+    "RowSpace",
+    "Space",
+    "Step",
+    "Table",
+    "Value",
+    "checkpoint",
+    "hookimpl",
+    "require_memory",
+    "stage",
+    "unit_ball",
+]

@@ -1,0 +1,126 @@
+"""The questions that an algorithm can ask about neighbours."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.api.arrays import Array, Flags, Floats, Ints
+
+SLACK = 1 + 1e-9
+"""Every radius is widened by this factor, so points exactly eps apart in decimal are neighbours."""
+
+TIE_BITS = 30
+"""Distances that agree to this many significant bits are tied, and the lowest row wins."""
+
+NONE = -1
+"""Stands for a point or a value where there is none."""
+
+
+class Neighbours(NamedTuple):
+    """One line for each point asked about, nearest first, padded with `NONE` and infinity."""
+
+    points: Ints
+    distances: Floats
+
+
+class Pairs(NamedTuple):
+    """Three arrays of one length: `target` is a neighbour of `source`, at `distance`."""
+
+    source: Ints
+    target: Ints
+    distance: Floats
+
+
+class Pool(ABC):
+    """Points that can each be taken once. It serves algorithms that grow clusters in sequence."""
+
+    @abstractmethod
+    def take(self, point: int) -> list[int]:
+        """Remove and return the remaining points within the radius of `point`, in row order."""
+
+    @abstractmethod
+    def cover(self, candidates: Ints) -> Ints:
+        """Let each candidate in turn `take`, unless it has been taken itself.
+
+        Returns for every point the place in `candidates` of its taker, or `NONE`.
+        """
+
+
+class Index(ABC):
+    """Neighbour search over one set of points under one metric.
+
+    An index numbers the points in its own order, which keeps near points near in memory.
+    All arguments and answers use that order, and `rows[point]` is a point's row in the data.
+    A point is its own neighbour, and a radius is inclusive and in the metric's unit.
+    No answer needs memory for all the neighbourhoods at once.
+    """
+
+    rows: Ints
+    remark: str = ""
+    """Why this index is slow, where the user should know."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def points_by_row(self) -> Ints:
+        """The point of each row: the inverse of `rows`."""
+        return self.in_row_order(np.arange(len(self), dtype=np.int32))
+
+    def in_row_order(self, values: Array) -> Array:
+        """Rearrange one value a point into one value a row."""
+        arranged = np.empty_like(values)
+        arranged[self.rows] = values
+        return arranged
+
+    @abstractmethod
+    def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
+        """How many points, or how much weight, each point has within `radius`, up to `cap`."""
+
+    @abstractmethod
+    def components(self, radius: float, marked: Flags) -> Ints:
+        """Group the marked points that chains of marked neighbours connect.
+
+        Groups are numbered from 0 by their first row. Other points get `NONE`.
+        """
+
+    @abstractmethod
+    def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
+        """`values`, with each asking point's replaced by the lowest within `radius` of it.
+
+        Values are int32, and `NONE` marks a point that has no value.
+        """
+
+    @abstractmethod
+    def nearest(
+        self,
+        k: int,
+        *,
+        asking: Flags | None = None,
+        among: Flags | None = None,
+        radius: float = np.inf,
+    ) -> Neighbours:
+        """The `k` nearest of the points `among`, for each asking point. Both default to all."""
+
+    @abstractmethod
+    def nearest_outside(self, groups: Ints, floors: Floats) -> Pairs:
+        """For each of the groups 0, 1, ..., a shortest link from it to a point of another group.
+
+        A link is as long as the largest of its distance and its two ends' `floors`.
+        This is one round of Borůvka's method for a minimum spanning tree.
+        """
+
+    @abstractmethod
+    def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
+        """The neighbours of `sources` (by default all points), in chunks of bounded size."""
+
+    @abstractmethod
+    def distances(self, sources: Ints, targets: Ints) -> Floats:
+        """The matrix of distances from some points to others."""
+
+    @abstractmethod
+    def pool(self, radius: float) -> Pool:
+        """A new pool that holds every point."""

@@ -1,0 +1,101 @@
+"""What a distance metric declares."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from densiscope.api.arrays import Array, Flags, Floats
+from densiscope.api.parameters import Parameter
+
+Outline: TypeAlias = Callable[[Floats, float], Floats]
+"""For two columns: (centre, eps) -> the corners of the neighbourhood, one a row."""
+
+
+def _unchanged(distance: Any) -> Any:
+    return distance
+
+
+@dataclass(frozen=True)
+class NormSpace:
+    """The distance is the Lp norm of the difference of two `points`, or a rising function of it.
+
+    `to_norm` turns a distance into the norm's, and `from_norm` turns arrays of those back.
+    This form runs on the KD-tree.
+    """
+
+    points: Array
+    p: float = 2.0
+    _: KW_ONLY
+    to_norm: Callable[[Any], Any] = _unchanged
+    from_norm: Callable[[Any], Any] = _unchanged
+    outline: Outline | None = None
+
+
+@dataclass(frozen=True)
+class BlockSpace:
+    """`distances(a, b)` takes two blocks of `points` and returns a len(a) by len(b) matrix.
+
+    Every pair is measured, unless there is a `lower_bound`: a space with the same rows whose
+    distances never exceed these. Then only the pairs that are near in it are measured.
+    """
+
+    points: Array
+    distances: Callable[[Any, Any], Array]
+    _: KW_ONLY
+    lower_bound: NormSpace | None = None
+    outline: Outline | None = None
+
+
+@dataclass(frozen=True)
+class RowSpace:
+    """`distance(a, b)` takes two rows of `points`. It is compiled with numba where that works.
+
+    With `triangle_inequality`, most pairs are never measured.
+    """
+
+    points: Array
+    distance: Callable[[Any, Any], float]
+    _: KW_ONLY
+    triangle_inequality: bool = False
+    outline: Outline | None = None
+
+
+Space: TypeAlias = NormSpace | BlockSpace | RowSpace
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A named distance.
+
+    `space(points, **parameters)` sees all the usable rows once, so it may fit itself to them.
+    `takes` decides what `points` is: a float64 matrix for "numbers", a 1-D array of str for
+    "text", and an object matrix of floats and str for "mixed".
+
+    `undefined(points)` maps each reason to the rows that it excludes. `unit` is that of eps, and
+    None means the columns' own. `columns` fixes what the columns mean, in order: each entry lists
+    the usual names of one, the proper name first. `plot_axes` gives the positions of the columns
+    to draw across and up.
+    """
+
+    name: str
+    space: Callable[..., Space]
+    _: KW_ONLY
+    label: str = ""
+    description: str = ""
+    takes: Literal["numbers", "text", "mixed"] = "numbers"
+    unit: str | None = None
+    parameters: tuple[Parameter, ...] = ()
+    undefined: Callable[[Any], Mapping[str, Flags]] | None = None
+    columns: tuple[tuple[str, ...], ...] = ()
+    plot_axes: tuple[int, int] = (0, 1)
+
+
+def unit_ball(p: float = 2.0) -> Floats:
+    """The outline of the Lp ball of radius 1 in the plane."""
+    angles = np.linspace(0, 2 * np.pi, 129)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    directions /= np.abs(directions).max(axis=1, keepdims=True)
+    ball: Floats = directions / np.linalg.norm(directions, ord=p, axis=1, keepdims=True)
+    return ball

@@ -1,0 +1,91 @@
+"""Settings declared as data. One declaration drives the form, validation, `--set` and saving."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from densiscope.api.errors import InputError
+
+Value: TypeAlias = bool | int | float | str | None
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A setting of a metric, an algorithm or a reader.
+
+    A default of None means that the value is worked out from the data when it is not given.
+    `minimum` and `maximum` are inclusive, and `above` is an exclusive lower limit.
+    `is_distance` marks a value in the metric's unit.
+    """
+
+    name: str
+    type: type[bool] | type[int] | type[float] | type[str]
+    default: Value = None
+    label: str = ""
+    help: str = ""
+    unit: str = ""
+    is_distance: bool = False
+    minimum: float | None = None
+    above: float | None = None
+    maximum: float | None = None
+    choices: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    def parse(self, given: object) -> Value:
+        """Turn a value, or its text, into this parameter's type, or raise `InputError`."""
+        if given is None:
+            return self.default
+        if self.type is str:
+            if self.choices and given not in self.choices:
+                raise self._refusal(f"one of {', '.join(self.choices)}", given)
+            return str(given)
+        if self.type is bool:
+            if str(given).lower() not in _TRUTH:
+                raise self._refusal("true or false", given)
+            return _TRUTH[str(given).lower()]
+        return self._parse_number(given)
+
+    def _parse_number(self, given: object) -> int | float:
+        try:
+            number = float(given)  # type: ignore[arg-type]
+        except (TypeError, ValueError, OverflowError):
+            raise self._refusal("a number", given) from None
+        if not math.isfinite(number):
+            raise self._refusal("a finite number", given)
+        if self.type is int and not number.is_integer():
+            raise self._refusal("a whole number", given)
+        if self.above is not None and number <= self.above:
+            raise self._refusal(f"greater than {self.above:g}", given)
+        if self.minimum is not None and number < self.minimum:
+            raise self._refusal(f"at least {self.minimum:g}", given)
+        if self.maximum is not None and number > self.maximum:
+            raise self._refusal(f"at most {self.maximum:g}", given)
+        return int(number) if self.type is int else number
+
+    def _refusal(self, wanted: str, given: object) -> InputError:
+        shown = repr(given) if isinstance(given, str) else given
+        return InputError(f"{self.name} must be {wanted}, not {shown}.")
+
+
+EPS = Parameter(
+    "eps",
+    float,
+    help="Points this close to each other, or closer, are neighbours.",
+    is_distance=True,
+    above=0,
+    minimum=1e-150,  # Its square must not underflow.
+)
+MIN_SAMPLES = Parameter(
+    "min_samples",
+    int,
+    5,
+    label="MinPts",
+    help="A point is a core point when it has this many points within eps, itself included.",
+    minimum=1,
+    maximum=2**31 - 1,
+)

@@ -1,0 +1,43 @@
+"""The vocabulary in which an algorithm tells the player what it does."""
+
+from enum import IntEnum
+from typing import NamedTuple, TypeAlias
+
+
+class Action(IntEnum):
+    SEED = 0
+    """The outer loop picks the point."""
+    QUERY = 1
+    """The point's neighbourhood is looked at. It is now visited, and off the queue."""
+    CORE = 2
+    """The point is marked as a core point."""
+    NOISE = 3
+    """The point is marked as noise, until it joins a cluster."""
+    JOIN = 4
+    """The point joins the cluster."""
+    ENQUEUE = 5
+    """The point goes to the back of the queue."""
+    REJECT = 6
+    """The point was considered for the cluster, and stays as it is."""
+    FINISH = 7
+    """The cluster stops growing."""
+
+
+Step: TypeAlias = tuple[Action, int, int, int, float]
+"""(action, point, cluster or -1, line of pseudocode from 0, a number for the sentence).
+
+A plain tuple, because a trace has millions.
+"""
+
+
+class Line(NamedTuple):
+    """A line of pseudocode, and the sentence shown for a step on it.
+
+    The sentence is a `str.format` template. It may use the parameters and the result's extras
+    (at the step's point) by name, and `point`, `cluster` and `value` from the step. `centre` is
+    the point last queried, `seed` the last one picked, and `count` the number of points (or
+    their weight) within eps of the centre.
+    """
+
+    code: str
+    sentence: str = ""

@@ -1,0 +1,1 @@
+"""Tables: opening them, choosing columns, and writing them out."""

@@ -1,0 +1,1 @@
+"""Samples, icons and the plugin template."""

@@ -1,0 +1,15 @@
+"""Where the user's own files live. `DENSISCOPE_HOME` moves them all."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def home() -> Path:
+    chosen = os.environ.get("DENSISCOPE_HOME")
+    return Path(chosen) if chosen else platformdirs.user_data_path("densiscope", appauthor=False)
+
+
+def plugin_folder() -> Path:
+    return home() / "plugins"

@@ -1,0 +1,185 @@
+"""Finding the numbers in columns of text, however people write them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from densiscope.api import Table, checkpoint
+
+_OTHER = {".": ",", ",": "."}
+_LOOKALIKES = dict(
+    zip("０１２３４５６７８９．，＋－−–’\xa0\u202f\u2009", "0123456789.,+---'   ", strict=True)
+)
+_UNIT = r"([$€£¥₹]|(?:%|°[CF]?|[kcmµμn]?m|[km]?g|m?s| \p{L}[\p{L}/²³]{0,7})$)"
+_EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_CELLS_AT_A_TIME = 1_000_000
+_text = pl.col("text")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """`unsure` is the row and text of a number that could have either decimal mark."""
+
+    frame: pl.DataFrame
+    decimal: str
+    notes: list[str]
+    unsure: tuple[int, str] | None
+
+
+def is_number(text: pl.Expr) -> pl.Expr:
+    """With either decimal mark, and perhaps a unit."""
+    bare = _tidy(text.str.replace(_UNIT, ""))
+    return bare.str.contains(f"{_grammar('.')}|{_grammar(',')}|(?i)^[-+]?inf$")
+
+
+def stacked(cells: pl.DataFrame) -> pl.DataFrame:
+    """One column after another, as `text`: a wide table then costs no more than a tall one."""
+    return pl.concat(cells.get_columns(), rechunk=False).alias("text").to_frame()
+
+
+def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None) -> Numbers:
+    """The columns in which at least half of the values are numbers.
+
+    `separator` is None for a spreadsheet, whose own numbers always have a decimal point.
+    """
+    sample = cells.gather_every(max(1, cells.height // max(20, min(1000, 50_000 // cells.width))))
+    # A sample that found a column empty has not ruled it out.
+    profile = _profile(sample).filter(pl.col("numbers") * 4 >= pl.col("values"))
+    cells = pl.DataFrame([cells[name] for name in profile["name"]])
+    unsure = None
+    if decimal is None:
+        decimal, unsure = _find_decimal(cells, profile, separator)
+    notes, styles = [], defaultdict(list)
+    for column in profile.iter_rows(named=True):
+        mark = _OTHER[decimal] if column[_OTHER[decimal]] > column[decimal] else decimal
+        styles[mark, column["unit"]].append(column["name"])
+    found = {}
+    for (mark, unit), names in styles.items():
+        parsed = _parse_columns(cells[names], mark, unit, spreadsheet=separator is None)
+        found.update(parsed)
+        listed = ", ".join(list(parsed)[:5]) + (", ..." if len(parsed) > 5 else "")
+        if parsed and mark != decimal and separator is not None:
+            notes.append(f"The decimal mark is {mark!r} in: {listed}.")
+        if parsed and unit:
+            notes.append(f"The unit {unit.strip()!r} was left off the numbers in: {listed}.")
+    frame = pl.DataFrame([found[name] for name in cells.columns if name in found])
+    return Numbers(frame, decimal, notes, unsure)
+
+
+def _grammar(mark: str) -> str:
+    groups = f"(?:[{_OTHER[mark]}' ][0-9]{{3}})+"
+    if mark == ".":
+        groups += "|(?:,[0-9]{2})+,[0-9]{3}"  # India's 12,34,567
+    number = f"(?:[1-9][0-9]{{0,2}}(?:{groups})|[0-9]+)(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
+    return rf"^[-+]?(?:{number})(?:[eE][-+]?[0-9]+)?$"
+
+
+def _tidy(text: pl.Expr) -> pl.Expr:
+    """Plain characters, the minus sign in front, and Fortran's exponent as an e."""
+    text = text.str.replace_many(_LOOKALIKES).str.strip_chars()
+    text = text.str.replace(r"^\(\s*([0-9.,' ]*[0-9])\s*\)$|^([0-9.,' ]+)-$", "-${1}${2}")
+    return text.str.replace(r"[dD]([-+][0-9]+)$", "e${1}")
+
+
+def _profile(cells: pl.DataFrame) -> pl.DataFrame:
+    """For each column: its counts of values, numbers and proofs of each mark, and its unit."""
+    bare, unit = pl.col("bare"), pl.col("unit")
+    point, comma = (bare.str.contains(_grammar(mark)) for mark in ".,")
+    values = (~_text.str.contains(Table.MISSING)).sum()
+    usual = unit.drop_nulls().mode().sort().first()
+    return (
+        stacked(cells)
+        .with_columns(
+            name=pl.lit(pl.Series(cells.columns)).gather(pl.int_range(pl.len()) // cells.height),
+            bare=_tidy(_text.str.replace(_UNIT, "")),
+            unit=_text.str.extract(_UNIT).str.strip_chars(),
+        )
+        .group_by("name", maintain_order=True)
+        .agg(
+            (point & ~comma).sum().alias("."),
+            (comma & ~point).sum().alias(","),
+            values=values,
+            numbers=(point | comma).sum(),
+            unit=pl.when((unit == usual).sum() * 2 > values).then(usual),
+        )
+    )
+
+
+def _find_decimal(
+    cells: pl.DataFrame, profile: pl.DataFrame, separator: str | None
+) -> tuple[str, tuple[int, str] | None]:
+    if cells.is_empty():
+        return ".", None
+    if not (profile["."].sum() or profile[","].sum()):
+        # The sample proves nothing, so look at every cell that has a mark.
+        marked = []
+        for part in cells.iter_slices(max(1, _CELLS_AT_A_TIME // cells.width)):
+            checkpoint()
+            marked.append(stacked(part).filter(_text.str.contains("[.,]")).head(10_000))
+        texts = pl.concat(marked)
+        if texts.is_empty():
+            return ".", None
+        profile = _profile(texts)
+        if not (profile["."].sum() or profile[","].sum()):
+            return _guess_decimal(cells, texts, separator)
+    return ("," if profile[","].sum() > profile["."].sum() else "."), None
+
+
+def _guess_decimal(
+    cells: pl.DataFrame, marked: pl.DataFrame, separator: str | None
+) -> tuple[str, tuple[int, str] | None]:
+    """For a file whose marked numbers all look like 1.234 or 1,234."""
+    either = _tidy(_text.str.replace(_UNIT, "")).str.contains(_EITHER_MARK)
+    # 1.234 is taken as it stands, except beside the semicolons that go with decimal commas.
+    odd = marked.filter(either & _text.str.contains("[.,]" if separator == ";" else ","))
+    if odd.is_empty():
+        return ".", None
+    text = odd.item(0, 0)
+    column = next(column for column in cells if (column == text).any())
+    if separator == "," and column.str.contains("^-?[1-9][0-9]{0,2}$").any():
+        return ".", None  # 980 and "1,020" in one column of a file with commas between cells
+    return ("," if separator == ";" else "."), ((column == text).arg_true()[0], text)
+
+
+def _parse_columns(
+    cells: pl.DataFrame, mark: str, unit: str | None, *, spreadsheet: bool
+) -> dict[str, pl.Series]:
+    def strictly(text: pl.Expr) -> pl.Expr:
+        plain = text.str.replace_many({_OTHER[mark]: "", "'": "", " ": "", mark: "."})
+        return pl.when(text.str.contains(_grammar(mark))).then(plain)
+
+    bare = _text
+    if unit:
+        same = _text.str.extract(_UNIT).str.strip_chars() == unit
+        bare = pl.when(same).then(_text.str.replace(_UNIT, "")).otherwise(_text)
+    # From the cheapest reading to the dearest. Each sees only what those before it left.
+    readings = [_text] if mark == "." or spreadsheet else []
+    readings += [strictly(_text), strictly(_tidy(bare))]
+    parts, rows = [], max(1, _CELLS_AT_A_TIME // cells.width)
+    bad = np.zeros(cells.width, np.int64)
+    for at, part in enumerate(cells.iter_slices(rows)):
+        checkpoint(at * rows / cells.height)
+        left = stacked(part)
+        numbers = _read(left, readings[0])
+        if numbers.null_count() > left["text"].null_count():
+            left = left.with_row_index().filter(numbers.is_null())
+            left = left.filter(~_text.str.contains(Table.MISSING))
+            for reading in readings[1:]:
+                more = _read(left, reading)
+                numbers = numbers.scatter(left["index"], more)
+                left = left.filter(more.is_null())
+            bad += np.bincount(left["index"].to_numpy() // part.height, minlength=cells.width)
+        parts.append((numbers, part.height))
+    columns = {}
+    for at, name in enumerate(cells.columns):
+        column = pl.concat([part.slice(at * size, size) for part, size in parts], rechunk=False)
+        if column.count() >= max(bad[at], 1):
+            columns[name] = column.alias(name)
+    return columns
+
+
+def _read(texts: pl.DataFrame, reading: pl.Expr) -> pl.Series:
+    number = reading.cast(pl.Float64, strict=False).fill_nan(None)
+    return texts.lazy().select(number).collect().to_series()

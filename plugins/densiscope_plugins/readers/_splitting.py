@@ -1,0 +1,157 @@
+"""Cutting delimited text into cells, and finding the separator that does it best.
+
+Quotes count only around a whole cell, so a stray one is a plain character and swallows no rows.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import polars as pl
+
+from densiscope.api import InputError, require_memory
+from densiscope_plugins.readers._numerals import is_number
+
+LINE = "line"
+MAX_COLUMNS = 100_000
+_QUOTED = r'"(?:[^"]|"")*"'
+# The second form keeps a name and its unit together, as in: x [nm]
+_WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
+_SAMPLE_LINES = 400
+_SAMPLE_CHARACTERS = 200_000
+# How readily each is believed when it yields no numbers. The earlier one wins a tie.
+_TRUST = {"\t": 1.0, ";": 1.0, "|": 0.9, ",": 1.0, " ": 0.5, "": 0.6}
+_cell = pl.col("cells")
+
+
+def require_room(rows: int, columns: int, cell_bytes: int = 24) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"The file has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    require_memory(rows * columns * cell_bytes, f"A table of {rows:,} by {columns:,}")
+
+
+def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
+    """`LINE` and `width` columns of text. One more column holds the rest of any longer row.
+
+    A separator of " " is any run of spaces and tabs, and "" leaves each line whole.
+    """
+    parts, line = [], 1
+    for block in blocks:
+        rows = _split_regular(block, separator, width)
+        if rows is None:
+            rows = _split_any(block, separator, width)
+        parts.append(rows.with_columns(pl.col(LINE) + line))
+        line += block.count("\n") if '"' in block else rows.height
+    return pl.concat(parts, how="diagonal", rechunk=False)
+
+
+def sample_of(block: str) -> str:
+    lines = block.split("\n", _SAMPLE_LINES)[:-1]
+    size = sum(map(len, lines))
+    return "\n".join(lines[: max(len(lines) * _SAMPLE_CHARACTERS // (size + 1), 10)]) + "\n"
+
+
+def width_of(sample: str, separator: str) -> int:
+    return _telling_rows(sample, separator).select(_cell.list.len().max()).item() or 1
+
+
+def find_separator(sample: str) -> str:
+    """The one that gives rows of equal length, with many numbers and no other separators left."""
+    scores = {}
+    for separator, trust in _TRUST.items():
+        if separator in sample or separator == " ":
+            rows = _telling_rows(sample, separator)
+            length = _cell.list.len()
+            fits = length == (length.filter(length > 1).mode().max() if separator else 1)
+            number = is_number(_unquoted(pl.element()))
+            foreign = pl.element().str.contains(r'^[^"]*[,;\t|]') & ~number
+            score = (
+                trust
+                + (2 - trust) * _cell.list.eval(number.fill_null(False)).list.mean()
+                - 0.5 * _cell.list.eval(foreign).list.any()
+            )
+            scores[separator] = round(rows.select((fits * score).mean()).item() or 0, 9)
+    return max(scores, key=scores.__getitem__)
+
+
+def _telling_rows(sample: str, separator: str) -> pl.DataFrame:
+    rows = _cells(sample, separator).filter(_cell.list.join("").str.contains(r"\S"))
+    plain = rows.filter(~_cell.list.first().str.contains(r"^\s*#"))
+    return plain if plain.height > 1 else rows
+
+
+def _escaped(separator: str) -> str:
+    return f"\\x{{{ord(separator):x}}}" if separator else r"\n"
+
+
+def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
+    """The quick way, for a block in which polars' own CSV parser can make no mistake."""
+    if separator in ("", " ") or not separator.isascii() or block[0] in "\ufeffx(\x1f":
+        return None  # polars takes those first characters for a byte-order mark or compression.
+    quoted = '"' in block
+    if quoted:
+        plain = rf'[^"\s{_escaped(separator)}]'
+        cell = rf'(?:"(?:[^"\n]|"")+"|{plain}(?: *{plain})*|)'
+        if not pl.Series([block]).str.contains(rf"^(?:{cell}[\n{_escaped(separator)}])*$").item():
+            return None
+    if width > 50:  # Below that any block fits, and counting its lines takes time.
+        require_room(block.count("\n"), width)
+    with suppress(pl.exceptions.PolarsError):  # A row is too long.
+        rows = pl.read_csv(
+            block.encode(),
+            has_header=False,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            schema={str(at): pl.String for at in range(width)},
+            missing_columns="insert",
+        )
+        if not quoted and (" " in block or (separator != "\t" and "\t" in block)):
+            rows = rows.select(_or_null(pl.all().str.strip_chars(" \t")))
+        return rows.with_row_index(LINE)
+    return None
+
+
+def _split_any(block: str, separator: str, width: int) -> pl.DataFrame:
+    rows = _cells(block, separator)
+    require_room(rows.height, width)
+    columns = [_cell.list.get(at, null_on_oob=True).alias(str(at)) for at in range(width)]
+    if rows.select(_cell.list.len().max() > width).item():
+        rest = _cell.list.slice(width).list.join(separator).str.strip_chars_end(f"{separator} ")
+        columns.append(rest.alias(str(width)))
+    cells = pl.exclude(LINE)
+    clean = _unquoted(cells) if '"' in block else cells.str.strip_chars(" \t")
+    return rows.select(LINE, *columns).with_columns(clean).with_columns(_or_null(cells))
+
+
+def _cells(block: str, separator: str) -> pl.DataFrame:
+    """For each row, `LINE` from 0 and a list of its cells, with their quotes and padding."""
+    mark = _escaped(separator)
+    if separator == " ":
+        cell, end = f"{_QUOTED}|{_WORD}", r"[ \t\n]"
+        row = rf"[ \t]*(?:(?:{_QUOTED}|[^ \t\n]+)[ \t]+)*(?:{_QUOTED}|[^ \t\n]*)\n"
+    else:
+        pad = " *" if separator == "\t" else r"[ \t]*"
+        cell, end = rf"{pad}{_QUOTED}{pad}|[^\n{mark}]*", rf"[\n{mark}]"
+        row = rf"(?:(?:{cell}){mark})*(?:{cell})\n" if separator else rf"(?:{cell})\n"
+    whole = pl.DataFrame({"cells": [block]})
+    if '"' not in block:
+        rows = whole.select(_cell.str.head(-1).str.split("\n")).explode("cells")
+        if separator == " ":
+            cells = _cell.str.extract_all(_WORD if "[" in block or "(" in block else r"[^ \t]+")
+        else:
+            cells = _cell.str.split(separator or "\n")
+        return rows.select(cells).with_row_index(LINE)
+    lines = _cell.str.count_matches("\n", literal=True)
+    cells = _cell.str.extract_all(f"(?:{cell}){end}").list.eval(pl.element().str.head(-1))
+    rows = whole.select(_cell.str.extract_all(row)).explode("cells")
+    return rows.select((lines.cum_sum() - lines).alias(LINE), cells)
+
+
+def _unquoted(cells: pl.Expr) -> pl.Expr:
+    cells = cells.str.strip_chars(" \t")
+    inside = cells.str.strip_prefix('"').str.strip_suffix('"')
+    inside = inside.str.replace_all('""', '"', literal=True)
+    return pl.when(cells.str.contains(f"^{_QUOTED}$")).then(inside).otherwise(cells)
+
+
+def _or_null(cells: pl.Expr) -> pl.Expr:
+    return pl.when(cells != "").then(cells)

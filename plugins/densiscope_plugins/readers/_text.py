@@ -1,0 +1,115 @@
+"""The text of a file, gzipped or not, a block at a time."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import IO, cast
+
+from densiscope.api import InputError, Parameter, Table, checkpoint, require_memory
+
+ENCODING = Parameter(
+    "encoding",
+    str,
+    label="Encoding",
+    help="How the file stores text, such as utf-8, utf-16, windows-1252 or gb18030.",
+)
+_ENCODINGS = (
+    *("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac-roman"),
+    *("gb18030", "big5", "cp932", "cp949"),
+)
+BLOCK = 4_000_000
+_MEMORY_PER_BYTE = 5
+_LINES_IN_A_CELL = 10_000
+
+
+class Text:
+    """Refuses a file that is binary or too large, and settles its encoding."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        self.size, sample = self._survey()
+        if encoding is None and sample:
+            import chardet
+
+            era = chardet.EncodingEra.MODERN_WEB
+            encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+            if encoding is None:
+                raise InputError(f"{path.name} is a binary file, of a kind that no reader knows.")
+        self.encoding = (encoding or "utf-8").lower().removesuffix("-sig")
+        if self.encoding == "ascii":
+            self.encoding = "utf-8"
+        if not self.encoding.startswith("utf"):
+            self.notes.append(f"The text was read as {self.encoding}.")
+
+    def blocks(self) -> Iterator[str]:
+        """Whole lines, each ended by a line feed. A block does not end inside quotes."""
+        with self._open() as (stream, _):
+            try:
+                text = io.TextIOWrapper(stream, self.encoding, errors="replace")
+                first, damaged = True, 0
+                while block := text.read(BLOCK) + text.readline():
+                    checkpoint(stream.tell() / self.size)
+                    if '"' in block and block.count('"') % 2:
+                        block += _rest_of_quote(text)
+                    if first:
+                        block, first = block.removeprefix("\ufeff"), False
+                    damaged += block.count("\ufffd")
+                    yield block if block.endswith("\n") else block + "\n"
+            except (LookupError, UnicodeError):
+                raise InputError(
+                    f"Cannot read {self.path.name} with the encoding {self.encoding!r}. "
+                    f"Try one of: {', '.join(_ENCODINGS)}."
+                ) from None
+        if damaged:
+            self.notes.append(f"Characters that are not {self.encoding} show as �: {damaged:,}.")
+
+    def described(self, table: Table) -> Table:
+        """`table` with what there is to say about the encoding."""
+        return replace(
+            table,
+            options={**table.options, "encoding": self.encoding},
+            choices={**table.choices, "encoding": _ENCODINGS},
+            notes=(*self.notes, *table.notes),
+        )
+
+    def _survey(self) -> tuple[int, bytes]:
+        """The unpacked size, and the first stretch that is not plain ASCII."""
+        size, sample, before = 0, b"", b""
+        with self._open() as (stream, file):
+            while block := stream.read(BLOCK):
+                checkpoint()
+                size += len(block)
+                expected = size * max(self.path.stat().st_size / file.tell(), 1)
+                require_memory(expected * _MEMORY_PER_BYTE, f"Reading {self.path.name}")
+                if not sample and (not block.isascii() or b"\0" in block):
+                    block = before + block
+                    start = len(re.split(rb"[\0\x80-\xff]", block, maxsplit=1)[0])
+                    sample = block[max(start - 200, 0) :] + stream.read(1000)
+                    size = stream.tell()
+                before = block[-200:]
+        return size, sample
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        with self.path.open("rb") as file:
+            packed = file.peek(2)[:2] == b"\x1f\x8b"
+            try:
+                yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file, file
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise InputError(f"{self.path.name} is a damaged gzip file: {error}.") from None
+
+
+def _rest_of_quote(text: IO[str]) -> str:
+    lines = []
+    for line in islice(iter(text.readline, ""), _LINES_IN_A_CELL):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)

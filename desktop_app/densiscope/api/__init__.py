@@ -2,15 +2,17 @@
 
 from densiscope.api.algorithm import EXCLUDED, NOISE, Algorithm, Result
 from densiscope.api.arrays import Array, Flags, Floats, Ints
+from densiscope.api.compiling import compiled
 from densiscope.api.errors import InputError, PluginError
 from densiscope.api.hooks import API_VERSION, hookimpl
-from densiscope.api.index import NONE, SLACK, TIE_BITS, Index, Neighbours, Pairs, Pool
+from densiscope.api.index import NONE, SLACK, Index, Neighbours, Pairs, Pool, ranked
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import BlockSpace, Metric, NormSpace, RowSpace, Space, unit_ball
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
 from densiscope.api.progress import Cancelled, checkpoint, stage
 from densiscope.api.reader import Reader, Table
 from densiscope.api.steps import Action, Line, Step
+from densiscope.api.threads import in_parallel
 
 __all__ = [
     "API_VERSION",
@@ -20,7 +22,6 @@ __all__ = [
     "NOISE",
     "NONE",
     "SLACK",
-    "TIE_BITS",
     "Action",
     "Algorithm",
     "Array",
@@ -47,7 +48,10 @@ __all__ = [
     "Table",
     "Value",
     "checkpoint",
+    "compiled",
     "hookimpl",
+    "in_parallel",
+    "ranked",
     "require_memory",
     "stage",
     "unit_ball",

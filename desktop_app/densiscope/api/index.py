@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,22 @@ from densiscope.api.arrays import Array, Flags, Floats, Ints
 SLACK = 1 + 1e-9
 """Every radius is widened by this factor, so points exactly eps apart in decimal are neighbours."""
 
-TIE_BITS = 30
-"""Distances that agree to this many significant bits are tied, and the lowest row wins."""
+TIE_MARGIN = 1 + 4e-9
+"""A distance further above another than this factor cannot be tied with it by `ranked`."""
 
 NONE = -1
 """Stands for a point or a value where there is none."""
+
+
+def ranked(distances: Any) -> Any:
+    """Round to 30 significant bits, half to even, so that rounding error cannot break a tie.
+
+    Wherever distances are ranked, those that round alike are tied, and the lowest row wins.
+    """
+    dropped = 53 - 30
+    bits = np.float64(distances).view(np.int64)
+    bits = bits + ((1 << dropped - 1) - 1) + (bits >> dropped & 1)
+    return np.int64(bits >> dropped << dropped).view(np.float64)
 
 
 class Neighbours(NamedTuple):
@@ -106,11 +117,10 @@ class Index(ABC):
         """The `k` nearest of the points `among`, for each asking point. Both default to all."""
 
     @abstractmethod
-    def nearest_outside(self, groups: Ints, floors: Floats) -> Pairs:
-        """For each of the groups 0, 1, ..., a shortest link from it to a point of another group.
+    def spanning_tree(self, floors: Floats) -> Pairs:
+        """The links of a minimum spanning tree, shortest first.
 
         A link is as long as the largest of its distance and its two ends' `floors`.
-        This is one round of Borůvka's method for a minimum spanning tree.
         """
 
     @abstractmethod

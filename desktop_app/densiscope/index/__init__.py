@@ -1,0 +1,95 @@
+"""Neighbour search: the KD-tree, and scans for what it cannot serve."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from densiscope.api import (
+    BlockSpace,
+    Index,
+    InputError,
+    NormSpace,
+    PluginError,
+    RowSpace,
+    Space,
+    require_memory,
+)
+from densiscope.index.measures import BlockMeasure, Measure, NormMeasure, RowMeasure
+from densiscope.index.product import ProductIndex
+from densiscope.index.scan import ScanIndex
+
+LARGEST_VALUE = 1e150
+"""Beyond this, squared distances could overflow."""
+
+_SMALL = 3000
+_MOST_TREE_DIMENSIONS = 40
+_PAIRS_WORTH_LOADING = 30e6
+_pairs_scanned = 0
+
+
+def build_index(space: Space, culprit: str = "The metric") -> Index:
+    """The fastest index for a space. `culprit` names its metric in error messages."""
+    measure: Measure
+    match space:
+        case NormSpace():
+            space = _checked(space, culprit)
+            if space.p == 2 and space.points.shape[1] > _MOST_TREE_DIMENSIONS:
+                return ProductIndex(space, culprit)
+            if not _tree_pays(len(space.points)):
+                return ScanIndex(NormMeasure(space, culprit))
+            from densiscope.index.tree.index import TreeIndex
+
+            return TreeIndex(space)
+        case BlockSpace():
+            measure = BlockMeasure(space, culprit)
+            if space.lower_bound is None or not _tree_pays(len(space.points)):
+                return ScanIndex(measure)
+            from densiscope.index.bounded import BoundedIndex
+
+            return BoundedIndex(measure, _checked(space.lower_bound, culprit))
+        case RowSpace():
+            measure = RowMeasure(space, culprit)
+            if not space.triangle_inequality or len(space.points) <= 300:
+                return ScanIndex(measure)
+            from densiscope.index.bounded import BoundedIndex, pivot_bound
+
+            return BoundedIndex(measure, pivot_bound(measure))
+
+
+def _tree_pays(count: int) -> bool:
+    """Loading the tree's code takes half a second, and compiling it far longer.
+
+    So small inputs are scanned until the scans have cost as much as loading would.
+    """
+    from densiscope.index import warmup
+
+    global _pairs_scanned
+    if count > _SMALL:
+        warmup.wait()
+        return True
+    if warmup.is_compiling("all"):
+        return False
+    _pairs_scanned += max(count, 500) ** 2
+    return "densiscope.index.tree.index" in sys.modules or _pairs_scanned > _PAIRS_WORTH_LOADING
+
+
+def _checked(space: NormSpace, culprit: str) -> NormSpace:
+    """With the one array layout that the kernels are compiled for."""
+    points = np.require(space.points, np.float64, ["C", "A"])
+    points = (points[:, None] if points.ndim == 1 else points).view()
+    points.flags.writeable = False
+    if points.ndim != 2 or not points.size or not space.p >= 1:
+        raise PluginError(
+            f"{culprit} must give a matrix of points and a norm with p of at least 1."
+        )
+    largest = max(-points.min(), points.max())
+    if not np.isfinite(largest):
+        raise PluginError(f"{culprit} turned some points into NaN or infinity.")
+    if largest > LARGEST_VALUE:
+        raise InputError(
+            f"The value {largest:g} is too large to measure distances with. "
+            f"Scale the data to below {LARGEST_VALUE:g}."
+        )
+    require_memory(points.nbytes + 50 * len(points), f"Clustering {len(points):,} points")
+    return replace(space, points=points)

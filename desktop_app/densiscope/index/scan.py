@@ -1,0 +1,248 @@
+"""The index for what the tree cannot serve: it measures pairs, a block at a time."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from densiscope.api import (
+    NONE,
+    SLACK,
+    Array,
+    Flags,
+    Floats,
+    Index,
+    Ints,
+    Neighbours,
+    Pairs,
+    Pool,
+    checkpoint,
+    ranked,
+    require_memory,
+)
+from densiscope.api.index import TIE_MARGIN
+from densiscope.index.measures import Measure
+from densiscope.index.spanning import spanning_tree
+from densiscope.index.streams import Answer, joined, selected, streamed
+
+_KEPT_PAIRS = 6_000_000
+
+
+class ScanIndex(Index):
+    """Subclasses make it faster by overriding `_within` or `_lower_bounds` with a filter."""
+
+    cells_at_once = 1 << 20
+    fewest_sources = 1
+
+    def __init__(self, measure: Measure, rows: Ints | None = None) -> None:
+        self.measure = measure
+        self.remark = measure.remark
+        self._points = np.arange(len(measure.points), dtype=np.int32)
+        self.rows = self._points if rows is None else rows
+        self._kept: tuple[float, list[Pairs]] = (-1.0, [])
+
+    def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
+        each = np.ones(len(self), np.int32) if weights is None else weights
+        counts = each.copy()
+        for source, target, _ in self._links(radius):
+            np.add.at(counts, source, each[target])
+            np.add.at(counts, target, each[source])
+        return np.where(counts >= cap / SLACK, cap, counts)
+
+    def components(self, radius: float, marked: Flags) -> Ints:
+        first_row = self._points.copy()  # For each row, the first that it is known to reach.
+        for source, target, _ in self._links(radius):
+            both = marked[source] & marked[target]
+            first_row = _united(first_row, self.rows[source[both]], self.rows[target[both]])
+        labels = np.full(len(self), NONE, np.int32)
+        labels[marked] = np.unique(first_row[self.rows[marked]], return_inverse=True)[1]
+        return labels
+
+    def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
+        unsigned = values.astype(np.uint32)  # So that NONE is the highest.
+        lowest = unsigned.copy()
+        for source, target, _ in self._links(radius):
+            np.minimum.at(lowest, source, unsigned[target])
+            np.minimum.at(lowest, target, unsigned[source])
+        return np.where(asking, lowest, unsigned).view(np.int32)
+
+    def nearest(
+        self,
+        k: int,
+        *,
+        asking: Flags | None = None,
+        among: Flags | None = None,
+        radius: float = np.inf,
+    ) -> Neighbours:
+        sources = self._points if asking is None else self._points[asking]
+        among = np.ones(len(self), bool) if among is None else among
+        require_memory(12 * len(sources) * k, f"Finding {k:,} neighbours for each point")
+        shape = len(sources), k
+        answer = Neighbours(np.full(shape, NONE, np.int32), np.full(shape, np.inf))
+        for pairs in self._nearest_candidates(k, sources, among, radius) if among.any() else ():
+            pairs = selected(pairs, among[pairs.target] & (pairs.distance <= radius * SLACK))
+            order = np.lexsort((self.rows[pairs.target], ranked(pairs.distance), pairs.source))
+            pairs = selected(pairs, order)
+            place = np.arange(len(order)) - np.searchsorted(pairs.source, pairs.source)
+            pairs = selected(pairs, place < k)
+            cells = np.searchsorted(sources, pairs.source), place[place < k]
+            answer.points[cells], answer.distances[cells] = pairs.target, pairs.distance
+        return answer
+
+    def spanning_tree(self, floors: Floats) -> Pairs:
+        targets, lengths = self._points.copy(), floors.copy()
+
+        def shortest_links(groups: Ints) -> tuple[Ints, Floats]:
+            # A link that has become internal is still a lower bound on its point's next one.
+            stale = groups[targets] == groups
+            to_beat = np.full(len(self), np.inf)
+            np.minimum.at(to_beat, groups[~stale], lengths[~stale])
+            sources = self._points[stale & (lengths < to_beat[groups])]
+            for links in self._blocks(lambda some: self._links_out(some, groups, floors), sources):
+                targets[links.source], lengths[links.source] = links.target, links.distance
+            return targets, np.where(groups[targets] == groups, np.inf, lengths)
+
+        return spanning_tree(len(self), shortest_links)
+
+    def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
+        sources = self._points if sources is None else np.unique(sources).astype(np.int32)
+        return self._within(sources, np.full(len(self), radius * SLACK), later_only=False)
+
+    def distances(self, sources: Ints, targets: Ints) -> Floats:
+        matrix = self.measure.matrix(self.rows[sources], self.rows[targets])
+        # A plugin's rounding error must not part a point from itself.
+        return np.where(sources[:, None] == targets, 0.0, matrix)
+
+    def pool(self, radius: float) -> Pool:
+        if sum(len(pairs.source) for pairs in self._links(radius)) > _KEPT_PAIRS:
+            return _ScanPool(self, lambda point, rest: self._near_point(point, rest, radius))
+        source, target, _ = joined(self._links(radius))
+        ends = np.concatenate([self._points, source, target])
+        order = np.argsort(ends)
+        others = np.concatenate([self._points, target, source])[order]
+        bounds = np.searchsorted(ends[order], np.arange(len(self) + 1))
+        return _ScanPool(self, lambda point, _: others[bounds[point] : bounds[point + 1]])
+
+    def _near_point(self, point: int, among: Flags, radius: float) -> Ints:
+        targets = self._points[among]
+        near: Ints = targets[self.distances(np.array([point]), targets)[0] <= radius * SLACK]
+        return near
+
+    def _links(self, radius: float) -> Iterator[Pairs]:
+        """Each pair of neighbours once. They are kept if they are few, to serve later queries."""
+        reach = radius * SLACK
+        kept_reach, kept = self._kept
+        if reach <= kept_reach:
+            for pairs in kept:
+                checkpoint()
+                yield pairs if reach == kept_reach else selected(pairs, pairs.distance <= reach)
+            return
+        found, count = [], 0
+        for pairs in self._within(self._points, np.full(len(self), reach), later_only=True):
+            count += len(pairs.source)
+            found.append(pairs)
+            if count > _KEPT_PAIRS:
+                found.clear()
+            yield pairs
+        if count <= _KEPT_PAIRS:
+            self._kept = reach, found
+
+    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+        """`radii` has one entry a point. With `later_only`, targets come after their source."""
+
+        def find(some: Ints) -> Pairs:
+            targets = self._points[some[0] if later_only else 0 :]
+            bounds = self._lower_bounds(some, targets)
+            pairs = self._measured(some, targets, bounds, bounds <= radii[some, None])
+            wanted = pairs.distance <= radii[pairs.source]
+            return selected(pairs, wanted & (pairs.target > pairs.source) if later_only else wanted)
+
+        return self._blocks(find, sources, triangular=later_only)
+
+    def _nearest_candidates(
+        self, k: int, sources: Ints, among: Flags, radius: float
+    ) -> Iterator[Pairs]:
+        """Pairs that include each source's `k` nearest, with all of a source's in one chunk."""
+        targets = self._points[among]
+        k = min(k, len(targets))
+
+        def find(some: Ints) -> Pairs:
+            bounds = self._lower_bounds(some, targets)
+            likely = bounds <= np.partition(bounds, k - 1, axis=1)[:, k - 1 : k]
+            reach = np.zeros(len(self))
+            guesses = self._measured(some, targets, bounds, likely)
+            np.maximum.at(reach, guesses.source, guesses.distance)
+            reach = np.minimum(reach[some, None], radius) * TIE_MARGIN
+            return self._measured(some, targets, bounds, bounds <= reach)
+
+        return self._blocks(find, sources)
+
+    def _links_out(self, sources: Ints, groups: Ints, floors: Floats) -> Pairs:
+        """Each source's shortest link to another group."""
+        bounds = self._lower_bounds(sources, self._points)
+        lengths = np.maximum(np.maximum(bounds, floors), floors[sources, None])
+        lengths[groups[sources, None] == groups] = np.inf
+
+        def links(which: Flags) -> Pairs:
+            source, target, gap = self._measured(sources, self._points, bounds, which)
+            return Pairs(source, target, np.max([gap, floors[source], floors[target]], axis=0))
+
+        guesses = links(self._points == lengths.argmin(axis=1)[:, None])
+        found = joined([guesses, links(lengths < guesses.distance[:, None])])
+        found = selected(found, np.lexsort((found.distance, found.source)))
+        return selected(found, np.searchsorted(found.source, sources))
+
+    def _lower_bounds(self, sources: Ints, targets: Ints) -> Array:
+        """A matrix that the distances cannot be below. Here it is the distances themselves."""
+        return self.distances(sources, targets)
+
+    def _measured(self, sources: Ints, targets: Ints, bounds: Array, which: Flags) -> Pairs:
+        """The chosen cells of a matrix from `_lower_bounds`, with their exact distances."""
+        line, column = np.divmod(np.flatnonzero(which), len(targets))
+        return Pairs(sources[line], targets[column], bounds[line, column])
+
+    def _remeasured(self, source: Ints, target: Ints) -> Pairs:
+        distance = self.measure.paired(self.rows[source], self.rows[target])
+        return Pairs(source, target, np.where(source == target, 0.0, distance))
+
+    def _blocks(
+        self, find: Callable[[Ints], Answer], sources: Ints, *, triangular: bool = False
+    ) -> Iterator[Answer]:
+        most = max(1, self.cells_at_once // len(self))
+        least, threads = min(self.fewest_sources, most), self.measure.threads
+        return streamed(
+            find, sources, threads=threads, most=most, least=least, triangular=triangular
+        )
+
+
+def _united(roots: Ints, first: Ints, second: Ints) -> Ints:
+    """Union-find on arrays: hook each higher root under a lower, flatten, and repeat."""
+    while True:
+        first, second = roots[first], roots[second]
+        apart = first != second
+        if not apart.any():
+            return roots
+        first, second = first[apart], second[apart]
+        np.minimum.at(roots, np.maximum(first, second), np.minimum(first, second))
+        while ((flatter := roots[roots]) != roots).any():
+            roots = flatter
+
+
+class _ScanPool(Pool):
+    def __init__(self, index: Index, near: Callable[[int, Flags], Ints]) -> None:
+        self._rows, self._near = index.rows, near
+        self._remaining = np.ones(len(index), bool)
+
+    def take(self, point: int) -> list[int]:
+        checkpoint()
+        near = self._near(point, self._remaining)
+        taken = near[self._remaining[near]]
+        self._remaining[taken] = False
+        return sorted(taken.tolist(), key=self._rows.__getitem__)
+
+    def cover(self, candidates: Ints) -> Ints:
+        takers = np.full(len(self._rows), NONE, np.int32)
+        for turn, point in enumerate(candidates.tolist()):
+            if takers[point] == NONE:
+                checkpoint(turn / len(candidates))
+                takers[self.take(point)] = turn
+        return takers

@@ -1,0 +1,49 @@
+"""Borůvka's method: every group takes its shortest link out, until one group is left."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from densiscope.api import Floats, InputError, Ints, Pairs, checkpoint
+from densiscope.index.streams import joined, selected
+
+
+def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Floats]]) -> Pairs:
+    """`shortest_links(groups)` gives a target and a length for each point.
+
+    In each group, the least of those lengths must be the group's shortest link to another.
+    """
+    groups = np.arange(count, dtype=np.int32)
+    group_count = count
+    links: list[Pairs] = []
+    while group_count > 1:
+        targets, lengths = shortest_links(groups)
+        least = np.full(group_count, np.inf)
+        np.minimum.at(least, groups, lengths)
+        if np.isinf(least).any():
+            raise InputError("Some points are infinitely far from all the others.")
+        sources = np.empty(group_count, np.int32)
+        winners = np.flatnonzero(lengths == least[groups])
+        sources[groups[winners]] = winners
+        roots = _cycle_minima(groups[targets[sources]])
+        # Following the links ends in one cycle of equal links for each new group. One is spare.
+        is_root = roots == np.arange(group_count)
+        kept = sources[~is_root]
+        links.append(Pairs(kept, targets[kept], lengths[kept]))
+        groups = (np.cumsum(is_root, dtype=np.int32) - 1)[roots][groups]
+        group_count = int(is_root.sum())
+    tree = joined(links)
+    return selected(tree, np.argsort(tree.distance))
+
+
+def _cycle_minima(successors: Ints) -> Ints:
+    """For each item, the lowest member of the cycle that following `successors` leads to."""
+    lowest = np.arange(len(successors), dtype=np.int32)
+    ahead = successors
+    while True:
+        checkpoint()
+        lowest = np.minimum(lowest, lowest[ahead])
+        ahead = ahead[ahead]
+        roots: Ints = lowest[ahead]
+        if (roots == roots[successors]).all():
+            return roots

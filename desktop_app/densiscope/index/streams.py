@@ -1,0 +1,64 @@
+"""Producing pairs in chunks that are bounded in both time and memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from time import perf_counter
+from typing import TypeVar
+
+import numpy as np
+
+from densiscope.api import Array, Ints, Pairs, checkpoint, in_parallel
+
+Answer = TypeVar("Answer")
+
+_CHUNK_SECONDS = 0.04
+_NO_PAIRS = Pairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+
+
+def joined(chunks: Iterable[Pairs]) -> Pairs:
+    return Pairs(*map(np.concatenate, zip(_NO_PAIRS, *chunks, strict=True)))
+
+
+def selected(pairs: Pairs, which: Array) -> Pairs:
+    return Pairs(pairs.source[which], pairs.target[which], pairs.distance[which])
+
+
+def streamed(
+    find: Callable[[Ints], Answer | None],
+    sources: Ints,
+    *,
+    threads: int,
+    most: int,
+    least: int = 1,
+    triangular: bool = False,
+) -> Iterator[Answer]:
+    """Yield `find(chunk)` for successive chunks of `sources`, `least` to `most` at a time.
+
+    `find` may return None to ask for a smaller chunk. `triangular` says that the work for each
+    source falls steadily to nothing, which matters for the estimate of the time left.
+    """
+    done, size = 0, least
+    while done < len(sources):
+        left = 1 - done / len(sources)
+        checkpoint(1 - (left**2 if triangular else left))
+        starts = range(done, min(done + threads * size, len(sources)), size)
+        chunks = [sources[start : start + size] for start in starts]
+        began = perf_counter()
+        answers = _map(find, chunks)
+        speed_up = min(8, _CHUNK_SECONDS / (perf_counter() - began + 1e-6))
+        for chunk, answer in zip(chunks, answers, strict=True):
+            if answer is None:
+                most = max(1, size // 2)
+                break
+            done += len(chunk)
+            yield answer
+        size = min(max(least, int(size * speed_up)), most)
+
+
+def _map(function: Callable[[Ints], Answer], chunks: list[Ints]) -> list[Answer]:
+    answers: dict[int, Answer] = {}
+
+    def work(first: int, last: int) -> None:
+        answers.update((index, function(chunks[index])) for index in range(first, last))
+
+    in_parallel(work, len(chunks), grain=1, report=False)
+    return [answers[index] for index in range(len(chunks))]

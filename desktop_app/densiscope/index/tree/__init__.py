@@ -1,0 +1,1 @@
+"""The KD-tree. Importing its modules loads numba."""

@@ -1,0 +1,189 @@
+"""Building the tree over points in Z-order."""
+
+import numpy as np
+
+from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
+from densiscope.index.tree.geometry import (
+    Tree,
+    is_leaf,
+    leaf_minima,
+    merge_minima,
+    separation,
+)
+from densiscope.index.tree.machine import LANES, inline, kernel, prefetch
+from densiscope.index.tree.ordering import sorted_keys
+
+NODE_GRAIN = 16
+_BRANCH_POINTS = 1 << 15
+
+
+def build_tree(points: Floats, p: float) -> Tree:
+    count, dimensions = points.shape
+    row_bits = count.bit_length()
+    keys = sorted_keys(points, row_bits)
+    coordinates = np.empty((dimensions, count + LANES))
+    coordinates[:, count:] = 0
+    rows = np.empty(count, np.int32)
+    in_parallel(_gather, count, points, keys, row_bits, coordinates, rows)
+
+    start, stop = _node_ranges(keys, row_bits, coordinates, rows)
+    after, parent, sibling, first_row = np.empty((4, len(start)), np.int32)
+    boxes, diameter = np.empty((len(start), dimensions, 2)), np.empty(len(start))
+    tree = Tree(
+        p, coordinates, rows, start, stop, after, parent, sibling, first_row, boxes, diameter
+    )
+    _connect(tree)
+    in_parallel(_box_leaves, len(start), tree, grain=4 * NODE_GRAIN)
+    _box_branches(tree)
+    in_parallel(leaf_minima, len(start), tree, rows, first_row)
+    merge_minima(tree, first_row)
+    return tree
+
+
+@kernel
+def _gather(
+    first: int, last: int, points: Floats, keys: Array, row_bits: int, into: Floats, rows: Ints
+) -> None:
+    for start in range(first, last, LANES):
+        own_keys, own_rows = keys[start:last], rows[start : min(start + LANES, last)]
+        for place in range(len(own_rows)):
+            own_rows[place] = own_keys[place] & np.uint64((1 << row_bits) - 1)
+            prefetch(points, own_rows[place], 0)
+        for axis in range(len(into)):
+            source, target = points[:, axis], into[axis, start:]
+            for place in range(len(own_rows)):
+                target[place] = source[np.uint32(own_rows[place])]
+
+
+def _node_ranges(keys: Array, row_bits: int, coordinates: Floats, rows: Ints) -> Array:
+    """The start and stop of every node. The top is split first, and then its branches at once."""
+
+    def split(start: int, stop: int, largest: int) -> Array:
+        # Room for the worst case. Only the few pages that are written take up memory.
+        ranges = np.empty((2 * (stop - start), 2), np.int32)
+        pending = np.empty(stop - start, np.int32)
+        count = _split(start, stop, largest, keys, row_bits, coordinates, rows, pending, ranges)
+        return ranges[:count].copy()
+
+    def split_branches(first: int, last: int) -> None:
+        for node in range(first, last):
+            start, stop = top[node].tolist()
+            if stop - start <= _BRANCH_POINTS:
+                pieces[node] = split(start, stop, LANES)
+
+    top = split(0, len(keys), _BRANCH_POINTS)
+    checkpoint()
+    pieces = list(top[:, None])
+    in_parallel(split_branches, len(top), grain=1)
+    return np.concatenate(pieces).T.copy()
+
+
+@kernel
+def _split(
+    start: int,
+    stop: int,
+    largest: int,
+    keys: Array,
+    row_bits: int,
+    coordinates: Floats,
+    rows: Ints,
+    pending: Ints,
+    ranges: Ints,
+) -> int:
+    """List ranges depth first, splitting each that is over `largest`. Returns how many."""
+    pending[0] = stop
+    depth, count = 1, 0
+    while depth:
+        stop = pending[depth - 1]
+        ranges[count, 0], ranges[count, 1] = start, stop
+        count += 1
+        if stop - start <= largest:
+            start = stop
+            depth -= 1
+            continue
+        if keys[start] >> np.uint64(row_bits) == keys[stop - 1] >> np.uint64(row_bits):
+            pending[depth] = _split_widest_side(coordinates, rows, start, stop)
+        else:
+            pending[depth] = _first_beyond_cut(keys, start, stop)
+        depth += 1
+    return count
+
+
+@inline
+def _first_beyond_cut(keys: Array, start: int, stop: int) -> int:
+    """Where the highest bit that differs within the range turns on."""
+    lowest, highest = keys[start], keys[stop - 1]
+    size = stop - start
+    while size > 1:
+        half = size >> 1
+        key = keys[np.uintp(start + half)]
+        start += half * ((key ^ lowest) < (key ^ highest))
+        size -= half
+    return start + 1
+
+
+@inline
+def _extent(values: Floats) -> tuple[float, float]:
+    low = high = values[0]
+    for index in range(len(values)):
+        low, high = min(low, values[index]), max(high, values[index])
+    return low, high
+
+
+@kernel
+def _split_widest_side(coordinates: Floats, rows: Ints, start: int, stop: int) -> int:
+    """Partition points that share a grid cell, near their median. Returns the boundary."""
+    widest_axis, widest, top = 0, 0.0, 0.0
+    for axis in range(len(coordinates)):
+        low, high = _extent(coordinates[axis, start:stop])
+        if high - low > widest:
+            widest_axis, widest, top = axis, high - low, high
+    if widest == 0:
+        return (start + stop) // 2
+    side, quarter = coordinates[widest_axis], (stop - start) // 4
+    a, b, c = side[start + quarter], side[start + 2 * quarter], side[start + 3 * quarter]
+    pivot = max(min(a, b), min(max(a, b), c))
+    boundary = np.uintp(start)
+    for point in range(np.uintp(start), np.uintp(stop)):
+        below = (side[point] <= pivot) & (side[point] < top)  # So neither part can be empty.
+        # Swapping every point is harmless, and faster than a branch that cannot be predicted.
+        rows[point], rows[boundary] = rows[boundary], rows[point]
+        for axis in range(len(coordinates)):
+            values = coordinates[axis]
+            values[point], values[boundary] = values[boundary], values[point]
+        boundary += np.uintp(below)
+    return np.int64(boundary)  # type: ignore[return-value]
+
+
+@kernel
+def _connect(tree: Tree) -> None:
+    tree.parent[0] = tree.sibling[0] = NONE
+    for node in range(len(tree.start) - 1, -1, -1):
+        if tree.stop[node] - tree.start[node] <= LANES:
+            tree.after[node] = node + 1
+        else:
+            left, right = node + 1, tree.after[node + 1]
+            tree.after[node] = tree.after[right]
+            tree.parent[left] = tree.parent[right] = node
+            tree.sibling[left], tree.sibling[right] = right, left
+
+
+@kernel
+def _box_leaves(first: int, last: int, tree: Tree) -> None:
+    for node in range(first, last):
+        if is_leaf(tree, node):
+            for axis in range(len(tree.coordinates)):
+                low, high = _extent(tree.coordinates[axis, tree.start[node] : tree.stop[node]])
+                tree.boxes[node, axis, 0], tree.boxes[node, axis, 1] = low, high
+
+
+@kernel
+def _box_branches(tree: Tree) -> None:
+    for node in range(len(tree.start) - 1, -1, -1):
+        box = tree.boxes[node]
+        if not is_leaf(tree, node):
+            left, right = tree.boxes[node + 1], tree.boxes[tree.after[node + 1]]
+            for axis in range(len(box)):
+                box[axis, 0] = min(left[axis, 0], right[axis, 0])
+                box[axis, 1] = max(left[axis, 1], right[axis, 1])
+        tree.diameter[node] = separation(box[:, 0], box[:, 1], tree.p)

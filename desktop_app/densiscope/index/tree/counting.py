@@ -1,0 +1,89 @@
+"""Counting neighbours, a leaf at a time, and stopping as soon as a point has enough."""
+
+import numpy as np
+
+from densiscope.api import NONE, Array, Floats
+from densiscope.index.tree.geometry import (
+    Tree,
+    advance,
+    all_points,
+    box_gauge,
+    gauge_of,
+    is_leaf,
+    near_box,
+    neighbours,
+    wholly_within,
+)
+from densiscope.index.tree.machine import (
+    Mask,
+    bit,
+    count_bits,
+    inline,
+    kernel,
+    lowest_bit,
+    without_lowest,
+)
+
+
+@inline
+def _weight_of(points: Mask, start: int, weights: Floats) -> float:
+    total = 0.0
+    while points:
+        total += weights[start + lowest_bit(points)]
+        points = without_lowest(points)
+    return total
+
+
+@kernel
+def weigh_nodes(tree: Tree, weights: Floats, masses: Floats) -> None:
+    for node in range(len(masses) - 1, -1, -1):
+        if is_leaf(tree, node):
+            masses[node] = _weight_of(all_points(tree, node), tree.start[node], weights)
+        else:
+            masses[node] = masses[node + 1] + masses[tree.after[node + 1]]
+
+
+@kernel
+def count_neighbours(
+    first: int,
+    last: int,
+    tree: Tree,
+    radius: float,
+    enough: float,
+    cap: int,
+    weights: Floats | None,
+    masses: Array,
+    counts: Array,
+) -> None:
+    """A count that reaches `enough` becomes `cap`. `masses` holds each node's total."""
+    limit = gauge_of(tree, radius)
+    for home in range(first, last):
+        if not is_leaf(tree, home):
+            continue
+        start = tree.start[home]
+        own = counts[start : tree.stop[home]]
+        own[:] = 0
+        short = all_points(tree, home)
+        shared = 0.0  # From the nodes that are in reach of the whole leaf.
+        node = branch = home
+        while node != NONE and short and shared < enough:
+            enter = box_gauge(tree, home, node) <= limit
+            if enter and wholly_within(tree, home, node, radius):
+                shared += masses[node]
+                enter = False
+            elif enter and is_leaf(tree, node):
+                their_start, theirs = tree.start[node], all_points(tree, node)
+                asking = short if node == home else short & near_box(tree, home, node, radius)
+                while asking:
+                    place = lowest_bit(asking)
+                    asking = without_lowest(asking)
+                    found = neighbours(tree, start + place, their_start, theirs, radius)
+                    if weights is None:
+                        own[place] += count_bits(found)
+                    else:
+                        own[place] += _weight_of(found, their_start, weights)
+                    short &= ~bit(place, own[place] + shared >= enough)
+            node, branch = advance(tree, home, node, branch, enter)
+        for place in range(np.uintp(len(own))):
+            total = own[place] + shared
+            own[place] = cap if total >= enough else total

@@ -1,0 +1,227 @@
+"""The tree's arrays, and the measurements and the walk that all queries share.
+
+Comparisons use a *gauge* in place of the distance: the squared distance under L2, the distance
+under L1, and the widest gap on any axis under the other norms. For a general Lp that last one
+is only a lower bound, so what it lets through is measured again.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densiscope.api import Array, Flags, Floats, Ints
+from densiscope.index.tree.machine import (
+    Lanes,
+    Mask,
+    at_most,
+    bit,
+    inline,
+    kernel,
+    load,
+    lowest_bit,
+    spread,
+    without_lowest,
+)
+
+
+class Tree(NamedTuple):
+    """Nodes are in depth-first order, so a node's first child is the next node."""
+
+    p: float
+    coordinates: Floats  # [axis, point], padded so that lanes can be loaded from any point.
+    rows: Ints
+    start: Ints  # A node holds the points from `start` up to `stop`.
+    stop: Ints
+    after: Ints  # The first node beyond a node's subtree.
+    parent: Ints
+    sibling: Ints
+    first_row: Ints
+    boxes: Floats  # [node, axis, low or high], tight around the points.
+    diameter: Floats
+
+
+@inline
+def is_leaf(tree: Tree, node: int) -> Any:
+    return tree.after[node] == node + 1
+
+
+@inline
+def all_points(tree: Tree, leaf: int) -> Mask:
+    return ~np.uint64(0) >> np.uint64(64 - (tree.stop[leaf] - tree.start[leaf]))
+
+
+@inline
+def advance(tree: Tree, home: int, node: int, branch: int, enter: bool) -> tuple[int, int]:
+    """One step of a walk that starts with `node = branch = home` and ends when `node` is NONE.
+
+    It goes into `node` or past it. After `home` come its sibling's branch, then its parent's
+    sibling's, and so on: near nodes first, and no stack.
+    """
+    node = node + 1 if enter else tree.after[node]
+    if node == tree.after[branch]:
+        node = branch = tree.sibling[home if branch == home else tree.parent[branch]]
+    return node, branch
+
+
+@inline
+def gauge_of(tree: Tree, distance: float) -> float:
+    return distance * distance if tree.p == 2 else distance
+
+
+@inline
+def _with_axis(gauge: Any, gap: Any, p: float) -> Any:
+    if p == 2:
+        return gauge + gap * gap
+    if p == 1:
+        return gauge + abs(gap)
+    return max(gauge, abs(gap))
+
+
+@inline
+def _is_general(p: float) -> bool:
+    return p != 2 and p != 1 and p != np.inf
+
+
+@kernel
+def _general_norm(one: Any, other: Any, p: float, widest: float) -> float:
+    """The Lp norm of a difference, scaled by its widest gap so that no power can overflow."""
+    total = 0.0
+    for axis in range(len(other)):
+        total += (abs(one[axis] - other[axis]) / widest) ** p
+    return widest * total ** (1 / p)  # type: ignore[no-any-return]
+
+
+@inline
+def separation(first: Floats, second: Floats, p: float) -> float:
+    """The distance between two positions."""
+    gauge = 0.0
+    for axis in range(len(first)):
+        gauge = _with_axis(gauge, first[axis] - second[axis], p)
+    if p == 2:
+        return np.sqrt(gauge)  # type: ignore[no-any-return]
+    return _general_norm(first, second, p, gauge) if _is_general(p) and gauge > 0 else gauge
+
+
+@inline
+def distance(tree: Tree, point: int, other: int) -> float:
+    return separation(tree.coordinates[:, point], tree.coordinates[:, other], tree.p)
+
+
+@inline
+def box_gauge(tree: Tree, node: int, other: int) -> float:
+    """A lower bound on the gauge between any point of one node and any of the other."""
+    box, other_box = tree.boxes[np.uintp(node)], tree.boxes[np.uintp(other)]
+    gauge = 0.0
+    for axis in range(len(box)):
+        gap = max(box[axis, 0] - other_box[axis, 1], other_box[axis, 0] - box[axis, 1])
+        gauge = _with_axis(gauge, max(gap, 0.0), tree.p)
+    return gauge
+
+
+@inline
+def point_gauge(tree: Tree, point: int, node: int) -> float:
+    """A lower bound on the gauge between a point and any point of a node."""
+    box, position = tree.boxes[np.uintp(node)], tree.coordinates[:, np.uintp(point)]
+    gauge = 0.0
+    for axis in range(len(box)):
+        gap = max(box[axis, 0] - position[axis], position[axis] - box[axis, 1])
+        gauge = _with_axis(gauge, max(gap, 0.0), tree.p)
+    return gauge
+
+
+@inline
+def wholly_within(tree: Tree, node: int, other: int, radius: float) -> bool:
+    """True only if every point of one node is within `radius` of every point of the other."""
+    if tree.diameter[node] + tree.diameter[other] > 2 * radius:
+        return False
+    box, other_box = tree.boxes[node], tree.boxes[other]
+    p = 1.0 if _is_general(tree.p) else tree.p  # No norm exceeds L1.
+    gauge = 0.0
+    for axis in range(len(box)):
+        span = max(box[axis, 1] - other_box[axis, 0], other_box[axis, 1] - box[axis, 0])
+        gauge = _with_axis(gauge, span, p)
+    return gauge <= gauge_of(tree, radius)
+
+
+@inline
+def gauges_to_box(tree: Tree, leaf: int, node: int) -> Lanes:
+    """From each point of `leaf` to the box of `node`."""
+    box = tree.boxes[np.uintp(node)]
+    gauges = spread(0.0)
+    for axis in range(len(box)):
+        positions = load(tree.coordinates, axis, tree.start[leaf])
+        gaps = max(spread(box[axis, 0]) - positions, positions - spread(box[axis, 1]))
+        gauges = _with_axis(gauges, max(gaps, spread(0.0)), tree.p)
+    return gauges
+
+
+@inline
+def near_box(tree: Tree, leaf: int, node: int, radius: float) -> Mask:
+    """The points of `leaf` that may have a neighbour in `node`."""
+    return at_most(gauges_to_box(tree, leaf, node), spread(gauge_of(tree, radius)))
+
+
+@inline
+def gauges_to_point(tree: Tree, point: int, start: int) -> Lanes:
+    """From `point` to each point of the leaf that begins at `start`."""
+    gauges = spread(0.0)
+    for axis in range(len(tree.coordinates)):
+        position = spread(tree.coordinates[axis, np.uintp(point)])
+        gauges = _with_axis(gauges, load(tree.coordinates, axis, start) - position, tree.p)
+    return gauges
+
+
+@inline
+def neighbours(tree: Tree, point: int, start: int, among: Mask, radius: float) -> Mask:
+    """Those of the points `among`, in the leaf at `start`, that are within `radius` of `point`."""
+    found = among & at_most(gauges_to_point(tree, point, start), spread(gauge_of(tree, radius)))
+    if _is_general(tree.p):
+        unchecked = found
+        while unchecked:
+            place = lowest_bit(unchecked)
+            unchecked = without_lowest(unchecked)
+            found &= ~bit(place, distance(tree, point, start + place) > radius)
+    return found
+
+
+@kernel
+def pack_flags(first: int, last: int, tree: Tree, flags: Flags, masks: Array) -> None:
+    """Turn one flag a point into one mask a leaf."""
+    for node in range(first, last):
+        mask = np.uint64(0)
+        if is_leaf(tree, node):
+            own = flags[tree.start[node] : tree.stop[node]]
+            for place in range(len(own)):
+                mask |= bit(place, own[place])
+        masks[node] = mask
+
+
+@kernel
+def merge_masks(tree: Tree, masks: Array) -> None:
+    """Give each inner node a mask that is zero only if all those below it are."""
+    for node in range(len(masks) - 1, 0, -1):
+        masks[tree.parent[node]] |= masks[node]
+
+
+@kernel
+def leaf_minima(first: int, last: int, tree: Tree, values: Array, minima: Array) -> None:
+    for node in range(first, last):
+        if is_leaf(tree, node):
+            own = values[tree.start[node] : tree.stop[node]]
+            lowest = own[0]
+            for place in range(len(own)):
+                lowest = min(lowest, own[place])
+            minima[node] = lowest
+
+
+@kernel
+def merge_minima(tree: Tree, minima: Array) -> None:
+    for node in range(len(minima) - 1, -1, -1):
+        if not is_leaf(tree, node):
+            minima[node] = min(minima[node + 1], minima[tree.after[node + 1]])
+
+
+@kernel
+def scatter(first: int, last: int, values: Array, places: Ints, arranged: Array) -> None:
+    for index in range(np.uintp(first), np.uintp(last)):
+        arranged[np.uint32(places[index])] = values[index]

@@ -1,0 +1,209 @@
+"""The KD-tree as an `Index`: it lays out the arrays and runs the kernels."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from densiscope.api import (
+    NONE,
+    SLACK,
+    Array,
+    Flags,
+    Floats,
+    Index,
+    Ints,
+    Neighbours,
+    NormSpace,
+    Pairs,
+    Pool,
+    checkpoint,
+    in_parallel,
+    require_memory,
+)
+from densiscope.api.threads import THREADS
+from densiscope.index import warmup
+from densiscope.index.measures import NormMeasure
+from densiscope.index.spanning import spanning_tree
+from densiscope.index.streams import streamed
+from densiscope.index.tree import counting, geometry, linking, listing, lowest, nearest, outside
+from densiscope.index.tree.build import NODE_GRAIN, build_tree
+from densiscope.index.tree.machine import LANES
+
+_PAIRS_AT_ONCE = 1 << 20
+_TURNS_AT_ONCE = 2048
+
+
+class TreeIndex(Index):
+    def __init__(self, space: NormSpace) -> None:
+        self.space = space
+        self.tree = build_tree(space.points, float(space.p))
+        self.rows = self.tree.rows
+        self._node_count = len(self.tree.start)
+
+    def in_row_order(self, values: Array) -> Array:
+        values = np.ascontiguousarray(values)
+        arranged = np.empty_like(values)
+        in_parallel(geometry.scatter, len(self), values, self.rows, arranged)
+        return arranged
+
+    def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
+        if weights is None:
+            masses = self.tree.stop - self.tree.start
+        else:
+            masses = np.empty(self._node_count)
+            counting.weigh_nodes(self.tree, weights, masses)
+        counts = np.empty(len(self), masses.dtype)
+        reach = self._reach(radius)
+        self._each_node(counting.count_neighbours, reach, cap / SLACK, cap, weights, masses, counts)
+        return counts
+
+    def components(self, radius: float, marked: Flags) -> Ints:
+        forest = linking.Forest(
+            marked=self._masks(marked),
+            leaders=np.empty(self._node_count, np.uint64),
+            part=np.empty(len(self), np.uint64),
+            link=np.empty(len(self), np.int32),
+            member=np.empty(self._node_count, np.int32),
+        )
+        self._each_node(linking.find_parts, self._reach(radius), forest)
+        self._each_node(linking.join_parts, self._reach(radius), forest)
+        roots = np.empty(len(self), np.int32)
+        roots = roots[: linking.list_roots(self.tree, forest, roots)]
+        labels = np.full(len(self), NONE, np.int32)
+        labels[roots[np.argsort(self.rows[roots])]] = np.arange(len(roots))
+        self._each_node(linking.copy_root_labels, forest, labels)
+        return labels
+
+    def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
+        unsigned = np.ascontiguousarray(values, np.int32).view(np.uint32)
+        masks = self._masks(asking), self._masks(values != NONE)
+        found = unsigned.copy()
+        minima = self._minima(unsigned)
+        self._each_node(lowest.find_lowest, self._reach(radius), *masks, unsigned, minima, found)
+        return found.view(np.int32)
+
+    def nearest(
+        self,
+        k: int,
+        *,
+        asking: Flags | None = None,
+        among: Flags | None = None,
+        radius: float = np.inf,
+    ) -> Neighbours:
+        masks = self._masks(asking), self._masks(among)
+        per_leaf = np.bitwise_count(masks[0]) * self._is_leaf
+        ends = np.cumsum(per_leaf, dtype=np.int64)
+        shape = int(ends[-1]), k
+        require_memory(12 * shape[0] * k, f"Finding {k:,} neighbours for each point")
+        answer = np.empty(shape, np.int32), np.empty(shape)
+        question = self._reach(radius), *masks, ends - per_leaf
+
+        def find(first: int, last: int, tree: geometry.Tree) -> None:
+            nearest.find_nearest(first, last, tree, *question, np.empty((1, LANES)), *answer)
+
+        self._each_node(find)
+        return Neighbours(answer[0], self.space.from_norm(answer[1]))
+
+    def spanning_tree(self, floors: Floats) -> Pairs:
+        warmup.wait("all")
+        floors = np.array(self.space.to_norm(floors), np.float64)
+        node_floor = self._minima(floors)
+
+        def shortest_links(groups: Ints) -> tuple[Ints, Floats]:
+            unsigned = groups.view(np.uint32)
+            low, high = self._minima(unsigned), ~self._minima(~unsigned)
+            node_group = np.where(low == high, low.view(np.int32), NONE)
+            shortest, lengths = np.full(groups.max() + 1, np.inf), np.full(len(self), np.inf)
+            targets = np.empty(len(self), np.int32)
+            state = outside.Round(
+                groups, node_group, floors, node_floor, shortest, targets, lengths
+            )
+            self._each_node(outside.find_shortest_links, state)
+            return targets, lengths
+
+        return self._in_own_unit(spanning_tree(len(self), shortest_links))
+
+    def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
+        sources = np.arange(len(self)) if sources is None else np.unique(sources)
+        return self.listed(sources, np.array([radius * SLACK]), False, self._in_own_unit, THREADS)
+
+    def listed(
+        self,
+        sources: Ints,
+        radii: Floats,
+        later_only: bool,
+        finish: Callable[[Pairs], Pairs],
+        threads: int,
+    ) -> Iterator[Pairs]:
+        """Stream `finish(pairs)` for rising `sources`. `radii` has one entry, or one a point."""
+        warmup.wait("all")
+        reaches = np.broadcast_to(np.asarray(self.space.to_norm(radii), np.float64), len(self))
+        room = max(_PAIRS_AT_ONCE, len(self))
+
+        def find(some: Ints) -> Pairs | None:
+            lists = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+            question = some.astype(np.int32), reaches[some], later_only
+            count = listing.list_pairs(self.tree, self.leaf_of, *question, *lists)
+            return None if count == NONE else finish(Pairs(*(a[:count].copy() for a in lists)))
+
+        return streamed(find, sources, threads=threads, most=1 << 15, least=LANES)
+
+    def distances(self, sources: Ints, targets: Ints) -> Floats:
+        return NormMeasure(self.space, "The metric").matrix(self.rows[sources], self.rows[targets])
+
+    def pool(self, radius: float) -> Pool:
+        warmup.wait("all")
+        return _TreePool(self, self._reach(radius), self._masks(None))
+
+    @cached_property
+    def leaf_of(self) -> Ints:
+        leaves = np.flatnonzero(self._is_leaf).astype(np.int32)
+        return np.repeat(leaves, (self.tree.stop - self.tree.start)[leaves])
+
+    def _in_own_unit(self, pairs: Pairs) -> Pairs:
+        return pairs._replace(distance=self.space.from_norm(pairs.distance))
+
+    @cached_property
+    def _is_leaf(self) -> Flags:
+        return self.tree.stop - self.tree.start <= LANES
+
+    def _reach(self, radius: float) -> float:
+        """A radius in the metric's unit, as an inclusive one in the norm's."""
+        return float(self.space.to_norm(radius * SLACK))
+
+    def _each_node(self, kernel: Callable[..., None], *arguments: object) -> None:
+        in_parallel(kernel, self._node_count, self.tree, *arguments, grain=NODE_GRAIN)
+
+    def _masks(self, flags: Flags | None) -> Array:
+        flags = np.ones(len(self), bool) if flags is None else np.ascontiguousarray(flags, bool)
+        masks = np.empty(self._node_count, np.uint64)
+        in_parallel(geometry.pack_flags, self._node_count, self.tree, flags, masks)
+        geometry.merge_masks(self.tree, masks)
+        return masks
+
+    def _minima(self, values: Array) -> Array:
+        minima = np.empty(self._node_count, values.dtype)
+        in_parallel(geometry.leaf_minima, self._node_count, self.tree, values, minima)
+        geometry.merge_minima(self.tree, minima)
+        return minima
+
+
+class _TreePool(Pool):
+    def __init__(self, index: TreeIndex, reach: float, remaining: Array) -> None:
+        self._taken = np.empty(len(index), np.int32)
+        self._state = index.tree, index.leaf_of, reach, remaining, self._taken
+        self._row_of = index.rows.data.__getitem__
+
+    def take(self, point: int) -> list[int]:
+        count = listing.take(*self._state, int(point))
+        return sorted(self._taken[:count].tolist(), key=self._row_of) if count else []
+
+    def cover(self, candidates: Ints) -> Ints:
+        candidates = np.array(candidates, np.int64)
+        takers = np.full(len(self._taken), NONE, np.int32)
+        for first in range(0, len(candidates), _TURNS_AT_ONCE):
+            checkpoint(first / len(candidates))
+            last = min(first + _TURNS_AT_ONCE, len(candidates))
+            listing.cover(*self._state, candidates, first, last, takers)
+        return takers

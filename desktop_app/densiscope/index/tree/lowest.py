@@ -1,0 +1,77 @@
+"""The lowest value within a radius. Values are unsigned here, so that NONE is the highest."""
+
+import numpy as np
+
+from densiscope.api import NONE, Array
+from densiscope.index.tree.geometry import (
+    Tree,
+    advance,
+    box_gauge,
+    gauge_of,
+    is_leaf,
+    near_box,
+    neighbours,
+    wholly_within,
+)
+from densiscope.index.tree.machine import Mask, bit, inline, kernel, lowest_bit, without_lowest
+
+
+@inline
+def _above(values: Array, floor: int) -> Mask:
+    mask = np.uint64(0)
+    for place in range(len(values)):
+        mask |= bit(place, values[place] > floor)
+    return mask
+
+
+@inline
+def _highest(values: Array, among: Mask) -> int:
+    highest = np.uint32(0)
+    for place in range(len(values)):
+        highest = max(highest, values[place] if among & bit(place) else np.uint32(0))
+    return highest  # type: ignore[return-value]
+
+
+@kernel
+def find_lowest(
+    first: int,
+    last: int,
+    tree: Tree,
+    radius: float,
+    asking: Array,
+    valued: Array,
+    values: Array,
+    minima: Array,
+    lowest: Array,
+) -> None:
+    """`asking` and `valued` hold a mask a node. `lowest` starts as a copy of `values`."""
+    limit = gauge_of(tree, radius)
+    for home in range(first, last):
+        if not (is_leaf(tree, home) and asking[home]):
+            continue
+        start = tree.start[home]
+        own = lowest[start : tree.stop[home]]
+        worst = _highest(own, asking[home])
+        node = branch = home
+        while node != NONE:
+            floor = minima[node]
+            enter = floor < worst and box_gauge(tree, home, node) <= limit
+            if enter and wholly_within(tree, home, node, radius):
+                for place in range(len(own)):
+                    if asking[home] & bit(place):
+                        own[place] = min(own[place], floor)
+                worst, enter = floor, False
+            elif enter and is_leaf(tree, node):
+                their_start = tree.start[node]
+                hopeful = asking[home] & _above(own, floor) & near_box(tree, home, node, radius)
+                while hopeful:
+                    place = lowest_bit(hopeful)
+                    hopeful = without_lowest(hopeful)
+                    found = neighbours(tree, start + place, their_start, valued[node], radius)
+                    best = own[place]
+                    while found and best != floor:
+                        best = min(best, values[np.uintp(their_start + lowest_bit(found))])
+                        found = without_lowest(found)
+                    own[place] = best
+                worst = _highest(own, asking[home])
+            node, branch = advance(tree, home, node, branch, enter)

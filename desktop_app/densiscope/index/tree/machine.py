@@ -1,0 +1,178 @@
+"""What the kernels need from the processor: SIMD lanes, bit masks and an atomic swap.
+
+numba has no words for these, so each is a few portable LLVM instructions. Explicit lanes keep
+the inner loops vectorised although the dimension and the norm are only known at run time, and
+so one compiled kernel serves them all.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from densiscope.api.compiling import Function, jit
+
+LANES = 64
+"""The points in a leaf, the floats in a `Lanes` value, and the bits in a mask."""
+
+Lanes = Any
+Mask = Any
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INT64 = ir.IntType(64)
+_INT32 = ir.IntType(32)
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point. It cannot allocate, and so spends no time counting references."""
+    return jit(function, _nrt=False, no_cfunc_wrapper=True)
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into each kernel that calls it."""
+    import numba
+
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    helper: Function = numba.njit(function, _nrt=False, forceinline=True, **options)
+    return helper
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_lanes = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _VECTOR))
+
+
+def _instruction(result: Any, *operands: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Make a numba function from `emit(builder, *operands)`, which takes one or two values."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        typed = result(*operands), lambda _, builder, signature, values: emit(builder, *values)
+        return intrinsic((lambda _, a: typed) if len(operands) == 1 else (lambda _, a, b: typed))
+
+    return define
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """The address of `array[indices]`, where the call's arguments begin (array, *indices)."""
+    array_type = signature.args[0]
+    array = context.make_array(array_type)(context, builder, values[0])
+    indices = values[1 : 1 + array_type.ndim]
+    return cgutils.get_item_pointer(context, builder, array_type, array, indices)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(_: Any, matrix: Any, row: Any, start: Any) -> Any:
+    """`matrix[row, start : start + LANES]` as lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
+
+    return _lanes(matrix, types.intp, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def swap_if(_: Any, array: Any, index: Any, expected: Any, value: Any) -> Any:
+    """Atomically set `array[index]` to `value` if it is still `expected`. Says whether it was."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        return builder.extract_value(builder.cmpxchg(address, *values[2:], "seq_cst"), 1)
+
+    return types.boolean(array, types.intp, array.dtype, array.dtype), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring `matrix[row, column]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        hint_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        hint = cgutils.get_or_insert_function(builder.module, hint_type, "llvm.prefetch.p0")
+        for_reading, keep_near, is_data = _INT32(0), _INT32(3), _INT32(1)
+        builder.call(hint, [address, for_reading, keep_near, is_data])
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp), emit
+
+
+@_instruction(_lanes, types.float64)
+def spread(builder: Any, value: Any) -> Any:
+    """`value` in every lane."""
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
+
+
+@_instruction(types.uint64, _lanes, _lanes)
+def at_most(builder: Any, left: Any, right: Any) -> Any:
+    """The mask of the lanes where `left <= right`."""
+    bits = builder.bitcast(builder.fcmp_ordered("<=", left, right), ir.IntType(LANES))
+    return builder.zext(bits, _INT64)
+
+
+@_instruction(types.int64, types.uint64)
+def count_bits(builder: Any, mask: Any) -> Any:
+    return builder.ctpop(mask)
+
+
+@_instruction(types.int64, types.uint64)
+def lowest_bit(builder: Any, mask: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return builder.cttz(mask, cgutils.true_bit)
+
+
+@_instruction(types.int64, types.uint64)
+def leading_zeros(builder: Any, mask: Any) -> Any:
+    return builder.ctlz(mask, cgutils.false_bit)
+
+
+@inline
+def without_lowest(mask: Mask) -> Mask:
+    return mask & (mask - np.uint64(1))
+
+
+@inline
+def bit(place: int, on: bool = True) -> Mask:
+    return np.uint64(on) << np.uint64(place)
+
+
+@inline
+def bits_below(mask: Mask, place: int) -> Any:
+    """How many bits are set below `place`."""
+    return count_bits(mask & (bit(place) - np.uint64(1)))
+
+
+def _emit_larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _emit_absolute(builder: Any, value: Any) -> Any:
+    signature = ir.FunctionType(_VECTOR, [_VECTOR])
+    fabs = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fabs.v{LANES}f64")
+    return builder.call(fabs, [value])
+
+
+def _teach(operation: Any, emit: Callable[..., Any], operand_count: int = 2) -> None:
+    """Make a Python operation work on lanes, so that one formula serves lanes and floats."""
+    apply = _instruction(_lanes, *[_lanes] * operand_count)(emit)
+    register = overload(operation, jit_options={"forceinline": True})
+    if operand_count == 1:
+        register(lambda a: (lambda a: apply(a)) if a == _lanes else None)
+    else:
+        register(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
+
+
+_teach(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_teach(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_teach(operator.sub, lambda builder, a, b: builder.fsub(a, b))
+_teach(max, _emit_larger)
+_teach(abs, _emit_absolute, 1)

@@ -1,0 +1,76 @@
+"""Putting points in Z-order, which does most of the work of building the tree in one sort.
+
+Each point gets a key. Its top bits say on which side of each successive cut through space the
+point lies, and its low bits hold the row. The keys only choose the splits: boxes are measured
+afterwards, so a poor grid costs time and never exactness.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.api import Array, Floats, Ints, in_parallel
+from densiscope.index.tree.machine import bit, kernel
+from densiscope.index.tree.sorting import sort_to_leaves
+
+_TABLE_BITS = 11
+_TABLE_SIZE = 1 << _TABLE_BITS
+_CELLS = _TABLE_SIZE**2
+_SAMPLE_SIZE = 1024
+_CACHED_ROWS = 512
+
+
+class Grid(NamedTuple):
+    axes: Ints  # Those that get at least one cut.
+    low: Floats
+    cells_per_unit: Floats
+    tables: Array  # [axis, fine or coarse, part of a cell number] -> its bits of the key.
+
+
+def sorted_keys(points: Floats, row_bits: int) -> Array:
+    keys = np.empty(len(points), np.uint64)
+    in_parallel(_write_keys, len(points), points, _grid(points, row_bits), keys)
+    return sort_to_leaves(keys, row_bits)
+
+
+def _grid(points: Floats, row_bits: int) -> Grid:
+    sample = np.sort(points[:: max(1, len(points) // _SAMPLE_SIZE)], axis=0)
+    # A far outlier must not squeeze all the other points into one cell.
+    trim = len(sample) // 100
+    inner_low, inner_high = sample[trim], sample[-1 - trim]
+    reach = 16 * (inner_high - inner_low)
+    low = np.maximum(sample[0], inner_low - reach)
+    spans = np.maximum(np.minimum(sample[-1], inner_high + reach) - low, 1e-290)
+
+    # Each cut halves whichever side is then the widest.
+    depths = np.arange(2 * _TABLE_BITS)
+    widths = spans[:, None] / 2.0**depths
+    cuts = np.argsort(-widths.ravel(), kind="stable")[: 64 - row_bits]
+    axes, cut_axes = np.unique(cuts // len(depths), return_inverse=True)
+    tables = np.zeros((len(axes), 2, _TABLE_SIZE), np.uint64)
+    _fill_tables(cut_axes, cuts % len(depths), tables)
+    return Grid(axes, low[axes], _CELLS / spans[axes], tables)
+
+
+@kernel
+def _fill_tables(cut_axes: Ints, cut_depths: Ints, tables: Array) -> None:
+    for cut in range(len(cut_axes)):
+        half, place = divmod(2 * _TABLE_BITS - 1 - cut_depths[cut], _TABLE_BITS)
+        table = tables[cut_axes[cut], half]
+        for part in range(_TABLE_SIZE):
+            table[part] |= bit(63 - cut, part >> place & 1)
+
+
+@kernel
+def _write_keys(first: int, last: int, points: Floats, grid: Grid, keys: Array) -> None:
+    for start in range(first, last, _CACHED_ROWS):
+        own = keys[start : min(start + _CACHED_ROWS, last)]
+        for place in range(len(own)):
+            own[place] = start + place
+        for index in range(len(grid.axes)):
+            positions = points[start:, grid.axes[index]]
+            low, scale = grid.low[index], grid.cells_per_unit[index]
+            fine, coarse = grid.tables[index, 0], grid.tables[index, 1]
+            for place in range(len(own)):
+                cell = np.uint32(min(max((positions[place] - low) * scale, 0.0), _CELLS - 1.0))
+                own[place] |= fine[cell & _TABLE_SIZE - 1] | coarse[cell >> _TABLE_BITS]

@@ -1,0 +1,78 @@
+"""Compiling the kernels ahead of their use, in another process.
+
+Compiling holds the GIL and cannot be interrupted, so the window never does it itself. It runs
+this module, which fills the cache on disk. Python callers just compile what they use.
+"""
+
+import atexit
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from densiscope.api import checkpoint, stage
+from densiscope.api.compiling import cache_folder
+
+_process: subprocess.Popen[bytes] | None = None
+
+
+def _marker(level: str) -> Path:
+    return cache_folder() / f"{level}.ready"
+
+
+def is_ready(level: str = "dbscan") -> bool:
+    return _marker(level).exists()
+
+
+def start() -> None:
+    global _process
+    if _process is None and not is_ready("all"):
+        # -P keeps the working folder off the import path.
+        command = [sys.executable, "-P", "-m", __name__]
+        _process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        atexit.register(_process.terminate)
+
+
+def is_compiling(level: str = "dbscan") -> bool:
+    return _process is not None and _process.poll() is None and not is_ready(level)
+
+
+def wait(level: str = "dbscan") -> None:
+    """Wait for the other process, if there is one. `level` is "dbscan" or "all"."""
+    if is_compiling(level):
+        stage("Preparing the fast engine (first use only)")
+    while _process and is_compiling(level):
+        checkpoint()
+        with suppress(subprocess.TimeoutExpired):
+            _process.wait(0.03)
+
+
+def compile_everything() -> None:
+    import numpy as np
+
+    from densiscope.api import NormSpace
+    from densiscope.index.tree.index import TreeIndex
+    from densiscope.index.tree.row_function import compile_row_function
+    from densiscope.pipeline import run_algorithm
+    from densiscope.registry import Registry
+
+    points = np.random.default_rng(0).random((5000, 2))
+    index = TreeIndex(NormSpace(points))
+    algorithms = Registry(third_party=False).algorithms
+    settings = {"eps": 0.02, "min_samples": 5}
+    run_algorithm(algorithms["dbscan"], index, settings)
+    index.nearest(2)
+    _marker("dbscan").touch()
+
+    for algorithm in algorithms:
+        run_algorithm(algorithm, index, settings)
+    index.count_within(0.02, 5, np.ones(len(index)))
+    index.spanning_tree(np.zeros(len(index)))
+    index.pool(0.02).take(0)
+    list(index.pairs_within(0.02))
+    compile_row_function(lambda a, b: 0.0, points)
+    _marker("all").touch()
+
+
+if __name__ == "__main__":
+    compile_everything()

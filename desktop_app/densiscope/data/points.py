@@ -1,0 +1,163 @@
+"""From a table's columns, or a caller's array, to the points that a metric takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from densiscope.api import Array, Flags, Floats, InputError, Ints, Metric, Table, checkpoint
+
+SCALES = ("none", "standard", "minmax")
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The usable rows, and why each of the others is not."""
+
+    values: Array
+    weights: Floats | None
+    row_count: int
+    exclusions: dict[str, Ints]
+
+    @cached_property
+    def usable_rows(self) -> Ints:
+        usable = np.ones(self.row_count, bool)
+        for rows in self.exclusions.values():
+            usable[rows] = False
+        return np.flatnonzero(usable)
+
+    def expand(self, values: Array, filler: object) -> Array:
+        """One value a usable row, as one value a row."""
+        if not self.exclusions:
+            return values
+        expanded = np.full(self.row_count, filler, values.dtype)
+        expanded[self.usable_rows] = values
+        return expanded
+
+    def without(self, reasons: dict[str, Flags]) -> Points:
+        """A row is listed under the first reason that applies to it."""
+        keep, exclusions = np.ones(len(self.values), bool), dict(self.exclusions)
+        for reason, flags in reasons.items():
+            if (flags & keep).any():
+                exclusions[reason] = self.usable_rows[flags & keep]
+                keep &= ~flags
+        if keep.all():
+            return self
+        weights = None if self.weights is None else self.weights[keep]
+        return Points(self.values.compress(keep, axis=0), weights, self.row_count, exclusions)
+
+
+def column_values(table: Table, columns: tuple[str, ...], metric: Metric) -> Array:
+    """A float matrix with NaN for gaps, or an object matrix with None if there is text."""
+    import polars as pl
+
+    from densiscope.data.columns import numbers_of
+
+    numeric = set(table.numbers.columns)
+    if metric.takes == "numbers":
+        series = [table.numbers[c] if c in numeric else numbers_of(table, c) for c in columns]
+        for column in series:
+            if column.null_count() == len(column) > 0:
+                raise InputError(
+                    f"The column {column.name!r} has no numbers, which {metric.name} needs."
+                )
+        return pl.DataFrame(series).to_numpy(order="c")
+    values = np.empty((len(table), len(columns)), object)
+    for place, name in enumerate(columns):
+        checkpoint(place / len(columns))
+        as_number = metric.takes == "mixed" and name in numeric
+        column = table.numbers[name] if as_number else table.cells[name].cast(pl.String)
+        values[:, place] = column.to_list()
+    return values
+
+
+def given_values(points: Any, metric: Metric) -> Array:
+    """The same, from an array or a sequence."""
+    if isinstance(points, str | bytes):
+        raise InputError(
+            "points must be an array, a table or a list. To open a file, use read_table."
+        )
+    try:
+        values = np.asarray(points, None if metric.takes == "numbers" else object)
+        if metric.takes == "numbers":
+            if values.dtype.kind in "cmM":
+                raise ValueError(f"they have the type {values.dtype}")
+            if np.ma.isMaskedArray(points):
+                values = np.where(np.ma.getmaskarray(points), np.nan, values)
+            values = np.asarray(values, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        wanted = f"The metric {metric.name} needs rows of numbers, all of one length"
+        raise InputError(f"{wanted}: {error}. For text, use the metric edit.") from None
+    if values.ndim not in (1, 2) or 0 in values.shape[1:]:
+        raise InputError(f"points must have one row a point, and not the shape {values.shape}.")
+    return values[:, None] if values.ndim == 1 else values
+
+
+def usable_points(
+    values: Array, names: tuple[str, ...], weights: object, scale: str, metric: Metric
+) -> Points:
+    """Exclude the rows with gaps, and scale the rest."""
+    _check_fit(values.shape[1], scale, metric)
+    names = names or tuple(f"column {place + 1}" for place in range(values.shape[1]))
+    gaps = {}
+    with np.errstate(all="ignore"):
+        complete = values.dtype != object and np.isfinite(values.sum())
+    if not complete:
+        is_gap = _is_gap(values).astype(bool) if values.dtype == object else ~np.isfinite(values)
+        missing = "missing" if values.dtype == object else "missing, infinite or not a number"
+        gaps = {f"{name} is {missing}": is_gap[:, place] for place, name in enumerate(names)}
+    checked = None if weights is None else _checked_weights(weights, len(values))
+    if checked is not None:
+        gaps["the weight is missing or infinite"] = ~np.isfinite(checked)
+    points = Points(values, checked, len(values), {}).without(gaps)
+    values = points.values[:, 0] if metric.takes == "text" else _scaled(points.values, scale)
+    return Points(values, points.weights, points.row_count, points.exclusions)
+
+
+_is_gap = np.frompyfunc(
+    lambda value: value is None or (isinstance(value, float) and not np.isfinite(value)), 1, 1
+)
+
+
+def _check_fit(width: int, scale: str, metric: Metric) -> None:
+    if scale not in SCALES:
+        raise InputError(f"scale must be one of {', '.join(SCALES)}, not {scale!r}.")
+    if metric.columns and width != len(metric.columns):
+        wanted = " and ".join(names[0] for names in metric.columns)
+        raise InputError(f"The metric {metric.name} needs {wanted}, and was given {width} columns.")
+    if metric.takes == "text" and width != 1:
+        raise InputError(f"The metric {metric.name} needs one text column, not {width}.")
+    if scale != "none" and not can_scale(metric):
+        raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
+
+
+def can_scale(metric: Metric) -> bool:
+    return metric.takes == "numbers" and not metric.columns
+
+
+def _checked_weights(weights: object, count: int) -> Floats:
+    try:
+        checked = np.asarray(weights, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("The weights must be numbers.") from None
+    if checked.shape != (count,):
+        raise InputError(f"There are {count:,} rows, and the weights have shape {checked.shape}.")
+    if (checked < 0).any():
+        row = int(np.argmax(checked < 0))
+        raise InputError(f"Weights cannot be negative, and row {row + 1} has {checked[row]:g}.")
+    return checked
+
+
+def _scaled(values: Array, scale: str) -> Array:
+    if scale == "none" or not len(values):
+        return values
+    scaled = np.empty_like(values)
+    for place, column in enumerate(values.T):
+        checkpoint()
+        low, high = column.min() / 2, column.max() / 2  # Halves, so that no span overflows.
+        unit = (column / 2 - low) / (high - low or 1)
+        scaled[:, place] = unit if scale == "minmax" else (unit - unit.mean()) / (unit.std() or 1)
+    return scaled

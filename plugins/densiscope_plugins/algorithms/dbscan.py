@@ -1,0 +1,159 @@
+"""DBSCAN, as three bulk questions to the index, and again as the textbook's expansion."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from densiscope.api import (
+    EPS,
+    MIN_SAMPLES,
+    NOISE,
+    NONE,
+    Action,
+    Algorithm,
+    Flags,
+    Floats,
+    Index,
+    Ints,
+    Line,
+    Parameter,
+    Result,
+    Step,
+    hookimpl,
+    stage,
+)
+
+BORDER = Parameter(
+    "border",
+    str,
+    "first",
+    label="Border points",
+    help="Where a point goes that is near a core point but is not one: to the first cluster "
+    "that reaches it (as in scikit-learn), to that of its nearest core point, or to noise.",
+    choices=("first", "nearest", "noise"),
+)
+
+
+def run(index: Index, eps: float, min_samples: int, border: str, weights: Floats | None) -> Result:
+    stage("Counting neighbours")
+    counts = index.count_within(eps, min_samples, weights)
+    core = counts >= min_samples
+    stage("Connecting core points")
+    labels = index.components(eps, core)
+    stage("Placing border points")
+    may_border = ~core & (counts > (1 if weights is None else 0))
+    if border == "first":
+        labels = index.lowest_within(eps, labels, may_border)
+    elif border == "nearest":
+        points, nearest = _nearest_cores(index, eps, core, may_border)
+        labels[points] = labels[nearest]
+    return Result(labels, core)
+
+
+def _nearest_cores(index: Index, eps: float, core: Flags, asking: Flags) -> tuple[Ints, Ints]:
+    """The asking points that have a core point within eps, and the nearest one of each."""
+    nearest = index.nearest(1, asking=asking, among=core, radius=eps).points[:, 0]
+    return np.flatnonzero(asking)[nearest != NONE], nearest[nearest != NONE]
+
+
+_HAS = "{point} has {count} within {eps}, and MinPts is {min_samples}, so it is "
+PSEUDOCODE = (
+    Line("for each unvisited point p:", "{point} is the next point that has not been visited."),
+    Line("  find the neighbours of p", "Look for the points within {eps} of {point}."),
+    Line("  if too few: p is noise for now", _HAS + "noise, unless a cluster reaches it later."),
+    Line("  else p is a core point", _HAS + "a core point."),
+    Line("  start a cluster with p", "{point} starts cluster {cluster}."),
+    Line("  for each free neighbour q:"),
+    Line(
+        "    q joins the cluster",
+        "{point} is within {eps} of {centre}: it joins cluster {cluster}.",
+    ),
+    Line(
+        "    if q was noise: now border",
+        "{point} was noise, but the core point {centre} reaches it, so it becomes a border "
+        "point of cluster {cluster}.",
+    ),
+    Line("    else queue q", "{point} waits in the queue for its own neighbours to be counted."),
+    Line("    (border=noise: cores only)", "{point} is not a core point, so it is left out."),
+    Line("  take the next p off the queue", "Look for the points within {eps} of {point}."),
+    Line("    if core: add its neighbours", _HAS + "a core point, and the cluster grows from it."),
+    Line("    else p is a border point", _HAS + "a border point: the cluster stops here."),
+    Line("  until the queue is empty", "The queue is empty, so cluster {cluster} is complete."),
+    Line(
+        "border=nearest: move to nearest",
+        "The nearest core point to {point} is in cluster {cluster}, so it moves there.",
+    ),
+)
+PICK, LOOK, TOO_FEW, ENOUGH, START, _, ADD, RESCUE, QUEUE, LEAVE, NEXT, GROW, STOP, DONE, MOVE = (
+    range(len(PSEUDOCODE))
+)
+
+
+def steps(
+    index: Index, eps: float, min_samples: int, border: str, weights: Floats | None
+) -> Iterator[Step]:
+    core = index.count_within(eps, min_samples, weights) >= min_samples
+    is_core, visited = core.data, bytearray(len(index))
+    labels = np.full(len(index), NOISE, np.int32).data
+    free = index.pool(eps)
+    queue: deque[int] = deque()
+    cluster = -1
+
+    def add_neighbours(centre: int) -> Iterator[Step]:
+        for point in free.take(centre):
+            if border == "noise" and not is_core[point]:
+                yield Action.REJECT, point, cluster, LEAVE, 0
+            elif point != centre:
+                labels[point] = cluster
+                yield Action.JOIN, point, cluster, RESCUE if visited[point] else ADD, 0
+                if not visited[point]:
+                    queue.append(point)
+                    yield Action.ENQUEUE, point, cluster, QUEUE, 0
+
+    for seed in index.points_by_row.data:
+        if visited[seed]:
+            continue
+        visited[seed] = True
+        yield Action.SEED, seed, NOISE, PICK, 0
+        yield Action.QUERY, seed, NOISE, LOOK, 0
+        if not is_core[seed]:
+            yield Action.NOISE, seed, NOISE, TOO_FEW, 0
+            continue
+        cluster += 1
+        yield Action.CORE, seed, NOISE, ENOUGH, 0
+        yield Action.JOIN, seed, cluster, START, 0
+        yield from add_neighbours(seed)
+        while queue:
+            point = queue.popleft()
+            visited[point] = True
+            yield Action.QUERY, point, cluster, NEXT, 0
+            if is_core[point]:
+                yield Action.CORE, point, cluster, GROW, 0
+                yield from add_neighbours(point)
+            else:
+                yield Action.REJECT, point, cluster, STOP, 0
+        labels[seed] = cluster
+        yield Action.FINISH, seed, cluster, DONE, 0
+
+    if border == "nearest":
+        points, nearest = _nearest_cores(index, eps, core, ~core)
+        for place in np.argsort(index.rows[points]):
+            if labels[points[place]] != labels[nearest[place]]:
+                yield Action.JOIN, points[place], labels[nearest[place]], MOVE, 0
+
+
+@hookimpl
+def densiscope_algorithms() -> list[Algorithm]:
+    return [
+        Algorithm(
+            "dbscan",
+            run,
+            label="DBSCAN",
+            description="Clusters are chains of points that each have MinPts points within eps.",
+            parameters=(EPS, MIN_SAMPLES, BORDER),
+            weighted=True,
+            steps=steps,
+            pseudocode=PSEUDOCODE,
+        )
+    ]

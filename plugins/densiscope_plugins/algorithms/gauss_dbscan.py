@@ -1,0 +1,292 @@
+"""Gauss-DBSCAN: clusters grow downhill from the peaks of a Gaussian density."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densiscope.api import (
+    EPS,
+    MIN_SAMPLES,
+    NOISE,
+    NONE,
+    SLACK,
+    Action,
+    Algorithm,
+    Flags,
+    Floats,
+    Index,
+    Ints,
+    Line,
+    Parameter,
+    Result,
+    Step,
+    Value,
+    checkpoint,
+    compiled,
+    hookimpl,
+    in_parallel,
+    ranked,
+    stage,
+)
+
+PARAMETERS = (
+    EPS,
+    MIN_SAMPLES,
+    Parameter("k", int, 8, help="How many nearest points give a point's density.", minimum=1),
+    Parameter(
+        "sigma",
+        float,
+        help="The width of the Gaussian. Half of eps when not given.",
+        is_distance=True,
+        above=0,
+        minimum=1e-150,
+    ),
+    Parameter(
+        "ratio",
+        float,
+        0.7,
+        help="A neighbour joins when its density is at least this share of the seed's.",
+        above=0,
+        maximum=1,
+    ),
+    Parameter(
+        "border",
+        str,
+        "nearest",
+        label="Border points",
+        help="Whether a point left over joins its nearest clustered neighbour, or is noise.",
+        choices=("nearest", "noise"),
+    ),
+)
+_SEEDS_AT_ONCE = 4096
+
+
+class _Growth(NamedTuple):
+    first_copy: Ints  # Rows at distance zero act as one point: the first of them.
+    density: Floats
+    neighbours: Ints  # Nearest first, and NONE beyond eps.
+    peak: Flags
+    order: Ints  # The points that passed the density test, in the order that they did.
+    recruiter: Ints
+    members: Ints  # The cluster of each of those.
+    labels: Ints
+
+
+def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Floats, Ints]:
+    """Each point's first copy, its density, and its nearest distinct points within eps."""
+    stage("Finding nearest neighbours")
+    nearest = index.nearest(min(k + 1, len(index)))
+    first_copy = nearest.points[:, 0].copy()
+    distinct = first_copy == np.arange(len(index))
+    density, has_copies = np.empty(len(index)), np.zeros(len(index), bool)
+    any_copies = not distinct.all()
+
+    def weigh(first: int, last: int) -> None:
+        points, distances = nearest.points[first:last], nearest.distances[first:last]
+        with np.errstate(over="ignore"):
+            exponents = -(ranked(distances[:, 1:]) ** 2) / (2 * sigma * sigma)
+        density[first:last] = np.exp(exponents).sum(axis=1)
+        points[distances > eps * SLACK] = NONE
+        if any_copies:
+            has_copies[first:last] = (~distinct[points] & (points != NONE)).any(axis=1)
+
+    stage("Measuring density")
+    in_parallel(weigh, len(index), grain=32)
+    again = has_copies & distinct
+    if again.any():
+        width = nearest.points.shape[1]
+        nearest.points[again] = index.nearest(
+            width, asking=again, among=distinct, radius=eps
+        ).points
+    return first_copy, density, nearest.points
+
+
+@compiled
+def _keep_summits(first: int, last: int, neighbours: Ints, density: Floats, peak: Flags) -> None:
+    for point in range(first, last):
+        for other in neighbours[point]:
+            if other != NONE and density[other] > density[point]:
+                peak[point] = False
+                break
+
+
+@compiled
+def _expand(
+    seeds: Ints,
+    neighbours: Ints,
+    density: Floats,
+    peak: Flags,
+    ratio: float,
+    joined: int,
+    order: Ints,
+    recruiter: Ints,
+    members: Ints,
+) -> int:
+    """`order` is also the queue. Takes and returns the number of points that are in it."""
+    for seed in seeds:
+        if members[seed] != NOISE:
+            continue
+        cluster = members[order[joined - 1]] + 1 if joined else 0
+        members[seed], recruiter[seed], order[joined] = cluster, seed, seed
+        head, joined = joined, joined + 1
+        while head < joined:
+            point = order[head]
+            head += 1
+            if peak[point] and point != seed:
+                continue
+            for other in neighbours[point]:
+                free = other != NONE and members[other] == NOISE
+                if free and density[other] >= ratio * density[seed]:
+                    members[other], recruiter[other], order[joined] = cluster, point, other
+                    joined += 1
+    return joined
+
+
+@compiled
+def _adopt(first: int, last: int, neighbours: Ints, members: Ints, labels: Ints) -> None:
+    for point in range(first, last):
+        for other in neighbours[point]:  # The point itself comes first.
+            if other != NONE and members[other] != NOISE:
+                labels[point] = members[other]
+                break
+
+
+def _grow(
+    index: Index,
+    eps: float,
+    min_samples: int,
+    k: int,
+    sigma: float | None,
+    ratio: float,
+    border: str,
+) -> _Growth:
+    first_copy, density, neighbours = _survey(index, eps, k, sigma or eps / 2)
+    stage("Finding peaks")
+    peak = index.count_within(eps, min_samples) >= min_samples
+    peak &= first_copy == np.arange(len(index))
+    in_parallel(_keep_summits, len(index), neighbours, density, peak)
+    seeds = np.flatnonzero(peak)
+    seeds = seeds[np.lexsort((index.rows[seeds], -density[seeds]))]
+
+    stage("Growing clusters")
+    order, recruiter, members = np.full((3, len(index)), NONE, np.int32)
+    joined = 0
+    for start in range(0, len(seeds), _SEEDS_AT_ONCE):
+        checkpoint(start / len(seeds))
+        some = seeds[start : start + _SEEDS_AT_ONCE]
+        joined = _expand(some, neighbours, density, peak, ratio, joined, order, recruiter, members)
+    labels = members.copy()
+    if border == "nearest":
+        in_parallel(_adopt, len(index), neighbours, members, labels)
+    order = order[:joined]
+    return _Growth(first_copy, density, neighbours, peak, order, recruiter, members, labels)
+
+
+def run(index: Index, **parameters: Any) -> Result:
+    growth = _grow(index, **parameters)
+    first = growth.first_copy
+    extras = {"density": growth.density, "peak": growth.peak[first]}
+    return Result(growth.labels[first], growth.members[first] != NOISE, extras)
+
+
+_DENSITY = "{point} has density {density}, "
+PSEUDOCODE = (
+    Line(
+        "for each free peak, densest first:",
+        _DENSITY + "and no neighbour is denser. It is the densest peak that is still free.",
+    ),
+    Line(
+        "  threshold = ratio × its density",
+        "{point} starts cluster {cluster}. To join, a point needs {ratio} × {density} = {value}.",
+    ),
+    Line("  take the next p off the queue", "Look at the {k} nearest to {point} within {eps}."),
+    Line("  for each free neighbour q:"),
+    Line(
+        "    if dense enough: q joins",
+        _DENSITY + "at least the threshold of {value}, so it joins cluster {cluster}.",
+    ),
+    Line("      q is a core point", "{point} passed the density test, so it is a core point."),
+    Line(
+        "      queue q, unless a peak", "{point} is not a peak, so the cluster will grow from it."
+    ),
+    Line("    else leave q", _DENSITY + "below the threshold of {value}, so it does not join."),
+    Line("  until the queue is empty", "The queue is empty, so cluster {cluster} is complete."),
+    Line("for each point left over:"),
+    Line(
+        "  join its nearest core, if any",
+        "{point} joins cluster {cluster} as a border point: its nearest core neighbour is there.",
+    ),
+    Line("  else it is noise", "No cluster takes {point}, so it is noise."),
+    Line("copies follow their first row", "{point} is a copy of an earlier row, and follows it."),
+)
+PICK, START, NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, COPY = range(len(PSEUDOCODE))
+
+
+def steps(index: Index, **parameters: Any) -> Iterator[Step]:
+    """Retells the growth from its record of who recruited whom."""
+    growth = _grow(index, **parameters)
+    recruiter, members, peak = growth.recruiter.data, growth.members.data, growth.peak.data
+    joined = bytearray(len(index))
+    seed, cluster, threshold = NONE, NOISE, 0.0
+    for point in growth.order.data:
+        if recruiter[point] == point:
+            if seed != NONE:
+                yield Action.FINISH, seed, cluster, DONE, 0
+            seed, cluster = point, members[point]
+            threshold = parameters["ratio"] * float(growth.density[seed])
+            joined[seed] = True
+            yield Action.SEED, seed, NOISE, PICK, 0
+            yield Action.JOIN, seed, cluster, START, threshold
+            yield Action.CORE, seed, cluster, PASS, 0
+        elif peak[point]:
+            continue
+        yield Action.QUERY, point, cluster, NEXT, 0
+        for other in growth.neighbours[point].tolist():
+            if other == NONE or joined[other]:
+                continue
+            if recruiter[other] != point:
+                yield Action.REJECT, other, cluster, LEAVE, threshold
+                continue
+            joined[other] = True
+            yield Action.JOIN, other, cluster, ADD, threshold
+            yield Action.CORE, other, cluster, PASS, 0
+            if not peak[other]:
+                yield Action.ENQUEUE, other, cluster, QUEUE, 0
+    if seed != NONE:
+        yield Action.FINISH, seed, cluster, DONE, 0
+
+    labels, first_copy = growth.labels.data, growth.first_copy.data
+    for point in index.points_by_row.data:
+        if not joined[point]:
+            first = first_copy[point]
+            action, line = (Action.NOISE, ALONE) if labels[first] == NOISE else (Action.JOIN, ADOPT)
+            yield action, point, labels[first], line if first == point else COPY, 0
+            if joined[first]:
+                yield Action.CORE, point, labels[first], COPY, 0
+
+
+def candidates(eps: float, min_samples: int) -> list[dict[str, Value]]:
+    return [
+        {"eps": eps * wider, "min_samples": min_samples, "k": k, "ratio": ratio}
+        for wider in (1, 1.5, 2.25)
+        for k in (8, 16)
+        for ratio in (0.7, 0.5, 0.3)
+    ]
+
+
+@hookimpl
+def densiscope_algorithms() -> list[Algorithm]:
+    return [
+        Algorithm(
+            "gauss-dbscan",
+            run,
+            label="Gauss-DBSCAN",
+            description="Grows each cluster downhill from a density peak, so it can part "
+            "clusters that touch.",
+            parameters=PARAMETERS,
+            steps=steps,
+            pseudocode=PSEUDOCODE,
+            candidates=candidates,
+        )
+    ]

@@ -1,0 +1,103 @@
+"""Distances that depend only on the angle between two rows."""
+
+import numpy as np
+
+from densiscope.api import (
+    BlockSpace,
+    Flags,
+    Floats,
+    Metric,
+    NormSpace,
+    checkpoint,
+    hookimpl,
+    in_parallel,
+)
+
+_MOST_COLUMNS_FOR_OUTER_PRODUCTS = 8
+_VALUES_AT_ONCE = 1 << 18
+
+
+def _unit_vectors(points: Floats) -> Floats:
+    units = np.empty_like(points)
+
+    def normalise(first: int, last: int) -> None:
+        # Dividing by the largest value first cannot overflow, and makes multiples exactly equal.
+        some = points[first:last] / np.abs(points[first:last]).max(axis=1, keepdims=True)
+        units[first:last] = some / np.linalg.norm(some, axis=1, keepdims=True)
+
+    in_parallel(normalise, len(points), grain=max(1, 1024 // points.shape[1]))
+    return units
+
+
+def _zero_rows(points: Floats) -> dict[str, Flags]:
+    return {"a zero vector has no angle": ~np.asarray(points.any(axis=1))}
+
+
+def _wedge(centre: Floats, half_angle: float, length: float) -> Floats:
+    angles = np.arctan2(centre[1], centre[0]) + np.linspace(-half_angle, half_angle, 65)
+    arc = length * np.column_stack([np.cos(angles), np.sin(angles)])
+    return np.vstack([(0, 0), arc, (0, 0)])
+
+
+def cosine(points: Floats) -> NormSpace:
+    def outline(centre: Floats, eps: float) -> Floats:
+        return _wedge(centre, np.arccos(max(1 - eps, -1)), length)
+
+    length = 2 * max(points.max(), -points.min())
+    return NormSpace(
+        _unit_vectors(points),
+        to_norm=lambda distance: np.sqrt(2 * distance),
+        from_norm=lambda chord: chord * chord / 2,
+        outline=outline,
+    )
+
+
+def _sines(first: Floats, second: Floats) -> Floats:
+    squares = 1 - (first @ second.T) ** 2
+    sines: Floats = np.sqrt(np.maximum(squares, 0))
+    # Near zero that subtraction has lost its digits, so those pairs are measured again.
+    close = np.argwhere(squares < 0.01)
+    step = max(1, _VALUES_AT_ONCE // first.shape[1])
+    for start in range(0, len(close), step):
+        checkpoint()
+        line, column = close[start : start + step].T
+        u, v = first[line], second[column]
+        sines[line, column] = np.linalg.norm(u - v, axis=1) * np.linalg.norm(u + v, axis=1) / 2
+    return sines
+
+
+def sine(points: Floats) -> NormSpace | BlockSpace:
+    def outline(centre: Floats, eps: float) -> Floats:
+        wedge = _wedge(centre, np.arcsin(min(eps, 1)), length)
+        return np.vstack([wedge, -wedge])
+
+    length = 2 * max(points.max(), -points.min())
+    units = _unit_vectors(points)
+    if units.shape[1] > _MOST_COLUMNS_FOR_OUTER_PRODUCTS:
+        return BlockSpace(units, _sines)
+    # The outer products of two unit vectors are sqrt(2) * sine apart, and half of each is spare.
+    i, j = np.triu_indices(units.shape[1])
+    products = units[:, i] * units[:, j] * np.where(i == j, np.sqrt(0.5), 1)
+    return NormSpace(products, outline=outline)
+
+
+@hookimpl
+def densiscope_metrics() -> list[Metric]:
+    return [
+        Metric(
+            "cosine",
+            cosine,
+            label="Cosine",
+            description="One minus the cosine of the angle, from 0 to 2. It suits embeddings.",
+            unit="1 − cos",
+            undefined=_zero_rows,
+        ),
+        Metric(
+            "sine",
+            sine,
+            label="Sine",
+            description="The sine of the angle, from 0 to 1. Opposite directions count as equal.",
+            unit="sin",
+            undefined=_zero_rows,
+        ),
+    ]

@@ -1,0 +1,43 @@
+"""The Lp distances."""
+
+from functools import partial
+
+import numpy as np
+
+from densiscope.api import Floats, Metric, NormSpace, Parameter, hookimpl, unit_ball
+
+
+def space(points: Floats, p: float) -> NormSpace:
+    return NormSpace(points, p, outline=lambda centre, eps: centre + eps * unit_ball(p))
+
+
+@hookimpl
+def densiscope_metrics() -> list[Metric]:
+    power = Parameter("p", float, 3.0, help="1 is city block, and 2 is Euclidean.", minimum=1)
+    return [
+        Metric(
+            "euclidean",
+            partial(space, p=2),
+            label="Euclidean",
+            description="The length of the straight line between two points.",
+        ),
+        Metric(
+            "cityblock",
+            partial(space, p=1),
+            label="City block",
+            description="The sum of the differences in each column.",
+        ),
+        Metric(
+            "chebyshev",
+            partial(space, p=np.inf),
+            label="Chebyshev",
+            description="The largest difference in any column.",
+        ),
+        Metric(
+            "minkowski",
+            space,
+            label="Minkowski",
+            description="The p-th root of the sum of the differences to the power p.",
+            parameters=(power,),
+        ),
+    ]

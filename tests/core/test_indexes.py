@@ -1,0 +1,127 @@
+"""Every index against brute force."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+from densiscope.api import NONE, SLACK, NormSpace, ranked
+from densiscope.index.streams import joined
+from reference import _ranked
+from support import INDEXES, clouds, distance_matrix, forced, randoms, some_radius
+
+NORMS = {"euclidean": 2, "cityblock": 1, "chebyshev": np.inf, "minkowski": 3}
+cases = given(points=clouds(300), metric=st.sampled_from(list(NORMS)), rng=randoms)
+
+
+@pytest.fixture(params=INDEXES)
+def prepare(request):
+    """Gives the index, the true distances in its order, a radius, and who is within it."""
+
+    def prepare(points, metric, rng):
+        index = build(NormSpace(points, NORMS[metric]))
+        distances = distance_matrix(points[index.rows], metric)
+        radius = some_radius(distances, rng)
+        return index, distances, radius, distances <= radius * SLACK
+
+    with forced(request.param) as build:
+        yield prepare
+
+
+@cases
+def test_counts(prepare, points, metric, rng):
+    index, _, radius, near = prepare(points, metric, rng)
+    cap, weights = int(rng.choice([1, 3, 20, 1000])), rng.integers(0, 9, len(points)) / 4
+    assert (index.count_within(radius, cap) == near.sum(axis=1).clip(0, cap)).all()
+    assert (index.count_within(radius, cap, weights) == (near @ weights).clip(0, cap)).all()
+
+
+@cases
+def test_components_are_numbered_by_first_row(prepare, points, metric, rng):
+    index, _, radius, near = prepare(points, metric, rng)
+    marked = rng.random(len(points)) < rng.choice([0, 0.3, 0.9, 1])
+    by_row = index.points_by_row[index.in_row_order(marked)]
+    expected = np.full(len(points), NONE)
+    expected[by_row] = connected_components(near[np.ix_(by_row, by_row)])[1]
+    assert (index.components(radius, marked) == expected).all()
+
+
+@cases
+def test_lowest_within(prepare, points, metric, rng):
+    index, _, radius, near = prepare(points, metric, rng)
+    values = np.where(rng.random(len(points)) < 0.4, rng.integers(50, size=len(points)), NONE)
+    asking = rng.random(len(points)) < 0.7
+    lowest = np.where(near & (values != NONE), values, 99).min(axis=1)
+    expected = np.where(asking, np.where(lowest == 99, NONE, lowest), values)
+    assert (index.lowest_within(radius, values.astype(np.int32), asking) == expected).all()
+
+
+@cases
+def test_nearest_breaks_ties_by_row(prepare, points, metric, rng):
+    index, distances, radius, near = prepare(points, metric, rng)
+    k, limited = int(rng.choice([1, 2, 9, 70])), rng.random() < 0.5
+    asking, among = rng.random((2, len(points))) < rng.choice([0.5, 1], (2, 1))
+    found = index.nearest(k, asking=asking, among=among, radius=radius if limited else np.inf)
+    assert len(found.points) == asking.sum()
+    for line, point in enumerate(np.flatnonzero(asking)):
+        allowed = np.flatnonzero(among & (near[point] | (not limited)))
+        best = allowed[np.lexsort((index.rows[allowed], _ranked(distances[point, allowed])))][:k]
+        assert found.points[line].tolist() == [*best, *[NONE] * (k - len(best))]
+        np.testing.assert_allclose(found.distances[line, : len(best)], distances[point, best])
+
+
+@cases
+def test_spanning_tree(prepare, points, metric, rng):
+    index, distances, radius, _ = prepare(points, metric, rng)
+    floors = rng.choice([0, radius / 2, radius], len(points))
+    lengths = np.maximum(distances, np.maximum.outer(floors, floors))
+    tree = index.spanning_tree(floors)
+    values, ranks = np.unique(lengths, return_inverse=True)  # SciPy drops links of length zero.
+    expected = values[np.sort(minimum_spanning_tree(ranks + 1).data).astype(int) - 1]
+    np.testing.assert_allclose(tree.distance, expected)
+    np.testing.assert_allclose(tree.distance, lengths[tree.source, tree.target])
+    linked = np.zeros_like(lengths)
+    linked[tree.source, tree.target] = 1
+    assert connected_components(linked)[0] == 1
+
+
+@cases
+def test_pairs_and_distances(prepare, points, metric, rng):
+    index, distances, radius, near = prepare(points, metric, rng)
+    sources = np.flatnonzero(rng.random(len(points)) < 0.6)
+    pairs = joined(index.pairs_within(radius, sources))
+    line, column = np.nonzero(near[sources])
+    listed = sorted(zip(pairs.source, pairs.target, strict=True))
+    assert listed == list(zip(sources[line], column, strict=True))
+    np.testing.assert_allclose(pairs.distance, distances[pairs.source, pairs.target])
+    np.testing.assert_allclose(
+        index.distances(sources[:9], sources), distances[sources[:9]][:, sources]
+    )
+
+
+@cases
+def test_pool(prepare, points, metric, rng):
+    index, _, radius, near = prepare(points, metric, rng)
+    candidates = rng.permutation(len(points))[: len(points) // 2 + 1]
+    pool, takers = index.pool(radius), np.full(len(points), NONE)
+    for turn, point in enumerate(candidates):
+        if takers[point] == NONE:
+            taken = np.flatnonzero(near[point] & (takers == NONE))
+            takers[taken] = turn
+            assert pool.take(point) == sorted(taken, key=index.rows.__getitem__)
+    assert (index.pool(radius).cover(candidates) == takers).all()
+
+
+def test_ranking_rounds_as_the_oracle_does():
+    halves = 2.0**31 + np.arange(16)
+    values = np.append(np.random.default_rng(0).lognormal(0, 30, 1000), [0, np.inf, *halves])
+    assert (ranked(values) == _ranked(values)).all()
+
+
+def test_a_list_that_overflows_the_buffer_is_split():
+    with forced("tree") as build:
+        index = build(NormSpace(np.zeros((20_000, 1))))
+    sizes = [len(pairs.source) for pairs in index.pairs_within(1, np.arange(200))]
+    assert sum(sizes) == 200 * 20_000
+    assert max(sizes) <= 1 << 20

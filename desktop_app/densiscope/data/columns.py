@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -107,8 +108,8 @@ def numbers_of(table: Table, name: str) -> pl.Series:
     """A column as Float64, with null where a cell is no number. It need not be a numeric one."""
     import polars as pl
 
-    if (numbers := table.numbers.get_column(name, default=None)) is not None:
-        return numbers
+    with suppress(pl.exceptions.ColumnNotFoundError):
+        return table.numbers.get_column(name)
     column = table.cells[name]
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         column = column.cast(pl.String).str.strip_chars()

@@ -28,7 +28,7 @@ def with_result(table: Table, result: Result) -> pl.DataFrame:
     import polars as pl
 
     excluded = result.labels == EXCLUDED
-    role = np.select([excluded, result.labels == NOISE], [3, 2], result.core.astype(np.uint8))
+    role = np.select([excluded, result.labels == NOISE], [3, 2], result.core.astype(int))
     added = [
         ("cluster", pl.Series(result.labels).set(pl.Series(excluded), None)),
         ("role", pl.Series(_ROLES).gather(role)),

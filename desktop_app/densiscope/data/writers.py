@@ -1,4 +1,7 @@
-"""CSV, Parquet and GeoJSON, written a slice at a time so that they can be cancelled."""
+"""CSV, Parquet and GeoJSON, written a slice at a time so that they can be cancelled.
+
+polars writes to a buffer and Python to the file, so a full disk is an ordinary OSError.
+"""
 
 import io
 import json
@@ -17,8 +20,11 @@ _SIGNED_NUMBER = (
     r"^\s*([-+][$€£¥]?[.,]?[0-9][0-9.,' \xa0\x{202f}]*([eE][-+]?[0-9]+)? ?[%€°]?|-+|-(?i:inf|nan))$"
 )
 _PLAIN_INTEGER = r"^-?(0|[1-9][0-9]{0,14})$"
-# Up to 17 digits, which is all that a program prints of a double.
-_PLAIN_FRACTION = r"^[-+]?((0|[1-9][0-9]{0,14})?\.[0-9]+|[0-9](\.[0-9]+)?[eE][-+][0-9]{1,3})([eE][-+]?[0-9]{1,2})?$"
+_PLAIN_FRACTION = (
+    r"^[-+]?((0|[1-9][0-9]{0,14})?\.[0-9]+([eE][-+]?[0-9]{1,2})?|[0-9][eE][-+][0-9]{1,2})$"
+)
+# Nineteen digits are the most that programs print of a double.
+_TOO_PRECISE = r"[1-9](\.?[0-9]){18}[0-9]*[1-9]"
 
 
 def slices(frame: pl.DataFrame, cells: int = _CELLS_AT_A_TIME) -> Iterator[pl.DataFrame]:
@@ -39,7 +45,7 @@ def typed(frame: pl.DataFrame, table: Table | None) -> pl.DataFrame:
     """Numbers in place of each column of text that would lose nothing by it."""
     texts = frame.select(cs.string())
     if table is not None:
-        texts = texts[[name for name in texts.columns if name in set(table.numbers.columns)]]
+        texts = texts.select(cs.by_name(table.numbers.columns, require_all=False))
     comma = table is not None and table.options.get("decimal") == ","
     return frame.with_columns(_as_numbers(column, comma) for column in texts)
 
@@ -51,7 +57,6 @@ def write_delimited(frame: pl.DataFrame, file: BinaryIO, separator: str, *, guar
         file.write("\ufeff".encode())
     for part in (header, frame):
         for rows in map(flat, slices(part)):
-            # Through a buffer, so that a full disk or a closed pipe is an ordinary OSError.
             buffer = io.BytesIO()
             rows = _guarded(rows) if guard else rows
             rows.write_csv(buffer, include_header=False, separator=separator)
@@ -59,7 +64,9 @@ def write_delimited(frame: pl.DataFrame, file: BinaryIO, separator: str, *, guar
 
 
 def write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
-    frame.write_parquet(file)
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    file.write(buffer.getbuffer())
 
 
 def write_geojson(frame: pl.DataFrame, file: BinaryIO, coordinates: pl.DataFrame) -> None:
@@ -94,7 +101,7 @@ def _as_numbers(column: pl.Series, comma: bool) -> pl.Series:
     plain = text.str.contains(f"{_PLAIN_INTEGER}|{_PLAIN_FRACTION}")
     if not plain.any() or not column.filter(~plain).str.contains(Table.MISSING).all():
         return column
-    if text.filter(text.str.len_bytes() > 19).str.contains(r"[1-9](\.?[0-9]){18}[0-9]*[1-9]").any():
+    if text.filter(text.str.len_bytes() > 19).str.contains(_TOO_PRECISE).any():
         return column
     whole = text.cast(pl.Int64, strict=False)
     return whole if whole.count() == plain.sum() else text.cast(pl.Float64, strict=False)
@@ -106,10 +113,10 @@ def _has_other_scripts(*frames: pl.DataFrame) -> bool:
 
 
 def _guarded(rows: pl.DataFrame) -> pl.DataFrame:
-    columns = []
-    for column in rows.select(cs.string()):
-        marked = column.filter(column.str.contains(_FORMULA))
-        if not marked.str.contains(_SIGNED_NUMBER).all():
-            risky = column.str.contains(_FORMULA) & ~column.str.contains(_SIGNED_NUMBER)
-            columns.append(("'" + column).zip_with(risky, column).alias(column.name))
-    return rows.with_columns(columns)
+    text = cs.string().as_expr()
+    risky = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
+    return rows.with_columns(
+        ("'" + rows[flags.name]).zip_with(flags, rows[flags.name]).alias(flags.name)
+        for flags in rows.select(risky)
+        if flags.any()
+    )

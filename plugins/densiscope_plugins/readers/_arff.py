@@ -39,7 +39,7 @@ def parse(blocks: Iterator[str]) -> Table:
         values = _values(lines.filter(_text.str.contains(r"^\s*[^\s%]")), zeros)
         rows = {name: values.gather_every(len(names), at) for at, name in enumerate(names)}
         cells.append(pl.DataFrame(rows))
-        numbers.append(cells[-1][numeric].cast(pl.Float64, strict=False))
+        numbers.append(cells[-1].select(numeric).cast(pl.Float64, strict=False))
     return Table(pl.concat(cells), pl.concat(numbers))
 
 

@@ -105,7 +105,8 @@ class Top:
     def _has_row_names(self, header: int) -> bool:
         """R writes the rows' names in a first column that the header does not mention."""
         names, body = self.rows[header], self.rows[header + 1 :]
-        if not all(names[: self.width - 1]) or not all(row[self.width - 1] for row in body):
+        last = self.width - 1
+        if len(body) < 2 or not all(names[:last]) or not all(row[last] for row in body):
             return False
         firsts = [row[0] for row in body]
         if firsts == [str(at + 1) for at in range(len(body))]:

@@ -4,19 +4,21 @@ import math
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from densiscope.api import InputError, Table, checkpoint, stage
 from densiscope_plugins.readers._header import Top
 from densiscope_plugins.readers._numerals import is_number, read_numbers
-from densiscope_plugins.readers._splitting import LINE
+from densiscope_plugins.readers._splitting import BLANKS, LINE
 
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|итого|合计|总计|合計|mean|average)\s*:?",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"(notes?|sources?)\b.*:|[*©]|```|\x1a|\(?\d+ rows", re.IGNORECASE)
+_REMARK = re.compile(r"(notes?|sources?) ?:|\*+ |©|```|\x1a|\(?\d+ rows", re.IGNORECASE)
 _FOOT_ROWS = 20
+_COMMENT_ROWS = 5000
 
 
 def table_from_grid(
@@ -92,7 +94,8 @@ class _Rows:
 
     def top(self, header_row: int | None) -> Top:
         size = max(20, min(400, 50_000 // self.cells.width))
-        size += int((self.lines <= (header_row or 0)).sum())
+        comments = self.cells.to_series().head(_COMMENT_ROWS).str.starts_with("#").cum_min().sum()
+        size += int(max((self.lines <= (header_row or 0)).sum(), comments))
         return Top(self.cells.head(size), self.lines.head(size).to_list())
 
     def quote(self, row: int) -> str:
@@ -129,29 +132,28 @@ class _Rows:
     def drop_foot(self, top: Top) -> None:
         """Totals and remarks. A last row that only lacks its numbers is still data."""
         height = end = self.cells.height
-        start = max(height - _FOOT_ROWS, 1)
-        if start >= height:
+        start = max(height - _FOOT_ROWS, 0)
+        if height < 2:
             return
         foot = Top(self.cells[start:], self.lines[start:].to_list())
-        for row in reversed(range(start, height)):
-            cells, words = foot.rows[row - start], foot.word[row - start]
+        gaps = np.diff(foot.lines)
+        for at in range(len(foot.rows) - 1, 0, -1):
+            cells, words = foot.rows[at], foot.word[at]
             label = next(cell for cell in cells if cell)
-            numbers = any(
-                cell and not word for cell, word in zip(cells, words, strict=True)
-            )  # fmt: skip
-            short = foot.filled[row - start] < top.width or not numbers
-            apart = self.lines[row] > self.lines[row - 1] + 1
-            if top.numeric.any() and _TOTAL.fullmatch(label):
+            lone = foot.filled[at] == 1 < top.width
+            if not top.numeric.any():
+                if not (lone and _REMARK.match(label)):
+                    break
+            elif _TOTAL.fullmatch(label) and words.sum() == 1:
                 if (self.cells[:, cells.index(label)] == label).sum() > 1:
                     break
-                end = row
-            elif _REMARK.match(label) and (short if top.numeric.any() else top.width > 1):
-                end = row
-            elif top.numeric.any() and words[0] and not any(cells[1:] if numbers else ()):
-                if apart or (top.numeric[0] and " " in label):
-                    end = row
-            else:
+            elif words.sum() == foot.filled[at]:
+                apart = gaps[at - 1] > gaps.min()
+                if not (_REMARK.match(label) or apart or (top.numeric[0] and " " in label)):
+                    continue  # It goes only if a row above it does.
+            elif not (_REMARK.match(label) and words[0]):
                 break
+            end = start + at
         self._note(range(end, height), "below the table")
         self.lines, self.cells = self.lines[:end], self.cells[:end]
 
@@ -166,7 +168,7 @@ class _Rows:
     def check_lengths(self, width: int, separator: str, header: bool, *, doubt: bool) -> None:
         """An extra cell, or a missing one where spaces separate them, moves the others."""
         odd = [pl.nth(at).is_not_null() for at in range(width, self.cells.width)]
-        if separator == " ":
+        if separator in BLANKS:
             odd.append(pl.nth(width - 1).is_null())
         elif not header:
             odd = [pl.nth(at).is_not_null() for at in self._rare_columns(width)]

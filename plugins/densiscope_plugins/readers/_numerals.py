@@ -57,7 +57,7 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
         styles[mark, column["unit"]].append(column["name"])
     found = {}
     for (mark, unit), names in styles.items():
-        parsed = _parse_columns(cells[names], mark, unit, spreadsheet=separator is None)
+        parsed = _parse_columns(cells.select(names), mark, unit, spreadsheet=separator is None)
         found.update(parsed)
         listed = ", ".join(list(parsed)[:5]) + (", ..." if len(parsed) > 5 else "")
         if parsed and mark != decimal and separator is not None:

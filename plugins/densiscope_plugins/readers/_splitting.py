@@ -3,6 +3,7 @@
 Quotes count only around a whole cell, so a stray one is a plain character and swallows no rows.
 """
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -16,10 +17,12 @@ MAX_COLUMNS = 100_000
 _QUOTED = r'"(?:[^"]|"")*"'
 # The second form keeps a name and its unit together, as in: x [nm]
 _WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
+# The separators that are runs of blanks, with the pattern of a cell between them.
+BLANKS = {" ": _WORD, "  ": r"[^ \t\n]+(?: [^ \t\n]+)*"}
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = 200_000
 # How readily each is believed when it yields no numbers. The earlier one wins a tie.
-_TRUST = {"\t": 1.0, ";": 1.0, "|": 0.9, ",": 1.0, " ": 0.5, "": 0.6}
+_TRUST = {"\t": 1.0, ";": 1.0, "|": 0.9, ",": 1.0, " ": 0.5, "  ": 0.5, "": 0.6}
 _cell = pl.col("cells")
 
 
@@ -32,7 +35,8 @@ def require_room(rows: int, columns: int, cell_bytes: int = 24) -> None:
 def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
     """`LINE` and `width` columns of text. One more column holds the rest of any longer row.
 
-    A separator of " " is any run of spaces and tabs, and "" leaves each line whole.
+    A separator of " " is any run of spaces and tabs, "  " is the same but for a single space,
+    and "" leaves each line whole.
     """
     parts, line = [], 1
     for block in blocks:
@@ -45,7 +49,8 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
 
 
 def sample_of(block: str) -> str:
-    lines = block.split("\n", _SAMPLE_LINES)[:-1]
+    past_comments = re.sub(r"\A(?:#.*\n)+(?=#.*\n.)", "", block)
+    lines = past_comments.split("\n", _SAMPLE_LINES)[:-1]
     size = sum(map(len, lines))
     return "\n".join(lines[: max(len(lines) * _SAMPLE_CHARACTERS // (size + 1), 10)]) + "\n"
 
@@ -80,13 +85,13 @@ def _telling_rows(sample: str, separator: str) -> pl.DataFrame:
 
 
 def _escaped(separator: str) -> str:
-    return f"\\x{{{ord(separator):x}}}" if separator else r"\n"
+    return f"\\x{{{ord(separator[0]):x}}}" if separator else r"\n"
 
 
 def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
     """The quick way, for a block in which polars' own CSV parser can make no mistake."""
-    if separator in ("", " ") or not separator.isascii() or block[0] in "\ufeffx(\x1f":
-        return None  # polars takes those first characters for a byte-order mark or compression.
+    if separator in ("", *BLANKS) or not separator.isascii() or block[:2] == "x^":
+        return None  # polars would take x^ for the start of a zlib stream.
     quoted = '"' in block
     if quoted:
         plain = rf'[^"\s{_escaped(separator)}]'
@@ -125,8 +130,8 @@ def _split_any(block: str, separator: str, width: int) -> pl.DataFrame:
 def _cells(block: str, separator: str) -> pl.DataFrame:
     """For each row, `LINE` from 0 and a list of its cells, with their quotes and padding."""
     mark = _escaped(separator)
-    if separator == " ":
-        cell, end = f"{_QUOTED}|{_WORD}", r"[ \t\n]"
+    if separator in BLANKS:
+        cell, end = f"{_QUOTED}|{BLANKS[separator]}", r"[ \t\n]"
         row = rf"[ \t]*(?:(?:{_QUOTED}|[^ \t\n]+)[ \t]+)*(?:{_QUOTED}|[^ \t\n]*)\n"
     else:
         pad = " *" if separator == "\t" else r"[ \t]*"
@@ -135,8 +140,8 @@ def _cells(block: str, separator: str) -> pl.DataFrame:
     whole = pl.DataFrame({"cells": [block]})
     if '"' not in block:
         rows = whole.select(_cell.str.head(-1).str.split("\n")).explode("cells")
-        if separator == " ":
-            cells = _cell.str.extract_all(_WORD if "[" in block or "(" in block else r"[^ \t]+")
+        if separator in BLANKS:
+            cells = _cell.str.extract_all(BLANKS[separator])
         else:
             cells = _cell.str.split(separator or "\n")
         return rows.select(cells).with_row_index(LINE)

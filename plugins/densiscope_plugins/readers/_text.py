@@ -24,6 +24,7 @@ _ENCODINGS = (
     *("gb18030", "big5", "cp932", "cp949"),
 )
 BLOCK = 4_000_000
+_SAMPLE = 400_000
 _MEMORY_PER_BYTE = 5
 _LINES_IN_A_CELL = 10_000
 
@@ -39,6 +40,8 @@ class Text:
             import chardet
 
             era = chardet.EncodingEra.MODERN_WEB
+            if b"\0" not in sample:  # Among many numbers, a few words go unnoticed.
+                sample = b" ".join(w for w in re.split(rb'[\s,;"]', sample) if not w.isascii())
             encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
             if encoding is None:
                 raise InputError(f"{path.name} is a binary file, of a kind that no reader knows.")
@@ -91,7 +94,7 @@ class Text:
                 if not sample and (not block.isascii() or b"\0" in block):
                     block = before + block
                     start = len(re.split(rb"[\0\x80-\xff]", block, maxsplit=1)[0])
-                    sample = block[max(start - 200, 0) :] + stream.read(1000)
+                    sample = (block[max(start - 200, 0) :] + stream.readline(1000))[:_SAMPLE]
                     size = stream.tell()
                 before = block[-200:]
         return size, sample

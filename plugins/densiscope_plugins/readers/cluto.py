@@ -60,7 +60,7 @@ def _numbers(blocks: Iterable[str], line: int) -> Iterator[_Lines]:
     import polars as pl
 
     for block in blocks:
-        words = pl.Series(block.split("\n")[:-1], dtype=str).str.extract_all(r"\S+")
+        words = pl.Series(block.split("\n")[:-1], dtype=pl.String).str.extract_all(r"\S+")
         counts = words.list.len().to_numpy().astype(np.int64)
         texts = words.explode(empty_as_null=False)
         values = texts.cast(pl.Float64, strict=False)

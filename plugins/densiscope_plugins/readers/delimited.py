@@ -9,14 +9,22 @@ from densiscope.api import InputError, Parameter, Reader, Table, hookimpl
 from densiscope_plugins.readers._options import DECIMAL, HEADER_ROW
 from densiscope_plugins.readers._text import ENCODING, Text
 
-_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "pipe": "|", "none": ""}
+_SEPARATORS = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "space": " ",
+    "spaces": "  ",
+    "pipe": "|",
+    "none": "",
+}
 _NAMES = {separator: name for name, separator in _SEPARATORS.items()}
 SEPARATOR = Parameter(
     "separator",
     str,
     label="Separator",
-    help="What stands between cells: comma, semicolon, tab, space (any run of blanks), pipe, "
-    "none (one column), or any one character.",
+    help="What stands between cells: comma, semicolon, tab, pipe, space (any run of blanks), "
+    "spaces (two or more), none (one column), or any one character.",
 )
 
 
@@ -50,7 +58,7 @@ def read(
     )
     doubts = table.doubts
     if separator is None and decimal is None and not mark and table.options["decimal"] == ",":
-        doubts += _one_number_or_two(sample)
+        doubts += _one_number_or_two(first)
     options = {**table.options, "separator": _NAMES.get(mark, mark)}
     choices = {"separator": tuple(_SEPARATORS)}
     return text.described(replace(table, options=options, choices=choices, doubts=doubts))
@@ -58,7 +66,7 @@ def read(
 
 def _parse_separator(given: str) -> str:
     mark = _SEPARATORS.get(given.lower(), given.replace("\\t", "\t"))
-    if len(mark) > 1 or mark in ('"', "\n", "\r"):
+    if (len(mark) > 1 and mark not in _NAMES) or mark in ('"', "\n", "\r"):
         raise InputError(
             f"separator must be one character or one of {', '.join(_SEPARATORS)}, not {given!r}."
         )

@@ -36,10 +36,10 @@ def read(
         _require_room(path)
         book = fastexcel.read_excel(path.read_bytes())  # By content: extensions are often wrong.
         names = book.sheet_names
-        if sheet is None:
+        if sheet is None and len(names) != 1:
             table = _read_likeliest(book, decimal, header_row)
         else:
-            table = _read_sheet(book, _find_sheet(names, sheet), decimal, header_row)
+            table = _read_sheet(book, _find_sheet(names, sheet or "1"), decimal, header_row)
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{path.name} is not a workbook that can be read: {reason}.") from None
@@ -74,7 +74,7 @@ def _read_likeliest(
 ) -> Table:
     tables = []
     for name in book.sheet_names:
-        with suppress(InputError if len(book.sheet_names) > 1 else ()):  # Empty sheets are usual.
+        with suppress(InputError):  # Empty sheets are usual.
             tables.append(_read_sheet(book, name, decimal, header_row))
     if not tables:
         raise InputError("No sheet of the workbook has rows of data.")
@@ -104,7 +104,7 @@ def _read_sheet(
     checkpoint()
     # fastexcel rounds a number to nine places when it gives it as text.
     exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = []
+    columns: list[pl.Series] = []
     for text, number in zip(texts, exact, strict=True):
         checkpoint()
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)

@@ -97,7 +97,7 @@ def _series(values: list[Any], length: int) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     try:
         if kinds in ({int}, {bool}, {str}):
-            return pl.Series(values, dtype=kinds.copy().pop())
+            return pl.Series(values)
         if kinds and kinds <= _NUMBER:
             return pl.Series(values, dtype=pl.Float64)
     except (TypeError, OverflowError, UnicodeError):
@@ -105,7 +105,9 @@ def _series(values: list[Any], length: int) -> pl.Series:
     texts = (
         v if v is None or type(v) is str else json.dumps(v, ensure_ascii=False) for v in values
     )
-    return pl.Series([text and text.encode(errors="replace").decode() for text in texts], dtype=str)
+    return pl.Series(
+        [text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String
+    )
 
 
 @hookimpl

@@ -24,7 +24,7 @@ def read(path: Path) -> Table:
         raise InputError(f"{path.name} has the shape {array.shape}, which is not rows by columns.")
     require_room(len(array), array.size // len(array), array.itemsize + 8)
     parts = [array[name] for name in fields] if fields else list(array.reshape(len(array), -1).T)
-    columns = []
+    columns: list[pl.Series] = []
     for name, part in zip(Table.unique_names(fields or [""] * len(parts)), parts, strict=True):
         checkpoint(len(columns) / len(parts))
         if part.ndim > 1 or part.dtype.kind not in "biufUSM":

@@ -1,0 +1,105 @@
+from pathlib import Path
+
+import pytest
+
+from densiscope.api import InputError, Metric, NormSpace
+from densiscope.data.columns import choose_columns, class_column, name_column, numbers_of, resolve
+from densiscope.data.opening import open_table
+
+NUMBERS = Metric("plain", NormSpace)
+MIXED = Metric("edit", NormSpace, takes="mixed")
+GLOBE = Metric("globe", NormSpace, columns=(("latitude", "lat"), ("longitude", "lon", "long")))
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+
+
+def lines(header, row):
+    return header + "".join(
+        f"\n{row.format(n=n, f=n * 0.37 + 0.01, k=n % 3)}" for n in range(1, 31)
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "metric", "chosen"),
+    [
+        ("CustomerID,a,width,Class", "7{n}3,{f},{k},{k}", NUMBERS, ("a", "width")),
+        (",a,humid,t", "{n},{f},{f},{n}", NUMBERS, ("a", "humid")),
+        (
+            "frame,X (um),pos_y,z_nm,mass",
+            "{k},{f},{f},{f},{f}",
+            NUMBERS,
+            ("X (um)", "pos_y", "z_nm"),
+        ),
+        ("x1,x2,y", "{f},{f},{f}", NUMBERS, ("x1", "x2", "y")),
+        ("x,y", "{n},{k}", NUMBERS, ("x", "y")),
+        ("a,target", "{f},{f}", NUMBERS, ("a", "target")),
+        ("code,a,empty", "0{k}501,{f},", NUMBERS, ("a",)),
+        ("a,b,cluster,role,cluster_2", "{f},{f},{k},core,{k}", NUMBERS, ("a", "b")),
+        ("", "{f},{f},{k}", NUMBERS, ("column 1", "column 2")),
+        ("", "{k},{k},{k}", NUMBERS, ("column 1", "column 2", "column 3")),
+        ("", "{f},{f},10{k}", NUMBERS, ("column 1", "column 2", "column 3")),
+        ("", "{n}", NUMBERS, ("column 1",)),
+        ("LONG,Lat (deg),depth", "{f},{f},{f}", GLOBE, ("Lat (deg)", "LONG")),
+        ("pickup_lon,pickup_lat", "{f},{f}", GLOBE, ("pickup_lat", "pickup_lon")),
+        ("id,city,Full name", "{n},c{k},p{n}", MIXED, ("Full name",)),
+        ("name,a,b", "p{n},{k},{k}", MIXED, ("a", "b")),
+    ],
+)
+def test_default_columns(read, header, row, metric, chosen):
+    assert choose_columns(read(lines(header, row)), metric) == chosen
+
+
+@pytest.mark.parametrize(
+    ("content", "metric", "said"),
+    [("name\nAnn\n", NUMBERS, "needs numbers"), ("a,b\n1,2\n", GLOBE, "latitude and longitude")],
+)
+def test_nothing_suitable(read, content, metric, said):
+    with pytest.raises(InputError, match=said):
+        choose_columns(read(content), metric)
+
+
+def test_only_evident_names_and_classes(read):
+    table = read(lines("a,Name,Species", "{f},p{n},s{k}"))
+    assert (name_column(table), class_column(table)) == ("Name", "Species")
+    table = read(lines("a,colour,cluster,role", "{f},c{k},{k},core"))
+    assert (name_column(table), class_column(table)) == (None, None)
+
+
+def test_resolve(read):
+    table = read("x,X,Size,1\n5,6,7,8\n")
+    assert resolve(table, ["X", " size", "1"]) == ("X", "Size", "1")
+    assert resolve(table, ["2"]) == ("X",)
+    for given, said in [
+        (["w"], "are: x, X, Size, 1"),
+        (["0"], "no column"),
+        (["3", "Size"], "twice"),
+    ]:
+        with pytest.raises(InputError, match=said):
+            resolve(table, given)
+
+
+def test_numbers_of_a_text_column(read):
+    table = read("a;b\n1,5;2,5\nlow;3\nhigh;4\nlow;5\n")
+    assert table.numbers.columns == ["b"]
+    assert numbers_of(table, "a").to_list() == [1.5, None, None, None]
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="The public files are absent.")
+@pytest.mark.parametrize(
+    ("name", "rows", "metric", "chosen"),
+    [
+        ("3clusters-and-noise-2d.csv", 330, NUMBERS, ("column 1", "column 2")),
+        ("single-link-effect.ascii", 638, NUMBERS, ("column 1", "column 2")),
+        ("dataset_1.txt", 925, NUMBERS, ("column 1", "column 2")),
+        ("cluto-t4-8k.arff", 8000, NUMBERS, ("x", "y")),
+        ("airports.csv", 3376, GLOBE, ("latitude", "longitude")),
+        ("earthquakes.json", 1707, GLOBE, ("latitude", "longitude")),
+        ("datasets.xlsx", 1000, GLOBE, ("lat", "long")),
+        ("ThunderSTORM_TS3D.csv", 11195, NUMBERS, ("x [nm]", "y [nm]", "z [nm]")),
+        ("oni.xyz", 1435, NUMBERS, ("x", "y", "z")),
+        ("docbyterm.mat", 7095, NUMBERS, tuple(f"column {at + 1}" for at in range(5896))),
+        ("restaurant-nophone-training.csv", 864, MIXED, ("name",)),
+    ],
+)
+def test_public_files(built_ins, name, rows, metric, chosen):
+    table = open_table(SHARED / name, built_ins, {"sheet": "quakes" if "xlsx" in name else None})
+    assert (len(table), choose_columns(table, metric), table.doubts) == (rows, chosen, ())

@@ -1,0 +1,108 @@
+import datetime
+import io
+import json
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+
+from densiscope.api import InputError, Result
+from densiscope.data.export import FORMATS, with_result, write_csv, write_frame
+
+RISKY = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "-1+cmd|'x'!A0"]
+SAFE = ["-1.5", "+2", "-1e-3", "-1,5", "-1.234,5", "-", "a=b", "00501"]
+
+
+def test_result_columns_overwrite_nothing(read):
+    table = read("zip,Cluster,role,density\n" + "00501,a,b,1\n" * 4)
+    labels, core = np.array([0, 0, -1, -2]), np.array([True, False, False, False])
+    frame = with_result(table, Result(labels, core, {"density": np.arange(4.0)}))
+    assert frame[:, :4].equals(table.cells)
+    assert frame[:, 4:].to_dict(as_series=False) == {
+        "cluster_2": [0, 0, -1, None],
+        "role_2": ["core", "border", "noise", "excluded"],
+        "density_2": [0, 1, 2, None],
+    }
+
+
+def test_only_saved_text_gets_an_apostrophe(tmp_path):
+    frame = pl.DataFrame({"=name": RISKY + SAFE, "n": -1})
+    write_frame(frame, tmp_path / "a.csv")
+    saved = pl.read_csv(tmp_path / "a.csv")
+    assert saved.columns == ["'=name", "n"]
+    assert saved.rows() == [(text, -1) for text in [f"'{text}" for text in RISKY] + SAFE]
+    write_csv(frame, stream := io.BytesIO())
+    assert pl.read_csv(stream.getvalue()).equals(frame)
+
+
+def test_excel_is_told_of_utf8_only_where_it_matters(tmp_path):
+    for text, start in [("Zoe", b"name"), ("Zoë", b"\xef\xbb\xbfname")]:
+        write_frame(pl.DataFrame({"name": [text]}), tmp_path / "a.csv")
+        assert (tmp_path / "a.csv").read_bytes().startswith(start)
+
+
+def test_xlsx_text_stays_text(read, tmp_path):
+    texts = [*RISKY, *SAFE, "<b>&amp;", "_x0041_", "bell\a", "two\nlines", "http://example.com"]
+    write_frame(pl.DataFrame({"name": texts, "x": 0.1 + 0.2}), tmp_path / "a.xlsx")
+    assert b"<f" not in zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
+    table = read(None, "a.xlsx")
+    assert table.cells["name"].to_list() == texts
+    assert table.numbers["x"][0] == 0.1 + 0.2
+
+
+def test_numbers_are_typed_where_nothing_is_lost(read, tmp_path):
+    table = read(
+        f"zip;id;n;x;odd;name\n00501;{'12' * 10};-3;1,5;2;7\n10001;1;NA;2;oops;a\n1;2;4;3;5;b\n"
+    )
+    write_frame(table.cells, tmp_path / "a.parquet", table=table)
+    assert pl.read_parquet(tmp_path / "a.parquet").rows()[:2] == [
+        ("00501", "12" * 10, -3, 1.5, "2", "7"),
+        ("10001", "1", None, 2, "oops", "a"),
+    ]
+
+
+def test_geojson(tmp_path):
+    frame = pl.DataFrame({'a "b"': ["é\n", None], "x": [1.5, np.nan], "y": [2, 3]})
+    write_frame(frame, tmp_path / "a.geojson", frame["x", "y"])
+    first, second = json.loads((tmp_path / "a.geojson").read_bytes())["features"]
+    assert first["geometry"] == {"type": "Point", "coordinates": [1.5, 2]}
+    assert first["properties"] == {'a "b"': "é\n", "x": 1.5, "y": 2}
+    assert (second["geometry"], second["properties"]["x"]) == (None, None)
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+@pytest.mark.parametrize("height", [0, 1, 1200])
+def test_every_type_and_height_is_written(read, tmp_path, extension, height):
+    row = {
+        "x": 1.5,
+        "y": 2,
+        "on": datetime.date(2024, 1, 2),
+        "tags": ["a"],
+        "ok": True,
+        "gap": None,
+    }
+    frame = pl.DataFrame([row | {f"c{at}": np.inf for at in range(600)}]).gather([0] * height)
+    write_frame(frame, tmp_path / f"a{extension}", frame["x", "y"])
+    if height:
+        cells = read(None, f"a{extension}").cells
+        assert (cells.height, str(cells["on"][-1])) == (height, "2024-01-02")
+    else:
+        with pytest.raises(InputError, match=r"no rows|no GeoJSON features"):
+            read(None, f"a{extension}")
+
+
+@pytest.mark.parametrize(
+    ("name", "frame", "said"),
+    [
+        ("a.xlsx", pl.DataFrame({"a": np.zeros(1_048_576)}), "1,048,575 rows"),
+        ("a.xlsx", pl.DataFrame({"a": ["a" * 32_768]}), "32,767 characters"),
+        ("a.geojson", pl.DataFrame({"a": [1]}), "coordinates"),
+        ("a.doc", pl.DataFrame({"a": [1]}), ".csv"),
+    ],
+)
+def test_a_refusal_leaves_the_old_file(tmp_path, name, frame, said):
+    (path := tmp_path / name).write_text("old")
+    with pytest.raises(InputError, match=said):
+        write_frame(frame, path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import InputError, Result, Table, Value
+from densiscope.data.opening import table_from
 from densiscope.data.points import column_values, given_values
+from densiscope.files import read_without_doubt
 from densiscope.pipeline import Dataset, Pipeline, checked, cluster_dataset, suggested_values
 from densiscope.registry import default_registry
 from densiscope.settings import Settings
@@ -50,12 +52,7 @@ def suggest(
 
 def read_table(path: str | PathLike[str], **options: Value) -> Table:
     """Open a file. `options` are its reader's, such as `sheet` or `decimal`."""
-    from densiscope.data.opening import open_table
-
-    table = open_table(Path(path), default_registry(), options)
-    if table.doubts:
-        raise InputError(" ".join(table.doubts))
-    return table
+    return read_without_doubt(Path(path), default_registry(), options)
 
 
 def _prepare(
@@ -77,8 +74,6 @@ def _prepare(
         if names or weight_column:
             raise InputError("Columns can be named only in a table or a data frame.")
         return Dataset(given_values(points, chosen_metric), weights, settings, registry), settings
-
-    from densiscope.data.opening import table_from
 
     table = points if isinstance(points, Table) else table_from(points)
     if not (isinstance(points, Table) or names or chosen_metric.columns):

@@ -1,0 +1,3 @@
+from densiscope.cli import main
+
+raise SystemExit(main())

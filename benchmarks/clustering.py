@@ -1,0 +1,137 @@
+"""Clustering beside its peers, index build included: python -m benchmarks.clustering [PART ...]"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from statistics import geometric_mean
+
+import numpy as np
+
+import densiscope
+from benchmarks.shapes import AWKWARD, DIMENSIONS, OWN, make
+from benchmarks.timing import peak_memory, print_header, print_row, race, seconds
+from benchmarks.workloads import Workload
+from densiscope.api import NormSpace
+from densiscope.index import build_index
+
+LARGE = ["blobs2d", "uniform2d", "hotspots2d", "surfaces3d", "blobs5d", "blobs16d", *OWN]
+ALGORITHMS = ["dbscan", "java-dbscan", "gauss-dbscan"]
+
+
+def ours(work: Workload, algorithm: str = "dbscan") -> np.ndarray:
+    settings = {"eps": work.eps, "min_samples": work.min_samples}
+    return densiscope.cluster(work.points, algorithm, work.metric, **settings).labels
+
+
+def package(work: Workload) -> None:
+    import dbscan
+
+    dbscan.DBSCAN(work.points, work.eps, work.min_samples)
+
+
+def scikit_learn(work: Workload) -> np.ndarray:
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cdist
+    from sklearn.cluster import DBSCAN
+
+    points, eps, metric = work.points, work.eps, work.metric
+    if metric == "haversine":
+        points, eps = np.radians(points), eps / 6_371_008.8
+    if metric == "edit":
+        names, metric = points.tolist(), "precomputed"
+        points = cdist(names, names, scorer=Levenshtein.distance, workers=2, dtype=np.uint8)
+    return DBSCAN(eps, min_samples=work.min_samples, metric=metric, n_jobs=2).fit_predict(points)
+
+
+def against(peer, names: list[str], seed: int, algorithm: str = "dbscan") -> list[float]:
+    print_header([algorithm, "Densiscope, s", f"{peer.__name__}, s", "Ratio"])
+    ratios = []
+    for name in names:
+        work = make(name, seed)
+        ours(work, algorithm)
+        own, theirs = race(partial(ours, work, algorithm), partial(peer, work))
+        ratios.append(theirs / own)
+        print_row(name, own, theirs, ratios[-1])
+    return ratios
+
+
+def dbscan(seed: int) -> None:
+    print_row("geometric mean", "", "", geometric_mean(against(package, LARGE, seed)))
+    against(package, ["small2d"], seed)
+
+
+def dimensions(seed: int) -> None:
+    against(package, list(DIMENSIONS)[:-1], seed)
+    against(scikit_learn, ["blobs30d"], seed)  # The package stops at 20 dimensions.
+
+
+def algorithms(seed: int) -> None:
+    for algorithm in ALGORITHMS[1:]:
+        against(package, ["blobs2d", "hotspots2d", "surfaces3d"], seed, algorithm)
+
+
+def metrics(seed: int) -> None:
+    against(scikit_learn, ["cityblock2d", "geo", "embeddings384d", "names"], seed)
+
+
+def exactness(seed: int) -> None:
+    print_header(["Workload", "Labels that differ from scikit-learn's"])
+    for name in [*LARGE, "cityblock2d", "geo", "embeddings384d", "names"]:
+        work = make(name, seed)
+        print_row(name, int((ours(work) != scikit_learn(work)).sum()))
+
+
+def nearest(seed: int) -> None:
+    from scipy.spatial import cKDTree
+
+    def our_search() -> None:
+        build_index(NormSpace(points)).nearest(10)
+
+    points = make("blobs2d", seed).points
+    own, theirs = race(our_search, lambda: cKDTree(points).query(points, 10, workers=2))
+    print_header(["Work", "Densiscope, s", "cKDTree, s", "Ratio"])
+    print_row("10 nearest of 1M", own, theirs, theirs / own)
+
+
+def awkward(seed: int) -> None:
+    print_header(["Shape, 1M points", *(f"{name}, times blobs2d" for name in ALGORITHMS)])
+    ordinary = make("blobs2d", seed)
+    shapes = {name: make(name, seed) for name in AWKWARD}
+    shapes["MinPts 3000"] = replace(ordinary, eps=2.0, min_samples=3000)
+    for name, work in shapes.items():
+        pairs = ((partial(ours, work, a), partial(ours, ordinary, a)) for a in ALGORITHMS)
+        print_row(name, *(np.divide(*race(*pair, rounds=3)) for pair in pairs))
+
+
+def _alone(name: str, seed: int, scale: float, widen: float) -> tuple[int, float, int]:
+    ours(make(name, seed, 0.2))
+    work = make(name, seed, scale)
+    work = replace(work, eps=work.eps * widen)
+    grown = peak_memory(partial(ours, work))
+    return len(work.points), min(seconds(partial(ours, work)) for _ in range(3)), grown
+
+
+def memory(seed: int, cases: list[tuple[str, float, float]] | None = None) -> None:
+    print_header(["Workload", "eps times", "Points", "Seconds", "MB beyond input", "Bytes a point"])
+    usual = [("blobs2d", 1, widen) for widen in (0.01, 1, 30, 1e4)] + [("blobs2d", 10, 1)]
+    for name, scale, widen in cases or [*usual, ("embeddings384d", 1, 1), ("names", 1, 1)]:
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            count, time, grown = fresh.submit(_alone, name, seed, scale, widen).result()
+        print_row(name, f"{widen:g}", f"{count:,}", time, grown // 10**6, grown // count)
+
+
+def huge(seed: int) -> None:
+    memory(seed, [("blobs2d", 100, 1)])
+
+
+if __name__ == "__main__":
+    usual = [dbscan, dimensions, algorithms, metrics, nearest, awkward, memory]
+    parts = {part.__name__: part for part in [*usual, exactness, huge]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for part in [parts[name] for name in arguments.parts] or usual:
+        part(arguments.seed)

@@ -1,0 +1,150 @@
+"""Numbers that judge a result, each with a note on how it was taken."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from densiscope.analysis.agreement import adjusted_rand, normalised_mutual_information
+from densiscope.analysis.sampling import affordable_side
+from densiscope.analysis.validity import dbcv_by_cluster, silhouette_by_cluster
+from densiscope.api import EXCLUDED, NOISE, Floats, Ints, checkpoint, stage
+from densiscope.pipeline import Dataset, Run
+
+_MOST_COMPARED = 2_000_000
+_FEWEST_FROM_A_CLUSTER = 8
+_MOST_LINES, _MOST_COLUMNS = 200, 40
+
+
+@dataclass(frozen=True)
+class Score:
+    """`value` is None where the score is undefined, and `note` then says why."""
+
+    name: str
+    value: float | None
+    note: str
+
+
+def score(dataset: Dataset, run: Run, classes: pl.Series | None = None) -> list[Score]:
+    stage("Scoring the result")
+    scores = _by_distances(dataset, run)
+    return scores if classes is None else scores + _by_classes(run, classes)
+
+
+def confusion(run: Run, classes: pl.Series) -> pl.DataFrame:
+    """Counts of rows: a line for each class, and a column for each cluster and for noise.
+
+    Beyond a size that can be read, the smallest classes and clusters are pooled as "others".
+    """
+    cells = _labelled(run, classes).group_by("class", "label").len()
+
+    def largest(column: str, most: int) -> pl.Series:
+        sizes = cells.group_by(column).agg(pl.col("len").sum())
+        return sizes.sort("len", column, descending=[True, False])[column].head(most).sort()
+
+    names, labels = largest("class", _MOST_LINES), largest("label", _MOST_COLUMNS)
+    titles = {label: str(label) for label in labels if label != NOISE} | {NOISE: "noise"}
+    counts = np.zeros((len(names) + 1, len(titles) + 1), np.int64)
+    line = cells["class"].replace_strict(names, range(len(names)), default=len(names))
+    column = cells["label"].replace_strict(list(titles), range(len(titles)), default=len(titles))
+    if len(cells):
+        np.add.at(counts, (line.to_numpy(), column.to_numpy()), cells["len"].to_numpy())
+    table = pl.DataFrame(counts, [*titles.values(), "others"], orient="row")
+    table.insert_column(0, pl.Series("class", [*map(str, names), "others"]))
+    return table[: len(names) + bool(counts[-1].any()), : len(titles) + 1 + counts[:, -1].any()]
+
+
+def hint(run: Run) -> str:
+    """What to change when the result says nothing."""
+    labels, parameters = run.result.labels, run.settings.parameters
+    usable = int(np.count_nonzero(labels != EXCLUDED))
+    if run.result.cluster_count > 1 or usable < 2:
+        return ""
+    if run.result.cluster_count == 1:
+        advice = " To look for more, lower eps or raise MinPts." if "eps" in parameters else ""
+        return f"There is only one cluster.{advice}"
+    if not run.settings.weights and int(parameters.get("min_samples") or 0) > usable:
+        return f"Every point is noise, because MinPts is above the {usable:,} rows. Lower it."
+    advice = " Raise eps or lower MinPts." if "eps" in parameters else ""
+    return f"Every point is noise.{advice}"
+
+
+def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
+    sizes = np.bincount(run.result.labels[run.result.labels > NOISE])
+    if np.count_nonzero(sizes) < 2:
+        return [Score(name, None, "Needs two clusters or more.") for name in ("Silhouette", "DBCV")]
+    rows, sampling = _sample_rows(dataset, run.result.labels, sizes)
+    points = _points_at(dataset, rows)
+    clusters, starts = np.unique(run.result.labels[rows], return_index=True)
+    distances = np.empty((len(points), len(points)))
+    for first in range(0, len(points), 64):
+        checkpoint(first / len(points))
+        distances[first : first + 64] = dataset.index.distances(points[first : first + 64], points)
+
+    def mean(by_cluster: Floats, factor: float = 1) -> float | None:
+        value = float(np.average(by_cluster, weights=sizes[clusters])) * factor
+        return value if np.isfinite(value) else None
+
+    with np.errstate(all="ignore"):
+        silhouette = mean(silhouette_by_cluster(distances, starts))
+        validity = dbcv_by_cluster(distances, starts, dataset.points.values[:1].size)
+    dbcv = mean(validity, float(sizes.sum()) / len(dataset))
+    return [
+        Score("Silhouette", silhouette, f"Noise is left out. {sampling}"),
+        Score("DBCV", dbcv, f"Noise counts as 0. Distances are squared. {sampling}"),
+    ]
+
+
+def _sample_rows(dataset: Dataset, labels: Ints, sizes: Ints) -> tuple[Ints, str]:
+    """Clustered rows, cluster by cluster, and a note on how they were chosen."""
+    most, rows = affordable_side(dataset), np.flatnonzero(labels > NOISE)
+    if len(rows) <= most:
+        return rows[np.argsort(labels[rows], kind="stable")], "Not sampled."
+    random, region = np.random.default_rng(0), ""
+    clusters, most_clusters = np.flatnonzero(sizes), most // (2 * _FEWEST_FROM_A_CLUSTER)
+    if len(clusters) > most_clusters:
+        # A cluster is judged against its neighbours, so those that are kept must lie together.
+        members = np.zeros(len(sizes), np.int64)
+        members[labels[rows]] = rows
+        centre = _points_at(dataset, random.choice(rows, 1))
+        apart = dataset.index.distances(centre, _points_at(dataset, members[clusters]))[0]
+        clusters = clusters[np.argsort(apart, kind="stable")[:most_clusters]]
+        rows = rows[np.isin(labels[rows], clusters)]
+        region = f", in {most_clusters} neighbouring clusters"
+    quotas = _FEWEST_FROM_A_CLUSTER + sizes * (most // 2) // len(rows)
+    # A first thinning keeps the sort short.
+    rows = rows[random.random(len(rows)) < (4 * quotas / np.maximum(sizes, 1))[labels[rows]]]
+    rows = rows[np.lexsort((random.random(len(rows)), labels[rows]))]
+    place = np.arange(len(rows)) - np.searchsorted(labels[rows], labels[rows])
+    rows = rows[place < quotas[labels[rows]]]
+    return rows, f"Estimated from a sample of {len(rows):,} points{region}."
+
+
+def _points_at(dataset: Dataset, rows: Ints) -> Ints:
+    if dataset.points.exclusions:
+        rows = np.searchsorted(dataset.points.usable_rows, rows)
+    return dataset.index.points_by_row[rows]
+
+
+def _by_classes(run: Run, classes: pl.Series) -> list[Score]:
+    measures = {"Adjusted Rand index": adjusted_rand, "NMI": normalised_mutual_information}
+    rows, sampling = _labelled(run, classes), "Not sampled."
+    if rows.is_empty():
+        return [Score(name, None, "No usable row has a class.") for name in measures]
+    if len(rows) > _MOST_COMPARED:
+        rows = rows.sample(_MOST_COMPARED, seed=0)
+        sampling = f"Estimated from a sample of {len(rows):,} rows."
+    names = rows["class"].unique(maintain_order=True)
+    truth = rows["class"].replace_strict(names, np.arange(len(names))).to_numpy()
+    note = f"Noise counts as one group. Rows without a class are left out. {sampling}"
+    found = rows["label"].to_numpy()
+    return [Score(name, measure(truth, found), note) for name, measure in measures.items()]
+
+
+def _labelled(run: Run, classes: pl.Series) -> pl.DataFrame:
+    if classes.dtype.is_float():
+        classes = classes.fill_nan(None)
+    elif not classes.dtype.is_integer():
+        classes = classes.cast(pl.String).replace("", None)
+    rows = pl.DataFrame({"class": classes, "label": run.result.labels})
+    return rows.filter(pl.col("label") != EXCLUDED, pl.col("class").is_not_null())

@@ -29,6 +29,7 @@ def lines(header, row):
             NUMBERS,
             ("X (um)", "pos_y", "z_nm"),
         ),
+        (",NO,index", "{n}7,1{k},{f}", NUMBERS, ("NO", "index")),
         ("x1,x2,y", "{f},{f},{f}", NUMBERS, ("x1", "x2", "y")),
         ("x,y", "{n},{k}", NUMBERS, ("x", "y")),
         ("a,target", "{f},{f}", NUMBERS, ("a", "target")),
@@ -41,6 +42,7 @@ def lines(header, row):
         ("LONG,Lat (deg),depth", "{f},{f},{f}", GLOBE, ("Lat (deg)", "LONG")),
         ("pickup_lon,pickup_lat", "{f},{f}", GLOBE, ("pickup_lat", "pickup_lon")),
         ("id,city,Full name", "{n},c{k},p{n}", MIXED, ("Full name",)),
+        ("name,street", ",s{n}", MIXED, ("street",)),
         ("name,a,b", "p{n},{k},{k}", MIXED, ("a", "b")),
     ],
 )

@@ -46,6 +46,11 @@ def test_an_untidy_sheet(read, workbook):
     assert not table.doubts
 
 
+def test_typed_commas_beside_a_sheets_own_numbers(read, workbook):
+    workbook(Data={"A1": ["a", "b"], "A2": ["1,5", "12.000"], "A3": ["2,5", 1.234]})
+    assert read(None, "a.xlsx").numbers.rows() == [(1.5, 12000), (2.5, 1.234)]
+
+
 def test_several_sheets_are_a_doubt(read, workbook):
     workbook(One={"A1": ["a"], "A2": [1], "A3": [2]}, Two={"A1": ["b"], "A2": [3], "A3": [4]})
     assert "One, Two. Set sheet" in read(None, "a.xlsx").doubts[0]
@@ -136,6 +141,11 @@ def test_cluto_side_files(read, tmp_path):
         ("a.mat", "900000000 90000 1\n1 1\n", "GB of memory"),
         ("a.arff", "@attribute a real\n@data\n1\n1,2\n", "Line 4"),
         ("a.json", '[{"x": 1}]', "no GeoJSON features"),
+        (
+            "a.json",
+            '[{"type": "Feature", "geometry": {"type": "Point", "coordinates": [1, 2]}}, 5]',
+            "Item 2",
+        ),
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.xlsx", "x,y\n1,2\n", "not a workbook"),
         ("a.parquet", "x,y\n1,2\n", "not a Parquet file"),

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # These match a name's words, in lower case and without units.
 _ID = re.compile(
     r"(.* )?(id|uuid|guid|objectid|fid|zip|zipcode|zip code|postcode|postal code|fips|phone)"
-    r"|id .*|idx|index|no|nr|#|(row|record|case|serial) ?(id|no|num|number|names?|index)|unnamed 0"
+    r"|id .*|idx|index|#|(row|record|case|serial) ?(id|no|num|number|names?|index)|unnamed 0"
 )
 _CLASS = re.compile(
     r"((true|ground truth) )?(class|label|target|species|category|group|cluster|truth|variety)"
@@ -158,20 +158,25 @@ def _features(table: Table) -> tuple[str, ...]:
     if table.numbers.width <= _MOST_COLUMNS_BESIDE_COORDINATES:
         for axes in _COORDINATES:
             if len(found := _find_axes(table, axes)) > 1:
-                return tuple(name for name in found if not _is_sparse(table, name))
+                return (*found[:2], *(z for z in found[2:] if not _is_sparse(table, z)))
     label, first = class_column(table), table.cells.columns[0]
     names = tuple(
         name
         for name, column in zip(table.numbers.columns, table.numbers, strict=True)
         if not (
             name == label
-            or _ID.fullmatch(_words(name))
-            or (_RESULT.fullmatch(_words(name)) and _is_discrete(table, name))
+            or (_is_named_as_id(table, name) and _is_discrete(table, name))
             or _is_counter(column, first=name == first)
             or _is_code(table.cells[name])
         )
     )
     return tuple(name for name in names if not _is_sparse(table, name)) or names
+
+
+def _is_named_as_id(table: Table, name: str) -> bool:
+    if name == "column 1":  # pandas and R leave the header of their row numbers blank.
+        return table.cells.width > 1 and "column 2" not in table.cells
+    return bool(_ID.fullmatch(_words(name)) or _RESULT.fullmatch(_words(name)))
 
 
 def _is_sparse(table: Table, name: str) -> bool:
@@ -181,10 +186,10 @@ def _is_sparse(table: Table, name: str) -> bool:
 
 def _is_counter(column: pl.Series, *, first: bool) -> bool:
     """0, 1, 2... or 1, 2, 3..., or from any start in a long table's first column."""
-    if len(column) < 3 or column[0] is None or column[1] != column[0] + 1:
+    if len(column) < 5 or column[0] is None or column[1] != column[0] + 1:
         return False
     starts = column[0] in (0, 1) or (first and len(column) >= 20 and column[0] % 1 == 0)
-    return starts and bool((np.diff(column.drop_nulls().to_numpy()) == 1).all())
+    return starts and (column - column[0] == np.arange(len(column))).all()
 
 
 def _is_code(cells: pl.Series) -> bool:
@@ -222,8 +227,7 @@ def _text_columns(table: Table) -> list[str]:
     import polars as pl
 
     numeric, kinds = set(table.numbers.columns), (pl.String, pl.Categorical, pl.Enum)
-    schema = table.cells.schema
-    return [name for name, dtype in schema.items() if name not in numeric and dtype in kinds]
+    return [c.name for c in table.cells if c.name not in numeric and c.dtype in kinds and c.count()]
 
 
 def _most_varied_text(table: Table) -> str | None:

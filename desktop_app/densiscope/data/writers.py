@@ -5,7 +5,9 @@ polars writes to a buffer and Python to the file, so a full disk is an ordinary 
 
 import io
 import json
+import time
 from collections.abc import Iterator
+from itertools import chain
 from typing import BinaryIO
 
 import polars as pl
@@ -53,7 +55,7 @@ def typed(frame: pl.DataFrame, table: Table | None) -> pl.DataFrame:
 def write_delimited(frame: pl.DataFrame, file: BinaryIO, separator: str, *, guard: bool) -> None:
     """With `guard`, it is for a spreadsheet: no text can run as a formula, and UTF-8 is marked."""
     header = pl.DataFrame([frame.columns], orient="row")
-    if guard and _has_other_scripts(header, frame):
+    if guard and any(map(_has_other_scripts, chain([header], slices(frame)))):
         file.write("\ufeff".encode())
     for part in (header, frame):
         for rows in map(flat, slices(part)):
@@ -65,7 +67,13 @@ def write_delimited(frame: pl.DataFrame, file: BinaryIO, separator: str, *, guar
 
 def write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
     buffer = io.BytesIO()
-    frame.write_parquet(buffer)
+    query = frame.lazy().sink_parquet(buffer, lazy=True).collect(background=True)
+    try:
+        while query.fetch() is None:
+            checkpoint()
+            time.sleep(0.01)
+    finally:
+        query.cancel()
     file.write(buffer.getbuffer())
 
 
@@ -107,9 +115,9 @@ def _as_numbers(column: pl.Series, comma: bool) -> pl.Series:
     return whole if whole.count() == plain.sum() else text.cast(pl.Float64, strict=False)
 
 
-def _has_other_scripts(*frames: pl.DataFrame) -> bool:
-    texts = (pl.concat(f.select(cs.string()).get_columns() or [pl.Series([""])]) for f in frames)
-    return any(text.str.contains(r"[^\x00-\x7f]").any() for text in texts)
+def _has_other_scripts(rows: pl.DataFrame) -> bool:
+    texts = rows.select(cs.string(), cs.categorical(), cs.enum()).cast(pl.String)
+    return any(texts.select(pl.all().str.contains(r"[^\x00-\x7f]").any()).to_numpy().flat)
 
 
 def _guarded(rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,8 +9,8 @@ import polars as pl
 
 from densiscope.api import InputError, Table, checkpoint, stage
 from densiscope_plugins.readers._header import Top
-from densiscope_plugins.readers._numerals import is_number, read_numbers
-from densiscope_plugins.readers._splitting import BLANKS, LINE
+from densiscope_plugins.readers._numerals import is_number, read_numbers, sample_rows
+from densiscope_plugins.readers._splitting import BLANKS
 
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|итого|合计|总计|合計|mean|average)\s*:?",
@@ -30,7 +30,7 @@ def table_from_grid(
     check_lengths: bool = False,
     default_names: Sequence[str] = (),
 ) -> Table:
-    """`grid` has `LINE`, then columns of text with null for an empty cell.
+    """`grid` has a column of line numbers, then columns of text with null for an empty cell.
 
     `separator` is None for a spreadsheet. With `check_lengths`, a row that does not match the
     header is a doubt, and otherwise a note.
@@ -84,7 +84,8 @@ class _Rows:
     """The rows that are left, with their line numbers and what was said about the others."""
 
     def __init__(self, grid: pl.DataFrame) -> None:
-        self.lines, self.cells = grid[LINE], grid.drop(LINE)
+        self.lines, *columns = grid
+        self.cells = pl.DataFrame(columns)
         self.notes: list[str] = []
         self.doubts: list[str] = []
         if all(column.has_nulls() for column in self.cells):
@@ -93,7 +94,7 @@ class _Rows:
             raise InputError("The file has no rows of data.")
 
     def top(self, header_row: int | None) -> Top:
-        size = max(20, min(400, 50_000 // self.cells.width))
+        size = sample_rows(self.cells)
         comments = self.cells.to_series().head(_COMMENT_ROWS).str.starts_with("#").cum_min().sum()
         size += int(max((self.lines <= (header_row or 0)).sum(), comments))
         return Top(self.cells.head(size), self.lines.head(size).to_list())

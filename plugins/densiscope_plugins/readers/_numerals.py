@@ -34,6 +34,10 @@ def is_number(text: pl.Expr) -> pl.Expr:
     return bare.str.contains(f"{_grammar('.')}|{_grammar(',')}|(?i)^[-+]?inf$")
 
 
+def sample_rows(cells: pl.DataFrame) -> int:
+    return max(20, min(500, 50_000 // cells.width))
+
+
 def stacked(cells: pl.DataFrame) -> pl.DataFrame:
     """One column after another, as `text`: a wide table then costs no more than a tall one."""
     return pl.concat(cells.get_columns(), rechunk=False).alias("text").to_frame()
@@ -42,9 +46,10 @@ def stacked(cells: pl.DataFrame) -> pl.DataFrame:
 def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None) -> Numbers:
     """The columns in which at least half of the values are numbers.
 
-    `separator` is None for a spreadsheet, whose own numbers always have a decimal point.
+    `separator` is None for a spreadsheet.
     """
-    sample = cells.gather_every(max(1, cells.height // max(20, min(1000, 50_000 // cells.width))))
+    step = max(1, cells.height // sample_rows(cells))
+    sample = cells[np.arange(0, cells.height, step)]
     # A sample that found a column empty has not ruled it out.
     profile = _profile(sample).filter(pl.col("numbers") * 4 >= pl.col("values"))
     cells = pl.DataFrame([cells[name] for name in profile["name"]])
@@ -57,7 +62,9 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
         styles[mark, column["unit"]].append(column["name"])
     found = {}
     for (mark, unit), names in styles.items():
-        parsed = _parse_columns(cells.select(names), mark, unit, spreadsheet=separator is None)
+        # Numbers typed with commas may stand among a spreadsheet's own, which have points.
+        points = mark == "." or (separator is None and decimal == ".")
+        parsed = _parse_columns(cells.select(names), mark, unit, points=points)
         found.update(parsed)
         listed = ", ".join(list(parsed)[:5]) + (", ..." if len(parsed) > 5 else "")
         if parsed and mark != decimal and separator is not None:
@@ -144,7 +151,7 @@ def _guess_decimal(
 
 
 def _parse_columns(
-    cells: pl.DataFrame, mark: str, unit: str | None, *, spreadsheet: bool
+    cells: pl.DataFrame, mark: str, unit: str | None, *, points: bool
 ) -> dict[str, pl.Series]:
     def strictly(text: pl.Expr) -> pl.Expr:
         plain = text.str.replace_many({_OTHER[mark]: "", "'": "", " ": "", mark: "."})
@@ -155,7 +162,7 @@ def _parse_columns(
         same = _text.str.extract(_UNIT).str.strip_chars() == unit
         bare = pl.when(same).then(_text.str.replace(_UNIT, "")).otherwise(_text)
     # From the cheapest reading to the dearest. Each sees only what those before it left.
-    readings = [_text] if mark == "." or spreadsheet else []
+    readings = [_text] if points else []
     readings += [strictly(_text), strictly(_tidy(bare))]
     parts, rows = [], max(1, _CELLS_AT_A_TIME // cells.width)
     bad = np.zeros(cells.width, np.int64)

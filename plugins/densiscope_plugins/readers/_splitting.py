@@ -43,7 +43,7 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
         rows = _split_regular(block, separator, width)
         if rows is None:
             rows = _split_any(block, separator, width)
-        parts.append(rows.with_columns(pl.col(LINE) + line))
+        parts.append(rows.with_columns(pl.col(LINE) + line).rechunk())
         line += block.count("\n") if '"' in block else rows.height
     return pl.concat(parts, how="diagonal", rechunk=False)
 

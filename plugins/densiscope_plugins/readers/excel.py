@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import zipfile
+import zlib
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from densiscope.api import (
     InputError,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     import fastexcel
 
 SHEET = Parameter("sheet", str, label="Sheet", help="The sheet's name, or its position from 1.")
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 
 
 def read(
@@ -40,7 +42,7 @@ def read(
             table = _read_likeliest(book, decimal, header_row)
         else:
             table = _read_sheet(book, _find_sheet(names, sheet or "1"), decimal, header_row)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, *_ZIP_ERRORS) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{path.name} is not a workbook that can be read: {reason}.") from None
     return replace(table, choices={"sheet": tuple(names)})
@@ -97,21 +99,33 @@ def _read_sheet(
     from densiscope_plugins.readers._layout import table_from_grid
     from densiscope_plugins.readers._splitting import LINE
 
-    checkpoint()
-    texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    def load(kind: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+        checkpoint()
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+
+    def table_of(columns: list[pl.Series], decimal: str | None) -> Table:
+        grid = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
+        return table_from_grid(grid.with_row_index(LINE, 1), header_row=header_row, decimal=decimal)
+
+    texts = load("string")
     if texts.is_empty():
         raise InputError(f"The sheet {name} is empty.")
-    checkpoint()
+    columns = []
     # fastexcel rounds a number to nine places when it gives it as text.
-    exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns: list[pl.Series] = []
-    for text, number in zip(texts, exact, strict=True):
+    for text, number in zip(texts, load("float"), strict=True):
         checkpoint()
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         text = number.cast(pl.String).zip_with(rounded, text).str.strip_suffix(" 00:00:00")
-        columns.append(text.set(text.str.strip_chars() == "", None).alias(str(len(columns))))
-    grid = pl.DataFrame(columns).with_row_index(LINE, 1)
-    table = table_from_grid(grid, header_row=header_row, decimal=decimal)
+        columns.append(text.set(text.str.strip_chars() == "", None))
+    table = table_of(columns, decimal)
+    if table.options["decimal"] == ",":
+        # Typed 1.234 is now a thousand, so the sheet's own numbers must have commas too.
+        # They are the cells that can be read as truth values.
+        columns = [
+            column.str.replace(".", ",", literal=True).zip_with(truth.is_not_null(), column)
+            for column, truth in zip(columns, load("boolean"), strict=True)
+        ]
+        table = table_of(columns, ",")
     return replace(table, options={**table.options, "sheet": name})
 
 

@@ -26,12 +26,12 @@ class _Features:
         self.properties: dict[str, list[Any]] = {}
 
     def take(self, item: dict[str, Any]) -> object:
-        if item.get("type") != "Feature" or "geometry" not in item:
+        if item.get("type") != "Feature" and not ("geometry" in item and "properties" in item):
             return item
         if not self.count % 2000:
             checkpoint(min(self.count / self.expected, 1))
             require_memory(len(self.properties) * self.expected * 24, "Reading the features")
-        for axis, value in zip(self.axes, _position(item["geometry"]), strict=True):
+        for axis, value in zip(self.axes, _position(item.get("geometry")), strict=True):
             axis.append(value)
         self.ids.append(item.get("id"))
         if isinstance(properties := item.get("properties"), dict):
@@ -59,6 +59,10 @@ def read(path: Path, encoding: str | None = None) -> Table:
     lacking = x.count(None)
     if lacking == features.count:
         raise InputError(f"{path.name} has no GeoJSON features that are points.")
+    listed = document.get("features") if isinstance(document, dict) else document
+    if isinstance(listed, list) and any(listed):
+        at = next(at for at, item in enumerate(listed, 1) if item)
+        raise InputError(f"Item {at:,} among the features of {path.name} is not a Feature.")
     # Before RFC 7946 a file could name a projection, whose coordinates are not degrees.
     crs = str(document.get("crs") or "") if isinstance(document, dict) else ""
     degrees = not crs or any(code in crs for code in ("CRS84", "4326", "4269", "4258"))

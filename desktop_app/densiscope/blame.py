@@ -1,9 +1,35 @@
-"""Turning a plugin's failure into a message that names it."""
+"""Running a plugin's code: its failure becomes a message that names it, and Cancel still works."""
 
-from collections.abc import Iterator
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import replace
+from functools import partial, wraps
+from pathlib import Path
+from threading import Thread
+from typing import Any, ParamSpec, TypeVar
 
-from densiscope.api import InputError, PluginError
+import numpy as np
+
+from densiscope.api import (
+    Algorithm,
+    BlockSpace,
+    Cancelled,
+    InputError,
+    Metric,
+    NormSpace,
+    PluginError,
+    Space,
+    checkpoint,
+)
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+_NOT_PLUGINS = {"densiscope", "numba", "numpy", "pluggy", *sys.stdlib_module_names}
 
 
 def describe(error: BaseException) -> str:
@@ -11,12 +37,93 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
+def _place(error: BaseException) -> str:
+    """The last line that ran in the first file outside the app, which is the plugin's."""
+    lines = {
+        frame.f_code.co_filename: line
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _NOT_PLUGINS
+    }
+    return next((f" ({Path(file).name}, line {line})" for file, line in lines.items()), "")
+
+
 @contextmanager
 def blaming(culprit: str) -> Iterator[None]:
     """Run a plugin's code. `culprit` begins the message, as in "The metric 'gower'"."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, MemoryError, Cancelled, KeyboardInterrupt, GeneratorExit):
         raise
-    except (Exception, SystemExit) as error:
-        raise PluginError(f"{culprit} failed. {describe(error)}") from error
+    except BaseException as error:  # Includes sys.exit, and a panic in a Rust library.
+        raise PluginError(f"{culprit} failed. {describe(error)}{_place(error)}") from error
+
+
+def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """For code that may never reach a checkpoint: it gets a thread that Cancel leaves behind."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        outcome: Future[Answer] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(function(*arguments, **keywords))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        Thread(target=copy_context().run, args=[work], name="plugin", daemon=True).start()
+        while not wait([outcome], timeout=0.03).done:
+            checkpoint()
+        return outcome.result()
+
+    return call
+
+
+def guarded(item: Any, culprit: str) -> Any:
+    """A third party's metric, algorithm or reader, with the guards that built-ins do not need."""
+    if isinstance(item, Metric):
+        make = cancellable(item.space)
+        return replace(item, space=lambda *a, **k: _guarded_space(make(*a, **k), culprit))
+    if isinstance(item, Algorithm):
+        return replace(item, run=cancellable(item.run))
+    return replace(item, read=cancellable(item.read))
+
+
+def _guarded_space(space: Any, culprit: str) -> Any:
+    if isinstance(space, Space) and isinstance(space.points, list | tuple):
+        # Rows for a function may be anything, such as sets of words.
+        as_array = np.array if isinstance(space, NormSpace) else partial(np.fromiter, dtype=object)
+        space = replace(space, points=as_array(space.points))
+    if isinstance(space, BlockSpace):
+        bound = space.lower_bound
+        bound = bound and replace(bound, to_norm=_checked_map(bound.to_norm, culprit))
+        return replace(space, distances=cancellable(space.distances), lower_bound=bound)
+    if not isinstance(space, NormSpace):
+        return space
+    given = [each is not NormSpace.to_norm for each in (space.to_norm, space.from_norm)]
+    if not any(given):
+        return space
+    if not all(given):
+        raise PluginError(f"{culprit} must give both to_norm and from_norm, or neither.")
+    to_norm, from_norm = (_checked_map(each, culprit) for each in (space.to_norm, space.from_norm))
+    return replace(space, to_norm=to_norm, from_norm=from_norm)
+
+
+def _checked_map(convert: Callable[[Any], Any], culprit: str) -> Callable[[Any], Any]:
+    """The tree would take a radius of NaN to mean that nothing has a neighbour."""
+
+    def checked(distances: Any) -> Any:
+        given = np.asarray(distances, np.float64)
+        with blaming(culprit), np.errstate(all="ignore"):
+            converted = np.asarray(convert(given), np.float64)
+        if converted.shape != given.shape:
+            raise PluginError(f"{culprit} must keep an array's shape in to_norm and from_norm.")
+        converted = np.where(given == np.inf, given, converted)  # It stands for "no neighbour".
+        if (wrong := ~(converted >= 0)).any():
+            raise PluginError(
+                f"{culprit} turned the distance {given[wrong][0]:g} into "
+                f"{converted[wrong][0]:g} in to_norm or from_norm."
+            )
+        return converted
+
+    return checked

@@ -1,12 +1,13 @@
 """Finds, checks and isolates plugins. One that fails is listed with its error and left out."""
 
 import importlib
-import json
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib import metadata
+from inspect import isroutine
 from pathlib import Path
 from types import ModuleType
 from typing import Generic, TypeVar
@@ -14,12 +15,22 @@ from typing import Generic, TypeVar
 import pluggy
 
 from densiscope import folders
-from densiscope.api import API_VERSION, Algorithm, InputError, Metric, PluginError, Reader, hooks
-from densiscope.blame import describe
+from densiscope.api import (
+    API_VERSION,
+    Algorithm,
+    InputError,
+    Metric,
+    Parameter,
+    PluginError,
+    Reader,
+    hooks,
+)
+from densiscope.blame import blaming, guarded
 from densiscope.data.atomic import replacing
 
 Item = TypeVar("Item", Metric, Algorithm, Reader)
 BUILT_IN = "built in"
+_HOOKS = [name for name in vars(hooks) if name.startswith("densiscope_")]
 
 
 @dataclass
@@ -68,14 +79,44 @@ class Catalogue(Generic[Item]):
             if item.name in self._items or item.name in names:
                 raise PluginError(f"The {self.kind} name {item.name!r} is already taken.")
             names.add(item.name)
-            for parameter in item.parameters:
-                parameter.parse(parameter.default)
+            if fault := _fault_in(item):
+                raise PluginError(f"The {self.kind} {item.name!r} {fault}.")
 
     def add(self, items: list[Item], plugin: Plugin) -> None:
         for item in items:
-            self._items[item.name] = item
             self._providers[item.name] = plugin
+            if plugin.source != BUILT_IN:
+                item = replace(item, parameters=tuple(item.parameters))
+                item = guarded(item, self.culprit(item.name))
+            self._items[item.name] = item
             plugin.provides.append(f"{self.kind} {item.name}")
+
+
+def _fault_in(item: Metric | Algorithm | Reader) -> str:
+    """A slip in a declaration would otherwise surface later, in a form or a file dialog."""
+    if not item.name or not isinstance(item.name, str) or not isinstance(item.label, str):
+        return "needs text for its name and its label"
+    if not _is_list_of(Parameter, item.parameters):
+        return "needs a tuple of Parameter for its parameters"
+    if len({parameter.name for parameter in item.parameters}) < len(item.parameters):
+        return "has two parameters with one name"
+    for parameter in item.parameters:
+        if parameter.type not in (bool, int, float, str):
+            return f"needs bool, int, float or str as the type of {parameter.name}"
+        parameter.parse(parameter.default)
+    if isinstance(item, Metric) and item.takes not in ("numbers", "text", "mixed"):
+        return f"takes {item.takes!r}, which is not 'numbers', 'text' or 'mixed'"
+    if isinstance(item, Metric) and not all(_is_list_of(str, each) for each in item.columns):
+        return "needs a tuple of names for each of its columns"
+    if isinstance(item, Reader) and not (
+        _is_list_of(str, item.extensions) and all(each[:1] == "." for each in item.extensions)
+    ):
+        return "needs a tuple of extensions, such as ('.xyz',)"
+    return ""
+
+
+def _is_list_of(kind: type, values: object) -> bool:
+    return isinstance(values, list | tuple) and all(isinstance(each, kind) for each in values)
 
 
 class Registry:
@@ -87,35 +128,37 @@ class Registry:
         self.algorithms = Catalogue(Algorithm)
         self.readers = Catalogue(Reader)
         self.plugins: list[Plugin] = []
-        found = [*_installed_plugins(), *_folder_plugins()]
         switched_off = _switched_off()
-        # The built-ins go first, so that no other plugin can take their names.
-        for plugin in sorted(found, key=lambda plugin: plugin.source != BUILT_IN):
-            if third_party or plugin.source == BUILT_IN:
-                plugin.enabled = plugin.source == BUILT_IN or plugin.name not in switched_off
-                self.add(plugin)
+        with _working_folder_off_the_path():
+            found = [*_installed_plugins(), *_folder_plugins()]
+            # The built-ins go first, so that no other plugin can take their names.
+            for plugin in sorted(found, key=lambda plugin: plugin.source != BUILT_IN):
+                if third_party or plugin.source == BUILT_IN:
+                    plugin.enabled = plugin.source == BUILT_IN or plugin.name not in switched_off
+                    self.add(plugin)
 
     def add(self, plugin: Plugin) -> None:
         self.plugins.append(plugin)
         if not plugin.enabled:
             return
         try:
-            self._register(plugin)
-        except InputError as error:
-            plugin.error = str(error)
-        except (Exception, SystemExit) as error:
-            plugin.error = describe(error)
+            # What a plugin prints must not end up in a table on standard output.
+            with blaming("It"), redirect_stdout(sys.stderr):
+                self._register(plugin)
+        except (InputError, MemoryError) as error:
+            plugin.error = str(error) or "It ran out of memory."
 
     def _register(self, plugin: Plugin) -> None:
         module = plugin.load()
+        plugin.version = plugin.version or str(getattr(module, "__version__", ""))
         wanted = getattr(module, "DENSISCOPE_API", API_VERSION)
         if wanted != API_VERSION:
-            raise PluginError(f"It needs plugin API {wanted}, and this is API {API_VERSION}.")
+            raise PluginError(f"It needs plugin API {wanted!r}, and this is API {API_VERSION}.")
+        _check_hooks(module)
         # A manager for each plugin, because one hook that raises would abort a shared call.
         manager = pluggy.PluginManager("densiscope")
         manager.add_hookspecs(hooks)
         manager.register(module, plugin.name)
-        manager.check_pending()
         offers = []
         for catalogue in (self.metrics, self.algorithms, self.readers):
             answers = getattr(manager.hook, f"densiscope_{catalogue.kind}s")()
@@ -125,9 +168,20 @@ class Registry:
             catalogue.check(items)
             offers.append((catalogue, items))
         if not any(items for _, items in offers):
-            raise PluginError("It provides nothing. Is each hook marked with @hookimpl?")
+            raise PluginError(f"It provides nothing. The hooks are {', '.join(_HOOKS)}.")
         for catalogue, items in offers:
             catalogue.add(items, plugin)
+
+
+def _check_hooks(module: object) -> None:
+    for name in dir(module):
+        value = getattr(module, name)
+        marked = isroutine(value) and hasattr(value, "densiscope_impl")
+        if marked or (isroutine(value) and name.startswith("densiscope_")):
+            if name not in _HOOKS:
+                raise PluginError(f"{name} is not a hook. The hooks are {', '.join(_HOOKS)}.")
+            if not marked:
+                raise PluginError(f"Its hook {name} is not marked with @hookimpl.")
 
 
 @cache
@@ -141,24 +195,38 @@ def switch(name: str, *, on: bool) -> None:
     names = _switched_off() - {name} if on else _switched_off() | {name}
     folders.home().mkdir(parents=True, exist_ok=True)
     with replacing(_switch_file()) as file:
-        file.write(json.dumps(sorted(names)).encode())
+        file.write("\n".join(sorted(names)).encode())
 
 
 def _switch_file() -> Path:
-    return folders.home() / "plugins-off.json"
+    return folders.home() / "plugins-off.txt"
 
 
 def _switched_off() -> set[str]:
-    return set(json.loads(_switch_file().read_bytes())) if _switch_file().exists() else set()
+    file = _switch_file()
+    return set(file.read_text("utf-8", "replace").splitlines()) if file.is_file() else set()
+
+
+@contextmanager
+def _working_folder_off_the_path() -> Iterator[None]:
+    """Python may put it on its path, and a folder of data is not trusted to hold code."""
+    hidden = [
+        (place, entry)
+        for place, entry in enumerate(sys.path)
+        if entry in ("", ".") or (place == 0 and Path(entry).resolve() == Path.cwd())
+    ]
+    for place, _ in reversed(hidden):
+        del sys.path[place]
+    try:
+        yield
+    finally:
+        for place, entry in hidden:
+            sys.path.insert(place, entry)
 
 
 def _installed_plugins() -> Iterator[Plugin]:
-    # Python may put the working folder first on its path, and a data folder is not trusted.
-    search = [entry for entry in sys.path if entry]
-    if sys.path and Path(sys.path[0]).resolve() == Path.cwd():
-        search = sys.path[1:]
     seen = set()
-    for package in metadata.distributions(path=search):
+    for package in metadata.distributions():
         entries = package.entry_points.select(group="densiscope")
         if entries and (name := package.name) not in seen:
             seen.add(name)
@@ -171,7 +239,12 @@ def _installed_plugins() -> Iterator[Plugin]:
 
 def _load_afresh(entry: metadata.EntryPoint) -> object:
     importlib.invalidate_caches()
-    sys.modules.pop(entry.module, None)
+    for name, module in list(sys.modules.items()):
+        # Compiled extensions stay, as most cannot be loaded twice.
+        if f"{name}.".startswith(f"{entry.module}.") and str(
+            getattr(module, "__file__", "")
+        ).endswith(".py"):
+            del sys.modules[name]
     return entry.load()
 
 

@@ -6,46 +6,58 @@ import numpy as np
 
 from densiscope.api import (
     NONE,
-    SLACK,
     Flags,
     Floats,
-    InputError,
     Ints,
     NormSpace,
     Pairs,
     PluginError,
 )
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.measures import Measure, RowMeasure
+from densiscope.index.measures import Measure, RowMeasure, shown
 from densiscope.index.scan import ScanIndex
 from densiscope.index.streams import selected
 from densiscope.index.tree.index import TreeIndex
 
 _PIVOTS = 8
+_ROUGHNESS = 1e-3
+"""A generous share for rounding: a formula with an arc cosine loses most digits near zero."""
 
 
 class BoundedIndex(ScanIndex):
     def __init__(self, measure: Measure, lower_bound: NormSpace) -> None:
         self._bound = TreeIndex(lower_bound)
         super().__init__(measure, self._bound.rows)
-        self._spot_check(lower_bound)
-
-    def _spot_check(self, bound: NormSpace) -> None:
-        """A false promise would lose neighbours silently, so some near and far pairs test it."""
         random = np.random.default_rng(0)
         points = random.integers(len(self), size=min(len(self), 256))
         others = np.append((points + 1) % len(self), random.permutation(points))
-        sources, targets = self.rows[np.tile(points, 2)], self.rows[others]
-        least = np.linalg.norm(bound.points[sources] - bound.points[targets], bound.p, axis=1)
-        if (least > bound.to_norm(self.measure.paired(sources, targets) * SLACK)).any():
-            promise = (
-                "triangle inequality" if isinstance(self.measure, RowMeasure) else "lower bound"
+        points = np.tile(points, 2)
+        gaps = lower_bound.points[self.rows[points]] - lower_bound.points[self.rows[others]]
+        least = np.linalg.norm(gaps, lower_bound.p, axis=1)
+        self._tolerance = _ROUGHNESS * least.mean()
+        self._verified(Pairs(points, others, least))
+
+    def _verified(self, bounds: Pairs) -> Pairs:
+        """The pairs with their true distances.
+
+        A false promise would lose neighbours silently. So it is tested on some near and far pairs
+        at the start, and then on every pair that is measured.
+        """
+        pairs = self._remeasured(bounds.source, bounds.target)
+        broken = bounds.distance > self._bound.space.to_norm(pairs.distance) + self._tolerance
+        if broken.any():
+            is_row = isinstance(self.measure, RowMeasure)
+            a, b = (shown(self.measure.points[self.rows[end[broken][0]]]) for end in pairs[:2])
+            raise PluginError(
+                f"{self.measure.culprit} breaks the "
+                f"{'triangle inequality' if is_row else 'lower bound'} that it declares: "
+                f"it puts {a} and {b} too close together."
             )
-            raise PluginError(f"{self.measure.culprit} breaks the {promise} that it declares.")
+        return pairs
 
     def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         def refine(candidates: Pairs) -> Pairs:
-            pairs = self._remeasured(candidates.source, candidates.target)
+            pairs = self._verified(candidates)
             return selected(pairs, pairs.distance <= radii[pairs.source])
 
         return self._bound.listed(sources, radii, later_only, refine, self.measure.threads)
@@ -79,7 +91,7 @@ def pivot_bound(measure: Measure) -> NormSpace:
         columns.append(measure.matrix(rows[[to_nearest_pivot.argmax()]], rows)[0])
         to_nearest_pivot = np.minimum(to_nearest_pivot, columns[-1])
     profile = np.column_stack(columns)
-    if not np.isfinite(profile).all():
-        raise InputError(f"{measure.culprit} declares the triangle inequality, yet gave infinity.")
-    rounding = 1e-12 * profile.max()
-    return NormSpace(profile, np.inf, to_norm=lambda distance: distance + rounding)
+    rounding = (1e-6 if measure.points.dtype == np.float32 else 1e-12) * profile.max()
+    return NormSpace(
+        profile, np.inf, to_norm=lambda distance: distance * (1 + _ROUGHNESS) + rounding
+    )

@@ -1,7 +1,9 @@
 """Exact distances for the scan, from each form of metric. Every answer is checked."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from textwrap import shorten
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -15,13 +17,21 @@ from densiscope.api import (
     PluginError,
     RowSpace,
     checkpoint,
+    stage,
 )
 from densiscope.api.threads import THREADS
-from densiscope.blame import blaming, describe
+from densiscope.blame import blaming, cancellable
 
 _GAPS_AT_ONCE = 1 << 16
 _SOURCES_A_BLOCK = 32
 _WORTH_COMPILING = 300
+_COMPILED_TYPES = (np.float64, np.float32, np.int64, np.bool_)
+_MOST_COLUMNS_ON_STACK = 10_000
+_PIECE_SECONDS = 0.01
+
+
+def shown(point: Any) -> str:
+    return shorten(repr(point.tolist() if hasattr(point, "tolist") else point), 120)
 
 
 class Measure(ABC):
@@ -46,21 +56,31 @@ class Measure(ABC):
     @abstractmethod
     def _paired(self, sources: Ints, targets: Ints) -> Array: ...
 
-    def _matrix(self, sources: Ints, targets: Ints) -> Array:
-        flat = self._paired(np.repeat(sources, len(targets)), np.tile(targets, len(sources)))
-        return flat.reshape(len(sources), len(targets))
+    @abstractmethod
+    def _matrix(self, sources: Ints, targets: Ints) -> Array: ...
 
     def _checked(self, distances: Array, sources: Ints, targets: Ints) -> Floats:
         distances = np.asarray(distances, np.float64)
-        if not distances.min(initial=0) >= 0:
-            wrong = ~(distances >= 0)
+        if not (distances.min(initial=0) >= 0 and distances.max(initial=0) < np.inf):
+            wrong = ~(distances >= 0) | np.isinf(distances)
             a, b = (np.broadcast_to(rows, wrong.shape)[wrong][0] for rows in (sources, targets))
-            between = " ".join(f"{self.points[a]} and {self.points[b]}".split())
             raise PluginError(
                 f"{self.culprit} gave {distances[wrong][0]:g} as the distance between "
-                f"{between:.200}. A distance must be a number that is not negative."
+                f"{shown(self.points[a])} and {shown(self.points[b])}. "
+                "A distance must be a finite number that is not negative."
             )
         return distances
+
+    def _require_symmetry(self) -> None:
+        """The scan measures each pair one way only, so a few are tried both ways first."""
+        rows = np.unique(np.linspace(0, len(self.points) - 1, 6).astype(np.int32))
+        matrix = self.matrix(rows, rows)
+        for a, b in np.argwhere(abs(matrix - matrix.T) > 1e-4 * matrix.max() + 1e-7):
+            raise PluginError(
+                f"{self.culprit} is not symmetric: it gave {matrix[a, b]:g} from "
+                f"{shown(self.points[rows[a]])} to {shown(self.points[rows[b]])}, "
+                f"and {matrix[b, a]:g} back."
+            )
 
 
 class NormMeasure(Measure):
@@ -107,12 +127,14 @@ class BlockMeasure(Measure):
     def __init__(self, space: BlockSpace, culprit: str) -> None:
         super().__init__(space.points, culprit)
         self.function = space.distances
+        self._require_symmetry()
 
     def _matrix(self, sources: Ints, targets: Ints) -> Array:
         wanted = len(sources), len(targets)
         if 0 in wanted:
             return np.empty(wanted)
-        distances = np.asarray(self.function(self.points[sources], self.points[targets]))
+        # A copy, because the scan writes to it.
+        distances = np.array(self.function(self.points[sources], self.points[targets]), np.float64)
         if distances.shape != wanted:
             raise PluginError(
                 f"{self.culprit} returned the shape {distances.shape} for blocks of "
@@ -138,34 +160,75 @@ class BlockMeasure(Measure):
 
 
 class RowMeasure(Measure):
+    """Each call gets its own copies of the rows, whether it is compiled or not."""
+
     def __init__(self, space: RowSpace, culprit: str) -> None:
         super().__init__(space.points, culprit)
         self.function = space.distance
-        self._compiled: Callable[[Ints, Ints], Floats] | None = None
-        if len(self.points) > _WORTH_COMPILING:
-            self._compile()
-        if not self._compiled:
+        self._loop = self._python_loop
+        self._pairs_at_once = 1
+        self._require_symmetry()  # Before compiling, as Python's own errors say more.
+        if len(self.points) <= _WORTH_COMPILING:
             self.threads = 1
-            self._rows = list(self.points)
+        elif obstacle := self._compile():
+            self.threads = 1
+            self.remark = f"{culprit} runs slowly, as plain Python, because {obstacle}."
+            if not space.triangle_inequality:
+                self.remark += " It declares no triangle inequality, so every pair is measured."
 
-    def _compile(self) -> None:
-        why = "its rows are not plain numbers"
-        if self.points.dtype == np.float64 and self.points.ndim == 2:
-            from densiscope.index.tree.row_function import compile_row_function
+    def _compile(self) -> str:
+        """Returns what stood in the way, if anything did."""
+        if self.points.dtype not in _COMPILED_TYPES or self.points.ndim != 2:
+            return "its points are not a matrix of numbers"
+        if self.points.shape[1] > _MOST_COLUMNS_ON_STACK:
+            return f"its rows have over {_MOST_COLUMNS_ON_STACK:,} columns"
+        from densiscope.index.tree.row_function import compile_row_function
 
-            try:
-                self._compiled = compile_row_function(self.function, self.points)
-                return
-            except Exception as error:  # numba raises many kinds, and all mean the same here.
-                reason = describe(error).split("frontend)")[-1].split('File "')[0].strip()
-                why = f"numba cannot compile it ({reason:.160})"
-        self.remark = f"{self.culprit} runs slowly, as plain Python, because {why}."
+        stage("Compiling the metric")
+        try:
+            self._loop = cancellable(compile_row_function)(self.function, self.points)
+        except Exception as error:  # numba raises many kinds, and all mean the same here.
+            lines = re.sub(r"\x1b\[\d+m", "", str(error)).strip().splitlines()  # Drops colours.
+            reason = next((line for line in lines if not line.startswith("Failed in")), repr(error))
+            return f"numba cannot compile it ({reason.strip(' .:'):.160})"
+        return ""
+
+    def _python_loop(self, ours: Array, theirs: Array, stride: int, distances: Floats) -> None:
+        if not stride:
+            lines, columns = np.indices(distances.shape).reshape(2, -1)
+            ours, theirs = ours[lines], theirs[columns]
+        with np.errstate(divide="log", invalid="log", call=_StrictDivision()):
+            distances.flat[:] = list(map(float, map(self.function, ours, theirs)))
 
     def _paired(self, sources: Ints, targets: Ints) -> Array:
-        if self._compiled:
-            return self._compiled(sources, targets)
-        distances = []
-        for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
+        return self._fill(sources, targets, 1, np.empty((len(sources), 1)))[:, 0]
+
+    def _matrix(self, sources: Ints, targets: Ints) -> Array:
+        return self._fill(sources, targets, 0, np.empty((len(sources), len(targets))))
+
+    @cancellable
+    def _fill(self, sources: Ints, targets: Ints, stride: int, distances: Floats) -> Floats:
+        """In pieces of whole lines, or of part of one, that are sized by the last one's time."""
+        done, width = 0, distances.shape[1]
+        while done < distances.size:
             checkpoint()
-            distances.append(float(self.function(self._rows[source], self._rows[target])))
-        return np.array(distances)
+            began, most = perf_counter(), self._pairs_at_once
+            line, column = divmod(done, width)
+            lines = slice(line, line + (1 if column else max(1, most // width)))
+            columns = slice(column, column + most)
+            piece = distances[lines, columns]
+            ours = self.points.take(sources[lines], axis=0)
+            theirs = self.points.take(targets[lines if stride else columns], axis=0)
+            self._loop(ours, theirs, stride, piece)
+            done += piece.size
+            fitting = piece.size * _PIECE_SECONDS / (perf_counter() - began + 1e-7)
+            self._pairs_at_once = max(1, int(min(fitting, 8 * most)))
+        return distances
+
+
+class _StrictDivision:
+    """NumPy logs its faults here. Dividing one number by zero raises, as it does when compiled."""
+
+    def write(self, fault: str) -> None:
+        if "scalar" in fault and ("divide" in fault or "remainder" in fault):
+            raise ZeroDivisionError("division by zero")

@@ -110,7 +110,8 @@ class ScanIndex(Index):
     def distances(self, sources: Ints, targets: Ints) -> Floats:
         matrix = self.measure.matrix(self.rows[sources], self.rows[targets])
         # A plugin's rounding error must not part a point from itself.
-        return np.where(sources[:, None] == targets, 0.0, matrix)
+        matrix[sources[:, None] == targets] = 0
+        return matrix
 
     def pool(self, radius: float) -> Pool:
         if sum(len(pairs.source) for pairs in self._links(radius)) > _KEPT_PAIRS:

@@ -1,54 +1,103 @@
-"""Compiling a plugin's function of two rows."""
+"""Compiling a plugin's function of two rows into the loop that calls it."""
 
+import dis
+import inspect
+import sys
 import warnings
-from collections.abc import Callable
-from functools import cache
+from functools import partial
+from types import CellType, CodeType, FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, is_jitted
+from numba.np.arrayobj import populate_array
 
-from densiscope.api import Floats, Ints, in_parallel
-from densiscope.api.compiling import jit
+from densiscope.api import Array
 
-_ROW = types.Array(types.float64, 1, "C", readonly=True)
-_DISTANCE = types.float64(_ROW, _ROW)
-
-
-def _measure(
-    function: Any, points: Floats, sources: Ints, targets: Ints, distances: Floats
-) -> None:
-    for pair in range(len(distances)):
-        distances[pair] = function(points[sources[pair]], points[targets[pair]])
+_KNOWN_TO_NUMBA = {"numba", "numpy", *sys.stdlib_module_names}
+# Bounds checks and Python's error model turn a slip into an error, and not a wrong answer.
+_jit = partial(numba.njit, boundscheck=True, error_model="python", no_cfunc_wrapper=True)
 
 
-@cache
-def _measuring_loop() -> Any:
-    """Typed by the function's signature alone, so one cached loop serves every plugin."""
-    loop: Any = jit(_measure)
-    rows, matrix = types.int32[::1], _ROW.copy(ndim=2)
-    loop.compile((types.FunctionType(_DISTANCE), matrix, rows, rows, types.float64[::1]))
-    loop.disable_compile()
-    return loop
+def compile_row_function(function: Any, points: Array) -> Any:
+    """Raises whatever numba does if it cannot compile `function`.
+
+    The loop takes `(ours, theirs, stride, distances)`. It measures row i of `ours` against the
+    rows of `theirs` from `i * stride` on, as many as fill line i of `distances`.
+    """
+    distance, row = _of_two_rows(function), _row_copier(points.shape[1])
+
+    def loop(ours: Array, theirs: Array, stride: int, distances: Array) -> None:
+        for line in range(distances.shape[0]):
+            for column in range(distances.shape[1]):
+                a, b = row(ours, line), row(theirs, line * stride + column)
+                distances[line, column] = distance(a, b)
+
+    block = numba.from_dtype(points.dtype)[:, ::1]
+    signature = types.void(block, block, types.intp, types.float64[:, ::1])
+    with warnings.catch_warnings(action="ignore"):
+        return _jit(signature, nogil=True)(loop)
 
 
-def compile_row_function(function: Any, points: Floats) -> Callable[[Ints, Ints], Floats]:
-    """Raises whatever numba does if it cannot compile `function`."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        # Bounds checks turn a plugin's slip into an error, where it would be a wrong answer.
-        options = {"nogil": True, "boundscheck": True, "error_model": "numpy"}
-        fast = numba.njit(_DISTANCE, **options)(getattr(function, "py_func", function))
-    loop, points = _measuring_loop(), np.ascontiguousarray(points)
+def _of_two_rows(function: Any) -> Any:
+    """numba knows no `partial`, so this writes the call out, with constants for the rest."""
+    bound = function if isinstance(function, partial) else partial(function)
+    if not is_jitted(inner := _for_numba(bound.func, {})):
+        raise TypeError(f"it is a {type(inner).__name__}, and not a plain Python function")
+    call = inspect.signature(bound.func).bind(*bound.args, None, None, **bound.keywords)
+    call.apply_defaults()
+    constants = {f"_{name}": _for_numba(value, {}) for name, value in call.arguments.items()}
+    arguments = list(constants)
+    arguments[len(bound.args) : len(bound.args) + 2] = "a", "b"
+    source = f"lambda a, b: inner({', '.join(arguments)})"
+    return _jit(inline="always")(eval(source, {"inner": inner, **constants}))
 
-    def paired(sources: Ints, targets: Ints) -> Floats:
-        arrays = sources.astype(np.int32), targets.astype(np.int32), np.empty(len(sources))
 
-        def measure(first: int, last: int) -> None:
-            loop(fast, points, *(array[first:last] for array in arrays))
+def _for_numba(value: Any, done: dict[Any, Any]) -> Any:
+    """A function becomes a jitted copy, whose globals and closure are treated likewise."""
+    if isinstance(value, list):
+        return tuple(value)
+    value = value.py_func if is_jitted(value) else value
+    if not inspect.isfunction(value) or str(value.__module__).split(".")[0] in _KNOWN_TO_NUMBA:
+        return value
+    if value not in done:
+        names = {"abs": np.abs, **value.__globals__}  # numba's own abs takes no array.
+        originals = value.__closure__ or ()
+        cells = tuple(CellType() for _ in originals)
+        copy = FunctionType(value.__code__, names, None, value.__defaults__, cells)
+        # A loop must be pasted in to be vectorised, but pasting stops array expressions fusing.
+        loops = any(step.opname == "FOR_ITER" for step in dis.get_instructions(value))
+        inline = "always" if loops else "never"
+        done[value] = _jit(copy, inline=inline, forceinline=True, no_cpython_wrapper=True)
+        for name in _names_in(value.__code__) & names.keys():
+            names[name] = _for_numba(names[name], done)
+        for cell, original in zip(cells, originals, strict=True):
+            cell.cell_contents = _for_numba(original.cell_contents, done)
+    return done[value]
 
-        in_parallel(measure, len(sources), grain=8192, report=False)
-        return arrays[-1]
 
-    return paired
+def _names_in(code: CodeType) -> set[str]:
+    nested = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*nested)
+
+
+def _row_copier(width: int) -> Any:
+    """`matrix[line].copy()`, on the stack, so a function that changes its rows does no harm.
+
+    With a constant width and no reference count, LLVM unrolls the loops and drops the copy.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        matrix = context.make_array(signature.args[0])(context, builder, values[0])
+        item, constant = matrix.data.type.pointee, partial(context.get_constant, types.intp)
+        size, length = constant(context.get_abi_sizeof(item)), constant(width)
+        copy = cgutils.alloca_once(builder, item, size=width)
+        source = builder.gep(matrix.data, [builder.mul(values[1], length)])
+        cgutils.raw_memcpy(builder, copy, source, length, size)
+        row = context.make_array(signature.return_type)(context, builder)
+        return populate_array(row, copy, [length], [size], size, meminfo=None)._getvalue()
+
+    return intrinsic(lambda _, matrix, line: (matrix.copy(ndim=1)(matrix, types.intp), emit))

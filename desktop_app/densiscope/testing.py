@@ -1,0 +1,226 @@
+"""The checks behind `densiscope plugins check`, for use in a plugin's own tests."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from densiscope.api import (
+    SLACK,
+    Array,
+    BlockSpace,
+    Flags,
+    Floats,
+    Index,
+    InputError,
+    Metric,
+    NormSpace,
+    PluginError,
+    RowSpace,
+    Space,
+    Value,
+)
+from densiscope.blame import blaming, guarded
+from densiscope.data.points import given_values, usable_points
+from densiscope.index import build_index
+from densiscope.index.measures import shown
+from densiscope.index.streams import joined
+from densiscope.settings import with_defaults
+
+__all__ = ["Report", "check_metric", "examine_metric"]
+
+_ROWS = 3200  # Enough for the app to choose the index that it uses for large data.
+_PAIRED = 150
+_QUERIED = 40
+_ROUNDING = 1e-7
+_RUNNING = "running"
+
+
+@dataclass
+class Report:
+    """`checks` maps each check to a counter-example, or to "" if it passed."""
+
+    metric: str
+    checks: dict[str, str] = field(default_factory=dict)
+    speed: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return not any(self.checks.values())
+
+    def __str__(self) -> str:
+        lines = [
+            f"  FAILED  {check}: {example}" if example else f"  ok      {check}"
+            for check, example in self.checks.items()
+        ]
+        verdict = f"The metric {self.metric} {'passed' if self.passed else 'failed'}."
+        return "\n".join(filter(None, [verdict, *lines, self.speed]))
+
+
+def check_metric(metric: Metric, points: Any = None, /, **parameters: object) -> None:
+    """Raise `AssertionError`, with a counter-example, unless `metric` is a sound distance.
+
+    It is tested on `points`, or else on made-up rows of the kind that it takes.
+    """
+    report = examine_metric(metric, points, **parameters)
+    if not report.passed:
+        raise AssertionError(str(report))
+
+
+def examine_metric(metric: Metric, points: Any = None, /, **parameters: object) -> Report:
+    """The same checks, with their outcome as a value."""
+    for name in parameters.keys() - {parameter.name for parameter in metric.parameters}:
+        raise InputError(f"The metric {metric.name} has no parameter {name!r}.")
+    values = with_defaults(metric.parameters, parameters)
+    if points is not None:
+        return _examine(metric, points, values)
+    reports = []
+    # A metric may assume a number of columns without declaring it.
+    for width in [len(metric.columns)] if metric.columns else [3, 2, 4]:
+        reports.append(_examine(metric, _made_up(metric, width), values))
+        if _RUNNING not in reports[-1].checks:
+            return reports[-1]
+    reports[0].checks[_RUNNING] += " The rows were made up. If it needs others, give your own."
+    return reports[0]
+
+
+def _examine(metric: Metric, points: Any, values: dict[str, Value]) -> Report:
+    report, culprit = Report(metric.name), f"The metric {metric.name!r}"
+    given = given_values(points, metric)
+    given = given[np.random.default_rng(0).permutation(len(given))[:_ROWS]]
+    usable = usable_points(given, (), None, "none", metric)
+    try:
+        with blaming(culprit), np.errstate(all="ignore"):
+            if metric.undefined:
+                usable = usable.without(dict(metric.undefined(usable.values)))
+            rows = usable.values
+            if len(rows) < 3:
+                raise InputError("The checks need at least three rows that it can use.")
+            rows.flags.writeable = False
+            space = guarded(metric, culprit).space(rows, **values)
+            if not isinstance(space, Space) or len(space.points) != len(rows):
+                raise PluginError(f"{culprit} must return a space with one point for each row.")
+            truth = _brute_force(space, _PAIRED, _PAIRED)
+            report.checks.update(_properties(space, truth, rows))
+            if report.passed:
+                began = perf_counter()
+                index = build_index(space, culprit)
+                built = perf_counter() - began
+                report.checks["agreement with brute force"] = _disagreement(index, space, rows)
+                report.speed = _speed(index, float(np.quantile(truth, 0.02)), built)
+    except InputError as error:
+        report.checks[_RUNNING] = str(error)
+    return report
+
+
+def _made_up(metric: Metric, width: int) -> Array:
+    """With the values that formulas trip on: zeros, both signs, several sizes and equal rows."""
+    random = np.random.default_rng(0)
+    shape = _ROWS, width
+    numbers = (random.uniform(-8, 8, shape) * random.choice([0.1, 1, 10], (_ROWS, 1))).round(3)
+    rows = np.where(random.random(shape) < 0.05, 0.0, numbers)
+    if metric.takes != "numbers":
+        words = [
+            "".join(random.choice(list("abcdé "), n)) + "s" for n in random.integers(9, size=_ROWS)
+        ]
+        rows = rows.astype(object)
+        rows[:, -1] = words if metric.takes == "text" else random.choice(words[:4], _ROWS).tolist()
+    rows[:200] = rows[random.integers(8, size=200)]
+    return rows[:, -1] if metric.takes == "text" else rows
+
+
+def _brute_force(space: Space, height: int, width: int) -> Floats:
+    """From the first rows to the first rows, with no index and nothing compiled."""
+    ours, theirs = space.points[:height].copy(), space.points[:width].copy()
+    if isinstance(space, RowSpace):
+        distance = space.distance
+        return np.array([[float(distance(copy(a), copy(b))) for b in theirs] for a in ours])
+    if isinstance(space, BlockSpace):
+        matrix = np.asarray(space.distances(ours, theirs), np.float64)
+        if matrix.shape != (wanted := (len(ours), len(theirs))):
+            raise PluginError(f"It returned the shape {matrix.shape}, and not {wanted}.")
+        return matrix
+    return np.asarray(space.from_norm(_norms(space, height, width)), np.float64)
+
+
+def _norms(space: NormSpace, height: int, width: int) -> Floats:
+    points = np.asarray(space.points, np.float64).reshape(len(space.points), -1)
+    return np.array([np.linalg.norm(points[:width] - a, space.p, axis=1) for a in points[:height]])
+
+
+def _properties(space: Space, truth: Floats, rows: Array) -> Iterator[tuple[str, str]]:
+    def d(a: int, b: int) -> str:
+        return f"d({shown(rows[a])}, {shown(rows[b])}) = {truth[a, b]:.9g}"
+
+    def first(wrong: Flags, rest: Callable[[int, int], str] = lambda a, b: "") -> str:
+        return next((d(a, b) + rest(a, b) for a, b in np.argwhere(wrong)), "")
+
+    invalid = first(~(truth >= 0) | np.isinf(truth))
+    yield "finite, non-negative values", invalid
+    if invalid:
+        return
+    error = _ROUNDING * truth.max()
+    yield "zero self-distance", first(np.eye(len(truth), dtype=bool) & (truth > error))
+    yield "symmetry", first(abs(truth - truth.T) > error, lambda a, b: f", but {d(b, a)}")
+    if isinstance(space, RowSpace) and space.triangle_inequality:
+        detours = truth[:, None] + truth.T
+        via = detours.argmin(axis=2)
+        yield (
+            "triangle inequality",
+            first(
+                truth > detours.min(axis=2) + error,
+                lambda a, b: f", but {d(a, via[a, b])} and {d(via[a, b], b)}",
+            ),
+        )
+    if isinstance(space, BlockSpace) and (bound := space.lower_bound):
+        least = _norms(bound, _PAIRED, _PAIRED)
+        yield (
+            "lower bound",
+            first(
+                least > bound.to_norm(truth * SLACK),
+                lambda a, b: f", but the bound has them {least[a, b]:.9g} apart",
+            ),
+        )
+    if isinstance(space, NormSpace):
+        norms = _norms(space, _PAIRED, _PAIRED)
+        back = np.asarray(space.to_norm(truth))
+        yield (
+            "to_norm undoes from_norm",
+            first(
+                abs(space.from_norm(back) - truth) > error,
+                lambda a, b: (
+                    f" from the norm {norms[a, b]:.9g}, but to_norm gives {back[a, b]:.9g}"
+                ),
+            ),
+        )
+
+
+def _disagreement(index: Index, space: Space, rows: Array) -> str:
+    truth = _brute_force(space, _QUERIED, len(rows))
+    error = _ROUNDING * truth.max()
+    for radius in np.quantile(truth, [0.002, 0.02, 0.3]):
+        pairs = joined(index.pairs_within(radius, index.points_by_row[:_QUERIED]))
+        found = np.full(truth.shape, np.inf)
+        found[index.rows[pairs.source], index.rows[pairs.target]] = pairs.distance
+        wrong = np.where(found < np.inf, ~(abs(found - truth) <= error), ~(truth >= radius - error))
+        for a, b in np.argwhere(wrong):
+            answer = f"has {found[a, b]:.9g}" if found[a, b] < np.inf else "misses the pair"
+            return (
+                f"d({shown(rows[a])}, {shown(rows[b])}) = {truth[a, b]:.9g}, "
+                f"but within {radius:.9g} the index {answer}"
+            )
+    return ""
+
+
+def _speed(index: Index, radius: float, built: float) -> str:
+    some = np.arange(min(len(index), _PAIRED))
+    began = perf_counter()
+    joined(index.pairs_within(radius, some))
+    rate = len(some) / (perf_counter() - began)
+    return (
+        f"Speed: {built:.2g} s to index {len(index):,} rows, then {rate:,.0f} neighbourhoods "
+        f"a second. {index.remark}"
+    ).strip()

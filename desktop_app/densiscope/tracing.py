@@ -106,6 +106,10 @@ class Trace:
     def __len__(self) -> int:
         return len(self._steps)
 
+    @property
+    def has_queue(self) -> bool:
+        return len(self._queued_rows) > 0
+
     def __getitem__(self, number: int) -> TraceStep:
         action, *rest = self._steps[number].tolist()
         return TraceStep(Action(action), *rest)

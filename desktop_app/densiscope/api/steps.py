@@ -37,7 +37,10 @@ class Line(NamedTuple):
     (at the step's point) by name, and `point`, `cluster` and `value` from the step. `centre` is
     the point last queried, `seed` the last one picked, and `count` the number of points (or
     their weight) within eps of the centre.
+
+    A line with `only_if=(parameter, value)` is shown only when the parameter has that value.
     """
 
     code: str
     sentence: str = ""
+    only_if: tuple[str, object] | None = None

@@ -17,7 +17,7 @@ from densiscope.files import map_positions, read_without_doubt, refuse_to_overwr
 from densiscope.pipeline import Pipeline, Run, checked
 from densiscope.registry import Registry
 from densiscope.settings import Settings
-from densiscope.wording import excluded_lines, outcome
+from densiscope.wording import excluded_lines, listed, outcome
 
 READER_OPTIONS = {
     "sheet": "the sheet of a workbook",
@@ -93,8 +93,7 @@ def _summary(table: Table, found: Run) -> Iterator[str]:
 
     settings = found.settings
     yield from table.notes
-    more = f" and {len(settings.columns) - 20:,} more" if len(settings.columns) > 20 else ""
-    yield f"Columns: {', '.join(settings.columns[:20])}{more}"
+    yield f"Columns: {listed(settings.columns, 20)}"
     values = (
         f"{name}={value}{' (suggested)' * (name in found.suggested)}"
         for name, value in settings.parameters.items()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,7 @@ class Points:
     weights: Floats | None
     row_count: int
     exclusions: dict[str, Ints]
+    units: Floats  # For each column, one unit of `values` in the user's own, before scaling.
 
     @cached_property
     def usable_rows(self) -> Ints:
@@ -47,7 +48,8 @@ class Points:
         if keep.all():
             return self
         weights = None if self.weights is None else self.weights[keep]
-        return Points(self.values.compress(keep, axis=0), weights, self.row_count, exclusions)
+        values = self.values.compress(keep, axis=0)
+        return replace(self, values=values, weights=weights, exclusions=exclusions)
 
 
 def column_values(table: Table, columns: tuple[str, ...], metric: Metric) -> Array:
@@ -112,9 +114,10 @@ def usable_points(
     checked = None if weights is None else _checked_weights(weights, len(values))
     if checked is not None:
         gaps["the weight is missing or infinite"] = ~np.isfinite(checked)
-    points = Points(values, checked, len(values), {}).without(gaps)
-    values = points.values[:, 0] if metric.takes == "text" else _scaled(points.values, scale)
-    return Points(values, points.weights, points.row_count, points.exclusions)
+    points = Points(values, checked, len(values), {}, np.ones(values.shape[1])).without(gaps)
+    if metric.takes == "text":
+        return replace(points, values=points.values[:, 0])
+    return points if scale == "none" or not len(points.values) else _scaled(points, scale)
 
 
 _is_gap = np.frompyfunc(
@@ -151,13 +154,12 @@ def _checked_weights(weights: object, count: int) -> Floats:
     return checked
 
 
-def _scaled(values: Array, scale: str) -> Array:
-    if scale == "none" or not len(values):
-        return values
-    scaled = np.empty_like(values)
-    for place, column in enumerate(values.T):
+def _scaled(points: Points, scale: str) -> Points:
+    scaled, units = np.empty_like(points.values), points.units.copy()
+    for place, column in enumerate(points.values.T):
         checkpoint()
         low, high = column.min() / 2, column.max() / 2  # Halves, so that no span overflows.
         unit = (column / 2 - low) / (high - low or 1)
-        scaled[:, place] = unit if scale == "minmax" else (unit - unit.mean()) / (unit.std() or 1)
-    return scaled
+        centre, spread = (0, 1) if scale == "minmax" else (unit.mean(), unit.std() or 1)
+        scaled[:, place], units[place] = (unit - centre) / spread, (high - low) * spread * 2
+    return replace(points, values=scaled, units=units)

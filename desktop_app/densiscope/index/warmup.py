@@ -30,7 +30,14 @@ def start() -> None:
         # -P keeps the working folder off the import path.
         command = [sys.executable, "-P", "-m", __name__]
         _process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        atexit.register(_process.terminate)
+        atexit.register(stop)
+
+
+def stop() -> None:
+    """What it has compiled so far is kept for the next start."""
+    if _process:
+        _process.terminate()
+        _process.wait()
 
 
 def is_compiling(level: str = "dbscan") -> bool:
@@ -50,24 +57,22 @@ def wait(level: str = "dbscan") -> None:
 def compile_everything() -> None:
     import numpy as np
 
-    from densiscope.api import NormSpace
-    from densiscope.index.tree.index import TreeIndex
+    from densiscope.analysis.exercise import exercise
     from densiscope.index.tree.row_function import compile_row_function
-    from densiscope.pipeline import run_algorithm
+    from densiscope.pipeline import Dataset, cluster_dataset
     from densiscope.registry import Registry
+    from densiscope.settings import Settings
 
-    points = np.random.default_rng(0).random((5000, 2))
-    index = TreeIndex(NormSpace(points))
-    algorithms = Registry(third_party=False).algorithms
-    settings = {"eps": 0.02, "min_samples": 5}
-    run_algorithm(algorithms["dbscan"], index, settings)
-    index.nearest(2)
+    registry, points = Registry(third_party=False), np.random.default_rng(0).random((5000, 2))
+    dataset = Dataset(points, None, Settings(), registry)
+    index = dataset.index
+    cluster_dataset(dataset, Settings(), registry)
     _marker("dbscan").touch()
 
-    for algorithm in algorithms:
-        run_algorithm(algorithm, index, settings)
+    for algorithm in registry.algorithms:
+        cluster_dataset(dataset, Settings(algorithm.name, parameters={"eps": 0.02}), registry)
+    exercise(dataset)
     index.count_within(0.02, 5, np.ones(len(index)))
-    index.spanning_tree(np.zeros(len(index)))
     index.pool(0.02).take(0)
     list(index.pairs_within(0.02))
     compile_row_function(lambda a, b: 0.0, points)

@@ -58,36 +58,45 @@ def _nearest_cores(index: Index, eps: float, core: Flags, asking: Flags) -> tupl
 
 
 _HAS = "{point} has {count} within {eps}, and MinPts is {min_samples}, so it is "
+_LOOK = "Look for the points within {eps} of {point}."
 PSEUDOCODE = (
     Line("for each unvisited point p:", "{point} is the next point that has not been visited."),
-    Line("  find the neighbours of p", "Look for the points within {eps} of {point}."),
+    Line("  find the neighbours of p", _LOOK),
     Line("  if too few: p is noise for now", _HAS + "noise, unless a cluster reaches it later."),
-    Line("  else p is a core point", _HAS + "a core point."),
-    Line("  start a cluster with p", "{point} starts cluster {cluster}."),
-    Line("  for each free neighbour q:"),
+    Line("  else p is a core point:", _HAS + "a core point."),
+    Line("    start a cluster, and spread(p)", "{point} starts cluster {cluster}."),
+    Line("    for each p taken off the queue:", "{point} leaves the queue. " + _LOOK),
+    Line("      if p is core: spread(p)", _HAS + "a core point, and the cluster grows from it."),
+    Line("      else p is a border point", _HAS + "a border point: the cluster stops here."),
+    Line("    the cluster is complete", "The queue is empty, so cluster {cluster} is complete."),
     Line(
-        "    q joins the cluster",
-        "{point} is within {eps} of {centre}: it joins cluster {cluster}.",
+        "move borders to the nearest core",
+        "The nearest core point to {point} is in cluster {cluster}, so it moves there.",
+        only_if=("border", "nearest"),
+    ),
+    Line(""),
+    Line("spread(p): for each free neighbour q:"),
+    Line(
+        "  if q is not core: skip it",
+        "{point} is not a core point, and border points count as noise, so it is left out.",
+        only_if=("border", "noise"),
     ),
     Line(
-        "    if q was noise: now border",
+        "  q joins the cluster", "{point} is within {eps} of {centre}: it joins cluster {cluster}."
+    ),
+    Line(
+        "  if q was noise: now a border point",
         "{point} was noise, but the core point {centre} reaches it, so it becomes a border "
         "point of cluster {cluster}.",
     ),
-    Line("    else queue q", "{point} waits in the queue for its own neighbours to be counted."),
-    Line("    (border=noise: cores only)", "{point} is not a core point, so it is left out."),
-    Line("  take the next p off the queue", "Look for the points within {eps} of {point}."),
-    Line("    if core: add its neighbours", _HAS + "a core point, and the cluster grows from it."),
-    Line("    else p is a border point", _HAS + "a border point: the cluster stops here."),
-    Line("  until the queue is empty", "The queue is empty, so cluster {cluster} is complete."),
     Line(
-        "border=nearest: move to nearest",
-        "The nearest core point to {point} is in cluster {cluster}, so it moves there.",
+        "  else put q on the queue", "{point} waits in the queue for its neighbours to be counted."
     ),
 )
-PICK, LOOK, TOO_FEW, ENOUGH, START, _, ADD, RESCUE, QUEUE, LEAVE, NEXT, GROW, STOP, DONE, MOVE = (
-    range(len(PSEUDOCODE))
+PICK, LOOK, TOO_FEW, ENOUGH, START, NEXT, GROW, STOP, DONE, MOVE, *_SPREADING = range(
+    len(PSEUDOCODE)
 )
+_, _, LEAVE, ADD, RESCUE, QUEUE = _SPREADING
 
 
 def steps(
@@ -100,7 +109,7 @@ def steps(
     queue: deque[int] = deque()
     cluster = -1
 
-    def add_neighbours(centre: int) -> Iterator[Step]:
+    def spread(centre: int) -> Iterator[Step]:
         for point in free.take(centre):
             if border == "noise" and not is_core[point]:
                 yield Action.REJECT, point, cluster, LEAVE, 0
@@ -123,14 +132,14 @@ def steps(
         cluster += 1
         yield Action.CORE, seed, NOISE, ENOUGH, 0
         yield Action.JOIN, seed, cluster, START, 0
-        yield from add_neighbours(seed)
+        yield from spread(seed)
         while queue:
             point = queue.popleft()
             visited[point] = True
             yield Action.QUERY, point, cluster, NEXT, 0
             if is_core[point]:
                 yield Action.CORE, point, cluster, GROW, 0
-                yield from add_neighbours(point)
+                yield from spread(point)
             else:
                 yield Action.REJECT, point, cluster, STOP, 0
         labels[seed] = cluster

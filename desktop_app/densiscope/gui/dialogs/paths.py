@@ -1,0 +1,35 @@
+"""Asking for a file to open or to write."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from densiscope.data.project import EXTENSION
+from densiscope.registry import Registry
+
+
+def ask_to_open(parent: QWidget, folder: Path, registry: Registry) -> Path | None:
+    kinds = {reader.label or reader.name: reader.extensions for reader in registry.readers}
+    kinds["Densiscope project"] = (EXTENSION,)
+    every = (*(extension for extensions in kinds.values() for extension in extensions), ".gz")
+    filters = [
+        f"{name} ({' '.join(f'*{extension}' for extension in extensions)})"
+        for name, extensions in {"Data and projects": every, **kinds, "All files": ("",)}.items()
+    ]
+    chosen, _ = QFileDialog.getOpenFileName(parent, "Open", str(folder), ";;".join(filters))
+    return Path(chosen) if chosen else None
+
+
+def ask_to_save(parent: QWidget, title: str, stem: Path, formats: Mapping[str, str]) -> Path | None:
+    """The dialog itself adds a missing extension, so its overwrite warning is for the real name."""
+    extensions = {f"{name} (*{extension})": extension for extension, name in formats.items()}
+    dialog = QFileDialog(parent, title, str(stem.parent), ";;".join(extensions))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(first := next(iter(formats)))
+    dialog.selectFile(stem.name + first)
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(extensions[chosen]))
+    try:
+        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    finally:
+        dialog.deleteLater()

@@ -1,0 +1,197 @@
+"""Opening data and projects, and saving projects."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from PySide6.QtCore import QObject, QSettings, Qt
+from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
+
+from densiscope.api import InputError, Table, stage
+from densiscope.data.columns import class_column, name_column
+from densiscope.data.opening import open_table
+from densiscope.data.project import EXTENSION, Project, is_project, load_project, save_project
+from densiscope.gui.dialogs import paths
+from densiscope.gui.dialogs.importing import ImportDialog
+from densiscope.gui.records import Notice
+from densiscope.gui.session import Origin, Session
+from densiscope.pipeline import Pipeline
+from densiscope.samples import Sample
+from densiscope.settings import Settings
+
+_MOST_RECENT = 10
+_PASTED = "Pasted data"
+
+
+class Documents(QObject):
+    def __init__(
+        self,
+        session: Session,
+        window: QMainWindow,
+        preferences: QSettings,
+        bounds: Callable[[], tuple[float, ...]],
+    ) -> None:
+        super().__init__(window)
+        self._session, self._window, self._preferences = session, window, preferences
+        self._bounds = bounds
+        self.project_path: Path | None = None
+
+    @property
+    def recent(self) -> list[Path]:
+        return [Path(name) for name in self._preferences.value("recent", [], list)]  # type: ignore[attr-defined]
+
+    @property
+    def folder(self) -> Path:
+        return self.recent[0].parent if self.recent else Path.home()
+
+    def choose(self, *, with_options: bool = False) -> None:
+        if path := paths.ask_to_open(self._window, self.folder, self._session.registry):
+            self.open(path, with_options=with_options)
+
+    def open(self, path: Path, *, with_options: bool = False) -> None:
+        self.unless_unsaved(partial(self._read, path.absolute(), with_options=with_options))
+
+    def open_sample(self, sample: Sample) -> None:
+        self.unless_unsaved(
+            partial(self._adopt, sample.name, sample.load, Origin(), sample.settings)
+        )
+
+    def paste(self) -> None:
+        content = QApplication.clipboard().mimeData()
+        if files := [url.toLocalFile() for url in content.urls() if url.isLocalFile()]:
+            self.open(Path(files[0]))
+        elif not content.text().strip():
+            self._session.report("The clipboard holds no text. Copy a table first.")
+        else:
+            path = Path(self._scratch.name, uuid4().hex, f"{_PASTED}.txt")
+            path.parent.mkdir()
+            path.write_bytes(content.text().encode("utf-8-sig", "replace"))
+            self.unless_unsaved(partial(self._read, path, pasted=True))
+
+    def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
+        session, path = self._session, None if ask else self.project_path
+        formats = {EXTENSION: "Densiscope project"}
+        path = path or paths.ask_to_save(
+            self._window, "Save project", self.folder / Path(session.name).stem, formats
+        )
+        if not path:
+            return
+        if not is_project(path):
+            session.report(f"A project's name must end with {EXTENSION}.")
+            return
+        project, revision, table = (
+            session.as_project(self._bounds()),
+            session.revision,
+            session.table,
+        )
+
+        def saved(_: None) -> None:
+            self._remember(path)
+            self._window.statusBar().showMessage(f"Saved {path}", 5000)
+            if session.table is table:
+                self.project_path = path
+                session.set_modified(session.revision != revision)
+            if then:
+                self.unless_unsaved(then)
+
+        session.jobs.start("save", lambda: save_project(project, path), saved)
+
+    def unless_unsaved(self, proceed: Callable[[], object]) -> None:
+        """Proceed, once any unsaved work has been saved or given up."""
+        if not self._session.modified:
+            proceed()
+            return
+        choices = QMessageBox.StandardButton
+        box = QMessageBox(self._window)
+        box.setWindowTitle("Unsaved work")
+        box.setIcon(QMessageBox.Icon.Question)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setText(f"Save your settings and runs for “{self._session.name}” as a project?")
+        box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
+        box.setDefaultButton(choices.Save)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        actions = {choices.Save.value: partial(self.save, proceed), choices.Discard.value: proceed}
+        box.finished.connect(lambda choice: actions.get(choice, lambda: None)())
+        box.open()
+
+    def clean_up(self) -> None:
+        if "_scratch" in vars(self):
+            self._scratch.cleanup()
+
+    @cached_property
+    def _scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="densiscope-")
+
+    def _read(self, path: Path, *, with_options: bool = False, pasted: bool = False) -> None:
+        session, registry = self._session, self._session.registry
+        name, origin = (_PASTED, Origin()) if pasted else (path.name, Origin(path))
+
+        def preview(table: Table | None) -> None:
+            dialog = ImportDialog(session, self._window, path, table)
+
+            def accepted() -> None:
+                seen = dialog.table
+                assert seen is not None
+                self._adopt(name, lambda: seen, replace(origin, options=dialog.options), Settings())
+
+            dialog.accepted.connect(accepted)
+            dialog.open()
+
+        def read(table: Table) -> None:
+            preview(table) if table.doubts else self._adopt(name, lambda: table, origin, Settings())
+
+        if is_project(path):
+            session.jobs.start(
+                "open", partial(load_project, path), lambda found: self._show(found, origin)
+            )
+        elif with_options:
+            preview(None)
+        else:
+            session.jobs.start("open", partial(open_table, path, registry), read)
+
+    def _adopt(
+        self, name: str, load: Callable[[], Table], origin: Origin, settings: Settings
+    ) -> None:
+        """Data that cannot be clustered is refused here, while the last result is still on show."""
+        session, registry = self._session, self._session.registry
+
+        def work() -> Project | tuple[Table, str]:
+            stage(f"Opening {name}")
+            table = load()
+            try:
+                settled = Pipeline(table, registry).settle(settings)
+            except InputError as error:
+                return table, str(error)
+            return Project(
+                name,
+                table,
+                settled,
+                name_column=name_column(table),
+                class_column=class_column(table),
+            )
+
+        def done(found: Project | tuple[Table, str]) -> None:
+            if isinstance(found, Project):
+                self._show(found, origin)
+                return
+            as_text = partial(self._adopt, name, lambda: found[0], origin, Settings(metric="edit"))
+            offer = "Cluster it as text", lambda _: self.unless_unsaved(as_text)
+            session.announce(
+                Notice(f"{name}: {found[1]}", True, None if settings.metric == "edit" else offer)
+            )
+
+        session.jobs.start("open", work, done)
+
+    def _show(self, project: Project, origin: Origin) -> None:
+        self.project_path = origin.path if origin.path and is_project(origin.path) else None
+        if origin.path:
+            self._remember(origin.path)
+        self._session.open(project, origin, modified=project.name == _PASTED and not origin.path)
+
+    def _remember(self, path: Path) -> None:
+        self._preferences.sync()  # Another window may have added some.
+        recent = list(dict.fromkeys([path, *self.recent]))[:_MOST_RECENT]
+        self._preferences.setValue("recent", [str(each) for each in recent])

@@ -1,0 +1,62 @@
+"""How one change by the user carries over to the other settings."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from densiscope.api import InputError, Value
+from densiscope.pipeline import Run
+from densiscope.registry import Registry
+from densiscope.settings import Settings
+
+
+def with_parameters(settings: Settings, values: dict[str, Value], shown: Run | None) -> Settings:
+    parameters = {**settings.parameters, **values}
+    if values.get("eps") is not None and shown and shown.settings.algorithm == settings.algorithm:
+        # Setting eps ends the suggesting, and the other values must not jump to their defaults.
+        parameters = {key: shown.settings.parameters[key] for key in shown.suggested} | parameters
+    return replace(settings, parameters={k: v for k, v in parameters.items() if v is not None})
+
+
+def without_suggestible(settings: Settings, registry: Registry) -> Settings:
+    """Forget the algorithm's numbers, so that they are suggested again."""
+    declared = registry.algorithms[settings.algorithm].parameters
+    numbers = {parameter.name for parameter in declared if parameter.type in (int, float)}
+    kept = {name: value for name, value in settings.parameters.items() if name not in numbers}
+    return replace(settings, parameters=kept)
+
+
+def with_algorithm(settings: Settings, name: str, registry: Registry) -> Settings:
+    return _still_valid(replace(settings, algorithm=name), registry)
+
+
+def with_metric(
+    settings: Settings, name: str, registry: Registry, past: list[Settings]
+) -> Settings:
+    """A distance in another unit means nothing, so the last ones set in this unit come back."""
+    metrics = registry.metrics
+    new, old = metrics[name], metrics.get(settings.metric)
+    changed = replace(settings, metric=name)
+    if not old or (old.takes, old.columns) != (new.takes, new.columns):
+        changed = replace(changed, columns=(), scale="none")
+    if (not old or old.unit != new.unit) and settings.algorithm in registry.algorithms:
+        declared = registry.algorithms[settings.algorithm].parameters
+        distances = {parameter.name for parameter in declared if parameter.is_distance}
+        alike = [s for s in past if s.metric in metrics and metrics[s.metric].unit == new.unit]
+        earlier = alike[-1].parameters if alike else {}
+        kept = {key: value for key, value in settings.parameters.items() if key not in distances}
+        changed = replace(
+            changed, parameters=kept | {k: earlier[k] for k in distances & earlier.keys()}
+        )
+    return _still_valid(changed, registry)
+
+
+def _still_valid(settings: Settings, registry: Registry) -> Settings:
+    if settings.metric not in registry.metrics or settings.algorithm not in registry.algorithms:
+        return settings
+    metric, algorithm = registry.metrics[settings.metric], registry.algorithms[settings.algorithm]
+    kept = {}
+    for parameter in (*metric.parameters, *algorithm.parameters):
+        if parameter.name in settings.parameters:
+            with suppress(InputError):
+                kept[parameter.name] = parameter.parse(settings.parameters[parameter.name])
+    return replace(settings, parameters=kept)

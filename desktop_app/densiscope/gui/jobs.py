@@ -1,0 +1,157 @@
+"""Background work on QThreads. In each channel, the newest request wins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal, Slot
+
+from densiscope.api import Cancelled, InputError
+from densiscope.api.progress import Monitor
+
+Outcome = TypeVar("Outcome")
+_STACK_BYTES = 16 << 20  # numba needs more than the 512 KB that macOS gives a thread.
+
+
+@dataclass(eq=False)
+class _Request:
+    channel: str
+    work: Callable[[], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[str], object] | None
+    quiet: bool
+    monitor: Monitor = field(default_factory=Monitor)
+    outcome: Any = None
+    error: BaseException | None = None
+
+    def perform(self) -> None:
+        try:
+            with self.monitor.watching():
+                self.outcome = self.work()
+        except BaseException as error:  # It is handed to the main thread, whatever it is.
+            self.error = error
+
+
+class _Thread(QThread):
+    def __init__(self, request: _Request, parent: QObject) -> None:
+        super().__init__(parent)
+        self.request: _Request | None = request
+        self.setStackSize(_STACK_BYTES)
+
+    def run(self) -> None:
+        assert self.request
+        self.request.perform()
+
+
+class Jobs(QObject):
+    """Callbacks run on the main thread, and never for a job that was cancelled or replaced."""
+
+    changed = Signal()
+    failed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._threads: list[_Thread] = []
+        self._current: dict[str, _Request] = {}
+        self._next: dict[str, _Request] = {}
+        self._closed = False
+
+    def start(
+        self,
+        channel: str,
+        work: Callable[[], Outcome],
+        done: Callable[[Outcome], object],
+        *,
+        failed: Callable[[str], object] | None = None,
+        quiet: bool = False,
+        patient: bool = False,
+        inline: bool = False,
+    ) -> None:
+        """Run `work` in the background, and then `done` with what it returns.
+
+        A `quiet` job shows no progress, and Cancel leaves it alone. A `patient` one lets the
+        channel's running job finish first, so that a stream of requests still shows frames.
+        `inline` is for work too small to be worth a thread.
+        """
+        if self._closed:
+            return
+        request = _Request(channel, work, done, failed, quiet)
+        if patient and not inline and channel in self._current:
+            self._next[channel] = request
+            return
+        self.cancel(channel)
+        if inline:
+            request.perform()
+            self._deliver(request)
+        else:
+            self._launch(request)
+
+    def cancel(self, *channels: str) -> None:
+        for channel in channels:
+            self._next.pop(channel, None)
+            if request := self._current.pop(channel, None):
+                request.monitor.cancelled = True
+                self.changed.emit()
+
+    def cancel_visible(self) -> None:
+        self.cancel(*(name for name, request in self._current.items() if not request.quiet))
+
+    def cancel_except(self, *beginnings: str) -> None:
+        self.cancel(*(name for name in self._current if not name.startswith(beginnings)))
+
+    def is_running(self, channel: str) -> bool:
+        return channel in self._current
+
+    @property
+    def idle(self) -> bool:
+        return not self._threads
+
+    @property
+    def progress(self) -> Monitor | None:
+        """That of the oldest job which shows its progress."""
+        return next((job.monitor for job in self._current.values() if not job.quiet), None)
+
+    def close(self, patience_ms: int = 5000) -> bool:
+        """Cancel everything and wait. False means that some plugin is still not responding."""
+        self._closed = True
+        self.cancel(*self._current)
+        deadline = QDeadlineTimer(patience_ms)
+        return all(thread.wait(deadline) for thread in self._threads)
+
+    def _launch(self, request: _Request) -> None:
+        thread = _Thread(request, self)
+        thread.finished.connect(self._collect)
+        self._threads.append(thread)
+        self._current[request.channel] = request
+        thread.start()
+        if not request.quiet:
+            self.changed.emit()
+
+    @Slot()
+    def _collect(self) -> None:
+        thread = self.sender()
+        assert isinstance(thread, _Thread) and thread.request
+        thread.wait()
+        request, thread.request = thread.request, None
+        self._threads.remove(thread)
+        thread.deleteLater()
+        if self._current.get(request.channel) is not request:
+            request.error = None  # Its traceback would keep the job's arrays alive.
+            return
+        del self._current[request.channel]
+        if waiting := self._next.pop(request.channel, None):
+            self._launch(waiting)
+        try:
+            self._deliver(request)
+        finally:
+            if not request.quiet:
+                self.changed.emit()
+
+    def _deliver(self, request: _Request) -> None:
+        error, request.error = request.error, None
+        if error is None:
+            request.done(request.outcome)
+        elif isinstance(error, InputError | MemoryError):
+            (request.failed or self.failed.emit)(str(error) or "There is not enough memory.")
+        elif not isinstance(error, Cancelled):
+            raise RuntimeError(f"The {request.channel} job failed: {error!r}") from error

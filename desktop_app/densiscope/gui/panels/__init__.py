@@ -1,0 +1,1 @@
+"""The parts of the window. Each shows the session, and none calls another."""

@@ -1,0 +1,245 @@
+"""Choosing eps by eye: the k-distance plot, the eps landscape and the heat map."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
+
+from densiscope.api import Floats
+from densiscope.gui.aids import EpsAids
+from densiscope.gui.plot.style import ACCENT
+from densiscope.gui.plot.view import ThemedPlot
+from densiscope.gui.session import Session
+from densiscope.gui.widgets import STRETCH, column, combo, fill, label, row
+from densiscope.wording import counted
+
+_BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 50)
+_PERCENT = [[(share / 100, f"{share}%") for share in (0, 25, 50, 75, 100)]]
+
+
+def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """For an axis that holds logarithms."""
+    span = high - low
+    leads = (
+        (1,) if span > 3 else (1, 3) if span > 1.8 else (1, 2, 5) if span > 0.7 else range(1, 10)
+    )
+    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
+    return [
+        (np.log10(lead) + power, f"{lead * 10.0**power:g}") for power in powers for lead in leads
+    ]
+
+
+class _Chart(ThemedPlot):
+    clicked_at = Signal(float, float)
+
+    def __init__(self, across: str, up: str, tip: str) -> None:
+        super().__init__()
+        self.set_titles(across, up)
+        self.setToolTip(tip)
+        self.setAccessibleName(tip)
+        self.setMouseEnabled(False, False)
+        self.setMinimumHeight(130)
+        self.scene().sigMouseClicked.connect(self._click)
+
+    def _click(self, event: Any) -> None:
+        box = self.plotItem.vb
+        if box.sceneBoundingRect().contains(event.scenePos()):
+            at = box.mapSceneToView(event.scenePos())
+            self.clicked_at.emit(at.x(), at.y())
+
+
+class EpsPanel(QWidget):
+    def __init__(self, session: Session, aids: EpsAids) -> None:
+        super().__init__()
+        self._session, self._aids = session, aids
+        self.k_chart = _Chart(
+            "Points that are core",
+            "k-distance",
+            "Each point is core once eps reaches its k-distance. Drag the line, or click.",
+        )
+        self.landscape = _Chart(
+            "eps",
+            "Clusters",
+            "The result at every eps. Drag the line, or click a green range where it holds steady.",
+        )
+        self.heat = _Chart(
+            "eps",
+            "MinPts",
+            "The number of clusters. The greener a cell, the less the result changes around "
+            "it. Click one.",
+        )
+        self.k_chart.getAxis("bottom").setTicks([_PERCENT[0][::2]])
+        self.landscape.showAxis("right")
+        self.landscape.getAxis("right").setTicks(_PERCENT)
+        self.lines = [self._line(angle) for angle in (0, 90)]
+        self.k_chart.clicked_at.connect(lambda _, y: self._choose(y))
+        self.landscape.clicked_at.connect(self._click_landscape)
+        self.heat.clicked_at.connect(self._click_heat)
+        self.readout = label()
+        self.readout.setMinimumWidth(200)
+        self.steady = combo("Steady ranges", aids.choose)
+        self.steady.setMinimumContentsLength(24)
+        self.steady.setPlaceholderText("Steady ranges")
+        keys = [label(text) for text in ("━ clusters", "┅ noise", "┈ largest cluster")]
+        for key, colour in zip(keys, (_BLUE, _GREY, _ORANGE), strict=True):
+            key.setStyleSheet(f"color: {colour}")
+        charts = row(self.k_chart, self.landscape, self.heat)
+        for place, stretch in enumerate((5, 8, 7)):
+            charts.setStretch(place, stretch)
+        self.setLayout(column(row(self.readout, STRETCH, *keys, STRETCH, self.steady), charts))
+        self._here = pg.PlotCurveItem(
+            [0, 1, 1, 0, 0], [0, 0, 1, 1, 0], pen=pg.mkPen(ACCENT, width=2)
+        )
+        self._drawn: dict[str, object] = {}
+        aids.changed.connect(self._refresh)
+        session.result_changed.connect(self._place_lines)
+
+    def showEvent(self, event: object) -> None:
+        self._aids.want("panel", True)
+        self._refresh()
+
+    def hideEvent(self, event: object) -> None:
+        self._aids.want("panel", False)
+
+    def _line(self, angle: int) -> Any:
+        line = pg.InfiniteLine(
+            angle=angle,
+            movable=True,
+            pen=pg.mkPen(ACCENT, width=2),
+            hoverPen=pg.mkPen(ACCENT, width=4),
+        )
+        line.setCursor(Qt.CursorShape.SizeHorCursor if angle else Qt.CursorShape.SizeVerCursor)
+        line.setZValue(10)
+        line.sigDragged.connect(self._drag)
+        line.sigPositionChangeFinished.connect(lambda moved: self._choose(moved.value()))
+        return line
+
+    def _drag(self, line: Any) -> None:
+        eps = float(f"{10 ** line.value():.3g}")
+        self._show_eps(eps)
+        self._aids.preview(eps)
+
+    def _choose(self, logarithm: float) -> None:
+        self._aids.choose(float(f"{10**logarithm:.3g}"))
+
+    def _click_landscape(self, x: float, _: float) -> None:
+        if landscape := self._aids.landscape:
+            inside = [span for span in landscape.stable_ranges if span.low <= 10**x <= span.high]
+            self._aids.choose(inside[0].eps) if inside else self._choose(x)
+
+    def _click_heat(self, x: float, y: float) -> None:
+        heat = self._aids.heat
+        if heat and 0 <= x < len(heat.eps) and 0 <= y < len(heat.min_samples):
+            self._aids.choose(float(heat.eps[int(x)]), int(heat.min_samples[int(y)]))
+
+    def _place_lines(self) -> None:
+        shown = self._session.shown
+        eps = shown.run.settings.parameters.get("eps") if shown else None
+        if isinstance(eps, float) and not any(line.moving for line in self.lines):
+            self._show_eps(eps)
+
+    def _show_eps(self, eps: float) -> None:
+        for line in self.lines:
+            if not line.moving:
+                line.setValue(np.log10(eps))
+        if (heat := self._aids.heat) and self._aids.landscape:
+            place = np.abs(np.log(heat.eps / eps)).argmin()
+            self._here.setPos(
+                place, np.searchsorted(heat.min_samples, self._aids.landscape.min_samples)
+            )
+            self._here.setVisible(bool(heat.eps[0] / 1.1 < eps < heat.eps[-1] * 1.1))
+        text, landscape = f"eps {eps:.4g}", self._aids.landscape
+        if landscape:
+            clusters, noise, largest = landscape.at(eps)
+            text = (
+                f"DBSCAN at {text}: {counted(clusters, 'cluster')}, {noise:.0%} noise, largest "
+                f"{largest:.0%}"
+            )
+        self.readout.setText(text)
+        spans = landscape.stable_ranges if landscape else []
+        items = [
+            (f"{counted(s.clusters, 'cluster')}: eps {s.low:.3g} to {s.high:.3g}", s.eps)
+            for s in spans
+        ]
+        fill(self.steady, items, next((s.eps for s in spans if s.low <= eps <= s.high), None))
+        self.steady.setEnabled(bool(spans))
+
+    def _refresh(self) -> None:
+        aids = self._aids
+        for name, chart, found, draw in (
+            ("k", self.k_chart, aids.k_distances, self._draw_k_distances),
+            ("landscape", self.landscape, aids.curves, self._draw_landscape),
+            ("heat", self.heat, aids.heat, self._draw_heat),
+        ):
+            if self._drawn.get(name) is not found:
+                self._drawn[name] = found
+                chart.clear()
+                if found is not None:
+                    draw(found)
+        self._place_lines()
+
+    def _draw_k_distances(self, curve: tuple[Floats, Floats]) -> None:
+        drawable = (curve[1] > 0) & np.isfinite(curve[1])
+        if drawable.any():
+            heights = np.log10(curve[1][drawable])
+            low, high = heights[len(heights) // 100] - 0.15, heights[-1] + 0.15
+            self.k_chart.plot(
+                curve[0][drawable], heights, pen=pg.mkPen(_BLUE, width=2), antialias=True
+            )
+            self.k_chart.setRange(xRange=(0, 1), yRange=(low, high), padding=0.02)
+            self.k_chart.getAxis("left").setTicks([_log_ticks(low, high)])
+            self.lines[0].setBounds((low - 1, high + 1))
+            self.k_chart.addItem(self.lines[0])
+
+    def _draw_landscape(self, curves: Any) -> None:
+        chart, across = self.landscape, np.log10(curves.eps)
+        top = np.log10(1 + max(1, curves.clusters.max()))
+        for span in self._aids.landscape.stable_ranges if self._aids.landscape else ():
+            edges = np.log10([span.low, span.high])
+            chart.addItem(
+                pg.LinearRegionItem(edges, movable=False, brush=_GREEN, pen=pg.mkPen(None))
+            )
+        for values, colour, style in (
+            (curves.noise_share, _GREY, Qt.PenStyle.DashLine),
+            (curves.largest_share, _ORANGE, Qt.PenStyle.DotLine),
+            (np.log10(1 + curves.clusters) / top, _BLUE, Qt.PenStyle.SolidLine),
+        ):
+            chart.plot(across, values, pen=pg.mkPen(colour, width=2, style=style), antialias=True)
+        counts = [0, *(round(10**at) for at, _ in _log_ticks(0, top) if at >= 0)]
+        chart.getAxis("left").setTicks([[(np.log10(1 + n) / top, f"{n:,}") for n in counts]])
+        chart.getAxis("bottom").setTicks([_log_ticks(across[0], across[-1])])
+        chart.setRange(xRange=(across[0], across[-1]), yRange=(-0.04, 1.06), padding=0)
+        self.lines[1].setBounds((across[0] - 1, across[-1] + 1))
+        chart.addItem(self.lines[1])
+
+    def _draw_heat(self, heat: Any) -> None:
+        chart = self.heat
+        base, strength = (
+            np.array(self.palette().base().color().toTuple()[:3]),
+            0.6 * heat.steadiness.T[..., None] ** 8,
+        )  # type: ignore[index]
+        pixels = base + (_GREEN[:3] - base) * strength
+        chart.addItem(pg.ImageItem(pixels.astype(np.uint8), levels=(0, 255)))
+        chart.addItem(self._here)
+        font = self.font()
+        font.setPointSizeF(font.pointSizeF() * 0.75)
+        for (line, place), count in np.ndenumerate(heat.clusters):
+            text = pg.TextItem(
+                f"{count // 1000}k" if count > 999 else str(count),
+                QColor(self.palette().text().color()),
+                anchor=(0.5, 0.5),
+            )
+            text.setFont(font)
+            text.setPos(place + 0.5, line + 0.5)
+            chart.addItem(text)
+        chart.set_titles("eps (clusters in a sample)" if heat.note else "eps", "MinPts")
+        chart.getAxis("bottom").setTicks(
+            [[(at + 0.5, f"{eps:.2g}") for at, eps in enumerate(heat.eps)][::3]]
+        )
+        chart.getAxis("left").setTicks(
+            [[(at + 0.5, str(n)) for at, n in enumerate(heat.min_samples)]]
+        )
+        chart.setRange(xRange=(0, len(heat.eps)), yRange=(0, len(heat.min_samples)), padding=0)

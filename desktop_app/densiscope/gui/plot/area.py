@@ -1,0 +1,275 @@
+"""The middle of the window: the axis choice, one plot or several side by side, and the legend."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCursor, QFontMetricsF, QPainter
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+
+from densiscope.analysis.matching import changed_rows
+from densiscope.api import NONE, Floats
+from densiscope.data.project import Record
+from densiscope.gui.inspector import Inspector
+from densiscope.gui.player import Player
+from densiscope.gui.plot import scene as scenes
+from densiscope.gui.plot.axes import AxisBar
+from densiscope.gui.plot.drawing import LEGEND_LINE, draw_legend, legend_places
+from densiscope.gui.plot.layout import Layout
+from densiscope.gui.plot.scene import Legend, Scene
+from densiscope.gui.plot.view import PlotView
+from densiscope.gui.records import matched_colours
+from densiscope.gui.session import Session
+from densiscope.gui.widgets import column, is_dark, label, row, tooltip
+from densiscope.wording import counted, describe_row, describe_settings
+
+MOST_PLOTS = 3
+
+
+class _LegendStrip(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.legend: Legend = []
+
+    def show_legend(self, legend: Legend) -> None:
+        if legend != self.legend:
+            self.legend = legend
+            self.resizeEvent(None)
+            self.update()
+
+    def resizeEvent(self, event: object) -> None:
+        places = legend_places(self.legend, QFontMetricsF(self.font()), self.width() - 8)
+        self.setFixedHeight(round(places[-1].y() + LEGEND_LINE / 2) if places else LEGEND_LINE)
+
+    def paintEvent(self, event: object) -> None:
+        with QPainter(self) as painter:
+            painter.translate(8, 0)
+            draw_legend(painter, self.legend, self.width() - 8, is_dark(self))
+
+
+class _Pane(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.caption, self.plot = label(wrap=True), PlotView(session.jobs)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop)
+        self.caption.setFixedHeight(3 * self.fontMetrics().height())
+        self.setLayout(column(self.caption, self.plot))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+
+
+class PlotArea(QWidget):
+    def __init__(self, session: Session, player: Player, inspector: Inspector) -> None:
+        super().__init__()
+        self._session, self._player, self._inspector = session, player, inspector
+        self.panes = [_Pane(session)]
+        self.plot = self.panes[0].plot
+        self._scenes: list[Scene] = []
+        self._framed: object = None
+        self._syncing = False
+        self._pane_row, self._legend = row(self.panes[0]), _LegendStrip()
+        self.axes = AxisBar(session)
+        self.setLayout(layout := column(self.axes, self._pane_row, self._legend))
+        layout.setSpacing(3)
+        layout.setStretch(1, 1)
+        self._connect(self.plot)
+        self._hovered: Floats | None = None
+        self._hover_pause = QTimer(self, singleShot=True, interval=60)
+        self._hover_pause.timeout.connect(self._describe_hovered)
+        for signal in (session.result_changed, session.view_changed, session.selection_changed):
+            signal.connect(self._rebuild)
+        player.frame_changed.connect(self._follow_player)
+        inspector.changed.connect(self._present)
+
+    def set_tool(self, tool: str) -> None:
+        for pane in self.panes:
+            pane.plot.box.tool = tool
+            shapes = Qt.CursorShape
+            pane.plot.viewport().setCursor(
+                shapes.ArrowCursor if tool == "pan" else shapes.CrossCursor
+            )
+
+    def fit(self) -> None:
+        if self._scenes:
+            self.plot.look_at(self._scenes[0].layout.bounds)
+            self.plot.keep_fitted = self._scenes[0].layout.bounds
+
+    def zoom(self, factor: float) -> None:
+        self.plot.keep_fitted = None
+        self.plot.box.scaleBy((factor, factor))
+
+    @property
+    def equal_aspect(self) -> bool:
+        chosen, layout = self._session.view.equal_aspect, self._session.layout
+        return bool(layout and layout.shares_unit) if chosen is None else chosen
+
+    def _connect(self, plot: PlotView) -> None:
+        plot.clicked_at.connect(self._click)
+        plot.hovered_at.connect(self._hover)
+        plot.box.drawn.connect(self._select)
+        plot.box.sigRangeChanged.connect(partial(self._link, plot))
+        plot.box.sigRangeChangedManually.connect(self._moved)
+
+    def _moved(self, *_: object) -> None:
+        for pane in self.panes:
+            pane.plot.keep_fitted = None
+
+    def _link(self, source: PlotView, *_: object) -> None:
+        # A further plot that is merely being laid out must not move the main one.
+        if self._syncing or not (source is self.plot or source.underMouse() or source.hasFocus()):
+            return
+        self._syncing = True
+        for pane in self.panes:
+            if pane.plot is not source:
+                pane.plot.keep_fitted = source.bounds
+                pane.plot.look_at(source.bounds)
+        self._syncing = False
+
+    def _rebuild(self) -> None:
+        session = self._session
+        layout, colouring, selection = session.layout, session.colouring, session.selection
+        shown, compared, colour_by = (
+            session.shown,
+            session.compared[: MOST_PLOTS - 1],
+            session.view.colour_by,
+        )
+
+        def work() -> list[Scene]:
+            if not layout:
+                return []
+            if not colouring:
+                made = [scenes.unclustered(layout)]
+            else:
+                made = [scenes.clustered(layout, *colouring, colour_by)]
+            if shown and compared:
+                made[0] = replace(made[0], title=_caption(shown))
+                made += [_compared(layout, record, shown) for record in compared]
+            if selection is not None:
+                made[0] = scenes.fade_others(made[0], selection, "Not selected")
+            return made
+
+        session.jobs.start(
+            "scene",
+            work,
+            self._take,
+            quiet=True,
+            patient=bool(layout),
+            inline=session.is_small or not layout,
+        )
+
+    def _take(self, made: list[Scene]) -> None:
+        self._scenes = made
+        self._present()
+
+    def _present(self) -> None:
+        frame, made = self._player.frame, self._scenes
+        if frame and self._player.active:
+            made = [replace(frame.scene, title="")]
+        elif made:
+            made = [replace(made[0], overlay=self._inspector.overlay), *made[1:]]
+        while len(self.panes) < len(made):
+            self.panes.append(pane := _Pane(self._session))
+            self._pane_row.addWidget(pane)
+            self._connect(pane.plot)
+            self.set_tool(self.plot.box.tool)
+        for number, pane in enumerate(self.panes):
+            scene = made[number] if number < len(made) else None
+            pane.setVisible(scene is not None or number == 0)
+            pane.caption.setVisible(len(made) > 1)
+            pane.caption.setText(scene.title if scene else "")
+            pane.plot.show_scene(scene)
+            pane.plot.lock_aspect(scene.layout.aspect if scene and self.equal_aspect else None)
+            if number and scene:
+                pane.plot.keep_fitted = self.plot.bounds
+                pane.plot.look_at(self.plot.bounds)
+        self._legend.show_legend(list(dict.fromkeys(entry for s in made for entry in s.legend)))
+        self._frame_new_layout(made[0].layout if made else None)
+
+    def _frame_new_layout(self, layout: Layout | None) -> None:
+        framed = layout and (layout.view, layout.bounds, self.equal_aspect)
+        if layout and framed != self._framed:
+            stored = self._session.view.bounds if self._framed is None else ()
+            self.plot.keep_fitted = stored or layout.bounds
+            self.plot.look_at(self.plot.keep_fitted)
+        self._framed = framed
+
+    def _follow_player(self) -> None:
+        self._present()
+        frame = self._player.frame
+        if frame and self._player.follow and frame.focus != NONE:
+            (x, y), (left, right, bottom, top) = (
+                frame.scene.layout.position([frame.focus])[0],
+                self.plot.bounds,
+            )
+            across, up = x - (left + right) / 2, y - (bottom + top) / 2
+            near_edge = abs(across) > 0.35 * (right - left) or abs(up) > 0.35 * (top - bottom)
+            if near_edge and np.isfinite([x, y]).all():
+                self.plot.keep_fitted = None
+                self.plot.box.translateBy(x=across, y=up)
+
+    def _find_row(self, channel: str, probe: Floats, found: Callable[[int | None], object]) -> None:
+        session, layout = self._session, self._session.layout
+        if layout:
+            work = partial(layout.nearest_row, *probe.tolist())
+            session.jobs.start(channel, work, found, quiet=True, inline=session.is_small)
+
+    def _click(self, probe: Floats | None, second: bool) -> None:
+        def found(at: int | None) -> None:
+            if not self._player.active:
+                self._inspector.pick(at, second=second)
+            elif at is not None:
+                self._player.jump_to_row(at)
+
+        if probe is not None:
+            self._find_row("pick", probe, found)
+
+    def _select(self, corners: Floats) -> None:
+        if layout := self._session.layout:
+            self._session.select(partial(layout.inside, corners))
+
+    def _hover(self, probe: Floats | None) -> None:
+        self._hovered = probe
+        self._hover_pause.start()
+
+    def _describe_hovered(self) -> None:
+        session = self._session
+
+        def found(at: int | None) -> None:
+            text = ""
+            if at is not None and session.layout:
+                view, result = (
+                    session.layout.view,
+                    session.colouring[0] if session.colouring else None,
+                )
+                names = [
+                    session.name_column,
+                    view.x,
+                    view.y,
+                    *session.settings.columns[:4],
+                    session.class_column,
+                ]
+                shown = [name for name in dict.fromkeys(names) if name]
+                text = describe_row(session.table, result, at, shown)
+            QToolTip.showText(QCursor.pos(), tooltip(text), self)
+
+        if self._hovered is None:
+            found(None)
+        else:
+            self._find_row("hover", self._hovered, found)
+
+
+def _caption(record: Record, more: str = "") -> str:
+    clusters = counted(record.run.result.cluster_count, "cluster")
+    return f"Run {record.number}: {describe_settings(record.run.settings)}\n{clusters}{more}"
+
+
+def _compared(layout: Layout, record: Record, shown: Record) -> Scene:
+    result = record.run.result
+    changed = changed_rows(result, shown.run.result)
+    colours = matched_colours(result, record.colours, (shown.run.result, shown.colours))
+    scene = scenes.clustered(layout, replace(result, extras={}), colours)
+    more = f", {counted(int(np.count_nonzero(changed)), 'point')} changed"
+    if changed.any():
+        scene = scenes.fade_others(scene, changed, f"As in run {shown.number}")
+    return replace(scene, title=_caption(record, more))

@@ -1,0 +1,164 @@
+"""The plot as a file, with axes and legend. It uses no widget, so it runs in the background."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QIODevice, QLineF, QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter
+from PySide6.QtSvg import QSvgGenerator
+
+from densiscope.api import Floats, InputError, checkpoint, stage
+from densiscope.data.atomic import replacing
+from densiscope.gui.plot.drawing import LEGEND_LINE, draw_legend, draw_overlay, legend_places
+from densiscope.gui.plot.raster import Canvas, render
+from densiscope.gui.plot.scene import Scene
+from densiscope.gui.plot.style import colour_of, draw_mark, size_of
+
+FORMATS = {".png": "PNG image", ".svg": "SVG drawing"}
+_LEFT, _RIGHT, _AXIS_HEIGHT, _CAPTION_HEIGHT = 84, 24, 48, 48
+_MOST_VECTOR_POINTS = 20_000
+_CENTRED = Qt.AlignmentFlag.AlignCenter
+
+
+def _font() -> QFont:
+    font = QFont()
+    font.setPixelSize(13)
+    return font
+
+
+def _ticks(low: float, high: float) -> Floats:
+    rough = (high - low) / 7
+    step = min(s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough)
+    ticks: Floats = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
+    return ticks
+
+
+def _printable(text: str) -> str:
+    """XML has no way to write a control character."""
+    return "".join(letter if letter >= " " else " " for letter in text)
+
+
+@dataclass(frozen=True)
+class Figure:
+    scene: Scene
+    canvas: Canvas
+
+    @property
+    def _top(self) -> int:
+        return _CAPTION_HEIGHT if self.scene.title else 16
+
+    @property
+    def size(self) -> QSize:
+        places = legend_places(self.scene.legend, QFontMetricsF(_font()), self.canvas.width)
+        legend = round(places[-1].y()) + LEGEND_LINE if places else 0
+        height = self._top + self.canvas.height + _AXIS_HEIGHT + legend
+        return QSize(_LEFT + self.canvas.width + _RIGHT, height)
+
+    def image(self) -> QImage:
+        image = QImage(self.size * self.canvas.pixel_ratio, QImage.Format.Format_RGBX8888)
+        image.setDevicePixelRatio(self.canvas.pixel_ratio)
+        with QPainter(image) as painter:
+            self._paint(painter, vector=False)
+        return image
+
+    def save(self, path: Path) -> None:
+        stage(f"Drawing {path.name}")
+        buffer = QBuffer()
+        buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+        if path.suffix.lower() == ".svg":
+            drawing = QSvgGenerator()
+            drawing.setOutputDevice(buffer)
+            drawing.setViewBox(QRect(0, 0, self.size.width(), self.size.height()))
+            drawing.setTitle("Clusters")
+            drawing.setDescription("Made with Densiscope")
+            with QPainter(drawing) as painter:
+                self._paint(painter, vector=True)
+        elif not self.image().save(buffer, "PNG"):  # type: ignore[call-overload]
+            raise InputError(f"Cannot encode {path.name}.")
+        with replacing(path) as file:
+            file.write(buffer.data().data())
+
+    def _paint(self, painter: QPainter, *, vector: bool) -> None:
+        scene, canvas = self.scene, self.canvas
+        area = QRectF(0, 0, canvas.width, canvas.height)
+        painter.fillRect(QRect(0, 0, self.size.width(), self.size.height()), QColor("white"))
+        painter.setFont(_font())
+        painter.translate(_LEFT, self._top)
+        caption = QRectF(-_LEFT / 2, -self._top, canvas.width + _LEFT / 2, self._top)
+        painter.drawText(caption, _CENTRED | Qt.TextFlag.TextWordWrap, _printable(scene.title))
+        self._paint_axes(painter, area)
+
+        picture = render(scene, canvas)
+        painter.save()
+        painter.setClipRect(area)
+        if not (
+            vector and picture.marker_size > 1 and self._paint_marks(painter, picture.marker_size)
+        ):
+            painter.drawImage(area, picture.image)
+        draw_overlay(painter, scene.overlay, canvas, picture.marker_size)
+        painter.restore()
+        painter.translate(0, canvas.height + _AXIS_HEIGHT)
+        draw_legend(painter, scene.legend, canvas.width, dark=False)
+
+    def _paint_marks(self, painter: QPainter, size: int) -> bool:
+        """Each point as a shape of its own, unless there are too many for an SVG viewer."""
+        left, right, bottom, top = self.canvas.bounds
+        layout, codes = self.scene.layout, self.scene.codes
+        visible = layout.select(
+            lambda x, y: (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
+        )
+        rows = np.flatnonzero(visible)
+        if len(rows) > _MOST_VECTOR_POINTS:
+            return False
+        rows = rows[np.argsort(codes[rows])]
+        pixels = self.canvas.pixels(layout.position(rows)).tolist()
+        for (x, y), code in zip(pixels, codes[rows].tolist(), strict=True):
+            checkpoint()
+            mark = code >> 8
+            draw_mark(painter, mark, QPointF(x, y), size_of(mark, size), colour_of(code, False))
+        return True
+
+    def _paint_axes(self, painter: QPainter, area: QRectF) -> None:
+        left, right, bottom, top = self.canvas.bounds
+        painter.setPen(QColor("#444"))
+        painter.drawRect(area)
+        for tick in _ticks(left, right):
+            x = (tick - left) / (right - left) * area.width()
+            painter.drawLine(QLineF(x, area.bottom(), x, area.bottom() + 4))
+            painter.drawText(QRectF(x - 60, area.bottom() + 5, 120, 16), _CENTRED, f"{tick:.12g}")
+        flush_right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        for tick in _ticks(bottom, top):
+            y = (top - tick) / (top - bottom) * area.height()
+            painter.drawLine(QLineF(-4, y, 0, y))
+            painter.drawText(QRectF(-_LEFT, y - 8, _LEFT - 7, 16), flush_right, f"{tick:.12g}")
+        across, up = map(_printable, self.scene.layout.titles)
+        painter.drawText(QRectF(0, area.bottom() + 24, area.width(), 18), _CENTRED, across)
+        painter.save()
+        painter.rotate(-90)
+        painter.drawText(QRectF(-area.height(), 2 - _LEFT, area.height(), 18), _CENTRED, up)
+        painter.restore()
+
+
+def save_animation(
+    scenes: Iterator[Scene], count: int, canvas: Canvas, frame_ms: int, path: Path
+) -> None:
+    """A GIF that loops, and rests on its last frame."""
+    from PIL import Image
+
+    def frames() -> Iterator[Image.Image]:
+        for number, scene in enumerate(scenes):
+            checkpoint(number / count)
+            image = Figure(scene, replace(canvas, pixel_ratio=1)).image()
+            size = image.width(), image.height()
+            frame = Image.frombytes("RGB", size, bytes(image.constBits()), "raw", "RGBX")
+            yield frame.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+
+    stage(f"Drawing {path.name}")
+    rest, buffer = frames(), io.BytesIO()
+    durations = [frame_ms] * (count - 1) + [max(2000, frame_ms)]
+    next(rest).save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    with replacing(path) as file:
+        file.write(buffer.getbuffer())

@@ -2,7 +2,7 @@
 
 python -m benchmarks.plugins [transform] [compiled] [triangle] [python]
 
-Every run of a row function compiles it afresh, and that time is counted.
+Every run of a row function compiles it afresh, and that time is counted. Importing numba is not.
 """
 
 import math
@@ -79,6 +79,9 @@ def compare(metric: str, count: int, peer_options: dict | None) -> None:
 
 if __name__ == "__main__":
     default_registry().add(Plugin("benchmark", __file__, "", lambda: sys.modules[__name__]))
+    warm_up = make("blobs2d", scale=0.005)  # The app's own kernels compile once an installation.
+    densiscope.cluster(warm_up.points, eps=warm_up.eps)
+    densiscope.cluster(warm_up.points, metric="loop, triangle", eps=warm_up.eps)
     print_header(["Metric", "Points", "Peer", "Seconds", "Peer's", "Speed-up", "Same labels"])
     for group in sys.argv[1:] or CASES:
         for case in CASES[group]:

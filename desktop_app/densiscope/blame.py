@@ -25,6 +25,7 @@ from densiscope.api import (
     Space,
     checkpoint,
 )
+from densiscope.api.progress import Monitor
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -63,6 +64,9 @@ def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, An
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        context = copy_context()
+        if not any(isinstance(value, Monitor) for value in context.values()):
+            return function(*arguments, **keywords)  # Nobody can cancel.
         outcome: Future[Answer] = Future()
 
         def work() -> None:
@@ -71,7 +75,7 @@ def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, An
             except BaseException as error:
                 outcome.set_exception(error)
 
-        Thread(target=copy_context().run, args=[work], name="plugin", daemon=True).start()
+        Thread(target=context.run, args=[work], name="plugin", daemon=True).start()
         while not wait([outcome], timeout=0.03).done:
             checkpoint()
         return outcome.result()

@@ -65,6 +65,9 @@ class Catalogue(Generic[Item]):
             raise InputError(f"There is no {self.kind} named {name!r}. Choose from: {known}.")
         return self._items[name]
 
+    def get(self, name: str) -> Item | None:
+        return self._items.get(name)
+
     def culprit(self, name: str) -> str:
         """How a message names an item that has failed."""
         plugin = self._providers[name]

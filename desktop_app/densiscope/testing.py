@@ -83,7 +83,7 @@ def examine_metric(metric: Metric, points: Any = None, /, **parameters: object) 
         reports.append(_examine(metric, _made_up(metric, width), values))
         if _RUNNING not in reports[-1].checks:
             return reports[-1]
-    reports[0].checks[_RUNNING] += " The rows were made up. If it needs others, give your own."
+    reports[0].checks[_RUNNING] += "\n  The rows were made up. If it needs others, give your own."
     return reports[0]
 
 

@@ -21,7 +21,7 @@ _TEMPLATES = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
+    actions = parser.add_subparsers(dest="action", required=True, metavar="list|new|check|on|off")
     actions.add_parser("list", help="show every plugin, what it provides and any load error")
     new = actions.add_parser("new", help="write a package with a working metric and its test")
     new.add_argument("name", metavar="NAME", help="the metric's name")

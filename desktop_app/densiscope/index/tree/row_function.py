@@ -2,16 +2,20 @@
 
 import dis
 import inspect
+import math
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, is_jitted
 from numba.np.arrayobj import populate_array
 
@@ -20,6 +24,28 @@ from densiscope.api import Array
 _KNOWN_TO_NUMBA = {"numba", "numpy", *sys.stdlib_module_names}
 # Bounds checks and Python's error model turn a slip into an error, and not a wrong answer.
 _jit = partial(numba.njit, boundscheck=True, error_model="python", no_cfunc_wrapper=True)
+_helper = partial(_jit, forceinline=True, no_cpython_wrapper=True)
+
+
+def _within_domain(function: Any, low: float, high: float) -> Any:
+    """Outside it Python raises, while numba gives a NaN that `max` or `if` could swallow."""
+
+    def checked(value: float) -> Any:
+        if value < low or value > high:
+            raise ValueError("math domain error")
+        return function(value)
+
+    return _helper(checked)
+
+
+_STRICT: dict[Any, Any] = {
+    math.sqrt: _within_domain(math.sqrt, 0.0, math.inf),
+    **{f: _within_domain(f, -1.0, 1.0) for f in (math.acos, math.asin)},
+    **{f: _within_domain(f, math.ulp(0), math.inf) for f in (math.log, math.log2, math.log10)},
+}
+_strict_math = ModuleType("math")
+vars(_strict_math).update(vars(math), **{f.__name__: strict for f, strict in _STRICT.items()})
+_STRICT[math] = _strict_math
 
 
 def compile_row_function(function: Any, points: Array) -> Any:
@@ -38,8 +64,20 @@ def compile_row_function(function: Any, points: Array) -> Any:
 
     block = numba.from_dtype(points.dtype)[:, ::1]
     signature = types.void(block, block, types.intp, types.float64[:, ::1])
-    with warnings.catch_warnings(action="ignore"):
+    with _refusing_unset_variables():
         return _jit(signature, nogil=True)(loop)
+
+
+@contextmanager
+def _refusing_unset_variables() -> Iterator[None]:
+    """numba would read one as 0, where Python raises. Those in numba's own code are harmless."""
+    with global_compiler_lock, warnings.catch_warnings(action="ignore"):
+        warnings.filterwarnings("error", r"(?s).*uninitialized variable(?!.*numba[/\\])")
+        before, numba.config.ALWAYS_WARN_UNINIT_VAR = numba.config.ALWAYS_WARN_UNINIT_VAR, True
+        try:
+            yield
+        finally:
+            numba.config.ALWAYS_WARN_UNINIT_VAR = before
 
 
 def _of_two_rows(function: Any) -> Any:
@@ -60,6 +98,8 @@ def _for_numba(value: Any, done: dict[Any, Any]) -> Any:
     """A function becomes a jitted copy, whose globals and closure are treated likewise."""
     if isinstance(value, list):
         return tuple(value)
+    if inspect.ismodule(value) or inspect.isbuiltin(value):
+        return _STRICT.get(value, value)
     value = value.py_func if is_jitted(value) else value
     if not inspect.isfunction(value) or str(value.__module__).split(".")[0] in _KNOWN_TO_NUMBA:
         return value
@@ -70,8 +110,7 @@ def _for_numba(value: Any, done: dict[Any, Any]) -> Any:
         copy = FunctionType(value.__code__, names, None, value.__defaults__, cells)
         # A loop must be pasted in to be vectorised, but pasting stops array expressions fusing.
         loops = any(step.opname == "FOR_ITER" for step in dis.get_instructions(value))
-        inline = "always" if loops else "never"
-        done[value] = _jit(copy, inline=inline, forceinline=True, no_cpython_wrapper=True)
+        done[value] = _helper(copy, inline="always" if loops else "never")
         for name in _names_in(value.__code__) & names.keys():
             names[name] = _for_numba(names[name], done)
         for cell, original in zip(cells, originals, strict=True):

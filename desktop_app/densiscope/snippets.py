@@ -20,8 +20,10 @@ def _powershell_quote(word: str) -> str:
 def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> str:
     """For a POSIX shell, or for PowerShell on Windows."""
     columns = io.StringIO()
-    quoting = csv.QUOTE_ALL if any(c[:1].isspace() for c in settings.columns) else csv.QUOTE_MINIMAL
-    csv.writer(columns, quoting=quoting).writerow(settings.columns)
+    padded = any(name[:1].isspace() for name in settings.columns)
+    csv.writer(columns, quoting=csv.QUOTE_ALL if padded else csv.QUOTE_MINIMAL).writerow(
+        settings.columns
+    )
     chosen = {
         "algorithm": settings.algorithm,
         "metric": settings.metric,

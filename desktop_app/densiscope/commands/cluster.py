@@ -4,7 +4,7 @@ import argparse
 import csv
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from threading import Event, Thread
 
@@ -74,7 +74,8 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     if target:
         refuse_to_overwrite(source, target)
 
-    with _showing_progress():
+    # Whatever a plugin prints must not end up among the rows.
+    with _showing_progress(), redirect_stdout(sys.stderr):
         table = read_without_doubt(source, registry, options)
         found = Pipeline(table, registry).run(settings)
         if target:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -182,7 +182,7 @@ def _record(archive: zipfile.ZipFile, entry: dict[str, Any], row_count: int) -> 
 
 
 def _settings(stored: dict[str, Any]) -> Settings:
-    return Settings(**stored | {"columns": tuple(stored["columns"])})
+    return replace(Settings(**stored), columns=tuple(stored["columns"]))
 
 
 def _frame(archive: zipfile.ZipFile, name: str) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from densiscope.gui.window import MainWindow
 from densiscope.index import warmup
 from densiscope.registry import Registry
 
@@ -19,7 +20,8 @@ from densiscope.registry import Registry
 def make_application() -> QApplication:
     # Each call between Qt and Python waits this long for the GIL if a job is running Python.
     sys.setswitchinterval(0.0005)
-    application = QApplication(["densiscope"], applicationName="Densiscope")
+    application = QApplication(["densiscope"])
+    application.setApplicationName("Densiscope")
     application.setWindowIcon(
         QIcon(str(files("densiscope_resources") / "icons" / "densiscope.svg"))
     )
@@ -37,13 +39,16 @@ def _collect_garbage() -> None:
         gc.collect(2 if older > 200 else 1)
 
 
+def make_window(registry: Registry) -> MainWindow:
+    window = MainWindow(registry)
+    gc.freeze()  # What is here now stays, and need not lengthen every collection.
+    return window
+
+
 def run_app(path: Path | None, registry: Registry) -> int:
     application = make_application()
     warmup.start()
-    from densiscope.gui.window import MainWindow  # After PySide6, so that pyqtgraph chooses it.
-
-    window = MainWindow(registry)
-    gc.freeze()  # What is here now stays, and need not lengthen every collection.
+    window = make_window(registry)
 
     def report(
         kind: type[BaseException], error: BaseException, trail: TracebackType | None

@@ -113,7 +113,10 @@ class Documents(QObject):
         box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
         box.setDefaultButton(choices.Save)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        actions = {choices.Save.value: partial(self.save, proceed), choices.Discard.value: proceed}
+        actions: dict[int, Callable[[], object]] = {
+            choices.Save.value: partial(self.save, proceed),
+            choices.Discard.value: proceed,
+        }
         box.finished.connect(lambda choice: actions.get(choice, lambda: None)())
         box.open()
 

@@ -79,7 +79,8 @@ class Menus(QObject):
         key_text = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip(f"{name} ({key_text})" if key_text else name)
         action.setIconText(short)
-        action.triggered.connect(lambda: (act(), self.refresh()))
+        action.triggered.connect(lambda: act())
+        action.triggered.connect(self.refresh)
         if when:
             self._conditions.append((action, when))
         if ticked:

@@ -83,7 +83,7 @@ class Session(QObject):
     @property
     def colouring(self) -> tuple[Result, Ints] | None:
         """The result on the plot, and its clusters' colours."""
-        return self.preview or (self.shown and (self.shown.run.result, self.shown.colours))
+        return self.preview or ((self.shown.run.result, self.shown.colours) if self.shown else None)
 
     def open(self, project: Project, origin: Origin, *, modified: bool = False) -> None:
         self.jobs.cancel_except("save", "export", "plugins")

@@ -121,15 +121,16 @@ class FrameView(QTableView):
     def picked_rows(self) -> Callable[[], Ints]:
         """A function that gives the selected rows, for a job to call: there may be millions."""
         lines = self.content.lines
+        chosen = self.selectionModel().selection()
         spans = [
-            lines[span.top() : span.bottom() + 1] for span in self.selectionModel().selection()
-        ]  # type: ignore[attr-defined]
-        return lambda: np.concatenate(
-            [
-                np.empty(0, int),
-                *(np.arange(s.start, s.stop) if isinstance(s, range) else s for s in spans),
-            ]
-        )
+            lines[chosen.at(n).top() : chosen.at(n).bottom() + 1] for n in range(chosen.count())
+        ]
+
+        def rows() -> Ints:
+            parts = (np.arange(s.start, s.stop) if isinstance(s, range) else s for s in spans)
+            return np.concatenate([np.empty(0, int), *parts])
+
+        return rows
 
     def highlight(self, row: int | None) -> None:
         """Select one row or none, without emitting `picked`."""

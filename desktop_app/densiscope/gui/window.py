@@ -121,8 +121,8 @@ class MainWindow(QMainWindow):
         toolbar = self.addToolBar("Tools")
         toolbar.setMovable(False)
         toolbar.toggleViewAction().setVisible(False)
-        for name in _TOOLBAR:
-            toolbar.addAction(menus[name]) if name else toolbar.addSeparator()
+        for command in _TOOLBAR:
+            toolbar.addAction(menus[command]) if command else toolbar.addSeparator()
 
     def toggle_drawer(self, name: str) -> None:
         self.show_drawer("" if name == self.drawer else name)
@@ -145,7 +145,7 @@ class MainWindow(QMainWindow):
         self.menus.refresh()
 
     def reset_layout(self) -> None:
-        self.showNormal() if self.isVisible() else None
+        self.setWindowState(Qt.WindowState.WindowNoState)
         self.resize(self.screen().availableSize().boundedTo(QSize(1280, 800)))
         self._across.setSizes([235, self.width() - 240])
         self._middle.setSizes([self.width() - 555, 300])
@@ -229,7 +229,7 @@ class MainWindow(QMainWindow):
         if self.preferences.contains("geometry"):
             self.restoreGeometry(self.preferences.value("geometry"))
             for name, splitter in self._splitters.items():
-                splitter.restoreState(self.preferences.value(name, b""))
+                splitter.restoreState(self.preferences.value(name) or b"")
             self._drawer_height = int(str(self.preferences.value("drawer", _DRAWER_HEIGHT)))
 
     def _make_room(self) -> None:

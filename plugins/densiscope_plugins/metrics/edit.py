@@ -1,6 +1,7 @@
 """The Levenshtein distance, over the characters of one text column or the values of a row."""
 
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -25,13 +26,15 @@ def _profiles(symbols: Array, lengths: Array) -> Floats:
     bucket = np.argsort(np.argsort(-frequency)) % _BUCKETS
     cells = np.repeat(np.arange(len(lengths)), lengths) * _BUCKETS + bucket[kind]
     counts = np.bincount(cells, minlength=len(lengths) * _BUCKETS).reshape(-1, _BUCKETS)
-    return np.column_stack([lengths, counts]) / 2
+    return np.column_stack([lengths / 2, counts / 2])
 
 
 def space(points: Array) -> BlockSpace:
     sequences: Sequence[object]
+    symbols: Array
     if points.shape[1] == 1 and isinstance(points[0, 0], str):
-        sequences = texts = points[:, 0].tolist()
+        # An accent may be stored in its letter or after it, and must count the same.
+        sequences = texts = [normalize("NFC", str(text)) for text in points[:, 0]]
         symbols = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
         lengths = np.array([len(text) for text in texts])
     else:

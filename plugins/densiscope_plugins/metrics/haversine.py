@@ -31,7 +31,9 @@ def _circle(centre: Floats, eps: float) -> Floats:
     height = np.sin(latitude) * np.cos(angle) + np.cos(latitude) * np.sin(angle) * np.cos(bearing)
     east = np.sin(bearing) * np.sin(angle) * np.cos(latitude)
     turn = np.arctan2(east, np.cos(angle) - np.sin(latitude) * height)
-    return np.degrees(np.column_stack([np.arcsin(height.clip(-1, 1)), turn])) + (0, centre[1])
+    return np.column_stack(
+        [np.degrees(np.arcsin(height.clip(-1, 1))), np.degrees(turn) + centre[1]]
+    )
 
 
 def space(points: Floats) -> NormSpace:

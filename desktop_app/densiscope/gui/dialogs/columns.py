@@ -18,10 +18,12 @@ class ColumnsDialog(Dialog):
         super().__init__(parent, "Columns", "Cluster")
         self._session, table, settings = session, session.table, session.settings
         self._names, self._numeric = table.cells.columns, set(table.numbers.columns)
-        self.features = QListWidget(uniformItemSizes=True, accessibleName="Features")
+        self.features = QListWidget()
+        self.features.setUniformItemSizes(True)
+        self.features.setAccessibleName("Features")
         chosen = set(settings.columns)
         for place, name in enumerate(self._names):
-            examples = table.cells[name].head(3) if place < _MOST_PREVIEWED else []
+            examples = table.cells[name].head(3).to_list() if place < _MOST_PREVIEWED else []
             kind = "" if name in self._numeric else "text: "
             shown = ", ".join(f"{cell_text(value):.20}" for value in examples)
             item = QListWidgetItem(

@@ -26,9 +26,8 @@ class ImportDialog(Dialog):
         self.boxes: dict[str, QComboBox] = {}
         grid = QGridLayout()
         for place, parameter in enumerate(reader_for(path, session.registry).parameters):
-            box = self.boxes[parameter.name] = QComboBox(
-                editable=True, toolTip=tooltip(parameter.help)
-            )
+            box = self.boxes[parameter.name] = QComboBox(editable=True)
+            box.setToolTip(tooltip(parameter.help))
             box.setAccessibleName(parameter.title)
             box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
             box.setCompleter(None)  # type: ignore[arg-type]

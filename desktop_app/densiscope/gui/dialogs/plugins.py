@@ -32,7 +32,8 @@ class PluginsDialog(Dialog):
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent, "Plugins")
         self._session = session
-        self.list, self.details = QTreeWidget(rootIsDecorated=False), label(wrap=True)
+        self.list, self.details = QTreeWidget(), label(wrap=True)
+        self.list.setRootIsDecorated(False)
         self.list.setHeaderLabels(["Plugin", "State", "Version", "Provides", "Source"])
         self.list.itemChanged.connect(self._switch)
         self.list.currentItemChanged.connect(self._describe)

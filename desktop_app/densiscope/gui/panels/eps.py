@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import Floats
 from densiscope.gui.aids import EpsAids
 from densiscope.gui.plot.style import ACCENT
 from densiscope.gui.plot.view import ThemedPlot
@@ -181,7 +180,7 @@ class EpsPanel(QWidget):
                     draw(found)
         self._place_lines()
 
-    def _draw_k_distances(self, curve: tuple[Floats, Floats]) -> None:
+    def _draw_k_distances(self, curve: Any) -> None:
         drawable = (curve[1] > 0) & np.isfinite(curve[1])
         if drawable.any():
             heights = np.log10(curve[1][drawable])
@@ -217,11 +216,9 @@ class EpsPanel(QWidget):
 
     def _draw_heat(self, heat: Any) -> None:
         chart = self.heat
-        base, strength = (
-            np.array(self.palette().base().color().toTuple()[:3]),
-            0.6 * heat.steadiness.T[..., None] ** 8,
-        )  # type: ignore[index]
-        pixels = base + (_GREEN[:3] - base) * strength
+        paper = self.palette().base().color()
+        base = np.array([paper.red(), paper.green(), paper.blue()])
+        pixels = base + (_GREEN[:3] - base) * 0.6 * heat.steadiness.T[..., None] ** 8
         chart.addItem(pg.ImageItem(pixels.astype(np.uint8), levels=(0, 255)))
         chart.addItem(self._here)
         font = self.font()

@@ -15,7 +15,9 @@ class Banner(QWidget):
         self._session = session
         self.text, self.offer = label(wrap=True), button("", self._accept)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        dismiss = QToolButton(text="✕", autoRaise=True, toolTip="Dismiss")
+        dismiss = QToolButton(autoRaise=True)
+        dismiss.setText("✕")
+        dismiss.setToolTip("Dismiss")
         dismiss.clicked.connect(lambda: session.announce(None))
         self.setLayout(layout := row(self.text, self.offer, dismiss))
         layout.setContentsMargins(10, 3, 4, 3)

@@ -40,9 +40,7 @@ class PseudocodePanel(QWidget):
                 self.lit = -1
             for at, line in enumerate(algorithm.pseudocode):
                 parameters = trace.run.settings.parameters
-                self.code.setRowHidden(
-                    at, bool(line.only_if) and line.only_if not in parameters.items()
-                )
+                self.code.setRowHidden(at, line.only_if not in [None, *parameters.items()])
             self._queue_title.setVisible(trace.has_queue)
             self.queue.setVisible(trace.has_queue)
 
@@ -54,7 +52,7 @@ class PseudocodePanel(QWidget):
         if item := self.code.item(self.lit):
             item.setBackground(tinted(self, ACCENT, 0.25))
             self.code.scrollToItem(item)
-        waiting = frame.queue if frame else []
+        waiting = frame.queue if frame else range(0)
         self._queue_title.setText(f"Queue: {len(waiting):,}" if len(waiting) else "Queue: empty")
         names = map(self._session.namer(), map(int, waiting[:_MOST_QUEUED])) if frame else []
         self.queue.setText("  ".join(names) + " …" * (len(waiting) > _MOST_QUEUED))

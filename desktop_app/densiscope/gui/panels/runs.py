@@ -34,7 +34,8 @@ class RunsPanel(QWidget):
         super().__init__()
         self._session = session
         self._listed: list[Record] = []
-        self.list = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.list = QTreeWidget()
+        self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Runs")
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.itemSelectionChanged.connect(self._choose)

@@ -49,7 +49,9 @@ class SettingsPanel(QScrollArea):
 
         (scaling := QFormLayout()).addRow("Scaling", self.scale_box)
         self._more = holding(column(self.rest, scaling))
-        self.more = QToolButton(text="More settings", checkable=True, autoRaise=True)
+        self.more = QToolButton(autoRaise=True)
+        self.more.setText("More settings")
+        self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.toggled.connect(self._unfold)
         self._unfold(False)

@@ -63,7 +63,8 @@ class StepsPanel(QWidget):
             lambda notch: player.set_speed(2 ** (notch / _SPEED_NOTCHES))
         )
         self._rate.setFixedWidth(self.fontMetrics().horizontalAdvance("100,000 a second"))
-        self.follow = QCheckBox("Follow", toolTip="Keep the current point in view (F)")
+        self.follow = QCheckBox("Follow")
+        self.follow.setToolTip("Keep the current point in view (F)")
         self.follow.clicked.connect(player.set_follow)
         buttons = [QToolButton() for _ in (*transport, save)]
         for made, action in zip(buttons, (*transport, save), strict=True):

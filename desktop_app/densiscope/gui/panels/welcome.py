@@ -25,7 +25,8 @@ class Welcome(QWidget):
         self.open = button("Open a file…", open_file)
         self.open.setMinimumHeight(34)
         self.open.setDefault(True)
-        grid = QGridLayout(horizontalSpacing=14)
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(14)
         grid.addWidget(self.open, 0, 0)
         grid.addWidget(
             label("or drop one here, or paste a table. CSV, Excel, Parquet, GeoJSON and more."),

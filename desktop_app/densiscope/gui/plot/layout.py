@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densiscope.analysis.projection import distance_layout, principal_components
-from densiscope.api import Floats, InputError, Metric, Table, checkpoint
+from densiscope.api import Flags, Floats, InputError, Metric, Table, checkpoint
 from densiscope.blame import blaming
 from densiscope.data.columns import numbers_of
 from densiscope.data.points import column_values, usable_points
@@ -35,7 +35,7 @@ class Layout:
     def position(self, rows: object) -> Floats:
         return np.column_stack([self.x[rows], self.y[rows]])  # type: ignore[call-overload]
 
-    def select(self, test: Callable[[Floats, Floats], np.ndarray]) -> np.ndarray:
+    def select(self, test: Callable[[Floats, Floats], Flags]) -> Flags:
         """The flags `test(x, y)` for all the rows, worked out a cacheful at a time."""
         flags = np.empty(len(self.x), bool)
         for start in range(0, len(flags), CHUNK):
@@ -44,15 +44,15 @@ class Layout:
             flags[some] = test(self.x[some], self.y[some])
         return flags
 
-    def inside(self, corners: Floats) -> np.ndarray:
+    def inside(self, corners: Floats) -> Flags:
         """Flags for the rows within a polygon."""
         (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
         edges = [
             (a, b) for a, b in zip(corners, np.roll(corners, 1, 0), strict=True) if a[1] != b[1]
         ]
 
-        def test(x: Floats, y: Floats) -> np.ndarray:
-            flags = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
+        def test(x: Floats, y: Floats) -> Flags:
+            flags: Flags = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
             x, y, odd = x[flags], y[flags], np.zeros(np.count_nonzero(flags), bool)
             for (x0, y0), (x1, y1) in edges if len(x) else ():
                 odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * ((x1 - x0) / (y1 - y0)))
@@ -120,10 +120,10 @@ def make_layout(
     if view.kind == "distances":
         if stored is None:
             dataset = pipeline.dataset(settings)
-            axes = [dataset.to_rows(axis, np.nan) for axis in distance_layout(dataset.index).T]
+            x, y = [dataset.to_rows(axis, np.nan) for axis in distance_layout(dataset.index).T]
         else:
-            axes = list(stored.T)
-        return _layout(view, *axes, ("Layout from distances (approximate)", ""), True)
+            x, y = stored.T
+        return _layout(view, x, y, ("Layout from distances (approximate)", ""), True)
     if view.kind == "components":
         plain = metrics["euclidean"]
         values = column_values(table, settings.columns, plain)

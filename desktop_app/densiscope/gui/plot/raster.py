@@ -88,7 +88,7 @@ def _bin(scene: Scene, canvas: Canvas, ratio: float) -> tuple[Array, Array]:
 
 def _marker_size(counts: Array) -> int:
     """As large as leaves room between the points, judged by how many pixels they hit."""
-    size = 0.42 * np.sqrt(counts.size / max(1, np.count_nonzero(counts)))
+    size = 0.42 * np.sqrt(counts.size / max(1, int(np.count_nonzero(counts))))
     return 1 if size < 1.7 else min(round(size**0.85 + 1), LARGEST_MARKER)
 
 
@@ -102,7 +102,8 @@ def _stamped(codes: Array, size: int, dark: bool) -> Array:
         pixels = hit[ours, None] + (down * codes.shape[1] + across)
         values = colours[ours, None] | (opacity << 8 | mark << 16)
         np.maximum.at(layers, pixels.ravel(), values.ravel())
-    return (palette(dark).take(layers & 0xFF) | layers >> 8 << 24).reshape(codes.shape)
+    pixels = palette(dark).take(layers & 0xFF) | layers >> 8 << 24
+    return np.reshape(pixels, codes.shape)
 
 
 def _shaded(codes: Array, counts: Array, dark: bool) -> Array:
@@ -113,4 +114,5 @@ def _shaded(codes: Array, counts: Array, dark: bool) -> Array:
     fill = np.minimum(1, 0.35 + 0.65 * np.sqrt(np.arange(levels) * step / (2 * typical)))
     opacity = np.outer([_PIXEL_OPACITY.get(mark, 1) for mark in Mark], fill)
     table = (255 * opacity).astype(np.uint32)[:, None] << 24 | palette(dark)[:, None]
-    return table.ravel().take(codes * np.uint16(levels) + level)
+    pixels: Array = table.take(codes * np.uint16(levels) + level)
+    return pixels

@@ -25,7 +25,7 @@ from densiscope.api.threads import THREADS
 from densiscope.index import warmup
 from densiscope.index.measures import NormMeasure
 from densiscope.index.spanning import spanning_tree
-from densiscope.index.streams import streamed
+from densiscope.index.streams import selected, streamed
 from densiscope.index.tree import counting, geometry, linking, listing, lowest, nearest, outside
 from densiscope.index.tree.build import NODE_GRAIN, build_tree
 from densiscope.index.tree.machine import LANES
@@ -48,6 +48,7 @@ class TreeIndex(Index):
         return arranged
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
+        masses: Array
         if weights is None:
             masses = self.tree.stop - self.tree.start
         else:
@@ -142,10 +143,10 @@ class TreeIndex(Index):
         room = max(_PAIRS_AT_ONCE, len(self))
 
         def find(some: Ints) -> Pairs | None:
-            lists = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+            lists = Pairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
             question = some.astype(np.int32), reaches[some], later_only
             count = listing.list_pairs(self.tree, self.leaf_of, *question, *lists)
-            return None if count == NONE else finish(Pairs(*(a[:count].copy() for a in lists)))
+            return None if count == NONE else finish(selected(lists, np.arange(count)))
 
         return streamed(find, sources, threads=threads, most=1 << 15, least=LANES)
 

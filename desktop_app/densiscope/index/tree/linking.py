@@ -138,7 +138,7 @@ def _common_member(tree: Tree, forest: Forest, node: int) -> int:
         member = start + lowest_bit(leaders)
         while leaders and _known_joined(forest, member, start + lowest_bit(leaders)):
             leaders = without_lowest(leaders)
-        return NONE if leaders else member  # type: ignore[no-any-return]
+        return NONE if leaders else member
     left, right = node + 1, tree.after[node + 1]
     if not forest.marked[left]:
         return forest.member[right]  # type: ignore[no-any-return]

@@ -1,0 +1,74 @@
+"""Whole processes, from launch to result: python -m benchmarks.launch [ROWS ...]"""
+
+import compileall
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import densiscope
+import densiscope_plugins
+from benchmarks.timing import print_header, print_row
+from benchmarks.window import write_sample
+from densiscope.index import warmup
+
+# The real entry point, with a timer that reports once the window has drawn what is waited for.
+WINDOW = """
+import sys, time
+from PySide6.QtCore import QTimer
+from densiscope import cli
+from densiscope.gui import app
+
+def make_window(registry, real=app.make_window):
+    window = real(registry)
+    def watch():
+        plot = window.area.plot
+        coloured = plot.picture and plot.shown.legend and not window.session.jobs.progress
+        if coloured if sys.argv[1:] else window.windowHandle().isExposed():
+            window.repaint()
+            print(time.time())
+            timer.stop()
+            window.close()
+    timer = QTimer(window, interval=5)
+    timer.timeout.connect(watch)
+    timer.start()
+    return window
+
+app.make_window = make_window
+cli.main(sys.argv[1:])
+"""
+
+
+def launch(*arguments: object, **environment: str) -> float:
+    began = time.time()
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
+    return float(done.stdout or time.time()) - began
+
+
+def best(*arguments: object, **environment: str) -> float:
+    return min(launch(*arguments, **environment) for _ in range(3))
+
+
+if __name__ == "__main__":
+    for package in (densiscope, densiscope_plugins):
+        compileall.compile_dir(Path(package.__file__).parent, quiet=1)
+    warmup.start()
+    warmup.wait("all")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["DENSISCOPE_HOME"], data = scratch, Path(scratch, "data.csv")
+        print_header(["Launch", "Seconds"])
+        print_row("To the empty window", best("-c", WINDOW))
+        iris = Path(__file__).parents[1] / "resources/densiscope_resources/samples/iris.csv"
+        cold = launch("-c", WINDOW, iris, NUMBA_CACHE_DIR=f"{scratch}/first")
+        print_row("Nothing compiled: to Iris, clustered", cold)
+        compiling = launch("-m", warmup.__name__, NUMBA_CACHE_DIR=f"{scratch}/second")
+        print_row("Compiling every kernel, once", compiling)
+        print_header(["Rows", "Window, to coloured clusters, s", "Command, s", "With --eps, s"])
+        for rows in map(int, sys.argv[1:] or (1000, 100_000, 1_000_000)):
+            eps = write_sample(data, rows)
+            command = "-m", "densiscope", "cluster", data, "-o", Path(scratch, "out.csv")
+            times = best("-c", WINDOW, data), best(*command), best(*command, "--eps", eps)
+            print_row(f"{rows:,}", *times)

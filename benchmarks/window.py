@@ -1,0 +1,179 @@
+"""The window, timed as a user meets it: python -m benchmarks.window [ROWS ...]
+
+It needs a display. For each action it gives the time until the work is done and drawn, and the
+longest stretch during which the window could not answer.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import polars as pl
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+from benchmarks import workloads
+from benchmarks.timing import print_header, print_row
+from densiscope.gui.app import make_application, make_window
+from densiscope.gui.dialogs import paths
+from densiscope.index import warmup
+from densiscope.registry import Registry
+
+
+def write_sample(path: Path, rows: int) -> float:
+    """Five columns, as an analyst's file might have. Returns an eps that suits it."""
+    work = workloads.make("blobs2d", seed=5, scale=max(rows, 10_000) / 1e6)
+    x, y = work.points[:rows].round(5).T
+    number = np.arange(rows)
+    frame = pl.DataFrame({"id": number, "x": x, "y": y, "day": number % 365})
+    frame.with_columns(kind=pl.format("type {}", pl.col("id") % 7)).write_csv(path)
+    return work.eps * (3 if rows < 10_000 else 1)
+
+
+class Session:
+    def __init__(self, folder: Path) -> None:
+        self.window, self.folder = make_window(Registry()), folder
+        self.session = self.window.session
+        self.window.resize(1280, 800)
+        self.window.show()
+
+    def spin(self, until: Callable[[], object]) -> tuple[float, float]:
+        """Run the event loop. Returns the seconds taken, and the longest gap between 2 ms ticks."""
+        loop, ticker, ticks = QEventLoop(), QTimer(interval=2), [time.perf_counter()]
+        ticker.setTimerType(Qt.TimerType.PreciseTimer)
+
+        def tick() -> None:
+            ticks.append(time.perf_counter())
+            if until():
+                loop.quit()
+
+        ticker.timeout.connect(tick)
+        ticker.start()
+        loop.exec()
+        return ticks[-1] - ticks[0], float(np.diff(ticks).max())
+
+    def wait(self, seconds: float) -> tuple[float, float]:
+        end = time.perf_counter() + seconds
+        return self.spin(lambda: time.perf_counter() > end)
+
+    def time(
+        self, name: str, action: Callable[[], object], until: Callable[[], object] | None = None
+    ) -> None:
+        self.wait(0.5)
+        self.spin(lambda: self.session.jobs.idle)
+        QTimer.singleShot(0, action)
+
+        seconds, stall = self.spin(until or (lambda: self.session.jobs.idle))
+        notice = self.session.notice
+        assert not (notice and notice.is_error), notice
+        print_row(name, f"{seconds * 1000:,.0f}", f"{stall * 1000:.0f}")
+
+    def frames(self, name: str, move: Callable[[int], object], count: int = 30) -> None:
+        """The median time from a change until the picture is fresh."""
+        self.spin(lambda: self.session.jobs.idle)
+        plot, times, stalls = self.window.area.plot, [], []
+        for number in range(count):
+            before = plot.picture
+            QTimer.singleShot(0, lambda number=number: move(number))
+            seconds, stall = self.spin(lambda before=before: plot.picture is not before)
+            times.append(seconds)
+            stalls.append(stall)
+        print_row(f"{name}, median", f"{np.median(times) * 1000:.0f}", f"{max(stalls) * 1000:.0f}")
+
+    def saving(self, name: str, action: Callable[[], object]) -> Callable[[], None]:
+        def act() -> None:
+            with mock.patch.object(paths, "ask_to_save", return_value=self.folder / name):
+                action()
+
+        return act
+
+    def playback(self) -> None:
+        player, plot, pictures = self.window.player, self.window.area.plot, []
+
+        def watch() -> bool:
+            if not pictures or pictures[-1] is not plot.picture:
+                pictures.append(plot.picture)
+            return not player.playing
+
+        player.jump(0)
+        player.set_speed(player.top_speed)
+        player.toggle()
+        seconds, stall = self.spin(watch)
+        print_row(
+            "Playback frame, mean", f"{seconds / len(pictures) * 1000:.0f}", f"{stall * 1000:.0f}"
+        )
+
+    def cancelling(self) -> None:
+        waits = []
+        for delay in np.linspace(0.01, 0.3, 12):
+            self.session.set_parameters({"eps": 0.2 + delay})
+            self.wait(delay)
+            self.window.cancel()
+            waits.append(self.spin(lambda: self.session.jobs.idle)[0])
+        print_row(
+            "Cancel Gauss-DBSCAN, until its thread ends, worst", f"{max(waits) * 1000:.0f}", ""
+        )
+
+    def measure(self, rows: int) -> None:
+        window, session, time_ = self.window, self.session, self.time
+        eps = write_sample(self.folder / "data.csv", rows)
+        print_header([f"{rows:,} rows", "ms", "Longest stall, ms"])
+        session.set_modified(False)
+        window.show_drawer("")
+        time_(
+            "Open a CSV, with suggested settings",
+            lambda: window.documents.open(self.folder / "data.csv"),
+        )
+        time_("Change eps", lambda: session.set_parameters({"eps": eps, "min_samples": 10}))
+        box, layout = window.area.plot.box, session.layout
+        self.frames("Pan", lambda n: box.translateBy(x=(-1) ** n * 0.5))
+        self.frames("Zoom", lambda n: window.area.zoom(0.8 if n < 15 else 1.25))
+        x, y = layout.position([0])[0]
+        time_(
+            "Hover", lambda: session.jobs.start("hover", lambda: layout.nearest_row(x, y, 1, 1), id)
+        )
+        time_("Explain a point", lambda: window.inspector.pick(0))
+        window.clear_selection()
+        turn = np.linspace(0, 6.2, 60)
+        ring = np.c_[np.cos(turn), np.sin(turn)] * (layout.bounds[1] - layout.bounds[0]) / 4
+        time_("Lasso", lambda: box.drawn.emit(ring + np.mean(np.reshape(layout.bounds, (2, 2)), 1)))
+        time_("Highlight a cluster", lambda: window.clusters.table.selectRow(0))
+        window.clear_selection()
+        session.shown.scores = []
+        time_("Scores", window.scorer.score_next)
+        time_("Show the rows", lambda: window.show_drawer("Rows"))
+        header = window.rows.table.horizontalHeader()
+        time_("Sort the rows", lambda: header.setSortIndicator(4, Qt.SortOrder.AscendingOrder))
+        time_("Landscape", lambda: window.show_drawer("Choose eps"), lambda: window.aids.curves)
+        self.frames("Drag eps", lambda n: window.aids.preview(eps * (1 + n / 50)))
+        session.show_preview(None)
+        if rows <= 1_000_000:
+            time_("Build the trace", lambda: window.show_drawer("Steps"))
+            places = np.random.default_rng(0).integers(len(window.player.trace), size=30).tolist()
+            self.frames("Seek", lambda n: window.player.jump(places[n]))
+            self.playback()
+        window.show_drawer("")
+        time_("Export CSV", self.saving("out.csv", window.exports.rows))
+        time_("Export PNG", self.saving("out.png", window.exports.plot))
+        time_("Save the project", self.saving("out.densiscope", window.documents.save))
+        time_("Open the project", lambda: window.documents.open(self.folder / "out.densiscope"))
+        time_("Java-faithful DBSCAN", lambda: session.set_algorithm("java-dbscan"))
+        time_("Gauss-DBSCAN", lambda: session.set_algorithm("gauss-dbscan"))
+        self.cancelling()
+
+
+if __name__ == "__main__":
+    application = make_application()
+    warmup.start()
+    warmup.wait("all")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        mock.patch.dict("os.environ", DENSISCOPE_HOME=scratch),
+    ):
+        timed = Session(Path(scratch))
+        for size in sys.argv[1:] or (1000, 100_000, 1_000_000):
+            timed.measure(int(size))
+        timed.window.close_without_asking()

@@ -1,0 +1,102 @@
+"""Works the window as a user does."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialog
+
+from densiscope.samples import SAMPLES
+
+LEFT = Qt.MouseButton.LeftButton
+NO_KEYS = Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self, window, qtbot, folder):
+        self.window, self.session, self.qtbot, self.folder = window, window.session, qtbot, folder
+        self.chosen_path = None
+
+    def settle(self):
+        self.qtbot.waitUntil(lambda: self.session.jobs.idle, timeout=180_000)
+        self.window.repaint()
+
+    def menu(self, name, path=None):
+        """`path` is the answer to a file dialog."""
+        self.chosen_path = path and self.folder / path
+        assert self.window.menus[name].isEnabled(), name
+        self.window.menus[name].trigger()
+        self.settle()
+        return self.chosen_path
+
+    def open_text(self, text, name="data.csv"):
+        (self.folder / name).write_text(text, encoding="utf-8")
+        self.session.set_modified(False)
+        return self.menu("Open", name)
+
+    def sample(self, name):
+        self.session.set_modified(False)
+        self.window.documents.open_sample(next(each for each in SAMPLES if each.name == name))
+        self.settle()
+
+    def editor(self, name):
+        panel = self.window.settings
+        return (panel.main.editors | panel.rest.editors | panel.of_metric.editors)[name]
+
+    def type(self, name, text, wait=True):
+        box = self.editor(name)
+        box.selectAll()
+        QTest.keyClicks(box, text)
+        QTest.keyClick(box, Qt.Key.Key_Return)
+        if wait:
+            self.settle()
+
+    def choose(self, box, data):
+        place = [box.itemData(at) for at in range(box.count())].index(data)
+        box.setCurrentIndex(place)
+        box.activated.emit(place)
+        self.settle()
+
+    def key(self, key):
+        QTest.keyClick(self.window.focusWidget(), key)
+        self.settle()
+
+    def pixel(self, x, y, plot=None):
+        plot = plot or self.window.area.plot
+        return plot.mapFromScene(plot.plotItem.vb.mapViewToScene(QPointF(x, y)))
+
+    def click(self, x, y, keys=NO_KEYS, plot=None):
+        plot = plot or self.window.area.plot
+        QTest.mouseClick(plot.viewport(), LEFT, keys, self.pixel(x, y, plot))
+        self.settle()
+
+    def drag(self, corners, plot=None, release=True):
+        plot = plot or self.window.area.plot
+        first, *rest = [self.pixel(*corner, plot) for corner in corners]
+        QTest.mouseMove(plot.viewport(), first)
+        self.qtbot.wait(20)
+        QTest.mousePress(plot.viewport(), LEFT, NO_KEYS, first)
+        for point in rest:
+            self.qtbot.wait(20)  # pyqtgraph drops moves that come too fast.
+            QTest.mouseMove(plot.viewport(), point)
+        if release:
+            QTest.mouseRelease(plot.viewport(), LEFT, NO_KEYS, rest[-1])
+        self.settle()
+
+    def colour_at(self, x, y):
+        return self.window.area.plot.grab().toImage().pixelColor(self.pixel(x, y)).name()
+
+    @property
+    def dialog(self):
+        return [each for each in self.window.findChildren(QDialog) if each.isVisible()][-1]
+
+    @property
+    def labels(self):
+        return self.session.shown.run.result.labels.tolist()
+
+    @property
+    def selected(self):
+        return np.flatnonzero(self.session.selection).tolist()
+
+    @property
+    def message(self):
+        return self.window.banner.text.text() if self.window.banner.isVisible() else ""

@@ -1,0 +1,27 @@
+import pytest
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
+
+from densiscope.gui.dialogs import paths
+from densiscope.gui.window import MainWindow
+from densiscope.registry import Registry
+from driver import Driver
+
+
+@pytest.fixture
+def app(qtbot, monkeypatch, tmp_path):
+    """The real window. A test fails if it leaves a thread running or a window open."""
+    window = MainWindow(Registry())
+    window.resize(1280, 720)
+    window.show()
+    window.activateWindow()
+    qtbot.waitUntil(window.isActiveWindow)
+    driver = Driver(window, qtbot, tmp_path)
+    monkeypatch.setattr(paths, "ask_to_open", lambda *_: driver.chosen_path)
+    monkeypatch.setattr(paths, "ask_to_save", lambda *_: driver.chosen_path)
+    yield driver
+    window.close_without_asking()
+    assert window.session.jobs.close(0), "a thread is still running"
+    window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]

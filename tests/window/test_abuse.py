@@ -1,0 +1,166 @@
+"""Random actions, in any order and in mid-job. DENSISCOPE_ACTIONS=10000 makes it thorough."""
+
+import gc
+import os
+import random
+
+import numpy as np
+import psutil
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
+
+from densiscope.api import InputError
+from densiscope.pipeline import Pipeline
+from densiscope.samples import SAMPLES
+from driver import LEFT, NO_KEYS
+
+ACTIONS = int(os.environ.get("DENSISCOPE_ACTIONS", "450"))
+SEEDS = range(3)
+FILES = {
+    "one.csv": "x,y\n1,2\n",
+    "same.csv": "x,y\n" + "1,1\n" * 80,
+    "line.csv": "v\n" + "".join(f"{n * n % 97}\n" for n in range(90)),
+    "gaps.csv": "lat,lon,kind\n1,2,a\n,3,b\n1.001,2,a\ninf,0,\n0,0,b\n",
+    "far.csv": "x,y\n0,0\n0,1\n1e15,3\n1e200,1\n",
+    "names.csv": "name\nsmith\nsmyth\n\n王小明\njones\n",
+    "doubt.csv": "x;y\n1,234;2,500\n1,236;2,501\n",
+    "empty.csv": "",
+}
+OUTPUTS = [
+    "a.csv",
+    "a.xlsx",
+    "a.parquet",
+    "a.geojson",
+    "a.png",
+    "a.svg",
+    "a.densiscope",
+    "no/a.csv",
+]
+LEFT_OUT = {"Quit", "Open Folder", "Open", "Open with Options", "Manual", "Write a Plugin"}
+
+
+def actions(app, rng):
+    window, session = app.window, app.session
+
+    def menu():
+        app.chosen_path = app.folder / rng.choice(OUTPUTS)
+        window.menus[rng.choice(sorted(window.menus._actions.keys() - LEFT_OUT))].trigger()
+
+    def open_file():
+        name = rng.choice([*FILES, "big.npy", "big.npy", "a.densiscope"])
+        window.documents.open(app.folder / name, with_options=rng.random() < 0.1)
+
+    def choose():
+        panel, axes = window.settings, window.area.axes
+        boxes = [panel.metric_box, panel.algorithm_box, panel.scale_box, window.rows.filter]
+        box = rng.choice([*boxes, axes.kind, axes.across, axes.colour, window.eps.steady])
+        if box.count() and box.isVisible():
+            box.setCurrentIndex(place := rng.randrange(box.count()))
+            box.activated.emit(place)
+
+    def type_number():
+        if window.settings.main.editors:
+            text = rng.choice(["0.01", "0.2", "1", "3", "5", "40", "1e9", "0", "x"])
+            app.type(rng.choice(["eps", "min_samples"]), text, wait=False)
+
+    def click():
+        plot = rng.choice([window.area.plot] * 4 + [window.eps.k_chart, window.eps.heat])
+        if session.layout and plot.isVisible():
+            x, y = session.layout.position([rng.randrange(len(session.table))])[0]
+            usable = plot is window.area.plot and np.isfinite([x, y]).all()
+            where = app.pixel(x, y) if usable else plot.rect().center()
+            keys = rng.choice([NO_KEYS, Qt.KeyboardModifier.ShiftModifier])
+            if plot.rect().contains(where):
+                QTest.mouseClick(plot.viewport(), LEFT, keys, where)
+
+    def use_table():
+        table = rng.choice([window.clusters.table, window.rows.table])
+        if table.isVisible() and (lines := table.model().rowCount()):
+            table.horizontalHeader().setSortIndicator(
+                rng.randrange(4), Qt.SortOrder.DescendingOrder
+            )
+            table.selectAll() if rng.random() < 0.3 else table.selectRow(rng.randrange(lines))
+
+    def restore():
+        if session.records:
+            session.restore(rng.choice(session.records))
+
+    def close_and_think_again():
+        if session.modified:
+            window.close()
+            app.dialog.button(QMessageBox.StandardButton.Cancel).click()
+
+    small = [sample for sample in SAMPLES if "million" not in sample.name]
+    return [
+        *[menu] * 8,
+        *[choose, type_number, click] * 3,
+        *[open_file, use_table, restore, close_and_think_again, window.banner.offer.click],
+        lambda: window.documents.open_sample(rng.choice(small)),
+        lambda: window.player.seek(rng.randrange(5000)),
+    ]
+
+
+def answer_dialogs(app, rng):
+    for dialog in app.window.findChildren(QDialog):
+        if isinstance(dialog, QMessageBox) and dialog.isVisible():
+            rng.choice(dialog.buttons()).click()
+        elif dialog.isVisible() and hasattr(dialog, "confirm") and rng.random() < 0.7:
+            app.qtbot.wait(30)
+            dialog.confirm.click()
+        elif dialog.isVisible():
+            dialog.reject()
+
+
+def assert_nothing_is_stale(app, cancelled):
+    """The plot is of the current table under the current settings, unless they were cancelled."""
+    session = app.session
+    app.settle()
+    if not session.pipeline:
+        return
+    if cancelled:
+        session.run()
+        app.settle()
+    try:
+        expected = Pipeline(session.table, session.registry).run(session.settings)
+    except InputError:
+        return
+    assert app.labels == expected.result.labels.tolist()
+    assert session.preview is None
+    assert len(app.window.area.plot.shown.codes) == len(session.table)
+    assert app.window.player.trace is None or app.window.player.trace.run is session.shown.run
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_actions(app, seed):
+    for name, text in FILES.items():
+        (app.folder / name).write_text(text, encoding="utf-8")
+    np.save(app.folder / "big.npy", np.random.default_rng(0).normal(size=(6000, 2)))
+    QApplication.clipboard().setText(FILES["line.csv"])
+    rng = random.Random(seed + ACTIONS)
+    choices, cancels = actions(app, rng), []
+    app.window.menus["Cancel"].triggered.connect(lambda: cancels.append(True))
+    app.sample("Moons")
+    for number in range(ACTIONS // len(SEEDS)):
+        rng.choice(choices)()
+        app.qtbot.wait(rng.choice([1, 1, 5, 40]))
+        answer_dialogs(app, rng)
+        if number % 25 == 24:
+            assert_nothing_is_stale(app, bool(cancels))
+            cancels.clear()
+
+
+def test_memory_is_flat_over_200_runs(app):
+    np.save(app.folder / "big.npy", np.random.default_rng(0).random((100_000, 2)))
+    app.menu("Open", "big.npy")
+
+    def memory_after(runs):
+        for number in runs:
+            app.session.set_parameters({"eps": 0.004 + number * 1e-6, "min_samples": 4})
+            app.settle()
+        gc.collect()
+        return psutil.Process().memory_info().rss
+
+    full = memory_after(range(60))  # By now the Runs list is full.
+    assert memory_after(range(60, 260)) - full < 40e6  # Keeping each run would take 100 MB.

@@ -1,0 +1,168 @@
+"""Importing, projects, pictures, and copying a result as code."""
+
+import shlex
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+from PIL import Image
+from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
+
+from densiscope import cli
+from densiscope.gui.window import MainWindow
+
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+Choice = QMessageBox.StandardButton
+
+
+def test_a_doubt_opens_the_preview_and_the_choice_is_repeatable(app):
+    app.open_text("x;y\n1,234;2,500\n1,236;2,501\n9,000;9,100\n")
+    assert app.dialog.doubts.text()
+    app.dialog.boxes["decimal"].setEditText(",")
+    app.settle()
+    app.dialog.confirm.click()
+    app.settle()
+    assert app.session.table.numbers["x"][0] == 1.234
+    app.menu("Copy as Python")
+    exec(QApplication.clipboard().text(), names := {})
+    assert names["table"].numbers["x"][0] == 1.234
+    assert names["result"].labels.tolist() == app.labels
+
+
+def test_paste(app):
+    QApplication.clipboard().setText("名字\tx\ty\n甲\t1\t1\n乙\t1\t2\n")
+    app.menu("Paste Table")
+    assert app.session.table.cells["名字"].to_list() == ["甲", "乙"]
+    assert app.session.modified
+
+
+def test_copy_as_command_repeats_the_result(app):
+    rows = "".join(f"{n % 7},{n * n % 11}\n" for n in range(60))
+    app.open_text(f'"-a, $(b)","it\'s"\n{rows}', "odd name; 1.csv")
+    app.choose(app.window.settings.metric_box, "minkowski")
+    app.menu("Copy as Command")
+    _, *words = shlex.split(QApplication.clipboard().text())
+    assert cli.main([*words, "-o", str(app.folder / "again.csv")]) == 0
+    assert pl.read_csv(app.folder / "again.csv")["cluster"].to_list() == app.labels
+
+
+def test_a_project_reopens_whole_without_its_source(app):
+    source = app.open_text("zip,x,y\n00501,0,0\n00502,0,1\n00503,,5\n00504,8,8\n")
+    app.type("eps", "1")
+    app.choose(app.window.settings.algorithm_box, "gauss-dbscan")
+    app.choose(app.window.area.axes.up, None)
+    app.menu("Zoom In")
+    session = app.session
+
+    def state():
+        runs = [(r.number, r.run.settings, r.colours.tolist()) for r in session.records]
+        return (
+            runs,
+            session.settings,
+            session.layout.titles,
+            app.menu("Export Rows", "out.csv").read_bytes(),
+        )
+
+    before, bounds = state(), app.window.area.plot.bounds
+    saved = app.menu("Save Project", "work.densiscope")
+    assert not session.modified
+    source.unlink()
+    app.sample("Iris")
+    app.menu("Open", saved)
+    assert state() == before
+    assert app.window.area.plot.bounds == pytest.approx(bounds)
+
+
+@pytest.mark.parametrize("choice", [Choice.Save, Choice.Discard, Choice.Cancel])
+def test_unsaved_work_prompts_on_close(app, choice):
+    app.sample("19 points")
+    app.type("eps", "2")
+    app.chosen_path = app.folder / "kept.densiscope"
+    app.window.close()
+    app.dialog.button(choice).click()
+    app.settle()
+    app.qtbot.wait(20)
+    assert app.window.isVisible() == (choice == Choice.Cancel)
+    assert app.chosen_path.exists() == (choice == Choice.Save)
+
+
+def test_a_failed_save_keeps_the_window_open(app):
+    app.sample("19 points")
+    app.type("eps", "2")
+    app.chosen_path = app.folder / "no" / "kept.densiscope"
+    app.window.close()
+    app.dialog.button(Choice.Save).click()
+    app.settle()
+    assert app.window.isVisible()
+    assert "Cannot write" in app.message
+
+
+def test_pictures_have_axes_and_a_legend_and_markup_stays_text(app):
+    app.open_text("<b>宽</b>,<img src=a> & y\n0,0\n0,1\n9,9\n9,8\n")
+    app.type("eps", "1")
+    app.type("min_samples", "2")
+    drawing = ElementTree.parse(app.menu("Export Plot", "plot.svg"))
+    texts = [each.text for each in drawing.iter("{http://www.w3.org/2000/svg}text")]
+    assert "<b>宽</b>" in "".join(texts)
+    assert {"<img src=a> & y", "Core", "Cluster 1 (2)", "8"} <= set(texts)
+    with Image.open(app.menu("Export Plot", "plot.png")) as picture:
+        colours = {colour for _, colour in picture.convert("RGB").getcolors(1 << 20)}
+    assert {(0, 0x72, 0xB2), (0xE6, 0x9F, 0)} <= colours
+    assert app.window.area.plot.getAxis("bottom").label.toPlainText().strip() == "<b>宽</b>"
+    with_name = [each for each in app.window.findChildren(QLabel) if "<b>" in each.text()]
+    assert {each.textFormat().name for each in with_name} == {"PlainText"}
+    assert pl.read_csv(app.menu("Export Cluster Table", "table.csv"))["size"].to_list() == [2, 2]
+
+
+def test_the_layout_is_remembered_and_can_be_reset(app):
+    app.sample("Iris")
+    usual = app.window.settings.width()
+    app.window._across.setSizes([usual + 60, app.window.width() - usual - 66])
+    app.window.close()
+    again = MainWindow(app.session.registry)
+    app.qtbot.addWidget(again)
+    again.resize(1280, 720)
+    again.show()
+    again._show_workspace()
+    app.qtbot.waitUntil(lambda: again.settings.width() > usual + 30)
+    again.reset_layout()
+    app.qtbot.waitUntil(lambda: again.settings.width() < usual + 30)
+    again.close()
+
+
+def test_help_opens_the_manual(app):
+    app.menu("Manual")
+    assert "A first clustering" in app.dialog.pages.toPlainText()
+    app.dialog.reject()
+
+
+PUBLIC = [
+    ("3clusters-and-noise-2d.csv", "euclidean", 0.04, 20, 3, 29),
+    ("single-link-effect.ascii", "euclidean", 11.5, 120, 3, 11),
+    ("cluto-t4-8k.arff", "euclidean", 10, 20, 6, 653),
+    ("airports.csv", "haversine", 50_000, 5, 90, 1229),
+    ("earthquakes.json", "haversine", 100_000, 10, 11, 220),
+    ("datasets.xlsx", "haversine", 100_000, 10, 5, 48),
+    ("ThunderSTORM_TS3D.csv", "euclidean", 50, 10, 42, 1749),
+    ("oni.xyz", "euclidean", 0.04, 5, 23, 383),
+]
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="needs the public data")
+@pytest.mark.parametrize(("name", "metric", "eps", "min_samples", "clusters", "noise"), PUBLIC)
+def test_public_files(app, name, metric, eps, min_samples, clusters, noise):
+    app.menu("Open", SHARED / name)
+    if name.endswith("xlsx"):
+        app.dialog.boxes["sheet"].setEditText("quakes")
+        app.settle()
+        app.dialog.confirm.click()
+        app.settle()
+    app.choose(app.window.settings.metric_box, metric)
+    app.type("eps", str(eps))
+    app.type("min_samples", str(min_samples))
+    assert (max(app.labels) + 1, app.labels.count(-1)) == (clusters, noise)
+    app.menu("Copy as Command")
+    _, *words = shlex.split(QApplication.clipboard().text())
+    assert cli.main([*words, "-o", str(app.folder / "out.parquet")]) == 0
+    assert pl.read_parquet(app.folder / "out.parquet")["cluster"].to_list() == app.labels

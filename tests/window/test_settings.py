@@ -1,0 +1,150 @@
+"""Metrics, columns and suggestions in the window, and plugins' forms."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+
+from densiscope.gui.plot.style import FIRST_SHADE, Mark
+
+PLACES = "name,lon,lat\na,200,60\nb,200.01,60\nc,100,-20\nd,100,-20.001\ne,150,0\n"
+PLUGIN = """
+from densiscope.api import Metric, Parameter, RowSpace, hookimpl
+
+def space(points, stretch, fail):
+    if fail:
+        raise RuntimeError("asked to fail")
+    return RowSpace(points, lambda a, b: stretch * abs(a - b).sum())
+
+@hookimpl
+def densiscope_metrics():
+    parameters = Parameter("stretch", float, 1.0), Parameter("fail", bool, False)
+    return [Metric("stretchy", space, parameters=parameters)]
+"""
+
+
+def test_a_suggestion_is_marked_and_never_replaces_the_users_value(app):
+    app.sample("Moons")
+    assert "suggested" in app.window.settings.main._notes["eps"].text()
+    min_samples = app.session.shown.run.settings.parameters["min_samples"]
+    app.type("eps", "0.123")
+    app.choose(app.window.settings.metric_box, "cityblock")
+    app.choose(app.window.settings.algorithm_box, "gauss-dbscan")
+    parameters = app.session.shown.run.settings.parameters
+    assert (parameters["eps"], parameters["min_samples"]) == (0.123, min_samples)
+    app.choose(app.window.settings.metric_box, "cosine")
+    assert "eps" in app.session.shown.run.suggested
+    app.choose(app.window.settings.metric_box, "euclidean")
+    assert app.editor("eps").text() == "0.123"
+    app.window.settings.suggest.click()
+    app.settle()
+    assert "eps" in app.session.shown.run.suggested
+
+
+def test_undo_and_redo(app):
+    app.sample("19 points")
+    first = app.labels
+    app.type("eps", "2.3")
+    second = app.labels
+    app.menu("Undo")
+    assert (app.labels, app.editor("eps").text()) == (first, "3")
+    app.menu("Redo")
+    assert app.labels == second != first
+
+
+def test_map_data(app):
+    app.open_text(PLACES)
+    app.window.banner.offer.click()
+    app.settle()
+    app.type("eps", "1000")
+    app.type("min_samples", "2")
+    assert app.labels == [0, 0, 1, 1, -1]
+    assert app.session.layout.titles == ("lon", "lat")
+    assert app.window.settings.main._notes["eps"].text() == "m"
+    app.window.settings.swap.click()
+    app.settle()
+    assert "latitude 200 is outside" in app.message
+    assert app.labels == [0, 0, 1, 1, -1]
+
+
+def test_text_gets_a_plot(app):
+    app.open_text("name\nsmith\nsmyth\nsmithe\njones\njonas\n")
+    app.window.banner.offer.click()
+    app.settle()
+    app.type("eps", "1")
+    app.type("min_samples", "2")
+    assert app.labels == [0, 0, 0, 1, 1]
+    smith, smyth, _, jones, _ = app.session.layout.position(slice(None))
+    assert np.linalg.norm(smith - smyth) == pytest.approx(1, abs=0.4)
+    assert np.linalg.norm(smith - jones) == pytest.approx(5, abs=1)
+
+
+def test_many_columns_are_shown_on_principal_components(app):
+    from sklearn.decomposition import PCA
+
+    app.sample("Iris")
+    expected = PCA(2).fit_transform(app.session.table.numbers.to_numpy())
+    np.testing.assert_allclose(
+        abs(app.session.layout.position(slice(None))), abs(expected), atol=1e-9
+    )
+    app.choose(app.window.area.axes.kind, "columns")
+    assert app.session.layout.titles == ("sepal length (cm)", "sepal width (cm)")
+
+
+def test_gauss_shows_density_and_peaks(app):
+    app.sample("Varied densities")
+    app.choose(app.window.settings.algorithm_box, "gauss-dbscan")
+    app.choose(app.window.area.axes.colour, "density")
+    codes, peak = app.window.area.plot.shown.codes, app.session.shown.run.result.extras["peak"]
+    assert ((codes >> 8 == Mark.PEAK) == peak).all()
+    assert (codes[~peak] & 0xFF >= FIRST_SHADE).all()
+    header = app.menu("Export Rows", "out.csv").read_text().splitlines()[0]
+    assert header.endswith("cluster,role,density,peak")
+
+
+def test_columns_weights_and_the_scaling_hint(app):
+    app.open_text("age,income,people\n20,100,1\n21,5000,2\n60,9000,1\n")
+    assert "outweighs" in app.message
+    app.window.banner.offer.click()
+    app.settle()
+    assert app.session.shown.run.settings.scale == "standard"
+    app.choose(app.window.settings.scale_box, "none")
+    app.menu("Columns")
+    for place in (1, 2):
+        app.dialog.features.item(place).setCheckState(Qt.CheckState.Unchecked)
+    app.choose(app.dialog.weight, "people")
+    app.dialog.accept()
+    app.type("eps", "1")
+    app.type("min_samples", "3")
+    assert app.labels == [0, 0, -1]
+    assert "clustered on age\nWeighted by people" in app.window.settings.columns.text()
+
+
+def test_a_plugin_is_reloaded_given_a_form_and_switched_off(app, home):
+    app.sample("19 points")
+    (home / "plugins").mkdir()
+    (home / "plugins" / "mine.py").write_text(PLUGIN)
+    (home / "plugins" / "broken.py").write_text("raise SystemExit('no')")
+    app.menu("Reload")
+    assert "“broken” was not loaded" in app.message
+    app.choose(app.window.settings.metric_box, "stretchy")
+    app.type("stretch", "100")
+    assert set(app.labels) == {-1}
+    app.editor("fail").click()
+    app.settle()
+    assert "'mine'" in app.message
+    assert "asked to fail" in app.message
+    app.menu("Undo")
+
+    saved = app.menu("Save Project", "kept.densiscope")
+    app.menu("Manage")
+    (item,) = app.dialog.list.findItems("mine", Qt.MatchFlag.MatchExactly)
+    item.setCheckState(0, Qt.CheckState.Unchecked)
+    app.settle()
+    app.dialog.reject()
+    app.sample("Iris")
+    app.menu("Open", saved)
+    assert "“stretchy” is missing" in app.message
+    assert app.labels == [-1] * 19
+    assert app.window.area.plot.shown.layout.titles == ("x", "y")
+    assert app.session.settings.parameters["stretch"] == 100
+    assert len(app.menu("Export Rows", "out.csv").read_text().splitlines()) == 20

@@ -1,23 +1,22 @@
 """Seeded samples that bound the work of an analysis, whatever the size and the metric."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from densiscope.api import BlockSpace, Floats, Index, Ints, NormSpace, checkpoint, ranked
 from densiscope.index import build_index
-from densiscope.index.scan import ScanIndex
 from densiscope.pipeline import Dataset
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sample:
     """Some of a dataset's points, with an index of their own. Arrays are in that index's order."""
 
     index: Index
     weights: Floats | None
     points: Ints  # The same points in the dataset's index.
-    share: float
+    share: float  # Its density over the data's.
 
 
 def seeded_points(index: Index, most: int) -> Ints:
@@ -45,7 +44,7 @@ def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
         apart[chosen] = np.inf
         near = np.flatnonzero(apart <= np.partition(apart, size)[size])
         chosen[near[np.argsort(apart[near], kind="stable")[:size]]] = True
-    return _indexed(dataset, everyone[chosen])
+    return replace(_indexed(dataset, everyone[chosen]), share=1.0)
 
 
 def _indexed(dataset: Dataset, points: Ints) -> Sample:
@@ -62,7 +61,7 @@ def _indexed(dataset: Dataset, points: Ints) -> Sample:
 
 def is_quick(dataset: Dataset) -> bool:
     """Whether a query looks at only a small part of the data. Trees do, in few dimensions."""
-    return not isinstance(dataset.index, ScanIndex) and dataset.space.points[0].size <= 8
+    return isinstance(dataset.space, NormSpace) and dataset.space.points[0].size <= 8
 
 
 def affordable_side(dataset: Dataset) -> int:
@@ -74,8 +73,28 @@ def affordable_side(dataset: Dataset) -> int:
     return 3000 if dataset.space.points[0].size <= 500 else 1000
 
 
-def affordable_queries(dataset: Dataset, k: int) -> int:
-    """For how many points the `k` nearest can be found in about a second."""
+def affordable_queries(dataset: Dataset, min_samples: int) -> int:
+    """For how many points the k-distance can be found in about a second."""
     if is_quick(dataset):
-        return 10_000_000 // k
+        return int(10_000_000 / max(min_samples / mean_weight(dataset), 1))
     return 10 * affordable_side(dataset) ** 2 // len(dataset)
+
+
+def sample_size(dataset: Dataset) -> int:
+    """How many points a search over many settings can afford."""
+    return 12_000 if is_quick(dataset) else affordable_side(dataset)
+
+
+def probe_points(dataset: Dataset, index: Index, min_samples: int) -> Ints:
+    """Enough points of `index` to show how the dataset's k-distances are spread."""
+    affordable = affordable_queries(dataset, min_samples) // 5
+    return seeded_points(index, int(np.clip(affordable, 50, 3000)))
+
+
+def some_distances(dataset: Dataset) -> Floats:
+    points = seeded_points(dataset.index, 100)
+    return dataset.index.distances(points, points)
+
+
+def mean_weight(dataset: Dataset) -> float:
+    return 1.0 if dataset.weights is None else float(dataset.weights.mean()) or 1.0

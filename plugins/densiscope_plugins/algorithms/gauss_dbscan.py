@@ -267,11 +267,24 @@ def steps(index: Index, **parameters: Any) -> Iterator[Step]:
 
 
 def candidates(eps: float, min_samples: int) -> list[dict[str, Value]]:
+    """A few that between them suit most data. The first is the safest on many points."""
     return [
-        {"eps": eps * wider, "min_samples": min_samples, "k": k, "ratio": ratio}
-        for wider in (1, 1.5, 2.25)
-        for k in (8, 16)
-        for ratio in (0.7, 0.5, 0.3)
+        {
+            "eps": eps * wider,
+            "min_samples": min_samples,
+            "k": k,
+            "sigma": eps * blur,
+            "ratio": ratio,
+        }
+        for wider, k, blur, ratio in (
+            (1, 16, 0.25, 0.4),
+            (1, 8, 0.25, 0.15),
+            (1.6, 16, 0.4, 0.7),
+            (1, 16, 1, 0.15),
+            (1.6, 8, 0.4, 0.4),
+            (1, 16, 0.25, 0.7),
+            (1.6, 8, 0.8, 0.7),
+        )
     ]
 
 

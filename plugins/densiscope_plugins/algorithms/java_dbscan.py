@@ -141,11 +141,11 @@ def steps(index: Index, eps: float, min_samples: int) -> Iterator[Step]:
 
 
 def candidates(eps: float, min_samples: int) -> list[dict[str, Value]]:
-    """Two hops must span a whole cluster, so it needs a wider eps than DBSCAN does."""
+    """Two hops must span a whole cluster, so it often needs a wider eps than DBSCAN does."""
     return [
-        {"eps": eps * 1.3**step, "min_samples": round(min_samples * factor)}
-        for step in range(9)
-        for factor in {1, 1.3**step}
+        {"eps": eps * wider, "min_samples": round(min_samples * wider**power)}
+        for wider in (1, 0.8, 1.25, 1.55, 1.95, 2.45, 3.05, 3.8)
+        for power in (0, 2)
     ]
 
 

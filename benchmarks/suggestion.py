@@ -1,0 +1,127 @@
+"""How good the suggested settings are, and how long they take.
+
+`python -m benchmarks.suggestion [quality | algorithms | speed | fit]`. Quality is the adjusted
+Rand index with noise as one group. `fit` finds the weights of the merit, on development sets only.
+"""
+
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+import densiscope
+from benchmarks import families, workloads
+from benchmarks.timing import print_header, print_row, race
+from densiscope.analysis.agreement import adjusted_rand
+from densiscope.analysis.fallback import knee
+from densiscope.analysis.sampling import take_sample
+from densiscope.analysis.suggestion import counts_to_try, suggest_parameters
+from densiscope.analysis.trials import WEIGHTS, Survey, Traits
+from densiscope.pipeline import Dataset
+from densiscope.registry import default_registry
+from densiscope.settings import Settings
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+DEVELOPMENT_FILES = ["aggregation", "jain", "3-spiral", "R15", "cluto-t4-8k", "pathbased"]
+HELD_BACK_FILES = ["compound", "flame", "D31", "dataset_1", "3clusters", "single-link"]
+FITTED_SEEDS, MEASURED_SEEDS = range(20), range(100, 106)
+
+
+def dataset_of(points, metric="euclidean"):
+    values = points if points.ndim == 2 else points.astype(object)[:, None]
+    return Dataset(values, None, Settings(metric=metric), default_registry())
+
+
+def generated(chosen, seeds):
+    return ((each.__name__, *families.make(each, seed)) for each in chosen for seed in seeds)
+
+
+def public(names):
+    for name in names:
+        for path in DATA.glob(f"{name}*"):
+            cells = densiscope.read_table(path).cells
+            classes = cells[:, -1].cast(str).fill_null("").rank("dense").to_numpy().astype(int)
+            yield name, cells[:, :2].cast(float).to_numpy(order="c"), classes
+
+
+def groups():
+    yield "development families, new seeds", generated(families.DEVELOPMENT, MEASURED_SEEDS)
+    yield "development files", public(DEVELOPMENT_FILES)
+    yield "held-back families", generated(families.HELD_BACK, MEASURED_SEEDS)
+    yield "held-back files", public(HELD_BACK_FILES)
+
+
+def all_trials(points, classes):
+    """The traits and the quality of everything that the suggestion chooses among."""
+    dataset, counts = dataset_of(points), counts_to_try(len(points))
+    survey = Survey(take_sample(dataset, len(points)), counts[-1])
+    trials = [trial for k in counts for trial in survey.trials(k)]
+    quality = [adjusted_rand(classes[dataset.index.rows], trial.labels) for trial in trials]
+    return np.array([trial.traits for trial in trials]), np.array(quality)
+
+
+def compare(titles, measure):
+    for group, sets in groups():
+        print_header([group, *titles])
+        by_name = defaultdict(list)
+        for name, points, classes in sets:
+            by_name[name].append(measure(points, classes))
+        means = {name: np.mean(rows, axis=0) for name, rows in by_name.items()}
+        for name, row in means.items():
+            print_row(name, *row)
+        if means:
+            print_row("mean", *np.mean(list(means.values()), axis=0))
+
+
+def quality():
+    def measure(points, classes):
+        results = (densiscope.cluster(points, **p) for p in (knee(dataset_of(points), 5), {}))
+        found = [adjusted_rand(classes, result.labels) for result in results]
+        return [*found, max(*all_trials(points, classes)[1], *found)]
+
+    compare(["knee", "suggested", "best eps and MinPts in hindsight"], measure)
+
+
+def algorithms():
+    names = ["java-dbscan", "gauss-dbscan"]
+    compare(names, lambda x, y: [adjusted_rand(y, densiscope.cluster(x, n).labels) for n in names])
+
+
+def speed():
+    print_header(["workload", "suggestion, s", "eps", "MinPts", "run, s", "clusters", "noise"])
+    dbscan = default_registry().algorithms["dbscan"]
+    for name in workloads.WORKLOADS:
+        workload = workloads.make(name)
+        dataset = dataset_of(workload.points, workload.metric)
+        found = suggest_parameters(dataset, dbscan, {})
+        result = dbscan.run(dataset.index, **found, border="first", weights=None)
+        times = race(
+            lambda d=dataset: suggest_parameters(d, dbscan, {}),
+            lambda d=dataset, f=found: dbscan.run(d.index, **f, border="first", weights=None),
+            rounds=2,
+            budget=1,
+        )
+        noise = float(np.mean(result.labels < 0))
+        print_row(name, times[0], *found.values(), times[1], result.cluster_count, noise)
+
+
+def fit():
+    """Maximise the expected quality when a trial is drawn with probability e^merit."""
+    from scipy.optimize import minimize
+    from scipy.special import softmax
+
+    sets = [*generated(families.DEVELOPMENT, FITTED_SEEDS), *public(DEVELOPMENT_FILES)]
+    tried = [each for _, *labelled in sets if len((each := all_trials(*labelled))[1])]
+
+    def loss(weights):
+        expected = np.mean([softmax(traits @ weights) @ quality for traits, quality in tried])
+        return 1e-5 * weights @ weights - expected
+
+    print(Traits(*minimize(loss, WEIGHTS).x.round(1).tolist()))
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (quality, algorithms, speed, fit)}
+    for name in sys.argv[1:] or ["quality", "speed"]:
+        tasks[name]()

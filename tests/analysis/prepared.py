@@ -1,0 +1,37 @@
+"""A table with its dataset, ready to be run and analysed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from densiscope.api import Table
+from densiscope.pipeline import Pipeline
+from densiscope.registry import default_registry
+from densiscope.settings import Settings
+
+
+class prepared:
+    def __init__(self, points, weights=None, **settings):
+        frame = (
+            points if isinstance(points, pl.DataFrame) else pl.DataFrame(np.array(points, float))
+        )
+        columns, weight = tuple(frame.columns), None if weights is None else "weight"
+        self.table = Table.from_frame(
+            frame.with_columns(weight=np.array(weights)) if weight else frame
+        )
+        self.pipeline = Pipeline(self.table, default_registry())
+        self.settings = self.pipeline.settle(Settings(columns=columns, weights=weight, **settings))
+        self.dataset = self.pipeline.dataset(self.settings)
+
+    def run(self, algorithm="dbscan", **parameters):
+        return self.pipeline.run(replace(self.settings, algorithm=algorithm, parameters=parameters))
+
+
+def shared(name):
+    path = Path(__file__).parents[3] / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip("The public data folder is absent.")
+    return path

@@ -58,7 +58,7 @@ def _build(kind, space, culprit="The metric"):
         return scan.ScanIndex(BlockMeasure(space, culprit))
     with (
         mock.patch.object(choosing, "_tree_pays", return_value="scan" not in kind),
-        mock.patch.object(choosing, "_MOST_TREE_DIMENSIONS", 1000),
+        mock.patch.object(choosing, "MANY_DIMENSIONS", 1000),
     ):
         return choosing.build_index(space, culprit)
 

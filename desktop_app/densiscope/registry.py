@@ -30,6 +30,7 @@ from densiscope.data.atomic import replacing
 
 Item = TypeVar("Item", Metric, Algorithm, Reader)
 BUILT_IN = "built in"
+_TAKES = ("numbers", "text", "mixed", "sequences")
 _HOOKS = [name for name in vars(hooks) if name.startswith("densiscope_")]
 
 
@@ -107,8 +108,8 @@ def _fault_in(item: Metric | Algorithm | Reader) -> str:
         if parameter.type not in (bool, int, float, str):
             return f"needs bool, int, float or str as the type of {parameter.name}"
         parameter.parse(parameter.default)
-    if isinstance(item, Metric) and item.takes not in ("numbers", "text", "mixed"):
-        return f"takes {item.takes!r}, which is not 'numbers', 'text' or 'mixed'"
+    if isinstance(item, Metric) and item.takes not in _TAKES:
+        return f"takes {item.takes!r}, which is not one of {', '.join(_TAKES)}"
     if isinstance(item, Metric) and not all(_is_list_of(str, each) for each in item.columns):
         return "needs a tuple of names for each of its columns"
     if isinstance(item, Reader) and not (

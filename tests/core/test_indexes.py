@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from densiscope.api import NONE, SLACK, NormSpace, ranked
+from densiscope.index import build_index
 from densiscope.index.streams import joined
 from reference import _ranked
-from support import INDEXES, clouds, distance_matrix, forced, randoms, some_radius
+from support import INDEXES, SHAPES, clouds, distance_matrix, forced, randoms, some_radius
 
 NORMS = {"euclidean": 2, "cityblock": 1, "chebyshev": np.inf, "minkowski": 3}
 cases = given(points=clouds(300), metric=st.sampled_from(list(NORMS)), rng=randoms)
@@ -125,3 +126,26 @@ def test_a_list_that_overflows_the_buffer_is_split():
     sizes = [len(pairs.source) for pairs in index.pairs_within(1, np.arange(200))]
     assert sum(sizes) == 200 * 20_000
     assert max(sizes) <= 1 << 20
+
+
+@pytest.mark.parametrize(("count", "dimensions"), [(150, 200), (700, 60), (4200, 70)])
+@pytest.mark.parametrize("shape", ["blobs", "lattice", "offset", "outlier", "copies"])
+def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
+    rng = np.random.default_rng(count)
+    points = SHAPES[shape](rng, count, dimensions)
+    index, distances = build_index(NormSpace(points)), distance_matrix(points, "euclidean")
+    for share in (0.5, 0.05, 0.002) if count < 1000 else (0.01, 0.002):
+        radius = np.quantile(distances[:200], share, method="lower") or 1.0
+        assert (
+            index.count_within(radius, count) == (distances <= radius * SLACK).sum(axis=1)
+        ).all()
+    some = np.arange(100)
+    np.testing.assert_allclose(
+        index.distances(some[::-1], some), distances[99::-1, :100], rtol=1e-12
+    )
+
+
+def test_the_product_of_sparse_rows():
+    points = np.random.default_rng(0).poisson(0.005, (1100, 800)).astype(float)
+    expected = (distance_matrix(points, "euclidean") <= 2).sum(axis=1)
+    assert (build_index(NormSpace(points)).count_within(2, 1100) == expected).all()

@@ -7,7 +7,8 @@ from densiscope.data.columns import choose_columns, class_column, name_column, n
 from densiscope.data.opening import open_table
 
 NUMBERS = Metric("plain", NormSpace)
-MIXED = Metric("edit", NormSpace, takes="mixed")
+EDIT = Metric("edit", NormSpace, takes="sequences")
+MIXED = Metric("gower", NormSpace, takes="mixed")
 GLOBE = Metric("globe", NormSpace, columns=(("latitude", "lat"), ("longitude", "lon", "long")))
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 
@@ -41,9 +42,11 @@ def lines(header, row):
         ("", "{n}", NUMBERS, ("column 1",)),
         ("LONG,Lat (deg),depth", "{f},{f},{f}", GLOBE, ("Lat (deg)", "LONG")),
         ("pickup_lon,pickup_lat", "{f},{f}", GLOBE, ("pickup_lat", "pickup_lon")),
-        ("id,city,Full name", "{n},c{k},p{n}", MIXED, ("Full name",)),
-        ("name,street", ",s{n}", MIXED, ("street",)),
-        ("name,a,b", "p{n},{k},{k}", MIXED, ("a", "b")),
+        ("id,city,Full name", "{n},c{k},p{n}", EDIT, ("Full name",)),
+        ("name,street", ",s{n}", EDIT, ("street",)),
+        ("name,a,b", "p{n},{k},{k}", EDIT, ("name",)),
+        ("a,b,class", "{k},{k},c{k}", EDIT, ("a", "b")),
+        ("name,a,city,class", "p{n},{f},c{k},c{k}", MIXED, ("a", "city")),
     ],
 )
 def test_default_columns(read, header, row, metric, chosen):
@@ -99,7 +102,7 @@ def test_numbers_of_a_text_column(read):
         ("ThunderSTORM_TS3D.csv", 11195, NUMBERS, ("x [nm]", "y [nm]", "z [nm]")),
         ("oni.xyz", 1435, NUMBERS, ("x", "y", "z")),
         ("docbyterm.mat", 7095, NUMBERS, tuple(f"column {at + 1}" for at in range(5896))),
-        ("restaurant-nophone-training.csv", 864, MIXED, ("name",)),
+        ("restaurant-nophone-training.csv", 864, EDIT, ("name",)),
     ],
 )
 def test_public_files(built_ins, name, rows, metric, chosen):

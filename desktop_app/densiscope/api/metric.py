@@ -71,7 +71,8 @@ class Metric:
 
     `space(points, **parameters)` sees all the usable rows once, so it may fit itself to them.
     `takes` decides what `points` is: a float64 matrix for "numbers", a 1-D array of str for
-    "text", and an object matrix of floats and str for "mixed".
+    "text", and an object matrix of floats and str for "mixed" and "sequences". Those two differ
+    in their default columns: all the numbers and categories, or one column of names.
 
     `undefined(points)` maps each reason to the rows that it excludes. `unit` is that of eps, and
     None means the columns' own. `columns` fixes what the columns mean, in order: each entry lists
@@ -84,7 +85,7 @@ class Metric:
     _: KW_ONLY
     label: str = ""
     description: str = ""
-    takes: Literal["numbers", "text", "mixed"] = "numbers"
+    takes: Literal["numbers", "text", "mixed", "sequences"] = "numbers"
     unit: str | None = None
     parameters: tuple[Parameter, ...] = ()
     undefined: Callable[[Any], Mapping[str, Flags]] | None = None

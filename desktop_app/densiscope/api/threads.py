@@ -8,8 +8,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from functools import cached_property
 from threading import Lock
 from time import perf_counter
+
+from threadpoolctl import ThreadpoolController
 
 from densiscope.api.progress import checkpoint
 
@@ -17,6 +20,35 @@ THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 
 _CHUNK_SECONDS = 0.01
 _WORTH_SHARING_SECONDS = 0.0004
 _pool = ThreadPoolExecutor(THREADS, thread_name_prefix="densiscope-kernel")
+
+
+class _SerialBlas:
+    """While entered, each matrix product keeps to one thread.
+
+    BLAS's own threads spin while they wait, and crawl when they have to share the cores.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = Lock(), 0
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._limit = self._libraries.limit(limits=1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
 
 
 class _Chunks:

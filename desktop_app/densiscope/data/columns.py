@@ -43,9 +43,13 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     """The default features for `metric`."""
     if metric.columns:
         return _named_by(metric, table)
-    numeric = () if metric.takes == "text" else _features(table)
-    if numeric:
-        return numeric
+    if metric.takes == "sequences" and (names := name_column(table)):
+        return (names,)
+    features = () if metric.takes == "text" else _features(table)
+    if metric.takes == "mixed":
+        features += _categories(table)
+    if features:
+        return features
     if metric.takes != "numbers" and (text := name_column(table) or _most_varied_text(table)):
         return (text,)
     if metric.takes != "text" and table.numbers.width:
@@ -171,6 +175,13 @@ def _features(table: Table) -> tuple[str, ...]:
         )
     )
     return tuple(name for name in names if not _is_sparse(table, name)) or names
+
+
+def _categories(table: Table) -> tuple[str, ...]:
+    """Text columns whose values repeat, apart from the true class and an earlier result."""
+    roles = name_column(table), class_column(table)
+    plain = (n for n in _text_columns(table) if n not in roles and not _is_named_as_id(table, n))
+    return tuple(name for name in plain if _variety(table.cells[name]) < 0.9)
 
 
 def _is_named_as_id(table: Table, name: str) -> bool:

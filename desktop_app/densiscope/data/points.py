@@ -48,7 +48,7 @@ class Points:
         if keep.all():
             return self
         weights = None if self.weights is None else self.weights[keep]
-        values = self.values.compress(keep, axis=0)
+        values = self.values.take(np.flatnonzero(keep), axis=0, mode="clip")
         return replace(self, values=values, weights=weights, exclusions=exclusions)
 
 
@@ -70,7 +70,7 @@ def column_values(table: Table, columns: tuple[str, ...], metric: Metric) -> Arr
     values = np.empty((len(table), len(columns)), object)
     for place, name in enumerate(columns):
         checkpoint(place / len(columns))
-        as_number = metric.takes == "mixed" and name in numeric
+        as_number = metric.takes != "text" and name in numeric
         column = table.numbers[name] if as_number else table.cells[name].cast(pl.String)
         values[:, place] = column.to_list()
     return values

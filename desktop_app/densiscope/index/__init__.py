@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from densiscope.api import (
+    Array,
     BlockSpace,
     Index,
     InputError,
@@ -15,7 +16,13 @@ from densiscope.api import (
     Space,
     require_memory,
 )
-from densiscope.index.measures import BlockMeasure, Measure, NormMeasure, RowMeasure
+from densiscope.index.measures import (
+    MANY_DIMENSIONS,
+    BlockMeasure,
+    Measure,
+    NormMeasure,
+    RowMeasure,
+)
 from densiscope.index.product import ProductIndex
 from densiscope.index.scan import ScanIndex
 
@@ -23,7 +30,6 @@ LARGEST_VALUE = 1e150
 """Beyond this, squared distances could overflow."""
 
 _SMALL = 3000
-_MOST_TREE_DIMENSIONS = 40
 _PAIRS_WORTH_LOADING = 30e6
 _pairs_scanned = 0
 
@@ -34,16 +40,16 @@ def build_index(space: Space, culprit: str = "The metric") -> Index:
     match space:
         case NormSpace():
             space = _checked(space, culprit)
-            if space.p == 2 and space.points.shape[1] > _MOST_TREE_DIMENSIONS:
+            if space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS:
                 return ProductIndex(space, culprit)
-            if not _tree_pays(len(space.points)):
+            if not _tree_pays(space.points):
                 return ScanIndex(NormMeasure(space, culprit))
             from densiscope.index.tree.index import TreeIndex
 
             return TreeIndex(space)
         case BlockSpace():
             measure = BlockMeasure(space, culprit)
-            if space.lower_bound is None or not _tree_pays(len(space.points)):
+            if space.lower_bound is None or not _tree_pays(space.points):
                 return ScanIndex(measure)
             from densiscope.index.bounded import BoundedIndex
 
@@ -57,7 +63,7 @@ def build_index(space: Space, culprit: str = "The metric") -> Index:
             return BoundedIndex(measure, pivot_bound(measure))
 
 
-def _tree_pays(count: int) -> bool:
+def _tree_pays(points: Array) -> bool:
     """Loading the tree's code takes half a second, and compiling it far longer.
 
     So small inputs are scanned until the scans have cost as much as loading would.
@@ -65,12 +71,13 @@ def _tree_pays(count: int) -> bool:
     from densiscope.index import warmup
 
     global _pairs_scanned
-    if count > _SMALL:
+    work = max(len(points), 500) ** 2 * max(1, points.size // len(points) // 8)
+    if work > _SMALL**2:
         warmup.wait()
         return True
     if warmup.is_compiling("all"):
         return False
-    _pairs_scanned += max(count, 500) ** 2
+    _pairs_scanned += work
     return "densiscope.index.tree.index" in sys.modules or _pairs_scanned > _PAIRS_WORTH_LOADING
 
 

@@ -22,6 +22,9 @@ from densiscope.api import (
 from densiscope.api.threads import THREADS
 from densiscope.blame import blaming, cancellable
 
+MANY_DIMENSIONS = 40
+"""Above this many, a matrix product is the fastest way to Euclidean distances."""
+
 _GAPS_AT_ONCE = 1 << 16
 _SOURCES_A_BLOCK = 32
 _WORTH_COMPILING = 300
@@ -102,12 +105,31 @@ class NormMeasure(Measure):
 
     def _matrix(self, sources: Ints, targets: Ints) -> Array:
         distances = np.empty((len(sources), len(targets)))
+        if self.space.p == 2 and self.points.shape[1] > MANY_DIMENSIONS and distances.size:
+            return self._by_product(sources, targets, distances)
         ours, theirs = self.points[sources].T, np.ascontiguousarray(self.points[targets].T)
         step = max(1, _GAPS_AT_ONCE // max(1, theirs.size))
         for start in range(0, len(sources), step):
             checkpoint()
             some = slice(start, start + step)
             distances[some] = self._norms(ours[:, some, None] - theirs[:, None])
+        return distances
+
+    def _by_product(self, sources: Ints, targets: Ints, distances: Floats) -> Floats:
+        origin = self.points[sources[0]]
+        ours = self.points[sources] - origin
+        own_squares = np.einsum("ij,ij->i", ours, ours)[:, None]
+        step = max(16, 8 * _GAPS_AT_ONCE // max(ours.shape))
+        for start in range(0, len(targets), step):
+            checkpoint()
+            some = targets[start : start + step]
+            theirs = self.points[some] - origin
+            lengths = own_squares + np.einsum("ij,ij->i", theirs, theirs)
+            squares = lengths - 2 * (ours @ theirs.T)
+            block = self.space.from_norm(np.sqrt(np.maximum(squares, 0)))
+            line, column = np.nonzero(squares < lengths / 100)  # These have lost digits.
+            block[line, column] = self._paired(sources[line], some[column])
+            distances[:, start : start + step] = block
         return distances
 
     def _norms(self, gaps: Floats) -> Any:

@@ -1,19 +1,32 @@
-"""Euclidean search in many dimensions: a float32 matrix product, then an exact recheck."""
+"""Euclidean search in many dimensions: a float32 matrix product, and an exact recheck.
+
+The product gives each squared distance to within a known margin. Only the pairs that the margin
+leaves in doubt, or whose distance is itself wanted, are measured again in float64.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from densiscope.api import Array, Flags, Floats, Ints, NormSpace, Pairs, checkpoint
+from densiscope.api import Array, Flags, Floats, Ints, NormSpace, Pairs, checkpoint, in_parallel
+from densiscope.api.threads import THREADS, serial_blas
 from densiscope.index.measures import NormMeasure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.streams import joined, selected, streamed
 
 _SAMPLE_SIZE = 1000
-_TILE = 2048
+_TILE = 1024
+_BLOCK = 384
+_SPARSE_SHARE = 0.03
 _RECHECK_COST = 150  # Rechecking a pair costs about as much as this many pairs of the product.
 _MOST_AXES_TO_ROTATE = 1024
+
+
+def _rounding(width: int) -> float:
+    """A bound on the error of a squared distance, as a share of the two squared lengths."""
+    return (width + 8) * float(np.finfo(np.float32).eps) * 1.1
 
 
 class ProductIndex(ScanIndex):
@@ -22,34 +35,71 @@ class ProductIndex(ScanIndex):
 
     def __init__(self, space: NormSpace, culprit: str) -> None:
         super().__init__(NormMeasure(space, culprit))
-        self.measure.threads = 1  # The product uses every core by itself.
+
         self.space = space
-        points = space.points
-        self._centre = np.median(points[:: max(1, len(points) // 100)], axis=0)
-        # Rescaling keeps float32 from overflowing or underflowing.
-        self._scale = float(points.max() - points.min()) or 1.0
+        self._dimensions = space.points.shape[1]
+        self._centre = np.median(space.points[:: max(1, len(self) // 100)], axis=0)
+        # Rescaling keeps float32 from overflowing.
+        self._scale = float(space.points.max() - space.points.min()) or 1.0
+        self._all_products = self._multiply_all() if len(self) <= 2 * self._dimensions else None
 
     def _factor(self, axes: Floats | None) -> Array:
-        """Rows (x, 1, -|x|²/2), whose product after `_flipped` is minus half a squared distance.
+        """Rows (x, 1, -|x|²/2). With one side `_flipped`, their product is -distance²/2.
 
-        The squared lengths are shrunk by more than the product's rounding error can be, so that
-        a distance is never overestimated.
+        The squared lengths are shrunk by the rounding error, so no distance is overestimated.
         """
-        count, width = len(self), self.space.points.shape[1] if axes is None else axes.shape[1]
-        factor = np.ones((count, width + 2), np.float32)
-        shrink = 1 - 2 * (width + 8) * float(np.finfo(np.float32).eps)
-        for start in range(0, count, 256):
-            checkpoint()
-            some = slice(start, start + 256)
-            centred = (self.space.points[some] - self._centre) / self._scale
+        width = self._dimensions if axes is None else axes.shape[1]
+        factor = np.empty((len(self), width + 2), np.float32)
+
+        def fill(first: int, last: int) -> None:
+            centred = self.space.points[first:last] - self._centre
+            centred /= self._scale
             centred = centred if axes is None else centred @ axes
-            factor[some, :width] = centred
-            factor[some, -1] = 1e-30 - np.einsum("ij,ij->i", centred, centred) * (shrink / 2)
+            squares = np.einsum("ij,ij->i", centred, centred) * (1 - _rounding(width))
+            own = factor[first:last]
+            own[:, :width], own[:, -2], own[:, -1] = centred, 1, 1e-30 - squares / 2
+
+        with serial_blas:
+            in_parallel(fill, len(self), grain=2, report=False)
         return factor
 
     @cached_property
     def _whole_factor(self) -> Array:
         return self._factor(None)
+
+    def _multiply_all(self) -> Array:
+        """For few, long rows this is smaller than the data, and serves every later query."""
+        factor, products = self._whole_factor, np.empty((len(self), len(self)), np.float32)
+        blocks = [slice(start, start + _BLOCK) for start in range(0, len(self), _BLOCK)]
+        left: Any = factor
+        if len(self) > _SAMPLE_SIZE and np.mean(factor[::16] != 0) < _SPARSE_SHARE:
+            from scipy.sparse import csr_array
+
+            cells = np.flatnonzero(factor != 0)  # Such as counts of words in documents.
+            left = csr_array((factor.take(cells), np.divmod(cells, factor.shape[1])), factor.shape)
+
+        def multiply(first: int, last: int) -> None:
+            for theirs in blocks[first:last]:
+                right = np.ascontiguousarray(_flipped(factor[theirs]).T)
+                for ours in (block for block in blocks if block.start >= theirs.start):
+                    checkpoint()
+                    products[ours, theirs] = square = left[ours] @ right
+                    products[theirs, ours] = square.T
+
+        with serial_blas:
+            in_parallel(multiply, len(blocks), grain=1)
+        return products
+
+    def _products(self, factor: Array, sources: Ints, targets: slice) -> Array:
+        if self._all_products is not None:
+            return self._all_products[sources, targets]
+        products: Array = _flipped(factor[sources]) @ factor[targets].T
+        return products
+
+    def _least_distances(self, products: Array) -> Floats:
+        norms = np.sqrt(np.maximum(products * -2, 0))
+        least: Floats = self.space.from_norm(norms * np.float64(self._scale * (1 - 1e-6)))
+        return least
 
     @cached_property
     def _principal_sample(self) -> tuple[Floats, Floats]:
@@ -59,52 +109,78 @@ class ProductIndex(ScanIndex):
         axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1]
         return axes, sample[::4] @ axes
 
-    def _filter_for(self, reach: float) -> Array:
-        """Points that are far apart along a few principal axes need no look at the others."""
-        dimensions = self.space.points.shape[1]
-        if dimensions > _MOST_AXES_TO_ROTATE or len(self) < 4 * _SAMPLE_SIZE:
-            return self._whole_factor
+    def _filtering_axes(self, reach: float) -> Floats | None:
+        """A few principal axes, if they alone show that most pairs are out of reach."""
+        if self._dimensions > _MOST_AXES_TO_ROTATE or len(self) < 4 * _SAMPLE_SIZE:
+            return None
         axes, sample = self._principal_sample
-        squares, costs = np.zeros((len(sample), len(sample))), {}
-        for width in range(30, dimensions + 32, 32):
+        squares = np.zeros((len(sample), len(sample)))
+        best, least_cost = None, float(self._dimensions)
+        for width in range(30, self._dimensions, 32):
             checkpoint()
+            if width > least_cost:
+                break
             part = sample[:, max(0, width - 32) : width]
             lengths = (part * part).sum(axis=1)
             squares += lengths[:, None] + lengths - 2 * part @ part.T
-            passing = np.count_nonzero(squares <= reach**2) / squares.size
-            costs[width] = width + passing * _RECHECK_COST * dimensions
-            if width > min(costs.values()):
-                break
-        return self._factor(axes[:, : min(costs, key=costs.__getitem__)])
+            passing = (np.count_nonzero(squares <= reach**2) - len(sample)) / squares.size
+            if (cost := width + passing * _RECHECK_COST * self._dimensions) < least_cost:
+                best, least_cost = axes[:, :width], float(cost)
+        return best
 
     def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
-        reach = float(self.space.to_norm(radii.max())) / self._scale
-        reach = min(reach, 1e15)  # Beyond any pair, and its square still fits in float32.
-        factor = self._filter_for(reach) if len(sources) > _SAMPLE_SIZE else self._whole_factor
+        radius = float(radii.max())
+        reach = min(float(self.space.to_norm(radius)) / self._scale, 1e15)  # So its square fits.
+        with serial_blas:
+            axes = self._filtering_axes(reach) if len(sources) > _SAMPLE_SIZE else None
+        factor = self._whole_factor if axes is None else self._factor(axes)
         threshold = np.float32(-(reach**2) / 2 * (1 + 1e-6))
 
         def find(some: Ints) -> Pairs | None:
-            ours, found, count = _flipped(factor[some]), [], 0
+            found, count = [], 0
             for start in range(some[0] if later_only else 0, len(self), _TILE):
-                products = ours @ factor[start : start + _TILE].T
-                line, column = np.divmod(np.flatnonzero(products >= threshold), products.shape[1])
-                count += len(line)
+                checkpoint()
+                products = self._products(factor, some, slice(start, start + _TILE))
+                cells = np.flatnonzero(products >= threshold)
+                count += len(cells)
                 if count > self.cells_at_once and len(some) > 1:
                     return None
-                source, target = some[line], self._points[start + column]
-                wanted = target > source if later_only else slice(None)
-                found.append(self._remeasured(source[wanted], target[wanted]))
-            pairs = joined(found)
-            return selected(pairs, pairs.distance <= radii[pairs.source])
+                line, column = np.divmod(cells, products.shape[1])
+                least = self._least_distances(products.take(cells))
+                pairs = Pairs(some[line], self._points[start + column], least)
+                if later_only and start <= some[-1]:
+                    pairs = selected(pairs, pairs.target > pairs.source)
+                if later_only and axes is None:
+                    found.append(self._narrowed(pairs, radius))
+                else:
+                    pairs = self._remeasured(pairs.source, pairs.target)
+                    found.append(selected(pairs, pairs.distance <= radii[pairs.source]))
+            return joined(found)
 
-        return streamed(find, sources, threads=1, most=1024, least=512, triangular=later_only)
+        return streamed(find, sources, threads=THREADS, most=512, least=512, triangular=later_only)
+
+    def _narrowed(self, links: Pairs, reach: float) -> Pairs:
+        """Here a link's distance may be a lower bound, short by no more than the margin."""
+        source, target, least = links = selected(links, links.distance <= reach)
+        margins = self._margins
+        most = (
+            np.square(self.space.to_norm(least) / self._scale) + margins[source] + margins[target]
+        )
+        doubtful = np.sqrt(most) * (1 + 1e-5) > self.space.to_norm(reach) / self._scale
+        least[doubtful] = self._remeasured(source[doubtful], target[doubtful]).distance
+        return selected(links, least <= reach) if doubtful.any() else links
+
+    @cached_property
+    def _margins(self) -> Floats:
+        squares = -2 * self._whole_factor[:, -1].astype(np.float64)
+        share = _rounding(self._dimensions)
+        return np.abs(squares) * (2 * share / (1 - share)) + 1e-29
 
     def _lower_bounds(self, sources: Ints, targets: Ints) -> Array:
-        products = _flipped(self._whole_factor[sources]) @ self._whole_factor.T
-        products = products if len(targets) == len(self) else products[:, targets]
-        np.sqrt(np.maximum(products * -2, 0, out=products), out=products)
-        bounds: Array = self.space.from_norm(products * np.float64(self._scale * (1 - 1e-6)))
-        return bounds
+        products = self._products(self._whole_factor, sources, slice(None))
+        return self._least_distances(
+            products if len(targets) == len(self) else products[:, targets]
+        )
 
     def _measured(self, sources: Ints, targets: Ints, bounds: Array, which: Flags) -> Pairs:
         source, target, _ = super()._measured(sources, targets, bounds, which)
@@ -112,6 +188,7 @@ class ProductIndex(ScanIndex):
 
 
 def _flipped(factor: Array) -> Array:
-    """Swap the last two columns of a copy of some rows."""
-    factor[:, -2:] = factor[:, :-3:-1].copy()
-    return factor
+    """A copy with the last two columns swapped."""
+    flipped = factor.copy()
+    flipped[:, -2:] = factor[:, :-3:-1]
+    return flipped

@@ -135,7 +135,7 @@ class ScanIndex(Index):
         if reach <= kept_reach:
             for pairs in kept:
                 checkpoint()
-                yield pairs if reach == kept_reach else selected(pairs, pairs.distance <= reach)
+                yield pairs if reach == kept_reach else self._narrowed(pairs, reach)
             return
         found, count = [], 0
         for pairs in self._within(self._points, np.full(len(self), reach), later_only=True):
@@ -146,6 +146,9 @@ class ScanIndex(Index):
             yield pairs
         if count <= _KEPT_PAIRS:
             self._kept = reach, found
+
+    def _narrowed(self, links: Pairs, reach: float) -> Pairs:
+        return selected(links, links.distance <= reach)
 
     def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         """`radii` has one entry a point. With `later_only`, targets come after their source."""

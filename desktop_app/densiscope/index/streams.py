@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from densiscope.api import Array, Ints, Pairs, checkpoint, in_parallel
+from densiscope.api.threads import serial_blas
 
 Answer = TypeVar("Answer")
 
@@ -60,5 +61,6 @@ def _map(function: Callable[[Ints], Answer], chunks: list[Ints]) -> list[Answer]
     def work(first: int, last: int) -> None:
         answers.update((index, function(chunks[index])) for index in range(first, last))
 
-    in_parallel(work, len(chunks), grain=1, report=False)
+    with serial_blas:
+        in_parallel(work, len(chunks), grain=1, report=False)
     return [answers[index] for index in range(len(chunks))]

@@ -10,7 +10,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from densiscope.api import checkpoint, stage
+import numpy as np
+
+from densiscope.api import NormSpace, checkpoint, stage
 from densiscope.api.compiling import cache_folder
 
 _process: subprocess.Popen[bytes] | None = None
@@ -54,9 +56,17 @@ def wait(level: str = "dbscan") -> None:
             _process.wait(0.03)
 
 
-def compile_everything() -> None:
-    import numpy as np
+def load() -> None:
+    """Load numba and the compiled code, which takes most of a second, before they are needed."""
+    if is_ready():
+        from densiscope.index.tree.index import TreeIndex
 
+        points = np.zeros((1, 1))
+        points.flags.writeable = False
+        TreeIndex(NormSpace(points))
+
+
+def compile_everything() -> None:
     from densiscope.analysis.exercise import exercise
     from densiscope.index.tree.row_function import compile_row_function
     from densiscope.pipeline import Dataset, cluster_dataset

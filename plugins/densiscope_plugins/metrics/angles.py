@@ -22,8 +22,9 @@ def _unit_vectors(points: Floats) -> Floats:
 
     def normalise(first: int, last: int) -> None:
         # Dividing by the largest value first cannot overflow, and makes multiples exactly equal.
-        some = points[first:last] / np.abs(points[first:last]).max(axis=1, keepdims=True)
-        units[first:last] = some / np.linalg.norm(some, axis=1, keepdims=True)
+        some, own = points[first:last], units[first:last]
+        np.divide(some, np.abs(some, out=own).max(axis=1, keepdims=True), out=own)
+        own /= np.sqrt(np.einsum("ij,ij->i", own, own))[:, None]
 
     in_parallel(normalise, len(points), grain=max(1, 1024 // points.shape[1]))
     return units

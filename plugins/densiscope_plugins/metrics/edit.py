@@ -55,7 +55,7 @@ def densiscope_metrics() -> list[Metric]:
             label="Edit distance (text)",
             description="How many insertions, deletions and changes turn one text into another. "
             "With several columns, each row is a sequence of values.",
-            takes="mixed",
+            takes="sequences",
             unit="edits",
         )
     ]

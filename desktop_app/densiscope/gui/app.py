@@ -16,6 +16,8 @@ from densiscope.gui.window import MainWindow
 from densiscope.index import warmup
 from densiscope.registry import Registry
 
+_LARGE_FILE_BYTES = 200_000
+
 
 def make_application() -> QApplication:
     # Each call between Qt and Python waits this long for the GIL if a job is running Python.
@@ -61,6 +63,8 @@ def run_app(path: Path | None, registry: Registry) -> int:
     if path:
         window.documents.open(path)
     window.show()
+    if not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
+        window.session.jobs.start("preload", warmup.load, lambda _: None, quiet=True)
     status = application.exec()
     if not window.session.jobs.close(0):
         warmup.stop()

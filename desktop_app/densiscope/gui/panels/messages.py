@@ -66,6 +66,7 @@ class StatusBar(QStatusBar):
         session.result_changed.connect(self._summarise)
 
     def _summarise(self) -> None:
+        self.clearMessage()
         self.summary.setText(" " + outcome(self._session.shown.run) if self._session.shown else "")
 
     def _follow_jobs(self) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QToolButton, QWidget
 
 from densiscope.api import Ints
 from densiscope.gui.player import Player
-from densiscope.gui.widgets import column, label, row
+from densiscope.gui.widgets import STRETCH, column, label, row
 
 _HANDLE = 16
 _SPEED_NOTCHES = 4  # To each doubling.
@@ -20,7 +20,7 @@ class _Scrubber(QSlider):
         super().__init__(Qt.Orientation.Horizontal)
         self.marks: Ints = np.empty(0, int)
         self.setAccessibleName("Step")
-        self.setMinimumHeight(30)
+        self.setMinimumHeight(26)
 
     def mousePressEvent(self, event: object) -> None:
         self.mouseMoveEvent(event)
@@ -58,7 +58,7 @@ class StepsPanel(QWidget):
         self.scrubber.valueChanged.connect(player.jump)
         self.speed.setAccessibleName("Speed")
         self.speed.setToolTip("Speed ([ and ])")
-        self.speed.setFixedWidth(90)
+        self.speed.setFixedWidth(140)
         self.speed.valueChanged.connect(
             lambda notch: player.set_speed(2 ** (notch / _SPEED_NOTCHES))
         )
@@ -71,14 +71,16 @@ class StepsPanel(QWidget):
             made.setDefaultAction(action)
         controls = row(
             *buttons[:-1],
-            self.scrubber,
-            self.counter,
+            STRETCH,
+            label("Speed"),
             self.speed,
             self._rate,
             self.follow,
             buttons[-1],
         )
-        self.setLayout(column(self.sentence, controls))
+        self.setLayout(layout := column(self.sentence, row(self.scrubber, self.counter), controls))
+        controls.setSpacing(6)
+        layout.setSpacing(0)
         player.changed.connect(self._refresh)
         player.frame_changed.connect(self._show_frame)
 

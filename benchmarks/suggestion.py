@@ -25,7 +25,7 @@ from densiscope.settings import Settings
 DATA = Path(__file__).parents[2] / "shared" / "data"
 DEVELOPMENT_FILES = ["aggregation", "jain", "3-spiral", "R15", "cluto-t4-8k", "pathbased"]
 HELD_BACK_FILES = ["compound", "flame", "D31", "dataset_1", "3clusters", "single-link"]
-FITTED_SEEDS, MEASURED_SEEDS = range(20), range(100, 106)
+FITTED_SEEDS, MEASURED_SEEDS = range(40), range(200, 212)
 
 
 def dataset_of(points, metric="euclidean"):
@@ -114,9 +114,11 @@ def fit():
     sets = [*generated(families.DEVELOPMENT, FITTED_SEEDS), *public(DEVELOPMENT_FILES)]
     tried = [each for _, *labelled in sets if len((each := all_trials(*labelled))[1])]
 
+    scales = np.vstack([traits for traits, _ in tried]).std(axis=0)
+
     def loss(weights):
         expected = np.mean([softmax(traits @ weights) @ quality for traits, quality in tried])
-        return 1e-5 * weights @ weights - expected
+        return 1e-4 * np.square(weights * scales).sum() - expected
 
     print(Traits(*minimize(loss, WEIGHTS).x.round(1).tolist()))
 

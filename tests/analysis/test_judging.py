@@ -145,3 +145,10 @@ def test_explanations_are_true_of_the_result(algorithm):
         assert (why.role == "core") == core[row]
         assert ("plain DBSCAN" in said) == (algorithm != "dbscan")
         assert ("density" in said) == (algorithm == "gauss-dbscan")
+        assert ("by that count" in said) == ((why.count >= 5) != core[row])
+
+
+def test_a_stated_threshold_works_when_typed_in():
+    case = prepared([0, 1 / 3])
+    said = explain_point(case.dataset, case.run(eps=0.1, min_samples=2), 0).sentences(str)
+    assert said[-1] == "It is a core point from eps 0.333334, and noise below that."

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.prepared import prepared
-from densiscope.analysis import kdistance, landscape
+from densiscope.analysis import kdistance
 from densiscope.analysis.explain import explain_point
 from densiscope.analysis.landscape import Landscape, heat_map
 from densiscope.api import SLACK
@@ -49,9 +49,8 @@ def test_the_landscape_equals_real_runs(kind, points, rng, min_samples, weighted
         assert (why.join_eps <= eps * SLACK) == (real.labels[row] >= 0)
 
 
-def test_large_input_in_chunks_that_are_not_kept(monkeypatch):
+def test_large_input_in_chunks(monkeypatch):
     monkeypatch.setattr(kdistance, "_CELLS_AT_ONCE", 9000)
-    monkeypatch.setattr(landscape, "_KEPT_CELLS", 10_000)
     case = prepared(np.random.default_rng(0).normal(size=(6000, 2)))
     real = case.run(eps=0.06, min_samples=8).result
     preview = Landscape(case.dataset, 8).preview(0.06)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
 from densiscope.analysis.kdistance import reachers
-from densiscope.api import EXCLUDED, NOISE, Ints
+from densiscope.api import EXCLUDED, NOISE, SLACK, Ints, ranked
 from densiscope.pipeline import Dataset, Run
 
 _MOST_NAMED = 5
@@ -57,7 +58,11 @@ class Explanation:
         if self.run.settings.weights:
             amount = f"a weight of {self.count:,.10g}"
         against = f", and MinPts is {self.min_samples:,}" if self.min_samples else ""
-        return f"It has {amount} within eps, itself included{against}."
+        said = f"It has {amount} within eps, itself included{against}."
+        enough = (self.count or 0) * SLACK >= (self.min_samples or 0)
+        if self.min_samples and enough != (self.role == "core"):
+            said += " This algorithm does not choose its core points by that count alone."
+        return said
 
     def _reached(self, name: Callable[[int], str]) -> list[str]:
         said = []
@@ -90,14 +95,12 @@ class Explanation:
         if np.isinf(self.core_eps):
             return ["No eps would give it MinPts."]
         subject = "It is" if self._is_dbscan else "Under plain DBSCAN it would be"
-        core = f"a core point from eps {self.core_eps:.6g}"
-        if self.join_eps < self.core_eps:
-            return [f"{subject} in a cluster from eps {self.join_eps:.6g}, and {core}."]
-        return [
-            f"{subject} {core}, and noise below that."
-            if self.core_eps
-            else f"{subject} core at any eps."
-        ]
+        core = f"a core point from eps {_rounded_up(self.core_eps)}"
+        if not self.core_eps:
+            return [f"{subject} a core point at any eps."]
+        if self.join_eps >= self.core_eps:
+            return [f"{subject} {core}, and noise below that."]
+        return [f"{subject} in a cluster from eps {_rounded_up(self.join_eps)}, and {core}."]
 
 
 def explain_point(dataset: Dataset, run: Run, row: int) -> Explanation:
@@ -114,7 +117,7 @@ def explain_point(dataset: Dataset, run: Run, row: int) -> Explanation:
     (pairs,) = dataset.index.pairs_within(float(parameters["eps"] or 0), np.array([point]))
     count = len(pairs.target) if dataset.weights is None else dataset.weights[pairs.target].sum()
     rows = dataset.table_rows(pairs.target)
-    rows = rows[np.lexsort((rows, pairs.distance))]
+    rows = rows[np.lexsort((rows, ranked(pairs.distance)))]
     rows = rows[rows != row]
     cores = rows[core[rows] & (labels[rows] > NOISE)]
     clusters, firsts = np.unique(labels[cores], return_index=True)
@@ -125,10 +128,16 @@ def explain_point(dataset: Dataset, run: Run, row: int) -> Explanation:
     core_eps = join_eps = None
     if min_samples:
         _, costs, core_eps = reachers(dataset.index, dataset.weights, min_samples, point)
-        join_eps = core_eps if parameters.get("border") == "noise" else float(costs.min())
+        cores_only = run.settings.algorithm == "dbscan" and parameters["border"] == "noise"
+        join_eps = core_eps if cores_only else float(costs.min())
     facts = float(count), min_samples, claimed_by, rivals, core_eps, join_eps
     return Explanation(run, row, label, role, rows, *facts, extras)
 
 
 def _shown(value: float) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else f"{value:.6g}"
+
+
+def _rounded_up(eps: float) -> str:
+    """Upward, so that the value does what the sentence says when it is typed in."""
+    return f"{float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)):g}"

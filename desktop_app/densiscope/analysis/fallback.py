@@ -12,8 +12,9 @@ from densiscope.pipeline import Dataset
 
 def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
     """Where the k-distance curve lies furthest below its chord."""
-    probes = sampling.probe_points(dataset, dataset.index, min_samples)
-    distances = np.sort(core_eps(dataset.index, dataset.weights, min_samples, probes))
+    sample = sampling.take_sample(dataset, sampling.thinned_size(dataset, min_samples))
+    probes = sampling.probe_points(dataset, sample.index, min_samples)
+    distances = np.sort(core_eps(sample.index, sample.weights, min_samples * sample.share, probes))
     distances = distances[(distances > 0) & (distances < np.inf)]
     if len(distances):
         below = np.linspace(distances[0], distances[-1], len(distances)) - distances

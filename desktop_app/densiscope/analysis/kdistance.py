@@ -1,6 +1,7 @@
 """The eps at which each point becomes a core point, and at which a cluster first reaches it."""
 
 from collections.abc import Iterator
+from math import ceil
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def core_distances(dataset: Dataset, min_samples: int) -> Floats:
 def curve(dataset: Dataset, min_samples: int, points: int = 2000) -> tuple[Floats, Floats]:
     """The share of points that are core at each of some rising k-distances.
 
-    Where measuring every point would take over a second or so, a seeded sample is measured.
+    Where measuring every point would be slow, a seeded sample is measured.
     """
     stage("Measuring k-distances")
     asked = seeded_points(dataset.index, max(affordable_queries(dataset, min_samples), points))
@@ -31,7 +32,7 @@ def curve(dataset: Dataset, min_samples: int, points: int = 2000) -> tuple[Float
 
 
 def core_eps(
-    index: Index, weights: Floats | None, min_samples: int, points: Ints | None = None
+    index: Index, weights: Floats | None, min_samples: float, points: Ints | None = None
 ) -> Floats:
     """The k-distances of some points of the index, by default all."""
     found = np.full(len(index), np.inf)
@@ -41,7 +42,7 @@ def core_eps(
 
 
 def neighbourhoods(
-    index: Index, weights: Floats | None, min_samples: int, points: Ints | None = None
+    index: Index, weights: Floats | None, min_samples: float, points: Ints | None = None
 ) -> Iterator[tuple[Ints, Neighbours, Floats]]:
     """Chunks of points, with enough nearest neighbours to make them core, and their k-distances.
 
@@ -51,7 +52,7 @@ def neighbourhoods(
     if total < min_samples / SLACK:
         return
     pending = np.arange(len(index)) if points is None else np.unique(points)
-    k = min(int(np.ceil(min_samples * len(index) / total)), len(index))
+    k = min(ceil(min_samples * (len(index) / total)), len(index))
     while len(pending):
         short = []
         at_once = max(1, _CELLS_AT_ONCE // k)
@@ -73,7 +74,7 @@ def neighbourhoods(
 def kth_distance(near: Neighbours, weights: Floats | None, min_samples: float) -> Floats:
     """How far along each list the count, or the weight, reaches `min_samples`."""
     if weights is None:
-        return near.distances[:, int(min_samples) - 1]
+        return near.distances[:, ceil(min_samples) - 1]
     gathered = np.where(near.points == NONE, 0, weights[near.points]).cumsum(axis=1)
     reach: Floats = np.where(gathered >= min_samples / SLACK, near.distances, np.inf).min(axis=1)
     return reach

@@ -15,7 +15,6 @@ from densiscope.pipeline import Dataset
 
 __all__ = ["Chain", "Curves", "HeatMap", "Landscape", "StableRange", "heat_map"]
 
-_KEPT_CELLS = 40_000_000
 _MOST_RANGES = 4
 
 
@@ -192,14 +191,14 @@ def _thresholds(dataset: Dataset, min_samples: int) -> tuple[Floats, Ints, Float
     stage("Measuring k-distances")
     question = dataset.index, dataset.weights, min_samples
     cores, joins = np.full((2, len(dataset)), np.inf)
-    anchor = np.arange(len(dataset), dtype=np.int32)
-    kept, cells = [], 0
-    for chunk in neighbourhoods(*question):
-        cores[chunk[0]] = chunk[2]
-        cells += chunk[1].points.size
-        if cells <= _KEPT_CELLS:
-            kept.append(chunk)
-    for some, near, _ in kept if cells <= _KEPT_CELLS else neighbourhoods(*question):
+    anchor, measured = np.arange(len(dataset), dtype=np.int32), np.zeros(len(dataset), bool)
+    settled = measured.copy()
+    for some, near, reach in neighbourhoods(*question):
+        cores[some], measured[some] = reach, True
+        anchor[some], joins[some] = anchors(near, cores)
+        settled[some] = measured[near.points].all(axis=1)
+    # Those at the edge of a chunk had neighbours whose k-distances were still to come.
+    for some, near, _ in neighbourhoods(*question, np.flatnonzero(~settled)):
         anchor[some], joins[some] = anchors(near, cores)
     return cores, anchor, joins
 

@@ -8,6 +8,8 @@ from densiscope.api import BlockSpace, Floats, Index, Ints, NormSpace, checkpoin
 from densiscope.index import build_index
 from densiscope.pipeline import Dataset
 
+LARGEST_K = 89
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -74,15 +76,20 @@ def affordable_side(dataset: Dataset) -> int:
 
 
 def affordable_queries(dataset: Dataset, min_samples: int) -> int:
-    """For how many points the k-distance can be found in about a second."""
+    """For how many points the k-distance can be found in a second or less."""
     if is_quick(dataset):
-        return int(10_000_000 / max(min_samples / mean_weight(dataset), 1))
+        return int(4_000_000 / max(min_samples / mean_weight(dataset), 1))
     return 10 * affordable_side(dataset) ** 2 // len(dataset)
 
 
 def sample_size(dataset: Dataset) -> int:
     """How many points a search over many settings can afford."""
     return 12_000 if is_quick(dataset) else affordable_side(dataset)
+
+
+def thinned_size(dataset: Dataset, min_samples: int) -> int:
+    """The size of a sample in which `LARGEST_K` points or fewer stand for `min_samples`."""
+    return max(1, int(len(dataset) * LARGEST_K * mean_weight(dataset) / min_samples))
 
 
 def probe_points(dataset: Dataset, index: Index, min_samples: int) -> Ints:

@@ -15,10 +15,10 @@ from densiscope.pipeline import Dataset, run_algorithm
 
 Values: TypeAlias = dict[str, Any]
 
-_COUNTS = (3, 5, 8, 13, 21, 34, 55, 89)
+_COUNTS = (3, 5, 8, 13, 21, 34, 55, sampling.LARGEST_K)
 _MOST_CELLS = 450_000
 _MOST_MIN_SAMPLES = 50  # Where a sample stands for more. The eps aids slow down as it grows.
-_CONVINCING = 4.0
+_CONVINCING = 5.0
 _LEAST_EPS = 1e-140
 _LEAST_TEXT_SPREAD = np.log(0.1)  # Short texts are all near each other, and form one false cluster.
 
@@ -94,7 +94,7 @@ class _Search:
         for sample in self._samples():
             counts = [_whole(max(k * sample.share, min(k, 8)))] if k else None
             counts = counts or counts_to_try(len(sample.index))
-            if counts[-1] > _COUNTS[-1] + 1 or counts[-1] >= len(sample.index):
+            if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
                 break
             survey = Survey(sample, counts[-1])
             if (best := survey.best(counts)) and best.firmness > _CONVINCING:
@@ -104,8 +104,8 @@ class _Search:
     def _samples(self) -> Iterator[sampling.Sample]:
         dataset = self.dataset
         most = sampling.sample_size(dataset)
-        if self.fixed:  # A thinner sample stands for a large MinPts with a small one.
-            most = min(most, _whole(len(dataset) * _COUNTS[-1] * self.weight / self.fixed))
+        if self.fixed:
+            most = min(most, sampling.thinned_size(dataset, self.fixed))
         yield sampling.take_sample(dataset, most)
         if most < len(dataset):
             # Thinning dissolves small clusters, which a region keeps whole.

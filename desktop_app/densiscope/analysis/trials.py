@@ -27,7 +27,7 @@ class Traits(NamedTuple):
     crumbs: float  # Log of the number of clusters over their effective number.
 
 
-WEIGHTS = Traits(spread=11.2, cut=-28.6, steadiness=17.2, unrest=-1.9, crumbs=-2.9)
+WEIGHTS = Traits(spread=10.5, cut=-25.3, steadiness=18.5, unrest=-2.2, crumbs=-2.5)
 """Fitted by `python -m benchmarks.suggestion fit`."""
 
 _RUNG = 0.14

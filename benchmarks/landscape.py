@@ -1,0 +1,47 @@
+"""The eps landscape beside fast_hdbscan, and the other aids, on a million 2-D points."""
+
+import polars as pl
+
+from benchmarks import workloads
+from benchmarks.timing import print_header, print_row, race
+from densiscope.analysis import explain, kdistance, scores, summary
+from densiscope.analysis.landscape import Landscape, heat_map
+from densiscope.api import Table
+from densiscope.pipeline import Pipeline
+from densiscope.registry import default_registry
+from densiscope.settings import Settings
+
+
+def main():
+    from fast_hdbscan import HDBSCAN
+
+    workload = workloads.make("blobs2d")
+    points, eps, min_samples = workload.points, workload.eps, workload.min_samples
+    table = Table.from_frame(pl.DataFrame(points, ["x", "y"], orient="row"))
+    pipeline = Pipeline(table, default_registry())
+    run = pipeline.run(Settings(parameters={"eps": eps, "min_samples": min_samples}))
+    dataset = pipeline.dataset(run.settings)
+    peer = HDBSCAN(min_samples=min_samples, min_cluster_size=min_samples)
+    peer.fit(points[:5000])  # Compiles it.
+    landscape = Landscape(dataset, min_samples)
+
+    ours, theirs = race(lambda: Landscape(dataset, min_samples), lambda: peer.fit(points), rounds=3)
+    print_header(["landscape, s", "fast_hdbscan, s", "times faster"])
+    print_row(ours, theirs, theirs / ours)
+
+    print_header(["aid", "ms"])
+    for name, work in {
+        "landscape at MinPts 50": lambda: Landscape(dataset, 50),
+        "preview of one eps": lambda: landscape.preview(eps),
+        "chain between two points": lambda: landscape.chain(0, 1, eps),
+        "k-distance curve": lambda: kdistance.curve(dataset, min_samples),
+        "heat map": lambda: heat_map(dataset, min_samples, eps),
+        "explanation of a point": lambda: explain.explain_point(dataset, run, 0),
+        "cluster table": lambda: summary.cluster_table(table, dataset, run),
+        "scores": lambda: scores.score(dataset, run),
+    }.items():
+        print_row(name, round(1000 * race(work, rounds=3, budget=2)[0]))
+
+
+if __name__ == "__main__":
+    main()

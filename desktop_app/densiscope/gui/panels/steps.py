@@ -55,6 +55,7 @@ class StepsPanel(QWidget):
         self.sentence.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.sentence.setFixedHeight(2 * self.sentence.fontMetrics().lineSpacing() + 2)
         self.scrubber, self.speed = _Scrubber(), QSlider(Qt.Orientation.Horizontal)
+        self.counter.setIndent(8)
         self.scrubber.valueChanged.connect(player.jump)
         self.speed.setAccessibleName("Speed")
         self.speed.setToolTip("Speed ([ and ])")
@@ -94,7 +95,7 @@ class StepsPanel(QWidget):
             )
             self.speed.setRange(next(notches), next(notches))
             self.speed.setValue(next(notches))
-        widest = f"Step {self.scrubber.maximum():,} of {self.scrubber.maximum():,} "
+        widest = f"Step {self.scrubber.maximum():,} of {self.scrubber.maximum():,}    "
         self.counter.setMinimumWidth(self.fontMetrics().horizontalAdvance(widest))
         self._rate.setText(f"{player.speed:,.{int(player.speed < 10)}f} a second")
         self.follow.setChecked(player.follow)

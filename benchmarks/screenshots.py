@@ -1,0 +1,103 @@
+"""Redraws the manual's pictures from the real window: python -m benchmarks.screenshots"""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.window import Session
+from densiscope.gui.app import make_application
+from densiscope.gui.plot.figure import save_animation
+from densiscope.samples import SAMPLES
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+
+
+CITIES = (
+    "Albuquerque Bratislava Cincinnati Edinburgh Guadalajara Johannesburg Kathmandu Ljubljana "
+    "Marseille Ouagadougou Reykjavik Thessaloniki"
+)
+
+
+def misspelt(rng: np.random.Generator) -> list[str]:
+    names = []
+    for name in rng.choice(CITIES.split(), 240):
+        for at in rng.integers(1, len(name), rng.choice(4, p=[0.2, 0.45, 0.25, 0.1])):
+            name = name[:at] + rng.choice(["", *"aeioulnrt"]) + name[at + 1 :]
+        names.append(str(name))
+    return names
+
+
+class Studio(Session):
+    def settle(self) -> None:
+        self.wait(0.1)
+        self.spin(lambda: self.session.jobs.idle)
+        self.wait(0.1)
+
+    def shoot(self, name: str) -> None:
+        self.settle()
+        self.window.grab().save(str(IMAGES / name))
+
+    def sample(self, name: str, drawer: str = "") -> None:
+        self.session.set_modified(False)
+        self.window.show_drawer("")
+        self.window.documents.open_sample(next(each for each in SAMPLES if each.name == name))
+        self.settle()
+        self.window.show_drawer(drawer)
+        self.settle()
+
+    def file(self, name: str, columns: dict, **parameters: float) -> None:
+        """Opens made-up data, and accepts the window's offer of a better metric."""
+        pl.DataFrame(columns).write_csv(self.folder / name)
+        self.session.set_modified(False)
+        self.window.show_drawer("")
+        self.window.documents.open(self.folder / name)
+        self.settle()
+        self.window.banner.offer.click()
+        self.settle()
+        self.session.set_parameters(parameters)
+        self.settle()
+
+    def draw_all(self) -> None:
+        window, player, rng = self.window, self.window.player, np.random.default_rng(7)
+        self.sample("A million points")
+        window.inspector.pick(12)
+        self.shoot("window.png")
+        self.sample("Varied densities", "Choose eps")
+        self.shoot("eps.png")
+
+        towns = rng.uniform((44, 0), (52, 16), (30, 2))
+        town = rng.zipf(1.3, 6000) % 30
+        places = towns[town] + rng.normal(size=(6000, 2)) * (0.1, 0.15) * rng.lognormal(
+            0, 0.6, (6000, 1)
+        )
+        places = places.round(4)
+        self.file(
+            "places.csv", {"lat": places[:, 0], "lon": places[:, 1]}, eps=12e3, min_samples=10
+        )
+        self.shoot("map.png")
+        self.file("names.csv", {"name": misspelt(rng)}, eps=2, min_samples=3)
+        window.show_drawer("Rows")
+        window.inspector.pick(1)
+        self.shoot("text.png")
+
+        self.sample("19 points", "Steps")
+        player.jump(25)
+        self.shoot("steps.png")
+        make, count = player.frame_maker(), len(player.trace)
+        canvas = replace(
+            window.area.plot.canvas, bounds=(-4, 21, -0.5, 16.5), width=600, height=408
+        )
+        scenes = (make(position).scene for position in range(1, count + 1))
+        save_animation(scenes, count, canvas, 900, IMAGES / "steps.gif")
+        window.close_without_asking()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["DENSISCOPE_HOME"] = scratch
+        application = make_application()
+        Studio(Path(scratch)).draw_all()

@@ -6,7 +6,8 @@ from densiscope.api import Array, Ints
 
 
 def adjusted_rand(first: Ints, second: Ints) -> float:
-    both, in_first, in_second = (float(n @ (n - 1.0)) for n in _group_sizes(first, second))
+    # Not a dot product: BLAS would start threads, which costs far more than the sum.
+    both, in_first, in_second = (float(np.sum(n * (n - 1.0))) for n in _group_sizes(first, second))
     by_chance = in_first * in_second / max(len(first) * (len(first) - 1), 1)
     room = (in_first + in_second) / 2 - by_chance
     return 1.0 if both == in_first == in_second else (both - by_chance) / room

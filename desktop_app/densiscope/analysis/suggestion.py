@@ -19,6 +19,7 @@ _COUNTS = (3, 5, 8, 13, 21, 34, 55, sampling.LARGEST_K)
 _MOST_CELLS = 450_000
 _MOST_MIN_SAMPLES = 50  # Where a sample stands for more. The eps aids slow down as it grows.
 _CONVINCING = 5.0
+_FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
 _LEAST_EPS = 1e-140
 _LEAST_TEXT_SPREAD = np.log(0.1)  # Short texts are all near each other, and form one false cluster.
 
@@ -97,7 +98,9 @@ class _Search:
             if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
                 break
             survey = Survey(sample, counts[-1])
-            if (best := survey.best(counts)) and best.firmness > _CONVINCING:
+            best = survey.best(counts)
+            thinned_away = best and sample.share < 1 and best.typical_size < _FEWEST_IN_A_SAMPLE
+            if best and best.firmness > _CONVINCING and not thinned_away:
                 return _Choice(sample, survey, best)
         return None
 

@@ -45,6 +45,12 @@ class Trial(NamedTuple):
     traits: Traits
 
     @property
+    def typical_size(self) -> float:
+        """The size of a clustered point's cluster, on average."""
+        sizes = np.bincount(self.labels[self.labels != NOISE])
+        return float(np.average(sizes, weights=sizes))
+
+    @property
     def firmness(self) -> float:
         """Its merit apart from how the points are shared out. Mere chance has little."""
         return _merit(self) - WEIGHTS.spread * self.traits.spread
@@ -107,7 +113,9 @@ class Survey:
             if len(roots) > 1 and clustered > 1 - _MOST_NOISE:
                 traits = Traits(
                     spread=np.log(clustered - largest),
-                    cut=(groups[self._probes] != groups).mean(axis=0) @ self._shares,
+                    cut=np.average(
+                        (groups[self._probes] != groups).mean(axis=0), weights=self._shares
+                    ),
                     steadiness=pairs[-3] / pairs[-1],
                     unrest=sizes @ np.log(0.02 + k**0.5 * unrest / sizes**2) / clustered,
                     crumbs=np.log(len(roots) * pairs[-1] / clustered**2),

@@ -18,7 +18,7 @@ import densiscope
 from benchmarks.timing import print_header, print_row, race
 from densiscope.data.project import View
 from densiscope.gui.plot import scene
-from densiscope.gui.plot.figure import Figure
+from densiscope.gui.plot.figure import Figure, save_figures
 from densiscope.gui.plot.layout import make_layout
 from densiscope.gui.plot.raster import Canvas
 from densiscope.gui.records import make_record
@@ -59,7 +59,7 @@ def draw(algorithm: str, parameters: dict) -> None:
     shown = scene.clustered(layout, record.run.result, record.colours)
     shown = scene.with_cluster_legend(shown, record.clusters["size"].to_numpy(), record.colours)
     figure = Figure(replace(shown, title=algorithm), Canvas(layout.bounds, 640, 270))
-    figure.save(Path(__file__).parents[1] / "docs" / "images" / f"iris-{algorithm}.png")
+    save_figures([figure], Path(__file__).parents[1] / "docs" / "images" / f"iris-{algorithm}.png")
 
 
 def time_against_size() -> None:

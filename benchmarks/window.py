@@ -147,7 +147,7 @@ class Session:
         time_("Show the rows", lambda: window.show_drawer("Rows"))
         header = window.rows.table.horizontalHeader()
         time_("Sort the rows", lambda: header.setSortIndicator(4, Qt.SortOrder.AscendingOrder))
-        time_("Landscape", lambda: window.show_drawer("Choose eps"), lambda: window.aids.curves)
+        time_("Landscape", lambda: window.show_drawer("Choose eps"), lambda: window.aids.landscape)
         self.frames("Drag eps", lambda n: window.aids.preview(eps * (1 + n / 50)))
         session.show_preview(None)
         if rows <= 1_000_000:

@@ -17,7 +17,8 @@ class Driver:
         self.chosen_path = None
 
     def settle(self):
-        self.qtbot.waitUntil(lambda: self.session.jobs.idle, timeout=180_000)
+        jobs, exports = self.session.jobs, self.window.exports
+        self.qtbot.waitUntil(lambda: jobs.idle and not exports.waiting, timeout=180_000)
         self.window.repaint()
 
     def menu(self, name, path=None):

@@ -14,7 +14,17 @@ from densiscope.index import scan
 from densiscope.index.measures import NormMeasure
 from densiscope.index.product import ProductIndex
 
-INDEXES = ["tree", "scan", "forgetful scan", "product", "blocks", "bounded", "rows", "pivots"]
+INDEXES = [
+    "tree",
+    "scan",
+    "forgetful scan",
+    "product",
+    "blocks",
+    "bounded",
+    "rows",
+    "pivots",
+    "piles",
+]
 EXAMPLE = np.array(
     [
         [2, 3, 3, 3, 5, 8, 8, 9, 10, 10, 10, 10, 11, 12, 12, 14, 14, 14, 15],
@@ -37,6 +47,9 @@ def _build(kind, space, culprit="The metric"):
     from densiscope.index.bounded import BoundedIndex, pivot_bound
     from densiscope.index.measures import BlockMeasure
 
+    if kind == "piles":
+        with mock.patch.multiple(choosing, _FEW=0, _WORTH_MERGING=2, _tree_pays=lambda _: False):
+            return choosing.build_index(space, culprit)
     if isinstance(space, NormSpace):
         if kind == "product" and space.p == 2:
             return ProductIndex(space, culprit)
@@ -96,6 +109,8 @@ def distance_matrix(points, metric, p=3):
         north, east = np.sin((lat[:, None] - lat) / 2), np.sin((lon[:, None] - lon) / 2)
         chord = np.sqrt(north**2 + np.outer(np.cos(lat), np.cos(lat)) * east**2)
         return 2 * 6_371_008.8 * np.arcsin(chord.clip(0, 1))
+    if metric == "mahalanobis":
+        return cdist(points, points, metric, VI=np.linalg.inv(np.cov(points.T)))
     return cdist(points, points, metric, **({"p": p} if metric == "minkowski" else {}))
 
 

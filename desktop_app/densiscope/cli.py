@@ -75,6 +75,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. This stops a second error at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        # The reader, such as `head`, has had enough.
+        return _drop_output(0)
+    except OSError as error:  # Files have their own messages, so this is standard output.
+        print(f"densiscope: {error.strerror or error}.", file=sys.stderr)
+        return _drop_output(2)
+
+
+def _drop_output(status: int) -> int:
+    """Stops Python from meeting the same error again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,10 +26,15 @@ def read_without_doubt(path: Path, registry: Registry, options: Mapping[str, obj
     return table
 
 
-def refuse_to_overwrite(source: Path | None, target: Path) -> None:
+def check_target(target: Path, formats: Collection[str], source: Path | None) -> None:
     """An export lacks the source's titles, notes and other sheets, so it must not replace it."""
-    if source and source.exists() and target.exists() and target.samefile(source):
-        raise InputError(f"{target.name} is the file that the data came from. Choose another name.")
+    if target.suffix.lower() not in formats:
+        raise InputError(f"Cannot write {target.name}: end its name with {', '.join(formats)}.")
+    with suppress(OSError):  # Then they are not one file, and writing will report any fault.
+        if source and target.samefile(source):
+            raise InputError(
+                f"{target.name} is the file that the data came from. Choose another name."
+            )
 
 
 def map_positions(table: Table, columns: tuple[str, ...], metric: Metric) -> pl.DataFrame | None:

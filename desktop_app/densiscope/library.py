@@ -61,12 +61,12 @@ def _prepare(
     metric: str,
     *,
     weights: Any = None,
-    columns: Sequence[str | int] | str = (),
+    columns: Sequence[str | int] | str | int = (),
     scale: str = "none",
     **parameters: Any,
 ) -> tuple[Dataset, Settings]:
     registry = default_registry()
-    names = (columns,) if isinstance(columns, str) else tuple(map(str, columns))
+    names = (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns))
     weight_column = weights if isinstance(weights, str) else None
     settings = Settings(algorithm, metric, names, scale, weight_column, parameters)
     settings, chosen_metric = checked(settings, registry), registry.metrics[metric]

@@ -198,13 +198,18 @@ class Pipeline:
         columns = tuple(name for name in columns if name != weights) or columns
         return replace(settings, columns=columns, weights=weights)
 
+    def key(self, settings: Settings) -> Settings:
+        """The part of the settings that decides the points and their distances."""
+        metric = self.registry.metrics.get(settings.metric)
+        parameters = with_defaults(metric.parameters if metric else (), settings.parameters)
+        return replace(settings, algorithm="", parameters=parameters)
+
     def dataset(self, settings: Settings) -> Dataset:
         """For settings that are settled."""
         from densiscope.data.columns import numbers_of
 
         metric = self.registry.metrics[settings.metric]
-        parameters = with_defaults(metric.parameters, settings.parameters)
-        key = replace(settings, algorithm="", parameters=parameters)
+        key = self.key(settings)
         while not self._building.acquire(timeout=0.03):
             checkpoint()
         try:

@@ -33,9 +33,9 @@ def parse_given(
                 f"both have a parameter named {parameter.name}."
             )
         declared[parameter.name] = parameter
-    for name in given.keys() - declared.keys():
+    if unknown := sorted(given.keys() - declared.keys()):
         raise InputError(
-            f"{algorithm.name} with {metric.name} has no parameter {name!r}. "
+            f"{algorithm.name} with {metric.name} has no parameter {unknown[0]!r}. "
             f"It has: {', '.join(declared)}."
         )
     return {name: declared[name].parse(value) for name, value in given.items() if value is not None}

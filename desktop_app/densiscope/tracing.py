@@ -116,8 +116,7 @@ class Trace:
 
     def labels_at(self, step: int) -> Ints:
         """The labels after that many steps, with -1 also for the rows not yet assigned."""
-        if not 0 <= step <= len(self):
-            raise InputError(f"step must be from 0 to {len(self)}, not {step}.")
+        self._check(step)
         labels = np.full(self.dataset.points.row_count, NOISE, np.int32)
         for rows in self.dataset.points.exclusions.values():
             labels[rows] = EXCLUDED
@@ -153,6 +152,7 @@ class Trace:
 
     def sentence(self, step: int, name: Callable[[int], str] = "row {}".format) -> str:
         """What the last of that many steps did, in words. `name` says what to call a row."""
+        self._check(step)
         if step == 0:
             return "No point has been visited yet."
         last = self[step - 1]
@@ -172,6 +172,10 @@ class Trace:
             words["eps"] += f" {self.dataset.metric.unit}"
         with blaming(f"A sentence of the algorithm {self.algorithm.name!r}"):
             return template.format_map(words)
+
+    def _check(self, step: int) -> None:
+        if not 0 <= step <= len(self):
+            raise InputError(f"step must be from 0 to {len(self)}, not {step}.")
 
     def _count(self, row: int) -> str:
         rows, points = self.neighbours(row), self.dataset.points

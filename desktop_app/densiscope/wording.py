@@ -51,7 +51,8 @@ def row_name(table: Table, columns: tuple[str, ...], name_column: str | None, ro
     if 0 < len(columns) <= 3 and set(columns) <= set(table.numbers.columns):
         values = [table.numbers[column][row] for column in columns]
         if None not in values:
-            return f"({','.join(f'{value:.7g}' for value in values)})"
+            texts = [f"{value:.7g}" for value in values]
+            return f"({(',' if max(map(len, texts)) < 3 else ', ').join(texts)})"
     return f"row {row + 1:,}"
 
 

@@ -94,7 +94,7 @@ def test_hints():
 def test_the_summary_is_in_unscaled_units():
     case = prepared(pl.DataFrame({"x": [None, 0.0, 10, 20, 500, 900, 910, 920]}), scale="minmax")
     table = cluster_table(case.table, case.dataset, case.run(eps=0.015, min_samples=3))
-    assert table.columns[3:] == ["representative row", "x centre", "x extent"]
+    assert table.columns[3:] == ["typical row", "x centre", "x extent"]
     assert table.rows() == [(0, 3, 1, 3, 10, 20), (1, 3, 1, 7, 910, 20)]
     assert cluster_table(case.table, case.dataset, case.run(eps=1e-6)).is_empty()
 
@@ -113,7 +113,7 @@ def test_text_is_summarised_and_explained():
     names = ["jones", "smith", "smyth", "smithe"]
     case = prepared(pl.DataFrame({"name": names}), metric="edit")
     run = case.run(eps=1, min_samples=3)
-    assert cluster_table(case.table, case.dataset, run).rows() == [(0, 3, 1, 2)]
+    assert cluster_table(case.table, case.dataset, run).rows() == [(0, 3, 1, "smith", 2)]
     assert explain_point(case.dataset, run, 2).sentences(names.__getitem__) == [
         "smyth is a border point of cluster 0.",
         "It has 2 points within eps, itself included, and MinPts is 3.",

@@ -25,7 +25,7 @@ def test_k_distances_of_the_small_case(kind):
 @pytest.mark.parametrize("kind", ["tree", "scan", "product", "bounded", "rows"])
 @given(clouds(200), randoms, st.sampled_from([4, 1, 2, 9, 40]), st.booleans())
 def test_the_landscape_equals_real_runs(kind, points, rng, min_samples, weighted):
-    weights = rng.choice([0.01, 0.1, 1, 1, 7], len(points) + 1) if weighted else None
+    weights = rng.choice([0, 0.1, 1, 1, 7], len(points) + 1) if weighted else None
     with forced(kind):
         case = prepared(np.insert(points, len(points) // 2, np.nan, axis=0), weights=weights)
     land = Landscape(case.dataset, min_samples)

@@ -27,7 +27,7 @@ JAVA_CASES = (Path(__file__).parents[1] / "java_cases.jsonl").read_text().splitl
 def some_parameters(algorithm, distances, rng):
     chosen = {"eps": some_radius(distances, rng), "min_samples": int(rng.choice([1, 2, 4, 9, 70]))}
     if algorithm == "dbscan":
-        weights = rng.integers(0, 9, len(distances)) / 4 if rng.random() < 0.3 else None
+        weights = rng.choice([0, 0, 0.25, 1, 3], len(distances)) if rng.random() < 0.3 else None
         chosen |= {"border": rng.choice(["first", "nearest", "noise"]), "weights": weights}
     if algorithm == "gauss-dbscan":
         chosen |= {"k": int(rng.choice([1, 4, 8, 20])), "ratio": rng.choice([0.2, 0.7, 1])}
@@ -64,7 +64,7 @@ def check(algorithm, metric, points, rng):
 
 
 @pytest.mark.parametrize("algorithm", ORACLES)
-@pytest.mark.parametrize("kind", ["tree", "scan", "product"])
+@pytest.mark.parametrize("kind", ["tree", "scan", "product", "piles"])
 @settings(max_examples=2 * settings().max_examples)
 @given(points=clouds(), metric=st.sampled_from(METRICS[:4]), rng=randoms)
 def test_awkward_shapes(algorithm, kind, points, metric, rng):
@@ -107,6 +107,7 @@ SMALL_CASES = [
     ([0, 1, 2], 1, 3, {}, [0, 0, 0]),
     ([0, 1, 2, 3, 12, 21, 22, 23, 24], 9, 4, {}, [0] * 5 + [1] * 4),
     ([5, 0, 1], 1, 3, {"weights": [1, 2, 1]}, [-1, 0, 0]),
+    ([0, 1, 2], 1, 3, {"weights": [0, 0, 3]}, [0, 0, 0]),
     ([0] * 10, 1, 1, {"weights": [0.1] * 10}, [0] * 10),
     ([(0, 0), (0, 1), (np.nan, 0)], 1, 2, {}, [0, 0, -2]),
     ([(0, 0), (0, 0), (1, 0), (2, 0)], 0.1, 2, {"metric": "cosine"}, [-2, -2, 0, 0]),
@@ -115,6 +116,7 @@ SMALL_CASES = [
     ([(0, 190), (0, -170), (90, 5), (90, 77)], 1e-6, 2, {"metric": "haversine"}, [0, 0, 1, 1]),
     ([(10, 20), (-10, -160)], 3e7, 2, {"metric": "haversine"}, [0, 0]),
     (["smith", "smyth", "smithe", "jones"], 1, 2, {"metric": "edit"}, [0, 0, 0, -1]),
+    ([5550101, 5550102, 9876543], 1, 2, {"metric": "edit"}, [0, 0, -1]),
     ([(-1, -1), (-2, -2)], 1, 2, {"metric": "edit"}, [-1, -1]),
     ([(0, 7), (1, 7), (9, 7)], 0.5, 2, {"metric": "mahalanobis"}, [0, 0, -1]),
     ([(0, 0), (9e9, 9e9), (9e9, 0)], 9.01e9, 3, {"metric": "minkowski", "p": 100}, [0, 0, 0]),
@@ -136,3 +138,23 @@ def test_a_million_copies_are_one_cluster(algorithm):
     result = densiscope.cluster(np.zeros((1_000_000, 2)), algorithm, eps=1, min_samples=5)
     assert not result.labels.any()
     assert result.core.all()
+
+
+def test_piles_take_linear_time_under_every_kind_of_metric():
+    """In quadratic time, each of these would take hours."""
+    sides = np.arange(400_000) % 2
+    names = np.array(["Lima", "Oslo"])[sides]
+    for points, metric in (
+        (names, "edit"),
+        (np.outer(sides, [1, 1]), "minkowski"),
+        (np.outer(sides, np.ones(41)), "euclidean"),
+    ):
+        assert (densiscope.cluster(points, metric=metric, eps=1.1).labels == sides).all()
+
+
+def test_mahalanobis_keeps_a_narrow_direction_and_drops_a_repeated_one():
+    rng = np.random.default_rng(0)
+    start, sides = 1.7e9 + rng.random(400) * 3e7, np.arange(400) % 2
+    times = np.c_[start, start + 1 + 9 * sides]
+    for points in (times, np.c_[times, times.sum(axis=1) / 3]):
+        assert (densiscope.cluster(points, metric="mahalanobis", eps=0.5).labels == sides).all()

@@ -75,6 +75,7 @@ def test_suggested_settings_are_printed_and_repeat_the_result(data, capfd):
         ("in.csv -o no/out.csv", "Cannot write"),
         ("in.csv -o in.csv", "the data came from"),
         ("in.csv -o out.doc", "end its name"),
+        (f"in.csv -o {'n' * 300}.csv", "Cannot write"),
     ],
 )
 def test_bad_input_gets_one_line_and_damages_nothing(data, capfd, arguments, cause):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from densiscope.api import NONE, SLACK, NormSpace, ranked
-from densiscope.index import build_index
+from densiscope.index.product import ProductIndex
 from densiscope.index.streams import joined
 from reference import _ranked
 from support import INDEXES, SHAPES, clouds, distance_matrix, forced, randoms, some_radius
@@ -133,7 +133,7 @@ def test_a_list_that_overflows_the_buffer_is_split():
 def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
     rng = np.random.default_rng(count)
     points = SHAPES[shape](rng, count, dimensions)
-    index, distances = build_index(NormSpace(points)), distance_matrix(points, "euclidean")
+    index, distances = ProductIndex(NormSpace(points), ""), distance_matrix(points, "euclidean")
     for share in (0.5, 0.05, 0.002) if count < 1000 else (0.01, 0.002):
         radius = np.quantile(distances[:200], share, method="lower") or 1.0
         assert (
@@ -148,4 +148,4 @@ def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
 def test_the_product_of_sparse_rows():
     points = np.random.default_rng(0).poisson(0.005, (1100, 800)).astype(float)
     expected = (distance_matrix(points, "euclidean") <= 2).sum(axis=1)
-    assert (build_index(NormSpace(points)).count_within(2, 1100) == expected).all()
+    assert (ProductIndex(NormSpace(points), "").count_within(2, 1100) == expected).all()

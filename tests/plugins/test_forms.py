@@ -123,7 +123,7 @@ def test_other_kinds_of_number_compile(blobs, kind):
     points, some = blobs.astype(kind), np.arange(len(blobs))
     index = build_index(RowSpace(points, mutating))
     assert not index.remark
-    expected = cdist(points, points, "cityblock")
+    expected = cdist(points[index.rows], points[index.rows], "cityblock")
     np.testing.assert_allclose(index.distances(some, some), expected, rtol=1e-6)
 
 

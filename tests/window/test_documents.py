@@ -1,6 +1,8 @@
 """Importing, projects, pictures, and copying a result as code."""
 
+import os
 import shlex
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
 
 from densiscope import cli
 from densiscope.gui.window import MainWindow
+from densiscope.samples import SAMPLES
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 Choice = QMessageBox.StandardButton
@@ -166,3 +169,80 @@ def test_public_files(app, name, metric, eps, min_samples, clusters, noise):
     _, *words = shlex.split(QApplication.clipboard().text())
     assert cli.main([*words, "-o", str(app.folder / "out.parquet")]) == 0
     assert pl.read_parquet(app.folder / "out.parquet")["cluster"].to_list() == app.labels
+
+
+@pytest.fixture
+def slow_disk(monkeypatch):
+    real = os.fsync
+    monkeypatch.setattr(os, "fsync", lambda file: time.sleep(0.3) or real(file))
+
+
+def test_quitting_waits_for_every_file_that_is_being_written(app, slow_disk):
+    app.sample("19 points")
+    for action, name in (
+        ("Export Rows", "a.csv"),
+        *[("Save Project As", f"{n}.densiscope") for n in "ab"],
+    ):
+        app.chosen_path = app.folder / name
+        app.window.menus[action].trigger()
+    app.window.close()
+    app.qtbot.waitUntil(lambda: not app.window.isVisible())
+    assert sorted(path.name for path in app.folder.iterdir()) == [
+        "a.csv",
+        "a.densiscope",
+        "b.densiscope",
+    ]
+
+
+def test_an_export_asked_for_in_mid_run_has_that_runs_labels(app):
+    app.sample("19 points")
+    app.type("eps", "100", wait=False)
+    assert set(pl.read_csv(app.menu("Export Rows", "a.csv"))["cluster"]) == {0}
+
+
+def test_a_project_saved_in_mid_run_catches_up_and_keeps_its_runs(app):
+    app.sample("19 points")
+    app.type("eps", "100", wait=False)
+    saved = app.menu("Save Project", "a.densiscope")
+    app.sample("Iris")
+    app.menu("Open", saved)
+    assert set(app.labels) == {0}
+    for number in range(55):
+        app.session.set_parameters({"eps": 4.0 + number})
+        app.settle()
+    assert app.session.records[0].run.settings.parameters["eps"] == 3
+    assert len(app.session.records) == 51
+
+
+def test_a_change_made_while_another_file_loads_is_not_lost_unasked(app):
+    app.sample("19 points")
+    app.window.documents.open_sample(SAMPLES[1])
+    app.type("eps", "2")
+    app.dialog.button(Choice.Cancel).click()
+    assert (app.session.name, app.editor("eps").text()) == ("19 points", "2")
+
+
+def test_pasting_nothing(app):
+    QApplication.clipboard().clear()
+    app.menu("Paste Table")
+    assert "no text" in app.message
+
+
+def test_a_comparison_is_exported_whole(app):
+    app.sample("19 points")
+    app.menu("Compare All Three Algorithms")
+    drawing = app.menu("Export Plot", "all.svg").read_text()
+    assert all(f"Run {number}:" in drawing for number in (1, 2, 3))
+
+
+def test_a_new_window_fits_a_small_screen(app):
+    again = MainWindow(app.session.registry)
+    app.qtbot.addWidget(again)
+    again.show()
+    assert again.height() < again.screen().availableSize().height()
+    app.sample("One-point cluster")
+    for drawer in MainWindow.DRAWERS:
+        app.window.show_drawer(drawer)
+        app.settle()
+        least = app.window.minimumSizeHint()
+        assert (least.width() <= 1280, least.height() <= 680) == (True, True)

@@ -1,8 +1,11 @@
 """Metrics, columns and suggestions in the window, and plugins' forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from densiscope.gui.plot.style import FIRST_SHADE, Mark
 
@@ -148,3 +151,43 @@ def test_a_plugin_is_reloaded_given_a_form_and_switched_off(app, home):
     assert app.window.area.plot.shown.layout.titles == ("x", "y")
     assert app.session.settings.parameters["stretch"] == 100
     assert len(app.menu("Export Rows", "out.csv").read_text().splitlines()) == 20
+
+
+def test_trying_a_metric_does_not_lose_the_choice_of_columns(app):
+    app.sample("Iris")
+    chosen = replace(app.session.settings, columns=app.session.settings.columns[2:], scale="minmax")
+    app.session.change(chosen)
+    app.choose(app.window.settings.metric_box, "haversine")
+    app.choose(app.window.settings.metric_box, "euclidean")
+    assert app.session.settings == chosen
+
+
+def test_the_eps_box_leaves_the_windows_keys_alone(app):
+    app.sample("19 points")
+    box, control = app.editor("eps"), Qt.KeyboardModifier.ControlModifier
+    box.setFocus()
+    app.type("eps", "2,5")
+    assert app.session.settings.parameters["eps"] == 2.5
+    app.chosen_path = app.folder / "out.csv"
+    QTest.keyClick(box, Qt.Key.Key_E, control)
+    app.settle()
+    assert app.chosen_path.exists()
+    app.menu("Step Through")
+    box.setFocus()
+    QTest.keyClick(box, Qt.Key.Key_Space)
+    assert app.window.player.playing
+
+
+def test_typing_the_suggested_value_makes_it_the_users(app):
+    app.sample("Moons")
+    app.type("eps", app.editor("eps").text())
+    assert not app.session.shown.run.suggested
+
+
+def test_undo_brings_back_the_colours(app):
+    app.sample("Varied densities")
+    app.type("eps", "0.4")
+    colours = app.session.shown.colours.tolist()
+    app.type("eps", "9")
+    app.menu("Undo")
+    assert app.session.shown.colours.tolist() == colours

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densiscope.api import BlockSpace, Floats, Index, Ints, NormSpace, checkpoint, ranked
-from densiscope.index import build_index
+from densiscope.api import Floats, Index, Ints, NormSpace, checkpoint, ranked
+from densiscope.index import build_index, subset
 from densiscope.pipeline import Dataset
 
 LARGEST_K = 89
@@ -52,9 +52,7 @@ def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
 def _indexed(dataset: Dataset, points: Ints) -> Sample:
     if len(points) == len(dataset):
         return Sample(dataset.index, dataset.weights, np.arange(len(dataset)), 1.0)
-    space = replace(dataset.space, points=dataset.space.points[dataset.index.rows[points]])
-    if isinstance(space, BlockSpace):
-        space = replace(space, lower_bound=None)  # It does not pay on so few.
+    space = subset(dataset.space, dataset.index.rows[points])
     index = build_index(space, dataset.culprit)
     points = points[index.rows]
     weights = None if dataset.weights is None else dataset.weights[points]

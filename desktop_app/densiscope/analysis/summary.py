@@ -12,7 +12,7 @@ _MOST_COLUMNS = 12
 def cluster_table(table: Table, dataset: Dataset, run: Run) -> pl.DataFrame:
     """A centre is the mean of the cluster's rows, and an extent their highest less their lowest.
 
-    The representative is the core point nearest the centre, or for text the first core point.
+    The typical row is the core point nearest the centre, or for text the first core point.
     """
     from densiscope.data.columns import numbers_of
 
@@ -50,7 +50,11 @@ def cluster_table(table: Table, dataset: Dataset, run: Run) -> pl.DataFrame:
         "core": sizes - np.bincount(labels[~core], minlength=count),
     }
     representative = pl.Series(_lowest(rows[best] + 1.0, labels[best], count))
-    described = {"representative row": representative.cast(pl.Int64, strict=False), **measures}
+    typical = representative.cast(pl.Int64, strict=False)
+    described = {}
+    if dataset.metric.takes != "numbers" and len(run.settings.columns) == 1:
+        described["typical"] = table.cells[run.settings.columns[0]].gather(typical - 1)
+    described |= {"typical row": typical, **{name: pl.Series(v) for name, v in measures.items()}}
     # A plugin may skip a label, which then has nothing to describe.
     return pl.DataFrame(counts | described).with_columns(
         pl.when(pl.col("size") > 0).then(pl.exclude(*counts))

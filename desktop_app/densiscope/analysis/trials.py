@@ -13,7 +13,7 @@ from densiscope.analysis.kdistance import anchors, kth_distance
 from densiscope.analysis.sampling import Sample
 from densiscope.api import NOISE, Array, Floats, Ints, Neighbours, Pairs, checkpoint
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.scan import _united
+from densiscope.index.scan import united
 from densiscope.index.streams import joined
 
 
@@ -103,8 +103,8 @@ class Survey:
             roots = np.flatnonzero(every_size)
             # Pairs of points that were in different clusters a rung lower, and now are not.
             heirs = np.searchsorted(roots, groups[members])
-            united = np.bincount(heirs, sizes, len(roots)) ** 2
-            unrest = _FADING * (united + np.bincount(heirs, unrest - sizes**2, len(roots)))
+            merged = np.bincount(heirs, sizes, len(roots)) ** 2
+            unrest = _FADING * (merged + np.bincount(heirs, unrest - sizes**2, len(roots)))
             members, sizes = roots, every_size[roots]
             clustered, largest = sizes.sum(), sizes.max(initial=0)
             pairs.append(float(sizes @ sizes))
@@ -147,7 +147,7 @@ class Survey:
         for height in range(_MOST_RUNGS):
             checkpoint()
             new = slice(ends[height], ends[height + 1])
-            roots = _united(roots, source[new], target[new])
+            roots = united(roots, source[new], target[new])
             eps = float(lowest * np.exp((height + 0.37) * self._step))
             yield eps, np.where(join_rungs <= height, roots[anchor], len(points))
 

@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -13,7 +14,7 @@ from densiscope.api.progress import Monitor
 from densiscope.data import export
 from densiscope.data.opening import reader_for
 from densiscope.data.points import SCALES
-from densiscope.files import map_positions, read_without_doubt, refuse_to_overwrite
+from densiscope.files import check_target, map_positions, read_without_doubt
 from densiscope.pipeline import Pipeline, Run, checked
 from densiscope.registry import Registry
 from densiscope.settings import Settings
@@ -61,7 +62,8 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
         (options if name in of_reader else parameters)[name] = value
-    columns = tuple(next(csv.reader([arguments.columns or ""], skipinitialspace=True)))
+    names = csv.reader(io.StringIO(arguments.columns or "", newline=""), skipinitialspace=True)
+    columns = tuple(name for line in names for name in line)
     settings = Settings(
         arguments.algorithm,
         arguments.metric,
@@ -72,7 +74,7 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     )
     settings = checked(settings, registry)
     if target:
-        refuse_to_overwrite(source, target)
+        check_target(target, export.FORMATS, source)
 
     # Whatever a plugin prints must not end up among the rows.
     with _showing_progress(), redirect_stdout(sys.stderr):

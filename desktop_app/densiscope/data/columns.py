@@ -29,7 +29,7 @@ _NAMES = (r"names?", r".* name", r"title|word|text|term|string|sequence|place|de
 _UNNAMED = re.compile(r"column \d+|v\d+|\d+")
 _COORDINATES = (
     (("x",), ("y",), ("z",)),
-    (("longitude", "lon", "long", "lng"), ("latitude", "lat")),
+    (("longitude", "lon", "long", "lng", "经度"), ("latitude", "lat", "纬度")),
     (("easting",), ("northing",)),
 )
 _AROUND_AXIS = r"(?:(?:pos|position|coord|coordinate|centroid|center|centre|point|decimal|gps) ?)?"
@@ -57,6 +57,7 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     wanted = "text" if metric.takes == "text" else "numbers"
     raise InputError(
         f"The {metric.name} metric needs {wanted}, and no column holds any. "
+        f"{'For text, use the edit metric. ' * (wanted == 'numbers')}"
         f"The columns are: {_listed(table.cells.columns)}."
     )
 

@@ -70,7 +70,8 @@ def column_values(table: Table, columns: tuple[str, ...], metric: Metric) -> Arr
     values = np.empty((len(table), len(columns)), object)
     for place, name in enumerate(columns):
         checkpoint(place / len(columns))
-        as_number = metric.takes != "text" and name in numeric
+        is_text = metric.takes == "text" or (metric.takes == "sequences" and len(columns) == 1)
+        as_number = name in numeric and not is_text
         column = table.numbers[name] if as_number else table.cells[name].cast(pl.String)
         values[:, place] = column.to_list()
     return values
@@ -90,7 +91,7 @@ def given_values(points: Any, metric: Metric) -> Array:
             if np.ma.isMaskedArray(points):
                 values = np.where(np.ma.getmaskarray(points), np.nan, values)
             values = np.asarray(values, np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         wanted = f"The metric {metric.name} needs rows of numbers, all of one length"
         raise InputError(f"{wanted}: {error}. For text, use the metric edit.") from None
     if values.ndim not in (1, 2) or 0 in values.shape[1:]:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -12,13 +11,13 @@ from densiscope.api import Floats, Ints, Result
 from densiscope.data.project import Record
 from densiscope.gui.records import colours_for
 from densiscope.gui.session import Session
-from densiscope.pipeline import Dataset
 from densiscope.settings import Settings
 
 if TYPE_CHECKING:
-    from densiscope.analysis.landscape import Curves, HeatMap, Landscape
+    from densiscope.analysis.heat import HeatMap
+    from densiscope.analysis.landscape import Landscape
 
-_CHANNELS = ("k-distance", "landscape", "heat", "preview")
+_CHANNELS = ("k_distances", "landscape", "heat", "preview")
 
 
 def usable(session: Session, record: Record | None) -> bool:
@@ -47,7 +46,6 @@ class EpsAids(QObject):
     def _clear(self) -> None:
         self.k_distances: tuple[Floats, Floats] | None = None
         self.landscape: Landscape | None = None
-        self.curves: Curves | None = None
         self.heat: HeatMap | None = None
 
     def want(self, who: str, wanted: bool) -> None:
@@ -59,10 +57,8 @@ class EpsAids(QObject):
         settings = shown.run.settings if shown and usable(session, shown) else Settings()
         eps, min_samples = settings.parameters.get("eps"), settings.parameters.get("min_samples")
         key = None
-        if isinstance(eps, float) and isinstance(min_samples, int):
-            of_metric = session.registry.metrics[settings.metric].parameters
-            values = {each.name: settings.parameters.get(each.name) for each in of_metric}
-            key = session.pipeline, min_samples, replace(settings, algorithm="", parameters=values)
+        if session.pipeline and isinstance(eps, float) and isinstance(min_samples, int):
+            key = session.pipeline, min_samples, session.pipeline.key(settings)
         if key != self._key or not self._wanted_by:
             session.jobs.cancel(*_CHANNELS)
         if key != self._key:
@@ -74,39 +70,41 @@ class EpsAids(QObject):
 
     def _start_missing(self, settings: Settings, eps: float, min_samples: int) -> None:
         """One at a time, the quickest first."""
-        pipeline, jobs = self._session.pipeline, self._session.jobs
+        pipeline = self._session.pipeline
         assert pipeline
 
-        def k_distances(dataset: Dataset) -> dict[str, Any]:
+        def k_distances() -> tuple[Floats, Floats]:
             from densiscope.analysis.kdistance import curve
 
-            return {"k_distances": curve(dataset, min_samples)}
+            return curve(pipeline.dataset(settings), min_samples)
 
-        def landscape(dataset: Dataset) -> dict[str, Any]:
+        def landscape() -> Landscape:
             from densiscope.analysis.landscape import Landscape
 
-            found = Landscape(dataset, min_samples)
-            _ = found.stable_ranges
-            return {"landscape": found, "curves": found.curves()}
+            found = Landscape(pipeline.dataset(settings), min_samples)
+            _ = found.stable_ranges  # Worked out here, off the main thread.
+            return found
 
-        def heat(dataset: Dataset) -> dict[str, Any]:
-            from densiscope.analysis.landscape import heat_map
+        def heat() -> HeatMap:
+            from densiscope.analysis.heat import heat_map
 
-            return {"heat": heat_map(dataset, min_samples, eps)}
+            return heat_map(pipeline.dataset(settings), min_samples, eps)
 
-        stages: list[tuple[str, object, Callable[[Dataset], dict[str, Any]]]] = [
-            ("k-distance", self.k_distances, k_distances),
-            ("landscape", self.landscape, landscape),
-            ("heat", self.heat, heat),
-        ]
-        missing = next(((name, make) for name, have, make in stages if have is None), None)
-        if missing and not jobs.is_running(missing[0]):
-            jobs.start(missing[0], lambda: missing[1](pipeline.dataset(settings)), self._take)
+        if self.k_distances is None:
+            self._start("k_distances", k_distances)
+        elif self.landscape is None:
+            self._start("landscape", landscape)
+        elif self.heat is None:
+            self._start("heat", heat)
 
-    def _take(self, found: dict[str, Any]) -> None:
-        vars(self).update(found)
-        self.changed.emit()
-        self.refresh()
+    def _start(self, attribute: str, work: Callable[[], object]) -> None:
+        def done(found: object) -> None:
+            setattr(self, attribute, found)
+            self.changed.emit()
+            self.refresh()
+
+        if not self._session.jobs.is_running(attribute):
+            self._session.jobs.start(attribute, work, done)
 
     def preview(self, eps: float) -> None:
         """Recolour the plot for an eps that is being dragged, from the landscape."""
@@ -146,10 +144,15 @@ class Scorer(QObject):
 
     def score_next(self) -> None:
         session, pipeline = self._session, self._session.pipeline
-        waiting = [r for r in (session.shown, *session.compared) if r and not r.scores]
-        # Only the index in use is at hand, and building another would discard it.
-        record = next((r for r in waiting if usable(session, r) and _same_points(r, session)), None)
-        if not (record and pipeline) or session.jobs.is_running("cluster"):
+        if not (pipeline and session.shown) or session.jobs.is_running("cluster"):
+            return
+        # Only the shown run's index is at hand, and building another would discard it.
+        key = pipeline.key(session.shown.asked)
+        waiting = [
+            r for r in (session.shown, *session.compared) if usable(session, r) and not r.scores
+        ]
+        record = next((r for r in waiting if pipeline.key(r.asked) == key), None)
+        if not record:
             return
         classes = session.table.cells[session.class_column] if session.class_column else None
 
@@ -168,9 +171,3 @@ class Scorer(QObject):
             done([("Scores", None, message)])
 
         session.jobs.start("score", work, done, failed=failed, quiet=True)
-
-
-def _same_points(record: Record, session: Session) -> bool:
-    return replace(record.asked, algorithm="", parameters={}) == replace(
-        session.settings, algorithm="", parameters={}
-    )

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-from PySide6.QtCore import QObject, QSettings, Qt
+from PySide6.QtCore import QMimeData, QObject, QSettings, Qt
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
 from densiscope.api import InputError, Table, stage
@@ -16,6 +16,7 @@ from densiscope.data.opening import open_table
 from densiscope.data.project import EXTENSION, Project, is_project, load_project, save_project
 from densiscope.gui.dialogs import paths
 from densiscope.gui.dialogs.importing import ImportDialog
+from densiscope.gui.jobs import WRITING
 from densiscope.gui.records import Notice
 from densiscope.gui.session import Origin, Session
 from densiscope.pipeline import Pipeline
@@ -38,6 +39,8 @@ class Documents(QObject):
         self._session, self._window, self._preferences = session, window, preferences
         self._bounds = bounds
         self.project_path: Path | None = None
+        self._written_folder: Path | None = None
+        self._given_up: int | None = None  # The revision that the user has agreed to discard.
 
     @property
     def recent(self) -> list[Path]:
@@ -46,6 +49,10 @@ class Documents(QObject):
     @property
     def folder(self) -> Path:
         return self.recent[0].parent if self.recent else Path.home()
+
+    @property
+    def output_folder(self) -> Path:
+        return self._written_folder or self.folder
 
     def choose(self, *, with_options: bool = False) -> None:
         if path := paths.ask_to_open(self._window, self.folder, self._session.registry):
@@ -60,7 +67,7 @@ class Documents(QObject):
         )
 
     def paste(self) -> None:
-        content = QApplication.clipboard().mimeData()
+        content = QApplication.clipboard().mimeData() or QMimeData()
         if files := [url.toLocalFile() for url in content.urls() if url.isLocalFile()]:
             self.open(Path(files[0]))
         elif not content.text().strip():
@@ -73,37 +80,47 @@ class Documents(QObject):
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
         session, path = self._session, None if ask else self.project_path
+        table = session.table
         formats = {EXTENSION: "Densiscope project"}
         path = path or paths.ask_to_save(
-            self._window, "Save project", self.folder / Path(session.name).stem, formats
+            self._window, "Save project", self.output_folder / Path(session.name).stem, formats
         )
         if not path:
+            return
+        if session.table is not table:
+            session.report("Nothing was saved, because another file was opened meanwhile.")
             return
         if not is_project(path):
             session.report(f"A project's name must end with {EXTENSION}.")
             return
-        project, revision, table = (
-            session.as_project(self._bounds()),
-            session.revision,
-            session.table,
-        )
+        project, revision = session.as_project(self._bounds()), session.revision
 
         def saved(_: None) -> None:
             self._remember(path)
-            self._window.statusBar().showMessage(f"Saved {path}", 5000)
+            self.report_written(f"Saved {path}", path)
             if session.table is table:
-                self.project_path = path
+                self.project_path, session.saved_records = path, project.records
                 session.set_modified(session.revision != revision)
             if then:
                 self.unless_unsaved(then)
 
-        session.jobs.start("save", lambda: save_project(project, path), saved)
+        session.jobs.start(f"{WRITING}{path}", lambda: save_project(project, path), saved)
 
     def unless_unsaved(self, proceed: Callable[[], object]) -> None:
         """Proceed, once any unsaved work has been saved or given up."""
-        if not self._session.modified:
+        self._given_up = None
+        self._unless_changed(proceed)
+
+    def _unless_changed(self, proceed: Callable[[], object]) -> None:
+        revision = self._session.revision
+        if not self._session.modified or revision == self._given_up:
             proceed()
             return
+
+        def discard() -> None:
+            self._given_up = revision
+            proceed()
+
         choices = QMessageBox.StandardButton
         box = QMessageBox(self._window)
         box.setWindowTitle("Unsaved work")
@@ -115,10 +132,16 @@ class Documents(QObject):
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         actions: dict[int, Callable[[], object]] = {
             choices.Save.value: partial(self.save, proceed),
-            choices.Discard.value: proceed,
+            choices.Discard.value: discard,
         }
         box.finished.connect(lambda choice: actions.get(choice, lambda: None)())
         box.open()
+
+    def report_written(self, message: str, path: Path) -> None:
+        self._written_folder = path.parent
+        self._window.statusBar().showMessage(message, 5000)
+        if (notice := self._session.notice) and notice.text.startswith("Cannot write"):
+            self._session.announce(None)
 
     def clean_up(self) -> None:
         if "_scratch" in vars(self):
@@ -144,7 +167,10 @@ class Documents(QObject):
             dialog.open()
 
         def read(table: Table) -> None:
-            preview(table) if table.doubts else self._adopt(name, lambda: table, origin, Settings())
+            if table.doubts:
+                preview(table)
+            else:
+                self._adopt(name, lambda: table, origin, Settings())
 
         if is_project(path):
             session.jobs.start(
@@ -181,7 +207,7 @@ class Documents(QObject):
                 self._show(found, origin)
                 return
             as_text = partial(self._adopt, name, lambda: found[0], origin, Settings(metric="edit"))
-            offer = "Cluster it as text", lambda _: self.unless_unsaved(as_text)
+            offer = "Cluster it as text", lambda _: as_text()
             session.announce(
                 Notice(f"{name}: {found[1]}", True, None if settings.metric == "edit" else offer)
             )
@@ -189,6 +215,10 @@ class Documents(QObject):
         session.jobs.start("open", work, done)
 
     def _show(self, project: Project, origin: Origin) -> None:
+        """This asks again only if the old work was changed while the new was loading."""
+        self._unless_changed(partial(self._replace, project, origin))
+
+    def _replace(self, project: Project, origin: Origin) -> None:
         self.project_path = origin.path if origin.path and is_project(origin.path) else None
         if origin.path:
             self._remember(origin.path)

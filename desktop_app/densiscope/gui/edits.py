@@ -32,16 +32,19 @@ def with_algorithm(settings: Settings, name: str, registry: Registry) -> Setting
 def with_metric(
     settings: Settings, name: str, registry: Registry, past: list[Settings]
 ) -> Settings:
-    """A distance in another unit means nothing, so the last ones set in this unit come back."""
+    """Columns and distances that do not suit the new metric give way to the last ones that did."""
     metrics = registry.metrics
     new, old = metrics[name], metrics.get(settings.metric)
     changed = replace(settings, metric=name)
+    known = [(each, metrics[each.metric]) for each in past if each.metric in metrics]
     if not old or (old.takes, old.columns) != (new.takes, new.columns):
-        changed = replace(changed, columns=(), scale="none")
+        fitting = [s for s, m in known if (m.takes, m.columns) == (new.takes, new.columns)]
+        last = fitting[-1] if fitting else Settings()
+        changed = replace(changed, columns=last.columns, scale=last.scale)
     if (not old or old.unit != new.unit) and settings.algorithm in registry.algorithms:
         declared = registry.algorithms[settings.algorithm].parameters
         distances = {parameter.name for parameter in declared if parameter.is_distance}
-        alike = [s for s in past if s.metric in metrics and metrics[s.metric].unit == new.unit]
+        alike = [each for each, metric in known if metric.unit == new.unit]
         earlier = alike[-1].parameters if alike else {}
         kept = {key: value for key, value in settings.parameters.items() if key not in distances}
         changed = replace(

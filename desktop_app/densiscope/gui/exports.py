@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMainWindow
 
-from densiscope.api import InputError, Value
+from densiscope.api import Value
 from densiscope.data import export
-from densiscope.files import map_positions, refuse_to_overwrite
+from densiscope.data.project import Record
+from densiscope.files import check_target, map_positions
 from densiscope.gui.dialogs import paths
 from densiscope.gui.dialogs.animation import AnimationDialog
 from densiscope.gui.documents import Documents
+from densiscope.gui.jobs import WRITING
 from densiscope.gui.player import Player
 from densiscope.gui.plot import figure
+from densiscope.gui.plot.area import PlotArea
 from densiscope.gui.plot.scene import with_cluster_legend
-from densiscope.gui.plot.view import PlotView
 from densiscope.gui.session import Session
 from densiscope.settings import Settings
+
+Writer = Callable[[Path], None]
+CATCHING_UP = ("cluster", "layout", "select", "scene")
 
 
 class Exports(QObject):
@@ -28,56 +34,68 @@ class Exports(QObject):
         window: QMainWindow,
         documents: Documents,
         player: Player,
-        plot: PlotView,
+        area: PlotArea,
     ) -> None:
         super().__init__(window)
         self._session, self._window, self._documents = session, window, documents
-        self._player, self._plot = player, plot
+        self._player, self._area, self._plot = player, area, area.plot
+        self.waiting = 0  # Exports that have been asked for, and have not started.
 
     def rows(self, *, selected: bool = False) -> None:
-        session, shown = self._session, self._session.shown
-        if not shown:
-            return
-        table, run, only = session.table, shown.run, session.selection if selected else None
-        metrics = session.registry.metrics
-        metric = metrics[run.settings.metric if run.settings.metric in metrics else "euclidean"]
-
-        def write(path: Path) -> None:
-            frame, places = (
-                export.with_result(table, run.result),
-                map_positions(table, run.settings.columns, metric),
+        def writer() -> Writer:
+            session, metrics = self._session, self._session.registry.metrics
+            table, run, only = (
+                session.table,
+                self._shown.run,
+                session.selection if selected else None,
             )
-            if only is not None:
-                frame, places = frame.filter(only), None if places is None else places.filter(only)
-            export.write_frame(frame, path, places, table)
+            metric = metrics.get(run.settings.metric) or metrics["euclidean"]
 
-        self._export(
-            "selected rows" if selected else "rows",
-            "selected" if selected else "clustered",
-            export.FORMATS,
-            write,
-        )
+            def write(path: Path) -> None:
+                frame = export.with_result(table, run.result)
+                places = map_positions(table, run.settings.columns, metric)
+                if only is not None:
+                    frame, places = (
+                        frame.filter(only),
+                        None if places is None else places.filter(only),
+                    )
+                export.write_frame(frame, path, places, table)
+
+            return write
+
+        names = ("selected rows", "selected") if selected else ("rows", "clustered")
+        self._export(*names, export.FORMATS, writer)
 
     def clusters(self) -> None:
-        if shown := self._session.shown:
-            formats = {kind: name for kind, name in export.FORMATS.items() if kind != ".geojson"}
-            self._export(
-                "the cluster table",
-                "clusters",
-                formats,
-                lambda path: export.write_frame(shown.clusters, path),
-            )
+        formats = {kind: name for kind, name in export.FORMATS.items() if kind != ".geojson"}
+        self._export(
+            "the cluster table",
+            "clusters",
+            formats,
+            lambda: partial(export.write_frame, self._shown.clusters),
+        )
 
     def plot(self) -> None:
-        scene, shown, frame = self._plot.shown, self._session.shown, self._player.frame
-        if not scene:
-            return
-        if frame:
-            scene = frame.scene
-        elif shown and self._session.view.colour_by not in shown.run.result.extras:
-            scene = with_cluster_legend(scene, shown.clusters["size"].to_numpy(), shown.colours)
-        canvas = replace(self._plot.canvas, pixel_ratio=2, dark=False)
-        self._export("the plot", "plot", figure.FORMATS, figure.Figure(scene, canvas).save)
+        def writer() -> Writer:
+            shown, frame = self._session.shown, self._player.frame
+            scene = frame.scene if frame else self._plot.shown
+            assert scene
+            canvas = replace(self._plot.canvas, pixel_ratio=2, dark=False)
+            if len(scenes := self._area.shown_scenes) > 1:
+                larger = replace(canvas, width=2 * canvas.width, height=2 * canvas.height)
+                return partial(
+                    figure.save_figures, [figure.Figure(each, larger) for each in scenes]
+                )
+            if shown and not frame and self._session.view.colour_by not in shown.run.result.extras:
+                scene = with_cluster_legend(scene, shown.clusters["size"].to_numpy(), shown.colours)
+            return partial(figure.save_figures, [figure.Figure(scene, canvas)])
+
+        self._export("the plot", "plot", figure.FORMATS, writer)
+
+    @property
+    def _shown(self) -> Record:
+        assert self._session.shown
+        return self._session.shown
 
     def animation(self) -> None:
         trace, make = self._player.trace, self._player.frame_maker()
@@ -94,7 +112,7 @@ class Exports(QObject):
                 "the steps",
                 "steps",
                 {".gif": "Animated GIF"},
-                lambda path: figure.save_animation(scenes, len(positions), canvas, frame_ms, path),
+                lambda: partial(figure.save_animation, scenes, len(positions), canvas, frame_ms),
             )
 
         dialog.accepted.connect(accepted)
@@ -113,25 +131,28 @@ class Exports(QObject):
             self._window.statusBar().showMessage("Copied", 3000)
 
     def _export(
-        self, what: str, suffix: str, formats: Mapping[str, str], write: Callable[[Path], None]
+        self, what: str, suffix: str, formats: Mapping[str, str], writer: Callable[[], Writer]
     ) -> None:
-        session, source = self._session, self._session.origin.path
-        stem = self._documents.folder / f"{Path(session.name).stem}-{suffix}"
+        """`writer` is called once the window has caught up with its settings."""
+        session, source, table = self._session, self._session.origin.path, self._session.table
+        stem = self._documents.output_folder / f"{Path(session.name).stem}-{suffix}"
         path = paths.ask_to_save(self._window, f"Export {what}", stem, formats)
         if not path:
             return
 
-        def work() -> None:
-            refuse_to_overwrite(source, path)
-            if path.suffix.lower() not in formats:
-                raise InputError(
-                    f"Cannot write {path.name}: end its name with {', '.join(formats)}."
-                )
-            write(path)
+        def start() -> None:
+            self.waiting -= 1
+            if session.table is not table:
+                session.report("Nothing was exported, because another file was opened meanwhile.")
+                return
+            write = writer()
 
-        # A channel for each file, so that one export does not cancel another.
-        session.jobs.start(
-            f"export {path}",
-            work,
-            lambda _: self._window.statusBar().showMessage(f"Exported {path}", 5000),
-        )
+            def work() -> None:
+                check_target(path, formats, source)
+                write(path)
+
+            done = partial(self._documents.report_written, f"Exported {path}", path)
+            session.jobs.start(f"{WRITING}{path}", work, lambda _: done())
+
+        self.waiting += 1
+        session.jobs.after(CATCHING_UP, start)

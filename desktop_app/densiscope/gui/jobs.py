@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QDeadlineTimer, QObject, QThread, Signal, Slot
+from PySide6.QtCore import QDeadlineTimer, QObject, QThread, QTimer, Signal, Slot
 
 from densiscope.api import Cancelled, InputError
 from densiscope.api.progress import Monitor
 
 Outcome = TypeVar("Outcome")
+WRITING = "write "
+"""With a path, the channel for writing that file. Each has its own, so none cancels another."""
+
 _STACK_BYTES = 16 << 20  # numba needs more than the 512 KB that macOS gives a thread.
 
 
@@ -94,13 +97,22 @@ class Jobs(QObject):
                 self.changed.emit()
 
     def cancel_visible(self) -> None:
-        self.cancel(*(name for name, request in self._current.items() if not request.quiet))
+        """A file that is being written is given up only if that is the progress on show."""
+        visible = [name for name, request in self._current.items() if not request.quiet]
+        self.cancel(*visible[:1], *(name for name in visible if not name.startswith(WRITING)))
+
+    def after(self, beginnings: tuple[str, ...], then: Callable[[], object]) -> None:
+        """Call `then` once no job is running whose channel begins in one of these ways."""
+        if self.is_running(*beginnings):
+            QTimer.singleShot(20, self, lambda: self.after(beginnings, then))
+        elif not self._closed:
+            then()
 
     def cancel_except(self, *beginnings: str) -> None:
         self.cancel(*(name for name in self._current if not name.startswith(beginnings)))
 
-    def is_running(self, channel: str) -> bool:
-        return channel in self._current
+    def is_running(self, *beginnings: str) -> bool:
+        return any(name.startswith(beginnings) for name in self._current)
 
     @property
     def idle(self) -> bool:

@@ -217,7 +217,9 @@ class Menus(QObject):
             add("&Start", partial(player.jump, 0), "Home", short="|◀"),
             add("P&revious Cluster", partial(player.step_cluster, -1), "PgUp", short="◀◀"),
             add("Step &Back", partial(player.step, -1), "Left", short="◀"),
-            add("&Play or Pause", player.toggle, "Space", short="Play"),
+            self._add(
+                "&Play or Pause", player.toggle, "Space", lambda: player.active, short="Play"
+            ),
             add("Step &Forwards", partial(player.step, 1), "Right", short="▶"),
             add("&Next Cluster", partial(player.step_cluster, 1), "PgDown", short="▶▶"),
             add("&End", player.to_end, "End", short="▶|"),

@@ -62,7 +62,7 @@ def make_frame(
         *([(code(Mark.QUEUED, SLATE), "In the queue")] if trace.has_queue else []),
         (code(Mark.CORE, SLATE), "Core"),
         (code(Mark.BORDER, SLATE), "Border"),
-        (code(Mark.NOISE, INK), "Noise for now"),
+        (code(Mark.NOISE, INK), "Noise for now" if position < len(trace) else "Noise"),
     ]
     scene = Scene(layout, codes, legend, overlay, trace.sentence(position, name))
     followed = focus if state.centre == NONE else state.centre
@@ -78,7 +78,7 @@ class Player(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self.active = self.follow = False
+        self.active = self.follow = self._play_when_ready = False
         self.trace: Trace | None = None
         self.frame: Frame | None = None
         self.position = 0
@@ -143,7 +143,9 @@ class Player(QObject):
     def toggle(self) -> None:
         if self.playing:
             self.pause()
-        elif self.trace:
+        elif not self.trace:
+            self._play_when_ready = not self._play_when_ready
+        else:
             if self.position == len(self.trace):
                 self.seek(0)
             self._owed, self._last_tick = 1.0, monotonic()
@@ -183,6 +185,9 @@ class Player(QObject):
         self._show(None)
         self.changed.emit()
         self._draw()
+        wanted, self._play_when_ready = self._play_when_ready, False
+        if trace and wanted:
+            self.toggle()
 
     def _tick(self) -> None:
         now = monotonic()

@@ -78,6 +78,9 @@ def advice(pipeline: Pipeline, run: Run) -> Notice | None:
     if settings.metric == "euclidean" and _are_map_columns(pipeline, settings):
         text = "These columns look like map positions, and degrees are not distances."
         return Notice(text, offer=("Measure in metres", methodcaller("set_metric", "haversine")))
+    if settings.metric == "euclidean" and _is_mostly_zeros(pipeline, settings):
+        text = "Most of these values are zero, as in word counts. Angles suit such data better."
+        return Notice(text, offer=("Use cosine", methodcaller("set_metric", "cosine")))
     if settings.scale == "none" and metric.unit is None and can_scale(metric):
         names = [name for name in settings.columns[:50] if name in pipeline.table.numbers.columns]
         sample = pipeline.table.numbers.select(names).gather_every(
@@ -102,6 +105,13 @@ def advice(pipeline: Pipeline, run: Run) -> Notice | None:
             text, offer=None if run.suggested else ("Suggest settings", methodcaller("suggest"))
         )
     return None
+
+
+def _is_mostly_zeros(pipeline: Pipeline, settings: Settings) -> bool:
+    return (
+        len(settings.columns) > 100
+        and pipeline.dataset(settings).points.values[:50].astype(bool).mean() < 0.1
+    )
 
 
 def _are_map_columns(pipeline: Pipeline, settings: Settings) -> bool:

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from densiscope.api import Flags, Floats, Ints, Result, Table, Value
 from densiscope.data.project import Project, Record, View
 from densiscope.gui import edits
-from densiscope.gui.jobs import Jobs
+from densiscope.gui.jobs import WRITING, Jobs
 from densiscope.gui.plot.layout import Layout, make_layout
 from densiscope.gui.records import Notice, advice, make_record, plugin_errors, repeats
 from densiscope.pipeline import Pipeline
@@ -20,6 +20,7 @@ from densiscope.settings import Settings
 from densiscope.wording import row_name
 
 _MOST_RUNS = 50
+_MOST_COMPARED = 2
 _ROWS_IN_ALL_RUNS = 60_000_000
 _ROWS_WITHOUT_A_THREAD = 200_000
 
@@ -60,6 +61,7 @@ class Session(QObject):
 
     def _forget_results(self) -> None:
         self.records: list[Record] = []
+        self.saved_records: list[Record] = []  # These never make way for newer ones.
         self.shown: Record | None = None
         self.compared: list[Record] = []
         self.preview: tuple[Result, Ints] | None = None
@@ -86,13 +88,14 @@ class Session(QObject):
         return self.preview or ((self.shown.run.result, self.shown.colours) if self.shown else None)
 
     def open(self, project: Project, origin: Origin, *, modified: bool = False) -> None:
-        self.jobs.cancel_except("save", "export", "plugins")
+        self.jobs.cancel_except(WRITING, "plugins")
         self._forget_results()
         self.pipeline = Pipeline(project.table, self.registry)
         self.name, self.origin = project.name, origin
         self.settings, self.view = project.settings, project.view
         self.name_column, self.class_column = project.name_column, project.class_column
         self.records = list(project.records)
+        self.saved_records = list(project.records)
         self.shown = next((each for each in self.records if each.number == project.shown), None)
         self.set_modified(modified)
         self.announce(None)
@@ -102,8 +105,9 @@ class Session(QObject):
         self.view_changed.emit()
         if self.shown:
             self._lay_out(self.shown.run.settings, project.positions)
-            self._name_missing_plugin()
-        else:
+        if not self._name_missing_plugin() and not (
+            self.shown and self.shown.asked == self.settings
+        ):
             self.run()
 
     def as_project(self, bounds: tuple[float, ...]) -> Project:
@@ -179,7 +183,13 @@ class Session(QObject):
             self.jobs.cancel("cluster")
             return
         settled = bool(settings.columns)
-        self.jobs.start("cluster", lambda: pipeline.settle(settings), self._cluster, inline=settled)
+        self.jobs.start(
+            "cluster",
+            lambda: pipeline.settle(settings),
+            self._cluster,
+            failed=self._fail,
+            inline=settled,
+        )
 
     def restore(self, record: Record) -> None:
         """Show an earlier run, and go back to its settings."""
@@ -193,7 +203,7 @@ class Session(QObject):
         self._name_missing_plugin()
 
     def compare(self, records: list[Record]) -> None:
-        self.compared = [record for record in records if record is not self.shown]
+        self.compared = [record for record in records if record is not self.shown][:_MOST_COMPARED]
         self.result_changed.emit()
 
     def compare_algorithms(self) -> None:
@@ -285,23 +295,29 @@ class Session(QObject):
             record = make_record(pipeline, settings, before)
             return record, advice(pipeline, record.run)
 
-        self.jobs.start("cluster", work, lambda done: self._show(self._keep(done[0]), done[1]))
+        self.jobs.start(
+            "cluster",
+            work,
+            lambda done: self._show(self._keep(done[0]), done[1]),
+            failed=self._fail,
+        )
+
+    def _fail(self, message: str) -> None:
+        self.report(message + " The last result is still shown." * bool(self.shown))
 
     def _keep(self, record: Record) -> Record:
         for earlier in self.records:
             if repeats(record, earlier):
-                earlier.asked, earlier.run, earlier.colours = (
-                    record.asked,
-                    record.run,
-                    record.colours,
-                )
+                earlier.asked, earlier.run = record.asked, record.run
                 return earlier
         record.number = 1 + max((each.number for each in self.records), default=0)
+        kept = self.shown, *self.compared, *self.saved_records
+        spare = [each for each in self.records if each not in kept]
+        if len(spare) + 2 > max(4, min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // len(self.table))):
+            self.records.remove(spare[0])
+        if self.records:  # The first is what opening the file gives anyway.
+            self.set_modified(True)
         self.records.append(record)
-        if len(self.records) > max(4, min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // len(self.table))):
-            self.records.remove(
-                next(r for r in self.records if r not in (self.shown, *self.compared))
-            )
         self.runs_changed.emit()
         return record
 
@@ -315,9 +331,9 @@ class Session(QObject):
 
     def _lay_out(self, settings: Settings, stored: Floats | None = None) -> None:
         pipeline, view = self.pipeline, View(self.view.kind, self.view.x, self.view.y)
-        key = view, settings.columns, settings.scale, settings.metric
         if not pipeline or not settings.columns:
             return
+        key = view, pipeline, pipeline.key(settings)
         if key == self._laid_out:
             self.jobs.cancel("layout")
             return

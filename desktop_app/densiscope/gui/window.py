@@ -20,6 +20,7 @@ from densiscope.gui.dialogs.crash import CrashDialog
 from densiscope.gui.documents import Documents
 from densiscope.gui.exports import Exports
 from densiscope.gui.inspector import Inspector
+from densiscope.gui.jobs import WRITING
 from densiscope.gui.menus import Menus
 from densiscope.gui.panels.clusters import ClustersPanel
 from densiscope.gui.panels.details import DetailsPanel
@@ -43,6 +44,7 @@ _TOOLBAR = (
     *("Pan", "Rectangle Selection", "Lasso Selection", None, "Fit All Points"),
 )
 _DRAWER_HEIGHT = 235
+_TITLE_BAR = 32
 
 
 def _splitter(orientation: Qt.Orientation, *widgets: QWidget, growing: int) -> QSplitter:
@@ -66,11 +68,12 @@ class MainWindow(QMainWindow):
         self.inspector = Inspector(session, self.aids)
         self.area = PlotArea(session, self.player, self.inspector)
         self.documents = Documents(session, self, self.preferences, lambda: self.area.plot.bounds)
-        self.exports = Exports(session, self, self.documents, self.player, self.area.plot)
+        self.exports = Exports(session, self, self.documents, self.player, self.area)
         self.drawer = ""
         self.menus = Menus(self)
         self._build()
         self._closing = False
+        self._notice_at_close: Notice | None = None
         self.setAcceptDrops(True)
         self._darken_muted_text()
         self.reset_layout()
@@ -79,6 +82,8 @@ class MainWindow(QMainWindow):
         session.opened.connect(self._show_workspace)
         session.result_changed.connect(self._make_room)
         session.modified_changed.connect(self._retitle)
+        # The settings' boxes would keep the player's arrow keys for themselves.
+        self.menus["Play or Pause"].triggered.connect(lambda: self.area.plot.setFocus())
         session.report_plugin_errors()
 
     def _build(self) -> None:
@@ -89,10 +94,11 @@ class MainWindow(QMainWindow):
         self.steps = StepsPanel(self.player, menus.transport, menus["Save as GIF"])
         self.eps, self.rows = EpsPanel(session, self.aids), RowsPanel(session, self.inspector)
         self.runs = RunsPanel(session, self.scorer)
-        self.banner, self.welcome = (
-            Banner(session),
-            Welcome(self.documents.choose, self.documents.open_sample),
-        )
+        self.welcome = Welcome(self.documents.choose, self.documents.open_sample)
+        self._banners = Banner(session), Banner(session)  # One for each page.
+
+        for panel in (self.pseudocode, self.steps, self.eps, self.rows, self.runs):
+            panel.hide()  # At once, or their minimum sizes would all add up in the first layout.
 
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         self._results = _splitter(down, self.clusters, self.details, growing=0)
@@ -105,16 +111,15 @@ class MainWindow(QMainWindow):
         tabs = [QToolButton() for _ in self.DRAWERS]
         for tab, name in zip(tabs, self.DRAWERS, strict=True):
             tab.setDefaultAction(menus[name])
-        workspace = column(self._down, self.steps, row(*tabs, STRETCH))
+        workspace = column(self._banners[1], self._down, self.steps, row(*tabs, STRETCH))
         workspace.setContentsMargins(0, 4, 6, 0)
-        workspace.setStretch(0, 1)
+        workspace.setStretch(1, 1)
         workspace.setSpacing(3)
         self._across = _splitter(across, self.settings, holding(workspace), growing=1)
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(holding(page := column(self._banners[0], self.welcome)))
         self._pages.addWidget(self._across)
-        self.setCentralWidget(holding(page := column(self.banner, self._pages)))
-        page.setSpacing(0)
+        self.setCentralWidget(self._pages)
         page.setStretch(1, 1)
         self.status = StatusBar(session, menus["Cancel"])
         self.setStatusBar(self.status)
@@ -122,7 +127,14 @@ class MainWindow(QMainWindow):
         toolbar.setMovable(False)
         toolbar.toggleViewAction().setVisible(False)
         for command in _TOOLBAR:
-            toolbar.addAction(menus[command]) if command else toolbar.addSeparator()
+            if command:
+                toolbar.addAction(menus[command])
+            else:
+                toolbar.addSeparator()
+
+    @property
+    def banner(self) -> Banner:
+        return self._banners[self._pages.currentIndex()]
 
     def toggle_drawer(self, name: str) -> None:
         self.show_drawer("" if name == self.drawer else name)
@@ -140,18 +152,20 @@ class MainWindow(QMainWindow):
         self.pseudocode.setVisible(stepping)
         self.player.set_active(stepping)
         self._make_room()
-        if stepping:
-            self.area.plot.setFocus()  # A text box would keep the player's keys for itself.
+        keyboard = {"Choose eps": self.eps.steady, "Rows": self.rows.table, "Runs": self.runs.list}
+        keyboard.get(name, self.area.plot).setFocus()
         self.menus.refresh()
 
     def reset_layout(self) -> None:
+        self.show_drawer("")
         self.setWindowState(Qt.WindowState.WindowNoState)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1280, 800)))
+        self.resize(
+            (self.screen().availableSize() - QSize(0, _TITLE_BAR)).boundedTo(QSize(1280, 800))
+        )
         self._across.setSizes([235, self.width() - 240])
         self._middle.setSizes([self.width() - 555, 300])
         self._drawer_height = _DRAWER_HEIGHT
         self._results.setSizes([360, 240])
-        self.show_drawer("")
 
     def choose_columns(self) -> None:
         self.settings.choose_columns()
@@ -168,6 +182,8 @@ class MainWindow(QMainWindow):
         stale = self.session.jobs.is_running("cluster") and self.session.shown
         self.session.jobs.cancel_visible()
         self.session.show_preview(None)
+        if len(self.inspector.rows) == 2 and not self.aids.landscape:
+            self.inspector.clear()
         self.status.showMessage("Cancelled", 3000)
         if stale:
             text = "Cancelled. The plot shows the last result, not these settings."
@@ -202,6 +218,12 @@ class MainWindow(QMainWindow):
         )
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._closing and (self.exports.waiting or self.session.jobs.is_running(WRITING)):
+            event.ignore()
+            self.status.showMessage("Closing once the file is written")
+            self._notice_at_close = self.session.notice
+            QTimer.singleShot(50, self, self._close_if_written)
+            return
         if self.session.modified and not self._closing:
             event.ignore()
             self.documents.unless_unsaved(
@@ -216,6 +238,13 @@ class MainWindow(QMainWindow):
         self.player.pause()
         self.session.jobs.close()
         self.documents.clean_up()
+
+    def _close_if_written(self) -> None:
+        notice = self.session.notice
+        if notice and notice.is_error and notice is not self._notice_at_close:
+            self.status.clearMessage()
+        else:
+            self.close()
 
     def close_without_asking(self) -> None:
         self._closing = True

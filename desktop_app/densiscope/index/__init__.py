@@ -10,12 +10,14 @@ from densiscope.api import (
     BlockSpace,
     Index,
     InputError,
+    Ints,
     NormSpace,
     PluginError,
     RowSpace,
     Space,
     require_memory,
 )
+from densiscope.index.distinct import DistinctIndex, first_copies
 from densiscope.index.measures import (
     MANY_DIMENSIONS,
     BlockMeasure,
@@ -29,6 +31,8 @@ from densiscope.index.scan import ScanIndex
 LARGEST_VALUE = 1e150
 """Beyond this, squared distances could overflow."""
 
+_FEW = 300
+_WORTH_MERGING = 0.9
 _SMALL = 3000
 _PAIRS_WORTH_LOADING = 30e6
 _pairs_scanned = 0
@@ -36,17 +40,39 @@ _pairs_scanned = 0
 
 def build_index(space: Space, culprit: str = "The metric") -> Index:
     """The fastest index for a space. `culprit` names its metric in error messages."""
-    measure: Measure
-    match space:
-        case NormSpace():
-            space = _checked(space, culprit)
-            if space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS:
-                return ProductIndex(space, culprit)
-            if not _tree_pays(space.points):
-                return ScanIndex(NormMeasure(space, culprit))
+    if isinstance(space, NormSpace):
+        space = _checked(space, culprit)
+        if not _is_wide(space) and _tree_pays(space.points):
             from densiscope.index.tree.index import TreeIndex
 
             return TreeIndex(space)
+    if len(space.points) > _FEW:
+        distinct, places = np.unique(first_copies(space.points), return_inverse=True)
+        if len(distinct) < _WORTH_MERGING * len(places):
+            return DistinctIndex(_scan(subset(space, distinct), culprit), places)
+    return _scan(space, culprit)
+
+
+def subset(space: Space, rows: Ints) -> Space:
+    part = replace(space, points=space.points[rows])
+    if isinstance(part, BlockSpace) and (bound := part.lower_bound):
+        return replace(part, lower_bound=replace(bound, points=np.asarray(bound.points)[rows]))
+    return part
+
+
+def _is_wide(space: NormSpace) -> bool:
+    return bool(space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS)
+
+
+def _scan(space: Space, culprit: str) -> Index:
+    measure: Measure
+    match space:
+        case NormSpace():
+            return (
+                ProductIndex(space, culprit)
+                if _is_wide(space)
+                else ScanIndex(NormMeasure(space, culprit))
+            )
         case BlockSpace():
             measure = BlockMeasure(space, culprit)
             if space.lower_bound is None or not _tree_pays(space.points):
@@ -56,7 +82,7 @@ def build_index(space: Space, culprit: str = "The metric") -> Index:
             return BoundedIndex(measure, _checked(space.lower_bound, culprit))
         case RowSpace():
             measure = RowMeasure(space, culprit)
-            if not space.triangle_inequality or len(space.points) <= 300:
+            if not space.triangle_inequality or len(space.points) <= _FEW:
                 return ScanIndex(measure)
             from densiscope.index.bounded import BoundedIndex, pivot_bound
 

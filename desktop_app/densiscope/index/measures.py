@@ -78,7 +78,8 @@ class Measure(ABC):
         """The scan measures each pair one way only, so a few are tried both ways first."""
         rows = np.unique(np.linspace(0, len(self.points) - 1, 6).astype(np.int32))
         matrix = self.matrix(rows, rows)
-        for a, b in np.argwhere(abs(matrix - matrix.T) > 1e-4 * matrix.max() + 1e-7):
+        if len(uneven := np.argwhere(abs(matrix - matrix.T) > 1e-4 * matrix.max() + 1e-7)):
+            a, b = uneven[0]
             raise PluginError(
                 f"{self.culprit} is not symmetric: it gave {matrix[a, b]:g} from "
                 f"{shown(self.points[rows[a]])} to {shown(self.points[rows[b]])}, "

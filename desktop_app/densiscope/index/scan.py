@@ -16,13 +16,11 @@ from densiscope.api import (
     Pairs,
     Pool,
     checkpoint,
-    ranked,
-    require_memory,
 )
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.measures import Measure
 from densiscope.index.spanning import spanning_tree
-from densiscope.index.streams import Answer, joined, selected, streamed
+from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
 
 _KEPT_PAIRS = 6_000_000
 
@@ -52,7 +50,7 @@ class ScanIndex(Index):
         first_row = self._points.copy()  # For each row, the first that it is known to reach.
         for source, target, _ in self._links(radius):
             both = marked[source] & marked[target]
-            first_row = _united(first_row, self.rows[source[both]], self.rows[target[both]])
+            first_row = united(first_row, self.rows[source[both]], self.rows[target[both]])
         labels = np.full(len(self), NONE, np.int32)
         labels[marked] = np.unique(first_row[self.rows[marked]], return_inverse=True)[1]
         return labels
@@ -75,17 +73,10 @@ class ScanIndex(Index):
     ) -> Neighbours:
         sources = self._points if asking is None else self._points[asking]
         among = np.ones(len(self), bool) if among is None else among
-        require_memory(12 * len(sources) * k, f"Finding {k:,} neighbours for each point")
-        shape = len(sources), k
-        answer = Neighbours(np.full(shape, NONE, np.int32), np.full(shape, np.inf))
+        answer = empty_lists(len(sources), k)
         for pairs in self._nearest_candidates(k, sources, among, radius) if among.any() else ():
-            pairs = selected(pairs, among[pairs.target] & (pairs.distance <= radius * SLACK))
-            order = np.lexsort((self.rows[pairs.target], ranked(pairs.distance), pairs.source))
-            pairs = selected(pairs, order)
-            place = np.arange(len(order)) - np.searchsorted(pairs.source, pairs.source)
-            pairs = selected(pairs, place < k)
-            cells = np.searchsorted(sources, pairs.source), place[place < k]
-            answer.points[cells], answer.distances[cells] = pairs.target, pairs.distance
+            wanted = among[pairs.target] & (pairs.distance <= radius * SLACK)
+            fill_lists(answer, sources, selected(pairs, wanted), self.rows)
         return answer
 
     def spanning_tree(self, floors: Floats) -> Pairs:
@@ -218,7 +209,7 @@ class ScanIndex(Index):
         )
 
 
-def _united(roots: Ints, first: Ints, second: Ints) -> Ints:
+def united(roots: Ints, first: Ints, second: Ints) -> Ints:
     """Union-find on arrays: hook each higher root under a lower, flatten, and repeat."""
     while True:
         first, second = roots[first], roots[second]

@@ -1,4 +1,4 @@
-"""Producing pairs in chunks that are bounded in both time and memory."""
+"""Pairs: producing them in chunks of bounded time and memory, and putting them together."""
 
 from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
@@ -6,7 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from densiscope.api import Array, Ints, Pairs, checkpoint, in_parallel
+from densiscope.api import (
+    NONE,
+    Array,
+    Ints,
+    Neighbours,
+    Pairs,
+    checkpoint,
+    in_parallel,
+    ranked,
+    require_memory,
+)
 from densiscope.api.threads import serial_blas
 
 Answer = TypeVar("Answer")
@@ -64,3 +74,17 @@ def _map(function: Callable[[Ints], Answer], chunks: list[Ints]) -> list[Answer]
     with serial_blas:
         in_parallel(work, len(chunks), grain=1, report=False)
     return [answers[index] for index in range(len(chunks))]
+
+
+def empty_lists(count: int, k: int) -> Neighbours:
+    require_memory(12 * count * k, f"Finding {k:,} neighbours for each point")
+    return Neighbours(np.full((count, k), NONE, np.int32), np.full((count, k), np.inf))
+
+
+def fill_lists(lists: Neighbours, sources: Ints, pairs: Pairs, rows: Ints) -> None:
+    """Put each source's nearest targets on its line. `sources` rise, one for each line."""
+    pairs = selected(pairs, np.lexsort((rows[pairs.target], ranked(pairs.distance), pairs.source)))
+    place = np.arange(len(pairs.source)) - np.searchsorted(pairs.source, pairs.source)
+    fits = place < lists.points.shape[1]
+    cells = np.searchsorted(sources, pairs.source[fits]), place[fits]
+    lists.points[cells], lists.distances[cells] = pairs.target[fits], pairs.distance[fits]

@@ -42,7 +42,8 @@ def run(index: Index, eps: float, min_samples: int, border: str, weights: Floats
     stage("Connecting core points")
     labels = index.components(eps, core)
     stage("Placing border points")
-    may_border = ~core & (counts > (1 if weights is None else 0))
+    # A count of 1 means no neighbour, but a weight does not: neighbours may weigh nothing.
+    may_border = ~core & (counts > 1) if weights is None else ~core
     if border == "first":
         labels = index.lowest_within(eps, labels, may_border)
     elif border == "nearest":

@@ -192,15 +192,22 @@ def run(index: Index, **parameters: Any) -> Result:
 
 _DENSITY = "{point} has density {density}, "
 PSEUDOCODE = (
+    Line("density = Σ exp(−d² / 2σ²), k nearest"),
+    Line("peak = MinPts near, and none denser"),
+    Line(""),
     Line(
         "for each free peak, densest first:",
-        _DENSITY + "and no neighbour is denser. It is the densest peak that is still free.",
+        "{point} is a peak: it has at least {min_samples} points within {eps}, and no neighbour "
+        "is denser. Of the free peaks it has the highest density, {density}.",
     ),
     Line(
         "  threshold = ratio × its density",
         "{point} starts cluster {cluster}. To join, a point needs {ratio} × {density} = {value}.",
     ),
-    Line("  take the next p off the queue", "Look at the {k} nearest to {point} within {eps}."),
+    Line(
+        "  take the next p off the queue",
+        "Look at the points nearest to {point}: up to {k}, and none further than {eps}.",
+    ),
     Line("  for each free neighbour q:"),
     Line(
         "    if dense enough: q joins",
@@ -208,7 +215,8 @@ PSEUDOCODE = (
     ),
     Line("      q is a core point", "{point} passed the density test, so it is a core point."),
     Line(
-        "      queue q, unless a peak", "{point} is not a peak, so the cluster will grow from it."
+        "      queue q, unless a peak",
+        "{point} waits in the queue, for the cluster to grow on from it.",
     ),
     Line("    else leave q", _DENSITY + "below the threshold of {value}, so it does not join."),
     Line("  until the queue is empty", "The queue is empty, so cluster {cluster} is complete."),
@@ -217,10 +225,15 @@ PSEUDOCODE = (
         "  join its nearest core, if any",
         "{point} joins cluster {cluster} as a border point: its nearest core neighbour is there.",
     ),
-    Line("  else it is noise", "No cluster takes {point}, so it is noise."),
+    Line(
+        "  else it is noise",
+        "{point} passed no peak's density test, and no neighbour takes it in: it is noise.",
+    ),
     Line("copies follow their first row", "{point} is a copy of an earlier row, and follows it."),
 )
-PICK, START, NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, COPY = range(len(PSEUDOCODE))
+PICK, START, NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, COPY = range(
+    3, len(PSEUDOCODE)
+)
 
 
 def steps(index: Index, **parameters: Any) -> Iterator[Step]:

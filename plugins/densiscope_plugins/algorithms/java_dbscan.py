@@ -72,6 +72,7 @@ PSEUDOCODE = (
         "Second hop: {point} joins cluster {cluster} through {centre}. The hop ends here: "
         "there is no queue to carry the cluster on from it.",
     ),
+    Line("      else no second hop", _HAS + "not a core point, and there is no hop from it."),
     Line(
         "    if q is free: q joins",
         "{point} is within {eps} of {seed}: it joins cluster {cluster}.",
@@ -83,7 +84,7 @@ PSEUDOCODE = (
     ),
     Line("  stop after these two hops", "Both hops from {seed} are done for cluster {cluster}."),
 )
-PICK, LOOK, TOO_FEW, ENOUGH, START, _, HOP, HOP_CORE, SECOND_HOP, ADD, STAY, DONE = range(
+PICK, LOOK, TOO_FEW, ENOUGH, START, _, HOP, HOP_CORE, SECOND_HOP, NO_HOP, ADD, STAY, DONE = range(
     len(PSEUDOCODE)
 )
 
@@ -132,6 +133,8 @@ def steps(index: Index, eps: float, min_samples: int) -> Iterator[Step]:
                         if labels[other] == NOISE and other != point:
                             labels[other] = cluster
                             yield Action.JOIN, other, cluster, SECOND_HOP, 0
+                else:
+                    yield Action.REJECT, point, cluster, NO_HOP, 0
             if labels[point] == NOISE:
                 labels[point] = cluster
                 yield Action.JOIN, point, cluster, ADD, 0

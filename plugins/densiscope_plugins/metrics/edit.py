@@ -32,7 +32,7 @@ def _profiles(symbols: Array, lengths: Array) -> Floats:
 def space(points: Array) -> BlockSpace:
     sequences: Sequence[object]
     symbols: Array
-    if points.shape[1] == 1 and isinstance(points[0, 0], str):
+    if points.shape[1] == 1:
         # An accent may be stored in its letter or after it, and must count the same.
         sequences = texts = [normalize("NFC", str(text)) for text in points[:, 0]]
         symbols = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -40,8 +40,8 @@ def space(points: Array) -> BlockSpace:
     else:
         # RapidFuzz compares values by their hashes, and -1 has the same one as -2.
         codes: dict[object, int] = {}
-        sequences = [[codes.setdefault(value, len(codes)) for value in row] for row in points]
-        symbols, lengths = np.ravel(sequences), np.full(len(points), points.shape[1])
+        sequences = [tuple(codes.setdefault(value, len(codes)) for value in row) for row in points]
+        symbols, lengths = np.array(sequences).ravel(), np.full(len(points), points.shape[1])
     rows = np.fromiter(sequences, object, len(points))
     return BlockSpace(rows, _distances, lower_bound=NormSpace(_profiles(symbols, lengths), 1))
 

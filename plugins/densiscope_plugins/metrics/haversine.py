@@ -62,7 +62,7 @@ def densiscope_metrics() -> list[Metric]:
             label="Haversine (map)",
             description="Metres over the Earth's surface, from latitude and longitude in degrees.",
             unit="m",
-            columns=(("latitude", "lat"), ("longitude", "lon", "long", "lng")),
+            columns=(("latitude", "lat", "纬度"), ("longitude", "lon", "long", "lng", "经度")),
             plot_axes=(1, 0),
         )
     ]

@@ -4,22 +4,27 @@ import numpy as np
 
 from densiscope.api import Floats, Metric, NormSpace, hookimpl, unit_ball
 
-_FLAT = 1e-12
+_ROUNDING = 1e-14
 
 
 def space(points: Floats) -> NormSpace:
     # Each column is brought to one size first, so that its unit cannot make it look flat.
-    centred = points - points[0]
+    centred = points - np.median(points[:: 1 + len(points) // 1000], axis=0)
     centred -= centred.mean(axis=0)
     sizes = np.maximum(centred.max(axis=0), -centred.min(axis=0))
-    centred /= np.where(sizes, sizes, 1)
-    variances, axes = np.linalg.eigh(centred.T @ centred / max(1, len(points) - 1))
-    # Along a direction with no spread, all the points agree, so it adds no distance.
-    deviations = np.sqrt(np.where(variances > _FLAT * variances.max(), variances, 0))
+    divisors = np.where(sizes, sizes, np.inf)
+    centred /= divisors
+    # The covariance matrix would square the spreads, and lose the narrow directions' digits.
+    _, spreads, turn = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False)
+    axes, deviations = turn.T, spreads / np.sqrt(max(1, len(points) - 1))
+    # Along a direction whose spread is mere rounding error, all the points agree.
+    deviations[deviations < _ROUNDING * (1 + np.abs(points[0] / divisors).max())] = 0
     whitening = axes / np.where(deviations, deviations, np.inf)
 
     def outline(centre: Floats, eps: float) -> Floats:
-        ellipse: Floats = centre + eps * (unit_ball() * deviations) @ axes.T * sizes
+        ellipse: Floats = (
+            centre + eps * (unit_ball()[:, : len(deviations)] * deviations) @ axes.T * sizes
+        )
         return ellipse
 
     # Unlike a BLAS product, einsum gives equal rows exactly equal results.

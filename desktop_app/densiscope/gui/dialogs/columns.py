@@ -50,6 +50,7 @@ class ColumnsDialog(Dialog):
         self.setLayout(column(heading, self.features, form, self.buttons, margin=10))
         self.resize(460, 460)
         self.accepted.connect(self._apply)
+        session.opened.connect(self.reject)
 
     def _role(
         self, form: QFormLayout, title: str, names: list[str], current: str | None

@@ -43,7 +43,10 @@ class ImportDialog(Dialog):
         layout.setStretch(2, 1)
         self.resize(760, 500)
         self.finished.connect(lambda _: session.jobs.cancel("import"))
-        self._show(table) if table else self._read()
+        if table:
+            self._show(table)
+        else:
+            self._read()
 
     @property
     def options(self) -> dict[str, Value]:

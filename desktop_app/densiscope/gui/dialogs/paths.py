@@ -1,5 +1,6 @@
 """Asking for a file to open or to write."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -30,6 +31,15 @@ def ask_to_save(parent: QWidget, title: str, stem: Path, formats: Mapping[str, s
     dialog.selectFile(stem.name + first)
     dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(extensions[chosen]))
     try:
-        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+        while dialog.exec():
+            path = Path(dialog.selectedFiles()[0])
+            if path.suffix.lower() in formats:
+                return path
+            # A name such as eps0.5 only looks as if it had an extension.
+            path = path.with_name(path.name + extensions[dialog.selectedNameFilter()])
+            if not os.path.lexists(path):
+                return path
+            dialog.selectFile(str(path))
+        return None
     finally:
         dialog.deleteLater()

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
+from densiscope.api import Ints
 from densiscope.gui.aids import EpsAids
 from densiscope.gui.plot.style import ACCENT
 from densiscope.gui.plot.view import ThemedPlot
@@ -31,6 +32,10 @@ def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
     ]
 
 
+def _rounded(logarithm: float) -> float:
+    return float(f"{10 ** min(max(logarithm, -150), 300):.3g}")
+
+
 class _Chart(ThemedPlot):
     clicked_at = Signal(float, float)
 
@@ -43,11 +48,37 @@ class _Chart(ThemedPlot):
         self.setMinimumHeight(130)
         self.scene().sigMouseClicked.connect(self._click)
 
+    def show_logarithms(self, axis: int, low: float, high: float) -> None:
+        (self.setYRange if axis else self.setXRange)(low, high, padding=0)
+        self.getAxis("left" if axis else "bottom").setTicks([_log_ticks(low, high)])
+
     def _click(self, event: Any) -> None:
         box = self.plotItem.vb
         if box.sceneBoundingRect().contains(event.scenePos()):
             at = box.mapSceneToView(event.scenePos())
             self.clicked_at.emit(at.x(), at.y())
+
+
+class _Counts(pg.GraphicsObject):  # type: ignore[misc]
+    """The number in each cell of the heat map. One item, since a hundred take 100 ms to place."""
+
+    def __init__(self, counts: Ints, style: QWidget) -> None:
+        super().__init__()
+        self._counts, self._style = counts, style
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, self._counts.shape[1], self._counts.shape[0])
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        to_pixels, font = painter.transform(), self._style.font()
+        font.setPointSizeF(font.pointSizeF() * 0.75)
+        painter.resetTransform()
+        painter.setFont(font)
+        painter.setPen(self._style.palette().text().color())
+        for (line, place), count in np.ndenumerate(self._counts):
+            cell = to_pixels.mapRect(QRectF(place, line, 1, 1))
+            text = f"{count // 1000}k" if count > 999 else str(count)
+            painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class EpsPanel(QWidget):
@@ -117,17 +148,17 @@ class EpsPanel(QWidget):
         return line
 
     def _drag(self, line: Any) -> None:
-        eps = float(f"{10 ** line.value():.3g}")
+        eps = _rounded(line.value())
         self._show_eps(eps)
         self._aids.preview(eps)
 
     def _choose(self, logarithm: float) -> None:
-        self._aids.choose(float(f"{10**logarithm:.3g}"))
+        self._aids.choose(_rounded(logarithm))
 
     def _click_landscape(self, x: float, _: float) -> None:
         if landscape := self._aids.landscape:
             inside = [span for span in landscape.stable_ranges if span.low <= 10**x <= span.high]
-            self._aids.choose(inside[0].eps) if inside else self._choose(x)
+            self._aids.choose(inside[0].eps if inside else _rounded(x))
 
     def _click_heat(self, x: float, y: float) -> None:
         heat = self._aids.heat
@@ -150,6 +181,14 @@ class EpsPanel(QWidget):
                 place, np.searchsorted(heat.min_samples, self._aids.landscape.min_samples)
             )
             self._here.setVisible(bool(heat.eps[0] / 1.1 < eps < heat.eps[-1] * 1.1))
+        for chart, line, axis in (
+            (self.k_chart, self.lines[0], 1),
+            (self.landscape, self.lines[1], 0),
+        ):
+            low, high = chart.viewRange()[axis]
+            if not line.moving and not low <= line.value() <= high:
+                span = min(low, line.value() - 0.1), max(high, line.value() + 0.1)
+                chart.show_logarithms(axis, *span)
         text, landscape = f"eps {eps:.4g}", self._aids.landscape
         if landscape:
             clusters, noise, largest = landscape.at(eps)
@@ -170,7 +209,7 @@ class EpsPanel(QWidget):
         aids = self._aids
         for name, chart, found, draw in (
             ("k", self.k_chart, aids.k_distances, self._draw_k_distances),
-            ("landscape", self.landscape, aids.curves, self._draw_landscape),
+            ("landscape", self.landscape, aids.landscape, self._draw_landscape),
             ("heat", self.heat, aids.heat, self._draw_heat),
         ):
             if self._drawn.get(name) is not found:
@@ -188,15 +227,15 @@ class EpsPanel(QWidget):
             self.k_chart.plot(
                 curve[0][drawable], heights, pen=pg.mkPen(_BLUE, width=2), antialias=True
             )
-            self.k_chart.setRange(xRange=(0, 1), yRange=(low, high), padding=0.02)
-            self.k_chart.getAxis("left").setTicks([_log_ticks(low, high)])
-            self.lines[0].setBounds((low - 1, high + 1))
+            self.k_chart.setXRange(0, 1)
+            self.k_chart.show_logarithms(1, low, high)
             self.k_chart.addItem(self.lines[0])
 
-    def _draw_landscape(self, curves: Any) -> None:
+    def _draw_landscape(self, landscape: Any) -> None:
+        curves = landscape.curves()
         chart, across = self.landscape, np.log10(curves.eps)
         top = np.log10(1 + max(1, curves.clusters.max()))
-        for span in self._aids.landscape.stable_ranges if self._aids.landscape else ():
+        for span in landscape.stable_ranges:
             edges = np.log10([span.low, span.high])
             chart.addItem(
                 pg.LinearRegionItem(edges, movable=False, brush=_GREEN, pen=pg.mkPen(None))
@@ -209,9 +248,8 @@ class EpsPanel(QWidget):
             chart.plot(across, values, pen=pg.mkPen(colour, width=2, style=style), antialias=True)
         counts = [0, *(round(10**at) for at, _ in _log_ticks(0, top) if at >= 0)]
         chart.getAxis("left").setTicks([[(np.log10(1 + n) / top, f"{n:,}") for n in counts]])
-        chart.getAxis("bottom").setTicks([_log_ticks(across[0], across[-1])])
-        chart.setRange(xRange=(across[0], across[-1]), yRange=(-0.04, 1.06), padding=0)
-        self.lines[1].setBounds((across[0] - 1, across[-1] + 1))
+        chart.setYRange(-0.04, 1.06, padding=0)
+        chart.show_logarithms(0, across[0], across[-1])
         chart.addItem(self.lines[1])
 
     def _draw_heat(self, heat: Any) -> None:
@@ -221,17 +259,7 @@ class EpsPanel(QWidget):
         pixels = base + (_GREEN[:3] - base) * 0.6 * heat.steadiness.T[..., None] ** 8
         chart.addItem(pg.ImageItem(pixels.astype(np.uint8), levels=(0, 255)))
         chart.addItem(self._here)
-        font = self.font()
-        font.setPointSizeF(font.pointSizeF() * 0.75)
-        for (line, place), count in np.ndenumerate(heat.clusters):
-            text = pg.TextItem(
-                f"{count // 1000}k" if count > 999 else str(count),
-                QColor(self.palette().text().color()),
-                anchor=(0.5, 0.5),
-            )
-            text.setFont(font)
-            text.setPos(place + 0.5, line + 0.5)
-            chart.addItem(text)
+        chart.addItem(_Counts(heat.clusters, self))
         chart.set_titles("eps (clusters in a sample)" if heat.note else "eps", "MinPts")
         chart.getAxis("bottom").setTicks(
             [[(at + 0.5, f"{eps:.2g}") for at, eps in enumerate(heat.eps)][::3]]

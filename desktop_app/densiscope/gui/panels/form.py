@@ -1,8 +1,10 @@
 """A form made from declared parameters."""
 
+import re
 from collections.abc import Collection, Mapping
 
-from PySide6.QtCore import QSize, QTimer, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
@@ -18,6 +20,9 @@ from densiscope.api import InputError, Parameter, Value
 from densiscope.gui.widgets import combo, fill, label, tooltip
 
 _TYPING_PAUSE_MS = 450
+_Key = QKeySequence.StandardKey
+_EDITING = (_Key.Copy, _Key.Cut, _Key.Paste, _Key.SelectAll)
+_DECIMAL_COMMA = re.compile(r"0,\d+|\d+,(\d{1,2}|\d{4,})")  # But 100,000 could be either.
 
 
 class NumberBox(QAbstractSpinBox):
@@ -28,26 +33,37 @@ class NumberBox(QAbstractSpinBox):
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
         self._parameter = parameter
-        self._shown = ""
+        self._typed = False
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._commit_if_valid)
-        self.lineEdit().textEdited.connect(lambda _: self._pause.start())
+        self.lineEdit().textEdited.connect(self._note_typing)
         self.lineEdit().setPlaceholderText("automatic" if parameter.default is None else "")
         self.editingFinished.connect(self.commit)
 
     def show_value(self, value: Value) -> None:
-        being_typed = self.hasFocus() and self.text() != self._shown
-        if not being_typed and not (self.text() and self._parsed() == value):
-            self._shown = (
+        if not self._typed and not (self.text() and self._parsed() == value):
+            shown = (
                 "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
             )
-            self.lineEdit().setText(self._shown)
+            self.lineEdit().setText(shown)
+
+    def event(self, event: QEvent) -> bool:
+        # A line edit would take Space, Ctrl+E and Ctrl+Z, which are all of more use to the window.
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            is_command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            if event.key() == Qt.Key.Key_Space or (
+                is_command and not any(map(event.matches, _EDITING))
+            ):
+                self.commit()
+                event.ignore()
+                return False
+        return super().event(event)
 
     def commit(self) -> None:
         self._pause.stop()
-        if self.text() != self._shown:
-            self._shown = self.text()
-            self.entered.emit(self.text())
+        if self._typed:
+            self._typed = False
+            self.entered.emit(self._number_text())
 
     def stepBy(self, steps: int) -> None:
         value = self._parsed()
@@ -57,6 +73,7 @@ class NumberBox(QAbstractSpinBox):
             low, high = self._parameter.minimum, self._parameter.maximum
             moved = min(max(moved, moved if low is None else low), moved if high is None else high)
             self.lineEdit().setText(f"{moved:.0f}" if whole else f"{moved:.6g}")
+            self._typed = True
             self.commit()
 
     def stepEnabled(self) -> QAbstractSpinBox.StepEnabledFlag:
@@ -72,9 +89,17 @@ class NumberBox(QAbstractSpinBox):
             super().minimumSizeHint().height(),
         )
 
+    def _note_typing(self) -> None:
+        self._typed = True
+        self._pause.start()
+
+    def _number_text(self) -> str:
+        text = self.text().strip()
+        return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+
     def _parsed(self) -> Value:
         try:
-            return self._parameter.parse(self.text())
+            return self._parameter.parse(self._number_text())
         except InputError:
             return None
 

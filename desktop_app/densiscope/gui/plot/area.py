@@ -25,8 +25,6 @@ from densiscope.gui.session import Session
 from densiscope.gui.widgets import column, is_dark, label, row, tooltip
 from densiscope.wording import counted, describe_row, describe_settings
 
-MOST_PLOTS = 3
-
 
 class _LegendStrip(QWidget):
     def __init__(self) -> None:
@@ -104,6 +102,10 @@ class PlotArea(QWidget):
         chosen, layout = self._session.view.equal_aspect, self._session.layout
         return bool(layout and layout.shares_unit) if chosen is None else chosen
 
+    @property
+    def shown_scenes(self) -> list[Scene]:
+        return [pane.plot.shown for pane in self.panes if pane.plot.shown]
+
     def _connect(self, plot: PlotView) -> None:
         plot.clicked_at.connect(self._click)
         plot.hovered_at.connect(self._hover)
@@ -131,7 +133,7 @@ class PlotArea(QWidget):
         layout, colouring, selection = session.layout, session.colouring, session.selection
         shown, compared, colour_by = (
             session.shown,
-            session.compared[: MOST_PLOTS - 1],
+            session.compared,
             session.view.colour_by,
         )
 
@@ -240,7 +242,7 @@ class PlotArea(QWidget):
             if at is not None and session.layout:
                 view, result = (
                     session.layout.view,
-                    session.colouring[0] if session.colouring else None,
+                    session.colouring[0] if session.colouring and not self._player.active else None,
                 )
                 names = [
                     session.name_column,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QBuffer, QIODevice, QLineF, QPointF, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter
+from PySide6.QtCore import QBuffer, QIODevice, QLineF, QPoint, QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 
 from densiscope.api import Floats, InputError, checkpoint, stage
@@ -38,7 +38,7 @@ def _ticks(low: float, high: float) -> Floats:
 
 def _printable(text: str) -> str:
     """XML has no way to write a control character."""
-    return "".join(letter if letter >= " " else " " for letter in text)
+    return "".join(letter if letter >= " " or letter == "\n" else " " for letter in text)
 
 
 @dataclass(frozen=True)
@@ -57,34 +57,9 @@ class Figure:
         height = self._top + self.canvas.height + _AXIS_HEIGHT + legend
         return QSize(_LEFT + self.canvas.width + _RIGHT, height)
 
-    def image(self) -> QImage:
-        image = QImage(self.size * self.canvas.pixel_ratio, QImage.Format.Format_RGBX8888)
-        image.setDevicePixelRatio(self.canvas.pixel_ratio)
-        with QPainter(image) as painter:
-            self._paint(painter, vector=False)
-        return image
-
-    def save(self, path: Path) -> None:
-        stage(f"Drawing {path.name}")
-        buffer = QBuffer()
-        buffer.open(QIODevice.OpenModeFlag.WriteOnly)
-        if path.suffix.lower() == ".svg":
-            drawing = QSvgGenerator()
-            drawing.setOutputDevice(buffer)
-            drawing.setViewBox(QRect(0, 0, self.size.width(), self.size.height()))
-            drawing.setTitle("Clusters")
-            drawing.setDescription("Made with Densiscope")
-            with QPainter(drawing) as painter:
-                self._paint(painter, vector=True)
-        elif not self.image().save(buffer, "PNG"):  # type: ignore[call-overload]
-            raise InputError(f"Cannot encode {path.name}.")
-        with replacing(path) as file:
-            file.write(buffer.data().data())
-
-    def _paint(self, painter: QPainter, *, vector: bool) -> None:
+    def paint(self, painter: QPainter, *, vector: bool) -> None:
         scene, canvas = self.scene, self.canvas
         area = QRectF(0, 0, canvas.width, canvas.height)
-        painter.fillRect(QRect(0, 0, self.size.width(), self.size.height()), QColor("white"))
         painter.setFont(_font())
         painter.translate(_LEFT, self._top)
         caption = QRectF(-_LEFT / 2, -self._top, canvas.width + _LEFT / 2, self._top)
@@ -142,6 +117,45 @@ class Figure:
         painter.restore()
 
 
+def _extent(figures: list[Figure]) -> QSize:
+    return QSize(sum(f.size.width() for f in figures), max(f.size.height() for f in figures))
+
+
+def _paint_side_by_side(figures: list[Figure], device: QPaintDevice, *, vector: bool) -> None:
+    with QPainter(device) as painter:
+        painter.fillRect(QRect(QPoint(), _extent(figures)), QColor("white"))
+        for figure in figures:
+            painter.save()
+            figure.paint(painter, vector=vector)
+            painter.restore()
+            painter.translate(figure.size.width(), 0)
+
+
+def _image(figures: list[Figure]) -> QImage:
+    ratio = figures[0].canvas.pixel_ratio
+    image = QImage(_extent(figures) * ratio, QImage.Format.Format_RGBX8888)
+    image.setDevicePixelRatio(ratio)
+    _paint_side_by_side(figures, image, vector=False)
+    return image
+
+
+def save_figures(figures: list[Figure], path: Path) -> None:
+    stage(f"Drawing {path.name}")
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    if path.suffix.lower() == ".svg":
+        drawing = QSvgGenerator()
+        drawing.setOutputDevice(buffer)
+        drawing.setViewBox(QRect(QPoint(), _extent(figures)))
+        drawing.setTitle("Clusters")
+        drawing.setDescription("Made with Densiscope")
+        _paint_side_by_side(figures, drawing, vector=True)
+    elif not _image(figures).save(buffer, "PNG"):  # type: ignore[call-overload]
+        raise InputError(f"Cannot encode {path.name}.")
+    with replacing(path) as file:
+        file.write(buffer.data().data())
+
+
 def save_animation(
     scenes: Iterator[Scene], count: int, canvas: Canvas, frame_ms: int, path: Path
 ) -> None:
@@ -151,7 +165,7 @@ def save_animation(
     def frames() -> Iterator[Image.Image]:
         for number, scene in enumerate(scenes):
             checkpoint(number / count)
-            image = Figure(scene, replace(canvas, pixel_ratio=1)).image()
+            image = _image([Figure(scene, replace(canvas, pixel_ratio=1))])
             size = image.width(), image.height()
             frame = Image.frombytes("RGB", size, bytes(image.constBits()), "raw", "RGBX")
             yield frame.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)

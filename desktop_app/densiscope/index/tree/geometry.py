@@ -1,8 +1,8 @@
 """The tree's arrays, and the measurements and the walk that all queries share.
 
 Comparisons use a *gauge* in place of the distance: the squared distance under L2, the distance
-under L1, and the widest gap on any axis under the other norms. For a general Lp that last one
-is only a lower bound, so what it lets through is measured again.
+under the other norms. For a general Lp the lanes give only the widest gap on any axis, which is
+a lower bound, so what they let through is measured again.
 """
 
 from typing import Any, NamedTuple
@@ -108,14 +108,36 @@ def distance(tree: Tree, point: int, other: int) -> float:
 
 
 @inline
-def box_gauge(tree: Tree, node: int, other: int) -> float:
-    """A lower bound on the gauge between any point of one node and any of the other."""
+def _box_gap(box: Floats, other: Floats, axis: int, farthest: bool) -> float:
+    """Along one axis, between the nearest or the farthest sides of two boxes."""
+    near, far = int(farthest), 1 - int(farthest)
+    gap: float = max(box[axis, near] - other[axis, far], other[axis, near] - box[axis, far])
+    return max(gap, 0.0)
+
+
+@kernel
+def _general_box_norm(box: Floats, other: Floats, farthest: bool, p: float, widest: float) -> float:
+    total = 0.0
+    for axis in range(len(box)):
+        total += (_box_gap(box, other, axis, farthest) / widest) ** p
+    return widest * total ** (1 / p)  # type: ignore[no-any-return]
+
+
+@inline
+def _between_boxes(tree: Tree, node: int, other: int, farthest: bool) -> float:
     box, other_box = tree.boxes[np.uintp(node)], tree.boxes[np.uintp(other)]
     gauge = 0.0
     for axis in range(len(box)):
-        gap = max(box[axis, 0] - other_box[axis, 1], other_box[axis, 0] - box[axis, 1])
-        gauge = _with_axis(gauge, max(gap, 0.0), tree.p)
+        gauge = _with_axis(gauge, _box_gap(box, other_box, axis, farthest), tree.p)
+    if _is_general(tree.p) and gauge > 0:
+        return _general_box_norm(box, other_box, farthest, tree.p, gauge)
     return gauge
+
+
+@inline
+def box_gauge(tree: Tree, node: int, other: int) -> float:
+    """A lower bound on the gauge between any point of one node and any of the other."""
+    return _between_boxes(tree, node, other, False)
 
 
 @inline
@@ -134,13 +156,7 @@ def wholly_within(tree: Tree, node: int, other: int, radius: float) -> bool:
     """True only if every point of one node is within `radius` of every point of the other."""
     if tree.diameter[node] + tree.diameter[other] > 2 * radius:
         return False
-    box, other_box = tree.boxes[node], tree.boxes[other]
-    p = 1.0 if _is_general(tree.p) else tree.p  # No norm exceeds L1.
-    gauge = 0.0
-    for axis in range(len(box)):
-        span = max(box[axis, 1] - other_box[axis, 0], other_box[axis, 1] - box[axis, 0])
-        gauge = _with_axis(gauge, span, p)
-    return gauge <= gauge_of(tree, radius)
+    return _between_boxes(tree, node, other, True) <= gauge_of(tree, radius)
 
 
 @inline

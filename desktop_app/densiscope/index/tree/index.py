@@ -97,17 +97,17 @@ class TreeIndex(Index):
         ends = np.cumsum(per_leaf, dtype=np.int64)
         shape = int(ends[-1]), k
         require_memory(12 * shape[0] * k, f"Finding {k:,} neighbours for each point")
-        answer = np.empty(shape, np.int32), np.empty(shape)
+        answer = Neighbours(np.empty(shape, np.int32), np.empty(shape))
         question = self._reach(radius), *masks, ends - per_leaf
 
         def find(first: int, last: int, tree: geometry.Tree) -> None:
-            nearest.find_nearest(first, last, tree, *question, np.empty((1, LANES)), *answer)
+            scratch = np.empty((1, LANES)), Neighbours(np.empty(LANES, np.int32), np.empty(LANES))
+            nearest.find_nearest(first, last, tree, *question, *scratch, answer)
 
         self._each_node(find)
-        return Neighbours(answer[0], self.space.from_norm(answer[1]))
+        return Neighbours(answer.points, self.space.from_norm(answer.distances))
 
     def spanning_tree(self, floors: Floats) -> Pairs:
-        warmup.wait("all")
         floors = np.array(self.space.to_norm(floors), np.float64)
         node_floor = self._minima(floors)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import NONE, Array, Floats, Ints, ranked
+from densiscope.api import NONE, Array, Floats, Ints, Neighbours, ranked
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.tree.geometry import (
     Tree,
@@ -34,34 +34,55 @@ _ranked = inline(ranked)
 
 
 @inline
-def _precedes(tree: Tree, gap: float, point: int, other_gap: float, other: int) -> Any:
+def _precedes(tree: Tree, gap: float, point: int, others: Neighbours, place: int) -> Any:
+    other_gap = others.distances[np.uintp(place)]
     if gap * TIE_MARGIN < other_gap:
         return True
     rank, other_rank = _ranked(gap), _ranked(other_gap)
-    return rank < other_rank or (rank == other_rank and tree.rows[point] < tree.rows[other])
+    if rank != other_rank:
+        return rank < other_rank
+    return tree.rows[point] < tree.rows[others.points[place]]
 
 
 @inline
-def _offer(
-    tree: Tree, point: int, start: int, offered: Mask, radius: float, found: Ints, gaps: Floats
-) -> float:
-    """Insert some points of a leaf into a point's list. Returns the gauge that still matters."""
-    last = len(found) - 1
+def _move(source: Neighbours, place: int, target: Neighbours, slot: int) -> None:
+    target.points[np.uintp(slot)] = source.points[np.uintp(place)]
+    target.distances[np.uintp(slot)] = source.distances[np.uintp(place)]
+
+
+@inline
+def _sort_offers(
+    tree: Tree, point: int, start: int, offered: Mask, radius: float, batch: Neighbours
+) -> int:
+    """Put those of a leaf's points that are within `radius` in `batch`. Returns how many."""
+    count = 0
     while offered:
         other = start + lowest_bit(offered)
         offered = without_lowest(offered)
         gap = distance(tree, point, other)
-        if gap > radius or not _precedes(tree, gap, other, gaps[last], found[last]):
-            continue
-        slot = np.uintp(last)
-        while slot:
-            ahead = slot - np.uintp(1)
-            if not _precedes(tree, gap, other, gaps[ahead], found[ahead]):
-                break
-            found[slot], gaps[slot] = found[ahead], gaps[ahead]
-            slot = ahead
-        found[slot], gaps[slot] = other, gap
-    return gauge_of(tree, min(radius, gaps[last] * TIE_MARGIN))
+        if gap <= radius:
+            slot = count
+            while slot and _precedes(tree, gap, other, batch, slot - 1):
+                _move(batch, slot - 1, batch, slot)
+                slot -= 1
+            batch.points[slot], batch.distances[slot] = other, gap
+            count += 1
+    return count
+
+
+@inline
+def _merge(tree: Tree, batch: Neighbours, count: int, best: Neighbours) -> None:
+    """From the far end, in place. One pass serves the whole batch, which matters for a large k."""
+    k = kept = len(best.points)
+    while count:
+        gap, other = batch.distances[count - 1], batch.points[count - 1]
+        while kept and _precedes(tree, gap, other, best, kept - 1):
+            kept -= 1
+            if kept + count < k:
+                _move(best, kept, best, kept + count)
+        count -= 1
+        if kept + count < k:
+            _move(batch, count, best, kept + count)
 
 
 @inline
@@ -102,19 +123,20 @@ def find_nearest(
     among: Array,
     first_line: Ints,
     reach: Floats,
-    all_found: Ints,
-    all_gaps: Floats,
+    batch: Neighbours,
+    answer: Neighbours,
 ) -> None:
     """`asking` and `among` hold a mask a node, and `first_line` each leaf's place in the answer.
 
     `reach` is one row of scratch lanes, for the gauge within which each point still looks.
+    `batch` is scratch too, with room for a leaf.
     """
-    k, guess = all_found.shape[1], 0.0
+    k, guess = answer.points.shape[1], 0.0
     for home in range(first, last):
         if not (is_leaf(tree, home) and asking[home]):
             continue
         lines = slice(first_line[home], first_line[home] + count_bits(asking[home]))
-        found, gaps = all_found[lines], all_gaps[lines]
+        found, gaps = answer.points[lines], answer.distances[lines]
         found[:], gaps[:] = NONE, np.inf
         reach[:] = widest = gauge_of(tree, radius)
         node = branch = home
@@ -133,9 +155,9 @@ def find_nearest(
                     while waiting:
                         # Offering the nearest first saves most of the insertions.
                         offered = _nearest_few(gauges, waiting, k, guess)
-                        reach[0, place] = _offer(
-                            tree, point, tree.start[node], offered, radius, found[line], gaps[line]
-                        )
+                        count = _sort_offers(tree, point, tree.start[node], offered, radius, batch)
+                        _merge(tree, batch, count, Neighbours(found[line], gaps[line]))
+                        reach[0, place] = gauge_of(tree, min(radius, gaps[line, -1] * TIE_MARGIN))
                         waiting &= ~offered & at_most(gauges, spread(reach[0, place]))
                     guess = 0.7 * reach[0, place] if node == home else guess
                 widest = _widest(reach, asking[home])

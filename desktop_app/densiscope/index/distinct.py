@@ -1,0 +1,167 @@
+"""Repeated rows, measured once. Without this, a scan takes quadratic time on each pile of them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from densiscope.api import (
+    NONE,
+    Array,
+    Flags,
+    Floats,
+    Index,
+    Ints,
+    Neighbours,
+    Pairs,
+    Pool,
+    checkpoint,
+)
+from densiscope.api.index import TIE_MARGIN
+from densiscope.index.streams import empty_lists, fill_lists, joined, selected
+
+_CELLS_AT_ONCE = 1 << 16
+
+
+def first_copies(points: Array) -> Ints:
+    """For each row, the first one that is known to equal it."""
+    rows = np.arange(len(points))
+    if points.dtype == object:
+        first: dict[object, int] = {}
+        keys = points if points.ndim == 1 else map(tuple, points)
+        try:
+            return np.array([first.setdefault(key, row) for row, key in enumerate(keys)])
+        except TypeError:  # A plugin's rows need not be hashable.
+            return rows
+    if points.ndim != 2 or points.dtype.kind not in "biuf":
+        return rows
+    digests = np.einsum("ij,j->i", points, np.random.default_rng(0).random(points.shape[1]))
+    _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+    suspects = rows[firsts[kinds] != rows]
+    for some in np.array_split(suspects, 1 + len(suspects) * points.shape[1] // _CELLS_AT_ONCE):
+        checkpoint()
+        originals = firsts[kinds[some]]
+        rows[some] = np.where((points[some] == points[originals]).all(axis=1), originals, some)
+    return rows
+
+
+def _spans(starts: Ints, sizes: Ints) -> Ints:
+    """The ranges from each start, end to end."""
+    spans: Ints = np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return spans
+
+
+class DistinctIndex(Index):
+    """Each point of `inner` stands for a *pile* of equal rows, consecutive points here."""
+
+    def __init__(self, inner: Index, inner_rows: Ints) -> None:
+        """`inner_rows` gives each row's among the distinct ones, which are in the same order."""
+        self.inner, self.remark = inner, inner.remark
+        piles = inner.points_by_row[inner_rows]
+        self.rows = np.argsort(piles, kind="stable").astype(np.int32)
+        self.pile = piles[self.rows]
+        self._sizes = np.bincount(self.pile)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+
+    def members(self, piles: Ints) -> Ints:
+        return _spans(self._starts[piles], self._sizes[piles])
+
+    def _any(self, flags: Flags) -> Flags:
+        return np.logical_or.reduceat(flags, self._starts)
+
+    def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
+        each = np.ones(len(self)) if weights is None else weights
+        counts = self.inner.count_within(radius, cap, np.add.reduceat(each, self._starts))
+        return counts.astype(np.int32 if weights is None else np.float64)[self.pile]
+
+    def components(self, radius: float, marked: Flags) -> Ints:
+        groups = self.inner.components(radius, self._any(marked))[self.pile][marked]
+        first_rows = np.full(groups.max(initial=NONE) + 1, len(self), np.int32)
+        np.minimum.at(first_rows, groups, self.rows[marked])
+        labels = np.full(len(self), NONE, np.int32)
+        labels[marked] = np.argsort(np.argsort(first_rows))[groups]
+        return labels
+
+    def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
+        own = np.minimum.reduceat(values.astype(np.uint32), self._starts).view(np.int32)
+        lowest = self.inner.lowest_within(radius, own, self._any(asking))
+        return np.where(asking, lowest[self.pile], values)
+
+    def nearest(
+        self,
+        k: int,
+        *,
+        asking: Flags | None = None,
+        among: Flags | None = None,
+        radius: float = np.inf,
+    ) -> Neighbours:
+        asking, among = (np.ones(len(self), bool) if f is None else f for f in (asking, among))
+        piles, offered = self._any(asking), np.flatnonzero(among)
+        sizes = np.add.reduceat(among.astype(np.int64), self._starts)
+        starts, sizes = np.cumsum(sizes) - sizes, np.append(np.minimum(sizes, k), 0)
+        # The inner index breaks ties by a pile's first row, which is right only if that is offered.
+        ties_hold = (among[self._starts] == (sizes[:-1] > 0)).all()
+        width = min(k if ties_hold else len(self.inner), len(self.inner))
+        near = self.inner.nearest(width, asking=piles, among=sizes[:-1] > 0, radius=radius)
+        lines = np.arange(len(near.points))
+        answer = empty_lists(len(lines), k)
+        for some in np.array_split(lines, 1 + len(lines) * k // _CELLS_AT_ONCE):
+            checkpoint()
+            found, distances = near.points[some], near.distances[some]
+            enough = np.where(sizes[found].cumsum(axis=1) >= k, distances, np.inf).min(axis=1)
+            line, place = np.nonzero((found != NONE) & (distances <= enough[:, None] * TIE_MARGIN))
+            taken = sizes[found[line, place]]
+            targets = offered[_spans(starts[found[line, place]], taken)]
+            pairs = Pairs(some[line].repeat(taken), targets, distances[line, place].repeat(taken))
+            fill_lists(answer, lines, pairs, self.rows)
+        wanted = (np.cumsum(piles) - 1)[self.pile[asking]]
+        lists = empty_lists(len(wanted), k)
+        lists.points[:], lists.distances[:] = answer.points[wanted], answer.distances[wanted]
+        return lists
+
+    def spanning_tree(self, floors: Floats) -> Pairs:
+        hubs = np.lexsort((floors, self.pile))[self._starts]
+        source, target, lengths = self.inner.spanning_tree(floors[hubs])
+        rest = np.flatnonzero(hubs[self.pile] != np.arange(len(self)))
+        spokes = Pairs(rest, hubs[self.pile[rest]], floors[rest])
+        tree = joined([Pairs(hubs[source], hubs[target], lengths), spokes])
+        return selected(tree, np.argsort(tree.distance))
+
+    def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
+        sources = np.arange(len(self)) if sources is None else np.unique(sources)
+        piles = self.pile[sources]
+        for pairs in self.inner.pairs_within(radius, piles):
+            pairs = selected(pairs, np.argsort(pairs.source, kind="stable"))
+            asked, starts = np.unique(pairs.source, return_index=True)
+            for pile, own in zip(
+                asked, np.split(np.arange(len(pairs.source)), starts[1:]), strict=False
+            ):
+                targets = self.members(pairs.target[own])
+                distances = pairs.distance[own].repeat(self._sizes[pairs.target[own]])
+                for source in sources[slice(*np.searchsorted(piles, [pile, pile + 1]))]:
+                    checkpoint()
+                    yield Pairs(np.full(len(targets), source), targets, distances)
+
+    def distances(self, sources: Ints, targets: Ints) -> Floats:
+        piles, places = np.unique(self.pile[targets], return_inverse=True)
+        return self.inner.distances(self.pile[sources], piles)[:, places]
+
+    def pool(self, radius: float) -> Pool:
+        return _PilePool(self, self.inner.pool(radius))
+
+
+class _PilePool(Pool):
+    def __init__(self, index: DistinctIndex, inner: Pool) -> None:
+        self._index, self._inner = index, inner
+        self._has_taken = bytearray(len(index.inner))
+
+    def take(self, point: int) -> list[int]:
+        pile = int(self._index.pile[point])
+        if self._has_taken[pile]:
+            return []
+        self._has_taken[pile] = True
+        taken = self._index.members(np.array(self._inner.take(pile), int))
+        in_order: list[int] = taken[np.argsort(self._index.rows[taken])].tolist()
+        return in_order
+
+    def cover(self, candidates: Ints) -> Ints:
+        return self._inner.cover(self._index.pile[candidates])[self._index.pile]

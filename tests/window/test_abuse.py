@@ -10,8 +10,10 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
+from shiboken6 import isValid
 
 from densiscope.api import InputError
+from densiscope.gui.jobs import WRITING
 from densiscope.pipeline import Pipeline
 from densiscope.samples import SAMPLES
 from driver import LEFT, NO_KEYS
@@ -88,7 +90,7 @@ def actions(app, rng):
             session.restore(rng.choice(session.records))
 
     def close_and_think_again():
-        if session.modified:
+        if session.modified and not window.exports.waiting and not session.jobs.is_running(WRITING):
             window.close()
             app.dialog.button(QMessageBox.StandardButton.Cancel).click()
 
@@ -104,11 +106,14 @@ def actions(app, rng):
 
 def answer_dialogs(app, rng):
     for dialog in app.window.findChildren(QDialog):
+        if not isValid(dialog):
+            continue
         if isinstance(dialog, QMessageBox) and dialog.isVisible():
             rng.choice(dialog.buttons()).click()
         elif dialog.isVisible() and hasattr(dialog, "confirm") and rng.random() < 0.7:
             app.qtbot.wait(30)
-            dialog.confirm.click()
+            if isValid(dialog):  # It closes itself if another file opens.
+                dialog.confirm.click()
         elif dialog.isVisible():
             dialog.reject()
 

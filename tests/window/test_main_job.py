@@ -211,3 +211,21 @@ def test_an_unexpected_error_can_be_copied_and_the_work_saved(app):
     buttons["Save project…"].click()
     app.settle()
     assert app.chosen_path.exists()
+
+
+def test_the_axes_settle_at_every_size(app):
+    """A label's width changes the view, which changes the labels. That must not go on for ever."""
+    app.sample("Moons")
+    plot = app.window.area.plot
+    for width in range(1010, 1280, 9):
+        app.window.resize(width, 500)
+        for _ in range(4):
+            QApplication.processEvents()
+        picture = plot.picture
+        for _ in range(4):
+            QApplication.processEvents()
+        assert plot.picture is picture
+    assert plot.getAxis("left").tickStrings([4_400_010.0, 0.30000000000000004], 1, 0.1) == [
+        "4400010",
+        "0.3",
+    ]

@@ -22,22 +22,33 @@ _MOST_POINTS_IN_A_FRAME = 1_200_000
 _REACH_PIXELS = 9
 
 
+class _Axis(pg.AxisItem):  # type: ignore[misc]
+    def __init__(self, side: str) -> None:
+        super().__init__(side)
+        self.enableAutoSIPrefix(False)
+        # An axis that could shrink would change the view, and so its labels, and so on for ever.
+        self.setStyle(maxTickLevel=1, tickLength=4, autoReduceTextSpace=False)
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        """pyqtgraph's six digits cannot tell map coordinates apart."""
+        return [f"{round(value / spacing) * spacing:.12g}" for value in values]
+
+
 class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
     """A plot in the colours of the system's theme, without pyqtgraph's own menu and button."""
 
     def __init__(self, parent: QWidget | None = None, **options: Any) -> None:
-        super().__init__(parent, enableMenu=False, **options)
+        axes = {side: _Axis(side) for side in ("left", "bottom")}
+        super().__init__(parent, enableMenu=False, axisItems=axes, **options)
         self.plotItem.hideButtons()
         self.plotItem.setContentsMargins(0, 4, 6, 0)
-        for side in ("left", "bottom"):
-            self.getAxis(side).enableAutoSIPrefix(False)
-            self.getAxis(side).setStyle(maxTickLevel=1, tickLength=4)
         self._apply_theme()
 
     def sizeHint(self) -> QSize:
         return QSize(200, 150)
 
     def set_titles(self, across: str, up: str) -> None:
+        self.getAxis("left").textWidth = 0  # New data gets the room that its own labels need.
         for side, text in (("bottom", across), ("left", up)):
             self.getAxis(side).setLabel(html.escape(text), color=self._ink().name())
 
@@ -169,10 +180,11 @@ class PlotView(ThemedPlot):
 
     def probe(self, scene_position: QPointF) -> Floats | None:
         """A position on the plot, and how far across and up a point may be to count as there."""
-        if not self.box.sceneBoundingRect().contains(scene_position):
+        reach = np.abs(self.box.viewPixelSize()) * _REACH_PIXELS
+        if not (self.box.sceneBoundingRect().contains(scene_position) and reach.all()):
             return None
         at = self.box.mapSceneToView(scene_position)
-        return np.array([at.x(), at.y(), *np.abs(self.box.viewPixelSize()) * _REACH_PIXELS])
+        return np.array([at.x(), at.y(), *reach])
 
     def keyPressEvent(self, event: Any) -> None:
         moves = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0)}

@@ -15,6 +15,7 @@ from benchmarks.timing import peak_memory, print_header, print_row, race, second
 from benchmarks.workloads import Workload
 from densiscope.api import NormSpace
 from densiscope.index import build_index
+from densiscope.registry import default_registry
 
 LARGE = ["blobs2d", "uniform2d", "hotspots2d", "surfaces3d", "blobs5d", "blobs16d", *OWN]
 ALGORITHMS = ["dbscan", "java-dbscan", "gauss-dbscan"]
@@ -105,6 +106,72 @@ def awkward(seed: int) -> None:
         print_row(name, *(np.divide(*race(*pair, rounds=3)) for pair in pairs))
 
 
+def aids(seed: int) -> None:
+    from densiscope.analysis.landscape import Landscape
+    from densiscope.pipeline import Dataset
+    from densiscope.settings import Settings
+
+    print_header(["Shape, 1M points", "Suggestion, s", "Landscape, s"])
+    for name in ["blobs2d", *AWKWARD]:
+        points = make(name, seed).points
+        dataset = Dataset(points, None, Settings(), default_registry())
+        works = partial(densiscope.suggest, points), partial(Landscape, dataset, 10)
+        print_row(name, *race(*works, rounds=2, budget=3))
+
+
+def sizes(seed: int) -> None:
+    """Each metric, at an eps that gives the middle point ten neighbours."""
+    counts = 1000, 100_000, 1_000_000, 10_000_000
+    print_header(["Seconds", *(f"{count:,}" for count in counts)])
+    cases = [("euclidean", "blobs2d", algorithm) for algorithm in ALGORITHMS]
+    cases += [
+        (name, "blobs2d", "dbscan")
+        for name in ("cityblock", "chebyshev", "minkowski", "mahalanobis")
+    ]
+    cases += [("cosine", "galaxies3d", "dbscan"), ("sine", "galaxies3d", "dbscan")]
+    for metric, shape, algorithm in [
+        *cases,
+        ("haversine", "geo", "dbscan"),
+        ("edit", "names", "dbscan"),
+    ]:
+        usual, times = len(make(shape, seed).points), []
+        for count in counts[: 2 if metric == "edit" else None]:
+            work = make(shape, seed, max(count / usual, 0.02))
+            work = replace(work, points=work.points[:count], metric=metric)
+            if metric != "edit":
+                index = build_index(
+                    default_registry()
+                    .metrics[metric]
+                    .space(work.points, **{"p": 3} if metric == "minkowski" else {})
+                )
+                asking = np.arange(len(index)) % (1 + count // 1000) == 0
+                work = replace(
+                    work, eps=float(np.median(index.nearest(10, asking=asking).distances[:, -1]))
+                )
+            times.append(race(partial(ours, work, algorithm), rounds=3, budget=1)[0])
+        print_row(f"{algorithm}, {metric}", *times, *[""] * (len(counts) - len(times)))
+
+
+def _trace_alone(algorithm: str, seed: int, scale: float) -> tuple[int, float, int]:
+    def trace(work: Workload) -> None:
+        lengths.append(len(densiscope.trace(work.points, algorithm, eps=work.eps, min_samples=10)))
+
+    lengths: list[int] = []
+    trace(make("blobs2d", seed, 0.01))
+    work = make("blobs2d", seed, scale)
+    grown = peak_memory(partial(trace, work))
+    return lengths[-1], seconds(partial(trace, work)), grown // len(work.points)
+
+
+def traces(seed: int) -> None:
+    print_header(["Trace", "Points", "Steps", "Seconds", "Peak bytes a point"])
+    for algorithm in ALGORITHMS:
+        for scale in (0.1, 1):
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                steps, time, size = fresh.submit(_trace_alone, algorithm, seed, scale).result()
+            print_row(algorithm, f"{scale * 1e6:,.0f}", f"{steps:,}", time, size)
+
+
 def _alone(name: str, seed: int, scale: float, widen: float) -> tuple[int, float, int]:
     ours(make(name, seed, 0.2))
     work = make(name, seed, scale)
@@ -128,7 +195,7 @@ def huge(seed: int) -> None:
 
 if __name__ == "__main__":
     usual = [dbscan, dimensions, algorithms, metrics, nearest, awkward, memory]
-    parts = {part.__name__: part for part in [*usual, exactness, huge]}
+    parts = {part.__name__: part for part in [*usual, aids, sizes, traces, exactness, huge]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
     parser.add_argument("--seed", type=int, default=0)

@@ -106,9 +106,7 @@ def usable_points(
     _check_fit(values.shape[1], scale, metric)
     names = names or tuple(f"column {place + 1}" for place in range(values.shape[1]))
     gaps = {}
-    with np.errstate(all="ignore"):
-        complete = values.dtype != object and np.isfinite(values.sum())
-    if not complete:
+    if values.dtype == object or not np.isfinite(values).all():
         is_gap = _is_gap(values).astype(bool) if values.dtype == object else ~np.isfinite(values)
         missing = "missing" if values.dtype == object else "missing, infinite or not a number"
         gaps = {f"{name} is {missing}": is_gap[:, place] for place, name in enumerate(names)}

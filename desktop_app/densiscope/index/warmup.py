@@ -68,24 +68,27 @@ def load() -> None:
 
 def compile_everything() -> None:
     from densiscope.analysis.exercise import exercise
-    from densiscope.index.tree.row_function import compile_row_function
     from densiscope.pipeline import Dataset, cluster_dataset
     from densiscope.registry import Registry
     from densiscope.settings import Settings
 
-    registry, points = Registry(third_party=False), np.random.default_rng(0).random((5000, 2))
-    dataset = Dataset(points, None, Settings(), registry)
-    index = dataset.index
-    cluster_dataset(dataset, Settings(), registry)
+    registry, points = (
+        Registry(third_party=False),
+        np.random.default_rng(0).random((5000, 2)).round(3),
+    )
+    cluster_dataset(Dataset(points, None, Settings(), registry), Settings(), registry)
     _marker("dbscan").touch()
 
-    for algorithm in registry.algorithms:
-        cluster_dataset(dataset, Settings(algorithm.name, parameters={"eps": 0.02}), registry)
-    exercise(dataset)
-    index.count_within(0.02, 5, np.ones(len(index)))
-    index.pool(0.02).take(0)
-    list(index.pairs_within(0.02))
-    compile_row_function(lambda a, b: 0.0, points)
+    for metric in ("euclidean", "cityblock"):  # The second stands for every other norm.
+        dataset = Dataset(points, None, Settings(metric=metric), registry)
+        for algorithm in registry.algorithms:
+            cluster_dataset(
+                dataset, Settings(algorithm.name, metric, parameters={"eps": 0.02}), registry
+            )
+        exercise(dataset)
+        dataset.index.count_within(0.02, 5, np.ones(len(points)))
+        dataset.index.pool(0.02).take(0)
+        list(dataset.index.pairs_within(0.02))
     _marker("all").touch()
 
 

@@ -79,8 +79,7 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
     nearest = index.nearest(min(k + 1, len(index)))
     first_copy = nearest.points[:, 0].copy()
     distinct = first_copy == np.arange(len(index))
-    density, has_copies = np.empty(len(index)), np.zeros(len(index), bool)
-    any_copies = not distinct.all()
+    density, again = np.empty(len(index)), np.zeros(len(index), bool)
 
     def weigh(first: int, last: int) -> None:
         points, distances = nearest.points[first:last], nearest.distances[first:last]
@@ -88,18 +87,26 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
             exponents = -(ranked(distances[:, 1:]) ** 2) / (2 * sigma * sigma)
         density[first:last] = np.exp(exponents).sum(axis=1)
         points[distances > eps * SLACK] = NONE
-        if any_copies:
-            has_copies[first:last] = (~distinct[points] & (points != NONE)).any(axis=1)
 
     stage("Measuring density")
     in_parallel(weigh, len(index), grain=32)
-    again = has_copies & distinct
+    if not distinct.all():
+        in_parallel(_find_crowded_out, len(index), nearest.points, distinct, again)
     if again.any():
         width = nearest.points.shape[1]
         nearest.points[again] = index.nearest(
             width, asking=again, among=distinct, radius=eps
         ).points
     return first_copy, density, nearest.points
+
+
+@compiled
+def _find_crowded_out(first: int, last: int, nearest: Ints, distinct: Flags, found: Flags) -> None:
+    """Flag the distinct points that have copies among their nearest, in place of neighbours."""
+    for point in range(first, last):
+        if distinct[point]:
+            for other in nearest[point]:
+                found[point] |= other != NONE and not distinct[other]
 
 
 @compiled

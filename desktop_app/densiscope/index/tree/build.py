@@ -6,8 +6,7 @@ from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
 from densiscope.index.tree.geometry import (
     Tree,
     is_leaf,
-    leaf_minima,
-    merge_minima,
+    norm,
     separation,
 )
 from densiscope.index.tree.machine import LANES, inline, kernel, prefetch
@@ -27,16 +26,23 @@ def build_tree(points: Floats, p: float) -> Tree:
     in_parallel(_gather, count, points, keys, row_bits, coordinates, rows)
 
     start, stop = _node_ranges(keys, row_bits, coordinates, rows)
-    after, parent, sibling, first_row = np.empty((4, len(start)), np.int32)
+    after, parent, sibling = np.empty((3, len(start)), np.int32)
     boxes, diameter = np.empty((len(start), dimensions, 2)), np.empty(len(start))
     tree = Tree(
-        p, coordinates, rows, start, stop, after, parent, sibling, first_row, boxes, diameter
+        None if p == 2 else p,
+        coordinates,
+        rows,
+        start,
+        stop,
+        after,
+        parent,
+        sibling,
+        boxes,
+        diameter,
     )
     _connect(tree)
     in_parallel(_box_leaves, len(start), tree, grain=4 * NODE_GRAIN)
     _box_branches(tree)
-    in_parallel(leaf_minima, len(start), tree, rows, first_row)
-    merge_minima(tree, first_row)
     return tree
 
 
@@ -44,10 +50,11 @@ def build_tree(points: Floats, p: float) -> Tree:
 def _gather(
     first: int, last: int, points: Floats, keys: Array, row_bits: int, into: Floats, rows: Ints
 ) -> None:
+    row_mask = np.uint64((1 << row_bits) - 1)
     for start in range(first, last, LANES):
         own_keys, own_rows = keys[start:last], rows[start : min(start + LANES, last)]
         for place in range(len(own_rows)):
-            own_rows[place] = own_keys[place] & np.uint64((1 << row_bits) - 1)
+            own_rows[place] = own_keys[place] & row_mask
             prefetch(points, own_rows[place], 0)
         for axis in range(len(into)):
             source, target = points[:, axis], into[axis, start:]
@@ -186,4 +193,4 @@ def _box_branches(tree: Tree) -> None:
             for axis in range(len(box)):
                 box[axis, 0] = min(left[axis, 0], right[axis, 0])
                 box[axis, 1] = max(left[axis, 1], right[axis, 1])
-        tree.diameter[node] = separation(box[:, 0], box[:, 1], tree.p)
+        tree.diameter[node] = separation(box[:, 0], box[:, 1], norm(tree))

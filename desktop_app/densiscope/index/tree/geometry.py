@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.api import Array, Flags, Floats, Ints
+from densiscope.api import Array, Floats, Ints
 from densiscope.index.tree.machine import (
     Lanes,
     Mask,
@@ -27,7 +27,7 @@ from densiscope.index.tree.machine import (
 class Tree(NamedTuple):
     """Nodes are in depth-first order, so a node's first child is the next node."""
 
-    p: float
+    p: float | None  # None means 2. As a type of its own, it gets kernels of its own.
     coordinates: Floats  # [axis, point], padded so that lanes can be loaded from any point.
     rows: Ints
     start: Ints  # A node holds the points from `start` up to `stop`.
@@ -35,9 +35,18 @@ class Tree(NamedTuple):
     after: Ints  # The first node beyond a node's subtree.
     parent: Ints
     sibling: Ints
-    first_row: Ints
     boxes: Floats  # [node, axis, low or high], tight around the points.
     diameter: Floats
+
+
+@inline
+def _or_two(p: float | None) -> float:
+    return 2.0 if p is None else p
+
+
+@inline
+def norm(tree: Tree) -> float:
+    return _or_two(tree.p)
 
 
 @inline
@@ -65,7 +74,7 @@ def advance(tree: Tree, home: int, node: int, branch: int, enter: bool) -> tuple
 
 @inline
 def gauge_of(tree: Tree, distance: float) -> float:
-    return distance * distance if tree.p == 2 else distance
+    return distance * distance if norm(tree) == 2 else distance
 
 
 @inline
@@ -104,7 +113,7 @@ def separation(first: Floats, second: Floats, p: float) -> float:
 
 @inline
 def distance(tree: Tree, point: int, other: int) -> float:
-    return separation(tree.coordinates[:, point], tree.coordinates[:, other], tree.p)
+    return separation(tree.coordinates[:, point], tree.coordinates[:, other], norm(tree))
 
 
 @inline
@@ -128,9 +137,9 @@ def _between_boxes(tree: Tree, node: int, other: int, farthest: bool) -> float:
     box, other_box = tree.boxes[np.uintp(node)], tree.boxes[np.uintp(other)]
     gauge = 0.0
     for axis in range(len(box)):
-        gauge = _with_axis(gauge, _box_gap(box, other_box, axis, farthest), tree.p)
-    if _is_general(tree.p) and gauge > 0:
-        return _general_box_norm(box, other_box, farthest, tree.p, gauge)
+        gauge = _with_axis(gauge, _box_gap(box, other_box, axis, farthest), norm(tree))
+    if _is_general(norm(tree)) and gauge > 0:
+        return _general_box_norm(box, other_box, farthest, norm(tree), gauge)
     return gauge
 
 
@@ -147,7 +156,7 @@ def point_gauge(tree: Tree, point: int, node: int) -> float:
     gauge = 0.0
     for axis in range(len(box)):
         gap = max(box[axis, 0] - position[axis], position[axis] - box[axis, 1])
-        gauge = _with_axis(gauge, max(gap, 0.0), tree.p)
+        gauge = _with_axis(gauge, max(gap, 0.0), norm(tree))
     return gauge
 
 
@@ -167,7 +176,7 @@ def gauges_to_box(tree: Tree, leaf: int, node: int) -> Lanes:
     for axis in range(len(box)):
         positions = load(tree.coordinates, axis, tree.start[leaf])
         gaps = max(spread(box[axis, 0]) - positions, positions - spread(box[axis, 1]))
-        gauges = _with_axis(gauges, max(gaps, spread(0.0)), tree.p)
+        gauges = _with_axis(gauges, max(gaps, spread(0.0)), norm(tree))
     return gauges
 
 
@@ -183,7 +192,7 @@ def gauges_to_point(tree: Tree, point: int, start: int) -> Lanes:
     gauges = spread(0.0)
     for axis in range(len(tree.coordinates)):
         position = spread(tree.coordinates[axis, np.uintp(point)])
-        gauges = _with_axis(gauges, load(tree.coordinates, axis, start) - position, tree.p)
+        gauges = _with_axis(gauges, load(tree.coordinates, axis, start) - position, norm(tree))
     return gauges
 
 
@@ -191,7 +200,7 @@ def gauges_to_point(tree: Tree, point: int, start: int) -> Lanes:
 def neighbours(tree: Tree, point: int, start: int, among: Mask, radius: float) -> Mask:
     """Those of the points `among`, in the leaf at `start`, that are within `radius` of `point`."""
     found = among & at_most(gauges_to_point(tree, point, start), spread(gauge_of(tree, radius)))
-    if _is_general(tree.p):
+    if _is_general(norm(tree)):
         unchecked = found
         while unchecked:
             place = lowest_bit(unchecked)
@@ -201,22 +210,15 @@ def neighbours(tree: Tree, point: int, start: int, among: Mask, radius: float) -
 
 
 @kernel
-def pack_flags(first: int, last: int, tree: Tree, flags: Flags, masks: Array) -> None:
-    """Turn one flag a point into one mask a leaf."""
-    for node in range(first, last):
-        mask = np.uint64(0)
+def cut_masks(tree: Tree, words: Array, masks: Array) -> None:
+    """Turn one bit a point into one mask a node. An inner node's is zero only if all below are."""
+    for node in range(len(masks) - 1, -1, -1):
         if is_leaf(tree, node):
-            own = flags[tree.start[node] : tree.stop[node]]
-            for place in range(len(own)):
-                mask |= bit(place, own[place])
-        masks[node] = mask
-
-
-@kernel
-def merge_masks(tree: Tree, masks: Array) -> None:
-    """Give each inner node a mask that is zero only if all those below it are."""
-    for node in range(len(masks) - 1, 0, -1):
-        masks[tree.parent[node]] |= masks[node]
+            word, offset = tree.start[node] >> 6, np.uint64(tree.start[node] & 63)
+            spill = words[word + 1] << np.uint64(1) << np.uint64(63) - offset
+            masks[node] = (words[word] >> offset | spill) & all_points(tree, node)
+        else:
+            masks[node] = masks[node + 1] | masks[tree.after[node + 1]]
 
 
 @kernel

@@ -36,6 +36,8 @@ _TURNS_AT_ONCE = 2048
 
 class TreeIndex(Index):
     def __init__(self, space: NormSpace) -> None:
+        if space.p != 2:
+            warmup.wait("all")
         self.space = space
         self.tree = build_tree(space.points, float(space.p))
         self.rows = self.tree.rows
@@ -98,7 +100,7 @@ class TreeIndex(Index):
         shape = int(ends[-1]), k
         require_memory(12 * shape[0] * k, f"Finding {k:,} neighbours for each point")
         answer = Neighbours(np.empty(shape, np.int32), np.empty(shape))
-        question = self._reach(radius), *masks, ends - per_leaf
+        question = self._reach(radius), *masks, ends - per_leaf, self._first_rows
 
         def find(first: int, last: int, tree: geometry.Tree) -> None:
             scratch = np.empty((1, LANES)), Neighbours(np.empty(LANES, np.int32), np.empty(LANES))
@@ -162,6 +164,10 @@ class TreeIndex(Index):
         leaves = np.flatnonzero(self._is_leaf).astype(np.int32)
         return np.repeat(leaves, (self.tree.stop - self.tree.start)[leaves])
 
+    @cached_property
+    def _first_rows(self) -> Ints:
+        return self._minima(self.rows.view(np.uint32))
+
     def _in_own_unit(self, pairs: Pairs) -> Pairs:
         return pairs._replace(distance=self.space.from_norm(pairs.distance))
 
@@ -177,10 +183,11 @@ class TreeIndex(Index):
         in_parallel(kernel, self._node_count, self.tree, *arguments, grain=NODE_GRAIN)
 
     def _masks(self, flags: Flags | None) -> Array:
-        flags = np.ones(len(self), bool) if flags is None else np.ascontiguousarray(flags, bool)
+        packed = np.full(len(self) // 64 * 8 + 16, 0xFF, np.uint8)
+        if flags is not None:
+            packed[: (len(self) + 7) // 8] = np.packbits(flags, bitorder="little")
         masks = np.empty(self._node_count, np.uint64)
-        in_parallel(geometry.pack_flags, self._node_count, self.tree, flags, masks)
-        geometry.merge_masks(self.tree, masks)
+        geometry.cut_masks(self.tree, packed.view("<u8"), masks)
         return masks
 
     def _minima(self, values: Array) -> Array:

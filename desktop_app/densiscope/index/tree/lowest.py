@@ -15,20 +15,15 @@ from densiscope.index.tree.geometry import (
 )
 from densiscope.index.tree.machine import Mask, bit, inline, kernel, lowest_bit, without_lowest
 
-
-@inline
-def _above(values: Array, floor: int) -> Mask:
-    mask = np.uint64(0)
-    for place in range(len(values)):
-        mask |= bit(place, values[place] > floor)
-    return mask
+_NO_VALUE = np.iinfo(np.uint32).max
 
 
 @inline
 def _highest(values: Array, among: Mask) -> int:
     highest = np.uint32(0)
-    for place in range(len(values)):
-        highest = max(highest, values[place] if among & bit(place) else np.uint32(0))
+    while among and highest != _NO_VALUE:
+        highest = max(highest, values[lowest_bit(among)])
+        among = without_lowest(among)
     return highest  # type: ignore[return-value]
 
 
@@ -63,12 +58,14 @@ def find_lowest(
                 worst, enter = floor, False
             elif enter and is_leaf(tree, node):
                 their_start = tree.start[node]
-                hopeful = asking[home] & _above(own, floor) & near_box(tree, home, node, radius)
+                hopeful = asking[home] & near_box(tree, home, node, radius)
                 while hopeful:
                     place = lowest_bit(hopeful)
                     hopeful = without_lowest(hopeful)
-                    found = neighbours(tree, start + place, their_start, valued[node], radius)
                     best = own[place]
+                    if best <= floor:
+                        continue
+                    found = neighbours(tree, start + place, their_start, valued[node], radius)
                     while found and best != floor:
                         best = min(best, values[np.uintp(their_start + lowest_bit(found))])
                         found = without_lowest(found)

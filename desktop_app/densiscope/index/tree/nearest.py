@@ -38,6 +38,8 @@ def _precedes(tree: Tree, gap: float, point: int, others: Neighbours, place: int
     other_gap = others.distances[np.uintp(place)]
     if gap * TIE_MARGIN < other_gap:
         return True
+    if other_gap * TIE_MARGIN < gap:
+        return False
     rank, other_rank = _ranked(gap), _ranked(other_gap)
     if rank != other_rank:
         return rank < other_rank
@@ -60,13 +62,15 @@ def _sort_offers(
         other = start + lowest_bit(offered)
         offered = without_lowest(offered)
         gap = distance(tree, point, other)
-        if gap <= radius:
-            slot = count
-            while slot and _precedes(tree, gap, other, batch, slot - 1):
-                _move(batch, slot - 1, batch, slot)
-                slot -= 1
-            batch.points[slot], batch.distances[slot] = other, gap
-            count += 1
+        batch.points[np.uintp(count)], batch.distances[np.uintp(count)] = other, gap
+        count += gap <= radius
+    # Sorting is a loop of its own, so that its mispredicted branches wait for no square root.
+    for place in range(1, count):
+        other, gap, slot = batch.points[np.uintp(place)], batch.distances[np.uintp(place)], place
+        while slot and _precedes(tree, gap, other, batch, slot - 1):
+            _move(batch, slot - 1, batch, slot)
+            slot -= 1
+        batch.points[np.uintp(slot)], batch.distances[np.uintp(slot)] = other, gap
     return count
 
 
@@ -91,7 +95,7 @@ def _nearest_few(gauges: Lanes, among: Mask, k: int, guess: float) -> Mask:
     if count_bits(among) <= 2 * k or not 0 < guess < np.inf:
         return among
     while count_bits(among & at_most(gauges, spread(guess))) < k:
-        guess *= 1.5
+        guess *= 1.3
     return among & at_most(gauges, spread(guess))
 
 
@@ -105,10 +109,10 @@ def _widest(reach: Floats, among: Mask) -> float:
 
 
 @inline
-def _only_later_copies(tree: Tree, node: int, found: Ints) -> bool:
-    """For lists that are full of copies, whether `node` has no row to improve any of them."""
+def _only_later_copies(tree: Tree, first_row: int, found: Ints) -> bool:
+    """For lists that are full of copies, whether rows from `first_row` on can improve none."""
     line = 0
-    while line < len(found) and tree.rows[found[line, -1]] < tree.first_row[node]:
+    while line < len(found) and tree.rows[found[line, -1]] < first_row:
         line += 1
     return line == len(found)
 
@@ -122,6 +126,7 @@ def find_nearest(
     asking: Array,
     among: Array,
     first_line: Ints,
+    first_row: Ints,
     reach: Floats,
     batch: Neighbours,
     answer: Neighbours,
@@ -143,7 +148,7 @@ def find_nearest(
         while node != NONE:
             enter = among[node] != 0 and box_gauge(tree, home, node) <= widest
             if enter and widest == 0 < radius:  # Else a pile of copies would take quadratic time.
-                enter = not _only_later_copies(tree, node, found)
+                enter = not _only_later_copies(tree, first_row[node], found)
             if enter and is_leaf(tree, node):
                 hopeful = asking[home] & at_most(gauges_to_box(tree, home, node), load(reach, 0, 0))
                 while hopeful:
@@ -159,6 +164,6 @@ def find_nearest(
                         _merge(tree, batch, count, Neighbours(found[line], gaps[line]))
                         reach[0, place] = gauge_of(tree, min(radius, gaps[line, -1] * TIE_MARGIN))
                         waiting &= ~offered & at_most(gauges, spread(reach[0, place]))
-                    guess = 0.7 * reach[0, place] if node == home else guess
+                    guess = 0.8 * reach[0, place] if node == home else guess
                 widest = _widest(reach, asking[home])
             node, branch = advance(tree, home, node, branch, enter)

@@ -96,11 +96,14 @@ class NormMeasure(Measure):
 
     def _paired(self, sources: Ints, targets: Ints) -> Array:
         distances = np.empty(len(sources))
-        step = max(1, _GAPS_AT_ONCE // self.points.shape[1])
+        step = max(1, min(len(sources), _GAPS_AT_ONCE // 2 // self.points.shape[1]))
+        buffers = np.empty((2, step, self.points.shape[1]))  # Fresh memory would cost page faults.
         for start in range(0, len(sources), step):
             checkpoint()
             some = slice(start, start + step)
-            gaps = self.points[sources[some]] - self.points[targets[some]]
+            gaps, theirs = buffers[:, : len(sources) - start]
+            self.points.take(sources[some], axis=0, out=gaps, mode="clip")
+            gaps -= self.points.take(targets[some], axis=0, out=theirs, mode="clip")
             distances[some] = self._norms(gaps.T)
         return distances
 

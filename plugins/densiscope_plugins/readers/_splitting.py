@@ -6,10 +6,11 @@ Quotes count only around a whole cell, so a stray one is a plain character and s
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import islice
 
 import polars as pl
 
-from densiscope.api import InputError, require_memory
+from densiscope.api import InputError, in_parallel, require_memory
 from densiscope_plugins.readers._numerals import is_number
 
 LINE = "line"
@@ -38,13 +39,19 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
     A separator of " " is any run of spaces and tabs, "  " is the same but for a single space,
     and "" leaves each line whole.
     """
-    parts, line = [], 1
-    for block in blocks:
-        rows = _split_regular(block, separator, width)
-        if rows is None:
-            rows = _split_any(block, separator, width)
-        parts.append(rows.with_columns(pl.col(LINE) + line).rechunk())
-        line += block.count("\n") if '"' in block else rows.height
+
+    def split_some(first: int, last: int, batch: list[str], done: dict[int, pl.DataFrame]) -> None:
+        for at in range(first, last):
+            rows = _split_regular(batch[at], separator, width)
+            done[at] = _split_any(batch[at], separator, width) if rows is None else rows
+
+    parts, line, rest = [], 1, iter(blocks)
+    while batch := list(islice(rest, 2)):  # Two at once, since a pattern runs on one core.
+        done: dict[int, pl.DataFrame] = {}
+        in_parallel(split_some, len(batch), batch, done, grain=1, report=False)
+        for at, block in enumerate(batch):
+            parts.append(done[at].with_columns(pl.col(LINE) + line).rechunk())
+            line += block.count("\n") if '"' in block else done[at].height
     return pl.concat(parts, how="diagonal", rechunk=False)
 
 

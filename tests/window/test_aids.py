@@ -75,7 +75,7 @@ def test_runs_are_restored_and_compared(app):
     ].all()
     assert beside.shown.codes[3] >> 8 == Mark.FADED
     app.menu("Zoom In")
-    assert beside.bounds == pytest.approx(main.bounds, abs=0.3)
+    app.qtbot.waitUntil(lambda: beside.bounds == pytest.approx(main.bounds, abs=0.1))
     app.menu("Compare All Three Algorithms")
     assert [r.run.settings.algorithm for r in app.session.compared] == [
         "java-dbscan",

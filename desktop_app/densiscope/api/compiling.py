@@ -4,6 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,8 +38,10 @@ def jit(function: Function, **options: object) -> Function:
     with _configuring:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
         try:
-            compile_ = numba.njit(nogil=True, cache=True, error_model="numpy", **options)
-            return cast(Function, compile_(function))
+            fast = numba.njit(function, nogil=True, error_model="numpy", **options)
+            with suppress(RuntimeError):  # No folder can be written, so it compiles each time.
+                fast.enable_caching()
+            return cast(Function, fast)
         finally:
             numba.config.CACHE_DIR = users_folder
 

@@ -124,9 +124,14 @@ class PlotArea(QWidget):
         self._syncing = True
         for pane in self.panes:
             if pane.plot is not source:
-                pane.plot.keep_fitted = source.bounds
-                pane.plot.look_at(source.bounds)
+                self._match(pane.plot, source)
         self._syncing = False
+
+    def _match(self, plot: PlotView, source: PlotView) -> None:
+        if plot is not self.plot:  # Else the two would differ in width, and so in scale.
+            plot.getAxis("left").setWidth(self.plot.getAxis("left").width())
+        plot.keep_fitted = source.bounds
+        plot.look_at(source.bounds)
 
     def _rebuild(self) -> None:
         session = self._session
@@ -183,8 +188,7 @@ class PlotArea(QWidget):
             pane.plot.show_scene(scene)
             pane.plot.lock_aspect(scene.layout.aspect if scene and self.equal_aspect else None)
             if number and scene:
-                pane.plot.keep_fitted = self.plot.bounds
-                pane.plot.look_at(self.plot.bounds)
+                self._match(pane.plot, self.plot)
         self._legend.show_legend(list(dict.fromkeys(entry for s in made for entry in s.legend)))
         self._frame_new_layout(made[0].layout if made else None)
 

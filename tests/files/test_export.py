@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -43,12 +44,23 @@ def test_excel_is_told_of_utf8_only_where_it_matters(tmp_path):
 
 
 def test_xlsx_text_stays_text(read, tmp_path):
-    texts = [*RISKY, *SAFE, "<b>&amp;", "_x0041_", "bell\a", "two\nlines", "http://example.com"]
-    write_frame(pl.DataFrame({"name": texts, "x": 0.1 + 0.2}), tmp_path / "a.xlsx")
-    assert b"<f" not in zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
+    texts = [
+        *RISKY,
+        *SAFE,
+        "<b>&amp;",
+        "<r>a<b</r>",
+        "_x0041_",
+        "bell\a",
+        "two\nlines",
+        "http://example.com",
+    ]
+    write_frame(pl.DataFrame({"name": texts, "x": 1 / 3}), tmp_path / "a.xlsx")
+    assert not re.search(
+        rb"<f[ >]", zipfile.ZipFile(tmp_path / "a.xlsx").read("xl/worksheets/sheet1.xml")
+    )
     table = read(None, "a.xlsx")
     assert table.cells["name"].to_list() == texts
-    assert table.numbers["x"][0] == 0.1 + 0.2
+    assert table.numbers["x"][0] == 1 / 3
 
 
 def test_numbers_are_typed_where_nothing_is_lost(read, tmp_path):

@@ -9,7 +9,10 @@ from analysis.prepared import prepared, shared
 from densiscope.analysis.explain import explain_point
 from densiscope.analysis.scores import confusion, hint, score
 from densiscope.analysis.summary import cluster_table
-from densiscope.api import Result
+from densiscope.api import Result, Table
+from densiscope.pipeline import Pipeline
+from densiscope.registry import default_registry
+from densiscope.settings import Settings
 from support import EXAMPLE, distance_matrix
 
 
@@ -152,3 +155,12 @@ def test_a_stated_threshold_works_when_typed_in():
     case = prepared([0, 1 / 3])
     said = explain_point(case.dataset, case.run(eps=0.1, min_samples=2), 0).sentences(str)
     assert said[-1] == "It is a core point from eps 0.333334, and noise below that."
+
+
+def test_the_typical_text_is_the_commonest_spelling():
+    table = Table.from_frame(pl.DataFrame({"name": ["Olso", "Oslo", "Osl", "Oslo"]}))
+    pipeline = Pipeline(table, default_registry())
+    run = pipeline.run(Settings(metric="edit", parameters={"eps": 2, "min_samples": 2}))
+    assert cluster_table(table, pipeline.dataset(run.settings), run)["typical"].to_list() == [
+        "Oslo"
+    ]

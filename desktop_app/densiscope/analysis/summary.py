@@ -12,7 +12,7 @@ _MOST_COLUMNS = 12
 def cluster_table(table: Table, dataset: Dataset, run: Run) -> pl.DataFrame:
     """A centre is the mean of the cluster's rows, and an extent their highest less their lowest.
 
-    The typical row is the core point nearest the centre, or for text the first core point.
+    The typical row is the core point nearest the centre, or for text the commonest one.
     """
     from densiscope.data.columns import numbers_of
 
@@ -43,6 +43,11 @@ def cluster_table(table: Table, dataset: Dataset, run: Run) -> pl.DataFrame:
         measures[f"{name} centre"] = (centre - west) % 360 + west if is_longitude else centre
         measures[f"{name} extent"] = extent
 
+    is_text = dataset.metric.takes != "numbers" and len(run.settings.columns) == 1
+    if is_text:
+        texts = table.cells[run.settings.columns[0]]
+        copies = texts.to_frame().select(pl.len().over(pl.first())).to_series()
+        remoteness += 1 / copies.to_numpy()[rows]
     best = np.flatnonzero(remoteness == _lowest(remoteness, labels, count)[labels])
     counts = {
         "cluster": np.arange(count),
@@ -51,9 +56,7 @@ def cluster_table(table: Table, dataset: Dataset, run: Run) -> pl.DataFrame:
     }
     representative = pl.Series(_lowest(rows[best] + 1.0, labels[best], count))
     typical = representative.cast(pl.Int64, strict=False)
-    described = {}
-    if dataset.metric.takes != "numbers" and len(run.settings.columns) == 1:
-        described["typical"] = table.cells[run.settings.columns[0]].gather(typical - 1)
+    described = {"typical": texts.gather(typical - 1)} if is_text else {}
     described |= {"typical row": typical, **{name: pl.Series(v) for name, v in measures.items()}}
     # A plugin may skip a label, which then has nothing to describe.
     return pl.DataFrame(counts | described).with_columns(

@@ -256,7 +256,7 @@ class EpsPanel(QWidget):
         chart = self.heat
         paper = self.palette().base().color()
         base = np.array([paper.red(), paper.green(), paper.blue()])
-        pixels = base + (_GREEN[:3] - base) * 0.6 * heat.steadiness.T[..., None] ** 8
+        pixels = base + (_GREEN[:3] - base) * 0.6 * heat.steadiness.T[..., None] ** 4
         chart.addItem(pg.ImageItem(pixels.astype(np.uint8), levels=(0, 255)))
         chart.addItem(self._here)
         chart.addItem(_Counts(heat.clusters, self))

@@ -44,12 +44,11 @@ def _require(count: int, limit: int, things: str) -> None:
 
 
 def _write_cell(sheet: Any, line: int, place: int, value: object) -> None:
+    # Excel has no infinity, and keeps 15 digits of an integer.
+    limit = math.inf if isinstance(value, float) else 1e15
     if isinstance(value, bool):
         sheet.write_boolean(line, place, value)
-    # Excel has no infinity, and keeps 15 digits of an integer.
-    elif isinstance(value, int | float | Decimal) and abs(value) < (
-        math.inf if isinstance(value, float) else 1e15
-    ):
+    elif isinstance(value, int | float | Decimal) and abs(float(value)) < limit:
         sheet.write_number(line, place, value)
     else:
         text = str(value)

@@ -13,11 +13,15 @@ from support import EXAMPLE, INDEXES, clouds, distance_matrix, forced, randoms, 
 LINE = [0, 1, 2, 3, 12, 21, 22, 23, 24]
 
 
+def core_distances(dataset, min_samples):
+    return dataset.to_rows(kdistance.core_eps(dataset.index, dataset.weights, min_samples), np.nan)
+
+
 @pytest.mark.parametrize("kind", INDEXES)
 def test_k_distances_of_the_small_case(kind):
     with forced(kind):
         dataset = prepared([0, 1, 3, np.nan, 7, 15]).dataset
-    np.testing.assert_allclose(kdistance.core_distances(dataset, 2), [1, 1, 2, np.nan, 4, 8])
+    np.testing.assert_allclose(core_distances(dataset, 2), [1, 1, 2, np.nan, 4, 8])
     shares, distances = kdistance.curve(dataset, 2)
     np.testing.assert_allclose([shares, distances], [[0.2, 0.4, 0.6, 0.8, 1], [1, 1, 2, 4, 8]])
 
@@ -29,7 +33,7 @@ def test_the_landscape_equals_real_runs(kind, points, rng, min_samples, weighted
     with forced(kind):
         case = prepared(np.insert(points, len(points) // 2, np.nan, axis=0), weights=weights)
     land = Landscape(case.dataset, min_samples)
-    cores = kdistance.core_distances(case.dataset, min_samples)
+    cores = core_distances(case.dataset, min_samples)
     for _ in range(3):
         eps = some_radius(distance_matrix(points, "euclidean"), rng)
         run = case.run(eps=eps, min_samples=min_samples)
@@ -45,7 +49,9 @@ def test_the_landscape_equals_real_runs(kind, points, rng, min_samples, weighted
             assert preview.labels[row] in explain_point(case.dataset, run, row).rivals
         row = int(rng.choice(np.flatnonzero(real.labels != -2)))
         why = explain_point(case.dataset, run, row)
-        assert land.thresholds(row) == pytest.approx((why.core_eps, why.join_eps))
+        assert (land._row_cores[row], land._row_joins[row]) == pytest.approx(
+            (why.core_eps, why.join_eps)
+        )
         assert (why.join_eps <= eps * SLACK) == (real.labels[row] >= 0)
 
 

@@ -12,12 +12,6 @@ from densiscope.pipeline import Dataset
 _CELLS_AT_ONCE = 1 << 22
 
 
-def core_distances(dataset: Dataset, min_samples: int) -> Floats:
-    """For each row, the least eps that makes it core: infinite if none does, NaN if excluded."""
-    stage("Measuring k-distances")
-    return dataset.to_rows(core_eps(dataset.index, dataset.weights, min_samples), np.nan)
-
-
 def curve(dataset: Dataset, min_samples: int, points: int = 2000) -> tuple[Floats, Floats]:
     """The share of points that are core at each of some rising k-distances.
 

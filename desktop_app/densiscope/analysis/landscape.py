@@ -115,10 +115,6 @@ class Landscape:
             labels[rows] = EXCLUDED
         return Result(labels, self._row_cores <= reach)
 
-    def thresholds(self, row: int) -> tuple[float, float]:
-        """The eps at which a row becomes core, and that at which it joins a cluster."""
-        return float(self._row_cores[row]), float(self._row_joins[row])
-
     def chain(self, row_a: int, row_b: int, eps: float) -> Chain | None:
         """The chain that holds down to the least eps. None if no eps joins the two rows."""
         if not np.isfinite(self._row_joins[[row_a, row_b]]).all():

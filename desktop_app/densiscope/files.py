@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from densiscope.api import InputError, Metric, Table
+from densiscope.data.export import format_of
 from densiscope.data.opening import open_table
 from densiscope.data.project import is_project, load_project
 from densiscope.registry import Registry
@@ -28,8 +29,7 @@ def read_without_doubt(path: Path, registry: Registry, options: Mapping[str, obj
 
 def check_target(target: Path, formats: Collection[str], source: Path | None) -> None:
     """An export lacks the source's titles, notes and other sheets, so it must not replace it."""
-    if target.suffix.lower() not in formats:
-        raise InputError(f"Cannot write {target.name}: end its name with {', '.join(formats)}.")
+    format_of(target, formats)
     with suppress(OSError):  # Then they are not one file, and writing will report any fault.
         if source and target.samefile(source):
             raise InputError(

@@ -1,16 +1,15 @@
 """`densiscope cluster`: a file in, and its rows with their clusters out."""
 
 import argparse
-import csv
-import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from threading import Event, Thread
 
-from densiscope.api import InputError, Table
+from densiscope.api import Table
 from densiscope.api.progress import Monitor
+from densiscope.commands.options import assignments, column_names
 from densiscope.data import export
 from densiscope.data.opening import reader_for
 from densiscope.data.points import SCALES
@@ -57,13 +56,9 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     parameters = {"eps": arguments.eps, "min_samples": arguments.min_samples}
     options = {name: getattr(arguments, name) for name in READER_OPTIONS}
     of_reader = {parameter.name for parameter in reader_for(source, registry).parameters}
-    for assignment in arguments.set:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
+    for name, value in assignments(arguments.set).items():
         (options if name in of_reader else parameters)[name] = value
-    names = csv.reader(io.StringIO(arguments.columns or "", newline=""), skipinitialspace=True)
-    columns = tuple(name for line in names for name in line)
+    columns = column_names(arguments.columns)
     settings = Settings(
         arguments.algorithm,
         arguments.metric,

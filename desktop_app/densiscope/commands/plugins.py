@@ -9,6 +9,7 @@ from string import Template
 
 from densiscope import folders
 from densiscope.api import API_VERSION, InputError
+from densiscope.commands.options import assignments, column_names
 from densiscope.registry import BUILT_IN, Plugin, Registry, switch
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
@@ -112,9 +113,7 @@ def _check(arguments: argparse.Namespace, registry: Registry) -> int:
         names = [name for kind, name in provided if kind == "metric"]
         if not names:
             print("It loads, and has no metric to check.")
-    if not all("=" in setting for setting in arguments.set):
-        raise InputError("--set takes NAME=VALUE.")
-    parameters = dict(setting.split("=", 1) for setting in arguments.set)
+    parameters = assignments(arguments.set)
     status = 0
     for name in names:
         metric = registry.metrics[name]
@@ -135,5 +134,5 @@ def _points(arguments: argparse.Namespace, name: str, registry: Registry) -> obj
         return None
     table, metric = open_table(arguments.data, registry), registry.metrics[name]
     if arguments.columns:
-        return column_values(table, resolve(table, arguments.columns.split(",")), metric)
+        return column_values(table, resolve(table, column_names(arguments.columns)), metric)
     return column_values(table, choose_columns(table, metric), metric)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -44,6 +45,13 @@ def with_result(table: Table, result: Result) -> pl.DataFrame:
     return table.cells.hstack([column.alias(name) for name, (_, column) in named])
 
 
+def format_of(path: Path, formats: Collection[str]) -> str:
+    """The extension, which must be one of `formats`."""
+    if path.suffix.lower() not in formats:
+        raise InputError(f"Cannot write {path.name}: end its name with {', '.join(formats)}.")
+    return path.suffix.lower()
+
+
 def write_frame(
     frame: pl.DataFrame,
     path: Path,
@@ -57,9 +65,7 @@ def write_frame(
     """
     from densiscope.data import writers
 
-    kind = path.suffix.lower()
-    if kind not in FORMATS:
-        raise InputError(f"Cannot write {path.name}: end its name with {', '.join(FORMATS)}.")
+    kind = format_of(path, FORMATS)
     stage(f"Writing {path.name}")
     with replacing(path) as file:
         if kind in (".csv", ".tsv"):

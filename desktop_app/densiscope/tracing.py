@@ -24,6 +24,7 @@ from densiscope.api import (
 from densiscope.blame import blaming
 from densiscope.pipeline import Dataset, Run, algorithm_arguments
 from densiscope.registry import Registry
+from densiscope.wording import rounded
 
 _STEP = np.dtype(
     [("action", "u1"), ("point", "i4"), ("cluster", "i4"), ("line", "u1"), ("value", "f4")]
@@ -201,5 +202,5 @@ class Trace:
 
 def _spoken(value: object) -> str:
     if isinstance(value, float) and not (value.is_integer() and abs(value) < 1e15):
-        return f"{value:.4g}"
+        return rounded(value)
     return f"{value:.0f}" if isinstance(value, float) else str(value)

@@ -13,6 +13,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def rounded(value: float, digits: int = 4) -> str:
+    """To some significant digits, and with no exponent at everyday sizes such as 61750."""
+    return f"{float(f'{value:.{digits}g}'):.12g}"
+
+
 def listed(names: Sequence[str], most: int) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
@@ -76,7 +81,8 @@ def describe_row(table: Table, result: Result | None, row: int, columns: Sequenc
 
 def describe_settings(settings: Settings, *, in_full: bool = False) -> str:
     values = [
-        f"{'MinPts' if name == 'min_samples' else name} {value:{'.4g' * isinstance(value, float)}}"
+        f"{'MinPts' if name == 'min_samples' else name} "
+        f"{rounded(value) if isinstance(value, float) else value}"
         for name, value in settings.parameters.items()
         if in_full or name in ("eps", "min_samples")
     ]

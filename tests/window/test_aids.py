@@ -110,3 +110,10 @@ def test_excluded_rows_are_listed_with_their_reasons(app):
     app.choose(app.window.rows.filter, "excluded")
     assert model.rowCount() == 1
     assert model.index(0, 3).data().startswith("y is missing")
+
+
+def test_a_large_eps_is_written_out(app):
+    app.sample("19 points")
+    app.menu("Choose eps")
+    app.type("eps", "61750.5")
+    assert "eps 61750:" in app.window.eps.readout.text()

@@ -246,3 +246,11 @@ def test_a_new_window_fits_a_small_screen(app):
         app.settle()
         least = app.window.minimumSizeHint()
         assert (least.width() <= 1280, least.height() <= 680) == (True, True)
+
+
+def test_a_selection_that_a_new_result_clears_exports_nothing(app):
+    app.sample("19 points")
+    app.window.clusters.table.selectRow(1)
+    app.type("eps", "100", wait=False)
+    assert not app.menu("Export Selected Rows", "some.csv").exists()
+    assert "no rows are selected" in app.message

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMainWindow
 
-from densiscope.api import Value
+from densiscope.api import InputError, Value
 from densiscope.data import export
 from densiscope.data.project import Record
 from densiscope.files import check_target, map_positions
@@ -52,6 +52,8 @@ class Exports(QObject):
             metric = metrics.get(run.settings.metric) or metrics["euclidean"]
 
             def write(path: Path) -> None:
+                if selected and only is None:  # A new result clears a highlighted cluster.
+                    raise InputError("Nothing was exported, because no rows are selected now.")
                 frame = export.with_result(table, run.result)
                 places = map_positions(table, run.settings.columns, metric)
                 if only is not None:

@@ -14,10 +14,21 @@ from densiscope.gui.plot.style import ACCENT
 from densiscope.gui.plot.view import ThemedPlot
 from densiscope.gui.session import Session
 from densiscope.gui.widgets import STRETCH, column, combo, fill, label, row
-from densiscope.wording import counted
+from densiscope.wording import counted, rounded
 
 _BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 50)
 _PERCENT = [[(share / 100, f"{share}%") for share in (0, 25, 50, 75, 100)]]
+
+
+def _tick_text(value: float) -> str:
+    return next(
+        (
+            f"{value / size:g}{unit}"
+            for size, unit in ((1e6, "M"), (1e3, "k"))
+            if size <= value < 1e9
+        ),
+        f"{value:g}",
+    )
 
 
 def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
@@ -28,7 +39,9 @@ def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
     )
     powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
     return [
-        (np.log10(lead) + power, f"{lead * 10.0**power:g}") for power in powers for lead in leads
+        (np.log10(lead) + power, _tick_text(lead * 10.0**power))
+        for power in powers
+        for lead in leads
     ]
 
 
@@ -189,7 +202,7 @@ class EpsPanel(QWidget):
             if not line.moving and not low <= line.value() <= high:
                 span = min(low, line.value() - 0.1), max(high, line.value() + 0.1)
                 chart.show_logarithms(axis, *span)
-        text, landscape = f"eps {eps:.4g}", self._aids.landscape
+        text, landscape = f"eps {rounded(eps)}", self._aids.landscape
         if landscape:
             clusters, noise, largest = landscape.at(eps)
             text = (
@@ -199,7 +212,11 @@ class EpsPanel(QWidget):
         self.readout.setText(text)
         spans = landscape.stable_ranges if landscape else []
         items = [
-            (f"{counted(s.clusters, 'cluster')}: eps {s.low:.3g} to {s.high:.3g}", s.eps)
+            (
+                f"{counted(s.clusters, 'cluster')}: eps {rounded(s.low, 3)} to "
+                f"{rounded(s.high, 3)}",
+                s.eps,
+            )
             for s in spans
         ]
         fill(self.steady, items, next((s.eps for s in spans if s.low <= eps <= s.high), None))
@@ -262,7 +279,7 @@ class EpsPanel(QWidget):
         chart.addItem(_Counts(heat.clusters, self))
         chart.set_titles("eps (clusters in a sample)" if heat.note else "eps", "MinPts")
         chart.getAxis("bottom").setTicks(
-            [[(at + 0.5, f"{eps:.2g}") for at, eps in enumerate(heat.eps)][::3]]
+            [[(at + 0.5, rounded(eps, 2)) for at, eps in enumerate(heat.eps)][::3]]
         )
         chart.getAxis("left").setTicks(
             [[(at + 0.5, str(n)) for at, n in enumerate(heat.min_samples)]]

@@ -14,8 +14,8 @@ from benchmarks.shapes import AWKWARD, DIMENSIONS, OWN, make
 from benchmarks.timing import peak_memory, print_header, print_row, race, seconds
 from benchmarks.workloads import Workload
 from densiscope.api import NormSpace
-from densiscope.index import build_index
-from densiscope.registry import default_registry
+from densiscope.host.registry import default_registry
+from densiscope.index.choosing import build_index
 
 LARGE = ["blobs2d", "uniform2d", "hotspots2d", "surfaces3d", "blobs5d", "blobs16d", *OWN]
 ALGORITHMS = ["dbscan", "java-dbscan", "gauss-dbscan"]
@@ -107,14 +107,14 @@ def awkward(seed: int) -> None:
 
 
 def aids(seed: int) -> None:
-    from densiscope.analysis.landscape import Landscape
-    from densiscope.pipeline import Dataset
-    from densiscope.settings import Settings
+    from densiscope.analysis.density.landscape import Landscape
+    from densiscope.engine.dataset import make_dataset
+    from densiscope.engine.settings import Settings
 
     print_header(["Shape, 1M points", "Suggestion, s", "Landscape, s"])
     for name in ["blobs2d", *AWKWARD]:
         points = make(name, seed).points
-        dataset = Dataset(points, None, Settings(), default_registry())
+        dataset = make_dataset(points, None, Settings(), default_registry())
         works = partial(densiscope.suggest, points), partial(Landscape, dataset, 10)
         print_row(name, *race(*works, rounds=2, budget=3))
 

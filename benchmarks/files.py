@@ -14,10 +14,10 @@ from time import perf_counter
 import numpy as np
 import polars as pl
 
-from densiscope.api import Result
-from densiscope.data import export
-from densiscope.data.opening import open_table
-from densiscope.registry import Registry
+from densiscope.api import Export, Result
+from densiscope.host.registry import Registry
+from densiscope.storage.exporting import export_formats, save_export, with_result
+from densiscope.storage.opening import open_table
 
 
 def _text(frame: pl.DataFrame, head: str = "", foot: str = "", **options) -> Callable[[Path], int]:
@@ -55,8 +55,10 @@ def _makers(frame: pl.DataFrame) -> dict[str, Callable[[Path], object]]:
         ),
         "rows.npy": lambda path: np.save(path, frame.to_numpy()),
         "rows.parquet": frame.write_parquet,
-        "rows.xlsx": partial(export.write_frame, frame),
-        "rows.geojson": partial(export.write_frame, frame, coordinates=frame[:, :2]),
+        "rows.xlsx": partial(save_export, Export(frame), registry=Registry()),
+        "rows.geojson": partial(
+            save_export, Export(frame, positions=frame[:, :2]), registry=Registry()
+        ),
     }
 
 
@@ -91,9 +93,11 @@ def main(rows: str = "1000000", *only: str) -> None:
         result = Result(np.arange(len(table)) % 50 - 1, values[:, 0] > 0)
 
         def write(path: Path) -> None:
-            export.write_frame(export.with_result(table, result), path, frame[:, :2], table)
+            save_export(
+                Export(with_result(table, result), table, positions=frame[:, :2]), path, registry
+            )
 
-        for extension in export.FORMATS:
+        for extension in export_formats(registry):
             if not only or extension in only:
                 report(f"write {extension}", partial(write, Path(name, f"out{extension}")), writing)
 

@@ -4,12 +4,14 @@ import polars as pl
 
 from benchmarks import workloads
 from benchmarks.timing import print_header, print_row, race
-from densiscope.analysis import explain, kdistance, scores, summary
-from densiscope.analysis.landscape import Landscape, heat_map
+from densiscope.analysis import explain, scores, summary
+from densiscope.analysis.density import kdistance
+from densiscope.analysis.density.heat import heat_map
+from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import Table
-from densiscope.pipeline import Pipeline
-from densiscope.registry import default_registry
-from densiscope.settings import Settings
+from densiscope.engine.settings import Settings
+from densiscope.host.registry import default_registry
+from densiscope.pipeline.clustering import Pipeline
 
 
 def main():
@@ -36,7 +38,9 @@ def main():
         "chain between two points": lambda: landscape.chain(0, 1, eps),
         "k-distance curve": lambda: kdistance.curve(dataset, min_samples),
         "heat map": lambda: heat_map(dataset, min_samples, eps),
-        "explanation of a point": lambda: explain.explain_point(dataset, run, 0),
+        "explanation of a point": lambda: explain.find_neighbourhood(
+            dataset, run, default_registry().algorithms["dbscan"], 0
+        ),
         "cluster table": lambda: summary.cluster_table(table, dataset, run),
         "scores": lambda: scores.score(dataset, run),
     }.items():

@@ -12,19 +12,20 @@ import densiscope
 import densiscope_plugins
 from benchmarks.timing import print_header, print_row
 from benchmarks.window import write_sample
-from densiscope.index import warmup
+from densiscope.index.tree import precompiling
+from densiscope.pipeline import warmup
 
 # The real entry point, with a timer that reports once the window has drawn what is waited for.
 WINDOW = """
 import sys, time
 from PySide6.QtCore import QTimer
 from densiscope import cli
-from densiscope.gui import app
+from densiscope.gui.shell import app
 
 def make_window(registry, real=app.make_window):
     window = real(registry)
     def watch():
-        plot = window.area.plot
+        plot = window.workspace.area.plot
         coloured = plot.picture and plot.shown.legend and not window.session.jobs.progress
         if coloured if sys.argv[1:] else window.windowHandle().isExposed():
             window.repaint()
@@ -56,7 +57,7 @@ if __name__ == "__main__":
     for package in (densiscope, densiscope_plugins):
         compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     warmup.start()
-    warmup.wait("all")
+    precompiling.wait("all")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DENSISCOPE_HOME"], data = scratch, Path(scratch, "data.csv")
         print_header(["Launch", "Seconds"])

@@ -16,16 +16,15 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import densiscope
 from benchmarks.timing import print_header, print_row, race
-from densiscope.data.project import View
-from densiscope.gui.plot import scene
-from densiscope.gui.plot.figure import Figure, save_figures
-from densiscope.gui.plot.layout import make_layout
-from densiscope.gui.plot.raster import Canvas
-from densiscope.gui.records import make_record
-from densiscope.pipeline import Pipeline
-from densiscope.registry import Registry
-from densiscope.samples import SAMPLES
-from densiscope.settings import Settings
+from densiscope.engine.settings import Settings
+from densiscope.gui.widgets.plot.figure import Figure, save_figures
+from densiscope.host.registry import Registry
+from densiscope.picture import scene
+from densiscope.picture.layout import make_layout
+from densiscope.picture.view import Canvas, View
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.run_record import make_record
+from densiscope.storage.samples import SAMPLES
 
 ALGORITHMS = ("dbscan", "gauss-dbscan")
 TRIALS = 2000
@@ -56,7 +55,7 @@ def draw(algorithm: str, parameters: dict) -> None:
     pipeline = Pipeline(IRIS, Registry(third_party=False))
     settings = pipeline.settle(Settings(algorithm, parameters=parameters))
     record, layout = make_record(pipeline, settings, None), make_layout(pipeline, settings, View())
-    shown = scene.clustered(layout, record.run.result, record.colours)
+    shown = scene.clustered(layout, record.colouring, marked=["peak"])
     shown = scene.with_cluster_legend(shown, record.clusters["size"].to_numpy(), record.colours)
     figure = Figure(replace(shown, title=algorithm), Canvas(layout.bounds, 640, 270))
     save_figures([figure], Path(__file__).parents[1] / "docs" / "images" / f"iris-{algorithm}.png")

@@ -16,7 +16,8 @@ import densiscope
 from benchmarks.timing import print_header, print_row, race
 from benchmarks.workloads import make
 from densiscope.api import Metric, NormSpace, RowSpace, hookimpl
-from densiscope.registry import Plugin, default_registry
+from densiscope.host.discovery import Plugin
+from densiscope.host.registry import default_registry
 
 
 def loop(a, b):

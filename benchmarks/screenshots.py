@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.window import Session
-from densiscope.gui.app import make_application
-from densiscope.gui.plot.figure import save_animation
-from densiscope.samples import SAMPLES
+from densiscope.gui.shell.app import make_application
+from densiscope.gui.widgets.plot.figure import save_animation
+from densiscope.storage.samples import SAMPLES
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
@@ -42,31 +42,31 @@ class Studio(Session):
         self.window.grab().save(str(IMAGES / name))
 
     def sample(self, name: str, drawer: str = "") -> None:
-        self.session.set_modified(False)
-        self.window.show_drawer("")
+        self.session.document.set_modified(False)
+        self.window.workspace.show_drawer("")
         self.window.documents.open_sample(next(each for each in SAMPLES if each.name == name))
         self.settle()
-        self.window.show_drawer(drawer)
+        self.window.workspace.show_drawer(drawer)
         self.settle()
 
     def file(self, name: str, columns: dict, **parameters: float) -> None:
         """Opens made-up data, and accepts the window's offer of a better metric."""
         pl.DataFrame(columns).write_csv(self.folder / name)
-        self.session.set_modified(False)
-        self.window.show_drawer("")
+        self.session.document.set_modified(False)
+        self.window.workspace.show_drawer("")
         self.window.documents.open(self.folder / name)
         self.settle()
         self.window.banner.offer.click()
         self.settle()
-        self.session.set_parameters(parameters)
+        self.session.history.set_parameters(parameters)
         self.settle()
 
     def draw_all(self) -> None:
-        window, player, rng = self.window, self.window.player, np.random.default_rng(7)
+        window, player, rng = self.window, self.window.session.player, np.random.default_rng(7)
         self.sample("A million points")
-        window.inspector.pick(12)
+        window.session.inspector.pick(12)
         self.shoot("window.png")
-        self.sample("Varied densities", "Choose eps")
+        self.sample("Varied densities", "eps")
         self.shoot("eps.png")
 
         towns = rng.uniform((44, 0), (52, 16), (30, 2))
@@ -80,16 +80,16 @@ class Studio(Session):
         )
         self.shoot("map.png")
         self.file("names.csv", {"name": misspelt(rng)}, eps=2, min_samples=3)
-        window.show_drawer("Rows")
-        window.inspector.pick(1)
+        window.workspace.show_drawer("rows")
+        window.session.inspector.pick(1)
         self.shoot("text.png")
 
-        self.sample("19 points", "Steps")
+        self.sample("19 points", "steps")
         player.jump(25)
         self.shoot("steps.png")
         make, count = player.frame_maker(), len(player.trace)
         canvas = replace(
-            window.area.plot.canvas, bounds=(-4, 21, -0.5, 16.5), width=600, height=408
+            window.workspace.area.plot.canvas, bounds=(-4, 21, -0.5, 16.5), width=600, height=408
         )
         scenes = (make(position).scene for position in range(1, count + 1))
         save_animation(scenes, count, canvas, 900, IMAGES / "steps.gif")

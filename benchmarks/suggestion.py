@@ -14,13 +14,13 @@ import densiscope
 from benchmarks import families, workloads
 from benchmarks.timing import print_header, print_row, race
 from densiscope.analysis.agreement import adjusted_rand
-from densiscope.analysis.fallback import knee
+from densiscope.analysis.density.fallback import knee
+from densiscope.analysis.density.suggestion import counts_to_try, suggest_parameters
+from densiscope.analysis.density.trials import WEIGHTS, Survey, Traits
 from densiscope.analysis.sampling import take_sample
-from densiscope.analysis.suggestion import counts_to_try, suggest_parameters
-from densiscope.analysis.trials import WEIGHTS, Survey, Traits
-from densiscope.pipeline import Dataset
-from densiscope.registry import default_registry
-from densiscope.settings import Settings
+from densiscope.engine.dataset import make_dataset
+from densiscope.engine.settings import Settings
+from densiscope.host.registry import default_registry
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 DEVELOPMENT_FILES = ["aggregation", "jain", "3-spiral", "R15", "cluto-t4-8k", "pathbased"]
@@ -30,7 +30,7 @@ FITTED_SEEDS, MEASURED_SEEDS = range(40), range(200, 212)
 
 def dataset_of(points, metric="euclidean"):
     values = points if points.ndim == 2 else points.astype(object)[:, None]
-    return Dataset(values, None, Settings(metric=metric), default_registry())
+    return make_dataset(values, None, Settings(metric=metric), default_registry())
 
 
 def generated(chosen, seeds):

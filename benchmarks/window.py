@@ -17,10 +17,11 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from benchmarks import workloads
 from benchmarks.timing import print_header, print_row
-from densiscope.gui.app import make_application, make_window
-from densiscope.gui.dialogs import paths
-from densiscope.index import warmup
-from densiscope.registry import Registry
+from densiscope.gui.shell.app import make_application, make_window
+from densiscope.gui.views.dialogs import paths
+from densiscope.host.registry import Registry
+from densiscope.index.tree import precompiling
+from densiscope.pipeline import warmup
 
 
 def write_sample(path: Path, rows: int) -> float:
@@ -67,14 +68,14 @@ class Session:
         QTimer.singleShot(0, action)
 
         seconds, stall = self.spin(until or (lambda: self.session.jobs.idle))
-        notice = self.session.notice
+        notice = self.session.notices.current
         assert not (notice and notice.is_error), notice
         print_row(name, f"{seconds * 1000:,.0f}", f"{stall * 1000:.0f}")
 
     def frames(self, name: str, move: Callable[[int], object], count: int = 30) -> None:
         """The median time from a change until the picture is fresh."""
         self.spin(lambda: self.session.jobs.idle)
-        plot, times, stalls = self.window.area.plot, [], []
+        plot, times, stalls = self.window.workspace.area.plot, [], []
         for number in range(count):
             before = plot.picture
             QTimer.singleShot(0, lambda number=number: move(number))
@@ -91,7 +92,7 @@ class Session:
         return act
 
     def playback(self) -> None:
-        player, plot, pictures = self.window.player, self.window.area.plot, []
+        player, plot, pictures = self.window.session.player, self.window.workspace.area.plot, []
 
         def watch() -> bool:
             if not pictures or pictures[-1] is not plot.picture:
@@ -109,9 +110,9 @@ class Session:
     def cancelling(self) -> None:
         waits = []
         for delay in np.linspace(0.01, 0.3, 12):
-            self.session.set_parameters({"eps": 0.2 + delay})
+            self.session.history.set_parameters({"eps": 0.2 + delay})
             self.wait(delay)
-            self.window.cancel()
+            self.window.session.runner.cancel()
             waits.append(self.spin(lambda: self.session.jobs.idle)[0])
         print_row(
             "Cancel Gauss-DBSCAN, until its thread ends, worst", f"{max(waits) * 1000:.0f}", ""
@@ -121,54 +122,62 @@ class Session:
         window, session, time_ = self.window, self.session, self.time
         eps = write_sample(self.folder / "data.csv", rows)
         print_header([f"{rows:,} rows", "ms", "Longest stall, ms"])
-        session.set_modified(False)
-        window.show_drawer("")
+        session.document.set_modified(False)
+        window.workspace.show_drawer("")
         time_(
             "Open a CSV, with suggested settings",
             lambda: window.documents.open(self.folder / "data.csv"),
         )
-        time_("Change eps", lambda: session.set_parameters({"eps": eps, "min_samples": 10}))
-        box, layout = window.area.plot.box, session.layout
+        time_("Change eps", lambda: session.history.set_parameters({"eps": eps, "min_samples": 10}))
+        box, layout = window.workspace.area.plot.box, session.view.layout
         self.frames("Pan", lambda n: box.translateBy(x=(-1) ** n * 0.5))
-        self.frames("Zoom", lambda n: window.area.zoom(0.8 if n < 15 else 1.25))
+        self.frames("Zoom", lambda n: window.workspace.area.zoom(0.8 if n < 15 else 1.25))
         x, y = layout.position([0])[0]
         time_(
             "Hover", lambda: session.jobs.start("hover", lambda: layout.nearest_row(x, y, 1, 1), id)
         )
-        time_("Explain a point", lambda: window.inspector.pick(0))
-        window.clear_selection()
+        time_("Explain a point", lambda: window.session.inspector.pick(0))
+        window.commands["edit.clear_selection"].trigger()
         turn = np.linspace(0, 6.2, 60)
         ring = np.c_[np.cos(turn), np.sin(turn)] * (layout.bounds[1] - layout.bounds[0]) / 4
         time_("Lasso", lambda: box.drawn.emit(ring + np.mean(np.reshape(layout.bounds, (2, 2)), 1)))
-        time_("Highlight a cluster", lambda: window.clusters.table.selectRow(0))
-        window.clear_selection()
-        session.shown.scores = []
-        time_("Scores", window.scorer.score_next)
-        time_("Show the rows", lambda: window.show_drawer("Rows"))
-        header = window.rows.table.horizontalHeader()
+        time_("Highlight a cluster", lambda: window.workspace.clusters.table.selectRow(0))
+        window.commands["edit.clear_selection"].trigger()
+        session.runs.shown.scores = []
+        time_("Scores", window.session.scorer.score_next)
+        time_("Show the rows", lambda: window.workspace.show_drawer("rows"))
+        header = window.workspace.panels["rows"].table.horizontalHeader()
         time_("Sort the rows", lambda: header.setSortIndicator(4, Qt.SortOrder.AscendingOrder))
-        time_("Landscape", lambda: window.show_drawer("Choose eps"), lambda: window.aids.landscape)
-        self.frames("Drag eps", lambda n: window.aids.preview(eps * (1 + n / 50)))
-        session.show_preview(None)
+        time_(
+            "Landscape",
+            lambda: window.workspace.show_drawer("eps"),
+            lambda: window.session.eps_charts.landscape,
+        )
+        self.frames("Drag eps", lambda n: window.session.eps_charts.preview(eps * (1 + n / 50)))
+        session.runs.show_preview(None)
         if rows <= 1_000_000:
-            time_("Build the trace", lambda: window.show_drawer("Steps"))
-            places = np.random.default_rng(0).integers(len(window.player.trace), size=30).tolist()
-            self.frames("Seek", lambda n: window.player.jump(places[n]))
+            time_("Build the trace", lambda: window.workspace.show_drawer("steps"))
+            places = (
+                np.random.default_rng(0)
+                .integers(len(window.session.player.trace), size=30)
+                .tolist()
+            )
+            self.frames("Seek", lambda n: window.session.player.jump(places[n]))
             self.playback()
-        window.show_drawer("")
+        window.workspace.show_drawer("")
         time_("Export CSV", self.saving("out.csv", window.exports.rows))
         time_("Export PNG", self.saving("out.png", window.exports.plot))
         time_("Save the project", self.saving("out.densiscope", window.documents.save))
         time_("Open the project", lambda: window.documents.open(self.folder / "out.densiscope"))
-        time_("Java-faithful DBSCAN", lambda: session.set_algorithm("java-dbscan"))
-        time_("Gauss-DBSCAN", lambda: session.set_algorithm("gauss-dbscan"))
+        time_("Java-faithful DBSCAN", lambda: session.history.set_algorithm("java-dbscan"))
+        time_("Gauss-DBSCAN", lambda: session.history.set_algorithm("gauss-dbscan"))
         self.cancelling()
 
 
 if __name__ == "__main__":
     application = make_application()
     warmup.start()
-    warmup.wait("all")
+    precompiling.wait("all")
     with (
         tempfile.TemporaryDirectory() as scratch,
         mock.patch.dict("os.environ", DENSISCOPE_HOME=scratch),

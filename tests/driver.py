@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
-from densiscope.samples import SAMPLES
+from densiscope.storage.samples import SAMPLES
 
 LEFT = Qt.MouseButton.LeftButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
@@ -24,23 +24,23 @@ class Driver:
     def menu(self, name, path=None):
         """`path` is the answer to a file dialog."""
         self.chosen_path = path and self.folder / path
-        assert self.window.menus[name].isEnabled(), name
-        self.window.menus[name].trigger()
+        assert self.window.commands[name].isEnabled(), name
+        self.window.commands[name].trigger()
         self.settle()
         return self.chosen_path
 
     def open_text(self, text, name="data.csv"):
         (self.folder / name).write_text(text, encoding="utf-8")
-        self.session.set_modified(False)
-        return self.menu("Open", name)
+        self.session.document.set_modified(False)
+        return self.menu("file.open", name)
 
     def sample(self, name):
-        self.session.set_modified(False)
+        self.session.document.set_modified(False)
         self.window.documents.open_sample(next(each for each in SAMPLES if each.name == name))
         self.settle()
 
     def editor(self, name):
-        panel = self.window.settings
+        panel = self.window.workspace.settings
         return (panel.main.editors | panel.rest.editors | panel.of_metric.editors)[name]
 
     def type(self, name, text, wait=True):
@@ -62,16 +62,16 @@ class Driver:
         self.settle()
 
     def pixel(self, x, y, plot=None):
-        plot = plot or self.window.area.plot
+        plot = plot or self.window.workspace.area.plot
         return plot.mapFromScene(plot.plotItem.vb.mapViewToScene(QPointF(x, y)))
 
     def click(self, x, y, keys=NO_KEYS, plot=None):
-        plot = plot or self.window.area.plot
+        plot = plot or self.window.workspace.area.plot
         QTest.mouseClick(plot.viewport(), LEFT, keys, self.pixel(x, y, plot))
         self.settle()
 
     def drag(self, corners, plot=None, release=True):
-        plot = plot or self.window.area.plot
+        plot = plot or self.window.workspace.area.plot
         first, *rest = [self.pixel(*corner, plot) for corner in corners]
         QTest.mouseMove(plot.viewport(), first)
         self.qtbot.wait(20)
@@ -84,7 +84,12 @@ class Driver:
         self.settle()
 
     def colour_at(self, x, y):
-        return self.window.area.plot.grab().toImage().pixelColor(self.pixel(x, y)).name()
+        return self.window.workspace.area.plot.grab().toImage().pixelColor(self.pixel(x, y)).name()
+
+    def overlay(self, stroke):
+        """The positions of the plot's overlay with that stroke, or None."""
+        overlays = self.window.workspace.area.plot.shown.overlays
+        return next((each.positions for each in overlays if each.stroke is stroke), None)
 
     @property
     def dialog(self):
@@ -92,11 +97,11 @@ class Driver:
 
     @property
     def labels(self):
-        return self.session.shown.run.result.labels.tolist()
+        return self.session.runs.shown.run.result.labels.tolist()
 
     @property
     def selected(self):
-        return np.flatnonzero(self.session.selection).tolist()
+        return np.flatnonzero(self.session.selection.rows).tolist()
 
     @property
     def message(self):

@@ -7,10 +7,9 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from densiscope import index as choosing
-from densiscope import pipeline
 from densiscope.api import BlockSpace, NormSpace, RowSpace
-from densiscope.index import scan
+from densiscope.engine import dataset
+from densiscope.index import choosing, scan
 from densiscope.index.measures import NormMeasure
 from densiscope.index.product import ProductIndex
 
@@ -80,7 +79,7 @@ def _build(kind, space, culprit="The metric"):
 def forced(kind):
     """Within this, the pipeline uses one kind of index wherever the metric allows it."""
     with (
-        mock.patch.object(pipeline, "build_index", lambda *given: _build(kind, *given)),
+        mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
     ):
         yield lambda space: _build(kind, space)

@@ -23,12 +23,12 @@ from densiscope.api import (
     Space,
     Value,
 )
-from densiscope.blame import blaming, guarded
-from densiscope.data.points import given_values, usable_points
-from densiscope.index import build_index
-from densiscope.index.measures import shown
+from densiscope.engine.dataset import Dataset, make_space
+from densiscope.engine.settings import with_defaults
+from densiscope.host.guards import guarded, guarding
+from densiscope.index.measures import describe_point
 from densiscope.index.streams import joined
-from densiscope.settings import with_defaults
+from densiscope.prepare.points import given_values, usable_points
 
 __all__ = ["Report", "check_metric", "examine_metric"]
 
@@ -71,7 +71,7 @@ def check_metric(metric: Metric, points: Any = None, /, **parameters: object) ->
 
 
 def examine_metric(metric: Metric, points: Any = None, /, **parameters: object) -> Report:
-    """The same checks, with their outcome as a value."""
+    """Run the checks of `check_metric`, and return their outcome."""
     for name in parameters.keys() - {parameter.name for parameter in metric.parameters}:
         raise InputError(f"The metric {metric.name} has no parameter {name!r}.")
     values = with_defaults(metric.parameters, parameters)
@@ -91,23 +91,18 @@ def _examine(metric: Metric, points: Any, values: dict[str, Value]) -> Report:
     report, culprit = Report(metric.name), f"The metric {metric.name!r}"
     given = given_values(points, metric)
     given = given[np.random.default_rng(0).permutation(len(given))[:_ROWS]]
-    usable = usable_points(given, (), None, "none", metric)
+    usable = usable_points(given, (), None, metric)
     try:
-        with blaming(culprit), np.errstate(all="ignore"):
-            if metric.undefined:
-                usable = usable.without(dict(metric.undefined(usable.values)))
+        with guarding(culprit), np.errstate(all="ignore"):
+            usable, space = make_space(usable, guarded(metric, culprit), values, culprit)
             rows = usable.values
             if len(rows) < 3:
                 raise InputError("The checks need at least three rows that it can use.")
-            rows.flags.writeable = False
-            space = guarded(metric, culprit).space(rows, **values)
-            if not isinstance(space, Space) or len(space.points) != len(rows):
-                raise PluginError(f"{culprit} must return a space with one point for each row.")
             truth = _brute_force(space, _PAIRED, _PAIRED)
             report.checks.update(_properties(space, truth, rows))
             if report.passed:
                 began = perf_counter()
-                index = build_index(space, culprit)
+                index = Dataset(usable, space, metric, culprit).index
                 built = perf_counter() - began
                 report.checks["agreement with brute force"] = _disagreement(index, space, rows)
                 report.speed = _speed(index, float(np.quantile(truth, 0.02)), built)
@@ -117,7 +112,7 @@ def _examine(metric: Metric, points: Any, values: dict[str, Value]) -> Report:
 
 
 def _made_up(metric: Metric, width: int) -> Array:
-    """With the values that formulas trip on: zeros, both signs, several sizes and equal rows."""
+    """Rows with what formulas trip on: zeros, both signs, several sizes and equal rows."""
     random = np.random.default_rng(0)
     shape = _ROWS, width
     numbers = (random.uniform(-8, 8, shape) * random.choice([0.1, 1, 10], (_ROWS, 1))).round(3)
@@ -133,7 +128,7 @@ def _made_up(metric: Metric, width: int) -> Array:
 
 
 def _brute_force(space: Space, height: int, width: int) -> Floats:
-    """From the first rows to the first rows, with no index and nothing compiled."""
+    """The distances among the first rows, with no index and nothing compiled."""
     ours, theirs = space.points[:height].copy(), space.points[:width].copy()
     if isinstance(space, RowSpace):
         distance = space.distance
@@ -153,7 +148,7 @@ def _norms(space: NormSpace, height: int, width: int) -> Floats:
 
 def _properties(space: Space, truth: Floats, rows: Array) -> Iterator[tuple[str, str]]:
     def d(a: int, b: int) -> str:
-        return f"d({shown(rows[a])}, {shown(rows[b])}) = {truth[a, b]:.9g}"
+        return f"d({describe_point(rows[a])}, {describe_point(rows[b])}) = {truth[a, b]:.9g}"
 
     def first(wrong: Flags, rest: Callable[[int, int], str] = lambda a, b: "") -> str:
         return next((d(a, b) + rest(a, b) for a, b in np.argwhere(wrong)), "")
@@ -209,7 +204,7 @@ def _disagreement(index: Index, space: Space, rows: Array) -> str:
         for a, b in np.argwhere(wrong):
             answer = f"has {found[a, b]:.9g}" if found[a, b] < np.inf else "misses the pair"
             return (
-                f"d({shown(rows[a])}, {shown(rows[b])}) = {truth[a, b]:.9g}, "
+                f"d({describe_point(rows[a])}, {describe_point(rows[b])}) = {truth[a, b]:.9g}, "
                 f"but within {radius:.9g} the index {answer}"
             )
     return ""

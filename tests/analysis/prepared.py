@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 import pytest
 
+from densiscope.analysis.explain import explain_row, find_neighbourhood
 from densiscope.api import Table
-from densiscope.pipeline import Pipeline
-from densiscope.registry import default_registry
-from densiscope.settings import Settings
+from densiscope.engine.settings import Settings
+from densiscope.host.registry import default_registry
+from densiscope.pipeline.clustering import Pipeline
 
 
 class prepared:
@@ -28,6 +29,14 @@ class prepared:
 
     def run(self, algorithm="dbscan", **parameters):
         return self.pipeline.run(replace(self.settings, algorithm=algorithm, parameters=parameters))
+
+    def around(self, run, row):
+        algorithm = self.pipeline.registry.algorithms[run.settings.algorithm]
+        return find_neighbourhood(self.dataset, run, algorithm, row)
+
+    def explain(self, run, row, name=str):
+        algorithm = self.pipeline.registry.algorithms[run.settings.algorithm]
+        return explain_row(run, algorithm, row, self.around(run, row), name)
 
 
 def shared(name):

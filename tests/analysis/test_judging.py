@@ -6,13 +6,14 @@ import pytest
 from sklearn import metrics
 
 from analysis.prepared import prepared, shared
-from densiscope.analysis.explain import explain_point
-from densiscope.analysis.scores import confusion, hint, score
+from densiscope.analysis.explain import role_of
+from densiscope.analysis.scores import confusion, score
 from densiscope.analysis.summary import cluster_table
 from densiscope.api import Result, Table
-from densiscope.pipeline import Pipeline
-from densiscope.registry import default_registry
-from densiscope.settings import Settings
+from densiscope.engine.settings import Settings
+from densiscope.host.registry import default_registry
+from densiscope.pipeline.advice import describe_poor_result
+from densiscope.pipeline.clustering import Pipeline
 from support import EXAMPLE, distance_matrix
 
 
@@ -87,6 +88,9 @@ def test_confusion_is_bounded_and_loses_no_row():
 
 
 def test_hints():
+    def hint(run):
+        return describe_poor_result(run, default_registry().algorithms["dbscan"])
+
     case = prepared(EXAMPLE)
     assert "Raise eps" in hint(case.run(eps=0.1))
     assert "lower eps" in hint(case.run(eps=99))
@@ -117,7 +121,7 @@ def test_text_is_summarised_and_explained():
     case = prepared(pl.DataFrame({"name": names}), metric="edit")
     run = case.run(eps=1, min_samples=3)
     assert cluster_table(case.table, case.dataset, run).rows() == [(0, 3, 1, "smith", 2)]
-    assert explain_point(case.dataset, run, 2).sentences(names.__getitem__) == [
+    assert case.explain(run, 2, names.__getitem__) == [
         "smyth is a border point of cluster 0.",
         "It has 2 points within eps, itself included, and MinPts is 3.",
         "The core point smith of that cluster is within eps.",
@@ -128,10 +132,10 @@ def test_text_is_summarised_and_explained():
 def test_a_contested_point_and_an_excluded_one():
     case = prepared([np.nan, 0, 1, 2, 3, 12, 21, 22, 23, 24])
     run = case.run(eps=9, min_samples=4)
-    why = explain_point(case.dataset, run, 5)
-    assert (why.role, why.count, why.claimed_by, why.rivals) == ("border", 3, 4, {1: 6})
-    assert (why.neighbours.tolist(), why.join_eps, why.core_eps) == ([4, 6], 9, 10)
-    assert "was not clustered" in explain_point(case.dataset, run, 0).sentences(str)[0]
+    why = case.around(run, 5)
+    assert (role_of(run, 5), why.count, why.nearest_core, why.rivals) == ("border", 3, 4, {1: 6})
+    assert (why.rows.tolist(), why.join_eps, why.core_eps) == ([4, 6], 9, 10)
+    assert "was not clustered" in case.explain(run, 0)[0]
 
 
 @pytest.mark.parametrize("algorithm", ["dbscan", "java-dbscan", "gauss-dbscan"])
@@ -141,11 +145,11 @@ def test_explanations_are_true_of_the_result(algorithm):
     run, near = case.run(algorithm, eps=0.35), distance_matrix(points, "euclidean") <= 0.35
     labels, core = run.result.labels, run.result.core
     for row in range(len(points)):
-        why = explain_point(case.dataset, run, row)
-        said = " ".join(why.sentences(str))
-        assert {row, *why.neighbours} == {*np.flatnonzero(near[row])}
+        why = case.around(run, row)
+        said = " ".join(case.explain(run, row))
+        assert {row, *why.rows} == {*np.flatnonzero(near[row])}
         assert {*why.rivals} == {*labels[near[row] & core]} - {labels[row]}
-        assert (why.role == "core") == core[row]
+        assert (role_of(run, row) == "core") == core[row]
         assert ("plain DBSCAN" in said) == (algorithm != "dbscan")
         assert ("density" in said) == (algorithm == "gauss-dbscan")
         assert ("by that count" in said) == ((why.count >= 5) != core[row])
@@ -153,7 +157,7 @@ def test_explanations_are_true_of_the_result(algorithm):
 
 def test_a_stated_threshold_works_when_typed_in():
     case = prepared([0, 1 / 3])
-    said = explain_point(case.dataset, case.run(eps=0.1, min_samples=2), 0).sentences(str)
+    said = case.explain(case.run(eps=0.1, min_samples=2), 0)
     assert said[-1] == "It is a core point from eps 0.333334, and noise below that."
 
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.prepared import prepared
-from densiscope.analysis import kdistance
-from densiscope.analysis.explain import explain_point
-from densiscope.analysis.landscape import Landscape, heat_map
+from densiscope.analysis.density import kdistance
+from densiscope.analysis.density.heat import heat_map
+from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import SLACK
 from support import EXAMPLE, INDEXES, clouds, distance_matrix, forced, randoms, some_radius
 
@@ -46,9 +46,9 @@ def test_the_landscape_equals_real_runs(kind, points, rng, min_samples, weighted
         assert (real.core == preview.core).all()
         assert (real.core == (cores <= eps * SLACK)).all()
         for row in np.flatnonzero(real.labels != preview.labels)[:5]:
-            assert preview.labels[row] in explain_point(case.dataset, run, row).rivals
+            assert preview.labels[row] in case.around(run, row).rivals
         row = int(rng.choice(np.flatnonzero(real.labels != -2)))
-        why = explain_point(case.dataset, run, row)
+        why = case.around(run, row)
         assert (land._row_cores[row], land._row_joins[row]) == pytest.approx(
             (why.core_eps, why.join_eps)
         )

@@ -12,12 +12,12 @@ from sklearn.metrics import adjusted_rand_score
 import densiscope
 from analysis.prepared import prepared, shared
 from benchmarks import families, workloads
+from densiscope.analysis.density.suggestion import suggest_parameters
+from densiscope.analysis.density.trials import Survey
 from densiscope.analysis.sampling import take_sample
-from densiscope.analysis.suggestion import suggest_parameters
-from densiscope.analysis.trials import Survey
 from densiscope.api import EPS
-from densiscope.registry import default_registry
-from densiscope.samples import SAMPLES
+from densiscope.host.registry import default_registry
+from densiscope.storage.samples import SAMPLES
 from support import EXAMPLE, clouds, forced
 
 ALGORITHMS = ["dbscan", "java-dbscan", "gauss-dbscan"]

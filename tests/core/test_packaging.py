@@ -19,17 +19,17 @@ SOURCES = {
 FIRST_LAUNCH = """
 import sys
 from PySide6.QtCore import QTimer
-from densiscope.gui import app
+from densiscope.gui.shell import app
 from densiscope.cli import main
-from densiscope.samples import SAMPLES
+from densiscope.storage.samples import SAMPLES
 
 def build(registry):
     made = real(registry)
     stages = QTimer(made, interval=20)
     def watch():
-        if not made.session.shown:
+        if not made.session.runs.shown:
             return
-        if not made.session.jobs.progress and made.session.name == "Iris":
+        if not made.session.jobs.progress and made.session.document.name == "Iris":
             print("clustered", "numba" in sys.modules, app.__file__)
             made.documents.open_sample(SAMPLES[5])
     def wait():
@@ -37,7 +37,7 @@ def build(registry):
         if progress and progress.stage.startswith("Preparing the fast"):
             print("preparing")
             made.close()
-    made.session.result_changed.connect(lambda: QTimer.singleShot(50, watch))
+    made.session.runs.shown_changed.connect(lambda: QTimer.singleShot(50, watch))
     stages.timeout.connect(wait)
     stages.start()
     made.documents.open_sample(SAMPLES[1])

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import zipfile
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,10 @@ import pytest
 
 import densiscope
 from densiscope.api import InputError, Table
-from densiscope.data.project import Project, View, load_project, save_project
-from densiscope.settings import Settings
+from densiscope.engine.settings import Settings
+from densiscope.picture.view import View
+from densiscope.storage.project import Project, load_project, save_project
+from densiscope.storage.schema import FORMAT, SavedSettings, SavedView
 
 VERSION_1 = Path(__file__).with_name("version-1.densiscope")
 """Written by the first release. Never rewrite it: every later release must open it."""
@@ -33,7 +35,7 @@ def test_version_1_opens_whole():
     assert project.table.numbers["x"].to_list() == [0, 0.5, 9, 9.5, None]
     assert project.table.options["decimal"] == ","
     assert (project.name_column, project.class_column, project.shown) == ("name", "class", 2)
-    assert project.view == View("columns", "y", "x", "density", None, (-1, 10, -2, 11))
+    assert project.view == SavedView("columns", "y", "x", "density", None, (-1, 10, -2, 11))
     first, second = project.records
     assert first.run.settings.parameters == {"eps": 1.5, "min_samples": 2, "border": "first"}
     assert first.run.result.labels.tolist() == [0, 0, 1, 1, -2]
@@ -58,9 +60,41 @@ def test_a_table_of_many_parts_and_one_with_no_numbers_come_back(tmp_path):
         assert (again.positions == positions).all()
 
 
+def rewritten(tmp_path, change):
+    """The fixture with its JSON changed."""
+    with (
+        zipfile.ZipFile(VERSION_1) as old,
+        zipfile.ZipFile(path := tmp_path / "a.densiscope", "w") as new,
+    ):
+        document = json.loads(old.read("project.json"))
+        change(document)
+        for name in old.namelist():
+            new.writestr(name, json.dumps(document) if name == "project.json" else old.read(name))
+    return path
+
+
+def test_one_more_key_is_no_damage(tmp_path):
+    def add_keys(document):
+        for part in (document, document["settings"], document["view"], document["runs"][0]):
+            part["one more"] = 1
+
+    assert load_project(rewritten(tmp_path, add_keys)).settings == load_project(VERSION_1).settings
+
+
+def test_a_wrong_type_is_named_with_its_place(tmp_path):
+    path = rewritten(tmp_path, lambda document: document["runs"][1].update(seconds="soon"))
+    with pytest.raises(InputError, match=r"damaged.*runs\[1\]\.seconds"):
+        load_project(path)
+
+
+@pytest.mark.parametrize(("own", "saved"), [(Settings, SavedSettings), (View, SavedView)])
+def test_the_schema_has_a_place_for_every_field(own, saved):
+    assert {field.name for field in fields(own)} == set(saved.__struct_fields__)
+
+
 def test_a_newer_format_is_named(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "a.densiscope", "w") as archive:
-        archive.writestr("project.json", json.dumps({"format": 2}))
+        archive.writestr("project.json", json.dumps({"format": FORMAT + 1}))
     with pytest.raises(InputError, match="newer Densiscope"):
         load_project(path)
 
@@ -96,7 +130,7 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
 def test_a_kill_in_mid_save_leaves_the_old_file_whole(tmp_path):
     (path := tmp_path / "a.densiscope").write_bytes(b"old")
     code = (
-        "import os, sys, pathlib; from densiscope.data import project as p;"
+        "import os, sys, pathlib; from densiscope.storage import project as p;"
         "old = p.load_project(pathlib.Path(sys.argv[1]));"
         "p.checkpoint = lambda done: done > 0.5 and os._exit(9);"
         "p.save_project(old, pathlib.Path(sys.argv[2]))"

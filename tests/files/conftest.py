@@ -1,7 +1,7 @@
 import pytest
 
-from densiscope.data.opening import open_table
-from densiscope.registry import Registry
+from densiscope.host.registry import Registry
+from densiscope.storage.opening import open_table
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,14 @@ from pathlib import Path
 import pytest
 
 from densiscope.api import InputError, Metric, NormSpace
-from densiscope.data.columns import choose_columns, class_column, name_column, numbers_of, resolve
-from densiscope.data.opening import open_table
+from densiscope.prepare.columns import (
+    choose_columns,
+    class_column,
+    name_column,
+    numbers_of,
+    resolve,
+)
+from densiscope.storage.opening import open_table
 
 NUMBERS = Metric("plain", NormSpace)
 EDIT = Metric("edit", NormSpace, takes="sequences")

@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from densiscope.api import InputError, Result
-from densiscope.data.export import FORMATS, with_result, write_csv, write_frame
+from densiscope.storage.exporting import with_result
+from exporting import FORMATS, write_csv, write_frame
 
 RISKY = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "-1+cmd|'x'!A0"]
 SAFE = ["-1.5", "+2", "-1e-3", "-1,5", "-1.234,5", "-", "a=b", "00501"]

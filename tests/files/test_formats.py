@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas
 import polars as pl
 import psutil
 import pytest
@@ -12,8 +13,9 @@ import xlsxwriter
 
 from densiscope.api import Cancelled, InputError, PluginError, Reader, Table, hookimpl
 from densiscope.api.progress import Monitor
-from densiscope.data.opening import open_table, reader_for, table_from
-from densiscope.registry import Plugin, Registry
+from densiscope.host.discovery import Plugin
+from densiscope.host.registry import Registry
+from densiscope.storage.opening import open_table, reader_for, table_from
 
 
 @pytest.fixture
@@ -218,7 +220,6 @@ def test_a_plugins_answer_is_checked(tmp_path, answer):
 def test_data_frames():
     table = table_from(pl.LazyFrame({"name": ["a"], "x": [1]}))
     assert (table.cells.rows(), table.numbers.rows()) == ([("a", 1)], [(1,)])
-    pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame(
         {0: ["a", None], "x": pandas.array([1, None]), "y": pandas.array([1, 2])}
     )

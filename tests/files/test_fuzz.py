@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from densiscope.api import InputError, PluginError
-from densiscope.data.export import write_frame
 from densiscope_plugins.readers import _text
+from exporting import write_frame
 
 SEEDS = range(40)
 PIECES = ["a", "Bo", "é", "北", " ", ",", ";", "\t", '"', "'", "\n", "|", "%", "{", "\\", "7", "#"]

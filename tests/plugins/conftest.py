@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from densiscope.cli import main
-from densiscope.registry import Registry, default_registry
+from densiscope.host.registry import Registry, default_registry
 
 HEADER = "import math, sys, time\nimport numpy as np\nfrom densiscope.api import *\n"
 

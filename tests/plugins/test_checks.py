@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from densiscope.api import Metric, RowSpace
-from densiscope.registry import Registry
+from densiscope.host.registry import Registry
 from densiscope.testing import check_metric, examine_metric
 
 

@@ -13,7 +13,7 @@ from sklearn.cluster import DBSCAN
 
 import densiscope
 from densiscope import api, testing
-from densiscope.registry import default_registry
+from densiscope.host.registry import default_registry
 
 DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLES = sorted(DOCS.glob("examples/*.py"))
@@ -43,6 +43,7 @@ def test_the_reference_names_everything_public():
     wanted = {*api.__all__, *testing.__all__, *api.Action.__members__}
     for kind in (getattr(api, name) for name in api.__all__):
         wanted.update(getattr(kind, "__dataclass_fields__", ()))
+        wanted.update(getattr(kind, "_fields", ()))
         wanted.update(getattr(kind, "__abstractmethods__", ()))
     assert wanted - named == set()
 

@@ -10,8 +10,8 @@ import pytest
 import densiscope
 from densiscope.api import Cancelled, PluginError, Table
 from densiscope.api.progress import Monitor
-from densiscope.pipeline import Pipeline
-from densiscope.settings import Settings
+from densiscope.engine.settings import Settings
+from densiscope.pipeline.clustering import Pipeline
 
 NAMED = "'odd' from the plugin 'mine'"
 MARKED_ROW = """
@@ -143,6 +143,8 @@ def grind(a, b):
         {"metric": "lambda x: RowSpace(x, hang)"},
         {"metric": "lambda x: RowSpace(x, sleep)"},
         {"metric": "lambda x: RowSpace(x, grind)"},
+        {"metric": "NormSpace, undefined=hang"},
+        {"metric": "lambda x: NormSpace(x, to_norm=hang, from_norm=hang)"},
         {"algorithm": "hang"},
     ],
     ids=str,

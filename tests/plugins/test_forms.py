@@ -9,9 +9,9 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import densiscope
-from densiscope.analysis.kdistance import curve
+from densiscope.analysis.density.kdistance import curve
 from densiscope.api import RowSpace
-from densiscope.index import build_index
+from densiscope.index.choosing import build_index
 
 SOURCE = """
 def norm(points, stretch):

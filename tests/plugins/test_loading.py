@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from densiscope.registry import Registry
+from densiscope.host.registry import Registry
 
 HOOK = "@hookimpl\ndef densiscope_metrics():\n    return "
 BAD = [

@@ -2,9 +2,9 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from densiscope.gui.dialogs import paths
-from densiscope.gui.window import MainWindow
-from densiscope.registry import Registry
+from densiscope.gui.shell.window import MainWindow
+from densiscope.gui.views.dialogs import paths
+from densiscope.host.registry import Registry
 from driver import Driver
 
 

@@ -14,8 +14,8 @@ from shiboken6 import isValid
 
 from densiscope.api import InputError
 from densiscope.gui.jobs import WRITING
-from densiscope.pipeline import Pipeline
-from densiscope.samples import SAMPLES
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.storage.samples import SAMPLES
 from driver import LEFT, NO_KEYS
 
 ACTIONS = int(os.environ.get("DENSISCOPE_ACTIONS", "450"))
@@ -40,7 +40,14 @@ OUTPUTS = [
     "a.densiscope",
     "no/a.csv",
 ]
-LEFT_OUT = {"Quit", "Open Folder", "Open", "Open with Options", "Manual", "Write a Plugin"}
+LEFT_OUT = {
+    "file.quit",
+    "plugins.open_folder",
+    "file.open",
+    "file.open_with_options",
+    "help.manual",
+    "plugins.help",
+}
 
 
 def actions(app, rng):
@@ -48,37 +55,47 @@ def actions(app, rng):
 
     def menu():
         app.chosen_path = app.folder / rng.choice(OUTPUTS)
-        window.menus[rng.choice(sorted(window.menus._actions.keys() - LEFT_OUT))].trigger()
+        window.commands[rng.choice(sorted(set(window.commands) - LEFT_OUT))].trigger()
 
     def open_file():
         name = rng.choice([*FILES, "big.npy", "big.npy", "a.densiscope"])
         window.documents.open(app.folder / name, with_options=rng.random() < 0.1)
 
     def choose():
-        panel, axes = window.settings, window.area.axes
-        boxes = [panel.metric_box, panel.algorithm_box, panel.scale_box, window.rows.filter]
-        box = rng.choice([*boxes, axes.kind, axes.across, axes.colour, window.eps.steady])
+        panel, axes = window.workspace.settings, window.workspace.area.axes
+        boxes = [
+            panel.metric_box,
+            panel.algorithm_box,
+            panel.scale_box,
+            window.workspace.panels["rows"].filter,
+        ]
+        box = rng.choice(
+            [*boxes, axes.kind, axes.across, axes.colour, window.workspace.panels["eps"].steady]
+        )
         if box.count() and box.isVisible():
             box.setCurrentIndex(place := rng.randrange(box.count()))
             box.activated.emit(place)
 
     def type_number():
-        if window.settings.main.editors:
+        if window.workspace.settings.main.editors:
             text = rng.choice(["0.01", "0.2", "1", "3", "5", "40", "1e9", "0", "x"])
             app.type(rng.choice(["eps", "min_samples"]), text, wait=False)
 
     def click():
-        plot = rng.choice([window.area.plot] * 4 + [window.eps.k_chart, window.eps.heat])
-        if session.layout and plot.isVisible():
-            x, y = session.layout.position([rng.randrange(len(session.table))])[0]
-            usable = plot is window.area.plot and np.isfinite([x, y]).all()
+        plot = rng.choice(
+            [window.workspace.area.plot] * 4
+            + [window.workspace.panels["eps"].k_chart, window.workspace.panels["eps"].heat]
+        )
+        if session.view.layout and plot.isVisible():
+            x, y = session.view.layout.position([rng.randrange(len(session.document.table))])[0]
+            usable = plot is window.workspace.area.plot and np.isfinite([x, y]).all()
             where = app.pixel(x, y) if usable else plot.rect().center()
             keys = rng.choice([NO_KEYS, Qt.KeyboardModifier.ShiftModifier])
             if plot.rect().contains(where):
                 QTest.mouseClick(plot.viewport(), LEFT, keys, where)
 
     def use_table():
-        table = rng.choice([window.clusters.table, window.rows.table])
+        table = rng.choice([window.workspace.clusters.table, window.workspace.panels["rows"].table])
         if table.isVisible() and (lines := table.model().rowCount()):
             table.horizontalHeader().setSortIndicator(
                 rng.randrange(4), Qt.SortOrder.DescendingOrder
@@ -86,11 +103,15 @@ def actions(app, rng):
             table.selectAll() if rng.random() < 0.3 else table.selectRow(rng.randrange(lines))
 
     def restore():
-        if session.records:
-            session.restore(rng.choice(session.records))
+        if session.runs.records:
+            session.runner.restore(rng.choice(session.runs.records))
 
     def close_and_think_again():
-        if session.modified and not window.exports.waiting and not session.jobs.is_running(WRITING):
+        if (
+            session.document.modified
+            and not window.exports.waiting
+            and not session.jobs.is_running(WRITING)
+        ):
             window.close()
             app.dialog.button(QMessageBox.StandardButton.Cancel).click()
 
@@ -100,7 +121,7 @@ def actions(app, rng):
         *[choose, type_number, click] * 3,
         *[open_file, use_table, restore, close_and_think_again, window.banner.offer.click],
         lambda: window.documents.open_sample(rng.choice(small)),
-        lambda: window.player.seek(rng.randrange(5000)),
+        lambda: window.session.player.seek(rng.randrange(5000)),
     ]
 
 
@@ -122,19 +143,23 @@ def assert_nothing_is_stale(app, cancelled):
     """The plot is of the current table under the current settings, unless they were cancelled."""
     session = app.session
     app.settle()
-    if not session.pipeline:
+    if not session.document.pipeline:
         return
     if cancelled:
-        session.run()
+        session.runner.run()
         app.settle()
     try:
-        expected = Pipeline(session.table, session.registry).run(session.settings)
+        expected = Pipeline(session.document.table, session.plugins.registry).run(
+            session.history.settings
+        )
     except InputError:
         return
     assert app.labels == expected.result.labels.tolist()
-    assert session.preview is None
-    assert len(app.window.area.plot.shown.codes) == len(session.table)
-    assert app.window.player.trace is None or app.window.player.trace.run is session.shown.run
+    assert session.runs.preview is None
+    assert len(app.window.workspace.area.plot.shown.codes) == len(session.document.table)
+    assert (
+        app.session.player.trace is None or app.session.player.trace.run is session.runs.shown.run
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -145,7 +170,7 @@ def test_random_actions(app, seed):
     QApplication.clipboard().setText(FILES["line.csv"])
     rng = random.Random(seed + ACTIONS)
     choices, cancels = actions(app, rng), []
-    app.window.menus["Cancel"].triggered.connect(lambda: cancels.append(True))
+    app.window.commands["cluster.cancel"].triggered.connect(lambda: cancels.append(True))
     app.sample("Moons")
     for number in range(ACTIONS // len(SEEDS)):
         rng.choice(choices)()
@@ -158,11 +183,11 @@ def test_random_actions(app, seed):
 
 def test_memory_is_flat_over_200_runs(app):
     np.save(app.folder / "big.npy", np.random.default_rng(0).random((100_000, 2)))
-    app.menu("Open", "big.npy")
+    app.menu("file.open", "big.npy")
 
     def memory_after(runs):
         for number in runs:
-            app.session.set_parameters({"eps": 0.004 + number * 1e-6, "min_samples": 4})
+            app.session.history.set_parameters({"eps": 0.004 + number * 1e-6, "min_samples": 4})
             app.settle()
         gc.collect()
         return psutil.Process().memory_info().rss

@@ -11,9 +11,9 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
-from densiscope import pipeline
 from densiscope.api import checkpoint, stage
-from densiscope.samples import SAMPLES
+from densiscope.engine import run as running
+from densiscope.storage.samples import SAMPLES
 
 TOWNS = (
     "zip,name,x,y\n00501,a,0,0\n00502,b,0,1\n00503,c,9,9\n00504,d,9,8\n00505,e,5,5\n00506,f,,3\n"
@@ -29,7 +29,7 @@ def open_towns(app):
 @pytest.fixture
 def endless(monkeypatch):
     """Makes clustering at eps 7 run until it is cancelled."""
-    started, real = threading.Event(), pipeline.run_algorithm
+    started, real = threading.Event(), running.run_algorithm
 
     def run(algorithm, index, parameters, *rest):
         if parameters.get("eps") == 7:
@@ -40,7 +40,7 @@ def endless(monkeypatch):
                 time.sleep(0.005)
         return real(algorithm, index, parameters, *rest)
 
-    monkeypatch.setattr(pipeline, "run_algorithm", run)
+    monkeypatch.setattr(running, "run_algorithm", run)
     return started
 
 
@@ -48,9 +48,9 @@ def test_open_cluster_and_export(app):
     open_towns(app)
     assert app.labels == [0, 0, 1, 1, -1, -2]
     assert "5 points, 2 clusters, 1 noise (20%), 1 excluded" in app.window.status.summary.text()
-    assert app.window.clusters.table.model().rowCount() == 2
+    assert app.window.workspace.clusters.table.model().rowCount() == 2
     assert len({app.colour_at(0, 0), app.colour_at(9, 9), app.colour_at(2, 7)}) == 3
-    lines = app.menu("Export Rows", "out.csv").read_text("utf-8-sig").splitlines()
+    lines = app.menu("file.export_rows", "out.csv").read_text("utf-8-sig").splitlines()
     assert lines[:2] == ["zip,name,x,y,cluster,role", "00501,a,0,0,0,core"]
     assert lines[-2:] == ["00505,e,5,5,-1,noise", "00506,f,,3,,excluded"]
 
@@ -59,16 +59,16 @@ def test_open_cluster_and_export(app):
 def test_each_sample_opens_clustered(app, sample):
     app.window.welcome.samples[sample].click()
     app.settle()
-    assert app.session.shown.run.result.cluster_count > 1
-    assert app.window.area.plot.shown.codes.all()
-    assert not app.session.modified
+    assert app.session.runs.shown.run.result.cluster_count > 1
+    assert app.window.workspace.area.plot.shown.codes.all()
+    assert not app.session.document.modified
 
 
 def test_the_one_point_cluster(app):
     app.sample("One-point cluster")
-    row = app.session.table.cells.rows().index((8, 3))
+    row = app.session.document.table.cells.rows().index((8, 3))
     assert app.labels.count(app.labels[row]) == 1
-    assert "depends on row order" in app.window.settings.description.text()
+    assert "depends on row order" in app.window.workspace.settings.description.text()
 
 
 def test_drop_and_recent(app):
@@ -85,7 +85,7 @@ def test_drop_and_recent(app):
     )
     app.window.dropEvent(drop)
     app.settle()
-    assert app.session.name == "a & b.csv"
+    assert app.session.document.name == "a & b.csv"
     app.sample("Iris")
     app.window.menus.recent.aboutToShow.emit()
     app.window.menus.recent.actions()[0].trigger()
@@ -114,20 +114,20 @@ def test_a_cluster_keeps_its_colour_when_its_number_changes(app):
 def test_clicking_a_table_row_highlights_its_cluster(app):
     open_towns(app)
     before = app.colour_at(0, 0), app.colour_at(9, 9)
-    table = app.window.clusters.table
+    table = app.window.workspace.clusters.table
     table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
     table.selectRow(0)
     assert app.selected == [2, 3]
     assert app.colour_at(0, 0) != before[0]
     assert app.colour_at(9, 9) == before[1]
-    assert pl.read_csv(app.menu("Export Selected Rows", "some.csv"))["name"].to_list() == ["c", "d"]
+    assert pl.read_csv(app.menu("file.export_selected", "some.csv"))["name"].to_list() == ["c", "d"]
     app.key(Qt.Key.Key_Escape)
     assert app.colour_at(0, 0) == before[0]
 
 
 def test_zoom_pan_hover_and_aspect(app):
     open_towns(app)
-    plot = app.window.area.plot
+    plot = app.window.workspace.area.plot
     across, up = plot.box.viewPixelSize()
     assert across == pytest.approx(up, rel=0.01)
     QTest.mouseMove(app.window.windowHandle(), plot.mapTo(app.window, app.pixel(9, 9)))
@@ -135,21 +135,21 @@ def test_zoom_pan_hover_and_aspect(app):
     fitted = plot.bounds
     app.drag([(2, 5), (3, 5), (4, 5)])
     assert plot.bounds[0] == pytest.approx(fitted[0] - 2, abs=0.1)
-    app.menu("Zoom In")
+    app.menu("view.zoom_in")
     assert plot.bounds[1] - plot.bounds[0] == pytest.approx((fitted[1] - fitted[0]) / 1.5)
-    app.menu("Fit All Points")
+    app.menu("view.fit")
     assert plot.bounds == pytest.approx(fitted)
-    app.choose(app.window.area.axes.up, None)
+    app.choose(app.window.workspace.area.axes.up, None)
     assert plot.shown.layout.y[:2].tolist() == [1, 2]
-    assert not app.window.area.equal_aspect
+    assert not app.window.workspace.area.equal_aspect
 
 
 def test_one_stray_point_among_two_million_is_drawn(app):
     points = np.vstack([np.random.default_rng(0).random((2_000_000, 2)), (3, 3)])
     np.save(app.folder / "many.npy", points)
-    app.menu("Open", "many.npy")
+    app.menu("file.open", "many.npy")
     app.settle()
-    picture = app.window.area.plot.picture
+    picture = app.window.workspace.area.plot.picture
     x, y = picture.canvas.pixels(np.array([3, 3])).astype(int)
     assert picture.image.pixelColor(x, y).alpha() > 50
     assert picture.image.pixelColor(x - 30, y + 30).alpha() == 0
@@ -160,7 +160,7 @@ def test_the_newest_request_wins(app, endless):
     app.type("eps", "7", wait=False)
     assert endless.wait(10)
     app.type("eps", "20")
-    assert app.session.shown.run.settings.parameters["eps"] == 20
+    assert app.session.runs.shown.run.settings.parameters["eps"] == 20
 
 
 def test_cancel_keeps_the_last_result(app, endless):
@@ -186,11 +186,14 @@ def test_closing_during_a_job_stops_its_thread(app, endless):
     [
         (lambda app: app.open_text("", "empty.csv"), "is empty"),
         (lambda app: app.open_text("a,b\nx,y\nz,w\n", "words.csv"), "needs numbers"),
-        (lambda app: app.session.set_modified(False) or app.menu("Open", "no.csv"), "Cannot open"),
+        (
+            lambda app: app.session.document.set_modified(False) or app.menu("file.open", "no.csv"),
+            "Cannot open",
+        ),
         (lambda app: app.type("eps", "0"), "eps must be greater than 0"),
         (lambda app: app.type("min_samples", "x"), "MinPts must be a number"),
-        (lambda app: app.menu("Export Rows", "no/folder.csv"), "Cannot write"),
-        (lambda app: app.menu("Export Rows", "data.csv"), "the data came from"),
+        (lambda app: app.menu("file.export_rows", "no/folder.csv"), "Cannot write"),
+        (lambda app: app.menu("file.export_rows", "data.csv"), "the data came from"),
     ],
 )
 def test_bad_input_gets_a_message_and_loses_nothing(app, spoil, message):
@@ -216,7 +219,7 @@ def test_an_unexpected_error_can_be_copied_and_the_work_saved(app):
 def test_the_axes_settle_at_every_size(app):
     """A label's width changes the view, which changes the labels. That must not go on for ever."""
     app.sample("Moons")
-    plot = app.window.area.plot
+    plot = app.window.workspace.area.plot
     for width in range(1010, 1280, 9):
         app.window.resize(width, 500)
         for _ in range(4):

@@ -1,143 +1,133 @@
-"""Why a point is where it is, from a few questions to the index about that point alone."""
+"""Why a row has its label, and what joins two rows."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, Context
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from densiscope.analysis.kdistance import reachers
-from densiscope.api import EXCLUDED, NOISE, SLACK, Ints, ranked
-from densiscope.pipeline import Dataset, Run
+from densiscope.analysis.density.kdistance import reachers
+from densiscope.analysis.density.landscape import Chain
+from densiscope.api import EXCLUDED, NOISE, SLACK, Algorithm, Neighbourhood, Question, ranked
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
+from densiscope.host.phrases import listed
 
+Namer = Callable[[int], str]
 _MOST_NAMED = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """Rows are the table's. Whatever does not apply to the point or the algorithm is None.
-
-    `neighbours` are the other rows within eps, nearest first. `count` includes the point, and is
-    a weight if the run has weights. `claimed_by` is the nearest other core point of its cluster
-    within eps, and `rivals` gives the same for each other cluster. `core_eps` and `join_eps` are
-    where DBSCAN makes it a core point and puts it in a cluster: infinite if it never does.
-    """
-
-    run: Run
-    row: int
-    label: int
-    role: str
-    neighbours: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    count: float | None = None
-    min_samples: int | None = None
-    claimed_by: int | None = None
-    rivals: Mapping[int, int] = field(default_factory=dict)
-    core_eps: float | None = None
-    join_eps: float | None = None
-    extras: Mapping[str, float] = field(default_factory=dict)
-
-    def sentences(self, name: Callable[[int], str]) -> list[str]:
-        if self.role == "excluded":
-            reason = next(why for why, rows in self.run.exclusions.items() if self.row in rows)
-            return [f"{name(self.row)} was not clustered: {reason}."]
-        role = "noise" if self.label == NOISE else f"a {self.role} point of cluster {self.label}"
-        said = [f"{name(self.row)} is {role}."]
-        if self.count is not None:
-            said += [self._counted(), *self._reached(name), *self._thresholds()]
-        if self.extras:
-            values = (f"{key} {_shown(value)}" for key, value in self.extras.items())
-            said.append(f"The algorithm also reports: {', '.join(values)}.")
-        return said
-
-    @property
-    def _is_dbscan(self) -> bool:
-        return self.run.settings.algorithm == "dbscan"
-
-    def _counted(self) -> str:
-        amount = f"{self.count:,.10g} point{'' if self.count == 1 else 's'}"
-        if self.run.settings.weights:
-            amount = f"a weight of {self.count:,.10g}"
-        against = f", and MinPts is {self.min_samples:,}" if self.min_samples else ""
-        said = f"It has {amount} within eps, itself included{against}."
-        enough = (self.count or 0) * SLACK >= (self.min_samples or 0)
-        if self.min_samples and enough != (self.role == "core"):
-            said += " This algorithm does not choose its core points by that count alone."
-        return said
-
-    def _reached(self, name: Callable[[int], str]) -> list[str]:
-        said = []
-        if self.role == "border" and self.claimed_by is not None:
-            said.append(f"The core point {name(self.claimed_by)} of that cluster is within eps.")
-        elif self.role == "border":
-            said.append("No core point of that cluster is within eps.")
-        elif self.role == "noise" and not self.rivals:
-            said.append("No core point is within eps.")
-        if self.rivals:
-            rivals = [f"cluster {label} through {name(row)}" for label, row in self.rivals.items()]
-            more = f" and {len(rivals) - _MOST_NAMED} more" if len(rivals) > _MOST_NAMED else ""
-            also = "" if self.role == "noise" else "also "
-            listed = ", ".join(rivals[:_MOST_NAMED])
-            said.append(f"It is {also}within eps of {listed}{more}. {self._tie_rule()}")
-        return said
-
-    def _tie_rule(self) -> str:
-        if not self._is_dbscan:
-            return "This algorithm's own rule decides; step through it to see how."
-        return {
-            "first": "The lowest-numbered cluster takes it.",
-            "nearest": "The cluster of the nearest core point takes it.",
-            "noise": "Border points are set to be noise.",
-        }[str(self.run.settings.parameters["border"])]
-
-    def _thresholds(self) -> list[str]:
-        if self.core_eps is None or self.join_eps is None:
-            return []
-        if np.isinf(self.core_eps):
-            return ["No eps would give it MinPts."]
-        subject = "It is" if self._is_dbscan else "Under plain DBSCAN it would be"
-        core = f"a core point from eps {_rounded_up(self.core_eps)}"
-        if not self.core_eps:
-            return [f"{subject} a core point at any eps."]
-        if self.join_eps >= self.core_eps:
-            return [f"{subject} {core}, and noise below that."]
-        return [f"{subject} in a cluster from eps {_rounded_up(self.join_eps)}, and {core}."]
+def role_of(run: Run, row: int) -> str:
+    """ "core", "border", "noise" or "excluded"."""
+    role = "core" if run.result.core[row] else "border"
+    return {NOISE: "noise", EXCLUDED: "excluded"}.get(int(run.result.labels[row]), role)
 
 
-def explain_point(dataset: Dataset, run: Run, row: int) -> Explanation:
+def find_neighbourhood(
+    dataset: Dataset, run: Run, algorithm: Algorithm, row: int
+) -> Neighbourhood | None:
+    """What lies within eps of a row. None for an excluded row, or an algorithm with no eps."""
     labels, core, parameters = run.result.labels, run.result.core, run.settings.parameters
-    label = int(labels[row])
-    if label == EXCLUDED:
-        return Explanation(run, row, label, "excluded")
-    role = "noise" if label == NOISE else "core" if core[row] else "border"
-    extras = {name: values[row].item() for name, values in run.result.extras.items()}
-    if "eps" not in parameters:
-        return Explanation(run, row, label, role, extras=extras)
-
-    point = dataset.point_at(row)
-    (pairs,) = dataset.index.pairs_within(float(parameters["eps"] or 0), np.array([point]))
+    radius = algorithm.radius_in(parameters)
+    if radius is None or labels[row] == EXCLUDED:
+        return None
+    point = dataset.points_of(row)
+    (pairs,) = dataset.index.pairs_within(radius, np.array([point]))
     count = len(pairs.target) if dataset.weights is None else dataset.weights[pairs.target].sum()
-    rows = dataset.table_rows(pairs.target)
+    rows = dataset.rows_of(pairs.target)
     rows = rows[np.lexsort((rows, ranked(pairs.distance)))]
     rows = rows[rows != row]
     cores = rows[core[rows] & (labels[rows] > NOISE)]
     clusters, firsts = np.unique(labels[cores], return_index=True)
     rivals = dict(zip(clusters.tolist(), cores[firsts].tolist(), strict=True))
-    claimed_by = rivals.pop(label, None)
-
-    min_samples = int(parameters.get("min_samples") or 0) or None
-    core_eps = join_eps = None
-    if min_samples:
-        _, costs, core_eps = reachers(dataset.index, dataset.weights, min_samples, point)
-        cores_only = run.settings.algorithm == "dbscan" and parameters["border"] == "noise"
-        join_eps = core_eps if cores_only else float(costs.min())
-    facts = float(count), min_samples, claimed_by, rivals, core_eps, join_eps
-    return Explanation(run, row, label, role, rows, *facts, extras)
+    found = Neighbourhood(rows, float(count), rivals.pop(int(labels[row]), None), rivals)
+    if density := algorithm.density_in(parameters):
+        _, costs, core_eps = reachers(dataset.index, dataset.weights, density.min_samples, point)
+        return replace(found, core_eps=core_eps, join_eps=float(costs.min()))
+    return found
 
 
-def _shown(value: float) -> str:
+def explain_row(
+    run: Run, algorithm: Algorithm, row: int, near: Neighbourhood | None, name: Namer
+) -> list[str]:
+    """Sentences on the row's role, its neighbourhood, the algorithm's own rule and its extras."""
+    role = role_of(run, row)
+    if role == "excluded":
+        reason = next(why for why, rows in run.exclusions.items() if row in rows)
+        return [f"{name(row)} was not clustered: {reason}."]
+    member = f"a {role} point of cluster {run.result.labels[row]}"
+    said = [f"{name(row)} is {role if role == 'noise' else member}."]
+    if near:
+        said += [_describe_count(run, algorithm, near, role), *_describe_cores(near, role, name)]
+    question = Question(row, run.result, run.settings.parameters, name, near)
+    said += map(str, (algorithm.explain or _explain_any)(question))
+    if extras := run.result.extras:
+        values = (f"{key} {_spoken(column[row].item())}" for key, column in extras.items())
+        said.append(f"The algorithm also reports: {', '.join(values)}.")
+    return [sentence for sentence in said if sentence]
+
+
+def compare_rows(run: Run, rows: tuple[int, ...], name: Namer) -> str:
+    """A sentence on whether two rows are in one cluster."""
+    (first, second), both = run.result.labels[list(rows)], " and ".join(map(name, rows))
+    if first == second >= 0:
+        return f"{both} are both in cluster {first}."
+    return f"{both} are not in one cluster."
+
+
+def explain_chain(
+    run: Run, algorithm: Algorithm, rows: tuple[int, ...], chain: Chain | None, name: Namer
+) -> list[str]:
+    """Sentences on the landscape's chain between two rows."""
+    if chain is None:
+        return [f"No eps puts {' and '.join(map(name, rows))} in one cluster."]
+    said = [compare_rows(run, rows, name)]
+    under = "" if algorithm.follows_landscape else "Under plain DBSCAN: "
+    links, eps = len(chain.rows) - 1, f"{chain.parting_eps:.6g}"
+    if chain.together:
+        said.append(f"{under}A chain of {links:,} links joins them, and breaks below eps {eps}.")
+        first, second = run.result.labels[list(rows)]
+        if algorithm.follows_landscape and not first == second >= 0:
+            said.append("One end is a border point, which the border rule has put elsewhere.")
+    else:
+        said.append(f"{under}A chain of {links:,} links would join them from eps {eps}.")
+    weakest = f"Its weakest link is from {name(chain.weakest[0])} to {name(chain.weakest[1])}"
+    if chain.sparse is not None:
+        weakest += f", where {name(chain.sparse)} needs that eps to be core"
+    return [*said, f"{weakest}."]
+
+
+def _explain_any(question: Question) -> Iterator[str]:
+    """What can be said for an algorithm that has no `explain` of its own."""
+    if near := question.neighbourhood:
+        if near.rivals:
+            yield "This algorithm's own rule decides between them."
+        yield near.describe_thresholds("Under plain DBSCAN it would be")
+
+
+def _describe_count(run: Run, algorithm: Algorithm, near: Neighbourhood, role: str) -> str:
+    amount = f"{near.count:,.10g} point{'' if near.count == 1 else 's'}"
+    if run.settings.weights:
+        amount = f"a weight of {near.count:,.10g}"
+    density = algorithm.density_in(run.settings.parameters)
+    against = f", and MinPts is {density.min_samples:,}" if density else ""
+    said = f"It has {amount} within eps, itself included{against}."
+    if density and (near.count * SLACK >= density.min_samples) != (role == "core"):
+        said += " This algorithm does not choose its core points by that count alone."
+    return said
+
+
+def _describe_cores(near: Neighbourhood, role: str, name: Namer) -> Iterator[str]:
+    if role == "border" and near.nearest_core is not None:
+        yield f"The core point {name(near.nearest_core)} of that cluster is within eps."
+    elif role == "border":
+        yield "No core point of that cluster is within eps."
+    elif role == "noise" and not near.rivals:
+        yield "No core point is within eps."
+    if near.rivals:
+        rivals = [f"cluster {label} through {name(row)}" for label, row in near.rivals.items()]
+        also = "" if role == "noise" else "also "
+        yield f"It is {also}within eps of {listed(rivals, _MOST_NAMED)}."
+
+
+def _spoken(value: float) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else f"{value:.6g}"
-
-
-def _rounded_up(eps: float) -> str:
-    """Upward, so that the value does what the sentence says when it is typed in."""
-    return f"{float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)):g}"

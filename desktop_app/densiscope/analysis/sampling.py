@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from densiscope.api import Floats, Index, Ints, NormSpace, checkpoint, ranked
-from densiscope.index import build_index, subset
-from densiscope.pipeline import Dataset
+from densiscope.engine.dataset import Dataset
+from densiscope.index.choosing import build_index, subset
 
 LARGEST_K = 89
 
@@ -66,7 +66,7 @@ def is_quick(dataset: Dataset) -> bool:
 
 def affordable_side(dataset: Dataset) -> int:
     """How many points can all be measured against each other in about a tenth of a second."""
-    if dataset.index.remark:
+    if dataset.index.is_slow:
         return 300
     if not isinstance(dataset.space, NormSpace):
         return 1500

@@ -1,23 +1,27 @@
 """Numbers that judge a result, each with a note on how it was taken."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from densiscope.analysis.agreement import adjusted_rand, normalised_mutual_information
 from densiscope.analysis.sampling import affordable_side
 from densiscope.analysis.validity import dbcv_by_cluster, silhouette_by_cluster
 from densiscope.api import EXCLUDED, NOISE, Floats, Ints, checkpoint, stage
-from densiscope.pipeline import Dataset, Run
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MOST_COMPARED = 2_000_000
 _FEWEST_FROM_A_CLUSTER = 8
 _MOST_LINES, _MOST_COLUMNS = 200, 40
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(NamedTuple):
     """`value` is None where the score is undefined, and `note` then says why."""
 
     name: str
@@ -36,6 +40,8 @@ def confusion(run: Run, classes: pl.Series) -> pl.DataFrame:
 
     Beyond a size that can be read, the smallest classes and clusters are pooled as "others".
     """
+    import polars as pl
+
     cells = _labelled(run, classes).group_by("class", "label").len()
 
     def largest(column: str, most: int) -> pl.Series:
@@ -54,27 +60,12 @@ def confusion(run: Run, classes: pl.Series) -> pl.DataFrame:
     return table[: len(names) + bool(counts[-1].any()), : len(titles) + 1 + counts[:, -1].any()]
 
 
-def hint(run: Run) -> str:
-    """What to change when the result says nothing."""
-    labels, parameters = run.result.labels, run.settings.parameters
-    usable = int(np.count_nonzero(labels != EXCLUDED))
-    if run.result.cluster_count > 1 or usable < 2:
-        return ""
-    if run.result.cluster_count == 1:
-        advice = " To look for more, lower eps or raise MinPts." if "eps" in parameters else ""
-        return f"There is only one cluster.{advice}"
-    if not run.settings.weights and int(parameters.get("min_samples") or 0) > usable:
-        return f"Every point is noise, because MinPts is above the {usable:,} rows. Lower it."
-    advice = " Raise eps or lower MinPts." if "eps" in parameters else ""
-    return f"Every point is noise.{advice}"
-
-
 def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
     sizes = np.bincount(run.result.labels[run.result.labels > NOISE])
     if np.count_nonzero(sizes) < 2:
         return [Score(name, None, "Needs two clusters or more.") for name in ("Silhouette", "DBCV")]
     rows, sampling = _sample_rows(dataset, run.result.labels, sizes)
-    points = _points_at(dataset, rows)
+    points = dataset.points_of(rows)
     clusters, starts = np.unique(run.result.labels[rows], return_index=True)
     distances = np.empty((len(points), len(points)))
     for first in range(0, len(points), 64):
@@ -106,8 +97,8 @@ def _sample_rows(dataset: Dataset, labels: Ints, sizes: Ints) -> tuple[Ints, str
         # A cluster is judged against its neighbours, so those that are kept must lie together.
         members = np.zeros(len(sizes), np.int64)
         members[labels[rows]] = rows
-        centre = _points_at(dataset, random.choice(rows, 1))
-        apart = dataset.index.distances(centre, _points_at(dataset, members[clusters]))[0]
+        centre = dataset.points_of(random.choice(rows, 1))
+        apart = dataset.index.distances(centre, dataset.points_of(members[clusters]))[0]
         clusters = clusters[np.argsort(apart, kind="stable")[:most_clusters]]
         rows = rows[np.isin(labels[rows], clusters)]
         region = f", in {most_clusters} neighbouring clusters"
@@ -118,12 +109,6 @@ def _sample_rows(dataset: Dataset, labels: Ints, sizes: Ints) -> tuple[Ints, str
     place = np.arange(len(rows)) - np.searchsorted(labels[rows], labels[rows])
     rows = rows[place < quotas[labels[rows]]]
     return rows, f"Estimated from a sample of {len(rows):,} points{region}."
-
-
-def _points_at(dataset: Dataset, rows: Ints) -> Ints:
-    if dataset.points.exclusions:
-        rows = np.searchsorted(dataset.points.usable_rows, rows)
-    return dataset.index.points_by_row[rows]
 
 
 def _by_classes(run: Run, classes: pl.Series) -> list[Score]:
@@ -142,6 +127,9 @@ def _by_classes(run: Run, classes: pl.Series) -> list[Score]:
 
 
 def _labelled(run: Run, classes: pl.Series) -> pl.DataFrame:
+    """The class and label of each usable row that has a class."""
+    import polars as pl
+
     if classes.dtype.is_float():
         classes = classes.fill_nan(None)
     elif not classes.dtype.is_integer():

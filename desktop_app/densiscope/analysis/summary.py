@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from densiscope.api import NOISE, Array, Floats, Ints, Table, checkpoint
-from densiscope.pipeline import Dataset, Run
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
 
 _MOST_COLUMNS = 12
 
@@ -14,7 +15,7 @@ def cluster_table(table: Table, dataset: Dataset, run: Run) -> pl.DataFrame:
 
     The typical row is the core point nearest the centre, or for text the commonest one.
     """
-    from densiscope.data.columns import numbers_of
+    from densiscope.prepare.columns import numbers_of
 
     count = run.result.cluster_count
     rows = np.flatnonzero(run.result.labels > NOISE)

@@ -1,18 +1,23 @@
 """Everything that a plugin imports. It loads no Qt, numba or polars."""
 
-from densiscope.api.algorithm import EXCLUDED, NOISE, Algorithm, Result
+from densiscope.api.algorithm import Algorithm, Density
 from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.compiling import compiled
 from densiscope.api.errors import InputError, PluginError
+from densiscope.api.explanation import Neighbourhood, Question
 from densiscope.api.hooks import API_VERSION, hookimpl
 from densiscope.api.index import NONE, SLACK, Index, Neighbours, Pairs, Pool, ranked
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import BlockSpace, Metric, NormSpace, RowSpace, Space, unit_ball
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
 from densiscope.api.progress import Cancelled, checkpoint, stage
-from densiscope.api.reader import Reader, Table
+from densiscope.api.reader import Reader
+from densiscope.api.result import EXCLUDED, NOISE, Result
 from densiscope.api.steps import Action, Line, Step
+from densiscope.api.table import Table
 from densiscope.api.threads import in_parallel
+from densiscope.api.transform import FittedTransform, Transform
+from densiscope.api.writer import Export, Writer
 
 __all__ = [
     "API_VERSION",
@@ -27,6 +32,9 @@ __all__ = [
     "Array",
     "BlockSpace",
     "Cancelled",
+    "Density",
+    "Export",
+    "FittedTransform",
     "Flags",
     "Floats",
     "Index",
@@ -34,19 +42,23 @@ __all__ = [
     "Ints",
     "Line",
     "Metric",
+    "Neighbourhood",
     "Neighbours",
     "NormSpace",
     "Pairs",
     "Parameter",
     "PluginError",
     "Pool",
+    "Question",
     "Reader",
     "Result",
     "RowSpace",
     "Space",
     "Step",
     "Table",
+    "Transform",
     "Value",
+    "Writer",
     "checkpoint",
     "compiled",
     "hookimpl",

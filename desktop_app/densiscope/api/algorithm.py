@@ -1,31 +1,20 @@
-"""What a clustering algorithm declares and returns."""
+"""What a clustering algorithm declares. The app offers just what is declared."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple
 
-from densiscope.api.arrays import Array, Flags, Ints
+from densiscope.api.explanation import Question
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
+from densiscope.api.result import Result
 from densiscope.api.steps import Line, Step
 
-NOISE = -1
-EXCLUDED = -2
 
+class Density(NamedTuple):
+    """The density that a core point needs: `min_samples` points within `eps`."""
 
-@dataclass(frozen=True, eq=False)
-class Result:
-    """A clustering, with one entry a point in each array.
-
-    Labels are 0, 1, ... for clusters, `NOISE`, and `EXCLUDED` for rows that could not be used.
-    An algorithm returns them in its index's order, and users get them in row order.
-    """
-
-    labels: Ints
-    core: Flags
-    extras: Mapping[str, Array] = field(default_factory=dict)
-
-    @property
-    def cluster_count(self) -> int:
-        return int(self.labels.max(initial=NOISE)) + 1
+    eps: float
+    min_samples: int
 
 
 @dataclass(frozen=True)
@@ -34,10 +23,19 @@ class Algorithm:
 
     `run(index, **parameters)` returns a `Result`. `steps` takes the same arguments and yields
     the same work one `Step` at a time, on the lines of `pseudocode`. With `weighted`, both also
-    get `weights`: one a point, or None.
+    get `weights`: one a point, or None. The form shows the first two `parameters`, and keeps the
+    rest under More settings.
 
-    `candidates(eps, min_samples)` is given settings that suit DBSCAN on the data, and lists
-    settings of this algorithm for a suggestion to choose among.
+    An algorithm with the parameter `EPS` gets suggested settings and drawn neighbourhoods. With
+    `MIN_SAMPLES` too, it gets Choose eps and the chain between two points. `follows_landscape`
+    says that its core points and their clusters are exactly those that the two show.
+
+    `candidates(eps, min_samples)` is given a density that suits the data, and lists settings for
+    the suggestion to choose among. `suggest(index, **given)` replaces that search: it returns
+    values for the other parameters, and is called when the first parameter is not given.
+
+    `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
+    extras whose points the plot marks.
     """
 
     name: str
@@ -50,3 +48,38 @@ class Algorithm:
     steps: Callable[..., Iterable[Step]] | None = None
     pseudocode: tuple[Line, ...] = ()
     candidates: Callable[[float, int], Iterable[Mapping[str, Value]]] | None = None
+    suggest: Callable[..., Mapping[str, Value]] | None = None
+    explain: Callable[[Question], Iterable[str]] | None = None
+    marked: tuple[str, ...] = ()
+    follows_landscape: bool = False
+
+    @property
+    def has_radius(self) -> bool:
+        return any(parameter.name == EPS.name for parameter in self.parameters)
+
+    @property
+    def has_density(self) -> bool:
+        return self.has_radius and any(each.name == MIN_SAMPLES.name for each in self.parameters)
+
+    @property
+    def main_parameters(self) -> tuple[Parameter, ...]:
+        return self.parameters[:2]
+
+    @property
+    def deciding_parameter(self) -> str | None:
+        """The name of the parameter that ends all suggesting once it is given, if there is one."""
+        if self.suggest and self.parameters:
+            return self.parameters[0].name
+        return EPS.name if self.has_radius else None
+
+    def radius_in(self, values: Mapping[str, Value]) -> float | None:
+        """The eps among a run's values, or None if this algorithm has none."""
+        eps = values.get(EPS.name) if self.has_radius else None
+        return None if eps is None else float(eps)
+
+    def density_in(self, values: Mapping[str, Value]) -> Density | None:
+        """The eps and MinPts among a run's values, or None unless this algorithm has both."""
+        eps, min_samples = self.radius_in(values), values.get(MIN_SAMPLES.name)
+        if eps is None or not (self.has_density and min_samples):
+            return None
+        return Density(eps, int(min_samples))

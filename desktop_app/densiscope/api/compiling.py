@@ -20,13 +20,16 @@ _configuring = Lock()
 
 
 @cache
-def cache_folder() -> Path:
-    """A folder for this exact code: numba's own check misses an edit to a callee's file."""
-    package = Path(__file__).parents[1]
+def cache_folder(source_folder: Path) -> Path:
+    """Where compiled code is kept for the functions of one source folder.
+
+    numba's own check misses an edit to a callee in another file. So the folder's name stands for
+    the state of every file that a function can call into: those beside it, and this API.
+    """
     numba = find_spec("numba")
     assert numba and numba.origin
-    sources = [*package.glob("index/tree/*.py"), package / "api/index.py", Path(numba.origin)]
-    state = sorted((str(path), path.stat().st_mtime) for path in [*sources, Path(__file__)])
+    sources = [*source_folder.glob("*.py"), *Path(__file__).parent.glob("*.py"), Path(numba.origin)]
+    state = sorted((str(path), path.stat().st_mtime) for path in sources)
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("densiscope", False)
     return Path(root, hashlib.sha256(repr((state, sys.version)).encode()).hexdigest()[:16])
 
@@ -35,8 +38,9 @@ def jit(function: Function, **options: object) -> Function:
     """numba's `njit`, free of the GIL and cached in `cache_folder`."""
     import numba
 
+    folder = cache_folder(Path(function.__code__.co_filename).parent)
     with _configuring:
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
             fast = numba.njit(function, nogil=True, error_model="numpy", **options)
             with suppress(RuntimeError):  # No folder can be written, so it compiles each time.

@@ -14,6 +14,8 @@ import pluggy
 from densiscope.api.algorithm import Algorithm
 from densiscope.api.metric import Metric
 from densiscope.api.reader import Reader
+from densiscope.api.transform import Transform
+from densiscope.api.writer import Writer
 
 API_VERSION = 1
 """A plugin may set `DENSISCOPE_API` to the version that it was written for."""
@@ -34,4 +36,14 @@ def densiscope_algorithms() -> Sequence[Algorithm]:
 
 @_hookspec
 def densiscope_readers() -> Sequence[Reader]:
+    raise NotImplementedError
+
+
+@_hookspec
+def densiscope_transforms() -> Sequence[Transform]:
+    raise NotImplementedError
+
+
+@_hookspec
+def densiscope_writers() -> Sequence[Writer]:
     raise NotImplementedError

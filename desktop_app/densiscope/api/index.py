@@ -70,8 +70,10 @@ class Index(ABC):
     """
 
     rows: Ints
+    is_slow: bool = False
+    """Whether each distance costs a call to plain Python."""
     remark: str = ""
-    """Why this index is slow, where the user should know."""
+    """Why this index is slow, in words for the user."""
 
     def __len__(self) -> int:
         return len(self.rows)

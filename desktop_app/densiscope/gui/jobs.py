@@ -47,10 +47,10 @@ class _Thread(QThread):
 
 
 class Jobs(QObject):
-    """Callbacks run on the main thread, and never for a job that was cancelled or replaced."""
+    """Runs jobs. Callbacks come on the main thread, and never for a cancelled or replaced job."""
 
     changed = Signal()
-    failed = Signal(str)
+    failed = Signal(str, str)  # The message and the channel, for a job with no handler of its own.
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -97,7 +97,7 @@ class Jobs(QObject):
                 self.changed.emit()
 
     def cancel_visible(self) -> None:
-        """A file that is being written is given up only if that is the progress on show."""
+        """Cancel the jobs that show progress, but a write only if it is the one on show."""
         visible = [name for name, request in self._current.items() if not request.quiet]
         self.cancel(*visible[:1], *(name for name in visible if not name.startswith(WRITING)))
 
@@ -120,7 +120,7 @@ class Jobs(QObject):
 
     @property
     def progress(self) -> Monitor | None:
-        """That of the oldest job which shows its progress."""
+        """The monitor of the oldest job that shows its progress."""
         return next((job.monitor for job in self._current.values() if not job.quiet), None)
 
     def close(self, patience_ms: int = 5000) -> bool:
@@ -164,6 +164,10 @@ class Jobs(QObject):
         if error is None:
             request.done(request.outcome)
         elif isinstance(error, InputError | MemoryError):
-            (request.failed or self.failed.emit)(str(error) or "There is not enough memory.")
+            message = str(error) or "There is not enough memory."
+            if request.failed:
+                request.failed(message)
+            else:
+                self.failed.emit(message, request.channel)
         elif not isinstance(error, Cancelled):
             raise RuntimeError(f"The {request.channel} job failed: {error!r}") from error

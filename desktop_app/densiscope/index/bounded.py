@@ -14,7 +14,7 @@ from densiscope.api import (
     PluginError,
 )
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.measures import Measure, RowMeasure, shown
+from densiscope.index.measures import Measure, RowMeasure, describe_point
 from densiscope.index.scan import ScanIndex
 from densiscope.index.streams import selected
 from densiscope.index.tree.index import TreeIndex
@@ -47,7 +47,9 @@ class BoundedIndex(ScanIndex):
         broken = bounds.distance > self._bound.space.to_norm(pairs.distance) + self._tolerance
         if broken.any():
             is_row = isinstance(self.measure, RowMeasure)
-            a, b = (shown(self.measure.points[self.rows[end[broken][0]]]) for end in pairs[:2])
+            a, b = (
+                describe_point(self.measure.points[self.rows[end[broken][0]]]) for end in pairs[:2]
+            )
             raise PluginError(
                 f"{self.measure.culprit} breaks the "
                 f"{'triangle inequality' if is_row else 'lower bound'} that it declares: "

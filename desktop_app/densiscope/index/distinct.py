@@ -55,7 +55,7 @@ class DistinctIndex(Index):
 
     def __init__(self, inner: Index, inner_rows: Ints) -> None:
         """`inner_rows` gives each row's among the distinct ones, which are in the same order."""
-        self.inner, self.remark = inner, inner.remark
+        self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
         piles = inner.points_by_row[inner_rows]
         self.rows = np.argsort(piles, kind="stable").astype(np.int32)
         self.pile = piles[self.rows]

@@ -20,7 +20,7 @@ from densiscope.api import (
     stage,
 )
 from densiscope.api.threads import THREADS
-from densiscope.blame import blaming, cancellable
+from densiscope.host.guards import cancellable, guarding
 
 MANY_DIMENSIONS = 40
 """Above this many, a matrix product is the fastest way to Euclidean distances."""
@@ -33,14 +33,15 @@ _MOST_COLUMNS_ON_STACK = 10_000
 _PIECE_SECONDS = 0.01
 
 
-def shown(point: Any) -> str:
+def describe_point(point: Any) -> str:
     return shorten(repr(point.tolist() if hasattr(point, "tolist") else point), 120)
 
 
 class Measure(ABC):
-    """Points are given by their rows."""
+    """Measures the distances between rows of `points`, which are given by their numbers."""
 
     threads = THREADS
+    is_slow = False
     remark = ""
 
     def __init__(self, points: Array, culprit: str) -> None:
@@ -49,11 +50,11 @@ class Measure(ABC):
 
     def paired(self, sources: Ints, targets: Ints) -> Floats:
         """The distance from each source to the target beside it."""
-        with blaming(self.culprit):
+        with guarding(self.culprit):
             return self._checked(self._paired(sources, targets), sources, targets)
 
     def matrix(self, sources: Ints, targets: Ints) -> Floats:
-        with blaming(self.culprit):
+        with guarding(self.culprit):
             return self._checked(self._matrix(sources, targets), sources[:, None], targets)
 
     @abstractmethod
@@ -69,7 +70,7 @@ class Measure(ABC):
             a, b = (np.broadcast_to(rows, wrong.shape)[wrong][0] for rows in (sources, targets))
             raise PluginError(
                 f"{self.culprit} gave {distances[wrong][0]:g} as the distance between "
-                f"{shown(self.points[a])} and {shown(self.points[b])}. "
+                f"{describe_point(self.points[a])} and {describe_point(self.points[b])}. "
                 "A distance must be a finite number that is not negative."
             )
         return distances
@@ -82,13 +83,14 @@ class Measure(ABC):
             a, b = uneven[0]
             raise PluginError(
                 f"{self.culprit} is not symmetric: it gave {matrix[a, b]:g} from "
-                f"{shown(self.points[rows[a]])} to {shown(self.points[rows[b]])}, "
+                f"{describe_point(self.points[rows[a]])} to "
+                f"{describe_point(self.points[rows[b]])}, "
                 f"and {matrix[b, a]:g} back."
             )
 
 
 class NormMeasure(Measure):
-    """In plain NumPy, so that small inputs need nothing compiled."""
+    """Measures a norm in plain NumPy, so that small inputs need nothing compiled."""
 
     def __init__(self, space: NormSpace, culprit: str) -> None:
         super().__init__(space.points, culprit)
@@ -137,7 +139,7 @@ class NormMeasure(Measure):
         return distances
 
     def _norms(self, gaps: Floats) -> Any:
-        """Along the first axis."""
+        """The distances for differences that run along the first axis."""
         p = self.space.p
         if p == 2:
             norms = np.sqrt(np.einsum("i...,i...->...", gaps, gaps))
@@ -197,18 +199,18 @@ class RowMeasure(Measure):
         if len(self.points) <= _WORTH_COMPILING:
             self.threads = 1
         elif obstacle := self._compile():
-            self.threads = 1
+            self.threads, self.is_slow = 1, True
             self.remark = f"{culprit} runs slowly, as plain Python, because {obstacle}."
             if not space.triangle_inequality:
                 self.remark += " It declares no triangle inequality, so every pair is measured."
 
     def _compile(self) -> str:
-        """Returns what stood in the way, if anything did."""
+        """Compile the function. Returns why that failed, or "" if it worked."""
         if self.points.dtype not in _COMPILED_TYPES or self.points.ndim != 2:
             return "its points are not a matrix of numbers"
         if self.points.shape[1] > _MOST_COLUMNS_ON_STACK:
             return f"its rows have over {_MOST_COLUMNS_ON_STACK:,} columns"
-        from densiscope.index.tree.row_function import compile_row_function
+        from densiscope.index.row_function import compile_row_function
 
         stage("Compiling the metric")
         try:

@@ -33,7 +33,7 @@ class ScanIndex(Index):
 
     def __init__(self, measure: Measure, rows: Ints | None = None) -> None:
         self.measure = measure
-        self.remark = measure.remark
+        self.is_slow, self.remark = measure.is_slow, measure.remark
         self._points = np.arange(len(measure.points), dtype=np.int32)
         self.rows = self._points if rows is None else rows
         self._kept: tuple[float, list[Pairs]] = (-1.0, [])

@@ -18,6 +18,7 @@ from densiscope.api import (
     Ints,
     Line,
     Parameter,
+    Question,
     Result,
     Step,
     hookimpl,
@@ -153,6 +154,21 @@ def steps(
                 yield Action.JOIN, points[place], labels[nearest[place]], MOVE, 0
 
 
+_BORDER_RULES = {
+    "first": "The lowest-numbered cluster takes it.",
+    "nearest": "The cluster of the nearest core point takes it.",
+    "noise": "Border points are set to be noise.",
+}
+
+
+def explain(question: Question) -> Iterator[str]:
+    near, border = question.neighbourhood, str(question.parameters["border"])
+    assert near
+    if near.rivals:
+        yield _BORDER_RULES[border]
+    yield near.describe_thresholds("It is", borders=border != "noise")
+
+
 @hookimpl
 def densiscope_algorithms() -> list[Algorithm]:
     return [
@@ -165,5 +181,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             weighted=True,
             steps=steps,
             pseudocode=PSEUDOCODE,
+            explain=explain,
+            follows_landscape=True,
         )
     ]

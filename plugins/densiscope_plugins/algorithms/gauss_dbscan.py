@@ -321,5 +321,6 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             candidates=candidates,
+            marked=("peak",),
         )
     ]

@@ -1,1 +1,1 @@
-"""The KD-tree. Importing its modules loads numba."""
+"""The KD-tree. Importing any of its modules but `precompiling` loads numba."""

@@ -22,11 +22,19 @@ from densiscope.api import (
     require_memory,
 )
 from densiscope.api.threads import THREADS
-from densiscope.index import warmup
 from densiscope.index.measures import NormMeasure
 from densiscope.index.spanning import spanning_tree
 from densiscope.index.streams import selected, streamed
-from densiscope.index.tree import counting, geometry, linking, listing, lowest, nearest, outside
+from densiscope.index.tree import (
+    counting,
+    geometry,
+    linking,
+    listing,
+    lowest,
+    nearest,
+    outside,
+    precompiling,
+)
 from densiscope.index.tree.build import NODE_GRAIN, build_tree
 from densiscope.index.tree.machine import LANES
 
@@ -37,7 +45,7 @@ _TURNS_AT_ONCE = 2048
 class TreeIndex(Index):
     def __init__(self, space: NormSpace) -> None:
         if space.p != 2:
-            warmup.wait("all")
+            precompiling.wait("all")
         self.space = space
         self.tree = build_tree(space.points, float(space.p))
         self.rows = self.tree.rows
@@ -140,7 +148,7 @@ class TreeIndex(Index):
         threads: int,
     ) -> Iterator[Pairs]:
         """Stream `finish(pairs)` for rising `sources`. `radii` has one entry, or one a point."""
-        warmup.wait("all")
+        precompiling.wait("all")
         reaches = np.broadcast_to(np.asarray(self.space.to_norm(radii), np.float64), len(self))
         room = max(_PAIRS_AT_ONCE, len(self))
 
@@ -156,7 +164,7 @@ class TreeIndex(Index):
         return NormMeasure(self.space, "The metric").matrix(self.rows[sources], self.rows[targets])
 
     def pool(self, radius: float) -> Pool:
-        warmup.wait("all")
+        precompiling.wait("all")
         return _TreePool(self, self._reach(radius), self._masks(None))
 
     @cached_property

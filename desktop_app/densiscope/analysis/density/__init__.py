@@ -1,0 +1,1 @@
+"""What the data's density says about eps and MinPts, for any algorithm that has them."""

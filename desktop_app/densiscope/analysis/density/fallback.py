@@ -1,0 +1,42 @@
+"""DBSCAN's settings for data in which no trial finds convincing clusters."""
+
+from typing import Any
+
+import numpy as np
+
+from densiscope.analysis import sampling
+from densiscope.analysis.density.kdistance import core_eps
+from densiscope.api import NONE
+from densiscope.engine.dataset import Dataset
+
+
+def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
+    """Where the k-distance curve lies furthest below its chord."""
+    sample = sampling.take_sample(dataset, sampling.thinned_size(dataset, min_samples))
+    probes = sampling.probe_points(dataset, sample.index, min_samples)
+    distances = np.sort(core_eps(sample.index, sample.weights, min_samples * sample.share, probes))
+    distances = distances[(distances > 0) & (distances < np.inf)]
+    if len(distances):
+        below = np.linspace(distances[0], distances[-1], len(distances)) - distances
+        eps = distances[(below / distances[-1]).round(6).argmax()]
+    else:
+        apart = sampling.some_distances(dataset)
+        eps = min(apart[(apart > 0) & (apart < np.inf)], default=2) / 2
+    return {"eps": float(eps), "min_samples": min_samples}
+
+
+def near_copies(dataset: Dataset, min_samples: int) -> dict[str, Any]:
+    """For text: many small groups of like spellings, before one large group swallows them."""
+    region = sampling.take_regions(dataset, sampling.sample_size(dataset), 1)
+    cores = core_eps(region.index, region.weights, min_samples)
+    useful = cores[(cores > 0) & (cores < np.inf)]
+    if not len(useful):
+        return knee(dataset, min_samples)
+
+    def worth(eps: float) -> int:
+        labels = region.index.components(eps, cores <= eps)
+        sizes = np.bincount(labels[labels != NONE])
+        return len(sizes) - int(sizes.max())
+
+    options = np.unique(np.quantile(useful, np.geomspace(0.01, 0.8, 12), method="lower"))
+    return {"eps": float(max(options[::-1], key=worth)), "min_samples": min_samples}

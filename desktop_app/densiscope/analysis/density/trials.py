@@ -1,0 +1,173 @@
+"""DBSCAN at hundreds of settings for the price of one neighbour search, with a merit for each.
+
+eps climbs a ladder on which every rung lowers the density that a core point needs by 13%.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.analysis.agreement import adjusted_rand
+from densiscope.analysis.density.kdistance import anchors, kth_distance
+from densiscope.analysis.sampling import Sample
+from densiscope.api import NOISE, Array, Floats, Ints, Neighbours, Pairs, checkpoint
+from densiscope.api.index import TIE_MARGIN
+from densiscope.index.scan import united
+from densiscope.index.streams import joined
+
+
+class Traits(NamedTuple):
+    """What tells a good clustering from a bad one without knowing the classes."""
+
+    spread: float  # Log of the share of points in clusters other than the largest.
+    cut: float  # Share of near neighbours that are labelled differently.
+    steadiness: float  # Share of the clustered pairs that were together two rungs lower.
+    unrest: float  # Log of how much of each cluster was only lately joined together.
+    crumbs: float  # Log of the number of clusters over their effective number.
+
+
+WEIGHTS = Traits(spread=10.5, cut=-25.3, steadiness=18.5, unrest=-2.2, crumbs=-2.5)
+"""Fitted by `python -m benchmarks.suggestion fit`."""
+
+_RUNG = 0.14
+_MOST_RUNGS = 90
+_MOST_NOISE = 0.6
+_NEARLY_ALL = 0.97
+_FADING = 0.8
+_CUT_RANKS = (5, 7, 9, 12)
+
+
+class Trial(NamedTuple):
+    eps: float
+    k: int
+    labels: Ints  # Not consecutive.
+    traits: Traits
+
+    @property
+    def typical_size(self) -> float:
+        """The size of a clustered point's cluster, on average."""
+        sizes = np.bincount(self.labels[self.labels != NOISE])
+        return float(np.average(sizes, weights=sizes))
+
+    @property
+    def firmness(self) -> float:
+        """Its merit apart from how the points are shared out. Mere chance has little."""
+        return _merit(self) - WEIGHTS.spread * self.traits.spread
+
+
+def _merit(trial: Trial) -> float:
+    # Rounded, so that the order in which sums were taken cannot break a tie.
+    return round(float(np.dot(WEIGHTS, trial.traits)), 6)
+
+
+class Survey:
+    """The neighbours of a sample's points. `k` stands for MinPts, in points of the mean weight."""
+
+    def __init__(self, sample: Sample, largest_k: int) -> None:
+        count, weights = len(sample.index), sample.weights
+        self._weights = weights / weights.mean() if weights is not None and weights.any() else None
+        self._shares = (np.ones(count) if self._weights is None else self._weights) / count
+        width = max(largest_k * (1 if self._weights is None else 2), _CUT_RANKS[-1] + 1)
+        self._near = near = sample.index.nearest(min(width, count))
+        self._probes = near.points.T[np.minimum(_CUT_RANKS, count // 8)]
+        self._links = _links(sample, near)
+        lengths = self._links.distance
+        # Rounded values must be linked to the next. A few piles of copies may each be a cluster.
+        few_piles = len(np.unique(near.points[:, 0])) ** 2 <= count
+        self._least_eps = lengths[lengths > 0].min(initial=np.inf) / (2 if few_piles else 1)
+        self._step = _RUNG / _dimension(near)
+
+    def cores(self, k: int) -> Floats:
+        return kth_distance(self._near, self._weights, k)
+
+    def best(self, counts: list[int]) -> Trial | None:
+        """The trial of most merit, with eps in the middle of the range that gives its clusters."""
+        ladders = (list(self.trials(k)) for k in counts)
+        winners = ((max(each, key=_merit), each) for each in ladders if each)
+        best, ladder = max(winners, key=lambda winner: _merit(winner[0]), default=(None, []))
+        if best is None:
+            return None
+        alike = [each for each in ladder if adjusted_rand(each.labels, best.labels) > 0.998]
+        return best._replace(eps=alike[(len(alike) - 1) // 2].eps)
+
+    def trials(self, k: int) -> Iterator[Trial]:
+        """The results that have two clusters or more and are not mostly noise."""
+        count = len(self._shares)
+        pairs = [0.0, 0.0]
+        members: Ints = np.empty(0, int)
+        sizes: Array = np.empty(0)
+        unrest: Array = np.empty(0)
+        for eps, groups in self._climb(k):
+            every_size = np.bincount(groups, self._shares, count + 1)[:count]
+            roots = np.flatnonzero(every_size)
+            # Pairs of points that were in different clusters a rung lower, and now are not.
+            heirs = np.searchsorted(roots, groups[members])
+            merged = np.bincount(heirs, sizes, len(roots)) ** 2
+            unrest = _FADING * (merged + np.bincount(heirs, unrest - sizes**2, len(roots)))
+            members, sizes = roots, every_size[roots]
+            clustered, largest = sizes.sum(), sizes.max(initial=0)
+            pairs.append(float(sizes @ sizes))
+            if largest > _NEARLY_ALL:
+                return
+            if len(roots) > 1 and clustered > 1 - _MOST_NOISE:
+                traits = Traits(
+                    spread=np.log(clustered - largest),
+                    cut=np.average(
+                        (groups[self._probes] != groups).mean(axis=0), weights=self._shares
+                    ),
+                    steadiness=pairs[-3] / pairs[-1],
+                    unrest=sizes @ np.log(0.02 + k**0.5 * unrest / sizes**2) / clustered,
+                    crumbs=np.log(len(roots) * pairs[-1] / clustered**2),
+                )
+                yield Trial(eps, k, np.where(groups == count, NOISE, groups), traits)
+
+    def _climb(self, k: int) -> Iterator[tuple[float, Ints]]:
+        """Each eps, with a core point of each point's cluster, or the point count for noise."""
+        cores, points = self.cores(k), np.arange(len(self._shares))
+        width = k if self._weights is None else None
+        near = Neighbours(self._near.points[:, :width], self._near.distances[:, :width])
+        anchor, joins = anchors(near, cores)
+        lowest = max(np.quantile(joins, 0.1, method="lower"), self._least_eps)
+        if np.isinf(lowest):
+            return
+
+        def rung(distances: Floats) -> Ints:
+            # Rungs lie between round multiples of `lowest`, clear of distances that occur.
+            height = np.log(np.maximum(distances / lowest, 1)) / self._step - 0.37
+            return np.ceil(height).clip(0, _MOST_RUNGS).astype(np.uint8)
+
+        core_rungs, join_rungs = rung(cores), rung(joins)
+        source, target, lengths = self._links
+        rungs = np.maximum(rung(lengths), np.maximum(core_rungs[source], core_rungs[target]))
+        order = np.argsort(rungs, kind="stable")
+        source, target = source[order], target[order]
+        ends = np.searchsorted(rungs[order], np.arange(_MOST_RUNGS + 1, dtype=np.uint8))
+        roots = points.copy()
+        for height in range(_MOST_RUNGS):
+            checkpoint()
+            new = slice(ends[height], ends[height + 1])
+            roots = united(roots, source[new], target[new])
+            eps = float(lowest * np.exp((height + 0.37) * self._step))
+            yield eps, np.where(join_rungs <= height, roots[anchor], len(points))
+
+
+def _links(sample: Sample, near: Neighbours) -> Pairs:
+    """Pairs that connect core points just as all pairs would, for any k that `near` covers.
+
+    A longer link than those in `near` is needed only if the largest k's spanning tree has it.
+    """
+    floors = near.distances[:, -1].copy()
+    source = np.arange(len(floors), dtype=np.int32)[:, None].repeat(near.points.shape[1], axis=1)
+    once = (source < near.points) | (near.distances * TIE_MARGIN >= floors[near.points])
+    close = Pairs(source[once], near.points[once], near.distances[once])
+    return joined([close, sample.index.spanning_tree(floors)])
+
+
+def _dimension(near: Neighbours) -> float:
+    """The power of the radius by which the number of neighbours grows, from 2 to 20."""
+    if near.points.shape[1] <= 12:
+        return 2.0
+    inner, outer = near.distances[near.distances[:, 4] > 0][:, [4, 12]].T
+    growth = np.median(np.log(outer / inner)) if len(inner) else 0
+    return float(np.clip(np.log(12 / 4) / growth, 2, 20)) if growth > 1e-6 else 2.0

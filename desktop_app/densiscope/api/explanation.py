@@ -1,0 +1,66 @@
+"""What an algorithm is told when it is asked to explain a row's label."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+
+from densiscope.api.arrays import Ints
+from densiscope.api.index import SLACK
+from densiscope.api.parameters import Value
+from densiscope.api.result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbourhood:
+    """What lies within eps of one row.
+
+    `rows` are the other rows, nearest first. `count` includes the row itself, and is a weight if
+    the run has weights. `nearest_core` is the nearest other core row of its own cluster, and
+    `rivals` maps each other cluster to its nearest core row.
+
+    From `core_eps` up the row has MinPts, and from `join_eps` up it is within eps of a row that
+    has. Both are infinite if that never happens, and None for an algorithm with no MinPts.
+    """
+
+    rows: Ints
+    count: float
+    nearest_core: int | None
+    rivals: Mapping[int, int]
+    core_eps: float | None = None
+    join_eps: float | None = None
+
+    def describe_thresholds(self, opening: str, *, borders: bool = True) -> str:
+        """A sentence on those two values that begins with `opening`, such as "It is".
+
+        Without `borders`, only a core point counts as being in a cluster.
+        """
+        if self.core_eps is None or self.join_eps is None:
+            return ""
+        if math.isinf(self.core_eps):
+            return "No eps would give it MinPts."
+        if not self.core_eps:
+            return f"{opening} a core point at any eps."
+        core = f"a core point from eps {_rounded_up(self.core_eps)}"
+        if not borders or self.join_eps >= self.core_eps:
+            return f"{opening} {core}, and noise below that."
+        return f"{opening} in a cluster from eps {_rounded_up(self.join_eps)}, and {core}."
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Why does `row` have its label in `result`? Rows are the table's, not the index's points.
+
+    `name(row)` is what to call a row in a sentence. `neighbourhood` is None without an eps.
+    """
+
+    row: int
+    result: Result
+    parameters: Mapping[str, Value]
+    name: Callable[[int], str]
+    neighbourhood: Neighbourhood | None
+
+
+def _rounded_up(eps: float) -> str:
+    """Six digits, rounded up so that the value does what the sentence says when it is typed in."""
+    return f"{float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)):g}"

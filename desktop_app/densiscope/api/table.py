@@ -1,0 +1,68 @@
+"""The rows of a file, as a reader returns them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, ClassVar
+
+from densiscope.api.parameters import Value
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of a file.
+
+    `cells` holds them as the file had them, and is what exports write back. `numbers` holds the
+    numeric columns again under the same names, as Float64 with null where a cell is no number.
+
+    `options` are the reader's parameters as it settled them, and `choices` the values worth
+    offering for each. `notes` say what it did with anything that was not a plain row, and
+    `doubts` what it could not settle. `features` names the columns to cluster on by default,
+    where the format says which they are.
+    """
+
+    MISSING: ClassVar[str] = (
+        r"(?i)^\s*(|na|n/a|n\.a\.|-?nan|null|none|nil|missing|\\N|<na>|[?.]|[-–—]+"
+        r"|#(n/a|name\?|(div/0|value|ref|num|null)!))\s*$"
+    )
+    """A pattern for the ways to write that a number is missing."""
+
+    cells: pl.DataFrame
+    numbers: pl.DataFrame
+    _: KW_ONLY
+    options: Mapping[str, Value] = field(default_factory=dict)
+    choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    features: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame) -> Table:
+        """A table from columns that already have their types."""
+        import polars as pl
+
+        return cls(frame, frame.select(pl.selectors.numeric().cast(pl.Float64)))
+
+    @staticmethod
+    def unique_names(names: Iterable[str | None]) -> list[str]:
+        """Names for columns: a blank becomes "column 3", and a second "x" becomes "x_2"."""
+        # polars would take a name such as "*" or "^a$" for a pattern that selects columns.
+        wanted = [
+            f"({name})" if name == "*" or (name[0], name[-1]) == ("^", "$") else name
+            for name in (name or f"column {at}" for at, name in enumerate(names, 1))
+        ]
+        taken, repeats, unique = set(wanted), dict[str, int](), []
+        for name in wanted:
+            number = repeats.get(name, 0) + 1
+            while number > 1 and f"{name}_{number}" in taken:
+                number += 1
+            repeats[name] = number
+            unique.append(f"{name}_{number}" if number > 1 else name)
+        return unique

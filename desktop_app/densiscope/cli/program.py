@@ -1,0 +1,88 @@
+"""The `densiscope` command. Only opening the window imports Qt."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from densiscope.api import InputError
+from densiscope.cli import cluster, plugins
+from densiscope.host.registry import Registry
+
+_COMMANDS = {
+    "cluster": (cluster, "cluster a file, and write its rows with their clusters"),
+    "plugins": (plugins, "list, create, check or switch plugins"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def _parser(command: str | None) -> argparse.ArgumentParser:
+    if command:
+        module, description = _COMMANDS[command]
+        parser = _Parser(prog=f"densiscope {command}", description=description.capitalize() + ".")
+        module.configure(parser)
+    else:
+        listing = "\n".join(f"  densiscope {name}: {text}" for name, (_, text) in _COMMANDS.items())
+        parser = _Parser(
+            prog="densiscope",
+            description="Open the window for density-based clustering.",
+            epilog=f"commands that need no window:\n{listing}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        parser.add_argument("file", nargs="?", type=Path, help="a data or project file to open")
+    parser.add_argument("--no-plugins", action="store_true", help="use only the built-in plugins")
+    return parser
+
+
+def _run(words: list[str]) -> int:
+    third_party = "--no-plugins" not in words  # It may stand before or after the command.
+    words = [word for word in words if word != "--no-plugins"]
+    command = words.pop(0) if words and words[0] in _COMMANDS else None
+    arguments = _parser(command).parse_args(words)
+    if command:
+        return int(_COMMANDS[command][0].run(arguments, Registry(third_party=third_party)))
+    _require_display()
+    try:
+        from densiscope.gui.shell.app import run_app
+    except ImportError as error:
+        raise InputError(f"Qt cannot start: {error}. See the README, or use: {_INSTEAD}") from None
+    return run_app(arguments.file, Registry(third_party=third_party))
+
+
+_INSTEAD = "densiscope cluster FILE"
+
+
+def _require_display() -> None:
+    """Refuse to open the window with no display, since Qt would abort the process."""
+    ways = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, ways)):
+        raise InputError(f"There is no display for the window. Without one, use: {_INSTEAD}")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except (InputError, MemoryError) as error:
+        message = " ".join(str(error).splitlines()) or "There is not enough memory."
+        print(f"densiscope: {message}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough.
+        return _drop_output(0)
+    except OSError as error:  # Files have their own messages, so this is standard output.
+        print(f"densiscope: {error.strerror or error}.", file=sys.stderr)
+        return _drop_output(2)
+
+
+def _drop_output(status: int) -> int:
+    """Stops Python from meeting the same error again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return status

@@ -1,1 +1,0 @@
-"""Tables: opening them, choosing columns, and writing them out."""

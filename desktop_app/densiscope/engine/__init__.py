@@ -1,0 +1,1 @@
+"""Running one algorithm on one set of points."""

@@ -1,0 +1,83 @@
+"""Points under one metric, with the index that every algorithm and analysis shares."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from densiscope.api import Array, Floats, Index, InputError, Metric, PluginError, Space, stage
+from densiscope.engine.settings import UNSCALED, Settings, with_defaults
+from densiscope.host.guards import guarding
+from densiscope.host.registry import Registry
+from densiscope.index.choosing import build_index
+from densiscope.prepare.points import Points, can_scale, transformed, usable_points
+
+
+class Dataset:
+    """The index holds only the usable rows, in an order of its own.
+
+    A *row* is a row of the table, and a *point* is an entry of the index. The methods here are the
+    only way between the two.
+    """
+
+    def __init__(self, points: Points, space: Space, metric: Metric, culprit: str) -> None:
+        """Build the index, from what `make_space` returns."""
+        self.points, self.space, self.metric, self.culprit = points, space, metric, culprit
+        stage("Building the index")
+        with guarding(culprit):
+            self.index: Index = build_index(space, culprit)
+        by_row = points.weights
+        self.weights: Floats | None = None if by_row is None else by_row[self.index.rows]
+
+    def __len__(self) -> int:
+        return len(self.points.values)
+
+    def to_rows(self, values: Array, filler: object) -> Array:
+        """Turn one value a point into one value a row, with `filler` in the excluded rows."""
+        return self.points.expand(self.index.in_row_order(values), filler)
+
+    def rows_of(self, points: Any) -> Any:
+        """The row of a point, or the rows of an array of points."""
+        return self.points.rows_at(self.index.rows[points])
+
+    def points_of(self, rows: Any) -> Any:
+        """The point of a usable row, or the points of an array of them."""
+        return self.index.points_by_row[self.points.places_of(rows)]
+
+
+def make_dataset(values: Array, weights: object, settings: Settings, registry: Registry) -> Dataset:
+    """The dataset for a matrix that has one line a row."""
+    metric, culprit = registry.metrics[settings.metric], registry.metrics.culprit(settings.metric)
+    points = scaled_points(values, weights, metric, settings, registry)
+    return Dataset(*make_space(points, metric, settings.parameters, culprit), metric, culprit)
+
+
+def scaled_points(
+    values: Array, weights: object, metric: Metric, settings: Settings, registry: Registry
+) -> Points:
+    """The rows without gaps, after the settings' transform."""
+    points = usable_points(values, settings.columns, weights, metric)
+    if settings.scale == UNSCALED:
+        return points
+    if not can_scale(metric):
+        raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
+    transforms = registry.transforms
+    return transformed(points, transforms[settings.scale], transforms.culprit(settings.scale))
+
+
+def make_space(
+    points: Points, metric: Metric, parameters: Mapping[str, object], culprit: str
+) -> tuple[Points, Space]:
+    """The points for which the metric is defined, and its space over them."""
+    stage("Preparing the points")
+    with guarding(culprit):
+        if metric.undefined and len(points.values):
+            points = points.without(dict(metric.undefined(points.read_only())))
+        if not len(points.values):
+            reasons = "; ".join(points.exclusions)
+            raise InputError(f"No row can be used: {reasons}." if reasons else "There are no rows.")
+        space = metric.space(points.read_only(), **with_defaults(metric.parameters, parameters))
+        if not isinstance(space, Space) or len(space.points) != len(points.values):
+            raise PluginError(
+                f"{culprit} must return a NormSpace, a BlockSpace or a RowSpace "
+                f"with one point for each of the {len(points.values):,} rows."
+            )
+    return points, space

@@ -1,0 +1,104 @@
+"""Running an algorithm, and checking what it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from densiscope.api import (
+    EXCLUDED,
+    NOISE,
+    Algorithm,
+    Floats,
+    Index,
+    InputError,
+    Ints,
+    PluginError,
+    Result,
+    Value,
+)
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.settings import Settings, with_defaults
+from densiscope.host.guards import guarding
+from densiscope.host.registry import Registry
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A result, with settings that repeat it. `suggested` names those the user did not choose."""
+
+    settings: Settings
+    result: Result
+    exclusions: Mapping[str, Ints]
+    suggested: tuple[str, ...]
+    seconds: float
+    remark: str = ""  # Why it was slow, if it was.
+
+    @property
+    def excluded_count(self) -> int:
+        return sum(map(len, self.exclusions.values()))
+
+    @property
+    def used_count(self) -> int:
+        return len(self.result.labels) - self.excluded_count
+
+
+def algorithm_arguments(
+    algorithm: Algorithm, parameters: Mapping[str, object], weights: Floats | None
+) -> dict[str, Any]:
+    """The keywords for the algorithm's `run` and `steps`."""
+    arguments: dict[str, Any] = with_defaults(algorithm.parameters, parameters)
+    if algorithm.weighted:
+        return arguments | {"weights": weights}
+    if weights is not None:
+        raise InputError(f"The algorithm {algorithm.name} does not take weights.")
+    return arguments
+
+
+def run_algorithm(
+    algorithm: Algorithm,
+    index: Index,
+    parameters: Mapping[str, object],
+    weights: Floats | None = None,
+    culprit: str = "The algorithm",
+) -> Result:
+    """Run an algorithm and check its result, which is in the index's order."""
+    with guarding(culprit):
+        result = algorithm.run(index, **algorithm_arguments(algorithm, parameters, weights))
+        if not isinstance(result, Result):
+            raise PluginError(f"{culprit} must return a Result.")
+        labels, core = np.asarray(result.labels), np.asarray(result.core, bool)
+        extras = {str(name): np.asarray(values) for name, values in result.extras.items()}
+    for name, values in {"labels": labels, "core": core, **extras}.items():
+        if values.shape != (len(index),) or values.dtype.kind not in "biuf":
+            raise PluginError(f"{culprit} must give one number a point in {name}.")
+    if labels.dtype.kind not in "iu" or labels.min() < NOISE or labels.max() >= len(index):
+        raise PluginError(f"{culprit} must label clusters 0, 1, ... and noise -1.")
+    return Result(labels.astype(np.int32, copy=False), core, extras)
+
+
+def run_settings(
+    dataset: Dataset, settings: Settings, suggested: Mapping[str, Value], registry: Registry
+) -> Run:
+    """Cluster with the settings' values and the `suggested` ones. The result is in row order."""
+    algorithm = registry.algorithms[settings.algorithm]
+    declared = dataset.metric.parameters + algorithm.parameters
+    parameters = with_defaults(declared, {**settings.parameters, **suggested})
+    began = perf_counter()
+    culprit = registry.algorithms.culprit(algorithm.name)
+    found = run_algorithm(algorithm, dataset.index, parameters, dataset.weights, culprit)
+    extras = {
+        name: dataset.to_rows(values, np.nan if values.dtype.kind == "f" else 0)
+        for name, values in found.extras.items()
+    }
+    labels, core = dataset.to_rows(found.labels, EXCLUDED), dataset.to_rows(found.core, False)
+    return Run(
+        replace(settings, parameters={k: v for k, v in parameters.items() if v is not None}),
+        Result(labels, core, extras),
+        dataset.points.exclusions,
+        tuple(suggested),
+        perf_counter() - began,
+        dataset.index.remark,
+    )

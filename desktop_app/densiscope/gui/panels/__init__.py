@@ -1,1 +1,0 @@
-"""The parts of the window. Each shows the session, and none calls another."""

@@ -1,0 +1,73 @@
+"""Starting the window."""
+
+import gc
+import os
+import signal
+import sys
+from importlib.resources import files
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from densiscope.gui.shell.window import MainWindow
+from densiscope.host.registry import Registry
+from densiscope.index.tree import precompiling
+from densiscope.pipeline import warmup
+
+_LARGE_FILE_BYTES = 200_000
+
+
+def make_application() -> QApplication:
+    # Each call between Qt and Python waits this long for the GIL if a job is running Python.
+    sys.setswitchinterval(0.0005)
+    application = QApplication(["densiscope"])
+    application.setApplicationName("Densiscope")
+    application.setWindowIcon(
+        QIcon(str(files("densiscope_resources") / "icons" / "densiscope.svg"))
+    )
+    # A collection on a job's thread could destroy Qt objects there, so this thread does them all.
+    gc.disable()
+    collector = QTimer(application, interval=1000)
+    collector.timeout.connect(_collect_garbage)
+    collector.start()
+    return application
+
+
+def _collect_garbage() -> None:
+    young, _, older = gc.get_count()
+    if young > 2000:
+        gc.collect(2 if older > 200 else 1)
+
+
+def make_window(registry: Registry) -> MainWindow:
+    window = MainWindow(registry)
+    gc.freeze()  # What is here now stays, and need not lengthen every collection.
+    return window
+
+
+def run_app(path: Path | None, registry: Registry) -> int:
+    application = make_application()
+    warmup.start()
+    window = make_window(registry)
+
+    def report(
+        kind: type[BaseException], error: BaseException, trail: TracebackType | None
+    ) -> None:
+        sys.__excepthook__(kind, error, trail)
+        QTimer.singleShot(0, window, lambda: window.show_crash(error))
+
+    sys.excepthook = report
+    signal.signal(signal.SIGINT, lambda *_: window.close_without_asking())
+    if path:
+        window.documents.open(path)
+    window.show()
+    if not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
+        window.session.jobs.start("preload", warmup.load, lambda _: None, quiet=True)
+    status = application.exec()
+    if not window.session.jobs.close(0):
+        precompiling.stop()
+        os._exit(status)  # A plugin is stuck, and Qt would abort on its running thread.
+    return status

@@ -1,0 +1,64 @@
+"""The window's commands, each under an id that stays the same when its label changes."""
+
+from collections.abc import Callable, Iterator
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QKeySequence
+
+Keys = str | QKeySequence.StandardKey | tuple[str | QKeySequence.StandardKey, ...]
+
+
+class Commands(QObject):
+    """`commands["file.export_rows"]` is the action with that id."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._actions: dict[str, QAction] = {}
+        self._conditions: list[tuple[QAction, Callable[[], object]]] = []
+        self._ticks: list[tuple[QAction, Callable[[], bool]]] = []
+
+    def __getitem__(self, id: str) -> QAction:
+        return self._actions[id]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._actions)
+
+    def add(
+        self,
+        id: str,
+        text: str,
+        act: Callable[[], object],
+        keys: Keys = (),
+        when: Callable[[], object] | None = None,
+        *,
+        ticked: Callable[[], bool] | None = None,
+        short: str = "",
+    ) -> QAction:
+        """Make a command that is enabled `when` that is true. `short` is its text on a button."""
+        action = self._actions[id] = QAction(text, self)
+        action.setObjectName(id)
+        name = text.replace("&", "").removesuffix("…")
+        shortcuts = []
+        for key in keys if isinstance(keys, tuple) else (keys,):
+            shortcuts += (
+                [QKeySequence(key)] if isinstance(key, str) else QKeySequence.keyBindings(key)
+            )
+        action.setShortcuts(list({each.toString(): each for each in shortcuts}.values()))
+        key_text = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        action.setToolTip(f"{name} ({key_text})" if key_text else name)
+        action.setIconText(short)
+        action.triggered.connect(lambda: act())
+        action.triggered.connect(self.refresh)
+        if when:
+            self._conditions.append((action, when))
+        if ticked:
+            action.setCheckable(True)
+            self._ticks.append((action, ticked))
+        return action
+
+    def refresh(self) -> None:
+        """Bring every command's availability and tick up to date."""
+        for action, condition in self._conditions:
+            action.setEnabled(bool(condition()))
+        for action, is_on in self._ticks:
+            action.setChecked(is_on())

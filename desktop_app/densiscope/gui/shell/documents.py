@@ -1,0 +1,236 @@
+"""Opening data and projects, and saving projects."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from PySide6.QtCore import QMimeData, QObject, QSettings, Qt
+from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
+
+from densiscope.api import InputError, Table, stage
+from densiscope.engine.settings import Settings
+from densiscope.gui.jobs import WRITING
+from densiscope.gui.state.document import Origin
+from densiscope.gui.state.notices import Notice, Offer
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.dialogs import paths
+from densiscope.gui.views.dialogs.importing import ImportDialog
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.prepare.columns import class_column, name_column
+from densiscope.storage.opening import open_table
+from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
+from densiscope.storage.samples import Sample
+
+_MOST_RECENT = 10
+_PASTED = "Pasted data"
+
+
+class Documents(QObject):
+    def __init__(
+        self,
+        session: Session,
+        window: QMainWindow,
+        preferences: QSettings,
+        bounds: Callable[[], tuple[float, ...]],
+    ) -> None:
+        super().__init__(window)
+        self._session, self._window, self._preferences = session, window, preferences
+        self._bounds = bounds
+        self.project_path: Path | None = None
+        self._written_folder: Path | None = None
+        self._given_up: int | None = None  # The revision that the user has agreed to discard.
+
+    @property
+    def recent(self) -> list[Path]:
+        return [Path(name) for name in self._preferences.value("recent", [], list)]  # type: ignore[attr-defined]
+
+    @property
+    def folder(self) -> Path:
+        return self.recent[0].parent if self.recent else Path.home()
+
+    @property
+    def output_folder(self) -> Path:
+        return self._written_folder or self.folder
+
+    def choose(self, *, with_options: bool = False) -> None:
+        if path := paths.ask_to_open(self._window, self.folder, self._session.plugins.registry):
+            self.open(path, with_options=with_options)
+
+    def open(self, path: Path, *, with_options: bool = False) -> None:
+        self.unless_unsaved(partial(self._read, path.absolute(), with_options=with_options))
+
+    def open_sample(self, sample: Sample) -> None:
+        self.unless_unsaved(
+            partial(self._adopt, sample.name, sample.load, Origin(), sample.settings)
+        )
+
+    def paste(self) -> None:
+        content = QApplication.clipboard().mimeData() or QMimeData()
+        if files := [url.toLocalFile() for url in content.urls() if url.isLocalFile()]:
+            self.open(Path(files[0]))
+        elif not content.text().strip():
+            self._session.notices.report("The clipboard holds no text. Copy a table first.")
+        else:
+            path = Path(self._scratch.name, uuid4().hex, f"{_PASTED}.txt")
+            path.parent.mkdir()
+            path.write_bytes(content.text().encode("utf-8-sig", "replace"))
+            self.unless_unsaved(partial(self._read, path, pasted=True))
+
+    def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
+        session, path = self._session, None if ask else self.project_path
+        table = session.document.table
+        formats = {EXTENSION: "Densiscope project"}
+        path = path or paths.ask_to_save(
+            self._window,
+            "Save project",
+            self.output_folder / Path(session.document.name).stem,
+            formats,
+        )
+        if not path:
+            return
+        if session.document.table is not table:
+            session.notices.report("Nothing was saved, because another file was opened meanwhile.")
+            return
+        if not is_project(path):
+            session.notices.report(f"A project's name must end with {EXTENSION}.")
+            return
+        project, revision = session.as_project(self._bounds()), session.document.revision
+
+        def saved(_: None) -> None:
+            self._remember(path)
+            self.report_written(f"Saved {path}", path)
+            if session.document.table is table:
+                self.project_path, session.runs.saved = path, project.records
+                session.document.set_modified(session.document.revision != revision)
+            if then:
+                self.unless_unsaved(then)
+
+        session.jobs.start(f"{WRITING}{path}", lambda: save_project(project, path), saved)
+
+    def unless_unsaved(self, proceed: Callable[[], object]) -> None:
+        """Proceed, once any unsaved work has been saved or given up."""
+        self._given_up = None
+        self._unless_changed(proceed)
+
+    def _unless_changed(self, proceed: Callable[[], object]) -> None:
+        revision = self._session.document.revision
+        if not self._session.document.modified or revision == self._given_up:
+            proceed()
+            return
+
+        def discard() -> None:
+            self._given_up = revision
+            proceed()
+
+        choices = QMessageBox.StandardButton
+        box = QMessageBox(self._window)
+        box.setWindowTitle("Unsaved work")
+        box.setIcon(QMessageBox.Icon.Question)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setText(
+            f"Save your settings and runs for “{self._session.document.name}” as a project?"
+        )
+        box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
+        box.setDefaultButton(choices.Save)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        actions: dict[int, Callable[[], object]] = {
+            choices.Save.value: partial(self.save, proceed),
+            choices.Discard.value: discard,
+        }
+        box.finished.connect(lambda choice: actions.get(choice, lambda: None)())
+        box.open()
+
+    def report_written(self, message: str, path: Path) -> None:
+        self._written_folder = path.parent
+        self._window.statusBar().showMessage(message, 5000)
+        if (notice := self._session.notices.current) and notice.channel.startswith(WRITING):
+            self._session.notices.show(None)
+
+    def clean_up(self) -> None:
+        if "_scratch" in vars(self):
+            self._scratch.cleanup()
+
+    @cached_property
+    def _scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="densiscope-")
+
+    def _read(self, path: Path, *, with_options: bool = False, pasted: bool = False) -> None:
+        session, registry = self._session, self._session.plugins.registry
+        name, origin = (_PASTED, Origin(is_only_copy=True)) if pasted else (path.name, Origin(path))
+
+        def preview(table: Table | None) -> None:
+            dialog = ImportDialog(session.jobs, registry, self._window, path, table)
+
+            def accepted() -> None:
+                seen = dialog.table
+                assert seen is not None
+                self._adopt(name, lambda: seen, replace(origin, options=dialog.options), Settings())
+
+            dialog.accepted.connect(accepted)
+            dialog.open()
+
+        def read(table: Table) -> None:
+            if table.doubts:
+                preview(table)
+            else:
+                self._adopt(name, lambda: table, origin, Settings())
+
+        if is_project(path):
+            session.jobs.start(
+                "open", partial(load_project, path), lambda found: self._show(found, origin)
+            )
+        elif with_options:
+            preview(None)
+        else:
+            session.jobs.start("open", partial(open_table, path, registry), read)
+
+    def _adopt(
+        self, name: str, load: Callable[[], Table], origin: Origin, settings: Settings
+    ) -> None:
+        """Load a table and open it. Data that cannot be clustered is refused, and the old stays."""
+        session, registry = self._session, self._session.plugins.registry
+
+        def work() -> Project | tuple[Table, str]:
+            stage(f"Opening {name}")
+            table = load()
+            try:
+                settled = Pipeline(table, registry).settle(settings)
+            except InputError as error:
+                return table, str(error)
+            return Project(
+                name,
+                table,
+                settled,
+                name_column=name_column(table),
+                class_column=class_column(table),
+            )
+
+        def done(found: Project | tuple[Table, str]) -> None:
+            if isinstance(found, Project):
+                self._show(found, origin)
+                return
+            as_text = partial(self._adopt, name, lambda: found[0], origin, Settings(metric="edit"))
+            offer = Offer("Cluster it as text", as_text)
+            session.notices.show(
+                Notice(f"{name}: {found[1]}", True, None if settings.metric == "edit" else offer)
+            )
+
+        session.jobs.start("open", work, done)
+
+    def _show(self, project: Project, origin: Origin) -> None:
+        """Open a loaded project. It asks first if the old work was changed during the loading."""
+        self._unless_changed(partial(self._replace, project, origin))
+
+    def _replace(self, project: Project, origin: Origin) -> None:
+        self.project_path = origin.path if origin.path and is_project(origin.path) else None
+        if origin.path:
+            self._remember(origin.path)
+        self._session.open(project, origin)
+
+    def _remember(self, path: Path) -> None:
+        self._preferences.sync()  # Another window may have added some.
+        recent = list(dict.fromkeys([path, *self.recent]))[:_MOST_RECENT]
+        self._preferences.setValue("recent", [str(each) for each in recent])

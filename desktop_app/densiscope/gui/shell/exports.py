@@ -1,0 +1,159 @@
+"""Giving the work back: rows, the cluster table, pictures, and code that repeats a result."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QApplication, QMainWindow
+
+from densiscope.api import Export, InputError, Value
+from densiscope.engine.settings import Settings
+from densiscope.gui.jobs import WRITING
+from densiscope.gui.shell.documents import Documents
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.dialogs import paths
+from densiscope.gui.views.dialogs.animation import AnimationDialog
+from densiscope.gui.views.plot_area import PlotArea
+from densiscope.gui.widgets.plot import figure
+from densiscope.picture.scene import with_cluster_legend
+from densiscope.pipeline.run_record import RunRecord
+from densiscope.storage.exporting import check_target, export_formats, rows_export, save_export
+
+Save = Callable[[Path], None]
+_CATCHING_UP = ("cluster", "layout", "select", "scene")
+
+
+class Exports(QObject):
+    def __init__(
+        self,
+        session: Session,
+        window: QMainWindow,
+        documents: Documents,
+        area: PlotArea,
+    ) -> None:
+        super().__init__(window)
+        self._session, self._window, self._documents = session, window, documents
+        self._player, self._area, self._plot = session.player, area, area.plot
+        self.waiting = 0  # Exports that have been asked for, and have not started.
+
+    def rows(self, *, selected: bool = False) -> None:
+        registry = self._session.plugins.registry
+
+        def prepare() -> Save:
+            table, run = self._session.document.table, self._shown.run
+            only = self._session.selection.rows if selected else None
+
+            def write(path: Path) -> None:
+                if selected and only is None:  # A new result clears a highlighted cluster.
+                    raise InputError("Nothing was exported, because no rows are selected now.")
+                save_export(rows_export(table, run, registry, only), path, registry)
+
+            return write
+
+        names = ("selected rows", "selected") if selected else ("rows", "clustered")
+        self._export(*names, export_formats(registry), prepare)
+
+    def clusters(self) -> None:
+        registry = self._session.plugins.registry
+        self._export(
+            "the cluster table",
+            "clusters",
+            export_formats(registry, with_positions=False),
+            lambda: partial(save_export, Export(self._shown.clusters), registry=registry),
+        )
+
+    def plot(self) -> None:
+        def prepare() -> Save:
+            shown, frame = self._session.runs.shown, self._player.frame
+            scene = frame.scene if frame else self._plot.shown
+            assert scene
+            canvas = replace(self._plot.canvas, pixel_ratio=2, dark=False)
+            if len(scenes := self._area.shown_scenes) > 1:
+                larger = replace(canvas, width=2 * canvas.width, height=2 * canvas.height)
+                return partial(
+                    figure.save_figures, [figure.Figure(each, larger) for each in scenes]
+                )
+            if (
+                shown
+                and not frame
+                and self._session.view.chosen.colour_by not in shown.run.result.extras
+            ):
+                scene = with_cluster_legend(scene, shown.clusters["size"].to_numpy(), shown.colours)
+            return partial(figure.save_figures, [figure.Figure(scene, canvas)])
+
+        self._export("the plot", "plot", figure.FORMATS, prepare)
+
+    @property
+    def _shown(self) -> RunRecord:
+        assert self._session.runs.shown
+        return self._session.runs.shown
+
+    def animation(self) -> None:
+        trace, make = self._player.trace, self._player.frame_maker()
+        if not (trace and make):
+            return
+        self._player.pause()
+        dialog = AnimationDialog(self._window, len(trace), self._player.position)
+        canvas = replace(self._plot.canvas, dark=False)
+
+        def accepted() -> None:
+            positions, frame_ms = dialog.positions, 1000 // dialog.rate.value()
+            scenes = (make(position).scene for position in positions)
+            self._export(
+                "the steps",
+                "steps",
+                {".gif": "Animated GIF"},
+                lambda: partial(figure.save_animation, scenes, len(positions), canvas, frame_ms),
+            )
+
+        dialog.accepted.connect(accepted)
+        dialog.open()
+
+    def copy_as(self, snippet: Callable[[Path, Mapping[str, Value], Settings], str]) -> None:
+        session = self._session
+        path = session.document.origin.path or self._documents.project_path
+        if not path:
+            session.notices.report(
+                "This data is in no file. Save it as a project, and the code will read that."
+            )
+        elif session.runs.shown:
+            options = session.document.origin.options if session.document.origin.path else {}
+            QApplication.clipboard().setText(
+                snippet(path, options, session.runs.shown.run.settings)
+            )
+            self._window.statusBar().showMessage("Copied", 3000)
+
+    def _export(
+        self, what: str, suffix: str, formats: Mapping[str, str], prepare: Callable[[], Save]
+    ) -> None:
+        """Ask for a file, wait for the window to catch up with its settings, and then write."""
+        session, source, table = (
+            self._session,
+            self._session.document.origin.path,
+            self._session.document.table,
+        )
+        stem = self._documents.output_folder / f"{Path(session.document.name).stem}-{suffix}"
+        path = paths.ask_to_save(self._window, f"Export {what}", stem, formats)
+        if not path:
+            return
+
+        def start() -> None:
+            self.waiting -= 1
+            if session.document.table is not table:
+                session.notices.report(
+                    "Nothing was exported, because another file was opened meanwhile."
+                )
+                return
+            write = prepare()
+
+            def work() -> None:
+                check_target(path, formats, source)
+                write(path)
+
+            done = partial(self._documents.report_written, f"Exported {path}", path)
+            session.jobs.start(f"{WRITING}{path}", work, lambda _: done())
+
+        self.waiting += 1
+        session.jobs.after(_CATCHING_UP, start)

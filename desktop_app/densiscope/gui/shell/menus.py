@@ -1,0 +1,265 @@
+"""Every command of the window: its menu, its key, and when it is available."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow
+
+from densiscope.gui.shell.commands import Commands
+from densiscope.gui.shell.documents import Documents
+from densiscope.gui.shell.exports import Exports
+from densiscope.gui.shell.workspace import Workspace
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.dialogs.about import AboutDialog
+from densiscope.gui.views.dialogs.help import HelpDialog
+from densiscope.gui.views.dialogs.plugins import PluginsDialog, open_folder
+from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
+from densiscope.scripting.snippets import as_command, as_python
+from densiscope.storage.samples import SAMPLES
+
+_Key = QKeySequence.StandardKey
+
+
+class Menus(QObject):
+    """Fills a window's menu bar, and `commands` with the actions in it."""
+
+    def __init__(
+        self,
+        window: QMainWindow,
+        session: Session,
+        workspace: Workspace,
+        documents: Documents,
+        exports: Exports,
+    ) -> None:
+        super().__init__(window)
+        self._window, self._session, self._workspace = window, session, workspace
+        self._documents, self._exports = documents, exports
+        self.commands = Commands(self)
+        for title, build in (
+            ("&File", self._file),
+            ("&Edit", self._edit),
+            ("&View", self._view),
+            ("&Cluster", self._cluster),
+            ("&Steps", self._steps),
+            ("&Plugins", self._plugins),
+            ("&Help", self._help),
+        ):
+            self._menu = window.menuBar().addMenu(title)
+            build()
+        for signal in (
+            *(session.history.changed, session.runs.shown_changed, session.selection.changed),
+            *(session.view.changed, session.jobs.changed, session.player.changed),
+            workspace.drawer_changed,
+        ):
+            signal.connect(self.commands.refresh)
+        session.player.changed.connect(self._label_play_button)
+
+    def _add(self, *arguments: Any, **keywords: Any) -> QAction:
+        """Make a command, as `Commands.add` does, and put it in the current menu."""
+        action = self.commands.add(*arguments, **keywords)
+        self._menu.addAction(action)
+        return action
+
+    def _add_drawer(self, id: str, text: str, drawer: Drawer, keys: str, short: str = "") -> None:
+        self._add(
+            id,
+            text,
+            partial(self._workspace.toggle_drawer, drawer.id),
+            keys,
+            lambda: self._has_data() and drawer.suits(self._session.history.algorithm),
+            ticked=lambda: self._workspace.drawer == drawer.id,
+            short=short,
+        )
+
+    def _has_data(self) -> object:
+        return self._session.document.pipeline
+
+    def _has_result(self) -> object:
+        return self._session.runs.shown
+
+    def _file(self) -> None:
+        add, documents, exports, session = self._add, self._documents, self._exports, self._session
+        add("file.open", "&Open…", documents.choose, _Key.Open, short="Open")
+        with_options = partial(documents.choose, with_options=True)
+        add("file.open_with_options", "Open with Op&tions…", with_options, "Ctrl+Shift+O")
+        self.recent = self._menu.addMenu("Open &Recent")
+        self.recent.aboutToShow.connect(self._list_recent)
+        samples = self._menu.addMenu("Open Sa&mple")
+        for sample in SAMPLES:
+            samples.addAction(sample.name).triggered.connect(
+                lambda _=False, s=sample: documents.open_sample(s)
+            )
+        self._menu.addSeparator()
+        add("file.save", "&Save Project", documents.save, _Key.Save, self._has_data)
+        save_as = partial(documents.save, ask=True)
+        add("file.save_as", "Save Project &As…", save_as, "Ctrl+Shift+S", self._has_data)
+        self._menu.addSeparator()
+        add_export = partial(add, when=self._has_result)
+        add_export("file.export_rows", "&Export Rows…", exports.rows, "Ctrl+E", short="Export")
+        add(
+            "file.export_selected",
+            "Export Se&lected Rows…",
+            partial(exports.rows, selected=True),
+            when=lambda: session.runs.shown and session.selection.rows is not None,
+        )
+        add_export("file.export_clusters", "Export &Cluster Table…", exports.clusters)
+        add(
+            "file.export_plot",
+            "Export &Plot…",
+            exports.plot,
+            "Ctrl+Shift+E",
+            lambda: session.view.layout,
+        )
+        self._menu.addSeparator()
+        add("file.quit", "&Quit", self._window.close, "Ctrl+Q").setMenuRole(
+            QAction.MenuRole.QuitRole
+        )
+
+    def _list_recent(self) -> None:
+        documents = self._documents
+        self.recent.clear()
+        for path in documents.recent:
+            action = self.recent.addAction(str(path).replace("&", "&&"))
+            action.triggered.connect(lambda _=False, chosen=path: documents.open(chosen))
+        if not documents.recent:
+            self.recent.addAction("Nothing yet").setEnabled(False)
+
+    def _edit(self) -> None:
+        add, history, copy_as = self._add, self._session.history, self._exports.copy_as
+        add("edit.undo", "&Undo", history.undo, _Key.Undo, lambda: history.past)
+        add("edit.redo", "&Redo", history.redo, (_Key.Redo, "Ctrl+Y"), lambda: history.undone)
+        self._menu.addSeparator()
+        add("edit.paste", "&Paste Table", self._documents.paste, _Key.Paste)
+        add_copy = partial(add, when=self._has_result)
+        add_copy("edit.copy_command", "Copy as &Command", partial(copy_as, as_command))
+        add_copy("edit.copy_python", "Copy as P&ython", partial(copy_as, as_python))
+        self._menu.addSeparator()
+        add(
+            "edit.clear_selection", "Clear &Selection", self._clear_selection, "Esc", self._has_data
+        )
+
+    def _clear_selection(self) -> None:
+        self._session.inspector.clear()
+        self._session.selection.clear()
+
+    def _view(self) -> None:
+        add, area = partial(self._add, when=self._has_data), self._workspace.area
+        for tool, text in (
+            ("pan", "&Pan"),
+            ("rectangle", "&Rectangle Selection"),
+            ("lasso", "&Lasso Selection"),
+        ):
+            add(
+                f"view.{tool}",
+                text,
+                partial(area.set_tool, tool),
+                f"Ctrl+Shift+{tool[0].upper()}",
+                ticked=partial(lambda own: area.plot.box.tool == own, tool),
+                short=tool.title(),
+            )
+        self._menu.addSeparator()
+        add("view.zoom_in", "Zoom &In", partial(area.zoom, 1 / 1.5), (_Key.ZoomIn, "Ctrl+="))
+        add("view.zoom_out", "Zoom &Out", partial(area.zoom, 1.5), _Key.ZoomOut)
+        add("view.fit", "&Fit All Points", area.fit, "Ctrl+0", short="Fit")
+        add(
+            "view.equal_aspect",
+            "Equal &Aspect",
+            lambda: self._session.view.choose(equal_aspect=not area.equal_aspect),
+            ticked=lambda: area.equal_aspect,
+        )
+        self._menu.addSeparator()
+        for number, drawer in enumerate(DRAWERS, 1):
+            self._add_drawer(f"drawer.{drawer.id}", drawer.title, drawer, f"Ctrl+{number}")
+        self._menu.addSeparator()
+        self._add("view.reset_layout", "Reset La&yout", self._workspace.reset_layout)
+
+    def _cluster(self) -> None:
+        add, session, history = self._add, self._session, self._session.history
+        add("cluster.run", "&Run", session.runner.run, ("Ctrl+R", "F5"), self._has_data)
+        add("cluster.cancel", "Cancel", self._cancel, "Ctrl+.", lambda: session.jobs.progress)
+        self._menu.addSeparator()
+        choose_columns = self._workspace.settings.choose_columns
+        add("cluster.columns", "&Columns…", choose_columns, "Ctrl+L", self._has_data)
+        add(
+            "cluster.suggest",
+            "&Suggest Settings",
+            history.suggest,
+            "Ctrl+G",
+            lambda: self._has_data() and history.algorithm and history.algorithm.deciding_parameter,
+        )
+        others = session.runner.other_algorithms
+        add("cluster.compare", "Compare &Algorithms", self._compare, "Ctrl+Shift+A", others)
+
+    def _cancel(self) -> None:
+        self._session.runner.cancel()
+        if self._session.inspector.awaits_chain:
+            self._session.inspector.clear()
+        self._window.statusBar().showMessage("Cancelled", 3000)
+
+    def _compare(self) -> None:
+        self._workspace.show_drawer(RUNS.id)
+        self._session.runner.compare_algorithms()
+
+    def _steps(self) -> None:
+        player = self._session.player
+        self._add_drawer("steps.show", "Step &Through", STEPS, "Ctrl+T", "Step through")
+        self._menu.addSeparator()
+        add, by_cluster = partial(self._add, when=lambda: player.trace), player.step_cluster
+        transport = [
+            add("steps.start", "&Start", partial(player.jump, 0), "Home", short="|◀"),
+            add("steps.previous", "P&revious Cluster", partial(by_cluster, -1), "PgUp", short="◀◀"),
+            add("steps.back", "Step &Back", partial(player.step, -1), "Left", short="◀"),
+            self._add(
+                "steps.play",
+                "&Play or Pause",
+                self._play,
+                "Space",
+                lambda: player.active,
+                short="Play",
+            ),
+            add("steps.forwards", "Step &Forwards", partial(player.step, 1), "Right", short="▶"),
+            add("steps.next", "&Next Cluster", partial(by_cluster, 1), "PgDown", short="▶▶"),
+            add("steps.end", "&End", player.to_end, "End", short="▶|"),
+        ]
+        self._menu.addSeparator()
+        add("steps.slower", "S&lower", lambda: player.set_speed(player.speed / 2), "[")
+        add("steps.faster", "F&aster", lambda: player.set_speed(player.speed * 2), "]")
+        add(
+            "steps.follow",
+            "Follow the &Current Point",
+            lambda: player.set_follow(not player.follow),
+            "F",
+            ticked=lambda: player.follow,
+        )
+        save = add(
+            "steps.save_gif",
+            "Save as &GIF…",
+            self._exports.animation,
+            "Ctrl+Shift+G",
+            short="Save GIF…",
+        )
+        self._workspace.steps.add_buttons(transport, save)
+
+    def _play(self) -> None:
+        self._session.player.toggle()
+        # The settings' boxes would keep the player's arrow keys for themselves.
+        self._workspace.area.plot.setFocus()
+
+    def _label_play_button(self) -> None:
+        self.commands["steps.play"].setIconText("Pause" if self._session.player.playing else "Play")
+
+    def _plugins(self) -> None:
+        add, window = self._add, self._window
+        plugins, notices = self._session.plugins, self._session.notices
+        add("plugins.manage", "&Manage…", lambda: PluginsDialog(plugins, notices, window).open())
+        add("plugins.open_folder", "Open &Folder", partial(open_folder, notices))
+        add("plugins.reload", "&Reload", plugins.reload, "Ctrl+Shift+F5")
+        add("plugins.help", "&Write a Plugin", lambda: HelpDialog(window, "plugins.md").show())
+
+    def _help(self) -> None:
+        add, window = self._add, self._window
+        add("help.manual", "Ma&nual", lambda: HelpDialog(window).show(), _Key.HelpContents)
+        about = add("help.about", "&About Densiscope", lambda: AboutDialog(window).open())
+        about.setMenuRole(QAction.MenuRole.AboutRole)

@@ -1,0 +1,133 @@
+"""The page with the plot: where each panel goes, and which drawer is open."""
+
+from typing import cast
+
+from PySide6.QtCore import QSettings, QSize, Qt, Signal
+from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
+
+from densiscope.gui.shell.commands import Commands
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.drawers import DRAWERS, STEPS
+from densiscope.gui.views.panels.banner import Banner
+from densiscope.gui.views.panels.clusters import ClustersPanel
+from densiscope.gui.views.panels.details import DetailsPanel
+from densiscope.gui.views.panels.pseudocode import PseudocodePanel
+from densiscope.gui.views.panels.settings import SettingsPanel
+from densiscope.gui.views.panels.steps import StepsPanel
+from densiscope.gui.views.plot_area import PlotArea
+from densiscope.gui.widgets.basics import STRETCH, column, holding, row
+
+_DRAWER_HEIGHT = 235
+_TITLE_BAR = 32
+
+
+def _splitter(orientation: Qt.Orientation, *widgets: QWidget, growing: int) -> QSplitter:
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=6)
+    for widget in widgets:
+        splitter.addWidget(widget)
+    splitter.setStretchFactor(growing, 1)
+    return splitter
+
+
+class Workspace(QWidget):
+    """`drawer` is the id of the open drawer, or "". `panels` holds each drawer's panel by id."""
+
+    drawer_changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.drawer, self._drawer_height = "", _DRAWER_HEIGHT
+        self.area, self.banner = PlotArea(session), Banner(session.notices)
+        self.settings, self.details = SettingsPanel(session), DetailsPanel(session)
+        self.clusters = ClustersPanel(session.jobs, session.runs, session.selection)
+        self.pseudocode = PseudocodePanel(session.player)
+        self.panels = {drawer.id: drawer.make_panel(session) for drawer in DRAWERS}
+        self.steps = cast(StepsPanel, self.panels[STEPS.id])
+        self.tabs = {drawer.id: QToolButton() for drawer in DRAWERS}
+        for panel in (self.pseudocode, *self.panels.values()):
+            panel.hide()  # At once, or their minimum sizes would all add up in the first layout.
+
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        self._results = _splitter(down, self.clusters, self.details, growing=0)
+        self._side = holding(column(self._results, self.pseudocode))
+        self._results.setStretchFactor(1, 1)
+        self._middle = _splitter(across, self.area, self._side, growing=0)
+        # The player's controls have a height of their own, and so stay out of the splitter.
+        self._drawers = holding(column(*(p for p in self.panels.values() if p is not self.steps)))
+        self._down = _splitter(down, self._middle, self._drawers, growing=0)
+        self._down.splitterMoved.connect(self._note_drawer_height)
+        right = column(self.banner, self._down, self.steps, row(*self.tabs.values(), STRETCH))
+        right.setContentsMargins(0, 4, 6, 0)
+        right.setStretch(1, 1)
+        right.setSpacing(3)
+        self._across = _splitter(across, self.settings, holding(right), growing=1)
+        self.setLayout(column(self._across))
+        session.runs.shown_changed.connect(self._make_room)
+        session.history.changed.connect(self._offer_drawers)
+
+    def connect_tabs(self, commands: Commands) -> None:
+        for id, tab in self.tabs.items():
+            tab.setDefaultAction(commands[f"drawer.{id}"])
+
+    def toggle_drawer(self, id: str) -> None:
+        self.show_drawer("" if id == self.drawer else id)
+
+    def show_drawer(self, id: str) -> None:
+        """Open the drawer with that id, or with "" close them all."""
+        self.drawer, opened, stepping = id, self.panels.get(id), id == STEPS.id
+        for panel in sorted(self.panels.values(), key=lambda each: each is opened):
+            panel.setVisible(panel is opened)
+        self._drawers.setVisible(bool(opened) and not stepping)
+        if self._drawers.isVisible():
+            self._down.setSizes([self._down.height() - self._drawer_height, self._drawer_height])
+        self._results.setVisible(not stepping)
+        self.pseudocode.setVisible(stepping)
+        self._session.player.set_active(stepping)
+        self._make_room()
+        (opened if opened and opened.focusProxy() else self.area.plot).setFocus()
+        self.drawer_changed.emit()
+
+    def reset_layout(self) -> None:
+        """Give the window and the panels their usual sizes."""
+        self.show_drawer("")
+        window = self.window()
+        window.setWindowState(Qt.WindowState.WindowNoState)
+        room = window.screen().availableSize() - QSize(0, _TITLE_BAR)
+        window.resize(room.boundedTo(QSize(1280, 800)))
+        self._across.setSizes([235, window.width() - 240])
+        self._middle.setSizes([window.width() - 555, 300])
+        self._drawer_height = _DRAWER_HEIGHT
+        self._results.setSizes([360, 240])
+
+    def save_layout(self, preferences: QSettings) -> None:
+        preferences.setValue("geometry", self.window().saveGeometry())
+        for name, splitter in self._splitters.items():
+            preferences.setValue(name, splitter.saveState())
+        preferences.setValue("drawer", self._drawer_height)
+
+    def restore_layout(self, preferences: QSettings) -> None:
+        if preferences.contains("geometry"):
+            self.window().restoreGeometry(preferences.value("geometry"))
+            for name, splitter in self._splitters.items():
+                splitter.restoreState(preferences.value(name) or b"")
+            self._drawer_height = int(str(preferences.value("drawer", _DRAWER_HEIGHT)))
+
+    @property
+    def _splitters(self) -> dict[str, QSplitter]:
+        return {"across": self._across, "middle": self._middle, "results": self._results}
+
+    def _offer_drawers(self) -> None:
+        """Show the tabs that suit the chosen algorithm, and close a drawer that does not."""
+        for drawer in DRAWERS:
+            suits = drawer.suits(self._session.history.algorithm)
+            self.tabs[drawer.id].setVisible(suits)
+            if self.drawer == drawer.id and not suits:
+                self.show_drawer("")
+
+    def _make_room(self) -> None:
+        # Plots side by side need the width more than the cluster table does.
+        self._side.setVisible(self._session.player.active or not self._session.runs.compared)
+
+    def _note_drawer_height(self) -> None:
+        self._drawer_height = self._drawers.height()

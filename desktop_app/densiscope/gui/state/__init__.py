@@ -1,0 +1,1 @@
+"""The models behind the window. They need no widget."""

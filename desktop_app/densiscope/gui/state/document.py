@@ -1,0 +1,71 @@
+"""The table that is open, where it came from, and whether there is unsaved work on it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.api import Table, Value
+from densiscope.host.registry import Registry
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.storage.project import Project
+
+_ROWS_WITHOUT_A_THREAD = 200_000
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that the table was read from, if any, and the reader's options that were given.
+
+    `is_only_copy` is for data that is stored nowhere else, such as a pasted table.
+    """
+
+    path: Path | None = None
+    options: dict[str, Value] = field(default_factory=dict)
+    is_only_copy: bool = False
+
+
+class Document(QObject):
+    opened = Signal()
+    roles_changed = Signal()
+    modified_changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.pipeline: Pipeline | None = None
+        self.name, self.origin, self.modified = "", Origin(), False
+        self.revision = 0  # Rises with each change that a project would save.
+        self.name_column: str | None = None
+        self.class_column: str | None = None
+
+    @property
+    def table(self) -> Table:
+        assert self.pipeline
+        return self.pipeline.table
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a pass over all the rows is too quick to need a thread."""
+        return not self.pipeline or len(self.table) <= _ROWS_WITHOUT_A_THREAD
+
+    def reset(self, project: Project, origin: Origin, registry: Registry) -> None:
+        """Take a project's table, without a signal."""
+        self.pipeline = Pipeline(project.table, registry)
+        self.name, self.origin = project.name, origin
+        self.name_column, self.class_column = project.name_column, project.class_column
+
+    def use_registry(self, registry: Registry) -> None:
+        if self.pipeline:
+            self.pipeline = Pipeline(self.table, registry)
+
+    def set_roles(self, name_column: str | None, class_column: str | None) -> None:
+        """Choose the columns that hold the rows' names and their true classes."""
+        if (name_column, class_column) != (self.name_column, self.class_column):
+            self.name_column, self.class_column = name_column, class_column
+            self.set_modified(True)
+            self.roles_changed.emit()
+
+    def set_modified(self, modified: bool) -> None:
+        self.modified = modified
+        self.revision += modified
+        self.modified_changed.emit()

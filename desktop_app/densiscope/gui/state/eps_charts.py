@@ -1,0 +1,108 @@
+"""The data behind Choose eps: the k-distances, the eps landscape and the heat map."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.analysis.density.heat import HeatMap, heat_map
+from densiscope.analysis.density.kdistance import curve
+from densiscope.analysis.density.landscape import Landscape
+from densiscope.api import EPS, MIN_SAMPLES, Density, Floats
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.history import History
+from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.shown_run import ShownRun, shown_run
+from densiscope.pipeline.colouring import Colouring, colour_clusters
+
+_CHANNELS = ("k_distances", "landscape", "heat", "preview")
+
+
+class EpsCharts(QObject):
+    """They are worked out only while something wants them, and survive a change of eps.
+
+    `density` is the shown run's eps and MinPts. It is None if its algorithm lacks either, and
+    then there are no charts.
+    """
+
+    changed = Signal()
+    density_changed = Signal()
+
+    def __init__(self, jobs: Jobs, document: Document, history: History, runs: Runs) -> None:
+        super().__init__(document)
+        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+        self._wanted_by: set[object] = set()
+        self._key: object = None
+        self.density: Density | None = None
+        self._clear()
+        runs.shown_changed.connect(self._follow_run)
+
+    def want(self, who: object, wanted: bool) -> None:
+        """Say whether `who` needs the charts from now on."""
+        self._wanted_by = self._wanted_by | {who} if wanted else self._wanted_by - {who}
+        self._refresh()
+
+    def preview(self, eps: float) -> None:
+        """Recolour the plot for an eps that is being dragged, if the landscape holds the result."""
+        landscape, before, algorithm = self.landscape, self._runs.colouring, self._history.algorithm
+        if landscape and algorithm and algorithm.follows_landscape:
+
+            def work() -> Colouring:
+                return colour_clusters(landscape.preview(eps), landscape.dataset, before)
+
+            self._jobs.start("preview", work, self._runs.show_preview, quiet=True, patient=True)
+
+    def choose(self, eps: float, min_samples: int | None = None) -> None:
+        self._jobs.cancel("preview")
+        count = {} if min_samples is None else {MIN_SAMPLES.name: min_samples}
+        self._history.set_parameters({EPS.name: eps} | count)
+        if not self._jobs.is_running("cluster"):
+            self._runs.show_preview(None)
+
+    def _clear(self) -> None:
+        self.k_distances: tuple[Floats, Floats] | None = None
+        self.landscape: Landscape | None = None
+        self.heat: HeatMap | None = None
+
+    def _follow_run(self) -> None:
+        self._refresh()
+        self.density_changed.emit()
+
+    def _refresh(self) -> None:
+        shown, key = shown_run(self._document, self._runs), None
+        self.density = shown.algorithm.density_in(shown.run.settings.parameters) if shown else None
+        if shown and self.density:
+            points = shown.pipeline.dataset_key(shown.run.settings)
+            key = shown.pipeline, self.density.min_samples, points
+        if key != self._key or not self._wanted_by:
+            self._jobs.cancel(*_CHANNELS)
+        if key != self._key:
+            self._key = key
+            self._clear()
+            self.changed.emit()
+        if self._wanted_by and shown and self.density:
+            self._start_missing(shown, self.density)
+
+    def _start_missing(self, shown: ShownRun, density: Density) -> None:
+        """Start the quickest chart that is still missing."""
+
+        def landscape() -> Landscape:
+            found = Landscape(shown.dataset(), density.min_samples)
+            _ = found.stable_ranges  # Worked out here, off the main thread.
+            return found
+
+        if self.k_distances is None:
+            self._start("k_distances", lambda: curve(shown.dataset(), density.min_samples))
+        elif self.landscape is None:
+            self._start("landscape", landscape)
+        elif self.heat is None:
+            self._start("heat", lambda: heat_map(shown.dataset(), density.min_samples, density.eps))
+
+    def _start(self, attribute: str, work: Callable[[], object]) -> None:
+        def done(found: object) -> None:
+            setattr(self, attribute, found)
+            self.changed.emit()
+            self._refresh()
+
+        if not self._jobs.is_running(attribute):
+            self._jobs.start(attribute, work, done)

@@ -1,0 +1,83 @@
+"""The current settings, the ways to change them, and Undo and Redo."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.api import Algorithm, Value
+from densiscope.engine.settings import Settings
+from densiscope.gui.state.plugins import Plugins
+from densiscope.gui.state.runs import Runs
+from densiscope.pipeline import edits
+
+
+class History(QObject):
+    """`changed` follows every change. `edited` follows it when the user made the change."""
+
+    changed = Signal()
+    edited = Signal()
+
+    def __init__(self, plugins: Plugins, runs: Runs) -> None:
+        super().__init__(plugins)
+        self._plugins, self._runs = plugins, runs
+        self.reset(Settings())
+
+    def reset(self, settings: Settings) -> None:
+        """Start again from these settings, without a signal."""
+        self.settings = settings
+        self.past: list[Settings] = []
+        self.undone: list[Settings] = []
+
+    @property
+    def algorithm(self) -> Algorithm | None:
+        """The chosen algorithm, or None if a plugin that the settings need is missing."""
+        return self._plugins.algorithm_for(self.settings)
+
+    def change(self, settings: Settings) -> None:
+        """Make a step that Undo can take back, and ask for a run."""
+        if settings != self.settings:
+            self.go_to(settings)
+            self.edited.emit()
+
+    def go_to(self, settings: Settings) -> None:
+        """Make a step that Undo can take back, to settings whose run is at hand."""
+        if settings != self.settings:
+            self.past.append(self.settings)
+            self.undone.clear()
+        self.amend(settings)
+
+    def amend(self, settings: Settings) -> None:
+        """Replace the current settings without making a step, as when defaults are filled in."""
+        self.settings = settings
+        self.changed.emit()
+
+    def set_parameters(self, values: Mapping[str, Value]) -> None:
+        shown = self._runs.shown.run if self._runs.shown else None
+        self.change(edits.with_parameters(self.settings, values, shown, self._plugins.registry))
+
+    def set_algorithm(self, name: str) -> None:
+        self.change(edits.with_algorithm(self.settings, name, self._plugins.registry))
+
+    def set_metric(self, name: str) -> None:
+        self.change(edits.with_metric(self.settings, name, self._plugins.registry, self.past))
+
+    def set_scale(self, scale: str) -> None:
+        self.change(replace(self.settings, scale=scale))
+
+    def suggest(self) -> None:
+        """Hand the algorithm's numbers back to the suggestion."""
+        if self.algorithm:
+            self.change(edits.without_suggestible(self.settings, self._plugins.registry))
+
+    def undo(self) -> None:
+        self._step(self.past, self.undone)
+
+    def redo(self) -> None:
+        self._step(self.undone, self.past)
+
+    def _step(self, source: list[Settings], target: list[Settings]) -> None:
+        if source:
+            target.append(self.settings)
+            self.amend(source.pop())
+            self.edited.emit()

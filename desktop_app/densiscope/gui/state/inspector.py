@@ -1,0 +1,79 @@
+"""The one or two rows that the user has picked, and the explanation for them."""
+
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.analysis.explain import compare_rows
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.eps_charts import EpsCharts
+from densiscope.gui.state.plot_view import PlotView
+from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.shown_run import shown_run
+from densiscope.picture.explanations import Explanation, show_chain, show_row
+from densiscope.picture.layout import Layout
+from densiscope.picture.overlays import rings
+
+
+class Inspector(QObject):
+    changed = Signal()
+
+    def __init__(
+        self, jobs: Jobs, document: Document, runs: Runs, view: PlotView, charts: EpsCharts
+    ) -> None:
+        super().__init__(document)
+        self._jobs, self._document, self._runs = jobs, document, runs
+        self._view, self._charts = view, charts
+        self.rows: tuple[int, ...] = ()
+        self.explanation = Explanation([])
+        self._layout: Layout | None = None
+        document.opened.connect(self.clear)
+        runs.shown_changed.connect(self._explain)
+        view.changed.connect(self._follow_layout)
+        charts.changed.connect(self._follow_charts)
+
+    @property
+    def awaits_chain(self) -> bool:
+        """Whether two rows are picked, and the landscape that holds their chain is to come."""
+        return len(self.rows) == 2 and bool(self._charts.density) and not self._charts.landscape
+
+    def pick(self, row: int | None, *, second: bool = False) -> None:
+        """Pick a row, or none. A `second` row is picked beside the first."""
+        first = self.rows[:1] if second and self.rows[:1] != (row,) else ()
+        self.rows = () if row is None else (*first, row)
+        self._charts.want(self, len(self.rows) == 2)
+        self._explain()
+
+    def clear(self) -> None:
+        self.pick(None)
+
+    def _follow_layout(self) -> None:
+        if self._view.layout is not self._layout:
+            self._explain()
+
+    def _follow_charts(self) -> None:
+        if len(self.rows) == 2:
+            self._explain()
+
+    def _explain(self) -> None:
+        rows, landscape = self.rows, self._charts.landscape
+        shown, layout = shown_run(self._document, self._runs), self._view.layout
+        self._layout = layout
+        self._jobs.cancel("explain")
+        at_once = [compare_rows(shown.run, rows, shown.name)] if shown and len(rows) == 2 else []
+        at_once += ["Finding the chain between the two points…"] * self.awaits_chain
+        self._take(Explanation(at_once, (rings(layout, list(rows)),) if layout else ()))
+        if not (rows and shown and layout) or (len(rows) == 2 and not landscape):
+            return
+
+        def work() -> Explanation:
+            if len(rows) == 2 and landscape:
+                return show_chain(landscape, shown.run, shown.algorithm, layout, rows, shown.name)
+            return show_row(
+                shown.dataset(), shown.run, shown.algorithm, layout, rows[0], shown.name
+            )
+
+        self._jobs.start("explain", work, self._take)
+
+    def _take(self, explanation: Explanation) -> None:
+        self.explanation = explanation
+        self.changed.emit()

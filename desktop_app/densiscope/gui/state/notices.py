@@ -1,0 +1,50 @@
+"""The message above the plot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+
+class Offer(NamedTuple):
+    """A button beside a notice."""
+
+    label: str
+    accept: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """`channel` is that of the job whose failure this reports, if it does."""
+
+    text: str
+    is_error: bool = False
+    offer: Offer | None = None
+    channel: str = ""
+
+
+class Notices(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.current: Notice | None = None
+        self._held: Notice | None = None
+
+    def show(self, notice: Notice | None) -> None:
+        self.current = notice
+        self.changed.emit()
+
+    def report(self, message: str, channel: str = "") -> None:
+        """Show an error."""
+        self.show(Notice(message, is_error=True, channel=channel))
+
+    def report_past_next_run(self, message: str) -> None:
+        """Show an error that the next run's advice does not replace. "" clears the notice."""
+        self._held = Notice(message, is_error=True) if message else None
+        self.show(self._held)
+
+    def show_after_run(self, advice: Notice | None) -> None:
+        self.show(self._held or advice)
+        self._held = None

@@ -1,0 +1,136 @@
+"""Turning the current settings into runs, in the background."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from densiscope.engine.settings import Settings, missing_plugins
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.history import History
+from densiscope.gui.state.notices import Notice, Notices, Offer
+from densiscope.gui.state.plot_view import PlotView
+from densiscope.gui.state.runs import MOST_COMPARED, Runs
+from densiscope.pipeline.advice import Advice, advise
+from densiscope.pipeline.edits import with_other_algorithms
+from densiscope.pipeline.run_record import RunRecord, make_record
+
+
+class Runner(QObject):
+    def __init__(
+        self,
+        jobs: Jobs,
+        notices: Notices,
+        document: Document,
+        history: History,
+        runs: Runs,
+        view: PlotView,
+    ) -> None:
+        super().__init__(document)
+        self._jobs, self._notices, self._document = jobs, notices, document
+        self._history, self._runs, self._view = history, runs, view
+        history.edited.connect(self._follow_edit)
+        notices.changed.connect(self._drop_preview_on_error)
+
+    def run(self) -> None:
+        """Cluster with the current settings, in place of any run that is under way."""
+        pipeline, settings = self._document.pipeline, self._history.settings
+        if not pipeline:
+            return
+        self._jobs.cancel("compare")
+        if self.report_missing_plugin():
+            self._jobs.cancel("cluster")
+            return
+        settle, quick = partial(pipeline.settle, settings), bool(settings.columns)
+        self._jobs.start("cluster", settle, self._cluster, failed=self._fail, inline=quick)
+
+    def restore(self, record: RunRecord) -> None:
+        """Show an earlier run, and go back to its settings."""
+        self._jobs.cancel("cluster", "compare")
+        self._history.go_to(record.asked)
+        self._document.set_modified(True)
+        self._view.lay_out(record.asked)
+        self._show(record, None)
+        self.report_missing_plugin()
+
+    def other_algorithms(self) -> list[Settings]:
+        """The shown run's settings, under each algorithm that would be set beside it."""
+        pipeline, shown = self._document.pipeline, self._runs.shown
+        if not (pipeline and shown):
+            return []
+        return with_other_algorithms(shown.asked, pipeline.registry)[:MOST_COMPARED]
+
+    def compare_algorithms(self) -> None:
+        """Run the other algorithms on the same data, and show them side by side."""
+        pipeline, runs, before = self._document.pipeline, self._runs, self._runs.colouring
+        if pipeline and (others := self.other_algorithms()):
+            self._jobs.start(
+                "compare",
+                lambda: [make_record(pipeline, pipeline.settle(each), before) for each in others],
+                lambda records: runs.compare([runs.keep(record) for record in records]),
+            )
+
+    def cancel(self) -> None:
+        """Cancel the work that shows progress, and say so if that leaves an old result on show."""
+        stale = self._jobs.is_running("cluster") and self._runs.shown
+        self._jobs.cancel_visible()
+        self._runs.show_preview(None)
+        if stale:
+            text = "Cancelled. The plot shows the last result, not these settings."
+            self._notices.show(Notice(text, offer=Offer("Run", self.run)))
+
+    def report_missing_plugin(self) -> bool:
+        """Name any plugin that the settings need and lack. Returns whether there is one."""
+        assert self._document.pipeline
+        missing = missing_plugins(self._history.settings, self._document.pipeline.registry)
+        if missing:
+            stored = " The stored result is shown." * bool(self._runs.shown)
+            names = " and ".join(missing)
+            self._notices.report(f"The plugin for {names} is missing or off.{stored}")
+        return bool(missing)
+
+    def _follow_edit(self) -> None:
+        self._document.set_modified(True)
+        self.run()
+
+    def _cluster(self, settings: Settings) -> None:
+        pipeline, before = self._document.pipeline, self._runs.colouring
+        assert pipeline
+        self._history.amend(settings)
+        self._view.lay_out(settings)
+
+        def work() -> tuple[RunRecord, Advice | None]:
+            record = make_record(pipeline, settings, before)
+            return record, advise(pipeline, record.run)
+
+        def done(found: tuple[RunRecord, Advice | None]) -> None:
+            self._show(self._runs.keep(found[0]), found[1])
+
+        self._jobs.start("cluster", work, done, failed=self._fail)
+
+    def _show(self, record: RunRecord, advice: Advice | None) -> None:
+        self._notices.show_after_run(self._notice_for(advice) if advice else None)
+        self._runs.show(record)
+
+    def _notice_for(self, advice: Advice) -> Notice:
+        if not (remedy := advice.remedy):
+            return Notice(advice.text)
+        accept = {
+            "metric": lambda: self._history.set_metric(remedy.value),
+            "scale": lambda: self._history.set_scale(remedy.value),
+            "suggestion": self._history.suggest,
+        }
+        return Notice(advice.text, offer=Offer(remedy.label, accept[remedy.setting]))
+
+    def _fail(self, message: str) -> None:
+        self._notices.report(message + " The last result is still shown." * bool(self._runs.shown))
+
+    def _drop_preview_on_error(self) -> None:
+        notice = self._notices.current
+        if (
+            notice
+            and notice.is_error
+            and self._runs.preview
+            and not self._jobs.is_running("cluster")
+        ):
+            self._runs.show_preview(None)

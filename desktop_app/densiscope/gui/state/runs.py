@@ -1,0 +1,73 @@
+"""The runs so far, and which of them the plot shows."""
+
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.gui.state.document import Document
+from densiscope.pipeline.colouring import Colouring
+from densiscope.pipeline.run_record import RunRecord
+
+MOST_COMPARED = 2
+_MOST_RUNS = 50
+_ROWS_IN_ALL_RUNS = 60_000_000
+
+
+class Runs(QObject):
+    """`preview` colours the plot in place of `shown` while the user drags a setting."""
+
+    list_changed = Signal()
+    shown_changed = Signal()
+    preview_changed = Signal()
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self._document = document
+        self.reset([], None)
+        document.roles_changed.connect(self._forget_scores)
+
+    def reset(self, records: list[RunRecord], shown_number: int | None) -> None:
+        """Take a project's runs, without a signal."""
+        self.records = list(records)
+        self.saved = list(records)  # These never make way for newer ones.
+        self.shown = next((each for each in records if each.number == shown_number), None)
+        self.compared: list[RunRecord] = []
+        self.preview: Colouring | None = None
+
+    @property
+    def colouring(self) -> Colouring | None:
+        """The result on the plot, and its clusters' colours."""
+        return self.preview or (self.shown.colouring if self.shown else None)
+
+    def keep(self, record: RunRecord) -> RunRecord:
+        """Add a record to the list. Returns it, or the earlier record that it repeats."""
+        for earlier in self.records:
+            if record.repeats(earlier):
+                earlier.asked, earlier.run = record.asked, record.run
+                return earlier
+        record.number = 1 + max((each.number for each in self.records), default=0)
+        needed = self.shown, *self.compared, *self.saved
+        spare = [each for each in self.records if each not in needed]
+        if len(spare) + 2 > max(4, min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // len(self._document.table))):
+            self.records.remove(spare[0])
+        if self.records:  # The first is what opening the file gives anyway.
+            self._document.set_modified(True)
+        self.records.append(record)
+        self.list_changed.emit()
+        return record
+
+    def show(self, record: RunRecord) -> None:
+        self.shown, self.preview = record, None
+        self.compare(self.compared)
+
+    def compare(self, records: list[RunRecord]) -> None:
+        """Set some runs beside the one that is shown."""
+        self.compared = [record for record in records if record is not self.shown][:MOST_COMPARED]
+        self.shown_changed.emit()
+
+    def show_preview(self, preview: Colouring | None) -> None:
+        self.preview = preview
+        self.preview_changed.emit()
+
+    def _forget_scores(self) -> None:
+        for record in self.records:
+            record.scores = []
+        self.shown_changed.emit()

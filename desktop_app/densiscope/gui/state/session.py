@@ -1,0 +1,89 @@
+"""All the window's models, wired together."""
+
+from dataclasses import asdict, replace
+
+from msgspec import convert, structs
+from PySide6.QtCore import QObject
+
+from densiscope.gui.jobs import WRITING, Jobs
+from densiscope.gui.state.document import Document, Origin
+from densiscope.gui.state.eps_charts import EpsCharts
+from densiscope.gui.state.history import History
+from densiscope.gui.state.inspector import Inspector
+from densiscope.gui.state.notices import Notices
+from densiscope.gui.state.player import Player
+from densiscope.gui.state.plot_view import PlotView
+from densiscope.gui.state.plugins import Plugins
+from densiscope.gui.state.runner import Runner
+from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.scorer import Scorer
+from densiscope.gui.state.selection import Selection
+from densiscope.host.registry import Registry
+from densiscope.picture.view import View
+from densiscope.storage.project import Project
+from densiscope.storage.schema import SavedView
+
+
+class Session(QObject):
+    """Holds the models, and does the two things that touch them all: loading and saving."""
+
+    def __init__(self, registry: Registry, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.jobs = jobs = Jobs(self)
+        self.notices = Notices(self)
+        self.plugins = Plugins(registry, jobs)
+        self.document = document = Document(self)
+        self.runs = runs = Runs(document)
+        self.history = history = History(self.plugins, runs)
+        self.selection = Selection(jobs, document)
+        self.view = view = PlotView(jobs, document, history)
+        self.runner = Runner(jobs, self.notices, document, history, runs, view)
+        self.eps_charts = EpsCharts(jobs, document, history, runs)
+        self.player = Player(jobs, document, runs, view)
+        self.scorer = Scorer(jobs, document, runs)
+        self.inspector = Inspector(jobs, document, runs, view, self.eps_charts)
+        jobs.failed.connect(self.notices.report)
+        self.plugins.reloaded.connect(self._use_new_plugins)
+
+    def open(self, project: Project, origin: Origin) -> None:
+        """Replace all the state. No signal is sent until every model has its part."""
+        document, runs, history = self.document, self.runs, self.history
+        self.jobs.cancel_except(WRITING, "plugins")
+        document.reset(project, origin, self.plugins.registry)
+        runs.reset(project.records, project.shown)
+        history.reset(project.settings)
+        self.selection.reset()
+        self.view.reset(View(**structs.asdict(project.view)))
+        document.set_modified(origin.is_only_copy)
+        self.notices.show(None)
+        for signal in (
+            *(document.opened, history.changed, runs.list_changed, runs.shown_changed),
+            *(self.selection.changed, self.view.changed),
+        ):
+            signal.emit()
+        if runs.shown:
+            self.view.lay_out(runs.shown.run.settings, project.positions)
+        is_current = runs.shown and runs.shown.asked == history.settings
+        if not self.runner.report_missing_plugin() and not is_current:
+            self.runner.run()
+
+    def as_project(self, bounds: tuple[float, ...]) -> Project:
+        """The work as it stands. `bounds` are those of the plot."""
+        document, shown, layout = self.document, self.runs.shown, self.view.layout
+        return Project(
+            document.name,
+            document.table,
+            self.history.settings,
+            list(self.runs.records),
+            shown.number if shown else None,
+            convert(asdict(replace(self.view.chosen, bounds=bounds)), SavedView),
+            document.name_column,
+            document.class_column,
+            layout.position(slice(None)) if layout and layout.view.kind == "distances" else None,
+        )
+
+    def _use_new_plugins(self) -> None:
+        self.document.use_registry(self.plugins.registry)
+        self.notices.report_past_next_run(self.plugins.registry.describe_failures())
+        self.history.changed.emit()
+        self.runner.run()

@@ -1,0 +1,38 @@
+"""The run on the plot, with all that is needed to analyse it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from densiscope.analysis.explain import Namer
+from densiscope.api import Algorithm
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
+from densiscope.engine.settings import missing_plugins
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.runs import Runs
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.descriptions import row_name
+
+
+@dataclass(frozen=True, eq=False)
+class ShownRun:
+    """A snapshot that a job may use. `name(row)` is what to call a row in a sentence."""
+
+    pipeline: Pipeline
+    run: Run
+    algorithm: Algorithm
+    name: Namer
+
+    def dataset(self) -> Dataset:
+        """Call it in a job, since it may have to build the index."""
+        return self.pipeline.dataset(self.run.settings)
+
+
+def shown_run(document: Document, runs: Runs) -> ShownRun | None:
+    """None if no run is shown, or if a plugin that made it is missing."""
+    pipeline, record = document.pipeline, runs.shown
+    if not (pipeline and record) or missing_plugins(record.run.settings, pipeline.registry):
+        return None
+    settings = record.run.settings
+    name = partial(row_name, pipeline.table, settings.columns, document.name_column)
+    return ShownRun(pipeline, record.run, pipeline.registry.algorithms[settings.algorithm], name)

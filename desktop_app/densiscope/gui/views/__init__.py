@@ -1,0 +1,1 @@
+"""The panels and dialogs. Each shows some of the state, and none calls another panel."""

@@ -1,0 +1,45 @@
+"""Choosing the steps that go into an animated GIF."""
+
+import numpy as np
+from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
+
+from densiscope.gui.widgets.basics import Dialog, column, label
+
+MOST_FRAMES = 400
+
+
+class AnimationDialog(Dialog):
+    def __init__(self, parent: QWidget, step_count: int, position: int) -> None:
+        super().__init__(parent, "Save steps as a GIF", "Save…")
+        start = position if position < step_count else 0
+        self.first = QSpinBox(maximum=step_count, value=start)
+        self.last = QSpinBox(maximum=step_count, value=step_count)
+        self.rate = QSpinBox(minimum=1, maximum=25, value=2 if step_count < MOST_FRAMES else 12)
+        self._length, form = label(muted=True), QFormLayout()
+        for title, box in (
+            ("From step", self.first),
+            ("To step", self.last),
+            ("Frames a second", self.rate),
+        ):
+            form.addRow(title, box)
+            box.valueChanged.connect(self._refresh)
+        self.setLayout(column(form, self._length, self.buttons, margin=12))
+        self.setMinimumWidth(360)
+        self._refresh()
+
+    @property
+    def positions(self) -> list[int]:
+        """Every step of a short range, or evenly spaced ones of a long range."""
+        first, last = sorted((self.first.value(), self.last.value()))
+        spaced: list[int] = (
+            np.linspace(first, last, min(last - first + 1, MOST_FRAMES))
+            .round()
+            .astype(int)
+            .tolist()
+        )
+        return spaced
+
+    def _refresh(self) -> None:
+        frames, steps = len(self.positions), abs(self.last.value() - self.first.value()) + 1
+        skipping = f", one for about every {steps / frames:,.3g} steps" * (steps > frames)
+        self._length.setText(f"{frames} frames{skipping}: {frames / self.rate.value():.0f} s")

@@ -1,0 +1,87 @@
+"""Choosing the features, and the columns of names, true classes and weights."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QListWidgetItem, QWidget
+
+from densiscope.gui.state.session import Session
+from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, combo, fill, label, row
+from densiscope.gui.widgets.table import cell_text
+
+_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
+_MOST_PREVIEWED = 200
+
+
+class ColumnsDialog(Dialog):
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent, "Columns", "Cluster")
+        self._session, table, settings = session, session.document.table, session.history.settings
+        self._names, self._numeric = table.cells.columns, set(table.numbers.columns)
+        self.features = QListWidget()
+        self.features.setUniformItemSizes(True)
+        self.features.setAccessibleName("Features")
+        chosen = set(settings.columns)
+        for place, name in enumerate(self._names):
+            examples = table.cells[name].head(3).to_list() if place < _MOST_PREVIEWED else []
+            kind = "" if name in self._numeric else "text: "
+            shown = ", ".join(f"{cell_text(value):.20}" for value in examples)
+            item = QListWidgetItem(
+                f"{name}    ({kind}{shown}, …)" if shown else name, self.features
+            )
+            item.setCheckState(_CHECKED if name in chosen else _UNCHECKED)
+        self.features.itemChanged.connect(
+            lambda item: self.confirm.setEnabled(
+                item.checkState() == _CHECKED or bool(self._checked())
+            )
+        )
+        form = QFormLayout()
+        self.name = self._role(form, "Name of a row", self._names, session.document.name_column)
+        self.truth = self._role(form, "True class", self._names, session.document.class_column)
+        self.weight = self._role(form, "Weight", table.numbers.columns, settings.weights)
+        self.weight.setToolTip("A row counts this much toward MinPts, in place of 1")
+        algorithm = session.history.algorithm
+        form.setRowVisible(
+            self.weight, bool(settings.weights or (algorithm and algorithm.weighted))
+        )
+        every = button("All numeric", lambda: self._check(self._numeric))
+        heading = row(
+            label("Cluster on", bold=True),
+            STRETCH,
+            every,
+            button("None", lambda: self._check(set())),
+        )
+        self.setLayout(column(heading, self.features, form, self.buttons, margin=10))
+        self.resize(460, 460)
+        self.accepted.connect(self._apply)
+        session.document.opened.connect(self.reject)
+
+    def _role(
+        self, form: QFormLayout, title: str, names: list[str], current: str | None
+    ) -> QComboBox:
+        box = combo(title, lambda _: None)
+        fill(box, [("(none)", None), *((name, name) for name in names)], current)
+        form.addRow(title, box)
+        return box
+
+    def _check(self, names: set[str]) -> None:
+        self.features.blockSignals(True)
+        for place, name in enumerate(self._names):
+            self.features.item(place).setCheckState(_CHECKED if name in names else _UNCHECKED)
+        self.features.blockSignals(False)
+        self.confirm.setEnabled(bool(names))
+
+    def _checked(self) -> tuple[str, ...]:
+        item = self.features.item
+        return tuple(
+            name for at, name in enumerate(self._names) if item(at).checkState() == _CHECKED
+        )
+
+    def _apply(self) -> None:
+        session, settings, columns = self._session, self._session.history.settings, self._checked()
+        if set(columns) == set(settings.columns):
+            columns = settings.columns  # Their order may mean something to the metric.
+        session.document.set_roles(self.name.currentData(), self.truth.currentData())
+        session.history.change(
+            replace(settings, columns=columns, weights=self.weight.currentData())
+        )

@@ -1,0 +1,38 @@
+"""The panels that open below the plot, one at a time. A new one is one more entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtWidgets import QWidget
+
+from densiscope.api import Algorithm
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.panels.eps import EpsPanel
+from densiscope.gui.views.panels.rows import RowsPanel
+from densiscope.gui.views.panels.runs import RunsPanel
+from densiscope.gui.views.panels.steps import StepsPanel
+
+
+@dataclass(frozen=True)
+class Drawer:
+    """`needs` says whether an algorithm has what the panel shows. None means that it needs none."""
+
+    id: str
+    title: str
+    make_panel: Callable[[Session], QWidget]
+    needs: Callable[[Algorithm], object] | None = None
+
+    def suits(self, algorithm: Algorithm | None) -> bool:
+        return self.needs is None or bool(algorithm and self.needs(algorithm))
+
+
+STEPS = Drawer("steps", "Steps", lambda session: StepsPanel(session.player), lambda a: a.steps)
+RUNS = Drawer("runs", "Runs", RunsPanel)
+DRAWERS = (
+    Drawer(
+        "eps", "Choose eps", lambda session: EpsPanel(session.eps_charts), lambda a: a.has_density
+    ),
+    STEPS,
+    Drawer("rows", "Rows", RowsPanel),
+    RUNS,
+)

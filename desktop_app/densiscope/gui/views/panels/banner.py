@@ -1,0 +1,45 @@
+"""The notice above the plot."""
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QToolButton, QWidget
+
+from densiscope.gui.state.notices import Notices
+from densiscope.gui.widgets.basics import button, label, row, tinted
+
+
+class Banner(QWidget):
+    def __init__(self, notices: Notices) -> None:
+        super().__init__()
+        self._notices = notices
+        self.text, self.offer = label(wrap=True), button("", self._accept)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        dismiss = QToolButton(autoRaise=True)
+        dismiss.setText("✕")
+        dismiss.setToolTip("Dismiss")
+        dismiss.clicked.connect(lambda: notices.show(None))
+        self.setLayout(layout := row(self.text, self.offer, dismiss))
+        layout.setContentsMargins(10, 3, 4, 3)
+        layout.setStretch(0, 1)
+        self.hide()
+        notices.changed.connect(self._refresh)
+
+    def paintEvent(self, event: QEvent) -> None:
+        notice = self._notices.current
+        colour = "#d55e00" if notice and notice.is_error else "#3d9be0"
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), tinted(self, colour, 0.16))
+            painter.fillRect(0, 0, 4, self.height(), colour)
+
+    def _refresh(self) -> None:
+        notice = self._notices.current
+        self.setVisible(notice is not None)
+        self.text.setText(notice.text[:1000] if notice else "")
+        self.offer.setVisible(bool(notice and notice.offer))
+        self.offer.setText(notice.offer.label if notice and notice.offer else "")
+        self.update()
+
+    def _accept(self) -> None:
+        if (notice := self._notices.current) and notice.offer:
+            self._notices.show(None)
+            notice.offer.accept()

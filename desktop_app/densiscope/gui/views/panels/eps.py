@@ -1,0 +1,286 @@
+"""Choosing eps by eye: the k-distance plot, the eps landscape and the heat map."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+
+from densiscope.api import Ints
+from densiscope.gui.state.eps_charts import EpsCharts
+from densiscope.gui.widgets.basics import STRETCH, column, combo, fill, label, row
+from densiscope.gui.widgets.plot.scatter import ThemedPlot
+from densiscope.host.phrases import counted, rounded
+from densiscope.picture.style import ACCENT
+
+_BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 50)
+_PERCENT = [[(share / 100, f"{share}%") for share in (0, 25, 50, 75, 100)]]
+
+
+def _tick_text(value: float) -> str:
+    return next(
+        (
+            f"{value / size:g}{unit}"
+            for size, unit in ((1e6, "M"), (1e3, "k"))
+            if size <= value < 1e9
+        ),
+        f"{value:g}",
+    )
+
+
+def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """The places and labels of the ticks, for an axis that holds logarithms."""
+    span = high - low
+    leads = (
+        (1,) if span > 3 else (1, 3) if span > 1.8 else (1, 2, 5) if span > 0.7 else range(1, 10)
+    )
+    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
+    return [
+        (np.log10(lead) + power, _tick_text(lead * 10.0**power))
+        for power in powers
+        for lead in leads
+    ]
+
+
+def _rounded(logarithm: float) -> float:
+    return float(f"{10 ** min(max(logarithm, -150), 300):.3g}")
+
+
+class _Chart(ThemedPlot):
+    clicked_at = Signal(float, float)
+
+    def __init__(self, across: str, up: str, tip: str) -> None:
+        super().__init__()
+        self.set_titles(across, up)
+        self.setToolTip(tip)
+        self.setAccessibleName(tip)
+        self.setMouseEnabled(False, False)
+        self.setMinimumHeight(130)
+        self.scene().sigMouseClicked.connect(self._click)
+
+    def show_logarithms(self, axis: int, low: float, high: float) -> None:
+        (self.setYRange if axis else self.setXRange)(low, high, padding=0)
+        self.getAxis("left" if axis else "bottom").setTicks([_log_ticks(low, high)])
+
+    def _click(self, event: Any) -> None:
+        box = self.plotItem.vb
+        if box.sceneBoundingRect().contains(event.scenePos()):
+            at = box.mapSceneToView(event.scenePos())
+            self.clicked_at.emit(at.x(), at.y())
+
+
+class _Counts(pg.GraphicsObject):  # type: ignore[misc]
+    """The number in each cell of the heat map. One item, since a hundred take 100 ms to place."""
+
+    def __init__(self, counts: Ints, style: QWidget) -> None:
+        super().__init__()
+        self._counts, self._style = counts, style
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, self._counts.shape[1], self._counts.shape[0])
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        to_pixels, font = painter.transform(), self._style.font()
+        font.setPointSizeF(font.pointSizeF() * 0.75)
+        painter.resetTransform()
+        painter.setFont(font)
+        painter.setPen(self._style.palette().text().color())
+        for (line, place), count in np.ndenumerate(self._counts):
+            cell = to_pixels.mapRect(QRectF(place, line, 1, 1))
+            text = f"{count // 1000}k" if count > 999 else str(count)
+            painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, text)
+
+
+class EpsPanel(QWidget):
+    def __init__(self, charts: EpsCharts) -> None:
+        super().__init__()
+        self._charts = charts
+        self.k_chart = _Chart(
+            "Points that are core",
+            "k-distance",
+            "Each point is core once eps reaches its k-distance. Drag the line, or click.",
+        )
+        self.landscape = _Chart(
+            "eps",
+            "Clusters",
+            "The result at every eps. Drag the line, or click a green range where it holds steady.",
+        )
+        self.heat = _Chart(
+            "eps",
+            "MinPts",
+            "The number of clusters. The greener a cell, the less the result changes around "
+            "it. Click one.",
+        )
+        self.k_chart.getAxis("bottom").setTicks([_PERCENT[0][::2]])
+        self.landscape.showAxis("right")
+        self.landscape.getAxis("right").setTicks(_PERCENT)
+        self.lines = [self._line(angle) for angle in (0, 90)]
+        self.k_chart.clicked_at.connect(lambda _, y: self._choose(y))
+        self.landscape.clicked_at.connect(self._click_landscape)
+        self.heat.clicked_at.connect(self._click_heat)
+        self.readout = label()
+        self.readout.setMinimumWidth(200)
+        self.steady = combo("Steady ranges", charts.choose)
+        self.steady.setMinimumContentsLength(24)
+        self.steady.setPlaceholderText("Steady ranges")
+        keys = [label(text) for text in ("━ clusters", "┅ noise", "┈ largest cluster")]
+        for key, colour in zip(keys, (_BLUE, _GREY, _ORANGE), strict=True):
+            key.setStyleSheet(f"color: {colour}")
+        plots = row(self.k_chart, self.landscape, self.heat)
+        for place, stretch in enumerate((5, 8, 7)):
+            plots.setStretch(place, stretch)
+        self.setLayout(column(row(self.readout, STRETCH, *keys, STRETCH, self.steady), plots))
+        self._here = pg.PlotCurveItem(
+            [0, 1, 1, 0, 0], [0, 0, 1, 1, 0], pen=pg.mkPen(ACCENT, width=2)
+        )
+        self.setFocusProxy(self.steady)
+        self._drawn: dict[str, object] = {}
+        charts.changed.connect(self._refresh)
+        charts.density_changed.connect(self._place_lines)
+
+    def showEvent(self, event: object) -> None:
+        self._charts.want(self, True)
+        self._refresh()
+
+    def hideEvent(self, event: object) -> None:
+        self._charts.want(self, False)
+
+    def _line(self, angle: int) -> Any:
+        line = pg.InfiniteLine(
+            angle=angle,
+            movable=True,
+            pen=pg.mkPen(ACCENT, width=2),
+            hoverPen=pg.mkPen(ACCENT, width=4),
+        )
+        line.setCursor(Qt.CursorShape.SizeHorCursor if angle else Qt.CursorShape.SizeVerCursor)
+        line.setZValue(10)
+        line.sigDragged.connect(self._drag)
+        line.sigPositionChangeFinished.connect(lambda moved: self._choose(moved.value()))
+        return line
+
+    def _drag(self, line: Any) -> None:
+        eps = _rounded(line.value())
+        self._show_eps(eps)
+        self._charts.preview(eps)
+
+    def _choose(self, logarithm: float) -> None:
+        self._charts.choose(_rounded(logarithm))
+
+    def _click_landscape(self, x: float, _: float) -> None:
+        if landscape := self._charts.landscape:
+            inside = [span for span in landscape.stable_ranges if span.low <= 10**x <= span.high]
+            self._charts.choose(inside[0].eps if inside else _rounded(x))
+
+    def _click_heat(self, x: float, y: float) -> None:
+        heat = self._charts.heat
+        if heat and 0 <= x < len(heat.eps) and 0 <= y < len(heat.min_samples):
+            self._charts.choose(float(heat.eps[int(x)]), int(heat.min_samples[int(y)]))
+
+    def _place_lines(self) -> None:
+        density = self._charts.density
+        if density and not any(line.moving for line in self.lines):
+            self._show_eps(density.eps)
+
+    def _show_eps(self, eps: float) -> None:
+        for line in self.lines:
+            if not line.moving:
+                line.setValue(np.log10(eps))
+        if (heat := self._charts.heat) and self._charts.landscape:
+            place = np.abs(np.log(heat.eps / eps)).argmin()
+            self._here.setPos(
+                place, np.searchsorted(heat.min_samples, self._charts.landscape.min_samples)
+            )
+            self._here.setVisible(bool(heat.eps[0] / 1.1 < eps < heat.eps[-1] * 1.1))
+        for chart, line, axis in (
+            (self.k_chart, self.lines[0], 1),
+            (self.landscape, self.lines[1], 0),
+        ):
+            low, high = chart.viewRange()[axis]
+            if not line.moving and not low <= line.value() <= high:
+                span = min(low, line.value() - 0.1), max(high, line.value() + 0.1)
+                chart.show_logarithms(axis, *span)
+        text, landscape = f"eps {rounded(eps)}", self._charts.landscape
+        if landscape:
+            clusters, noise, largest = landscape.at(eps)
+            text = (
+                f"DBSCAN at {text}: {counted(clusters, 'cluster')}, {noise:.0%} noise, largest "
+                f"{largest:.0%}"
+            )
+        self.readout.setText(text)
+        spans = landscape.stable_ranges if landscape else []
+        items = [
+            (
+                f"{counted(s.clusters, 'cluster')}: eps {rounded(s.low, 3)} to "
+                f"{rounded(s.high, 3)}",
+                s.eps,
+            )
+            for s in spans
+        ]
+        fill(self.steady, items, next((s.eps for s in spans if s.low <= eps <= s.high), None))
+        self.steady.setEnabled(bool(spans))
+
+    def _refresh(self) -> None:
+        charts = self._charts
+        for name, chart, found, draw in (
+            ("k", self.k_chart, charts.k_distances, self._draw_k_distances),
+            ("landscape", self.landscape, charts.landscape, self._draw_landscape),
+            ("heat", self.heat, charts.heat, self._draw_heat),
+        ):
+            if self._drawn.get(name) is not found:
+                self._drawn[name] = found
+                chart.clear()
+                if found is not None:
+                    draw(found)
+        self._place_lines()
+
+    def _draw_k_distances(self, curve: Any) -> None:
+        drawable = (curve[1] > 0) & np.isfinite(curve[1])
+        if drawable.any():
+            heights = np.log10(curve[1][drawable])
+            low, high = heights[len(heights) // 100] - 0.15, heights[-1] + 0.15
+            self.k_chart.plot(
+                curve[0][drawable], heights, pen=pg.mkPen(_BLUE, width=2), antialias=True
+            )
+            self.k_chart.setXRange(0, 1)
+            self.k_chart.show_logarithms(1, low, high)
+            self.k_chart.addItem(self.lines[0])
+
+    def _draw_landscape(self, landscape: Any) -> None:
+        curves = landscape.curves()
+        chart, across = self.landscape, np.log10(curves.eps)
+        top = np.log10(1 + max(1, curves.clusters.max()))
+        for span in landscape.stable_ranges:
+            edges = np.log10([span.low, span.high])
+            chart.addItem(
+                pg.LinearRegionItem(edges, movable=False, brush=_GREEN, pen=pg.mkPen(None))
+            )
+        for values, colour, style in (
+            (curves.noise_share, _GREY, Qt.PenStyle.DashLine),
+            (curves.largest_share, _ORANGE, Qt.PenStyle.DotLine),
+            (np.log10(1 + curves.clusters) / top, _BLUE, Qt.PenStyle.SolidLine),
+        ):
+            chart.plot(across, values, pen=pg.mkPen(colour, width=2, style=style), antialias=True)
+        counts = [0, *(round(10**at) for at, _ in _log_ticks(0, top) if at >= 0)]
+        chart.getAxis("left").setTicks([[(np.log10(1 + n) / top, f"{n:,}") for n in counts]])
+        chart.setYRange(-0.04, 1.06, padding=0)
+        chart.show_logarithms(0, across[0], across[-1])
+        chart.addItem(self.lines[1])
+
+    def _draw_heat(self, heat: Any) -> None:
+        chart = self.heat
+        paper = self.palette().base().color()
+        base = np.array([paper.red(), paper.green(), paper.blue()])
+        pixels = base + (_GREEN[:3] - base) * 0.6 * heat.steadiness.T[..., None] ** 4
+        chart.addItem(pg.ImageItem(pixels.astype(np.uint8), levels=(0, 255)))
+        chart.addItem(self._here)
+        chart.addItem(_Counts(heat.clusters, self))
+        chart.set_titles("eps (clusters in a sample)" if heat.note else "eps", "MinPts")
+        chart.getAxis("bottom").setTicks(
+            [[(at + 0.5, rounded(eps, 2)) for at, eps in enumerate(heat.eps)][::3]]
+        )
+        chart.getAxis("left").setTicks(
+            [[(at + 0.5, str(n)) for at, n in enumerate(heat.min_samples)]]
+        )
+        chart.setRange(xRange=(0, len(heat.eps)), yRange=(0, len(heat.min_samples)), padding=0)

@@ -1,0 +1,89 @@
+"""The runs so far. A click restores one, and Ctrl-click sets others beside it."""
+
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
+
+from densiscope.engine.settings import UNSCALED
+from densiscope.gui.state.session import Session
+from densiscope.gui.widgets.basics import STRETCH, button, column, label, row
+from densiscope.host.phrases import listed, share
+from densiscope.host.registry import Registry
+from densiscope.pipeline.descriptions import describe_settings
+from densiscope.pipeline.run_record import RunRecord
+
+_TITLES = ["Run", "Settings", "Clusters", "Noise", "Seconds"]
+_SHORT = {"Adjusted Rand index": "ARI"}
+
+
+def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> list[str]:
+    run, scores = record.run, {name: value for name, value, _ in record.scores}
+    noise = share(run.used_count - int(record.clusters["size"].sum()), run.used_count)
+    scaling = "" if run.settings.scale == UNSCALED else f" ({run.settings.scale})"
+    return [
+        str(record.number),
+        describe_settings(run.settings, registry, in_full=True),
+        f"{len(record.colours):,}",
+        noise,
+        f"{run.seconds:.2f}",
+        *("" if scores.get(name) is None else f"{scores[name]:.3f}" for name in score_names),
+        listed(run.settings.columns, 3) + scaling,
+    ]
+
+
+class RunsPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._listed: list[RunRecord] = []
+        self.list = QTreeWidget()
+        self.list.setRootIsDecorated(False)
+        self.list.setAccessibleName("Runs")
+        self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.list.itemSelectionChanged.connect(self._choose)
+        self.stop = button("Stop comparing", lambda: session.runs.compare([]))
+        self.compare = button("Compare algorithms", session.runner.compare_algorithms)
+        advice = label(
+            "Click a run to restore it. Ctrl-click up to two more to compare them.", muted=True
+        )
+        self.setLayout(column(row(advice, STRETCH, self.stop, self.compare), self.list))
+        self.setFocusProxy(self.list)
+        for signal in (
+            session.runs.list_changed,
+            session.runs.shown_changed,
+            session.scorer.scored,
+        ):
+            signal.connect(self._refresh)
+
+    def showEvent(self, event: object) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session = self._session
+        self._listed = session.runs.records[::-1] if self.isVisible() else []
+        names = list(dict.fromkeys(name for r in self._listed for name, _, _ in r.scores))
+        self.stop.setVisible(bool(session.runs.compared))
+        self.compare.setEnabled(bool(session.runner.other_algorithms()))
+        with QSignalBlocker(self.list):
+            titles = [*_TITLES, *(_SHORT.get(name, name) for name in names), "Columns"]
+            self.list.setColumnCount(len(titles))
+            self.list.setHeaderLabels(titles)
+            # The items are reused, because this may run while Qt is handling a click on one.
+            while self.list.topLevelItemCount() > len(self._listed):
+                self.list.takeTopLevelItem(0)
+            for place, record in enumerate(self._listed):
+                item = self.list.topLevelItem(place) or QTreeWidgetItem(self.list)
+                for at, text in enumerate(_cells(record, names, session.plugins.registry)):
+                    item.setText(at, text)
+                item.setSelected(record is session.runs.shown or record in session.runs.compared)
+                if record is session.runs.shown and not session.runs.compared:
+                    self.list.setCurrentItem(item, 0, QItemSelectionModel.SelectionFlag.NoUpdate)
+        for at in range(self.list.columnCount()):
+            self.list.resizeColumnToContents(at)
+            self.list.setColumnWidth(at, self.list.columnWidth(at) + 12)
+
+    def _choose(self) -> None:
+        session = self._session
+        chosen = [self._listed[self.list.indexOfTopLevelItem(i)] for i in self.list.selectedItems()]
+        if chosen and session.runs.shown not in chosen:
+            session.runner.restore(chosen[0])
+        session.runs.compare(chosen)

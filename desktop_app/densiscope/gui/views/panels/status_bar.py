@@ -1,0 +1,52 @@
+"""The status bar: the shown run in one line, and progress with Cancel."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QProgressBar, QStatusBar
+
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.runs import Runs
+from densiscope.gui.widgets.basics import label, tool_button
+from densiscope.pipeline.descriptions import describe_outcome
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, jobs: Jobs, runs: Runs, cancel: QAction) -> None:
+        super().__init__()
+        self._jobs, self._runs = jobs, runs
+        self.summary, self.stage, self.bar = label(), label(), QProgressBar(textVisible=False)
+        self.cancel = tool_button(cancel)
+        self.bar.setFixedSize(140, 12)
+        self.addWidget(self.summary)
+        for widget in (self.stage, self.bar, self.cancel):
+            self.addPermanentWidget(widget)
+        self.setFixedHeight(self.cancel.sizeHint().height() + 6)
+        # Progress is polled, so a job that ends within a tick causes no flicker.
+        self._poll = QTimer(self, interval=100)
+        self._poll.timeout.connect(self._show_progress)
+        self._show_progress()
+        jobs.changed.connect(self._follow_jobs)
+        runs.shown_changed.connect(self._summarise)
+
+    def _summarise(self) -> None:
+        self.clearMessage()
+        self.summary.setText(
+            " " + describe_outcome(self._runs.shown.run) if self._runs.shown else ""
+        )
+
+    def _follow_jobs(self) -> None:
+        if not self._jobs.progress:
+            self._poll.stop()
+            self._show_progress()
+        elif not self._poll.isActive():
+            self._poll.start()
+
+    def _show_progress(self) -> None:
+        monitor = self._jobs.progress
+        for widget in (self.stage, self.bar, self.cancel):
+            widget.setVisible(monitor is not None)
+        if monitor:
+            fraction = monitor.fraction
+            self.stage.setText(monitor.describe())
+            self.bar.setRange(0, 0 if fraction is None else 1000)
+            self.bar.setValue(round(1000 * (fraction or 0)))

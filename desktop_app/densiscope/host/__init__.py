@@ -1,0 +1,1 @@
+"""Running plugins: finding them, guarding them, and the user's folders."""

@@ -1,0 +1,110 @@
+"""The plugins' items of one kind, such as the metrics, and the checks on their declarations."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from densiscope.api import (
+    Algorithm,
+    InputError,
+    Metric,
+    Parameter,
+    PluginError,
+    Reader,
+    Transform,
+    Writer,
+)
+from densiscope.host.discovery import Plugin
+from densiscope.host.guards import guarded
+
+Item = TypeVar("Item", Metric, Algorithm, Reader, Transform, Writer)
+_TAKES = ("numbers", "text", "mixed", "sequences")
+
+
+class Catalogue(Generic[Item]):
+    """Items by name, in the order in which they were added."""
+
+    def __init__(self, item_type: type[Item]) -> None:
+        self.item_type: type[Item] = item_type
+        self.kind = item_type.__name__.lower()
+        self._items: dict[str, Item] = {}
+        self._providers: dict[str, Plugin] = {}
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self._items.values())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._items
+
+    def __getitem__(self, name: str) -> Item:
+        if name not in self._items:
+            known = ", ".join(sorted(self._items))
+            raise InputError(f"There is no {self.kind} named {name!r}. Choose from: {known}.")
+        return self._items[name]
+
+    def get(self, name: str) -> Item | None:
+        return self._items.get(name)
+
+    def culprit(self, name: str) -> str:
+        """The words that name an item at the start of an error message."""
+        plugin = self._providers[name]
+        origin = "" if plugin.is_built_in else f" from the plugin {plugin.name!r}"
+        return f"The {self.kind} {name!r}{origin}"
+
+    def check(self, items: list[Item]) -> None:
+        """Raise `PluginError` unless all the items can be added."""
+        taken = {name for name, plugin in self._providers.items() if plugin.reserves_names}
+        for item in items:
+            if not isinstance(item, self.item_type):
+                raise PluginError(f"It lists a {type(item).__name__} among its {self.kind}s.")
+            if item.name in taken:
+                raise PluginError(f"The {self.kind} name {item.name!r} is already taken.")
+            taken.add(item.name)
+            if fault := _fault_in(item):
+                raise PluginError(f"The {self.kind} {item.name!r} {fault}.")
+
+    def add(self, items: list[Item], plugin: Plugin) -> None:
+        for item in items:
+            if item.name in self._items:
+                self._rename_built_in(item.name)
+            self._providers[item.name] = plugin
+            if not plugin.is_built_in:
+                item = guarded(item, self.culprit(item.name))
+            self._items[item.name] = item
+            plugin.provides.append((self.kind, item.name))
+
+    def _rename_built_in(self, name: str) -> None:
+        """Free a name for a third party, whose users' programs and projects already mean theirs."""
+        item, plugin, other = self._items.pop(name), self._providers.pop(name), f"builtin-{name}"
+        plugin.provides.remove((self.kind, name))
+        self.add([replace(item, name=other, label=f"{item.label or name} (built in)")], plugin)
+
+
+def _fault_in(item: Metric | Algorithm | Reader | Transform | Writer) -> str:
+    """What is wrong with a declaration, or "". It would otherwise surface in a form or dialog."""
+    if not item.name or not isinstance(item.name, str) or not isinstance(item.label, str):
+        return "needs text for its name and its label"
+    parameters = getattr(item, "parameters", ())
+    if not _is_list_of(Parameter, parameters):
+        return "needs a tuple of Parameter for its parameters"
+    if len({parameter.name for parameter in parameters}) < len(parameters):
+        return "has two parameters with one name"
+    for parameter in parameters:
+        if parameter.type not in (bool, int, float, str):
+            return f"needs bool, int, float or str as the type of {parameter.name}"
+        parameter.parse(parameter.default)
+    if isinstance(item, Metric) and item.takes not in _TAKES:
+        return f"takes {item.takes!r}, which is not one of {', '.join(_TAKES)}"
+    if isinstance(item, Metric) and not all(_is_list_of(str, each) for each in item.columns):
+        return "needs a tuple of names for each of its columns"
+    if isinstance(item, Reader | Writer) and not (
+        _is_list_of(str, item.extensions) and all(each[:1] == "." for each in item.extensions)
+    ):
+        return "needs a tuple of extensions, such as ('.xyz',)"
+    if isinstance(item, Algorithm) and not _is_list_of(str, item.marked):
+        return "needs a tuple of names for its marked extras"
+    return ""
+
+
+def _is_list_of(kind: type, values: object) -> bool:
+    return isinstance(values, list | tuple) and all(isinstance(each, kind) for each in values)

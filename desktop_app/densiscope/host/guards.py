@@ -1,0 +1,170 @@
+"""Running a plugin's code: its failure becomes a message that names it, and Cancel still works."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import replace
+from functools import partial, wraps
+from pathlib import Path
+from threading import Thread
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+from densiscope.api import (
+    Algorithm,
+    BlockSpace,
+    Cancelled,
+    FittedTransform,
+    InputError,
+    Metric,
+    NormSpace,
+    PluginError,
+    Space,
+    Transform,
+    Writer,
+    checkpoint,
+)
+from densiscope.api.progress import Monitor
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+_NOT_PLUGINS = {"densiscope", "numba", "numpy", "pluggy", *sys.stdlib_module_names}
+
+
+def describe_error(error: BaseException) -> str:
+    text = " ".join(str(error).split())
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _place(error: BaseException) -> str:
+    """The last line that ran in the first file outside the app, which is the plugin's."""
+    lines = {
+        frame.f_code.co_filename: line
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _NOT_PLUGINS
+    }
+    return next((f" ({Path(file).name}, line {line})" for file, line in lines.items()), "")
+
+
+@contextmanager
+def guarding(culprit: str) -> Iterator[None]:
+    """Turn a failure of a plugin's code into a `PluginError`.
+
+    `culprit` names the plugin at the start of the message, as in "The metric 'gower'".
+    """
+    try:
+        yield
+    except (InputError, MemoryError, Cancelled, KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:  # Includes sys.exit, and a panic in a Rust library.
+        raise PluginError(f"{culprit} failed. {describe_error(error)}{_place(error)}") from error
+
+
+def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Wrap a function that may never reach a checkpoint, in a thread that Cancel leaves behind."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        context = copy_context()
+        if not any(isinstance(value, Monitor) for value in context.values()):
+            return function(*arguments, **keywords)  # Nobody can cancel.
+        outcome: Future[Answer] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(function(*arguments, **keywords))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        Thread(target=context.run, args=[work], name="plugin", daemon=True).start()
+        while not wait([outcome], timeout=0.03).done:
+            checkpoint()
+        return outcome.result()
+
+    return call
+
+
+def guarded(item: Any, culprit: str) -> Any:
+    """A copy of a third party's item whose functions can be cancelled and are named if they fail.
+
+    Built-ins reach their own checkpoints, and need none of this.
+    """
+
+    def guard(function: Any, finish: Callable[[Any], Any] = lambda answer: answer) -> Any:
+        @cancellable
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            with guarding(culprit):
+                return finish(function(*arguments, **keywords))
+
+        return function and call
+
+    if hasattr(item, "parameters"):
+        item = replace(item, parameters=tuple(item.parameters))
+    match item:
+        case Metric():
+            space = guard(item.space, partial(_guarded_space, culprit=culprit))
+            return replace(item, space=space, undefined=guard(item.undefined, dict))
+        case Algorithm():
+            return replace(
+                item,
+                run=guard(item.run),
+                candidates=guard(item.candidates, list),
+                suggest=guard(item.suggest, dict),
+                explain=guard(item.explain, lambda said: [said] if type(said) is str else [*said]),
+            )
+        case Transform():
+            return replace(
+                item,
+                fit=guard(
+                    item.fit, lambda fit: FittedTransform(guard(fit.apply), guard(fit.invert))
+                ),
+            )
+        case Writer():
+            return replace(item, write=guard(item.write))
+    return replace(item, read=guard(item.read))
+
+
+def _guarded_space(space: Any, culprit: str) -> Any:
+    if isinstance(space, Space) and isinstance(space.points, list | tuple):
+        # Rows for a function may be anything, such as sets of words.
+        as_array = np.array if isinstance(space, NormSpace) else partial(np.fromiter, dtype=object)
+        space = replace(space, points=as_array(space.points))
+    if isinstance(space, BlockSpace):
+        bound = space.lower_bound
+        bound = bound and replace(bound, to_norm=_checked_map(bound.to_norm, culprit))
+        return replace(space, distances=cancellable(space.distances), lower_bound=bound)
+    if not isinstance(space, NormSpace):
+        return space
+    given = [each is not NormSpace.to_norm for each in (space.to_norm, space.from_norm)]
+    if not any(given):
+        return space
+    if not all(given):
+        raise PluginError(f"{culprit} must give both to_norm and from_norm, or neither.")
+    to_norm, from_norm = (_checked_map(each, culprit) for each in (space.to_norm, space.from_norm))
+    return replace(space, to_norm=to_norm, from_norm=from_norm)
+
+
+def _checked_map(convert: Callable[[Any], Any], culprit: str) -> Callable[[Any], Any]:
+    """`convert`, refusing NaN: the tree would take that radius to mean "no neighbours"."""
+
+    @cancellable
+    def checked(distances: Any) -> Any:
+        given = np.asarray(distances, np.float64)
+        with guarding(culprit), np.errstate(all="ignore"):
+            converted = np.asarray(convert(given), np.float64)
+        if converted.shape != given.shape:
+            raise PluginError(f"{culprit} must keep an array's shape in to_norm and from_norm.")
+        converted = np.where(given == np.inf, given, converted)  # It stands for "no neighbour".
+        if (wrong := ~(converted >= 0)).any():
+            raise PluginError(
+                f"{culprit} turned the distance {given[wrong][0]:g} into "
+                f"{converted[wrong][0]:g} in to_norm or from_norm."
+            )
+        return converted
+
+    return checked

@@ -1,0 +1,26 @@
+"""Numbers and lists as they are written in a message."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def rounded(value: float, digits: int = 4) -> str:
+    """The value to some significant digits, with no exponent at everyday sizes such as 61750."""
+    return f"{float(f'{value:.{digits}g}'):.12g}"
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    """The first `most` names on one line, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(" ".join(name.split()) for name in names[:most]) + more
+
+
+def share(part: int, whole: int) -> str:
+    """A percentage that is 0 or 100 only when it is exactly so."""
+    if 0 < part < whole / 100:
+        return "<1%"
+    return ">99%" if whole > part > whole * 0.99 else f"{part / max(whole, 1):.0%}"

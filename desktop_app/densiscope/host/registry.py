@@ -1,0 +1,104 @@
+"""Loads and checks plugins. One that fails is listed with its error and left out."""
+
+import sys
+from contextlib import redirect_stdout
+from functools import cache
+from inspect import isroutine
+from typing import Any
+
+import pluggy
+
+from densiscope.api import (
+    API_VERSION,
+    Algorithm,
+    InputError,
+    Metric,
+    PluginError,
+    Reader,
+    Transform,
+    Writer,
+    hooks,
+)
+from densiscope.host.catalogue import Catalogue
+from densiscope.host.discovery import Plugin, find_plugins, working_folder_off_the_path
+from densiscope.host.guards import guarding
+
+_HOOKS = [name for name in vars(hooks) if name.startswith("densiscope_")]
+
+
+class Registry:
+    """The plugins as they are when it is made. To reload them, make another."""
+
+    def __init__(self, *, third_party: bool = True) -> None:
+        self.third_party = third_party
+        self.metrics = Catalogue(Metric)
+        self.algorithms = Catalogue(Algorithm)
+        self.readers = Catalogue(Reader)
+        self.transforms = Catalogue(Transform)
+        self.writers = Catalogue(Writer)
+        self.plugins: list[Plugin] = []
+        with working_folder_off_the_path():
+            for plugin in find_plugins():
+                if third_party or plugin.is_built_in:
+                    self.add(plugin)
+
+    @property
+    def catalogues(self) -> tuple[Catalogue[Any], ...]:
+        return self.metrics, self.algorithms, self.readers, self.transforms, self.writers
+
+    def describe_failures(self) -> str:
+        """A sentence or two on each plugin that was not loaded."""
+        failed = (plugin for plugin in self.plugins if plugin.error)
+        return " ".join(f"The plugin “{each.name}” was not loaded. {each.error}" for each in failed)
+
+    def add(self, plugin: Plugin) -> None:
+        self.plugins.append(plugin)
+        if not plugin.enabled:
+            return
+        try:
+            # What a plugin prints must not end up in a table on standard output.
+            with guarding("It"), redirect_stdout(sys.stderr):
+                self._register(plugin)
+        except (InputError, MemoryError) as error:
+            plugin.error = str(error) or "It ran out of memory."
+
+    def _register(self, plugin: Plugin) -> None:
+        module = plugin.load()
+        plugin.version = plugin.version or str(getattr(module, "__version__", ""))
+        wanted = getattr(module, "DENSISCOPE_API", API_VERSION)
+        if wanted != API_VERSION:
+            raise PluginError(f"It needs plugin API {wanted!r}, and this is API {API_VERSION}.")
+        _check_hooks(module)
+        # A manager for each plugin, because one hook that raises would abort a shared call.
+        manager = pluggy.PluginManager("densiscope")
+        manager.add_hookspecs(hooks)
+        manager.register(module, plugin.name)
+        offers = []
+        for catalogue in self.catalogues:
+            answers = getattr(manager.hook, f"densiscope_{catalogue.kind}s")()
+            if not all(isinstance(answer, list | tuple) for answer in answers):
+                raise PluginError(f"Its densiscope_{catalogue.kind}s must return a list.")
+            items = [item for answer in answers for item in answer]
+            catalogue.check(items)
+            offers.append((catalogue, items))
+        if not any(items for _, items in offers):
+            raise PluginError(f"It provides nothing. The hooks are {', '.join(_HOOKS)}.")
+        for catalogue, items in offers:
+            catalogue.add(items, plugin)
+
+
+def _check_hooks(module: object) -> None:
+    for name in dir(module):
+        value = getattr(module, name)
+        marked = isroutine(value) and hasattr(value, "densiscope_impl")
+        if marked or (isroutine(value) and name.startswith("densiscope_")):
+            if name not in _HOOKS:
+                raise PluginError(f"{name} is not a hook. The hooks are {', '.join(_HOOKS)}.")
+            if not marked:
+                raise PluginError(f"Its hook {name} is not marked with @hookimpl.")
+
+
+@cache
+def default_registry() -> Registry:
+    """The registry behind the Python functions."""
+    return Registry()

@@ -1,0 +1,128 @@
+"""Choosing the index that suits a space."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from densiscope.api import (
+    Array,
+    BlockSpace,
+    Index,
+    InputError,
+    Ints,
+    NormSpace,
+    PluginError,
+    RowSpace,
+    Space,
+    require_memory,
+)
+from densiscope.index.distinct import DistinctIndex, first_copies
+from densiscope.index.measures import (
+    MANY_DIMENSIONS,
+    BlockMeasure,
+    Measure,
+    NormMeasure,
+    RowMeasure,
+)
+from densiscope.index.product import ProductIndex
+from densiscope.index.scan import ScanIndex
+from densiscope.index.tree import precompiling
+
+LARGEST_VALUE = 1e150
+"""Beyond this, squared distances could overflow."""
+
+_FEW = 300
+_WORTH_MERGING = 0.9
+_SMALL = 3000
+_PAIRS_WORTH_LOADING = 30e6
+_pairs_scanned = 0
+
+
+def build_index(space: Space, culprit: str = "The metric") -> Index:
+    """The fastest index for a space. `culprit` names its metric in error messages."""
+    if isinstance(space, NormSpace):
+        space = _checked(space, culprit)
+        if not _is_wide(space) and _tree_pays(space.points):
+            from densiscope.index.tree.index import TreeIndex
+
+            return TreeIndex(space)
+    if len(space.points) > _FEW:
+        distinct, places = np.unique(first_copies(space.points), return_inverse=True)
+        if len(distinct) < _WORTH_MERGING * len(places):
+            return DistinctIndex(_scan(subset(space, distinct), culprit), places)
+    return _scan(space, culprit)
+
+
+def subset(space: Space, rows: Ints) -> Space:
+    """The same space with only some of its rows."""
+    part = replace(space, points=space.points[rows])
+    if isinstance(part, BlockSpace) and (bound := part.lower_bound):
+        return replace(part, lower_bound=replace(bound, points=np.asarray(bound.points)[rows]))
+    return part
+
+
+def _is_wide(space: NormSpace) -> bool:
+    return bool(space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS)
+
+
+def _scan(space: Space, culprit: str) -> Index:
+    measure: Measure
+    match space:
+        case NormSpace():
+            return (
+                ProductIndex(space, culprit)
+                if _is_wide(space)
+                else ScanIndex(NormMeasure(space, culprit))
+            )
+        case BlockSpace():
+            measure = BlockMeasure(space, culprit)
+            if space.lower_bound is None or not _tree_pays(space.points):
+                return ScanIndex(measure)
+            from densiscope.index.bounded import BoundedIndex
+
+            return BoundedIndex(measure, _checked(space.lower_bound, culprit))
+        case RowSpace():
+            measure = RowMeasure(space, culprit)
+            if not space.triangle_inequality or len(space.points) <= _FEW:
+                return ScanIndex(measure)
+            from densiscope.index.bounded import BoundedIndex, pivot_bound
+
+            return BoundedIndex(measure, pivot_bound(measure))
+
+
+def _tree_pays(points: Array) -> bool:
+    """Whether to use the tree, whose code takes half a second to load and far longer to compile.
+
+    Small inputs are scanned until the scans have cost as much as loading would.
+    """
+    global _pairs_scanned
+    work = max(len(points), 500) ** 2 * max(1, points.size // len(points) // 8)
+    if work > _SMALL**2:
+        precompiling.wait()
+        return True
+    if precompiling.is_compiling("all"):
+        return False
+    _pairs_scanned += work
+    return "densiscope.index.tree.index" in sys.modules or _pairs_scanned > _PAIRS_WORTH_LOADING
+
+
+def _checked(space: NormSpace, culprit: str) -> NormSpace:
+    """The space, with its points checked and in the one layout that the kernels take."""
+    points = np.require(space.points, np.float64, ["C", "A"])
+    points = (points[:, None] if points.ndim == 1 else points).view()
+    points.flags.writeable = False
+    if points.ndim != 2 or not points.size or not space.p >= 1:
+        raise PluginError(
+            f"{culprit} must give a matrix of points and a norm with p of at least 1."
+        )
+    largest = max(-points.min(), points.max())
+    if not np.isfinite(largest):
+        raise PluginError(f"{culprit} turned some points into NaN or infinity.")
+    if largest > LARGEST_VALUE:
+        raise InputError(
+            f"The value {largest:g} is too large to measure distances with. "
+            f"Scale the data to below {LARGEST_VALUE:g}."
+        )
+    require_memory(points.nbytes + 50 * len(points), f"Clustering {len(points):,} points")
+    return replace(space, points=points)

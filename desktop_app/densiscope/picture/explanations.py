@@ -1,0 +1,56 @@
+"""Why a picked row has its label, or what joins two rows: in sentences and on the plot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.analysis.density.landscape import Landscape
+from densiscope.analysis.explain import (
+    Namer,
+    explain_chain,
+    explain_row,
+    find_neighbourhood,
+    role_of,
+)
+from densiscope.api import Algorithm
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
+from densiscope.picture.layout import Layout
+from densiscope.picture.overlays import Overlay, Stroke, chain_lines, lines_from, rings
+
+
+class Explanation(NamedTuple):
+    sentences: list[str]
+    overlays: tuple[Overlay, ...] = ()
+
+
+def show_row(
+    dataset: Dataset, run: Run, algorithm: Algorithm, layout: Layout, row: int, name: Namer
+) -> Explanation:
+    """The row with its neighbourhood, and for a border point the core point that claims it."""
+    near, overlays = find_neighbourhood(dataset, run, algorithm, row), []
+    if near and (radius := algorithm.radius_in(run.settings.parameters)):
+        outline = layout.outline(dataset, run.settings, row, radius)
+        if outline is None:
+            overlays.append(lines_from(layout, row, near.rows, Stroke.LINK))
+        else:
+            overlays.append(Overlay(Stroke.OUTLINE, outline))
+        if role_of(run, row) == "border" and near.nearest_core is not None:
+            overlays.append(lines_from(layout, row, np.array([near.nearest_core]), Stroke.CHAIN))
+    sentences = explain_row(run, algorithm, row, near, name)
+    return Explanation(sentences, (*overlays, rings(layout, [row])))
+
+
+def show_chain(
+    landscape: Landscape,
+    run: Run,
+    algorithm: Algorithm,
+    layout: Layout,
+    rows: tuple[int, ...],
+    name: Namer,
+) -> Explanation:
+    """Two rows, and the chain between them that holds down to the least eps."""
+    chain = landscape.chain(rows[0], rows[1], algorithm.radius_in(run.settings.parameters) or 0)
+    lines = chain_lines(layout, chain) if chain else ()
+    sentences = explain_chain(run, algorithm, rows, chain, name)
+    return Explanation(sentences, (*lines, rings(layout, list(rows))))

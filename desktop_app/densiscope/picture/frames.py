@@ -1,0 +1,71 @@
+"""One step of a trace, as a scene."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from densiscope.analysis.tracing import Trace
+from densiscope.api import NONE, Action, Ints
+from densiscope.picture.layout import Layout
+from densiscope.picture.overlays import Overlay, Stroke, lines_from, rings
+from densiscope.picture.scene import Legend, Scene, label_codes
+from densiscope.picture.style import GREY, INK, SLATE, Mark, code
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The state after `position` steps, ready to show. The scene's title is the sentence."""
+
+    position: int
+    scene: Scene
+    line: int
+    queue: Ints
+    focus: int
+
+
+def make_frame(
+    trace: Trace, colours: Ints, layout: Layout, name: Callable[[int], str], position: int
+) -> Frame:
+    state = trace.state_at(position)
+    codes = label_codes(colours, Mark.REACHED, code(Mark.PLAIN, GREY)).take(state.labels)
+    joined = state.labels >= 0
+    codes += (joined & (state.visited | state.core)) * np.uint16((Mark.BORDER - Mark.REACHED) << 8)
+    codes += (joined & state.core) * np.uint16((Mark.CORE - Mark.BORDER) << 8)
+    codes[state.noise] = code(Mark.NOISE, INK)
+    codes[state.queue] = codes[state.queue] & 0xFF | code(Mark.QUEUED, 0)
+
+    last = trace[position - 1] if position else None
+    focus = last.row if last and last.action != Action.FINISH else NONE
+    overlays = []
+    if state.centre != NONE:
+        overlays += _neighbourhood(trace, layout, state.centre)
+        if last and last.action == Action.QUERY and codes[focus] >> 8 == Mark.BORDER:
+            codes[focus] = code(Mark.REACHED, codes[focus] & 0xFF)  # Its verdict is still to come.
+    if NONE not in (focus, state.centre) and last and last.action != Action.REJECT:
+        overlays.append(lines_from(layout, state.centre, np.array([focus]), Stroke.CHAIN))
+    overlays.append(rings(layout, [focus] if focus != NONE else []))
+    has_outlines = layout.has_outlines(trace.dataset, trace.run.settings)
+    reach: Legend = [(Stroke.OUTLINE if has_outlines else Stroke.LINK, "Within eps")]
+    legend: Legend = [
+        (Stroke.RING, "Current point"),
+        *(reach if trace.radius else []),
+        (code(Mark.PLAIN, GREY), "Unvisited"),
+        (code(Mark.REACHED, SLATE), "Joined"),
+        *([(code(Mark.QUEUED, SLATE), "In the queue")] if trace.has_queue else []),
+        (code(Mark.CORE, SLATE), "Core"),
+        (code(Mark.BORDER, SLATE), "Border"),
+        (code(Mark.NOISE, INK), "Noise for now" if position < len(trace) else "Noise"),
+    ]
+    scene = Scene(layout, codes, legend, tuple(overlays), trace.sentence(position, name))
+    followed = focus if state.centre == NONE else state.centre
+    return Frame(position, scene, last.line if last else NONE, state.queue, followed)
+
+
+def _neighbourhood(trace: Trace, layout: Layout, row: int) -> list[Overlay]:
+    if not trace.radius:
+        return []
+    outline = layout.outline(trace.dataset, trace.run.settings, row, trace.radius)
+    if outline is None:
+        return [lines_from(layout, row, trace.neighbours(row), Stroke.LINK)]
+    return [Overlay(Stroke.OUTLINE, outline)]

@@ -1,0 +1,107 @@
+"""What the plot shows, as plain arrays that any thread can make or draw."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from densiscope.api import Array, Flags, Ints, checkpoint
+from densiscope.picture.layout import CHUNK, Layout
+from densiscope.picture.overlays import Overlay, Stroke
+from densiscope.picture.style import (
+    FIRST_CLUSTER_COLOUR,
+    FIRST_SHADE,
+    GREY,
+    INK,
+    SHADES,
+    SLATE,
+    Mark,
+    code,
+)
+from densiscope.pipeline.colouring import CLUSTER_COLOURS, Colouring
+
+Legend = list[tuple[int | Stroke, str]]
+"""Each entry is a point's code or an overlay's stroke, and what it means."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`codes` has a mark and a colour for each row. `overlays` are drawn over them, in order."""
+
+    layout: Layout
+    codes: Array
+    legend: Legend = field(default_factory=list)
+    overlays: tuple[Overlay, ...] = ()
+    title: str = ""
+
+
+def unclustered(layout: Layout) -> Scene:
+    return Scene(layout, np.full(len(layout.x), code(Mark.PLAIN, SLATE), np.uint16))
+
+
+def label_codes(colours: Ints, mark: Mark, unlabelled: int) -> Array:
+    """A code for each label, with excluded rows and noise at the end for labels -2 and -1."""
+    ends = [code(Mark.FADED, GREY), unlabelled]
+    return np.append(code(mark, FIRST_CLUSTER_COLOUR) + colours, ends).astype(np.uint16)
+
+
+def clustered(
+    layout: Layout, colouring: Colouring, colour_by: str = "", marked: Collection[str] = ()
+) -> Scene:
+    """A result's points, coloured by cluster or by the extra `colour_by`.
+
+    The points that are true in one of the `marked` extras get a mark of their own.
+    """
+    result, colours = colouring
+    by_label = label_codes(colours, Mark.BORDER, code(Mark.NOISE, GREY))
+    codes = np.empty(len(result.labels), np.uint16)
+    promotion = np.uint16((Mark.CORE - Mark.BORDER) << 8)
+    for start in range(0, len(codes), CHUNK):
+        checkpoint()
+        some = slice(start, start + CHUNK)
+        labels = result.labels[some]
+        codes[some] = by_label.take(labels) + (result.core[some] & (labels >= 0)) * promotion
+    legend: Legend = [
+        (code(Mark.CORE, SLATE), "Core"),
+        (code(Mark.BORDER, SLATE), "Border"),
+        (code(Mark.NOISE, GREY), "Noise"),
+    ]
+    if result.labels.min() < -1:
+        legend.append((code(Mark.FADED, GREY), "Excluded"))
+    if colour_by in result.extras:
+        legend.append((Stroke.SHADES, _shade(codes, result.extras[colour_by], colour_by)))
+    for name, flags in result.extras.items():
+        if name in marked and flags.dtype == bool:
+            codes[flags] = code(Mark.FLAGGED, INK)
+            legend.append((code(Mark.FLAGGED, INK), name.capitalize()))
+    return Scene(layout, codes, legend)
+
+
+def _shade(codes: Array, values: Array, name: str) -> str:
+    """Colour the codes by the values, and return the legend's text."""
+    values = values.astype(np.float64, copy=False)
+    known = np.isfinite(values)
+    low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)
+    shades = (values[known] - low) * ((SHADES - 1) / (high - low or 1))
+    codes[known] = codes[known] & 0xFF00 | FIRST_SHADE + shades.astype(np.uint16)
+    return f"{name.capitalize()}, {low:.3g} to {high:.3g}"
+
+
+def fade_others(scene: Scene, keep: Flags, meaning: str) -> Scene:
+    codes = np.where(keep, scene.codes, scene.codes & 0xFF | code(Mark.FADED, 0))
+    # Grey would not stand out from the faded points.
+    codes[codes == code(Mark.NOISE, GREY)] = code(Mark.NOISE, INK)
+    legend = [*scene.legend, (code(Mark.FADED, SLATE), meaning)]
+    return replace(scene, codes=codes, legend=legend)
+
+
+def with_cluster_legend(scene: Scene, sizes: Ints, colours: Ints) -> Scene:
+    """Name the largest clusters, for a figure that has no cluster table beside it."""
+    largest = np.argsort(-sizes, kind="stable")[:CLUSTER_COLOURS]
+    named: Legend = [
+        (code(Mark.CORE, FIRST_CLUSTER_COLOUR + int(colours[at])), f"Cluster {at} ({sizes[at]:,})")
+        for at in np.sort(largest)
+    ]
+    if more := len(sizes) - len(largest):
+        named.append((code(Mark.HIDDEN, 0), f"and {more:,} smaller, in the same colours"))
+    return replace(scene, legend=scene.legend + named)

@@ -1,0 +1,50 @@
+"""How a point looks. Its *code* is a mark in the high byte and a colour in the low one."""
+
+from enum import IntEnum
+from functools import cache
+
+import numpy as np
+
+from densiscope.api import Array
+from densiscope.pipeline.colouring import CLUSTER_COLOURS
+
+
+class Mark(IntEnum):
+    """Where points overlap, the higher mark shows."""
+
+    HIDDEN = 0
+    FADED = 1
+    PLAIN = 2
+    NOISE = 3
+    REACHED = 4
+    BORDER = 5
+    CORE = 6
+    QUEUED = 7
+    FLAGGED = 8
+
+
+GREY, SLATE, INK, FIRST_CLUSTER_COLOUR, FIRST_SHADE = 0, 1, 2, 3, 64
+SHADES = 256 - FIRST_SHADE
+ACCENT = "#d81b60"
+
+# From the colour-blind-safe schemes of Okabe and Ito, and of Paul Tol.
+_ON_LIGHT = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 332288 999933 882255 117733"
+_ON_DARK = "3d9be0 e69f00 00b386 cc79a7 9ad5f5 e8702a 9a8cf0 f0e442 ee8899 99cc66"
+_VIRIDIS = [(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)]
+
+
+def code(mark: Mark, colour: int) -> int:
+    return mark << 8 | colour
+
+
+@cache
+def palette(dark: bool) -> Array:
+    """0xRRGGBB for each colour number."""
+    colours = np.zeros(256, np.uint32)
+    fixed = f"7d838b 9fb0c4 ffffff {_ON_DARK}" if dark else f"9aa0a8 4d5d73 111111 {_ON_LIGHT}"
+    colours[: FIRST_CLUSTER_COLOUR + CLUSTER_COLOURS] = [int(text, 16) for text in fixed.split()]
+    # One end of the scale would vanish into the background, so it is cut short.
+    along = np.linspace(0.7, 4, SHADES) if dark else np.linspace(0, 3.7, SHADES)
+    for shift, channel in zip((16, 8, 0), np.transpose(_VIRIDIS), strict=True):
+        colours[FIRST_SHADE:] |= np.interp(along, range(5), channel).astype(np.uint32) << shift
+    return colours

@@ -1,0 +1,74 @@
+"""Runs, rows and settings in words, for the window and the command line."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from densiscope.api import EXCLUDED, NOISE, Result, Table
+from densiscope.engine.run import Run
+from densiscope.engine.settings import Settings
+from densiscope.host.phrases import counted, rounded, share
+from densiscope.host.registry import Registry
+
+
+def describe_outcome(run: Run) -> str:
+    """One line with the counts of points, clusters and noise, and the time."""
+    used, excluded = run.used_count, run.excluded_count
+    noise = np.count_nonzero(run.result.labels == NOISE)
+    parts = [
+        counted(used, "point"),
+        counted(run.result.cluster_count, "cluster"),
+        f"{noise:,} noise ({share(int(noise), used)})",
+        *([f"{excluded:,} excluded"] if excluded else []),
+        f"{run.seconds:.2f} s" if run.seconds >= 0.01 else "under 0.01 s",
+    ]
+    return ", ".join(parts)
+
+
+def describe_exclusions(run: Run, most: int = 5) -> Iterator[str]:
+    for reason, rows in run.exclusions.items():
+        numbers = ", ".join(str(row + 1) for row in rows[:most]) + ", …" * (len(rows) > most)
+        yield f"Excluded {counted(len(rows), 'row')} ({numbers}) because {reason}."
+
+
+def row_name(table: Table, columns: tuple[str, ...], name_column: str | None, row: int) -> str:
+    """What to call a row: its name, or else its position if that is short, or its number."""
+    if name_column and (name := table.cells[name_column][row]) is not None:
+        return f"“{name!s:.40}”"
+    if 0 < len(columns) <= 3 and set(columns) <= set(table.numbers.columns):
+        values = [table.numbers[column][row] for column in columns]
+        if None not in values:
+            texts = [f"{value:.7g}" for value in values]
+            return f"({(',' if max(map(len, texts)) < 3 else ', ').join(texts)})"
+    return f"row {row + 1:,}"
+
+
+def describe_row(table: Table, result: Result | None, row: int, columns: Sequence[str]) -> str:
+    """Lines with a row's number and result, and its cells in some columns."""
+    heading = f"Row {row + 1:,}"
+    lines = [
+        f"{name}: {'' if (cell := table.cells[name][row]) is None else cell!s:.80}"
+        for name in columns
+    ]
+    if result:
+        label, role = int(result.labels[row]), "core" if result.core[row] else "border"
+        heading += {NOISE: ": noise", EXCLUDED: ": excluded"}.get(
+            label, f": cluster {label}, {role}"
+        )
+        lines += [
+            f"{name}: {v[row] if v.dtype == bool else f'{v[row]:.4g}'}"
+            for name, v in result.extras.items()
+        ]
+    return "\n".join([heading, *lines])
+
+
+def describe_settings(settings: Settings, registry: Registry, *, in_full: bool = False) -> str:
+    """The algorithm and its main values, or `in_full` also the metric and every other value."""
+    algorithm = registry.algorithms.get(settings.algorithm)
+    main = {each.name: each.title for each in algorithm.main_parameters} if algorithm else {}
+    values = [
+        f"{main.get(name, name)} {rounded(value) if isinstance(value, float) else value}"
+        for name, value in settings.parameters.items()
+        if in_full or name in main or not algorithm
+    ]
+    return ", ".join([settings.algorithm, *[settings.metric] * in_full, *values])

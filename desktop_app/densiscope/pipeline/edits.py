@@ -1,0 +1,89 @@
+"""How one change by the user carries over to the other settings."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from densiscope.api import InputError, Value
+from densiscope.engine.run import Run
+from densiscope.engine.settings import Settings
+from densiscope.host.registry import Registry
+
+
+def with_parameters(
+    settings: Settings, values: Mapping[str, Value], shown: Run | None, registry: Registry
+) -> Settings:
+    """Set some parameters. A value of None hands one back to its default or the suggestion."""
+    parameters = {**settings.parameters, **values}
+    algorithm = registry.algorithms.get(settings.algorithm)
+    ends_suggesting = algorithm and values.get(algorithm.deciding_parameter or "") is not None
+    if ends_suggesting and shown and shown.settings.algorithm == settings.algorithm:
+        # The other suggested values stay, and do not jump to their defaults.
+        parameters = {key: shown.settings.parameters[key] for key in shown.suggested} | parameters
+    return replace(settings, parameters={k: v for k, v in parameters.items() if v is not None})
+
+
+def without_suggestible(settings: Settings, registry: Registry) -> Settings:
+    """Forget the algorithm's numbers, so that they are suggested again."""
+    declared = registry.algorithms[settings.algorithm].parameters
+    numbers = {parameter.name for parameter in declared if parameter.type in (int, float)}
+    kept = {name: value for name, value in settings.parameters.items() if name not in numbers}
+    return replace(settings, parameters=kept)
+
+
+def with_algorithm(settings: Settings, name: str, registry: Registry) -> Settings:
+    return _still_valid(replace(settings, algorithm=name), registry)
+
+
+def with_other_algorithms(settings: Settings, registry: Registry) -> list[Settings]:
+    """The settings under each other algorithm that can take them, the most alike first."""
+    own = registry.algorithms.get(settings.algorithm)
+    names = {parameter.name for parameter in own.parameters} if own else set()
+    others = [
+        each
+        for each in registry.algorithms
+        if each is not own and (each.weighted or not settings.weights)
+    ]
+    others.sort(
+        key=lambda each: (
+            -len(names & {parameter.name for parameter in each.main_parameters}),
+            len(each.parameters),
+        )
+    )
+    return [with_algorithm(settings, each.name, registry) for each in others]
+
+
+def with_metric(
+    settings: Settings, name: str, registry: Registry, past: list[Settings]
+) -> Settings:
+    """Change the metric. Columns and distances that do not suit it revert to the last that did."""
+    metrics = registry.metrics
+    new, old = metrics[name], metrics.get(settings.metric)
+    changed = replace(settings, metric=name)
+    known = [(each, metrics[each.metric]) for each in past if each.metric in metrics]
+    if not old or (old.takes, old.columns) != (new.takes, new.columns):
+        fitting = [s for s, m in known if (m.takes, m.columns) == (new.takes, new.columns)]
+        last = fitting[-1] if fitting else Settings()
+        changed = replace(changed, columns=last.columns, scale=last.scale)
+    if (not old or old.unit != new.unit) and settings.algorithm in registry.algorithms:
+        declared = registry.algorithms[settings.algorithm].parameters
+        distances = {parameter.name for parameter in declared if parameter.is_distance}
+        alike = [each for each, metric in known if metric.unit == new.unit]
+        earlier = alike[-1].parameters if alike else {}
+        kept = {key: value for key, value in settings.parameters.items() if key not in distances}
+        changed = replace(
+            changed, parameters=kept | {k: earlier[k] for k in distances & earlier.keys()}
+        )
+    return _still_valid(changed, registry)
+
+
+def _still_valid(settings: Settings, registry: Registry) -> Settings:
+    if settings.metric not in registry.metrics or settings.algorithm not in registry.algorithms:
+        return settings
+    metric, algorithm = registry.metrics[settings.metric], registry.algorithms[settings.algorithm]
+    kept = {}
+    for parameter in (*metric.parameters, *algorithm.parameters):
+        if parameter.name in settings.parameters:
+            with suppress(InputError):
+                kept[parameter.name] = parameter.parse(settings.parameters[parameter.name])
+    return replace(settings, parameters=kept)

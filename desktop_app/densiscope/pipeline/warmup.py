@@ -1,0 +1,50 @@
+"""Getting the compiled code ready before the first run needs it.
+
+Run as a program, this uses every kernel once, which fills the cache on disk.
+"""
+
+import numpy as np
+
+from densiscope.analysis.density.landscape import Landscape
+from densiscope.api import NormSpace
+from densiscope.engine.dataset import make_dataset
+from densiscope.engine.settings import Settings
+from densiscope.host.registry import Registry
+from densiscope.index.tree import precompiling
+from densiscope.pipeline.clustering import cluster_dataset
+
+
+def start() -> None:
+    """Compile in a second process, unless that has been done."""
+    precompiling.start(__name__)
+
+
+def load() -> None:
+    """Load numba and the compiled code, which takes most of a second."""
+    if precompiling.is_ready():
+        from densiscope.index.tree.index import TreeIndex
+
+        points = np.zeros((1, 1))
+        points.flags.writeable = False
+        TreeIndex(NormSpace(points))
+
+
+def compile_everything() -> None:
+    registry = Registry(third_party=False)
+    points = np.random.default_rng(0).random((5000, 2)).round(3)
+    cluster_dataset(make_dataset(points, None, Settings(), registry), Settings(), registry)
+    precompiling.mark_ready("basic")
+
+    for metric in ("euclidean", "cityblock"):  # The second stands for every other norm.
+        dataset = make_dataset(points, None, Settings(metric=metric), registry)
+        for algorithm in registry.algorithms:
+            cluster_dataset(dataset, Settings(algorithm.name, metric), registry)
+        Landscape(dataset, 5)
+        dataset.index.count_within(0.02, 5, np.ones(len(points)))
+        dataset.index.pool(0.02).take(0)
+        list(dataset.index.pairs_within(0.02))
+    precompiling.mark_ready("all")
+
+
+if __name__ == "__main__":
+    compile_everything()

@@ -1,0 +1,65 @@
+"""A result as a command or a Python program that repeats it exactly."""
+
+import csv
+import io
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from densiscope.api import Value
+from densiscope.engine.settings import UNSCALED, Settings
+from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
+
+
+def _powershell_quote(word: str) -> str:
+    # PowerShell ends a string at a curly quote too.
+    return "'" + "".join(letter * (1 + (letter in "'‘’‚‛")) for letter in word) + "'"
+
+
+def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> str:
+    """The command, quoted for a POSIX shell, or for PowerShell on Windows."""
+    columns = io.StringIO()
+    padded = any(name[:1].isspace() for name in settings.columns)
+    csv.writer(columns, quoting=csv.QUOTE_ALL if padded else csv.QUOTE_MINIMAL).writerow(
+        settings.columns
+    )
+    chosen = {
+        "algorithm": settings.algorithm,
+        "metric": settings.metric,
+        "columns": columns.getvalue().removesuffix("\r\n"),
+        "scale": None if settings.scale == UNSCALED else settings.scale,
+        "weights": settings.weights,
+    }
+    # The form --name=value keeps a value that starts with a dash from being taken for an option.
+    words = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
+    for name, value in {**settings.parameters, **options}.items():
+        has_option = name in PARAMETER_OPTIONS | READER_OPTIONS
+        words.append(f"{flag_for(name)}={value}" if has_option else f"--set={name}={value}")
+    quote = _powershell_quote if sys.platform == "win32" else shlex.quote
+    return " ".join(["densiscope cluster", *map(quote, [str(path.absolute()), *words])])
+
+
+def as_python(path: Path, options: Mapping[str, Value], settings: Settings) -> str:
+    def arguments(values: Mapping[str, object]) -> list[str]:
+        return [
+            f"{name}={value!r}" if name.isidentifier() else f"**{{{name!r}: {value!r}}}"
+            for name, value in values.items()
+            if value is not None
+        ]
+
+    chosen = {
+        "algorithm": settings.algorithm,
+        "metric": settings.metric,
+        "columns": list(settings.columns),
+        "scale": None if settings.scale == UNSCALED else settings.scale,
+        "weights": settings.weights,
+    }
+    reading = ", ".join([repr(str(path.absolute())), *arguments(options)])
+    lines = "".join(
+        f"    {argument},\n" for argument in arguments({**chosen, **settings.parameters})
+    )
+    return (
+        f"import densiscope\n\ntable = densiscope.read_table({reading})\n"
+        f"result = densiscope.cluster(\n    table,\n{lines})\n"
+    )

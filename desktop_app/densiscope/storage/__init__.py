@@ -1,0 +1,1 @@
+"""Opening tables, exporting rows, and project files."""

@@ -1,0 +1,212 @@
+"""The `.densiscope` file: a zip of JSON and Parquet. docs/project-format.md describes it."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from densiscope.analysis.scores import Score
+from densiscope.api import (
+    EXCLUDED,
+    Floats,
+    InputError,
+    Result,
+    Table,
+    checkpoint,
+    require_memory,
+    stage,
+)
+from densiscope.engine.run import Run
+from densiscope.engine.settings import Settings
+from densiscope.host.atomic import replacing
+from densiscope.host.guards import describe_error
+from densiscope.pipeline.run_record import RunRecord
+from densiscope.storage import schema
+from densiscope.storage.schema import SavedProject, SavedRun, SavedSettings, SavedView
+
+if TYPE_CHECKING:
+    import polars as pl
+
+EXTENSION = ".densiscope"
+_CELLS_A_PART = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    name: str
+    table: Table
+    settings: Settings
+    records: list[RunRecord] = field(default_factory=list)
+    shown: int | None = None  # The number of a record.
+    view: SavedView = field(default_factory=SavedView)
+    name_column: str | None = None
+    class_column: str | None = None
+    positions: Floats | None = None  # A layout from distances, which needs the metric to redo.
+
+
+def is_project(path: Path) -> bool:
+    return path.suffix.lower() == EXTENSION
+
+
+def save_project(project: Project, path: Path) -> None:
+    stage(f"Saving {path.name}")
+    frames = _frames_of(project)
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        document = schema.to_document(_saved_project(project))
+        archive.writestr("project.json", json.dumps(document, indent=1))
+        total, done = sum(frame.height * frame.width for frame in frames.values()), 0
+        for name, frame in frames.items():
+            height = max(10_000, _CELLS_A_PART // max(1, frame.width))
+            for number, start in enumerate(range(0, max(1, frame.height), height)):
+                checkpoint(done / total)
+                part, buffer = frame.slice(start, height), io.BytesIO()
+                part.write_parquet(buffer, compression="lz4", statistics=False)
+                archive.writestr(f"{name}/{number}.parquet", buffer.getbuffer())
+                done += part.height * part.width
+
+
+def load_project(path: Path, *, data_only: bool = False) -> Project:
+    import polars as pl
+
+    stage(f"Opening {path.name}")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            require_memory(4 * sum(item.file_size for item in archive.infolist()), path.name)
+            saved = schema.from_document(json.loads(archive.read("project.json")))
+            return _read_project(archive, saved, [] if data_only else saved.runs)
+    except schema.NewerFormatError:
+        raise InputError(
+            f"{path.name} was saved by a newer Densiscope. Upgrade to open it."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror or error}.") from None
+    except InputError:
+        raise
+    except (Exception, pl.exceptions.PanicException) as error:  # Damage can take any form.
+        reason = describe_error(error)
+        raise InputError(f"{path.name} is damaged, or is no project. {reason}") from error
+
+
+def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
+    """Each table of the archive, by the name of its folder."""
+    import polars as pl
+
+    frames = {"cells": project.table.cells, "numbers": project.table.numbers}
+    if project.positions is not None:
+        frames["positions"] = pl.DataFrame(project.positions, ["x", "y"], orient="row")
+    for record in project.records:
+        result, reasons = record.run.result, np.full(len(project.table), -1, np.int32)
+        for number, rows in enumerate(record.run.exclusions.values()):
+            reasons[rows] = number
+        extras = {f"extra {name}": values for name, values in result.extras.items()}
+        columns = {"label": result.labels, "core": result.core, "reason": reasons, **extras}
+        frames[f"run-{record.number}/rows"] = pl.DataFrame(columns)
+        frames[f"run-{record.number}/clusters"] = record.clusters
+        frames[f"run-{record.number}/colours"] = pl.DataFrame({"colour": record.colours})
+    return frames
+
+
+def _saved_project(project: Project) -> SavedProject:
+    runs = [
+        SavedRun(
+            number=record.number,
+            asked=_saved_settings(record.asked),
+            settings=_saved_settings(record.run.settings),
+            suggested=record.run.suggested,
+            seconds=record.run.seconds,
+            reasons=list(record.run.exclusions),
+            scores=[(name, value, note) for name, value, note in record.scores],
+        )
+        for record in project.records
+    ]
+    return SavedProject(
+        name=project.name,
+        options=dict(project.table.options),
+        notes=project.table.notes,
+        features=project.table.features,
+        name_column=project.name_column,
+        class_column=project.class_column,
+        settings=_saved_settings(project.settings),
+        runs=runs,
+        shown=project.shown,
+        view=project.view,
+    )
+
+
+def _saved_settings(settings: Settings) -> SavedSettings:
+    return SavedSettings(
+        algorithm=settings.algorithm,
+        metric=settings.metric,
+        columns=settings.columns,
+        scale=settings.scale,
+        weights=settings.weights,
+        parameters=dict(settings.parameters),
+    )
+
+
+def _read_settings(saved: SavedSettings) -> Settings:
+    return Settings(
+        algorithm=saved.algorithm,
+        metric=saved.metric,
+        columns=saved.columns,
+        scale=saved.scale,
+        weights=saved.weights,
+        parameters=saved.parameters,
+    )
+
+
+def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[SavedRun]) -> Project:
+    table = Table(
+        _read_frame(archive, "cells"),
+        _read_frame(archive, "numbers"),
+        options=saved.options,
+        notes=saved.notes,
+        features=saved.features,
+    )
+    has_positions = "positions/0.parquet" in archive.namelist()
+    return Project(
+        saved.name,
+        table,
+        _read_settings(saved.settings),
+        [_read_record(archive, run, len(table)) for run in runs],
+        saved.shown,
+        saved.view,
+        saved.name_column,
+        saved.class_column,
+        _read_frame(archive, "positions").to_numpy() if has_positions else None,
+    )
+
+
+def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> RunRecord:
+    folder = f"run-{saved.number}"
+    rows = {column.name: column.to_numpy() for column in _read_frame(archive, f"{folder}/rows")}
+    labels, core, reason = rows.pop("label"), rows.pop("core"), rows.pop("reason")
+    result = Result(labels, core, {name.removeprefix("extra "): rows[name] for name in rows})
+    colours = _read_frame(archive, f"{folder}/colours")["colour"].to_numpy()
+    if len(labels) != row_count or labels.min() < EXCLUDED or len(colours) != result.cluster_count:
+        raise ValueError(f"Run {saved.number} does not fit the data.")
+    exclusions = {text: np.flatnonzero(reason == at) for at, text in enumerate(saved.reasons)}
+    run = Run(_read_settings(saved.settings), result, exclusions, saved.suggested, saved.seconds)
+    clusters = _read_frame(archive, f"{folder}/clusters")
+    scores = [Score(*score) for score in saved.scores]
+    return RunRecord(saved.number, _read_settings(saved.asked), run, colours, clusters, scores)
+
+
+def _read_frame(archive: zipfile.ZipFile, name: str) -> pl.DataFrame:
+    import polars as pl
+
+    count = sum(member.startswith(f"{name}/") for member in archive.namelist())
+    parts = []
+    for number in range(count):
+        checkpoint(number / count)
+        part = pl.scan_parquet(io.BytesIO(archive.read(f"{name}/{number}.parquet")))
+        cells = part.select(pl.len()).collect().item() * len(part.collect_schema())
+        require_memory(16 * cells * (count - number), "This project")
+        parts.append(part.collect())
+    return pl.concat(parts)

@@ -1,0 +1,63 @@
+"""What the writers share: cutting a frame into slices, and converting its columns."""
+
+import json
+from collections.abc import Iterator
+
+import polars as pl
+import polars.selectors as cs
+
+from densiscope.api import Table, checkpoint
+
+CELLS_AT_A_TIME = 500_000
+_PLAIN_INTEGER = r"^-?(0|[1-9][0-9]{0,14})$"
+_PLAIN_FRACTION = (
+    r"^[-+]?((0|[1-9][0-9]{0,14})?\.[0-9]+([eE][-+]?[0-9]{1,2})?|[0-9][eE][-+][0-9]{1,2})$"
+)
+# Nineteen digits are the most that programs print of a double.
+_TOO_PRECISE = r"[1-9](\.?[0-9]){18}[0-9]*[1-9]"
+
+
+def slices(frame: pl.DataFrame, cells: int = CELLS_AT_A_TIME) -> Iterator[pl.DataFrame]:
+    """The frame in pieces, between which a job can be cancelled. There is at least one."""
+    rows = max(cells // max(frame.width, 1), 500)
+    for start in range(0, max(frame.height, 1), rows):
+        checkpoint(start / max(frame.height, 1))
+        yield frame.slice(start, rows)
+
+
+def flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with only numbers, truth values and text: lists as JSON, dates as ISO 8601."""
+    other = frame.select(~(cs.numeric() | cs.boolean() | cs.string()))
+    return frame.with_columns(_as_text(column) for column in other)
+
+
+def typed(frame: pl.DataFrame, table: Table | None) -> pl.DataFrame:
+    """The frame with numbers in place of each column of text that loses nothing by it."""
+    texts = frame.select(cs.string())
+    if table is not None:
+        texts = texts.select(cs.by_name(table.numbers.columns, require_all=False))
+    comma = table is not None and table.options.get("decimal") == ","
+    return frame.with_columns(_as_numbers(column, comma) for column in texts)
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        texts = [v if v is None else json.dumps(v, default=str) for v in column.to_list()]
+        return pl.Series(column.name, texts, pl.String)
+    return column.cast(pl.String)
+
+
+def _as_numbers(column: pl.Series, comma: bool) -> pl.Series:
+    checkpoint()
+    text = column.str.replace_many({",": ".", ".": ","}) if comma else column
+    plain = text.str.contains(f"{_PLAIN_INTEGER}|{_PLAIN_FRACTION}")
+    if not plain.any() or not column.filter(~plain).str.contains(Table.MISSING).all():
+        return column
+    if text.filter(text.str.len_bytes() > 19).str.contains(_TOO_PRECISE).any():
+        return column
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.count() == plain.sum() else text.cast(pl.Float64, strict=False)

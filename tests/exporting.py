@@ -1,0 +1,16 @@
+"""Writing a bare frame through the built-in writers."""
+
+from densiscope.api import Export
+from densiscope.host.registry import Registry
+from densiscope.storage.exporting import export_formats, print_export, save_export
+
+BUILT_INS = Registry(third_party=False)
+FORMATS = export_formats(BUILT_INS)
+
+
+def write_frame(frame, path, positions=None, table=None):
+    save_export(Export(frame, table, positions=positions), path, BUILT_INS)
+
+
+def write_csv(frame, stream):
+    print_export(Export(frame), stream, BUILT_INS)

@@ -2,6 +2,7 @@
 
 from densiscope.api.algorithm import Algorithm, Density
 from densiscope.api.arrays import Array, Flags, Floats, Ints
+from densiscope.api.columns import Column, Kind, Position, Role
 from densiscope.api.compiling import compiled
 from densiscope.api.errors import InputError, PluginError
 from densiscope.api.explanation import Neighbourhood, Question
@@ -32,6 +33,7 @@ __all__ = [
     "Array",
     "BlockSpace",
     "Cancelled",
+    "Column",
     "Density",
     "Export",
     "FittedTransform",
@@ -40,6 +42,7 @@ __all__ = [
     "Index",
     "InputError",
     "Ints",
+    "Kind",
     "Line",
     "Metric",
     "Neighbourhood",
@@ -49,9 +52,11 @@ __all__ = [
     "Parameter",
     "PluginError",
     "Pool",
+    "Position",
     "Question",
     "Reader",
     "Result",
+    "Role",
     "RowSpace",
     "Space",
     "Step",

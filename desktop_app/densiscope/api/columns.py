@@ -1,0 +1,69 @@
+"""What each column of a table holds and is for, and which columns place a row."""
+
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum, auto
+
+
+class Kind(StrEnum):
+    """What a column holds. The first four can be clustered as numbers, times in seconds."""
+
+    NUMBER = auto()
+    DATETIME = auto()
+    DURATION = auto()  # Also a time of day.
+    BOOLEAN = auto()
+    CATEGORY = auto()
+    TEXT = auto()
+    VECTOR = auto()  # Several numbers in each cell.
+    POSITION = auto()  # A place or a shape in each cell.
+    NESTED = auto()  # Lists or records, typed or as JSON text.
+
+
+class Role(StrEnum):
+    """What a column is for. Only a `FEATURE` or a coordinate is clustered by default."""
+
+    FEATURE = auto()
+    LATITUDE = auto()
+    LONGITUDE = auto()
+    ID = auto()
+    NAME = auto()
+    CLASS = auto()
+    TIMESTAMP = auto()
+    ERROR = auto()  # The uncertainty of another column.
+    UNUSED = auto()
+
+
+@dataclass(frozen=True)
+class Column:
+    """A reader gives what its format declares. The app works out any `kind` or `role` left None.
+
+    `date_order` is "ymd", "dmy" or "mdy" for dates that are text, or "" while that is in doubt.
+    `made_from` names the column of vectors or places that the app took this one out of.
+    """
+
+    kind: Kind | None = None
+    role: Role | None = None
+    _: KW_ONLY
+    unit: str = ""
+    date_order: str = ""
+    made_from: str | None = None
+
+
+@dataclass(frozen=True)
+class Position:
+    """The names of the columns that place a row: across (or longitude), up, and height.
+
+    `crs` is any text that pyproj knows as a coordinate system, or None if there is none.
+
+    `is_geometry` says that the file held these apart from its other columns, as GeoJSON does.
+    Then `shape` may name a column of GeoJSON text for the rows that are not single points, and
+    `id` one with the features' own ids.
+    """
+
+    x: str
+    y: str
+    z: str | None = None
+    _: KW_ONLY
+    crs: str | None = None
+    is_geometry: bool = False
+    shape: str | None = None
+    id: str | None = None

@@ -14,7 +14,7 @@ from time import perf_counter
 import numpy as np
 import polars as pl
 
-from densiscope.api import Export, Result
+from densiscope.api import Export, Position, Result
 from densiscope.host.registry import Registry
 from densiscope.storage.exporting import export_formats, save_export, with_result
 from densiscope.storage.opening import open_table
@@ -57,7 +57,9 @@ def _makers(frame: pl.DataFrame) -> dict[str, Callable[[Path], object]]:
         "rows.parquet": frame.write_parquet,
         "rows.xlsx": partial(save_export, Export(frame), registry=Registry()),
         "rows.geojson": partial(
-            save_export, Export(frame, positions=frame[:, :2]), registry=Registry()
+            save_export,
+            Export(frame, position=Position("a", "b"), coordinates=frame[:, :2]),
+            registry=Registry(),
         ),
     }
 
@@ -94,7 +96,14 @@ def main(rows: str = "1000000", *only: str) -> None:
 
         def write(path: Path) -> None:
             save_export(
-                Export(with_result(table, result), table, positions=frame[:, :2]), path, registry
+                Export(
+                    with_result(table, result),
+                    table,
+                    position=Position("a", "b"),
+                    coordinates=frame[:, :2],
+                ),
+                path,
+                registry,
             )
 
         for extension in export_formats(registry):

@@ -1,6 +1,6 @@
 """Writing a bare frame through the built-in writers."""
 
-from densiscope.api import Export
+from densiscope.api import Export, Position
 from densiscope.host.registry import Registry
 from densiscope.storage.exporting import export_formats, print_export, save_export
 
@@ -9,7 +9,8 @@ FORMATS = export_formats(BUILT_INS)
 
 
 def write_frame(frame, path, positions=None, table=None):
-    save_export(Export(frame, table, positions=positions), path, BUILT_INS)
+    position = None if positions is None else Position(*positions.columns)
+    save_export(Export(frame, table, position=position, coordinates=positions), path, BUILT_INS)
 
 
 def write_csv(frame, stream):

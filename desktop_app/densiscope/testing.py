@@ -41,7 +41,10 @@ _RUNNING = "running"
 
 @dataclass
 class Report:
-    """`checks` maps each check to a counter-example, or to "" if it passed."""
+    """The outcome of checking a metric.
+
+    `checks` maps each check to a counter-example, or to "" if it passed.
+    """
 
     metric: str
     checks: dict[str, str] = field(default_factory=dict)
@@ -112,7 +115,7 @@ def _examine(metric: Metric, points: Any, values: dict[str, Value]) -> Report:
 
 
 def _made_up(metric: Metric, width: int) -> Array:
-    """Rows with what formulas trip on: zeros, both signs, several sizes and equal rows."""
+    """Make test rows with awkward values: zeros, both signs, several sizes and equal rows."""
     random = np.random.default_rng(0)
     shape = _ROWS, width
     numbers = (random.uniform(-8, 8, shape) * random.choice([0.1, 1, 10], (_ROWS, 1))).round(3)

@@ -24,6 +24,7 @@ class prepared:
             frame.with_columns(weight=np.array(weights)) if weight else frame
         )
         self.pipeline = Pipeline(self.table, default_registry())
+        self.table = self.pipeline.table
         self.settings = self.pipeline.settle(Settings(columns=columns, weights=weight, **settings))
         self.dataset = self.pipeline.dataset(self.settings)
 

@@ -165,6 +165,6 @@ def test_the_typical_text_is_the_commonest_spelling():
     table = Table.from_frame(pl.DataFrame({"name": ["Olso", "Oslo", "Osl", "Oslo"]}))
     pipeline = Pipeline(table, default_registry())
     run = pipeline.run(Settings(metric="edit", parameters={"eps": 2, "min_samples": 2}))
-    assert cluster_table(table, pipeline.dataset(run.settings), run)["typical"].to_list() == [
-        "Oslo"
-    ]
+    assert cluster_table(pipeline.table, pipeline.dataset(run.settings), run)[
+        "typical"
+    ].to_list() == ["Oslo"]

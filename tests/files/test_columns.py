@@ -2,11 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from densiscope.api import InputError, Metric, NormSpace
+from densiscope.api import InputError, Metric, NormSpace, Role
 from densiscope.prepare.columns import (
     choose_columns,
-    class_column,
-    name_column,
     numbers_of,
     resolve,
 )
@@ -70,9 +68,9 @@ def test_nothing_suitable(read, content, metric, said):
 
 def test_only_evident_names_and_classes(read):
     table = read(lines("a,Name,Species", "{f},p{n},s{k}"))
-    assert (name_column(table), class_column(table)) == ("Name", "Species")
+    assert (table.column_with(Role.NAME), table.column_with(Role.CLASS)) == ("Name", "Species")
     table = read(lines("a,colour,cluster,role", "{f},c{k},{k},core"))
-    assert (name_column(table), class_column(table)) == (None, None)
+    assert (table.column_with(Role.NAME), table.column_with(Role.CLASS)) == (None, None)
 
 
 def test_resolve(read):

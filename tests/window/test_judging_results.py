@@ -81,8 +81,8 @@ def test_runs_are_restored_and_compared(app):
     app.qtbot.waitUntil(lambda: beside.bounds == pytest.approx(main.bounds, abs=0.1))
     app.menu("cluster.compare")
     assert [r.run.settings.algorithm for r in app.session.runs.compared] == [
-        "java-dbscan",
         "gauss-dbscan",
+        "java-dbscan",
     ]
     assert sum(pane.isVisible() for pane in app.window.workspace.area.panes) == 3
 

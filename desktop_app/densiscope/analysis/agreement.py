@@ -14,7 +14,7 @@ def adjusted_rand(first: Ints, second: Ints) -> float:
 
 
 def normalised_mutual_information(first: Ints, second: Ints) -> float:
-    """Divided by the arithmetic mean of the two entropies."""
+    """The mutual information of two labellings, divided by the mean of their entropies."""
     shares = (sizes[sizes > 0] / len(first) for sizes in _group_sizes(first, second))
     joint, of_first, of_second = (float(-share @ np.log(share)) for share in shares)
     total = of_first + of_second

@@ -32,7 +32,7 @@ def predecessors(new: Result, old: Result, members: Ints) -> Ints:
 
 
 def changed_rows(new: Result, old: Result) -> Flags:
-    """The rows that are not in the continuation of their old cluster, or no longer noise."""
+    """Flag the rows whose label differs between two results, once clusters are matched up."""
     matched = predecessors(new, old, some_members(new))
     translated = np.append(np.where(matched == NONE, -3, matched), [-2, -1])
     changed: Flags = translated[new.labels] != old.labels

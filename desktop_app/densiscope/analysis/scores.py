@@ -22,7 +22,10 @@ _MOST_LINES, _MOST_COLUMNS = 200, 40
 
 
 class Score(NamedTuple):
-    """`value` is None where the score is undefined, and `note` then says why."""
+    """A named score of a result, with a note on how it was computed.
+
+    `value` is None where the score is undefined, and `note` then says why.
+    """
 
     name: str
     value: float | None

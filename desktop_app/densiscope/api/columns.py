@@ -2,10 +2,12 @@
 
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum, auto
+from functools import cache
+from typing import ClassVar
 
 
 class Kind(StrEnum):
-    """What a column holds. The first four can be clustered as numbers, times in seconds."""
+    """What a column holds. The first four can be clustered as numbers, with times in seconds."""
 
     NUMBER = auto()
     DATETIME = auto()
@@ -38,6 +40,8 @@ class Column:
 
     `date_order` is "ymd", "dmy" or "mdy" for dates that are text, or "" while that is in doubt.
     `made_from` names the column of vectors or places that the app took this one out of.
+    `name_in_file` is the file's own name for it, where that was taken. With `is_json`, the cells
+    that were not text in the file are held as JSON.
     """
 
     kind: Kind | None = None
@@ -46,6 +50,8 @@ class Column:
     unit: str = ""
     date_order: str = ""
     made_from: str | None = None
+    name_in_file: str | None = None
+    is_json: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,9 @@ class Position:
     `id` one with the features' own ids.
     """
 
+    WGS84: ClassVar[str] = "OGC:CRS84"
+    """Plain longitude and latitude."""
+
     x: str
     y: str
     z: str | None = None
@@ -67,3 +76,25 @@ class Position:
     is_geometry: bool = False
     shape: str | None = None
     id: str | None = None
+
+    @property
+    def unit(self) -> str:
+        """The unit of `x` and `y`, such as "degree" or "metre". It is "" for an unknown `crs`."""
+        return "degree" if self.crs == self.WGS84 else _unit_of(self.crs) if self.crs else ""
+
+    @property
+    def is_geographic(self) -> bool:
+        """Whether `x` and `y` are longitude and latitude in degrees."""
+        return self.unit == "degree"
+
+
+@cache
+def _unit_of(crs: str) -> str:
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    try:
+        name = CRS.from_user_input(crs).axis_info[0].unit_name
+    except (CRSError, IndexError):
+        return ""
+    return "degree" if name.lower().startswith("degree") else name

@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+import pickle
+import shutil
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, wraps
@@ -16,6 +19,7 @@ import platformdirs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SMALL = 3000
+_KEPT_SECONDS = 30 * 86400
 _configuring = Lock()
 
 
@@ -29,13 +33,31 @@ def cache_folder(source_folder: Path) -> Path:
     numba = find_spec("numba")
     assert numba and numba.origin
     sources = [*source_folder.glob("*.py"), *Path(__file__).parent.glob("*.py"), Path(numba.origin)]
-    state = sorted((str(path), path.stat().st_mtime) for path in sources)
+    state = sorted((str(path), path.stat().st_mtime) for path in sources if path.is_file())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("densiscope", False)
-    return Path(root, hashlib.sha256(repr((state, sys.version)).encode()).hexdigest()[:16])
+    owner = _digest(source_folder.absolute(), sys.prefix)
+    folder = Path(root, owner + _digest(state, sys.version))
+    with suppress(OSError):
+        if folder.is_dir():
+            os.utime(folder)  # Marks it as still in use.
+        _prune(folder, owner)
+    return folder
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
+
+
+def _prune(current: Path, owner: str) -> None:
+    """Delete the caches for older states of the same sources, and any that are long unused."""
+    for folder in current.parent.glob("[0-9a-f]" * 16):
+        is_unused = time.time() - folder.stat().st_mtime > _KEPT_SECONDS
+        if folder != current and (folder.name.startswith(owner) or is_unused):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def jit(function: Function, **options: object) -> Function:
-    """numba's `njit`, free of the GIL and cached in `cache_folder`."""
+    """Compile with numba's `njit`, free of the GIL and cached in `cache_folder`."""
     import numba
 
     folder = cache_folder(Path(function.__code__.co_filename).parent)
@@ -44,10 +66,31 @@ def jit(function: Function, **options: object) -> Function:
         try:
             fast = numba.njit(function, nogil=True, error_model="numpy", **options)
             with suppress(RuntimeError):  # No folder can be written, so it compiles each time.
-                fast.enable_caching()
+                fast._cache = _forgiving_cache()(function)
             return cast(Function, fast)
         finally:
             numba.config.CACHE_DIR = users_folder
+
+
+@cache
+def _forgiving_cache() -> Any:
+    """numba's cache class, changed so that a damaged file or a full disk only costs a compile."""
+    from numba.core.caching import FunctionCache
+
+    class ForgivingCache(FunctionCache):  # type: ignore[misc]
+        def load_overload(self, *arguments: Any) -> Any:
+            try:
+                return super().load_overload(*arguments)
+            except Exception:  # Unpickling a damaged file can raise anything.
+                with suppress(OSError):
+                    self.flush()
+                return None
+
+        def save_overload(self, *arguments: Any) -> None:
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                super().save_overload(*arguments)
+
+    return ForgivingCache
 
 
 def compiled(function: Function) -> Function:

@@ -19,10 +19,10 @@ def _unchanged(distance: Any) -> Any:
 
 @dataclass(frozen=True)
 class NormSpace:
-    """The distance is the Lp norm of the difference of two `points`, or a rising function of it.
+    """A space whose distance is an Lp norm, or an increasing function of one.
 
-    `to_norm` turns a distance into the norm's, and `from_norm` turns arrays of those back.
-    This form runs on the KD-tree.
+    The norm is taken of the difference of two `points`. `to_norm` converts a distance to the norm,
+    and `from_norm` converts an array of norms back. This form runs on the KD-tree.
     """
 
     points: Array
@@ -35,7 +35,9 @@ class NormSpace:
 
 @dataclass(frozen=True)
 class BlockSpace:
-    """`distances(a, b)` takes two blocks of `points` and returns a len(a) by len(b) matrix.
+    """A space whose distances are computed for a block of rows at a time.
+
+    `distances(a, b)` takes two blocks of `points` and returns a len(a) by len(b) matrix.
 
     Every pair is measured, unless there is a `lower_bound`: a space with the same rows whose
     distances never exceed these. Then only the pairs that are near in it are measured.
@@ -50,7 +52,9 @@ class BlockSpace:
 
 @dataclass(frozen=True)
 class RowSpace:
-    """`distance(a, b)` takes two rows of `points`. It is compiled with numba where that works.
+    """A space whose distances are computed for one pair of rows at a time.
+
+    `distance(a, b)` takes two rows of `points`. It is compiled with numba where that works.
 
     With `triangle_inequality`, most pairs are never measured.
     """
@@ -91,6 +95,11 @@ class Metric:
     undefined: Callable[[Any], Mapping[str, Flags]] | None = None
     columns: tuple[tuple[str, ...], ...] = ()
     plot_axes: tuple[int, int] = (0, 1)
+
+    @property
+    def is_geographic(self) -> bool:
+        """Whether its columns are latitude and longitude, in that order."""
+        return [names[0] for names in self.columns] == ["latitude", "longitude"]
 
 
 def unit_ball(p: float = 2.0) -> Floats:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
+from densiscope.api.columns import Column, Position, Role
 from densiscope.api.parameters import Value
 
 if TYPE_CHECKING:
@@ -21,13 +22,18 @@ class Table:
 
     `options` are the reader's parameters as it settled them, and `choices` the values worth
     offering for each. `notes` say what it did with anything that was not a plain row, and
-    `doubts` what it could not settle. `features` names the columns to cluster on by default,
-    where the format says which they are.
+    `doubts` what it could not settle. `is_typed` says that the format stores types, so a cell
+    that is text was meant as text.
+
+    `columns` describes each column, `position` names those that place a row, and `features` those
+    to cluster on by default. A reader gives what its format declares, and the app fills in the
+    rest when it opens the file, along with `file_name`. It sets `is_guessed` if no reader knew
+    the extension, and the file gave no numbers when it was read as text.
     """
 
     MISSING: ClassVar[str] = (
         r"(?i)^\s*(|na|n/a|n\.a\.|-?nan|null|none|nil|missing|\\N|<na>|[?.]|[-–—]+"
-        r"|#(n/a|name\?|(div/0|value|ref|num|null)!))\s*$"
+        r"|#(n/a|name\?|[a-z/0_]+!))\s*$"
     )
     """A pattern for the ways to write that a number is missing."""
 
@@ -39,16 +45,25 @@ class Table:
     features: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    position: Position | None = None
+    is_typed: bool = False
+    file_name: str = ""
+    is_guessed: bool = False
 
     def __len__(self) -> int:
         return self.cells.height
+
+    def column_with(self, role: Role) -> str | None:
+        """The name of the first column that has this role."""
+        return next((name for name, column in self.columns.items() if column.role is role), None)
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame) -> Table:
         """A table from columns that already have their types."""
         import polars as pl
 
-        return cls(frame, frame.select(pl.selectors.numeric().cast(pl.Float64)))
+        return cls(frame, frame.select(pl.selectors.numeric().cast(pl.Float64)), is_typed=True)
 
     @staticmethod
     def unique_names(names: Iterable[str | None]) -> list[str]:

@@ -52,7 +52,7 @@ serial_blas = _SerialBlas()
 
 
 class _Chunks:
-    """Hands out ranges, each sized by how long the last one took."""
+    """Splits `range(total)` into chunks for threads, sizing each by the last one's run time."""
 
     def __init__(self, work: Callable[[int, int], object], total: int, grain: int, report: bool):
         self.work, self.total, self.report = work, total, report
@@ -61,7 +61,7 @@ class _Chunks:
         self._lock = Lock()
 
     def run_one(self) -> float:
-        """Returns an estimate of the seconds that the rest will take."""
+        """Run the next chunk, and return an estimate of the seconds that the rest will take."""
         with self._lock:
             start = self.next
             stop = self.next = min(start + self.size, self.total)

@@ -8,7 +8,9 @@ from densiscope.api.arrays import Floats
 
 @dataclass(frozen=True)
 class FittedTransform:
-    """`apply` maps a matrix of points to a new matrix with as many rows.
+    """A transform that has been fitted to the data, as `Transform.fit` returns it.
+
+    `apply` maps a matrix of points to a new matrix with as many rows.
 
     `invert` maps them back, where that is possible. The plot needs it to draw a neighbourhood.
     """

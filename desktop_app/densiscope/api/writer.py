@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
+from densiscope.api.columns import Position
 from densiscope.api.table import Table
 
 if TYPE_CHECKING:
@@ -16,15 +17,18 @@ if TYPE_CHECKING:
 class Export:
     """The rows to write, in `frame`.
 
-    `source` is the table that they came from, or None for a table that the app made, such as the
-    cluster table. `positions` has two columns that place each row: across, then up. `plain` says
-    that another program reads the output, so nothing may be added for a spreadsheet's sake.
+    `source` is the table that was clustered. `coordinates` has each row's x, y and perhaps z,
+    as `position` describes them; both are None for a table with no position. `extension`
+    is that of the file. `plain` says that another program reads the output, so nothing may be
+    added for a spreadsheet's sake.
     """
 
     frame: pl.DataFrame
     source: Table | None = None
     _: KW_ONLY
-    positions: pl.DataFrame | None = None
+    position: Position | None = None
+    coordinates: pl.DataFrame | None = None
+    extension: str = ""
     plain: bool = False
 
 
@@ -33,7 +37,7 @@ class Writer:
     """A named file format. `write(export, file)` writes to a binary file that is already open.
 
     `extensions` are in lower case, with the dot. A format that `needs_positions` is not offered
-    for the cluster table.
+    for a table that has none.
     """
 
     name: str

@@ -7,11 +7,11 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from threading import Event, Thread
 
-from densiscope.api import Table
+from densiscope.api import InputError, Table
 from densiscope.api.progress import Monitor
 from densiscope.cli.options import assignments, column_names
 from densiscope.engine.run import Run
-from densiscope.engine.settings import Settings, checked
+from densiscope.engine.settings import BY_COLUMNS, Settings, checked
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import Advice, advise
@@ -19,7 +19,7 @@ from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.descriptions import describe_exclusions, describe_outcome
 from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
 from densiscope.storage import exporting
-from densiscope.storage.opening import read_without_doubt, reader_for
+from densiscope.storage.opening import options_for, read_unambiguous
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,11 +30,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--output",
         type=Path,
         metavar="OUT",
-        help=".csv, .tsv, .xlsx, .parquet, .geojson or a plugin's; else CSV on standard output",
+        help=".csv, .tsv, .txt, .xlsx, .parquet, .geojson or a plugin's; else standard output",
     )
     see = "see: densiscope plugins list"
     add("--algorithm", default=Settings.algorithm, metavar="A", help=see)
-    add("--metric", default=Settings.metric, metavar="M", help=see)
+    add(
+        "--metric",
+        default=BY_COLUMNS,
+        metavar="M",
+        help="euclidean, or haversine for latitude and longitude, unless named",
+    )
     for name, text in PARAMETER_OPTIONS.items():
         add(flag_for(name), help=text)
     add("--columns", metavar="a,b", help="by name, or by position from 1")
@@ -51,10 +56,12 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     settings, options = _settings_and_options(arguments, registry)
     if target:
         exporting.check_target(target, exporting.export_formats(registry), source)
+    elif sys.stdout is None:
+        raise InputError("Standard output is closed. Name a file for the rows with -o.")
 
     # Whatever a plugin prints must not end up among the rows.
     with _showing_progress(), redirect_stdout(sys.stderr):
-        table = read_without_doubt(source, registry, options)
+        table = read_unambiguous(source, registry, options)
         pipeline = Pipeline(table, registry)
         found = pipeline.run(settings)
         advice = advise(pipeline, found)
@@ -74,9 +81,12 @@ def _settings_and_options(
     """The checked settings, and the options for the file's reader."""
     parameters = {name: getattr(arguments, name) for name in PARAMETER_OPTIONS}
     options = {name: getattr(arguments, name) for name in READER_OPTIONS}
-    chosen = registry.metrics[arguments.metric], registry.algorithms[arguments.algorithm]
+    chosen = (
+        registry.metrics[arguments.metric or Settings.metric],
+        registry.algorithms[arguments.algorithm],
+    )
     # A reader's new option must not take a name away from a metric or an algorithm.
-    of_reader = {each.name for each in reader_for(arguments.file, registry).parameters}
+    of_reader = set(options_for(arguments.file, registry))
     of_reader -= {each.name for item in chosen for each in item.parameters}
     for name, value in assignments(arguments.set).items():
         (options if name in of_reader else parameters)[name] = value
@@ -91,7 +101,7 @@ def _settings_and_options(
     return checked(settings, registry), options
 
 
-def _summary(table: Table, found: Run, advice: Advice | None) -> Iterator[str]:
+def _summary(table: Table, found: Run, advice: list[Advice]) -> Iterator[str]:
     settings = found.settings
     yield from table.notes
     yield f"Columns: {listed(settings.columns)}"
@@ -102,12 +112,11 @@ def _summary(table: Table, found: Run, advice: Advice | None) -> Iterator[str]:
     yield f"{settings.algorithm}, {settings.metric}: {', '.join(values)}"
     yield from describe_exclusions(found)
     yield describe_outcome(found)
-    if advice:
-        remedy = advice.remedy
+    for text, remedy in advice:
         option = (
             f" Try {flag_for(remedy.setting)} {remedy.value}." if remedy and remedy.value else ""
         )
-        yield advice.text + option
+        yield text + option
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from densiscope.host.discovery import Plugin, switch
 from densiscope.host.registry import Registry
 from densiscope.prepare.columns import choose_columns, resolve
 from densiscope.prepare.points import column_values
-from densiscope.storage.opening import read_without_doubt
+from densiscope.storage.opening import read_unambiguous
 from densiscope.testing import examine_metric
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
@@ -130,7 +130,7 @@ def _points(arguments: argparse.Namespace, name: str, registry: Registry) -> obj
         if arguments.columns:
             raise InputError("--columns needs --data.")
         return None
-    table, metric = read_without_doubt(arguments.data, registry, {}), registry.metrics[name]
+    table, metric = read_unambiguous(arguments.data, registry, {}), registry.metrics[name]
     if arguments.columns:
         return column_values(table, resolve(table, column_names(arguments.columns)), metric)
     return column_values(table, choose_columns(table, metric), metric)

@@ -1,9 +1,11 @@
 """The `densiscope` command. Only opening the window imports Qt."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -65,12 +67,27 @@ def _require_display() -> None:
         raise InputError(f"There is no display for the window. Without one, use: {_INSTEAD}")
 
 
+def _steady_streams() -> None:
+    """Make sure that printing cannot fail, or go to the wrong stream."""
+    if sys.stderr is None:  # `print` would then write to standard output, among the rows.
+        sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123, SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _report(message: str) -> None:
+    with suppress(OSError):  # Nobody is listening, and the exit status still tells.
+        print(f"densiscope: {message}", file=sys.stderr)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    _steady_streams()
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except (InputError, MemoryError) as error:
         message = " ".join(str(error).splitlines()) or "There is not enough memory."
-        print(f"densiscope: {message}", file=sys.stderr)
+        _report(message)
         return 2
     except KeyboardInterrupt:
         return 130
@@ -78,11 +95,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough.
         return _drop_output(0)
     except OSError as error:  # Files have their own messages, so this is standard output.
-        print(f"densiscope: {error.strerror or error}.", file=sys.stderr)
+        _report(f"{error.strerror or error}.")
         return _drop_output(2)
 
 
 def _drop_output(status: int) -> int:
-    """Stops Python from meeting the same error again as it exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    """Send standard output to the null device so that exit cannot fail, and return `status`."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return status

@@ -3,16 +3,29 @@
 from collections.abc import Mapping
 from typing import Any
 
-from densiscope.api import Array, Floats, Index, InputError, Metric, PluginError, Space, stage
+from densiscope.api import (
+    Array,
+    Flags,
+    Floats,
+    Index,
+    InputError,
+    Metric,
+    PluginError,
+    Space,
+    stage,
+)
 from densiscope.engine.settings import UNSCALED, Settings, with_defaults
 from densiscope.host.guards import guarding
+from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
 from densiscope.prepare.points import Points, can_scale, transformed, usable_points
 
 
 class Dataset:
-    """The index holds only the usable rows, in an order of its own.
+    """The points to cluster, with their metric and their neighbour index.
+
+    The index holds only the usable rows, in an order of its own.
 
     A *row* is a row of the table, and a *point* is an entry of the index. The methods here are the
     only way between the two.
@@ -43,18 +56,29 @@ class Dataset:
         return self.index.points_by_row[self.points.places_of(rows)]
 
 
-def make_dataset(values: Array, weights: object, settings: Settings, registry: Registry) -> Dataset:
-    """The dataset for a matrix that has one line a row."""
+def make_dataset(
+    values: Array,
+    weights: object,
+    settings: Settings,
+    registry: Registry,
+    unusable: Mapping[str, Flags] = {},
+) -> Dataset:
+    """The dataset for a matrix that has one line a row, less the rows that `unusable` flags."""
     metric, culprit = registry.metrics[settings.metric], registry.metrics.culprit(settings.metric)
-    points = scaled_points(values, weights, metric, settings, registry)
+    points = scaled_points(values, weights, metric, settings, registry, unusable)
     return Dataset(*make_space(points, metric, settings.parameters, culprit), metric, culprit)
 
 
 def scaled_points(
-    values: Array, weights: object, metric: Metric, settings: Settings, registry: Registry
+    values: Array,
+    weights: object,
+    metric: Metric,
+    settings: Settings,
+    registry: Registry,
+    unusable: Mapping[str, Flags],
 ) -> Points:
-    """The rows without gaps, after the settings' transform."""
-    points = usable_points(values, settings.columns, weights, metric)
+    """Drop the rows with missing values, then apply the transform that `settings.scale` names."""
+    points = usable_points(values, settings.columns, weights, metric, unusable)
     if settings.scale == UNSCALED:
         return points
     if not can_scale(metric):
@@ -66,13 +90,13 @@ def scaled_points(
 def make_space(
     points: Points, metric: Metric, parameters: Mapping[str, object], culprit: str
 ) -> tuple[Points, Space]:
-    """The points for which the metric is defined, and its space over them."""
+    """Drop the rows for which the metric is undefined, and return the rest with their space."""
     stage("Preparing the points")
     with guarding(culprit):
         if metric.undefined and len(points.values):
             points = points.without(dict(metric.undefined(points.read_only())))
         if not len(points.values):
-            reasons = "; ".join(points.exclusions)
+            reasons = listed(list(points.exclusions), 3)
             raise InputError(f"No row can be used: {reasons}." if reasons else "There are no rows.")
         space = metric.space(points.read_only(), **with_defaults(metric.parameters, parameters))
         if not isinstance(space, Space) or len(space.points) != len(points.values):

@@ -5,8 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from densiscope.api import Algorithm, InputError, Metric, Parameter, Value
 from densiscope.host.registry import Registry
+from densiscope.prepare.units import has_unit, parse_in_unit
 
 UNSCALED = "none"
+MAP_METRIC = "haversine"
+TEXT_METRIC = "edit"
+BY_COLUMNS = ""
+"""As the metric: `MAP_METRIC` for latitude and longitude, and the default for anything else."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +30,16 @@ class Settings:
     parameters: Mapping[str, Value] = field(default_factory=dict)
 
 
-def checked(settings: Settings, registry: Registry) -> Settings:
-    """The settings with their parameters parsed. Raises `InputError` for a bad name or value."""
-    metric, algorithm = registry.metrics[settings.metric], registry.algorithms[settings.algorithm]
+def checked(settings: Settings, registry: Registry, unit: str | None = None) -> Settings:
+    """The settings with their parameters parsed. Raises `InputError` for a bad name or value.
+
+    A distance such as "2 km" is converted to `unit`, or stays as it is while that is not known.
+    """
+    metric = registry.metrics[settings.metric or Settings.metric]
+    algorithm = registry.algorithms[settings.algorithm]
     if settings.scale not in (known := scales(registry)):
         raise InputError(f"scale must be one of {', '.join(known)}, not {settings.scale!r}.")
-    return replace(settings, parameters=_parse_given(metric, algorithm, settings.parameters))
+    return replace(settings, parameters=_parse_given(metric, algorithm, settings.parameters, unit))
 
 
 def scales(registry: Registry) -> dict[str, str]:
@@ -39,7 +48,7 @@ def scales(registry: Registry) -> dict[str, str]:
 
 
 def missing_plugins(settings: Settings, registry: Registry) -> list[str]:
-    """What the settings name and no plugin provides, each as a phrase."""
+    """Return a phrase for each metric, algorithm or transform in the settings that is missing."""
     missing = {
         f"the metric “{settings.metric}”": settings.metric not in registry.metrics,
         f"the algorithm “{settings.algorithm}”": settings.algorithm not in registry.algorithms,
@@ -49,7 +58,7 @@ def missing_plugins(settings: Settings, registry: Registry) -> list[str]:
 
 
 def _parse_given(
-    metric: Metric, algorithm: Algorithm, given: Mapping[str, object]
+    metric: Metric, algorithm: Algorithm, given: Mapping[str, object], unit: str | None
 ) -> dict[str, Value]:
     """Check the parameters that were given, and leave out those that were not."""
     declared = {parameter.name: parameter for parameter in algorithm.parameters}
@@ -65,7 +74,13 @@ def _parse_given(
             f"{algorithm.name} with {metric.name} has no parameter {unknown[0]!r}. "
             f"It has: {', '.join(declared)}."
         )
-    return {name: declared[name].parse(value) for name, value in given.items() if value is not None}
+    return {
+        name: str(value)
+        if unit is None and declared[name].is_distance and has_unit(value)
+        else parse_in_unit(declared[name], value, unit or "")
+        for name, value in given.items()
+        if value is not None
+    }
 
 
 def with_defaults(declared: tuple[Parameter, ...], given: Mapping[str, object]) -> dict[str, Value]:

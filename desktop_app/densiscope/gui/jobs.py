@@ -1,4 +1,8 @@
-"""Background work on QThreads. In each channel, the newest request wins."""
+"""Background jobs on QThreads.
+
+Each job has a *channel*, which is a name such as "cluster". Starting a job cancels the one that is
+running in its channel.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +15,7 @@ from densiscope.api.progress import Monitor
 
 Outcome = TypeVar("Outcome")
 WRITING = "write "
-"""With a path, the channel for writing that file. Each has its own, so none cancels another."""
+"""The prefix of a file-writing job's channel. The path follows, so writes never clash."""
 
 _STACK_BYTES = 16 << 20  # numba needs more than the 512 KB that macOS gives a thread.
 
@@ -97,12 +101,12 @@ class Jobs(QObject):
                 self.changed.emit()
 
     def cancel_visible(self) -> None:
-        """Cancel the jobs that show progress, but a write only if it is the one on show."""
+        """Cancel the jobs that show progress. A write is spared unless it is the one shown."""
         visible = [name for name, request in self._current.items() if not request.quiet]
         self.cancel(*visible[:1], *(name for name in visible if not name.startswith(WRITING)))
 
     def after(self, beginnings: tuple[str, ...], then: Callable[[], object]) -> None:
-        """Call `then` once no job is running whose channel begins in one of these ways."""
+        """Call `then` once no running job's channel starts with one of `beginnings`."""
         if self.is_running(*beginnings):
             QTimer.singleShot(20, self, lambda: self.after(beginnings, then))
         elif not self._closed:
@@ -124,7 +128,7 @@ class Jobs(QObject):
         return next((job.monitor for job in self._current.values() if not job.quiet), None)
 
     def close(self, patience_ms: int = 5000) -> bool:
-        """Cancel everything and wait. False means that some plugin is still not responding."""
+        """Cancel all jobs and wait for their threads. Returns False if any is still running."""
         self._closed = True
         self.cancel(*self._current)
         deadline = QDeadlineTimer(patience_ms)

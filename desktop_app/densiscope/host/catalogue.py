@@ -46,7 +46,7 @@ class Catalogue(Generic[Item]):
         return self._items.get(name)
 
     def culprit(self, name: str) -> str:
-        """The words that name an item at the start of an error message."""
+        """Return the phrase that names an item in an error message, such as "The metric 'x'"."""
         plugin = self._providers[name]
         origin = "" if plugin.is_built_in else f" from the plugin {plugin.name!r}"
         return f"The {self.kind} {name!r}{origin}"
@@ -74,14 +74,14 @@ class Catalogue(Generic[Item]):
             plugin.provides.append((self.kind, item.name))
 
     def _rename_built_in(self, name: str) -> None:
-        """Free a name for a third party, whose users' programs and projects already mean theirs."""
+        """Rename a built-in item to "builtin-NAME", so that a third party's can keep the name."""
         item, plugin, other = self._items.pop(name), self._providers.pop(name), f"builtin-{name}"
         plugin.provides.remove((self.kind, name))
         self.add([replace(item, name=other, label=f"{item.label or name} (built in)")], plugin)
 
 
 def _fault_in(item: Metric | Algorithm | Reader | Transform | Writer) -> str:
-    """What is wrong with a declaration, or "". It would otherwise surface in a form or dialog."""
+    """Return what is wrong with an item's declaration, as the end of a sentence, or ""."""
     if not item.name or not isinstance(item.name, str) or not isinstance(item.label, str):
         return "needs text for its name and its label"
     parameters = getattr(item, "parameters", ())

@@ -18,9 +18,10 @@ _GROUP, _RESERVED_GROUP = "densiscope", "densiscope.reserved"
 
 @dataclass
 class Plugin:
-    """One module of hooks. `provides` lists the kind and name of each item that it added.
+    """A plugin module, and whether it loaded.
 
-    A third party may take the name of a built-in's item, unless that built-in `reserves_names`.
+    `provides` lists the kind and name of each item that it added. A third party may take the name
+    of a built-in's item, unless that built-in `reserves_names`.
     """
 
     name: str

@@ -13,3 +13,7 @@ def home() -> Path:
 
 def plugin_folder() -> Path:
     return home() / "plugins"
+
+
+def recovery_folder() -> Path:
+    return home() / "recovery"

@@ -42,7 +42,7 @@ def describe_error(error: BaseException) -> str:
 
 
 def _place(error: BaseException) -> str:
-    """The last line that ran in the first file outside the app, which is the plugin's."""
+    """Return " (file, line N)" for where the error arose in the plugin's code, or ""."""
     lines = {
         frame.f_code.co_filename: line
         for frame, line in traceback.walk_tb(error.__traceback__)
@@ -52,21 +52,25 @@ def _place(error: BaseException) -> str:
 
 
 @contextmanager
-def guarding(culprit: str) -> Iterator[None]:
+def guarding(culprit: str, *, but: type[Exception] = InputError) -> Iterator[None]:
     """Turn a failure of a plugin's code into a `PluginError`.
 
-    `culprit` names the plugin at the start of the message, as in "The metric 'gower'".
+    `culprit` names the plugin at the start of the message, as in "The metric 'gower'". An error
+    of the type `but` passes as it is.
     """
     try:
         yield
-    except (InputError, MemoryError, Cancelled, KeyboardInterrupt, GeneratorExit):
+    except (but, InputError, MemoryError, Cancelled, KeyboardInterrupt, GeneratorExit):
         raise
     except BaseException as error:  # Includes sys.exit, and a panic in a Rust library.
         raise PluginError(f"{culprit} failed. {describe_error(error)}{_place(error)}") from error
 
 
 def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
-    """Wrap a function that may never reach a checkpoint, in a thread that Cancel leaves behind."""
+    """Wrap a function so that Cancel works even if the function never calls `checkpoint`.
+
+    Inside a job it runs on a thread of its own, which is abandoned if the job is cancelled.
+    """
 
     @wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
@@ -150,7 +154,10 @@ def _guarded_space(space: Any, culprit: str) -> Any:
 
 
 def _checked_map(convert: Callable[[Any], Any], culprit: str) -> Callable[[Any], Any]:
-    """`convert`, refusing NaN: the tree would take that radius to mean "no neighbours"."""
+    """Wrap `to_norm` or `from_norm` to raise `PluginError` on NaN, negatives or a wrong shape.
+
+    The tree would take a radius of NaN to mean "no neighbours".
+    """
 
     @cancellable
     def checked(distances: Any) -> Any:

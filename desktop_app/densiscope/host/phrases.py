@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 row" or "1,200 rows"."""
+    """Return a count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
@@ -20,7 +20,7 @@ def listed(names: Sequence[str], most: int = 20) -> str:
 
 
 def share(part: int, whole: int) -> str:
-    """A percentage that is 0 or 100 only when it is exactly so."""
+    """Format part / whole as a percentage, with "<1%" and ">99%" near the two ends."""
     if 0 < part < whole / 100:
         return "<1%"
     return ">99%" if whole > part > whole * 0.99 else f"{part / max(whole, 1):.0%}"

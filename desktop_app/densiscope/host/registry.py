@@ -27,7 +27,10 @@ _HOOKS = [name for name in vars(hooks) if name.startswith("densiscope_")]
 
 
 class Registry:
-    """The plugins as they are when it is made. To reload them, make another."""
+    """Loads the plugins, and holds a catalogue of each kind of item that they provide.
+
+    To reload the plugins, make a new registry.
+    """
 
     def __init__(self, *, third_party: bool = True) -> None:
         self.third_party = third_party
@@ -100,5 +103,5 @@ def _check_hooks(module: object) -> None:
 
 @cache
 def default_registry() -> Registry:
-    """The registry behind the Python functions."""
+    """Return the shared registry that `densiscope.cluster` and the other functions use."""
     return Registry()

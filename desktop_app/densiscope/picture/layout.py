@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densiscope.api import Flags, Floats, InputError, Metric, Table, checkpoint
+from densiscope.api import Flags, Floats, InputError, Kind, Metric, Table, checkpoint
 from densiscope.engine.dataset import Dataset, scaled_points
 from densiscope.engine.settings import UNSCALED, Settings
 from densiscope.host.guards import guarding
 from densiscope.picture.projection import distance_layout, principal_components
 from densiscope.picture.view import Bounds, View
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.columns import map_columns, numbers_of, unplaced
+from densiscope.prepare.places import unplaced_rows
 from densiscope.prepare.points import column_values
 
 CHUNK = 1 << 15
@@ -22,7 +23,10 @@ _FARTHEST = 1e300
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Each row's position. A row with none is at infinity, and clips like any point out of view."""
+    """The plot position of each row, with the axes' titles and bounds.
+
+    A row that has no position is put at infinity, so that it is never in view.
+    """
 
     view: View
     x: Floats
@@ -31,12 +35,13 @@ class Layout:
     bounds: Bounds
     shares_unit: bool
     aspect: float = 1.0  # The length of a unit across, in units up.
+    are_dates: tuple[bool, bool] = (False, False)  # For each axis. Dates are seconds since 1970.
 
     def position(self, rows: object) -> Floats:
         return np.column_stack([self.x[rows], self.y[rows]])  # type: ignore[call-overload]
 
     def select(self, test: Callable[[Floats, Floats], Flags]) -> Flags:
-        """The flags `test(x, y)` for all the rows, worked out a cacheful at a time."""
+        """Return `test(x, y)` for all the rows, computed in chunks that fit the CPU's cache."""
         flags = np.empty(len(self.x), bool)
         for start in range(0, len(flags), CHUNK):
             checkpoint()
@@ -69,7 +74,11 @@ class Layout:
         return int(rows[gaps.argmin()]) if len(rows) else None
 
     def has_outlines(self, dataset: Dataset, settings: Settings) -> bool:
-        """Whether the plot shows just what the metric sees, and the metric has a shape."""
+        """Whether a neighbourhood can be drawn as an outline.
+
+        The axes must be the two clustered columns, the metric must give an outline, and any
+        transform must have an inverse.
+        """
         shown = sorted(name for name in (self.view.x, self.view.y) if name is not None)
         whole = (
             self.view.kind == "columns" and len(shown) == 2 and shown == sorted(settings.columns)
@@ -78,7 +87,7 @@ class Layout:
         return whole and bool(dataset.space.outline) and bool(not transform or transform.invert)
 
     def outline(self, dataset: Dataset, settings: Settings, row: int, eps: float) -> Floats | None:
-        """The corners of a row's neighbourhood in its true shape, where the plot can show that."""
+        """Return the polygon around a row's eps-neighbourhood, or None if it cannot be drawn."""
         if not (self.has_outlines(dataset, settings) and dataset.space.outline):
             return None
         points = dataset.points
@@ -97,6 +106,8 @@ def default_view(table: Table, settings: Settings, metric: Metric | None) -> Vie
         return View("components")
     if len(columns) == 1:
         return View("columns", columns[0], None)
+    if pair := map_columns(table, columns):
+        return View("columns", pair[1], pair[0])
     across, up = metric.plot_axes if metric else (0, 1)
     return View("columns", columns[across], columns[up])
 
@@ -108,7 +119,10 @@ def _all_numeric(table: Table, columns: tuple[str, ...]) -> bool:
 def make_layout(
     pipeline: Pipeline, settings: Settings, view: View, stored: Floats | None = None
 ) -> Layout:
-    """Lay the rows out. A layout from distances uses `stored` positions, if a project had them."""
+    """Compute each row's plot position for a view.
+
+    A view of distances reuses the `stored` positions from a project, if there are any.
+    """
     table, metrics = pipeline.table, pipeline.registry.metrics
     metric = metrics.get(settings.metric)
     if not view.kind or (view.kind == "components" and len(settings.columns) < 2):
@@ -124,7 +138,16 @@ def make_layout(
     if view.kind == "components":
         plain = metrics[Settings.metric]
         values = column_values(table, settings.columns, plain)
-        points = scaled_points(values, None, plain, settings, pipeline.registry)
+        if settings.scale not in pipeline.registry.transforms:  # A project may lack its plugin.
+            settings = replace(settings, scale=UNSCALED)
+        points = scaled_points(
+            values,
+            None,
+            plain,
+            settings,
+            pipeline.registry,
+            unplaced(table, settings.columns, metric),
+        )
         if not len(points.values):
             raise InputError("No row has a number in all the chosen columns.")
         projected, shares = principal_components(points.values)
@@ -138,17 +161,20 @@ def make_layout(
         np.arange(1.0, len(table) + 1) if name is None else numbers_of(table, name).to_numpy()
         for name in (view.x, view.y)
     )
+    axes = tuple(name for name in (view.y, view.x) if name)
+    is_map = len(axes) == 2 and axes in (
+        map_columns(table, axes),
+        settings.columns if metric and metric.is_geographic else None,
+    )
+    for flags in unplaced_rows(x, y).values() if is_map else ():
+        x = np.where(flags, np.nan, x)
     shares_unit = settings.scale == UNSCALED and {view.x, view.y} <= set(settings.columns)
-    layout = _layout(view, x, y, (view.x or "Row", view.y or "Row"), shares_unit)
-    if (
-        metric
-        and metric.columns[:1]
-        and metric.columns[0][0] == "latitude"
-        and view.y == settings.columns[0]
-    ):
+    layout = _layout(view, x, y, (view.x or "Row", view.y or "Row"), shares_unit or is_map)
+    if is_map:
         middle = np.radians(np.clip(sum(layout.bounds[2:]) / 2, -80, 80))
         return replace(layout, aspect=float(np.cos(middle)))
-    return layout
+    across, up = (bool(n and table.columns[n].kind is Kind.DATETIME) for n in (view.x, view.y))
+    return replace(layout, are_dates=(across, up))
 
 
 def _layout(view: View, x: Floats, y: Floats, titles: tuple[str, str], shares_unit: bool) -> Layout:

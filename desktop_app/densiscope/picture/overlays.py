@@ -25,7 +25,10 @@ class Stroke(Enum):
 
 
 class Overlay(NamedTuple):
-    """`positions` is [place, axis] for rings and an outline, and [line, end, axis] for lines."""
+    """Shapes of one kind to draw over the points, in the data's coordinates.
+
+    `positions` has the shape (n, 2) for rings or an outline, and (n, 2 ends, 2) for lines.
+    """
 
     stroke: Stroke
     positions: Floats

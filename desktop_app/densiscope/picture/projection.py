@@ -1,4 +1,4 @@
-"""Two coordinates for data that has more than two, or none."""
+"""Projecting data onto a plane, by principal components or from its distances alone."""
 
 import numpy as np
 
@@ -12,6 +12,8 @@ _PLACED_AT_ONCE = 512
 
 def principal_components(values: Floats) -> tuple[Floats, Floats]:
     """The points along their two widest directions, and the share of the variance on each."""
+    if values.shape[1] == 1:  # A transform may leave only one.
+        values = np.column_stack([values, np.zeros(len(values))])
     centre = values.mean(axis=0)
     sample = values[:: max(1, values.size // _SAMPLE_VALUES)] - centre
     sample /= np.abs(sample).max() or 1

@@ -26,7 +26,10 @@ Legend = list[tuple[int | Stroke, str]]
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`codes` has a mark and a colour for each row. `overlays` are drawn over them, in order."""
+    """Everything needed to draw one plot.
+
+    `codes` has a mark and a colour for each row. `overlays` are drawn over them, in order.
+    """
 
     layout: Layout
     codes: Array
@@ -40,7 +43,10 @@ def unclustered(layout: Layout) -> Scene:
 
 
 def label_codes(colours: Ints, mark: Mark, unlabelled: int) -> Array:
-    """A code for each label, with excluded rows and noise at the end for labels -2 and -1."""
+    """Return a lookup table from cluster label to drawing code (see `style.code`).
+
+    Its last two entries are for excluded rows and noise, so that labels -2 and -1 index them.
+    """
     ends = [code(Mark.FADED, GREY), unlabelled]
     return np.append(code(mark, FIRST_CLUSTER_COLOUR) + colours, ends).astype(np.uint16)
 
@@ -96,7 +102,7 @@ def fade_others(scene: Scene, keep: Flags, meaning: str) -> Scene:
 
 
 def with_cluster_legend(scene: Scene, sizes: Ints, colours: Ints) -> Scene:
-    """Name the largest clusters, for a figure that has no cluster table beside it."""
+    """Return the scene with its largest clusters added to the legend, for a saved figure."""
     largest = np.argsort(-sizes, kind="stable")[:CLUSTER_COLOURS]
     named: Legend = [
         (code(Mark.CORE, FIRST_CLUSTER_COLOUR + int(colours[at])), f"Cluster {at} ({sizes[at]:,})")

@@ -10,7 +10,7 @@ from densiscope.pipeline.colouring import CLUSTER_COLOURS
 
 
 class Mark(IntEnum):
-    """Where points overlap, the higher mark shows."""
+    """The symbol that a point is drawn with. Where points overlap, the higher value shows."""
 
     HIDDEN = 0
     FADED = 1

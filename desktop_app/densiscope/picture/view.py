@@ -10,9 +10,10 @@ Bounds = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class View:
-    """The user's choices. `kind` is "columns", "components" or "distances"; "" is the default.
+    """What the user has chosen for the plot to show: its axes, colouring and aspect.
 
-    An `x` or `y` of None is the row number. `bounds` are empty unless a project stored them.
+    `kind` is "columns", "components" or "distances", or "" for the default. An `x` or `y` of None
+    is the row number. `bounds` are empty unless a project stored them.
     """
 
     kind: str = ""

@@ -1,49 +1,52 @@
-"""The one thing most worth saying about a result, with a change of settings that would help."""
+"""Advice on a result: its problems, the worst first, each with settings that may help."""
 
-from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from densiscope.api import Algorithm, InputError
+from densiscope.api import Algorithm
 from densiscope.engine.run import Run
-from densiscope.engine.settings import UNSCALED, Settings
+from densiscope.engine.settings import MAP_METRIC, UNSCALED, Settings
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.columns import choose_columns
+from densiscope.prepare.columns import map_columns
 from densiscope.prepare.points import can_scale
 
 _UNEVEN_RANGES = 20
 
 
 class Remedy(NamedTuple):
-    """Give `setting` the `value`, or with "suggestion", let the values be suggested again."""
+    """A change of settings that is offered with some advice. `label` is the button's text.
+
+    It sets `setting` to `value`. If `setting` is "suggestion", it asks for suggested values.
+    """
 
     label: str
     setting: Literal["metric", "scale", "suggestion"]
     value: str = ""
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(NamedTuple):
     text: str
     remedy: Remedy | None = None
 
 
-def advise(pipeline: Pipeline, run: Run) -> Advice | None:
-    if run.remark:
-        return Advice(run.remark)
-    for check in (_degrees_as_distances, _mostly_zeros, _uneven_ranges):
-        if advice := check(pipeline, run.settings):
-            return advice
+def advise(pipeline: Pipeline, run: Run) -> list[Advice]:
+    """What is worth saying about a run, the most important first."""
+    checks = _degrees_as_distances, _mostly_zeros, _uneven_ranges
+    on_columns = filter(None, (check(pipeline, run.settings) for check in checks))
+    found = [Advice(run.remark)] * bool(run.remark) + list(islice(on_columns, 1))
     algorithm = pipeline.registry.algorithms[run.settings.algorithm]
     if text := describe_poor_result(run, algorithm):
         can_suggest = algorithm.deciding_parameter and not run.suggested
-        return Advice(text, Remedy("Suggest settings", "suggestion") if can_suggest else None)
-    return None
+        found.append(
+            Advice(text, Remedy("Suggest settings", "suggestion") if can_suggest else None)
+        )
+    return found
 
 
 def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
-    """What to change if there are not two clusters, or else ""."""
+    """Return advice for a result with fewer than two clusters, or "" for any other."""
     if run.result.cluster_count > 1 or run.used_count < 2:
         return ""
     density = algorithm.density_in(run.settings.parameters)
@@ -58,14 +61,11 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
 
 
 def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | None:
-    remedy = Remedy("Measure in metres", "metric", "haversine")
-    try:
-        degrees = choose_columns(pipeline.table, pipeline.registry.metrics[remedy.value])
-    except InputError:
+    metric = pipeline.registry.metrics[settings.metric]
+    if metric.unit is not None or not map_columns(pipeline.table, settings.columns):
         return None
-    if settings.metric != Settings.metric or set(degrees) != set(settings.columns):
-        return None
-    return Advice("These columns look like map positions, and degrees are not distances.", remedy)
+    text = "These columns hold map positions, and degrees are not distances."
+    return Advice(text, Remedy("Measure in metres", "metric", MAP_METRIC))
 
 
 def _mostly_zeros(pipeline: Pipeline, settings: Settings) -> Advice | None:

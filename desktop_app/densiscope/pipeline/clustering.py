@@ -4,18 +4,36 @@ from dataclasses import replace
 from threading import Lock
 
 from densiscope.analysis.density.suggestion import suggest_parameters
-from densiscope.api import Table, Value, checkpoint, stage
+from densiscope.api import InputError, Table, Value, checkpoint, stage
 from densiscope.engine.dataset import Dataset, make_dataset
 from densiscope.engine.run import Run, algorithm_arguments, run_settings
-from densiscope.engine.settings import Settings, checked, with_defaults
+from densiscope.engine.settings import (
+    BY_COLUMNS,
+    MAP_METRIC,
+    UNSCALED,
+    Settings,
+    checked,
+    with_defaults,
+)
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
-from densiscope.prepare.columns import choose_columns, numbers_of, resolve
+from densiscope.prepare.columns import (
+    choose_columns,
+    common_unit,
+    map_columns,
+    numbers_of,
+    resolve,
+    unplaced,
+)
 from densiscope.prepare.points import column_values
+from densiscope.prepare.tables import settled
 
 
 def suggested_values(dataset: Dataset, settings: Settings, registry: Registry) -> dict[str, Value]:
-    """Values for the parameters that were not given. There are none once the deciding one is."""
+    """Suggest values for the parameters that were not given.
+
+    Returns {} if the algorithm has no `deciding_parameter` (usually eps), or if that was given.
+    """
     algorithm, given = registry.algorithms[settings.algorithm], settings.parameters
     if algorithm.deciding_parameter in (None, *given):
         return {}
@@ -29,11 +47,14 @@ def suggested_values(dataset: Dataset, settings: Settings, registry: Registry) -
             found = algorithm.suggest(dataset.index, **kept)
         else:
             found = suggest_parameters(dataset, algorithm, given)
-        return {name: declared[name].parse(found[name]) for name in found if name not in given}
+        new = {name: value for name, value in found.items() if name not in given}
+        return {
+            name: declared[name].parse(value) for name, value in new.items() if value is not None
+        }
 
 
 def cluster_dataset(dataset: Dataset, settings: Settings, registry: Registry) -> Run:
-    """Suggest what the settings leave open, and run."""
+    """Suggest values for any missing parameters, run the algorithm, and return the run."""
     return run_settings(dataset, settings, suggested_values(dataset, settings, registry), registry)
 
 
@@ -41,20 +62,51 @@ class Pipeline:
     """Clusters one table. It keeps the latest index, so a change of eps does not rebuild it."""
 
     def __init__(self, table: Table, registry: Registry) -> None:
-        self.table = table
+        self.table = settled(table)
         self.registry = registry
         self._latest: tuple[Settings, Dataset] | None = None
         self._building = Lock()
 
     def settle(self, settings: Settings) -> Settings:
-        """Check the settings, and name the columns in full."""
-        settings = checked(settings, self.registry)
-        weights = resolve(self.table, [settings.weights])[0] if settings.weights else None
-        if settings.columns:
-            return replace(settings, columns=resolve(self.table, settings.columns), weights=weights)
-        columns = choose_columns(self.table, self.registry.metrics[settings.metric])
-        columns = tuple(name for name in columns if name != weights) or columns
-        return replace(settings, columns=columns, weights=weights)
+        """Check the settings, and fill in the metric, the columns' full names and plain numbers."""
+        table, settings = self.table, checked(settings, self.registry)
+        weights = resolve(table, [settings.weights])[0] if settings.weights else None
+        columns = resolve(table, settings.columns)
+        if settings.metric == BY_COLUMNS:
+            default = tuple(name for name in table.features if name != weights)
+            settings = replace(settings, metric=self._metric_for(columns or default, settings))
+        metric = self.registry.metrics[settings.metric]
+        if not columns:
+            columns = choose_columns(table, metric)
+            columns = tuple(name for name in columns if name != weights) or columns
+        elif metric.is_geographic and (named := map_columns(table, columns)):
+            # The table knows which is which, so the order in which they were given cannot matter.
+            columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns
+        settings = replace(settings, columns=columns, weights=weights)
+        return checked(settings, self.registry, self.distance_unit(settings))
+
+    def distance_unit(self, settings: Settings) -> str:
+        """The unit of eps under settled settings, or "" if it is not known."""
+        metric = self.registry.metrics.get(settings.metric)
+        if metric and metric.unit is not None:
+            return metric.unit
+        return common_unit(self.table, settings.columns) if settings.scale == UNSCALED else ""
+
+    def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
+        """The metric when none is named. On degrees, a distance must then have a unit."""
+        is_map = map_columns(self.table, columns) and len(columns) == 2
+        if not is_map or settings.scale != UNSCALED:
+            return Settings.metric
+        for parameter in self.registry.algorithms[settings.algorithm].parameters:
+            given = settings.parameters.get(parameter.name)
+            if parameter.is_distance and isinstance(given, float):
+                raise InputError(
+                    f"{' and '.join(columns)} are in degrees, so {parameter.name} {given:.12g} "
+                    f"could mean metres or degrees. Give it a unit, as in {given:.12g}m or "
+                    f"{given:.12g}km, or name the metric: {MAP_METRIC} for metres, "
+                    f"{Settings.metric} for degrees."
+                )
+        return MAP_METRIC
 
     def dataset_key(self, settings: Settings) -> Settings:
         """The part of the settings that decides the points and their distances."""
@@ -64,19 +116,24 @@ class Pipeline:
 
     def dataset(self, settings: Settings) -> Dataset:
         """The dataset for settings that `settle` returned."""
-        metric = self.registry.metrics[settings.metric]
         key = self.dataset_key(settings)
         while not self._building.acquire(timeout=0.03):
             checkpoint()
         try:
             if self._latest is None or self._latest[0] != key:
                 self._latest = None  # Frees the old index before the new one is built.
-                values = column_values(self.table, key.columns, metric)
                 weights = numbers_of(self.table, key.weights).to_numpy() if key.weights else None
-                self._latest = key, make_dataset(values, weights, key, self.registry)
+                self._latest = key, self.weighted_dataset(key, weights)
             return self._latest[1]
         finally:
             self._building.release()
+
+    def weighted_dataset(self, settings: Settings, weights: object) -> Dataset:
+        """A new dataset for settled settings, with one weight a row or with None."""
+        table, metric = self.table, self.registry.metrics[settings.metric]
+        values = column_values(table, settings.columns, metric)
+        unusable = unplaced(table, settings.columns, metric)
+        return make_dataset(values, weights, settings, self.registry, unusable)
 
     def run(self, settings: Settings) -> Run:
         settings = self.settle(settings)

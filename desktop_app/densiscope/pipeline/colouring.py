@@ -1,4 +1,4 @@
-"""Giving each cluster a place in the palette, which it keeps from one run to the next."""
+"""Choosing each cluster's colour, so that it keeps that colour from one run to the next."""
 
 from typing import NamedTuple
 
@@ -42,9 +42,10 @@ def _inherited(result: Result, members: Ints, before: Colouring | None) -> Ints:
 
 
 def _assign_colours(inherited: Ints, places: Ints) -> Ints:
-    """A colour, from 0, for each cluster that has not inherited one.
+    """Return every cluster's colour number, giving the least used to those that inherit none.
 
-    With more clusters than colours, they go round in order of place, so that neighbours differ.
+    With more clusters than colours, the colours cycle in order of `places`, so that nearby clusters
+    differ.
     """
     colours, new = inherited.copy(), np.flatnonzero(inherited == NONE)
     least_used = np.argsort(

@@ -10,6 +10,8 @@ from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted, rounded, share
 from densiscope.host.registry import Registry
 
+_MOST_REASONS = 3
+
 
 def describe_outcome(run: Run) -> str:
     """One line with the counts of points, clusters and noise, and the time."""
@@ -25,9 +27,14 @@ def describe_outcome(run: Run) -> str:
     return ", ".join(parts)
 
 
-def describe_exclusions(run: Run, most: int = 5) -> Iterator[str]:
-    for reason, rows in run.exclusions.items():
-        numbers = ", ".join(str(row + 1) for row in rows[:most]) + ", …" * (len(rows) > most)
+def describe_exclusions(run: Run) -> Iterator[str]:
+    """A line for each reason that rows were excluded, or one line if the reasons are many."""
+    reasons = dict(run.exclusions)
+    if len(reasons) > _MOST_REASONS:
+        summary = f"{next(iter(reasons))}, or for one of {len(reasons) - 1} other reasons"
+        reasons = {summary: np.sort(np.concatenate(list(reasons.values())))}
+    for reason, rows in reasons.items():
+        numbers = ", ".join(str(row + 1) for row in rows[:5]) + ", …" * (len(rows) > 5)
         yield f"Excluded {counted(len(rows), 'row')} ({numbers}) because {reason}."
 
 

@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from densiscope.api import InputError, Value
+from densiscope.api import InputError, Table, Value
 from densiscope.engine.run import Run
-from densiscope.engine.settings import Settings
+from densiscope.engine.settings import MAP_METRIC, Settings
 from densiscope.host.registry import Registry
+from densiscope.prepare.columns import map_columns
 
 
 def with_parameters(
     settings: Settings, values: Mapping[str, Value], shown: Run | None, registry: Registry
 ) -> Settings:
-    """Set some parameters. A value of None hands one back to its default or the suggestion."""
+    """Return the settings with some parameters set. None resets one to default or suggested."""
     parameters = {**settings.parameters, **values}
     algorithm = registry.algorithms.get(settings.algorithm)
     ends_suggesting = algorithm and values.get(algorithm.deciding_parameter or "") is not None
@@ -24,7 +25,7 @@ def with_parameters(
 
 
 def without_suggestible(settings: Settings, registry: Registry) -> Settings:
-    """Forget the algorithm's numbers, so that they are suggested again."""
+    """Return the settings without the algorithm's numeric parameters, so these are suggested."""
     declared = registry.algorithms[settings.algorithm].parameters
     numbers = {parameter.name for parameter in declared if parameter.type in (int, float)}
     kept = {name: value for name, value in settings.parameters.items() if name not in numbers}
@@ -36,7 +37,10 @@ def with_algorithm(settings: Settings, name: str, registry: Registry) -> Setting
 
 
 def with_other_algorithms(settings: Settings, registry: Registry) -> list[Settings]:
-    """The settings under each other algorithm that can take them, the most alike first."""
+    """Return a copy of the settings for each other algorithm, the most similar first.
+
+    If the settings have weights, algorithms that take none are left out.
+    """
     own = registry.algorithms.get(settings.algorithm)
     names = {parameter.name for parameter in own.parameters} if own else set()
     others = [
@@ -44,19 +48,32 @@ def with_other_algorithms(settings: Settings, registry: Registry) -> list[Settin
         for each in registry.algorithms
         if each is not own and (each.weighted or not settings.weights)
     ]
-    others.sort(
-        key=lambda each: (
-            -len(names & {parameter.name for parameter in each.main_parameters}),
-            len(each.parameters),
-        )
-    )
+    others.sort(key=lambda each: -len(names & {one.name for one in each.main_parameters}))
     return [with_algorithm(settings, each.name, registry) for each in others]
+
+
+def with_columns(
+    settings: Settings, columns: tuple[str, ...], table: Table, registry: Registry
+) -> Settings:
+    """Change the columns. The metric follows when they become, or cease to be, a map position."""
+
+    def metric_for(names: tuple[str, ...]) -> str:
+        return MAP_METRIC if len(names) == 2 and map_columns(table, names) else Settings.metric
+
+    old, new = metric_for(settings.columns), metric_for(columns)
+    if settings.metric == old != new:
+        settings = with_metric(settings, new, registry, [])
+    return replace(settings, columns=columns)
 
 
 def with_metric(
     settings: Settings, name: str, registry: Registry, past: list[Settings]
 ) -> Settings:
-    """Change the metric. Columns and distances that do not suit it revert to the last that did."""
+    """Return the settings with another metric.
+
+    If it takes other columns or has another unit, the columns and the distance parameters are taken
+    from the latest suitable settings in `past`, or else cleared.
+    """
     metrics = registry.metrics
     new, old = metrics[name], metrics.get(settings.metric)
     changed = replace(settings, metric=name)

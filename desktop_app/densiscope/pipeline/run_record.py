@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class RunRecord:
-    """`asked` is what the user had set, without suggestions. `clusters` is the cluster table.
+    """An entry of the Runs list: a run with its colours, cluster table and scores.
 
-    `number` is the run's place in its list, from 1, or 0 while it is in no list.
+    `asked` is what the user had set, without suggested values. `clusters` is the cluster table.
+    `number` is the run's number in the list, from 1, or 0 until it is added.
     """
 
     number: int
@@ -44,7 +45,10 @@ class RunRecord:
 
 
 def make_record(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> RunRecord:
-    """Run settled settings, colour the clusters to follow `before`, and make their table."""
+    """Cluster with settings from `Pipeline.settle`, and return the run's record.
+
+    A cluster that continues one of `before` keeps its colour.
+    """
     from densiscope.analysis.summary import cluster_table  # It loads polars.
 
     dataset = pipeline.dataset(settings)

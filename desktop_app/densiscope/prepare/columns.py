@@ -1,103 +1,73 @@
-"""Which columns to cluster on, and which name or classify the rows. Loads no polars on import."""
+"""Choosing the columns of a settled table to cluster on, and reading them as numbers."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from densiscope.api import InputError, Metric, Table
+from densiscope.api import Flags, InputError, Kind, Metric, Position, Role, Table
 from densiscope.host.phrases import listed
+from densiscope.prepare import times
+from densiscope.prepare.kinds import TRUTH
+from densiscope.prepare.names import find_axes
+from densiscope.prepare.places import unplaced_rows
+from densiscope.prepare.roles import text_columns
+from densiscope.prepare.samples import variety
+from densiscope.prepare.tables import describe_date_doubt, doubtful_dates
 
 if TYPE_CHECKING:
     import polars as pl
 
-# These match a name's words, in lower case and without units.
-_ID = re.compile(
-    r"(.* )?(id|uuid|guid|objectid|fid|zip|zipcode|zip code|postcode|postal code|fips|phone)"
-    r"|id .*|idx|index|#|(row|record|case|serial) ?(id|no|num|number|names?|index)|unnamed 0"
-)
-_CLASS = re.compile(
-    r"((true|ground truth) )?(class|label|target|species|category|group|cluster|truth|variety)"
-    r"(e?s)?( (label|id|name))?"
-)
-_RESULT = re.compile(r"(cluster|role)( \d+)?")
-_NAMES = (r"names?", r".* name", r"title|word|text|term|string|sequence|place|description")
-_UNNAMED = re.compile(r"column \d+|v\d+|\d+")
-_COORDINATES = (
-    (("x",), ("y",), ("z",)),
-    (("longitude", "lon", "long", "lng", "经度"), ("latitude", "lat", "纬度")),
-    (("easting",), ("northing",)),
-)
-_AROUND_AXIS = r"(?:(?:pos|position|coord|coordinate|centroid|center|centre|point|decimal|gps) ?)?"
-_AFTER_AXIS = r"(?: ?(?:pos|position|coord|coordinate)| (?:[kcmuµμn]?m|px|ft|dd|deg|degrees))?"
-# In a table this wide, x and y are two features or words among many.
-_MOST_COLUMNS_BESIDE_COORDINATES = 100
-_SAMPLE = 1000
+_MEASURABLE = (Kind.NUMBER, Kind.DATETIME, Kind.DURATION, Kind.BOOLEAN)
 
 
 def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
-    """The default features for `metric`."""
+    """The default columns for `metric`."""
     if metric.columns:
         return _named_by(metric, table)
-    if metric.takes == "sequences" and (names := name_column(table)):
-        return (names,)
-    features = () if metric.takes == "text" else _features(table)
-    if metric.takes == "mixed":
-        features += _categories(table)
-    if features:
+    name_column, features = table.column_with(Role.NAME), table.features
+    if metric.takes == "numbers" and features:
         return features
-    if metric.takes != "numbers" and (text := name_column(table) or _most_varied_text(table)):
-        return (text,)
-    if metric.takes != "text" and table.numbers.width:
-        return tuple(table.numbers.columns)  # Only counters or labels, so they are what was meant.
+    if metric.takes == "sequences" and name_column:
+        return (name_column,)
+    numbers = tuple(name for name in features if table.columns[name].kind is Kind.NUMBER)
+    if metric.takes == "mixed":
+        numbers += tuple(
+            name
+            for name, column in table.columns.items()
+            if column.kind in (Kind.CATEGORY, Kind.BOOLEAN) and column.role is Role.FEATURE
+        )
+    if numbers and metric.takes != "text":
+        return numbers
+    text = name_column or _most_varied_text(table)
+    if metric.takes != "numbers" and (text or (features and metric.takes != "text")):
+        return (text,) if text else features
     wanted = "text" if metric.takes == "text" else "numbers"
+    if table.is_guessed:
+        raise InputError(f"{table.notes[0]} It has no {wanted} in that form. Save it as CSV.")
+    hint = f" To cluster the text in {text!r}, use the edit metric." if text else ""
     raise InputError(
-        f"The {metric.name} metric needs {wanted}, and no column holds any. "
-        f"{'For text, use the edit metric. ' * (wanted == 'numbers')}"
+        f"The {metric.name} metric needs {wanted}, and no column holds any to cluster on.{hint} "
         f"The columns are: {listed(table.cells.columns)}."
     )
 
 
-def name_column(table: Table) -> str | None:
-    texts = _text_columns(table)
-    for pattern in _NAMES:
-        for name in texts:
-            if re.fullmatch(pattern, _words(name)) and not _CLASS.fullmatch(_words(name)):
-                return name
-    first = texts[0] if texts and texts[0] == table.cells.columns[0] else None
-    return first if first and _variety(table.cells[first]) > 0.9 else None
-
-
-def class_column(table: Table) -> str | None:
-    features = set(table.features)
-    names = [name for name in table.cells.columns if name not in features]
-    # Beside role, cluster is an earlier result of this program and not the truth.
-    exported = "role" in names
-    for name in reversed(names):
-        words = _words(name)
-        if (
-            _CLASS.fullmatch(words)
-            and not (exported and words == "cluster")
-            and _is_discrete(table, name)
-        ):
-            return name
-    return names[-1] if names and _is_unnamed_class(table, names[-1]) else None
-
-
 def resolve(table: Table, given: Sequence[str]) -> tuple[str, ...]:
-    """Columns by name, in any letter case where that is unambiguous, or by position from 1."""
+    """Columns by name, in any letter case where that is unambiguous, or by position from 1.
+
+    A column of vectors or places stands for the columns that were made from it.
+    """
+    parts: dict[str, list[str]] = {}
+    for name, column in table.columns.items():
+        if column.made_from:
+            parts.setdefault(column.made_from, []).append(name)
     columns = table.cells.columns
-    exact, found = set(columns), dict[str, None]()
+    known, found = dict.fromkeys([*columns, *parts]), dict[str, None]()
     for wanted in map(str, given):
         matches = [wanted]
-        if wanted not in exact:
+        if wanted not in known:
             wanted = wanted.strip()
-            matches = [name for name in columns if name.casefold() == wanted.casefold()]
+            matches = [name for name in known if name.casefold() == wanted.casefold()]
         if not matches and wanted.isdecimal() and 1 <= int(wanted) <= len(columns):
             matches = [columns[int(wanted) - 1]]
         if not matches:
@@ -107,49 +77,88 @@ def resolve(table: Table, given: Sequence[str]) -> tuple[str, ...]:
         if matches[0] in found:
             raise InputError(f"The column {matches[0]!r} is chosen twice.")
         found[matches[0]] = None
-    return tuple(found)
+    return tuple(dict.fromkeys(part for name in found for part in parts.get(name, [name])))
+
+
+def own_columns(table: Table) -> list[str]:
+    """The columns as the file had them: without those made from a cell that is still there."""
+    made = {name for name, column in table.columns.items() if column.made_from in table.columns}
+    return [name for name in table.cells.columns if name not in made]
 
 
 def numbers_of(table: Table, name: str) -> pl.Series:
-    """A column as Float64, with null where a cell is no number. It need not be a numeric one."""
+    """A column as Float64, with null where a cell has no value. Times are in seconds."""
     import polars as pl
 
-    with suppress(pl.exceptions.ColumnNotFoundError):
-        return table.numbers.get_column(name)
-    column = table.cells[name]
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-        column = column.cast(pl.String).str.strip_chars()
-        if table.options.get("decimal") == ",":
-            column = column.str.replace_many({".": "?", ",": "."})
-    elif not (column.dtype.is_temporal() or column.dtype in (pl.Boolean, pl.Null)):
-        raise InputError(f"The column {name!r} holds {column.dtype}, which cannot be numbers.")
-    return column.to_physical().cast(pl.Float64, strict=False)
+    column, cells = table.columns[name], table.cells[name]
+    if column.kind is Kind.NUMBER and name in table.numbers:
+        return table.numbers[name]
+    if cells.dtype.is_temporal():
+        return times.typed_seconds(cells)
+    if doubtful_dates(table, (name,)):
+        raise InputError(describe_date_doubt(table, name))
+    if column.kind is Kind.NESTED or cells.dtype in (pl.Binary, pl.Object):
+        raise InputError(f"The column {name!r} holds {cells.dtype}, which cannot be numbers.")
+    texts = cells.cast(pl.String).str.strip_chars()
+    if column.kind is Kind.DATETIME:
+        return times.date_seconds(texts, column.date_order).alias(name)
+    if column.kind is Kind.DURATION:
+        return times.duration_seconds(texts).alias(name)
+    if column.kind is Kind.BOOLEAN:
+        return texts.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
+    if table.options.get("decimal") == ",":
+        texts = texts.str.replace_many({".": "?", ",": "."})
+    return texts.cast(pl.Float64, strict=False)
 
 
-@lru_cache(maxsize=20_000)
-def _words(name: str) -> str:
-    """ "PositionX [nm]" becomes "position x"."""
-    name = re.sub(r"(?<=\S)\s*[\[(].*[\])]$", "", name)
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+|#", name.lower()))
+def measurable_columns(table: Table) -> list[str]:
+    """The columns that can be read as numbers."""
+    found = tuple(name for name, column in table.columns.items() if column.kind in _MEASURABLE)
+    doubtful = doubtful_dates(table, found)
+    return [name for name in found if name not in doubtful]
 
 
-def _find_axes(table: Table, axes: Sequence[Sequence[str]], prefix: str = "") -> list[str]:
-    """A column for each axis, up to the first that has none."""
-    found = []
-    for usual in axes:
-        stem = "|".join(re.escape(_words(name)) for name in usual)
-        pattern = re.compile(f"{prefix or _AROUND_AXIS}(?:{stem}){_AFTER_AXIS}")
-        matches = [name for name in table.numbers.columns if pattern.fullmatch(_words(name))]
-        if not matches:
-            break
-        found.append(matches[0])
-    return found
+def common_unit(table: Table, columns: Sequence[str]) -> str:
+    """The unit that all the columns are known to have, or else ""."""
+    found = {table.columns[name].unit for name in columns}
+    return found.pop() if len(found) == 1 else ""
+
+
+def map_columns(table: Table, columns: Sequence[str]) -> tuple[str, str] | None:
+    """The latitude and the longitude among the columns, if there is just one of each."""
+    latitudes, longitudes = (
+        [name for name in columns if table.columns[name].role is role]
+        for role in (Role.LATITUDE, Role.LONGITUDE)
+    )
+    return (latitudes[0], longitudes[0]) if len(latitudes) == len(longitudes) == 1 else None
+
+
+def position_under(table: Table, columns: Sequence[str], metric: Metric | None) -> Position | None:
+    """The table's position, unless the metric takes two other columns as latitude and longitude."""
+    own = table.position
+    if not (metric and metric.is_geographic and len(columns) == 2):
+        return own
+    if own and own.is_geographic and (own.y, own.x) == tuple(columns):
+        return own
+    return Position(columns[1], columns[0], crs=Position.WGS84)
+
+
+def unplaced(table: Table, columns: Sequence[str], metric: Metric | None) -> dict[str, Flags]:
+    """If the columns hold a latitude and a longitude: the rows with no real place, by reason."""
+    is_declared = metric and metric.is_geographic and len(columns) == 2
+    if not (pair := columns if is_declared else map_columns(table, columns)):
+        return {}
+    latitudes, longitudes = (numbers_of(table, name).to_numpy() for name in pair)
+    return unplaced_rows(longitudes, latitudes)
 
 
 def _named_by(metric: Metric, table: Table) -> tuple[str, ...]:
-    for prefix in ("", "(?:.* )?"):  # The second finds pickup_latitude.
-        if len(found := _find_axes(table, metric.columns, prefix)) == len(metric.columns):
+    if metric.is_geographic and table.position and table.position.is_geographic:
+        return table.position.y, table.position.x
+    usable = measurable_columns(table)
+    for any_prefix in (False, True):
+        found = find_axes(usable, metric.columns, any_prefix=any_prefix)
+        if len(found) == len(metric.columns):
             return tuple(found)
     # Their order is not guessed: latitude and longitude swapped give plausible, wrong clusters.
     raise InputError(
@@ -158,101 +167,7 @@ def _named_by(metric: Metric, table: Table) -> tuple[str, ...]:
     )
 
 
-def _features(table: Table) -> tuple[str, ...]:
-    if table.features:
-        return table.features
-    if table.numbers.width <= _MOST_COLUMNS_BESIDE_COORDINATES:
-        for axes in _COORDINATES:
-            if len(found := _find_axes(table, axes)) > 1:
-                return (*found[:2], *(z for z in found[2:] if not _is_sparse(table, z)))
-    label, first = class_column(table), table.cells.columns[0]
-    names = tuple(
-        name
-        for name, column in zip(table.numbers.columns, table.numbers, strict=True)
-        if not (
-            name == label
-            or (_is_named_as_id(table, name) and _is_discrete(table, name))
-            or _is_counter(column, first=name == first)
-            or _is_code(table.cells[name])
-        )
-    )
-    return tuple(name for name in names if not _is_sparse(table, name)) or names
-
-
-def _categories(table: Table) -> tuple[str, ...]:
-    """Text columns whose values repeat, apart from the true class and an earlier result."""
-    roles = name_column(table), class_column(table)
-    plain = (n for n in _text_columns(table) if n not in roles and not _is_named_as_id(table, n))
-    return tuple(name for name in plain if _variety(table.cells[name]) < 0.9)
-
-
-def _is_named_as_id(table: Table, name: str) -> bool:
-    if name == "column 1":  # pandas and R leave the header of their row numbers blank.
-        return table.cells.width > 1 and "column 2" not in table.cells
-    return bool(_ID.fullmatch(_words(name)) or _RESULT.fullmatch(_words(name)))
-
-
-def _is_sparse(table: Table, name: str) -> bool:
-    """A column that is mostly gaps would exclude most rows."""
-    return table.numbers[name].null_count() * 2 > len(table)
-
-
-def _is_counter(column: pl.Series, *, first: bool) -> bool:
-    """0, 1, 2... or 1, 2, 3..., or from any start in a long table's first column."""
-    if len(column) < 5 or column[0] is None or column[1] != column[0] + 1:
-        return False
-    starts = column[0] in (0, 1) or (first and len(column) >= 20 and column[0] % 1 == 0)
-    return starts and (column - column[0] == np.arange(len(column))).all()
-
-
-def _is_code(cells: pl.Series) -> bool:
-    """Digits of one length with leading zeros, such as 00501, or too many to be a quantity."""
-    first = cells[0]
-    if not isinstance(first, str) or len(first) < 4 or not first.isdecimal():
-        return False
-    sample = _sample(cells).drop_nulls()
-    same = sample.str.contains(f"^[0-9]{{{len(first)}}}$").all()
-    return same and (len(first) > 15 or sample.str.starts_with("0").any())
-
-
-def _is_discrete(table: Table, name: str) -> bool:
-    if name in table.numbers:
-        return (_sample(table.numbers[name]) % 1 == 0).all()
-    return not table.cells[name].dtype.is_nested()
-
-
-def _is_unnamed_class(table: Table, name: str) -> bool:
-    """With no header: a last column of a few repeated words, or integers beside fractions."""
-    if not _UNNAMED.fullmatch(_words(name)) or table.cells.width < 3:
-        return False
-    if not _is_discrete(table, name) or _variety(table.cells[name]) > 0.25:
-        return False
-    if name not in table.numbers:
-        return True
-    before = table.numbers.columns[-3:-1]
-    labels = _sample(table.numbers[name]).drop_nulls().unique()
-    # Labels run on from -1, 0 or 1 with few gaps, which tells them from a count or a height.
-    compact = bool(labels.is_between(-1, 2 * len(labels)).all())
-    return compact and len(before) == 2 and not any(_is_discrete(table, other) for other in before)
-
-
-def _text_columns(table: Table) -> list[str]:
-    import polars as pl
-
-    numeric, kinds = set(table.numbers.columns), (pl.String, pl.Categorical, pl.Enum)
-    return [c.name for c in table.cells if c.name not in numeric and c.dtype in kinds and c.count()]
-
-
 def _most_varied_text(table: Table) -> str | None:
-    texts = _text_columns(table)
-    plain = [name for name in texts if not _ID.fullmatch(_words(name))] or texts
-    return max(plain, key=lambda name: _variety(table.cells[name]), default=None)
-
-
-def _sample(column: pl.Series) -> pl.Series:
-    return column.gather_every(len(column) // _SAMPLE + 1)
-
-
-def _variety(column: pl.Series) -> float:
-    sample = _sample(column)
-    return sample.n_unique() / max(len(sample), 1)
+    texts = text_columns(table)
+    plain = [name for name in texts if table.columns[name].role is not Role.ID] or texts
+    return max(plain, key=lambda name: variety(table.cells[name]), default=None)

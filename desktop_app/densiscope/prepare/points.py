@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,11 +22,13 @@ from densiscope.api import (
     Transform,
     checkpoint,
 )
+from densiscope.host.guards import guarding
+from densiscope.prepare.columns import numbers_of
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """The usable rows, and why each of the others is not."""
+    """The values of the rows that can be clustered, and the excluded rows by reason."""
 
     values: Array
     weights: Floats | None
@@ -47,11 +50,11 @@ class Points:
         return view
 
     def places_of(self, rows: Any) -> Any:
-        """The places in `values` of some usable rows."""
+        """Convert row numbers of the table to indices into `values`. The rows must be usable."""
         return np.searchsorted(self.usable_rows, rows) if self.exclusions else rows
 
     def rows_at(self, places: Any) -> Any:
-        """The rows at some places in `values`."""
+        """Convert indices into `values` to row numbers of the table."""
         return self.usable_rows[places] if self.exclusions else places
 
     def expand(self, values: Array, filler: object) -> Array:
@@ -77,14 +80,15 @@ class Points:
 
 
 def column_values(table: Table, columns: tuple[str, ...], metric: Metric) -> Array:
-    """A float matrix with NaN for gaps, or an object matrix with None if there is text."""
-    import polars as pl
+    """Return the columns as the matrix that the metric takes.
 
-    from densiscope.prepare.columns import numbers_of
+    It is of floats with NaN for missing values, or of objects with None if the metric takes text.
+    """
+    import polars as pl
 
     numeric = set(table.numbers.columns)
     if metric.takes == "numbers":
-        series = [table.numbers[c] if c in numeric else numbers_of(table, c) for c in columns]
+        series = [numbers_of(table, name) for name in columns]
         for column in series:
             if column.null_count() == len(column) > 0:
                 raise InputError(
@@ -123,8 +127,17 @@ def given_values(points: Any, metric: Metric) -> Array:
     return values[:, None] if values.ndim == 1 else values
 
 
-def usable_points(values: Array, names: tuple[str, ...], weights: object, metric: Metric) -> Points:
-    """Exclude the rows with gaps. `names` are those of the columns, for the reasons."""
+def usable_points(
+    values: Array,
+    names: tuple[str, ...],
+    weights: object,
+    metric: Metric,
+    unusable: Mapping[str, Flags] = {},
+) -> Points:
+    """Exclude the rows with gaps. `names` are those of the columns, for the reasons.
+
+    `unusable` flags further rows to exclude, by reason.
+    """
     _check_width(values.shape[1], metric)
     names = names or tuple(f"column {place + 1}" for place in range(values.shape[1]))
     gaps = {}
@@ -135,7 +148,7 @@ def usable_points(values: Array, names: tuple[str, ...], weights: object, metric
     checked = None if weights is None else _checked_weights(weights, len(values))
     if checked is not None:
         gaps["the weight is missing or infinite"] = ~np.isfinite(checked)
-    points = Points(values, checked, len(values), {}).without(gaps)
+    points = Points(values, checked, len(values), {}).without({**gaps, **unusable})
     return replace(points, values=points.values[:, 0]) if metric.takes == "text" else points
 
 
@@ -170,11 +183,12 @@ def _checked_weights(weights: object, count: int) -> Floats:
 
 
 def transformed(points: Points, transform: Transform, culprit: str) -> Points:
-    """The points after a transform that is fitted to them."""
+    """Fit the transform to the points, and return the transformed points."""
     if not len(points.values):
         return points
-    fitted = transform.fit(points.read_only())
-    values = np.asarray(fitted.apply(points.read_only()), np.float64)
+    with guarding(culprit):
+        fitted = transform.fit(points.read_only())
+        values = np.asarray(fitted.apply(points.read_only()), np.float64)
     if values.ndim != 2 or len(values) != len(points.values) or not np.isfinite(values).all():
         raise PluginError(f"{culprit} must return a matrix of finite numbers, one row a point.")
     return replace(points, values=values, transform=fitted)

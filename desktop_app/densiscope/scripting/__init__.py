@@ -1,1 +1,1 @@
-"""The Python functions, and code that repeats a result."""
+"""The public Python functions, and generating a command or script that reproduces a run."""

@@ -13,8 +13,10 @@ import numpy as np
 from densiscope.api import EXCLUDED, NOISE, Export, Flags, InputError, Result, Table, Writer, stage
 from densiscope.engine.run import Run
 from densiscope.host.atomic import replacing
+from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
-from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.columns import numbers_of, own_columns, position_under
+from densiscope.prepare.places import unplaced_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,7 +25,10 @@ _ROLES = ("border", "core", "noise", "excluded")
 
 
 def with_result(table: Table, result: Result) -> pl.DataFrame:
-    """The cells, then `cluster`, `role` and the extras. A name in use becomes `cluster_2`."""
+    """Return the table's cells with added columns: `cluster`, `role` and the result's extras.
+
+    A name that is already in use gets a number, as in `cluster_2`.
+    """
     import polars as pl
 
     excluded = result.labels == EXCLUDED
@@ -40,21 +45,29 @@ def with_result(table: Table, result: Result) -> pl.DataFrame:
     taken = [name.lower() for name in table.cells.columns]
     names = Table.unique_names([*taken, *(name for name, _ in added)])[len(taken) :]
     named = zip(names, added, strict=True)
-    return table.cells.hstack([column.alias(name) for name, (_, column) in named])
+    return table.cells[own_columns(table)].hstack(
+        [column.alias(name) for name, (_, column) in named]
+    )
 
 
 def rows_export(table: Table, run: Run, registry: Registry, only: Flags | None = None) -> Export:
-    """The table's rows, or `only` some, with a run's result."""
+    """The table's rows, or `only` some, with a run's result and the table's position."""
     import polars as pl
 
-    frame, positions = with_result(table, run.result), None
-    columns, metric = run.settings.columns, registry.metrics.get(run.settings.metric)
-    if len(columns) > 1 and (not metric or metric.takes == "numbers"):
-        axes = metric.plot_axes if metric else (0, 1)
-        positions = pl.DataFrame([numbers_of(table, columns[axis]) for axis in axes])
+    frame, coordinates = with_result(table, run.result), None
+    metric = registry.metrics.get(run.settings.metric)
+    if position := position_under(table, run.settings.columns, metric):
+        axes = filter(None, (position.x, position.y, position.z))
+        coordinates = pl.DataFrame([numbers_of(table, name) for name in axes])
+        if position.is_geographic and not position.is_geometry:
+            for flags in unplaced_rows(*(axis.to_numpy() for axis in coordinates[:, :2])).values():
+                coordinates = coordinates.select(
+                    pl.when(pl.Series(~flags)).then(pl.all()).name.keep()
+                )
     if only is not None:
-        frame, positions = frame.filter(only), None if positions is None else positions.filter(only)
-    return Export(frame, table, positions=positions)
+        frame = frame.filter(only)
+        coordinates = None if coordinates is None else coordinates.filter(only)
+    return Export(frame, table, position=position, coordinates=coordinates)
 
 
 def export_formats(registry: Registry, *, with_positions: bool = True) -> dict[str, str]:
@@ -67,7 +80,7 @@ def export_formats(registry: Registry, *, with_positions: bool = True) -> dict[s
 
 
 def format_of(path: Path, formats: Collection[str]) -> str:
-    """The longest of the extensions `formats` that ends the file's name."""
+    """Return the longest extension in `formats` that ends the name, or raise `InputError`."""
     fitting = [extension for extension in formats if path.name.lower().endswith(extension)]
     if not fitting:
         raise InputError(f"Cannot write {path.name}: end its name with {', '.join(formats)}.")
@@ -90,17 +103,24 @@ def check_target(target: Path, formats: Collection[str], source: Path | None) ->
 def save_export(export: Export, path: Path, registry: Registry) -> None:
     """Write a file in the format of its extension. A failure leaves any old file whole."""
     writers = _writers(registry)
-    writer = writers[format_of(path, writers)]
+    extension = format_of(path, writers)
+    writer = writers[extension]
+    if writer.needs_positions and not export.position:
+        raise InputError(
+            f"Cannot write {path.name}: {writer.label or writer.name} needs a position for each "
+            "row, and the table has no columns such as latitude and longitude, or x and y."
+        )
     stage(f"Writing {path.name}")
-    with replacing(path) as file:
-        writer.write(export, file)
+    with replacing(path) as file, guarding(registry.writers.culprit(writer.name), but=OSError):
+        writer.write(replace(export, extension=extension), file)
 
 
 def print_export(export: Export, stream: BinaryIO, registry: Registry) -> None:
     """Write plain CSV, for another program to read."""
-    _writers(registry)[".csv"].write(replace(export, plain=True), stream)
+    built_in = next(writer for writer in registry.writers if ".csv" in writer.extensions)
+    built_in.write(replace(export, plain=True), stream)
 
 
 def _writers(registry: Registry) -> dict[str, Writer]:
-    """The writer for each extension. A third party's comes later, and so wins."""
+    """Map each extension to its writer. A third party's writer overrides a built-in one."""
     return {extension: writer for writer in registry.writers for extension in writer.extensions}

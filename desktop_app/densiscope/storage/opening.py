@@ -2,66 +2,91 @@
 
 import stat
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from densiscope.api import InputError, Reader, Table, stage
+import numpy as np
+
+from densiscope.api import InputError, Parameter, Table, Value, stage
+from densiscope.host.forking import require_usable_polars
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
+from densiscope.prepare.tables import (
+    TABLE_OPTIONS,
+    describe_date_doubt,
+    doubtful_dates,
+    settled,
+    with_options,
+)
+from densiscope.storage.formats import has_own_reader, reader_for
 from densiscope.storage.project import is_project, load_project
 
 
-def reader_for(path: Path, registry: Registry) -> Reader:
-    """The reader with the longest matching extension, or else the one for delimited text."""
-    name = path.name.lower()
-    matches = {
-        (name.endswith(extension), len(extension)): reader
-        for reader in registry.readers
-        for extension in reader.extensions
-        if name.endswith((extension, f"{extension}.gz"))
-    }
-    return matches[max(matches)] if matches else registry.readers["delimited"]
+def options_for(path: Path, registry: Registry) -> dict[str, Parameter]:
+    """The options that a file takes, by name: its reader's, and those for any table."""
+    own = () if is_project(path) else reader_for(path, registry).parameters
+    options = {parameter.name: parameter for parameter in own}
+    return options | {each.name: each for each in TABLE_OPTIONS if each.name not in options}
 
 
 def open_table(path: Path, registry: Registry, options: Mapping[str, object] = {}) -> Table:
-    """Read a file. An option that is absent or None is worked out from the file."""
-    reader = reader_for(path, registry)
-    known = {parameter.name: parameter for parameter in reader.parameters}
+    """Read a file into a settled table. An option that is absent or None is worked out.
+
+    A project file gives its data.
+    """
+    known = options_for(path, registry)
     for name, value in options.items():
         if name not in known and value is not None:
-            offer = f"Its options are: {', '.join(known)}." if known else "It has none."
-            raise InputError(f"The {reader.name} reader has no option {name!r}. {offer}")
+            raise InputError(
+                f"There is no option {name!r} for {path.name}. Its options are: {', '.join(known)}."
+            )
     values = {name: parameter.parse(options.get(name)) for name, parameter in known.items()}
+    general = {name: values.pop(name) for name in known if known[name] in TABLE_OPTIONS}
+    require_usable_polars()
+    if is_project(path):
+        return with_options(load_project(path, data_only=True).table, general)
+    table = with_options(_read(path, registry, values), general)
+    doubts = (describe_date_doubt(table, name) for name in doubtful_dates(table, table.features))
+    return replace(table, doubts=(*table.doubts, *doubts))
+
+
+def read_unambiguous(path: Path, registry: Registry, options: Mapping[str, object]) -> Table:
+    """Read a file for a caller who cannot be asked, so a doubt about its cells is an error.
+
+    A doubt about dates is raised later, and only if those dates are used.
+    """
+    table = open_table(path, registry, options)
+    about_dates = len(doubtful_dates(table, table.features))
+    if doubts := table.doubts[: len(table.doubts) - about_dates]:
+        raise InputError(" ".join(doubts))
+    return table
+
+
+def _read(path: Path, registry: Registry, options: Mapping[str, Value]) -> Table:
+    reader = reader_for(path, registry)
     _require_file(path)
     stage(f"Reading {path.name}")
     try:
         with guarding(registry.readers.culprit(reader.name)):
-            table = reader.read(path, **values)
+            table = reader.read(path, **options)
             _check(table)
+        if table.cells.is_empty():
+            raise InputError(f"{path.name} has no rows of data.")
+        table = settled(replace(table, file_name=path.name))
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path.name}.") from None
-    if table.cells.is_empty():
-        raise InputError(f"{path.name} has no rows of data.")
-    return table
-
-
-def read_without_doubt(path: Path, registry: Registry, options: Mapping[str, object]) -> Table:
-    """Read a file for a caller who cannot be asked, so a doubt is an error.
-
-    A project file gives its data.
-    """
-    if is_project(path):
-        return load_project(path, data_only=True).table
-    table = open_table(path, registry, options)
-    if table.doubts:
-        raise InputError(" ".join(table.doubts))
+    if path.suffix and not has_own_reader(path, registry) and not table.features:
+        note = f"No reader knows {path.suffix} files, so {path.name} was read as delimited text."
+        return replace(table, notes=(note, *table.notes), is_guessed=True)
     return table
 
 
 def table_from(points: Any) -> Table:
-    """A table from a polars or pandas data frame."""
+    """A settled table from a polars or pandas data frame."""
     import polars as pl
 
+    require_usable_polars()
     if isinstance(points, pl.LazyFrame):
         points = points.collect()
     names = Table.unique_names(map(str, points.columns))
@@ -69,7 +94,7 @@ def table_from(points: Any) -> Table:
         columns = points.get_columns()
     else:
         columns = [_from_pandas(points.iloc[:, at]) for at in range(len(names))]
-    return Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    return settled(Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True)))))
 
 
 def _from_pandas(column: Any) -> Any:
@@ -77,6 +102,13 @@ def _from_pandas(column: Any) -> Any:
 
     column = column.infer_objects()
     missing = column.isna().to_numpy()
+    cells = column[~missing]
+    if len(cells) and all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
+        lists = [
+            None if gap else np.asarray(cell).tolist()
+            for cell, gap in zip(column, missing, strict=True)
+        ]
+        return pl.Series(lists, strict=False)
     if column.dtype.kind not in "biuf":
         texts = [None if gap else str(value) for value, gap in zip(column, missing, strict=True)]
         return pl.Series(texts, dtype=pl.String)
@@ -108,8 +140,10 @@ def _check(table: object) -> None:
         raise TypeError("Its cells and numbers must be polars data frames.")
     if table.numbers.width and table.numbers.height != table.cells.height:
         raise ValueError("Its numbers and cells differ in length.")
-    if not set(table.features) | set(table.numbers.columns) <= set(table.cells.columns):
-        raise ValueError("Its numbers and features must be among the columns of its cells.")
+    if not {*table.features, *table.numbers.columns, *table.columns} <= set(table.cells.columns):
+        raise ValueError("Its numbers, features and columns must be among those of its cells.")
+    if table.position and not {table.position.x, table.position.y} <= set(table.numbers.columns):
+        raise ValueError("Its position must name columns of its numbers.")
     if any(dtype != pl.Float64 for dtype in table.numbers.dtypes):
         raise TypeError("Its numbers must be Float64.")
     for remarks in (table.notes, table.doubts):

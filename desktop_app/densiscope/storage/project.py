@@ -5,17 +5,21 @@ from __future__ import annotations
 import io
 import json
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+import msgspec
 import numpy as np
 
 from densiscope.analysis.scores import Score
 from densiscope.api import (
     EXCLUDED,
+    Column,
     Floats,
     InputError,
+    Kind,
+    Position,
     Result,
     Table,
     checkpoint,
@@ -27,14 +31,23 @@ from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import describe_error
 from densiscope.pipeline.run_record import RunRecord
+from densiscope.prepare.tables import settled
 from densiscope.storage import schema
-from densiscope.storage.schema import SavedProject, SavedRun, SavedSettings, SavedView
+from densiscope.storage.schema import (
+    SavedColumn,
+    SavedPosition,
+    SavedProject,
+    SavedRun,
+    SavedSettings,
+    SavedView,
+)
 
 if TYPE_CHECKING:
     import polars as pl
 
 EXTENSION = ".densiscope"
 _CELLS_A_PART = 1_000_000
+Converted = TypeVar("Converted")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +69,7 @@ def is_project(path: Path) -> bool:
 
 def save_project(project: Project, path: Path) -> None:
     stage(f"Saving {path.name}")
+    project = replace(project, table=settled(project.table))
     frames = _frames_of(project)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         document = schema.to_document(_saved_project(project))
@@ -93,6 +107,15 @@ def load_project(path: Path, *, data_only: bool = False) -> Project:
         raise InputError(f"{path.name} is damaged, or is no project. {reason}") from error
 
 
+def read_project_name(path: Path) -> str | None:
+    """The name of the data in a project file, or None if the file cannot be read."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return str(json.loads(archive.read("project.json"))["name"])
+    except (OSError, zipfile.BadZipFile, ValueError, KeyError):
+        return None
+
+
 def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
     """Each table of the archive, by the name of its folder."""
     import polars as pl
@@ -113,6 +136,7 @@ def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
 
 
 def _saved_project(project: Project) -> SavedProject:
+    table = project.table
     runs = [
         SavedRun(
             number=record.number,
@@ -127,9 +151,13 @@ def _saved_project(project: Project) -> SavedProject:
     ]
     return SavedProject(
         name=project.name,
-        options=dict(project.table.options),
-        notes=project.table.notes,
-        features=project.table.features,
+        options=dict(table.options),
+        notes=table.notes,
+        features=table.features,
+        columns={name: _converted(column, SavedColumn) for name, column in table.columns.items()},
+        position=_converted(table.position, SavedPosition) if table.position else None,
+        is_typed=table.is_typed,
+        file_name=table.file_name,
         name_column=project.name_column,
         class_column=project.class_column,
         settings=_saved_settings(project.settings),
@@ -161,14 +189,39 @@ def _read_settings(saved: SavedSettings) -> Settings:
     )
 
 
-def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[SavedRun]) -> Project:
+def _converted(value: object, kind: type[Converted]) -> Converted:
+    """A value as another class that has the same fields."""
+    return msgspec.convert(msgspec.to_builtins(value), kind)
+
+
+def _read_table(archive: zipfile.ZipFile, saved: SavedProject) -> Table:
+    import polars as pl
+
+    cells, numbers = _read_frame(archive, "cells"), _read_frame(archive, "numbers")
+    if saved.columns is None:
+        # The stored runs saw numbers as numbers, and typed times in the ticks of their type.
+        used = {name for run in saved.runs for name in run.settings.columns}
+        times = [each for each in cells if each.name in used and each.dtype.is_temporal()]
+        numbers = pl.DataFrame([*numbers, *(each.to_physical().cast(float) for each in times)])
+        columns = dict.fromkeys(numbers.columns, Column(Kind.NUMBER))
+    else:
+        columns = {name: _converted(column, Column) for name, column in saved.columns.items()}
     table = Table(
-        _read_frame(archive, "cells"),
-        _read_frame(archive, "numbers"),
+        cells,
+        numbers,
         options=saved.options,
         notes=saved.notes,
         features=saved.features,
+        columns=columns,
+        position=_converted(saved.position, Position) if saved.position else None,
+        is_typed=saved.is_typed,
+        file_name=saved.file_name,
     )
+    return settled(table)
+
+
+def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[SavedRun]) -> Project:
+    table = _read_table(archive, saved)
     has_positions = "positions/0.parquet" in archive.namelist()
     return Project(
         saved.name,

@@ -13,9 +13,20 @@ from msgspec import Struct
 
 from densiscope.api import Value
 
-FORMAT = 1
+FORMAT = 2
 
-_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+
+def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 did not describe the columns, so they are worked out from the cells on opening."""
+    return document | {
+        "columns": None,
+        "position": None,
+        "is_typed": False,
+        "file_name": document["name"],
+    }
+
+
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_format_1}
 """For each older format, a function that turns its document into that of the next format."""
 
 
@@ -51,11 +62,35 @@ class SavedView(Struct, frozen=True):
     bounds: tuple[float, ...] = ()
 
 
+class SavedColumn(Struct, omit_defaults=True):
+    kind: str
+    role: str
+    unit: str = ""
+    date_order: str = ""
+    made_from: str | None = None
+    name_in_file: str | None = None
+    is_json: bool = False
+
+
+class SavedPosition(Struct):
+    x: str
+    y: str
+    z: str | None
+    crs: str | None
+    is_geometry: bool
+    shape: str | None
+    id: str | None
+
+
 class SavedProject(Struct):
     name: str
     options: dict[str, Any]  # A third party's reader may have stored any JSON here.
     notes: tuple[str, ...]
     features: tuple[str, ...]
+    columns: dict[str, SavedColumn] | None
+    position: SavedPosition | None
+    is_typed: bool
+    file_name: str
     name_column: str | None
     class_column: str | None
     settings: SavedSettings
@@ -64,8 +99,13 @@ class SavedProject(Struct):
     view: SavedView
 
 
+def _plain(value: Any) -> object:
+    """A NumPy number as Python's own, and anything else that JSON lacks as text."""
+    return value.item() if hasattr(value, "item") else str(value)
+
+
 def to_document(project: SavedProject) -> dict[str, Any]:
-    return {"format": FORMAT, **msgspec.to_builtins(project)}
+    return {"format": FORMAT, **msgspec.to_builtins(project, enc_hook=_plain)}
 
 
 def from_document(document: dict[str, Any]) -> SavedProject:

@@ -6,7 +6,7 @@ from itertools import chain
 
 import polars as pl
 
-from densiscope.api import InputError, Table
+from densiscope.api import Column, InputError, Kind, Table
 from densiscope_plugins.readers._splitting import require_room
 
 _QUOTED = r"'(?:[^'\\\n]|\\.)*'" + r'|"(?:[^"\\\n]|\\.)*"'
@@ -40,7 +40,10 @@ def parse(blocks: Iterator[str]) -> Table:
         rows = {name: values.gather_every(len(names), at) for at, name in enumerate(names)}
         cells.append(pl.DataFrame(rows))
         numbers.append(cells[-1].select(numeric).cast(pl.Float64, strict=False))
-    return Table(pl.concat(cells), pl.concat(numbers))
+    nominal = [name for name, kind in zip(names, kinds, strict=True) if kind.startswith("{")]
+    return Table(
+        pl.concat(cells), pl.concat(numbers), columns=dict.fromkeys(nominal, Column(Kind.CATEGORY))
+    )
 
 
 def _zero(kind: str) -> str:

@@ -1,19 +1,26 @@
 """Finding the header among the titles, comments and units at the top of a grid of text."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import polars as pl
 
-from densiscope.api import Table
+from densiscope.api import Flags, Ints, Role, Table
 from densiscope_plugins.readers._numerals import is_number, stacked
 
 _UNIT_OR_TYPE = re.compile(
     r"[\[(<].*[\])>]|[%°$€£].?|[kcdmµμun]?(m|g|s|l|hz|pa|v|w)([23²³]|/\w+)?|deg\w*|rad|px|pixels?"
     r"|(kilo|centi|milli)?(met(er|re)|gram|second)s?|min|h|ft|mi|in|lbs?|usd|eur|gbp|a\.u\.|units?"
     r"|u?int(eger)?\d*|float\d*|[fi](32|64)|double|real|num(ber|eric)?|str(ing)?|text|bool(ean)?"
-    r"|continuous|discrete|nominal|:?-{2,}:?|=+",
+    r"|continuous|discrete|nominal|date|time|class|target|meta|ignore|weight",
     re.IGNORECASE,
+)
+_FLAGS = {"class": Role.CLASS, "target": Role.CLASS, "meta": Role.UNUSED, "ignore": Role.UNUSED}
+# What is data although it is no number: a date, an angle, a vector, a place or a truth value.
+_OTHER_VALUE = (
+    r"^(?i:true|false|yes|no)$|^(?i:point ?z? ?)?[\[({]?[NSEW]? ?[-+]?\.?\d"
+    r"[-+\d\s.,:;/°º'\"′″TZNSEWAPMe年月日]*[\])}]?$"
 )
 _USUAL_NAME = re.compile(
     r"[xy]|(\w+[ _])?(name|id|word|text|title|string|label|value|address|city|company|sequence"
@@ -23,45 +30,103 @@ _USUAL_NAME = re.compile(
 _LATE_ROWS = 30
 
 
-class Top:
-    """The first rows that are not blank. Methods take and return positions among them."""
+def is_rule(cells: Iterable[str | None]) -> bool:
+    """Whether a row is a line drawn with dashes or the like. Lone dashes are missing numbers."""
+    filled = [cell for cell in cells if cell]
+    return all(re.fullmatch(r"[-=_+*~:|─ ]+", cell) for cell in filled) and any(
+        re.search(r"[-=_*~─]{3}", cell) for cell in filled
+    )
 
-    def __init__(self, cells: pl.DataFrame, lines: list[int]) -> None:
+
+def _mostly(is_datum: Flags, is_filled: Flags) -> Flags:
+    """For each column, whether at least half of its filled cells are flagged."""
+    counts = is_datum.sum(0)
+    found: Flags = counts >= np.maximum((is_filled & ~is_datum).sum(0), 1)
+    return found
+
+
+class Excerpt:
+    """Some consecutive rows that are not blank. Methods take and return places among them.
+
+    `numeric_columns` flags the columns that mostly hold numbers, and `data_columns` also those of
+    dates, vectors or other such values. A *word* is a filled cell that is neither. `number_counts`
+    and `word_counts` count each row's values and words within the data columns, and `cell_counts`
+    its filled cells in all. `width` is the usual count of filled cells.
+
+    `lengths` gives, for some lines of a text file, how many cells its separators make.
+    """
+
+    def __init__(
+        self, cells: pl.DataFrame, lines: list[int], lengths: Mapping[int, int] = {}
+    ) -> None:
         self.lines = lines
         self.rows: list[tuple[str | None, ...]] = cells.rows()
+        self.lengths = [lengths.get(line) for line in lines]
         text = pl.col("text")
         kinds = stacked(cells).select(
             filled=text.is_not_null(),
             number=is_number(text).fill_null(False),
+            other=text.str.contains(_OTHER_VALUE).fill_null(False),
             value=~text.str.contains(Table.MISSING).fill_null(True),
         )
-        filled, number, value = (kind.to_numpy().reshape(cells.width, -1).T for kind in kinds)
-        self.word = value & ~number
-        self.comment = self.word[:, 0] & [(row[0] or "").startswith("#") for row in self.rows]
-        plain = np.flatnonzero(~self.comment)
+        filled, number, other, value = (
+            kind.to_numpy().reshape(cells.width, -1).T for kind in kinds
+        )
+        starts_with_hash = np.array([(row[0] or "").startswith("#") for row in self.rows])
+        self.is_comment = value[:, 0] & starts_with_hash
+        plain = np.flatnonzero(~self.is_comment)
         body = plain[len(plain) // 2 :] if len(plain) > 1 else np.arange(len(lines))[-1:]
-        self.numeric = number[body].sum(0) >= np.maximum(self.word[body].sum(0), 1)
-        self.numbers = number[:, self.numeric].sum(1)
-        self.words = self.word[:, self.numeric].sum(1)
-        self.filled = filled.sum(1)
-        self.width = int(np.median(self.filled[body]) + 0.5)
-        self.wide = (self.filled * 2 >= self.width) & (filled[:, 1:].any(1) | (self.width == 1))
-        if self.numeric.any():
-            self.comment &= (self.words > 0) | (self.numbers == 0)
+        self.numeric_columns = _mostly(number[body], value[body])
+        is_datum = number | (other & ~self.numeric_columns)
+        self.is_word = value & ~is_datum
+        self.data_columns = _mostly(is_datum[body], value[body])
+        self.number_counts = is_datum[:, self.data_columns].sum(1)
+        self.word_counts = self.is_word[:, self.data_columns].sum(1)
+        self.cell_counts = filled.sum(1)
+        with_data = body[self.number_counts[body] > 0]
+        self.width = int(np.median(self.cell_counts[with_data if len(with_data) else body]) + 0.5)
+        self.is_wide = (self.cell_counts * 2 >= self.width) & (
+            filled[:, 1:].any(1) | (self.width == 1)
+        )
+        if self.data_columns.any():
+            self.is_comment &= (self.word_counts > 0) | (self.number_counts == 0)
+        self._preamble_end = self._find_preamble_end(body)
+
+    def _find_preamble_end(self, body: Ints) -> int:
+        """The place after any leading rows that have another shape than every row below them.
+
+        A row of numbers alone counts only if it gives the table's size, as whole numbers do.
+        """
+        usual = {self.lengths[at] for at in body} - {None}
+        if len(usual) != 1:
+            return 0
+        is_odd = [
+            length not in (*usual, None) and count != self.width
+            for length, count in zip(self.lengths, self.cell_counts, strict=True)
+        ]
+        end = int(np.argmin(is_odd | self.is_comment))
+        is_size = end == 1 and all((cell or "0").isdecimal() for cell in self.rows[0])
+        is_clean_below = not (is_odd & ~self.is_comment)[end:].any()
+        return end if is_clean_below and (is_size or self.is_word[:end].any()) else 0
 
     def find_header(self) -> tuple[int | None, int | None]:
-        """The header, and a row that leaves it in doubt."""
-        if not self.numeric.any():
+        """The header or None, and a row that leaves it in doubt or None."""
+        if not self.data_columns.any():
             return self._header_of_text(), None
-        solid = ~self.comment & (self.numbers > self.words) & (self.filled >= self.width)
-        start = int(np.argmax(solid if solid.any() else self.numbers > 0))
+        solid = (
+            ~self.is_comment
+            & (self.number_counts > self.word_counts)
+            & (self.cell_counts >= self.width)
+        )
+        solid[: self._preamble_end] = False
+        start = int(np.argmax(solid if solid.any() else self.number_counts > 0))
         above = [at for at in range(start) if self._could_be_header(at, start)]
         best = max(reversed(above), key=self._merit, default=None)
         for late in range(start + 1, min(start + _LATE_ROWS, len(self.rows) // 2 + 1)):
             apart = self.lines[late] > self.lines[late - 1] + 1
             if (
-                self.words[late] == self.numeric.sum()
-                and not self.comment[late]
+                self.word_counts[late] == self.data_columns.sum()
+                and not self.is_comment[late]
                 and self._merit(late)[1] >= self.width
                 and (self._has_usual_name(late) if best is None else apart)
                 and (best is None or self.rows[late] != self.rows[best])
@@ -70,8 +135,10 @@ class Top:
         if best is None or self._merit(best)[1] < self.width - 1:
             if (sure := self._counts_columns(start)) is not None:
                 return start, None if sure else start
+            if best is None and start == 1 and self._is_above_row_numbers(0):
+                return 0, None
             if best is None:
-                return None, start if self.words[start] else None
+                return None, start if self.word_counts[start] else None
         if best - 1 in above and self._merit(best - 1) == self._merit(best):
             if self._has_usual_name(best) != self._has_usual_name(best - 1):
                 return best - self._has_usual_name(best - 1), None
@@ -81,41 +148,60 @@ class Top:
 
     def first_row(self, header: int | None) -> int:
         """Where the data begins: below any units, or with no header, below any titles."""
-        at = 0 if header is None else header + 1
+        at = self._preamble_end if header is None else header + 1
         while at < len(self.rows) and (
-            self.comment[at] or not (self.wide[at] or self.numbers[at])
+            self.is_comment[at] or not (self.is_wide[at] or self.number_counts[at])
             if header is None
             else self._is_units(at)
         ):
             at += 1
         return at
 
+    def flagged_roles(self, header: int) -> dict[int, Role]:
+        """The roles that the rows between the header and the data give to columns, by place."""
+        return {
+            place: _FLAGS[cell.lower()]
+            for row in self.rows[header + 1 : self.first_row(header)]
+            for place, cell in enumerate(row)
+            if cell and cell.lower() in _FLAGS
+        }
+
     def names(self, header: int) -> list[str | None]:
         names = [cell and " ".join(cell.split()) for cell in self.rows[header]]
         first = names[0] or ""
         if first.startswith("#"):
             bare = first.lstrip("# ")
-            if not bare and self.filled[header] > self.width:
+            if not bare and self.cell_counts[header] > self.width:
                 return [*names[1:], None]
             names[0] = first if first.startswith("# of ") else bare or first
-        elif self.filled[header] == self.width - 1 and self._has_row_names(header):
+        elif self.cell_counts[header] == self.width - 1 and self._has_row_names(header):
             return [None, *names[:-1]]
         return names
 
+    def _is_above_row_numbers(self, at: int) -> bool:
+        """Whether a row's first cell is blank, and those below it count from 0 or 1."""
+        blank, *below = (row[0] for row in self.rows[at : at + 3])
+        return blank is None and below in (["0", "1"], ["1", "2"])
+
     def _has_row_names(self, header: int) -> bool:
-        """R writes the rows' names in a first column that the header does not mention."""
+        """Whether the first column has the rows' names and no header, as R writes them."""
         names, body = self.rows[header], self.rows[header + 1 :]
         last = self.width - 1
         if len(body) < 2 or not all(names[:last]) or not all(row[last] for row in body):
             return False
         firsts = [row[0] for row in body]
-        if firsts == [str(at + 1) for at in range(len(body))]:
-            return not re.search("(?i)id$|^(no?|index|row)$", names[0] or "")
-        distinct = not self.numeric[0] and len(set(firsts)) == len(body)
-        return distinct and not re.search("(?i)(name|id)$", names[0] or "")
+        if len(set(firsts)) < len(body) or re.search(
+            "(?i)(name|id)$|^(no?|index|row)$", names[0] or ""
+        ):
+            return False
+        if not self.data_columns[0] or firsts == [str(at + 1) for at in range(len(body))]:
+            return True
+        has_fractions = any("." in (cell or "") for row in body for cell in row[1:])
+        is_one_short = self.lengths[header] == last
+        return is_one_short and has_fractions and all((cell or "").isdecimal() for cell in firsts)
 
     def _header_of_text(self) -> int | None:
-        full = self.wide & (self.filled >= self.width - 1) & ~self.comment
+        full = self.is_wide & (self.cell_counts >= self.width - 1) & ~self.is_comment
         at = int(np.argmax(full))
         if self._has_usual_name(at):
             return at
@@ -124,28 +210,39 @@ class Top:
         return None if recurs or self.width == 1 else at
 
     def _could_be_header(self, at: int, start: int) -> bool:
-        if not self.comment[at]:
-            return bool(self.wide[at] and self.words[at] >= max(self.numbers[at], 1))
-        last = not self.comment[at + 1 : start].any()
+        if not self.is_comment[at]:
+            return bool(self.is_wide[at] and self.word_counts[at] >= max(self.number_counts[at], 1))
+        last = not self.is_comment[at + 1 : start].any()
         names = [name for name in self.names(at) if name]
-        return last and len(names) == self.width and not self.numbers[at] and "##" not in names[0]
+        return (
+            last
+            and len(names) == self.width
+            and not self.number_counts[at]
+            and "##" not in names[0]
+        )
 
     def _merit(self, at: int) -> tuple[bool, int, bool]:
-        names = {cell for cell, word in zip(self.rows[at], self.word[at], strict=True) if word}
-        return not self._is_units(at), min(len(names), self.width), not self.comment[at]
+        """How well a row would serve as the header. Higher is better."""
+        names = {cell for cell, word in zip(self.rows[at], self.is_word[at], strict=True) if word}
+        return not self._is_units(at), min(len(names), self.width), not self.is_comment[at]
 
     def _has_usual_name(self, at: int) -> bool:
         return any(_USUAL_NAME.fullmatch(cell or "") for cell in self.rows[at])
 
     def _numeric_cells(self, at: int, *, words: bool) -> list[str]:
-        wanted = self.numeric & (self.word[at] == words)
+        wanted = self.data_columns & (self.is_word[at] == words)
         return [cell for cell, keep in zip(self.rows[at], wanted, strict=True) if keep and cell]
 
     def _is_units(self, at: int) -> bool:
-        if self.numbers[at] or not self.words[at]:
-            return all(re.fullmatch(":?--+:?", cell) for cell in self.rows[at] if cell)
+        if self.number_counts[at] or not self.word_counts[at]:
+            cells = [cell.lower() for cell in self.rows[at] if cell]
+            # A row of flags may mark only columns of text. Their first cell is never a name.
+            return is_rule(cells) or (not self.rows[at][0] and set(cells) <= _FLAGS.keys())
         cells = self._numeric_cells(at, words=True)
-        return sum(bool(_UNIT_OR_TYPE.fullmatch(cell)) for cell in cells) * 2 >= len(cells)
+        # Types may be single letters (continuous, discrete, time), and then some letter recurs.
+        are_letters = set(cells) <= set("cdt") and len(set(cells)) < len(cells)
+        types = sum(bool(_UNIT_OR_TYPE.fullmatch(cell)) for cell in cells)
+        return are_letters or types * 2 >= len(cells)
 
     def _counts_columns(self, at: int) -> bool | None:
         """Whether a row such as 2019, 2020, 2021 is surely a header. None if it is data."""
@@ -167,5 +264,5 @@ class Top:
         ):
             return True
         if values[0] >= 1900 and values[-1] <= 2100:
-            return not self.numeric[0] or bool(self.words[at])
+            return not self.data_columns[0] or bool(self.word_counts[at])
         return False if len(values) > 3 else None

@@ -1,5 +1,6 @@
 """Finding the numbers in columns of text, however people write them."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -13,6 +14,12 @@ _LOOKALIKES = dict(
     zip("０１２３４５６７８９．，＋－−–’\xa0\u202f\u2009", "0123456789.,+---'   ", strict=True)
 )
 _UNIT = r"([$€£¥₹]|(?:%|°[CF]?|[kcmµμn]?m|[km]?g|m?s| \p{L}[\p{L}/²³]{0,7})$)"
+# These give a number its sign, its size or its era, so they cannot be left off.
+_PART_OF_THE_NUMBER = re.compile(
+    r"[NSEWMBk]|(?i:cr|dr|bce?|ad|ce|[ap]m|bn|mn|mio|mrd|(thousand|[mb]illion)s?)|[千万亿]"
+)
+_CURRENCIES = "$€£¥₹"
+_BRACKETED = r"^\s*\(.*\)\s*$"
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _CELLS_AT_A_TIME = 1_000_000
 _text = pl.col("text")
@@ -29,7 +36,7 @@ class Numbers:
 
 
 def is_number(text: pl.Expr) -> pl.Expr:
-    """With either decimal mark, and perhaps a unit."""
+    """Whether a text is a number, with either decimal mark and perhaps a unit."""
     bare = _tidy(text.str.replace(_UNIT, ""))
     return bare.str.contains(f"{_grammar('.')}|{_grammar(',')}|(?i)^[-+]?inf$")
 
@@ -55,11 +62,16 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
     cells = pl.DataFrame([cells[name] for name in profile["name"]])
     unsure = None
     if decimal is None:
-        decimal, unsure = _find_decimal(cells, profile, separator)
+        telling = profile.filter(~pl.col("is_bracketed"))
+        decimal, unsure = _find_decimal(
+            pl.DataFrame([cells[name] for name in telling["name"]]), telling, separator
+        )
     notes, styles = [], defaultdict(list)
     for column in profile.iter_rows(named=True):
         mark = _OTHER[decimal] if column[_OTHER[decimal]] > column[decimal] else decimal
-        styles[mark, column["unit"]].append(column["name"])
+        is_pairs = column["is_bracketed"] and mark != decimal  # (2,10) is not -2.10.
+        if not (is_pairs or _PART_OF_THE_NUMBER.fullmatch(column["unit"] or "")):
+            styles[mark, column["unit"]].append(column["name"])
     found = {}
     for (mark, unit), names in styles.items():
         # Numbers typed with commas may stand among a spreadsheet's own, which have points.
@@ -84,7 +96,7 @@ def _grammar(mark: str) -> str:
 
 
 def _tidy(text: pl.Expr) -> pl.Expr:
-    """Plain characters, the minus sign in front, and Fortran's exponent as an e."""
+    """The text in plain characters, with the minus sign in front and any exponent as an e."""
     text = text.str.replace_many(_LOOKALIKES).str.strip_chars()
     text = text.str.replace(r"^\(\s*([0-9.,' ]*[0-9])\s*\)$|^([0-9.,' ]+)-$", "-${1}${2}")
     return text.str.replace(r"[dD]([-+][0-9]+)$", "e${1}")
@@ -108,6 +120,7 @@ def _profile(cells: pl.DataFrame) -> pl.DataFrame:
             (point & ~comma).sum().alias("."),
             (comma & ~point).sum().alias(","),
             values=values,
+            is_bracketed=(_text.str.contains(_BRACKETED).sum() == values) & (values > 0),
             numbers=(point | comma).sum(),
             unit=pl.when((unit == usual).sum() * 2 > values).then(usual),
         )
@@ -137,7 +150,7 @@ def _find_decimal(
 def _guess_decimal(
     cells: pl.DataFrame, marked: pl.DataFrame, separator: str | None
 ) -> tuple[str, tuple[int, str] | None]:
-    """For a file whose marked numbers all look like 1.234 or 1,234."""
+    """The decimal mark, and any doubt, where all marked numbers look like 1.234 or 1,234."""
     either = _tidy(_text.str.replace(_UNIT, "")).str.contains(_EITHER_MARK)
     # 1.234 is taken as it stands, except beside the semicolons that go with decimal commas.
     odd = marked.filter(either & _text.str.contains("[.,]" if separator == ";" else ","))
@@ -164,6 +177,9 @@ def _parse_columns(
     # From the cheapest reading to the dearest. Each sees only what those before it left.
     readings = [_text] if points else []
     readings += [strictly(_text), strictly(_tidy(bare))]
+    if unit and unit not in _CURRENCIES + "°":
+        # Among kilometres a plain 500 may be metres. Only zero is the same in any unit.
+        readings = [pl.when(same | (_text == "0")).then(readings[-1])]
     parts, rows = [], max(1, _CELLS_AT_A_TIME // cells.width)
     bad = np.zeros(cells.width, np.int64)
     for at, part in enumerate(cells.iter_slices(rows)):

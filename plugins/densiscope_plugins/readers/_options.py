@@ -1,5 +1,7 @@
 """The options that text files and spreadsheets share."""
 
+from typing import NamedTuple
+
 from densiscope.api import Parameter
 
 DECIMAL = Parameter(
@@ -17,3 +19,27 @@ HEADER_ROW = Parameter(
     minimum=0,
     maximum=100_000,
 )
+FIRST_LINE = Parameter(
+    "first_line",
+    int,
+    label="First line",
+    help="The line on which the table begins, counted from 1. Nothing below it counts as a title.",
+    minimum=1,
+)
+LAST_LINE = Parameter(
+    "last_line",
+    int,
+    label="Last line",
+    help="The line on which the table ends. Nothing above it counts as a total or a remark.",
+    minimum=1,
+)
+GRID_OPTIONS = (DECIMAL, HEADER_ROW, FIRST_LINE, LAST_LINE)
+
+
+class GridOptions(NamedTuple):
+    """The values of `GRID_OPTIONS`. None means that it is worked out from the cells."""
+
+    decimal: str | None = None
+    header_row: int | None = None
+    first_line: int | None = None
+    last_line: int | None = None

@@ -20,10 +20,22 @@ _QUOTED = r'"(?:[^"]|"")*"'
 _WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
 # The separators that are runs of blanks, with the pattern of a cell between them.
 BLANKS = {" ": _WORD, "  ": r"[^ \t\n]+(?: [^ \t\n]+)*"}
+_VECTOR = r"^[\[(][-+0-9.eE,; ]+[\])]$"
 _SAMPLE_LINES = 400
+_MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
 # How readily each is believed when it yields no numbers. The earlier one wins a tie.
-_TRUST = {"\t": 1.0, ";": 1.0, "|": 0.9, ",": 1.0, " ": 0.5, "  ": 0.5, "": 0.6}
+_TRUST = {
+    "\t": 1.0,
+    ";": 1.0,
+    "|": 0.9,
+    ",": 1.0,
+    "，": 1.0,
+    "；": 1.0,
+    " ": 0.5,
+    "  ": 0.5,
+    "": 0.6,
+}
 _cell = pl.col("cells")
 
 
@@ -55,26 +67,60 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal", rechunk=False)
 
 
-def sample_of(block: str) -> str:
-    past_comments = re.sub(r"\A(?:#.*\n)+(?=#.*\n.)", "", block)
-    lines = past_comments.split("\n", _SAMPLE_LINES)[:-1]
-    size = sum(map(len, lines))
-    return "\n".join(lines[: max(len(lines) * _SAMPLE_CHARACTERS // (size + 1), 10)]) + "\n"
+def sample_of(block: str, first_line: int = 1, last_line: int | None = None) -> tuple[str, int]:
+    """Some of the first lines, past a long comment, and the number of the line it starts on."""
+    lines = block.split("\n", last_line or first_line - 1 + _MOST_LINES_SKIPPED)[:-1]
+    start = first_line - 1 if first_line <= len(lines) else 0
+    while start + 2 < len(lines) and lines[start][:1] == lines[start + 1][:1] == "#":
+        start += 1
+    lines = lines[start : start + _SAMPLE_LINES]
+    kept = max(len(lines) * _SAMPLE_CHARACTERS // (sum(map(len, lines)) + 1), 10)
+    return "\n".join(lines[:kept]) + "\n", start + 1
 
 
 def width_of(sample: str, separator: str) -> int:
-    return _telling_rows(sample, separator).select(_cell.list.len().max()).item() or 1
+    """How many columns to split into. A comment gets room to show that it is longer than a row."""
+    widest: int = _telling_rows(sample, separator).select(_cell.list.len().max()).item() or 1
+    return widest + 2 * bool(separator and re.search(r"^\s*#", sample, re.MULTILINE))
+
+
+def lengths_of(sample: str, separator: str, first_line: int) -> dict[int, int]:
+    """The number of cells in each row of a sample, by line."""
+    return dict(
+        _cells(sample, separator).select(pl.col(LINE) + first_line, _cell.list.len()).rows()
+    )
+
+
+def with_wrapped_rows_split(grid: pl.DataFrame, separator: str) -> pl.DataFrame:
+    """Split the rows that are one quoted cell with a whole row inside.
+
+    A spreadsheet writes such a row when it has opened the file as one column and saved it.
+    """
+    if grid.width < 3 or separator in ("", *BLANKS) or not grid[:, 2].has_nulls():
+        return grid
+    first, others = pl.nth(1), pl.all_horizontal(pl.nth(range(2, grid.width)).is_null())
+    is_wrapped = others & first.str.contains(
+        f'^[^\n]*(?:"{_escaped(separator)}|{_escaped(separator)}")[^\n]*$'
+    )
+    places = grid.select(is_wrapped).to_series().arg_true()
+    if places.is_empty():
+        return grid
+    rows = _split_any("\n".join(grid[places, 1]) + "\n", separator, grid.width - 1)
+    if rows.shape != (len(places), grid.width):
+        return grid
+    return grid.with_columns(grid[name].scatter(places, rows[name]) for name in grid.columns[1:])
 
 
 def find_separator(sample: str) -> str:
-    """The one that gives rows of equal length, with many numbers and no other separators left."""
+    """The separator that gives rows of equal length, many numbers and no separators left over."""
     scores = {}
     for separator, trust in _TRUST.items():
         if separator in sample or separator == " ":
             rows = _telling_rows(sample, separator)
             length = _cell.list.len()
             fits = length == (length.filter(length > 1).mode().max() if separator else 1)
-            number = is_number(_unquoted(pl.element()))
+            text = _unquoted(pl.element())
+            number = is_number(text) | text.str.contains(_VECTOR)
             foreign = pl.element().str.contains(r'^[^"]*[,;\t|]') & ~number
             score = (
                 trust
@@ -96,7 +142,7 @@ def _escaped(separator: str) -> str:
 
 
 def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
-    """The quick way, for a block in which polars' own CSV parser can make no mistake."""
+    """Split with polars' own CSV parser, which is quick. None if it could make a mistake."""
     if separator in ("", *BLANKS) or not separator.isascii() or block[:2] == "x^":
         return None  # polars would take x^ for the start of a zlib stream.
     quoted = '"' in block
@@ -155,7 +201,36 @@ def _cells(block: str, separator: str) -> pl.DataFrame:
     lines = _cell.str.count_matches("\n", literal=True)
     cells = _cell.str.extract_all(f"(?:{cell}){end}").list.eval(pl.element().str.head(-1))
     rows = whole.select(_cell.str.extract_all(row)).explode("cells")
-    return rows.select((lines.cum_sum() - lines).alias(LINE), cells)
+    rows = rows.select((lines.cum_sum() - lines).alias(LINE), cells, _cell.alias("text"))
+    return _with_swallowed_rows_restored(rows, cells).drop("text")
+
+
+def _with_swallowed_rows_restored(rows: pl.DataFrame, cells: pl.Expr) -> pl.DataFrame:
+    """Undo each quoted cell over several lines, if each of its lines is a whole row of numbers.
+
+    The quotes are then stray characters in two rows, as in a list of words.
+    """
+    text = pl.col("text")
+    merged = rows.filter(text.str.count_matches("\n", literal=True) > 1)
+    if merged.is_empty():
+        return rows
+    numbers = _cell.list.eval(is_number(pl.element().str.strip_chars())).list.sum()
+    lines = (
+        merged.select(
+            LINE,
+            text.str.extract_all(r"[^\n]*\n").alias("cells"),
+            length=_cell.list.len(),
+            numbers=numbers,
+        )
+        .explode("cells")
+        .with_columns(cells, _cell.alias("text"))
+    )
+    is_row = (_cell.list.len() == pl.col("length")) & (numbers >= pl.col("numbers").clip(1))
+    lines = lines.filter(is_row.all().over(LINE))
+    restored = lines.select(
+        pl.col(LINE) + pl.int_range(pl.len(), dtype=pl.UInt32).over(LINE), "cells", "text"
+    )
+    return pl.concat([rows.filter(~pl.col(LINE).is_in(lines[LINE].implode())), restored]).sort(LINE)
 
 
 def _unquoted(cells: pl.Expr) -> pl.Expr:

@@ -24,13 +24,12 @@ _ENCODINGS = (
     *("gb18030", "big5", "cp932", "cp949"),
 )
 BLOCK = 4_000_000
-_SAMPLE = 400_000
 _MEMORY_PER_BYTE = 5
 _LINES_IN_A_CELL = 10_000
 
 
 class Text:
-    """Refuses a file that is binary or too large, and settles its encoding."""
+    """A file that is known to be text, to fit in memory, and to have the `encoding`."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
@@ -39,10 +38,9 @@ class Text:
         if encoding is None and sample:
             import chardet
 
-            era = chardet.EncodingEra.MODERN_WEB
-            if b"\0" not in sample:  # Among many numbers, a few words go unnoticed.
-                sample = b" ".join(w for w in re.split(rb'[\s,;"]', sample) if not w.isascii())
-            encoding = chardet.detect(sample, encoding_era=era, prefer_superset=True)["encoding"]
+            encoding = chardet.detect(
+                sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+            )["encoding"]
             if encoding is None:
                 raise InputError(f"{path.name} is a binary file, of a kind that no reader knows.")
         self.encoding = (encoding or "utf-8").lower().removesuffix("-sig")
@@ -83,20 +81,17 @@ class Text:
         )
 
     def _survey(self) -> tuple[int, bytes]:
-        """The unpacked size, and the first stretch that is not plain ASCII."""
-        size, sample, before = 0, b"", b""
+        """The unpacked size, and the bytes from the first line that is not plain ASCII."""
+        size, sample = 0, b""
         with self._open() as (stream, file):
-            while block := stream.read(BLOCK):
+            while block := stream.read(BLOCK) + stream.readline(BLOCK):
                 checkpoint()
                 size += len(block)
                 expected = size * max(self.path.stat().st_size / file.tell(), 1)
                 require_memory(expected * _MEMORY_PER_BYTE, f"Reading {self.path.name}")
                 if not sample and (not block.isascii() or b"\0" in block):
-                    block = before + block
-                    start = len(re.split(rb"[\0\x80-\xff]", block, maxsplit=1)[0])
-                    sample = (block[max(start - 200, 0) :] + stream.readline(1000))[:_SAMPLE]
-                    size = stream.tell()
-                before = block[-200:]
+                    plain = re.split(rb"[\0\x80-\xff]", block, maxsplit=1)[0]
+                    sample = block[plain.rfind(b"\n") + 1 :]
         return size, sample
 
     @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from densiscope.api import Floats, InputError, Ints, Reader, Table, hookimpl
+from densiscope.api import Column, Floats, InputError, Ints, Reader, Role, Table, hookimpl
 from densiscope_plugins.readers._text import ENCODING, Text
 
 _SIZES = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})(?:[ \t]+([0-9]{1,18}))?[ \t]*\n")
@@ -52,7 +52,10 @@ def read(path: Path, encoding: str | None = None) -> Table:
     numbers = pl.DataFrame(dict(zip(names, matrix.T, strict=True)))
     cells = pl.DataFrame([*pl.DataFrame(sides), *numbers])
     options = {"encoding": encoding}
-    return Table(cells, numbers, options=options, features=tuple(names), notes=tuple(notes))
+    roles = {name: Column(role=Role(name)) for name in sides}
+    return Table(
+        cells, numbers, options=options, features=tuple(names), notes=tuple(notes), columns=roles
+    )
 
 
 def _numbers(blocks: Iterable[str], line: int) -> Iterator[_Lines]:

@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from densiscope.api import InputError, Parameter, Reader, Table, hookimpl
-from densiscope_plugins.readers._options import DECIMAL, HEADER_ROW
+from densiscope_plugins.readers._options import GRID_OPTIONS, GridOptions
 from densiscope_plugins.readers._text import ENCODING, Text
 
 _SEPARATORS = {
@@ -29,39 +30,44 @@ SEPARATOR = Parameter(
 
 
 def read(
-    path: Path,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
+    path: Path, separator: str | None = None, encoding: str | None = None, **options: Any
 ) -> Table:
-    from densiscope_plugins.readers._layout import table_from_grid
-    from densiscope_plugins.readers._splitting import find_separator, sample_of, split, width_of
+    from densiscope_plugins.readers import _splitting
+    from densiscope_plugins.readers._layout import Splitting, table_from_grid
 
-    text = Text(path, encoding)
+    text, given = Text(path, encoding), GridOptions(**options)
     blocks = text.blocks()
     first = next(blocks, "\n")
+    _refuse_other_formats(path, first)
     if declared := re.match(r'"?sep=([^"\n])"?\n', first):  # Excel's way to name the separator
         first = first[declared.end() - 1 :]
-    sample = sample_of(first)
+    sample, sample_line = _splitting.sample_of(first, given.first_line or 1, given.last_line)
     if separator is not None:
         mark = _parse_separator(separator)
     else:
-        mark = declared[1] if declared else find_separator(sample)
+        mark = declared[1] if declared else _splitting.find_separator(sample)
+    grid = _splitting.split(chain([first], blocks), mark, _splitting.width_of(sample, mark))
     table = table_from_grid(
-        split(chain([first], blocks), mark, width_of(sample, mark)),
-        header_row=header_row,
-        decimal=decimal,
-        separator=mark,
-        check_lengths=separator is None,
+        _splitting.with_wrapped_rows_split(grid, mark),
+        given,
+        Splitting(mark, separator is not None, _splitting.lengths_of(sample, mark, sample_line)),
         default_names="xyz" if ".xyz" in path.name.lower() else (),
     )
     doubts = table.doubts
-    if separator is None and decimal is None and not mark and table.options["decimal"] == ",":
+    if separator is None and given.decimal is None and not mark and table.options["decimal"] == ",":
         doubts += _one_number_or_two(first)
-    options = {**table.options, "separator": _NAMES.get(mark, mark)}
+    settled = {**table.options, "separator": _NAMES.get(mark, mark)}
     choices = {"separator": tuple(_SEPARATORS)}
-    return text.described(replace(table, options=options, choices=choices, doubts=doubts))
+    return text.described(replace(table, options=settled, choices=choices, doubts=doubts))
+
+
+def _refuse_other_formats(path: Path, start: str) -> None:
+    if re.match(
+        r"\s*<(\?xml|!doctype|html|\w+[^<>]*>.*</)", start[:2000], re.IGNORECASE | re.DOTALL
+    ):
+        raise InputError(f"{path.name} holds XML or HTML, which no reader knows. Save it as CSV.")
+    if re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', start[:2000]):
+        raise InputError(f"{path.name} holds JSON. End its name with .json to open it.")
 
 
 def _parse_separator(given: str) -> str:
@@ -74,7 +80,7 @@ def _parse_separator(given: str) -> str:
 
 
 def _one_number_or_two(sample: str) -> tuple[str, ...]:
-    """Lines such as 12,5 below one word: a column and its name, or two columns and a title."""
+    """A doubt about lines such as 12,5 below one word, which may be one column or two."""
     found = re.search(r"^-?\d+,\d+$", sample, re.MULTILINE)
     if not found or re.search(r"^-?\d+$", sample, re.MULTILINE):
         return ()
@@ -93,6 +99,6 @@ def densiscope_readers() -> list[Reader]:
             read,
             (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xyz", ".ascii"),
             label="Delimited text",
-            parameters=(SEPARATOR, DECIMAL, ENCODING, HEADER_ROW),
+            parameters=(SEPARATOR, ENCODING, *GRID_OPTIONS),
         )
     ]

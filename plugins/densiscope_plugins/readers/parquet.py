@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from densiscope.api import InputError, Reader, Table, checkpoint, hookimpl, require_memory
+from densiscope.api import (
+    Column,
+    InputError,
+    Reader,
+    Role,
+    Table,
+    checkpoint,
+    hookimpl,
+    require_memory,
+)
 
 if TYPE_CHECKING:
     import polars as pl
+
+_PERIOD_UNITS = {"Y": "Y", "A": "Y", "M": "M", "D": "D", "h": "h", "min": "m", "s": "s"}
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 
 
 def read(path: Path) -> Table:
     import polars as pl
 
     try:
-        with path.open("rb") as file:
+        with path.open("rb") as file, _allowing_any_zone():
+            index = _index_columns(pl.read_parquet_metadata(file).get("pandas"))
+            file.seek(0)
             scan = pl.scan_parquet(file)
             height = scan.select(pl.len()).collect().item()
             parts = [scan.head(0).collect()]
@@ -27,26 +47,58 @@ def read(path: Path) -> Table:
                 checkpoint(done / height)
                 left = part.estimated_size() * (height - done) / max(part.height, 1)
                 require_memory(left, f"Reading {path.name}")
+            columns = [_in_a_plain_type(column) for column in pl.concat(parts)]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{path.name} is not a Parquet file that can be read: {reason}.") from None
-    columns = [part for column in pl.concat(parts) for part in _spread(column)]
     names = Table.unique_names(column.name for column in columns)
-    return Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    table = Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    counters = [c.name for c in table.cells if c.name in index and c.dtype.is_integer()]
+    return replace(table, columns=dict.fromkeys(counters, Column(role=Role.ID)))
 
 
-def _spread(column: pl.Series) -> list[pl.Series]:
-    """A column of vectors, as embeddings are stored, becomes a column for each element."""
+@contextmanager
+def _allowing_any_zone() -> Iterator[None]:
+    """Without this, polars panics on a time zone that is an offset, such as +05:30."""
+    was_set = _ANY_ZONE in os.environ
+    os.environ.setdefault(_ANY_ZONE, "1")
+    try:
+        yield
+    finally:
+        if not was_set:
+            os.environ.pop(_ANY_ZONE, None)
+
+
+def _index_columns(pandas_metadata: str | None) -> list[object]:
+    """The columns in which pandas stored a frame's index."""
+    try:
+        return list(json.loads(pandas_metadata or "")["index_columns"])
+    except (ValueError, LookupError, TypeError):
+        return []
+
+
+def _in_a_plain_type(column: pl.Series) -> pl.Series:
+    """The column in a type that polars can compute with and write."""
     import polars as pl
 
-    if not isinstance(column.dtype, pl.List | pl.Array) or not column.dtype.inner.is_numeric():
-        return [column]
-    lists = column.cast(pl.List(column.dtype.inner))
-    lengths = lists.list.len().drop_nulls().unique()
-    if len(lengths) != 1 or not lengths[0]:
-        return [column]
-    names = [f"{column.name}_{at + 1}" for at in range(lengths[0])]
-    return lists.list.to_struct(fields=names).struct.unnest().get_columns()
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-")):
+        return column.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+    if not isinstance(dtype, pl.Extension):
+        return column
+    stored = column.ext.storage()
+    step = re.search(r'"freq": *"([a-zA-Z]+)', dtype.ext_metadata() or "")
+    if not (step and stored.dtype.is_integer()):
+        return stored
+    # A period is stored as its number since 1970, which would mean nothing in an export.
+    numbers = stored.fill_null(0).to_numpy()
+    if step[1] == "Q":
+        texts = [f"{1970 + number // 4}Q{number % 4 + 1}" for number in numbers]
+    elif step[1] in _PERIOD_UNITS:
+        texts = numbers.astype(f"M8[{_PERIOD_UNITS[step[1]]}]").astype(str).tolist()
+    else:
+        return stored
+    return pl.Series(column.name, texts, pl.String).scatter(stored.is_null().arg_true(), None)
 
 
 @hookimpl

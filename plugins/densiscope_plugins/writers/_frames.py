@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 import polars.selectors as cs
 
-from densiscope.api import Table, checkpoint
+from densiscope.api import Export, Table, checkpoint
 
 CELLS_AT_A_TIME = 500_000
 _PLAIN_INTEGER = r"^-?(0|[1-9][0-9]{0,14})$"
@@ -31,10 +31,13 @@ def flat(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(_as_text(column) for column in other)
 
 
-def typed(frame: pl.DataFrame, table: Table | None) -> pl.DataFrame:
-    """The frame with numbers in place of each column of text that loses nothing by it."""
+def typed(export: Export) -> pl.DataFrame:
+    """The frame with numbers in place of each column of a text file that loses nothing by it."""
+    frame, table = export.frame, export.source
+    if table and table.is_typed:
+        return frame
     texts = frame.select(cs.string())
-    if table is not None:
+    if table:
         texts = texts.select(cs.by_name(table.numbers.columns, require_all=False))
     comma = table is not None and table.options.get("decimal") == ","
     return frame.with_columns(_as_numbers(column, comma) for column in texts)
@@ -44,11 +47,23 @@ def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Binary:
         return column.bin.encode("hex")
     if column.dtype == pl.Duration:
-        return column.dt.to_string()
+        return _as_hours(column)
+    if column.dtype in (pl.Datetime, pl.Time):
+        zone = "%:z" if getattr(column.dtype, "time_zone", None) else ""
+        return column.dt.to_string(f"{'%F ' * (column.dtype == pl.Datetime)}%T%.f{zone}")
     if column.dtype.is_nested() or column.dtype == pl.Object:
         texts = [v if v is None else json.dumps(v, default=str) for v in column.to_list()]
         return pl.Series(column.name, texts, pl.String)
     return column.cast(pl.String)
+
+
+def _as_hours(durations: pl.Series) -> pl.Series:
+    """Durations as a spreadsheet writes and reads them, such as 36:00:00."""
+    microseconds, hour = pl.first().dt.total_microseconds(), 3_600_000_000
+    sign = pl.when(microseconds < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+    hours = (microseconds.abs() // hour).cast(pl.String).str.zfill(2)
+    rest = (microseconds.abs() % hour * 1000).cast(pl.Time).dt.to_string(":%M:%S%.f")
+    return durations.to_frame().select((sign + hours + rest).alias(durations.name)).to_series()
 
 
 def _as_numbers(column: pl.Series, comma: bool) -> pl.Series:

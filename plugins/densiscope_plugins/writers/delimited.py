@@ -1,20 +1,20 @@
 """CSV and tab-separated text."""
 
-from functools import partial
 from typing import BinaryIO
 
 from densiscope.api import Export, Writer, hookimpl
 
 
-def write(export: Export, file: BinaryIO, separator: str) -> None:
+def write(export: Export, file: BinaryIO) -> None:
     from densiscope_plugins.writers._delimited import write_delimited
 
-    write_delimited(export, file, separator)
+    write_delimited(export, file)
 
 
 @hookimpl
 def densiscope_writers() -> list[Writer]:
     return [
-        Writer("csv", partial(write, separator=","), (".csv",), label="CSV"),
-        Writer("tsv", partial(write, separator="\t"), (".tsv",), label="Tab-separated text"),
+        Writer("csv", write, (".csv",), label="CSV"),
+        Writer("tsv", write, (".tsv",), label="Tab-separated text"),
+        Writer("text", write, (".txt",), label="Delimited text"),
     ]

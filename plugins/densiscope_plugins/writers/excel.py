@@ -9,7 +9,7 @@ def write(export: Export, file: BinaryIO) -> None:
     from densiscope_plugins.writers._frames import typed
     from densiscope_plugins.writers._xlsx import write_xlsx
 
-    write_xlsx(typed(export.frame, export.source), file)
+    write_xlsx(typed(export), file)
 
 
 @hookimpl

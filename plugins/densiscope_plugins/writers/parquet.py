@@ -10,7 +10,7 @@ from densiscope.api import Export, Writer, checkpoint, hookimpl
 def write(export: Export, file: BinaryIO) -> None:
     from densiscope_plugins.writers._frames import typed
 
-    frame = typed(export.frame, export.source)
+    frame = typed(export)
     buffer = io.BytesIO()
     query = frame.lazy().sink_parquet(buffer, lazy=True).collect(background=True)
     try:

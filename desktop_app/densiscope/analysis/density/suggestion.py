@@ -34,7 +34,10 @@ class _Choice(NamedTuple):
 def suggest_parameters(
     dataset: Dataset, algorithm: Algorithm, given: Mapping[str, Value]
 ) -> dict[str, Value]:
-    """eps, min_samples and whatever else the algorithm's candidates set, to suit the `given`."""
+    """Suggest eps, min_samples and any parameters that the algorithm's `candidates` set.
+
+    Values in `given` are kept.
+    """
     search = _Search(dataset, algorithm, given)
     found = search.with_round_distances(search.settings() | dict(given))
     return {each.name: found[each.name] for each in algorithm.parameters if each.name in found}
@@ -67,31 +70,35 @@ class _Search:
         return self._closest(options, choice, enough=0.95)
 
     def with_round_distances(self, found: Values) -> Values:
-        """The values with distances in few digits, where a run shows the same result."""
+        """Round the distance parameters to 2 to 4 digits, if that leaves the result unchanged."""
         dataset = self.dataset
+        distances = {each.name for each in self.algorithm.parameters if each.is_distance}
+        names = distances & found.keys() - self.given.keys()
+
+        def rounded_to(digits: int) -> Values:
+            return found | {name: float(f"{found[name]:.{digits}g}") for name in names}
+
         if (
             not isinstance(dataset.space, NormSpace)
             and not (sampling.some_distances(dataset) % 1).any()
         ):
             found = found | {"eps": max(float(np.floor(found["eps"])), 1.0)}
         if len(dataset) > sampling.sample_size(dataset):
-            return found
-        distances = {each.name for each in self.algorithm.parameters if each.is_distance}
-        names = distances & found.keys() - self.given.keys()
+            return rounded_to(6)  # A run to check fewer digits would double the wait.
 
         def outcome(values: Values) -> Ints:
             result = run_algorithm(self.algorithm, dataset.index, values, dataset.weights)
             return np.append(result.labels, result.core)
 
         exact = outcome(found)
-        for digits in (2, 3, 4):
-            rounded = found | {name: float(f"{found[name]:.{digits}g}") for name in names}
+        for digits in range(2, 12):
+            rounded = rounded_to(digits)
             if rounded == found or np.array_equal(outcome(rounded), exact):
                 return rounded
         return found
 
     def _choose(self) -> _Choice | None:
-        """The best trial on the first sample that has a convincing one."""
+        """Return the best trial of the first sample that shows clear clusters, or None."""
         k = self.fixed / self.weight
         for sample in self._samples():
             counts = [_whole(max(k * sample.share, min(k, 8)))] if k else None
@@ -116,7 +123,7 @@ class _Search:
             yield sampling.take_regions(dataset, most, 1)
 
     def _carried_over(self, choice: _Choice) -> Values:
-        """DBSCAN's settings for all the points, under which as many are core as in the trial."""
+        """Scale a sample's eps and MinPts to the whole data, keeping the share of core points."""
         dataset, (sample, survey, (eps, k, *_)) = self.dataset, choice
         alike = k * self.weight / sample.share
         min_samples = self.fixed or _whole(min(alike, max(k, _MOST_MIN_SAMPLES) * self.weight))
@@ -133,7 +140,7 @@ class _Search:
         return {"eps": eps, "min_samples": min_samples}
 
     def _scaled_candidate(self, first: Values, choice: _Choice) -> Values:
-        """The first candidate if it does well on all the points, or else the sample's best."""
+        """Return `first` if it matches the trial on the whole data, or else the sample's best."""
         options = self._candidates(choice.trial.eps, _whole(choice.trial.k * self.weight))
         best = self._closest(options, choice, enough=0.995, on_sample=True)
         best["min_samples"] = self.fixed or _whole(best["min_samples"] / choice.sample.share)
@@ -151,7 +158,10 @@ class _Search:
     def _closest(
         self, options: list[Values], choice: _Choice, enough: float, on_sample: bool = False
     ) -> Values:
-        """The option whose result is most like the trial's, or the first to be alike `enough`."""
+        """Return the option whose labels agree best with the trial's, by adjusted Rand index.
+
+        The search stops at the first option whose index reaches `enough`.
+        """
         sample, _, trial = choice
         data = sample if on_sample else self.dataset
         likeness: list[float] = []

@@ -60,10 +60,19 @@ def run_app(path: Path | None, registry: Registry) -> int:
         QTimer.singleShot(0, window, lambda: window.show_crash(error))
 
     sys.excepthook = report
-    signal.signal(signal.SIGINT, lambda *_: window.close_without_asking())
+
+    def stop() -> None:
+        window.close_without_asking(keep_work=True)
+        application.exit()  # Also from inside a dialog.
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: QTimer.singleShot(0, window, stop))
     if path:
         window.documents.open(path)
     window.show()
+    window.recovery.offer(window.documents.recover)
     if not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
         window.session.jobs.start("preload", warmup.load, lambda _: None, quiet=True)
     status = application.exec()

@@ -9,7 +9,7 @@ Keys = str | QKeySequence.StandardKey | tuple[str | QKeySequence.StandardKey, ..
 
 
 class Commands(QObject):
-    """`commands["file.export_rows"]` is the action with that id."""
+    """The window's actions by id, such as `commands["file.export_rows"]`."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -34,7 +34,11 @@ class Commands(QObject):
         ticked: Callable[[], bool] | None = None,
         short: str = "",
     ) -> QAction:
-        """Make a command that is enabled `when` that is true. `short` is its text on a button."""
+        """Create an action that calls `act`, and return it.
+
+        It is enabled while `when()` is true, and checked while `ticked()` is. `short` is its text
+        on a button.
+        """
         action = self._actions[id] = QAction(text, self)
         action.setObjectName(id)
         name = text.replace("&", "").removesuffix("…")

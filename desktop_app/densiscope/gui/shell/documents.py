@@ -10,8 +10,8 @@ from uuid import uuid4
 from PySide6.QtCore import QMimeData, QObject, QSettings, Qt
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
-from densiscope.api import InputError, Table, stage
-from densiscope.engine.settings import Settings
+from densiscope.api import InputError, Role, Table, stage
+from densiscope.engine.settings import BY_COLUMNS, TEXT_METRIC, Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.state.document import Origin
 from densiscope.gui.state.notices import Notice, Offer
@@ -19,7 +19,7 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.columns import class_column, name_column
+from densiscope.prepare.roles import text_columns
 from densiscope.storage.opening import open_table
 from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
 from densiscope.storage.samples import Sample
@@ -61,6 +61,19 @@ class Documents(QObject):
 
     def open(self, path: Path, *, with_options: bool = False) -> None:
         self.unless_unsaved(partial(self._read, path.absolute(), with_options=with_options))
+
+    def recover(self, path: Path, then: Callable[[], object]) -> None:
+        """Open a copy of unsaved work, as work that is still unsaved, and `then` go on."""
+
+        def replace_work(project: Project) -> None:
+            self._replace(project, Origin(is_only_copy=True))
+            then()
+
+        def loaded(project: Project) -> None:
+            self._unless_changed(partial(replace_work, project))
+
+        load = partial(load_project, path)
+        self.unless_unsaved(lambda: self._session.jobs.start("open", load, loaded))
 
     def open_sample(self, sample: Sample) -> None:
         self.unless_unsaved(
@@ -167,7 +180,12 @@ class Documents(QObject):
             def accepted() -> None:
                 seen = dialog.table
                 assert seen is not None
-                self._adopt(name, lambda: seen, replace(origin, options=dialog.options), Settings())
+                self._adopt(
+                    name,
+                    lambda: seen,
+                    replace(origin, options=dialog.options),
+                    Settings(metric=BY_COLUMNS),
+                )
 
             dialog.accepted.connect(accepted)
             dialog.open()
@@ -176,7 +194,7 @@ class Documents(QObject):
             if table.doubts:
                 preview(table)
             else:
-                self._adopt(name, lambda: table, origin, Settings())
+                self._adopt(name, lambda: table, origin, Settings(metric=BY_COLUMNS))
 
         if is_project(path):
             session.jobs.start(
@@ -195,27 +213,35 @@ class Documents(QObject):
 
         def work() -> Project | tuple[Table, str]:
             stage(f"Opening {name}")
-            table = load()
+            pipeline = Pipeline(load(), registry)
+            table = pipeline.table
             try:
-                settled = Pipeline(table, registry).settle(settings)
+                settled = pipeline.settle(settings)
             except InputError as error:
                 return table, str(error)
             return Project(
                 name,
                 table,
                 settled,
-                name_column=name_column(table),
-                class_column=class_column(table),
+                name_column=table.column_with(Role.NAME),
+                class_column=table.column_with(Role.CLASS),
             )
 
         def done(found: Project | tuple[Table, str]) -> None:
             if isinstance(found, Project):
                 self._show(found, origin)
                 return
-            as_text = partial(self._adopt, name, lambda: found[0], origin, Settings(metric="edit"))
+            as_text = partial(
+                self._adopt, name, lambda: found[0], origin, Settings(metric=TEXT_METRIC)
+            )
+            has_text = text_columns(found[0]) and not found[0].is_guessed
             offer = Offer("Cluster it as text", as_text)
             session.notices.show(
-                Notice(f"{name}: {found[1]}", True, None if settings.metric == "edit" else offer)
+                Notice(
+                    f"{name}: {found[1]}",
+                    True,
+                    offer if has_text and settings.metric != TEXT_METRIC else None,
+                )
             )
 
         session.jobs.start("open", work, done)

@@ -1,4 +1,4 @@
-"""Giving the work back: rows, the cluster table, pictures, and code that repeats a result."""
+"""The export commands: rows, the cluster table, pictures, and code that reproduces a run."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -19,6 +19,7 @@ from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.widgets.plot import figure
 from densiscope.picture.scene import with_cluster_legend
 from densiscope.pipeline.run_record import RunRecord
+from densiscope.prepare.columns import position_under
 from densiscope.storage.exporting import check_target, export_formats, rows_export, save_export
 
 Save = Callable[[Path], None]
@@ -52,8 +53,11 @@ class Exports(QObject):
 
             return write
 
+        settings = self._shown.run.settings
+        metric = registry.metrics.get(settings.metric)
+        has_position = position_under(self._session.document.table, settings.columns, metric)
         names = ("selected rows", "selected") if selected else ("rows", "clustered")
-        self._export(*names, export_formats(registry), prepare)
+        self._export(*names, export_formats(registry, with_positions=bool(has_position)), prepare)
 
     def clusters(self) -> None:
         registry = self._session.plugins.registry
@@ -61,7 +65,11 @@ class Exports(QObject):
             "the cluster table",
             "clusters",
             export_formats(registry, with_positions=False),
-            lambda: partial(save_export, Export(self._shown.clusters), registry=registry),
+            lambda: partial(
+                save_export,
+                Export(self._shown.clusters, self._session.document.table),
+                registry=registry,
+            ),
         )
 
     def plot(self) -> None:
@@ -128,7 +136,10 @@ class Exports(QObject):
     def _export(
         self, what: str, suffix: str, formats: Mapping[str, str], prepare: Callable[[], Save]
     ) -> None:
-        """Ask for a file, wait for the window to catch up with its settings, and then write."""
+        """Ask for a file name, wait for any clustering and drawing jobs, then write the file.
+
+        `prepare` is called after the wait, and returns the function that writes.
+        """
         session, source, table = (
             self._session,
             self._session.document.origin.path,

@@ -10,6 +10,7 @@ from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.menus import Menus
+from densiscope.gui.shell.recovery import Recovery
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.notices import Notice
 from densiscope.gui.state.session import Session
@@ -17,7 +18,7 @@ from densiscope.gui.views.dialogs.crash import CrashDialog
 from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome import Welcome
-from densiscope.gui.widgets.basics import column, holding
+from densiscope.gui.widgets.basics import column, widget_with
 from densiscope.host import folders
 from densiscope.host.registry import Registry
 
@@ -38,11 +39,12 @@ class MainWindow(QMainWindow):
         area = workspace.area
         self.documents = Documents(session, self, self.preferences, lambda: area.plot.bounds)
         self.exports = Exports(session, self, self.documents, area)
+        self.recovery = Recovery(session, self, lambda: session.as_project(area.plot.bounds))
         self.menus = Menus(self, session, workspace, self.documents, self.exports)
         self.commands = self.menus.commands
         workspace.connect_tabs(self.commands)
         self._build()
-        self._closing = False
+        self._closing = self._keeps_work = False
         self._notice_at_close: Notice | None = None
         self.setAcceptDrops(True)
         self._darken_muted_text()
@@ -51,14 +53,14 @@ class MainWindow(QMainWindow):
         self._retitle()
         session.document.opened.connect(self._show_workspace)
         session.document.modified_changed.connect(self._retitle)
-        session.notices.report_past_next_run(registry.describe_failures())
+        session.notices.report_sticky(registry.describe_failures())
 
     def _build(self) -> None:
         session = self.session
         self.welcome = Welcome(self.documents.choose, self.documents.open_sample)
         self._banners = Banner(session.notices), self.workspace.banner  # One for each page.
         self._pages = QStackedWidget()
-        self._pages.addWidget(holding(page := column(self._banners[0], self.welcome)))
+        self._pages.addWidget(widget_with(page := column(self._banners[0], self.welcome)))
         self._pages.addWidget(self.workspace)
         self.setCentralWidget(self._pages)
         page.setStretch(1, 1)
@@ -115,6 +117,7 @@ class MainWindow(QMainWindow):
         self.preferences.sync()
         self.session.player.pause()
         self.session.jobs.close()
+        self.recovery.close(keep_work=self._keeps_work)
         self.documents.clean_up()
 
     def _close_if_written(self) -> None:
@@ -124,8 +127,9 @@ class MainWindow(QMainWindow):
         else:
             self.close()
 
-    def close_without_asking(self) -> None:
-        self._closing = True
+    def close_without_asking(self, *, keep_work: bool = False) -> None:
+        """Close now. With `keep_work`, any unsaved work is offered at the next start."""
+        self._closing, self._keeps_work = True, keep_work
         self.close()
 
     def _darken_muted_text(self) -> None:

@@ -15,7 +15,7 @@ from densiscope.gui.views.panels.pseudocode import PseudocodePanel
 from densiscope.gui.views.panels.settings import SettingsPanel
 from densiscope.gui.views.panels.steps import StepsPanel
 from densiscope.gui.views.plot_area import PlotArea
-from densiscope.gui.widgets.basics import STRETCH, column, holding, row
+from densiscope.gui.widgets.basics import STRETCH, column, row, widget_with
 
 _DRAWER_HEIGHT = 235
 _TITLE_BAR = 32
@@ -30,7 +30,11 @@ def _splitter(orientation: Qt.Orientation, *widgets: QWidget, growing: int) -> Q
 
 
 class Workspace(QWidget):
-    """`drawer` is the id of the open drawer, or "". `panels` holds each drawer's panel by id."""
+    """The page with the plot and the panels around it.
+
+    A *drawer* is a panel that opens below the plot. `drawer` is the id of the open one, or "".
+    `panels` holds each drawer's panel by id.
+    """
 
     drawer_changed = Signal()
 
@@ -50,18 +54,20 @@ class Workspace(QWidget):
 
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         self._results = _splitter(down, self.clusters, self.details, growing=0)
-        self._side = holding(column(self._results, self.pseudocode))
+        self._side = widget_with(column(self._results, self.pseudocode))
         self._results.setStretchFactor(1, 1)
         self._middle = _splitter(across, self.area, self._side, growing=0)
         # The player's controls have a height of their own, and so stay out of the splitter.
-        self._drawers = holding(column(*(p for p in self.panels.values() if p is not self.steps)))
+        self._drawers = widget_with(
+            column(*(p for p in self.panels.values() if p is not self.steps))
+        )
         self._down = _splitter(down, self._middle, self._drawers, growing=0)
         self._down.splitterMoved.connect(self._note_drawer_height)
         right = column(self.banner, self._down, self.steps, row(*self.tabs.values(), STRETCH))
         right.setContentsMargins(0, 4, 6, 0)
         right.setStretch(1, 1)
         right.setSpacing(3)
-        self._across = _splitter(across, self.settings, holding(right), growing=1)
+        self._across = _splitter(across, self.settings, widget_with(right), growing=1)
         self.setLayout(column(self._across))
         session.runs.shown_changed.connect(self._make_room)
         session.history.changed.connect(self._offer_drawers)

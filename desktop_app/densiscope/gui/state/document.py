@@ -1,6 +1,6 @@
 """The table that is open, where it came from, and whether there is unsaved work on it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from densiscope.api import Table, Value
 from densiscope.host.registry import Registry
 from densiscope.pipeline.clustering import Pipeline
+from densiscope.prepare.tables import DATE_ORDER, with_options
 from densiscope.storage.project import Project
 
 _ROWS_WITHOUT_A_THREAD = 200_000
@@ -49,7 +50,7 @@ class Document(QObject):
         return not self.pipeline or len(self.table) <= _ROWS_WITHOUT_A_THREAD
 
     def reset(self, project: Project, origin: Origin, registry: Registry) -> None:
-        """Take a project's table, without a signal."""
+        """Replace the table and its details with a project's. Emits no signal."""
         self.pipeline = Pipeline(project.table, registry)
         self.name, self.origin = project.name, origin
         self.name_column, self.class_column = project.name_column, project.class_column
@@ -57,6 +58,14 @@ class Document(QObject):
     def use_registry(self, registry: Registry) -> None:
         if self.pipeline:
             self.pipeline = Pipeline(self.table, registry)
+
+    def set_date_order(self, order: str) -> None:
+        """Settle which way round the doubtful dates are. No run can have used them yet."""
+        assert self.pipeline
+        options = {DATE_ORDER.name: order}
+        self.pipeline = Pipeline(with_options(self.table, options), self.pipeline.registry)
+        self.origin = replace(self.origin, options=self.origin.options | options)
+        self.set_modified(True)
 
     def set_roles(self, name_column: str | None, class_column: str | None) -> None:
         """Choose the columns that hold the rows' names and their true classes."""

@@ -19,10 +19,11 @@ _CHANNELS = ("k_distances", "landscape", "heat", "preview")
 
 
 class EpsCharts(QObject):
-    """They are worked out only while something wants them, and survive a change of eps.
+    """Computes the three charts of Choose eps in the background, and holds them.
 
-    `density` is the shown run's eps and MinPts. It is None if its algorithm lacks either, and
-    then there are no charts.
+    They are computed only while a caller of `want` needs them, and are kept when eps changes.
+    `density` is the shown run's eps and MinPts. It is None if the algorithm lacks either, and then
+    there are no charts.
     """
 
     changed = Signal()
@@ -43,7 +44,7 @@ class EpsCharts(QObject):
         self._refresh()
 
     def preview(self, eps: float) -> None:
-        """Recolour the plot for an eps that is being dragged, if the landscape holds the result."""
+        """Recolour the plot for an eps being dragged, if the algorithm `follows_landscape`."""
         landscape, before, algorithm = self.landscape, self._runs.colouring, self._history.algorithm
         if landscape and algorithm and algorithm.follows_landscape:
 

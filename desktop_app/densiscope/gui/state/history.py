@@ -13,7 +13,10 @@ from densiscope.pipeline import edits
 
 
 class History(QObject):
-    """`changed` follows every change. `edited` follows it when the user made the change."""
+    """The current settings, with the Undo and Redo stacks.
+
+    `changed` is emitted on every change. `edited` is emitted after it if a new run is needed.
+    """
 
     changed = Signal()
     edited = Signal()
@@ -28,6 +31,7 @@ class History(QObject):
         self.settings = settings
         self.past: list[Settings] = []
         self.undone: list[Settings] = []
+        self.begin_entry()
 
     @property
     def algorithm(self) -> Algorithm | None:
@@ -35,22 +39,36 @@ class History(QObject):
         return self._plugins.algorithm_for(self.settings)
 
     def change(self, settings: Settings) -> None:
-        """Make a step that Undo can take back, and ask for a run."""
+        """Change the settings as an undoable step, and emit `edited`, which starts a run."""
         if settings != self.settings:
-            self.go_to(settings)
+            self.change_without_run(settings)
             self.edited.emit()
 
-    def go_to(self, settings: Settings) -> None:
-        """Make a step that Undo can take back, to settings whose run is at hand."""
+    def change_without_run(self, settings: Settings) -> None:
+        """Change the settings as an undoable step without starting a run, as for a restored run."""
         if settings != self.settings:
             self.past.append(self.settings)
             self.undone.clear()
-        self.amend(settings)
+        self.replace_current(settings)
 
-    def amend(self, settings: Settings) -> None:
+    def replace_current(self, settings: Settings) -> None:
         """Replace the current settings without making a step, as when defaults are filled in."""
         self.settings = settings
         self.changed.emit()
+
+    def begin_entry(self) -> None:
+        """Remember the state before the user types a value, which takes effect as it is typed."""
+        self._before_entry = self.settings, list(self.past), list(self.undone)
+
+    def take_back_entry(self) -> bool:
+        """Return to the state at `begin_entry`. Returns whether that needs a new run."""
+        settings, past, undone = self._before_entry
+        if settings == self.settings:
+            return False
+        self.past, self.undone = list(past), list(undone)
+        self.replace_current(settings)
+        self.edited.emit()
+        return True
 
     def set_parameters(self, values: Mapping[str, Value]) -> None:
         shown = self._runs.shown.run if self._runs.shown else None
@@ -66,7 +84,7 @@ class History(QObject):
         self.change(replace(self.settings, scale=scale))
 
     def suggest(self) -> None:
-        """Hand the algorithm's numbers back to the suggestion."""
+        """Clear the algorithm's numeric parameters, so that the next run suggests them."""
         if self.algorithm:
             self.change(edits.without_suggestible(self.settings, self._plugins.registry))
 
@@ -79,5 +97,5 @@ class History(QObject):
     def _step(self, source: list[Settings], target: list[Settings]) -> None:
         if source:
             target.append(self.settings)
-            self.amend(source.pop())
+            self.replace_current(source.pop())
             self.edited.emit()

@@ -6,7 +6,7 @@ from densiscope.analysis.explain import compare_rows
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.eps_charts import EpsCharts
-from densiscope.gui.state.plot_view import PlotView
+from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.shown_run import shown_run
 from densiscope.picture.explanations import Explanation, show_chain, show_row
@@ -18,7 +18,7 @@ class Inspector(QObject):
     changed = Signal()
 
     def __init__(
-        self, jobs: Jobs, document: Document, runs: Runs, view: PlotView, charts: EpsCharts
+        self, jobs: Jobs, document: Document, runs: Runs, view: PlotModel, charts: EpsCharts
     ) -> None:
         super().__init__(document)
         self._jobs, self._document, self._runs = jobs, document, runs

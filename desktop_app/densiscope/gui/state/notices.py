@@ -16,7 +16,7 @@ class Offer(NamedTuple):
 
 @dataclass(frozen=True)
 class Notice:
-    """`channel` is that of the job whose failure this reports, if it does."""
+    """A message for the banner. If it reports a job's failure, `channel` is that job's."""
 
     text: str
     is_error: bool = False
@@ -40,7 +40,7 @@ class Notices(QObject):
         """Show an error."""
         self.show(Notice(message, is_error=True, channel=channel))
 
-    def report_past_next_run(self, message: str) -> None:
+    def report_sticky(self, message: str) -> None:
         """Show an error that the next run's advice does not replace. "" clears the notice."""
         self._held = Notice(message, is_error=True) if message else None
         self.show(self._held)

@@ -9,19 +9,22 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from densiscope.analysis.tracing import Trace
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
-from densiscope.gui.state.plot_view import PlotView
+from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.shown_run import shown_run
 from densiscope.picture.frames import Frame, make_frame
 
 
 class Player(QObject):
-    """`active` is whether the plot shows steps. `trace` is None while it is being built."""
+    """Plays a run's steps, and holds the position, the speed and the current frame.
+
+    `active` is whether the plot shows steps. `trace` is None while it is being built.
+    """
 
     changed = Signal()
     frame_changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, runs: Runs, view: PlotView) -> None:
+    def __init__(self, jobs: Jobs, document: Document, runs: Runs, view: PlotModel) -> None:
         super().__init__(document)
         self._jobs, self._document, self._runs, self._view = jobs, document, runs, view
         self.active = self.follow = self._play_when_ready = False
@@ -58,7 +61,7 @@ class Player(QObject):
             )
 
     def name(self, row: int) -> str:
-        """What the steps call a row."""
+        """Return the name to show for a row, or "" if no run is shown."""
         shown = shown_run(self._document, self._runs)
         return shown.name(row) if shown else ""
 

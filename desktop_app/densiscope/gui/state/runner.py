@@ -9,7 +9,7 @@ from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
 from densiscope.gui.state.notices import Notice, Notices, Offer
-from densiscope.gui.state.plot_view import PlotView
+from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import MOST_COMPARED, Runs
 from densiscope.pipeline.advice import Advice, advise
 from densiscope.pipeline.edits import with_other_algorithms
@@ -24,7 +24,7 @@ class Runner(QObject):
         document: Document,
         history: History,
         runs: Runs,
-        view: PlotView,
+        view: PlotModel,
     ) -> None:
         super().__init__(document)
         self._jobs, self._notices, self._document = jobs, notices, document
@@ -47,14 +47,14 @@ class Runner(QObject):
     def restore(self, record: RunRecord) -> None:
         """Show an earlier run, and go back to its settings."""
         self._jobs.cancel("cluster", "compare")
-        self._history.go_to(record.asked)
+        self._history.change_without_run(record.asked)
         self._document.set_modified(True)
         self._view.lay_out(record.asked)
         self._show(record, None)
         self.report_missing_plugin()
 
     def other_algorithms(self) -> list[Settings]:
-        """The shown run's settings, under each algorithm that would be set beside it."""
+        """Return the settings that Compare Algorithms would run, one for each other algorithm."""
         pipeline, shown = self._document.pipeline, self._runs.shown
         if not (pipeline and shown):
             return []
@@ -80,7 +80,7 @@ class Runner(QObject):
             self._notices.show(Notice(text, offer=Offer("Run", self.run)))
 
     def report_missing_plugin(self) -> bool:
-        """Name any plugin that the settings need and lack. Returns whether there is one."""
+        """Show an error if the settings need a missing plugin. Returns whether they do."""
         assert self._document.pipeline
         missing = missing_plugins(self._history.settings, self._document.pipeline.registry)
         if missing:
@@ -96,12 +96,12 @@ class Runner(QObject):
     def _cluster(self, settings: Settings) -> None:
         pipeline, before = self._document.pipeline, self._runs.colouring
         assert pipeline
-        self._history.amend(settings)
+        self._history.replace_current(settings)
         self._view.lay_out(settings)
 
         def work() -> tuple[RunRecord, Advice | None]:
             record = make_record(pipeline, settings, before)
-            return record, advise(pipeline, record.run)
+            return record, next(iter(advise(pipeline, record.run)), None)
 
         def done(found: tuple[RunRecord, Advice | None]) -> None:
             self._show(self._runs.keep(found[0]), found[1])

@@ -12,7 +12,10 @@ _ROWS_IN_ALL_RUNS = 60_000_000
 
 
 class Runs(QObject):
-    """`preview` colours the plot in place of `shown` while the user drags a setting."""
+    """The list of runs, the one that is `shown`, and those `compared` with it.
+
+    `preview` colours the plot in place of `shown` while the user drags a setting.
+    """
 
     list_changed = Signal()
     shown_changed = Signal()
@@ -25,7 +28,7 @@ class Runs(QObject):
         document.roles_changed.connect(self._forget_scores)
 
     def reset(self, records: list[RunRecord], shown_number: int | None) -> None:
-        """Take a project's runs, without a signal."""
+        """Replace the runs with a project's. Emits no signal."""
         self.records = list(records)
         self.saved = list(records)  # These never make way for newer ones.
         self.shown = next((each for each in records if each.number == shown_number), None)
@@ -59,7 +62,7 @@ class Runs(QObject):
         self.compare(self.compared)
 
     def compare(self, records: list[RunRecord]) -> None:
-        """Set some runs beside the one that is shown."""
+        """Choose the runs to plot side by side with the shown one."""
         self.compared = [record for record in records if record is not self.shown][:MOST_COMPARED]
         self.shown_changed.emit()
 

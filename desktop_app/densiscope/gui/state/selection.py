@@ -10,7 +10,10 @@ from densiscope.gui.state.document import Document
 
 
 class Selection(QObject):
-    """`rows` has a flag for each row, or is None. `owner` is the panel that selected them."""
+    """The selected rows.
+
+    `rows` has a flag for each row, or is None. `owner` is the panel that selected them.
+    """
 
     changed = Signal()
 

@@ -12,7 +12,7 @@ from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
 from densiscope.gui.state.notices import Notices
 from densiscope.gui.state.player import Player
-from densiscope.gui.state.plot_view import PlotView
+from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.plugins import Plugins
 from densiscope.gui.state.runner import Runner
 from densiscope.gui.state.runs import Runs
@@ -36,7 +36,7 @@ class Session(QObject):
         self.runs = runs = Runs(document)
         self.history = history = History(self.plugins, runs)
         self.selection = Selection(jobs, document)
-        self.view = view = PlotView(jobs, document, history)
+        self.view = view = PlotModel(jobs, document, history)
         self.runner = Runner(jobs, self.notices, document, history, runs, view)
         self.eps_charts = EpsCharts(jobs, document, history, runs)
         self.player = Player(jobs, document, runs, view)
@@ -84,6 +84,6 @@ class Session(QObject):
 
     def _use_new_plugins(self) -> None:
         self.document.use_registry(self.plugins.registry)
-        self.notices.report_past_next_run(self.plugins.registry.describe_failures())
+        self.notices.report_sticky(self.plugins.registry.describe_failures())
         self.history.changed.emit()
         self.runner.run()

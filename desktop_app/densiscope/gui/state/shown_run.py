@@ -16,7 +16,10 @@ from densiscope.pipeline.descriptions import row_name
 
 @dataclass(frozen=True, eq=False)
 class ShownRun:
-    """A snapshot that a job may use. `name(row)` is what to call a row in a sentence."""
+    """A snapshot of the shown run with its pipeline and algorithm, for background jobs.
+
+    `name(row)` is what to call a row in a sentence.
+    """
 
     pipeline: Pipeline
     run: Run
@@ -24,12 +27,12 @@ class ShownRun:
     name: Namer
 
     def dataset(self) -> Dataset:
-        """Call it in a job, since it may have to build the index."""
+        """Return the run's dataset. Call it in a job, since it may have to build the index."""
         return self.pipeline.dataset(self.run.settings)
 
 
 def shown_run(document: Document, runs: Runs) -> ShownRun | None:
-    """None if no run is shown, or if a plugin that made it is missing."""
+    """Return a snapshot of the shown run, or None if there is none or its plugin is missing."""
     pipeline, record = document.pipeline, runs.shown
     if not (pipeline and record) or missing_plugins(record.run.settings, pipeline.registry):
         return None

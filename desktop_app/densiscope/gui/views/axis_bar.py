@@ -1,11 +1,12 @@
-"""The choice of what the plot shows."""
+"""The drop-down lists above the plot, which choose its axes and its colouring."""
 
 from PySide6.QtWidgets import QWidget
 
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, combo, fill, label, row
+from densiscope.gui.widgets.basics import STRETCH, combo, label, row, set_items
 from densiscope.picture.results import marked_extras
 from densiscope.picture.view import View
+from densiscope.prepare.columns import measurable_columns
 
 _MOST_LISTED = 500
 
@@ -34,7 +35,9 @@ class AxisBar(QWidget):
     def _numeric_columns(self) -> list[str]:
         session = self._session
         shown = [name for name in (self._view.x, self._view.y) if name]
-        return list(dict.fromkeys([*session.document.table.numbers.columns[:_MOST_LISTED], *shown]))
+        return list(
+            dict.fromkeys([*measurable_columns(session.document.table)[:_MOST_LISTED], *shown])
+        )
 
     def _choose_kind(self, kind: str) -> None:
         numeric = self._numeric_columns()
@@ -53,22 +56,22 @@ class AxisBar(QWidget):
             return
         columns, numeric = (
             session.history.settings.columns,
-            set(session.document.table.numbers.columns),
+            set(measurable_columns(session.document.table)),
         )
         kinds = [("Columns", "columns")] * bool(numeric)
         kinds += [("Principal components", "components")] * (
             len(numeric.intersection(columns)) == len(columns) > 1
         )
-        fill(self.kind, [*kinds, ("Layout from distances", "distances")], view.kind)
+        set_items(self.kind, [*kinds, ("Layout from distances", "distances")], view.kind)
         choices = [*((name, name) for name in self._numeric_columns()), ("(row number)", None)]
-        fill(self.across, choices, view.x)
-        fill(self.up, choices, view.y)
+        set_items(self.across, choices, view.x)
+        set_items(self.up, choices, view.y)
         shown = session.runs.shown
         extras = shown.run.result.extras if shown else {}
         marked = marked_extras(shown, session.plugins.registry) if shown else ()
         shades = [(name.capitalize(), name) for name in extras if name not in marked]
         colour_by = session.view.chosen.colour_by if session.view.chosen.colour_by in extras else ""
-        fill(self.colour, [("Cluster", ""), *shades], colour_by)
+        set_items(self.colour, [("Cluster", ""), *shades], colour_by)
         for widget in self._for_columns:
             widget.setVisible(view.kind == "columns")
         for widget in self._for_colour:

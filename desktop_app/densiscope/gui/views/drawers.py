@@ -15,15 +15,18 @@ from densiscope.gui.views.panels.steps import StepsPanel
 
 @dataclass(frozen=True)
 class Drawer:
-    """`needs` says whether an algorithm has what the panel shows. None means that it needs none."""
+    """A panel that opens below the plot, with its tab and its entry in the View menu.
+
+    If it has `is_available_for`, it is offered only for the algorithms that pass that test.
+    """
 
     id: str
     title: str
     make_panel: Callable[[Session], QWidget]
-    needs: Callable[[Algorithm], object] | None = None
+    is_available_for: Callable[[Algorithm], object] | None = None
 
     def suits(self, algorithm: Algorithm | None) -> bool:
-        return self.needs is None or bool(algorithm and self.needs(algorithm))
+        return self.is_available_for is None or bool(algorithm and self.is_available_for(algorithm))
 
 
 STEPS = Drawer("steps", "Steps", lambda session: StepsPanel(session.player), lambda a: a.steps)

@@ -71,7 +71,7 @@ def combo(name: str, chosen: Callable[[Any], object]) -> QComboBox:
     return made
 
 
-def fill(box: QComboBox, items: Iterable[tuple[str, object]], current: object) -> None:
+def set_items(box: QComboBox, items: Iterable[tuple[str, object]], current: object) -> None:
     items = list(items)
     with QSignalBlocker(box):
         if items != [(box.itemText(at), box.itemData(at)) for at in range(box.count())]:
@@ -102,7 +102,7 @@ def column(*parts: QWidget | QLayout | None, margin: int = 0) -> QVBoxLayout:
     return layout
 
 
-def holding(layout: QLayout) -> QWidget:
+def widget_with(layout: QLayout) -> QWidget:
     (widget := QWidget()).setLayout(layout)
     return widget
 

@@ -17,23 +17,28 @@ from PySide6.QtWidgets import (
 )
 
 from densiscope.api import InputError, Parameter, Value
-from densiscope.gui.widgets.basics import combo, fill, label, tooltip
+from densiscope.gui.widgets.basics import combo, label, set_items, tooltip
+from densiscope.prepare.units import parse_in_unit
 
 _TYPING_PAUSE_MS = 450
 _Key = QKeySequence.StandardKey
 _EDITING = (_Key.Copy, _Key.Cut, _Key.Paste, _Key.SelectAll)
-_DECIMAL_COMMA = re.compile(r"0,\d+|\d+,(\d{1,2}|\d{4,})")  # But 100,000 could be either.
+# But 100,000 could be either.
+_DECIMAL_COMMA = re.compile(r"(0,\d+|\d+,(\d{1,2}|\d{4,}))(\s*[^\W\d]+)?")
 
 
 class NumberBox(QAbstractSpinBox):
-    """Takes a number of any size. Its arrows move a whole number by 1, and any other by 10%."""
+    """A box for a number of any size. Its arrows step an integer by 1, and a float by 10%."""
 
     entered = Signal(str)
+    entry_began = Signal()
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
         self._parameter = parameter
-        self._typed = False
+        self.unit = ""  # That of a distance, to which one that is typed with a unit is converted.
+        self._typed = self._in_entry = False
+        self._value: Value = None
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._commit_if_valid)
         self.lineEdit().textEdited.connect(self._note_typing)
@@ -41,11 +46,11 @@ class NumberBox(QAbstractSpinBox):
         self.editingFinished.connect(self.commit)
 
     def show_value(self, value: Value) -> None:
-        if not self._typed and not (self.text() and self._parsed() == value):
-            shown = (
-                "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-            )
-            self.lineEdit().setText(shown)
+        """Show a value, unless the user is in the middle of an entry that may yet give another."""
+        self._value = value
+        if not self._typed and not (self._in_entry and self._parsed() == value):
+            text = f"{value:.10g}" if isinstance(value, float) else str(value)
+            self.lineEdit().setText("" if value is None else text)
 
     def event(self, event: QEvent) -> bool:
         # A line edit would take Space, Ctrl+E and Ctrl+Z, which are all of more use to the window.
@@ -60,6 +65,12 @@ class NumberBox(QAbstractSpinBox):
         return super().event(event)
 
     def commit(self) -> None:
+        """End the entry. The box then shows the value that is in force."""
+        self._send()
+        self._in_entry = False
+        self.show_value(self._value)
+
+    def _send(self) -> None:
         self._pause.stop()
         if self._typed:
             self._typed = False
@@ -73,7 +84,7 @@ class NumberBox(QAbstractSpinBox):
             low, high = self._parameter.minimum, self._parameter.maximum
             moved = min(max(moved, moved if low is None else low), moved if high is None else high)
             self.lineEdit().setText(f"{moved:.0f}" if whole else f"{moved:.6g}")
-            self._typed = True
+            self._note_typing()
             self.commit()
 
     def stepEnabled(self) -> QAbstractSpinBox.StepEnabledFlag:
@@ -90,6 +101,9 @@ class NumberBox(QAbstractSpinBox):
         )
 
     def _note_typing(self) -> None:
+        if not self._in_entry:
+            self._in_entry = True
+            self.entry_began.emit()
         self._typed = True
         self._pause.start()
 
@@ -99,19 +113,20 @@ class NumberBox(QAbstractSpinBox):
 
     def _parsed(self) -> Value:
         try:
-            return self._parameter.parse(self._number_text())
+            return parse_in_unit(self._parameter, self._number_text(), self.unit)
         except InputError:
             return None
 
     def _commit_if_valid(self) -> None:
-        """Half-typed text, such as "0.", is no error yet."""
+        """Commit the text if it parses. Half-typed text is left alone, with no error."""
         if self._parsed() is not None:
-            self.commit()
+            self._send()
 
 
 class ParameterForm(QWidget):
     changed = Signal(str, object)
     refused = Signal(str)
+    entry_began = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -120,6 +135,7 @@ class ParameterForm(QWidget):
         self.form.setVerticalSpacing(4)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self._declared: tuple[Parameter, ...] = ()
+        self._unit = ""
         self.editors: dict[str, QWidget] = {}
         self._notes: dict[str, QLabel] = {}
 
@@ -129,7 +145,10 @@ class ParameterForm(QWidget):
         values: Mapping[str, Value],
         suggested: Collection[str],
         distance_unit: str,
+        distance_note: str,
     ) -> None:
+        """Show the values. Distances are in `distance_unit`, and get the `distance_note`."""
+        self._unit = distance_unit
         if declared != self._declared:
             self._build(declared)
         for parameter in declared:
@@ -138,14 +157,15 @@ class ParameterForm(QWidget):
                 values.get(parameter.name, parameter.default),
             )
             if isinstance(editor, NumberBox):
+                editor.unit = distance_unit
                 editor.show_value(value)
             elif isinstance(editor, QComboBox):
-                fill(editor, [(choice, choice) for choice in parameter.choices], value)
+                set_items(editor, [(choice, choice) for choice in parameter.choices], value)
             elif isinstance(editor, QCheckBox):
                 editor.setChecked(bool(value))
             elif isinstance(editor, QLineEdit) and not editor.hasFocus():
                 editor.setText(str(value or ""))
-            unit = distance_unit if parameter.is_distance else parameter.unit
+            unit = distance_note if parameter.is_distance else parameter.unit
             note = ", ".join(filter(None, [unit, "suggested" * (parameter.name in suggested)]))
             self._notes[parameter.name].setText(note)
             self.form.setRowVisible(self._notes[parameter.name], bool(note))
@@ -174,7 +194,7 @@ class ParameterForm(QWidget):
     def _editor(self, parameter: Parameter) -> QWidget:
         def take(given: object) -> None:
             try:
-                value = None if given == "" else parameter.parse(given)
+                value = None if given == "" else parse_in_unit(parameter, given, self._unit)
             except InputError as error:
                 self.refused.emit(str(error).replace(parameter.name, parameter.title, 1))
             else:
@@ -189,4 +209,5 @@ class ParameterForm(QWidget):
             (line := QLineEdit()).editingFinished.connect(lambda: take(line.text()))
             return line
         (number := NumberBox(parameter)).entered.connect(take)
+        number.entry_began.connect(self.entry_began)
         return number

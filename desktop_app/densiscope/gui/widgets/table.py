@@ -112,7 +112,10 @@ class FrameView(QTableView):
         numbers: pl.DataFrame | None = None,
         only: Flags | None = None,
     ) -> None:
-        """Columns of text that are also in `numbers` sort as numbers. `only` filters the rows."""
+        """Show a frame, or just its rows that are flagged in `only`.
+
+        Text columns that are also in `numbers` sort as numbers.
+        """
         self._frame, self._numbers, self._only = frame, numbers, only
         if frame is None or frame.columns != [column.name for column in self.content.columns]:
             self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)

@@ -5,12 +5,39 @@ from dataclasses import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QListWidgetItem, QWidget
 
+from densiscope.api import Column, Kind, Role
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, combo, fill, label, row
+from densiscope.gui.widgets.basics import (
+    STRETCH,
+    Dialog,
+    button,
+    column,
+    combo,
+    label,
+    row,
+    set_items,
+)
 from densiscope.gui.widgets.table import cell_text
+from densiscope.pipeline.edits import with_columns
+from densiscope.prepare.columns import resolve
+from densiscope.prepare.tables import doubtful_dates
 
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _MOST_PREVIEWED = 200
+_DATE_ORDERS = [
+    ("(choose before clustering them)", None),
+    ("Day first", "dmy"),
+    ("Month first", "mdy"),
+]
+_KINDS = {Kind.NUMBER: "", Kind.DATETIME: "time", Kind.BOOLEAN: "yes or no", Kind.NESTED: "lists"}
+_ROLES = {Role.ID: "id", Role.CLASS: "class", Role.ERROR: "error", Role.TIMESTAMP: "time"}
+
+
+def _describe(column: Column) -> str:
+    """What the column was taken for, such as "id: ". A plain number needs no word."""
+    assert column.kind and column.role
+    word = _ROLES.get(column.role) or _KINDS.get(column.kind, column.kind)
+    return f"{word}: " if word else ""
 
 
 class ColumnsDialog(Dialog):
@@ -24,7 +51,7 @@ class ColumnsDialog(Dialog):
         chosen = set(settings.columns)
         for place, name in enumerate(self._names):
             examples = table.cells[name].head(3).to_list() if place < _MOST_PREVIEWED else []
-            kind = "" if name in self._numeric else "text: "
+            kind = _describe(table.columns[name])
             shown = ", ".join(f"{cell_text(value):.20}" for value in examples)
             item = QListWidgetItem(
                 f"{name}    ({kind}{shown}, …)" if shown else name, self.features
@@ -40,6 +67,10 @@ class ColumnsDialog(Dialog):
         self.truth = self._role(form, "True class", self._names, session.document.class_column)
         self.weight = self._role(form, "Weight", table.numbers.columns, settings.weights)
         self.weight.setToolTip("A row counts this much toward MinPts, in place of 1")
+        self.date_order = combo("Date order", lambda _: None)
+        set_items(self.date_order, _DATE_ORDERS, None)
+        form.addRow("Dates such as 03/04", self.date_order)
+        form.setRowVisible(self.date_order, bool(doubtful_dates(table, tuple(self._names))))
         algorithm = session.history.algorithm
         form.setRowVisible(
             self.weight, bool(settings.weights or (algorithm and algorithm.weighted))
@@ -60,7 +91,7 @@ class ColumnsDialog(Dialog):
         self, form: QFormLayout, title: str, names: list[str], current: str | None
     ) -> QComboBox:
         box = combo(title, lambda _: None)
-        fill(box, [("(none)", None), *((name, name) for name in names)], current)
+        set_items(box, [("(none)", None), *((name, name) for name in names)], current)
         form.addRow(title, box)
         return box
 
@@ -78,10 +109,15 @@ class ColumnsDialog(Dialog):
         )
 
     def _apply(self) -> None:
-        session, settings, columns = self._session, self._session.history.settings, self._checked()
-        if set(columns) == set(settings.columns):
-            columns = settings.columns  # Their order may mean something to the metric.
-        session.document.set_roles(self.name.currentData(), self.truth.currentData())
-        session.history.change(
-            replace(settings, columns=columns, weights=self.weight.currentData())
-        )
+        document, history = self._session.document, self._session.history
+        settings = replace(history.settings, weights=self.weight.currentData())
+        columns = resolve(document.table, self._checked())
+        if set(columns) != set(settings.columns):  # Else keep their order, which a metric may use.
+            registry = self._session.plugins.registry
+            settings = with_columns(settings, columns, document.table, registry)
+        document.set_roles(self.name.currentData(), self.truth.currentData())
+        if order := self.date_order.currentData():
+            document.set_date_order(order)
+            if settings == history.settings:
+                self._session.runner.run()
+        history.change(settings)

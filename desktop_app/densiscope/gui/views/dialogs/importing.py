@@ -11,13 +11,16 @@ from densiscope.gui.widgets.basics import Dialog, column, label, tooltip
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
-from densiscope.storage.opening import open_table, reader_for
+from densiscope.storage.opening import open_table, options_for
 
 _PREVIEWED_ROWS = 200
 
 
 class ImportDialog(Dialog):
-    """Once accepted, `table` is what the user saw, and `options` read it again without doubt."""
+    """Previews a file, and lets the user change the reader's options.
+
+    Once accepted, `table` is the table shown, and `options` are those that read it the same way.
+    """
 
     def __init__(
         self, jobs: Jobs, registry: Registry, parent: QWidget, path: Path, table: Table | None
@@ -28,7 +31,7 @@ class ImportDialog(Dialog):
         self._given: dict[str, Value] = {}
         self.boxes: dict[str, QComboBox] = {}
         grid = QGridLayout()
-        for place, parameter in enumerate(reader_for(path, registry).parameters):
+        for place, parameter in enumerate(options_for(path, registry).values()):
             box = self.boxes[parameter.name] = QComboBox(editable=True)
             box.setToolTip(tooltip(parameter.help))
             box.setAccessibleName(parameter.title)
@@ -36,8 +39,8 @@ class ImportDialog(Dialog):
             box.setCompleter(None)  # type: ignore[arg-type]
             box.addItems(parameter.choices)
             box.editTextChanged.connect(lambda text, name=parameter.name: self._change(name, text))
-            grid.addWidget(label(parameter.title), 0, place)
-            grid.addWidget(box, 1, place)
+            grid.addWidget(label(parameter.title), place // 4 * 2, place % 4)
+            grid.addWidget(box, place // 4 * 2 + 1, place % 4)
         self.doubts, self.summary = label(wrap=True, bold=True), label(wrap=True, muted=True)
         self.preview = FrameView(jobs, "Preview")
         self.setLayout(

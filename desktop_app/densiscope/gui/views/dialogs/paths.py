@@ -1,6 +1,7 @@
 """Asking for a file to open or to write."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from densiscope.host.registry import Registry
 from densiscope.storage.project import EXTENSION
+
+_EXTENSION = re.compile(r"\.[a-zA-Z][a-zA-Z0-9]{1,9}")
 
 
 def ask_to_open(parent: QWidget, folder: Path, registry: Registry) -> Path | None:
@@ -23,7 +26,10 @@ def ask_to_open(parent: QWidget, folder: Path, registry: Registry) -> Path | Non
 
 
 def ask_to_save(parent: QWidget, title: str, stem: Path, formats: Mapping[str, str]) -> Path | None:
-    """Ask for a name in one of `formats`. Its overwrite warning is for the name in full."""
+    """Ask for a file to write in one of `formats`. Returns None if the user cancels.
+
+    A missing extension is added, and the overwrite warning applies to the name with it.
+    """
     extensions = {f"{name} (*{extension})": extension for extension, name in formats.items()}
     dialog = QFileDialog(parent, title, str(stem.parent), ";;".join(extensions))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
@@ -33,7 +39,8 @@ def ask_to_save(parent: QWidget, title: str, stem: Path, formats: Mapping[str, s
     try:
         while dialog.exec():
             path = Path(dialog.selectedFiles()[0])
-            if path.suffix.lower() in formats:
+            # Another format's extension is kept, to be refused, and not hidden under a second one.
+            if path.name.lower().endswith(tuple(formats)) or _EXTENSION.fullmatch(path.suffix):
                 return path
             # A name such as eps0.5 only looks as if it had an extension.
             path = path.with_name(path.name + extensions[dialog.selectedNameFilter()])

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QTabWidget, QWidget
 
 from densiscope.analysis.scores import confusion
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, holding, label, row
+from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, label, row, widget_with
 from densiscope.gui.widgets.table import FrameView
 from densiscope.pipeline.descriptions import describe_row
 
@@ -19,7 +19,7 @@ _MOST_COLUMNS = 40
 def _scrolling(*parts: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setWidget(holding(column(*parts, STRETCH, margin=8)))
+    area.setWidget(widget_with(column(*parts, STRETCH, margin=8)))
     for part in parts:
         if isinstance(part, QLabel):
             part.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -37,7 +37,8 @@ class DetailsPanel(QTabWidget):
         )
         self.addTab(_scrolling(self.why, self.cells), "Point")
         self.addTab(
-            _scrolling(self.scores, holding(row(self.confusion, STRETCH)), self._notes), "Scores"
+            _scrolling(self.scores, widget_with(row(self.confusion, STRETCH)), self._notes),
+            "Scores",
         )
         self._picked: tuple[int, ...] = ()
         session.inspector.changed.connect(self._show_point)

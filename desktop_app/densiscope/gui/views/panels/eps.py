@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Ints
 from densiscope.gui.state.eps_charts import EpsCharts
-from densiscope.gui.widgets.basics import STRETCH, column, combo, fill, label, row
+from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
 from densiscope.gui.widgets.plot.scatter import ThemedPlot
 from densiscope.host.phrases import counted, rounded
 from densiscope.picture.style import ACCENT
@@ -72,7 +72,7 @@ class _Chart(ThemedPlot):
 
 
 class _Counts(pg.GraphicsObject):  # type: ignore[misc]
-    """The number in each cell of the heat map. One item, since a hundred take 100 ms to place."""
+    """Draws all the heat map's cluster counts as one item, as separate items are slow."""
 
     def __init__(self, counts: Ints, style: QWidget) -> None:
         super().__init__()
@@ -218,7 +218,7 @@ class EpsPanel(QWidget):
             )
             for s in spans
         ]
-        fill(self.steady, items, next((s.eps for s in spans if s.low <= eps <= s.high), None))
+        set_items(self.steady, items, next((s.eps for s in spans if s.low <= eps <= s.high), None))
         self.steady.setEnabled(bool(spans))
 
     def _refresh(self) -> None:

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from densiscope.api import EXCLUDED, Flags, Table
 from densiscope.engine.run import Run
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, column, combo, fill, label, row, tinted
+from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items, tinted
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
 from densiscope.storage.exporting import with_result
@@ -48,7 +48,7 @@ class RowsPanel(QWidget):
         self.table, self._count = FrameView(session.jobs, "Rows"), label(muted=True)
         self.filter = combo("Rows to show", lambda _: self._apply_filter())
         self.filter.setMinimumContentsLength(12)
-        fill(self.filter, _FILTERS, "all")
+        set_items(self.filter, _FILTERS, "all")
         self.table.content.background = self._background
         self.table.picked.connect(self._select)
         self.setLayout(column(row(self.filter, self._count, STRETCH), self.table))
@@ -112,7 +112,7 @@ class RowsPanel(QWidget):
 
     def _follow_selection(self) -> None:
         if self._session.selection.owner is not self:
-            fill(
+            set_items(
                 self.filter, _FILTERS, "all" if self._session.selection.rows is None else "selected"
             )
             if self.isVisible():

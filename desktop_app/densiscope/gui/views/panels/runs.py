@@ -12,7 +12,11 @@ from densiscope.pipeline.descriptions import describe_settings
 from densiscope.pipeline.run_record import RunRecord
 
 _TITLES = ["Run", "Settings", "Clusters", "Noise", "Seconds"]
-_SHORT = {"Adjusted Rand index": "ARI"}
+
+
+def _abbreviated(name: str) -> str:
+    """The initials of a name of several words, such as ARI."""
+    return "".join(word[0] for word in name.split()).upper() if " " in name else name
 
 
 def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> list[str]:
@@ -64,7 +68,7 @@ class RunsPanel(QWidget):
         self.stop.setVisible(bool(session.runs.compared))
         self.compare.setEnabled(bool(session.runner.other_algorithms()))
         with QSignalBlocker(self.list):
-            titles = [*_TITLES, *(_SHORT.get(name, name) for name in names), "Columns"]
+            titles = [*_TITLES, *(_abbreviated(name) for name in names), "Columns"]
             self.list.setColumnCount(len(titles))
             self.list.setHeaderLabels(titles)
             # The items are reused, because this may run while Qt is handling a click on one.

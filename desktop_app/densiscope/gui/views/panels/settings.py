@@ -1,4 +1,4 @@
-"""The settings: two numbers at first sight, and the rest one click away."""
+"""The settings panel: columns, metric, algorithm and parameters."""
 
 from dataclasses import replace
 
@@ -14,14 +14,15 @@ from densiscope.gui.widgets.basics import (
     button,
     column,
     combo,
-    fill,
-    holding,
     label,
     row,
+    set_items,
     tooltip,
+    widget_with,
 )
 from densiscope.gui.widgets.form import ParameterForm
 from densiscope.host.phrases import counted, listed
+from densiscope.prepare.columns import map_columns
 from densiscope.prepare.points import can_scale
 
 
@@ -40,13 +41,14 @@ class SettingsPanel(QScrollArea):
         self.main, self.of_metric, self.rest = ParameterForm(), ParameterForm(), ParameterForm()
         for form in (self.main, self.of_metric, self.rest):
             form.changed.connect(self._set)
-            form.refused.connect(session.notices.report)
+            form.refused.connect(self._refuse)
+            form.entry_began.connect(session.history.begin_entry)
         self.suggest = button(
             "Suggest", session.history.suggest, "Let Densiscope choose these from the data"
         )
 
         (scaling := QFormLayout()).addRow("Scaling", self.scale_box)
-        self._more = holding(column(self.rest, scaling))
+        self._more = widget_with(column(self.rest, scaling))
         self.more = QToolButton(autoRaise=True)
         self.more.setText("More settings")
         self.more.setCheckable(True)
@@ -56,16 +58,22 @@ class SettingsPanel(QScrollArea):
 
         layout = column(margin=8)
         for title, *parts in (
-            ("Data", self.columns, self._notes, holding(row(self.choose, self.swap, STRETCH))),
+            ("Data", self.columns, self._notes, widget_with(row(self.choose, self.swap, STRETCH))),
             ("Metric", self.metric_box, self.of_metric),
             ("Algorithm", self.algorithm_box, self.description),
-            ("Parameters", self.main, holding(row(self.suggest, STRETCH)), self.more, self._more),
+            (
+                "Parameters",
+                self.main,
+                widget_with(row(self.suggest, STRETCH)),
+                self.more,
+                self._more,
+            ),
         ):
             for part in (label(title, bold=True), *parts):
                 layout.addWidget(part)
             layout.addSpacing(8)
         layout.addStretch()
-        self.setWidget(holding(layout))
+        self.setWidget(widget_with(layout))
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setMinimumWidth(215)
@@ -81,6 +89,12 @@ class SettingsPanel(QScrollArea):
 
     def _set(self, name: str, value: Value) -> None:
         self._session.history.set_parameters({name: value})
+
+    def _refuse(self, message: str) -> None:
+        """A refused entry changes nothing, though its first characters may have been a number."""
+        notices = self._session.notices
+        is_running_again = self._session.history.take_back_entry()
+        (notices.report_sticky if is_running_again else notices.report)(message)
 
     def _swap(self) -> None:
         settings = self._session.history.settings
@@ -99,17 +113,15 @@ class SettingsPanel(QScrollArea):
             (self.algorithm_box, registry.algorithms, settings.algorithm),
         ):
             items = [(item.label or item.name, item.name) for item in catalogue]
-            fill(box, items + [(f"{name} (missing)", name)] * (name not in catalogue), name)
+            set_items(box, items + [(f"{name} (missing)", name)] * (name not in catalogue), name)
             box.setToolTip(tooltip(catalogue[name].description) if name in catalogue else "")
         metric = registry.metrics.get(settings.metric)
         algorithm = registry.algorithms.get(settings.algorithm)
         self.description.setText(algorithm.description if algorithm else "")
         self._describe_data([names[0] for names in metric.columns] if metric else [])
-        fill(
-            self.scale_box,
-            [(text, name) for name, text in scales(registry).items()],
-            settings.scale,
-        )
+        offered = scales(registry)
+        offered.setdefault(settings.scale, f"{settings.scale} (missing)")
+        set_items(self.scale_box, [(text, name) for name, text in offered.items()], settings.scale)
         self.scale_box.setEnabled(bool(metric and can_scale(metric)))
 
         run = session.runs.shown.run if session.runs.shown else None
@@ -124,8 +136,9 @@ class SettingsPanel(QScrollArea):
                 n: run.settings.parameters[n] for n in run.suggested if n not in settings.parameters
             }
         own_unit = "data units" if settings.scale == UNSCALED else "scaled units"
-        unit = "" if not metric else own_unit if metric.unit is None else metric.unit
-        shown = {**suggested, **settings.parameters}, suggested, unit
+        unit = session.document.pipeline.distance_unit(settings)
+        note = unit or (own_unit if metric and metric.unit is None else "")
+        shown = {**suggested, **settings.parameters}, suggested, unit, note
         declared, main = (
             (algorithm.parameters, algorithm.main_parameters) if algorithm else ((), ())
         )
@@ -142,7 +155,7 @@ class SettingsPanel(QScrollArea):
         names = list(settings.columns)
         if len(roles) == len(names):
             names = [
-                n if n.lower() == role else f"{n} as {role}"
+                n if role in n.lower() else f"{n} as {role}"
                 for n, role in zip(names, roles, strict=True)
             ]
         lines = [
@@ -152,7 +165,8 @@ class SettingsPanel(QScrollArea):
         lines += [f"Scaling: {settings.scale}"] * (settings.scale != UNSCALED)
         self.columns.setText("\n".join(lines))
         self.columns.setToolTip(tooltip(listed(names, 60)))
-        self.swap.setVisible(len(roles) == len(names) == 2)
+        is_known = map_columns(session.document.table, settings.columns)
+        self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
         excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]
         notes += session.document.table.notes

@@ -1,4 +1,4 @@
-"""The player's controls and its sentence."""
+"""The step-through controls, and the sentence that describes the current step."""
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt

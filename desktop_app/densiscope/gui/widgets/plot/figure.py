@@ -20,6 +20,7 @@ from densiscope.gui.widgets.plot.drawing import (
 from densiscope.gui.widgets.plot.marks import colour_of, draw_mark, size_of
 from densiscope.gui.widgets.plot.raster import render
 from densiscope.host.atomic import replacing
+from densiscope.picture.dates import date_ticks
 from densiscope.picture.scene import Scene
 from densiscope.picture.view import Canvas
 
@@ -35,11 +36,13 @@ def _font() -> QFont:
     return font
 
 
-def _ticks(low: float, high: float) -> Floats:
+def _ticks(low: float, high: float, are_dates: bool) -> list[tuple[float, str]]:
+    if are_dates:
+        return date_ticks(low, high, 5)
     rough = (high - low) / 7
     step = min(s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough)
     ticks: Floats = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
-    return ticks
+    return [(tick, f"{tick:.12g}") for tick in ticks.tolist()]
 
 
 def _printable(text: str) -> str:
@@ -106,15 +109,17 @@ class Figure:
         left, right, bottom, top = self.canvas.bounds
         painter.setPen(QColor("#444"))
         painter.drawRect(area)
-        for tick in _ticks(left, right):
+        for tick, text in _ticks(left, right, self.scene.layout.are_dates[0]):
             x = (tick - left) / (right - left) * area.width()
             painter.drawLine(QLineF(x, area.bottom(), x, area.bottom() + 4))
-            painter.drawText(QRectF(x - 60, area.bottom() + 5, 120, 16), _CENTRED, f"{tick:.12g}")
+            painter.drawText(QRectF(x - 60, area.bottom() + 5, 120, 16), _CENTRED, text)
         flush_right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        for tick in _ticks(bottom, top):
+        for tick, text in _ticks(bottom, top, self.scene.layout.are_dates[1]):
             y = (top - tick) / (top - bottom) * area.height()
             painter.drawLine(QLineF(-4, y, 0, y))
-            painter.drawText(QRectF(-_LEFT, y - 8, _LEFT - 7, 16), flush_right, f"{tick:.12g}")
+            painter.drawText(
+                QRectF(-_LEFT, y - 16, _LEFT - 7, 32), flush_right, text.replace(" ", "\n")
+            )
         across, up = map(_printable, self.scene.layout.titles)
         painter.drawText(QRectF(0, area.bottom() + 24, area.width(), 18), _CENTRED, across)
         painter.save()
@@ -165,7 +170,7 @@ def save_figures(figures: list[Figure], path: Path) -> None:
 def save_animation(
     scenes: Iterator[Scene], count: int, canvas: Canvas, frame_ms: int, path: Path
 ) -> None:
-    """A GIF that loops, and rests on its last frame."""
+    """Save the scenes as a looping GIF that pauses on its last frame."""
     from PIL import Image
 
     def frames() -> Iterator[Image.Image]:

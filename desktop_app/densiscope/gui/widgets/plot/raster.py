@@ -45,7 +45,10 @@ def render(scene: Scene, canvas: Canvas) -> Picture:
 
 
 def _bin(scene: Scene, canvas: Canvas, ratio: float) -> tuple[Array, Array]:
-    """The top code and the count in each pixel, with a margin for the markers at the edges."""
+    """Return two grids: each pixel's highest drawing code, and its number of points.
+
+    They have a margin, for the markers at the edges.
+    """
     left, right, bottom, top = canvas.bounds
     inner = round(canvas.width * ratio), round(canvas.height * ratio)
     width, height = inner[0] + 2 * _MARGIN, inner[1] + 2 * _MARGIN

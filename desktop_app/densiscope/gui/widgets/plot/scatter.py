@@ -14,6 +14,7 @@ from densiscope.gui.jobs import Jobs
 from densiscope.gui.widgets.basics import is_dark
 from densiscope.gui.widgets.plot.drawing import draw_overlays
 from densiscope.gui.widgets.plot.raster import Picture, render
+from densiscope.picture.dates import date_ticks
 from densiscope.picture.scene import Scene
 from densiscope.picture.style import ACCENT
 from densiscope.picture.view import Bounds, Canvas
@@ -26,11 +27,21 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str) -> None:
         super().__init__(side)
         self.enableAutoSIPrefix(False)
+        self.shows_dates = False
+        self._date_labels: dict[float, str] = {}
         # An axis that could shrink would change the view, and so its labels, and so on for ever.
         self.setStyle(maxTickLevel=1, tickLength=4, autoReduceTextSpace=False)
 
+    def tickValues(self, low: float, high: float, size: float) -> Any:
+        if not self.shows_dates:
+            return super().tickValues(low, high, size)
+        self._date_labels = dict(date_ticks(low, high, max(2, int(size // 130))))
+        return [(1, list(self._date_labels))]
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         """Labels with up to 12 digits: pyqtgraph's six cannot tell map coordinates apart."""
+        if self.shows_dates:
+            return [self._date_labels.get(value, "") for value in values]
         return [f"{round(value / spacing) * spacing:.12g}" for value in values]
 
 
@@ -68,7 +79,7 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
 
 
 class _SelectingBox(pg.ViewBox):  # type: ignore[misc]
-    """Dragging pans, unless the tool is "rectangle" or "lasso"."""
+    """A view box in which dragging pans, or selects if `tool` is "rectangle" or "lasso"."""
 
     drawn = Signal(object)
 
@@ -94,7 +105,7 @@ class _SelectingBox(pg.ViewBox):  # type: ignore[misc]
 
 
 class _Points(pg.GraphicsWidget):  # type: ignore[misc]
-    """Covers the view box, and paints in its pixels."""
+    """A layer over the view box, on which the points are painted in pixel coordinates."""
 
     def __init__(self, view: "ScatterPlot") -> None:
         super().__init__(view.box)
@@ -132,6 +143,10 @@ class ScatterPlot(ThemedPlot):
         if not scene or not self.shown or scene.layout is not self.shown.layout:
             self._jobs.cancel(self._channel)
             self.picture, self._asked = None, ()
+            for side, is_date in zip(
+                ("bottom", "left"), scene.layout.are_dates if scene else (), strict=False
+            ):
+                self.getAxis(side).shows_dates = is_date
             self.set_titles(*(scene.layout.titles if scene else ("", "")))
         self.shown = scene
         self._repaint()
@@ -179,7 +194,10 @@ class ScatterPlot(ThemedPlot):
             painter.drawPolygon(QPolygonF(self.box.trail))
 
     def probe(self, scene_position: QPointF) -> Floats | None:
-        """A position on the plot, and how far across and up a point may be to count as there."""
+        """Return [x, y, x tolerance, y tolerance] for picking at a mouse position.
+
+        They are in the data's units. Returns None outside the plot.
+        """
         reach = np.abs(self.box.viewPixelSize()) * _REACH_PIXELS
         if not (self.box.sceneBoundingRect().contains(scene_position) and reach.all()):
             return None

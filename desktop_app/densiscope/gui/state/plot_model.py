@@ -14,7 +14,7 @@ from densiscope.picture.layout import Layout, make_layout
 from densiscope.picture.view import View
 
 
-class PlotView(QObject):
+class PlotModel(QObject):
     changed = Signal()
 
     def __init__(self, jobs: Jobs, document: Document, history: History) -> None:
@@ -24,7 +24,7 @@ class PlotView(QObject):
         history.changed.connect(self._follow_columns)
 
     def reset(self, chosen: View) -> None:
-        """Take a project's view, without a signal."""
+        """Replace the view with a project's, and drop the layout. Emits no signal."""
         self.chosen = chosen
         self.layout: Layout | None = None
         self._laid_out: object = None
@@ -37,7 +37,7 @@ class PlotView(QObject):
         self.changed.emit()
 
     def lay_out(self, settings: Settings, stored: Floats | None = None) -> None:
-        """Make the layout for these settings, unless it is the one at hand."""
+        """Start computing the layout for these settings, unless the current one already fits."""
         pipeline, chosen = self._document.pipeline, self.chosen
         if not pipeline or not settings.columns:
             return

@@ -1,0 +1,120 @@
+"""Reading places that are written as text, and finding the rows that have no real place."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from densiscope.api import Flags, Floats, Position
+from densiscope.prepare import names
+from densiscope.prepare.samples import mostly, sample_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PART = r"\d+(?:[.,]\d+)?"
+_DEGREES = (
+    rf"^(?<before>[NSEW]|[北南]纬?|[东西]经?)? *(?<minus>[-−])?\+? *(?<degrees>{_PART}) *[°º˚度d:]?"
+    rf"(?: *(?<minutes>{_PART}) *['′’分m:]?(?: *(?<seconds>{_PART}) *(?:[\"″”秒s]|''|′′|’’)?)?)?"
+    r" *(?<after>[NSEW])?$"
+)
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_WKT_POINT = (
+    rf"(?i)^\s*(?:SRID=(?<srid>\d+);\s*)?POINT\s*(?:ZM?|(?<measured>M))?\s*"
+    rf"\(\s*(?<x>{_NUMBER})\s+(?<y>{_NUMBER})(?:\s+(?<z>{_NUMBER}))?(?:\s+{_NUMBER})?\s*\)\s*$"
+)
+_DECIMAL_PAIR = rf"(?:^|[(\[])\s*(?<first>{_NUMBER})\s*[,; ]\s*(?<second>{_NUMBER})\s*[)\]]?\s*$"
+_LETTERED_PAIR = r"^\(?(?<first>[^NSEW]+[NS])[,; ]+(?<second>[^NSEW]+[EW])\)?$"
+_FAR_DEGREES = 1.0
+_WIDEST_GRID_DEGREES = 30.0
+
+
+class Places(NamedTuple):
+    """The x, y and perhaps z that were taken out of one column."""
+
+    axes: list[pl.Series]
+    crs: str | None
+
+
+def holds_degrees(sample: pl.Series, *, is_named_as_axis: bool) -> bool:
+    """Whether the texts are angles, such as 48.1 S or 48°06'00"N, and not 60 W for watts."""
+    if not mostly(sample.str.contains(_DEGREES)):
+        return False
+    has_sign = mostly(sample.str.contains("[°º˚度纬经]"))
+    letters = set(sample.str.extract("([NSEW])").drop_nulls())
+    return is_named_as_axis or has_sign or letters in ({"N", "S"}, {"E", "W"})
+
+
+def parse_degrees(texts: pl.Series) -> pl.Series:
+    """Decimal degrees, negative to the south and west, with null for what is no angle."""
+    import polars as pl
+
+    def part(name: str) -> pl.Expr:
+        return pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64)
+
+    minutes, seconds = part("minutes").fill_null(0), part("seconds").fill_null(0)
+    size = pl.when(minutes <= 60, seconds <= 60).then(
+        part("degrees") + minutes / 60 + seconds / 3600
+    )
+    letter = pl.coalesce("before", "after", pl.lit(""))
+    is_negative = pl.col("minus").is_not_null() | letter.str.contains("[SW南西]")
+    parts = texts.cast(pl.String).str.strip_chars().str.extract_groups(_DEGREES).struct.unnest()
+    return parts.select(pl.when(is_negative).then(-size).otherwise(size).alias(texts.name))[:, 0]
+
+
+def axis_of_letters(sample: pl.Series) -> str | None:
+    """ "latitude" or "longitude", if the texts' hemisphere letters say which they are."""
+    if mostly(sample.str.contains("[NS北南]")):
+        return "latitude"
+    return "longitude" if mostly(sample.str.contains("[EW东西]")) else None
+
+
+def parse_places(sample: pl.Series, column: pl.Series) -> Places | None:
+    """The coordinates in a column of WKT points or of "(latitude, longitude)" cells."""
+    import polars as pl
+
+    column = column.cast(pl.String).str.strip_chars()
+    if sample.str.contains(_WKT_POINT).sum() * 2 >= len(sample) > 0:
+        parts = column.str.extract_groups(_WKT_POINT).struct.unnest()
+        x, y, z = parts.select("x", "y", z=pl.when(pl.col("measured").is_null()).then("z")).cast(
+            pl.Float64
+        )
+        srid = parts["srid"].drop_nulls().first()
+        crs = f"EPSG:{srid!s}" if srid else Position.WGS84 if could_be_degrees(x, y) else None
+        return Places([x, y, z][: 2 + bool(z.count())], crs)
+    if mostly(sample.str.contains(_LETTERED_PAIR)):
+        y, x = map(parse_degrees, column.str.extract_groups(_LETTERED_PAIR).struct.unnest())
+        return Places([x, y], Position.WGS84) if could_be_degrees(x, y) else None
+    pairs = sample.str.contains(_DECIMAL_PAIR) & sample.str.contains(r"\.\d\d")
+    if not (names.is_like(column.name, names.PLACE) and mostly(pairs)):
+        return None
+    first, second = column.str.extract_groups(_DECIMAL_PAIR).struct.unnest().cast(pl.Float64)
+    orders = [(x, y) for x, y in ((second, first), (first, second)) if could_be_degrees(x, y)]
+    if len(orders) == 2 and names.is_like(column.name, names.LONGITUDE_FIRST):
+        del orders[0]
+    elif len(orders) == 2 and "lat" not in column.name.lower() and sample[0].startswith("["):
+        return None  # GeoJSON puts longitude first in square brackets, and people put it second.
+    return Places(list(orders[0]), Position.WGS84) if orders else None
+
+
+def could_be_degrees(longitudes: pl.Series, latitudes: pl.Series) -> bool:
+    """Whether most of the filled rows lie on the globe."""
+    x, y = (sample_of(axis.drop_nulls().drop_nans()) for axis in (longitudes, latitudes))
+    return mostly(x.is_between(-180, 360)) and mostly(y.is_between(-90, 90))
+
+
+def unplaced_rows(longitudes: Floats, latitudes: Floats) -> dict[str, Flags]:
+    """The rows whose degrees only stand in for a missing position, under each reason."""
+    reasons = {}
+    off_the_globe = (np.abs(latitudes) > 90) | (longitudes < -180) | (longitudes > 360)
+    if 0 < off_the_globe.sum() <= len(latitudes) / 5:  # More would mean that the columns are wrong.
+        reasons["the position is not on the globe"] = off_the_globe
+    at_zero = (longitudes == 0) & (latitudes == 0)
+    if at_zero.any() and (others := ~at_zero & np.isfinite(longitudes + latitudes)).any():
+        x, y = np.abs((longitudes[others] + 180) % 360 - 180), np.abs(latitudes[others])
+        # In a grid, the points beside (0, 0) are on the equator or the meridian.
+        reach = np.where(x * y == 0, _WIDEST_GRID_DEGREES, _FAR_DEGREES)
+        if not (np.maximum(x, y) <= reach).any():
+            reasons["the position is (0, 0), far from the rest, which stands for none"] = at_zero
+    return reasons

@@ -1,0 +1,34 @@
+"""Judging a column by an even sample of its cells."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from densiscope.api import Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SIZE = 1000
+_MOST = 0.8
+
+
+def sample_of(column: pl.Series) -> pl.Series:
+    return column.gather_every(len(column) // _SIZE + 1)
+
+
+def filled_texts(column: pl.Series) -> pl.Series:
+    """A sample of a column's cells as trimmed text, without those that are missing."""
+    texts = sample_of(column.drop_nulls()).cast(str).str.strip_chars()
+    return texts.filter(~texts.str.contains(Table.MISSING))
+
+
+def mostly(flags: pl.Series) -> bool:
+    """Whether there are flags, and so few are false or null that those must be slips."""
+    return len(flags) > 0 and flags.sum() >= _MOST * len(flags)
+
+
+def variety(column: pl.Series) -> float:
+    """The distinct cells, as a share of all."""
+    sample = sample_of(column)
+    return sample.n_unique() / max(len(sample), 1)

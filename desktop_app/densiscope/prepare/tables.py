@@ -1,0 +1,91 @@
+"""Settling, once, what a table's columns hold and are for."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from densiscope.api import InputError, Kind, Parameter, Position, Role, Table, Value
+from densiscope.prepare.kinds import with_kinds
+from densiscope.prepare.roles import with_roles
+from densiscope.prepare.times import DATE_ORDERS
+from densiscope.prepare.units import symbol_of
+
+DATE_ORDER = Parameter(
+    "date_order",
+    str,
+    label="Date order",
+    help="For dates such as 03/04/2024: dmy for day first, mdy for month first, or ymd.",
+    choices=DATE_ORDERS,
+)
+CRS = Parameter(
+    "crs",
+    str,
+    label="Coordinate system",
+    help="That of the table's x and y, such as EPSG:27700. Map exports carry it.",
+)
+TABLE_OPTIONS = (DATE_ORDER, CRS)
+"""The options that apply to a table of any format."""
+
+
+def settled(table: Table) -> Table:
+    """The table with a kind and a role for each column, its position and its default features."""
+    is_settled = list(table.columns) == table.cells.columns and all(
+        column.kind and column.role for column in table.columns.values()
+    )
+    return table if is_settled else with_roles(with_kinds(table))
+
+
+def with_options(table: Table, options: Mapping[str, Value]) -> Table:
+    """Apply some of `TABLE_OPTIONS` to a settled table, and record them among its options."""
+    if order := options.get(DATE_ORDER.name):
+        table = _with_date_order(table, str(order))
+    if crs := options.get(CRS.name):
+        table = _with_crs(table, str(crs))
+    given = {each.name: options[each.name] for each in TABLE_OPTIONS if options.get(each.name)}
+    return replace(table, options={**table.options, **given})
+
+
+def doubtful_dates(table: Table, names: tuple[str, ...]) -> list[str]:
+    """Those of the columns whose dates could have the day or the month first."""
+    return [
+        name
+        for name in names
+        if table.columns[name].kind is Kind.DATETIME
+        and not (table.columns[name].date_order or table.cells[name].dtype.is_temporal())
+    ]
+
+
+def describe_date_doubt(table: Table, name: str) -> str:
+    return (
+        f"The dates in {name!r}, such as {table.cells[name].drop_nulls()[0]!r}, may have the day "
+        "or the month first. Set date_order to dmy or mdy."
+    )
+
+
+def _with_date_order(table: Table, order: str) -> Table:
+    """A column whose own dates show their order keeps it, unless the year could be anywhere."""
+    columns = dict(table.columns)
+    for name, column in table.columns.items():
+        if column.kind is Kind.DATETIME and not table.cells[name].dtype.is_temporal():
+            texts = table.cells[name].drop_nulls().head(100).cast(str)
+            if not column.date_order or texts.str.contains(r"^\d\d?\D\d\d?\D\d\d\b").all():
+                columns[name] = replace(column, date_order=order)
+    return replace(table, columns=columns)
+
+
+def _with_crs(table: Table, crs: str) -> Table:
+    position = table.position
+    if not position and len(table.features) in (2, 3):
+        position = Position(*table.features)
+    if not position:
+        raise InputError("crs was given, and no columns are named as coordinates, such as x and y.")
+    position = replace(position, crs=crs)
+    if not position.unit:
+        raise InputError(f"crs must be a coordinate system, such as EPSG:27700, not {crs!r}.")
+    roles = (Role.LONGITUDE, Role.LATITUDE) if position.is_geographic else (Role.FEATURE,) * 2
+    axes = {
+        name: replace(table.columns[name], role=role, unit=symbol_of(position.unit))
+        for name, role in zip((position.x, position.y), roles, strict=True)
+    }
+    is_height = position.is_geographic and position.z in table.features
+    features = (position.x, position.y) if is_height else table.features
+    return replace(table, position=position, columns={**table.columns, **axes}, features=features)

@@ -1,0 +1,44 @@
+"""Distances that are written with a unit, such as 500m or 2 km."""
+
+import re
+
+from densiscope.api import InputError, Parameter, Value
+
+_METRES = {
+    "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3,
+    "in": 0.0254, "ft": 0.3048, "ftUS": 1200 / 3937, "yd": 0.9144, "mi": 1609.344, "nmi": 1852.0,
+}  # fmt: skip
+_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0, "w": 604800.0}
+_SYMBOLS = {
+    **{symbol.lower(): symbol for symbol in _METRES | _SECONDS},
+    "um": "µm", "μm": "µm", "metre": "m", "meter": "m", "kilometre": "km", "kilometer": "km",
+    "inch": "in", "foot": "ft", "feet": "ft", "us survey foot": "ftUS", "yard": "yd", "mile": "mi",
+    "sec": "s", "second": "s", "minute": "min", "hr": "h", "hour": "h", "day": "d", "week": "w",
+}  # fmt: skip
+_QUANTITY = re.compile(r"\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*([^\W\d_]+)\s*")
+
+
+def symbol_of(unit: str) -> str:
+    """The symbol for a unit of length or time, such as "km" for "Kilometres", or else ""."""
+    return _SYMBOLS.get(unit.lower()) or _SYMBOLS.get(unit.lower().removesuffix("s"), "")
+
+
+def has_unit(given: object) -> bool:
+    return isinstance(given, str) and bool(
+        (found := _QUANTITY.fullmatch(given)) and symbol_of(found[2])
+    )
+
+
+def parse_in_unit(parameter: Parameter, given: object, unit: str) -> Value:
+    """Parse a parameter's value. A distance that is written with a unit is converted to `unit`."""
+    if not (parameter.is_distance and has_unit(given)):
+        return parameter.parse(given)
+    number, written = _QUANTITY.split(str(given))[1:3]
+    source, target = symbol_of(written), symbol_of(unit)
+    sizes = next((each for each in (_METRES, _SECONDS) if target in each), {})
+    if source not in sizes:
+        own = f"is in {unit}" if unit else "is in the columns' own unit, which is not known"
+        advice = f"use {', '.join(sizes)}" if sizes else "give a plain number"
+        raise InputError(f"{parameter.name} {own}, so it cannot be {given}: {advice}.")
+    size = float(parameter.parse(number) or 0) * sizes[source] / sizes[target]
+    return parameter.parse(f"{size:.15g}")  # So that 1.1 km is 1100 exactly.

@@ -1,0 +1,135 @@
+"""A table from JSON values, in the shapes that programs write tables in."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from densiscope.api import Column, InputError, Table, checkpoint, require_memory
+
+
+class Fields:
+    """Collects records that need not all have the same keys, as a list of values for each key."""
+
+    def __init__(self, expected: int) -> None:
+        self.expected, self.count = max(expected, 1), 0
+        self.values: dict[str, list[Any]] = {}
+
+    def add(self, record: Iterable[tuple[str, Any]]) -> None:
+        if not self.count % 2000:
+            checkpoint(min(self.count / self.expected, 1))
+            require_memory(len(self.values) * self.expected * 24, "Reading the records")
+        for name, value in record:
+            column = self.values.setdefault(name, [])
+            if len(column) != self.count:
+                column[self.count :] = [None] * (self.count - len(column))
+            column.append(value)
+        self.count += 1
+
+
+def table_of_records(document: Any, file_name: str) -> Table:
+    records, notes = _find_records(document), []
+    if records is None and isinstance(document, dict):
+        # An answer from a web service has its records under some key, among other things.
+        place, records = max(_lists_in(document), key=lambda each: len(each[1]), default=("", None))
+        notes.append(f"The rows are those under {place!r}.")
+    if records is None:
+        raise InputError(f"{file_name} holds no list of records and no GeoJSON features.")
+    fields = Fields(len(records))
+    for record in records:
+        fields.add(_flattened(record))
+    if not fields.values:
+        raise InputError(f"{file_name} has no rows of data.")
+    return replace(table_of_columns(list(fields.values.items()), fields.count), notes=tuple(notes))
+
+
+def table_of_columns(columns: list[tuple[str, list[Any]]], length: int) -> Table:
+    """A table from names and JSON values. A column of mixed or nested values becomes text."""
+    own_names = [name.encode(errors="replace").decode() for name, _ in columns]
+    cells, described = [], {}
+    for name, own, (_, values) in zip(
+        Table.unique_names(own_names), own_names, columns, strict=True
+    ):
+        series, is_json = _series(values + [None] * (length - len(values)))
+        cells.append(series.alias(name))
+        described[name] = Column(name_in_file=None if name == own else own, is_json=is_json)
+    table = Table.from_frame(pl.DataFrame(cells))
+    # A column is still numeric when its numbers are in quotes, or stand beside "n/a".
+    texts = table.cells.select(pl.selectors.string().cast(pl.Float64, strict=False))
+    numeric = [column for column in texts if column.count() * 2 > table.cells[column.name].count()]
+    return replace(table, numbers=pl.DataFrame([*table.numbers, *numeric]), columns=described)
+
+
+def _find_records(document: Any) -> list[Any] | None:
+    """The rows of a document that is a table as a whole."""
+    if isinstance(document, list):
+        head, *body = document or [None]
+        is_header = isinstance(head, list) and all(isinstance(cell, str) for cell in head)
+        if is_header and body and not all(isinstance(cell, str) for cell in _cells_of(body[0])):
+            return [
+                dict(zip(Table.unique_names(head), _cells_of(row), strict=False)) for row in body
+            ]
+        return document
+    if not isinstance(document, dict) or not document:
+        return None
+    if all(isinstance(document.get(key), list) for key in ("columns", "data")):
+        names = Table.unique_names(map(str, document["columns"]))
+        return [dict(zip(names, _cells_of(row), strict=False)) for row in document["data"]]
+    parts = list(document.values())
+    if not all(isinstance(part, list | dict) and part for part in parts):
+        return None
+    if any(isinstance(cell, dict) for part in parts for cell in _cells_of(part)[:1]):
+        return None
+    if all(isinstance(part, dict) and all(map(str.isdecimal, part)) for part in parts):
+        rows = dict.fromkeys(row for part in parts for row in part)  # As pandas writes columns.
+        return [{name: part.get(row) for name, part in document.items()} for row in rows]
+    if all(isinstance(part, dict) for part in parts):
+        return [{"": key, **part} for key, part in document.items()]
+    if all(isinstance(part, list) for part in parts) and len(set(map(len, parts))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
+    return None
+
+
+def _cells_of(row: Any) -> list[Any]:
+    return row if isinstance(row, list) else list(row.values()) if isinstance(row, dict) else [row]
+
+
+def _lists_in(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each list of records or of rows inside an object, with the keys that lead to it."""
+    for key, item in value.items():
+        if isinstance(item, dict):
+            yield from _lists_in(item, f"{prefix}{key}.")
+        elif isinstance(item, list) and item and isinstance(item[0], dict | list):
+            yield prefix + key, item
+
+
+def _flattened(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A record's fields, with those of an inner object named as in `place.lat`."""
+    if not isinstance(record, dict):
+        yield from ((f"column {at}", cell) for at, cell in enumerate(_cells_of(record), 1))
+        return
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _series(values: list[Any]) -> tuple[pl.Series, bool]:
+    """The values in their own type if they have one, and whether they became JSON text."""
+    checkpoint()
+    kinds = set(map(type, values)) - {type(None)}
+    try:
+        if kinds in ({int}, {bool}, {str}):
+            return pl.Series(values), False
+        if kinds and kinds <= {int, float}:
+            return pl.Series(values, dtype=pl.Float64), False
+    except (TypeError, OverflowError, UnicodeError):
+        pass  # Too large for a column of that type, so it is kept as text.
+    texts = (
+        v if v is None or type(v) is str else json.dumps(v, ensure_ascii=False) for v in values
+    )
+    cleaned = [text and text.encode(errors="replace").decode() for text in texts]
+    return pl.Series(cleaned, dtype=pl.String), bool(kinds - {str})

@@ -137,3 +137,12 @@ def test_a_kill_in_mid_save_leaves_the_old_file_whole(tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", code, VERSION_1, path]).returncode == 9
     assert path.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("name", ["ids.geojson", "utm.geojson", "pair.csv", "times.csv"])
+def test_what_the_columns_mean_is_saved(tmp_path, name):
+    table = densiscope.read_table(Path(__file__).parents[1] / "files" / "cases" / name)
+    save_project(Project(name, table, Settings()), tmp_path / "a.densiscope")
+    again = load_project(tmp_path / "a.densiscope").table
+    assert (again.columns, again.position) == (table.columns, table.position)
+    assert again.cells.equals(table.cells)

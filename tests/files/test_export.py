@@ -110,7 +110,7 @@ def test_every_type_and_height_is_written(read, tmp_path, extension, height):
     [
         ("a.xlsx", pl.DataFrame({"a": np.zeros(1_048_576)}), "1,048,575 rows"),
         ("a.xlsx", pl.DataFrame({"a": ["a" * 32_768]}), "32,767 characters"),
-        ("a.geojson", pl.DataFrame({"a": [1]}), "coordinates"),
+        ("a.geojson", pl.DataFrame({"a": [1]}), "needs a position"),
         ("a.doc", pl.DataFrame({"a": [1]}), ".csv"),
     ],
 )

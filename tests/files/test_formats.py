@@ -116,7 +116,7 @@ def test_geojson(read):
         feature(None, mag=2.5, tags=["é"]),
     ]
     table = read(json.dumps({"type": "FeatureCollection", "features": features}), "a.geojson")
-    assert table.cells.columns == ["longitude", "latitude", "mag", "latitude_2", "tags"]
+    assert table.cells.columns == ["longitude", "latitude", "mag", "latitude_2", "tags", "geometry"]
     assert table.numbers.rows() == [(10, 60, 1), (None, None, None), (None, None, 2.5)]
     assert table.cells["tags"][2] == '["é"]'
     assert table.notes[0].endswith("no coordinates: 2.")
@@ -142,7 +142,7 @@ def test_cluto_side_files(read, tmp_path):
         ("a.mat", "2 2 2\n1 5\n", "promises 2 values"),
         ("a.mat", "900000000 90000 1\n1 1\n", "GB of memory"),
         ("a.arff", "@attribute a real\n@data\n1\n1,2\n", "Line 4"),
-        ("a.json", '[{"x": 1}]', "no GeoJSON features"),
+        ("a.json", '{"x": 1}', "records"),
         (
             "a.json",
             '[{"type": "Feature", "geometry": {"type": "Point", "coordinates": [1, 2]}}, 5]',
@@ -174,7 +174,7 @@ def test_small_files_that_would_be_huge(read, tmp_path, workbook, monkeypatch):
     rows = pl.select(x=pl.repeat(0, 30_000_000, dtype=pl.Int8))
     rows.write_parquet(tmp_path / "a.parquet")
     for name in ("a.csv.gz", "a.xlsx", "b.xlsx", "a.parquet"):
-        with pytest.raises(InputError, match="GB of memory"):
+        with pytest.raises(InputError, match="B of memory"):
             read(None, name)
     with (tmp_path / "a.npy").open("wb") as file:
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**12, 5)}

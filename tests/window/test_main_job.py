@@ -232,3 +232,32 @@ def test_the_axes_settle_at_every_size(app):
         "4400010",
         "0.3",
     ]
+
+
+def test_a_refused_entry_changes_nothing(app):
+    app.open_text("x,y\n0,0\n0,1\n0,3\n9,9\n")
+    app.type("eps", "1")
+    app.type("min_samples", "2")
+    steps = len(app.session.history.past)
+    app.editor("eps").selectAll()
+    QTest.keyClicks(app.editor("eps"), "2")
+    app.qtbot.waitUntil(lambda: app.labels == [0, 0, 0, -1], timeout=20_000)
+    QTest.keyClicks(app.editor("eps"), " km\r")
+    app.settle()
+    assert app.session.history.settings.parameters["eps"] == 1
+    assert (app.labels, len(app.session.history.past)) == ([0, 0, -1, -1], steps)
+
+
+def test_the_order_of_day_and_month_is_asked_for(app):
+    app.open_text("when,b\n03/04/2021,1\n04/04/2021,5\n03/05/2021,9\n")
+    app.menu("cluster.columns")
+    dialog = app.dialog
+    dialog.features.item(0).setCheckState(Qt.CheckState.Checked)
+    dialog.features.item(1).setCheckState(Qt.CheckState.Unchecked)
+    assert dialog.date_order.isVisible()
+    app.choose(dialog.date_order, "mdy")
+    dialog.accept()
+    app.settle()
+    app.type("eps", "2 days")
+    app.type("min_samples", "2")
+    assert app.labels == [0, -1, 0]

@@ -7,10 +7,12 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from densiscope.engine.settings import Settings
 from densiscope.picture.style import FIRST_SHADE, Mark
 
 PLACES = "name,lon,lat\na,200,60\nb,200.01,60\nc,100,-20\nd,100,-20.001\ne,150,0\n"
 PLUGIN = """
+from densiscope.engine.settings import Settings
 from densiscope.api import Metric, Parameter, RowSpace, hookimpl
 
 def space(points, stretch, fail):
@@ -56,17 +58,26 @@ def test_undo_and_redo(app):
 
 def test_map_data(app):
     app.open_text(PLACES)
-    app.window.banner.offer.click()
-    app.settle()
-    app.type("eps", "1000")
+    assert app.session.history.settings.metric == "haversine"
+    app.type("eps", "1 km")
     app.type("min_samples", "2")
+    assert app.session.history.settings.parameters["eps"] == 1000
     assert app.labels == [0, 0, 1, 1, -1]
     assert app.session.view.layout.titles == ("lon", "lat")
     assert app.window.workspace.settings.main._notes["eps"].text() == "m"
+    assert not app.window.workspace.settings.swap.isVisible()
+
+
+def test_unnamed_degrees_can_be_swapped(app):
+    app.open_text("a,b\n100,60\n100,60.001\n120,10\n")
+    app.session.history.change(Settings(metric="haversine", columns=("a", "b")))
+    app.settle()
+    assert "latitude 100 is outside" in app.message
     app.window.workspace.settings.swap.click()
     app.settle()
-    assert "latitude 200 is outside" in app.message
-    assert app.labels == [0, 0, 1, 1, -1]
+    app.type("eps", "1000")
+    app.type("min_samples", "2")
+    assert app.labels == [0, 0, -1]
 
 
 def test_text_gets_a_plot(app):

@@ -33,7 +33,11 @@ def table_of_records(document: Any, file_name: str) -> Table:
     records, notes = _find_records(document), []
     if records is None and isinstance(document, dict):
         # An answer from a web service has its records under some key, among other things.
-        place, records = max(_lists_in(document), key=lambda each: len(each[1]), default=("", None))
+        place, records = max(
+            _lists_in(document),
+            key=lambda each: (each[0] == "data", len(each[1])),
+            default=("", None),
+        )
         notes.append(f"The rows are those under {place!r}.")
     if records is None:
         raise InputError(f"{file_name} holds no list of records and no GeoJSON features.")

@@ -89,8 +89,10 @@ class Text:
                 size += len(block)
                 expected = size * max(self.path.stat().st_size / file.tell(), 1)
                 require_memory(expected * _MEMORY_PER_BYTE, f"Reading {self.path.name}")
-                if not sample and (not block.isascii() or b"\0" in block):
-                    plain = re.split(rb"[\0\x80-\xff]", block, maxsplit=1)[0]
+                if not sample and b"\0" in block:
+                    sample = block
+                elif not sample and not block.isascii():
+                    plain = re.split(rb"[\x80-\xff]", block, maxsplit=1)[0]
                     sample = block[plain.rfind(b"\n") + 1 :]
         return size, sample
 

@@ -50,13 +50,14 @@ class Studio(Session):
         self.settle()
 
     def file(self, name: str, columns: dict, **parameters: float) -> None:
-        """Opens made-up data, and accepts the window's offer of a better metric."""
+        """Opens made-up data, and accepts any offer of a better metric."""
         pl.DataFrame(columns).write_csv(self.folder / name)
         self.session.document.set_modified(False)
         self.window.workspace.show_drawer("")
         self.window.documents.open(self.folder / name)
         self.settle()
-        self.window.banner.offer.click()
+        if self.session.runs.shown is None:
+            self.window.banner.offer.click()
         self.settle()
         self.session.history.set_parameters(parameters)
         self.settle()

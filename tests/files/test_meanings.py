@@ -157,7 +157,8 @@ def test_the_user_says_where_the_table_is(read):
     [
         ("a.gpkg", b"SQLite format 3\0" + bytes(100), "a map file"),
         ("a.pdf", b"%PDF-1.7\n1 0 obj\n", "a document"),
-        ("a.odd", "<a>\n<b>one</b>\n<b>two</b>\n</a>\n", "No reader knows .odd"),
+        ("a.csv", "<a>\n<b>one</b>\n<b>two</b>\n</a>\n", "holds XML"),
+        ("a.odd", "begin\nsome words\nend\n", "No reader knows .odd"),
         ("a.gpx", '<?xml version="1.0"?>\n<gpx>\n<wpt lat="1" lon="2"/>\n</gpx>\n', "a map file"),
     ],
 )

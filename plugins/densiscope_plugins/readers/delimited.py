@@ -62,9 +62,7 @@ def read(
 
 
 def _refuse_other_formats(path: Path, start: str) -> None:
-    if re.match(
-        r"\s*<(\?xml|!doctype|html|\w+[^<>]*>.*</)", start[:2000], re.IGNORECASE | re.DOTALL
-    ):
+    if re.match(r"(?i)\s*<(\?xml|!doctype|html|\w+[^<>]*>\s*<\w)", start[:2000]):
         raise InputError(f"{path.name} holds XML or HTML, which no reader knows. Save it as CSV.")
     if re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', start[:2000]):
         raise InputError(f"{path.name} holds JSON. End its name with .json to open it.")

@@ -153,7 +153,8 @@ class SettingsPanel(QScrollArea):
     def _describe_data(self, roles: list[str]) -> None:
         session, settings = self._session, self._session.history.settings
         names = list(settings.columns)
-        if len(roles) == len(names):
+        is_known = map_columns(session.document.table, settings.columns)
+        if len(roles) == len(names) and not is_known:
             names = [
                 n if role in n.lower() else f"{n} as {role}"
                 for n, role in zip(names, roles, strict=True)
@@ -165,7 +166,6 @@ class SettingsPanel(QScrollArea):
         lines += [f"Scaling: {settings.scale}"] * (settings.scale != UNSCALED)
         self.columns.setText("\n".join(lines))
         self.columns.setToolTip(tooltip(listed(names, 60)))
-        is_known = map_columns(session.document.table, settings.columns)
         self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
         excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]

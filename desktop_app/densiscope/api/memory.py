@@ -56,7 +56,9 @@ def _in_container() -> Iterator[int]:
         limit, used, spare = _VERSION_1 if controllers else _VERSION_2
         for level in (own := Path(group.lstrip("/")), *own.parents):
             folder = _CONTROL_GROUPS / controllers / level
-            with suppress(OSError, ValueError):  # No limit is "max", or no file at all.
-                left = int((folder / limit).read_text()) - int((folder / used).read_text())
+            with suppress(OSError, ValueError):  # No limit is "max", a huge number or no file.
+                if (most := int((folder / limit).read_text())) > 2**60:
+                    continue
+                left = most - int((folder / used).read_text())
                 counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                 yield left + int(counts.get(spare, 0))

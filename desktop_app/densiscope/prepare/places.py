@@ -74,9 +74,11 @@ def parse_places(sample: pl.Series, column: pl.Series) -> Places | None:
     """The coordinates in a column of WKT points or of "(latitude, longitude)" cells."""
     import polars as pl
 
-    column = column.cast(pl.String).str.strip_chars()
+    def parts_of(pattern: str) -> pl.DataFrame:
+        return column.cast(pl.String).str.strip_chars().str.extract_groups(pattern).struct.unnest()
+
     if sample.str.contains(_WKT_POINT).sum() * 2 >= len(sample) > 0:
-        parts = column.str.extract_groups(_WKT_POINT).struct.unnest()
+        parts = parts_of(_WKT_POINT)
         x, y, z = parts.select("x", "y", z=pl.when(pl.col("measured").is_null()).then("z")).cast(
             pl.Float64
         )
@@ -84,12 +86,12 @@ def parse_places(sample: pl.Series, column: pl.Series) -> Places | None:
         crs = f"EPSG:{srid!s}" if srid else Position.WGS84 if could_be_degrees(x, y) else None
         return Places([x, y, z][: 2 + bool(z.count())], crs)
     if mostly(sample.str.contains(_LETTERED_PAIR)):
-        y, x = map(parse_degrees, column.str.extract_groups(_LETTERED_PAIR).struct.unnest())
+        y, x = map(parse_degrees, parts_of(_LETTERED_PAIR))
         return Places([x, y], Position.WGS84) if could_be_degrees(x, y) else None
     pairs = sample.str.contains(_DECIMAL_PAIR) & sample.str.contains(r"\.\d\d")
     if not (names.is_like(column.name, names.PLACE) and mostly(pairs)):
         return None
-    first, second = column.str.extract_groups(_DECIMAL_PAIR).struct.unnest().cast(pl.Float64)
+    first, second = parts_of(_DECIMAL_PAIR).cast(pl.Float64)
     orders = [(x, y) for x, y in ((second, first), (first, second)) if could_be_degrees(x, y)]
     if len(orders) == 2 and names.is_like(column.name, names.LONGITUDE_FIRST):
         del orders[0]

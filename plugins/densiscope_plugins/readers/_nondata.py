@@ -13,6 +13,7 @@ from densiscope_plugins.readers._numerals import is_number
 _TOTAL_WORD = (
     r"(grand |sub-?)?totals?|sum|(zwischen)?summe|gesamt|totaal|totale|итого|[合总小]计|合計"
 )
+_TOTAL_STEMS = ["tota", "sum", "gesamt", "того", "ТОГО", "计", "計"]
 _TOTAL = re.compile(rf"({_TOTAL_WORD}|mean|average)\s*:?", re.IGNORECASE)
 _REMARK = re.compile(r"(notes?|sources?) ?:|\*+ |©|```|\x1a|\(?\d+ rows", re.IGNORECASE)
 _FOOT_ROWS = 20
@@ -37,12 +38,11 @@ def comment_rows(cells: pl.DataFrame, top: Excerpt) -> pl.Series:
 
 def stray_rows(cells: pl.DataFrame, top: Excerpt, header: int | None) -> list[int]:
     """The rows that are rules, or that repeat the header, as where files were joined."""
-    first = cells.to_series()
+    first = pl.first()
     repeated = top.rows[header] if header is not None and top.width > 1 else (None,)
-    suspects = (
-        first.str.starts_with("--") | first.str.starts_with("==") | (first == (repeated[0] or ""))
-    )
-    places = suspects.arg_true()
+    is_suspect = first.str.starts_with("--") | first.str.starts_with("==")
+    is_suspect |= first == (repeated[0] or "")
+    places = cells.lazy().select(is_suspect).collect().to_series().arg_true()
     return [
         place
         for place, row in zip(places, cells[places].iter_rows(), strict=True)
@@ -103,7 +103,8 @@ def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
     if numbers.height < 3:
         return []
     # In a column of numbers, a label leaves a gap.
-    texts = [c for c in cells if c.name not in numbers or numbers[c.name].has_nulls()][:5]
+    worded = [c for c in cells if c.name not in numbers or numbers[c.name].has_nulls()]
+    texts = pl.DataFrame(worded[:5])
     labelled = _rows_matching(texts, rf"(?i)(?:^|\s)(?:{_TOTAL_WORD})(?:$|[\s:])|[合总小]计$")
     if not len(labelled):
         return [numbers.height - 1] * _ends_with_sums(numbers)
@@ -118,9 +119,15 @@ def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
     return found
 
 
-def _rows_matching(columns: list[pl.Series], pattern: str) -> Ints:
-    matches = (column.str.contains(pattern).arg_true().to_numpy() for column in columns)
-    return np.unique(np.concatenate([np.empty(0, np.int64), *matches]))
+def _rows_matching(cells: pl.DataFrame, pattern: str) -> Ints:
+    """The rows with a cell that matches a pattern for the word of a total."""
+    if not cells.width:
+        return np.empty(0, np.int64)
+    # A search for plain text is several times as quick, and leaves few rows for the pattern.
+    is_likely = pl.all().str.contains_any(_TOTAL_STEMS, ascii_case_insensitive=True)
+    rows = cells.lazy().select(pl.any_horizontal(is_likely)).collect().to_series().arg_true()
+    matches = cells[rows].select(pl.any_horizontal(pl.all().str.contains(pattern)))
+    return rows.filter(matches.to_series()).to_numpy().astype(np.int64)
 
 
 def _are_sums(values: Floats, rows: Ints) -> Flags:

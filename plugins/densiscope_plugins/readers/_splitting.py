@@ -6,7 +6,7 @@ Quotes count only around a whole cell, so a stray one is a plain character and s
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from threading import Lock
 
 import polars as pl
 
@@ -51,19 +51,25 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
     A separator of " " is any run of spaces and tabs, "  " is the same but for a single space,
     and "" leaves each line whole.
     """
+    numbered, taking = enumerate(blocks), Lock()
+    done: dict[int, tuple[pl.DataFrame, int]] = {}
 
-    def split_some(first: int, last: int, batch: list[str], done: dict[int, pl.DataFrame]) -> None:
-        for at in range(first, last):
-            rows = _split_regular(batch[at], separator, width)
-            done[at] = _split_any(batch[at], separator, width) if rows is None else rows
+    def split_next(_start: int, _stop: int) -> None:
+        while True:
+            with taking:
+                at, block = next(numbered, (0, None))
+            if block is None:
+                return
+            rows = _split_regular(block, separator, width)
+            rows = _split_any(block, separator, width) if rows is None else rows
+            done[at] = rows.rechunk(), block.count("\n") if '"' in block else rows.height
 
-    parts, line, rest = [], 1, iter(blocks)
-    while batch := list(islice(rest, 2)):  # Two at once, since a pattern runs on one core.
-        done: dict[int, pl.DataFrame] = {}
-        in_parallel(split_some, len(batch), batch, done, grain=1, report=False)
-        for at, block in enumerate(batch):
-            parts.append(done[at].with_columns(pl.col(LINE) + line).rechunk())
-            line += block.count("\n") if '"' in block else done[at].height
+    # Two at once, since decoding and a pattern each run on one core.
+    in_parallel(split_next, 2, grain=1, report=False)
+    parts, line = [], 1
+    for rows, line_count in map(done.pop, range(len(done))):
+        parts.append(rows.with_columns(pl.col(LINE) + line))
+        line += line_count
     return pl.concat(parts, how="diagonal", rechunk=False)
 
 

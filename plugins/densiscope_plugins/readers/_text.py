@@ -55,7 +55,8 @@ class Text:
             try:
                 text = io.TextIOWrapper(stream, self.encoding, errors="replace")
                 first, damaged = True, 0
-                while block := text.read(BLOCK) + text.readline():
+                while block := text.read(BLOCK):
+                    block += text.readline()
                     checkpoint(stream.tell() / self.size)
                     if '"' in block and block.count('"') % 2:
                         block += _rest_of_quote(text)
@@ -84,7 +85,7 @@ class Text:
         """The unpacked size, and the bytes from the first line that is not plain ASCII."""
         size, sample = 0, b""
         with self._open() as (stream, file):
-            while block := stream.read(BLOCK) + stream.readline(BLOCK):
+            while block := stream.read(BLOCK):
                 checkpoint()
                 size += len(block)
                 expected = size * max(self.path.stat().st_size / file.tell(), 1)
@@ -93,7 +94,8 @@ class Text:
                     sample = block
                 elif not sample and not block.isascii():
                     plain = re.split(rb"[\x80-\xff]", block, maxsplit=1)[0]
-                    sample = block[plain.rfind(b"\n") + 1 :]
+                    sample = block[plain.rfind(b"\n") + 1 :] + stream.readline(BLOCK)
+                    size = stream.tell()
         return size, sample
 
     @contextmanager

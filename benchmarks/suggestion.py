@@ -1,7 +1,8 @@
 """How good the suggested settings are, and how long they take.
 
-`python -m benchmarks.suggestion [quality | algorithms | speed | fit]`. Quality is the adjusted
-Rand index with noise as one group. `fit` finds the weights of the merit, on development sets only.
+`python -m benchmarks.suggestion [quality | algorithms | hierarchies | speed | fit | fit_hdbscan]`.
+Quality is the adjusted Rand index with noise as one group. The two fits find the weights of a
+merit, on development sets only.
 """
 
 import sys
@@ -21,6 +22,7 @@ from densiscope.analysis.sampling import take_sample
 from densiscope.engine.dataset import make_dataset
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
+from densiscope_plugins.algorithms import _tuning
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 DEVELOPMENT_FILES = ["aggregation", "jain", "3-spiral", "R15", "cluto-t4-8k", "pathbased"]
@@ -88,6 +90,29 @@ def algorithms():
     compare(names, lambda x, y: [adjusted_rand(y, densiscope.cluster(x, n).labels) for n in names])
 
 
+def hierarchies():
+    """Beside the defaults that scikit-learn has for the two."""
+    runs = {
+        "hdbscan, size 5": ("hdbscan", {"min_cluster_size": 5}),
+        "hdbscan, suggested": ("hdbscan", {}),
+        "optics, MinPts 5": ("optics", {"min_samples": 5}),
+        "optics, suggested": ("optics", {}),
+    }
+
+    def measure(points, classes):
+        results = (densiscope.cluster(points, name, **given) for name, given in runs.values())
+        return [adjusted_rand(classes, result.labels) for result in results]
+
+    compare(list(runs), measure)
+
+
+def hdbscan_trials(points, classes):
+    index = dataset_of(points).index
+    trials, known = _tuning.hdbscan_trials(index, None, None, "eom"), classes[index.rows]
+    quality = [adjusted_rand(known[_tuning.probes_of(index)], each.labels) for each in trials]
+    return np.array(_tuning.traits_of(trials) if trials else []), np.array(quality)
+
+
 def speed():
     print_header(["workload", "suggestion, s", "eps", "MinPts", "run, s", "clusters", "noise"])
     dbscan = default_registry().algorithms["dbscan"]
@@ -107,12 +132,20 @@ def speed():
 
 
 def fit():
+    print(Traits(*fitted(all_trials, WEIGHTS, FITTED_SEEDS)))
+
+
+def fit_hdbscan():
+    print(_tuning.Traits(*fitted(hdbscan_trials, _tuning.WEIGHTS, FITTED_SEEDS[:14])))
+
+
+def fitted(trials_of, start, seeds):
     """Maximise the expected quality when a trial is drawn with probability e^merit."""
     from scipy.optimize import minimize
     from scipy.special import softmax
 
-    sets = [*generated(families.DEVELOPMENT, FITTED_SEEDS), *public(DEVELOPMENT_FILES)]
-    tried = [each for _, *labelled in sets if len((each := all_trials(*labelled))[1])]
+    sets = [*generated(families.DEVELOPMENT, seeds), *public(DEVELOPMENT_FILES)]
+    tried = [each for _, *labelled in sets if len((each := trials_of(*labelled))[1])]
 
     scales = np.vstack([traits for traits, _ in tried]).std(axis=0)
 
@@ -120,10 +153,10 @@ def fit():
         expected = np.mean([softmax(traits @ weights) @ quality for traits, quality in tried])
         return 1e-4 * np.square(weights * scales).sum() - expected
 
-    print(Traits(*minimize(loss, WEIGHTS).x.round(1).tolist()))
+    return minimize(loss, start).x.round(1).tolist()
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (quality, algorithms, speed, fit)}
+    tasks = {task.__name__: task for task in (quality, algorithms, hierarchies, speed, fit, fit_hdbscan)}
     for name in sys.argv[1:] or ["quality", "speed"]:
         tasks[name]()

@@ -4,17 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.prepared import prepared
-from densiscope.analysis.density import kdistance
+from densiscope.analysis.density import growth, kdistance
 from densiscope.analysis.density.heat import heat_map
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import SLACK
+from densiscope.index import merging
 from support import EXAMPLE, INDEXES, clouds, distance_matrix, forced, randoms, some_radius
 
 LINE = [0, 1, 2, 3, 12, 21, 22, 23, 24]
 
 
 def core_distances(dataset, min_samples):
-    return dataset.to_rows(kdistance.core_eps(dataset.index, dataset.weights, min_samples), np.nan)
+    return dataset.to_rows(dataset.index.core_distances(min_samples, dataset.weights), np.nan)
 
 
 @pytest.mark.parametrize("kind", INDEXES)
@@ -56,7 +57,8 @@ def test_the_landscape_equals_real_runs(kind, points, rng, min_samples, weighted
 
 
 def test_large_input_in_chunks(monkeypatch):
-    monkeypatch.setattr(kdistance, "_CELLS_AT_ONCE", 9000)
+    monkeypatch.setattr(merging, "_LINKS_AT_ONCE", 900)
+    monkeypatch.setattr(growth, "_EVENTS_AT_ONCE", 900)
     case = prepared(np.random.default_rng(0).normal(size=(6000, 2)))
     real = case.run(eps=0.06, min_samples=8).result
     preview = Landscape(case.dataset, 8).preview(0.06)

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from densiscope.api import NONE, SLACK, NormSpace, ranked
 from densiscope.index.product import ProductIndex
 from densiscope.index.streams import joined
-from reference import _ranked
+from reference import _ranked, optics
 from support import INDEXES, SHAPES, clouds, distance_matrix, forced, randoms, some_radius
 
 NORMS = {"euclidean": 2, "cityblock": 1, "chebyshev": np.inf, "minkowski": 3}
@@ -85,6 +85,51 @@ def test_spanning_tree(prepare, points, metric, rng):
     linked = np.zeros_like(lengths)
     linked[tree.source, tree.target] = 1
     assert connected_components(linked)[0] == 1
+
+
+@cases
+def test_core_distances(prepare, points, metric, rng):
+    index, distances, _, _ = prepare(points, metric, rng)
+    k, asked = int(rng.choice([1, 2, 10, 16, 17, 140])), rng.integers(len(points), size=40)
+    for weights in (None, rng.choice([0, 0.25, 1, 7], len(points))):
+        order = np.argsort(distances, axis=1)
+        gathered = (np.ones(len(points)) if weights is None else weights)[order].cumsum(axis=1)
+        expected = np.where(gathered >= k, np.sort(distances, axis=1), np.inf).min(axis=1)
+        np.testing.assert_allclose(index.core_distances(k, weights), expected)
+        np.testing.assert_allclose(index.core_distances(k, weights, asked), expected[asked])
+
+
+@cases
+def test_first_reachers(prepare, points, metric, rng):
+    index, distances, radius, _ = prepare(points, metric, rng)
+    cores = rng.choice([0, radius / 2, radius, 3 * radius], len(points))
+    costs = np.maximum(distances, cores)
+    reachers, found = index.first_reachers(cores)
+    np.testing.assert_allclose(found, costs.min(axis=1))
+    np.testing.assert_allclose(found, costs[np.arange(len(points)), reachers])
+
+
+@cases
+def test_each_group_is_a_stretch_of_the_density_trees_line(prepare, points, metric, rng):
+    index, distances, radius, near = prepare(points, metric, rng)
+    k = int(rng.choice([1, 3, 20]))
+    tree, core = index.density_tree(k), near.sum(axis=1) >= k
+    groups = connected_components(near & core & core[:, None])[1][tree.line]
+    assert sorted(tree.line) == list(range(len(distances)))
+    assert ((groups[1:] != groups[:-1]) == (tree.gaps[1:] > radius * SLACK)).all()
+    assert np.count_nonzero(tree.gaps > radius * SLACK) == groups.max() + 1
+
+
+@cases
+def test_walk(prepare, points, metric, rng):
+    index, _, radius, _ = prepare(points, metric, rng)
+    k, radius = min(int(rng.choice([2, 5, 30])), len(points)), rng.choice([radius, np.inf])
+    order, reachability, predecessor = optics(distance_matrix(points, metric), k, radius)
+    walk = index.walk(k, radius)
+    assert index.rows[walk.order].tolist() == order.tolist()
+    np.testing.assert_allclose(index.in_row_order(walk.reachability), reachability)
+    found = np.where(walk.predecessor == NONE, NONE, index.rows[walk.predecessor])
+    assert index.in_row_order(found).tolist() == predecessor.tolist()
 
 
 @cases

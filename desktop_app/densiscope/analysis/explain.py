@@ -7,7 +7,7 @@ import numpy as np
 
 from densiscope.analysis.density.kdistance import reachers
 from densiscope.analysis.density.landscape import Chain
-from densiscope.api import EXCLUDED, NOISE, SLACK, Algorithm, Neighbourhood, Question, ranked
+from densiscope.api import EXCLUDED, NOISE, SLACK, Algorithm, Neighbourhood, Question, Subject, ranked
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
 from densiscope.host.phrases import listed
@@ -47,9 +47,17 @@ def find_neighbourhood(
 
 
 def explain_row(
-    run: Run, algorithm: Algorithm, row: int, near: Neighbourhood | None, name: Namer
+    run: Run,
+    algorithm: Algorithm,
+    row: int,
+    near: Neighbourhood | None,
+    name: Namer,
+    dataset: Dataset | None = None,
 ) -> list[str]:
-    """Sentences on the row's role, its neighbourhood, the algorithm's own rule and its extras."""
+    """Sentences on the row's role, its neighbourhood, the algorithm's own rule and its extras.
+
+    With the run's `dataset`, the algorithm can ask the index for more than the result holds.
+    """
     role = role_of(run, row)
     if role == "excluded":
         reason = next(why for why, rows in run.exclusions.items() if row in rows)
@@ -58,7 +66,8 @@ def explain_row(
     said = [f"{name(row)} is {role if role == 'noise' else member}."]
     if near:
         said += [_describe_count(run, algorithm, near, role), *_describe_cores(near, role, name)]
-    question = Question(row, run.result, run.settings.parameters, name, near)
+    subject = None if dataset is None else _subject(dataset, row)
+    question = Question(row, run.result, run.settings.parameters, name, near, subject)
     said += map(str, (algorithm.explain or _explain_any)(question))
     if extras := run.result.extras:
         values = (f"{key} {_spoken(column[row].item())}" for key, column in extras.items())
@@ -96,6 +105,11 @@ def explain_chain(
     return [*said, f"{weakest}."]
 
 
+def _subject(dataset: Dataset, row: int) -> Subject:
+    point = int(dataset.points_of(row))
+    return Subject(dataset.index, point, dataset.weights, lambda each: int(dataset.rows_of(each)))
+
+
 def _explain_any(question: Question) -> Iterator[str]:
     """What can be said for an algorithm that has no `explain` of its own."""
     if near := question.neighbourhood:
@@ -130,4 +144,6 @@ def _describe_cores(near: Neighbourhood, role: str, name: Namer) -> Iterator[str
 
 
 def _spoken(value: float) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else f"{value:.6g}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value) if isinstance(value, int) else f"{value:.6g}"

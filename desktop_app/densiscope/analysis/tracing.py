@@ -22,13 +22,13 @@ from densiscope.api import (
     stage,
 )
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.run import Run, algorithm_arguments
+from densiscope.engine.run import Run, algorithm_arguments, find_hierarchy
 from densiscope.host.guards import cancellable, guarding
 from densiscope.host.phrases import counted, rounded
 from densiscope.host.registry import Registry
 
 _STEP = np.dtype(
-    [("action", "u1"), ("point", "i4"), ("cluster", "i4"), ("line", "u1"), ("value", "f4")]
+    [("action", "u1"), ("point", "i4"), ("cluster", "i4"), ("line", "u1"), ("value", "f8")]
 )
 _STEPS_AT_ONCE = 10_000
 _NEVER = np.iinfo(np.int32).max
@@ -45,7 +45,10 @@ class TraceStep:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """The rows after some steps. `centre` is the row last queried, until its seed's turn ends."""
+    """The rows after some steps. `centre` is the row last queried, until its seed's turn ends.
+
+    With a hierarchy, `branches` has the branch that each row has come down to, or fell out of.
+    """
 
     labels: Ints
     visited: Flags
@@ -54,6 +57,7 @@ class State:
     queue: Ints
     centre: int
     seed: int
+    branches: Ints | None
 
 
 class Trace:
@@ -78,11 +82,27 @@ class Trace:
         joins = self._times[Action.JOIN]
         self._joined_rows, self._joined_clusters = rows[joins], steps["cluster"][joins]
         self._queued_rows = rows[self._times[Action.ENQUEUE]]
+        offers = self._times[Action.OFFER]
+        self._offered_rows, self._offers = rows[offers], steps["value"][offers]
+        self.hierarchy = find_hierarchy(dataset, run, registry)
+        self._parted, self._kept = (
+            self._branch_times(kind, culprit) for kind in (Action.PART, Action.KEEP)
+        )
         if not np.array_equal(self.labels_at(len(self)), run.result.labels):
             raise PluginError(f"{culprit} has steps that do not end in its own result.")
         firsts = np.unique(self._joined_clusters, return_index=True)[1]
-        self.cluster_starts: Ints = np.sort(joins[firsts]) + 1
-        """The number of steps after which each cluster has its first point."""
+        starts = joins[firsts], self._times[Action.PART], self._times[Action.KEEP]
+        self.cluster_starts: Ints = np.sort(np.concatenate(starts)) + 1
+        """The number of steps after which each cluster, or branch, has its first point."""
+
+    def _branch_times(self, kind: Action, culprit: str) -> Ints:
+        """When each branch of the hierarchy has its step of one kind."""
+        times = np.full(len(self.hierarchy or ()), _NEVER, np.int32)
+        branches = self._steps["cluster"][self._times[kind]]
+        if ((branches < 0) | (branches >= len(times))).any():
+            raise PluginError(f"{culprit} has a step with no such branch.")
+        np.minimum.at(times, branches, self._times[kind])
+        return times
 
     def _record(self, culprit: str) -> Array:
         if self.algorithm.steps is None:
@@ -93,6 +113,7 @@ class Trace:
             self.algorithm, self.run.settings.parameters, dataset.weights
         )
         stored, decided = bytearray(), 0
+        deciding = [Action.QUERY] if self.algorithm.ordering else [Action.JOIN, Action.NOISE]
         with guarding(culprit):
             steps = iter(cancellable(self.algorithm.steps)(dataset.index, **arguments))
             while len(chunk := cancellable(np.fromiter)(islice(steps, _STEPS_AT_ONCE), _STEP)):
@@ -104,8 +125,9 @@ class Trace:
                 if chunk["action"].max() > max(Action):
                     raise PluginError(f"{culprit} has a step with no such action.")
                 chunk["point"] = dataset.rows_of(chunk["point"])
+                require_memory(2 * len(stored), f"Tracing {len(dataset):,} points")
                 stored += chunk.tobytes()
-                decided += int(np.isin(chunk["action"], (Action.JOIN, Action.NOISE)).sum())
+                decided += int(np.isin(chunk["action"], deciding).sum())
                 checkpoint(min(1, decided / len(dataset)))
         return np.frombuffer(stored, _STEP)
 
@@ -114,7 +136,7 @@ class Trace:
 
     @property
     def has_queue(self) -> bool:
-        return len(self._queued_rows) > 0
+        return len(self._queued_rows) + len(self._offered_rows) > 0
 
     def __getitem__(self, number: int) -> TraceStep:
         action, *rest = self._steps[number].tolist()
@@ -128,26 +150,50 @@ class Trace:
             labels[rows] = EXCLUDED
         joins = self._done(Action.JOIN, step)
         labels.put(self._joined_rows[:joins], self._joined_clusters[:joins])  # The last one wins.
+        if self.hierarchy and self._done(Action.KEEP, step):
+            kept = self._branches(self._kept < step)
+            labels[kept != NONE] = self.hierarchy.labels[kept[kept != NONE]]
         return labels
 
     def state_at(self, step: int) -> State:
         labels = self.labels_at(step)
         visited = self._first[Action.QUERY] < step
-        queued = self._queued_rows[: self._done(Action.ENQUEUE, step)]
+        core = self._first[Action.CORE] < step
+        if self._done(Action.KEEP, step):
+            core |= self._branches(self._kept < step) != NONE
         return State(
             labels,
             visited,
-            self._first[Action.CORE] < step,
+            core,
             (self._first[Action.NOISE] < step) & (labels == NOISE),
-            queued[~visited[queued]],
+            self._queue(step, visited),
             *self._focus(step),
+            self._branches(self._parted < step) if self.hierarchy else None,
         )
 
     def decided_at(self, row: int) -> int:
         """The number of steps after which a row has its final label."""
         joins = self._times[Action.JOIN][self._joined_rows == row]
         time = joins[-1] if len(joins) else self._first[Action.NOISE][row]
+        if self.hierarchy and (kept := self._branches(self._kept < _NEVER)[row]) != NONE:
+            time = self._kept[kept]
         return min(int(time) + 1, len(self))
+
+    def _queue(self, step: int, visited: Flags) -> Ints:
+        queued = self._queued_rows[: self._done(Action.ENQUEUE, step)]
+        if offers := self._done(Action.OFFER, step):
+            latest = np.full(len(visited), np.nan)
+            latest.put(self._offered_rows[:offers], self._offers[:offers])
+            rows = np.flatnonzero(~(np.isnan(latest) | visited))
+            queued = np.append(rows[np.argsort(latest[rows], kind="stable")], queued)
+        waiting: Ints = queued[~visited[queued]]
+        return waiting
+
+    def _branches(self, flagged: Flags) -> Ints:
+        """For each row, the nearest flagged branch at or above its last one."""
+        assert self.hierarchy
+        nearest = np.append(self.hierarchy.nearest_above(flagged), NONE).astype(np.int32)
+        return nearest.take(self.hierarchy.last_branches)
 
     def neighbours(self, row: int) -> Ints:
         """The rows within the algorithm's radius of a row, or at distance zero if it has none."""

@@ -5,9 +5,10 @@ from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.columns import Column, Kind, Position, Role
 from densiscope.api.compiling import compiled
 from densiscope.api.errors import InputError, PluginError
-from densiscope.api.explanation import Neighbourhood, Question
+from densiscope.api.explanation import Neighbourhood, Question, Subject
+from densiscope.api.hierarchy import Hierarchy
 from densiscope.api.hooks import API_VERSION, hookimpl
-from densiscope.api.index import NONE, SLACK, Index, Neighbours, Pairs, Pool, ranked
+from densiscope.api.index import NONE, SLACK, DensityTree, Index, Neighbours, Pairs, Pool, Walk, ranked
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import BlockSpace, Metric, NormSpace, RowSpace, Space, unit_ball
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
@@ -35,10 +36,12 @@ __all__ = [
     "Cancelled",
     "Column",
     "Density",
+    "DensityTree",
     "Export",
     "FittedTransform",
     "Flags",
     "Floats",
+    "Hierarchy",
     "Index",
     "InputError",
     "Ints",
@@ -60,9 +63,11 @@ __all__ = [
     "RowSpace",
     "Space",
     "Step",
+    "Subject",
     "Table",
     "Transform",
     "Value",
+    "Walk",
     "Writer",
     "checkpoint",
     "compiled",

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 from densiscope.api.explanation import Question
+from densiscope.api.hierarchy import Hierarchy
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
 from densiscope.api.result import Result
 from densiscope.api.steps import Line, Step
@@ -36,6 +37,11 @@ class Algorithm:
 
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
     extras whose points the plot marks.
+
+    `hierarchy` takes the arguments of `run`, and returns the tree that the clusters are chosen
+    from. `branch_parameter` names the text parameter that keeps branches by hand: its value fits
+    one tree only. `ordering` names the two extras of a reachability plot: each point's place in
+    the order, and its height.
     """
 
     name: str
@@ -52,6 +58,9 @@ class Algorithm:
     explain: Callable[[Question], Iterable[str]] | None = None
     marked: tuple[str, ...] = ()
     follows_landscape: bool = False
+    hierarchy: Callable[..., Hierarchy] | None = None
+    branch_parameter: str | None = None
+    ordering: tuple[str, str] | None = None
 
     @property
     def has_radius(self) -> bool:

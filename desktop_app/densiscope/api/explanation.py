@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 
-from densiscope.api.arrays import Ints
-from densiscope.api.index import SLACK
+from densiscope.api.arrays import Floats, Ints
+from densiscope.api.index import SLACK, Index
 from densiscope.api.parameters import Value
 from densiscope.api.result import Result
 
@@ -48,10 +48,24 @@ class Neighbourhood:
 
 
 @dataclass(frozen=True, eq=False)
+class Subject:
+    """A row as a `point` of the `index` that the run was given, with the run's `weights`.
+
+    `row_of(point)` is the table's row for any point of that index.
+    """
+
+    index: Index
+    point: int
+    weights: Floats | None
+    row_of: Callable[[int], int]
+
+
+@dataclass(frozen=True, eq=False)
 class Question:
     """Why does `row` have its label in `result`? Rows are the table's, not the index's points.
 
     `name(row)` is what to call a row in a sentence. `neighbourhood` is None without an eps.
+    `subject` lets the algorithm ask the index, and is None where only the result is at hand.
     """
 
     row: int
@@ -59,6 +73,7 @@ class Question:
     parameters: Mapping[str, Value]
     name: Callable[[int], str]
     neighbourhood: Neighbourhood | None
+    subject: Subject | None = None
 
 
 def _rounded_up(eps: float) -> str:

@@ -45,6 +45,34 @@ class Pairs(NamedTuple):
     distance: Floats
 
 
+class DensityTree(NamedTuple):
+    """How the core points of one MinPts are connected, at every eps. Its arrays are read-only.
+
+    Two points are as far apart as the largest of their distance and their two `cores`, and
+    `links` is a minimum spanning tree of those lengths, shortest first. `line` lists the points
+    so that each connected group, at every eps, is one stretch of it.
+    """
+
+    cores: Floats
+    links: Pairs
+    line: Ints
+    gaps: Floats  # The eps that joins each place in the line to the one before. The first is inf.
+
+
+class Walk(NamedTuple):
+    """The order in which OPTICS visits the points. Its arrays are read-only.
+
+    `order` lists the points, and the other arrays have one entry a point. `reachability` is the
+    least eps at which an earlier point is core and has it in reach, and `predecessor` is the
+    first such point. They are infinity and `NONE` where there is none.
+    """
+
+    order: Ints
+    reachability: Floats
+    predecessor: Ints
+    cores: Floats  # Infinite beyond the walk's radius.
+
+
 class Pool(ABC):
     """Points that can each be taken once. It serves algorithms that grow clusters in sequence."""
 
@@ -123,6 +151,33 @@ class Index(ABC):
         """The links of a minimum spanning tree, shortest first.
 
         A link is as long as the largest of its distance and its two ends' `floors`.
+        """
+
+    @abstractmethod
+    def core_distances(
+        self, min_samples: float, weights: Floats | None = None, points: Ints | None = None
+    ) -> Floats:
+        """The least radius that holds `min_samples` points, or that weight, around each point.
+
+        It is infinite if the data as a whole falls short. `points` defaults to all.
+        """
+
+    @abstractmethod
+    def first_reachers(self, cores: Floats) -> tuple[Ints, Floats]:
+        """For each point, the first to be both core and in reach as eps rises, and that eps.
+
+        A point is core from its entry in `cores` up, and may be its own first reacher.
+        """
+
+    @abstractmethod
+    def density_tree(self, min_samples: int, weights: Floats | None = None) -> DensityTree:
+        """The spanning tree of mutual reachability. The latest one is kept for the next call."""
+
+    @abstractmethod
+    def walk(self, min_samples: int, radius: float = np.inf) -> Walk:
+        """Visit the point of least reachability next, and the lowest row on a tie.
+
+        No point reaches further than `radius`. The latest walk is kept for the next call.
         """
 
     @abstractmethod

@@ -21,6 +21,12 @@ class Action(IntEnum):
     """The point was considered for the cluster, and stays as it is."""
     FINISH = 7
     """The cluster stops growing."""
+    OFFER = 8
+    """The point enters the queue, or moves in it: the least value is first, then the lowest row."""
+    PART = 9
+    """A branch of the algorithm's `hierarchy` appears. The step's cluster is the branch."""
+    KEEP = 10
+    """That branch is kept: all its points become core points of the cluster that labels it."""
 
 
 Step: TypeAlias = tuple[Action, int, int, int, float]

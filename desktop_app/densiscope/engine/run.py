@@ -10,8 +10,10 @@ import numpy as np
 from densiscope.api import (
     EXCLUDED,
     NOISE,
+    NONE,
     Algorithm,
     Floats,
+    Hierarchy,
     Index,
     InputError,
     Ints,
@@ -101,4 +103,37 @@ def run_settings(
         tuple(suggested),
         perf_counter() - began,
         dataset.index.remark,
+    )
+
+
+def find_hierarchy(dataset: Dataset, run: Run, registry: Registry) -> Hierarchy | None:
+    """The tree behind a run, with its points in row order. None if the algorithm declares none."""
+    algorithm = registry.algorithms[run.settings.algorithm]
+    if algorithm.hierarchy is None:
+        return None
+    culprit = registry.algorithms.culprit(algorithm.name)
+    arguments = algorithm_arguments(algorithm, run.settings.parameters, dataset.weights)
+    with guarding(culprit):
+        tree = algorithm.hierarchy(dataset.index, **arguments)
+        if not (isinstance(tree, Hierarchy) and _is_well_formed(tree, len(dataset))):
+            raise PluginError(
+                f"{culprit} must return a Hierarchy with one entry a branch or a point in each "
+                "array, and each branch after its parent."
+            )
+        return replace(
+            tree,
+            last_branches=dataset.to_rows(tree.last_branches.astype(np.int32, copy=False), NONE),
+            falls_out=dataset.to_rows(tree.falls_out.astype(np.float64, copy=False), np.nan),
+            parameter=algorithm.branch_parameter or "",
+        )
+
+
+def _is_well_formed(tree: Hierarchy, points: int) -> bool:
+    by_branch = tree.parents, tree.appears, tree.ends, tree.sizes, tree.stabilities, tree.labels
+    return bool(
+        all(each.shape == (len(tree),) for each in by_branch)
+        and tree.last_branches.shape == tree.falls_out.shape == (points,)
+        and 0 <= tree.last_branches.min() <= tree.last_branches.max() < len(tree)
+        and tree.parents[0] == NONE < tree.parents[1:].min(initial=0)
+        and (tree.parents < np.arange(len(tree))).all()
     )

@@ -17,7 +17,9 @@ from densiscope.api import (
     checkpoint,
 )
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.streams import empty_lists, fill_lists, joined, selected
+from densiscope.index.base import BaseIndex
+from densiscope.index.listed import listed_walk
+from densiscope.index.streams import empty_lists, fill_lists, joined, selected, shortest_first
 
 _CELLS_AT_ONCE = 1 << 16
 
@@ -50,11 +52,12 @@ def _spans(starts: Ints, sizes: Ints) -> Ints:
     return spans
 
 
-class DistinctIndex(Index):
+class DistinctIndex(BaseIndex):
     """Each point of `inner` stands for a *pile* of equal rows, consecutive points here."""
 
     def __init__(self, inner: Index, inner_rows: Ints) -> None:
         """`inner_rows` gives each row's among the distinct ones, which are in the same order."""
+        super().__init__()
         self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
         piles = inner.points_by_row[inner_rows]
         self.rows = np.argsort(piles, kind="stable").astype(np.int32)
@@ -123,8 +126,22 @@ class DistinctIndex(Index):
         source, target, lengths = self.inner.spanning_tree(floors[hubs])
         rest = np.flatnonzero(hubs[self.pile] != np.arange(len(self)))
         spokes = Pairs(rest, hubs[self.pile[rest]], floors[rest])
-        tree = joined([Pairs(hubs[source], hubs[target], lengths), spokes])
-        return selected(tree, np.argsort(tree.distance))
+        return shortest_first(joined([Pairs(hubs[source], hubs[target], lengths), spokes]))
+
+    def first_reachers(self, cores: Floats) -> tuple[Ints, Floats]:
+        hubs = np.lexsort((cores, self.pile))[self._starts]
+        piles, costs = self.inner.first_reachers(cores[hubs])
+        return hubs[piles][self.pile], costs[self.pile]
+
+    def _core_distances(
+        self, min_samples: float, weights: Floats | None, points: Ints | None
+    ) -> Floats:
+        masses = np.add.reduceat(np.ones(len(self)) if weights is None else weights, self._starts)
+        piles = self.pile if points is None else self.pile[points]
+        return self.inner.core_distances(min_samples, masses, piles)
+
+    def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
+        return listed_walk(self, cores, min_samples, radius, self.pile)
 
     def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
         sources = np.arange(len(self)) if sources is None else np.unique(sources)

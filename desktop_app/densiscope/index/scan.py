@@ -1,6 +1,8 @@
 """The index for what the tree cannot serve: it measures pairs, a block at a time."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -18,20 +20,24 @@ from densiscope.api import (
     checkpoint,
 )
 from densiscope.api.index import TIE_MARGIN
+from densiscope.index.base import BaseIndex
+from densiscope.index.listed import listed_cores, listed_walk
 from densiscope.index.measures import Measure
 from densiscope.index.spanning import spanning_tree
 from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
 
 _KEPT_PAIRS = 6_000_000
+_LONGEST_LIST = 64  # Beyond it, sorting the neighbours can cost more than measuring every pair.
 
 
-class ScanIndex(Index):
+class ScanIndex(BaseIndex):
     """Subclasses make it faster by overriding `_within` or `_lower_bounds` with a filter."""
 
     cells_at_once = 1 << 20
     fewest_sources = 1
 
     def __init__(self, measure: Measure, rows: Ints | None = None) -> None:
+        super().__init__()
         self.measure = measure
         self.is_slow, self.remark = measure.is_slow, measure.remark
         self._points = np.arange(len(measure.points), dtype=np.int32)
@@ -88,11 +94,32 @@ class ScanIndex(Index):
             to_beat = np.full(len(self), np.inf)
             np.minimum.at(to_beat, groups[~stale], lengths[~stale])
             sources = self._points[stale & (lengths < to_beat[groups])]
-            for links in self._blocks(lambda some: self._links_out(some, groups, floors), sources):
+            for links in self._blocks(partial(self._links_out, groups, floors, floors), sources):
                 targets[links.source], lengths[links.source] = links.target, links.distance
             return targets, np.where(groups[targets] == groups, np.inf, lengths)
 
         return spanning_tree(len(self), shortest_links)
+
+    def first_reachers(self, cores: Floats) -> tuple[Ints, Floats]:
+        find = partial(self._links_out, self._points, np.zeros(len(self)), cores)
+        _, others, costs = joined(self._blocks(find, self._points))
+        return np.where(costs < cores, others, self._points), np.minimum(costs, cores)
+
+    def _core_distances(
+        self, min_samples: float, weights: Floats | None, points: Ints | None
+    ) -> Floats:
+        points = self._points if points is None else points
+        if weights is not None or min_samples <= max(_LONGEST_LIST, len(self) / 100):
+            return listed_cores(self, min_samples, weights, points)
+        place = ceil(min_samples) - 1
+
+        def find(some: Ints) -> Floats:
+            return np.partition(self.distances(some, self._points), place)[:, place].copy()
+
+        return np.concatenate([np.empty(0), *self._blocks(find, points)])
+
+    def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
+        return listed_walk(self, cores, min_samples, radius, self._points)
 
     def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
         sources = self._points if sources is None else np.unique(sources).astype(np.int32)
@@ -171,15 +198,15 @@ class ScanIndex(Index):
 
         return self._blocks(find, sources)
 
-    def _links_out(self, sources: Ints, groups: Ints, floors: Floats) -> Pairs:
-        """Each source's shortest link to another group."""
+    def _links_out(self, groups: Ints, own: Floats, floors: Floats, sources: Ints) -> Pairs:
+        """Each source's shortest link to another group. `own` holds the floors at its end."""
         bounds = self._lower_bounds(sources, self._points)
-        lengths = np.maximum(np.maximum(bounds, floors), floors[sources, None])
+        lengths = np.maximum(np.maximum(bounds, floors), own[sources, None])
         lengths[groups[sources, None] == groups] = np.inf
 
         def links(which: Flags) -> Pairs:
             source, target, gap = self._measured(sources, self._points, bounds, which)
-            return Pairs(source, target, np.max([gap, floors[source], floors[target]], axis=0))
+            return Pairs(source, target, np.max([gap, own[source], floors[target]], axis=0))
 
         guesses = links(self._points == lengths.argmin(axis=1)[:, None])
         found = joined([guesses, links(lengths < guesses.distance[:, None])])

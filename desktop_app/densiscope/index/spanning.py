@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from densiscope.api import Floats, InputError, Ints, Pairs, checkpoint
-from densiscope.index.streams import joined, selected
+from densiscope.index.streams import joined, shortest_first
 
 
 def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Floats]]) -> Pairs:
@@ -32,8 +32,7 @@ def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Float
         links.append(Pairs(kept, targets[kept], lengths[kept]))
         groups = (np.cumsum(is_root, dtype=np.int32) - 1)[roots][groups]
         group_count = int(is_root.sum())
-    tree = joined(links)
-    return selected(tree, np.argsort(tree.distance))
+    return shortest_first(joined(links))
 
 
 def _cycle_minima(successors: Ints) -> Ints:

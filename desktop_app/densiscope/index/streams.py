@@ -9,6 +9,7 @@ import numpy as np
 from densiscope.api import (
     NONE,
     Array,
+    Floats,
     Ints,
     Neighbours,
     Pairs,
@@ -31,6 +32,24 @@ def joined(chunks: Iterable[Pairs]) -> Pairs:
 
 def selected(pairs: Pairs, which: Array) -> Pairs:
     return Pairs(pairs.source[which], pairs.target[which], pairs.distance[which])
+
+
+def rising_order(lengths: Floats) -> Ints:
+    """`argsort` for values that are not negative, at a third of its cost.
+
+    A plain sort of the top bits, with each place packed below them, leaves little to put right.
+    """
+    place_bits = (1 << len(lengths).bit_length()) - 1
+    order = lengths.view(np.int64) & ~place_bits
+    order |= np.arange(len(lengths))
+    order.sort()
+    order &= place_bits
+    checkpoint()
+    return order.take(np.argsort(lengths.take(order), kind="stable"))
+
+
+def shortest_first(pairs: Pairs) -> Pairs:
+    return selected(pairs, rising_order(pairs.distance))
 
 
 def streamed(

@@ -37,7 +37,7 @@ def show_row(
             overlays.append(Overlay(Stroke.OUTLINE, outline))
         if role_of(run, row) == "border" and near.nearest_core is not None:
             overlays.append(lines_from(layout, row, np.array([near.nearest_core]), Stroke.CHAIN))
-    sentences = explain_row(run, algorithm, row, near, name)
+    sentences = explain_row(run, algorithm, row, near, name, dataset)
     return Explanation(sentences, (*overlays, rings(layout, [row])))
 
 

@@ -5,23 +5,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from densiscope.analysis.tracing import Trace
-from densiscope.api import NONE, Action, Ints
+from densiscope.analysis.tracing import State, Trace
+from densiscope.api import NOISE, NONE, Action, Array, Ints
 from densiscope.picture.layout import Layout
 from densiscope.picture.overlays import Overlay, Stroke, lines_from, rings
 from densiscope.picture.scene import Legend, Scene, label_codes
-from densiscope.picture.style import GREY, INK, SLATE, Mark, code
+from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, INK, SLATE, Mark, code
+from densiscope.pipeline.colouring import CLUSTER_COLOURS
+
+_OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP)
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """The state after `position` steps, ready to show. The scene's title is the sentence."""
+    """The state after `position` steps, ready to show. The scene's title is the sentence.
+
+    `visited` counts the rows visited so far, which is how far a reachability plot has grown.
+    """
 
     position: int
     scene: Scene
     line: int
     queue: Ints
     focus: int
+    visited: int
 
 
 def make_frame(
@@ -32,11 +39,14 @@ def make_frame(
     joined = state.labels >= 0
     codes += (joined & (state.visited | state.core)) * np.uint16((Mark.BORDER - Mark.REACHED) << 8)
     codes += (joined & state.core) * np.uint16((Mark.CORE - Mark.BORDER) << 8)
+    if trace.algorithm.ordering:
+        codes[state.visited & (state.labels == NOISE)] = code(Mark.REACHED, SLATE)
+    _colour_branches(trace, state, colours, codes)
     codes[state.noise] = code(Mark.NOISE, INK)
     codes[state.queue] = codes[state.queue] & 0xFF | code(Mark.QUEUED, 0)
 
     last = trace[position - 1] if position else None
-    focus = last.row if last and last.action != Action.FINISH else NONE
+    focus = last.row if last and last.action not in _OF_WHOLE_CLUSTERS else NONE
     overlays = []
     if state.centre != NONE:
         overlays += _neighbourhood(trace, layout, state.centre)
@@ -50,8 +60,8 @@ def make_frame(
     legend: Legend = [
         (Stroke.RING, "Current point"),
         *(reach if trace.radius else []),
-        (code(Mark.PLAIN, GREY), "Unvisited"),
-        (code(Mark.REACHED, SLATE), "Joined"),
+        *([] if trace.hierarchy else [(code(Mark.PLAIN, GREY), "Unvisited")]),
+        (code(Mark.REACHED, SLATE), _meaning_of_reached(trace)),
         *([(code(Mark.QUEUED, SLATE), "In the queue")] if trace.has_queue else []),
         (code(Mark.CORE, SLATE), "Core"),
         (code(Mark.BORDER, SLATE), "Border"),
@@ -59,7 +69,28 @@ def make_frame(
     ]
     scene = Scene(layout, codes, legend, tuple(overlays), trace.sentence(position, name))
     followed = focus if state.centre == NONE else state.centre
-    return Frame(position, scene, last.line if last else NONE, state.queue, followed)
+    visited = int(np.count_nonzero(state.visited))
+    return Frame(position, scene, last.line if last else NONE, state.queue, followed, visited)
+
+
+def _meaning_of_reached(trace: Trace) -> str:
+    if trace.hierarchy:
+        return "In a branch"
+    return "In the order" if trace.algorithm.ordering else "Joined"
+
+
+def _colour_branches(trace: Trace, state: State, colours: Ints, codes: Array) -> None:
+    """Give each row that has no cluster yet the colour of its branch."""
+    if trace.hierarchy is None or state.branches is None:
+        return
+    tree = trace.hierarchy
+    # Those that part together take turns, and one that is to be kept has its cluster's colour.
+    turns = np.argsort(np.lexsort((tree.parents, -tree.appears))) % CLUSTER_COLOURS
+    turns[tree.labels != NONE] = colours[tree.labels[tree.labels != NONE]]
+    by_branch = code(Mark.REACHED, FIRST_CLUSTER_COLOUR) + turns
+    by_branch[0] = code(Mark.REACHED, SLATE)
+    waiting = (state.labels == NOISE) & (state.branches != NONE)
+    codes[waiting] = by_branch[state.branches[waiting]]
 
 
 def _neighbourhood(trace: Trace, layout: Layout, row: int) -> list[Overlay]:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from densiscope.analysis import sampling
-from densiscope.analysis.density.kdistance import core_eps
 from densiscope.api import NONE
 from densiscope.engine.dataset import Dataset
 
@@ -14,7 +13,7 @@ def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
     """Where the k-distance curve lies furthest below its chord."""
     sample = sampling.take_sample(dataset, sampling.thinned_size(dataset, min_samples))
     probes = sampling.probe_points(dataset, sample.index, min_samples)
-    distances = np.sort(core_eps(sample.index, sample.weights, min_samples * sample.share, probes))
+    distances = np.sort(sample.index.core_distances(min_samples * sample.share, sample.weights, probes))
     distances = distances[(distances > 0) & (distances < np.inf)]
     if len(distances):
         below = np.linspace(distances[0], distances[-1], len(distances)) - distances
@@ -28,7 +27,7 @@ def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
 def near_copies(dataset: Dataset, min_samples: int) -> dict[str, Any]:
     """For text: many small groups of like spellings, before one large group swallows them."""
     region = sampling.take_regions(dataset, sampling.sample_size(dataset), 1)
-    cores = core_eps(region.index, region.weights, min_samples)
+    cores = region.index.core_distances(min_samples, region.weights)
     useful = cores[(cores > 0) & (cores < np.inf)]
     if not len(useful):
         return knee(dataset, min_samples)

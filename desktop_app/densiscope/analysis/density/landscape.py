@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.analysis.density.kdistance import anchors, neighbourhoods, reachers
-from densiscope.analysis.density.merging import merge_in_order
+from densiscope.analysis.density.kdistance import reachers
+from densiscope.analysis.density.growth import follow_growth
 from densiscope.api import EXCLUDED, NOISE, SLACK, Flags, Floats, Ints, Result, stage
 from densiscope.engine.dataset import Dataset
 
@@ -56,18 +56,19 @@ class Landscape:
 
     def __init__(self, dataset: Dataset, min_samples: int) -> None:
         self.dataset, self.min_samples = dataset, min_samples
-        cores, anchor, joins = _thresholds(dataset, min_samples)
+        cores, self._tree, line, self._gaps = dataset.index.density_tree(
+            min_samples, dataset.weights
+        )
         stage("Mapping every eps")
-        # Where no point can be core the tree's shape is of no account.
-        self._tree = dataset.index.spanning_tree(np.where(np.isinf(cores).all(), 0, cores))
-        source, target, lengths = self._tree
-        self._links = np.maximum(lengths, cores.min())
-        self._merges = merge_in_order(source, target, self._links, anchor, joins)
+        anchor, joins = dataset.index.first_reachers(cores)
+        self._links, self._places = self._tree.distance, np.empty_like(line)
+        self._places[line] = np.arange(len(line))
+        self._growth = follow_growth(self._gaps, self._places[anchor], joins)
         self._sorted_cores, self._sorted_joins = np.sort(cores), np.sort(joins)
         self._row_cores, self._row_joins = (dataset.to_rows(a, np.nan) for a in (cores, joins))
-        self._row_places = dataset.to_rows(self._merges.places[anchor], 0)
-        self._line_cores = cores[self._merges.line]
-        self._line_rows = dataset.rows_of(self._merges.line).astype(np.int32)
+        self._row_places = dataset.to_rows(self._places[anchor], 0)
+        self._line_cores = cores[line]
+        self._line_rows = dataset.rows_of(line).astype(np.int32)
 
     def at(self, eps: float) -> tuple[int, float, float]:
         """The number of clusters, the share of noise, and the share of the largest cluster."""
@@ -76,7 +77,7 @@ class Landscape:
 
     def curves(self, points: int = 600) -> Curves:
         """At values of eps evenly spaced on a log scale, over the span in which things change."""
-        levels = self._merges.levels
+        levels = self._growth.levels
         levels = levels[np.searchsorted(levels, 0, "right") : np.searchsorted(levels, np.inf)]
         low, high = (levels[len(levels) // 1000], levels[-1]) if len(levels) else (1.0, 1.0)
         return self._at(np.geomspace(low / 1.2, high * 1.2, points))
@@ -102,7 +103,7 @@ class Landscape:
         """The result at `eps` in the table's row order, numbered as a run would number it."""
         reach = eps * SLACK
         is_core = self._line_cores <= reach
-        starts = np.flatnonzero(is_core & (self._merges.gaps > reach))
+        starts = np.flatnonzero(is_core & (self._gaps > reach))
         first_rows = np.minimum.reduceat(np.where(is_core, self._line_rows, 2**31 - 1), starts)
         numbers = np.full(len(starts) + 1, NOISE, np.int32)
         numbers[1 + np.argsort(first_rows)] = np.arange(len(starts))
@@ -125,9 +126,9 @@ class Landscape:
 
         def meeting(level: float) -> list[int]:
             """A core point in reach of each end, both in one cluster, if there are such."""
-            cuts = np.flatnonzero(self._merges.gaps > level * SLACK)
+            cuts = np.flatnonzero(self._gaps > level * SLACK)
             sides = near_a[costs_a <= level], near_b[costs_b <= level]
-            a, b = (np.searchsorted(cuts, self._merges.places[side], "right") for side in sides)
+            a, b = (np.searchsorted(cuts, self._places[side], "right") for side in sides)
             shared, in_a, in_b = np.intersect1d(a, b, return_indices=True)
             return [sides[0][in_a[0]], sides[1][in_b[0]]] if len(shared) else []
 
@@ -174,27 +175,10 @@ class Landscape:
     def _at(self, eps: Floats) -> Curves:
         cores, links, joined, events = (
             np.searchsorted(levels, eps * SLACK, "right")
-            for levels in (self._sorted_cores, self._links, self._sorted_joins, self._merges.levels)
+            for levels in (self._sorted_cores, self._links, self._sorted_joins, self._growth.levels)
         )
         count = len(self.dataset)
-        return Curves(eps, cores - links, 1 - joined / count, self._merges.largest[events] / count)
-
-
-def _thresholds(dataset: Dataset, min_samples: int) -> tuple[Floats, Ints, Floats]:
-    """Each point's k-distance, the core point that reaches it first, and the eps at which."""
-    stage("Measuring k-distances")
-    question = dataset.index, dataset.weights, min_samples
-    cores, joins = np.full((2, len(dataset)), np.inf)
-    anchor, measured = np.arange(len(dataset), dtype=np.int32), np.zeros(len(dataset), bool)
-    settled = measured.copy()
-    for some, near, reach in neighbourhoods(*question):
-        cores[some], measured[some] = reach, True
-        anchor[some], joins[some] = anchors(near, cores)
-        settled[some] = measured[near.points].all(axis=1)
-    # Those at the edge of a chunk had neighbours whose k-distances were still to come.
-    for some, near, _ in neighbourhoods(*question, np.flatnonzero(~settled)):
-        anchor[some], joins[some] = anchors(near, cores)
-    return cores, anchor, joins
+        return Curves(eps, cores - links, 1 - joined / count, self._growth.largest[events] / count)
 
 
 def _steady_until(clusters: Ints, start: int) -> int:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.analysis.agreement import adjusted_rand
-from densiscope.analysis.density.kdistance import anchors, kth_distance
 from densiscope.analysis.sampling import Sample
 from densiscope.api import NOISE, Array, Floats, Ints, Neighbours, Pairs, checkpoint
 from densiscope.api.index import TIE_MARGIN
+from densiscope.index.listed import kth_distance
 from densiscope.index.scan import united
 from densiscope.index.streams import joined
 
@@ -127,7 +127,7 @@ class Survey:
         cores, points = self.cores(k), np.arange(len(self._shares))
         width = k if self._weights is None else None
         near = Neighbours(self._near.points[:, :width], self._near.distances[:, :width])
-        anchor, joins = anchors(near, cores)
+        anchor, joins = _anchors(near, cores)
         lowest = max(np.quantile(joins, 0.1, method="lower"), self._least_eps)
         if np.isinf(lowest):
             return
@@ -150,6 +150,13 @@ class Survey:
             roots = united(roots, source[new], target[new])
             eps = float(lowest * np.exp((height + 0.37) * self._step))
             yield eps, np.where(join_rungs <= height, roots[anchor], len(points))
+
+
+def _anchors(near: Neighbours, cores: Floats) -> tuple[Ints, Floats]:
+    """For each list, the neighbour that is first to be both core and in reach, and at what eps."""
+    costs = np.maximum(near.distances, cores[near.points])
+    best = np.arange(len(costs)), costs.argmin(axis=1)
+    return near.points[best], costs[best]
 
 
 def _links(sample: Sample, near: Neighbours) -> Pairs:

@@ -78,6 +78,11 @@ def gauge_of(tree: Tree, distance: float) -> float:
 
 
 @inline
+def distance_of(tree: Tree, gauge: float) -> float:
+    return np.sqrt(gauge) if norm(tree) == 2 else gauge
+
+
+@inline
 def _with_axis(gauge: Any, gap: Any, p: float) -> Any:
     if p == 2:
         return gauge + gap * gap
@@ -114,6 +119,17 @@ def separation(first: Floats, second: Floats, p: float) -> float:
 @inline
 def distance(tree: Tree, point: int, other: int) -> float:
     return separation(tree.coordinates[:, point], tree.coordinates[:, other], norm(tree))
+
+
+@inline
+def exact_gauge(tree: Tree, point: int, other: int, from_lanes: float) -> float:
+    """The gauge between two points, given what the lanes made of it."""
+    return distance(tree, point, other) if _is_general(norm(tree)) else from_lanes
+
+
+@inline
+def lanes_are_exact(tree: Tree) -> bool:
+    return not _is_general(norm(tree))
 
 
 @inline

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from densiscope.api import (
     Array,
     Flags,
     Floats,
-    Index,
+    InputError,
     Ints,
     Neighbours,
     NormSpace,
@@ -22,10 +23,11 @@ from densiscope.api import (
     require_memory,
 )
 from densiscope.api.threads import THREADS
+from densiscope.index.base import BaseIndex
 from densiscope.index.measures import NormMeasure
-from densiscope.index.spanning import spanning_tree
-from densiscope.index.streams import selected, streamed
+from densiscope.index.streams import selected, shortest_first, streamed
 from densiscope.index.tree import (
+    cores,
     counting,
     geometry,
     linking,
@@ -34,18 +36,20 @@ from densiscope.index.tree import (
     nearest,
     outside,
     precompiling,
+    walking,
 )
 from densiscope.index.tree.build import NODE_GRAIN, build_tree
-from densiscope.index.tree.machine import LANES
+from densiscope.index.tree.machine import LANES, SHORTLIST
 
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
 
 
-class TreeIndex(Index):
+class TreeIndex(BaseIndex):
     def __init__(self, space: NormSpace) -> None:
         if space.p != 2:
             precompiling.wait("all")
+        super().__init__()
         self.space = space
         self.tree = build_tree(space.points, float(space.p))
         self.rows = self.tree.rows
@@ -117,23 +121,95 @@ class TreeIndex(Index):
         self._each_node(find)
         return Neighbours(answer.points, self.space.from_norm(answer.distances))
 
+    def _core_distances(
+        self, min_samples: float, weights: Floats | None, points: Ints | None
+    ) -> Floats:
+        found = np.empty(len(self) if points is None else len(points))
+        if points is None and weights is None and min_samples <= SHORTLIST:
+            precompiling.wait("all")
+
+            def shortlist(first: int, last: int, tree: geometry.Tree) -> None:
+                scratch = np.empty((LANES + 1, SHORTLIST)), np.empty((2, LANES))
+                cores.find_few(first, last, tree, ceil(min_samples), *scratch, found)
+
+            self._each_node(shortlist)
+        else:
+            asked = np.arange(len(self), dtype=np.int32) if points is None else points
+            each = np.empty(0) if weights is None else np.array(weights, np.float64)
+            question = self.tree, self.leaf_of, asked, min_samples / SLACK, each
+
+            def select(first: int, last: int) -> None:
+                # Room for the worst case. Only the few pages that are written take up memory.
+                scratch = np.empty((1, LANES)), np.empty((2, len(self) + 1, 2))
+                cores.find_any(first, last, *question, *scratch, found)
+
+            in_parallel(select, len(asked), grain=NODE_GRAIN)
+        distances: Floats = self.space.from_norm(found)
+        return distances
+
     def spanning_tree(self, floors: Floats) -> Pairs:
-        floors = np.array(self.space.to_norm(floors), np.float64)
-        node_floor = self._minima(floors)
+        search = self._link_search(floors)
+        count = groups = len(self)
+        links = Pairs(*np.empty((2, count - 1), np.int32), np.empty(count - 1))
+        sources, numbers = np.empty((2, count), np.int32)
+        while groups > 1:
+            self._find_links(search)
+            left = outside.join_groups(search, sources[:groups], numbers[:groups], links)
+            if left == groups:
+                raise InputError("Some points are infinitely far from all the others.")
+            groups = left
+            self._each_node(outside.renumber_leaves, search, numbers)
+            outside.begin_round(self.tree, search, groups)
+        del search
+        return shortest_first(links._replace(distance=self._from_gauges(links.distance)))
 
-        def shortest_links(groups: Ints) -> tuple[Ints, Floats]:
-            unsigned = groups.view(np.uint32)
-            low, high = self._minima(unsigned), ~self._minima(~unsigned)
-            node_group = np.where(low == high, low.view(np.int32), NONE)
-            shortest, lengths = np.full(groups.max() + 1, np.inf), np.full(len(self), np.inf)
-            targets = np.empty(len(self), np.int32)
-            state = outside.Round(
-                groups, node_group, floors, node_floor, shortest, targets, lengths
-            )
-            self._each_node(outside.find_shortest_links, state)
-            return targets, lengths
+    def first_reachers(self, cores: Floats) -> tuple[Ints, Floats]:
+        search = self._link_search(cores)
+        search.bounds[:] = 0  # A point need not be core to be reached.
+        search.shortest[:] = search.floors[0, : len(self)]
+        self._find_links(search)
+        return search.targets, np.minimum(self._from_gauges(search.lengths), cores)
 
-        return self._in_own_unit(spanning_tree(len(self), shortest_links))
+    def _link_search(self, floors: Floats) -> outside.Search:
+        """The start of a search in which each point is a group of its own."""
+        count = len(self)
+        gauges = np.zeros((1, count + LANES))
+        gauges[0, :count] = self.space.to_norm(floors)
+        if self.space.p == 2:
+            gauges *= gauges
+        return outside.Search(
+            groups=np.arange(count + LANES, dtype=np.int32),
+            node_group=np.full(self._node_count, NONE, np.int32),
+            floors=gauges,
+            node_floor=self._minima(gauges[0]),
+            bounds=gauges[0, :count].copy(),
+            shortest=np.full(count, np.inf),
+            targets=np.arange(count, dtype=np.int32),
+            lengths=np.full(count, np.inf),
+        )
+
+    def _find_links(self, search: outside.Search) -> None:
+        def find(first: int, last: int, tree: geometry.Tree) -> None:
+            outside.find_shortest_links(first, last, tree, search, np.empty((2, LANES)))
+
+        self._each_node(find)
+
+    def _from_gauges(self, gauges: Floats) -> Floats:
+        distances: Floats = self.space.from_norm(np.sqrt(gauges) if self.space.p == 2 else gauges)
+        return distances
+
+    def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
+        count, is_core = len(self), np.isfinite(cores)
+        in_norm = np.full(count, np.inf)
+        in_norm[is_core] = self.space.to_norm(cores[is_core])
+        state = walking.start(self.tree, self.leaf_of, in_norm, self._masks(None))
+        reach, done = np.inf if radius == np.inf else self._reach(radius), 0
+        while done < count:
+            checkpoint(done / count)
+            done = walking.visit_some(self.tree, state, reach, done)
+        reached = state.predecessor != NONE
+        state.reachability[reached] = self.space.from_norm(state.reachability[reached])
+        return state.order, state.reachability, state.predecessor
 
     def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
         sources = np.arange(len(self)) if sources is None else np.unique(sources)

@@ -20,10 +20,15 @@ from densiscope.api.compiling import Function, jit
 LANES = 64
 """The points in a leaf, the floats in a `Lanes` value, and the bits in a mask."""
 
+SHORTLIST = 16
+"""The floats in a `Shortlist`, which keeps the lowest that it is given, rising, in registers."""
+
 Lanes = Any
+Shortlist = Any
 Mask = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_SHORT_VECTOR = ir.VectorType(ir.DoubleType(), SHORTLIST)
 _INT64 = ir.IntType(64)
 _INT32 = ir.IntType(32)
 
@@ -50,6 +55,16 @@ _lanes = _LanesType("Lanes")
 register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _VECTOR))
 
 
+class _ShortlistType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_shortlist = _ShortlistType("Shortlist")
+register_model(_ShortlistType)(
+    lambda manager, type_: models.PrimitiveModel(manager, type_, _SHORT_VECTOR)
+)
+
+
 def _instruction(result: Any, *operands: Any) -> Callable[[Callable[..., Any]], Any]:
     """Make a numba function from `emit(builder, *operands)`, which takes one or two values."""
 
@@ -68,15 +83,43 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, array_type, array, indices)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def load(_: Any, matrix: Any, row: Any, start: Any) -> Any:
-    """`matrix[row, start : start + LANES]` as lanes."""
+def _loader(kind: Any, vector: Any) -> Any:
+    """Make `load(matrix, row, start)`, which reads a vector from that place on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
+        return builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
 
-    return _lanes(matrix, types.intp, types.intp), emit
+    return intrinsic(lambda _, matrix, row, start: (kind(matrix, types.intp, types.intp), emit))
+
+
+load = _loader(_lanes, _VECTOR)
+load_shortlist = _loader(_shortlist, _SHORT_VECTOR)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(_: Any, matrix: Any, row: Any, start: Any, vector: Any) -> Any:
+    """Write lanes or a shortlist to `matrix[row, start:]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        builder.store(values[3], builder.bitcast(address, values[3].type.as_pointer()), align=8)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp, vector), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def differing(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """The mask of the int32 entries of `array[start : start + LANES]` that are not `value`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        pointer = builder.bitcast(address, ir.VectorType(_INT32, LANES).as_pointer())
+        entries, wanted = builder.load(pointer, align=4), _repeated(builder, values[2], LANES)
+        return builder.bitcast(builder.icmp_signed("!=", entries, wanted), _INT64)
+
+    return types.uint64(array, types.intp, types.int32), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -105,11 +148,40 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return types.none(matrix, types.intp, types.intp), emit
 
 
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, count)(None))
+
+
 @_instruction(_lanes, types.float64)
 def spread(builder: Any, value: Any) -> Any:
     """`value` in every lane."""
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
+    return _repeated(builder, value, LANES)
+
+
+@_instruction(_shortlist, _shortlist, types.float64)
+def with_entry(builder: Any, shortlist: Any, value: Any) -> Any:
+    """The shortlist with `value` in its place and the highest entry dropped, without a branch."""
+    values = _repeated(builder, value, SHORTLIST)
+    one_on = ir.VectorType(_INT32, SHORTLIST)([SHORTLIST, *range(SHORTLIST - 1)])
+    offered = _emit_larger(builder, builder.shuffle_vector(shortlist, values, one_on), values)
+    return builder.select(builder.fcmp_ordered("<", offered, shortlist), offered, shortlist)
+
+
+@_instruction(types.float64, _lanes)
+def highest(builder: Any, lanes: Any) -> Any:
+    count = LANES
+    while count > 1:
+        count //= 2
+        halves = (ir.VectorType(_INT32, count)([*range(at, at + count)]) for at in (0, count))
+        lanes = _emit_larger(builder, *(builder.shuffle_vector(lanes, lanes, h) for h in halves))
+    return builder.extract_element(lanes, _INT32(0))
+
+
+@_instruction(types.uint64, _lanes, _lanes)
+def below(builder: Any, left: Any, right: Any) -> Any:
+    """The mask of the lanes where `left < right`."""
+    return builder.bitcast(builder.fcmp_ordered("<", left, right), _INT64)
 
 
 @_instruction(types.uint64, _lanes, _lanes)

@@ -1,80 +1,187 @@
-"""Each group's shortest link to another group: one round of building a spanning tree."""
+"""The rounds of Borůvka's method, in which each group takes its shortest link to another."""
 
 from typing import NamedTuple
 
-from densiscope.api import NONE, Floats, Ints
+import numpy as np
+
+from densiscope.api import NONE, Floats, Ints, Pairs
 from densiscope.index.tree.geometry import (
     Tree,
     advance,
     all_points,
     box_gauge,
-    distance,
-    gauge_of,
+    exact_gauge,
+    gauges_to_box,
+    gauges_to_point,
     is_leaf,
-    near_box,
-    neighbours,
 )
-from densiscope.index.tree.machine import inline, kernel, lowest_bit, without_lowest
+from densiscope.index.tree.machine import (
+    Mask,
+    at_most,
+    below,
+    differing,
+    highest,
+    inline,
+    kernel,
+    load,
+    lowest_bit,
+    spread,
+    store,
+    without_lowest,
+)
+
+_HOPES, _LENGTHS = 0, 1  # The rows of scratch lanes.
 
 
-class Round(NamedTuple):
+class Search(NamedTuple):
+    """All lengths are gauges. `groups` and `floors` are padded, so that lanes can be loaded."""
+
     groups: Ints
-    node_group: Ints  # The group of all a node's points, or NONE if they differ.
-    floors: Floats
+    node_group: Ints  # The group of all a node's points, or NONE if they may differ.
+    floors: Floats  # One row.
     node_floor: Floats
+    bounds: Floats  # No link from a point to another group is shorter. Each round raises it.
     shortest: Floats  # For each group. Threads race on it, but it only ever holds a real link.
     targets: Ints  # For each point that has improved on its group's shortest link.
     lengths: Floats
 
 
 @inline
-def _widest_hope(tree: Tree, state: Round, leaf: int) -> float:
-    """The longest link that could still be of use to a point of `leaf`."""
-    widest = 0.0
-    for point in range(tree.start[leaf], tree.stop[leaf]):
-        to_beat = state.shortest[state.groups[point]]
-        widest = max(widest, to_beat if state.floors[point] < to_beat else 0.0)
-    return widest
+def _try_leaf(
+    tree: Tree, search: Search, point: int, start: int, others: Mask, hope: float, lanes: Floats
+) -> float:
+    """Link `point` to the best of `others` that is below `hope`. Returns what is now to beat."""
+    lengths = max(gauges_to_point(tree, point, start), load(search.floors, 0, start))
+    found = others & below(lengths, spread(hope))
+    if not found:
+        return hope
+    store(lanes, _LENGTHS, 0, lengths)
+    bound, target = search.bounds[point], NONE
+    ideal = found & at_most(lengths, spread(bound))
+    while found and hope > bound:
+        place = lowest_bit(ideal if ideal else found)
+        ideal, found = without_lowest(ideal), found & ~(np.uint64(1) << np.uint64(place))
+        other = start + place
+        gauge = exact_gauge(tree, point, other, lanes[_LENGTHS, np.uintp(place)])
+        length = max(gauge, search.floors[0, np.uintp(other)], bound)
+        target, hope = other if length < hope else target, min(length, hope)
+    if target != NONE:
+        search.targets[point], search.lengths[point] = target, hope
+        search.shortest[np.uint32(search.groups[point])] = hope
+    return hope
 
 
 @inline
-def _try_leaf(tree: Tree, state: Round, point: int, leaf: int) -> None:
-    group = state.groups[point]
-    to_beat = min(state.shortest[group], state.lengths[point])
-    if (
-        group == state.node_group[leaf]
-        or max(state.floors[point], state.node_floor[leaf]) >= to_beat
-    ):
-        return
-    found = neighbours(tree, point, tree.start[leaf], all_points(tree, leaf), to_beat)
-    while found:
-        other = tree.start[leaf] + lowest_bit(found)
-        found = without_lowest(found)
-        floor = max(state.floors[point], state.floors[other])
-        if state.groups[other] != group and floor < to_beat:
-            length = max(floor, distance(tree, point, other))
-            if length < to_beat:
-                to_beat = state.shortest[group] = state.lengths[point] = length
-                state.targets[point] = other
+def _try_leaves(tree: Tree, search: Search, home: int, leaf: int, lanes: Floats) -> None:
+    least = max(gauges_to_box(tree, home, leaf), spread(search.node_floor[leaf]))
+    hopeful = below(least, load(lanes, _HOPES, 0))
+    start, their_start = tree.start[home], tree.start[leaf]
+    while hopeful:
+        group = search.groups[np.uintp(start + lowest_bit(hopeful))]
+        ours = hopeful & ~differing(search.groups, start, group)
+        hopeful &= ~ours
+        others = all_points(tree, leaf) & differing(search.groups, their_start, group)
+        while ours and others:
+            place = np.uintp(lowest_bit(ours))
+            ours = without_lowest(ours)
+            point = np.uintp(start) + place
+            hope = min(lanes[_HOPES, place], search.shortest[np.uint32(group)])
+            if search.bounds[point] < hope:
+                hope = _try_leaf(tree, search, point, their_start, others, hope, lanes)
+            lanes[_HOPES, place] = hope if search.bounds[point] < hope else 0.0
 
 
 @kernel
-def find_shortest_links(first: int, last: int, tree: Tree, state: Round) -> None:
+def find_shortest_links(first: int, last: int, tree: Tree, search: Search, lanes: Floats) -> None:
+    """`lanes` is two rows of scratch. A point's *hope* is the length to beat, or 0 if it cannot."""
     for home in range(first, last):
         if not is_leaf(tree, home):
             continue
-        group, widest = state.node_group[home], _widest_hope(tree, state, home)
+        own = slice(tree.start[home], tree.stop[home])
+        groups, bounds = search.groups[own], search.bounds[own]
+        store(lanes, _HOPES, 0, spread(0.0))
+        for place in range(len(groups)):
+            hope = search.shortest[np.uint32(groups[place])]
+            lanes[_HOPES, place] = hope if bounds[place] < hope else 0.0
+        group, widest = search.node_group[home], highest(load(lanes, _HOPES, 0))
         node = branch = home
         while node != NONE and widest > 0:
             enter = (
-                (group == NONE or state.node_group[node] != group)
-                and state.node_floor[node] < widest
-                and box_gauge(tree, home, node) <= gauge_of(tree, widest)
+                (group == NONE or search.node_group[node] != group)
+                and search.node_floor[node] < widest
+                and box_gauge(tree, home, node) < widest
             )
             if enter and is_leaf(tree, node):
-                hopeful = all_points(tree, home) & near_box(tree, home, node, widest)
-                while hopeful:
-                    _try_leaf(tree, state, tree.start[home] + lowest_bit(hopeful), node)
-                    hopeful = without_lowest(hopeful)
-                widest = _widest_hope(tree, state, home)
+                _try_leaves(tree, search, home, node, lanes)
+                widest = highest(load(lanes, _HOPES, 0))
             node, branch = advance(tree, home, node, branch, enter)
+        for place in range(len(groups)):
+            bounds[place] = max(bounds[place], lanes[_HOPES, place])
+
+
+@inline
+def _root(parents: Ints, group: int) -> int:
+    while parents[np.uint32(group)] != group:
+        above = parents[np.uint32(parents[np.uint32(group)])]
+        parents[np.uint32(group)] = group = above
+    return group
+
+
+@kernel
+def join_groups(search: Search, sources: Ints, numbers: Ints, links: Pairs) -> int:
+    """Add each group's shortest link to `links`, unless it closes a cycle of equal ones.
+
+    `numbers` gets each group's new number, and `sources` is scratch of the same size.
+    Returns how many groups are left.
+    """
+    groups, lengths, shortest = search.groups, search.lengths, search.shortest
+    for group in range(len(numbers)):
+        numbers[group], sources[group], shortest[group] = group, NONE, np.inf
+    for point in range(len(lengths)):
+        own = np.uint32(groups[point])
+        if lengths[point] < shortest[own]:
+            shortest[own], sources[own] = lengths[point], point
+    count = len(lengths) - len(numbers)
+    for group in range(len(numbers)):
+        source = sources[group]
+        target = search.targets[source]
+        ours, theirs = _root(numbers, group), _root(numbers, groups[target])
+        if source != NONE and ours != theirs:
+            numbers[max(ours, theirs)] = min(ours, theirs)
+            links.source[count], links.target[count] = source, target
+            links.distance[count] = lengths[source]
+            count += 1
+    left = 0
+    for group in range(len(numbers)):  # A parent is lower, and so has its new number already.
+        is_root = numbers[group] == group
+        numbers[group] = left if is_root else numbers[np.uint32(numbers[group])]
+        left += is_root
+    return left
+
+
+@kernel
+def renumber_leaves(first: int, last: int, tree: Tree, search: Search, numbers: Ints) -> None:
+    for leaf in range(first, last):
+        if is_leaf(tree, leaf):
+            groups = search.groups[tree.start[leaf] : tree.stop[leaf]]
+            mixed, common = 0, numbers[groups[0]]
+            for place in range(len(groups)):
+                groups[place] = numbers[np.uint32(groups[place])]
+                mixed |= groups[place] ^ common
+            search.node_group[leaf] = NONE if mixed else common
+
+
+@kernel
+def begin_round(tree: Tree, search: Search, group_count: int) -> None:
+    """Mark the nodes that are all one group, and keep the links that still lead out of theirs."""
+    for node in range(len(tree.start) - 1, -1, -1):
+        if not is_leaf(tree, node):
+            left, right = search.node_group[node + 1], search.node_group[tree.after[node + 1]]
+            search.node_group[node] = left if left == right else NONE
+    search.shortest[:group_count] = np.inf
+    for point in range(len(search.lengths)):
+        if search.lengths[point] < np.inf:
+            group = np.uint32(search.groups[point])
+            if search.groups[np.uint32(search.targets[point])] == group:
+                search.lengths[point] = np.inf
+            search.shortest[group] = min(search.shortest[group], search.lengths[point])

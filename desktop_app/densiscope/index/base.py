@@ -1,0 +1,112 @@
+"""What every index does alike: the answers that are built from other answers, and kept."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from threading import Lock
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from densiscope.api import (
+    SLACK,
+    Array,
+    DensityTree,
+    Floats,
+    Index,
+    Ints,
+    Pairs,
+    Walk,
+    checkpoint,
+    require_memory,
+    stage,
+)
+from densiscope.index.merging import merge_in_order
+from densiscope.index.tree import precompiling
+
+Answer = TypeVar("Answer")
+
+_SMALL = 3000  # Up to this many points, no `compiled` loop is compiled.
+
+
+class _Latest(Generic[Answer]):
+    """The answer to the latest question. A second thread waits for it, and can be cancelled."""
+
+    def __init__(self) -> None:
+        self._working = Lock()
+        self._kept: tuple[tuple[object, ...], Answer] | None = None
+
+    def get(self, question: tuple[object, ...], work: Callable[[], Answer]) -> Answer:
+        while not self._working.acquire(timeout=0.03):
+            checkpoint()
+        try:
+            if not (self._kept and all(map(np.array_equal, self._kept[0], question))):  # type: ignore[arg-type]
+                self._kept = None  # Frees the old answer before the new one is built.
+                self._kept = tuple(map(np.array, question)), work()
+            return self._kept[1]
+        finally:
+            self._working.release()
+
+
+class BaseIndex(Index):
+    def __init__(self) -> None:
+        self._latest_tree: _Latest[DensityTree] = _Latest()
+        self._latest_walk: _Latest[Walk] = _Latest()
+
+    def core_distances(
+        self, min_samples: float, weights: Floats | None = None, points: Ints | None = None
+    ) -> Floats:
+        if (len(self) if weights is None else weights.sum()) < min_samples / SLACK:
+            return np.full(len(self) if points is None else len(points), np.inf)
+        if points is None:
+            return self._core_distances(min_samples, weights, None)
+        distinct, places = np.unique(points, return_inverse=True)
+        return self._core_distances(min_samples, weights, distinct.astype(np.int32))[places]
+
+    def density_tree(self, min_samples: int, weights: Floats | None = None) -> DensityTree:
+        def build() -> DensityTree:
+            cores = self._all_cores(min_samples, weights)
+            stage("Building the spanning tree")
+            if np.isinf(cores).any():  # No point is ever core, so the tree's shape is no matter.
+                points = np.arange(len(self), dtype=np.int32)
+                links = Pairs(points[:-1], points[1:], np.full(len(self) - 1, np.inf))
+            else:
+                links = self.spanning_tree(cores)
+            _freeze(cores, *links)
+            line, gaps = merge_in_order(links)
+            _freeze(line, gaps)
+            return DensityTree(cores, links, line, gaps)
+
+        return self._latest_tree.get((min_samples, weights), build)
+
+    def walk(self, min_samples: int, radius: float = np.inf) -> Walk:
+        def build() -> Walk:
+            cores = self._all_cores(min_samples, None)
+            cores[cores > radius * SLACK] = np.inf
+            stage("Ordering the points")
+            walk = Walk(*self._walk(cores, min_samples, radius), cores)
+            _freeze(*walk)
+            return walk
+
+        return self._latest_walk.get((min_samples, radius), build)
+
+    def _all_cores(self, min_samples: int, weights: Floats | None) -> Floats:
+        if len(self) > _SMALL:
+            precompiling.wait("all")  # Also for the loops that read a tree or a walk.
+        require_memory(120 * len(self), f"Clustering {len(self):,} points at every eps")
+        stage("Measuring core distances")
+        return self.core_distances(min_samples, weights)
+
+    @abstractmethod
+    def _core_distances(
+        self, min_samples: float, weights: Floats | None, points: Ints | None
+    ) -> Floats:
+        """For points that rise, in data that has enough points or weight."""
+
+    @abstractmethod
+    def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
+        """The order, the reachability and the predecessors."""
+
+
+def _freeze(*arrays: Array) -> None:
+    for array in arrays:
+        array.flags.writeable = False

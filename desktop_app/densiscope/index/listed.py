@@ -1,0 +1,129 @@
+"""Core distances and the walk for the scans, from short lists of nearest neighbours."""
+
+from math import ceil, isqrt
+
+import numpy as np
+
+from densiscope.api import NONE, SLACK, Floats, Index, Ints, Neighbours, checkpoint, ranked, stage
+
+_CELLS_AT_ONCE = 1 << 22
+_DISTANCES_AT_ONCE = 1 << 20
+_LONGEST_LIST = 48
+_UNREACHED = np.finfo(np.float64).max
+"""The key of a point that nothing reaches yet. A visited point's is infinite."""
+
+
+def kth_distance(near: Neighbours, weights: Floats | None, min_samples: float) -> Floats:
+    """How far along each list the count, or the weight, reaches `min_samples`."""
+    if weights is None:
+        return near.distances[:, ceil(min_samples) - 1]
+    gathered = np.where(near.points == NONE, 0, weights[near.points]).cumsum(axis=1)
+    reach: Floats = np.where(gathered >= min_samples / SLACK, near.distances, np.inf).min(axis=1)
+    return reach
+
+
+def listed_cores(index: Index, min_samples: float, weights: Floats | None, points: Ints) -> Floats:
+    """The core distances of rising `points`. A list that holds too little weight is doubled."""
+    total = len(index) if weights is None else weights.sum()
+    k = min(ceil(min_samples * (len(index) / total)), len(index))
+    cores, pending = np.full(len(index), np.inf), points
+    while len(pending):
+        at_once = max(1, _CELLS_AT_ONCE // k)
+        for start in range(0, len(pending), at_once):
+            checkpoint(start / len(pending))
+            some, asking = pending[start : start + at_once], np.zeros(len(index), bool)
+            asking[some] = True
+            cores[some] = kth_distance(index.nearest(k, asking=asking), weights, min_samples)
+        pending = pending[np.isinf(cores[pending]) & (k < len(index))]
+        k = min(2 * k, len(index))
+    return cores[points]
+
+
+def listed_walk(
+    index: Index, cores: Floats, min_samples: int, radius: float, piles: Ints
+) -> tuple[Ints, Floats, Ints]:
+    """The order, reachability and predecessors. Points of one number in `piles` are copies.
+
+    A visited point makes offers to its list alone. Its other offers wait until one of them could
+    be the least, and are then made for all the waiting points in one block of distances.
+    """
+    near = index.nearest(min(2 * min_samples + 8, _LONGEST_LIST, len(index)), radius=radius)
+    is_whole = near.points.shape[1] == len(index)
+    unlisted = ranked(np.maximum(np.inf if is_whole else near.distances[:, -1], cores))
+    stage("Ordering the points")
+    queue, has_offered = _Queue(index), np.isinf(cores).tolist()
+    first_copies = np.unique(piles, return_index=True)[1][piles].tolist()
+    waiting: list[int] = []
+    due = np.inf
+    for place in range(len(index)):
+        checkpoint(place / len(index))
+        if queue.least() >= due:
+            _offer_to_all(index, queue, np.array(waiting), cores, radius)
+            waiting, due = [], np.inf
+        point = queue.pop(place)
+        if has_offered[first_copies[point]]:
+            continue
+        has_offered[first_copies[point]] = True
+        listed = near.points[point] != NONE
+        offers = np.maximum(near.distances[point, listed], cores[point])
+        queue.offer(np.full(len(offers), place), near.points[point, listed], offers)
+        if unlisted[point] < np.inf:
+            waiting.append(place)
+            due = min(due, unlisted[point])
+    reached = queue.offered_at < len(index)
+    predecessor = np.full(len(index), NONE, np.int32)
+    predecessor[reached] = queue.order[queue.offered_at[reached]]
+    return queue.order, queue.reachability, predecessor
+
+
+class _Queue:
+    """The points by their least offer and then their row, in blocks that each know their least."""
+
+    def __init__(self, index: Index) -> None:
+        count, self._rows, self._points = len(index), index.rows, index.points_by_row
+        self._side = isqrt(count) + 1
+        self._keys = np.full(self._side**2, np.inf)
+        self._keys[:count] = _UNREACHED
+        self._blocks = self._keys.reshape(self._side, self._side)
+        self._least = self._blocks.min(axis=1)
+        self.order = np.empty(count, np.int32)
+        self.reachability = np.full(count, np.inf)
+        self.offered_at = np.full(count, count)  # The place in the order of each predecessor.
+
+    def least(self) -> float:
+        return float(self._least.min())
+
+    def unvisited(self) -> Ints:
+        return self._points[np.flatnonzero(self._keys < np.inf)]
+
+    def pop(self, place: int) -> int:
+        block = self._least.argmin()
+        row = block * self._side + self._blocks[block].argmin()
+        self._keys[row] = np.inf
+        self._least[block] = self._blocks[block].min()
+        self.order[place] = self._points[row]
+        return int(self.order[place])
+
+    def offer(self, places: Ints, targets: Ints, offers: Floats) -> None:
+        """One offer to each target, from the point at its entry in `places`."""
+        rows, ranks = self._rows[targets], ranked(offers)
+        keys = self._keys[rows]
+        wins = (ranks < keys) | (ranks == keys) & (places < self.offered_at[targets])
+        wins &= keys < np.inf
+        rows, targets, ranks = rows[wins], targets[wins], ranks[wins]
+        self._keys[rows], self.reachability[targets] = ranks, offers[wins]
+        self.offered_at[targets] = places[wins]
+        np.minimum.at(self._least, rows // self._side, ranks)
+
+
+def _offer_to_all(index: Index, queue: _Queue, places: Ints, cores: Floats, radius: float) -> None:
+    targets = queue.unvisited()
+    at_once = max(1, _DISTANCES_AT_ONCE // len(targets))
+    for start in range(0, len(places), at_once):
+        checkpoint()
+        some = places[start : start + at_once]
+        distances = index.distances(queue.order[some], targets)
+        offers = np.maximum(distances, cores[queue.order[some], None])
+        offers[distances > radius * SLACK] = np.inf
+        best = ranked(offers).reshape(offers.shape).argmin(axis=0)
+        queue.offer(some[best], targets, offers[best, np.arange(len(targets))])

@@ -1,0 +1,213 @@
+"""Core distances: how far away each point's k-th neighbour is, without listing the neighbours."""
+
+import numpy as np
+
+from densiscope.api import NONE, Floats, Ints
+from densiscope.api.index import TIE_MARGIN
+from densiscope.index.tree.geometry import (
+    Tree,
+    advance,
+    all_points,
+    box_gauge,
+    distance,
+    distance_of,
+    exact_gauge,
+    gauge_of,
+    gauges_to_box,
+    gauges_to_point,
+    is_leaf,
+    lanes_are_exact,
+    point_gauge,
+)
+from densiscope.index.tree.machine import (
+    SHORTLIST,
+    Mask,
+    below,
+    count_bits,
+    highest,
+    inline,
+    kernel,
+    load,
+    load_shortlist,
+    lowest_bit,
+    spread,
+    store,
+    with_entry,
+    without_lowest,
+)
+
+_REACH, _GAUGES = 0, 1  # The rows of scratch lanes.
+_GAUGE, _WEIGHT = 0, 1  # The columns of a list of candidates.
+
+
+@inline
+def _enter(
+    tree: Tree, point: int, place: int, start: int, offered: Mask, lists: Floats, lanes: Floats
+) -> None:
+    """Put the `offered` points of the leaf at `start` on the shortlist for `place`."""
+    shortlist = load_shortlist(lists, place, 0)
+    while offered:
+        theirs = lowest_bit(offered)
+        offered = without_lowest(offered)
+        gauge = exact_gauge(tree, point, start + theirs, lanes[_GAUGES, np.uintp(theirs)])
+        shortlist = with_entry(shortlist, gauge)
+    store(lists, place, 0, shortlist)
+    lanes[_REACH, np.uintp(place)] = lists[np.uintp(place), SHORTLIST - 1]
+
+
+@inline
+def _search_own_leaf(tree: Tree, home: int, k: int, lists: Floats, lanes: Floats) -> None:
+    start, everyone, guess = tree.start[home], all_points(tree, home), np.inf
+    store(lanes, _REACH, 0, spread(0.0))
+    for place in range(tree.stop[home] - start):
+        store(lists, place, 0, load_shortlist(lists, len(lists) - 1, 0))
+        gauges = gauges_to_point(tree, start + place, start)
+        store(lanes, _GAUGES, 0, gauges)
+        # The last point's answer usually shows which few are worth entering.
+        near = everyone & below(gauges, spread(guess))
+        enough = lanes_are_exact(tree) and count_bits(near) >= k
+        _enter(tree, start + place, place, start, near if enough else everyone, lists, lanes)
+        guess = 1.7 * lanes[_REACH, place]
+
+
+@kernel
+def find_few(
+    first: int, last: int, tree: Tree, k: int, lists: Floats, lanes: Floats, cores: Floats
+) -> None:
+    """For a `k` that fits a shortlist, a leaf at a time.
+
+    `lists` is scratch for a shortlist a lane and an empty one, and `lanes` for two rows of lanes.
+    """
+    lists[-1, :] = np.inf
+    lists[-1, : SHORTLIST - k] = 0  # So that the k-th entry is the last.
+    for home in range(first, last):
+        if not is_leaf(tree, home):
+            continue
+        start = tree.start[home]
+        _search_own_leaf(tree, home, k, lists, lanes)
+        widest = highest(load(lanes, _REACH, 0))
+        node, branch = advance(tree, home, home, home, False)
+        while node != NONE:
+            enter = box_gauge(tree, home, node) < widest
+            if enter and is_leaf(tree, node):
+                their_start, theirs = tree.start[node], all_points(tree, node)
+                hopeful = below(gauges_to_box(tree, home, node), load(lanes, _REACH, 0))
+                while hopeful:
+                    place = lowest_bit(hopeful)
+                    hopeful = without_lowest(hopeful)
+                    gauges = gauges_to_point(tree, start + place, their_start)
+                    offered = theirs & below(gauges, spread(lanes[_REACH, np.uintp(place)]))
+                    if offered:
+                        store(lanes, _GAUGES, 0, gauges)
+                        _enter(tree, start + place, place, their_start, offered, lists, lanes)
+                widest = highest(load(lanes, _REACH, 0))
+            node, branch = advance(tree, home, node, branch, enter)
+        for place in range(tree.stop[home] - start):
+            cores[start + place] = distance_of(tree, lanes[_REACH, place])
+
+
+@inline
+def _keep_between(source: Floats, count: int, low: float, high: float, kept: Floats) -> int:
+    """Copy the candidates whose gauge is strictly between two limits. Returns how many."""
+    size = np.uintp(0)
+    for place in range(np.uintp(count)):
+        gauge = source[place, _GAUGE]
+        kept[size, _GAUGE], kept[size, _WEIGHT] = gauge, source[place, _WEIGHT]
+        size += np.uintp((low < gauge) & (gauge < high))
+    return np.int64(size)  # type: ignore[return-value]
+
+
+@kernel
+def _select(candidates: Floats, count: int, need: float, otherwise: float, spare: Floats) -> float:
+    """The least gauge up to which the candidates weigh `need`, by quickselect."""
+    answer = otherwise
+    while count:
+        a, b = candidates[count // 4, _GAUGE], candidates[count // 2, _GAUGE]
+        pivot = max(min(a, b), min(max(a, b), candidates[3 * count // 4, _GAUGE]))
+        weight = 0.0
+        for place in range(np.uintp(count)):
+            weight += candidates[place, _WEIGHT] * (candidates[place, _GAUGE] <= pivot)
+        if weight >= need:
+            answer, count = pivot, _keep_between(candidates, count, -1.0, pivot, spare)
+        else:
+            need, count = need - weight, _keep_between(candidates, count, pivot, np.inf, spare)
+        candidates = spare
+    return answer
+
+
+@inline
+def _core_gauge(
+    tree: Tree,
+    point: int,
+    home: int,
+    low: float,
+    high: float,
+    need: float,
+    weights: Floats,
+    lanes: Floats,
+    room: Floats,
+) -> float:
+    """The answer is known to be from `low` to `high`, so only what lies between is gathered."""
+    candidates, spare = room[0], room[1]
+    count, inner, gathered = 0, 0.0, 0.0
+    node = branch = home
+    while node != NONE:
+        enter = point_gauge(tree, point, node) < high
+        if enter and is_leaf(tree, node):
+            start = tree.start[node]
+            gauges = gauges_to_point(tree, point, start)
+            store(lanes, 0, 0, gauges)
+            offered = all_points(tree, node) & below(gauges, spread(high))
+            if lanes_are_exact(tree) and not len(weights):
+                inside = offered & below(gauges, spread(low))
+                inner += count_bits(inside)
+                offered &= ~inside
+            while offered:
+                place = lowest_bit(offered)
+                offered = without_lowest(offered)
+                gauge = exact_gauge(tree, point, start + place, lanes[0, np.uintp(place)])
+                weight = weights[np.uintp(start + place)] if len(weights) else 1.0
+                is_candidate = (low <= gauge) & (gauge < high) & (weight > 0)
+                slot = np.uintp(count)
+                candidates[slot, _GAUGE], candidates[slot, _WEIGHT] = gauge, weight
+                count += is_candidate
+                gathered += weight * is_candidate
+                inner += weight * (gauge < low)
+            if inner + gathered >= 3 * need:
+                high = _select(candidates, count, need - inner, high, spare)
+                count, gathered = _keep_between(candidates, count, -1.0, high, candidates), 0.0
+                for kept in range(count):
+                    gathered += candidates[kept, _WEIGHT]
+        node, branch = advance(tree, home, node, branch, enter)
+    return _select(candidates, count, need - inner, high, spare)
+
+
+@kernel
+def find_any(
+    first: int,
+    last: int,
+    tree: Tree,
+    leaf_of: Ints,
+    points: Ints,
+    need: float,
+    weights: Floats,
+    lanes: Floats,
+    room: Floats,
+    cores: Floats,
+) -> None:
+    """For any count or weight, a point at a time. Empty `weights` stand for ones.
+
+    `lanes` is one row of scratch, and `room` is scratch for two lists of candidates.
+    """
+    for line in range(first, last):
+        point, low, high = points[line], 0.0, np.inf
+        if line > first:
+            # Two points' core distances differ by no more than the distance between them.
+            known, apart = cores[line - 1], distance(tree, point, points[line - 1])
+            if apart == 0:
+                cores[line] = known
+                continue
+            low = gauge_of(tree, max(known / TIE_MARGIN - apart * TIE_MARGIN, 0.0))
+            high = gauge_of(tree, (known + apart) * TIE_MARGIN)
+        gauge = _core_gauge(tree, point, leaf_of[point], low, high, need, weights, lanes, room)
+        cores[line] = distance_of(tree, gauge)

@@ -1,0 +1,203 @@
+"""The order of OPTICS, without measuring from each point to all those within its radius.
+
+A visited point *offers* the others a reachability: their distance, or its core distance if that
+is more. It makes only the near offers at first, and stays in the queue under a lower bound on the
+rest. By the time that bound is the least key, most of their targets have been visited.
+
+The tree itself is the queue: each node knows which of its points comes first.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densiscope.api import NONE, Array, Floats, Ints, ranked
+from densiscope.api.index import TIE_MARGIN
+from densiscope.index.tree.geometry import (
+    Tree,
+    distance,
+    distance_of,
+    exact_gauge,
+    gauge_of,
+    gauges_to_point,
+    is_leaf,
+    point_gauge,
+)
+from densiscope.index.tree.machine import (
+    LANES,
+    bit,
+    inline,
+    kernel,
+    lowest_bit,
+    store,
+    without_lowest,
+)
+
+_ranked = inline(ranked)
+
+_OFFERING = -1
+_FINISHED = np.iinfo(np.int32).max
+_SPARE_LEAVES = 4
+_WORK_AT_ONCE = 200_000  # In nodes looked at, times axes.
+
+
+class State(NamedTuple):
+    leaf_of: Ints
+    cores: Floats
+    unvisited: Array  # A mask a node. An inner node's is zero only if all below are.
+    keys: Floats  # A point's ranked reachability, or once it is visited, the bound on its offers.
+    ties: Ints  # What decides between equal keys: the row, `_OFFERING` or `_FINISHED`.
+    first: Ints  # For each node.
+    order: Ints
+    places: Ints  # Each visited point's place in the order.
+    reachability: Floats
+    predecessor: Ints
+    stack: Ints
+    stack_gauges: Floats
+    lanes: Floats
+
+
+def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
+    count, nodes = len(cores), len(everyone)
+    state = State(
+        leaf_of,
+        cores,
+        unvisited=everyone,
+        keys=np.full(count, np.inf),
+        ties=tree.rows.copy(),
+        first=np.empty(nodes, np.int32),
+        order=np.empty(count, np.int32),
+        places=np.empty(count, np.int32),
+        reachability=np.full(count, np.inf),
+        predecessor=np.full(count, NONE, np.int32),
+        stack=np.empty(nodes + 1, np.int32),
+        stack_gauges=np.empty(nodes + 1),
+        lanes=np.empty((1, LANES)),
+    )
+    _fill_queue(tree, state)
+    return state
+
+
+@inline
+def _precedes(state: State, point: int, other: int) -> Any:
+    ours, theirs = np.uint32(point), np.uint32(other)
+    key, their_key = state.keys[ours], state.keys[theirs]
+    return (key < their_key) | (key == their_key) & (state.ties[ours] < state.ties[theirs])
+
+
+@inline
+def _find_first(tree: Tree, state: State, node: int) -> None:
+    if is_leaf(tree, node):
+        first = tree.start[node]
+        for point in range(first + 1, tree.stop[node]):
+            if _precedes(state, point, first):
+                first = point
+    else:
+        left, right = state.first[node + 1], state.first[tree.after[node + 1]]
+        first = left if _precedes(state, left, right) else right
+    state.first[node] = first
+
+
+@kernel
+def _fill_queue(tree: Tree, state: State) -> None:
+    for node in range(len(state.first) - 1, -1, -1):
+        _find_first(tree, state, node)
+
+
+@inline
+def _promote(tree: Tree, state: State, point: int, node: int) -> None:
+    """Tell the nodes from its leaf up that a point's key has fallen."""
+    while node != NONE and not _precedes(state, state.first[node], point):
+        state.first[node] = point
+        node = tree.parent[node]
+
+
+@inline
+def _offer_to_leaf(tree: Tree, state: State, point: int, leaf: int, radius: float) -> float:
+    """Returns the distance to the leaf's nearest unvisited point."""
+    start, waiting, nearest = tree.start[leaf], state.unvisited[leaf], np.inf
+    store(state.lanes, 0, 0, gauges_to_point(tree, point, start))
+    while waiting:
+        place = lowest_bit(waiting)
+        waiting = without_lowest(waiting)
+        other = np.uintp(start + place)
+        gap = distance_of(tree, exact_gauge(tree, point, other, state.lanes[0, np.uintp(place)]))
+        nearest, offer = min(nearest, gap), max(gap, state.cores[point])
+        rank = _ranked(offer)
+        if rank > state.keys[other] or gap > radius:
+            continue
+        if rank < state.keys[other] or state.places[point] < state.places[state.predecessor[other]]:
+            state.keys[other], state.reachability[other] = rank, offer
+            state.predecessor[other] = point
+            _promote(tree, state, start + place, leaf)
+    return nearest
+
+
+@inline
+def _make_offers(
+    tree: Tree, state: State, point: int, served: float, radius: float
+) -> tuple[float, int]:
+    """Offer to the leaves from the distance `served` on, nearest first, for as long as it is cheap.
+
+    Returns a bound on the offers that are left, and the number of nodes looked at.
+    """
+    due = max(state.cores[point], served) * TIE_MARGIN**2
+    wanted, nearest, spare = 2 * due, np.inf, _SPARE_LEAVES
+    left_out, depth, work = np.inf, 1, 0
+    state.stack[0], state.stack_gauges[0] = 0, 0.0
+    limit, done = gauge_of(tree, radius), gauge_of(tree, served)
+    while depth:
+        depth, work = depth - 1, work + 1
+        node, gauge = state.stack[depth], state.stack_gauges[depth]
+        if not state.unvisited[node] or gauge > limit:
+            continue
+        needed = gauge <= gauge_of(tree, max(due, min(nearest, wanted)))
+        if not (needed or (spare > 0 and gauge <= gauge_of(tree, wanted))):
+            left_out = min(left_out, gauge)
+        elif not is_leaf(tree, node):
+            near, far = node + 1, tree.after[node + 1]
+            near_gauge, far_gauge = point_gauge(tree, point, near), point_gauge(tree, point, far)
+            if far_gauge < near_gauge:
+                near, far, near_gauge, far_gauge = far, near, far_gauge, near_gauge
+            state.stack[depth], state.stack_gauges[depth] = far, far_gauge
+            state.stack[depth + 1], state.stack_gauges[depth + 1] = near, near_gauge
+            depth += 2
+        elif gauge >= done:
+            nearest = min(nearest, _offer_to_leaf(tree, state, point, node, radius))
+            spare, work = spare + (2 if needed else -1), work + 8
+    return distance_of(tree, left_out) / TIE_MARGIN, work
+
+
+@inline
+def _visit(tree: Tree, state: State, point: int, place: int) -> None:
+    state.order[place], state.places[point] = point, place
+    node = state.leaf_of[point]
+    state.unvisited[node] &= ~bit(point - tree.start[node])
+    while node and not (state.unvisited[node] or state.unvisited[tree.sibling[node]]):
+        node = tree.parent[node]
+        state.unvisited[node] = 0
+
+
+@kernel
+def visit_some(tree: Tree, state: State, radius: float, visited: int) -> int:
+    """Go on for a few milliseconds. Returns how many points have been visited."""
+    work = 0
+    while visited < len(state.order) and work * len(tree.coordinates) < _WORK_AT_ONCE:
+        point = state.first[0]
+        served, has_offers = state.keys[point], True
+        if state.ties[point] != _OFFERING:
+            _visit(tree, state, point, visited)
+            # A copy of the last point has nothing new to offer. Else a pile takes quadratic time.
+            is_copy = visited > 0 and distance(tree, point, state.order[visited - 1]) == 0
+            served, has_offers = 0.0, state.cores[point] < np.inf and not is_copy
+            visited += 1
+        bound, looked_at = np.inf, 0
+        if has_offers:
+            bound, looked_at = _make_offers(tree, state, point, served, radius)
+        state.keys[point], state.ties[point] = bound, _OFFERING if bound < np.inf else _FINISHED
+        work += 8 + looked_at
+        node = state.leaf_of[point]
+        while node != NONE:
+            _find_first(tree, state, node)
+            node = tree.parent[node]
+    return visited

@@ -1,0 +1,247 @@
+"""HDBSCAN's condensed tree: the groups of a density tree that are large enough to be clusters."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.api import (
+    NONE,
+    SLACK,
+    DensityTree,
+    Flags,
+    Floats,
+    Hierarchy,
+    Ints,
+    checkpoint,
+    compiled,
+    ranked,
+)
+
+_PLACES_AT_ONCE = 1 << 20
+_CLEARLY_MORE = 1 + 1e-12  # So that the order of a sum cannot break a tie between stabilities.
+_LEAST_EPS, _MOST_EPS = 1e-200, 1e200
+
+
+class Condensed(NamedTuple):
+    """A hierarchy with no branch kept yet, and what choosing and scoring need of each branch."""
+
+    tree: Hierarchy
+    first_rows: Ints
+    lowest_ends: Floats  # The least eps at which it, or any branch below it, ends.
+
+
+def bounded(eps: Floats) -> Floats:
+    """eps with 0 and infinity brought into the range where it can be divided by."""
+    return eps.clip(_LEAST_EPS, _MOST_EPS)
+
+
+def condense(
+    density: DensityTree, rows: Ints, min_cluster_size: int, weights: Floats | None
+) -> Condensed:
+    """Branches are numbered depth first, and the children of one by their first rows."""
+    count = len(rows)
+    each = np.empty(0) if weights is None else np.array(weights, np.float64)
+    levels, own_levels = _levels(density, weighted=weights is not None)
+    # Room for the worst case. Only the few pages that are written take up memory.
+    parents, (ends, sizes) = np.empty(2 * count, np.int32), np.empty((2, 2 * count))
+    stacks = np.empty((count + 1, 4), np.int32), np.empty((count + 1, 2)), np.zeros(4, np.int64)
+    last_branches, falls_out = np.empty(count, np.int32), np.empty(count)
+    question = density.line, levels, own_levels, each, min_cluster_size / SLACK
+    answer = parents, ends, sizes, last_branches, falls_out
+    for first in range(0, count, _PLACES_AT_ONCE):
+        checkpoint(first / count)
+        found = _sweep(first, min(first + _PLACES_AT_ONCE, count), *question, *stacks, *answer)
+    parents, ends, sizes = parents[:found], ends[:found], sizes[:found]
+    appears = np.append(ends[parents[:-1]], np.inf)
+    stabilities, lowest_ends = np.zeros(found), ends.copy()
+    first_rows, spans = np.full(found, count, np.int32), np.ones(found, np.int32)
+    born = 1 / bounded(appears)
+    totals = stabilities, lowest_ends, first_rows, spans
+    _sum_up(parents, born, sizes, *totals, each, rows.astype(np.int32), falls_out, last_branches)
+    checkpoint()
+    numbers = np.zeros(found, np.int32)
+    _renumber(np.lexsort((first_rows, -parents))[:-1], parents, spans, numbers, last_branches)
+    order = np.empty_like(numbers)
+    order[numbers] = np.arange(found)
+    tree = Hierarchy(
+        np.append(numbers[parents[:-1]], np.int32(NONE))[order],
+        *(values[order] for values in (appears, ends, sizes, stabilities)),
+        labels=np.full(found, NONE, np.int32),
+        last_branches=last_branches,
+        falls_out=falls_out,
+    )
+    return Condensed(tree, first_rows[order], lowest_ends[order])
+
+
+def _levels(density: DensityTree, *, weighted: bool) -> tuple[Floats, Floats]:
+    """The line's gaps as they are compared, and with weights each point's core distance too."""
+    levels = ranked(density.gaps)
+    own_levels = ranked(density.cores) if weighted or len(levels) == 1 else np.empty(0)
+    if not density.cores.all():
+        least = min(
+            np.where(each > 0, each, np.inf).min() for each in (density.gaps, density.cores)
+        )
+        if least < np.inf:
+            levels, own_levels = (np.maximum(a, ranked(least) / 2) for a in (levels, own_levels))
+    return levels, own_levels
+
+
+@compiled
+def _sweep(
+    first: int,
+    last: int,
+    line: Ints,
+    levels: Floats,
+    own_levels: Floats,
+    weights: Floats,
+    least_size: float,
+    places: Ints,
+    amounts: Floats,
+    depths: Ints,
+    parents: Ints,
+    ends: Floats,
+    sizes: Floats,
+    last_branches: Ints,
+    falls_out: Floats,
+) -> int:
+    """Close each group of the line where a wider gap follows it. Returns the branches so far.
+
+    Three stacks carry over from call to call: the open groups, the branches with no parent yet,
+    and the loose points, which are in no large group yet. A parent is numbered after its children.
+    """
+    group_starts, loose_places = places[:, 0], places[:, 1]
+    orphans, orphan_starts = places[:, 2], places[:, 3]
+    group_levels, group_sizes = amounts[:, 0], amounts[:, 1]
+    groups, loose, orphaned, found = depths[0], depths[1], depths[2], depths[3]
+    for place in range(first, last):
+        is_last = place == len(line) - 1
+        following = np.inf if is_last else levels[place + 1]
+        start, size = place, weights[line[place]] if len(weights) else 1.0
+        loose_places[loose] = place
+        loose += 1
+        if size >= least_size or len(line) == 1:
+            # A heavy point is a group by itself, as that many copies would be.
+            level = own_levels[line[place]]
+            if not groups or level < group_levels[groups - 1]:
+                group_starts[groups], group_levels[groups], group_sizes[groups] = place, level, 0
+                groups += 1
+        while groups and (is_last or group_levels[groups - 1] < following):
+            groups -= 1
+            start, level = group_starts[groups], group_levels[groups]
+            size += group_sizes[groups]
+            if size < least_size and (groups or not is_last):
+                continue
+            large = 0
+            while large < orphaned and orphan_starts[orphaned - 1 - large] >= start:
+                large += 1
+            if large != 1:
+                for _ in range(large):
+                    orphaned -= 1
+                    parents[orphans[orphaned]] = found
+                orphans[orphaned], parents[found], ends[found] = found, NONE, level
+                orphaned, found = orphaned + 1, found + 1
+            branch, orphan_starts[orphaned - 1] = orphans[orphaned - 1], start
+            sizes[branch] = size
+            while loose and loose_places[loose - 1] >= start:
+                loose -= 1
+                point = line[loose_places[loose]]
+                last_branches[point], falls_out[point] = branch, level
+        if groups and group_levels[groups - 1] == following:  # Tied gaps open at once.
+            group_sizes[groups - 1] += size
+        else:
+            group_starts[groups], group_levels[groups], group_sizes[groups] = start, following, size
+            groups += 1
+    depths[0], depths[1], depths[2], depths[3] = groups, loose, orphaned, found
+    return int(found)
+
+
+@compiled
+def _sum_up(
+    parents: Ints,
+    born: Floats,
+    sizes: Floats,
+    stabilities: Floats,
+    lowest_ends: Floats,
+    first_rows: Ints,
+    spans: Ints,
+    weights: Floats,
+    rows: Ints,
+    falls_out: Floats,
+    last_branches: Ints,
+) -> None:
+    """`born` is 1 / eps where a branch appears. `spans` counts the branches at or below each."""
+    for point in range(len(rows)):
+        branch = last_branches[point]
+        stay = 1 / min(max(falls_out[point], _LEAST_EPS), _MOST_EPS) - born[branch]
+        stabilities[branch] += stay * weights[point] if len(weights) else stay
+        first_rows[branch] = min(first_rows[branch], rows[point])
+    for branch in range(len(parents) - 1):
+        parent = parents[branch]
+        stabilities[parent] += sizes[branch] * (born[branch] - born[parent])
+        lowest_ends[parent] = min(lowest_ends[parent], lowest_ends[branch])
+        first_rows[parent] = min(first_rows[parent], first_rows[branch])
+        spans[parent] += spans[branch]
+
+
+@compiled
+def _renumber(
+    families: Ints, parents: Ints, spans: Ints, numbers: Ints, last_branches: Ints
+) -> None:
+    """`families` lists the children of each branch together, and after the branch itself."""
+    parent, number = NONE, 0
+    for branch in families:
+        if parents[branch] != parent:
+            parent = parents[branch]
+            number = numbers[parent] + 1
+        numbers[branch] = number
+        number += spans[branch]
+    for point in range(len(last_branches)):
+        last_branches[point] = numbers[last_branches[point]]
+
+
+def stability_below(tree: Hierarchy) -> Floats:
+    """For each branch, the most stability that branches below it have in sum."""
+    below = np.zeros(len(tree))
+    _add_best(tree.parents, tree.stabilities, below, tree.last_branches)
+    return below
+
+
+@compiled
+def _add_best(parents: Ints, stabilities: Floats, below: Floats, _points: Ints) -> None:
+    for branch in range(len(parents) - 1, 0, -1):
+        below[parents[branch]] += max(stabilities[branch], below[branch])
+
+
+def is_preferred(tree: Hierarchy, selection: str) -> Flags:
+    """Flags the branches that the selection prefers to those below them."""
+    if selection == "leaf":
+        preferred = np.append(tree.parents[1:] != np.arange(len(tree) - 1), True)
+    else:
+        preferred = stability_below(tree) <= tree.stabilities * _CLEARLY_MORE
+    preferred[0] = False
+    return preferred
+
+
+def selected(tree: Hierarchy, selection: str) -> Flags:
+    """Flags the preferred branches that have no preferred one above them."""
+    preferred = is_preferred(tree, selection)
+    topmost: Flags = preferred & (tree.nearest_above(preferred)[tree.parents] == NONE)
+    return topmost
+
+
+def with_kept(condensed: Condensed, kept: Flags) -> Hierarchy:
+    """The hierarchy with those branches as clusters, numbered by their first rows."""
+    branches, labels = np.flatnonzero(kept), np.full(len(kept), NONE, np.int32)
+    labels[branches[np.argsort(condensed.first_rows[branches])]] = np.arange(len(branches))
+    return replace(condensed.tree, labels=labels)
+
+
+def holders(tree: Hierarchy) -> Ints:
+    """For each branch, the kept one at or above it, or `NONE`."""
+    return tree.nearest_above(tree.labels != NONE)
+
+
+def point_labels(tree: Hierarchy) -> Ints:
+    # The root is never kept, and so stands in where no branch is.
+    return tree.labels[np.maximum(holders(tree), 0)].take(tree.last_branches)

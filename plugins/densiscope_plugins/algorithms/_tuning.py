@@ -1,0 +1,179 @@
+"""Suggested settings for HDBSCAN and OPTICS. docs/algorithms.md describes the method."""
+
+from dataclasses import replace
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.api import NOISE, NONE, Floats, Hierarchy, Index, Ints, Value, checkpoint
+from densiscope_plugins.algorithms._condensing import (
+    bounded,
+    condense,
+    holders,
+    point_labels,
+    selected,
+    with_kept,
+)
+from densiscope_plugins.algorithms._valleys import Plot
+
+
+class Traits(NamedTuple):
+    """What tells a good choice of branches from a bad one without knowing the classes."""
+
+    spread: float  # Log of the share of points in clusters other than the largest.
+    noise: float  # Share of the points that are noise.
+    depth: float  # Log of how far below its cluster's first eps a point stays, on average.
+    crumbs: float  # Log of the number of clusters over their effective number.
+    support: float  # Mean likeness to all the trials.
+
+
+WEIGHTS = Traits(spread=7.7, noise=-28.3, depth=7.4, crumbs=-4.8, support=12.0)
+"""Fitted by `python -m benchmarks.suggestion fit_hdbscan`."""
+
+_FEW = 5000  # Up to this many points, several values of MinPts are tried.
+_MOST_PROBES = 4000
+_MOST_SIZES = 9
+_STEEPNESSES = (0.05, 0.1, 0.02, 0.2, 0.01, 0.4, 0.003, 0.8)
+_WORTH_CHANGING = 0.002
+
+
+class Trial(NamedTuple):
+    min_cluster_size: int
+    min_samples: int
+    tree: Hierarchy  # With only the probes for points.
+    labels: Ints  # Of the probes.
+
+
+def probes_of(index: Index) -> Ints:
+    """The points on which trials are judged. The choice depends on the number of rows alone."""
+    if len(index) <= _MOST_PROBES:
+        return index.points_by_row
+    return index.points_by_row[np.random.default_rng(0).choice(len(index), _MOST_PROBES, False)]
+
+
+def hdbscan_trials(
+    index: Index, weights: Floats | None, min_samples: int | None, selection: str
+) -> list[Trial]:
+    """The results that have clusters, on a grid of MinPts and smallest cluster."""
+    counts, sizes = _grid(index, weights, min_samples)
+    probes, trials = probes_of(index), []
+    for count in counts:
+        density = index.density_tree(count, weights)
+        for size in sizes:
+            condensed = condense(density, index.rows, size, weights)
+            tree = with_kept(condensed, selected(condensed.tree, selection))
+            if len(tree) == 1:
+                break
+            tree = replace(
+                tree, last_branches=tree.last_branches[probes], falls_out=tree.falls_out[probes]
+            )
+            trials.append(Trial(size, count, tree, point_labels(tree)))
+    return trials
+
+
+def _grid(
+    index: Index, weights: Floats | None, min_samples: int | None
+) -> tuple[list[int], list[int]]:
+    """The values of MinPts and of the smallest cluster to try, in units of the mean weight."""
+    unit = 1.0 if weights is None else float(weights.mean())
+    counts = [min_samples] if min_samples else {_whole(k * unit, 1) for k in _counts(index)}
+    return sorted(counts), sorted({_whole(size * unit, 2) for size in _sizes(len(index))})
+
+
+def _counts(index: Index) -> list[int]:
+    if len(index) > _FEW or (index.is_slow and len(index) > 300):
+        return [16 if len(index) > _FEW else 5]
+    return [k for k in (2, 4, 8, 16) if k <= max(2, len(index) / 8)]
+
+
+def _sizes(points: int) -> Floats:
+    least = np.clip(points / 20, 2, 5 if points <= _FEW else 10)
+    most = max(least, points / 8)
+    return np.geomspace(least, most, min(_MOST_SIZES, 1 + int(np.log(most / least) / 0.45)))
+
+
+def _whole(count: float, least: int) -> int:
+    """In two digits, which are easier to read and to change."""
+    return max(round(min(float(f"{count:.2g}"), 2**31 - 1)), least)
+
+
+def likeness(labels: Ints, others: Ints) -> float:
+    """Twice the pairs that both put in one group, over those that each does. Noise is a group."""
+    both = (labels.astype(np.int64) << 32) + others
+    pairs = [np.square(np.unique_counts(each).counts).sum() for each in (both, labels, others)]
+    return float(2 * pairs[0] / (pairs[1] + pairs[2]))
+
+
+def traits_of(trials: list[Trial]) -> list[Traits]:
+    alike = np.eye(len(trials))
+    for one, other in combinations(range(len(trials)), 2):
+        checkpoint()
+        alike[one, other] = alike[other, one] = likeness(trials[one].labels, trials[other].labels)
+    return list(map(_traits, trials, alike.mean(axis=1)))
+
+
+def _traits(trial: Trial, support: float) -> Traits:
+    tree, inside = trial.tree, trial.labels != NOISE
+    shares = tree.sizes[tree.labels != NONE] / tree.sizes[0]
+    appears = tree.appears[holders(tree)[tree.last_branches[inside]]]
+    depths = 1 - bounded(tree.falls_out[inside]) / bounded(appears)
+    return Traits(
+        spread=np.log(max(shares.sum() - shares.max(), 1e-9)),
+        noise=1 - shares.sum(),
+        depth=np.log(max(depths.sum(), 1e-9) / max(len(depths), 1)),
+        crumbs=np.log(len(shares) * (shares @ shares) / shares.sum() ** 2),
+        support=support,
+    )
+
+
+def _best(trials: list[Trial]) -> Trial:
+    # Rounded, so that the order in which sums were taken cannot break a tie.
+    return trials[int(np.dot(traits_of(trials), WEIGHTS).round(6).argmax())]
+
+
+def tuned_hdbscan(
+    index: Index, weights: Floats | None, min_samples: int | None, selection: str
+) -> dict[str, Value]:
+    """The settings of the best trial, or of the first if none has clusters."""
+    if trials := hdbscan_trials(index, weights, min_samples, selection):
+        size, count, *_ = _best(trials)
+    else:
+        counts, sizes = _grid(index, weights, min_samples)
+        size, count = sizes[0], counts[0]
+    return {"min_cluster_size": size, "min_samples": count}
+
+
+def tuned_optics(
+    index: Index, max_eps: float | None, xi: float | None, min_cluster_size: int | None
+) -> dict[str, Value]:
+    """The settings under which the valleys are most like the clusters of HDBSCAN's best trial."""
+    trials = hdbscan_trials(index, None, None, "eom")
+    if not trials:
+        return {"min_samples": max(2, _counts(index)[0])}
+    target, probes = _best(trials), probes_of(index)
+    smallest = target.tree.sizes[target.tree.labels != NONE].min()
+    sizes = [_whole(smallest * share, 2) for share in (0.9, 0.6, 0.3)]
+    is_few = len(_counts(index)) > 1
+    counts = [k for k in (target.min_samples, 3, 8, 20) if 1 < k <= len(index)]
+    best: tuple[float, dict[str, Value]] = -1, {}
+    for count in dict.fromkeys(counts if is_few else counts[:1]):
+        for radius in [max_eps] if max_eps else _radii(target.tree)[: 4 if is_few else 1]:
+            plot = Plot(index.walk(count, radius))
+            for steepness, size in product(
+                _STEEPNESSES if xi is None else [xi],
+                [min_cluster_size] if min_cluster_size else dict.fromkeys(sizes),
+            ):
+                checkpoint()
+                alike = likeness(plot.labels(count, steepness, size)[probes], target.labels)
+                if alike > best[0] + _WORTH_CHANGING:
+                    found = {"min_samples": count, "max_eps": radius, "xi": steepness}
+                    best = alike, found | {"min_cluster_size": size}
+    return best[1]
+
+
+def _radii(tree: Hierarchy) -> list[float]:
+    """Values of `max_eps`: above most of the clusters' first eps, and just below some."""
+    firsts = tree.appears[tree.labels != NONE]
+    radii = np.quantile(firsts, [0.75, 0, 0.5, 1], method="lower") * (1.5, 0.95, 0.95, 0.95)
+    return list(dict.fromkeys(float(f"{max(radius, 1e-140):.3g}") for radius in radii))

@@ -1,0 +1,259 @@
+"""HDBSCAN: the most stable of the clusters that DBSCAN* finds at any eps."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, TypeGuard
+
+import numpy as np
+
+from densiscope.api import (
+    MIN_SAMPLES,
+    NOISE,
+    NONE,
+    Action,
+    Algorithm,
+    Floats,
+    Hierarchy,
+    Index,
+    Line,
+    Parameter,
+    Question,
+    Result,
+    Step,
+    Value,
+    hookimpl,
+    stage,
+)
+from densiscope_plugins.algorithms._condensing import (
+    Condensed,
+    bounded,
+    condense,
+    holders,
+    is_preferred,
+    point_labels,
+    selected,
+    stability_below,
+    with_kept,
+)
+from densiscope_plugins.algorithms._tuning import tuned_hdbscan
+
+MIN_CLUSTER_SIZE = Parameter(
+    "min_cluster_size",
+    int,
+    label="Smallest cluster",
+    help="A group with fewer points than this is not a cluster.",
+    minimum=2,
+    maximum=MIN_SAMPLES.maximum,
+)
+CORE_SAMPLES = replace(
+    MIN_SAMPLES,
+    default=None,
+    help="A point's core distance is the eps at which it has this many points in reach, itself "
+    "included. More makes more points noise. By default it equals the smallest cluster.",
+)
+SELECTION = Parameter(
+    "selection",
+    str,
+    "eom",
+    label="Clusters to keep",
+    help="The most stable branches of the tree (eom, for excess of mass), or its tips (leaf).",
+    choices=("eom", "leaf"),
+)
+BRANCHES = Parameter(
+    "branches",
+    str,
+    label="Kept branches",
+    help="The branches to keep in place of the selection, such as 2,5,6.",
+)
+
+
+def _choose(
+    index: Index,
+    min_cluster_size: int,
+    min_samples: int | None,
+    selection: str,
+    branches: str | None,
+    weights: Floats | None,
+) -> Condensed:
+    density = index.density_tree(min_samples or min_cluster_size, weights)
+    stage("Choosing the clusters")
+    condensed = condense(density, index.rows, min_cluster_size, weights)
+    tree = replace(condensed.tree, parameter=BRANCHES.name)
+    kept = tree.named_in(branches) if _is_given(branches) else selected(tree, selection)
+    return condensed._replace(tree=with_kept(condensed._replace(tree=tree), kept))
+
+
+def _is_given(branches: Value) -> TypeGuard[str]:
+    return isinstance(branches, str) and bool(branches.strip())
+
+
+def hierarchy(index: Index, **arguments: Any) -> Hierarchy:
+    return _choose(index, **arguments).tree
+
+
+def run(index: Index, **arguments: Any) -> Result:
+    tree, _, lowest_ends = _choose(index, **arguments)
+    labels, falls_out, holder = point_labels(tree), bounded(tree.falls_out), holders(tree)
+    probability = np.where(holder == NONE, 0, bounded(tree.ends)[holder]).take(tree.last_branches)
+    probability /= falls_out
+    np.minimum(probability, 1, out=probability)
+    outlier = bounded(lowest_ends).take(tree.last_branches)
+    outlier /= falls_out
+    np.subtract(1, outlier, out=outlier)
+    return Result(labels, labels != NOISE, {"probability": probability, "outlier": outlier})
+
+
+def suggest(
+    index: Index,
+    weights: Floats | None,
+    min_samples: int | None = None,
+    selection: str = "eom",
+    branches: str | None = None,
+) -> dict[str, Value]:
+    """Kept `branches` have no say, so that they go on naming the branches of the same tree."""
+    return tuned_hdbscan(index, weights, min_samples, selection)
+
+
+PSEUDOCODE = (
+    Line(
+        "all the points are one branch",
+        "At a large enough eps all the points are in one branch, the root.",
+    ),
+    Line("lower eps, and in each branch:"),
+    Line(
+        "  a small part falls out",
+        "Below eps {value}, {point} is in no group of size {min_cluster_size} or more, so it "
+        "falls out of branch {cluster}.",
+    ),
+    Line(
+        "  two or more large parts branch off",
+        "Below eps {value} a branch parts into large groups, and one of them is branch {cluster}.",
+    ),
+    Line("from the tips up, for each branch:", only_if=("selection", "eom")),
+    Line(
+        "  if those below are more stable: pass",
+        "The best branches below branch {cluster} have more stability in sum than its {value}.",
+        only_if=("selection", "eom"),
+    ),
+    Line(
+        "  else prefer it to them",
+        "Branch {cluster} has a stability of {value}, and the best below it have no more in sum.",
+        only_if=("selection", "eom"),
+    ),
+    Line(
+        "keep the topmost preferred branches",
+        "Branch {cluster} is kept as cluster {value}, with every point that was in it.",
+        only_if=("selection", "eom"),
+    ),
+    Line(
+        "keep the branches that never part",
+        "Branch {cluster} never parts, so it is kept as cluster {value}, with every point that "
+        "was in it.",
+        only_if=("selection", "leaf"),
+    ),
+    Line(
+        "or keep those chosen by hand",
+        "Branch {cluster} was chosen by hand, and is kept as cluster {value}.",
+    ),
+    Line("the rest is noise", "The points that were in no kept branch stay noise: {value} in all."),
+)
+ROOT, _, FALL, PART, _, PASS, PREFER, KEEP_STABLE, KEEP_TIP, KEEP_CHOSEN, REST = range(
+    len(PSEUDOCODE)
+)
+
+
+def steps(index: Index, **arguments: Any) -> Iterator[Step]:
+    tree, first_rows, _ = _choose(index, **arguments)
+    firsts = index.points_by_row[first_rows].tolist()
+    yield Action.PART, firsts[0], 0, ROOT, 0
+    yield from _sweep_steps(index, tree, firsts)
+    keep = KEEP_STABLE if arguments["selection"] == "eom" else KEEP_TIP
+    keep = KEEP_CHOSEN if _is_given(arguments["branches"]) else keep
+    if keep == KEEP_STABLE:
+        preferred = is_preferred(tree, "eom")
+        for branch in np.unique(tree.parents)[:1:-1].tolist():
+            line = PREFER if preferred[branch] else PASS
+            yield Action.FINISH, firsts[branch], branch, line, tree.stabilities[branch]
+    for branch in np.argsort(tree.labels)[np.count_nonzero(tree.labels == NONE) :].tolist():
+        yield Action.KEEP, firsts[branch], branch, keep, tree.labels[branch]
+    yield Action.FINISH, firsts[0], NOISE, REST, np.count_nonzero(point_labels(tree) == NOISE)
+
+
+def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int]) -> Iterator[Step]:
+    """The points as they fall out and the branches as they appear, from the highest eps down."""
+    points, count = index.points_by_row, len(index)
+    levels = np.append(tree.falls_out[points], tree.appears[1:])
+    for event in np.argsort(-levels, kind="stable").data:
+        if event < count:
+            point = points[event]
+            yield Action.NOISE, point, tree.last_branches[point], FALL, levels[event]
+        else:
+            branch = event - count + 1
+            yield Action.PART, firsts[branch], branch, PART, levels[event]
+
+
+def explain(question: Question) -> Iterator[str]:
+    if (subject := question.subject) is None:
+        return
+    arguments: dict[str, Any] = {
+        each.name: question.parameters.get(each.name, each.default) for each in PARAMETERS
+    }
+    least_size = arguments["min_cluster_size"]
+    min_samples = arguments["min_samples"] or least_size
+    core = subject.index.density_tree(min_samples, subject.weights).cores[subject.point]
+    if np.isinf(core):
+        yield f"No eps would give it MinPts, which is {min_samples:,}."
+        return
+    yield f"Its core distance, the eps from which it has MinPts, is {core:.6g}."
+    tree = hierarchy(subject.index, **arguments, weights=subject.weights)
+    branch, falls_out = tree.last_branches[subject.point], tree.falls_out[subject.point]
+    if len(tree) == 1:
+        yield f"At no eps are there two groups of size {least_size:,} or more, so all is noise."
+        return
+    home = f"branch {branch}" if branch else "the root"
+    yield (
+        f"Below eps {falls_out:.6g} it is in no group of size {least_size:,} or more, so it falls "
+        f"out of {home}."
+    )
+    holder = holders(tree)[branch]
+    if holder == NONE:
+        yield "No kept branch holds that one." if branch else "The root is never a cluster."
+        return
+    within = "" if holder == branch else f", and holds branch {branch}"
+    yield (
+        f"Its cluster is branch {holder}, which lasts from eps {tree.appears[holder]:.6g} down to "
+        f"{tree.ends[holder]:.6g}{within}."
+    )
+    if _is_given(arguments["branches"]):
+        yield f"Branch {holder} is among those kept by hand."
+    elif not len(tree.children(holder)):
+        yield f"Branch {holder} never parts, and no branch above it is kept."
+    else:
+        yield (
+            f"Branch {holder} is kept because its stability is {tree.stabilities[holder]:.6g}, and "
+            f"the best branches below it have {stability_below(tree)[holder]:.6g} in sum."
+        )
+
+
+PARAMETERS = (MIN_CLUSTER_SIZE, CORE_SAMPLES, SELECTION, BRANCHES)
+
+
+@hookimpl
+def densiscope_algorithms() -> list[Algorithm]:
+    return [
+        Algorithm(
+            "hdbscan",
+            run,
+            label="HDBSCAN",
+            description="Looks at every eps and keeps the clusters that last, so that they may "
+            "differ in density.",
+            parameters=PARAMETERS,
+            weighted=True,
+            steps=steps,
+            pseudocode=PSEUDOCODE,
+            suggest=suggest,
+            explain=explain,
+            hierarchy=hierarchy,
+            branch_parameter=BRANCHES.name,
+        )
+    ]

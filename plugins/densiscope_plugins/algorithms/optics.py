@@ -1,0 +1,223 @@
+"""OPTICS: the points in an order whose plot of reachability shows clusters as valleys."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from densiscope.api import (
+    EPS,
+    MIN_SAMPLES,
+    NOISE,
+    NONE,
+    Action,
+    Algorithm,
+    Floats,
+    Index,
+    Ints,
+    Line,
+    Parameter,
+    Question,
+    Result,
+    Step,
+    Subject,
+    Value,
+    Walk,
+    hookimpl,
+    ranked,
+    stage,
+)
+from densiscope_plugins.algorithms._tuning import tuned_optics
+from densiscope_plugins.algorithms._valleys import Plot
+
+_PAIRS_AT_ONCE = 1 << 20
+
+CORE_SAMPLES = replace(
+    MIN_SAMPLES,
+    minimum=2,
+    help="A point's core distance is the eps at which it has this many points in reach, itself "
+    "included. More makes the plot smoother.",
+)
+MAX_EPS = replace(
+    EPS,
+    name="max_eps",
+    label="Largest eps",
+    help="No point reaches further than this. Without it, there is no limit.",
+)
+XI = Parameter(
+    "xi",
+    float,
+    0.05,
+    label="Steepness (xi)",
+    help="The share by which reachability must fall or rise, from one point to the next, to make "
+    "the wall of a valley.",
+    minimum=0,
+    maximum=0.999,
+)
+MIN_CLUSTER_SIZE = Parameter(
+    "min_cluster_size",
+    int,
+    label="Smallest cluster",
+    help="A valley with fewer points than this is not a cluster. By default it equals MinPts.",
+    minimum=2,
+    maximum=MIN_SAMPLES.maximum,
+)
+
+
+def run(
+    index: Index, min_samples: int, max_eps: float | None, xi: float, min_cluster_size: int | None
+) -> Result:
+    walk = index.walk(min_samples, max_eps or np.inf)
+    stage("Finding the valleys")
+    plot = Plot(walk)
+    labels = plot.labels(min_samples, xi, min_cluster_size or min_samples)
+    core = np.isfinite(walk.cores) & (labels != NOISE)
+    return Result(labels, core, {"reachability": walk.reachability.copy(), "order": plot.places})
+
+
+def suggest(
+    index: Index,
+    max_eps: float | None = None,
+    xi: float | None = None,
+    min_cluster_size: int | None = None,
+) -> dict[str, Value]:
+    return tuned_optics(index, max_eps, xi, min_cluster_size)
+
+
+PSEUDOCODE = (
+    Line("until every point is in the order:"),
+    Line(
+        "  if the queue is empty: p is the next row",
+        "The queue is empty, so the walk goes on from the first row left, {point}.",
+    ),
+    Line(
+        "  else take p from the queue's front",
+        "{point} leaves the queue, in which its reachability of {reachability} is the least.",
+    ),
+    Line(
+        "  if p is never core: go on",
+        "{point} does not have {min_samples} points in reach, so it reaches no other.",
+    ),
+    Line(
+        "  else, for each q in reach and not in the order:",
+        "The core distance of {point} is {value}: from that eps it has {min_samples} points in "
+        "reach.",
+    ),
+    Line("    r = max(core distance of p, distance to q)"),
+    Line(
+        "    if q is not in the queue: add it at r",
+        "{centre} reaches {point} at {value}, which enters the queue.",
+    ),
+    Line(
+        "    else if r is less: move q forward",
+        "{centre} reaches {point} at {value}, which is less than any point before it did.",
+    ),
+    Line("the plot is complete", "Every point is in the order, and the plot is complete."),
+    Line(
+        "each innermost steep valley is a cluster",
+        "{point} lies in the valley that is cluster {cluster}.",
+    ),
+    Line("the rest is noise", "{point} lies in none of the valleys that are clusters."),
+)
+_, RESTART, TAKE, SPARSE, DENSE, _, ADD, MOVE, COMPLETE, VALLEY, REST = range(len(PSEUDOCODE))
+
+
+def steps(
+    index: Index, min_samples: int, max_eps: float | None, xi: float, min_cluster_size: int | None
+) -> Iterator[Step]:
+    result = run(index, min_samples, max_eps, xi, min_cluster_size)
+    walk = index.walk(min_samples, max_eps or np.inf)
+    # A copy of its predecessor offers nothing new, and a pile of them would take quadratic time.
+    is_offering = np.isfinite(walk.cores) & (walk.reachability > 0)
+    neighbourhoods = _neighbourhoods(index, walk.order[is_offering[walk.order]], max_eps or np.inf)
+    queued_at = np.full(len(index), np.inf)
+    for point in walk.order.data:
+        yield Action.QUERY, point, NOISE, RESTART if walk.predecessor[point] == NONE else TAKE, 0
+        queued_at[point], core = -np.inf, walk.cores[point]
+        verdict = Action.CORE if result.core[point] else Action.REJECT
+        yield verdict, point, NOISE, DENSE if core < np.inf else SPARSE, core
+        if is_offering[point]:
+            others, distances = next(neighbourhoods)
+            offers = ranked(np.maximum(distances, core))
+            for place in np.flatnonzero(offers < queued_at[others]):
+                other, offer = others[place], offers[place]
+                yield Action.OFFER, other, NOISE, ADD if queued_at[other] == np.inf else MOVE, offer
+                queued_at[other] = offer
+    yield Action.FINISH, walk.order[-1], NOISE, COMPLETE, 0
+    for point, label in zip(walk.order.data, result.labels[walk.order].data, strict=True):
+        if label == NOISE:
+            yield Action.NOISE, point, NOISE, REST, 0
+        else:
+            yield Action.JOIN, point, label, VALLEY, 0
+
+
+def _neighbourhoods(index: Index, points: Ints, radius: float) -> Iterator[tuple[Ints, Floats]]:
+    """The neighbours of each of `points` in turn, in row order, with their distances."""
+    done, at_once = 0, 1
+    while done < len(points):
+        some = points[done : done + at_once]
+        chunks = index.pairs_within(radius, some)
+        source, target, distance = map(np.concatenate, zip(*chunks, strict=True))
+        order = np.lexsort((index.rows[target], source))
+        source = source[order]
+        for start, stop in np.searchsorted(source, np.column_stack([some, some + 1])).tolist():
+            yield target[order[start:stop]], distance[order[start:stop]]
+        done += len(some)
+        at_once = max(1, min(2 * at_once, 1024, at_once * _PAIRS_AT_ONCE // len(source)))
+
+
+def explain(question: Question) -> Iterator[str]:
+    result, row = question.result, question.row
+    places, label = result.extras["order"], result.labels[row]
+    if (subject := question.subject) is not None:
+        given = question.parameters
+        radius = float(given.get("max_eps") or np.inf)
+        walk = subject.index.walk(int(given["min_samples"] or 0), radius)
+        yield from _describe_visit(question, subject, walk)
+    if label == NOISE:
+        yield f"Its place in the order, {places[row]:,}, is in no valley that is a cluster."
+        yield "A valley is a cluster if it is steep and large enough, and holds no other such."
+    else:
+        valley = places[result.labels == label]
+        yield (
+            f"Its place in the order, {places[row]:,}, is in the valley from {valley.min():,} to "
+            f"{valley.max():,}."
+        )
+
+
+def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterator[str]:
+    core, predecessor = walk.cores[subject.point], walk.predecessor[subject.point]
+    if core < np.inf:
+        yield f"Its core distance, the eps from which it has MinPts, is {core:.6g}."
+    elif question.parameters.get("max_eps"):
+        yield "It has fewer than MinPts points within the largest eps, so it reaches no other."
+    else:
+        yield "No eps would give it MinPts."
+    if predecessor == NONE:
+        yield "No point before it in the order reaches it."
+        return
+    reachability, name = walk.reachability[subject.point], question.name(subject.row_of(predecessor))
+    is_by_core = ranked(reachability) == ranked(walk.cores[predecessor])
+    yield (
+        f"Of the points before it, {name} reaches it at the least eps, {reachability:.6g}, which is "
+        + ("that point's core distance." if is_by_core else "the distance between them.")
+    )
+
+
+@hookimpl
+def densiscope_algorithms() -> list[Algorithm]:
+    return [
+        Algorithm(
+            "optics",
+            run,
+            label="OPTICS",
+            description="Puts the points in an order in which clusters of any density show as "
+            "valleys.",
+            parameters=(CORE_SAMPLES, MAX_EPS, XI, MIN_CLUSTER_SIZE),
+            steps=steps,
+            pseudocode=PSEUDOCODE,
+            suggest=suggest,
+            explain=explain,
+            ordering=("order", "reachability"),
+        )
+    ]

@@ -157,6 +157,8 @@ def fitted(trials_of, start, seeds):
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (quality, algorithms, hierarchies, speed, fit, fit_hdbscan)}
+    tasks = {
+        task.__name__: task for task in (quality, algorithms, hierarchies, speed, fit, fit_hdbscan)
+    }
     for name in sys.argv[1:] or ["quality", "speed"]:
         tasks[name]()

@@ -84,7 +84,9 @@ def test_fractions_of_weight_add_up_and_zeros_do_not_count():
 def test_row_order_makes_no_difference(kind, points, rng):
     parameters, order = some_parameters(len(points), rng), rng.permutation(len(points))
     with forced(kind):
-        one, other = (densiscope.cluster(x, "hdbscan", **parameters) for x in (points, points[order]))
+        one, other = (
+            densiscope.cluster(x, "hdbscan", **parameters) for x in (points, points[order])
+        )
     pairs = np.unique(np.c_[one.labels[order], other.labels], axis=0)
     assert len(pairs) == len(np.unique(one.labels)) == len(np.unique(other.labels))
     assert (one.core[order] == other.core).all()
@@ -124,8 +126,13 @@ def test_too_few_points_are_noise(kind, points, given):
 
 def test_piles_take_linear_time():
     sides = np.arange(400_000) % 2
-    for points, metric in (np.outer(sides, [1, 1]), "euclidean"), (np.array(["a", "b"])[sides], "edit"):
-        assert (densiscope.cluster(points, "hdbscan", metric, min_cluster_size=50).labels == sides).all()
+    for points, metric in (
+        (np.outer(sides, [1, 1]), "euclidean"),
+        (np.array(["a", "b"])[sides], "edit"),
+    ):
+        assert (
+            densiscope.cluster(points, "hdbscan", metric, min_cluster_size=50).labels == sides
+        ).all()
 
 
 def test_one_spanning_tree_serves_other_sizes_and_the_landscape():

@@ -35,7 +35,9 @@ def check(points, metric, rng):
 
 
 @pytest.mark.parametrize("kind", ["tree", "scan", "product", "piles"])
-@given(points=clouds().filter(lambda x: len(x) > 1), metric=st.sampled_from(METRICS[:4]), rng=randoms)
+@given(
+    points=clouds().filter(lambda x: len(x) > 1), metric=st.sampled_from(METRICS[:4]), rng=randoms
+)
 def test_awkward_shapes(kind, points, metric, rng):
     with forced(kind):
         check(points, metric, rng)

@@ -7,7 +7,16 @@ import numpy as np
 
 from densiscope.analysis.density.kdistance import reachers
 from densiscope.analysis.density.landscape import Chain
-from densiscope.api import EXCLUDED, NOISE, SLACK, Algorithm, Neighbourhood, Question, Subject, ranked
+from densiscope.api import (
+    EXCLUDED,
+    NOISE,
+    SLACK,
+    Algorithm,
+    Neighbourhood,
+    Question,
+    Subject,
+    ranked,
+)
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
 from densiscope.host.phrases import listed

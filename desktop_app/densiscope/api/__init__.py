@@ -8,7 +8,17 @@ from densiscope.api.errors import InputError, PluginError
 from densiscope.api.explanation import Neighbourhood, Question, Subject
 from densiscope.api.hierarchy import Hierarchy
 from densiscope.api.hooks import API_VERSION, hookimpl
-from densiscope.api.index import NONE, SLACK, DensityTree, Index, Neighbours, Pairs, Pool, Walk, ranked
+from densiscope.api.index import (
+    NONE,
+    SLACK,
+    DensityTree,
+    Index,
+    Neighbours,
+    Pairs,
+    Pool,
+    Walk,
+    ranked,
+)
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import BlockSpace, Metric, NormSpace, RowSpace, Space, unit_ball
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value

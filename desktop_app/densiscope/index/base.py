@@ -21,7 +21,6 @@ from densiscope.api import (
     stage,
 )
 from densiscope.index.merging import merge_in_order
-from densiscope.index.tree import precompiling
 
 Answer = TypeVar("Answer")
 
@@ -48,7 +47,8 @@ class _Latest(Generic[Answer]):
 
 
 class BaseIndex(Index):
-    def __init__(self) -> None:
+    def __init__(self, wait_until_compiled: Callable[[], None]) -> None:
+        self._wait_until_compiled = wait_until_compiled
         self._latest_tree: _Latest[DensityTree] = _Latest()
         self._latest_walk: _Latest[Walk] = _Latest()
 
@@ -91,7 +91,7 @@ class BaseIndex(Index):
 
     def _all_cores(self, min_samples: int, weights: Floats | None) -> Floats:
         if len(self) > _SMALL:
-            precompiling.wait("all")  # Also for the loops that read a tree or a walk.
+            self._wait_until_compiled()  # Also for the loops that read a tree or a walk.
         require_memory(120 * len(self), f"Clustering {len(self):,} points at every eps")
         stage("Measuring core distances")
         return self.core_distances(min_samples, weights)

@@ -20,6 +20,7 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base import BaseIndex
 from densiscope.index.listed import listed_walk
 from densiscope.index.streams import empty_lists, fill_lists, joined, selected, shortest_first
+from densiscope.index.tree import precompiling
 
 _CELLS_AT_ONCE = 1 << 16
 
@@ -57,7 +58,7 @@ class DistinctIndex(BaseIndex):
 
     def __init__(self, inner: Index, inner_rows: Ints) -> None:
         """`inner_rows` gives each row's among the distinct ones, which are in the same order."""
-        super().__init__()
+        super().__init__(precompiling.wait_for_all)
         self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
         piles = inner.points_by_row[inner_rows]
         self.rows = np.argsort(piles, kind="stable").astype(np.int32)

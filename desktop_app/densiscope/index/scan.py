@@ -25,6 +25,7 @@ from densiscope.index.listed import listed_cores, listed_walk
 from densiscope.index.measures import Measure
 from densiscope.index.spanning import spanning_tree
 from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
+from densiscope.index.tree import precompiling
 
 _KEPT_PAIRS = 6_000_000
 _LONGEST_LIST = 64  # Beyond it, sorting the neighbours can cost more than measuring every pair.
@@ -37,7 +38,7 @@ class ScanIndex(BaseIndex):
     fewest_sources = 1
 
     def __init__(self, measure: Measure, rows: Ints | None = None) -> None:
-        super().__init__()
+        super().__init__(precompiling.wait_for_all)
         self.measure = measure
         self.is_slow, self.remark = measure.is_slow, measure.remark
         self._points = np.arange(len(measure.points), dtype=np.int32)

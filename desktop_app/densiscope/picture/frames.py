@@ -10,9 +10,18 @@ from densiscope.api import NOISE, NONE, Action, Array, Ints
 from densiscope.picture.layout import Layout
 from densiscope.picture.overlays import Overlay, Stroke, lines_from, rings
 from densiscope.picture.scene import Legend, Scene, label_codes
-from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, INK, SLATE, Mark, code
-from densiscope.pipeline.colouring import CLUSTER_COLOURS
+from densiscope.picture.style import (
+    FIRST_CLUSTER_COLOUR,
+    FIRST_SHADE,
+    GREY,
+    INK,
+    SHADES,
+    SLATE,
+    Mark,
+    code,
+)
 
+_SHADE_STEP = 73
 _OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP)
 
 
@@ -84,10 +93,10 @@ def _colour_branches(trace: Trace, state: State, colours: Ints, codes: Array) ->
     if trace.hierarchy is None or state.branches is None:
         return
     tree = trace.hierarchy
-    # Those that part together take turns, and one that is to be kept has its cluster's colour.
-    turns = np.argsort(np.lexsort((tree.parents, -tree.appears))) % CLUSTER_COLOURS
-    turns[tree.labels != NONE] = colours[tree.labels[tree.labels != NONE]]
-    by_branch = code(Mark.REACHED, FIRST_CLUSTER_COLOUR) + turns
+    # One that is to be kept has its cluster's colour, and the others have shades far apart.
+    shades = FIRST_SHADE + np.arange(len(tree)) * _SHADE_STEP % SHADES
+    shades[tree.labels != NONE] = FIRST_CLUSTER_COLOUR + colours[tree.labels[tree.labels != NONE]]
+    by_branch = code(Mark.REACHED, 0) + shades
     by_branch[0] = code(Mark.REACHED, SLATE)
     waiting = (state.labels == NOISE) & (state.branches != NONE)
     codes[waiting] = by_branch[state.branches[waiting]]

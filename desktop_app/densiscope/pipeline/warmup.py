@@ -5,6 +5,7 @@ Run as a program, this uses every kernel once, which fills the cache on disk.
 
 import numpy as np
 
+from densiscope.analysis.density.kdistance import curve
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import NormSpace
 from densiscope.engine.dataset import make_dataset
@@ -32,7 +33,9 @@ def load() -> None:
 def compile_everything() -> None:
     registry = Registry(third_party=False)
     points = np.random.default_rng(0).random((5000, 2)).round(3)
-    cluster_dataset(make_dataset(points, None, Settings(), registry), Settings(), registry)
+    dataset = make_dataset(points, None, Settings(), registry)
+    cluster_dataset(dataset, Settings(), registry)
+    curve(dataset, 5)  # The suggestion for more points than these asks the same of the index.
     precompiling.mark_ready("basic")
 
     for metric in ("euclidean", "cityblock"):  # The second stands for every other norm.
@@ -40,6 +43,7 @@ def compile_everything() -> None:
         for algorithm in registry.algorithms:
             cluster_dataset(dataset, Settings(algorithm.name, metric), registry)
         Landscape(dataset, 5)
+        curve(dataset, 5)
         dataset.index.count_within(0.02, 5, np.ones(len(points)))
         dataset.index.pool(0.02).take(0)
         list(dataset.index.pairs_within(0.02))

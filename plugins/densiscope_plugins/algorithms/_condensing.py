@@ -44,8 +44,10 @@ def condense(
     each = np.empty(0) if weights is None else np.array(weights, np.float64)
     levels, own_levels = _levels(density, weighted=weights is not None)
     # Room for the worst case. Only the few pages that are written take up memory.
-    parents, (ends, sizes) = np.empty(2 * count, np.int32), np.empty((2, 2 * count))
-    stacks = np.empty((count + 1, 4), np.int32), np.empty((count + 1, 2)), np.zeros(4, np.int64)
+    parents: Ints = np.empty(2 * count, np.int32)
+    ends, sizes = np.empty((2, 2 * count))
+    places, amounts = np.empty((count + 1, 4), np.int32), np.empty((count + 1, 2))
+    stacks = places, amounts, np.zeros(4, np.int64)
     last_branches, falls_out = np.empty(count, np.int32), np.empty(count)
     question = density.line, levels, own_levels, each, min_cluster_size / SLACK
     answer = parents, ends, sizes, last_branches, falls_out
@@ -66,7 +68,10 @@ def condense(
     order[numbers] = np.arange(found)
     tree = Hierarchy(
         np.append(numbers[parents[:-1]], np.int32(NONE))[order],
-        *(values[order] for values in (appears, ends, sizes, stabilities)),
+        appears[order],
+        ends[order],
+        sizes[order],
+        stabilities[order],
         labels=np.full(found, NONE, np.int32),
         last_branches=last_branches,
         falls_out=falls_out,
@@ -209,6 +214,7 @@ def stability_below(tree: Hierarchy) -> Floats:
 
 @compiled
 def _add_best(parents: Ints, stabilities: Floats, below: Floats, _points: Ints) -> None:
+    """`_points` only tells `compiled` the size of the data, so that warming up compiles it."""
     for branch in range(len(parents) - 1, 0, -1):
         below[parents[branch]] += max(stabilities[branch], below[branch])
 

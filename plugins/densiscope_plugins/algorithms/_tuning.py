@@ -31,10 +31,11 @@ class Traits(NamedTuple):
 WEIGHTS = Traits(spread=7.7, noise=-28.3, depth=7.4, crumbs=-4.8, support=12.0)
 """Fitted by `python -m benchmarks.suggestion fit_hdbscan`."""
 
-_FEW = 5000  # Up to this many points, several values of MinPts are tried.
+_FEW = 5000
+_MANY_MIN_SAMPLES = 16  # For more points than that.
 _MOST_PROBES = 4000
 _MOST_SIZES = 9
-_STEEPNESSES = (0.05, 0.1, 0.02, 0.2, 0.01, 0.4, 0.003, 0.8)
+_STEEPNESSES = (0.05, 0.015, 0.2, 0.004, 0.8)
 _WORTH_CHANGING = 0.002
 
 
@@ -81,16 +82,21 @@ def _grid(
     return sorted(counts), sorted({_whole(size * unit, 2) for size in _sizes(len(index))})
 
 
+def _is_cheap(index: Index) -> bool:
+    """Whether several spanning trees, or several walks, can be afforded."""
+    return len(index) <= _FEW and not index.is_slow
+
+
 def _counts(index: Index) -> list[int]:
-    if len(index) > _FEW or (index.is_slow and len(index) > 300):
-        return [16 if len(index) > _FEW else 5]
-    return [k for k in (2, 4, 8, 16) if k <= max(2, len(index) / 8)]
+    if not _is_cheap(index):
+        return [_MANY_MIN_SAMPLES if len(index) > _FEW else 5]
+    return [k for k in (2, 5, 12) if k <= max(2, len(index) / 8)]
 
 
 def _sizes(points: int) -> Floats:
     least = np.clip(points / 20, 2, 5 if points <= _FEW else 10)
     most = max(least, points / 8)
-    return np.geomspace(least, most, min(_MOST_SIZES, 1 + int(np.log(most / least) / 0.45)))
+    return np.geomspace(least, most, min(_MOST_SIZES, 1 + int(np.log(most / least) / 0.6)))
 
 
 def _whole(count: float, least: int) -> int:
@@ -148,32 +154,28 @@ def tuned_optics(
     index: Index, max_eps: float | None, xi: float | None, min_cluster_size: int | None
 ) -> dict[str, Value]:
     """The settings under which the valleys are most like the clusters of HDBSCAN's best trial."""
-    trials = hdbscan_trials(index, None, None, "eom")
-    if not trials:
-        return {"min_samples": max(2, _counts(index)[0])}
+    count = min(_MANY_MIN_SAMPLES if len(index) > _FEW else 5, max(2, len(index) // 6))
+    if not (trials := hdbscan_trials(index, None, None, "eom")):
+        return {"min_samples": count}
     target, probes = _best(trials), probes_of(index)
     smallest = target.tree.sizes[target.tree.labels != NONE].min()
-    sizes = [_whole(smallest * share, 2) for share in (0.9, 0.6, 0.3)]
-    is_few = len(_counts(index)) > 1
-    counts = [k for k in (target.min_samples, 3, 8, 20) if 1 < k <= len(index)]
+    sizes = (
+        [min_cluster_size] if min_cluster_size else {_whole(smallest * s, 2) for s in (0.9, 0.4)}
+    )
+    radii = [max_eps] if max_eps else _radii(target.tree)[: 3 if _is_cheap(index) else 1]
     best: tuple[float, dict[str, Value]] = -1, {}
-    for count in dict.fromkeys(counts if is_few else counts[:1]):
-        for radius in [max_eps] if max_eps else _radii(target.tree)[: 4 if is_few else 1]:
-            plot = Plot(index.walk(count, radius))
-            for steepness, size in product(
-                _STEEPNESSES if xi is None else [xi],
-                [min_cluster_size] if min_cluster_size else dict.fromkeys(sizes),
-            ):
-                checkpoint()
-                alike = likeness(plot.labels(count, steepness, size)[probes], target.labels)
-                if alike > best[0] + _WORTH_CHANGING:
-                    found = {"min_samples": count, "max_eps": radius, "xi": steepness}
-                    best = alike, found | {"min_cluster_size": size}
-    return best[1]
+    for radius in radii:
+        plot = Plot(index.walk(count, radius))
+        for steepness, size in product(_STEEPNESSES if xi is None else [xi], sorted(sizes)[::-1]):
+            checkpoint()
+            alike = likeness(plot.labels(count, steepness, size)[probes], target.labels)
+            if alike > best[0] + _WORTH_CHANGING:
+                best = alike, {"max_eps": radius, "xi": steepness, "min_cluster_size": size}
+    return {"min_samples": count} | best[1]
 
 
 def _radii(tree: Hierarchy) -> list[float]:
-    """Values of `max_eps`: above most of the clusters' first eps, and just below some."""
+    """Values of `max_eps`: above the eps at which most clusters appear, and just below some."""
     firsts = tree.appears[tree.labels != NONE]
-    radii = np.quantile(firsts, [0.75, 0, 0.5, 1], method="lower") * (1.5, 0.95, 0.95, 0.95)
+    radii = np.quantile(firsts, [0.75, 0, 0.5], method="lower") * (1.5, 0.95, 0.95)
     return list(dict.fromkeys(float(f"{max(radius, 1e-140):.3g}") for radius in radii))

@@ -176,7 +176,7 @@ def steps(index: Index, **arguments: Any) -> Iterator[Step]:
             yield Action.FINISH, firsts[branch], branch, line, tree.stabilities[branch]
     for branch in np.argsort(tree.labels)[np.count_nonzero(tree.labels == NONE) :].tolist():
         yield Action.KEEP, firsts[branch], branch, keep, tree.labels[branch]
-    yield Action.FINISH, firsts[0], NOISE, REST, np.count_nonzero(point_labels(tree) == NOISE)
+    yield Action.FINISH, firsts[0], NOISE, REST, int((point_labels(tree) == NOISE).sum())
 
 
 def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int]) -> Iterator[Step]:

@@ -196,11 +196,13 @@ def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterato
     if predecessor == NONE:
         yield "No point before it in the order reaches it."
         return
-    reachability, name = walk.reachability[subject.point], question.name(subject.row_of(predecessor))
+    reachability = walk.reachability[subject.point]
+    name = question.name(subject.row_of(predecessor))
     is_by_core = ranked(reachability) == ranked(walk.cores[predecessor])
+    why = "that point's core distance" if is_by_core else "the distance between them"
     yield (
-        f"Of the points before it, {name} reaches it at the least eps, {reachability:.6g}, which is "
-        + ("that point's core distance." if is_by_core else "the distance between them.")
+        f"Of the points before it, {name} reaches it at the least eps, {reachability:.6g}, "
+        f"which is {why}."
     )
 
 

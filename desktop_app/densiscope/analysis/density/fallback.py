@@ -13,7 +13,9 @@ def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
     """Where the k-distance curve lies furthest below its chord."""
     sample = sampling.take_sample(dataset, sampling.thinned_size(dataset, min_samples))
     probes = sampling.probe_points(dataset, sample.index, min_samples)
-    distances = np.sort(sample.index.core_distances(min_samples * sample.share, sample.weights, probes))
+    distances = np.sort(
+        sample.index.core_distances(min_samples * sample.share, sample.weights, probes)
+    )
     distances = distances[(distances > 0) & (distances < np.inf)]
     if len(distances):
         below = np.linspace(distances[0], distances[-1], len(distances)) - distances

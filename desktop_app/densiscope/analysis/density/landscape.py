@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.analysis.density.kdistance import reachers
 from densiscope.analysis.density.growth import follow_growth
+from densiscope.analysis.density.kdistance import reachers
 from densiscope.api import EXCLUDED, NOISE, SLACK, Flags, Floats, Ints, Result, stage
 from densiscope.engine.dataset import Dataset
 

@@ -13,14 +13,14 @@ from densiscope.index.tree.geometry import (
     distance_of,
     exact_gauge,
     gauge_of,
-    gauges_to_box,
-    gauges_to_point,
     is_leaf,
     lanes_are_exact,
+    nearer_than,
     point_gauge,
+    reaching,
 )
 from densiscope.index.tree.machine import (
-    SHORTLIST,
+    STRIP,
     Mask,
     below,
     count_bits,
@@ -28,7 +28,7 @@ from densiscope.index.tree.machine import (
     inline,
     kernel,
     load,
-    load_shortlist,
+    load_strip,
     lowest_bit,
     spread,
     store,
@@ -36,7 +36,7 @@ from densiscope.index.tree.machine import (
     without_lowest,
 )
 
-_REACH, _GAUGES = 0, 1  # The rows of scratch lanes.
+_GAUGES, _REACH = 0, 1  # The rows of scratch lanes.
 _GAUGE, _WEIGHT = 0, 1  # The columns of a list of candidates.
 
 
@@ -45,14 +45,14 @@ def _enter(
     tree: Tree, point: int, place: int, start: int, offered: Mask, lists: Floats, lanes: Floats
 ) -> None:
     """Put the `offered` points of the leaf at `start` on the shortlist for `place`."""
-    shortlist = load_shortlist(lists, place, 0)
+    shortlist = load_strip(lists, place, 0)
     while offered:
         theirs = lowest_bit(offered)
         offered = without_lowest(offered)
         gauge = exact_gauge(tree, point, start + theirs, lanes[_GAUGES, np.uintp(theirs)])
         shortlist = with_entry(shortlist, gauge)
     store(lists, place, 0, shortlist)
-    lanes[_REACH, np.uintp(place)] = lists[np.uintp(place), SHORTLIST - 1]
+    lanes[_REACH, np.uintp(place)] = lists[np.uintp(place), STRIP - 1]
 
 
 @inline
@@ -60,11 +60,9 @@ def _search_own_leaf(tree: Tree, home: int, k: int, lists: Floats, lanes: Floats
     start, everyone, guess = tree.start[home], all_points(tree, home), np.inf
     store(lanes, _REACH, 0, spread(0.0))
     for place in range(tree.stop[home] - start):
-        store(lists, place, 0, load_shortlist(lists, len(lists) - 1, 0))
-        gauges = gauges_to_point(tree, start + place, start)
-        store(lanes, _GAUGES, 0, gauges)
+        store(lists, place, 0, load_strip(lists, len(lists) - 1, 0))
         # The last point's answer usually shows which few are worth entering.
-        near = everyone & below(gauges, spread(guess))
+        near = nearer_than(tree, start + place, start, everyone, guess, lanes)
         enough = lanes_are_exact(tree) and count_bits(near) >= k
         _enter(tree, start + place, place, start, near if enough else everyone, lists, lanes)
         guess = 1.7 * lanes[_REACH, place]
@@ -79,7 +77,7 @@ def find_few(
     `lists` is scratch for a shortlist a lane and an empty one, and `lanes` for two rows of lanes.
     """
     lists[-1, :] = np.inf
-    lists[-1, : SHORTLIST - k] = 0  # So that the k-th entry is the last.
+    lists[-1, : STRIP - k] = 0  # So that the k-th entry is the last.
     for home in range(first, last):
         if not is_leaf(tree, home):
             continue
@@ -88,19 +86,23 @@ def find_few(
         widest = highest(load(lanes, _REACH, 0))
         node, branch = advance(tree, home, home, home, False)
         while node != NONE:
-            enter = box_gauge(tree, home, node) < widest
+            gap = box_gauge(tree, home, node)
+            enter = gap < widest
             if enter and is_leaf(tree, node):
                 their_start, theirs = tree.start[node], all_points(tree, node)
-                hopeful = below(gauges_to_box(tree, home, node), load(lanes, _REACH, 0))
+                hopeful = below(spread(gap), load(lanes, _REACH, 0))
+                hopeful = reaching(tree, home, hopeful, node, lanes, _REACH)
+                improved = False
                 while hopeful:
                     place = lowest_bit(hopeful)
                     hopeful = without_lowest(hopeful)
-                    gauges = gauges_to_point(tree, start + place, their_start)
-                    offered = theirs & below(gauges, spread(lanes[_REACH, np.uintp(place)]))
+                    point, reach = start + place, lanes[_REACH, np.uintp(place)]
+                    offered = nearer_than(tree, point, their_start, theirs, reach, lanes)
                     if offered:
-                        store(lanes, _GAUGES, 0, gauges)
-                        _enter(tree, start + place, place, their_start, offered, lists, lanes)
-                widest = highest(load(lanes, _REACH, 0))
+                        _enter(tree, point, place, their_start, offered, lists, lanes)
+                        improved = True
+                if improved:
+                    widest = highest(load(lanes, _REACH, 0))
             node, branch = advance(tree, home, node, branch, enter)
         for place in range(tree.stop[home] - start):
             cores[start + place] = distance_of(tree, lanes[_REACH, place])
@@ -155,17 +157,15 @@ def _core_gauge(
         enter = point_gauge(tree, point, node) < high
         if enter and is_leaf(tree, node):
             start = tree.start[node]
-            gauges = gauges_to_point(tree, point, start)
-            store(lanes, 0, 0, gauges)
-            offered = all_points(tree, node) & below(gauges, spread(high))
+            offered = nearer_than(tree, point, start, all_points(tree, node), high, lanes)
             if lanes_are_exact(tree) and not len(weights):
-                inside = offered & below(gauges, spread(low))
+                inside = offered & below(load(lanes, _GAUGES, 0), spread(low))
                 inner += count_bits(inside)
                 offered &= ~inside
             while offered:
                 place = lowest_bit(offered)
                 offered = without_lowest(offered)
-                gauge = exact_gauge(tree, point, start + place, lanes[0, np.uintp(place)])
+                gauge = exact_gauge(tree, point, start + place, lanes[_GAUGES, np.uintp(place)])
                 weight = weights[np.uintp(start + place)] if len(weights) else 1.0
                 is_candidate = (low <= gauge) & (gauge < high) & (weight > 0)
                 slot = np.uintp(count)

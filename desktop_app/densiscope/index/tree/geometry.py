@@ -11,17 +11,32 @@ import numpy as np
 
 from densiscope.api import Array, Floats, Ints
 from densiscope.index.tree.machine import (
+    LANES,
+    STRIP,
     Lanes,
     Mask,
+    Strip,
     at_most,
+    below,
     bit,
+    count_bits,
     inline,
     kernel,
-    load,
+    leading_zeros,
+    load_like,
+    load_strip,
     lowest_bit,
     spread,
+    spread_like,
+    store,
+    strip_of,
     without_lowest,
 )
+
+SCRATCH = LANES + STRIP
+"""The width of a row of scratch lanes, so that a strip can begin at any lane."""
+
+_FEW_POINTS = 1  # Trying so few against a leaf costs less than first trying them against its box.
 
 
 class Tree(NamedTuple):
@@ -185,15 +200,26 @@ def wholly_within(tree: Tree, node: int, other: int, radius: float) -> bool:
 
 
 @inline
+def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
+    """From as many points as `zeros` has, from `start` on, to the box of `node`."""
+    box = tree.boxes[np.uintp(node)]
+    gauges = zeros
+    for axis in range(len(box)):
+        positions = load_like(tree.coordinates, axis, start, zeros)
+        low, high = spread_like(box[axis, 0], zeros), spread_like(box[axis, 1], zeros)
+        gauges = _with_axis(gauges, max(max(low - positions, positions - high), zeros), norm(tree))
+    return gauges
+
+
+@inline
 def gauges_to_box(tree: Tree, leaf: int, node: int) -> Lanes:
     """From each point of `leaf` to the box of `node`."""
-    box = tree.boxes[np.uintp(node)]
-    gauges = spread(0.0)
-    for axis in range(len(box)):
-        positions = load(tree.coordinates, axis, tree.start[leaf])
-        gaps = max(spread(box[axis, 0]) - positions, positions - spread(box[axis, 1]))
-        gauges = _with_axis(gauges, max(gaps, spread(0.0)), norm(tree))
-    return gauges
+    return _to_box(tree, tree.start[leaf], node, spread(0.0))
+
+
+@inline
+def strip_to_box(tree: Tree, start: int, node: int) -> Strip:
+    return _to_box(tree, start, node, strip_of(0.0))
 
 
 @inline
@@ -203,13 +229,58 @@ def near_box(tree: Tree, leaf: int, node: int, radius: float) -> Mask:
 
 
 @inline
+def _to_point(tree: Tree, point: int, start: int, zeros: Any) -> Any:
+    gauges = zeros
+    for axis in range(len(tree.coordinates)):
+        position = spread_like(tree.coordinates[axis, np.uintp(point)], zeros)
+        positions = load_like(tree.coordinates, axis, start, zeros)
+        gauges = _with_axis(gauges, positions - position, norm(tree))
+    return gauges
+
+
+@inline
 def gauges_to_point(tree: Tree, point: int, start: int) -> Lanes:
     """From `point` to each point of the leaf that begins at `start`."""
-    gauges = spread(0.0)
-    for axis in range(len(tree.coordinates)):
-        position = spread(tree.coordinates[axis, np.uintp(point)])
-        gauges = _with_axis(gauges, load(tree.coordinates, axis, start) - position, norm(tree))
-    return gauges
+    return _to_point(tree, point, start, spread(0.0))
+
+
+@inline
+def strip_to_point(tree: Tree, point: int, start: int) -> Strip:
+    return _to_point(tree, point, start, strip_of(0.0))
+
+
+@inline
+def strips_of(among: Mask) -> Any:
+    """The places at which strips begin, so as to cover the bits of `among` and few others."""
+    return range(lowest_bit(among), LANES - leading_zeros(among), STRIP)
+
+
+@inline
+def nearer_than(
+    tree: Tree, point: int, start: int, among: Mask, limit: float, gauges: Floats
+) -> Mask:
+    """Those `among` the leaf at `start` whose gauge from `point` may be below `limit`.
+
+    What the lanes make of their gauges is left in the first row of `gauges`.
+    """
+    found = np.uint64(0)
+    for place in strips_of(among):
+        strip = strip_to_point(tree, point, start + place)
+        store(gauges, 0, place, strip)
+        found |= below(strip, strip_of(limit)) << np.uint64(place)
+    return found & among
+
+
+@inline
+def reaching(tree: Tree, leaf: int, among: Mask, node: int, limits: Floats, row: int) -> Mask:
+    """Those `among` a leaf that may have a point of `node` below their gauge in `limits[row]`."""
+    if count_bits(among) <= _FEW_POINTS:
+        return among
+    found = np.uint64(0)
+    for place in strips_of(among):
+        strip = strip_to_box(tree, tree.start[leaf] + place, node)
+        found |= below(strip, load_strip(limits, row, place)) << np.uint64(place)
+    return found & among
 
 
 @inline

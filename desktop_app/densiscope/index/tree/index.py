@@ -39,7 +39,7 @@ from densiscope.index.tree import (
     walking,
 )
 from densiscope.index.tree.build import NODE_GRAIN, build_tree
-from densiscope.index.tree.machine import LANES, SHORTLIST
+from densiscope.index.tree.machine import LANES, STRIP
 
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
@@ -49,7 +49,7 @@ class TreeIndex(BaseIndex):
     def __init__(self, space: NormSpace) -> None:
         if space.p != 2:
             precompiling.wait("all")
-        super().__init__()
+        super().__init__(precompiling.wait_for_all)
         self.space = space
         self.tree = build_tree(space.points, float(space.p))
         self.rows = self.tree.rows
@@ -125,11 +125,11 @@ class TreeIndex(BaseIndex):
         self, min_samples: float, weights: Floats | None, points: Ints | None
     ) -> Floats:
         found = np.empty(len(self) if points is None else len(points))
-        if points is None and weights is None and min_samples <= SHORTLIST:
+        if points is None and weights is None and min_samples <= STRIP:
             precompiling.wait("all")
 
             def shortlist(first: int, last: int, tree: geometry.Tree) -> None:
-                scratch = np.empty((LANES + 1, SHORTLIST)), np.empty((2, LANES))
+                scratch = np.empty((LANES + 1, STRIP)), np.empty((2, geometry.SCRATCH))
                 cores.find_few(first, last, tree, ceil(min_samples), *scratch, found)
 
             self._each_node(shortlist)
@@ -140,7 +140,7 @@ class TreeIndex(BaseIndex):
 
             def select(first: int, last: int) -> None:
                 # Room for the worst case. Only the few pages that are written take up memory.
-                scratch = np.empty((1, LANES)), np.empty((2, len(self) + 1, 2))
+                scratch = np.empty((1, geometry.SCRATCH)), np.empty((2, len(self) + 1, 2))
                 cores.find_any(first, last, *question, *scratch, found)
 
             in_parallel(select, len(asked), grain=NODE_GRAIN)
@@ -150,7 +150,9 @@ class TreeIndex(BaseIndex):
     def spanning_tree(self, floors: Floats) -> Pairs:
         search = self._link_search(floors)
         count = groups = len(self)
-        links = Pairs(*np.empty((2, count - 1), np.int32), np.empty(count - 1))
+        links = Pairs(
+            np.empty(count - 1, np.int32), np.empty(count - 1, np.int32), np.empty(count - 1)
+        )
         sources, numbers = np.empty((2, count), np.int32)
         while groups > 1:
             self._find_links(search)
@@ -182,7 +184,7 @@ class TreeIndex(BaseIndex):
             node_group=np.full(self._node_count, NONE, np.int32),
             floors=gauges,
             node_floor=self._minima(gauges[0]),
-            bounds=gauges[0, :count].copy(),
+            bounds=gauges.copy(),
             shortest=np.full(count, np.inf),
             targets=np.arange(count, dtype=np.int32),
             lengths=np.full(count, np.inf),
@@ -190,7 +192,7 @@ class TreeIndex(BaseIndex):
 
     def _find_links(self, search: outside.Search) -> None:
         def find(first: int, last: int, tree: geometry.Tree) -> None:
-            outside.find_shortest_links(first, last, tree, search, np.empty((2, LANES)))
+            outside.find_shortest_links(first, last, tree, search, np.empty((2, geometry.SCRATCH)))
 
         self._each_node(find)
 

@@ -20,15 +20,13 @@ from densiscope.api.compiling import Function, jit
 LANES = 64
 """The points in a leaf, the floats in a `Lanes` value, and the bits in a mask."""
 
-SHORTLIST = 16
-"""The floats in a `Shortlist`, which keeps the lowest that it is given, rising, in registers."""
+STRIP = 16
+"""The floats in a `Strip`: a part of the lanes that is short enough to stay in registers."""
 
 Lanes = Any
-Shortlist = Any
+Strip = Any
 Mask = Any
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_SHORT_VECTOR = ir.VectorType(ir.DoubleType(), SHORTLIST)
 _INT64 = ir.IntType(64)
 _INT32 = ir.IntType(32)
 
@@ -47,21 +45,19 @@ def inline(function: Function) -> Function:
     return helper
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, count: int) -> None:
+        super().__init__(f"Vector{count}")
+        self.count = count
 
 
-_lanes = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _VECTOR))
+def _llvm_type(vector: _VectorType) -> Any:
+    return ir.VectorType(ir.DoubleType(), vector.count)
 
 
-class _ShortlistType(types.Type):  # type: ignore[misc]
-    pass
-
-
-_shortlist = _ShortlistType("Shortlist")
-register_model(_ShortlistType)(
-    lambda manager, type_: models.PrimitiveModel(manager, type_, _SHORT_VECTOR)
+_lanes, _strip = _VectorType(LANES), _VectorType(STRIP)
+register_model(_VectorType)(
+    lambda manager, type_: models.PrimitiveModel(manager, type_, _llvm_type(type_))
 )
 
 
@@ -83,23 +79,28 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, array_type, array, indices)
 
 
-def _loader(kind: Any, vector: Any) -> Any:
-    """Make `load(matrix, row, start)`, which reads a vector from that place on."""
+@intrinsic  # type: ignore[untyped-decorator]
+def load_like(_: Any, matrix: Any, row: Any, start: Any, model: Any) -> Any:
+    """The floats from `matrix[row, start]` on, as lanes or a strip, whichever `model` is."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
+        return builder.load(builder.bitcast(address, values[3].type.as_pointer()), align=8)
 
-    return intrinsic(lambda _, matrix, row, start: (kind(matrix, types.intp, types.intp), emit))
+    return model(matrix, types.intp, types.intp, model), emit
 
 
-load = _loader(_lanes, _VECTOR)
-load_shortlist = _loader(_shortlist, _SHORT_VECTOR)
+@intrinsic  # type: ignore[untyped-decorator]
+def spread_like(_: Any, value: Any, model: Any) -> Any:
+    """`value` throughout lanes or a strip, whichever `model` is."""
+    return model(types.float64, model), lambda _, builder, signature, values: _repeated(
+        builder, values[0], model.count
+    )
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def store(_: Any, matrix: Any, row: Any, start: Any, vector: Any) -> Any:
-    """Write lanes or a shortlist to `matrix[row, start:]`."""
+    """Write lanes or a strip to `matrix[row, start:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
@@ -159,11 +160,28 @@ def spread(builder: Any, value: Any) -> Any:
     return _repeated(builder, value, LANES)
 
 
-@_instruction(_shortlist, _shortlist, types.float64)
+@_instruction(_strip, types.float64)
+def strip_of(builder: Any, value: Any) -> Any:
+    """`value` throughout a strip."""
+    return _repeated(builder, value, STRIP)
+
+
+@inline
+def load(matrix: Any, row: int, start: int) -> Lanes:
+    """`matrix[row, start : start + LANES]` as lanes."""
+    return load_like(matrix, row, start, spread(0.0))
+
+
+@inline
+def load_strip(matrix: Any, row: int, start: int) -> Strip:
+    return load_like(matrix, row, start, strip_of(0.0))
+
+
+@_instruction(_strip, _strip, types.float64)
 def with_entry(builder: Any, shortlist: Any, value: Any) -> Any:
-    """The shortlist with `value` in its place and the highest entry dropped, without a branch."""
-    values = _repeated(builder, value, SHORTLIST)
-    one_on = ir.VectorType(_INT32, SHORTLIST)([SHORTLIST, *range(SHORTLIST - 1)])
+    """A rising strip with `value` in its place and the highest entry dropped, without a branch."""
+    values = _repeated(builder, value, STRIP)
+    one_on = ir.VectorType(_INT32, STRIP)([STRIP, *range(STRIP - 1)])
     offered = _emit_larger(builder, builder.shuffle_vector(shortlist, values, one_on), values)
     return builder.select(builder.fcmp_ordered("<", offered, shortlist), offered, shortlist)
 
@@ -178,10 +196,15 @@ def highest(builder: Any, lanes: Any) -> Any:
     return builder.extract_element(lanes, _INT32(0))
 
 
-@_instruction(types.uint64, _lanes, _lanes)
-def below(builder: Any, left: Any, right: Any) -> Any:
-    """The mask of the lanes where `left < right`."""
-    return builder.bitcast(builder.fcmp_ordered("<", left, right), _INT64)
+@intrinsic  # type: ignore[untyped-decorator]
+def below(_: Any, left: Any, right: Any) -> Any:
+    """The mask of the places in lanes or a strip where `left < right`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(left.count))
+        return builder.zext(bits, _INT64)
+
+    return types.uint64(left, left), emit
 
 
 @_instruction(types.uint64, _lanes, _lanes)
@@ -228,19 +251,23 @@ def _emit_larger(builder: Any, left: Any, right: Any) -> Any:
 
 
 def _emit_absolute(builder: Any, value: Any) -> Any:
-    signature = ir.FunctionType(_VECTOR, [_VECTOR])
-    fabs = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fabs.v{LANES}f64")
-    return builder.call(fabs, [value])
+    signature, name = ir.FunctionType(value.type, [value.type]), f"llvm.fabs.v{value.type.count}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [value])
 
 
 def _teach(operation: Any, emit: Callable[..., Any], operand_count: int = 2) -> None:
-    """Make a Python operation work on lanes, so that one formula serves lanes and floats."""
-    apply = _instruction(_lanes, *[_lanes] * operand_count)(emit)
-    register = overload(operation, jit_options={"forceinline": True})
-    if operand_count == 1:
-        register(lambda a: (lambda a: apply(a)) if a == _lanes else None)
-    else:
-        register(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
+    """Make a Python operation work on vectors, so that one formula serves them and floats."""
+
+    def teach_for(vector: _VectorType) -> None:
+        apply = _instruction(vector, *[vector] * operand_count)(emit)
+        register = overload(operation, jit_options={"forceinline": True})
+        if operand_count == 1:
+            register(lambda a: (lambda a: apply(a)) if a == vector else None)
+        else:
+            register(lambda a, b: (lambda a, b: apply(a, b)) if a == b == vector else None)
+
+    teach_for(_lanes)
+    teach_for(_strip)
 
 
 _teach(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))

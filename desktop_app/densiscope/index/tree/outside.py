@@ -11,34 +11,41 @@ from densiscope.index.tree.geometry import (
     all_points,
     box_gauge,
     exact_gauge,
-    gauges_to_box,
-    gauges_to_point,
     is_leaf,
+    nearer_than,
+    reaching,
+    strip_to_box,
+    strips_of,
 )
 from densiscope.index.tree.machine import (
     Mask,
     at_most,
     below,
+    bit,
+    count_bits,
     differing,
     highest,
     inline,
     kernel,
     load,
+    load_strip,
     lowest_bit,
     spread,
     store,
+    strip_of,
     without_lowest,
 )
 
-_HOPES, _LENGTHS = 0, 1  # The rows of scratch lanes.
+_GAUGES, _HOPES = 0, 1  # The rows of scratch lanes.
+_FEW_POINTS = 3
 
 
 class Search(NamedTuple):
-    """All lengths are gauges. `groups` and `floors` are padded, so that lanes can be loaded."""
+    """All lengths are gauges. `groups`, and the one row of `floors` and `bounds`, are padded."""
 
     groups: Ints
     node_group: Ints  # The group of all a node's points, or NONE if they may differ.
-    floors: Floats  # One row.
+    floors: Floats
     node_floor: Floats
     bounds: Floats  # No link from a point to another group is shorter. Each round raises it.
     shortest: Floats  # For each group. Threads race on it, but it only ever holds a real link.
@@ -51,18 +58,18 @@ def _try_leaf(
     tree: Tree, search: Search, point: int, start: int, others: Mask, hope: float, lanes: Floats
 ) -> float:
     """Link `point` to the best of `others` that is below `hope`. Returns what is now to beat."""
-    lengths = max(gauges_to_point(tree, point, start), load(search.floors, 0, start))
-    found = others & below(lengths, spread(hope))
+    found = nearer_than(tree, point, start, others, hope, lanes)
     if not found:
         return hope
-    store(lanes, _LENGTHS, 0, lengths)
-    bound, target = search.bounds[point], NONE
-    ideal = found & at_most(lengths, spread(bound))
+    bound, target, ideal = search.bounds[0, point], NONE, np.uint64(0)
+    if count_bits(found) > _FEW_POINTS:  # One that is as near as can be saves trying the rest.
+        lengths = max(load(lanes, _GAUGES, 0), load(search.floors, 0, start))
+        ideal = found & at_most(lengths, spread(bound))
     while found and hope > bound:
         place = lowest_bit(ideal if ideal else found)
-        ideal, found = without_lowest(ideal), found & ~(np.uint64(1) << np.uint64(place))
+        ideal, found = without_lowest(ideal), found & ~bit(place)
         other = start + place
-        gauge = exact_gauge(tree, point, other, lanes[_LENGTHS, np.uintp(place)])
+        gauge = exact_gauge(tree, point, other, lanes[_GAUGES, np.uintp(place)])
         length = max(gauge, search.floors[0, np.uintp(other)], bound)
         target, hope = other if length < hope else target, min(length, hope)
     if target != NONE:
@@ -72,23 +79,40 @@ def _try_leaf(
 
 
 @inline
-def _try_leaves(tree: Tree, search: Search, home: int, leaf: int, lanes: Floats) -> None:
-    least = max(gauges_to_box(tree, home, leaf), spread(search.node_floor[leaf]))
-    hopeful = below(least, load(lanes, _HOPES, 0))
+def _within_hope(tree: Tree, search: Search, leaf: int, home: int, widest: float) -> Mask:
+    """The points of `leaf` that may have a link to `home` below `widest`."""
+    found, everyone = np.uint64(0), all_points(tree, leaf)
+    for place in strips_of(everyone):
+        start = tree.start[leaf] + place
+        least = max(load_strip(search.floors, 0, start), load_strip(search.bounds, 0, start))
+        least = max(least, strip_to_box(tree, start, home))
+        found |= below(least, strip_of(widest)) << np.uint64(place)
+    return found & everyone
+
+
+@inline
+def _try_leaves(
+    tree: Tree, search: Search, home: int, leaf: int, least: float, widest: float, lanes: Floats
+) -> None:
+    hopeful, theirs = below(spread(least), load(lanes, _HOPES, 0)), all_points(tree, leaf)
+    if count_bits(hopeful) > _FEW_POINTS:
+        theirs = _within_hope(tree, search, leaf, home, widest)
+        if not theirs:
+            return
+    hopeful = reaching(tree, home, hopeful, leaf, lanes, _HOPES)
     start, their_start = tree.start[home], tree.start[leaf]
     while hopeful:
         group = search.groups[np.uintp(start + lowest_bit(hopeful))]
         ours = hopeful & ~differing(search.groups, start, group)
         hopeful &= ~ours
-        others = all_points(tree, leaf) & differing(search.groups, their_start, group)
+        others = theirs & differing(search.groups, their_start, group)
         while ours and others:
-            place = np.uintp(lowest_bit(ours))
+            point, place = start + lowest_bit(ours), np.uintp(lowest_bit(ours))
             ours = without_lowest(ours)
-            point = np.uintp(start) + place
             hope = min(lanes[_HOPES, place], search.shortest[np.uint32(group)])
-            if search.bounds[point] < hope:
+            if search.bounds[0, point] < hope:
                 hope = _try_leaf(tree, search, point, their_start, others, hope, lanes)
-            lanes[_HOPES, place] = hope if search.bounds[point] < hope else 0.0
+            lanes[_HOPES, place] = hope if search.bounds[0, point] < hope else 0.0
 
 
 @kernel
@@ -98,7 +122,7 @@ def find_shortest_links(first: int, last: int, tree: Tree, search: Search, lanes
         if not is_leaf(tree, home):
             continue
         own = slice(tree.start[home], tree.stop[home])
-        groups, bounds = search.groups[own], search.bounds[own]
+        groups, bounds = search.groups[own], search.bounds[0, own]
         store(lanes, _HOPES, 0, spread(0.0))
         for place in range(len(groups)):
             hope = search.shortest[np.uint32(groups[place])]
@@ -106,13 +130,13 @@ def find_shortest_links(first: int, last: int, tree: Tree, search: Search, lanes
         group, widest = search.node_group[home], highest(load(lanes, _HOPES, 0))
         node = branch = home
         while node != NONE and widest > 0:
-            enter = (
-                (group == NONE or search.node_group[node] != group)
-                and search.node_floor[node] < widest
-                and box_gauge(tree, home, node) < widest
-            )
+            least = search.node_floor[node]
+            enter = (group == NONE or search.node_group[node] != group) and least < widest
+            if enter:
+                least = max(least, box_gauge(tree, home, node))
+                enter = least < widest
             if enter and is_leaf(tree, node):
-                _try_leaves(tree, search, home, node, lanes)
+                _try_leaves(tree, search, home, node, least, widest, lanes)
                 widest = highest(load(lanes, _HOPES, 0))
             node, branch = advance(tree, home, node, branch, enter)
         for place in range(len(groups)):

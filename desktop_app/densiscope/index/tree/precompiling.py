@@ -61,3 +61,7 @@ def wait(level: Level = "basic") -> None:
         checkpoint()
         with suppress(subprocess.TimeoutExpired):
             _process.wait(0.03)
+
+
+def wait_for_all() -> None:
+    wait("all")

@@ -121,7 +121,8 @@ def _offer_to_leaf(tree: Tree, state: State, point: int, leaf: int, radius: floa
         place = lowest_bit(waiting)
         waiting = without_lowest(waiting)
         other = np.uintp(start + place)
-        gap = distance_of(tree, exact_gauge(tree, point, other, state.lanes[0, np.uintp(place)]))
+        gauge = exact_gauge(tree, point, start + place, state.lanes[0, np.uintp(place)])
+        gap = distance_of(tree, gauge)
         nearest, offer = min(nearest, gap), max(gap, state.cores[point])
         rank = _ranked(offer)
         if rank > state.keys[other] or gap > radius:

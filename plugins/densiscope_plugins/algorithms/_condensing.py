@@ -1,6 +1,7 @@
 """HDBSCAN's condensed tree: the groups of a density tree that are large enough to be clusters."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,13 +48,13 @@ def condense(
     parents: Ints = np.empty(2 * count, np.int32)
     ends, sizes = np.empty((2, 2 * count))
     places, amounts = np.empty((count + 1, 4), np.int32), np.empty((count + 1, 2))
-    stacks = places, amounts, np.zeros(4, np.int64)
+    depths = np.zeros(4, np.int64)
     last_branches, falls_out = np.empty(count, np.int32), np.empty(count)
     question = density.line, levels, own_levels, each, min_cluster_size / SLACK
-    answer = parents, ends, sizes, last_branches, falls_out
+    sweep = partial(_sweep, *question, places, amounts, depths, parents, ends, sizes)
     for first in range(0, count, _PLACES_AT_ONCE):
         checkpoint(first / count)
-        found = _sweep(first, min(first + _PLACES_AT_ONCE, count), *question, *stacks, *answer)
+        found = sweep(first, min(first + _PLACES_AT_ONCE, count), last_branches, falls_out)
     parents, ends, sizes = parents[:found], ends[:found], sizes[:found]
     appears = np.append(ends[parents[:-1]], np.inf)
     stabilities, lowest_ends = np.zeros(found), ends.copy()
@@ -94,8 +95,6 @@ def _levels(density: DensityTree, *, weighted: bool) -> tuple[Floats, Floats]:
 
 @compiled
 def _sweep(
-    first: int,
-    last: int,
     line: Ints,
     levels: Floats,
     own_levels: Floats,
@@ -107,6 +106,8 @@ def _sweep(
     parents: Ints,
     ends: Floats,
     sizes: Floats,
+    first: int,
+    last: int,
     last_branches: Ints,
     falls_out: Floats,
 ) -> int:

@@ -14,22 +14,27 @@ import numpy as np
 from densiscope.api import NONE, Array, Floats, Ints, ranked
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.tree.geometry import (
+    SCRATCH,
     Tree,
     distance,
     distance_of,
     exact_gauge,
     gauge_of,
-    gauges_to_point,
     is_leaf,
+    nearer_than,
     point_gauge,
+    strips_of,
 )
 from densiscope.index.tree.machine import (
     LANES,
+    Mask,
+    below,
     bit,
     inline,
     kernel,
+    load_strip,
     lowest_bit,
-    store,
+    strip_of,
     without_lowest,
 )
 
@@ -37,6 +42,7 @@ _ranked = inline(ranked)
 
 _OFFERING = -1
 _FINISHED = np.iinfo(np.int32).max
+_LAST = np.iinfo(np.int64).max
 _SPARE_LEAVES = 4
 _WORK_AT_ONCE = 200_000  # In nodes looked at, times axes.
 
@@ -46,6 +52,7 @@ class State(NamedTuple):
     cores: Floats
     unvisited: Array  # A mask a node. An inner node's is zero only if all below are.
     keys: Floats  # A point's ranked reachability, or once it is visited, the bound on its offers.
+    to_beat: Floats  # One padded row: the gauge from which an offer cannot even tie.
     ties: Ints  # What decides between equal keys: the row, `_OFFERING` or `_FINISHED`.
     first: Ints  # For each node.
     order: Ints
@@ -64,6 +71,7 @@ def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
         cores,
         unvisited=everyone,
         keys=np.full(count, np.inf),
+        to_beat=np.full((1, count + LANES), np.inf),
         ties=tree.rows.copy(),
         first=np.empty(nodes, np.int32),
         order=np.empty(count, np.int32),
@@ -72,10 +80,15 @@ def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
         predecessor=np.full(count, NONE, np.int32),
         stack=np.empty(nodes + 1, np.int32),
         stack_gauges=np.empty(nodes + 1),
-        lanes=np.empty((1, LANES)),
+        lanes=np.empty((1, SCRATCH)),
     )
     _fill_queue(tree, state)
     return state
+
+
+@inline
+def _as_integer(key: float) -> Any:
+    return np.float64(key).view(np.int64)
 
 
 @inline
@@ -88,10 +101,17 @@ def _precedes(state: State, point: int, other: int) -> Any:
 @inline
 def _find_first(tree: Tree, state: State, node: int) -> None:
     if is_leaf(tree, node):
-        first = tree.start[node]
-        for point in range(first + 1, tree.stop[node]):
-            if _precedes(state, point, first):
-                first = point
+        keys = state.keys[tree.start[node] : tree.stop[node]]
+        ties = state.ties[tree.start[node] : tree.stop[node]]
+        # As whole numbers, keys compare in the same order, and these loops can be vectorised.
+        least, tie_and_place = _as_integer(np.inf), _LAST
+        for place in range(len(keys)):
+            least = min(least, _as_integer(keys[place]))
+        for place in range(len(keys)):
+            is_least = _as_integer(keys[place]) == least
+            own = int(ties[place]) << 8 | place if is_least else _LAST
+            tie_and_place = min(tie_and_place, own)
+        first = tree.start[node] + (tie_and_place & 0xFF)
     else:
         left, right = state.first[node + 1], state.first[tree.after[node + 1]]
         first = left if _precedes(state, left, right) else right
@@ -113,10 +133,28 @@ def _promote(tree: Tree, state: State, point: int, node: int) -> None:
 
 
 @inline
-def _offer_to_leaf(tree: Tree, state: State, point: int, leaf: int, radius: float) -> float:
-    """Returns the distance to the leaf's nearest unvisited point."""
-    start, waiting, nearest = tree.start[leaf], state.unvisited[leaf], np.inf
-    store(state.lanes, 0, 0, gauges_to_point(tree, point, start))
+def _of_interest(
+    tree: Tree, state: State, point: int, leaf: int, radius: float, nearest: float
+) -> Mask:
+    """A leaf's unvisited points that may take an offer from `point`, or be below `nearest`."""
+    start, limit = tree.start[leaf], gauge_of(tree, radius * TIE_MARGIN)
+    near = nearer_than(tree, point, start, state.unvisited[leaf], limit, state.lanes)
+    if not near:
+        return near
+    found, core = np.uint64(0), strip_of(gauge_of(tree, state.cores[point]))
+    for place in strips_of(near):
+        gauges = load_strip(state.lanes, 0, place)
+        mask = below(max(gauges, core), load_strip(state.to_beat, 0, start + place))
+        found |= (mask | below(gauges, strip_of(gauge_of(tree, nearest)))) << np.uint64(place)
+    return found & near
+
+
+@inline
+def _offer_to_leaf(
+    tree: Tree, state: State, point: int, leaf: int, radius: float, nearest: float
+) -> float:
+    """Returns the distance to the leaf's nearest unvisited point, if that is below `nearest`."""
+    start, waiting = tree.start[leaf], _of_interest(tree, state, point, leaf, radius, nearest)
     while waiting:
         place = lowest_bit(waiting)
         waiting = without_lowest(waiting)
@@ -130,6 +168,7 @@ def _offer_to_leaf(tree: Tree, state: State, point: int, leaf: int, radius: floa
         if rank < state.keys[other] or state.places[point] < state.places[state.predecessor[other]]:
             state.keys[other], state.reachability[other] = rank, offer
             state.predecessor[other] = point
+            state.to_beat[0, other] = gauge_of(tree, rank * TIE_MARGIN)
             _promote(tree, state, start + place, leaf)
     return nearest
 
@@ -164,7 +203,7 @@ def _make_offers(
             state.stack[depth + 1], state.stack_gauges[depth + 1] = near, near_gauge
             depth += 2
         elif gauge >= done:
-            nearest = min(nearest, _offer_to_leaf(tree, state, point, node, radius))
+            nearest = _offer_to_leaf(tree, state, point, node, radius, nearest)
             spare, work = spare + (2 if needed else -1), work + 8
     return distance_of(tree, left_out) / TIE_MARGIN, work
 

@@ -20,10 +20,13 @@ from densiscope.api.compiling import Function, jit
 LANES = 64
 """The points in a leaf, the floats in a `Lanes` value, and the bits in a mask."""
 
+STRIP = 16
+"""The floats in a `Strip`: a part of the lanes that is short enough to stay in registers."""
+
 Lanes = Any
+Strip = Any
 Mask = Any
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INT64 = ir.IntType(64)
 _INT32 = ir.IntType(32)
 
@@ -42,12 +45,20 @@ def inline(function: Function) -> Function:
     return helper
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    pass
+class _VectorType(types.Type):  # type: ignore[misc]
+    def __init__(self, count: int) -> None:
+        super().__init__(f"Vector{count}")
+        self.count = count
 
 
-_lanes = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _VECTOR))
+def _llvm_type(vector: _VectorType) -> Any:
+    return ir.VectorType(ir.DoubleType(), vector.count)
+
+
+_lanes, _strip = _VectorType(LANES), _VectorType(STRIP)
+register_model(_VectorType)(
+    lambda manager, type_: models.PrimitiveModel(manager, type_, _llvm_type(type_))
+)
 
 
 def _instruction(result: Any, *operands: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -69,14 +80,47 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def load(_: Any, matrix: Any, row: Any, start: Any) -> Any:
-    """`matrix[row, start : start + LANES]` as lanes."""
+def load_like(_: Any, matrix: Any, row: Any, start: Any, model: Any) -> Any:
+    """The floats from `matrix[row, start]` on, as lanes or a strip, whichever `model` is."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
+        return builder.load(builder.bitcast(address, values[3].type.as_pointer()), align=8)
 
-    return _lanes(matrix, types.intp, types.intp), emit
+    return model(matrix, types.intp, types.intp, model), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def spread_like(_: Any, value: Any, model: Any) -> Any:
+    """`value` throughout lanes or a strip, whichever `model` is."""
+    return model(types.float64, model), lambda _, builder, signature, values: _repeated(
+        builder, values[0], model.count
+    )
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(_: Any, matrix: Any, row: Any, start: Any, vector: Any) -> Any:
+    """Write lanes or a strip to `matrix[row, start:]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        builder.store(values[3], builder.bitcast(address, values[3].type.as_pointer()), align=8)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp, vector), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def differing(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """The mask of the int32 entries of `array[start : start + LANES]` that are not `value`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        pointer = builder.bitcast(address, ir.VectorType(_INT32, LANES).as_pointer())
+        entries, wanted = builder.load(pointer, align=4), _repeated(builder, values[2], LANES)
+        return builder.bitcast(builder.icmp_signed("!=", entries, wanted), _INT64)
+
+    return types.uint64(array, types.intp, types.int32), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -105,11 +149,62 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return types.none(matrix, types.intp, types.intp), emit
 
 
+def _repeated(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, count)(None))
+
+
 @_instruction(_lanes, types.float64)
 def spread(builder: Any, value: Any) -> Any:
     """`value` in every lane."""
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
+    return _repeated(builder, value, LANES)
+
+
+@_instruction(_strip, types.float64)
+def strip_of(builder: Any, value: Any) -> Any:
+    """`value` throughout a strip."""
+    return _repeated(builder, value, STRIP)
+
+
+@inline
+def load(matrix: Any, row: int, start: int) -> Lanes:
+    """`matrix[row, start : start + LANES]` as lanes."""
+    return load_like(matrix, row, start, spread(0.0))
+
+
+@inline
+def load_strip(matrix: Any, row: int, start: int) -> Strip:
+    return load_like(matrix, row, start, strip_of(0.0))
+
+
+@_instruction(_strip, _strip, types.float64)
+def with_entry(builder: Any, shortlist: Any, value: Any) -> Any:
+    """A rising strip with `value` in its place and the highest entry dropped, without a branch."""
+    values = _repeated(builder, value, STRIP)
+    one_on = ir.VectorType(_INT32, STRIP)([STRIP, *range(STRIP - 1)])
+    offered = _emit_larger(builder, builder.shuffle_vector(shortlist, values, one_on), values)
+    return builder.select(builder.fcmp_ordered("<", offered, shortlist), offered, shortlist)
+
+
+@_instruction(types.float64, _lanes)
+def highest(builder: Any, lanes: Any) -> Any:
+    count = LANES
+    while count > 1:
+        count //= 2
+        halves = (ir.VectorType(_INT32, count)([*range(at, at + count)]) for at in (0, count))
+        lanes = _emit_larger(builder, *(builder.shuffle_vector(lanes, lanes, h) for h in halves))
+    return builder.extract_element(lanes, _INT32(0))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def below(_: Any, left: Any, right: Any) -> Any:
+    """The mask of the places in lanes or a strip where `left < right`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(left.count))
+        return builder.zext(bits, _INT64)
+
+    return types.uint64(left, left), emit
 
 
 @_instruction(types.uint64, _lanes, _lanes)
@@ -156,19 +251,23 @@ def _emit_larger(builder: Any, left: Any, right: Any) -> Any:
 
 
 def _emit_absolute(builder: Any, value: Any) -> Any:
-    signature = ir.FunctionType(_VECTOR, [_VECTOR])
-    fabs = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fabs.v{LANES}f64")
-    return builder.call(fabs, [value])
+    signature, name = ir.FunctionType(value.type, [value.type]), f"llvm.fabs.v{value.type.count}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [value])
 
 
 def _teach(operation: Any, emit: Callable[..., Any], operand_count: int = 2) -> None:
-    """Make a Python operation work on lanes, so that one formula serves lanes and floats."""
-    apply = _instruction(_lanes, *[_lanes] * operand_count)(emit)
-    register = overload(operation, jit_options={"forceinline": True})
-    if operand_count == 1:
-        register(lambda a: (lambda a: apply(a)) if a == _lanes else None)
-    else:
-        register(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
+    """Make a Python operation work on vectors, so that one formula serves them and floats."""
+
+    def teach_for(vector: _VectorType) -> None:
+        apply = _instruction(vector, *[vector] * operand_count)(emit)
+        register = overload(operation, jit_options={"forceinline": True})
+        if operand_count == 1:
+            register(lambda a: (lambda a: apply(a)) if a == vector else None)
+        else:
+            register(lambda a, b: (lambda a, b: apply(a, b)) if a == b == vector else None)
+
+    teach_for(_lanes)
+    teach_for(_strip)
 
 
 _teach(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))

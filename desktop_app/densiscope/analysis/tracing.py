@@ -14,6 +14,7 @@ from densiscope.api import (
     Action,
     Array,
     Flags,
+    Floats,
     InputError,
     Ints,
     PluginError,
@@ -179,11 +180,19 @@ class Trace:
             time = self._kept[kept]
         return min(int(time) + 1, len(self))
 
+    def offers_at(self, step: int) -> Floats:
+        """For each row, the value of its latest `OFFER` in that many steps, or NaN."""
+        latest, count = (
+            np.full(self.dataset.points.row_count, np.nan),
+            self._done(Action.OFFER, step),
+        )
+        latest.put(self._offered_rows[:count], self._offers[:count])
+        return latest
+
     def _queue(self, step: int, visited: Flags) -> Ints:
         queued = self._queued_rows[: self._done(Action.ENQUEUE, step)]
-        if offers := self._done(Action.OFFER, step):
-            latest = np.full(len(visited), np.nan)
-            latest.put(self._offered_rows[:offers], self._offers[:offers])
+        if self._done(Action.OFFER, step):
+            latest = self.offers_at(step)
             rows = np.flatnonzero(~(np.isnan(latest) | visited))
             queued = np.append(rows[np.argsort(latest[rows], kind="stable")], queued)
         waiting: Ints = queued[~visited[queued]]

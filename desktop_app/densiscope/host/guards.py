@@ -117,6 +117,7 @@ def guarded(item: Any, culprit: str) -> Any:
             return replace(
                 item,
                 run=guard(item.run),
+                hierarchy=guard(item.hierarchy),
                 candidates=guard(item.candidates, list),
                 suggest=guard(item.suggest, dict),
                 explain=guard(item.explain, lambda said: [said] if type(said) is str else [*said]),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from densiscope.analysis.tracing import State, Trace
-from densiscope.api import NOISE, NONE, Action, Array, Ints
+from densiscope.api import NOISE, NONE, Action, Array, Floats, Ints
 from densiscope.picture.layout import Layout
 from densiscope.picture.overlays import Overlay, Stroke, lines_from, rings
 from densiscope.picture.scene import Legend, Scene, label_codes
@@ -29,7 +29,8 @@ _OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP)
 class Frame:
     """The state after `position` steps, ready to show. The scene's title is the sentence.
 
-    `visited` counts the rows visited so far, which is how far a reachability plot has grown.
+    `visited` counts the rows visited so far, which is how far a reachability plot has grown, and
+    `offers` has the queue's heights in that plot. `eps` is how far down a hierarchy the step is.
     """
 
     position: int
@@ -38,6 +39,8 @@ class Frame:
     queue: Ints
     focus: int
     visited: int
+    offers: Floats
+    eps: float | None
 
 
 def make_frame(
@@ -79,7 +82,11 @@ def make_frame(
     scene = Scene(layout, codes, legend, tuple(overlays), trace.sentence(position, name))
     followed = focus if state.centre == NONE else state.centre
     visited = int(np.count_nonzero(state.visited))
-    return Frame(position, scene, last.line if last else NONE, state.queue, followed, visited)
+    offers = trace.offers_at(position)[state.queue] if trace.algorithm.ordering else np.empty(0)
+    is_sweeping = trace.hierarchy and last and last.action in (Action.NOISE, Action.PART)
+    eps = last.value if last and is_sweeping and position > 1 else None
+    line = last.line if last else NONE
+    return Frame(position, scene, line, state.queue, followed, visited, offers, eps)
 
 
 def _meaning_of_reached(trace: Trace) -> str:

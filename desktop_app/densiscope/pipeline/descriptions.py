@@ -63,7 +63,7 @@ def describe_row(table: Table, result: Result | None, row: int, columns: Sequenc
             label, f": cluster {label}, {role}"
         )
         lines += [
-            f"{name}: {v[row] if v.dtype == bool else f'{v[row]:.4g}'}"
+            f"{name}: {f'{v[row]:.4g}' if v.dtype.kind == 'f' else v[row]}"
             for name, v in result.extras.items()
         ]
     return "\n".join([heading, *lines])
@@ -73,9 +73,12 @@ def describe_settings(settings: Settings, registry: Registry, *, in_full: bool =
     """The algorithm and its main values, or `in_full` also the metric and every other value."""
     algorithm = registry.algorithms.get(settings.algorithm)
     main = {each.name: each.title for each in algorithm.main_parameters} if algorithm else {}
+    by_hand = algorithm.branch_parameter if algorithm else None
     values = [
-        f"{main.get(name, name)} {rounded(value) if isinstance(value, float) else value}"
+        "branches kept by hand"
+        if name == by_hand
+        else f"{main.get(name, name)} {rounded(value) if isinstance(value, float) else value}"
         for name, value in settings.parameters.items()
-        if in_full or name in main or not algorithm
+        if in_full or name in main or name == by_hand or not algorithm
     ]
     return ", ".join([settings.algorithm, *[settings.metric] * in_full, *values])

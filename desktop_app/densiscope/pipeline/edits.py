@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from densiscope.api import InputError, Table, Value
+from densiscope.api import Algorithm, InputError, Table, Value
 from densiscope.engine.run import Run
 from densiscope.engine.settings import MAP_METRIC, Settings
 from densiscope.host.registry import Registry
@@ -17,7 +17,8 @@ def with_parameters(
     """Return the settings with some parameters set. None resets one to default or suggested."""
     parameters = {**settings.parameters, **values}
     algorithm = registry.algorithms.get(settings.algorithm)
-    ends_suggesting = algorithm and values.get(algorithm.deciding_parameter or "") is not None
+    deciding = (algorithm.deciding_parameter, algorithm.branch_parameter) if algorithm else ()
+    ends_suggesting = any(values.get(name or "") is not None for name in deciding)
     if ends_suggesting and shown and shown.settings.algorithm == settings.algorithm:
         # The other suggested values stay, and do not jump to their defaults.
         parameters = {key: shown.settings.parameters[key] for key in shown.suggested} | parameters
@@ -36,20 +37,36 @@ def with_algorithm(settings: Settings, name: str, registry: Registry) -> Setting
     return _still_valid(replace(settings, algorithm=name), registry)
 
 
-def with_other_algorithms(settings: Settings, registry: Registry) -> list[Settings]:
-    """Return a copy of the settings for each other algorithm, the most similar first.
-
-    If the settings have weights, algorithms that take none are left out.
-    """
+def comparable_algorithms(settings: Settings, registry: Registry) -> list[Algorithm]:
+    """The other algorithms, the most similar first. With weights, only those that take them."""
     own = registry.algorithms.get(settings.algorithm)
     names = {parameter.name for parameter in own.parameters} if own else set()
+
+    def likeness(other: Algorithm) -> list[int]:
+        lists = other.main_parameters, other.parameters
+        return [sum(parameter.name in names for parameter in each) for each in lists]
+
     others = [
         each
         for each in registry.algorithms
         if each is not own and (each.weighted or not settings.weights)
     ]
-    others.sort(key=lambda each: -len(names & {one.name for one in each.main_parameters}))
-    return [with_algorithm(settings, each.name, registry) for each in others]
+    return sorted(others, key=likeness, reverse=True)
+
+
+def without_branches(settings: Settings, registry: Registry) -> Settings:
+    """Return the settings without any branches that were kept by hand."""
+    algorithm = registry.algorithms.get(settings.algorithm)
+    name = algorithm.branch_parameter if algorithm else None
+    return replace(settings, parameters={k: v for k, v in settings.parameters.items() if k != name})
+
+
+def without_stale_branches(old: Settings, new: Settings, registry: Registry) -> Settings:
+    """Drop the branches kept by hand from a change to another setting, which makes a new tree."""
+    algorithm = registry.algorithms.get(new.algorithm)
+    name = (algorithm and algorithm.branch_parameter) or ""
+    is_stale = new != old and new.parameters.get(name) == old.parameters.get(name)
+    return without_branches(new, registry) if is_stale else new
 
 
 def with_columns(

@@ -170,8 +170,8 @@ class Menus(QObject):
             ticked=lambda: area.equal_aspect,
         )
         self._menu.addSeparator()
-        for number, drawer in enumerate(DRAWERS, 1):
-            self._add_drawer(f"drawer.{drawer.id}", drawer.title, drawer, f"Ctrl+{number}")
+        for drawer in DRAWERS:
+            self._add_drawer(f"drawer.{drawer.id}", drawer.title, drawer, drawer.keys)
         self._menu.addSeparator()
         self._add("view.reset_layout", "Reset La&yout", self._workspace.reset_layout)
 
@@ -191,6 +191,14 @@ class Menus(QObject):
         )
         others = session.runner.other_algorithms
         add("cluster.compare", "Compare &Algorithms", self._compare, "Ctrl+Shift+A", others)
+        self.compare_with = self._menu.addMenu("Compare &With")
+        self.compare_with.aboutToShow.connect(self._list_other_algorithms)
+
+    def _list_other_algorithms(self) -> None:
+        self.compare_with.clear()
+        for title, name in self._session.runner.other_algorithms():
+            action = self.compare_with.addAction(title.replace("&", "&&"))
+            action.triggered.connect(lambda _=False, chosen=name: self._compare(chosen))
 
     def _cancel(self) -> None:
         self._session.runner.cancel()
@@ -198,9 +206,9 @@ class Menus(QObject):
             self._session.inspector.clear()
         self._window.statusBar().showMessage("Cancelled", 3000)
 
-    def _compare(self) -> None:
+    def _compare(self, name: str | None = None) -> None:
         self._workspace.show_drawer(RUNS.id)
-        self._session.runner.compare_algorithms()
+        self._session.runner.compare_algorithms(name)
 
     def _steps(self) -> None:
         player = self._session.player

@@ -124,12 +124,12 @@ class Workspace(QWidget):
         return {"across": self._across, "middle": self._middle, "results": self._results}
 
     def _offer_drawers(self) -> None:
-        """Show the tabs that suit the chosen algorithm, and close a drawer that does not."""
+        """Show the tabs that suit the chosen algorithm, and replace an open one that does not."""
+        suitable = [each for each in DRAWERS if each.suits(self._session.history.algorithm)]
         for drawer in DRAWERS:
-            suits = drawer.suits(self._session.history.algorithm)
-            self.tabs[drawer.id].setVisible(suits)
-            if self.drawer == drawer.id and not suits:
-                self.show_drawer("")
+            self.tabs[drawer.id].setVisible(drawer in suitable)
+            if self.drawer == drawer.id and drawer not in suitable:
+                self.show_drawer(next((d.id for d in suitable if d.keys == drawer.keys), ""))
 
     def _make_room(self) -> None:
         # Plots side by side need the width more than the cluster table does.

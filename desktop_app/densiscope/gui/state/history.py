@@ -40,6 +40,7 @@ class History(QObject):
 
     def change(self, settings: Settings) -> None:
         """Change the settings as an undoable step, and emit `edited`, which starts a run."""
+        settings = edits.without_stale_branches(self.settings, settings, self._plugins.registry)
         if settings != self.settings:
             self.change_without_run(settings)
             self.edited.emit()

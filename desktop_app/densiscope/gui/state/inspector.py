@@ -15,7 +15,10 @@ from densiscope.picture.overlays import rings
 
 
 class Inspector(QObject):
+    """`rows` are those picked. `pointed` has the row under the mouse in any view, if one is."""
+
     changed = Signal()
+    pointed_changed = Signal()
 
     def __init__(
         self, jobs: Jobs, document: Document, runs: Runs, view: PlotModel, charts: EpsCharts
@@ -24,6 +27,7 @@ class Inspector(QObject):
         self._jobs, self._document, self._runs = jobs, document, runs
         self._view, self._charts = view, charts
         self.rows: tuple[int, ...] = ()
+        self.pointed: tuple[int, ...] = ()
         self.explanation = Explanation([])
         self._layout: Layout | None = None
         document.opened.connect(self.clear)
@@ -43,7 +47,13 @@ class Inspector(QObject):
         self._charts.want(self, len(self.rows) == 2)
         self._explain()
 
+    def point_at(self, row: int | None) -> None:
+        if (pointed := () if row is None else (row,)) != self.pointed:
+            self.pointed = pointed
+            self.pointed_changed.emit()
+
     def clear(self) -> None:
+        self.point_at(None)
         self.pick(None)
 
     def _follow_layout(self) -> None:

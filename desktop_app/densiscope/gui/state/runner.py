@@ -12,7 +12,7 @@ from densiscope.gui.state.notices import Notice, Notices, Offer
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import MOST_COMPARED, Runs
 from densiscope.pipeline.advice import Advice, advise
-from densiscope.pipeline.edits import with_other_algorithms
+from densiscope.pipeline.edits import comparable_algorithms, with_algorithm
 from densiscope.pipeline.run_record import RunRecord, make_record
 
 
@@ -53,22 +53,29 @@ class Runner(QObject):
         self._show(record, None)
         self.report_missing_plugin()
 
-    def other_algorithms(self) -> list[Settings]:
-        """Return the settings that Compare Algorithms would run, one for each other algorithm."""
+    def other_algorithms(self) -> list[tuple[str, str]]:
+        """The title and name of each algorithm that the shown run can be compared with."""
         pipeline, shown = self._document.pipeline, self._runs.shown
-        if not (pipeline and shown):
-            return []
-        return with_other_algorithms(shown.asked, pipeline.registry)[:MOST_COMPARED]
+        others = comparable_algorithms(shown.asked, pipeline.registry) if pipeline and shown else []
+        return [(each.label or each.name, each.name) for each in others]
 
-    def compare_algorithms(self) -> None:
-        """Run the other algorithms on the same data, and show them side by side."""
+    def compare_algorithms(self, name: str | None = None) -> None:
+        """Set another algorithm's result beside those on show, or else the most similar ones'."""
         pipeline, runs, before = self._document.pipeline, self._runs, self._runs.colouring
-        if pipeline and (others := self.other_algorithms()):
-            self._jobs.start(
-                "compare",
-                lambda: [make_record(pipeline, pipeline.settle(each), before) for each in others],
-                lambda records: runs.compare([runs.keep(record) for record in records]),
-            )
+        names = [name] if name else [each for _, each in self.other_algorithms()[:MOST_COMPARED]]
+        if not (pipeline and runs.shown and names):
+            return
+        others = [with_algorithm(runs.shown.asked, each, pipeline.registry) for each in names]
+
+        def done(records: list[RunRecord]) -> None:
+            beside = dict.fromkeys([*runs.compared, *map(runs.keep, records)])
+            runs.compare(list(beside)[-(MOST_COMPARED if name else len(records)) :])
+
+        self._jobs.start(
+            "compare",
+            lambda: [make_record(pipeline, pipeline.settle(each), before) for each in others],
+            done,
+        )
 
     def cancel(self) -> None:
         """Cancel the work that shows progress, and say so if that leaves an old result on show."""

@@ -12,10 +12,12 @@ from densiscope.gui.state.document import Document
 class Selection(QObject):
     """The selected rows.
 
-    `rows` has a flag for each row, or is None. `owner` is the panel that selected them.
+    `rows` has a flag for each row, or is None. `owner` is the panel that selected them. `lit`
+    flags rows that stand out in their place for a moment, as while the mouse is on a branch.
     """
 
     changed = Signal()
+    lit_changed = Signal()
 
     def __init__(self, jobs: Jobs, document: Document) -> None:
         super().__init__(document)
@@ -26,6 +28,7 @@ class Selection(QObject):
         """Select nothing, without a signal."""
         self.rows: Flags | None = None
         self.owner: object = None
+        self.lit: Flags | None = None
 
     def select(self, find: Callable[[], Flags] | None, owner: object = None) -> None:
         """Select the rows that `find` flags, or none. `find` may run in the background."""
@@ -39,6 +42,16 @@ class Selection(QObject):
 
     def clear(self) -> None:
         self.select(None)
+
+    def light(self, find: Callable[[], Flags] | None) -> None:
+        """Light the rows that `find` flags, or none. `find` may run in the background."""
+
+        def take(rows: Flags | None) -> None:
+            self.lit = rows
+            self.lit_changed.emit()
+
+        inline = self._document.is_small or not find
+        self._jobs.start("light", find or type(None), take, quiet=True, patient=True, inline=inline)
 
     def _take(self, rows: Flags | None) -> None:
         self.rows = rows

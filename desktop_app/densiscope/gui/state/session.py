@@ -18,6 +18,7 @@ from densiscope.gui.state.runner import Runner
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.scorer import Scorer
 from densiscope.gui.state.selection import Selection
+from densiscope.gui.state.structure import Structure
 from densiscope.host.registry import Registry
 from densiscope.picture.view import View
 from densiscope.storage.project import Project
@@ -39,6 +40,7 @@ class Session(QObject):
         self.view = view = PlotModel(jobs, document, history)
         self.runner = Runner(jobs, self.notices, document, history, runs, view)
         self.eps_charts = EpsCharts(jobs, document, history, runs)
+        self.structure = Structure(jobs, document, history, runs)
         self.player = Player(jobs, document, runs, view)
         self.scorer = Scorer(jobs, document, runs)
         self.inspector = Inspector(jobs, document, runs, view, self.eps_charts)

@@ -11,17 +11,20 @@ from densiscope.gui.views.panels.eps import EpsPanel
 from densiscope.gui.views.panels.rows import RowsPanel
 from densiscope.gui.views.panels.runs import RunsPanel
 from densiscope.gui.views.panels.steps import StepsPanel
+from densiscope.gui.views.panels.structure import ReachabilityPanel, TreePanel
 
 
 @dataclass(frozen=True)
 class Drawer:
     """A panel that opens below the plot, with its tab and its entry in the View menu.
 
-    If it has `is_available_for`, it is offered only for the algorithms that pass that test.
+    If it has `is_available_for`, it is offered only for the algorithms that pass that test. Drawers
+    that have the same `keys` take each other's place when the algorithm changes.
     """
 
     id: str
     title: str
+    keys: str
     make_panel: Callable[[Session], QWidget]
     is_available_for: Callable[[Algorithm], object] | None = None
 
@@ -29,13 +32,15 @@ class Drawer:
         return self.is_available_for is None or bool(algorithm and self.is_available_for(algorithm))
 
 
-STEPS = Drawer("steps", "Steps", lambda session: StepsPanel(session.player), lambda a: a.steps)
-RUNS = Drawer("runs", "Runs", RunsPanel)
+STEPS = Drawer("steps", "Steps", "Ctrl+2", StepsPanel, lambda a: a.steps)
+RUNS = Drawer("runs", "Runs", "Ctrl+4", RunsPanel)
 DRAWERS = (
     Drawer(
-        "eps", "Choose eps", lambda session: EpsPanel(session.eps_charts), lambda a: a.has_density
+        "eps", "Choose eps", "Ctrl+1", lambda s: EpsPanel(s.eps_charts), lambda a: a.has_density
     ),
+    Drawer("tree", "Cluster tree", "Ctrl+1", TreePanel, lambda a: a.hierarchy),
+    Drawer("reachability", "Reachability", "Ctrl+1", ReachabilityPanel, lambda a: a.ordering),
     STEPS,
-    Drawer("rows", "Rows", RowsPanel),
+    Drawer("rows", "Rows", "Ctrl+3", RowsPanel),
     RUNS,
 )

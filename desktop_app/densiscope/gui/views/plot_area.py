@@ -17,6 +17,7 @@ from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
 from densiscope.gui.widgets.plot.drawing import LEGEND_LINE, draw_legend, legend_places
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.picture.layout import Layout
+from densiscope.picture.overlays import rings
 from densiscope.picture.results import run_scenes
 from densiscope.picture.scene import Legend, Scene, clustered, fade_others, unclustered
 from densiscope.pipeline.descriptions import describe_row
@@ -76,10 +77,12 @@ class PlotArea(QWidget):
             session.runs.preview_changed,
             session.view.changed,
             session.selection.changed,
+            session.selection.lit_changed,
         ):
             signal.connect(self._rebuild)
         session.player.frame_changed.connect(self._follow_player)
         session.inspector.changed.connect(self._present)
+        session.inspector.pointed_changed.connect(self._present)
 
     def set_tool(self, tool: str) -> None:
         for pane in self.panes:
@@ -106,6 +109,9 @@ class PlotArea(QWidget):
     @property
     def shown_scenes(self) -> list[Scene]:
         return [pane.plot.shown for pane in self.panes if pane.plot.shown]
+
+    def leaveEvent(self, event: object) -> None:
+        self._inspector.point_at(None)
 
     def _connect(self, plot: ScatterPlot) -> None:
         plot.clicked_at.connect(self._click)
@@ -138,7 +144,8 @@ class PlotArea(QWidget):
         session = self._session
         layout, colour_by = session.view.layout, session.view.chosen.colour_by
         shown, compared, preview = session.runs.shown, session.runs.compared, session.runs.preview
-        selected, registry = session.selection.rows, session.plugins.registry
+        lit, registry = session.selection.lit, session.plugins.registry
+        selected = session.selection.rows if lit is None else lit
 
         def work() -> list[Scene]:
             if not layout:
@@ -173,7 +180,10 @@ class PlotArea(QWidget):
         if frame and self._player.active:
             made = [replace(frame.scene, title="")]
         elif made:
-            made = [replace(made[0], overlays=self._inspector.explanation.overlays), *made[1:]]
+            overlays = self._inspector.explanation.overlays
+            if self._inspector.pointed and not self.underMouse():
+                overlays += (rings(made[0].layout, list(self._inspector.pointed)),)
+            made = [replace(made[0], overlays=overlays), *made[1:]]
         while len(self.panes) < len(made):
             self.panes.append(pane := _Pane(self._session.jobs))
             self._pane_row.addWidget(pane)
@@ -258,6 +268,8 @@ class PlotArea(QWidget):
                 ]
                 shown = [name for name in dict.fromkeys(names) if name]
                 text = describe_row(session.document.table, result, at, shown)
+            if self.underMouse():  # Else another view may be pointing at a row by now.
+                self._inspector.point_at(at)
             QToolTip.showText(QCursor.pos(), tooltip(text), self)
 
         if self._hovered is None:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Ints
 from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
-from densiscope.gui.widgets.plot.scatter import ThemedPlot
+from densiscope.gui.widgets.plot.chart import Chart, log_ticks
 from densiscope.host.phrases import counted, rounded
 from densiscope.picture.style import ACCENT
 
@@ -19,56 +19,8 @@ _BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 5
 _PERCENT = [[(share / 100, f"{share}%") for share in (0, 25, 50, 75, 100)]]
 
 
-def _tick_text(value: float) -> str:
-    return next(
-        (
-            f"{value / size:g}{unit}"
-            for size, unit in ((1e6, "M"), (1e3, "k"))
-            if size <= value < 1e9
-        ),
-        f"{value:g}",
-    )
-
-
-def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
-    """The places and labels of the ticks, for an axis that holds logarithms."""
-    span = high - low
-    leads = (
-        (1,) if span > 3 else (1, 3) if span > 1.8 else (1, 2, 5) if span > 0.7 else range(1, 10)
-    )
-    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
-    return [
-        (np.log10(lead) + power, _tick_text(lead * 10.0**power))
-        for power in powers
-        for lead in leads
-    ]
-
-
 def _rounded(logarithm: float) -> float:
     return float(f"{10 ** min(max(logarithm, -150), 300):.3g}")
-
-
-class _Chart(ThemedPlot):
-    clicked_at = Signal(float, float)
-
-    def __init__(self, across: str, up: str, tip: str) -> None:
-        super().__init__()
-        self.set_titles(across, up)
-        self.setToolTip(tip)
-        self.setAccessibleName(tip)
-        self.setMouseEnabled(False, False)
-        self.setMinimumHeight(130)
-        self.scene().sigMouseClicked.connect(self._click)
-
-    def show_logarithms(self, axis: int, low: float, high: float) -> None:
-        (self.setYRange if axis else self.setXRange)(low, high, padding=0)
-        self.getAxis("left" if axis else "bottom").setTicks([_log_ticks(low, high)])
-
-    def _click(self, event: Any) -> None:
-        box = self.plotItem.vb
-        if box.sceneBoundingRect().contains(event.scenePos()):
-            at = box.mapSceneToView(event.scenePos())
-            self.clicked_at.emit(at.x(), at.y())
 
 
 class _Counts(pg.GraphicsObject):  # type: ignore[misc]
@@ -97,17 +49,17 @@ class EpsPanel(QWidget):
     def __init__(self, charts: EpsCharts) -> None:
         super().__init__()
         self._charts = charts
-        self.k_chart = _Chart(
+        self.k_chart = Chart(
             "Points that are core",
             "k-distance",
             "Each point is core once eps reaches its k-distance. Drag the line, or click.",
         )
-        self.landscape = _Chart(
+        self.landscape = Chart(
             "eps",
             "Clusters",
             "The result at every eps. Drag the line, or click a green range where it holds steady.",
         )
-        self.heat = _Chart(
+        self.heat = Chart(
             "eps",
             "MinPts",
             "The number of clusters. The greener a cell, the less the result changes around "
@@ -262,7 +214,7 @@ class EpsPanel(QWidget):
             (np.log10(1 + curves.clusters) / top, _BLUE, Qt.PenStyle.SolidLine),
         ):
             chart.plot(across, values, pen=pg.mkPen(colour, width=2, style=style), antialias=True)
-        counts = [0, *(round(10**at) for at, _ in _log_ticks(0, top) if at >= 0)]
+        counts = [0, *(round(10**at) for at, _ in log_ticks(0, top) if at >= 0)]
         chart.getAxis("left").setTicks([[(np.log10(1 + n) / top, f"{n:,}") for n in counts]])
         chart.setYRange(-0.04, 1.06, padding=0)
         chart.show_logarithms(0, across[0], across[-1])

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from densiscope.engine.settings import UNSCALED
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, button, column, label, row
+from densiscope.gui.widgets.basics import STRETCH, button, column, combo, label, row, set_items
 from densiscope.host.phrases import listed, share
 from densiscope.host.registry import Registry
 from densiscope.pipeline.descriptions import describe_settings
@@ -45,7 +45,8 @@ class RunsPanel(QWidget):
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.itemSelectionChanged.connect(self._choose)
         self.stop = button("Stop comparing", lambda: session.runs.compare([]))
-        self.compare = button("Compare algorithms", session.runner.compare_algorithms)
+        self.compare = combo("Compare with", session.runner.compare_algorithms)
+        self.compare.setPlaceholderText("Compare with")
         advice = label(
             "Click a run to restore it. Ctrl-click up to two more to compare them.", muted=True
         )
@@ -66,7 +67,8 @@ class RunsPanel(QWidget):
         self._listed = session.runs.records[::-1] if self.isVisible() else []
         names = list(dict.fromkeys(name for r in self._listed for name, _, _ in r.scores))
         self.stop.setVisible(bool(session.runs.compared))
-        self.compare.setEnabled(bool(session.runner.other_algorithms()))
+        set_items(self.compare, session.runner.other_algorithms(), None)
+        self.compare.setEnabled(bool(self.compare.count()))
         with QSignalBlocker(self.list):
             titles = [*_TITLES, *(_abbreviated(name) for name in names), "Columns"]
             self.list.setColumnCount(len(titles))

@@ -143,7 +143,9 @@ class SettingsPanel(QScrollArea):
             (algorithm.parameters, algorithm.main_parameters) if algorithm else ((), ())
         )
         self.main.show_values(main, *shown)
-        self.rest.show_values(tuple(each for each in declared if each not in main), *shown)
+        in_tree = algorithm.branch_parameter if algorithm else None
+        rest = tuple(each for each in declared if each not in main and each.name != in_tree)
+        self.rest.show_values(rest, *shown)
         self.of_metric.show_values(metric.parameters if metric else (), *shown)
         self.of_metric.setVisible(bool(metric and metric.parameters))
         self.suggest.setVisible(deciding is not None)

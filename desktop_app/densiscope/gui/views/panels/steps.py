@@ -5,9 +5,10 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QWidget
 
-from densiscope.api import Ints
-from densiscope.gui.state.player import Player
+from densiscope.api import NONE, Ints
+from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, label, row, tool_button
+from densiscope.gui.widgets.plot.skyline import SkylineView
 
 _HANDLE = 16
 _SPEED_NOTCHES = 4  # To each doubling.
@@ -41,9 +42,17 @@ class _Scrubber(QSlider):
 
 
 class StepsPanel(QWidget):
-    def __init__(self, player: Player) -> None:
+    """Above the controls, `chart` follows the steps in the run's tree or reachability plot."""
+
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._player = player
+        self._player = player = session.player
+        self._structure = session.structure
+        self.chart = SkylineView("", "eps", "The steps so far")
+        self.chart.hideAxis("bottom")
+        self.chart.setFixedHeight(130)
+        self.chart.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.chart.hide()
         self.sentence, self.counter, self._rate = (
             label(wrap=True),
             label(muted=True),
@@ -69,11 +78,19 @@ class StepsPanel(QWidget):
         self.follow.clicked.connect(player.set_follow)
         self._controls = row(STRETCH, label("Speed"), self.speed, self._rate, self.follow)
         self._controls.setSpacing(6)
-        layout = column(self.sentence, row(self.scrubber, self.counter), self._controls)
+        layout = column(self.chart, self.sentence, row(self.scrubber, self.counter), self._controls)
         layout.setSpacing(0)
         self.setLayout(layout)
         player.changed.connect(self._refresh)
         player.frame_changed.connect(self._show_frame)
+        player.frame_changed.connect(self._show_chart)
+        session.structure.changed.connect(self._show_chart)
+
+    def showEvent(self, event: object) -> None:
+        self._structure.want(self, True)
+
+    def hideEvent(self, event: object) -> None:
+        self._structure.want(self, False)
 
     def add_buttons(self, transport: list[QAction], save: QAction) -> None:
         for place, action in enumerate(transport):
@@ -109,3 +126,20 @@ class StepsPanel(QWidget):
         )
         with QSignalBlocker(self.scrubber):
             self.scrubber.setValue(self._player.position)
+
+    def _show_chart(self) -> None:
+        structure, frame, trace = self._structure, self._player.frame, self._player.trace
+        tree, plot = structure.tree, structure.reachability
+        self.chart.setVisible(bool(tree or plot))
+        if not (frame and trace and structure.record and structure.record.run is trace.run):
+            self.chart.show_skyline(None)
+            frame = None
+        elif plot:
+            codes = frame.scene.codes
+            self.chart.show_skyline(
+                plot.while_growing(frame.visited, frame.queue, frame.offers, codes)
+            )
+        elif tree is not self.chart.skyline:
+            self.chart.show_skyline(tree)
+        self.chart.show_level(float(np.log10(frame.eps)) if frame and frame.eps else None)
+        self.chart.mark_rows([frame.focus] if frame and frame.focus != NONE else [])

@@ -1,0 +1,148 @@
+"""The cluster tree as a chart. A branch is as wide as its points, and narrows as they fall out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from densiscope.api import NONE, Array, Floats, Hierarchy, Ints, checkpoint
+from densiscope.host.phrases import counted, rounded
+from densiscope.picture.skyline import Columns, Skyline, arranged, logarithms
+from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, INK
+
+_STRENGTH_BELOW_KEPT, _STRENGTH_NOT_KEPT = 0.55, 0.45
+_NARROWEST_OUTLINED = 4  # Pixels.
+
+
+@dataclass(frozen=True, eq=False)
+class BranchChart(Skyline):
+    """Each row is a line from the top down to the eps at which it falls out.
+
+    A branch has the places from `lefts` to before `rights`: its children in the middle, and its
+    own rows on both sides, the first to fall outermost. `holders` has the kept branch at or above
+    each branch, or `NONE`.
+    """
+
+    tree: Hierarchy
+    lefts: Ints
+    rights: Ints
+    holders: Ints
+    colours: Array
+
+    def branch_at(self, place: float, level: float) -> int | None:
+        """The branch at a spot of the chart. Below a row's line, it is the row's last branch."""
+        if not 0 <= place < len(self):
+            return None
+        holding = np.flatnonzero((self.lefts <= place) & (place < self.rights))
+        reached = holding[logarithms(self.tree.appears[holding]) > level]
+        return int(reached[-1]) if len(reached) else 0
+
+    def outline(self, branch: int) -> Floats:
+        """The corners of a box around a branch, without those below it."""
+        bottom, top = np.clip(
+            logarithms(np.array([self.tree.ends[branch], self.tree.appears[branch]])),
+            *self.bounds[2:],
+        )
+        left, right = self.lefts[branch], self.rights[branch]
+        return np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])
+
+    def describe(self, branch: int, unit: str) -> str:
+        """A line on a branch, which ends with what a click on it would do."""
+        tree, holder = self.tree, int(self.holders[branch])
+        points = counted(int(self.rights[branch] - self.lefts[branch]), "point")
+        children = len(tree.children(branch))
+        ends = f"{rounded(tree.ends[branch], 3)} {unit}".rstrip()
+        if branch:
+            facts = (
+                f"Branch {branch}: {points}, eps {rounded(tree.appears[branch], 3)} to {ends}, "
+                f"stability {rounded(tree.stabilities[branch], 3)}."
+            )
+        else:
+            facts = f"The root: {points}" + (f", which part at eps {ends}." if children else ".")
+        if holder != NONE:
+            facts += f" It is {'in ' * (holder != branch)}cluster {tree.labels[holder]}."
+        if not tree.parameter or len(tree) == 1:
+            return facts
+        if branch and holder != branch:
+            return f"{facts} Click to keep it."
+        change = f"keep its {children} children" if children else "make it noise"
+        return f"{facts} Click to {change}."
+
+    def _paint(self, columns: Columns, levels: Floats) -> tuple[Array, Array]:
+        places = columns.middles
+        seen = np.flatnonzero(
+            np.searchsorted(places, self.lefts) < np.searchsorted(places, self.rights)
+        )
+        appears, ends = logarithms(self.tree.appears[seen]), logarithms(self.tree.ends[seen])
+        branches = np.full((len(levels), len(places)), NONE, np.int32)
+        for line, level in zip(branches, levels, strict=True):
+            # Those that exist at one eps are apart, and in their numbers' order from the left.
+            if len(present := seen[(appears > level) & (ends <= level)]):
+                line[:] = present[np.searchsorted(self.lefts[present], places, "right") - 1]
+        is_filled = (self.heights[places] <= levels[:, None]) & (branches != NONE)
+        branches[~is_filled] = NONE
+        holders = self.holders[branches]
+        strengths = np.select(
+            [~is_filled, holders == NONE, holders != branches],
+            [0, _STRENGTH_NOT_KEPT, _STRENGTH_BELOW_KEPT],
+            1,
+        )
+        colours = self.colours[holders]
+        per_pixel = (places[-1] - places[0] + 1) / len(places)
+        is_wide = (self.rights - self.lefts)[branches] >= _NARROWEST_OUTLINED * per_pixel
+        is_edge = (branches != np.roll(branches, 1, 0)) | (branches != np.roll(branches, 1, 1))
+        is_edge |= ~np.roll(is_filled, -1, 0) | ~np.roll(is_filled, -1, 1)
+        is_edge[[0, -1]] = False
+        is_edge &= is_filled & is_wide
+        colours[is_edge], strengths[is_edge] = INK, _STRENGTH_NOT_KEPT
+        return colours, strengths
+
+
+def branch_chart(tree: Hierarchy, colours: Ints, earlier: BranchChart | None = None) -> BranchChart:
+    """The chart of a tree, whose clusters have those `colours`.
+
+    It shares the arrays of an `earlier` chart of the same tree, whichever branches that kept.
+    """
+    is_kept = tree.labels != NONE
+    holders = tree.nearest_above(is_kept)
+    by_branch = np.full(len(tree) + 1, GREY, np.uint8)  # The last is for NONE.
+    by_branch[:-1][is_kept] = FIRST_CLUSTER_COLOUR + colours[tree.labels[is_kept]]
+    if earlier and _is_same_shape(earlier.tree, tree):
+        return replace(earlier, tree=tree, holders=holders, colours=by_branch)
+    used = np.flatnonzero(tree.last_branches != NONE).astype(np.int32)
+    own = np.bincount(tree.last_branches[used], minlength=len(tree))
+    lefts, rights = _spans(tree, own)
+    checkpoint()
+    used = used[np.argsort(-tree.falls_out[used])]
+    checkpoint()
+    # Sorting one key of branch and rank is several times as quick as a stable sort by branch.
+    keys = np.sort(tree.last_branches[used].astype(np.int64) << 32 | np.arange(len(used)))
+    branches, used = keys >> 32, used[keys & 0xFFFFFFFF]
+    checkpoint()
+    depths, is_right = np.divmod(np.arange(len(used)) - (np.cumsum(own) - own)[branches], 2)
+    rows = np.empty_like(used)
+    rows[np.where(is_right, rights[branches] - 1 - depths, lefts[branches] + depths)] = used
+    # The first outliers fall out far above any branch, and would leave those little room.
+    fields = arranged(rows, tree.falls_out, tree.ends if len(tree) > 1 else tree.falls_out)
+    return BranchChart(*fields, tree, lefts, rights, holders, by_branch)
+
+
+def _is_same_shape(one: Hierarchy, other: Hierarchy) -> bool:
+    return all(
+        np.array_equal(getattr(one, name), getattr(other, name), equal_nan=True)
+        for name in ("parents", "appears", "last_branches", "falls_out")
+    )
+
+
+def _spans(tree: Hierarchy, own: Ints) -> tuple[Ints, Ints]:
+    """Each branch's first place and the one after its last, given the counts of its own rows."""
+    before = np.append(0, np.cumsum(own))
+    widths = before[tree.after] - before[:-1]
+    lefts, next_free = [0] * len(tree), ((own + 1) // 2).tolist()
+    for branch, (parent, width) in enumerate(
+        zip(tree.parents.tolist(), widths.tolist(), strict=True)
+    ):
+        if parent != NONE:
+            lefts[branch] = next_free[parent]
+            next_free[parent] += width
+            next_free[branch] += lefts[branch]
+    return np.array(lefts), lefts + widths

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -19,6 +20,7 @@ from benchmarks import workloads
 from benchmarks.timing import print_header, print_row
 from densiscope.gui.shell.app import make_application, make_window
 from densiscope.gui.views.dialogs import paths
+from densiscope.gui.widgets.plot.skyline import SkylineView
 from densiscope.host.registry import Registry
 from densiscope.index.tree import precompiling
 from densiscope.pipeline import warmup
@@ -118,6 +120,36 @@ class Session:
             "Cancel Gauss-DBSCAN, until its thread ends, worst", f"{max(waits) * 1000:.0f}", ""
         )
 
+    def charting(self, name: str, view: SkylineView) -> None:
+        """The median time for the chart to be drawn afresh."""
+        times = []
+        for number in range(20):
+            view.box.scaleBy(x=0.7 if number < 10 else 1 / 0.7)
+            began = time.perf_counter()
+            view.viewport().repaint()
+            times.append(time.perf_counter() - began)
+        print_row(f"{name}, median", f"{np.median(times) * 1000:.0f}", f"{max(times) * 1000:.0f}")
+
+    def hierarchies(self) -> None:
+        session, workspace, time_ = self.session, self.window.workspace, self.time
+        history, tree = session.history, workspace.panels["tree"]
+        history.replace_current(replace(history.settings, parameters={}))
+        time_("HDBSCAN, with suggested settings", lambda: history.set_algorithm("hdbscan"))
+        time_(
+            "Change the smallest cluster", lambda: history.set_parameters({"min_cluster_size": 20})
+        )
+        time_("Show the cluster tree", lambda: workspace.show_drawer("tree"))
+        self.charting("Zoom the tree", tree.view)
+        chart = session.structure.tree
+        spots = [chart.outline(branch)[:4].mean(axis=0) for branch in (1, 2)]
+        self.frames("Point at a branch", lambda n: tree.view.hovered_at.emit(spots[n % 2]), 10)
+        time_("Keep a branch", lambda: session.structure.toggle(1))
+        history.replace_current(replace(history.settings, parameters={}))
+        time_(
+            "OPTICS and its plot, with suggested settings", lambda: history.set_algorithm("optics")
+        )
+        self.charting("Zoom the reachability plot", workspace.panels["reachability"].view)
+
     def measure(self, rows: int) -> None:
         window, session, time_ = self.window, self.session, self.time
         eps = write_sample(self.folder / "data.csv", rows)
@@ -172,6 +204,7 @@ class Session:
         time_("Java-faithful DBSCAN", lambda: session.history.set_algorithm("java-dbscan"))
         time_("Gauss-DBSCAN", lambda: session.history.set_algorithm("gauss-dbscan"))
         self.cancelling()
+        self.hierarchies()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import random
 import numpy as np
 import psutil
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
 from shiboken6 import isValid
@@ -77,9 +77,9 @@ def actions(app, rng):
             box.activated.emit(place)
 
     def type_number():
-        if window.workspace.settings.main.editors:
+        if editors := window.workspace.settings.main.editors:
             text = rng.choice(["0.01", "0.2", "1", "3", "5", "40", "1e9", "0", "x"])
-            app.type(rng.choice(["eps", "min_samples"]), text, wait=False)
+            app.type(rng.choice(sorted(editors)), text, wait=False)
 
     def click():
         plot = rng.choice(
@@ -93,6 +93,22 @@ def actions(app, rng):
             keys = rng.choice([NO_KEYS, Qt.KeyboardModifier.ShiftModifier])
             if plot.rect().contains(where):
                 QTest.mouseClick(plot.viewport(), LEFT, keys, where)
+
+    def use_chart():
+        drawers = window.workspace.panels
+        if not (session.history.algorithm.hierarchy or session.history.algorithm.ordering):
+            session.history.set_algorithm(rng.choice(["hdbscan", "optics"]))
+        window.workspace.show_drawer(
+            "tree" if session.history.algorithm.hierarchy else "reachability"
+        )
+        for view in (drawers["tree"].view, drawers["reachability"].view):
+            if view.isVisible():
+                where = QPoint(rng.randrange(view.width()), rng.randrange(view.height()))
+                QTest.mouseMove(view.viewport(), where)
+                QTest.mouseClick(view.viewport(), LEFT, NO_KEYS, where)
+                QTest.keyClick(
+                    view, rng.choice([Qt.Key.Key_Down, Qt.Key.Key_Right, Qt.Key.Key_Return])
+                )
 
     def use_table():
         table = rng.choice([window.workspace.clusters.table, window.workspace.panels["rows"].table])
@@ -119,7 +135,14 @@ def actions(app, rng):
     return [
         *[menu] * 8,
         *[choose, type_number, click] * 3,
-        *[open_file, use_table, restore, close_and_think_again, window.banner.offer.click],
+        *[
+            open_file,
+            use_chart,
+            use_table,
+            restore,
+            close_and_think_again,
+            window.banner.offer.click,
+        ],
         lambda: window.documents.open_sample(rng.choice(small)),
         lambda: window.session.player.seek(rng.randrange(5000)),
     ]

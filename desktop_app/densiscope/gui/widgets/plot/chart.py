@@ -7,6 +7,15 @@ from PySide6.QtCore import Signal
 
 from densiscope.gui.widgets.plot.scatter import ThemedPlot
 
+# For an axis that spans more than so many powers of ten, the leading digits of its ticks.
+_LEADS = (
+    (3, (1,)),
+    (1.8, (1, 3)),
+    (0.7, (1, 2, 5)),
+    (0.25, (1, 1.5, 2, 3, 4, 5, 7)),
+    (-np.inf, (1, 1.1, 1.2, 1.3, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8, 9)),
+)
+
 
 def _tick_text(value: float) -> str:
     return next(
@@ -22,9 +31,7 @@ def _tick_text(value: float) -> str:
 def log_ticks(low: float, high: float) -> list[tuple[float, str]]:
     """The places and labels of the ticks, for an axis that holds logarithms."""
     span = high - low
-    leads = (
-        (1,) if span > 3 else (1, 3) if span > 1.8 else (1, 2, 5) if span > 0.7 else range(1, 10)
-    )
+    leads = next(leads for least, leads in _LEADS if span > least)
     powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
     return [
         (np.log10(lead) + power, _tick_text(lead * 10.0**power))

@@ -69,6 +69,9 @@ class Studio(Session):
         self.shoot("window.png")
         self.sample("Varied densities", "eps")
         self.shoot("eps.png")
+        for algorithm, picture in (("hdbscan", "tree.png"), ("optics", "reachability.png")):
+            self.session.history.set_algorithm(algorithm)
+            self.shoot(picture)
 
         towns = rng.uniform((44, 0), (52, 16), (30, 2))
         town = rng.zipf(1.3, 6000) % 30

@@ -9,10 +9,12 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 from PIL import Image
-from PySide6.QtWidgets import QApplication, QLabel, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QMessageBox
 
 from densiscope import cli
 from densiscope.gui.shell.window import MainWindow
+from densiscope.gui.views.dialogs import paths
+from densiscope.gui.views.dialogs.paths import ask_to_save
 from densiscope.storage.samples import SAMPLES
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
@@ -256,3 +258,18 @@ def test_a_selection_that_a_new_result_clears_exports_nothing(app):
     app.type("eps", "100", wait=False)
     assert not app.menu("file.export_selected", "some.csv").exists()
     assert "no rows are selected" in app.message
+
+
+def test_an_extension_is_honoured_or_refused(app, monkeypatch):
+    app.open_text("lat,lon\n60,10\n60,10.001\n")
+
+    def type_name(dialog):
+        dialog.selectFile(str(app.folder / "trip.geojson"))
+        return True
+
+    monkeypatch.setattr(paths, "ask_to_save", ask_to_save)
+    monkeypatch.setattr(QFileDialog, "exec", type_name)
+    app.menu("file.export_clusters")
+    assert ("trip.geojson" in app.message, list(app.folder.glob("trip*"))) == (True, [])
+    app.menu("file.export_rows")
+    assert [path.name for path in app.folder.glob("trip*")] == ["trip.geojson"]

@@ -231,3 +231,10 @@ def test_an_infinite_reachability_is_exported(app, plot):
         json.loads(text, parse_constant=pytest.fail)["features"][1]["properties"]["reachability"]
         == 1.1
     )
+
+
+def test_a_minpts_from_dbscan_does_not_end_the_suggestion_for_optics(app):
+    app.sample("Moons")
+    app.type("eps", "0.2")
+    app.choose(app.window.workspace.settings.algorithm_box, "optics")
+    assert "xi" in app.session.runs.shown.run.suggested

@@ -34,7 +34,15 @@ def without_suggestible(settings: Settings, registry: Registry) -> Settings:
 
 
 def with_algorithm(settings: Settings, name: str, registry: Registry) -> Settings:
-    return _still_valid(replace(settings, algorithm=name), registry)
+    """Return the settings with another algorithm, and the values that it shares with the old one.
+
+    A value that would end the suggesting only under the new algorithm is left to be suggested.
+    """
+    old, new = (registry.algorithms.get(each) for each in (settings.algorithm, name))
+    parameters = dict(settings.parameters)
+    if old and new and new.deciding_parameter != old.deciding_parameter:
+        parameters.pop(new.deciding_parameter or "", None)
+    return _still_valid(replace(settings, algorithm=name, parameters=parameters), registry)
 
 
 def comparable_algorithms(settings: Settings, registry: Registry) -> list[Algorithm]:

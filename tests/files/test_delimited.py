@@ -129,7 +129,7 @@ def test_a_place_named_total_is_data(read):
 def test_an_unlabelled_total_is_known_by_its_sums(read):
     table = read("a,b\n" + "1.5,2\n" * 6 + "9,12\n")
     assert len(table) == 6
-    assert table.notes == ("Line 8 ('9 12') was left out as the total of the rows above.",)
+    assert table.notes == ("Line 8 ('9 12') was left out as the total of other rows.",)
 
 
 def test_cells_keep_their_text(read):

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import densiscope
+from densiscope import cli
 from densiscope.api import InputError, Kind, Role
 from densiscope.prepare.columns import numbers_of
 
@@ -190,3 +191,126 @@ def test_a_bare_eps_on_degrees_needs_a_metric():
 def test_a_unit_is_refused_where_the_columns_have_none():
     with pytest.raises(InputError, match="give a plain number"):
         densiscope.cluster([[0, 0], [1, 1]], eps="2 km")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "lat,lon\n33.5 South,70.25 West\n",
+        "33.5 S,70.25 W\n33.5 S,70.25 W\n",
+        "LATITUDE,N/S,LONGITUDE,E/W\n33.5,S,70.25,W\n",
+        "GPSLatitude,GPSLatitudeRef,GPSLongitude,GPSLongitudeRef\n-33.5,South,-70.25,West\n",
+        "Latitude (°S),Longitude (°W)\n33.5,70.25\n",
+        "lat_degN,lon_degW\n-33.5,70.25\n",
+        "lat_deg,lat_min,lat_sec,NS,lon_deg,lon_min,lon_sec\n33,30,0,S,-70,14,60\n",
+        "lat;lon;a;b;c\n-33.500;-70.250;7,2;1,5;2,5\n",
+        'name,geometry\na,"c(-70.25, -33.50)"\n',
+    ],
+)
+def test_a_position_is_put_together_from_its_parts(read, content):
+    table = read(content)
+    assert table.position.is_geographic
+    assert table.numbers.select(table.features).row(0) == pytest.approx((-70.25, -33.5))
+
+
+@pytest.mark.parametrize("header", ["latitud;longitud", "Breite;Länge"])
+def test_half_a_position_is_not_clustered(read, header):
+    with pytest.raises(InputError, match="positions such as '11,5 O'"):
+        densiscope.cluster(read(f"{header}\n48,1 N;11,5 O\n48,2 N;11,6 O\n"))
+
+
+@pytest.mark.parametrize(
+    "header", ["paid,bid,Medicaid", "NO,Reynolds number,cell_number", "speed,lat_accel,long_accel"]
+)
+def test_measurements_are_not_taken_for_ids_or_places(read, header):
+    table = read(f"{header}\n9,7,23\n21,15,2\n12,9,24\n")
+    assert (table.features, table.position) == (tuple(header.split(",")), None)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "features"),
+    [
+        ("X,x,y\n" + "".join(f"{n},{n % 2}.5,2.5\n" for n in range(1, 7)), {}, ("x", "y")),
+        ("lat,lon,a,b\n1.5,2.5,1,2\n" + ",,1,2\n" * 8, {}, ("a", "b")),
+        ("easting,northing,lat,lon\n5,6,1.5,2.5\n", {"crs": "EPSG:27700"}, ("easting", "northing")),
+    ],
+)
+def test_the_right_pair_is_the_default(read, content, options, features):
+    assert read(content, **options).features == features
+
+
+def test_sexagesimal_sky_positions_are_degrees(read):
+    table = read("name,ra,dec\na,05:30:00.0,-51:15:00\nb,06:00:00.0,-05:30:00\n")
+    assert table.numbers.select(table.features).rows() == [(82.5, -51.25), (90, -5.5)]
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "rows"),
+    [
+        ("a,b\n1,2\n---,---\n3,4\n5,7\n---,---\n", ["a", "b"], 5),
+        ("country,2019,2020\nA,911,937\nB,2111,2177\n", ["country", "2019", "2020"], 2),
+        ("region,a,b\nTotal,9,13\nA,1,2\nB,3,4\nC,5,7\n", ["region", "a", "b"], 3),
+        ("Lamp,UV\nSlit,1.0\n\nnm,Abs\n1.1,2.2\n1.3,2.1\n1.2,2.4\n", ["nm", "Abs"], 3),
+        ("dob\n14-Jan-43\n19-Jan-99\n", ["dob"], 2),
+        (
+            "the 0.1 0.2\nof 0.5 0.1\nsea 0.3 0.7\nmean 0.9 0.4\n",
+            ["column 1", "column 2", "column 3"],
+            4,
+        ),
+    ],
+)
+def test_no_row_is_lost_or_invented(read, content, columns, rows):
+    table = read(content)
+    assert (table.cells.columns, len(table)) == (columns, rows)
+
+
+def test_evenly_spaced_fractions_may_be_a_header(read):
+    table = read("s,400.5,402.5,404.5,406.5\n" + "a,0.1,0.7,0.2,0.4\n" * 3)
+    assert "may or may not be the header" in table.doubts[0]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        [{"page": 1, "total": 2}, RECORDS],
+        {"fields": [{"id": name} for name in "abc"], "records": RECORDS},
+        {"latitude": 5, "hourly": {"a": [1, 3], "b": [2.5, 4.5]}},
+        [["a", "b"], ["1", "2.5"], ["3", "4.5"]],
+        [{"v": 7, "at": {"type": "Point", "coordinates": at}} for at in ([1, 2.5], [3, 4.5])],
+    ],
+)
+def test_records_are_found_in_an_answer(read, document):
+    table = read(json.dumps(document), "a.json")
+    assert table.numbers.select(table.features).rows() == [(1, 2.5), (3, 4.5)]
+
+
+def test_a_vector_for_each_word_in_json(read):
+    table = read(
+        json.dumps({word: [0.5, len(word)] for word in ["a", "bb", "c", "d", "e", "f"]}), "a.json"
+    )
+    assert table.cells.row(1) == ("bb", 0.5, 2)
+
+
+def test_polygons_are_clustered_on_their_properties(read, tmp_path):
+    shape = {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1], [0, 0]]]}
+    features = [{"type": "Feature", "geometry": shape, "properties": {"a": a}} for a in (1.5, 9)]
+    table = read(json.dumps({"type": "FeatureCollection", "features": features}), "a.geojson")
+    assert table.features == ("a",)
+    cli.main(["cluster", str(tmp_path / "a.geojson"), "-o", str(tmp_path / "b.geojson")])
+    assert json.loads((tmp_path / "b.geojson").read_text())["features"][1]["geometry"] == shape
+
+
+def test_negative_angles_come_back_from_an_export(read, tmp_path):
+    before = read(quoted("lat,lon", *[("-0°3'1\"", "-0°1'3\"")] * 3))
+    cli.main(["cluster", str(tmp_path / "data.csv"), "-o", str(tmp_path / "b.csv")])
+    assert read(None, "b.csv").numbers["lat"].equals(before.numbers["lat"])
+
+
+def test_a_record_in_parquet_can_hold_the_position(read, tmp_path):
+    pl.DataFrame({"v": [1], "at": [{"lat": 1.5, "lon": 2.5}]}).write_parquet(tmp_path / "a.parquet")
+    assert read(None, "a.parquet").features == ("at.lon", "at.lat")
+
+
+def test_newtons_and_watts_are_no_position(read):
+    table = read("force,power\n6.1 N,74.7 W\n6.2 N,70.1 W\n")
+    assert (table.numbers.row(0), table.position) == ((6.1, 74.7), None)

@@ -26,6 +26,8 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     if metric.columns:
         return _named_by(metric, table)
     name_column, features = table.column_with(Role.NAME), table.features
+    if metric.takes == "numbers":
+        _refuse_unread_position(table)
     if metric.takes == "numbers" and features:
         return features
     if metric.takes == "sequences" and name_column:
@@ -46,6 +48,8 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     if table.is_guessed:
         raise InputError(f"{table.notes[0]} It has no {wanted} in that form. Save it as CSV.")
     hint = f" To cluster the text in {text!r}, use the edit metric." if text else ""
+    if unread := _unread_number(table):
+        hint = f" {unread[1]!r}, in {unread[0]!r}, is no number or date that can be read.{hint}"
     raise InputError(
         f"The {metric.name} metric needs {wanted}, and no column holds any to cluster on.{hint} "
         f"The columns are: {listed(table.cells.columns)}."
@@ -152,7 +156,30 @@ def unplaced(table: Table, columns: Sequence[str], metric: Metric | None) -> dic
     return unplaced_rows(longitudes, latitudes)
 
 
+def _refuse_unread_position(table: Table) -> None:
+    """Stop where half a position, or other columns in its place, would be clustered unasked."""
+    for name, column in table.columns.items():
+        if column.kind is Kind.POSITION and not table.position:
+            raise InputError(
+                f"The column {name!r} has positions such as {table.cells[name].drop_nulls()[0]!r}, "
+                "which cannot be read. Write them with a sign, or with N, S, E and W; or choose "
+                "other columns."
+            )
+
+
+def _unread_number(table: Table) -> tuple[str, str] | None:
+    """A column of text that is mostly digits, and its first cell."""
+    for name in text_columns(table):
+        first = str(table.cells[name].drop_nulls()[0])[:60]
+        if table.columns[name].role is not Role.ID and sum(map(str.isdigit, first)) * 2 >= len(
+            first
+        ):
+            return name, first
+    return None
+
+
 def _named_by(metric: Metric, table: Table) -> tuple[str, ...]:
+    _refuse_unread_position(table)
     if metric.is_geographic and table.position and table.position.is_geographic:
         return table.position.y, table.position.x
     usable = measurable_columns(table)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from densiscope.api import Column, Kind, Position, Role, Table, checkpoint
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 TRUTH = {"true": 1.0, "yes": 1.0, "t": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "f": 0.0, "n": 0.0}
-_NUMBER_AND_LETTER = r"^([-+]?[0-9]*\.?[0-9]+) ?([NSEW])$"
+_NUMBER_AND_LETTER = r"^([-+]?[0-9]*[.,]?[0-9]+) ?([NSEWOZ])$"
 
 
 def with_kinds(table: Table) -> Table:
@@ -32,6 +33,8 @@ class _Reading:
         self._numbers = {column.name: column for column in table.numbers}
         self._taken = set(table.cells.columns)
         self._map_axes = {name for pair in names.map_pairs(table.cells.columns) for name in pair}
+        self._map_axes |= _lettered_axes(table)
+        self._sky_axes = names.find_axes(table.cells.columns, names.SKY_AXES)
         self._columns: dict[str, Column] = {}
         self._cells: list[pl.Series] = []
         self._made: list[pl.Series] = []  # These go last, so the file's columns keep their places.
@@ -44,6 +47,10 @@ class _Reading:
         if column.kind is None and (elements := vectors.spread(cells)):
             self._cells += self._add(elements, Column(Kind.NUMBER, made_from=cells.name))
             return
+        if column.kind is None and isinstance(cells.dtype, pl.Struct):
+            fields = cells.struct.unnest().select(pl.selectors.numeric())
+            parts = [field.alias(f"{cells.name}.{field.name}") for field in fields]
+            self._made += self._add(parts, Column(Kind.NUMBER, made_from=cells.name))
         if column.kind is None and cells.name in self._numbers:
             column = self._as_number(column, self._numbers[cells.name])
         elif column.kind is None and cells.dtype in (pl.String, pl.Categorical, pl.Enum):
@@ -109,9 +116,18 @@ class _Reading:
             return replace(
                 column, kind=Kind.NUMBER, role=column.role or (Role(axis) if axis else None)
             )
+        if name in self._map_axes:  # Such as 11.5 O, which is east in German and west in Spanish.
+            return replace(column, kind=Kind.POSITION)
+        is_on_the_sky = len(self._sky_axes) == 2 and name in self._sky_axes
+        if is_on_the_sky and places.holds_degrees(sample, is_named_as_axis=True):
+            is_hours = name == self._sky_axes[0] and not sample.str.contains("[°d]").any()
+            self._numbers[name] = places.parse_degrees(cells) * (15 if is_hours else 1)
+            return replace(column, kind=Kind.NUMBER)
         letters = sample.str.extract(_NUMBER_AND_LETTER, 2)
         if letters.n_unique() == 1 and letters[0]:  # Newtons or watts, then.
             number = cells.cast(str).str.strip_chars().str.extract(rf"^(\S+?) ?{letters[0]}$")
+            if self._table.options.get("decimal") == ",":
+                number = number.str.replace_many({".": "?", ",": "."})
             self._numbers[name] = number.cast(float, strict=False)
             self._notes.append(f"The unit {letters[0]!r} was left off the numbers in: {name}.")
             return replace(column, kind=Kind.NUMBER)
@@ -138,6 +154,23 @@ class _Reading:
         ]
         self._made += (axes := self._add(axes, Column(Kind.NUMBER, made_from=name)))
         self._position = Position(*(axis.name for axis in axes), crs=found.crs)
+
+
+def _lettered_axes(table: Table) -> set[str]:
+    """Two neighbouring columns, such as those of 48.1 S and 11.5 W, that are one position."""
+    import polars as pl
+
+    first = table.cells.select(pl.selectors.string()).head(1)
+    if not 2 <= first.width <= 100:
+        return set()
+    letters = first.select(pl.all().str.strip_chars().str.extract(_NUMBER_AND_LETTER, 2))
+    for pair in pairwise(letters):
+        found = {each[0] for each in pair}
+        # Under names, N and W are more likely newtons and watts.
+        is_unnamed = names.is_like(pair[0].name, names.UNNAMED)
+        if found & set("NSZ") and found & set("EO" + "W" * (is_unnamed or "Z" in found)):
+            return {each.name for each in pair}
+    return set()
 
 
 def _holds_truth_values(sample: pl.Series) -> bool:

@@ -10,7 +10,10 @@ ID = re.compile(
     r"|id .*|idx|index|#|(row|record|case|serial) ?(id|no|num|number|names?|index)|unnamed 0"
     r"|(index )?level \d|.*(编号|序号|邮编|电话)"
 )
-ID_IF_DISTINCT = re.compile(r".*(id|no|nr|num|nbr|number|nummer|key|code|ref|#|号|码)")
+# "userid" is among these, and "paid" and "acid" are not.
+ID_IF_DISTINCT = re.compile(
+    r".*(no|nr|num|nbr|number|nummer|key|code|ref|#|号|码)|(.* )?(\w{3,}[^aou ]|[psu])id"
+)
 CLASS = re.compile(
     r"((true|ground truth) )?(class|label|target|species|category|group|cluster|truth|variety)"
     r"(e?s)?( (label|id|name))?|类别|分类|类|标签|类标号?"
@@ -29,16 +32,19 @@ PLACE = re.compile(
     r"(.* )?(location|geo\w*|gps|coord\w*|lat\w*|lon\w*|lng\w*)( .*)?|.*(坐标|经纬度|位置)"
 )
 LONGITUDE_FIRST = re.compile(r".*(lon|lng).*lat.*|.*经纬度")
+SKY_AXES = (("ra", "raj2000", "ra icrs"), ("dec", "de", "dej2000", "decj2000", "de icrs"))
 PLANE_AXES = (
     (("x", "横坐标", "x坐标"), ("y", "纵坐标", "y坐标"), ("z",)),
     (("easting", "eastings"), ("northing", "northings")),
-    (("ra", "raj2000", "ra icrs"), ("dec", "de", "dej2000", "decj2000", "de icrs")),
+    SKY_AXES,
 )
 
 _ERROR_WORD = r"(?:e|err|error|errors|unc|uncertainty|sigma|std|stdev|stderr|sd|se)"
 _ERROR = re.compile(rf"{_ERROR_WORD} (.+)|(.+) {_ERROR_WORD}|(.+)(?:err|误差)")
 _BARE_ERROR = re.compile(r"err|error|uncertainty( [xyz]+)?|误差")
-_BEFORE_AXIS = r"(?:(?:pos|position|coord|coordinate|centroid|center|centre|point|decimal|gps) ?)?"
+_BEFORE_AXIS = (
+    r"(?:(?:pos|position|coord|coordinate|centroid|center|centre|point|geometry|decimal|gps) ?)?"
+)
 _AFTER_AXIS = r"(?: ?(?:pos|position|coord|coordinate)| (?:[kcmuµμn]?m|px|ft|dd|deg|degrees))?"
 _MAP_AXIS = re.compile(
     r"(?P<before>.*?)"
@@ -46,6 +52,14 @@ _MAP_AXIS = re.compile(
     r"|\b(?:lon|long|lng)|longitud(?:e|ine)?|l(?:ä|ae)ngengrad|долгота|经度|經度|経度|경도)"
     r"(?P<after>(?: ?(?:\d+|wgs|dd|dms|deg|degrees?|dec|decimal|coord\w*|pos\w*|坐标))*| \w+?)"
     r"(?: [nsew]| north| east| west| south)?"
+)
+# Beside one of these words, lat and long are lateral and longitudinal, or only part of a position.
+_NO_POSITION = re.compile(
+    r"\b(acc\w*|g|force|vel\w*|speed|jerk|slip|ms|dist\w*|offset|diff|delta|min|minutes|sec"
+    rf"|seconds|ref|dir|{_ERROR_WORD})\b(?<!\be)"
+)
+_NEGATIVE_HEMISPHERE = re.compile(
+    r"(?:[°( _]|deg(?:rees)?[ _]?)(?:S|W|[sS]outh|[wW]est)[)\]]?$|南纬|西经"
 )
 
 
@@ -83,11 +97,26 @@ def map_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
     latitudes: dict[tuple[str, str], str] = {}
     longitudes: dict[tuple[str, str], str] = {}
     for name in names:
-        if found := _MAP_AXIS.fullmatch(words_of(name)):
+        found = _MAP_AXIS.fullmatch(words_of(name))
+        if found and not _NO_POSITION.search(f"{found['before']} {found['after']}"):
             axis = latitudes if found["latitude"] else longitudes
             axis.setdefault((found["before"], re.sub("^ [nsew]$", "", found["after"])), name)
     keys = sorted((key for key in longitudes if key in latitudes), key=any)
     return [(longitudes[key], latitudes[key]) for key in keys]
+
+
+def counts_southwards_or_westwards(name: str) -> bool:
+    """Whether it is like "Longitude (°W)"."""
+    return bool(_NEGATIVE_HEMISPHERE.search(name))
+
+
+def minutes_and_seconds(name: str, names: Sequence[str]) -> list[str]:
+    """For a column such as `lat_deg`, those such as `lat_min` and `lat_sec` that there are."""
+    stem = re.sub(r" (d|deg|degrees)$", "", words_of(name))
+    if stem == words_of(name):
+        return []
+    parts = ("m", "min", "minutes"), ("s", "sec", "seconds")
+    return find_axes(names, [[f"{stem} {word}" for word in words] for words in parts])
 
 
 def find_axes(

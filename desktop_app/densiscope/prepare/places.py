@@ -8,16 +8,19 @@ import numpy as np
 
 from densiscope.api import Flags, Floats, Position
 from densiscope.prepare import names
-from densiscope.prepare.samples import mostly, sample_of
+from densiscope.prepare.samples import filled_texts, mostly, sample_of
 
 if TYPE_CHECKING:
     import polars as pl
 
 _PART = r"\d+(?:[.,]\d+)?"
+_HEMISPHERE = r"[NSEW]|(?i:north|south|east|west)"
+_SOUTH_OR_WEST = r"^([SW南西]|south|west)"
 _DEGREES = (
-    rf"^(?<before>[NSEW]|[北南]纬?|[东西]经?)? *(?<minus>[-−])?\+? *(?<degrees>{_PART}) *[°º˚度d:]?"
+    rf"^(?<before>{_HEMISPHERE}|[北南]纬?|[东西]经?)? *(?<minus>[-−])?\+? *"
+    rf"(?<degrees>{_PART}) *[°º˚度dh:]?"
     rf"(?: *(?<minutes>{_PART}) *['′’分m:]?(?: *(?<seconds>{_PART}) *(?:[\"″”秒s]|''|′′|’’)?)?)?"
-    r" *(?<after>[NSEW])?$"
+    rf" *(?<after>{_HEMISPHERE})?$"
 )
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WKT_POINT = (
@@ -58,16 +61,23 @@ def parse_degrees(texts: pl.Series) -> pl.Series:
         part("degrees") + minutes / 60 + seconds / 3600
     )
     letter = pl.coalesce("before", "after", pl.lit(""))
-    is_negative = pl.col("minus").is_not_null() | letter.str.contains("[SW南西]")
+    is_negative = pl.col("minus").is_not_null() | letter.str.contains(_SOUTH_OR_WEST)
     parts = texts.cast(pl.String).str.strip_chars().str.extract_groups(_DEGREES).struct.unnest()
     return parts.select(pl.when(is_negative).then(-size).otherwise(size).alias(texts.name))[:, 0]
 
 
 def axis_of_letters(sample: pl.Series) -> str | None:
     """ "latitude" or "longitude", if the texts' hemisphere letters say which they are."""
-    if mostly(sample.str.contains("[NS北南]")):
+    if mostly(sample.str.contains("[NS北南]|north|south")):
         return "latitude"
-    return "longitude" if mostly(sample.str.contains("[EW东西]")) else None
+    return "longitude" if mostly(sample.str.contains("[EW东西]|east|west")) else None
+
+
+def hemisphere_signs(column: pl.Series) -> pl.Series | None:
+    """1 or -1 for each cell of a column that holds only hemispheres, such as N and S."""
+    if not mostly(filled_texts(column).str.contains(f"^(?:{_HEMISPHERE})$")):
+        return None
+    return 1 - 2 * column.cast(str).str.strip_chars().str.contains(_SOUTH_OR_WEST).cast(int)
 
 
 def parse_places(sample: pl.Series, column: pl.Series) -> Places | None:
@@ -93,7 +103,8 @@ def parse_places(sample: pl.Series, column: pl.Series) -> Places | None:
         return None
     first, second = parts_of(_DECIMAL_PAIR).cast(pl.Float64)
     orders = [(x, y) for x, y in ((second, first), (first, second)) if could_be_degrees(x, y)]
-    if len(orders) == 2 and names.is_like(column.name, names.LONGITUDE_FIRST):
+    is_from_r = sample[0].startswith("c(")  # R writes a geometry as c(x, y).
+    if len(orders) == 2 and (is_from_r or names.is_like(column.name, names.LONGITUDE_FIRST)):
         del orders[0]
     elif len(orders) == 2 and "lat" not in column.name.lower() and sample[0].startswith("["):
         return None  # GeoJSON puts longitude first in square brackets, and people put it second.

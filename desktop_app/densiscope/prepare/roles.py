@@ -73,11 +73,20 @@ def _find_position(table: Table, map_pairs: list[tuple[str, str]]) -> Position |
         return Position(*map_pairs[0], crs=Position.WGS84)
     if table.numbers.width > _MOST_COLUMNS_BESIDE_COORDINATES:
         return None
+    # Those named as degrees are not, so they are coordinates of some other kind.
+    misnamed = (Position(*pair) for pair in names.map_pairs(table.numbers.columns))
+    return plane_position(table) or next(misnamed, None)
+
+
+def plane_position(table: Table) -> Position | None:
+    """The columns named like x and y, or easting and northing."""
+    candidates = table.numbers.columns
+    if candidates and _is_counter(table.numbers[:, 0], first=True):
+        candidates = [*candidates[1:], candidates[0]]  # R calls its row numbers X.
     for axes in names.PLANE_AXES:
-        if len(found := names.find_axes(table.numbers.columns, axes)) > 1:
+        if len(found := names.find_axes(candidates, axes)) > 1:
             return Position(*found[:2], *(z for z in found[2:] if not _is_mostly_gaps(table, z)))
-    # They are named as degrees but are not, so they are coordinates of some other kind.
-    return next((Position(*pair) for pair in names.map_pairs(table.numbers.columns)), None)
+    return None
 
 
 def _unit_of(table: Table, name: str, position: Position | None) -> str:
@@ -103,8 +112,7 @@ def _role_of(table: Table, name: str) -> Role:
         numbers = table.numbers[name]
         if _is_timestamp(numbers):
             return Role.TIMESTAMP
-        is_key = is_like(name, names.ID_IF_DISTINCT) and _is_discrete(table, name)
-        if (is_key and variety(numbers) > 0.95) or _is_counter(numbers, first=name == first):
+        if _is_key(table, name) or _is_counter(numbers, first=name == first):
             return Role.ID
         if _is_code(table.cells[name]):
             return Role.ID
@@ -115,8 +123,11 @@ def _default_features(table: Table) -> tuple[str, ...]:
     """The first of these that there is: coordinates, an embedding, numbers, booleans, times."""
     position, columns = table.position, table.columns
     if position and table.numbers.width <= _MOST_COLUMNS_BESIDE_COORDINATES:
-        height = [position.z] if position.z and not position.is_geographic else []
-        return position.x, position.y, *height
+        others = (n for n in table.numbers.columns if columns[n].role is Role.FEATURE)
+        is_rare = table.numbers[position.x].count() * 5 < len(table)
+        if not (is_rare and any(not _is_mostly_gaps(table, name) for name in others)):
+            height = [position.z] if position.z and not position.is_geographic else []
+            return position.x, position.y, *height
     lengths = Counter(column.made_from for column in columns.values() if column.made_from)
     for source, length in lengths.most_common(1):
         if length >= _SHORTEST_EMBEDDING:
@@ -208,6 +219,17 @@ def _is_timestamp(numbers: pl.Series) -> bool:
     return is_epoch and (
         is_like(numbers.name, names.TIME) or (len(sample) > 9 and sample.is_sorted())
     )
+
+
+def _is_key(table: Table, name: str) -> bool:
+    """Whether it is a customer's number, say, and not a count or a Reynolds number."""
+    if not (is_like(name, names.ID_IF_DISTINCT) and _is_discrete(table, name)):
+        return False
+    sample = sample_of(table.numbers[name]).drop_nulls()
+    digits = sample.abs().clip(1).log10().floor()
+    is_leading = name == table.cells.columns[0] and len(name) > len("no.")
+    looks_issued = is_leading or sample.is_sorted() or (digits.n_unique() == 1 and digits[0] >= 3)
+    return looks_issued and variety(table.numbers[name]) > 0.95
 
 
 def _is_counter(column: pl.Series, *, first: bool) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from densiscope.api import InputError, Kind, Parameter, Position, Role, Table, Value
+from densiscope.prepare.degrees import with_whole_degrees
 from densiscope.prepare.kinds import with_kinds
-from densiscope.prepare.roles import with_roles
+from densiscope.prepare.roles import plane_position, with_roles
 from densiscope.prepare.times import DATE_ORDERS
 from densiscope.prepare.units import symbol_of
 
@@ -31,7 +32,11 @@ def settled(table: Table) -> Table:
     is_settled = list(table.columns) == table.cells.columns and all(
         column.kind and column.role for column in table.columns.values()
     )
-    return table if is_settled else with_roles(with_kinds(table))
+    if is_settled:
+        return table
+    # Numbers whose kind is declared are final, such as those that a project has stored.
+    final = {name for name, column in table.columns.items() if column.kind}
+    return with_roles(with_whole_degrees(with_kinds(table), final))
 
 
 def with_options(table: Table, options: Mapping[str, Value]) -> Table:
@@ -73,7 +78,12 @@ def _with_date_order(table: Table, order: str) -> Table:
 
 
 def _with_crs(table: Table, crs: str) -> Table:
-    position = table.position
+    position, features = table.position, table.features
+    is_projected = Position("", "", crs=crs).unit not in ("", "degree")
+    if position and position.is_geographic and is_projected and not position.is_geometry:
+        # It cannot be the system of a latitude and a longitude.
+        position = plane_position(table) or position
+        features = position.x, position.y
     if not position and len(table.features) in (2, 3):
         position = Position(*table.features)
     if not position:
@@ -86,6 +96,6 @@ def _with_crs(table: Table, crs: str) -> Table:
         name: replace(table.columns[name], role=role, unit=symbol_of(position.unit))
         for name, role in zip((position.x, position.y), roles, strict=True)
     }
-    is_height = position.is_geographic and position.z in table.features
-    features = (position.x, position.y) if is_height else table.features
+    if position.is_geographic and position.z in features:
+        features = position.x, position.y
     return replace(table, position=position, columns={**table.columns, **axes}, features=features)

@@ -38,7 +38,11 @@ def parse_in_unit(parameter: Parameter, given: object, unit: str) -> Value:
     sizes = next((each for each in (_METRES, _SECONDS) if target in each), {})
     if source not in sizes:
         own = f"is in {unit}" if unit else "is in the columns' own unit, which is not known"
-        advice = f"use {', '.join(sizes)}" if sizes else "give a plain number"
+        advice = (
+            f"use {', '.join(sizes)}"
+            if sizes
+            else "give a plain number, or set crs for map coordinates"
+        )
         raise InputError(f"{parameter.name} {own}, so it cannot be {given}: {advice}.")
     size = float(parameter.parse(number) or 0) * sizes[source] / sizes[target]
     return parameter.parse(f"{size:.15g}")  # So that 1.1 km is 1100 exactly.

@@ -43,8 +43,6 @@ class Features:
         """The features as a table. `document` is what the parser returned."""
         x, y, z = self._axes
         lacking = x.count(None)
-        if lacking == self.count:
-            raise InputError(f"{file_name} has no GeoJSON features that are points.")
         listed = document.get("features") if isinstance(document, dict) else document
         if isinstance(listed, list) and any(listed):
             at = next(at for at, item in enumerate(listed, 1) if item)
@@ -52,7 +50,11 @@ class Features:
         position = Position("x", "y", crs=_crs_of(document, y), is_geometry=True)
         axes = ("longitude", "latitude", "altitude") if position.is_geographic else ("x", "y", "z")
         own = zip((*axes, "id", "geometry"), (x, y, z, self._ids, self._shapes), strict=True)
-        columns = {name: values for name, values in own if values.count(None) < self.count}
+        columns = {
+            name: values
+            for name, values in own
+            if name in axes[:2] or values.count(None) < self.count
+        }
         shape = [("geometry", columns.pop("geometry"))] if "geometry" in columns else []
         table = table_of_columns(
             [*columns.items(), *self._properties.values.items(), *shape], self.count
@@ -65,6 +67,9 @@ class Features:
             id="id" if "id" in columns else None,
             shape=table.cells.columns[-1] if shape else None,
         )
+        if lacking == self.count:  # With no values, the two columns were taken for text.
+            typed = Table.from_frame(table.cells.cast(dict.fromkeys(axes[:2], float)))
+            table = replace(table, cells=typed.cells, numbers=typed.numbers)
         described = dict(table.columns)
         if position.id:
             described[position.id] = replace(described[position.id], role=Role.ID)
@@ -77,8 +82,9 @@ class Features:
             notes.append(
                 "The coordinate system is not known, so x and y are taken as plain numbers."
             )
+        features = axes[:2] if lacking < self.count else ()
         return replace(
-            table, position=position, features=axes[:2], columns=described, notes=tuple(notes)
+            table, position=position, features=features, columns=described, notes=tuple(notes)
         )
 
 

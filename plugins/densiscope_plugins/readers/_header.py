@@ -21,6 +21,7 @@ _FLAGS = {"class": Role.CLASS, "target": Role.CLASS, "meta": Role.UNUSED, "ignor
 _OTHER_VALUE = (
     r"^(?i:true|false|yes|no)$|^(?i:point ?z? ?)?[\[({]?[NSEW]? ?[-+]?\.?\d"
     r"[-+\d\s.,:;/°º'\"′″TZNSEWAPMe年月日]*[\])}]?$"
+    r"|^(?i:(\d\d?[-/ ])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ ]\d[\d,: ]+)$"
 )
 _USUAL_NAME = re.compile(
     r"[xy]|(\w+[ _])?(name|id|word|text|title|string|label|value|address|city|company|sequence"
@@ -224,7 +225,14 @@ class Excerpt:
     def _merit(self, at: int) -> tuple[bool, int, bool]:
         """How well a row would serve as the header. Higher is better."""
         names = {cell for cell, word in zip(self.rows[at], self.is_word[at], strict=True) if word}
-        return not self._is_units(at), min(len(names), self.width), not self.is_comment[at]
+        is_apart = (
+            at > 0 and self.lines[at] > self.lines[at - 1] + 1
+        )  # Units are right below names.
+        return (
+            is_apart or not self._is_units(at),
+            min(len(names), self.width),
+            not self.is_comment[at],
+        )
 
     def _has_usual_name(self, at: int) -> bool:
         return any(_USUAL_NAME.fullmatch(cell or "") for cell in self.rows[at])
@@ -247,12 +255,15 @@ class Excerpt:
     def _counts_columns(self, at: int) -> bool | None:
         """Whether a row such as 2019, 2020, 2021 is surely a header. None if it is data."""
 
-        def steps(row: int) -> list[int]:
+        def steps(row: int) -> list[float]:
             cells = self._numeric_cells(row, words=False)
-            if not all(re.fullmatch("[0-9]{1,9}", cell) for cell in cells):
+            if not all(re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", cell) for cell in cells):
                 return []
-            values = [int(cell) for cell in cells]
-            even = len(set(np.diff(values))) == 1 and values[1] > values[0]
+            if len(cells) < 3 and not all(map(str.isdecimal, cells)):
+                return []
+            values = [float(cell) for cell in cells]
+            gaps = set(np.diff(values).round(6))
+            even = len(gaps) == 1 and values[1] > values[0] and (len(values) > 2 or gaps == {1})
             return values if even else []
 
         values, below = steps(at), range(at + 1, min(at + 10, len(self.rows)))

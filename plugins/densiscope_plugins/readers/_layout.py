@@ -39,13 +39,13 @@ def table_from_grid(
     rows = _Rows(grid, options)
     top = rows.top(options.header_row, splitting.lengths if splitting else {})
     header = rows.find_header(top, options)
-    names = list(default_names) if header is None else top.names(header)
+    unnamed = [None] * int(top.numeric_columns.argmax()) * bool(default_names)
+    names: list[str | None] = [*unnamed, *default_names] if header is None else top.names(header)
     rows.drop_top(top, header, keep_titles=bool(options.first_line))
     rows.drop(comment_rows(rows.cells, top), "as a comment")
     if not options.last_line:
-        rows.drop(
-            range(foot_start(rows.cells, rows.lines, top), rows.cells.height), "below the table"
-        )
+        foot = foot_start(rows.cells, rows.lines, top, has_header=header is not None)
+        rows.drop(range(foot, rows.cells.height), "below the table")
     rows.drop(stray_rows(rows.cells, top, header), "as a rule or a repeated header")
     if rows.cells.is_empty():
         raise InputError("The file has no rows of data.")
@@ -61,7 +61,7 @@ def table_from_grid(
             "separate thousands. Set decimal to '.' or ','."
         )
     totals = [] if options.last_line else total_rows(rows.cells, numbers.frame)
-    kept = rows.drop(totals, "as the total of the rows above")
+    kept = rows.drop(totals, "as the total of other rows")
     own_types = {name: typed(place, rows.lines) for name, place in places.items()}
     roles = {} if header is None else top.flagged_roles(header)
     header_row = 0 if header is None else top.lines[header]

@@ -14,7 +14,7 @@ _TOTAL_WORD = (
     r"(grand |sub-?)?totals?|sum|(zwischen)?summe|gesamt|totaal|totale|итого|[合总小]计|合計"
 )
 _TOTAL_STEMS = ["tota", "sum", "gesamt", "того", "ТОГО", "计", "計"]
-_TOTAL = re.compile(rf"({_TOTAL_WORD}|mean|average)\s*:?", re.IGNORECASE)
+_TOTAL = re.compile(rf"({_TOTAL_WORD}|mean|average|平均[分值]?)\s*:?", re.IGNORECASE)
 _REMARK = re.compile(r"(notes?|sources?) ?:|\*+ |©|```|\x1a|\(?\d+ rows", re.IGNORECASE)
 _FOOT_ROWS = 20
 _WORDS_IN_PROSE = 5
@@ -46,11 +46,16 @@ def stray_rows(cells: pl.DataFrame, top: Excerpt, header: int | None) -> list[in
     return [
         place
         for place, row in zip(places, cells[places].iter_rows(), strict=True)
-        if row == repeated or (is_rule(row) and top.width > 1)
+        if row == repeated or (_is_drawn_line(row) and top.width > 1)
     ]
 
 
-def foot_start(cells: pl.DataFrame, lines: pl.Series, top: Excerpt) -> int:
+def _is_drawn_line(row: tuple[str | None, ...]) -> bool:
+    """Among the data, three dashes in each cell are missing numbers."""
+    return is_rule(row) and any(cell != "---" for cell in row[:2])
+
+
+def foot_start(cells: pl.DataFrame, lines: pl.Series, top: Excerpt, *, has_header: bool) -> int:
     """The first of the totals and remarks at the end, or the number of rows if there are none.
 
     A last row that only lacks its numbers is still data.
@@ -64,13 +69,14 @@ def foot_start(cells: pl.DataFrame, lines: pl.Series, top: Excerpt) -> int:
         row, is_word = foot.rows[at], foot.is_word[at]
         label = next(cell for cell in row if cell)
         is_lone = foot.cell_counts[at] == 1 < top.width
-        if is_rule(row):
+        if _is_drawn_line(row):
             pass
         elif not top.data_columns.any():
             if not (is_lone and _REMARK.match(label)):
                 break
         elif _TOTAL.fullmatch(label) and is_word.sum() == 1:
-            if (cells[:, row.index(label)] == label).sum() > 1:
+            is_in_a_word_list = not has_header and label.islower()
+            if is_in_a_word_list or (cells[:, row.index(label)] == label).sum() > 1:
                 break
         elif is_word.sum() == foot.cell_counts[at]:
             is_set_apart = gaps[at - 1] > gaps.min()
@@ -131,12 +137,13 @@ def _rows_matching(cells: pl.DataFrame, pattern: str) -> Ints:
 
 
 def _are_sums(values: Floats, rows: Ints) -> Flags:
-    """Whether each row holds the sum since the last such row, or that of all the others above."""
+    """Whether each row holds the sum since the last such row, or that of all above or in all."""
     others = values.copy()
     others[rows] = 0
     above = np.nancumsum(others)[rows]
     since_last, counts = np.diff(above, prepend=0), np.diff(rows, prepend=-1) - 1
     fits = np.isclose(values[rows], above, rtol=1e-4) & (rows > 1)
+    fits |= np.isclose(values[rows], np.nansum(others), rtol=1e-4)
     fits |= np.isclose(values[rows], since_last, rtol=1e-4) & (counts > 1)
     found: Flags = fits & (values[rows] != 0)
     return found

@@ -16,7 +16,8 @@ _LOOKALIKES = dict(
 _UNIT = r"([$€£¥₹]|(?:%|°[CF]?|[kcmµμn]?m|[km]?g|m?s| \p{L}[\p{L}/²³]{0,7})$)"
 # These give a number its sign, its size or its era, so they cannot be left off.
 _PART_OF_THE_NUMBER = re.compile(
-    r"[NSEWMBk]|(?i:cr|dr|bce?|ad|ce|[ap]m|bn|mn|mio|mrd|(thousand|[mb]illion)s?)|[千万亿]"
+    r"[NSEWOZMBk]|(?i:north|south|east|west|nor[dt]e?|s[uü][drl]|o?este?|ouest|ovest|ost)|"
+    r"(?i:cr|dr|bce?|ad|ce|[ap]m|bn|mn|mio|mrd|(thousand|[mb]illion)s?)|[千万亿]"
 )
 _CURRENCIES = "$€£¥₹"
 _BRACKETED = r"^\s*\(.*\)\s*$"

@@ -1,6 +1,7 @@
 """A table from JSON values, in the shapes that programs write tables in."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,10 @@ from typing import Any
 import polars as pl
 
 from densiscope.api import Column, InputError, Table, checkpoint, require_memory
+
+_USUAL_KEYS = ("data", "records", "results", "rows", "items", "features")
+_MOST_ITEMS_IN_AN_ENVELOPE = 3
+_FEWEST_KEYED_ROWS = 6
 
 
 class Fields:
@@ -31,11 +36,13 @@ class Fields:
 
 def table_of_records(document: Any, file_name: str) -> Table:
     records, notes = _find_records(document), []
+    if isinstance(document, list) and _is_envelope(document):
+        records, document = None, {f"item {at}": item for at, item in enumerate(document, 1)}
     if records is None and isinstance(document, dict):
         # An answer from a web service has its records under some key, among other things.
         place, records = max(
             _lists_in(document),
-            key=lambda each: (each[0] == "data", len(each[1])),
+            key=lambda each: (each[0].endswith(_USUAL_KEYS), len(each[1])),
             default=("", None),
         )
         notes.append(f"The rows are those under {place!r}.")
@@ -70,8 +77,8 @@ def _find_records(document: Any) -> list[Any] | None:
     """The rows of a document that is a table as a whole."""
     if isinstance(document, list):
         head, *body = document or [None]
-        is_header = isinstance(head, list) and all(isinstance(cell, str) for cell in head)
-        if is_header and body and not all(isinstance(cell, str) for cell in _cells_of(body[0])):
+        is_header = isinstance(head, list) and all(map(_is_word, head))
+        if is_header and body and not all(map(_is_word, _cells_of(body[0]))):
             return [
                 dict(zip(Table.unique_names(head), _cells_of(row), strict=False)) for row in body
             ]
@@ -92,8 +99,21 @@ def _find_records(document: Any) -> list[Any] | None:
     if all(isinstance(part, dict) for part in parts):
         return [{"": key, **part} for key, part in document.items()]
     if all(isinstance(part, list) for part in parts) and len(set(map(len, parts))) == 1:
+        is_numeric = all(type(part[0]) in (int, float) for part in parts)
+        if is_numeric and len(parts) > len(parts[0]) and len(parts) >= _FEWEST_KEYED_ROWS:
+            return [[key, *vector] for key, vector in document.items()]
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     return None
+
+
+def _is_envelope(document: list[Any]) -> bool:
+    """Whether a list is some facts about the records, and then the list of them."""
+    is_short = 1 < len(document) <= _MOST_ITEMS_IN_AN_ENVELOPE
+    return is_short and isinstance(document[0], dict) and isinstance(document[-1], list)
+
+
+def _is_word(cell: Any) -> bool:
+    return isinstance(cell, str) and not re.fullmatch(r"[-+]?[0-9.]+", cell)
 
 
 def _cells_of(row: Any) -> list[Any]:
@@ -104,6 +124,9 @@ def _lists_in(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, li
     """Each list of records or of rows inside an object, with the keys that lead to it."""
     for key, item in value.items():
         if isinstance(item, dict):
+            are_columns = all(isinstance(part, list) for part in item.values())
+            if are_columns and (records := _find_records(item)):
+                yield prefix + key, records
             yield from _lists_in(item, f"{prefix}{key}.")
         elif isinstance(item, list) and item and isinstance(item[0], dict | list):
             yield prefix + key, item
@@ -115,7 +138,10 @@ def _flattened(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
         yield from ((f"column {at}", cell) for at, cell in enumerate(_cells_of(record), 1))
         return
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value.get("type") == "Point" and "coordinates" in value:
+            axes = (f"{prefix}{key}.{axis}" for axis in ("longitude", "latitude", "altitude"))
+            yield from zip(axes, _cells_of(value["coordinates"]), strict=False)
+        elif isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

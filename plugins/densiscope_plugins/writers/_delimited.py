@@ -12,9 +12,11 @@ from densiscope.api import Export
 from densiscope_plugins.writers._frames import flat, slices
 
 _FORMULA = r"^[\t\r]|^\s*[-=+@＝＋－＠]"
-# With a decimal comma, thousands or a unit too. A lone dash stands for a missing number.
+# Also with commas or a unit, or as an angle or a duration.
+# A lone dash stands for a missing number.
 _SIGNED_NUMBER = (
-    r"^\s*([-+][$€£¥]?[.,]?[0-9][0-9.,' \xa0\x{202f}]*([eE][-+]?[0-9]+)? ?[%€°]?|-+|-(?i:inf|nan))$"
+    r"^\s*([-+][$€£¥]?[.,]?[0-9][0-9.,:'\"°º′″’” \xa0\x{202f}]*([eE][-+]?[0-9]+)? ?[%€°]?"
+    r"|-+|-(?i:inf|nan))$"
 )
 
 

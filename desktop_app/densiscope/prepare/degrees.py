@@ -1,0 +1,56 @@
+"""Completing a latitude and a longitude whose sign or minutes stand outside their own cells."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from densiscope.api import Table
+from densiscope.prepare import names, places
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def with_whole_degrees(table: Table, final: set[str]) -> Table:
+    """Signed decimal degrees for each pair of numbers named as such, except the `final` ones."""
+    numbers, notes = table.numbers, list(table.notes)
+    for pair in names.map_pairs(name for name in numbers.columns if name not in final):
+        axes = [numbers[name] for name in pair]
+        if not places.could_be_degrees(*axes):
+            # Among decimal commas, 48.930 was taken for thousands.
+            axes = [places.parse_degrees(table.cells[name]) for name in pair]
+        if not places.could_be_degrees(*axes):
+            notes.append(f"{' and '.join(pair)} do not fit on the globe, so are plain numbers.")
+            continue
+        for degrees in axes:
+            whole, sources = _completed(table, degrees)
+            numbers = numbers.with_columns(whole.alias(degrees.name))
+            if sources:
+                notes.append(f"{degrees.name} was read together with {' and '.join(sources)}.")
+    return replace(table, numbers=numbers, notes=tuple(notes))
+
+
+def _completed(table: Table, degrees: pl.Series) -> tuple[pl.Series, list[str]]:
+    """One axis with its minutes, seconds and sign, and where those came from."""
+    name, columns = degrees.name, table.cells.columns
+    sources = names.minutes_and_seconds(name, table.numbers.columns)
+    last = max(map(columns.index, [name, *sources]))
+    if sources:
+        parts = (
+            table.numbers[part].fill_null(0).abs() / 60**at for at, part in enumerate(sources, 1)
+        )
+        is_negative = table.cells[name].cast(str).str.contains("^ *[-−]")  # Also -0.
+        degrees = sum(parts, degrees.abs()) * (1 - 2 * is_negative.cast(int))
+    beside = next(
+        (each for each in columns[last + 1 : last + 2] if each not in table.numbers), None
+    )
+    is_text = beside and table.cells[beside].dtype.to_python() is str
+    signs = places.hemisphere_signs(table.cells[beside]) if beside and is_text else None
+    if (degrees < 0).any():  # Then the numbers have their signs already.
+        return degrees, sources
+    if beside and signs is not None:
+        return degrees * signs.fill_null(1), [*sources, beside]
+    if names.counts_southwards_or_westwards(name):
+        return -degrees, [*sources, "the hemisphere in its name"]
+    return degrees, sources

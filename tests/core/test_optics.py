@@ -52,7 +52,9 @@ def test_every_metric(metric, kind):
 
 
 def assert_equals_scikit_learn(points, **settings):
-    peer, result = OPTICS(**settings).fit(points), densiscope.cluster(points, "optics", **settings)
+    # Above 15 columns its default search has rounding errors that break true ties.
+    peer = OPTICS(**settings, algorithm="kd_tree").fit(points)
+    result = densiscope.cluster(points, "optics", **settings)
     assert np.argsort(result.extras["order"]).tolist() == peer.ordering_.tolist()
     np.testing.assert_allclose(result.extras["reachability"], peer.reachability_, atol=1e-12)
     assert result.labels.tolist() == peer.labels_.tolist()

@@ -105,6 +105,15 @@ def test_hdbscan_explains_by_its_tree(kind):
     assert "No eps would give it MinPts" in said(case, case.run("hdbscan", min_cluster_size=14), 1)
 
 
+def test_copies_are_not_said_to_part():
+    case = prepared([0, 0, 0, 8, 8, 8, 10])
+    run = case.run("hdbscan", **SETTINGS)
+    assert "in branch 2 with its copies, whose distance counts as 1." in said(case, run, 3)
+    trace = Trace(case.dataset, run, default_registry())
+    assert trace.sentence(4).startswith("Below eps 2, row 6 is in no group")
+    assert trace.sentence(5).startswith("No eps parts row 0 from its copies.")
+
+
 def test_hdbscan_says_why_a_branch_beat_its_children():
     case = prepared([0, 4, 9, 13, 113, 117])
     run = case.run("hdbscan", min_cluster_size=2, min_samples=1)

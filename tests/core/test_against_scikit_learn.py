@@ -34,13 +34,14 @@ def test_published_iris_results(eps, min_samples, sizes):
     assert np.bincount(result.labels + 1).tolist() == sizes
 
 
-@pytest.mark.parametrize("algorithm", ["dbscan", "java-dbscan", "gauss-dbscan"])
+@pytest.mark.parametrize("algorithm", ["dbscan", "java-dbscan", "gauss-dbscan", "hdbscan"])
 def test_the_number_of_threads_makes_no_difference(algorithm, monkeypatch):
     work = workloads.make("uniform2d", scale=0.3)
+    settings = {"min_cluster_size": 8} if algorithm == "hdbscan" else {"eps": work.eps}
     results = []
     for count in (1, 7):
         monkeypatch.setattr(threads, "THREADS", count)
         with threads.ThreadPoolExecutor(count) as pool:
             monkeypatch.setattr(threads, "_pool", pool)
-            results.append(densiscope.cluster(work.points, algorithm, eps=work.eps).labels)
+            results.append(densiscope.cluster(work.points, algorithm, **settings).labels)
     assert (results[0] == results[1]).all()

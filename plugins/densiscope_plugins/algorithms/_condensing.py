@@ -80,16 +80,20 @@ def condense(
     return Condensed(tree, first_rows[order], lowest_ends[order])
 
 
+def zero_level(density: DensityTree) -> float:
+    """What a link of length zero counts as: half the least positive one, or 0 without both."""
+    if density.cores.all():
+        return 0.0
+    least = min(np.where(each > 0, each, np.inf).min() for each in (density.gaps, density.cores))
+    return float(ranked(least)) / 2 if least < np.inf else 0.0
+
+
 def _levels(density: DensityTree, *, weighted: bool) -> tuple[Floats, Floats]:
     """The line's gaps as they are compared, and with weights each point's core distance too."""
     levels = ranked(density.gaps)
     own_levels = ranked(density.cores) if weighted or len(levels) == 1 else np.empty(0)
-    if not density.cores.all():
-        least = min(
-            np.where(each > 0, each, np.inf).min() for each in (density.gaps, density.cores)
-        )
-        if least < np.inf:
-            levels, own_levels = (np.maximum(a, ranked(least) / 2) for a in (levels, own_levels))
+    if zero := zero_level(density):
+        levels, own_levels = np.maximum(levels, zero), np.maximum(own_levels, zero)
     return levels, own_levels
 
 

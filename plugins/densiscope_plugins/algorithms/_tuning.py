@@ -28,7 +28,7 @@ class Traits(NamedTuple):
     support: float  # Mean likeness to all the trials.
 
 
-WEIGHTS = Traits(spread=7.7, noise=-28.3, depth=7.4, crumbs=-4.8, support=12.0)
+WEIGHTS = Traits(spread=9.9, noise=-25.8, depth=2.0, crumbs=-2.8, support=20.6)
 """Fitted by `python -m benchmarks.suggestion fit_hdbscan`."""
 
 _FEW = 5000

@@ -34,6 +34,7 @@ from densiscope_plugins.algorithms._condensing import (
     selected,
     stability_below,
     with_kept,
+    zero_level,
 )
 from densiscope_plugins.algorithms._tuning import tuned_hdbscan
 
@@ -117,7 +118,7 @@ def suggest(
 PSEUDOCODE = (
     Line(
         "all the points are one branch",
-        "At a large enough eps all the points are in one branch, the root.",
+        "All the points start in one branch, the root.",
     ),
     Line("lower eps, and in each branch:"),
     Line(
@@ -128,6 +129,11 @@ PSEUDOCODE = (
     Line(
         "  two or more large parts branch off",
         "Below eps {value} a branch parts into large groups, and one of them is branch {cluster}.",
+    ),
+    Line(
+        "  copies leave last",
+        "No eps parts {point} from its copies. A distance of zero counts as {value}, and there it "
+        "leaves branch {cluster}.",
     ),
     Line("from the tips up, for each branch:", only_if=("selection", "eom")),
     Line(
@@ -157,7 +163,7 @@ PSEUDOCODE = (
     ),
     Line("the rest is noise", "The points that were in no kept branch stay noise: {value} in all."),
 )
-ROOT, _, FALL, PART, _, PASS, PREFER, KEEP_STABLE, KEEP_TIP, KEEP_CHOSEN, REST = range(
+ROOT, _, FALL, PART, COPY, _, PASS, PREFER, KEEP_STABLE, KEEP_TIP, KEEP_CHOSEN, REST = range(
     len(PSEUDOCODE)
 )
 
@@ -166,7 +172,9 @@ def steps(index: Index, **arguments: Any) -> Iterator[Step]:
     tree, first_rows, _ = _choose(index, **arguments)
     firsts = index.points_by_row[first_rows].tolist()
     yield Action.PART, firsts[0], 0, ROOT, 0
-    yield from _sweep_steps(index, tree, firsts)
+    min_samples = arguments["min_samples"] or arguments["min_cluster_size"]
+    zero = zero_level(index.density_tree(min_samples, arguments["weights"]))
+    yield from _sweep_steps(index, tree, firsts, zero)
     keep = KEEP_STABLE if arguments["selection"] == "eom" else KEEP_TIP
     keep = KEEP_CHOSEN if _is_given(arguments["branches"]) else keep
     if keep == KEEP_STABLE:
@@ -179,14 +187,14 @@ def steps(index: Index, **arguments: Any) -> Iterator[Step]:
     yield Action.FINISH, firsts[0], NOISE, REST, int((point_labels(tree) == NOISE).sum())
 
 
-def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int]) -> Iterator[Step]:
+def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zero: float) -> Iterator[Step]:
     """The points as they fall out and the branches as they appear, from the highest eps down."""
     points, count = index.points_by_row, len(index)
     levels = np.append(tree.falls_out[points], tree.appears[1:])
     for event in np.argsort(-levels, kind="stable").data:
         if event < count:
-            point = points[event]
-            yield Action.NOISE, point, tree.last_branches[point], FALL, levels[event]
+            point, line = points[event], FALL if levels[event] > zero else COPY
+            yield Action.NOISE, point, tree.last_branches[point], line, levels[event]
         else:
             branch = event - count + 1
             yield Action.PART, firsts[branch], branch, PART, levels[event]
@@ -200,7 +208,8 @@ def explain(question: Question) -> Iterator[str]:
     }
     least_size = arguments["min_cluster_size"]
     min_samples = arguments["min_samples"] or least_size
-    core = subject.index.density_tree(min_samples, subject.weights).cores[subject.point]
+    density = subject.index.density_tree(min_samples, subject.weights)
+    core = density.cores[subject.point]
     if np.isinf(core):
         yield f"No eps would give it MinPts, which is {min_samples:,}."
         return
@@ -211,10 +220,13 @@ def explain(question: Question) -> Iterator[str]:
         yield f"At no eps are there two groups of size {least_size:,} or more, so all is noise."
         return
     home = f"branch {branch}" if branch else "the root"
-    yield (
-        f"Below eps {falls_out:.6g} it is in no group of size {least_size:,} or more, so it falls "
-        f"out of {home}."
-    )
+    if falls_out > zero_level(density):
+        yield (
+            f"Below eps {falls_out:.6g} it is in no group of size {least_size:,} or more, so it "
+            f"falls out of {home}."
+        )
+    else:
+        yield f"It stays in {home} with its copies, whose distance counts as {falls_out:.6g}."
     holder = holders(tree)[branch]
     if holder == NONE:
         yield "No kept branch holds that one." if branch else "The root is never a cluster."

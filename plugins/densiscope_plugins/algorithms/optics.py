@@ -34,6 +34,7 @@ _PAIRS_AT_ONCE = 1 << 20
 
 CORE_SAMPLES = replace(
     MIN_SAMPLES,
+    default=None,
     minimum=2,
     help="A point's core distance is the eps at which it has this many points in reach, itself "
     "included. More makes the plot smoother.",

@@ -75,10 +75,10 @@ def test_any_input_gets_the_same_suggestion_on_the_tree_and_the_scan(algorithm, 
     assert len(densiscope.cluster(points, algorithm, **found[0]).labels) == len(points)
 
 
-@pytest.mark.parametrize("weight", [0, 1e-9, 1e12])
-def test_extreme_weights_get_a_suggestion(weight):
+@pytest.mark.parametrize(("weight", "clusters"), [(0, 0), (1e-9, 0), (1e12, 60)])
+def test_extreme_weights_get_the_nearest_settings_there_are(weight, clusters):
     points, _ = uneven_blobs(20)
-    assert not densiscope.cluster(points, "hdbscan", weights=[weight] * 60).cluster_count > 3
+    assert densiscope.cluster(points, "hdbscan", weights=[weight] * 60).cluster_count == clusters
 
 
 def said(case, run, row):
@@ -103,6 +103,15 @@ def test_hdbscan_explains_by_its_tree(kind):
         case, case.run("hdbscan", min_cluster_size=7, min_samples=1), 1
     )
     assert "No eps would give it MinPts" in said(case, case.run("hdbscan", min_cluster_size=14), 1)
+
+
+def test_copies_are_not_said_to_part():
+    case = prepared([0, 0, 0, 8, 8, 8, 10])
+    run = case.run("hdbscan", **SETTINGS)
+    assert "in branch 2 with its copies, whose distance counts as 1." in said(case, run, 3)
+    trace = Trace(case.dataset, run, default_registry())
+    assert trace.sentence(4).startswith("Below eps 2, row 6 is in no group")
+    assert trace.sentence(5).startswith("No eps parts row 0 from its copies.")
 
 
 def test_hdbscan_says_why_a_branch_beat_its_children():

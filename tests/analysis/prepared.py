@@ -37,7 +37,7 @@ class prepared:
 
     def explain(self, run, row, name=str):
         algorithm = self.pipeline.registry.algorithms[run.settings.algorithm]
-        return explain_row(run, algorithm, row, self.around(run, row), name)
+        return explain_row(run, algorithm, row, self.around(run, row), name, self.dataset)
 
 
 def shared(name):

@@ -100,3 +100,18 @@ def test_the_window_without_a_display_points_to_the_command_line():
     assert done.returncode == 2
     assert "densiscope cluster" in done.stderr
     assert len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "extras"),
+    [
+        ("--algorithm hdbscan --set min_cluster_size=5", "probability,outlier"),
+        ("--algorithm optics", "reachability,order"),
+    ],
+)
+def test_an_algorithm_with_no_eps(data, capfd, options, extras):
+    (data / "in.csv").write_text("x\n" + "".join(f"{n // 8 * 50 + n / 7}\n" for n in range(16)))
+    assert cli.main(["cluster", "in.csv", *options.split()]) == 0
+    header, *rows = capfd.readouterr().out.splitlines()
+    assert header == f"x,cluster,role,{extras}"
+    assert [row.split(",")[1] for row in rows] == ["0"] * 8 + ["1"] * 8

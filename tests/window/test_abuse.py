@@ -3,6 +3,7 @@
 import gc
 import os
 import random
+import time
 
 import numpy as np
 import psutil
@@ -14,6 +15,7 @@ from shiboken6 import isValid
 
 from densiscope.api import InputError
 from densiscope.gui.jobs import WRITING
+from densiscope.host import folders
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.storage.samples import SAMPLES
 from driver import LEFT, NO_KEYS
@@ -212,6 +214,14 @@ def test_memory_is_flat_over_200_runs(app):
         for number in runs:
             app.session.history.set_parameters({"eps": 0.004 + number * 1e-6, "min_samples": 4})
             app.settle()
+        kept = time.time()  # Both phases end with a copy for recovery, so that it counts alike.
+        app.session.document.set_modified(True)
+        copies = folders.recovery_folder().glob
+        app.qtbot.waitUntil(
+            lambda: any(each.stat().st_mtime > kept for each in copies("*.densiscope")),
+            timeout=60_000,
+        )
+        app.settle()
         gc.collect()
         return psutil.Process().memory_info().rss
 

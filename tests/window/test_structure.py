@@ -116,7 +116,7 @@ def test_kept_branches_go_when_the_tree_changes(app, tree):
     app.session.structure.toggle(1)
     app.type("min_cluster_size", "20")
     assert "branches" not in app.session.history.settings.parameters
-    assert (set(app.labels), app.message[:21]) == ({-1, -2}, "Every point is noise.")
+    assert (set(app.labels), app.message[:21]) == ({-1, -2}, "Every point is noise:")
     assert "never part" in tree.readout.text()
 
 

@@ -26,7 +26,7 @@ _MOST_NAMED = 5
 
 
 def role_of(run: Run, row: int) -> str:
-    """ "core", "border", "noise" or "excluded"."""
+    """Return the row's role: "core", "border", "noise" or "excluded"."""
     role = "core" if run.result.core[row] else "border"
     return {NOISE: "noise", EXCLUDED: "excluded"}.get(int(run.result.labels[row]), role)
 
@@ -61,12 +61,9 @@ def explain_row(
     row: int,
     near: Neighbourhood | None,
     name: Namer,
-    dataset: Dataset | None = None,
+    dataset: Dataset,
 ) -> list[str]:
-    """Sentences on the row's role, its neighbourhood, the algorithm's own rule and its extras.
-
-    With the run's `dataset`, the algorithm can ask the index for more than the result holds.
-    """
+    """Sentences on the row's role, its neighbourhood, the algorithm's own rule and its extras."""
     role = role_of(run, row)
     if role == "excluded":
         reason = next(why for why, rows in run.exclusions.items() if row in rows)
@@ -75,7 +72,7 @@ def explain_row(
     said = [f"{name(row)} is {role if role == 'noise' else member}."]
     if near:
         said += [_describe_count(run, algorithm, near, role), *_describe_cores(near, role, name)]
-    subject = None if dataset is None else _subject(dataset, row)
+    subject = _subject(dataset, row)
     question = Question(row, run.result, run.settings.parameters, name, near, subject)
     said += map(str, (algorithm.explain or _explain_any)(question))
     if extras := run.result.extras:

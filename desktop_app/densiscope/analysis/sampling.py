@@ -30,12 +30,12 @@ def seeded_points(index: Index, most: int) -> Ints:
 
 
 def take_sample(dataset: Dataset, most: int) -> Sample:
-    """Points from all over the data: its shapes, at a lower density."""
+    """Return a random sample of up to `most` points. It is less dense than the data."""
     return _indexed(dataset, seeded_points(dataset.index, most))
 
 
 def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
-    """The points nearest to a few seeded ones: parts of the data, at its true density."""
+    """Return up to `most` points around a few random centres. They keep the data's density."""
     everyone = dataset.index.points_by_row
     if len(dataset) <= most:
         return _indexed(dataset, everyone)
@@ -60,7 +60,7 @@ def _indexed(dataset: Dataset, points: Ints) -> Sample:
 
 
 def is_quick(dataset: Dataset) -> bool:
-    """Whether a query looks at only a small part of the data. Trees do, in few dimensions."""
+    """Whether neighbour queries are cheap, as they are for a norm in at most 8 dimensions."""
     return isinstance(dataset.space, NormSpace) and dataset.space.points[0].size <= 8
 
 
@@ -86,7 +86,7 @@ def sample_size(dataset: Dataset) -> int:
 
 
 def thinned_size(dataset: Dataset, min_samples: int) -> int:
-    """The size of a sample in which `LARGEST_K` points or fewer stand for `min_samples`."""
+    """The largest sample size at which `min_samples`, scaled to it, is at most `LARGEST_K`."""
     return max(1, int(len(dataset) * LARGEST_K * mean_weight(dataset) / min_samples))
 
 

@@ -76,7 +76,7 @@ class Algorithm:
 
     @property
     def deciding_parameter(self) -> str | None:
-        """The name of the parameter that ends all suggesting once it is given, if there is one."""
+        """The name of the parameter that, once given, turns suggested settings off, or None."""
         if self.suggest and self.parameters:
             return self.parameters[0].name
         return EPS.name if self.has_radius else None

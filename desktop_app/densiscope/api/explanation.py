@@ -31,9 +31,10 @@ class Neighbourhood:
     join_eps: float | None = None
 
     def describe_thresholds(self, opening: str, *, borders: bool = True) -> str:
-        """A sentence on those two values that begins with `opening`, such as "It is".
+        """Return a sentence on `core_eps` and `join_eps`, or "" if they are None.
 
-        Without `borders`, only a core point counts as being in a cluster.
+        It begins with `opening`, such as "It is". Without `borders`, only a core point counts as
+        being in a cluster.
         """
         if self.core_eps is None or self.join_eps is None:
             return ""
@@ -77,5 +78,5 @@ class Question:
 
 
 def _rounded_up(eps: float) -> str:
-    """Six digits, rounded up so that the value does what the sentence says when it is typed in."""
+    """Format eps to six digits, rounded up so that typing it in still reaches the threshold."""
     return f"{float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)):g}"

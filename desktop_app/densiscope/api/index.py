@@ -1,4 +1,4 @@
-"""The questions that an algorithm can ask about neighbours."""
+"""The neighbour-search interface that algorithms use, and the types that it returns."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ SLACK = 1 + 1e-9
 """Every radius is widened by this factor, so points exactly eps apart in decimal are neighbours."""
 
 TIE_MARGIN = 1 + 4e-9
-"""A distance further above another than this factor cannot be tied with it by `ranked`."""
+"""`ranked` never ties two distances whose ratio is greater than this."""
 
 NONE = -1
 """Stands for a point or a value where there is none."""
@@ -31,14 +31,20 @@ def ranked(distances: Any) -> Any:
 
 
 class Neighbours(NamedTuple):
-    """One line for each point asked about, nearest first, padded with `NONE` and infinity."""
+    """The result of `Index.nearest`: two matrices with one row for each point queried.
+
+    Each row is sorted nearest first, and padded with `NONE` and infinity.
+    """
 
     points: Ints
     distances: Floats
 
 
 class Pairs(NamedTuple):
-    """Three arrays of one length: `target` is a neighbour of `source`, at `distance`."""
+    """Pairs of neighbouring points, as three arrays of equal length.
+
+    `target[i]` is a neighbour of `source[i]`, at `distance[i]`.
+    """
 
     source: Ints
     target: Ints
@@ -74,7 +80,10 @@ class Walk(NamedTuple):
 
 
 class Pool(ABC):
-    """Points that can each be taken once. It serves algorithms that grow clusters in sequence."""
+    """A set of points from which neighbourhoods are removed one at a time.
+
+    It is for algorithms that grow clusters point by point, and take each point only once.
+    """
 
     @abstractmethod
     def take(self, point: int) -> list[int]:
@@ -82,9 +91,9 @@ class Pool(ABC):
 
     @abstractmethod
     def cover(self, candidates: Ints) -> Ints:
-        """Let each candidate in turn `take`, unless it has been taken itself.
+        """Call `take` on each candidate in order, skipping those that have already been removed.
 
-        Returns for every point the place in `candidates` of its taker, or `NONE`.
+        Returns, for each point, the index in `candidates` of the one that removed it, or `NONE`.
         """
 
 
@@ -130,7 +139,7 @@ class Index(ABC):
 
     @abstractmethod
     def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
-        """`values`, with each asking point's replaced by the lowest within `radius` of it.
+        """Return `values`, with each point flagged in `asking` given the lowest within `radius`.
 
         Values are int32, and `NONE` marks a point that has no value.
         """
@@ -144,7 +153,10 @@ class Index(ABC):
         among: Flags | None = None,
         radius: float = np.inf,
     ) -> Neighbours:
-        """The `k` nearest of the points `among`, for each asking point. Both default to all."""
+        """Find the `k` nearest neighbours, within `radius`, of each point flagged in `asking`.
+
+        Only points flagged in `among` count as neighbours. Both flags default to all points.
+        """
 
     @abstractmethod
     def spanning_tree(self, floors: Floats) -> Pairs:

@@ -1,4 +1,4 @@
-"""The vocabulary in which an algorithm tells the player what it does."""
+"""The types with which an algorithm describes its steps, for the step-through player."""
 
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias

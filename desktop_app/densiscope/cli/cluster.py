@@ -79,7 +79,8 @@ def _settings_and_options(
     arguments: argparse.Namespace, registry: Registry
 ) -> tuple[Settings, dict[str, object]]:
     """The checked settings, and the options for the file's reader."""
-    parameters = {name: getattr(arguments, name) for name in PARAMETER_OPTIONS}
+    flags = {name: getattr(arguments, name) for name in PARAMETER_OPTIONS}
+    parameters = {name: value for name, value in flags.items() if value is not None}
     options = {name: getattr(arguments, name) for name in READER_OPTIONS}
     chosen = (
         registry.metrics[arguments.metric or Settings.metric],

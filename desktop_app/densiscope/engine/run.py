@@ -29,7 +29,10 @@ from densiscope.host.registry import Registry
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A result, with settings that repeat it. `suggested` names those the user did not choose."""
+    """A clustering result, with the full settings that reproduce it.
+
+    `suggested` names the parameters whose values were suggested, and not chosen by the user.
+    """
 
     settings: Settings
     result: Result

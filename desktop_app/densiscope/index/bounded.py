@@ -21,7 +21,7 @@ from densiscope.index.tree.index import TreeIndex
 
 _PIVOTS = 8
 _ROUGHNESS = 1e-3
-"""A generous share for rounding: a formula with an arc cosine loses most digits near zero."""
+"""The relative error allowed in a lower bound. It is large, as arccos is imprecise near 0."""
 
 
 class BoundedIndex(ScanIndex):
@@ -38,10 +38,10 @@ class BoundedIndex(ScanIndex):
         self._verified(Pairs(points, others, least))
 
     def _verified(self, bounds: Pairs) -> Pairs:
-        """The pairs with their true distances.
+        """Measure the pairs exactly, and raise `PluginError` if the lower bound proves false.
 
-        A false promise would lose neighbours silently. So it is tested on some near and far pairs
-        at the start, and then on every pair that is measured.
+        A false bound would lose neighbours silently. So it is tested on some near and far pairs at
+        the start, and then on every pair that is measured.
         """
         pairs = self._remeasured(bounds.source, bounds.target)
         broken = bounds.distance > self._bound.space.to_norm(pairs.distance) + self._tolerance

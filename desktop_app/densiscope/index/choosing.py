@@ -92,9 +92,10 @@ def _scan(space: Space, culprit: str) -> Index:
 
 
 def _tree_pays(points: Array) -> bool:
-    """Whether to use the tree, whose code takes half a second to load and far longer to compile.
+    """Whether the KD-tree is worth its start-up cost for these points.
 
-    Small inputs are scanned until the scans have cost as much as loading would.
+    Its code takes half a second to load, and far longer to compile. Small inputs are scanned until
+    the scans have cost as much as loading would. For a large input, this waits for any compiling.
     """
     global _pairs_scanned
     work = max(len(points), 500) ** 2 * max(1, points.size // len(points) // 8)

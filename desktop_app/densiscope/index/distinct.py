@@ -1,4 +1,4 @@
-"""Repeated rows, measured once. Without this, a scan takes quadratic time on each pile of them."""
+"""An index that measures duplicate rows only once, since a scan of them is quadratic."""
 
 from collections.abc import Iterator
 
@@ -48,16 +48,19 @@ def first_copies(points: Array) -> Ints:
 
 
 def _spans(starts: Ints, sizes: Ints) -> Ints:
-    """The ranges from each start, end to end."""
+    """Concatenate `range(start, start + size)` for each start and size."""
     spans: Ints = np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
     return spans
 
 
 class DistinctIndex(BaseIndex):
-    """Each point of `inner` stands for a *pile* of equal rows, consecutive points here."""
+    """Wraps an index of the distinct rows, and answers for all the rows.
+
+    A *pile* is a group of equal rows. It is one point of `inner`, and consecutive points here.
+    """
 
     def __init__(self, inner: Index, inner_rows: Ints) -> None:
-        """`inner_rows` gives each row's among the distinct ones, which are in the same order."""
+        """`inner_rows[row]` is the row of `inner` that equals it. Both keep the data's order."""
         super().__init__(precompiling.wait_for_all)
         self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
         piles = inner.points_by_row[inner_rows]

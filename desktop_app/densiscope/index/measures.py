@@ -171,7 +171,7 @@ class BlockMeasure(Measure):
         return distances
 
     def _paired(self, sources: Ints, targets: Ints) -> Array:
-        """Neighbouring sources share most of their targets, so small blocks waste little."""
+        """Measure the pairs in small blocks. Nearby sources share targets, so little is wasted."""
         distances = np.empty(len(sources))
         distinct, first, line = np.unique(sources, return_index=True, return_inverse=True)
         arrival = np.argsort(first)
@@ -188,7 +188,10 @@ class BlockMeasure(Measure):
 
 
 class RowMeasure(Measure):
-    """Each call gets its own copies of the rows, whether it is compiled or not."""
+    """Measures with a plugin's function of two rows, compiled with numba where possible.
+
+    Each call gets its own copies of the rows, whether it is compiled or not.
+    """
 
     def __init__(self, space: RowSpace, culprit: str) -> None:
         super().__init__(space.points, culprit)
@@ -236,7 +239,7 @@ class RowMeasure(Measure):
 
     @cancellable
     def _fill(self, sources: Ints, targets: Ints, stride: int, distances: Floats) -> Floats:
-        """In pieces of whole lines, or of part of one, that are sized by the last one's time."""
+        """Fill `distances` and return it, in pieces of about 10 ms so that Cancel works."""
         done, width = 0, distances.shape[1]
         while done < distances.size:
             checkpoint()
@@ -255,7 +258,7 @@ class RowMeasure(Measure):
 
 
 class _StrictDivision:
-    """NumPy logs its faults here. Dividing one number by zero raises, as it does when compiled."""
+    """A NumPy error handler that raises on scalar division by zero, as compiled code does."""
 
     def write(self, fault: str) -> None:
         if "scalar" in fault and ("divide" in fault or "remainder" in fault):

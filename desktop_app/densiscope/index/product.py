@@ -44,7 +44,9 @@ class ProductIndex(ScanIndex):
         self._all_products = self._multiply_all() if len(self) <= 2 * self._dimensions else None
 
     def _factor(self, axes: Floats | None) -> Array:
-        """Rows (x, 1, -|x|²/2). With one side `_flipped`, their product is -distance²/2.
+        """Return the float32 matrix whose products give the squared distances.
+
+        Rows (x, 1, -|x|²/2). With one side `_flipped`, their product is -distance²/2.
 
         The squared lengths are shrunk by the rounding error, so no distance is overestimated.
         """
@@ -68,7 +70,7 @@ class ProductIndex(ScanIndex):
         return self._factor(None)
 
     def _multiply_all(self) -> Array:
-        """For few, long rows this is smaller than the data, and serves every later query."""
+        """Compute the products of all pairs, for reuse. For few, long rows they are small."""
         factor, products = self._whole_factor, np.empty((len(self), len(self)), np.float32)
         blocks = [slice(start, start + _BLOCK) for start in range(0, len(self), _BLOCK)]
         left: Any = factor
@@ -160,7 +162,10 @@ class ProductIndex(ScanIndex):
         return streamed(find, sources, threads=THREADS, most=512, least=512, triangular=later_only)
 
     def _narrowed(self, links: Pairs, reach: float) -> Pairs:
-        """Here a link's distance may be a lower bound, short by no more than the margin."""
+        """Keep the pairs within `reach`, remeasuring those that rounding leaves in doubt.
+
+        The other distances may be lower bounds, short by no more than the margin.
+        """
         source, target, least = links = selected(links, links.distance <= reach)
         margins = self._margins
         most = (

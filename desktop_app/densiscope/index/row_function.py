@@ -28,7 +28,10 @@ _helper = partial(_jit, forceinline=True, no_cpython_wrapper=True)
 
 
 def _within_domain(function: Any, low: float, high: float) -> Any:
-    """Outside it Python raises, while numba gives a NaN that `max` or `if` could swallow."""
+    """Wrap a math function so that it raises outside `low` to `high`, as in plain Python.
+
+    numba would give a NaN, which `max` or `if` could hide.
+    """
 
     def checked(value: float) -> Any:
         if value < low or value > high:
@@ -49,10 +52,12 @@ _STRICT[math] = _strict_math
 
 
 def compile_row_function(function: Any, points: Array) -> Any:
-    """Raises whatever numba does if it cannot compile `function`.
+    """Compile a distance function into a loop over pairs of rows, and return the loop.
 
-    The loop takes `(ours, theirs, stride, distances)`. It measures row i of `ours` against the
-    rows of `theirs` from `i * stride` on, as many as fill line i of `distances`.
+    It raises numba's own error if `function` cannot be compiled.
+
+    The loop takes `(ours, theirs, stride, distances)`. It measures row i of `ours` against the rows
+    of `theirs` from `i * stride` on, as many as fill line i of `distances`.
     """
     distance, row = _of_two_rows(function), _row_copier(points.shape[1])
 
@@ -70,7 +75,7 @@ def compile_row_function(function: Any, points: Array) -> Any:
 
 @contextmanager
 def _refusing_unset_variables() -> Iterator[None]:
-    """numba would read one as 0, where Python raises. Those in numba's own code are harmless."""
+    """Make compiling fail if a plugin may use an unset variable, which numba would read as 0."""
     with global_compiler_lock, warnings.catch_warnings(action="ignore"):
         warnings.filterwarnings("error", r"(?s).*uninitialized variable(?!.*numba[/\\])")
         before, numba.config.ALWAYS_WARN_UNINIT_VAR = numba.config.ALWAYS_WARN_UNINIT_VAR, True
@@ -81,7 +86,10 @@ def _refusing_unset_variables() -> Iterator[None]:
 
 
 def _of_two_rows(function: Any) -> Any:
-    """numba knows no `partial`, so this writes the call out, with constants for the rest."""
+    """Return `function` as a jitted function of two rows, with other arguments as constants.
+
+    The call is generated as source, because numba does not support `partial`.
+    """
     bound = function if isinstance(function, partial) else partial(function)
     if not is_jitted(inner := _for_numba(bound.func, {})):
         raise TypeError(f"it is a {type(inner).__name__}, and not a plain Python function")

@@ -32,7 +32,10 @@ _LONGEST_LIST = 64  # Beyond it, sorting the neighbours can cost more than measu
 
 
 class ScanIndex(BaseIndex):
-    """Subclasses make it faster by overriding `_within` or `_lower_bounds` with a filter."""
+    """An index that finds neighbours by measuring every pair.
+
+    Subclasses make it faster by overriding `_within` or `_lower_bounds` with a filter.
+    """
 
     cells_at_once = 1 << 20
     fewest_sources = 1
@@ -170,7 +173,10 @@ class ScanIndex(BaseIndex):
         return selected(links, links.distance <= reach)
 
     def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
-        """`radii` has one entry a point. With `later_only`, targets come after their source."""
+        """Yield the pairs that lie within each source's radius, in chunks.
+
+        `radii` has one entry a point. With `later_only`, targets come after their source.
+        """
 
         def find(some: Ints) -> Pairs:
             targets = self._points[some[0] if later_only else 0 :]

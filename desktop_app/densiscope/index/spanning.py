@@ -9,7 +9,9 @@ from densiscope.index.streams import joined, shortest_first
 
 
 def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Floats]]) -> Pairs:
-    """`shortest_links(groups)` gives a target and a length for each point.
+    """Return the links of a minimum spanning tree over `count` points, shortest first.
+
+    `shortest_links(groups)` gives a target and a length for each point.
 
     In each group, the least of those lengths must be the group's shortest link to another.
     """

@@ -101,7 +101,7 @@ def empty_lists(count: int, k: int) -> Neighbours:
 
 
 def fill_lists(lists: Neighbours, sources: Ints, pairs: Pairs, rows: Ints) -> None:
-    """Put each source's nearest targets on its line. `sources` rise, one for each line."""
+    """Write each source's nearest targets into its row of `lists`. `sources` must be sorted."""
     pairs = selected(pairs, np.lexsort((rows[pairs.target], ranked(pairs.distance), pairs.source)))
     place = np.arange(len(pairs.source)) - np.searchsorted(pairs.source, pairs.source)
     fits = place < lists.points.shape[1]

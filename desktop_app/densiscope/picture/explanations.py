@@ -24,10 +24,13 @@ class Explanation(NamedTuple):
     overlays: tuple[Overlay, ...] = ()
 
 
-def show_row(
+def row_explanation(
     dataset: Dataset, run: Run, algorithm: Algorithm, layout: Layout, row: int, name: Namer
 ) -> Explanation:
-    """The row with its neighbourhood, and for a border point the core point that claims it."""
+    """Explain one row's label, and return the sentences and the overlays to draw.
+
+    The overlays show its neighbourhood and, for a border point, a line to its core point.
+    """
     near, overlays = find_neighbourhood(dataset, run, algorithm, row), []
     if near and (radius := algorithm.radius_in(run.settings.parameters)):
         outline = layout.outline(dataset, run.settings, row, radius)
@@ -41,7 +44,7 @@ def show_row(
     return Explanation(sentences, (*overlays, rings(layout, [row])))
 
 
-def show_chain(
+def chain_explanation(
     landscape: Landscape,
     run: Run,
     algorithm: Algorithm,
@@ -49,7 +52,10 @@ def show_chain(
     rows: tuple[int, ...],
     name: Namer,
 ) -> Explanation:
-    """Two rows, and the chain between them that holds down to the least eps."""
+    """Explain what connects two rows, and return the sentences and the overlays to draw.
+
+    The chain drawn is the one that connects them at the smallest eps.
+    """
     chain = landscape.chain(rows[0], rows[1], algorithm.radius_in(run.settings.parameters) or 0)
     lines = chain_lines(layout, chain) if chain else ()
     sentences = explain_chain(run, algorithm, rows, chain, name)

@@ -56,6 +56,8 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if density and not run.settings.weights and density.min_samples > run.used_count:
         rows = f"{run.used_count:,} rows"
         return f"Every point is noise, because MinPts is above the {rows}. Lower it."
+    if algorithm.hierarchy and algorithm.branch_parameter not in run.settings.parameters:
+        return "Every point is noise: the data never parts into two groups that are large enough."
     change = f" Raise eps{' or lower MinPts' * bool(density)}."
     return f"Every point is noise.{change * algorithm.has_radius}"
 

@@ -10,7 +10,10 @@ from densiscope.engine.dataset import Dataset
 
 
 def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
-    """Where the k-distance curve lies furthest below its chord."""
+    """Return eps and min_samples, with eps at the knee of the k-distance curve.
+
+    The knee is where the curve lies furthest below the straight line between its ends.
+    """
     sample = sampling.take_sample(dataset, sampling.thinned_size(dataset, min_samples))
     probes = sampling.probe_points(dataset, sample.index, min_samples)
     distances = np.sort(
@@ -27,7 +30,10 @@ def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
 
 
 def near_copies(dataset: Dataset, min_samples: int) -> dict[str, Any]:
-    """For text: many small groups of like spellings, before one large group swallows them."""
+    """Return eps and min_samples that group similar spellings, for text.
+
+    eps is chosen to maximise the number of clusters minus the size of the largest.
+    """
     region = sampling.take_regions(dataset, sampling.sample_size(dataset), 1)
     cores = region.index.core_distances(min_samples, region.weights)
     useful = cores[(cores > 0) & (cores < np.inf)]

@@ -1,4 +1,4 @@
-"""Where results hold steady, over eps and MinPts together."""
+"""The heat map: DBSCAN's cluster count and stability over a grid of eps and MinPts."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -15,10 +15,12 @@ _MOST_POINTS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class HeatMap:
-    """`clusters` and `steadiness` have a line for each of `min_samples`, a column for each `eps`.
+    """DBSCAN's results over a grid of settings.
 
-    Steadiness is the mean adjusted Rand index between a cell's result and those beside it,
-    from 0 to 1, and 0 where there are not two clusters. `note` says if it was sampled.
+    `clusters` and `steadiness` have a row for each `min_samples` and a column for each `eps`.
+
+    Steadiness is the mean adjusted Rand index between a cell's result and those beside it, from 0
+    to 1, and 0 where there are not two clusters. `note` says if it was sampled.
     """
 
     eps: Floats

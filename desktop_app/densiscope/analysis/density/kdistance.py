@@ -8,7 +8,7 @@ from densiscope.engine.dataset import Dataset
 
 
 def curve(dataset: Dataset, min_samples: int, points: int = 2000) -> tuple[Floats, Floats]:
-    """The share of points that are core at each of some rising k-distances.
+    """Return the k-distance curve as (share of points that are core, k-distance), ascending.
 
     Where measuring every point would be slow, a seeded sample is measured.
     """
@@ -20,17 +20,14 @@ def curve(dataset: Dataset, min_samples: int, points: int = 2000) -> tuple[Float
     return (places + 1) / len(distances), distances[places]
 
 
-def core_eps(
-    index: Index, weights: Floats | None, min_samples: float, points: Ints | None = None
-) -> Floats:
-    """The k-distances of some points of the index, by default all."""
-    return index.core_distances(min_samples, weights, points)
-
-
 def reachers(
     index: Index, weights: Floats | None, min_samples: int, point: int
 ) -> tuple[Ints, Floats, float]:
-    """One point's nearest, the eps from which each is a core point in reach, and its k-distance."""
+    """Return (neighbours, thresholds, k-distance) for one point.
+
+    A neighbour's threshold is the smallest eps at which it is core and within eps of the point. The
+    point itself is listed first.
+    """
     itself = np.array([point])
     (reach,) = index.core_distances(min_samples, weights, itself)
     if np.isinf(reach):

@@ -23,7 +23,7 @@ class Curves(NamedTuple):
 
 
 class StableRange(NamedTuple):
-    """A span of eps over which the clusters hold. `clusters` is their exact number at `eps`."""
+    """A range of eps in which the cluster count barely changes. `clusters` is that at `eps`."""
 
     low: float
     high: float
@@ -76,7 +76,10 @@ class Landscape:
         return int(clusters[0]), float(noise[0]), float(largest[0])
 
     def curves(self, points: int = 600) -> Curves:
-        """At values of eps evenly spaced on a log scale, over the span in which things change."""
+        """Return the cluster count, noise share and largest share at log-spaced values of eps.
+
+        They cover the range in which the result changes.
+        """
         levels = self._growth.levels
         levels = levels[np.searchsorted(levels, 0, "right") : np.searchsorted(levels, np.inf)]
         low, high = (levels[len(levels) // 1000], levels[-1]) if len(levels) else (1.0, 1.0)
@@ -84,7 +87,10 @@ class Landscape:
 
     @cached_property
     def stable_ranges(self) -> list[StableRange]:
-        """Best first: wide on a log scale, and with many points outside noise and the largest."""
+        """The ranges of eps in which the cluster count barely changes, best first.
+
+        A good range is wide on a log scale, and has many points in clusters other than the largest.
+        """
         eps, clusters, noise, largest = self.curves(2000)
         ranges: list[tuple[float, StableRange]] = []
         ends = np.array([_steady_until(clusters, start) for start in range(len(eps))])
@@ -115,7 +121,7 @@ class Landscape:
         return Result(labels, self._row_cores <= reach)
 
     def chain(self, row_a: int, row_b: int, eps: float) -> Chain | None:
-        """The chain that holds down to the least eps. None if no eps joins the two rows."""
+        """Return the chain that connects two rows at the smallest eps, or None if none does."""
         if not np.isfinite(self._row_joins[[row_a, row_b]]).all():
             return None
         dataset = self.dataset
@@ -125,7 +131,7 @@ class Landscape:
         )
 
         def meeting(level: float) -> list[int]:
-            """A core point in reach of each end, both in one cluster, if there are such."""
+            """Return a core point near each end, both in one cluster at eps `level`, or []."""
             cuts = np.flatnonzero(self._gaps > level * SLACK)
             sides = near_a[costs_a <= level], near_b[costs_b <= level]
             a, b = (np.searchsorted(cuts, self._places[side], "right") for side in sides)
@@ -182,6 +188,6 @@ class Landscape:
 
 
 def _steady_until(clusters: Ints, start: int) -> int:
-    """The last place up to which the count stays the same, or within 5% where it is large."""
+    """Return the last index up to which the count stays within 5% of `clusters[start]`."""
     moved: Flags = np.abs(clusters[start:] - clusters[start]) > clusters[start] // 20
     return start + int(np.append(moved, True).argmax()) - 1

@@ -8,7 +8,6 @@ import numpy as np
 from densiscope.analysis import sampling
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.fallback import knee, near_copies
-from densiscope.analysis.density.kdistance import core_eps
 from densiscope.analysis.density.trials import Survey, Trial
 from densiscope.api import Algorithm, Ints, NormSpace, Value
 from densiscope.engine.dataset import Dataset
@@ -131,7 +130,7 @@ class _Search:
             probes = sampling.probe_points(dataset, sample.index, min_samples)
             before = np.sort(survey.cores(k)[probes])
             points = sample.points[probes]
-            after = np.sort(core_eps(dataset.index, dataset.weights, min_samples, points))
+            after = np.sort(dataset.index.core_distances(min_samples, dataset.weights, points))
             place = min(int(np.searchsorted(before, eps)), int(0.98 * len(probes)))
             if 0 < after[place] < np.inf and 0 < before[place] < np.inf:
                 eps *= float(after[place] / before[place])

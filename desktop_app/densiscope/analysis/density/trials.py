@@ -1,6 +1,7 @@
-"""DBSCAN at hundreds of settings for the price of one neighbour search, with a merit for each.
+"""Running and scoring DBSCAN at hundreds of settings, from a single neighbour search.
 
-eps climbs a ladder on which every rung lowers the density that a core point needs by 13%.
+eps rises in geometric steps, called *rungs*. Each lowers the density that a core point needs by
+13%.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from densiscope.index.streams import joined
 
 
 class Traits(NamedTuple):
-    """What tells a good clustering from a bad one without knowing the classes."""
+    """The features from which a trial's score is computed. None needs the true classes."""
 
     spread: float  # Log of the share of points in clusters other than the largest.
     cut: float  # Share of near neighbours that are labelled differently.
@@ -52,7 +53,7 @@ class Trial(NamedTuple):
 
     @property
     def firmness(self) -> float:
-        """Its merit apart from how the points are shared out. Mere chance has little."""
+        """The trial's score without its `spread` term. It is low for clusters found by chance."""
         return _merit(self) - WEIGHTS.spread * self.traits.spread
 
 
@@ -62,7 +63,10 @@ def _merit(trial: Trial) -> float:
 
 
 class Survey:
-    """The neighbours of a sample's points. `k` stands for MinPts, in points of the mean weight."""
+    """Runs DBSCAN trials on a sample, from one search for its nearest neighbours.
+
+    `k` stands for MinPts, counted in points of the mean weight.
+    """
 
     def __init__(self, sample: Sample, largest_k: int) -> None:
         count, weights = len(sample.index), sample.weights
@@ -92,7 +96,7 @@ class Survey:
         return best._replace(eps=alike[(len(alike) - 1) // 2].eps)
 
     def trials(self, k: int) -> Iterator[Trial]:
-        """The results that have two clusters or more and are not mostly noise."""
+        """Yield a trial for each eps that gives two or more clusters and not mostly noise."""
         count = len(self._shares)
         pairs = [0.0, 0.0]
         members: Ints = np.empty(0, int)
@@ -123,7 +127,10 @@ class Survey:
                 yield Trial(eps, k, np.where(groups == count, NOISE, groups), traits)
 
     def _climb(self, k: int) -> Iterator[tuple[float, Ints]]:
-        """Each eps, with a core point of each point's cluster, or the point count for noise."""
+        """Yield (eps, labels) for rising values of eps.
+
+        A label is one core point of the cluster. Noise is labelled with the number of points.
+        """
         cores, points = self.cores(k), np.arange(len(self._shares))
         width = k if self._weights is None else None
         near = Neighbours(self._near.points[:, :width], self._near.distances[:, :width])
@@ -172,7 +179,7 @@ def _links(sample: Sample, near: Neighbours) -> Pairs:
 
 
 def _dimension(near: Neighbours) -> float:
-    """The power of the radius by which the number of neighbours grows, from 2 to 20."""
+    """Estimate the data's intrinsic dimension, from 2 to 20, from its neighbour distances."""
     if near.points.shape[1] <= 12:
         return 2.0
     inner, outer = near.distances[near.distances[:, 4] > 0][:, [4, 12]].T

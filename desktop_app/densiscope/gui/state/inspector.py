@@ -9,7 +9,7 @@ from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.shown_run import shown_run
-from densiscope.picture.explanations import Explanation, show_chain, show_row
+from densiscope.picture.explanations import Explanation, chain_explanation, row_explanation
 from densiscope.picture.layout import Layout
 from densiscope.picture.overlays import rings
 
@@ -77,8 +77,10 @@ class Inspector(QObject):
 
         def work() -> Explanation:
             if len(rows) == 2 and landscape:
-                return show_chain(landscape, shown.run, shown.algorithm, layout, rows, shown.name)
-            return show_row(
+                return chain_explanation(
+                    landscape, shown.run, shown.algorithm, layout, rows, shown.name
+                )
+            return row_explanation(
                 shown.dataset(), shown.run, shown.algorithm, layout, rows[0], shown.name
             )
 

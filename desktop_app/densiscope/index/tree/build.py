@@ -118,7 +118,7 @@ def _split(
 
 @inline
 def _first_beyond_cut(keys: Array, start: int, stop: int) -> int:
-    """Where the highest bit that differs within the range turns on."""
+    """Return the index of the first key that has the range's highest differing bit set."""
     lowest, highest = keys[start], keys[stop - 1]
     size = stop - start
     while size > 1:

@@ -55,7 +55,10 @@ def count_neighbours(
     masses: Array,
     counts: Array,
 ) -> None:
-    """A count that reaches `enough` becomes `cap`. `masses` holds each node's total."""
+    """Count the neighbours of the points in nodes `first` to `last`, into `counts`.
+
+    A count that reaches `enough` becomes `cap`. `masses` holds each node's total count or weight.
+    """
     limit = gauge_of(tree, radius)
     for home in range(first, last):
         if not is_leaf(tree, home):

@@ -40,7 +40,10 @@ _FEW_POINTS = 1  # Trying so few against a leaf costs less than first trying the
 
 
 class Tree(NamedTuple):
-    """Nodes are in depth-first order, so a node's first child is the next node."""
+    """The KD-tree as flat arrays.
+
+    Nodes are in depth-first order, so a node's first child is the next node.
+    """
 
     p: float | None  # None means 2. As a type of its own, it gets kernels of its own.
     coordinates: Floats  # [axis, point], padded so that lanes can be loaded from any point.
@@ -213,7 +216,7 @@ def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
 
 @inline
 def gauges_to_box(tree: Tree, leaf: int, node: int) -> Lanes:
-    """From each point of `leaf` to the box of `node`."""
+    """The gauge from each point of `leaf` to the box of `node`."""
     return _to_box(tree, tree.start[leaf], node, spread(0.0))
 
 
@@ -240,7 +243,7 @@ def _to_point(tree: Tree, point: int, start: int, zeros: Any) -> Any:
 
 @inline
 def gauges_to_point(tree: Tree, point: int, start: int) -> Lanes:
-    """From `point` to each point of the leaf that begins at `start`."""
+    """The gauge from `point` to each point of the leaf that begins at `start`."""
     return _to_point(tree, point, start, spread(0.0))
 
 
@@ -298,7 +301,10 @@ def neighbours(tree: Tree, point: int, start: int, among: Mask, radius: float) -
 
 @kernel
 def cut_masks(tree: Tree, words: Array, masks: Array) -> None:
-    """Turn one bit a point into one mask a node. An inner node's is zero only if all below are."""
+    """Convert a bit array over the points into a 64-bit mask for each node.
+
+    An inner node's mask is zero only if those of all its leaves are.
+    """
     for node in range(len(masks) - 1, -1, -1):
         if is_leaf(tree, node):
             word, offset = tree.start[node] >> 6, np.uint64(tree.start[node] & 63)

@@ -225,7 +225,10 @@ class TreeIndex(BaseIndex):
         finish: Callable[[Pairs], Pairs],
         threads: int,
     ) -> Iterator[Pairs]:
-        """Stream `finish(pairs)` for rising `sources`. `radii` has one entry, or one a point."""
+        """Yield `finish(pairs)` for the neighbours of the sorted `sources`, in chunks.
+
+        `radii` has a single entry, or one for each point.
+        """
         precompiling.wait("all")
         reaches = np.broadcast_to(np.asarray(self.space.to_norm(radii), np.float64), len(self))
         room = max(_PAIRS_AT_ONCE, len(self))
@@ -262,7 +265,7 @@ class TreeIndex(BaseIndex):
         return self.tree.stop - self.tree.start <= LANES
 
     def _reach(self, radius: float) -> float:
-        """A radius in the metric's unit, as an inclusive one in the norm's."""
+        """Convert a radius from the metric's unit to the norm's, widened by `SLACK`."""
         return float(self.space.to_norm(radius * SLACK))
 
     def _each_node(self, kernel: Callable[..., None], *arguments: object) -> None:

@@ -174,7 +174,10 @@ def join_parts(first: int, last: int, tree: Tree, radius: float, forest: Forest)
 
 @kernel
 def list_roots(tree: Tree, forest: Forest, roots: Ints) -> int:
-    """Also points every part's leader straight at its root. Returns the number of roots."""
+    """Write each component's root into `roots`, and return how many there are.
+
+    It also points every part's leader straight at its root.
+    """
     count = 0
     for leaf in range(len(tree.start)):
         leaders = forest.leaders[leaf]

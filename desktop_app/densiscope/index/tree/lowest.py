@@ -39,7 +39,10 @@ def find_lowest(
     minima: Array,
     lowest: Array,
 ) -> None:
-    """`asking` and `valued` hold a mask a node. `lowest` starts as a copy of `values`."""
+    """For each asking point, write the lowest value within `radius` into `lowest`.
+
+    `asking` and `valued` hold one mask for each node. `lowest` starts as a copy of `values`.
+    """
     limit = gauge_of(tree, radius)
     for home in range(first, last):
         if not (is_leaf(tree, home) and asking[home]):

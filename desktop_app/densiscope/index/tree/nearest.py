@@ -76,7 +76,7 @@ def _sort_offers(
 
 @inline
 def _merge(tree: Tree, batch: Neighbours, count: int, best: Neighbours) -> None:
-    """From the far end, in place. One pass serves the whole batch, which matters for a large k."""
+    """Merge the sorted `batch` into the sorted list `best`, in place and in one pass."""
     k = kept = len(best.points)
     while count:
         gap, other = batch.distances[count - 1], batch.points[count - 1]
@@ -110,7 +110,10 @@ def _widest(reach: Floats, among: Mask) -> float:
 
 @inline
 def _only_later_copies(tree: Tree, first_row: int, found: Ints) -> bool:
-    """For lists that are full of copies, whether rows from `first_row` on can improve none."""
+    """Whether every list in `found` ends in a row before `first_row`.
+
+    If the lists hold only exact duplicates, no row from `first_row` on can then improve them.
+    """
     line = 0
     while line < len(found) and tree.rows[found[line, -1]] < first_row:
         line += 1
@@ -131,10 +134,12 @@ def find_nearest(
     batch: Neighbours,
     answer: Neighbours,
 ) -> None:
-    """`asking` and `among` hold a mask a node, and `first_line` each leaf's place in the answer.
+    """Find the nearest neighbours of the asking points in nodes `first` to `last`.
 
-    `reach` is one row of scratch lanes, for the gauge within which each point still looks.
-    `batch` is scratch too, with room for a leaf.
+    `asking` and `among` hold a mask a node, and `first_line` each leaf's place in the answer.
+
+    `reach` is one row of scratch lanes, for the gauge within which each point still looks. `batch`
+    is scratch too, with room for a leaf.
     """
     k, guess = answer.points.shape[1], 0.0
     for home in range(first, last):

@@ -1,9 +1,10 @@
 """Random actions, in any order and in mid-job. DENSISCOPE_ACTIONS=10000 makes it thorough."""
 
+import ctypes
 import gc
 import os
+import platform
 import random
-import time
 
 import numpy as np
 import psutil
@@ -15,7 +16,6 @@ from shiboken6 import isValid
 
 from densiscope.api import InputError
 from densiscope.gui.jobs import WRITING
-from densiscope.host import folders
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.storage.samples import SAMPLES
 from driver import LEFT, NO_KEYS
@@ -214,15 +214,9 @@ def test_memory_is_flat_over_200_runs(app):
         for number in runs:
             app.session.history.set_parameters({"eps": 0.004 + number * 1e-6, "min_samples": 4})
             app.settle()
-        kept = time.time()  # Both phases end with a copy for recovery, so that it counts alike.
-        app.session.document.set_modified(True)
-        copies = folders.recovery_folder().glob
-        app.qtbot.waitUntil(
-            lambda: any(each.stat().st_mtime > kept for each in copies("*.densiscope")),
-            timeout=60_000,
-        )
-        app.settle()
         gc.collect()
+        if platform.libc_ver()[0] == "glibc":  # It holds on to what each thread has freed.
+            ctypes.CDLL(None).malloc_trim(0)
         return psutil.Process().memory_info().rss
 
     full = memory_after(range(60))  # By now the Runs list is full.

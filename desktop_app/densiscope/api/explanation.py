@@ -66,7 +66,7 @@ class Question:
     """Why does `row` have its label in `result`? Rows are the table's, not the index's points.
 
     `name(row)` is what to call a row in a sentence. `neighbourhood` is None without an eps.
-    `subject` lets the algorithm ask the index, and is None where only the result is at hand.
+    `subject` lets the algorithm ask the index.
     """
 
     row: int
@@ -74,7 +74,7 @@ class Question:
     parameters: Mapping[str, Value]
     name: Callable[[int], str]
     neighbourhood: Neighbourhood | None
-    subject: Subject | None = None
+    subject: Subject
 
 
 def _rounded_up(eps: float) -> str:

@@ -201,8 +201,7 @@ def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zero: float) 
 
 
 def explain(question: Question) -> Iterator[str]:
-    if (subject := question.subject) is None:
-        return
+    subject = question.subject
     arguments: dict[str, Any] = {
         each.name: question.parameters.get(each.name, each.default) for each in PARAMETERS
     }

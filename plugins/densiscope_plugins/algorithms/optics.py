@@ -170,11 +170,10 @@ def _neighbourhoods(index: Index, points: Ints, radius: float) -> Iterator[tuple
 def explain(question: Question) -> Iterator[str]:
     result, row = question.result, question.row
     places, label = result.extras["order"], result.labels[row]
-    if (subject := question.subject) is not None:
-        given = question.parameters
-        radius = float(given.get("max_eps") or np.inf)
-        walk = subject.index.walk(int(given["min_samples"] or 0), radius)
-        yield from _describe_visit(question, subject, walk)
+    given, subject = question.parameters, question.subject
+    radius = float(given.get("max_eps") or np.inf)
+    walk = subject.index.walk(int(given["min_samples"] or 0), radius)
+    yield from _describe_visit(question, subject, walk)
     if label == NOISE:
         yield f"Its place in the order, {places[row]:,}, is in no valley that is a cluster."
         yield "A valley is a cluster if it is steep and large enough, and holds no other such."

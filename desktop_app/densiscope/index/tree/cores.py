@@ -37,6 +37,7 @@ from densiscope.index.tree.machine import (
 )
 
 _GAUGES, _REACH = 0, 1  # The rows of scratch lanes.
+_USUAL_CHANGES = 3.5
 _GAUGE, _WEIGHT = 0, 1  # The columns of a list of candidates.
 
 
@@ -149,7 +150,7 @@ def _core_gauge(
     lanes: Floats,
     room: Floats,
 ) -> float:
-    """The answer is known to be from `low` to `high`, so only what lies between is gathered."""
+    """Gathers only what lies from `low` to `high`. An answer below gives -1, and above `high`."""
     candidates, spare = room[0], room[1]
     count, inner, gathered = 0, 0.0, 0.0
     node = branch = home
@@ -173,13 +174,15 @@ def _core_gauge(
                 count += is_candidate
                 gathered += weight * is_candidate
                 inner += weight * (gauge < low)
+            if inner >= need:
+                break
             if inner + gathered >= 3 * need:
                 high = _select(candidates, count, need - inner, high, spare)
                 count, gathered = _keep_between(candidates, count, -1.0, high, candidates), 0.0
                 for kept in range(count):
                     gathered += candidates[kept, _WEIGHT]
         node, branch = advance(tree, home, node, branch, enter)
-    return _select(candidates, count, need - inner, high, spare)
+    return -1.0 if inner >= need else _select(candidates, count, need - inner, high, spare)
 
 
 @kernel
@@ -199,15 +202,25 @@ def find_any(
 
     `lanes` is one row of scratch, and `room` is scratch for two lists of candidates.
     """
+    usual_change = np.inf
     for line in range(first, last):
-        point, low, high = points[line], 0.0, np.inf
+        point, known, apart = points[line], 0.0, np.inf
         if line > first:
-            # Two points' core distances differ by no more than the distance between them.
             known, apart = cores[line - 1], distance(tree, point, points[line - 1])
             if apart == 0:
                 cores[line] = known
                 continue
-            low = gauge_of(tree, max(known / TIE_MARGIN - apart * TIE_MARGIN, 0.0))
-            high = gauge_of(tree, (known + apart) * TIE_MARGIN)
-        gauge = _core_gauge(tree, point, leaf_of[point], low, high, need, weights, lanes, room)
-        cores[line] = distance_of(tree, gauge)
+        # Two points' core distances differ by no more than the distance between them. In many
+        # dimensions they differ by far less, so a narrower range is tried first.
+        change = min(apart, _USUAL_CHANGES * usual_change)
+        while True:
+            low = gauge_of(tree, max(known / TIE_MARGIN - change * TIE_MARGIN, 0.0))
+            high = gauge_of(tree, (known + change) * TIE_MARGIN)
+            gauge = _core_gauge(tree, point, leaf_of[point], low, high, need, weights, lanes, room)
+            if change == apart or low <= gauge < high:
+                break
+            change = apart
+        cores[line] = distance_of(tree, max(gauge, low))
+        if line > first:
+            moved = abs(cores[line] - known)
+            usual_change = moved if usual_change == np.inf else 0.75 * usual_change + 0.25 * moved

@@ -141,7 +141,7 @@ class Session:
         time_("Show the cluster tree", lambda: workspace.show_drawer("tree"))
         self.charting("Zoom the tree", tree.view)
         chart = session.structure.tree
-        spots = [chart.outline(branch)[:4].mean(axis=0) for branch in (1, 2)]
+        spots = [tuple(chart.outline(branch)[:4].mean(axis=0)) for branch in (1, 2)]
         self.frames("Point at a branch", lambda n: tree.view.hovered_at.emit(spots[n % 2]), 10)
         time_("Keep a branch", lambda: session.structure.toggle(1))
         history.replace_current(replace(history.settings, parameters={}))

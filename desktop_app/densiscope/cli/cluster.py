@@ -43,7 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, text in PARAMETER_OPTIONS.items():
         add(flag_for(name), help=text)
     add("--columns", metavar="a,b", help="by name, or by position from 1")
-    add("--scale", default=Settings.scale, help="none, standard, minmax or a plugin's")
+    add("--scale", default=Settings.scale, help="none, standard, minmax, robust, log or a plugin's")
+    add("--where", default="", metavar="SQL", help="only the rows that meet this: \"kind = 'a'\"")
     add("--weights", metavar="COLUMN")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
     reading = parser.add_argument_group("reading the file (worked out when not given)")
@@ -98,6 +99,7 @@ def _settings_and_options(
         arguments.scale,
         arguments.weights,
         parameters,
+        arguments.where.strip(),
     )
     return checked(settings, registry), options
 

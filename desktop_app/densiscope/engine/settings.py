@@ -16,7 +16,7 @@ BY_COLUMNS = ""
 
 @dataclass(frozen=True)
 class Settings:
-    """The user's choices. No `columns` means the default ones.
+    """The user's choices. No `columns` means the default ones, and no `where` all the rows.
 
     `parameters` holds the metric's and the algorithm's. Until the algorithm's deciding parameter
     is among them, it is suggested, along with any others that are missing.
@@ -28,6 +28,7 @@ class Settings:
     scale: str = UNSCALED
     weights: str | None = None
     parameters: Mapping[str, Value] = field(default_factory=dict)
+    where: str = ""
 
 
 def checked(settings: Settings, registry: Registry, unit: str | None = None) -> Settings:

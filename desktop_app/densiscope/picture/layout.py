@@ -12,7 +12,7 @@ from densiscope.host.guards import guarding
 from densiscope.picture.projection import distance_layout, principal_components
 from densiscope.picture.view import Bounds, View
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.columns import map_columns, numbers_of, unplaced
+from densiscope.prepare.columns import map_columns, numbers_of
 from densiscope.prepare.places import unplaced_rows
 from densiscope.prepare.points import column_values
 
@@ -146,7 +146,7 @@ def make_layout(
             plain,
             settings,
             pipeline.registry,
-            unplaced(table, settings.columns, metric),
+            pipeline.unusable(settings),
         )
         if not len(points.values):
             raise InputError("No row has a number in all the chosen columns.")

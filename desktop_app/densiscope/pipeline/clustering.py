@@ -4,7 +4,7 @@ from dataclasses import replace
 from threading import Lock
 
 from densiscope.analysis.density.suggestion import suggest_parameters
-from densiscope.api import InputError, Table, Value, checkpoint, stage
+from densiscope.api import Flags, InputError, Table, Value, checkpoint, stage
 from densiscope.engine.dataset import Dataset, make_dataset
 from densiscope.engine.run import Run, algorithm_arguments, run_settings
 from densiscope.engine.settings import (
@@ -25,6 +25,7 @@ from densiscope.prepare.columns import (
     resolve,
     unplaced,
 )
+from densiscope.prepare.filters import rows_where
 from densiscope.prepare.points import column_values
 from densiscope.prepare.tables import settled
 
@@ -132,8 +133,15 @@ class Pipeline:
         """A new dataset for settled settings, with one weight a row or with None."""
         table, metric = self.table, self.registry.metrics[settings.metric]
         values = column_values(table, settings.columns, metric)
-        unusable = unplaced(table, settings.columns, metric)
-        return make_dataset(values, weights, settings, self.registry, unusable)
+        return make_dataset(values, weights, settings, self.registry, self.unusable(settings))
+
+    def unusable(self, settings: Settings) -> dict[str, Flags]:
+        """The rows that the filter leaves out or that have no real place, by reason."""
+        table, metric = self.table, self.registry.metrics.get(settings.metric)
+        filtered = (
+            {"the filter is not met": ~rows_where(table, settings.where)} if settings.where else {}
+        )
+        return filtered | unplaced(table, settings.columns, metric)
 
     def run(self, settings: Settings) -> Run:
         settings = self.settle(settings)

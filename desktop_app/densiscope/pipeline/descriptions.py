@@ -11,6 +11,7 @@ from densiscope.host.phrases import counted, rounded, share
 from densiscope.host.registry import Registry
 
 _MOST_REASONS = 3
+_LONGEST_FILTER = 60
 
 
 def describe_outcome(run: Run) -> str:
@@ -69,6 +70,10 @@ def describe_row(table: Table, result: Result | None, row: int, columns: Sequenc
     return "\n".join([heading, *lines])
 
 
+def describe_filter(where: str) -> str:
+    return where if len(where) <= _LONGEST_FILTER else f"{where[:_LONGEST_FILTER]}…"
+
+
 def describe_settings(settings: Settings, registry: Registry, *, in_full: bool = False) -> str:
     """The algorithm and its main values, or `in_full` also the metric and every other value."""
     algorithm = registry.algorithms.get(settings.algorithm)
@@ -81,4 +86,5 @@ def describe_settings(settings: Settings, registry: Registry, *, in_full: bool =
         for name, value in settings.parameters.items()
         if in_full or name in main or name == by_hand or not algorithm
     ]
+    values += [f"where {describe_filter(settings.where)}"] * bool(in_full and settings.where)
     return ", ".join([settings.algorithm, *[settings.metric] * in_full, *values])

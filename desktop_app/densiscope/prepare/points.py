@@ -148,7 +148,7 @@ def usable_points(
     checked = None if weights is None else _checked_weights(weights, len(values))
     if checked is not None:
         gaps["the weight is missing or infinite"] = ~np.isfinite(checked)
-    points = Points(values, checked, len(values), {}).without({**gaps, **unusable})
+    points = Points(values, checked, len(values), {}).without({**unusable, **gaps})
     return replace(points, values=points.values[:, 0]) if metric.takes == "text" else points
 
 

@@ -26,8 +26,9 @@ def cluster(
     """Cluster `points`: an array, a data frame, a table from `read_table`, or a list of strings.
 
     `options` are the parameters of the algorithm and the metric, such as `eps` and `min_samples`,
-    and also `weights` (one a row, or a column's name), `columns` and `scale`. Without `eps`, the
-    missing parameters are those of `suggest`. Bad input raises `InputError`, a `ValueError`.
+    and also `weights` (one a row, or a column's name), `columns`, `where` and `scale`. Without
+    `eps`, the missing parameters are those of `suggest`. Bad input raises `InputError`, which is a
+    `ValueError`.
 
     The metric is Euclidean by default, and haversine for a table's latitude and longitude. A
     distance may have a unit, as in `eps="500m"`.
@@ -83,11 +84,18 @@ def _prepare(
     registry = default_registry()
     names = (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns))
     weight_column = weights if isinstance(weights, str) else None
-    settings = Settings(algorithm, metric or BY_COLUMNS, names, scale, weight_column, parameters)
+    plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
+    is_taken = any(each.name == "where" for plugin in plugins for each in plugin.parameters)
+    where = "" if is_taken else str(parameters.pop("where", None) or "").strip()
+    settings = Settings(
+        algorithm, metric or BY_COLUMNS, names, scale, weight_column, parameters, where
+    )
     settings = checked(settings, registry)
     if not isinstance(points, Table) and not hasattr(points, "columns"):
-        if names or weight_column:
-            raise InputError("Columns can be named only in a table or a data frame.")
+        if names or weight_column or where:
+            raise InputError(
+                "Columns can be named, and rows filtered, only in a table or a data frame."
+            )
         chosen = registry.metrics[metric or Settings.metric]
         settings = checked(replace(settings, metric=chosen.name), registry, chosen.unit or "")
         return make_dataset(given_values(points, chosen), weights, settings, registry), settings

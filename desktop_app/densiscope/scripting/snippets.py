@@ -30,6 +30,7 @@ def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> 
         "columns": columns.getvalue().removesuffix("\r\n"),
         "scale": None if settings.scale == UNSCALED else settings.scale,
         "weights": settings.weights,
+        "where": settings.where or None,
     }
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
     words = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
@@ -54,6 +55,7 @@ def as_python(path: Path, options: Mapping[str, Value], settings: Settings) -> s
         "columns": list(settings.columns),
         "scale": None if settings.scale == UNSCALED else settings.scale,
         "weights": settings.weights,
+        "where": settings.where or None,
     }
     reading = ", ".join([repr(str(path.absolute())), *arguments(options)])
     lines = "".join(

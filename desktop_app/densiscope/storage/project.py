@@ -175,6 +175,7 @@ def _saved_settings(settings: Settings) -> SavedSettings:
         scale=settings.scale,
         weights=settings.weights,
         parameters=dict(settings.parameters),
+        where=settings.where,
     )
 
 
@@ -186,6 +187,7 @@ def _read_settings(saved: SavedSettings) -> Settings:
         scale=saved.scale,
         weights=saved.weights,
         parameters=saved.parameters,
+        where=saved.where,
     )
 
 

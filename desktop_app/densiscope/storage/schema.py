@@ -41,6 +41,7 @@ class SavedSettings(Struct):
     scale: str
     weights: str | None
     parameters: dict[str, Value]
+    where: str = ""
 
 
 class SavedRun(Struct):

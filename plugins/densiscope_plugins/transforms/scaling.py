@@ -6,6 +6,8 @@ import numpy as np
 
 from densiscope.api import FittedTransform, Floats, Transform, checkpoint, hookimpl
 
+_LARGEST_EXPONENT = 709
+
 
 def fit(points: Floats, *, standardise: bool) -> FittedTransform:
     """Map each column to the range 0 to 1, and then perhaps to mean 0 and deviation 1."""
@@ -31,6 +33,41 @@ def fit(points: Floats, *, standardise: bool) -> FittedTransform:
     return FittedTransform(apply, lambda scaled: ((scaled * spread + centre) * span + low) * 2)
 
 
+def fit_robust(points: Floats) -> FittedTransform:
+    """Map each column to median 0, with 1 between its quartiles."""
+    # Halves, so that no span overflows.
+    low, centre, high = np.transpose([np.percentile(each / 2, (25, 50, 75)) for each in points.T])
+    spread = high - low
+    for place in np.flatnonzero(spread == 0):  # Most of the column is one value.
+        gaps = np.abs(points[:, place] / 2 - centre[place])
+        spread[place] = np.median(gaps[gaps > 0]) if gaps.any() else 1
+    return FittedTransform(
+        lambda values: (values / 2 - centre) / spread, lambda scaled: (scaled * spread + centre) * 2
+    )
+
+
+def fit_log(points: Floats) -> FittedTransform:
+    """Take the logarithm of each column that has no negative value, then standardise them all."""
+    lowest = points.min(axis=0)
+    is_logged = lowest >= 0
+    least_positive = points.min(axis=0, where=points > 0, initial=np.inf)
+    # Zero has no logarithm, so a column with zeros is moved up by its least other value.
+    shift = np.where(lowest == 0, np.where(least_positive < np.inf, least_positive, 1), 0)
+
+    def logged(values: Floats) -> Floats:
+        moved = np.maximum(values + shift, np.finfo(float).smallest_subnormal)
+        return np.where(is_logged, np.log(moved), values)
+
+    standard = fit(logged(points), standardise=True)
+
+    def invert(scaled: Floats) -> Floats:
+        assert standard.invert
+        values = standard.invert(scaled)
+        return np.where(is_logged, np.exp(np.minimum(values, _LARGEST_EXPONENT)) - shift, values)
+
+    return FittedTransform(lambda values: standard.apply(logged(values)), invert)
+
+
 @hookimpl
 def densiscope_transforms() -> list[Transform]:
     return [
@@ -45,5 +82,17 @@ def densiscope_transforms() -> list[Transform]:
             partial(fit, standardise=False),
             label="Min-max",
             description="Each column runs from 0 to 1.",
+        ),
+        Transform(
+            "robust",
+            fit_robust,
+            label="Robust",
+            description="Each column gets median 0, and 1 between its quartiles.",
+        ),
+        Transform(
+            "log",
+            fit_log,
+            label="Logarithm",
+            description="Logarithms of the columns with no negative value, all then standardised.",
         ),
     ]

@@ -16,6 +16,7 @@ from densiscope.gui.views.dialogs.about import AboutDialog
 from densiscope.gui.views.dialogs.help import HelpDialog
 from densiscope.gui.views.dialogs.plugins import PluginsDialog, open_folder
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
+from densiscope.prepare.filters import condition_for_rows, rows_where
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.samples import SAMPLES
 
@@ -182,6 +183,17 @@ class Menus(QObject):
         self._menu.addSeparator()
         choose_columns = self._workspace.settings.choose_columns
         add("cluster.columns", "&Columns…", choose_columns, "Ctrl+L", self._has_data)
+        choose_rows = self._workspace.settings.choose_rows
+        add("cluster.filter", "&Filter Rows…", choose_rows, "Ctrl+F", self._has_data)
+        add(
+            "cluster.only_selected",
+            "Cluster &Only the Selected Rows",
+            self._keep_selected,
+            "Ctrl+Shift+F",
+            lambda: session.selection.rows is not None,
+        )
+        use_all = partial(history.set_filter, "")
+        add("cluster.all_rows", "Cluster A&ll Rows", use_all, when=lambda: history.settings.where)
         add(
             "cluster.suggest",
             "&Suggest Settings",
@@ -199,6 +211,18 @@ class Menus(QObject):
         for title, name in self._session.runner.other_algorithms():
             action = self.compare_with.addAction(title.replace("&", "&&"))
             action.triggered.connect(lambda _=False, chosen=name: self._compare(chosen))
+
+    def _keep_selected(self) -> None:
+        """Narrow the filter. A lasso also takes in rows that the filter has left out."""
+        session, rows = self._session, self._session.selection.rows
+        table, where = session.document.table, session.history.settings.where
+
+        def work() -> str:
+            assert rows is not None
+            return condition_for_rows(rows & rows_where(table, where) if where else rows)
+
+        session.selection.clear()
+        session.jobs.start("filter", work, session.history.set_filter)
 
     def _cancel(self) -> None:
         self._session.runner.cancel()

@@ -84,6 +84,9 @@ class History(QObject):
     def set_scale(self, scale: str) -> None:
         self.change(replace(self.settings, scale=scale))
 
+    def set_filter(self, where: str) -> None:
+        self.change(replace(self.settings, where=where))
+
     def suggest(self) -> None:
         """Clear the algorithm's numeric parameters, so that the next run suggests them."""
         if self.algorithm:

@@ -9,6 +9,7 @@ from densiscope.api import Value
 from densiscope.engine.settings import UNSCALED, scales
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.columns import ColumnsDialog
+from densiscope.gui.views.dialogs.filter import FilterDialog
 from densiscope.gui.widgets.basics import (
     STRETCH,
     button,
@@ -22,6 +23,7 @@ from densiscope.gui.widgets.basics import (
 )
 from densiscope.gui.widgets.form import ParameterForm
 from densiscope.host.phrases import counted, listed
+from densiscope.pipeline.descriptions import describe_filter
 from densiscope.prepare.columns import map_columns
 from densiscope.prepare.points import can_scale
 
@@ -32,6 +34,7 @@ class SettingsPanel(QScrollArea):
         self._session = session
         self.columns, self._notes = label(wrap=True), label(wrap=True, muted=True)
         self.choose = button("Columns…", self.choose_columns, "Choose the columns to cluster on")
+        self.filter = button("Filter…", self.choose_rows, "Choose the rows to cluster")
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
         self.metric_box = combo("Metric", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
@@ -58,8 +61,13 @@ class SettingsPanel(QScrollArea):
 
         layout = column(margin=8)
         for title, *parts in (
-            ("Data", self.columns, self._notes, widget_with(row(self.choose, self.swap, STRETCH))),
-            ("Metric", self.metric_box, self.of_metric),
+            (
+                "Data",
+                self.columns,
+                self._notes,
+                widget_with(row(self.choose, self.filter, STRETCH)),
+            ),
+            ("Metric", self.metric_box, self.of_metric, self.swap),
             ("Algorithm", self.algorithm_box, self.description),
             (
                 "Parameters",
@@ -82,6 +90,9 @@ class SettingsPanel(QScrollArea):
 
     def choose_columns(self) -> None:
         ColumnsDialog(self._session, self).open()
+
+    def choose_rows(self) -> None:
+        FilterDialog(self._session, self).open()
 
     def _unfold(self, unfolded: bool) -> None:
         self.more.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
@@ -164,6 +175,7 @@ class SettingsPanel(QScrollArea):
         lines = [
             f"{counted(len(session.document.table), 'row')}, clustered on {listed(names, 6) or '…'}"
         ]
+        lines += [f"Where {describe_filter(settings.where)}"] * bool(settings.where)
         lines += [f"Weighted by {settings.weights}"] * bool(settings.weights)
         lines += [f"Scaling: {settings.scale}"] * (settings.scale != UNSCALED)
         self.columns.setText("\n".join(lines))

@@ -41,7 +41,7 @@ def main():
         "explanation of a point": lambda: explain.find_neighbourhood(
             dataset, run, default_registry().algorithms["dbscan"], 0
         ),
-        "cluster table": lambda: summary.cluster_table(table, dataset, run),
+        "cluster table": lambda: summary.cluster_table(pipeline.table, dataset, run),
         "scores": lambda: scores.score(dataset, run),
     }.items():
         print_row(name, round(1000 * race(work, rounds=3, budget=2)[0]))

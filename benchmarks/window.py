@@ -58,6 +58,11 @@ class Session:
         loop.exec()
         return ticks[-1] - ticks[0], float(np.diff(ticks).max())
 
+    def is_done(self) -> bool:
+        """Whether every thread has ended, but for one that makes the copy for recovery."""
+        jobs = self.session.jobs
+        return len(jobs._threads) <= jobs.is_running("recovery")
+
     def wait(self, seconds: float) -> tuple[float, float]:
         end = time.perf_counter() + seconds
         return self.spin(lambda: time.perf_counter() > end)
@@ -69,7 +74,7 @@ class Session:
         self.spin(lambda: self.session.jobs.idle)
         QTimer.singleShot(0, action)
 
-        seconds, stall = self.spin(until or (lambda: self.session.jobs.idle))
+        seconds, stall = self.spin(until or self.is_done)
         notice = self.session.notices.current
         assert not (notice and notice.is_error), notice
         print_row(name, f"{seconds * 1000:,.0f}", f"{stall * 1000:.0f}")
@@ -115,7 +120,7 @@ class Session:
             self.session.history.set_parameters({"eps": 0.2 + delay})
             self.wait(delay)
             self.window.session.runner.cancel()
-            waits.append(self.spin(lambda: self.session.jobs.idle)[0])
+            waits.append(self.spin(self.is_done)[0])
         print_row(
             "Cancel Gauss-DBSCAN, until its thread ends, worst", f"{max(waits) * 1000:.0f}", ""
         )

@@ -111,11 +111,13 @@ def aids(seed: int) -> None:
     from densiscope.engine.dataset import make_dataset
     from densiscope.engine.settings import Settings
 
+    def landscape(points):  # With a new index each time, since one keeps its latest tree.
+        return Landscape(make_dataset(points, None, Settings(), default_registry()), 10)
+
     print_header(["Shape, 1M points", "Suggestion, s", "Landscape, s"])
     for name in ["blobs2d", *AWKWARD]:
         points = make(name, seed).points
-        dataset = make_dataset(points, None, Settings(), default_registry())
-        works = partial(densiscope.suggest, points), partial(Landscape, dataset, 10)
+        works = partial(densiscope.suggest, points), partial(landscape, points)
         print_row(name, *race(*works, rounds=2, budget=3))
 
 

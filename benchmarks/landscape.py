@@ -27,13 +27,16 @@ def main():
     peer.fit(points[:5000])  # Compiles it.
     landscape = Landscape(dataset, min_samples)
 
-    ours, theirs = race(lambda: Landscape(dataset, min_samples), lambda: peer.fit(points), rounds=3)
+    def afresh(count):  # An index keeps its latest tree.
+        return Landscape(pipeline.weighted_dataset(run.settings, None), count)
+
+    ours, theirs = race(lambda: afresh(min_samples), lambda: peer.fit(points), rounds=2)
     print_header(["landscape, s", "fast_hdbscan, s", "times faster"])
     print_row(ours, theirs, theirs / ours)
 
     print_header(["aid", "ms"])
     for name, work in {
-        "landscape at MinPts 50": lambda: Landscape(dataset, 50),
+        "landscape at MinPts 50": lambda: afresh(50),
         "preview of one eps": lambda: landscape.preview(eps),
         "chain between two points": lambda: landscape.chain(0, 1, eps),
         "k-distance curve": lambda: kdistance.curve(dataset, min_samples),

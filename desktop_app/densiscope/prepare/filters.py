@@ -29,12 +29,15 @@ def rows_where(table: Table, condition: str) -> Flags:
     import polars as pl
 
     columns = {"always": pl.repeat(True, len(table), eager=True)}  # For a filter with no column.
-    words, tokens = [], tokens_of(condition)
+    words, tokens, aliases = [], tokens_of(condition), dict[str, str]()
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
         name = None if following == "(" and token[0] != '"' else column_named(table, token)
         if name is not None or token.lower().startswith("rows("):
-            alias = f"column_{len(columns)}"
-            columns[alias] = comparable(table, name) if name else _listed_rows(token, len(table))
+            alias = aliases.setdefault(token, f"column_{len(aliases)}")
+            if alias not in columns:  # Dates are slow to read, and a range names them twice.
+                columns[alias] = (
+                    comparable(table, name) if name else _listed_rows(token, len(table))
+                )
             words.append(alias)
         elif token.lower() in _OPENS_A_QUERY:
             raise InputError(f"A filter is a condition on the table's own rows, with no {token}.")

@@ -2,8 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from threading import Lock
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -16,41 +14,20 @@ from densiscope.api import (
     Ints,
     Pairs,
     Walk,
-    checkpoint,
     require_memory,
     stage,
 )
+from densiscope.host.latest import Latest
 from densiscope.index.merging import merge_in_order
 
-Answer = TypeVar("Answer")
-
 _SMALL = 3000  # Up to this many points, no `compiled` loop is compiled.
-
-
-class _Latest(Generic[Answer]):
-    """The answer to the latest question. A second thread waits for it, and can be cancelled."""
-
-    def __init__(self) -> None:
-        self._working = Lock()
-        self._kept: tuple[tuple[object, ...], Answer] | None = None
-
-    def get(self, question: tuple[object, ...], work: Callable[[], Answer]) -> Answer:
-        while not self._working.acquire(timeout=0.03):
-            checkpoint()
-        try:
-            if not (self._kept and all(map(np.array_equal, self._kept[0], question))):  # type: ignore[arg-type]
-                self._kept = None  # Frees the old answer before the new one is built.
-                self._kept = tuple(map(np.array, question)), work()
-            return self._kept[1]
-        finally:
-            self._working.release()
 
 
 class BaseIndex(Index):
     def __init__(self, wait_until_compiled: Callable[[], None]) -> None:
         self._wait_until_compiled = wait_until_compiled
-        self._latest_tree: _Latest[DensityTree] = _Latest()
-        self._latest_walk: _Latest[Walk] = _Latest()
+        self._latest_tree: Latest[DensityTree] = Latest(_are_equal)
+        self._latest_walk: Latest[Walk] = Latest()
 
     def core_distances(
         self, min_samples: float, weights: Floats | None = None, points: Ints | None = None
@@ -76,7 +53,8 @@ class BaseIndex(Index):
             _freeze(line, gaps)
             return DensityTree(cores, links, line, gaps)
 
-        return self._latest_tree.get((min_samples, weights), build)
+        # A copy, since a caller may go on to change its weights.
+        return self._latest_tree.get((min_samples, np.array(weights)), build)
 
     def walk(self, min_samples: int, radius: float = np.inf) -> Walk:
         def build() -> Walk:
@@ -105,6 +83,10 @@ class BaseIndex(Index):
     @abstractmethod
     def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
         """The order, the reachability and the predecessors."""
+
+
+def _are_equal(one: tuple[Array, ...], other: tuple[Array, ...]) -> bool:
+    return all(map(np.array_equal, one, other))
 
 
 def _freeze(*arrays: Array) -> None:

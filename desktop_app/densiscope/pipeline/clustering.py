@@ -1,10 +1,9 @@
 """Table and settings to result: the one path behind the window, the command line and Python."""
 
 from dataclasses import replace
-from threading import Lock
 
 from densiscope.analysis.density.suggestion import suggest_parameters
-from densiscope.api import Flags, InputError, Table, Value, checkpoint, stage
+from densiscope.api import Flags, InputError, Table, Value, stage
 from densiscope.engine.dataset import Dataset, make_dataset
 from densiscope.engine.run import Run, algorithm_arguments, run_settings
 from densiscope.engine.settings import (
@@ -16,6 +15,7 @@ from densiscope.engine.settings import (
     with_defaults,
 )
 from densiscope.host.guards import guarding
+from densiscope.host.latest import Latest
 from densiscope.host.registry import Registry
 from densiscope.prepare.columns import (
     choose_columns,
@@ -65,8 +65,7 @@ class Pipeline:
     def __init__(self, table: Table, registry: Registry) -> None:
         self.table = settled(table)
         self.registry = registry
-        self._latest: tuple[Settings, Dataset] | None = None
-        self._building = Lock()
+        self._latest: Latest[Dataset] = Latest()
 
     def settle(self, settings: Settings) -> Settings:
         """Check the settings, and fill in the metric, the columns' full names and plain numbers."""
@@ -118,16 +117,12 @@ class Pipeline:
     def dataset(self, settings: Settings) -> Dataset:
         """The dataset for settings that `settle` returned."""
         key = self.dataset_key(settings)
-        while not self._building.acquire(timeout=0.03):
-            checkpoint()
-        try:
-            if self._latest is None or self._latest[0] != key:
-                self._latest = None  # Frees the old index before the new one is built.
-                weights = numbers_of(self.table, key.weights).to_numpy() if key.weights else None
-                self._latest = key, self.weighted_dataset(key, weights)
-            return self._latest[1]
-        finally:
-            self._building.release()
+
+        def build() -> Dataset:
+            weights = numbers_of(self.table, key.weights).to_numpy() if key.weights else None
+            return self.weighted_dataset(key, weights)
+
+        return self._latest.get(key, build)
 
     def weighted_dataset(self, settings: Settings, weights: object) -> Dataset:
         """A new dataset for settled settings, with one weight a row or with None."""

@@ -44,6 +44,11 @@ class Hierarchy:
             after[parents[branch]] = max(after[parents[branch]], after[branch])
         return np.array(after, np.int32)
 
+    @cached_property
+    def holders(self) -> Ints:
+        """For each branch, the kept one at or above it, or `NONE`."""
+        return self.nearest_above(self.labels != NONE)
+
     def children(self, branch: int) -> Ints:
         return np.flatnonzero(self.parents == branch)
 

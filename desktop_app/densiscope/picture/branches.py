@@ -18,14 +18,12 @@ class BranchChart(Skyline):
     """Each row is a line from the top down to the eps at which it falls out.
 
     A branch has the places from `lefts` to before `rights`: its children in the middle, and its
-    own rows on both sides, the first to fall outermost. `holders` has the kept branch at or above
-    each branch, or `NONE`.
+    own rows on both sides, the first to fall outermost.
     """
 
     tree: Hierarchy
     lefts: Ints
     rights: Ints
-    holders: Ints
     colours: Array
 
     def branch_at(self, place: float, level: float) -> int | None:
@@ -47,7 +45,7 @@ class BranchChart(Skyline):
 
     def describe(self, branch: int, unit: str) -> str:
         """A line on a branch, which ends with what a click on it would do."""
-        tree, holder = self.tree, int(self.holders[branch])
+        tree, holder = self.tree, int(self.tree.holders[branch])
         points = counted(int(self.rights[branch] - self.lefts[branch]), "point")
         children = len(tree.children(branch))
         ends = f"{rounded(tree.ends[branch], 3)} {unit}".rstrip()
@@ -80,7 +78,7 @@ class BranchChart(Skyline):
                 line[:] = present[np.searchsorted(self.lefts[present], places, "right") - 1]
         is_filled = (self.heights[places] <= levels[:, None]) & (branches != NONE)
         branches[~is_filled] = NONE
-        holders = self.holders[branches]
+        holders = self.tree.holders[branches]
         strengths = np.select(
             [~is_filled, holders == NONE, holders != branches],
             [0, _STRENGTH_NOT_KEPT, _STRENGTH_BELOW_KEPT],
@@ -102,12 +100,12 @@ def branch_chart(tree: Hierarchy, colours: Ints, earlier: BranchChart | None = N
 
     It shares the arrays of an `earlier` chart of the same tree, whichever branches that kept.
     """
+    _ = tree.holders  # Worked out here, off the main thread.
     is_kept = tree.labels != NONE
-    holders = tree.nearest_above(is_kept)
     by_branch = np.full(len(tree) + 1, GREY, np.uint8)  # The last is for NONE.
     by_branch[:-1][is_kept] = FIRST_CLUSTER_COLOUR + colours[tree.labels[is_kept]]
     if earlier and _is_same_shape(earlier.tree, tree):
-        return replace(earlier, tree=tree, holders=holders, colours=by_branch)
+        return replace(earlier, tree=tree, colours=by_branch)
     used = np.flatnonzero(tree.last_branches != NONE).astype(np.int32)
     own = np.bincount(tree.last_branches[used], minlength=len(tree))
     lefts, rights = _spans(tree, own)
@@ -123,7 +121,7 @@ def branch_chart(tree: Hierarchy, colours: Ints, earlier: BranchChart | None = N
     rows[np.where(is_right, rights[branches] - 1 - depths, lefts[branches] + depths)] = used
     # The first outliers fall out far above any branch, and would leave those little room.
     fields = arranged(rows, tree.falls_out, tree.ends if len(tree) > 1 else tree.falls_out)
-    return BranchChart(*fields, tree, lefts, rights, holders, by_branch)
+    return BranchChart(*fields, tree, lefts, rights, by_branch)
 
 
 def _is_same_shape(one: Hierarchy, other: Hierarchy) -> bool:

@@ -248,11 +248,6 @@ def with_kept(condensed: Condensed, kept: Flags) -> Hierarchy:
     return replace(condensed.tree, labels=labels)
 
 
-def holders(tree: Hierarchy) -> Ints:
-    """For each branch, the kept one at or above it, or `NONE`."""
-    return tree.nearest_above(tree.labels != NONE)
-
-
 def point_labels(tree: Hierarchy) -> Ints:
     # The root is never kept, and so stands in where no branch is.
-    return tree.labels[np.maximum(holders(tree), 0)].take(tree.last_branches)
+    return tree.labels[np.maximum(tree.holders, 0)].take(tree.last_branches)

@@ -10,7 +10,6 @@ from densiscope.api import NOISE, NONE, Floats, Hierarchy, Index, Ints, Value, c
 from densiscope_plugins.algorithms._condensing import (
     bounded,
     condense,
-    holders,
     point_labels,
     selected,
     with_kept,
@@ -122,7 +121,7 @@ def traits_of(trials: list[Trial]) -> list[Traits]:
 def _traits(trial: Trial, support: float) -> Traits:
     tree, inside = trial.tree, trial.labels != NOISE
     shares = tree.sizes[tree.labels != NONE] / tree.sizes[0]
-    appears = tree.appears[holders(tree)[tree.last_branches[inside]]]
+    appears = tree.appears[tree.holders[tree.last_branches[inside]]]
     depths = 1 - bounded(tree.falls_out[inside]) / bounded(appears)
     return Traits(
         spread=np.log(max(shares.sum() - shares.max(), 1e-9)),

@@ -28,7 +28,6 @@ from densiscope_plugins.algorithms._condensing import (
     Condensed,
     bounded,
     condense,
-    holders,
     is_preferred,
     point_labels,
     selected,
@@ -94,7 +93,7 @@ def hierarchy(index: Index, **arguments: Any) -> Hierarchy:
 
 def run(index: Index, **arguments: Any) -> Result:
     tree, _, lowest_ends = _choose(index, **arguments)
-    labels, falls_out, holder = point_labels(tree), bounded(tree.falls_out), holders(tree)
+    labels, falls_out, holder = point_labels(tree), bounded(tree.falls_out), tree.holders
     probability = np.where(holder == NONE, 0, bounded(tree.ends)[holder]).take(tree.last_branches)
     probability /= falls_out
     np.minimum(probability, 1, out=probability)
@@ -226,7 +225,7 @@ def explain(question: Question) -> Iterator[str]:
         )
     else:
         yield f"It stays in {home} with its copies, whose distance counts as {falls_out:.6g}."
-    holder = holders(tree)[branch]
+    holder = tree.holders[branch]
     if holder == NONE:
         yield "No kept branch holds that one." if branch else "The root is never a cluster."
         return

@@ -85,6 +85,7 @@ class StepsPanel(QWidget):
         player.frame_changed.connect(self._show_frame)
         player.frame_changed.connect(self._show_chart)
         session.structure.changed.connect(self._show_chart)
+        session.structure.changed.connect(lambda: self.chart.show_unit(session.structure.unit))
 
     def showEvent(self, event: object) -> None:
         self._structure.want(self, True)

@@ -34,6 +34,7 @@ class _ChartPanel(QWidget):
         view.installEventFilter(self)
         view.hovered_at.connect(self._hover)
         self._structure.changed.connect(self._refresh)
+        self._structure.changed.connect(lambda: view.show_unit(self._structure.unit))
         session.selection.changed.connect(self._refresh)
         session.inspector.changed.connect(self._mark_rows)
         session.inspector.pointed_changed.connect(self._mark_rows)

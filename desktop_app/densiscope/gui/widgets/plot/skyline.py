@@ -65,7 +65,7 @@ class SkylineView(Chart):
     def __init__(self, across: str, up: str, name: str, *, selects: bool = False) -> None:
         box = _Box(selects)
         super().__init__(across, up, name, viewBox=box)
-        self.box = box
+        self.box, self._titles = box, (across, up)
         self.skyline: Skyline | None = None
         self._selected: Flags | None = None
         self._drawn: tuple[Canvas, QImage] | None = None
@@ -100,6 +100,11 @@ class SkylineView(Chart):
             )
             self.fit()
         self._picture.update()
+
+    def show_unit(self, unit: str) -> None:
+        """Name the unit of eps on the axis."""
+        across, up = self._titles
+        self.set_titles(across, f"{up} ({unit})" if unit else up)
 
     def show_outline(self, corners: Floats | None) -> None:
         self._outline.setData(*(np.empty((2, 0)) if corners is None else corners.T))

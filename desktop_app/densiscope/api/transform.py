@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
 from densiscope.api.arrays import Floats
+from densiscope.api.index import Index
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,20 @@ class FittedTransform:
 
 @dataclass(frozen=True)
 class Transform:
-    """A named step between the columns and the metric, chosen by the setting `scale`.
+    """A step that prepares the points: a choice for `scale`, or if it `reduces`, for `reduce`.
 
-    `fit(points)` sees all the usable rows once, as a read-only float64 matrix.
+    `fit(points)` sees all the usable rows once, as a read-only float64 matrix. A scaling sees the
+    columns. A reduction sees the points of the metric's `NormSpace`, and the distances between its
+    own points are Euclidean.
+
+    A reduction that needs only distances gives `embed` in place of `fit`, and so works under any
+    metric. `embed(index)` returns a matrix with one row for each point of the index.
     """
 
     name: str
-    fit: Callable[[Floats], FittedTransform]
+    fit: Callable[[Floats], FittedTransform] | None = None
     _: KW_ONLY
     label: str = ""
     description: str = ""
+    reduces: bool = False
+    embed: Callable[[Index], Floats] | None = None

@@ -101,6 +101,8 @@ def _fault_in(item: Metric | Algorithm | Reader | Transform | Writer) -> str:
         _is_list_of(str, item.extensions) and all(each[:1] == "." for each in item.extensions)
     ):
         return "needs a tuple of extensions, such as ('.xyz',)"
+    if isinstance(item, Transform) and not (item.fit or (item.embed and item.reduces)):
+        return "needs a fit, or an embed if it reduces"
     if isinstance(item, Algorithm) and not _is_list_of(str, item.marked):
         return "needs a tuple of names for its marked extras"
     return ""

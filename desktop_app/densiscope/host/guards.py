@@ -128,6 +128,7 @@ def guarded(item: Any, culprit: str) -> Any:
                 fit=guard(
                     item.fit, lambda fit: FittedTransform(guard(fit.apply), guard(fit.invert))
                 ),
+                embed=guard(item.embed),
             )
         case Writer():
             return replace(item, write=guard(item.write))

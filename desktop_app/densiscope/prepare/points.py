@@ -186,6 +186,7 @@ def transformed(points: Points, transform: Transform, culprit: str) -> Points:
     """Fit the transform to the points, and return the transformed points."""
     if not len(points.values):
         return points
+    assert transform.fit
     with guarding(culprit):
         fitted = transform.fit(points.read_only())
         values = np.asarray(fitted.apply(points.read_only()), np.float64)

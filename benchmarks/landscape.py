@@ -9,6 +9,7 @@ from densiscope.analysis.density import kdistance
 from densiscope.analysis.density.heat import heat_map
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import Table
+from densiscope.engine.dataset import dataset_of
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
 from densiscope.pipeline.clustering import Pipeline
@@ -28,7 +29,9 @@ def main():
     landscape = Landscape(dataset, min_samples)
 
     def afresh(count):  # An index keeps its latest tree.
-        return Landscape(pipeline.weighted_dataset(run.settings, None), count)
+        return Landscape(
+            dataset_of(pipeline.rows(run.settings), run.settings, pipeline.registry), count
+        )
 
     ours, theirs = race(lambda: afresh(min_samples), lambda: peer.fit(points), rounds=2)
     print_header(["landscape, s", "fast_hdbscan, s", "times faster"])

@@ -28,7 +28,7 @@ from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarded, guarding
 from densiscope.index.measures import describe_point
 from densiscope.index.streams import joined
-from densiscope.prepare.points import given_values, usable_points
+from densiscope.prepare.points import Rows, given_values, usable_points
 
 __all__ = ["Report", "check_metric", "examine_metric"]
 
@@ -94,7 +94,7 @@ def _examine(metric: Metric, points: Any, values: dict[str, Value]) -> Report:
     report, culprit = Report(metric.name), f"The metric {metric.name!r}"
     given = given_values(points, metric)
     given = given[np.random.default_rng(0).permutation(len(given))[:_ROWS]]
-    usable = usable_points(given, (), None, metric)
+    usable = usable_points(Rows(given), (), metric)
     try:
         with guarding(culprit), np.errstate(all="ignore"):
             usable, space = make_space(usable, guarded(metric, culprit), values, culprit)

@@ -11,7 +11,7 @@ from densiscope.api import InputError, Table
 from densiscope.api.progress import Monitor
 from densiscope.cli.options import assignments, column_names
 from densiscope.engine.run import Run
-from densiscope.engine.settings import BY_COLUMNS, Settings, checked
+from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import Advice, advise
@@ -43,7 +43,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, text in PARAMETER_OPTIONS.items():
         add(flag_for(name), help=text)
     add("--columns", metavar="a,b", help="by name, or by position from 1")
-    add("--scale", default=Settings.scale, help="none, standard, minmax, robust, log or a plugin's")
+    add("--scale", help="none, standard, minmax, robust, log or a plugin's")
+    add("--reduce", help="none, pca, umap or a plugin's; distances are then the embedding's")
+    add("--gaps", default=Settings.gaps, help="exclude their rows, or fill them with usual values")
+    add("--by", metavar="COLUMN", help="cluster each category, or each day, by itself")
     add("--where", default="", metavar="SQL", help="only the rows that meet this: \"kind = 'a'\"")
     add("--weights", metavar="COLUMN")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
@@ -96,10 +99,14 @@ def _settings_and_options(
         arguments.algorithm,
         arguments.metric,
         column_names(arguments.columns),
-        arguments.scale,
+        arguments.scale or Settings.scale,
         arguments.weights,
         parameters,
         arguments.where.strip(),
+        arguments.by,
+        arguments.gaps,
+        arguments.reduce or Settings.reduce,
+        tuple(name for name in PREPARATION if not getattr(arguments, name)),
     )
     return checked(settings, registry), options
 

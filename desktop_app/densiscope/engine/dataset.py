@@ -1,11 +1,11 @@
 """Points under one metric, with the index that every algorithm and analysis shares."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from densiscope.api import (
     Array,
-    Flags,
     Floats,
     Index,
     InputError,
@@ -14,12 +14,12 @@ from densiscope.api import (
     Space,
     stage,
 )
-from densiscope.engine.settings import UNSCALED, Settings, with_defaults
+from densiscope.engine.settings import FILL, UNSCALED, Settings, with_defaults
 from densiscope.host.guards import guarding
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
-from densiscope.prepare.points import Points, can_scale, transformed, usable_points
+from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
 
 
 class Dataset:
@@ -43,6 +43,11 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.points.values)
 
+    def ungrouped(self) -> "Dataset":
+        if self.points.groups is None:
+            return self
+        return Dataset(replace(self.points, groups=None), self.space, self.metric, self.culprit)
+
     def to_rows(self, values: Array, filler: object) -> Array:
         """Turn one value a point into one value a row, with `filler` in the excluded rows."""
         return self.points.expand(self.index.in_row_order(values), filler)
@@ -56,35 +61,29 @@ class Dataset:
         return self.index.points_by_row[self.points.places_of(rows)]
 
 
-def make_dataset(
-    values: Array,
-    weights: object,
-    settings: Settings,
-    registry: Registry,
-    unusable: Mapping[str, Flags] = {},
-) -> Dataset:
-    """The dataset for a matrix that has one line a row, less the rows that `unusable` flags."""
+def make_dataset(values: Array, weights: object, settings: Settings, registry: Registry) -> Dataset:
+    """The dataset for a matrix that has one line a row, before any reduction."""
+    return dataset_of(Rows(values, weights), settings, registry)
+
+
+def dataset_of(rows: Rows, settings: Settings, registry: Registry) -> Dataset:
     metric, culprit = registry.metrics[settings.metric], registry.metrics.culprit(settings.metric)
-    points = scaled_points(values, weights, metric, settings, registry, unusable)
+    points = scaled_points(rows, metric, settings, registry)
     return Dataset(*make_space(points, metric, settings.parameters, culprit), metric, culprit)
 
 
-def scaled_points(
-    values: Array,
-    weights: object,
-    metric: Metric,
-    settings: Settings,
-    registry: Registry,
-    unusable: Mapping[str, Flags],
-) -> Points:
-    """Drop the rows with missing values, then apply the transform that `settings.scale` names."""
-    points = usable_points(values, settings.columns, weights, metric, unusable)
-    if settings.scale == UNSCALED:
-        return points
-    if not can_scale(metric):
-        raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
-    transforms = registry.transforms
-    return transformed(points, transforms[settings.scale], transforms.culprit(settings.scale))
+def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Registry) -> Points:
+    """Exclude or fill the gaps, scale the numbers, and give each category a column."""
+    if settings.gaps == FILL and not can_fill(metric):
+        raise InputError(f"Under the metric {metric.name} gaps can only be excluded, not filled.")
+    points = usable_points(rows, settings.columns, metric, settings.gaps == FILL)
+    recipe, name = points.recipe, settings.scale
+    if name != UNSCALED:
+        if not can_scale(metric):
+            raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
+        transforms = registry.transforms
+        recipe = recipe.scaled_by(transforms[name], transforms.culprit(name), points.values)
+    return replace(points, values=recipe.apply(points.values), recipe=recipe)
 
 
 def make_space(

@@ -32,6 +32,7 @@ class Run:
     """A clustering result, with the full settings that reproduce it.
 
     `suggested` names the parameters whose values were suggested, and not chosen by the user.
+    `reason` says why the suggestion prepared the rows as it did, or that it found no groups.
     """
 
     settings: Settings
@@ -40,6 +41,8 @@ class Run:
     suggested: tuple[str, ...]
     seconds: float
     remark: str = ""  # Why it was slow, if it was.
+    gap_count: int = 0  # The rows that were excluded for a gap, or were filled.
+    reason: str = ""
 
     @property
     def excluded_count(self) -> int:
@@ -100,12 +103,17 @@ def run_settings(
     }
     labels, core = dataset.to_rows(found.labels, EXCLUDED), dataset.to_rows(found.core, False)
     return Run(
-        replace(settings, parameters={k: v for k, v in parameters.items() if v is not None}),
+        replace(
+            settings,
+            parameters={k: v for k, v in parameters.items() if v is not None},
+            left_open=(),
+        ),
         Result(labels, core, extras),
         dataset.points.exclusions,
         tuple(suggested),
         perf_counter() - began,
         dataset.index.remark,
+        dataset.points.gap_count,
     )
 
 

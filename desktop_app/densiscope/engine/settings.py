@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from densiscope.api import Algorithm, InputError, Metric, Parameter, Value
 from densiscope.host.registry import Registry
 from densiscope.prepare.units import has_unit, parse_in_unit
 
-UNSCALED = "none"
+UNSCALED = UNREDUCED = "none"
+EXCLUDE, FILL = "exclude", "fill"
+PREPARATION = ("metric", "scale", "reduce")
+"""The settings that the suggestion may choose, beside the algorithm's parameters."""
 MAP_METRIC = "haversine"
 TEXT_METRIC = "edit"
 BY_COLUMNS = ""
@@ -19,7 +23,8 @@ class Settings:
     """The user's choices. No `columns` means the default ones, and no `where` all the rows.
 
     `parameters` holds the metric's and the algorithm's. Until the algorithm's deciding parameter
-    is among them, it is suggested, along with any others that are missing.
+    is among them, it is suggested, along with any others that are missing. So are the settings of
+    `PREPARATION` that `left_open` names, whose values here are only those in use for now.
     """
 
     algorithm: str = "dbscan"
@@ -29,6 +34,26 @@ class Settings:
     weights: str | None = None
     parameters: Mapping[str, Value] = field(default_factory=dict)
     where: str = ""
+    by: str | None = None
+    gaps: str = EXCLUDE
+    reduce: str = UNREDUCED
+    left_open: tuple[str, ...] = ()
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The keywords of `densiscope.cluster` for these settings, less unused preparation."""
+        optional = ("scale", "weights", "where", "by", "gaps", "reduce")
+        return {
+            "algorithm": self.algorithm,
+            "metric": self.metric,
+            **({"columns": list(self.columns)} if self.columns else {}),
+            **{n: getattr(self, n) for n in optional if getattr(self, n) != getattr(Settings, n)},
+            **self.parameters,
+        }
+
+    @property
+    def is_in_own_units(self) -> bool:
+        return self.scale == UNSCALED and self.reduce == UNREDUCED
 
 
 def checked(settings: Settings, registry: Registry, unit: str | None = None) -> Settings:
@@ -38,14 +63,27 @@ def checked(settings: Settings, registry: Registry, unit: str | None = None) -> 
     """
     metric = registry.metrics[settings.metric or Settings.metric]
     algorithm = registry.algorithms[settings.algorithm]
-    if settings.scale not in (known := scales(registry)):
-        raise InputError(f"scale must be one of {', '.join(known)}, not {settings.scale!r}.")
+    for name, value, known in (
+        ("scale", settings.scale, tuple(scales(registry))),
+        ("reduce", settings.reduce, tuple(reductions(registry))),
+        ("gaps", settings.gaps, (EXCLUDE, FILL)),
+    ):
+        Parameter(name, str, choices=known).parse(value)
     return replace(settings, parameters=_parse_given(metric, algorithm, settings.parameters, unit))
 
 
 def scales(registry: Registry) -> dict[str, str]:
     """Each value that `scale` may have, with its label."""
-    return {UNSCALED: "None"} | {each.name: each.label or each.name for each in registry.transforms}
+    return {UNSCALED: "None"} | _transforms(registry, reducing=False)
+
+
+def reductions(registry: Registry) -> dict[str, str]:
+    """Each value that `reduce` may have, with its label."""
+    return {UNREDUCED: "None"} | _transforms(registry, reducing=True)
+
+
+def _transforms(registry: Registry, *, reducing: bool) -> dict[str, str]:
+    return {t.name: t.label or t.name for t in registry.transforms if t.reduces == reducing}
 
 
 def missing_plugins(settings: Settings, registry: Registry) -> list[str]:
@@ -54,6 +92,7 @@ def missing_plugins(settings: Settings, registry: Registry) -> list[str]:
         f"the metric “{settings.metric}”": settings.metric not in registry.metrics,
         f"the algorithm “{settings.algorithm}”": settings.algorithm not in registry.algorithms,
         f"the transform “{settings.scale}”": settings.scale not in scales(registry),
+        f"the transform “{settings.reduce}”": settings.reduce not in reductions(registry),
     }
     return [phrase for phrase, is_missing in missing.items() if is_missing]
 

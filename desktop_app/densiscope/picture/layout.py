@@ -7,14 +7,13 @@ import numpy as np
 
 from densiscope.api import Flags, Floats, InputError, Kind, Metric, Table, checkpoint
 from densiscope.engine.dataset import Dataset, scaled_points
-from densiscope.engine.settings import UNSCALED, Settings
+from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.host.guards import guarding
 from densiscope.picture.projection import distance_layout, principal_components
 from densiscope.picture.view import Bounds, View
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.columns import map_columns, numbers_of
+from densiscope.prepare.columns import map_columns, measurable_columns, numbers_of
 from densiscope.prepare.places import unplaced_rows
-from densiscope.prepare.points import column_values
 
 CHUNK = 1 << 15
 _WIDEST_EQUAL_ASPECT = 25
@@ -84,6 +83,7 @@ class Layout:
             self.view.kind == "columns" and len(shown) == 2 and shown == sorted(settings.columns)
         )
         transform = dataset.points.transform
+        whole = whole and settings.reduce == UNREDUCED
         return whole and bool(dataset.space.outline) and bool(not transform or transform.invert)
 
     def outline(self, dataset: Dataset, settings: Settings, row: int, eps: float) -> Floats | None:
@@ -100,9 +100,11 @@ class Layout:
 
 def default_view(table: Table, settings: Settings, metric: Metric | None) -> View:
     columns = settings.columns
+    if settings.reduce != UNREDUCED:
+        return View("embedding")
     if metric and metric.takes != "numbers" and not _all_numeric(table, columns):
         return View("distances")
-    if len(columns) > 3:
+    if len(columns) > 3 or not set(columns) <= set(measurable_columns(table)):
         return View("components")
     if len(columns) == 1:
         return View("columns", columns[0], None)
@@ -121,11 +123,12 @@ def make_layout(
 ) -> Layout:
     """Compute each row's plot position for a view.
 
-    A view of distances reuses the `stored` positions from a project, if there are any.
+    A view of distances or of an embedding reuses any `stored` positions from a project.
     """
     table, metrics = pipeline.table, pipeline.registry.metrics
     metric = metrics.get(settings.metric)
-    if not view.kind or (view.kind == "components" and len(settings.columns) < 2):
+    fits = {"components": len(settings.columns) > 1, "embedding": settings.reduce != UNREDUCED}
+    if not (view.kind and fits.get(view.kind, True)):
         view = default_view(table, settings, metric)
     view = View(view.kind, view.x, view.y)
     if view.kind == "distances":
@@ -135,19 +138,24 @@ def make_layout(
         else:
             x, y = stored.T
         return _layout(view, x, y, ("Layout from distances (approximate)", ""), True)
+    if view.kind == "embedding":
+        if stored is None:
+            points = pipeline.dataset(settings).points
+            plane = (
+                points.values
+                if points.values.shape[1] == 2
+                else principal_components(points.values)[0]
+            )
+            stored = np.column_stack([points.expand(axis, np.nan) for axis in plane.T])
+        reduction = pipeline.registry.transforms.get(settings.reduce)
+        name = (reduction and reduction.label) or settings.reduce
+        return _layout(view, stored[:, 0], stored[:, 1], (f"{name} 1", f"{name} 2"), True)
     if view.kind == "components":
         plain = metrics[Settings.metric]
-        values = column_values(table, settings.columns, plain)
         if settings.scale not in pipeline.registry.transforms:  # A project may lack its plugin.
             settings = replace(settings, scale=UNSCALED)
-        points = scaled_points(
-            values,
-            None,
-            plain,
-            settings,
-            pipeline.registry,
-            pipeline.unusable(settings),
-        )
+        rows = pipeline.rows(replace(settings, metric=plain.name, weights=None))
+        points = scaled_points(rows, plain, settings, pipeline.registry)
         if not len(points.values):
             raise InputError("No row has a number in all the chosen columns.")
         projected, shares = principal_components(points.values)

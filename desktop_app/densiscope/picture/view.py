@@ -12,8 +12,8 @@ Bounds = tuple[float, float, float, float]
 class View:
     """What the user has chosen for the plot to show: its axes, colouring and aspect.
 
-    `kind` is "columns", "components" or "distances", or "" for the default. An `x` or `y` of None
-    is the row number. `bounds` are empty unless a project stored them.
+    `kind` is "columns", "components", "embedding" or "distances", or "" for the default. An `x` or
+    `y` of None is the row number. `bounds` are empty unless a project stored them.
     """
 
     kind: str = ""

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 from densiscope.analysis.density.suggestion import suggest_parameters
 from densiscope.api import Flags, InputError, Table, Value, stage
-from densiscope.engine.dataset import Dataset, make_dataset
+from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run, algorithm_arguments, run_settings
 from densiscope.engine.settings import (
     BY_COLUMNS,
     MAP_METRIC,
+    UNREDUCED,
     UNSCALED,
     Settings,
     checked,
-    with_defaults,
 )
 from densiscope.host.guards import guarding
-from densiscope.host.latest import Latest
 from densiscope.host.registry import Registry
+from densiscope.pipeline.sources import Source
 from densiscope.prepare.columns import (
     choose_columns,
     common_unit,
@@ -26,7 +26,8 @@ from densiscope.prepare.columns import (
     unplaced,
 )
 from densiscope.prepare.filters import rows_where
-from densiscope.prepare.points import column_values
+from densiscope.prepare.groups import categories_in, distinct, group_keys, numbered
+from densiscope.prepare.points import Rows, column_values
 from densiscope.prepare.tables import settled
 
 
@@ -59,35 +60,37 @@ def cluster_dataset(dataset: Dataset, settings: Settings, registry: Registry) ->
     return run_settings(dataset, settings, suggested_values(dataset, settings, registry), registry)
 
 
-class Pipeline:
-    """Clusters one table. It keeps the latest index, so a change of eps does not rebuild it."""
+class Pipeline(Source):
+    """Clusters one table."""
 
-    def __init__(self, table: Table, registry: Registry) -> None:
+    def __init__(self, table: Table, registry: Registry, *each_row: object) -> None:
+        super().__init__(registry, *each_row)
         self.table = settled(table)
-        self.registry = registry
-        self._latest: Latest[Dataset] = Latest()
 
     def settle(self, settings: Settings) -> Settings:
-        """Check the settings, and fill in the metric, the columns' full names and plain numbers."""
         table, settings = self.table, checked(settings, self.registry)
-        weights = resolve(table, [settings.weights])[0] if settings.weights else None
+        weights, by = (
+            name and resolve(table, [name])[0] for name in (settings.weights, settings.by)
+        )
         columns = resolve(table, settings.columns)
         if settings.metric == BY_COLUMNS:
-            default = tuple(name for name in table.features if name != weights)
+            default = tuple(name for name in table.features if name not in (weights, by))
             settings = replace(settings, metric=self._metric_for(columns or default, settings))
         metric = self.registry.metrics[settings.metric]
         if not columns:
             columns = choose_columns(table, metric)
-            columns = tuple(name for name in columns if name != weights) or columns
+            columns = tuple(name for name in columns if name not in (weights, by)) or columns
         elif metric.is_geographic and (named := map_columns(table, columns)):
             # The table knows which is which, so the order in which they were given cannot matter.
             columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns
-        settings = replace(settings, columns=columns, weights=weights)
+        settings = replace(settings, columns=columns, weights=weights or None, by=by or None)
         return checked(settings, self.registry, self.distance_unit(settings))
 
     def distance_unit(self, settings: Settings) -> str:
         """The unit of eps under settled settings, or "" if it is not known."""
         metric = self.registry.metrics.get(settings.metric)
+        if settings.reduce != UNREDUCED:
+            return ""
         if metric and metric.unit is not None:
             return metric.unit
         return common_unit(self.table, settings.columns) if settings.scale == UNSCALED else ""
@@ -95,7 +98,7 @@ class Pipeline:
     def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
         """The metric when none is named. On degrees, a distance must then have a unit."""
         is_map = map_columns(self.table, columns) and len(columns) == 2
-        if not is_map or settings.scale != UNSCALED:
+        if not is_map or not settings.is_in_own_units:
             return Settings.metric
         for parameter in self.registry.algorithms[settings.algorithm].parameters:
             given = settings.parameters.get(parameter.name)
@@ -108,27 +111,28 @@ class Pipeline:
                 )
         return MAP_METRIC
 
-    def dataset_key(self, settings: Settings) -> Settings:
-        """The part of the settings that decides the points and their distances."""
-        metric = self.registry.metrics.get(settings.metric)
-        parameters = with_defaults(metric.parameters if metric else (), settings.parameters)
-        return replace(settings, algorithm="", parameters=parameters)
-
-    def dataset(self, settings: Settings) -> Dataset:
-        """The dataset for settings that `settle` returned."""
-        key = self.dataset_key(settings)
-
-        def build() -> Dataset:
-            weights = numbers_of(self.table, key.weights).to_numpy() if key.weights else None
-            return self.weighted_dataset(key, weights)
-
-        return self._latest.get(key, build)
-
-    def weighted_dataset(self, settings: Settings, weights: object) -> Dataset:
-        """A new dataset for settled settings, with one weight a row or with None."""
+    def rows(self, settings: Settings) -> Rows:
         table, metric = self.table, self.registry.metrics[settings.metric]
-        values = column_values(table, settings.columns, metric)
-        return make_dataset(values, weights, settings, self.registry, self.unusable(settings))
+        has_categories = metric.takes == "numbers" and not metric.columns
+        categories = categories_in(table, settings.columns) if has_categories else {}
+        groups = self.given_groups(len(table))
+        if settings.by:
+            groups = numbered(keys := group_keys(table, settings.by), distinct(keys))
+        return Rows(
+            column_values(table, settings.columns, metric, categories),
+            numbers_of(table, settings.weights).to_numpy() if settings.weights else self.weights,
+            self.unusable(settings),
+            categories,
+            groups,
+        )
+
+    def holds_coordinates(self, settings: Settings) -> bool:
+        table, columns, position = self.table, settings.columns, self.table.position
+        is_position = position and {position.x, position.y} <= set(columns)
+        is_few = len(columns) <= 3
+        return bool(
+            is_few and (is_position or map_columns(table, columns) or common_unit(table, columns))
+        )
 
     def unusable(self, settings: Settings) -> dict[str, Flags]:
         """The rows that the filter leaves out or that have no real place, by reason."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,13 +17,26 @@ from densiscope.api import (
     InputError,
     Ints,
     Metric,
-    PluginError,
     Table,
-    Transform,
     checkpoint,
 )
-from densiscope.host.guards import guarding
 from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.groups import category_keys, numbered
+from densiscope.prepare.recipes import Categories, Recipe, usual_values
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Every row's values, as `column_values` or `given_values` returns them.
+
+    `unusable` flags rows to exclude, by reason. `groups` has a whole number for each row, or NaN.
+    """
+
+    values: Array
+    weights: object = None
+    unusable: Mapping[str, Flags] = field(default_factory=dict)
+    categories: Categories = field(default_factory=dict)
+    groups: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +47,13 @@ class Points:
     weights: Floats | None
     row_count: int
     exclusions: dict[str, Ints]
-    transform: FittedTransform | None = None  # What made `values` of the user's own numbers.
+    recipe: Recipe = field(default_factory=Recipe)  # What made `values` of the user's own.
+    groups: Ints | None = None
+    gap_count: int = 0  # The rows that were excluded for a gap, or were filled.
+
+    @property
+    def transform(self) -> FittedTransform | None:
+        return self.recipe.transform
 
     @cached_property
     def usable_rows(self) -> Ints:
@@ -75,20 +94,29 @@ class Points:
         if keep.all():
             return self
         weights = None if self.weights is None else self.weights[keep]
+        groups = None if self.groups is None else self.groups[keep]
         values = self.values.take(np.flatnonzero(keep), axis=0, mode="clip")
-        return replace(self, values=values, weights=weights, exclusions=exclusions)
+        return replace(self, values=values, weights=weights, groups=groups, exclusions=exclusions)
 
 
-def column_values(table: Table, columns: tuple[str, ...], metric: Metric) -> Array:
+def column_values(
+    table: Table, columns: tuple[str, ...], metric: Metric, categories: Categories | None = None
+) -> Array:
     """Return the columns as the matrix that the metric takes.
 
     It is of floats with NaN for missing values, or of objects with None if the metric takes text.
+    Among floats, `categories` are numbered.
     """
     import polars as pl
 
     numeric = set(table.numbers.columns)
     if metric.takes == "numbers":
-        series = [numbers_of(table, name) for name in columns]
+        series = [
+            pl.Series(name, numbered(category_keys(table, name), pl.Series(categories[place])))
+            if categories and place in categories
+            else numbers_of(table, name)
+            for place, name in enumerate(columns)
+        ]
         for column in series:
             if column.null_count() == len(column) > 0:
                 raise InputError(
@@ -128,28 +156,42 @@ def given_values(points: Any, metric: Metric) -> Array:
 
 
 def usable_points(
-    values: Array,
-    names: tuple[str, ...],
-    weights: object,
-    metric: Metric,
-    unusable: Mapping[str, Flags] = {},
+    rows: Rows, names: tuple[str, ...], metric: Metric, fill: bool | Array = False
 ) -> Points:
-    """Exclude the rows with gaps. `names` are those of the columns, for the reasons.
+    """Exclude the rows with gaps, or `fill` them. `names` are the columns', for the reasons.
 
-    `unusable` flags further rows to exclude, by reason.
+    `fill` may give the value for each column's gaps.
     """
+    values, count, reasons = rows.values, len(rows.values), dict(rows.unusable)
     _check_width(values.shape[1], metric)
     names = names or tuple(f"column {place + 1}" for place in range(values.shape[1]))
-    gaps = {}
-    if values.dtype == object or not np.isfinite(values).all():
-        is_gap = _is_gap(values).astype(bool) if values.dtype == object else ~np.isfinite(values)
+    groups, fillers, gap_count = None, None if isinstance(fill, bool) else fill, 0
+    if rows.groups is not None:
+        reasons["its group is missing"] = np.isnan(rows.groups)
+        groups = np.nan_to_num(rows.groups).astype(np.int32)
+    if fill is not False or values.dtype == object or not np.isfinite(values).all():
+        is_gap = _gaps_in(values)
+        wanted = ~np.logical_or.reduce([np.zeros(count, bool), *reasons.values()])
+        gap_count = int((is_gap.any(axis=1) & wanted).sum())
+        if fill is True:
+            fillers = usual_values(values, ~is_gap & wanted[:, None], rows.categories)
+        if fillers is not None:  # A row with no value at all has nothing to be clustered on.
+            values = np.where(is_gap & ~is_gap.all(axis=1, keepdims=True), fillers, values)
+            is_gap = _gaps_in(values)
+            gap_count -= int((is_gap.any(axis=1) & wanted).sum())
         missing = "missing" if values.dtype == object else "missing, infinite or not a number"
-        gaps = {f"{name} is {missing}": is_gap[:, place] for place, name in enumerate(names)}
-    checked = None if weights is None else _checked_weights(weights, len(values))
-    if checked is not None:
-        gaps["the weight is missing or infinite"] = ~np.isfinite(checked)
-    points = Points(values, checked, len(values), {}).without({**unusable, **gaps})
+        reasons |= {f"{name} is {missing}": is_gap[:, place] for place, name in enumerate(names)}
+    weights = None if rows.weights is None else _checked_weights(rows.weights, count)
+    if weights is not None:
+        reasons["the weight is missing or infinite"] = ~np.isfinite(weights)
+    recipe = Recipe(rows.categories, fillers)
+    points = Points(values, weights, count, {}, recipe, groups, gap_count).without(reasons)
     return replace(points, values=points.values[:, 0]) if metric.takes == "text" else points
+
+
+def _gaps_in(values: Array) -> Flags:
+    gaps: Flags = _is_gap(values).astype(bool) if values.dtype == object else ~np.isfinite(values)
+    return gaps
 
 
 _is_gap = np.frompyfunc(
@@ -169,6 +211,11 @@ def can_scale(metric: Metric) -> bool:
     return metric.takes == "numbers" and not metric.columns
 
 
+def can_fill(metric: Metric) -> bool:
+    """Whether a usual value can stand in for a gap. For a place or a name, it cannot."""
+    return metric.takes in ("numbers", "mixed") and not metric.columns
+
+
 def _checked_weights(weights: object, count: int) -> Floats:
     try:
         checked = np.asarray(weights, np.float64)
@@ -180,16 +227,3 @@ def _checked_weights(weights: object, count: int) -> Floats:
         row = int(np.argmax(checked < 0))
         raise InputError(f"Weights cannot be negative, and row {row + 1} has {checked[row]:g}.")
     return checked
-
-
-def transformed(points: Points, transform: Transform, culprit: str) -> Points:
-    """Fit the transform to the points, and return the transformed points."""
-    if not len(points.values):
-        return points
-    assert transform.fit
-    with guarding(culprit):
-        fitted = transform.fit(points.read_only())
-        values = np.asarray(fitted.apply(points.read_only()), np.float64)
-    if values.ndim != 2 or len(values) != len(points.values) or not np.isfinite(values).all():
-        raise PluginError(f"{culprit} must return a matrix of finite numbers, one row a point.")
-    return replace(points, values=values, transform=fitted)

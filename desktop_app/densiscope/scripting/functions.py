@@ -6,17 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from densiscope.analysis.tracing import Trace
-from densiscope.api import InputError, Result, Table, Value
-from densiscope.engine.dataset import Dataset, make_dataset
-from densiscope.engine.settings import BY_COLUMNS, UNSCALED, Settings, checked
+from densiscope.api import Result, Table, Value
+from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import default_registry
 from densiscope.pipeline.clustering import Pipeline, cluster_dataset, suggested_values
-from densiscope.prepare.columns import own_columns
-from densiscope.prepare.points import given_values
+from densiscope.pipeline.sources import Matrix, Source
+from densiscope.prepare.columns import own_columns, resolve
 from densiscope.storage.opening import read_unambiguous, table_from
 
 
@@ -35,7 +32,8 @@ def cluster(
 
     DBSCAN never stores neighbourhoods, so its memory is linear in the points at any eps.
     """
-    dataset, settings = _prepare(points, algorithm, metric, **options)
+    source, settings = _prepare(points, algorithm, metric, **options)
+    dataset = source.dataset(settings)
     return cluster_dataset(dataset, settings, default_registry()).result
 
 
@@ -43,7 +41,8 @@ def trace(
     points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
 ) -> Trace:
     """The steps by which `cluster`, given the same arguments, reaches its result."""
-    dataset, settings = _prepare(points, algorithm, metric, **options)
+    source, settings = _prepare(points, algorithm, metric, **options)
+    dataset = source.dataset(settings)
     registry = default_registry()
     return Trace(dataset, cluster_dataset(dataset, settings, registry), registry)
 
@@ -55,7 +54,8 @@ def suggest(
 
     The metric is among them if none was named and the columns call for another than the default.
     """
-    dataset, settings = _prepare(points, algorithm, metric, **options)
+    source, settings = _prepare(points, algorithm, metric, **options)
+    dataset = source.dataset(settings)
     chosen = {} if metric or settings.metric == Settings.metric else {"metric": settings.metric}
     suggested = suggested_values(dataset, settings, default_registry())
     return {**chosen, **suggested, **settings.parameters}
@@ -73,41 +73,49 @@ def _prepare(
     *,
     weights: Any = None,
     columns: Sequence[str | int] | str | int = (),
-    scale: str = UNSCALED,
+    scale: str | None = None,
     **parameters: Any,
-) -> tuple[Dataset, Settings]:
-    """Build the dataset and settings from the arguments of `cluster`, `trace` or `suggest`.
+) -> tuple[Source, Settings]:
+    """Return the source and the settled settings for the arguments of `cluster`.
 
     Add no keyword to this signature, since a plugin's parameter may have any other name. Take a new
     setting from `parameters`, and only if the metric and the algorithm do not declare it.
     """
     registry = default_registry()
-    names = (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns))
-    weight_column = weights if isinstance(weights, str) else None
     plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
-    is_taken = any(each.name == "where" for plugin in plugins for each in plugin.parameters)
-    where = "" if is_taken else str(parameters.pop("where", None) or "").strip()
+    declared = {each.name for plugin in plugins for each in plugin.parameters}
+    where, by, gaps, reduce = (
+        None if name in declared else parameters.pop(name, None)
+        for name in ("where", "by", "gaps", "reduce")
+    )
+    given = {"metric": metric, "scale": scale, "reduce": reduce}
     settings = Settings(
-        algorithm, metric or BY_COLUMNS, names, scale, weight_column, parameters, where
+        algorithm,
+        metric or BY_COLUMNS,
+        (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns)),
+        scale or Settings.scale,
+        weights if isinstance(weights, str) else None,
+        parameters,
+        str(where or "").strip(),
+        by if isinstance(by, str) else None,
+        gaps or Settings.gaps,
+        reduce or Settings.reduce,
+        tuple(name for name in PREPARATION if not given[name]),
     )
     settings = checked(settings, registry)
+    each_row = [None if isinstance(each, str) else each for each in (weights, by)]
     if not isinstance(points, Table) and not hasattr(points, "columns"):
-        if names or weight_column or where:
-            raise InputError(
-                "Columns can be named, and rows filtered, only in a table or a data frame."
-            )
-        chosen = registry.metrics[metric or Settings.metric]
-        settings = checked(replace(settings, metric=chosen.name), registry, chosen.unit or "")
-        return make_dataset(given_values(points, chosen), weights, settings, registry), settings
-
+        matrix = Matrix(points, registry, *each_row)
+        return matrix, matrix.settle(settings)
     require_usable_polars()
-    pipeline = Pipeline(points if isinstance(points, Table) else table_from(points), registry)
+    table = points if isinstance(points, Table) else table_from(points)
+    pipeline = Pipeline(table, registry, *each_row)
     position = pipeline.table.position
     by_name = registry.metrics[metric].columns if metric else position and position.is_geographic
-    if not (isinstance(points, Table) or names or by_name):
+    if not (isinstance(points, Table) or settings.columns or by_name):
         # A caller who passes a frame has already chosen its columns.
-        names = tuple(name for name in own_columns(pipeline.table) if name != weight_column)
-    settings = pipeline.settle(replace(settings, columns=names))
-    if weights is None or weight_column:
-        return pipeline.dataset(settings), settings
-    return pipeline.weighted_dataset(settings, np.asarray(weights)), settings
+        used = resolve(pipeline.table, list({*filter(None, (settings.weights, settings.by))}))
+        settings = replace(
+            settings, columns=tuple(n for n in own_columns(pipeline.table) if n not in used)
+        )
+    return pipeline, pipeline.settle(settings)

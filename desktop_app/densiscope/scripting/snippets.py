@@ -5,10 +5,11 @@ import io
 import shlex
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from densiscope.api import Value
-from densiscope.engine.settings import UNSCALED, Settings
+from densiscope.engine.settings import Settings
 from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
 
 
@@ -24,16 +25,10 @@ def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> 
     csv.writer(columns, quoting=csv.QUOTE_ALL if padded else csv.QUOTE_MINIMAL).writerow(
         settings.columns
     )
-    chosen = {
-        "algorithm": settings.algorithm,
-        "metric": settings.metric,
-        "columns": columns.getvalue().removesuffix("\r\n"),
-        "scale": None if settings.scale == UNSCALED else settings.scale,
-        "weights": settings.weights,
-        "where": settings.where or None,
-    }
+    chosen = replace(settings, parameters={}).arguments
+    chosen["columns"] = columns.getvalue().removesuffix("\r\n")
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
-    words = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
+    words = [f"--{name}={value}" for name, value in chosen.items()]
     for name, value in {**settings.parameters, **options}.items():
         has_option = name in PARAMETER_OPTIONS | READER_OPTIONS
         words.append(f"{flag_for(name)}={value}" if has_option else f"--set={name}={value}")
@@ -49,18 +44,8 @@ def as_python(path: Path, options: Mapping[str, Value], settings: Settings) -> s
             if value is not None
         ]
 
-    chosen = {
-        "algorithm": settings.algorithm,
-        "metric": settings.metric,
-        "columns": list(settings.columns),
-        "scale": None if settings.scale == UNSCALED else settings.scale,
-        "weights": settings.weights,
-        "where": settings.where or None,
-    }
     reading = ", ".join([repr(str(path.absolute())), *arguments(options)])
-    lines = "".join(
-        f"    {argument},\n" for argument in arguments({**chosen, **settings.parameters})
-    )
+    lines = "".join(f"    {argument},\n" for argument in arguments(settings.arguments))
     return (
         f"import densiscope\n\ntable = densiscope.read_table({reading})\n"
         f"result = densiscope.cluster(\n    table,\n{lines})\n"

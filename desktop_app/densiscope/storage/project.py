@@ -60,7 +60,7 @@ class Project:
     view: SavedView = field(default_factory=SavedView)
     name_column: str | None = None
     class_column: str | None = None
-    positions: Floats | None = None  # A layout from distances, which needs the metric to redo.
+    positions: Floats | None = None  # A layout that needs a metric or a reduction to redo.
 
 
 def is_project(path: Path) -> bool:
@@ -144,6 +144,8 @@ def _saved_project(project: Project) -> SavedProject:
             settings=_saved_settings(record.run.settings),
             suggested=record.run.suggested,
             seconds=record.run.seconds,
+            gap_count=record.run.gap_count,
+            reason=record.run.reason,
             reasons=list(record.run.exclusions),
             scores=[(name, value, note) for name, value, note in record.scores],
         )
@@ -168,27 +170,11 @@ def _saved_project(project: Project) -> SavedProject:
 
 
 def _saved_settings(settings: Settings) -> SavedSettings:
-    return SavedSettings(
-        algorithm=settings.algorithm,
-        metric=settings.metric,
-        columns=settings.columns,
-        scale=settings.scale,
-        weights=settings.weights,
-        parameters=dict(settings.parameters),
-        where=settings.where,
-    )
+    return SavedSettings(**vars(replace(settings, parameters=dict(settings.parameters))))
 
 
 def _read_settings(saved: SavedSettings) -> Settings:
-    return Settings(
-        algorithm=saved.algorithm,
-        metric=saved.metric,
-        columns=saved.columns,
-        scale=saved.scale,
-        weights=saved.weights,
-        parameters=saved.parameters,
-        where=saved.where,
-    )
+    return Settings(**msgspec.structs.asdict(saved))
 
 
 def _converted(value: object, kind: type[Converted]) -> Converted:
@@ -247,7 +233,15 @@ def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> R
     if len(labels) != row_count or labels.min() < EXCLUDED or len(colours) != result.cluster_count:
         raise ValueError(f"Run {saved.number} does not fit the data.")
     exclusions = {text: np.flatnonzero(reason == at) for at, text in enumerate(saved.reasons)}
-    run = Run(_read_settings(saved.settings), result, exclusions, saved.suggested, saved.seconds)
+    run = Run(
+        _read_settings(saved.settings),
+        result,
+        exclusions,
+        saved.suggested,
+        saved.seconds,
+        gap_count=saved.gap_count,
+        reason=saved.reason,
+    )
     clusters = _read_frame(archive, f"{folder}/clusters")
     scores = [Score(*score) for score in saved.scores]
     return RunRecord(saved.number, _read_settings(saved.asked), run, colours, clusters, scores)

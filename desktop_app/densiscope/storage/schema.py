@@ -42,6 +42,10 @@ class SavedSettings(Struct):
     weights: str | None
     parameters: dict[str, Value]
     where: str = ""
+    by: str | None = None
+    gaps: str = "exclude"
+    reduce: str = "none"
+    left_open: tuple[str, ...] = ()
 
 
 class SavedRun(Struct):
@@ -52,6 +56,8 @@ class SavedRun(Struct):
     seconds: float
     reasons: list[str]
     scores: list[tuple[str, float | None, str]]
+    gap_count: int = 0
+    reason: str = ""
 
 
 class SavedView(Struct, frozen=True):

@@ -81,7 +81,9 @@ class Session(QObject):
             convert(asdict(replace(self.view.chosen, bounds=bounds)), SavedView),
             document.name_column,
             document.class_column,
-            layout.position(slice(None)) if layout and layout.view.kind == "distances" else None,
+            layout.position(slice(None))
+            if layout and layout.view.kind in ("distances", "embedding")
+            else None,
         )
 
     def _use_new_plugins(self) -> None:

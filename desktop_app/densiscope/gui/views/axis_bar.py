@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from densiscope.engine.settings import UNREDUCED
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, combo, label, row, set_items
 from densiscope.picture.results import marked_extras
@@ -62,6 +63,7 @@ class AxisBar(QWidget):
         kinds += [("Principal components", "components")] * (
             len(numeric.intersection(columns)) == len(columns) > 1
         )
+        kinds += [("Embedding", "embedding")] * (session.history.settings.reduce != UNREDUCED)
         set_items(self.kind, [*kinds, ("Layout from distances", "distances")], view.kind)
         choices = [*((name, name) for name in self._numeric_columns()), ("(row number)", None)]
         set_items(self.across, choices, view.x)

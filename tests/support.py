@@ -7,11 +7,12 @@ import numpy as np
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from densiscope.api import BlockSpace, NormSpace, RowSpace
+from densiscope.api import SLACK, BlockSpace, NormSpace, RowSpace
 from densiscope.engine import dataset
 from densiscope.index import choosing, scan
 from densiscope.index.measures import NormMeasure
 from densiscope.index.product import ProductIndex
+from densiscope.index.separation import Separation, in_effect
 
 INDEXES = [
     "tree",
@@ -42,16 +43,17 @@ def _as_blocks(space, bounded):
     return BlockSpace(space.points, distances, lower_bound=bound)
 
 
-def _build(kind, space, culprit="The metric"):
+def _build(kind, space, culprit="The metric", separation=None):
     from densiscope.index.bounded import BoundedIndex, pivot_bound
     from densiscope.index.measures import BlockMeasure
 
+    separation = in_effect(separation, len(space.points))
     if kind == "piles":
-        with mock.patch.multiple(choosing, _FEW=0, _WORTH_MERGING=2, _tree_pays=lambda _: False):
-            return choosing.build_index(space, culprit)
+        with mock.patch.multiple(choosing, _FEW=0, _WORTH_MERGING=2, _tree_pays=lambda *_: False):
+            return choosing.build_index(space, culprit, separation)
     if isinstance(space, NormSpace):
         if kind == "product" and space.p == 2:
-            return ProductIndex(space, culprit)
+            return ProductIndex(space, culprit, separation)
         if kind in ("blocks", "bounded"):
             space = _as_blocks(space, kind == "bounded")
         elif kind in ("rows", "pivots"):
@@ -64,15 +66,15 @@ def _build(kind, space, culprit="The metric"):
                 from densiscope.index.measures import RowMeasure
 
                 measure = RowMeasure(lookup, culprit)
-                return BoundedIndex(measure, pivot_bound(measure))
+                return BoundedIndex(measure, pivot_bound(measure), separation)
             space = lookup
     elif isinstance(space, BlockSpace) and kind == "blocks":
-        return scan.ScanIndex(BlockMeasure(space, culprit))
+        return scan.ScanIndex(BlockMeasure(space, culprit), separation)
     with (
         mock.patch.object(choosing, "_tree_pays", return_value="scan" not in kind),
         mock.patch.object(choosing, "MANY_DIMENSIONS", 1000),
     ):
-        return choosing.build_index(space, culprit)
+        return choosing.build_index(space, culprit, separation)
 
 
 @contextmanager
@@ -82,7 +84,7 @@ def forced(kind):
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
     ):
-        yield lambda space: _build(kind, space)
+        yield lambda space, separation=None: _build(kind, space, separation=separation)
 
 
 def _levenshtein(a, b):
@@ -136,9 +138,35 @@ def clouds(draw, most=400):
     return SHAPES[draw(st.sampled_from(sorted(SHAPES)))](rng, count, dimensions)
 
 
+def some_groups(count, rng):
+    """A few large groups, many tiny ones, or both."""
+    kinds = rng.integers(3, size=count), rng.integers(1 + count // 4, size=count)
+    return [*kinds, rng.zipf(1.5, count) % 1000][rng.integers(3)]
+
+
+def some_separation(count, rng):
+    """Groups, times or both. Many pairs are just the reach apart in time."""
+    origin, unit = [(0, 0.1), (1.7e9, 60), (-5e15, 1)][rng.integers(3)]
+    times = origin + unit * rng.integers(rng.choice([4, 40, 4000]), size=count).astype(float)
+    times[0] += rng.choice([0, 0, 1e18])
+    reach, groups = unit * rng.choice([0, 1, 3, 25]), some_groups(count, rng)
+    kinds = Separation(groups), Separation(None, times, reach), Separation(groups, times, reach)
+    return kinds[rng.choice([0, 1, 1, 2])]
+
+
+def parted(distances, separation):
+    """The matrix with infinity between rows of different groups, or too far apart in time."""
+    distances, groups, times = distances.copy(), separation.groups, separation.times
+    if groups is not None:
+        distances[groups[:, None] != groups] = np.inf
+    if times is not None:
+        distances[abs(times[:, None] - times) > separation.time_reach * SLACK] = np.inf
+    return distances
+
+
 def some_radius(distances, rng):
     """Often exactly a distance that occurs, since that is where the faults are."""
-    positive = np.sort(distances[distances > 0])
+    positive = np.sort(distances[(distances > 0) & (distances < np.inf)])
     if not len(positive):
         return 1.0
     return float(positive[int(rng.random() ** 3 * len(positive))] * rng.choice([1, 1, 1.01]))

@@ -8,21 +8,38 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from densiscope.api import NONE, SLACK, NormSpace, ranked
 from densiscope.index.product import ProductIndex
+from densiscope.index.separation import Separation
 from densiscope.index.streams import joined
 from reference import _ranked, optics
-from support import INDEXES, SHAPES, clouds, distance_matrix, forced, randoms, some_radius
+from support import (
+    INDEXES,
+    SHAPES,
+    clouds,
+    distance_matrix,
+    forced,
+    parted,
+    randoms,
+    some_radius,
+    some_separation,
+)
 
 NORMS = {"euclidean": 2, "cityblock": 1, "chebyshev": np.inf, "minkowski": 3}
 cases = given(points=clouds(300), metric=st.sampled_from(list(NORMS)), rng=randoms)
 
 
+@pytest.fixture(params=["whole", "separated"])
+def is_separated(request):
+    return request.param == "separated"
+
+
 @pytest.fixture(params=INDEXES)
-def prepare(request):
+def prepare(request, is_separated):
     """Gives the index, the true distances in its order, a radius, and who is within it."""
 
     def prepare(points, metric, rng):
-        index = build(NormSpace(points, NORMS[metric]))
-        distances = distance_matrix(points[index.rows], metric)
+        separation = some_separation(len(points), rng) if is_separated else Separation()
+        index = build(NormSpace(points, NORMS[metric]), separation)
+        distances = parted(distance_matrix(points[index.rows], metric), separation.take(index.rows))
         radius = some_radius(distances, rng)
         return index, distances, radius, distances <= radius * SLACK
 
@@ -66,7 +83,7 @@ def test_nearest_breaks_ties_by_row(prepare, points, metric, rng):
     found = index.nearest(k, asking=asking, among=among, radius=radius if limited else np.inf)
     assert len(found.points) == asking.sum()
     for line, point in enumerate(np.flatnonzero(asking)):
-        allowed = np.flatnonzero(among & (near[point] | (not limited)))
+        allowed = np.flatnonzero(among & (near[point] if limited else distances[point] < np.inf))
         best = allowed[np.lexsort((index.rows[allowed], _ranked(distances[point, allowed])))][:k]
         assert found.points[line].tolist() == [*best, *[NONE] * (k - len(best))]
         np.testing.assert_allclose(found.distances[line, : len(best)], distances[point, best])
@@ -75,7 +92,7 @@ def test_nearest_breaks_ties_by_row(prepare, points, metric, rng):
 @cases
 def test_spanning_tree(prepare, points, metric, rng):
     index, distances, radius, _ = prepare(points, metric, rng)
-    floors = rng.choice([0, radius / 2, radius], len(points))
+    floors = rng.choice([0, radius / 2, radius, np.inf], len(points), p=[0.33] * 3 + [0.01])
     lengths = np.maximum(distances, np.maximum.outer(floors, floors))
     tree = index.spanning_tree(floors)
     values, ranks = np.unique(lengths, return_inverse=True)  # SciPy drops links of length zero.
@@ -102,7 +119,7 @@ def test_core_distances(prepare, points, metric, rng):
 @cases
 def test_first_reachers(prepare, points, metric, rng):
     index, distances, radius, _ = prepare(points, metric, rng)
-    cores = rng.choice([0, radius / 2, radius, 3 * radius], len(points))
+    cores = rng.choice([0, radius / 2, radius, 3 * radius, np.inf], len(points))
     costs = np.maximum(distances, cores)
     reachers, found = index.first_reachers(cores)
     np.testing.assert_allclose(found, costs.min(axis=1))
@@ -122,9 +139,12 @@ def test_each_group_is_a_stretch_of_the_density_trees_line(prepare, points, metr
 
 @cases
 def test_walk(prepare, points, metric, rng):
-    index, _, radius, _ = prepare(points, metric, rng)
+    index, distances, radius, _ = prepare(points, metric, rng)
     k, radius = min(int(rng.choice([2, 5, 30])), len(points)), rng.choice([radius, np.inf])
-    order, reachability, predecessor = optics(distance_matrix(points, metric), k, radius)
+    by_row = index.points_by_row
+    order, reachability, predecessor = optics(distances[np.ix_(by_row, by_row)], k, radius)
+    if index.separation and index.separation.groups is not None:
+        order = order[np.argsort(index.separation.groups[order], kind="stable")]
     walk = index.walk(k, radius)
     assert index.rows[walk.order].tolist() == order.tolist()
     np.testing.assert_allclose(index.in_row_order(walk.reachability), reachability)
@@ -136,6 +156,8 @@ def test_walk(prepare, points, metric, rng):
 def test_pairs_and_distances(prepare, points, metric, rng):
     index, distances, radius, near = prepare(points, metric, rng)
     sources = np.flatnonzero(rng.random(len(points)) < 0.6)
+    if rng.random() < 0.2:
+        radius, near = np.inf, distances < np.inf
     pairs = joined(index.pairs_within(radius, sources))
     line, column = np.nonzero(near[sources])
     listed = sorted(zip(pairs.source, pairs.target, strict=True))

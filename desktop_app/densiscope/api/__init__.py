@@ -21,6 +21,7 @@ from densiscope.api.index import (
 )
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import BlockSpace, Metric, NormSpace, RowSpace, Space, unit_ball
+from densiscope.api.new_rows import NewRows
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
 from densiscope.api.progress import Cancelled, checkpoint, stage
 from densiscope.api.reader import Reader
@@ -60,6 +61,7 @@ __all__ = [
     "Metric",
     "Neighbourhood",
     "Neighbours",
+    "NewRows",
     "NormSpace",
     "Pairs",
     "Parameter",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
+from densiscope.api.arrays import Ints
 from densiscope.api.explanation import Question
 from densiscope.api.hierarchy import Hierarchy
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
@@ -42,6 +43,10 @@ class Algorithm:
     from. `branch_parameter` names the text parameter that keeps branches by hand: its value fits
     one tree only. `ordering` names the two extras of a reachability plot: each point's place in
     the order, and its height.
+
+    `predict(new_rows, result, **parameters)` gives a label for each of some `NewRows`. It gets what
+    `run` returned, and the same keywords. Without it, an algorithm that has an eps gives a new row
+    the label of its nearest core point within eps.
     """
 
     name: str
@@ -61,6 +66,7 @@ class Algorithm:
     hierarchy: Callable[..., Hierarchy] | None = None
     branch_parameter: str | None = None
     ordering: tuple[str, str] | None = None
+    predict: Callable[..., Ints] | None = None
 
     @property
     def has_radius(self) -> bool:

@@ -39,6 +39,9 @@ class Neighbourhood:
         if self.core_eps is None or self.join_eps is None:
             return ""
         if math.isinf(self.core_eps):
+            if borders and not math.isinf(self.join_eps):  # Its neighbours reach further in time.
+                joins = f"{opening} in a cluster from eps {_rounded_up(self.join_eps)}"
+                return f"{joins}, but no eps would give it MinPts."
             return "No eps would give it MinPts."
         if not self.core_eps:
             return f"{opening} a core point at any eps."

@@ -20,10 +20,12 @@ class Hierarchy:
 
     Branches are numbered depth first from the root, 0, so all those below one follow it directly.
     The first six arrays have one entry a branch, and the last two have one a point.
+
+    Where rows are clustered by group, the root parts at an infinite eps into a root for each group.
     """
 
     parents: Ints  # NONE for the root.
-    appears: Floats  # The eps at which its parent parts. Infinite for the root.
+    appears: Floats  # The eps at which its parent parts. Infinite for a root.
     ends: Floats  # The eps at which it parts, or loses its last points.
     sizes: Floats  # Its points, or their weight, when it appears.
     stabilities: Floats
@@ -49,6 +51,13 @@ class Hierarchy:
         """For each branch, the kept one at or above it, or `NONE`."""
         return self.nearest_above(self.labels != NONE)
 
+    @cached_property
+    def is_root(self) -> Flags:
+        """Flags the root, and each group's own. None of them can be kept."""
+        is_root: Flags = np.isinf(self.appears)
+        is_root[0] = True
+        return is_root
+
     def children(self, branch: int) -> Ints:
         return np.flatnonzero(self.parents == branch)
 
@@ -68,16 +77,18 @@ class Hierarchy:
         """The parameter values to change so that a branch is kept, or if it is, its children.
 
         A kept branch above it gives way to it and to the other branches that part on the way down.
-        A kept branch with no children becomes noise. The root stands for its children.
+        A kept branch with no children becomes noise. A root stands for its children.
         """
         if not self.parameter:
             raise InputError("This algorithm's branches cannot be kept by hand.")
         self._require(branch, 0)
         kept = self.labels != NONE
         above = (np.arange(len(self)) < branch) & (self.after > branch)
-        splits = kept[branch] or branch == 0
+        splits = kept[branch] or self.is_root[branch]
         kept[branch : self.after[branch]] = False
         kept[self.children(branch) if splits else branch] = True
+        kept[1:] |= (kept & self.is_root)[self.parents[1:]]
+        kept &= ~self.is_root
         if len(holders := np.flatnonzero(kept & above)):
             above[: holders[0]] = False
             kept[1:] |= above[self.parents[1:]]
@@ -95,6 +106,11 @@ class Hierarchy:
         branches = np.unique(np.array(words, np.int64))
         for branch in (*branches[:1], *branches[-1:]):
             self._require(branch, 1)
+        if len(roots := branches[self.is_root[branches]]):
+            raise InputError(
+                f"Branch {roots[0]} cannot be kept: it is the root of a group. "
+                f"Change {self.parameter}, or leave it out."
+            )
         if len(nested := np.flatnonzero(branches[1:] < self.after[branches[:-1]])):
             outer, inner = branches[nested[0] : nested[0] + 2]
             raise InputError(

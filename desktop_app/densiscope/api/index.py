@@ -104,6 +104,9 @@ class Index(ABC):
     All arguments and answers use that order, and `rows[point]` is a point's row in the data.
     A point is its own neighbour, and a radius is inclusive and in the metric's unit.
     No answer needs memory for all the neighbourhoods at once.
+
+    Points of different groups, or too far apart in time, are infinitely far from each other. They
+    are never neighbours, not even within an infinite radius.
     """
 
     rows: Ints
@@ -162,7 +165,8 @@ class Index(ABC):
     def spanning_tree(self, floors: Floats) -> Pairs:
         """The links of a minimum spanning tree, shortest first.
 
-        A link is as long as the largest of its distance and its two ends' `floors`.
+        A link is as long as the largest of its distance and its two ends' `floors`. Parts that
+        nothing else connects are joined by infinite links.
         """
 
     @abstractmethod
@@ -171,7 +175,7 @@ class Index(ABC):
     ) -> Floats:
         """The least radius that holds `min_samples` points, or that weight, around each point.
 
-        It is infinite if the data as a whole falls short. `points` defaults to all.
+        It is infinite if no radius holds that much. `points` defaults to all.
         """
 
     @abstractmethod
@@ -189,7 +193,8 @@ class Index(ABC):
     def walk(self, min_samples: int, radius: float = np.inf) -> Walk:
         """Visit the point of least reachability next, and the lowest row on a tie.
 
-        No point reaches further than `radius`. The latest walk is kept for the next call.
+        No point reaches further than `radius`. Groups are walked one after another. The latest
+        walk is kept for the next call.
         """
 
     @abstractmethod

@@ -12,6 +12,9 @@ from densiscope.api.parameters import Parameter
 Outline: TypeAlias = Callable[[Floats, float], Floats]
 """For two columns: (centre, eps) -> the corners of the neighbourhood, one a row."""
 
+Placing: TypeAlias = Callable[[Any], Array]
+"""New rows, in the form that the metric takes -> their `points` in a space, as it was fitted."""
+
 
 def _unchanged(distance: Any) -> Any:
     return distance
@@ -31,6 +34,7 @@ class NormSpace:
     to_norm: Callable[[Any], Any] = _unchanged
     from_norm: Callable[[Any], Any] = _unchanged
     outline: Outline | None = None
+    place: Placing | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ class BlockSpace:
     _: KW_ONLY
     lower_bound: NormSpace | None = None
     outline: Outline | None = None
+    place: Placing | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class RowSpace:
     _: KW_ONLY
     triangle_inequality: bool = False
     outline: Outline | None = None
+    place: Placing | None = None
 
 
 Space: TypeAlias = NormSpace | BlockSpace | RowSpace
@@ -74,6 +80,8 @@ class Metric:
     """A named distance.
 
     `space(points, **parameters)` sees all the usable rows once, so it may fit itself to them.
+    A space that does so needs `place`, for new rows to be labelled under that same fit.
+
     `takes` decides what `points` is: a float64 matrix for "numbers", a 1-D array of str for
     "text", and an object matrix of floats and str for "mixed" and "sequences". Those two differ
     in their default columns: all the numbers and categories, or one column of names.

@@ -19,13 +19,17 @@ from densiscope.api import (
 )
 from densiscope.host.latest import Latest
 from densiscope.index.merging import merge_in_order
+from densiscope.index.separation import Separation
 
 _SMALL = 3000  # Up to this many points, no `compiled` loop is compiled.
 
 
 class BaseIndex(Index):
-    def __init__(self, wait_until_compiled: Callable[[], None]) -> None:
+    def __init__(
+        self, wait_until_compiled: Callable[[], None], separation: Separation | None
+    ) -> None:
         self._wait_until_compiled = wait_until_compiled
+        self.separation = separation  # By row, and not by point.
         self._latest_tree: Latest[DensityTree] = Latest(_are_equal)
         self._latest_walk: Latest[Walk] = Latest()
 
@@ -43,7 +47,7 @@ class BaseIndex(Index):
         def build() -> DensityTree:
             cores = self._all_cores(min_samples, weights)
             stage("Building the spanning tree")
-            if np.isinf(cores).any():  # No point is ever core, so the tree's shape is no matter.
+            if np.isinf(cores).all():  # No point is ever core, so the tree's shape is no matter.
                 points = np.arange(len(self), dtype=np.int32)
                 links = Pairs(points[:-1], points[1:], np.full(len(self) - 1, np.inf))
             else:
@@ -61,11 +65,20 @@ class BaseIndex(Index):
             cores = self._all_cores(min_samples, None)
             cores[cores > radius * SLACK] = np.inf
             stage("Ordering the points")
-            walk = Walk(*self._walk(cores, min_samples, radius), cores)
+            order, reachability, predecessor = self._walk(cores, min_samples, radius)
+            if self.separation and self.separation.groups is not None:
+                order = order[np.argsort(self.separation.groups[self.rows[order]], kind="stable")]
+            walk = Walk(order, reachability, predecessor, cores)
             _freeze(*walk)
             return walk
 
         return self._latest_walk.get((min_samples, radius), build)
+
+    def _parted(self, sources: Ints, targets: Ints, distances: Floats) -> Floats:
+        """Make infinite, in place, the distances of the pairs that the separation parts."""
+        if self.separation:
+            distances[self.separation.parts(self.rows[sources], self.rows[targets])] = np.inf
+        return distances
 
     def _all_cores(self, min_samples: int, weights: Floats | None) -> Floats:
         if len(self) > _SMALL:

@@ -16,6 +16,7 @@ from densiscope.api import (
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.measures import Measure, RowMeasure, describe_point
 from densiscope.index.scan import ScanIndex
+from densiscope.index.separation import Separation
 from densiscope.index.streams import selected
 from densiscope.index.tree.index import TreeIndex
 
@@ -25,9 +26,11 @@ _ROUGHNESS = 1e-3
 
 
 class BoundedIndex(ScanIndex):
-    def __init__(self, measure: Measure, lower_bound: NormSpace) -> None:
-        self._bound = TreeIndex(lower_bound)
-        super().__init__(measure, self._bound.rows)
+    def __init__(
+        self, measure: Measure, lower_bound: NormSpace, separation: Separation | None = None
+    ) -> None:
+        self._bound = TreeIndex(lower_bound, separation)
+        super().__init__(measure, separation, self._bound.rows)
         random = np.random.default_rng(0)
         points = random.integers(len(self), size=min(len(self), 256))
         others = np.append((points + 1) % len(self), random.permutation(points))

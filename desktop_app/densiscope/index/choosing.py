@@ -27,6 +27,7 @@ from densiscope.index.measures import (
 )
 from densiscope.index.product import ProductIndex
 from densiscope.index.scan import ScanIndex
+from densiscope.index.separation import Separation, in_effect
 from densiscope.index.tree import precompiling
 
 LARGEST_VALUE = 1e150
@@ -39,19 +40,25 @@ _PAIRS_WORTH_LOADING = 30e6
 _pairs_scanned = 0
 
 
-def build_index(space: Space, culprit: str = "The metric") -> Index:
+def build_index(
+    space: Space, culprit: str = "The metric", separation: Separation | None = None
+) -> Index:
     """The fastest index for a space. `culprit` names its metric in error messages."""
+    separation = in_effect(separation, len(space.points))
     if isinstance(space, NormSpace):
         space = _checked(space, culprit)
-        if not _is_wide(space) and _tree_pays(space.points):
+        if not _is_wide(space) and _tree_pays(space.points, separation):
             from densiscope.index.tree.index import TreeIndex
 
-            return TreeIndex(space)
+            return TreeIndex(space, separation)
     if len(space.points) > _FEW:
-        distinct, places = np.unique(first_copies(space.points), return_inverse=True)
+        distinct, places = np.unique(first_copies(space.points, separation), return_inverse=True)
         if len(distinct) < _WORTH_MERGING * len(places):
-            return DistinctIndex(_scan(subset(space, distinct), culprit), places)
-    return _scan(space, culprit)
+            inner = _scan(
+                subset(space, distinct), culprit, separation and separation.take(distinct)
+            )
+            return DistinctIndex(inner, places, separation)
+    return _scan(space, culprit, separation)
 
 
 def subset(space: Space, rows: Ints) -> Space:
@@ -66,32 +73,32 @@ def _is_wide(space: NormSpace) -> bool:
     return bool(space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS)
 
 
-def _scan(space: Space, culprit: str) -> Index:
+def _scan(space: Space, culprit: str, separation: Separation | None) -> Index:
     measure: Measure
     match space:
         case NormSpace():
             return (
-                ProductIndex(space, culprit)
+                ProductIndex(space, culprit, separation)
                 if _is_wide(space)
-                else ScanIndex(NormMeasure(space, culprit))
+                else ScanIndex(NormMeasure(space, culprit), separation)
             )
         case BlockSpace():
             measure = BlockMeasure(space, culprit)
-            if space.lower_bound is None or not _tree_pays(space.points):
-                return ScanIndex(measure)
+            if space.lower_bound is None or not _tree_pays(space.points, separation):
+                return ScanIndex(measure, separation)
             from densiscope.index.bounded import BoundedIndex
 
-            return BoundedIndex(measure, _checked(space.lower_bound, culprit))
+            return BoundedIndex(measure, _checked(space.lower_bound, culprit), separation)
         case RowSpace():
             measure = RowMeasure(space, culprit)
             if not space.triangle_inequality or len(space.points) <= _FEW:
-                return ScanIndex(measure)
+                return ScanIndex(measure, separation)
             from densiscope.index.bounded import BoundedIndex, pivot_bound
 
-            return BoundedIndex(measure, pivot_bound(measure))
+            return BoundedIndex(measure, pivot_bound(measure), separation)
 
 
-def _tree_pays(points: Array) -> bool:
+def _tree_pays(points: Array, separation: Separation | None) -> bool:
     """Whether the KD-tree is worth its start-up cost for these points.
 
     Its code takes half a second to load, and far longer to compile. Small inputs are scanned until
@@ -102,7 +109,7 @@ def _tree_pays(points: Array) -> bool:
     if work > _SMALL**2:
         precompiling.wait()
         return True
-    if precompiling.is_compiling("all"):
+    if precompiling.is_compiling("separated" if separation else "all"):
         return False
     _pairs_scanned += work
     return "densiscope.index.tree.index" in sys.modules or _pairs_scanned > _PAIRS_WORTH_LOADING

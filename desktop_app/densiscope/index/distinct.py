@@ -19,14 +19,24 @@ from densiscope.api import (
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base import BaseIndex
 from densiscope.index.listed import listed_walk
+from densiscope.index.separation import Separation
 from densiscope.index.streams import empty_lists, fill_lists, joined, selected, shortest_first
 from densiscope.index.tree import precompiling
 
 _CELLS_AT_ONCE = 1 << 16
 
 
-def first_copies(points: Array) -> Ints:
-    """For each row, the first one that is known to equal it."""
+def first_copies(points: Array, separation: Separation | None = None) -> Ints:
+    """For each row, the first one that is known to equal it, in group and time too."""
+    copies = _first_equal(points)
+    for values, _ in separation.limits() if separation else ():
+        kinds = np.unique(values, return_inverse=True)[1] * len(points) + copies
+        _, firsts, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+        copies = firsts[kinds]
+    return copies
+
+
+def _first_equal(points: Array) -> Ints:
     rows = np.arange(len(points))
     if points.dtype == object:
         first: dict[object, int] = {}
@@ -59,9 +69,9 @@ class DistinctIndex(BaseIndex):
     A *pile* is a group of equal rows. It is one point of `inner`, and consecutive points here.
     """
 
-    def __init__(self, inner: Index, inner_rows: Ints) -> None:
+    def __init__(self, inner: Index, inner_rows: Ints, separation: Separation | None) -> None:
         """`inner_rows[row]` is the row of `inner` that equals it. Both keep the data's order."""
-        super().__init__(precompiling.wait_for_all)
+        super().__init__(precompiling.wait_for_all, separation)
         self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
         piles = inner.points_by_row[inner_rows]
         self.rows = np.argsort(piles, kind="stable").astype(np.int32)

@@ -26,15 +26,17 @@ def listed_cores(index: Index, min_samples: float, weights: Floats | None, point
     """The core distances of rising `points`. A list that holds too little weight is doubled."""
     total = len(index) if weights is None else weights.sum()
     k = min(ceil(min_samples * (len(index) / total)), len(index))
-    cores, pending = np.full(len(index), np.inf), points
+    cores, has_more, pending = np.full(len(index), np.inf), np.ones(len(index), bool), points
     while len(pending):
         at_once = max(1, _CELLS_AT_ONCE // k)
         for start in range(0, len(pending), at_once):
             checkpoint(start / len(pending))
             some, asking = pending[start : start + at_once], np.zeros(len(index), bool)
             asking[some] = True
-            cores[some] = kth_distance(index.nearest(k, asking=asking), weights, min_samples)
-        pending = pending[np.isinf(cores[pending]) & (k < len(index))]
+            near = index.nearest(k, asking=asking)
+            cores[some] = kth_distance(near, weights, min_samples)
+            has_more[some] = near.points[:, -1] != NONE
+        pending = pending[np.isinf(cores[pending]) & has_more[pending] & (k < len(index))]
         k = min(2 * k, len(index))
     return cores[points]
 

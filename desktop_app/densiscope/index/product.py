@@ -14,6 +14,7 @@ from densiscope.api import Array, Flags, Floats, Ints, NormSpace, Pairs, checkpo
 from densiscope.api.threads import THREADS, serial_blas
 from densiscope.index.measures import NormMeasure
 from densiscope.index.scan import ScanIndex
+from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected, streamed
 
 _SAMPLE_SIZE = 1000
@@ -33,8 +34,10 @@ class ProductIndex(ScanIndex):
     cells_at_once = 1 << 22
     fewest_sources = 64
 
-    def __init__(self, space: NormSpace, culprit: str) -> None:
-        super().__init__(NormMeasure(space, culprit))
+    def __init__(
+        self, space: NormSpace, culprit: str, separation: Separation | None = None
+    ) -> None:
+        super().__init__(NormMeasure(space, culprit), separation)
 
         self.space = space
         self._dimensions = space.points.shape[1]
@@ -54,7 +57,8 @@ class ProductIndex(ScanIndex):
         factor = np.empty((len(self), width + 2), np.float32)
 
         def fill(first: int, last: int) -> None:
-            centred = self.space.points[first:last] - self._centre
+            rows = self.rows[first:last] if self.separation else slice(first, last)
+            centred = self.space.points[rows] - self._centre
             centred /= self._scale
             centred = centred if axes is None else centred @ axes
             squares = np.einsum("ij,ij->i", centred, centred) * (1 - _rounding(width))
@@ -139,10 +143,12 @@ class ProductIndex(ScanIndex):
         threshold = np.float32(-(reach**2) / 2 * (1 + 1e-6))
 
         def find(some: Ints) -> Pairs | None:
-            found, count = [], 0
-            for start in range(some[0] if later_only else 0, len(self), _TILE):
+            found, count, window = [], 0, self._window(some, later_only=later_only)
+            for start in range(window.start, window.stop, _TILE):
                 checkpoint()
-                products = self._products(factor, some, slice(start, start + _TILE))
+                products = self._products(
+                    factor, some, slice(start, min(start + _TILE, window.stop))
+                )
                 cells = np.flatnonzero(products >= threshold)
                 count += len(cells)
                 if count > self.cells_at_once and len(some) > 1:
@@ -150,6 +156,8 @@ class ProductIndex(ScanIndex):
                 line, column = np.divmod(cells, products.shape[1])
                 least = self._least_distances(products.take(cells))
                 pairs = Pairs(some[line], self._points[start + column], least)
+                if self.separation:
+                    pairs = selected(pairs, self._parted(*pairs) < np.inf)
                 if later_only and start <= some[-1]:
                     pairs = selected(pairs, pairs.target > pairs.source)
                 if later_only and axes is None:
@@ -182,10 +190,10 @@ class ProductIndex(ScanIndex):
         return np.abs(squares) * (2 * share / (1 - share)) + 1e-29
 
     def _lower_bounds(self, sources: Ints, targets: Ints) -> Array:
-        products = self._products(self._whole_factor, sources, slice(None))
-        return self._least_distances(
-            products if len(targets) == len(self) else products[:, targets]
-        )
+        products = self._products(self._whole_factor, sources, slice(targets[0], targets[-1] + 1))
+        if len(targets) < products.shape[1]:
+            products = products[:, targets - targets[0]]
+        return self._parted(sources[:, None], targets, self._least_distances(products))
 
     def _measured(self, sources: Ints, targets: Ints, bounds: Array, which: Flags) -> Pairs:
         source, target, _ = super()._measured(sources, targets, bounds, which)

@@ -23,11 +23,13 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base import BaseIndex
 from densiscope.index.listed import listed_cores, listed_walk
 from densiscope.index.measures import Measure
+from densiscope.index.separation import Separation
 from densiscope.index.spanning import spanning_tree
 from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
 from densiscope.index.tree import precompiling
 
 _KEPT_PAIRS = 6_000_000
+_SOURCES_WORTH_A_BLOCK = 48
 _LONGEST_LIST = 64  # Beyond it, sorting the neighbours can cost more than measuring every pair.
 
 
@@ -35,17 +37,25 @@ class ScanIndex(BaseIndex):
     """An index that finds neighbours by measuring every pair.
 
     Subclasses make it faster by overriding `_within` or `_lower_bounds` with a filter.
+
+    Under a separation the points are in order of group and time, and each is measured only against
+    its *window*: the stretch of points that may be its neighbours.
     """
 
     cells_at_once = 1 << 20
     fewest_sources = 1
 
-    def __init__(self, measure: Measure, rows: Ints | None = None) -> None:
-        super().__init__(precompiling.wait_for_all)
+    def __init__(
+        self, measure: Measure, separation: Separation | None = None, rows: Ints | None = None
+    ) -> None:
+        super().__init__(precompiling.wait_for_all, separation)
         self.measure = measure
         self.is_slow, self.remark = measure.is_slow, measure.remark
         self._points = np.arange(len(measure.points), dtype=np.int32)
+        if rows is None and separation:
+            rows = np.argsort(separation.sort_keys(), kind="stable").astype(np.int32)
         self.rows = self._points if rows is None else rows
+        self._windows = separation.take(self.rows).windows() if separation else None
         self._kept: tuple[float, list[Pairs]] = (-1.0, [])
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
@@ -68,7 +78,9 @@ class ScanIndex(BaseIndex):
     def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
         unsigned = values.astype(np.uint32)  # So that NONE is the highest.
         lowest = unsigned.copy()
-        for source, target, _ in self._links(radius):
+        is_one_sided = radius * SLACK > self._kept[0] and asking.mean() < 0.5
+        chunks = self.pairs_within(radius, self._points[asking]) if is_one_sided else None
+        for source, target, _ in chunks or self._links(radius):
             np.minimum.at(lowest, source, unsigned[target])
             np.minimum.at(lowest, target, unsigned[source])
         return np.where(asking, lowest, unsigned).view(np.int32)
@@ -85,7 +97,7 @@ class ScanIndex(BaseIndex):
         among = np.ones(len(self), bool) if among is None else among
         answer = empty_lists(len(sources), k)
         for pairs in self._nearest_candidates(k, sources, among, radius) if among.any() else ():
-            wanted = among[pairs.target] & (pairs.distance <= radius * SLACK)
+            wanted = among[pairs.target] & _in_reach(pairs.distance, radius * SLACK)
             fill_lists(answer, sources, selected(pairs, wanted), self.rows)
         return answer
 
@@ -118,7 +130,10 @@ class ScanIndex(BaseIndex):
         place = ceil(min_samples) - 1
 
         def find(some: Ints) -> Floats:
-            return np.partition(self.distances(some, self._points), place)[:, place].copy()
+            targets = self._points[self._window(some)]
+            if len(targets) <= place:
+                return np.full(len(some), np.inf)
+            return np.partition(self.distances(some, targets), place)[:, place].copy()
 
         return np.concatenate([np.empty(0), *self._blocks(find, points)])
 
@@ -130,10 +145,16 @@ class ScanIndex(BaseIndex):
         return self._within(sources, np.full(len(self), radius * SLACK), later_only=False)
 
     def distances(self, sources: Ints, targets: Ints) -> Floats:
+        window = self._window(sources)
+        inside = (window.start <= targets) & (targets < window.stop)
+        if not inside.all():
+            matrix = np.full((len(sources), len(targets)), np.inf)
+            matrix[:, inside] = self.distances(sources, targets[inside])
+            return matrix
         matrix = self.measure.matrix(self.rows[sources], self.rows[targets])
         # A plugin's rounding error must not part a point from itself.
         matrix[sources[:, None] == targets] = 0
-        return matrix
+        return self._parted(sources[:, None], targets, matrix)
 
     def pool(self, radius: float) -> Pool:
         if sum(len(pairs.source) for pairs in self._links(radius)) > _KEPT_PAIRS:
@@ -146,8 +167,9 @@ class ScanIndex(BaseIndex):
         return _ScanPool(self, lambda point, _: others[bounds[point] : bounds[point + 1]])
 
     def _near_point(self, point: int, among: Flags, radius: float) -> Ints:
-        targets = self._points[among]
-        near: Ints = targets[self.distances(np.array([point]), targets)[0] <= radius * SLACK]
+        itself = np.array([point])
+        targets = self._targets(itself, among)
+        near: Ints = targets[_in_reach(self.distances(itself, targets)[0], radius * SLACK)]
         return near
 
     def _links(self, radius: float) -> Iterator[Pairs]:
@@ -179,10 +201,10 @@ class ScanIndex(BaseIndex):
         """
 
         def find(some: Ints) -> Pairs:
-            targets = self._points[some[0] if later_only else 0 :]
+            targets = self._points[self._window(some, later_only=later_only)]
             bounds = self._lower_bounds(some, targets)
             pairs = self._measured(some, targets, bounds, bounds <= radii[some, None])
-            wanted = pairs.distance <= radii[pairs.source]
+            wanted = _in_reach(pairs.distance, radii[pairs.source])
             return selected(pairs, wanted & (pairs.target > pairs.source) if later_only else wanted)
 
         return self._blocks(find, sources, triangular=later_only)
@@ -191,12 +213,12 @@ class ScanIndex(BaseIndex):
         self, k: int, sources: Ints, among: Flags, radius: float
     ) -> Iterator[Pairs]:
         """Pairs that include each source's `k` nearest, with all of a source's in one chunk."""
-        targets = self._points[among]
-        k = min(k, len(targets))
 
         def find(some: Ints) -> Pairs:
-            bounds = self._lower_bounds(some, targets)
-            likely = bounds <= np.partition(bounds, k - 1, axis=1)[:, k - 1 : k]
+            if not len(targets := self._targets(some, among)):
+                return joined([])
+            bounds, last = self._lower_bounds(some, targets), min(k, len(targets)) - 1
+            likely = _in_reach(bounds, np.partition(bounds, last, axis=1)[:, last, None])
             reach = np.zeros(len(self))
             guesses = self._measured(some, targets, bounds, likely)
             np.maximum.at(reach, guesses.source, guesses.distance)
@@ -207,15 +229,18 @@ class ScanIndex(BaseIndex):
 
     def _links_out(self, groups: Ints, own: Floats, floors: Floats, sources: Ints) -> Pairs:
         """Each source's shortest link to another group. `own` holds the floors at its end."""
-        bounds = self._lower_bounds(sources, self._points)
-        lengths = np.maximum(np.maximum(bounds, floors), own[sources, None])
-        lengths[groups[sources, None] == groups] = np.inf
+        window = self._window(sources)
+        targets = self._points[window]
+        bounds = self._lower_bounds(sources, targets)
+        lengths = np.maximum(np.maximum(bounds, floors[window]), own[sources, None])
+        lengths[groups[sources, None] == groups[window]] = np.inf
 
         def links(which: Flags) -> Pairs:
-            source, target, gap = self._measured(sources, self._points, bounds, which)
+            source, target, gap = self._measured(sources, targets, bounds, which)
             return Pairs(source, target, np.max([gap, own[source], floors[target]], axis=0))
 
-        guesses = links(self._points == lengths.argmin(axis=1)[:, None])
+        guesses = links(targets == targets[lengths.argmin(axis=1), None])
+        guesses.distance[groups[guesses.target] == groups[sources]] = np.inf  # There is no way out.
         found = joined([guesses, links(lengths < guesses.distance[:, None])])
         found = selected(found, np.lexsort((found.distance, found.source)))
         return selected(found, np.searchsorted(found.source, sources))
@@ -231,16 +256,42 @@ class ScanIndex(BaseIndex):
 
     def _remeasured(self, source: Ints, target: Ints) -> Pairs:
         distance = self.measure.paired(self.rows[source], self.rows[target])
-        return Pairs(source, target, np.where(source == target, 0.0, distance))
+        distance = np.where(source == target, 0.0, distance)
+        return Pairs(source, target, self._parted(source, target, distance))
+
+    def _window(self, sources: Ints, *, later_only: bool = False) -> slice:
+        """The stretch of points that holds every neighbour of `sources`."""
+        start, stop = 0, len(self)
+        if self._windows and len(sources):
+            start, stop = self._windows[0][sources].min(), self._windows[1][sources].max()
+        return slice(sources[0] if later_only else start, stop)
+
+    def _targets(self, sources: Ints, among: Flags) -> Ints:
+        window = self._window(sources)
+        targets: Ints = self._points[window][among[window]]
+        return targets
 
     def _blocks(
         self, find: Callable[[Ints], Answer], sources: Ints, *, triangular: bool = False
     ) -> Iterator[Answer]:
+        def find_if_small(some: Ints) -> Answer | None:
+            cells = len(some) * len(self._points[self._window(some)])
+            return find(some) if cells <= 2 * self.cells_at_once or len(some) == 1 else None
+
         most = max(1, self.cells_at_once // len(self))
+        if self._windows:  # In a block far longer than a window, most of the pairs are parted.
+            widest = int((self._windows[1] - self._windows[0]).max())
+            most = max(1, min(self.cells_at_once // widest, max(widest, _SOURCES_WORTH_A_BLOCK)))
         least, threads = min(self.fewest_sources, most), self.measure.threads
         return streamed(
-            find, sources, threads=threads, most=most, least=least, triangular=triangular
+            find_if_small, sources, threads=threads, most=most, least=least, triangular=triangular
         )
+
+
+def _in_reach(distances: Array, reach: Floats | float) -> Flags:
+    """Not even an infinite reach takes in an infinite distance."""
+    near: Flags = distances <= np.minimum(reach, np.finfo(np.float64).max)
+    return near
 
 
 def united(roots: Ints, first: Ints, second: Ints) -> Ints:

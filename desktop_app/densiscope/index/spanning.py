@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from densiscope.api import Floats, InputError, Ints, Pairs, checkpoint
+from densiscope.api import Floats, Ints, Pairs, checkpoint
 from densiscope.index.streams import joined, shortest_first
 
 
@@ -22,12 +22,13 @@ def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Float
         targets, lengths = shortest_links(groups)
         least = np.full(group_count, np.inf)
         np.minimum.at(least, groups, lengths)
-        if np.isinf(least).any():
-            raise InputError("Some points are infinitely far from all the others.")
+        if (is_alone := np.isinf(least)).all():
+            links.append(bridges(groups))
+            break
         sources = np.empty(group_count, np.int32)
         winners = np.flatnonzero(lengths == least[groups])
         sources[groups[winners]] = winners
-        roots = _cycle_minima(groups[targets[sources]])
+        roots = _cycle_minima(groups[np.where(is_alone, sources, targets[sources])])
         # Following the links ends in one cycle of equal links for each new group. One is spare.
         is_root = roots == np.arange(group_count)
         kept = sources[~is_root]
@@ -35,6 +36,13 @@ def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Float
         groups = (np.cumsum(is_root, dtype=np.int32) - 1)[roots][groups]
         group_count = int(is_root.sum())
     return shortest_first(joined(links))
+
+
+def bridges(groups: Ints) -> Pairs:
+    """Infinite links that join the groups, which are numbered from 0, into one."""
+    members = np.empty(groups.max() + 1, np.int32)
+    members[groups] = np.arange(len(groups))
+    return Pairs(members[:-1], members[1:], np.full(len(members) - 1, np.inf))
 
 
 def _cycle_minima(successors: Ints) -> Ints:

@@ -49,18 +49,22 @@ class BranchChart(Skyline):
         points = counted(int(self.rights[branch] - self.lefts[branch]), "point")
         children = len(tree.children(branch))
         ends = f"{rounded(tree.ends[branch], 3)} {unit}".rstrip()
-        if branch:
+        if not tree.is_root[branch]:
             facts = (
                 f"Branch {branch}: {points}, eps {rounded(tree.appears[branch], 3)} to {ends}, "
                 f"stability {rounded(tree.stabilities[branch], 3)}."
             )
         else:
-            facts = f"The root: {points}" + (f", which part at eps {ends}." if children else ".")
+            when = "into groups" if np.isinf(tree.ends[branch]) else f"at eps {ends}"
+            facts = f"The root{' of a group' * (branch > 0)}: {points}"
+            facts += f", which part {when}." if children else "."
         if holder != NONE:
             facts += f" It is {'in ' * (holder != branch)}cluster {tree.labels[holder]}."
-        if not tree.parameter or len(tree) == 1:
+        if not tree.parameter or (tree.is_root[branch] and not children):
             return facts
-        if branch and holder != branch:
+        if np.isinf(tree.ends[branch]):
+            return f"{facts} Click to keep the children of each."
+        if not tree.is_root[branch] and holder != branch:
             return f"{facts} Click to keep it."
         change = f"keep its {children} children" if children else "make it noise"
         return f"{facts} Click to {change}."
@@ -120,7 +124,7 @@ def branch_chart(tree: Hierarchy, colours: Ints, earlier: BranchChart | None = N
     rows = np.empty_like(used)
     rows[np.where(is_right, rights[branches] - 1 - depths, lefts[branches] + depths)] = used
     # The first outliers fall out far above any branch, and would leave those little room.
-    fields = arranged(rows, tree.falls_out, tree.ends if len(tree) > 1 else tree.falls_out)
+    fields = arranged(rows, tree.falls_out, tree.falls_out if tree.is_root.all() else tree.ends)
     return BranchChart(*fields, tree, lefts, rights, by_branch)
 
 

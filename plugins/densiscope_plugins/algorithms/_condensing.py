@@ -80,20 +80,30 @@ def condense(
     return Condensed(tree, first_rows[order], lowest_ends[order])
 
 
-def zero_level(density: DensityTree) -> float:
-    """What a link of length zero counts as: half the least positive one, or 0 without both."""
-    if density.cores.all():
-        return 0.0
-    least = min(np.where(each > 0, each, np.inf).min() for each in (density.gaps, density.cores))
-    return float(ranked(least)) / 2 if least < np.inf else 0.0
+def zero_levels(density: DensityTree) -> Floats:
+    """For each point, what a link of length zero counts as.
+
+    It is half the least positive link in the point's group, or 0 without both.
+    """
+    levels = np.zeros(len(density.line))
+    if not density.cores.all():
+        starts, cores = np.flatnonzero(np.isinf(density.gaps)), density.cores[density.line]
+        positive = np.minimum(*(np.where(each > 0, each, np.inf) for each in (density.gaps, cores)))
+        least = ranked(np.minimum.reduceat(positive, starts))
+        applies = (np.minimum.reduceat(cores, starts) == 0) & (least < np.inf)
+        sizes = np.diff(starts, append=len(levels))
+        levels[density.line] = np.where(applies, least / 2, 0).repeat(sizes)
+    return levels
 
 
 def _levels(density: DensityTree, *, weighted: bool) -> tuple[Floats, Floats]:
     """The line's gaps as they are compared, and with weights each point's core distance too."""
     levels = ranked(density.gaps)
     own_levels = ranked(density.cores) if weighted or len(levels) == 1 else np.empty(0)
-    if zero := zero_level(density):
-        levels, own_levels = np.maximum(levels, zero), np.maximum(own_levels, zero)
+    if not density.cores.all():
+        zeros = zero_levels(density)
+        levels = np.maximum(levels, zeros[density.line])
+        own_levels = np.maximum(own_levels, zeros[: len(own_levels)])
     return levels, own_levels
 
 
@@ -230,7 +240,7 @@ def is_preferred(tree: Hierarchy, selection: str) -> Flags:
         preferred = np.append(tree.parents[1:] != np.arange(len(tree) - 1), True)
     else:
         preferred = stability_below(tree) <= tree.stabilities * _CLEARLY_MORE
-    preferred[0] = False
+    preferred[tree.is_root] = False
     return preferred
 
 

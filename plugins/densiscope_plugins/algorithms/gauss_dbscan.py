@@ -79,6 +79,10 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
     nearest = index.nearest(min(k + 1, len(index)))
     first_copy = nearest.points[:, 0].copy()
     distinct = first_copy == np.arange(len(index))
+    if not (distinct.all() or distinct[first_copy].all()):
+        # Copies are strung out in time, so each follows the first in reach that follows no other.
+        first_copy = index.points_by_row[index.pool(0).cover(index.points_by_row)]
+        distinct = first_copy == np.arange(len(index))
     density, again = np.empty(len(index)), np.zeros(len(index), bool)
 
     def weigh(first: int, last: int) -> None:

@@ -33,7 +33,7 @@ from densiscope_plugins.algorithms._condensing import (
     selected,
     stability_below,
     with_kept,
-    zero_level,
+    zero_levels,
 )
 from densiscope_plugins.algorithms._tuning import tuned_hdbscan
 
@@ -100,6 +100,7 @@ def run(index: Index, **arguments: Any) -> Result:
     outlier = bounded(lowest_ends).take(tree.last_branches)
     outlier /= falls_out
     np.subtract(1, outlier, out=outlier)
+    outlier[np.isinf(tree.falls_out)] = 0  # Its whole group is too small, so none stands out.
     return Result(labels, labels != NOISE, {"probability": probability, "outlier": outlier})
 
 
@@ -117,7 +118,7 @@ def suggest(
 PSEUDOCODE = (
     Line(
         "all the points are one branch",
-        "All the points start in one branch, the root.",
+        "All the points that any eps could join start in one root, branch {cluster}.",
     ),
     Line("lower eps, and in each branch:"),
     Line(
@@ -172,13 +173,14 @@ def steps(index: Index, **arguments: Any) -> Iterator[Step]:
     firsts = index.points_by_row[first_rows].tolist()
     yield Action.PART, firsts[0], 0, ROOT, 0
     min_samples = arguments["min_samples"] or arguments["min_cluster_size"]
-    zero = zero_level(index.density_tree(min_samples, arguments["weights"]))
-    yield from _sweep_steps(index, tree, firsts, zero)
+    zeros = zero_levels(index.density_tree(min_samples, arguments["weights"]))
+    yield from _sweep_steps(index, tree, firsts, zeros)
     keep = KEEP_STABLE if arguments["selection"] == "eom" else KEEP_TIP
     keep = KEEP_CHOSEN if _is_given(arguments["branches"]) else keep
     if keep == KEEP_STABLE:
         preferred = is_preferred(tree, "eom")
-        for branch in np.unique(tree.parents)[:1:-1].tolist():
+        parting = np.unique(tree.parents[1:])[::-1]
+        for branch in parting[~tree.is_root[parting]].tolist():
             line = PREFER if preferred[branch] else PASS
             yield Action.FINISH, firsts[branch], branch, line, tree.stabilities[branch]
     for branch in np.argsort(tree.labels)[np.count_nonzero(tree.labels == NONE) :].tolist():
@@ -186,17 +188,19 @@ def steps(index: Index, **arguments: Any) -> Iterator[Step]:
     yield Action.FINISH, firsts[0], NOISE, REST, int((point_labels(tree) == NOISE).sum())
 
 
-def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zero: float) -> Iterator[Step]:
+def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zeros: Floats) -> Iterator[Step]:
     """The points as they fall out and the branches as they appear, from the highest eps down."""
     points, count = index.points_by_row, len(index)
     levels = np.append(tree.falls_out[points], tree.appears[1:])
     for event in np.argsort(-levels, kind="stable").data:
         if event < count:
-            point, line = points[event], FALL if levels[event] > zero else COPY
+            point = points[event]
+            line = FALL if levels[event] > zeros[point] else COPY
             yield Action.NOISE, point, tree.last_branches[point], line, levels[event]
         else:
             branch = event - count + 1
-            yield Action.PART, firsts[branch], branch, PART, levels[event]
+            line = ROOT if tree.is_root[branch] else PART
+            yield Action.PART, firsts[branch], branch, line, levels[event]
 
 
 def explain(question: Question) -> Iterator[str]:
@@ -217,8 +221,12 @@ def explain(question: Question) -> Iterator[str]:
     if len(tree) == 1:
         yield f"At no eps are there two groups of size {least_size:,} or more, so all is noise."
         return
+    if np.isinf(falls_out):
+        yield f"Its whole group is smaller than the smallest cluster, {least_size:,}."
+        return
     home = f"branch {branch}" if branch else "the root"
-    if falls_out > zero_level(density):
+    home += ", the root of its group" if branch and tree.is_root[branch] else ""
+    if falls_out > zero_levels(density)[subject.point]:
         yield (
             f"Below eps {falls_out:.6g} it is in no group of size {least_size:,} or more, so it "
             f"falls out of {home}."
@@ -227,7 +235,11 @@ def explain(question: Question) -> Iterator[str]:
         yield f"It stays in {home} with its copies, whose distance counts as {falls_out:.6g}."
     holder = tree.holders[branch]
     if holder == NONE:
-        yield "No kept branch holds that one." if branch else "The root is never a cluster."
+        yield (
+            "The root is never a cluster."
+            if tree.is_root[branch]
+            else "No kept branch holds that one."
+        )
         return
     within = "" if holder == branch else f", and holds branch {branch}"
     yield (

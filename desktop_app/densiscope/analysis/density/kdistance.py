@@ -26,12 +26,11 @@ def reachers(
     """Return (neighbours, thresholds, k-distance) for one point.
 
     A neighbour's threshold is the smallest eps at which it is core and within eps of the point. The
-    point itself is listed first.
+    point itself is listed first. One that is never core may still have a neighbour that is, since
+    that has other neighbours in time.
     """
     itself = np.array([point])
     (reach,) = index.core_distances(min_samples, weights, itself)
-    if np.isinf(reach):
-        return itself, np.array([np.inf]), np.inf
     (near,) = index.pairs_within(reach, itself)
     order = np.lexsort((index.rows[near.target], near.distance, near.target != point))
     others, distances = near.target[order], near.distance[order]

@@ -140,6 +140,8 @@ class Landscape:
 
         levels = np.sort(np.concatenate([self._links, costs_a, costs_b]))
         parting = float(levels[bisect_left(levels, True, key=lambda level: bool(meeting(level)))])
+        if np.isinf(parting):
+            return None
         cores = self._path(*meeting(parting))
         # An end that the path passes through needs no detour.
         cores = cores[cores.index(ends[0]) if ends[0] in cores else 0 :]

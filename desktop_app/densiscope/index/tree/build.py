@@ -3,12 +3,9 @@
 import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
-from densiscope.index.tree.geometry import (
-    Tree,
-    is_leaf,
-    norm,
-    separation,
-)
+from densiscope.index.separation import Separation
+from densiscope.index.tree.gates import Gates, nodes_parted
+from densiscope.index.tree.geometry import Tree, between, norm
 from densiscope.index.tree.machine import LANES, inline, kernel, prefetch
 from densiscope.index.tree.ordering import sorted_keys
 
@@ -16,10 +13,10 @@ NODE_GRAIN = 16
 _BRANCH_POINTS = 1 << 15
 
 
-def build_tree(points: Floats, p: float) -> Tree:
+def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     count, dimensions = points.shape
     row_bits = count.bit_length()
-    keys = sorted_keys(points, row_bits)
+    keys = sorted_keys(points, row_bits, separation)
     coordinates = np.empty((dimensions, count + LANES))
     coordinates[:, count:] = 0
     rows = np.empty(count, np.int32)
@@ -27,7 +24,8 @@ def build_tree(points: Floats, p: float) -> Tree:
 
     start, stop = _node_ranges(keys, row_bits, coordinates, rows)
     after, parent, sibling = np.empty((3, len(start)), np.int32)
-    boxes, diameter = np.empty((len(start), dimensions, 2)), np.empty(len(start))
+    _connect(start, stop, after, parent, sibling)
+    nodes = start, stop, after
     tree = Tree(
         None if p == 2 else p,
         coordinates,
@@ -37,13 +35,37 @@ def build_tree(points: Floats, p: float) -> Tree:
         after,
         parent,
         sibling,
-        boxes,
-        diameter,
+        _boxes(coordinates, *nodes),
+        np.empty(len(start)),
+        _gates(separation, rows, *nodes) if separation else None,
     )
-    _connect(tree)
-    in_parallel(_box_leaves, len(start), tree, grain=4 * NODE_GRAIN)
-    _box_branches(tree)
+    _measure_diameters(tree)
     return tree
+
+
+def _boxes(coordinates: Floats, start: Ints, stop: Ints, after: Ints) -> Floats:
+    boxes = np.empty((len(start), len(coordinates), 2))
+    in_parallel(_box_leaves, len(start), coordinates, start, stop, boxes, grain=4 * NODE_GRAIN)
+    _box_branches(after, boxes)
+    return boxes
+
+
+def _gates(separation: Separation, rows: Ints, start: Ints, stop: Ints, after: Ints) -> Gates:
+    limits = separation.limits()
+    coordinates = np.empty((len(limits), len(rows) + LANES))
+    coordinates[:, len(rows) :] = 0
+    for (values, _), arranged in zip(limits, coordinates, strict=True):
+        in_parallel(_gather_values, len(rows), np.require(values, None, ["C", "W"]), rows, arranged)
+    boxes = _boxes(coordinates, start, stop, after)
+    is_mixed = (boxes[:, :, 0] != boxes[:, :, 1])[stop - start <= LANES].any(axis=0)
+    first_mixed = int(np.append(is_mixed, True).argmax())
+    return Gates(coordinates, boxes, np.array([limit for _, limit in limits]), first_mixed)
+
+
+@kernel
+def _gather_values(first: int, last: int, values: Array, rows: Ints, arranged: Floats) -> None:
+    for point in range(np.uintp(first), np.uintp(last)):
+        arranged[point] = values[np.uint32(rows[point])]
 
 
 @kernel
@@ -163,34 +185,41 @@ def _split_widest_side(coordinates: Floats, rows: Ints, start: int, stop: int) -
 
 
 @kernel
-def _connect(tree: Tree) -> None:
-    tree.parent[0] = tree.sibling[0] = NONE
-    for node in range(len(tree.start) - 1, -1, -1):
-        if tree.stop[node] - tree.start[node] <= LANES:
-            tree.after[node] = node + 1
+def _connect(start: Ints, stop: Ints, after: Ints, parent: Ints, sibling: Ints) -> None:
+    parent[0] = sibling[0] = NONE
+    for node in range(len(start) - 1, -1, -1):
+        if stop[node] - start[node] <= LANES:
+            after[node] = node + 1
         else:
-            left, right = node + 1, tree.after[node + 1]
-            tree.after[node] = tree.after[right]
-            tree.parent[left] = tree.parent[right] = node
-            tree.sibling[left], tree.sibling[right] = right, left
+            left, right = node + 1, after[node + 1]
+            after[node] = after[right]
+            parent[left] = parent[right] = node
+            sibling[left], sibling[right] = right, left
 
 
 @kernel
-def _box_leaves(first: int, last: int, tree: Tree) -> None:
+def _box_leaves(
+    first: int, last: int, coordinates: Floats, start: Ints, stop: Ints, boxes: Floats
+) -> None:
     for node in range(first, last):
-        if is_leaf(tree, node):
-            for axis in range(len(tree.coordinates)):
-                low, high = _extent(tree.coordinates[axis, tree.start[node] : tree.stop[node]])
-                tree.boxes[node, axis, 0], tree.boxes[node, axis, 1] = low, high
+        if stop[node] - start[node] <= LANES:
+            for axis in range(len(coordinates)):
+                low, high = _extent(coordinates[axis, start[node] : stop[node]])
+                boxes[node, axis, 0], boxes[node, axis, 1] = low, high
 
 
 @kernel
-def _box_branches(tree: Tree) -> None:
-    for node in range(len(tree.start) - 1, -1, -1):
-        box = tree.boxes[node]
-        if not is_leaf(tree, node):
-            left, right = tree.boxes[node + 1], tree.boxes[tree.after[node + 1]]
+def _box_branches(after: Ints, boxes: Floats) -> None:
+    for node in range(len(after) - 1, -1, -1):
+        if after[node] != node + 1:
+            box, left, right = boxes[node], boxes[node + 1], boxes[after[node + 1]]
             for axis in range(len(box)):
                 box[axis, 0] = min(left[axis, 0], right[axis, 0])
                 box[axis, 1] = max(left[axis, 1], right[axis, 1])
-        tree.diameter[node] = separation(box[:, 0], box[:, 1], norm(tree))
+
+
+@kernel
+def _measure_diameters(tree: Tree) -> None:
+    for node in range(len(tree.start)):
+        across = between(tree.boxes[node, :, 0], tree.boxes[node, :, 1], norm(tree))
+        tree.diameter[node] = np.inf if nodes_parted(tree.gates, node, node, True) else across

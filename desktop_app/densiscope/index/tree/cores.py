@@ -9,7 +9,7 @@ from densiscope.index.tree.geometry import (
     advance,
     all_points,
     box_gauge,
-    distance,
+    displacement,
     distance_of,
     exact_gauge,
     gauge_of,
@@ -206,13 +206,15 @@ def find_any(
     for line in range(first, last):
         point, known, apart = points[line], 0.0, np.inf
         if line > first:
-            known, apart = cores[line - 1], distance(tree, point, points[line - 1])
-            if apart == 0:
+            known, apart = cores[line - 1], displacement(tree, point, points[line - 1])
+            if apart == 0 or apart < known == np.inf:
                 cores[line] = known
                 continue
         # Two points' core distances differ by no more than the distance between them. In many
         # dimensions they differ by far less, so a narrower range is tried first.
         change = min(apart, _USUAL_CHANGES * usual_change)
+        if known == np.inf:
+            known, change = 0.0, apart
         while True:
             low = gauge_of(tree, max(known / TIE_MARGIN - change * TIE_MARGIN, 0.0))
             high = gauge_of(tree, (known + change) * TIE_MARGIN)
@@ -221,6 +223,6 @@ def find_any(
                 break
             change = apart
         cores[line] = distance_of(tree, max(gauge, low))
-        if line > first:
+        if line > first and cores[line] < np.inf:
             moved = abs(cores[line] - known)
             usual_change = moved if usual_change == np.inf else 0.75 * usual_change + 0.25 * moved

@@ -2,7 +2,8 @@
 
 Comparisons use a *gauge* in place of the distance: the squared distance under L2, the distance
 under the other norms. For a general Lp the lanes give only the widest gap on any axis, which is
-a lower bound, so what they let through is measured again.
+a lower bound, so what they let through is measured again. Between points that `gates` part, the
+gauge is infinite, so a radius must be finite.
 """
 
 from typing import Any, NamedTuple
@@ -10,6 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densiscope.api import Array, Floats, Ints
+from densiscope.index.tree.gates import (
+    Gates,
+    box_gap,
+    gated_to_box,
+    gated_to_point,
+    nodes_parted,
+    parted_from_node,
+    points_differ,
+    points_parted,
+)
 from densiscope.index.tree.machine import (
     LANES,
     STRIP,
@@ -54,7 +65,8 @@ class Tree(NamedTuple):
     parent: Ints
     sibling: Ints
     boxes: Floats  # [node, axis, low or high], tight around the points.
-    diameter: Floats
+    diameter: Floats  # Infinite if any two of its points are parted.
+    gates: Gates | None
 
 
 @inline
@@ -124,7 +136,7 @@ def _general_norm(one: Any, other: Any, p: float, widest: float) -> float:
 
 
 @inline
-def separation(first: Floats, second: Floats, p: float) -> float:
+def between(first: Floats, second: Floats, p: float) -> float:
     """The distance between two positions."""
     gauge = 0.0
     for axis in range(len(first)):
@@ -136,7 +148,15 @@ def separation(first: Floats, second: Floats, p: float) -> float:
 
 @inline
 def distance(tree: Tree, point: int, other: int) -> float:
-    return separation(tree.coordinates[:, point], tree.coordinates[:, other], norm(tree))
+    if points_parted(tree.gates, point, other):
+        return np.inf
+    return between(tree.coordinates[:, point], tree.coordinates[:, other], norm(tree))
+
+
+@inline
+def displacement(tree: Tree, point: int, other: int) -> float:
+    """The most by which the two points' distances to any third one can differ."""
+    return np.inf if points_differ(tree.gates, point, other) else distance(tree, point, other)
 
 
 @inline
@@ -150,28 +170,22 @@ def lanes_are_exact(tree: Tree) -> bool:
     return not _is_general(norm(tree))
 
 
-@inline
-def _box_gap(box: Floats, other: Floats, axis: int, farthest: bool) -> float:
-    """Along one axis, between the nearest or the farthest sides of two boxes."""
-    near, far = int(farthest), 1 - int(farthest)
-    gap: float = max(box[axis, near] - other[axis, far], other[axis, near] - box[axis, far])
-    return max(gap, 0.0)
-
-
 @kernel
 def _general_box_norm(box: Floats, other: Floats, farthest: bool, p: float, widest: float) -> float:
     total = 0.0
     for axis in range(len(box)):
-        total += (_box_gap(box, other, axis, farthest) / widest) ** p
+        total += (box_gap(box, other, axis, farthest) / widest) ** p
     return widest * total ** (1 / p)  # type: ignore[no-any-return]
 
 
 @inline
 def _between_boxes(tree: Tree, node: int, other: int, farthest: bool) -> float:
+    if nodes_parted(tree.gates, node, other, farthest):
+        return np.inf
     box, other_box = tree.boxes[np.uintp(node)], tree.boxes[np.uintp(other)]
     gauge = 0.0
     for axis in range(len(box)):
-        gauge = _with_axis(gauge, _box_gap(box, other_box, axis, farthest), norm(tree))
+        gauge = _with_axis(gauge, box_gap(box, other_box, axis, farthest), norm(tree))
     if _is_general(norm(tree)) and gauge > 0:
         return _general_box_norm(box, other_box, farthest, norm(tree), gauge)
     return gauge
@@ -186,6 +200,8 @@ def box_gauge(tree: Tree, node: int, other: int) -> float:
 @inline
 def point_gauge(tree: Tree, point: int, node: int) -> float:
     """A lower bound on the gauge between a point and any point of a node."""
+    if parted_from_node(tree.gates, point, node):
+        return np.inf
     box, position = tree.boxes[np.uintp(node)], tree.coordinates[:, np.uintp(point)]
     gauge = 0.0
     for axis in range(len(box)):
@@ -211,7 +227,7 @@ def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
         positions = load_like(tree.coordinates, axis, start, zeros)
         low, high = spread_like(box[axis, 0], zeros), spread_like(box[axis, 1], zeros)
         gauges = _with_axis(gauges, max(max(low - positions, positions - high), zeros), norm(tree))
-    return gauges
+    return gated_to_box(tree.gates, start, node, gauges)
 
 
 @inline
@@ -238,7 +254,7 @@ def _to_point(tree: Tree, point: int, start: int, zeros: Any) -> Any:
         position = spread_like(tree.coordinates[axis, np.uintp(point)], zeros)
         positions = load_like(tree.coordinates, axis, start, zeros)
         gauges = _with_axis(gauges, positions - position, norm(tree))
-    return gauges
+    return gated_to_point(tree.gates, point, start, gauges)
 
 
 @inline

@@ -12,7 +12,6 @@ from densiscope.api import (
     Array,
     Flags,
     Floats,
-    InputError,
     Ints,
     Neighbours,
     NormSpace,
@@ -25,6 +24,8 @@ from densiscope.api import (
 from densiscope.api.threads import THREADS
 from densiscope.index.base import BaseIndex
 from densiscope.index.measures import NormMeasure
+from densiscope.index.separation import Separation
+from densiscope.index.spanning import bridges
 from densiscope.index.streams import selected, shortest_first, streamed
 from densiscope.index.tree import (
     cores,
@@ -46,14 +47,16 @@ _TURNS_AT_ONCE = 2048
 
 
 class TreeIndex(BaseIndex):
-    def __init__(self, space: NormSpace) -> None:
-        if space.p != 2:
-            precompiling.wait("all")
-        super().__init__(precompiling.wait_for_all)
+    def __init__(self, space: NormSpace, separation: Separation | None = None) -> None:
+        if separation or space.p != 2:
+            precompiling.wait("separated" if separation else "all")
+        super().__init__(precompiling.wait_for_all, separation)
         self.space = space
-        self.tree = build_tree(space.points, float(space.p))
+        self.tree = build_tree(space.points, float(space.p), separation)
         self.rows = self.tree.rows
         self._node_count = len(self.tree.start)
+        # It reaches every point that is not infinitely far, and its gauge is finite too.
+        self._widest_reach = 1e154 if space.p == 2 else 1e300
 
     def in_row_order(self, values: Array) -> Array:
         values = np.ascontiguousarray(values)
@@ -158,7 +161,9 @@ class TreeIndex(BaseIndex):
             self._find_links(search)
             left = outside.join_groups(search, sources[:groups], numbers[:groups], links)
             if left == groups:
-                raise InputError("Some points are infinitely far from all the others.")
+                for whole, rest in zip(links, bridges(search.groups[:count]), strict=True):
+                    whole[count - groups :] = rest
+                break
             groups = left
             self._each_node(outside.renumber_leaves, search, numbers)
             outside.begin_round(self.tree, search, groups)
@@ -205,7 +210,7 @@ class TreeIndex(BaseIndex):
         in_norm = np.full(count, np.inf)
         in_norm[is_core] = self.space.to_norm(cores[is_core])
         state = walking.start(self.tree, self.leaf_of, in_norm, self._masks(None))
-        reach, done = np.inf if radius == np.inf else self._reach(radius), 0
+        reach, done = self._reach(radius), 0
         while done < count:
             checkpoint(done / count)
             done = walking.visit_some(self.tree, state, reach, done)
@@ -230,7 +235,9 @@ class TreeIndex(BaseIndex):
         `radii` has a single entry, or one for each point.
         """
         precompiling.wait("all")
-        reaches = np.broadcast_to(np.asarray(self.space.to_norm(radii), np.float64), len(self))
+        reaches = np.broadcast_to(
+            np.minimum(self.space.to_norm(radii), self._widest_reach), len(self)
+        )
         room = max(_PAIRS_AT_ONCE, len(self))
 
         def find(some: Ints) -> Pairs | None:
@@ -242,7 +249,10 @@ class TreeIndex(BaseIndex):
         return streamed(find, sources, threads=threads, most=1 << 15, least=LANES)
 
     def distances(self, sources: Ints, targets: Ints) -> Floats:
-        return NormMeasure(self.space, "The metric").matrix(self.rows[sources], self.rows[targets])
+        matrix = NormMeasure(self.space, "The metric").matrix(
+            self.rows[sources], self.rows[targets]
+        )
+        return self._parted(sources[:, None], targets, matrix)
 
     def pool(self, radius: float) -> Pool:
         precompiling.wait("all")
@@ -266,7 +276,7 @@ class TreeIndex(BaseIndex):
 
     def _reach(self, radius: float) -> float:
         """Convert a radius from the metric's unit to the norm's, widened by `SLACK`."""
-        return float(self.space.to_norm(radius * SLACK))
+        return min(float(self.space.to_norm(radius * SLACK)), self._widest_reach)
 
     def _each_node(self, kernel: Callable[..., None], *arguments: object) -> None:
         in_parallel(kernel, self._node_count, self.tree, *arguments, grain=NODE_GRAIN)

@@ -207,6 +207,17 @@ def below(_: Any, left: Any, right: Any) -> Any:
     return types.uint64(left, left), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def infinite_beyond(_: Any, values: Any, gaps: Any, limit: Any) -> Any:
+    """Lanes or a strip of `values`, with infinity in the places where `gaps > limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        beyond = builder.fcmp_ordered(">", given[1], _repeated(builder, given[2], values.count))
+        return builder.select(beyond, given[0].type([np.inf] * values.count), given[0])
+
+    return values(values, values, types.float64), emit
+
+
 @_instruction(types.uint64, _lanes, _lanes)
 def at_most(builder: Any, left: Any, right: Any) -> Any:
     """The mask of the lanes where `left <= right`."""

@@ -2,7 +2,8 @@
 
 Each point gets a key. Its top bits say on which side of each successive cut through space the
 point lies, and its low bits hold the row. The keys only choose the splits: boxes are measured
-afterwards, so a poor grid costs time and never exactness.
+afterwards, so a poor grid costs time and never exactness. Rows that groups or times part are
+cut into *cells* first, and only then through space.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import Array, Floats, Ints, in_parallel
+from densiscope.index.separation import Separation
 from densiscope.index.tree.machine import bit, kernel
 from densiscope.index.tree.sorting import sort_to_leaves
 
@@ -18,6 +20,7 @@ _TABLE_SIZE = 1 << _TABLE_BITS
 _CELLS = _TABLE_SIZE**2
 _SAMPLE_SIZE = 1024
 _CACHED_ROWS = 512
+_SPARE_CELL_BITS = 5  # Leaving some numbers unused saves a sort to rank the cells.
 
 
 class Grid(NamedTuple):
@@ -25,15 +28,20 @@ class Grid(NamedTuple):
     low: Floats
     cells_per_unit: Floats
     tables: Array  # [axis, fine or coarse, part of a cell number] -> its bits of the key.
+    has_cells: bool  # Whether the keys begin with cell numbers, which are there already.
 
 
-def sorted_keys(points: Floats, row_bits: int) -> Array:
-    keys = np.empty(len(points), np.uint64)
-    in_parallel(_write_keys, len(points), points, _grid(points, row_bits), keys)
+def sorted_keys(points: Floats, row_bits: int, separation: Separation | None) -> Array:
+    keys, cell_bits = np.empty(len(points), np.uint64), 0
+    if separation:
+        cells = separation.cells(1 << min(row_bits + _SPARE_CELL_BITS, 31))
+        cell_bits = max(1, int(cells.max()).bit_length())
+        np.left_shift(cells.view(np.uint64), 64 - cell_bits, out=keys)
+    in_parallel(_write_keys, len(points), points, _grid(points, row_bits, cell_bits), keys)
     return sort_to_leaves(keys, row_bits)
 
 
-def _grid(points: Floats, row_bits: int) -> Grid:
+def _grid(points: Floats, row_bits: int, cell_bits: int) -> Grid:
     sample = np.sort(points[:: max(1, len(points) // _SAMPLE_SIZE)], axis=0)
     # A far outlier must not squeeze all the other points into one cell.
     trim = len(sample) // 100
@@ -45,11 +53,11 @@ def _grid(points: Floats, row_bits: int) -> Grid:
     # Each cut halves whichever side is then the widest.
     depths = np.arange(2 * _TABLE_BITS)
     widths = spans[:, None] / 2.0**depths
-    cuts = np.argsort(-widths.ravel(), kind="stable")[: 64 - row_bits]
+    cuts = np.argsort(-widths.ravel(), kind="stable")[: 64 - row_bits - cell_bits]
     axes, cut_axes = np.unique(cuts // len(depths), return_inverse=True)
     tables = np.zeros((len(axes), 2, _TABLE_SIZE), np.uint64)
     _fill_tables(cut_axes, cuts % len(depths), tables)
-    return Grid(axes, low[axes], _CELLS / spans[axes], tables)
+    return Grid(axes, low[axes], _CELLS / spans[axes], tables >> cell_bits, cell_bits > 0)
 
 
 @kernel
@@ -66,7 +74,7 @@ def _write_keys(first: int, last: int, points: Floats, grid: Grid, keys: Array) 
     for start in range(first, last, _CACHED_ROWS):
         own = keys[start : min(start + _CACHED_ROWS, last)]
         for place in range(len(own)):
-            own[place] = start + place
+            own[place] = (own[place] if grid.has_cells else np.uint64(0)) | np.uint64(start + place)
         for index in range(len(grid.axes)):
             positions = points[start:, grid.axes[index]]
             low, scale = grid.low[index], grid.cells_per_unit[index]

@@ -14,8 +14,9 @@ from typing import Literal, TypeAlias
 from densiscope.api import checkpoint, stage
 from densiscope.api.compiling import cache_folder
 
-Level: TypeAlias = Literal["basic", "all"]
-"""The kernels that a first run with default settings needs, or every one."""
+Level: TypeAlias = Literal["basic", "all", "separated"]
+"""The kernels that a first run with default settings needs, all for rows with no groups or times,
+or every one."""
 
 _process: subprocess.Popen[bytes] | None = None
 
@@ -35,7 +36,7 @@ def is_ready(level: Level = "basic") -> bool:
 def start(module: str) -> None:
     """Run `module`, which fills the cache on disk, unless everything is compiled already."""
     global _process
-    if _process is None and not is_ready("all"):
+    if _process is None and not is_ready("separated"):
         # -P keeps the working folder off the import path.
         command = [sys.executable, "-P", "-m", module]
         _process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

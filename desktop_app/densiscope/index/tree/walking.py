@@ -16,7 +16,7 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.index.tree.geometry import (
     SCRATCH,
     Tree,
-    distance,
+    displacement,
     distance_of,
     exact_gauge,
     gauge_of,
@@ -228,7 +228,7 @@ def visit_some(tree: Tree, state: State, radius: float, visited: int) -> int:
         if state.ties[point] != _OFFERING:
             _visit(tree, state, point, visited)
             # A copy of the last point has nothing new to offer. Else a pile takes quadratic time.
-            is_copy = visited > 0 and distance(tree, point, state.order[visited - 1]) == 0
+            is_copy = visited > 0 and displacement(tree, point, state.order[visited - 1]) == 0
             served, has_offers = 0.0, state.cores[point] < np.inf and not is_copy
             visited += 1
         bound, looked_at = np.inf, 0

@@ -9,8 +9,11 @@ from densiscope.analysis.density.kdistance import curve
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import NormSpace
 from densiscope.engine.dataset import make_dataset
+from densiscope.engine.run import run_algorithm
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import Registry
+from densiscope.index.choosing import build_index
+from densiscope.index.separation import Separation
 from densiscope.index.tree import precompiling
 from densiscope.pipeline.clustering import cluster_dataset
 
@@ -48,6 +51,20 @@ def compile_everything() -> None:
         dataset.index.pool(0.02).take(0)
         list(dataset.index.pairs_within(0.02))
     precompiling.mark_ready("all")
+
+    rows = np.arange(len(points))
+    for p in (2, 1):
+        index = build_index(NormSpace(points, p), separation=Separation(rows % 2, rows / 2, 1000))
+        weights = np.ones(len(index))
+        for name in ("dbscan", "java-dbscan", "gauss-dbscan"):
+            run_algorithm(registry.algorithms[name], index, {"eps": 0.02})
+        index.first_reachers(index.density_tree(5).cores)
+        index.core_distances(5, weights)
+        index.walk(5)
+        index.count_within(0.02, 5, weights)
+        index.pool(0.02).take(0)
+        list(index.pairs_within(0.02))
+    precompiling.mark_ready("separated")
 
 
 if __name__ == "__main__":

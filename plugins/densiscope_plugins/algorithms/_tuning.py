@@ -63,7 +63,7 @@ def hdbscan_trials(
         for size in sizes:
             condensed = condense(density, index.rows, size, weights)
             tree = with_kept(condensed, selected(condensed.tree, selection))
-            if len(tree) == 1:
+            if tree.is_root.all():
                 break
             tree = replace(
                 tree, last_branches=tree.last_branches[probes], falls_out=tree.falls_out[probes]

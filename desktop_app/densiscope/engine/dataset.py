@@ -19,6 +19,7 @@ from densiscope.host.guards import guarding
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
+from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
 
 
@@ -34,9 +35,10 @@ class Dataset:
     def __init__(self, points: Points, space: Space, metric: Metric, culprit: str) -> None:
         """Build the index, from what `make_space` returns."""
         self.points, self.space, self.metric, self.culprit = points, space, metric, culprit
+        self.separation = None if points.groups is None else Separation(points.groups)
         stage("Building the index")
         with guarding(culprit):
-            self.index: Index = build_index(space, culprit)
+            self.index: Index = build_index(space, culprit, self.separation)
         by_row = points.weights
         self.weights: Floats | None = None if by_row is None else by_row[self.index.rows]
 

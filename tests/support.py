@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, BlockSpace, NormSpace, RowSpace
-from densiscope.engine import dataset
+from densiscope.engine import dataset, predicting
 from densiscope.index import choosing, scan
 from densiscope.index.measures import NormMeasure
 from densiscope.index.product import ProductIndex
@@ -82,6 +82,7 @@ def forced(kind):
     """Within this, the pipeline uses one kind of index wherever the metric allows it."""
     with (
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
+        mock.patch.object(predicting, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
     ):
         yield lambda space, separation=None: _build(kind, space, separation=separation)
@@ -162,6 +163,15 @@ def parted(distances, separation):
     if times is not None:
         distances[abs(times[:, None] - times) > separation.time_reach * SLACK] = np.inf
     return distances
+
+
+def separated_dataset(values, separation, settings, registry, weights=None):
+    """The dataset of rows that are all usable, under any separation."""
+    made = dataset.make_dataset(values, weights, settings, registry)
+    made.separation = separation
+    made.index = dataset.build_index(made.space, made.culprit, separation)
+    made.weights = None if weights is None else weights[made.index.rows]
+    return made
 
 
 def some_radius(distances, rng):

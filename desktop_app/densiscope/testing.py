@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
@@ -24,6 +24,7 @@ from densiscope.api import (
     Value,
 )
 from densiscope.engine.dataset import Dataset, make_space
+from densiscope.engine.placing import read_only, with_placed
 from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarded, guarding
 from densiscope.index.measures import describe_point
@@ -103,6 +104,8 @@ def _examine(metric: Metric, points: Any, values: dict[str, Value]) -> Report:
                 raise InputError("The checks need at least three rows that it can use.")
             truth = _brute_force(space, _PAIRED, _PAIRED)
             report.checks.update(_properties(space, truth, rows))
+            if report.passed and space.place:
+                report.checks["place keeps the fit"] = _misplaced(space, rows)
             if report.passed:
                 began = perf_counter()
                 index = Dataset(usable, space, metric, culprit).index
@@ -194,6 +197,18 @@ def _properties(space: Space, truth: Floats, rows: Array) -> Iterator[tuple[str,
                 ),
             ),
         )
+
+
+def _misplaced(space: Space, rows: Array) -> str:
+    """A few of the space's own rows are placed again, and must land where they are."""
+    count = min(_QUERIED, len(rows) // 2)
+    whole = with_placed(space, read_only(rows[:count]), "It")
+    old, new = whole.points[:count], whole.points[len(rows) :]
+    matrix = _brute_force(replace(space, points=np.concatenate([new, old])), 2 * count, 2 * count)
+    gaps = matrix.diagonal(count)
+    for row in np.flatnonzero(~(gaps <= _ROUNDING * matrix.max())):
+        return f"it puts {describe_point(rows[row])} at {gaps[row]:.9g} from its own point"
+    return ""
 
 
 def _disagreement(index: Index, space: Space, rows: Array) -> str:

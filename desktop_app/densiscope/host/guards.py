@@ -118,6 +118,7 @@ def guarded(item: Any, culprit: str) -> Any:
                 item,
                 run=guard(item.run),
                 hierarchy=guard(item.hierarchy),
+                predict=guard(item.predict),
                 candidates=guard(item.candidates, list),
                 suggest=guard(item.suggest, dict),
                 explain=guard(item.explain, lambda said: [said] if type(said) is str else [*said]),
@@ -140,6 +141,8 @@ def _guarded_space(space: Any, culprit: str) -> Any:
         # Rows for a function may be anything, such as sets of words.
         as_array = np.array if isinstance(space, NormSpace) else partial(np.fromiter, dtype=object)
         space = replace(space, points=as_array(space.points))
+    if isinstance(space, Space) and space.place:
+        space = replace(space, place=cancellable(space.place))
     if isinstance(space, BlockSpace):
         bound = space.lower_bound
         bound = bound and replace(bound, to_norm=_checked_map(bound.to_norm, culprit))

@@ -17,6 +17,7 @@ from densiscope.api import (
     Index,
     Ints,
     Line,
+    NewRows,
     Parameter,
     Question,
     Result,
@@ -51,6 +52,22 @@ def run(index: Index, eps: float, min_samples: int, border: str, weights: Floats
         points, nearest = _nearest_cores(index, eps, core, may_border)
         labels[points] = labels[nearest]
     return Result(labels, core)
+
+
+def predict(
+    new_rows: NewRows,
+    result: Result,
+    eps: float,
+    min_samples: int,
+    border: str,
+    weights: Floats | None,
+) -> Ints:
+    if border == "first":
+        return new_rows.lowest_within(eps, np.where(result.core, result.labels, NONE))
+    labels = new_rows.nearest_label(result.labels, result.core, eps)
+    if border == "noise":
+        labels[new_rows.count_within(eps, min_samples, weights) < min_samples] = NOISE
+    return labels
 
 
 def _nearest_cores(index: Index, eps: float, core: Flags, asking: Flags) -> tuple[Ints, Ints]:
@@ -182,6 +199,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             explain=explain,
+            predict=predict,
             follows_landscape=True,
         )
     ]

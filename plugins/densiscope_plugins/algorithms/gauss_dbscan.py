@@ -18,6 +18,7 @@ from densiscope.api import (
     Index,
     Ints,
     Line,
+    NewRows,
     Parameter,
     Result,
     Step,
@@ -73,6 +74,13 @@ class _Growth(NamedTuple):
     labels: Ints
 
 
+def _density(distances: Floats, sigma: float) -> Floats:
+    with np.errstate(over="ignore"):
+        exponents = -(ranked(distances) ** 2) / (2 * sigma * sigma)
+    density: Floats = np.exp(exponents).sum(axis=1)
+    return density
+
+
 def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Floats, Ints]:
     """Each point's first copy, its density, and its nearest distinct points within eps."""
     stage("Finding nearest neighbours")
@@ -87,9 +95,7 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
 
     def weigh(first: int, last: int) -> None:
         points, distances = nearest.points[first:last], nearest.distances[first:last]
-        with np.errstate(over="ignore"):
-            exponents = -(ranked(distances[:, 1:]) ** 2) / (2 * sigma * sigma)
-        density[first:last] = np.exp(exponents).sum(axis=1)
+        density[first:last] = _density(distances[:, 1:], sigma)
         points[distances > eps * SLACK] = NONE
 
     stage("Measuring density")
@@ -199,6 +205,29 @@ def run(index: Index, **parameters: Any) -> Result:
     first = growth.first_copy
     extras = {"density": growth.density, "peak": growth.peak[first]}
     return Result(growth.labels[first], growth.members[first] != NOISE, extras)
+
+
+def predict(
+    new_rows: NewRows,
+    result: Result,
+    eps: float,
+    min_samples: int,
+    k: int,
+    sigma: float | None,
+    ratio: float,
+    border: str,
+) -> Ints:
+    """A copy follows its row. Any other joins the nearest core point among its neighbours."""
+    radius = np.inf if border == "noise" else eps  # Only a density needs the points beyond eps.
+    points, distances = new_rows.nearest(min(k, len(new_rows.index)), radius=radius)
+    offered = np.where(result.core, result.labels, NOISE)[points]
+    offered[distances > eps * SLACK] = NOISE
+    labels = offered[np.arange(len(offered)), (offered != NOISE).argmax(axis=1)]
+    if border == "noise":
+        peaks, seeds = result.extras["peak"] & result.core, np.zeros(result.cluster_count + 1)
+        np.maximum.at(seeds, result.labels[peaks], result.extras["density"][peaks])
+        labels[_density(distances, sigma or eps / 2) < ratio * seeds[labels]] = NOISE
+    return np.where(distances[:, 0] == 0, result.labels[points[:, 0]], labels)
 
 
 _DENSITY = "{point} has density {density}, "
@@ -325,6 +354,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             candidates=candidates,
+            predict=predict,
             marked=("peak",),
         )
     ]

@@ -15,13 +15,16 @@ from densiscope.api import (
     Floats,
     Hierarchy,
     Index,
+    Ints,
     Line,
+    NewRows,
     Parameter,
     Question,
     Result,
     Step,
     Value,
     hookimpl,
+    ranked,
     stage,
 )
 from densiscope_plugins.algorithms._condensing import (
@@ -102,6 +105,16 @@ def run(index: Index, **arguments: Any) -> Result:
     np.subtract(1, outlier, out=outlier)
     outlier[np.isinf(tree.falls_out)] = 0  # Its whole group is too small, so none stands out.
     return Result(labels, labels != NOISE, {"probability": probability, "outlier": outlier})
+
+
+def predict(new_rows: NewRows, result: Result, **arguments: Any) -> Ints:
+    """A new row joins its nearest point's cluster, if it is nearer than where that appears."""
+    tree = hierarchy(new_rows.index, **arguments)
+    kept, reaches = tree.labels != NONE, np.zeros(result.cluster_count + 1)
+    reaches[tree.labels[kept]] = tree.appears[kept]
+    points, distances = new_rows.nearest(1, radius=reaches.max())
+    labels = result.labels[points[:, 0]]
+    return np.where(ranked(distances[:, 0]) < reaches[labels], labels, NOISE)
 
 
 def suggest(
@@ -275,6 +288,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             pseudocode=PSEUDOCODE,
             suggest=suggest,
             explain=explain,
+            predict=predict,
             hierarchy=hierarchy,
             branch_parameter=BRANCHES.name,
         )

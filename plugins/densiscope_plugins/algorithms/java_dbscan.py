@@ -16,6 +16,7 @@ from densiscope.api import (
     Index,
     Ints,
     Line,
+    NewRows,
     Result,
     Step,
     Value,
@@ -50,6 +51,12 @@ def run(index: Index, eps: float, min_samples: int) -> Result:
         opener = earlier
     clusters = (np.cumsum(opener == np.arange(len(seeds))) - 1)[opener]
     return Result(np.append(clusters, NOISE).astype(np.int32)[reached_by], core)
+
+
+def predict(new_rows: NewRows, result: Result, eps: float, min_samples: int) -> Ints:
+    """A new row goes with the first seed whose two hops reach it."""
+    seeds, first_seed = _seeds(new_rows.index, eps, result.core)
+    return np.append(result.labels[seeds], NOISE)[new_rows.lowest_within(eps, first_seed)]
 
 
 _HAS = "{point} has {count} within {eps}, and MinPts is {min_samples}, so it is "
@@ -164,5 +171,6 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             candidates=candidates,
+            predict=predict,
         )
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from densiscope.api import (
     MIN_SAMPLES,
     NOISE,
     NONE,
+    SLACK,
     Action,
     Algorithm,
     Floats,
     Index,
     Ints,
     Line,
+    NewRows,
     Parameter,
     Question,
     Result,
@@ -74,6 +77,20 @@ def run(
     labels = plot.labels(min_samples, xi, min_cluster_size or min_samples)
     core = np.isfinite(walk.cores) & (labels != NOISE)
     return Result(labels, core, {"reachability": walk.reachability.copy(), "order": plot.places})
+
+
+def predict(new_rows: NewRows, result: Result, **_: Any) -> Ints:
+    """A new row joins its nearest point's valley, if it is no further than the valley is high."""
+    order = np.empty_like(result.labels)
+    order[result.extras["order"]] = np.arange(len(order))
+    labels, heights = result.labels[order], result.extras["reachability"][order]
+    # A valley's first point is reached from outside, and so is its wall.
+    inside = np.append(False, labels[1:] == labels[:-1]) & (labels != NOISE) & (heights < np.inf)
+    reaches = np.zeros(result.cluster_count + 1)
+    np.maximum.at(reaches, labels[inside], heights[inside])
+    points, distances = new_rows.nearest(1, radius=reaches.max())
+    labels = result.labels[points[:, 0]]
+    return np.where(distances[:, 0] <= reaches[labels] * SLACK, labels, NOISE)
 
 
 def suggest(
@@ -220,6 +237,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             pseudocode=PSEUDOCODE,
             suggest=suggest,
             explain=explain,
+            predict=predict,
             ordering=("order", "reachability"),
         )
     ]

@@ -50,6 +50,7 @@ def cosine(points: Floats) -> NormSpace:
         to_norm=lambda distance: np.sqrt(2 * distance),
         from_norm=lambda chord: chord * chord / 2,
         outline=outline,
+        place=_unit_vectors,
     )
 
 
@@ -67,19 +68,23 @@ def _sines(first: Floats, second: Floats) -> Floats:
     return sines
 
 
+def _outer_products(points: Floats) -> Floats:
+    """The outer products of two unit vectors are sqrt(2) * sine apart. Half of each is spare."""
+    units = _unit_vectors(points)
+    i, j = np.triu_indices(units.shape[1])
+    products: Floats = units[:, i] * units[:, j] * np.where(i == j, np.sqrt(0.5), 1)
+    return products
+
+
 def sine(points: Floats) -> NormSpace | BlockSpace:
     def outline(centre: Floats, eps: float) -> Floats:
         wedge = _wedge(centre, np.arcsin(min(eps, 1)), length)
         return np.vstack([wedge, -wedge])
 
     length = 2 * max(points.max(), -points.min())
-    units = _unit_vectors(points)
-    if units.shape[1] > _MOST_COLUMNS_FOR_OUTER_PRODUCTS:
-        return BlockSpace(units, _sines)
-    # The outer products of two unit vectors are sqrt(2) * sine apart, and half of each is spare.
-    i, j = np.triu_indices(units.shape[1])
-    products = units[:, i] * units[:, j] * np.where(i == j, np.sqrt(0.5), 1)
-    return NormSpace(products, outline=outline)
+    if points.shape[1] > _MOST_COLUMNS_FOR_OUTER_PRODUCTS:
+        return BlockSpace(_unit_vectors(points), _sines, place=_unit_vectors)
+    return NormSpace(_outer_products(points), outline=outline, place=_outer_products)
 
 
 @hookimpl

@@ -36,7 +36,7 @@ def _circle(centre: Floats, eps: float) -> Floats:
     )
 
 
-def space(points: Floats) -> NormSpace:
+def _on_sphere(points: Floats) -> Floats:
     _check_range(points[:, 0], "latitude", -90, 90, "Are latitude and longitude swapped?")
     _check_range(points[:, 1], "longitude", -180, 360, "Is the column in degrees?")
     units = np.empty((len(points), 3))
@@ -50,7 +50,13 @@ def space(points: Floats) -> NormSpace:
         units[first:last, 2] = np.sin(np.radians(latitude))
 
     in_parallel(place, len(points), grain=128)
-    return NormSpace(units, to_norm=_chord, from_norm=_metres, outline=_circle)
+    return units
+
+
+def space(points: Floats) -> NormSpace:
+    return NormSpace(
+        _on_sphere(points), to_norm=_chord, from_norm=_metres, outline=_circle, place=_on_sphere
+    )
 
 
 @hookimpl

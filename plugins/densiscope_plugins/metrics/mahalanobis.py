@@ -9,8 +9,9 @@ _ROUNDING = 1e-14
 
 def space(points: Floats) -> NormSpace:
     # Each column is brought to one size first, so that its unit cannot make it look flat.
-    centred = points - np.median(points[:: 1 + len(points) // 1000], axis=0)
-    centred -= centred.mean(axis=0)
+    median = np.median(points[:: 1 + len(points) // 1000], axis=0)
+    centred = points - median
+    centred -= (mean := centred.mean(axis=0))
     sizes = np.maximum(centred.max(axis=0), -centred.min(axis=0))
     divisors = np.where(sizes, sizes, np.inf)
     centred /= divisors
@@ -27,8 +28,14 @@ def space(points: Floats) -> NormSpace:
         )
         return ellipse
 
-    # Unlike a BLAS product, einsum gives equal rows exactly equal results.
-    return NormSpace(np.einsum("ij,jk->ik", centred, whitening), outline=outline)
+    def whitened(rows: Floats) -> Floats:
+        # Unlike a BLAS product, einsum gives equal rows exactly equal results.
+        return np.asarray(np.einsum("ij,jk->ik", rows, whitening))
+
+    def place(rows: Floats) -> Floats:
+        return whitened((np.ascontiguousarray(rows) - median - mean) / divisors)
+
+    return NormSpace(whitened(centred), outline=outline, place=place)
 
 
 @hookimpl

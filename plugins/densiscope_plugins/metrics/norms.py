@@ -8,7 +8,9 @@ from densiscope.api import Floats, Metric, NormSpace, Parameter, hookimpl, unit_
 
 
 def space(points: Floats, p: float) -> NormSpace:
-    return NormSpace(points, p, outline=lambda centre, eps: centre + eps * unit_ball(p))
+    return NormSpace(
+        points, p, outline=lambda centre, eps: centre + eps * unit_ball(p), place=np.asarray
+    )
 
 
 @hookimpl

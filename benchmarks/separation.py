@@ -1,0 +1,50 @@
+"""Groups, times and new rows against plain DBSCAN: `python -m benchmarks.separation`."""
+
+from functools import partial
+
+import numpy as np
+
+from benchmarks.timing import print_header, print_row, race
+from densiscope.api import Floats, NormSpace, Result
+from densiscope.engine.run import run_algorithm
+from densiscope.host.registry import default_registry
+from densiscope.index.choosing import build_index
+from densiscope.index.separation import Separation
+
+COUNT = 1_000_000
+MIN_SAMPLES = 10
+YEAR = 365 * 86400
+
+
+def blobs(random: np.random.Generator) -> Floats:
+    """The same 30 blobs each time, with a tenth of the points spread evenly."""
+    centres = np.random.default_rng(0).random((30, 2))
+    points: Floats = centres[random.integers(30, size=COUNT)] + random.normal(0, 0.02, (COUNT, 2))
+    points[::10] = random.random((COUNT // 10, 2))
+    return points
+
+
+def dbscan(points: Floats, eps: float, separation: Separation | None = None) -> Result:
+    index = build_index(NormSpace(points), separation=separation)
+    parameters = {"eps": eps, "min_samples": MIN_SAMPLES}
+    return run_algorithm(default_registry().algorithms["dbscan"], index, parameters)
+
+
+def separations() -> None:
+    random = np.random.default_rng(1)
+    points, times = blobs(random), 1.7e9 + YEAR * random.random(COUNT)
+    cases = {f"{n:,} groups": Separation(random.integers(n, size=COUNT)) for n in (7, 100_000)}
+    for share in (1e-8, 1e-4, 0.01, 0.3):
+        cases[f"time reach {share:g} of the span"] = Separation(None, times, share * YEAR)
+    cases["7 groups, reach 0.01"] = Separation(cases["7 groups"].groups, times, 0.01 * YEAR)
+    print_header(["Separation", "eps", "Clusters", "Seconds", "Plain", "Ratio"])
+    for name, separation in cases.items():
+        for eps in (0.001, 0.01):
+            work = partial(dbscan, points, eps, separation)
+            clusters = work().cluster_count
+            ours, plain = race(work, partial(dbscan, points, eps))
+            print_row(name, eps, clusters, ours, plain, ours / plain)
+
+
+if __name__ == "__main__":
+    separations()

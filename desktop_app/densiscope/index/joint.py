@@ -1,0 +1,49 @@
+"""Neighbour search from new rows to an index's points, through one index of both."""
+
+import numpy as np
+
+from densiscope.api import NONE, SLACK, Array, Flags, Floats, Index, Ints, Neighbours, NewRows
+
+_FEW = 100  # Listing so few rows' neighbours costs less than counting for every point.
+
+
+class JointSearch(NewRows):
+    def __init__(self, index: Index, joint: Index) -> None:
+        """The rows of `joint` are those of `index`, and then the new ones."""
+        self.index, self._joint = index, joint
+        self._is_new = joint.rows >= len(index)
+
+    def __len__(self) -> int:
+        return len(self._joint) - len(self.index)
+
+    def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
+        each = self._spread(np.ones(len(self.index)) if weights is None else weights, 0)
+        if len(self) > _FEW:
+            counts = self._of_new_rows(self._joint.count_within(radius, cap, each))
+        else:
+            counts = np.zeros(len(self))
+            for source, target, _ in self._joint.pairs_within(radius, np.flatnonzero(self._is_new)):
+                np.add.at(counts, self._joint.rows[source] - len(self.index), each[target])
+            counts[counts >= cap / SLACK] = cap
+        return counts.astype(np.int32) if weights is None else counts
+
+    def lowest_within(self, radius: float, values: Ints) -> Ints:
+        spread = self._spread(np.asarray(values, np.int32), NONE)
+        return self._of_new_rows(self._joint.lowest_within(radius, spread, self._is_new))
+
+    def nearest(self, k: int, *, among: Flags | None = None, radius: float = np.inf) -> Neighbours:
+        offered = ~self._is_new if among is None else self._spread(among, False)
+        near = self._joint.nearest(k, asking=self._is_new, among=offered, radius=radius)
+        lines = np.empty(len(self), np.int32)
+        lines[self._joint.rows[self._is_new] - len(self.index)] = np.arange(len(self))
+        points = self.index.points_by_row.take(self._joint.rows.take(near.points), mode="clip")
+        points[near.points == NONE] = NONE
+        return Neighbours(points.take(lines, axis=0), near.distances.take(lines, axis=0))
+
+    def _spread(self, values: Array, filler: object) -> Array:
+        """One value a point of the joint index, with `filler` for the new rows."""
+        by_row = np.append(self.index.in_row_order(values), np.array(filler, values.dtype))
+        return by_row.take(self._joint.rows, mode="clip")
+
+    def _of_new_rows(self, values: Array) -> Array:
+        return self._joint.in_row_order(values)[len(self.index) :].copy()

@@ -1,0 +1,51 @@
+"""What the edit distances share: measuring blocks of sequences, and counting their symbols."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+
+from densiscope.api import Array, Ints, in_parallel
+
+_LONG = 256
+"""From this length one pair takes microseconds, and a block is worth sharing among the cores."""
+_LANES = 8
+"""RapidFuzz measures several long sequences of its first block at once, for the cost of one."""
+
+
+def edit_distances(first: Array, second: Array, *, relative: bool = False) -> Array:
+    """The edits between two blocks of sequences. `relative` divides by the longer length."""
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cdist
+
+    scorer = Levenshtein.normalized_distance if relative else Levenshtein.distance
+    dtype = np.float64 if relative else np.int32
+    ours, theirs = first.tolist(), second.tolist()
+    if max(map(len, ours), default=0) < _LONG:
+        return cdist(ours, theirs, scorer=scorer, dtype=dtype)
+    if len(ours) < min(_LANES, len(theirs)):
+        return edit_distances(second, first, relative=relative).T
+    distances = np.zeros((len(ours), len(theirs)), dtype)
+    is_symmetric = ours == theirs
+
+    def fill(start: int, stop: int) -> None:
+        for line in range(start * _LANES, stop * _LANES, _LANES):
+            some, later = slice(line, line + _LANES), slice(line if is_symmetric else 0, None)
+            distances[some, later] = cdist(ours[some], theirs[later], scorer=scorer, dtype=dtype)
+
+    in_parallel(fill, ceil(len(ours) / _LANES), grain=1, report=False)
+    return np.maximum(distances, distances.T) if is_symmetric else distances
+
+
+def characters(texts: Sequence[str]) -> tuple[Array, Ints]:
+    """The code points of all the texts in one array, and the length of each text."""
+    symbols = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return symbols, np.fromiter(map(len, texts), np.intp, len(texts))
+
+
+def symbol_counts(symbols: Array, lengths: Ints, buckets: int) -> Ints:
+    """How many symbols each sequence has in each bucket. The commonest get different buckets."""
+    _, kind, frequency = np.unique(symbols, return_inverse=True, return_counts=True)
+    bucket = np.argsort(np.argsort(-frequency)) % buckets
+    cells = np.repeat(np.arange(len(lengths)), lengths) * buckets + bucket[kind]
+    return np.bincount(cells, minlength=len(lengths) * buckets).reshape(-1, buckets)

@@ -1,0 +1,74 @@
+"""The edit distance between names, relative to their length, ignoring case and punctuation."""
+
+import re
+from functools import partial
+from unicodedata import category, normalize
+
+import numpy as np
+
+from densiscope.api import Array, BlockSpace, Metric, NormSpace, Parameter, hookimpl
+from densiscope_plugins.metrics._sequences import characters, edit_distances, symbol_counts
+
+_BUCKETS = 14
+_INSIDE_WORDS = ".'‘’ʼ`"
+_DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
+
+
+class _Punctuation(dict[int, str]):
+    """A table for `str.translate`. "I.B.M." becomes one word, and "Rolls-Royce" two."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if character in _INSIDE_WORDS or category(character) == "Cf":
+            return self.setdefault(code, "")
+        return self.setdefault(code, " " if category(character)[0] == "P" else character)
+
+
+_PUNCTUATION = _Punctuation()
+
+
+def plain(text: str, ignore_case: bool, ignore_punctuation: bool) -> str:
+    """The text as it is compared."""
+    # Unicode's compatible form of an acute accent, often typed for an apostrophe, has a space.
+    text = normalize("NFKC", text.replace("´", "'"))
+    if ignore_case:
+        text = normalize("NFKC", text.casefold())
+    words = _DECIMAL_POINT.sub(" ", text).translate(_PUNCTUATION) if ignore_punctuation else text
+    # Text that is all punctuation keeps it, or "???" would equal "-".
+    return " ".join(words.split() or text.split())
+
+
+def space(texts: Array, ignore_case: bool, ignore_punctuation: bool) -> BlockSpace:
+    names = [plain(str(text), ignore_case, ignore_punctuation) for text in texts]
+    symbols, lengths = characters(names)
+    # Each letter that the longer name has beyond the other's costs an edit. As shares of its
+    # length, those letters cover half the L1 distance between the two names' shares of letters.
+    shares = symbol_counts(symbols, lengths, _BUCKETS) / (2 * np.maximum(lengths, 1))[:, None]
+    rows = np.fromiter(names, object, len(names))
+    distances = partial(edit_distances, relative=True)
+    return BlockSpace(rows, distances, lower_bound=NormSpace(shares, 1))
+
+
+@hookimpl
+def densiscope_metrics() -> list[Metric]:
+    return [
+        Metric(
+            "names",
+            space,
+            label="Names (text)",
+            description="The edits between two names, as a share of the longer one, from 0 to 1. "
+            "0.2 allows one edit in five characters.",
+            takes="text",
+            unit="",
+            parameters=(
+                Parameter("ignore_case", bool, True, "Ignore case", "ACME is the same as Acme."),
+                Parameter(
+                    "ignore_punctuation",
+                    bool,
+                    True,
+                    "Ignore punctuation",
+                    "I.B.M. is the same as IBM, and Rolls-Royce as Rolls Royce.",
+                ),
+            ),
+        )
+    ]

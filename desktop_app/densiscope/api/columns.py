@@ -40,8 +40,9 @@ class Column:
 
     `date_order` is "ymd", "dmy" or "mdy" for dates that are text, or "" while that is in doubt.
     `made_from` names the column of vectors or places that the app took this one out of.
-    `name_in_file` is the file's own name for it, where that was taken. With `is_json`, the cells
-    that were not text in the file are held as JSON.
+    `name_in_file` is the file's own name for it, where that was taken, or where a coordinate of
+    the geometry was also a column of the file. With `is_json`, the cells that were not text in the
+    file are held as JSON.
     """
 
     kind: Kind | None = None

@@ -29,6 +29,9 @@ class Table:
     to cluster on by default. A reader gives what its format declares, and the app fills in the
     rest when it opens the file, along with `file_name`. It sets `is_guessed` if no reader knew
     the extension, and the file gave no numbers when it was read as text.
+
+    `metadata` is what else the format's writer needs from the file, such as a header, under names
+    that begin with the format's. A project keeps it.
     """
 
     MISSING: ClassVar[str] = (
@@ -36,6 +39,11 @@ class Table:
         r"|#(n/a|name\?|[a-z/0_]+!))\s*$"
     )
     """A pattern for the ways to write that a number is missing."""
+    NO_CRS: ClassVar[str] = (
+        "The coordinate system is not known, so x and y are taken as plain numbers. Set crs to "
+        "name it, such as EPSG:4326 for longitude and latitude."
+    )
+    """The note for a map without a coordinate system. The app drops it once `crs` is given."""
 
     cells: pl.DataFrame
     numbers: pl.DataFrame
@@ -48,6 +56,7 @@ class Table:
     columns: Mapping[str, Column] = field(default_factory=dict)
     position: Position | None = None
     is_typed: bool = False
+    metadata: Mapping[str, bytes] = field(default_factory=dict)
     file_name: str = ""
     is_guessed: bool = False
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
+from densiscope.api.arrays import Array
 from densiscope.api.columns import Position
 from densiscope.api.table import Table
 
@@ -18,9 +19,13 @@ class Export:
     """The rows to write, in `frame`.
 
     `source` is the table that was clustered. `coordinates` has each row's x, y and perhaps z,
-    as `position` describes them; both are None for a table with no position. `extension`
-    is that of the file. `plain` says that another program reads the output, so nothing may be
-    added for a spreadsheet's sake.
+    as `position` describes them; both are None for a table with no position.
+
+    Rows that are areas, such as clusters, have `shapes` in place of those two: an array with a
+    shapely geometry or None for each row, in the coordinate system `crs`, with longitude first.
+
+    `stem` and `extension` make up the name of the file. `plain` says that another program reads
+    the output, so nothing may be added for a spreadsheet's sake.
     """
 
     frame: pl.DataFrame
@@ -28,6 +33,9 @@ class Export:
     _: KW_ONLY
     position: Position | None = None
     coordinates: pl.DataFrame | None = None
+    shapes: Array | None = None
+    crs: str | None = None
+    stem: str = "rows"
     extension: str = ""
     plain: bool = False
 
@@ -37,7 +45,7 @@ class Writer:
     """A named file format. `write(export, file)` writes to a binary file that is already open.
 
     `extensions` are in lower case, with the dot. A format that `needs_positions` is not offered
-    for a table that has none.
+    for a table that has none, unless it `takes_shapes` and the export has those.
     """
 
     name: str
@@ -46,3 +54,4 @@ class Writer:
     _: KW_ONLY
     label: str = ""
     needs_positions: bool = False
+    takes_shapes: bool = False

@@ -70,12 +70,14 @@ def rows_export(table: Table, run: Run, registry: Registry, only: Flags | None =
     return Export(frame, table, position=position, coordinates=coordinates)
 
 
-def export_formats(registry: Registry, *, with_positions: bool = True) -> dict[str, str]:
+def export_formats(
+    registry: Registry, *, with_positions: bool = True, with_shapes: bool = False
+) -> dict[str, str]:
     """Each extension that can be written, with its format's label."""
     return {
         extension: writer.label or writer.name
         for extension, writer in _writers(registry).items()
-        if with_positions or not writer.needs_positions
+        if with_positions or not writer.needs_positions or (with_shapes and writer.takes_shapes)
     }
 
 
@@ -105,14 +107,16 @@ def save_export(export: Export, path: Path, registry: Registry) -> None:
     writers = _writers(registry)
     extension = format_of(path, writers)
     writer = writers[extension]
-    if writer.needs_positions and not export.position:
+    has_shapes = writer.takes_shapes and export.shapes is not None
+    if writer.needs_positions and not (export.position or has_shapes):
         raise InputError(
             f"Cannot write {path.name}: {writer.label or writer.name} needs a position for each "
             "row, and the table has no columns such as latitude and longitude, or x and y."
         )
     stage(f"Writing {path.name}")
     with replacing(path) as file, guarding(registry.writers.culprit(writer.name), but=OSError):
-        writer.write(replace(export, extension=extension), file)
+        stem = path.name[: -len(extension)] or export.stem
+        writer.write(replace(export, stem=stem, extension=extension), file)
 
 
 def print_export(export: Export, stream: BinaryIO, registry: Registry) -> None:

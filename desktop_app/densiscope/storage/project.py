@@ -159,6 +159,7 @@ def _saved_project(project: Project) -> SavedProject:
         columns={name: _converted(column, SavedColumn) for name, column in table.columns.items()},
         position=_converted(table.position, SavedPosition) if table.position else None,
         is_typed=table.is_typed,
+        metadata=dict(table.metadata),
         file_name=table.file_name,
         name_column=project.name_column,
         class_column=project.class_column,
@@ -203,6 +204,7 @@ def _read_table(archive: zipfile.ZipFile, saved: SavedProject) -> Table:
         columns=columns,
         position=_converted(saved.position, Position) if saved.position else None,
         is_typed=saved.is_typed,
+        metadata=saved.metadata,
         file_name=saved.file_name,
     )
     return settled(table)

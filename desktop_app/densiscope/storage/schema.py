@@ -104,6 +104,7 @@ class SavedProject(Struct):
     runs: list[SavedRun]
     shown: int | None
     view: SavedView
+    metadata: dict[str, bytes] = {}
 
 
 def _plain(value: Any) -> object:

@@ -23,7 +23,8 @@ class RunRecord:
     """An entry of the Runs list: a run with its colours, cluster table and scores.
 
     `asked` is what the user had set, without suggested values. `clusters` is the cluster table.
-    `number` is the run's number in the list, from 1, or 0 until it is added.
+    `number` is the run's number in the list, from 1, or 0 until it is added. `names` has the name
+    that the user gave each cluster, for those that have one.
     """
 
     number: int
@@ -32,6 +33,7 @@ class RunRecord:
     colours: Ints
     clusters: pl.DataFrame
     scores: list[Score] = field(default_factory=list)
+    names: dict[int, str] = field(default_factory=dict)
 
     @property
     def colouring(self) -> Colouring:

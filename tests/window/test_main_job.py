@@ -151,8 +151,8 @@ def test_one_stray_point_among_two_million_is_drawn(app):
     app.settle()
     picture = app.window.workspace.area.plot.picture
     x, y = picture.canvas.pixels(np.array([3, 3])).astype(int)
-    assert picture.image.pixelColor(x, y).alpha() > 50
-    assert picture.image.pixelColor(x - 30, y + 30).alpha() == 0
+    assert picture.pixels[y, x] >> 24 > 50
+    assert picture.pixels[y + 30, x - 30] >> 24 == 0
 
 
 def test_the_newest_request_wins(app, endless):

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from densiscope.api import Flags, Floats, InputError, Kind, Metric, Table, checkpoint
+from densiscope.api import Flags, Floats, InputError, Ints, Kind, Metric, Table, checkpoint
 from densiscope.engine.dataset import Dataset, scaled_points
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.host.guards import guarding
+from densiscope.picture.camera import Camera
 from densiscope.picture.projection import distance_layout, principal_components
+from densiscope.picture.shapes import Layer
 from densiscope.picture.view import Bounds, View
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.prepare.columns import map_columns, measurable_columns, numbers_of
@@ -35,6 +38,22 @@ class Layout:
     shares_unit: bool
     aspect: float = 1.0  # The length of a unit across, in units up.
     are_dates: tuple[bool, bool] = (False, False)  # For each axis. Dates are seconds since 1970.
+    z: Floats | None = None
+    backdrop: tuple[Layer, ...] = ()
+    notes: tuple[Layer, ...] = ()
+
+    @cached_property
+    def unplaced(self) -> Ints:
+        return np.flatnonzero(np.isinf(self.x))
+
+    def keeps_aspect(self, chosen: bool | None) -> bool:
+        return self.shares_unit if chosen is None else chosen
+
+    def camera(self, equal_aspect: bool | None) -> Camera | None:
+        return None
+
+    def frame(self, camera: Camera | None) -> Bounds:
+        return self.bounds
 
     def position(self, rows: object) -> Floats:
         return np.column_stack([self.x[rows], self.y[rows]])  # type: ignore[call-overload]

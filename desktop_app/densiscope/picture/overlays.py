@@ -8,6 +8,9 @@ import numpy as np
 from densiscope.analysis.density.landscape import Chain
 from densiscope.api import Floats, Ints
 from densiscope.picture.layout import Layout
+from densiscope.picture.shapes import Discs, Lines, Shape
+from densiscope.picture.style import ACCENT, INK, colour_of, with_opacity
+from densiscope.picture.view import Canvas
 
 _MOST_LINKS = 300
 _MOST_CHAIN_LINKS = 5000
@@ -27,11 +30,32 @@ class Stroke(Enum):
 class Overlay(NamedTuple):
     """Shapes of one kind to draw over the points, in the data's coordinates.
 
-    `positions` has the shape (n, 2) for rings or an outline, and (n, 2 ends, 2) for lines.
+    `positions` has the shape (n, 2) for rings or an outline, and (n, 2 ends, 2) for lines. In
+    three dimensions the last number is 3.
     """
 
     stroke: Stroke
     positions: Floats
+
+    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+        placed = np.isfinite(self.positions).all(axis=tuple(range(1, self.positions.ndim)))
+        pixels = canvas.drawable(self.positions[placed])
+        return [stroked(self.stroke, pixels, marker_size, canvas.dark)]
+
+
+def stroked(stroke: Stroke, pixels: Floats, marker_size: int, dark: bool) -> Shape:
+    """The shape for an overlay whose positions are in pixels."""
+    accent, ink = with_opacity(int(ACCENT[1:], 16), 255), colour_of(INK, dark)
+    if stroke is Stroke.RING:
+        return Discs(pixels, marker_size / 2 + 4, ink, 2)
+    if stroke is Stroke.OUTLINE:
+        return Lines([pixels], accent, 1.5, with_opacity(accent, 22), closed=True)
+    pens = {
+        Stroke.LINK: (with_opacity(accent, 130), 1.0),
+        Stroke.CHAIN: (ink, 1.5),
+        Stroke.WEAKEST_LINK: (accent, 4.0),
+    }
+    return Lines(pixels, *pens[stroke])
 
 
 def rings(layout: Layout, rows: object) -> Overlay:

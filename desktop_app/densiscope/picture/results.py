@@ -8,8 +8,10 @@ import numpy as np
 from densiscope.analysis.matching import changed_rows
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
-from densiscope.picture.layout import Layout
-from densiscope.picture.scene import Scene, clustered, fade_others
+from densiscope.picture.layout import Layout, make_layout
+from densiscope.picture.scene import Scene, clustered, fade_others, with_cluster_legend
+from densiscope.picture.view import View
+from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.colouring import colour_to_match
 from densiscope.pipeline.descriptions import describe_settings
 from densiscope.pipeline.run_record import RunRecord
@@ -19,6 +21,15 @@ def marked_extras(record: RunRecord, registry: Registry) -> tuple[str, ...]:
     """The extras that the run's algorithm asks the plot to mark."""
     algorithm = registry.algorithms.get(record.run.settings.algorithm)
     return algorithm.marked if algorithm else ()
+
+
+def result_scene(pipeline: Pipeline, record: RunRecord, view: View | None = None) -> Scene:
+    """A run as the window first shows it, or in a `view`, with its clusters in the legend."""
+    view = view or View()
+    layout = make_layout(pipeline, record.run.settings, view)
+    (scene,) = run_scenes(layout, record, [], pipeline.registry, view.colour_by)
+    labels = record.run.result.labels
+    return with_cluster_legend(scene, np.bincount(labels[labels >= 0]), record.colours)
 
 
 def run_scenes(

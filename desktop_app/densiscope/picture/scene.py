@@ -8,6 +8,7 @@ import numpy as np
 from densiscope.api import Array, Flags, Ints, checkpoint
 from densiscope.picture.layout import CHUNK, Layout
 from densiscope.picture.overlays import Overlay, Stroke
+from densiscope.picture.shapes import Layer
 from densiscope.picture.style import (
     FIRST_CLUSTER_COLOUR,
     FIRST_SHADE,
@@ -28,7 +29,8 @@ Legend = list[tuple[int | Stroke, str]]
 class Scene:
     """Everything needed to draw one plot.
 
-    `codes` has a mark and a colour for each row. `overlays` are drawn over them, in order.
+    `codes` has a mark and a colour for each row. The points are drawn between the layers `under`
+    and those `over`: the layout's own, such as a map, then these.
     """
 
     layout: Layout
@@ -36,6 +38,16 @@ class Scene:
     legend: Legend = field(default_factory=list)
     overlays: tuple[Overlay, ...] = ()
     title: str = ""
+    backdrop: tuple[Layer, ...] = ()
+    notes: tuple[Layer, ...] = ()
+
+    @property
+    def under(self) -> tuple[Layer, ...]:
+        return *self.layout.backdrop, *self.backdrop
+
+    @property
+    def over(self) -> tuple[Layer, ...]:
+        return *self.notes, *self.overlays, *self.layout.notes
 
 
 def unclustered(layout: Layout) -> Scene:
@@ -47,7 +59,7 @@ def label_codes(colours: Ints, mark: Mark, unlabelled: int) -> Array:
 
     Its last two entries are for excluded rows and noise, so that labels -2 and -1 index them.
     """
-    ends = [code(Mark.FADED, GREY), unlabelled]
+    ends = [code(Mark.LEFT_OUT, GREY), unlabelled]
     return np.append(code(mark, FIRST_CLUSTER_COLOUR) + colours, ends).astype(np.uint16)
 
 
@@ -73,7 +85,7 @@ def clustered(
         (code(Mark.NOISE, GREY), "Noise"),
     ]
     if result.labels.min() < -1:
-        legend.append((code(Mark.FADED, GREY), "Excluded"))
+        legend.append((code(Mark.LEFT_OUT, GREY), "Excluded"))
     if colour_by in result.extras:
         legend.append((Stroke.SHADES, _shade(codes, result.extras[colour_by], colour_by)))
     for name, flags in result.extras.items():
@@ -94,6 +106,7 @@ def _shade(codes: Array, values: Array, name: str) -> str:
 
 
 def fade_others(scene: Scene, keep: Flags, meaning: str) -> Scene:
+    keep = keep | (scene.codes < code(Mark.FADED, 0))
     codes = np.where(keep, scene.codes, scene.codes & 0xFF | code(Mark.FADED, 0))
     # Grey would not stand out from the faded points.
     codes[codes == code(Mark.NOISE, GREY)] = code(Mark.NOISE, INK)

@@ -13,14 +13,15 @@ class Mark(IntEnum):
     """The symbol that a point is drawn with. Where points overlap, the higher value shows."""
 
     HIDDEN = 0
-    FADED = 1
-    PLAIN = 2
-    NOISE = 3
-    REACHED = 4
-    BORDER = 5
-    CORE = 6
-    QUEUED = 7
-    FLAGGED = 8
+    LEFT_OUT = 1
+    FADED = 2
+    PLAIN = 3
+    NOISE = 4
+    REACHED = 5
+    BORDER = 6
+    CORE = 7
+    QUEUED = 8
+    FLAGGED = 9
 
 
 GREY, SLATE, INK, FIRST_CLUSTER_COLOUR, FIRST_SHADE = 0, 1, 2, 3, 64
@@ -48,3 +49,20 @@ def palette(dark: bool) -> Array:
     for shift, channel in zip((16, 8, 0), np.transpose(_VIRIDIS), strict=True):
         colours[FIRST_SHADE:] |= np.interp(along, range(5), channel).astype(np.uint32) << shift
     return colours
+
+
+def with_opacity(colour: int, opacity: int) -> int:
+    return opacity << 24 | colour & 0xFFFFFF if opacity else 0
+
+
+def colour_of(number: int, dark: bool, opacity: int = 255) -> int:
+    """0xAARRGGBB for a colour number, or for the colour in a code."""
+    return with_opacity(int(palette(dark)[number & 0xFF]), opacity)
+
+
+def paper(dark: bool, opacity: int = 255) -> int:
+    return with_opacity(0x202226 if dark else 0xFFFFFF, opacity)
+
+
+def axis_colour(dark: bool, opacity: int = 255) -> int:
+    return with_opacity(0xC9CED6 if dark else 0x454B54, opacity)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from densiscope.api import Floats
+from densiscope.picture.camera import Camera
 
 Bounds = tuple[float, float, float, float]
 """Left, right, bottom and top."""
+
+_FAR = 1e6  # Qt's painting misbehaves much further out than this many pixels.
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,33 @@ class View:
 
 @dataclass(frozen=True)
 class Canvas:
-    """A part of the plane, and its size in logical pixels."""
+    """A part of the plane, and its size in logical pixels. In 3-D, `camera` makes the plane."""
 
     bounds: Bounds
     width: int
     height: int
     pixel_ratio: float = 1.0
     dark: bool = False
+    camera: Camera | None = None
 
     def pixels(self, positions: Floats) -> Floats:
+        """Where positions of two or three coordinates are on the canvas."""
+        if self.camera and positions.shape[-1] == 3:
+            positions = self.camera.project(positions)[..., :2]
         left, right, bottom, top = self.bounds
         scale = self.width / (right - left), self.height / (bottom - top)
         return (positions - (left, top)) * scale
+
+    def drawable(self, positions: Floats) -> Floats:
+        """As `pixels`, but with whatever is far out of view brought nearer."""
+        near: Floats = self.pixels(positions).clip(-_FAR, _FAR)
+        near[near != near] = _FAR
+        return near
+
+
+def widened(bounds: Bounds, proportion: float) -> Bounds:
+    """The least bounds about the same centre that are `proportion` times as wide as high."""
+    left, right, bottom, top = bounds
+    x, y = (left + right) / 2, (bottom + top) / 2
+    half = max(right - left, (top - bottom) * proportion) / 2
+    return x - half, x + half, y - half / proportion, y + half / proportion

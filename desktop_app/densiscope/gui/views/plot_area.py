@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QCursor, QFontMetricsF, QPainter
+from PySide6.QtGui import QCursor, QPainter
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from densiscope.api import NONE, Floats
@@ -14,9 +14,10 @@ from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.axis_bar import AxisBar
 from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
-from densiscope.gui.widgets.plot.drawing import LEGEND_LINE, draw_legend, legend_places
+from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.picture.layout import Layout
+from densiscope.picture.legend import LEGEND_LINE, legend_shapes
 from densiscope.picture.overlays import rings
 from densiscope.picture.results import run_scenes
 from densiscope.picture.scene import Legend, Scene, clustered, fade_others, unclustered
@@ -35,13 +36,14 @@ class _LegendStrip(QWidget):
             self.update()
 
     def resizeEvent(self, event: object) -> None:
-        places = legend_places(self.legend, QFontMetricsF(self.font()), self.width() - 8)
-        self.setFixedHeight(round(places[-1].y() + LEGEND_LINE / 2) if places else LEGEND_LINE)
+        self.setFixedHeight(
+            max(legend_shapes(self.legend, self.width() - 8, False)[1], LEGEND_LINE)
+        )
 
     def paintEvent(self, event: object) -> None:
         with QPainter(self) as painter:
             painter.translate(8, 0)
-            draw_legend(painter, self.legend, self.width() - 8, is_dark(self))
+            paint_shapes(painter, legend_shapes(self.legend, self.width() - 8, is_dark(self))[0])
 
 
 class _Pane(QWidget):

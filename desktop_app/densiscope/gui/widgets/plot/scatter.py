@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.widgets.basics import is_dark
-from densiscope.gui.widgets.plot.drawing import draw_overlays
-from densiscope.gui.widgets.plot.raster import Picture, render
-from densiscope.picture.dates import date_ticks
+from densiscope.gui.widgets.plot.painting import paint_shapes
+from densiscope.picture.drawing import scene_shapes
+from densiscope.picture.raster import Picture, render
 from densiscope.picture.scene import Scene
 from densiscope.picture.style import ACCENT
+from densiscope.picture.ticks import date_ticks
 from densiscope.picture.view import Bounds, Canvas
 
 _MOST_POINTS_IN_A_FRAME = 1_200_000
@@ -182,12 +183,7 @@ class ScatterPlot(ThemedPlot):
             self._jobs.start(self._channel, lambda: render(scene, canvas), done, **options)  # type: ignore[arg-type]
         if self.picture:
             # While a large scene is being drawn, its last picture follows the view.
-            left, right, bottom, top = self.picture.canvas.bounds
-            corners = canvas.pixels(np.array([(left, top), (right, bottom)])).tolist()
-            painter.drawImage(
-                QRectF(QPointF(*corners[0]), QPointF(*corners[1])), self.picture.image
-            )
-            draw_overlays(painter, scene.overlays, canvas, self.picture.marker_size)
+            paint_shapes(painter, scene_shapes(scene, canvas, self.picture))
         if self.box.trail:
             painter.setPen(QPen(QColor(ACCENT), 1.5, Qt.PenStyle.DashLine))
             painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -1,6 +1,11 @@
-"""The ticks of an axis whose numbers are seconds since 1970."""
+"""Where an axis has its ticks, and what they say."""
 
 import numpy as np
+
+from densiscope.picture.layout import Layout
+from densiscope.picture.view import Canvas
+
+Ticks = list[tuple[float, str]]
 
 _STEPS = (
     *(("s", count) for count in (1, 2, 5, 15, 30)),
@@ -14,7 +19,26 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "D": 86400, "M": 2_629_746, "Y": 31_556_
 _FARTHEST = 2e11  # About the year 8000.
 
 
-def date_ticks(low: float, high: float, most: int = 6) -> list[tuple[float, str]]:
+def axis_ticks(layout: Layout, canvas: Canvas) -> tuple[Ticks, Ticks]:
+    """The ticks along the bottom, and those up the left."""
+    left, right, bottom, top = canvas.bounds
+    return (
+        ticks_between(left, right, canvas.width, layout.are_dates[0]),
+        ticks_between(bottom, top, 1.4 * canvas.height, layout.are_dates[1]),
+    )
+
+
+def ticks_between(low: float, high: float, pixels: float, are_dates: bool = False) -> Ticks:
+    """Round values for an axis of that length. Dates are seconds since 1970."""
+    if are_dates:
+        return date_ticks(low, high, max(2, int(pixels // 130)))
+    rough = (high - low) / max(2, pixels // 60)
+    step = min(s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough)
+    ticks = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
+    return [(tick, f"{tick:.12g}") for tick in ticks.tolist()]
+
+
+def date_ticks(low: float, high: float, most: int = 6) -> Ticks:
     """Round dates or times between two values, each with its label."""
     low, high = np.clip([low, high], -_FARTHEST / 4, _FARTHEST)
     fitting = (step for step in _STEPS if (high - low) / (_SECONDS[step[0]] * step[1]) <= most)

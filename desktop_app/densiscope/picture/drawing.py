@@ -1,0 +1,68 @@
+"""A scene as shapes: its layers in order, with the points among them."""
+
+import numpy as np
+
+from densiscope.api import checkpoint
+from densiscope.host.phrases import counted
+from densiscope.picture.marks import mark_shape, size_of
+from densiscope.picture.raster import Picture
+from densiscope.picture.scene import Scene
+from densiscope.picture.shapes import Bitmap, Box, Shape, Text, text_width
+from densiscope.picture.style import Mark, axis_colour, colour_of, paper
+from densiscope.picture.view import Canvas
+
+
+def scene_shapes(
+    scene: Scene, canvas: Canvas, picture: Picture, most_marks: int = 0
+) -> list[Shape]:
+    """Everything within the axes. Up to `most_marks` points are shapes, and more are a bitmap.
+
+    The picture may be of an earlier canvas, and is then moved to where it belongs.
+    """
+    size = picture.marker_size
+    points = _marks(scene, picture, most_marks) if most_marks and size > 1 else None
+    return [
+        *(shape for layer in scene.under for shape in layer.shapes(canvas, size)),
+        *(points or [_bitmap(picture, canvas)]),
+        *(shape for layer in scene.over for shape in layer.shapes(canvas, size)),
+        *outside_note(picture.outside, canvas),
+    ]
+
+
+def outside_note(count: int, canvas: Canvas) -> list[Shape]:
+    """A box and its text in the top right corner, if any points are out of view."""
+    if count <= 0:
+        return []
+    text = f"{counted(count, 'point')} outside"
+    width = text_width(text, 11) + 10
+    return [
+        Box(canvas.width - width - 4, 4, width, 18, paper(canvas.dark, 220), rounding=4),
+        Text(canvas.width - width / 2 - 4, 13, text, axis_colour(canvas.dark), size=11),
+    ]
+
+
+def _bitmap(picture: Picture, canvas: Canvas) -> Bitmap:
+    left, right, bottom, top = picture.canvas.bounds
+    near, far = canvas.pixels(np.array([(left, top), (right, bottom)]))
+    return Bitmap(picture.pixels, *near.tolist(), *(far - near).tolist())
+
+
+def _marks(scene: Scene, picture: Picture, most: int) -> list[Shape] | None:
+    """Each point in view as a shape, or None if they are too many or need their depth."""
+    canvas, (left, right, bottom, top) = picture.canvas, picture.canvas.bounds
+    if canvas.camera:
+        return None
+    in_view = scene.layout.select(
+        lambda x, y: (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
+    )
+    rows = np.flatnonzero(in_view & (scene.codes > 0))
+    if len(rows) > most:
+        return None
+    codes, pixels = scene.codes[rows], canvas.pixels(scene.layout.position(rows))
+    shapes: list[Shape] = []
+    for code in np.unique(codes).tolist():
+        checkpoint()
+        mark = code >> 8
+        size = picture.faint_size if mark == Mark.LEFT_OUT else size_of(mark, picture.marker_size)
+        shapes.append(mark_shape(mark, pixels[codes == code], size, colour_of(code, canvas.dark)))
+    return shapes

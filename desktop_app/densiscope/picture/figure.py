@@ -1,0 +1,153 @@
+"""A scene as a whole figure, with its title, axes and legend; or as a thumbnail, with none."""
+
+import textwrap
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from densiscope.api import Array
+from densiscope.picture.camera import Camera
+from densiscope.picture.drawing import scene_shapes
+from densiscope.picture.legend import legend_shapes
+from densiscope.picture.raster import render
+from densiscope.picture.scene import Scene
+from densiscope.picture.shapes import Box, Group, Lines, Shape, Text, as_rgba, one_line, text_width
+from densiscope.picture.style import INK, axis_colour, colour_of, paper
+from densiscope.picture.ticks import axis_ticks
+from densiscope.picture.view import Bounds, Canvas, widened
+
+_LEFT, _RIGHT, _AXIS_HEIGHT, _TITLE_LINE, _TITLE_SIZE = 84, 24, 48, 18, 14
+_LEAST_SIDE = 40
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`canvas` is the part within the axes."""
+
+    scene: Scene
+    canvas: Canvas
+
+    @property
+    def size(self) -> tuple[int, int]:
+        canvas = self.canvas
+        legend = legend_shapes(self.scene.legend, canvas.width, canvas.dark)[1]
+        height = self._top + canvas.height + self._bottom + legend + 8
+        return self._left + canvas.width + _RIGHT, height
+
+    def shapes(self, most_marks: int = 0) -> list[Shape]:
+        """Up to `most_marks` points are each a shape, and more are one bitmap."""
+        scene, canvas = self.scene, self.canvas
+        inner = scene_shapes(scene, canvas, render(scene, canvas), most_marks)
+        ink, middle = colour_of(INK, canvas.dark), canvas.width / 2
+        legend = legend_shapes(scene.legend, canvas.width, canvas.dark)[0]
+        parts: list[Shape] = [
+            Group(inner, clip=(canvas.width, canvas.height)),
+            *([] if canvas.camera else self._axes()),
+            *(
+                Text(middle, 18 + _TITLE_LINE * number - self._top, line, ink, size=_TITLE_SIZE)
+                for number, line in enumerate(self._title_lines)
+            ),
+            Group(legend, 0, canvas.height + self._bottom),
+        ]
+        return [Box(0, 0, *self.size, paper(canvas.dark)), Group(parts, self._left, self._top)]
+
+    @property
+    def _title_lines(self) -> list[str]:
+        lines = [one_line(line) for line in self.scene.title.splitlines() if line]
+        room = self.canvas.width + _RIGHT
+        return [
+            part
+            for line in lines
+            for part in textwrap.wrap(
+                line, 1 + int(len(line) * room / text_width(line, _TITLE_SIZE))
+            )
+        ]
+
+    @property
+    def _top(self) -> int:
+        # Two lines at least, so that the frames of an animation are all of one size.
+        return 12 + _TITLE_LINE * max(2, len(self._title_lines)) if self.scene.title else 16
+
+    @property
+    def _left(self) -> int:
+        return _RIGHT if self.canvas.camera else _LEFT
+
+    @property
+    def _bottom(self) -> int:
+        return 4 if self.canvas.camera else _AXIS_HEIGHT
+
+    def _axes(self) -> list[Shape]:
+        canvas, (left, _, bottom, _) = self.canvas, self.canvas.bounds
+        colour, foot = axis_colour(canvas.dark), canvas.height
+        across, up = (one_line(title) for title in self.scene.layout.titles[:2])
+        shapes: list[Shape] = [
+            Box(0, 0, canvas.width, foot, stroke=colour),
+            Text(canvas.width / 2, foot + 34, across, colour, size=13),
+            Text(12 - _LEFT, foot / 2, up, colour, size=13, angle=-90),
+        ]
+        ticks_across, ticks_up = axis_ticks(self.scene.layout, canvas)
+        for tick, text in ticks_across:
+            x = canvas.pixels(np.array([tick, bottom]))[0]
+            shapes += [Lines(np.array([[(x, foot), (x, foot + 4)]]), colour)]
+            shapes += [Text(x, foot + 14, text, colour)]
+        for tick, text in ticks_up:
+            y, words = canvas.pixels(np.array([left, tick]))[1], text.split(" ")
+            shapes += [Lines(np.array([[(-4, y), (0, y)]]), colour)]
+            shapes += [
+                Text(-7, y + 14 * number - 7 * (len(words) - 1), word, colour, "end")
+                for number, word in enumerate(words)
+            ]
+        return shapes
+
+
+def first_canvas(
+    scene: Scene,
+    width: int,
+    height: int,
+    bounds: Bounds | None = None,
+    camera: Camera | None = None,
+    equal_aspect: bool | None = None,
+) -> Canvas:
+    """A canvas that shows at least `bounds`. What is not given is as the window would start."""
+    layout = scene.layout
+    camera = camera or layout.camera(equal_aspect)
+    bounds = bounds or layout.frame(camera)
+    if layout.keeps_aspect(equal_aspect):
+        bounds = widened(bounds, width / height)
+    return Canvas(bounds, width, height, camera=camera)
+
+
+def sized_figure(
+    scene: Scene,
+    width: int,
+    height: int,
+    shown: Canvas | None = None,
+    equal_aspect: bool | None = None,
+) -> Figure:
+    """A figure of that size in all, of what `shown` shows. It is taller if its legend needs it."""
+    bounds, camera = (shown.bounds, shown.camera) if shown else (None, None)
+    figure = Figure(scene, first_canvas(scene, width, height, bounds, camera, equal_aspect))
+    inner_width = max(_LEAST_SIDE, 2 * width - figure.size[0])
+    figure = Figure(scene, replace(figure.canvas, width=inner_width))
+    inner_height = max(_LEAST_SIDE, 2 * height - figure.size[1])
+    canvas = first_canvas(scene, inner_width, inner_height, bounds, camera, equal_aspect)
+    return Figure(scene, canvas)
+
+
+def side_by_side(figures: list[Figure], most_marks: int = 0) -> tuple[list[Shape], int, int]:
+    """Return the shapes of some figures in a row, with its width and height."""
+    lefts = np.cumsum([0, *(figure.size[0] for figure in figures)]).tolist()
+    height = max(figure.size[1] for figure in figures)
+    shapes: list[Shape] = [Box(0, 0, lefts[-1], height, paper(figures[0].canvas.dark))]
+    shapes += [Group(f.shapes(most_marks), left) for f, left in zip(figures, lefts, strict=False)]
+    return shapes, lefts[-1], height
+
+
+def thumbnail(scene: Scene, width: int, height: int, *, dark: bool = False) -> Array:
+    """The points alone on a clear background, as bytes of shape (height, width, 4): RGBA."""
+    # Drawn larger and then averaged, since markers of a pixel or two have no shape.
+    canvas = replace(first_canvas(scene, 2 * width, 2 * height), dark=dark)
+    large = as_rgba(render(scene, canvas).pixels).reshape(height, 2, width, 2, 4).astype(np.float32)
+    opacity = large[..., 3:].sum(axis=(1, 3))
+    colours = (large[..., :3] * large[..., 3:]).sum(axis=(1, 3)) / np.maximum(opacity, 1)
+    return np.concatenate([colours, np.minimum(opacity / 3, 255)], axis=-1).round().astype(np.uint8)

@@ -1,0 +1,208 @@
+"""Drawing every point into an image, at any count.
+
+Points are binned into pixels, where the highest code wins, or in three dimensions the nearest
+point. If few pixels are hit, each then gets a marker. Otherwise the pixels are the picture, shaded
+by how many points they hold or by their depth. It is plain NumPy, so it works before anything has
+been compiled.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from densiscope.api import Array, checkpoint
+from densiscope.picture.layout import CHUNK
+from densiscope.picture.marks import stamp
+from densiscope.picture.scene import Scene
+from densiscope.picture.style import Mark, code, palette
+from densiscope.picture.view import Canvas
+
+LARGEST_MARKER = 13
+_MARGIN = 32
+_PIXEL_OPACITY = {Mark.FADED: 0.22, Mark.NOISE: 0.9, Mark.BORDER: 0.6}
+_PIXEL_OPACITY |= {Mark.HIDDEN: 0, Mark.LEFT_OUT: 0.7}
+_COUNTED, _SOLID = code(Mark.FADED, 0), code(Mark.PLAIN, 0)
+# In three dimensions a pixel holds whether its point is solid, then its nearness, then its code.
+_CODE_BITS, _DEPTH_BITS = 12, 16
+_DEEPEST = 1.5  # The frame's corners are at most 1 from its centre.
+_LIGHTS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """The points as a grid of 0xAARRGGBB.
+
+    `outside` counts those out of view. Rows that are left out have markers of `faint_size`.
+    """
+
+    canvas: Canvas
+    pixels: Array
+    marker_size: int
+    faint_size: int
+    outside: int
+
+
+def render(scene: Scene, canvas: Canvas, step: int = 1) -> Picture:
+    """Draw the points, or for a draft only every `step`th."""
+    grid, counts, outside = _bin(scene, canvas, 1.0, step)
+    codes = grid & (1 << _CODE_BITS) - 1 if canvas.camera else grid
+    hits = int(np.count_nonzero(codes >= _COUNTED))
+    size = _marker_size(grid.size, hits)
+    faint_size = _marker_size(grid.size, int(np.count_nonzero(grid)))
+    if size > 1:
+        ratio = canvas.pixel_ratio
+        grid = grid if ratio == 1 else _bin(scene, canvas, ratio, step)[0]
+        sizes = (min(max(round(each * ratio), 1), _MARGIN) for each in (size, faint_size))
+        pixels = _stamped(grid, canvas, *sizes)
+    elif canvas.camera:
+        pixels = _lit(grid, canvas)
+    else:
+        pixels = _shaded(grid, counts, canvas.dark)
+    inner = np.ascontiguousarray(pixels[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
+    return Picture(canvas, inner, size, faint_size, outside if step == 1 else 0)
+
+
+def _bin(scene: Scene, canvas: Canvas, ratio: float, step: int) -> tuple[Array, Array, int]:
+    """Return a grid of each pixel's winner, one of its number of points, and the count outside.
+
+    The grids have a margin, for the markers at the edges. There are no counts in three dimensions.
+    """
+    layout, camera, (left, right, bottom, top) = scene.layout, canvas.camera, canvas.bounds
+    inner = max(1, round(canvas.width * ratio)), max(1, round(canvas.height * ratio))
+    width, height = inner[0] + 2 * _MARGIN, inner[1] + 2 * _MARGIN
+    across, down = inner[0] / (right - left), inner[1] / (bottom - top)
+    grid: Array = np.zeros(width * height, np.uint32 if camera else np.uint16)
+    counts: Array = np.zeros(0 if camera else width * height, np.uint32)
+    outside, deep = 0, (1 << _DEPTH_BITS) / (2 * _DEEPEST)
+
+    def cells(some: slice, axis: int, origin: float, scale: float, size: int) -> Array:
+        if camera and layout.z is not None:
+            first, second, third = (camera.matrix[axis] * scale).astype(np.float32)
+            shifted = layout.x[some] * first
+            shifted += layout.y[some] * second
+            if third:
+                shifted += layout.z[some] * third
+            shifted -= np.float32(origin * scale)
+            shifted = np.fmax(shifted, 0, out=shifted)  # Unlike `clip`, it takes away NaN.
+        else:
+            shifted = (layout.x, layout.y)[axis][some] - origin
+            shifted *= scale
+        whole: Array = shifted.clip(0, size - 1, out=shifted).astype(
+            np.int32 if camera else np.intp
+        )
+        return whole
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        for start in range(0, len(scene.codes), CHUNK * step):
+            checkpoint()
+            some = slice(start, start + CHUNK * step, step)
+            codes = scene.codes[some]
+            pixels = cells(some, 1, top - _MARGIN / down, down, height)
+            columns = cells(some, 0, left - _MARGIN / across, across, width)
+            counted = codes >= _COUNTED
+            if camera:
+                beyond = (pixels - _MARGIN).view(np.uint32) >= inner[1]
+                beyond |= (columns - _MARGIN).view(np.uint32) >= inner[0]
+                outside += int(np.count_nonzero(beyond & counted))
+            pixels *= width
+            pixels += columns
+            if camera:
+                keys = cells(some, 2, -_DEEPEST, deep, 1 << _DEPTH_BITS).view(np.uint32)
+                keys <<= _CODE_BITS
+                keys |= codes
+                if (lowest := codes.min()) < _SOLID:
+                    keys |= (codes >= _SOLID) * np.uint32(1 << _CODE_BITS + _DEPTH_BITS)
+                    keys *= codes > 0 if lowest == 0 else np.True_
+                else:
+                    keys |= np.uint32(1 << _CODE_BITS + _DEPTH_BITS)
+                np.maximum.at(grid, pixels.astype(np.intp), keys)
+            else:
+                np.maximum.at(grid, pixels, codes)
+                np.add.at(counts, pixels, np.uint32(1) if counted.all() else counted.astype("u4"))
+    grid, counts = grid.reshape(height, width), counts.reshape(-1, width)
+    if not camera:
+        outside = int(counts.sum()) - int(counts[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN].sum())
+    for each in (grid, counts):  # All that is out of view was clipped into the margin's outer half.
+        edge = _MARGIN // 2 + 2
+        each[:edge] = each[-edge:] = each[:, :edge] = each[:, -edge:] = 0
+    return grid, counts, outside - int(np.count_nonzero(scene.codes[layout.unplaced] >= _COUNTED))
+
+
+def _marker_size(area: int, hits: int) -> int:
+    """The largest size that leaves room between the points, judged by how many pixels they hit."""
+    size = 0.42 * np.sqrt(area / max(1, hits))
+    return 1 if size < 1.7 else min(round(size**0.85 + 1), LARGEST_MARKER)
+
+
+def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
+    hit = np.flatnonzero(grid)
+    winners = grid.ravel()[hit].astype(np.uint32)
+    marks, colours = winners >> 8 & 0xF, winners & 0xFF
+    ranks = winners >> _CODE_BITS + 1 if canvas.camera else marks
+    layers: Array = np.zeros(grid.size, np.uint32)  # Rank, opacity, colour: the highest wins.
+    for mark in np.flatnonzero(np.bincount(marks)).tolist():
+        down, across, opacity = stamp(mark, faint_size if mark == Mark.LEFT_OUT else size)
+        if mark == Mark.LEFT_OUT and faint_size == 1:
+            down, across, opacity = np.zeros(1, int), np.zeros(1, int), np.full(1, 64, np.uint32)
+        ours = marks == mark
+        pixels = hit[ours, None] + (down * grid.shape[1] + across)
+        values = (colours[ours] | ranks[ours] << 16)[:, None] | opacity << 8
+        np.maximum.at(layers, pixels.ravel(), values.ravel())
+    layers = layers.reshape(grid.shape)
+    if not canvas.camera:
+        flat: Array = palette(canvas.dark).take(layers & 0xFF) | layers >> 8 << 24
+        return flat
+    light = _light((layers >> 15 & 0xFFFE).astype(np.int32), canvas, size)
+    lit: Array = _dimmed(canvas.dark).take(light << 8 | layers & 0xFF) | layers >> 8 << 24
+    return lit
+
+
+def _shaded(codes: Array, counts: Array, dark: bool) -> Array:
+    levels = 16
+    typical = counts.sum() / np.count_nonzero(counts)
+    step = int(typical // 4) + 1  # How many points make one level darker.
+    level = np.minimum(counts // step if step > 1 else counts, levels - 1).astype(np.uint16)
+    fill = np.minimum(1, 0.35 + 0.65 * np.sqrt(np.arange(levels) * step / (2 * typical)))
+    opacity = np.outer([_PIXEL_OPACITY.get(mark, 1) for mark in Mark], fill)
+    table = (255 * opacity).astype(np.uint32)[:, None] << 24 | palette(dark)[:, None]
+    pixels: Array = table.take(codes * np.uint16(levels) + level)
+    return pixels
+
+
+def _lit(grid: Array, canvas: Canvas) -> Array:
+    """Each point as a square of four pixels, so that a surface hides what is behind it."""
+    flat, width = grid.ravel(), grid.shape[1]
+    wide = np.maximum(flat[1:], flat[:-1])
+    flat[: -width - 1] = np.maximum(wide[width:], wide[:-width])
+    light = _light((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, 1)
+    opacity = np.array(
+        [{Mark.HIDDEN: 0, Mark.LEFT_OUT: 50, Mark.FADED: 45}.get(m, 255) for m in Mark]
+    )
+    table = opacity.astype(np.uint32)[:, None] << 24 | _dimmed(canvas.dark)[:, None]
+    light *= table[0].size
+    light += grid.view(np.int32) & (1 << _CODE_BITS) - 1
+    pixels: Array = table.take(light)
+    return pixels
+
+
+def _light(nearness: Array, canvas: Canvas, size: int) -> Array:
+    """How much to dim each pixel, below `_LIGHTS`: for being far, and for lying behind another."""
+    flat, reach = nearness.ravel(), 1 + size // 4
+    shift = reach * (nearness.shape[1] + 1)
+    pixel = (canvas.bounds[1] - canvas.bounds[0]) / canvas.width * (1 << _DEPTH_BITS) / _DEEPEST / 2
+    behind = np.zeros_like(flat)
+    np.maximum(flat[: -2 * shift], flat[2 * shift :], out=behind[shift:-shift])
+    behind -= flat
+    behind //= int(min(max(1, 1.5 * reach * pixel), 1 << _DEPTH_BITS))
+    behind.clip(0, _LIGHTS // 2, out=behind)
+    behind += ((3 << _DEPTH_BITS - 2) - flat >> _DEPTH_BITS - 5).clip(0, _LIGHTS // 2 - 1)
+    return behind.reshape(nearness.shape)
+
+
+def _dimmed(dark: bool) -> Array:
+    """The palette under each light, from a little brighter than itself to about half as bright."""
+    colours, strengths = palette(dark), np.linspace(1.15, 0.5, _LIGHTS)[:, None]
+    table = np.zeros((_LIGHTS, len(colours)), np.uint32)
+    for shift in (0, 8, 16):
+        table |= np.minimum((colours >> shift & 0xFF) * strengths, 255).astype(np.uint32) << shift
+    return table

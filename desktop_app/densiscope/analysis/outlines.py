@@ -1,0 +1,184 @@
+"""A polygon round each cluster: a concave hull that leaves none of its points outside."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densiscope.api import Array, Flags, Floats, Ints, Position, Table, in_parallel
+from densiscope.prepare.columns import numbers_of
+
+_MOST_CONVEX = 24  # Fewer points than this cannot show a hollow.
+_MOST_UNTHINNED, _MOST_ON_THE_RIM, _MOST_CELLS = 120, 400, 48
+_NEAR_CORNERS = np.array([(0.1, 0.1), (0.1, 0.9), (0.9, 0.1), (0.9, 0.9)])
+_LEAST_DEGREES = 5e-5  # About 5 m.
+
+
+class Outlines(NamedTuple):
+    """A shapely Polygon or MultiPolygon for each cluster, by its number, with x first.
+
+    `crs` is text that pyproj knows, or None. A cluster none of whose rows has a position is empty.
+    """
+
+    geometries: Array
+    crs: str | None
+
+
+def cluster_outlines(table: Table, position: Position, labels: Ints) -> Outlines:
+    """The clusters' outlines in the position's own coordinates."""
+    x, y = (numbers_of(table, name).to_numpy() for name in (position.x, position.y))
+    find = outlines_on_globe if position.is_geographic else outlines_in_plane
+    return Outlines(find(x, y, labels), position.crs)
+
+
+def outlines_in_plane(x: Floats, y: Floats, labels: Ints, least: float | None = None) -> Array:
+    """A polygon for each cluster. One that has no area is widened by `least` on all sides.
+
+    By default that is a thousandth of the width of a typical part of the data.
+    """
+    import shapely
+
+    x, y, starts = _grouped(x, y, labels)
+    if least is None:
+        spans = [
+            np.subtract(*np.quantile(a[:: 1 + len(a) // 9999], [0.9, 0.1]))
+            for a in (x, y)
+            if len(a)
+        ]
+        least = max(spans, default=0) / 1000 or max(1e-3, 1e-9 * np.abs(np.r_[x, y]).max(initial=0))
+    hulls = np.full(len(starts) - 1, shapely.Polygon())
+    in_parallel(_outline_some, len(hulls), np.column_stack([x, y]), starts, least, hulls, grain=2)
+    return hulls
+
+
+def outlines_on_globe(longitudes: Floats, latitudes: Floats, labels: Ints) -> Array:
+    """Outlines in degrees from -180 to 180. One that crosses the antimeridian is cut in two."""
+    import shapely
+
+    count = int(labels.max(initial=-1)) + 1
+    rows = np.flatnonzero((labels >= 0) & np.isfinite(longitudes + latitudes))
+    x, y, labels = longitudes[rows], latitudes[rows], labels[rows]
+    sizes = np.bincount(labels, minlength=count)
+    # Each cluster is laid flat about its own middle, where a degree across is shorter than one up.
+    turns = np.radians(x, dtype=np.float32)
+    middles = np.degrees(
+        np.arctan2(*(np.bincount(labels, f(turns), count) for f in (np.sin, np.cos)))
+    )
+    widths = np.cos(np.radians(np.bincount(labels, y, count) / sizes.clip(1))).clip(0.02)
+    x = x - middles[labels]
+    x -= 360 * np.rint(x / 360)
+    hulls = np.full(count, shapely.Polygon())
+    found = outlines_in_plane(x * widths[labels], y, labels, _LEAST_DEGREES)
+    # Going back to degrees rounds each corner, which must not leave its point outside.
+    hulls[: len(found)] = shapely.buffer(found, 1e-9, join_style="mitre")
+    corners, owners = shapely.get_coordinates(hulls, return_index=True)
+    corners[:, 0] = corners[:, 0] / widths[owners] + middles[owners]
+    return wrapped(shapely.set_coordinates(hulls, corners))
+
+
+def wrapped(geometries: Array, middle: float = 0.0) -> Array:
+    """Polygons in degrees, moved to within 180 of a meridian, and cut where they pass that."""
+    import shapely
+
+    west, south, east, north = shapely.bounds(geometries).reshape(-1, 4).T
+    globe, moved = shapely.box(middle - 180, -90, middle + 180, 90), geometries.copy()
+    beyond = (west < middle - 180) | (east > middle + 180) | (south < -90) | (north > 90)
+    for at in np.flatnonzero(beyond):
+        copies = [_shifted(geometries[at], turn) for turn in (-360, 0, 360)]
+        parts = shapely.get_parts(shapely.intersection(shapely.make_valid(copies), globe))
+        moved[at] = shapely.union_all(parts[shapely.area(parts) > 0])
+    return moved
+
+
+def _shifted(geometry: Any, across: float) -> Any:
+    import shapely
+
+    return shapely.transform(geometry, lambda corners: corners + (across, 0))
+
+
+def _grouped(x: Floats, y: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
+    """The placed points cluster by cluster, and where each cluster starts, with the end last."""
+    count = int(labels.max(initial=-1)) + 1
+    rows = np.flatnonzero((labels >= 0) & np.isfinite(x) & np.isfinite(y))
+    ours = labels[rows].astype(np.min_scalar_type(count))  # NumPy sorts short numbers by radix.
+    rows = rows[np.argsort(ours, kind="stable")]
+    return x[rows], y[rows], np.append(0, np.bincount(ours, minlength=count).cumsum())
+
+
+def _outline_some(
+    first: int, last: int, points: Floats, starts: Ints, least: float, hulls: Array
+) -> None:
+    import shapely
+
+    sizes, ours = np.diff(starts[first : last + 1]), hulls[first:last]
+    if not (placed := sizes > 0).any():
+        return
+    # A line is one object where points would be many. Its first corner is doubled, to have two.
+    copies = np.ones(sizes.sum(), np.intp)
+    copies[starts[first:last][placed] - starts[first]] = 2
+    corners = points[starts[first] : starts[last]].repeat(copies, axis=0)
+    owners = np.arange(placed.sum()).repeat(sizes[placed] + 1)
+    ours[placed] = shapely.convex_hull(shapely.linestrings(corners, indices=owners))
+    for at in np.flatnonzero((sizes > _MOST_CONVEX) & (shapely.get_dimensions(ours) == 2)):
+        ours[at] = _concave_hull(points[starts[first + at] : starts[first + at + 1]], ours[at])
+    flat = shapely.get_dimensions(ours) < 2
+    ours[flat] = shapely.buffer(ours[flat], least, quad_segs=3)
+
+
+def _concave_hull(points: Floats, convex: Any) -> Any:
+    import shapely
+
+    west, south, east, north = shapely.bounds(convex)
+    x, y, extent = points[:, 0] - west, points[:, 1] - south, max(east - west, north - south)
+    if not _has_hollow(x, y, extent, convex):
+        return convex
+    kept = _thinned(x, y, extent) if len(x) > _MOST_UNTHINNED else np.ones(len(x), bool)
+    # Copies of a point do not make a cluster any denser, so an edge is judged by its places.
+    places = np.unique(np.vstack([points[kept], shapely.get_coordinates(convex)]) @ (1, 1j))
+    longest_wanted = extent * max(0.1, 3.5 / np.sqrt(len(places)))
+    sites = shapely.linestrings(places.real, places.imag)
+    # shapely takes that length as a share of the longest edge among the points' triangles.
+    edges = shapely.get_coordinates(shapely.delaunay_triangles(sites, only_edges=True)) @ (1, 1j)
+    longest = np.abs(edges[::2] - edges[1::2]).max(initial=0)
+    if longest <= longest_wanted:
+        return convex
+    hull = shapely.concave_hull(sites, longest_wanted / longest, allow_holes=True)
+    if not shapely.is_valid(hull) or shapely.get_dimensions(hull) < 2 or shapely.is_empty(hull):
+        return convex
+    strays, wider, gap = points.compress(~kept, axis=0), hull, 0.0
+    while True:  # The hull grows until it holds the points that were thinned out.
+        shapely.prepare(wider)
+        strays = strays[~shapely.intersects_xy(wider, *strays.T)]
+        if not len(strays):
+            return shapely.intersection(wider, convex) if gap else hull
+        some = shapely.points(strays[:: 1 + len(strays) // 200])
+        gap = 1.1 * max(gap, shapely.distance(hull, some).max(), 1e-4 * extent)
+        wider = shapely.buffer(hull, gap, join_style="mitre", mitre_limit=1.5)
+
+
+def _has_hollow(x: Floats, y: Floats, extent: float, convex: Any) -> bool:
+    """Whether an empty cell of a coarse grid lies within the convex hull. x and y start at 0."""
+    import shapely
+
+    side = int(min(np.sqrt(len(x) / 6), 15)) + 1
+    scale, empty = side / extent * (1 - 1e-9), np.ones((side, side), bool)
+    empty[(x * scale).astype(np.intp), (y * scale).astype(np.intp)] = False
+    spots = (np.argwhere(empty)[:, None] + _NEAR_CORNERS) / scale + shapely.bounds(convex)[:2]
+    return bool(shapely.contains_xy(convex, spots[..., 0], spots[..., 1]).all(axis=1).any())
+
+
+def _thinned(x: Floats, y: Floats, extent: float) -> Flags:
+    """Flag one point in each cell of a grid, and more in the cells on the cluster's rim."""
+    side = int(min(np.sqrt(len(x) / 8), _MOST_CELLS)) + 1
+    scale = 4 * side / extent * (1 - 1e-9)
+    across, up = (x * scale).astype(np.intp), (y * scale).astype(np.intp)
+    cells = (up // 4 + 1) * (side + 2) + across // 4 + 1
+    filled = np.zeros((side + 2, side + 2), bool)
+    filled.ravel()[cells] = True
+    inner = np.zeros_like(filled)
+    inner[1:-1, 1:-1] = np.lib.stride_tricks.sliding_window_view(filled, (3, 3)).all(axis=(2, 3))
+    on_rim = ~inner.ravel()[cells]
+    chosen = np.full(16 * filled.size, -1)
+    chosen[16 * cells + on_rim * (up % 4 * 4 + across % 4)] = np.arange(len(x))
+    kept: Flags = on_rim & (np.count_nonzero(on_rim) <= _MOST_ON_THE_RIM)
+    kept[chosen[chosen >= 0]] = True
+    return kept

@@ -5,8 +5,11 @@ from functools import partial
 import numpy as np
 
 from benchmarks.timing import print_header, print_row, race
-from densiscope.api import Floats, NormSpace, Result
-from densiscope.engine.run import run_algorithm
+from densiscope.api import Floats, NormSpace, Result, Value
+from densiscope.engine.dataset import Dataset, make_dataset
+from densiscope.engine.predicting import label_new
+from densiscope.engine.run import Run, run_algorithm, run_settings
+from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
 from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
@@ -46,5 +49,33 @@ def separations() -> None:
             print_row(name, eps, clusters, ours, plain, ours / plain)
 
 
+def new_rows() -> None:
+    random, registry = np.random.default_rng(1), default_registry()
+    points, new = blobs(random), blobs(random)
+
+    def cluster(settings: Settings) -> tuple[Dataset, Run]:
+        dataset = make_dataset(points, None, settings, registry)
+        return dataset, run_settings(dataset, settings, {}, registry)
+
+    print_header(["Algorithm", "Settings", "Run", "A million new rows", "Ratio", "One new row"])
+    density: dict[str, Value] = {"eps": 0.001, "min_samples": MIN_SAMPLES}
+    for settings in (
+        Settings(parameters=density),
+        Settings(parameters=density | {"eps": 0.01}),
+        Settings(parameters=density | {"border": "nearest"}),
+        Settings(parameters=density | {"border": "noise"}),
+        Settings("java-dbscan", parameters=density),
+        Settings("gauss-dbscan", parameters=density),
+        Settings("hdbscan", parameters={"min_cluster_size": 500, "min_samples": MIN_SAMPLES}),
+    ):
+        label = partial(label_new, *cluster(settings), separation=None, registry=registry)
+        run, many, one = race(
+            partial(cluster, settings), partial(label, new), partial(label, new[:1]), budget=3
+        )
+        given = ", ".join(f"{name} {value}" for name, value in settings.parameters.items())
+        print_row(settings.algorithm, given, run, many, many / run, one)
+
+
 if __name__ == "__main__":
     separations()
+    new_rows()

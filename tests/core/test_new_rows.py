@@ -129,12 +129,29 @@ def test_mahalanobis_keeps_its_covariance():
     assert (embedded(dataset, own, {}) == dataset.space.points).all()
 
 
-def test_names():
+@pytest.mark.parametrize("categories", [3, 150])
+def test_gower_keeps_its_ranges(categories):
+    random = np.random.default_rng(0)
+    sizes = np.append(random.random(400), random.normal(0.5, 2, 60))
+    kinds = np.append(np.arange(400) % categories, random.integers(2 * categories, size=60))
+    rows = np.array([(size, f"k{kind}") for size, kind in zip(sizes, kinds, strict=True)], object)
+    gaps = abs(sizes[400:, None] - sizes[:400]) / np.ptp(sizes[:400])
+    truth = (gaps + (kinds[400:, None] != kinds[:400])) / 2
+    with forced("tree"):
+        dataset = make_dataset(rows[:400], None, Settings(metric="gower"), REGISTRY)
+        np.testing.assert_allclose(nearest_own(dataset, rows[400:], {})[1][:, 0], truth.min(axis=1))
+        _, predict = fitted(rows[:400], metric="gower", eps=0.3, min_samples=1)
+        assert ((predict(rows[400:]) != NOISE) == (truth.min(axis=1) <= 0.3)).all()
+
+
+@pytest.mark.parametrize(("metric", "eps"), [("edit", 1), ("names", 0.2)])
+def test_names(metric, eps):
     def names(text):
         return np.array(text.split(), object)[:, None]
 
-    _, predict = fitted(names("smith smyth jones jonas lee"), metric="edit", eps=1, min_samples=2)
-    assert predict(names("jonés smithe leo Ω")).tolist() == [1, 0, -1, -1]
+    _, predict = fitted(names("smith smyth jones jonas lee"), metric=metric, eps=eps, min_samples=2)
+    new = names("jonis smithe leo Ω")
+    assert predict(new if metric == "edit" else new[:, 0]).tolist() == [1, 0, -1, -1]
 
 
 def test_a_row_with_no_angle_is_excluded():

@@ -91,12 +91,24 @@ class Fit:
             1,
             to_norm=lambda mean: mean * count,
             from_norm=lambda total: total / count,
+            place=self._norm_points,
         )
         if is_exact:
             return norm
         is_category = [isinstance(each, _Categories) for each in self.columns]
         rows = np.column_stack(encoded).astype(np.float64)
-        return BlockSpace(rows, partial(_distances, is_category), lower_bound=norm)
+        return BlockSpace(
+            rows,
+            partial(_distances, is_category),
+            lower_bound=norm,
+            place=lambda new: self.space(new).points,
+        )
+
+    def _norm_points(self, new: Array) -> Floats:
+        space = self.space(new)
+        norm = space.lower_bound if isinstance(space, BlockSpace) else space
+        assert norm
+        return norm.points
 
 
 def fit(points: Array) -> Fit:

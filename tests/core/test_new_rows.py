@@ -58,7 +58,7 @@ def test_dbscan_against_brute_force(kind, points, rng):
         labels = predict(points, separation)
     near = distances <= eps * SLACK
     reaching = near & result.core
-    costs = result.labels if border == "first" else ranked(distances)
+    costs = ranked(distances) if border == "nearest" else result.labels
     expected = result.labels[np.where(reaching, costs, np.inf).argmin(axis=1)]
     expected[~reaching.any(axis=1)] = NOISE
     if border == "noise":

@@ -9,6 +9,7 @@ from densiscope.api import (
     SLACK,
     Array,
     DensityTree,
+    Flags,
     Floats,
     Index,
     Ints,
@@ -86,6 +87,10 @@ class BaseIndex(Index):
         require_memory(120 * len(self), f"Clustering {len(self):,} points at every eps")
         stage("Measuring core distances")
         return self.core_distances(min_samples, weights)
+
+    @abstractmethod
+    def weigh_within(self, radius: float, cap: int, weights: Floats, asking: Flags) -> Floats:
+        """Like `count_within`, but right only for the points flagged in `asking`."""
 
     @abstractmethod
     def _core_distances(

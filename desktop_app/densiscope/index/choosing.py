@@ -8,7 +8,6 @@ import numpy as np
 from densiscope.api import (
     Array,
     BlockSpace,
-    Index,
     InputError,
     Ints,
     NormSpace,
@@ -17,6 +16,7 @@ from densiscope.api import (
     Space,
     require_memory,
 )
+from densiscope.index.base import BaseIndex
 from densiscope.index.distinct import DistinctIndex, first_copies
 from densiscope.index.measures import (
     MANY_DIMENSIONS,
@@ -42,7 +42,7 @@ _pairs_scanned = 0
 
 def build_index(
     space: Space, culprit: str = "The metric", separation: Separation | None = None
-) -> Index:
+) -> BaseIndex:
     """The fastest index for a space. `culprit` names its metric in error messages."""
     separation = in_effect(separation, len(space.points))
     if isinstance(space, NormSpace):
@@ -73,7 +73,7 @@ def _is_wide(space: NormSpace) -> bool:
     return bool(space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS)
 
 
-def _scan(space: Space, culprit: str, separation: Separation | None) -> Index:
+def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseIndex:
     measure: Measure
     match space:
         case NormSpace():

@@ -9,7 +9,6 @@ from densiscope.api import (
     Array,
     Flags,
     Floats,
-    Index,
     Ints,
     Neighbours,
     Pairs,
@@ -69,7 +68,7 @@ class DistinctIndex(BaseIndex):
     A *pile* is a group of equal rows. It is one point of `inner`, and consecutive points here.
     """
 
-    def __init__(self, inner: Index, inner_rows: Ints, separation: Separation | None) -> None:
+    def __init__(self, inner: BaseIndex, inner_rows: Ints, separation: Separation | None) -> None:
         """`inner_rows[row]` is the row of `inner` that equals it. Both keep the data's order."""
         super().__init__(precompiling.wait_for_all, separation)
         self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
@@ -89,6 +88,10 @@ class DistinctIndex(BaseIndex):
         each = np.ones(len(self)) if weights is None else weights
         counts = self.inner.count_within(radius, cap, np.add.reduceat(each, self._starts))
         return counts.astype(np.int32 if weights is None else np.float64)[self.pile]
+
+    def weigh_within(self, radius: float, cap: int, weights: Floats, asking: Flags) -> Floats:
+        masses = np.add.reduceat(weights, self._starts)
+        return self.inner.weigh_within(radius, cap, masses, self._any(asking))[self.pile]
 
     def components(self, radius: float, marked: Flags) -> Ints:
         groups = self.inner.components(radius, self._any(marked))[self.pile][marked]

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from densiscope.api import NONE, SLACK, Array, Flags, Floats, Index, Ints, Neighbours, NewRows
-
-_FEW = 100  # Listing so few rows' neighbours costs less than counting for every point.
+from densiscope.api import NOISE, NONE, Array, Flags, Floats, Index, Ints, Neighbours, NewRows
+from densiscope.index.base import BaseIndex
 
 
 class JointSearch(NewRows):
-    def __init__(self, index: Index, joint: Index) -> None:
+    def __init__(self, index: Index, joint: BaseIndex) -> None:
         """The rows of `joint` are those of `index`, and then the new ones."""
         self.index, self._joint = index, joint
         self._is_new = joint.rows >= len(index)
@@ -18,13 +17,7 @@ class JointSearch(NewRows):
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
         each = self._spread(np.ones(len(self.index)) if weights is None else weights, 0)
-        if len(self) > _FEW:
-            counts = self._of_new_rows(self._joint.count_within(radius, cap, each))
-        else:
-            counts = np.zeros(len(self))
-            for source, target, _ in self._joint.pairs_within(radius, np.flatnonzero(self._is_new)):
-                np.add.at(counts, self._joint.rows[source] - len(self.index), each[target])
-            counts[counts >= cap / SLACK] = cap
+        counts = self._of_new_rows(self._joint.weigh_within(radius, cap, each, self._is_new))
         return counts.astype(np.int32) if weights is None else counts
 
     def lowest_within(self, radius: float, values: Ints) -> Ints:
@@ -39,6 +32,16 @@ class JointSearch(NewRows):
         points = self.index.points_by_row.take(self._joint.rows.take(near.points), mode="clip")
         points[near.points == NONE] = NONE
         return Neighbours(points.take(lines, axis=0), near.distances.take(lines, axis=0))
+
+    def nearest_label(self, labels: Ints, among: Flags, radius: float) -> Ints:
+        # Staying in the joint index's order saves rearranging the lists.
+        spread = self._spread(labels, NOISE)
+        offered = self._spread(among, False)
+        near = self._joint.nearest(1, asking=self._is_new, among=offered, radius=radius).points[
+            :, 0
+        ]
+        spread[self._is_new] = np.where(near == NONE, NOISE, spread.take(near))
+        return self._of_new_rows(spread)
 
     def _spread(self, values: Array, filler: object) -> Array:
         """One value a point of the joint index, with `filler` for the new rows."""

@@ -66,6 +66,14 @@ class ScanIndex(BaseIndex):
             np.add.at(counts, target, each[source])
         return np.where(counts >= cap / SLACK, cap, counts)
 
+    def weigh_within(self, radius: float, cap: int, weights: Floats, asking: Flags) -> Floats:
+        if not self._are_few(asking, radius):
+            return self.count_within(radius, cap, weights)
+        counts = np.zeros(len(self))
+        for source, target, _ in self.pairs_within(radius, self._points[asking]):
+            np.add.at(counts, source, weights[target])
+        return np.where(counts >= cap / SLACK, cap, counts)
+
     def components(self, radius: float, marked: Flags) -> Ints:
         first_row = self._points.copy()  # For each row, the first that it is known to reach.
         for source, target, _ in self._links(radius):
@@ -78,9 +86,10 @@ class ScanIndex(BaseIndex):
     def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
         unsigned = values.astype(np.uint32)  # So that NONE is the highest.
         lowest = unsigned.copy()
-        is_one_sided = radius * SLACK > self._kept[0] and asking.mean() < 0.5
-        chunks = self.pairs_within(radius, self._points[asking]) if is_one_sided else None
-        for source, target, _ in chunks or self._links(radius):
+        few = self._points[asking] if self._are_few(asking, radius) else None
+        for source, target, _ in (
+            self._links(radius) if few is None else self.pairs_within(radius, few)
+        ):
             np.minimum.at(lowest, source, unsigned[target])
             np.minimum.at(lowest, target, unsigned[source])
         return np.where(asking, lowest, unsigned).view(np.int32)
@@ -171,6 +180,10 @@ class ScanIndex(BaseIndex):
         targets = self._targets(itself, among)
         near: Ints = targets[_in_reach(self.distances(itself, targets)[0], radius * SLACK)]
         return near
+
+    def _are_few(self, asking: Flags, radius: float) -> bool:
+        """Whether listing these points' neighbours costs less than `_links`."""
+        return bool(radius * SLACK > self._kept[0] and asking.mean() < 0.5)
 
     def _links(self, radius: float) -> Iterator[Pairs]:
         """Each pair of neighbours once. They are kept if they are few, to serve later queries."""

@@ -62,9 +62,10 @@ def predict(
     border: str,
     weights: Floats | None,
 ) -> Ints:
-    if border == "first":
-        return new_rows.lowest_within(eps, np.where(result.core, result.labels, NONE))
-    labels = new_rows.nearest_label(result.labels, result.core, eps)
+    """A new row is a border point. Where those are noise, it must be as dense as a core point."""
+    if border == "nearest":
+        return new_rows.nearest_label(result.labels, result.core, eps)
+    labels = new_rows.lowest_within(eps, np.where(result.core, result.labels, NONE))
     if border == "noise":
         labels[new_rows.count_within(eps, min_samples, weights) < min_samples] = NOISE
     return labels

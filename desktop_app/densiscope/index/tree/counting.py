@@ -52,12 +52,14 @@ def count_neighbours(
     enough: float,
     cap: int,
     weights: Floats | None,
+    wanted: Array | None,
     masses: Array,
     counts: Array,
 ) -> None:
     """Count the neighbours of the points in nodes `first` to `last`, into `counts`.
 
     A count that reaches `enough` becomes `cap`. `masses` holds each node's total count or weight.
+    With `wanted`, a mask a node, the other points' counts are left unfinished.
     """
     limit = gauge_of(tree, radius)
     for home in range(first, last):
@@ -66,7 +68,7 @@ def count_neighbours(
         start = tree.start[home]
         own = counts[start : tree.stop[home]]
         own[:] = 0
-        short = all_points(tree, home)
+        short = all_points(tree, home) if wanted is None else wanted[home]
         shared = 0.0  # From the nodes that are in reach of the whole leaf.
         node = branch = home
         while node != NONE and short and shared < enough:

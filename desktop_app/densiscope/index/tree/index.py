@@ -65,15 +65,21 @@ class TreeIndex(BaseIndex):
         return arranged
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
-        masses: Array
         if weights is None:
-            masses = self.tree.stop - self.tree.start
-        else:
-            masses = np.empty(self._node_count)
-            counting.weigh_nodes(self.tree, weights, masses)
+            return self._count(radius, cap, None, None, self.tree.stop - self.tree.start)
+        return self.weigh_within(radius, cap, weights, np.ones(len(self), bool))
+
+    def weigh_within(self, radius: float, cap: int, weights: Floats, asking: Flags) -> Floats:
+        masses = np.empty(self._node_count)
+        counting.weigh_nodes(self.tree, weights, masses)
+        return self._count(radius, cap, weights, self._masks(asking), masses)
+
+    def _count(
+        self, radius: float, cap: int, weights: Floats | None, wanted: Array | None, masses: Array
+    ) -> Array:
         counts = np.empty(len(self), masses.dtype)
-        reach = self._reach(radius)
-        self._each_node(counting.count_neighbours, reach, cap / SLACK, cap, weights, masses, counts)
+        question = self._reach(radius), cap / SLACK, cap, weights, wanted, masses
+        self._each_node(counting.count_neighbours, *question, counts)
         return counts
 
     def components(self, radius: float, marked: Flags) -> Ints:

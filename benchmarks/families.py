@@ -331,3 +331,21 @@ def make(family, seed: int) -> tuple[np.ndarray, np.ndarray]:
     classes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     order = rng.permutation(len(classes)) if seed % 2 else slice(None)
     return np.vstack(parts)[order], classes[order]
+
+
+def without_groups(rows: int, seed: int):
+    """Named sets with one peak or none, in 2 to 60 columns."""
+    rng = np.random.default_rng([seed, rows])
+    for columns in (2, 3, 6, 20, 60):
+        shape, mixing = (rows, columns), rng.normal(size=(columns, columns))
+        correlated = rng.normal(size=shape) @ (mixing * rng.exponential(size=(columns, 1)) ** 2)
+        kinds = {
+            "normal": rng.normal(size=shape),
+            "uniform": rng.random(shape),
+            "log-normal": rng.lognormal(size=shape),
+            "heavy tails": rng.standard_t(3, shape),
+            "ratings": rng.binomial(4, 0.5, shape).astype(float),
+            "correlated": correlated,
+            "correlated log-normal": np.exp(0.7 * correlated / correlated.std(axis=0)),
+        }
+        yield from ((f"{name} {columns}-D", points) for name, points in kinds.items())

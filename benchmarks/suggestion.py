@@ -1,6 +1,7 @@
 """How good the suggested settings are, and how long they take.
 
-`python -m benchmarks.suggestion [quality | algorithms | hierarchies | speed | fit | fit_hdbscan]`.
+`python -m benchmarks.suggestion [quality | tables | honesty | alternatives | algorithms |
+hierarchies | speed | fit | fit_hdbscan]`.
 Quality is the adjusted Rand index with noise as one group. The two fits find the weights of a
 merit, on development sets only.
 """
@@ -16,7 +17,7 @@ from benchmarks import families, workloads
 from benchmarks.timing import print_header, print_row, race
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.fallback import knee
-from densiscope.analysis.density.suggestion import counts_to_try, suggest_parameters
+from densiscope.analysis.density.finding import counts_to_try
 from densiscope.analysis.density.trials import WEIGHTS, Survey, Traits
 from densiscope.analysis.sampling import take_sample
 from densiscope.engine.dataset import make_dataset
@@ -113,22 +114,60 @@ def hdbscan_trials(points, classes):
     return np.array(_tuning.traits_of(trials) if trials else []), np.array(quality)
 
 
+def labelled_tables():
+    from sklearn import datasets
+
+    for path in sorted(DATA.glob("tables/*.csv")):
+        numbers = densiscope.read_table(path).cells.cast(float).to_numpy()
+        yield path.stem, numbers[:, :-1], numbers[:, -1].astype(int)
+    for name in ("iris", "wine", "breast_cancer", "digits"):
+        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True)
+
+
+def tables():
+    print_header(["table", "scale", "reduce", "clusters", "quality"])
+    found = []
+    for name, points, classes in labelled_tables():
+        settings = densiscope.suggest(points)
+        result = densiscope.cluster(points, **settings)
+        found.append(adjusted_rand(classes, result.labels))
+        prepared = (settings.get(key, "none") for key in ("scale", "reduce"))
+        print_row(name, *prepared, result.cluster_count, found[-1])
+    print_row("mean", "", "", "", np.mean(found))
+
+
+def honesty():
+    print_header(["rows", "sets without groups", "given several clusters"])
+    for rows in (150, 600, 2000):
+        sets = [each for seed in (1, 2) for each in families.without_groups(rows, seed)]
+        split = [name for name, points in sets if densiscope.cluster(points).cluster_count > 1]
+        print_row(rows, len(sets), ", ".join(split) or "none")
+
+
+def alternatives():
+    def measure(points, classes):
+        results = (densiscope.cluster(points, **each) for each in densiscope.alternatives(points))
+        found = [adjusted_rand(classes, result.labels) for result in results]
+        return [found[0], max(found)]
+
+    compare(["suggested", "best alternative"], measure)
+
+
 def speed():
-    print_header(["workload", "suggestion, s", "eps", "MinPts", "run, s", "clusters", "noise"])
-    dbscan = default_registry().algorithms["dbscan"]
-    for name in workloads.WORKLOADS:
-        workload = workloads.make(name)
-        dataset = dataset_of(workload.points, workload.metric)
-        found = suggest_parameters(dataset, dbscan, {})
-        result = dbscan.run(dataset.index, **found, border="first", weights=None)
+    print_header(["workload", "with the suggestion, s", "given it, s", "clusters", "noise"])
+    chosen = {name: workloads.make(name) for name in workloads.WORKLOADS}
+    inputs = {name: (each.points, each.metric) for name, each in chosen.items()}
+    digits = next(points for name, points, _ in labelled_tables() if name == "optdigits")
+    for name, (points, metric) in (inputs | {"2,000 by 60": (digits[:2000, 2:62], None)}).items():
+        found = densiscope.suggest(points, metric=metric)
         times = race(
-            lambda d=dataset: suggest_parameters(d, dbscan, {}),
-            lambda d=dataset, f=found: dbscan.run(d.index, **f, border="first", weights=None),
+            lambda p=points, m=metric: densiscope.cluster(p, metric=m),
+            lambda p=points, m=metric, f=found: densiscope.cluster(p, **{"metric": m, **f}),
             rounds=2,
             budget=1,
         )
-        noise = float(np.mean(result.labels < 0))
-        print_row(name, times[0], *found.values(), times[1], result.cluster_count, noise)
+        result = densiscope.cluster(points, **{"metric": metric, **found})
+        print_row(name, *times, result.cluster_count, float(np.mean(result.labels < 0)))
 
 
 def fit():
@@ -157,8 +196,7 @@ def fitted(trials_of, start, seeds):
 
 
 if __name__ == "__main__":
-    tasks = {
-        task.__name__: task for task in (quality, algorithms, hierarchies, speed, fit, fit_hdbscan)
-    }
+    measures = quality, tables, honesty, alternatives, algorithms, hierarchies, speed
+    tasks = {task.__name__: task for task in (*measures, fit, fit_hdbscan)}
     for name in sys.argv[1:] or ["quality", "speed"]:
         tasks[name]()

@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 import densiscope
 from analysis.prepared import prepared, shared
 from benchmarks import families, workloads
-from densiscope.analysis.density.suggestion import suggest_parameters
+from densiscope.analysis.density.suggestion import parameters_for
 from densiscope.analysis.density.trials import Survey
 from densiscope.analysis.sampling import take_sample
 from densiscope.api import EPS
@@ -134,7 +134,7 @@ def test_only_declared_parameters_are_suggested():
         parameters=(EPS,),
         run=lambda index, eps, weights: dbscan.run(index, eps, 1, "first", weights),
     )
-    assert [*suggest_parameters(prepared(EXAMPLE).dataset, linkage, {})] == ["eps"]
+    assert [*parameters_for(None, prepared(EXAMPLE).dataset, linkage, {})] == ["eps"]
 
 
 def test_trials_are_real_runs():

@@ -19,6 +19,7 @@ class Sample:
     weights: Floats | None
     points: Ints  # The same points in the dataset's index.
     share: float  # Its density over the data's.
+    is_text: bool = False
 
 
 def seeded_points(index: Index, most: int) -> Ints:
@@ -51,12 +52,18 @@ def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
 
 def _indexed(dataset: Dataset, points: Ints) -> Sample:
     if len(points) == len(dataset):
-        return Sample(dataset.index, dataset.weights, np.arange(len(dataset)), 1.0)
-    space = subset(dataset.space, dataset.index.rows[points])
-    index = build_index(space, dataset.culprit)
+        return Sample(
+            dataset.index, dataset.weights, np.arange(len(dataset)), 1.0, is_text(dataset)
+        )
+    rows = dataset.index.rows[points]
+    index = build_index(subset(dataset.space, rows), dataset.culprit, dataset.separation.take(rows))
     points = points[index.rows]
     weights = None if dataset.weights is None else dataset.weights[points]
-    return Sample(index, weights, points, len(points) / len(dataset))
+    return Sample(index, weights, points, len(points) / len(dataset), is_text(dataset))
+
+
+def is_text(dataset: Dataset) -> bool:
+    return dataset.metric.takes in ("text", "sequences")
 
 
 def is_quick(dataset: Dataset) -> bool:
@@ -69,7 +76,10 @@ def affordable_side(dataset: Dataset) -> int:
     if dataset.index.is_slow:
         return 300
     if not isinstance(dataset.space, NormSpace):
-        return 1500
+        # An edit distance costs the product of two lengths.
+        some = dataset.points.values[:: 1 + len(dataset) // 100].ravel()
+        length = sum(len(each) for each in some if isinstance(each, str)) / min(len(dataset), 100)
+        return int(np.clip(600_000 / (length + 1), 100, 1500))
     return 3000 if dataset.space.points[0].size <= 500 else 1000
 
 

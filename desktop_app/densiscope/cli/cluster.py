@@ -47,6 +47,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--reduce", help="none, pca, umap or a plugin's; distances are then the embedding's")
     add("--gaps", default=Settings.gaps, help="exclude their rows, or fill them with usual values")
     add("--by", metavar="COLUMN", help="cluster each category, or each day, by itself")
+    add("--time", metavar="COLUMN", help="neighbours must also be near in this column")
+    add("--time-eps", metavar="7d", help="how near in time")
     add("--where", default="", metavar="SQL", help="only the rows that meet this: \"kind = 'a'\"")
     add("--weights", metavar="COLUMN")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
@@ -107,6 +109,8 @@ def _settings_and_options(
         arguments.gaps,
         arguments.reduce or Settings.reduce,
         tuple(name for name in PREPARATION if not getattr(arguments, name)),
+        arguments.time,
+        arguments.time_eps,
     )
     return checked(settings, registry), options
 

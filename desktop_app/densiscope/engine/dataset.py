@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from densiscope.api import (
     Array,
     Floats,
@@ -19,6 +21,7 @@ from densiscope.host.guards import guarding
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
+from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
 
 
@@ -34,19 +37,22 @@ class Dataset:
     def __init__(self, points: Points, space: Space, metric: Metric, culprit: str) -> None:
         """Build the index, from what `make_space` returns."""
         self.points, self.space, self.metric, self.culprit = points, space, metric, culprit
+        self.separation = Separation(points.groups, points.times, points.time_reach)
         stage("Building the index")
         with guarding(culprit):
-            self.index: Index = build_index(space, culprit)
+            self.index: Index = build_index(space, culprit, self.separation)
         by_row = points.weights
         self.weights: Floats | None = None if by_row is None else by_row[self.index.rows]
 
     def __len__(self) -> int:
         return len(self.points.values)
 
-    def ungrouped(self) -> "Dataset":
-        if self.points.groups is None:
+    def unseparated(self) -> "Dataset":
+        """The same points, with no groups or times to keep any apart."""
+        if not self.separation.limits():
             return self
-        return Dataset(replace(self.points, groups=None), self.space, self.metric, self.culprit)
+        points = replace(self.points, groups=None, times=None)
+        return Dataset(points, self.space, self.metric, self.culprit)
 
     def to_rows(self, values: Array, filler: object) -> Array:
         """Turn one value a point into one value a row, with `filler` in the excluded rows."""
@@ -83,7 +89,8 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
             raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
         transforms = registry.transforms
         recipe = recipe.scaled_by(transforms[name], transforms.culprit(name), points.values)
-    return replace(points, values=recipe.apply(points.values), recipe=recipe)
+    reach = np.inf if settings.time_eps is None else float(settings.time_eps)
+    return replace(points, values=recipe.apply(points.values), recipe=recipe, time_reach=reach)
 
 
 def make_space(

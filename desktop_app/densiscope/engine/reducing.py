@@ -29,7 +29,7 @@ class Embedding(Dataset):
         with guarding(culprit):
             if reduction.embed:
                 placed = checked_points(reduction.embed(source.index), len(source), culprit)
-                values = source.index.in_row_order(placed)
+                values = placed[source.index.points_by_row]
             elif reduction.fit and isinstance(source.space, NormSpace):
                 given = np.asarray(source.space.points, np.float64).reshape(len(source), -1)
                 given.flags.writeable = False

@@ -17,6 +17,15 @@ TEXT_METRIC = "edit"
 BY_COLUMNS = ""
 """As the metric: `MAP_METRIC` for latitude and longitude, and the default for anything else."""
 
+TIME_EPS = Parameter(
+    "time_eps",
+    float,
+    label="Within",
+    help="Rows are neighbours only if they are also this close in time, such as 7d or 90min.",
+    is_distance=True,
+    minimum=0,
+)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -38,11 +47,13 @@ class Settings:
     gaps: str = EXCLUDE
     reduce: str = UNREDUCED
     left_open: tuple[str, ...] = ()
+    time: str | None = None
+    time_eps: Value = None
 
     @property
     def arguments(self) -> dict[str, Any]:
         """The keywords of `densiscope.cluster` for these settings, less unused preparation."""
-        optional = ("scale", "weights", "where", "by", "gaps", "reduce")
+        optional = ("scale", "weights", "where", "by", "gaps", "reduce", "time", "time_eps")
         return {
             "algorithm": self.algorithm,
             "metric": self.metric,
@@ -50,6 +61,11 @@ class Settings:
             **{n: getattr(self, n) for n in optional if getattr(self, n) != getattr(Settings, n)},
             **self.parameters,
         }
+
+    def with_open_reset(self) -> "Settings":
+        """These settings with what is left open as it was before any suggestion."""
+        plain: dict[str, Any] = {"metric": BY_COLUMNS, "scale": UNSCALED, "reduce": UNREDUCED}
+        return replace(self, **{name: plain[name] for name in self.left_open})
 
     @property
     def is_in_own_units(self) -> bool:

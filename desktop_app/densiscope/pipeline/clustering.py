@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from densiscope.analysis.density.suggestion import suggest_parameters
-from densiscope.api import Flags, InputError, Table, Value, stage
-from densiscope.engine.dataset import Dataset
-from densiscope.engine.run import Run, algorithm_arguments, run_settings
+from densiscope.api import Flags, InputError, Kind, Table
+from densiscope.engine.run import Run
 from densiscope.engine.settings import (
     BY_COLUMNS,
     MAP_METRIC,
@@ -14,9 +12,9 @@ from densiscope.engine.settings import (
     Settings,
     checked,
 )
-from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
 from densiscope.pipeline.sources import Source
+from densiscope.pipeline.suggesting import Suggester
 from densiscope.prepare.columns import (
     choose_columns,
     common_unit,
@@ -26,65 +24,46 @@ from densiscope.prepare.columns import (
     unplaced,
 )
 from densiscope.prepare.filters import rows_where
-from densiscope.prepare.groups import categories_in, distinct, group_keys, numbered
+from densiscope.prepare.given import Given
+from densiscope.prepare.groups import categories_in, distinct, group_keys, numbered, times_of
 from densiscope.prepare.points import Rows, column_values
 from densiscope.prepare.tables import settled
-
-
-def suggested_values(dataset: Dataset, settings: Settings, registry: Registry) -> dict[str, Value]:
-    """Suggest values for the parameters that were not given.
-
-    Returns {} if the algorithm has no `deciding_parameter` (usually eps), or if that was given.
-    """
-    algorithm, given = registry.algorithms[settings.algorithm], settings.parameters
-    if algorithm.deciding_parameter in (None, *given):
-        return {}
-    stage("Suggesting settings")
-    declared = {parameter.name: parameter for parameter in algorithm.parameters}
-    with guarding(registry.algorithms.culprit(algorithm.name)):
-        if algorithm.suggest:
-            arguments = algorithm_arguments(algorithm, given, dataset.weights)
-            open_ones = declared.keys() - given.keys()
-            kept = {name: value for name, value in arguments.items() if name not in open_ones}
-            found = algorithm.suggest(dataset.index, **kept)
-        else:
-            found = suggest_parameters(dataset, algorithm, given)
-        new = {name: value for name, value in found.items() if name not in given}
-        return {
-            name: declared[name].parse(value) for name, value in new.items() if value is not None
-        }
-
-
-def cluster_dataset(dataset: Dataset, settings: Settings, registry: Registry) -> Run:
-    """Suggest values for any missing parameters, run the algorithm, and return the run."""
-    return run_settings(dataset, settings, suggested_values(dataset, settings, registry), registry)
 
 
 class Pipeline(Source):
     """Clusters one table."""
 
-    def __init__(self, table: Table, registry: Registry, *each_row: object) -> None:
-        super().__init__(registry, *each_row)
+    def __init__(self, table: Table, registry: Registry, given: Given | None = None) -> None:
+        super().__init__(registry, given)
         self.table = settled(table)
 
     def settle(self, settings: Settings) -> Settings:
         table, settings = self.table, checked(settings, self.registry)
-        weights, by = (
-            name and resolve(table, [name])[0] for name in (settings.weights, settings.by)
-        )
+        roles = settings.weights, settings.by, settings.time
+        weights, by, time = (name and resolve(table, [name])[0] for name in roles)
         columns = resolve(table, settings.columns)
         if settings.metric == BY_COLUMNS:
-            default = tuple(name for name in table.features if name not in (weights, by))
+            default = tuple(name for name in table.features if name not in (weights, by, time))
             settings = replace(settings, metric=self._metric_for(columns or default, settings))
         metric = self.registry.metrics[settings.metric]
         if not columns:
             columns = choose_columns(table, metric)
-            columns = tuple(name for name in columns if name not in (weights, by)) or columns
+            columns = tuple(name for name in columns if name not in (weights, by, time)) or columns
         elif metric.is_geographic and (named := map_columns(table, columns)):
             # The table knows which is which, so the order in which they were given cannot matter.
             columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns
-        settings = replace(settings, columns=columns, weights=weights or None, by=by or None)
-        return checked(settings, self.registry, self.distance_unit(settings))
+        settings = replace(
+            settings, columns=columns, weights=weights or None, by=by or None, time=time or None
+        )
+        settings = checked(settings, self.registry, self.distance_unit(settings))
+        return self._with_time_reach(settings, self.time_unit(settings))
+
+    def time_unit(self, settings: Settings) -> str:
+        """The unit of `time_eps`, or "" if it is not known."""
+        if not settings.time:
+            return self.given.time_unit
+        column = self.table.columns[settings.time]
+        return "s" if column.kind in (Kind.DATETIME, Kind.DURATION) else column.unit
 
     def distance_unit(self, settings: Settings) -> str:
         """The unit of eps under settled settings, or "" if it is not known."""
@@ -115,15 +94,18 @@ class Pipeline(Source):
         table, metric = self.table, self.registry.metrics[settings.metric]
         has_categories = metric.takes == "numbers" and not metric.columns
         categories = categories_in(table, settings.columns) if has_categories else {}
-        groups = self.given_groups(len(table))
+        groups = self.given.group_numbers(len(table))
         if settings.by:
             groups = numbered(keys := group_keys(table, settings.by), distinct(keys))
         return Rows(
             column_values(table, settings.columns, metric, categories),
-            numbers_of(table, settings.weights).to_numpy() if settings.weights else self.weights,
+            numbers_of(table, settings.weights).to_numpy()
+            if settings.weights
+            else self.given.weights,
             self.unusable(settings),
             categories,
             groups,
+            times_of(table, settings.time) if settings.time else self.given.seconds(len(table)),
         )
 
     def holds_coordinates(self, settings: Settings) -> bool:
@@ -143,5 +125,4 @@ class Pipeline(Source):
         return filtered | unplaced(table, settings.columns, metric)
 
     def run(self, settings: Settings) -> Run:
-        settings = self.settle(settings)
-        return cluster_dataset(self.dataset(settings), settings, self.registry)
+        return Suggester(self, self.settle(settings)).run()

@@ -11,8 +11,9 @@ from densiscope.analysis.scores import Score
 from densiscope.api import Ints
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
-from densiscope.pipeline.clustering import Pipeline, cluster_dataset
+from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.colouring import Colouring, colour_clusters
+from densiscope.pipeline.suggesting import Suggester
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,14 +47,16 @@ class RunRecord:
         )
 
 
-def make_record(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> RunRecord:
+def make_record(
+    pipeline: Pipeline, settings: Settings, before: Colouring | None, run: Run | None = None
+) -> RunRecord:
     """Cluster with settings from `Pipeline.settle`, and return the run's record.
 
     A cluster that continues one of `before` keeps its colour.
     """
     from densiscope.analysis.summary import cluster_table  # It loads polars.
 
-    dataset = pipeline.dataset(settings)
-    run = cluster_dataset(dataset, settings, pipeline.registry)
+    run = run or Suggester(pipeline, settings).run()
+    dataset = pipeline.dataset(run.settings)
     colours = colour_clusters(run.result, dataset, before).colours
     return RunRecord(0, settings, run, colours, cluster_table(pipeline.table, dataset, run))

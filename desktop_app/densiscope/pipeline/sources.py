@@ -7,13 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import Floats, InputError
+from densiscope.api import InputError
 from densiscope.engine.dataset import Dataset, dataset_of
 from densiscope.engine.reducing import Embedding
-from densiscope.engine.settings import BY_COLUMNS, UNREDUCED, Settings, checked, with_defaults
+from densiscope.engine.settings import (
+    BY_COLUMNS,
+    TIME_EPS,
+    UNREDUCED,
+    Settings,
+    checked,
+    with_defaults,
+)
 from densiscope.host.latest import Latest
 from densiscope.host.registry import Registry
+from densiscope.prepare.given import Given
 from densiscope.prepare.points import Rows, given_values
+from densiscope.prepare.units import has_unit, parse_in_unit
 
 _MOST_KEPT = 12
 _CELLS_KEPT = 4_000_000
@@ -22,11 +31,11 @@ _CELLS_KEPT = 4_000_000
 class Source(ABC):
     """Rows to cluster. It keeps the latest datasets, so a change of eps rebuilds no index.
 
-    `weights` and `groups` have one entry a row. They are for a caller who has them in no column.
+    `given` is for a caller who has weights, groups or times in no column.
     """
 
-    def __init__(self, registry: Registry, weights: object = None, groups: object = None) -> None:
-        self.registry, self.weights, self.groups = registry, weights, groups
+    def __init__(self, registry: Registry, given: Given | None = None) -> None:
+        self.registry, self.given = registry, given or Given()
         self._kept: list[tuple[Settings, Latest[Dataset]]] = []
         self._keeping, self._most_kept = Lock(), 1
 
@@ -65,41 +74,49 @@ class Source(ABC):
             self._most_kept = int(np.clip(_CELLS_KEPT // (rows.values.size + 1), 1, _MOST_KEPT))
             return dataset_of(rows, key, self.registry)
         grouped = self.dataset(replace(key, reduce=UNREDUCED))
-        return Embedding(grouped.ungrouped(), grouped.points, key.reduce, self.registry)
+        return Embedding(grouped.unseparated(), grouped.points, key.reduce, self.registry)
 
-    def given_groups(self, count: int) -> Floats | None:
-        """The caller's groups as whole numbers, with NaN for None or NaN."""
-        if self.groups is None:
-            return None
-        keys = np.asarray(self.groups, object)
-        if keys.shape != (count,):
-            raise InputError(f"There are {count:,} rows, and by has shape {keys.shape}.")
-        numbers: dict[object, int] = {}
-        return np.array(
-            [np.nan if k is None or k != k else numbers.setdefault(k, len(numbers)) for k in keys]
-        )
+    def _with_time_reach(self, settings: Settings, unit: str) -> Settings:
+        """The settings with `time_eps` as a number of the times' `unit`."""
+        has_times, reach = bool(settings.time) or self.given.times is not None, settings.time_eps
+        if has_times != (reach is not None):
+            raise InputError("time and time_eps go together: a column, and a reach such as 7d.")
+        if not has_times:
+            return settings
+        if not self.registry.algorithms[settings.algorithm].has_radius:
+            raise InputError(f"A reach in time needs an eps, and {settings.algorithm} has none.")
+        if has_unit(reach) and not unit:
+            raise InputError(
+                f"The times have no unit, so time_eps cannot be {reach}: give a number."
+            )
+        return replace(settings, time_eps=parse_in_unit(TIME_EPS, reach, unit))
 
 
 class Matrix(Source):
     """A caller's array, or list of texts."""
 
-    def __init__(self, points: Any, registry: Registry, *each_row: object) -> None:
-        super().__init__(registry, *each_row)
+    def __init__(self, points: Any, registry: Registry, given: Given | None = None) -> None:
+        super().__init__(registry, given)
         self._points = points
 
     def settle(self, settings: Settings) -> Settings:
-        if settings.columns or settings.weights or settings.where or settings.by:
+        if settings.columns or settings.weights or settings.where or settings.by or settings.time:
             raise InputError(
                 "Columns can be named, and rows filtered, only in a table or a data frame."
             )
         if settings.metric == BY_COLUMNS:
             settings = replace(settings, metric=Settings.metric)
         unit = self.registry.metrics[settings.metric].unit if settings.is_in_own_units else ""
-        return checked(settings, self.registry, unit or "")
+        return self._with_time_reach(
+            checked(settings, self.registry, unit or ""), self.given.time_unit
+        )
 
     def rows(self, settings: Settings) -> Rows:
         values = given_values(self._points, self.registry.metrics[settings.metric])
-        return Rows(values, self.weights, groups=self.given_groups(len(values)))
+        given, count = self.given, len(values)
+        return Rows(
+            values, given.weights, groups=given.group_numbers(count), times=given.seconds(count)
+        )
 
     def holds_coordinates(self, settings: Settings) -> bool:
         return False

@@ -8,14 +8,14 @@ import numpy as np
 from densiscope.analysis.density.kdistance import curve
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import NormSpace
-from densiscope.engine.dataset import make_dataset
 from densiscope.engine.run import run_algorithm
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
 from densiscope.index.tree import precompiling
-from densiscope.pipeline.clustering import cluster_dataset
+from densiscope.pipeline.sources import Matrix
+from densiscope.pipeline.suggesting import Suggester
 
 
 def start() -> None:
@@ -36,15 +36,15 @@ def load() -> None:
 def compile_everything() -> None:
     registry = Registry(third_party=False)
     points = np.random.default_rng(0).random((5000, 2)).round(3)
-    dataset = make_dataset(points, None, Settings(), registry)
-    cluster_dataset(dataset, Settings(), registry)
-    curve(dataset, 5)  # The suggestion for more points than these asks the same of the index.
+    source = Matrix(points, registry)
+    Suggester(source, Settings()).run()
+    curve(source.dataset(Settings()), 5)  # The suggestion for more points asks the same.
     precompiling.mark_ready("basic")
 
     for metric in ("euclidean", "cityblock"):  # The second stands for every other norm.
-        dataset = make_dataset(points, None, Settings(metric=metric), registry)
+        dataset = source.dataset(Settings(metric=metric))
         for algorithm in registry.algorithms:
-            cluster_dataset(dataset, Settings(algorithm.name, metric), registry)
+            Suggester(source, Settings(algorithm.name, metric)).run()
         Landscape(dataset, 5)
         curve(dataset, 5)
         dataset.index.count_within(0.02, 5, np.ones(len(points)))

@@ -1,4 +1,4 @@
-"""Numbering the values of a column: the groups of `by`, and categories that are features."""
+"""Columns as numbers: the groups of `by`, the times of `time`, and categories as features."""
 
 from __future__ import annotations
 
@@ -24,6 +24,14 @@ def group_keys(table: Table, name: str) -> pl.Series:
     if table.columns[name].kind is Kind.DATETIME:
         return keys.dt.date()
     return category_keys(table, name) if keys.dtype == str else keys
+
+
+def times_of(table: Table, name: str) -> Floats:
+    """A column's dates or durations in seconds, or its plain numbers, with NaN for gaps."""
+    times = numbers_of(table, name)
+    if not times.count():
+        raise InputError(f"The column {name!r} has no dates or numbers, which time needs.")
+    return times.to_numpy()
 
 
 def category_keys(table: Table, name: str) -> pl.Series:

@@ -37,6 +37,7 @@ class Rows:
     unusable: Mapping[str, Flags] = field(default_factory=dict)
     categories: Categories = field(default_factory=dict)
     groups: Floats | None = None
+    times: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,8 @@ class Points:
     exclusions: dict[str, Ints]
     recipe: Recipe = field(default_factory=Recipe)  # What made `values` of the user's own.
     groups: Ints | None = None
+    times: Floats | None = None
+    time_reach: float = np.inf
     gap_count: int = 0  # The rows that were excluded for a gap, or were filled.
 
     @property
@@ -95,8 +98,11 @@ class Points:
             return self
         weights = None if self.weights is None else self.weights[keep]
         groups = None if self.groups is None else self.groups[keep]
+        times = None if self.times is None else self.times[keep]
         values = self.values.take(np.flatnonzero(keep), axis=0, mode="clip")
-        return replace(self, values=values, weights=weights, groups=groups, exclusions=exclusions)
+        return replace(
+            self, values=values, weights=weights, groups=groups, times=times, exclusions=exclusions
+        )
 
 
 def column_values(
@@ -169,6 +175,8 @@ def usable_points(
     if rows.groups is not None:
         reasons["its group is missing"] = np.isnan(rows.groups)
         groups = np.nan_to_num(rows.groups).astype(np.int32)
+    if rows.times is not None:
+        reasons["its time is missing"] = ~np.isfinite(rows.times)
     if fill is not False or values.dtype == object or not np.isfinite(values).all():
         is_gap = _gaps_in(values)
         wanted = ~np.logical_or.reduce([np.zeros(count, bool), *reasons.values()])
@@ -185,7 +193,9 @@ def usable_points(
     if weights is not None:
         reasons["the weight is missing or infinite"] = ~np.isfinite(weights)
     recipe = Recipe(rows.categories, fillers)
-    points = Points(values, weights, count, {}, recipe, groups, gap_count).without(reasons)
+    points = Points(
+        values, weights, count, {}, recipe, groups, rows.times, gap_count=gap_count
+    ).without(reasons)
     return replace(points, values=points.values[:, 0]) if metric.takes == "text" else points
 
 

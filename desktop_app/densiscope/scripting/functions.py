@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,11 @@ from densiscope.api import Result, Table, Value
 from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import default_registry
-from densiscope.pipeline.clustering import Pipeline, cluster_dataset, suggested_values
+from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sources import Matrix, Source
+from densiscope.pipeline.suggesting import Suggester
 from densiscope.prepare.columns import own_columns, resolve
+from densiscope.prepare.given import Given
 from densiscope.storage.opening import read_unambiguous, table_from
 
 
@@ -32,9 +35,7 @@ def cluster(
 
     DBSCAN never stores neighbourhoods, so its memory is linear in the points at any eps.
     """
-    source, settings = _prepare(points, algorithm, metric, **options)
-    dataset = source.dataset(settings)
-    return cluster_dataset(dataset, settings, default_registry()).result
+    return Suggester(*_prepare(points, algorithm, metric, **options)).run().result
 
 
 def trace(
@@ -42,9 +43,8 @@ def trace(
 ) -> Trace:
     """The steps by which `cluster`, given the same arguments, reaches its result."""
     source, settings = _prepare(points, algorithm, metric, **options)
-    dataset = source.dataset(settings)
-    registry = default_registry()
-    return Trace(dataset, cluster_dataset(dataset, settings, registry), registry)
+    run = Suggester(source, settings).run()
+    return Trace(source.dataset(run.settings), run, source.registry)
 
 
 def suggest(
@@ -52,13 +52,14 @@ def suggest(
 ) -> dict[str, Value]:
     """Arguments to pass to `cluster`. Given parameters are kept, and the rest suit them.
 
-    The metric is among them if none was named and the columns call for another than the default.
+    The metric, `scale` and `reduce` are among them where the suggestion changed them.
     """
     source, settings = _prepare(points, algorithm, metric, **options)
-    dataset = source.dataset(settings)
-    chosen = {} if metric or settings.metric == Settings.metric else {"metric": settings.metric}
-    suggested = suggested_values(dataset, settings, default_registry())
-    return {**chosen, **suggested, **settings.parameters}
+    suggester = Suggester(source, settings)
+    chosen = suggester.best.settings if suggester.is_needed else settings
+    values = suggester.values(suggester.best) if suggester.is_needed else {}
+    changed = (n for n in settings.left_open if getattr(chosen, n) != getattr(Settings, n))
+    return {name: getattr(chosen, name) for name in changed} | values | dict(settings.parameters)
 
 
 def read_table(path: str | PathLike[str], **options: Value) -> Table:
@@ -84,9 +85,9 @@ def _prepare(
     registry = default_registry()
     plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
     declared = {each.name for plugin in plugins for each in plugin.parameters}
-    where, by, gaps, reduce = (
+    where, by, gaps, reduce, time, time_eps = (
         None if name in declared else parameters.pop(name, None)
-        for name in ("where", "by", "gaps", "reduce")
+        for name in ("where", "by", "gaps", "reduce", "time", "time_eps")
     )
     given = {"metric": metric, "scale": scale, "reduce": reduce}
     settings = Settings(
@@ -101,20 +102,24 @@ def _prepare(
         gaps or Settings.gaps,
         reduce or Settings.reduce,
         tuple(name for name in PREPARATION if not given[name]),
+        time if isinstance(time, str) else None,
+        time_eps.total_seconds() if isinstance(time_eps, timedelta) else time_eps,
     )
     settings = checked(settings, registry)
-    each_row = [None if isinstance(each, str) else each for each in (weights, by)]
+    each_row = Given(*(None if isinstance(each, str) else each for each in (weights, by, time)))
     if not isinstance(points, Table) and not hasattr(points, "columns"):
-        matrix = Matrix(points, registry, *each_row)
+        matrix = Matrix(points, registry, each_row)
         return matrix, matrix.settle(settings)
     require_usable_polars()
     table = points if isinstance(points, Table) else table_from(points)
-    pipeline = Pipeline(table, registry, *each_row)
+    pipeline = Pipeline(table, registry, each_row)
     position = pipeline.table.position
     by_name = registry.metrics[metric].columns if metric else position and position.is_geographic
     if not (isinstance(points, Table) or settings.columns or by_name):
         # A caller who passes a frame has already chosen its columns.
-        used = resolve(pipeline.table, list({*filter(None, (settings.weights, settings.by))}))
+        used = resolve(
+            pipeline.table, list({*filter(None, (settings.weights, settings.by, settings.time))})
+        )
         settings = replace(
             settings, columns=tuple(n for n in own_columns(pipeline.table) if n not in used)
         )

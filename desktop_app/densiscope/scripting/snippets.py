@@ -28,7 +28,7 @@ def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> 
     chosen = replace(settings, parameters={}).arguments
     chosen["columns"] = columns.getvalue().removesuffix("\r\n")
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
-    words = [f"--{name}={value}" for name, value in chosen.items()]
+    words = [f"{flag_for(name)}={value}" for name, value in chosen.items()]
     for name, value in {**settings.parameters, **options}.items():
         has_option = name in PARAMETER_OPTIONS | READER_OPTIONS
         words.append(f"{flag_for(name)}={value}" if has_option else f"--set={name}={value}")

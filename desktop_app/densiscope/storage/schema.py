@@ -46,6 +46,8 @@ class SavedSettings(Struct):
     gaps: str = "exclude"
     reduce: str = "none"
     left_open: tuple[str, ...] = ()
+    time: str | None = None
+    time_eps: Value = None
 
 
 class SavedRun(Struct):

@@ -1,72 +1,74 @@
-"""Settings that give a good first result. docs/choosing-eps.md describes the method."""
+"""From the groups that were found in a sample to an algorithm's settings for all the data."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from densiscope.analysis import sampling
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.fallback import knee, near_copies
-from densiscope.analysis.density.trials import Survey, Trial
+from densiscope.analysis.density.finding import Finding
 from densiscope.api import Algorithm, Ints, NormSpace, Value
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import run_algorithm
 
 Values: TypeAlias = dict[str, Any]
 
-_COUNTS = (3, 5, 8, 13, 21, 34, 55, sampling.LARGEST_K)
-_MOST_CELLS = 450_000
 _MOST_MIN_SAMPLES = 50  # Where a sample stands for more. The eps aids slow down as it grows.
-_CONVINCING = 5.0
-_FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
 _LEAST_EPS = 1e-140
-_LEAST_TEXT_SPREAD = np.log(0.1)  # Short texts are all near each other, and form one false cluster.
+_MOST_WIDENINGS = 14
 
 
-class _Choice(NamedTuple):
-    sample: sampling.Sample
-    survey: Survey
-    trial: Trial
-
-
-def suggest_parameters(
-    dataset: Dataset, algorithm: Algorithm, given: Mapping[str, Value]
+def parameters_for(
+    finding: Finding | None, dataset: Dataset, algorithm: Algorithm, given: Mapping[str, Value]
 ) -> dict[str, Value]:
-    """Suggest eps, min_samples and any parameters that the algorithm's `candidates` set.
+    """Values of eps, min_samples and any parameters that the algorithm's `candidates` set.
 
-    Values in `given` are kept.
+    They give the finding's groups. With no finding they give one cluster, or for text the groups of
+    like spellings. Values in `given` are kept.
     """
-    search = _Search(dataset, algorithm, given)
-    found = search.with_round_distances(search.settings() | dict(given))
+    tuning = _Tuning(dataset, algorithm, given)
+    found = tuning.matching(finding) if finding else tuning.without_groups()
+    found = tuning.with_round_distances(found | dict(given))
     return {each.name: found[each.name] for each in algorithm.parameters if each.name in found}
 
 
-def counts_to_try(points: int) -> list[int]:
-    return [k for k in _COUNTS if k <= max(3, min(points / 5, _MOST_CELLS / points))]
-
-
-class _Search:
+class _Tuning:
     def __init__(self, dataset: Dataset, algorithm: Algorithm, given: Mapping[str, Value]) -> None:
         self.dataset, self.algorithm, self.given = dataset, algorithm, dict(given)
         self.fixed = int(given.get("min_samples") or 0)
         self.weight = sampling.mean_weight(dataset)
 
-    def settings(self) -> Values:
-        choice, is_text = self._choose(), self.dataset.points.values.dtype == object
-        if choice is None or (is_text and choice.trial.traits.spread < _LEAST_TEXT_SPREAD):
-            rule, k = (near_copies, 2) if is_text else (knee, 5)
-            min_samples = self.fixed or _whole(min(k, len(self.dataset)) * self.weight)
-            return self._candidates(**rule(self.dataset, min_samples))[0]
-        options = self._candidates(**self._carried_over(choice))
-        if len(choice.sample.index) == len(self.dataset):
-            return self._closest(options, choice, enough=0.995)
+    def matching(self, finding: Finding) -> Values:
+        options = self._candidates(**self._carried_over(finding))
+        if len(finding.exploration.sample.index) == len(self.dataset):
+            return self._closest(options, finding, enough=0.995)
         if self.algorithm.candidates:
-            return self._scaled_candidate(options[0], choice)
+            return self._scaled_candidate(options[0], finding)
         # A sample has wider gaps than the data, so the clusters may need a smaller eps to part.
         steps = range(7 if sampling.is_quick(self.dataset) else 1)
         options = [options[0] | {"eps": options[0]["eps"] * 0.9**step} for step in steps]
-        return self._closest(options, choice, enough=0.95)
+        return self._closest(options, finding, enough=0.95)
+
+    def without_groups(self) -> Values:
+        dataset = self.dataset
+        is_text = sampling.is_text(dataset)
+        k = 2 if is_text else int(np.clip(len(dataset) // 20, 5, 20))
+        min_samples = self.fixed or _whole(min(k, len(dataset)) * self.weight)
+        if is_text:
+            return self._candidates(**near_copies(dataset, min_samples))[0]
+        eps, groups = knee(dataset, min_samples)["eps"], dataset.separation.groups
+        enough = 1 if groups is None else len(np.unique(groups))
+        tried: list[tuple[int, Values]] = []
+        for widenings in range(1, _MOST_WIDENINGS):
+            values = self._candidates(eps, min_samples)[0]
+            result = run_algorithm(self.algorithm, dataset.index, values, dataset.weights)
+            tried.append((result.cluster_count or len(dataset), values))
+            if result.cluster_count <= enough or dataset.separation.times is not None:
+                break
+            eps *= 1.1**widenings
+        return min(tried, key=lambda each: each[0])[1]
 
     def with_round_distances(self, found: Values) -> Values:
         """Round the distance parameters to 2 to 4 digits, if that leaves the result unchanged."""
@@ -96,36 +98,14 @@ class _Search:
                 return rounded
         return found
 
-    def _choose(self) -> _Choice | None:
-        """Return the best trial of the first sample that shows clear clusters, or None."""
-        k = self.fixed / self.weight
-        for sample in self._samples():
-            counts = [_whole(max(k * sample.share, min(k, 8)))] if k else None
-            counts = counts or counts_to_try(len(sample.index))
-            if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
-                break
-            survey = Survey(sample, counts[-1])
-            best = survey.best(counts)
-            thinned_away = best and sample.share < 1 and best.typical_size < _FEWEST_IN_A_SAMPLE
-            if best and best.firmness > _CONVINCING and not thinned_away:
-                return _Choice(sample, survey, best)
-        return None
-
-    def _samples(self) -> Iterator[sampling.Sample]:
-        dataset = self.dataset
-        most = sampling.sample_size(dataset)
-        if self.fixed:
-            most = min(most, sampling.thinned_size(dataset, self.fixed))
-        yield sampling.take_sample(dataset, most)
-        if most < len(dataset):
-            # Thinning dissolves small clusters, which a region keeps whole.
-            yield sampling.take_regions(dataset, most, 1)
-
-    def _carried_over(self, choice: _Choice) -> Values:
+    def _carried_over(self, finding: Finding) -> Values:
         """Scale a sample's eps and MinPts to the whole data, keeping the share of core points."""
-        dataset, (sample, survey, (eps, k, *_)) = self.dataset, choice
+        dataset, (eps, k, *_) = self.dataset, finding.trial
+        sample, survey = finding.exploration.sample, finding.exploration.survey
+        # With a lower MinPts than the sample's stands for, piles of copies would be clusters.
+        most = np.inf if survey.has_piles(_MOST_MIN_SAMPLES * sample.share) else _MOST_MIN_SAMPLES
         alike = k * self.weight / sample.share
-        min_samples = self.fixed or _whole(min(alike, max(k, _MOST_MIN_SAMPLES) * self.weight))
+        min_samples = self.fixed or _whole(min(alike, max(k, most) * self.weight))
         if abs(min_samples / alike - 1) > 0.01:
             probes = sampling.probe_points(dataset, sample.index, min_samples)
             before = np.sort(survey.cores(k)[probes])
@@ -138,13 +118,15 @@ class _Search:
                 min_samples = self.fixed or _whole(alike)
         return {"eps": eps, "min_samples": min_samples}
 
-    def _scaled_candidate(self, first: Values, choice: _Choice) -> Values:
+    def _scaled_candidate(self, first: Values, finding: Finding) -> Values:
         """Return `first` if it matches the trial on the whole data, or else the sample's best."""
-        options = self._candidates(choice.trial.eps, _whole(choice.trial.k * self.weight))
-        best = self._closest(options, choice, enough=0.995, on_sample=True)
-        best["min_samples"] = self.fixed or _whole(best["min_samples"] / choice.sample.share)
+        options = self._candidates(finding.trial.eps, _whole(finding.trial.k * self.weight))
+        best = self._closest(options, finding, enough=0.995, on_sample=True)
+        best["min_samples"] = self.fixed or _whole(
+            best["min_samples"] / finding.exploration.sample.share
+        )
         finalists = [first, best] if sampling.is_quick(self.dataset) else [best]
-        return self._closest(finalists, choice, enough=0.7)
+        return self._closest(finalists, finding, enough=0.7)
 
     def _candidates(self, eps: float, min_samples: int) -> list[Values]:
         """The algorithm's candidates for these settings of DBSCAN, with the given values kept."""
@@ -155,13 +137,13 @@ class _Search:
         return [each for place, each in enumerate(merged) if each not in merged[:place]]
 
     def _closest(
-        self, options: list[Values], choice: _Choice, enough: float, on_sample: bool = False
+        self, options: list[Values], finding: Finding, enough: float, on_sample: bool = False
     ) -> Values:
         """Return the option whose labels agree best with the trial's, by adjusted Rand index.
 
         The search stops at the first option whose index reaches `enough`.
         """
-        sample, _, trial = choice
+        sample, trial = finding.exploration.sample, finding.trial
         data = sample if on_sample else self.dataset
         likeness: list[float] = []
         for values in options if len(options) > 1 else ():

@@ -4,14 +4,14 @@ eps rises in geometric steps, called *rungs*. Each lowers the density that a cor
 13%.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.sampling import Sample
-from densiscope.api import NOISE, Array, Floats, Ints, Neighbours, Pairs, checkpoint
+from densiscope.api import NOISE, NONE, Array, Floats, Ints, Neighbours, Pairs, checkpoint
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.listed import kth_distance
 from densiscope.index.scan import united
@@ -34,6 +34,8 @@ WEIGHTS = Traits(spread=10.5, cut=-25.3, steadiness=18.5, unrest=-2.2, crumbs=-2
 _RUNG = 0.14
 _MOST_RUNGS = 90
 _MOST_NOISE = 0.6
+_MOST_PILES = 0.2
+_COHESION_RANKS = 10
 _NEARLY_ALL = 0.97
 _FADING = 0.8
 _CUT_RANKS = (5, 7, 9, 12)
@@ -46,6 +48,15 @@ class Trial(NamedTuple):
     traits: Traits
 
     @property
+    def noise(self) -> float:
+        return float(np.mean(self.labels == NOISE))
+
+    @property
+    def merit(self) -> float:
+        # Rounded, so that the order in which sums were taken cannot break a tie.
+        return round(float(np.dot(WEIGHTS, self.traits)), 6)
+
+    @property
     def typical_size(self) -> float:
         """The size of a clustered point's cluster, on average."""
         sizes = np.bincount(self.labels[self.labels != NOISE])
@@ -54,12 +65,17 @@ class Trial(NamedTuple):
     @property
     def firmness(self) -> float:
         """The trial's score without its `spread` term. It is low for clusters found by chance."""
-        return _merit(self) - WEIGHTS.spread * self.traits.spread
+        return self.merit - WEIGHTS.spread * self.traits.spread
 
 
-def _merit(trial: Trial) -> float:
-    # Rounded, so that the order in which sums were taken cannot break a tie.
-    return round(float(np.dot(WEIGHTS, trial.traits)), 6)
+def best_of(ladders: list[list[Trial]], worth: Callable[[Trial], float]) -> Trial | None:
+    """The trial of most worth, with eps in the middle of the range that gives its clusters."""
+    winners = ((max(each, key=worth), each) for each in ladders if each)
+    best, ladder = max(winners, key=lambda winner: worth(winner[0]), default=(None, []))
+    if best is None:
+        return None
+    alike = [each for each in ladder if adjusted_rand(each.labels, best.labels) > 0.998]
+    return best._replace(eps=alike[(len(alike) - 1) // 2].eps)
 
 
 class Survey:
@@ -78,25 +94,32 @@ class Survey:
         self._links = _links(sample, near)
         lengths = self._links.distance
         # Rounded values must be linked to the next. A few piles of copies may each be a cluster.
-        few_piles = len(np.unique(near.points[:, 0])) ** 2 <= count
+        self._piles = near.points[:, 0]  # The first of the copies of each point.
+        self.distinct = len(np.unique(self._piles))
+        few_piles = self.distinct**2 <= count
+        self._avoids_piles = self.distinct < count and not (few_piles or sample.is_text)
         self._least_eps = lengths[lengths > 0].min(initial=np.inf) / (2 if few_piles else 1)
         self._step = _RUNG / _dimension(near)
 
     def cores(self, k: int) -> Floats:
         return kth_distance(self._near, self._weights, k)
 
-    def best(self, counts: list[int]) -> Trial | None:
-        """The trial of most merit, with eps in the middle of the range that gives its clusters."""
-        ladders = (list(self.trials(k)) for k in counts)
-        winners = ((max(each, key=_merit), each) for each in ladders if each)
-        best, ladder = max(winners, key=lambda winner: _merit(winner[0]), default=(None, []))
-        if best is None:
-            return None
-        alike = [each for each in ladder if adjusted_rand(each.labels, best.labels) > 0.998]
-        return best._replace(eps=alike[(len(alike) - 1) // 2].eps)
+    def has_piles(self, size: float) -> bool:
+        """Whether some point has at least that many copies, and several."""
+        return bool(np.bincount(self._piles).max() >= max(size, 5))
 
-    def trials(self, k: int) -> Iterator[Trial]:
-        """Yield a trial for each eps that gives two or more clusters and not mostly noise."""
+    def cohesion(self, trial: Trial) -> float:
+        """The share of the clustered points' nearest neighbours that are in the same cluster."""
+        labels = trial.labels[trial.labels != NOISE]
+        near = self._near.points[trial.labels != NOISE, : 1 + _COHESION_RANKS]
+        counted = (np.arange(near.shape[1]) < np.bincount(labels)[labels, None]) & (near != NONE)
+        return float(np.mean((trial.labels[near] == labels[:, None])[counted]))
+
+    def trials(self, k: int, most_noise: float = _MOST_NOISE) -> Iterator[Trial]:
+        """Yield a trial for each eps that gives two or more clusters and not mostly noise.
+
+        One in which many clusters are only the copies of one point is left out.
+        """
         count = len(self._shares)
         pairs = [0.0, 0.0]
         members: Ints = np.empty(0, int)
@@ -114,7 +137,7 @@ class Survey:
             pairs.append(float(sizes @ sizes))
             if largest > _NEARLY_ALL:
                 return
-            if len(roots) > 1 and clustered > 1 - _MOST_NOISE:
+            if len(roots) > 1 and clustered > 1 - most_noise and not self._is_piles(groups, roots):
                 traits = Traits(
                     spread=np.log(clustered - largest),
                     cut=np.average(
@@ -124,7 +147,15 @@ class Survey:
                     unrest=sizes @ np.log(0.02 + k**0.5 * unrest / sizes**2) / clustered,
                     crumbs=np.log(len(roots) * pairs[-1] / clustered**2),
                 )
-                yield Trial(eps, k, np.where(groups == count, NOISE, groups), traits)
+                yield Trial(
+                    eps, k, np.where(groups == count, NOISE, groups).astype(np.int32), traits
+                )
+
+    def _is_piles(self, groups: Ints, roots: Ints) -> bool:
+        if not self._avoids_piles:
+            return False
+        in_first_pile = np.bincount(self._piles, minlength=len(groups))[self._piles[roots]]
+        return bool(np.mean(in_first_pile == np.bincount(groups)[roots]) > _MOST_PILES)
 
     def _climb(self, k: int) -> Iterator[tuple[float, Ints]]:
         """Yield (eps, labels) for rising values of eps.
@@ -171,9 +202,10 @@ def _links(sample: Sample, near: Neighbours) -> Pairs:
 
     A longer link than those in `near` is needed only if the largest k's spanning tree has it.
     """
-    floors = near.distances[:, -1].copy()
+    floors = near.distances.max(axis=1, where=near.points != NONE, initial=0)
     source = np.arange(len(floors), dtype=np.int32)[:, None].repeat(near.points.shape[1], axis=1)
     once = (source < near.points) | (near.distances * TIE_MARGIN >= floors[near.points])
+    once &= near.points != NONE
     close = Pairs(source[once], near.points[once], near.distances[once])
     return joined([close, sample.index.spanning_tree(floors)])
 
@@ -182,6 +214,8 @@ def _dimension(near: Neighbours) -> float:
     """Estimate the data's intrinsic dimension, from 2 to 20, from its neighbour distances."""
     if near.points.shape[1] <= 12:
         return 2.0
-    inner, outer = near.distances[near.distances[:, 4] > 0][:, [4, 12]].T
+    inner, outer = near.distances[(near.distances[:, 4] > 0) & (near.points[:, 12] != NONE)][
+        :, [4, 12]
+    ].T
     growth = np.median(np.log(outer / inner)) if len(inner) else 0
     return float(np.clip(np.log(12 / 4) / growth, 2, 20)) if growth > 1e-6 else 2.0

@@ -1,0 +1,196 @@
+"""Finding the groups in a dataset, or that it has none. docs/suggestion.md describes the method."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from densiscope.analysis import sampling
+from densiscope.analysis.density.chance import groupless_sets, is_lumpy
+from densiscope.analysis.density.compactness import Judge
+from densiscope.analysis.density.trials import Survey, Trial, best_of
+from densiscope.api import NOISE, Floats, NormSpace, stage
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.reducing import Embedding
+from densiscope.index.choosing import build_index
+
+_COUNTS = (3, 5, 8, 13, 21, 34, 55, sampling.LARGEST_K)
+_MOST_CELLS = 450_000
+_CONVINCING = 5.0
+_BEYOND_CHANCE = 16.0  # No set without groups was seen to have this merit.
+_LEAD_OVER_CHANCE = 4.0
+_FEWEST_TO_TEST = 40
+_MOST_TESTED = 1000
+_FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
+_LEAST_TEXT_SPREAD = np.log(0.1)  # Short texts are all near each other, and form one false cluster.
+_CLEAN = 0.97
+_NEAR_MISS, _FEW, _MOST = 1.5, 0.05, 0.55
+_ROUND = 0.25  # The least silhouette of clusters that are blobs.
+
+
+def counts_to_try(points: int) -> list[int]:
+    return [k for k in _COUNTS if k <= max(3, min(points / 5, _MOST_CELLS / points))]
+
+
+class Exploration:
+    """DBSCAN's trials on one sample of a dataset, with a ladder of eps for each MinPts."""
+
+    def __init__(self, dataset: Dataset, sample: sampling.Sample, counts: list[int]) -> None:
+        self.dataset, self.sample, self.counts = dataset, sample, counts
+        self.survey = Survey(sample, counts[-1])
+        self.ladders = [list(self.survey.trials(k)) for k in counts]
+
+    @cached_property
+    def judge(self) -> Judge:
+        dataset = self.dataset
+        return Judge(
+            self.sample, dataset, dataset.source if isinstance(dataset, Embedding) else dataset
+        )
+
+    def densest(self) -> Trial | None:
+        return best_of(self.ladders, lambda trial: trial.merit)
+
+    def most_compact(self) -> Trial | None:
+        return best_of(self.ladders, lambda trial: self.judge.score(trial.labels))
+
+    def stands_out(self, trial: Trial) -> bool:
+        """Whether a trial has clearly more merit than the best on data that has no groups."""
+        count, space = len(self.sample.index), self.dataset.space
+        if trial.firmness <= _CONVINCING:
+            return False
+        is_plain = self.sample.weights is None and not self.dataset.separation.limits()
+        if not (isinstance(space, NormSpace) and is_plain) or count < _FEWEST_TO_TEST:
+            return True
+        if trial.merit > _BEYOND_CHANCE and 2 * self.survey.distinct > count:
+            return True
+        stage("Comparing with data that has no groups")
+        points = _coordinates(self.dataset, self.sample.points[self.sample.index.points_by_row])
+        counts = self.counts if count <= _MOST_TESTED / 2 else sorted({self.counts[0], trial.k})
+        for drawn in groupless_sets(points, int(np.clip(4000 // count, 2, 8))):
+            index = build_index(NormSpace(drawn, space.p))
+            survey = Survey(sampling.Sample(index, None, index.rows, 1), counts[-1])
+            if self.survey.distinct**2 <= count and survey.distinct >= 2 * self.survey.distinct:
+                return True  # A few piles, and not the cells of a grid.
+            merits = (each.merit for k in counts for each in survey.trials(k))
+            if max(merits, default=-np.inf) + _LEAD_OVER_CHANCE > trial.merit:
+                return False
+        return trial.merit > _LEAD_OVER_CHANCE or self.survey.cohesion(trial) > _CLEAN
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A trial that shows groups. With `is_dense`, dips in density part them."""
+
+    exploration: Exploration
+    trial: Trial
+    is_dense: bool
+
+    @property
+    def score(self) -> float:
+        """How good the groups are, in a form that compares across preparations."""
+        return self.exploration.judge.score(self.trial.labels)
+
+    @property
+    def is_clean(self) -> bool:
+        """Whether the clusters lie apart, and any noise lies well away from them."""
+        survey, trial = self.exploration.survey, self.trial
+        near_misses = (trial.labels == NOISE) & (survey.cores(trial.k) < _NEAR_MISS * trial.eps)
+        return self.is_dense and survey.cohesion(trial) > _CLEAN and near_misses.mean() < _FEW
+
+    @property
+    def has_shapes(self) -> bool:
+        """Whether the clusters are clean but not round, so that compactness would misjudge them."""
+        return self.is_clean and self.exploration.judge.silhouette(self.trial.labels) < _ROUND
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the groups are so plain that no other preparation need be tried.
+
+        A clean split that leaves most rows in one round cluster may be only the first of several.
+        """
+        sizes = np.bincount(self.trial.labels[self.trial.labels != NOISE])
+        return self.is_clean and (sizes.max() < _MOST * sizes.sum() or self.has_shapes)
+
+
+class Search:
+    """Looks for groups in one dataset. A `min_samples` that is not 0 is kept."""
+
+    def __init__(self, dataset: Dataset, min_samples: int = 0) -> None:
+        self.dataset, self.min_samples = dataset, min_samples
+        self.explorations: list[Exploration] = []
+
+    @cached_property
+    def dense(self) -> Finding | None:
+        """The groups that density shows, in the first sample that has any."""
+        for exploration in self._explore():
+            sample, best = exploration.sample, exploration.densest()
+            if not best or (sample.share < 1 and best.typical_size < _FEWEST_IN_A_SAMPLE):
+                continue
+            if exploration.stands_out(best):
+                is_false = sample.is_text and best.traits.spread < _LEAST_TEXT_SPREAD
+                return None if is_false else Finding(exploration, best, True)
+        return None
+
+    @cached_property
+    def compact(self) -> Finding | None:
+        """The most compact groups, whether or not they are there by chance."""
+        exploration = next(self._explore(), None)
+        best = exploration and exploration.most_compact()
+        return Finding(exploration, best, False) if exploration and best else None
+
+    @cached_property
+    def is_lumpy(self) -> bool:
+        if not isinstance(self.dataset.space, NormSpace) or len(self.dataset) < _FEWEST_TO_TEST:
+            return False
+        stage("Comparing with data that has no groups")
+        points = sampling.seeded_points(self.dataset.index, _MOST_TESTED)
+        return is_lumpy(_coordinates(self.dataset, points))
+
+    @property
+    def distinct(self) -> int:
+        """How many different points the sample has."""
+        return next((each.survey.distinct for each in self._explore()), 0)
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether there may be groups. Without coordinates, that cannot be ruled out."""
+        return not isinstance(self.dataset.space, NormSpace) or self.is_lumpy or bool(self.dense)
+
+    def best(self, source: "Search | None" = None) -> Finding | None:
+        """The groups to suggest. `source` is the search of the data behind an embedding."""
+        if not isinstance(self.dataset, Embedding):
+            return self.dense or (self.compact if self.is_lumpy else None)
+        # An embedding shows islands in any data, so its source must have groups.
+        source = source or Search(self.dataset.source)
+        if not source.has_groups:
+            return None
+        return (source.dense and source.dense.has_shapes and self.dense) or self.compact
+
+    def _explore(self) -> Iterator[Exploration]:
+        """A random sample, and then a region, which keeps small clusters whole."""
+        dataset, most = self.dataset, sampling.sample_size(self.dataset)
+        k = self.min_samples / sampling.mean_weight(dataset)
+        if self.min_samples:
+            most = min(most, sampling.thinned_size(dataset, self.min_samples))
+        for number in range(1 + (most < len(dataset))):
+            if number == len(self.explorations):
+                stage("Suggesting settings")
+                sample = (
+                    sampling.take_regions(dataset, most, 1)
+                    if number
+                    else sampling.take_sample(dataset, most)
+                )
+                counts = [max(1, round(max(k * sample.share, min(k, 8))))] if k else None
+                counts = counts or counts_to_try(len(sample.index))
+                if isinstance(dataset, Embedding):  # Its islands need fewer trials.
+                    counts = counts[1::2] or counts
+                if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
+                    return
+                self.explorations.append(Exploration(dataset, sample, counts))
+            yield self.explorations[number]
+
+
+def _coordinates(dataset: Dataset, points: object) -> Floats:
+    rows = dataset.index.rows[points]  # type: ignore[call-overload]
+    return np.asarray(dataset.space.points[rows], np.float64).reshape(len(rows), -1)

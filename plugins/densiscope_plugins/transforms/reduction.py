@@ -1,0 +1,62 @@
+"""Bringing many columns down to a few: principal components, and UMAP."""
+
+import numpy as np
+
+from densiscope.api import FittedTransform, Floats, Index, InputError, Transform, hookimpl, stage
+from densiscope_plugins.transforms._umap_process import lay_out
+
+_KEPT_VARIANCE = 0.9
+_MOST_COMPONENTS = 30
+_MOST_FITTED_VALUES = 8_000_000
+_NEIGHBOURS = 40  # With the usual 15, a group falls apart into islands.
+_FEWEST_FOR_UMAP = 6
+
+
+def fit_components(points: Floats) -> FittedTransform:
+    """Keep the components that hold 90% of the variance: at least 2, and at most 30."""
+    from sklearn.decomposition import PCA
+
+    sample = points[:: 1 + points.size // _MOST_FITTED_VALUES]
+    centre, axes = sample.mean(axis=0), np.eye(points.shape[1], 2)
+    if size := np.ptp(sample, axis=0).max():
+        fitted = PCA(min(_MOST_COMPONENTS, *sample.shape), random_state=0)
+        shares = fitted.fit((sample - centre) / size).explained_variance_ratio_.cumsum()
+        axes = fitted.components_[: max(2, int(np.searchsorted(shares, _KEPT_VARIANCE)) + 1)].T
+    return FittedTransform(lambda values: (values - centre) @ axes)
+
+
+def embed(index: Index) -> Floats:
+    """Place the points in a plane. Copies of a point are laid out once, and share its place."""
+    stage("Finding neighbours for UMAP")
+    originals = index.nearest(1).points[:, 0]
+    is_original = originals == np.arange(len(index))
+    if (count := int(is_original.sum())) < _FEWEST_FOR_UMAP:
+        raise InputError(f"UMAP needs {_FEWEST_FOR_UMAP} different rows, and there are {count}.")
+    width = min(_NEIGHBOURS, max(4, count // 3))
+    near = index.nearest(width, asking=is_original, among=is_original)
+    # In row order and with no unit, so that neither the index nor the unit changes the layout.
+    order = np.argsort(index.rows[is_original])
+    numbers = np.empty(len(index), np.int32)
+    numbers[np.flatnonzero(is_original)[order]] = np.arange(count)
+    distances = (near.distances[order] / near.distances.mean()).astype(np.float32)
+    return lay_out(numbers[near.points[order]], distances)[numbers[originals]]
+
+
+@hookimpl
+def densiscope_transforms() -> list[Transform]:
+    return [
+        Transform(
+            "pca",
+            fit_components,
+            label="Principal components",
+            description="The directions that hold 90% of the variance, from 2 to 30 of them.",
+            reduces=True,
+        ),
+        Transform(
+            "umap",
+            label="UMAP",
+            description="A plane in which near rows stay near. It keeps neither sizes nor gaps.",
+            reduces=True,
+            embed=embed,
+        ),
+    ]

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from densiscope.api import (
     Array,
     Floats,
@@ -35,7 +37,7 @@ class Dataset:
     def __init__(self, points: Points, space: Space, metric: Metric, culprit: str) -> None:
         """Build the index, from what `make_space` returns."""
         self.points, self.space, self.metric, self.culprit = points, space, metric, culprit
-        self.separation = None if points.groups is None else Separation(points.groups)
+        self.separation = Separation(points.groups, points.times, points.time_reach)
         stage("Building the index")
         with guarding(culprit):
             self.index: Index = build_index(space, culprit, self.separation)
@@ -45,10 +47,12 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.points.values)
 
-    def ungrouped(self) -> "Dataset":
-        if self.points.groups is None:
+    def unseparated(self) -> "Dataset":
+        """The same points, with no groups or times to keep any apart."""
+        if not self.separation.limits():
             return self
-        return Dataset(replace(self.points, groups=None), self.space, self.metric, self.culprit)
+        points = replace(self.points, groups=None, times=None)
+        return Dataset(points, self.space, self.metric, self.culprit)
 
     def to_rows(self, values: Array, filler: object) -> Array:
         """Turn one value a point into one value a row, with `filler` in the excluded rows."""
@@ -85,7 +89,8 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
             raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
         transforms = registry.transforms
         recipe = recipe.scaled_by(transforms[name], transforms.culprit(name), points.values)
-    return replace(points, values=recipe.apply(points.values), recipe=recipe)
+    reach = np.inf if settings.time_eps is None else float(settings.time_eps)
+    return replace(points, values=recipe.apply(points.values), recipe=recipe, time_reach=reach)
 
 
 def make_space(

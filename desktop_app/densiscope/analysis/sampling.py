@@ -20,6 +20,7 @@ class Sample:
     points: Ints  # The same points in the dataset's index.
     share: float  # Its density over the data's.
     is_text: bool = False
+    groups: Ints | None = None  # Numbered from 0, with none left out.
 
 
 def seeded_points(index: Index, most: int) -> Ints:
@@ -52,14 +53,25 @@ def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
 
 def _indexed(dataset: Dataset, points: Ints) -> Sample:
     if len(points) == len(dataset):
-        return Sample(
-            dataset.index, dataset.weights, np.arange(len(dataset)), 1.0, is_text(dataset)
-        )
-    rows = dataset.index.rows[points]
-    index = build_index(subset(dataset.space, rows), dataset.culprit, dataset.separation.take(rows))
-    points = points[index.rows]
+        index, points = dataset.index, np.arange(len(dataset))
+    else:
+        rows = dataset.index.rows[points]
+        separation = dataset.separation.take(rows)
+        index = build_index(subset(dataset.space, rows), dataset.culprit, separation)
+        points = points[index.rows]
     weights = None if dataset.weights is None else dataset.weights[points]
-    return Sample(index, weights, points, len(points) / len(dataset), is_text(dataset))
+    if (groups := dataset.separation.groups) is not None:
+        groups = np.unique(groups[dataset.index.rows[points]], return_inverse=True)[1]
+    return Sample(index, weights, points, len(points) / len(dataset), is_text(dataset), groups)
+
+
+def has_small_groups(dataset: Dataset) -> bool:
+    """Whether most points have a few close neighbours and then a void, which a sample hides."""
+    if not is_quick(dataset):
+        return False
+    probes, weight = seeded_points(dataset.index, 200), mean_weight(dataset)
+    near, far = (dataset.index.core_distances(k * weight, dataset.weights, probes) for k in (4, 40))
+    return bool(np.mean((near > 0) & (far > 8 * near) & np.isfinite(far)) > 0.5)
 
 
 def is_text(dataset: Dataset) -> bool:

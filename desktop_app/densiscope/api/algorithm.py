@@ -1,12 +1,13 @@
 """What a clustering algorithm declares. The app offers just what is declared."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple
 
-from densiscope.api.arrays import Ints
+from densiscope.api.arrays import Floats, Ints
 from densiscope.api.explanation import Question
 from densiscope.api.hierarchy import Hierarchy
+from densiscope.api.index import Index
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
 from densiscope.api.result import Result
 from densiscope.api.steps import Line, Step
@@ -35,6 +36,9 @@ class Algorithm:
     `candidates(eps, min_samples)` is given a density that suits the data, and lists settings for
     the suggestion to choose among. `suggest(index, **given)` replaces that search: it returns
     values for the other parameters, and is called when the first parameter is not given.
+    `undivided(index, weights)` stands in for it where the data has no groups, and returns values
+    that give one cluster at most. `alternatives` has results to offer beside the suggestion: a few
+    words for each, and the parameters that it fixes.
 
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
     extras whose points the plot marks.
@@ -66,6 +70,8 @@ class Algorithm:
     hierarchy: Callable[..., Hierarchy] | None = None
     branch_parameter: str | None = None
     ordering: tuple[str, str] | None = None
+    undivided: Callable[[Index, Floats | None], Mapping[str, Value]] | None = None
+    alternatives: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
     predict: Callable[..., Ints] | None = None
 
     @property

@@ -121,6 +121,7 @@ def guarded(item: Any, culprit: str) -> Any:
                 predict=guard(item.predict),
                 candidates=guard(item.candidates, list),
                 suggest=guard(item.suggest, dict),
+                undivided=guard(item.undivided, dict),
                 explain=guard(item.explain, lambda said: [said] if type(said) is str else [*said]),
             )
         case Transform():

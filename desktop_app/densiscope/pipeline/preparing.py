@@ -74,7 +74,7 @@ def _by_scale(values: Floats, dataset: Dataset, plain: Settings) -> list[Candida
 
     if len(varies) <= 3:  # They may be positions, which scaling would distort.
         standard = scaled("standard", f"{uneven} standardised.")
-        found = [Candidate(plain), standard][: 1 + (times > _UNEVEN_IN_A_PLANE)]
+        found = [standard] * bool(times > _UNEVEN_IN_A_PLANE) + [Candidate(plain)]
     elif times > _UNEVEN:
         found = [
             scaled("minmax", f"{uneven} scaled to one range."),
@@ -88,5 +88,5 @@ def _by_scale(values: Floats, dataset: Dataset, plain: Settings) -> list[Candida
     is_skewed &= np.mean(values > 0, axis=0) > 0.75
     if 2 * is_skewed.sum() >= len(varies):
         reason = "A few rows have values far above the rest, so logarithms were taken."
-        found[1:] = [scaled("log", reason)]
+        found = [*(each for each in found[:1] if each.settings is plain), scaled("log", reason)]
     return found

@@ -21,7 +21,6 @@ _REDUCTION = "umap"
 _FEWEST_COLUMNS_TO_EMBED = 4
 _EMBEDDED_ROWS = range(50, 50_001)
 _MOST_ROWS_TO_COMPARE = 6000
-_CLEAR_LEAD = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +35,11 @@ class Option:
     @cached_property
     def finding(self) -> Finding | None:
         return self.search.best(self.source.search if self.source else None)
+
+    @property
+    def has_no_groups(self) -> bool:
+        """Whether it was tested against chance, and failed."""
+        return (self.source or self).search.can_be_tested and not self.finding
 
     @property
     def is_final(self) -> bool:
@@ -55,27 +59,32 @@ class Suggester:
         if not self.is_needed:
             dataset = self.source.dataset(self.asked)
             return run_settings(dataset, self.asked, {}, self.source.registry)
-        return self.run_option(self.unreduced if quickly else self.best)
+        option = self.unreduced if quickly else self.best
+        run = self.run_option(option, option.finding)
+        return replace(run, reason=NO_GROUPS) if option.has_no_groups else run
 
-    def run_option(self, option: Option) -> Run:
-        dataset, registry = option.search.dataset, self.source.registry
-        run = run_settings(dataset, option.settings, self.values(option), registry)
-        return replace(run, reason=NO_GROUPS if self._has_no_groups(option) else option.reason)
+    def run_option(self, option: Option, finding: Finding | None) -> Run:
+        values, registry = self.values(option, finding), self.source.registry
+        run = run_settings(option.search.dataset, option.settings, values, registry)
+        return replace(run, reason=option.reason)
 
-    def values(self, option: Option) -> dict[str, Value]:
+    def values(self, option: Option, finding: Finding | None) -> dict[str, Value]:
         """Values for the algorithm's parameters that were not given."""
-        algorithm, given, dataset = self.algorithm, self.asked.parameters, option.search.dataset
+        algorithm = self.source.registry.algorithms[option.settings.algorithm]
+        given, dataset = option.settings.parameters, option.search.dataset
         declared = {parameter.name: parameter for parameter in algorithm.parameters}
         found: Mapping[str, Value]
+        stage("Suggesting settings")
         with guarding(self.source.registry.algorithms.culprit(algorithm.name)):
-            if algorithm.suggest:
-                stage("Suggesting settings")
+            if algorithm.undivided and option.has_no_groups:
+                found = algorithm.undivided(dataset.index, dataset.weights)
+            elif algorithm.suggest:
                 arguments = algorithm_arguments(algorithm, given, dataset.weights)
                 open_ones = declared.keys() - given.keys()
                 kept = {name: value for name, value in arguments.items() if name not in open_ones}
                 found = algorithm.suggest(dataset.index, **kept)
             else:
-                found = parameters_for(option.finding, dataset, algorithm, given)
+                found = parameters_for(finding, dataset, algorithm, given)
             new = {n: value for n, value in found.items() if n not in given and value is not None}
             return {name: declared[name].parse(value) for name, value in new.items()}
 
@@ -94,18 +103,15 @@ class Suggester:
     def unreduced(self) -> Option:
         """The best of `options`."""
         first, *others = self.options
-        if not others or first.is_final:
-            return first
+        unscaled = next((each for each in others if not each.reason), first)
+        if not others or unscaled.is_final:
+            return unscaled
         found = [each for each in self.options if each.finding]
         if _width(first.search.dataset) >= _FEWEST_COLUMNS_TO_EMBED or first.source:
             return next((each for each in found if each.is_final), _most_compact(found) or first)
-
-        def worth(option: Option) -> tuple[bool, float]:
-            assert option.finding
-            merit = option.finding.trial.merit + _CLEAR_LEAD * (option is first)
-            return option.finding.is_dense, merit
-
-        return max(found, key=worth, default=first)
+        return next(
+            (each for each in found if each.finding and each.finding.is_dense), [*found, first][0]
+        )
 
     @cached_property
     def wants_embedding(self) -> bool:
@@ -149,10 +155,6 @@ class Suggester:
 
     def _affordable(self, options: list[Option]) -> list[Option]:
         return options[: 1 if len(options[0].search.dataset) > _MOST_ROWS_TO_COMPARE else None]
-
-    def _has_no_groups(self, option: Option) -> bool:
-        is_own_search = self.algorithm.suggest or sampling.is_text(option.search.dataset)
-        return not (is_own_search or option.finding)
 
 
 def _width(dataset: Dataset) -> int:

@@ -12,6 +12,7 @@ from densiscope.api import Result, Table, Value
 from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import default_registry
+from densiscope.pipeline.alternatives import find_alternatives
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sources import Matrix, Source
 from densiscope.pipeline.suggesting import Suggester
@@ -57,9 +58,20 @@ def suggest(
     source, settings = _prepare(points, algorithm, metric, **options)
     suggester = Suggester(source, settings)
     chosen = suggester.best.settings if suggester.is_needed else settings
-    values = suggester.values(suggester.best) if suggester.is_needed else {}
+    values = suggester.values(suggester.best, suggester.best.finding) if suggester.is_needed else {}
     changed = (n for n in settings.left_open if getattr(chosen, n) != getattr(Settings, n))
     return {name: getattr(chosen, name) for name in changed} | values | dict(settings.parameters)
+
+
+def alternatives(
+    points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
+) -> list[dict[str, Any]]:
+    """Up to four dicts of arguments for `cluster` that give really different results.
+
+    The first is the suggestion. Each holds all that was given here, but for arrays.
+    """
+    source, settings = _prepare(points, algorithm, metric, **options)
+    return [each.run.settings.arguments for each in find_alternatives(source, settings)]
 
 
 def read_table(path: str | PathLike[str], **options: Value) -> Table:

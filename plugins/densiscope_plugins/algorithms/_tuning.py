@@ -6,7 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import NOISE, NONE, Floats, Hierarchy, Index, Ints, Value, checkpoint
+from densiscope.api import (
+    NOISE,
+    NONE,
+    DensityTree,
+    Floats,
+    Hierarchy,
+    Index,
+    Ints,
+    Value,
+    checkpoint,
+)
 from densiscope_plugins.algorithms._condensing import (
     bounded,
     condense,
@@ -35,6 +45,7 @@ _MANY_MIN_SAMPLES = 16  # For more points than that.
 _MOST_PROBES = 4000
 _MOST_SIZES = 9
 _STEEPNESSES = (0.05, 0.015, 0.2, 0.004, 0.8)
+_MOST_PILES, _NEARLY_ALL = 0.1, 0.75
 _WORTH_CHANGING = 0.002
 
 
@@ -57,7 +68,7 @@ def hdbscan_trials(
 ) -> list[Trial]:
     """The results that have clusters, on a grid of MinPts and smallest cluster."""
     counts, sizes = _grid(index, weights, min_samples)
-    probes, trials = probes_of(index), []
+    probes, trials, of_piles = probes_of(index), list[Trial](), list[Trial]()
     for count in counts:
         density = index.density_tree(count, weights)
         for size in sizes:
@@ -65,11 +76,22 @@ def hdbscan_trials(
             tree = with_kept(condensed, selected(condensed.tree, selection))
             if tree.is_root.all():
                 break
+            kept = of_piles if _is_piles(tree, density) else trials
             tree = replace(
                 tree, last_branches=tree.last_branches[probes], falls_out=tree.falls_out[probes]
             )
-            trials.append(Trial(size, count, tree, point_labels(tree)))
-    return trials
+            kept.append(Trial(size, count, tree, point_labels(tree)))
+    return trials or of_piles
+
+
+def _is_piles(tree: Hierarchy, density: DensityTree) -> bool:
+    """Whether many clusters are mostly the copies of one point, in data that is not all piles."""
+    if not 0 < np.mean(density.cores == 0) < _NEARLY_ALL:
+        return False
+    piles, labels = np.cumsum(density.gaps > 0), point_labels(tree)[density.line] - NOISE
+    largest = np.zeros(labels.max() + 1, np.int64)
+    np.maximum.at(largest, labels, np.bincount(piles)[piles])
+    return bool(np.mean((2 * largest > np.bincount(labels))[1:]) > _MOST_PILES)
 
 
 def _grid(
@@ -147,6 +169,13 @@ def tuned_hdbscan(
         counts, sizes = _grid(index, weights, min_samples)
         size, count = sizes[0], counts[0]
     return {"min_cluster_size": size, "min_samples": count}
+
+
+def undivided(index: Index, weights: Floats | None) -> dict[str, Value]:
+    """A smallest cluster that is too large for there to be two."""
+    total = len(index) if weights is None else float(weights.sum())
+    size = int(np.clip(np.ceil(0.9 * total), 2, 2**31 - 1))
+    return {"min_cluster_size": size, "min_samples": max(2, min(5, len(index)))}
 
 
 def tuned_optics(

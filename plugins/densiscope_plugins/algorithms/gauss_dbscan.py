@@ -354,6 +354,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             candidates=candidates,
+            alternatives={"Around density peaks": {}},
             predict=predict,
             marked=("peak",),
         )

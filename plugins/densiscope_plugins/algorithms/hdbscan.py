@@ -38,7 +38,7 @@ from densiscope_plugins.algorithms._condensing import (
     with_kept,
     zero_levels,
 )
-from densiscope_plugins.algorithms._tuning import tuned_hdbscan
+from densiscope_plugins.algorithms._tuning import tuned_hdbscan, undivided
 
 MIN_CLUSTER_SIZE = Parameter(
     "min_cluster_size",
@@ -287,6 +287,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,
+            undivided=undivided,
+            alternatives={"Several densities": {}, "Finest branches": {"selection": "leaf"}},
             explain=explain,
             predict=predict,
             hierarchy=hierarchy,

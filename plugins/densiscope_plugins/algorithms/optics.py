@@ -30,7 +30,7 @@ from densiscope.api import (
     ranked,
     stage,
 )
-from densiscope_plugins.algorithms._tuning import tuned_optics
+from densiscope_plugins.algorithms._tuning import tuned_optics, undivided
 from densiscope_plugins.algorithms._valleys import Plot
 
 _PAIRS_AT_ONCE = 1 << 20
@@ -236,6 +236,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,
+            undivided=undivided,
             explain=explain,
             predict=predict,
             ordering=("order", "reachability"),

@@ -51,8 +51,8 @@ def groupless_sets(points: Floats, count: int) -> Iterator[Floats]:
         yield kind.draw(random)
 
 
-def is_lumpy(points: Floats) -> bool:
-    """Whether a few centres account for clearly more of the points' variance than by chance.
+def lumpiness(points: Floats) -> float:
+    """How much more of the variance a few centres account for than by chance, or 0 if in doubt.
 
     This finds groups that overlap too much to have a dip in density between them.
     """
@@ -68,7 +68,8 @@ def is_lumpy(points: Floats) -> bool:
         )
     gains = np.mean(by_chance, axis=0) - own
     least = max(0.03, 0.3 / points.shape[1])  # In few columns, k-means's own luck counts for more.
-    return bool((gains > np.maximum(_DEVIATIONS * np.std(by_chance, 0, ddof=1), least)).any())
+    is_clear = gains > np.maximum(_DEVIATIONS * np.std(by_chance, axis=0, ddof=1), least)
+    return float(gains.max(where=is_clear, initial=0))
 
 
 def _narrowed(points: Floats) -> Floats:

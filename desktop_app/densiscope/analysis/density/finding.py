@@ -1,13 +1,15 @@
 """Finding the groups in a dataset, or that it has none. docs/suggestion.md describes the method."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
 from densiscope.analysis import sampling
-from densiscope.analysis.density.chance import groupless_sets, is_lumpy
+from densiscope.analysis.agreement import adjusted_rand
+from densiscope.analysis.density.chance import groupless_sets, lumpiness
 from densiscope.analysis.density.compactness import Judge
 from densiscope.analysis.density.trials import Survey, Trial, best_of
 from densiscope.api import NOISE, Floats, NormSpace, stage
@@ -18,13 +20,16 @@ from densiscope.index.choosing import build_index
 _COUNTS = (3, 5, 8, 13, 21, 34, 55, sampling.LARGEST_K)
 _MOST_CELLS = 450_000
 _CONVINCING = 5.0
-_BEYOND_CHANCE = 16.0  # No set without groups was seen to have this merit.
-_LEAD_OVER_CHANCE = 4.0
+_BEYOND_CHANCE = 16.0  # Without groups, only the stripes of rounded values reach this merit.
+_LEAD_OVER_CHANCE, _FAR_LEAD = 4.0, 15.0
 _FEWEST_TO_TEST = 40
 _MOST_TESTED = 1000
 _FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
-_LEAST_TEXT_SPREAD = np.log(0.1)  # Short texts are all near each other, and form one false cluster.
+_LEAST_SPREAD = np.log(0.1)
 _CLEAN = 0.97
+_MOST_SHAPE_COLUMNS = 3
+_MOSTLY = 0.6
+_MERIT = attrgetter("merit")
 _NEAR_MISS, _FEW, _MOST = 1.5, 0.05, 0.55
 _ROUND = 0.25  # The least silhouette of clusters that are blobs.
 
@@ -48,11 +53,13 @@ class Exploration:
             self.sample, dataset, dataset.source if isinstance(dataset, Embedding) else dataset
         )
 
-    def densest(self) -> Trial | None:
-        return best_of(self.ladders, lambda trial: trial.merit)
+    def best(self, worth: Callable[[Trial], float], *, hot: bool = False) -> Trial | None:
+        """The best of the trials that cluster most points, or if `hot`, of the others."""
+        ladders = [[t for t in each if (t.noise > _MOSTLY) == hot] for each in self.ladders]
+        return best_of(ladders, worth)
 
-    def most_compact(self) -> Trial | None:
-        return best_of(self.ladders, lambda trial: self.judge.score(trial.labels))
+    def compactness(self, trial: Trial) -> float:
+        return self.judge.score(trial.labels)
 
     def stands_out(self, trial: Trial) -> bool:
         """Whether a trial has clearly more merit than the best on data that has no groups."""
@@ -62,19 +69,27 @@ class Exploration:
         is_plain = self.sample.weights is None and not self.dataset.separation.limits()
         if not (isinstance(space, NormSpace) and is_plain) or count < _FEWEST_TO_TEST:
             return True
-        if trial.merit > _BEYOND_CHANCE and 2 * self.survey.distinct > count:
+        points = _coordinates(self.dataset, self.sample.points[self.sample.index.points_by_row])
+        is_smooth = all(
+            len(np.unique(column)) > count / 4 for column in points.T[:_MOST_SHAPE_COLUMNS]
+        )
+        if trial.merit > _BEYOND_CHANCE and is_smooth:
             return True
         stage("Comparing with data that has no groups")
-        points = _coordinates(self.dataset, self.sample.points[self.sample.index.points_by_row])
         counts = self.counts if count <= _MOST_TESTED / 2 else sorted({self.counts[0], trial.k})
+        by_chance = -np.inf
         for drawn in groupless_sets(points, int(np.clip(4000 // count, 2, 8))):
             index = build_index(NormSpace(drawn, space.p))
             survey = Survey(sampling.Sample(index, None, index.rows, 1), counts[-1])
             if self.survey.distinct**2 <= count and survey.distinct >= 2 * self.survey.distinct:
                 return True  # A few piles, and not the cells of a grid.
-            merits = (each.merit for k in counts for each in survey.trials(k))
-            if max(merits, default=-np.inf) + _LEAD_OVER_CHANCE > trial.merit:
+            trials = (each for k in counts for each in survey.trials(k))
+            merits = (each.merit for each in trials if each.noise <= max(trial.noise, _MOSTLY))
+            by_chance = max(by_chance, *merits, -np.inf)
+            if trial.merit < by_chance + _LEAD_OVER_CHANCE:
                 return False
+        if _FAR_LEAD < trial.merit - by_chance < np.inf:
+            return True
         return trial.merit > _LEAD_OVER_CHANCE or self.survey.cohesion(trial) > _CLEAN
 
 
@@ -89,7 +104,7 @@ class Finding:
     @property
     def score(self) -> float:
         """How good the groups are, in a form that compares across preparations."""
-        return self.exploration.judge.score(self.trial.labels)
+        return self.exploration.compactness(self.trial)
 
     @property
     def is_clean(self) -> bool:
@@ -101,7 +116,12 @@ class Finding:
     @property
     def has_shapes(self) -> bool:
         """Whether the clusters are clean but not round, so that compactness would misjudge them."""
-        return self.is_clean and self.exploration.judge.silhouette(self.trial.labels) < _ROUND
+        is_even = self.trial.traits.spread > _LEAST_SPREAD
+        return (
+            is_even
+            and self.is_clean
+            and self.exploration.judge.silhouette(self.trial.labels) < _ROUND
+        )
 
     @property
     def is_final(self) -> bool:
@@ -124,28 +144,49 @@ class Search:
     def dense(self) -> Finding | None:
         """The groups that density shows, in the first sample that has any."""
         for exploration in self._explore():
-            sample, best = exploration.sample, exploration.densest()
-            if not best or (sample.share < 1 and best.typical_size < _FEWEST_IN_A_SAMPLE):
-                continue
-            if exploration.stands_out(best):
-                is_false = sample.is_text and best.traits.spread < _LEAST_TEXT_SPREAD
-                return None if is_false else Finding(exploration, best, True)
+            sample = exploration.sample
+            both = filter(None, (exploration.best(_MERIT, hot=hot) for hot in (False, True)))
+            for best in sorted(both, key=_MERIT, reverse=True):
+                is_thinned = sample.share < 1 and best.typical_size < _FEWEST_IN_A_SAMPLE
+                # Short texts are all near each other, and form one false cluster.
+                if sample.is_text and (best.traits.spread < _LEAST_SPREAD or best.noise > _MOSTLY):
+                    continue
+                if not is_thinned and exploration.stands_out(best):
+                    return Finding(exploration, best, True)
         return None
+
+    @cached_property
+    def hotspots(self) -> Finding | None:
+        """The best trial that is mostly noise, whether or not it is there by chance."""
+        exploration = next(self._explore(), None)
+        best = exploration and exploration.best(_MERIT, hot=True)
+        return Finding(exploration, best, False) if exploration and best else None
+
+    def other_than(self, finding: Finding, likeness: float) -> Finding | None:
+        """The best trial that is unlike a finding's, such as one that is coarser or finer."""
+        exploration, taken = finding.exploration, finding.trial.labels
+        worth = _MERIT if finding.is_dense else exploration.compactness
+        trials = (
+            each for ladder in exploration.ladders for each in ladder if each.noise <= _MOSTLY
+        )
+        ranked = sorted(trials, key=worth, reverse=True)
+        other = next((t for t in ranked if adjusted_rand(t.labels, taken) < likeness), None)
+        return other and Finding(exploration, other, finding.is_dense)
 
     @cached_property
     def compact(self) -> Finding | None:
         """The most compact groups, whether or not they are there by chance."""
         exploration = next(self._explore(), None)
-        best = exploration and exploration.most_compact()
+        best = exploration and exploration.best(exploration.compactness)
         return Finding(exploration, best, False) if exploration and best else None
 
     @cached_property
     def is_lumpy(self) -> bool:
-        if not isinstance(self.dataset.space, NormSpace) or len(self.dataset) < _FEWEST_TO_TEST:
+        if not self.can_be_tested:
             return False
         stage("Comparing with data that has no groups")
         points = sampling.seeded_points(self.dataset.index, _MOST_TESTED)
-        return is_lumpy(_coordinates(self.dataset, points))
+        return lumpiness(_coordinates(self.dataset, points)) > 0
 
     @property
     def distinct(self) -> int:
@@ -153,9 +194,14 @@ class Search:
         return next((each.survey.distinct for each in self._explore()), 0)
 
     @property
+    def can_be_tested(self) -> bool:
+        is_enough = len(self.dataset) >= _FEWEST_TO_TEST and any(self._explore())
+        return isinstance(self.dataset.space, NormSpace) and is_enough
+
+    @property
     def has_groups(self) -> bool:
-        """Whether there may be groups. Without coordinates, that cannot be ruled out."""
-        return not isinstance(self.dataset.space, NormSpace) or self.is_lumpy or bool(self.dense)
+        """Whether there may be groups. That is so wherever it cannot be tested."""
+        return not self.can_be_tested or bool(self.dense) or self.is_lumpy
 
     def best(self, source: "Search | None" = None) -> Finding | None:
         """The groups to suggest. `source` is the search of the data behind an embedding."""
@@ -167,8 +213,12 @@ class Search:
             return None
         return (source.dense and source.dense.has_shapes and self.dense) or self.compact
 
+    @cached_property
+    def _has_small_groups(self) -> bool:
+        return sampling.has_small_groups(self.dataset)
+
     def _explore(self) -> Iterator[Exploration]:
-        """A random sample, and then a region, which keeps small clusters whole."""
+        """A random sample and a region, which keeps small clusters whole: the likelier first."""
         dataset, most = self.dataset, sampling.sample_size(self.dataset)
         k = self.min_samples / sampling.mean_weight(dataset)
         if self.min_samples:
@@ -176,9 +226,10 @@ class Search:
         for number in range(1 + (most < len(dataset))):
             if number == len(self.explorations):
                 stage("Suggesting settings")
+                is_region = most < len(dataset) and bool(number) != self._has_small_groups
                 sample = (
                     sampling.take_regions(dataset, most, 1)
-                    if number
+                    if is_region
                     else sampling.take_sample(dataset, most)
                 )
                 counts = [max(1, round(max(k * sample.share, min(k, 8))))] if k else None

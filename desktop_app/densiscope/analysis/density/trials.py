@@ -33,9 +33,10 @@ WEIGHTS = Traits(spread=10.5, cut=-25.3, steadiness=18.5, unrest=-2.2, crumbs=-2
 
 _RUNG = 0.14
 _MOST_RUNGS = 90
-_MOST_NOISE = 0.6
+_MOST_NOISE = 0.9
 _MOST_PILES = 0.2
 _COHESION_RANKS = 10
+_LEAP = 3
 _NEARLY_ALL = 0.97
 _FADING = 0.8
 _CUT_RANKS = (5, 7, 9, 12)
@@ -90,7 +91,9 @@ class Survey:
         self._shares = (np.ones(count) if self._weights is None else self._weights) / count
         width = max(largest_k * (1 if self._weights is None else 2), _CUT_RANKS[-1] + 1)
         self._near = near = sample.index.nearest(min(width, count))
-        self._probes = near.points.T[np.minimum(_CUT_RANKS, count // 8)]
+        ranks = np.minimum(np.minimum(_CUT_RANKS, count // 8)[:, None], _last_close_ranks(near))
+        self._probes = near.points[np.arange(count), ranks]
+        self._groups = sample.groups
         self._links = _links(sample, near)
         lengths = self._links.distance
         # Rounded values must be linked to the next. A few piles of copies may each be a cluster.
@@ -115,8 +118,8 @@ class Survey:
         counted = (np.arange(near.shape[1]) < np.bincount(labels)[labels, None]) & (near != NONE)
         return float(np.mean((trial.labels[near] == labels[:, None])[counted]))
 
-    def trials(self, k: int, most_noise: float = _MOST_NOISE) -> Iterator[Trial]:
-        """Yield a trial for each eps that gives two or more clusters and not mostly noise.
+    def trials(self, k: int) -> Iterator[Trial]:
+        """Yield a trial for each eps that gives two or more clusters and at most 90% noise.
 
         One in which many clusters are only the copies of one point is left out.
         """
@@ -133,11 +136,15 @@ class Survey:
             merged = np.bincount(heirs, sizes, len(roots)) ** 2
             unrest = _FADING * (merged + np.bincount(heirs, unrest - sizes**2, len(roots)))
             members, sizes = roots, every_size[roots]
-            clustered, largest = sizes.sum(), sizes.max(initial=0)
+            clustered, largest = sizes.sum(), self._largest(roots, sizes)
             pairs.append(float(sizes @ sizes))
             if largest > _NEARLY_ALL:
                 return
-            if len(roots) > 1 and clustered > 1 - most_noise and not self._is_piles(groups, roots):
+            if (
+                clustered > largest + 1e-9
+                and clustered > 1 - _MOST_NOISE
+                and not self._is_piles(groups, roots)
+            ):
                 traits = Traits(
                     spread=np.log(clustered - largest),
                     cut=np.average(
@@ -150,6 +157,14 @@ class Survey:
                 yield Trial(
                     eps, k, np.where(groups == count, NOISE, groups).astype(np.int32), traits
                 )
+
+    def _largest(self, roots: Ints, sizes: Array) -> float:
+        """The share of the largest cluster, or of the largest in each group together."""
+        if self._groups is None:
+            return float(sizes.max(initial=0))
+        largest = np.zeros(len(self._shares))
+        np.maximum.at(largest, self._groups[roots], sizes)
+        return float(largest.sum())
 
     def _is_piles(self, groups: Ints, roots: Ints) -> bool:
         if not self._avoids_piles:
@@ -188,6 +203,17 @@ class Survey:
             roots = united(roots, source[new], target[new])
             eps = float(lowest * np.exp((height + 0.37) * self._step))
             yield eps, np.where(join_rungs <= height, roots[anchor], len(points))
+
+
+def _last_close_ranks(near: Neighbours) -> Ints:
+    """For each list, the last rank before a leap in distance, if most lists have such a leap.
+
+    The points then come in small groups, and a neighbour beyond the leap is rightly cut off.
+    """
+    distances, whole = near.distances[:, 2 : _CUT_RANKS[-1] + 1], np.full(len(near.points), 99)
+    leaps = (distances[:, 1:] > _LEAP * distances[:, :-1]) & (distances[:, :-1] > 0)
+    has_leap = (leaps & np.isfinite(distances[:, 1:])).any(axis=1)
+    return np.where(has_leap, 2 + leaps.argmax(axis=1), whole) if has_leap.mean() > 0.5 else whole
 
 
 def _anchors(near: Neighbours, cores: Floats) -> tuple[Ints, Floats]:

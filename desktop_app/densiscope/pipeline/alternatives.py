@@ -1,0 +1,207 @@
+"""Results that really differ from the suggestion, and are each worth a look."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.analysis.agreement import adjusted_rand
+from densiscope.analysis.density.chance import lumpiness
+from densiscope.analysis.density.finding import Finding
+from densiscope.api import EXCLUDED, InputError, Kind, Role, stage
+from densiscope.engine.run import Run, run_settings
+from densiscope.engine.settings import FILL, PREPARATION, Settings
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.edits import with_algorithm, without_branches, without_suggestible
+from densiscope.pipeline.sources import Source
+from densiscope.pipeline.suggesting import Option, Suggester
+from densiscope.prepare.points import Points, can_scale
+
+MOST_ALTERNATIVES = 4
+_ALIKE = 0.8  # By the adjusted Rand index.
+_COMPARED_ROWS = 50_000
+_FEWEST_FOR_HOTSPOTS = 1000
+_COLUMNS_TO_PAIR = range(3, 7)
+_FEWEST_TO_PAIR, _MOST_ROWS_TO_SEARCH = 100, 3000
+_MOST_LEVELS = 15
+_MOST_ROWS_WITH_CATEGORIES = 50_000
+
+
+class Alternative(NamedTuple):
+    title: str
+    run: Run
+
+
+def find_alternatives(source: Source, settings: Settings) -> Iterator[Alternative]:
+    """Yield the suggestion for settled settings, and then up to three results unlike each other."""
+    settings = without_branches(without_suggestible(settings, source.registry), source.registry)
+    suggester = Suggester(source, settings)
+    found = [Alternative("Suggested", suggester.run())]
+    yield found[0]
+    for each in _candidates(suggester):
+        stage("Looking for alternatives")
+        if _has_groups(each.run) and all(_differ(each.run, other.run) for other in found):
+            found.append(each)
+            yield each
+        if len(found) == MOST_ALTERNATIVES:
+            return
+
+
+def _has_groups(run: Run) -> bool:
+    sizes = np.bincount(run.result.labels[run.result.labels >= 0], minlength=1)
+    return bool(sizes.sum() - sizes.max() > 0.02 * run.used_count)
+
+
+def _differ(run: Run, other: Run) -> bool:
+    labels, others = (each.result.labels for each in (run, other))
+    rows = np.flatnonzero((labels != EXCLUDED) & (others != EXCLUDED))
+    rows = rows[:: 1 + len(rows) // _COMPARED_ROWS]
+    return not len(rows) or adjusted_rand(labels[rows], others[rows]) < _ALIKE
+
+
+def _candidates(suggester: Suggester) -> Iterator[Alternative]:
+    """The likeliest first. Each is worked out only when it is asked for."""
+    source, asked = suggester.source, suggester.asked
+    if isinstance(source, Pipeline) and not source.holds_coordinates(asked):
+        yield from _on_other_columns(source, asked)
+    if not suggester.is_needed or suggester.best.has_no_groups:
+        return
+    best = suggester.best
+    search, plain = best.search, _under(best, Settings.algorithm, suggester)
+
+    def trial(title: str, finding: Finding | None) -> Iterator[Alternative]:
+        if finding:
+            yield Alternative(title, suggester.run_option(plain, finding))
+
+    has_hotspots = len(search.dataset) >= _FEWEST_FOR_HOTSPOTS and not best.source
+    if has_hotspots and source.holds_coordinates(asked):
+        yield from trial("Hotspots", search.hotspots)
+    yield from trial("One density", best.finding if plain.settings != best.settings else None)
+    if best.source:
+        yield from _at_another_level(suggester, plain)
+        yield from _otherwise_prepared(suggester)
+    yield from _by_other_algorithms(suggester, best.finding)
+    if not best.source:
+        if compact := _compact_results(suggester):
+            yield Alternative("Compact groups", max(compact, key=lambda each: each[0])[1])
+        yield from _at_another_level(suggester, plain)
+        yield from _otherwise_prepared(suggester)
+    yield from trial("Hotspots", search.hotspots if has_hotspots else None)
+
+
+def _under(option: Option, algorithm: str, suggester: Suggester) -> Option:
+    settings = with_algorithm(option.settings, algorithm, suggester.source.registry)
+    return replace(option, settings=settings)
+
+
+def _at_another_level(suggester: Suggester, option: Option) -> Iterator[Alternative]:
+    first = suggester.best.finding
+    if first and (other := option.search.other_than(first, _ALIKE - 0.05)):
+        is_finer = other.trial.typical_size < first.trial.typical_size
+        yield Alternative("Finer" if is_finer else "Coarser", suggester.run_option(option, other))
+
+
+def _otherwise_prepared(suggester: Suggester) -> Iterator[Alternative]:
+    transforms = suggester.source.registry.transforms
+    for option in (*suggester.embedded, *suggester.options):
+        if option is not suggester.best and option.finding:
+            steps = [
+                transforms.get(each) for each in (option.settings.scale, option.settings.reduce)
+            ]
+            title = ", then ".join(each.label or each.name for each in steps if each)
+            run = suggester.run_option(
+                _under(option, Settings.algorithm, suggester), option.finding
+            )
+            yield Alternative(title or "Columns as they are", run)
+
+
+def _by_other_algorithms(suggester: Suggester, finding: Finding | None) -> Iterator[Alternative]:
+    """Each algorithm's first alternative, and then the second ones."""
+    best, dataset = suggester.best, suggester.best.search.dataset
+    offers = [
+        (place, algorithm.name, title, values)
+        for algorithm in suggester.source.registry.algorithms
+        if algorithm.weighted or dataset.weights is None
+        if algorithm.has_radius or dataset.separation.times is None
+        for place, (title, values) in enumerate(algorithm.alternatives.items())
+    ]
+    for _, name, title, values in sorted(offers, key=lambda offer: offer[0]):
+        option = _under(best, name, suggester)
+        settings = replace(option.settings, parameters={**option.settings.parameters, **values})
+        with suppress(InputError):  # A plugin that fails here is only not offered.
+            yield Alternative(
+                title, suggester.run_option(replace(option, settings=settings), finding)
+            )
+
+
+def _on_other_columns(pipeline: Pipeline, asked: Settings) -> Iterator[Alternative]:
+    plain = with_algorithm(
+        pipeline.settle(asked.with_open_reset()), Settings.algorithm, pipeline.registry
+    )
+    if can_scale(pipeline.registry.metrics[plain.metric]) and plain.is_in_own_units:
+        points = pipeline.dataset(plain).points
+        if not points.recipe.categories:
+            yield from _on_a_pair(pipeline, plain, points)
+            yield from _with_categories(pipeline, plain, points)
+
+
+def _on_a_pair(pipeline: Pipeline, plain: Settings, points: Points) -> Iterator[Alternative]:
+    """The most compact groups in any two of a few columns, which the others may hide."""
+    if len(plain.columns) not in _COLUMNS_TO_PAIR or len(points.values) < _FEWEST_TO_PAIR:
+        return
+    some = points.values[:: 1 + len(points.values) // 600]
+    some = some / np.maximum(some.std(axis=0), 1e-150)
+    pairs = {pair: lumpiness(some[:, pair]) for pair in combinations(range(some.shape[1]), 2)}
+    found: list[tuple[float, Run]] = []
+    for pair in sorted(filter(pairs.get, pairs), key=pairs.__getitem__)[-3:]:
+        suggester = Suggester(
+            pipeline, replace(plain, columns=tuple(plain.columns[at] for at in pair))
+        )
+        if suggester.best.finding:
+            found += _compact_results(suggester)
+    if found:
+        run = max(found, key=lambda each: each[0])[1]
+        yield Alternative(f"Only {' and '.join(run.settings.columns)}", run)
+
+
+def _compact_results(suggester: Suggester) -> list[tuple[float, Run]]:
+    """Results near the most compact trial, with their scores. Small data tries other algorithms."""
+    best, registry = suggester.best, suggester.source.registry
+    if not (finding := best.search.compact):
+        return []
+    dataset, (eps, k, *_) = best.search.dataset, finding.trial
+    runs = [suggester.run_option(_under(best, Settings.algorithm, suggester), finding)]
+    for algorithm in registry.algorithms if len(dataset) <= _MOST_ROWS_TO_SEARCH else ():
+        if algorithm.alternatives and algorithm.candidates and dataset.weights is None:
+            settings = _under(best, algorithm.name, suggester).settings
+            with suppress(InputError):
+                for wider in (1, 2, 3):
+                    density = {"eps": float(f"{eps * wider:.2g}"), "min_samples": k}
+                    for values in algorithm.candidates(density["eps"], k):
+                        run = run_settings(dataset, settings, {**density, **values}, registry)
+                        runs.append(replace(run, reason=best.reason))
+    rows = dataset.rows_of(finding.exploration.sample.points)
+    return [(finding.exploration.judge.score(run.result.labels[rows]), run) for run in runs]
+
+
+def _with_categories(pipeline: Pipeline, plain: Settings, points: Points) -> Iterator[Alternative]:
+    """The default columns together with the table's fullest column of a few categories."""
+    table = pipeline.table
+    is_untouched = plain.columns == table.features and set(PREPARATION) <= set(plain.left_open)
+    if not is_untouched or len(table) > _MOST_ROWS_WITH_CATEGORIES:
+        return
+    names = [
+        name
+        for name, column in table.columns.items()
+        if (column.kind, column.role) == (Kind.CATEGORY, Role.FEATURE) and name != plain.by
+        if 2 < table.cells[name].n_unique() <= _MOST_LEVELS
+    ]
+    if names:
+        name = min(names, key=lambda name: table.cells[name].null_count())
+        gaps = FILL if points.gap_count > len(points.values) / 10 else plain.gaps
+        settings = replace(plain, columns=(*plain.columns, name), gaps=gaps)
+        title = f"With {name}{', gaps filled' * (gaps != plain.gaps)}"
+        yield Alternative(title, Suggester(pipeline, settings).run())

@@ -1,6 +1,7 @@
 """Inputs, plain distance formulas, and a way to force each index."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -13,6 +14,7 @@ from densiscope.index import choosing, scan
 from densiscope.index.measures import NormMeasure
 from densiscope.index.product import ProductIndex
 from densiscope.index.separation import Separation, in_effect
+from densiscope.prepare.points import Rows
 
 INDEXES = [
     "tree",
@@ -167,11 +169,11 @@ def parted(distances, separation):
 
 def separated_dataset(values, separation, settings, registry, weights=None):
     """The dataset of rows that are all usable, under any separation."""
-    made = dataset.make_dataset(values, weights, settings, registry)
-    made.separation = separation
-    made.index = dataset.build_index(made.space, made.culprit, separation)
-    made.weights = None if weights is None else weights[made.index.rows]
-    return made
+    metric = registry.metrics[settings.metric]
+    points = dataset.scaled_points(Rows(values, weights), metric, settings, registry)
+    points = replace(points, **vars(separation or Separation()))
+    made = dataset.make_space(points, metric, settings.parameters, "The metric")
+    return dataset.Dataset(*made, metric, "The metric")
 
 
 def some_radius(distances, rng):

@@ -47,10 +47,10 @@ def label_new(
         raise InputError(f"{culprit} cannot label new rows: it has no rule for them, and no eps.")
     labels, parameters = np.full(len(values), EXCLUDED, np.int32), run.settings.parameters
     if (usable := defined_rows(dataset, values)).any():
-        both = _both(dataset.separation, separation, len(values))
+        both = _both(dataset.separation, separation or Separation(), len(values))
         if not usable.all():
             values = values[usable]
-            both = both and both.take(np.append(np.ones(len(dataset), bool), usable))
+            both = both.take(np.append(np.ones(len(dataset), bool), usable))
         new_rows = _search(dataset, values, parameters, both)
         stage("Labelling the new rows")
         labels[usable] = _predicted(algorithm, culprit, new_rows, dataset, run)
@@ -81,10 +81,8 @@ def defined_rows(dataset: Dataset, values: Array) -> Flags:
     return usable
 
 
-def _both(own: Separation | None, new: Separation | None, count: int) -> Separation | None:
+def _both(own: Separation, new: Separation, count: int) -> Separation:
     """The separation of the dataset's rows followed by `count` new ones."""
-    if own is None:
-        return None
 
     def joined(ours: Array | None, theirs: Array | None, name: str) -> Array | None:
         if ours is None:
@@ -93,7 +91,6 @@ def _both(own: Separation | None, new: Separation | None, count: int) -> Separat
             raise InputError(f"Each new row needs a {name}, as those that were clustered have.")
         return np.concatenate([ours, theirs])
 
-    new = new or Separation()
     groups, times = joined(own.groups, new.groups, "group"), joined(own.times, new.times, "time")
     return Separation(groups, times, own.time_reach)
 

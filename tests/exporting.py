@@ -8,8 +8,8 @@ BUILT_INS = Registry(third_party=False)
 FORMATS = export_formats(BUILT_INS)
 
 
-def write_frame(frame, path, positions=None, table=None):
-    position = None if positions is None else Position(*positions.columns)
+def write_frame(frame, path, positions=None, table=None, crs=None):
+    position = None if positions is None else Position(*positions.columns, crs=crs)
     save_export(Export(frame, table, position=position, coordinates=positions), path, BUILT_INS)
 
 

@@ -95,8 +95,9 @@ def test_every_type_and_height_is_written(read, tmp_path, extension, height):
         "ok": True,
         "gap": None,
     }
-    frame = pl.DataFrame([row | {f"c{at}": np.inf for at in range(600)}]).gather([0] * height)
-    write_frame(frame, tmp_path / f"a{extension}", frame["x", "y"])
+    width = 20 if extension in (".las", ".laz", ".kml", ".gpx") else 600
+    frame = pl.DataFrame([row | {f"c{at}": np.inf for at in range(width)}]).gather([0] * height)
+    write_frame(frame, tmp_path / f"a{extension}", frame["x", "y"], crs="EPSG:4326")
     if height:
         cells = read(None, f"a{extension}").cells
         assert (cells.height, str(cells["on"][-1])) == (height, "2024-01-02")

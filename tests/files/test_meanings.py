@@ -156,11 +156,11 @@ def test_the_user_says_where_the_table_is(read):
 @pytest.mark.parametrize(
     ("name", "content", "said"),
     [
-        ("a.gpkg", b"SQLite format 3\0" + bytes(100), "a map file"),
+        ("a.fgb", b"fgb\3fgb\0" + bytes(100), "a map file"),
         ("a.pdf", b"%PDF-1.7\n1 0 obj\n", "a document"),
         ("a.csv", "<a>\n<b>one</b>\n<b>two</b>\n</a>\n", "holds XML"),
         ("a.odd", "begin\nsome words\nend\n", "No reader knows .odd"),
-        ("a.gpx", '<?xml version="1.0"?>\n<gpx>\n<wpt lat="1" lon="2"/>\n</gpx>\n', "a map file"),
+        ("a.dbf", b"\3" + bytes(40), "open the .shp file"),
     ],
 )
 def test_a_format_that_we_lack_is_named(read, name, content, said):

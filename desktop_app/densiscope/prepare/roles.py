@@ -92,9 +92,13 @@ def plane_position(table: Table) -> Position | None:
 def _unit_of(table: Table, name: str, position: Position | None) -> str:
     if table.columns[name].kind in (Kind.DATETIME, Kind.DURATION):
         return "s"
+    own = units.symbol_of(names.unit_in(name))
     if position and position.crs and name in (position.x, position.y):
         return units.symbol_of(position.unit)
-    return units.symbol_of(names.unit_in(name))
+    if position and not own and name in table.features and position.z:
+        is_height = position.z in (name, table.columns[name].made_from)
+        return units.symbol_of(position.unit) if is_height else ""
+    return own
 
 
 def _role_of(table: Table, name: str) -> Role:

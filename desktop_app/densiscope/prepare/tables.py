@@ -6,6 +6,7 @@ from dataclasses import replace
 from densiscope.api import InputError, Kind, Parameter, Position, Role, Table, Value
 from densiscope.prepare.degrees import with_whole_degrees
 from densiscope.prepare.kinds import with_kinds
+from densiscope.prepare.names import unit_in
 from densiscope.prepare.roles import plane_position, with_roles
 from densiscope.prepare.times import DATE_ORDERS
 from densiscope.prepare.units import symbol_of
@@ -98,4 +99,9 @@ def _with_crs(table: Table, crs: str) -> Table:
     }
     if position.is_geographic and position.z in features:
         features = position.x, position.y
-    return replace(table, position=position, columns={**table.columns, **axes}, features=features)
+    elif position.z in features and position.z:
+        height, own_unit = table.columns[position.z], symbol_of(unit_in(position.z))
+        axes[position.z] = replace(height, unit=own_unit or symbol_of(position.unit))
+    notes = tuple(note for note in table.notes if note != Table.NO_CRS)
+    columns = {**table.columns, **axes}
+    return replace(table, position=position, columns=columns, features=features, notes=notes)

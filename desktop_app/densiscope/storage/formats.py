@@ -7,9 +7,10 @@ from densiscope.host.registry import Registry
 
 _TEXT_EXTENSION = ".txt"
 _LACKING = {
-    "an archive, so unpack it first": ".zip .7z .rar .tar .tgz .bz2 .xz .zst",
-    "a map file": ".gpx .kml .kmz .gml .osm .shp .shx .dbf .gpkg .fgb .topojson .mif .dxf",
-    "a point cloud or a mesh": ".las .laz .ply .pcd .e57 .obj .off .stl .vtk",
+    "an archive, so unpack it first": ".7z .rar .tar .tgz .bz2 .xz .zst",
+    "a map file": ".gml .osm .fgb .topojson .mif .dxf",
+    "a part of a shapefile, so open the .shp file beside it": ".shx .dbf .prj .cpg",
+    "a point cloud or a mesh": ".pcd .e57 .obj .off .stl .vtk",
     "a statistics package's file": ".sav .dta .sas7bdat .rds .rda .rdata .npz .pkl .pickle",
     "a database or an array store": ".db .sqlite .mdb .accdb .h5 .hdf5 .nc .fits .feather .arrow",
     "a file of sequences or structures": ".fasta .fa .fastq .pdb .sdf .mol2 .cif .mtx",
@@ -30,7 +31,8 @@ def reader_for(path: Path, registry: Registry) -> Reader:
         if extension in extensions.split():
             raise InputError(
                 f"Densiscope has no reader for {extension} files. {path.name} is {description}. "
-                "It opens CSV, Excel, Parquet, JSON, GeoJSON and what plugins add."
+                "It opens CSV, Excel, Parquet, JSON, GeoJSON, GeoPackage, shapefiles, GPX, KML, "
+                "LAS, PLY and what plugins add."
             )
     reader = _listed_reader(_TEXT_EXTENSION, registry, built_in=True)
     assert reader

@@ -79,9 +79,7 @@ class Features:
             lacking
         )
         if not position.unit:
-            notes.append(
-                "The coordinate system is not known, so x and y are taken as plain numbers."
-            )
+            notes.append(Table.NO_CRS)
         features = axes[:2] if lacking < self.count else ()
         return replace(
             table, position=position, features=features, columns=described, notes=tuple(notes)

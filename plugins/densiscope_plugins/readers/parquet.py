@@ -1,4 +1,4 @@
-"""Apache Parquet."""
+"""Apache Parquet, and GeoParquet."""
 
 from __future__ import annotations
 
@@ -34,7 +34,15 @@ def read(path: Path) -> Table:
 
     try:
         with path.open("rb") as file, _allowing_any_zone():
-            index = _index_columns(pl.read_parquet_metadata(file).get("pandas"))
+            try:
+                metadata = pl.read_parquet_metadata(file)
+            except pl.exceptions.ComputeError:  # As it does on Parquet's own geometry types.
+                metadata = None
+            if metadata is None or "geo" in metadata:
+                from densiscope_plugins.readers._geoparquet import read_geoparquet
+
+                return read_geoparquet(path, _in_a_plain_type)
+            index = _index_columns(metadata.get("pandas"))
             file.seek(0)
             scan = pl.scan_parquet(file)
             height = scan.select(pl.len()).collect().item()
@@ -103,4 +111,4 @@ def _in_a_plain_type(column: pl.Series) -> pl.Series:
 
 @hookimpl
 def densiscope_readers() -> list[Reader]:
-    return [Reader("parquet", read, (".parquet", ".pq"), label="Parquet")]
+    return [Reader("parquet", read, (".parquet", ".pq", ".geoparquet"), label="Parquet")]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 import polars.selectors as cs
 
-from densiscope.api import Export, Table, checkpoint
+from densiscope.api import Export, InputError, Table, checkpoint
 
 CELLS_AT_A_TIME = 500_000
 _PLAIN_INTEGER = r"^-?(0|[1-9][0-9]{0,14})$"
@@ -41,6 +41,36 @@ def typed(export: Export) -> pl.DataFrame:
         texts = texts.select(cs.by_name(table.numbers.columns, require_all=False))
     comma = table is not None and table.options.get("decimal") == ","
     return frame.with_columns(_as_numbers(column, comma) for column in texts)
+
+
+def in_plain_numbers(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with no number wider than Int64 or Float64. One that needs more becomes text."""
+    wide = frame.select(cs.by_dtype(pl.UInt64, pl.Int128, pl.UInt128) | cs.decimal())
+    halves = frame.select(cs.by_dtype(pl.Float16).cast(pl.Float32))
+    return frame.with_columns(*map(_narrowed, wide), *halves)
+
+
+def distinct_in_any_case(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with `Name_2` for a `Name` that follows a `name`, which GDAL takes for one."""
+    free = Table.unique_names(name.lower() for name in frame.columns)
+    pairs = zip(frame.columns, free, strict=True)
+    return frame.rename({name: name + lower[len(name.lower()) :] for name, lower in pairs})
+
+
+def refuse_characters(frame: pl.DataFrame, pattern: str, label: str) -> None:
+    """Raise `InputError` if a name or a text has characters that the format cannot hold."""
+    for column in (pl.Series("the header", frame.columns, pl.String), *frame.select(cs.string())):
+        if (found := column.str.contains(pattern)).any():
+            raise InputError(
+                f"{label} cannot hold the control character in {column.filter(found)[0][:60]!r}, "
+                f"in {column.name}. Export to Parquet or CSV."
+            )
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    narrow = column.cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
+    is_whole = narrow.cast(column.dtype, strict=False).equals(column)
+    return narrow if is_whole else column.cast(pl.String)
 
 
 def _as_text(column: pl.Series) -> pl.Series:

@@ -9,29 +9,29 @@ import polars as pl
 
 from densiscope.api import Column, Export, Position
 from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, flat, slices, typed
+from densiscope_plugins.writers._geometry import attribute_titles, coordinates_of, crs_of, shapes_of
 
 # With no coordinate system at all, a map program would take plain x and y for degrees.
 _NO_CRS = 'LOCAL_CS["Unknown",UNIT["unknown",1]]'
 
 
 def write_geojson(export: Export, file: BinaryIO) -> None:
-    position, coordinates = export.position, export.coordinates
-    assert position and coordinates is not None
+    position, coordinates = export.position, coordinates_of(export)
     frame, columns = typed(export), export.source.columns if export.source else {}
     raw = {c.name for c in frame if c.dtype.is_nested() or columns.get(c.name, Column()).is_json}
-    apart = {position.x, position.y, position.z, position.shape, position.id}
-    properties = [name for name in frame.columns if not (position.is_geometry and name in apart)]
-    titles = _titles(properties, columns if position.is_geometry else {})
-    file.write(f'{{"type":"FeatureCollection",{_crs_member(position)}"features":['.encode())
+    titles, shapes, id_name = attribute_titles(export), _shapes(export), position and position.id
+    if id_name:
+        del titles[id_name]
+    file.write(f'{{"type":"FeatureCollection",{_crs_member(crs_of(export))}"features":['.encode())
     done = 0
     for rows in map(flat, slices(frame, CELLS_AT_A_TIME // 2)):
-        geometry = _points(coordinates.slice(done, rows.height), position)
-        if position.shape:
-            geometry = rows[position.shape].fill_null(geometry)
+        geometry = shapes.slice(done, rows.height)
+        if coordinates is not None:
+            geometry = geometry.fill_null(_points(coordinates.slice(done, rows.height)))
         members = [pl.lit('"type":"Feature"')]
-        if position.id:
-            id = _members({position.id: "id"}, raw)
-            members.append(pl.when(pl.col(position.id).is_not_null()).then(id))
+        if id_name:
+            id = _members({id_name: "id"}, raw)
+            members.append(pl.when(pl.col(id_name).is_not_null()).then(id))
         members.append('"geometry":' + pl.lit(geometry.fill_null("null")))
         members.append('"properties":{' + _members(titles, raw) + "}")
         features = "\n{" + pl.concat_str(members, separator=",", ignore_nulls=True) + "}"
@@ -40,29 +40,29 @@ def write_geojson(export: Export, file: BinaryIO) -> None:
     file.write(b"\n]}\n")
 
 
-def _titles(names: list[str], columns: Mapping[str, Column]) -> dict[str, str]:
-    """Each property's name in the output: the source file's own, if nothing else has that."""
-    own = {name: columns.get(name, Column()).name_in_file for name in names}
-    return {name: title if title and title not in own else name for name, title in own.items()}
-
-
-def _crs_member(position: Position) -> str:
+def _crs_member(crs: str | None) -> str:
     """The member by which GeoJSON named a coordinate system before RFC 7946. GDAL reads it."""
-    if position.crs == Position.WGS84:
+    if crs == Position.WGS84:
         return ""
-    crs = {"type": "name", "properties": {"name": position.crs or _NO_CRS}}
-    return f'"crs":{json.dumps(crs)},'
+    return f'"crs":{json.dumps({"type": "name", "properties": {"name": crs or _NO_CRS}})},'
 
 
-def _points(coordinates: pl.DataFrame, position: Position) -> pl.Series:
-    """A Point for each row, or null where it has no x or no y."""
-    x, y, *z = (pl.nth(axis).cast(pl.Float64) for axis in range(coordinates.width))
-    if position.is_geographic and not position.is_geometry:
-        x = pl.when(x > 180).then((x - 360).round(10)).otherwise(x)
-    heights = [pl.when(height.is_finite()).then(height) for height in z]
-    numbers = pl.concat_str([x, y, *heights], separator=",", ignore_nulls=True)
+def _shapes(export: Export) -> pl.Series:
+    """The GeoJSON of each row that is more than its coordinates, and null for the others."""
+    if export.position and export.position.shape:
+        return export.frame[export.position.shape]
+    if (shapes := shapes_of(export)) is None:
+        return pl.repeat(None, export.frame.height, dtype=pl.String, eager=True)
+    import shapely
+
+    return pl.Series(shapely.to_geojson(shapes).tolist(), dtype=pl.String)
+
+
+def _points(coordinates: pl.DataFrame) -> pl.Series:
+    """A Point for each row, or null where it has no position."""
+    numbers = pl.concat_str(pl.all(), separator=",", ignore_nulls=True)
     point = '{"type":"Point","coordinates":[' + numbers + "]}"
-    return coordinates.select(pl.when(x.is_finite() & y.is_finite()).then(point)).to_series()
+    return coordinates.select(pl.when(pl.col("x").is_not_null()).then(point)).to_series()
 
 
 def _members(titles: Mapping[str, str], raw: set[str]) -> pl.Expr:

@@ -13,4 +13,13 @@ def write(export: Export, file: BinaryIO) -> None:
 
 @hookimpl
 def densiscope_writers() -> list[Writer]:
-    return [Writer("geojson", write, (".geojson",), label="GeoJSON", needs_positions=True)]
+    return [
+        Writer(
+            "geojson",
+            write,
+            (".geojson",),
+            label="GeoJSON",
+            needs_positions=True,
+            takes_shapes=True,
+        )
+    ]

@@ -1,0 +1,37 @@
+"""Writing one layer with GDAL."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyogrio
+
+from densiscope.api import InputError, Position, Table, checkpoint
+from densiscope_plugins.writers._frames import slices
+
+
+def free_name(wanted: str, frame: pl.DataFrame) -> str:
+    """A name that no column has, in any letter case."""
+    return Table.unique_names([*(name.lower() for name in frame.columns), wanted])[-1]
+
+
+def write_layer(
+    path: Path, frame: pl.DataFrame, geometries: pl.Series, crs: str | None, **options: Any
+) -> None:
+    name = free_name("geom", frame)
+    rows = pl.DataFrame([*frame, geometries.alias(name)])
+
+    def as_arrow(some: pl.DataFrame) -> Any:
+        return some.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+    batches = (batch for some in slices(rows) for batch in as_arrow(some).to_batches())
+    stream = pa.RecordBatchReader.from_batches(as_arrow(rows.clear()).schema, batches)
+    crs = "EPSG:4326" if crs == Position.WGS84 else crs
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pyogrio.write_arrow(stream, str(path), geometry_name=name, crs=crs, **options)
+    except RuntimeError as error:
+        checkpoint()  # GDAL turns a Cancel inside the stream into an error of its own.
+        raise InputError(f"The rows cannot be written as {options['driver']}: {error}") from None

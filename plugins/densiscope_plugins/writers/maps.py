@@ -1,0 +1,27 @@
+"""Map files: GeoPackage, zipped shapefile, KML and GPX."""
+
+from importlib import import_module
+from typing import BinaryIO
+
+from densiscope.api import Export, Writer, hookimpl
+
+
+def placed_writer(name: str, label: str, *extensions: str, takes_shapes: bool = False) -> Writer:
+    """A format for rows that have places. Its module, `_name`, is loaded on first use."""
+
+    def write(export: Export, file: BinaryIO) -> None:
+        import_module(f"{__package__}._{name}").write(export, file)
+
+    return Writer(
+        name, write, extensions, label=label, needs_positions=True, takes_shapes=takes_shapes
+    )
+
+
+@hookimpl
+def densiscope_writers() -> list[Writer]:
+    return [
+        placed_writer("geopackage", "GeoPackage", ".gpkg", takes_shapes=True),
+        placed_writer("shapefile", "Zipped shapefile", ".shp.zip", takes_shapes=True),
+        placed_writer("kml", "KML", ".kml", takes_shapes=True),
+        placed_writer("gpx", "GPX", ".gpx"),
+    ]

@@ -4,6 +4,8 @@ import datetime as dt
 import json
 import sqlite3
 import struct
+import subprocess
+import sys
 import threading
 import zipfile
 from contextlib import closing
@@ -211,6 +213,11 @@ def test_several_layers_are_a_choice(read, tmp_path):
 
 def test_missing_side_files(read, tmp_path):
     path = gdal_writes(tmp_path / "a.shp")
+    definition = path.with_suffix(".prj").read_bytes()
+    path.with_suffix(".prj").write_bytes(definition.replace(b"New_York", b"R\xe9seau"))
+    assert read(None, "a.shp").columns["x"].unit == "ftUS"
+    path.with_suffix(".prj").write_bytes(definition[:99])
+    assert "a.prj names no coordinate system" in read(None, "a.shp").notes[0]
     path.with_suffix(".prj").unlink()
     assert "a.prj is missing" in (notes := read(None, "a.shp").notes)[0] and "Set crs" in notes[1]
     named = read(None, "a.shp", crs=FEET)
@@ -305,6 +312,22 @@ def test_kml_and_kmz(read, tmp_path):
     assert read(None, "b.kml").cells.drop("cluster", "role").to_dicts() == [expected]
 
 
+def test_kml_folders_are_layers(read):
+    mark = "<Placemark><Point><coordinates>1,2</coordinates></Point></Placemark>"
+    names = ['a "b" \\', "c.d; 'é'"]
+    inner = "".join(f"<Folder><name>{name}</name>{mark * 2}</Folder>" for name in names)
+    table = read(KML.format(f"<Folder><name>Only folders</name>{inner}</Folder>"), "a.kml")
+    assert sorted(table.choices["layer"]) == ["Inns", *names] and table.doubts
+    assert len(read(None, "a.kml", layer=names[0])) == 2
+
+
+def test_an_empty_layer_is_passed_over(read, tmp_path):
+    gdal_writes(tmp_path / "a.gpkg", np.array([], object), layer="planned")
+    gdal_writes(tmp_path / "a.gpkg", layer="built")
+    table = read(None, "a.gpkg")
+    assert (len(table), table.doubts) == (3, ())
+
+
 @pytest.fixture
 def server():
     """Our own, on loopback: its address, and the paths that it was asked for."""
@@ -390,6 +413,15 @@ def test_geoparquet_points_as_records(read, tmp_path):
 def test_eps_is_converted_to_the_columns_unit(read, text, options, eps):
     found = densiscope.cluster(read(text, **options), eps=eps, min_samples=2)
     assert found.labels.tolist() == [0, 0, -1]
+
+
+def test_loading_the_plugins_loads_no_library_of_theirs():
+    heavy = "laspy", "polars", "pyarrow", "pyogrio", "pyproj", "rapidfuzz", "shapely"
+    code = (
+        "import sys; from densiscope.host.registry import Registry; Registry(third_party=False);"
+        f"print(sys.modules.keys() & {heavy})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 @real

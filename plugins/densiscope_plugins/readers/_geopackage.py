@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pyogrio
+
 from densiscope.api import InputError, Table
 from densiscope_plugins.readers._gdal import layer_kinds, read_layer, reading
 from densiscope_plugins.readers._layers import read_chosen
@@ -19,9 +21,12 @@ def read(path: Path, layer: str | None) -> Table:
     source = f'GPKG:"{quoted}"'
     with reading(path, "GeoPackage", sqlite3.Error):
         _refuse_links(path)
+        kinds = layer_kinds(source)
+        if len(kinds) > 1:
+            kinds = {n: kinds[n] for n in kinds if pyogrio.read_info(source, n)["features"]}
         return read_chosen(
             path,
-            layer_kinds(source),
+            kinds,
             layer,
             lambda name: read_layer(source, name, with_ids=True).table(),
         )

@@ -3,7 +3,10 @@
 import re
 import shutil
 import zipfile
+from collections import Counter
 from dataclasses import replace
+from html import unescape
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +28,16 @@ _OWN_FIELDS = (
 _CLASHING_FIELD = re.compile(
     rf"""(<(?:\w+:)?(?:SimpleField|SimpleData|Data)\s[^>]*?\bname=["'])((?i:{_OWN_FIELDS})["'])"""
 )
+_TAGS = [
+    re.compile(rf"{tag}(?<=[<:]{tag})\b")
+    for tag in ("Document", "Folder", "NetworkLink", "Placemark")
+]
+_FIELD_NAMES = [
+    re.compile(rf"""{tag}(?<=[<:]{tag})\s[^>]*?\bname=("[^"]*"|'[^']*')""")
+    for tag in ("Data", "SimpleField")
+]
+"""These patterns begin with a plain word, which makes the search several times faster."""
+_LAYERS_A_QUERY = 100
 _APART = "data__"
 _UNSET = {"tessellate": -1, "extrude": 0, "visibility": -1}
 
@@ -33,20 +46,40 @@ def read(path: Path, layer: str | None) -> Table:
     with TemporaryDirectory(prefix="densiscope-") as folder, reading(path, "KML file", *ZIP_FAULTS):
         document = _unpacked(path, Path(folder)) if path.suffix.lower() == ".kmz" else path
         source = str(copy := Path(folder, "layer.kml"))
-        tags, fields = _write_copy(document, copy)
-        is_linked = "NetworkLink" in tags
-        names = layer_kinds(source) if "Placemark" in tags else {}
+        counts, fields = _write_copy(document, copy)
+        is_linked, is_single = (
+            bool(counts["NetworkLink"]),
+            counts["Document"] + counts["Folder"] < 2,
+        )
+        # GDAL parses the whole file for each question, so it is asked as few as may be.
+        names = [] if not counts["Placemark"] else [path.stem] if is_single else _layers(source)
         kinds = dict.fromkeys(names, "Unknown")
-        if len(kinds) > 1:
-            kinds = {n: kinds[n] for n in kinds if pyogrio.read_info(source, n)["features"]}
         if is_linked and not kinds:
             raise InputError(f"{path.name} only links to other files, which are not fetched.")
-        table = read_chosen(path, kinds, layer, lambda name: _placemarks(source, name, fields))
+        table = read_chosen(
+            path,
+            kinds,
+            layer,
+            lambda name: _placemarks(source, None if is_single else name, fields),
+        )
     notes = ["Its links to other files were not followed."] * is_linked
     return replace(table, notes=(*table.notes, *notes))
 
 
-def _placemarks(source: str, name: str, fields: set[str]) -> Table:
+def _layers(source: str) -> list[str]:
+    """The folders that have placemarks of their own."""
+    names = list(layer_kinds(source))
+    if len(names) < 2:
+        return names
+    quoted = (name.replace("\\", "\\\\").replace('"', '\\"') for name in names)
+    counts = []
+    while some := list(islice(quoted, _LAYERS_A_QUERY)):
+        query = " UNION ALL ".join(f'SELECT COUNT(*) FROM "{name}"' for name in some)
+        counts += list(pyogrio.raw.read(source, sql=query, sql_dialect="OGRSQL")[3][0])
+    return [name for name, count in zip(names, counts, strict=True) if count]
+
+
+def _placemarks(source: str, name: str | None, fields: set[str]) -> Table:
     """`fields` are the names of the file's data, in which GDAL may have changed characters."""
     layer = read_layer(source, name)
     own_names = {re.sub(rb"\W", b"_", name.encode()).decode(): name for name in fields}
@@ -77,21 +110,18 @@ def _unpacked(path: Path, folder: Path) -> Path:
     return folder / path.name
 
 
-def _write_copy(document: Path, copy: Path) -> tuple[set[str], set[str]]:
-    """Make a copy that only the KML driver claims. Returns its tags and its data fields' names.
+def _write_copy(document: Path, copy: Path) -> tuple[Counter[str], set[str]]:
+    """Make a copy that only the KML driver claims. Returns tag counts, and the data's names.
 
     A comment of ours fills the part in which GDAL's drivers look for their marks.
     """
-    tags, fields = set[str](), set[str]()
-
-    def note(tag: str, attributes: dict[str, str]) -> None:
-        tags.add(tag)
-        if "name" in attributes:
-            fields.add(attributes["name"])
-
+    counts, fields = Counter[str](), set[str]()
     with copy.open("w", encoding="utf-8") as file:
         file.write(f'<?xml version="1.0"?><!-- <kml> {" " * _SNIFFED_BYTES}-->')
-        for block in parsed_blocks(document, "kml", note):
+        for block in parsed_blocks(document, "kml"):
+            counts.update(tag for pattern in _TAGS for tag in pattern.findall(block))
+            quoted = {name for pattern in _FIELD_NAMES for name in pattern.findall(block)}
+            fields.update(unescape(name[1:-1]) for name in quoted)
             may_clash = any(re.fullmatch(_OWN_FIELDS, name, re.IGNORECASE) for name in fields)
             file.write(_CLASHING_FIELD.sub(rf"\1{_APART}\2", block) if may_clash else block)
-    return {tag.rpartition(":")[2] for tag in tags}, fields
+    return counts, fields

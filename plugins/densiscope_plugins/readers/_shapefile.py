@@ -13,6 +13,8 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
+import pyogrio
+
 from densiscope.api import InputError, Table, checkpoint, require_memory
 from densiscope_plugins.readers._gdal import read_layer, reading
 from densiscope_plugins.readers._layers import read_chosen
@@ -34,7 +36,11 @@ def read(path: Path, layer: str | None, encoding: str | None) -> Table:
         stack.enter_context(reading(path, "shapefile", struct.error, csv.Error, *ZIP_FAULTS))
         files: dict[str, Opener]
         if path.suffix.lower() == ".shp":
-            beside = (each for each in path.parent.iterdir() if each.name.startswith(path.stem))
+            beside = (
+                each
+                for each in path.parent.iterdir()
+                if each.name.lower().startswith(path.stem.lower())
+            )
             files = {each.name: partial(each.open, "rb") for each in beside if each.is_file()}
             stems = [path.stem]
         else:
@@ -55,7 +61,10 @@ def _is_shapefile(name: str) -> bool:
 
 
 def _parts_of(stem: str, files: Mapping[str, Opener]) -> dict[str, Opener]:
-    found = {name[len(stem) :].lower(): files[name] for name in files if name.startswith(stem)}
+    """The files of that name, in any letter case if not in the same."""
+    alike = (name for name in files if name[: len(stem)].lower() == stem.lower())
+    best_last = sorted(alike, key=lambda name: name.startswith(stem))
+    found = {name[len(stem) :].lower(): files[name] for name in best_last}
     return {extension: found[extension] for extension in _PARTS if extension in found}
 
 
@@ -83,6 +92,9 @@ def _read(stem: str, parts: Mapping[str, Opener], encoding: str | None) -> Table
             with parts[extension]() as source, copy.open("wb") as target:
                 shutil.copyfileobj(source, target, 1 << 20)
         _require_whole(stem, copies)
+        if ".prj" in copies and not _has_known_crs(copies):
+            copies[".prj"].unlink()
+            notes.append(f"{stem}.prj names no coordinate system that is known.")
         text = _text_of(copies[".dbf"], encoding, ".cpg" in parts) if ".dbf" in parts else None
         layer = read_layer(str(copies[".shp"]), None, encoding=text and text.encoding)
         if NAMES_FILE in parts:
@@ -118,6 +130,16 @@ def _require_whole(stem: str, files: Mapping[str, Path]) -> None:
             raise InputError(f"{stem}{extension} is cut short. Copy or download it again.")
     if len(counts) > 1:
         raise InputError(f"{stem}.dbf and {stem}.shp do not have the same number of rows.")
+
+
+def _has_known_crs(copies: Mapping[str, Path]) -> bool:
+    # pyogrio fails on a name that is not in UTF-8.
+    text = copies[".prj"].read_text("utf-8-sig", errors="replace")
+    copies[".prj"].write_text(text, "utf-8")
+    try:
+        return bool(pyogrio.read_info(str(copies[".shp"]), encoding="latin-1")["crs"])
+    except pyogrio.errors.CRSError:
+        return False
 
 
 def _text_of(attributes: Path, encoding: str | None, is_declared: bool) -> Text | None:

@@ -15,7 +15,7 @@ _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding=["']([-\w]+)""")
 def parsed_blocks(
     path: Path,
     root: str,
-    start: Callable[[str, dict[str, str]], object],
+    start: Callable[[str, dict[str, str]], object] | None = None,
     end: Callable[[str], object] | None = None,
     characters: Callable[[str], object] | None = None,
 ) -> Iterator[str]:

@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyogrio
 
 from densiscope.api import InputError, Position, Table, checkpoint
-from densiscope_plugins.writers._frames import slices
+from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, slices
+
+_ROWS_AT_A_TIME = 10_000  # GDAL takes some microseconds a row, and Cancel waits for a batch.
 
 
 def free_name(wanted: str, frame: pl.DataFrame) -> str:
@@ -26,7 +28,8 @@ def write_layer(
     def as_arrow(some: pl.DataFrame) -> Any:
         return some.to_arrow(compat_level=pl.CompatLevel.oldest())
 
-    batches = (batch for some in slices(rows) for batch in as_arrow(some).to_batches())
+    parts = slices(rows, min(CELLS_AT_A_TIME, _ROWS_AT_A_TIME * rows.width))
+    batches = (batch for some in parts for batch in as_arrow(some).to_batches())
     stream = pa.RecordBatchReader.from_batches(as_arrow(rows.clear()).schema, batches)
     crs = "EPSG:4326" if crs == Position.WGS84 else crs
     try:

@@ -1,0 +1,52 @@
+"""Neighbour search from new rows to an index's points, through one index of both."""
+
+import numpy as np
+
+from densiscope.api import NOISE, NONE, Array, Flags, Floats, Index, Ints, Neighbours, NewRows
+from densiscope.index.base import BaseIndex
+
+
+class JointSearch(NewRows):
+    def __init__(self, index: Index, joint: BaseIndex) -> None:
+        """The rows of `joint` are those of `index`, and then the new ones."""
+        self.index, self._joint = index, joint
+        self._is_new = joint.rows >= len(index)
+
+    def __len__(self) -> int:
+        return len(self._joint) - len(self.index)
+
+    def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
+        each = self._spread(np.ones(len(self.index)) if weights is None else weights, 0)
+        counts = self._of_new_rows(self._joint.weigh_within(radius, cap, each, self._is_new))
+        return counts.astype(np.int32) if weights is None else counts
+
+    def lowest_within(self, radius: float, values: Ints) -> Ints:
+        spread = self._spread(np.asarray(values, np.int32), NONE)
+        return self._of_new_rows(self._joint.lowest_within(radius, spread, self._is_new))
+
+    def nearest(self, k: int, *, among: Flags | None = None, radius: float = np.inf) -> Neighbours:
+        offered = ~self._is_new if among is None else self._spread(among, False)
+        near = self._joint.nearest(k, asking=self._is_new, among=offered, radius=radius)
+        lines = np.empty(len(self), np.int32)
+        lines[self._joint.rows[self._is_new] - len(self.index)] = np.arange(len(self))
+        points = self.index.points_by_row.take(self._joint.rows.take(near.points), mode="clip")
+        points[near.points == NONE] = NONE
+        return Neighbours(points.take(lines, axis=0), near.distances.take(lines, axis=0))
+
+    def nearest_label(self, labels: Ints, among: Flags, radius: float) -> Ints:
+        # Staying in the joint index's order saves rearranging the lists.
+        spread = self._spread(labels, NOISE)
+        offered = self._spread(among, False)
+        near = self._joint.nearest(1, asking=self._is_new, among=offered, radius=radius).points[
+            :, 0
+        ]
+        spread[self._is_new] = np.where(near == NONE, NOISE, spread.take(near))
+        return self._of_new_rows(spread)
+
+    def _spread(self, values: Array, filler: object) -> Array:
+        """One value a point of the joint index, with `filler` for the new rows."""
+        by_row = np.append(self.index.in_row_order(values), np.array(filler, values.dtype))
+        return by_row.take(self._joint.rows, mode="clip")
+
+    def _of_new_rows(self, values: Array) -> Array:
+        return self._joint.in_row_order(values)[len(self.index) :].copy()

@@ -4,7 +4,7 @@ import polars as pl
 
 from benchmarks import workloads
 from benchmarks.timing import print_header, print_row, race
-from densiscope.analysis import explain, scores, summary
+from densiscope.analysis import explain, scores
 from densiscope.analysis.density import kdistance
 from densiscope.analysis.density.heat import heat_map
 from densiscope.analysis.density.landscape import Landscape
@@ -47,7 +47,6 @@ def main():
         "explanation of a point": lambda: explain.find_neighbourhood(
             dataset, run, default_registry().algorithms["dbscan"], 0
         ),
-        "cluster table": lambda: summary.cluster_table(pipeline.table, dataset, run),
         "scores": lambda: scores.score(dataset, run),
     }.items():
         print_row(name, round(1000 * race(work, rounds=3, budget=2)[0]))

@@ -56,7 +56,7 @@ def draw(algorithm: str, parameters: dict) -> None:
     settings = pipeline.settle(Settings(algorithm, parameters=parameters))
     record, layout = make_record(pipeline, settings, None), make_layout(pipeline, settings, View())
     shown = scene.clustered(layout, record.colouring, marked=["peak"])
-    shown = scene.with_cluster_legend(shown, record.clusters["size"].to_numpy(), record.colours)
+    shown = scene.with_cluster_legend(shown, record.sizes, record.colours)
     figure = Figure(replace(shown, title=algorithm), Canvas(layout.bounds, 640, 270))
     save_figures([figure], Path(__file__).parents[1] / "docs" / "images" / f"iris-{algorithm}.png")
 

@@ -42,7 +42,7 @@ def test_version_1_opens_whole():
     assert first.run.result.core.tolist() == [True] * 4 + [False]
     assert [rows.tolist() for rows in first.run.exclusions.values()] == [[4]]
     assert first.colours.tolist() == [0, 1]
-    assert first.clusters["size"].to_list() == [2, 2]
+    assert first.sizes.tolist() == [2, 2]
     assert first.scores == [("NMI", 1.0, "Not sampled.")]
     assert project.settings == second.asked
     assert second.run.settings.algorithm == "gauss-dbscan"

@@ -1,86 +1,206 @@
-"""The cluster table: one row for each cluster, in the data's own units."""
+"""The cluster table: a line for each cluster, in the data's own units."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from densiscope.api import NOISE, Array, Floats, Ints, Kind, Table, checkpoint
-from densiscope.engine.dataset import Dataset
-from densiscope.engine.run import Run
-from densiscope.prepare.columns import numbers_of
+from densiscope.analysis.clustered import EARTH_RADIUS, Clustered
+from densiscope.analysis.grouping import Groups
+from densiscope.analysis.hulls import hull_sizes
+from densiscope.analysis.variables import DAY, Category, as_dates, category_of, has_clock
+from densiscope.api import NONE, Array, Floats, Ints, Kind, Table, checkpoint
+from densiscope.prepare.columns import common_unit
 
 _MOST_COLUMNS = 12
+_MOST_CATEGORIES = 6
+
+_Columns = Iterator[tuple[str, pl.Series]]
 
 
-def cluster_table(table: Table, dataset: Dataset, run: Run) -> pl.DataFrame:
-    """Return each cluster's size, core count, typical row, and centre and extent by column.
+def cluster_facts(clustered: Clustered, taken: list[str]) -> pl.DataFrame:
+    """What is measured of the clusters in order of number, then of the noise, then of all rows.
 
-    A centre is the mean of the cluster's rows, and an extent their highest less their lowest.
-
-    The typical row is the core point nearest the centre, or for text the commonest one.
+    The columns get names that are not `taken`. docs/findings.md says what each means.
     """
-    count = run.result.cluster_count
-    rows = np.flatnonzero(run.result.labels > NOISE)
-    labels, core = run.result.labels[rows].astype(np.intp), run.result.core[rows]
-    sizes = np.bincount(labels, minlength=count)
-    numeric = [
-        name
-        for name in run.settings.columns
-        if dataset.metric.takes == "numbers" or name in table.numbers.columns
-    ]
-    measures: dict[str, pl.Series] = {}
-    remoteness = ~core * float(_MOST_COLUMNS + 1)  # Puts every core point before every other.
-    for name in numeric[:_MOST_COLUMNS] if dataset.metric.takes != "text" else ():
-        checkpoint()
-        values = numbers_of(table, name).to_numpy()[rows]
-        is_longitude = dataset.metric.is_geographic and name == run.settings.columns[1]
-        west = 0 if is_longitude and values.max(initial=0) > 180 else -180
-        if is_longitude:
-            values = _unwrapped(values, labels, count)
-        centre = np.bincount(labels, values, count) / np.maximum(sizes, 1)
-        extent = -_lowest(-values, labels, count) - _lowest(values, labels, count)
-        values -= centre[labels]
-        values /= np.where(extent > 0, extent, 1)[labels]
-        remoteness += np.square(values, out=values)
-        # The last digits of a sum or a difference are rounding error.
-        middle = pl.Series((centre - west) % 360 + west if is_longitude else centre).round_sig_figs(
-            12
+    with np.errstate(all="ignore"):
+        columns = list(_Summary(clustered).columns())
+    names = Table.unique_names([*taken, *(name for name, _ in columns)])[len(taken) :]
+    return pl.DataFrame(each.alias(name) for name, (_, each) in zip(names, columns, strict=True))
+
+
+class _Summary:
+    def __init__(self, clustered: Clustered) -> None:
+        self._clustered, self._table, self._groups = clustered, clustered.table, clustered.groups
+        self._both = self._groups, self._groups.pooled
+        self._amounts = np.append(self._groups.amounts, self._groups.amounts.sum())
+        first = dict.fromkeys([*clustered.map_axes, *clustered.measured])
+        self._values = {name: clustered.values(name) for name in list(first)[:_MOST_COLUMNS]}
+        self._centres, self._extents = dict[str, Floats](), dict[str, Floats]()
+        for name, values in self._values.items():
+            checkpoint()
+            self._centres[name] = np.append(
+                *(clustered.centres(name, g, values) for g in self._both)
+            )
+            low, high = self._bounds(values)
+            self._extents[name] = high - low
+        # On a map, metres north and east of the centre, for the groups and then for all rows.
+        self._metres = [self._projected(at) for at in range(2)] if clustered.map_axes else []
+
+    def columns(self) -> _Columns:
+        clustered, groups = self._clustered, self._groups
+        core = clustered.result.core.take(groups.rows)
+        typical = pl.Series(np.append(self._typical_rows(core), [NONE] * 2)).replace(NONE, None)
+        if clustered.by is not None:
+            yield clustered.by.name or "group", clustered.by.gather(typical)
+        if clustered.weights is not None:
+            yield "weight", _numbers(self._amounts)
+        if name := clustered.text_column or clustered.name_column:
+            yield "typical", self._table.cells[name].gather(typical)
+        yield from self._sizes()
+        yield from self._places()
+        yield from self._times()
+        yield from self._categories()
+        counts = groups.count(core)
+        yield "core", pl.Series(np.append(counts, counts.sum()))
+        yield "typical row", typical + 1
+
+    def _bounds(self, values: Floats) -> tuple[Floats, Floats]:
+        low, high = self._groups.bounds(values)
+        return np.append(low, np.fmin.reduce(low)), np.append(high, np.fmax.reduce(high))
+
+    def _projected(self, which: int) -> list[Floats]:
+        """Lambert's equal-area projection about each centre, which has no seam and no pole."""
+        groups, lines = self._both[which], (slice(-1), slice(-1, None))[which]
+        # Differences come first, so float32 holds them to seven digits, and its sines are quick.
+        north, east = (
+            self._values[name] - groups.spread(self._centres[name][lines])
+            for name in self._clustered.map_axes
         )
-        if table.columns[name].kind is Kind.DATETIME:
-            middle = (middle.round().cast(pl.Int64, strict=False) * 1000).cast(pl.Datetime("ms"))
-        measures[f"{name} centre"] = middle
-        measures[f"{name} extent"] = pl.Series(extent).round_sig_figs(10)
+        east -= 360 * np.round(east / 360)
+        north, east = (np.radians(each).astype(np.float32) for each in (north, east))
+        name = self._clustered.map_axes[0]
+        cosine = np.sin(np.radians(90 - np.abs(self._values[name])).astype(np.float32))
+        middle = np.radians(self._centres[name][lines])
+        middle_sine, middle_cosine = (
+            groups.spread(part(middle).astype(np.float32)) for part in (np.sin, np.cos)
+        )
+        bend = cosine * np.sin(east / 2) ** 2
+        nearness = np.maximum(np.cos(north / 2) ** 2 - middle_cosine * bend, 1e-7)
+        stretch = EARTH_RADIUS / np.sqrt(nearness)
+        return [stretch * (np.sin(north) + 2 * middle_sine * bend), stretch * cosine * np.sin(east)]
 
-    is_text = dataset.metric.takes != "numbers" and len(run.settings.columns) == 1
-    if is_text:
-        texts = table.cells[run.settings.columns[0]]
-        copies = texts.to_frame().select(pl.len().over(pl.first())).to_series()
-        remoteness += 1 / copies.to_numpy()[rows]
-    best = np.flatnonzero(remoteness == _lowest(remoteness, labels, count)[labels])
-    counts = {
-        "cluster": np.arange(count),
-        "size": sizes,
-        "core": sizes - np.bincount(labels[~core], minlength=count),
-    }
-    representative = pl.Series(_lowest(rows[best] + 1.0, labels[best], count))
-    typical = representative.cast(pl.Int64, strict=False)
-    described = {"typical": texts.gather(typical - 1)} if is_text else {}
-    described |= {"typical row": typical, **measures}
-    # A plugin may skip a label, which then has nothing to describe.
-    return pl.DataFrame(counts | described).with_columns(
-        pl.when(pl.col("size") > 0).then(pl.exclude(*counts))
-    )
+    def _sizes(self) -> _Columns:
+        """The area or volume of the convex hull, and the density in it."""
+        clustered, table = self._clustered, self._table
+        numbers = [n for n in clustered.measured if table.columns[n].kind is Kind.NUMBER]
+        axes = clustered.place_axes or numbers
+        if self._metres:
+            areas = np.append(*map(hull_sizes, self._both, self._metres)) / 1e6
+            found = [("area", "km²", _numbers(areas, 6))]
+        elif len(axes) in (2, 3):
+            values, found = [clustered.values(name) for name in axes], []
+            for width, title, power in ((2, "area", "²"), (3, "volume", "³")):
+                if width == len(axes) or (width == 2 and clustered.place_axes):
+                    unit = common_unit(table, axes[:width])
+                    sizes = np.append(*(hull_sizes(each, values[:width]) for each in self._both))
+                    found.append((title, unit and unit + power, _numbers(sizes)))
+        else:
+            return
+        for title, unit, series in found:
+            series = series.scatter(len(series) - 2, None)  # Noise has no shape.
+            yield _with_unit(title, unit), series
+        yield (
+            _with_unit("density", unit and f"per {unit}"),
+            _numbers(self._amounts / series.to_numpy()),
+        )
+
+    def _places(self) -> _Columns:
+        for name, centres in self._centres.items():
+            is_date = self._table.columns[name].kind is Kind.DATETIME
+            yield f"{name} centre", as_dates(centres) if is_date else _numbers(centres, 12)
+        for at, title in enumerate(("north-south", "east-west") if self._metres else ()):
+            bounds = [g.bounds(axes[at]) for g, axes in zip(self._both, self._metres, strict=True)]
+            yield f"{title} extent [m]", _numbers(np.append(*(b - a for a, b in bounds)), 6)
+        for name, extents in self._extents.items():
+            is_date = self._table.columns[name].kind is Kind.DATETIME
+            if not (is_date or name in self._clustered.map_axes):
+                yield f"{name} extent", _numbers(extents)
+
+    def _times(self) -> _Columns:
+        """The span of each clustered column of dates, or else of the table's first."""
+        clustered, columns = self._clustered, self._table.columns
+        dates = [name for name in clustered.described if columns[name].kind is Kind.DATETIME]
+        for name in [name for name in dates if name in self._values] or dates[:1]:
+            first, last = self._bounds(values := clustered.values(name))
+            for title, seconds in (("first", first), ("last", last)):
+                when = as_dates(seconds)
+                yield f"{title} {name}", when if has_clock(values) else when.dt.date()
+            yield f"{name} span [days]", _numbers((last - first) / DAY)
+
+    def _categories(self) -> _Columns:
+        clustered, shown = self._clustered, 0
+        skipped = clustered.text_column, None if clustered.by is None else clustered.by.name
+        for name in sorted(clustered.described, key=lambda each: each not in clustered.columns):
+            checkpoint()
+            if name in skipped or not isinstance(category := clustered.variable(name), Category):
+                continue
+            codes = category.codes.take(self._groups.rows)
+            found = [commonest(each, codes, len(category.words)) for each in self._both]
+            top, shares = (np.append(*parts) for parts in zip(*found, strict=True))
+            yield f"top {name}", category.words.gather(pl.Series(top).replace(NONE, None))
+            yield f"top {name} share", _numbers(shares)
+            if (shown := shown + 1) == _MOST_CATEGORIES:
+                return
+
+    def _typical_rows(self, core: Array) -> Ints:
+        """Each cluster's core point nearest the centre, or for text its commonest spelling."""
+        clustered, groups = self._clustered, self._groups
+        remoteness = ~core * (_MOST_COLUMNS + 1.0)  # Puts every core point before every other.
+        if clustered.text_column:
+            texts = category_of(self._table, clustered.text_column)
+            codes = texts.codes.take(groups.rows)
+            usual = commonest(groups, codes, len(texts.words), core)[0]
+            remoteness = 1.0 * (codes != groups.spread(usual))
+        offsets = (
+            dict(zip(clustered.map_axes, self._metres[0], strict=True)) if self._metres else {}
+        )
+        for name, values in self._values.items():
+            checkpoint()
+            if name in offsets:
+                away, extents = offsets[name], np.subtract(*groups.bounds(offsets[name])[::-1])
+            else:
+                away = values - groups.spread(self._centres[name][:-1])
+                extents = self._extents[name][:-1]
+            away = away / groups.spread(np.where(extents > 0, extents, 1))
+            remoteness += np.fmin(np.square(away, out=away), 1, out=away)  # A gap is far off.
+        is_best = remoteness <= groups.spread(groups.reduce(np.minimum, remoteness) + 1e-12)
+        places = np.flatnonzero(is_best)
+        first = places.take(np.searchsorted(places, groups.starts), mode="clip")
+        return np.where(groups.sizes > 0, groups.rows[first], NONE)[:-1]
 
 
-def _lowest(values: Array, labels: Ints, count: int) -> Floats:
-    lowest = np.full(count, np.inf)
-    np.minimum.at(lowest, labels, values)
-    return lowest
+def commonest(
+    groups: Groups, codes: Ints, kinds: int, favoured: Array | None = None
+) -> tuple[Ints, Floats]:
+    """Each group's commonest code or `NONE`, and its share of the rows that have one.
+
+    A tie goes to a code that a `favoured` row has, and then to the lowest.
+    """
+    tally = groups.tally(codes, kinds)
+    merits = tally.amounts
+    if favoured is not None:
+        merits = merits * (1 + 1e-12 * np.isin(tally.codes, codes[favoured]))
+    best = tally.best(merits, len(groups))
+    known = np.bincount(tally.groups, tally.amounts, len(groups))
+    return np.append(tally.codes, NONE)[best], np.append(tally.amounts, np.nan)[best] / known
 
 
-def _unwrapped(longitudes: Floats, labels: Ints, count: int) -> Floats:
-    """Longitudes that run on past the antimeridian, each cluster's around its mean direction."""
-    angles = np.radians(longitudes, dtype=np.float32)
-    east, north = (np.bincount(labels, part(angles), count) for part in (np.sin, np.cos))
-    turns = np.round((longitudes - np.degrees(np.arctan2(east, north))[labels]) / 360)
-    unwrapped: Floats = longitudes - 360 * turns
-    return unwrapped
+def _with_unit(title: str, unit: str) -> str:
+    return f"{title} [{unit}]" if unit else title
+
+
+def _numbers(values: Floats, digits: int = 10) -> pl.Series:
+    """The last digits of a sum or a difference are rounding error."""
+    finite = np.where(np.isfinite(values), values, np.nan)
+    return pl.Series(finite, nan_to_null=True).round_sig_figs(digits)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from densiscope.analysis.grouping import cluster_sizes
 from densiscope.analysis.scores import Score
 from densiscope.api import Ints
 from densiscope.engine.run import Run
@@ -14,15 +14,12 @@ from densiscope.engine.settings import Settings
 from densiscope.pipeline.clustering import Pipeline, cluster_dataset
 from densiscope.pipeline.colouring import Colouring, colour_clusters
 
-if TYPE_CHECKING:
-    import polars as pl
-
 
 @dataclass(eq=False)
 class RunRecord:
-    """An entry of the Runs list: a run with its colours, cluster table and scores.
+    """An entry of the Runs list: a run with its colours, scores and names.
 
-    `asked` is what the user had set, without suggested values. `clusters` is the cluster table.
+    `asked` is what the user had set, without suggested values. `sizes` are the clusters' rows.
     `number` is the run's number in the list, from 1, or 0 until it is added. `names` has the name
     that the user gave each cluster, for those that have one.
     """
@@ -31,7 +28,7 @@ class RunRecord:
     asked: Settings
     run: Run
     colours: Ints
-    clusters: pl.DataFrame
+    sizes: Ints
     scores: list[Score] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
 
@@ -51,9 +48,7 @@ def make_record(pipeline: Pipeline, settings: Settings, before: Colouring | None
 
     A cluster that continues one of `before` keeps its colour.
     """
-    from densiscope.analysis.summary import cluster_table  # It loads polars.
-
     dataset = pipeline.dataset(settings)
     run = cluster_dataset(dataset, settings, pipeline.registry)
     colours = colour_clusters(run.result, dataset, before).colours
-    return RunRecord(0, settings, run, colours, cluster_table(pipeline.table, dataset, run))
+    return RunRecord(0, settings, run, colours, cluster_sizes(run.result))

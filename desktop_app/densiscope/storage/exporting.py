@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from densiscope.engine.run import Run
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
+from densiscope.pipeline.findings import Findings, Names, names_of
 from densiscope.prepare.columns import numbers_of, own_columns, position_under
 from densiscope.prepare.places import unplaced_rows
 
@@ -24,10 +26,11 @@ if TYPE_CHECKING:
 _ROLES = ("border", "core", "noise", "excluded")
 
 
-def with_result(table: Table, result: Result) -> pl.DataFrame:
+def with_result(table: Table, result: Result, names: Names | None = None) -> pl.DataFrame:
     """Return the table's cells with added columns: `cluster`, `role` and the result's extras.
 
-    A name that is already in use gets a number, as in `cluster_2`.
+    If any cluster has a name, `cluster_name` follows `cluster`. A column's name that is already in
+    use gets a number, as in `cluster_2`.
     """
     import polars as pl
 
@@ -37,24 +40,32 @@ def with_result(table: Table, result: Result) -> pl.DataFrame:
         ("cluster", pl.Series(result.labels).set(pl.Series(excluded), None)),
         ("role", pl.Series(_ROLES).gather(role)),
     ]
+    if names:
+        added.insert(1, ("cluster_name", names_of(added[0][1], names)))
     for name, values in result.extras.items():
         added.append(
             (name, pl.Series(values, nan_to_null=True).scatter(excluded.nonzero()[0], None))
         )
     # Spreadsheets and databases do not tell Cluster from cluster.
     taken = [name.lower() for name in table.cells.columns]
-    names = Table.unique_names([*taken, *(name for name, _ in added)])[len(taken) :]
-    named = zip(names, added, strict=True)
+    titles = Table.unique_names([*taken, *(name for name, _ in added)])[len(taken) :]
+    named = zip(titles, added, strict=True)
     return table.cells[own_columns(table)].hstack(
         [column.alias(name) for name, (_, column) in named]
     )
 
 
-def rows_export(table: Table, run: Run, registry: Registry, only: Flags | None = None) -> Export:
+def rows_export(
+    table: Table,
+    run: Run,
+    registry: Registry,
+    only: Flags | None = None,
+    names: Names | None = None,
+) -> Export:
     """The table's rows, or `only` some, with a run's result and the table's position."""
     import polars as pl
 
-    frame, coordinates = with_result(table, run.result), None
+    frame, coordinates = with_result(table, run.result, names), None
     metric = registry.metrics.get(run.settings.metric)
     if position := position_under(table, run.settings.columns, metric):
         axes = filter(None, (position.x, position.y, position.z))
@@ -68,6 +79,24 @@ def rows_export(table: Table, run: Run, registry: Registry, only: Flags | None =
         frame = frame.filter(only)
         coordinates = None if coordinates is None else coordinates.filter(only)
     return Export(frame, table, position=position, coordinates=coordinates)
+
+
+def save_clusters(findings: Findings, path: Path, names: Names | None = None) -> None:
+    """Write the cluster table, which ends with the lines for the noise and for all rows."""
+    frame = findings.clusters(names, totals=True)
+    save_export(Export(frame, findings.table), path, findings.source.registry)
+
+
+def save_anomalies(findings: Findings, path: Path, names: Names | None = None) -> None:
+    """Write all the rows of noise, furthest out first."""
+    save_export(Export(findings.anomalies(names), findings.table), path, findings.source.registry)
+
+
+def clipboard_text(frame: pl.DataFrame) -> str:
+    """The frame as a spreadsheet pastes it: with tabs, and no text that could run as a formula."""
+    buffer = io.BytesIO()
+    _built_in_csv(Registry(third_party=False)).write(Export(frame, extension=".tsv"), buffer)
+    return buffer.getvalue().decode("utf-8-sig")
 
 
 def export_formats(registry: Registry, *, with_positions: bool = True) -> dict[str, str]:
@@ -117,8 +146,11 @@ def save_export(export: Export, path: Path, registry: Registry) -> None:
 
 def print_export(export: Export, stream: BinaryIO, registry: Registry) -> None:
     """Write plain CSV, for another program to read."""
-    built_in = next(writer for writer in registry.writers if ".csv" in writer.extensions)
-    built_in.write(replace(export, plain=True), stream)
+    _built_in_csv(registry).write(replace(export, plain=True), stream)
+
+
+def _built_in_csv(registry: Registry) -> Writer:
+    return next(writer for writer in registry.writers if ".csv" in writer.extensions)
 
 
 def _writers(registry: Registry) -> dict[str, Writer]:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 import numpy as np
 
+from densiscope.analysis.grouping import cluster_sizes
 from densiscope.analysis.scores import Score
 from densiscope.api import (
     EXCLUDED,
@@ -30,6 +31,7 @@ from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import describe_error
+from densiscope.pipeline.findings import names_of
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.prepare.tables import settled
 from densiscope.storage import schema
@@ -130,9 +132,17 @@ def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
         extras = {f"extra {name}": values for name, values in result.extras.items()}
         columns = {"label": result.labels, "core": result.core, "reason": reasons, **extras}
         frames[f"run-{record.number}/rows"] = pl.DataFrame(columns)
-        frames[f"run-{record.number}/clusters"] = record.clusters
+        frames[f"run-{record.number}/clusters"] = _clusters_of(record)
         frames[f"run-{record.number}/colours"] = pl.DataFrame({"colour": record.colours})
     return frames
+
+
+def _clusters_of(record: RunRecord) -> pl.DataFrame:
+    import polars as pl
+
+    clusters = pl.int_range(len(record.sizes), eager=True)
+    names = names_of(clusters, record.names)
+    return pl.DataFrame({"cluster": clusters, "size": record.sizes, "name": names})
 
 
 def _saved_project(project: Project) -> SavedProject:
@@ -243,8 +253,10 @@ def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> R
         reason=saved.reason,
     )
     clusters = _read_frame(archive, f"{folder}/clusters")
-    scores = [Score(*score) for score in saved.scores]
-    return RunRecord(saved.number, _read_settings(saved.asked), run, colours, clusters, scores)
+    named = clusters["cluster", "name"].drop_nulls().rows() if "name" in clusters else []
+    names = {int(cluster): str(name) for cluster, name in named if 0 <= cluster < len(colours)}
+    scores, asked = [Score(*score) for score in saved.scores], _read_settings(saved.asked)
+    return RunRecord(saved.number, asked, run, colours, cluster_sizes(result), scores, names)
 
 
 def _read_frame(archive: zipfile.ZipFile, name: str) -> pl.DataFrame:

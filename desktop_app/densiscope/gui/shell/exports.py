@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMainWindow
 
-from densiscope.api import Export, InputError, Value
+from densiscope.api import InputError, Value
 from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
@@ -18,9 +18,18 @@ from densiscope.gui.views.dialogs.animation import AnimationDialog
 from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.widgets.plot import figure
 from densiscope.picture.scene import with_cluster_legend
+from densiscope.pipeline.findings import Findings, Names
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.prepare.columns import position_under
-from densiscope.storage.exporting import check_target, export_formats, rows_export, save_export
+from densiscope.storage.exporting import (
+    check_target,
+    clipboard_text,
+    export_formats,
+    rows_export,
+    save_anomalies,
+    save_clusters,
+    save_export,
+)
 
 Save = Callable[[Path], None]
 _CATCHING_UP = ("cluster", "layout", "select", "scene")
@@ -43,13 +52,13 @@ class Exports(QObject):
         registry = self._session.plugins.registry
 
         def prepare() -> Save:
-            table, run = self._session.document.table, self._shown.run
+            table, run, names = self._session.document.table, self._shown.run, self._shown.names
             only = self._session.selection.rows if selected else None
 
             def write(path: Path) -> None:
                 if selected and only is None:  # A new result clears a highlighted cluster.
                     raise InputError("Nothing was exported, because no rows are selected now.")
-                save_export(rows_export(table, run, registry, only), path, registry)
+                save_export(rows_export(table, run, registry, only, names), path, registry)
 
             return write
 
@@ -60,17 +69,52 @@ class Exports(QObject):
         self._export(*names, export_formats(registry, with_positions=bool(has_position)), prepare)
 
     def clusters(self) -> None:
-        registry = self._session.plugins.registry
-        self._export(
-            "the cluster table",
-            "clusters",
-            export_formats(registry, with_positions=False),
-            lambda: partial(
-                save_export,
-                Export(self._shown.clusters, self._session.document.table),
-                registry=registry,
-            ),
+        self._export_findings("the cluster table", "clusters", save_clusters)
+
+    def anomalies(self) -> None:
+        self._export_findings("the anomalies", "anomalies", save_anomalies)
+
+    def report(self) -> None:
+        from densiscope.report.page import FORMATS, save_report
+
+        def prepare() -> Save:
+            session, record = self._session, self._shown
+            return partial(
+                save_report,
+                self._findings,
+                names=record.names,
+                data_name=session.document.name,
+                colours=record.colours,
+                layout=session.view.layout,
+            )
+
+        self._export("a report", "report", FORMATS, prepare)
+
+    def copy_clusters(self) -> None:
+        findings, names = self._findings, self._shown.names
+
+        def done(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            self._window.statusBar().showMessage("Copied", 3000)
+
+        self._session.jobs.start(
+            "copy", lambda: clipboard_text(findings.clusters(names, totals=True)), done
         )
+
+    def _export_findings(
+        self, what: str, suffix: str, save: Callable[[Findings, Path, Names], None]
+    ) -> None:
+        def prepare() -> Save:
+            findings, names = self._findings, self._shown.names
+            return lambda path: save(findings, path, names)
+
+        formats = export_formats(self._session.plugins.registry, with_positions=False)
+        self._export(what, suffix, formats, prepare)
+
+    @property
+    def _findings(self) -> Findings:
+        assert self._session.describer.findings
+        return self._session.describer.findings
 
     def plot(self) -> None:
         def prepare() -> Save:
@@ -88,7 +132,7 @@ class Exports(QObject):
                 and not frame
                 and self._session.view.chosen.colour_by not in shown.run.result.extras
             ):
-                scene = with_cluster_legend(scene, shown.clusters["size"].to_numpy(), shown.colours)
+                scene = with_cluster_legend(scene, shown.sizes, shown.colours)
             return partial(figure.save_figures, [figure.Figure(scene, canvas)])
 
         self._export("the plot", "plot", figure.FORMATS, prepare)

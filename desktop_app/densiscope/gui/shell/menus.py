@@ -52,7 +52,7 @@ class Menus(QObject):
         for signal in (
             *(session.history.changed, session.runs.shown_changed, session.selection.changed),
             *(session.view.changed, session.jobs.changed, session.player.changed),
-            workspace.drawer_changed,
+            *(session.runs.names_changed, workspace.drawer_changed),
         ):
             signal.connect(self.commands.refresh)
         session.player.changed.connect(self._label_play_button)
@@ -106,6 +106,8 @@ class Menus(QObject):
             when=lambda: session.runs.shown and session.selection.rows is not None,
         )
         add_export("file.export_clusters", "Export &Cluster Table…", exports.clusters)
+        add_export("file.export_anomalies", "Export A&nomalies…", exports.anomalies)
+        add_export("file.export_report", "Export Report…", exports.report)
         add(
             "file.export_plot",
             "Export &Plot…",
@@ -128,12 +130,13 @@ class Menus(QObject):
             self.recent.addAction("Nothing yet").setEnabled(False)
 
     def _edit(self) -> None:
-        add, history, copy_as = self._add, self._session.history, self._exports.copy_as
-        add("edit.undo", "&Undo", history.undo, _Key.Undo, lambda: history.past)
-        add("edit.redo", "&Redo", history.redo, (_Key.Redo, "Ctrl+Y"), lambda: history.undone)
+        add, names, copy_as = self._add, self._session.names, self._exports.copy_as
+        add("edit.undo", "&Undo", names.undo, _Key.Undo, names.can_undo)
+        add("edit.redo", "&Redo", names.redo, (_Key.Redo, "Ctrl+Y"), names.can_redo)
         self._menu.addSeparator()
         add("edit.paste", "&Paste Table", self._documents.paste, _Key.Paste)
         add_copy = partial(add, when=self._has_result)
+        add_copy("edit.copy_clusters", "Copy Cluster &Table", self._exports.copy_clusters)
         add_copy("edit.copy_command", "Copy as &Command", partial(copy_as, as_command))
         add_copy("edit.copy_python", "Copy as P&ython", partial(copy_as, as_python))
         self._menu.addSeparator()

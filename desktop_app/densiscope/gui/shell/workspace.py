@@ -7,15 +7,16 @@ from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
 
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.drawers import DRAWERS, STEPS
+from densiscope.gui.views.drawers import ANOMALIES, CLUSTERS, DRAWERS, STEPS
+from densiscope.gui.views.panels.anomalies import AnomaliesPanel
 from densiscope.gui.views.panels.banner import Banner
-from densiscope.gui.views.panels.clusters import ClustersPanel
+from densiscope.gui.views.panels.clusters import ClustersPanel, ClusterTablePanel
 from densiscope.gui.views.panels.details import DetailsPanel
 from densiscope.gui.views.panels.pseudocode import PseudocodePanel
 from densiscope.gui.views.panels.settings import SettingsPanel
 from densiscope.gui.views.panels.steps import StepsPanel
 from densiscope.gui.views.plot_area import PlotArea
-from densiscope.gui.widgets.basics import STRETCH, column, row, widget_with
+from densiscope.gui.widgets.basics import STRETCH, button, column, row, widget_with
 
 _DRAWER_HEIGHT = 235
 _TITLE_BAR = 32
@@ -44,7 +45,7 @@ class Workspace(QWidget):
         self.drawer, self._drawer_height = "", _DRAWER_HEIGHT
         self.area, self.banner = PlotArea(session), Banner(session.notices)
         self.settings, self.details = SettingsPanel(session), DetailsPanel(session)
-        self.clusters = ClustersPanel(session.jobs, session.runs, session.selection)
+        self.clusters = ClustersPanel(session, lambda: self.toggle_drawer(CLUSTERS.id))
         self.pseudocode = PseudocodePanel(session.player)
         self.panels = {drawer.id: drawer.make_panel(session) for drawer in DRAWERS}
         self.steps = cast(StepsPanel, self.panels[STEPS.id])
@@ -75,6 +76,9 @@ class Workspace(QWidget):
     def connect_tabs(self, commands: Commands) -> None:
         for id, tab in self.tabs.items():
             tab.setDefaultAction(commands[f"drawer.{id}"])
+        for id in (CLUSTERS.id, ANOMALIES.id):
+            panel = cast(ClusterTablePanel | AnomaliesPanel, self.panels[id])
+            panel.tools.addWidget(button("Export…", commands[f"file.export_{id}"].trigger))
 
     def toggle_drawer(self, id: str) -> None:
         self.show_drawer("" if id == self.drawer else id)

@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, Signal
 
 from densiscope.gui.state.document import Document
 from densiscope.pipeline.colouring import Colouring
+from densiscope.pipeline.naming import names_for, namings_in
 from densiscope.pipeline.run_record import RunRecord
 
 MOST_COMPARED = 2
@@ -14,12 +15,14 @@ _ROWS_IN_ALL_RUNS = 60_000_000
 class Runs(QObject):
     """The list of runs, the one that is `shown`, and those `compared` with it.
 
-    `preview` colours the plot in place of `shown` while the user drags a setting.
+    `preview` colours the plot in place of `shown` while the user drags a setting. `namings` give
+    a new run its names.
     """
 
     list_changed = Signal()
     shown_changed = Signal()
     preview_changed = Signal()
+    names_changed = Signal()
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
@@ -32,6 +35,7 @@ class Runs(QObject):
         self.records = list(records)
         self.saved = list(records)  # These never make way for newer ones.
         self.shown = next((each for each in records if each.number == shown_number), None)
+        self.namings = namings_in(sorted(records, key=lambda each: each is self.shown))
         self.compared: list[RunRecord] = []
         self.preview: Colouring | None = None
 
@@ -47,6 +51,7 @@ class Runs(QObject):
                 earlier.asked, earlier.run = record.asked, record.run
                 return earlier
         record.number = 1 + max((each.number for each in self.records), default=0)
+        record.names = names_for(record, self.namings)
         needed = self.shown, *self.compared, *self.saved
         spare = [each for each in self.records if each not in needed]
         if len(spare) + 2 > max(4, min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // len(self._document.table))):

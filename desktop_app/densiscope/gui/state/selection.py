@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.api import Flags
+from densiscope.api import Flags, Ints, Result
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
+from densiscope.gui.state.runs import Runs
 
 
 class Selection(QObject):
@@ -14,26 +16,49 @@ class Selection(QObject):
 
     `rows` has a flag for each row, or is None. `owner` is the panel that selected them. `lit`
     flags rows that stand out in their place for a moment, as while the mouse is on a branch.
+    `clusters` are the labels that the rows were selected by, if they were.
     """
 
     changed = Signal()
     lit_changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document) -> None:
+    def __init__(self, jobs: Jobs, document: Document, runs: Runs) -> None:
         super().__init__(document)
         self._jobs, self._document = jobs, document
+        self._runs = runs
         self.reset()
+        runs.shown_changed.connect(self._drop_stale_clusters)
 
     def reset(self) -> None:
         """Select nothing, without a signal."""
         self.rows: Flags | None = None
         self.owner: object = None
         self.lit: Flags | None = None
+        self.clusters: Ints = np.empty(0, int)
+        self._labels: Ints | None = None
 
     def select(self, find: Callable[[], Flags] | None, owner: object = None) -> None:
         """Select the rows that `find` flags, or none. `find` may run in the background."""
-        self.owner = owner
+        self.owner, self.clusters, self._labels = owner, self.clusters[:0], None
+        self._find(find)
 
+    def select_clusters(self, result: Result, clusters: Ints, owner: object = None) -> None:
+        """Select the rows of some clusters, or of the noise, for as long as `result` is shown."""
+        self.owner, self.clusters, self._labels = owner, clusters, result.labels
+
+        def members() -> Flags:
+            chosen = np.zeros(result.cluster_count + 2, bool)
+            chosen[clusters] = True
+            return chosen[result.labels]
+
+        self._find(members)
+
+    def _drop_stale_clusters(self) -> None:
+        shown = self._runs.shown
+        if self._labels is not None and not (shown and shown.run.result.labels is self._labels):
+            self.clear()
+
+    def _find(self, find: Callable[[], Flags] | None) -> None:
         def work() -> Flags | None:
             flags = find() if find else None
             return flags if flags is not None and flags.any() else None

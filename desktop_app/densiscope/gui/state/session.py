@@ -6,10 +6,12 @@ from msgspec import convert, structs
 from PySide6.QtCore import QObject
 
 from densiscope.gui.jobs import WRITING, Jobs
+from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document, Origin
 from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
+from densiscope.gui.state.names import Names
 from densiscope.gui.state.notices import Notices
 from densiscope.gui.state.player import Player
 from densiscope.gui.state.plot_model import PlotModel
@@ -36,7 +38,9 @@ class Session(QObject):
         self.document = document = Document(self)
         self.runs = runs = Runs(document)
         self.history = history = History(self.plugins, runs)
-        self.selection = Selection(jobs, document)
+        self.selection = Selection(jobs, document, runs)
+        self.names = Names(document, history, runs)
+        self.describer = Describer(jobs, document, runs)
         self.view = view = PlotModel(jobs, document, history)
         self.runner = Runner(jobs, self.notices, document, history, runs, view)
         self.eps_charts = EpsCharts(jobs, document, history, runs)

@@ -7,7 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Algorithm
 from densiscope.gui.state.session import Session
+from densiscope.gui.views.panels.anomalies import AnomaliesPanel
+from densiscope.gui.views.panels.clusters import ClusterTablePanel
 from densiscope.gui.views.panels.eps import EpsPanel
+from densiscope.gui.views.panels.profiles import ProfilesPanel
 from densiscope.gui.views.panels.rows import RowsPanel
 from densiscope.gui.views.panels.runs import RunsPanel
 from densiscope.gui.views.panels.steps import StepsPanel
@@ -34,6 +37,8 @@ class Drawer:
 
 STEPS = Drawer("steps", "Steps", "Ctrl+2", StepsPanel, lambda a: a.steps)
 RUNS = Drawer("runs", "Runs", "Ctrl+4", RunsPanel)
+CLUSTERS = Drawer("clusters", "Cluster table", "Ctrl+5", ClusterTablePanel)
+ANOMALIES = Drawer("anomalies", "Anomalies", "Ctrl+7", AnomaliesPanel)
 DRAWERS = (
     Drawer(
         "eps", "Choose eps", "Ctrl+1", lambda s: EpsPanel(s.eps_charts), lambda a: a.has_density
@@ -43,4 +48,7 @@ DRAWERS = (
     STEPS,
     Drawer("rows", "Rows", "Ctrl+3", RowsPanel),
     RUNS,
+    CLUSTERS,
+    Drawer("profiles", "Profiles", "Ctrl+6", ProfilesPanel),
+    ANOMALIES,
 )

@@ -107,7 +107,7 @@ def widget_with(layout: QLayout) -> QWidget:
     return widget
 
 
-def tinted(widget: QWidget, colour: str, strength: float) -> QColor:
+def tinted(widget: QWidget, colour: str | QColor, strength: float) -> QColor:
     """A background with a touch of a colour, for either theme."""
     base, tint = widget.palette().base().color(), QColor(colour)
     mix = (a + (b - a) * strength for a, b in zip(base.getRgbF(), tint.getRgbF(), strict=True))  # type: ignore[call-overload]

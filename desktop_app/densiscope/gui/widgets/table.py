@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPixmap
-from PySide6.QtWidgets import QTableView
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QSignalBlocker,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QFont, QIcon, QKeyEvent, QKeySequence, QPixmap
+from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QTableView
 
 from densiscope.api import Flags, Ints
 from densiscope.gui.jobs import Jobs
@@ -21,7 +28,9 @@ if TYPE_CHECKING:
 _Role = Qt.ItemDataRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _SORTED_WITHOUT_A_THREAD = 20_000
-_FITTED_COLUMNS = 16
+_FITTED_COLUMNS, _FITTED_ROUNDED_COLUMNS = 16, 64
+_WIDEST, _LONG_TEXT = 420, 12
+_MOST_HIGHLIGHTED_SPANS = 500
 
 
 def cell_text(value: object) -> str:
@@ -40,13 +49,25 @@ def _swatch(rgb: int) -> QIcon:
 
 
 class _Model(QAbstractTableModel):
+    """With `rounds`, the numbers are computed ones, but for the `verbatim` columns.
+
+    The frame's last `footers` rows stay last in any order. `edit(row, text)` is called when the
+    user has typed in the `edited_column`, whose empty cells show the `placeholder`.
+    """
+
     def __init__(self, parent: FrameView) -> None:
         super().__init__(parent)
+        self._view = parent
         self.columns: list[pl.Series] = []
         self.numeric: list[bool] = []
         self.lines: Ints | range = range(0)  # The frame's row on each line of the view.
         self.swatch: Callable[[int], QColor | None] | None = None
         self.background: Callable[[int], QColor | None] | None = None
+        self.rounds, self.footers = False, 0
+        self.verbatim: Collection[str] = ()
+        self.edit: Callable[[int, str], object] | None = None
+        self.edited_column = self.placeholder = ""
+        self.writers: dict[int, Callable[[Any], str]] = {}
 
     def rowCount(self, parent: Any = None) -> int:
         return len(self.lines)
@@ -54,17 +75,50 @@ class _Model(QAbstractTableModel):
     def columnCount(self, parent: Any = None) -> int:
         return len(self.columns)
 
+    def text(self, row: int, at: int) -> str:
+        column = self.columns[at]
+        if not self.rounds or column.name in self.verbatim:
+            return cell_text(column[row])
+        if at not in self.writers:
+            from densiscope.analysis.numerals import writer_for
+
+            self.writers[at] = writer_for(column)
+        return self.writers[at](column[row])
+
     def data(self, index: Any, role: int = _Role.DisplayRole) -> object:
-        if role == _Role.DisplayRole:
-            return cell_text(self.columns[index.column()][int(self.lines[index.row()])])
-        if role == _Role.TextAlignmentRole and self.numeric[index.column()]:
+        at = index.column()
+        if role in (_Role.DisplayRole, _Role.EditRole, _Role.ToolTipRole):
+            text = self.text(int(self.lines[index.row()]), at)
+            if role == _Role.ToolTipRole:
+                return tooltip(text) if len(text) > _LONG_TEXT and not self.numeric[at] else None
+            is_prompted = role == _Role.DisplayRole and not text and self._is_editable(index)
+            return self.placeholder if is_prompted else text
+        if role == _Role.TextAlignmentRole and self.numeric[at]:
             return _RIGHT
-        if role == _Role.DecorationRole and self.swatch and index.column() == 0:
+        if role == _Role.DecorationRole and self.swatch and at == 0:
             colour = self.swatch(int(self.lines[index.row()]))
             return _swatch(colour.rgb()) if colour else None
+        if role == _Role.BackgroundRole and self._is_footer(index):
+            return self._view.palette().alternateBase()
         if role == _Role.BackgroundRole and self.background:
             return self.background(int(self.lines[index.row()]))
+        if role == _Role.ForegroundRole and self._is_editable(index):
+            is_empty = not self.text(int(self.lines[index.row()]), at)
+            return self._view.palette().placeholderText() if is_empty else None
+        if role == _Role.FontRole and self._is_footer(index):
+            (font := QFont()).setItalic(True)
+            return font
         return None
+
+    def flags(self, index: Any) -> Qt.ItemFlag:
+        usual = super().flags(index)
+        return usual | Qt.ItemFlag.ItemIsEditable if self._is_editable(index) else usual
+
+    def setData(self, index: Any, value: object, role: int = _Role.EditRole) -> bool:
+        if not (self.edit and self._is_editable(index)):
+            return False
+        self.edit(int(self.lines[index.row()]), str(value))
+        return True
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
         if orientation == Qt.Orientation.Horizontal and role in (
@@ -75,9 +129,22 @@ class _Model(QAbstractTableModel):
             return name if role == _Role.DisplayRole else tooltip(name)
         return None
 
+    def _is_footer(self, index: Any) -> bool:
+        return bool(index.row() >= len(self.lines) - self.footers)
+
+    def _is_editable(self, index: Any) -> bool:
+        if not (self.edit and index.isValid()):
+            return False
+        return self.columns[index.column()].name == self.edited_column and not self._is_footer(
+            index
+        )
+
 
 class FrameView(QTableView):
-    """A table. Its methods take and give the frame's rows, however it is sorted or filtered."""
+    """A table. Its methods take and give the frame's rows, however it is sorted or filtered.
+
+    `least_widths` and `exact_widths` are for columns by name, which otherwise fit their cells.
+    """
 
     picked = Signal()
 
@@ -87,16 +154,20 @@ class FrameView(QTableView):
         self._frame: pl.DataFrame | None = None
         self._numbers: pl.DataFrame | None = None
         self._only: Flags | None = None
+        self._frozen: _FirstColumn | None = None
+        self.least_widths: dict[str, int] = {}
+        self.exact_widths: dict[str, int] = {}
         self.content = _Model(self)
         self.setModel(self.content)
         self.setAccessibleName(name)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setEditTriggers(QTableView.EditTrigger.DoubleClicked)
         self.setWordWrap(False)
 
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.set_line_height(self.fontMetrics().height() + 6)
         header = self.horizontalHeader()
         # With the view's own, the header would visit every selected row each time it paints.
         header.setSelectionModel(QItemSelectionModel(self.content, self))
@@ -105,6 +176,37 @@ class FrameView(QTableView):
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._arrange)
         self.selectionModel().selectionChanged.connect(self.picked)
+
+    def freeze_first_column(self) -> None:
+        """Keep the first column in view when the table scrolls sideways."""
+        self._frozen = _FirstColumn(self)
+
+    def set_line_height(self, height: int) -> None:
+        for view in filter(None, (self, self._frozen)):
+            view.verticalHeader().setDefaultSectionSize(height)
+
+    def updateGeometries(self) -> None:
+        super().updateGeometries()
+        if frozen := getattr(self, "_frozen", None):
+            frozen.cover()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        titles, line = [each.name for each in self.content.columns], self.currentIndex().row()
+        is_edit_key = event.key() in (Qt.Key.Key_F2, Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self._copy(self.picked_rows() if self.selectionModel().hasSelection() else None)
+        elif is_edit_key and self.content.edit and self.state() != self.State.EditingState:
+            index = self.content.index(
+                line, titles.index(self.content.edited_column) if titles else 0
+            )
+            if self.content.flags(index) & Qt.ItemFlag.ItemIsEditable:
+                self.setCurrentIndex(index)
+                self.edit(index)
+        else:
+            super().keyPressEvent(event)
+
+    def copy_all(self) -> None:
+        self._copy(None)
 
     def show_frame(
         self,
@@ -117,9 +219,21 @@ class FrameView(QTableView):
         Text columns that are also in `numbers` sort as numbers.
         """
         self._frame, self._numbers, self._only = frame, numbers, only
-        if frame is None or frame.columns != [column.name for column in self.content.columns]:
-            self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self._sort_by_the_same_name()
         self._arrange()
+
+    def show_cells(self, frame: pl.DataFrame) -> None:
+        """Show other cells or columns for the same rows, and keep the selection and any editor."""
+        content, section = self.content, self.horizontalHeader().sortIndicatorSection()
+        self._frame, old = frame, content.columns
+        is_in_order = section < 0 or (
+            section < frame.width and frame[:, section].equals(old[section])
+        )
+        if is_in_order and not self._jobs.is_running(self._channel):
+            self._set_columns(frame.get_columns())
+        else:
+            self._sort_by_the_same_name()
+            self._arrange(keep_selection=True)
 
     def picked_rows(self) -> Callable[[], Ints]:
         """A function that gives the selected rows, for a job to call: there may be millions."""
@@ -128,42 +242,72 @@ class FrameView(QTableView):
         spans = [
             lines[chosen.at(n).top() : chosen.at(n).bottom() + 1] for n in range(chosen.count())
         ]
-
-        def rows() -> Ints:
-            parts = (np.arange(s.start, s.stop) if isinstance(s, range) else s for s in spans)
-            return np.concatenate([np.empty(0, int), *parts])
-
-        return rows
+        return lambda: np.concatenate([np.empty(0, int), *map(_listed, spans)])
 
     def highlight(self, row: int | None) -> None:
         """Select one row or none, without emitting `picked`."""
-        lines = self.content.lines
-        found = (
-            []
-            if row is None
-            else [row]
-            if isinstance(lines, range)
-            else np.flatnonzero(lines == row)
-        )
-        blocked = self.blockSignals(True)
-        if len(found) and found[0] < len(lines):
-            index = self.content.index(int(found[0]), 0)
-            flags = QItemSelectionModel.SelectionFlag
-            self.selectionModel().setCurrentIndex(index, flags.ClearAndSelect | flags.Rows)
-        else:
-            self.clearSelection()
-        self.blockSignals(blocked)
+        self.highlight_rows(np.array([] if row is None else [row], int))
 
-    def _arrange(self) -> None:
+    def highlight_rows(self, rows: Ints) -> None:
+        """Select some rows and show the first, without emitting `picked`."""
+        content, lines, flags = self.content, self.content.lines, QItemSelectionModel.SelectionFlag
+        is_plain = isinstance(lines, range) or not len(rows)
+        found = (
+            np.sort(rows[rows < len(lines)]) if is_plain else np.flatnonzero(np.isin(lines, rows))
+        )
+        firsts, lasts = found[np.diff(found, prepend=-2) > 1], found[np.diff(found, append=-1) != 1]
+        spans = QItemSelection()
+        for first, last in zip(firsts[:_MOST_HIGHLIGHTED_SPANS].tolist(), lasts, strict=False):
+            spans.select(
+                content.index(first, 0), content.index(int(last), content.columnCount() - 1)
+            )
+        with QSignalBlocker(self):
+            self.selectionModel().select(spans, flags.ClearAndSelect)
+            if len(found):
+                across = self.horizontalScrollBar().value()
+                self.selectionModel().setCurrentIndex(
+                    content.index(int(found[0]), 0), flags.NoUpdate
+                )
+                self.horizontalScrollBar().setValue(across)
+
+    def title_width(self, title: str) -> int:
+        return min(_WIDEST, self.fontMetrics().horizontalAdvance(title) + 22)
+
+    def _copy(self, picked: Callable[[], Ints] | None) -> None:
+        """Put the picked rows, or all, on the clipboard under their titles, with every digit."""
+        from densiscope.storage.exporting import clipboard_text
+
+        frame, lines = self._frame, self.content.lines
+        if frame is not None:
+            self._jobs.start(
+                "copy",
+                lambda: clipboard_text(frame[picked() if picked else _listed(lines)]),
+                QApplication.clipboard().setText,
+            )
+
+    def _sort_by_the_same_name(self) -> None:
+        header, shown = self.horizontalHeader(), self.content.columns
+        section, names = (
+            header.sortIndicatorSection(),
+            [] if self._frame is None else self._frame.columns,
+        )
+        name = shown[section].name if 0 <= section < len(shown) else None
+        with QSignalBlocker(header):
+            header.setSortIndicator(
+                names.index(name) if name in names else -1, header.sortIndicatorOrder()
+            )
+
+    def _arrange(self, *_: object, keep_selection: bool = False) -> None:
         frame, numbers, only, header = (
             self._frame,
             self._numbers,
             self._only,
             self.horizontalHeader(),
         )
-        section = header.sortIndicatorSection()
+        section, footers = header.sortIndicatorSection(), self.content.footers
         descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         height = 0 if frame is None else frame.height
+        selected = self.picked_rows() if keep_selection else None
 
         def order() -> Ints | range:
             if frame is None or not 0 <= section < frame.width:
@@ -171,29 +315,105 @@ class FrameView(QTableView):
             key = frame.to_series(section)
             if numbers is not None and key.name in numbers.columns:
                 key = numbers[key.name]
+            key = key.head(height - footers)
             rows: Ints = key.arg_sort(descending=descending, nulls_last=True).to_numpy()
+            rows = np.append(rows, np.arange(len(key), height)) if footers else rows
             return rows if only is None else rows[only[rows]]
 
-        quick = height <= _SORTED_WITHOUT_A_THREAD or (section < 0 and only is None)
-        self._jobs.start(self._channel, order, self._take, inline=quick)
+        def take(lines: Ints | range) -> None:
+            content = self.content
+            content.beginResetModel()
+            content.lines = lines
+            self._set_columns(
+                [] if self._frame is None else self._frame.get_columns(), is_reset=True
+            )
+            if selected:
+                self.highlight_rows(selected())
 
-    def _take(self, lines: Ints | range) -> None:
-        content, columns = self.content, [] if self._frame is None else self._frame.get_columns()
+        quick = height <= _SORTED_WITHOUT_A_THREAD or (section < 0 and only is None)
+        self._jobs.start(self._channel, order, take, inline=quick or bool(footers))
+
+    def _set_columns(self, columns: list[pl.Series], *, is_reset: bool = False) -> None:
+        content, root = self.content, self.rootIndex()
+        fitted = _FITTED_ROUNDED_COLUMNS if content.rounds else _FITTED_COLUMNS
+        widths = {
+            each.name: self.columnWidth(at) for at, each in enumerate(content.columns[:fitted])
+        }
         same = [each.name for each in columns] == [each.name for each in content.columns]
-        widths = [self.columnWidth(at) for at in range(min(len(content.columns), _FITTED_COLUMNS))]
         numeric = set() if self._numbers is None else set(self._numbers.columns)
-        content.beginResetModel()
-        content.columns, content.lines = columns, lines
-        content.numeric = [each.dtype.is_numeric() or each.name in numeric for each in columns]
-        content.endResetModel()
-        for at in range(min(len(columns), _FITTED_COLUMNS)):
-            self.setColumnWidth(at, max(self._fitting_width(at), widths[at] if same else 0))
+        old, new, selected = len(content.columns), len(columns), self.picked_rows()
+        with QSignalBlocker(self):
+            if not is_reset and new > old:
+                content.beginInsertColumns(root, old, new - 1)
+            elif not is_reset and new < old:
+                content.beginRemoveColumns(root, new, old - 1)
+            content.columns, content.writers = columns, {}
+            content.numeric = [each.dtype.is_numeric() or each.name in numeric for each in columns]
+            if is_reset:
+                content.endResetModel()
+            elif new != old:
+                (content.endInsertColumns if new > old else content.endRemoveColumns)()
+                self.highlight_rows(selected())
+        for at, each in enumerate(columns[:fitted]):
+            least = widths[each.name] if same else self.least_widths.get(each.name, 0)
+            exact = (
+                least
+                if same and each.name in self.exact_widths
+                else self.exact_widths.get(each.name)
+            )
+            self.setColumnWidth(at, exact or max(self._fitting_width(at), least))
+        for view in filter(None, (self, self._frozen)):
+            view.viewport().update()
+            view.horizontalHeader().viewport().update()
 
     def _fitting_width(self, at: int) -> int:
         content, measure = self.content, self.fontMetrics().horizontalAdvance
-        column, lines = content.columns[at], content.lines
-        texts = [cell_text(column[int(row)]) for row in (*lines[:12], *lines[-2:])]
+        texts = [content.text(int(row), at) for row in (*content.lines[:12], *content.lines[-2:])]
         swatch = 24 * (at == 0 and content.swatch is not None)
-        return min(
-            320, max([measure(column.name) + 26, *(measure(t) + 14 + swatch for t in texts)])
-        )
+        cells = max((measure(text) + 12 + swatch for text in texts), default=0)
+        return max(self.title_width(content.columns[at].name), min(_WIDEST, cells))
+
+
+def _listed(lines: Ints | range) -> Ints:
+    return np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
+
+
+class _FirstColumn(QTableView):
+    """A second view of a table, as wide as its first column, that lies over its left edge."""
+
+    def __init__(self, table: FrameView) -> None:
+        super().__init__(table)
+        self._table = table
+        self.setModel(table.model())
+        self.setSelectionModel(table.selectionModel())
+        self.setSelectionBehavior(table.selectionBehavior())
+        self.setFocusProxy(table)
+        self.setAutoScroll(False)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(table.verticalHeader().defaultSectionSize())
+        own, header = self.horizontalHeader(), table.horizontalHeader()
+        own.setSelectionModel(header.selectionModel())
+        own.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        own.setSortIndicatorShown(True)
+        own.setSortIndicatorClearable(True)
+        own.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        own.sortIndicatorChanged.connect(header.setSortIndicator)
+        header.sortIndicatorChanged.connect(own.setSortIndicator)
+        header.sectionResized.connect(self.cover)
+        table.verticalScrollBar().valueChanged.connect(self.verticalScrollBar().setValue)
+        self.verticalScrollBar().valueChanged.connect(table.verticalScrollBar().setValue)
+        self.doubleClicked.connect(table.doubleClicked)
+
+    def cover(self) -> None:
+        table, edge = self._table, self._table.frameWidth()
+        header, width = table.horizontalHeader(), table.columnWidth(0)
+        self.setColumnWidth(0, width)
+        self.horizontalHeader().setFixedHeight(header.height())
+        self.setGeometry(edge, edge, width, header.height() + table.viewport().height())
+
+    def scrollContentsBy(self, across: int, down: int) -> None:
+        super().scrollContentsBy(across, down)
+        self.horizontalScrollBar().setValue(0)

@@ -1,65 +1,144 @@
-"""The cluster table, which is also the legend."""
+"""The cluster table, which is also the legend. It is beside the plot, and in a drawer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import NOISE, Flags
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.selection import Selection
+from densiscope.api import NOISE, Ints
+from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, button, column, is_dark, label, row
 from densiscope.gui.widgets.plot.marks import colour_of
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
-from densiscope.picture.style import FIRST_CLUSTER_COLOUR
-from densiscope.pipeline.run_record import RunRecord
+from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY
+from densiscope.pipeline.findings import TOTALS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+HOW_TO_NAME = "Double-click in the name column to name a cluster."
+_NAME_WIDTH = 95
+
+
+class ClusterView(FrameView):
+    """A line for each cluster of the run on show, linked to the selection, with names to edit.
+
+    `choose_columns` makes the frame to show of the cluster table.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        title: str,
+        choose_columns: Callable[[pl.DataFrame], pl.DataFrame] = lambda clusters: clusters,
+    ) -> None:
+        super().__init__(session.jobs, title)
+        self._session, self._describer, self._choose = session, session.describer, choose_columns
+        self._labels: Ints = np.empty(0, int)  # Of all but the line for all rows.
+        self._is_stale = False
+        content = self.content
+        content.swatch, content.footers, content.rounds = self.colour_at, len(TOTALS), True
+        content.edit, content.edited_column = self._rename, "name"
+        content.placeholder = "unnamed"
+        self.least_widths = {"name": _NAME_WIDTH}
+        self.freeze_first_column()
+        self.picked.connect(self._select)
+        session.describer.changed.connect(self._show_run)
+        session.describer.filled.connect(self.refill)
+        session.selection.changed.connect(self._follow_selection)
+
+    def showEvent(self, event: object) -> None:
+        if self._is_stale:
+            self._show_run()
+
+    def colour_at(self, at: int) -> QColor | None:
+        record = self._describer.record
+        if not record or at >= len(self._labels):
+            return None
+        cluster = self._labels[at]
+        number = GREY if cluster == NOISE else FIRST_CLUSTER_COLOUR + int(record.colours[cluster])
+        return colour_of(number, is_dark(self))
+
+    def refill(self) -> None:
+        clusters = self._describer.clusters
+        if self._is_stale or not self.isVisible():
+            self._is_stale = True
+        elif clusters is not None:
+            self.show_cells(self._choose(clusters))
+
+    def _show_run(self) -> None:
+        self._is_stale = not self.isVisible()
+        clusters = None if self._is_stale else self._describer.clusters
+        self._labels = self._labels[:0] if clusters is None else clusters["cluster"][:-1].to_numpy()
+        self.show_frame(None if clusters is None else self._choose(clusters))
+        self._show_selection()
+
+    def _rename(self, at: int, text: str) -> None:
+        if record := self._describer.record:
+            self._session.names.rename(record, int(self._labels[at]), text)
+
+    def _select(self) -> None:
+        if record := self._describer.record:
+            picked = self.picked_rows()()
+            labels = self._labels[picked[picked < len(self._labels)]]
+            self._session.selection.select_clusters(record.run.result, labels, self)
+
+    def _follow_selection(self) -> None:
+        selection = self._session.selection
+        if selection.owner is not self:
+            self._show_selection()
+
+    def _show_selection(self) -> None:
+        self.highlight_rows(np.flatnonzero(np.isin(self._labels, self._session.selection.clusters)))
 
 
 class ClustersPanel(QWidget):
-    def __init__(self, jobs: Jobs, runs: Runs, selection: Selection) -> None:
-        super().__init__()
-        self._runs, self._selection = runs, selection
-        self._record: RunRecord | None = None
-        self._title, self.table = label(bold=True), FrameView(jobs, "Clusters")
-        self.noise = button("Noise", self._select_noise, "Highlight the noise")
-        self.clear = button("Show all", selection.clear, "Clear the selection (Esc)")
-        self.table.content.swatch = self._swatch
-        self.table.picked.connect(self._select_clusters)
-        self.setLayout(column(row(self._title, STRETCH, self.clear, self.noise), self.table))
-        runs.shown_changed.connect(self._refresh)
-        selection.changed.connect(self._follow_selection)
+    """Beside the plot: the table's first columns in view, and the selected cluster's profile."""
 
-    def _swatch(self, cluster: int) -> QColor | None:
-        if not self._record or cluster >= len(self._record.colours):
-            return None
-        return colour_of(FIRST_CLUSTER_COLOUR + int(self._record.colours[cluster]), is_dark(self))
+    def __init__(self, session: Session, show_whole: Callable[[], object]) -> None:
+        super().__init__()
+        self._describer, self._selection = session.describer, session.selection
+        self._title, self.table = label(bold=True), ClusterView(session, "Clusters")
+        self.noise = button("Noise", self._select_noise, "Highlight the noise")
+        self.whole = button("Widen", show_whole, "Show the whole table below the plot")
+        self.clear = button("Show all", session.selection.clear, "Clear the selection (Esc)")
+        self.profile = label(wrap=True)
+        self.profile.setMinimumWidth(1)
+        top = row(self._title, STRETCH, self.clear, self.noise, self.whole)
+        self.setLayout(column(top, self.table, self.profile))
+        for signal in (self._describer.changed, self._describer.filled, self._selection.changed):
+            signal.connect(self._refresh)
 
     def _refresh(self) -> None:
-        self._record = record = self._runs.shown
+        record, profiles = self._describer.record, self._describer.profiles
         self._title.setText(counted(len(record.colours), "cluster") if record else "Clusters")
+        is_selected, chosen = self._selection.rows is not None, self._selection.clusters
+        self.clear.setVisible(is_selected)
+        self.noise.setVisible(not is_selected)
         self.noise.setEnabled(record is not None)
-        self.table.show_frame(record.clusters if record else None)
-        if self._selection.owner is self:  # Its clusters are gone.
-            self._selection.clear()
-
-    def _select_clusters(self) -> None:
-        record, picked = self._record, self.table.picked_rows()
-
-        def members() -> Flags:
-            assert record
-            chosen = np.zeros(len(record.colours) + 2, bool)
-            chosen[picked()] = True
-            return chosen[record.run.result.labels]
-
-        self._selection.select(members if record else None, self)
+        text = ""
+        if record and profiles and len(chosen) == 1:
+            text = profiles.sentences[-2 if chosen[0] == NOISE else int(chosen[0])] or ""
+        self.profile.setText(text)
+        self.profile.setVisible(bool(text))
 
     def _select_noise(self) -> None:
-        if record := self._record:
-            self.table.highlight(None)
-            self._selection.select(lambda: np.equal(record.run.result.labels, NOISE), self)
+        if record := self._describer.record:
+            self._selection.select_clusters(record.run.result, np.array([NOISE]), self)
 
-    def _follow_selection(self) -> None:
-        self.clear.setVisible(self._selection.rows is not None)
-        if self._selection.owner is not self:
-            self.table.highlight(None)
+
+class ClusterTablePanel(QWidget):
+    """In a drawer: the same table at the window's width."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.table = ClusterView(session, "Cluster table")
+        self.copy = button("Copy", self.table.copy_all, "Copy the whole table, for a spreadsheet")
+        self.tools = row(label(HOW_TO_NAME, muted=True), STRETCH, self.copy)
+        self.setLayout(column(self.tools, self.table))
+        self.setFocusProxy(self.table)

@@ -8,12 +8,13 @@ import numpy as np
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import EXCLUDED, Flags, Table
+from densiscope.api import EXCLUDED, Flags, Ints, Table
 from densiscope.engine.run import Run
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items, tinted
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
+from densiscope.pipeline.findings import Names
 from densiscope.storage.exporting import with_result
 
 if TYPE_CHECKING:
@@ -22,11 +23,11 @@ if TYPE_CHECKING:
 _FILTERS = [("All rows", "all"), ("Selected rows", "selected"), ("Excluded rows", "excluded")]
 
 
-def _listing(table: Table, run: Run | None) -> pl.DataFrame:
+def _listing(table: Table, run: Run | None, names: Names) -> pl.DataFrame:
     """The table's rows, with their numbers and results in the first columns."""
     import polars as pl
 
-    frame = with_result(table, run.result) if run else table.cells
+    frame = with_result(table, run.result, names) if run else table.cells
     number, reason = Table.unique_names([*frame.columns, "row", "excluded because"])[-2:]
     first = [
         pl.int_range(1, len(table) + 1, eager=True).alias(number),
@@ -38,6 +39,27 @@ def _listing(table: Table, run: Run | None) -> pl.DataFrame:
             which[rows] = place
         first.append(pl.Series(reason, [None, *run.exclusions]).gather(which))
     return pl.DataFrame([*first, *table.cells.get_columns()])
+
+
+def select_rows(
+    session: Session, table: FrameView, owner: object, rows: Ints | None = None
+) -> None:
+    """Explain the one row that is picked in a table, or select several. It lists `rows`, or all."""
+    picked, count = table.picked_rows(), len(session.document.table)
+
+    def found() -> Ints:
+        return picked() if rows is None else rows[picked()]
+
+    def flags() -> Flags:
+        chosen = np.zeros(count, bool)
+        chosen[found()] = True
+        return chosen
+
+    spans = table.selectionModel().selection()
+    if spans.count() == 1 and spans.at(0).height() == 1:
+        session.inspector.pick(int(found()[0]))
+    else:
+        session.selection.select(flags, owner)
 
 
 class RowsPanel(QWidget):
@@ -54,6 +76,7 @@ class RowsPanel(QWidget):
         self.setLayout(column(row(self.filter, self._count, STRETCH), self.table))
         session.document.opened.connect(lambda: self._take(None))
         session.runs.shown_changed.connect(self._refresh)
+        session.runs.names_changed.connect(self._refresh)
         session.selection.changed.connect(self._follow_selection)
         self.setFocusProxy(self.table)
         session.inspector.changed.connect(self._follow_pick)
@@ -64,11 +87,9 @@ class RowsPanel(QWidget):
     def _refresh(self) -> None:
         session = self._session
         if self.isVisible() and session.document.pipeline:
-            table, run = (
-                session.document.table,
-                session.runs.shown.run if session.runs.shown else None,
-            )
-            session.jobs.start("rows", lambda: _listing(table, run), self._take, quiet=True)
+            table, shown = session.document.table, session.runs.shown
+            run, names = (shown.run, shown.names) if shown else (None, {})
+            session.jobs.start("rows", lambda: _listing(table, run, names), self._take, quiet=True)
 
     def _take(self, frame: pl.DataFrame | None) -> None:
         self._frame = frame
@@ -97,18 +118,7 @@ class RowsPanel(QWidget):
         return tinted(self, "#3d9be0", 0.2) if marked else None
 
     def _select(self) -> None:
-        picked, count = self.table.picked_rows(), len(self._session.document.table)
-        spans = self.table.selectionModel().selection()
-        if spans.count() == 1 and spans.at(0).height() == 1:
-            self._inspector.pick(int(picked()[0]))
-            return
-
-        def flags() -> Flags:
-            chosen = np.zeros(count, bool)
-            chosen[picked()] = True
-            return chosen
-
-        self._session.selection.select(flags, self)
+        select_rows(self._session, self.table, self)
 
     def _follow_selection(self) -> None:
         if self._session.selection.owner is not self:

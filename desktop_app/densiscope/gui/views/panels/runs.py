@@ -21,7 +21,7 @@ def _abbreviated(name: str) -> str:
 
 def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> list[str]:
     run, scores = record.run, {name: value for name, value, _ in record.scores}
-    noise = share(run.used_count - int(record.clusters["size"].sum()), run.used_count)
+    noise = share(run.used_count - int(record.sizes.sum()), run.used_count)
     scaling = "" if run.settings.scale == UNSCALED else f" ({run.settings.scale})"
     return [
         str(record.number),

@@ -1,0 +1,149 @@
+"""How far each row of noise is from joining a cluster, and the columns that keep it out."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from densiscope.analysis.clustered import Clustered
+from densiscope.analysis.numerals import dates, directions, joined, numerals, shortened
+from densiscope.analysis.variables import DAY, category_of, is_readable, measure_of
+from densiscope.api import MIN_SAMPLES, NOISE, NONE, Floats, Ints, NormSpace, checkpoint, stage
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.reducing import Embedding
+from densiscope.engine.run import Run
+from densiscope.host.guards import guarding
+
+_MOST_TOLD = 3
+_LEAST_PART = 0.35  # Of the largest difference.
+_USUAL_NEIGHBOURS = 5
+
+
+class Remoteness(NamedTuple):
+    """For each row, its distance from the `nearest` core point of a cluster.
+
+    It is 0 in a cluster, and NaN for an excluded row. Where there is no cluster to join, `nearest`
+    is `NONE`, and the distance is that within which the row would have MinPts points.
+    """
+
+    distances: Floats
+    nearest: Ints
+
+    def ranking(self, labels: Ints) -> Ints:
+        """The rows of noise, furthest first."""
+        rows = np.flatnonzero(labels == NOISE)
+        return rows[np.argsort(-self.distances[rows], kind="stable")]
+
+
+def find_remoteness(dataset: Dataset, run: Run) -> Remoteness:
+    stage("Ranking the anomalies")
+    rows, result = dataset.rows_of(np.arange(len(dataset))), run.result
+    labels, core = result.labels[rows], result.core[rows]
+    is_noise, is_member = labels == NOISE, labels > NOISE
+    # An algorithm may make a cluster with no core point. Then any of its points will do.
+    has_core = np.zeros(result.cluster_count + 2, bool)
+    has_core[labels[core]] = True
+    targets = is_member & (core | ~has_core[labels])
+    distances, nearest = np.zeros(len(rows)), np.full(len(rows), NONE)
+    with guarding(dataset.culprit):
+        if is_noise.any() and targets.any():
+            found = dataset.index.nearest(1, asking=is_noise, among=targets)
+            points, distances[is_noise] = found.points[:, 0], found.distances[:, 0]
+            nearest[is_noise] = np.where(points == NONE, NONE, rows[points])
+        if len(alone := np.flatnonzero(is_noise & (nearest == NONE))):
+            wanted = float(run.settings.parameters.get(MIN_SAMPLES.name) or _USUAL_NEIGHBOURS)
+            total = len(rows) if dataset.weights is None else dataset.weights.sum()
+            needed = min(max(wanted, 2), total) or wanted
+            distances[alone] = dataset.index.core_distances(needed, dataset.weights, alone)
+    return Remoteness(dataset.to_rows(distances, np.nan), dataset.to_rows(nearest, NONE))
+
+
+def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Ints) -> pl.Series:
+    """In words, how each of some rows differs from its `nearest` row, the most first."""
+    is_alone, table = nearest == NONE, clustered.table
+    nearest = np.where(is_alone, rows, nearest)
+    if name := clustered.text_column:
+        others = shortened(table.cells[name].gather(nearest).cast(str))
+        found = joined("nearest spelling “", others, "”")
+    elif clustered.map_axes and len(clustered.columns) == 2:
+        latitudes, longitudes = (measure_of(table, name).values for name in clustered.map_axes)
+        east = (longitudes[rows] - longitudes[nearest] + 180) % 360 - 180
+        east *= np.cos(np.radians(latitudes[rows]))
+        found = joined("lies to the ", directions(latitudes[rows] - latitudes[nearest], east))
+    else:
+        found = _by_columns(clustered, dataset, rows, nearest)
+    return found.zip_with(pl.Series(~is_alone), pl.Series(["there is no cluster to join"]))
+
+
+def _by_columns(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Ints) -> pl.Series:
+    names = [name for name in clustered.columns if is_readable(clustered.table, name)]
+    measured, seen = set(clustered.measured), _as_measured(clustered, dataset)
+    places = [dataset.points.places_of(each) for each in (rows, nearest)]
+    # Only the largest so far are kept, as there may be thousands of columns.
+    gaps, which = np.zeros((_MOST_TOLD, len(rows))), np.full((_MOST_TOLD, len(rows)), NONE)
+    for at, name in enumerate(names):
+        checkpoint(at / len(names))
+        if name in seen:
+            gap = np.abs(seen[name][places[0]] - seen[name][places[1]])
+        elif name in measured:
+            values = measure_of(clustered.table, name).values
+            gap = np.nan_to_num(np.abs(values[rows] - values[nearest]) / (_spread(values) or 1))
+        else:
+            codes = category_of(clustered.table, name).codes
+            gap = 1.0 * (codes[rows] != codes[nearest])
+        column = np.full(len(rows), at)
+        for slot in range(_MOST_TOLD):
+            is_larger = np.flatnonzero(gap > gaps[slot])
+            gap[is_larger], gaps[slot, is_larger] = gaps[slot, is_larger], gap[is_larger]
+            column[is_larger], which[slot, is_larger] = which[slot, is_larger], column[is_larger]
+    which[gaps < _LEAST_PART * gaps[0]] = NONE
+    phrases, entries = [pl.Series([None], dtype=pl.String)], np.zeros(which.shape, np.intp)
+    for at in np.unique(which[which != NONE]):
+        checkpoint()
+        slots, lines = np.nonzero(which == at)
+        entries[slots, lines] = sum(map(len, phrases)) + np.arange(len(lines))
+        write = _numbers_apart if names[at] in measured else _words_apart
+        phrases.append(write(clustered, names[at], rows[lines], nearest[lines]))
+    every = pl.concat(phrases)
+    return joined(*(every.gather(slot) for slot in entries), separator=", ")
+
+
+def _as_measured(clustered: Clustered, dataset: Dataset) -> dict[str, Floats]:
+    """The scaled columns by name, if the metric is a norm of just those."""
+    dataset = dataset.source if isinstance(dataset, Embedding) else dataset
+    space, points = dataset.space, dataset.points
+    if not (isinstance(space, NormSpace) and np.may_share_memory(space.points, points.values)):
+        return {}
+    categories = points.recipe.categories
+    names = [name for at, name in enumerate(clustered.columns) if at not in categories]
+    if points.values.shape[1:] != (len(names) + sum(map(len, categories.values())),):
+        return {}
+    return {name: points.values[:, at] for at, name in enumerate(names)}
+
+
+def _spread(values: Floats) -> float:
+    """The range of the middle 80%, or else of all."""
+    sample = values[:: 1 + len(values) // 5000]
+    sample = np.sort(sample[~np.isnan(sample)])
+    if not len(sample):
+        return 0
+    tenth = len(sample) // 10
+    return float(sample[-1 - tenth] - sample[tenth] or sample[-1] - sample[0])
+
+
+def _numbers_apart(clustered: Clustered, name: str, rows: Ints, nearest: Ints) -> pl.Series:
+    measure = measure_of(clustered.table, name)
+    own, spread = measure.values[rows], _spread(measure.values)
+    lead = own - measure.values[nearest]
+    sides = [" days earlier)", " days later)"] if measure.is_date else [" below)", " above)"]
+    amounts = numerals(np.abs(lead) / (DAY if measure.is_date else 1))
+    amounts = joined(" (", amounts, pl.Series(sides).gather((lead > 0) * 1))
+    texts = (dates if measure.is_date else numerals)(own, spread).replace("", "missing")
+    return joined(f"{name} ", texts, amounts.set(pl.Series(np.isnan(lead)), None))
+
+
+def _words_apart(clustered: Clustered, name: str, rows: Ints, nearest: Ints) -> pl.Series:
+    category = category_of(clustered.table, name)
+    words = joined("“", shortened(category.words), "”").append(pl.Series(["missing"]))
+    own, other = (words.gather(category.codes[each]) for each in (rows, nearest))
+    return joined(f"{name} ", own, " (not ", other, ")")

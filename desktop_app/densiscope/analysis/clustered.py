@@ -1,0 +1,133 @@
+"""A table with its result, as the cluster table, the profiles and the anomalies read it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from densiscope.analysis.grouping import Groups
+from densiscope.analysis.variables import (
+    Variable,
+    category_of,
+    holds_words,
+    is_readable,
+    measure_of,
+    variable_of,
+)
+from densiscope.api import Floats, Kind, Metric, Result, Role, Table
+from densiscope.prepare.columns import map_columns
+
+EARTH_RADIUS = 6_371_008.8
+_MOST_DESCRIBED = 40
+_CELLS_SCREENED = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Clustered:
+    """`columns` are those that were clustered on, and `metric` is None if its plugin is missing.
+
+    `weights` and `by` have one entry a row, and are named as their columns are.
+    """
+
+    table: Table
+    result: Result
+    columns: tuple[str, ...]
+    metric: Metric | None = None
+    weights: pl.Series | None = None
+    by: pl.Series | None = None
+    name_column: str | None = None
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups.of(self.result, None if self.weights is None else self.weights.to_numpy())
+
+    @cached_property
+    def text_column(self) -> str | None:
+        """The one column whose spellings were compared, if that is what the metric did."""
+        if len(self.columns) != 1:
+            return None
+        name, takes = self.columns[0], self.metric.takes if self.metric else "mixed"
+        is_text = takes == "mixed" and holds_words(self.table, name)
+        return name if is_text or takes in ("text", "sequences") else None
+
+    @cached_property
+    def measured(self) -> tuple[str, ...]:
+        """The clustered columns that have a centre."""
+        table = self.table
+        names = () if self.text_column else self.columns
+        return tuple(n for n in names if is_readable(table, n) and not holds_words(table, n))
+
+    @cached_property
+    def map_axes(self) -> tuple[str, ...]:
+        """The latitude and the longitude, if they were clustered on."""
+        if self.metric and self.metric.is_geographic:
+            return self.columns[:2]
+        return map_columns(self.table, self.measured) or ()
+
+    @cached_property
+    def place_axes(self) -> tuple[str, ...]:
+        """The clustered columns that are coordinates, on a map or not."""
+        position = self.table.position
+        if self.map_axes or not (position and {position.x, position.y} <= set(self.measured)):
+            return self.map_axes
+        return tuple(n for n in (position.x, position.y, position.z) if n and n in self.measured)
+
+    def variable(self, name: str) -> Variable:
+        if name == self.text_column:
+            return category_of(self.table, name)
+        return (measure_of if name in self.place_axes else variable_of)(self.table, name)
+
+    def values(self, name: str) -> Floats:
+        """A column's numbers, in the order of `groups.rows`."""
+        return measure_of(self.table, name).values.take(self.groups.rows)
+
+    def centres(self, name: str, groups: Groups, values: Floats) -> Floats:
+        """Each group's mean. A longitude's is taken the short way round."""
+        if name not in self.map_axes[1:]:
+            return groups.means(values)
+        low, high = groups.bounds(values)
+        if not (high - low > 180).any():
+            return groups.means(values)
+        angles = np.radians(values, dtype=np.float32)
+        heading = np.degrees(np.arctan2(groups.means(np.sin(angles)), groups.means(np.cos(angles))))
+        turns = np.round((values - groups.spread(heading)) / 360)
+        west = 0 if np.nanmax(high) > 180 else -180
+        return (groups.means(values - 360 * turns) - west) % 360 + west
+
+    @cached_property
+    def described(self) -> list[str]:
+        """The columns that may tell clusters apart: not ids, names, free text or the weights."""
+        table, own = self.table, set(self.columns)
+        skipped = (self.name_column, None if self.weights is None else self.weights.name)
+        names = [
+            name
+            for name, column in table.columns.items()
+            if name in own
+            or not (column.role in (Role.ID, Role.NAME, Role.UNUSED) or name in skipped)
+        ]
+        if len(names) > _MOST_DESCRIBED:
+            names = self._screened(names)
+        return [name for name in names if is_readable(table, name)]
+
+    def _screened(self, names: list[str]) -> list[str]:
+        """Some words and dates, and the numbers whose means differ most between the clusters."""
+        table, numeric = self.table, set(self.table.numbers.columns)
+        numbers = [n for n in names if n in numeric and table.columns[n].kind is Kind.NUMBER]
+        others = set(names) - set(numbers)
+        kept = [name for name in names if name in others][: _MOST_DESCRIBED // 2]
+        rows = self.groups.rows[:: 1 + len(self.groups.rows) * len(numbers) // _CELLS_SCREENED]
+        if numbers:
+            sample, labels = table.numbers[numbers][rows].to_numpy(), self.result.labels[rows]
+            starts = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
+            is_known = np.isfinite(sample)
+            with np.errstate(all="ignore"):
+                means = sample.sum(axis=0, where=is_known) / is_known.sum(axis=0)
+                sample = np.where(is_known, sample - means, 0)
+                sizes = np.diff(starts, append=len(rows))[:, None]
+                between = (np.add.reduceat(sample, starts) ** 2 / sizes).sum(axis=0)
+                explained = np.nan_to_num(between / (sample**2).sum(axis=0))
+            best = np.argsort(-explained, kind="stable")[: _MOST_DESCRIBED - len(kept)]
+            kept += [numbers[at] for at in best]
+        chosen = {*kept, *self.place_axes}
+        return [name for name in names if name in chosen]

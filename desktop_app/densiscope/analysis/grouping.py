@@ -1,0 +1,161 @@
+"""Statistics of each cluster at once, in passes whose cost does not depend on how many there are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.api import EXCLUDED, NOISE, NONE, Array, Floats, Ints, Result
+
+_SIGN = np.uint64(1 << 63)
+
+
+class Tally(NamedTuple):
+    """An entry for each category that occurs in each group, in order of group and category."""
+
+    groups: Ints
+    codes: Ints
+    amounts: Floats
+
+    def best(self, merits: Array, group_count: int) -> Ints:
+        """Each group's entry of the highest merit, the first on a tie, or `NONE`."""
+        highest = np.full(group_count, -np.inf)
+        np.maximum.at(highest, self.groups, merits)
+        winners = np.flatnonzero(merits == highest[self.groups])[::-1]
+        found = np.full(group_count, NONE)
+        found[self.groups[winners]] = winners
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Some rows, listed group by group. The methods take values in the order of `rows`."""
+
+    rows: Ints
+    sizes: Ints
+    weights: Floats | None
+
+    @classmethod
+    def of(cls, result: Result, weights: Floats | None) -> "Groups":
+        """The clusters in order, and then the noise. `weights` has one entry a row."""
+        count = result.cluster_count
+        keys = np.append(np.arange(count), [count + 1, count])[result.labels] << 32
+        keys |= np.arange(len(keys))
+        keys.sort()  # Several times quicker than a stable argsort.
+        ends = np.searchsorted(keys, np.arange(count + 2) << 32)
+        rows = keys[: ends[-1]] & 0xFFFFFFFF
+        return cls(rows, np.diff(ends), None if weights is None else weights[rows])
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def pooled(self) -> "Groups":
+        """The same rows as one group."""
+        return Groups(self.rows, np.array([len(self.rows)]), self.weights)
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def amounts(self) -> Floats:
+        """Each group's weight, or its rows if there are no weights."""
+        return self.sizes * 1.0 if self.weights is None else self.reduce(np.add, self.weights, 0)
+
+    def spread(self, by_group: Array) -> Array:
+        """Give each row its group's value."""
+        return np.repeat(by_group, self.sizes)
+
+    def reduce(self, operation: np.ufunc, values: Array, empty: float = np.nan) -> Floats:
+        found, filled = np.full(len(self), empty, np.float64), self.sizes > 0
+        found[filled] = operation.reduceat(values, self.starts[filled], dtype=np.float64)
+        return found
+
+    def count(self, flags: Array) -> Ints:
+        return self.reduce(np.add, flags, 0).astype(np.int64)
+
+    def bounds(self, values: Floats) -> tuple[Floats, Floats]:
+        """The lowest and the highest. Here and below, NaN is a gap, and is left out."""
+        return self.reduce(np.fmin, values), self.reduce(np.fmax, values)
+
+    def means(self, values: Floats) -> Floats:
+        amounts, is_gap = self.amounts, np.isnan(values)
+        if is_gap.any():
+            known = ~is_gap if self.weights is None else ~is_gap * self.weights
+            values, amounts = np.where(is_gap, 0, values), self.reduce(np.add, known)
+        sums = self.reduce(np.add, values if self.weights is None else values * self.weights)
+        return sums / np.where(amounts > 0, amounts, np.nan)
+
+    def quantiles(self, values: Floats, levels: Floats, *, midway: bool = True) -> Floats:
+        """A line for each group. A level between two values gets their mean, if `midway`.
+
+        Values lose as many of their last bits as it takes to number the groups.
+        """
+        is_gap = np.isnan(values)
+        if is_gap.any():
+            weights = None if self.weights is None else self.weights[~is_gap]
+            known = Groups(self.rows[~is_gap], self.sizes - self.count(is_gap), weights)
+            return known.quantiles(values[~is_gap], levels, midway=midway)
+        if not len(values):
+            return np.full((len(self), len(levels)), np.nan)
+        spare = (len(self) - 1).bit_length()
+        keys = self._keys(values, spare) if spare else values.copy()
+        first, last = self.starts[:, None], (self.starts + self.sizes - 1)[:, None]
+        wanted = self.amounts[:, None] * levels
+        if self.weights is None:
+            keys.sort()
+            below, above = first + np.ceil(wanted - 1e-9) - 1, first + np.floor(wanted + 1e-9)
+        else:
+            keys = keys[order := keys.argsort()]
+            running = np.append(0, np.cumsum(self.weights[order]))
+            wanted, slack = wanted + running[first], running[-1] * 1e-12
+            below, above = (np.searchsorted(running, wanted + e) - 1 for e in (-slack, slack))
+        low, high = (
+            keys.take(np.minimum(np.maximum(at, first), last).astype(np.intp), mode="clip")
+            for at in (below, above)
+        )
+        if spare:
+            low, high = _values_in(low, spare), _values_in(high, spare)
+        return np.where(self.amounts[:, None] > 0, low / 2 + high / 2 if midway else low, np.nan)
+
+    def _keys(self, values: Floats, spare: int) -> Array:
+        """Integers that sort by group and then by value, far quicker than pairs would."""
+        keys = (values.view(np.int64) >> 63).view(np.uint64)
+        keys |= _SIGN
+        keys ^= values.view(np.uint64)
+        keys += np.uint64(1 << spare - 1)
+        keys >>= np.uint64(spare)
+        keys |= self.spread(np.arange(len(self), dtype=np.uint64) << np.uint64(64 - spare))
+        return keys
+
+    def tally(self, codes: Ints, kinds: int) -> Tally:
+        """Add up the rows, or their weight, by group and code. The code `kinds` is a gap."""
+        keys = self.spread(np.arange(len(self)) * (kinds + 1)) + codes
+        if len(self) * (kinds + 1) <= 2 * len(keys):
+            amounts = np.bincount(keys, self.weights)
+            keys, amounts = np.flatnonzero(amounts), amounts[amounts > 0]
+        elif self.weights is None:
+            keys, amounts = np.unique(keys, return_counts=True)
+        else:
+            keys, places = np.unique(keys, return_inverse=True)
+            amounts = np.bincount(places, self.weights)
+        groups, codes = np.divmod(keys, kinds + 1)
+        known = (codes < kinds) & (amounts > 0)
+        return Tally(groups[known], codes[known], amounts[known] * 1.0)
+
+
+def _values_in(keys: Array, spare: int) -> Floats:
+    bits = keys << np.uint64(spare)
+    return np.where(bits & _SIGN, bits ^ _SIGN, -bits).view(np.float64)
+
+
+def cluster_sizes(result: Result) -> Ints:
+    """How many rows each cluster has."""
+    return np.bincount(result.labels - EXCLUDED)[NOISE - EXCLUDED + 1 :]
+
+
+def largest_first(sizes: Ints) -> Ints:
+    """The clusters by size, and by number on a tie."""
+    return np.argsort(-sizes, kind="stable")

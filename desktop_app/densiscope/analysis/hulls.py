@@ -1,0 +1,182 @@
+"""The area or volume of each group's convex hull.
+
+A call to Qhull for each would take 20 s for 100,000 clusters, so this is Quickhull in one loop.
+"""
+
+import numpy as np
+
+from densiscope.analysis.grouping import Groups
+from densiscope.api import Floats, Ints, compiled, in_parallel
+
+# On a grid of this many steps, the side of a face that a point is on is exact in 64 bits.
+_STEPS = 2**20 - 1
+_FLAT = 1e-10  # Of the bounding box. Less than this is rounding error.
+
+
+def hull_sizes(groups: Groups, axes: list[Floats]) -> Floats:
+    """Areas for two axes, and volumes for three. Each axis is in the order of `groups.rows`."""
+    points, found = np.stack(axes, axis=1, dtype=np.float64), np.zeros(len(groups))
+    sizes = groups.sizes
+    if np.isnan(points).any():
+        is_known = ~np.isnan(points).any(axis=1)
+        points, sizes = points[is_known], groups.count(is_known)
+    ends = np.append(0, np.cumsum(sizes))
+    in_parallel(_measure, len(groups), ends, found, points, grain=16, report=False)
+    return found
+
+
+@compiled
+def _measure(first: int, last: int, ends: Ints, found: Floats, points: Floats) -> None:
+    """An area is three times the volume of a pyramid of height 1 that stands on it."""
+    width, most = points.shape[1], 0
+    for group in range(first, last):
+        most = max(most, ends[group + 1] - ends[group] + 1)
+    exact, grid = np.empty((most, 3)), np.empty((most, 3), np.int64)
+    # A face's corners, the faces across its edges, and its plane. Edge n starts at corner n.
+    room = 4 * most + 8
+    corners, across = np.empty((room, 3), np.int64), np.empty((room, 3), np.int64)
+    planes = np.empty((room, 3), np.int64)
+    # Each point outside the hull waits in a list at one face that it sees, the furthest first.
+    head, furthest = np.empty(room, np.int64), np.empty(room, np.int64)
+    following, leaving = np.empty(most, np.int64), np.empty(most, np.int64)
+    seen, made, unused = (
+        np.empty(room, np.int64),
+        np.empty(room, np.int64),
+        np.empty(room, np.int64),
+    )
+    waiting, is_waiting = np.empty(room, np.int64), np.zeros(room, np.bool_)
+    seen_from = np.empty(room, np.int64)
+
+    def set_face(face: int, a: int, b: int, c: int) -> None:
+        corners[face, 0], corners[face, 1], corners[face, 2] = a, b, c
+        ux, uy, uz = grid[b, 0] - grid[a, 0], grid[b, 1] - grid[a, 1], grid[b, 2] - grid[a, 2]
+        vx, vy, vz = grid[c, 0] - grid[a, 0], grid[c, 1] - grid[a, 1], grid[c, 2] - grid[a, 2]
+        planes[face, 0], planes[face, 1] = uy * vz - uz * vy, uz * vx - ux * vz
+        planes[face, 2] = ux * vy - uy * vx
+        head[face], furthest[face], seen_from[face] = -1, 0, -1
+
+    def height(face: int, point: int) -> int:
+        a = corners[face, 0]
+        return (  # type: ignore[no-any-return]
+            planes[face, 0] * (grid[point, 0] - grid[a, 0])
+            + planes[face, 1] * (grid[point, 1] - grid[a, 1])
+            + planes[face, 2] * (grid[point, 2] - grid[a, 2])
+        )
+
+    for group in range(first, last):
+        start, count = ends[group], ends[group + 1] - ends[group]
+        if count <= width:
+            continue
+        box = 1.0
+        for axis in range(width):
+            low = high = points[start, axis]
+            for point in range(count):
+                low = min(low, points[start + point, axis])
+                high = max(high, points[start + point, axis])
+            box *= high - low
+            scale = 1 / (high - low) if high - low > 1e-300 else 0.0
+            for point in range(count):
+                exact[point, axis] = (points[start + point, axis] - low) * scale
+                grid[point, axis] = int(exact[point, axis] * _STEPS + 0.5)
+        if not box > 0:
+            continue
+        if width == 2:
+            for point in range(count):
+                exact[point, 2], grid[point, 2] = 0, 0
+            for axis in range(3):
+                exact[count, axis], grid[count, axis] = axis // 2, axis // 2 * _STEPS
+            count, box = count + 1, 3 * box
+
+        # The hull starts as the two sides of a wide triangle.
+        a = b = c = 0
+        for point in range(count):
+            a = point if grid[point, 0] < grid[a, 0] else a
+            b = point if grid[point, 0] > grid[b, 0] else b
+        widest = 0
+        for point in range(count):
+            set_face(0, a, b, point)
+            size = abs(planes[0, 0]) + abs(planes[0, 1]) + abs(planes[0, 2])
+            if size > widest:
+                widest, c = size, point
+        set_face(0, a, b, c)
+        set_face(1, b, a, c)
+        for edge in range(3):
+            across[0, edge], across[1, edge] = 1, 0
+        for point in range(count):
+            following[point] = point - 1
+        # A point in the triangle's plane sees neither side, so all wait for the first apex.
+        apex, homeless, face, tallest = -1, count - 1, 0, 0
+        for point in range(count):
+            above = height(0, point)
+            if abs(above) > tallest:
+                apex, tallest, face = point, abs(above), int(above < 0)
+        faces, unused_count, waiting_count, volume = 2, 0, 0, 0.0
+
+        while apex >= 0:
+            # The faces that the apex sees give way to a cone from their rim.
+            seen[0], seen_from[face], seen_count, made_count, at = face, apex, 1, 0, 0
+            if faces == 2:
+                made[0], made_count = 1 - face, 1
+            kept_count = made_count
+            while at < seen_count:
+                face, at = seen[at], at + 1
+                for edge in range(3):
+                    other = across[face, edge]
+                    if seen_from[other] == apex:
+                        continue
+                    if height(other, apex) > 0:
+                        seen[seen_count], seen_from[other] = other, apex
+                        seen_count += 1
+                        continue
+                    if unused_count:
+                        unused_count -= 1
+                        new = unused[unused_count]
+                    else:
+                        new, faces = faces, faces + 1
+                    a, b = corners[face, edge], corners[face, (edge + 1) % 3]
+                    set_face(new, a, b, apex)
+                    across[new, 0], leaving[a], made[made_count] = other, new, new
+                    made_count += 1
+                    for back in range(3):
+                        if corners[other, back] == b:
+                            across[other, back] = new
+            for at in range(kept_count, made_count):
+                other = leaving[corners[made[at], 1]]
+                across[made[at], 1], across[other, 2] = other, made[at]
+
+            for at in range(seen_count):
+                face = seen[at]
+                a, b, c = corners[face, 0], corners[face, 1], corners[face, 2]
+                for x in range(3):
+                    y, z = (x + 1) % 3, (x + 2) % 3
+                    volume += (exact[apex, x] - exact[a, x]) * (
+                        (exact[b, y] - exact[a, y]) * (exact[c, z] - exact[a, z])
+                        - (exact[b, z] - exact[a, z]) * (exact[c, y] - exact[a, y])
+                    )
+                point, head[face], homeless = max(head[face], homeless), -1, -1
+                unused[unused_count] = face
+                unused_count += 1
+                while point >= 0:
+                    after = following[point]
+                    for place in range(made_count):
+                        new = made[place]
+                        above = height(new, point)
+                        if above > furthest[new]:
+                            following[point], head[new], furthest[new] = head[new], point, above
+                        elif above > 0:
+                            following[point] = following[head[new]]
+                            following[head[new]] = point
+                        if above > 0:
+                            break
+                    point = after
+
+            for at in range(made_count):
+                if head[made[at]] >= 0 and not is_waiting[made[at]]:
+                    waiting[waiting_count], is_waiting[made[at]] = made[at], True
+                    waiting_count += 1
+            apex = -1
+            while apex < 0 and waiting_count:
+                waiting_count -= 1
+                face = waiting[waiting_count]
+                apex, is_waiting[face] = head[face], False
+        found[group] = volume / 6 * box if volume > _FLAT else 0

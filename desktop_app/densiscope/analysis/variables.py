@@ -1,0 +1,128 @@
+"""A table's columns as measures and categories, for describing clusters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from densiscope.api import Floats, Ints, Kind, Role, Table
+from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.groups import category_keys
+from densiscope.prepare.samples import sample_of
+from densiscope.prepare.tables import doubtful_dates
+
+DAY = 86400
+_MOST_CODES, _FEWEST_CODED_ROWS = 5, 30
+_QUARTERS = ("00:00–05:59", "06:00–11:59", "12:00–17:59", "18:00–23:59")
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """A number for each row, with NaN for a gap. Dates are seconds since 1970."""
+
+    name: str
+    values: Floats
+    is_date: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Category:
+    """For each row a place in `words`, or `len(words)` for a gap."""
+
+    name: str
+    codes: Ints
+    words: pl.Series
+
+
+Variable: TypeAlias = Measure | Category
+
+# Reading dates and numbering words take longer than describing a run, so they are done once.
+_read: WeakKeyDictionary[Table, dict[tuple[str, type], Variable]] = WeakKeyDictionary()
+
+
+def is_readable(table: Table, name: str) -> bool:
+    """Whether the column can be a measure or a category."""
+    is_plain = table.columns[name].kind not in (Kind.VECTOR, Kind.POSITION, Kind.NESTED)
+    is_opaque = table.cells[name].dtype in (pl.Binary, pl.Object)
+    return is_plain and not (is_opaque or doubtful_dates(table, (name,)))
+
+
+def holds_words(table: Table, name: str) -> bool:
+    """Whether it is text, and not mostly numbers that were written as text."""
+    if table.columns[name].kind not in (Kind.CATEGORY, Kind.TEXT):
+        return False
+    sample = replace(table, cells=sample_of(table.cells[name].drop_nulls()).to_frame())
+    return 2 * numbers_of(sample, name).count() <= len(sample)
+
+
+def variable_of(table: Table, name: str) -> Variable:
+    """Words, truth values and a few whole numbers, such as regions 1 to 3, are categories."""
+    column = table.columns[name]
+    if column.kind is Kind.BOOLEAN or holds_words(table, name):
+        return category_of(table, name)
+    measure, position = measure_of(table, name), table.position
+    is_axis = position and name in (position.x, position.y, position.z)
+    if column.kind is Kind.NUMBER and not is_axis and len(table) >= _FEWEST_CODED_ROWS:
+        most = len(table) if column.role is Role.CLASS else _MOST_CODES
+        if all(_are_codes(each, most) for each in (measure.values[:200], measure.values)):
+            return category_of(table, name)
+    return measure
+
+
+def _are_codes(values: Floats, most: int) -> bool:
+    found = np.unique(values[~np.isnan(values)])
+    return len(found) <= most and bool((found % 1 == 0).all())
+
+
+def measure_of(table: Table, name: str) -> Measure:
+    known = _read.setdefault(table, {})
+    if not isinstance(measure := known.get((name, Measure)), Measure):
+        kind, cells = table.columns[name].kind, table.cells[name]
+        if cells.dtype == pl.String and kind in (Kind.DATETIME, Kind.DURATION):
+            texts = cells.unique()
+            seconds = numbers_of(replace(table, cells=texts.to_frame()), name)
+            values = cells.replace_strict(texts, seconds, return_dtype=pl.Float64).to_numpy()
+        else:
+            values = numbers_of(table, name).to_numpy()
+        if np.isinf(values).any():
+            values = np.where(np.isinf(values), np.nan, values)
+        measure = known[name, Measure] = Measure(name, values, kind is Kind.DATETIME)
+    return measure
+
+
+def category_of(table: Table, name: str) -> Category:
+    """The words are in the order of their first rows."""
+    known = _read.setdefault(table, {})
+    if not isinstance(category := known.get((name, Category)), Category):
+        if table.columns[name].kind is Kind.NUMBER:
+            numbers = pl.Series(measure_of(table, name).values, nan_to_null=True)
+            keys = numbers.cast(pl.String).str.strip_suffix(".0")
+        else:
+            keys = category_keys(table, name)
+        words = keys.drop_nulls().unique(maintain_order=True)
+        codes = keys.cast(pl.Enum(words)).to_physical().cast(pl.Int32).fill_null(len(words))
+        category = known[name, Category] = Category(name, codes.to_numpy(), words)
+    return category
+
+
+def time_of_day(dates: Measure) -> Category | None:
+    """The quarter of the day that each date falls in, or None if the dates have no times."""
+    if not has_clock(dates.values):
+        return None
+    quarters = np.nan_to_num(np.floor(dates.values / (DAY / 4))).astype(np.int64) & 3
+    return Category(dates.name, np.where(np.isnan(dates.values), 4, quarters), pl.Series(_QUARTERS))
+
+
+def has_clock(seconds: Floats) -> bool:
+    return bool((seconds[:: 1 + len(seconds) // 1000] % DAY > 0).any())
+
+
+def as_dates(seconds: Floats) -> pl.Series:
+    milliseconds = (
+        pl.Series(np.round(seconds), nan_to_null=True).cast(pl.Int64, strict=False) * 1000
+    )
+    return milliseconds.cast(pl.Datetime("ms"))

@@ -1,0 +1,80 @@
+"""The cluster table and the profiles of the run on show, which follow its colours."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.runs import Runs
+from densiscope.pipeline.findings import Findings, cluster_counts
+from densiscope.pipeline.run_record import RunRecord
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from densiscope.analysis.profiles import Profiles
+
+
+class Describer(QObject):
+    """`clusters` is the cluster table of `record`, with its totals, or None if there is no run.
+
+    At first only its counts are filled in, and `profiles` is None. `changed` is emitted for a new
+    run, and `filled` when the same lines have new cells.
+    """
+
+    changed = Signal()
+    filled = Signal()
+
+    def __init__(self, jobs: Jobs, document: Document, runs: Runs) -> None:
+        super().__init__(document)
+        self._jobs, self._document, self._runs = jobs, document, runs
+        self.record: RunRecord | None = None
+        self.findings: Findings | None = None
+        self.clusters: pl.DataFrame | None = None
+        self.profiles: Profiles | None = None
+        self._described: object = None
+        # With many rows, the plot gets the cores first.
+        self._pause = QTimer(self, singleShot=True, interval=250)
+        self._pause.timeout.connect(self.describe)
+        runs.shown_changed.connect(self._follow_run)
+        runs.names_changed.connect(self._follow_names)
+
+    def describe(self) -> None:
+        self._pause.stop()
+        if not (findings := self.findings):
+            return
+
+        def done(clusters: pl.DataFrame) -> None:
+            self.clusters, self.profiles = clusters, findings.profiles
+            self._follow_names()
+
+        self._jobs.start("describe", lambda: findings.clusters(totals=True), done, quiet=True)
+
+    def _follow_run(self) -> None:
+        document, pipeline, record = self._document, self._document.pipeline, self._runs.shown
+        roles = document.name_column, document.class_column
+        if (described := (pipeline, record, record and record.run, roles)) == self._described:
+            return
+        self._jobs.cancel("describe")
+        self._described, self.record, self.profiles = described, record, None
+        if pipeline and record:
+            self.findings = Findings(pipeline, record.run, roles)
+            # The last run's other columns stay, empty, so that the view keeps its place and order.
+            counts, last = self._counts(record), self.clusters
+            blank = last[:, counts.width :].clear(counts.height) if last is not None else []
+            self.clusters = counts.hstack(list(blank))
+        else:
+            self.findings = self.clusters = None
+        self.changed.emit()
+        self.describe() if document.is_small else self._pause.start()
+
+    def _follow_names(self) -> None:
+        if self.record and self.clusters is not None:
+            self.clusters = self.clusters.with_columns(self._counts(self.record)["name"])
+            self.filled.emit()
+
+    def _counts(self, record: RunRecord) -> pl.DataFrame:
+        return cluster_counts(record.sizes, record.run.used_count, record.names)

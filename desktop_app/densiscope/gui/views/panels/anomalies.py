@@ -1,0 +1,105 @@
+"""The rows of noise, furthest from a cluster first, linked both ways to the plot."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from densiscope.api import Ints
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.panels.rows import select_rows
+from densiscope.gui.widgets.basics import button, column, label, row
+from densiscope.gui.widgets.table import FrameView
+from densiscope.host.phrases import counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MOST_LISTED = 100_000
+
+
+class AnomaliesPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._describer = session, session.describer
+        self._rows: Ints = np.empty(0, int)
+        self._listed: object = None
+        self.table, self.summary = (
+            FrameView(session.jobs, "Anomalies"),
+            label(muted=True, wrap=True),
+        )
+        self.table.content.rounds = True
+        self.table.freeze_first_column()
+        self.copy = button("Copy", self.table.copy_all, "Copy the whole list, for a spreadsheet")
+        self.tools = row(self.summary, self.copy)
+        self.tools.setStretch(0, 1)
+        self.setLayout(column(self.tools, self.table))
+        self.setFocusProxy(self.table)
+        self.table.picked.connect(self._select)
+        session.describer.changed.connect(self._refresh)
+        session.runs.names_changed.connect(self._refresh)
+        session.inspector.changed.connect(self._follow_pick)
+        session.selection.changed.connect(self._follow_selection)
+
+    def showEvent(self, event: object) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        findings, record, jobs = (
+            self._describer.findings,
+            self._describer.record,
+            self._session.jobs,
+        )
+        if self._listed == (findings, record and record.names):
+            return
+        jobs.cancel("anomalies")
+        self._listed = None
+        self._take(None, "")
+        if not (self.isVisible() and findings and record):
+            return
+        names, noise = record.names, record.run.used_count - int(record.sizes.sum())
+
+        def done(frame: pl.DataFrame) -> None:
+            self._listed = findings, names
+            self._take(frame, _summary(len(frame), noise, len(record.sizes)))
+
+        def failed(message: str) -> None:
+            self._take(None, message)
+
+        jobs.start(
+            "anomalies", lambda: findings.anomalies(names, _MOST_LISTED), done, failed=failed
+        )
+
+    def _take(self, frame: pl.DataFrame | None, summary: str) -> None:
+        self._rows = self._rows[:0] if frame is None else frame[:, 0].to_numpy() - 1
+        table = None if frame is None else self._session.document.table
+        self.table.content.verbatim = set(table.cells.columns) if table is not None else set()
+        self.table.show_frame(frame, None if table is None else table.numbers[self._rows])
+        self.summary.setText(summary)
+        self.copy.setEnabled(bool(len(self._rows)))
+
+    def _select(self) -> None:
+        select_rows(self._session, self.table, self, self._rows)
+
+    def _follow_pick(self) -> None:
+        if self.isVisible() and not self.table.hasFocus():
+            picked = self._session.inspector.rows
+            if picked or self._session.selection.owner is not self:
+                self.table.highlight_rows(np.flatnonzero(np.isin(self._rows, picked)))
+
+    def _follow_selection(self) -> None:
+        if self._session.selection.owner is not self and not self._session.inspector.rows:
+            self.table.highlight(None)
+
+
+def _summary(listed: int, noise: int, clusters: int) -> str:
+    if not noise:
+        return "There is no noise: every row that was used is in a cluster."
+    rows = counted(noise, "row") if listed == noise else f"The first {listed:,} of {noise:,} rows"
+    if not clusters:
+        return f"{rows} of noise, the most isolated first. There is no cluster to measure from."
+    return (
+        f"{rows} of noise, by distance from the nearest core point, and compared with that point."
+    )

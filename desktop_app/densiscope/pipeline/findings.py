@@ -1,0 +1,221 @@
+"""All that is said of a finished run, for the window, the command line and Python alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from densiscope.analysis.grouping import cluster_sizes, largest_first
+from densiscope.analysis.scores import Score, score
+from densiscope.api import NOISE, NONE, Column, Floats, Ints, Kind, Role, Table, stage
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
+from densiscope.host.forking import require_usable_polars
+from densiscope.host.latest import Latest
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.sources import Source
+from densiscope.prepare.columns import numbers_of, own_columns
+from densiscope.prepare.groups import group_keys
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from densiscope.analysis.anomalies import Remoteness
+    from densiscope.analysis.clustered import Clustered
+    from densiscope.analysis.profiles import Profiles
+
+Names = Mapping[int, str]
+Found = TypeVar("Found")
+TOTALS = ("Noise", "All rows")
+"""The names of the two lines that may follow the clusters."""
+
+
+class Findings:
+    """A run's cluster table, profiles, scores and anomalies. Each is worked out when first asked.
+
+    Only the scores and the anomalies need the index, or the plugins that made the run.
+    `roles` are the columns of the rows' names and true classes, by default the table's own.
+    """
+
+    def __init__(
+        self, source: Source, run: Run, roles: tuple[str | None, str | None] | None = None
+    ) -> None:
+        self.source, self.run = source, run
+        if roles is None and isinstance(source, Pipeline):
+            roles = source.table.column_with(Role.NAME), source.table.column_with(Role.CLASS)
+        self.name_column, self.class_column = roles or (None, None)
+        self._kept: dict[str, Latest[Any]] = {}
+
+    def _once(self, what: str, work: Callable[[], Found]) -> Found:
+        found: Found = self._kept.setdefault(what, Latest()).get(None, work)
+        return found
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.source.dataset(self.run.settings)
+
+    @property
+    def table(self) -> Table:
+        """The table that was clustered, or a caller's array as one."""
+        if isinstance(self.source, Pipeline):
+            return self.source.table
+        return self._once("table", lambda: _table_of(self.source, self.run))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of `table` that were clustered on."""
+        return self.run.settings.columns or self.table.features
+
+    @property
+    def sizes(self) -> Ints:
+        return self._once("sizes", lambda: cluster_sizes(self.run.result))
+
+    @property
+    def order(self) -> Ints:
+        """The line of `profiles` for each line of `clusters(totals=True)`."""
+        return np.append(largest_first(self.sizes), len(self.sizes) + np.arange(2))
+
+    def clusters(self, names: Names | None = None, *, totals: bool = False) -> pl.DataFrame:
+        """The cluster table, largest first. `totals` adds lines for the noise and for all rows."""
+        from densiscope.analysis.summary import cluster_facts
+
+        clustered = self._clustered
+        counts = cluster_counts(self.sizes, self.run.used_count, names or {})
+        facts = self._once("facts", lambda: cluster_facts(clustered, [*counts.columns, "profile"]))
+        found = facts.with_columns(profile=self.profiles.sentences)[self.order]
+        return counts.hstack(found).head(len(self.sizes) + len(TOTALS) * totals)
+
+    @property
+    def profiles(self) -> Profiles:
+        from densiscope.analysis.profiles import find_profiles
+
+        return self._once("profiles", lambda: find_profiles(self._clustered))
+
+    @property
+    def scores(self) -> list[Score]:
+        classes = self.table.cells[self.class_column] if self.class_column else None
+        return self._once("scores", lambda: score(self.dataset, self.run, classes))
+
+    @property
+    def outlier_scores(self) -> Floats:
+        """Each row's distance from joining a cluster: 0 in one, and NaN if it was excluded."""
+        return self._remoteness.distances
+
+    def anomalies(self, names: Names | None = None, most: int | None = None) -> pl.DataFrame:
+        """The rows of noise, or the `most` that are furthest out, with their own cells last."""
+        import polars as pl
+
+        from densiscope.analysis.anomalies import differences
+
+        table, remoteness, labels = self.table, self._remoteness, self.run.result.labels
+        rows = remoteness.ranking(labels)[:most]
+        nearest, distances = remoteness.nearest[rows], remoteness.distances[rows]
+        clusters = pl.Series(labels[nearest]).set(pl.Series(nearest == NONE), None)
+        unit, title = self.distance_unit, self._clustered.text_column or self.name_column
+        stage("Describing the anomalies")
+        found = {
+            "row": pl.Series(rows + 1),
+            f"distance [{unit}]" if unit else "distance": pl.Series(distances).replace(
+                np.inf, None
+            ),
+            "nearest cluster": clusters,
+            **({"nearest cluster name": names_of(clusters, names)} if names else {}),
+            "what sets it apart": differences(self._clustered, self.dataset, rows, nearest),
+        }
+        cells = table.cells[own_columns(table)][rows]
+        unique = Table.unique_names([*map(str.lower, cells.columns), *found])[cells.width :]
+        columns = [each.alias(name) for name, each in zip(unique, found.values(), strict=True)]
+        if title in cells.columns:
+            columns.insert(1, cells.drop_in_place(str(title)))
+        return pl.DataFrame([*columns, *cells])
+
+    @property
+    def distance_unit(self) -> str:
+        if isinstance(self.source, Pipeline):
+            return self.source.distance_unit(self.run.settings)
+        return self.dataset.metric.unit or ""
+
+    @property
+    def _remoteness(self) -> Remoteness:
+        from densiscope.analysis.anomalies import find_remoteness
+
+        return self._once("remoteness", lambda: find_remoteness(self.dataset, self.run))
+
+    @property
+    def _clustered(self) -> Clustered:
+        return self._once("clustered", self._join)
+
+    def _join(self) -> Clustered:
+        require_usable_polars()
+        import polars as pl
+
+        from densiscope.analysis.clustered import Clustered
+
+        source, table, settings = self.source, self.table, self.run.settings
+        weights = by = None
+        if settings.weights:
+            weights = numbers_of(table, settings.weights)
+        elif source.weights is not None:
+            weights = pl.Series(np.asarray(source.weights, np.float64))
+        if settings.by:
+            by = group_keys(table, settings.by).alias(settings.by)
+        elif source.groups is not None:
+            by = _series_of(np.asarray(source.groups, object))
+        metric = source.registry.metrics.get(settings.metric)
+        return Clustered(
+            table, self.run.result, self.columns, metric, weights, by, self.name_column
+        )
+
+
+def cluster_counts(sizes: Ints, used_count: int, names: Names) -> pl.DataFrame:
+    """The cluster table's first columns, which cost nothing, with the lines of `TOTALS`.
+
+    The noise is cluster -1, as in the rows, and the line for all rows has no number.
+    """
+    import polars as pl
+
+    order = largest_first(sizes)
+    clusters = pl.Series(np.append(order, NOISE)).extend_constant(None, 1)
+    counts = np.append(sizes[order], [used_count - sizes.sum(), used_count])
+    named = names_of(clusters.head(len(sizes)), names).append(pl.Series(TOTALS))
+    shares = counts / max(used_count, 1)
+    return pl.DataFrame({"cluster": clusters, "name": named, "size": counts, "share": shares})
+
+
+def names_of(clusters: pl.Series, names: Names) -> pl.Series:
+    """Each cluster's name, or null."""
+    import polars as pl
+
+    texts = pl.Series(list(names.values()), dtype=pl.String)
+    labels = pl.Series(list(names), dtype=clusters.dtype)
+    return clusters.replace_strict(labels, texts, default=None, return_dtype=pl.String)
+
+
+def _table_of(source: Source, run: Run) -> Table:
+    """A caller's array as a table, in which no column is taken for an id or a class."""
+    require_usable_polars()
+    import polars as pl
+
+    values, metric = source.rows(run.settings).values, source.registry.metrics[run.settings.metric]
+    names = [usual[0] for usual in metric.columns] or Table.unique_names([None] * values.shape[1])
+    cells = pl.DataFrame({name: _series_of(values[:, at]) for at, name in enumerate(names)})
+    columns = {
+        each.name: Column(Kind.NUMBER if each.dtype.is_numeric() else Kind.CATEGORY, Role.FEATURE)
+        for each in cells
+    }
+    numbers = Table.from_frame(cells).numbers
+    return Table(cells, numbers, columns=columns, features=tuple(names), is_typed=True)
+
+
+def _series_of(values: Any) -> pl.Series:
+    """Objects stay numbers if they all are, and otherwise become text."""
+    import polars as pl
+
+    if values.dtype != object:
+        return pl.Series(values, nan_to_null=True)
+    cells = [None if cell != cell else cell for cell in values.tolist()]
+    if all(isinstance(cell, int | float | np.number | None) for cell in cells):
+        return pl.Series(cells, strict=False)
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

@@ -1,0 +1,156 @@
+"""What `densiscope.cluster` returns: the labels, and all that can be said of them on request."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import InitVar, dataclass, replace
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from densiscope.api import EXCLUDED, NOISE, Floats, InputError, Result, Table
+from densiscope.engine.run import Run
+from densiscope.host.phrases import counted
+from densiscope.pipeline.findings import Findings
+from densiscope.pipeline.naming import checked_name
+from densiscope.pipeline.sources import Source
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """A copy by pickle has no `findings`, so that the data does not travel with it."""
+
+    findings: Findings | None
+    settings: dict[str, Any]
+    names: dict[int, str]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Origin, (None, self.settings, self.names)
+
+    def __deepcopy__(self, memo: object) -> _Origin:
+        return replace(self, names=dict(self.names))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clustering(Result):
+    """A `Result` that knows its data. Nothing beyond the labels is worked out until it is asked for.
+
+    It refers to the caller's array, and does not copy it.
+    """
+
+    # Not a field, so `asdict` leaves it out, while `replace` passes it on.
+    origin: InitVar[_Origin | None] = None
+
+    def __post_init__(self, origin: _Origin | None) -> None:
+        findings = origin and origin.findings
+        if origin and findings and findings.run.result.labels is not self.labels:
+            fits = np.shape(self.labels) == findings.run.result.labels.shape == np.shape(self.core)
+            result = Result(np.asarray(self.labels), np.asarray(self.core), self.extras)
+            findings = Findings(findings.source, replace(findings.run, result=result))
+            origin = _Origin(findings if fits else None, origin.settings, {})
+        object.__setattr__(self, "origin", origin and replace(origin, names=dict(origin.names)))
+
+    @classmethod
+    def of(cls, source: Source, run: Run) -> Clustering:
+        each_row = {"weights": source.weights, "by": source.groups}
+        settings = run.settings.arguments | {k: v for k, v in each_row.items() if v is not None}
+        origin = _Origin(Findings(source, run), settings, {})
+        return cls(run.result.labels, run.result.core, run.result.extras, origin)
+
+    @property
+    def _origin(self) -> _Origin:
+        origin: _Origin | None = vars(self)["origin"]
+        if origin is None:
+            raise InputError("This result was not made by densiscope.cluster.")
+        return origin
+
+    @property
+    def findings(self) -> Findings:
+        """The source, the run, and what has been worked out of them."""
+        if self._origin.findings is None:
+            raise InputError(
+                "This copy of a result does not have the data. "
+                "Make it again with densiscope.cluster(points, **result.settings)."
+            )
+        return self._origin.findings
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments with which `cluster(points, **settings)` gives this result again."""
+        return dict(self._origin.settings)
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The name of each cluster that has one."""
+        return dict(self._origin.names)
+
+    def name_clusters(self, names: Mapping[int, str | None]) -> None:
+        """Name some clusters by their numbers. None takes a name away."""
+        count = self.cluster_count
+        for cluster in names:
+            if not (isinstance(cluster, Integral) and 0 <= cluster < count):
+                known = f"They are numbered 0 to {count - 1}." if count else "There are none."
+                raise InputError(f"There is no cluster {cluster!r}. {known}")
+        given = self.names | {int(cluster): checked_name(name) for cluster, name in names.items()}
+        self._origin.names.clear()
+        self._origin.names.update({cluster: name for cluster, name in given.items() if name})
+
+    @property
+    def clusters(self) -> pl.DataFrame:
+        """A row for each cluster, largest first: `cluster`, `name`, `size` and its measurements."""
+        return self.findings.clusters(self.names)
+
+    @property
+    def profiles(self) -> pl.DataFrame:
+        """Each cluster's sentence, then its median or category by column, the most telling first."""
+        findings = self.findings
+        first = self.clusters["cluster", "name", "size", "profile"]
+        columns, order = findings.profiles.columns, findings.order[: len(first)]
+        names = Table.unique_names([*first.columns, *(each.title for each in columns)])
+        named = zip(columns, names[first.width :], strict=True)
+        return first.hstack([each.typical().gather(order).alias(name) for each, name in named])
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        """Each score by name, or None where it is undefined."""
+        return {name: value for name, value, _ in self.findings.scores}
+
+    def outlier_scores(self) -> Floats:
+        """Each row's distance from joining a cluster: 0 in one, and NaN if it was excluded."""
+        return self.findings.outlier_scores.copy()
+
+    def anomalies(self, most: int | None = None) -> pl.DataFrame:
+        """The rows of noise, furthest out first, with what sets each apart. `row` counts from 1."""
+        if most is not None and not (isinstance(most, Integral) and most >= 0):
+            raise InputError(f"most must be a whole number from 0, not {most!r}.")
+        return self.findings.anomalies(self.names, most)
+
+    def report(self, path: str | PathLike[str], title: str = "") -> None:
+        """Write a report as one HTML file."""
+        from densiscope.report.page import save_report
+
+        save_report(self.findings, Path(path), self.names, title=title)
+
+    def __repr__(self) -> str:
+        labels = np.asarray(self.labels)
+        noise, excluded = (int(np.count_nonzero(labels == each)) for each in (NOISE, EXCLUDED))
+        parts = [
+            counted(len(labels), "row"),
+            counted(int(labels.max(initial=NOISE)) + 1, "cluster"),
+            f"{noise:,} noise",
+            *([f"{excluded:,} excluded"] if excluded else []),
+        ]
+        return f"<{type(self).__name__}: {', '.join(parts)}>"
+
+    def _repr_html_(self) -> str | None:
+        """For a notebook: the plot and the largest clusters."""
+        from densiscope.report.page import glance
+
+        origin = vars(self)["origin"]
+        return glance(origin.findings, origin.names) if origin and origin.findings else None

@@ -47,6 +47,8 @@ class Algorithm:
     `predict(new_rows, result, **parameters)` gives a label for each of some `NewRows`. It gets what
     `run` returned, and the same keywords. Without it, an algorithm that has an eps gives a new row
     the label of its nearest core point within eps.
+
+    `citation` names the work that it comes from, for a report.
     """
 
     name: str
@@ -67,6 +69,7 @@ class Algorithm:
     branch_parameter: str | None = None
     ordering: tuple[str, str] | None = None
     predict: Callable[..., Ints] | None = None
+    citation: str = ""
 
     @property
     def has_radius(self) -> bool:

@@ -319,6 +319,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             "gauss-dbscan",
             run,
             label="Gauss-DBSCAN",
+            citation="a reconstruction from Wang, Yang and Deng, “A clustering algorithm using "
+            "the Gaussian function”",
             description="Grows each cluster downhill from a density peak, so it can part "
             "clusters that touch.",
             parameters=PARAMETERS,

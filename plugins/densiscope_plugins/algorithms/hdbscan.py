@@ -267,6 +267,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             "hdbscan",
             run,
             label="HDBSCAN",
+            citation="Campello, Moulavi and Sander 2013",
             description="Looks at every eps and keeps the clusters that last, so that they may "
             "differ in density.",
             parameters=PARAMETERS,

@@ -213,6 +213,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             "optics",
             run,
             label="OPTICS",
+            citation="Ankerst, Breunig, Kriegel and Sander 1999",
             description="Puts the points in an order in which clusters of any density show as "
             "valleys.",
             parameters=(CORE_SAMPLES, MAX_EPS, XI, MIN_CLUSTER_SIZE),

@@ -11,7 +11,19 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Export, Flags, InputError, Result, Table, Writer, stage
+from densiscope.analysis.outlines import cluster_outlines
+from densiscope.api import (
+    EXCLUDED,
+    NOISE,
+    Export,
+    Flags,
+    InputError,
+    Position,
+    Result,
+    Table,
+    Writer,
+    stage,
+)
 from densiscope.engine.run import Run
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import guarding
@@ -63,39 +75,64 @@ def rows_export(
     names: Names | None = None,
 ) -> Export:
     """The table's rows, or `only` some, with a run's result and the table's position."""
-    import polars as pl
-
-    frame, coordinates = with_result(table, run.result, names), None
-    metric = registry.metrics.get(run.settings.metric)
-    if position := position_under(table, run.settings.columns, metric):
-        axes = filter(None, (position.x, position.y, position.z))
-        coordinates = pl.DataFrame([numbers_of(table, name) for name in axes])
-        if position.is_geographic and not position.is_geometry:
-            for flags in unplaced_rows(*(axis.to_numpy() for axis in coordinates[:, :2])).values():
-                coordinates = coordinates.select(
-                    pl.when(pl.Series(~flags)).then(pl.all()).name.keep()
-                )
+    position = position_under(
+        table, run.settings.columns, registry.metrics.get(run.settings.metric)
+    )
+    frame = with_result(table, run.result, names)
+    coordinates = _coordinates(table, position) if position else None
     if only is not None:
         frame = frame.filter(only)
         coordinates = None if coordinates is None else coordinates.filter(only)
     return Export(frame, table, position=position, coordinates=coordinates)
 
 
+def _coordinates(table: Table, position: Position) -> pl.DataFrame:
+    """Each row's x, y and perhaps z, with null where those are no real place."""
+    import polars as pl
+
+    axes = filter(None, (position.x, position.y, position.z))
+    coordinates = pl.DataFrame([numbers_of(table, name) for name in axes])
+    if position.is_geographic and not position.is_geometry:
+        for flags in unplaced_rows(*(axis.to_numpy() for axis in coordinates[:, :2])).values():
+            coordinates = coordinates.select(pl.when(pl.Series(~flags)).then(pl.all()).name.keep())
+    return coordinates
+
+
 def save_clusters(findings: Findings, path: Path, names: Names | None = None) -> None:
-    """Write the cluster table, which ends with the lines for the noise and for all rows."""
-    frame = findings.clusters(names, totals=True)
-    save_export(Export(frame, findings.table), path, findings.source.registry)
+    """Write the cluster table, which ends with the lines for the noise and for all rows.
+
+    In a map format it has only the clusters, each with its outline.
+    """
+    table, registry = findings.table, findings.source.registry
+    writers, position = _writers(registry), position_of(findings)
+    writer = writers[format_of(path, writers)]
+    if writer.needs_positions and writer.takes_shapes and position:
+        frame = findings.clusters(names)
+        shapes, crs = cluster_outlines(table, position, findings.run.result.labels)
+        export = Export(frame, table, shapes=shapes[frame["cluster"].to_numpy()], crs=crs)
+    else:
+        export = Export(findings.clusters(names, totals=True), table)
+    save_export(export, path, registry)
+
+
+def position_of(findings: Findings) -> Position | None:
+    metric = findings.source.registry.metrics.get(findings.run.settings.metric)
+    return position_under(findings.table, findings.columns, metric)
 
 
 def save_anomalies(findings: Findings, path: Path, names: Names | None = None) -> None:
     """Write all the rows of noise, furthest out first."""
-    save_export(Export(findings.anomalies(names), findings.table), path, findings.source.registry)
+    frame, table = findings.anomalies(names), findings.table
+    position, rows = position_of(findings), frame[:, 0] - 1
+    coordinates = _coordinates(table, position)[rows] if position else None
+    export = Export(frame, table, position=position, coordinates=coordinates)
+    save_export(export, path, findings.source.registry)
 
 
-def clipboard_text(frame: pl.DataFrame) -> str:
+def clipboard_text(frame: pl.DataFrame, registry: Registry) -> str:
     """The frame as a spreadsheet pastes it: with tabs, and no text that could run as a formula."""
     buffer = io.BytesIO()
-    _built_in_csv(Registry(third_party=False)).write(Export(frame, extension=".tsv"), buffer)
+    _built_in_csv(registry).write(Export(frame, extension=".tsv"), buffer)
     return buffer.getvalue().decode("utf-8-sig")
 
 

@@ -23,8 +23,8 @@ from densiscope.pipeline.run_record import RunRecord
 from densiscope.prepare.columns import position_under
 from densiscope.storage.exporting import (
     check_target,
-    clipboard_text,
     export_formats,
+    position_of,
     rows_export,
     save_anomalies,
     save_clusters,
@@ -69,10 +69,14 @@ class Exports(QObject):
         self._export(*names, export_formats(registry, with_positions=bool(has_position)), prepare)
 
     def clusters(self) -> None:
-        self._export_findings("the cluster table", "clusters", save_clusters)
+        registry, has_position = self._session.plugins.registry, bool(position_of(self._findings))
+        formats = export_formats(registry, with_positions=False, with_shapes=has_position)
+        self._export_findings("the cluster table", "clusters", formats, save_clusters)
 
     def anomalies(self) -> None:
-        self._export_findings("the anomalies", "anomalies", save_anomalies)
+        registry, has_position = self._session.plugins.registry, bool(position_of(self._findings))
+        formats = export_formats(registry, with_positions=has_position)
+        self._export_findings("the anomalies", "anomalies", formats, save_anomalies)
 
     def report(self) -> None:
         from densiscope.report.page import FORMATS, save_report
@@ -83,32 +87,36 @@ class Exports(QObject):
                 save_report,
                 self._findings,
                 names=record.names,
-                data_name=session.document.name,
-                colours=record.colours,
-                layout=session.view.layout,
+                title=f"Clusters in {session.document.name}",
+                record=record,
+                view=replace(session.view.chosen, bounds=()),
             )
 
         self._export("a report", "report", FORMATS, prepare)
 
     def copy_clusters(self) -> None:
         findings, names = self._findings, self._shown.names
+        as_text = self._session.describer.as_text
 
         def done(text: str) -> None:
             QApplication.clipboard().setText(text)
             self._window.statusBar().showMessage("Copied", 3000)
 
         self._session.jobs.start(
-            "copy", lambda: clipboard_text(findings.clusters(names, totals=True)), done
+            "copy", lambda: as_text(findings.clusters(names, totals=True)), done
         )
 
     def _export_findings(
-        self, what: str, suffix: str, save: Callable[[Findings, Path, Names], None]
+        self,
+        what: str,
+        suffix: str,
+        formats: Mapping[str, str],
+        save: Callable[[Findings, Path, Names], None],
     ) -> None:
         def prepare() -> Save:
             findings, names = self._findings, self._shown.names
             return lambda path: save(findings, path, names)
 
-        formats = export_formats(self._session.plugins.registry, with_positions=False)
         self._export(what, suffix, formats, prepare)
 
     @property

@@ -11,6 +11,7 @@ from densiscope.gui.state.document import Document
 from densiscope.gui.state.runs import Runs
 from densiscope.pipeline.findings import Findings, cluster_counts
 from densiscope.pipeline.run_record import RunRecord
+from densiscope.storage.exporting import clipboard_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,6 +53,11 @@ class Describer(QObject):
             self._follow_names()
 
         self._jobs.start("describe", lambda: findings.clusters(totals=True), done, quiet=True)
+
+    def as_text(self, frame: pl.DataFrame) -> str:
+        """Any table of this document, as it goes on the clipboard."""
+        assert self._document.pipeline
+        return clipboard_text(frame, self._document.pipeline.registry)
 
     def _follow_run(self) -> None:
         document, pipeline, record = self._document, self._document.pipeline, self._runs.shown

@@ -144,12 +144,16 @@ class FrameView(QTableView):
     """A table. Its methods take and give the frame's rows, however it is sorted or filtered.
 
     `least_widths` and `exact_widths` are for columns by name, which otherwise fit their cells.
+    With `as_text`, Copy takes whole rows.
     """
 
     picked = Signal()
 
-    def __init__(self, jobs: Jobs, name: str) -> None:
+    def __init__(
+        self, jobs: Jobs, name: str, as_text: Callable[[pl.DataFrame], str] | None = None
+    ) -> None:
         super().__init__()
+        self._as_text = as_text
         self._jobs, self._channel = jobs, f"sort {name}"
         self._frame: pl.DataFrame | None = None
         self._numbers: pl.DataFrame | None = None
@@ -193,7 +197,7 @@ class FrameView(QTableView):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         titles, line = [each.name for each in self.content.columns], self.currentIndex().row()
         is_edit_key = event.key() in (Qt.Key.Key_F2, Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if event.matches(QKeySequence.StandardKey.Copy):
+        if event.matches(QKeySequence.StandardKey.Copy) and self._as_text:
             self._copy(self.picked_rows() if self.selectionModel().hasSelection() else None)
         elif is_edit_key and self.content.edit and self.state() != self.State.EditingState:
             index = self.content.index(
@@ -275,13 +279,11 @@ class FrameView(QTableView):
 
     def _copy(self, picked: Callable[[], Ints] | None) -> None:
         """Put the picked rows, or all, on the clipboard under their titles, with every digit."""
-        from densiscope.storage.exporting import clipboard_text
-
-        frame, lines = self._frame, self.content.lines
-        if frame is not None:
+        frame, lines, as_text = self._frame, self.content.lines, self._as_text
+        if frame is not None and as_text:
             self._jobs.start(
                 "copy",
-                lambda: clipboard_text(frame[picked() if picked else _listed(lines)]),
+                lambda: as_text(frame[picked() if picked else _listed(lines)]),
                 QApplication.clipboard().setText,
             )
 

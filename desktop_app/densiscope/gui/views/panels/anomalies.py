@@ -27,7 +27,7 @@ class AnomaliesPanel(QWidget):
         self._rows: Ints = np.empty(0, int)
         self._listed: object = None
         self.table, self.summary = (
-            FrameView(session.jobs, "Anomalies"),
+            FrameView(session.jobs, "Anomalies", session.describer.as_text),
             label(muted=True, wrap=True),
         )
         self.table.content.rounds = True

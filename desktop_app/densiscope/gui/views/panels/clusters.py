@@ -37,7 +37,7 @@ class ClusterView(FrameView):
         title: str,
         choose_columns: Callable[[pl.DataFrame], pl.DataFrame] = lambda clusters: clusters,
     ) -> None:
-        super().__init__(session.jobs, title)
+        super().__init__(session.jobs, title, session.describer.as_text)
         self._session, self._describer, self._choose = session, session.describer, choose_columns
         self._labels: Ints = np.empty(0, int)  # Of all but the line for all rows.
         self._is_stale = False

@@ -78,7 +78,7 @@ class DetailsPanel(QTabWidget):
         def show(frame: object) -> None:
             dialog, table = (
                 Dialog(self, "Confusion table"),
-                FrameView(session.jobs, "Confusion table"),
+                FrameView(session.jobs, "Confusion table", session.describer.as_text),
             )
             table.show_frame(frame)  # type: ignore[arg-type]
             explanation = label("Rows of each true class (down) in each cluster (across).")

@@ -67,7 +67,10 @@ class RowsPanel(QWidget):
         super().__init__()
         self._session, self._inspector = session, session.inspector
         self._frame: pl.DataFrame | None = None
-        self.table, self._count = FrameView(session.jobs, "Rows"), label(muted=True)
+        self.table, self._count = (
+            FrameView(session.jobs, "Rows", session.describer.as_text),
+            label(muted=True),
+        )
         self.filter = combo("Rows to show", lambda _: self._apply_filter())
         self.filter.setMinimumContentsLength(12)
         set_items(self.filter, _FILTERS, "all")

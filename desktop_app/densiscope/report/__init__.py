@@ -1,0 +1,1 @@
+"""A run as a page of HTML, made with no display."""

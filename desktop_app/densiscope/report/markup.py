@@ -1,0 +1,95 @@
+"""Tables and the profile chart as HTML. Every text goes through `element`, which escapes it."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from html import escape
+
+import polars as pl
+
+from densiscope.analysis.numerals import writer_for
+from densiscope.picture.profile_chart import Cell
+
+_LINE_LENGTH = 108  # In characters, for a page of A4 or US Letter.
+_LONGEST_CELL = 22
+
+
+class Html(str):
+    """Text that is already markup."""
+
+
+def element(tag: str, *content: str, kind: str = "", style: str = "") -> Html:
+    inside = "".join(each if isinstance(each, Html) else escape(each) for each in content)
+    given = {"class": kind, "style": style}
+    attributes = "".join(f' {name}="{escape(value)}"' for name, value in given.items() if value)
+    return Html(f"<{tag}{attributes}>{inside}</{tag}>" + "\n" * (tag in ("tr", "p", "table", "h2")))
+
+
+def table(titles: Iterable[Html], lines: Iterable[Html], kind: str = "") -> Html:
+    head = element("thead", element("tr", *titles))
+    return element("table", head, element("tbody", *lines), kind=kind)
+
+
+def swatch(colour: str) -> Html:
+    return element("span", "■ ", kind="swatch", style=f"color:{colour}")
+
+
+def frame_table(
+    frame: pl.DataFrame,
+    first_cell: Callable[[int], Sequence[str]] | None = None,
+    footers: int = 0,
+    verbatim: Collection[str] = (),
+) -> Html:
+    """A frame with its numbers rounded and aligned. `first_cell(row)` replaces the first column."""
+    kinds = ["number" if each.dtype.is_numeric() else "" for each in frame]
+    columns: list[list[Sequence[str]]] = [
+        [[text] for text in _texts(each.cast(str) if each.name in verbatim else each)]
+        for each in frame
+    ]
+    if first_cell:
+        columns[0], kinds[0] = list(map(first_cell, range(len(frame)))), "cluster"
+    lines = (
+        element(
+            "tr",
+            *(element("td", *cell, kind=kind) for cell, kind in zip(cells, kinds, strict=True)),
+            kind="total" * (row >= len(frame) - footers),
+        )
+        for row, cells in enumerate(zip(*columns, strict=True))
+    )
+    titles = zip(frame.columns, kinds, strict=True)
+    return table((element("th", name, kind=kind) for name, kind in titles), lines)
+
+
+def page_wide_parts(frame: pl.DataFrame, first_width: int) -> Iterator[pl.DataFrame]:
+    """The frame cut into parts that fit across a page, each with the first column."""
+    first, *others = frame
+    part, length = [first], first_width
+    for column in others:
+        widest = max(map(len, [*column.name.split(), *_texts(column)]))
+        width = 3 + (widest if column.dtype.is_numeric() else min(widest, _LONGEST_CELL))
+        # A category and its share stay together.
+        if length + width > _LINE_LENGTH and column.name != f"{part[-1].name} share":
+            yield pl.DataFrame(part)
+            part, length = [first], first_width
+        part, length = [*part, column], length + width
+    yield pl.DataFrame(part)
+
+
+def _texts(column: pl.Series) -> list[str]:
+    return list(map(writer_for(column), column))
+
+
+def chart_cell(cell: Cell, colour: str) -> Html:
+    """The bars are SVG, because browsers leave backgrounds out when they print."""
+    if not cell.bars:
+        return element("td")
+    fill = colour if cell.is_telling else "#c4c7cc"
+    boxes = [
+        (0, 100, 7, "#f0f1f3"),
+        *((100 * left, 100 * (right - left), 7 * part, fill) for left, right, part in cell.bars),
+        (min(99.2, 100 * cell.tick), 0.8, 12, "#111"),
+    ]
+    shapes = "".join(
+        f'<rect x="{x:.1f}" y="{6 - height / 2}" width="{width:.1f}" height="{height}" fill="{paint}"/>'
+        for x, width, height, paint in boxes
+    )
+    bars = Html(f'<svg viewBox="0 0 100 12" preserveAspectRatio="none">{shapes}</svg>')
+    return element("td", element("div", cell.text, kind="" if cell.is_telling else "muted"), bars)

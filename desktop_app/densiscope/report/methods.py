@@ -1,0 +1,69 @@
+"""How a result was made, in words that could go in a paper."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, reductions, scales
+from densiscope.host.phrases import counted, listed
+from densiscope.pipeline.findings import Findings
+
+_LONGEST_FILTER = 500
+
+
+def methods(findings: Findings) -> str:
+    """A paragraph with the version, the preparation, every setting and the works to cite."""
+    return " ".join(_sentences(findings))
+
+
+def _sentences(findings: Findings) -> Iterator[str]:
+    run, source = findings.run, findings.source
+    settings, registry = run.settings, source.registry
+    algorithm, metric = registry.algorithms[settings.algorithm], registry.metrics[settings.metric]
+    total = len(run.result.labels)
+    rows = f"{run.used_count:,} of " * bool(run.excluded_count) + counted(total, "row")
+    cited = f" ({algorithm.citation})" * bool(algorithm.citation)
+    yield (
+        f"Densiscope {version('densiscope')} clustered {rows} on {listed(findings.columns)} "
+        f"with {algorithm.label or algorithm.name}{cited}, under the {metric.name} metric."
+    )
+    if algorithm.description:
+        yield algorithm.description
+    if settings.where:
+        cut = "…" * (len(settings.where) > _LONGEST_FILTER)
+        yield f"Only the rows that meet {settings.where[:_LONGEST_FILTER]}{cut} were used."
+    if settings.gaps == FILL and run.gap_count:
+        rows = counted(run.gap_count, "row")
+        yield f"Gaps in {rows} were filled with the column's median or commonest category."
+    if settings.scale != UNSCALED:
+        yield f"The columns were scaled: {scales(registry)[settings.scale]}."
+    if settings.reduce != UNREDUCED:
+        reduction = reductions(registry)[settings.reduce]
+        yield f"The points were reduced with {reduction}, and distances are those of the reduction."
+    if settings.by or source.groups is not None:
+        yield f"Each {f'value of {settings.by}' if settings.by else 'group'} was clustered apart."
+    if settings.weights or source.weights is not None:
+        yield f"Each row counted as much as its {settings.weights or 'weight'}."
+    if values := list(_values(findings)):
+        yield f"The settings were {', '.join(values)}."
+    if run.reason:
+        yield run.reason
+    yield (
+        "Profiles compare each cluster with the other rows, by rank for numbers and by share for "
+        "categories. They describe these rows and test no hypothesis, since the clusters were "
+        "found in the same data. Any area or volume is that of a cluster's convex hull."
+    )
+    if any(name == "DBCV" and value is not None for name, value, _ in findings.scores):
+        yield "DBCV is the validity index of Moulavi et al. (2014)."
+
+
+def _values(findings: Findings) -> Iterator[str]:
+    run, registry = findings.run, findings.source.registry
+    plugins = registry.algorithms[run.settings.algorithm], registry.metrics[run.settings.metric]
+    declared = {each.name: each for plugin in plugins for each in plugin.parameters}
+    for name, value in run.settings.parameters.items():
+        parameter = declared.get(name)
+        unit = parameter and (findings.distance_unit if parameter.is_distance else parameter.unit)
+        text = f"{value:.12g}" if isinstance(value, float) else value
+        yield f"{name} = {text}{f' {unit}' if unit else ''}" + " (suggested)" * (
+            name in run.suggested
+        )

@@ -389,7 +389,7 @@ class _FirstColumn(QTableView):
         self.setModel(table.model())
         self.setSelectionModel(table.selectionModel())
         self.setSelectionBehavior(table.selectionBehavior())
-        self.setFocusProxy(table)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAutoScroll(False)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

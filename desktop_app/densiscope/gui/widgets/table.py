@@ -15,7 +15,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFont, QIcon, QKeyEvent, QKeySequence, QPixmap
+from PySide6.QtGui import QColor, QFont, QIcon, QKeyEvent, QKeySequence, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QTableView
 
 from densiscope.api import Flags, Ints
@@ -125,7 +125,7 @@ class _Model(QAbstractTableModel):
             _Role.DisplayRole,
             _Role.ToolTipRole,
         ):
-            name = self.columns[section].name
+            name = self.columns[section].name if section < len(self.columns) else ""
             return name if role == _Role.DisplayRole else tooltip(name)
         return None
 
@@ -189,10 +189,11 @@ class FrameView(QTableView):
         for view in filter(None, (self, self._frozen)):
             view.verticalHeader().setDefaultSectionSize(height)
 
-    def updateGeometries(self) -> None:
-        super().updateGeometries()
-        if frozen := getattr(self, "_frozen", None):
-            frozen.cover()
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)  # Qt also sends this when only the viewport changes.
+        # While the columns change, the other view may not know of it yet.
+        if self._frozen and not self.signalsBlocked():
+            self._frozen.cover()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         titles, line = [each.name for each in self.content.columns], self.currentIndex().row()
@@ -367,6 +368,8 @@ class FrameView(QTableView):
         for view in filter(None, (self, self._frozen)):
             view.viewport().update()
             view.horizontalHeader().viewport().update()
+        if self._frozen:
+            self._frozen.cover()
 
     def _fitting_width(self, at: int) -> int:
         content, measure = self.content, self.fontMetrics().horizontalAdvance
@@ -397,14 +400,14 @@ class _FirstColumn(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(table.verticalHeader().defaultSectionSize())
         own, header = self.horizontalHeader(), table.horizontalHeader()
-        own.setSelectionModel(header.selectionModel())
+        own.setSelectionModel(QItemSelectionModel(table.content, self))
         own.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         own.setSortIndicatorShown(True)
         own.setSortIndicatorClearable(True)
         own.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        own.sortIndicatorChanged.connect(header.setSortIndicator)
-        header.sortIndicatorChanged.connect(own.setSortIndicator)
-        header.sectionResized.connect(self.cover)
+        own.sortIndicatorChanged.connect(self._share_order)
+        header.sortIndicatorChanged.connect(self._share_order)
+        header.sectionResized.connect(self.cover, Qt.ConnectionType.QueuedConnection)
         table.verticalScrollBar().valueChanged.connect(self.verticalScrollBar().setValue)
         self.verticalScrollBar().valueChanged.connect(table.verticalScrollBar().setValue)
         self.doubleClicked.connect(table.doubleClicked)
@@ -413,8 +416,14 @@ class _FirstColumn(QTableView):
         table, edge = self._table, self._table.frameWidth()
         header, width = table.horizontalHeader(), table.columnWidth(0)
         self.setColumnWidth(0, width)
-        self.horizontalHeader().setFixedHeight(header.height())
-        self.setGeometry(edge, edge, width, header.height() + table.viewport().height())
+        self.horizontalHeader().setFixedHeight(height := header.sizeHint().height())
+        self.setGeometry(edge, edge, width, height + table.viewport().height())
+        with QSignalBlocker(own := self.horizontalHeader()):
+            own.setSortIndicator(header.sortIndicatorSection(), header.sortIndicatorOrder())
+
+    def _share_order(self, section: int, order: Qt.SortOrder) -> None:
+        for view in (self._table, self):
+            view.horizontalHeader().setSortIndicator(section, order)
 
     def scrollContentsBy(self, across: int, down: int) -> None:
         super().scrollContentsBy(across, down)

@@ -37,6 +37,7 @@ class Clustered:
     weights: pl.Series | None = None
     by: pl.Series | None = None
     name_column: str | None = None
+    time_column: str | None = None
 
     @cached_property
     def groups(self) -> Groups:
@@ -98,7 +99,7 @@ class Clustered:
     @cached_property
     def described(self) -> list[str]:
         """The columns that may tell clusters apart: not ids, names, free text or the weights."""
-        table, own = self.table, set(self.columns)
+        table, own = self.table, {*self.columns, self.time_column}
         skipped = (self.name_column, None if self.weights is None else self.weights.name)
         names = [
             name

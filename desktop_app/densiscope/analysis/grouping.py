@@ -1,4 +1,4 @@
-"""Statistics of each cluster at once, in passes whose cost does not depend on how many there are."""
+"""Statistics of each cluster at once, at a cost that does not depend on how many there are."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -62,7 +62,11 @@ class Groups:
     @cached_property
     def amounts(self) -> Floats:
         """Each group's weight, or its rows if there are no weights."""
-        return self.sizes * 1.0 if self.weights is None else self.reduce(np.add, self.weights, 0)
+        return (
+            self.sizes.astype(float)
+            if self.weights is None
+            else self.reduce(np.add, self.weights, 0)
+        )
 
     def spread(self, by_group: Array) -> Array:
         """Give each row its group's value."""
@@ -143,7 +147,7 @@ class Groups:
             amounts = np.bincount(places, self.weights)
         groups, codes = np.divmod(keys, kinds + 1)
         known = (codes < kinds) & (amounts > 0)
-        return Tally(groups[known], codes[known], amounts[known] * 1.0)
+        return Tally(groups[known], codes[known], amounts[known].astype(float))
 
 
 def _values_in(keys: Array, spare: int) -> Floats:

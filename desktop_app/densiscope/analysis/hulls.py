@@ -18,7 +18,7 @@ def hull_sizes(groups: Groups, axes: list[Floats]) -> Floats:
     points, found = np.stack(axes, axis=1, dtype=np.float64), np.zeros(len(groups))
     sizes = groups.sizes
     if np.isnan(points).any():
-        is_known = ~np.isnan(points).any(axis=1)
+        is_known = ~np.isnan(points.sum(axis=1))
         points, sizes = points[is_known], groups.count(is_known)
     ends = np.append(0, np.cumsum(sizes))
     in_parallel(_measure, len(groups), ends, found, points, grain=16, report=False)

@@ -65,7 +65,7 @@ def shortened(words: pl.Series) -> pl.Series:
 
 
 def joined(*parts: pl.Series | str, separator: str = "") -> pl.Series:
-    """Join texts row by row, leaving out nulls. A `str` goes into every row, and is never parsed."""
+    """Join texts row by row, leaving out nulls. A `str` goes into every row as it is."""
     texts = (pl.lit(part) for part in parts)
     return pl.select(pl.concat_str(texts, separator=separator, ignore_nulls=True)).to_series()
 

@@ -1,6 +1,6 @@
 """What makes each cluster different from the other rows, by column and in one sentence.
 
-Arrays here have a *line* for each cluster in order of number, then for the noise, then for all rows.
+Arrays here have a *line* for each cluster by number, then for the noise, then for all rows.
 Numbers are compared by rank, so skew, a few wild values and the unit make no difference.
 """
 
@@ -27,7 +27,7 @@ _NOTHING = "Nothing sets it apart from the other rows"
 
 @dataclass(frozen=True, eq=False)
 class MeasureProfile:
-    """`quantiles` has each line's values at `LEVELS`, and `ranks` the share of all rows below those.
+    """`quantiles` has each line's values at `LEVELS`, and `ranks` the share of rows below those.
 
     `strengths` run from 0 to 1, and are 0 where the difference is slight or could be chance.
     `sides` are 1 where the line is high, -1 where it is low, and 0 where it keeps to the middle.
@@ -242,7 +242,7 @@ def _sentences(clustered: Clustered, columns: list[MeasureProfile | CategoryProf
         parts[0] = _spellings(clustered, clustered.text_column).zip_with(is_cluster, blank)
     if clustered.place_axes:
         opening = pl.Series(["Only its place sets it apart: around ", "around "])
-        place = joined(opening.gather(is_told.any(axis=0).astype(np.intp)), _places(clustered))
+        place = joined(opening.gather(np.where(is_told.any(axis=0), 1, 0)), _places(clustered))
         parts.append(place.zip_with(is_cluster, blank))
     sentences = joined(*parts, separator=", ")
     sentences = sentences.zip_with(sentences != "", pl.Series([_NOTHING]))

@@ -39,8 +39,8 @@ class _Summary:
         self._centres, self._extents = dict[str, Floats](), dict[str, Floats]()
         for name, values in self._values.items():
             checkpoint()
-            self._centres[name] = np.append(
-                *(clustered.centres(name, g, values) for g in self._both)
+            self._centres[name] = np.concatenate(
+                [clustered.centres(name, g, values) for g in self._both]
             )
             low, high = self._bounds(values)
             self._extents[name] = high - low
@@ -78,9 +78,9 @@ class _Summary:
             for name in self._clustered.map_axes
         )
         east -= 360 * np.round(east / 360)
-        north, east = (np.radians(each).astype(np.float32) for each in (north, east))
+        north, east = (_in_radians(each) for each in (north, east))
         name = self._clustered.map_axes[0]
-        cosine = np.sin(np.radians(90 - np.abs(self._values[name])).astype(np.float32))
+        cosine = np.sin(_in_radians(90 - np.abs(self._values[name])))
         middle = np.radians(self._centres[name][lines])
         middle_sine, middle_cosine = (
             groups.spread(part(middle).astype(np.float32)) for part in (np.sin, np.cos)
@@ -96,14 +96,16 @@ class _Summary:
         numbers = [n for n in clustered.measured if table.columns[n].kind is Kind.NUMBER]
         axes = clustered.place_axes or numbers
         if self._metres:
-            areas = np.append(*map(hull_sizes, self._both, self._metres)) / 1e6
+            areas = np.concatenate([*map(hull_sizes, self._both, self._metres)]) / 1e6
             found = [("area", "km²", _numbers(areas, 6))]
         elif len(axes) in (2, 3):
             values, found = [clustered.values(name) for name in axes], []
             for width, title, power in ((2, "area", "²"), (3, "volume", "³")):
                 if width == len(axes) or (width == 2 and clustered.place_axes):
                     unit = common_unit(table, axes[:width])
-                    sizes = np.append(*(hull_sizes(each, values[:width]) for each in self._both))
+                    sizes = np.concatenate(
+                        [hull_sizes(each, values[:width]) for each in self._both]
+                    )
                     found.append((title, unit and unit + power, _numbers(sizes)))
         else:
             return
@@ -121,22 +123,28 @@ class _Summary:
             yield f"{name} centre", as_dates(centres) if is_date else _numbers(centres, 12)
         for at, title in enumerate(("north-south", "east-west") if self._metres else ()):
             bounds = [g.bounds(axes[at]) for g, axes in zip(self._both, self._metres, strict=True)]
-            yield f"{title} extent [m]", _numbers(np.append(*(b - a for a, b in bounds)), 6)
+            yield f"{title} extent [m]", _numbers(np.concatenate([b - a for a, b in bounds]), 6)
         for name, extents in self._extents.items():
             is_date = self._table.columns[name].kind is Kind.DATETIME
             if not (is_date or name in self._clustered.map_axes):
                 yield f"{name} extent", _numbers(extents)
 
     def _times(self) -> _Columns:
-        """The span of each clustered column of dates, or else of the table's first."""
+        """The span of the run's time column and clustered dates, or else of the first dates."""
         clustered, columns = self._clustered, self._table.columns
         dates = [name for name in clustered.described if columns[name].kind is Kind.DATETIME]
-        for name in [name for name in dates if name in self._values] or dates[:1]:
+        used = [*filter(None, [clustered.time_column]), *(n for n in dates if n in self._values)]
+        for name in dict.fromkeys(used or dates[:1]):
             first, last = self._bounds(values := clustered.values(name))
-            for title, seconds in (("first", first), ("last", last)):
-                when = as_dates(seconds)
-                yield f"{title} {name}", when if has_clock(values) else when.dt.date()
-            yield f"{name} span [days]", _numbers((last - first) / DAY)
+            is_date = columns[name].kind is Kind.DATETIME
+            for title, ends in (("first", first), ("last", last)):
+                when = as_dates(ends) if is_date else _numbers(ends, 15)
+                yield (
+                    f"{title} {name}",
+                    when.dt.date() if is_date and not has_clock(values) else when,
+                )
+            span = (last - first) / (DAY if is_date else 1)
+            yield _with_unit(f"{name} span", "days" * is_date), _numbers(span)
 
     def _categories(self) -> _Columns:
         clustered, shown = self._clustered, 0
@@ -194,6 +202,10 @@ def commonest(
     best = tally.best(merits, len(groups))
     known = np.bincount(tally.groups, tally.amounts, len(groups))
     return np.append(tally.codes, NONE)[best], np.append(tally.amounts, np.nan)[best] / known
+
+
+def _in_radians(degrees: Floats) -> Array:
+    return np.radians(degrees).astype(np.float32)
 
 
 def _with_unit(title: str, unit: str) -> str:

@@ -8,9 +8,9 @@ from densiscope.analysis.numerals import percentages, shortened
 from densiscope.analysis.profiles import CategoryProfile, MeasureProfile
 
 KEY = (
-    "For a number, the bar covers the middle half of the cluster's rows and the line 80%, on a scale "
-    "from the lowest to the highest of all rows, by rank. The figure is the median. For a category, "
-    "the bar is its share. The tick marks all rows. Colour marks what sets a cluster apart."
+    "For a number, the figure is the median. The bar covers the middle half of the cluster's rows "
+    "and the line 80%, on a scale that ranks all rows from lowest to highest. For a category, the "
+    "bar is its share. The tick marks all rows. Colour marks what sets a cluster apart."
 )
 _NARROWEST = 0.02
 

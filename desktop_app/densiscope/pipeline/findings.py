@@ -157,15 +157,22 @@ class Findings:
         weights = by = None
         if settings.weights:
             weights = numbers_of(table, settings.weights)
-        elif source.weights is not None:
-            weights = pl.Series(np.asarray(source.weights, np.float64))
+        elif source.given.weights is not None:
+            weights = pl.Series(np.asarray(source.given.weights, np.float64))
         if settings.by:
             by = group_keys(table, settings.by).alias(settings.by)
-        elif source.groups is not None:
-            by = _series_of(np.asarray(source.groups, object))
+        elif (keys := source.given.group_keys(len(table))) is not None:
+            by = _series_of(keys)
         metric = source.registry.metrics.get(settings.metric)
         return Clustered(
-            table, self.run.result, self.columns, metric, weights, by, self.name_column
+            table,
+            self.run.result,
+            self.columns,
+            metric,
+            weights,
+            by,
+            self.name_column,
+            settings.time,
         )
 
 
@@ -214,7 +221,7 @@ def _series_of(values: Any) -> pl.Series:
     import polars as pl
 
     if values.dtype != object:
-        return pl.Series(values, nan_to_null=True)
+        return pl.Series(values, nan_to_null=values.dtype.kind == "f")
     cells = [None if cell != cell else cell for cell in values.tolist()]
     if all(isinstance(cell, int | float | np.number | None) for cell in cells):
         return pl.Series(cells, strict=False)

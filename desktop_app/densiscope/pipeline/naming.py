@@ -54,7 +54,7 @@ def checked_name(name: object) -> str:
 
 
 def names_for(record: RunRecord, namings: Iterable[Naming]) -> dict[int, str]:
-    """The names for a new run. A later naming wins, unless an earlier fits the cluster far better."""
+    """The names for a new run. A later naming wins, unless an earlier one fits far better."""
     held: dict[int, tuple[str, float]] = {}
     for naming in namings:
         match = naming.match(record)

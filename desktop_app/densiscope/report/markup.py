@@ -88,7 +88,7 @@ def chart_cell(cell: Cell, colour: str) -> Html:
         (min(99.2, 100 * cell.tick), 0.8, 12, "#111"),
     ]
     shapes = "".join(
-        f'<rect x="{x:.1f}" y="{6 - height / 2}" width="{width:.1f}" height="{height}" fill="{paint}"/>'
+        f'<path d="M{x:.1f},6h{width:.1f}" stroke-width="{height}" stroke="{paint}"/>'
         for x, width, height, paint in boxes
     )
     bars = Html(f'<svg viewBox="0 0 100 12" preserveAspectRatio="none">{shapes}</svg>')

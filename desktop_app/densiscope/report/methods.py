@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, reductions, scales
 from densiscope.host.phrases import counted, listed
+from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.findings import Findings
 
 _LONGEST_FILTER = 500
@@ -39,10 +40,19 @@ def _sentences(findings: Findings) -> Iterator[str]:
     if settings.reduce != UNREDUCED:
         reduction = reductions(registry)[settings.reduce]
         yield f"The points were reduced with {reduction}, and distances are those of the reduction."
-    if settings.by or source.groups is not None:
+    if settings.by or source.given.groups is not None:
         yield f"Each {f'value of {settings.by}' if settings.by else 'group'} was clustered apart."
-    if settings.weights or source.weights is not None:
+    if settings.weights or source.given.weights is not None:
         yield f"Each row counted as much as its {settings.weights or 'weight'}."
+    if settings.time_eps is not None:
+        unit = (
+            source.time_unit(settings) if isinstance(source, Pipeline) else source.given.time_unit
+        )
+        reach = f"{float(settings.time_eps):.12g} {unit}".strip()
+        yield (
+            f"Neighbours also had to be within {reach} of each other in {settings.time or 'time'} "
+            "(Birant and Kut 2007)."
+        )
     if values := list(_values(findings)):
         yield f"The settings were {', '.join(values)}."
     if run.reason:

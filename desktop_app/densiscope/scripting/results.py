@@ -39,7 +39,7 @@ class _Origin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Result):
-    """A `Result` that knows its data. Nothing beyond the labels is worked out until it is asked for.
+    """A `Result` that knows its data. Nothing beyond the labels is worked out until asked for.
 
     It refers to the caller's array, and does not copy it.
     """
@@ -58,7 +58,11 @@ class Clustering(Result):
 
     @classmethod
     def of(cls, source: Source, run: Run) -> Clustering:
-        each_row = {"weights": source.weights, "by": source.groups}
+        each_row = {
+            "weights": source.given.weights,
+            "by": source.given.groups,
+            "time": source.given.times,
+        }
         settings = run.settings.arguments | {k: v for k, v in each_row.items() if v is not None}
         origin = _Origin(Findings(source, run), settings, {})
         return cls(run.result.labels, run.result.core, run.result.extras, origin)
@@ -108,7 +112,7 @@ class Clustering(Result):
 
     @property
     def profiles(self) -> pl.DataFrame:
-        """Each cluster's sentence, then its median or category by column, the most telling first."""
+        """Each cluster's sentence, then its median or category by column, most telling first."""
         findings = self.findings
         first = self.clusters["cluster", "name", "size", "profile"]
         columns, order = findings.profiles.columns, findings.order[: len(first)]

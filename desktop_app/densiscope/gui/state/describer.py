@@ -70,8 +70,8 @@ class Describer(QObject):
             self.findings = Findings(pipeline, record.run, roles)
             # The last run's other columns stay, empty, so that the view keeps its place and order.
             counts, last = self._counts(record), self.clusters
-            blank = last[:, counts.width :].clear(counts.height) if last is not None else []
-            self.clusters = counts.hstack(list(blank))
+            blank = [] if last is None else last[:, counts.width :].clear(len(counts)).get_columns()
+            self.clusters = counts.hstack(blank)
         else:
             self.findings = self.clusters = None
         self.changed.emit()

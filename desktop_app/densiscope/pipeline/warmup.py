@@ -7,6 +7,8 @@ import numpy as np
 
 from densiscope.analysis.density.kdistance import curve
 from densiscope.analysis.density.landscape import Landscape
+from densiscope.analysis.grouping import Groups
+from densiscope.analysis.hulls import hull_sizes
 from densiscope.api import NormSpace
 from densiscope.engine.run import run_algorithm
 from densiscope.engine.settings import Settings
@@ -40,6 +42,7 @@ def compile_everything() -> None:
     Suggester(source, Settings()).run()
     curve(source.dataset(Settings()), 5)  # The suggestion for more points asks the same.
     precompiling.mark_ready("basic")
+    hull_sizes(Groups(np.arange(len(points)), np.array([len(points)]), None), list(points.T))
 
     for metric in ("euclidean", "cityblock"):  # The second stands for every other norm.
         dataset = source.dataset(Settings(metric=metric))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from densiscope.analysis.tracing import Trace
-from densiscope.api import Result, Table, Value
+from densiscope.api import Table, Value
 from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import default_registry
@@ -17,12 +17,13 @@ from densiscope.pipeline.sources import Matrix, Source
 from densiscope.pipeline.suggesting import Suggester
 from densiscope.prepare.columns import own_columns, resolve
 from densiscope.prepare.given import Given
+from densiscope.scripting.results import Clustering
 from densiscope.storage.opening import read_unambiguous, table_from
 
 
 def cluster(
     points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
-) -> Result:
+) -> Clustering:
     """Cluster `points`: an array, a data frame, a table from `read_table`, or a list of strings.
 
     `options` are the parameters of the algorithm and the metric, such as `eps` and `min_samples`,
@@ -35,7 +36,8 @@ def cluster(
 
     DBSCAN never stores neighbourhoods, so its memory is linear in the points at any eps.
     """
-    return Suggester(*_prepare(points, algorithm, metric, **options)).run().result
+    source, settings = _prepare(points, algorithm, metric, **options)
+    return Clustering.of(source, Suggester(source, settings).run())
 
 
 def trace(

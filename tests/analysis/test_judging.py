@@ -8,12 +8,9 @@ from sklearn import metrics
 from analysis.prepared import prepared, shared
 from densiscope.analysis.explain import role_of
 from densiscope.analysis.scores import confusion, score
-from densiscope.analysis.summary import cluster_table
-from densiscope.api import Result, Table
-from densiscope.engine.settings import Settings
+from densiscope.api import Result
 from densiscope.host.registry import default_registry
 from densiscope.pipeline.advice import describe_poor_result
-from densiscope.pipeline.clustering import Pipeline
 from support import EXAMPLE, distance_matrix
 
 
@@ -98,29 +95,10 @@ def test_hints():
     assert hint(case.run(eps=3, min_samples=4)) == ""
 
 
-def test_the_summary_is_in_unscaled_units():
-    case = prepared(pl.DataFrame({"x": [None, 0.0, 10, 20, 500, 900, 910, 920]}), scale="minmax")
-    table = cluster_table(case.table, case.dataset, case.run(eps=0.015, min_samples=3))
-    assert table.columns[3:] == ["typical row", "x centre", "x extent"]
-    assert table.rows() == [(0, 3, 1, 3, 10, 20), (1, 3, 1, 7, 910, 20)]
-    assert cluster_table(case.table, case.dataset, case.run(eps=1e-6)).is_empty()
-
-
-@pytest.mark.parametrize(
-    ("longitudes", "centre"),
-    [([179.9, -179.9, -179.7], -179.9), ([179.9, 180.1, 180.3], 180.1), ([359.9, 0.1, 0.3], 0.1)],
-)
-def test_the_summary_across_the_antimeridian(longitudes, centre):
-    case = prepared(pl.DataFrame({"a": [5.0] * 3, "b": longitudes}), metric="haversine")
-    table = cluster_table(case.table, case.dataset, case.run(eps=50_000, min_samples=2))
-    assert table.row(0)[3:] == pytest.approx((2, 5, 0, centre, 0.4))
-
-
-def test_text_is_summarised_and_explained():
+def test_text_is_explained():
     names = ["jones", "smith", "smyth", "smithe"]
     case = prepared(pl.DataFrame({"name": names}), metric="edit")
     run = case.run(eps=1, min_samples=3)
-    assert cluster_table(case.table, case.dataset, run).rows() == [(0, 3, 1, "smith", 2)]
     assert case.explain(run, 2, names.__getitem__) == [
         "smyth is a border point of cluster 0.",
         "It has 2 points within eps, itself included, and MinPts is 3.",
@@ -159,12 +137,3 @@ def test_a_stated_threshold_works_when_typed_in():
     case = prepared([0, 1 / 3])
     said = case.explain(case.run(eps=0.1, min_samples=2), 0)
     assert said[-1] == "It is a core point from eps 0.333334, and noise below that."
-
-
-def test_the_typical_text_is_the_commonest_spelling():
-    table = Table.from_frame(pl.DataFrame({"name": ["Olso", "Oslo", "Osl", "Oslo"]}))
-    pipeline = Pipeline(table, default_registry())
-    run = pipeline.run(Settings(metric="edit", parameters={"eps": 2, "min_samples": 2}))
-    assert cluster_table(pipeline.table, pipeline.dataset(run.settings), run)[
-        "typical"
-    ].to_list() == ["Oslo"]

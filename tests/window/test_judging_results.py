@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
 from PySide6.QtTest import QTest
 
+from densiscope.gui.widgets.table import FrameView
 from densiscope.picture.overlays import Stroke
 from densiscope.picture.style import Mark
 from driver import LEFT
@@ -57,7 +58,7 @@ def test_scores_and_the_confusion_table(app):
     app.qtbot.waitUntil(lambda: "Adjusted Rand index" in app.window.workspace.details.scores.text())
     app.window.workspace.details.show_confusion()
     app.settle()
-    assert app.dialog.findChild(type(app.window.workspace.clusters.table)).model().rowCount() == 3
+    assert app.dialog.findChild(FrameView).model().rowCount() == 3
 
 
 def test_runs_are_restored_and_compared(app):

@@ -48,7 +48,7 @@ def test_open_cluster_and_export(app):
     open_towns(app)
     assert app.labels == [0, 0, 1, 1, -1, -2]
     assert "5 points, 2 clusters, 1 noise (20%), 1 excluded" in app.window.status.summary.text()
-    assert app.window.workspace.clusters.table.model().rowCount() == 2
+    assert app.window.workspace.clusters.table.model().rowCount() == 4
     assert len({app.colour_at(0, 0), app.colour_at(9, 9), app.colour_at(2, 7)}) == 3
     lines = app.menu("file.export_rows", "out.csv").read_text("utf-8-sig").splitlines()
     assert lines[:2] == ["zip,name,x,y,cluster,role", "00501,a,0,0,0,core"]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from densiscope.analysis.grouping import cluster_sizes, largest_first
+from densiscope.analysis.remoteness import Remoteness, find_remoteness
 from densiscope.analysis.scores import Score, score
 from densiscope.api import NOISE, NONE, Column, Floats, Ints, Kind, Role, Table, stage
 from densiscope.engine.dataset import Dataset
@@ -22,7 +23,6 @@ from densiscope.prepare.groups import group_keys
 if TYPE_CHECKING:
     import polars as pl
 
-    from densiscope.analysis.anomalies import Remoteness
     from densiscope.analysis.clustered import Clustered
     from densiscope.analysis.profiles import Profiles
 
@@ -139,8 +139,6 @@ class Findings:
 
     @property
     def _remoteness(self) -> Remoteness:
-        from densiscope.analysis.anomalies import find_remoteness
-
         return self._once("remoteness", lambda: find_remoteness(self.dataset, self.run))
 
     @property

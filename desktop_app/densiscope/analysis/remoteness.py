@@ -1,0 +1,51 @@
+"""How far each row of noise is from joining a cluster."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.api import MIN_SAMPLES, NOISE, NONE, Floats, Ints, stage
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
+from densiscope.host.guards import guarding
+
+_USUAL_NEIGHBOURS = 5
+
+
+class Remoteness(NamedTuple):
+    """For each row, its distance from the `nearest` core point of a cluster.
+
+    It is 0 in a cluster, and NaN for an excluded row. Where there is no cluster to join, `nearest`
+    is `NONE`, and the distance is that within which the row would have MinPts points.
+    """
+
+    distances: Floats
+    nearest: Ints
+
+    def ranking(self, labels: Ints) -> Ints:
+        """The rows of noise, furthest first."""
+        rows = np.flatnonzero(labels == NOISE)
+        return rows[np.argsort(-self.distances[rows], kind="stable")]
+
+
+def find_remoteness(dataset: Dataset, run: Run) -> Remoteness:
+    stage("Ranking the anomalies")
+    rows, result = dataset.rows_of(np.arange(len(dataset))), run.result
+    labels, core = result.labels[rows], result.core[rows]
+    is_noise, is_member = labels == NOISE, labels > NOISE
+    # An algorithm may make a cluster with no core point. Then any of its points will do.
+    has_core = np.zeros(result.cluster_count + 2, bool)
+    has_core[labels[core]] = True
+    targets = is_member & (core | ~has_core[labels])
+    distances, nearest = np.zeros(len(rows)), np.full(len(rows), NONE)
+    with guarding(dataset.culprit):
+        if is_noise.any() and targets.any():
+            found = dataset.index.nearest(1, asking=is_noise, among=targets)
+            points, distances[is_noise] = found.points[:, 0], found.distances[:, 0]
+            nearest[is_noise] = np.where(points == NONE, NONE, rows[points])
+        if len(alone := np.flatnonzero(is_noise & (nearest == NONE))):
+            wanted = float(run.settings.parameters.get(MIN_SAMPLES.name) or _USUAL_NEIGHBOURS)
+            total = len(rows) if dataset.weights is None else dataset.weights.sum()
+            needed = min(max(wanted, 2), total) or wanted
+            distances[alone] = dataset.index.core_distances(needed, dataset.weights, alone)
+    return Remoteness(dataset.to_rows(distances, np.nan), dataset.to_rows(nearest, NONE))

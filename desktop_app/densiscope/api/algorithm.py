@@ -51,6 +51,8 @@ class Algorithm:
     `predict(new_rows, result, **parameters)` gives a label for each of some `NewRows`. It gets what
     `run` returned, and the same keywords. Without it, an algorithm that has an eps gives a new row
     the label of its nearest core point within eps.
+
+    `citation` names the work that it comes from, for a report.
     """
 
     name: str
@@ -73,6 +75,7 @@ class Algorithm:
     undivided: Callable[[Index, Floats | None], Mapping[str, Value]] | None = None
     alternatives: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
     predict: Callable[..., Ints] | None = None
+    citation: str = ""
 
     @property
     def has_radius(self) -> bool:

@@ -108,6 +108,8 @@ class Trace:
     def _record(self, culprit: str) -> Array:
         if self.algorithm.steps is None:
             raise InputError(f"{culprit} does not describe its steps.")
+        if self.run.settings.least_size > 1:
+            raise InputError("The steps show every cluster that forms. Clear the least size first.")
         dataset = self.dataset
         require_memory(200 * len(dataset), f"Tracing {len(dataset):,} points")
         arguments = algorithm_arguments(

@@ -16,7 +16,11 @@ from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import Advice, advise
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.descriptions import describe_exclusions, describe_outcome
+from densiscope.pipeline.descriptions import (
+    describe_exclusions,
+    describe_outcome,
+    describe_preparation,
+)
 from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
 from densiscope.storage import exporting
 from densiscope.storage.opening import options_for, read_unambiguous
@@ -50,6 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="COLUMN", help="neighbours must also be near in this column")
     add("--time-eps", metavar="7d", help="how near in time")
     add("--where", default="", metavar="SQL", help="only the rows that meet this: \"kind = 'a'\"")
+    add("--least-size", default=0, metavar="N", help="a smaller cluster becomes noise")
     add("--weights", metavar="COLUMN")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
     reading = parser.add_argument_group("reading the file (worked out when not given)")
@@ -111,6 +116,7 @@ def _settings_and_options(
         tuple(name for name in PREPARATION if not getattr(arguments, name)),
         arguments.time,
         arguments.time_eps,
+        arguments.least_size,
     )
     return checked(settings, registry), options
 
@@ -124,6 +130,7 @@ def _summary(table: Table, found: Run, advice: list[Advice]) -> Iterator[str]:
         for name, value in settings.parameters.items()
     )
     yield f"{settings.algorithm}, {settings.metric}: {', '.join(values)}"
+    yield from describe_preparation(found)
     yield from describe_exclusions(found)
     yield describe_outcome(found)
     for text, remedy in advice:

@@ -21,7 +21,7 @@ from densiscope.api import (
 )
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.placing import extended, read_only
-from densiscope.engine.run import Run, algorithm_arguments
+from densiscope.engine.run import Run, algorithm_arguments, unpruned
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
@@ -53,7 +53,11 @@ def label_new(
             both = both.take(np.append(np.ones(len(dataset), bool), usable))
         new_rows = _search(dataset, values, parameters, both)
         stage("Labelling the new rows")
-        labels[usable] = _predicted(algorithm, culprit, new_rows, dataset, run)
+        if run.settings.least_size > 1:
+            whole, numbers = unpruned(dataset, run, registry)
+            labels[usable] = numbers[_predicted(algorithm, culprit, new_rows, dataset, whole)]
+        else:
+            labels[usable] = _predicted(algorithm, culprit, new_rows, dataset, run)
     return Result(labels, np.zeros(len(labels), bool))
 
 

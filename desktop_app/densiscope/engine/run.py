@@ -22,6 +22,7 @@ from densiscope.api import (
     Value,
 )
 from densiscope.engine.dataset import Dataset
+from densiscope.engine.pruning import pruned, renumbering
 from densiscope.engine.settings import Settings, with_defaults
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
@@ -108,13 +109,21 @@ def run_settings(
             parameters={k: v for k, v in parameters.items() if v is not None},
             left_open=(),
         ),
-        Result(labels, core, extras),
+        pruned(Result(labels, core, extras), settings.least_size),
         dataset.points.exclusions,
         tuple(suggested),
         perf_counter() - began,
         dataset.index.remark,
         dataset.points.gap_count,
     )
+
+
+def unpruned(dataset: Dataset, run: Run, registry: Registry) -> tuple[Run, Ints]:
+    """The run as its algorithm left it, and what `least_size` made of each of its labels."""
+    whole = run
+    if run.settings.least_size > 1:
+        whole = run_settings(dataset, replace(run.settings, least_size=0), {}, registry)
+    return whole, renumbering(whole.result, run.settings.least_size)
 
 
 def find_hierarchy(dataset: Dataset, run: Run, registry: Registry) -> Hierarchy | None:
@@ -131,6 +140,8 @@ def find_hierarchy(dataset: Dataset, run: Run, registry: Registry) -> Hierarchy 
                 f"{culprit} must return a Hierarchy with one entry a branch or a point in each "
                 "array, and each branch after its parent."
             )
+        if run.settings.least_size > 1:
+            tree = replace(tree, labels=unpruned(dataset, run, registry)[1][tree.labels])
         return replace(
             tree,
             last_branches=dataset.to_rows(tree.last_branches.astype(np.int32, copy=False), NONE),

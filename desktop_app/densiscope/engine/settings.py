@@ -13,10 +13,18 @@ EXCLUDE, FILL = "exclude", "fill"
 PREPARATION = ("metric", "scale", "reduce")
 """The settings that the suggestion may choose, beside the algorithm's parameters."""
 MAP_METRIC = "haversine"
-TEXT_METRIC = "edit"
+TEXT_METRIC = "names"
 BY_COLUMNS = ""
 """As the metric: `MAP_METRIC` for latitude and longitude, and the default for anything else."""
 
+LEAST_SIZE = Parameter(
+    "least_size",
+    int,
+    0,
+    label="Least size",
+    help="A cluster with fewer rows than this becomes noise.",
+    minimum=0,
+)
 TIME_EPS = Parameter(
     "time_eps",
     float,
@@ -49,11 +57,22 @@ class Settings:
     left_open: tuple[str, ...] = ()
     time: str | None = None
     time_eps: Value = None
+    least_size: int = 0
 
     @property
     def arguments(self) -> dict[str, Any]:
         """The keywords of `densiscope.cluster` for these settings, less unused preparation."""
-        optional = ("scale", "weights", "where", "by", "gaps", "reduce", "time", "time_eps")
+        optional = (
+            "scale",
+            "weights",
+            "where",
+            "by",
+            "gaps",
+            "reduce",
+            "time",
+            "time_eps",
+            "least_size",
+        )
         return {
             "algorithm": self.algorithm,
             "metric": self.metric,
@@ -72,6 +91,10 @@ class Settings:
         return self.scale == UNSCALED and self.reduce == UNREDUCED
 
 
+UNCHOSEN = Settings(metric=BY_COLUMNS, left_open=PREPARATION)
+"""The settings of a user who has chosen nothing."""
+
+
 def checked(settings: Settings, registry: Registry, unit: str | None = None) -> Settings:
     """The settings with their parameters parsed. Raises `InputError` for a bad name or value.
 
@@ -85,7 +108,9 @@ def checked(settings: Settings, registry: Registry, unit: str | None = None) -> 
         ("gaps", settings.gaps, (EXCLUDE, FILL)),
     ):
         Parameter(name, str, choices=known).parse(value)
-    return replace(settings, parameters=_parse_given(metric, algorithm, settings.parameters, unit))
+    parameters = _parse_given(metric, algorithm, settings.parameters, unit)
+    least_size = int(LEAST_SIZE.parse(settings.least_size) or 0)
+    return replace(settings, parameters=parameters, least_size=least_size)
 
 
 def scales(registry: Registry) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from densiscope.api import Algorithm
 from densiscope.engine.run import Run
-from densiscope.engine.settings import MAP_METRIC, UNSCALED, Settings
+from densiscope.engine.settings import MAP_METRIC, UNREDUCED, UNSCALED, Settings
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.prepare.columns import map_columns
 from densiscope.prepare.points import can_scale
@@ -18,11 +18,12 @@ _UNEVEN_RANGES = 20
 class Remedy(NamedTuple):
     """A change of settings that is offered with some advice. `label` is the button's text.
 
-    It sets `setting` to `value`. If `setting` is "suggestion", it asks for suggested values.
+    It sets `setting` to `value`. "suggestion" asks for suggested values, and "alternatives" for
+    other results.
     """
 
     label: str
-    setting: Literal["metric", "scale", "suggestion"]
+    setting: Literal["metric", "scale", "suggestion", "alternatives"]
     value: str = ""
 
 
@@ -35,7 +36,12 @@ def advise(pipeline: Pipeline, run: Run) -> list[Advice]:
     """What is worth saying about a run, the most important first."""
     checks = _degrees_as_distances, _mostly_zeros, _uneven_ranges
     on_columns = filter(None, (check(pipeline, run.settings) for check in checks))
-    found = [Advice(run.remark)] * bool(run.remark) + list(islice(on_columns, 1))
+    found = [Advice(run.remark)] * bool(run.remark)
+    if run.reason:
+        found.append(Advice(run.reason, Remedy("Alternatives", "alternatives")))
+        if run.result.cluster_count < 2:
+            return found
+    found += islice(on_columns, 1) if run.settings.reduce == UNREDUCED else ()
     algorithm = pipeline.registry.algorithms[run.settings.algorithm]
     if text := describe_poor_result(run, algorithm):
         can_suggest = algorithm.deciding_parameter and not run.suggested
@@ -50,6 +56,8 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if run.result.cluster_count > 1 or run.used_count < 2:
         return ""
     density = algorithm.density_in(run.settings.parameters)
+    if run.settings.least_size > 1:
+        return f"Fewer than two clusters have the least size of {run.settings.least_size:,} rows."
     if run.result.cluster_count == 1:
         change = f" To look for more, lower eps{' or raise MinPts' * bool(density)}."
         return f"There is only one cluster.{change * algorithm.has_radius}"

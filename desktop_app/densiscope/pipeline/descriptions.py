@@ -6,7 +6,7 @@ import numpy as np
 
 from densiscope.api import EXCLUDED, NOISE, Result, Table
 from densiscope.engine.run import Run
-from densiscope.engine.settings import Settings
+from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, Settings
 from densiscope.host.phrases import counted, rounded, share
 from densiscope.host.registry import Registry
 
@@ -26,6 +26,17 @@ def describe_outcome(run: Run) -> str:
         f"{run.seconds:.2f} s" if run.seconds >= 0.01 else "under 0.01 s",
     ]
     return ", ".join(parts)
+
+
+def describe_preparation(run: Run) -> Iterator[str]:
+    """A line for each thing that was done to the rows, beyond choosing them."""
+    settings = run.settings
+    if settings.gaps == FILL:
+        yield f"Filled the gaps in {counted(run.gap_count, 'row')}."
+    if settings.scale != UNSCALED:
+        yield f"Scaling: {settings.scale}."
+    if settings.reduce != UNREDUCED:
+        yield f"Reduced with {settings.reduce}: eps and all distances are the embedding's."
 
 
 def describe_exclusions(run: Run) -> Iterator[str]:
@@ -87,4 +98,11 @@ def describe_settings(settings: Settings, registry: Registry, *, in_full: bool =
         if in_full or name in main or name == by_hand or not algorithm
     ]
     values += [f"where {describe_filter(settings.where)}"] * bool(in_full and settings.where)
+    if in_full:
+        extra = ("reduce", "by", "time", "time_eps", "gaps", "least_size")
+        values += [
+            f"{name} {value}"
+            for name, value in settings.arguments.items()
+            if name in extra and name not in settings.parameters
+        ]
     return ", ".join([settings.algorithm, *[settings.metric] * in_full, *values])

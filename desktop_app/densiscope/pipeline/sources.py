@@ -55,7 +55,7 @@ class Source(ABC):
         """The part of the settings that decides the points and their distances."""
         metric = self.registry.metrics.get(settings.metric)
         parameters = with_defaults(metric.parameters if metric else (), settings.parameters)
-        return replace(settings, algorithm="", parameters=parameters, left_open=())
+        return replace(settings, algorithm="", parameters=parameters, left_open=(), least_size=0)
 
     def dataset(self, settings: Settings) -> Dataset:
         """The dataset for settled settings."""

@@ -50,8 +50,13 @@ class Suggester:
     """Suggests for settled settings. It keeps what it has found, for the next question."""
 
     def __init__(self, source: Source, settings: Settings) -> None:
-        self.source, self.asked = source, settings
-        self.algorithm = source.registry.algorithms[settings.algorithm]
+        self.source, self.algorithm = source, source.registry.algorithms[settings.algorithm]
+        # A distance or a size that was given was meant for the rows as they are.
+        is_tied = any(
+            each.name in settings.parameters and (each.is_distance or "size" in each.name)
+            for each in self.algorithm.parameters
+        )
+        self.asked = replace(settings, left_open=()) if is_tied else settings
         self.is_needed = self.algorithm.deciding_parameter not in (None, *settings.parameters)
 
     def run(self, *, quickly: bool = False) -> Run:

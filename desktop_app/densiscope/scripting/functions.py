@@ -99,9 +99,9 @@ def _prepare(
     registry = default_registry()
     plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
     declared = {each.name for plugin in plugins for each in plugin.parameters}
-    where, by, gaps, reduce, time, time_eps = (
+    where, by, gaps, reduce, time, time_eps, least_size = (
         None if name in declared else parameters.pop(name, None)
-        for name in ("where", "by", "gaps", "reduce", "time", "time_eps")
+        for name in ("where", "by", "gaps", "reduce", "time", "time_eps", "least_size")
     )
     given = {"metric": metric, "scale": scale, "reduce": reduce}
     settings = Settings(
@@ -118,6 +118,7 @@ def _prepare(
         tuple(name for name in PREPARATION if not given[name]),
         time if isinstance(time, str) else None,
         time_eps.total_seconds() if isinstance(time_eps, timedelta) else time_eps,
+        least_size or 0,
     )
     settings = checked(settings, registry)
     each_row = Given(*(None if isinstance(each, str) else each for each in (weights, by, time)))

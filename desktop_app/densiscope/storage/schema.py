@@ -48,6 +48,7 @@ class SavedSettings(Struct):
     left_open: tuple[str, ...] = ()
     time: str | None = None
     time_eps: Value = None
+    least_size: int = 0
 
 
 class SavedRun(Struct):

@@ -11,7 +11,7 @@ from PySide6.QtCore import QMimeData, QObject, QSettings, Qt
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
 from densiscope.api import InputError, Role, Table, stage
-from densiscope.engine.settings import BY_COLUMNS, TEXT_METRIC, Settings
+from densiscope.engine.settings import TEXT_METRIC, UNCHOSEN, Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.state.document import Origin
 from densiscope.gui.state.notices import Notice, Offer
@@ -184,7 +184,7 @@ class Documents(QObject):
                     name,
                     lambda: seen,
                     replace(origin, options=dialog.options),
-                    Settings(metric=BY_COLUMNS),
+                    UNCHOSEN,
                 )
 
             dialog.accepted.connect(accepted)
@@ -194,7 +194,7 @@ class Documents(QObject):
             if table.doubts:
                 preview(table)
             else:
-                self._adopt(name, lambda: table, origin, Settings(metric=BY_COLUMNS))
+                self._adopt(name, lambda: table, origin, UNCHOSEN)
 
         if is_project(path):
             session.jobs.start(

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from densiscope.engine.settings import Settings, missing_plugins
 from densiscope.gui.jobs import Jobs
@@ -17,6 +17,8 @@ from densiscope.pipeline.run_record import RunRecord, make_record
 
 
 class Runner(QObject):
+    alternatives_wanted = Signal()
+
     def __init__(
         self,
         jobs: Jobs,
@@ -126,6 +128,7 @@ class Runner(QObject):
             "metric": lambda: self._history.set_metric(remedy.value),
             "scale": lambda: self._history.set_scale(remedy.value),
             "suggestion": self._history.suggest,
+            "alternatives": self.alternatives_wanted.emit,
         }
         return Notice(advice.text, offer=Offer(remedy.label, accept[remedy.setting]))
 

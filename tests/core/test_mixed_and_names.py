@@ -103,5 +103,8 @@ def test_long_texts():
     texts = ["".join(random.choice(list("acgt"), size)) for size in range(250, 440, 10)]
     expected = np.array([[Levenshtein.distance(a, b) for b in texts] for a in texts])
     space = edit.space(np.array(texts, object)[:, None])
-    assert (between(space, space) == expected).all()
-    assert (space.distances(space.points[2:5], space.points) == expected[2:5]).all()
+    for _ in "measured", "remembered":
+        assert (space.distances(space.points[2:5], space.points) == expected[2:5]).all()
+        assert (between(space, space) == expected).all()
+    new = edit.space(np.array([[texts[0] + "x"]], object))
+    assert between(space, new)[0, 0] == 1

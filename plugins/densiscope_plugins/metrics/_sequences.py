@@ -1,6 +1,7 @@
 """What the edit distances share: measuring blocks of sequences, and counting their symbols."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -9,8 +10,34 @@ from densiscope.api import Array, Ints, in_parallel
 
 _LONG = 256
 """From this length one pair takes microseconds, and a block is worth sharing among the cores."""
+_MOST_REMEMBERED = 2000
+"""The distances among this many rows take 32 MB."""
 _LANES = 8
 """RapidFuzz measures several long sequences of its first block at once, for the cost of one."""
+
+
+def edit_measure(
+    rows: Array, lengths: Ints, *, relative: bool = False
+) -> Callable[[Array, Array], Array]:
+    """`edit_distances` for a space of these rows. It measures a few long ones only once a pair."""
+    measure = partial(edit_distances, relative=relative)
+    if len(rows) > _MOST_REMEMBERED or lengths.max(initial=0) < _LONG:
+        return measure
+    numbers = {row: number for number, row in enumerate(dict.fromkeys(rows))}
+    known = np.where(np.eye(len(numbers)), 0, np.nan)
+
+    def remembering(first: Array, second: Array) -> Array:
+        if not all(row in numbers for row in (*first, *second)):  # New rows.
+            return measure(first, second)
+        ours, theirs = (np.array([numbers[row] for row in each], int) for each in (first, second))
+        lacking = np.isnan(known[np.ix_(ours, theirs)])
+        lines, columns = lacking.any(axis=1), lacking.any(axis=0)
+        found = measure(first[lines], second[columns])
+        known[np.ix_(ours[lines], theirs[columns])] = found
+        known[np.ix_(theirs[columns], ours[lines])] = found.T
+        return known[np.ix_(ours, theirs)]
+
+    return remembering
 
 
 def edit_distances(first: Array, second: Array, *, relative: bool = False) -> Array:

@@ -6,7 +6,7 @@ from unicodedata import normalize
 import numpy as np
 
 from densiscope.api import Array, BlockSpace, Metric, NormSpace, hookimpl
-from densiscope_plugins.metrics._sequences import characters, edit_distances, symbol_counts
+from densiscope_plugins.metrics._sequences import characters, edit_measure, symbol_counts
 
 _BUCKETS = 12
 
@@ -26,7 +26,7 @@ def space(points: Array) -> BlockSpace:
     rows = np.fromiter(sequences, object, len(points))
     # An edit changes at most two of the length and the counts, by one each.
     profiles = np.column_stack([lengths, symbol_counts(symbols, lengths, _BUCKETS)]) / 2
-    return BlockSpace(rows, edit_distances, lower_bound=NormSpace(profiles, 1))
+    return BlockSpace(rows, edit_measure(rows, lengths), lower_bound=NormSpace(profiles, 1))
 
 
 @hookimpl

@@ -1,13 +1,12 @@
 """The edit distance between names, relative to their length, ignoring case and punctuation."""
 
 import re
-from functools import partial
 from unicodedata import category, normalize
 
 import numpy as np
 
 from densiscope.api import Array, BlockSpace, Metric, NormSpace, Parameter, hookimpl
-from densiscope_plugins.metrics._sequences import characters, edit_distances, symbol_counts
+from densiscope_plugins.metrics._sequences import characters, edit_measure, symbol_counts
 
 _BUCKETS = 14
 _INSIDE_WORDS = ".'‘’ʼ`"
@@ -45,7 +44,7 @@ def space(texts: Array, ignore_case: bool, ignore_punctuation: bool) -> BlockSpa
     # length, those letters cover half the L1 distance between the two names' shares of letters.
     shares = symbol_counts(symbols, lengths, _BUCKETS) / (2 * np.maximum(lengths, 1))[:, None]
     rows = np.fromiter(names, object, len(names))
-    distances = partial(edit_distances, relative=True)
+    distances = edit_measure(rows, lengths, relative=True)
     return BlockSpace(rows, distances, lower_bound=NormSpace(shares, 1))
 
 

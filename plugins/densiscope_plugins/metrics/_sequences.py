@@ -24,7 +24,7 @@ def edit_measure(
     if len(rows) > _MOST_REMEMBERED or lengths.max(initial=0) < _LONG:
         return measure
     numbers = {row: number for number, row in enumerate(dict.fromkeys(rows))}
-    known = np.where(np.eye(len(numbers)), 0, np.nan)
+    known: Array = np.where(np.eye(len(numbers)), 0, np.nan)
 
     def remembering(first: Array, second: Array) -> Array:
         if not all(row in numbers for row in (*first, *second)):  # New rows.
@@ -35,7 +35,8 @@ def edit_measure(
         found = measure(first[lines], second[columns])
         known[np.ix_(ours[lines], theirs[columns])] = found
         known[np.ix_(theirs[columns], ours[lines])] = found.T
-        return known[np.ix_(ours, theirs)]
+        distances: Array = known[np.ix_(ours, theirs)]
+        return distances
 
     return remembering
 

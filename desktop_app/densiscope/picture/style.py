@@ -28,9 +28,10 @@ GREY, SLATE, INK, FIRST_CLUSTER_COLOUR, FIRST_SHADE = 0, 1, 2, 3, 64
 SHADES = 256 - FIRST_SHADE
 ACCENT = "#d81b60"
 
-# From the colour-blind-safe schemes of Okabe and Ito, and of Paul Tol.
-_ON_LIGHT = "0072b2 e69f00 009e73 cc79a7 56b4e9 d55e00 332288 999933 882255 117733"
-_ON_DARK = "3d9be0 e69f00 00b386 cc79a7 9ad5f5 e8702a 9a8cf0 f0e442 ee8899 99cc66"
+# No two are near in hue unless they differ much in lightness, since any two may be all that a run
+# has left. The light ones are from the colour-blind-safe schemes of Okabe and Ito, and of Paul Tol.
+_ON_LIGHT = "0072b2 e69f00 009e73 aa4499 cc3311 33bbee 332288 999933 ee99aa 663333"
+_ON_DARK = "3d9be0 e69f00 00b386 d070d0 f2545b a8e6f5 9a8cf0 c2d94c ffc2d1 b08968"
 _VIRIDIS = [(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)]
 
 

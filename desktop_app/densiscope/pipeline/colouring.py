@@ -1,11 +1,12 @@
-"""Choosing each cluster's colour, so that it keeps that colour from one run to the next."""
+"""Choosing each cluster's colour: unlike its neighbours', and kept from one run to the next."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from densiscope.analysis.adjacency import neighbouring_clusters
 from densiscope.analysis.matching import predecessors, some_members
-from densiscope.api import NONE, Ints, Result
+from densiscope.api import NONE, Ints, Result, checkpoint
 from densiscope.engine.dataset import Dataset
 
 CLUSTER_COLOURS = 10
@@ -19,20 +20,30 @@ class Colouring(NamedTuple):
 
 
 def colour_clusters(result: Result, dataset: Dataset, before: Colouring | None) -> Colouring:
-    """Colour a new result. A cluster that continues one of `before` keeps that one's colour."""
+    """Colour a new result. A cluster that continues one of `before` keeps that one's colour.
+
+    Only where two neighbours would then look the same does the smaller get a new one.
+    """
     members = some_members(result)
-    # The large clusters take their turns first: those are the ones that must differ.
     sample = result.labels[:: 1 + len(result.labels) // 20_000]
-    small = np.bincount(sample[sample >= 0], minlength=len(members)) < len(sample) / 1000
-    turns = dataset.points_of(members) + small * len(dataset)
-    colours = _assign_colours(_inherited(result, members, before), turns)
+    sizes = np.bincount(sample[sample >= 0], minlength=len(members))
+    if len(members) <= CLUSTER_COLOURS:
+        pairs = np.column_stack(np.triu_indices(len(members), 1))
+    else:
+        pairs = neighbouring_clusters(result.labels, members, sizes, dataset)
+    colours = _assign_colours(_inherited(result, members, before), sizes, pairs)
     return Colouring(result, colours.astype(np.int32))
 
 
 def colour_to_match(own: Colouring, beside: Colouring) -> Colouring:
     """Recolour a result so that its clusters match those of the result that it is shown beside."""
     inherited = _inherited(own.result, some_members(own.result), beside)
-    return Colouring(own.result, _assign_colours(inherited, own.colours))
+    # Each of its other clusters swaps its colour for one of the least used.
+    taken = np.bincount(inherited[inherited != NONE], minlength=CLUSTER_COLOURS)
+    colours, new = inherited.copy(), np.flatnonzero(inherited == NONE)
+    ranks = np.unique(own.colours[new], return_inverse=True)[1]
+    colours[new] = np.argsort(taken, stable=True)[ranks % CLUSTER_COLOURS]
+    return Colouring(own.result, colours)
 
 
 def _inherited(result: Result, members: Ints, before: Colouring | None) -> Ints:
@@ -41,17 +52,36 @@ def _inherited(result: Result, members: Ints, before: Colouring | None) -> Ints:
     return np.append(before.colours, NONE)[predecessors(result, before.result, members)]
 
 
-def _assign_colours(inherited: Ints, places: Ints) -> Ints:
-    """Return every cluster's colour number, giving the least used to those that inherit none.
+def _assign_colours(inherited: Ints, sizes: Ints, pairs: Ints) -> Ints:
+    """Return every cluster's colour number, such that the two of each pair differ.
 
-    With more clusters than colours, the colours cycle in order of `places`, so that nearby clusters
-    differ.
+    Those that inherit none get the least used colours, which for a first run are the first ones.
     """
-    colours, new = inherited.copy(), np.flatnonzero(inherited == NONE)
-    least_used = np.argsort(
-        np.bincount(colours[colours != NONE], minlength=CLUSTER_COLOURS), stable=True
-    )
-    if len(colours) > CLUSTER_COLOURS:
-        new = new[np.argsort(places[new])]
-    colours[new] = np.resize(least_used, len(new))
+    count, is_new = len(inherited), inherited == NONE
+    wanted, new = inherited.copy(), np.flatnonzero(is_new)
+    least_used = np.argsort(np.bincount(wanted[~is_new], minlength=CLUSTER_COLOURS), stable=True)
+    if count > CLUSTER_COLOURS:
+        new = new[np.argsort(-sizes[new], stable=True)]
+    wanted[new] = np.resize(least_used, len(new))
+    # Ties are broken at random: in row order, each cluster of a long line would wait for the last.
+    turns = np.empty(count, np.intp)
+    turns[np.lexsort((np.random.default_rng(0).random(count), -sizes, is_new))] = np.arange(count)
+    earlier, later = np.where(
+        (turns[pairs[:, 0]] < turns[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1]
+    ).T
+    # A cluster that must change stays off what its neighbours have inherited, or they would too.
+    claimed, barred = np.zeros((2, count, CLUSTER_COLOURS), bool)
+    heirs = ~is_new[later]
+    claimed[earlier[heirs], inherited[later[heirs]]] = True
+    colours, choices = np.full(count, NONE), np.arange(CLUSTER_COLOURS)
+    while (is_ready := colours == NONE).any():
+        checkpoint()
+        is_ready[later] = False
+        ready = np.flatnonzero(is_ready)
+        steps = (choices - wanted[ready, None]) % CLUSTER_COLOURS
+        costs = steps + 100 * barred[ready] + CLUSTER_COLOURS * (claimed[ready] & (steps > 0))
+        colours[ready] = costs.argmin(axis=1)
+        done = is_ready[earlier]
+        barred[later[done], colours[earlier[done]]] = True
+        earlier, later = earlier[~done], later[~done]
     return colours

@@ -1,0 +1,56 @@
+"""Which clusters lie next to each other, judged on a sample of their points."""
+
+import numpy as np
+
+from densiscope.api import Floats, Ints
+from densiscope.engine.dataset import Dataset
+
+_SAMPLE, _MOST_TRIANGULATED, _MOST_MEASURED = 2000, 1500, 150
+_NEAREST, _MOST_AXES = 5, 6
+
+
+def neighbouring_clusters(labels: Ints, members: Ints, sizes: Ints, dataset: Dataset) -> Ints:
+    """Pairs of clusters, of shape (n, 2), of which one is among the five nearest to the other.
+
+    `members` has a row of each cluster, of which there must be more than six.
+    """
+    largest, values = np.argsort(-sizes, stable=True), dataset.points.values
+    if values.dtype == object or values.ndim != 2:  # There are no coordinates to go by.
+        chosen = largest[:_MOST_MEASURED]
+        points = dataset.points_of(members[chosen])
+        first, second = np.triu_indices(len(chosen), 1)
+        lengths = dataset.index.distances(points, points)[first, second]
+        return _nearest(np.column_stack([chosen[first], chosen[second]]), lengths)
+
+    from scipy.spatial import Delaunay, KDTree
+
+    rows = np.arange(0, len(labels), 1 + len(labels) // (10 * _SAMPLE))
+    rows = rows[labels[rows] >= 0]
+    rows = np.append(rows[:: 1 + len(rows) // _SAMPLE], members[largest[:_MOST_TRIANGULATED]])
+    sample = values[dataset.points.places_of(rows)].clip(-1e100, 1e100)
+    widest = np.argsort(-sample.std(axis=0), stable=True)[:_MOST_AXES]
+    sample, spots = sample[:, widest], values[dataset.points.places_of(members)[:, None], widest]
+    spots = spots.clip(-1e100, 1e100)
+    # Members find the neighbours of small clusters, and triangles those of long or large ones.
+    near = KDTree(spots).query(spots, _NEAREST + 1)[1]
+    pairs = np.column_stack([np.arange(len(spots)).repeat(_NEAREST + 1), near.ravel()])
+    plane = np.column_stack([sample - sample.mean(axis=0), np.zeros(len(sample))])[:, :2]
+    # Points on one line, or on top of each other, have no triangles until they are shaken.
+    plane = plane / (np.abs(plane).max() or 1) + np.random.default_rng(0).normal(
+        0, 1e-7, plane.shape
+    )
+    edges = Delaunay(plane).simplices[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    spans = np.linalg.norm(sample[edges[:, 0]] - sample[edges[:, 1]], axis=1)
+    among_large = _nearest(labels[rows[edges]], spans)
+    return np.vstack([pairs[pairs[:, 0] != pairs[:, 1]], among_large])
+
+
+def _nearest(pairs: Ints, lengths: Floats) -> Ints:
+    """Of some links between clusters, those from each cluster to its nearest few others."""
+    apart = pairs[:, 0] != pairs[:, 1]
+    pairs, lengths = np.vstack([pairs[apart], pairs[apart, ::-1]]), np.tile(lengths[apart], 2)
+    pairs = pairs[np.lexsort((lengths, pairs[:, 0]))].astype(np.int64)
+    pairs = pairs[np.sort(np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_index=True)[1])]
+    ranks = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
+    nearest: Ints = pairs[ranks < _NEAREST]
+    return nearest

@@ -71,6 +71,62 @@ def _million() -> Table:
     return _blobs(centres, np.random.default_rng(4).uniform(1, 2, 120), 1_000_000, 0.05)
 
 
+def _bay() -> Table:
+    """Made-up reports round San Francisco Bay: hotspots that each last a while, among strays."""
+    import polars as pl
+
+    random = np.random.default_rng(5)
+    hotspots = np.array(
+        [  # Longitude, latitude, spread east and north in km, first and last day, and count.
+            (-122.425, 37.765, 1.1, 1.1, 0, 365, 700),
+            (-122.245, 37.810, 1.3, 0.7, 20, 170, 420),
+            (-122.275, 37.875, 0.6, 0.6, 230, 340, 240),
+            (-122.085, 37.665, 0.7, 1.4, 120, 260, 330),
+            (-121.985, 37.550, 0.9, 0.9, 280, 365, 260),
+            (-121.890, 37.335, 1.7, 1.2, 60, 365, 650),
+            (-122.150, 37.435, 0.8, 0.6, 0, 90, 220),
+            (-122.320, 37.550, 0.6, 0.7, 170, 230, 180),
+            (-122.040, 37.960, 1.0, 0.8, 90, 200, 240),
+        ]
+    )
+    spot = random.permutation(np.arange(len(hotspots)).repeat(hotspots[:, 6].astype(int)))
+    is_stray = random.random(len(spot)) < 0.12
+    spreads = np.where(is_stray[:, None], 3.5, hotspots[spot, 2:4]) / (88, 111)
+    longitude, latitude = random.normal(hotspots[spot, :2], spreads).round(5).T
+    first, last = np.where(is_stray[:, None], (0, 365), hotspots[spot, 4:6]).T
+    days = random.uniform(first, last, len(spot))
+    time = np.datetime64("2025-01-01", "ms") + (days * 1440).astype("m8[m]")
+    kind = random.choice(["noise", "litter", "parking"], len(spot), p=[0.5, 0.3, 0.2])
+    columns = {"time": time, "latitude": latitude, "longitude": longitude, "kind": kind}
+    return Table.from_frame(pl.DataFrame(columns).sort("time"))
+
+
+def _solids() -> Table:
+    """A scan of two linked rings, a ball and a spring, with dust between them."""
+    import polars as pl
+
+    random = np.random.default_rng(6)
+
+    def tube(count: int, turns: float, radius: float, rise: float, thickness: float) -> Floats:
+        along, around = random.uniform(0, 2 * np.pi, (2, count)) * [[turns], [1]]
+        out = radius + thickness * np.cos(around)
+        height = thickness * np.sin(around) + rise * along / (2 * np.pi)
+        return np.column_stack([out * np.cos(along), out * np.sin(along), height])
+
+    ball = random.standard_normal((12_000, 3))
+    solids = [
+        tube(25_000, 1, 2, 0, 0.45) + (-1, -2, 2.5),
+        tube(25_000, 1, 2, 0, 0.45)[:, [0, 2, 1]] + (1, -2, 2.5),
+        1.2 * ball / np.linalg.norm(ball, axis=1, keepdims=True) + (3, 3, 1.2),
+        tube(28_000, 4, 1.2, 1.2, 0.22) + (-2.5, 3, 0.2),
+        random.uniform((-4, -4.5, 0), (4.2, 4.5, 5.2), (600, 3)),
+    ]
+    classes = np.repeat([0, 1, 2, 3, -1], [len(each) for each in solids])
+    order = random.permutation(len(classes))
+    x, y, z = random.normal(np.vstack(solids), 0.01)[order].round(4).T
+    return Table.from_frame(pl.DataFrame({"x": x, "y": y, "z": z, "class": classes[order]}))
+
+
 _TEXTBOOK = {"eps": 3.0, "min_samples": 4}
 SAMPLES = (
     Sample(
@@ -87,6 +143,18 @@ SAMPLES = (
     Sample("Moons", "Two shapes that no straight line can part", _moons),
     Sample("Rings", "Clusters inside clusters", _rings),
     Sample("Varied densities", "Tight and loose blobs among stray points", _varied),
+    Sample(
+        "Hotspots on a map",
+        "Made-up reports round San Francisco Bay, through one year",
+        _bay,
+        Settings(metric="haversine", parameters={"eps": 900.0, "min_samples": 15}),
+    ),
+    Sample(
+        "Solids in 3-D",
+        "Linked rings, a ball and a spring: drag to turn them",
+        _solids,
+        Settings(parameters={"eps": 0.15, "min_samples": 10}),
+    ),
     Sample("A million points", "120 blobs, with every point drawn", _million),
     Sample(
         "One-point cluster",

@@ -17,10 +17,11 @@ from sklearn.metrics.cluster import contingency_matrix
 import densiscope
 from benchmarks.timing import print_header, print_row, race
 from densiscope.engine.settings import Settings
-from densiscope.gui.widgets.plot.figure import Figure, save_figures
+from densiscope.gui.widgets.plot.figure import save_figures
 from densiscope.host.registry import Registry
 from densiscope.picture import scene
-from densiscope.picture.layout import make_layout
+from densiscope.picture.figure import Figure
+from densiscope.picture.placing import make_layout
 from densiscope.picture.view import Canvas, View
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.run_record import make_record

@@ -3,6 +3,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from densiscope.gui.shell.window import MainWindow
+from densiscope.gui.state import street_tiles
 from densiscope.gui.views.dialogs import paths
 from densiscope.host.registry import Registry
 from driver import Driver
@@ -11,6 +12,7 @@ from driver import Driver
 @pytest.fixture
 def app(qtbot, monkeypatch, tmp_path):
     """The real window. A test fails if it leaves a thread running or a window open."""
+    monkeypatch.setattr(street_tiles, "USUAL", street_tiles.Provider("", ""))  # No real server.
     window = MainWindow(Registry())
     window.resize(1280, 720)
     window.show()

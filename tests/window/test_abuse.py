@@ -49,6 +49,8 @@ LEFT_OUT = {
     "file.open_with_options",
     "help.manual",
     "plugins.help",
+    "view.streets",
+    "view.tile_server",
 }
 
 
@@ -89,7 +91,7 @@ def actions(app, rng):
             + [window.workspace.panels["eps"].k_chart, window.workspace.panels["eps"].heat]
         )
         if session.view.layout and plot.isVisible():
-            x, y = session.view.layout.position([rng.randrange(len(session.document.table))])[0]
+            x, y = session.view.layout.position([rng.randrange(len(session.document.table))])[0, :2]
             usable = plot is window.workspace.area.plot and np.isfinite([x, y]).all()
             where = app.pixel(x, y) if usable else plot.rect().center()
             keys = rng.choice([NO_KEYS, Qt.KeyboardModifier.ShiftModifier])

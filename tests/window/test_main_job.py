@@ -149,7 +149,11 @@ def test_one_stray_point_among_two_million_is_drawn(app):
     np.save(app.folder / "many.npy", points)
     app.menu("file.open", "many.npy")
     app.settle()
-    picture = app.window.workspace.area.plot.picture
+    plot = app.window.workspace.area.plot
+    assert plot.picture.outside == 1
+    app.menu("view.fit_all")
+    app.qtbot.waitUntil(lambda: plot.picture.outside == 0)
+    picture = plot.picture
     x, y = picture.canvas.pixels(np.array([3, 3])).astype(int)
     assert picture.pixels[y, x] >> 24 > 50
     assert picture.pixels[y + 30, x - 30] >> 24 == 0

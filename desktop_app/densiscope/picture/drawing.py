@@ -1,5 +1,7 @@
 """A scene as shapes: its layers in order, with the points among them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from densiscope.api import checkpoint
@@ -29,16 +31,30 @@ def scene_shapes(
     ]
 
 
+@dataclass(frozen=True)
+class Remark:
+    """A few words in the top left corner."""
+
+    text: str
+
+    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+        return _boxed(self.text, 4, 13, canvas)
+
+
+def _boxed(text: str, left: float, size: int, canvas: Canvas) -> list[Shape]:
+    width = text_width(text, size) + 10
+    return [
+        Box(left, 4, width, size + 7, paper(canvas.dark, 220), rounding=4),
+        Text(left + width / 2, 7.5 + size / 2, text, axis_colour(canvas.dark), size=size),
+    ]
+
+
 def outside_note(count: int, canvas: Canvas) -> list[Shape]:
     """A box and its text in the top right corner, if any points are out of view."""
     if count <= 0:
         return []
     text = f"{counted(count, 'point')} outside"
-    width = text_width(text, 11) + 10
-    return [
-        Box(canvas.width - width - 4, 4, width, 18, paper(canvas.dark, 220), rounding=4),
-        Text(canvas.width - width / 2 - 4, 13, text, axis_colour(canvas.dark), size=11),
-    ]
+    return _boxed(text, canvas.width - text_width(text, 11) - 14, 11, canvas)
 
 
 def _bitmap(picture: Picture, canvas: Canvas) -> Bitmap:

@@ -16,8 +16,19 @@ from densiscope.picture.style import INK, axis_colour, colour_of, paper
 from densiscope.picture.ticks import axis_ticks
 from densiscope.picture.view import Bounds, Canvas, widened
 
+PIXELS_AN_INCH = 96
 _LEFT, _RIGHT, _AXIS_HEIGHT, _TITLE_LINE, _TITLE_SIZE = 84, 24, 48, 18, 14
 _LEAST_SIDE = 40
+
+
+@dataclass(frozen=True)
+class Page:
+    """A saved figure's title, its size in logical pixels, and its dots an inch."""
+
+    title: str = ""
+    width: int = 680
+    height: int = 510
+    dpi: int = 300
 
 
 @dataclass(frozen=True)
@@ -112,7 +123,7 @@ def first_canvas(
     layout = scene.layout
     camera = camera or layout.camera(equal_aspect)
     bounds = bounds or layout.frame(camera)
-    if layout.keeps_aspect(equal_aspect):
+    if camera or layout.keeps_aspect(equal_aspect):
         bounds = widened(bounds, width / height)
     return Canvas(bounds, width, height, camera=camera)
 

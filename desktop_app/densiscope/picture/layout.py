@@ -1,95 +1,163 @@
 """Where each row goes on the plot."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
-from densiscope.api import Flags, Floats, InputError, Ints, Kind, Metric, Table, checkpoint
-from densiscope.engine.dataset import Dataset, scaled_points
-from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
+from densiscope.api import Flags, Floats, Ints, checkpoint
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.host.guards import guarding
 from densiscope.picture.camera import Camera
-from densiscope.picture.projection import distance_layout, principal_components
+from densiscope.picture.framing import Span, padded, whole_span
+from densiscope.picture.globe import Projection, within
 from densiscope.picture.shapes import Layer
 from densiscope.picture.view import Bounds, View
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.columns import map_columns, measurable_columns, numbers_of
-from densiscope.prepare.places import unplaced_rows
 
 CHUNK = 1 << 15
-_WIDEST_EQUAL_ASPECT = 25
-_FARTHEST = 1e300
+_CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The plot position of each row, with the axes' titles and bounds.
+    """The plot position of each row, with the axes' titles and the layers that go with them.
 
-    A row that has no position is put at infinity, so that it is never in view.
+    `axes` has two arrays, or three that are scaled so that `bulk` runs from -1 to 1. A row that has
+    no position is put at infinity, so that it is never in view. On each axis, `whole` spans the
+    rows that are clustered, and `bulk` all but their far strays.
     """
 
     view: View
-    x: Floats
-    y: Floats
-    titles: tuple[str, str]
-    bounds: Bounds
+    axes: tuple[Floats, ...]
+    titles: tuple[str, ...]
+    bulk: tuple[Span, ...]
+    whole: tuple[Span, ...]
     shares_unit: bool
-    aspect: float = 1.0  # The length of a unit across, in units up.
-    are_dates: tuple[bool, bool] = (False, False)  # For each axis. Dates are seconds since 1970.
-    z: Floats | None = None
+    are_dates: tuple[bool, ...]  # For each axis. Dates are seconds since 1970.
+    proportions: tuple[float, ...] = ()  # In three dimensions, the true lengths of the axes.
+    projection: Projection | None = None
     backdrop: tuple[Layer, ...] = ()
     notes: tuple[Layer, ...] = ()
+
+    @property
+    def x(self) -> Floats:
+        return self.axes[0]
+
+    @property
+    def y(self) -> Floats:
+        return self.axes[1]
+
+    @property
+    def bounds(self) -> Bounds:
+        """The first view."""
+        return self.frame(self.camera(None))
+
+    @property
+    def is_in_degrees(self) -> bool:
+        """Whether it is a map whose columns are longitude and latitude."""
+        return bool(self.projection and not self.projection.is_own)
 
     @cached_property
     def unplaced(self) -> Ints:
         return np.flatnonzero(np.isinf(self.x))
 
     def keeps_aspect(self, chosen: bool | None) -> bool:
+        """Whether a unit is as long on one axis as on another, given what the user chose."""
         return self.shares_unit if chosen is None else chosen
 
     def camera(self, equal_aspect: bool | None) -> Camera | None:
-        return None
+        """The first camera, or None for a flat layout."""
+        if len(self.axes) == 2:
+            return None
+        lengths = np.array(self.proportions if self.keeps_aspect(equal_aspect) else (1, 1, 1))
+        lengths = lengths / lengths.max()
+        elevation = 30.0 if lengths[2] > 0.2 else 50.0  # A flat cloud is seen best from above.
+        return Camera(
+            elevation=elevation, stretch=tuple((lengths / np.linalg.norm(lengths)).tolist())
+        )
 
-    def frame(self, camera: Camera | None) -> Bounds:
-        return self.bounds
+    def frame(self, camera: Camera | None, spans: tuple[Span, ...] | None = None) -> Bounds:
+        """Bounds that hold a span of each axis, which is by default its bulk."""
+        spans = spans or self.bulk
+        if not camera:
+            return *padded(spans[0]), *padded(spans[1])
+        across, up, _ = camera.project(np.array(spans)[range(3), _CORNERS]).T
+        room = 0.1 * max(np.ptp(across), np.ptp(up))  # For the ticks and titles.
+        return (
+            across.min() - room,
+            across.max() + room * 0.7,
+            up.min() - room / 2,
+            up.max() + room / 4,
+        )
+
+    def stored_frame(self, view: View) -> tuple[float, ...]:
+        """The bounds that a project stored, or () if they do not apply to this layout."""
+        projection = self.projection
+        if (
+            len(view.bounds) != 4
+            or not projection
+            or projection.is_own
+            or view.projection == projection.crs
+        ):
+            return view.bounds if len(view.bounds) == 4 else ()
+        if view.projection:
+            return ()
+        # Before maps had a projection, their bounds were in degrees.
+        west, east, south, north = view.bounds
+        turn = projection.nearest_turn(np.array([(west + east) / 2]))[0] - (west + east) / 2
+        west, east, south, north = within(
+            (west + turn, east + turn, south, north), projection.domain
+        )
+        grid = np.meshgrid(np.linspace(west, east, 9), np.linspace(south, north, 9))
+        x, y = projection.forward(np.stack(grid, axis=-1)).T
+        return (*whole_span(x), *whole_span(y)) if south < north else ()
+
+    def frame_rows(self, rows: Ints, camera: Camera | None) -> Bounds | None:
+        """Bounds with some room around those rows, or None if none of them has a position."""
+        seen = self.seen(rows[np.isfinite(self.x[rows])], camera)
+        if not len(seen[0]):
+            return None
+        all_in, spans = self.frame(camera), []
+        for values, width in zip(
+            seen, (all_in[1] - all_in[0], all_in[3] - all_in[2]), strict=False
+        ):
+            low, high = whole_span(values)
+            room = 0.3 * (high - low) or width / 200
+            spans += [low - room, high + room]
+        return spans[0], spans[1], spans[2], spans[3]
+
+    def middle_of(self, bounds: Bounds, camera: Camera) -> Floats:
+        """The position in three dimensions behind the middle of some bounds, among their points."""
+        left, right, bottom, top = bounds
+        x, y, nearness = self.seen(slice(None, None, 1 + len(self.x) // 20_000), camera)
+        depths = nearness[(x > left) & (x < right) & (y > bottom) & (y < top)]
+        seen = (left + right) / 2, (bottom + top) / 2, np.median(depths) if len(depths) else 0
+        return np.linalg.solve(camera.matrix, np.array(seen)).astype(np.float64)
 
     def position(self, rows: object) -> Floats:
-        return np.column_stack([self.x[rows], self.y[rows]])  # type: ignore[call-overload]
+        return np.column_stack([axis[rows] for axis in self.axes])  # type: ignore[call-overload]
 
-    def select(self, test: Callable[[Floats, Floats], Flags]) -> Flags:
+    def seen(self, rows: Ints | slice, camera: Camera | None) -> tuple[Floats, ...]:
+        """How far across and up the rows are, and through a camera also how near."""
+        if not camera:
+            return self.x[rows], self.y[rows]
+        x, y, z = (axis[rows] for axis in self.axes)
+        with np.errstate(invalid="ignore"):
+            return tuple(a * x + b * y + c * z for a, b, c in camera.matrix.tolist())
+
+    def select(
+        self, test: Callable[[Floats, Floats], Flags], camera: Camera | None = None
+    ) -> Flags:
         """Return `test(x, y)` for all the rows, computed in chunks that fit the CPU's cache."""
         flags = np.empty(len(self.x), bool)
         for start in range(0, len(flags), CHUNK):
             checkpoint()
             some = slice(start, start + CHUNK)
-            flags[some] = test(self.x[some], self.y[some])
+            flags[some] = test(*self.seen(some, camera)[:2])
         return flags
-
-    def inside(self, corners: Floats) -> Flags:
-        """Flags for the rows within a polygon."""
-        (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
-        edges = [
-            (a, b) for a, b in zip(corners, np.roll(corners, 1, 0), strict=True) if a[1] != b[1]
-        ]
-
-        def test(x: Floats, y: Floats) -> Flags:
-            flags: Flags = (x >= left) & (x <= right) & (y >= bottom) & (y <= top)
-            x, y, odd = x[flags], y[flags], np.zeros(np.count_nonzero(flags), bool)
-            for (x0, y0), (x1, y1) in edges if len(x) else ():
-                odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * ((x1 - x0) / (y1 - y0)))
-            flags[flags] = odd
-            return flags
-
-        return self.select(test)
-
-    def nearest_row(self, x: float, y: float, across: float, up: float) -> int | None:
-        """The nearest row within `across` and `up` of a position."""
-        near = self.select(lambda xs, ys: (abs(xs - x) <= across) & (abs(ys - y) <= up))
-        rows = np.flatnonzero(near)
-        gaps = ((self.x[rows] - x) / across) ** 2 + ((self.y[rows] - y) / up) ** 2
-        return int(rows[gaps.argmin()]) if len(rows) else None
 
     def has_outlines(self, dataset: Dataset, settings: Settings) -> bool:
         """Whether a neighbourhood can be drawn as an outline.
@@ -114,107 +182,10 @@ class Layout:
             corners = np.asarray(dataset.space.outline(points.values[points.places_of(row)], eps))
             if points.transform and points.transform.invert:
                 corners = points.transform.invert(corners)
-            return corners[:, [settings.columns.index(str(n)) for n in (self.view.x, self.view.y)]]
-
-
-def default_view(table: Table, settings: Settings, metric: Metric | None) -> View:
-    columns = settings.columns
-    if settings.reduce != UNREDUCED:
-        return View("embedding")
-    if metric and metric.takes != "numbers" and not _all_numeric(table, columns):
-        return View("distances")
-    if len(columns) > 3 or not set(columns) <= set(measurable_columns(table)):
-        return View("components")
-    if len(columns) == 1:
-        return View("columns", columns[0], None)
-    if pair := map_columns(table, columns):
-        return View("columns", pair[1], pair[0])
-    across, up = metric.plot_axes if metric else (0, 1)
-    return View("columns", columns[across], columns[up])
-
-
-def _all_numeric(table: Table, columns: tuple[str, ...]) -> bool:
-    return set(columns) <= set(table.numbers.columns)
-
-
-def make_layout(
-    pipeline: Pipeline, settings: Settings, view: View, stored: Floats | None = None
-) -> Layout:
-    """Compute each row's plot position for a view.
-
-    A view of distances or of an embedding reuses any `stored` positions from a project.
-    """
-    table, metrics = pipeline.table, pipeline.registry.metrics
-    metric = metrics.get(settings.metric)
-    fits = {"components": len(settings.columns) > 1, "embedding": settings.reduce != UNREDUCED}
-    if not (view.kind and fits.get(view.kind, True)):
-        view = default_view(table, settings, metric)
-    view = View(view.kind, view.x, view.y)
-    if view.kind == "distances":
-        if stored is None:
-            dataset = pipeline.dataset(settings)
-            x, y = [dataset.to_rows(axis, np.nan) for axis in distance_layout(dataset.index).T]
-        else:
-            x, y = stored.T
-        return _layout(view, x, y, ("Layout from distances (approximate)", ""), True)
-    if view.kind == "embedding":
-        if stored is None:
-            points = pipeline.dataset(settings).points
-            plane = (
-                points.values
-                if points.values.shape[1] == 2
-                else principal_components(points.values)[0]
-            )
-            stored = np.column_stack([points.expand(axis, np.nan) for axis in plane.T])
-        reduction = pipeline.registry.transforms.get(settings.reduce)
-        name = (reduction and reduction.label) or settings.reduce
-        return _layout(view, stored[:, 0], stored[:, 1], (f"{name} 1", f"{name} 2"), True)
-    if view.kind == "components":
-        plain = metrics[Settings.metric]
-        if settings.scale not in pipeline.registry.transforms:  # A project may lack its plugin.
-            settings = replace(settings, scale=UNSCALED)
-        rows = pipeline.rows(replace(settings, metric=plain.name, weights=None))
-        points = scaled_points(rows, plain, settings, pipeline.registry)
-        if not len(points.values):
-            raise InputError("No row has a number in all the chosen columns.")
-        projected, shares = principal_components(points.values)
-        first, second = (
-            f"Principal component {n + 1} ({shares[n]:.0%} of variance)" for n in (0, 1)
-        )
-        x, y = (points.expand(axis, np.nan) for axis in projected.T)
-        return _layout(view, x, y, (first, second), True)
-
-    x, y = (
-        np.arange(1.0, len(table) + 1) if name is None else numbers_of(table, name).to_numpy()
-        for name in (view.x, view.y)
-    )
-    axes = tuple(name for name in (view.y, view.x) if name)
-    is_map = len(axes) == 2 and axes in (
-        map_columns(table, axes),
-        settings.columns if metric and metric.is_geographic else None,
-    )
-    for flags in unplaced_rows(x, y).values() if is_map else ():
-        x = np.where(flags, np.nan, x)
-    shares_unit = settings.scale == UNSCALED and {view.x, view.y} <= set(settings.columns)
-    layout = _layout(view, x, y, (view.x or "Row", view.y or "Row"), shares_unit or is_map)
-    if is_map:
-        middle = np.radians(np.clip(sum(layout.bounds[2:]) / 2, -80, 80))
-        return replace(layout, aspect=float(np.cos(middle)))
-    across, up = (bool(n and table.columns[n].kind is Kind.DATETIME) for n in (view.x, view.y))
-    return replace(layout, are_dates=(across, up))
-
-
-def _layout(view: View, x: Floats, y: Floats, titles: tuple[str, str], shares_unit: bool) -> Layout:
-    placed = (np.abs(x) < _FARTHEST) & (np.abs(y) < _FARTHEST)
-    edges = []
-    for axis in (x, y):
-        known = axis if placed.all() else axis[placed]
-        low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
-        margin = (high - low) * 0.04 or max(1.0, abs(low) * 1e-6)
-        edges += [low - margin, high + margin]
-    left, right, bottom, top = edges
-    comparable = 1 / _WIDEST_EQUAL_ASPECT < (right - left) / (top - bottom) < _WIDEST_EQUAL_ASPECT
-    x, y = (
-        np.ascontiguousarray(a) if placed.all() else np.where(placed, a, np.inf) for a in (x, y)
-    )
-    return Layout(view, x, y, titles, (left, right, bottom, top), shares_unit and comparable)
+            corners = corners[
+                :, [settings.columns.index(str(n)) for n in (self.view.x, self.view.y)]
+            ]
+        if not self.projection or self.projection.is_own:
+            return corners
+        turn = self.projection.nearest_turn(corners[:1, 0]) - corners[0, 0]
+        return self.projection.forward(corners + (turn[0], 0))

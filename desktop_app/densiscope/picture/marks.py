@@ -25,6 +25,7 @@ def mark_shape(mark: int, centres: Floats, size: float, colour: int) -> Lines | 
     radius, stroke = size / 2, max(1.0, size / 6)
     colour = with_opacity(colour, _OPACITIES.get(mark, 255))
     if mark is Mark.NOISE:
+        colour = with_opacity(colour, round(min(255, 90 + 22 * size)))  # Paler where it is crowded.
         return Lines((centres[:, None, None] + radius * _ARMS).reshape(-1, 2, 2), colour, stroke)
     if mark is Mark.BORDER:
         return Discs(centres, radius - stroke / 2, colour, stroke)

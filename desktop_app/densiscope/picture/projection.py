@@ -10,10 +10,10 @@ _ROUNDS = 60
 _PLACED_AT_ONCE = 512
 
 
-def principal_components(values: Floats) -> tuple[Floats, Floats]:
-    """The points along their two widest directions, and the share of the variance on each."""
-    if values.shape[1] == 1:  # A transform may leave only one.
-        values = np.column_stack([values, np.zeros(len(values))])
+def principal_components(values: Floats, count: int = 2) -> tuple[Floats, Floats]:
+    """The points along their widest directions, and the share of the variance on each."""
+    if values.shape[1] < count:  # A transform may leave too few.
+        values = np.column_stack([values, np.zeros((len(values), count - values.shape[1]))])
     centre = values.mean(axis=0)
     sample = values[:: max(1, values.size // _SAMPLE_VALUES)] - centre
     sample /= np.abs(sample).max() or 1
@@ -24,9 +24,9 @@ def principal_components(values: Floats) -> tuple[Floats, Floats]:
         basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
     reduced = sample @ basis
     variances, turn = np.linalg.eigh(reduced.T @ reduced)
-    axes = (basis @ turn)[:, :-3:-1]
-    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
-    return values @ axes - centre @ axes, variances[:-3:-1] / ((sample**2).sum() or 1)
+    axes = (basis @ turn)[:, ::-1][:, :count]
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), range(count)])
+    return values @ axes - centre @ axes, variances[::-1][:count] / ((sample**2).sum() or 1)
 
 
 def distance_layout(index: Index) -> Floats:

@@ -17,7 +17,6 @@ from densiscope.picture.scene import Scene
 from densiscope.picture.style import Mark, code, palette
 from densiscope.picture.view import Canvas
 
-LARGEST_MARKER = 13
 _MARGIN = 32
 _PIXEL_OPACITY = {Mark.FADED: 0.22, Mark.NOISE: 0.9, Mark.BORDER: 0.6}
 _PIXEL_OPACITY |= {Mark.HIDDEN: 0, Mark.LEFT_OUT: 0.7}
@@ -44,48 +43,52 @@ class Picture:
 
 def render(scene: Scene, canvas: Canvas, step: int = 1) -> Picture:
     """Draw the points, or for a draft only every `step`th."""
-    grid, counts, outside = _bin(scene, canvas, 1.0, step)
+    grid, counts, outside = _bin(scene, canvas, 1.0, step, _MARGIN)
     codes = grid & (1 << _CODE_BITS) - 1 if canvas.camera else grid
     hits = int(np.count_nonzero(codes >= _COUNTED))
-    size = _marker_size(grid.size, hits)
-    faint_size = _marker_size(grid.size, int(np.count_nonzero(grid)))
+    size = min(_marker_size(grid.size, hits), scene.largest_marker)
+    faint_size = min(_marker_size(grid.size, int(np.count_nonzero(grid))), size)
+    margin = _MARGIN
     if size > 1:
         ratio = canvas.pixel_ratio
-        grid = grid if ratio == 1 else _bin(scene, canvas, ratio, step)[0]
-        sizes = (min(max(round(each * ratio), 1), _MARGIN) for each in (size, faint_size))
+        margin = max(_MARGIN, round(max(size, 7) * ratio) + 6)
+        grid = grid if ratio == 1 else _bin(scene, canvas, ratio, step, margin)[0]
+        sizes = (max(round(each * ratio), 1) for each in (size, faint_size))
         pixels = _stamped(grid, canvas, *sizes)
     elif canvas.camera:
-        pixels = _lit(grid, canvas)
+        pixels = _lit(grid, canvas, 3 if hits < grid.size / 7 else 2)
     else:
         pixels = _shaded(grid, counts, canvas.dark)
-    inner = np.ascontiguousarray(pixels[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
+    inner = np.ascontiguousarray(pixels[margin:-margin, margin:-margin])
     return Picture(canvas, inner, size, faint_size, outside if step == 1 else 0)
 
 
-def _bin(scene: Scene, canvas: Canvas, ratio: float, step: int) -> tuple[Array, Array, int]:
+def _bin(
+    scene: Scene, canvas: Canvas, ratio: float, step: int, margin: int
+) -> tuple[Array, Array, int]:
     """Return a grid of each pixel's winner, one of its number of points, and the count outside.
 
     The grids have a margin, for the markers at the edges. There are no counts in three dimensions.
     """
     layout, camera, (left, right, bottom, top) = scene.layout, canvas.camera, canvas.bounds
     inner = max(1, round(canvas.width * ratio)), max(1, round(canvas.height * ratio))
-    width, height = inner[0] + 2 * _MARGIN, inner[1] + 2 * _MARGIN
+    width, height = inner[0] + 2 * margin, inner[1] + 2 * margin
     across, down = inner[0] / (right - left), inner[1] / (bottom - top)
     grid: Array = np.zeros(width * height, np.uint32 if camera else np.uint16)
     counts: Array = np.zeros(0 if camera else width * height, np.uint32)
     outside, deep = 0, (1 << _DEPTH_BITS) / (2 * _DEEPEST)
 
     def cells(some: slice, axis: int, origin: float, scale: float, size: int) -> Array:
-        if camera and layout.z is not None:
+        if camera:
             first, second, third = (camera.matrix[axis] * scale).astype(np.float32)
             shifted = layout.x[some] * first
             shifted += layout.y[some] * second
             if third:
-                shifted += layout.z[some] * third
+                shifted += layout.axes[2][some] * third
             shifted -= np.float32(origin * scale)
             shifted = np.fmax(shifted, 0, out=shifted)  # Unlike `clip`, it takes away NaN.
         else:
-            shifted = (layout.x, layout.y)[axis][some] - origin
+            shifted = layout.axes[axis][some] - origin
             shifted *= scale
         whole: Array = shifted.clip(0, size - 1, out=shifted).astype(
             np.int32 if camera else np.intp
@@ -97,12 +100,12 @@ def _bin(scene: Scene, canvas: Canvas, ratio: float, step: int) -> tuple[Array, 
             checkpoint()
             some = slice(start, start + CHUNK * step, step)
             codes = scene.codes[some]
-            pixels = cells(some, 1, top - _MARGIN / down, down, height)
-            columns = cells(some, 0, left - _MARGIN / across, across, width)
+            pixels = cells(some, 1, top - margin / down, down, height)
+            columns = cells(some, 0, left - margin / across, across, width)
             counted = codes >= _COUNTED
             if camera:
-                beyond = (pixels - _MARGIN).view(np.uint32) >= inner[1]
-                beyond |= (columns - _MARGIN).view(np.uint32) >= inner[0]
+                beyond = (pixels - margin).view(np.uint32) >= inner[1]
+                beyond |= (columns - margin).view(np.uint32) >= inner[0]
                 outside += int(np.count_nonzero(beyond & counted))
             pixels *= width
             pixels += columns
@@ -121,9 +124,9 @@ def _bin(scene: Scene, canvas: Canvas, ratio: float, step: int) -> tuple[Array, 
                 np.add.at(counts, pixels, np.uint32(1) if counted.all() else counted.astype("u4"))
     grid, counts = grid.reshape(height, width), counts.reshape(-1, width)
     if not camera:
-        outside = int(counts.sum()) - int(counts[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN].sum())
+        outside = int(counts.sum()) - int(counts[margin:-margin, margin:-margin].sum())
     for each in (grid, counts):  # All that is out of view was clipped into the margin's outer half.
-        edge = _MARGIN // 2 + 2
+        edge = margin // 2 + 2
         each[:edge] = each[-edge:] = each[:, :edge] = each[:, -edge:] = 0
     return grid, counts, outside - int(np.count_nonzero(scene.codes[layout.unplaced] >= _COUNTED))
 
@@ -131,19 +134,23 @@ def _bin(scene: Scene, canvas: Canvas, ratio: float, step: int) -> tuple[Array, 
 def _marker_size(area: int, hits: int) -> int:
     """The largest size that leaves room between the points, judged by how many pixels they hit."""
     size = 0.42 * np.sqrt(area / max(1, hits))
-    return 1 if size < 1.7 else min(round(size**0.85 + 1), LARGEST_MARKER)
+    return 1 if size < 1.7 else round(size**0.85 + 1)
 
 
 def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
     hit = np.flatnonzero(grid)
     winners = grid.ravel()[hit].astype(np.uint32)
     marks, colours = winners >> 8 & 0xF, winners & 0xFF
-    ranks = winners >> _CODE_BITS + 1 if canvas.camera else marks
+    ranks = winners >> _CODE_BITS + 1 & 0x7FFF if canvas.camera else marks
     layers: Array = np.zeros(grid.size, np.uint32)  # Rank, opacity, colour: the highest wins.
     for mark in np.flatnonzero(np.bincount(marks)).tolist():
         down, across, opacity = stamp(mark, faint_size if mark == Mark.LEFT_OUT else size)
         if mark == Mark.LEFT_OUT and faint_size == 1:
             down, across, opacity = np.zeros(1, int), np.zeros(1, int), np.full(1, 64, np.uint32)
+        if canvas.camera and mark > Mark.FADED:
+            # A marker's thin rim must not make a hole in a farther one, so its body goes first.
+            body = opacity if mark == Mark.NOISE else np.maximum(opacity, 235)
+            opacity = np.where(opacity > 110, body | 1 << 23, opacity)
         ours = marks == mark
         pixels = hit[ours, None] + (down * grid.shape[1] + across)
         values = (colours[ours] | ranks[ours] << 16)[:, None] | opacity << 8
@@ -169,11 +176,12 @@ def _shaded(codes: Array, counts: Array, dark: bool) -> Array:
     return pixels
 
 
-def _lit(grid: Array, canvas: Canvas) -> Array:
-    """Each point as a square of four pixels, so that a surface hides what is behind it."""
+def _lit(grid: Array, canvas: Canvas, side: int) -> Array:
+    """Each point as a small square, so that a surface hides what is behind it."""
     flat, width = grid.ravel(), grid.shape[1]
-    wide = np.maximum(flat[1:], flat[:-1])
-    flat[: -width - 1] = np.maximum(wide[width:], wide[:-width])
+    for start in range(side - 1):
+        wide = np.maximum(flat[1:], flat[:-1])
+        flat[start * (width + 1) :][: len(wide) - width] = np.maximum(wide[width:], wide[:-width])
     light = _light((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, 1)
     opacity = np.array(
         [{Mark.HIDDEN: 0, Mark.LEFT_OUT: 50, Mark.FADED: 45}.get(m, 255) for m in Mark]

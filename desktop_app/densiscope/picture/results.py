@@ -6,15 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from densiscope.analysis.matching import changed_rows
+from densiscope.api import Flags, Table
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
-from densiscope.picture.layout import Layout, make_layout
+from densiscope.picture.axes import best_view
+from densiscope.picture.hulls import cluster_hulls
+from densiscope.picture.labels import cluster_labels
+from densiscope.picture.layout import Layout
+from densiscope.picture.placing import make_layout
 from densiscope.picture.scene import Scene, clustered, fade_others, with_cluster_legend
+from densiscope.picture.shading import can_colour_by, coloured_by
 from densiscope.picture.view import View
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.colouring import colour_to_match
 from densiscope.pipeline.descriptions import describe_settings
 from densiscope.pipeline.run_record import RunRecord
+
+_MOST_OUTLINED_UNASKED = 3000
 
 
 def marked_extras(record: RunRecord, registry: Registry) -> tuple[str, ...]:
@@ -25,22 +33,55 @@ def marked_extras(record: RunRecord, registry: Registry) -> tuple[str, ...]:
 
 def result_scene(pipeline: Pipeline, record: RunRecord, view: View | None = None) -> Scene:
     """A run as the window first shows it, or in a `view`, with its clusters in the legend."""
-    view = view or View()
-    layout = make_layout(pipeline, record.run.settings, view)
-    (scene,) = run_scenes(layout, record, [], pipeline.registry, view.colour_by)
+    view, table = view or View(), pipeline.table
+    axes = view if view.kind else best_view(pipeline, record.run)
+    layout = make_layout(pipeline, record.run.settings, axes)
+    (scene,) = run_scenes(pipeline, layout, record, [], view)
+    if view.labels:
+        scene = labelled(scene, table, record, view)
+    if wants_outlines(layout, record, view):
+        hulls = cluster_hulls(table, layout, record.run.result.labels, record.colours)
+        scene = replace(scene, backdrop=(hulls,))
+    return for_a_figure(scene, table, record, view)
+
+
+def for_a_figure(scene: Scene, table: Table, record: RunRecord, view: View) -> Scene:
+    """Add the clusters to the legend if the colours are theirs: a figure has no table beside it."""
+    if can_colour_by(table, record.run.result, view.colour_by):
+        return scene
     labels = record.run.result.labels
-    return with_cluster_legend(scene, np.bincount(labels[labels >= 0]), record.colours)
+    return with_cluster_legend(
+        scene, np.bincount(labels[labels >= 0]), record.colours, record.names
+    )
+
+
+def wants_outlines(layout: Layout, record: RunRecord | None, view: View) -> bool:
+    is_usual = layout.projection and (not record or len(record.colours) <= _MOST_OUTLINED_UNASKED)
+    return not layout.view.is_3d and bool(is_usual if view.outlines is None else view.outlines)
+
+
+def labelled(
+    scene: Scene, table: Table, record: RunRecord, view: View, among: Flags | None = None
+) -> Scene:
+    """The scene with a label on each cluster that has rows `among` some."""
+    result = record.run.result
+    colours = None if can_colour_by(table, result, view.colour_by) else record.colours
+    labels = cluster_labels(scene.layout, result.labels, record.names, colours, among)
+    return replace(scene, notes=(labels,))
 
 
 def run_scenes(
+    pipeline: Pipeline,
     layout: Layout,
     shown: RunRecord,
     compared: Sequence[RunRecord],
-    registry: Registry,
-    colour_by: str = "",
+    view: View,
+    classes: str | None = None,
 ) -> list[Scene]:
     """A scene for `shown`, then one for each compared run in which its changes stand out."""
-    first = clustered(layout, shown.colouring, colour_by, marked_extras(shown, registry))
+    registry = pipeline.registry
+    first = clustered(layout, shown.colouring, marked_extras(shown, registry))
+    first = coloured_by(first, pipeline.table, shown.run.result, view.colour_by, classes)
     scenes = [replace(first, title=_caption(shown, registry)) if compared else first]
     for record in compared:
         changed = changed_rows(record.run.result, shown.run.result)

@@ -1,6 +1,6 @@
 """What the plot shows, as plain arrays that any thread can make or draw."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,10 +11,8 @@ from densiscope.picture.overlays import Overlay, Stroke
 from densiscope.picture.shapes import Layer
 from densiscope.picture.style import (
     FIRST_CLUSTER_COLOUR,
-    FIRST_SHADE,
     GREY,
     INK,
-    SHADES,
     SLATE,
     Mark,
     code,
@@ -40,6 +38,7 @@ class Scene:
     title: str = ""
     backdrop: tuple[Layer, ...] = ()
     notes: tuple[Layer, ...] = ()
+    largest_marker: int = 13
 
     @property
     def under(self) -> tuple[Layer, ...]:
@@ -63,10 +62,8 @@ def label_codes(colours: Ints, mark: Mark, unlabelled: int) -> Array:
     return np.append(code(mark, FIRST_CLUSTER_COLOUR) + colours, ends).astype(np.uint16)
 
 
-def clustered(
-    layout: Layout, colouring: Colouring, colour_by: str = "", marked: Collection[str] = ()
-) -> Scene:
-    """A result's points, coloured by cluster or by the extra `colour_by`.
+def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()) -> Scene:
+    """A result's points, coloured by cluster.
 
     The points that are true in one of the `marked` extras get a mark of their own.
     """
@@ -86,8 +83,6 @@ def clustered(
     ]
     if result.labels.min() < -1:
         legend.append((code(Mark.LEFT_OUT, GREY), "Excluded"))
-    if colour_by in result.extras:
-        legend.append((Stroke.SHADES, _shade(codes, result.extras[colour_by], colour_by)))
     for name, flags in result.extras.items():
         if name in marked and flags.dtype == bool:
             codes[flags] = code(Mark.FLAGGED, INK)
@@ -95,14 +90,9 @@ def clustered(
     return Scene(layout, codes, legend)
 
 
-def _shade(codes: Array, values: Array, name: str) -> str:
-    """Colour the codes by the values, and return the legend's text."""
-    values = values.astype(np.float64, copy=False)
-    known = np.isfinite(values)
-    low, high = (values[known].min(), values[known].max()) if known.any() else (0, 0)
-    shades = (values[known] - low) * ((SHADES - 1) / (high - low or 1))
-    codes[known] = codes[known] & 0xFF00 | FIRST_SHADE + shades.astype(np.uint16)
-    return f"{name.capitalize()}, {low:.3g} to {high:.3g}"
+def only_rows(scene: Scene, shown: Flags) -> Scene:
+    """Hide the other rows. Markers stay small, so that they do not swell and shrink with time."""
+    return replace(scene, codes=scene.codes * shown, largest_marker=7)
 
 
 def fade_others(scene: Scene, keep: Flags, meaning: str) -> Scene:
@@ -114,12 +104,17 @@ def fade_others(scene: Scene, keep: Flags, meaning: str) -> Scene:
     return replace(scene, codes=codes, legend=legend)
 
 
-def with_cluster_legend(scene: Scene, sizes: Ints, colours: Ints) -> Scene:
+def with_cluster_legend(
+    scene: Scene, sizes: Ints, colours: Ints, names: Mapping[int, str] | None = None
+) -> Scene:
     """Return the scene with its largest clusters added to the legend, for a saved figure."""
-    largest = np.argsort(-sizes, kind="stable")[:CLUSTER_COLOURS]
+    largest, names = np.argsort(-sizes, kind="stable")[:CLUSTER_COLOURS], names or {}
     named: Legend = [
-        (code(Mark.CORE, FIRST_CLUSTER_COLOUR + int(colours[at])), f"Cluster {at} ({sizes[at]:,})")
-        for at in np.sort(largest)
+        (
+            code(Mark.CORE, FIRST_CLUSTER_COLOUR + int(colours[at])),
+            f"{names.get(at) or f'Cluster {at}'} ({sizes[at]:,})",
+        )
+        for at in np.sort(largest).tolist()
     ]
     if more := len(sizes) - len(largest):
         named.append((code(Mark.HIDDEN, 0), f"and {more:,} smaller, in the same colours"))

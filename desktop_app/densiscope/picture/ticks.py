@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from densiscope.picture.basemap import Graticule
 from densiscope.picture.layout import Layout
-from densiscope.picture.view import Canvas
-
-Ticks = list[tuple[float, str]]
+from densiscope.picture.view import Canvas, Ticks
 
 _STEPS = (
     *(("s", count) for count in (1, 2, 5, 15, 30)),
@@ -21,6 +20,8 @@ _FARTHEST = 2e11  # About the year 8000.
 
 def axis_ticks(layout: Layout, canvas: Canvas) -> tuple[Ticks, Ticks]:
     """The ticks along the bottom, and those up the left."""
+    if layout.projection and not layout.projection.is_own:
+        return Graticule(layout.projection).ticks(canvas)
     left, right, bottom, top = canvas.bounds
     return (
         ticks_between(left, right, canvas.width, layout.are_dates[0]),
@@ -49,3 +50,9 @@ def date_ticks(low: float, high: float, most: int = 6) -> Ticks:
     shown = moments.astype("M8[m]") if unit == "h" else moments
     ticks = zip(moments.astype("M8[s]").astype(float).tolist(), shown.astype(str), strict=True)
     return [(at, text.replace("T", " ")) for at, text in ticks if low <= at <= high]
+
+
+def date_text(seconds: float, unit: str = "D") -> str:
+    """A moment as far as its day, or as far as another of NumPy's units."""
+    moment = np.datetime64(int(np.clip(seconds, -_FARTHEST / 4, _FARTHEST) // 1), "s")
+    return str(moment.astype(f"M8[{unit}]")).replace("T", " ")

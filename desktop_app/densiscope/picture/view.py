@@ -7,16 +7,23 @@ from densiscope.picture.camera import Camera
 
 Bounds = tuple[float, float, float, float]
 """Left, right, bottom and top."""
+Ticks = list[tuple[float, str]]
+"""The place and the text of each tick on an axis."""
 
+COLUMN = "column:"
 _FAR = 1e6  # Qt's painting misbehaves much further out than this many pixels.
 
 
 @dataclass(frozen=True)
 class View:
-    """What the user has chosen for the plot to show: its axes, colouring and aspect.
+    """What the user has chosen for the plot to show: its axes, colouring, aspect and layers.
 
-    `kind` is "columns", "components", "embedding" or "distances", or "" for the default. An `x` or
-    `y` of None is the row number. `bounds` are empty unless a project stored them.
+    `kind` is "columns", "components", either with " 3d" after it, "embedding" or "distances"; or ""
+    for the default. An axis of None is the row number. `colour_by` is "" for the cluster, the name
+    of an extra, or `COLUMN` and a column's name. `outlines` of None means only on a map.
+
+    The rest is empty unless a project stored it: the `bounds`, with the map `projection` or the
+    camera's `angles` that they are under, and whether the axes were suggested, not chosen.
     """
 
     kind: str = ""
@@ -25,6 +32,21 @@ class View:
     colour_by: str = ""
     equal_aspect: bool | None = None
     bounds: tuple[float, ...] = ()
+    z: str | None = None
+    labels: bool = True
+    outlines: bool | None = None
+    projection: str = ""
+    angles: tuple[float, ...] = ()
+    is_suggested: bool = False
+
+    @property
+    def is_3d(self) -> bool:
+        return self.kind.endswith("3d")
+
+    @property
+    def axes(self) -> "View":
+        """Only the part that decides where each row goes."""
+        return View(self.kind, self.x, self.y, z=self.z)
 
 
 @dataclass(frozen=True)

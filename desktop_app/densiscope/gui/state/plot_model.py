@@ -10,38 +10,71 @@ from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
-from densiscope.picture.layout import Layout, make_layout
+from densiscope.gui.state.runs import Runs
+from densiscope.picture.axes import best_view, default_view
+from densiscope.picture.layout import Layout
+from densiscope.picture.placing import make_layout
 from densiscope.picture.view import View
 
 
 class PlotModel(QObject):
+    """Until the user chooses axes, they are those that best showed the first run on the columns.
+
+    `angles` are the camera's, once the user has turned it.
+    """
+
     changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, history: History) -> None:
+    def __init__(self, jobs: Jobs, document: Document, history: History, runs: Runs) -> None:
         super().__init__(document)
-        self._jobs, self._document, self._history = jobs, document, history
+        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
         self.reset(View())
         history.changed.connect(self._follow_columns)
+        runs.shown_changed.connect(self._suggest_axes)
 
-    def reset(self, chosen: View) -> None:
+    def reset(self, stored: View) -> None:
         """Replace the view with a project's, and drop the layout. Emits no signal."""
-        self.chosen = chosen
+        self.chosen, self.angles = stored, stored.angles
         self.layout: Layout | None = None
         self._laid_out: object = None
+        self._asked: Settings | None = None
         self._columns = self._history.settings.columns
+        self._suggested: dict[object, View] = {}
+        shown, pipeline = self._runs.shown, self._document.pipeline
+        if stored.is_suggested:
+            self.chosen = replace(stored, kind="", x=None, y=None, z=None, is_suggested=False)
+        if shown and pipeline and stored.bounds and not self.chosen.kind:
+            # The bounds are of the axes that were on show, which at first were always flat.
+            metric = pipeline.registry.metrics.get(shown.run.settings.metric)
+            flat = default_view(pipeline.table, shown.run.settings, metric, flat=True)
+            self._suggested[_subject(shown.run.settings)] = stored.axes if stored.kind else flat
+
+    def to_store(self, bounds: tuple[float, ...]) -> View:
+        """The view as a project keeps it, with the plot's bounds."""
+        if not (layout := self.layout):
+            return self.chosen
+        axes, crs = layout.view, layout.projection.crs if layout.projection else ""
+        view = replace(self.chosen, kind=axes.kind, x=axes.x, y=axes.y, z=axes.z, bounds=bounds)
+        return replace(view, projection=crs, angles=self.angles, is_suggested=not self.chosen.kind)
 
     def choose(self, **changes: Any) -> None:
         """Change some fields of the view."""
-        self.chosen = replace(self.chosen, bounds=(), **changes)
-        self.lay_out(self._history.settings)
+        before, self.chosen = self.chosen.axes, replace(self.chosen, bounds=(), **changes)
+        if self.chosen.axes != before or not self.layout:
+            self.lay_out(self._history.settings)
         self.changed.emit()
 
     def lay_out(self, settings: Settings, stored: Floats | None = None) -> None:
         """Start computing the layout for these settings, unless the current one already fits."""
-        pipeline, chosen = self._document.pipeline, self.chosen
+        pipeline, view = self._document.pipeline, self.chosen.axes
         if not pipeline or not settings.columns:
             return
-        view = View(chosen.kind, chosen.x, chosen.y)
+        self._asked = settings
+        if not view.kind:
+            usual = default_view(
+                pipeline.table, settings, pipeline.registry.metrics.get(settings.metric)
+            )
+            view = self._suggested.get(_subject(settings), usual)
         key = view, pipeline, pipeline.dataset_key(settings)
         if key == self._laid_out:
             self._jobs.cancel("layout")
@@ -53,7 +86,31 @@ class PlotModel(QObject):
 
         self._jobs.start("layout", lambda: make_layout(pipeline, settings, view, stored), done)
 
+    def _suggest_axes(self) -> None:
+        pipeline, shown = self._document.pipeline, self._runs.shown
+        if not (pipeline and shown) or self.chosen.kind:
+            return
+        run, subject = shown.run, _subject(shown.run.settings)
+        if subject in self._suggested or self._jobs.is_running(channel := f"layout for {subject}"):
+            return
+
+        def done(view: View) -> None:
+            self._suggested[subject] = view
+            is_news = view.kind == "columns" and not (self.layout and self.layout.view == view)
+            if is_news and self._asked and _subject(self._asked) == subject:
+                self.lay_out(self._asked)
+
+        is_quick = len(run.settings.columns) < 3
+        self._jobs.start(
+            channel, lambda: best_view(pipeline, run), done, quiet=True, inline=is_quick
+        )
+
     def _follow_columns(self) -> None:
         if self._history.settings.columns != self._columns:
-            self._columns = self._history.settings.columns
-            self.chosen = View(colour_by=self.chosen.colour_by)
+            self._columns, kept = self._history.settings.columns, self.chosen
+            self.chosen = View(colour_by=kept.colour_by, labels=kept.labels, outlines=kept.outlines)
+
+
+def _subject(settings: Settings) -> object:
+    """What has to change before the axes may."""
+    return settings.columns, settings.metric, settings.reduce

@@ -1,12 +1,13 @@
 """The drop-down lists above the plot, which choose its axes and its colouring."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from densiscope.engine.settings import UNREDUCED
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, combo, label, row, set_items
 from densiscope.picture.results import marked_extras
-from densiscope.picture.view import View
+from densiscope.picture.shading import can_colour_by, colouring_columns
+from densiscope.picture.view import COLUMN, View
 from densiscope.prepare.columns import measurable_columns
 
 _MOST_LISTED = 500
@@ -17,15 +18,22 @@ class AxisBar(QWidget):
         super().__init__()
         self._session = session
         self.kind = combo("Plot of", self._choose_kind)
-        self.across = combo("Column across", lambda name: self._choose_axes(name, self._view.y))
-        self.up = combo("Column up", lambda name: self._choose_axes(self._view.x, name))
+        self.across = combo("Column across", lambda name: self._choose_axes(x=name))
+        self.up = combo("Column up", lambda name: self._choose_axes(y=name))
+        self.third = combo("Third column", lambda name: self._choose_axes(z=name))
         self.colour = combo("Colour by", lambda name: session.view.choose(colour_by=name))
-        self.kind.setSizeAdjustPolicy(self.kind.SizeAdjustPolicy.AdjustToContents)
-        for box in (self.across, self.up):
-            box.setMinimumContentsLength(11)
-        self._for_columns = [label(" Across"), self.across, label(" Up"), self.up]
-        self._for_colour = [label("Colour"), self.colour]
-        self.setLayout(row(self.kind, *self._for_columns, STRETCH, *self._for_colour))
+        self.streets = QToolButton()
+        self._titles = [label() for _ in range(3)]
+        self._axes = list(zip(self._titles, (self.across, self.up, self.third), strict=True))
+        pairs = (widget for pair in self._axes for widget in pair)
+        self.setLayout(
+            layout := row(self.kind, *pairs, STRETCH, self.streets, label("Colour"), self.colour)
+        )
+        for box in (self.kind, self.across, self.up, self.third, self.colour):
+            box.setMinimumContentsLength(4)
+            box.setMaximumWidth(175)
+            layout.setStretchFactor(box, 1)
+        session.document.roles_changed.connect(self._refresh)
         session.view.changed.connect(self._refresh)
         session.runs.shown_changed.connect(self._refresh)
 
@@ -35,7 +43,7 @@ class AxisBar(QWidget):
 
     def _numeric_columns(self) -> list[str]:
         session = self._session
-        shown = [name for name in (self._view.x, self._view.y) if name]
+        shown = [name for name in (self._view.x, self._view.y, self._view.z) if name]
         return list(
             dict.fromkeys([*measurable_columns(session.document.table)[:_MOST_LISTED], *shown])
         )
@@ -43,13 +51,19 @@ class AxisBar(QWidget):
     def _choose_kind(self, kind: str) -> None:
         numeric = self._numeric_columns()
         clustered = [name for name in self._session.history.settings.columns if name in numeric]
-        x, y, *_ = (
-            [*dict.fromkeys(clustered + numeric), None, None] if kind == "columns" else (None, None)
+        view, position = self._view, self._session.document.table.position
+        shown = [name for name in (view.x, view.y) if name]
+        height = (
+            [position.z] if position and position.z and shown == [position.x, position.y] else []
         )
-        self._session.view.choose(kind=kind, x=x, y=y, equal_aspect=None)
+        x, y, z, *_ = *dict.fromkeys(shown + height + clustered + numeric), None, None, None
+        axes = {"columns": (x, y, None), "columns 3d": (x, y, z)}.get(kind, (None, None, None))
+        self._session.view.choose(kind=kind, x=axes[0], y=axes[1], z=axes[2], equal_aspect=None)
 
-    def _choose_axes(self, x: str | None, y: str | None) -> None:
-        self._session.view.choose(kind="columns", x=x, y=y, equal_aspect=None)
+    def _choose_axes(self, **names: str | None) -> None:
+        view = self._view
+        axes = {"x": view.x, "y": view.y, "z": view.z} | names
+        self._session.view.choose(kind=view.kind, equal_aspect=None, **axes)
 
     def _refresh(self) -> None:
         session, view = self._session, self._view
@@ -60,21 +74,44 @@ class AxisBar(QWidget):
             set(measurable_columns(session.document.table)),
         )
         kinds = [("Columns", "columns")] * bool(numeric)
-        kinds += [("Principal components", "components")] * (
-            len(numeric.intersection(columns)) == len(columns) > 1
-        )
+        kinds += [("3-D columns", "columns 3d")] * (len(numeric) > 2)
+        count = len(columns) if numeric.issuperset(columns) else 0
+        kinds += [("Principal components", "components")] * (count > 1 or view.kind == "components")
+        kinds += [("3-D components", "components 3d")] * (count > 2)
         kinds += [("Embedding", "embedding")] * (session.history.settings.reduce != UNREDUCED)
         set_items(self.kind, [*kinds, ("Layout from distances", "distances")], view.kind)
         choices = [*((name, name) for name in self._numeric_columns()), ("(row number)", None)]
-        set_items(self.across, choices, view.x)
-        set_items(self.up, choices, view.y)
-        shown = session.runs.shown
-        extras = shown.run.result.extras if shown else {}
+        titles = (" X", " Y", " Z") if view.is_3d else (" Across", " Up", "")
+        for (title, box), text, name in zip(
+            self._axes, titles, (view.x, view.y, view.z), strict=True
+        ):
+            set_items(box, choices, name)
+            title.setText(text)
+            for widget in (title, box):
+                widget.setVisible(bool(text) and view.kind.startswith("columns"))
+        self.streets.setVisible(bool(session.view.layout and session.view.layout.projection))
+        self._list_colourings()
+        for box in (self.kind, self.across, self.up, self.third, self.colour):
+            # A box may be narrow, and its list must still show whole names.
+            box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 400))
+
+    def _list_colourings(self) -> None:
+        session, table, shown = (
+            self._session,
+            self._session.document.table,
+            self._session.runs.shown,
+        )
+        result, classes = shown.run.result if shown else None, session.document.class_column
         marked = marked_extras(shown, session.plugins.registry) if shown else ()
-        shades = [(name.capitalize(), name) for name in extras if name not in marked]
-        colour_by = session.view.chosen.colour_by if session.view.chosen.colour_by in extras else ""
-        set_items(self.colour, [("Cluster", ""), *shades], colour_by)
-        for widget in self._for_columns:
-            widget.setVisible(view.kind == "columns")
-        for widget in self._for_colour:
-            widget.setVisible(bool(shades))
+        items = [("Cluster", "")]
+        items += [
+            (name.capitalize(), name)
+            for name in (result.extras if result else ())
+            if name not in marked
+        ]
+        names = sorted(colouring_columns(table), key=lambda name: name != classes)[:_MOST_LISTED]
+        items += [
+            (f"True class ({name})" if name == classes else name, COLUMN + name) for name in names
+        ]
+        colour_by = session.view.chosen.colour_by
+        set_items(self.colour, items, colour_by if can_colour_by(table, result, colour_by) else "")

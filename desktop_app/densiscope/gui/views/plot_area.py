@@ -1,4 +1,4 @@
-"""The middle of the window: the axis choice, one plot or several side by side, and the legend."""
+"""The middle of the window: the axis choice, the plots, the legend and the time slider."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,14 +13,20 @@ from densiscope.api import NONE, Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.axis_bar import AxisBar
+from densiscope.gui.views.time_bar import TimeBar
 from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
+from densiscope.picture.camera import Camera
+from densiscope.picture.drawing import Remark
 from densiscope.picture.layout import Layout
 from densiscope.picture.legend import LEGEND_LINE, legend_shapes
 from densiscope.picture.overlays import rings
-from densiscope.picture.results import run_scenes
-from densiscope.picture.scene import Legend, Scene, clustered, fade_others, unclustered
+from densiscope.picture.periods import describe_period
+from densiscope.picture.picking import cluster_frame, nearest_row, rows_inside
+from densiscope.picture.scene import Legend, Scene
+from densiscope.picture.tiles import Credit, Streets, tiles_in_view
+from densiscope.picture.view import COLUMN, Bounds
 from densiscope.pipeline.descriptions import describe_row
 
 
@@ -62,26 +68,24 @@ class PlotArea(QWidget):
         self._session, self._player, self._inspector = session, session.player, session.inspector
         self.panes = [_Pane(session.jobs)]
         self.plot = self.panes[0].plot
-        self._scenes: list[Scene] = []
+        self._streets: Streets | None = None
         self._framed: object = None
         self._syncing = False
         self._pane_row, self._legend = row(self.panes[0]), _LegendStrip()
-        self.axes = AxisBar(session)
-        self.setLayout(layout := column(self.axes, self._pane_row, self._legend))
+        self.axes, self.time = AxisBar(session), TimeBar(session.timeline)
+        self.time.hide()
+        self.setLayout(layout := column(self.axes, self._pane_row, self._legend, self.time))
         layout.setSpacing(3)
         layout.setStretch(1, 1)
         self._connect(self.plot)
         self._hovered: Floats | None = None
         self._hover_pause = QTimer(self, singleShot=True, interval=60)
         self._hover_pause.timeout.connect(self._describe_hovered)
-        for signal in (
-            session.runs.shown_changed,
-            session.runs.preview_changed,
-            session.view.changed,
-            session.selection.changed,
-            session.selection.lit_changed,
-        ):
-            signal.connect(self._rebuild)
+        self.plot.painted.connect(self._ask_for_tiles)
+        session.scenes.changed.connect(self._present)
+        session.streets.changed.connect(self._present)
+        session.timeline.changed.connect(self._offer_time)
+        session.player.changed.connect(self._offer_time)
         session.player.frame_changed.connect(self._follow_player)
         session.inspector.changed.connect(self._present)
         session.inspector.pointed_changed.connect(self._present)
@@ -94,10 +98,12 @@ class PlotArea(QWidget):
                 shapes.ArrowCursor if tool == "pan" else shapes.CrossCursor
             )
 
-    def fit(self) -> None:
-        if self._scenes:
-            self.plot.look_at(self._scenes[0].layout.bounds)
-            self.plot.keep_fitted = self._scenes[0].layout.bounds
+    def fit(self, *, strays: bool = False) -> None:
+        """Frame the bulk of the rows that are clustered, or with `strays` all of them."""
+        if scene := self.plot.shown:
+            self._look_at(
+                scene.layout.frame(self.plot.camera, scene.layout.whole if strays else None)
+            )
 
     def zoom(self, factor: float) -> None:
         self.plot.keep_fitted = None
@@ -105,8 +111,8 @@ class PlotArea(QWidget):
 
     @property
     def equal_aspect(self) -> bool:
-        chosen, layout = self._session.view.chosen.equal_aspect, self._session.view.layout
-        return bool(layout and layout.shares_unit) if chosen is None else chosen
+        layout = self._session.view.layout
+        return bool(layout and layout.keeps_aspect(self._session.view.chosen.equal_aspect))
 
     @property
     def shown_scenes(self) -> list[Scene]:
@@ -117,10 +123,56 @@ class PlotArea(QWidget):
 
     def _connect(self, plot: ScatterPlot) -> None:
         plot.clicked_at.connect(self._click)
+        plot.double_clicked_at.connect(self._zoom_to_cluster)
+        plot.strays_clicked.connect(partial(self.fit, strays=True))
+        plot.camera_turned.connect(partial(self._follow_camera, plot))
         plot.hovered_at.connect(self._hover)
         plot.box.drawn.connect(self._select)
         plot.box.sigRangeChanged.connect(partial(self._link, plot))
         plot.box.sigRangeChangedManually.connect(self._moved)
+
+    def _look_at(self, bounds: tuple[float, ...]) -> None:
+        self.plot.keep_fitted = bounds
+        self.plot.look_at(bounds)
+
+    def _camera_for(self, layout: Layout) -> Camera | None:
+        camera, angles = (
+            layout.camera(self._session.view.chosen.equal_aspect),
+            self._session.view.angles,
+        )
+        return (
+            replace(camera, azimuth=angles[0], elevation=angles[1])
+            if camera and len(angles) == 2
+            else camera
+        )
+
+    def _follow_camera(self, source: ScatterPlot) -> None:
+        assert source.camera
+        self._session.view.angles = source.camera.azimuth, source.camera.elevation
+        for pane in self.panes:
+            pane.plot.show_scene(pane.plot.shown, source.camera if pane.plot.shown else None)
+
+    def _offer_time(self) -> None:
+        timeline = self._session.timeline
+        if self._player.active and timeline.period:
+            timeline.set_length(0)
+        self.time.setVisible(bool(timeline.columns) and not self._player.active)
+
+    def _ask_for_tiles(self) -> None:
+        streets, scene = self._session.streets, self.plot.shown
+        if streets.provider and scene:
+            projection = scene.layout.projection
+            streets.want(tiles_in_view(projection, self.plot.canvas) if projection else [])
+
+    def with_streets(self, scene: Scene) -> Scene:
+        """The scene over any street tiles that are on, with their credit."""
+        streets, projection, known = self._session.streets, scene.layout.projection, self._streets
+        if not (projection and streets.provider and streets.tiles):
+            return scene
+        if not (known and known.tiles is streets.tiles and known.projection == projection):
+            self._streets = known = Streets(projection, streets.tiles)
+        notes = *scene.notes, Credit(streets.provider.credit)
+        return replace(scene, backdrop=(known, *scene.backdrop), notes=notes)
 
     def _moved(self, *_: object) -> None:
         for pane in self.panes:
@@ -142,50 +194,19 @@ class PlotArea(QWidget):
         plot.keep_fitted = source.bounds
         plot.look_at(source.bounds)
 
-    def _rebuild(self) -> None:
-        session = self._session
-        layout, colour_by = session.view.layout, session.view.chosen.colour_by
-        shown, compared, preview = session.runs.shown, session.runs.compared, session.runs.preview
-        lit, registry = session.selection.lit, session.plugins.registry
-        selected = session.selection.rows if lit is None else lit
-
-        def work() -> list[Scene]:
-            if not layout:
-                return []
-            if not shown:
-                made = [unclustered(layout)]
-            elif preview and not compared:
-                made = [clustered(layout, preview)]
-            else:
-                made = run_scenes(layout, shown, compared, registry, colour_by)
-                if preview:
-                    made[0] = replace(clustered(layout, preview), title=made[0].title)
-            if selected is not None:
-                made[0] = fade_others(made[0], selected, "Not selected")
-            return made
-
-        session.jobs.start(
-            "scene",
-            work,
-            self._take,
-            quiet=True,
-            patient=bool(layout),
-            inline=session.document.is_small or not layout,
-        )
-
-    def _take(self, made: list[Scene]) -> None:
-        self._scenes = made
-        self._present()
-
     def _present(self) -> None:
-        frame, made = self._player.frame, self._scenes
+        frame, made = self._player.frame, self._session.scenes.made
         if frame and self._player.active:
             made = [replace(frame.scene, title="")]
         elif made:
             overlays = self._inspector.explanation.overlays
             if self._inspector.pointed and not self.underMouse():
                 overlays += (rings(made[0].layout, list(self._inspector.pointed)),)
-            made = [replace(made[0], overlays=overlays), *made[1:]]
+            period = self._session.timeline.period
+            notes = made[0].notes + ((Remark(describe_period(period)),) if period else ())
+            made = [replace(made[0], overlays=overlays, notes=notes), *made[1:]]
+        made = [self.with_streets(scene) for scene in made]
+        camera = self._camera_for(made[0].layout) if made else None
         while len(self.panes) < len(made):
             self.panes.append(pane := _Pane(self._session.jobs))
             self._pane_row.addWidget(pane)
@@ -196,29 +217,26 @@ class PlotArea(QWidget):
             pane.setVisible(scene is not None or number == 0)
             pane.caption.setVisible(len(made) > 1)
             pane.caption.setText(scene.title if scene else "")
-            pane.plot.show_scene(scene)
-            pane.plot.lock_aspect(scene.layout.aspect if scene and self.equal_aspect else None)
+            pane.plot.show_scene(scene, camera if scene else None)
+            pane.plot.lock_aspect(bool(scene and (camera or self.equal_aspect)))
             if number and scene:
                 self._match(pane.plot, self.plot)
         self._legend.show_legend(list(dict.fromkeys(entry for s in made for entry in s.legend)))
         self._frame_new_layout(made[0].layout if made else None)
 
     def _frame_new_layout(self, layout: Layout | None) -> None:
-        framed = layout and (layout.view, layout.bounds, self.equal_aspect)
+        framed = layout and (layout.view, layout.bounds, layout.projection, self.equal_aspect)
         if layout and framed != self._framed:
-            stored = self._session.view.chosen.bounds if self._framed is None else ()
-            self.plot.keep_fitted = stored or layout.bounds
-            self.plot.look_at(self.plot.keep_fitted)
+            stored = layout.stored_frame(self._session.view.chosen) if self._framed is None else ()
+            self._look_at(stored or layout.frame(self.plot.camera))
         self._framed = framed
 
     def _follow_player(self) -> None:
         self._present()
         frame = self._player.frame
         if frame and self._player.follow and frame.focus != NONE:
-            (x, y), (left, right, bottom, top) = (
-                frame.scene.layout.position([frame.focus])[0],
-                self.plot.bounds,
-            )
+            seen = frame.scene.layout.seen(np.array([frame.focus]), self.plot.camera)
+            (x, y), (left, right, bottom, top) = np.ravel(seen)[:2], self.plot.bounds
             across, up = x - (left + right) / 2, y - (bottom + top) / 2
             near_edge = abs(across) > 0.35 * (right - left) or abs(up) > 0.35 * (top - bottom)
             if near_edge and np.isfinite([x, y]).all():
@@ -226,9 +244,9 @@ class PlotArea(QWidget):
                 self.plot.box.translateBy(x=across, y=up)
 
     def _find_row(self, channel: str, probe: Floats, found: Callable[[int | None], object]) -> None:
-        session, layout = self._session, self._session.view.layout
-        if layout:
-            work = partial(layout.nearest_row, *probe.tolist())
+        session = self._session
+        if scene := self.plot.shown:
+            work = partial(nearest_row, scene, probe, self.plot.camera)
             session.jobs.start(channel, work, found, quiet=True, inline=session.document.is_small)
 
     def _click(self, probe: Floats | None, second: bool) -> None:
@@ -241,9 +259,22 @@ class PlotArea(QWidget):
         if probe is not None:
             self._find_row("pick", probe, found)
 
+    def _zoom_to_cluster(self, probe: Floats | None) -> None:
+        session, scene, colouring = self._session, self.plot.shown, self._session.runs.colouring
+        if probe is None or not scene or not colouring or self._player.active:
+            return
+
+        def found(bounds: Bounds | None) -> None:
+            self._inspector.clear()  # The first of the two clicks picked a row.
+            if self.plot.shown and self.plot.shown.layout is scene.layout:
+                self._look_at(bounds or scene.layout.frame(self.plot.camera))
+
+        work = partial(cluster_frame, scene, colouring.result.labels, probe, self.plot.camera)
+        session.jobs.start("pick", work, found, quiet=True, inline=session.document.is_small)
+
     def _select(self, corners: Floats) -> None:
-        if layout := self._session.view.layout:
-            self._session.selection.select(partial(layout.inside, corners))
+        if scene := self.plot.shown:
+            self._session.selection.select(partial(rows_inside, scene, corners, self.plot.camera))
 
     def _hover(self, probe: Floats | None) -> None:
         self._hovered = probe
@@ -265,10 +296,17 @@ class PlotArea(QWidget):
                     session.document.name_column,
                     view.x,
                     view.y,
+                    view.z,
+                    session.view.chosen.colour_by.partition(COLUMN)[2],
+                    session.timeline.column,
                     *session.history.settings.columns[:4],
                     session.document.class_column,
                 ]
-                shown = [name for name in dict.fromkeys(names) if name]
+                shown = [
+                    name
+                    for name in dict.fromkeys(names)
+                    if name and name in session.document.table.columns
+                ]
                 text = describe_row(session.document.table, result, at, shown)
             if self.underMouse():  # Else another view may be pointing at a row by now.
                 self._inspector.point_at(at)

@@ -11,14 +11,12 @@ from PySide6.QtGui import QImage, QPageSize, QPainter, QPdfWriter
 from densiscope.api import InputError, checkpoint, stage
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.host.atomic import replacing
-from densiscope.picture.figure import Figure, side_by_side
+from densiscope.picture.figure import PIXELS_AN_INCH, Figure, side_by_side
 from densiscope.picture.scene import Scene
 from densiscope.picture.svg import shapes_svg
 from densiscope.picture.view import Canvas
 
-__all__ = ["FORMATS", "Figure", "save_animation", "save_figures"]
 FORMATS = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF document"}
-PIXELS_AN_INCH = 96
 _MOST_VECTOR_POINTS = 20_000
 
 

@@ -1,11 +1,13 @@
 """One scatter plot, with zoom, pan, hover, picking and selection."""
 
 import html
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
@@ -13,36 +15,40 @@ from densiscope.api import Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.widgets.basics import is_dark
 from densiscope.gui.widgets.plot.painting import paint_shapes
-from densiscope.picture.drawing import scene_shapes
+from densiscope.picture.camera import Camera
+from densiscope.picture.drawing import outside_note, scene_shapes
 from densiscope.picture.raster import Picture, render
 from densiscope.picture.scene import Scene
+from densiscope.picture.shapes import Box
 from densiscope.picture.style import ACCENT
-from densiscope.picture.ticks import date_ticks
-from densiscope.picture.view import Bounds, Canvas
+from densiscope.picture.ticks import axis_ticks
+from densiscope.picture.view import Bounds, Canvas, Ticks
 
 _MOST_POINTS_IN_A_FRAME = 1_200_000
+_MOST_POINTS_IN_A_DRAFT = 400_000
 _REACH_PIXELS = 9
+_DEGREES_A_PIXEL, _DEGREES_A_KEY = 0.4, 10
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
     def __init__(self, side: str) -> None:
         super().__init__(side)
         self.enableAutoSIPrefix(False)
-        self.shows_dates = False
-        self._date_labels: dict[float, str] = {}
+        self.own_ticks: Callable[[], Ticks] | None = None  # In place of round numbers.
+        self._labels: dict[float, str] = {}
         # An axis that could shrink would change the view, and so its labels, and so on for ever.
         self.setStyle(maxTickLevel=1, tickLength=4, autoReduceTextSpace=False)
 
     def tickValues(self, low: float, high: float, size: float) -> Any:
-        if not self.shows_dates:
+        if not self.own_ticks:
             return super().tickValues(low, high, size)
-        self._date_labels = dict(date_ticks(low, high, max(2, int(size // 130))))
-        return [(1, list(self._date_labels))]
+        self._labels = dict(self.own_ticks())
+        return [(1, list(self._labels))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         """Labels with up to 12 digits: pyqtgraph's six cannot tell map coordinates apart."""
-        if self.shows_dates:
-            return [self._date_labels.get(value, "") for value in values]
+        if self.own_ticks:
+            return [self._labels.get(value, "") for value in values]
         return [f"{round(value / spacing) * spacing:.12g}" for value in values]
 
 
@@ -80,17 +86,28 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
 
 
 class _SelectingBox(pg.ViewBox):  # type: ignore[misc]
-    """A view box in which dragging pans, or selects if `tool` is "rectangle" or "lasso"."""
+    """A view box in which dragging pans, or selects if `tool` is "rectangle" or "lasso".
+
+    While it `turns`, a drag that would pan turns the view, unless Shift is held.
+    """
 
     drawn = Signal(object)
+    turned = Signal(float, float, bool)  # Pixels across and down, and whether the drag has ended.
 
     def __init__(self) -> None:
         super().__init__(enableMenu=False, defaultPadding=0)
-        self.tool = "pan"
+        self.tool, self.turns = "pan", False
         self.trail: list[QPointF] = []
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
-        if self.tool == "pan" or axis is not None or event.button() != Qt.MouseButton.LeftButton:
+        is_left = axis is None and event.button() == Qt.MouseButton.LeftButton
+        is_plain = not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        if self.tool == "pan" and self.turns and is_left and is_plain:
+            event.accept()
+            moved = event.pos() - event.lastPos()
+            self.turned.emit(moved.x(), moved.y(), event.isFinish())
+            return
+        if self.tool == "pan" or not is_left:
             super().mouseDragEvent(event, axis)
             return
         event.accept()
@@ -119,7 +136,11 @@ class _Points(pg.GraphicsWidget):  # type: ignore[misc]
 
 class ScatterPlot(ThemedPlot):
     clicked_at = Signal(object, bool)  # What `probe` returns, and whether Shift was held.
+    double_clicked_at = Signal(object)
     hovered_at = Signal(object)
+    strays_clicked = Signal()  # The note that says how many points are outside.
+    camera_turned = Signal()
+    painted = Signal()
 
     def __init__(self, jobs: Jobs, parent: QWidget | None = None) -> None:
         box = _SelectingBox()
@@ -128,7 +149,9 @@ class ScatterPlot(ThemedPlot):
         self.shown: Scene | None = None
         self.picture: Picture | None = None
         self.keep_fitted: tuple[float, ...] | None = None  # Bounds to keep in view on a resize.
-        self._aspect: float | None = None
+        self.camera: Camera | None = None
+        self._is_locked = self._is_turning = False
+        self._pivot = np.zeros(3)
         self._asked: tuple[Any, ...] = ()
         self._points = _Points(self)
         self.setAccessibleName("Scatter plot")
@@ -137,20 +160,35 @@ class ScatterPlot(ThemedPlot):
         box.disableAutoRange()
         box.sigResized.connect(self._fit_layer)
         box.sigRangeChanged.connect(self._repaint)
+        box.turned.connect(self._follow_drag)
         self.scene().sigMouseClicked.connect(self._click)
         self.scene().sigMouseMoved.connect(self._hover)
 
-    def show_scene(self, scene: Scene | None) -> None:
-        if not scene or not self.shown or scene.layout is not self.shown.layout:
+    def show_scene(self, scene: Scene | None, camera: Camera | None = None) -> None:
+        is_new = not scene or not self.shown or scene.layout is not self.shown.layout
+        self.shown, self.camera, self.box.turns = scene, camera, bool(camera)
+        if is_new:
             self._jobs.cancel(self._channel)
             self.picture, self._asked = None, ()
-            for side, is_date in zip(
-                ("bottom", "left"), scene.layout.are_dates if scene else (), strict=False
-            ):
-                self.getAxis(side).shows_dates = is_date
-            self.set_titles(*(scene.layout.titles if scene else ("", "")))
-        self.shown = scene
+            for number, side in enumerate(("bottom", "left")):
+                has_own = scene and (scene.layout.are_dates[number] or scene.layout.is_in_degrees)
+                self.getAxis(side).own_ticks = partial(self._ticks, number) if has_own else None
+                self.plotItem.showAxis(side, not camera)
+            self.set_titles(*(scene.layout.titles[:2] if scene else ("", "")))
         self._repaint()
+
+    def turn(self, across: float, up: float) -> None:
+        """Turn the camera by so many degrees, about whatever is in the middle of the view."""
+        if not (self.shown and (before := self.camera)):
+            return
+        if not self._is_turning:
+            self._pivot = self.shown.layout.middle_of(self.bounds, before)
+        self.camera = before.turned(across, up)
+        x, y, _ = self.camera.project(self._pivot) - before.project(self._pivot)
+        self.keep_fitted = None
+        self.box.translateBy(x=x, y=y)
+        self._repaint()
+        self.camera_turned.emit()
 
     @property
     def bounds(self) -> Bounds:
@@ -160,30 +198,45 @@ class ScatterPlot(ThemedPlot):
     def look_at(self, bounds: tuple[float, ...]) -> None:
         self.box.setRange(xRange=bounds[:2], yRange=bounds[2:], padding=0)
 
-    def lock_aspect(self, aspect: float | None) -> None:
-        if aspect != self._aspect:
-            self._aspect = aspect
-            self.box.setAspectLocked(aspect is not None, aspect or 1)
+    def lock_aspect(self, is_locked: bool) -> None:
+        if is_locked != self._is_locked:
+            self._is_locked = is_locked
+            self.box.setAspectLocked(is_locked)
 
     @property
     def canvas(self) -> Canvas:
         width, height = max(1, round(self.box.width())), max(1, round(self.box.height()))
-        return Canvas(self.bounds, width, height, self.devicePixelRatioF(), is_dark(self))
+        return Canvas(
+            self.bounds, width, height, self.devicePixelRatioF(), is_dark(self), self.camera
+        )
 
     def paint_points(self, painter: QPainter) -> None:
         scene, canvas = self.shown, self.canvas
         left, right, bottom, top = canvas.bounds
         if scene is None or not (left < right and bottom < top):
             return
-        if not self._asked or self._asked[0] is not scene.codes or self._asked[1] != canvas:
+        count = len(scene.codes)
+        quick = count <= _MOST_POINTS_IN_A_FRAME
+        # An old picture cannot follow a turn, so a draft of some of the points stands in.
+        has_turned = canvas.camera and not (
+            self.picture and self.picture.canvas.camera == canvas.camera
+        )
+        if has_turned and not quick:
+            self._jobs.cancel(self._channel)
+            self.picture, self._asked = (
+                render(scene, canvas, 1 + count // _MOST_POINTS_IN_A_DRAFT),
+                (),
+            )
+        is_asked = self._asked and self._asked[0] is scene.codes and self._asked[1] == canvas
+        if not is_asked and (quick or not self._is_turning):
             self._asked = scene.codes, canvas
-            quick = len(scene.codes) <= _MOST_POINTS_IN_A_FRAME
             done = self._keep if quick else self._keep_and_repaint
             options = {"quiet": True, "patient": True, "inline": quick}
             self._jobs.start(self._channel, lambda: render(scene, canvas), done, **options)  # type: ignore[arg-type]
         if self.picture:
             # While a large scene is being drawn, its last picture follows the view.
             paint_shapes(painter, scene_shapes(scene, canvas, self.picture))
+            self.painted.emit()
         if self.box.trail:
             painter.setPen(QPen(QColor(ACCENT), 1.5, Qt.PenStyle.DashLine))
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -207,12 +260,22 @@ class ScatterPlot(ThemedPlot):
             event.ignore()
             return
         (across, up), (left, right, bottom, top) = moves[event.key()], self.bounds
+        if self.camera and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.turn(across * _DEGREES_A_KEY, up * _DEGREES_A_KEY)
+            return
         self.keep_fitted = None
         self.box.translateBy(x=across * (right - left) / 10, y=up * (top - bottom) / 10)
 
     @property
     def _channel(self) -> str:
         return f"draw {id(self)}"
+
+    def _ticks(self, axis: int) -> Ticks:
+        return axis_ticks(self.shown.layout, self.canvas)[axis] if self.shown else []
+
+    def _follow_drag(self, across: float, down: float, has_ended: bool) -> None:
+        self.turn(-across * _DEGREES_A_PIXEL, down * _DEGREES_A_PIXEL)
+        self._is_turning = not has_ended
 
     def _keep(self, picture: Picture) -> None:
         self.picture = picture
@@ -223,6 +286,10 @@ class ScatterPlot(ThemedPlot):
 
     def _repaint(self, *_: object) -> None:
         self._points.update()
+        for axis in map(self.getAxis, ("bottom", "left")):
+            if axis.own_ticks:  # On a map, a move along one axis also moves the other's ticks.
+                axis.picture = None
+                axis.update()
 
     def _fit_layer(self) -> None:
         self._points.setGeometry(self.box.rect())
@@ -230,7 +297,15 @@ class ScatterPlot(ThemedPlot):
             self.look_at(self.keep_fitted)
 
     def _click(self, event: Any) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
+        if event.button() != Qt.MouseButton.LeftButton:
+            return
+        note = outside_note(self.picture.outside, self.canvas) if self.picture else []
+        at = self.box.mapFromScene(event.scenePos())
+        if any(isinstance(each, Box) and QRectF(*each[:4]).contains(at) for each in note):
+            self.strays_clicked.emit()
+        elif event.double():
+            self.double_clicked_at.emit(self.probe(event.scenePos()))
+        else:
             shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
             self.clicked_at.emit(self.probe(event.scenePos()), shift)
 

@@ -1,0 +1,34 @@
+"""The plot as it is on show, made ready to save."""
+
+from dataclasses import replace
+
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.plot_area import PlotArea
+from densiscope.picture.figure import PIXELS_AN_INCH, Figure, Page, sized_figure
+from densiscope.picture.results import for_a_figure
+
+
+def shown_figures(session: Session, area: PlotArea, page: Page | None) -> list[Figure]:
+    """A figure for each plot on show. Together they fill the page, if there is one."""
+    scenes, shown, frame = area.shown_scenes, session.runs.shown, session.player.frame
+    canvas = replace(area.plot.canvas, pixel_ratio=2, dark=False)
+    if frame:
+        scenes = [replace(scenes[0], title=frame.scene.title)]
+    elif shown and len(scenes) == 1:
+        scenes = [for_a_figure(scenes[0], session.document.table, shown, session.view.chosen)]
+    if not page:
+        scale = 2 if len(scenes) > 1 else 1
+        canvas = replace(canvas, width=scale * canvas.width, height=scale * canvas.height)
+        return [Figure(scene, canvas) for scene in scenes]
+    # What was fitted is fitted again, and does not keep the room that the window's shape added.
+    if fitted := area.plot.keep_fitted:
+        canvas = replace(canvas, bounds=(fitted[0], fitted[1], fitted[2], fitted[3]))
+    figures = []
+    for scene in scenes:
+        titled = replace(scene, title="\n".join(filter(None, [page.title, scene.title])))
+        size = page.width // len(scenes), page.height
+        figure = sized_figure(titled, *size, canvas, area.equal_aspect)
+        figures.append(
+            Figure(titled, replace(figure.canvas, pixel_ratio=page.dpi / PIXELS_AN_INCH))
+        )
+    return figures

@@ -1,0 +1,152 @@
+"""The period of time whose rows the plot shows, and playing it forwards."""
+
+from collections.abc import Callable
+from time import monotonic
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from densiscope.api import Flags, Floats
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.runs import Runs
+from densiscope.host.latest import Latest
+from densiscope.picture.framing import Span
+from densiscope.picture.periods import (
+    Calendar,
+    date_columns,
+    make_calendar,
+    rows_during,
+    sampled_times,
+)
+from densiscope.prepare.columns import numbers_of
+
+_PLAY_SECONDS = 20  # For the whole span, unless a period would then pass too soon to be seen.
+_LEAST_SECONDS_A_PERIOD = 0.25
+
+
+class Timeline(QObject):
+    """`calendar` is None unless the table has dates. `period` is None while all rows show."""
+
+    changed = Signal()
+    period_changed = Signal()
+
+    def __init__(self, jobs: Jobs, document: Document, runs: Runs) -> None:
+        super().__init__(document)
+        self._jobs, self._document, self._runs = jobs, document, runs
+        self._clock = QTimer(self, interval=40)
+        self._clock.timeout.connect(self._tick)
+        self._start, self._last_tick = 0.0, 0.0
+        self.reset()
+        runs.shown_changed.connect(self._refresh)
+
+    def reset(self) -> None:
+        """Show all the rows, without a signal."""
+        self._clock.stop()
+        self.columns: list[str] = []
+        self.column, self._chosen = "", ""
+        self.calendar: Calendar | None = None
+        self.period: Span | None = None
+        self._times, self._sample = Latest[Floats](), Latest[tuple[Floats, int]]()
+
+    @property
+    def playing(self) -> bool:
+        return self._clock.isActive()
+
+    @property
+    def length(self) -> float:
+        return self.period[1] - self.period[0] if self.period else 0
+
+    def finder(self) -> Callable[[], Flags] | None:
+        """A function that flags the period's rows, which any thread may call; or None for all."""
+        if not (period := self.period):
+            return None
+        table, name, times = self._document.table, self.column, self._times
+        return lambda: rows_during(
+            times.get(name, lambda: numbers_of(table, name).to_numpy()), period
+        )
+
+    def use_column(self, name: str) -> None:
+        self._chosen = name
+        self._refresh()
+
+    def set_length(self, length: float) -> None:
+        """Show a period of that many seconds, or with 0 all the rows."""
+        if length and self.calendar:
+            self._show(self.calendar.period((self.period or self.calendar.span)[0], length))
+        else:
+            self._clock.stop()
+            self._show(None)
+
+    def centre_on(self, moment: float) -> None:
+        """Move the period there. If there is none, it is about a twentieth of the span."""
+        if calendar := self.calendar:
+            usual = (calendar.span[1] - calendar.span[0]) / 20
+            length = self.length or min(
+                calendar.lengths.values(), key=lambda n: max(n / usual, usual / n)
+            )
+            self._start = moment - length / 2
+            self._show(calendar.period(self._start, length))
+
+    def step(self, periods: float) -> None:
+        if self.calendar:
+            self.pause()
+            self.centre_on(
+                sum(self.period) / 2 + periods * self.length
+                if self.period
+                else self.calendar.span[0]
+            )
+
+    def toggle(self) -> None:
+        if self.playing:
+            self.pause()
+        elif self.calendar:
+            if not self.period or self.period[1] >= self.calendar.span[1]:
+                self.centre_on(self.calendar.span[0])
+            assert self.period
+            self._start, self._last_tick = self.period[0], monotonic()
+            self._clock.start()
+            self.changed.emit()
+
+    def pause(self) -> None:
+        self._clock.stop()
+        self.changed.emit()
+
+    def _tick(self) -> None:
+        assert self.calendar
+        (first, last), now = self.calendar.span, monotonic()
+        speed = min((last - first) / _PLAY_SECONDS, self.length / _LEAST_SECONDS_A_PERIOD)
+        self._start += min(now - self._last_tick, 0.25) * speed
+        self._last_tick = now
+        self._show(period := self.calendar.period(self._start, self.length))
+        if period[1] >= last:
+            self.pause()
+
+    def _show(self, period: Span | None) -> None:
+        if period != self.period:
+            self.period = period
+            self.period_changed.emit()
+            self.changed.emit()
+
+    def _refresh(self) -> None:
+        if not self._document.pipeline:
+            return
+        table, shown, sample = self._document.table, self._runs.shown, self._sample
+        self.columns = date_columns(table)
+        preferred = self._chosen, shown and getattr(shown.run.settings, "time", None), *self.columns
+        name = next((each for each in preferred if each and each in self.columns), "")
+
+        def work() -> Calendar | None:
+            times = sample.get(name, lambda: sampled_times(table, name))
+            return make_calendar(*times, shown.colouring if shown else None)
+
+        def done(calendar: Calendar | None) -> None:
+            if name != self.column or not calendar:
+                self.set_length(0)
+            self.column, self.calendar = name, calendar
+            self.changed.emit()
+
+        if name != self.column:
+            self.changed.emit()
+        self._jobs.start(
+            "calendar", work if name else type(None), done, quiet=True, inline=not name
+        )

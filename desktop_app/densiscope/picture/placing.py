@@ -1,0 +1,188 @@
+"""Making the layout for a view: of columns, a map, components, an embedding or distances."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from densiscope.api import Flags, Floats, InputError, Kind
+from densiscope.engine.dataset import scaled_points
+from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
+from densiscope.picture.axes import default_view
+from densiscope.picture.basemap import Graticule, Land, ScaleBar, land
+from densiscope.picture.cage import Cage
+from densiscope.picture.framing import (
+    WORTH_TRIMMING,
+    WORTH_TRIMMING_A_MAP,
+    bulk_span,
+    padded,
+    whole_span,
+)
+from densiscope.picture.globe import Projection, own_projection, projection_for
+from densiscope.picture.layout import Layout
+from densiscope.picture.projection import distance_layout, principal_components
+from densiscope.picture.view import View
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.prepare.columns import map_columns, numbers_of
+from densiscope.prepare.places import unplaced_rows
+
+_WIDEST_EQUAL_ASPECT, _FLATTEST_BOX = 25, 200
+_FARTHEST = 1e300
+
+
+def make_layout(
+    pipeline: Pipeline, settings: Settings, view: View, stored: Floats | None = None
+) -> Layout:
+    """Compute each row's plot position for a view.
+
+    A view of distances or of an embedding reuses any `stored` positions from a project.
+    """
+    fits = {
+        "components": len(settings.columns) > 1,
+        "components 3d": len(settings.columns) > 2,
+        "embedding": settings.reduce != UNREDUCED,
+    }
+    if not (view.kind and fits.get(view.kind, True)):
+        view = default_view(
+            pipeline.table, settings, pipeline.registry.metrics.get(settings.metric)
+        )
+    view = view.axes
+    if view.kind == "distances":
+        if stored is None:
+            dataset = pipeline.dataset(settings)
+            axes = [dataset.to_rows(axis, np.nan) for axis in distance_layout(dataset.index).T]
+        else:
+            axes = list(stored.T)
+        return _layout(view, axes, ("Layout from distances (approximate)", ""), True)
+    if view.kind == "embedding":
+        if stored is None:
+            points = pipeline.dataset(settings).points
+            is_flat = points.values.shape[1] == 2
+            plane = points.values if is_flat else principal_components(points.values)[0]
+            stored = np.column_stack([points.expand(axis, np.nan) for axis in plane.T])
+        reduction = pipeline.registry.transforms.get(settings.reduce)
+        name = (reduction and reduction.label) or settings.reduce
+        return _layout(view, list(stored.T), (f"{name} 1", f"{name} 2"), True)
+    if view.kind.startswith("components"):
+        return _components(pipeline, settings, view)
+    return _columns(pipeline, settings, view)
+
+
+def _components(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
+    plain = pipeline.registry.metrics[Settings.metric]
+    if settings.scale not in pipeline.registry.transforms:  # A project may lack its plugin.
+        settings = replace(settings, scale=UNSCALED)
+    rows = pipeline.rows(replace(settings, metric=plain.name, weights=None))
+    points = scaled_points(rows, plain, settings, pipeline.registry)
+    if not len(points.values):
+        raise InputError("No row has a number in all the chosen columns.")
+    projected, shares = principal_components(points.values, 3 if view.is_3d else 2)
+    form = "Component {} ({:.0%})" if view.is_3d else "Principal component {} ({:.0%} of variance)"
+    titles = tuple(form.format(*each) for each in enumerate(shares, 1))
+    return _layout(view, [points.expand(axis, np.nan) for axis in projected.T], titles, True)
+
+
+def _columns(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
+    table, names = pipeline.table, (view.x, view.y, view.z)[: 3 if view.is_3d else 2]
+    axes = [
+        np.arange(1.0, len(table) + 1) if name is None else numbers_of(table, name).to_numpy()
+        for name in names
+    ]
+    used, titles = _used_rows(pipeline, settings), tuple(name or "Row" for name in names)
+    metric, position = pipeline.registry.metrics.get(settings.metric), table.position
+    pair = tuple(name for name in (view.y, view.x) if name)
+    declared = settings.columns if metric and metric.is_geographic else None
+    in_degrees = len(pair) == 2 and pair in (map_columns(table, pair), declared)
+    for flags in unplaced_rows(*axes[:2]).values() if in_degrees else ():
+        axes[0] = np.where(flags, np.nan, axes[0])
+    if in_degrees and not view.is_3d and not (np.abs(axes[1]) > 90).any():
+        framed = _framed(axes, used)
+        if len(framed[0]):
+            projection = projection_for(*framed)
+            layout = _layout(
+                view, list(projection.place(*axes)), titles, True, used, worth=WORTH_TRIMMING_A_MAP
+            )
+            return _as_map(layout, projection)
+    is_place = position and names == (position.x, position.y, position.z)[: len(names)]
+    is_plain = settings.scale == UNSCALED and set(names) <= set(settings.columns)
+    shares_unit = bool(is_plain or is_place) and not (in_degrees and view.is_3d)
+    are_dates = tuple(bool(name and table.columns[name].kind is Kind.DATETIME) for name in names)
+    layout = _layout(view, axes, titles, shares_unit, used, are_dates)
+    if is_place and position and position.crs and not (view.is_3d or in_degrees):
+        own = own_projection(position.crs, *_framed(axes, used))
+        return _as_map(layout, own) if own else layout
+    return layout
+
+
+def _as_map(layout: Layout, projection: Projection) -> Layout:
+    for scale in ("50m", "10m"):
+        land(scale)  # Read now, in the background, and not while painting.
+    grid = () if projection.is_own else (Graticule(projection),)
+    return replace(
+        layout,
+        shares_unit=True,
+        projection=projection,
+        backdrop=(Land(projection), *grid),
+        notes=(ScaleBar(projection),),
+    )
+
+
+def _used_rows(pipeline: Pipeline, settings: Settings) -> Flags | None:
+    """The rows that the filter keeps, or None for all."""
+    with suppress(InputError):  # The run reports a bad filter.
+        if settings.where and (reasons := pipeline.unusable(settings)):
+            used: Flags = ~np.logical_or.reduce(list(reasons.values()))
+            return used
+    return None
+
+
+def _placed(axes: list[Floats]) -> Flags:
+    placed: Flags = np.logical_and.reduce([np.abs(axis) < _FARTHEST for axis in axes])
+    return placed
+
+
+def _framed(axes: list[Floats], used: Flags | None) -> list[Floats]:
+    """The positions that decide the frame: those of the used rows, if any has one."""
+    rows = _placed(axes)
+    if used is not None and (rows & used).any():
+        rows &= used
+    return axes if rows.all() else [axis[rows] for axis in axes]
+
+
+def _layout(
+    view: View,
+    axes: list[Floats],
+    titles: tuple[str, ...],
+    shares_unit: bool,
+    used: Flags | None = None,
+    are_dates: tuple[bool, ...] = (False, False, False),
+    worth: float = WORTH_TRIMMING,
+) -> Layout:
+    framed, placed = _framed(axes, used), _placed(axes)
+    bulk, whole = tuple(bulk_span(axis, worth) for axis in framed), tuple(map(whole_span, framed))
+    if not placed.all():
+        axes = [np.where(placed, axis, np.inf) for axis in axes]
+    spans = tuple(padded(span, 0.02) for span in bulk)
+    lengths = tuple(high - low for low, high in spans)
+    if len(axes) == 2:
+        shares_unit &= max(lengths) < _WIDEST_EQUAL_ASPECT * min(lengths)
+        kept = tuple(map(np.ascontiguousarray, axes))
+        return Layout(view, kept, titles, bulk, whole, shares_unit, are_dates)
+
+    def scaled(values: Floats, axis: int) -> Floats:
+        """Centred first, so that 32 bits, which turn twice as fast, are enough."""
+        with np.errstate(over="ignore"):
+            values = (values - spans[axis][0]) * (2 / lengths[axis]) - 1
+        return np.where(np.isinf(values), values, values.clip(-1e9, 1e9)).astype(np.float32)
+
+    return Layout(
+        view,
+        tuple(scaled(values, axis) for axis, values in enumerate(axes)),
+        titles,
+        ((-1.0, 1.0),) * 3,
+        tuple(whole_span(scaled(np.array([*span, *spans[n]]), n)) for n, span in enumerate(whole)),
+        shares_unit and max(lengths) < _FLATTEST_BOX * min(lengths),
+        are_dates,
+        lengths,
+        backdrop=(Cage(spans, titles, are_dates),),
+    )

@@ -1,0 +1,98 @@
+"""Colouring the points by a column or by one of the result's extras, in place of their cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from densiscope.api import Array, Kind, Result, Role, Table
+from densiscope.host.phrases import counted
+from densiscope.picture.framing import bulk_span
+from densiscope.picture.overlays import Stroke
+from densiscope.picture.scene import Legend, Scene
+from densiscope.picture.style import FIRST_CLUSTER_COLOUR, FIRST_SHADE, GREY, SHADES, Mark, code
+from densiscope.picture.ticks import date_text
+from densiscope.picture.view import COLUMN
+from densiscope.pipeline.colouring import CLUSTER_COLOURS
+from densiscope.prepare.columns import measurable_columns, numbers_of
+from densiscope.prepare.groups import category_keys
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_NAMED = (Kind.CATEGORY, Kind.TEXT, Kind.BOOLEAN)
+
+
+def colouring_columns(table: Table) -> list[str]:
+    """The columns that points can be coloured by."""
+    measurable = set(measurable_columns(table))
+    return [n for n, column in table.columns.items() if n in measurable or column.kind in _NAMED]
+
+
+def can_colour_by(table: Table, result: Result | None, colour_by: str) -> bool:
+    if colour_by.startswith(COLUMN):
+        return colour_by.removeprefix(COLUMN) in colouring_columns(table)
+    return result is not None and colour_by in result.extras
+
+
+def coloured_by(
+    scene: Scene, table: Table, result: Result | None, colour_by: str, classes: str | None = None
+) -> Scene:
+    """The scene with new colours and the same marks. The column `classes` is never a scale."""
+    if not can_colour_by(table, result, colour_by):
+        return scene
+    codes, name = scene.codes.copy(), colour_by.removeprefix(COLUMN)
+    marks = codes >> 8
+    ours = np.flatnonzero((marks >= Mark.PLAIN) & (marks != Mark.FLAGGED))
+    if result and not colour_by.startswith(COLUMN):
+        colours, legend = _scale(result.extras[name][ours], name.capitalize(), _number)
+    elif (
+        (column := table.columns[name]).kind in _NAMED
+        or column.role is Role.CLASS
+        or name == classes
+    ):
+        colours, legend = _categories(category_keys(table, name).gather(ours))
+    else:
+        words = date_text if column.kind is Kind.DATETIME else _number
+        colours, legend = _scale(numbers_of(table, name).to_numpy()[ours], name, words)
+    codes[ours] = codes[ours] & 0xFF00 | colours
+    return replace(scene, codes=codes, legend=scene.legend + legend)
+
+
+def _scale(values: Array, name: str, words: Callable[[float], str]) -> tuple[Array, Legend]:
+    """Shades across the bulk of the values, so that one huge value cannot make the rest alike."""
+    values = values.astype(np.float64, copy=False)
+    known = np.abs(values) < 1e300
+    low, high = bulk_span(values := values[known])
+    colours = np.full(len(known), GREY, np.uint16)
+    colours[known] = FIRST_SHADE + (values.clip(low, high) - low) / (high - low or 1) * (SHADES - 1)
+    first = words(low) + " or less" * bool((values < low).any())
+    last = words(high) + " or more" * bool((values > high).any())
+    legend: Legend = [(Stroke.SHADES, f"{name}, {first} to {last}")] if len(values) else []
+    if not known.all():
+        legend.append((code(Mark.CORE, GREY), "No value"))
+    return colours, legend
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def _categories(keys: pl.Series) -> tuple[Array, Legend]:
+    """A colour for each of the commonest values, and grey for the rest."""
+    import polars as pl
+
+    counts = (
+        keys.alias("key").drop_nulls().value_counts().sort("count", "key", descending=[True, False])
+    )
+    common = counts["key"].head(CLUSTER_COLOURS)
+    numbers = pl.Series(FIRST_CLUSTER_COLOUR + np.arange(len(common), dtype=np.uint16))
+    legend: Legend = [(code(Mark.CORE, n), key) for n, key in zip(numbers, common, strict=True)]
+    rest = [counted(len(counts) - len(common), "other value")] * (len(counts) > len(common))
+    if rest := rest + ["no value"] * keys.has_nulls():
+        legend.append((code(Mark.CORE, GREY), ", or ".join(rest).capitalize()))
+    colours = keys.replace_strict(common, numbers, default=GREY, return_dtype=pl.UInt16)
+    return colours.fill_null(GREY).to_numpy(), legend

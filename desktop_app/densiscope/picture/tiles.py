@@ -1,0 +1,155 @@
+"""Street tiles: which ones a view needs, and drawing them under any projection."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from densiscope.api import Array, Floats, InputError
+from densiscope.picture.globe import Projection
+from densiscope.picture.shapes import Bitmap, Box, Shape, Text, one_line, text_width
+from densiscope.picture.style import axis_colour, paper
+from densiscope.picture.view import Canvas
+
+SIDE = 256
+_DEEPEST, _MOST_TILES, _CELL, _OPACITY = 19, 64, 32, 170
+
+
+class Tile(NamedTuple):
+    z: int
+    x: int
+    y: int
+
+
+class Provider(NamedTuple):
+    """An address with {z}, {x} and {y} in it, and the credit that its terms ask for."""
+
+    address: str
+    credit: str
+
+    @property
+    def host(self) -> str:
+        """The server's name. Raises `InputError` if the address cannot give tiles."""
+        try:
+            parts = urlsplit(self.address)
+        except ValueError:
+            parts = urlsplit("")
+        if parts.scheme not in ("http", "https") or not parts.hostname or "{" in parts.netloc:
+            raise InputError("The address must start with https:// or http:// and a server's name.")
+        if not all(f"{{{name}}}" in self.address for name in Tile._fields):
+            raise InputError("The address must have {z}, {x} and {y} in it.")
+        return parts.hostname
+
+    def address_of(self, tile: Tile) -> str:
+        address = self.address
+        for name, number in tile._asdict().items():
+            address = address.replace(f"{{{name}}}", str(number))
+        return address
+
+
+class _Mesh(NamedTuple):
+    """The canvas in square cells: the box of each, and its four corners in tiles of one zoom."""
+
+    zoom: int
+    boxes: list[list[int]]
+    corners: Floats
+
+
+@lru_cache(maxsize=4)
+def _mesh(projection: Projection, canvas: Canvas) -> _Mesh | None:
+    left, right, bottom, top = canvas.bounds
+    xs, ys = np.meshgrid(*(np.arange(0, n + _CELL, _CELL) for n in (canvas.width, canvas.height)))
+    plane = left + xs * (right - left) / canvas.width, top + ys * (bottom - top) / canvas.height
+    degrees = projection.inverse(np.stack(plane, axis=-1))
+    down = 0.5 - np.arcsinh(np.tan(np.radians(degrees[..., 1]))) / (2 * np.pi)
+    world = np.stack([degrees[..., 0] / 360 + 0.5, down], axis=-1)
+    corners = np.stack([world[:-1, :-1], world[1:, :-1], world[1:, 1:], world[:-1, 1:]], axis=2)
+    sizes = np.ptp(corners, axis=2).max(axis=-1)
+    whole = (sizes < 0.25) & (np.abs(corners[..., 1] - 0.5) < 0.5).all(axis=-1)
+    if not whole.any():
+        return None
+    corners, x, y = corners[whole], xs[:-1, :-1][whole], ys[:-1, :-1][whole]
+    zoom = int(
+        np.clip(np.log2(_CELL / SIDE / (np.median(sizes[whole]) or 1e-12)) + 0.5, 0, _DEEPEST)
+    )
+    while zoom and (np.ptp(corners.reshape(-1, 2), axis=0) * 2**zoom + 1).prod() > _MOST_TILES:
+        zoom -= 1
+    return _Mesh(zoom, np.column_stack([x, y, x + _CELL, y + _CELL]).tolist(), corners * 2**zoom)
+
+
+def tiles_in_view(projection: Projection, canvas: Canvas) -> list[Tile]:
+    """The tiles that the canvas shows, from its middle outward."""
+    if not (mesh := _mesh(projection, canvas)):
+        return []
+    places = np.unique(np.floor(mesh.corners.reshape(-1, 2)).astype(int), axis=0)
+    places = places[np.argsort(np.abs(places - places.mean(axis=0)).sum(axis=1), stable=True)]
+    return list(dict.fromkeys(Tile(mesh.zoom, x % 2**mesh.zoom, y) for x, y in places.tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class Streets:
+    """The tiles that are at hand, as grids of 0xAARRGGBB. A coarser one stands in for any other."""
+
+    projection: Projection
+    tiles: Mapping[Tile, Array]
+
+    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+        pixels = _warped(self, canvas)
+        return [] if pixels is None else [Bitmap(pixels, 0, 0, canvas.width, canvas.height)]
+
+    def best(self, tile: Tile) -> Array | None:
+        for up in range(min(tile.z, 5) + 1):
+            if (
+                pixels := self.tiles.get(Tile(tile.z - up, tile.x >> up, tile.y >> up))
+            ) is not None:
+                side, scale = SIDE >> up, 1 << up
+                x, y = tile.x % scale * side, tile.y % scale * side
+                part = pixels[y : y + side, x : x + side]
+                return part.repeat(scale, axis=0).repeat(scale, axis=1) if up else part
+        return None
+
+
+@dataclass(frozen=True)
+class Credit:
+    text: str
+
+    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+        text = one_line(self.text, 120)
+        width, dark = text_width(text, 11) + 8, canvas.dark
+        return [
+            Box(canvas.width - width, canvas.height - 17, width, 17, paper(dark, 220)),
+            Text(canvas.width - 4, canvas.height - 8.5, text, axis_colour(dark), "end", 11),
+        ] * bool(text)
+
+
+@lru_cache(maxsize=2)
+def _warped(streets: Streets, canvas: Canvas) -> Array | None:
+    from PIL import Image
+
+    if not streets.tiles or not (mesh := _mesh(streets.projection, canvas)):
+        return None
+    first, last = (np.floor(f(mesh.corners, axis=(0, 1))).astype(int) for f in (np.min, np.max))
+    columns, lines = last - first + 1
+    mosaic = np.zeros((lines * SIDE, columns * SIDE), np.uint32)
+    for x, y in product(range(columns), range(lines)):
+        tile = Tile(mesh.zoom, int(first[0] + x) % 2**mesh.zoom, int(first[1] + y))
+        if (pixels := streets.best(tile)) is not None:
+            mosaic[y * SIDE : (y + 1) * SIDE, x * SIDE : (x + 1) * SIDE] = pixels
+    quads = ((mesh.corners - first) * SIDE).reshape(-1, 8).tolist()
+    # CMYK is only a name for four bytes that Pillow blends alike, whatever their order.
+    source = Image.frombuffer("CMYK", mosaic.shape[::-1], mosaic.tobytes(), "raw", "CMYK", 0, 1)
+    cells = list(zip(mesh.boxes, quads, strict=True))
+    size = canvas.width, canvas.height
+    warped = source.transform(size, Image.Transform.MESH, cells, Image.Resampling.BILINEAR)
+    return _muted(np.asarray(warped).view(np.uint32)[..., 0], canvas.dark)
+
+
+def _muted(pixels: Array, dark: bool) -> Array:
+    """Paler, so that the points stand out; and on a dark theme, the negative in grey."""
+    colours = (255 - (pixels >> 8 & 0xFF)) * 0x010101 if dark else pixels & 0xFFFFFF
+    muted: Array = colours | (pixels >> 24) * _OPACITY // 255 << 24
+    return muted

@@ -67,6 +67,12 @@ class SavedView(Struct, frozen=True):
     colour_by: str = ""
     equal_aspect: bool | None = None
     bounds: tuple[float, ...] = ()
+    z: str | None = None
+    labels: bool = True
+    outlines: bool | None = None
+    projection: str = ""
+    angles: tuple[float, ...] = ()
+    is_suggested: bool = False
 
 
 class SavedColumn(Struct, omit_defaults=True):

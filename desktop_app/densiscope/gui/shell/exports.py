@@ -12,12 +12,14 @@ from densiscope.api import Export, InputError, Value
 from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
+from densiscope.gui.shell.figures import shown_figures
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.animation import AnimationDialog
+from densiscope.gui.views.dialogs.figure import FigureDialog
 from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.widgets.plot import figure
-from densiscope.picture.scene import with_cluster_legend
+from densiscope.picture.figure import Page
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.prepare.columns import position_under
 from densiscope.storage.exporting import check_target, export_formats, rows_export, save_export
@@ -37,6 +39,7 @@ class Exports(QObject):
         super().__init__(window)
         self._session, self._window, self._documents = session, window, documents
         self._player, self._area, self._plot = session.player, area, area.plot
+        self._page = Page()
         self.waiting = 0  # Exports that have been asked for, and have not started.
 
     def rows(self, *, selected: bool = False) -> None:
@@ -72,26 +75,22 @@ class Exports(QObject):
             ),
         )
 
-    def plot(self) -> None:
+    def plot(self, page: Page | None = None) -> None:
         def prepare() -> Save:
-            shown, frame = self._session.runs.shown, self._player.frame
-            scene = frame.scene if frame else self._plot.shown
-            assert scene
-            canvas = replace(self._plot.canvas, pixel_ratio=2, dark=False)
-            if len(scenes := self._area.shown_scenes) > 1:
-                larger = replace(canvas, width=2 * canvas.width, height=2 * canvas.height)
-                return partial(
-                    figure.save_figures, [figure.Figure(each, larger) for each in scenes]
-                )
-            if (
-                shown
-                and not frame
-                and self._session.view.chosen.colour_by not in shown.run.result.extras
-            ):
-                scene = with_cluster_legend(scene, shown.clusters["size"].to_numpy(), shown.colours)
-            return partial(figure.save_figures, [figure.Figure(scene, canvas)])
+            return partial(figure.save_figures, shown_figures(self._session, self._area, page))
 
         self._export("the plot", "plot", figure.FORMATS, prepare)
+
+    def figure(self) -> None:
+        """Export the plot with a title, a size and a resolution that the user gives."""
+        dialog = FigureDialog(self._window, self._page)
+
+        def accepted() -> None:
+            self._page = dialog.page
+            self.plot(self._page)
+
+        dialog.accepted.connect(accepted)
+        dialog.open()
 
     @property
     def _shown(self) -> RunRecord:

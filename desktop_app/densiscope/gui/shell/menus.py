@@ -3,13 +3,14 @@
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QSettings
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow
 
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
+from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.about import AboutDialog
@@ -33,10 +34,12 @@ class Menus(QObject):
         workspace: Workspace,
         documents: Documents,
         exports: Exports,
+        preferences: QSettings,
     ) -> None:
         super().__init__(window)
         self._window, self._session, self._workspace = window, session, workspace
         self._documents, self._exports = documents, exports
+        self._preferences = preferences
         self.commands = Commands(self)
         for title, build in (
             ("&File", self._file),
@@ -55,6 +58,7 @@ class Menus(QObject):
             workspace.drawer_changed,
         ):
             signal.connect(self.commands.refresh)
+        session.streets.changed.connect(self.commands.refresh)
         session.player.changed.connect(self._label_play_button)
 
     def _add(self, *arguments: Any, **keywords: Any) -> QAction:
@@ -113,6 +117,12 @@ class Menus(QObject):
             "Ctrl+Shift+E",
             lambda: session.view.layout,
         )
+        add(
+            "file.export_figure",
+            "Export &Figure…",
+            exports.figure,
+            when=lambda: session.view.layout,
+        )
         self._menu.addSeparator()
         add("file.quit", "&Quit", self._window.close, "Ctrl+Q").setMenuRole(
             QAction.MenuRole.QuitRole
@@ -146,29 +156,8 @@ class Menus(QObject):
         self._session.selection.clear()
 
     def _view(self) -> None:
-        add, area = partial(self._add, when=self._has_data), self._workspace.area
-        for tool, text in (
-            ("pan", "&Pan"),
-            ("rectangle", "&Rectangle Selection"),
-            ("lasso", "&Lasso Selection"),
-        ):
-            add(
-                f"view.{tool}",
-                text,
-                partial(area.set_tool, tool),
-                f"Ctrl+Shift+{tool[0].upper()}",
-                ticked=partial(lambda own: area.plot.box.tool == own, tool),
-                short=tool.title(),
-            )
-        self._menu.addSeparator()
-        add("view.zoom_in", "Zoom &In", partial(area.zoom, 1 / 1.5), (_Key.ZoomIn, "Ctrl+="))
-        add("view.zoom_out", "Zoom &Out", partial(area.zoom, 1.5), _Key.ZoomOut)
-        add("view.fit", "&Fit All Points", area.fit, "Ctrl+0", short="Fit")
-        add(
-            "view.equal_aspect",
-            "Equal &Aspect",
-            lambda: self._session.view.choose(equal_aspect=not area.equal_aspect),
-            ticked=lambda: area.equal_aspect,
+        PlotCommands(self._session, self._workspace.area, self._preferences).fill(
+            self._menu, self._add
         )
         self._menu.addSeparator()
         for drawer in DRAWERS:

@@ -40,7 +40,7 @@ class MainWindow(QMainWindow):
         self.documents = Documents(session, self, self.preferences, lambda: area.plot.bounds)
         self.exports = Exports(session, self, self.documents, area)
         self.recovery = Recovery(session, self, lambda: session.as_project(area.plot.bounds))
-        self.menus = Menus(self, session, workspace, self.documents, self.exports)
+        self.menus = Menus(self, session, workspace, self.documents, self.exports, self.preferences)
         self.commands = self.menus.commands
         workspace.connect_tabs(self.commands)
         self._build()
@@ -116,6 +116,8 @@ class MainWindow(QMainWindow):
         self.workspace.save_layout(self.preferences)
         self.preferences.sync()
         self.session.player.pause()
+        self.session.timeline.pause()
+        self.session.streets.turn_off()
         self.session.jobs.close()
         self.recovery.close(keep_work=self._keeps_work)
         self.documents.clean_up()

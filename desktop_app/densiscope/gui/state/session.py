@@ -1,6 +1,6 @@
 """All the window's models, wired together."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from msgspec import convert, structs
 from PySide6.QtCore import QObject
@@ -10,15 +10,18 @@ from densiscope.gui.state.document import Document, Origin
 from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
-from densiscope.gui.state.notices import Notices
+from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.player import Player
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.plugins import Plugins
 from densiscope.gui.state.runner import Runner
 from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.scenes import Scenes
 from densiscope.gui.state.scorer import Scorer
 from densiscope.gui.state.selection import Selection
+from densiscope.gui.state.street_tiles import StreetTiles
 from densiscope.gui.state.structure import Structure
+from densiscope.gui.state.timeline import Timeline
 from densiscope.host.registry import Registry
 from densiscope.picture.view import View
 from densiscope.storage.project import Project
@@ -37,13 +40,16 @@ class Session(QObject):
         self.runs = runs = Runs(document)
         self.history = history = History(self.plugins, runs)
         self.selection = Selection(jobs, document)
-        self.view = view = PlotModel(jobs, document, history)
+        self.view = view = PlotModel(jobs, document, history, runs)
         self.runner = Runner(jobs, self.notices, document, history, runs, view)
         self.eps_charts = EpsCharts(jobs, document, history, runs)
         self.structure = Structure(jobs, document, history, runs)
         self.player = Player(jobs, document, runs, view)
         self.scorer = Scorer(jobs, document, runs)
         self.inspector = Inspector(jobs, document, runs, view, self.eps_charts)
+        self.timeline, self.streets = Timeline(jobs, document, runs), StreetTiles(self)
+        self.scenes = Scenes(jobs, document, runs, view, self.selection, self.timeline)
+        self.streets.failed.connect(lambda text: self.notices.show(Notice(text)))
         jobs.failed.connect(self.notices.report)
         self.plugins.reloaded.connect(self._use_new_plugins)
 
@@ -51,11 +57,13 @@ class Session(QObject):
         """Replace all the state. No signal is sent until every model has its part."""
         document, runs, history = self.document, self.runs, self.history
         self.jobs.cancel_except(WRITING, "plugins")
+        self.streets.turn_off()  # A server learns where other data is only at another click.
         document.reset(project, origin, self.plugins.registry)
         runs.reset(project.records, project.shown)
         history.reset(project.settings)
         self.selection.reset()
         self.view.reset(View(**structs.asdict(project.view)))
+        self.timeline.reset()
         document.set_modified(origin.is_only_copy)
         self.notices.show(None)
         for signal in (
@@ -78,7 +86,7 @@ class Session(QObject):
             self.history.settings,
             list(self.runs.records),
             shown.number if shown else None,
-            convert(asdict(replace(self.view.chosen, bounds=bounds)), SavedView),
+            convert(asdict(self.view.to_store(bounds)), SavedView),
             document.name_column,
             document.class_column,
             layout.position(slice(None))

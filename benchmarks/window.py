@@ -1,7 +1,7 @@
-"""The window, timed as a user meets it: python -m benchmarks.window [ROWS ...]
+"""The window, timed as a user meets it: python -m benchmarks.window [--plots] [ROWS ...]
 
 It needs a display. For each action it gives the time until the work is done and drawn, and the
-longest stretch during which the window could not answer.
+longest stretch during which the window could not answer. --plots times only the plot's views.
 """
 
 import sys
@@ -18,12 +18,17 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from benchmarks import workloads
 from benchmarks.timing import print_header, print_row
+from densiscope.analysis.outlines import outlines_in_plane
+from densiscope.api import Table
+from densiscope.engine.settings import Settings
 from densiscope.gui.shell.app import make_application, make_window
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.widgets.plot.skyline import SkylineView
 from densiscope.host.registry import Registry
 from densiscope.index.tree import precompiling
+from densiscope.picture.picking import nearest_row
 from densiscope.pipeline import warmup
+from densiscope.storage.samples import Sample
 
 
 def write_sample(path: Path, rows: int) -> float:
@@ -155,6 +160,37 @@ class Session:
         )
         self.charting("Zoom the reachability plot", workspace.panels["reachability"].view)
 
+    def plots(self, rows: int) -> None:
+        """A cloud in three dimensions, and the same blobs as places and times."""
+        window, session, time_ = self.window, self.session, self.time
+        area, random = window.workspace.area, np.random.default_rng(0)
+        blob = random.integers(120, size=rows)
+        x, y, z = random.normal(random.uniform(0, 100, (120, 3))[blob], 1.5).T
+        times = np.datetime64("2025-01-01", "ms") + (random.normal(3 * blob, 9) * 24).astype(
+            "m8[h]"
+        )
+        print_header([f"{rows:,} rows", "ms", "Longest stall, ms"])
+        began = time.perf_counter()
+        outlines_in_plane(x, y, blob)
+        print_row("Outlines of 120 clusters", f"{(time.perf_counter() - began) * 1000:,.0f}", "")
+
+        def open_(name: str, columns: dict, eps: float, metric: str) -> None:
+            settings = Settings(metric=metric, parameters={"eps": eps, "min_samples": 10})
+            sample = Sample(name, "", lambda: Table.from_frame(pl.DataFrame(columns)), settings)
+            session.document.set_modified(False)
+            time_(f"Cluster and show {name}", lambda: window.documents.open_sample(sample))
+
+        open_("a cloud", {"x": x, "y": y, "z": z}, 70 / rows ** (1 / 3), "euclidean")
+        self.frames("Turn", lambda n: area.plot.box.turned.emit(5, 0, n == 29))
+        places = {"time": times, "lat": 45 + y / 20, "lon": x / 14}
+        open_("a map", places, 2e6 / rows**0.5, "haversine")
+        self.frames("Pan the map", lambda n: area.plot.box.translateBy(x=9000))
+        self.frames("Zoom the map", lambda n: area.zoom(0.8 if n < 15 else 1.25))
+        time_("Show one period", lambda: session.timeline.step(1))
+        self.frames("Move the period", lambda n: session.timeline.step(1), 8)
+        session.timeline.set_length(0)
+        time_("Colour by a column", lambda: session.view.choose(colour_by="column:lat"))
+
     def measure(self, rows: int) -> None:
         window, session, time_ = self.window, self.session, self.time
         eps = write_sample(self.folder / "data.csv", rows)
@@ -169,10 +205,8 @@ class Session:
         box, layout = window.workspace.area.plot.box, session.view.layout
         self.frames("Pan", lambda n: box.translateBy(x=(-1) ** n * 0.5))
         self.frames("Zoom", lambda n: window.workspace.area.zoom(0.8 if n < 15 else 1.25))
-        x, y = layout.position([0])[0]
-        time_(
-            "Hover", lambda: session.jobs.start("hover", lambda: layout.nearest_row(x, y, 1, 1), id)
-        )
+        scene, probe = window.workspace.area.plot.shown, np.append(layout.position([0]), (1, 1))
+        time_("Hover", lambda: session.jobs.start("hover", lambda: nearest_row(scene, probe), id))
         time_("Explain a point", lambda: window.session.inspector.pick(0))
         window.commands["edit.clear_selection"].trigger()
         turn = np.linspace(0, 6.2, 60)
@@ -221,6 +255,9 @@ if __name__ == "__main__":
         mock.patch.dict("os.environ", DENSISCOPE_HOME=scratch),
     ):
         timed = Session(Path(scratch))
-        for size in sys.argv[1:] or (1000, 100_000, 1_000_000):
-            timed.measure(int(size))
+        sizes = [int(each) for each in sys.argv[1:] if each != "--plots"]
+        for size in sizes or (1000, 100_000, 1_000_000):
+            if "--plots" not in sys.argv:
+                timed.measure(size)
+            timed.plots(size)
         timed.window.close_without_asking()

@@ -15,8 +15,8 @@ from densiscope.pipeline.run_record import make_record
 def drawn():
     """Clusters some columns, and returns the pipeline, the record and the scene."""
 
-    def draw(columns, eps, min_samples=3, view=None, before=None, **settings):
-        pipeline = Pipeline(Table.from_frame(pl.DataFrame(columns)), Registry(third_party=False))
+    def draw(cells, eps, min_samples=3, view=None, before=None, **settings):
+        pipeline = Pipeline(Table.from_frame(pl.DataFrame(cells)), Registry(third_party=False))
         asked = Settings(parameters={"eps": eps, "min_samples": min_samples}, **settings)
         record = make_record(pipeline, pipeline.settle(asked), before)
         scene = result_scene(pipeline, record, view)

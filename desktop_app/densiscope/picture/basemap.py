@@ -132,7 +132,7 @@ def _graticule(
     """For the meridians and then the parallels: their degrees, and their projected lines."""
     window, found = window_of(projection, bounds), []
     spans = window[:2], window[2:]
-    for axis, most in enumerate((max(3, width / 65), max(3, height / 60))):
+    for axis, most in enumerate((max(3, width / 58), max(3, height / 42))):
         low, high = spans[axis]
         step = next((each for each in _STEPS if (high - low) / each <= most), 90)
         values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step

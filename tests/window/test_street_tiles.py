@@ -1,0 +1,111 @@
+"""Street tiles, against a server of the test's own on loopback."""
+
+import io
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+PLACES = "lat,lon\n48.85,2.35\n48.851,2.351\n48.87,2.39\n"
+
+
+class Tiles(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers))
+        Image.new("RGB", (256, 256), "red").save(tile := io.BytesIO(), "PNG")
+        body = b"no picture" if self.path.startswith("/broken") else tile.getvalue()
+        self.send_response(302 if self.server.onward else 200)
+        self.send_header("Location", self.server.onward + self.path)
+        self.send_header("Cache-Control", "max-age=600")
+        self.send_header("Set-Cookie", "who=you")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(onward=""):
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Tiles))
+        server.requests, server.onward = [], onward
+        server.root = f"http://127.0.0.1:{server.server_port}"
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return server
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def offer(app, root):
+    app.open_text(PLACES)
+    app.menu("view.streets")
+    app.dialog.address.setText(root + "/{z}/{x}/{y}.png")
+    app.dialog.credit.setText("© Test")
+    return app.dialog
+
+
+def rest(app):
+    app.qtbot.wait(50)
+    app.qtbot.waitUntil(lambda: not app.session.streets.is_busy, timeout=20_000)
+    app.settle()
+
+
+def has_streets(app):
+    plot = app.window.workspace.area.plot
+    return plot.grab().toImage().pixelColor(plot.width() // 3, 70).green() < 150
+
+
+def test_nothing_is_fetched_until_the_user_agrees(app, serve):
+    server = serve()
+    dialog = offer(app, server.root)
+    assert "127.0.0.1 will learn your IP address" in dialog.explanation.text()
+    QTest.keyClick(dialog.address, Qt.Key.Key_Return)
+    rest(app)
+    assert (server.requests, app.window.commands["view.streets"].isChecked()) == ([], False)
+    assert not app.window.commands["view.forget_tile_server"].isEnabled()
+
+
+def test_tiles_are_credited_identified_cached_and_kept_out_of_projects(app, serve):
+    server = serve()
+    offer(app, server.root).confirm.click()
+    rest(app)
+    assert has_streets(app)
+    paths = [path for path, _ in server.requests]
+    assert 0 < len(paths) == len(set(paths)) < 30
+    assert {(h["User-Agent"].split("/")[0], h["Cookie"]) for _, h in server.requests} == {
+        ("Densiscope", None)
+    }
+    assert "© Test" in app.menu("file.export_plot", "map.svg").read_text()
+    with zipfile.ZipFile(saved := app.menu("file.save", "work.densiscope")) as project:
+        assert b"127.0.0.1" not in project.read("project.json")
+    app.menu("file.open", saved)
+    rest(app)
+    assert not has_streets(app)
+    app.menu("view.streets")  # It asks no second time, and the tiles come from the disk.
+    rest(app)
+    assert (has_streets(app), len(server.requests)) == (True, len(paths))
+    app.menu("view.forget_tile_server")
+    app.menu("view.streets")
+    assert not app.dialog.confirm.isEnabled()
+
+
+@pytest.mark.parametrize("fault", ["broken", "redirected"])
+def test_the_map_works_when_the_server_does_not(app, serve, fault):
+    other = serve()
+    server = serve(other.root if fault == "redirected" else "")
+    offer(app, f"{server.root}/{fault}").confirm.click()
+    rest(app)
+    assert "sent no street tile" in app.message
+    assert (has_streets(app), other.requests) == (False, [])
+    assert len(server.requests) < 60

@@ -105,7 +105,8 @@ def test_a_street_tile_is_drawn_where_it_belongs(drawn, name):
     side = 2 ** wanted[0].z
     x = (lon + 180) / 360 * side
     y = (1 - np.log(np.tan(np.pi / 4 + np.radians(lat) / 2)) / np.pi) / 2 * side
-    assert (tile := Tile(wanted[0].z, int(x), int(y))) in wanted
+    tile = Tile(wanted[0].z, int(x), int(y))
+    assert tile in wanted
     assert len(wanted) < 30
     down, across = np.mgrid[:256, :256].astype(np.uint32)
     (bitmap,) = Streets(projection, {tile: 255 << 24 | down << 8 | across}).shapes(canvas, 1)

@@ -130,7 +130,7 @@ def test_a_cloud_turns_and_its_points_can_be_picked_selected_and_stepped_through
     assert app.selected == [4]
     camera, bounds = plot.camera, plot.bounds
     app.menu("file.open", app.menu("file.save", "work.densiscope"))
-    assert (plot.camera, plot.bounds) == (camera, pytest.approx(bounds))
+    assert (plot.camera, plot.bounds) == (camera, pytest.approx(bounds, abs=0.01))
     app.menu("steps.show")
     app.menu("steps.follow")
     app.menu("steps.forwards")

@@ -133,18 +133,20 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
         return convex
     kept = _thinned(x, y, extent) if len(x) > _MOST_UNTHINNED else np.ones(len(x), bool)
     # Copies of a point do not make a cluster any denser, so an edge is judged by its places.
-    places = np.unique(np.vstack([points[kept], shapely.get_coordinates(convex)]) @ (1, 1j))
+    places = np.unique(np.vstack([points[kept], shapely.get_coordinates(convex)]).view(complex))
     longest_wanted = extent * max(0.1, 3.5 / np.sqrt(len(places)))
     sites = shapely.linestrings(places.real, places.imag)
     # shapely takes that length as a share of the longest edge among the points' triangles.
-    edges = shapely.get_coordinates(shapely.delaunay_triangles(sites, only_edges=True)) @ (1, 1j)
+    edges = shapely.get_coordinates(shapely.delaunay_triangles(sites, only_edges=True)).view(complex)
     longest = np.abs(edges[::2] - edges[1::2]).max(initial=0)
     if longest <= longest_wanted:
         return convex
     hull = shapely.concave_hull(sites, longest_wanted / longest, allow_holes=True)
     if not shapely.is_valid(hull) or shapely.get_dimensions(hull) < 2 or shapely.is_empty(hull):
         return convex
-    strays, wider, gap = points.compress(~kept, axis=0), hull, 0.0
+    if kept.all():
+        return hull
+    strays, wider, gap = points.compress(~kept & _doubtful(points, hull), axis=0), hull, 0.0
     while True:  # The hull grows until it holds the points that were thinned out.
         shapely.prepare(wider)
         strays = strays[~shapely.intersects_xy(wider, *strays.T)]
@@ -153,6 +155,28 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
         some = shapely.points(strays[:: 1 + len(strays) // 200])
         gap = 1.1 * max(gap, shapely.distance(hull, some).max(), 1e-4 * extent)
         wider = shapely.buffer(hull, gap, join_style="mitre", mitre_limit=1.5)
+
+
+def _doubtful(points: Floats, hull: Any) -> Flags:
+    """Flag the points that may be outside: all but those in a grid's cells that are inside."""
+    import shapely
+
+    side, (west, south, east, north) = int(np.sqrt(len(points)) / 3), shapely.bounds(hull)
+    cell = max(east - west, north - south) / side
+
+    def cells(spots: Floats) -> Ints:
+        across, up = (spots[:, 0] - west) / cell + 1, (spots[:, 1] - south) / cell + 1
+        return across.clip(1, side + 1).astype(np.intp) * (side + 3) + up.clip(1, side + 1).astype(np.intp)
+
+    rim = cells(shapely.get_coordinates(shapely.segmentize(shapely.boundary(hull), cell)))
+    ours, witnesses = cells(points), np.full((side + 3) ** 2, -1)
+    witnesses[ours] = np.arange(len(points))
+    witnesses[rim[:, None] + np.add.outer([-side - 3, 0, side + 3], [-1, 0, 1]).ravel()] = -1
+    # The rim passes through no other cell, so one point speaks for all that are in it.
+    is_inside = witnesses >= 0
+    shapely.prepare(hull)
+    is_inside[is_inside] = shapely.intersects_xy(hull, *points[witnesses[is_inside]].T)
+    return ~is_inside[ours]
 
 
 def _has_hollow(x: Floats, y: Floats, extent: float, convex: Any) -> bool:

@@ -47,20 +47,20 @@ class Labels:
         # Each may go on any side of its cluster, and goes where it hides the fewest other ones.
         places = spots[:, None] + _SIDES * (reaches + halves + 1)[:, None]
         places = places.clip(halves[:, None] + 1, size - halves[:, None] - 1)
-        gaps = np.abs(places[:, :, None] - spots) - halves[:, None, None] - reaches
-        choices = np.argsort((gaps < 0).all(axis=3).sum(axis=2), axis=1, stable=True).tolist()
+        (xs, ys), (wide, high) = np.moveaxis(places, 2, 0), halves.T[..., None]
+        hides = np.abs(xs[..., None] - spots[:, 0]) < wide[..., None] + reaches[:, 0]
+        hides &= np.abs(ys[..., None] - spots[:, 1]) < high[..., None] + reaches[:, 1]
+        choices = np.argsort(hides.sum(axis=2), axis=1, stable=True)[:, : 2 if len(texts) > 10 else 4]
+        is_free, room = np.ones(xs.shape, bool), max(8, size.prod() // _PIXELS_A_LABEL)
         shapes: list[Shape] = []
-        taken: list[tuple[float, float, float]] = []
-        for cluster, text, half, own, order in zip(
-            clusters, texts, halves[:, 0].tolist(), places.tolist(), choices, strict=True
-        ):
-            if len(taken) > max(8, size.prod() / _PIXELS_A_LABEL) and cluster not in self.names:
+        for at, sides in enumerate(choices.tolist()):
+            if room <= 0 and clusters[at] not in self.names:
                 break
-            for x, y in (own[side] for side in order[: 2 if len(clusters) > 10 else None]):
-                if all(abs(x - a) > half + c + 4 or abs(y - b) > _HEIGHT + 4 for a, b, c in taken):
-                    taken.append((x, y, half))
-                    shapes += self._label(cluster, text, x, y, half, canvas.dark)
-                    break
+            if (side := next((each for each in sides if is_free[at, each]), None)) is not None:
+                (x, y), half = places[at, side].tolist(), float(halves[at, 0])
+                is_free &= (np.abs(xs - x) > wide + half + 4) | (np.abs(ys - y) > _HEIGHT + 4)
+                shapes += self._label(clusters[at], texts[at], x, y, half, canvas.dark)
+                room -= 1
         return shapes
 
     def _label(

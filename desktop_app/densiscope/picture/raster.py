@@ -20,9 +20,12 @@ from densiscope.picture.view import Canvas
 _MARGIN = 32
 _PIXEL_OPACITY = {Mark.FADED: 0.22, Mark.NOISE: 0.9, Mark.BORDER: 0.6}
 _PIXEL_OPACITY |= {Mark.HIDDEN: 0, Mark.LEFT_OUT: 0.7}
-_COUNTED, _SOLID = code(Mark.FADED, 0), code(Mark.PLAIN, 0)
-# In three dimensions a pixel holds whether its point is solid, then its nearness, then its code.
+_CLOUD_OPACITY = {Mark.HIDDEN: 0, Mark.LEFT_OUT: 50, Mark.FADED: 45, Mark.NOISE: 150}
+_COUNTED = code(Mark.FADED, 0)
+# In three dimensions a pixel holds its point's tier, then its nearness, then its code. What is
+# faint is in the lowest tier and noise in the next, so that neither hides a cluster.
 _CODE_BITS, _DEPTH_BITS = 12, 16
+_TIERS = code(Mark.PLAIN, 0), code(Mark.REACHED, 0)
 _DEEPEST = 1.5  # The frame's corners are at most 1 from its centre.
 _LIGHTS = 32
 
@@ -113,11 +116,10 @@ def _bin(
                 keys = cells(some, 2, -_DEEPEST, deep, 1 << _DEPTH_BITS).view(np.uint32)
                 keys <<= _CODE_BITS
                 keys |= codes
-                if (lowest := codes.min()) < _SOLID:
-                    keys |= (codes >= _SOLID) * np.uint32(1 << _CODE_BITS + _DEPTH_BITS)
-                    keys *= codes > 0 if lowest == 0 else np.True_
-                else:
-                    keys |= np.uint32(1 << _CODE_BITS + _DEPTH_BITS)
+                tiers = (codes >= _TIERS[0]).view(np.uint8) + (codes >= _TIERS[1]).view(np.uint8)
+                keys |= tiers.astype(np.uint32) << _CODE_BITS + _DEPTH_BITS
+                if not codes.all():
+                    keys *= codes > 0
                 np.maximum.at(grid, pixels.astype(np.intp), keys)
             else:
                 np.maximum.at(grid, pixels, codes)
@@ -141,7 +143,7 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
     hit = np.flatnonzero(grid)
     winners = grid.ravel()[hit].astype(np.uint32)
     marks, colours = winners >> 8 & 0xF, winners & 0xFF
-    ranks = winners >> _CODE_BITS + 1 & 0x7FFF if canvas.camera else marks
+    ranks = winners >> _CODE_BITS + 2 & 0x3FFF if canvas.camera else marks
     layers: Array = np.zeros(grid.size, np.uint32)  # Rank, opacity, colour: the highest wins.
     for mark in np.flatnonzero(np.bincount(marks)).tolist():
         down, across, opacity = stamp(mark, faint_size if mark == Mark.LEFT_OUT else size)
@@ -150,7 +152,7 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
         if canvas.camera and mark > Mark.FADED:
             # A marker's thin rim must not make a hole in a farther one, so its body goes first.
             body = opacity if mark == Mark.NOISE else np.maximum(opacity, 235)
-            opacity = np.where(opacity > 110, body | 1 << 23, opacity)
+            opacity = np.where(opacity > 110, body | 1 + (mark > Mark.NOISE) << 22, opacity)
         ours = marks == mark
         pixels = hit[ours, None] + (down * grid.shape[1] + across)
         values = (colours[ours] | ranks[ours] << 16)[:, None] | opacity << 8
@@ -159,7 +161,7 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
     if not canvas.camera:
         flat: Array = palette(canvas.dark).take(layers & 0xFF) | layers >> 8 << 24
         return flat
-    light = _light((layers >> 15 & 0xFFFE).astype(np.int32), canvas, size)
+    light = _light((layers >> 14 & 0xFFFC).astype(np.int32), canvas, size)
     lit: Array = _dimmed(canvas.dark).take(light << 8 | layers & 0xFF) | layers >> 8 << 24
     return lit
 
@@ -184,7 +186,7 @@ def _lit(grid: Array, canvas: Canvas, side: int) -> Array:
         flat[start * (width + 1) :][: len(wide) - width] = np.maximum(wide[width:], wide[:-width])
     light = _light((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, 1)
     opacity = np.array(
-        [{Mark.HIDDEN: 0, Mark.LEFT_OUT: 50, Mark.FADED: 45}.get(m, 255) for m in Mark]
+        [_CLOUD_OPACITY.get(m, 255) for m in Mark]
     )
     table = opacity.astype(np.uint32)[:, None] << 24 | _dimmed(canvas.dark)[:, None]
     light *= table[0].size

@@ -5,6 +5,7 @@ and 0 draws nothing.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol
 from unicodedata import east_asian_width
 
@@ -85,6 +86,7 @@ class Layer(Protocol):
     def shapes(self, canvas: Canvas, marker_size: int, /) -> list[Shape]: ...
 
 
+@lru_cache(maxsize=2048)
 def text_width(text: str, size: int = TEXT_SIZE) -> float:
     """A generous estimate, since whoever opens an SVG chooses its font."""
     return size * sum(map(_letter_width, text))
@@ -96,6 +98,7 @@ def _letter_width(letter: str) -> float:
     return 0.35 if letter in " .,:;'!|()fijlrtI" else 0.72 if letter.isupper() else 0.63
 
 
+@lru_cache(maxsize=2048)
 def one_line(text: str, longest: int = 1000) -> str:
     """The text cut to a length, and without line breaks or anything that XML cannot hold."""
     text = text if len(text) <= longest else text[: longest - 1] + "…"

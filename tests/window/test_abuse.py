@@ -70,7 +70,7 @@ def actions(app, rng):
         boxes = [
             panel.metric_box,
             panel.algorithm_box,
-            panel.scale_box,
+            panel.preparation.scale,
             window.workspace.panels["rows"].filter,
         ]
         box = rng.choice(

@@ -124,7 +124,7 @@ def test_columns_weights_and_the_scaling_hint(app):
     app.window.banner.offer.click()
     app.settle()
     assert app.session.runs.shown.run.settings.scale == "standard"
-    app.choose(app.window.workspace.settings.scale_box, "none")
+    app.choose(app.window.workspace.settings.preparation.scale, "none")
     app.menu("cluster.columns")
     for place in (1, 2):
         app.dialog.features.item(place).setCheckState(Qt.CheckState.Unchecked)

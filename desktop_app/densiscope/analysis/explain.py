@@ -18,8 +18,8 @@ from densiscope.api import (
     ranked,
 )
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.run import Run
-from densiscope.host.phrases import listed
+from densiscope.engine.run import Run, run_algorithm
+from densiscope.host.phrases import counted, listed
 
 Namer = Callable[[int], str]
 _MOST_NAMED = 5
@@ -68,6 +68,15 @@ def explain_row(
     if role == "excluded":
         reason = next(why for why, rows in run.exclusions.items() if row in rows)
         return [f"{name(row)} was not clustered: {reason}."]
+    if role == "noise" and (least := run.settings.least_size) > 1:
+        labels = run_algorithm(
+            algorithm, dataset.index, run.settings.parameters, dataset.weights
+        ).labels
+        if (own := labels[dataset.points_of(row)]) != NOISE:
+            size = counted(int(np.count_nonzero(labels == own)), "row")
+            return [
+                f"{name(row)} is noise: its cluster has {size}, and the least size is {least:,}."
+            ]
     member = f"a {role} point of cluster {run.result.labels[row]}"
     said = [f"{name(row)} is {role if role == 'noise' else member}."]
     if near:

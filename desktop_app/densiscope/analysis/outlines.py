@@ -137,7 +137,9 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
     longest_wanted = extent * max(0.1, 3.5 / np.sqrt(len(places)))
     sites = shapely.linestrings(places.real, places.imag)
     # shapely takes that length as a share of the longest edge among the points' triangles.
-    edges = shapely.get_coordinates(shapely.delaunay_triangles(sites, only_edges=True)).view(complex)
+    edges = shapely.get_coordinates(shapely.delaunay_triangles(sites, only_edges=True)).view(
+        complex
+    )
     longest = np.abs(edges[::2] - edges[1::2]).max(initial=0)
     if longest <= longest_wanted:
         return convex
@@ -166,7 +168,9 @@ def _doubtful(points: Floats, hull: Any) -> Flags:
 
     def cells(spots: Floats) -> Ints:
         across, up = (spots[:, 0] - west) / cell + 1, (spots[:, 1] - south) / cell + 1
-        return across.clip(1, side + 1).astype(np.intp) * (side + 3) + up.clip(1, side + 1).astype(np.intp)
+        return across.clip(1, side + 1).astype(np.intp) * (side + 3) + up.clip(1, side + 1).astype(
+            np.intp
+        )
 
     rim = cells(shapely.get_coordinates(shapely.segmentize(shapely.boundary(hull), cell)))
     ours, witnesses = cells(points), np.full((side + 3) ** 2, -1)

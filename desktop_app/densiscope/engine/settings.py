@@ -86,6 +86,9 @@ class Settings:
         plain: dict[str, Any] = {"metric": BY_COLUMNS, "scale": UNSCALED, "reduce": UNREDUCED}
         return replace(self, **{name: plain[name] for name in self.left_open})
 
+    def prepared_like(self, other: "Settings") -> "Settings":
+        return replace(self, metric=other.metric, scale=other.scale, reduce=other.reduce)
+
     @property
     def is_in_own_units(self) -> bool:
         return self.scale == UNSCALED and self.reduce == UNREDUCED

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from densiscope.api import Algorithm, InputError, Table, Value
 from densiscope.engine.run import Run
-from densiscope.engine.settings import MAP_METRIC, Settings
+from densiscope.engine.settings import MAP_METRIC, PREPARATION, Settings
 from densiscope.host.registry import Registry
 from densiscope.prepare.columns import map_columns
 
@@ -42,6 +43,8 @@ def with_algorithm(settings: Settings, name: str, registry: Registry) -> Setting
     parameters = dict(settings.parameters)
     if old and new and new.deciding_parameter != old.deciding_parameter:
         parameters.pop(new.deciding_parameter or "", None)
+    if new and not new.has_radius:
+        settings = replace(settings, time=None, time_eps=None)
     return _still_valid(replace(settings, algorithm=name, parameters=parameters), registry)
 
 
@@ -58,6 +61,7 @@ def comparable_algorithms(settings: Settings, registry: Registry) -> list[Algori
         each
         for each in registry.algorithms
         if each is not own and (each.weighted or not settings.weights)
+        if each.has_radius or not settings.time
     ]
     return sorted(others, key=likeness, reverse=True)
 
@@ -75,6 +79,34 @@ def without_stale_branches(old: Settings, new: Settings, registry: Registry) -> 
     name = (algorithm and algorithm.branch_parameter) or ""
     is_stale = new != old and new.parameters.get(name) == old.parameters.get(name)
     return without_branches(new, registry) if is_stale else new
+
+
+def with_preparation(settings: Settings, name: str, value: str, registry: Registry) -> Settings:
+    """Choose `scale` or `reduce`, or with "" leave that or the metric open to the suggestion.
+
+    Distances that were given are dropped when they lose their meaning.
+    """
+    left_open = tuple(
+        each for each in PREPARATION if (not value if each == name else each in settings.left_open)
+    )
+    if not value:
+        return replace(without_suggestible(settings, registry), left_open=left_open)
+    changes: dict[str, Any] = {name: value}
+    changed = replace(settings, **changes, left_open=left_open)
+    algorithm = registry.algorithms.get(settings.algorithm)
+    if changed.reduce == settings.reduce or not algorithm:
+        return changed
+    distances = {each.name for each in algorithm.parameters if each.is_distance}
+    return replace(
+        changed, parameters={k: v for k, v in settings.parameters.items() if k not in distances}
+    )
+
+
+def with_role(settings: Settings, **changes: Any) -> Settings:
+    """Set `by` or `time`. That column is then no longer one to cluster on."""
+    changed = replace(settings, **changes)
+    columns = tuple(name for name in settings.columns if name not in (changed.by, changed.time))
+    return replace(changed, columns=columns or settings.columns)
 
 
 def with_columns(
@@ -106,7 +138,9 @@ def with_metric(
     if not old or (old.takes, old.columns) != (new.takes, new.columns):
         fitting = [s for s, m in known if (m.takes, m.columns) == (new.takes, new.columns)]
         last = fitting[-1] if fitting else Settings()
-        changed = replace(changed, columns=last.columns, scale=last.scale)
+        changed = replace(
+            changed, columns=last.columns, scale=last.scale, reduce=last.reduce, gaps=last.gaps
+        )
     if (not old or old.unit != new.unit) and settings.algorithm in registry.algorithms:
         declared = registry.algorithms[settings.algorithm].parameters
         distances = {parameter.name for parameter in declared if parameter.is_distance}

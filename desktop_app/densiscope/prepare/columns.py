@@ -47,7 +47,7 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     wanted = "text" if metric.takes == "text" else "numbers"
     if table.is_guessed:
         raise InputError(f"{table.notes[0]} It has no {wanted} in that form. Save it as CSV.")
-    hint = f" To cluster the text in {text!r}, use the edit metric." if text else ""
+    hint = f" To cluster the text in {text!r}, use the names or the edit metric." if text else ""
     if unread := _unread_number(table):
         hint = f" {unread[1]!r}, in {unread[0]!r}, is no number or date that can be read.{hint}"
     raise InputError(

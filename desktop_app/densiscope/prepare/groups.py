@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densiscope.api import Floats, InputError, Kind, Table
+from densiscope.api import Floats, InputError, Kind, Role, Table
 from densiscope.prepare.columns import numbers_of
 from densiscope.prepare.filters import comparable
 from densiscope.prepare.recipes import Categories
@@ -16,6 +20,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MOST_CATEGORIES = 200
+_MOST_OFFERED, _MOST_LEVELS = 200, 31
+_TIME_NAME = re.compile(r"(?i)^t$|(\b|_)(time|frame|year)(\b|_)")
+_ROUND_SECONDS = (1.0, 10.0, 60.0, 600.0, 3600.0, 21600.0, 86400.0, 604800.0, 2592000.0, 31536000.0)
 
 
 def group_keys(table: Table, name: str) -> pl.Series:
@@ -32,6 +39,51 @@ def times_of(table: Table, name: str) -> Floats:
     if not times.count():
         raise InputError(f"The column {name!r} has no dates or numbers, which time needs.")
     return times.to_numpy()
+
+
+def grouping_columns(table: Table) -> list[str]:
+    """The columns that are worth offering for `by`: categories, dates and a few whole numbers."""
+    found = []
+    for name, column in islice(table.columns.items(), _MOST_OFFERED):
+        if column.kind is Kind.NUMBER and name in table.numbers:
+            some = table.numbers[name].gather_every(1 + len(table) // 2000).drop_nulls()
+            is_few = 1 < some.n_unique() <= min(_MOST_LEVELS, len(some) / 10)
+            found += [name] * (is_few and bool((some % 1 == 0).all()))
+        elif column.kind in (Kind.CATEGORY, Kind.BOOLEAN, Kind.DATETIME):
+            found.append(name)
+    return found
+
+
+def time_columns(table: Table) -> list[str]:
+    """The columns that are worth offering for `time`."""
+    return [
+        name
+        for name, column in table.columns.items()
+        if column.kind in (Kind.DATETIME, Kind.DURATION)
+        or (
+            column.kind is Kind.NUMBER
+            and (column.role is Role.TIMESTAMP or _TIME_NAME.search(name))
+        )
+    ]
+
+
+def usual_time_reach(table: Table, name: str) -> float:
+    """A round reach to begin with: about a thirtieth of the column's span."""
+    some = replace(
+        table,
+        cells=table.cells[[name]][:: 1 + len(table) // 2000],
+        numbers=table.numbers[:: 1 + len(table) // 2000],
+    )
+    with suppress(ValueError):  # The run will report it.
+        if (
+            0
+            < (reach := float(np.ptp(numbers_of(some, name).drop_nulls().to_numpy()) / 30))
+            < np.inf
+        ):
+            if table.columns[name].kind is Kind.NUMBER:
+                return float(f"{reach:.1g}")
+            return min(_ROUND_SECONDS, key=lambda each: abs(np.log(each / reach)))
+    return 1.0
 
 
 def category_keys(table: Table, name: str) -> pl.Series:

@@ -16,6 +16,7 @@ from densiscope.api import (
     Floats,
     InputError,
     Ints,
+    Kind,
     Metric,
     Table,
     checkpoint,
@@ -135,6 +136,8 @@ def column_values(
         is_text = metric.takes == "text" or (metric.takes == "sequences" and len(columns) == 1)
         as_number = name in numeric and not is_text
         column = table.numbers[name] if as_number else table.cells[name].cast(pl.String)
+        if metric.takes == "mixed" and table.columns[name].kind in (Kind.DATETIME, Kind.DURATION):
+            column = numbers_of(table, name)
         values[:, place] = column.to_list()
     return values
 

@@ -46,3 +46,11 @@ def parse_in_unit(parameter: Parameter, given: object, unit: str) -> Value:
         raise InputError(f"{parameter.name} {own}, so it cannot be {given}: {advice}.")
     size = float(parameter.parse(number) or 0) * sizes[source] / sizes[target]
     return parameter.parse(f"{size:.15g}")  # So that 1.1 km is 1100 exactly.
+
+
+def in_handy_unit(value: float, unit: str) -> tuple[float, str]:
+    """A number of seconds in the largest unit that it fills, such as (7, "d"). Others stay."""
+    if unit != "s":
+        return value, symbol_of(unit)
+    symbol = next((each for each in ("d", "h", "min") if value >= _SECONDS[each]), "s")
+    return value / _SECONDS[symbol], symbol

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
 
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.drawers import ANOMALIES, CLUSTERS, DRAWERS, STEPS
+from densiscope.gui.views.drawers import ALTERNATIVES, ANOMALIES, CLUSTERS, DRAWERS, STEPS
 from densiscope.gui.views.panels.anomalies import AnomaliesPanel
 from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.clusters import ClustersPanel, ClusterTablePanel
@@ -72,6 +72,7 @@ class Workspace(QWidget):
         self.setLayout(column(self._across))
         session.runs.shown_changed.connect(self._make_room)
         session.history.changed.connect(self._offer_drawers)
+        session.runner.alternatives_wanted.connect(lambda: self.show_drawer(ALTERNATIVES.id))
 
     def connect_tabs(self, commands: Commands) -> None:
         for id, tab in self.tabs.items():

@@ -8,6 +8,7 @@ from densiscope.analysis.density.heat import HeatMap, heat_map
 from densiscope.analysis.density.kdistance import curve
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import EPS, MIN_SAMPLES, Density, Floats
+from densiscope.engine.pruning import pruned
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
@@ -46,10 +47,13 @@ class EpsCharts(QObject):
     def preview(self, eps: float) -> None:
         """Recolour the plot for an eps being dragged, if the algorithm `follows_landscape`."""
         landscape, before, algorithm = self.landscape, self._runs.colouring, self._history.algorithm
+        least_size = self._history.settings.least_size
         if landscape and algorithm and algorithm.follows_landscape:
 
             def work() -> Colouring:
-                return colour_clusters(landscape.preview(eps), landscape.dataset, before)
+                return colour_clusters(
+                    pruned(landscape.preview(eps), least_size), landscape.dataset, before
+                )
 
             self._jobs.start("preview", work, self._runs.show_preview, quiet=True, patient=True)
 

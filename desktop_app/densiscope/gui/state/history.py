@@ -79,10 +79,18 @@ class History(QObject):
         self.change(edits.with_algorithm(self.settings, name, self._plugins.registry))
 
     def set_metric(self, name: str) -> None:
-        self.change(edits.with_metric(self.settings, name, self._plugins.registry, self.past))
+        """Choose the metric, or with "" leave it to the suggestion."""
+        registry = self._plugins.registry
+        settings = (
+            edits.with_metric(self.settings, name, registry, self.past) if name else self.settings
+        )
+        self.change(edits.with_preparation(settings, "metric", name, registry))
 
     def set_scale(self, scale: str) -> None:
-        self.change(replace(self.settings, scale=scale))
+        self.change(edits.with_preparation(self.settings, "scale", scale, self._plugins.registry))
+
+    def set_reduction(self, name: str) -> None:
+        self.change(edits.with_preparation(self.settings, "reduce", name, self._plugins.registry))
 
     def set_filter(self, where: str) -> None:
         self.change(replace(self.settings, where=where))

@@ -1,10 +1,11 @@
 """Turning the current settings into runs, in the background."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.engine.settings import Settings, missing_plugins
+from densiscope.engine.settings import UNREDUCED, Settings, missing_plugins
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
@@ -14,6 +15,11 @@ from densiscope.gui.state.runs import MOST_COMPARED, Runs
 from densiscope.pipeline.advice import Advice, advise
 from densiscope.pipeline.edits import comparable_algorithms, with_algorithm
 from densiscope.pipeline.run_record import RunRecord, make_record
+from densiscope.pipeline.suggesting import Suggester
+
+_QUICK = Advice(
+    "This is a quick result. An embedding is being made, which may part the groups better."
+)
 
 
 class Runner(QObject):
@@ -39,7 +45,7 @@ class Runner(QObject):
         pipeline, settings = self._document.pipeline, self._history.settings
         if not pipeline:
             return
-        self._jobs.cancel("compare")
+        self._jobs.cancel("compare", "refine")
         if self.report_missing_plugin():
             self._jobs.cancel("cluster")
             return
@@ -48,12 +54,16 @@ class Runner(QObject):
 
     def restore(self, record: RunRecord) -> None:
         """Show an earlier run, and go back to its settings."""
-        self._jobs.cancel("cluster", "compare")
+        self._jobs.cancel("cluster", "compare", "refine")
         self._history.change_without_run(record.asked)
         self._document.set_modified(True)
         self._view.lay_out(record.asked)
-        self._show(record, None)
+        self._show(record, Advice(record.run.reason) if record.run.reason else None)
         self.report_missing_plugin()
+
+    def adopt(self, record: RunRecord) -> None:
+        """Show a run that was made aside, and take on its settings."""
+        self.restore(self._runs.keep(record))
 
     def other_algorithms(self) -> list[tuple[str, str]]:
         """The title and name of each algorithm that the shown run can be compared with."""
@@ -67,7 +77,8 @@ class Runner(QObject):
         names = [name] if name else [each for _, each in self.other_algorithms()[:MOST_COMPARED]]
         if not (pipeline and runs.shown and names):
             return
-        others = [with_algorithm(runs.shown.asked, each, pipeline.registry) for each in names]
+        asked = replace(runs.shown.asked, left_open=())  # Side by side, they need one preparation.
+        others = [with_algorithm(asked, each, pipeline.registry) for each in names]
 
         def done(records: list[RunRecord]) -> None:
             beside = dict.fromkeys([*runs.compared, *map(runs.keep, records)])
@@ -82,6 +93,8 @@ class Runner(QObject):
     def cancel(self) -> None:
         """Cancel the work that shows progress, and say so if that leaves an old result on show."""
         stale = self._jobs.is_running("cluster") and self._runs.shown
+        if self._jobs.is_running("refine"):
+            self._notices.show(None)
         self._jobs.cancel_visible()
         self._runs.show_preview(None)
         if stale:
@@ -103,19 +116,43 @@ class Runner(QObject):
         self.run()
 
     def _cluster(self, settings: Settings) -> None:
-        pipeline, before = self._document.pipeline, self._runs.colouring
-        assert pipeline
+        """Show a quick result first, if the suggestion goes on to make an embedding."""
+        assert self._document.pipeline
+        suggester = Suggester(self._document.pipeline, settings)
         self._history.replace_current(settings)
-        self._view.lay_out(settings)
+        if not (suggester.is_needed and suggester.asked.left_open and self._view.layout):
+            self._view.lay_out(settings)
+        self._start("cluster", suggester, quickly=settings.reduce == UNREDUCED)
 
-        def work() -> tuple[RunRecord, Advice | None]:
-            record = make_record(pipeline, settings, before)
-            return record, next(iter(advise(pipeline, record.run)), None)
+    def _start(self, channel: str, suggester: Suggester, *, quickly: bool) -> None:
+        pipeline, before = self._document.pipeline, self._runs.colouring
+        settings, quick_one = (
+            self._history.settings,
+            self._runs.shown if channel == "refine" else None,
+        )
+        assert pipeline
 
-        def done(found: tuple[RunRecord, Advice | None]) -> None:
-            self._show(self._runs.keep(found[0]), found[1])
+        def work() -> tuple[RunRecord, Advice | None, bool]:
+            run = suggester.run(quickly=quickly)
+            record = make_record(pipeline, settings.prepared_like(run.settings), before, run)
+            return (
+                record,
+                next(iter(advise(pipeline, run)), None),
+                quickly and suggester.wants_embedding,
+            )
 
-        self._jobs.start("cluster", work, done, failed=self._fail)
+        def done(found: tuple[RunRecord, Advice | None, bool]) -> None:
+            record, advice, goes_on = found
+            if quick_one and not record.repeats(quick_one):
+                self._runs.forget(quick_one)
+            if record.asked != self._history.settings:
+                self._history.replace_current(record.asked)
+            self._view.lay_out(record.asked)
+            self._show(self._runs.keep(record), _QUICK if goes_on else advice)
+            if goes_on:
+                self._start("refine", suggester, quickly=False)
+
+        self._jobs.start(channel, work, done, failed=self._fail)
 
     def _show(self, record: RunRecord, advice: Advice | None) -> None:
         self._notices.show_after_run(self._notice_for(advice) if advice else None)

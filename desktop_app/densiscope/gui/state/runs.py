@@ -62,6 +62,11 @@ class Runs(QObject):
         self.list_changed.emit()
         return record
 
+    def forget(self, record: RunRecord) -> None:
+        """Drop a run that a better one replaces, unless the user has made something of it."""
+        if record in self.records[-1:] and not (record.names or record in self.saved):
+            self.records.pop()
+
     def show(self, record: RunRecord) -> None:
         self.shown, self.preview = record, None
         self.compare(self.compared)

@@ -6,6 +6,7 @@ from msgspec import convert, structs
 from PySide6.QtCore import QObject
 
 from densiscope.gui.jobs import WRITING, Jobs
+from densiscope.gui.state.alternatives import Alternatives
 from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document, Origin
 from densiscope.gui.state.eps_charts import EpsCharts
@@ -46,6 +47,7 @@ class Session(QObject):
         self.describer = Describer(jobs, document, runs)
         self.view = view = PlotModel(jobs, document, history, runs)
         self.runner = Runner(jobs, self.notices, document, history, runs, view)
+        self.alternatives = Alternatives(jobs, document, history, runs)
         self.eps_charts = EpsCharts(jobs, document, history, runs)
         self.structure = Structure(jobs, document, history, runs)
         self.player = Player(jobs, document, runs, view)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Algorithm
 from densiscope.gui.state.session import Session
+from densiscope.gui.views.panels.alternatives import AlternativesPanel
 from densiscope.gui.views.panels.anomalies import AnomaliesPanel
 from densiscope.gui.views.panels.clusters import ClusterTablePanel
 from densiscope.gui.views.panels.eps import EpsPanel
@@ -39,7 +40,9 @@ STEPS = Drawer("steps", "Steps", "Ctrl+2", StepsPanel, lambda a: a.steps)
 RUNS = Drawer("runs", "Runs", "Ctrl+4", RunsPanel)
 CLUSTERS = Drawer("clusters", "Cluster table", "Ctrl+5", ClusterTablePanel)
 ANOMALIES = Drawer("anomalies", "Anomalies", "Ctrl+7", AnomaliesPanel)
+ALTERNATIVES = Drawer("alternatives", "Alternatives", "Ctrl+8", AlternativesPanel)
 DRAWERS = (
+    ALTERNATIVES,
     Drawer(
         "eps", "Choose eps", "Ctrl+1", lambda s: EpsPanel(s.eps_charts), lambda a: a.has_density
     ),

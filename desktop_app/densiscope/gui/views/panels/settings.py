@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QFrame, QScrollArea, QToolButton
+from PySide6.QtWidgets import QFrame, QScrollArea, QToolButton
 
 from densiscope.api import Value
-from densiscope.engine.settings import UNSCALED, scales
+from densiscope.engine.settings import LEAST_SIZE, UNREDUCED, UNSCALED, Settings
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.columns import ColumnsDialog
 from densiscope.gui.views.dialogs.filter import FilterDialog
+from densiscope.gui.views.panels.preparation import LEAVE_OPEN, PreparationForm
 from densiscope.gui.widgets.basics import (
     STRETCH,
     button,
@@ -25,7 +26,6 @@ from densiscope.gui.widgets.form import ParameterForm
 from densiscope.host.phrases import counted, listed
 from densiscope.pipeline.descriptions import describe_filter
 from densiscope.prepare.columns import map_columns
-from densiscope.prepare.points import can_scale
 
 
 class SettingsPanel(QScrollArea):
@@ -38,20 +38,29 @@ class SettingsPanel(QScrollArea):
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
         self.metric_box = combo("Metric", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
-        self.scale_box = combo("Scaling", session.history.set_scale)
-        self.scale_box.setToolTip("Bring the columns to one size, so that each counts alike")
+        self.preparation, self._preparing = (
+            PreparationForm(session),
+            label("Preparation", bold=True),
+        )
         self.description = label(wrap=True, muted=True)
         self.main, self.of_metric, self.rest = ParameterForm(), ParameterForm(), ParameterForm()
+        self.least = ParameterForm()
+        self.least.changed.connect(self._set_least_size)
         for form in (self.main, self.of_metric, self.rest):
             form.changed.connect(self._set)
+        for form in (self.main, self.of_metric, self.rest, self.least, self.preparation.reach):
             form.refused.connect(self._refuse)
             form.entry_began.connect(session.history.begin_entry)
         self.suggest = button(
             "Suggest", session.history.suggest, "Let Densiscope choose these from the data"
         )
 
-        (scaling := QFormLayout()).addRow("Scaling", self.scale_box)
-        self._more = widget_with(column(self.rest, scaling))
+        self.others = button(
+            "Alternatives",
+            session.runner.alternatives_wanted.emit,
+            "Show results that differ from the suggestion",
+        )
+        self._more = widget_with(column(self.rest, self.least))
         self.more = QToolButton(autoRaise=True)
         self.more.setText("More settings")
         self.more.setCheckable(True)
@@ -67,17 +76,18 @@ class SettingsPanel(QScrollArea):
                 self._notes,
                 widget_with(row(self.choose, self.filter, STRETCH)),
             ),
+            (self._preparing, self.preparation),
             ("Metric", self.metric_box, self.of_metric, self.swap),
             ("Algorithm", self.algorithm_box, self.description),
             (
                 "Parameters",
                 self.main,
-                widget_with(row(self.suggest, STRETCH)),
+                widget_with(row(self.suggest, self.others, STRETCH)),
                 self.more,
                 self._more,
             ),
         ):
-            for part in (label(title, bold=True), *parts):
+            for part in (label(title, bold=True) if isinstance(title, str) else title, *parts):
                 layout.addWidget(part)
             layout.addSpacing(8)
         layout.addStretch()
@@ -100,6 +110,10 @@ class SettingsPanel(QScrollArea):
 
     def _set(self, name: str, value: Value) -> None:
         self._session.history.set_parameters({name: value})
+
+    def _set_least_size(self, _: str, value: int | None) -> None:
+        history = self._session.history
+        history.change(replace(history.settings, least_size=value or 0))
 
     def _refuse(self, message: str) -> None:
         """A refused entry changes nothing, though its first characters may have been a number."""
@@ -124,16 +138,20 @@ class SettingsPanel(QScrollArea):
             (self.algorithm_box, registry.algorithms, settings.algorithm),
         ):
             items = [(item.label or item.name, item.name) for item in catalogue]
+            can_open = box is self.metric_box and "metric" not in settings.left_open
+            items += [LEAVE_OPEN] * (
+                can_open and bool(session.history.algorithm) and settings.metric != Settings.metric
+            )
             set_items(box, items + [(f"{name} (missing)", name)] * (name not in catalogue), name)
             box.setToolTip(tooltip(catalogue[name].description) if name in catalogue else "")
         metric = registry.metrics.get(settings.metric)
         algorithm = registry.algorithms.get(settings.algorithm)
         self.description.setText(algorithm.description if algorithm else "")
         self._describe_data([names[0] for names in metric.columns] if metric else [])
-        offered = scales(registry)
-        offered.setdefault(settings.scale, f"{settings.scale} (missing)")
-        set_items(self.scale_box, [(text, name) for name, text in offered.items()], settings.scale)
-        self.scale_box.setEnabled(bool(metric and can_scale(metric)))
+        self.preparation.refresh()
+        for part in (self.preparation, self._preparing):
+            part.setVisible(not self.preparation.is_empty)
+        self.least.show_values((LEAST_SIZE,), {LEAST_SIZE.name: settings.least_size}, (), "", "")
 
         run = session.runs.shown.run if session.runs.shown else None
         deciding = algorithm.deciding_parameter if algorithm else None
@@ -147,8 +165,12 @@ class SettingsPanel(QScrollArea):
                 n: run.settings.parameters[n] for n in run.suggested if n not in settings.parameters
             }
         own_unit = "data units" if settings.scale == UNSCALED else "scaled units"
+        if settings.reduce != UNREDUCED:
+            own_unit, metric_unit = "embedding units", None
+        else:
+            metric_unit = metric.unit if metric else ""
         unit = session.document.pipeline.distance_unit(settings)
-        note = unit or (own_unit if metric and metric.unit is None else "")
+        note = unit or (own_unit if metric_unit is None else "")
         shown = {**suggested, **settings.parameters}, suggested, unit, note
         declared, main = (
             (algorithm.parameters, algorithm.main_parameters) if algorithm else ((), ())
@@ -177,7 +199,6 @@ class SettingsPanel(QScrollArea):
         ]
         lines += [f"Where {describe_filter(settings.where)}"] * bool(settings.where)
         lines += [f"Weighted by {settings.weights}"] * bool(settings.weights)
-        lines += [f"Scaling: {settings.scale}"] * (settings.scale != UNSCALED)
         self.columns.setText("\n".join(lines))
         self.columns.setToolTip(tooltip(listed(names, 60)))
         self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)

@@ -1,0 +1,91 @@
+"""The alternatives to the suggestion, found one after another while their panel is open."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.engine.settings import Settings, missing_plugins
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.history import History
+from densiscope.gui.state.runs import Runs
+from densiscope.picture.axes import best_view
+from densiscope.picture.placing import make_layout
+from densiscope.picture.scene import Scene, clustered
+from densiscope.pipeline.alternatives import find_alternatives
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.colouring import Colouring
+from densiscope.pipeline.edits import without_suggestible
+from densiscope.pipeline.run_record import RunRecord, make_record
+
+_CHANNEL = "alternatives"
+
+
+class Offered(NamedTuple):
+    title: str
+    record: RunRecord
+    scene: Scene
+
+
+class Alternatives(QObject):
+    """`found` stays as it is while the user adopts or tunes one of them."""
+
+    changed = Signal()
+
+    def __init__(self, jobs: Jobs, document: Document, history: History, runs: Runs) -> None:
+        super().__init__(document)
+        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+        self.found: list[Offered] = []
+        self.is_complete = self._is_wanted = False
+        self._pipeline: Pipeline | None = None
+        runs.shown_changed.connect(self._refresh)
+
+    @property
+    def is_searching(self) -> bool:
+        return self._jobs.is_running(_CHANNEL)
+
+    def want(self, wanted: bool) -> None:
+        self._is_wanted = wanted
+        self._refresh()
+
+    def _refresh(self) -> None:
+        pipeline, settings = self._document.pipeline, self._history.settings
+        subjects = [_subject(each.record.asked) for each in self.found]
+        is_current = pipeline is self._pipeline and _subject(settings) in subjects
+        if not (is_current and (self.is_complete or (self._is_wanted and self.is_searching))):
+            self._jobs.cancel(_CHANNEL)
+            self.found, self.is_complete, self._pipeline = [], False, pipeline
+            can_run = (
+                pipeline and self._runs.shown and not missing_plugins(settings, pipeline.registry)
+            )
+            if self._is_wanted and pipeline and can_run:
+                self._take_next(_offers(pipeline, settings, self._runs.colouring))
+        self.changed.emit()
+
+    def _take_next(self, offers: Iterator[Offered]) -> None:
+        def done(offer: Offered | None) -> None:
+            self.is_complete = offer is None
+            if offer:
+                self.found.append(offer)
+                self._take_next(offers)
+            self.changed.emit()
+
+        self._jobs.start(_CHANNEL, lambda: next(offers, None), done)
+
+
+def _subject(settings: Settings) -> Settings:
+    """What has to change before the alternatives do."""
+    return replace(settings.with_open_reset(), algorithm="", parameters={})
+
+
+def _offers(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> Iterator[Offered]:
+    settings = pipeline.settle(settings)
+    for number, (title, run) in enumerate(find_alternatives(pipeline, settings)):
+        asked = replace(run.settings, left_open=settings.left_open)
+        if not number:
+            asked = without_suggestible(settings, pipeline.registry).prepared_like(run.settings)
+        record = make_record(pipeline, asked, before, run)
+        layout = make_layout(pipeline, run.settings, best_view(pipeline, run))
+        yield Offered(title, record, clustered(layout, record.colouring))

@@ -1,9 +1,9 @@
 """Results that really differ from the suggestion, and are each worth a look."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.chance import lumpiness
 from densiscope.analysis.density.finding import Finding
-from densiscope.api import EXCLUDED, InputError, Kind, Role, stage
+from densiscope.api import EXCLUDED, InputError, Kind, Role, Value, stage
 from densiscope.engine.run import Run, run_settings
 from densiscope.engine.settings import FILL, PREPARATION, Settings
 from densiscope.pipeline.clustering import Pipeline
@@ -21,7 +21,7 @@ from densiscope.pipeline.suggesting import Option, Suggester
 from densiscope.prepare.points import Points, can_scale
 
 MOST_ALTERNATIVES = 4
-_ALIKE = 0.8  # By the adjusted Rand index.
+_ALIKE, _NEARLY_EQUAL = 0.8, 0.9  # By the adjusted Rand index.
 _COMPARED_ROWS = 50_000
 _FEWEST_FOR_HOTSPOTS = 1000
 _COLUMNS_TO_PAIR = range(3, 7)
@@ -41,9 +41,14 @@ def find_alternatives(source: Source, settings: Settings) -> Iterator[Alternativ
     suggester = Suggester(source, settings)
     found = [Alternative("Suggested", suggester.run())]
     yield found[0]
-    for each in _candidates(suggester):
+    for kind in _kinds(suggester):
         stage("Looking for alternatives")
-        if _has_groups(each.run) and all(_differ(each.run, other.run) for other in found):
+        new = (
+            each
+            for each in kind
+            if _has_groups(each.run) and all(_differ(each.run, other.run) for other in found)
+        )
+        for each in islice(new, 1):
             found.append(each)
             yield each
         if len(found) == MOST_ALTERNATIVES:
@@ -56,40 +61,44 @@ def _has_groups(run: Run) -> bool:
 
 
 def _differ(run: Run, other: Run) -> bool:
+    """Whether two results disagree widely, or clearly and also on the number of real clusters."""
     labels, others = (each.result.labels for each in (run, other))
     rows = np.flatnonzero((labels != EXCLUDED) & (others != EXCLUDED))
     rows = rows[:: 1 + len(rows) // _COMPARED_ROWS]
-    return not len(rows) or adjusted_rand(labels[rows], others[rows]) < _ALIKE
+    counts = {
+        int((np.bincount(each[rows] + 1)[1:] > len(rows) / 100).sum()) for each in (labels, others)
+    }
+    return not len(rows) or adjusted_rand(labels[rows], others[rows]) < (
+        _ALIKE if len(counts) == 1 else _NEARLY_EQUAL
+    )
 
 
-def _candidates(suggester: Suggester) -> Iterator[Alternative]:
-    """The likeliest first. Each is worked out only when it is asked for."""
+def _kinds(suggester: Suggester) -> Iterator[Iterator[Alternative]]:
+    """The kinds of alternative, the likeliest first. Each lists its results only when asked."""
     source, asked = suggester.source, suggester.asked
-    if isinstance(source, Pipeline) and not source.holds_coordinates(asked):
+    is_placed = source.holds_coordinates(asked)
+    if isinstance(source, Pipeline) and not is_placed:
         yield from _on_other_columns(source, asked)
     if not suggester.is_needed or suggester.best.has_no_groups:
         return
     best = suggester.best
-    search, plain = best.search, _under(best, Settings.algorithm, suggester)
+    plain = _under(best, Settings.algorithm, suggester)
 
     def trial(title: str, finding: Finding | None) -> Iterator[Alternative]:
         if finding:
             yield Alternative(title, suggester.run_option(plain, finding))
 
-    has_hotspots = len(search.dataset) >= _FEWEST_FOR_HOTSPOTS and not best.source
-    if has_hotspots and source.holds_coordinates(asked):
-        yield from trial("Hotspots", search.hotspots)
-    yield from trial("One density", best.finding if plain.settings != best.settings else None)
+    is_large = len(best.search.dataset) >= _FEWEST_FOR_HOTSPOTS and not best.source
+    hotspots = trial("Hotspots", best.search.hotspots if is_large else None)
+    if is_placed:
+        yield hotspots
+    yield trial("One density", best.finding if plain.settings != best.settings else None)
+    levels, preparations = _at_another_level(suggester, plain), _otherwise_prepared(suggester)
     if best.source:
-        yield from _at_another_level(suggester, plain)
-        yield from _otherwise_prepared(suggester)
-    yield from _by_other_algorithms(suggester, best.finding)
-    if not best.source:
-        if compact := _compact_results(suggester):
-            yield Alternative("Compact groups", max(compact, key=lambda each: each[0])[1])
-        yield from _at_another_level(suggester, plain)
-        yield from _otherwise_prepared(suggester)
-    yield from trial("Hotspots", search.hotspots if has_hotspots else None)
+        yield from (levels, preparations)
+    yield from _by_other_algorithms(suggester)
+    yield _compact_groups(suggester)
+    yield from (levels, preparations, hotspots)
 
 
 def _under(option: Option, algorithm: str, suggester: Suggester) -> Option:
@@ -118,7 +127,7 @@ def _otherwise_prepared(suggester: Suggester) -> Iterator[Alternative]:
             yield Alternative(title or "Columns as they are", run)
 
 
-def _by_other_algorithms(suggester: Suggester, finding: Finding | None) -> Iterator[Alternative]:
+def _by_other_algorithms(suggester: Suggester) -> Iterator[Iterator[Alternative]]:
     """Each algorithm's first alternative, and then the second ones."""
     best, dataset = suggester.best, suggester.best.search.dataset
     offers = [
@@ -128,24 +137,33 @@ def _by_other_algorithms(suggester: Suggester, finding: Finding | None) -> Itera
         if algorithm.has_radius or dataset.separation.times is None
         for place, (title, values) in enumerate(algorithm.alternatives.items())
     ]
-    for _, name, title, values in sorted(offers, key=lambda offer: offer[0]):
+
+    def offer(name: str, title: str, values: Mapping[str, Value]) -> Iterator[Alternative]:
         option = _under(best, name, suggester)
         settings = replace(option.settings, parameters={**option.settings.parameters, **values})
         with suppress(InputError):  # A plugin that fails here is only not offered.
             yield Alternative(
-                title, suggester.run_option(replace(option, settings=settings), finding)
+                title, suggester.run_option(replace(option, settings=settings), best.finding)
             )
 
+    return (offer(*each[1:]) for each in sorted(offers, key=lambda each: each[0]))
 
-def _on_other_columns(pipeline: Pipeline, asked: Settings) -> Iterator[Alternative]:
-    plain = with_algorithm(
-        pipeline.settle(asked.with_open_reset()), Settings.algorithm, pipeline.registry
+
+def _compact_groups(suggester: Suggester) -> Iterator[Alternative]:
+    ranked = sorted(_compact_results(suggester), key=lambda each: -each[0])
+    yield from (
+        Alternative("Compact groups", run) for score, run in ranked if score > 0.9 * ranked[0][0]
     )
-    if can_scale(pipeline.registry.metrics[plain.metric]) and plain.is_in_own_units:
+
+
+def _on_other_columns(pipeline: Pipeline, asked: Settings) -> list[Iterator[Alternative]]:
+    registry = pipeline.registry
+    plain = with_algorithm(pipeline.settle(asked.with_open_reset()), Settings.algorithm, registry)
+    if can_scale(registry.metrics[plain.metric]) and plain.is_in_own_units:
         points = pipeline.dataset(plain).points
         if not points.recipe.categories:
-            yield from _on_a_pair(pipeline, plain, points)
-            yield from _with_categories(pipeline, plain, points)
+            return [_on_a_pair(pipeline, plain, points), _with_categories(pipeline, plain, points)]
+    return []
 
 
 def _on_a_pair(pipeline: Pipeline, plain: Settings, points: Points) -> Iterator[Alternative]:

@@ -166,7 +166,7 @@ class SettingsPanel(QScrollArea):
             }
         own_unit = "data units" if settings.scale == UNSCALED else "scaled units"
         if settings.reduce != UNREDUCED:
-            own_unit, metric_unit = "embedding units", None
+            own_unit, metric_unit = "embedded", None
         else:
             metric_unit = metric.unit if metric else ""
         unit = session.document.pipeline.distance_unit(settings)
@@ -204,9 +204,14 @@ class SettingsPanel(QScrollArea):
         self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
         excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]
+        every_note = [*notes, *session.document.table.notes]
+        if len(notes) > 2:
+            notes = [
+                f"{counted(sum(map(len, excluded.values())), 'row')} excluded, for {len(notes)} reasons"
+            ]
         notes += session.document.table.notes
         self._notes.setText(
             "\n".join(notes[:3] + [f"… and {len(notes) - 3} more"] * (len(notes) > 3))
         )
-        self._notes.setToolTip(tooltip("\n".join(notes[:40])))
+        self._notes.setToolTip(tooltip("\n".join(every_note[:40])))
         self._notes.setVisible(bool(notes))

@@ -56,18 +56,18 @@ def lumpiness(points: Floats) -> float:
 
     This finds groups that overlap too much to have a dip in density between them.
     """
+    random, points = np.random.default_rng(0), _narrowed(points)
     # A centre of its own for one far outlier would pass for a group.
-    points = _narrowed(points.clip(*np.quantile(points, (0.01, 0.99), axis=0)))
-    random = np.random.default_rng(0)
+    low, high = np.quantile(points, (0.01, 0.99), axis=0)
     with serial_blas:
         groupless = Groupless(points)
         sets = (groupless.draw(random) for _ in range(_DRAWS))
         own, *by_chance = (
-            [_log_variance_left(each, count, random) for count in _CENTRES]
+            [_log_variance_left(each.clip(low, high), count, random) for count in _CENTRES]
             for each in (points, *sets)
         )
     gains = np.mean(by_chance, axis=0) - own
-    least = max(0.03, 0.3 / points.shape[1])  # In few columns, k-means's own luck counts for more.
+    least = max(0.03, 0.12 / points.shape[1])  # In few columns, k-means's own luck counts for more.
     is_clear = gains > np.maximum(_DEVIATIONS * np.std(by_chance, axis=0, ddof=1), least)
     return float(gains.max(where=is_clear, initial=0))
 
@@ -126,7 +126,7 @@ def _has_dip(values: Floats, resolution: float) -> bool:
         widths = np.log(values[length:] - values[:-length] + resolution)
         sides = np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1]
         # The log of a width has the variance 1 / length, and there are many runs to choose from.
-        by_chance = (1 + 2 * np.sqrt(2 * np.log(len(values) / length))) / np.sqrt(length - 2)
+        by_chance = (1.5 + 2 * np.sqrt(2 * np.log(len(values) / length))) / np.sqrt(length - 2)
         if (widths - np.maximum(*sides)).max() > by_chance:
             return True
     return False

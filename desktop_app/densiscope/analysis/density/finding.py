@@ -27,6 +27,7 @@ _MOST_TESTED = 1000
 _FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
 _LEAST_SPREAD = np.log(0.1)
 _CLEAN = 0.97
+_MORE_THAN_A_CRUMB = 12
 _MOST_SHAPE_COLUMNS = 3
 _MOSTLY = 0.6
 _MERIT = attrgetter("merit")
@@ -88,9 +89,12 @@ class Exploration:
             by_chance = max(by_chance, *merits, -np.inf)
             if trial.merit < by_chance + _LEAD_OVER_CHANCE:
                 return False
-        if _FAR_LEAD < trial.merit - by_chance < np.inf:
-            return True
-        return trial.merit > _LEAD_OVER_CHANCE or self.survey.cohesion(trial) > _CLEAN
+        # Low merit may come of one large cluster beside small ones, or of crumbs beside it.
+        is_clear = (
+            trial.k > 5 and _FAR_LEAD < trial.merit - by_chance < np.inf
+        ) or self.survey.cohesion(trial) > _CLEAN
+        second_largest = np.sort(np.bincount(trial.labels[trial.labels != NOISE]))[-2]
+        return trial.merit > 0 or bool(is_clear and second_largest >= _MORE_THAN_A_CRUMB)
 
 
 @dataclass(frozen=True, eq=False)

@@ -206,9 +206,8 @@ class SettingsPanel(QScrollArea):
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]
         every_note = [*notes, *session.document.table.notes]
         if len(notes) > 2:
-            notes = [
-                f"{counted(sum(map(len, excluded.values())), 'row')} excluded, for {len(notes)} reasons"
-            ]
+            count = counted(sum(map(len, excluded.values())), "row")
+            notes = [f"{count} excluded, for {len(notes)} reasons"]
         notes += session.document.table.notes
         self._notes.setText(
             "\n".join(notes[:3] + [f"… and {len(notes) - 3} more"] * (len(notes) > 3))

@@ -229,7 +229,14 @@ def test_text_has_its_commonest_spelling():
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
 @pytest.mark.parametrize(
-    "algorithm", ["dbscan", "java-dbscan", "gauss-dbscan", "hdbscan", "optics"]
+    "algorithm",
+    [
+        "dbscan",
+        "java-dbscan",
+        "gauss-dbscan",
+        "hdbscan",
+        "optics",
+    ],
 )
 def test_outlier_scores_are_distances_to_the_nearest_core_point(algorithm, metric):
     rng = np.random.default_rng(1)
@@ -249,7 +256,7 @@ def test_outlier_scores_are_distances_to_the_nearest_core_point(algorithm, metri
 
 def test_an_anomaly_is_told_in_the_columns_that_the_metric_saw():
     frame = pl.DataFrame(
-        {"pay": [0.0, 10, 20, 1000, 1010, 1020, 60], "age": [20, 20, 21, 22, 22, 22, 60.5]}
+        {"pay": [0.0, 10, 20, 1000, 1010, 1020, 60], "age": [20.0, 20, 21, 22, 22, 22, 60.5]}
     )
     plain = densiscope.cluster(frame, eps=15, min_samples=2).anomalies()
     assert plain["what sets it apart"][0] == "pay 60 (40 above), age 60.5 (39.5 above)"

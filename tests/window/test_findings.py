@@ -11,9 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from driver import LEFT
 
-SHOPS = (
-    "name,spend,visits\nann,1,1\nbob,1,2\ncy,9,9\ndi,9,8\ned,8,9\nflo,5,5\ngus,30,9\n"  # fmt: skip
-)
+SHOPS = "name,spend,visits\nann,1,1\nbob,1,2\ncy,9,9\ndi,9,8\ned,8,9\nflo,5,5\ngus,30,9\n"
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ body { font: 14px/1.45 system-ui, sans-serif; color: #1b1e23; background: #fff;
   max-width: 860px; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
 h1 { font-size: 1.7em; margin: 0 }
 h2 { font-size: 1.2em; margin: 1.6em 0 .4em; break-after: avoid }
-h2 + p { break-after: avoid }
+h2 + p, p.muted { break-after: avoid }
 figure { margin: 1em 0; break-inside: avoid }
 figure svg { max-width: 100%; height: auto }
 table { border-collapse: collapse; margin: .6em 0 1.2em; font-size: .88em; max-width: 100% }
@@ -56,7 +56,8 @@ th { vertical-align: bottom; border-bottom: 1px solid #555; line-height: 1.2 }
 td { vertical-align: top; font-variant-numeric: tabular-nums }
 .number { text-align: right }
 td.number { white-space: nowrap }
-td.cluster { min-width: 4em }
+td.cluster { white-space: nowrap }
+.long { white-space: normal }
 .total { font-style: italic; break-before: avoid }
 .muted { color: #5d646e }
 .swatch { font-style: normal }
@@ -176,7 +177,8 @@ class _Page:
         cluster, name = self._clusters["cluster"][line], self._clusters["name"][line]
         if line >= self._count:
             return [name]
-        return [swatch(self._colour(line)), f"{cluster} {name}" if name else str(cluster)]
+        text = f"{cluster} {name}" if name else str(cluster)
+        return [swatch(self._colour(line)), element("span", text, kind="long" * (len(text) > 22))]
 
     def _chart(self) -> Iterator[Html]:
         columns, order = self._findings.profiles.columns, self._findings.order
@@ -206,7 +208,7 @@ class _Page:
         frame = self._clusters.drop("name", "profile")[lines]
         longest = max(map(len, self._record.names.values()), default=0)
         yield from self._note_on_the_rest(_MOST_TABLED)
-        for part in page_wide_parts(frame, 11 + min(longest, 16)):
+        for part in page_wide_parts(frame, 11 + min(longest, 20)):
             yield frame_table(part, lambda row: self._label(lines[row]), len(TOTALS))
 
     def _anomalies(self) -> Iterator[Html]:

@@ -1,6 +1,7 @@
 """Inputs, plain distance formulas, and a way to force each index."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -8,11 +9,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, BlockSpace, NormSpace, RowSpace
-from densiscope.engine import dataset
+from densiscope.engine import dataset, predicting
 from densiscope.index import choosing, scan
 from densiscope.index.measures import NormMeasure
 from densiscope.index.product import ProductIndex
 from densiscope.index.separation import Separation, in_effect
+from densiscope.prepare.points import Rows
 
 INDEXES = [
     "tree",
@@ -82,6 +84,7 @@ def forced(kind):
     """Within this, the pipeline uses one kind of index wherever the metric allows it."""
     with (
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
+        mock.patch.object(predicting, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
     ):
         yield lambda space, separation=None: _build(kind, space, separation=separation)
@@ -162,6 +165,15 @@ def parted(distances, separation):
     if times is not None:
         distances[abs(times[:, None] - times) > separation.time_reach * SLACK] = np.inf
     return distances
+
+
+def separated_dataset(values, separation, settings, registry, weights=None):
+    """The dataset of rows that are all usable, under any separation."""
+    metric = registry.metrics[settings.metric]
+    points = dataset.scaled_points(Rows(values, weights), metric, settings, registry)
+    points = replace(points, **vars(separation or Separation()))
+    made = dataset.make_space(points, metric, settings.parameters, "The metric")
+    return dataset.Dataset(*made, metric, "The metric")
 
 
 def some_radius(distances, rng):

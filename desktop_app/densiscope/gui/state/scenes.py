@@ -44,7 +44,7 @@ class Scenes(QObject):
         self._hulls: Hulls | None = None
         for signal in (
             *(runs.shown_changed, runs.preview_changed, view.changed, timeline.period_changed),
-            *(selection.changed, selection.lit_changed),
+            *(selection.changed, selection.lit_changed, runs.names_changed),
         ):
             signal.connect(self._rebuild)
 

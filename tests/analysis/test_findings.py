@@ -63,7 +63,8 @@ def test_hulls_equal_qhulls(width, shape, sizes):
             return 0
 
     found = hull_sizes(Groups(np.arange(len(points)), np.array(sizes), None), list(points.T + 1e3))
-    assert found == pytest.approx([*map(size, np.split(points, np.cumsum(sizes)[:-1]))], rel=1e-5)
+    parts = [*np.split(points, np.cumsum(sizes)[:-1]), points]
+    assert found == pytest.approx([*map(size, parts)], rel=1e-5)
 
 
 def test_the_table_is_largest_first_in_unscaled_units():

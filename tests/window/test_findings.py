@@ -58,6 +58,7 @@ def test_the_totals_stay_last_and_the_number_stays_in_view(app, table):
 def test_names_follow_clusters_into_runs_exports_and_projects(app, table):
     assert "cluster_name" not in pl.read_csv(app.menu("file.export_rows", "plain.csv"))
     name(app, table, 0, "Loyal")
+    assert app.session.scenes.made[0].notes[0].names == {1: "Loyal"}
     app.type("eps", "0.1")
     app.type("eps", "1")
     app.type("min_samples", "3")

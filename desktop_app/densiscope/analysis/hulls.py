@@ -6,27 +6,44 @@ A call to Qhull for each would take 20 s for 100,000 clusters, so this is Quickh
 import numpy as np
 
 from densiscope.analysis.grouping import Groups
-from densiscope.api import Floats, Ints, compiled, in_parallel
+from densiscope.api import Flags, Floats, Ints, compiled, in_parallel
 
 # On a grid of this many steps, the side of a face that a point is on is exact in 64 bits.
 _STEPS = 2**20 - 1
 _FLAT = 1e-10  # Of the bounding box. Less than this is rounding error.
 
 
-def hull_sizes(groups: Groups, axes: list[Floats]) -> Floats:
-    """Areas for two axes, and volumes for three. Each axis is in the order of `groups.rows`."""
-    points, found = np.stack(axes, axis=1, dtype=np.float64), np.zeros(len(groups))
-    sizes = groups.sizes
+def hull_sizes(
+    groups: Groups, axes: list[Floats], pooled_axes: list[Floats] | None = None
+) -> Floats:
+    """Areas for two axes, or volumes for three: each group's, and last that of all their rows.
+
+    Each axis is in the order of `groups.rows`. The last hull may be taken on `pooled_axes`.
+    """
+    points, sizes = np.stack(axes, axis=1, dtype=np.float64), groups.sizes
+    places = np.arange(len(points))
     if np.isnan(points).any():
         is_known = ~np.isnan(points.sum(axis=1))
-        points, sizes = points[is_known], groups.count(is_known)
-    ends = np.append(0, np.cumsum(sizes))
-    in_parallel(_measure, len(groups), ends, found, points, grain=16, report=False)
-    return found
+        points, places, sizes = points[is_known], places[is_known], groups.count(is_known)
+    found, is_outer = _hulls(points, sizes)
+    # Only a corner of some group's hull can be a corner of the whole's.
+    outer = [axis[places[is_outer]] for axis in pooled_axes or axes]
+    corners = np.stack(outer, axis=1, dtype=np.float64)
+    return np.append(found, _hulls(corners, np.array([len(corners)]))[0])
+
+
+def _hulls(points: Floats, sizes: Ints) -> tuple[Floats, Flags]:
+    """Each hull's size, and flags on all the points that may be its corners."""
+    ends, found = np.append(0, np.cumsum(sizes)), np.zeros(len(sizes))
+    is_outer = np.ones(len(points), bool)
+    in_parallel(_measure, len(sizes), ends, found, is_outer, points, grain=2, report=False)
+    return found, is_outer
 
 
 @compiled
-def _measure(first: int, last: int, ends: Ints, found: Floats, points: Floats) -> None:
+def _measure(
+    first: int, last: int, ends: Ints, found: Floats, is_outer: Flags, points: Floats
+) -> None:
     """An area is three times the volume of a pyramid of height 1 that stands on it."""
     width, most = points.shape[1], 0
     for group in range(first, last):
@@ -111,8 +128,12 @@ def _measure(first: int, last: int, ends: Ints, found: Floats, points: Floats) -
             if abs(above) > tallest:
                 apex, tallest, face = point, abs(above), int(above < 0)
         faces, unused_count, waiting_count, volume = 2, 0, 0, 0.0
+        for point in range(ends[group + 1] - start):
+            is_outer[start + point] = apex < 0 or point in (a, b, c)
 
         while apex >= 0:
+            if start + apex < ends[group + 1]:
+                is_outer[start + apex] = True
             # The faces that the apex sees give way to a cone from their rim.
             seen[0], seen_from[face], seen_count, made_count, at = face, apex, 1, 0, 0
             if faces == 2:

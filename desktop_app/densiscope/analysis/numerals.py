@@ -91,12 +91,16 @@ def writer_for(column: pl.Series) -> Callable[[Any], str]:
     if not len(sizes):
         return _or_blank("{:g}".format)
     scale = float(np.quantile(sizes, 0.25))
-    if (spread := float(np.ptp(values))) > scale * 1e-9:
-        scale = min(scale, spread / 10 if column.name.endswith(" centre") else spread)
+    spread = float(np.ptp(values))
+    if column.name.endswith(" centre"):  # A few far places must not cost the others their digits.
+        spread = float(np.ptp(np.quantile(values, [0.25, 0.75]))) / 2 or spread
+    if spread > scale * 1e-9:
+        scale = min(scale, spread)
     decimals = max(0, 2 - int(np.floor(np.log10(scale))))
     if decimals > _MOST_DECIMALS and scale < sizes.max() * 1e-4 < 1e4:
         decimals = _MOST_DECIMALS
-    if decimals > _MOST_DECIMALS or sizes.max() >= _BELOW_EXPONENTS:
+    is_tiny = scale < 1e-4 and np.median(sizes) < 1e-3
+    if is_tiny or decimals > _MOST_DECIMALS or sizes.max() >= _BELOW_EXPONENTS:
         return _or_blank("{:.2e}".format)
     decimals = next((n for n in range(decimals) if (values.round(n) == values).all()), decimals)
     comma = "," * bool(sizes.max() >= 10_000)

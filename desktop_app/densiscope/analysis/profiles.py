@@ -241,7 +241,7 @@ def _sentences(clustered: Clustered, columns: list[MeasureProfile | CategoryProf
     if clustered.text_column:
         parts[0] = _spellings(clustered, clustered.text_column).zip_with(is_cluster, blank)
     if clustered.place_axes:
-        opening = pl.Series(["Only its place sets it apart: around ", "around "])
+        opening = pl.Series(["Only its place sets it apart: ", ""])
         place = joined(opening.gather(np.where(is_told.any(axis=0), 1, 0)), _places(clustered))
         parts.append(place.zip_with(is_cluster, blank))
     sentences = joined(*parts, separator=", ")
@@ -263,14 +263,18 @@ def _spellings(clustered: Clustered, name: str) -> pl.Series:
 
 def _places(clustered: Clustered) -> pl.Series:
     groups, texts = clustered.groups, []
+    is_one_point = np.append(groups.sizes > 1, False)
     for at, name in enumerate(clustered.place_axes):
         values = clustered.values(name)
         centres = np.append(clustered.centres(name, groups, values), np.nan)
+        low, high = groups.bounds(values)
+        is_one_point[:-1] &= low == high
         if clustered.map_axes:
             centres = (centres + 180) % 360 - 180
             sides = pl.Series([["°N", "°S"], ["°E", "°W"]][at]).gather((centres < 0) * 1)
             texts.append(joined(pl.Series(np.abs(centres)).round(4).cast(str), sides))
         else:
-            spread = float(np.fmax.reduce(values) - np.fmin.reduce(values))
+            spread = float(np.fmax.reduce(high) - np.fmin.reduce(low))
             texts.append(joined(f"{name} ", numerals(centres, spread)))
-    return joined(*texts, separator=" " if clustered.map_axes else ", ")
+    opening = pl.Series(["around ", "all at one point, "]).gather(is_one_point * 1)
+    return joined(opening, joined(*texts, separator=" " if clustered.map_axes else ", "))

@@ -96,16 +96,14 @@ class _Summary:
         numbers = [n for n in clustered.measured if table.columns[n].kind is Kind.NUMBER]
         axes = clustered.place_axes or numbers
         if self._metres:
-            areas = np.concatenate([*map(hull_sizes, self._both, self._metres)]) / 1e6
+            areas = hull_sizes(self._groups, *self._metres) / 1e6
             found = [("area", "km²", _numbers(areas, 6))]
         elif len(axes) in (2, 3):
             values, found = [clustered.values(name) for name in axes], []
             for width, title, power in ((2, "area", "²"), (3, "volume", "³")):
                 if width == len(axes) or (width == 2 and clustered.place_axes):
                     unit = common_unit(table, axes[:width])
-                    sizes = np.concatenate(
-                        [hull_sizes(each, values[:width]) for each in self._both]
-                    )
+                    sizes = hull_sizes(self._groups, values[:width])
                     found.append((title, unit and unit + power, _numbers(sizes)))
         else:
             return

@@ -10,7 +10,7 @@ import numpy as np
 from densiscope.analysis.grouping import cluster_sizes, largest_first
 from densiscope.analysis.remoteness import Remoteness, find_remoteness
 from densiscope.analysis.scores import Score, score
-from densiscope.api import NOISE, NONE, Column, Floats, Ints, Kind, Role, Table, stage
+from densiscope.api import NOISE, NONE, Column, Floats, Ints, Kind, Role, Table, in_parallel, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
 from densiscope.host.forking import require_usable_polars
@@ -83,8 +83,15 @@ class Findings:
 
         clustered = self._clustered
         counts = cluster_counts(self.sizes, self.run.used_count, names or {})
-        facts = self._once("facts", lambda: cluster_facts(clustered, [*counts.columns, "profile"]))
-        found = facts.with_columns(profile=self.profiles.sentences)[self.order]
+
+        def facts() -> pl.DataFrame:
+            return self._once(
+                "facts", lambda: cluster_facts(clustered, [*counts.columns, "profile"])
+            )
+
+        halves = facts, lambda: self.profiles
+        in_parallel(lambda a, b: [work() for work in halves[a:b]], 2, grain=1, report=False)
+        found = facts().with_columns(profile=self.profiles.sentences)[self.order]
         return counts.hstack(found).head(len(self.sizes) + len(TOTALS) * totals)
 
     @property
@@ -92,6 +99,15 @@ class Findings:
         from densiscope.analysis.profiles import find_profiles
 
         return self._once("profiles", lambda: find_profiles(self._clustered))
+
+    def typical_values(self, taken: list[str]) -> pl.DataFrame:
+        """Each profiled column's median or category, for the lines of `clusters(totals=True)`."""
+        import polars as pl
+
+        columns, order = self.profiles.columns, self.order
+        names = Table.unique_names([*taken, *(each.title for each in columns)])[len(taken) :]
+        named = zip(columns, names, strict=True)
+        return pl.DataFrame(each.typical().gather(order).alias(name) for each, name in named)
 
     @property
     def scores(self) -> list[Score]:

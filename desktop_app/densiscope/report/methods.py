@@ -55,6 +55,8 @@ def _sentences(findings: Findings) -> Iterator[str]:
         )
     if values := list(_values(findings)):
         yield f"The settings were {', '.join(values)}."
+    if settings.least_size:
+        yield f"Clusters of fewer than {counted(settings.least_size, 'row')} became noise."
     if run.reason:
         yield run.reason
     yield (

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Floats, InputError, Result, Table
+from densiscope.api import EXCLUDED, NOISE, Floats, InputError, Result
 from densiscope.engine.run import Run
 from densiscope.host.phrases import counted
 from densiscope.pipeline.findings import Findings
@@ -113,12 +113,9 @@ class Clustering(Result):
     @property
     def profiles(self) -> pl.DataFrame:
         """Each cluster's sentence, then its median or category by column, most telling first."""
-        findings = self.findings
         first = self.clusters["cluster", "name", "size", "profile"]
-        columns, order = findings.profiles.columns, findings.order[: len(first)]
-        names = Table.unique_names([*first.columns, *(each.title for each in columns)])
-        named = zip(columns, names[first.width :], strict=True)
-        return first.hstack([each.typical().gather(order).alias(name) for each, name in named])
+        values = self.findings.typical_values(first.columns).head(len(first))
+        return first.hstack(values.get_columns())
 
     @property
     def scores(self) -> dict[str, float | None]:

@@ -2,142 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import (
-    QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
     QSignalBlocker,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QFont, QIcon, QKeyEvent, QKeySequence, QPixmap, QResizeEvent
-from PySide6.QtWidgets import QApplication, QFrame, QHeaderView, QTableView
+from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QApplication, QTableView
 
 from densiscope.api import Flags, Ints
 from densiscope.gui.jobs import Jobs
-from densiscope.gui.widgets.basics import tooltip
+from densiscope.gui.widgets.frame_model import FrameModel
+from densiscope.gui.widgets.frozen_column import FrozenColumn
 
 if TYPE_CHECKING:
     import polars as pl
 
-_Role = Qt.ItemDataRole
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _SORTED_WITHOUT_A_THREAD = 20_000
 _FITTED_COLUMNS, _FITTED_ROUNDED_COLUMNS = 16, 64
-_WIDEST, _LONG_TEXT = 420, 12
+_WIDEST = 420
 _MOST_HIGHLIGHTED_SPANS = 500
-
-
-def cell_text(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.9g}"
-    return "" if value is None else f"{value!s:.300}"
-
-
-@cache
-def _swatch(rgb: int) -> QIcon:
-    square, icon = QPixmap(14, 14), QIcon()
-    square.fill(QColor(rgb))
-    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # Else selecting it would tint it.
-        icon.addPixmap(square, mode)
-    return icon
-
-
-class _Model(QAbstractTableModel):
-    """With `rounds`, the numbers are computed ones, but for the `verbatim` columns.
-
-    The frame's last `footers` rows stay last in any order. `edit(row, text)` is called when the
-    user has typed in the `edited_column`, whose empty cells show the `placeholder`.
-    """
-
-    def __init__(self, parent: FrameView) -> None:
-        super().__init__(parent)
-        self._view = parent
-        self.columns: list[pl.Series] = []
-        self.numeric: list[bool] = []
-        self.lines: Ints | range = range(0)  # The frame's row on each line of the view.
-        self.swatch: Callable[[int], QColor | None] | None = None
-        self.background: Callable[[int], QColor | None] | None = None
-        self.rounds, self.footers = False, 0
-        self.verbatim: Collection[str] = ()
-        self.edit: Callable[[int, str], object] | None = None
-        self.edited_column = self.placeholder = ""
-        self.writers: dict[int, Callable[[Any], str]] = {}
-
-    def rowCount(self, parent: Any = None) -> int:
-        return len(self.lines)
-
-    def columnCount(self, parent: Any = None) -> int:
-        return len(self.columns)
-
-    def text(self, row: int, at: int) -> str:
-        column = self.columns[at]
-        if not self.rounds or column.name in self.verbatim:
-            return cell_text(column[row])
-        if at not in self.writers:
-            from densiscope.analysis.numerals import writer_for
-
-            self.writers[at] = writer_for(column)
-        return self.writers[at](column[row])
-
-    def data(self, index: Any, role: int = _Role.DisplayRole) -> object:
-        at = index.column()
-        if role in (_Role.DisplayRole, _Role.EditRole, _Role.ToolTipRole):
-            text = self.text(int(self.lines[index.row()]), at)
-            if role == _Role.ToolTipRole:
-                return tooltip(text) if len(text) > _LONG_TEXT and not self.numeric[at] else None
-            is_prompted = role == _Role.DisplayRole and not text and self._is_editable(index)
-            return self.placeholder if is_prompted else text
-        if role == _Role.TextAlignmentRole and self.numeric[at]:
-            return _RIGHT
-        if role == _Role.DecorationRole and self.swatch and at == 0:
-            colour = self.swatch(int(self.lines[index.row()]))
-            return _swatch(colour.rgb()) if colour else None
-        if role == _Role.BackgroundRole and self._is_footer(index):
-            return self._view.palette().alternateBase()
-        if role == _Role.BackgroundRole and self.background:
-            return self.background(int(self.lines[index.row()]))
-        if role == _Role.ForegroundRole and self._is_editable(index):
-            is_empty = not self.text(int(self.lines[index.row()]), at)
-            return self._view.palette().placeholderText() if is_empty else None
-        if role == _Role.FontRole and self._is_footer(index):
-            (font := QFont()).setItalic(True)
-            return font
-        return None
-
-    def flags(self, index: Any) -> Qt.ItemFlag:
-        usual = super().flags(index)
-        return usual | Qt.ItemFlag.ItemIsEditable if self._is_editable(index) else usual
-
-    def setData(self, index: Any, value: object, role: int = _Role.EditRole) -> bool:
-        if not (self.edit and self._is_editable(index)):
-            return False
-        self.edit(int(self.lines[index.row()]), str(value))
-        return True
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
-        if orientation == Qt.Orientation.Horizontal and role in (
-            _Role.DisplayRole,
-            _Role.ToolTipRole,
-        ):
-            name = self.columns[section].name if section < len(self.columns) else ""
-            return name if role == _Role.DisplayRole else tooltip(name)
-        return None
-
-    def _is_footer(self, index: Any) -> bool:
-        return bool(index.row() >= len(self.lines) - self.footers)
-
-    def _is_editable(self, index: Any) -> bool:
-        if not (self.edit and index.isValid()):
-            return False
-        return self.columns[index.column()].name == self.edited_column and not self._is_footer(
-            index
-        )
 
 
 class FrameView(QTableView):
@@ -158,10 +48,10 @@ class FrameView(QTableView):
         self._frame: pl.DataFrame | None = None
         self._numbers: pl.DataFrame | None = None
         self._only: Flags | None = None
-        self._frozen: _FirstColumn | None = None
+        self._frozen: FrozenColumn | None = None
         self.least_widths: dict[str, int] = {}
         self.exact_widths: dict[str, int] = {}
-        self.content = _Model(self)
+        self.content = FrameModel(self)
         self.setModel(self.content)
         self.setAccessibleName(name)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -183,7 +73,7 @@ class FrameView(QTableView):
 
     def freeze_first_column(self) -> None:
         """Keep the first column in view when the table scrolls sideways."""
-        self._frozen = _FirstColumn(self)
+        self._frozen = FrozenColumn(self)
 
     def set_line_height(self, height: int) -> None:
         for view in filter(None, (self, self._frozen)):
@@ -381,50 +271,3 @@ class FrameView(QTableView):
 
 def _listed(lines: Ints | range) -> Ints:
     return np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
-
-
-class _FirstColumn(QTableView):
-    """A second view of a table, as wide as its first column, that lies over its left edge."""
-
-    def __init__(self, table: FrameView) -> None:
-        super().__init__(table)
-        self._table = table
-        self.setModel(table.model())
-        self.setSelectionModel(table.selectionModel())
-        self.setSelectionBehavior(table.selectionBehavior())
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAutoScroll(False)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(table.verticalHeader().defaultSectionSize())
-        own, header = self.horizontalHeader(), table.horizontalHeader()
-        own.setSelectionModel(QItemSelectionModel(table.content, self))
-        own.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        own.setSortIndicatorShown(True)
-        own.setSortIndicatorClearable(True)
-        own.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
-        own.sortIndicatorChanged.connect(self._share_order)
-        header.sortIndicatorChanged.connect(self._share_order)
-        header.sectionResized.connect(self.cover, Qt.ConnectionType.QueuedConnection)
-        table.verticalScrollBar().valueChanged.connect(self.verticalScrollBar().setValue)
-        self.verticalScrollBar().valueChanged.connect(table.verticalScrollBar().setValue)
-        self.doubleClicked.connect(table.doubleClicked)
-
-    def cover(self) -> None:
-        table, edge = self._table, self._table.frameWidth()
-        header, width = table.horizontalHeader(), table.columnWidth(0)
-        self.setColumnWidth(0, width)
-        self.horizontalHeader().setFixedHeight(height := header.sizeHint().height())
-        self.setGeometry(edge, edge, width, height + table.viewport().height())
-        with QSignalBlocker(own := self.horizontalHeader()):
-            own.setSortIndicator(header.sortIndicatorSection(), header.sortIndicatorOrder())
-
-    def _share_order(self, section: int, order: Qt.SortOrder) -> None:
-        for view in (self._table, self):
-            view.horizontalHeader().setSortIndicator(section, order)
-
-    def scrollContentsBy(self, across: int, down: int) -> None:
-        super().scrollContentsBy(across, down)
-        self.horizontalScrollBar().setValue(0)

@@ -17,7 +17,7 @@ from densiscope.gui.widgets.basics import (
     row,
     set_items,
 )
-from densiscope.gui.widgets.table import cell_text
+from densiscope.gui.widgets.frame_model import cell_text
 from densiscope.pipeline.edits import with_columns
 from densiscope.prepare.columns import resolve
 from densiscope.prepare.tables import doubtful_dates

@@ -9,7 +9,6 @@ from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QPainter, QPalette
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QToolTip, QWidget
 
-from densiscope.api import Table
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.clusters import ClusterView
 from densiscope.gui.widgets.basics import column, label, tinted, tooltip
@@ -47,11 +46,7 @@ class ProfilesPanel(QWidget):
         profiles, findings = self._describer.profiles, self._describer.findings
         self.cell_at.cache_clear()
         if profiles and findings:
-            names = Table.unique_names([*_FIRST_COLUMNS, *(c.title for c in profiles.columns)])
-            self._charted = [
-                each.typical().gather(findings.order).alias(name)
-                for each, name in zip(profiles.columns, names[len(_FIRST_COLUMNS) :], strict=True)
-            ]
+            self._charted = findings.typical_values(_FIRST_COLUMNS).get_columns()
             self._order = findings.order
         else:
             self._charted = [each.clear(len(clusters)) for each in self._charted]

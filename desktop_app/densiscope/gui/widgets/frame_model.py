@@ -1,0 +1,131 @@
+"""A data frame as Qt's views read it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    Qt,
+)
+from PySide6.QtGui import QColor, QFont, QIcon, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from densiscope.api import Ints
+from densiscope.gui.widgets.basics import tooltip
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_Role = Qt.ItemDataRole
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LONG_TEXT = 12
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.9g}"
+    return "" if value is None else f"{value!s:.300}"
+
+
+@cache
+def _swatch(rgb: int) -> QIcon:
+    square, icon = QPixmap(14, 14), QIcon()
+    square.fill(QColor(rgb))
+    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # Else selecting it would tint it.
+        icon.addPixmap(square, mode)
+    return icon
+
+
+class FrameModel(QAbstractTableModel):
+    """With `rounds`, the numbers are computed ones, but for the `verbatim` columns.
+
+    The frame's last `footers` rows stay last in any order. `edit(row, text)` is called when the
+    user has typed in the `edited_column`, whose empty cells show the `placeholder`.
+    """
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._view = parent
+        self.columns: list[pl.Series] = []
+        self.numeric: list[bool] = []
+        self.lines: Ints | range = range(0)  # The frame's row on each line of the view.
+        self.swatch: Callable[[int], QColor | None] | None = None
+        self.background: Callable[[int], QColor | None] | None = None
+        self.rounds, self.footers = False, 0
+        self.verbatim: Collection[str] = ()
+        self.edit: Callable[[int, str], object] | None = None
+        self.edited_column = self.placeholder = ""
+        self.writers: dict[int, Callable[[Any], str]] = {}
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.lines)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(self.columns)
+
+    def text(self, row: int, at: int) -> str:
+        column = self.columns[at]
+        if not self.rounds or column.name in self.verbatim:
+            return cell_text(column[row])
+        if at not in self.writers:
+            from densiscope.analysis.numerals import writer_for
+
+            self.writers[at] = writer_for(column)
+        return self.writers[at](column[row])
+
+    def data(self, index: Any, role: int = _Role.DisplayRole) -> object:
+        at = index.column()
+        if role in (_Role.DisplayRole, _Role.EditRole, _Role.ToolTipRole):
+            text = self.text(int(self.lines[index.row()]), at)
+            if role == _Role.ToolTipRole:
+                return tooltip(text) if len(text) > _LONG_TEXT and not self.numeric[at] else None
+            is_prompted = role == _Role.DisplayRole and not text and self._is_editable(index)
+            return self.placeholder if is_prompted else text
+        if role == _Role.TextAlignmentRole and self.numeric[at]:
+            return _RIGHT
+        if role == _Role.DecorationRole and self.swatch and at == 0:
+            colour = self.swatch(int(self.lines[index.row()]))
+            return _swatch(colour.rgb()) if colour else None
+        if role == _Role.BackgroundRole and self._is_footer(index):
+            return self._view.palette().alternateBase()
+        if role == _Role.BackgroundRole and self.background:
+            return self.background(int(self.lines[index.row()]))
+        if role == _Role.ForegroundRole and self._is_editable(index):
+            is_empty = not self.text(int(self.lines[index.row()]), at)
+            return self._view.palette().placeholderText() if is_empty else None
+        if role == _Role.FontRole and self._is_footer(index):
+            (font := QFont()).setItalic(True)
+            return font
+        return None
+
+    def flags(self, index: Any) -> Qt.ItemFlag:
+        usual = super().flags(index)
+        return usual | Qt.ItemFlag.ItemIsEditable if self._is_editable(index) else usual
+
+    def setData(self, index: Any, value: object, role: int = _Role.EditRole) -> bool:
+        if not (self.edit and self._is_editable(index)):
+            return False
+        self.edit(int(self.lines[index.row()]), str(value))
+        return True
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> object:
+        if orientation == Qt.Orientation.Horizontal and role in (
+            _Role.DisplayRole,
+            _Role.ToolTipRole,
+        ):
+            name = self.columns[section].name if section < len(self.columns) else ""
+            return name if role == _Role.DisplayRole else tooltip(name)
+        return None
+
+    def _is_footer(self, index: Any) -> bool:
+        return bool(index.row() >= len(self.lines) - self.footers)
+
+    def _is_editable(self, index: Any) -> bool:
+        if not (self.edit and index.isValid()):
+            return False
+        return self.columns[index.column()].name == self.edited_column and not self._is_footer(
+            index
+        )

@@ -188,7 +188,7 @@ def test_dates_hours_truth_values_and_gaps():
         rare=np.where((groups == 1) | (np.arange(80) < 3), 99.5 - np.arange(80), np.nan),
     )
     said = sentences(result)[0]
-    assert "when “18:00–23:59” (25% overall)" in said
+    assert "when “18–24 h” (25% overall)" in said
     assert "100% member “true”" in said
     assert "arly when (2020-01-11 against a median of 2021-01-0" in said
     assert "rare" not in said
@@ -260,9 +260,9 @@ def test_an_anomaly_is_told_in_the_columns_that_the_metric_saw():
         {"pay": [0.0, 10, 20, 1000, 1010, 1020, 60], "age": [20.0, 20, 21, 22, 22, 22, 60.5]}
     )
     plain = densiscope.cluster(frame, eps=15, min_samples=2).anomalies()
-    assert plain["what sets it apart"][0] == "pay 60 (40 above), age 60.5 (39.5 above)"
+    assert plain["what sets it apart"][0] == "pay 60 (against 20), age 60.5 (against 21)"
     scaled = densiscope.cluster(frame, eps=0.1, min_samples=2, scale="minmax").anomalies()
-    assert scaled["what sets it apart"][0] == "age 60.5 (39.5 above)"
+    assert scaled["what sets it apart"][0] == "age 60.5 (against 21)"
 
 
 def test_an_anomaly_joins_only_its_own_group():

@@ -115,12 +115,15 @@ def actions(app, rng):
                 )
 
     def use_table():
-        table = rng.choice([window.workspace.clusters.table, window.workspace.panels["rows"].table])
+        drawers = ("rows", "clusters", "profiles", "anomalies")
+        panels = [window.workspace.clusters, *(window.workspace.panels[id] for id in drawers)]
+        table = rng.choice(panels).table
         if table.isVisible() and (lines := table.model().rowCount()):
             table.horizontalHeader().setSortIndicator(
                 rng.randrange(4), Qt.SortOrder.DescendingOrder
             )
             table.selectAll() if rng.random() < 0.3 else table.selectRow(rng.randrange(lines))
+            table.model().setData(table.model().index(rng.randrange(lines), 1), rng.choice("ab "))
 
     def restore():
         if session.runs.records:

@@ -115,7 +115,7 @@ def test_anomalies_are_linked_to_the_plot(app, table):
     app.menu("drawer.anomalies")
     listed = app.window.workspace.panels["anomalies"].table
     assert cells(listed, "name") == ["gus", "flo"]
-    assert cells(listed, "what sets it apart")[0] == "spend 30 (21 above)"
+    assert cells(listed, "what sets it apart")[0] == "spend 30 (against 9)"
     listed.selectRow(0)
     assert app.session.inspector.rows == (6,)
     app.window.workspace.area.plot.setFocus()

@@ -5,7 +5,7 @@ import polars as pl
 
 from densiscope.analysis.clustered import Clustered
 from densiscope.analysis.numerals import dates, directions, joined, numerals, shortened
-from densiscope.analysis.variables import DAY, category_of, is_readable, measure_of
+from densiscope.analysis.variables import category_of, is_readable, measure_of
 from densiscope.api import NONE, Floats, Ints, NormSpace, checkpoint
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.reducing import Embedding
@@ -89,17 +89,19 @@ def _spread(values: Floats) -> float:
 
 def _numbers_apart(clustered: Clustered, name: str, rows: Ints, nearest: Ints) -> pl.Series:
     measure = measure_of(clustered.table, name)
-    own, spread = measure.values[rows], _spread(measure.values)
-    lead = own - measure.values[nearest]
-    sides = [" days earlier)", " days later)"] if measure.is_date else [" below)", " above)"]
-    amounts = numerals(np.abs(lead) / (DAY if measure.is_date else 1))
-    amounts = joined(" (", amounts, pl.Series(sides).gather((lead > 0) * 1))
-    texts = (dates if measure.is_date else numerals)(own, spread).replace("", "missing")
-    return joined(f"{name} ", texts, amounts.set(pl.Series(np.isnan(lead)), None))
+    own, other = measure.values[rows], measure.values[nearest]
+    # There must be digits enough to tell the two apart.
+    gaps = np.abs(own - other)
+    spread = min(
+        _spread(measure.values), 10 * float(np.quantile(np.nan_to_num(gaps), 0.1)) or np.inf
+    )
+    write = dates if measure.is_date else numerals
+    texts = [write(each, spread).replace("", "missing") for each in (own, other)]
+    return joined(f"{name} ", texts[0], " (against ", texts[1], ")")
 
 
 def _words_apart(clustered: Clustered, name: str, rows: Ints, nearest: Ints) -> pl.Series:
     category = category_of(clustered.table, name)
     words = joined("“", shortened(category.words), "”").append(pl.Series(["missing"]))
     own, other = (words.gather(category.codes[each]) for each in (rows, nearest))
-    return joined(f"{name} ", own, " (not ", other, ")")
+    return joined(f"{name} ", own, " (against ", other, ")")

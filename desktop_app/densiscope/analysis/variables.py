@@ -17,7 +17,7 @@ from densiscope.prepare.tables import doubtful_dates
 
 DAY = 86400
 _MOST_CODES, _FEWEST_CODED_ROWS = 5, 30
-_QUARTERS = ("00:00–05:59", "06:00–11:59", "12:00–17:59", "18:00–23:59")
+_QUARTERS = ("0–6 h", "6–12 h", "12–18 h", "18–24 h")
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,8 +62,10 @@ def _sentences(findings: Findings) -> Iterator[str]:
     yield (
         "Profiles compare each cluster with the other rows, by rank for numbers and by share for "
         "categories. They describe these rows and test no hypothesis, since the clusters were "
-        "found in the same data. Any area or volume is that of a cluster's convex hull."
+        "found in the same data."
     )
+    if "density" in (name.split()[0] for name in findings.clusters().columns if name.strip()):
+        yield "An area or a volume is that of the cluster's convex hull."
     if any(name == "DBCV" and value is not None for name, value, _ in findings.scores):
         yield "DBCV is the validity index of Moulavi et al. (2014)."
 

@@ -61,7 +61,7 @@ td.cluster { white-space: nowrap }
 .total { font-style: italic; break-before: avoid }
 .muted { color: #5d646e }
 .swatch { font-style: normal }
-.chart { table-layout: fixed; width: 100% }
+.chart { table-layout: fixed; width: 100%; break-inside: avoid }
 .chart th:first-child { width: 16% }
 .chart div { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; line-height: 1.2 }
 .chart svg { display: block; width: 100%; height: 12px }

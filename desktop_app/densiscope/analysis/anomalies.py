@@ -91,10 +91,8 @@ def _numbers_apart(clustered: Clustered, name: str, rows: Ints, nearest: Ints) -
     measure = measure_of(clustered.table, name)
     own, other = measure.values[rows], measure.values[nearest]
     # There must be digits enough to tell the two apart.
-    gaps = np.abs(own - other)
-    spread = min(
-        _spread(measure.values), 10 * float(np.quantile(np.nan_to_num(gaps), 0.1)) or np.inf
-    )
+    small_gap = float(np.quantile(np.nan_to_num(np.abs(own - other)), 0.1)) or np.inf
+    spread = min(_spread(measure.values), 10 * small_gap)
     write = dates if measure.is_date else numerals
     texts = [write(each, spread).replace("", "missing") for each in (own, other)]
     return joined(f"{name} ", texts[0], " (against ", texts[1], ")")

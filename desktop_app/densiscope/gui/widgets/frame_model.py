@@ -43,7 +43,7 @@ class FrameModel(QAbstractTableModel):
     """With `rounds`, the numbers are computed ones, but for the `verbatim` columns.
 
     The frame's last `footers` rows stay last in any order. `edit(row, text)` is called when the
-    user has typed in the `edited_column`, whose empty cells show the `placeholder`.
+    user has typed in the `edited_column`, whose empty cells show `placeholder(row)`.
     """
 
     def __init__(self, parent: QWidget) -> None:
@@ -57,7 +57,8 @@ class FrameModel(QAbstractTableModel):
         self.rounds, self.footers = False, 0
         self.verbatim: Collection[str] = ()
         self.edit: Callable[[int, str], object] | None = None
-        self.edited_column = self.placeholder = ""
+        self.edited_column = ""
+        self.placeholder: Callable[[int], str] = lambda _: ""
         self.writers: dict[int, Callable[[Any], str]] = {}
 
     def rowCount(self, parent: Any = None) -> int:
@@ -83,7 +84,7 @@ class FrameModel(QAbstractTableModel):
             if role == _Role.ToolTipRole:
                 return tooltip(text) if len(text) > _LONG_TEXT and not self.numeric[at] else None
             is_prompted = role == _Role.DisplayRole and not text and self._is_editable(index)
-            return self.placeholder if is_prompted else text
+            return self.placeholder(int(self.lines[index.row()])) if is_prompted else text
         if role == _Role.TextAlignmentRole and self.numeric[at]:
             return _RIGHT
         if role == _Role.DecorationRole and self.swatch and at == 0:

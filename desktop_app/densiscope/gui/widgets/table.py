@@ -165,6 +165,11 @@ class FrameView(QTableView):
                 )
                 self.horizontalScrollBar().setValue(across)
 
+    def show_current_line(self) -> None:
+        across = self.horizontalScrollBar().value()
+        self.scrollTo(self.currentIndex())
+        self.horizontalScrollBar().setValue(across)
+
     def title_width(self, title: str) -> int:
         return min(_WIDEST, self.fontMetrics().horizontalAdvance(title) + 22)
 

@@ -76,7 +76,8 @@ class AnomaliesPanel(QWidget):
         self._rows = self._rows[:0] if frame is None else frame[:, 0].to_numpy() - 1
         table = None if frame is None else self._session.document.table
         self.table.content.verbatim = set(table.cells.columns) if table is not None else set()
-        self.table.show_frame(frame, None if table is None else table.numbers[self._rows])
+        numbers = table.numbers[self._rows] if table is not None and table.numbers.width else None
+        self.table.show_frame(frame, numbers)
         self.summary.setText(summary)
         self.copy.setEnabled(bool(len(self._rows)))
 

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from densiscope.api import NOISE, Ints
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, button, column, is_dark, label, row
+from densiscope.gui.widgets.frame_model import cell_text
 from densiscope.gui.widgets.plot.marks import colour_of
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
@@ -44,7 +46,7 @@ class ClusterView(FrameView):
         content = self.content
         content.swatch, content.footers, content.rounds = self.colour_at, len(TOTALS), True
         content.edit, content.edited_column = self._rename, "name"
-        content.placeholder = "unnamed"
+        content.placeholder = self._stand_in
         self.least_widths = {"name": _NAME_WIDTH}
         self.freeze_first_column()
         self.picked.connect(self._select)
@@ -77,6 +79,13 @@ class ClusterView(FrameView):
         self._labels = self._labels[:0] if clusters is None else clusters["cluster"][:-1].to_numpy()
         self.show_frame(None if clusters is None else self._choose(clusters))
         self._show_selection()
+
+    def _stand_in(self, at: int) -> str:
+        """What shows, faintly, in place of a name: the typical row's, if rows have names."""
+        clusters = self._describer.clusters
+        has_typical = clusters is not None and "typical" in clusters and at < len(clusters)
+        typical = clusters["typical"][at] if clusters is not None and has_typical else None
+        return "unnamed" if typical is None else cell_text(typical)
 
     def _rename(self, at: int, text: str) -> None:
         if record := self._describer.record:
@@ -126,6 +135,8 @@ class ClustersPanel(QWidget):
             text = profiles.sentences[-2 if chosen[0] == NOISE else int(chosen[0])] or ""
         self.profile.setText(text)
         self.profile.setVisible(bool(text))
+        if text:  # It takes room from the table, perhaps that of the selected line.
+            QTimer.singleShot(0, self, self.table.show_current_line)
 
     def _select_noise(self) -> None:
         if record := self._describer.record:

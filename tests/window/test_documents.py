@@ -119,7 +119,8 @@ def test_pictures_have_axes_and_a_legend_and_markup_stays_text(app):
     )
     with_name = [each for each in app.window.findChildren(QLabel) if "<b>" in each.text()]
     assert {each.textFormat().name for each in with_name} == {"PlainText"}
-    assert pl.read_csv(app.menu("file.export_clusters", "table.csv"))["size"].to_list() == [2, 2]
+    sizes = pl.read_csv(app.menu("file.export_clusters", "table.csv"))["size"]
+    assert sizes.to_list() == [2, 2, 0, 4]
 
 
 def test_the_layout_is_remembered_and_can_be_reset(app):
@@ -269,7 +270,7 @@ def test_an_extension_is_honoured_or_refused(app, monkeypatch):
 
     monkeypatch.setattr(paths, "ask_to_save", ask_to_save)
     monkeypatch.setattr(QFileDialog, "exec", type_name)
-    app.menu("file.export_clusters")
+    app.menu("file.export_report")
     assert ("trip.geojson" in app.message, list(app.folder.glob("trip*"))) == (True, [])
     app.menu("file.export_rows")
     assert [path.name for path in app.folder.glob("trip*")] == ["trip.geojson"]

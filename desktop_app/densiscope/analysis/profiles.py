@@ -152,8 +152,10 @@ def _of_measure(clustered: Clustered, measure: Measure, trials: int) -> MeasureP
     whole = grid[np.round(LEVELS * (len(_GRID) - 1)).astype(int)]
     quantiles = np.vstack([groups.quantiles(values, LEVELS, midway=midway), whole])
     slack = np.abs(quantiles) * 2.0 ** (len(groups).bit_length() - 52)  # What `quantiles` loses.
-    below = np.searchsorted(grid, quantiles - slack) / len(grid)
-    up_to = np.searchsorted(grid, quantiles + slack, "right") / len(grid)
+    places = np.searchsorted(grid, quantiles - slack)
+    past_ties = np.searchsorted(grid, grid, "right").take(places, mode="clip")
+    is_tied = grid.take(places, mode="clip") <= quantiles + slack
+    below, up_to = places / len(grid), np.where(is_tied, past_ties, places) / len(grid)
     ranks = np.where(np.isnan(quantiles), np.nan, (below + up_to) / 2)
 
     is_gap = np.isnan(values)

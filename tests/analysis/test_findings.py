@@ -63,7 +63,8 @@ def test_hulls_equal_qhulls(width, shape, sizes):
             return 0
 
     found = hull_sizes(Groups(np.arange(len(points)), np.array(sizes), None), list(points.T + 1e3))
-    assert found == pytest.approx([*map(size, np.split(points, np.cumsum(sizes)[:-1]))], rel=1e-5)
+    parts = [*np.split(points, np.cumsum(sizes)[:-1]), points]
+    assert found == pytest.approx([*map(size, parts)], rel=1e-5)
 
 
 def test_the_table_is_largest_first_in_unscaled_units():
@@ -187,7 +188,7 @@ def test_dates_hours_truth_values_and_gaps():
         rare=np.where((groups == 1) | (np.arange(80) < 3), 99.5 - np.arange(80), np.nan),
     )
     said = sentences(result)[0]
-    assert "when “18:00–23:59” (25% overall)" in said
+    assert "when “18–24 h” (25% overall)" in said
     assert "100% member “true”" in said
     assert "arly when (2020-01-11 against a median of 2021-01-0" in said
     assert "rare" not in said
@@ -229,7 +230,14 @@ def test_text_has_its_commonest_spelling():
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
 @pytest.mark.parametrize(
-    "algorithm", ["dbscan", "java-dbscan", "gauss-dbscan", "hdbscan", "optics"]
+    "algorithm",
+    [
+        "dbscan",
+        "java-dbscan",
+        "gauss-dbscan",
+        "hdbscan",
+        "optics",
+    ],
 )
 def test_outlier_scores_are_distances_to_the_nearest_core_point(algorithm, metric):
     rng = np.random.default_rng(1)
@@ -249,12 +257,12 @@ def test_outlier_scores_are_distances_to_the_nearest_core_point(algorithm, metri
 
 def test_an_anomaly_is_told_in_the_columns_that_the_metric_saw():
     frame = pl.DataFrame(
-        {"pay": [0.0, 10, 20, 1000, 1010, 1020, 60], "age": [20, 20, 21, 22, 22, 22, 60.5]}
+        {"pay": [0.0, 10, 20, 1000, 1010, 1020, 60], "age": [20.0, 20, 21, 22, 22, 22, 60.5]}
     )
     plain = densiscope.cluster(frame, eps=15, min_samples=2).anomalies()
-    assert plain["what sets it apart"][0] == "pay 60 (40 above), age 60.5 (39.5 above)"
+    assert plain["what sets it apart"][0] == "pay 60 (against 20), age 60.5 (against 21)"
     scaled = densiscope.cluster(frame, eps=0.1, min_samples=2, scale="minmax").anomalies()
-    assert scaled["what sets it apart"][0] == "age 60.5 (39.5 above)"
+    assert scaled["what sets it apart"][0] == "age 60.5 (against 21)"
 
 
 def test_an_anomaly_joins_only_its_own_group():

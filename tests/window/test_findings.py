@@ -11,9 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from driver import LEFT
 
-SHOPS = (
-    "name,spend,visits\nann,1,1\nbob,1,2\ncy,9,9\ndi,9,8\ned,8,9\nflo,5,5\ngus,30,9\n"  # fmt: skip
-)
+SHOPS = "name,spend,visits\nann,1,1\nbob,1,2\ncy,9,9\ndi,9,8\ned,8,9\nflo,5,5\ngus,30,9\n"
 
 
 @pytest.fixture
@@ -60,6 +58,7 @@ def test_the_totals_stay_last_and_the_number_stays_in_view(app, table):
 def test_names_follow_clusters_into_runs_exports_and_projects(app, table):
     assert "cluster_name" not in pl.read_csv(app.menu("file.export_rows", "plain.csv"))
     name(app, table, 0, "Loyal")
+    assert app.session.scenes.made[0].notes[0].names == {1: "Loyal"}
     app.type("eps", "0.1")
     app.type("eps", "1")
     app.type("min_samples", "3")
@@ -116,7 +115,7 @@ def test_anomalies_are_linked_to_the_plot(app, table):
     app.menu("drawer.anomalies")
     listed = app.window.workspace.panels["anomalies"].table
     assert cells(listed, "name") == ["gus", "flo"]
-    assert cells(listed, "what sets it apart")[0] == "spend 30 (21 above)"
+    assert cells(listed, "what sets it apart")[0] == "spend 30 (against 9)"
     listed.selectRow(0)
     assert app.session.inspector.rows == (6,)
     app.window.workspace.area.plot.setFocus()
@@ -133,3 +132,13 @@ def test_an_old_project_gets_the_new_table(app):
     table = app.window.workspace.clusters.table
     assert cells(table, "name")[-2:] == ["Noise", "All rows"]
     assert cells(table, "profile")[0]
+
+
+def test_text_shows_its_commonest_spelling_and_its_anomalies(app):
+    app.open_text("name\nOslo\nOlso\nOslo\nOslo\nTrondheim\n")
+    app.session.notices.current.offer.accept()
+    app.settle()
+    app.type("min_samples", "2")
+    assert cells(app.window.workspace.clusters.table, "name")[0] == "Oslo"
+    app.menu("drawer.anomalies")
+    assert cells(app.window.workspace.panels["anomalies"].table, "name")[0] == "Trondheim"

@@ -48,3 +48,14 @@ def test_an_outline_is_cut_at_the_antimeridian(start):
     assert (len(hull.geoms), hull.bounds[0], hull.bounds[2]) == (2, -180, 180)
     assert hull.area == pytest.approx(2, rel=0.03)
     assert shapely.intersects_xy(hull, (x + 180) % 360 - 180, y).all()
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_cluster_over_a_pole_is_outlined_closely(side):
+    x, y = np.random.default_rng(0).uniform((-1, -1), (10, 1), (3000, 2)).T
+    x[0] = y[0] = 0
+    longitudes, latitudes = np.degrees(np.arctan2(y, x)), side * (90 - np.hypot(x, y))
+    (hull,) = outlines_on_globe(longitudes, latitudes, np.zeros(3000, int))
+    assert hull.is_valid
+    assert shapely.intersects_xy(hull, longitudes, latitudes).all()
+    assert not shapely.intersects_xy(hull, [30, 90, 180], side * np.array([85, 88, 88])).any()

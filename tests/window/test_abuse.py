@@ -30,6 +30,7 @@ FILES = {
     "far.csv": "x,y\n0,0\n0,1\n1e15,3\n1e200,1\n",
     "names.csv": "name\nsmith\nsmyth\n\n王小明\njones\n",
     "doubt.csv": "x;y\n1,234;2,500\n1,236;2,501\n",
+    "cloud.csv": "x,y,z,when\n0,0,0,2024-01-01\n0,0,1,2024-01-09\n5,,1,\n9,9,1,2024-03-01\n",
     "empty.csv": "",
 }
 OUTPUTS = [
@@ -74,7 +75,14 @@ def actions(app, rng):
             window.workspace.panels["rows"].filter,
         ]
         box = rng.choice(
-            [*boxes, axes.kind, axes.across, axes.colour, window.workspace.panels["eps"].steady]
+            [
+                *boxes,
+                axes.kind,
+                axes.across,
+                axes.colour,
+                window.workspace.area.time.length,
+                window.workspace.panels["eps"].steady,
+            ]
         )
         if box.count() and box.isVisible():
             box.setCurrentIndex(place := rng.randrange(box.count()))

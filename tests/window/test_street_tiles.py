@@ -76,7 +76,7 @@ def test_nothing_is_fetched_until_the_user_agrees(app, serve):
     assert not app.window.commands["view.forget_tile_server"].isEnabled()
 
 
-def test_tiles_are_credited_identified_cached_and_kept_out_of_projects(app, serve):
+def test_tiles_are_credited_identified_cached_and_kept_out_of_projects(app, serve, home):
     server = serve()
     offer(app, server.root).confirm.click()
     rest(app)
@@ -95,7 +95,9 @@ def test_tiles_are_credited_identified_cached_and_kept_out_of_projects(app, serv
     app.menu("view.streets")  # It asks no second time, and the tiles come from the disk.
     rest(app)
     assert (has_streets(app), len(server.requests)) == (True, len(paths))
+    assert list(home.glob("tiles/**/*.d"))
     app.menu("view.forget_tile_server")
+    assert not list(home.glob("tiles/**/*.d"))
     app.menu("view.streets")
     assert not app.dialog.confirm.isEnabled()
 

@@ -49,7 +49,7 @@ def point_at(app, view, x, y):
 
 
 def standing_out(app):
-    return np.flatnonzero(app.window.workspace.area.plot.shown.codes >> 8 != Mark.FADED).tolist()
+    return np.flatnonzero(app.window.workspace.area.plot.shown.codes >> 8 > Mark.FADED).tolist()
 
 
 def test_each_algorithm_has_its_own_chart_in_one_place(app, tree):

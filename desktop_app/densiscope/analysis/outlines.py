@@ -72,7 +72,32 @@ def outlines_on_globe(longitudes: Floats, latitudes: Floats, labels: Ints) -> Ar
     hulls[: len(found)] = shapely.buffer(found, 1e-9, join_style="mitre")
     corners, owners = shapely.get_coordinates(hulls, return_index=True)
     corners[:, 0] = corners[:, 0] / widths[owners] + middles[owners]
-    return wrapped(shapely.set_coordinates(hulls, corners))
+    hulls = shapely.set_coordinates(hulls, corners)
+    west, south, east, north = shapely.bounds(hulls).reshape(-1, 4).T
+    for at in np.flatnonzero((east - west > 60) & ((south > 45) | (north < -45))):
+        hulls[at] = _polar_hull(x[labels == at] + middles[at], y[labels == at])
+    return wrapped(hulls)
+
+
+def _polar_hull(longitudes: Floats, latitudes: Floats) -> Any:
+    """The outline of a cluster near a pole, found as it looks from above that pole."""
+    import shapely
+
+    side, turns = np.sign(latitudes[0]), np.radians(longitudes)
+    x, y = (90 - np.abs(latitudes)) * (np.cos(turns), np.sin(turns))
+    (hull,) = outlines_in_plane(x, y, np.zeros(len(x), np.int32), _LEAST_DEGREES)
+    step = max(np.ptp(x), np.ptp(y), _LEAST_DEGREES) / 400
+    # The pole is a line in degrees, so a small disc stands in for it.
+    hull = shapely.buffer(hull, step, quad_segs=2) - shapely.buffer(shapely.Point(0, 0), step / 9)
+    pieces = []
+    for across, up in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
+        piece = shapely.segmentize(hull & shapely.box(0, 0, 90 * across, 90 * up), step)
+        x, y = np.abs(shapely.get_coordinates(piece)).T
+        turn, far = np.degrees(np.arctan2(y, x)), np.hypot(x, y)
+        corners = up * (turn if across > 0 else 180 - turn), side * (90 - far * (far > step / 8))
+        pieces.append(shapely.make_valid(shapely.set_coordinates(piece, np.column_stack(corners))))
+    parts = shapely.get_parts(shapely.get_parts(pieces))
+    return shapely.union_all(parts[shapely.area(parts) > 0])
 
 
 def wrapped(geometries: Array, middle: float = 0.0) -> Array:
@@ -137,7 +162,9 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
     longest_wanted = extent * max(0.1, 3.5 / np.sqrt(len(places)))
     sites = shapely.linestrings(places.real, places.imag)
     # shapely takes that length as a share of the longest edge among the points' triangles.
-    edges = shapely.get_coordinates(shapely.delaunay_triangles(sites, only_edges=True)).view(complex)
+    edges = shapely.get_coordinates(shapely.delaunay_triangles(sites, only_edges=True)).view(
+        complex
+    )
     longest = np.abs(edges[::2] - edges[1::2]).max(initial=0)
     if longest <= longest_wanted:
         return convex
@@ -166,7 +193,8 @@ def _doubtful(points: Floats, hull: Any) -> Flags:
 
     def cells(spots: Floats) -> Ints:
         across, up = (spots[:, 0] - west) / cell + 1, (spots[:, 1] - south) / cell + 1
-        return across.clip(1, side + 1).astype(np.intp) * (side + 3) + up.clip(1, side + 1).astype(np.intp)
+        places: Ints = np.clip([across, up], 1, side + 1).astype(np.intp)
+        return np.asarray(places[0] * (side + 3) + places[1])
 
     rim = cells(shapely.get_coordinates(shapely.segmentize(shapely.boundary(hull), cell)))
     ours, witnesses = cells(points), np.full((side + 3) ** 2, -1)

@@ -44,7 +44,7 @@ class Cage:
         along, colour = (end - start) / length, axis_colour(canvas.dark)
         outward = np.array([-along[1], along[0]])
         outward *= 1 if outward @ (start - centre) > 0 else -1
-        ticks = ticks_between(low, high, min(1.3 * length, 1500), self.are_dates[axis])
+        ticks = ticks_between(low, high, min(max(1.3 * length, 300), 1500), self.are_dates[axis])
         shapes: list[Shape] = [Lines(np.array([[start, end]]), axis_colour(canvas.dark, 150))]
         first, second = (each for each in range(3) if each != axis)
         depth, last_at = 0.0, -np.inf

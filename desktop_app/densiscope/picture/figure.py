@@ -9,7 +9,7 @@ from densiscope.api import Array
 from densiscope.picture.camera import Camera
 from densiscope.picture.drawing import scene_shapes
 from densiscope.picture.legend import legend_shapes
-from densiscope.picture.raster import render
+from densiscope.picture.raster import Picture, render
 from densiscope.picture.scene import Scene
 from densiscope.picture.shapes import Box, Group, Lines, Shape, Text, as_rgba, one_line, text_width
 from densiscope.picture.style import INK, axis_colour, colour_of, paper
@@ -48,11 +48,10 @@ class Figure:
     def shapes(self, most_marks: int = 0) -> list[Shape]:
         """Up to `most_marks` points are each a shape, and more are one bitmap."""
         scene, canvas = self.scene, self.canvas
-        inner = scene_shapes(scene, canvas, render(scene, canvas), most_marks)
+        inner, (width, height) = scene_shapes(scene, canvas, self._picture(), most_marks), self.size
         ink, middle = colour_of(INK, canvas.dark), canvas.width / 2
         legend = legend_shapes(scene.legend, canvas.width, canvas.dark)[0]
         parts: list[Shape] = [
-            Group(inner, clip=(canvas.width, canvas.height)),
             *([] if canvas.camera else self._axes()),
             *(
                 Text(middle, 18 + _TITLE_LINE * number - self._top, line, ink, size=_TITLE_SIZE)
@@ -60,7 +59,25 @@ class Figure:
             ),
             Group(legend, 0, canvas.height + self._bottom),
         ]
-        return [Box(0, 0, *self.size, paper(canvas.dark)), Group(parts, self._left, self._top)]
+        left, top, blank = self._left, self._top, paper(canvas.dark)
+        # The margins are painted over too, for the SVG viewers that do not clip.
+        whole = _rectangle(0, 0, width, height), _rectangle(left, top, canvas.width, canvas.height)
+        return [
+            Box(0, 0, width, height, blank),
+            Group(inner, left, top, clip=(canvas.width, canvas.height)),
+            Lines(whole, fill=blank, closed=True),
+            Group(parts, left, top),
+        ]
+
+    def _picture(self) -> Picture:
+        """The points at the full resolution, even where the window would spare itself that."""
+        canvas, ratio = self.canvas, self.canvas.pixel_ratio
+        picture = render(self.scene, canvas)
+        if picture.marker_size > 1 or ratio <= 1:
+            return picture
+        width, height = round(canvas.width * ratio), round(canvas.height * ratio)
+        fine = replace(canvas, width=width, height=height, pixel_ratio=1)
+        return replace(picture, pixels=render(self.scene, fine).pixels)
 
     @property
     def _title_lines(self) -> list[str]:
@@ -109,6 +126,11 @@ class Figure:
                 for number, word in enumerate(words)
             ]
         return shapes
+
+
+def _rectangle(left: int, top: int, width: int, height: int) -> Array:
+    right, bottom = left + width, top + height
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
 
 
 def first_canvas(

@@ -118,6 +118,7 @@ def projection_for(longitudes: Floats, latitudes: Floats) -> Projection:
 
     is_polar = max(north, -south) > 84 or (wide > 150 and max(south, -north) > 45)
     if is_polar and south * north > 0:
+        middle = 0 if wide > 150 else middle
         limits = {"south": -60} if north > 0 else {"north": 60}
         return made("Polar equal-area", f"laea +lat_0={90 if north > 0 else -90}", **limits)
     if wide <= 20 and high <= 12:

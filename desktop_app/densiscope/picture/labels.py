@@ -50,7 +50,9 @@ class Labels:
         (xs, ys), (wide, high) = np.moveaxis(places, 2, 0), halves.T[..., None]
         hides = np.abs(xs[..., None] - spots[:, 0]) < wide[..., None] + reaches[:, 0]
         hides &= np.abs(ys[..., None] - spots[:, 1]) < high[..., None] + reaches[:, 1]
-        choices = np.argsort(hides.sum(axis=2), axis=1, stable=True)[:, : 2 if len(texts) > 10 else 4]
+        choices = np.argsort(hides.sum(axis=2), axis=1, stable=True)[
+            :, : 2 if len(texts) > 10 else 4
+        ]
         is_free, room = np.ones(xs.shape, bool), max(8, size.prod() // _PIXELS_A_LABEL)
         shapes: list[Shape] = []
         for at, sides in enumerate(choices.tolist()):

@@ -95,9 +95,9 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
     in_degrees = len(pair) == 2 and pair in (map_columns(table, pair), declared)
     for flags in unplaced_rows(*axes[:2]).values() if in_degrees else ():
         axes[0] = np.where(flags, np.nan, axes[0])
-    if in_degrees and not view.is_3d and not (np.abs(axes[1]) > 90).any():
+    if in_degrees and not view.is_3d:
         framed = _framed(axes, used)
-        if len(framed[0]):
+        if len(framed[0]) and np.abs(framed[1]).max() <= 90:
             projection = projection_for(*framed)
             layout = _layout(
                 view, list(projection.place(*axes)), titles, True, used, worth=WORTH_TRIMMING_A_MAP

@@ -185,9 +185,7 @@ def _lit(grid: Array, canvas: Canvas, side: int) -> Array:
         wide = np.maximum(flat[1:], flat[:-1])
         flat[start * (width + 1) :][: len(wide) - width] = np.maximum(wide[width:], wide[:-width])
     light = _light((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, 1)
-    opacity = np.array(
-        [_CLOUD_OPACITY.get(m, 255) for m in Mark]
-    )
+    opacity = np.array([_CLOUD_OPACITY.get(m, 255) for m in Mark])
     table = opacity.astype(np.uint32)[:, None] << 24 | _dimmed(canvas.dark)[:, None]
     light *= table[0].size
     light += grid.view(np.int32) & (1 << _CODE_BITS) - 1

@@ -112,3 +112,4 @@ class PlotCommands(QObject):
     def _forget_server(self) -> None:
         store_agreement(self._preferences, None)
         self._session.streets.turn_off()
+        self._session.streets.clear_cache()

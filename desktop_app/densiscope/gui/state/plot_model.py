@@ -51,8 +51,9 @@ class PlotModel(QObject):
 
     def to_store(self, bounds: tuple[float, ...]) -> View:
         """The view as a project keeps it, with the plot's bounds."""
-        if not (layout := self.layout):
-            return self.chosen
+        layout = self.layout
+        if not layout or (self.chosen.kind and self.chosen.axes != layout.view):
+            return self.chosen  # The bounds are not yet of the chosen axes.
         axes, crs = layout.view, layout.projection.crs if layout.projection else ""
         view = replace(self.chosen, kind=axes.kind, x=axes.x, y=axes.y, z=axes.z, bounds=bounds)
         return replace(view, projection=crs, angles=self.angles, is_suggested=not self.chosen.kind)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from importlib.metadata import version
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -35,7 +36,6 @@ class StreetTiles(QObject):
         super().__init__(parent)
         self.provider: Provider | None = None
         self.tiles: dict[Tile, Array] = {}
-        self._network: QNetworkAccessManager | None = None
         self._wanted: list[Tile] = []
         self._replies: dict[QNetworkReply, Tile] = {}
         self._failures: dict[Tile, float] = {}
@@ -77,19 +77,28 @@ class StreetTiles(QObject):
             if self.provider and not is_known and len(self._replies) < _AT_ONCE:
                 self._replies[self._ask(self.provider.address_of(tile))] = tile
 
-    def _ask(self, address: str) -> QNetworkReply:
+    def clear_cache(self) -> None:
+        """Delete the tiles on the disk, which show where the user has looked."""
+        self._network.cache().clear()
+
+    @cached_property
+    def _network(self) -> QNetworkAccessManager:
         from PySide6.QtNetwork import QNetworkAccessManager, QNetworkDiskCache, QNetworkRequest
 
-        if not self._network:
-            self._network = QNetworkAccessManager(self)
-            cache = QNetworkDiskCache(self._network)
-            cache.setCacheDirectory(str(folders.home() / "tiles"))
-            cache.setMaximumCacheSize(_CACHE_BYTES)
-            self._network.setCache(cache)
-            self._network.setTransferTimeout(_TIMEOUT_MS)
-            # The user agreed to one server, which may not pass the request on to another.
-            self._network.setRedirectPolicy(QNetworkRequest.RedirectPolicy.SameOriginRedirectPolicy)
-            self._network.finished.connect(self._take)
+        network = QNetworkAccessManager(self)
+        cache = QNetworkDiskCache(network)
+        cache.setCacheDirectory(str(folders.home() / "tiles"))
+        cache.setMaximumCacheSize(_CACHE_BYTES)
+        network.setCache(cache)
+        network.setTransferTimeout(_TIMEOUT_MS)
+        # The user agreed to one server, which may not pass the request on to another.
+        network.setRedirectPolicy(QNetworkRequest.RedirectPolicy.SameOriginRedirectPolicy)
+        network.finished.connect(self._take)
+        return network
+
+    def _ask(self, address: str) -> QNetworkReply:
+        from PySide6.QtNetwork import QNetworkRequest
+
         request, setting = QNetworkRequest(QUrl(address)), QNetworkRequest.Attribute
         request.setRawHeader(b"User-Agent", f"Densiscope/{version('densiscope')}".encode())
         request.setRawHeader(b"Accept-Language", b"*")

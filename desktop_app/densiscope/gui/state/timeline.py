@@ -62,7 +62,7 @@ class Timeline(QObject):
             return None
         table, name, times = self._document.table, self.column, self._times
         return lambda: rows_during(
-            times.get(name, lambda: numbers_of(table, name).to_numpy()), period
+            times.get((table, name), lambda: numbers_of(table, name).to_numpy()), period
         )
 
     def use_column(self, name: str) -> None:
@@ -132,11 +132,11 @@ class Timeline(QObject):
             return
         table, shown, sample = self._document.table, self._runs.shown, self._sample
         self.columns = date_columns(table)
-        preferred = self._chosen, shown and getattr(shown.run.settings, "time", None), *self.columns
+        preferred = self._chosen, shown and shown.run.settings.time, *self.columns
         name = next((each for each in preferred if each and each in self.columns), "")
 
         def work() -> Calendar | None:
-            times = sample.get(name, lambda: sampled_times(table, name))
+            times = sample.get((table, name), lambda: sampled_times(table, name))
             return make_calendar(*times, shown.colouring if shown else None)
 
         def done(calendar: Calendar | None) -> None:

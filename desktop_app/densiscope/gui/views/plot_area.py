@@ -236,7 +236,7 @@ class PlotArea(QWidget):
         frame = self._player.frame
         if frame and self._player.follow and frame.focus != NONE:
             seen = frame.scene.layout.seen(np.array([frame.focus]), self.plot.camera)
-            (x, y), (left, right, bottom, top) = np.ravel(seen)[:2], self.plot.bounds
+            (x, y), (left, right, bottom, top) = np.ravel(seen)[:2].tolist(), self.plot.bounds
             across, up = x - (left + right) / 2, y - (bottom + top) / 2
             near_edge = abs(across) > 0.35 * (right - left) or abs(up) > 0.35 * (top - bottom)
             if near_edge and np.isfinite([x, y]).all():

@@ -6,7 +6,7 @@ from densiscope.gui.widgets.basics import Dialog, column, label
 from densiscope.picture.figure import PIXELS_AN_INCH, Page
 
 _PIXELS_A_CM = PIXELS_AN_INCH / 2.54
-_MOST_PIXELS = 100_000_000
+_MOST_PIXELS = 50_000_000
 
 
 class FigureDialog(Dialog):

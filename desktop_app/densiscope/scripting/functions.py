@@ -8,21 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from densiscope.analysis.tracing import Trace
-from densiscope.api import Result, Table, Value
+from densiscope.api import Table, Value
 from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import default_registry
+from densiscope.pipeline.alternatives import find_alternatives
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sources import Matrix, Source
 from densiscope.pipeline.suggesting import Suggester
 from densiscope.prepare.columns import own_columns, resolve
 from densiscope.prepare.given import Given
+from densiscope.scripting.results import Clustering
 from densiscope.storage.opening import read_unambiguous, table_from
 
 
 def cluster(
     points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
-) -> Result:
+) -> Clustering:
     """Cluster `points`: an array, a data frame, a table from `read_table`, or a list of strings.
 
     `options` are the parameters of the algorithm and the metric, such as `eps` and `min_samples`,
@@ -35,7 +37,8 @@ def cluster(
 
     DBSCAN never stores neighbourhoods, so its memory is linear in the points at any eps.
     """
-    return Suggester(*_prepare(points, algorithm, metric, **options)).run().result
+    source, settings = _prepare(points, algorithm, metric, **options)
+    return Clustering.of(source, Suggester(source, settings).run())
 
 
 def trace(
@@ -57,9 +60,20 @@ def suggest(
     source, settings = _prepare(points, algorithm, metric, **options)
     suggester = Suggester(source, settings)
     chosen = suggester.best.settings if suggester.is_needed else settings
-    values = suggester.values(suggester.best) if suggester.is_needed else {}
+    values = suggester.values(suggester.best, suggester.best.finding) if suggester.is_needed else {}
     changed = (n for n in settings.left_open if getattr(chosen, n) != getattr(Settings, n))
     return {name: getattr(chosen, name) for name in changed} | values | dict(settings.parameters)
+
+
+def alternatives(
+    points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
+) -> list[dict[str, Any]]:
+    """Up to four dicts of arguments for `cluster` that give really different results.
+
+    The first is the suggestion. Each holds all that was given here, but for arrays.
+    """
+    source, settings = _prepare(points, algorithm, metric, **options)
+    return [each.run.settings.arguments for each in find_alternatives(source, settings)]
 
 
 def read_table(path: str | PathLike[str], **options: Value) -> Table:
@@ -85,9 +99,9 @@ def _prepare(
     registry = default_registry()
     plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
     declared = {each.name for plugin in plugins for each in plugin.parameters}
-    where, by, gaps, reduce, time, time_eps = (
+    where, by, gaps, reduce, time, time_eps, least_size = (
         None if name in declared else parameters.pop(name, None)
-        for name in ("where", "by", "gaps", "reduce", "time", "time_eps")
+        for name in ("where", "by", "gaps", "reduce", "time", "time_eps", "least_size")
     )
     given = {"metric": metric, "scale": scale, "reduce": reduce}
     settings = Settings(
@@ -104,6 +118,7 @@ def _prepare(
         tuple(name for name in PREPARATION if not given[name]),
         time if isinstance(time, str) else None,
         time_eps.total_seconds() if isinstance(time_eps, timedelta) else time_eps,
+        least_size or 0,
     )
     settings = checked(settings, registry)
     each_row = Given(*(None if isinstance(each, str) else each for each in (weights, by, time)))

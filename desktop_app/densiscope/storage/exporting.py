@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +11,24 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Export, Flags, InputError, Result, Table, Writer, stage
+from densiscope.analysis.outlines import cluster_outlines
+from densiscope.api import (
+    EXCLUDED,
+    NOISE,
+    Export,
+    Flags,
+    InputError,
+    Position,
+    Result,
+    Table,
+    Writer,
+    stage,
+)
 from densiscope.engine.run import Run
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
+from densiscope.pipeline.findings import Findings, Names, names_of
 from densiscope.prepare.columns import numbers_of, own_columns, position_under
 from densiscope.prepare.places import unplaced_rows
 
@@ -24,10 +38,11 @@ if TYPE_CHECKING:
 _ROLES = ("border", "core", "noise", "excluded")
 
 
-def with_result(table: Table, result: Result) -> pl.DataFrame:
+def with_result(table: Table, result: Result, names: Names | None = None) -> pl.DataFrame:
     """Return the table's cells with added columns: `cluster`, `role` and the result's extras.
 
-    A name that is already in use gets a number, as in `cluster_2`.
+    If any cluster has a name, `cluster_name` follows `cluster`. A column's name that is already in
+    use gets a number, as in `cluster_2`.
     """
     import polars as pl
 
@@ -37,37 +52,88 @@ def with_result(table: Table, result: Result) -> pl.DataFrame:
         ("cluster", pl.Series(result.labels).set(pl.Series(excluded), None)),
         ("role", pl.Series(_ROLES).gather(role)),
     ]
+    if names:
+        added.insert(1, ("cluster_name", names_of(added[0][1], names)))
     for name, values in result.extras.items():
         added.append(
             (name, pl.Series(values, nan_to_null=True).scatter(excluded.nonzero()[0], None))
         )
     # Spreadsheets and databases do not tell Cluster from cluster.
     taken = [name.lower() for name in table.cells.columns]
-    names = Table.unique_names([*taken, *(name for name, _ in added)])[len(taken) :]
-    named = zip(names, added, strict=True)
+    titles = Table.unique_names([*taken, *(name for name, _ in added)])[len(taken) :]
+    named = zip(titles, added, strict=True)
     return table.cells[own_columns(table)].hstack(
         [column.alias(name) for name, (_, column) in named]
     )
 
 
-def rows_export(table: Table, run: Run, registry: Registry, only: Flags | None = None) -> Export:
+def rows_export(
+    table: Table,
+    run: Run,
+    registry: Registry,
+    only: Flags | None = None,
+    names: Names | None = None,
+) -> Export:
     """The table's rows, or `only` some, with a run's result and the table's position."""
-    import polars as pl
-
-    frame, coordinates = with_result(table, run.result), None
-    metric = registry.metrics.get(run.settings.metric)
-    if position := position_under(table, run.settings.columns, metric):
-        axes = filter(None, (position.x, position.y, position.z))
-        coordinates = pl.DataFrame([numbers_of(table, name) for name in axes])
-        if position.is_geographic and not position.is_geometry:
-            for flags in unplaced_rows(*(axis.to_numpy() for axis in coordinates[:, :2])).values():
-                coordinates = coordinates.select(
-                    pl.when(pl.Series(~flags)).then(pl.all()).name.keep()
-                )
+    position = position_under(
+        table, run.settings.columns, registry.metrics.get(run.settings.metric)
+    )
+    frame = with_result(table, run.result, names)
+    coordinates = _coordinates(table, position) if position else None
     if only is not None:
         frame = frame.filter(only)
         coordinates = None if coordinates is None else coordinates.filter(only)
     return Export(frame, table, position=position, coordinates=coordinates)
+
+
+def _coordinates(table: Table, position: Position) -> pl.DataFrame:
+    """Each row's x, y and perhaps z, with null where those are no real place."""
+    import polars as pl
+
+    axes = filter(None, (position.x, position.y, position.z))
+    coordinates = pl.DataFrame([numbers_of(table, name) for name in axes])
+    if position.is_geographic and not position.is_geometry:
+        for flags in unplaced_rows(*(axis.to_numpy() for axis in coordinates[:, :2])).values():
+            coordinates = coordinates.select(pl.when(pl.Series(~flags)).then(pl.all()).name.keep())
+    return coordinates
+
+
+def save_clusters(findings: Findings, path: Path, names: Names | None = None) -> None:
+    """Write the cluster table, which ends with the lines for the noise and for all rows.
+
+    In a map format it has only the clusters, each with its outline.
+    """
+    table, registry = findings.table, findings.source.registry
+    writers, position = _writers(registry), position_of(findings)
+    writer = writers[format_of(path, writers)]
+    if writer.needs_positions and writer.takes_shapes and position:
+        frame = findings.clusters(names)
+        shapes, crs = cluster_outlines(table, position, findings.run.result.labels)
+        export = Export(frame, table, shapes=shapes[frame["cluster"].to_numpy()], crs=crs)
+    else:
+        export = Export(findings.clusters(names, totals=True), table)
+    save_export(export, path, registry)
+
+
+def position_of(findings: Findings) -> Position | None:
+    metric = findings.source.registry.metrics.get(findings.run.settings.metric)
+    return position_under(findings.table, findings.columns, metric)
+
+
+def save_anomalies(findings: Findings, path: Path, names: Names | None = None) -> None:
+    """Write all the rows of noise, furthest out first."""
+    frame, table = findings.anomalies(names), findings.table
+    position, rows = position_of(findings), frame[:, 0] - 1
+    coordinates = _coordinates(table, position)[rows] if position else None
+    export = Export(frame, table, position=position, coordinates=coordinates)
+    save_export(export, path, findings.source.registry)
+
+
+def clipboard_text(frame: pl.DataFrame, registry: Registry) -> str:
+    """The frame as a spreadsheet pastes it: with tabs, and no text that could run as a formula."""
+    buffer = io.BytesIO()
+    _built_in_csv(registry).write(Export(frame, extension=".tsv"), buffer)
+    return buffer.getvalue().decode("utf-8-sig")
 
 
 def export_formats(
@@ -121,8 +187,11 @@ def save_export(export: Export, path: Path, registry: Registry) -> None:
 
 def print_export(export: Export, stream: BinaryIO, registry: Registry) -> None:
     """Write plain CSV, for another program to read."""
-    built_in = next(writer for writer in registry.writers if ".csv" in writer.extensions)
-    built_in.write(replace(export, plain=True), stream)
+    _built_in_csv(registry).write(replace(export, plain=True), stream)
+
+
+def _built_in_csv(registry: Registry) -> Writer:
+    return next(writer for writer in registry.writers if ".csv" in writer.extensions)
 
 
 def _writers(registry: Registry) -> dict[str, Writer]:

@@ -38,7 +38,7 @@ from densiscope_plugins.algorithms._condensing import (
     with_kept,
     zero_levels,
 )
-from densiscope_plugins.algorithms._tuning import tuned_hdbscan
+from densiscope_plugins.algorithms._tuning import tuned_hdbscan, undivided
 
 MIN_CLUSTER_SIZE = Parameter(
     "min_cluster_size",
@@ -280,6 +280,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             "hdbscan",
             run,
             label="HDBSCAN",
+            citation="Campello, Moulavi and Sander 2013",
             description="Looks at every eps and keeps the clusters that last, so that they may "
             "differ in density.",
             parameters=PARAMETERS,
@@ -287,6 +288,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,
+            undivided=undivided,
+            alternatives={"Several densities": {}, "Finest branches": {"selection": "leaf"}},
             explain=explain,
             predict=predict,
             hierarchy=hierarchy,

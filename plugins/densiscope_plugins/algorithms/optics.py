@@ -30,7 +30,7 @@ from densiscope.api import (
     ranked,
     stage,
 )
-from densiscope_plugins.algorithms._tuning import tuned_optics
+from densiscope_plugins.algorithms._tuning import tuned_optics, undivided
 from densiscope_plugins.algorithms._valleys import Plot
 
 _PAIRS_AT_ONCE = 1 << 20
@@ -230,12 +230,14 @@ def densiscope_algorithms() -> list[Algorithm]:
             "optics",
             run,
             label="OPTICS",
+            citation="Ankerst, Breunig, Kriegel and Sander 1999",
             description="Puts the points in an order in which clusters of any density show as "
             "valleys.",
             parameters=(CORE_SAMPLES, MAX_EPS, XI, MIN_CLUSTER_SIZE),
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,
+            undivided=undivided,
             explain=explain,
             predict=predict,
             ordering=("order", "reachability"),

@@ -7,15 +7,16 @@ from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
 
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.drawers import DRAWERS, STEPS
+from densiscope.gui.views.drawers import ALTERNATIVES, ANOMALIES, CLUSTERS, DRAWERS, STEPS
+from densiscope.gui.views.panels.anomalies import AnomaliesPanel
 from densiscope.gui.views.panels.banner import Banner
-from densiscope.gui.views.panels.clusters import ClustersPanel
+from densiscope.gui.views.panels.clusters import ClustersPanel, ClusterTablePanel
 from densiscope.gui.views.panels.details import DetailsPanel
 from densiscope.gui.views.panels.pseudocode import PseudocodePanel
 from densiscope.gui.views.panels.settings import SettingsPanel
 from densiscope.gui.views.panels.steps import StepsPanel
 from densiscope.gui.views.plot_area import PlotArea
-from densiscope.gui.widgets.basics import STRETCH, column, row, widget_with
+from densiscope.gui.widgets.basics import STRETCH, button, column, row, widget_with
 
 _DRAWER_HEIGHT = 235
 _TITLE_BAR = 32
@@ -44,7 +45,7 @@ class Workspace(QWidget):
         self.drawer, self._drawer_height = "", _DRAWER_HEIGHT
         self.area, self.banner = PlotArea(session), Banner(session.notices)
         self.settings, self.details = SettingsPanel(session), DetailsPanel(session)
-        self.clusters = ClustersPanel(session.jobs, session.runs, session.selection)
+        self.clusters = ClustersPanel(session, lambda: self.toggle_drawer(CLUSTERS.id))
         self.pseudocode = PseudocodePanel(session.player)
         self.panels = {drawer.id: drawer.make_panel(session) for drawer in DRAWERS}
         self.steps = cast(StepsPanel, self.panels[STEPS.id])
@@ -71,10 +72,14 @@ class Workspace(QWidget):
         self.setLayout(column(self._across))
         session.runs.shown_changed.connect(self._make_room)
         session.history.changed.connect(self._offer_drawers)
+        session.runner.alternatives_wanted.connect(lambda: self.show_drawer(ALTERNATIVES.id))
 
     def connect_tabs(self, commands: Commands) -> None:
         for id, tab in self.tabs.items():
             tab.setDefaultAction(commands[f"drawer.{id}"])
+        for id in (CLUSTERS.id, ANOMALIES.id):
+            panel = cast(ClusterTablePanel | AnomaliesPanel, self.panels[id])
+            panel.tools.addWidget(button("Export…", commands[f"file.export_{id}"].trigger))
 
     def toggle_drawer(self, id: str) -> None:
         self.show_drawer("" if id == self.drawer else id)

@@ -171,3 +171,14 @@ def test_a_figure_has_the_title_size_and_resolution_asked_for(app):
     assert {"Reports <i>&", "37.8°N", "20 km"} <= texts
     box = re.search(rb"/MediaBox \[0 0 ([\d.]+) ([\d.]+)\]", export("a.pdf").read_bytes())
     assert [float(side) for side in box.groups()] == [360, 360]
+
+
+def test_a_label_takes_its_cluster_s_new_name(app):
+    area = open_visits(app)
+    app.session.names.rename(app.session.runs.shown, 1, "Late")
+    app.settle()
+    (labels,) = area.plot.shown.notes
+    assert [getattr(each, "text", "") for each in labels.shapes(area.plot.canvas, 5)][1::2] == [
+        "Late",
+        "0",
+    ]

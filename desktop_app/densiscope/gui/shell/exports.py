@@ -92,7 +92,7 @@ class Exports(QObject):
                 names=record.names,
                 title=f"Clusters in {session.document.name}",
                 record=record,
-                view=replace(session.view.chosen, bounds=()),
+                view=session.view.to_store(()),
             )
 
         self._export("a report", "report", FORMATS, prepare)

@@ -37,6 +37,7 @@ class PlotModel(QObject):
         self.chosen, self.angles = stored, stored.angles
         self.layout: Layout | None = None
         self._laid_out: object = None
+        self._under_way: object = None
         self._asked: Settings | None = None
         self._columns = self._history.settings.columns
         self._suggested: dict[object, View] = {}
@@ -80,6 +81,9 @@ class PlotModel(QObject):
         if key == self._laid_out:
             self._jobs.cancel("layout")
             return
+        if key == self._under_way and self._jobs.is_running("layout"):
+            return
+        self._under_way = key
 
         def done(layout: Layout) -> None:
             self.layout, self._laid_out = layout, key
@@ -92,7 +96,7 @@ class PlotModel(QObject):
         if not (pipeline and shown) or self.chosen.kind:
             return
         run, subject = shown.run, _subject(shown.run.settings)
-        if subject in self._suggested or self._jobs.is_running(channel := f"layout for {subject}"):
+        if subject in self._suggested or self._jobs.is_running(channel := f"scene axes {subject}"):
             return
 
         def done(view: View) -> None:

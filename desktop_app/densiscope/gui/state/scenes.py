@@ -1,6 +1,7 @@
 """The scenes on the plot, made afresh whenever anything that they show changes."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
@@ -44,7 +45,7 @@ class Scenes(QObject):
         self._hulls: Hulls | None = None
         for signal in (
             *(runs.shown_changed, runs.preview_changed, view.changed, timeline.period_changed),
-            *(selection.changed, selection.lit_changed),
+            *(runs.names_changed, selection.changed, selection.lit_changed),
         ):
             signal.connect(self._rebuild)
 
@@ -100,7 +101,7 @@ class Scenes(QObject):
                 self._hulls = hulls
                 self._rebuild()
 
-            work = lambda: cluster_hulls(table, layout, labels, shown.colours)  # noqa: E731
+            work = partial(cluster_hulls, table, layout, labels, shown.colours)
             self._jobs.start("scene outlines", work, done, quiet=True)
 
     def _take(self, made: list[Scene]) -> None:

@@ -15,7 +15,7 @@ _SAMPLE = 40_000
 _MOST_TRIED, _HEIGHT, _SIZE = 80, 16, 11
 _PIXELS_A_LABEL = 15_000
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])
-_SMALL_PIXELS = 16  # A cluster that spreads less than this would be hidden by a label on it.
+_SMALL_PIXELS = 12  # A cluster that spreads less than this would be hidden by a label on it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Labels:
         if canvas.camera:
             spreads = np.sqrt(np.einsum("nj,ij->ni", spreads**2, canvas.camera.matrix[:2] ** 2))
         spreads = spreads * size / np.ptp(np.reshape(canvas.bounds, (2, 2)), axis=1)
-        is_small = spreads.max(axis=1, keepdims=True) < _SMALL_PIXELS + 1.5 * marker_size
+        is_small = spreads.max(axis=1, keepdims=True) < _SMALL_PIXELS + 3 * marker_size
         reaches = is_small * 1.8 * spreads + marker_size / 2
         clusters = self.clusters[in_view].tolist()
         texts = [one_line(self.names.get(each) or str(each), 32) for each in clusters]

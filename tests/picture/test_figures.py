@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
-from densiscope.picture.figure import thumbnail
+from densiscope.picture.figure import first_canvas, thumbnail
+from densiscope.picture.raster import render
 from densiscope.picture.svg import scene_svg
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -45,3 +46,11 @@ def test_a_thumbnail_has_each_cluster_in_its_corner(drawn):
 def test_drawing_needs_no_qt():
     code = "import sys, densiscope.picture.svg, densiscope.picture.results; print(*sys.modules)"
     assert "PySide6" not in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_a_lone_point_keeps_its_size_at_a_high_resolution(drawn):
+    x, y = np.random.default_rng(0).random((2, 30_000))
+    scene = drawn({"x": np.append(x, 1.2), "y": np.append(y, 0.5)}, 0.01).scene
+    picture = render(scene, replace(first_canvas(scene, 200, 200), pixel_ratio=4), sharp=True)
+    assert (picture.marker_size, picture.pixels.shape) == (1, (800, 800))
+    assert np.count_nonzero(picture.pixels[:, 720:] >> 24) == 16

@@ -9,7 +9,7 @@ from densiscope.api import Array
 from densiscope.picture.camera import Camera
 from densiscope.picture.drawing import scene_shapes
 from densiscope.picture.legend import legend_shapes
-from densiscope.picture.raster import Picture, render
+from densiscope.picture.raster import render
 from densiscope.picture.scene import Scene
 from densiscope.picture.shapes import Box, Group, Lines, Shape, Text, as_rgba, one_line, text_width
 from densiscope.picture.style import INK, axis_colour, colour_of, paper
@@ -48,7 +48,10 @@ class Figure:
     def shapes(self, most_marks: int = 0) -> list[Shape]:
         """Up to `most_marks` points are each a shape, and more are one bitmap."""
         scene, canvas = self.scene, self.canvas
-        inner, (width, height) = scene_shapes(scene, canvas, self._picture(), most_marks), self.size
+        inner, (width, height) = (
+            scene_shapes(scene, canvas, render(scene, canvas, sharp=True), most_marks),
+            self.size,
+        )
         ink, middle = colour_of(INK, canvas.dark), canvas.width / 2
         legend = legend_shapes(scene.legend, canvas.width, canvas.dark)[0]
         parts: list[Shape] = [
@@ -68,16 +71,6 @@ class Figure:
             Lines(whole, fill=blank, closed=True),
             Group(parts, left, top),
         ]
-
-    def _picture(self) -> Picture:
-        """The points at the full resolution, even where the window would spare itself that."""
-        canvas, ratio = self.canvas, self.canvas.pixel_ratio
-        picture = render(self.scene, canvas)
-        if picture.marker_size > 1 or ratio <= 1:
-            return picture
-        width, height = round(canvas.width * ratio), round(canvas.height * ratio)
-        fine = replace(canvas, width=width, height=height, pixel_ratio=1)
-        return replace(picture, pixels=render(self.scene, fine).pixels)
 
     @property
     def _title_lines(self) -> list[str]:

@@ -44,24 +44,28 @@ class Picture:
     outside: int
 
 
-def render(scene: Scene, canvas: Canvas, step: int = 1) -> Picture:
-    """Draw the points, or for a draft only every `step`th."""
+def render(scene: Scene, canvas: Canvas, step: int = 1, *, sharp: bool = False) -> Picture:
+    """Draw the points, or for a draft only every `step`th.
+
+    Points too many for markers are drawn in logical pixels, which is quicker, unless `sharp`.
+    """
     grid, counts, outside = _bin(scene, canvas, 1.0, step, _MARGIN)
     codes = grid & (1 << _CODE_BITS) - 1 if canvas.camera else grid
     hits = int(np.count_nonzero(codes >= _COUNTED))
     size = min(_marker_size(grid.size, hits), scene.largest_marker)
     faint_size = min(_marker_size(grid.size, int(np.count_nonzero(grid))), size)
-    margin = _MARGIN
+    ratio = canvas.pixel_ratio if size > 1 or sharp else 1.0
+    margin = max(_MARGIN, round(max(size, 7) * ratio) + 6)
+    if ratio != 1:
+        grid, counts, _ = _bin(scene, canvas, ratio, step, margin)
     if size > 1:
-        ratio = canvas.pixel_ratio
-        margin = max(_MARGIN, round(max(size, 7) * ratio) + 6)
-        grid = grid if ratio == 1 else _bin(scene, canvas, ratio, step, margin)[0]
-        sizes = (max(round(each * ratio), 1) for each in (size, faint_size))
-        pixels = _stamped(grid, canvas, *sizes)
+        pixels = _stamped(grid, canvas, *(max(round(n * ratio), 1) for n in (size, faint_size)))
     elif canvas.camera:
-        pixels = _lit(grid, canvas, 3 if hits < grid.size / 7 else 2)
+        # A point is a small square, so that a surface hides what is behind it.
+        side = round(ratio * (3 if hits < codes.size / 7 else 2))
+        pixels = _lit(_spread(grid, side), canvas, side)
     else:
-        pixels = _shaded(grid, counts, canvas.dark)
+        pixels = _shaded(_spread(grid, round(ratio)), _spread(counts, round(ratio)), canvas.dark)
     inner = np.ascontiguousarray(pixels[margin:-margin, margin:-margin])
     return Picture(canvas, inner, size, faint_size, outside if step == 1 else 0)
 
@@ -168,7 +172,7 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
 
 def _shaded(codes: Array, counts: Array, dark: bool) -> Array:
     levels = 16
-    typical = counts.sum() / np.count_nonzero(counts)
+    typical = max(1, counts.sum() / max(1, int(np.count_nonzero(counts))))
     step = int(typical // 4) + 1  # How many points make one level darker.
     level = np.minimum(counts // step if step > 1 else counts, levels - 1).astype(np.uint16)
     fill = np.minimum(1, 0.35 + 0.65 * np.sqrt(np.arange(levels) * step / (2 * typical)))
@@ -178,13 +182,18 @@ def _shaded(codes: Array, counts: Array, dark: bool) -> Array:
     return pixels
 
 
-def _lit(grid: Array, canvas: Canvas, side: int) -> Array:
-    """Each point as a small square, so that a surface hides what is behind it."""
+def _spread(grid: Array, side: int) -> Array:
+    """Grow each pixel of the grid, in place, to a square in which the highest value wins."""
     flat, width = grid.ravel(), grid.shape[1]
-    for start in range(side - 1):
+    for turn in range(side - 1):
         wide = np.maximum(flat[1:], flat[:-1])
-        flat[start * (width + 1) :][: len(wide) - width] = np.maximum(wide[width:], wide[:-width])
-    light = _light((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, 1)
+        start = turn % 2 * (width + 1)  # Up and left, then down and right.
+        flat[start:][: len(wide) - width] = np.maximum(wide[width:], wide[:-width])
+    return grid
+
+
+def _lit(grid: Array, canvas: Canvas, side: int) -> Array:
+    light = _light((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, side)
     opacity = np.array([_CLOUD_OPACITY.get(m, 255) for m in Mark])
     table = opacity.astype(np.uint32)[:, None] << 24 | _dimmed(canvas.dark)[:, None]
     light *= table[0].size

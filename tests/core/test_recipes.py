@@ -22,9 +22,19 @@ def labels(points, **settings):
 
 
 def test_gaps_are_excluded_unless_they_are_to_be_filled():
-    points = [[0, 0], [0, 0], [9, 9], [9, 9], [9, 9], [9, np.nan], [np.inf, 0], [np.nan, np.nan]]
-    assert labels(points) == [0, 0, 1, 1, 1, -2, -2, -2]
-    assert labels(points, gaps="fill") == [0, 0, 1, 1, 1, 1, -1, -2]
+    points = [
+        [0, 0],
+        [0, 0],
+        [9, 9],
+        [9, 9],
+        [9, 9],
+        [9, 9],
+        [9, np.nan],
+        [np.inf, 0],
+        [np.nan, np.nan],
+    ]
+    assert labels(points) == [0, 0, 1, 1, 1, 1, -2, -2, -2]
+    assert labels(points, gaps="fill") == [0, 0, 1, 1, 1, 1, 1, -1, -2]
     counts = [
         densiscope.cluster(points, eps=1, gaps=how).findings.run.gap_count
         for how in ("exclude", "fill")

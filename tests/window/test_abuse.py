@@ -9,7 +9,7 @@ import random
 import numpy as np
 import psutil
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
 from shiboken6 import isValid
@@ -30,6 +30,7 @@ FILES = {
     "far.csv": "x,y\n0,0\n0,1\n1e15,3\n1e200,1\n",
     "names.csv": "name\nsmith\nsmyth\n\n王小明\njones\n",
     "doubt.csv": "x;y\n1,234;2,500\n1,236;2,501\n",
+    "cloud.csv": "x,y,z,when\n0,0,0,2024-01-01\n0,0,1,2024-01-09\n5,,1,\n9,9,1,2024-03-01\n",
     "empty.csv": "",
 }
 OUTPUTS = [
@@ -74,7 +75,14 @@ def actions(app, rng):
             window.workspace.panels["rows"].filter,
         ]
         box = rng.choice(
-            [*boxes, axes.kind, axes.across, axes.colour, window.workspace.panels["eps"].steady]
+            [
+                *boxes,
+                axes.kind,
+                axes.across,
+                axes.colour,
+                window.workspace.area.time.length,
+                window.workspace.panels["eps"].steady,
+            ]
         )
         if box.count() and box.isVisible():
             box.setCurrentIndex(place := rng.randrange(box.count()))
@@ -214,6 +222,8 @@ def test_random_actions(app, seed):
 def test_memory_is_flat_over_200_runs(app):
     np.save(app.folder / "big.npy", np.random.default_rng(0).random((100_000, 2)))
     app.menu("file.open", "big.npy")
+    # Copies for recovery come by the clock, and polars' allocator holds on to what each one used.
+    app.window.recovery.findChild(QTimer).blockSignals(True)
 
     def memory_after(runs):
         for number in runs:

@@ -8,8 +8,8 @@ from benchmarks import families
 from densiscope.pipeline.suggesting import NO_GROUPS
 
 VISITS = "size,weight,shop,day\n" + "".join(
-    f"{n % 2 * 10 + n / 100},{'' if n == 7 else 5 + n % 2},{'abc'[n % 3]},2024-01-{1 + n // 30 * 20:02}\n"
-    for n in range(60)
+    f"{n % 2 * 10 + n / 100},{'' if n == 7 else 5 + n % 5 / 10},{'abc'[n % 3]},{day}\n"
+    for n, day in enumerate(["2024-01-01"] * 30 + ["2024-01-21"] * 30)
 )
 
 

@@ -48,11 +48,13 @@ class Figure:
     def shapes(self, most_marks: int = 0) -> list[Shape]:
         """Up to `most_marks` points are each a shape, and more are one bitmap."""
         scene, canvas = self.scene, self.canvas
-        inner = scene_shapes(scene, canvas, render(scene, canvas), most_marks)
+        inner, (width, height) = (
+            scene_shapes(scene, canvas, render(scene, canvas, sharp=True), most_marks),
+            self.size,
+        )
         ink, middle = colour_of(INK, canvas.dark), canvas.width / 2
         legend = legend_shapes(scene.legend, canvas.width, canvas.dark)[0]
         parts: list[Shape] = [
-            Group(inner, clip=(canvas.width, canvas.height)),
             *([] if canvas.camera else self._axes()),
             *(
                 Text(middle, 18 + _TITLE_LINE * number - self._top, line, ink, size=_TITLE_SIZE)
@@ -60,7 +62,15 @@ class Figure:
             ),
             Group(legend, 0, canvas.height + self._bottom),
         ]
-        return [Box(0, 0, *self.size, paper(canvas.dark)), Group(parts, self._left, self._top)]
+        left, top, blank = self._left, self._top, paper(canvas.dark)
+        # The margins are painted over too, for the SVG viewers that do not clip.
+        whole = _rectangle(0, 0, width, height), _rectangle(left, top, canvas.width, canvas.height)
+        return [
+            Box(0, 0, width, height, blank),
+            Group(inner, left, top, clip=(canvas.width, canvas.height)),
+            Lines(whole, fill=blank, closed=True),
+            Group(parts, left, top),
+        ]
 
     @property
     def _title_lines(self) -> list[str]:
@@ -109,6 +119,11 @@ class Figure:
                 for number, word in enumerate(words)
             ]
         return shapes
+
+
+def _rectangle(left: int, top: int, width: int, height: int) -> Array:
+    right, bottom = left + width, top + height
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
 
 
 def first_canvas(

@@ -15,7 +15,7 @@ from densiscope.host.guards import guarding
 from densiscope.pipeline.preparing import Candidate, candidates
 from densiscope.pipeline.sources import Source
 
-NO_GROUPS = "No groups were found: the rows clump no more than rows without groups do."
+NO_GROUPS = "No groups were found: no split of these rows is clearer than chance would give."
 _EMBEDDED = "The groups overlap in {count:,} columns, so they were found on a UMAP embedding."
 _REDUCTION = "umap"
 _FEWEST_COLUMNS_TO_EMBED = 4

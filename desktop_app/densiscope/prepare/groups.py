@@ -27,10 +27,12 @@ _ROUND_SECONDS = (1.0, 10.0, 60.0, 600.0, 3600.0, 21600.0, 86400.0, 604800.0, 25
 
 def group_keys(table: Table, name: str) -> pl.Series:
     """Each row's group: its value, or for a date and time its day. It is null where missing."""
+    import polars as pl
+
     keys = comparable(table, name)
     if table.columns[name].kind is Kind.DATETIME:
         return keys.dt.date()
-    return category_keys(table, name) if keys.dtype == str else keys
+    return category_keys(table, name) if keys.dtype == pl.String else keys
 
 
 def times_of(table: Table, name: str) -> Floats:

@@ -135,9 +135,11 @@ def column_values(
         checkpoint(place / len(columns))
         is_text = metric.takes == "text" or (metric.takes == "sequences" and len(columns) == 1)
         as_number = name in numeric and not is_text
-        column = table.numbers[name] if as_number else table.cells[name].cast(pl.String)
-        if metric.takes == "mixed" and table.columns[name].kind in (Kind.DATETIME, Kind.DURATION):
-            column = numbers_of(table, name)
+        is_time = table.columns[name].kind in (Kind.DATETIME, Kind.DURATION)
+        if (is_time and metric.takes == "mixed") or table.cells[name].dtype == pl.Duration:
+            column = numbers_of(table, name).cast(pl.String if is_text else pl.Float64)
+        else:
+            column = table.numbers[name] if as_number else table.cells[name].cast(pl.String)
         values[:, place] = column.to_list()
     return values
 

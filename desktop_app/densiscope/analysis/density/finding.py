@@ -11,6 +11,7 @@ from densiscope.analysis import sampling
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.chance import groupless_sets, lumpiness
 from densiscope.analysis.density.compactness import Judge
+from densiscope.analysis.density.fallback import step_in
 from densiscope.analysis.density.trials import Survey, Trial, best_of
 from densiscope.api import NOISE, Floats, NormSpace, stage
 from densiscope.engine.dataset import Dataset
@@ -29,7 +30,8 @@ _LEAST_SPREAD = np.log(0.1)
 _CLEAN = 0.97
 _MORE_THAN_A_CRUMB = 12
 _MOST_SHAPE_COLUMNS = 3
-_MOSTLY = 0.6
+_MUCH_NOISE, _MOSTLY = 0.25, 0.6
+_BACKGROUND_K = 13
 _MERIT = attrgetter("merit")
 _NEAR_MISS, _FEW, _MOST = 1.5, 0.05, 0.55
 _ROUND = 0.25  # The least silhouette of clusters that are blobs.
@@ -58,6 +60,15 @@ class Exploration:
         """The best of the trials that cluster most points, or if `hot`, of the others."""
         ladders = [[t for t in each if (t.noise > _MOSTLY) == hot] for each in self.ladders]
         return best_of(ladders, worth)
+
+    def without_background(self, trial: Trial) -> Trial:
+        """A tighter trial, if this one's clusters take in part of an even background of noise."""
+        cores = self.survey.cores(min(_BACKGROUND_K, self.counts[-1]))
+        step = step_in(np.sort(cores[(cores > 0) & (cores < np.inf)]))
+        if step is None or not _MUCH_NOISE < trial.noise < (sparse := np.mean(cores > step)) - 0.1:
+            return trial
+        ladders = [[t for t in each if abs(t.noise - sparse) < 0.03] for each in self.ladders]
+        return best_of(ladders, _MERIT) or trial
 
     def compactness(self, trial: Trial) -> float:
         return self.judge.score(trial.labels)
@@ -156,7 +167,7 @@ class Search:
                 if sample.is_text and (best.traits.spread < _LEAST_SPREAD or best.noise > _MOSTLY):
                     continue
                 if not is_thinned and exploration.stands_out(best):
-                    return Finding(exploration, best, True)
+                    return Finding(exploration, exploration.without_background(best), True)
         return None
 
     @cached_property

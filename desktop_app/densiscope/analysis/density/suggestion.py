@@ -54,7 +54,7 @@ class _Tuning:
     def without_groups(self) -> Values:
         dataset = self.dataset
         is_text = sampling.is_text(dataset)
-        k = 2 if is_text else int(np.clip(len(dataset) // 20, 5, 20))
+        k = 2 if is_text else int(np.clip(len(dataset) // 30, 5, 40))
         min_samples = self.fixed or _whole(min(k, len(dataset)) * self.weight)
         if is_text:
             return self._candidates(**near_copies(dataset, min_samples))[0]

@@ -160,7 +160,7 @@ class Findings:
         if settings.by:
             by = group_keys(table, settings.by).alias(settings.by)
         elif (keys := source.given.group_keys(len(table))) is not None:
-            by = _series_of(keys)
+            by = series_of(keys)
         metric = source.registry.metrics.get(settings.metric)
         return Clustered(
             table,
@@ -205,7 +205,7 @@ def _table_of(source: Source, run: Run) -> Table:
 
     values, metric = source.rows(run.settings).values, source.registry.metrics[run.settings.metric]
     names = [usual[0] for usual in metric.columns] or Table.unique_names([None] * values.shape[1])
-    cells = pl.DataFrame({name: _series_of(values[:, at]) for at, name in enumerate(names)})
+    cells = pl.DataFrame({name: series_of(values[:, at]) for at, name in enumerate(names)})
     columns = {
         each.name: Column(Kind.NUMBER if each.dtype.is_numeric() else Kind.CATEGORY, Role.FEATURE)
         for each in cells
@@ -214,7 +214,7 @@ def _table_of(source: Source, run: Run) -> Table:
     return Table(cells, numbers, columns=columns, features=tuple(names), is_typed=True)
 
 
-def _series_of(values: Any) -> pl.Series:
+def series_of(values: Any) -> pl.Series:
     """Objects stay numbers if they all are, and otherwise become text."""
     import polars as pl
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,9 +31,8 @@ def rows_where(table: Table, condition: str) -> Flags:
 
     columns = {"always": pl.repeat(True, len(table), eager=True)}  # For a filter with no column.
     words, tokens, aliases = [], tokens_of(condition), dict[str, str]()
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
-        name = None if following == "(" and token[0] != '"' else column_named(table, token)
-        if name is not None or token.lower().startswith("rows("):
+    for token, name in zip(tokens, _names_of(table, tokens), strict=True):
+        if name is not None or _lists_rows(token):
             alias = aliases.setdefault(token, f"column_{len(aliases)}")
             if alias not in columns:  # Dates are slow to read, and a range names them twice.
                 columns[alias] = (
@@ -59,6 +59,41 @@ def rows_where(table: Table, condition: str) -> Flags:
     if kept.dtype != pl.Boolean:
         raise InputError("The filter must be true or false for each row, as is: price > 100.")
     return np.broadcast_to(kept.fill_null(False).to_numpy(), len(table))
+
+
+def columns_in(table: Table, condition: str) -> list[str]:
+    """The columns that a condition reads."""
+    return list(filter(None, _names_of(table, tokens_of(condition))))
+
+
+def without_row_lists(condition: str) -> str:
+    """A condition for another table: it lacks each part between ANDs that lists rows by number."""
+    tokens = tokens_of(condition)
+    if not any(map(_lists_rows, tokens)):
+        return condition
+    parts, depth, is_in_range = [list[str]()], 0, False
+    for token in tokens:
+        word = token.lower()
+        depth += (word in ("(", "case")) - (word in (")", "end"))
+        if not depth and word == "or":
+            return ""
+        if not depth and word == "and" and not is_in_range:
+            parts.append([])
+            continue
+        if not depth and word in ("between", "and"):
+            is_in_range = word == "between"
+        parts[-1].append(token)
+    return " AND ".join(" ".join(part) for part in parts if not any(map(_lists_rows, part)))
+
+
+def _lists_rows(token: str) -> bool:
+    return token.lower().startswith("rows(")
+
+
+def _names_of(table: Table, tokens: list[str]) -> Iterator[str | None]:
+    """The column that each token stands for, if any. A word before a bracket is a function."""
+    for token, following in pairwise([*tokens, ""]):
+        yield None if following == "(" and token[0] != '"' else column_named(table, token)
 
 
 def tokens_of(condition: str) -> list[str]:

@@ -62,6 +62,15 @@ class Recipe:
         )
         return np.hstack([numbers, *marks])
 
+    def other_categories(self, values: Array) -> Floats:
+        """A column to add to those of `apply`, for each that has a category it was not fitted to.
+
+        With it, such a category is as far from the known ones as they are from each other.
+        """
+        marks = [values[:, place] == len(names) for place, names in self.categories.items()]
+        found = [each * _HALF_APART for each in marks if each.any()]
+        return np.column_stack(found) if found else np.empty((len(values), 0))
+
     def _numbers(self, values: Floats) -> Floats:
         numbers = np.delete(values, list(self.categories), 1) if self.categories else values.view()
         numbers.flags.writeable = False

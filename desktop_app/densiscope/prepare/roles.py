@@ -103,6 +103,8 @@ def _unit_of(table: Table, name: str, position: Position | None) -> str:
 
 def _role_of(table: Table, name: str) -> Role:
     """The role of a column that is neither a coordinate, the class nor the rows' names."""
+    if not len(table):
+        return Role.FEATURE
     column, first = table.columns[name], next(iter(table.columns))
     if column.made_from:
         return Role.FEATURE

@@ -23,6 +23,12 @@ def symbol_of(unit: str) -> str:
     return _SYMBOLS.get(unit.lower()) or _SYMBOLS.get(unit.lower().removesuffix("s"), "")
 
 
+def length_ratio(source: str, target: str) -> float:
+    """What turns a length in one unit into the other. It is 1 unless both are known."""
+    sizes = [_METRES.get(symbol_of(unit)) for unit in (source, target)]
+    return sizes[0] / sizes[1] if sizes[0] and sizes[1] else 1.0
+
+
 def has_unit(given: object) -> bool:
     return isinstance(given, str) and bool(
         (found := _QUANTITY.fullmatch(given)) and symbol_of(found[2])

@@ -1,0 +1,173 @@
+"""New rows as values in a run's own terms: its columns, categories, groups and times."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densiscope.api import Array, Floats, InputError, Metric, Table
+from densiscope.engine.settings import Settings
+from densiscope.host.phrases import counted, listed
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.findings import series_of
+from densiscope.pipeline.sources import Source
+from densiscope.prepare.columns import numbers_of, own_columns
+from densiscope.prepare.conforming import conformed, namesake, own_names_of, with_conventions
+from densiscope.prepare.filters import columns_in, without_row_lists
+from densiscope.prepare.given import Given
+from densiscope.prepare.groups import distinct, group_keys, numbered
+from densiscope.prepare.points import Points, Rows, column_values, given_values
+from densiscope.prepare.tables import settled
+
+ROW_LISTS_DROPPED = "The filter lists rows of the earlier table, so that part of it was left out."
+
+
+class NewValues(NamedTuple):
+    """`columns` are the new table's own names for the run's columns, if it has them as they are."""
+
+    rows: Rows
+    columns: tuple[str, ...]
+    notes: list[str]
+
+
+def new_rows(
+    source: Source, settings: Settings, own: Points, points: Any, given: Given
+) -> NewValues:
+    """Read a table, an array or a list as the source's rows were read to give its `own` points."""
+    metric = source.registry.metrics[settings.metric]
+    for name, values, ours in (("by", given.groups, own.groups), ("time", given.times, own.times)):
+        if values is not None and ours is None:
+            raise InputError(f"The run had no {name}, so the new rows cannot have one.")
+    if isinstance(source, Pipeline):
+        if not isinstance(points, Table):
+            points = _table_of(points, settings.columns)
+        new = _of_table(source, settings, own, settled(points), given)
+    else:
+        width = source.rows(settings).values.shape[1]
+        new = NewValues(Rows(_of_width(_values_of(points, metric), width)), (), [])
+    rows, count = new.rows, len(new.rows.values)
+    if source.given.groups is not None:
+        rows = replace(rows, groups=_given_groups(source.given, own.row_count, given, count))
+    if source.given.times is not None:
+        rows = replace(rows, times=_given_times(source.given, given, count))
+    return NewValues(rows, new.columns, new.notes + _strangers(rows, own, settings))
+
+
+def _of_table(
+    source: Pipeline, settings: Settings, own: Points, table: Table, given: Given
+) -> NewValues:
+    model, metric = source.table, source.registry.metrics[settings.metric]
+    where, by, time = without_row_lists(settings.where), settings.by, settings.time
+    beside = {by: given.groups, time: given.times}
+    table = _with_columns(table, {n: v for n, v in beside.items() if n and v is not None})
+    # A new row's weight has no say in its label, but a gap there excludes it as it did the others.
+    weights = settings.weights if namesake(table, settings.weights or "") else None
+    needed = [*settings.columns, *filter(None, (by, time, weights)), *columns_in(model, where)]
+    new, groups = conformed(table, model, needed), None
+    if by:
+        known, keys = distinct(group_keys(model, by)), group_keys(new, by)
+        groups = numbered(keys.cast(known.dtype, strict=False), known)
+    rows = Rows(
+        column_values(new, settings.columns, metric, own.recipe.categories)
+        if len(new)
+        else np.empty((0, len(settings.columns))),
+        numbers_of(new, weights).to_numpy() if weights else None,
+        Pipeline(new, source.registry).unusable(replace(settings, where=where)),
+        own.recipe.categories,
+        groups,
+        numbers_of(new, time).to_numpy() if time else None,
+    )
+    columns = own_names_of(with_conventions(table, model), model, settings.columns)
+    return NewValues(rows, columns, [ROW_LISTS_DROPPED] * (where != settings.where))
+
+
+def _values_of(points: Any, metric: Metric) -> Array:
+    if not isinstance(points, Table):
+        return given_values(points, metric)
+    table = settled(points)
+    return column_values(table, tuple(own_columns(table)), metric)
+
+
+def _of_width(values: Array, width: int) -> Array:
+    if len(values) and values.shape[1] != width:
+        raise InputError(
+            f"The run used {counted(width, 'column')}, and the new rows have {values.shape[1]}. "
+            "Give a list of rows, even for one row."
+        )
+    return values.reshape(len(values), width)
+
+
+def _table_of(points: Any, columns: tuple[str, ...]) -> Table:
+    """An array or a list of rows as a table that has the run's columns, in their order."""
+    import polars as pl
+
+    if isinstance(points, str | bytes):
+        raise InputError("New rows are an array, a table or a list. For a file, use read_table.")
+    values = points if isinstance(points, np.ndarray) else np.array(points, object)
+    if np.ma.isMaskedArray(values):
+        values = np.where(np.ma.getmaskarray(values), None, values)  # type: ignore[call-overload]
+    if values.ndim not in (1, 2):
+        raise InputError(f"points must have one row a point, and not the shape {values.shape}.")
+    values = _of_width(values[:, None] if values.ndim == 1 else values, len(columns))
+    cells = {name: series_of(values[:, place]) for place, name in enumerate(columns)}
+    return Table.from_frame(pl.DataFrame(cells))
+
+
+def _with_columns(table: Table, added: dict[str, object]) -> Table:
+    """A settled table with the groups and the times that were given beside it, by name."""
+    import polars as pl
+
+    if not added:
+        return table
+    arrays = {name: np.asarray(values) for name, values in added.items()}
+    for name, values in arrays.items():
+        if values.shape != (len(table),):
+            raise InputError(f"There are {len(table):,} rows, and {name} has {values.shape}.")
+        if values.dtype.kind in "mM":  # polars takes no coarser unit.
+            arrays[name] = values.astype(f"{values.dtype.kind}8[us]")
+    more = settled(Table.from_frame(pl.DataFrame({n: series_of(v) for n, v in arrays.items()})))
+    numbers = {each.name: each for each in table.numbers if each.name not in added}
+    return replace(
+        table,
+        cells=table.cells.with_columns(more.cells),
+        numbers=pl.DataFrame([*numbers.values(), *more.numbers]),
+        columns={**table.columns, **more.columns},
+    )
+
+
+def _given_groups(own: Given, own_count: int, new: Given, count: int) -> Floats | None:
+    if new.groups is None:
+        raise InputError("The run had groups, so give by: the group of each new row.")
+    known: dict[object, int] = {}
+    own.group_numbers(own_count, known)
+    return new.group_numbers(count, known)
+
+
+def _given_times(own: Given, new: Given, count: int) -> Floats | None:
+    if new.times is None:
+        raise InputError("The run had times, so give time: that of each new row.")
+    if new.time_unit != own.time_unit:
+        kind = "NumPy's dates or durations" if own.time_unit else "plain numbers"
+        raise InputError(f"time must hold {kind}, as it did in the run.")
+    return new.seconds(count)
+
+
+def _strangers(rows: Rows, own: Points, settings: Settings) -> list[str]:
+    """Notes on the rows that have a category, a group or a time that the run did not have."""
+    notes = []
+    others = {
+        settings.columns[place]: rows.values[:, place] == len(names)
+        for place, names in rows.categories.items()
+    }
+    if names := [name for name, flags in others.items() if flags.any()]:
+        count = int(np.logical_or.reduce(list(others.values())).sum())
+        notes.append(f"Found a new category of {listed(names)} in {counted(count, 'row')}.")
+    if rows.groups is not None and own.groups is not None:
+        is_other = ~np.isin(rows.groups, own.groups) & ~np.isnan(rows.groups)
+        if count := int(is_other.sum()):
+            notes.append(f"The run has no cluster for the group of {counted(count, 'row')}.")
+    if rows.times is not None and own.times is not None:
+        first, last = own.times.min() - own.time_reach, own.times.max() + own.time_reach
+        if count := int(((rows.times < first) | (rows.times > last)).sum()):
+            notes.append(f"The run's span of time does not reach {counted(count, 'row')}.")
+    return notes

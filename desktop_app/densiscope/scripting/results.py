@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Floats, InputError, Result, Table
+from densiscope.api import EXCLUDED, NOISE, Floats, InputError, Ints, Result, Table
 from densiscope.engine.run import Run
 from densiscope.host.phrases import counted
 from densiscope.pipeline.findings import Findings
 from densiscope.pipeline.naming import checked_name
+from densiscope.pipeline.predicting import predict
 from densiscope.pipeline.sources import Source
+from densiscope.prepare.given import Given
+from densiscope.storage.opening import table_from
 
 if TYPE_CHECKING:
     import polars as pl
@@ -134,6 +137,18 @@ class Clustering(Result):
         if most is not None and not (isinstance(most, Integral) and most >= 0):
             raise InputError(f"most must be a whole number from 0, not {most!r}.")
         return self.findings.anomalies(self.names, most)
+
+    def predict(self, new_points: Any, *, by: Any = None, time: Any = None) -> Ints:
+        """The label that each new row would have as a border point: -1 is noise, -2 excluded.
+
+        The rows go through the preparation that was fitted to the clustered ones. A table's or a
+        data frame's columns are matched by name, and an array's by position. `by` and `time` have
+        one value a row, for groups and times that are in no column.
+        """
+        if hasattr(new_points, "columns") and not isinstance(new_points, Table):
+            new_points = table_from(new_points)
+        findings, given = self.findings, Given(None, by, time)
+        return predict(findings.source, findings.run, new_points, given).run.result.labels
 
     def report(self, path: str | PathLike[str], title: str = "") -> None:
         """Write a report as one HTML file."""

@@ -17,10 +17,11 @@ class Monitor:
 
     def __init__(self) -> None:
         self.cancelled = False
+        self.part = ""  # Which of several like tasks the stages belong to.
         self.begin("")
 
     def begin(self, stage: str) -> None:
-        self.stage = stage
+        self.stage = f"{self.part}: {stage}" if self.part else stage
         self.fraction: float | None = None
         self._began = monotonic()
 
@@ -50,6 +51,17 @@ def stage(name: str) -> None:
     checkpoint()
     if monitor := _monitor.get():
         monitor.begin(name)
+
+
+@contextmanager
+def part(name: str) -> Iterator[None]:
+    """Put a name, such as "File 3 of 20", before each stage inside."""
+    monitor = _monitor.get() or Monitor()
+    monitor.part = name
+    try:
+        yield
+    finally:
+        monitor.part = ""
 
 
 def checkpoint(fraction: float | None = None) -> None:

@@ -13,3 +13,12 @@ __all__ = [
     "suggest",
     "trace",
 ]
+
+
+def __getattr__(name: str) -> str:
+    """`__version__` is read from the package's metadata, and only when it is asked for."""
+    if name != "__version__":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib.metadata import version
+
+    return version(__name__)

@@ -1,127 +1,193 @@
-"""`densiscope cluster`: a file in, and its rows with their clusters out."""
+"""`densiscope cluster`: files in, and their rows with their clusters out."""
 
 import argparse
-import sys
+import glob
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from threading import Event, Thread
 
-from densiscope.api import InputError, Table
-from densiscope.api.progress import Monitor
-from densiscope.cli.options import assignments, column_names
+from densiscope.api import Export, InputError, Role, Table
+from densiscope.cli import reporting
+from densiscope.cli import settings as choosing
+from densiscope.cli.options import configure_reading
+from densiscope.cli.reporting import STANDARD_OUTPUT, say
 from densiscope.engine.run import Run
-from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
-from densiscope.host.phrases import listed
+from densiscope.engine.settings import Settings
+from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import Advice, advise
+from densiscope.pipeline.carrying import portable
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.descriptions import (
     describe_exclusions,
     describe_outcome,
     describe_preparation,
 )
-from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
+from densiscope.pipeline.findings import Findings
+from densiscope.pipeline.new_rows import ROW_LISTS_DROPPED
+from densiscope.pipeline.run_record import make_record
+from densiscope.scripting.flags import flag_for
+from densiscope.scripting.snippets import as_options
 from densiscope.storage import exporting
-from densiscope.storage.opening import options_for, read_unambiguous
+from densiscope.storage.batches import Batch, Outcome, cluster_files
+from densiscope.storage.following import load_shown, read_like
+from densiscope.storage.opening import options_for
+from densiscope.storage.project import EXTENSION, Project, is_project, save_project
+from densiscope.storage.targets import Targets
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", type=Path, help="a data file, or a project to take the data from")
+    parser.add_argument(
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="a data file, or a project to take the data from",
+    )
+    outputs = parser.add_argument_group("outputs (with none, the rows go to standard output)")
+    add = outputs.add_argument
     add(
         "-o",
         "--output",
-        type=Path,
         metavar="OUT",
-        help=".csv, .tsv, .txt, .xlsx, .parquet, .geojson or a plugin's; else standard output",
+        help="the rows, as .csv, .xlsx, .parquet, .gpkg and more; a .densiscope project; "
+        "a folder for each file's rows and a summary; or - for standard output",
     )
-    see = "see: densiscope plugins list"
-    add("--algorithm", default=Settings.algorithm, metavar="A", help=see)
-    add(
-        "--metric",
-        default=BY_COLUMNS,
-        metavar="M",
-        help="euclidean, or haversine for latitude and longitude, unless named",
-    )
-    for name, text in PARAMETER_OPTIONS.items():
-        add(flag_for(name), help=text)
-    add("--columns", metavar="a,b", help="by name, or by position from 1")
-    add("--scale", help="none, standard, minmax, robust, log or a plugin's")
-    add("--reduce", help="none, pca, umap or a plugin's; distances are then the embedding's")
-    add("--gaps", default=Settings.gaps, help="exclude their rows, or fill them with usual values")
-    add("--by", metavar="COLUMN", help="cluster each category, or each day, by itself")
-    add("--time", metavar="COLUMN", help="neighbours must also be near in this column")
-    add("--time-eps", metavar="7d", help="how near in time")
-    add("--where", default="", metavar="SQL", help="only the rows that meet this: \"kind = 'a'\"")
-    add("--least-size", default=0, metavar="N", help="a smaller cluster becomes noise")
-    add("--weights", metavar="COLUMN")
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
-    reading = parser.add_argument_group("reading the file (worked out when not given)")
-    for name, text in READER_OPTIONS.items():
-        reading.add_argument(flag_for(name), help=text)
+    add("--format", metavar="EXTENSION", help="of the rows in a folder; csv unless named")
+    add("--clusters", type=Path, metavar="OUT", help="the cluster table, of all the files")
+    add("--anomalies", type=Path, metavar="OUT", help="the rows of noise, furthest out first")
+    add("--report", type=Path, metavar="OUT.html", help="a report in one file")
+    choosing.configure(parser)
+    configure_reading(parser)
 
 
 def run(arguments: argparse.Namespace, registry: Registry) -> int:
-    source, target = arguments.file, arguments.output
-    settings, options = _settings_and_options(arguments, registry)
-    if target:
-        exporting.check_target(target, exporting.export_formats(registry), source)
-    elif sys.stdout is None:
-        raise InputError("Standard output is closed. Name a file for the rows with -o.")
+    files = [each for given in arguments.files for each in _matches(given)]
+    is_batch = len(files) > 1 or _is_folder(arguments.output)
+    if arguments.format and not _is_folder(arguments.output):
+        raise InputError("--format goes with -o FOLDER. A file's format is that of its extension.")
+    like, model = _project_settings(arguments.like, registry) if arguments.like else (None, None)
+    of_readers: set[str] = set()
+    for path in files:
+        with suppress(InputError):  # A file with no reader is reported when its turn comes.
+            of_readers |= set(options_for(path, registry))
+    settings, options = choosing.settings_and_options(arguments, registry, like, of_readers)
+    kept = [arguments.like] if arguments.like else []
+    batch = Batch(files, settings, model=model, options=options, kept=kept, replacing=True)
+    return (_cluster_many if is_batch else _cluster_one)(batch, arguments, registry)
 
-    # Whatever a plugin prints must not end up among the rows.
-    with _showing_progress(), redirect_stdout(sys.stderr):
-        table = read_unambiguous(source, registry, options)
+
+def _matches(path: Path) -> list[Path]:
+    """The files that a pattern such as *.csv stands for. Windows's shells leave that to us."""
+    found = [] if os.path.lexists(path) else sorted(glob.glob(str(path)))  # noqa: PTH207
+    is_pattern = "*" in str(path) or "?" in str(path)
+    return [Path(each) for each in found if is_pattern] or [path]
+
+
+def _is_folder(output: str | None) -> bool:
+    if not output or Path(output) == STANDARD_OUTPUT:
+        return False
+    is_bare = "." not in Path(output).name
+    return is_bare or output.endswith(("/", os.sep)) or os.path.isdir(output)  # noqa: PTH112
+
+
+def _project_settings(path: Path, registry: Registry) -> tuple[Settings, Table]:
+    """The settings of a project's run, for other files, and the table that they were made for."""
+    project, record = load_shown(path)
+    own = record.run.settings if record else project.settings
+    settings = portable(Pipeline(project.table, registry), own)
+    if settings.where != own.where:
+        say(ROW_LISTS_DROPPED)
+    return settings, project.table
+
+
+def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:
+    from densiscope.report.page import FORMATS, save_report
+
+    formats, targets = exporting.export_formats(registry), Targets([*batch.files, *batch.kept])
+    others = [
+        (path, known, save)
+        for path, known, save in (
+            (arguments.clusters, formats, exporting.save_clusters),
+            (arguments.anomalies, formats, exporting.save_anomalies),
+            (arguments.report, FORMATS, save_report),
+        )
+        if path
+    ]
+    target = Path(arguments.output) if arguments.output else None if others else STANDARD_OUTPUT
+    if target == STANDARD_OUTPUT:
+        reporting.require_standard_output()
+    elif target:
+        reporting.claim(targets, target, [*formats, EXTENSION])
+    for path, known, _ in others:
+        reporting.claim(targets, path, known)
+
+    with reporting.working():
+        table = read_like(batch.files[0], registry, batch.model, batch.options)
         pipeline = Pipeline(table, registry)
-        found = pipeline.run(settings)
-        advice = advise(pipeline, found)
-        export = exporting.rows_export(table, found, registry)
-        if target:
-            exporting.save_export(export, target, registry)
-    if not target:
-        exporting.print_export(export, sys.stdout.buffer, registry)
-        sys.stdout.flush()
-    print(*_summary(table, found, advice), sep="\n", file=sys.stderr)
+        found = pipeline.run(batch.settings)
+        advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
+        if target == STANDARD_OUTPUT:
+            printed = exporting.rows_export(table, found, registry)
+        elif target and is_project(target):
+            save_project(_as_project(pipeline, batch, found), target)
+        elif target:
+            exporting.save_export(exporting.rows_export(table, found, registry), target, registry)
+        for path, _, save in others:
+            save(findings, path)
+    if printed:
+        reporting.print_rows(printed, registry)
+    say(*_summary(table, batch.settings, found, advice))
     return 0
 
 
-def _settings_and_options(
-    arguments: argparse.Namespace, registry: Registry
-) -> tuple[Settings, dict[str, object]]:
-    """The checked settings, and the options for the file's reader."""
-    flags = {name: getattr(arguments, name) for name in PARAMETER_OPTIONS}
-    parameters = {name: value for name, value in flags.items() if value is not None}
-    options = {name: getattr(arguments, name) for name in READER_OPTIONS}
-    chosen = (
-        registry.metrics[arguments.metric or Settings.metric],
-        registry.algorithms[arguments.algorithm],
+def _as_project(pipeline: Pipeline, batch: Batch, found: Run) -> Project:
+    table, asked = pipeline.table, pipeline.settle(batch.settings)
+    record = make_record(pipeline, asked, None, found)
+    record.number = 1
+    return Project(
+        batch.files[0].name,
+        table,
+        asked,
+        [record],
+        record.number,
+        name_column=table.column_with(Role.NAME),
+        class_column=table.column_with(Role.CLASS),
     )
-    # A reader's new option must not take a name away from a metric or an algorithm.
-    of_reader = set(options_for(arguments.file, registry))
-    of_reader -= {each.name for item in chosen for each in item.parameters}
-    for name, value in assignments(arguments.set).items():
-        (options if name in of_reader else parameters)[name] = value
-    settings = Settings(
-        arguments.algorithm,
-        arguments.metric,
-        column_names(arguments.columns),
-        arguments.scale or Settings.scale,
-        arguments.weights,
-        parameters,
-        arguments.where.strip(),
-        arguments.by,
-        arguments.gaps,
-        arguments.reduce or Settings.reduce,
-        tuple(name for name in PREPARATION if not getattr(arguments, name)),
-        arguments.time,
-        arguments.time_eps,
-        arguments.least_size,
-    )
-    return checked(settings, registry), options
 
 
-def _summary(table: Table, found: Run, advice: list[Advice]) -> Iterator[str]:
+def _cluster_many(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:
+    output, clusters = arguments.output, arguments.clusters
+    folder = Path(output) if _is_folder(output) else None
+    if output and not folder and Path(output) != STANDARD_OUTPUT:
+        raise InputError(f"With several files, -o takes a folder. For {output}, write {output}/.")
+    if arguments.report or arguments.anomalies:
+        raise InputError("--report and --anomalies take one file, and no folder for its rows.")
+    if not folder:
+        reporting.require_standard_output()
+    if clusters and not (folder and clusters.parent.absolute() == folder.absolute()):
+        reporting.require_folder_of(clusters)
+    extension = f".{(arguments.format or 'csv').lower().lstrip('.')}"
+    batch = replace(batch, folder=folder, clusters=clusters, extension=extension)
+    with reporting.working():
+        summary = cluster_files(batch, registry, _tell)
+    if not folder:
+        reporting.print_rows(Export(summary.frame), registry)
+    count, failures = len(summary.frame), summary.failures
+    place = f" The summary is in {summary.path}." if summary.path else ""
+    say(f"Clustered {count - failures:,} of {counted(count, 'file')}.{place}")
+    return 0 if not failures else 2 if failures == count else 1
+
+
+def _tell(outcome: Outcome) -> None:
+    run = outcome.run
+    lines = [*outcome.notes, describe_outcome(run)] if run else [f"failed. {outcome.error}"]
+    say(*(f"{outcome.name}: {line}" for line in lines))
+
+
+def _summary(table: Table, asked: Settings, found: Run, advice: list[Advice]) -> Iterator[str]:
     settings = found.settings
     yield from table.notes
     yield f"Columns: {listed(settings.columns)}"
@@ -131,6 +197,10 @@ def _summary(table: Table, found: Run, advice: list[Advice]) -> Iterator[str]:
     )
     yield f"{settings.algorithm}, {settings.metric}: {', '.join(values)}"
     yield from describe_preparation(found)
+    if found.suggested:
+        chosen = {name: getattr(settings, name) for name in asked.left_open}
+        parameters = {name: settings.parameters[name] for name in found.suggested}
+        yield f"To repeat this, add: {as_options(chosen, parameters)}"
     yield from describe_exclusions(found)
     yield describe_outcome(found)
     for text, remedy in advice:
@@ -138,27 +208,3 @@ def _summary(table: Table, found: Run, advice: list[Advice]) -> Iterator[str]:
             f" Try {flag_for(remedy.setting)} {remedy.value}." if remedy and remedy.value else ""
         )
         yield text + option
-
-
-@contextmanager
-def _showing_progress() -> Iterator[None]:
-    """One line that is rewritten on a terminal, and a line now and then in a log."""
-    monitor, done, terminal = Monitor(), Event(), sys.stderr.isatty()
-
-    def show() -> None:
-        width = 0
-        while not done.wait(0.5 if terminal else 10):
-            text = monitor.describe() + (f" ({monitor.fraction:.0%})" if monitor.fraction else "")
-            width = max(width, len(text))
-            print(text.ljust(width), end="\r" if terminal else "\n", file=sys.stderr, flush=True)
-        if terminal:
-            print(" " * width, end="\r", file=sys.stderr)
-
-    reporter = Thread(target=show)
-    reporter.start()
-    try:
-        with monitor.watching():
-            yield
-    finally:
-        done.set()
-        reporter.join()

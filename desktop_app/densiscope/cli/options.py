@@ -1,9 +1,21 @@
 """The options that more than one subcommand takes."""
 
+import argparse
 import csv
 import io
 
 from densiscope.api import InputError
+from densiscope.scripting.flags import READER_OPTIONS, flag_for
+
+
+def configure_reading(parser: argparse.ArgumentParser) -> None:
+    reading = parser.add_argument_group("reading the file (worked out when not given)")
+    for name, text in READER_OPTIONS.items():
+        reading.add_argument(flag_for(name), help=text)
+
+
+def reader_options(arguments: argparse.Namespace) -> dict[str, object]:
+    return {name: getattr(arguments, name) for name in READER_OPTIONS}
 
 
 def column_names(text: str | None) -> tuple[str, ...]:

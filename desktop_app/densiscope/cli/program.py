@@ -6,15 +6,17 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
 from densiscope.api import InputError
-from densiscope.cli import cluster, plugins
+from densiscope.cli import cluster, plugins, predict
 from densiscope.host.registry import Registry
 
 _COMMANDS = {
-    "cluster": (cluster, "cluster a file, and write its rows with their clusters"),
+    "cluster": (cluster, "cluster files, and write their rows with their clusters"),
+    "predict": (predict, "label a file's rows with the run that a project shows"),
     "plugins": (plugins, "list, create, check or switch plugins"),
 }
 
@@ -22,6 +24,14 @@ _COMMANDS = {
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")
+
+
+class _Version(argparse.Action):
+    """argparse's own wants the version beforehand, and finding it would slow every start."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        print(f"densiscope {version('densiscope')}")
+        parser.exit()
 
 
 def _parser(command: str | None) -> argparse.ArgumentParser:
@@ -38,6 +48,7 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         parser.add_argument("file", nargs="?", type=Path, help="a data or project file to open")
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     parser.add_argument("--no-plugins", action="store_true", help="use only the built-in plugins")
     return parser
 

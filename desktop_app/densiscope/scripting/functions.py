@@ -28,12 +28,27 @@ def cluster(
     """Cluster `points`: an array, a data frame, a table from `read_table`, or a list of strings.
 
     `options` are the parameters of the algorithm and the metric, such as `eps` and `min_samples`,
-    and also `weights` (one a row, or a column's name), `columns`, `where` and `scale`. Without
-    `eps`, the missing parameters are those of `suggest`. Bad input raises `InputError`, which is a
-    `ValueError`.
+    and these settings:
+
+    - `columns`: names, or positions from 1.
+    - `where`: a condition in SQL. Other rows are excluded.
+    - `gaps`: "exclude" the rows that have one, or "fill" it with the column's usual value.
+    - `scale`: "none", "standard", "minmax", "robust" or "log".
+    - `reduce`: "none", "pca" or "umap". Distances are then those of the reduced points.
+    - `weights`: how much each row counts toward `min_samples`.
+    - `by`: groups, whose rows are never neighbours of another group's.
+    - `time` and `time_eps`: neighbours must also be this near in time, such as "7d".
+    - `least_size`: a cluster with fewer rows becomes noise.
+
+    `weights`, `by` and `time` are each a column's name, or one value a row.
 
     The metric is Euclidean by default, and haversine for a table's latitude and longitude. A
-    distance may have a unit, as in `eps="500m"`.
+    distance may have a unit, as in `eps="500m"`. Without `eps`, all that is not given is chosen as
+    by `suggest`, which may include the metric, `scale` and `reduce`; `result.settings` has it all.
+
+    The result's `labels` count clusters from 0, with -1 for noise and -2 for an excluded row. It
+    also describes its `clusters`, and can `predict` the labels of new rows. Bad input raises
+    `InputError`, which is a `ValueError`.
 
     DBSCAN never stores neighbourhoods, so its memory is linear in the points at any eps.
     """

@@ -13,7 +13,9 @@ from densiscope.engine.settings import Settings
 from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
 
 
-def _powershell_quote(word: str) -> str:
+def _quote(word: str) -> str:
+    if sys.platform != "win32":
+        return shlex.quote(word)
     # PowerShell ends a string at a curly quote too.
     return "'" + "".join(letter * (1 + (letter in "'‘’‚‛")) for letter in word) + "'"
 
@@ -32,8 +34,16 @@ def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> 
     for name, value in {**settings.parameters, **options}.items():
         has_option = name in PARAMETER_OPTIONS | READER_OPTIONS
         words.append(f"{flag_for(name)}={value}" if has_option else f"--set={name}={value}")
-    quote = _powershell_quote if sys.platform == "win32" else shlex.quote
-    return " ".join(["densiscope cluster", *map(quote, [str(path.absolute()), *words])])
+    return " ".join(["densiscope cluster", *map(_quote, [str(path.absolute()), *words])])
+
+
+def as_options(settings: Mapping[str, Value], parameters: Mapping[str, Value]) -> str:
+    """Some settings and parameters, as they are typed after `densiscope cluster`."""
+    pairs = [(flag_for(name), value) for name, value in settings.items()] + [
+        (flag_for(name), value) if name in PARAMETER_OPTIONS else ("--set", f"{name}={value}")
+        for name, value in parameters.items()
+    ]
+    return " ".join(f"{flag} {_quote(str(value))}" for flag, value in pairs)
 
 
 def as_python(path: Path, options: Mapping[str, Value], settings: Settings) -> str:

@@ -56,7 +56,11 @@ def read_unambiguous(path: Path, registry: Registry, options: Mapping[str, objec
 
     A doubt about dates is raised later, and only if those dates are used.
     """
-    table = open_table(path, registry, options)
+    return without_cell_doubts(open_table(path, registry, options))
+
+
+def without_cell_doubts(table: Table) -> Table:
+    """The table, or an `InputError` if it has a doubt that is not about dates."""
     about_dates = len(doubtful_dates(table, table.features))
     if doubts := table.doubts[: len(table.doubts) - about_dates]:
         raise InputError(" ".join(doubts))

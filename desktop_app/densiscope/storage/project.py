@@ -150,8 +150,8 @@ def _saved_project(project: Project) -> SavedProject:
     runs = [
         SavedRun(
             number=record.number,
-            asked=_saved_settings(record.asked),
-            settings=_saved_settings(record.run.settings),
+            asked=saved_settings(record.asked),
+            settings=saved_settings(record.run.settings),
             suggested=record.run.suggested,
             seconds=record.run.seconds,
             gap_count=record.run.gap_count,
@@ -173,18 +173,18 @@ def _saved_project(project: Project) -> SavedProject:
         file_name=table.file_name,
         name_column=project.name_column,
         class_column=project.class_column,
-        settings=_saved_settings(project.settings),
+        settings=saved_settings(project.settings),
         runs=runs,
         shown=project.shown,
         view=project.view,
     )
 
 
-def _saved_settings(settings: Settings) -> SavedSettings:
+def saved_settings(settings: Settings) -> SavedSettings:
     return SavedSettings(**vars(replace(settings, parameters=dict(settings.parameters))))
 
 
-def _read_settings(saved: SavedSettings) -> Settings:
+def read_settings(saved: SavedSettings) -> Settings:
     return Settings(**msgspec.structs.asdict(saved))
 
 
@@ -226,7 +226,7 @@ def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[Save
     return Project(
         saved.name,
         table,
-        _read_settings(saved.settings),
+        read_settings(saved.settings),
         [_read_record(archive, run, len(table)) for run in runs],
         saved.shown,
         saved.view,
@@ -246,7 +246,7 @@ def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> R
         raise ValueError(f"Run {saved.number} does not fit the data.")
     exclusions = {text: np.flatnonzero(reason == at) for at, text in enumerate(saved.reasons)}
     run = Run(
-        _read_settings(saved.settings),
+        read_settings(saved.settings),
         result,
         exclusions,
         saved.suggested,
@@ -257,7 +257,7 @@ def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> R
     clusters = _read_frame(archive, f"{folder}/clusters")
     named = clusters["cluster", "name"].drop_nulls().rows() if "name" in clusters else []
     names = {int(cluster): str(name) for cluster, name in named if 0 <= cluster < len(colours)}
-    scores, asked = [Score(*score) for score in saved.scores], _read_settings(saved.asked)
+    scores, asked = [Score(*score) for score in saved.scores], read_settings(saved.asked)
     return RunRecord(saved.number, asked, run, colours, cluster_sizes(result), scores, names)
 
 

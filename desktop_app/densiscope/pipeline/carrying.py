@@ -1,0 +1,28 @@
+"""Carrying a run's settings over to other tables."""
+
+from dataclasses import replace
+
+from densiscope.engine.settings import Settings
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.edits import without_branches
+from densiscope.prepare.filters import without_row_lists
+from densiscope.prepare.units import symbol_of
+
+
+def portable(pipeline: Pipeline, settings: Settings) -> Settings:
+    """Settled settings without what fits only their own rows: lists of rows, and kept branches.
+
+    Distances get their unit, where it is known, since another table may be in feet and not metres.
+    """
+    registry, unit = pipeline.registry, symbol_of(pipeline.distance_unit(settings))
+    settings = without_branches(settings, registry)
+    algorithm = registry.algorithms.get(settings.algorithm)
+    declared = algorithm.parameters if algorithm and unit else ()
+    distances = {
+        each.name: f"{value!r}{unit}"
+        for each in declared
+        if each.is_distance and isinstance(value := settings.parameters.get(each.name), float)
+        if value < float("inf")
+    }
+    parameters = {**settings.parameters, **distances}
+    return replace(settings, parameters=parameters, where=without_row_lists(settings.where))

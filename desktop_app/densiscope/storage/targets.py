@@ -1,0 +1,63 @@
+"""Choosing and checking the names of several outputs, so that none replaces a file in use."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from densiscope.api import InputError
+
+
+class Targets:
+    """The files that a task reads, and those that it will write.
+
+    Names that differ only in case or in the form of an accent count as one, as on many disks.
+    """
+
+    def __init__(self, inputs: Iterable[Path]) -> None:
+        paths = list(inputs)
+        self._inputs = {key for path in paths for key in _identities(path)}
+        self._input_names = set(map(_folded, paths))
+        self._outputs: set[object] = set()
+
+    def claim(self, path: Path) -> None:
+        """Take a name that the user gave, or raise `InputError`."""
+        identities = _identities(path)
+        if identities & self._inputs:
+            raise InputError(
+                f"{path.name} is the file that the data came from. Choose another name."
+            )
+        if (keys := {*identities, _folded(path)}) & self._outputs:
+            raise InputError(f"Two outputs would be written to {path.name}. Choose another name.")
+        self._outputs |= keys
+
+    def free(self, folder: Path, stem: str, extension: str, *, replacing: bool) -> Path:
+        """Take a name, with a number if need be. Unless `replacing`, it is no existing file's."""
+        paths = (folder / f"{stem}{f'-{n}' * (n > 1)}{extension}" for n in count(1))
+        path = next(
+            each
+            for each in paths
+            if not self._is_taken(each) and (replacing or not os.path.lexists(each))
+        )
+        self.claim(path)
+        return path
+
+    def _is_taken(self, path: Path) -> bool:
+        keys = {*_identities(path), _folded(path)}
+        return any(keys & each for each in (self._inputs, self._input_names, self._outputs))
+
+
+def _folded(path: Path) -> str:
+    return unicodedata.normalize("NFC", os.path.realpath(path)).casefold()
+
+
+def _identities(path: Path) -> set[object]:
+    """What two paths have in common if they lead to one file."""
+    found: set[object] = {Path(os.path.realpath(path))}
+    with suppress(OSError):
+        status = path.stat()
+        if status.st_ino:  # Some network drives give 0 for every file.
+            found.add((status.st_dev, status.st_ino))
+    return found

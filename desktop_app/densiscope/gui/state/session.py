@@ -38,6 +38,7 @@ class Session(QObject):
         super().__init__(parent)
         self.jobs = jobs = Jobs(self)
         self.notices = Notices(self)
+        self.offers = Notices(self)  # A line of its own, which no advice or error replaces.
         self.plugins = Plugins(registry, jobs)
         self.document = document = Document(self)
         self.runs = runs = Runs(document)

@@ -13,7 +13,24 @@ from densiscope.storage.project import EXTENSION
 _EXTENSION = re.compile(r"\.[a-zA-Z][a-zA-Z0-9]{1,9}")
 
 
-def ask_to_open(parent: QWidget, folder: Path, registry: Registry) -> Path | None:
+def ask_to_open(
+    parent: QWidget, folder: Path, registry: Registry, title: str = "Open"
+) -> Path | None:
+    chosen, _ = QFileDialog.getOpenFileName(parent, title, str(folder), _readable(registry))
+    return Path(chosen) if chosen else None
+
+
+def ask_for_files(parent: QWidget, folder: Path, registry: Registry, title: str) -> list[Path]:
+    chosen, _ = QFileDialog.getOpenFileNames(parent, title, str(folder), _readable(registry))
+    return [Path(each) for each in chosen]
+
+
+def ask_for_folder(parent: QWidget, folder: Path, title: str) -> Path | None:
+    chosen = QFileDialog.getExistingDirectory(parent, title, str(folder))
+    return Path(chosen) if chosen else None
+
+
+def _readable(registry: Registry) -> str:
     kinds = {reader.label or reader.name: reader.extensions for reader in registry.readers}
     kinds["Densiscope project"] = (EXTENSION,)
     every = (*(extension for extensions in kinds.values() for extension in extensions), ".gz")
@@ -21,8 +38,7 @@ def ask_to_open(parent: QWidget, folder: Path, registry: Registry) -> Path | Non
         f"{name} ({' '.join(f'*{extension}' for extension in extensions)})"
         for name, extensions in {"Data and projects": every, **kinds, "All files": ("",)}.items()
     ]
-    chosen, _ = QFileDialog.getOpenFileName(parent, "Open", str(folder), ";;".join(filters))
-    return Path(chosen) if chosen else None
+    return ";;".join(filters)
 
 
 def ask_to_save(parent: QWidget, title: str, stem: Path, formats: Mapping[str, str]) -> Path | None:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 from densiscope.api import InputError, Role, Table, stage
 from densiscope.engine.settings import TEXT_METRIC, UNCHOSEN, Settings
 from densiscope.gui.jobs import WRITING
+from densiscope.gui.shell.last_settings import LastSettings
 from densiscope.gui.state.document import Origin
 from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
@@ -42,6 +43,7 @@ class Documents(QObject):
         self.project_path: Path | None = None
         self._written_folder: Path | None = None
         self._given_up: int | None = None  # The revision that the user has agreed to discard.
+        LastSettings(session, preferences)
 
     @property
     def recent(self) -> list[Path]:

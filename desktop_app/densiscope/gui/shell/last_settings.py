@@ -1,0 +1,82 @@
+"""Offering the last settings to a file that has the same columns."""
+
+from functools import partial
+from hashlib import sha256
+
+import msgspec
+from PySide6.QtCore import QObject, QSettings
+
+from densiscope.api import InputError, Table
+from densiscope.gui.state.notices import Notice, Offer
+from densiscope.gui.state.session import Session
+from densiscope.host.phrases import listed
+from densiscope.pipeline.carrying import portable
+from densiscope.pipeline.descriptions import describe_settings
+from densiscope.prepare.columns import own_columns
+from densiscope.storage.project import read_settings, saved_settings
+from densiscope.storage.schema import SavedSettings
+
+_KEY = "last_settings"
+_MOST_KEPT = 30
+
+
+class LastSettings(QObject):
+    """Keeps in the preferences the last settings that the user chose for each set of columns."""
+
+    def __init__(self, session: Session, preferences: QSettings) -> None:
+        super().__init__(session)
+        self._session, self._preferences = session, preferences
+        self._is_chosen = False  # A first suggestion must not replace what the user had set.
+        session.document.opened.connect(self._offer)
+        session.history.edited.connect(self._note_edit)
+        session.runs.shown_changed.connect(self._remember)
+
+    def _note_edit(self) -> None:
+        self._is_chosen = True
+
+    def _remember(self) -> None:
+        pipeline, shown = self._session.document.pipeline, self._session.runs.shown
+        if not (self._is_chosen and pipeline and shown):
+            return
+        try:
+            settings = saved_settings(portable(pipeline, shown.run.settings))
+        except InputError:  # A project's filter that cannot be read.
+            return
+        key, stored = _key_of(pipeline.table), self._stored()
+        others = [each for each in stored.items() if each[0] != key]
+        kept = dict([(key, settings), *others][:_MOST_KEPT])
+        self._preferences.setValue(_KEY, msgspec.json.encode(kept).decode())
+
+    def _offer(self) -> None:
+        session, pipeline = self._session, self._session.document.pipeline
+        assert pipeline
+        session.offers.show(None)
+        self._is_chosen = bool(session.runs.records)
+        origin = session.document.origin
+        if self._is_chosen or not (origin.path or origin.is_only_copy):
+            return
+        self._preferences.sync()  # Another window may have stored some.
+        if not (saved := self._stored().get(_key_of(pipeline.table))):
+            return
+        try:
+            settings = pipeline.settle(read_settings(saved))
+        except InputError:  # They need a plugin that is gone, or do not suit this file.
+            return
+        text = (
+            f"The last file with these columns was clustered on {listed(settings.columns, 6)} "
+            f"with {describe_settings(settings, pipeline.registry, in_full=True)}."
+        )
+        accept = partial(session.history.change, settings)
+        session.offers.show(Notice(text, offer=Offer("Use those settings", accept)))
+
+    def _stored(self) -> dict[str, SavedSettings]:
+        text = str(self._preferences.value(_KEY, "{}"))
+        try:
+            return msgspec.json.decode(text, type=dict[str, SavedSettings])
+        except msgspec.DecodeError:
+            return {}
+
+
+def _key_of(table: Table) -> str:
+    """A digest of the columns' names, in any order."""
+    return sha256(msgspec.json.encode(sorted(own_columns(table)))).hexdigest()[:16]

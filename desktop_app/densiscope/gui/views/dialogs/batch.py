@@ -1,0 +1,32 @@
+"""What came of clustering many files."""
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from densiscope.gui.state.session import Session
+from densiscope.gui.widgets.basics import Dialog, button, column, label, row
+from densiscope.gui.widgets.table import FrameView
+from densiscope.host.phrases import counted
+from densiscope.storage.batches import Batch, Summary
+
+
+class BatchDialog(Dialog):
+    def __init__(
+        self, session: Session, parent: QWidget, batch: Batch, summary: Summary, note: str
+    ) -> None:
+        super().__init__(parent, "Many files")
+        assert batch.folder and batch.clusters and summary.path
+        count, failures, folder = len(summary.frame), summary.failures, batch.folder
+        heading = f"Clustered {count - failures:,} of {counted(count, 'file')}."
+        self.heading = label(heading + f" {failures:,} failed." * bool(failures), bold=True)
+        clusters = f" All their clusters are in {batch.clusters.name}." * (failures < count)
+        place = f"This table is {summary.path.name}, in {folder}.{clusters} {note}"
+        self.table = FrameView(session.jobs, "Files", session.describer.as_text)
+        frame = summary.frame.drop("output", strict=False)
+        self.table.show_frame(frame.sort(frame["error"].is_null(), maintain_order=True))
+        show = button("Open Folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
+        parts = self.heading, self.table, label(place, wrap=True), row(show, self.buttons)
+        self.setLayout(layout := column(*parts, margin=10))
+        layout.setStretch(1, 1)
+        self.resize(820, 460)

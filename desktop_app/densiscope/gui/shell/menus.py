@@ -11,6 +11,7 @@ from densiscope.gui.shell.commands import Commands
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.plot_commands import PlotCommands
+from densiscope.gui.shell.reuse import Reuse
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.about import AboutDialog
@@ -197,6 +198,10 @@ class Menus(QObject):
         add("cluster.compare", "Compare &Algorithms", self._compare, "Ctrl+Shift+A", others)
         self.compare_with = self._menu.addMenu("Compare &With")
         self.compare_with.aboutToShow.connect(self._list_other_algorithms)
+        self._menu.addSeparator()
+        reuse = Reuse(session, self._window, self._documents)
+        add("cluster.label_new", "Label &New Rows…", reuse.label_new_rows, when=self._has_result)
+        add("cluster.many_files", "Cluster &Many Files…", reuse.many_files, when=self._has_result)
 
     def _list_other_algorithms(self) -> None:
         self.compare_with.clear()

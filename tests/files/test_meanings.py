@@ -11,6 +11,7 @@ import densiscope
 from densiscope import cli
 from densiscope.api import InputError, Kind, Role
 from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.times import date_seconds
 
 
 def quoted(header, *rows):
@@ -314,3 +315,10 @@ def test_a_record_in_parquet_can_hold_the_position(read, tmp_path):
 def test_newtons_and_watts_are_no_position(read):
     table = read("force,power\n6.1 N,74.7 W\n6.2 N,70.1 W\n")
     assert (table.numbers.row(0), table.position) == ((6.1, 74.7), None)
+
+
+def test_dates_in_the_usual_form_and_others_among_them():
+    texts = pl.Series(
+        ["1970-01-02 00:00:01", None, "70-1-3", "1970-01-01 01:00+01", "1970-02-30 00:00:00"]
+    )
+    assert date_seconds(texts, "ymd").to_list() == [86401, None, 172800, 0, None]

@@ -39,3 +39,4 @@ class Transform:
     description: str = ""
     reduces: bool = False
     embed: Callable[[Index], Floats] | None = None
+    citation: str = ""

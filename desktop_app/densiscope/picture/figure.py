@@ -12,7 +12,7 @@ from densiscope.picture.legend import legend_shapes
 from densiscope.picture.raster import render
 from densiscope.picture.scene import Scene
 from densiscope.picture.shapes import Box, Group, Lines, Shape, Text, as_rgba, one_line, text_width
-from densiscope.picture.style import INK, axis_colour, colour_of, paper
+from densiscope.picture.style import INK, Mark, axis_colour, colour_of, paper
 from densiscope.picture.ticks import axis_ticks
 from densiscope.picture.view import Bounds, Canvas, widened
 
@@ -173,7 +173,12 @@ def thumbnail(scene: Scene, width: int, height: int, *, dark: bool = False) -> A
     """The points alone on a clear background, as bytes of shape (height, width, 4): RGBA."""
     # Drawn larger and then averaged, since markers of a pixel or two have no shape.
     canvas = replace(first_canvas(scene, 2 * width, 2 * height), dark=dark)
-    large = as_rgba(render(scene, canvas).pixels).reshape(height, 2, width, 2, 4).astype(np.float32)
+    pixels, is_clustered = render(scene, canvas).pixels, scene.codes >> 8 > Mark.NOISE
+    if is_clustered.mean() < 0.4:  # Alone they get markers, and are not lost among the noise.
+        alone = replace(scene, codes=np.where(is_clustered, scene.codes, 0))
+        markers = render(alone, canvas).pixels
+        pixels = np.where(markers >> 24 > 127, markers, pixels)
+    large = as_rgba(pixels).reshape(height, 2, width, 2, 4).astype(np.float32)
     opacity = large[..., 3:].sum(axis=(1, 3))
     colours = (large[..., :3] * large[..., 3:]).sum(axis=(1, 3)) / np.maximum(opacity, 1)
     return np.concatenate([colours, np.minimum(opacity / 3, 255)], axis=-1).round().astype(np.uint8)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from densiscope.prepare.samples import mostly
@@ -21,6 +22,13 @@ _DATES = {
     "ymd": rf"{_YEAR}[-/.年] ?{_MONTH}[-/.月] ?{_DAY}日?",
     "dmy": rf"{_DAY}[-/. ]+{_MONTH}[-/., ]+{_YEAR}",
     "mdy": rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+{_YEAR}",
+}
+_ISO_FORMATS = {
+    "0000-00-00": "%Y-%m-%d",
+    "0000-00-00 00:00": "%Y-%m-%d %H:%M",
+    "0000-00-00 00:00:00": "%Y-%m-%d %H:%M:%S",
+    "0000-00-00T00:00:00": "%Y-%m-%dT%H:%M:%S",
+    "0000-00-00T00:00:00Z": "%Y-%m-%dT%H:%M:%SZ",
 }
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DURATION = rf"(?i)^(?<minus>-)?(?:(?<days>\d+) days?,? )?{_CLOCK}$"
@@ -50,7 +58,23 @@ def date_seconds(texts: pl.Series, order: str) -> pl.Series:
     """Seconds since 1970, with null for what is no date. A time with no zone counts as UTC."""
     import polars as pl
 
-    texts = texts.cast(pl.String).str.strip_chars().str.to_lowercase()
+    texts = texts.cast(pl.String)
+    shape = re.sub(r"\d", "0", str(texts.drop_nulls().first()))
+    if order != "ymd" or shape not in _ISO_FORMATS:
+        return _spelt_seconds(texts, order)
+    # The commonest forms are read ten times as fast by polars itself.
+    seconds = typed_seconds(
+        texts.str.to_datetime(_ISO_FORMATS[shape], time_unit="ms", strict=False)
+    )
+    is_other = (seconds.is_null() | (texts.str.len_bytes() != len(shape))).fill_null(False)
+    others = is_other.arg_true()
+    return seconds.scatter(others, _spelt_seconds(texts.gather(others), order))
+
+
+def _spelt_seconds(texts: pl.Series, order: str) -> pl.Series:
+    import polars as pl
+
+    texts = texts.str.strip_chars().str.to_lowercase()
     if order == "ymd":
         texts = texts.str.replace(r"^(\d{4})(\d\d)(\d\d)\b", "${1}-${2}-${3}")
     pattern = f"^{_WEEKDAY}{_DATES[order]}(?:[t ,]+{_CLOCK}{_ZONE})?$"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, reductions, scales
+from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, scales
 from densiscope.host.phrases import counted, listed
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.findings import Findings
@@ -38,8 +38,12 @@ def _sentences(findings: Findings) -> Iterator[str]:
     if settings.scale != UNSCALED:
         yield f"The columns were scaled: {scales(registry)[settings.scale]}."
     if settings.reduce != UNREDUCED:
-        reduction = reductions(registry)[settings.reduce]
-        yield f"The points were reduced with {reduction}, and distances are those of the reduction."
+        reduction = registry.transforms[settings.reduce]
+        cited = f" ({reduction.citation})" * bool(reduction.citation)
+        yield (
+            f"The points were reduced with {reduction.label or reduction.name}{cited}, and "
+            "distances are those of the reduction."
+        )
     if settings.by or source.given.groups is not None:
         yield f"Each {f'value of {settings.by}' if settings.by else 'group'} was clustered apart."
     if settings.weights or source.given.weights is not None:

@@ -58,5 +58,6 @@ def densiscope_transforms() -> list[Transform]:
             description="A plane in which near rows stay near. It keeps neither sizes nor gaps.",
             reduces=True,
             embed=embed,
+            citation="McInnes, Healy and Melville 2018",
         ),
     ]

@@ -30,6 +30,7 @@ class Condensed(NamedTuple):
     tree: Hierarchy
     first_rows: Ints
     lowest_ends: Floats  # The least eps at which it, or any branch below it, ends.
+    weights: Floats | None
 
 
 def bounded(eps: Floats) -> Floats:
@@ -77,7 +78,7 @@ def condense(
         last_branches=last_branches,
         falls_out=falls_out,
     )
-    return Condensed(tree, first_rows[order], lowest_ends[order])
+    return Condensed(tree, first_rows[order], lowest_ends[order], weights)
 
 
 def zero_levels(density: DensityTree) -> Floats:
@@ -234,21 +235,59 @@ def _add_best(parents: Ints, stabilities: Floats, below: Floats, _points: Ints) 
         below[parents[branch]] += max(stabilities[branch], below[branch])
 
 
-def is_preferred(tree: Hierarchy, selection: str) -> Flags:
+def with_trunks(condensed: Condensed, least_size: int, least_eps: float) -> Condensed:
+    """Split each root in two, so that its lower part, the *trunk*, can be kept as a cluster.
+
+    A trunk has the points that stay until the root ends, or until `least_eps` if that is more.
+    """
+    tree = condensed.tree
+    is_split = tree.is_root & np.isfinite(tree.ends) & (tree.sizes >= least_size / SLACK)
+    olds = np.arange(len(tree)).repeat(1 + is_split)
+    lower = (np.cumsum(1 + is_split) - 1).astype(np.int32)
+    trunks, levels = lower[is_split], np.maximum(tree.ends, ranked(least_eps))
+    parents = np.append(lower, np.int32(NONE))[tree.parents[olds]]
+    appears, ends, stabilities = tree.appears[olds], tree.ends[olds], tree.stabilities[olds]
+    parents[trunks], stabilities[trunks - 1] = trunks - 1, 0
+    appears[trunks] = ends[trunks - 1] = levels[is_split]
+    is_early = is_split[tree.last_branches] & (tree.falls_out > levels[tree.last_branches])
+    last_branches = lower[tree.last_branches] - is_early
+    sizes, weights = tree.sizes[olds], condensed.weights
+    early = np.bincount(last_branches, is_early if weights is None else is_early * weights)
+    sizes[trunks] -= np.pad(early, (0, len(olds)))[trunks - 1]
+    labels = np.full(len(olds), NONE, np.int32)
+    tree = Hierarchy(
+        parents, appears, ends, sizes, stabilities, labels, last_branches, tree.falls_out
+    )
+    return Condensed(tree, condensed.first_rows[olds], condensed.lowest_ends[olds], weights)
+
+
+def is_preferred(tree: Hierarchy, selection: str, most_size: int | None = None) -> Flags:
     """Flags the branches that the selection prefers to those below them."""
     if selection == "leaf":
         preferred = np.append(tree.parents[1:] != np.arange(len(tree) - 1), True)
     else:
+        if most_size:
+            too_large = tree.sizes > most_size * SLACK
+            tree = replace(tree, stabilities=np.where(too_large, -1, tree.stabilities))
         preferred = stability_below(tree) <= tree.stabilities * _CLEARLY_MORE
     preferred[tree.is_root] = False
     return preferred
 
 
-def selected(tree: Hierarchy, selection: str) -> Flags:
+def selected(tree: Hierarchy, selection: str, most_size: int | None = None) -> Flags:
     """Flags the preferred branches that have no preferred one above them."""
-    preferred = is_preferred(tree, selection)
+    preferred = is_preferred(tree, selection, most_size)
     topmost: Flags = preferred & (tree.nearest_above(preferred)[tree.parents] == NONE)
     return topmost
+
+
+def merged(tree: Hierarchy, kept: Flags, least_eps: float) -> Flags:
+    """Put the branch that holds it at `least_eps` in place of each kept one that appears lower.
+
+    The children of a root have no such branch, and stay.
+    """
+    can_stay = (tree.appears >= ranked(least_eps)) | tree.is_root[tree.parents]
+    return np.isin(np.arange(len(tree)), tree.nearest_above(can_stay)[kept])
 
 
 def with_kept(condensed: Condensed, kept: Flags) -> Hierarchy:

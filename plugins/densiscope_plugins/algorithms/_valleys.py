@@ -6,13 +6,16 @@ from densiscope.api import NOISE, NONE, Flags, Floats, Ints, Walk, compiled, ran
 
 
 class Plot:
-    """A walk's reachability in its order, with an endless wall after the last point."""
+    """A walk's reachability in its order, with an endless wall after the last point.
 
-    def __init__(self, walk: Walk) -> None:
+    Unless it is `corrected`, every point counts as reached from inside its valley.
+    """
+
+    def __init__(self, walk: Walk, corrected: bool = True) -> None:
         self.heights = np.append(ranked(walk.reachability[walk.order]), np.inf)
         self.places = np.empty(len(walk.order), np.int32)
         self.places[walk.order] = np.arange(len(walk.order))
-        predecessors = walk.predecessor[walk.order]
+        predecessors = walk.predecessor[walk.order] if corrected else walk.order
         self._reached_from = np.where(predecessors == NONE, NONE, self.places[predecessors])
         with np.errstate(all="ignore"):
             self._ratios = self.heights[:-1] / self.heights[1:]

@@ -10,6 +10,7 @@ from densiscope.api import (
     MIN_SAMPLES,
     NOISE,
     NONE,
+    SLACK,
     Action,
     Algorithm,
     Floats,
@@ -32,10 +33,12 @@ from densiscope_plugins.algorithms._condensing import (
     bounded,
     condense,
     is_preferred,
+    merged,
     point_labels,
     selected,
     stability_below,
     with_kept,
+    with_trunks,
     zero_levels,
 )
 from densiscope_plugins.algorithms._tuning import tuned_hdbscan, undivided
@@ -62,6 +65,29 @@ SELECTION = Parameter(
     help="The most stable branches of the tree (eom, for excess of mass), or its tips (leaf).",
     choices=("eom", "leaf"),
 )
+MERGE_EPS = Parameter(
+    "cluster_selection_epsilon",
+    float,
+    label="Merge below eps",
+    help="Clusters that part only below this eps stay one.",
+    is_distance=True,
+    minimum=0,
+)
+MAX_CLUSTER_SIZE = Parameter(
+    "max_cluster_size",
+    int,
+    label="Largest cluster",
+    help="Under eom, a branch with more points than this gives way to those below it.",
+    minimum=1,
+    maximum=MIN_SAMPLES.maximum,
+)
+SINGLE_CLUSTER = Parameter(
+    "allow_single_cluster",
+    bool,
+    False,
+    label="Allow one cluster",
+    help="Lets the points that stay in the root to its end be kept as the only cluster.",
+)
 BRANCHES = Parameter(
     "branches",
     str,
@@ -75,14 +101,24 @@ def _choose(
     min_cluster_size: int,
     min_samples: int | None,
     selection: str,
+    cluster_selection_epsilon: float | None,
+    max_cluster_size: int | None,
+    allow_single_cluster: bool,
     branches: str | None,
     weights: Floats | None,
 ) -> Condensed:
     density = index.density_tree(min_samples or min_cluster_size, weights)
     stage("Choosing the clusters")
     condensed = condense(density, index.rows, min_cluster_size, weights)
+    if allow_single_cluster:
+        condensed = with_trunks(condensed, min_cluster_size, cluster_selection_epsilon or 0)
     tree = replace(condensed.tree, parameter=BRANCHES.name)
-    kept = tree.named_in(branches) if _is_given(branches) else selected(tree, selection)
+    if _is_given(branches):
+        kept = tree.named_in(branches)
+    else:
+        kept = selected(tree, selection, max_cluster_size)
+        if cluster_selection_epsilon:
+            kept = merged(tree, kept, cluster_selection_epsilon)
     return condensed._replace(tree=with_kept(condensed._replace(tree=tree), kept))
 
 
@@ -95,7 +131,7 @@ def hierarchy(index: Index, **arguments: Any) -> Hierarchy:
 
 
 def run(index: Index, **arguments: Any) -> Result:
-    tree, _, lowest_ends = _choose(index, **arguments)
+    tree, _, lowest_ends, _ = _choose(index, **arguments)
     labels, falls_out, holder = point_labels(tree), bounded(tree.falls_out), tree.holders
     probability = np.where(holder == NONE, 0, bounded(tree.ends)[holder]).take(tree.last_branches)
     probability /= falls_out
@@ -122,9 +158,9 @@ def suggest(
     weights: Floats | None,
     min_samples: int | None = None,
     selection: str = "eom",
-    branches: str | None = None,
+    **_: Value,
 ) -> dict[str, Value]:
-    """Kept `branches` have no say, so that they go on naming the branches of the same tree."""
+    """The other parameters have no say, so that `branches` go on naming those of the same tree."""
     return tuned_hdbscan(index, weights, min_samples, selection)
 
 
@@ -150,6 +186,11 @@ PSEUDOCODE = (
     ),
     Line("from the tips up, for each branch:", only_if=("selection", "eom")),
     Line(
+        "  if it is too large: pass",
+        "Branch {cluster} has a size of {value}, and the largest cluster is {max_cluster_size}.",
+        only_if=("selection", "eom"),
+    ),
+    Line(
         "  if those below are more stable: pass",
         "The best branches below branch {cluster} have more stability in sum than its {value}.",
         only_if=("selection", "eom"),
@@ -171,18 +212,22 @@ PSEUDOCODE = (
         only_if=("selection", "leaf"),
     ),
     Line(
+        "or the branch that merges them",
+        "Branch {cluster} parts only below eps {cluster_selection_epsilon}, so it is kept whole as "
+        "cluster {value}.",
+    ),
+    Line(
         "or keep those chosen by hand",
         "Branch {cluster} was chosen by hand, and is kept as cluster {value}.",
     ),
     Line("the rest is noise", "The points that were in no kept branch stay noise: {value} in all."),
 )
-ROOT, _, FALL, PART, COPY, _, PASS, PREFER, KEEP_STABLE, KEEP_TIP, KEEP_CHOSEN, REST = range(
-    len(PSEUDOCODE)
-)
+ROOT, _, FALL, PART, COPY, _, TOO_LARGE, PASS, PREFER, *_KEEPING = range(len(PSEUDOCODE))
+KEEP_STABLE, KEEP_TIP, KEEP_MERGED, KEEP_CHOSEN, REST = _KEEPING
 
 
 def steps(index: Index, **arguments: Any) -> Iterator[Step]:
-    tree, first_rows, _ = _choose(index, **arguments)
+    tree, first_rows, *_ = _choose(index, **arguments)
     firsts = index.points_by_row[first_rows].tolist()
     yield Action.PART, firsts[0], 0, ROOT, 0
     min_samples = arguments["min_samples"] or arguments["min_cluster_size"]
@@ -190,14 +235,19 @@ def steps(index: Index, **arguments: Any) -> Iterator[Step]:
     yield from _sweep_steps(index, tree, firsts, zeros)
     keep = KEEP_STABLE if arguments["selection"] == "eom" else KEEP_TIP
     keep = KEEP_CHOSEN if _is_given(arguments["branches"]) else keep
+    preferred = is_preferred(tree, arguments["selection"], arguments["max_cluster_size"])
     if keep == KEEP_STABLE:
-        preferred = is_preferred(tree, "eom")
-        parting = np.unique(tree.parents[1:])[::-1]
-        for branch in parting[~tree.is_root[parting]].tolist():
-            line = PREFER if preferred[branch] else PASS
-            yield Action.FINISH, firsts[branch], branch, line, tree.stabilities[branch]
+        too_large = tree.sizes > (arguments["max_cluster_size"] or np.inf) * SLACK
+        weighed = np.union1d(tree.parents[1:], np.flatnonzero(too_large))[::-1]
+        for branch in weighed[~tree.is_root[weighed]].tolist():
+            if too_large[branch]:
+                yield Action.FINISH, firsts[branch], branch, TOO_LARGE, tree.sizes[branch]
+            else:
+                line = PREFER if preferred[branch] else PASS
+                yield Action.FINISH, firsts[branch], branch, line, tree.stabilities[branch]
     for branch in np.argsort(tree.labels)[np.count_nonzero(tree.labels == NONE) :].tolist():
-        yield Action.KEEP, firsts[branch], branch, keep, tree.labels[branch]
+        line = keep if keep == KEEP_CHOSEN or preferred[branch] else KEEP_MERGED
+        yield Action.KEEP, firsts[branch], branch, line, tree.labels[branch]
     yield Action.FINISH, firsts[0], NOISE, REST, int((point_labels(tree) == NOISE).sum())
 
 
@@ -261,6 +311,11 @@ def explain(question: Question) -> Iterator[str]:
     )
     if _is_given(arguments["branches"]):
         yield f"Branch {holder} is among those kept by hand."
+    elif not is_preferred(tree, arguments["selection"], arguments["max_cluster_size"])[holder]:
+        yield (
+            f"Branch {holder} is kept whole because it parts only below eps "
+            f"{arguments[MERGE_EPS.name]:.6g}."
+        )
     elif not len(tree.children(holder)):
         yield f"Branch {holder} never parts, and no branch above it is kept."
     else:
@@ -270,7 +325,15 @@ def explain(question: Question) -> Iterator[str]:
         )
 
 
-PARAMETERS = (MIN_CLUSTER_SIZE, CORE_SAMPLES, SELECTION, BRANCHES)
+PARAMETERS = (
+    MIN_CLUSTER_SIZE,
+    CORE_SAMPLES,
+    SELECTION,
+    MERGE_EPS,
+    MAX_CLUSTER_SIZE,
+    SINGLE_CLUSTER,
+    BRANCHES,
+)
 
 
 @hookimpl

@@ -16,6 +16,7 @@ from densiscope.api import (
     Algorithm,
     Floats,
     Index,
+    InputError,
     Ints,
     Line,
     NewRows,
@@ -66,21 +67,52 @@ MIN_CLUSTER_SIZE = Parameter(
     minimum=2,
     maximum=MIN_SAMPLES.maximum,
 )
+CUT_EPS = replace(
+    EPS,
+    name="cut_eps",
+    label="Cut at eps",
+    help="Cuts the plot at this height, as DBSCAN would, in place of looking for steep valleys.",
+)
+CORRECTION = Parameter(
+    "predecessor_correction",
+    bool,
+    True,
+    label="Trim valleys",
+    help="Leaves out the high points at a valley's end that were reached from outside it.",
+)
 
 
 def run(
-    index: Index, min_samples: int, max_eps: float | None, xi: float, min_cluster_size: int | None
+    index: Index,
+    min_samples: int,
+    max_eps: float | None,
+    xi: float,
+    min_cluster_size: int | None,
+    cut_eps: float | None,
+    predecessor_correction: bool,
 ) -> Result:
+    if cut_eps and max_eps and cut_eps > max_eps:
+        raise InputError(f"cut_eps must be at most max_eps, {max_eps:g}, and not {cut_eps:g}.")
     walk = index.walk(min_samples, max_eps or np.inf)
     stage("Finding the valleys")
-    plot = Plot(walk)
-    labels = plot.labels(min_samples, xi, min_cluster_size or min_samples)
-    core = np.isfinite(walk.cores) & (labels != NOISE)
+    plot = Plot(walk, predecessor_correction)
+    if cut_eps:
+        core, is_far = walk.cores <= cut_eps * SLACK, walk.reachability > cut_eps * SLACK
+        labels = np.cumsum((is_far & core)[walk.order], dtype=np.int32).take(plot.places) - 1
+        labels[is_far & ~core] = NOISE
+    else:
+        labels = plot.labels(min_samples, xi, min_cluster_size or min_samples)
+        core = np.isfinite(walk.cores) & (labels != NOISE)
     return Result(labels, core, {"reachability": walk.reachability.copy(), "order": plot.places})
 
 
-def predict(new_rows: NewRows, result: Result, **_: Any) -> Ints:
-    """A new row joins its nearest point's valley, if it is no further than the valley is high."""
+def predict(new_rows: NewRows, result: Result, cut_eps: float | None, **_: Any) -> Ints:
+    """A new row joins its nearest point's valley, if it is no further than the valley is high.
+
+    Under a cut, it joins its nearest core point within that eps.
+    """
+    if cut_eps:
+        return new_rows.nearest_label(result.labels, result.core, cut_eps)
     order = np.empty_like(result.labels)
     order[result.extras["order"]] = np.arange(len(order))
     labels, heights = result.labels[order], result.extras["reachability"][order]
@@ -98,6 +130,7 @@ def suggest(
     max_eps: float | None = None,
     xi: float | None = None,
     min_cluster_size: int | None = None,
+    **_: Value,
 ) -> dict[str, Value]:
     return tuned_optics(index, max_eps, xi, min_cluster_size)
 
@@ -135,15 +168,17 @@ PSEUDOCODE = (
         "each innermost steep valley is a cluster",
         "{point} lies in the valley that is cluster {cluster}.",
     ),
+    Line(
+        "or each stretch below the cut",
+        "{point} lies in the stretch below eps {cut_eps} that is cluster {cluster}.",
+    ),
     Line("the rest is noise", "{point} lies in none of the valleys that are clusters."),
 )
-_, RESTART, TAKE, SPARSE, DENSE, _, ADD, MOVE, COMPLETE, VALLEY, REST = range(len(PSEUDOCODE))
+_, RESTART, TAKE, SPARSE, DENSE, _, ADD, MOVE, COMPLETE, VALLEY, CUT, REST = range(len(PSEUDOCODE))
 
 
-def steps(
-    index: Index, min_samples: int, max_eps: float | None, xi: float, min_cluster_size: int | None
-) -> Iterator[Step]:
-    result = run(index, min_samples, max_eps, xi, min_cluster_size)
+def steps(index: Index, min_samples: int, max_eps: float | None, **choosing: Any) -> Iterator[Step]:
+    result = run(index, min_samples, max_eps, **choosing)
     walk = index.walk(min_samples, max_eps or np.inf)
     # A copy of its predecessor offers nothing new, and a pile of them would take quadratic time.
     is_offering = np.isfinite(walk.cores) & (walk.reachability > 0)
@@ -166,7 +201,7 @@ def steps(
         if label == NOISE:
             yield Action.NOISE, point, NOISE, REST, 0
         else:
-            yield Action.JOIN, point, label, VALLEY, 0
+            yield Action.JOIN, point, label, CUT if choosing["cut_eps"] else VALLEY, 0
 
 
 def _neighbourhoods(index: Index, points: Ints, radius: float) -> Iterator[tuple[Ints, Floats]]:
@@ -191,7 +226,9 @@ def explain(question: Question) -> Iterator[str]:
     radius = float(given.get("max_eps") or np.inf)
     walk = subject.index.walk(int(given["min_samples"] or 0), radius)
     yield from _describe_visit(question, subject, walk)
-    if label == NOISE:
+    if label == NOISE and (cut := given.get("cut_eps")):
+        yield f"Both its reachability and its core distance are above the cut at {cut:.6g}."
+    elif label == NOISE:
         yield f"Its place in the order, {places[row]:,}, is in no valley that is a cluster."
         yield "A valley is a cluster if it is steep and large enough, and holds no other such."
     else:
@@ -233,7 +270,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             citation="Ankerst, Breunig, Kriegel and Sander 1999",
             description="Puts the points in an order in which clusters of any density show as "
             "valleys.",
-            parameters=(CORE_SAMPLES, MAX_EPS, XI, MIN_CLUSTER_SIZE),
+            parameters=(CORE_SAMPLES, MAX_EPS, XI, MIN_CLUSTER_SIZE, CUT_EPS, CORRECTION),
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,

@@ -1,7 +1,8 @@
 """An algorithm's steps, stored as changes, with the state after any number of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -37,11 +38,29 @@ _NEVER = np.iinfo(np.int32).max
 
 @dataclass(frozen=True)
 class TraceStep:
+    """One step. Its `sentence` is worked out when it is asked for, since it may need a search."""
+
     action: Action
     row: int
     cluster: int
     line: int
     value: float
+    # Not a field, so steps compare, print and convert by their five values alone.
+    tell: InitVar[Callable[[], str] | None] = None
+
+    def __post_init__(self, tell: Callable[[], str] | None) -> None:
+        object.__setattr__(self, "tell", tell)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy keeps its sentence, and not the whole trace."""
+        values = self.action, self.row, self.cluster, self.line, self.value
+        return TraceStep, (*values, partial(str, self.sentence))
+
+    @property
+    def sentence(self) -> str:
+        """What this step did, in words."""
+        tell: Callable[[], str] | None = vars(self)["tell"]
+        return tell() if tell else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +83,8 @@ class State:
 class Trace:
     """The steps of a run.
 
-    `trace[i]` is a step, counted from 0. The state "at" `n` is that after `n` steps.
+    `trace[i]` is a step, counted from 0, with its own `sentence`. The state "at" `n` is that
+    after `n` steps.
     """
 
     def __init__(self, dataset: Dataset, run: Run, registry: Registry) -> None:
@@ -142,8 +162,9 @@ class Trace:
         return len(self._queued_rows) + len(self._offered_rows) > 0
 
     def __getitem__(self, number: int) -> TraceStep:
-        action, *rest = self._steps[number].tolist()
-        return TraceStep(Action(action), *rest)
+        action, row, cluster, line, value = self._steps[number].tolist()
+        tell = partial(self.sentence, number % len(self) + 1)
+        return TraceStep(Action(action), row, cluster, line, value, tell)
 
     def labels_at(self, step: int) -> Ints:
         """The labels after that many steps, with -1 also for the rows not yet assigned."""

@@ -2,6 +2,7 @@
 
 from densiscope.api import InputError, Result, Table
 from densiscope.scripting.functions import alternatives, cluster, read_table, suggest, trace
+from densiscope.showing import show
 
 __all__ = [
     "InputError",
@@ -10,6 +11,7 @@ __all__ = [
     "alternatives",
     "cluster",
     "read_table",
+    "show",
     "suggest",
     "trace",
 ]

@@ -89,13 +89,14 @@ class Metric:
     `undefined(points)` maps each reason to the rows that it excludes. `unit` is that of eps, and
     None means the columns' own. `columns` fixes what the columns mean, in order: each entry lists
     the usual names of one, the proper name first. `plot_axes` gives the positions of the columns
-    to draw across and up.
+    to draw across and up. A metric without `is_listed` is in no list, but works when it is named.
     """
 
     name: str
     space: Callable[..., Space]
     _: KW_ONLY
     label: str = ""
+    is_listed: bool = True
     description: str = ""
     takes: Literal["numbers", "text", "mixed", "sequences"] = "numbers"
     unit: str | None = None

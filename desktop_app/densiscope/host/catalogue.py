@@ -18,11 +18,12 @@ from densiscope.host.discovery import Plugin
 from densiscope.host.guards import guarded
 
 Item = TypeVar("Item", Metric, Algorithm, Reader, Transform, Writer)
+_GAVE_WAY = "builtin-"
 _TAKES = ("numbers", "text", "mixed", "sequences")
 
 
 class Catalogue(Generic[Item]):
-    """Items by name, in the order in which they were added."""
+    """Items by name. Iterating gives the listed ones, in the order in which they were added."""
 
     def __init__(self, item_type: type[Item]) -> None:
         self.item_type: type[Item] = item_type
@@ -31,24 +32,41 @@ class Catalogue(Generic[Item]):
         self._providers: dict[str, Plugin] = {}
 
     def __iter__(self) -> Iterator[Item]:
-        return iter(self._items.values())
+        return (item for item in self._items.values() if getattr(item, "is_listed", True))
 
     def __contains__(self, name: object) -> bool:
         return name in self._items
 
     def __getitem__(self, name: str) -> Item:
         if name not in self._items:
-            known = ", ".join(sorted(self._items))
+            known = ", ".join(sorted(item.name for item in self))
             raise InputError(f"There is no {self.kind} named {name!r}. Choose from: {known}.")
         return self._items[name]
 
     def get(self, name: str) -> Item | None:
         return self._items.get(name)
 
+    def built_in_name(self, name: str) -> str:
+        """The name that a built-in item has here, where a third party's may have taken its own."""
+        return _GAVE_WAY + name if _GAVE_WAY + name in self._items else name
+
+    def with_passed(self, item: Item) -> tuple["Catalogue[Item]", str]:
+        """A copy that also has a caller's own item, and its name there, which hides no other."""
+        if fault := _fault_in(item):
+            raise PluginError(f"The {self.kind} {item.name!r} {fault}.")
+        name, wider = item.name, Catalogue(self.item_type)
+        while name in self._items:
+            name = f"own-{name}"
+        wider._items = self._items | {
+            name: guarded(replace(item, name=name), f"The {self.kind} {name!r}")
+        }
+        wider._providers = dict(self._providers)
+        return wider, name
+
     def culprit(self, name: str) -> str:
         """Return the phrase that names an item in an error message, such as "The metric 'x'"."""
-        plugin = self._providers[name]
-        origin = "" if plugin.is_built_in else f" from the plugin {plugin.name!r}"
+        plugin = self._providers.get(name)
+        origin = f" from the plugin {plugin.name!r}" if plugin and not plugin.is_built_in else ""
         return f"The {self.kind} {name!r}{origin}"
 
     def check(self, items: list[Item]) -> None:
@@ -75,7 +93,7 @@ class Catalogue(Generic[Item]):
 
     def _rename_built_in(self, name: str) -> None:
         """Rename a built-in item to "builtin-NAME", so that a third party's can keep the name."""
-        item, plugin, other = self._items.pop(name), self._providers.pop(name), f"builtin-{name}"
+        item, plugin, other = self._items.pop(name), self._providers.pop(name), _GAVE_WAY + name
         plugin.provides.remove((self.kind, name))
         self.add([replace(item, name=other, label=f"{item.label or name} (built in)")], plugin)
 

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from copy import copy
 from functools import cache
 from inspect import isroutine
 from typing import Any
@@ -22,6 +23,7 @@ from densiscope.api import (
 from densiscope.host.catalogue import Catalogue
 from densiscope.host.discovery import Plugin, find_plugins, working_folder_off_the_path
 from densiscope.host.guards import guarding
+from densiscope.host.passed import PassedMetric, as_metric
 
 _HOOKS = [name for name in vars(hooks) if name.startswith("densiscope_")]
 
@@ -40,6 +42,7 @@ class Registry:
         self.transforms = Catalogue(Transform)
         self.writers = Catalogue(Writer)
         self.plugins: list[Plugin] = []
+        self.passed: dict[str, PassedMetric] = {}  # What `with_metric` was given, by its name here.
         with working_folder_off_the_path():
             for plugin in find_plugins():
                 if third_party or plugin.is_built_in:
@@ -48,6 +51,13 @@ class Registry:
     @property
     def catalogues(self) -> tuple[Catalogue[Any], ...]:
         return self.metrics, self.algorithms, self.readers, self.transforms, self.writers
+
+    def with_metric(self, passed: PassedMetric, points: Any = None) -> tuple["Registry", str]:
+        """A copy that also has a caller's metric for these points, and the name of that metric."""
+        wider = copy(self)
+        wider.metrics, name = self.metrics.with_passed(as_metric(passed, points))
+        wider.passed = self.passed | {name: passed}
+        return wider, name
 
     def describe_failures(self) -> str:
         """A sentence or two on each plugin that was not loaded."""

@@ -13,6 +13,7 @@ from densiscope.analysis.scores import Score, score
 from densiscope.api import NOISE, NONE, Column, Floats, Ints, Kind, Role, Table, in_parallel, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
+from densiscope.engine.settings import Settings
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.latest import Latest
 from densiscope.pipeline.clustering import Pipeline
@@ -61,7 +62,7 @@ class Findings:
         """The table that was clustered, or a caller's array as one."""
         if isinstance(self.source, Pipeline):
             return self.source.table
-        return self._once("table", lambda: _table_of(self.source, self.run))
+        return self._once("table", lambda: table_of(self.source, self.run.settings))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -214,12 +215,12 @@ def names_of(clusters: pl.Series, names: Names) -> pl.Series:
     return clusters.replace_strict(labels, texts, default=None, return_dtype=pl.String)
 
 
-def _table_of(source: Source, run: Run) -> Table:
+def table_of(source: Source, settings: Settings) -> Table:
     """A caller's array as a table, in which no column is taken for an id or a class."""
     require_usable_polars()
     import polars as pl
 
-    values, metric = source.rows(run.settings).values, source.registry.metrics[run.settings.metric]
+    values, metric = source.rows(settings).values, source.registry.metrics[settings.metric]
     names = [usual[0] for usual in metric.columns] or Table.unique_names([None] * values.shape[1])
     cells = pl.DataFrame({name: series_of(values[:, at]) for at, name in enumerate(names)})
     columns = {

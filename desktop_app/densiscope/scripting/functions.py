@@ -5,12 +5,13 @@ from dataclasses import replace
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from densiscope.analysis.tracing import Trace
 from densiscope.api import Table, Value
 from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
 from densiscope.host.forking import require_usable_polars
+from densiscope.host.passed import PassedMetric
 from densiscope.host.registry import default_registry
 from densiscope.pipeline.alternatives import find_alternatives
 from densiscope.pipeline.clustering import Pipeline
@@ -18,12 +19,14 @@ from densiscope.pipeline.sources import Matrix, Source
 from densiscope.pipeline.suggesting import Suggester
 from densiscope.prepare.columns import own_columns, resolve
 from densiscope.prepare.given import Given
-from densiscope.scripting.results import Clustering
+from densiscope.scripting.results import Clustering, arguments_for
 from densiscope.storage.opening import read_unambiguous, table_from
+
+AnyMetric: TypeAlias = str | PassedMetric | None
 
 
 def cluster(
-    points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
+    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> Clustering:
     """Cluster `points`: an array, a data frame, a table from `read_table`, or a list of strings.
 
@@ -42,6 +45,7 @@ def cluster(
 
     `weights`, `by` and `time` are each a column's name, or one value a row.
 
+    `metric` is a name, a `Metric`, or a function that gives the distance between two rows.
     The metric is Euclidean by default, and haversine for a table's latitude and longitude. A
     distance may have a unit, as in `eps="500m"`. Without `eps`, all that is not given is chosen as
     by `suggest`, which may include the metric, `scale` and `reduce`; `result.settings` has it all.
@@ -52,27 +56,27 @@ def cluster(
 
     DBSCAN never stores neighbourhoods, so its memory is linear in the points at any eps.
     """
-    source, settings = _prepare(points, algorithm, metric, **options)
+    source, settings = prepare(points, algorithm, metric, **options)
     return Clustering.of(source, Suggester(source, settings).run())
 
 
 def trace(
-    points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
+    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> Trace:
     """The steps by which `cluster`, given the same arguments, reaches its result."""
-    source, settings = _prepare(points, algorithm, metric, **options)
+    source, settings = prepare(points, algorithm, metric, **options)
     run = Suggester(source, settings).run()
     return Trace(source.dataset(run.settings), run, source.registry)
 
 
 def suggest(
-    points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
+    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> dict[str, Value]:
     """Arguments to pass to `cluster`. Given parameters are kept, and the rest suit them.
 
     The metric, `scale` and `reduce` are among them where the suggestion changed them.
     """
-    source, settings = _prepare(points, algorithm, metric, **options)
+    source, settings = prepare(points, algorithm, metric, **options)
     suggester = Suggester(source, settings)
     chosen = suggester.best.settings if suggester.is_needed else settings
     values = suggester.values(suggester.best, suggester.best.finding) if suggester.is_needed else {}
@@ -81,14 +85,14 @@ def suggest(
 
 
 def alternatives(
-    points: Any, algorithm: str = "dbscan", metric: str | None = None, **options: Any
+    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> list[dict[str, Any]]:
     """Up to four dicts of arguments for `cluster` that give really different results.
 
     The first is the suggestion. Each holds all that was given here, but for arrays.
     """
-    source, settings = _prepare(points, algorithm, metric, **options)
-    return [each.run.settings.arguments for each in find_alternatives(source, settings)]
+    source, settings = prepare(points, algorithm, metric, **options)
+    return [arguments_for(source, each.run) for each in find_alternatives(source, settings)]
 
 
 def read_table(path: str | PathLike[str], **options: Value) -> Table:
@@ -96,10 +100,10 @@ def read_table(path: str | PathLike[str], **options: Value) -> Table:
     return read_unambiguous(Path(path), default_registry(), options)
 
 
-def _prepare(
+def prepare(
     points: Any,
     algorithm: str,
-    metric: str | None,
+    metric: AnyMetric,
     *,
     weights: Any = None,
     columns: Sequence[str | int] | str | int = (),
@@ -112,6 +116,8 @@ def _prepare(
     setting from `parameters`, and only if the metric and the algorithm do not declare it.
     """
     registry = default_registry()
+    if not isinstance(metric, str | None):
+        registry, metric = registry.with_metric(metric, points)
     plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
     declared = {each.name for plugin in plugins for each in plugin.parameters}
     where, by, gaps, reduce, time, time_eps, least_size = (

@@ -25,6 +25,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+def arguments_for(source: Source, run: Run) -> dict[str, Any]:
+    """The run's keywords for `cluster`. A metric that was passed as an object is that object."""
+    name = run.settings.metric
+    return run.settings.arguments | {"metric": source.registry.passed.get(name, name)}
+
+
 @dataclass(frozen=True)
 class _Origin:
     """A copy by pickle has no `findings`, so that the data does not travel with it."""
@@ -66,7 +72,7 @@ class Clustering(Result):
             "by": source.given.groups,
             "time": source.given.times,
         }
-        settings = run.settings.arguments | {k: v for k, v in each_row.items() if v is not None}
+        settings = arguments_for(source, run) | {k: v for k, v in each_row.items() if v is not None}
         origin = _Origin(Findings(source, run), settings, {})
         return cls(run.result.labels, run.result.core, run.result.extras, origin)
 

@@ -122,6 +122,15 @@ def _fit_column(column: Array) -> _Range | _Categories:
         # One number has no range to scale by, so a new one is either equal to it or not.
         if span := np.ptp(numbers):
             return _Range(numbers.min(), span)
+    return _categories_of(column)
+
+
+def fit_categories(points: Array) -> Fit:
+    """The fit under which numbers too are only equal or not."""
+    return Fit(tuple(map(_categories_of, points.T)))
+
+
+def _categories_of(column: Array) -> _Categories:
     return _Categories({value: code for code, value in enumerate(dict.fromkeys(column))})
 
 

@@ -4,11 +4,12 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -21,19 +22,38 @@ _LARGE_FILE_BYTES = 200_000
 
 
 def make_application() -> QApplication:
-    # Each call between Qt and Python waits this long for the GIL if a job is running Python.
-    sys.setswitchinterval(0.0005)
+    application = plain_application()
+    tune_python(application)
+    return application
+
+
+def plain_application() -> QApplication:
     application = QApplication(["densiscope"])
     application.setApplicationName("Densiscope")
     application.setWindowIcon(
         QIcon(str(files("densiscope_resources") / "icons" / "densiscope.svg"))
     )
+    return application
+
+
+def tune_python(application: QObject) -> Callable[[], None]:
+    """Set the interpreter up for a window with jobs. Returns the function that undoes it."""
+    interval, was_collecting = sys.getswitchinterval(), gc.isenabled()
+    # Each call between Qt and Python waits this long for the GIL if a job is running Python.
+    sys.setswitchinterval(0.0005)
     # A collection on a job's thread could destroy Qt objects there, so this thread does them all.
     gc.disable()
     collector = QTimer(application, interval=1000)
     collector.timeout.connect(_collect_garbage)
     collector.start()
-    return application
+
+    def undo() -> None:
+        collector.deleteLater()
+        sys.setswitchinterval(interval)
+        if was_collecting:
+            gc.enable()
+
+    return undo
 
 
 def _collect_garbage() -> None:

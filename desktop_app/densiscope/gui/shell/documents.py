@@ -77,6 +77,10 @@ class Documents(QObject):
         load = partial(load_project, path)
         self.unless_unsaved(lambda: self._session.jobs.start("open", load, loaded))
 
+    def open_project(self, project: Project) -> None:
+        """Open a project that is in no file."""
+        self._show(project, Origin())
+
     def open_sample(self, sample: Sample) -> None:
         self.unless_unsaved(
             partial(self._adopt, sample.name, sample.load, Origin(), sample.settings)

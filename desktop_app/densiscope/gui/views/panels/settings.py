@@ -142,7 +142,9 @@ class SettingsPanel(QScrollArea):
             items += [LEAVE_OPEN] * (
                 can_open and bool(session.history.algorithm) and settings.metric != Settings.metric
             )
-            set_items(box, items + [(f"{name} (missing)", name)] * (name not in catalogue), name)
+            if all(name != listed for _, listed in items):
+                items.append((name if name in catalogue else f"{name} (missing)", name))
+            set_items(box, items, name)
             box.setToolTip(tooltip(catalogue[name].description) if name in catalogue else "")
         metric = registry.metrics.get(settings.metric)
         algorithm = registry.algorithms.get(settings.algorithm)

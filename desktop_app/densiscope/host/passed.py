@@ -1,0 +1,31 @@
+"""A metric that a caller passes in place of a name."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from densiscope.api import InputError, Metric, RowSpace
+
+PassedMetric: TypeAlias = Metric | Callable[[Any, Any], float]
+
+
+def as_metric(passed: PassedMetric, points: Any) -> Metric:
+    """A function gets two rows of numbers, or two texts if `points` has one text a row."""
+    if isinstance(passed, Metric):
+        return passed
+    if not callable(passed):
+        raise InputError(
+            f"metric must be a name, a Metric or a function of two rows, not {passed!r}."
+        )
+    return Metric(
+        getattr(passed, "__name__", "function").strip("<>"),
+        lambda rows: RowSpace(rows, passed, place=np.asarray),
+        takes="text" if _holds_texts(points) else "numbers",
+        unit="",
+    )
+
+
+def _holds_texts(points: Any) -> bool:
+    is_flat = isinstance(points, list | tuple) or len(getattr(points, "shape", ())) == 1
+    return is_flat and any(isinstance(each, str) for each in points)

@@ -1,0 +1,93 @@
+"""A caller's data or result as a project, for the window to open."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from densiscope.api import InputError, Role, Table
+from densiscope.engine.settings import Settings
+from densiscope.host.forking import require_usable_polars
+from densiscope.host.registry import Registry
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.findings import series_of, table_of
+from densiscope.pipeline.run_record import make_record
+from densiscope.pipeline.sources import Source
+from densiscope.prepare.tables import settled
+from densiscope.scripting.functions import AnyMetric, prepare
+from densiscope.scripting.results import Clustering
+from densiscope.storage.project import Project
+
+_NAME = "Data from Python"
+_COLUMN_NAMES = {"weights": "weight", "by": "group", "time": "time"}
+
+
+def project_for(
+    points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
+) -> tuple[Project, Registry]:
+    """The project for a result, or for the arguments of `cluster`, and the plugins it needs."""
+    result = points if isinstance(points, Clustering) else None
+    if result is None:
+        source, settings = prepare(points, algorithm or Settings.algorithm, metric, **options)
+    elif algorithm or metric or options:
+        raise InputError("A result has its own settings. To change them, pass its data.")
+    else:
+        source, settings = result.findings.source, result.findings.run.settings
+    pipeline, settings = _as_table(source, settings)
+    table = pipeline.table
+    project = Project(
+        table.file_name or _NAME,
+        table,
+        settings,
+        name_column=table.column_with(Role.NAME),
+        class_column=table.column_with(Role.CLASS),
+    )
+    if result is not None:
+        run = replace(result.findings.run, settings=settings)
+        record = replace(make_record(pipeline, settings, None, run), number=1, names=result.names)
+        project = replace(project, records=[record], shown=record.number)
+    return project, source.registry
+
+
+def _as_table(source: Source, settings: Settings) -> tuple[Pipeline, Settings]:
+    """The same rows and settings, with all that came as an array in a column of the table."""
+    require_usable_polars()
+    import polars as pl
+
+    if isinstance(source, Pipeline):
+        table = source.table
+    else:
+        table = table_of(source, settings)
+        settings = replace(settings, columns=table.features)
+    given, count = source.given, len(table)
+    arrays: dict[str, Any] = {
+        "weights": given.weights,
+        "by": given.group_keys(count),
+        "time": given.times,
+    }
+    for setting, values in arrays.items():
+        if values is None:
+            continue
+        if np.shape(values) != (count,):
+            raise InputError(
+                f"There are {count:,} rows, and {setting} has the shape {np.shape(values)}."
+            )
+        name = Table.unique_names([*table.cells.columns, _COLUMN_NAMES[setting]])[-1]
+        extra = settled(Table.from_frame(pl.DataFrame({name: _series(values)})))
+        table = replace(
+            table,
+            cells=table.cells.hstack(extra.cells),
+            numbers=table.numbers.with_columns(extra.numbers),
+            columns={**table.columns, **extra.columns},
+        )
+        named: dict[str, Any] = {setting: name}
+        settings = replace(settings, **named)
+    pipeline = Pipeline(table, source.registry)
+    return pipeline, pipeline.settle(settings)
+
+
+def _series(given: Any) -> Any:
+    values = np.asarray(given)
+    if values.dtype.kind in "mM":  # polars takes only some of NumPy's units.
+        return values.astype(f"{values.dtype.kind}8[us]")
+    return series_of(values)

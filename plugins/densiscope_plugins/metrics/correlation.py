@@ -1,0 +1,37 @@
+"""The correlation distance, as the cosine distance between rows less their own means."""
+
+from dataclasses import replace
+
+from densiscope.api import Flags, Floats, Metric, NormSpace, hookimpl
+from densiscope_plugins.metrics.angles import cosine
+
+
+def _centred(points: Floats) -> Floats:
+    # Taking a value of the row off first is exact for near values, so an offset costs no digits.
+    centred: Floats = points - points[:, :1]
+    centred -= centred.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _flat_rows(points: Floats) -> dict[str, Flags]:
+    return {"a row of equal values has no correlation": points.min(axis=1) == points.max(axis=1)}
+
+
+def space(points: Floats) -> NormSpace:
+    angles = cosine(_centred(points))
+    return replace(angles, outline=None, place=lambda new: cosine(_centred(new)).points)
+
+
+@hookimpl
+def densiscope_metrics() -> list[Metric]:
+    return [
+        Metric(
+            "correlation",
+            space,
+            label="Correlation",
+            description="One minus Pearson's r between two rows, from 0 to 2. It compares the "
+            "shapes of profiles, whatever their level and size.",
+            unit="1 − r",
+            undefined=_flat_rows,
+        )
+    ]

@@ -35,12 +35,19 @@ class JointSearch(NewRows):
 
     def nearest_label(self, labels: Ints, among: Flags, radius: float) -> Ints:
         # Staying in the joint index's order saves rearranging the lists.
-        spread = self._spread(labels, NOISE)
-        offered = self._spread(among, False)
-        near = self._joint.nearest(1, asking=self._is_new, among=offered, radius=radius).points[
-            :, 0
-        ]
-        spread[self._is_new] = np.where(near == NONE, NOISE, spread.take(near))
+        spread = self._spread(np.asarray(labels, np.int32), NOISE)
+        offered, asking = self._spread(among, False), self._is_new
+        if radius < np.inf:
+            # Most rows have only one label in reach, and finding the nearest is far slower.
+            top = int(labels.max())
+            lowest, reversed_ = (
+                self._joint.lowest_within(radius, np.where(offered, each, NONE), asking)
+                for each in (spread - NOISE, top - spread)
+            )
+            np.copyto(spread, np.maximum(lowest + NOISE, NOISE), where=asking)
+            asking = asking & (lowest != NONE) & (spread != top - reversed_)
+        near = self._joint.nearest(1, asking=asking, among=offered, radius=radius).points[:, 0]
+        spread[asking] = np.where(near == NONE, NOISE, spread.take(near))
         return self._of_new_rows(spread)
 
     def _spread(self, values: Array, filler: object) -> Array:

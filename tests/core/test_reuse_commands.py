@@ -191,6 +191,14 @@ def test_eps_follows_the_unit_of_each_file(run):
     assert "eps=4.92125," in run("cluster in.csv --like run.densiscope --crs EPSG:2263")[1]
 
 
+def test_a_position_may_have_other_names_in_each_file(run):
+    write("a.csv", "lat,lon\n60,10\n60,10.015\n60,16\n")
+    write("b.csv", "Longitude,Latitude\n16,60\n10,60\n10.015,60\n")
+    run("cluster a.csv --eps 1km --min-samples 2 -o run.densiscope")
+    assert labels_in(run("cluster b.csv --like run.densiscope")[0]) == [-1, 0, 0]
+    assert "b.csv,3,1,1" in run("cluster a.csv b.csv --like run.densiscope")[0]
+
+
 def test_a_bad_file_stops_no_other_and_nothing_is_written_over(run, folder):
     run(f"cluster in.csv {SMALL} -o run.densiscope")
     files = {

@@ -21,6 +21,8 @@ def app(qtbot, monkeypatch, tmp_path):
     driver = Driver(window, qtbot, tmp_path)
     monkeypatch.setattr(paths, "ask_to_open", lambda *_: driver.chosen_path)
     monkeypatch.setattr(paths, "ask_to_save", lambda *_: driver.chosen_path)
+    monkeypatch.setattr(paths, "ask_for_files", lambda *_: list(filter(None, [driver.chosen_path])))
+    monkeypatch.setattr(paths, "ask_for_folder", lambda *_: driver.folder)
     yield driver
     window.close_without_asking()
     assert window.session.jobs.close(0), "a thread is still running"

@@ -18,7 +18,7 @@ from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import Advice, advise
-from densiscope.pipeline.carrying import portable
+from densiscope.pipeline.carrying import for_table, portable
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.descriptions import (
     describe_exclusions,
@@ -127,6 +127,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
     with reporting.working():
         table = read_like(batch.files[0], registry, batch.model, batch.options)
         pipeline = Pipeline(table, registry)
+        batch = replace(batch, settings=for_table(batch.settings, table, batch.model))
         found = pipeline.run(batch.settings)
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
         if target == STANDARD_OUTPUT:

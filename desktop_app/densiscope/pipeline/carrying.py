@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from densiscope.api import Table
 from densiscope.engine.settings import Settings
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.edits import without_branches
+from densiscope.prepare.conforming import namesake
 from densiscope.prepare.filters import without_row_lists
 from densiscope.prepare.units import symbol_of
 
@@ -26,3 +28,18 @@ def portable(pipeline: Pipeline, settings: Settings) -> Settings:
     }
     parameters = {**settings.parameters, **distances}
     return replace(settings, parameters=parameters, where=without_row_lists(settings.where))
+
+
+def for_table(settings: Settings, table: Table, model: Table | None) -> Settings:
+    """Settings that were made for the `model`, with the table's own names for its position.
+
+    One file's lat and lon are another's latitude and longitude.
+    """
+    ours, theirs = table.position, model.position if model else None
+    if not (ours and theirs and ours.crs and theirs.crs):
+        return settings
+    if ours.is_geographic != theirs.is_geographic:
+        return settings
+    axes = {theirs.x: ours.x, theirs.y: ours.y, theirs.z: ours.z}
+    columns = (namesake(table, name) or axes.get(name) or name for name in settings.columns)
+    return replace(settings, columns=tuple(columns))

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from densiscope.api import NOISE, Cancelled, Export, InputError, Table
+from densiscope.api import NOISE, Cancelled, Export, InputError, Table, stage
 from densiscope.api.progress import Monitor, part
 from densiscope.engine.run import Run
 from densiscope.engine.settings import PREPARATION, Settings
 from densiscope.host.guards import describe_error
 from densiscope.host.registry import Registry
+from densiscope.pipeline.carrying import for_table
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.findings import Findings
 from densiscope.storage.exporting import export_formats, format_of, rows_export, save_export
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 SUMMARY, CLUSTERS = "densiscope-summary", "densiscope-clusters"
 _COUNTS = ("rows", "clusters", "noise", "excluded")
+_OPTIONAL = ("suggested", "notes", "output")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,7 @@ def cluster_files(
 
     After a cancel, the summary is still saved, and says which files were done.
     """
+    stage("Preparing the files")
     import polars as pl
 
     files = list(dict.fromkeys(batch.files))
@@ -144,7 +147,7 @@ def _cluster(
     import polars as pl
 
     pipeline = Pipeline(read_like(path, registry, batch.model, batch.options), registry)
-    run, tables = pipeline.run(batch.settings), []
+    run, tables = pipeline.run(for_table(batch.settings, pipeline.table, batch.model)), []
     if batch.clusters:
         frame = Findings(pipeline, run).clusters().drop("name")
         title = Table.unique_names([*map(str.lower, frame.columns), "file"])[-1]
@@ -167,6 +170,7 @@ def _line(outcome: Outcome, target: Path | None) -> dict[str, Any]:
         "file": outcome.name,
         **dict(zip(_COUNTS, counts, strict=True)),
         "suggested": ", ".join(f"{n}={chosen[n]}" for n in named if n in chosen) or None,
+        "notes": " ".join(outcome.notes) or None,
         "output": target and os.fsencode(target.name).decode(errors="replace"),
     }
 
@@ -174,7 +178,7 @@ def _line(outcome: Outcome, target: Path | None) -> dict[str, Any]:
 def _summarise(lines: list[dict[str, Any]], path: Path | None, registry: Registry) -> Summary:
     import polars as pl
 
-    optional = [name for name in ("suggested", "output") if any(each.get(name) for each in lines)]
+    optional = [name for name in _OPTIONAL if any(each.get(name) for each in lines)]
     titles = ["file", *_COUNTS, *optional, "error"]
     schema = {title: int if title in _COUNTS else str for title in titles}
     frame = pl.DataFrame(lines, schema)

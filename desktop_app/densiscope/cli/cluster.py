@@ -18,7 +18,7 @@ from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import Advice, advise
-from densiscope.pipeline.carrying import for_table, portable
+from densiscope.pipeline.carrying import ROW_LISTS_DROPPED, for_table, portable
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.descriptions import (
     describe_exclusions,
@@ -26,7 +26,6 @@ from densiscope.pipeline.descriptions import (
     describe_preparation,
 )
 from densiscope.pipeline.findings import Findings
-from densiscope.pipeline.new_rows import ROW_LISTS_DROPPED
 from densiscope.pipeline.run_record import make_record
 from densiscope.scripting.flags import flag_for
 from densiscope.scripting.snippets import as_options

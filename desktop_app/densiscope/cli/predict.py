@@ -9,7 +9,6 @@ from densiscope.cli.options import assignments, configure_reading, reader_option
 from densiscope.cli.reporting import STANDARD_OUTPUT
 from densiscope.host.registry import Registry
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.predicting import predict
 from densiscope.storage import exporting
 from densiscope.storage.following import load_shown, read_like
 from densiscope.storage.targets import Targets
@@ -34,6 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace, registry: Registry) -> int:
+    from densiscope.pipeline.predicting import predict
+
     target, options = arguments.output, reader_options(arguments) | assignments(arguments.set)
     if target == STANDARD_OUTPUT:
         reporting.require_standard_output()

@@ -10,6 +10,8 @@ from densiscope.prepare.conforming import namesake
 from densiscope.prepare.filters import without_row_lists
 from densiscope.prepare.units import symbol_of
 
+ROW_LISTS_DROPPED = "The filter lists rows of the earlier table, so that part of it was left out."
+
 
 def portable(pipeline: Pipeline, settings: Settings) -> Settings:
     """Settled settings without what fits only their own rows: lists of rows, and kept branches.

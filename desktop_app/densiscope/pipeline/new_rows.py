@@ -8,6 +8,7 @@ import numpy as np
 from densiscope.api import Array, Floats, InputError, Metric, Table
 from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted, listed
+from densiscope.pipeline.carrying import ROW_LISTS_DROPPED
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.findings import series_of
 from densiscope.pipeline.sources import Source
@@ -18,8 +19,6 @@ from densiscope.prepare.given import Given
 from densiscope.prepare.groups import distinct, group_keys, numbered
 from densiscope.prepare.points import Points, Rows, column_values, given_values
 from densiscope.prepare.tables import settled
-
-ROW_LISTS_DROPPED = "The filter lists rows of the earlier table, so that part of it was left out."
 
 
 class NewValues(NamedTuple):

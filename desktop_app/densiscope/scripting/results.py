@@ -16,7 +16,6 @@ from densiscope.engine.run import Run
 from densiscope.host.phrases import counted
 from densiscope.pipeline.findings import Findings
 from densiscope.pipeline.naming import checked_name
-from densiscope.pipeline.predicting import predict
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.given import Given
 from densiscope.storage.opening import table_from
@@ -142,6 +141,8 @@ class Clustering(Result):
         data frame's columns are matched by name, and an array's by position. `by` and `time` have
         one value a row, for groups and times that are in no column.
         """
+        from densiscope.pipeline.predicting import predict
+
         if hasattr(new_points, "columns") and not isinstance(new_points, Table):
             new_points = table_from(new_points)
         findings, given = self.findings, Given(None, by, time)

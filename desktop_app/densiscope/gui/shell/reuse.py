@@ -15,10 +15,8 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.batch import BatchDialog
 from densiscope.gui.views.dialogs.importing import ImportDialog
-from densiscope.pipeline.carrying import portable
+from densiscope.pipeline.carrying import ROW_LISTS_DROPPED, portable
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.new_rows import ROW_LISTS_DROPPED
-from densiscope.pipeline.predicting import Prediction, predict
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.storage.batches import CLUSTERS, Batch, Summary, cluster_files
 from densiscope.storage.exporting import export_formats, rows_export, save_export
@@ -66,6 +64,8 @@ class Reuse(QObject):
         self, pipeline: Pipeline, record: RunRecord, inputs: list[Path], table: Table
     ) -> None:
         """Label the rows first, so that a missing column is named before a name is asked for."""
+        from densiscope.pipeline.predicting import Prediction, predict
+
         jobs, registry, names = self._session.jobs, pipeline.registry, record.names
 
         def save(found: Prediction) -> None:

@@ -31,6 +31,13 @@ def misspelt(rng: np.random.Generator) -> list[str]:
     return names
 
 
+def customers(rng: np.random.Generator) -> dict:
+    kinds = rng.choice(5, 400, p=[0.36, 0.18, 0.18, 0.14, 0.14])
+    centres = np.array([(55, 50), (88, 82), (88, 18), (25, 80), (25, 20)])[kinds]
+    income, spending = (centres + rng.normal(size=(400, 2)) * (8, 8)).round().T
+    return {"age": rng.integers(18, 80, 400), "income": income, "spending": spending}
+
+
 class Studio(Session):
     def settle(self) -> None:
         self.wait(0.1)
@@ -73,6 +80,12 @@ class Studio(Session):
             self.session.history.set_algorithm(algorithm)
             self.shoot(picture)
 
+        self.file("customers.csv", customers(rng))
+        window.workspace.show_drawer("alternatives")
+        self.settle()
+        window.workspace.panels["alternatives"].cards[1].click()
+        self.shoot("alternatives.png")
+
         towns = rng.uniform((44, 0), (52, 16), (30, 2))
         town = rng.zipf(1.3, 6000) % 30
         places = towns[town] + rng.normal(size=(6000, 2)) * (0.1, 0.15) * rng.lognormal(
@@ -83,7 +96,7 @@ class Studio(Session):
             "places.csv", {"lat": places[:, 0], "lon": places[:, 1]}, eps=12e3, min_samples=10
         )
         self.shoot("map.png")
-        self.file("names.csv", {"name": misspelt(rng)}, eps=2, min_samples=3)
+        self.file("names.csv", {"name": misspelt(rng)}, eps=0.25, min_samples=3)
         window.workspace.show_drawer("rows")
         window.session.inspector.pick(1)
         self.shoot("text.png")

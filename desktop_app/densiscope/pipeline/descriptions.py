@@ -99,7 +99,7 @@ def describe_settings(settings: Settings, registry: Registry, *, in_full: bool =
     ]
     values += [f"where {describe_filter(settings.where)}"] * bool(in_full and settings.where)
     if in_full:
-        extra = ("reduce", "by", "time", "time_eps", "gaps", "least_size")
+        extra = ("scale", "reduce", "weights", "by", "time", "time_eps", "gaps", "least_size")
         values += [
             f"{name} {value}"
             for name, value in settings.arguments.items()

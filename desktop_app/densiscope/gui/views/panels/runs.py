@@ -3,7 +3,6 @@
 from PySide6.QtCore import QItemSelectionModel, QSignalBlocker
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
-from densiscope.engine.settings import UNSCALED
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, button, column, combo, label, row, set_items
 from densiscope.host.phrases import listed, share
@@ -22,7 +21,6 @@ def _abbreviated(name: str) -> str:
 def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> list[str]:
     run, scores = record.run, {name: value for name, value, _ in record.scores}
     noise = share(run.used_count - int(record.sizes.sum()), run.used_count)
-    scaling = "" if run.settings.scale == UNSCALED else f" ({run.settings.scale})"
     return [
         str(record.number),
         describe_settings(run.settings, registry, in_full=True),
@@ -30,7 +28,7 @@ def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> lis
         noise,
         f"{run.seconds:.2f}",
         *("" if scores.get(name) is None else f"{scores[name]:.3f}" for name in score_names),
-        listed(run.settings.columns, 3) + scaling,
+        listed(run.settings.columns, 3),
     ]
 
 

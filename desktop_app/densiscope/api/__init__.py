@@ -4,6 +4,7 @@ from densiscope.api.algorithm import Algorithm, Density
 from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.columns import Column, Kind, Position, Role
 from densiscope.api.compiling import compiled
+from densiscope.api.distances import Distances
 from densiscope.api.errors import InputError, PluginError
 from densiscope.api.explanation import Neighbourhood, Question, Subject
 from densiscope.api.hierarchy import Hierarchy
@@ -20,12 +21,21 @@ from densiscope.api.index import (
     ranked,
 )
 from densiscope.api.memory import require_memory
-from densiscope.api.metric import BlockSpace, Metric, NormSpace, RowSpace, Space, unit_ball
+from densiscope.api.metric import (
+    BlockSpace,
+    Metric,
+    NormSpace,
+    RowSpace,
+    SetSpace,
+    Space,
+    unit_ball,
+)
 from densiscope.api.new_rows import NewRows
 from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
 from densiscope.api.progress import Cancelled, checkpoint, stage
 from densiscope.api.reader import Reader
 from densiscope.api.result import EXCLUDED, NOISE, Result
+from densiscope.api.sparse import SparseRows
 from densiscope.api.steps import Action, Line, Step
 from densiscope.api.table import Table
 from densiscope.api.threads import in_parallel
@@ -48,6 +58,7 @@ __all__ = [
     "Column",
     "Density",
     "DensityTree",
+    "Distances",
     "Export",
     "FittedTransform",
     "Flags",
@@ -73,7 +84,9 @@ __all__ = [
     "Result",
     "Role",
     "RowSpace",
+    "SetSpace",
     "Space",
+    "SparseRows",
     "Step",
     "Subject",
     "Table",

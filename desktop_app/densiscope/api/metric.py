@@ -12,7 +12,7 @@ from densiscope.api.parameters import Parameter
 Outline: TypeAlias = Callable[[Floats, float], Floats]
 """For two columns: (centre, eps) -> the corners of the neighbourhood, one a row."""
 
-Placing: TypeAlias = Callable[[Any], Array]
+Placing: TypeAlias = Callable[[Any], Any]
 """New rows, in the form that the metric takes -> their `points` in a space, as it was fitted."""
 
 
@@ -26,9 +26,10 @@ class NormSpace:
 
     The norm is taken of the difference of two `points`. `to_norm` converts a distance to the norm,
     and `from_norm` converts an array of norms back. This form runs on the KD-tree.
+    `points` is a matrix, or `SparseRows`, which stay sparse if `p` is 2.
     """
 
-    points: Array
+    points: Any
     p: float = 2.0
     _: KW_ONLY
     to_norm: Callable[[Any], Any] = _unchanged
@@ -47,12 +48,20 @@ class BlockSpace:
     distances never exceed these. Then only the pairs that are near in it are measured.
     """
 
-    points: Array
+    points: Any
     distances: Callable[[Any, Any], Array]
     _: KW_ONLY
     lower_bound: NormSpace | None = None
     outline: Outline | None = None
     place: Placing | None = None
+
+
+@dataclass(frozen=True)
+class SetSpace(BlockSpace):
+    """A `BlockSpace` whose `points` are `SparseRows` of ones, and whose distance is Jaccard's.
+
+    Its index compares rows through the columns that they share.
+    """
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,8 @@ class Metric:
 
     `takes` decides what `points` is: a float64 matrix for "numbers", a 1-D array of str for
     "text", and an object matrix of floats and str for "mixed" and "sequences". Those two differ
-    in their default columns: all the numbers and categories, or one column of names.
+    in their default columns: all the numbers and categories, or one column of names. For
+    "distances" it is `Distances`. With `takes_sparse`, "numbers" may also come as `SparseRows`.
 
     `undefined(points)` maps each reason to the rows that it excludes. `unit` is that of eps, and
     None means the columns' own. `columns` fixes what the columns mean, in order: each entry lists
@@ -97,12 +107,13 @@ class Metric:
     _: KW_ONLY
     label: str = ""
     description: str = ""
-    takes: Literal["numbers", "text", "mixed", "sequences"] = "numbers"
+    takes: Literal["numbers", "text", "mixed", "sequences", "distances"] = "numbers"
     unit: str | None = None
     parameters: tuple[Parameter, ...] = ()
     undefined: Callable[[Any], Mapping[str, Flags]] | None = None
     columns: tuple[tuple[str, ...], ...] = ()
     plot_axes: tuple[int, int] = (0, 1)
+    takes_sparse: bool = False
 
     @property
     def is_geographic(self) -> bool:

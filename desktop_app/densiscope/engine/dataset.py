@@ -14,6 +14,7 @@ from densiscope.api import (
     Metric,
     PluginError,
     Space,
+    SparseRows,
     stage,
 )
 from densiscope.engine.settings import FILL, UNSCALED, Settings, with_defaults
@@ -23,6 +24,7 @@ from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
+from densiscope.prepare.sparse import stays_sparse
 
 
 class Dataset:
@@ -82,6 +84,10 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
     """Exclude or fill the gaps, scale the numbers, and give each category a column."""
     if settings.gaps == FILL and not can_fill(metric):
         raise InputError(f"Under the metric {metric.name} gaps can only be excluded, not filled.")
+    if isinstance(values := rows.values, SparseRows):
+        is_filled = settings.gaps == FILL and not np.isfinite(values.values).all()
+        if is_filled or settings.scale != UNSCALED or not stays_sparse(values, metric):
+            rows = replace(rows, values=np.asarray(values))
     points = usable_points(rows, settings.columns, metric, settings.gaps == FILL)
     recipe, name = points.recipe, settings.scale
     if name != UNSCALED:

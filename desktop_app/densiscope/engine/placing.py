@@ -8,17 +8,20 @@ import numpy as np
 from densiscope.api import (
     Array,
     BlockSpace,
+    Distances,
     Floats,
     InputError,
     NormSpace,
     PluginError,
     RowSpace,
     Space,
+    SparseRows,
 )
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarding
 from densiscope.index.measures import BlockMeasure, NormMeasure, RowMeasure
+from densiscope.prepare.points import Values, read_only
 
 _PROBES = 3
 
@@ -37,7 +40,7 @@ def extended(dataset: Dataset, values: Array, parameters: Mapping[str, object]) 
         if space.place:
             return with_placed(space, read_only(values), dataset.culprit)
         given = with_defaults(dataset.metric.parameters, parameters)
-        whole = dataset.metric.space(read_only(np.concatenate([own, values])), **given)
+        whole = dataset.metric.space(read_only(_stacked(own, values)), **given)
         if not isinstance(whole, Space) or len(whole.points) != len(own) + len(values):
             raise PluginError(f"{dataset.culprit} must return a space with one point a row.")
         before, after = (_probed(each, len(own), dataset.culprit) for each in (space, whole))
@@ -58,7 +61,8 @@ def embedded(dataset: Dataset, values: Array, parameters: Mapping[str, object]) 
 def with_placed(space: Space, values: Array, culprit: str) -> Space:
     """A space that has `place`, with new rows after its own."""
     assert space.place
-    own, placed = np.asarray(space.points), space.place(values)
+    own, placed = space.points, space.place(values)
+    own = own if isinstance(own, SparseRows | Distances) else np.asarray(own)
     if own.dtype == object and own.ndim == 1:
         placed = np.fromiter(placed, object)  # Rows may be anything, such as sets of words.
     if np.shape(placed) != (wanted := (len(values), *own.shape[1:])):
@@ -66,12 +70,16 @@ def with_placed(space: Space, values: Array, culprit: str) -> Space:
             f"{culprit} must give points of the shape {wanted} from place, "
             f"and not {np.shape(placed)}."
         )
-    space = replace(space, points=np.concatenate([own, placed]))
+    space = replace(space, points=_stacked(own, placed))
     if isinstance(space, BlockSpace) and (bound := space.lower_bound):
         moved = with_placed(bound, values, culprit) if bound.place else None
         assert moved is None or isinstance(moved, NormSpace)
         return replace(space, lower_bound=moved)
     return space
+
+
+def _stacked(own: Values, new: Values) -> Values:
+    return np.concatenate([own, new]) if isinstance(own, np.ndarray) else own.followed_by(new)
 
 
 def _probed(space: Space, count: int, culprit: str) -> Floats:
@@ -95,10 +103,3 @@ def _require_same(before: Array, after: Array, culprit: str) -> None:
             f"{culprit} cannot take these new rows: it fits itself to the rows, and they would "
             "change that fit. Its space needs a place function to keep it."
         )
-
-
-def read_only(values: Array) -> Array:
-    """A view for a plugin, which must not change the values."""
-    view = values.view()
-    view.flags.writeable = False
-    return view

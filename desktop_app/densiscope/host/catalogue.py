@@ -18,7 +18,7 @@ from densiscope.host.discovery import Plugin
 from densiscope.host.guards import guarded
 
 Item = TypeVar("Item", Metric, Algorithm, Reader, Transform, Writer)
-_TAKES = ("numbers", "text", "mixed", "sequences")
+_TAKES = ("numbers", "text", "mixed", "sequences", "distances")
 
 
 class Catalogue(Generic[Item]):

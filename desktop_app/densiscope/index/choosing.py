@@ -8,16 +8,20 @@ import numpy as np
 from densiscope.api import (
     Array,
     BlockSpace,
+    Distances,
     InputError,
     Ints,
     NormSpace,
     PluginError,
     RowSpace,
+    SetSpace,
     Space,
+    SparseRows,
     require_memory,
 )
 from densiscope.index.base import BaseIndex
 from densiscope.index.distinct import DistinctIndex, first_copies
+from densiscope.index.given import GivenMeasure, GraphIndex, MatrixIndex
 from densiscope.index.measures import (
     MANY_DIMENSIONS,
     BlockMeasure,
@@ -28,6 +32,7 @@ from densiscope.index.measures import (
 from densiscope.index.product import ProductIndex
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation, in_effect
+from densiscope.index.sparse import WORTH_COMPILING, SparseIndex, SparseMeasure
 from densiscope.index.tree import precompiling
 
 LARGEST_VALUE = 1e150
@@ -45,9 +50,11 @@ def build_index(
 ) -> BaseIndex:
     """The fastest index for a space. `culprit` names its metric in error messages."""
     separation = in_effect(separation, len(space.points))
+    if isinstance(space.points, Distances):
+        return _look_up(space.points, culprit, separation)
     if isinstance(space, NormSpace):
         space = _checked(space, culprit)
-        if not _is_wide(space) and _tree_pays(space.points, separation):
+        if not (_is_sparse(space) or _is_wide(space)) and _tree_pays(space.points, separation):
             from densiscope.index.tree.index import TreeIndex
 
             return TreeIndex(space, separation)
@@ -73,9 +80,26 @@ def _is_wide(space: NormSpace) -> bool:
     return bool(space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS)
 
 
+def _is_sparse(space: Space) -> bool:
+    return isinstance(space.points, SparseRows) and isinstance(space, NormSpace) and space.p == 2
+
+
+def _look_up(given: Distances, culprit: str, separation: Separation | None) -> BaseIndex:
+    measure = GivenMeasure(given, culprit)
+    if isinstance(given.matrix, SparseRows):
+        return GraphIndex(measure, separation)
+    if not separation and np.array_equal(given.rows, np.arange(len(given.matrix))):
+        return MatrixIndex(measure)
+    return ScanIndex(measure, separation)
+
+
 def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseIndex:
     measure: Measure
     match space:
+        case NormSpace() | SetSpace() if isinstance(space.points, SparseRows):
+            sparse = SparseMeasure(space, culprit)
+            is_large = len(space.points) > WORTH_COMPILING
+            return SparseIndex(sparse, separation) if is_large else ScanIndex(sparse, separation)
         case NormSpace():
             return (
                 ProductIndex(space, culprit, separation)
@@ -117,6 +141,9 @@ def _tree_pays(points: Array, separation: Separation | None) -> bool:
 
 def _checked(space: NormSpace, culprit: str) -> NormSpace:
     """The space, with its points checked and in the one layout that the kernels take."""
+    if _is_sparse(space):
+        _require_measurable(space.points.values, culprit)
+        return space
     points = np.require(space.points, np.float64, ["C", "A"])
     points = (points[:, None] if points.ndim == 1 else points).view()
     points.flags.writeable = False
@@ -124,7 +151,13 @@ def _checked(space: NormSpace, culprit: str) -> NormSpace:
         raise PluginError(
             f"{culprit} must give a matrix of points and a norm with p of at least 1."
         )
-    largest = max(-points.min(), points.max())
+    _require_measurable(points, culprit)
+    require_memory(points.nbytes + 50 * len(points), f"Clustering {len(points):,} points")
+    return replace(space, points=points)
+
+
+def _require_measurable(values: Array, culprit: str) -> None:
+    largest = max(-values.min(initial=0), values.max(initial=0))
     if not np.isfinite(largest):
         raise PluginError(f"{culprit} turned some points into NaN or infinity.")
     if largest > LARGEST_VALUE:
@@ -132,5 +165,3 @@ def _checked(space: NormSpace, culprit: str) -> NormSpace:
             f"The value {largest:g} is too large to measure distances with. "
             f"Scale the data to below {LARGEST_VALUE:g}."
         )
-    require_memory(points.nbytes + 50 * len(points), f"Clustering {len(points):,} points")
-    return replace(space, points=points)

@@ -13,6 +13,7 @@ from densiscope.api import (
     Neighbours,
     Pairs,
     Pool,
+    SparseRows,
     checkpoint,
 )
 from densiscope.api.index import TIE_MARGIN
@@ -35,8 +36,10 @@ def first_copies(points: Array, separation: Separation | None = None) -> Ints:
     return copies
 
 
-def _first_equal(points: Array) -> Ints:
+def _first_equal(points: Array | SparseRows) -> Ints:
     rows = np.arange(len(points))
+    if isinstance(points, SparseRows):
+        return _first_equal_sparse(points)
     if points.dtype == object:
         first: dict[object, int] = {}
         keys = points if points.ndim == 1 else map(tuple, points)
@@ -53,6 +56,16 @@ def _first_equal(points: Array) -> Ints:
         checkpoint()
         originals = firsts[kinds[some]]
         rows[some] = np.where((points[some] == points[originals]).all(axis=1), originals, some)
+    return rows
+
+
+def _first_equal_sparse(points: SparseRows) -> Ints:
+    digests = points.by_row(np.add, points.values * np.sin(points.csr.indices + 1.0))
+    _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+    rows = firsts[kinds]
+    suspects = np.flatnonzero(rows != np.arange(len(rows)))
+    differing = suspects[np.diff((points.csr[suspects] != points.csr[rows[suspects]]).indptr) > 0]
+    rows[differing] = differing
     return rows
 
 

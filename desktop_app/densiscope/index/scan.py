@@ -119,15 +119,15 @@ class ScanIndex(BaseIndex):
             to_beat = np.full(len(self), np.inf)
             np.minimum.at(to_beat, groups[~stale], lengths[~stale])
             sources = self._points[stale & (lengths < to_beat[groups])]
-            for links in self._blocks(partial(self._links_out, groups, floors, floors), sources):
+            for links in self._shortest_out(groups, floors, floors, sources):
                 targets[links.source], lengths[links.source] = links.target, links.distance
             return targets, np.where(groups[targets] == groups, np.inf, lengths)
 
         return spanning_tree(len(self), shortest_links)
 
     def first_reachers(self, cores: Floats) -> tuple[Ints, Floats]:
-        find = partial(self._links_out, self._points, np.zeros(len(self)), cores)
-        _, others, costs = joined(self._blocks(find, self._points))
+        links = self._shortest_out(self._points, np.zeros(len(self)), cores, self._points)
+        _, others, costs = joined(links)
         return np.where(costs < cores, others, self._points), np.minimum(costs, cores)
 
     def _core_distances(
@@ -239,6 +239,12 @@ class ScanIndex(BaseIndex):
             return self._measured(some, targets, bounds, bounds <= reach)
 
         return self._blocks(find, sources)
+
+    def _shortest_out(
+        self, groups: Ints, own: Floats, floors: Floats, sources: Ints
+    ) -> Iterator[Pairs]:
+        """`_links_out`, in chunks."""
+        return self._blocks(partial(self._links_out, groups, own, floors), sources)
 
     def _links_out(self, groups: Ints, own: Floats, floors: Floats, sources: Ints) -> Pairs:
         """Each source's shortest link to another group. `own` holds the floors at its end."""

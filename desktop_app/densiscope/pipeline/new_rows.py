@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.api import Array, Floats, InputError, Metric, Table
+from densiscope.api import Array, Distances, Floats, InputError, Metric, Table
 from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted, listed
 from densiscope.pipeline.clustering import Pipeline
@@ -13,10 +13,12 @@ from densiscope.pipeline.findings import series_of
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.columns import numbers_of, own_columns
 from densiscope.prepare.conforming import conformed, namesake, own_names_of, with_conventions
+from densiscope.prepare.distances import new_distances
 from densiscope.prepare.filters import columns_in, without_row_lists
 from densiscope.prepare.given import Given
 from densiscope.prepare.groups import distinct, group_keys, numbered
 from densiscope.prepare.points import Points, Rows, column_values, given_values
+from densiscope.prepare.sparse import in_form_of
 from densiscope.prepare.tables import settled
 
 ROW_LISTS_DROPPED = "The filter lists rows of the earlier table, so that part of it was left out."
@@ -38,7 +40,9 @@ def new_rows(
     for name, values, ours in (("by", given.groups, own.groups), ("time", given.times, own.times)):
         if values is not None and ours is None:
             raise InputError(f"The run had no {name}, so the new rows cannot have one.")
-    if isinstance(source, Pipeline):
+    if isinstance(own.values, Distances) and not isinstance(source, Pipeline):
+        new = NewValues(_distances_to(own.values, points), (), [])
+    elif isinstance(source, Pipeline):
         if not isinstance(points, Table):
             points = _table_of(points, settings.columns)
         new = _of_table(source, settings, own, settled(points), given)
@@ -46,6 +50,8 @@ def new_rows(
         width = source.rows(settings).values.shape[1]
         new = NewValues(Rows(_of_width(_values_of(points, metric), width)), (), [])
     rows, count = new.rows, len(new.rows.values)
+    if not isinstance(own.values, Distances):
+        rows = replace(rows, values=in_form_of(own.values, rows.values))
     if source.given.groups is not None:
         rows = replace(rows, groups=_given_groups(source.given, own.row_count, given, count))
     if source.given.times is not None:
@@ -81,6 +87,13 @@ def _of_table(
     return NewValues(rows, columns, [ROW_LISTS_DROPPED] * (where != settings.where))
 
 
+def _distances_to(own: Distances, points: Any) -> Rows:
+    if isinstance(points, Table):
+        points = points.numbers.to_numpy()
+    values, has_gap = new_distances(points, own)
+    return Rows(values, unusable={"a distance is missing": has_gap})
+
+
 def _values_of(points: Any, metric: Metric) -> Array:
     if not isinstance(points, Table):
         return given_values(points, metric)
@@ -94,7 +107,7 @@ def _of_width(values: Array, width: int) -> Array:
             f"The run used {counted(width, 'column')}, and the new rows have {values.shape[1]}. "
             "Give a list of rows, even for one row."
         )
-    return values.reshape(len(values), width)
+    return values if len(values) else np.empty((0, width))
 
 
 def _table_of(points: Any, columns: tuple[str, ...]) -> Table:

@@ -21,7 +21,7 @@ from densiscope.api import (
     stage,
 )
 from densiscope.engine.dataset import Dataset, make_space
-from densiscope.engine.placing import embedded, read_only
+from densiscope.engine.placing import embedded
 from densiscope.engine.predicting import label_new, nearest_own
 from densiscope.engine.reducing import Embedding
 from densiscope.engine.run import Run, run_settings
@@ -34,7 +34,7 @@ from densiscope.pipeline.descriptions import describe_exclusions
 from densiscope.pipeline.new_rows import new_rows
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.given import Given
-from densiscope.prepare.points import Points, usable_points
+from densiscope.prepare.points import Points, read_only, usable_points
 from densiscope.prepare.recipes import applied
 
 _CHANGED = (

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import InputError
+from densiscope.api import Distances, InputError, SparseRows
 from densiscope.engine.dataset import Dataset, dataset_of
 from densiscope.engine.reducing import Embedding
 from densiscope.engine.settings import (
@@ -21,7 +21,7 @@ from densiscope.engine.settings import (
 from densiscope.host.latest import Latest
 from densiscope.host.registry import Registry
 from densiscope.prepare.given import Given
-from densiscope.prepare.points import Rows, given_values
+from densiscope.prepare.points import Rows, Values, given_values
 from densiscope.prepare.units import has_unit, parse_in_unit
 
 _MOST_KEPT = 12
@@ -71,7 +71,7 @@ class Source(ABC):
     def _build(self, key: Settings) -> Dataset:
         if key.reduce == UNREDUCED:
             rows = self.rows(key)
-            self._most_kept = int(np.clip(_CELLS_KEPT // (rows.values.size + 1), 1, _MOST_KEPT))
+            self._most_kept = int(np.clip(_CELLS_KEPT // (_cells(rows.values) + 1), 1, _MOST_KEPT))
             return dataset_of(rows, key, self.registry)
         grouped = self.dataset(replace(key, reduce=UNREDUCED))
         return Embedding(grouped.unseparated(), grouped.points, key.reduce, self.registry)
@@ -92,12 +92,19 @@ class Source(ABC):
         return replace(settings, time_eps=parse_in_unit(TIME_EPS, reach, unit))
 
 
+def _cells(values: Values) -> int:
+    """How many numbers are stored."""
+    values = values.matrix if isinstance(values, Distances) else values
+    return int((values.values if isinstance(values, SparseRows) else values).size)
+
+
 class Matrix(Source):
     """A caller's array, or list of texts."""
 
     def __init__(self, points: Any, registry: Registry, given: Given | None = None) -> None:
         super().__init__(registry, given)
         self._points = points
+        self._values: Latest[Values] = Latest()
 
     def settle(self, settings: Settings) -> Settings:
         if settings.columns or settings.weights or settings.where or settings.by or settings.time:
@@ -112,7 +119,11 @@ class Matrix(Source):
         )
 
     def rows(self, settings: Settings) -> Rows:
-        values = given_values(self._points, self.registry.metrics[settings.metric])
+        metric = self.registry.metrics[settings.metric]
+        if metric.takes == "distances":  # Checking them reads every pair, so it is done once.
+            values = self._values.get(None, lambda: given_values(self._points, metric))
+        else:
+            values = given_values(self._points, metric)
         given, count = self.given, len(values)
         return Rows(
             values, given.weights, groups=given.group_numbers(count), times=given.seconds(count)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from densiscope.api import (
     Array,
+    Distances,
     FittedTransform,
     Flags,
     Floats,
@@ -18,12 +19,18 @@ from densiscope.api import (
     Ints,
     Kind,
     Metric,
+    SparseRows,
     Table,
     checkpoint,
 )
 from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.distances import given_distances
 from densiscope.prepare.groups import category_keys, numbered
 from densiscope.prepare.recipes import Categories, Recipe, usual_values
+from densiscope.prepare.sparse import is_sparse
+
+Values: TypeAlias = Any
+"""A NumPy array with one line a row, or `SparseRows` or `Distances`, which slice as it does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +40,7 @@ class Rows:
     `unusable` flags rows to exclude, by reason. `groups` has a whole number for each row, or NaN.
     """
 
-    values: Array
+    values: Values
     weights: object = None
     unusable: Mapping[str, Flags] = field(default_factory=dict)
     categories: Categories = field(default_factory=dict)
@@ -45,7 +52,7 @@ class Rows:
 class Points:
     """The values of the rows that can be clustered, and the excluded rows by reason."""
 
-    values: Array
+    values: Values
     weights: Floats | None
     row_count: int
     exclusions: dict[str, Ints]
@@ -66,11 +73,8 @@ class Points:
             usable[rows] = False
         return np.flatnonzero(usable)
 
-    def read_only(self) -> Array:
-        """A view of the values for a plugin, which must not change them."""
-        view = self.values.view()
-        view.flags.writeable = False
-        return view
+    def read_only(self) -> Values:
+        return read_only(self.values)
 
     def places_of(self, rows: Any) -> Any:
         """Convert row numbers of the table to indices into `values`. The rows must be usable."""
@@ -100,10 +104,24 @@ class Points:
         weights = None if self.weights is None else self.weights[keep]
         groups = None if self.groups is None else self.groups[keep]
         times = None if self.times is None else self.times[keep]
-        values = self.values.take(np.flatnonzero(keep), axis=0, mode="clip")
+        kept, values = np.flatnonzero(keep), self.values
+        values = (
+            values.take(kept, 0, mode="clip") if isinstance(values, np.ndarray) else values[kept]
+        )
         return replace(
             self, values=values, weights=weights, groups=groups, times=times, exclusions=exclusions
         )
+
+
+def read_only(values: Values) -> Values:
+    """A view for a plugin, which must not change the values."""
+    if isinstance(values, SparseRows):
+        return values.with_values(read_only(values.values))
+    if isinstance(values, Distances):
+        return values
+    view = values.view()
+    view.flags.writeable = False
+    return view
 
 
 def column_values(
@@ -144,12 +162,17 @@ def column_values(
     return values
 
 
-def given_values(points: Any, metric: Metric) -> Array:
+def given_values(points: Any, metric: Metric) -> Values:
     """A matrix like that of `column_values`, from a caller's array or sequence."""
     if isinstance(points, str | bytes):
         raise InputError(
             "points must be an array, a table or a list. To open a file, use read_table."
         )
+    if metric.takes == "distances":
+        return given_distances(points)
+    if is_sparse(points):
+        rows = SparseRows.of(points)
+        return rows if metric.takes == "numbers" else np.asarray(rows, object)
     try:
         values = np.asarray(points, None if metric.takes == "numbers" else object)
         if metric.takes == "numbers":
@@ -174,17 +197,24 @@ def usable_points(
     `fill` may give the value for each column's gaps.
     """
     values, count, reasons = rows.values, len(rows.values), dict(rows.unusable)
-    _check_width(values.shape[1], metric)
-    names = names or tuple(f"column {place + 1}" for place in range(values.shape[1]))
+    if not isinstance(values, Distances):
+        _check_width(values.shape[1], metric)
     groups, fillers, gap_count = None, None if isinstance(fill, bool) else fill, 0
     if rows.groups is not None:
         reasons["its group is missing"] = np.isnan(rows.groups)
         groups = np.nan_to_num(rows.groups).astype(np.int32)
     if rows.times is not None:
         reasons["its time is missing"] = ~np.isfinite(rows.times)
-    if fill is not False or values.dtype == object or not np.isfinite(values).all():
-        is_gap = _gaps_in(values)
-        wanted = ~np.logical_or.reduce([np.zeros(count, bool), *reasons.values()])
+    if isinstance(values, SparseRows):
+        has_gap = values.has(~np.isfinite(values.values))
+        gap_count = int((has_gap & _unflagged(reasons, count)).sum())
+        reasons["a value is missing, infinite or not a number"] = has_gap
+    elif isinstance(values, np.ndarray) and (
+        fill is not False or values.dtype == object or not np.isfinite(values).all()
+    ):
+        if len(names) != values.shape[1]:
+            names = tuple(f"column {place + 1}" for place in range(values.shape[1]))
+        is_gap, wanted = _gaps_in(values), _unflagged(reasons, count)
         gap_count = int((is_gap.any(axis=1) & wanted).sum())
         if fill is True:
             fillers = usual_values(values, ~is_gap & wanted[:, None], rows.categories)
@@ -202,6 +232,11 @@ def usable_points(
         values, weights, count, {}, recipe, groups, rows.times, gap_count=gap_count
     ).without(reasons)
     return replace(points, values=points.values[:, 0]) if metric.takes == "text" else points
+
+
+def _unflagged(reasons: Mapping[str, Flags], count: int) -> Flags:
+    unflagged: Flags = ~np.logical_or.reduce([np.zeros(count, bool), *reasons.values()])
+    return unflagged
 
 
 def _gaps_in(values: Array) -> Flags:

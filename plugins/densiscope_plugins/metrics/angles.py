@@ -1,5 +1,7 @@
 """Distances that depend only on the angle between two rows."""
 
+from functools import partial
+
 import numpy as np
 
 from densiscope.api import (
@@ -8,6 +10,7 @@ from densiscope.api import (
     Floats,
     Metric,
     NormSpace,
+    SparseRows,
     checkpoint,
     hookimpl,
     in_parallel,
@@ -30,8 +33,16 @@ def _unit_vectors(points: Floats) -> Floats:
     return units
 
 
-def _zero_rows(points: Floats) -> dict[str, Flags]:
-    return {"a zero vector has no angle": ~np.asarray(points.any(axis=1))}
+def _sparse_unit_vectors(points: SparseRows) -> SparseRows:
+    lines = points.lines
+    units = points.values / points.by_row(np.maximum, np.abs(points.values))[lines]
+    units /= np.sqrt(points.by_row(np.add, units * units))[lines]
+    return points.with_values(units)
+
+
+def _zero_rows(points: Floats | SparseRows) -> dict[str, Flags]:
+    is_filled = points.has(points.values != 0) if isinstance(points, SparseRows) else points.any(1)
+    return {"a zero vector has no angle": ~np.asarray(is_filled)}
 
 
 def _wedge(centre: Floats, half_angle: float, length: float) -> Floats:
@@ -40,18 +51,20 @@ def _wedge(centre: Floats, half_angle: float, length: float) -> Floats:
     return np.vstack([(0, 0), arc, (0, 0)])
 
 
-def cosine(points: Floats) -> NormSpace:
+def cosine(points: Floats | SparseRows) -> NormSpace:
+    chords = partial(
+        NormSpace,
+        to_norm=lambda distance: np.sqrt(2 * distance),
+        from_norm=lambda chord: chord * chord / 2,
+    )
+    if isinstance(points, SparseRows):
+        return chords(_sparse_unit_vectors(points), place=_sparse_unit_vectors)
+
     def outline(centre: Floats, eps: float) -> Floats:
         return _wedge(centre, np.arccos(max(1 - eps, -1)), length)
 
     length = 2 * max(points.max(), -points.min())
-    return NormSpace(
-        _unit_vectors(points),
-        to_norm=lambda distance: np.sqrt(2 * distance),
-        from_norm=lambda chord: chord * chord / 2,
-        outline=outline,
-        place=_unit_vectors,
-    )
+    return chords(_unit_vectors(points), outline=outline, place=_unit_vectors)
 
 
 def _sines(first: Floats, second: Floats) -> Floats:
@@ -97,6 +110,7 @@ def densiscope_metrics() -> list[Metric]:
             description="One minus the cosine of the angle, from 0 to 2. It suits embeddings.",
             unit="1 − cos",
             undefined=_zero_rows,
+            takes_sparse=True,
         ),
         Metric(
             "sine",

@@ -9,7 +9,7 @@ from densiscope.api import Floats, Metric, NormSpace, Parameter, hookimpl, unit_
 
 def space(points: Floats, p: float) -> NormSpace:
     return NormSpace(
-        points, p, outline=lambda centre, eps: centre + eps * unit_ball(p), place=np.asarray
+        points, p, outline=lambda centre, eps: centre + eps * unit_ball(p), place=lambda new: new
     )
 
 
@@ -22,6 +22,7 @@ def densiscope_metrics() -> list[Metric]:
             partial(space, p=2),
             label="Euclidean",
             description="The length of the straight line between two points.",
+            takes_sparse=True,
         ),
         Metric(
             "cityblock",

@@ -1,0 +1,124 @@
+"""Rows that are mostly zeros, held so that memory follows the values that are not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from densiscope.api.arrays import Array, Flags, Floats, Ints
+from densiscope.api.errors import InputError
+from densiscope.api.memory import require_memory
+
+_COPIES_IN_USE = 3  # Whatever needs the zeros goes on to scale or to index them.
+
+
+@dataclass(frozen=True, eq=False)
+class SparseRows:
+    """A sparse matrix that has a length and gives up its rows as a NumPy matrix does.
+
+    `csr` is a SciPy `csr_array` of float64 whose columns rise in each row, and must not be
+    changed. It may store zeros. `names` are the columns', or empty. `np.asarray` fills in the
+    zeros, and raises `InputError` if they do not fit in memory.
+    """
+
+    ndim: ClassVar[int] = 2
+    dtype: ClassVar[np.dtype[np.float64]] = np.dtype(np.float64)
+
+    csr: Any
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, matrix: Any, names: tuple[str, ...] = ()) -> SparseRows:
+        """From a NumPy matrix or any of SciPy's formats. Entries for one cell are added up."""
+        from scipy.sparse import csr_array
+
+        if isinstance(matrix, SparseRows):
+            return matrix
+        if matrix.ndim != 2 or not matrix.shape[1]:
+            raise InputError(f"points must have one row a point, not the shape {matrix.shape}.")
+        if matrix.dtype.kind not in "biuf":
+            raise InputError(f"The matrix holds {matrix.dtype}, and not real numbers.")
+        # Converting the type first keeps small integers from overflowing when they are added.
+        csr = csr_array(
+            matrix if isinstance(matrix, np.ndarray) else matrix.astype(float, copy=False),
+            dtype=float,
+        )
+        if not csr.has_canonical_format:
+            csr = csr.copy()
+            csr.sum_duplicates()
+        return cls(csr, names)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return int(self.csr.shape[0]), int(self.csr.shape[1])
+
+    @property
+    def size(self) -> int:
+        """The number of cells, zeros included."""
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def values(self) -> Floats:
+        """The stored values, row by row."""
+        values: Floats = self.csr.data
+        return values
+
+    @property
+    def lines(self) -> Ints:
+        """The row of each of `values`."""
+        return np.arange(len(self), dtype=np.int32).repeat(np.diff(self.csr.indptr))
+
+    def __getitem__(self, rows: Any) -> SparseRows:
+        """Some rows, by a slice, numbers or flags. One number gives a matrix of one row."""
+        return replace(self, csr=self.csr[[rows] if isinstance(rows, int | np.integer) else rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        work = f"Filling in the zeros of {len(self):,} rows by {self.shape[1]:,} columns"
+        try:
+            require_memory(_COPIES_IN_USE * 8 * self.size, work)
+        except InputError as error:
+            raise InputError(
+                f"{error} They stay sparse under the metrics cosine, euclidean and jaccard, "
+                "with no scaling and no reduction but UMAP."
+            ) from None
+        return np.asarray(self.csr.toarray(), dtype)
+
+    def name_of(self, column: int) -> str:
+        return self.names[column] if self.names else f"column {column + 1}"
+
+    def with_values(self, values: Floats) -> SparseRows:
+        """The same cells with other values."""
+        csr = self.csr
+        return replace(self, csr=type(csr)((values, csr.indices, csr.indptr), csr.shape))
+
+    def by_row(self, combine: np.ufunc, values: Array) -> Array:
+        """Reduce one number for each of `values` to one a row. An empty row gets 0."""
+        starts, reduced = self.csr.indptr, np.zeros(len(self), values.dtype)
+        is_filled = starts[1:] > starts[:-1]
+        reduced[is_filled] = combine.reduceat(values, starts[:-1][is_filled])
+        return reduced
+
+    def has(self, flags: Flags) -> Flags:
+        """The rows in which any of `values` is flagged."""
+        return self.by_row(np.logical_or, flags)
+
+    def followed_by(self, other: SparseRows) -> SparseRows:
+        from scipy.sparse import vstack
+
+        return replace(self, csr=vstack([self.csr, other.csr], format="csr"))
+
+    def in_use(self) -> tuple[Any, Ints]:
+        """`csr` without its empty columns, which may be billions, and the columns that are left."""
+        csr = self.csr
+        if csr.shape[1] <= csr.nnz:
+            is_used = np.bincount(csr.indices, minlength=csr.shape[1]) > 0
+            used, places = np.flatnonzero(is_used), (is_used.cumsum() - 1)[csr.indices]
+        else:
+            used, places = np.unique(csr.indices, return_inverse=True)
+        parts = csr.data, places.astype(csr.indptr.dtype), csr.indptr
+        return type(csr)(parts, (len(self), len(used))), used

@@ -1,0 +1,100 @@
+"""Search in distances that were given: a whole matrix, or a graph of the near pairs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from densiscope.api import Array, Distances, Flags, Floats, Ints, Pairs, checkpoint
+from densiscope.index.measures import Measure
+from densiscope.index.scan import ScanIndex
+from densiscope.index.separation import Separation
+from densiscope.index.streams import joined, selected
+
+_PAIRS_AT_ONCE = 1 << 20
+
+
+class GivenMeasure(Measure):
+    """Looks distances up. They were checked when they were given, and may be infinite."""
+
+    def __init__(self, distances: Distances, culprit: str) -> None:
+        super().__init__(distances.rows, culprit)
+        self.given = distances
+
+    def _matrix(self, sources: Ints, targets: Ints) -> Array:
+        return self.given[sources].to(self.given[targets])
+
+    def _paired(self, sources: Ints, targets: Ints) -> Array:
+        pairs = zip(sources[:, None], targets[:, None], strict=True)
+        return np.array([self._matrix(*pair)[0, 0] for pair in pairs])
+
+    def _checked(self, distances: Array, sources: Ints, targets: Ints) -> Floats:
+        return distances
+
+
+class MatrixIndex(ScanIndex):
+    """For a whole matrix with every row in use and in order, which can be compared in place."""
+
+    def __init__(self, measure: GivenMeasure) -> None:
+        super().__init__(measure)
+        self._matrix = np.asarray(measure.given.matrix)
+
+    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+        if not later_only:
+            return super()._within(sources, radii, later_only=False)
+        reach = np.minimum(radii.max(), np.finfo(float).max)
+
+        def find(some: Ints) -> Pairs:
+            block = self._matrix[some[0] : some[-1] + 1, some[0] :]
+            line, column = np.divmod(np.flatnonzero(block <= reach), block.shape[1])
+            pairs = Pairs(some[line], self._points[some[0] + column], block[line, column])
+            pairs = pairs._replace(distance=pairs.distance.astype(float, copy=False))
+            return selected(pairs, column > line)
+
+        return self._blocks(find, sources, triangular=True)
+
+
+class GraphIndex(ScanIndex):
+    """Reads only the stored pairs, so its time follows their number."""
+
+    def __init__(self, measure: GivenMeasure, separation: Separation | None) -> None:
+        super().__init__(measure, separation)
+        source, target, lengths = measure.given.links
+        source, target = self.points_by_row[source], self.points_by_row[target]
+        links = Pairs(source, target, self._parted(source, target, lengths.copy()))
+        own = Pairs(self._points, self._points, np.zeros(len(self)))
+        links = joined([own, selected(links, links.distance < np.inf)])
+        self._pairs = selected(links, np.argsort(links.source, stable=True))
+        self._starts = np.searchsorted(self._pairs.source, np.arange(len(self) + 1))
+
+    def _stored(self, sources: Ints) -> Iterator[Pairs]:
+        """The pairs of rising `sources`, with all of a source's in one chunk."""
+        sizes = self._starts[sources + 1] - self._starts[sources]
+        ends = np.flatnonzero(np.diff(sizes.cumsum() // _PAIRS_AT_ONCE)) + 1
+        for some, counts in zip(np.split(sources, ends), np.split(sizes, ends), strict=True):
+            checkpoint()
+            offsets = (self._starts[some] - (counts.cumsum() - counts)).repeat(counts)
+            yield selected(self._pairs, offsets + np.arange(len(offsets)))
+
+    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+        for pairs in self._stored(sources):
+            wanted = pairs.distance <= radii[pairs.source]
+            yield selected(pairs, wanted & (pairs.target > pairs.source) if later_only else wanted)
+
+    def _nearest_candidates(
+        self, k: int, sources: Ints, among: Flags, radius: float
+    ) -> Iterator[Pairs]:
+        return self._stored(sources)
+
+    def _near_point(self, point: int, among: Flags, radius: float) -> Ints:
+        return joined(self.pairs_within(radius, np.array([point]))).target
+
+    def _shortest_out(
+        self, groups: Ints, own: Floats, floors: Floats, sources: Ints
+    ) -> Iterator[Pairs]:
+        for source, target, gap in self._stored(sources):
+            lengths = np.maximum(np.maximum(gap, own[source]), floors[target])
+            lengths[groups[source] == groups[target]] = np.inf
+            firsts = np.flatnonzero(np.diff(source, prepend=-1))
+            least = np.minimum.reduceat(lengths, firsts).repeat(np.diff(firsts, append=len(source)))
+            best = np.flatnonzero(lengths == least)
+            yield selected(Pairs(source, target, lengths), best[np.searchsorted(best, firsts)])

@@ -19,7 +19,7 @@ from densiscope.host.guards import guarded
 
 Item = TypeVar("Item", Metric, Algorithm, Reader, Transform, Writer)
 _GAVE_WAY = "builtin-"
-_TAKES = ("numbers", "text", "mixed", "sequences")
+_TAKES = ("numbers", "text", "mixed", "sequences", "distances")
 
 
 class Catalogue(Generic[Item]):

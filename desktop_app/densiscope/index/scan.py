@@ -22,12 +22,13 @@ from densiscope.api import (
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base import BaseIndex
 from densiscope.index.listed import listed_cores, listed_walk
-from densiscope.index.measures import Measure
+from densiscope.index.measures import Measure, NormMeasure
 from densiscope.index.separation import Separation
 from densiscope.index.spanning import spanning_tree
 from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
 from densiscope.index.tree import precompiling
 
+_VALUES_IN_A_MOMENT = 1 << 17
 _KEPT_PAIRS = 6_000_000
 _SOURCES_WORTH_A_BLOCK = 48
 _LONGEST_LIST = 64  # Beyond it, sorting the neighbours can cost more than measuring every pair.
@@ -297,6 +298,9 @@ class ScanIndex(BaseIndex):
             cells = len(some) * len(self._points[self._window(some)])
             return find(some) if cells <= 2 * self.cells_at_once or len(some) == 1 else None
 
+        is_norm = isinstance(self.measure, NormMeasure)
+        if is_norm and 0 < len(sources) * self.measure.points.size <= _VALUES_IN_A_MOMENT:
+            return iter([find(sources)])  # Pacing it would take longer than the work.
         most = max(1, self.cells_at_once // len(self))
         if self._windows:  # In a block far longer than a window, most of the pairs are parted.
             widest = int((self._windows[1] - self._windows[0]).max())

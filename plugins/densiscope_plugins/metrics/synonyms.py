@@ -36,6 +36,7 @@ def densiscope_metrics() -> list[Metric]:
             label="Squared Euclidean",
             description="The sum of the squared differences in each column.",
             unit="",
+            takes_sparse=True,
             is_listed=False,
         ),
         Metric(

@@ -173,3 +173,47 @@ def test_alternatives_keep_the_filter_and_offer_hotspots():
     assert {each["where"] for each in found} == {where}
     labels = densiscope.cluster(table, **found[1]).labels
     assert np.mean(labels[labels > -2] == -1) > 0.6
+
+
+@pytest.mark.parametrize(
+    ("columns", "large", "small"), [(5, 1000, 20), (2, 5000, 100), (8, 900, 90)]
+)
+def test_a_small_distant_group_is_found_and_the_large_one_left_whole(columns, large, small):
+    classes = np.repeat([0, 1], [large, small])
+    points = np.random.default_rng(2).normal(size=(len(classes), columns)) + 20 * classes[:, None]
+    result = densiscope.cluster(points)
+    assert result.cluster_count == 2
+    assert adjusted_rand_score(classes, result.labels) > 0.9
+
+
+def test_names_that_are_merely_short_are_not_joined():
+    names = ["IBM", "BMW", "HP", "3M", "ACME INC", "Acme Inc"]
+    assert densiscope.cluster(names, metric="names").labels.tolist() == [-1] * 4 + [0, 0]
+
+
+def test_groups_weights_and_copies_do_not_hide_that_there_is_nothing():
+    points = np.random.default_rng(0).normal(size=(600, 2))
+    assert densiscope.cluster(points, by=np.arange(600) % 2).cluster_count == 2
+    assert densiscope.cluster(points, weights=np.ones(600)).cluster_count == 1
+    assert densiscope.cluster(points.repeat(2, axis=0)).cluster_count == 1
+
+
+@pytest.mark.parametrize("seed", range(6, 10))
+def test_an_even_spread_on_a_map_has_no_groups(seed):
+    places = np.random.default_rng(seed).random((2, 2000))
+    frame = pl.DataFrame({"lat": places[0] + 50, "lon": places[1] + 8})
+    assert densiscope.cluster(frame).cluster_count == 1
+
+
+@pytest.mark.parametrize(("levels", "shape"), [(52, 3000), (5, (20_000, 3))])
+def test_the_levels_of_whole_numbers_are_no_clusters(levels, shape):
+    assert (
+        densiscope.cluster(np.random.default_rng(0).integers(levels, size=shape)).cluster_count == 1
+    )
+
+
+def test_alternatives_keep_what_was_given():
+    points = families.make(families.bars_and_blobs, 0)[0]
+    assert densiscope.alternatives(points, min_samples=40)[0]["min_samples"] == 40
+    first, second, *_ = densiscope.alternatives(points, eps=50)
+    assert (first["eps"], second["eps"] < 5) == (50, True)

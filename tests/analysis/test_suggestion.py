@@ -51,7 +51,8 @@ def test_the_teaching_example(algorithm):
 
 
 def test_families_that_were_held_back():
-    assert np.mean([quality(*families.make(family, 0)) for family in families.HELD_BACK]) > 0.82
+    sets = (families.make(family, seed) for family in families.HELD_BACK for seed in range(4))
+    assert np.mean([quality(*each) for each in sets]) > 0.82
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

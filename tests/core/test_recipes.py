@@ -115,6 +115,7 @@ def test_umap_can_be_cancelled_and_then_used_again(monkeypatch):
     ("points", "settings", "message"),
     [
         ([[0, 0]] * 9, {"reduce": "umap"}, "needs 6 different rows"),
+        (BLOBS * 1e-200, {"reduce": "umap"}, "UMAP needs"),
         (["ab", "ac"], {"reduce": "pca", "metric": "edit"}, "gives only distances"),
         ([[0, 0]], {"reduce": "pca", "metric": "haversine"}, "as they are"),
         ([[0, 0]], {"reduce": "standard"}, "one of none, pca, umap"),

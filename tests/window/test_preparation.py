@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from PySide6.QtCore import Qt
 from sklearn import datasets
 
 from benchmarks import families
@@ -125,3 +126,31 @@ def test_one_click_adopts_an_alternative(app):
     assert app.session.runs.shown.repeats(found[1].record)
     app.menu("edit.undo")
     assert app.session.runs.shown is first
+
+
+def test_a_quick_result_that_was_cancelled_or_saved_does_not_pass_for_the_final_one(app):
+    session = app.session
+
+    def cancel():
+        if session.jobs.is_running("refine"):
+            session.jobs.changed.disconnect(cancel)
+            session.runner.cancel()
+
+    session.jobs.changed.connect(cancel, Qt.ConnectionType.QueuedConnection)
+    open_wine(app)
+    assert (session.runs.shown.run.settings.reduce, session.notices.current.offer.label) == (
+        "none",
+        "Embed",
+    )
+    path = app.menu("file.save", "quick.densiscope")
+    app.menu("file.open", path.name)
+    assert session.runs.shown.run.settings.reduce == "umap"
+
+
+def test_the_alternatives_follow_the_metrics_parameters(app):
+    app.sample("Varied densities")
+    app.session.history.set_metric("minkowski")
+    app.window.workspace.settings.others.click()
+    app.settle()
+    app.type("p", "1")
+    assert {each.record.asked.parameters["p"] for each in app.session.alternatives.found} == {1}

@@ -103,6 +103,7 @@ class Metric:
     undefined: Callable[[Any], Mapping[str, Flags]] | None = None
     columns: tuple[tuple[str, ...], ...] = ()
     plot_axes: tuple[int, int] = (0, 1)
+    alike_within: float | None = None  # No larger eps is suggested: rows further apart are unalike.
 
     @property
     def is_geographic(self) -> bool:

@@ -37,10 +37,12 @@ class Alternative(NamedTuple):
 
 def find_alternatives(source: Source, settings: Settings) -> Iterator[Alternative]:
     """Yield the suggestion for settled settings, and then up to three results unlike each other."""
-    settings = without_branches(without_suggestible(settings, source.registry), source.registry)
-    suggester = Suggester(source, settings)
+    suggester = Suggester(source, without_branches(settings, source.registry))
     found = [Alternative("Suggested", suggester.run())]
     yield found[0]
+    if not suggester.is_needed:  # The first is then the caller's own, and nothing is prepared.
+        settings = without_suggestible(suggester.asked, source.registry)
+        suggester = Suggester(source, replace(settings, left_open=()))
     for kind in _kinds(suggester):
         stage("Looking for alternatives")
         new = (
@@ -92,7 +94,7 @@ def _kinds(suggester: Suggester) -> Iterator[Iterator[Alternative]]:
     hotspots = trial("Hotspots", best.search.hotspots if is_large else None)
     if is_placed:
         yield hotspots
-    yield trial("One density", best.finding if plain.settings != best.settings else None)
+    yield trial("One density", best.finding)
     levels, preparations = _at_another_level(suggester, plain), _otherwise_prepared(suggester)
     if best.source:
         yield from (levels, preparations)

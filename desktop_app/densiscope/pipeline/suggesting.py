@@ -16,6 +16,7 @@ from densiscope.pipeline.preparing import Candidate, candidates
 from densiscope.pipeline.sources import Source
 
 NO_GROUPS = "No groups were found: no split of these rows is clearer than chance would give."
+QUICK = "This is a quick result. An embedding may part the groups better."
 _EMBEDDED = "The groups overlap in {count:,} columns, so they were found on a UMAP embedding."
 _REDUCTION = "umap"
 _FEWEST_COLUMNS_TO_EMBED = 4
@@ -66,6 +67,8 @@ class Suggester:
             return run_settings(dataset, self.asked, {}, self.source.registry)
         option = self.unreduced if quickly else self.best
         run = self.run_option(option, option.finding)
+        if quickly and self.wants_embedding:
+            return replace(run, reason=QUICK)
         return replace(run, reason=NO_GROUPS) if option.has_no_groups else run
 
     def run_option(self, option: Option, finding: Finding | None) -> Run:
@@ -130,7 +133,7 @@ class Suggester:
             and dataset.weights is None
             and self.unreduced.search.distinct >= _EMBEDDED_ROWS.start
             and not self.unreduced.is_final
-            and any(each.search.has_groups for each in self.options)
+            and any(each.search.can_be_tested and each.search.has_groups for each in self.options)
         )
 
     @cached_property

@@ -59,6 +59,7 @@ def densiscope_metrics() -> list[Metric]:
             "0.2 allows one edit in five characters.",
             takes="text",
             unit="",
+            alike_within=0.2,
             parameters=(
                 Parameter("ignore_case", bool, True, "Ignore case", "ACME is the same as Acme."),
                 Parameter(

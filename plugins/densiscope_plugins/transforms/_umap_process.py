@@ -54,6 +54,7 @@ class _Process:
                 answer.set_result(pickle.load(self.child.stdout))
                 self.has_answered = True
             except (OSError, EOFError, pickle.UnpicklingError):
+                self.child.kill()
                 answer.set_result(f"Its process ended with the status {self.child.wait()}.")
 
 
@@ -98,7 +99,8 @@ def _layout(neighbours: Array, distances: Array) -> Any:
 
 
 def _serve() -> None:
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints, even from C, must not end up among the answers.
     warnings.simplefilter("ignore")
     while True:  # Until its input ends, with the first process.
         question = pickle.load(sys.stdin.buffer)

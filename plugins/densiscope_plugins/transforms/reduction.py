@@ -38,7 +38,9 @@ def embed(index: Index) -> Floats:
     order = np.argsort(index.rows[is_original])
     numbers = np.empty(len(index), np.int32)
     numbers[np.flatnonzero(is_original)[order]] = np.arange(count)
-    distances = (near.distances[order] / near.distances.mean()).astype(np.float32)
+    if not 0 < (unit := near.distances.mean()) < np.inf:
+        raise InputError("UMAP needs distances that are finite and not all zero.")
+    distances = (near.distances[order] / unit).astype(np.float32)
     return lay_out(numbers[near.points[order]], distances)[numbers[originals]]
 
 

@@ -30,12 +30,17 @@ class Groupless:
         scores = np.column_stack([_by_rank(column, normal) for column in points.T])
         scores -= scores.mean(axis=0)
         self._mixing = np.linalg.qr(scores / np.maximum(scores.std(axis=0), 1e-9), mode="r")
+        # Rows that repeat although their values are many were copied, and so are the drawn ones.
+        _, firsts, kinds = np.unique(points, axis=0, return_index=True, return_inverse=True)
+        levels = np.median([len(np.unique(column)) for column in points.T])
+        are_copied = len(points) ** 0.5 < len(firsts) < 2 * levels and points.shape[1] > 1
+        self._originals = firsts[kinds] if are_copied else np.arange(len(points))
 
     def draw(self, random: np.random.Generator) -> Floats:
         scores = random.normal(size=(len(self._sorted), len(self._mixing))) @ self._mixing
         drawn = np.empty_like(self._sorted)
         np.put_along_axis(drawn, np.argsort(scores, axis=0), self._sorted, axis=0)
-        return drawn
+        return drawn[self._originals]
 
 
 def groupless_sets(points: Floats, count: int) -> Iterator[Floats]:

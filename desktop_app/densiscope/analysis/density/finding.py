@@ -12,8 +12,8 @@ from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.chance import groupless_sets, lumpiness
 from densiscope.analysis.density.compactness import Judge
 from densiscope.analysis.density.fallback import step_in
-from densiscope.analysis.density.trials import Survey, Trial, best_of
-from densiscope.api import NOISE, Floats, NormSpace, stage
+from densiscope.analysis.density.trials import Survey, Traits, Trial, best_of
+from densiscope.api import NOISE, Floats, Ints, NormSpace, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.reducing import Embedding
 from densiscope.index.choosing import build_index
@@ -33,7 +33,8 @@ _MOST_SHAPE_COLUMNS = 3
 _MUCH_NOISE, _MOSTLY = 0.25, 0.6
 _BACKGROUND_K = 13
 _MERIT = attrgetter("merit")
-_NEAR_MISS, _FEW, _MOST = 1.5, 0.05, 0.55
+_NEAR_MISS, _FEW, _MOST, _NEARLY_ALL = 1.5, 0.05, 0.55, 0.8
+_ISLAND_K, _FEWEST_ON_AN_ISLAND, _MOST_VOIDS = 5, 10, 20
 _ROUND = 0.25  # The least silhouette of clusters that are blobs.
 
 
@@ -78,10 +79,10 @@ class Exploration:
         count, space = len(self.sample.index), self.dataset.space
         if trial.firmness <= _CONVINCING:
             return False
-        is_plain = self.sample.weights is None and not self.dataset.separation.limits()
-        if not (isinstance(space, NormSpace) and is_plain) or count < _FEWEST_TO_TEST:
+        if not isinstance(space, NormSpace) or count < _FEWEST_TO_TEST:
             return True
-        points = _coordinates(self.dataset, self.sample.points[self.sample.index.points_by_row])
+        in_row_order = self.sample.points[self.sample.index.points_by_row]
+        points = _coordinates(self.dataset, in_row_order)
         is_smooth = all(
             len(np.unique(column)) > count / 4 for column in points.T[:_MOST_SHAPE_COLUMNS]
         )
@@ -91,8 +92,7 @@ class Exploration:
         counts = self.counts if count <= _MOST_TESTED / 2 else sorted({self.counts[0], trial.k})
         by_chance = -np.inf
         for drawn in groupless_sets(points, int(np.clip(4000 // count, 2, 8))):
-            index = build_index(NormSpace(drawn, space.p))
-            survey = Survey(sampling.Sample(index, None, index.rows, 1), counts[-1])
+            survey = Survey(self._sample_at(NormSpace(drawn, space.p), in_row_order), counts[-1])
             if self.survey.distinct**2 <= count and survey.distinct >= 2 * self.survey.distinct:
                 return True  # A few piles, and not the cells of a grid.
             trials = (each for k in counts for each in survey.trials(k))
@@ -106,6 +106,34 @@ class Exploration:
         ) or self.survey.cohesion(trial) > _CLEAN
         second_largest = np.sort(np.bincount(trial.labels[trial.labels != NOISE]))[-2]
         return trial.merit > 0 or bool(is_clear and second_largest >= _MORE_THAN_A_CRUMB)
+
+    def _sample_at(self, space: NormSpace, points: Ints) -> sampling.Sample:
+        """The sample's rows at other places, with their own groups and times, and no weights."""
+        sample, dataset = self.sample, self.dataset
+        index = build_index(space, separation=dataset.separation.take(dataset.index.rows[points]))
+        order = sample.index.points_by_row[index.rows]
+        groups = None if sample.groups is None else sample.groups[order]
+        return sampling.Sample(index, None, index.rows, 1, groups=groups)
+
+    def islands(self) -> Trial | None:
+        """Groups that a wide void parts, however small some are beside the rest."""
+        sample, count = self.sample, len(self.sample.index)
+        is_plain = sample.weights is None and not self.dataset.separation.limits()
+        if not is_plain or self.survey.is_grid or self.counts[0] > _ISLAND_K:
+            return None
+        cores, _, line, gaps = sample.index.density_tree(_ISLAND_K)
+        void = 2.5 if self.dataset.points.values[0].size <= _MOST_SHAPE_COLUMNS else 1.6
+        for eps in np.sort(gaps[np.isfinite(gaps) & (gaps > 0)])[::-1][:_MOST_VOIDS] / void:
+            parts, wider = (np.cumsum(gaps > each) for each in (eps, eps * void * 0.999))
+            is_inside = (np.bincount(parts)[parts] >= _FEWEST_ON_AN_ISLAND) & (cores[line] <= eps)
+            if is_inside.mean() > 0.9 and 1 < len(set(wider[is_inside])) == len(
+                set(parts[is_inside])
+            ):
+                labels = np.empty(count, np.int32)
+                labels[line] = np.where(is_inside, parts, NOISE)
+                spread = np.log(is_inside.mean() - np.bincount(parts[is_inside]).max() / count)
+                return Trial(float(eps), _ISLAND_K, labels, Traits(spread, 0, 1, 0, 0))
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +173,22 @@ class Finding:
         A clean split that leaves most rows in one round cluster may be only the first of several.
         """
         sizes = np.bincount(self.trial.labels[self.trial.labels != NOISE])
+        if sizes.max() > _NEARLY_ALL * sizes.sum():
+            return self.is_clean and not self.has_lumpy_main
         return self.is_clean and (sizes.max() < _MOST * sizes.sum() or self.has_shapes)
+
+    @cached_property
+    def has_lumpy_main(self) -> bool:
+        """Whether the largest cluster has groups within it."""
+        dataset, sample, labels = (
+            self.exploration.dataset,
+            self.exploration.sample,
+            self.trial.labels,
+        )
+        points = sampling.seeded_points(sample.index, _MOST_TESTED)
+        points = points[labels[points] == np.bincount(labels[labels != NOISE]).argmax()]
+        can_be_tested = isinstance(dataset.space, NormSpace) and len(points) >= _FEWEST_TO_TEST
+        return can_be_tested and lumpiness(_coordinates(dataset, sample.points[points])) > 0
 
 
 class Search:
@@ -168,6 +211,11 @@ class Search:
                     continue
                 if not is_thinned and exploration.stands_out(best):
                     return Finding(exploration, exploration.without_background(best), True)
+        for exploration in self.explorations[:1] if self.can_be_tested else ():
+            if (trial := exploration.islands()) and not (
+                found := Finding(exploration, trial, True)
+            ).has_lumpy_main:
+                return found
         return None
 
     @cached_property
@@ -257,6 +305,11 @@ class Search:
             yield self.explorations[number]
 
 
-def _coordinates(dataset: Dataset, points: object) -> Floats:
-    rows = dataset.index.rows[points]  # type: ignore[call-overload]
-    return np.asarray(dataset.space.points[rows], np.float64).reshape(len(rows), -1)
+def _coordinates(dataset: Dataset, points: Ints) -> Floats:
+    """Some points of a dataset that has a norm. Places are in a plane, and not on the globe."""
+    rows = dataset.index.rows[points]
+    if not dataset.metric.is_geographic:
+        return np.asarray(dataset.space.points[rows], np.float64).reshape(len(rows), -1)
+    north, east = np.radians(dataset.points.values[rows]).T
+    east = np.angle(np.exp(1j * east) * np.exp(-1j * east).sum())
+    return np.column_stack([north, east * np.cos(north).mean()])

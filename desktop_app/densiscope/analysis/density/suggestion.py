@@ -30,6 +30,8 @@ def parameters_for(
     """
     tuning = _Tuning(dataset, algorithm, given)
     found = tuning.matching(finding) if finding else tuning.without_groups()
+    if (most := dataset.metric.alike_within) and found["eps"] > most:
+        found = tuning.candidates(most, tuning.fixed or 2)[0]
     found = tuning.with_round_distances(found | dict(given))
     return {each.name: found[each.name] for each in algorithm.parameters if each.name in found}
 
@@ -41,7 +43,7 @@ class _Tuning:
         self.weight = sampling.mean_weight(dataset)
 
     def matching(self, finding: Finding) -> Values:
-        options = self._candidates(**self._carried_over(finding))
+        options = self.candidates(**self._carried_over(finding))
         if len(finding.exploration.sample.index) == len(self.dataset):
             return self._closest(options, finding, enough=0.995)
         if self.algorithm.candidates:
@@ -57,12 +59,12 @@ class _Tuning:
         k = 2 if is_text else int(np.clip(len(dataset) // 30, 5, 40))
         min_samples = self.fixed or _whole(min(k, len(dataset)) * self.weight)
         if is_text:
-            return self._candidates(**near_copies(dataset, min_samples))[0]
+            return self.candidates(**near_copies(dataset, min_samples))[0]
         eps, groups = knee(dataset, min_samples)["eps"], dataset.separation.groups
         enough = 1 if groups is None else len(np.unique(groups))
         tried: list[tuple[int, Values]] = []
         for widenings in range(1, _MOST_WIDENINGS):
-            values = self._candidates(eps, min_samples)[0]
+            values = self.candidates(eps, min_samples)[0]
             result = run_algorithm(self.algorithm, dataset.index, values, dataset.weights)
             tried.append((result.cluster_count or len(dataset), values))
             if result.cluster_count <= enough or dataset.separation.times is not None:
@@ -120,7 +122,7 @@ class _Tuning:
 
     def _scaled_candidate(self, first: Values, finding: Finding) -> Values:
         """Return `first` if it matches the trial on the whole data, or else the sample's best."""
-        options = self._candidates(finding.trial.eps, _whole(finding.trial.k * self.weight))
+        options = self.candidates(finding.trial.eps, _whole(finding.trial.k * self.weight))
         best = self._closest(options, finding, enough=0.995, on_sample=True)
         best["min_samples"] = self.fixed or _whole(
             best["min_samples"] / finding.exploration.sample.share
@@ -128,7 +130,7 @@ class _Tuning:
         finalists = [first, best] if sampling.is_quick(self.dataset) else [best]
         return self._closest(finalists, finding, enough=0.7)
 
-    def _candidates(self, eps: float, min_samples: int) -> list[Values]:
+    def candidates(self, eps: float, min_samples: int) -> list[Values]:
         """The algorithm's candidates for these settings of DBSCAN, with the given values kept."""
         plain = {"eps": (eps := max(eps, _LEAST_EPS)), "min_samples": min_samples}
         listed = self.algorithm.candidates(eps, min_samples) if self.algorithm.candidates else ()

@@ -96,10 +96,13 @@ class Survey:
         self._groups = sample.groups
         self._links = _links(sample, near)
         lengths = self._links.distance
-        # Rounded values must be linked to the next. A few piles of copies may each be a cluster.
+        # Rounded values must be linked to the next. A few uneven piles may each be a cluster.
         self._piles = near.points[:, 0]  # The first of the copies of each point.
         self.distinct = len(np.unique(self._piles))
-        few_piles = self.distinct**2 <= count
+        steps = lengths[(lengths > 0) & (lengths < np.inf)]
+        is_even = len(steps) > 0 and np.mean(steps < 1.01 * steps.min()) > 0.75
+        self.is_grid = self.distinct > 5 and is_even
+        few_piles = self.distinct**2 <= count and not self.is_grid
         self._avoids_piles = self.distinct < count and not (few_piles or sample.is_text)
         self._least_eps = lengths[lengths > 0].min(initial=np.inf) / (2 if few_piles else 1)
         self._step = _RUNG / _dimension(near)

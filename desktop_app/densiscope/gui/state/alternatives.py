@@ -40,6 +40,7 @@ class Alternatives(QObject):
         self.found: list[Offered] = []
         self.is_complete = self._is_wanted = False
         self._pipeline: Pipeline | None = None
+        self._asked = Settings()
         runs.shown_changed.connect(self._refresh)
 
     @property
@@ -52,11 +53,16 @@ class Alternatives(QObject):
 
     def _refresh(self) -> None:
         pipeline, settings = self._document.pipeline, self._history.settings
-        subjects = [_subject(each.record.asked) for each in self.found]
-        is_current = pipeline is self._pipeline and _subject(settings) in subjects
+        asked = [self._asked, *(each.record.asked for each in self.found)]
+        is_current = (
+            pipeline
+            and pipeline is self._pipeline
+            and _subject(pipeline, settings) in [_subject(pipeline, each) for each in asked]
+        )
         if not (is_current and (self.is_complete or (self._is_wanted and self.is_searching))):
             self._jobs.cancel(_CHANNEL)
             self.found, self.is_complete, self._pipeline = [], False, pipeline
+            self._asked = settings
             can_run = (
                 pipeline and self._runs.shown and not missing_plugins(settings, pipeline.registry)
             )
@@ -75,17 +81,17 @@ class Alternatives(QObject):
         self._jobs.start(_CHANNEL, lambda: next(offers, None), done)
 
 
-def _subject(settings: Settings) -> Settings:
+def _subject(pipeline: Pipeline, settings: Settings) -> Settings:
     """What has to change before the alternatives do."""
-    return replace(settings.with_open_reset(), algorithm="", parameters={})
+    return replace(pipeline.dataset_key(settings.with_open_reset()), least_size=settings.least_size)
 
 
 def _offers(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> Iterator[Offered]:
-    settings = pipeline.settle(settings)
+    settings = pipeline.settle(without_suggestible(settings, pipeline.registry))
     for number, (title, run) in enumerate(find_alternatives(pipeline, settings)):
         asked = replace(run.settings, left_open=settings.left_open)
         if not number:
-            asked = without_suggestible(settings, pipeline.registry).prepared_like(run.settings)
+            asked = settings.prepared_like(run.settings)
         record = make_record(pipeline, asked, before, run)
         layout = make_layout(pipeline, run.settings, best_view(pipeline, run))
         yield Offered(title, record, clustered(layout, record.colouring))

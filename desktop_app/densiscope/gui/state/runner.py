@@ -15,11 +15,7 @@ from densiscope.gui.state.runs import MOST_COMPARED, Runs
 from densiscope.pipeline.advice import Advice, advise
 from densiscope.pipeline.edits import comparable_algorithms, with_algorithm
 from densiscope.pipeline.run_record import RunRecord, make_record
-from densiscope.pipeline.suggesting import Suggester
-
-_QUICK = Advice(
-    "This is a quick result. An embedding is being made, which may part the groups better."
-)
+from densiscope.pipeline.suggesting import QUICK, Suggester
 
 
 class Runner(QObject):
@@ -94,7 +90,7 @@ class Runner(QObject):
         """Cancel the work that shows progress, and say so if that leaves an old result on show."""
         stale = self._jobs.is_running("cluster") and self._runs.shown
         if self._jobs.is_running("refine"):
-            self._notices.show(None)
+            self._notices.show(Notice(QUICK, offer=Offer("Embed", self.run)))
         self._jobs.cancel_visible()
         self._runs.show_preview(None)
         if stale:
@@ -138,7 +134,7 @@ class Runner(QObject):
             return (
                 record,
                 next(iter(advise(pipeline, run)), None),
-                quickly and suggester.wants_embedding,
+                run.reason == QUICK,
             )
 
         def done(found: tuple[RunRecord, Advice | None, bool]) -> None:
@@ -148,7 +144,7 @@ class Runner(QObject):
             if record.asked != self._history.settings:
                 self._history.replace_current(record.asked)
             self._view.lay_out(record.asked)
-            self._show(self._runs.keep(record), _QUICK if goes_on else advice)
+            self._show(self._runs.keep(record), Advice(QUICK) if goes_on else advice)
             if goes_on:
                 self._start("refine", suggester, quickly=False)
 

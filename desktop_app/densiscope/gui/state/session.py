@@ -27,6 +27,7 @@ from densiscope.gui.state.structure import Structure
 from densiscope.gui.state.timeline import Timeline
 from densiscope.host.registry import Registry
 from densiscope.picture.view import View
+from densiscope.pipeline.suggesting import QUICK
 from densiscope.storage.project import Project
 from densiscope.storage.schema import SavedView
 
@@ -80,7 +81,9 @@ class Session(QObject):
             signal.emit()
         if runs.shown:
             self.view.lay_out(runs.shown.run.settings, project.positions)
-        is_current = runs.shown and runs.shown.asked == history.settings
+        is_current = (
+            runs.shown and runs.shown.asked == history.settings and runs.shown.run.reason != QUICK
+        )
         if not self.runner.report_missing_plugin() and not is_current:
             self.runner.run()
 

@@ -35,6 +35,7 @@ class AlternativesPanel(QWidget):
         self.setLayout(column(self.status, row(*self.cards)))
         self.setFocusProxy(self.cards[0])
         self._model.changed.connect(self._refresh)
+        session.runner.alternatives_wanted.connect(lambda: self._model.want(True))
         session.jobs.changed.connect(self._say_status)
 
     def showEvent(self, event: object) -> None:

@@ -115,6 +115,7 @@ class Metric:
     columns: tuple[tuple[str, ...], ...] = ()
     plot_axes: tuple[int, int] = (0, 1)
     takes_sparse: bool = False
+    alike_within: float | None = None  # No larger eps is suggested: rows further apart are unalike.
 
     @property
     def is_geographic(self) -> bool:

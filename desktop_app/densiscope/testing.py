@@ -24,12 +24,12 @@ from densiscope.api import (
     Value,
 )
 from densiscope.engine.dataset import Dataset, make_space
-from densiscope.engine.placing import read_only, with_placed
+from densiscope.engine.placing import with_placed
 from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarded, guarding
 from densiscope.index.measures import describe_point
 from densiscope.index.streams import joined
-from densiscope.prepare.points import Rows, given_values, usable_points
+from densiscope.prepare.points import Rows, given_values, read_only, usable_points
 
 __all__ = ["Report", "check_metric", "examine_metric"]
 

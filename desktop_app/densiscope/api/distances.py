@@ -87,6 +87,6 @@ def _cells(matrix: Array | SparseRows, lines: Ints, columns: Ints) -> Floats:
         stored = matrix.csr[lines][:, columns].tocoo()
         found[stored.row, stored.col] = stored.data
         return found
-    if 8 * len(columns) < matrix.shape[1]:
-        return matrix[np.ix_(lines, columns)].astype(np.float64, copy=False)
-    return matrix[lines].take(columns, axis=1).astype(np.float64, copy=False)
+    are_few = 8 * len(columns) < matrix.shape[1]
+    cells = matrix[np.ix_(lines, columns)] if are_few else matrix[lines].take(columns, axis=1)
+    return np.asarray(cells, np.float64)

@@ -107,6 +107,17 @@ class SparseRows:
         """The rows in which any of `values` is flagged."""
         return self.by_row(np.logical_or, flags)
 
+    def largest(self, most: int) -> tuple[Ints, Ints, Floats]:
+        """The row, column and value of each row's `most` values furthest from 0, in that order."""
+        lines, sizes, found = self.lines, np.nan_to_num(np.abs(self.values)), []
+        for _ in range(most):
+            tops = np.flatnonzero((sizes == self.by_row(np.maximum, sizes)[lines]) & (sizes > 0))
+            found.append(tops[np.diff(lines[tops], prepend=-1) > 0])
+            sizes[found[-1]] = 0
+        entries = np.concatenate(found)
+        entries = entries[np.argsort(lines[entries], stable=True)]
+        return lines[entries], self.csr.indices[entries], self.values[entries]
+
     def followed_by(self, other: SparseRows) -> SparseRows:
         from scipy.sparse import vstack
 
@@ -120,5 +131,6 @@ class SparseRows:
             used, places = np.flatnonzero(is_used), (is_used.cumsum() - 1)[csr.indices]
         else:
             used, places = np.unique(csr.indices, return_inverse=True)
-        parts = csr.data, places.astype(csr.indptr.dtype), csr.indptr
+        kind = np.int32 if csr.nnz < 2**31 else np.int64
+        parts = csr.data, places.astype(kind), csr.indptr.astype(kind)
         return type(csr)(parts, (len(self), len(used))), used

@@ -6,11 +6,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
-from densiscope.api.columns import Column, Position, Role
+import numpy as np
+
+from densiscope.api.columns import Column, Kind, Position, Role
 from densiscope.api.parameters import Value
+from densiscope.api.sparse import SparseRows
 
 if TYPE_CHECKING:
     import polars as pl
+
+_SHOWN_VALUES = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,10 @@ class Table:
 
     `metadata` is what else the format's writer needs from the file, such as a header, under names
     that begin with the format's. A project keeps it.
+
+    `matrix` holds the features again, if the file had them as a sparse matrix. Where they are too
+    many for a column each, one column stands for them all: see `from_sparse`. `is_distances` says
+    that the features are the distances between the rows.
     """
 
     MISSING: ClassVar[str] = (
@@ -59,6 +68,8 @@ class Table:
     metadata: Mapping[str, bytes] = field(default_factory=dict)
     file_name: str = ""
     is_guessed: bool = False
+    matrix: SparseRows | None = None
+    is_distances: bool = False
 
     def __len__(self) -> int:
         return self.cells.height
@@ -66,6 +77,37 @@ class Table:
     def column_with(self, role: Role) -> str | None:
         """The name of the first column that has this role."""
         return next((name for name, column in self.columns.items() if column.role is role), None)
+
+    @property
+    def matrix_column(self) -> str | None:
+        """The column that stands for all of `matrix`, if there is one."""
+        if self.matrix is None or len(self.features) != 1 or self.features[0] in self.numbers:
+            return None
+        return self.features[0]
+
+    @classmethod
+    def from_sparse(cls, matrix: SparseRows) -> Table:
+        """A table whose one column, "matrix", stands for a sparse one and shows its top values."""
+        import polars as pl
+
+        shown: list[list[str]] = [[] for _ in range(len(matrix))]
+        for line, column, value in zip(
+            *(each.tolist() for each in matrix.largest(_SHOWN_VALUES)), strict=True
+        ):
+            shown[line].append(f"{matrix.name_of(column)}: {value:g}")
+        counts = matrix.by_row(np.add, 1 * (matrix.values != 0)).tolist()
+        texts = [
+            ", ".join(parts + [f"and {count - len(parts):,} more"] * (count > len(parts)))
+            for parts, count in zip(shown, counts, strict=True)
+        ]
+        return cls(
+            pl.DataFrame({"matrix": texts}, {"matrix": pl.String}),
+            pl.DataFrame(),
+            features=("matrix",),
+            columns={"matrix": Column(Kind.VECTOR, Role.FEATURE)},
+            is_typed=True,
+            matrix=matrix,
+        )
 
     @classmethod
     def from_frame(cls, frame: pl.DataFrame) -> Table:

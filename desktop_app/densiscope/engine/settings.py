@@ -14,6 +14,7 @@ PREPARATION = ("metric", "scale", "reduce")
 """The settings that the suggestion may choose, beside the algorithm's parameters."""
 MAP_METRIC = "haversine"
 TEXT_METRIC = "names"
+MATRIX_METRIC = "precomputed"
 BY_COLUMNS = ""
 """As the metric: `MAP_METRIC` for latitude and longitude, and the default for anything else."""
 

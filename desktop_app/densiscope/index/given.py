@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from densiscope.api import Array, Distances, Flags, Floats, Ints, Pairs, checkpoint
+from densiscope.api import Array, Distances, Flags, Floats, Ints, Pairs, checkpoint, require_memory
 from densiscope.index.measures import Measure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation
@@ -65,6 +65,18 @@ class GraphIndex(ScanIndex):
         links = joined([own, selected(links, links.distance < np.inf)])
         self._pairs = selected(links, np.argsort(links.source, stable=True))
         self._starts = np.searchsorted(self._pairs.source, np.arange(len(self) + 1))
+
+    def path_lengths(self, sources: Ints) -> Floats:
+        """The matrix of the shortest paths from some points to all."""
+        from scipy.sparse import csgraph, csr_array
+
+        require_memory(8 * len(sources) * len(self), f"Laying out a graph of {len(self):,} rows")
+        parts = self._pairs.distance, self._pairs.target, self._starts.astype(np.int32)
+        graph, lengths = csr_array(parts, (len(self),) * 2), np.empty((len(sources), len(self)))
+        for line, source in enumerate(sources):
+            checkpoint(line / len(sources))
+            lengths[line] = csgraph.dijkstra(graph, indices=source)
+        return lengths
 
     def _stored(self, sources: Ints) -> Iterator[Pairs]:
         """The pairs of rising `sources`, with all of a source's in one chunk."""

@@ -7,6 +7,7 @@ from densiscope.engine.run import Run
 from densiscope.engine.settings import (
     BY_COLUMNS,
     MAP_METRIC,
+    MATRIX_METRIC,
     UNREDUCED,
     UNSCALED,
     Settings,
@@ -76,6 +77,8 @@ class Pipeline(Source):
 
     def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
         """The metric when none is named. On degrees, a distance must then have a unit."""
+        if self.table.is_distances and columns == self.table.features:
+            return MATRIX_METRIC
         is_map = map_columns(self.table, columns) and len(columns) == 2
         if not is_map or not settings.is_in_own_units:
             return Settings.metric
@@ -92,7 +95,8 @@ class Pipeline(Source):
 
     def rows(self, settings: Settings) -> Rows:
         table, metric = self.table, self.registry.metrics[settings.metric]
-        has_categories = metric.takes == "numbers" and not metric.columns
+        is_matrix = table.matrix_column in settings.columns
+        has_categories = metric.takes == "numbers" and not (metric.columns or is_matrix)
         categories = categories_in(table, settings.columns) if has_categories else {}
         groups = self.given.group_numbers(len(table))
         if settings.by:

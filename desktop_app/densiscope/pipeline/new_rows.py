@@ -5,21 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.api import Array, Distances, Floats, InputError, Metric, Table
+from densiscope.api import Distances, Floats, InputError, Metric, SparseRows, Table
 from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted, listed
 from densiscope.pipeline.carrying import ROW_LISTS_DROPPED
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.findings import series_of
+from densiscope.pipeline.new_matrices import distances_to, in_columns_of
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.columns import numbers_of, own_columns
 from densiscope.prepare.conforming import conformed, namesake, own_names_of, with_conventions
-from densiscope.prepare.distances import new_distances
 from densiscope.prepare.filters import columns_in, without_row_lists
 from densiscope.prepare.given import Given
 from densiscope.prepare.groups import distinct, group_keys, numbered
-from densiscope.prepare.points import Points, Rows, column_values, given_values
-from densiscope.prepare.sparse import in_form_of
+from densiscope.prepare.points import Points, Rows, Values, column_values, given_values
+from densiscope.prepare.sparse import in_form_of, is_sparse
 from densiscope.prepare.tables import settled
 
 
@@ -39,9 +39,15 @@ def new_rows(
     for name, values, ours in (("by", given.groups, own.groups), ("time", given.times, own.times)):
         if values is not None and ours is None:
             raise InputError(f"The run had no {name}, so the new rows cannot have one.")
-    if isinstance(own.values, Distances) and not isinstance(source, Pipeline):
-        new = NewValues(_distances_to(own.values, points), (), [])
+    if isinstance(source, Pipeline) and (
+        isinstance(own.values, Distances) or source.table.matrix_column in settings.columns
+    ):
+        new = _of_matrix(source, settings, own, points, given)
+    elif isinstance(own.values, Distances):
+        new = NewValues(distances_to(own.values, points, ()), (), [])
     elif isinstance(source, Pipeline):
+        if isinstance(points, Table) and points.matrix_column:
+            raise InputError("The run had a column for each value, so set dense to true.")
         if not isinstance(points, Table):
             points = _table_of(points, settings.columns)
         new = _of_table(source, settings, own, settled(points), given)
@@ -56,6 +62,31 @@ def new_rows(
     if source.given.times is not None:
         rows = replace(rows, times=_given_times(source.given, given, count))
     return NewValues(rows, new.columns, new.notes + _strangers(rows, own, settings))
+
+
+def _of_matrix(
+    source: Pipeline, settings: Settings, own: Points, points: Any, given: Given
+) -> NewValues:
+    """Rows whose values come as one matrix. A table still gives the filter, groups and times."""
+    import polars as pl
+
+    model, metric, notes = source.table, source.registry.metrics[settings.metric], list[str]()
+    if isinstance(own.values, Distances):
+        rows = distances_to(own.values, points, settings.columns)
+    else:
+        assert model.matrix is not None
+        if isinstance(points, Table):
+            values, notes = in_columns_of(model.matrix, points)
+        else:
+            values = points
+        rows = Rows(_of_width(given_values(values, metric), model.matrix.shape[1]))
+    table = points
+    if not isinstance(table, Table):
+        table = Table.from_frame(pl.DataFrame({"row": np.arange(len(rows.values))}))
+    table = settled(table)
+    rest = _of_table(source, replace(settings, columns=()), own, table, given)
+    rows = replace(rest.rows, values=rows.values, unusable={**rest.rows.unusable, **rows.unusable})
+    return NewValues(rows, own_names_of(table, model, settings.columns), notes + rest.notes)
 
 
 def _of_table(
@@ -74,7 +105,7 @@ def _of_table(
         groups = numbered(keys.cast(known.dtype, strict=False), known)
     rows = Rows(
         column_values(new, settings.columns, metric, own.recipe.categories)
-        if len(new)
+        if len(new) and settings.columns
         else np.empty((0, len(settings.columns))),
         numbers_of(new, weights).to_numpy() if weights else None,
         Pipeline(new, source.registry).unusable(replace(settings, where=where)),
@@ -86,21 +117,16 @@ def _of_table(
     return NewValues(rows, columns, [ROW_LISTS_DROPPED] * (where != settings.where))
 
 
-def _distances_to(own: Distances, points: Any) -> Rows:
-    if isinstance(points, Table):
-        points = points.numbers.to_numpy()
-    values, has_gap = new_distances(points, own)
-    return Rows(values, unusable={"a distance is missing": has_gap})
-
-
-def _values_of(points: Any, metric: Metric) -> Array:
+def _values_of(points: Any, metric: Metric) -> Values:
     if not isinstance(points, Table):
         return given_values(points, metric)
     table = settled(points)
+    if table.matrix is not None:
+        return given_values(table.matrix, metric)
     return column_values(table, tuple(own_columns(table)), metric)
 
 
-def _of_width(values: Array, width: int) -> Array:
+def _of_width(values: Values, width: int) -> Values:
     if len(values) and values.shape[1] != width:
         raise InputError(
             f"The run used {counted(width, 'column')}, and the new rows have {values.shape[1]}. "
@@ -115,6 +141,7 @@ def _table_of(points: Any, columns: tuple[str, ...]) -> Table:
 
     if isinstance(points, str | bytes):
         raise InputError("New rows are an array, a table or a list. For a file, use read_table.")
+    points = np.asarray(SparseRows.of(points)) if is_sparse(points) else points
     values = points if isinstance(points, np.ndarray) else np.array(points, object)
     if np.ma.isMaskedArray(values):
         values = np.where(np.ma.getmaskarray(values), None, values)  # type: ignore[call-overload]

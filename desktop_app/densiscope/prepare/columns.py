@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from densiscope.api import Flags, InputError, Kind, Metric, Position, Role, Table
 from densiscope.host.phrases import listed
 from densiscope.prepare import times
+from densiscope.prepare.distance_tables import distance_columns
 from densiscope.prepare.kinds import TRUTH
 from densiscope.prepare.names import find_axes
 from densiscope.prepare.places import unplaced_rows
@@ -25,7 +26,11 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     """The default columns for `metric`."""
     if metric.columns:
         return _named_by(metric, table)
+    if metric.takes == "distances":
+        return distance_columns(table)
     name_column, features = table.column_with(Role.NAME), table.features
+    if metric.takes == "mixed" and table.matrix_column:
+        return features
     if metric.takes == "numbers":
         _refuse_unread_position(table)
     if metric.takes == "numbers" and features:

@@ -24,6 +24,7 @@ from densiscope.api import (
     checkpoint,
 )
 from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.distance_tables import distances_in
 from densiscope.prepare.distances import given_distances
 from densiscope.prepare.groups import category_keys, numbered
 from densiscope.prepare.recipes import Categories, Recipe, usual_values
@@ -126,14 +127,23 @@ def read_only(values: Values) -> Values:
 
 def column_values(
     table: Table, columns: tuple[str, ...], metric: Metric, categories: Categories | None = None
-) -> Array:
+) -> Values:
     """Return the columns as the matrix that the metric takes.
 
     It is of floats with NaN for missing values, or of objects with None if the metric takes text.
-    Among floats, `categories` are numbered.
+    Among floats, `categories` are numbered. A sparse matrix and distances keep their own forms.
     """
     import polars as pl
 
+    if metric.takes == "distances":
+        return distances_in(table, columns)
+    if table.matrix_column in columns:
+        if len(columns) > 1:
+            raise InputError(
+                f"The column {table.matrix_column!r} stands for a sparse matrix, which can only be "
+                "clustered by itself. To choose among its columns, set dense to true."
+            )
+        return given_values(table.matrix, metric)
     numeric = set(table.numbers.columns)
     if metric.takes == "numbers":
         series = [

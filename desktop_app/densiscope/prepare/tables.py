@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from densiscope.api import InputError, Kind, Parameter, Position, Role, Table, Value
 from densiscope.prepare.degrees import with_whole_degrees
+from densiscope.prepare.distance_tables import expanded
 from densiscope.prepare.kinds import with_kinds
 from densiscope.prepare.names import unit_in
 from densiscope.prepare.roles import plane_position, with_roles
@@ -24,7 +25,14 @@ CRS = Parameter(
     label="Coordinate system",
     help="That of the table's x and y, such as EPSG:27700. Map exports carry it.",
 )
-TABLE_OPTIONS = (DATE_ORDER, CRS)
+CONDENSED = Parameter(
+    "condensed",
+    bool,
+    label="Condensed",
+    help="true if the numbers are a distance matrix in SciPy's condensed form.",
+    choices=("true", "false"),
+)
+TABLE_OPTIONS = (DATE_ORDER, CRS, CONDENSED)
 """The options that apply to a table of any format."""
 
 
@@ -42,6 +50,8 @@ def settled(table: Table) -> Table:
 
 def with_options(table: Table, options: Mapping[str, Value]) -> Table:
     """Apply some of `TABLE_OPTIONS` to a settled table, and record them among its options."""
+    if options.get(CONDENSED.name):
+        table = expanded(table)
     if order := options.get(DATE_ORDER.name):
         table = _with_date_order(table, str(order))
     if crs := options.get(CRS.name):

@@ -14,6 +14,8 @@ READER_OPTIONS = {
     "last_line": "the line on which it ends",
     "date_order": "for dates such as 03/04/2024: dmy or mdy",
     "crs": "the coordinate system of x and y, such as EPSG:27700",
+    "condensed": "true for a distance matrix in SciPy's condensed form",
+    "dense": "true gives a large sparse matrix all its columns, and false keeps a small one sparse",
 }
 
 

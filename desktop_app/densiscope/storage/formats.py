@@ -11,7 +11,7 @@ _LACKING = {
     "a map file": ".gml .osm .fgb .topojson .mif .dxf",
     "a part of a shapefile, so open the .shp file beside it": ".shx .dbf .prj .cpg",
     "a point cloud or a mesh": ".pcd .e57 .obj .off .stl .vtk",
-    "a statistics package's file": ".sav .dta .sas7bdat .rds .rda .rdata .npz .pkl .pickle",
+    "a statistics package's file": ".sav .dta .sas7bdat .rds .rda .rdata .pkl .pickle",
     "a database or an array store": ".db .sqlite .mdb .accdb .h5 .hdf5 .nc .fits .feather .arrow",
     "a file of sequences or structures": ".fasta .fa .fastq .pdb .sdf .mol2 .cif .mtx",
     "a document": ".pdf .doc .docx .odt .rtf .html .htm .xml .yaml .yml .toml .ipynb .numbers",

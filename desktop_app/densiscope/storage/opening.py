@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import InputError, Parameter, Table, Value, stage
+from densiscope.api import InputError, Parameter, SparseRows, Table, Value, stage
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
+from densiscope.prepare.distance_tables import with_distances_recognised
 from densiscope.prepare.tables import (
     TABLE_OPTIONS,
     describe_date_doubt,
@@ -77,7 +78,7 @@ def _read(path: Path, registry: Registry, options: Mapping[str, Value]) -> Table
             _check(table)
         if table.cells.is_empty():
             raise InputError(f"{path.name} has no rows of data.")
-        table = settled(replace(table, file_name=path.name))
+        table = with_distances_recognised(settled(replace(table, file_name=path.name)))
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path.name}.") from None
     if path.suffix and not has_own_reader(path, registry) and not table.features:
@@ -146,6 +147,10 @@ def _check(table: object) -> None:
         raise ValueError("Its numbers and cells differ in length.")
     if not {*table.features, *table.numbers.columns, *table.columns} <= set(table.cells.columns):
         raise ValueError("Its numbers, features and columns must be among those of its cells.")
+    if table.matrix is not None and (
+        not isinstance(table.matrix, SparseRows) or len(table.matrix) != len(table)
+    ):
+        raise ValueError("Its matrix must be SparseRows, as long as its cells.")
     if table.position and not {table.position.x, table.position.y} <= set(table.numbers.columns):
         raise ValueError("Its position must name columns of its numbers.")
     if any(dtype != pl.Float64 for dtype in table.numbers.dtypes):

@@ -22,6 +22,7 @@ from densiscope.api import (
     Kind,
     Position,
     Result,
+    SparseRows,
     Table,
     checkpoint,
     require_memory,
@@ -123,6 +124,10 @@ def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
     import polars as pl
 
     frames = {"cells": project.table.cells, "numbers": project.table.numbers}
+    if (matrix := project.table.matrix) is not None:
+        entries = {"row": matrix.lines, "column": matrix.csr.indices, "value": matrix.values}
+        frames["matrix"] = pl.DataFrame(entries)
+        frames["matrix-columns"] = pl.Series("name", matrix.names, pl.String).to_frame()
     if project.positions is not None:
         frames["positions"] = pl.DataFrame(project.positions, ["x", "y"], orient="row")
     for record in project.records:
@@ -171,6 +176,8 @@ def _saved_project(project: Project) -> SavedProject:
         is_typed=table.is_typed,
         metadata=dict(table.metadata),
         file_name=table.file_name,
+        matrix_width=0 if table.matrix is None else table.matrix.shape[1],
+        is_distances=table.is_distances,
         name_column=project.name_column,
         class_column=project.class_column,
         settings=saved_settings(project.settings),
@@ -216,8 +223,22 @@ def _read_table(archive: zipfile.ZipFile, saved: SavedProject) -> Table:
         is_typed=saved.is_typed,
         metadata=saved.metadata,
         file_name=saved.file_name,
+        matrix=_read_matrix(archive, len(cells), saved.matrix_width),
+        is_distances=saved.is_distances,
     )
     return settled(table)
+
+
+def _read_matrix(archive: zipfile.ZipFile, height: int, width: int) -> SparseRows | None:
+    if not width:
+        return None
+    from scipy.sparse import coo_array
+
+    entries, names = _read_frame(archive, "matrix"), _read_frame(archive, "matrix-columns")["name"]
+    row, column, value = (entries[name].to_numpy() for name in ("row", "column", "value"))
+    if len(names) not in (0, width):
+        raise ValueError("The names do not fit the matrix.")
+    return SparseRows.of(coo_array((value, (row, column)), (height, width)), tuple(names))
 
 
 def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[SavedRun]) -> Project:

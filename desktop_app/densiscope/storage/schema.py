@@ -114,6 +114,8 @@ class SavedProject(Struct):
     shown: int | None
     view: SavedView
     metadata: dict[str, bytes] = {}
+    matrix_width: int = 0
+    is_distances: bool = False
 
 
 def _plain(value: Any) -> object:

@@ -108,7 +108,7 @@ class Fit:
         space = self.space(new)
         norm = space.lower_bound if isinstance(space, BlockSpace) else space
         assert norm
-        return norm.points
+        return np.asarray(norm.points)
 
 
 def fit(points: Array) -> Fit:

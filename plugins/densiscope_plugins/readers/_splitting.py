@@ -25,6 +25,7 @@ _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
 # How readily each is believed when it yields no numbers. The earlier one wins a tie.
+_FEWEST_IN_A_TRIANGLE = 6
 _TRUST = {
     "\t": 1.0,
     ";": 1.0,
@@ -125,6 +126,9 @@ def find_separator(sample: str) -> str:
             rows = _telling_rows(sample, separator)
             length = _cell.list.len()
             fits = length == (length.filter(length > 1).mode().max() if separator else 1)
+            if separator and rows.height >= _FEWEST_IN_A_TRIANGLE:
+                # Each row of a triangular matrix has one cell more, or one fewer, than the last.
+                fits |= (length.diff().slice(2) == 1).all() | (length.diff().slice(2) == -1).all()
             text = _unquoted(pl.element())
             number = is_number(text) | text.str.contains(_VECTOR)
             foreign = pl.element().str.contains(r'^[^"]*[,;\t|]') & ~number

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from densiscope.api import Column, Floats, InputError, Ints, Reader, Role, Table, hookimpl
+from densiscope.api import (
+    Floats,
+    InputError,
+    Ints,
+    Reader,
+    SparseRows,
+    Table,
+    hookimpl,
+    require_memory,
+)
+from densiscope_plugins.readers._matrices import DENSE, table_of
 from densiscope_plugins.readers._text import ENCODING, Text
 
 _SIZES = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})(?:[ \t]+([0-9]{1,18}))?[ \t]*\n")
@@ -15,9 +25,7 @@ _MATLAB = (b"MATLAB", b"\x89HDF", b"# Created by Octave")
 _Lines = tuple[int, Ints, Floats]
 
 
-def read(path: Path, encoding: str | None = None) -> Table:
-    import polars as pl
-
+def read(path: Path, encoding: str | None = None, dense: bool | None = None) -> Table:
     from densiscope_plugins.readers._splitting import require_room
 
     with path.open("rb") as file:
@@ -34,28 +42,13 @@ def read(path: Path, encoding: str | None = None) -> Table:
             "'rows columns nonzeros'."
         )
     rows, columns = int(sizes[1]), int(sizes[2])
+    lines = _numbers(chain([first[sizes.end() :]], blocks), sizes[0].count("\n") + 1)
+    if sizes[3] is not None:
+        return table_of(_sparse(rows, columns, lines, int(sizes[3])), path, encoding, dense)
     require_room(max(rows, 1), columns, 8)
     matrix = np.zeros((rows, columns), order="F")  # Each column then becomes polars' own, uncopied.
-    lines = _numbers(chain([first[sizes.end() :]], blocks), sizes[0].count("\n") + 1)
-    if sizes[3] is None:
-        _fill_dense(matrix, lines)
-    else:
-        _fill_sparse(matrix, lines, int(sizes[3]))
-    notes: list[str] = []
-    sides = {
-        name: labels
-        for name, suffix in (("name", ".rlabel"), ("class", ".rclass"))
-        if (labels := _side_file(path, suffix, rows, encoding, notes))
-    }
-    terms = _side_file(path, ".clabel", columns, encoding, notes) or [""] * columns
-    names = Table.unique_names([*sides, *Table.unique_names(terms)])[len(sides) :]
-    numbers = pl.DataFrame(dict(zip(names, matrix.T, strict=True)))
-    cells = pl.DataFrame([*pl.DataFrame(sides), *numbers])
-    options = {"encoding": encoding}
-    roles = {name: Column(role=Role(name)) for name in sides}
-    return Table(
-        cells, numbers, options=options, features=tuple(names), notes=tuple(notes), columns=roles
-    )
+    _fill_dense(matrix, lines)
+    return table_of(matrix, path, encoding, dense)
 
 
 def _numbers(blocks: Iterable[str], line: int) -> Iterator[_Lines]:
@@ -87,8 +80,11 @@ def _fill_dense(matrix: Floats, lines: Iterable[_Lines]) -> None:
     _require_count(rows, done, "rows")
 
 
-def _fill_sparse(matrix: Floats, lines: Iterable[_Lines], total: int) -> None:
-    rows, columns = matrix.shape
+def _sparse(rows: int, columns: int, lines: Iterable[_Lines], total: int) -> SparseRows:
+    from scipy.sparse import coo_array
+
+    require_memory(100 * rows + 50 * total, f"A matrix of {rows:,} rows and {total:,} values")
+    parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     done = filled = 0
     for line, counts, values in lines:
         _refuse(line + np.flatnonzero(counts % 2), "pairs of a column and a value")
@@ -96,10 +92,12 @@ def _fill_sparse(matrix: Floats, lines: Iterable[_Lines], total: int) -> None:
         known = (column >= 1) & (column <= columns) & (column == np.floor(column))
         _refuse(line + row[~known], f"columns from 1 to {columns:,}")
         _refuse(line + row[row + done >= rows], f"nothing, as it is past the {rows:,} rows")
-        np.add.at(matrix, (row + done, column.astype(np.int64) - 1), values[1::2])
+        parts.append((row + done, column.astype(np.int64) - 1, values[1::2].copy()))
         done, filled = done + len(counts), filled + len(row)
     # Blank lines at the end may be empty rows or not, so the count of values is the check.
     _require_count(total, filled, "values")
+    row, column, values = map(np.concatenate, zip(*parts, strict=True))
+    return SparseRows.of(coo_array((values, (row, column)), (rows, columns)))
 
 
 def _refuse(lines: Ints, wanted: str) -> None:
@@ -114,22 +112,6 @@ def _require_count(promised: int, found: int, things: str) -> None:
         )
 
 
-def _side_file(
-    path: Path, suffix: str, count: int, encoding: str | None, notes: list[str]
-) -> list[str]:
-    """For text.norm.mat, the first of text.norm.mat.rlabel, text.norm.rlabel and text.rlabel."""
-    parts = path.name.split(".")
-    for end in range(len(parts), 0, -1):
-        side = path.with_name(".".join(parts[:end]) + suffix)
-        if side.is_file():
-            lines = [line.strip() for line in "".join(Text(side, encoding).blocks()).split("\n")]
-            if len(lines) > count and not any(lines[count:]):
-                return lines[:count]
-            found = sum(map(bool, lines))
-            notes.append(f"{side.name} was not used: it has {found:,} names, not {count:,}.")
-    return []
-
-
 @hookimpl
 def densiscope_readers() -> list[Reader]:
-    return [Reader("cluto", read, (".mat",), label="CLUTO matrix", parameters=(ENCODING,))]
+    return [Reader("cluto", read, (".mat",), label="CLUTO matrix", parameters=(ENCODING, DENSE))]

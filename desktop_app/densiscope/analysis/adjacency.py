@@ -15,7 +15,8 @@ def neighbouring_clusters(labels: Ints, members: Ints, sizes: Ints, dataset: Dat
     `members` has a row of each cluster, of which there must be more than six.
     """
     largest, values = np.argsort(-sizes, stable=True), dataset.points.values
-    if values.dtype == object or values.ndim != 2:  # There are no coordinates to go by.
+    has_coordinates = isinstance(values, np.ndarray) and values.dtype != object and values.ndim == 2
+    if not has_coordinates:
         chosen = largest[:_MOST_MEASURED]
         points = dataset.points_of(members[chosen])
         first, second = np.triu_indices(len(chosen), 1)

@@ -5,6 +5,7 @@ import polars as pl
 
 from densiscope.analysis.clustered import Clustered
 from densiscope.analysis.numerals import dates, directions, joined, numerals, shortened
+from densiscope.analysis.terms import terms_apart
 from densiscope.analysis.variables import category_of, is_readable, measure_of
 from densiscope.api import NONE, Floats, Ints, NormSpace, checkpoint
 from densiscope.engine.dataset import Dataset
@@ -21,6 +22,14 @@ def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
     if name := clustered.text_column:
         others = shortened(table.cells[name].gather(nearest).cast(str))
         found = joined("nearest spelling “", others, "”")
+    elif clustered.matrix is not None:
+        found = terms_apart(clustered.matrix, rows, nearest, _MOST_TOLD)
+    elif clustered.is_by_distances:
+        found = joined("nearest to row ", pl.Series(nearest + 1).cast(str))
+        if name := clustered.name_column:
+            found = joined(
+                "nearest to “", shortened(table.cells[name].gather(nearest).cast(str)), "”"
+            )
     elif clustered.map_axes and len(clustered.columns) == 2:
         latitudes, longitudes = (measure_of(table, name).values for name in clustered.map_axes)
         east = (longitudes[rows] - longitudes[nearest] + 180) % 360 - 180

@@ -15,7 +15,7 @@ from densiscope.analysis.variables import (
     measure_of,
     variable_of,
 )
-from densiscope.api import Floats, Kind, Metric, Result, Role, Table
+from densiscope.api import Floats, Kind, Metric, Result, Role, SparseRows, Table
 from densiscope.prepare.columns import map_columns
 
 EARTH_RADIUS = 6_371_008.8
@@ -44,6 +44,17 @@ class Clustered:
         return Groups.of(self.result, None if self.weights is None else self.weights.to_numpy())
 
     @cached_property
+    def is_by_distances(self) -> bool:
+        """Whether the columns are a distance matrix, and so say nothing of what a row is like."""
+        return bool(self.metric and self.metric.takes == "distances")
+
+    @cached_property
+    def matrix(self) -> SparseRows | None:
+        """The sparse matrix, if it was clustered on and has no columns in the table."""
+        is_used = self.table.matrix_column in self.columns and not self.is_by_distances
+        return self.table.matrix if is_used else None
+
+    @cached_property
     def text_column(self) -> str | None:
         """The one column whose spellings were compared, if that is what the metric did."""
         if len(self.columns) != 1:
@@ -56,7 +67,7 @@ class Clustered:
     def measured(self) -> tuple[str, ...]:
         """The clustered columns that have a centre."""
         table = self.table
-        names = () if self.text_column else self.columns
+        names = () if self.text_column or self.is_by_distances else self.columns
         return tuple(n for n in names if is_readable(table, n) and not holds_words(table, n))
 
     @cached_property
@@ -107,6 +118,9 @@ class Clustered:
             if name in own
             or not (column.role in (Role.ID, Role.NAME, Role.UNUSED) or name in skipped)
         ]
+        if self.is_by_distances:
+            distances = set(self.columns)
+            names = [name for name in names if name not in distances]
         if len(names) > _MOST_DESCRIBED:
             names = self._screened(names)
         return [name for name in names if is_readable(table, name)]

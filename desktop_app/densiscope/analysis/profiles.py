@@ -12,6 +12,7 @@ import polars as pl
 from densiscope.analysis.clustered import Clustered
 from densiscope.analysis.numerals import dates, joined, numerals, percentages, shortened
 from densiscope.analysis.summary import commonest
+from densiscope.analysis.terms import names_of, telling_terms
 from densiscope.analysis.variables import Category, Measure, as_dates, category_of, time_of_day
 from densiscope.api import NONE, Array, Flags, Floats, Ints, Role, in_parallel
 
@@ -21,7 +22,7 @@ _GRID = np.linspace(0, 1, 401)
 _LEAST_SHIFT, _LEAST_NARROWING, _LEAST_EXCESS = 0.3, 0.4, 0.3
 _LEAST_SHARE, _LEAST_KNOWN, _LEAST_REST = 0.1, 0.3, 0.2
 _LEAST_RATIO = 1.5
-_MOST_TRAITS = 4
+_MOST_TRAITS, _MOST_TERMS = 4, 10
 _NOTHING = "Nothing sets it apart from the other rows"
 
 
@@ -96,6 +97,14 @@ class CategoryProfile:
         return joined(share, f" {self.name} “", words, "” (", overall, " overall)")
 
 
+class TermProfile(CategoryProfile):
+    """For each line, a column of a sparse matrix, such as a word, and the share that have it."""
+
+    def phrases(self, lines: Ints) -> pl.Series:
+        share, overall = percentages(self.shares[lines]), percentages(self.overall[lines])
+        return joined("“", self.words.gather(lines), "” in ", share, " (", overall, " overall)")
+
+
 @dataclass(frozen=True, eq=False)
 class Profiles:
     """`columns` has the most telling first, and `sentences` one for each line."""
@@ -128,7 +137,7 @@ def find_profiles(clustered: Clustered) -> Profiles:
                     )
 
     in_parallel(profile, len(names), grain=1, report=False)
-    columns = [each for found in by_column for each in found]
+    columns = [each for found in by_column for each in found] + _of_terms(clustered)
     # Coordinates always differ, and the plot shows how.
     columns.sort(
         key=lambda each: (
@@ -221,6 +230,27 @@ def _of_category(clustered: Clustered, category: Category, trials: int) -> Categ
         by_line(overall, np.nan, totals[top] / total),
         category.name,
     )
+
+
+def _of_terms(clustered: Clustered) -> list[MeasureProfile | CategoryProfile]:
+    """A profile for each cluster's most telling term, one for its second, and so on."""
+    if clustered.matrix is None:
+        return []
+    columns, shares, overall, surprises = telling_terms(
+        clustered.matrix, clustered.groups, _MOST_TERMS
+    )
+    return [
+        TermProfile(
+            f"term {rank + 1}",
+            np.append(1 - np.exp(-surprises[:, rank]), 0),
+            names_of(clustered.matrix, np.append(columns[:, rank], NONE)),
+            np.append(shares[:, rank], np.nan),
+            np.append(overall[:, rank], np.nan),
+            f"term {rank + 1}",
+        )
+        for rank in range(_MOST_TERMS)
+        if (columns[:, rank] != NONE).any()
+    ]
 
 
 def _sentences(clustered: Clustered, columns: list[MeasureProfile | CategoryProfile]) -> pl.Series:

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densiscope.api import Floats, Index, Ints, NormSpace, checkpoint, ranked
+from densiscope.api import Distances, Floats, Index, Ints, NormSpace, checkpoint, ranked
 from densiscope.engine.dataset import Dataset
 from densiscope.index.choosing import build_index, subset
+from densiscope.index.given import GraphIndex
 
 LARGEST_K = 89
 
@@ -79,7 +80,9 @@ def is_text(dataset: Dataset) -> bool:
 
 
 def is_quick(dataset: Dataset) -> bool:
-    """Whether neighbour queries are cheap, as they are for a norm in at most 8 dimensions."""
+    """Whether neighbour queries are cheap, as in a graph, or a norm in at most 8 dimensions."""
+    if isinstance(dataset.index, GraphIndex):
+        return True
     return isinstance(dataset.space, NormSpace) and dataset.space.points[0].size <= 8
 
 
@@ -87,6 +90,8 @@ def affordable_side(dataset: Dataset) -> int:
     """How many points can all be measured against each other in about a tenth of a second."""
     if dataset.index.is_slow:
         return 300
+    if not isinstance(dataset.points.values, np.ndarray):
+        return 3000 if isinstance(dataset.points.values, Distances) else 1500
     if not isinstance(dataset.space, NormSpace):
         # An edit distance costs the product of two lengths.
         some = dataset.points.values[:: 1 + len(dataset) // 100].ravel()
@@ -121,6 +126,14 @@ def probe_points(dataset: Dataset, index: Index, min_samples: int) -> Ints:
 def some_distances(dataset: Dataset) -> Floats:
     points = seeded_points(dataset.index, 100)
     return dataset.index.distances(points, points)
+
+
+def has_whole_distances(dataset: Dataset) -> bool:
+    """Whether distances are counts. In a graph, a few points may have none between them."""
+    distances = some_distances(dataset)
+    if isinstance(dataset.index, GraphIndex):
+        distances = dataset.space.points.links[2]
+    return not (distances[np.isfinite(distances)] % 1).any()
 
 
 def mean_weight(dataset: Dataset) -> float:

@@ -12,6 +12,7 @@ from densiscope.analysis.validity import dbcv_by_cluster, silhouette_by_cluster
 from densiscope.api import EXCLUDED, NOISE, Floats, Ints, checkpoint, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
+from densiscope.index.given import GraphIndex
 
 if TYPE_CHECKING:
     import polars as pl
@@ -67,6 +68,8 @@ def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
     sizes = np.bincount(run.result.labels[run.result.labels > NOISE])
     if np.count_nonzero(sizes) < 2:
         return [Score(name, None, "Needs two clusters or more.") for name in ("Silhouette", "DBCV")]
+    if isinstance(dataset.index, GraphIndex):
+        return [Score(name, None, "Needs every distance.") for name in ("Silhouette", "DBCV")]
     rows, sampling = _sample_rows(dataset, run.result.labels, sizes)
     points = dataset.points_of(rows)
     clusters, starts = np.unique(run.result.labels[rows], return_index=True)

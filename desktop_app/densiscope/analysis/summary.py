@@ -8,6 +8,7 @@ import polars as pl
 from densiscope.analysis.clustered import EARTH_RADIUS, Clustered
 from densiscope.analysis.grouping import Groups
 from densiscope.analysis.hulls import hull_sizes
+from densiscope.analysis.terms import remoteness_from_centre
 from densiscope.analysis.variables import DAY, Category, as_dates, category_of, has_clock
 from densiscope.api import NONE, Array, Floats, Ints, Kind, Table, checkpoint
 from densiscope.prepare.columns import common_unit
@@ -168,6 +169,8 @@ class _Summary:
             codes = texts.codes.take(groups.rows)
             usual = commonest(groups, codes, len(texts.words), core)[0]
             remoteness = 1.0 * (codes != groups.spread(usual))
+        if clustered.matrix is not None:
+            remoteness += remoteness_from_centre(clustered.matrix, groups)
         offsets = (
             dict(zip(clustered.map_axes, self._metres[0], strict=True)) if self._metres else {}
         )

@@ -23,6 +23,8 @@ def default_view(
     columns, position = settings.columns, table.position
     if settings.reduce != UNREDUCED:
         return View("embedding")
+    if metric and metric.takes == "distances":
+        return View("distances")
     if metric and metric.takes != "numbers" and not set(columns) <= set(table.numbers.columns):
         return View("distances")
     if len(columns) > 3 or not set(columns) <= set(measurable_columns(table)):

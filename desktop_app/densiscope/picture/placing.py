@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from densiscope.api import Flags, Floats, InputError, Kind
+from densiscope.analysis.sparse_axes import sparse_components
+from densiscope.api import Flags, Floats, InputError, Kind, SparseRows
 from densiscope.engine.dataset import scaled_points
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.picture.axes import default_view
@@ -37,9 +38,10 @@ def make_layout(
 
     A view of distances or of an embedding reuses any `stored` positions from a project.
     """
+    is_matrix = pipeline.table.matrix_column in settings.columns
     fits = {
         "components": len(settings.columns) > 1,
-        "components 3d": len(settings.columns) > 2,
+        "components 3d": len(settings.columns) > 2 or is_matrix,
         "embedding": settings.reduce != UNREDUCED,
     }
     if not (view.kind and fits.get(view.kind, True)):
@@ -76,7 +78,14 @@ def _components(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
     points = scaled_points(rows, plain, settings, pipeline.registry)
     if not len(points.values):
         raise InputError("No row has a number in all the chosen columns.")
-    projected, shares = principal_components(points.values, 3 if view.is_3d else 2)
+    if isinstance(points.values, SparseRows):
+        # Under cosine, raw counts would show only how long the documents are.
+        metric = pipeline.registry.metrics.get(settings.metric)
+        if metric and metric.takes_sparse:
+            dataset = pipeline.dataset(replace(settings, reduce=UNREDUCED))
+            points = replace(dataset.points, values=dataset.space.points)
+    find = sparse_components if isinstance(points.values, SparseRows) else principal_components
+    projected, shares = find(points.values, 3 if view.is_3d else 2)
     form = "Component {} ({:.0%})" if view.is_3d else "Principal component {} ({:.0%} of variance)"
     titles = tuple(form.format(*each) for each in enumerate(shares, 1))
     return _layout(view, [points.expand(axis, np.nan) for axis in projected.T], titles, True)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from densiscope.api import Floats, Index, checkpoint, stage
+from densiscope.api import Floats, Index, Ints, checkpoint, stage
+from densiscope.index.given import GraphIndex
 
 _SAMPLE_VALUES = 4_000_000
 _LANDMARKS = 200
@@ -39,7 +40,13 @@ def distance_layout(index: Index) -> Floats:
     everyone = np.arange(len(index))
     chosen = np.random.default_rng(0).permutation(len(index))[:_LANDMARKS]
     landmarks = index.points_by_row[chosen]
-    between = _finite(index.distances(landmarks, landmarks))
+    # A graph lacks most pairs, so its paths stand in for them.
+    paths = index.path_lengths(landmarks).T if isinstance(index, GraphIndex) else None
+
+    def to_landmarks(points: Ints) -> Floats:
+        return _finite(index.distances(points, landmarks) if paths is None else paths[points])
+
+    between = to_landmarks(landmarks)
     centring = np.eye(len(landmarks)) - 1 / len(landmarks)
     strengths, directions = np.linalg.eigh(-centring @ between**2 @ centring / 2)
     anchors = np.zeros(len(landmarks), complex)
@@ -54,7 +61,7 @@ def distance_layout(index: Index) -> Floats:
     for start in range(0, len(index), _PLACED_AT_ONCE):
         checkpoint(start / len(index))
         some = everyone[start : start + _PLACED_AT_ONCE]
-        wanted = _finite(index.distances(some, landmarks))
+        wanted = to_landmarks(some)
         near = np.argsort(wanted, axis=1, kind="stable")[:, :12]
         wanted, their_anchors = np.take_along_axis(wanted, near, axis=1), anchors[near]
         placed = their_anchors[:, 0]

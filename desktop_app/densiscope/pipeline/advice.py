@@ -79,9 +79,11 @@ def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | No
 
 
 def _mostly_zeros(pipeline: Pipeline, settings: Settings) -> Advice | None:
-    if settings.metric != Settings.metric or len(settings.columns) <= 100:
+    is_wide = len(settings.columns) > 100 or pipeline.table.matrix_column in settings.columns
+    if settings.metric != Settings.metric or not is_wide:
         return None
-    if pipeline.dataset(settings).points.values[:50].astype(bool).mean() >= 0.1:
+    values = pipeline.dataset(settings).points.values
+    if isinstance(values, np.ndarray) and values[:50].astype(bool).mean() >= 0.1:
         return None
     text = "Most of these values are zero, as in word counts. Angles suit such data better."
     return Advice(text, Remedy("Use cosine", "metric", "cosine"))

@@ -209,7 +209,7 @@ def _with_categories(pipeline: Pipeline, plain: Settings, points: Points) -> Ite
     """The default columns together with the table's fullest column of a few categories."""
     table = pipeline.table
     is_untouched = plain.columns == table.features and set(PREPARATION) <= set(plain.left_open)
-    if not is_untouched or len(table) > _MOST_ROWS_WITH_CATEGORIES:
+    if not is_untouched or table.matrix_column or len(table) > _MOST_ROWS_WITH_CATEGORIES:
         return
     names = [
         name

@@ -10,7 +10,20 @@ import numpy as np
 from densiscope.analysis.grouping import cluster_sizes, largest_first
 from densiscope.analysis.remoteness import Remoteness, find_remoteness
 from densiscope.analysis.scores import Score, score
-from densiscope.api import NOISE, NONE, Column, Floats, Ints, Kind, Role, Table, in_parallel, stage
+from densiscope.api import (
+    NOISE,
+    NONE,
+    Column,
+    Distances,
+    Floats,
+    Ints,
+    Kind,
+    Role,
+    SparseRows,
+    Table,
+    in_parallel,
+    stage,
+)
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
 from densiscope.host.forking import require_usable_polars
@@ -220,6 +233,11 @@ def _table_of(source: Source, run: Run) -> Table:
     import polars as pl
 
     values, metric = source.rows(run.settings).values, source.registry.metrics[run.settings.metric]
+    if isinstance(values, SparseRows):
+        return Table.from_sparse(values)
+    if isinstance(values, Distances):
+        cells = pl.DataFrame({"index": values.rows})
+        return Table(cells, cells.cast(pl.Float64), columns={"index": Column(Kind.NUMBER, Role.ID)})
     names = [usual[0] for usual in metric.columns] or Table.unique_names([None] * values.shape[1])
     cells = pl.DataFrame({name: series_of(values[:, at]) for at, name in enumerate(names)})
     columns = {

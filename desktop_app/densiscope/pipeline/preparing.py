@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Floats
+from densiscope.api import Floats, SparseRows
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import UNSCALED, Settings
 from densiscope.pipeline.sources import Source
@@ -32,6 +32,9 @@ def candidates(source: Source, plain: Settings, left_open: tuple[str, ...]) -> l
     if not (left_open and can_scale(metric)) or source.holds_coordinates(plain):
         return [Candidate(plain)]
     dataset = source.dataset(plain)
+    if isinstance(dataset.points.values, SparseRows):  # A scaling would fill in its zeros.
+        is_open = "metric" in left_open and plain.scale == UNSCALED
+        return [_by_angle(plain) if is_open else Candidate(plain)]
     values = dataset.points.values[:: 1 + dataset.points.values.size // _MOST_VALUES]
     found: list[Candidate] = []
     if "metric" in left_open and plain.scale == UNSCALED:
@@ -52,9 +55,13 @@ def _by_metric(dataset: Dataset, values: Floats, plain: Settings) -> list[Candid
         reason = "Some columns are categories, so the Gower distance lets each column count alike."
         return [Candidate(replace(plain, metric="gower"), reason)]
     if values.shape[1] > _FEWEST_WORDS and values.astype(bool).mean() < _MOST_USED_WORDS:
-        reason = "Most values are zero, as in word counts, so rows are compared by their angle."
-        return [Candidate(replace(plain, metric="cosine"), reason)]
+        return [_by_angle(plain)]
     return []
+
+
+def _by_angle(plain: Settings) -> Candidate:
+    reason = "Most values are zero, as in word counts, so rows are compared by their angle."
+    return Candidate(replace(plain, metric="cosine"), reason)
 
 
 def _by_scale(values: Floats, dataset: Dataset, plain: Settings) -> list[Candidate]:

@@ -137,9 +137,8 @@ class Suggester:
     def embedded(self) -> list[Option]:
         if not self.wants_embedding:
             return []
-        reason = _EMBEDDED.format(
-            count=len(self.asked.columns) or _width(self.unreduced.search.dataset)
-        )
+        named, width = len(self.asked.columns), _width(self.unreduced.search.dataset)
+        reason = _EMBEDDED.format(count=named if named > 1 else width)
         promising = [each for each in self.options if each.search.has_groups]
         return [self._reduced(each, _REDUCTION, reason) for each in self._affordable(promising)]
 
@@ -165,7 +164,7 @@ class Suggester:
 def _width(dataset: Dataset) -> int:
     """How many columns of numbers the dataset has, or 0 if they are a place or text."""
     is_free = not (dataset.metric.columns or sampling.is_text(dataset))
-    return dataset.points.values[:1].size * is_free
+    return int(dataset.points.values[:1].size) * is_free
 
 
 def _most_compact(options: list[Option]) -> Option | None:

@@ -34,6 +34,8 @@ def embed(index: Index) -> Floats:
         raise InputError(f"UMAP needs {_FEWEST_FOR_UMAP} different rows, and there are {count}.")
     width = min(_NEIGHBOURS, max(4, count // 3))
     near = index.nearest(width, asking=is_original, among=is_original)
+    if np.isinf(near.distances).any():
+        raise InputError(f"UMAP needs the distances from each row to its {width - 1} nearest.")
     # In row order and with no unit, so that neither the index nor the unit changes the layout.
     order = np.argsort(index.rows[is_original])
     numbers = np.empty(len(index), np.int32)

@@ -13,7 +13,8 @@ from densiscope.analysis.density.chance import groupless_sets, lumpiness
 from densiscope.analysis.density.compactness import Judge
 from densiscope.analysis.density.fallback import step_in
 from densiscope.analysis.density.trials import Survey, Trial, best_of
-from densiscope.api import NOISE, Floats, NormSpace, stage
+from densiscope.analysis.sparse_axes import sparse_components
+from densiscope.api import NOISE, Floats, NormSpace, SparseRows, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.reducing import Embedding
 from densiscope.index.choosing import build_index
@@ -25,6 +26,7 @@ _BEYOND_CHANCE = 16.0  # Without groups, only the stripes of rounded values reac
 _LEAD_OVER_CHANCE, _FAR_LEAD = 4.0, 15.0
 _FEWEST_TO_TEST = 40
 _MOST_TESTED = 1000
+_SPARSE_AXES = 100
 _FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
 _LEAST_SPREAD = np.log(0.1)
 _CLEAN = 0.97
@@ -259,4 +261,6 @@ class Search:
 
 def _coordinates(dataset: Dataset, points: object) -> Floats:
     rows = dataset.index.rows[points]  # type: ignore[call-overload]
+    if isinstance(dataset.space.points, SparseRows):
+        return sparse_components(dataset.space.points[rows], min(_SPARSE_AXES, len(rows) - 1))[0]
     return np.asarray(dataset.space.points[rows], np.float64).reshape(len(rows), -1)

@@ -79,10 +79,7 @@ class _Tuning:
         def rounded_to(digits: int) -> Values:
             return found | {name: float(f"{found[name]:.{digits}g}") for name in names}
 
-        if (
-            not isinstance(dataset.space, NormSpace)
-            and not (sampling.some_distances(dataset) % 1).any()
-        ):
+        if not isinstance(dataset.space, NormSpace) and sampling.has_whole_distances(dataset):
             found = found | {"eps": max(float(np.floor(found["eps"])), 1.0)}
         if len(dataset) > sampling.sample_size(dataset):
             return rounded_to(6)  # A run to check fewer digits would double the wait.

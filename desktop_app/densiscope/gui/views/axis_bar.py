@@ -76,6 +76,7 @@ class AxisBar(QWidget):
         kinds = [("Columns", "columns")] * bool(numeric)
         kinds += [("3-D columns", "columns 3d")] * (len(numeric) > 2)
         count = len(columns) if numeric.issuperset(columns) else 0
+        count = 3 if session.document.table.matrix_column in columns else count
         kinds += [("Principal components", "components")] * (count > 1 or view.kind == "components")
         kinds += [("3-D components", "components 3d")] * (count > 2)
         kinds += [("Embedding", "embedding")] * (session.history.settings.reduce != UNREDUCED)

@@ -69,7 +69,8 @@ class PreparationForm(QWidget):
         rows = f" {counted(count, 'row')}" * bool(count)
         gaps = [(f"Exclude{rows}", EXCLUDE), (f"Fill{rows}", FILL)]
         self._offer(self.gaps, gaps, settings.gaps, count and metric and can_fill(metric))
-        is_wide = len(settings.columns) > 2 and metric and not metric.columns
+        is_matrix = table.matrix_column in settings.columns
+        is_wide = (len(settings.columns) > 2 or is_matrix) and metric and not metric.columns
         for box, name, labels, applies in (
             (self.scale, "scale", scales(registry), metric and can_scale(metric)),
             (self.reduce, "reduce", reductions(registry), is_wide),

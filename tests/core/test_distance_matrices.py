@@ -6,7 +6,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 
 import densiscope
+from densiscope.analysis.agreement import adjusted_rand
 from densiscope.api import InputError
+from densiscope.picture.projection import distance_layout
 
 RANDOM = np.random.default_rng(0)
 POINTS = RANDOM.normal(size=(300, 2)) + RANDOM.integers(3, size=(300, 1)) * 7
@@ -106,3 +108,13 @@ def test_faults_of_new_rows():
     new = SQUARE[:2].copy()
     new[1, 7] = np.nan
     assert found.predict(new).tolist() == [found.labels[0], -2]
+
+
+@pytest.mark.parametrize("matrix", [SQUARE / 100, graph(SQUARE / 100, 0.03)], ids=["all", "graph"])
+def test_the_suggestion_and_the_layout_show_the_groups(matrix):
+    found = densiscope.cluster(matrix, metric="precomputed")
+    assert adjusted_rand(found.labels, np.round(POINTS.mean(axis=1) / 7).astype(int)) > 0.95
+    assert (found.scores["Silhouette"] is None) == sparse.issparse(matrix)
+    plane = distance_layout(found.findings.dataset.index)
+    nearest = np.argsort(cdist(plane, plane), axis=1)[:, 1]
+    assert np.mean(found.labels[nearest] == found.labels) > 0.95

@@ -6,9 +6,12 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import densiscope
+from densiscope.analysis.agreement import adjusted_rand
+from densiscope.analysis.sparse_axes import sparse_components
 from densiscope.api import InputError, SparseRows
 from densiscope.index import choosing
 from densiscope.index import sparse as sparse_index
+from tests import reference
 
 EPS = {"cosine": 0.4, "euclidean": 5.0, "jaccard": 0.7}
 
@@ -129,3 +132,42 @@ def test_what_needs_the_zeros_gets_them_if_they_fit():
         assert np.array_equal(found.predict(matrix), wanted.labels)
         with pytest.raises(InputError, match=r"Filling in the zeros.*stay sparse under"):
             densiscope.cluster(hashed(matrix), **options)
+
+
+@pytest.mark.parametrize("metric", [None, "jaccard"])
+def test_the_suggestion_and_all_that_is_said_of_it_need_no_zeros(metric, tmp_path):
+    matrix, topic = documents(300)
+    found = densiscope.cluster(hashed(matrix), metric=metric, reduce="none")
+    assert found.settings["metric"] == (metric or "cosine")
+    assert adjusted_rand(found.labels, topic) > 0.95
+    for cluster, term in found.profiles["cluster", "term 1"].rows():
+        column = (int(term.removeprefix("column ")) - 1) // 2**24
+        assert column // 75 == 1 + topic[found.labels == cluster][0]
+    found.report(tmp_path / "report.html")
+    assert term in (tmp_path / "report.html").read_text()
+
+
+def test_components_equal_those_of_the_dense_rows():
+    matrix = documents()[0]
+    points, shares = sparse_components(SparseRows.of(matrix), 2)
+    directions, lengths, _ = np.linalg.svd(matrix.toarray() - matrix.mean(axis=0))
+    assert np.allclose(np.abs(points), np.abs(directions[:, :2] * lengths[:2]), atol=1e-4)
+    assert np.allclose(shares, lengths[:2] ** 2 / (lengths**2).sum())
+
+
+@pytest.mark.parametrize("metric", EPS)
+def test_against_the_reference(any_index, metric):
+    matrix, eps = documents(80)[0], EPS[metric]
+    given = distances(matrix, matrix, metric)
+    np.fill_diagonal(given, 0)
+    index = densiscope.cluster(matrix, metric=metric, eps=eps).findings.dataset.index
+    some = np.array([7, 3, 3, 60])
+    assert np.allclose(index.distances(some, some[::-1]), given[np.ix_(some, some[::-1])], 1e-12)
+    for algorithm, options, wanted in (
+        ("dbscan", {"eps": eps, "border": "nearest"}, reference.dbscan(given, eps, 4, "nearest")),
+        ("java-dbscan", {"eps": eps}, reference.java_dbscan(given, eps, 4)),
+        ("gauss-dbscan", {"eps": eps}, reference.gauss_dbscan(given, eps, 4)),
+        ("hdbscan", {"min_cluster_size": 6}, reference.hdbscan(given, 6, 4)),
+    ):
+        found = densiscope.cluster(matrix, algorithm, metric, min_samples=4, **options)
+        assert np.array_equal(found.labels, wanted[0] if isinstance(wanted, tuple) else wanted)

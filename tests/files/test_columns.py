@@ -105,7 +105,7 @@ def test_numbers_of_a_text_column(read):
         ("datasets.xlsx", 1000, GLOBE, ("lat", "long")),
         ("ThunderSTORM_TS3D.csv", 11195, NUMBERS, ("x [nm]", "y [nm]", "z [nm]")),
         ("oni.xyz", 1435, NUMBERS, ("x", "y", "z")),
-        ("docbyterm.mat", 7095, NUMBERS, tuple(f"column {at + 1}" for at in range(5896))),
+        ("docbyterm.mat", 7095, NUMBERS, ("matrix",)),
         ("restaurant-nophone-training.csv", 864, EDIT, ("name",)),
     ],
 )

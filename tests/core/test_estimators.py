@@ -10,6 +10,7 @@ from sklearn import cluster
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
@@ -190,6 +191,21 @@ def test_predicts_in_a_pipeline_after_saving(estimator, settings, tmp_path):
     labels = joblib.load(tmp_path / "model", mmap_mode="r").predict(NEW)
     assert labels.max() > 0
     assert_array_equal(labels, result.predict(scaler.transform(NEW)))
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_precomputed_distances_fit_and_predict(kind):
+    rows, new = X / 3, NEW / 3
+    fitted = kind(metric="precomputed").fit(pairwise_distances(rows))
+    labels = pickle.loads(pickle.dumps(fitted)).predict(pairwise_distances(new, rows))
+    assert_array_equal(labels, kind().fit(rows).predict(new))
+
+
+def test_a_diagonal_may_have_float32_rounding():
+    distances = (1 - cosine_similarity(np.float32(X))).clip(0)
+    assert distances.diagonal().any()
+    ours, theirs = (kind(0.002, metric="precomputed") for kind in (DBSCAN, cluster.DBSCAN))
+    assert_array_equal(ours.fit_predict(distances), theirs.fit_predict(distances))
 
 
 def test_predict_outlives_changes_to_the_rows_and_the_arguments():

@@ -9,6 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
 import densiscope
 from densiscope.gui.shell import guest
@@ -57,6 +59,19 @@ def test_data_opens_with_its_settings(shown):
         labels = shown(X, metric=metric, eps=0.7).runs.shown.run.result.labels
         assert_array_equal(labels, densiscope.cluster(X, metric="cityblock", eps=0.7).labels)
         assert guest._windows[-1].session.history.settings.metric == name
+
+
+@pytest.mark.parametrize(
+    ("points", "metric"),
+    [
+        (csr_array(np.pad(X, [(0, 0), (0, 99)])), "euclidean"),
+        (cdist(X, X), "precomputed"),
+        (csr_array(cdist(X, X) * (cdist(X, X) < 2)), "precomputed"),
+    ],
+)
+def test_sparse_rows_and_distances_open(shown, points, metric):
+    labels = shown(points, metric=metric, eps=0.6).runs.shown.run.result.labels
+    assert_array_equal(labels, densiscope.cluster(X, eps=0.6).labels)
 
 
 def test_it_blocks_until_closed_and_leaves_python_as_it_was(shown, qapp):

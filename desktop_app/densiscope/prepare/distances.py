@@ -217,7 +217,8 @@ def _differ(there: Array, back: Array, slack: float) -> Flags:
 
 
 def _require_zero_diagonal(diagonal: Array, slack: float, cell: Callable[[int, int], str]) -> None:
-    if len(wrong := np.flatnonzero(np.abs(diagonal) > slack)):
+    # 1 - cos in float32 leaves a rounding error of 1, however small the distances are.
+    if len(wrong := np.flatnonzero(np.abs(diagonal) > 1000 * slack)):
         raise InputError(
             f"A row is at distance 0 from itself, and {cell(wrong[0], wrong[0])} has "
             f"{diagonal[wrong[0]]:.9g}. If these are similarities, turn them into distances first."

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import InputError, Role, Table
+from densiscope.api import Column, InputError, Kind, Role, SparseRows, Table
 from densiscope.engine.settings import Settings
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import Registry
@@ -57,7 +57,8 @@ def _as_table(source: Source, settings: Settings) -> tuple[Pipeline, Settings]:
     if isinstance(source, Pipeline):
         table = source.table
     else:
-        table = table_of(source, settings)
+        is_matrix = source.registry.metrics[settings.metric].takes == "distances"
+        table = _of_distances(source, settings) if is_matrix else table_of(source, settings)
         settings = replace(settings, columns=table.features)
     given, count = source.given, len(table)
     arrays: dict[str, Any] = {
@@ -84,6 +85,21 @@ def _as_table(source: Source, settings: Settings) -> tuple[Pipeline, Settings]:
         settings = replace(settings, **named)
     pipeline = Pipeline(table, source.registry)
     return pipeline, pipeline.settle(settings)
+
+
+def _of_distances(source: Source, settings: Settings) -> Table:
+    import polars as pl
+
+    matrix = source.rows(settings).values.matrix
+    if isinstance(matrix, SparseRows):
+        return replace(Table.from_sparse(matrix), is_distances=True)
+    names = Table.unique_names([None] * len(matrix))
+    return replace(
+        Table.from_frame(pl.DataFrame(matrix, names, orient="row")),
+        features=tuple(names),
+        columns=dict.fromkeys(names, Column(Kind.NUMBER, Role.FEATURE)),
+        is_distances=True,
+    )
 
 
 def _series(given: Any) -> Any:

@@ -11,6 +11,7 @@ from densiscope.analysis.density.fallback import knee, near_copies
 from densiscope.analysis.density.finding import Finding
 from densiscope.api import Algorithm, Ints, NormSpace, Value
 from densiscope.engine.dataset import Dataset
+from densiscope.engine.reducing import Embedding
 from densiscope.engine.run import run_algorithm
 
 Values: TypeAlias = dict[str, Any]
@@ -45,7 +46,7 @@ class _Tuning:
     def matching(self, finding: Finding) -> Values:
         options = self.candidates(**self._carried_over(finding))
         if len(finding.exploration.sample.index) == len(self.dataset):
-            return self._closest(options, finding, enough=0.995)
+            return self._closest(options + self._variants(options), finding, enough=0.995)
         if self.algorithm.candidates:
             return self._scaled_candidate(options[0], finding)
         # A sample has wider gaps than the data, so the clusters may need a smaller eps to part.
@@ -137,6 +138,17 @@ class _Tuning:
         kept = self.given | ({"min_samples": min_samples} if self.fixed else {})
         merged = [{**plain, **each, **kept} for each in listed] or [plain | kept]
         return [each for place, each in enumerate(merged) if each not in merged[:place]]
+
+    def _variants(self, options: list[Values]) -> list[Values]:
+        """A lone option with each other choice, such as a border rule, where clusters touch."""
+        if len(options) > 1 or not isinstance(self.dataset, Embedding):
+            return []
+        return [
+            options[0] | {each.name: choice}
+            for each in self.algorithm.parameters
+            for choice in each.choices
+            if each.name not in self.given and choice != each.default
+        ]
 
     def _closest(
         self, options: list[Values], finding: Finding, enough: float, on_sample: bool = False

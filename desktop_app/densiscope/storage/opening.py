@@ -105,6 +105,10 @@ def table_from(points: Any) -> Table:
 def _from_pandas(column: Any) -> Any:
     import polars as pl
 
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        values = column.to_numpy()
+        if not np.isnan(values).any():
+            return pl.Series(values)
     column = column.infer_objects()
     missing = column.isna().to_numpy()
     cells = column[~missing]

@@ -10,6 +10,7 @@ from densiscope.index.tree.machine import LANES, inline, kernel, leading_zeros
 
 _DIGIT_BITS = 11
 _BLOCK = 1 << 17
+_FEW = 4096
 
 
 def sort_to_leaves(keys: Array, row_bits: int) -> Array:
@@ -28,7 +29,8 @@ def sort_to_leaves(keys: Array, row_bits: int) -> Array:
         scratch = pending, np.empty(1 << _DIGIT_BITS, np.int64), keys
         _sort_buckets(bounds[first : last + 1], row_bits, *scratch, ordered)
 
-    in_parallel(sort_buckets, len(bounds) - 1, grain=64)
+    # A few keys are sorted sooner than another thread would wake.
+    in_parallel(sort_buckets, len(bounds) - 1, grain=64 if len(keys) > _FEW else len(bounds))
     return ordered
 
 

@@ -40,7 +40,7 @@ def extended(dataset: Dataset, values: Array, parameters: Mapping[str, object]) 
         if space.place:
             return with_placed(space, read_only(values), dataset.culprit)
         given = with_defaults(dataset.metric.parameters, parameters)
-        whole = dataset.metric.space(read_only(_stacked(own, values)), **given)
+        whole = dataset.metric.space(read_only(stacked(own, values)), **given)
         if not isinstance(whole, Space) or len(whole.points) != len(own) + len(values):
             raise PluginError(f"{dataset.culprit} must return a space with one point a row.")
         before, after = (_probed(each, len(own), dataset.culprit) for each in (space, whole))
@@ -70,7 +70,7 @@ def with_placed(space: Space, values: Array, culprit: str) -> Space:
             f"{culprit} must give points of the shape {wanted} from place, "
             f"and not {np.shape(placed)}."
         )
-    space = replace(space, points=_stacked(own, placed))
+    space = replace(space, points=stacked(own, placed))
     if isinstance(space, BlockSpace) and (bound := space.lower_bound):
         moved = with_placed(bound, values, culprit) if bound.place else None
         assert moved is None or isinstance(moved, NormSpace)
@@ -78,7 +78,7 @@ def with_placed(space: Space, values: Array, culprit: str) -> Space:
     return space
 
 
-def _stacked(own: Values, new: Values) -> Values:
+def stacked(own: Values, new: Values) -> Values:
     return np.concatenate([own, new]) if isinstance(own, np.ndarray) else own.followed_by(new)
 
 

@@ -29,7 +29,7 @@ from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected
 
 WORTH_COMPILING = 3000
-_COMMON = 0.12  # From this share of the rows, a column is quicker in the dense product.
+_COMMON = 0.18  # From this share of the rows, a column is quicker in the dense product.
 _MOST_CELLS_A_VALUE = 4
 _VALUES_AT_ONCE = 1 << 19
 

@@ -50,6 +50,10 @@ class Pipeline(Source):
         if not columns:
             columns = choose_columns(table, metric)
             columns = tuple(name for name in columns if name not in (weights, by, time)) or columns
+        elif metric.takes == "distances" and len(columns) > len(table):  # Such as a whole frame.
+            columns = (
+                found if set(found := choose_columns(table, metric)) < set(columns) else columns
+            )
         elif metric.is_geographic and (named := map_columns(table, columns)):
             # The table knows which is which, so the order in which they were given cannot matter.
             columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns

@@ -10,7 +10,7 @@ from densiscope_plugins.readers._header import Excerpt
 from densiscope_plugins.readers._nondata import comment_rows, foot_start, stray_rows, total_rows
 from densiscope_plugins.readers._numerals import read_numbers, sample_rows
 from densiscope_plugins.readers._options import GridOptions
-from densiscope_plugins.readers._splitting import BLANKS
+from densiscope_plugins.readers._splitting import BLANKS, FEWEST_IN_A_TRIANGLE
 
 _MOST_COMMENT_ROWS = 5000
 
@@ -161,6 +161,10 @@ class _Rows:
             or (rows := self.cells.select(pl.any_horizontal(odd))[:, 0].arg_true()).is_empty()
         ):
             return
+        if FEWEST_IN_A_TRIANGLE <= self.cells.height <= self.cells.width + 1:
+            filled = self.cells.select(pl.sum_horizontal(pl.all().is_not_null()).cast(int))[:, 0]
+            if set(filled.diff()[1:]) in ({1}, {-1}):  # Half of a matrix.
+                return
         said = f"{self._quote(rows[0])} does not have the {width} cells of the table's columns"
         said += f", nor do {len(rows) - 1:,} more." if len(rows) > 1 else "."
         if splitting.is_given:

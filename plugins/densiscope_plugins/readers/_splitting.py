@@ -25,7 +25,7 @@ _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
 # How readily each is believed when it yields no numbers. The earlier one wins a tie.
-_FEWEST_IN_A_TRIANGLE = 6
+FEWEST_IN_A_TRIANGLE = 6
 _TRUST = {
     "\t": 1.0,
     ";": 1.0,
@@ -91,6 +91,12 @@ def width_of(sample: str, separator: str) -> int:
     return widest + 2 * bool(separator and re.search(r"^\s*#", sample, re.MULTILINE))
 
 
+def is_widening(sample: str, separator: str) -> bool:
+    """Whether each row has one cell more than the last, as in the lower half of a matrix."""
+    steps = _telling_rows(sample, separator).select(_cell.list.len().cast(int).diff()).to_series()
+    return len(steps) >= FEWEST_IN_A_TRIANGLE and bool((steps[2:] == 1).all())
+
+
 def lengths_of(sample: str, separator: str, first_line: int) -> dict[int, int]:
     """The number of cells in each row of a sample, by line."""
     return dict(
@@ -126,9 +132,10 @@ def find_separator(sample: str) -> str:
             rows = _telling_rows(sample, separator)
             length = _cell.list.len()
             fits = length == (length.filter(length > 1).mode().max() if separator else 1)
-            if separator and rows.height >= _FEWEST_IN_A_TRIANGLE:
+            if separator and rows.height >= FEWEST_IN_A_TRIANGLE:
                 # Each row of a triangular matrix has one cell more, or one fewer, than the last.
-                fits |= (length.diff().slice(2) == 1).all() | (length.diff().slice(2) == -1).all()
+                steps = length.cast(int).diff().slice(2)
+                fits |= (steps == 1).all() | (steps == -1).all()
             text = _unquoted(pl.element())
             number = is_number(text) | text.str.contains(_VECTOR)
             foreign = pl.element().str.contains(r'^[^"]*[,;\t|]') & ~number

@@ -46,7 +46,13 @@ def read(
         mark = _parse_separator(separator)
     else:
         mark = declared[1] if declared else _splitting.find_separator(sample)
-    grid = _splitting.split(chain([first], blocks), mark, _splitting.width_of(sample, mark))
+    width, content = _splitting.width_of(sample, mark), chain([first], blocks)
+    if _splitting.is_widening(sample, mark):
+        whole = list(content)
+        last = "".join(whole[-2:]).rstrip().rpartition("\n")[2]
+        width, content = max(width, _splitting.width_of(f"{last}\n", mark)), chain(whole)
+        _splitting.require_room(width, width)
+    grid = _splitting.split(content, mark, width)
     table = table_from_grid(
         _splitting.with_wrapped_rows_split(grid, mark),
         given,

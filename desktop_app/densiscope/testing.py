@@ -24,7 +24,7 @@ from densiscope.api import (
     Value,
 )
 from densiscope.engine.dataset import Dataset, make_space
-from densiscope.engine.placing import with_placed
+from densiscope.engine.placing import stacked, with_placed
 from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarded, guarding
 from densiscope.index.measures import describe_point
@@ -123,6 +123,8 @@ def _made_up(metric: Metric, width: int) -> Array:
     shape = _ROWS, width
     numbers = (random.uniform(-8, 8, shape) * random.choice([0.1, 1, 10], (_ROWS, 1))).round(3)
     rows = np.where(random.random(shape) < 0.05, 0.0, numbers)
+    if metric.takes == "distances":
+        return np.abs(rows[:, :1] - rows[:, 0])
     if metric.takes != "numbers":
         words = [
             "".join(random.choice(list("abcdé "), n)) + "s" for n in random.integers(9, size=_ROWS)
@@ -135,7 +137,7 @@ def _made_up(metric: Metric, width: int) -> Array:
 
 def _brute_force(space: Space, height: int, width: int) -> Floats:
     """The distances among the first rows, with no index and nothing compiled."""
-    ours, theirs = space.points[:height].copy(), space.points[:width].copy()
+    ours, theirs = copy(space.points[:height]), copy(space.points[:width])
     if isinstance(space, RowSpace):
         distance = space.distance
         return np.array([[float(distance(copy(a), copy(b))) for b in theirs] for a in ours])
@@ -204,7 +206,7 @@ def _misplaced(space: Space, rows: Array) -> str:
     count = min(_QUERIED, len(rows) // 2)
     whole = with_placed(space, read_only(rows[:count]), "It")
     old, new = whole.points[:count], whole.points[len(rows) :]
-    matrix = _brute_force(replace(space, points=np.concatenate([new, old])), 2 * count, 2 * count)
+    matrix = _brute_force(replace(space, points=stacked(new, old)), 2 * count, 2 * count)
     gaps = matrix.diagonal(count)
     for row in np.flatnonzero(~(gaps <= _ROUNDING * matrix.max())):
         return f"it puts {describe_point(rows[row])} at {gaps[row]:.9g} from its own point"

@@ -25,11 +25,7 @@ def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
     elif clustered.matrix is not None:
         found = terms_apart(clustered.matrix, rows, nearest, _MOST_TOLD)
     elif clustered.is_by_distances:
-        found = joined("nearest to row ", pl.Series(nearest + 1).cast(str))
-        if name := clustered.name_column:
-            found = joined(
-                "nearest to “", shortened(table.cells[name].gather(nearest).cast(str)), "”"
-            )
+        found = joined("nearest to ", clustered.titles(nearest))
     elif clustered.map_axes and len(clustered.columns) == 2:
         latitudes, longitudes = (measure_of(table, name).values for name in clustered.map_axes)
         east = (longitudes[rows] - longitudes[nearest] + 180) % 360 - 180

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from densiscope.analysis.grouping import Groups
+from densiscope.analysis.medoids import medoids
+from densiscope.analysis.numerals import joined, shortened
 from densiscope.analysis.variables import (
     Variable,
     category_of,
@@ -15,7 +17,7 @@ from densiscope.analysis.variables import (
     measure_of,
     variable_of,
 )
-from densiscope.api import Floats, Kind, Metric, Result, Role, SparseRows, Table
+from densiscope.api import Distances, Floats, Ints, Kind, Metric, Result, Role, SparseRows, Table
 from densiscope.prepare.columns import map_columns
 
 EARTH_RADIUS = 6_371_008.8
@@ -38,15 +40,29 @@ class Clustered:
     by: pl.Series | None = None
     name_column: str | None = None
     time_column: str | None = None
+    distances: Distances | None = None  # Those of every row, if they were given.
 
     @cached_property
     def groups(self) -> Groups:
         return Groups.of(self.result, None if self.weights is None else self.weights.to_numpy())
 
-    @cached_property
+    @property
     def is_by_distances(self) -> bool:
         """Whether the columns are a distance matrix, and so say nothing of what a row is like."""
-        return bool(self.metric and self.metric.takes == "distances")
+        return self.distances is not None
+
+    @cached_property
+    def medoids(self) -> Ints:
+        assert self.distances is not None
+        return medoids(self.distances, self.groups, self.result.core)
+
+    def titles(self, rows: Ints) -> pl.Series:
+        """What to call some rows: their names in quotes, or else their numbers."""
+        if not self.name_column:
+            return joined("row ", pl.Series(rows + 1).cast(str))
+        return joined(
+            "“", shortened(self.table.cells[self.name_column].gather(rows).cast(str)), "”"
+        )
 
     @cached_property
     def matrix(self) -> SparseRows | None:

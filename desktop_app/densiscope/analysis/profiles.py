@@ -272,6 +272,9 @@ def _sentences(clustered: Clustered, columns: list[MeasureProfile | CategoryProf
     is_cluster = pl.Series(np.arange(count) < count - 2)
     if clustered.text_column:
         parts[0] = _spellings(clustered, clustered.text_column).zip_with(is_cluster, blank)
+    if clustered.is_by_distances:
+        middles = clustered.titles(np.append(clustered.medoids, [0, 0]))
+        parts[0] = joined("around ", middles).zip_with(is_cluster, blank)
     if clustered.place_axes:
         opening = pl.Series(["Only its place sets it apart: ", ""])
         place = joined(opening.gather(np.where(is_told.any(axis=0), 1, 0)), _places(clustered))

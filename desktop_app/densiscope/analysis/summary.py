@@ -163,6 +163,8 @@ class _Summary:
     def _typical_rows(self, core: Array) -> Ints:
         """Each cluster's core point nearest the centre, or for text its commonest spelling."""
         clustered, groups = self._clustered, self._groups
+        if clustered.is_by_distances:
+            return clustered.medoids
         remoteness = ~core * (_MOST_COLUMNS + 1.0)  # Puts every core point before every other.
         if clustered.text_column:
             texts = category_of(self._table, clustered.text_column)

@@ -200,6 +200,7 @@ class Findings:
             by,
             self.name_column,
             settings.time,
+            source.rows(settings).values if metric and metric.takes == "distances" else None,
         )
 
 

@@ -85,6 +85,20 @@ def test_what_is_not_recognised_says_why(read):
         assert labels(table, metric="precomputed") == GROUPS
 
 
+def test_a_triangle_that_widens_past_the_first_lines(read):
+    line = np.arange(450) % 3 * 9.5
+    rows = [np.abs(line[: at + 1] - line[at]).tolist() for at in range(len(line))]
+    table = read("".join(f"s{at} {' '.join(map(str, row))}\n" for at, row in enumerate(rows)))
+    assert (labels(table), table.doubts) == ([0, 1, 2] * 150, ())
+
+
+def test_a_frame_with_its_labels_in_a_column_and_the_medoids():
+    frame = FRAME.reset_index(names="town")
+    found = densiscope.cluster(frame, metric="precomputed", eps=2, min_samples=2)
+    middle = TOWNS[3 * SQUARE[::3, ::3].sum(axis=1).argmin()]
+    assert found.clusters["typical", "profile"].row(0) == (middle, f"Around “{middle}”.")
+
+
 def test_the_condensed_form_in_a_file(read, tmp_path):
     np.save(tmp_path / "a.npy", pdist(POINTS))
     assert labels(read(None, "a.npy", condensed=True)) == GROUPS

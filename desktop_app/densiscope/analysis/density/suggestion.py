@@ -11,6 +11,7 @@ from densiscope.analysis.density.fallback import knee, near_copies
 from densiscope.analysis.density.finding import Finding
 from densiscope.api import Algorithm, Ints, NormSpace, Value
 from densiscope.engine.dataset import Dataset
+from densiscope.engine.reducing import Embedding
 from densiscope.engine.run import run_algorithm
 
 Values: TypeAlias = dict[str, Any]
@@ -30,6 +31,8 @@ def parameters_for(
     """
     tuning = _Tuning(dataset, algorithm, given)
     found = tuning.matching(finding) if finding else tuning.without_groups()
+    if (most := dataset.metric.alike_within) and found["eps"] > most:
+        found = tuning.candidates(most, tuning.fixed or 2)[0]
     found = tuning.with_round_distances(found | dict(given))
     return {each.name: found[each.name] for each in algorithm.parameters if each.name in found}
 
@@ -41,9 +44,9 @@ class _Tuning:
         self.weight = sampling.mean_weight(dataset)
 
     def matching(self, finding: Finding) -> Values:
-        options = self._candidates(**self._carried_over(finding))
+        options = self.candidates(**self._carried_over(finding))
         if len(finding.exploration.sample.index) == len(self.dataset):
-            return self._closest(options, finding, enough=0.995)
+            return self._closest(options + self._variants(options), finding, enough=0.995)
         if self.algorithm.candidates:
             return self._scaled_candidate(options[0], finding)
         # A sample has wider gaps than the data, so the clusters may need a smaller eps to part.
@@ -57,12 +60,12 @@ class _Tuning:
         k = 2 if is_text else int(np.clip(len(dataset) // 30, 5, 40))
         min_samples = self.fixed or _whole(min(k, len(dataset)) * self.weight)
         if is_text:
-            return self._candidates(**near_copies(dataset, min_samples))[0]
+            return self.candidates(**near_copies(dataset, min_samples))[0]
         eps, groups = knee(dataset, min_samples)["eps"], dataset.separation.groups
         enough = 1 if groups is None else len(np.unique(groups))
         tried: list[tuple[int, Values]] = []
         for widenings in range(1, _MOST_WIDENINGS):
-            values = self._candidates(eps, min_samples)[0]
+            values = self.candidates(eps, min_samples)[0]
             result = run_algorithm(self.algorithm, dataset.index, values, dataset.weights)
             tried.append((result.cluster_count or len(dataset), values))
             if result.cluster_count <= enough or dataset.separation.times is not None:
@@ -117,7 +120,7 @@ class _Tuning:
 
     def _scaled_candidate(self, first: Values, finding: Finding) -> Values:
         """Return `first` if it matches the trial on the whole data, or else the sample's best."""
-        options = self._candidates(finding.trial.eps, _whole(finding.trial.k * self.weight))
+        options = self.candidates(finding.trial.eps, _whole(finding.trial.k * self.weight))
         best = self._closest(options, finding, enough=0.995, on_sample=True)
         best["min_samples"] = self.fixed or _whole(
             best["min_samples"] / finding.exploration.sample.share
@@ -125,13 +128,24 @@ class _Tuning:
         finalists = [first, best] if sampling.is_quick(self.dataset) else [best]
         return self._closest(finalists, finding, enough=0.7)
 
-    def _candidates(self, eps: float, min_samples: int) -> list[Values]:
+    def candidates(self, eps: float, min_samples: int) -> list[Values]:
         """The algorithm's candidates for these settings of DBSCAN, with the given values kept."""
         plain = {"eps": (eps := max(eps, _LEAST_EPS)), "min_samples": min_samples}
         listed = self.algorithm.candidates(eps, min_samples) if self.algorithm.candidates else ()
         kept = self.given | ({"min_samples": min_samples} if self.fixed else {})
         merged = [{**plain, **each, **kept} for each in listed] or [plain | kept]
         return [each for place, each in enumerate(merged) if each not in merged[:place]]
+
+    def _variants(self, options: list[Values]) -> list[Values]:
+        """A lone option with each other choice, such as a border rule, where clusters touch."""
+        if len(options) > 1 or not isinstance(self.dataset, Embedding):
+            return []
+        return [
+            options[0] | {each.name: choice}
+            for each in self.algorithm.parameters
+            for choice in each.choices
+            if each.name not in self.given and choice != each.default
+        ]
 
     def _closest(
         self, options: list[Values], finding: Finding, enough: float, on_sample: bool = False

@@ -114,8 +114,8 @@ class Metric:
     undefined: Callable[[Any], Mapping[str, Flags]] | None = None
     columns: tuple[tuple[str, ...], ...] = ()
     plot_axes: tuple[int, int] = (0, 1)
-    takes_sparse: bool = False
     alike_within: float | None = None  # No larger eps is suggested: rows further apart are unalike.
+    takes_sparse: bool = False
 
     @property
     def is_geographic(self) -> bool:

@@ -19,7 +19,15 @@ def main() -> int:
     sklearn.cluster._dbscan.DBSCAN = estimators.DBSCAN  # For the function dbscan.
     os.environ["SKLEARN_RUN_FLOAT32_TESTS"] = "1"
     modules = [f"sklearn.cluster.tests.test_{name.lower()}" for name in names]
-    options = ["-c", os.devnull, "-p", "no:cacheprovider", "--import-mode=append", "-q", "--tb=line"]
+    options = [
+        "-c",
+        os.devnull,
+        "-p",
+        "no:cacheprovider",
+        "--import-mode=append",
+        "-q",
+        "--tb=line",
+    ]
     return pytest.main([*options, "--pyargs", *modules, *sys.argv[1:]])
 
 

@@ -276,7 +276,9 @@ def _places(clustered: Clustered) -> pl.Series:
             sides = pl.Series([["°N", "°S"], ["°E", "°W"]][at]).gather((centres < 0) * 1)
             texts.append(joined(pl.Series(np.abs(centres)).round(4).cast(str), sides))
         else:
-            spread = float(np.fmax.reduce(high) - np.fmin.reduce(low))
+            # Ten times a small cluster's extent, so that each centre stays inside its cluster.
+            extents = (high - low)[high > low]
+            spread = 10 * float(np.quantile(extents, 0.05)) if len(extents) else np.inf
             texts.append(joined(f"{name} ", numerals(centres, spread)))
     opening = pl.Series(["around ", "all at one point, "]).gather(is_one_point * 1)
     return joined(opening, joined(*texts, separator=" " if clustered.map_axes else ", "))

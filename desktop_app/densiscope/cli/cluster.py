@@ -26,6 +26,7 @@ from densiscope.pipeline.descriptions import (
     describe_preparation,
 )
 from densiscope.pipeline.findings import Findings
+from densiscope.pipeline.naming import names_for, namings_in
 from densiscope.pipeline.run_record import make_record
 from densiscope.scripting.flags import flag_for
 from densiscope.scripting.snippets import as_options
@@ -129,18 +130,31 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         batch = replace(batch, settings=for_table(batch.settings, table, batch.model))
         found = pipeline.run(batch.settings)
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
-        if target == STANDARD_OUTPUT:
-            printed = exporting.rows_export(table, found, registry)
-        elif target and is_project(target):
-            save_project(_as_project(pipeline, batch, found), target)
+        names = _stored_names(batch.files[0], pipeline, found)
+        if target and is_project(target):
+            project = _as_project(pipeline, batch, found)
+            project.records[0].names = names
+            save_project(project, target)
+        elif target == STANDARD_OUTPUT:
+            printed = exporting.rows_export(table, found, registry, names=names)
         elif target:
-            exporting.save_export(exporting.rows_export(table, found, registry), target, registry)
+            export = exporting.rows_export(table, found, registry, names=names)
+            exporting.save_export(export, target, registry)
         for path, _, save in others:
-            save(findings, path)
+            save(findings, path, names)
     if printed:
         reporting.print_rows(printed, registry)
     say(*_summary(table, batch.settings, found, advice))
     return 0
+
+
+def _stored_names(path: Path, pipeline: Pipeline, found: Run) -> dict[int, str]:
+    """The names that a project has for the same clusters, if the rows came from one."""
+    if not is_project(path):
+        return {}
+    project, shown = load_shown(path)
+    namings = namings_in(sorted(project.records, key=lambda each: each is shown))
+    return names_for(make_record(pipeline, found.settings, None, found), namings) if namings else {}
 
 
 def _as_project(pipeline: Pipeline, batch: Batch, found: Run) -> Project:

@@ -155,7 +155,9 @@ def _ticks(values: Floats, lines: Floats, canvas: Canvas, axis: int) -> Ticks:
             share = inward[before] / (inward[before] - inward[after] or 1)
             at = along[before] + share * (along[after] - along[before])
         elif inward[0] > 0 and (
-            np.ptp(along) < pixel if axis else inward[0] == inward.min() < far - edge
+            np.ptp(along) < pixel < np.ptp(inward)
+            if axis
+            else inward[0] == inward.min() < far - edge
         ):
             at = along[0]  # The line ends at the rim of the globe.
         else:

@@ -1,6 +1,6 @@
 """Showing only the rows of one period, and how the rows are spread over time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from densiscope.picture.shapes import Bitmap, Box, Lines, Shape, Text, text_widt
 from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, axis_colour, colour_of, paper
 from densiscope.picture.ticks import date_text, date_ticks
 from densiscope.pipeline.colouring import CLUSTER_COLOURS, Colouring
-from densiscope.prepare.columns import measurable_columns, numbers_of
+from densiscope.prepare.columns import measurable_columns
+from densiscope.prepare.groups import epoch_ticks
 
 _DAY = 86_400
 LENGTHS = {
@@ -19,12 +20,16 @@ LENGTHS = {
     **{"90 days": 90 * _DAY, "1 year": 365 * _DAY, "10 years": 3652 * _DAY},
 }
 """The lengths of period to offer, in seconds."""
-_SAMPLE, _MOST_BARS, _TICKS_HEIGHT = 100_000, 160, 14
+_MOST_BARS, _TICKS_HEIGHT = 160, 14
 
 
 def date_columns(table: Table) -> list[str]:
     """The columns of dates, with any timestamp first."""
-    names = [n for n in measurable_columns(table) if table.columns[n].kind is Kind.DATETIME]
+    names = [
+        n
+        for n in measurable_columns(table)
+        if table.columns[n].kind is Kind.DATETIME or epoch_ticks(table, n)
+    ]
     return sorted(names, key=lambda name: table.columns[name].role is not Role.TIMESTAMP)
 
 
@@ -42,13 +47,6 @@ def describe_period(period: Span) -> str:
     return (
         f"{date_text(start, unit)} to {date_text(end, unit).removeprefix(date_text(start) + ' ')}"
     )
-
-
-def sampled_times(table: Table, name: str) -> tuple[Floats, int]:
-    """The seconds of every few rows, and how few. Reading all the dates of a large file is slow."""
-    step = 1 + len(table) // _SAMPLE
-    some = replace(table, cells=table.cells.select(name).gather_every(step))
-    return numbers_of(some, name).to_numpy(), step
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from densiscope.prepare.columns import map_columns
 from densiscope.prepare.points import can_scale
 
 _UNEVEN_RANGES = 20
+_NOTICEABLE_STRETCH = 0.02
 
 
 class Remedy(NamedTuple):
@@ -34,7 +35,7 @@ class Advice(NamedTuple):
 
 def advise(pipeline: Pipeline, run: Run) -> list[Advice]:
     """What is worth saying about a run, the most important first."""
-    checks = _degrees_as_distances, _mostly_zeros, _uneven_ranges
+    checks = _degrees_as_distances, _stretched_map, _mostly_zeros, _uneven_ranges
     on_columns = filter(None, (check(pipeline, run.settings) for check in checks))
     found = [Advice(run.remark)] * bool(run.remark)
     if run.reason:
@@ -76,6 +77,30 @@ def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | No
         return None
     text = "These columns hold map positions, and degrees are not distances."
     return Advice(text, Remedy("Measure in metres", "metric", MAP_METRIC))
+
+
+def _stretched_map(pipeline: Pipeline, settings: Settings) -> Advice | None:
+    table, position = pipeline.table, pipeline.table.position
+    if not (position and position.unit) or position.is_geographic:
+        return None
+    if not {position.x, position.y} <= set(settings.columns):
+        return None
+    from pyproj import Proj
+    from pyproj.exceptions import ProjError
+
+    try:
+        projection = Proj(position.crs, preserve_units=True)
+        some = table.numbers[position.x, position.y][:: 1 + len(table) // 2000]
+        x, y = some.median().row(0)
+        stretch = projection.get_factors(*projection(x, y, inverse=True)).parallel_scale
+    except (ProjError, TypeError):
+        return None
+    if not _NOTICEABLE_STRETCH < abs(stretch - 1) < np.inf:
+        return None
+    return Advice(
+        f"Here this coordinate system makes distances {stretch:.2f} times those on the ground. "
+        "eps, extents and areas are the map's. For true ones, use a local system or degrees."
+    )
 
 
 def _mostly_zeros(pipeline: Pipeline, settings: Settings) -> Advice | None:

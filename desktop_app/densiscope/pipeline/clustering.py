@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from densiscope.api import Flags, InputError, Kind, Table
+from densiscope.api import Flags, InputError, Table
 from densiscope.engine.run import Run
 from densiscope.engine.settings import (
     BY_COLUMNS,
@@ -25,7 +25,14 @@ from densiscope.prepare.columns import (
 )
 from densiscope.prepare.filters import rows_where
 from densiscope.prepare.given import Given
-from densiscope.prepare.groups import categories_in, distinct, group_keys, numbered, times_of
+from densiscope.prepare.groups import (
+    categories_in,
+    counts_seconds,
+    distinct,
+    group_keys,
+    numbered,
+    times_of,
+)
 from densiscope.prepare.points import Rows, column_values
 from densiscope.prepare.tables import settled
 
@@ -62,8 +69,8 @@ class Pipeline(Source):
         """The unit of `time_eps`, or "" if it is not known."""
         if not settings.time:
             return self.given.time_unit
-        column = self.table.columns[settings.time]
-        return "s" if column.kind in (Kind.DATETIME, Kind.DURATION) else column.unit
+        table, name = self.table, settings.time
+        return "s" if counts_seconds(table, name) else table.columns[name].unit
 
     def distance_unit(self, settings: Settings) -> str:
         """The unit of eps under settled settings, or "" if it is not known."""

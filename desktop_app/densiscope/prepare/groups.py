@@ -15,6 +15,7 @@ from densiscope.api import Floats, InputError, Kind, Role, Table
 from densiscope.prepare.columns import numbers_of
 from densiscope.prepare.filters import comparable
 from densiscope.prepare.recipes import Categories
+from densiscope.prepare.times import epoch_ticks_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,11 +37,19 @@ def group_keys(table: Table, name: str) -> pl.Series:
 
 
 def times_of(table: Table, name: str) -> Floats:
-    """A column's dates or durations in seconds, or its plain numbers, with NaN for gaps."""
+    """A column's dates, Unix times or durations in seconds, or its plain numbers. Gaps are NaN."""
     times = numbers_of(table, name)
     if not times.count():
         raise InputError(f"The column {name!r} has no dates or numbers, which time needs.")
-    return times.to_numpy()
+    return (times / (epoch_ticks(table, name) or 1)).to_numpy()
+
+
+def epoch_ticks(table: Table, name: str) -> float | None:
+    """The ticks in a second, if the column is a timestamp that holds Unix times as numbers."""
+    column = table.columns[name]
+    if (column.kind, column.role) != (Kind.NUMBER, Role.TIMESTAMP) or name not in table.numbers:
+        return None
+    return epoch_ticks_of(table.numbers[name])
 
 
 def grouping_columns(table: Table) -> list[str]:
@@ -69,20 +78,25 @@ def time_columns(table: Table) -> list[str]:
     ]
 
 
+def sampled_times(table: Table, name: str, most: int) -> tuple[Floats, int]:
+    """The times of every few rows, and how few. Reading all the dates of a large file is slow."""
+    step = 1 + len(table) // most
+    cells = table.cells.select(name).gather_every(step)
+    numbers = table.numbers.select([name] * (name in table.numbers)).gather_every(step)
+    return times_of(replace(table, cells=cells, numbers=numbers), name), step
+
+
+def counts_seconds(table: Table, name: str) -> bool:
+    kind = table.columns[name].kind
+    return kind in (Kind.DATETIME, Kind.DURATION) or bool(epoch_ticks(table, name))
+
+
 def usual_time_reach(table: Table, name: str) -> float:
     """A round reach to begin with: about a thirtieth of the column's span."""
-    some = replace(
-        table,
-        cells=table.cells[[name]][:: 1 + len(table) // 2000],
-        numbers=table.numbers[:: 1 + len(table) // 2000],
-    )
     with suppress(ValueError):  # The run will report it.
-        if (
-            0
-            < (reach := float(np.ptp(numbers_of(some, name).drop_nulls().to_numpy()) / 30))
-            < np.inf
-        ):
-            if table.columns[name].kind is Kind.NUMBER:
+        times = sampled_times(table, name, 2000)[0]
+        if 0 < (reach := float(np.ptp(times[np.isfinite(times)])) / 30) < np.inf:
+            if not counts_seconds(table, name):
                 return float(f"{reach:.1g}")
             return min(_ROUND_SECONDS, key=lambda each: abs(np.log(each / reach)))
     return 1.0

@@ -12,6 +12,7 @@ from densiscope.api import Kind, Position, Role, Table
 from densiscope.prepare import names, places, units
 from densiscope.prepare.names import is_like
 from densiscope.prepare.samples import sample_of, variety
+from densiscope.prepare.times import epoch_ticks_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -221,8 +222,7 @@ def _is_timestamp(numbers: pl.Series) -> bool:
     if not (numbers[0] and numbers[0] >= 5e8):
         return False
     sample = sample_of(numbers).drop_nulls()
-    is_epoch = any(sample.is_between(5e8 * unit, 2.5e9 * unit).all() for unit in (1, 1e3, 1e6, 1e9))
-    return is_epoch and (
+    return bool(epoch_ticks_of(numbers)) and (
         is_like(numbers.name, names.TIME) or (len(sample) > 9 and sample.is_sorted())
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from densiscope.prepare.samples import mostly
+from densiscope.prepare.samples import mostly, sample_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -129,3 +129,12 @@ def _clock_seconds() -> pl.Expr:
     hour, half = _number("hour"), pl.col("half")
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     return hour * 3600 + _number("minute") * 60 + _number("second")
+
+
+def epoch_ticks_of(numbers: pl.Series) -> float | None:
+    """The ticks in a second, if the numbers have the size of Unix times from 1985 to 2049."""
+    sample = sample_of(numbers).drop_nulls()
+    units = (
+        each for each in (1, 1e3, 1e6, 1e9) if sample.is_between(5e8 * each, 2.5e9 * each).all()
+    )
+    return next(units, None) if len(sample) else None

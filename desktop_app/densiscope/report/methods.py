@@ -7,6 +7,7 @@ from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, scales
 from densiscope.host.phrases import counted, listed
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.findings import Findings
+from densiscope.prepare.units import in_handy_unit
 
 _LONGEST_FILTER = 500
 
@@ -52,7 +53,7 @@ def _sentences(findings: Findings) -> Iterator[str]:
         unit = (
             source.time_unit(settings) if isinstance(source, Pipeline) else source.given.time_unit
         )
-        reach = f"{float(settings.time_eps):.12g} {unit}".strip()
+        reach = "{:.12g} {}".format(*in_handy_unit(float(settings.time_eps), unit)).strip()
         yield (
             f"Neighbours also had to be within {reach} of each other in {settings.time or 'time'} "
             "(Birant and Kut 2007)."

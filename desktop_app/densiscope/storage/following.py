@@ -60,9 +60,11 @@ def read_like(
 def _hints(table: Table, model: Table) -> Iterator[tuple[str, Value]]:
     """The model's options with which the table should be read again."""
     ours, theirs = table.options, model.options
-    sheet, decimal = theirs.get("sheet"), theirs.get("decimal")
-    if sheet != ours.get("sheet") and sheet in table.choices.get("sheet", ()):
-        yield "sheet", sheet
+    for part in ("sheet", "layer"):
+        is_open = theirs.get(part) != ours.get(part) or table.doubts
+        if is_open and theirs.get(part) in table.choices.get(part, ()):
+            yield part, theirs[part]
+    decimal = theirs.get("decimal")
     is_alike = "decimal" in ours and ours.get("separator") == theirs.get("separator")
     if is_alike and (table.doubts or decimal != ours["decimal"]) and _marked_numbers(model).len():
         marked = _marked_numbers(table)

@@ -202,5 +202,6 @@ def densiscope_algorithms() -> list[Algorithm]:
             explain=explain,
             predict=predict,
             follows_landscape=True,
+            citation="Ester, Kriegel, Sander and Xu 1996",
         )
     ]

@@ -170,6 +170,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             "result depends on row order.",
             steps=steps,
             pseudocode=PSEUDOCODE,
+            citation="a variant of DBSCAN, by Ester, Kriegel, Sander and Xu 1996",
             candidates=candidates,
             predict=predict,
         )

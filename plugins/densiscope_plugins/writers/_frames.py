@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 import polars.selectors as cs
@@ -41,6 +42,19 @@ def typed(export: Export) -> pl.DataFrame:
         texts = texts.select(cs.by_name(table.numbers.columns, require_all=False))
     comma = table is not None and table.options.get("decimal") == ","
     return frame.with_columns(_as_numbers(column, comma) for column in texts)
+
+
+def with_dates(frame: pl.DataFrame, export: Export) -> pl.DataFrame:
+    """The frame with real dates in place of each text file's column that is all ISO dates."""
+    table, dated = export.source, []
+    for column in frame.select(cs.string()) if table and not table.is_typed else ():
+        assert table
+        if column.name in table.columns and table.columns[column.name].date_order == "ymd":
+            with suppress(pl.exceptions.PolarsError):
+                is_days = (column.str.len_bytes() <= len("2024-01-31")).all()
+                dates = column.str.to_date() if is_days else column.str.to_datetime()
+                dated += [dates] * bool(column.str.contains(r"^\d{4}-").all())
+    return frame.with_columns(dated)
 
 
 def in_plain_numbers(frame: pl.DataFrame) -> pl.DataFrame:

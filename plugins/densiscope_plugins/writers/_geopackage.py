@@ -15,6 +15,7 @@ from densiscope_plugins.writers._frames import (
     flat,
     in_plain_numbers,
     refuse_characters,
+    with_dates,
 )
 from densiscope_plugins.writers._gdal import free_name, write_layer
 from densiscope_plugins.writers._geometry import attributes_of, geometries_of, known_crs, type_names
@@ -24,7 +25,7 @@ _RESERVED_START = re.compile(r"(?i)gpkg|sqlite_|rtree_|\W")
 
 
 def write(export: Export, file: BinaryIO) -> None:
-    frame = _fields(attributes_of(export))
+    frame = _fields(with_dates(attributes_of(export), export))
     if frame.width > _MOST_COLUMNS:
         raise InputError(f"GeoPackage holds {_MOST_COLUMNS:,} columns, not {frame.width:,}.")
     refuse_characters(frame, r"\x00", "GeoPackage")

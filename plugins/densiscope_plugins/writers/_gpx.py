@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from densiscope.api import Export, InputError
-from densiscope_plugins.writers._frames import flat, slices
+from densiscope_plugins.writers._frames import flat, slices, with_dates
 from densiscope_plugins.writers._geometry import attributes_of, coordinates_of, in_degrees
 from densiscope_plugins.writers._xml import DECLARATION, element, iso_times, refuse_unwritable
 
@@ -31,7 +31,7 @@ _ROOT = (
 
 def write(export: Export, file: BinaryIO) -> None:
     export = in_degrees(export, "GPX")
-    frame, coordinates = attributes_of(export), coordinates_of(export)
+    frame, coordinates = with_dates(attributes_of(export), export), coordinates_of(export)
     assert coordinates is not None
     if lacking := coordinates["x"].null_count():
         raise InputError(

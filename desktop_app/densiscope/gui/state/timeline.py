@@ -16,9 +16,8 @@ from densiscope.picture.periods import (
     date_columns,
     make_calendar,
     rows_during,
-    sampled_times,
 )
-from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.groups import sampled_times, times_of
 
 _PLAY_SECONDS = 20  # For the whole span, unless a period would then pass too soon to be seen.
 _LEAST_SECONDS_A_PERIOD = 0.25
@@ -61,9 +60,7 @@ class Timeline(QObject):
         if not (period := self.period):
             return None
         table, name, times = self._document.table, self.column, self._times
-        return lambda: rows_during(
-            times.get((table, name), lambda: numbers_of(table, name).to_numpy()), period
-        )
+        return lambda: rows_during(times.get((table, name), lambda: times_of(table, name)), period)
 
     def use_column(self, name: str) -> None:
         self._chosen = name
@@ -136,7 +133,7 @@ class Timeline(QObject):
         name = next((each for each in preferred if each and each in self.columns), "")
 
         def work() -> Calendar | None:
-            times = sample.get((table, name), lambda: sampled_times(table, name))
+            times = sample.get((table, name), lambda: sampled_times(table, name, 100_000))
             return make_calendar(*times, shown.colouring if shown else None)
 
         def done(calendar: Calendar | None) -> None:

@@ -154,3 +154,12 @@ def test_the_alternatives_follow_the_metrics_parameters(app):
     app.settle()
     app.type("p", "1")
     assert {each.record.asked.parameters["p"] for each in app.session.alternatives.found} == {1}
+
+
+def test_a_file_whose_position_cannot_be_read_opens_on_other_columns(app):
+    rows = "".join(f"48,{n} N;11,{n} O;{n};{n * n}\n" for n in range(1, 9))
+    app.open_text("lat;lon;height;age\n" + rows)
+    assert "cannot be read" in app.session.notices.current.text
+    app.window.banner.offer.click()
+    app.settle()
+    assert {"height", "age"} <= set(app.session.runs.shown.run.settings.columns)

@@ -233,18 +233,14 @@ class Documents(QObject):
             if isinstance(found, Project):
                 self._show(found, origin)
                 return
-            as_text = partial(
-                self._adopt, name, lambda: found[0], origin, Settings(metric=TEXT_METRIC)
-            )
-            has_text = text_columns(found[0]) and not found[0].is_guessed
-            offer = Offer("Cluster it as text", as_text)
-            session.notices.show(
-                Notice(
-                    f"{name}: {found[1]}",
-                    True,
-                    offer if has_text and settings.metric != TEXT_METRIC else None,
-                )
-            )
+            (table, reason), offer = found, None
+            again = partial(self._adopt, name, lambda: table, origin)
+            if table.features and settings == UNCHOSEN:  # Its position could not be read.
+                others = replace(UNCHOSEN, columns=table.features)
+                offer = Offer("Use other columns", partial(again, others))
+            elif text_columns(table) and not table.is_guessed and settings.metric != TEXT_METRIC:
+                offer = Offer("Cluster it as text", partial(again, Settings(metric=TEXT_METRIC)))
+            session.notices.show(Notice(f"{name}: {reason}", True, offer))
 
         session.jobs.start("open", work, done)
 

@@ -124,7 +124,7 @@ def _made_up(metric: Metric, width: int) -> Array:
     numbers = (random.uniform(-8, 8, shape) * random.choice([0.1, 1, 10], (_ROWS, 1))).round(3)
     rows = np.where(random.random(shape) < 0.05, 0.0, numbers)
     if metric.takes == "distances":
-        return np.abs(rows[:, :1] - rows[:, 0])
+        return np.asarray(np.abs(rows[:, :1] - rows[:, 0]))
     if metric.takes != "numbers":
         words = [
             "".join(random.choice(list("abcdé "), n)) + "s" for n in random.integers(9, size=_ROWS)

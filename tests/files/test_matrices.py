@@ -47,6 +47,7 @@ LABELLED = {
         sep="\t", index_label=False
     ),
     "decimal commas": FRAME.to_csv(sep=";", decimal=","),
+    "other labels in the header": FRAME.add_prefix("to ").to_csv(),
     "header only": FRAME.to_csv(index=False),
     "first column only": FRAME.to_csv(header=False),
     "columns in another order": FRAME[TOWNS[::-1]].to_csv(),

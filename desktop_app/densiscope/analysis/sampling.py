@@ -132,7 +132,7 @@ def has_whole_distances(dataset: Dataset) -> bool:
     """Whether distances are counts. In a graph, a few points may have none between them."""
     distances = some_distances(dataset)
     if isinstance(dataset.index, GraphIndex):
-        distances = dataset.space.points.links[2]
+        distances = dataset.points.values.links[2]
     return not (distances[np.isfinite(distances)] % 1).any()
 
 

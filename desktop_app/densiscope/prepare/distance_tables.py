@@ -35,7 +35,7 @@ def with_distances_recognised(table: Table) -> Table:
         (label, columns), count = _labelled(table), len(table)
     if not columns:
         columns = tuple(table.numbers.columns)
-        label = next((name for name in table.cells.columns if name not in columns), None)
+        label = None if table.cells.columns[0] in columns else table.cells.columns[0]
     if not columns or len(columns) < count - is_twice_labelled or len(columns) > count:
         return as_read
     values = _numbers(table, columns)
@@ -45,12 +45,11 @@ def with_distances_recognised(table: Table) -> Table:
         matrix = given_distances(values, _labels(table, label)).matrix
     except InputError as error:
         note = f"This looks like a distance matrix, but was not taken for one. {error}"
-        return replace(as_read, notes=(*table.notes, note)) if is_twice_labelled else as_read
+        return replace(as_read, notes=(*table.notes, note))
     if not np.any(np.asarray(matrix)):
         return as_read
     is_unnamed = all(names.is_like(name, names.UNNAMED) for name in columns)
-    if not is_twice_labelled and (label is None) == is_unnamed:
-        # With no labels, or with two sets that differ, it could be a table of features by chance.
+    if label is None and is_unnamed:
         note = "This may be a distance matrix. If it is, choose the metric precomputed."
         return replace(as_read, notes=(*table.notes, note))
     note = "This is a distance matrix, so its cells are taken as the distances between its rows."

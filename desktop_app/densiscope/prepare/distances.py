@@ -19,7 +19,7 @@ from densiscope.api import (
 from densiscope.prepare.sparse import is_sparse
 
 _TILE = 256
-_ROUNDING = 1e-6  # What float32 may leave, as a share of the distance.
+_ROUNDING = 1e-5  # What float32 may leave, as a share of the distance.
 
 
 def given_distances(given: Any, names: Sequence[str] = ()) -> Distances:

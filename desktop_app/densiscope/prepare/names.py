@@ -92,6 +92,10 @@ def error_columns(names: Sequence[str]) -> set[str]:
     }
 
 
+def is_map_axis(name: str) -> bool:
+    return bool(_MAP_AXIS.fullmatch(words_of(name)))
+
+
 def map_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
     """Each longitude with its latitude, such as `pickup_lon` and `pickup_lat`, plainest first."""
     latitudes: dict[tuple[str, str], str] = {}

@@ -20,6 +20,7 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
 from densiscope.pipeline.clustering import Pipeline
+from densiscope.prepare.names import is_map_axis
 from densiscope.prepare.roles import text_columns
 from densiscope.storage.opening import open_table
 from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
@@ -235,8 +236,9 @@ class Documents(QObject):
                 return
             (table, reason), offer = found, None
             again = partial(self._adopt, name, lambda: table, origin)
-            if table.features and settings == UNCHOSEN:  # Its position could not be read.
-                others = replace(UNCHOSEN, columns=table.features)
+            columns = tuple(each for each in table.features if not is_map_axis(each))
+            if columns and settings == UNCHOSEN:  # Its position could not be read.
+                others = replace(UNCHOSEN, columns=columns)
                 offer = Offer("Use other columns", partial(again, others))
             elif text_columns(table) and not table.is_guessed and settings.metric != TEXT_METRIC:
                 offer = Offer("Cluster it as text", partial(again, Settings(metric=TEXT_METRIC)))

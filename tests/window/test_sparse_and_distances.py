@@ -15,7 +15,7 @@ def show_everything_and_reopen(app):
             app.menu(f"drawer.{drawer.id}")
     labels, layout = list(app.labels), app.session.view.layout
     app.click(layout.x[0], layout.y[0])
-    assert len(app.selected) == 1
+    assert "within eps" in app.window.workspace.details.why.text()
     saved = app.menu("file.save", "a.densiscope")
     app.sample("19 points")
     app.menu("file.open", saved)

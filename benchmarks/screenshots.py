@@ -34,7 +34,7 @@ def misspelt(rng: np.random.Generator) -> list[str]:
 def customers(rng: np.random.Generator) -> dict:
     kinds = rng.choice(5, 400, p=[0.36, 0.18, 0.18, 0.14, 0.14])
     centres = np.array([(55, 50), (88, 82), (88, 18), (25, 80), (25, 20)])[kinds]
-    income, spending = (centres + rng.normal(size=(400, 2)) * (8, 8)).round().T
+    income, spending = (centres + rng.normal(size=(400, 2)) * (11, 11)).round().T
     return {"age": rng.integers(18, 80, 400), "income": income, "spending": spending}
 
 
@@ -63,7 +63,7 @@ class Studio(Session):
         self.window.workspace.show_drawer("")
         self.window.documents.open(self.folder / name)
         self.settle()
-        if self.session.runs.shown is None:
+        if self.session.document.name != name:
             self.window.banner.offer.click()
         self.settle()
         self.session.history.set_parameters(parameters)
@@ -83,7 +83,6 @@ class Studio(Session):
         self.file("customers.csv", customers(rng))
         window.workspace.show_drawer("alternatives")
         self.settle()
-        window.workspace.panels["alternatives"].cards[1].click()
         self.shoot("alternatives.png")
 
         towns = rng.uniform((44, 0), (52, 16), (30, 2))

@@ -164,3 +164,8 @@ def test_clusters_below_the_least_size_become_noise(algorithm):
     kept = np.isin(whole.labels, large)
     assert (result.labels == np.where(kept, np.searchsorted(large, whole.labels), -1)).all()
     assert not result.core[(whole.labels >= 0) & ~kept].any()
+
+
+def test_clear_clusters_score_well_in_groups_too():
+    scores = densiscope.cluster(BLOBS, eps=8, by=np.arange(300) % 2).scores
+    assert min(scores["Silhouette"], scores["DBCV"]) > 0.7

@@ -84,6 +84,8 @@ def test_text_gets_a_plot(app):
     app.open_text("name\nsmith\nsmyth\nsmithe\njones\njonas\n")
     app.window.banner.offer.click()
     app.settle()
+    assert app.session.history.settings.metric == "names"
+    app.choose(app.window.workspace.settings.metric_box, "edit")
     app.type("eps", "1")
     app.type("min_samples", "2")
     assert app.labels == [0, 0, 0, 1, 1]
@@ -120,6 +122,8 @@ def test_gauss_shows_density_and_peaks(app):
 
 def test_columns_weights_and_the_scaling_hint(app):
     app.open_text("age,income,people\n20,100,1\n21,5000,2\n60,9000,1\n")
+    assert "standardised" in app.message
+    app.choose(app.window.workspace.settings.preparation.scale, "none")
     assert "outweighs" in app.message
     app.window.banner.offer.click()
     app.settle()

@@ -78,6 +78,10 @@ def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
         checkpoint(first / len(points))
         distances[first : first + 64] = dataset.index.distances(points[first : first + 64], points)
 
+    # Rows of different groups or times are infinitely far apart, which no ratio can take.
+    farthest = distances.max(where=np.isfinite(distances), initial=0)
+    np.minimum(distances, 2 * farthest or 1, out=distances)
+
     def mean(by_cluster: Floats, factor: float = 1) -> float | None:
         value = float(np.average(by_cluster, weights=sizes[clusters])) * factor
         return value if np.isfinite(value) else None

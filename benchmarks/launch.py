@@ -26,7 +26,7 @@ def make_window(registry, real=app.make_window):
     window = real(registry)
     def watch():
         plot = window.workspace.area.plot
-        coloured = plot.picture and plot.shown.legend and not window.session.jobs.progress
+        coloured = plot.picture and plot.shown.legend and not window.session.jobs.is_running("cluster")
         if coloured if sys.argv[1:] else window.windowHandle().isExposed():
             window.repaint()
             print(time.time())
@@ -38,7 +38,7 @@ def make_window(registry, real=app.make_window):
     return window
 
 app.make_window = make_window
-cli.main(sys.argv[1:])
+sys.exit(cli.main(sys.argv[1:]))
 """
 
 

@@ -1,6 +1,7 @@
 """The `densiscope` command. Only opening the window imports Qt."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -61,10 +62,14 @@ def _run(words: list[str]) -> int:
     if command:
         return int(_COMMANDS[command][0].run(arguments, Registry(third_party=third_party)))
     _require_display()
+    gc.disable()  # Importing leaves little garbage, and looking for it takes a tenth of the time.
     try:
         from densiscope.gui.shell.app import run_app
     except ImportError as error:
         raise InputError(f"Qt cannot start: {error}. See the README, or use: {_INSTEAD}") from None
+    finally:
+        gc.freeze()
+        gc.enable()
     return run_app(arguments.file, Registry(third_party=third_party))
 
 

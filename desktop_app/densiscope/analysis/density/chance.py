@@ -1,8 +1,9 @@
 """Data with no groups that is otherwise like the user's, and a test of the two side by side."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import cycle, islice
-from statistics import NormalDist
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Groupless:
     """
 
     def __init__(self, points: Floats) -> None:
+        from statistics import NormalDist
+
         self._sorted = np.column_stack([_with_one_peak(column) for column in points.T])
         normal = np.array(
             [*map(NormalDist().inv_cdf, (np.arange(len(points)) + 0.5) / len(points))]

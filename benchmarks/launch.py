@@ -26,7 +26,8 @@ def make_window(registry, real=app.make_window):
     window = real(registry)
     def watch():
         plot = window.workspace.area.plot
-        coloured = plot.picture and plot.shown.legend and not window.session.jobs.is_running("cluster")
+        is_busy = window.session.jobs.is_running("cluster")
+        coloured = plot.picture and plot.shown.legend and not is_busy
         if coloured if sys.argv[1:] else window.windowHandle().isExposed():
             window.repaint()
             print(time.time())

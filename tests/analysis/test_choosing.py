@@ -109,7 +109,7 @@ def test_data_without_groups_gets_one_cluster(rows, seed):
 )
 def test_no_groups_is_said_under_any_algorithm_or_embedding(given):
     result = densiscope.cluster(np.random.default_rng(0).lognormal(size=(500, 20)), **given)
-    assert result.cluster_count == (given.get("algorithm") != "hdbscan")
+    assert result.cluster_count == 1
     assert result.findings.run.reason == NO_GROUPS
 
 

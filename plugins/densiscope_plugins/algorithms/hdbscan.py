@@ -351,7 +351,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,
-            undivided=undivided,
+            undivided=lambda *data: undivided(*data) | {"allow_single_cluster": True},
             alternatives={"Several densities": {}, "Finest branches": {"selection": "leaf"}},
             explain=explain,
             predict=predict,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import reference
 from densiscope.api import NOISE, InputError, NormSpace
-from densiscope.engine.run import run_algorithm
+from densiscope.engine.run import algorithm_arguments, run_algorithm
 from densiscope.host.registry import default_registry
 from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
@@ -122,7 +122,9 @@ def test_the_root_of_a_group_cannot_be_kept():
     points = np.tile([0, 1, 2, 10, 11, 12.0], 2)[:, None]
     index = build_index(NormSpace(points), separation=Separation(np.arange(12) // 6))
     settings = {"min_cluster_size": 3, "min_samples": 2, "selection": "eom", "weights": None}
-    tree = default_registry().algorithms["hdbscan"].hierarchy(index, **settings, branches="none")
+    hdbscan = default_registry().algorithms["hdbscan"]
+    settings = algorithm_arguments(hdbscan, settings | {"branches": "none"}, None)
+    tree = hdbscan.hierarchy(index, **settings)
     assert tree.is_root.tolist() == [True, True, False, False, True, False, False]
     assert tree.toggled(0) == {"branches": "2,3,5,6"}
     assert tree.toggled(4) == {"branches": "5,6"}

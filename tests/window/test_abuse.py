@@ -17,6 +17,7 @@ from shiboken6 import isValid
 from densiscope.api import InputError
 from densiscope.gui.jobs import WRITING
 from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.run_record import RunRecord
 from densiscope.storage.samples import SAMPLES
 from driver import LEFT, NO_KEYS
 
@@ -220,6 +221,8 @@ def test_random_actions(app, seed):
 
 
 def test_memory_is_flat_over_200_runs(app):
+    gc.collect()
+    records = sum(type(each) is RunRecord for each in gc.get_objects())
     np.save(app.folder / "big.npy", np.random.default_rng(0).random((100_000, 2)))
     app.menu("file.open", "big.npy")
     # Copies for recovery come by the clock, and polars' allocator holds on to what each one used.
@@ -234,5 +237,8 @@ def test_memory_is_flat_over_200_runs(app):
             ctypes.CDLL(None).malloc_trim(0)
         return psutil.Process().memory_info().rss
 
-    full = memory_after(range(60))  # By now the Runs list is full.
-    assert memory_after(range(60, 260)) - full < 40e6  # Keeping each run would take 100 MB.
+    # By now the Runs list is full. One reading can be 20 MB off, so there are several.
+    full = max(memory_after(runs) for runs in (range(60), range(60, 70), range(70, 80)))
+    later = min(memory_after(runs) for runs in (range(80, 260), range(260, 270), range(270, 280)))
+    assert later - full < 50e6  # Keeping each run would take 100 MB.
+    assert sum(type(each) is RunRecord for each in gc.get_objects()) - records <= 50

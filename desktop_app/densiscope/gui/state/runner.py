@@ -122,23 +122,18 @@ class Runner(QObject):
 
     def _start(self, channel: str, suggester: Suggester, *, quickly: bool) -> None:
         pipeline, before = self._document.pipeline, self._runs.colouring
-        settings, quick_one = (
-            self._history.settings,
-            self._runs.shown if channel == "refine" else None,
-        )
+        settings = self._history.settings
+        quick_one = self._runs.shown if channel == "refine" else None
         assert pipeline
 
-        def work() -> tuple[RunRecord, Advice | None, bool]:
+        def work() -> tuple[RunRecord, Advice | None]:
             run = suggester.run(quickly=quickly)
             record = make_record(pipeline, settings.prepared_like(run.settings), before, run)
-            return (
-                record,
-                next(iter(advise(pipeline, run)), None),
-                run.reason == QUICK,
-            )
+            return record, next(iter(advise(pipeline, run)), None)
 
-        def done(found: tuple[RunRecord, Advice | None, bool]) -> None:
-            record, advice, goes_on = found
+        def done(found: tuple[RunRecord, Advice | None]) -> None:
+            record, advice = found
+            goes_on = record.run.reason == QUICK
             if quick_one and not record.repeats(quick_one):
                 self._runs.forget(quick_one)
             if record.asked != self._history.settings:

@@ -64,6 +64,11 @@ class Layout:
     def unplaced(self) -> Ints:
         return np.flatnonzero(np.isinf(self.x))
 
+    def shares_axes(self, other: "Layout") -> bool:
+        """Whether both are of the same two columns, so that one frame suits both."""
+        is_alike = (self.view, self.projection) == (other.view, other.projection)
+        return is_alike and self.view.kind == "columns"
+
     def keeps_aspect(self, chosen: bool | None) -> bool:
         """Whether a unit is as long on one axis as on another, given what the user chose."""
         return self.shares_unit if chosen is None else chosen

@@ -32,11 +32,16 @@ _FARTHEST = 1e300
 
 
 def make_layout(
-    pipeline: Pipeline, settings: Settings, view: View, stored: Floats | None = None
+    pipeline: Pipeline,
+    settings: Settings,
+    view: View,
+    stored: Floats | None = None,
+    kept: Projection | None = None,
 ) -> Layout:
     """Compute each row's plot position for a view.
 
-    A view of distances or of an embedding reuses any `stored` positions from a project.
+    A view of distances or of an embedding reuses any `stored` positions from a project. A map
+    has the projection that suits its rows, unless one is `kept` from before they were edited.
     """
     is_matrix = pipeline.table.matrix_column in settings.columns
     fits = {
@@ -67,7 +72,7 @@ def make_layout(
         return _layout(view, list(stored.T), (f"{name} 1", f"{name} 2"), True)
     if view.kind.startswith("components"):
         return _components(pipeline, settings, view)
-    return _columns(pipeline, settings, view)
+    return _columns(pipeline, settings, view, kept)
 
 
 def _components(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
@@ -91,7 +96,7 @@ def _components(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
     return _layout(view, [points.expand(axis, np.nan) for axis in projected.T], titles, True)
 
 
-def _columns(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
+def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projection | None) -> Layout:
     table, names = pipeline.table, (view.x, view.y, view.z)[: 3 if view.is_3d else 2]
     axes = [
         np.arange(1.0, len(table) + 1) if name is None else numbers_of(table, name).to_numpy()
@@ -106,8 +111,9 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
         axes[0] = np.where(flags, np.nan, axes[0])
     if in_degrees and not view.is_3d:
         framed = _framed(axes, used)
-        if len(framed[0]) and np.abs(framed[1]).max() <= 90:
-            projection = projection_for(*framed)
+        kept = None if kept and kept.is_own else kept
+        if kept or (len(framed[0]) and np.abs(framed[1]).max() <= 90):
+            projection = kept or projection_for(*framed)
             layout = _layout(
                 view, list(projection.place(*axes)), titles, True, used, worth=WORTH_TRIMMING_A_MAP
             )
@@ -118,7 +124,7 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
     are_dates = tuple(bool(name and table.columns[name].kind is Kind.DATETIME) for name in names)
     layout = _layout(view, axes, titles, shares_unit, used, are_dates)
     if is_place and position and position.crs and not (view.is_3d or in_degrees):
-        own = own_projection(position.crs, *_framed(axes, used))
+        own = kept if kept and kept.is_own else own_projection(position.crs, *_framed(axes, used))
         return _as_map(layout, own) if own else layout
     return layout
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import NOISE, InputError
+from densiscope.api import NOISE, InputError, Ints
 from densiscope.pipeline.run_record import RunRecord
 
 _ROWS_KEPT, _ROWS_SCANNED = 1000, 20_000
@@ -25,13 +25,13 @@ class Naming:
     """One name as it was given to a cluster of one run. The name "" takes an earlier one away."""
 
     def __init__(self, record: RunRecord, cluster: int, name: str) -> None:
-        self.name, self._cluster, self._labels = name, cluster, record.run.result.labels
+        self.name, self._cluster, self._labels = name, cluster, _labels_by_id(record)
         rows = np.flatnonzero(self._labels == cluster)
         self._size, self._rows = len(rows), rows[:: 1 + len(rows) // _ROWS_KEPT].copy()
 
     def match(self, record: RunRecord) -> Match | None:
         """The cluster with the most of these rows, unless it has more from other clusters."""
-        labels = record.run.result.labels
+        labels = _labels_by_id(record, len(self._labels))
         found = labels[self._rows]
         clusters, counts = np.unique(found[found > NOISE], return_counts=True)
         if not len(clusters):
@@ -44,6 +44,17 @@ class Naming:
             if step * np.count_nonzero((before > NOISE) & (before != self._cluster)) >= shared:
                 return None
         return Match(cluster, shared / max(size + self._size - shared, shared))
+
+
+def _labels_by_id(record: RunRecord, count: int | None = None) -> Ints:
+    """The label for each row id, or for the first `count`. An id with no row counts as noise."""
+    labels, ids = record.run.result.labels, record.row_ids
+    if ids is None and count in (None, len(labels)):
+        return labels
+    ids = np.arange(len(labels)) if ids is None else ids
+    by_id = np.full(max(ids[-1] + 1, count or 0), NOISE, labels.dtype)
+    by_id[ids] = labels
+    return by_id[:count]
 
 
 def checked_name(name: object) -> str:

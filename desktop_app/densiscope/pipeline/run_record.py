@@ -22,7 +22,8 @@ class RunRecord:
 
     `asked` is what the user had set, without suggested values. `sizes` are the clusters' rows.
     `number` is the run's number in the list, from 1, or 0 until it is added. `names` has the name
-    that the user gave each cluster, for those that have one.
+    that the user gave each cluster, for those that have one. `row_ids` tell the rows apart once
+    the table has been sketched on; until then a row's id is its number.
     """
 
     number: int
@@ -32,6 +33,7 @@ class RunRecord:
     sizes: Ints
     scores: list[Score] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
+    row_ids: Ints | None = None
 
     @property
     def colouring(self) -> Colouring:

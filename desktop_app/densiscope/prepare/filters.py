@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densiscope.api import Flags, InputError, Kind, Table
+from densiscope.api import Flags, InputError, Ints, Kind, Table
 from densiscope.host.phrases import listed
 from densiscope.prepare.columns import numbers_of
 
@@ -84,6 +84,22 @@ def without_row_lists(condition: str) -> str:
             is_in_range = word == "between"
         parts[-1].append(token)
     return " AND ".join(" ".join(part) for part in parts if not any(map(_lists_rows, part)))
+
+
+def with_rows_renumbered(condition: str, rows: Ints, count: int) -> str:
+    """A condition for a table that has only some `rows` of `count`, and new ones from `count` on.
+
+    Each list of rows names the same rows as before, and lets the new ones through.
+    """
+    tokens = tokens_of(condition) if "rows(" in condition.lower() else []
+    if not any(map(_lists_rows, tokens)) or np.array_equal(rows, np.arange(count)):
+        return condition
+    for at, token in enumerate(tokens):
+        if _lists_rows(token):
+            is_negated = at > 0 and tokens[at - 1].lower() == "not"
+            flags = np.append(_listed_rows(token, count).to_numpy(), not is_negated)
+            tokens[at] = condition_for_rows(flags[np.minimum(rows, count)])
+    return " ".join(tokens)
 
 
 def _lists_rows(token: str) -> bool:

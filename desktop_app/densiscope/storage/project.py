@@ -64,6 +64,7 @@ class Project:
     name_column: str | None = None
     class_column: str | None = None
     positions: Floats | None = None  # A layout that needs a metric or a reduction to redo.
+    is_sketch: bool = False  # It opens with the sketching tools out.
 
 
 def is_project(path: Path) -> bool:
@@ -81,7 +82,7 @@ def save_project(project: Project, path: Path) -> None:
         for name, frame in frames.items():
             height = max(10_000, _CELLS_A_PART // max(1, frame.width))
             for number, start in enumerate(range(0, max(1, frame.height), height)):
-                checkpoint(done / total)
+                checkpoint(done / max(1, total))
                 part, buffer = frame.slice(start, height), io.BytesIO()
                 part.write_parquet(buffer, compression="lz4", statistics=False)
                 archive.writestr(f"{name}/{number}.parquet", buffer.getbuffer())
@@ -184,6 +185,7 @@ def _saved_project(project: Project) -> SavedProject:
         runs=runs,
         shown=project.shown,
         view=project.view,
+        is_sketch=project.is_sketch,
     )
 
 
@@ -254,6 +256,7 @@ def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[Save
         saved.name_column,
         saved.class_column,
         _read_frame(archive, "positions").to_numpy() if has_positions else None,
+        saved.is_sketch,
     )
 
 

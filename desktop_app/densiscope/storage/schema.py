@@ -116,6 +116,7 @@ class SavedProject(Struct):
     metadata: dict[str, bytes] = {}
     matrix_width: int = 0
     is_distances: bool = False
+    is_sketch: bool = False
 
 
 def _plain(value: Any) -> object:

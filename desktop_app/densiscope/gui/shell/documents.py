@@ -10,7 +10,7 @@ from uuid import uuid4
 from PySide6.QtCore import QMimeData, QObject, QSettings, Qt
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
-from densiscope.api import InputError, Role, Table, stage
+from densiscope.api import InputError, Ints, Role, Table, Value, stage
 from densiscope.engine.settings import TEXT_METRIC, UNCHOSEN, Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.last_settings import LastSettings
@@ -20,11 +20,13 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
 from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.prepare.names import is_map_axis
 from densiscope.prepare.roles import text_columns
 from densiscope.storage.opening import open_table
 from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
 from densiscope.storage.samples import Sample
+from densiscope.storage.schema import SavedView
 
 _MOST_RECENT = 10
 _PASTED = "Pasted data"
@@ -42,6 +44,8 @@ class Documents(QObject):
         self._session, self._window, self._preferences = session, window, preferences
         self._bounds = bounds
         self.project_path: Path | None = None
+        self._saved_ids: Ints | None = None  # The document's `row_ids` as that project has them.
+        self._is_sketch, self._openings = False, 0
         self._written_folder: Path | None = None
         self._given_up: int | None = None  # The revision that the user has agreed to discard.
         LastSettings(session, preferences)
@@ -57,6 +61,15 @@ class Documents(QObject):
     @property
     def output_folder(self) -> Path:
         return self._written_folder or self.folder
+
+    @property
+    def stored_data(self) -> tuple[Path, dict[str, Value]] | None:
+        """A file that holds the rows as they are now, with the options that read it; or None."""
+        document, origin = self._session.document, self._session.document.origin
+        if origin.path and not is_project(origin.path) and document.row_ids is None:
+            return origin.path, origin.options
+        is_saved = document.row_ids is self._saved_ids
+        return (self.project_path, {}) if self.project_path and is_saved else None
 
     def choose(self, *, with_options: bool = False) -> None:
         if path := paths.ask_to_open(self._window, self.folder, self._session.plugins.registry):
@@ -87,6 +100,17 @@ class Documents(QObject):
             partial(self._adopt, sample.name, sample.load, Origin(), sample.settings)
         )
 
+    def new_sketch(self) -> None:
+        """Open an empty canvas."""
+        view = SavedView("columns", "x", "y", equal_aspect=True, bounds=BLANK_BOUNDS)
+        blank = Project("Sketch", blank_table(), BLANK_SETTINGS, view=view, is_sketch=True)
+
+        def begin() -> None:
+            self._session.jobs.cancel("open")
+            self._replace(blank, Origin())
+
+        self.unless_unsaved(begin)
+
     def paste(self) -> None:
         content = QApplication.clipboard().mimeData() or QMimeData()
         if files := [url.toLocalFile() for url in content.urls() if url.isLocalFile()]:
@@ -100,29 +124,36 @@ class Documents(QObject):
             self.unless_unsaved(partial(self._read, path, pasted=True))
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
-        session, path = self._session, None if ask else self.project_path
-        table = session.document.table
+        session, stem = self._session, Path(self._session.document.name).stem
+        # A project that was no sketch is a source too, and its runs do not fit the new points.
+        if session.document.row_ids is not self._saved_ids and not self._is_sketch:
+            ask, stem = True, f"{stem}-sketch"
+        path = None if ask else self.project_path
+        opening = self._openings
         formats = {EXTENSION: "Densiscope project"}
         path = path or paths.ask_to_save(
             self._window,
             "Save project",
-            self.output_folder / Path(session.document.name).stem,
+            self.output_folder / stem,
             formats,
         )
         if not path:
             return
-        if session.document.table is not table:
+        if self._openings != opening:
             session.notices.report("Nothing was saved, because another file was opened meanwhile.")
             return
         if not is_project(path):
             session.notices.report(f"A project's name must end with {EXTENSION}.")
             return
         project, revision = session.as_project(self._bounds()), session.document.revision
+        ids = session.document.row_ids
 
         def saved(_: None) -> None:
             self._remember(path)
             self.report_written(f"Saved {path}", path)
-            if session.document.table is table:
+            if self._openings == opening:
+                self._saved_ids = ids
+                self._is_sketch |= ids is not None
                 self.project_path, session.runs.saved = path, project.records
                 session.document.set_modified(session.document.revision != revision)
             if then:
@@ -150,9 +181,10 @@ class Documents(QObject):
         box.setWindowTitle("Unsaved work")
         box.setIcon(QMessageBox.Icon.Question)
         box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setText(
-            f"Save your settings and runs for “{self._session.document.name}” as a project?"
-        )
+        document = self._session.document
+        is_sketched = document.row_ids is not self._saved_ids
+        work = "sketched points, settings and runs" if is_sketched else "settings and runs"
+        box.setText(f"Save your {work} for “{document.name}” as a project?")
         box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
         box.setDefaultButton(choices.Save)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -256,6 +288,8 @@ class Documents(QObject):
 
     def _replace(self, project: Project, origin: Origin) -> None:
         self.project_path = origin.path if origin.path and is_project(origin.path) else None
+        self._saved_ids, self._openings = None, self._openings + 1
+        self._is_sketch = project.is_sketch
         if origin.path:
             self._remember(origin.path)
         self._session.open(project, origin)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.api import Table, Value
+from densiscope.api import Ints, Table, Value
 from densiscope.host.registry import Registry
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.prepare.tables import DATE_ORDER, with_options
@@ -27,7 +27,13 @@ class Origin:
 
 
 class Document(QObject):
+    """`row_ids` tell the rows apart once they have been sketched on, and are None until then.
+
+    Each edit has an array of its own. `rows_changed` is emitted for an edit, or its undoing.
+    """
+
     opened = Signal()
+    rows_changed = Signal()
     roles_changed = Signal()
     modified_changed = Signal()
 
@@ -35,6 +41,7 @@ class Document(QObject):
         super().__init__(parent)
         self.pipeline: Pipeline | None = None
         self.name, self.origin, self.modified = "", Origin(), False
+        self.row_ids: Ints | None = None
         self.revision = 0  # Rises with each change that a project would save.
         self.name_column: str | None = None
         self.class_column: str | None = None
@@ -52,7 +59,7 @@ class Document(QObject):
     def reset(self, project: Project, origin: Origin, registry: Registry) -> None:
         """Replace the table and its details with a project's. Emits no signal."""
         self.pipeline = Pipeline(project.table, registry)
-        self.name, self.origin = project.name, origin
+        self.name, self.origin, self.row_ids = project.name, origin, None
         self.name_column, self.class_column = project.name_column, project.class_column
 
     def use_registry(self, registry: Registry) -> None:

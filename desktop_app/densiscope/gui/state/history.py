@@ -1,7 +1,8 @@
 """The current settings, the ways to change them, and Undo and Redo."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
@@ -11,9 +12,17 @@ from densiscope.gui.state.plugins import Plugins
 from densiscope.gui.state.runs import Runs
 from densiscope.pipeline import edits
 
+Revert: TypeAlias = Callable[[], "Revert"]
+"""Takes back a change to the points, and returns what makes that change again."""
+
+
+class _Step(NamedTuple):
+    settings: Settings
+    revert: Revert | None = None
+
 
 class History(QObject):
-    """The current settings, with the Undo and Redo stacks.
+    """The current settings, with the Undo and Redo stacks, which also hold edits of the points.
 
     `changed` is emitted on every change. `edited` is emitted after it if a new run is needed.
     """
@@ -29,8 +38,8 @@ class History(QObject):
     def reset(self, settings: Settings) -> None:
         """Start again from these settings, without a signal."""
         self.settings = settings
-        self.past: list[Settings] = []
-        self.undone: list[Settings] = []
+        self.past: list[_Step] = []
+        self.undone: list[_Step] = []
         self.begin_entry()
 
     @property
@@ -48,9 +57,16 @@ class History(QObject):
     def change_without_run(self, settings: Settings) -> None:
         """Change the settings as an undoable step without starting a run, as for a restored run."""
         if settings != self.settings:
-            self.past.append(self.settings)
+            self.past.append(_Step(self.settings))
             self.undone.clear()
         self.replace_current(settings)
+
+    def note_edit(self, settings: Settings, revert: Revert) -> None:
+        """Make one step of an edit of the points and the settings that go with it. No signal."""
+        self.past.append(_Step(self.settings, revert))
+        self.undone.clear()
+        self.settings = settings
+        self.begin_entry()  # An entry that is taken back must not take the edit with it.
 
     def replace_current(self, settings: Settings) -> None:
         """Replace the current settings without making a step, as when defaults are filled in."""
@@ -80,10 +96,8 @@ class History(QObject):
 
     def set_metric(self, name: str) -> None:
         """Choose the metric, or with "" leave it to the suggestion."""
-        registry = self._plugins.registry
-        settings = (
-            edits.with_metric(self.settings, name, registry, self.past) if name else self.settings
-        )
+        registry, past = self._plugins.registry, [step.settings for step in self.past]
+        settings = edits.with_metric(self.settings, name, registry, past) if name else self.settings
         self.change(edits.with_preparation(settings, "metric", name, registry))
 
     def set_scale(self, scale: str) -> None:
@@ -106,8 +120,12 @@ class History(QObject):
     def redo(self) -> None:
         self._step(self.undone, self.past)
 
-    def _step(self, source: list[Settings], target: list[Settings]) -> None:
+    def _step(self, source: list[_Step], target: list[_Step]) -> None:
         if source:
-            target.append(self.settings)
-            self.replace_current(source.pop())
+            step, left = source.pop(), self.settings
+            self.settings = step.settings
+            target.append(_Step(left, step.revert() if step.revert else None))
+            if step.revert:
+                self.begin_entry()
+            self.changed.emit()
             self.edited.emit()

@@ -66,6 +66,17 @@ class PlotModel(QObject):
             self.lay_out(self._history.settings)
         self.changed.emit()
 
+    def follow_rows(self) -> None:
+        """Drop the layout of rows that have been edited, with no signal.
+
+        A layout of two columns is quick, and is replaced at once so that the plot never blanks.
+        """
+        pipeline, settings, before = self._document.pipeline, self._history.settings, self.layout
+        self.layout = self._laid_out = None
+        if pipeline and before and before.view.kind == "columns":
+            self.layout = make_layout(pipeline, settings, before.view, kept=before.projection)
+            self._laid_out = before.view, pipeline, pipeline.dataset_key(settings)
+
     def lay_out(self, settings: Settings, stored: Floats | None = None) -> None:
         """Start computing the layout for these settings, unless the current one already fits."""
         pipeline, view = self._document.pipeline, self.chosen.axes

@@ -33,6 +33,7 @@ class Runner(QObject):
         super().__init__(document)
         self._jobs, self._notices, self._document = jobs, notices, document
         self._history, self._runs, self._view = history, runs, view
+        self.advises = True  # A notice that came and went would move the plot under a sketcher.
         history.edited.connect(self._follow_edit)
         notices.changed.connect(self._drop_preview_on_error)
 
@@ -44,6 +45,9 @@ class Runner(QObject):
         self._jobs.cancel("compare", "refine")
         if self.report_missing_plugin():
             self._jobs.cancel("cluster")
+            return
+        if not len(pipeline.table):
+            self._view.lay_out(settings)
             return
         settle, quick = partial(pipeline.settle, settings), bool(settings.columns)
         self._jobs.start("cluster", settle, self._cluster, failed=self._fail, inline=quick)
@@ -146,7 +150,7 @@ class Runner(QObject):
         self._jobs.start(channel, work, done, failed=self._fail)
 
     def _show(self, record: RunRecord, advice: Advice | None) -> None:
-        self._notices.show_after_run(self._notice_for(advice) if advice else None)
+        self._notices.show_after_run(self._notice_for(advice) if advice and self.advises else None)
         self._runs.show(record)
 
     def _notice_for(self, advice: Advice) -> Notice:

@@ -39,6 +39,13 @@ class Runs(QObject):
         self.compared: list[RunRecord] = []
         self.preview: Colouring | None = None
 
+    def replace_all(
+        self, records: list[RunRecord], shown: RunRecord | None, compared: list[RunRecord]
+    ) -> None:
+        """Take the runs of other points of the same document. Emits no signal."""
+        self.records, self.shown, self.compared = list(records), shown, list(compared)
+        self.preview = None
+
     @property
     def colouring(self) -> Colouring | None:
         """The result on the plot, and its clusters' colours."""
@@ -51,6 +58,7 @@ class Runs(QObject):
                 earlier.asked, earlier.run = record.asked, record.run
                 return earlier
         record.number = 1 + max((each.number for each in self.records), default=0)
+        record.row_ids = self._document.row_ids
         record.names = names_for(record, self.namings)
         needed = self.shown, *self.compared, *self.saved
         spare = [each for each in self.records if each not in needed]

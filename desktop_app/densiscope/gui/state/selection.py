@@ -29,9 +29,9 @@ class Selection(QObject):
         self.reset()
         runs.shown_changed.connect(self._drop_stale_clusters)
 
-    def reset(self) -> None:
-        """Select nothing, without a signal."""
-        self.rows: Flags | None = None
+    def reset(self, rows: Flags | None = None) -> None:
+        """Select nothing, or some rows, without a signal."""
+        self.rows = rows
         self.owner: object = None
         self.lit: Flags | None = None
         self.clusters: Ints = np.empty(0, int)

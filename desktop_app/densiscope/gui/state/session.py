@@ -10,6 +10,7 @@ from densiscope.gui.state.alternatives import Alternatives
 from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document, Origin
 from densiscope.gui.state.eps_charts import EpsCharts
+from densiscope.gui.state.eps_circle import EpsCircle
 from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
 from densiscope.gui.state.names import Names
@@ -22,9 +23,11 @@ from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.scenes import Scenes
 from densiscope.gui.state.scorer import Scorer
 from densiscope.gui.state.selection import Selection
+from densiscope.gui.state.sketch import Sketch
 from densiscope.gui.state.street_tiles import StreetTiles
 from densiscope.gui.state.structure import Structure
 from densiscope.gui.state.timeline import Timeline
+from densiscope.gui.state.versions import Versions
 from densiscope.host.registry import Registry
 from densiscope.picture.view import View
 from densiscope.pipeline.suggesting import QUICK
@@ -57,6 +60,14 @@ class Session(QObject):
         self.inspector = Inspector(jobs, document, runs, view, self.eps_charts)
         self.timeline, self.streets = Timeline(jobs, document, runs), StreetTiles(self)
         self.scenes = Scenes(jobs, document, runs, view, self.selection, self.timeline)
+        self.eps_circle = EpsCircle(jobs, document, history, runs, view, self.inspector)
+        self.versions = Versions(
+            jobs, document, history, runs, view, self.selection, self.inspector
+        )
+        self.sketch = Sketch(
+            jobs, self.notices, document, history, runs, view, self.versions, self.eps_circle
+        )
+        self.sketch.changed.connect(self._follow_sketching)
         self.streets.failed.connect(lambda text: self.notices.show(Notice(text)))
         jobs.failed.connect(self.notices.report)
         self.plugins.reloaded.connect(self._use_new_plugins)
@@ -72,11 +83,13 @@ class Session(QObject):
         self.selection.reset()
         self.view.reset(View(**structs.asdict(project.view)))
         self.timeline.reset()
+        self.versions.reset()
+        self.sketch.reset(is_on=project.is_sketch)
         document.set_modified(origin.is_only_copy)
         self.notices.show(None)
         for signal in (
             *(document.opened, history.changed, runs.list_changed, runs.shown_changed),
-            *(self.selection.changed, self.view.changed),
+            *(self.selection.changed, self.view.changed, self.sketch.changed),
         ):
             signal.emit()
         if runs.shown:
@@ -102,7 +115,11 @@ class Session(QObject):
             layout.position(slice(None))
             if layout and layout.view.kind in ("distances", "embedding")
             else None,
+            self.sketch.is_on,
         )
+
+    def _follow_sketching(self) -> None:
+        self.runner.advises = not self.sketch.is_on
 
     def _use_new_plugins(self) -> None:
         self.document.use_registry(self.plugins.registry)

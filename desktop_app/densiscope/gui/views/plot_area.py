@@ -13,6 +13,8 @@ from densiscope.api import NONE, Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.axis_bar import AxisBar
+from densiscope.gui.views.gestures import Gestures
+from densiscope.gui.views.sketch_bar import SketchBar
 from densiscope.gui.views.time_bar import TimeBar
 from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
 from densiscope.gui.widgets.plot.painting import paint_shapes
@@ -69,14 +71,16 @@ class PlotArea(QWidget):
         self.panes = [_Pane(session.jobs)]
         self.plot = self.panes[0].plot
         self._streets: Streets | None = None
-        self._framed: object = None
+        self._framed: tuple[object, ...] = ()
         self._syncing = False
         self._pane_row, self._legend = row(self.panes[0]), _LegendStrip()
         self.axes, self.time = AxisBar(session), TimeBar(session.timeline)
         self.time.hide()
+        self.gestures, self.sketch_bar = Gestures(session, self), SketchBar(session)
         self.setLayout(layout := column(self.axes, self._pane_row, self._legend, self.time))
         layout.setSpacing(3)
         layout.setStretch(1, 1)
+        layout.insertWidget(1, self.sketch_bar)
         self._connect(self.plot)
         self._hovered: Floats | None = None
         self._hover_pause = QTimer(self, singleShot=True, interval=60)
@@ -88,9 +92,12 @@ class PlotArea(QWidget):
         session.player.changed.connect(self._offer_time)
         session.player.frame_changed.connect(self._follow_player)
         session.inspector.changed.connect(self._present)
+        session.eps_circle.changed.connect(self._present)
+        session.sketch.drafted.connect(self._present)
         session.inspector.pointed_changed.connect(self._present)
 
     def set_tool(self, tool: str) -> None:
+        self.sketch_bar.show_tool(tool)
         for pane in self.panes:
             pane.plot.box.tool = tool
             shapes = Qt.CursorShape
@@ -100,7 +107,7 @@ class PlotArea(QWidget):
 
     def fit(self, *, strays: bool = False) -> None:
         """Frame the bulk of the rows that are clustered, or with `strays` all of them."""
-        if scene := self.plot.shown:
+        if (scene := self.plot.shown) and len(scene.codes):
             self._look_at(
                 scene.layout.frame(self.plot.camera, scene.layout.whole if strays else None)
             )
@@ -122,6 +129,7 @@ class PlotArea(QWidget):
         self._inspector.point_at(None)
 
     def _connect(self, plot: ScatterPlot) -> None:
+        self.gestures.watch(plot)
         plot.clicked_at.connect(self._click)
         plot.double_clicked_at.connect(self._zoom_to_cluster)
         plot.strays_clicked.connect(partial(self.fit, strays=True))
@@ -196,10 +204,13 @@ class PlotArea(QWidget):
 
     def _present(self) -> None:
         frame, made = self._player.frame, self._session.scenes.made
+        draft, still = self._session.sketch.draft, self._session.sketch.holds_view
         if frame and self._player.active:
             made = [replace(frame.scene, title="")]
+        elif draft:
+            made = draft.scenes
         elif made:
-            overlays = self._inspector.explanation.overlays
+            overlays = self._session.eps_circle.overlays
             if self._inspector.pointed and not self.underMouse():
                 overlays += (rings(made[0].layout, list(self._inspector.pointed)),)
             period = self._session.timeline.period
@@ -217,7 +228,7 @@ class PlotArea(QWidget):
             pane.setVisible(scene is not None or number == 0)
             pane.caption.setVisible(len(made) > 1)
             pane.caption.setText(scene.title if scene else "")
-            pane.plot.show_scene(scene, camera if scene else None)
+            pane.plot.show_scene(scene, camera if scene else None, still=still)
             pane.plot.lock_aspect(bool(scene and (camera or self.equal_aspect)))
             if number and scene:
                 self._match(pane.plot, self.plot)
@@ -225,9 +236,12 @@ class PlotArea(QWidget):
         self._frame_new_layout(made[0].layout if made else None)
 
     def _frame_new_layout(self, layout: Layout | None) -> None:
-        framed = layout and (layout.view, layout.bounds, layout.projection, self.equal_aspect)
-        if layout and framed != self._framed:
-            stored = layout.stored_frame(self._session.view.chosen) if self._framed is None else ()
+        framed = (
+            (layout.view, layout.projection, self.equal_aspect, layout.bounds) if layout else ()
+        )
+        deciding = slice(-1 if self._session.sketch.holds_view else None)
+        if layout and framed[deciding] != self._framed[deciding]:
+            stored = layout.stored_frame(self._session.view.chosen) if not self._framed else ()
             self._look_at(stored or layout.frame(self.plot.camera))
         self._framed = framed
 
@@ -243,9 +257,14 @@ class PlotArea(QWidget):
                 self.plot.keep_fitted = None
                 self.plot.box.translateBy(x=across, y=up)
 
+    @property
+    def _settled_scene(self) -> Scene | None:
+        """The scene on show, unless it is a draft, whose rows are not yet the table's."""
+        return None if self._session.sketch.draft else self.plot.shown
+
     def _find_row(self, channel: str, probe: Floats, found: Callable[[int | None], object]) -> None:
         session = self._session
-        if scene := self.plot.shown:
+        if scene := self._settled_scene:
             work = partial(nearest_row, scene, probe, self.plot.camera)
             session.jobs.start(channel, work, found, quiet=True, inline=session.document.is_small)
 
@@ -260,7 +279,7 @@ class PlotArea(QWidget):
             self._find_row("pick", probe, found)
 
     def _zoom_to_cluster(self, probe: Floats | None) -> None:
-        session, scene, colouring = self._session, self.plot.shown, self._session.runs.colouring
+        session, scene, colouring = self._session, self._settled_scene, self._session.runs.colouring
         if probe is None or not scene or not colouring or self._player.active:
             return
 
@@ -273,7 +292,7 @@ class PlotArea(QWidget):
         session.jobs.start("pick", work, found, quiet=True, inline=session.document.is_small)
 
     def _select(self, corners: Floats) -> None:
-        if scene := self.plot.shown:
+        if scene := self._settled_scene:
             self._session.selection.select(partial(rows_inside, scene, corners, self.plot.camera))
 
     def _hover(self, probe: Floats | None) -> None:

@@ -19,11 +19,12 @@ from densiscope.picture.camera import Camera
 from densiscope.picture.drawing import outside_note, scene_shapes
 from densiscope.picture.raster import Picture, render
 from densiscope.picture.scene import Scene
-from densiscope.picture.shapes import Box
+from densiscope.picture.shapes import Box, Layer
 from densiscope.picture.style import ACCENT
 from densiscope.picture.ticks import axis_ticks
 from densiscope.picture.view import Bounds, Canvas, Ticks
 
+SELECTING_TOOLS = ("rectangle", "lasso")
 _MOST_POINTS_IN_A_FRAME = 1_200_000
 _MOST_POINTS_IN_A_DRAFT = 400_000
 _REACH_PIXELS = 9
@@ -102,12 +103,13 @@ class _SelectingBox(pg.ViewBox):  # type: ignore[misc]
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         is_left = axis is None and event.button() == Qt.MouseButton.LeftButton
         is_plain = not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        if self.tool == "pan" and self.turns and is_left and is_plain:
+        selects = self.tool in SELECTING_TOOLS
+        if not selects and self.turns and is_left and is_plain:
             event.accept()
             moved = event.pos() - event.lastPos()
             self.turned.emit(moved.x(), moved.y(), event.isFinish())
             return
-        if self.tool == "pan" or not is_left:
+        if not (selects and is_left):
             super().mouseDragEvent(event, axis)
             return
         event.accept()
@@ -150,6 +152,7 @@ class ScatterPlot(ThemedPlot):
         self.picture: Picture | None = None
         self.keep_fitted: tuple[float, ...] | None = None  # Bounds to keep in view on a resize.
         self.camera: Camera | None = None
+        self.aids: Layer | None = None  # Drawn over the scene, and so in no saved figure.
         self._is_locked = self._is_turning = False
         self._pivot = np.zeros(3)
         self._asked: tuple[Any, ...] = ()
@@ -164,8 +167,12 @@ class ScatterPlot(ThemedPlot):
         self.scene().sigMouseClicked.connect(self._click)
         self.scene().sigMouseMoved.connect(self._hover)
 
-    def show_scene(self, scene: Scene | None, camera: Camera | None = None) -> None:
-        is_new = not scene or not self.shown or scene.layout is not self.shown.layout
+    def show_scene(
+        self, scene: Scene | None, camera: Camera | None = None, *, still: bool = False
+    ) -> None:
+        """`still` says that new rows on the same axes must leave the axes as they are."""
+        old, new = (each.layout if each else None for each in (self.shown, scene))
+        is_new = not new or (new is not old and not (still and old and old.shares_axes(new)))
         self.shown, self.camera, self.box.turns = scene, camera, bool(camera)
         if is_new:
             self._jobs.cancel(self._channel)
@@ -237,6 +244,8 @@ class ScatterPlot(ThemedPlot):
             # While a large scene is being drawn, its last picture follows the view.
             paint_shapes(painter, scene_shapes(scene, canvas, self.picture))
             self.painted.emit()
+            if self.aids:
+                paint_shapes(painter, self.aids.shapes(canvas, self.picture.marker_size))
         if self.box.trail:
             painter.setPen(QPen(QColor(ACCENT), 1.5, Qt.PenStyle.DashLine))
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -252,6 +261,9 @@ class ScatterPlot(ThemedPlot):
             return None
         at = self.box.mapSceneToView(scene_position)
         return np.array([at.x(), at.y(), *reach])
+
+    def repaint_aids(self) -> None:
+        self._points.update()
 
     def keyPressEvent(self, event: Any) -> None:
         moves = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0)}

@@ -1,0 +1,234 @@
+"""Sketching: the gesture that is under way, and the clusters that follow it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.engine.settings import Settings
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.eps_circle import EpsCircle
+from densiscope.gui.state.history import History
+from densiscope.gui.state.notices import Notices
+from densiscope.gui.state.plot_model import PlotModel
+from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.versions import Versions
+from densiscope.picture.drafts import Draft, Drafter
+from densiscope.picture.view import Bounds
+from densiscope.pipeline import warmup
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.sketching import Edit, pinned, why_not_sketch
+
+_CHANNEL = "sketch"
+_SECONDS_WITHOUT_A_THREAD = 0.06
+
+
+@dataclass(eq=False)
+class _Gesture:
+    """`circled` is the row, as `Edit.rows` numbers them, that is to have the eps circle."""
+
+    drafter: Drafter
+    untouched: Edit
+    edit: Edit
+    eps: float
+    circled: int | None
+
+
+class Sketch(QObject):
+    """`is_on` is whether the tools are out.
+
+    The document stays as it is until a gesture ends. Meanwhile the plot shows the latest `draft`.
+    """
+
+    changed = Signal()
+    drafted = Signal()
+
+    def __init__(
+        self,
+        jobs: Jobs,
+        notices: Notices,
+        document: Document,
+        history: History,
+        runs: Runs,
+        view: PlotModel,
+        versions: Versions,
+        circle: EpsCircle,
+    ) -> None:
+        super().__init__(document)
+        self._jobs, self._notices, self._document = jobs, notices, document
+        self._history, self._runs, self._view = history, runs, view
+        self._versions, self._circle = versions, circle
+        self.reset(is_on=False)
+        document.rows_changed.connect(self._follow_rows)
+        document.opened.connect(self._warm_up)
+        history.changed.connect(self._drop_stale_draft)
+        jobs.changed.connect(self._drop_stale_draft)
+
+    def reset(self, *, is_on: bool) -> None:
+        """Start on another document, without a signal."""
+        self.is_on, self._is_quick, self._is_finishing = is_on, False, False
+        self.draft: Draft | None = None
+        self._gesture: _Gesture | None = None
+
+    @property
+    def why_not(self) -> str:
+        """Why the data cannot be sketched on under the current settings, or ""."""
+        pipeline = self._document.pipeline
+        return why_not_sketch(pipeline, self._history.settings) if pipeline else "No data is open."
+
+    @property
+    def axes(self) -> tuple[str, str] | None:
+        """The columns across and up, if the plot shows the two that are clustered."""
+        view = self._view.layout.view if self._view.layout else None
+        if not (view and view.kind == "columns" and view.x and view.y):
+            return None
+        return (view.x, view.y) if {view.x, view.y} == {*self._history.settings.columns} else None
+
+    @property
+    def is_ready(self) -> bool:
+        return self.is_on and bool(self.axes) and not self.why_not
+
+    @property
+    def holds_view(self) -> bool:
+        """Whether the plot keeps its frame, wherever the points now lie."""
+        return self.is_on or self._versions.is_edited
+
+    @property
+    def edit(self) -> Edit | None:
+        """The points as the gesture under way has left them."""
+        return self._gesture.edit if self._gesture else None
+
+    def turn_on(self) -> None:
+        """Take the tools out, and plot the two columns. `why_not` must be ""."""
+        self.is_on = True
+        if not self.axes:
+            x, y = self._history.settings.columns
+            self._view.choose(kind="columns", x=x, y=y, z=None, equal_aspect=None)
+        self._notices.show(None)
+        self._warm_up()
+        self.changed.emit()
+
+    def turn_off(self) -> None:
+        self.abandon()
+        self.is_on = False
+        self.changed.emit()
+
+    def begin(self, bounds: Bounds, circled: int | None) -> Edit | None:
+        """Begin a gesture on a plot with these bounds. Returns the points, or None if it cannot."""
+        document, runs, view = self._document, self._runs, self._view
+        if not (self.is_ready and document.pipeline and view.layout and (axes := self.axes)):
+            return None
+        # Left to itself, the aspect would depend on where the points lie.
+        aspect = view.layout.keeps_aspect(view.chosen.equal_aspect)
+        view.chosen = replace(view.chosen, equal_aspect=aspect)
+        drafter = Drafter(
+            document.pipeline,
+            replace(view.chosen, kind="columns", x=axes[0], y=axes[1], z=None),
+            view.layout.projection,
+            self._versions.ids,
+            self._versions.next_id,
+            runs.colouring,
+            list(runs.compared),
+            runs.namings,
+            document.class_column,
+        )
+        edit, eps = Edit.of(document.table, axes), float(f"{(bounds[1] - bounds[0]) / 20:.1g}")
+        self._gesture = _Gesture(drafter, edit, edit, eps, circled)
+        return edit
+
+    def change(self, edit: Edit, circled: int | None = None) -> None:
+        """Go on with the gesture. The clusters follow as fast as they can be found."""
+        if not (gesture := self._gesture) or edit is gesture.edit:
+            return
+        gesture.edit = edit
+        gesture.circled = gesture.circled if circled is None else circled
+        work = partial(gesture.drafter.draft, edit, self._settings(gesture), _circled(gesture))
+        self._jobs.start(_CHANNEL, work, self._show, quiet=True, patient=True)
+
+    def finish(self, *, keep_selection: bool = False) -> None:
+        """End the gesture, as one step of Undo if it changed anything."""
+        gesture, draft = self._gesture, self.draft
+        if not gesture or gesture.edit.equals(gesture.untouched):
+            self.abandon()
+            return
+        edit, drafter, settings = gesture.edit, gesture.drafter, self._settings(gesture)
+        ids, circled = drafter.ids_of(edit), _circled(gesture)
+        work = partial(drafter.draft, edit, settings, circled)
+        add = partial(self._versions.add, keep_selection=keep_selection)
+        self._jobs.cancel(_CHANNEL)
+        if not (draft and draft.edit is edit and draft.settings == settings):
+            draft = work() if self._is_quick or not len(ids) else None
+        # The last draft stays on the plot while the other models catch up.
+        self._gesture, self._is_finishing = None, True
+        try:
+            if draft:
+                add(draft.pipeline, ids, settings, draft.records, circled)
+                self._conclude(draft)
+            else:  # The edit is safe at once, and its clusters follow as those of any run do.
+                add(Pipeline(edit.table(), drafter.source.registry), ids, settings, [], circled)
+                self._runs.show_preview(drafter.colouring_for(ids))
+                self._jobs.start("cluster", work, self._take_late)
+        finally:
+            self._is_finishing = False
+        self._drop_stale_draft()
+
+    def abandon(self) -> None:
+        """End any gesture, and leave the points as they were."""
+        self._gesture = None
+        self._jobs.cancel(_CHANNEL)
+        self._drop_stale_draft()
+
+    def _settings(self, gesture: _Gesture) -> Settings:
+        shown, registry = self._runs.shown, gesture.drafter.source.registry
+        settings = pinned(
+            self._history.settings, shown.run if shown else None, registry, gesture.eps
+        )
+        return gesture.edit.settings(settings)
+
+    def _show(self, draft: Draft | None) -> None:
+        self.draft = draft
+        if draft:
+            self._is_quick = draft.seconds < _SECONDS_WITHOUT_A_THREAD
+        self.drafted.emit()
+
+    def _take_late(self, draft: Draft) -> None:
+        runs, records = self._runs, draft.records
+        runs.replace_all(records, next(iter(records), None), records[1:])
+        runs.list_changed.emit()
+        runs.shown_changed.emit()
+        self._is_quick = draft.seconds < _SECONDS_WITHOUT_A_THREAD
+        self._conclude(draft)
+
+    def _conclude(self, draft: Draft) -> None:
+        if draft.problem:
+            self._notices.report(draft.problem)
+        elif self._notices.current:
+            self._notices.show(None)
+        self._circle.hold(draft.scenes[0].overlays)
+
+    def _follow_rows(self) -> None:
+        if not self._is_finishing:  # Then it is Undo or Redo.
+            self._gesture = None
+
+    def _drop_stale_draft(self) -> None:
+        is_needed = self._gesture or self._is_finishing or self._awaited
+        if self.draft and not is_needed:
+            self._show(None)
+
+    @property
+    def _awaited(self) -> bool:
+        return not self._runs.shown and self._jobs.is_running("cluster")
+
+    def _warm_up(self) -> None:
+        """Load the tree's code now, which would otherwise stall some stroke."""
+        if self.is_on:
+            self._jobs.start("preload", warmup.load, lambda _: None, quiet=True)
+
+
+def _circled(gesture: _Gesture) -> int | None:
+    """The place of the circled point, or of the newest if there is none, so that eps is in view."""
+    rows = gesture.edit.rows
+    found = np.flatnonzero(rows == gesture.circled)
+    return int(found[0]) if len(found) else len(rows) - 1 if len(rows) else None

@@ -1,0 +1,107 @@
+"""The clusters and scenes of a sketch, for each moment of a gesture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+
+import numpy as np
+
+from densiscope.api import InputError, Ints
+from densiscope.engine.settings import Settings
+from densiscope.picture.eps_circle import circle_overlays
+from densiscope.picture.globe import Projection
+from densiscope.picture.hulls import cluster_hulls
+from densiscope.picture.placing import make_layout
+from densiscope.picture.results import labelled, run_scenes, wants_outlines
+from densiscope.picture.scene import Scene, unclustered
+from densiscope.picture.view import View
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.colouring import Colouring
+from densiscope.pipeline.edits import without_branches
+from densiscope.pipeline.naming import Naming, names_for
+from densiscope.pipeline.run_record import RunRecord, make_record
+from densiscope.pipeline.sketching import Edit, carried_colouring, remembered
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """An edit under some settings. `records` has its run and those beside it.
+
+    It has no records if there are no points, or if they cannot be clustered: `problem` says why.
+    """
+
+    edit: Edit
+    settings: Settings
+    pipeline: Pipeline
+    records: list[RunRecord]
+    scenes: list[Scene]
+    problem: str
+    seconds: float
+
+
+@dataclass(eq=False)
+class Drafter:
+    """Makes the drafts of one gesture, each in the colours of the last. Any thread may call it.
+
+    `ids` are those of the rows before the gesture, and `next_id` is the first for a new row.
+    `beside` are the runs that are compared with the shown one, which follow the points too.
+    """
+
+    source: Pipeline
+    view: View
+    projection: Projection | None
+    ids: Ints
+    next_id: int
+    first: Colouring | None
+    beside: Sequence[RunRecord]
+    namings: Sequence[Naming]
+    classes: str | None
+    _latest: tuple[Colouring, Ints] | None = None
+
+    def ids_of(self, edit: Edit) -> Ints:
+        is_new = edit.rows >= len(self.ids)
+        new = edit.rows[is_new] - len(self.ids) + self.next_id
+        return np.append(self.ids[edit.rows[~is_new]], new)
+
+    def colouring_for(self, ids: Ints) -> Colouring | None:
+        """The colours that the clusters of these rows continue."""
+        first = carried_colouring(self.first, self.ids, ids) if self.first else None
+        return remembered(first, carried_colouring(*self._latest, ids) if self._latest else None)
+
+    def draft(self, edit: Edit, settings: Settings, circled: int | None) -> Draft:
+        """Cluster the edit. `circled` is the point of it, if any, to draw eps round."""
+        began, ids = perf_counter(), self.ids_of(edit)
+        pipeline = Pipeline(edit.table(), self.source.registry)
+        layout = make_layout(pipeline, settings, self.view, kept=self.projection)
+        records, scenes, problem = [], [unclustered(layout)] * (1 + len(self.beside)), ""
+        try:
+            records = self._records(pipeline, edit, settings, ids) if len(ids) else []
+        except InputError as error:
+            problem = str(error)
+        if records:
+            (shown, *beside), table, view = records, pipeline.table, self.view
+            self._latest = shown.colouring, ids
+            scene, *others = run_scenes(pipeline, layout, shown, beside, view, self.classes)
+            scene = labelled(scene, table, shown, view) if view.labels else scene
+            if wants_outlines(layout, shown, view):
+                hulls = cluster_hulls(table, layout, shown.run.result.labels, shown.colours)
+                scene = replace(scene, backdrop=(hulls,))
+            if circled is not None:
+                scene = replace(
+                    scene, overlays=circle_overlays(pipeline, shown.run, layout, circled)
+                )
+            scenes = [scene, *others]
+        return Draft(edit, settings, pipeline, records, scenes, problem, perf_counter() - began)
+
+    def _records(
+        self, pipeline: Pipeline, edit: Edit, settings: Settings, ids: Ints
+    ) -> list[RunRecord]:
+        records = [make_record(pipeline, pipeline.settle(settings), self.colouring_for(ids))]
+        for other in self.beside:
+            own = edit.settings(without_branches(other.run.settings, pipeline.registry))
+            before = carried_colouring(other.colouring, self.ids, ids)
+            records.append(make_record(pipeline, pipeline.settle(own), before))
+        for number, record in enumerate(records, 1):
+            record.number, record.row_ids = number, ids
+            record.names = names_for(record, self.namings)
+        return records

@@ -22,6 +22,7 @@ from densiscope.gui.widgets.plot import figure
 from densiscope.picture.figure import Page
 from densiscope.pipeline.findings import Findings, Names
 from densiscope.pipeline.run_record import RunRecord
+from densiscope.pipeline.sketching import EDITED
 from densiscope.prepare.columns import position_under
 from densiscope.storage.exporting import (
     check_target,
@@ -86,11 +87,12 @@ class Exports(QObject):
 
         def prepare() -> Save:
             session, record = self._session, self._shown
+            edited = ", edited by sketching" * (EDITED in session.document.table.notes)
             return partial(
                 save_report,
                 self._findings,
                 names=record.names,
-                title=f"Clusters in {session.document.name}",
+                title=f"Clusters in {session.document.name}{edited}",
                 record=record,
                 view=session.view.to_store(()),
             )
@@ -172,16 +174,13 @@ class Exports(QObject):
 
     def copy_as(self, snippet: Callable[[Path, Mapping[str, Value], Settings], str]) -> None:
         session = self._session
-        path = session.document.origin.path or self._documents.project_path
-        if not path:
+        if not (stored := self._documents.stored_data):
+            what = "This data" if session.document.row_ids is None else "The sketch as it stands"
             session.notices.report(
-                "This data is in no file. Save it as a project, and the code will read that."
+                f"{what} is in no file. Save it as a project, and the code will read that."
             )
         elif session.runs.shown:
-            options = session.document.origin.options if session.document.origin.path else {}
-            QApplication.clipboard().setText(
-                snippet(path, options, session.runs.shown.run.settings)
-            )
+            QApplication.clipboard().setText(snippet(*stored, session.runs.shown.run.settings))
             self._window.statusBar().showMessage("Copied", 3000)
 
     def _export(

@@ -12,6 +12,7 @@ from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.reuse import Reuse
+from densiscope.gui.shell.sketch_commands import SketchCommands
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.about import AboutDialog
@@ -87,6 +88,7 @@ class Menus(QObject):
 
     def _file(self) -> None:
         add, documents, exports, session = self._add, self._documents, self._exports, self._session
+        add("file.new_sketch", "New S&ketch", documents.new_sketch, _Key.New, short="Sketch")
         add("file.open", "&Open…", documents.choose, _Key.Open, short="Open")
         with_options = partial(documents.choose, with_options=True)
         add("file.open_with_options", "Open with Op&tions…", with_options, "Ctrl+Shift+O")
@@ -146,6 +148,9 @@ class Menus(QObject):
         add("edit.redo", "&Redo", names.redo, (_Key.Redo, "Ctrl+Y"), names.can_redo)
         self._menu.addSeparator()
         add("edit.paste", "&Paste Table", self._documents.paste, _Key.Paste)
+        SketchCommands(self._session, self._workspace.area, self._documents).fill(
+            self._menu.addMenu("S&ketch"), self.commands
+        )
         add_copy = partial(add, when=self._has_result)
         add_copy("edit.copy_clusters", "Copy Cluster &Table", self._exports.copy_clusters)
         add_copy("edit.copy_command", "Copy as &Command", partial(copy_as, as_command))

@@ -32,6 +32,7 @@ class Structure(QObject):
         self._wanted_by: set[object] = set()
         self._take(None, None, None)
         document.opened.connect(lambda: self._take(None, None, None))
+        document.rows_changed.connect(lambda: self._take(None, None, None))
         runs.shown_changed.connect(self._refresh)
 
     def want(self, who: object, wanted: bool) -> None:

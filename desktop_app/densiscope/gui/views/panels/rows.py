@@ -78,6 +78,7 @@ class RowsPanel(QWidget):
         self.table.picked.connect(self._select)
         self.setLayout(column(row(self.filter, self._count, STRETCH), self.table))
         session.document.opened.connect(lambda: self._take(None))
+        session.document.rows_changed.connect(lambda: self._take(None))
         session.runs.shown_changed.connect(self._refresh)
         session.runs.names_changed.connect(self._refresh)
         session.selection.changed.connect(self._follow_selection)

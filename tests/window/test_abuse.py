@@ -99,7 +99,7 @@ def actions(app, rng):
             [window.workspace.area.plot] * 4
             + [window.workspace.panels["eps"].k_chart, window.workspace.panels["eps"].heat]
         )
-        if session.view.layout and plot.isVisible():
+        if session.view.layout and len(session.document.table) and plot.isVisible():
             x, y = session.view.layout.position([rng.randrange(len(session.document.table))])[0, :2]
             usable = plot is window.workspace.area.plot and np.isfinite([x, y]).all()
             where = app.pixel(x, y) if usable else plot.rect().center()
@@ -134,6 +134,29 @@ def actions(app, rng):
             table.selectAll() if rng.random() < 0.3 else table.selectRow(rng.randrange(lines))
             table.model().setData(table.model().index(rng.randrange(lines), 1), rng.choice("ab "))
 
+    def sketch():
+        """A gesture, in which anything else may happen before the button is let go."""
+        plot = window.workspace.area.plot
+        if not session.sketch.is_on:
+            window.commands["sketch.toggle"].trigger()
+        window.commands[f"sketch.{rng.choice(['draw', 'draw', 'spray', 'erase'])}"].trigger()
+        spots = [QPoint(rng.randrange(plot.width()), rng.randrange(plot.height())) for _ in "abc"]
+        if (handle := window.workspace.area.gestures.handle(plot)) and rng.random() < 0.6:
+            spot = rng.choice([handle.grip, handle.centre])
+            spots[0] = plot.mapFromScene(plot.box.mapToScene(*spot.tolist()))
+        button = rng.choice([LEFT] * 4 + [Qt.MouseButton.RightButton])
+        QTest.mousePress(plot.viewport(), button, NO_KEYS, spots[0])
+        for spot in spots[1:]:
+            QTest.mouseMove(plot.viewport(), spot)
+            app.qtbot.wait(rng.choice([0, 1, 20]))
+            if rng.random() < 0.15:
+                rng.choice([menu, choose, restore, window.commands["edit.undo"].trigger])()
+        QTest.mouseRelease(plot.viewport(), button, NO_KEYS, spots[-1])
+
+    def undo_or_redo():
+        for _ in range(rng.randrange(1, 4)):
+            window.commands[rng.choice(["edit.undo", "edit.undo", "edit.redo"])].trigger()
+
     def restore():
         if session.runs.records:
             session.runner.restore(rng.choice(session.runs.records))
@@ -150,7 +173,8 @@ def actions(app, rng):
     small = [sample for sample in SAMPLES if "million" not in sample.name]
     return [
         *[menu] * 8,
-        *[choose, type_number, click] * 3,
+        *[choose, type_number, click, sketch] * 3,
+        undo_or_redo,
         *[
             open_file,
             use_chart,

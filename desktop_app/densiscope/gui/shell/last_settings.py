@@ -36,7 +36,7 @@ class LastSettings(QObject):
 
     def _remember(self) -> None:
         pipeline, shown = self._session.document.pipeline, self._session.runs.shown
-        if not (self._is_chosen and pipeline and shown):
+        if not (self._is_chosen and pipeline and shown) or self._session.sketch.is_on:
             return
         try:
             settings = saved_settings(portable(pipeline, shown.run.settings))

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from densiscope.picture.brushes import Plane
+from densiscope.picture.eps_circle import STEM
 from densiscope.picture.overlays import Stroke
 from driver import LEFT, NO_KEYS
 
@@ -48,7 +49,9 @@ def distance_to_the_second(app):
 def test_the_circle_dragged_onto_a_point_has_its_distance(app, header, metric, scale, eps):
     pick_the_first(app, header, metric=metric, scale=scale, parameters={"eps": eps})
     steps, runs = len(app.session.history.past), len(app.session.runs.records)
-    target = app.session.view.layout.position([1])[0]
+    plane = Plane(app.window.workspace.area.plot.canvas)
+    centre, second = plane.pixels(app.session.view.layout.position([0, 1]))
+    target = plane.on_axes(second + STEM * (second - centre) / np.hypot(*(second - centre)))
     app.drag([grip(app), (grip(app) + target) / 2, target])
     found = app.session.runs.shown.run.settings.parameters["eps"]
     assert found == pytest.approx(distance_to_the_second(app), rel=0.04)

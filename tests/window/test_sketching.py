@@ -138,6 +138,14 @@ def test_gestures_and_settings_are_undone_in_one_order(
         assert state() == expected
 
 
+def test_the_circle_passes_to_the_nearest_point_when_its_own_is_erased(groups):
+    app = groups
+    app.drag([(0, 0), (0, -1), (0.2, -2)])
+    app.menu("sketch.erase_chosen")
+    assert app.overlay(Stroke.RING).tolist() == [[1, 0]]
+    assert app.overlay(Stroke.OUTLINE) is not None
+
+
 def test_escape_abandons_a_gesture(groups):
     app, steps = groups, len(groups.session.history.past)
     app.drag([(3, 1), (8, 1)], release=False)
@@ -159,6 +167,13 @@ def test_suggested_settings_are_kept_and_not_suggested_again(app, algorithm):
     assert before.suggested
     assert (after.settings, after.suggested) == (before.settings, ())
     assert len(app.labels) > 12
+
+
+def test_an_algorithm_chosen_on_an_empty_canvas_gets_the_usual_count(app):
+    app.menu("file.new_sketch")
+    app.session.history.set_algorithm("optics")
+    app.click(20, 20)
+    assert app.session.history.settings.parameters == {"min_samples": 5}
 
 
 def test_the_source_stays_and_the_code_reads_the_sketch(groups):

@@ -18,11 +18,11 @@ from densiscope.picture.style import ACCENT, INK, colour_of, paper, with_opacity
 from densiscope.picture.view import Canvas
 from densiscope.pipeline.clustering import Pipeline
 
-LEAST_RADIUS = 12  # Pixels. The grip of a smaller circle would hide the point.
+STEM = 18  # Pixels from the rim to the grip, so that even a tiny circle can be dragged.
 _GRIP_RADIUS, _GRIP_REACH, _RIM_REACH = 7.5, 10, 5
 _HEAD = np.array([(0.3, -0.33), (0.65, 0), (0.3, 0.33)])
 _ARROW = np.array([_HEAD, -_HEAD, [(-0.65, 0), (0, 0), (0.65, 0)]])
-_DOUBLINGS, _HALVINGS = 12, 12
+_DOUBLINGS, _HALVINGS = 20, 12
 
 
 def circle_overlays(pipeline: Pipeline, run: Run, layout: Layout, row: int) -> tuple[Overlay, ...]:
@@ -79,13 +79,14 @@ class Handle(NamedTuple):
     grip: Floats
 
     def is_on_grip(self, at: Floats) -> bool:
-        return bool(np.hypot(*(at - self.grip)) <= min(_GRIP_REACH, np.hypot(*(at - self.centre))))
+        return bool(np.hypot(*(at - self.grip)) <= _GRIP_REACH)
 
     def is_on_rim(self, at: Floats) -> bool:
         along = np.roll(self.rim, 1, 0) - self.rim
         shares = ((at - self.rim) * along).sum(axis=1) / (along**2).sum(axis=1).clip(1e-9)
         nearest = self.rim + shares.clip(0, 1)[:, None] * along
-        return bool(np.hypot(*(nearest - at).T).min() <= _RIM_REACH)
+        gap = np.hypot(*(nearest - at).T).min()
+        return bool(gap <= _RIM_REACH and 2 * gap < np.hypot(*(at - self.centre)))
 
     def shapes(self, text: str, canvas: Canvas, *, is_lit: bool) -> list[Shape]:
         """The grip, as a two-headed arrow that no point looks like, with the text beyond it."""
@@ -100,6 +101,7 @@ class Handle(NamedTuple):
         return [
             Box(left, y - 9, width, 18, paper(canvas.dark, 215), rounding=4),
             Text(left + width / 2, y, text, colour_of(INK, canvas.dark)),
+            Lines([np.array([self.grip - STEM * out, self.grip])], accent, 1.5),
             Discs(self.grip[None], radius, paper(canvas.dark, 255), 1, accent),
             Lines(arrow, white, 1.3),
         ]
@@ -116,9 +118,11 @@ def find_handle(overlays: tuple[Overlay, ...], canvas: Canvas, towards: Floats) 
     centre, rim = canvas.drawable(ring)[0], canvas.drawable(outline[np.isfinite(outline).all(1)])
     # A wedge has few corners, so there are places for the grip along the edges too.
     spots = np.linspace(rim, np.roll(rim, 1, 0), 16, endpoint=False).reshape(-1, 2)
-    spots = spots[((spots > 6) & (spots < (canvas.width - 6, canvas.height - 6))).all(axis=1)]
-    lengths = np.hypot(*(spots - centre).T)
-    if not (is_clear := lengths >= LEAST_RADIUS).any():
+    lengths = np.hypot(*(spots - centre).T)[:, None]
+    with np.errstate(invalid="ignore"):
+        outwards = (spots - centre) / lengths
+    grips = spots + STEM * outwards
+    room = canvas.width - _GRIP_REACH, canvas.height - _GRIP_REACH
+    if not (in_view := ((grips > _GRIP_REACH) & (grips < room)).all(axis=1)).any():
         return None
-    spots, lengths = spots[is_clear], lengths[is_clear]
-    return Handle(centre, rim, spots[((spots - centre) @ towards / lengths).argmax()])
+    return Handle(centre, rim, grips[in_view][(outwards[in_view] @ towards).argmax()])

@@ -9,6 +9,7 @@ import numpy as np
 
 from densiscope.api import (
     EPS,
+    MIN_SAMPLES,
     NOISE,
     Array,
     Column,
@@ -80,14 +81,22 @@ def why_not_sketch(pipeline: Pipeline, settings: Settings) -> str:
 def pinned(settings: Settings, shown: Run | None, registry: Registry, eps: float) -> Settings:
     """The settings with nothing left to suggest, so that only the points change the clusters.
 
-    Suggested values stay as the `shown` run has them. Without one, the default or `eps` stands in.
+    Suggested values stay as the `shown` run has them. Without one there are no points to suggest
+    from, so a count is the usual MinPts, and `eps` is given in the unit of the plot's axes.
     """
     settings = replace(without_branches(settings, registry), left_open=())
     algorithm = registry.algorithms.get(settings.algorithm)
     if not algorithm or algorithm.deciding_parameter in (None, *settings.parameters):
         return settings
     deciding = next(p for p in algorithm.parameters if p.name == algorithm.deciding_parameter)
-    values = {deciding.name: eps if deciding.name == EPS.name else deciding.default}
+    metric = registry.metrics.get(settings.metric)
+    is_on_axes = (
+        settings.is_in_own_units and metric and (metric.unit is None or metric.is_geographic)
+    )
+    stand_in = MIN_SAMPLES.default if deciding.type is int else None
+    if deciding.name == EPS.name and is_on_axes:
+        stand_in = eps
+    values = {deciding.name: stand_in if deciding.default is None else deciding.default}
     if shown and shown.settings.algorithm == settings.algorithm:
         used = shown.settings.parameters
         values |= {name: used[name] for name in (*shown.suggested, deciding.name) if name in used}
@@ -116,6 +125,17 @@ class Edit:
         return np.array_equal(self.rows, other.rows) and np.array_equal(
             self.positions, other.positions, equal_nan=True
         )
+
+    def stand_in_for(self, row: int | None) -> int | None:
+        """The place of a row among the points, or if it is erased that of the nearest to it.
+
+        For no row it is the first new point, if there is one.
+        """
+        is_it = self.rows >= len(self.source) if row is None else self.rows == row
+        if is_it.any() or row is None or not len(self.rows):
+            return int(is_it.argmax()) if is_it.any() else None
+        was = self.source.numbers[list(self.axes)][row].to_numpy()
+        return int(np.nan_to_num(np.hypot(*(self.positions - was).T), nan=np.inf).argmin())
 
     def added(self, positions: Floats) -> Edit:
         """With more points, as far as there is room for them."""

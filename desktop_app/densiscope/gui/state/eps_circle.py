@@ -33,6 +33,7 @@ class _Drag:
     row: int
     first: Colouring | None
     eps: float
+    latest: Colouring | None = None
 
 
 class EpsCircle(QObject):
@@ -88,7 +89,6 @@ class EpsCircle(QObject):
             return False
         if self._jobs.is_running("cluster", "layout"):
             return False
-        self._jobs.cancel("refine")  # An embedding would take the circle away.
         self._drag = _Drag(shown, shown.dataset(), layout, rows[0], self._runs.colouring, eps)
         return True
 
@@ -107,8 +107,9 @@ class EpsCircle(QObject):
 
         def work() -> Colouring:
             run = run_settings(drag.dataset, without_branches(settings, registry), {}, registry)
-            before = remembered(drag.first, self._runs.preview)
-            return colour_clusters(run.result, drag.dataset, before)
+            before = remembered(drag.first, drag.latest)
+            drag.latest = colour_clusters(run.result, drag.dataset, before)
+            return drag.latest
 
         # Any problem with this eps is reported by the run that letting go starts.
         options = {"failed": lambda _: None, "quiet": True, "patient": True}

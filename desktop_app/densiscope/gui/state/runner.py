@@ -46,9 +46,6 @@ class Runner(QObject):
         if self.report_missing_plugin():
             self._jobs.cancel("cluster")
             return
-        if not len(pipeline.table):
-            self._view.lay_out(settings)
-            return
         settle, quick = partial(pipeline.settle, settings), bool(settings.columns)
         self._jobs.start("cluster", settle, self._cluster, failed=self._fail, inline=quick)
 
@@ -120,6 +117,9 @@ class Runner(QObject):
         assert self._document.pipeline
         suggester = Suggester(self._document.pipeline, settings)
         self._history.replace_current(settings)
+        if not len(self._document.table):  # An empty sketch.
+            self._view.lay_out(settings)
+            return
         if not (suggester.is_needed and suggester.asked.left_open and self._view.layout):
             self._view.lay_out(settings)
         self._start("cluster", suggester, quickly=settings.reduce == UNREDUCED)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.engine.settings import Settings
@@ -144,7 +143,8 @@ class Sketch(QObject):
             return
         gesture.edit = edit
         gesture.circled = gesture.circled if circled is None else circled
-        work = partial(gesture.drafter.draft, edit, self._settings(gesture), _circled(gesture))
+        place = edit.stand_in_for(gesture.circled)
+        work = partial(gesture.drafter.draft, edit, self._settings(gesture), place)
         self._jobs.start(_CHANNEL, work, self._show, quiet=True, patient=True)
 
     def finish(self, *, keep_selection: bool = False) -> None:
@@ -154,7 +154,7 @@ class Sketch(QObject):
             self.abandon()
             return
         edit, drafter, settings = gesture.edit, gesture.drafter, self._settings(gesture)
-        ids, circled = drafter.ids_of(edit), _circled(gesture)
+        ids, circled = drafter.ids_of(edit), edit.stand_in_for(gesture.circled)
         work = partial(drafter.draft, edit, settings, circled)
         add = partial(self._versions.add, keep_selection=keep_selection)
         self._jobs.cancel(_CHANNEL)
@@ -225,10 +225,3 @@ class Sketch(QObject):
         """Load the tree's code now, which would otherwise stall some stroke."""
         if self.is_on:
             self._jobs.start("preload", warmup.load, lambda _: None, quiet=True)
-
-
-def _circled(gesture: _Gesture) -> int | None:
-    """The place of the circled point, or of the newest if there is none, so that eps is in view."""
-    rows = gesture.edit.rows
-    found = np.flatnonzero(rows == gesture.circled)
-    return int(found[0]) if len(found) else len(rows) - 1 if len(rows) else None

@@ -26,7 +26,7 @@ from densiscope.gui.views.strokes import (
 from densiscope.gui.widgets.plot.scatter import SELECTING_TOOLS, ScatterPlot
 from densiscope.host.phrases import rounded
 from densiscope.picture.brushes import Brush, Plane
-from densiscope.picture.eps_circle import LEAST_RADIUS, Handle, find_handle
+from densiscope.picture.eps_circle import STEM, Handle, find_handle
 from densiscope.picture.picking import nearest_row
 from densiscope.picture.shapes import Discs, Shape, Text
 from densiscope.picture.style import axis_colour
@@ -52,15 +52,19 @@ class _Aids:
 
 
 class _Resizing:
-    """A drag of the eps circle. `towards` is kept pointing from its centre to the mouse."""
+    """A drag of the eps circle. `towards` is kept pointing from its centre to the mouse.
 
-    def __init__(self, circle: EpsCircle, centre: Floats, towards: Floats) -> None:
+    The rim stays `stem` pixels short of the mouse.
+    """
+
+    def __init__(self, circle: EpsCircle, centre: Floats, towards: Floats, stem: float) -> None:
+        self._stem = stem
         self._circle, self._centre, self._towards = circle, centre, towards
 
     def move(self, to: Floats, plane: Plane) -> None:
         if length := np.hypot(*(to - self._centre)):
             self._towards[:] = (to - self._centre) / length
-            pixel = self._centre + self._towards * max(length, LEAST_RADIUS + 2)
+            pixel = self._centre + self._towards * max(length - self._stem, 1)
             self._circle.drag_to(plane.on_axes(pixel))
 
     def end(self) -> None:
@@ -203,7 +207,7 @@ class Gestures(QObject):
         probe = plot.probe(plot.box.mapToScene(*at.tolist()))
         pick = partial(plot.clicked_at.emit, probe, shift)
         if handle := self._handle_at(plot, at):
-            press.drag = partial(self._grab, handle)
+            press.drag = partial(self._grab, handle, at)
             press.click = partial(self._tap, plot, at) if tool == DRAW and row is None else pick
         elif tool == DRAW and row is not None:
             press.drag, press.click = partial(self._pick_up, plot, at, row), pick
@@ -259,10 +263,13 @@ class Gestures(QObject):
         points = self._chosen if is_group else np.array([row])
         return Moving(self._sketch, at, points, are_selected=is_group)
 
-    def _grab(self, handle: Handle) -> Stroke | None:
-        return (
-            _Resizing(self._circle, handle.centre, self._towards) if self._circle.grab() else None
-        )
+    def _grab(self, handle: Handle, at: Floats) -> Stroke | None:
+        if not self._circle.grab():
+            return None
+        # The grip may have been caught off its middle, and the circle must not jump for that.
+        off_middle = np.hypot(*(at - handle.centre)) - np.hypot(*(handle.grip - handle.centre))
+        stem = STEM + off_middle if handle.is_on_grip(at) else 0
+        return _Resizing(self._circle, handle.centre, self._towards, stem)
 
     def _row_at(self, plot: ScatterPlot, at: Floats) -> int | None:
         plane, scenes = _plane(plot), self._session.scenes.made

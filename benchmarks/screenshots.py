@@ -69,6 +69,23 @@ class Studio(Session):
         self.session.history.set_parameters(parameters)
         self.settle()
 
+    def sketch(self) -> None:
+        """An arch with a cloud under it, and a picked point just out of its reach."""
+        session, rng = self.session, np.random.default_rng(3)
+        session.document.set_modified(False)
+        self.window.workspace.show_drawer("")
+        self.window.documents.new_sketch()
+        self.settle()
+        angles = np.linspace(0.2, np.pi - 0.2, 70)
+        arch = (50, 25) + 38 * np.column_stack([np.cos(angles), np.sin(angles)])
+        cloud, strays = rng.normal((48, 24), 4.5, (45, 2)), rng.uniform(5, (95, 70), (9, 2))
+        edge = cloud[cloud[:, 0].argmax()] + (2, 1.5)
+        points = np.vstack([rng.normal(arch, 1.3), cloud, strays, edge]).round(1)
+        edit = session.sketch.begin(self.window.workspace.area.plot.bounds, len(points) - 1)
+        session.sketch.change(edit.added(points))
+        session.sketch.finish()
+        self.shoot("sketch.png")
+
     def draw_all(self) -> None:
         window, player, rng = self.window, self.window.session.player, np.random.default_rng(7)
         self.sample("A million points")
@@ -100,6 +117,7 @@ class Studio(Session):
         window.session.inspector.pick(1)
         self.shoot("text.png")
 
+        self.sketch()
         self.sample("19 points", "steps")
         player.jump(25)
         self.shoot("steps.png")

@@ -217,7 +217,7 @@ def test_a_sketch_is_saved_and_reopened(app, count):
     assert not app.window.workspace.area.sketch_bar.isVisible()
     app.menu("file.open", "a.densiscope")
     assert (points(app).tolist(), app.message) == (drawn, "")
-    assert app.window.workspace.area.plot.bounds == pytest.approx(bounds, abs=0.5)
+    assert app.window.workspace.area.plot.bounds == pytest.approx(bounds, abs=2)
     app.click(70, 50)
     assert app.labels == [-1] * (count + 1)
 

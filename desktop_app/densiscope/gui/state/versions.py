@@ -30,6 +30,7 @@ class _Version(NamedTuple):
     shown: RunRecord | None
     compared: list[RunRecord]
     picked: tuple[int, ...]
+    classes: str | None = None  # The column that the runs were scored against.
 
 
 class Versions(QObject):
@@ -79,11 +80,14 @@ class Versions(QObject):
     def _current(self) -> _Version:
         document, runs = self._document, self._runs
         of_runs = list(runs.records), runs.shown, list(runs.compared)
-        return _Version(document.table, document.row_ids, *of_runs, self._inspector.rows)
+        picked, classes = self._inspector.rows, document.class_column
+        return _Version(document.table, document.row_ids, *of_runs, picked, classes)
 
     def _revert(self, version: _Version) -> Revert:
         assert self._document.pipeline
         left = self._current()
+        for record in version.records if version.classes != left.classes else ():
+            record.scores = []
         self._install(version, Pipeline(version.table, self._document.pipeline.registry), False)
         return partial(self._revert, left)
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 
+from densiscope.gui.widgets import icons
+
 Keys = str | QKeySequence.StandardKey | tuple[str | QKeySequence.StandardKey, ...]
 
 
@@ -33,11 +35,12 @@ class Commands(QObject):
         *,
         ticked: Callable[[], bool] | None = None,
         short: str = "",
+        icon: str = "",
     ) -> QAction:
         """Create an action that calls `act`, and return it.
 
         It is enabled while `when()` is true, and checked while `ticked()` is. `short` is its text
-        on a button.
+        on a button, and `icon` the name of its icon there.
         """
         action = self._actions[id] = QAction(text, self)
         action.setObjectName(id)
@@ -51,6 +54,9 @@ class Commands(QObject):
         key_text = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip(f"{name} ({key_text})" if key_text else name)
         action.setIconText(short)
+        if icon:
+            action.setIcon(icons.icon(icon))
+            action.setIconVisibleInMenu(False)
         action.triggered.connect(lambda: act())
         action.triggered.connect(self.refresh)
         if when:

@@ -13,6 +13,6 @@ class AboutDialog(Dialog):
         title = label(f"Densiscope {version('densiscope')}", bold=True)
         text = (
             "Fast, exact density-based clustering.\n\nThe Iris sample is Anderson's and Fisher's "
-            "(1936), as scikit-learn ships it."
+            "(1936), as scikit-learn ships it.\nThe icons are Lucide's, under the ISC licence."
         )
         self.setLayout(column(title, label(text), self.buttons, margin=14))

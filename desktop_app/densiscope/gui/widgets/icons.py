@@ -1,0 +1,53 @@
+"""The window's icons, all from Lucide. Their names are listed at https://lucide.dev/icons."""
+
+from functools import cache, lru_cache
+
+from PySide6.QtCore import QByteArray, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QIconEngine, QPainter, QPalette, QPixmap
+from PySide6.QtSvg import QSvgRenderer
+
+ICON_SIZE = QSize(18, 18)
+_STROKE = 1.75  # Of the 24 units across an icon.
+
+
+@cache
+def icon(name: str) -> QIcon:
+    """An icon in the theme's text colour, sharp at any scale. It is loaded when first drawn."""
+    return QIcon(_Engine(name))
+
+
+@lru_cache(512)
+def _drawn(name: str, side: int, rgba: int) -> QPixmap:
+    from lucide import lucide_icon
+
+    colour, picture = QColor.fromRgba(rgba), QPixmap(side, side)
+    svg = lucide_icon(name, stroke=colour.name(), stroke_width=str(_STROKE))
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setOpacity(colour.alphaF())
+        QSvgRenderer(QByteArray(svg.encode())).render(painter, QRectF(picture.rect()))
+    return picture
+
+
+class _Engine(QIconEngine):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+
+    def clone(self) -> QIconEngine:
+        return _Engine(self._name)
+
+    def iconName(self) -> str:
+        return self._name
+
+    def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
+        groups, roles = QPalette.ColorGroup, QPalette.ColorRole
+        colour = QGuiApplication.palette().color(
+            groups.Disabled if mode == QIcon.Mode.Disabled else groups.Active,
+            roles.HighlightedText if mode == QIcon.Mode.Selected else roles.ButtonText,
+        )
+        return _drawn(self._name, max(1, min(size.width(), size.height())), colour.rgba())
+
+    def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
+        pixels = rect.size() * painter.device().devicePixelRatio()
+        painter.drawPixmap(rect, self.pixmap(pixels, mode, state))

@@ -45,7 +45,13 @@ def _require_display() -> None:
     widgets = sys.modules.get("PySide6.QtWidgets")
     if widgets and widgets.QApplication.instance():
         return
-    probe = subprocess.run([sys.executable, "-P", "-c", _PROBE], capture_output=True, check=False)
+    probe = subprocess.run(
+        [sys.executable, "-P", "-c", _PROBE],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.
+    )
     if probe.returncode:
         said = probe.stderr.decode(errors="replace").strip().splitlines() or [""]
         reason = next((line for line in said if "Error" in line), said[0])

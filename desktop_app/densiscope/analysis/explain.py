@@ -16,6 +16,7 @@ from densiscope.api import (
     Question,
     Subject,
     ranked,
+    readable,
 )
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run, run_algorithm
@@ -106,7 +107,7 @@ def explain_chain(
         return [f"No eps puts {' and '.join(map(name, rows))} in one cluster."]
     said = [compare_rows(run, rows, name)]
     under = "" if algorithm.follows_landscape else "Under plain DBSCAN: "
-    links, eps = len(chain.rows) - 1, f"{chain.parting_eps:.6g}"
+    links, eps = len(chain.rows) - 1, f"{readable(chain.parting_eps, 6)}"
     if chain.together:
         said.append(f"{under}A chain of {links:,} links joins them, and breaks below eps {eps}.")
         first, second = run.result.labels[list(rows)]
@@ -134,9 +135,9 @@ def _explain_any(question: Question) -> Iterator[str]:
 
 
 def _describe_count(run: Run, algorithm: Algorithm, near: Neighbourhood, role: str) -> str:
-    amount = f"{near.count:,.10g} point{'' if near.count == 1 else 's'}"
+    amount = f"{readable(near.count, 10)} point{'' if near.count == 1 else 's'}"
     if run.settings.weights:
-        amount = f"a weight of {near.count:,.10g}"
+        amount = f"a weight of {readable(near.count, 10)}"
     density = algorithm.density_in(run.settings.parameters)
     against = f", and MinPts is {density.min_samples:,}" if density else ""
     said = f"It has {amount} within eps, itself included{against}."
@@ -161,4 +162,4 @@ def _describe_cores(near: Neighbourhood, role: str, name: Namer) -> Iterator[str
 def _spoken(value: float) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return str(value) if isinstance(value, int) else f"{value:.6g}"
+    return str(value) if isinstance(value, int) else f"{readable(value, 6)}"

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from densiscope.analysis.variables import DAY, as_dates
-from densiscope.api import Floats
+from densiscope.api import Floats, readable
 
 _COMPASS = pl.Series(
     ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"]
@@ -33,7 +33,7 @@ def numerals(values: Floats, spread: float = np.inf, digits: int = 3) -> pl.Seri
 
 
 def _numeral(value: float) -> str:
-    return "" if value != value else f"{value:{',' * (abs(value) >= 10_000)}.12g}"
+    return "" if value != value else readable(value, 12)
 
 
 def dates(seconds: Floats, spread: float) -> pl.Series:
@@ -89,7 +89,7 @@ def writer_for(column: pl.Series) -> Callable[[Any], str]:
     values = values[np.isfinite(values)]
     sizes = np.abs(values[values != 0])
     if not len(sizes):
-        return _or_blank("{:g}".format)
+        return _or_blank(readable)
     scale = float(np.quantile(sizes, 0.25))
     spread = float(np.ptp(values))
     if column.name.endswith(" centre"):  # A few far places must not cost the others their digits.
@@ -101,13 +101,13 @@ def writer_for(column: pl.Series) -> Callable[[Any], str]:
         decimals = _MOST_DECIMALS
     is_tiny = scale < 1e-4 and np.median(sizes) < 1e-3
     if is_tiny or decimals > _MOST_DECIMALS or sizes.max() >= _BELOW_EXPONENTS:
-        return _or_blank("{:.2e}".format)
+        return _or_blank(lambda value: readable(value, 3))
     decimals = next((n for n in range(decimals) if (values.round(n) == values).all()), decimals)
     comma = "," * bool(sizes.max() >= 10_000)
 
     def write(value: float) -> str:
         is_lost = 0 < abs(value) < 0.5 * 10.0**-decimals
-        return f"{value:.1g}" if is_lost else f"{value:{comma}.{decimals}f}"
+        return readable(value, 1) if is_lost else f"{value:{comma}.{decimals}f}"
 
     return _or_blank(write)
 

@@ -20,13 +20,14 @@ from densiscope.api import (
     Ints,
     PluginError,
     checkpoint,
+    readable,
     require_memory,
     stage,
 )
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run, algorithm_arguments, find_hierarchy
 from densiscope.host.guards import cancellable, guarding
-from densiscope.host.phrases import counted, rounded
+from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
 
 _STEP = np.dtype(
@@ -264,7 +265,7 @@ class Trace:
         rows, weights = self.neighbours(row), self.dataset.weights
         if weights is None:
             return counted(len(rows), "point")
-        return f"a weight of {weights[self.dataset.points_of(rows)].sum():.6g}"
+        return f"a weight of {readable(weights[self.dataset.points_of(rows)].sum(), 6)}"
 
     def _done(self, kind: Action, step: int) -> int:
         return int(np.searchsorted(self._times[kind], np.int32(step)))
@@ -283,5 +284,5 @@ class Trace:
 
 def _spoken(value: object) -> str:
     if isinstance(value, float) and not (value.is_integer() and abs(value) < 1e15):
-        return rounded(value)
-    return f"{value:.0f}" if isinstance(value, float) else str(value)
+        return readable(value)
+    return readable(value, 15) if isinstance(value, float) else str(value)

@@ -40,6 +40,7 @@ from densiscope.api.steps import Action, Line, Step
 from densiscope.api.table import Table
 from densiscope.api.threads import in_parallel
 from densiscope.api.transform import FittedTransform, Transform
+from densiscope.api.wording import readable
 from densiscope.api.writer import Export, Writer
 
 __all__ = [
@@ -99,6 +100,7 @@ __all__ = [
     "hookimpl",
     "in_parallel",
     "ranked",
+    "readable",
     "require_memory",
     "stage",
     "unit_ball",

@@ -9,6 +9,7 @@ from densiscope.api.arrays import Floats, Ints
 from densiscope.api.index import SLACK, Index
 from densiscope.api.parameters import Value
 from densiscope.api.result import Result
+from densiscope.api.wording import readable
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,4 +83,4 @@ class Question:
 
 def _rounded_up(eps: float) -> str:
     """Format eps to six digits, rounded up so that typing it in still reaches the threshold."""
-    return f"{float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)):g}"
+    return readable(float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)), 6)

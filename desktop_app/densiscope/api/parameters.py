@@ -1,10 +1,12 @@
 """Settings declared as data. One declaration drives the form, validation, `--set` and saving."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from densiscope.api.errors import InputError
+from densiscope.api.wording import readable
 
 Value: TypeAlias = bool | int | float | str | None
 
@@ -18,6 +20,7 @@ class Parameter:
     A default of None means that the value is worked out from the data when it is not given.
     `minimum` and `maximum` are inclusive, and `above` is an exclusive lower limit.
     `is_distance` marks a value in the metric's unit.
+    `choice_labels` has the words that the window shows for a choice, in place of its code.
     """
 
     name: str
@@ -31,10 +34,19 @@ class Parameter:
     above: float | None = None
     maximum: float | None = None
     choices: tuple[str, ...] = ()
+    choice_labels: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    def describe(self, value: Value, digits: int = 4) -> str:
+        """A value as a person reads it: a choice in its words, and a float to `digits` digits."""
+        if isinstance(value, bool):
+            return "Yes" if value else "No"
+        if isinstance(value, int | float):
+            return readable(value, digits if isinstance(value, float) else 15)
+        return "" if value is None else self.choice_labels.get(value, value)
 
     def parse(self, given: object) -> Value:
         """Turn a value, or its text, into this parameter's type, or raise `InputError`."""
@@ -60,11 +72,11 @@ class Parameter:
         if self.type is int and not number.is_integer():
             raise self._refusal("a whole number", given)
         if self.above is not None and number <= self.above:
-            raise self._refusal(f"greater than {self.above:g}", given)
+            raise self._refusal(f"greater than {readable(self.above, 6)}", given)
         if self.minimum is not None and number < self.minimum:
-            raise self._refusal(f"at least {self.minimum:g}", given)
+            raise self._refusal(f"at least {readable(self.minimum, 6)}", given)
         if self.maximum is not None and number > self.maximum:
-            raise self._refusal(f"at most {self.maximum:g}", given)
+            raise self._refusal(f"at most {readable(self.maximum, 12)}", given)
         return int(number) if self.type is int else number
 
     def _refusal(self, wanted: str, given: object) -> InputError:

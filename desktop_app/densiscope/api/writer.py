@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, BinaryIO
 
 from densiscope.api.arrays import Array
@@ -26,6 +26,8 @@ class Export:
 
     `stem` and `extension` make up the name of the file. `plain` says that another program reads
     the output, so nothing may be added for a spreadsheet's sake.
+
+    A writer appends to `notes` a sentence on anything that the format made it change.
     """
 
     frame: pl.DataFrame
@@ -38,6 +40,7 @@ class Export:
     stem: str = "rows"
     extension: str = ""
     plain: bool = False
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 """The `densiscope` command and its subcommands."""
 
-from densiscope.cli.program import main
+from densiscope.cli.program import main, main_without_console
 
-__all__ = ["main"]
+__all__ = ["main", "main_without_console"]

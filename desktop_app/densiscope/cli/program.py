@@ -115,6 +115,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _drop_output(2)
 
 
+def main_without_console() -> int:
+    """The `densiscope-window` program. Windows gives it no console, and so no standard streams."""
+    if sys.stdout is None:  # A plugin or a library may still write to it.
+        sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123, SIM115
+    return main()
+
+
 def _drop_output(status: int) -> int:
     """Send standard output to the null device so that exit cannot fail, and return `status`."""
     for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -8,11 +8,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def rounded(value: float, digits: int = 4) -> str:
-    """The value to some significant digits, with no exponent at everyday sizes such as 61750."""
-    return f"{float(f'{value:.{digits}g}'):.12g}"
-
-
 def listed(names: Sequence[str], most: int = 20) -> str:
     """The first `most` names on one line, and how many more there are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""

@@ -17,6 +17,7 @@ from densiscope.api import (
     SetSpace,
     Space,
     SparseRows,
+    readable,
     require_memory,
 )
 from densiscope.index.base import BaseIndex
@@ -162,6 +163,6 @@ def _require_measurable(values: Array, culprit: str) -> None:
         raise PluginError(f"{culprit} turned some points into NaN or infinity.")
     if largest > LARGEST_VALUE:
         raise InputError(
-            f"The value {largest:g} is too large to measure distances with. "
-            f"Scale the data to below {LARGEST_VALUE:g}."
+            f"The value {readable(largest, 6)} is too large to measure distances with. "
+            f"Scale the data to below {readable(LARGEST_VALUE, 6)}."
         )

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from densiscope.api import SLACK, Array, Flags, Floats, InputError, Ints
+from densiscope.api import SLACK, Array, Flags, Floats, InputError, Ints, readable
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +106,6 @@ def in_effect(separation: Separation | None, count: int) -> Separation | None:
         if not np.isfinite(span := float(times.max()) - float(times.min())):
             raise InputError("Every time must be a finite number.")
         if not reach >= 0:
-            raise InputError(f"The reach in time must be at least 0, not {reach:g}.")
+            raise InputError(f"The reach in time must be at least 0, not {readable(reach, 6)}.")
         times = times if span > reach * SLACK else None
     return None if groups is None and times is None else Separation(groups, times, reach)

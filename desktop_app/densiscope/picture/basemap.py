@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Array, Floats
+from densiscope.api import Array, Floats, readable
 from densiscope.picture.globe import EARTH_RADIUS, Projection, window_of, within
 from densiscope.picture.shapes import Box, Lines, Shape, Text, text_width
 from densiscope.picture.style import axis_colour, paper
@@ -194,7 +194,7 @@ class ScaleBar:
         length = max(
             n for n in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(most)) if n <= most * 1.001
         )
-        text = f"{length / 1000:,g} km" if length >= 1000 else f"{length:g} m"
+        text = f"{readable(length / 1000, 6)} km" if length >= 1000 else f"{readable(length, 6)} m"
         text += f" at the centre ({self.projection.name})" * bool(metres * canvas.width > 3e6)
         width, foot, ink = length / metres, canvas.height - 12, axis_colour(canvas.dark)
         bar = np.array([[(12, foot - 4), (12, foot), (12 + width, foot), (12 + width, foot - 4)]])

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densiscope.api import NONE, Array, Floats, Hierarchy, Ints, checkpoint
-from densiscope.host.phrases import counted, rounded
+from densiscope.api import NONE, Array, Floats, Hierarchy, Ints, checkpoint, readable
+from densiscope.host.phrases import counted
 from densiscope.picture.skyline import Columns, Skyline, arranged, logarithms
 from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, INK
 
@@ -48,11 +48,11 @@ class BranchChart(Skyline):
         tree, holder = self.tree, int(self.tree.holders[branch])
         points = counted(int(self.rights[branch] - self.lefts[branch]), "point")
         children = len(tree.children(branch))
-        ends = f"{rounded(tree.ends[branch], 3)} {unit}".rstrip()
+        ends = f"{readable(tree.ends[branch], 3)} {unit}".rstrip()
         if not tree.is_root[branch]:
             facts = (
-                f"Branch {branch}: {points}, eps {rounded(tree.appears[branch], 3)} to {ends}, "
-                f"stability {rounded(tree.stabilities[branch], 3)}."
+                f"Branch {branch}: {points}, eps {readable(tree.appears[branch], 3)} to {ends}, "
+                f"stability {readable(tree.stabilities[branch], 3)}."
             )
         else:
             when = "into groups" if np.isinf(tree.ends[branch]) else f"at eps {ends}"

@@ -62,5 +62,6 @@ def _covers(shape: Lines | Discs, spots: Array) -> Array:
     if shape.closed:
         covered = np.all(turned.imag >= 0, axis=-1)
     else:
-        covered = np.any(np.abs(turned - turned.real.clip(0, lengths)) <= shape.width / 2, axis=-1)
+        gaps = np.abs(turned - turned.real.clip(0, lengths))
+        covered = np.any(gaps <= shape.width / 2 + 1e-9, axis=-1)  # A tie must not favour an arm.
     return np.asarray(covered)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densiscope.api import Array, Kind, Result, Role, Table
+from densiscope.api import Array, Kind, Result, Role, Table, readable
 from densiscope.host.phrases import counted
 from densiscope.picture.framing import bulk_span
 from densiscope.picture.overlays import Stroke
@@ -78,7 +78,11 @@ def _scale(values: Array, name: str, words: Callable[[float], str]) -> tuple[Arr
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.3g}"
+    return (
+        readable(value, 3, brief=True)
+        if abs(value) >= 1e9
+        else readable(value, max(3, len(f"{abs(value):.0f}")))
+    )
 
 
 def _categories(keys: pl.Series) -> tuple[Array, Legend]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from densiscope.api import readable
 from densiscope.picture.basemap import Graticule
 from densiscope.picture.layout import Layout
 from densiscope.picture.view import Canvas, Ticks
@@ -33,10 +34,18 @@ def ticks_between(low: float, high: float, pixels: float, are_dates: bool = Fals
     """Round values for an axis of that length. Dates are seconds since 1970."""
     if are_dates:
         return date_ticks(low, high, max(2, int(pixels // 130)))
-    rough = (high - low) / max(2, pixels // 60)
+    room = 60 if max(abs(low), abs(high)) < 1e6 else 90
+    rough = (high - low) / max(2, pixels // room)
     step = min(s for s in np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(rough)) if s >= rough)
     ticks = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0
-    return [(tick, f"{tick:.12g}") for tick in ticks.tolist()]
+    return list(zip(ticks.tolist(), tick_labels(ticks.tolist()), strict=True))
+
+
+def tick_labels(ticks: list[float]) -> list[str]:
+    """Labels with the 12 digits that map coordinates need. Millions are named, if all can be."""
+    brief = [readable(tick, 12, brief=True) for tick in ticks]
+    is_named = all(" " in text or abs(tick) < 1e6 for tick, text in zip(ticks, brief, strict=True))
+    return brief if is_named else [readable(tick, 12) for tick in ticks]
 
 
 def date_ticks(low: float, high: float, most: int = 6) -> Ticks:

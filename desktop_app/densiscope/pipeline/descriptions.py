@@ -4,10 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Result, Table
+from densiscope.api import EXCLUDED, NOISE, Parameter, Result, Table, readable
 from densiscope.engine.run import Run
-from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, Settings
-from densiscope.host.phrases import counted, rounded, share
+from densiscope.engine.settings import (
+    FILL,
+    TIME_EPS,
+    UNREDUCED,
+    UNSCALED,
+    Settings,
+    reductions,
+    scales,
+)
+from densiscope.host.phrases import counted, share
 from densiscope.host.registry import Registry
 
 _MOST_REASONS = 3
@@ -57,7 +65,7 @@ def row_name(table: Table, columns: tuple[str, ...], name_column: str | None, ro
     if 0 < len(columns) <= 3 and set(columns) <= set(table.numbers.columns):
         values = [table.numbers[column][row] for column in columns]
         if None not in values:
-            texts = [f"{value:.7g}" for value in values]
+            texts = [readable(value, 15 if value % 1 == 0 else 7) for value in values]
             return f"({(',' if max(map(len, texts)) < 3 else ', ').join(texts)})"
     return f"row {row + 1:,}"
 
@@ -75,7 +83,7 @@ def describe_row(table: Table, result: Result | None, row: int, columns: Sequenc
             label, f": cluster {label}, {role}"
         )
         lines += [
-            f"{name}: {f'{v[row]:.4g}' if v.dtype.kind == 'f' else v[row]}"
+            f"{name}: {readable(v[row]) if v.dtype.kind == 'f' else v[row]}"
             for name, v in result.extras.items()
         ]
     return "\n".join([heading, *lines])
@@ -88,21 +96,37 @@ def describe_filter(where: str) -> str:
 def describe_settings(settings: Settings, registry: Registry, *, in_full: bool = False) -> str:
     """The algorithm and its main values, or `in_full` also the metric and every other value."""
     algorithm = registry.algorithms.get(settings.algorithm)
-    main = {each.name: each.title for each in algorithm.main_parameters} if algorithm else {}
-    by_hand = algorithm.branch_parameter if algorithm else None
-    values = [
-        "branches kept by hand"
-        if name == by_hand
-        else f"{main.get(name, name)} {rounded(value) if isinstance(value, float) else value}"
-        for name, value in settings.parameters.items()
-        if in_full or name in main or name == by_hand or not algorithm
-    ]
-    values += [f"where {describe_filter(settings.where)}"] * bool(in_full and settings.where)
-    if in_full:
-        extra = ("scale", "reduce", "weights", "by", "time", "time_eps", "gaps", "least_size")
-        values += [
-            f"{name} {value}"
-            for name, value in settings.arguments.items()
-            if name in extra and name not in settings.parameters
-        ]
-    return ", ".join([settings.algorithm, *[settings.metric] * in_full, *values])
+    metric = registry.metrics.get(settings.metric)
+    declared = {each.name: each for item in (algorithm, metric) if item for each in item.parameters}
+    main = {each.name for each in algorithm.main_parameters} if algorithm else set()
+    parts = [algorithm.label or algorithm.name if algorithm else settings.algorithm]
+    parts += [metric.label or metric.name if metric else settings.metric] * in_full
+    for name, value in settings.parameters.items():
+        parameter = declared.get(name, Parameter(name, str))
+        if algorithm and name == algorithm.branch_parameter:
+            parts.append("branches kept by hand")
+        elif name in main or (in_full and value != parameter.default) or not algorithm:
+            is_number = parameter.type in (int, float)
+            parts.append(
+                f"{parameter.title}{' ' if is_number else ': '}{parameter.describe(value)}"
+            )
+    return ", ".join([*parts, *(_prepared_how(settings, registry) if in_full else ())])
+
+
+def _prepared_how(settings: Settings, registry: Registry) -> Iterator[str]:
+    if settings.where:
+        yield f"where {describe_filter(settings.where)}"
+    if settings.scale != UNSCALED:
+        yield f"scaling: {scales(registry).get(settings.scale, settings.scale)}"
+    if settings.reduce != UNREDUCED:
+        yield f"reduced with {reductions(registry).get(settings.reduce, settings.reduce)}"
+    if settings.weights:
+        yield f"weighted by {settings.weights}"
+    if settings.by:
+        yield f"grouped by {settings.by}"
+    if settings.time:
+        yield f"within {TIME_EPS.describe(settings.time_eps, 12)} in {settings.time}"
+    if settings.gaps == FILL:
+        yield "gaps filled"
+    if settings.least_size:
+        yield f"clusters of {counted(settings.least_size, 'row')} or more"

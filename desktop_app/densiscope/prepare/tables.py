@@ -18,6 +18,7 @@ DATE_ORDER = Parameter(
     label="Date order",
     help="For dates such as 03/04/2024: dmy for day first, mdy for month first, or ymd.",
     choices=DATE_ORDERS,
+    choice_labels={"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"},
 )
 CRS = Parameter(
     "crs",
@@ -28,9 +29,10 @@ CRS = Parameter(
 CONDENSED = Parameter(
     "condensed",
     bool,
-    label="Condensed",
+    label="Condensed distances",
     help="true if the numbers are a distance matrix in SciPy's condensed form.",
     choices=("true", "false"),
+    choice_labels={"true": "Yes", "false": "No"},
 )
 TABLE_OPTIONS = (DATE_ORDER, CRS, CONDENSED)
 """The options that apply to a table of any format."""
@@ -58,6 +60,20 @@ def with_options(table: Table, options: Mapping[str, Value]) -> Table:
         table = _with_crs(table, str(crs))
     given = {each.name: options[each.name] for each in TABLE_OPTIONS if options.get(each.name)}
     return replace(table, options={**table.options, **given})
+
+
+def idle_options(table: Table) -> set[str]:
+    """The names of those of `TABLE_OPTIONS` that could change nothing in this table."""
+    has_dates = any(
+        each.kind is Kind.DATETIME and not table.cells[name].dtype.is_temporal()
+        for name, each in table.columns.items()
+    )
+    applies = {
+        DATE_ORDER.name: has_dates,
+        CRS.name: table.position or table.numbers.width > 1,
+        CONDENSED.name: 1 in table.numbers.shape,
+    }
+    return {name for name, holds in applies.items() if not (holds or table.options.get(name))}
 
 
 def doubtful_dates(table: Table, names: tuple[str, ...]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from importlib.metadata import version
 
+from densiscope.api import readable
 from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, scales
 from densiscope.host.phrases import counted, listed
 from densiscope.pipeline.clustering import Pipeline
@@ -53,7 +54,8 @@ def _sentences(findings: Findings) -> Iterator[str]:
         unit = (
             source.time_unit(settings) if isinstance(source, Pipeline) else source.given.time_unit
         )
-        reach = "{:.12g} {}".format(*in_handy_unit(float(settings.time_eps), unit)).strip()
+        amount, unit = in_handy_unit(float(settings.time_eps), unit)
+        reach = f"{readable(amount, 12)} {unit}".strip()
         yield (
             f"Neighbours also had to be within {reach} of each other in {settings.time or 'time'} "
             "(Birant and Kut 2007)."
@@ -82,7 +84,7 @@ def _values(findings: Findings) -> Iterator[str]:
     for name, value in run.settings.parameters.items():
         parameter = declared.get(name)
         unit = parameter and (findings.distance_unit if parameter.is_distance else parameter.unit)
-        text = f"{value:.12g}" if isinstance(value, float) else value
+        text = f"{readable(value, 12)}" if isinstance(value, float) else value
         yield f"{name} = {text}{f' {unit}' if unit else ''}" + " (suggested)" * (
             name in run.suggested
         )

@@ -98,7 +98,7 @@ def _coordinates(table: Table, position: Position) -> pl.DataFrame:
     return coordinates
 
 
-def save_clusters(findings: Findings, path: Path, names: Names | None = None) -> None:
+def save_clusters(findings: Findings, path: Path, names: Names | None = None) -> list[str]:
     """Write the cluster table, which ends with the lines for the noise and for all rows.
 
     In a map format it has only the clusters, each with its outline.
@@ -112,7 +112,7 @@ def save_clusters(findings: Findings, path: Path, names: Names | None = None) ->
         export = Export(frame, table, shapes=shapes[frame["cluster"].to_numpy()], crs=crs)
     else:
         export = Export(findings.clusters(names, totals=True), table)
-    save_export(export, path, registry)
+    return save_export(export, path, registry)
 
 
 def position_of(findings: Findings) -> Position | None:
@@ -120,13 +120,13 @@ def position_of(findings: Findings) -> Position | None:
     return position_under(findings.table, findings.columns, metric)
 
 
-def save_anomalies(findings: Findings, path: Path, names: Names | None = None) -> None:
+def save_anomalies(findings: Findings, path: Path, names: Names | None = None) -> list[str]:
     """Write all the rows of noise, furthest out first."""
     frame, table = findings.anomalies(names), findings.table
     position, rows = position_of(findings), frame[:, 0] - 1
     coordinates = _coordinates(table, position)[rows] if position else None
     export = Export(frame, table, position=position, coordinates=coordinates)
-    save_export(export, path, findings.source.registry)
+    return save_export(export, path, findings.source.registry)
 
 
 def clipboard_text(frame: pl.DataFrame, registry: Registry) -> str:
@@ -168,8 +168,11 @@ def check_target(target: Path, formats: Collection[str], source: Path | None) ->
             )
 
 
-def save_export(export: Export, path: Path, registry: Registry) -> None:
-    """Write a file in the format of its extension. A failure leaves any old file whole."""
+def save_export(export: Export, path: Path, registry: Registry) -> list[str]:
+    """Write a file in the format of its extension, and return the writer's notes.
+
+    A failure leaves any old file whole.
+    """
     writers = _writers(registry)
     extension = format_of(path, writers)
     writer = writers[extension]
@@ -182,7 +185,8 @@ def save_export(export: Export, path: Path, registry: Registry) -> None:
     stage(f"Writing {path.name}")
     with replacing(path) as file, guarding(registry.writers.culprit(writer.name), but=OSError):
         stem = path.name[: -len(extension)] or export.stem
-        writer.write(replace(export, stem=stem, extension=extension), file)
+        writer.write(export := replace(export, stem=stem, extension=extension, notes=[]), file)
+    return export.notes
 
 
 def print_export(export: Export, stream: BinaryIO, registry: Registry) -> None:

@@ -34,6 +34,11 @@ BORDER = Parameter(
     help="Where a point goes that is near a core point but is not one: to the first cluster "
     "that reaches it (as in scikit-learn), to that of its nearest core point, or to noise.",
     choices=("first", "nearest", "noise"),
+    choice_labels={
+        "first": "First cluster to reach it",
+        "nearest": "Nearest core point's cluster",
+        "noise": "Count as noise",
+    },
 )
 
 

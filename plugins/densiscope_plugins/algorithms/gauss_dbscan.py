@@ -34,10 +34,18 @@ from densiscope.api import (
 PARAMETERS = (
     EPS,
     MIN_SAMPLES,
-    Parameter("k", int, 8, help="How many nearest points give a point's density.", minimum=1),
+    Parameter(
+        "k",
+        int,
+        8,
+        label="Neighbours (k)",
+        help="How many nearest points give a point's density.",
+        minimum=1,
+    ),
     Parameter(
         "sigma",
         float,
+        label="Width (sigma)",
         help="The width of the Gaussian. Half of eps when not given.",
         is_distance=True,
         above=0,
@@ -47,6 +55,7 @@ PARAMETERS = (
         "ratio",
         float,
         0.7,
+        label="Density ratio",
         help="A neighbour joins when its density is at least this share of the seed's.",
         above=0,
         maximum=1,
@@ -58,6 +67,7 @@ PARAMETERS = (
         label="Border points",
         help="Whether a point left over joins its nearest clustered neighbour, or is noise.",
         choices=("nearest", "noise"),
+        choice_labels={"nearest": "Nearest neighbour's cluster", "noise": "Count as noise"},
     ),
 )
 _SEEDS_AT_ONCE = 4096

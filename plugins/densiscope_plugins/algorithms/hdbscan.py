@@ -26,6 +26,7 @@ from densiscope.api import (
     Value,
     hookimpl,
     ranked,
+    readable,
     stage,
 )
 from densiscope_plugins.algorithms._condensing import (
@@ -64,6 +65,7 @@ SELECTION = Parameter(
     label="Clusters to keep",
     help="The most stable branches of the tree (eom, for excess of mass), or its tips (leaf).",
     choices=("eom", "leaf"),
+    choice_labels={"eom": "Most stable", "leaf": "Tips of the tree"},
 )
 MERGE_EPS = Parameter(
     "cluster_selection_epsilon",
@@ -77,7 +79,7 @@ MAX_CLUSTER_SIZE = Parameter(
     "max_cluster_size",
     int,
     label="Largest cluster",
-    help="Under eom, a branch with more points than this gives way to those below it.",
+    help="Among the most stable, a branch with more points than this gives way to those below it.",
     minimum=1,
     maximum=MIN_SAMPLES.maximum,
 )
@@ -278,7 +280,7 @@ def explain(question: Question) -> Iterator[str]:
     if np.isinf(core):
         yield f"No eps would give it MinPts, which is {min_samples:,}."
         return
-    yield f"Its core distance, the eps from which it has MinPts, is {core:.6g}."
+    yield f"Its core distance, the eps from which it has MinPts, is {readable(core, 6)}."
     tree = hierarchy(subject.index, **arguments, weights=subject.weights)
     branch, falls_out = tree.last_branches[subject.point], tree.falls_out[subject.point]
     if len(tree) == 1:
@@ -291,11 +293,12 @@ def explain(question: Question) -> Iterator[str]:
     home += ", the root of its group" if branch and tree.is_root[branch] else ""
     if falls_out > zero_levels(density)[subject.point]:
         yield (
-            f"Below eps {falls_out:.6g} it is in no group of size {least_size:,} or more, so it "
-            f"falls out of {home}."
+            f"Below eps {readable(falls_out, 6)} it is in no group of size {least_size:,} or "
+            f"more, so it falls out of {home}."
         )
     else:
-        yield f"It stays in {home} with its copies, whose distance counts as {falls_out:.6g}."
+        distance = readable(falls_out, 6)
+        yield f"It stays in {home} with its copies, whose distance counts as {distance}."
     holder = tree.holders[branch]
     if holder == NONE:
         yield (
@@ -306,22 +309,23 @@ def explain(question: Question) -> Iterator[str]:
         return
     within = "" if holder == branch else f", and holds branch {branch}"
     yield (
-        f"Its cluster is branch {holder}, which lasts from eps {tree.appears[holder]:.6g} down to "
-        f"{tree.ends[holder]:.6g}{within}."
+        f"Its cluster is branch {holder}, which lasts from eps {readable(tree.appears[holder], 6)} "
+        f"down to {readable(tree.ends[holder], 6)}{within}."
     )
     if _is_given(arguments["branches"]):
         yield f"Branch {holder} is among those kept by hand."
     elif not is_preferred(tree, arguments["selection"], arguments["max_cluster_size"])[holder]:
         yield (
             f"Branch {holder} is kept whole because it parts only below eps "
-            f"{arguments[MERGE_EPS.name]:.6g}."
+            f"{readable(arguments[MERGE_EPS.name], 6)}."
         )
     elif not len(tree.children(holder)):
         yield f"Branch {holder} never parts, and no branch above it is kept."
     else:
         yield (
-            f"Branch {holder} is kept because its stability is {tree.stabilities[holder]:.6g}, and "
-            f"the best branches below it have {stability_below(tree)[holder]:.6g} in sum."
+            f"Branch {holder} is kept because its stability is "
+            f"{readable(tree.stabilities[holder], 6)}, and the best branches below it have "
+            f"{readable(stability_below(tree)[holder], 6)} in sum."
         )
 
 

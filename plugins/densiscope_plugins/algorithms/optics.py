@@ -29,6 +29,7 @@ from densiscope.api import (
     Walk,
     hookimpl,
     ranked,
+    readable,
     stage,
 )
 from densiscope_plugins.algorithms._tuning import tuned_optics, undivided
@@ -92,7 +93,10 @@ def run(
     predecessor_correction: bool,
 ) -> Result:
     if cut_eps and max_eps and cut_eps > max_eps:
-        raise InputError(f"cut_eps must be at most max_eps, {max_eps:g}, and not {cut_eps:g}.")
+        raise InputError(
+            f"cut_eps must be at most max_eps, {readable(max_eps, 6)}, "
+            f"and not {readable(cut_eps, 6)}."
+        )
     walk = index.walk(min_samples, max_eps or np.inf)
     stage("Finding the valleys")
     plot = Plot(walk, predecessor_correction)
@@ -227,7 +231,8 @@ def explain(question: Question) -> Iterator[str]:
     walk = subject.index.walk(int(given["min_samples"] or 0), radius)
     yield from _describe_visit(question, subject, walk)
     if label == NOISE and (cut := given.get("cut_eps")):
-        yield f"Both its reachability and its core distance are above the cut at {cut:.6g}."
+        level = readable(cut, 6)
+        yield f"Both its reachability and its core distance are above the cut at {level}."
     elif label == NOISE:
         yield f"Its place in the order, {places[row]:,}, is in no valley that is a cluster."
         yield "A valley is a cluster if it is steep and large enough, and holds no other such."
@@ -242,7 +247,7 @@ def explain(question: Question) -> Iterator[str]:
 def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterator[str]:
     core, predecessor = walk.cores[subject.point], walk.predecessor[subject.point]
     if core < np.inf:
-        yield f"Its core distance, the eps from which it has MinPts, is {core:.6g}."
+        yield f"Its core distance, the eps from which it has MinPts, is {readable(core, 6)}."
     elif question.parameters.get("max_eps"):
         yield "It has fewer than MinPts points within the largest eps, so it reaches no other."
     else:
@@ -255,8 +260,8 @@ def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterato
     is_by_core = ranked(reachability) == ranked(walk.cores[predecessor])
     why = "that point's core distance" if is_by_core else "the distance between them"
     yield (
-        f"Of the points before it, {name} reaches it at the least eps, {reachability:.6g}, "
-        f"which is {why}."
+        f"Of the points before it, {name} reaches it at the least eps, "
+        f"{readable(reachability, 6)}, which is {why}."
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import Floats, InputError, Metric, NormSpace, hookimpl, in_parallel
+from densiscope.api import Floats, InputError, Metric, NormSpace, hookimpl, in_parallel, readable
 
 EARTH_RADIUS = 6_371_008.8
 
@@ -12,7 +12,9 @@ EARTH_RADIUS = 6_371_008.8
 def _check_range(degrees: Floats, name: str, low: float, high: float, advice: str) -> None:
     if degrees.min() < low or degrees.max() > high:
         wrong = degrees[(degrees < low) | (degrees > high)][0]
-        raise InputError(f"The {name} {wrong:.10g} is outside {low} to {high} degrees. {advice}")
+        raise InputError(
+            f"The {name} {readable(wrong, 10)} is outside {low} to {high} degrees. {advice}"
+        )
 
 
 def _chord(metres: Any) -> Any:

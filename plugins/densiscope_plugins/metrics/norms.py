@@ -15,7 +15,9 @@ def space(points: Floats, p: float) -> NormSpace:
 
 @hookimpl
 def densiscope_metrics() -> list[Metric]:
-    power = Parameter("p", float, 3.0, help="1 is city block, and 2 is Euclidean.", minimum=1)
+    power = Parameter(
+        "p", float, 3.0, label="Power (p)", help="1 is city block, and 2 is Euclidean.", minimum=1
+    )
     return [
         Metric(
             "euclidean",

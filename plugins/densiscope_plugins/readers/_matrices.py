@@ -15,6 +15,7 @@ DENSE = Parameter(
     help="true gives each column of a sparse matrix a column of the table, zeros and all, and "
     "false keeps it sparse. By default only a small matrix is made dense.",
     choices=("true", "false"),
+    choice_labels={"true": "Yes, with the zeros", "false": "No, keep it sparse"},
 )
 _FEW_COLUMNS = 40
 _MOST_DENSE_CELLS, _MOST_DENSE_COLUMNS = 5_000_000, 10_000

@@ -10,6 +10,7 @@ DECIMAL = Parameter(
     label="Decimal mark",
     help="The mark in 1.5 or 1,5. The other one separates thousands.",
     choices=(".", ","),
+    choice_labels={".": "Point (1.5)", ",": "Comma (1,5)"},
 )
 HEADER_ROW = Parameter(
     "header_row",

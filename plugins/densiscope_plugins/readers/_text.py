@@ -18,10 +18,18 @@ ENCODING = Parameter(
     str,
     label="Encoding",
     help="How the file stores text, such as utf-8, utf-16, windows-1252 or gb18030.",
-)
-_ENCODINGS = (
-    *("utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac-roman"),
-    *("gb18030", "big5", "cp932", "cp949"),
+    choice_labels={
+        "utf-8": "Unicode (UTF-8)",
+        "utf-16": "Unicode (UTF-16)",
+        "windows-1252": "Western (Windows)",
+        "windows-1250": "Central European",
+        "windows-1251": "Cyrillic (Windows)",
+        "mac-roman": "Western (Mac)",
+        "gb18030": "Simplified Chinese",
+        "big5": "Traditional Chinese",
+        "cp932": "Japanese (Shift JIS)",
+        "cp949": "Korean",
+    },
 )
 BLOCK = 4_000_000
 _MEMORY_PER_BYTE = 5
@@ -67,7 +75,7 @@ class Text:
             except (LookupError, UnicodeError):
                 raise InputError(
                     f"Cannot read {self.path.name} with the encoding {self.encoding!r}. "
-                    f"Try one of: {', '.join(_ENCODINGS)}."
+                    f"Try one of: {', '.join(ENCODING.choice_labels)}."
                 ) from None
         if damaged:
             self.notes.append(f"Characters that are not {self.encoding} show as �: {damaged:,}.")
@@ -77,7 +85,7 @@ class Text:
         return replace(
             table,
             options={**table.options, "encoding": self.encoding},
-            choices={**table.choices, "encoding": _ENCODINGS},
+            choices={**table.choices, "encoding": tuple(ENCODING.choice_labels)},
             notes=(*self.notes, *table.notes),
         )
 

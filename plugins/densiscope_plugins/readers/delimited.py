@@ -26,6 +26,15 @@ SEPARATOR = Parameter(
     label="Separator",
     help="What stands between cells: comma, semicolon, tab, pipe, space (any run of blanks), "
     "spaces (two or more), none (one column), or any one character.",
+    choice_labels={
+        "comma": "Comma",
+        "semicolon": "Semicolon",
+        "tab": "Tab",
+        "space": "Any blanks",
+        "spaces": "Two or more spaces",
+        "pipe": "Vertical bar",
+        "none": "None (one column)",
+    },
 )
 
 

@@ -30,6 +30,7 @@ class _Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # Its idle threads spin.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.
         )
         self.parent_id, self.has_answered, self._turn = os.getpid(), False, Lock()
         atexit.register(self.end)

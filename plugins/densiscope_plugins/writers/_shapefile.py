@@ -68,6 +68,12 @@ def write(export: Export, file: BinaryIO) -> None:
             archive.writestr(f"{stem}.cpg", "UTF-8")
             if names != frame.columns:
                 archive.writestr(f"{stem}{NAMES_FILE}", _names_file(names, frame.columns))
+    if changed := [pair for pair in zip(frame.columns, names, strict=True) if pair[0] != pair[1]]:
+        others = f", and {len(changed) - 1:,} more changed too" * (len(changed) > 1)
+        export.notes.append(
+            f"A shapefile's column names have at most {_NAME_BYTES} letters, so “{changed[0][0]}” "
+            f"became “{changed[0][1]}”{others}. The archive lists the full names."
+        )
 
 
 def _add_shapes(

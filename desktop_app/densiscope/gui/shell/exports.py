@@ -13,6 +13,7 @@ from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.figures import shown_figures
+from densiscope.gui.state.notices import Notice
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.animation import AnimationDialog
@@ -33,7 +34,7 @@ from densiscope.storage.exporting import (
     save_export,
 )
 
-Save = Callable[[Path], None]
+Save = Callable[[Path], list[str] | None]  # It may return notes for the user.
 _CATCHING_UP = ("cluster", "layout", "select", "scene")
 
 
@@ -58,10 +59,10 @@ class Exports(QObject):
             table, run, names = self._session.document.table, self._shown.run, self._shown.names
             only = self._session.selection.rows if selected else None
 
-            def write(path: Path) -> None:
+            def write(path: Path) -> list[str]:
                 if selected and only is None:  # A new result clears a highlighted cluster.
                     raise InputError("Nothing was exported, because no rows are selected now.")
-                save_export(rows_export(table, run, registry, only, names), path, registry)
+                return save_export(rows_export(table, run, registry, only, names), path, registry)
 
             return write
 
@@ -114,7 +115,7 @@ class Exports(QObject):
         what: str,
         suffix: str,
         formats: Mapping[str, str],
-        save: Callable[[Findings, Path, Names], None],
+        save: Callable[[Findings, Path, Names], list[str]],
     ) -> None:
         def prepare() -> Save:
             findings, names = self._findings, self._shown.names
@@ -210,12 +211,16 @@ class Exports(QObject):
                 return
             write = prepare()
 
-            def work() -> None:
+            def work() -> list[str] | None:
                 check_target(path, formats, source)
-                write(path)
+                return write(path)
 
-            done = partial(self._documents.report_written, f"Exported {path}", path)
-            session.jobs.start(f"{WRITING}{path}", work, lambda _: done())
+            def done(notes: list[str] | None) -> None:
+                self._documents.report_written(f"Exported {path}", path)
+                if notes:
+                    session.notices.show(Notice(" ".join([f"Exported {path.name}.", *notes])))
+
+            session.jobs.start(f"{WRITING}{path}", work, done)
 
         self.waiting += 1
         session.jobs.after(_CATCHING_UP, start)

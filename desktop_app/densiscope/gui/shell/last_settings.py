@@ -62,12 +62,10 @@ class LastSettings(QObject):
             settings = pipeline.settle(read_settings(saved))
         except InputError:  # They need a plugin that is gone, or do not suit this file.
             return
-        given = settings.arguments
-        described = [describe_settings(settings, pipeline.registry, in_full=True)]
-        described += [f"{name} {given[name]}" for name in ("scale", "weights") if name in given]
+        described = describe_settings(settings, pipeline.registry, in_full=True)
         text = (
             f"The last file with these columns was clustered on {listed(settings.columns, 6)} "
-            f"with {', '.join(described)}."
+            f"with {described}."
         )
         accept = partial(session.history.change, settings)
         session.offers.show(Notice(text, offer=Offer("Use those settings", accept)))

@@ -76,8 +76,9 @@ class Reuse(QObject):
 
             def write() -> str:
                 Targets(inputs).claim(target)
-                save_export(rows_export(table, found.run, registry, names=names), target, registry)
-                return " ".join([*found.describe(names, _MOST_LISTED), f"Saved {target.name}."])
+                export = rows_export(table, found.run, registry, names=names)
+                said = [f"Saved {target.name}.", *save_export(export, target, registry)]
+                return " ".join([*found.describe(names, _MOST_LISTED), *said])
 
             def written(text: str) -> None:
                 self._documents.report_written(f"Exported {target}", target)

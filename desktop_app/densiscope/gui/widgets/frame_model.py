@@ -13,7 +13,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QFont, QIcon, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import Ints
+from densiscope.api import Ints, readable
 from densiscope.gui.widgets.basics import tooltip
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _LONG_TEXT = 12
 
 def cell_text(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.9g}"
+        return readable(value, 15 if value.is_integer() else 9)
     return "" if value is None else f"{value!s:.300}"
 
 

@@ -39,7 +39,13 @@ def start(module: str) -> None:
     if _process is None and not is_ready("separated"):
         # -P keeps the working folder off the import path.
         command = [sys.executable, "-P", "-m", module]
-        _process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.
+        )
         atexit.register(stop)
 
 

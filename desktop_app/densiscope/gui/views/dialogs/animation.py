@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
+from densiscope.api import readable
 from densiscope.gui.widgets.basics import Dialog, column, label
 
 MOST_FRAMES = 400
@@ -41,5 +42,5 @@ class AnimationDialog(Dialog):
 
     def _refresh(self) -> None:
         frames, steps = len(self.positions), abs(self.last.value() - self.first.value()) + 1
-        skipping = f", one for about every {steps / frames:,.3g} steps" * (steps > frames)
+        skipping = f", one for about every {readable(steps / frames, 3)} steps" * (steps > frames)
         self._length.setText(f"{frames} frames{skipping}: {frames / self.rate.value():.0f} s")

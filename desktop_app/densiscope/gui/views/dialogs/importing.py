@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
-from densiscope.api import Table, Value
+from densiscope.api import Table, Value, readable
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.widgets.basics import Dialog, column, label, tooltip
 from densiscope.gui.widgets.table import FrameView
@@ -94,8 +94,9 @@ class ImportDialog(Dialog):
         )
         numeric = listed(table.numbers.columns, 8) or "none"
         first = [column for column in table.numbers[:1].get_columns()[:4] if column[0] is not None]
-        example = f" Their first row reads as {'; '.join(f'{c[0]:.12g}' for c in first)}." * bool(
-            first
+        example = (
+            f" Their first row reads as {'; '.join(f'{readable(c[0], 12)}' for c in first)}."
+            * bool(first)
         )
         size = f"{counted(len(table), 'row')}. Numeric columns: {numeric}.{example}"
         self.summary.setText("\n".join([size, *table.notes[:5]]))

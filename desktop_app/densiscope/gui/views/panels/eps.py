@@ -8,11 +8,11 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import Ints
+from densiscope.api import Ints, readable
 from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
 from densiscope.gui.widgets.plot.chart import Chart, log_ticks
-from densiscope.host.phrases import counted, rounded
+from densiscope.host.phrases import counted
 from densiscope.picture.style import ACCENT
 
 _BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 50)
@@ -153,7 +153,7 @@ class EpsPanel(QWidget):
             if not line.moving and not low <= line.value() <= high:
                 span = min(low, line.value() - 0.1), max(high, line.value() + 0.1)
                 chart.show_logarithms(axis, *span)
-        text, landscape = f"eps {rounded(eps)}", self._charts.landscape
+        text, landscape = f"eps {readable(eps)}", self._charts.landscape
         if landscape:
             clusters, noise, largest = landscape.at(eps)
             text = (
@@ -164,8 +164,8 @@ class EpsPanel(QWidget):
         spans = landscape.stable_ranges if landscape else []
         items = [
             (
-                f"{counted(s.clusters, 'cluster')}: eps {rounded(s.low, 3)} to "
-                f"{rounded(s.high, 3)}",
+                f"{counted(s.clusters, 'cluster')}: eps {readable(s.low, 3)} to "
+                f"{readable(s.high, 3)}",
                 s.eps,
             )
             for s in spans
@@ -230,7 +230,7 @@ class EpsPanel(QWidget):
         chart.addItem(_Counts(heat.clusters, self))
         chart.set_titles("eps (clusters in a sample)" if heat.note else "eps", "MinPts")
         chart.getAxis("bottom").setTicks(
-            [[(at + 0.5, rounded(eps, 2)) for at, eps in enumerate(heat.eps)][::3]]
+            [[(at + 0.5, readable(eps, 2)) for at, eps in enumerate(heat.eps)][::3]]
         )
         chart.getAxis("left").setTicks(
             [[(at + 0.5, str(n)) for at, n in enumerate(heat.min_samples)]]

@@ -7,11 +7,10 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from densiscope.api import NOISE, NONE
+from densiscope.api import NOISE, NONE, readable
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import button, column, label, row
 from densiscope.gui.widgets.plot.skyline import SkylineView
-from densiscope.host.phrases import rounded
 from densiscope.picture.branches import BranchChart
 from densiscope.picture.reachability import ReachabilityPlot
 from densiscope.picture.skyline import Skyline
@@ -208,7 +207,7 @@ class ReachabilityPanel(_ChartPanel):
         if chart and record and algorithm and algorithm.ordering and at is not None:
             result = record.run.result
             height, cluster = result.extras[algorithm.ordering[1]][at], result.labels[at]
-            reach = f"reached at {rounded(height)} {self._structure.unit}".rstrip()
+            reach = f"reached at {readable(height)} {self._structure.unit}".rstrip()
             text = (
                 f"Row {at + 1:,}: place {chart.places[at]:,}, "
                 f"{reach if height < float('inf') else 'reached by no earlier point'}, "

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Signal
 
+from densiscope.api import readable
 from densiscope.gui.widgets.plot.scatter import ThemedPlot
 
 # For an axis that spans more than so many powers of ten, the leading digits of its ticks.
@@ -17,24 +18,13 @@ _LEADS = (
 )
 
 
-def _tick_text(value: float) -> str:
-    return next(
-        (
-            f"{value / size:g}{unit}"
-            for size, unit in ((1e6, "M"), (1e3, "k"))
-            if size <= value < 1e9
-        ),
-        f"{value:g}",
-    )
-
-
 def log_ticks(low: float, high: float) -> list[tuple[float, str]]:
     """The places and labels of the ticks, for an axis that holds logarithms."""
     span = high - low
     leads = next(leads for least, leads in _LEADS if span > least)
     powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
     return [
-        (np.log10(lead) + power, _tick_text(lead * 10.0**power))
+        (np.log10(lead) + power, readable(lead * 10.0**power, brief=True))
         for power in powers
         for lead in leads
     ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, QPolygonF
 
 from densiscope.api import Floats
@@ -29,7 +29,7 @@ def paint_shapes(painter: QPainter, shapes: Sequence[Shape]) -> None:
             case Bitmap(pixels, left, top, width, height):
                 lines, columns = pixels.shape
                 image = QImage(pixels.data, columns, lines, QImage.Format.Format_ARGB32)
-                painter.drawImage(QRectF(left, top, width, height), image)
+                _paint_image(painter, QRectF(left, top, width, height), image)
             case Group(members, left, top, clip):
                 painter.save()
                 painter.translate(left, top)
@@ -37,6 +37,20 @@ def paint_shapes(painter: QPainter, shapes: Sequence[Shape]) -> None:
                     painter.setClipRect(QRectF(0, 0, *clip), Qt.ClipOperation.IntersectClip)
                 paint_shapes(painter, members)
                 painter.restore()
+
+
+def _paint_image(painter: QPainter, target: QRectF, image: QImage) -> None:
+    """An image that all but fits the device's pixels is put on them one for one.
+
+    Between pixels, Qt would drop some of its lines and double others, and so deform small marks.
+    """
+    to_device = painter.deviceTransform()
+    on_device = to_device.mapRect(target)
+    misfit = on_device.size() - QSizeF(image.size())
+    if max(abs(misfit.width()), abs(misfit.height())) < 1:
+        whole = QRectF(QPointF(on_device.topLeft().toPoint()), QSizeF(image.size()))
+        target = to_device.inverted()[0].mapRect(whole)
+    painter.drawImage(target, image)
 
 
 def _use(painter: QPainter, fill: int, stroke: int, width: float) -> None:

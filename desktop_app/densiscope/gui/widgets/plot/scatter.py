@@ -21,7 +21,7 @@ from densiscope.picture.raster import Picture, render
 from densiscope.picture.scene import Scene
 from densiscope.picture.shapes import Box
 from densiscope.picture.style import ACCENT
-from densiscope.picture.ticks import axis_ticks
+from densiscope.picture.ticks import axis_ticks, tick_labels
 from densiscope.picture.view import Bounds, Canvas, Ticks
 
 _MOST_POINTS_IN_A_FRAME = 1_200_000
@@ -49,7 +49,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         """Labels with up to 12 digits: pyqtgraph's six cannot tell map coordinates apart."""
         if self.own_ticks:
             return [self._labels.get(value, "") for value in values]
-        return [f"{round(value / spacing) * spacing:.12g}" for value in values]
+        return tick_labels([round(value / spacing) * spacing for value in values])
 
 
 class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]

@@ -92,8 +92,12 @@ class Driver:
         return next((each.positions for each in overlays if each.stroke is stroke), None)
 
     @property
+    def dialogs(self):
+        return [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+
+    @property
     def dialog(self):
-        return [each for each in self.window.findChildren(QDialog) if each.isVisible()][-1]
+        return self.dialogs[-1]
 
     @property
     def labels(self):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,11 @@ class Sample:
     description: str
     load: Callable[[], Table]
     settings: Settings = field(default_factory=Settings)
+
+    def picture(self, *, dark: bool) -> Path:
+        """Its result, as `benchmarks.sample_pictures` drew it."""
+        name = f"{self.name.lower().replace(' ', '-')}{'-dark' * dark}.png"
+        return Path(str(files("densiscope_resources") / "pictures" / name))
 
 
 def _shipped(name: str, first_row: int = 0) -> Table:

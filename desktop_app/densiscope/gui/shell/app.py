@@ -9,11 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QObject, QTimer
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from densiscope.gui.shell.window import MainWindow
+from densiscope.gui.widgets.theme import follow_system_theme
 from densiscope.host.registry import Registry
 from densiscope.index.tree import precompiling
 from densiscope.pipeline import warmup
@@ -21,14 +22,35 @@ from densiscope.pipeline import warmup
 _LARGE_FILE_BYTES = 200_000
 
 
-def make_application() -> QApplication:
+class Application(QApplication):
+    """It takes the files that Finder hands to it. One that comes early waits for the window."""
+
+    _waiting: Path | None = None
+    _open: Callable[[Path], object] | None = None
+
+    def open_files_with(self, open_file: Callable[[Path], object]) -> None:
+        self._open = open_file
+        if self._waiting:
+            open_file(self._waiting)
+
+    def event(self, event: QEvent) -> bool:
+        if not (isinstance(event, QFileOpenEvent) and event.file()):
+            return super().event(event)
+        self._waiting = Path(event.file())
+        if self._open:
+            self._open(self._waiting)
+        return True
+
+
+def make_application() -> Application:
     application = plain_application()
     tune_python(application)
     return application
 
 
-def plain_application() -> QApplication:
-    application = QApplication(["densiscope"])
+def plain_application() -> Application:
+    application = Application(["densiscope"])
+    follow_system_theme(application)
     application.setApplicationName("Densiscope")
     application.setWindowIcon(
         QIcon(str(files("densiscope_resources") / "icons" / "densiscope.svg"))
@@ -64,7 +86,8 @@ def _collect_garbage() -> None:
 
 def make_window(registry: Registry) -> MainWindow:
     window = MainWindow(registry)
-    gc.freeze()  # What is here now stays, and need not lengthen every collection.
+    # What is there by then stays, and need not lengthen every collection.
+    window.completed.connect(gc.freeze)
     return window
 
 
@@ -91,10 +114,17 @@ def run_app(path: Path | None, registry: Registry) -> int:
             signal.signal(number, lambda *_: QTimer.singleShot(0, window, stop))
     if path:
         window.documents.open(path)
+    application.open_files_with(window.documents.open)
     window.show()
     window.recovery.offer(window.documents.recover)
-    if not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
+
+    def preload() -> None:
         window.session.jobs.start("preload", warmup.load, lambda _: None, quiet=True)
+
+    if not window.is_complete:
+        window.completed.connect(preload)
+    elif not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
+        preload()
     status = application.exec()
     if not window.session.jobs.close(0):
         precompiling.stop()

@@ -41,6 +41,7 @@ def open_window(subject: Project | Path | None, registry: Registry, *, block: bo
     application = QApplication.instance() or plain_application()
     warmup.start()
     window = _Guest(registry)
+    window.complete()
     if not _windows:
         _while_any_is_open.callback(tune_python(application))
     _windows.append(window)

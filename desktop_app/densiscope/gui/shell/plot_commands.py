@@ -26,10 +26,10 @@ class PlotCommands(QObject):
         """`add_command` is as `Commands.add`, and also puts the action in the menu."""
         session, area, view = self._session, self._area, self._session.view
         add = partial(add_command, when=lambda: session.document.pipeline)
-        for tool, text in (
-            ("pan", "&Pan"),
-            ("rectangle", "&Rectangle Selection"),
-            ("lasso", "&Lasso Selection"),
+        for tool, text, icon in (
+            ("pan", "&Pan", "hand"),
+            ("rectangle", "&Rectangle Selection", "square-dashed-mouse-pointer"),
+            ("lasso", "&Lasso Selection", "lasso-select"),
         ):
             add(
                 f"view.{tool}",
@@ -38,11 +38,18 @@ class PlotCommands(QObject):
                 f"Ctrl+Shift+{tool[0].upper()}",
                 ticked=partial(lambda own: area.plot.box.tool == own, tool),
                 short=tool.title(),
+                icon=icon,
             )
         menu.addSeparator()
-        add("view.zoom_in", "Zoom &In", partial(area.zoom, 1 / 1.5), (_Key.ZoomIn, "Ctrl+="))
-        add("view.zoom_out", "Zoom &Out", partial(area.zoom, 1.5), _Key.ZoomOut)
-        add("view.fit", "&Fit the Data", area.fit, "Ctrl+0", short="Fit")
+        add(
+            "view.zoom_in",
+            "Zoom &In",
+            partial(area.zoom, 1 / 1.5),
+            (_Key.ZoomIn, "Ctrl+="),
+            icon="zoom-in",
+        )
+        add("view.zoom_out", "Zoom &Out", partial(area.zoom, 1.5), _Key.ZoomOut, icon="zoom-out")
+        add("view.fit", "&Fit the Data", area.fit, "Ctrl+0", short="Fit", icon="scan")
         add("view.fit_all", "Fit All Poi&nts", partial(area.fit, strays=True), "Ctrl+9")
         add(
             "view.equal_aspect",
@@ -73,6 +80,7 @@ class PlotCommands(QObject):
             self._toggle_streets,
             ticked=lambda: bool(session.streets.provider),
             short="Streets",
+            icon="map",
         )
         add_for_map("view.tile_server", "Tile Ser&ver…", self._ask_about_streets)
         add_command(

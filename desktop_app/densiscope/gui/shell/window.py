@@ -1,17 +1,18 @@
 """The main window: it joins the state, the pages and the menus, and handles closing."""
 
-from pathlib import Path
+from __future__ import annotations
 
-from PySide6.QtCore import QEvent, QSettings, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPalette
-from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QSettings, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
-from densiscope.gui.shell.exports import Exports
-from densiscope.gui.shell.menus import Menus
 from densiscope.gui.shell.recovery import Recovery
-from densiscope.gui.shell.workspace import Workspace
+from densiscope.gui.shell.toolbar import make_toolbar
 from densiscope.gui.state.notices import Notice
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.crash import CrashDialog
@@ -19,61 +20,119 @@ from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome import Welcome
 from densiscope.gui.widgets.basics import column, widget_with
+from densiscope.gui.widgets.focus import order_as_laid_out
+from densiscope.gui.widgets.theme import restyle
 from densiscope.host import folders
 from densiscope.host.registry import Registry
 
-_TOOLBAR = (
-    *("file.open", "cluster.run", "steps.show", "file.export_rows", None),
-    *("view.pan", "view.rectangle", "view.lasso", None, "view.fit"),
-)
+if TYPE_CHECKING:
+    from densiscope.gui.shell.commands import Commands
+    from densiscope.gui.shell.exports import Exports
+    from densiscope.gui.shell.menus import Menus
+    from densiscope.gui.shell.workspace import Workspace
+
+_MENUS = ("&File", "&Edit", "&View", "&Cluster", "&Steps", "&Plugins", "&Help")
+_TITLE_BAR = 32
 
 
 class MainWindow(QMainWindow):
+    """It starts with only the welcome page, which needs no plotting library.
+
+    The rest is made once that page is drawn, or earlier if a job starts or anything asks for it.
+    """
+
+    completed = Signal()
+
     def __init__(self, registry: Registry) -> None:
         super().__init__()
         self.preferences = QSettings(
             str(folders.home() / "window.ini"), QSettings.Format.IniFormat, self
         )
         self.session = session = Session(registry, self)
-        self.workspace = workspace = Workspace(session)
-        area = workspace.area
-        self.documents = Documents(session, self, self.preferences, lambda: area.plot.bounds)
-        self.exports = Exports(session, self, self.documents, area)
-        self.recovery = Recovery(session, self, lambda: session.as_project(area.plot.bounds))
-        self.menus = Menus(self, session, workspace, self.documents, self.exports, self.preferences)
-        self.commands = self.menus.commands
-        workspace.connect_tabs(self.commands)
-        self._build()
-        self._closing = self._keeps_work = False
+        self.documents = documents = Documents(session, self, self.preferences, self._plot_bounds)
+        self.recovery = Recovery(session, self, lambda: session.as_project(self._plot_bounds()))
+        self._closing = self._keeps_work = self.is_complete = False
         self._notice_at_close: Notice | None = None
+        self.welcome = Welcome(
+            documents.choose, documents.open, documents.open_sample, documents.recent
+        )
+        self._banners = [Banner(session.notices)]  # One for each page.
+        self._pages = QStackedWidget()
+        self._pages.addWidget(widget_with(page := column(self._banners[0], self.welcome)))
+        page.setStretch(1, 1)
+        self.setCentralWidget(self._pages)
+        self._menus = [self.menuBar().addMenu(title) for title in _MENUS]
+        self.setStatusBar(status := StatusBar(session.jobs, session.runs))
+        self.status = status
         self.setAcceptDrops(True)
-        self._darken_muted_text()
-        workspace.reset_layout()
-        workspace.restore_layout(self.preferences)
+        self.reset_geometry()
+        if self.preferences.contains("geometry"):
+            self.restoreGeometry(self.preferences.value("geometry"))
         self._retitle()
+        session.jobs.changed.connect(self.complete)
         session.document.opened.connect(self._show_workspace)
         session.document.modified_changed.connect(self._retitle)
         session.notices.report_sticky(registry.describe_failures())
 
-    def _build(self) -> None:
-        session = self.session
-        self.welcome = Welcome(self.documents.choose, self.documents.open_sample)
-        self._banners = Banner(session.notices), self.workspace.banner  # One for each page.
-        self._pages = QStackedWidget()
-        self._pages.addWidget(widget_with(page := column(self._banners[0], self.welcome)))
-        self._pages.addWidget(self.workspace)
-        self.setCentralWidget(self._pages)
-        page.setStretch(1, 1)
-        self.status = StatusBar(session.jobs, session.runs, self.commands["cluster.cancel"])
-        self.setStatusBar(self.status)
-        toolbar = self.addToolBar("Tools")
-        toolbar.setMovable(False)
-        toolbar.toggleViewAction().setVisible(False)
-        for id in _TOOLBAR:
-            if id:
-                toolbar.addAction(self.commands[id])
-            else:
-                toolbar.addSeparator()
+    def complete(self) -> None:
+        """Make the page with the plot, the commands and the toolbar, unless that has been done."""
+        if self.is_complete:
+            return
+        self.is_complete = True
+        from densiscope.gui.shell.exports import Exports
+        from densiscope.gui.shell.menus import Menus
+        from densiscope.gui.shell.workspace import Workspace
+
+        session, documents, preferences = self.session, self.documents, self.preferences
+        self._workspace = workspace = Workspace(session)
+        self._exports = exports = Exports(session, self, documents, workspace.area)
+        self._filled = Menus(self, self._menus, session, workspace, documents, exports, preferences)
+        workspace.use_commands(self.commands)
+        workspace.layout_reset.connect(self.reset_geometry)
+        self._banners.append(workspace.banner)
+        self._pages.addWidget(workspace)
+        self.status.use_cancel(self.commands["cluster.cancel"])
+        self.toolbar = make_toolbar(self.commands)
+        self.addToolBar(self.toolbar)
+        self.toolbar.hide()
+        workspace.restore_layout(preferences)
+        self.completed.emit()
+
+    @property
+    def workspace(self) -> Workspace:
+        self.complete()
+        return self._workspace
+
+    @property
+    def exports(self) -> Exports:
+        self.complete()
+        return self._exports
+
+    @property
+    def menus(self) -> Menus:
+        self.complete()
+        return self._filled
+
+    @property
+    def commands(self) -> Commands:
+        return self.menus.commands
+
+    def reset_geometry(self) -> None:
+        self.setWindowState(Qt.WindowState.WindowNoState)
+        room = self.screen().availableSize() - QSize(0, _TITLE_BAR)
+        self.resize(room.boundedTo(QSize(1280, 800)))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self.is_complete:
+            QTimer.singleShot(0, self, self.complete)
+        super().paintEvent(event)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        order_as_laid_out(self)
+        return super().focusNextPrevChild(forwards)
+
+    def _plot_bounds(self) -> tuple[float, ...]:
+        return self.workspace.area.plot.bounds
 
     @property
     def banner(self) -> Banner:
@@ -88,7 +147,7 @@ class MainWindow(QMainWindow):
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ApplicationPaletteChange:
-            self._darken_muted_text()
+            QTimer.singleShot(0, self, lambda: restyle(self))
         return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -113,7 +172,9 @@ class MainWindow(QMainWindow):
                 lambda: QTimer.singleShot(0, self, self.close_without_asking)
             )
             return
-        self.workspace.save_layout(self.preferences)
+        self.preferences.setValue("geometry", self.saveGeometry())
+        if self.session.document.pipeline:  # Else its panels have never had their sizes.
+            self.workspace.save_layout(self.preferences)
         self.preferences.sync()
         self.session.player.pause()
         self.session.timeline.pause()
@@ -134,15 +195,9 @@ class MainWindow(QMainWindow):
         self._closing, self._keeps_work = True, keep_work
         self.close()
 
-    def _darken_muted_text(self) -> None:
-        """Darken the colour of muted labels: Qt's own is too faint to read at length."""
-        palette, colour = QPalette(), QApplication.palette().windowText().color()
-        colour.setAlpha(170)
-        palette.setColor(QPalette.ColorRole.PlaceholderText, colour)
-        self.setPalette(palette)
-
     def _show_workspace(self) -> None:
-        self._pages.setCurrentIndex(1)
+        self._pages.setCurrentWidget(self.workspace)
+        self.toolbar.show()
         self.workspace.area.plot.setFocus()
 
     def _retitle(self) -> None:

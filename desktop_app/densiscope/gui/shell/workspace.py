@@ -1,25 +1,25 @@
 """The page with the plot: where each panel goes, and which drawer is open."""
 
-from typing import cast
+from collections.abc import Callable
+from typing import Any, cast
 
-from PySide6.QtCore import QSettings, QSize, Qt, Signal
-from PySide6.QtWidgets import QSplitter, QToolButton, QWidget
+from PySide6.QtCore import QSettings, Qt, Signal
+from PySide6.QtWidgets import QSplitter, QWidget
 
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.state.session import Session
+from densiscope.gui.views.drawer_tabs import DrawerTabs, PageButtons
 from densiscope.gui.views.drawers import ALTERNATIVES, ANOMALIES, CLUSTERS, DRAWERS, STEPS
-from densiscope.gui.views.panels.anomalies import AnomaliesPanel
 from densiscope.gui.views.panels.banner import Banner
-from densiscope.gui.views.panels.clusters import ClustersPanel, ClusterTablePanel
+from densiscope.gui.views.panels.clusters import ClustersPanel
 from densiscope.gui.views.panels.details import DetailsPanel
 from densiscope.gui.views.panels.pseudocode import PseudocodePanel
 from densiscope.gui.views.panels.settings import SettingsPanel
 from densiscope.gui.views.panels.steps import StepsPanel
 from densiscope.gui.views.plot_area import PlotArea
-from densiscope.gui.widgets.basics import STRETCH, button, column, row, widget_with
+from densiscope.gui.widgets.basics import GAP, column, flat_button, widget_with
 
-_DRAWER_HEIGHT = 235
-_TITLE_BAR = 32
+_DRAWER_HEIGHT, _SETTINGS_WIDTH, _SIDE_WIDTH = 250, 250, 290
 
 
 def _splitter(orientation: Qt.Orientation, *widgets: QWidget, growing: int) -> QSplitter:
@@ -30,6 +30,18 @@ def _splitter(orientation: Qt.Orientation, *widgets: QWidget, growing: int) -> Q
     return splitter
 
 
+class _Panels(dict[str, QWidget]):
+    """The drawers' panels by id. Each is made when it is first asked for."""
+
+    def __init__(self, make: Callable[[str], QWidget]) -> None:
+        super().__init__()
+        self._make = make
+
+    def __missing__(self, id: str) -> QWidget:
+        self[id] = self._make(id)
+        return self[id]
+
+
 class Workspace(QWidget):
     """The page with the plot and the panels around it.
 
@@ -38,6 +50,7 @@ class Workspace(QWidget):
     """
 
     drawer_changed = Signal()
+    layout_reset = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -45,12 +58,12 @@ class Workspace(QWidget):
         self.drawer, self._drawer_height = "", _DRAWER_HEIGHT
         self.area, self.banner = PlotArea(session), Banner(session.notices)
         self.settings, self.details = SettingsPanel(session), DetailsPanel(session)
-        self.clusters = ClustersPanel(session, lambda: self.toggle_drawer(CLUSTERS.id))
+        self.clusters = ClustersPanel(session)
         self.pseudocode = PseudocodePanel(session.player)
-        self.panels = {drawer.id: drawer.make_panel(session) for drawer in DRAWERS}
-        self.steps = cast(StepsPanel, self.panels[STEPS.id])
-        self.tabs = {drawer.id: QToolButton() for drawer in DRAWERS}
-        for panel in (self.pseudocode, *self.panels.values()):
+        self.panels = _Panels(self._make_panel)
+        self.steps = self.panels[STEPS.id] = cast(StepsPanel, STEPS.make_panel(session))
+        self.tabs = DrawerTabs(self.show_drawer)
+        for panel in (self.pseudocode, self.steps):
             panel.hide()  # At once, or their minimum sizes would all add up in the first layout.
 
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
@@ -59,36 +72,43 @@ class Workspace(QWidget):
         self._results.setStretchFactor(1, 1)
         self._middle = _splitter(across, self.area, self._side, growing=0)
         # The player's controls have a height of their own, and so stay out of the splitter.
-        self._drawers = widget_with(
-            column(*(p for p in self.panels.values() if p is not self.steps))
-        )
+        self._drawers = widget_with(drawers := column())
+        self._drawer_layout = drawers
+        self._drawers.hide()
         self._down = _splitter(down, self._middle, self._drawers, growing=0)
         self._down.splitterMoved.connect(self._note_drawer_height)
         self.offer_banner = Banner(session.offers)
-        right = column(self.banner, self._down, self.steps, row(*self.tabs.values(), STRETCH))
-        right.setContentsMargins(0, 4, 6, 0)
+        right = column(self.banner, self._down, self.steps, self.tabs)
+        right.setContentsMargins(0, GAP, GAP + 2, 0)
         right.setStretch(1, 1)
         right.insertWidget(0, self.offer_banner)
-        right.setSpacing(3)
+        right.setSpacing(4)
         self._across = _splitter(across, self.settings, widget_with(right), growing=1)
         self.setLayout(column(self._across))
         session.runs.shown_changed.connect(self._make_room)
         session.history.changed.connect(self._offer_drawers)
         session.runner.alternatives_wanted.connect(lambda: self.show_drawer(ALTERNATIVES.id))
 
-    def connect_tabs(self, commands: Commands) -> None:
-        for id, tab in self.tabs.items():
-            tab.setDefaultAction(commands[f"drawer.{id}"])
-        for id in (CLUSTERS.id, ANOMALIES.id):
-            panel = cast(ClusterTablePanel | AnomaliesPanel, self.panels[id])
-            panel.tools.addWidget(button("Export…", commands[f"file.export_{id}"].trigger))
+    def use_commands(self, commands: Commands) -> None:
+        self._commands = commands
+
+    def _make_panel(self, id: str) -> QWidget:
+        drawer = next(each for each in DRAWERS if each.id == id)
+        panel: Any = drawer.make_panel(self._session)
+        panel.hide()
+        panel.tools.insertWidget(0, PageButtons(drawer, self.show_drawer))
+        if drawer in (CLUSTERS, ANOMALIES):
+            export = self._commands[f"file.export_{id}"].trigger
+            panel.tools.addWidget(flat_button("Export…", "download", export))
+        self._drawer_layout.addWidget(panel)
+        return cast(QWidget, panel)
 
     def toggle_drawer(self, id: str) -> None:
         self.show_drawer("" if id == self.drawer else id)
 
     def show_drawer(self, id: str) -> None:
         """Open the drawer with that id, or with "" close them all."""
-        self.drawer, opened, stepping = id, self.panels.get(id), id == STEPS.id
+        self.drawer, opened, stepping = id, self.panels[id] if id else None, id == STEPS.id
         for panel in sorted(self.panels.values(), key=lambda each: each is opened):
             panel.setVisible(panel is opened)
         self._drawers.setVisible(bool(opened) and not stepping)
@@ -98,33 +118,33 @@ class Workspace(QWidget):
         self.pseudocode.setVisible(stepping)
         self._session.player.set_active(stepping)
         self._make_room()
+        self._offer_drawers()
         (opened if opened and opened.focusProxy() else self.area.plot).setFocus()
         self.drawer_changed.emit()
 
     def reset_layout(self) -> None:
-        """Give the window and the panels their usual sizes."""
+        """Give the panels their usual sizes, and have the window take its own."""
+        self.layout_reset.emit()
         self.show_drawer("")
-        window = self.window()
-        window.setWindowState(Qt.WindowState.WindowNoState)
-        room = window.screen().availableSize() - QSize(0, _TITLE_BAR)
-        window.resize(room.boundedTo(QSize(1280, 800)))
-        self._across.setSizes([235, window.width() - 240])
-        self._middle.setSizes([window.width() - 555, 300])
+        self._use_usual_sizes()
+
+    def _use_usual_sizes(self) -> None:
+        width = self.window().width() - _SETTINGS_WIDTH
+        self._across.setSizes([_SETTINGS_WIDTH, width])
+        self._middle.setSizes([width - _SIDE_WIDTH, _SIDE_WIDTH])
         self._drawer_height = _DRAWER_HEIGHT
         self._results.setSizes([360, 240])
 
     def save_layout(self, preferences: QSettings) -> None:
-        preferences.setValue("geometry", self.window().saveGeometry())
         for name, splitter in self._splitters.items():
             preferences.setValue(name, splitter.saveState())
         preferences.setValue("drawer", self._drawer_height)
 
     def restore_layout(self, preferences: QSettings) -> None:
-        if preferences.contains("geometry"):
-            self.window().restoreGeometry(preferences.value("geometry"))
-            for name, splitter in self._splitters.items():
-                splitter.restoreState(preferences.value(name) or b"")
-            self._drawer_height = int(str(preferences.value("drawer", _DRAWER_HEIGHT)))
+        self._use_usual_sizes()
+        for name, splitter in self._splitters.items():
+            splitter.restoreState(preferences.value(name) or b"")
+        self._drawer_height = int(str(preferences.value("drawer", _DRAWER_HEIGHT)))
 
     @property
     def _splitters(self) -> dict[str, QSplitter]:
@@ -133,8 +153,10 @@ class Workspace(QWidget):
     def _offer_drawers(self) -> None:
         """Show the tabs that suit the chosen algorithm, and replace an open one that does not."""
         suitable = [each for each in DRAWERS if each.suits(self._session.history.algorithm)]
+        self.tabs.offer(suitable, self.drawer)
+        for pages in self._drawers.findChildren(PageButtons):
+            pages.offer(suitable)
         for drawer in DRAWERS:
-            self.tabs[drawer.id].setVisible(drawer in suitable)
             if self.drawer == drawer.id and drawer not in suitable:
                 self.show_drawer(next((d.id for d in suitable if d.keys == drawer.keys), ""))
 

@@ -1,9 +1,11 @@
 """The drop-down lists above the plot, which choose its axes and its colouring."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from densiscope.engine.settings import UNREDUCED
 from densiscope.gui.state.session import Session
+from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import STRETCH, combo, label, row, set_items
 from densiscope.picture.results import marked_extras
 from densiscope.picture.shading import can_colour_by, colouring_columns
@@ -23,16 +25,14 @@ class AxisBar(QWidget):
         self.third = combo("Third column", lambda name: self._choose_axes(z=name))
         self.colour = combo("Colour by", lambda name: session.view.choose(colour_by=name))
         self.streets = QToolButton()
-        self._titles = [label() for _ in range(3)]
+        self.streets.setStyleSheet(theme.FLAT)
+        self.streets.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._titles = [label(muted=True) for _ in range(3)]
         self._axes = list(zip(self._titles, (self.across, self.up, self.third), strict=True))
         pairs = (widget for pair in self._axes for widget in pair)
         self.setLayout(
-            layout := row(self.kind, *pairs, STRETCH, self.streets, label("Colour"), self.colour)
+            row(self.kind, *pairs, STRETCH, self.streets, label("Colour", muted=True), self.colour)
         )
-        for box in (self.kind, self.across, self.up, self.third, self.colour):
-            box.setMinimumContentsLength(4)
-            box.setMaximumWidth(175)
-            layout.setStretchFactor(box, 1)
         session.document.roles_changed.connect(self._refresh)
         session.view.changed.connect(self._refresh)
         session.runs.shown_changed.connect(self._refresh)
@@ -81,8 +81,8 @@ class AxisBar(QWidget):
         kinds += [("3-D components", "components 3d")] * (count > 2)
         kinds += [("Embedding", "embedding")] * (session.history.settings.reduce != UNREDUCED)
         set_items(self.kind, [*kinds, ("Layout from distances", "distances")], view.kind)
-        choices = [*((name, name) for name in self._numeric_columns()), ("(row number)", None)]
-        titles = (" X", " Y", " Z") if view.is_3d else (" Across", " Up", "")
+        choices = [*((name, name) for name in self._numeric_columns()), ("Row number", None)]
+        titles = ("X", "Y", "Z" * view.is_3d)
         for (title, box), text, name in zip(
             self._axes, titles, (view.x, view.y, view.z), strict=True
         ):
@@ -92,9 +92,6 @@ class AxisBar(QWidget):
                 widget.setVisible(bool(text) and view.kind.startswith("columns"))
         self.streets.setVisible(bool(session.view.layout and session.view.layout.projection))
         self._list_colourings()
-        for box in (self.kind, self.across, self.up, self.third, self.colour):
-            # A box may be narrow, and its list must still show whole names.
-            box.view().setMinimumWidth(min(box.view().sizeHintForColumn(0) + 24, 400))
 
     def _list_colourings(self) -> None:
         session, table, shown = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
@@ -18,15 +19,26 @@ from densiscope.gui.views.panels.steps import StepsPanel
 from densiscope.gui.views.panels.structure import ReachabilityPanel, TreePanel
 
 
+class Tab(NamedTuple):
+    """A button below the plot. With no `title` it has that of its drawer."""
+
+    icon: str
+    title: str = ""
+
+
 @dataclass(frozen=True)
 class Drawer:
-    """A panel that opens below the plot, with its tab and its entry in the View menu.
+    """A panel that opens below the plot, with its entry in the View menu.
+
+    Drawers that have the same `tab` are its pages, and their panels have `tools`: a row at the top,
+    into which the buttons that turn the pages go.
 
     If it has `is_available_for`, it is offered only for the algorithms that pass that test. Drawers
     that have the same `keys` take each other's place when the algorithm changes.
     """
 
     id: str
+    tab: Tab
     title: str
     keys: str
     make_panel: Callable[[Session], QWidget]
@@ -36,22 +48,36 @@ class Drawer:
         return self.is_available_for is None or bool(algorithm and self.is_available_for(algorithm))
 
 
-STEPS = Drawer("steps", "Steps", "Ctrl+2", StepsPanel, lambda a: a.steps)
-RUNS = Drawer("runs", "Runs", "Ctrl+4", RunsPanel)
-CLUSTERS = Drawer("clusters", "Cluster table", "Ctrl+5", ClusterTablePanel)
-ANOMALIES = Drawer("anomalies", "Anomalies", "Ctrl+7", AnomaliesPanel)
-ALTERNATIVES = Drawer("alternatives", "Alternatives", "Ctrl+8", AlternativesPanel)
+_TUNE, _STEPS = Tab("chart-spline"), Tab("footprints")
+_CLUSTERS, _ROWS, _COMPARE = (
+    Tab("shapes", "Clusters"),
+    Tab("table", "Rows"),
+    Tab("columns-2", "Compare"),
+)
+
+STEPS = Drawer("steps", _STEPS, "Steps", "Ctrl+2", StepsPanel, lambda a: a.steps)
+RUNS = Drawer("runs", _COMPARE, "Runs", "Ctrl+4", RunsPanel)
+CLUSTERS = Drawer("clusters", _CLUSTERS, "Cluster table", "Ctrl+5", ClusterTablePanel)
+ANOMALIES = Drawer("anomalies", _ROWS, "Anomalies", "Ctrl+7", AnomaliesPanel)
+ALTERNATIVES = Drawer("alternatives", _COMPARE, "Alternatives", "Ctrl+8", AlternativesPanel)
 DRAWERS = (
-    ALTERNATIVES,
     Drawer(
-        "eps", "Choose eps", "Ctrl+1", lambda s: EpsPanel(s.eps_charts), lambda a: a.has_density
+        "eps",
+        _TUNE,
+        "Choose eps",
+        "Ctrl+1",
+        lambda s: EpsPanel(s.eps_charts),
+        lambda a: a.has_density,
     ),
-    Drawer("tree", "Cluster tree", "Ctrl+1", TreePanel, lambda a: a.hierarchy),
-    Drawer("reachability", "Reachability", "Ctrl+1", ReachabilityPanel, lambda a: a.ordering),
+    Drawer("tree", _TUNE, "Cluster tree", "Ctrl+1", TreePanel, lambda a: a.hierarchy),
+    Drawer(
+        "reachability", _TUNE, "Reachability", "Ctrl+1", ReachabilityPanel, lambda a: a.ordering
+    ),
     STEPS,
-    Drawer("rows", "Rows", "Ctrl+3", RowsPanel),
-    RUNS,
+    Drawer("profiles", _CLUSTERS, "Profiles", "Ctrl+6", ProfilesPanel),
     CLUSTERS,
-    Drawer("profiles", "Profiles", "Ctrl+6", ProfilesPanel),
+    Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel),
     ANOMALIES,
+    ALTERNATIVES,
+    RUNS,
 )

@@ -5,7 +5,8 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from densiscope.gui.state.timeline import Timeline
-from densiscope.gui.widgets.basics import button, combo, is_dark, row, set_items
+from densiscope.gui.widgets.basics import combo, flat_button, is_dark, row, set_items
+from densiscope.gui.widgets.icons import icon
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.picture.periods import describe_period
 
@@ -53,10 +54,11 @@ class TimeBar(QWidget):
     def __init__(self, timeline: Timeline) -> None:
         super().__init__()
         self._timeline = timeline
-        self.play = button("Play", timeline.toggle, "Move the period through time")
+        self.play = flat_button(
+            "Play", "play", timeline.toggle, "Move the period through time", with_text=False
+        )
         self.column = combo("Time column", timeline.use_column)
         self.length = combo("Length of the period", timeline.set_length)
-        self.length.setMinimumContentsLength(7)
         self.strip = _Strip(timeline)
         self.setLayout(row(self.play, self.column, self.length, self.strip))
         timeline.changed.connect(self._refresh)
@@ -68,6 +70,7 @@ class TimeBar(QWidget):
         set_items(self.length, [("All times", 0), *lengths.items()], timeline.length)
         self.column.setVisible(len(timeline.columns) > 1)
         self.play.setText("Pause" if timeline.playing else "Play")
+        self.play.setIcon(icon("pause" if timeline.playing else "play"))
         self.play.setEnabled(bool(lengths))
         self.strip.setAccessibleDescription(
             describe_period(timeline.period) if timeline.period else ""

@@ -4,23 +4,34 @@ import html
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QAction, QColor, QHelpEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
     QDialog,
     QDialogButtonBox,
+    QFormLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
     QPushButton,
+    QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QToolButton,
+    QToolTip,
     QVBoxLayout,
     QWidget,
 )
 
+from densiscope.gui.widgets import icons, theme
+from densiscope.gui.widgets.focus import order_as_laid_out
+
 STRETCH = None
+GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.
+_LEAST_TITLE, _LEAST_COMBO, _WIDEST_LIST = "Group by", 70, 480
 
 
 def is_dark(widget: QWidget) -> bool:
@@ -41,6 +52,42 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False, muted: bool
     return made
 
 
+def heading(text: str, scale: float = 1) -> QLabel:
+    made = label(text, bold=True)
+    font = made.font()
+    font.setPointSizeF(font.pointSizeF() * scale)
+    made.setFont(font)
+    return made
+
+
+def rule() -> QWidget:
+    """A thin line across."""
+    made = QWidget(autoFillBackground=True)
+    made.setBackgroundRole(QPalette.ColorRole.Mid)
+    made.setFixedHeight(1)
+    return made
+
+
+class FormTitle(QLabel):
+    """The title of a form's row. Short ones are of one width, so that separate forms line up."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText)
+
+    def minimumSizeHint(self) -> QSize:
+        least = QSize(self.fontMetrics().horizontalAdvance(_LEAST_TITLE) + 2, 0)
+        return super().minimumSizeHint().expandedTo(least)
+
+
+def form_layout() -> QFormLayout:
+    made = QFormLayout()
+    made.setContentsMargins(0, 0, 0, 0)
+    made.setVerticalSpacing(4)
+    made.setLabelAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+    made.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    return made
+
+
 def tooltip(text: str) -> str:
     """A tooltip that shows `text` as it is. Qt would take it for HTML if it looked like that."""
     return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
@@ -54,19 +101,101 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButto
     return made
 
 
-def tool_button(action: QAction) -> QToolButton:
-    made = QToolButton()
+def tool_button(action: QAction, *, with_text: bool = False) -> QToolButton:
+    """A flat button for a command. One that has an icon shows only that, unless `with_text`."""
+    made = _flat(with_text)
     made.setDefaultAction(action)
+    made.setAccessibleName(action.text().replace("&", "").removesuffix("…"))
     return made
+
+
+def flat_button(
+    text: str, icon: str, action: Callable[[], object], tip: str = "", *, with_text: bool = True
+) -> QToolButton:
+    made = _flat(with_text)
+    made.setText(text)
+    made.setIcon(icons.icon(icon))
+    made.setToolTip(tooltip(tip or text))
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def _flat(with_text: bool) -> QToolButton:
+    made = QToolButton()
+    made.setStyleSheet(theme.FLAT)
+    made.setIconSize(icons.ICON_SIZE)
+    if with_text:
+        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return made
+
+
+class ComboBox(QComboBox):
+    """A drop-down list that asks for the width of its choice, and not that of its longest item.
+
+    Where it gets less, the choice is shortened in the middle and is whole in the tooltip.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(1)
+        self.setMaxVisibleItems(20)
+        self.currentIndexChanged.connect(self.updateGeometry)
+
+    @property
+    def whole_text(self) -> str:
+        return self.currentText() if self.currentIndex() >= 0 else self.placeholderText()
+
+    @property
+    def shown_text(self) -> str:
+        room = self.width() - self._frame_width()
+        return self.fontMetrics().elidedText(self.whole_text, Qt.TextElideMode.ElideMiddle, room)
+
+    def sizeHint(self) -> QSize:
+        width = self.fontMetrics().horizontalAdvance(self.whole_text) + self._frame_width() + 4
+        return QSize(max(_LEAST_COMBO, width), super().sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(_LEAST_COMBO, super().sizeHint().height())
+
+    def paintEvent(self, event: object) -> None:
+        self.initStyleOption(option := QStyleOptionComboBox())
+        option.currentText = self.shown_text
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, _WIDEST_LIST))
+        super().showPopup()
+
+    def wheelEvent(self, event: Any) -> None:
+        if self.hasFocus():  # Scrolling past a form must not change it.
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+    def event(self, event: QEvent) -> bool:
+        is_tip = isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip
+        if is_tip and self.shown_text != self.whole_text:
+            QToolTip.showText(event.globalPos(), tooltip(self.whole_text), self)  # type: ignore[attr-defined]
+            return True
+        return super().event(event)
+
+    def _frame_width(self) -> int:
+        self.initStyleOption(option := QStyleOptionComboBox())
+        field = self.style().subControlRect(
+            QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField, self
+        )
+        return self.width() - field.width() + 2
 
 
 def combo(name: str, chosen: Callable[[Any], object]) -> QComboBox:
     """A drop-down list that calls `chosen` with an item's data when the user picks it."""
-    made = QComboBox()
+    made = ComboBox()
     made.setAccessibleName(name)
-    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    made.setMinimumContentsLength(6)
-    made.setMaxVisibleItems(20)
+    made.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
     made.activated.connect(lambda index: chosen(made.itemData(index)))
     return made
 
@@ -79,10 +208,12 @@ def set_items(box: QComboBox, items: Iterable[tuple[str, object]], current: obje
             for text, data in items:
                 box.addItem(text, data)
         box.setCurrentIndex(next((at for at, item in enumerate(items) if item[1] == current), -1))
+    box.updateGeometry()
 
 
 def _filled(layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None], margin: int) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(GAP)
     for part in parts:
         if part is STRETCH:
             layout.addStretch()
@@ -127,3 +258,7 @@ class Dialog(QDialog):
         if confirm:
             self.confirm = self.buttons.addButton(confirm, QDialogButtonBox.ButtonRole.AcceptRole)
             self.buttons.accepted.connect(self.accept)
+
+    def focusNextPrevChild(self, forwards: bool) -> bool:
+        order_as_laid_out(self)
+        return super().focusNextPrevChild(forwards)

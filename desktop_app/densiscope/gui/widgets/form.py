@@ -4,31 +4,35 @@ import re
 from collections.abc import Collection, Mapping
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
     QComboBox,
-    QFormLayout,
     QLabel,
     QLineEdit,
-    QSizePolicy,
     QWidget,
 )
 
-from densiscope.api import InputError, Parameter, Value
-from densiscope.gui.widgets.basics import combo, label, set_items, tooltip
+from densiscope.api import InputError, Parameter, Value, readable
+from densiscope.gui.widgets.basics import FormTitle, combo, form_layout, set_items, tooltip
 from densiscope.prepare.units import parse_in_unit
 
 _TYPING_PAUSE_MS = 450
 _Key = QKeySequence.StandardKey
 _EDITING = (_Key.Copy, _Key.Cut, _Key.Paste, _Key.SelectAll)
-# But 100,000 could be either.
-_DECIMAL_COMMA = re.compile(r"(0,\d+|\d+,(\d{1,2}|\d{4,}))(\s*[^\W\d]+)?")
+_UNIT = r"(\s*[^\W\d]+)?"
+_DECIMAL_COMMA = re.compile(rf"(0,\d+|\d+,(\d{{1,2}}|\d{{4,}})){_UNIT}")
+_THOUSANDS = re.compile(rf"-?[1-9]\d{{0,2}}(,\d{{3}})+(\.\d*)?{_UNIT}")
+_EITHER = re.compile(rf"-?[1-9]\d{{0,2}},\d{{3}}{_UNIT}")
+_ALL_DIGITS, _FEW_DIGITS = 15, 4
 
 
 class NumberBox(QAbstractSpinBox):
-    """A box for a number of any size. Its arrows step an integer by 1, and a float by 10%."""
+    """A box for a number of any size. Its arrows step an integer by 1, and a float by 10%.
+
+    While it `is_brief` it shows four digits of a float, and the rest only when it has the focus.
+    """
 
     entered = Signal(str)
     entry_began = Signal()
@@ -37,20 +41,28 @@ class NumberBox(QAbstractSpinBox):
         super().__init__()
         self._parameter = parameter
         self.unit = ""  # That of a distance, to which one that is typed with a unit is converted.
-        self._typed = self._in_entry = False
+        self._typed = self._in_entry = self.is_brief = self._showed_commas = False
         self._value: Value = None
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
         self._pause.timeout.connect(self._commit_if_valid)
         self.lineEdit().textEdited.connect(self._note_typing)
-        self.lineEdit().setPlaceholderText("automatic" if parameter.default is None else "")
+        self.lineEdit().setPlaceholderText("Automatic" if parameter.default is None else "")
         self.editingFinished.connect(self.commit)
 
     def show_value(self, value: Value) -> None:
         """Show a value, unless the user is in the middle of an entry that may yet give another."""
         self._value = value
         if not self._typed and not (self._in_entry and self._parsed() == value):
-            text = f"{value:.10g}" if isinstance(value, float) else str(value)
-            self.lineEdit().setText("" if value is None else text)
+            digits = _FEW_DIGITS if self.is_brief and not self.hasFocus() else _ALL_DIGITS
+            self._show(self._parameter.describe(value, digits))
+
+    def _show(self, text: str) -> None:
+        self.lineEdit().setText(text)
+        self._showed_commas = "," in text
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.show_value(self._value)
+        super().focusInEvent(event)
 
     def event(self, event: QEvent) -> bool:
         # A line edit would take Space, Ctrl+E and Ctrl+Z, which are all of more use to the window.
@@ -82,7 +94,7 @@ class NumberBox(QAbstractSpinBox):
             moved = value + steps if whole else float(f"{(value or 0.1) * 1.1**steps:.3g}")
             low, high = self._parameter.minimum, self._parameter.maximum
             moved = min(max(moved, moved if low is None else low), moved if high is None else high)
-            self.lineEdit().setText(f"{moved:.0f}" if whole else f"{moved:.6g}")
+            self._show(readable(moved, _ALL_DIGITS))
             self._note_typing()
             self.commit()
 
@@ -107,7 +119,11 @@ class NumberBox(QAbstractSpinBox):
         self._pause.start()
 
     def _number_text(self) -> str:
+        """The text without commas. 12,500 stays, to be refused, unless the box wrote it so."""
         text = self.text().strip()
+        is_doubtful = _EITHER.fullmatch(text)
+        if _THOUSANDS.fullmatch(text) and (self._showed_commas or not is_doubtful):
+            return text.replace(",", "")
         return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
 
     def _parsed(self) -> Value:
@@ -129,14 +145,12 @@ class ParameterForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.form = QFormLayout(self)
-        self.form.setContentsMargins(0, 0, 0, 0)
-        self.form.setVerticalSpacing(4)
-        self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self.setLayout(form := form_layout())
+        self.form = form
         self._declared: tuple[Parameter, ...] = ()
         self._unit = ""
         self.editors: dict[str, QWidget] = {}
-        self._notes: dict[str, QLabel] = {}
+        self.titles: dict[str, QLabel] = {}
 
     def show_values(
         self,
@@ -144,9 +158,8 @@ class ParameterForm(QWidget):
         values: Mapping[str, Value],
         suggested: Collection[str],
         distance_unit: str,
-        distance_note: str,
     ) -> None:
-        """Show the values. Distances are in `distance_unit`, and get the `distance_note`."""
+        """Show the values. Distances are in `distance_unit`, which is "" if it is not known."""
         self._unit = distance_unit
         if declared != self._declared:
             self._build(declared)
@@ -156,18 +169,17 @@ class ParameterForm(QWidget):
                 values.get(parameter.name, parameter.default),
             )
             if isinstance(editor, NumberBox):
-                editor.unit = distance_unit
+                editor.unit, editor.is_brief = distance_unit, parameter.name in suggested
                 editor.show_value(value)
             elif isinstance(editor, QComboBox):
-                set_items(editor, [(choice, choice) for choice in parameter.choices], value)
+                set_items(editor, [(parameter.describe(c), c) for c in parameter.choices], value)
             elif isinstance(editor, QCheckBox):
                 editor.setChecked(bool(value))
             elif isinstance(editor, QLineEdit) and not editor.hasFocus():
                 editor.setText(str(value or ""))
-            unit = distance_note if parameter.is_distance else parameter.unit
-            note = ", ".join(filter(None, [unit, "suggested" * (parameter.name in suggested)]))
-            self._notes[parameter.name].setText(note)
-            self.form.setRowVisible(self._notes[parameter.name], bool(note))
+            if title := self.titles.get(parameter.name):
+                unit = distance_unit if parameter.is_distance else parameter.unit
+                title.setText(f"{parameter.title} ({unit})" if unit else parameter.title)
 
     def _build(self, declared: tuple[Parameter, ...]) -> None:
         for editor in self.editors.values():
@@ -178,31 +190,39 @@ class ParameterForm(QWidget):
                 if item and (widget := item.widget()):
                     widget.hide()
                     widget.deleteLater()
-        self._declared, self.editors, self._notes = declared, {}, {}
+        self._declared, self.editors, self.titles = declared, {}, {}
         for parameter in declared:
             editor = self.editors[parameter.name] = self._editor(parameter)
-            title, note = label(parameter.title), label(muted=True)
-            note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             editor.setAccessibleName(parameter.title)
-            for widget in (title, editor):
-                widget.setToolTip(tooltip(parameter.help))
-            self.form.addRow(title, editor)
-            self.form.addRow("", note)
-            self._notes[parameter.name] = note
+            editor.setToolTip(tooltip(parameter.help))
+            if isinstance(editor, QCheckBox):
+                self.form.addRow(editor)
+                continue
+            title = self.titles[parameter.name] = FormTitle(parameter.title)
+            title.setToolTip(editor.toolTip())
+            if parameter.choices:  # Words need the whole width.
+                self.form.addRow(title)
+                self.form.addRow(editor)
+            else:
+                self.form.addRow(title, editor)
 
     def _editor(self, parameter: Parameter) -> QWidget:
         def take(given: object) -> None:
             try:
                 value = None if given == "" else parse_in_unit(parameter, given, self._unit)
             except InputError as error:
-                self.refused.emit(str(error).replace(parameter.name, parameter.title, 1))
+                message = str(error).replace(parameter.name, parameter.title, 1)
+                if _EITHER.fullmatch(text := str(given)):
+                    readings = " or ".join(text.replace(",", mark) for mark in ("", "."))
+                    message = f"“{text}” could mean {readings}. Type the one that you mean."
+                self.refused.emit(message)
             else:
                 self.changed.emit(parameter.name, value)
 
         if parameter.choices:
             return combo(parameter.title, take)
         if parameter.type is bool:
-            (check := QCheckBox()).clicked.connect(take)
+            (check := QCheckBox(parameter.title.replace("&", "&&"))).clicked.connect(take)
             return check
         if parameter.type is str:
             (line := QLineEdit()).editingFinished.connect(lambda: take(line.text()))
@@ -210,3 +230,16 @@ class ParameterForm(QWidget):
         (number := NumberBox(parameter)).entered.connect(take)
         number.entry_began.connect(self.entry_began)
         return number
+
+
+def line_up(forms: list[ParameterForm]) -> None:
+    """Start the boxes of several forms at one place."""
+    titles = [
+        title
+        for form in forms
+        for name, title in form.titles.items()
+        if not isinstance(form.editors[name], QComboBox)
+    ]
+    width = max((title.minimumSizeHint().width() for title in titles), default=0)
+    for title in titles:
+        title.setMinimumWidth(width)

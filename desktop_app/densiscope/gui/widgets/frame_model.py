@@ -10,7 +10,7 @@ from PySide6.QtCore import (
     QAbstractTableModel,
     Qt,
 )
-from PySide6.QtGui import QColor, QFont, QIcon, QPixmap
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Ints, readable
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _Role = Qt.ItemDataRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _LONG_TEXT = 12
 
 
@@ -32,8 +33,13 @@ def cell_text(value: object) -> str:
 
 @cache
 def _swatch(rgb: int) -> QIcon:
-    square, icon = QPixmap(14, 14), QIcon()
-    square.fill(QColor(rgb))
+    square, icon = QPixmap(48, 48), QIcon()  # Large enough to be sharp at any scale.
+    square.fill(Qt.GlobalColor.transparent)
+    with QPainter(square) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(rgb))
+        painter.drawEllipse(6, 6, 36, 36)
     for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # Else selecting it would tint it.
         icon.addPixmap(square, mode)
     return icon
@@ -43,7 +49,8 @@ class FrameModel(QAbstractTableModel):
     """With `rounds`, the numbers are computed ones, but for the `verbatim` columns.
 
     The frame's last `footers` rows stay last in any order. `edit(row, text)` is called when the
-    user has typed in the `edited_column`, whose empty cells show `placeholder(row)`.
+    user has typed in the `edited_column`, whose empty cells show `placeholder(row)`. With
+    `given_names`, which are the user's own, a title that begins with none of them gets a capital.
     """
 
     def __init__(self, parent: QWidget) -> None:
@@ -59,6 +66,8 @@ class FrameModel(QAbstractTableModel):
         self.edit: Callable[[int, str], object] | None = None
         self.edited_column = ""
         self.placeholder: Callable[[int], str] = lambda _: ""
+        self.given_names: Callable[[], Collection[str]] | None = None
+        self.own_names: Collection[str] = ()  # These get one in any case.
         self.writers: dict[int, Callable[[Any], str]] = {}
 
     def rowCount(self, parent: Any = None) -> int:
@@ -77,14 +86,29 @@ class FrameModel(QAbstractTableModel):
             self.writers[at] = writer_for(column)
         return self.writers[at](column[row])
 
+    def shown_text(self, line: int, at: int) -> str:
+        text = self.text(row := int(self.lines[line]), at)
+        return (
+            self.placeholder(row) if not text and self._is_editable(self.index(line, at)) else text
+        )
+
+    def title(self, name: str) -> str:
+        words = name.split(" ")
+        starts = (" ".join(words[: count + 1]) for count in range(len(words)))
+        given = self.given_names() if self.given_names else None
+        if given is None or (name not in self.own_names and any(each in given for each in starts)):
+            return name
+        return name[:1].upper() + name[1:]
+
     def data(self, index: Any, role: int = _Role.DisplayRole) -> object:
         at = index.column()
-        if role in (_Role.DisplayRole, _Role.EditRole, _Role.ToolTipRole):
-            text = self.text(int(self.lines[index.row()]), at)
-            if role == _Role.ToolTipRole:
-                return tooltip(text) if len(text) > _LONG_TEXT and not self.numeric[at] else None
-            is_prompted = role == _Role.DisplayRole and not text and self._is_editable(index)
-            return self.placeholder(int(self.lines[index.row()])) if is_prompted else text
+        if role == _Role.DisplayRole:
+            return self.shown_text(index.row(), at)
+        if role == _Role.EditRole:
+            return self.text(int(self.lines[index.row()]), at)
+        if role == _Role.ToolTipRole:
+            text = self.shown_text(index.row(), at)
+            return tooltip(text) if len(text) > _LONG_TEXT else None
         if role == _Role.TextAlignmentRole and self.numeric[at]:
             return _RIGHT
         if role == _Role.DecorationRole and self.swatch and at == 0:
@@ -118,7 +142,9 @@ class FrameModel(QAbstractTableModel):
             _Role.ToolTipRole,
         ):
             name = self.columns[section].name if section < len(self.columns) else ""
-            return name if role == _Role.DisplayRole else tooltip(name)
+            return self.title(name) if role == _Role.DisplayRole else tooltip(name)
+        if role == _Role.TextAlignmentRole and section < len(self.numeric):
+            return _RIGHT if self.numeric[section] else _LEFT
         return None
 
     def _is_footer(self, index: Any) -> bool:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QByteArray, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QIconEngine, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
-ICON_SIZE = QSize(18, 18)
+ICON_SIZE = QSize(22, 17)  # Wider than the drawing, to keep a text beside it at a distance.
 _STROKE = 1.75  # Of the 24 units across an icon.
 
 
@@ -17,15 +17,17 @@ def icon(name: str) -> QIcon:
 
 
 @lru_cache(512)
-def _drawn(name: str, side: int, rgba: int) -> QPixmap:
+def _drawn(name: str, width: int, height: int, rgba: int) -> QPixmap:
     from lucide import lucide_icon
 
-    colour, picture = QColor.fromRgba(rgba), QPixmap(side, side)
+    colour, picture = QColor.fromRgba(rgba), QPixmap(width, height)
+    side = min(width, height)
     svg = lucide_icon(name, stroke=colour.name(), stroke_width=str(_STROKE))
     picture.fill(Qt.GlobalColor.transparent)
+    square = QRectF((width - side) // 2, (height - side) // 2, side, side)
     with QPainter(picture) as painter:
         painter.setOpacity(colour.alphaF())
-        QSvgRenderer(QByteArray(svg.encode())).render(painter, QRectF(picture.rect()))
+        QSvgRenderer(QByteArray(svg.encode())).render(painter, square)
     return picture
 
 
@@ -46,7 +48,7 @@ class _Engine(QIconEngine):
             groups.Disabled if mode == QIcon.Mode.Disabled else groups.Active,
             roles.HighlightedText if mode == QIcon.Mode.Selected else roles.ButtonText,
         )
-        return _drawn(self._name, max(1, min(size.width(), size.height())), colour.rgba())
+        return _drawn(self._name, max(1, size.width()), max(1, size.height()), colour.rgba())
 
     def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
         pixels = rect.size() * painter.device().devicePixelRatio()

@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtCore import (
     QItemSelection,
     QItemSelectionModel,
+    QRect,
     QSignalBlocker,
     Qt,
     Signal,
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import QApplication, QTableView
 
 from densiscope.api import Flags, Ints
 from densiscope.gui.jobs import Jobs
+from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.frame_model import FrameModel
 from densiscope.gui.widgets.frozen_column import FrozenColumn
 
@@ -25,8 +27,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _SORTED_WITHOUT_A_THREAD = 20_000
-_FITTED_COLUMNS, _FITTED_ROUNDED_COLUMNS = 16, 64
-_WIDEST = 420
+_FITTED_COLUMNS, _MEASURED_LINES, _WRAPPED_LINES = 16, 24, 300
+_WIDEST, _PADDING = 420, 18
 _MOST_HIGHLIGHTED_SPANS = 500
 
 
@@ -34,7 +36,7 @@ class FrameView(QTableView):
     """A table. Its methods take and give the frame's rows, however it is sorted or filtered.
 
     `least_widths` and `exact_widths` are for columns by name, which otherwise fit their cells.
-    With `as_text`, Copy takes whole rows.
+    With `as_text`, Copy takes whole rows. Alt+Up and Alt+Down sort by the current column.
     """
 
     picked = Signal()
@@ -51,6 +53,8 @@ class FrameView(QTableView):
         self._frozen: FrozenColumn | None = None
         self.least_widths: dict[str, int] = {}
         self.exact_widths: dict[str, int] = {}
+        self._fitted: set[int] = set()
+        self._filling, self._wrapped, self._least_lines = "", "", 1
         self.content = FrameModel(self)
         self.setModel(self.content)
         self.setAccessibleName(name)
@@ -58,11 +62,16 @@ class FrameView(QTableView):
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setEditTriggers(QTableView.EditTrigger.DoubleClicked)
         self.setWordWrap(False)
-
+        self.setShowGrid(False)
+        self.setStyleSheet(theme.TABLE)
+        self.setAlternatingRowColors(True)
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
-        self.set_line_height(self.fontMetrics().height() + 6)
+        self.set_line_height(self.fontMetrics().height() + 7)
         header = self.horizontalHeader()
+        header.setStyleSheet(theme.HEADER)
+        header.sectionResized.connect(self._follow_width)
+        self.horizontalScrollBar().valueChanged.connect(self._fit_columns_in_view)
         # With the view's own, the header would visit every selected row each time it paints.
         header.setSelectionModel(QItemSelectionModel(self.content, self))
         header.setSortIndicatorShown(True)
@@ -75,6 +84,18 @@ class FrameView(QTableView):
         """Keep the first column in view when the table scrolls sideways."""
         self._frozen = FrozenColumn(self)
 
+    def fill_width_with(self, name: str) -> None:
+        """Give a column whatever width the others leave."""
+        self._filling = name
+
+    def wrap_column(self, name: str, least_lines: int = 1) -> None:
+        """Make each line tall enough for its whole text in that column."""
+        self._wrapped, self._least_lines = name, least_lines
+        self.setWordWrap(True)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        if self._frozen:
+            self._frozen.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+
     def set_line_height(self, height: int) -> None:
         for view in filter(None, (self, self._frozen)):
             view.verticalHeader().setDefaultSectionSize(height)
@@ -84,11 +105,20 @@ class FrameView(QTableView):
         # While the columns change, the other view may not know of it yet.
         if self._frozen and not self.signalsBlocked():
             self._frozen.cover()
+        if not self.signalsBlocked():
+            self._fit_columns_in_view()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         titles, line = [each.name for each in self.content.columns], self.currentIndex().row()
         is_edit_key = event.key() in (Qt.Key.Key_F2, Qt.Key.Key_Return, Qt.Key.Key_Enter)
-        if event.matches(QKeySequence.StandardKey.Copy) and self._as_text:
+        orders = {
+            Qt.Key.Key_Up: Qt.SortOrder.AscendingOrder,
+            Qt.Key.Key_Down: Qt.SortOrder.DescendingOrder,
+        }
+        if event.modifiers() & Qt.KeyboardModifier.AltModifier and event.key() in orders:
+            section = max(0, self.currentIndex().column())
+            self.horizontalHeader().setSortIndicator(section, orders[Qt.Key(event.key())])
+        elif event.matches(QKeySequence.StandardKey.Copy) and self._as_text:
             self._copy(self.picked_rows() if self.selectionModel().hasSelection() else None)
         elif is_edit_key and self.content.edit and self.state() != self.State.EditingState:
             index = self.content.index(
@@ -171,7 +201,9 @@ class FrameView(QTableView):
         self.horizontalScrollBar().setValue(across)
 
     def title_width(self, title: str) -> int:
-        return min(_WIDEST, self.fontMetrics().horizontalAdvance(title) + 22)
+        return min(
+            2 * _WIDEST, self.fontMetrics().horizontalAdvance(self.content.title(title)) + _PADDING
+        )
 
     def _copy(self, picked: Callable[[], Ints] | None) -> None:
         """Put the picked rows, or all, on the clipboard under their titles, with every digit."""
@@ -233,10 +265,7 @@ class FrameView(QTableView):
 
     def _set_columns(self, columns: list[pl.Series], *, is_reset: bool = False) -> None:
         content, root = self.content, self.rootIndex()
-        fitted = _FITTED_ROUNDED_COLUMNS if content.rounds else _FITTED_COLUMNS
-        widths = {
-            each.name: self.columnWidth(at) for at, each in enumerate(content.columns[:fitted])
-        }
+        widths = {at: self.columnWidth(at) for at in self._fitted}
         same = [each.name for each in columns] == [each.name for each in content.columns]
         numeric = set() if self._numbers is None else set(self._numbers.columns)
         old, new, selected = len(content.columns), len(columns), self.picked_rows()
@@ -252,25 +281,71 @@ class FrameView(QTableView):
             elif new != old:
                 (content.endInsertColumns if new > old else content.endRemoveColumns)()
                 self.highlight_rows(selected())
-        for at, each in enumerate(columns[:fitted]):
-            least = widths[each.name] if same else self.least_widths.get(each.name, 0)
-            exact = (
-                least
-                if same and each.name in self.exact_widths
-                else self.exact_widths.get(each.name)
-            )
-            self.setColumnWidth(at, exact or max(self._fitting_width(at), least))
+        self._fitted = set()
+        for at in {*range(min(new, _FITTED_COLUMNS)), *(widths if same else ())}:
+            self._fit_column(at, widths.get(at, 0) if same and not self._filling else 0)
+        self._fit_columns_in_view()
+        self._fit_lines()
         for view in filter(None, (self, self._frozen)):
             view.viewport().update()
             view.horizontalHeader().viewport().update()
         if self._frozen:
             self._frozen.cover()
 
+    def _fit_column(self, at: int, before: int = 0) -> None:
+        """A column is never made narrower than it was `before`: the user may have widened it."""
+        name = self.content.columns[at].name
+        self._fitted.add(at)
+        if name in self.exact_widths:
+            self.setColumnWidth(at, before or self.exact_widths[name])
+        else:
+            least = before or self.least_widths.get(name, 0)
+            self.setColumnWidth(at, max(self._fitting_width(at), least))
+
+    def _fit_columns_in_view(self) -> None:
+        """Columns are measured as they come into view, since there may be thousands."""
+        columns, room = self.content.columns, self.viewport().width()
+        at = max(0, self.columnAt(0))
+        while at < len(columns) and self.columnViewportPosition(at) < room:
+            if at not in self._fitted:
+                self._fit_column(at)
+            at += 1
+        if (filling := self._place_of(self._filling)) is not None:
+            others = self.horizontalHeader().length() - self.columnWidth(filling)
+            self.setColumnWidth(filling, max(self.title_width(self._filling), room - others))
+
+    def _place_of(self, name: str) -> int | None:
+        columns = enumerate(self.content.columns if name else ())
+        return next((at for at, each in columns if each.name == name), None)
+
+    def _follow_width(self, at: int) -> None:
+        if at == self._place_of(self._wrapped):
+            self._fit_lines()
+
+    def _fit_lines(self) -> None:
+        """The first lines each get their own height, and the rest that of the tallest."""
+        if (at := self._place_of(self._wrapped)) is None:
+            return
+        content, metrics = self.content, self.fontMetrics()
+        room = QRect(0, 0, self.columnWidth(at) - _PADDING, 0)
+        heights = [
+            metrics.boundingRect(
+                room, Qt.TextFlag.TextWordWrap, content.shown_text(line, at)
+            ).height()
+            for line in range(min(len(content.lines), _WRAPPED_LINES))
+        ]
+        heights = [max(height, self._least_lines * metrics.height()) + 7 for height in heights]
+        for view in filter(None, (self, self._frozen)):
+            view.verticalHeader().setDefaultSectionSize(max(heights, default=0))
+            for line, height in enumerate(heights):
+                view.setRowHeight(line, height)
+
     def _fitting_width(self, at: int) -> int:
         content, measure = self.content, self.fontMetrics().horizontalAdvance
-        texts = [content.text(int(row), at) for row in (*content.lines[:12], *content.lines[-2:])]
+        lines = range(len(content.lines))
+        texts = [content.shown_text(line, at) for line in (*lines[:_MEASURED_LINES], *lines[-2:])]
         swatch = 24 * (at == 0 and content.swatch is not None)
-        cells = max((measure(text) + 12 + swatch for text in texts), default=0)
+        cells = max((measure(text) + _PADDING + swatch for text in texts), default=0)
         return max(self.title_width(content.columns[at].name), min(_WIDEST, cells))
 
 

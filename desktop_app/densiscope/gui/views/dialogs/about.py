@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from PySide6.QtWidgets import QWidget
 
-from densiscope.gui.widgets.basics import Dialog, column, label
+from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
 
 
 class AboutDialog(Dialog):
@@ -15,4 +15,4 @@ class AboutDialog(Dialog):
             "Fast, exact density-based clustering.\n\nThe Iris sample is Anderson's and Fisher's "
             "(1936), as scikit-learn ships it.\nThe icons are Lucide's, under the ISC licence."
         )
-        self.setLayout(column(title, label(text), self.buttons, margin=14))
+        self.setLayout(column(title, label(text), self.buttons, margin=MARGIN))

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
 from densiscope.api import readable
-from densiscope.gui.widgets.basics import Dialog, column, label
+from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
 
 MOST_FRAMES = 400
 
@@ -24,7 +24,7 @@ class AnimationDialog(Dialog):
         ):
             form.addRow(title, box)
             box.valueChanged.connect(self._refresh)
-        self.setLayout(column(form, self._length, self.buttons, margin=12))
+        self.setLayout(column(form, self._length, self.buttons, margin=MARGIN))
         self.setMinimumWidth(360)
         self._refresh()
 

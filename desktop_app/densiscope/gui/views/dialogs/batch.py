@@ -5,7 +5,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import Dialog, button, column, label, row
+from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
 from densiscope.storage.batches import Batch, Summary
@@ -25,8 +25,8 @@ class BatchDialog(Dialog):
         self.table = FrameView(session.jobs, "Files", session.describer.as_text)
         frame = summary.frame.drop("output", strict=False)
         self.table.show_frame(frame.sort(frame["error"].is_null(), maintain_order=True))
-        show = button("Open Folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
+        show = button("Open folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
         parts = self.heading, self.table, label(place, wrap=True), row(show, self.buttons)
-        self.setLayout(layout := column(*parts, margin=10))
+        self.setLayout(layout := column(*parts, margin=MARGIN))
         layout.setStretch(1, 1)
         self.resize(820, 460)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QListWidgetIt
 from densiscope.api import Column, Kind, Role
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
+    MARGIN,
     STRETCH,
     Dialog,
     button,
@@ -25,7 +26,7 @@ from densiscope.prepare.tables import doubtful_dates
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 _MOST_PREVIEWED = 200
 _DATE_ORDERS = [
-    ("(choose before clustering them)", None),
+    ("Choose before clustering them", None),
     ("Day first", "dmy"),
     ("Month first", "mdy"),
 ]
@@ -82,7 +83,7 @@ class ColumnsDialog(Dialog):
             every,
             button("None", lambda: self._check(set())),
         )
-        self.setLayout(column(heading, self.features, form, self.buttons, margin=10))
+        self.setLayout(column(heading, self.features, form, self.buttons, margin=MARGIN))
         self.resize(460, 460)
         self.accepted.connect(self._apply)
         session.document.opened.connect(self.reject)
@@ -91,7 +92,7 @@ class ColumnsDialog(Dialog):
         self, form: QFormLayout, title: str, names: list[str], current: str | None
     ) -> QComboBox:
         box = combo(title, lambda _: None)
-        set_items(box, [("(none)", None), *((name, name) for name in names)], current)
+        set_items(box, [("None", None), *((name, name) for name in names)], current)
         form.addRow(title, box)
         return box
 

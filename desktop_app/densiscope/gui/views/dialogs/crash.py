@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from densiscope.gui.widgets.basics import Dialog, button, column, label, row
+from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
 
 
 class CrashDialog(Dialog):
@@ -20,6 +20,7 @@ class CrashDialog(Dialog):
             f"{platform.platform()}"
         )
         self.details = QPlainTextEdit(readOnly=True)
+        self.details.setAccessibleName("Details")
         self.details.setPlainText("".join([about, "\n\n", *traceback.format_exception(error)]))
         text = (
             "Densiscope has met an error that it did not expect. Your data and runs are still here."
@@ -31,6 +32,6 @@ class CrashDialog(Dialog):
         ]
         actions += [button("Save project…", save)] if save else []
         self.setLayout(
-            column(label(text, wrap=True), self.details, row(*actions, self.buttons), margin=10)
+            column(label(text, wrap=True), self.details, row(*actions, self.buttons), margin=MARGIN)
         )
         self.resize(680, 400)

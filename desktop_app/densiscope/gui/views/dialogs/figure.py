@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from densiscope.gui.widgets.basics import Dialog, column, label
+from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
 from densiscope.picture.figure import PIXELS_AN_INCH, Page
 
 _PIXELS_A_CM = PIXELS_AN_INCH / 2.54
@@ -29,7 +29,7 @@ class FigureDialog(Dialog):
         ):
             form.addRow(title, box)
             box.valueChanged.connect(self._refresh)
-        self.setLayout(column(form, self._pixels, self.buttons, margin=12))
+        self.setLayout(column(form, self._pixels, self.buttons, margin=MARGIN))
         self.setMinimumWidth(400)
         self._refresh()
 

@@ -9,7 +9,16 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QListWidgetIt
 
 from densiscope.api import InputError
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, label, row, widget_with
+from densiscope.gui.widgets.basics import (
+    MARGIN,
+    STRETCH,
+    Dialog,
+    button,
+    column,
+    label,
+    row,
+    widget_with,
+)
 from densiscope.host.phrases import counted
 from densiscope.prepare.conditions import Choices, choices_for, shown, with_range, with_values
 from densiscope.prepare.filters import rows_where
@@ -30,6 +39,7 @@ class FilterDialog(Dialog):
         self.low, self.high, self.condition = QLineEdit(), QLineEdit(), QLineEdit()
         self.condition.setMaxLength(2**31 - 1)
         self.condition.setText(session.history.settings.where)
+        self.condition.setAccessibleName("Condition")
         self.condition.setPlaceholderText("All rows")
         for widget, name in ((self.columns, "Columns"), (self.values, "Values")):
             widget.setAccessibleName(name)
@@ -48,7 +58,7 @@ class FilterDialog(Dialog):
         panes = row(self.columns, widget_with(column(self._ticks, self._range)))
         panes.setStretch(1, 2)
         panes.setStretch(0, 1)
-        self.setLayout(column(panes, typed, self.outcome, self.buttons, margin=10))
+        self.setLayout(column(panes, typed, self.outcome, self.buttons, margin=MARGIN))
         self.resize(620, 460)
         self.columns.currentRowChanged.connect(self._offer_choices)
         self.values.itemChanged.connect(self._use_ticks)

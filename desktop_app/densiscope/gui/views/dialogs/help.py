@@ -31,6 +31,7 @@ class HelpDialog(Dialog):
     def __init__(self, parent: QWidget, page: str = "index.md") -> None:
         super().__init__(parent, "Densiscope manual")
         self.pages = _Pages(openLinks=False)
+        self.pages.setAccessibleName("Manual")
         self.pages.document().setDocumentMargin(18)
         self.pages.anchorClicked.connect(self._follow)
         self._home = QUrl.fromLocalFile(str(files("densiscope_manual") / "index.md"))

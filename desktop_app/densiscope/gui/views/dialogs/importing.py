@@ -1,5 +1,6 @@
 """The import preview: how a file was read, with each of the reader's options open to change."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker
@@ -7,13 +8,14 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 
 from densiscope.api import Table, Value, readable
 from densiscope.gui.jobs import Jobs
-from densiscope.gui.widgets.basics import Dialog, column, label, tooltip
+from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label, tooltip, widget_with
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
+from densiscope.prepare.tables import CONDENSED, TABLE_OPTIONS, idle_options
 from densiscope.storage.opening import open_table, options_for
 
-_PREVIEWED_ROWS = 200
+_PREVIEWED_ROWS, _ACROSS = 200, 4
 
 
 class ImportDialog(Dialog):
@@ -30,24 +32,33 @@ class ImportDialog(Dialog):
         self.table: Table | None = None
         self._given: dict[str, Value] = {}
         self.boxes: dict[str, QComboBox] = {}
-        grid = QGridLayout()
-        for place, parameter in enumerate(options_for(path, registry).values()):
-            box = self.boxes[parameter.name] = QComboBox(editable=True)
+        self._declared, self._grid = options_for(path, registry), QGridLayout()
+        self._cells: dict[str, QWidget] = {}
+        for name, parameter in self._declared.items():
+            box = self.boxes[name] = QComboBox(editable=True)
             box.setToolTip(tooltip(parameter.help))
             box.setAccessibleName(parameter.title)
             box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
             box.setCompleter(None)  # type: ignore[arg-type]
-            box.addItems(parameter.choices)
-            box.editTextChanged.connect(lambda text, name=parameter.name: self._change(name, text))
-            grid.addWidget(label(parameter.title), place // 4 * 2, place % 4)
-            grid.addWidget(box, place // 4 * 2 + 1, place % 4)
+            box.addItems([parameter.describe(choice) for choice in parameter.choices])
+            box.setEditText("")
+            if line := box.lineEdit():
+                line.setPlaceholderText("Automatic")
+            box.editTextChanged.connect(partial(self._change, name))
+            self._cells[name] = widget_with(cell := column(label(parameter.title), box))
+            cell.setSpacing(2)
+        for place in range(_ACROSS):
+            self._grid.setColumnStretch(place, 1)
         self.doubts, self.summary = label(wrap=True, bold=True), label(wrap=True, muted=True)
         self.preview = FrameView(jobs, "Preview")
         self.setLayout(
-            layout := column(self.doubts, grid, self.preview, self.summary, self.buttons, margin=10)
+            layout := column(
+                self.doubts, self._grid, self.preview, self.summary, self.buttons, margin=MARGIN
+            )
         )
         layout.setStretch(2, 1)
-        self.resize(760, 500)
+        self.resize(780, 500)
+        self._offer_options(without={CONDENSED.name})
         self.finished.connect(lambda _: jobs.cancel("import"))
         if table:
             self._show(table)
@@ -60,8 +71,17 @@ class ImportDialog(Dialog):
         return {name: value for name, value in (self._given | settled).items() if value is not None}
 
     def _change(self, name: str, text: str) -> None:
-        self._given[name] = text or None
+        codes = {words: code for code, words in self._declared[name].choice_labels.items()}
+        self._given[name] = codes.get(text, text) or None
         self._read()
+
+    def _offer_options(self, without: set[str]) -> None:
+        """Lay out the options that apply, and any that the user has set."""
+        shown = [name for name in self._cells if name not in without or name in self._given]
+        for place, name in enumerate(sorted(self._cells, key=lambda each: each not in shown)):
+            self._grid.removeWidget(cell := self._cells[name])
+            self._grid.addWidget(cell, *divmod(place, _ACROSS))
+            cell.setVisible(name in shown)
 
     def _read(self) -> None:
         path, registry, given = self._path, self._registry, dict(self._given)
@@ -81,12 +101,24 @@ class ImportDialog(Dialog):
     def _show(self, table: Table) -> None:
         self.table = table
         for name, box in self.boxes.items():
-            value = self._given[name] if name in self._given else table.options.get(name)
+            value = table.options.get(name)
+            words = self._declared[name].choice_labels
+            text = (
+                ""
+                if value is None
+                else str(value).lower()
+                if isinstance(value, bool)
+                else str(value)
+            )
             with QSignalBlocker(box):
+                typed = box.currentText()
                 if not box.count():
-                    box.addItems(table.choices.get(name, ()))
-                if box.currentText() != (text := "" if value is None else str(value)):
-                    box.setEditText(text)
+                    box.addItems([words.get(each, each) for each in table.choices.get(name, ())])
+                wanted = typed if name in self._given else words.get(text, text)
+                if box.currentText() != wanted:
+                    box.setEditText(wanted)
+        general = {name for name, each in self._declared.items() if each in TABLE_OPTIONS}
+        self._offer_options(without=idle_options(table) & general)
         self.doubts.setText("\n".join(table.doubts))
         self.doubts.setVisible(bool(table.doubts))
         self.preview.show_frame(

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 from densiscope.api import InputError
 from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.plugins import Plugins
-from densiscope.gui.widgets.basics import Dialog, button, column, label, row
+from densiscope.gui.widgets import theme
+from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
 from densiscope.host import folders
 from densiscope.host.discovery import switch
 
@@ -28,6 +29,8 @@ class PluginsDialog(Dialog):
         super().__init__(parent, "Plugins")
         self._plugins = plugins
         self.list, self.details = QTreeWidget(), label(wrap=True)
+        self.list.setAccessibleName("Plugins")
+        self.list.header().setStyleSheet(theme.HEADER)
         self.list.setRootIsDecorated(False)
         self.list.setHeaderLabels(["Plugin", "State", "Version", "Provides", "Source"])
         self.list.itemChanged.connect(self._switch)
@@ -38,7 +41,7 @@ class PluginsDialog(Dialog):
             button("Reload", plugins.reload),
         )
         self.setLayout(
-            layout := column(self.list, self.details, row(*actions, self.buttons), margin=10)
+            layout := column(self.list, self.details, row(*actions, self.buttons), margin=MARGIN)
         )
         layout.setStretch(0, 1)
         self.resize(820, 480)

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from densiscope.api import InputError
-from densiscope.gui.widgets.basics import Dialog, column, label
+from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
 from densiscope.picture.tiles import Provider
 
 _EXPLANATION = (
@@ -22,7 +22,7 @@ class TilesDialog(Dialog):
         self.explanation, self.fault, form = label(wrap=True), label(wrap=True), QFormLayout()
         form.addRow("XYZ address", self.address)
         form.addRow("Credit on the map", self.credit)
-        self.setLayout(column(self.explanation, form, self.fault, self.buttons, margin=12))
+        self.setLayout(column(self.explanation, form, self.fault, self.buttons, margin=MARGIN))
         self.setMinimumWidth(540)
         # Enter must not be enough to agree.
         self.confirm.setAutoDefault(False)

@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from densiscope.gui.state.alternatives import Offered
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
+from densiscope.gui.widgets import theme
+from densiscope.gui.widgets.basics import STRETCH, column, is_dark, label, row, tooltip
 from densiscope.host.phrases import counted, share
 from densiscope.picture.figure import thumbnail
 from densiscope.pipeline.alternatives import MOST_ALTERNATIVES
@@ -26,13 +27,15 @@ class AlternativesPanel(QWidget):
         self.cards = [QToolButton() for _ in range(MOST_ALTERNATIVES)]
         for place, card in enumerate(self.cards):
             card.setCheckable(True)
+            card.setStyleSheet(theme.CARD)
             card.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
             card.setIconSize(_PICTURE)
             policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
             policy.setRetainSizeWhenHidden(True)
             card.setSizePolicy(policy)
             card.clicked.connect(partial(self._adopt, place))
-        self.setLayout(column(self.status, row(*self.cards)))
+        self.tools = row(self.status, STRETCH)
+        self.setLayout(column(self.tools, row(*self.cards)))
         self.setFocusProxy(self.cards[0])
         self._model.changed.connect(self._refresh)
         session.runner.alternatives_wanted.connect(lambda: self._model.want(True))
@@ -68,7 +71,7 @@ class AlternativesPanel(QWidget):
     def _draw(self, place: int, offer: Offered) -> None:
         card, run, dark = self.cards[place], offer.record.run, is_dark(self)
         noise = share(run.used_count - int(offer.record.sizes.sum()), run.used_count)
-        room = max(card.width(), _PICTURE.width()) - 12
+        room = max(card.width(), _PICTURE.width()) - 28
         title = card.fontMetrics().elidedText(offer.title, Qt.TextElideMode.ElideRight, room)
         outcome = f"{counted(run.result.cluster_count, 'cluster')}, {noise} noise"
         settings = describe_settings(run.settings, self._session.plugins.registry, in_full=True)

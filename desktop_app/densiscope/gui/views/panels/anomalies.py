@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from densiscope.api import Ints
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.rows import select_rows
-from densiscope.gui.widgets.basics import button, column, label, row
+from densiscope.gui.widgets.basics import column, flat_button, label, row
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
 
@@ -31,8 +31,11 @@ class AnomaliesPanel(QWidget):
             label(muted=True, wrap=True),
         )
         self.table.content.rounds = True
+        self.table.content.given_names = lambda: session.document.table.columns
         self.table.freeze_first_column()
-        self.copy = button("Copy", self.table.copy_all, "Copy the whole list, for a spreadsheet")
+        self.copy = flat_button(
+            "Copy", "copy", self.table.copy_all, "Copy the whole list, for a spreadsheet"
+        )
         self.tools = row(self.summary, self.copy)
         self.tools.setStretch(0, 1)
         self.setLayout(column(self.tools, self.table))

@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from densiscope.gui.state.notices import Notices
-from densiscope.gui.widgets.basics import button, label, row, tinted
+from densiscope.gui.widgets.basics import button, flat_button, label, row, tinted
 
 
 class Banner(QWidget):
@@ -14,10 +14,7 @@ class Banner(QWidget):
         self._notices = notices
         self.text, self.offer = label(wrap=True), button("", self._accept)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        dismiss = QToolButton(autoRaise=True)
-        dismiss.setText("✕")
-        dismiss.setToolTip("Dismiss")
-        dismiss.clicked.connect(lambda: notices.show(None))
+        dismiss = flat_button("Dismiss", "x", lambda: notices.show(None), with_text=False)
         self.setLayout(layout := row(self.text, self.offer, dismiss))
         layout.setContentsMargins(10, 3, 4, 3)
         layout.setStretch(0, 1)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from densiscope.api import NOISE, Ints
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, button, column, is_dark, label, row
+from densiscope.gui.widgets.basics import STRETCH, column, flat_button, is_dark, label, row
 from densiscope.gui.widgets.frame_model import cell_text
 from densiscope.gui.widgets.plot.marks import colour_of
 from densiscope.gui.widgets.table import FrameView
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 HOW_TO_NAME = "Double-click in the name column to name a cluster."
-_NAME_WIDTH = 95
+_NAME_WIDTH = 110
+_OWN_TITLES = {"cluster", "name", "size", "share", "profile"}
 
 
 class ClusterView(FrameView):
@@ -42,11 +43,13 @@ class ClusterView(FrameView):
         super().__init__(session.jobs, title, session.describer.as_text)
         self._session, self._describer, self._choose = session, session.describer, choose_columns
         self._labels: Ints = np.empty(0, int)  # Of all but the line for all rows.
-        self._is_stale = False
+        self._is_stale = True
         content = self.content
         content.swatch, content.footers, content.rounds = self.colour_at, len(TOTALS), True
         content.edit, content.edited_column = self._rename, "name"
         content.placeholder = self._stand_in
+        content.given_names = lambda: session.document.table.columns
+        content.own_names = _OWN_TITLES
         self.least_widths = {"name": _NAME_WIDTH}
         self.freeze_first_column()
         self.picked.connect(self._select)
@@ -81,11 +84,16 @@ class ClusterView(FrameView):
         self._show_selection()
 
     def _stand_in(self, at: int) -> str:
-        """What shows, faintly, in place of a name: the typical row's, if rows have names."""
+        """What shows, faintly, in place of a name: the typical row's, if rows have names.
+
+        Otherwise one line invites a name: the current one, or the first.
+        """
         clusters = self._describer.clusters
         has_typical = clusters is not None and "typical" in clusters and at < len(clusters)
         typical = clusters["typical"][at] if clusters is not None and has_typical else None
-        return "unnamed" if typical is None else cell_text(typical)
+        if typical is not None and not any(each.name == "typical" for each in self.content.columns):
+            return cell_text(typical)
+        return "Add a name" * bool(at == self.content.lines[max(0, self.currentIndex().row())])
 
     def _rename(self, at: int, text: str) -> None:
         if record := self._describer.record:
@@ -106,19 +114,28 @@ class ClusterView(FrameView):
         self.highlight_rows(np.flatnonzero(np.isin(self._labels, self._session.selection.clusters)))
 
 
-class ClustersPanel(QWidget):
-    """Beside the plot: the table's first columns in view, and the selected cluster's profile."""
+def _in_brief(clusters: pl.DataFrame) -> pl.DataFrame:
+    """Where typical rows stand in for names, they need the room more than the shares do."""
+    return clusters[["cluster", "name", "size"] + ["share"] * ("typical" not in clusters)]
 
-    def __init__(self, session: Session, show_whole: Callable[[], object]) -> None:
+
+class ClustersPanel(QWidget):
+    """Beside the plot: each cluster's name and size, and the selected cluster's profile."""
+
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self._describer, self._selection = session.describer, session.selection
-        self._title, self.table = label(bold=True), ClusterView(session, "Clusters")
-        self.noise = button("Noise", self._select_noise, "Highlight the noise")
-        self.whole = button("Widen", show_whole, "Show the whole table below the plot")
-        self.clear = button("Show all", session.selection.clear, "Clear the selection (Esc)")
+        self._title = label(bold=True)
+        self.table = ClusterView(session, "Clusters", _in_brief)
+        self.table.fill_width_with("name")
+        self.table.wrap_column("name")
+        self.noise = flat_button("Show noise", "eye", self._select_noise, "Highlight the noise")
+        self.clear = flat_button(
+            "Show all", "eye", session.selection.clear, "Clear the selection (Esc)"
+        )
         self.profile = label(wrap=True)
         self.profile.setMinimumWidth(1)
-        top = row(self._title, STRETCH, self.clear, self.noise, self.whole)
+        top = row(self._title, STRETCH, self.clear, self.noise)
         self.setLayout(column(top, self.table, self.profile))
         for signal in (self._describer.changed, self._describer.filled, self._selection.changed):
             signal.connect(self._refresh)
@@ -149,7 +166,9 @@ class ClusterTablePanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.table = ClusterView(session, "Cluster table")
-        self.copy = button("Copy", self.table.copy_all, "Copy the whole table, for a spreadsheet")
+        self.copy = flat_button(
+            "Copy", "copy", self.table.copy_all, "Copy the whole table, for a spreadsheet"
+        )
         self.tools = row(label(HOW_TO_NAME, muted=True), STRETCH, self.copy)
         self.setLayout(column(self.tools, self.table))
         self.setFocusProxy(self.table)

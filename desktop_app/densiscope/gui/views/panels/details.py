@@ -1,11 +1,21 @@
 """Below the cluster table: why a point is where it is, and how good the result is."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QTabWidget, QWidget
+from PySide6.QtWidgets import QLabel, QScrollArea, QTabWidget, QWidget
 
 from densiscope.analysis.scores import confusion
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, label, row, widget_with
+from densiscope.gui.widgets import theme
+from densiscope.gui.widgets.basics import (
+    MARGIN,
+    STRETCH,
+    Dialog,
+    button,
+    column,
+    label,
+    row,
+    widget_with,
+)
 from densiscope.gui.widgets.table import FrameView
 from densiscope.pipeline.descriptions import describe_row
 
@@ -16,9 +26,10 @@ _INVITATION = (
 _MOST_COLUMNS = 40
 
 
-def _scrolling(*parts: QWidget) -> QScrollArea:
+def _scrolling(name: str, *parts: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setAccessibleName(name)
+    area.setStyleSheet(theme.SHEET)
     area.setWidget(widget_with(column(*parts, STRETCH, margin=8)))
     for part in parts:
         if isinstance(part, QLabel):
@@ -35,11 +46,19 @@ class DetailsPanel(QTabWidget):
         self.confusion = button(
             "Confusion table…", self.show_confusion, "Count each true class in each cluster"
         )
-        self.addTab(_scrolling(self.why, self.cells), "Point")
+        self.addTab(_scrolling("About the point", self.why, self.cells), "Point")
         self.addTab(
-            _scrolling(self.scores, widget_with(row(self.confusion, STRETCH)), self._notes),
+            _scrolling(
+                "Scores", self.scores, widget_with(row(self.confusion, STRETCH)), self._notes
+            ),
             "Scores",
         )
+        self.setDocumentMode(True)
+        self.tabBar().setDrawBase(False)
+        self.tabBar().setExpanding(False)
+        self.tabBar().setAccessibleName("Details")
+        self.tabBar().setStyleSheet(theme.TAB_BAR)
+        self.why.setText(_INVITATION)
         self._picked: tuple[int, ...] = ()
         session.inspector.changed.connect(self._show_point)
         session.scorer.scored.connect(self._show_scores)
@@ -82,7 +101,7 @@ class DetailsPanel(QTabWidget):
             )
             table.show_frame(frame)  # type: ignore[arg-type]
             explanation = label("Rows of each true class (down) in each cluster (across).")
-            dialog.setLayout(column(explanation, table, dialog.buttons, margin=10))
+            dialog.setLayout(column(explanation, table, dialog.buttons, margin=MARGIN))
             dialog.resize(560, 360)
             dialog.open()
 

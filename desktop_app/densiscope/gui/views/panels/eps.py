@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Ints, readable
@@ -72,18 +72,25 @@ class EpsPanel(QWidget):
         self.k_chart.clicked_at.connect(lambda _, y: self._choose(y))
         self.landscape.clicked_at.connect(self._click_landscape)
         self.heat.clicked_at.connect(self._click_heat)
+        for chart, name in (
+            (self.k_chart, "K-distance plot"),
+            (self.landscape, "Eps landscape"),
+            (self.heat, "Heat map"),
+        ):
+            chart.setAccessibleName(name)
+            chart.setAccessibleDescription(f"{chart.toolTip()} The arrow keys change eps.")
         self.readout = label()
         self.readout.setMinimumWidth(200)
         self.steady = combo("Steady ranges", charts.choose)
-        self.steady.setMinimumContentsLength(24)
         self.steady.setPlaceholderText("Steady ranges")
-        keys = [label(text) for text in ("━ clusters", "┅ noise", "┈ largest cluster")]
+        keys = [label(text) for text in ("━ Clusters", "┅ Noise", "┈ Largest")]
         for key, colour in zip(keys, (_BLUE, _GREY, _ORANGE), strict=True):
             key.setStyleSheet(f"color: {colour}")
         plots = row(self.k_chart, self.landscape, self.heat)
         for place, stretch in enumerate((5, 8, 7)):
             plots.setStretch(place, stretch)
-        self.setLayout(column(row(self.readout, STRETCH, *keys, STRETCH, self.steady), plots))
+        self.tools = row(self.readout, STRETCH, *keys, STRETCH, self.steady)
+        self.setLayout(column(self.tools, plots))
         self._here = pg.PlotCurveItem(
             [0, 1, 1, 0, 0], [0, 0, 1, 1, 0], pen=pg.mkPen(ACCENT, width=2)
         )
@@ -98,6 +105,15 @@ class EpsPanel(QWidget):
 
     def hideEvent(self, event: object) -> None:
         self._charts.want(self, False)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """On any chart, an arrow key moves eps by a tenth."""
+        keys, density = Qt.Key, self._charts.density
+        steps = {keys.Key_Up: 1, keys.Key_Right: 1, keys.Key_Down: -1, keys.Key_Left: -1}
+        if density and event.key() in steps:
+            self._choose(np.log10(density.eps * 1.1 ** steps[keys(event.key())]))
+        else:
+            event.ignore()
 
     def _line(self, angle: int) -> Any:
         line = pg.InfiniteLine(
@@ -153,12 +169,12 @@ class EpsPanel(QWidget):
             if not line.moving and not low <= line.value() <= high:
                 span = min(low, line.value() - 0.1), max(high, line.value() + 0.1)
                 chart.show_logarithms(axis, *span)
-        text, landscape = f"eps {readable(eps)}", self._charts.landscape
+        text, landscape = f"At eps {readable(eps)}", self._charts.landscape
         if landscape:
             clusters, noise, largest = landscape.at(eps)
             text = (
-                f"DBSCAN at {text}: {counted(clusters, 'cluster')}, {noise:.0%} noise, largest "
-                f"{largest:.0%}"
+                f"DBSCAN at eps {readable(eps)}: {counted(clusters, 'cluster')}, "
+                f"{noise:.0%} noise, largest {largest:.0%}"
             )
         self.readout.setText(text)
         spans = landscape.stable_ranges if landscape else []

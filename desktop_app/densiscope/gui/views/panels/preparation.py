@@ -2,20 +2,19 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from densiscope.api import Table, Value
 from densiscope.engine.settings import (
     EXCLUDE,
     FILL,
     TIME_EPS,
-    UNREDUCED,
     Settings,
     reductions,
     scales,
 )
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import column, combo, label, set_items, tooltip
+from densiscope.gui.widgets.basics import FormTitle, column, combo, form_layout, set_items, tooltip
 from densiscope.gui.widgets.form import ParameterForm
 from densiscope.host.phrases import counted
 from densiscope.pipeline.edits import with_role
@@ -37,11 +36,9 @@ class PreparationForm(QWidget):
             "Group by", lambda name: history.change(with_role(history.settings, by=name))
         )
         self.time = combo("Time", self._set_time)
-        self.reach, self.note = ParameterForm(), label(wrap=True, muted=True)
+        self.reach = ParameterForm()
         self.reach.changed.connect(self._set_reach)
-        self._form = QFormLayout()
-        self._form.setVerticalSpacing(4)
-        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._form = form_layout()
         for box, tip in (
             (self.gaps, "Leave out the rows that have gaps, or put the usual value in each gap"),
             (self.scale, "Bring the columns to one size, so that each counts alike"),
@@ -50,8 +47,8 @@ class PreparationForm(QWidget):
             (self.time, "Rows are neighbours only if they are also close in this column"),
         ):
             box.setToolTip(tooltip(tip))
-            self._form.addRow(box.accessibleName(), box)
-        self.setLayout(layout := column(self._form, self.reach, self.note))
+            self._form.addRow(FormTitle(box.accessibleName()), box)
+        self.setLayout(layout := column(self._form, self.reach))
         layout.setSpacing(4)
         self._unit = ""
         self._groupable: tuple[Table | None, list[str]] = None, []
@@ -86,8 +83,6 @@ class PreparationForm(QWidget):
         times = [name for name in time_columns(table) if name not in settings.columns]
         self._offer_columns(self.time, times, settings.time, algorithm and algorithm.has_radius)
         self._show_reach(settings)
-        self.note.setText("Distances, eps too, are the embedding's and not the columns'.")
-        self.note.setVisible(settings.reduce != UNREDUCED)
 
     def _offer(
         self, box: QComboBox, items: list[tuple[str, str]], value: str, applies: object
@@ -108,7 +103,7 @@ class PreparationForm(QWidget):
         self.reach.setVisible(bool(settings.time))
         if pipeline and settings.time and isinstance(settings.time_eps, float):
             value, self._unit = in_handy_unit(settings.time_eps, pipeline.time_unit(settings))
-            self.reach.show_values((TIME_EPS,), {TIME_EPS.name: value}, (), self._unit, self._unit)
+            self.reach.show_values((TIME_EPS,), {TIME_EPS.name: value}, (), self._unit)
 
     def _set_time(self, name: str | None) -> None:
         history, table = self._session.history, self._session.document.table

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QToolTip, QWidget
 
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.clusters import ClusterView
-from densiscope.gui.widgets.basics import column, label, tinted, tooltip
+from densiscope.gui.widgets.basics import column, label, row, tinted, tooltip
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from densiscope.picture.profile_chart import Cell
 
 _FIRST_COLUMNS = ["cluster", "name", "size", "profile"]
-_SENTENCE_WIDTH, _CELL_WIDTH, _BAR_HEIGHT, _MARGIN = 380, 112, 7, 7
+_SENTENCE_WIDTH, _CELL_WIDTH, _BAR_HEIGHT, _MARGIN = 440, 112, 7, 7
 _KEY = (
-    "Bars: the middle half of a cluster's rows by rank, or a category's share. "
+    "Bars: a cluster's middle half by rank, or a category's share. "
     "Tick: all rows. Colour: what sets it apart."
 )
 
@@ -33,10 +33,11 @@ class ProfilesPanel(QWidget):
         self._charted: list[pl.Series] = []
         self.cell_at = lru_cache(2000)(self._cell_at)
         self.table = table = ClusterView(session, "Profiles", self._frame)
-        table.setWordWrap(True)
-        table.set_line_height(2 * self.fontMetrics().height() + 6)
+        table.wrap_column("profile", least_lines=2)
         table.setItemDelegate(_Cells(self))
-        self.setLayout(column(label(_KEY, muted=True, wrap=True), table))
+        self.tools = row(label(_KEY, muted=True, wrap=True))
+        self.tools.setStretch(0, 1)
+        self.setLayout(column(self.tools, table))
         self.setFocusProxy(table)
 
     def _frame(self, clusters: pl.DataFrame) -> pl.DataFrame:
@@ -79,11 +80,12 @@ class _Cells(QStyledItemDelegate):
             painter.fillRect(
                 option.rect, tinted(self._table, option.palette.highlight().color(), 0.2)
             )
-        row = int(self._table.content.lines[index.row()])
-        cell = self._panel.cell_at(row, index.column())
+        line = int(self._table.content.lines[index.row()])
+        cell = self._panel.cell_at(line, index.column())
         if not (cell and cell.bars):
             return
-        box = QRectF(option.rect).adjusted(_MARGIN, 2, -_MARGIN, -2)
+        spare = (option.rect.height() - 2 * option.fontMetrics.height()) / 2
+        box = QRectF(option.rect).adjusted(_MARGIN, spare, -_MARGIN, -spare)
         middle, ink = box.bottom() - _BAR_HEIGHT, option.palette.text().color()
 
         def fill(left: float, width: float, height: float, colour: Any) -> None:
@@ -91,7 +93,7 @@ class _Cells(QStyledItemDelegate):
             painter.fillRect(QRectF(start, middle - height / 2, width, height), colour)
 
         fill(0, box.width(), _BAR_HEIGHT, tinted(self._table, ink, 0.06))
-        colour = (cell.is_telling and self._table.colour_at(row)) or tinted(self._table, ink, 0.25)
+        colour = (cell.is_telling and self._table.colour_at(line)) or tinted(self._table, ink, 0.25)
         for left, right, thickness in cell.bars:
             fill(left, (right - left) * box.width(), thickness * _BAR_HEIGHT, colour)
         fill(cell.tick, 1, _BAR_HEIGHT + 5, ink)

@@ -72,11 +72,12 @@ class RowsPanel(QWidget):
             label(muted=True),
         )
         self.filter = combo("Rows to show", lambda _: self._apply_filter())
-        self.filter.setMinimumContentsLength(12)
         set_items(self.filter, _FILTERS, "all")
         self.table.content.background = self._background
         self.table.picked.connect(self._select)
-        self.setLayout(column(row(self.filter, self._count, STRETCH), self.table))
+        self.table.content.given_names = lambda: session.document.table.columns
+        self.tools = row(STRETCH, self._count, self.filter)
+        self.setLayout(column(self.tools, self.table))
         session.document.opened.connect(lambda: self._take(None))
         session.runs.shown_changed.connect(self._refresh)
         session.runs.names_changed.connect(self._refresh)

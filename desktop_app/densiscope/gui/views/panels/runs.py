@@ -4,6 +4,7 @@ from PySide6.QtCore import QItemSelectionModel, QSignalBlocker
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from densiscope.gui.state.session import Session
+from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import STRETCH, button, column, combo, label, row, set_items
 from densiscope.host.phrases import listed, share
 from densiscope.host.registry import Registry
@@ -40,15 +41,17 @@ class RunsPanel(QWidget):
         self.list = QTreeWidget()
         self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Runs")
+        self.list.header().setStyleSheet(theme.HEADER)
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.itemSelectionChanged.connect(self._choose)
         self.stop = button("Stop comparing", lambda: session.runs.compare([]))
         self.compare = combo("Compare with", session.runner.compare_algorithms)
         self.compare.setPlaceholderText("Compare with")
         advice = label(
-            "Click a run to restore it. Ctrl-click up to two more to compare them.", muted=True
+            "Click a run to restore it. Ctrl-click one or two more to compare.", muted=True
         )
-        self.setLayout(column(row(advice, STRETCH, self.stop, self.compare), self.list))
+        self.tools = row(advice, STRETCH, self.stop, self.compare)
+        self.setLayout(column(self.tools, self.list))
         self.setFocusProxy(self.list)
         for signal in (
             session.runs.list_changed,

@@ -1,9 +1,11 @@
-"""The settings panel: columns, metric, algorithm and parameters."""
+"""The settings panel: the data, its preparation, the distance and the algorithm, in that order."""
 
 from dataclasses import replace
+from textwrap import shorten
+from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QToolButton
+from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
 
 from densiscope.api import Value
 from densiscope.engine.settings import LEAST_SIZE, UNREDUCED, UNSCALED, Settings
@@ -12,20 +14,41 @@ from densiscope.gui.views.dialogs.columns import ColumnsDialog
 from densiscope.gui.views.dialogs.filter import FilterDialog
 from densiscope.gui.views.panels.preparation import LEAVE_OPEN, PreparationForm
 from densiscope.gui.widgets.basics import (
+    GAP,
+    MARGIN,
     STRETCH,
     button,
     column,
     combo,
+    flat_button,
+    heading,
     label,
     row,
+    rule,
     set_items,
     tooltip,
     widget_with,
 )
-from densiscope.gui.widgets.form import ParameterForm
+from densiscope.gui.widgets.form import ParameterForm, line_up
+from densiscope.gui.widgets.icons import icon
 from densiscope.host.phrases import counted, listed
 from densiscope.pipeline.descriptions import describe_filter
 from densiscope.prepare.columns import map_columns
+
+_MOST_LETTERS = 58  # Of the columns' names, or of a note: about two lines.
+_MOST_NOTES = 2
+
+
+def _section(title: str, *parts: QWidget) -> QWidget:
+    layout = column(heading(title), *parts)
+    layout.setSpacing(4)
+    return widget_with(layout)
+
+
+def _unit_note(settings: Settings) -> str:
+    if settings.reduce != UNREDUCED:
+        return "Distances are the embedding's."
+    return "" if settings.scale == UNSCALED else "Distances are in scaled units."
 
 
 class SettingsPanel(QScrollArea):
@@ -38,10 +61,8 @@ class SettingsPanel(QScrollArea):
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
         self.metric_box = combo("Metric", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
-        self.preparation, self._preparing = (
-            PreparationForm(session),
-            label("Preparation", bold=True),
-        )
+        self.preparation = PreparationForm(session)
+        self.units, self.suggested = label(wrap=True, muted=True), label(wrap=True, muted=True)
         self.description = label(wrap=True, muted=True)
         self.main, self.of_metric, self.rest = ParameterForm(), ParameterForm(), ParameterForm()
         self.least = ParameterForm()
@@ -60,41 +81,37 @@ class SettingsPanel(QScrollArea):
             session.runner.alternatives_wanted.emit,
             "Show results that differ from the suggestion",
         )
-        self._more = widget_with(column(self.rest, self.least))
-        self.more = QToolButton(autoRaise=True)
-        self.more.setText("More settings")
-        self.more.setCheckable(True)
-        self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.more.toggled.connect(self._unfold)
-        self._unfold(False)
+        self._more = widget_with(more := column(self.rest, self.least))
+        more.setSpacing(4)
+        self.more = flat_button("More settings", "chevron-right", self._unfold)
+        self.more.setToolTip("")
 
-        layout = column(margin=8)
-        for title, *parts in (
-            (
-                "Data",
-                self.columns,
-                self._notes,
-                widget_with(row(self.choose, self.filter, STRETCH)),
-            ),
-            (self._preparing, self.preparation),
-            ("Metric", self.metric_box, self.of_metric, self.swap),
-            ("Algorithm", self.algorithm_box, self.description),
-            (
-                "Parameters",
-                self.main,
-                widget_with(row(self.suggest, self.others, STRETCH)),
-                self.more,
+        self._preparing = _section("Preparation", self.preparation)
+        sections = (
+            _section("Data", self.columns, self._notes, widget_with(row(self.choose, self.filter))),
+            self._preparing,
+            _section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
+            _section(
+                "Algorithm",
+                *(self.algorithm_box, self.description, self.main, self.suggested),
+                widget_with(row(self.suggest, self.others)),
+                widget_with(row(self.more, STRETCH)),
                 self._more,
             ),
-        ):
-            for part in (label(title, bold=True) if isinstance(title, str) else title, *parts):
-                layout.addWidget(part)
-            layout.addSpacing(8)
-        layout.addStretch()
+        )
+        for section in sections[1:]:
+            lines = cast(QBoxLayout, section.layout())
+            lines.insertWidget(0, rule())
+            lines.insertSpacing(1, 3)
+        layout = column(*sections, STRETCH)
+        layout.setContentsMargins(MARGIN, GAP + 2, GAP, 0)
+        layout.setSpacing(10)
+        self._more.hide()
         self.setWidget(widget_with(layout))
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setMinimumWidth(215)
+        self.setMinimumWidth(240)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         session.history.changed.connect(self._refresh)
         session.runs.shown_changed.connect(self._refresh)
 
@@ -104,9 +121,12 @@ class SettingsPanel(QScrollArea):
     def choose_rows(self) -> None:
         FilterDialog(self._session, self).open()
 
-    def _unfold(self, unfolded: bool) -> None:
-        self.more.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
+    def _unfold(self) -> None:
+        unfolded = self._more.isHidden()
+        self.more.setIcon(icon("chevron-down" if unfolded else "chevron-right"))
+        self.more.setAccessibleDescription("Open" if unfolded else "Closed")
         self._more.setVisible(unfolded)
+        self._refresh()
 
     def _set(self, name: str, value: Value) -> None:
         self._session.history.set_parameters({name: value})
@@ -149,11 +169,13 @@ class SettingsPanel(QScrollArea):
         metric = registry.metrics.get(settings.metric)
         algorithm = registry.algorithms.get(settings.algorithm)
         self.description.setText(algorithm.description if algorithm else "")
+        self.description.setVisible(self._more.isHidden())  # It is also the list's tooltip.
+        self.units.setText(_unit_note(settings))
+        self.units.setVisible(bool(self.units.text()))
         self._describe_data([names[0] for names in metric.columns] if metric else [])
         self.preparation.refresh()
-        for part in (self.preparation, self._preparing):
-            part.setVisible(not self.preparation.is_empty)
-        self.least.show_values((LEAST_SIZE,), {LEAST_SIZE.name: settings.least_size}, (), "", "")
+        self._preparing.setVisible(not self.preparation.is_empty)
+        self.least.show_values((LEAST_SIZE,), {LEAST_SIZE.name: settings.least_size}, (), "")
 
         run = session.runs.shown.run if session.runs.shown else None
         deciding = algorithm.deciding_parameter if algorithm else None
@@ -166,14 +188,8 @@ class SettingsPanel(QScrollArea):
             suggested = {
                 n: run.settings.parameters[n] for n in run.suggested if n not in settings.parameters
             }
-        own_unit = "data units" if settings.scale == UNSCALED else "scaled units"
-        if settings.reduce != UNREDUCED:
-            own_unit, metric_unit = "embedded", None
-        else:
-            metric_unit = metric.unit if metric else ""
         unit = session.document.pipeline.distance_unit(settings)
-        note = unit or (own_unit if metric_unit is None else "")
-        shown = {**suggested, **settings.parameters}, suggested, unit, note
+        shown = {**suggested, **settings.parameters}, suggested, unit
         declared, main = (
             (algorithm.parameters, algorithm.main_parameters) if algorithm else ((), ())
         )
@@ -183,6 +199,11 @@ class SettingsPanel(QScrollArea):
         self.rest.show_values(rest, *shown)
         self.of_metric.show_values(metric.parameters if metric else (), *shown)
         self.of_metric.setVisible(bool(metric and metric.parameters))
+        self.rest.setVisible(bool(rest))
+        line_up([self.main] if self._more.isHidden() else [self.main, self.rest, self.least])
+        titles = [each.title for each in declared if each.name in suggested]
+        self.suggested.setText(f"Suggested: {', '.join(titles)}")
+        self.suggested.setVisible(bool(titles))
         self.suggest.setVisible(deciding is not None)
         given = settings.parameters.keys() & {deciding, *(each.name for each in main)}
         self.suggest.setEnabled(bool(given))
@@ -196,9 +217,10 @@ class SettingsPanel(QScrollArea):
                 n if role in n.lower() else f"{n} as {role}"
                 for n, role in zip(names, roles, strict=True)
             ]
-        lines = [
-            f"{counted(len(session.document.table), 'row')}, clustered on {listed(names, 6) or '…'}"
-        ]
+        options = [listed(names, most) for most in range(len(names[:6]), 0, -1)]
+        fitting = (text for text in options if len(text) <= _MOST_LETTERS)
+        columns = next(fitting, counted(len(names), "column") if names else "…")
+        lines = [f"{counted(len(session.document.table), 'row')}, clustered on {columns}"]
         lines += [f"Where {describe_filter(settings.where)}"] * bool(settings.where)
         lines += [f"Weighted by {settings.weights}"] * bool(settings.weights)
         self.columns.setText("\n".join(lines))
@@ -207,12 +229,12 @@ class SettingsPanel(QScrollArea):
         excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]
         every_note = [*notes, *session.document.table.notes]
-        if len(notes) > 2:
+        if len(notes) > 1:
             count = counted(sum(map(len, excluded.values())), "row")
             notes = [f"{count} excluded, for {len(notes)} reasons"]
         notes += session.document.table.notes
-        self._notes.setText(
-            "\n".join(notes[:3] + [f"… and {len(notes) - 3} more"] * (len(notes) > 3))
-        )
+        more = len(notes) - _MOST_NOTES
+        lines = [shorten(note, 2 * _MOST_LETTERS, placeholder="…") for note in notes[:_MOST_NOTES]]
+        self._notes.setText("\n".join(lines + [f"And {counted(more, 'more note')}"] * (more > 0)))
         self._notes.setToolTip(tooltip("\n".join(every_note[:40])))
         self._notes.setVisible(bool(notes))

@@ -2,25 +2,30 @@
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QProgressBar, QStatusBar
+from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
 
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.runs import Runs
-from densiscope.gui.widgets.basics import label, tool_button
+from densiscope.gui.widgets import theme
+from densiscope.gui.widgets.basics import MARGIN, label
 from densiscope.pipeline.descriptions import describe_outcome
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, jobs: Jobs, runs: Runs, cancel: QAction) -> None:
+    def __init__(self, jobs: Jobs, runs: Runs) -> None:
         super().__init__()
         self._jobs, self._runs = jobs, runs
         self.summary, self.stage, self.bar = label(), label(), QProgressBar(textVisible=False)
-        self.cancel = tool_button(cancel)
+        self.cancel = QToolButton()
+        self.cancel.setStyleSheet(theme.FLAT)
+        self.bar.setAccessibleName("Progress")
+        self.setContentsMargins(MARGIN - 4, 0, 0, 0)
+        self.setSizeGripEnabled(False)
         self.bar.setFixedSize(140, 12)
         self.addWidget(self.summary)
         for widget in (self.stage, self.bar, self.cancel):
             self.addPermanentWidget(widget)
-        self.setFixedHeight(self.cancel.sizeHint().height() + 6)
+        self.setFixedHeight(self.fontMetrics().height() + 14)
         # Progress is polled, so a job that ends within a tick causes no flicker.
         self._poll = QTimer(self, interval=100)
         self._poll.timeout.connect(self._show_progress)
@@ -28,11 +33,12 @@ class StatusBar(QStatusBar):
         jobs.changed.connect(self._follow_jobs)
         runs.shown_changed.connect(self._summarise)
 
+    def use_cancel(self, cancel: QAction) -> None:
+        self.cancel.setDefaultAction(cancel)
+
     def _summarise(self) -> None:
         self.clearMessage()
-        self.summary.setText(
-            " " + describe_outcome(self._runs.shown.run) if self._runs.shown else ""
-        )
+        self.summary.setText(describe_outcome(self._runs.shown.run) if self._runs.shown else "")
 
     def _follow_jobs(self) -> None:
         if not self._jobs.progress:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from densiscope.api import NOISE, NONE, readable
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import button, column, label, row
+from densiscope.gui.widgets.basics import button, column, flat_button, label, row
 from densiscope.gui.widgets.plot.skyline import SkylineView
 from densiscope.picture.branches import BranchChart
 from densiscope.picture.reachability import ReachabilityPlot
@@ -26,9 +26,11 @@ class _ChartPanel(QWidget):
         self._session, self._structure, self.view = session, session.structure, view
         self.readout = label()
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        heading = row(self.readout, *buttons, button("Fit", view.fit, "Show the whole chart"))
-        heading.setStretch(0, 1)
-        self.setLayout(column(heading, view))
+        self.tools = row(
+            self.readout, *buttons, flat_button("Fit", "scan", view.fit, "Show the whole chart")
+        )
+        self.tools.setStretch(0, 1)
+        self.setLayout(column(self.tools, view))
         self.setFocusProxy(view)
         view.installEventFilter(self)
         view.hovered_at.connect(self._hover)
@@ -40,6 +42,7 @@ class _ChartPanel(QWidget):
 
     def showEvent(self, event: object) -> None:
         self._structure.want(self, True)
+        self.view.show_unit(self._structure.unit)
         self._refresh()
 
     def hideEvent(self, event: object) -> None:

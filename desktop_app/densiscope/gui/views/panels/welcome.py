@@ -1,50 +1,103 @@
-"""The empty window: what to do, and samples to try."""
+"""The empty window: ways to start, recent files, and samples to try."""
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QGridLayout, QLabel, QWidget
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication, QGridLayout, QLabel, QScrollArea, QToolButton
 
-from densiscope.gui.widgets.basics import STRETCH, button, column, label, row
+from densiscope.gui.widgets import theme
+from densiscope.gui.widgets.basics import (
+    MARGIN,
+    STRETCH,
+    button,
+    column,
+    flat_button,
+    heading,
+    is_dark,
+    label,
+    row,
+    widget_with,
+)
 from densiscope.storage.samples import SAMPLES, Sample
 
+PICTURE = QSize(200, 124)
+_ACROSS, _MOST_RECENT, _LEFT_WIDTH = 3, 8, 300
 
-class Welcome(QWidget):
+
+class Welcome(QScrollArea):
+    """`starts` is the column of buttons that begin new work."""
+
     def __init__(
-        self, open_file: Callable[[], object], open_sample: Callable[[Sample], object]
+        self,
+        choose_file: Callable[[], object],
+        open_file: Callable[[Path], object],
+        open_sample: Callable[[Sample], object],
+        recent: list[Path],
     ) -> None:
-        super().__init__()
-        logo, title = (
-            QLabel(pixmap=QApplication.windowIcon().pixmap(56)),
-            label("Densiscope", bold=True),
+        super().__init__(widgetResizable=True)
+        self.open = button("Open a file…", choose_file)
+        self.open.setStyleSheet(theme.PRIMARY)
+        self.starts = column(self.open)
+        self.recent = {path: self._recent(path, open_file) for path in recent[:_MOST_RECENT]}
+        logo = QLabel(pixmap=QApplication.windowIcon().pixmap(48))
+        purpose = "Find the dense groups in your data, and see why each point is where it is."
+        formats = (
+            "You can also drop a file here, or paste a table. "
+            "It reads CSV, Excel, Parquet, maps, point clouds and more."
         )
-        font = title.font()
-        font.setPointSizeF(font.pointSizeF() * 2.4)
-        title.setFont(font)
-        self.open = button("Open a file…", open_file)
-        self.open.setMinimumHeight(34)
-        self.open.setDefault(True)
+        left = column(row(logo, heading("Densiscope", 2.2), STRETCH), label(purpose, wrap=True))
+        left.addSpacing(MARGIN)
+        left.addLayout(self.starts)
+        left.addWidget(label(formats, wrap=True, muted=True))
+        if self.recent:
+            left.addSpacing(2 * MARGIN)
+            left.addWidget(heading("Recent files"))
+            left.addLayout(files := column(*(row(each, STRETCH) for each in self.recent.values())))
+            files.setSpacing(0)
+        left.addStretch()
+        (start := widget_with(left)).setFixedWidth(_LEFT_WIDTH)
+
+        self.samples = {each.name: self._card(each, open_sample) for each in SAMPLES}
         grid = QGridLayout()
-        grid.setHorizontalSpacing(14)
-        grid.addWidget(self.open, 0, 0)
-        grid.addWidget(
-            label("or drop one here, or paste a table. CSV, Excel, Parquet, GeoJSON and more."),
-            0,
-            1,
+        grid.setSpacing(MARGIN)
+        for place, sample in enumerate(SAMPLES):
+            about = label(sample.description, wrap=True, muted=True)
+            about.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+            for part in (card := self.samples[sample.name], about):
+                part.setFixedWidth(PICTURE.width() + 2 * MARGIN)
+            grid.addLayout(cell := column(card, about, STRETCH), *divmod(place, _ACROSS))
+            cell.setSpacing(3)
+        page = row(STRETCH, start, column(heading("Try a sample"), grid), STRETCH)
+        page.insertSpacing(2, 4 * MARGIN)
+        self.setWidget(widget_with(column(STRETCH, page, STRETCH, margin=MARGIN)))
+        self.setFrameShape(self.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._show_pictures()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self.widget():
+            self._show_pictures()
+        super().changeEvent(event)
+
+    def _show_pictures(self) -> None:
+        for sample in SAMPLES:
+            self.samples[sample.name].setIcon(QIcon(str(sample.picture(dark=is_dark(self)))))
+
+    def _recent(self, path: Path, open_file: Callable[[Path], object]) -> QToolButton:
+        name = self.fontMetrics().elidedText(
+            path.name, Qt.TextElideMode.ElideMiddle, _LEFT_WIDTH - 60
         )
-        grid.addWidget(label("Or try a sample", bold=True), 1, 0, Qt.AlignmentFlag.AlignBottom)
-        grid.setRowMinimumHeight(1, 44)
-        self.samples = {
-            each.name: button(each.name, partial(open_sample, each)) for each in SAMPLES
-        }
-        for line, sample in enumerate(SAMPLES, 2):
-            grid.addWidget(self.samples[sample.name], line, 0)
-            grid.addWidget(label(sample.description, muted=True), line, 1)
-        content = column(
-            row(logo, title, STRETCH),
-            label("Find the dense groups in your data, and see why each point is where it is."),
-            grid,
-        )
-        content.insertSpacing(2, 22)
-        self.setLayout(column(STRETCH, row(STRETCH, content, STRETCH), STRETCH, STRETCH))
+        return flat_button(name.replace("&", "&&"), "file", partial(open_file, path), str(path))
+
+    def _card(self, sample: Sample, open_sample: Callable[[Sample], object]) -> QToolButton:
+        card = QToolButton(iconSize=PICTURE)
+        card.setText(sample.name)
+        card.setAccessibleDescription(sample.description)
+        card.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        card.setStyleSheet(theme.CARD)
+        card.setCursor(Qt.CursorShape.PointingHandCursor)
+        card.clicked.connect(lambda: open_sample(sample))
+        return card

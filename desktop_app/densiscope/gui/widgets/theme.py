@@ -1,0 +1,112 @@
+"""The window's colours in light and dark, and the few styles that Qt's own lack."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+_Role = QPalette.ColorRole
+_COLOURS = {  # In light, and in dark.
+    (_Role.Window,): ("#f3f4f6", "#2a2d32"),
+    (_Role.Base, _Role.ToolTipBase): ("#ffffff", "#202226"),
+    (_Role.AlternateBase,): ("#f7f8fa", "#26292e"),
+    (_Role.Button,): ("#f6f7f9", "#2e3238"),
+    (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText): ("#1c2128", "#e6e9ee"),
+    (_Role.PlaceholderText,): ("#5d6570", "#a3aab5"),
+    (_Role.Highlight, _Role.Accent): ("#1a6fba", "#2f73b3"),
+    (_Role.HighlightedText,): ("#ffffff", "#ffffff"),
+    (_Role.Link, _Role.LinkVisited): ("#1a6fba", "#79b8f0"),
+    (_Role.Mid,): ("#d3d7dd", "#454a53"),
+    (_Role.Midlight,): ("#e3e6ea", "#3a3e46"),
+}
+_DISABLED = "#a0a6ae", "#6d737d"
+
+# These go on small widgets, and not on the window, where they would slow down every other one.
+FLAT = """
+QToolButton { border: 1px solid transparent; border-radius: 5px; padding: 1px 2px }
+QToolButton:hover, QToolButton:pressed { background: palette(midlight) }
+QToolButton:checked { background: palette(base); border-color: palette(mid) }
+QToolButton:focus { border-color: palette(link) }
+"""
+TAB = """
+QToolButton { border: 1px solid transparent; border-top-width: 2px; padding: 2px 4px }
+QToolButton:hover { background: palette(midlight) }
+QToolButton:checked { background: palette(base); border-top-color: palette(link) }
+QToolButton:focus { border-color: palette(link) }
+"""
+CARD = """
+QToolButton {
+    background: palette(base); border: 1px solid palette(mid); border-radius: 8px; padding: 5px
+}
+QToolButton:hover { border-color: palette(link) }
+QToolButton:checked, QToolButton:focus { border: 2px solid palette(link); padding: 4px }
+"""
+PRIMARY = """
+QPushButton {
+    background: palette(highlight); color: palette(highlighted-text);
+    border: 2px solid palette(highlight); border-radius: 6px; padding: 6px 14px
+}
+QPushButton:hover, QPushButton:focus { border-color: palette(text) }
+"""
+PAGE = FLAT + "QToolButton { padding: 2px 6px }"
+TOOLBAR = f"""
+QToolBar {{ border: none; border-bottom: 1px solid palette(mid); padding: 3px 6px; spacing: 2px }}
+QToolBar::separator {{ background: palette(mid); width: 1px; margin: 5px 6px }}
+{FLAT}"""
+HEADER = """
+QHeaderView { background: palette(base) }
+QHeaderView::section {
+    background: palette(base); color: palette(placeholder-text); padding: 3px 7px;
+    border: none; border-bottom: 1px solid palette(mid); border-right: 1px solid palette(midlight)
+}
+"""
+TABLE = """
+QTableView { border: 1px solid palette(mid) }
+QTableView::item { padding: 0 4px }
+"""
+SHEET = """
+QScrollArea { border: 1px solid palette(mid) }
+QScrollArea > QWidget > .QWidget { background: palette(base) }
+"""
+TAB_BAR = """
+QTabBar::tab { border: 1px solid transparent; border-bottom-width: 2px; padding: 4px 10px }
+QTabBar::tab:hover { background: palette(midlight) }
+QTabBar::tab:selected { border-bottom-color: palette(link) }
+QTabBar::tab:focus { border-color: palette(link) }
+"""
+
+
+def themed_palette(dark: bool) -> QPalette:
+    palette = QPalette(QColor(_COLOURS[_Role.Button,][dark]), QColor(_COLOURS[_Role.Window,][dark]))
+    for roles, colours in _COLOURS.items():
+        for role in roles:
+            palette.setColor(role, QColor(colours[dark]))
+    for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(_DISABLED[dark]))
+    return palette
+
+
+def follow_system_theme(application: QApplication) -> None:
+    """Be light or dark as the system is. One that is set to high contrast keeps its colours."""
+    hints = QGuiApplication.styleHints()
+
+    def apply() -> None:
+        application.setPalette(QPalette())  # The system's own again.
+        if hints.accessibility().contrastPreference() != Qt.ContrastPreference.HighContrast:
+            is_dark = application.palette().window().color().lightness() < 128
+            scheme = hints.colorScheme()
+            application.setPalette(
+                themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
+            )
+
+    application.setStyle("Fusion")
+    hints.colorSchemeChanged.connect(apply)
+    hints.accessibility().contrastPreferenceChanged.connect(apply)
+    apply()
+
+
+def restyle(window: QWidget) -> None:
+    """Have the style sheets read the palette again, which Qt does only when they are set."""
+    for widget in window.findChildren(QWidget):
+        if sheet := widget.styleSheet():
+            widget.setStyleSheet("")
+            widget.setStyleSheet(sheet)

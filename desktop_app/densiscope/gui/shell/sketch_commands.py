@@ -13,8 +13,10 @@ from densiscope.gui.shell.documents import Documents
 from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.plot_area import PlotArea
-from densiscope.gui.views.strokes import DRAW, TOOLS
+from densiscope.gui.views.strokes import DRAW, ERASE, SPRAY, TOOLS
 from densiscope.picture.brushes import Brush
+
+_ICONS = {DRAW: "pencil", SPRAY: "spray-can", ERASE: "eraser"}
 
 
 class SketchCommands(QObject):
@@ -40,6 +42,7 @@ class SketchCommands(QObject):
             lambda: session.document.pipeline and not session.player.active,
             ticked=lambda: session.sketch.is_on,
             short="Sketch",
+            icon="pencil-line",
         )
         menu.addSeparator()
         tools = [
@@ -51,6 +54,7 @@ class SketchCommands(QObject):
                 lambda: gestures.can_sketch,
                 ticked=partial(lambda own: area.plot.box.tool == own, tool),
                 short=tool.title(),
+                icon=_ICONS[tool],
             )
             for tool in TOOLS
         ]
@@ -69,6 +73,7 @@ class SketchCommands(QObject):
             partial(gestures.erase_chosen, everything=True),
             when=lambda: gestures.can_sketch and len(session.document.table),
             short="Clear",
+            icon="trash-2",
         )
         done = add(
             "sketch.done",
@@ -76,6 +81,7 @@ class SketchCommands(QObject):
             session.sketch.turn_off,
             when=lambda: session.sketch.is_on,
             short="Done",
+            icon="check",
         )
         area.sketch_bar.add_buttons(tools, [clear, done])
         session.sketch.changed.connect(commands.refresh)

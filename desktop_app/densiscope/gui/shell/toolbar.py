@@ -7,7 +7,7 @@ from densiscope.gui.shell.commands import Commands
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.icons import ICON_SIZE
 
-_NAMED = ("file.open", "cluster.run", "steps.show", "file.export_rows")
+_NAMED = ("file.open", "sketch.toggle", "cluster.run", "steps.show", "file.export_rows")
 _GROUPS = (
     _NAMED,
     ("edit.undo", "edit.redo"),

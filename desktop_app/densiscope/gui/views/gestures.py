@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from densiscope.api import Floats, Ints
+from densiscope.api import Floats, Ints, readable
 from densiscope.gui.state.eps_circle import EpsCircle
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.strokes import (
@@ -24,7 +24,6 @@ from densiscope.gui.views.strokes import (
     Stroke,
 )
 from densiscope.gui.widgets.plot.scatter import SELECTING_TOOLS, ScatterPlot
-from densiscope.host.phrases import rounded
 from densiscope.picture.brushes import Brush, Plane
 from densiscope.picture.eps_circle import STEM, Handle, find_handle
 from densiscope.picture.picking import nearest_row
@@ -314,7 +313,7 @@ class Gestures(QObject):
     def _describe(self, eps: float) -> str:
         pipeline, shown = self._session.document.pipeline, self._session.runs.shown
         unit = symbol_of(pipeline.distance_unit(shown.run.settings)) if pipeline and shown else ""
-        return f"eps {rounded(eps)} {unit}".strip()
+        return f"eps {readable(eps, 4)} {unit}".strip()
 
 
 def _plane(plot: ScatterPlot) -> Plane:

@@ -1,7 +1,6 @@
 """The strip above the plot while sketching: the tools, the brush's size, and a line of help."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
@@ -46,14 +45,9 @@ class SketchBar(QWidget):
 
     def add_buttons(self, tools: Sequence[QAction], others: Sequence[QAction]) -> None:
         """The tools go first, and the other commands at the far end."""
-        buttons = [tool_button(action) for action in (*tools, *others)]
-        for place, made in enumerate(buttons):
-            made.setAccessibleName(made.defaultAction().iconText())
-            made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        for place, action in enumerate((*tools, *others)):
+            made = tool_button(action, with_text=True)
             self._row.insertWidget(place if place < len(tools) else -1, made)
-        in_order = [*buttons[: len(tools)], self.brush, *buttons[len(tools) :]]
-        for first, second in pairwise(in_order):
-            QWidget.setTabOrder(first, second)
 
     def show_tool(self, tool: str) -> None:
         self._tool = tool

@@ -73,7 +73,7 @@ class SketchCommands(QObject):
             partial(gestures.erase_chosen, everything=True),
             when=lambda: gestures.can_sketch and len(session.document.table),
             short="Clear",
-            icon="trash-2",
+            icon="trash",
         )
         done = add(
             "sketch.done",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QDeadlineTimer, QObject, QThread, QTimer, Signal, Slot
+from shiboken6 import delete
 
 from densiscope.api import Cancelled, InputError
 from densiscope.api.progress import Monitor
@@ -150,7 +151,8 @@ class Jobs(QObject):
         thread.wait()
         request, thread.request = thread.request, None
         self._threads.remove(thread)
-        thread.deleteLater()
+        # Not `deleteLater`: that frees the Python object while PySide may still write to it.
+        delete(thread)
         if self._current.get(request.channel) is not request:
             request.error = None  # Its traceback would keep the job's arrays alive.
             return

@@ -54,6 +54,9 @@ def is_exact(app):
 def test_from_an_empty_canvas_and_back(app):
     app.menu("file.new_sketch")
     plot = app.window.workspace.area.plot
+    for _ in range(3):  # The axes take their room only once they have been painted.
+        app.qtbot.wait(10)
+        app.settle()
     frame = plot.bounds, plot.box.geometry()
     assert not app.session.document.modified
     app.click(20, 20)

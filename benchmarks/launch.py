@@ -17,7 +17,7 @@ from densiscope.pipeline import warmup
 
 # The real entry point, with a timer that reports once the window has drawn what is waited for.
 WINDOW = """
-import sys, time
+import os, sys, time
 from PySide6.QtCore import QTimer
 from densiscope import cli
 from densiscope.gui.shell import app
@@ -25,14 +25,17 @@ from densiscope.gui.shell import app
 def make_window(registry, real=app.make_window):
     window = real(registry)
     def watch():
+        if not window.is_complete:
+            return
         plot = window.workspace.area.plot
         is_busy = window.session.jobs.is_running("cluster")
-        coloured = plot.picture and plot.shown.legend and not is_busy
-        if coloured if sys.argv[1:] else window.windowHandle().isExposed():
+        if not sys.argv[1:] or (plot.picture and plot.shown.legend and not is_busy):
             window.repaint()
             print(time.time())
             timer.stop()
             window.close()
+    if "WELCOME" in os.environ:  # The window completes itself once its first page is drawn.
+        window.complete = lambda: (print(time.time(), flush=True), os._exit(0))
     timer = QTimer(window, interval=5)
     timer.timeout.connect(watch)
     timer.start()
@@ -62,7 +65,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DENSISCOPE_HOME"], data = scratch, Path(scratch, "data.csv")
         print_header(["Launch", "Seconds"])
-        print_row("To the empty window", best("-c", WINDOW))
+        print_row("To the welcome page", best("-c", WINDOW, WELCOME="1"))
+        print_row("To the whole window, ready for a file", best("-c", WINDOW))
         iris = Path(__file__).parents[1] / "resources/densiscope_resources/samples/iris.csv"
         cold = launch("-c", WINDOW, iris, NUMBA_CACHE_DIR=f"{scratch}/first")
         print_row("Nothing compiled: to Iris, clustered", cold)

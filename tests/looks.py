@@ -1,7 +1,6 @@
 """Finds what a careful eye, a keyboard or a screen reader would find wrong with a window."""
 
 from PySide6.QtCore import QPoint, QRect, Qt
-from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -22,6 +21,7 @@ from PySide6.QtWidgets import (
     QTabBar,
     QTableView,
     QTextEdit,
+    QToolButton,
     QWidget,
 )
 
@@ -42,10 +42,10 @@ def visible(window, kind=QWidget):
 
 
 def name_of(widget):
-    """What a screen reader says. On Linux Qt gives a list's choice in place of its name."""
-    if isinstance(widget, QComboBox):
-        return widget.accessibleName()
-    return QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name)
+    """What a screen reader says: the widget's own name, or its text, or that of its label."""
+    labels = [each.text() for each in visible(widget.window(), QLabel) if each.buddy() is widget]
+    text = widget.text() if isinstance(widget, QAbstractButton | QLabel) else ""
+    return widget.accessibleName() or text or "".join(labels)
 
 
 def described(widget):
@@ -77,10 +77,12 @@ def tab_stops(window):
     window.activateWindow()
     assert QTest.qWaitForWindowActive(window)
     stops = []
-    while QTest.keyClick(window.focusWidget() or window, Qt.Key.Key_Tab) is None:
-        if window.focusWidget() in stops:
+    for _ in range(300):
+        QTest.keyClick(window.focusWidget() or window, Qt.Key.Key_Tab)
+        if window.focusWidget() in stops[:-1]:
             break
-        stops.append(window.focusWidget())
+        if window.focusWidget() not in stops:  # In a page of text it goes from link to link.
+            stops.append(window.focusWidget())
     return stops
 
 
@@ -106,7 +108,7 @@ def _clipping(widget):
     elif isinstance(widget, ComboBox) and widget.shown_text != widget.whole_text:
         yield widget.shown_text
     elif isinstance(widget, QAbstractButton) and widget.text():
-        if widget.fontMetrics().size(0, widget.text()).width() > widget.width():
+        if widget.sizeHint().width() > widget.width() and not _shows_all(widget):
             yield "too narrow"
     elif isinstance(widget, QLineEdit) and isinstance(widget.parent(), QAbstractSpinBox):
         if widget.fontMetrics().horizontalAdvance(widget.text()) > widget.width():
@@ -119,6 +121,15 @@ def _clipping(widget):
         box = QRect(widget.mapTo(widget.window(), QPoint()), widget.size())
         if not widget.window().rect().contains(box):
             yield "out of the window"
+
+
+def _shows_all(button):
+    """A card may be narrower than it asks, if its text still fits under its picture."""
+    is_card = (
+        isinstance(button, QToolButton)
+        and button.toolButtonStyle() == Qt.ToolButtonStyle.ToolButtonTextUnderIcon
+    )
+    return is_card and button.fontMetrics().size(0, button.text()).width() < button.width()
 
 
 def _clipped_cells(table):

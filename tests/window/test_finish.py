@@ -239,19 +239,20 @@ def test_every_icon_is_in_the_set(app):
 
 
 def test_icons_and_panels_follow_a_change_to_dark(app, dark):
-    def ink():
+    def icon_ink():
         picture = icon("square").pixmap(QSize(24, 24), 1.5)
         assert picture.size() == QSize(36, 36)
         return picture.toImage().pixelColor(4, 18).lightness()
 
     app.sample("Iris")
     app.menu("drawer.rows")
-    assert ink() < 60
+    assert icon_ink() < 60
     dark()
     app.qtbot.wait(30)
-    assert ink() > 200
+    assert icon_ink() > 200
     for widget in looks.visible(app.window):
-        assert widget.palette().text().color().lightness() > 128, looks.described(widget)
+        ink = widget.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.Text)
+        assert ink.lightness() > 128, looks.described(widget)
 
 
 @pytest.mark.parametrize("is_dark", [False, True])

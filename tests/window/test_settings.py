@@ -29,7 +29,7 @@ def densiscope_metrics():
 
 def test_a_suggestion_is_marked_and_never_replaces_the_users_value(app):
     app.sample("Moons")
-    assert "suggested" in app.window.workspace.settings.main._notes["eps"].text()
+    assert app.window.workspace.settings.suggested.text() == "Suggested: eps, MinPts"
     min_samples = app.session.runs.shown.run.settings.parameters["min_samples"]
     app.type("eps", "0.123")
     app.choose(app.window.workspace.settings.metric_box, "cityblock")
@@ -64,7 +64,7 @@ def test_map_data(app):
     assert app.session.history.settings.parameters["eps"] == 1000
     assert app.labels == [0, 0, 1, 1, -1]
     assert app.session.view.layout.titles == ("lon", "lat")
-    assert app.window.workspace.settings.main._notes["eps"].text() == "m"
+    assert app.window.workspace.settings.main.titles["eps"].text() == "eps (m)"
     assert not app.window.workspace.settings.swap.isVisible()
 
 

@@ -20,7 +20,7 @@ from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome import Welcome
 from densiscope.gui.widgets.basics import column, widget_with
-from densiscope.gui.widgets.focus import order_as_laid_out
+from densiscope.gui.widgets.focus import move_focus
 from densiscope.gui.widgets.theme import restyle
 from densiscope.host import folders
 from densiscope.host.registry import Registry
@@ -128,8 +128,7 @@ class MainWindow(QMainWindow):
         super().paintEvent(event)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        order_as_laid_out(self)
-        return super().focusNextPrevChild(forwards)
+        return move_focus(self, forwards=forwards)
 
     def _plot_bounds(self) -> tuple[float, ...]:
         return self.workspace.area.plot.bounds

@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
 )
 
 from densiscope.gui.widgets import icons, theme
-from densiscope.gui.widgets.focus import order_as_laid_out
+from densiscope.gui.widgets.focus import move_focus
 
 STRETCH = None
 GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.
@@ -260,5 +260,4 @@ class Dialog(QDialog):
             self.buttons.accepted.connect(self.accept)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        order_as_laid_out(self)
-        return super().focusNextPrevChild(forwards)
+        return move_focus(self, forwards=forwards)

@@ -1,37 +1,36 @@
 """The order in which Tab goes through a window."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import cmp_to_key
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QSplitter, QWidget
+from PySide6.QtWidgets import QWidget
 
 
-def order_as_laid_out(root: QWidget) -> None:
-    """Have Tab follow the layout. Qt's order is that in which widgets were given their parents."""
-    stops = [
-        widget
-        for widget in _laid_out(root)
-        if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy()
-    ]
-    for first, second in pairwise(stops):
-        QWidget.setTabOrder(first, second)
+def move_focus(window: QWidget, *, forwards: bool) -> bool:
+    """Go to the next control in reading order. Qt's order is that in which they were made."""
+    widgets = list(_laid_out(window))[:: 1 if forwards else -1]
+    after = widgets.index(now) + 1 if (now := window.focusWidget()) in widgets else 0
+    reasons = Qt.FocusReason
+    window.setAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange)  # Styles then show the focus.
+    for widget in widgets[after:] + widgets[:after]:
+        is_stop = widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy()
+        if is_stop and widget.isEnabled():
+            widget.setFocus(reasons.TabFocusReason if forwards else reasons.BacktabFocusReason)
+            return True
+    return False
 
 
 def _laid_out(widget: QWidget) -> Iterator[QWidget]:
+    # Asking the layouts would leave PySide with wrappers of items that Qt deletes behind its back.
     yield widget
-    if isinstance(widget, QSplitter):
-        children = [widget.widget(at) for at in range(widget.count())]
-    else:
-        others = widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
-        children = list(dict.fromkeys([*_placed(widget.layout()), *others]))
-    for child in children:
-        if child and child.isVisible() and not child.isWindow():
-            yield from _laid_out(child)
+    children = widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    shown = [child for child in children if child.isVisible() and not child.isWindow()]
+    for child in sorted(shown, key=cmp_to_key(_reading_order)):
+        yield from _laid_out(child)
 
 
-def _placed(layout: QLayout | None) -> Iterator[QWidget]:
-    for at in range(layout.count() if layout else 0):
-        if layout and (item := layout.itemAt(at)):
-            yield from filter(None, [item.widget()])
-            yield from _placed(item.layout())
+def _reading_order(first: QWidget, second: QWidget) -> int:
+    one, other = first.geometry(), second.geometry()
+    are_level = one.top() <= other.bottom() and other.top() <= one.bottom()
+    return one.left() - other.left() if are_level else one.top() - other.top()

@@ -57,7 +57,7 @@ class DetailsPanel(QTabWidget):
         self.tabBar().setDrawBase(False)
         self.tabBar().setExpanding(False)
         self.tabBar().setAccessibleName("Details")
-        self.tabBar().setStyleSheet(theme.TAB_BAR)
+        self.setStyleSheet(theme.TAB_BAR)
         self.why.setText(_INVITATION)
         self._picked: tuple[int, ...] = ()
         session.inspector.changed.connect(self._show_point)

@@ -39,8 +39,8 @@ _MOST_LETTERS = 58  # Of the columns' names, or of a note: about two lines.
 _MOST_NOTES = 2
 
 
-def _section(title: str, *parts: QWidget) -> QWidget:
-    layout = column(heading(title), *parts)
+def _section(title: str, *parts: QWidget, tools: tuple[QWidget, ...] = ()) -> QWidget:
+    layout = column(row(heading(title), STRETCH, *tools), *parts)
     layout.setSpacing(4)
     return widget_with(layout)
 
@@ -88,7 +88,7 @@ class SettingsPanel(QScrollArea):
 
         self._preparing = _section("Preparation", self.preparation)
         sections = (
-            _section("Data", self.columns, self._notes, widget_with(row(self.choose, self.filter))),
+            _section("Data", self.columns, self._notes, tools=(self.choose, self.filter)),
             self._preparing,
             _section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
             _section(
@@ -104,7 +104,7 @@ class SettingsPanel(QScrollArea):
             lines.insertWidget(0, rule())
             lines.insertSpacing(1, 3)
         layout = column(*sections, STRETCH)
-        layout.setContentsMargins(MARGIN, GAP + 2, GAP, 0)
+        layout.setContentsMargins(MARGIN, GAP, GAP, 0)
         layout.setSpacing(10)
         self._more.hide()
         self.setWidget(widget_with(layout))

@@ -47,10 +47,13 @@ def _paint_image(painter: QPainter, target: QRectF, image: QImage) -> None:
     to_device = painter.deviceTransform()
     on_device = to_device.mapRect(target)
     misfit = on_device.size() - QSizeF(image.size())
-    if max(abs(misfit.width()), abs(misfit.height())) < 1:
-        whole = QRectF(QPointF(on_device.topLeft().toPoint()), QSizeF(image.size()))
-        target = to_device.inverted()[0].mapRect(whole)
-    painter.drawImage(target, image)
+    if max(abs(misfit.width()), abs(misfit.height())) >= 1:
+        painter.drawImage(target, image)
+        return
+    painter.save()
+    painter.setWorldTransform(to_device.inverted()[0], combine=True)
+    painter.drawImage(on_device.topLeft().toPoint(), image)
+    painter.restore()
 
 
 def _use(painter: QPainter, fill: int, stroke: int, width: float) -> None:

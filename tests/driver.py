@@ -92,6 +92,11 @@ class Driver:
         return next((each.positions for each in overlays if each.stroke is stroke), None)
 
     @property
+    def tabs(self):
+        buttons = self.window.workspace.tabs.buttons.values()
+        return [each.text() for each in buttons if each.isVisible()]
+
+    @property
     def dialogs(self):
         return [each for each in self.window.findChildren(QDialog) if each.isVisible()]
 

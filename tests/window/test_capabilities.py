@@ -45,7 +45,7 @@ def test_friends_has_a_radius_but_no_landscape_or_steps(app, workspace):
     assert len(offered(app)) == 4
     app.choose(workspace.settings.algorithm_box, "friends")
     assert offered(app) == {"cluster.suggest"}
-    assert (workspace.drawer, workspace.tabs["eps"].isVisible()) == ("", False)
+    assert (workspace.drawer, app.tabs) == ("", ["Clusters", "Rows", "Compare"])
     assert list(workspace.settings.main.editors) == ["eps", "min_size"]
     app.click(2, 2)
     assert "within eps" in workspace.details.why.text()

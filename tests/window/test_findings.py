@@ -38,6 +38,8 @@ def name(app, table, line, text):
 
 
 def test_the_totals_stay_last_and_the_number_stays_in_view(app, table):
+    app.menu("drawer.clusters")
+    table = app.window.workspace.panels["clusters"].table
     assert cells(table, "cluster") == ["1", "0", "-1", ""]
     assert cells(table, "share") == ["42.9%", "28.6%", "28.6%", "100.0%"]
     assert cells(table, "typical")[0] == "cy"
@@ -94,6 +96,8 @@ def test_copying(app, table):
     app.menu("edit.copy_clusters")
     lines = QApplication.clipboard().text().splitlines()
     assert (len(lines), lines[0].split("\t")[:3]) == (5, ["cluster", "name", "size"])
+    app.menu("drawer.clusters")
+    table = app.window.workspace.panels["clusters"].table
     table.selectRow(1)
     QTest.keySequence(table, "Ctrl+C")
     app.settle()
@@ -129,7 +133,8 @@ def test_anomalies_are_linked_to_the_plot(app, table):
 def test_an_old_project_gets_the_new_table(app):
     shutil.copy(Path(__file__).parents[1] / "core" / "version-1.densiscope", app.folder)
     app.menu("file.open", "version-1.densiscope")
-    table = app.window.workspace.clusters.table
+    app.menu("drawer.clusters")
+    table = app.window.workspace.panels["clusters"].table
     assert cells(table, "name")[-2:] == ["Noise", "All rows"]
     assert cells(table, "profile")[0]
 

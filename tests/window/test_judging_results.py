@@ -122,4 +122,4 @@ def test_a_large_eps_is_written_out(app):
     app.sample("19 points")
     app.menu("drawer.eps")
     app.type("eps", "61750.5")
-    assert "eps 61750:" in app.window.workspace.panels["eps"].readout.text()
+    assert "eps 61,750:" in app.window.workspace.panels["eps"].readout.text()

@@ -233,7 +233,7 @@ def test_the_axes_settle_at_every_size(app):
             QApplication.processEvents()
         assert plot.picture is picture
     assert plot.getAxis("left").tickStrings([4_400_010.0, 0.30000000000000004], 1, 0.1) == [
-        "4400010",
+        "4,400,010",
         "0.3",
     ]
 

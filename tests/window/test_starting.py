@@ -17,11 +17,12 @@ from PySide6.QtWidgets import QApplication
 from densiscope import cli
 from densiscope.gui.shell import app
 
-out, path, sys.argv[1:] = sys.stdout, sys.argv[1], []
+out = sys.stdout
 app.warmup.start = app.warmup.load = lambda: None
 
 def hand_over():
-    QApplication.sendEvent(QApplication.instance(), QFileOpenEvent(path))
+    for path in ({path!r}, sys.orig_argv[0]):  # The second is not a file that the user chose.
+        QApplication.sendEvent(QApplication.instance(), QFileOpenEvent(path))
 
 def make_window(registry, real=app.make_window):
     {before}
@@ -46,7 +47,11 @@ sys.exit(cli.{entry}())
 def test_it_starts_with_no_streams_and_opens_the_file_that_finder_hands_it(before, after):
     scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["gui-scripts"]
     entry = scripts["densiscope-window"].removeprefix("densiscope.cli:")
-    command = [sys.executable, "-c", START.format(before=before, after=after, entry=entry), IRIS]
+    command = [
+        sys.executable,
+        "-c",
+        START.format(before=before, after=after, entry=entry, path=str(IRIS)),
+    ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=100)
     assert (done.returncode, done.stdout.split()) == (0, ["False", "iris.csv"]), done.stderr
 

@@ -25,8 +25,12 @@ _LARGE_FILE_BYTES = 200_000
 class Application(QApplication):
     """It takes the files that Finder hands to it. One that comes early waits for the window."""
 
-    _waiting: Path | None = None
-    _open: Callable[[Path], object] | None = None
+    def __init__(self) -> None:
+        self._waiting: Path | None = None
+        self._open: Callable[[Path], object] | None = None
+        # At launch macOS also hands over the command line's own paths, the script's among them.
+        self._arguments = {Path(word).absolute() for word in sys.orig_argv}
+        super().__init__(["densiscope"])
 
     def open_files_with(self, open_file: Callable[[Path], object]) -> None:
         self._open = open_file
@@ -36,9 +40,12 @@ class Application(QApplication):
     def event(self, event: QEvent) -> bool:
         if not (isinstance(event, QFileOpenEvent) and event.file()):
             return super().event(event)
-        self._waiting = Path(event.file())
-        if self._open:
-            self._open(self._waiting)
+        if (path := Path(event.file()).absolute()) in self._arguments:
+            self._arguments.remove(path)
+        elif self._open:
+            self._open(path)
+        else:
+            self._waiting = path
         return True
 
 
@@ -49,7 +56,7 @@ def make_application() -> Application:
 
 
 def plain_application() -> Application:
-    application = Application(["densiscope"])
+    application = Application()
     follow_system_theme(application)
     application.setApplicationName("Densiscope")
     application.setWindowIcon(

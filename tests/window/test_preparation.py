@@ -33,7 +33,10 @@ def test_a_quick_result_is_shown_and_then_replaced_by_the_embeddings(app):
     assert session.view.layout.view.kind == "embedding"
     assert "proline" in session.notices.current.text
     form = app.window.workspace.settings.preparation
-    assert (form.reduce.currentData(), form.note.isVisible()) == ("umap", True)
+    assert (form.reduce.currentData(), app.window.workspace.settings.units.isVisible()) == (
+        "umap",
+        True,
+    )
 
 
 def test_a_typed_eps_keeps_the_preparation_and_a_project_restores_it(app):

@@ -79,6 +79,7 @@ class RowsPanel(QWidget):
         self.tools = row(STRETCH, self._count, self.filter)
         self.setLayout(column(self.tools, self.table))
         session.document.opened.connect(lambda: self._take(None))
+        session.document.rows_changed.connect(lambda: self._take(None))
         session.runs.shown_changed.connect(self._refresh)
         session.runs.names_changed.connect(self._refresh)
         session.selection.changed.connect(self._follow_selection)

@@ -1,7 +1,14 @@
 """Fast, exact density-based clustering."""
 
 from densiscope.api import InputError, Result, Table
-from densiscope.scripting.functions import alternatives, cluster, read_table, suggest, trace
+from densiscope.scripting.functions import (
+    alternatives,
+    cluster,
+    in_step,
+    read_table,
+    suggest,
+    trace,
+)
 from densiscope.showing import show
 
 __all__ = [
@@ -10,6 +17,7 @@ __all__ = [
     "Table",
     "alternatives",
     "cluster",
+    "in_step",
     "read_table",
     "show",
     "suggest",

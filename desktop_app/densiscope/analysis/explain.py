@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from densiscope.analysis.density.kdistance import reachers
 from densiscope.analysis.density.landscape import Chain
+from densiscope.analysis.wording import capitalised, spoken, unit_of
 from densiscope.api import (
     EXCLUDED,
     NOISE,
@@ -23,6 +25,7 @@ from densiscope.host.phrases import counted, listed
 
 Namer = Callable[[int], str]
 _MOST_NAMED = 5
+_DIGITS = 6
 
 
 def role_of(run: Run, row: int) -> str:
@@ -62,51 +65,65 @@ def explain_row(
     near: Neighbourhood | None,
     name: Namer,
     dataset: Dataset,
+    unit: str | None = None,
 ) -> list[str]:
     """Sentences on the row's role, its neighbourhood, the algorithm's own rule and its extras."""
-    role = role_of(run, row)
+    role, called = role_of(run, row), capitalised(name(row))
     if role == "excluded":
         reason = next(why for why, rows in run.exclusions.items() if row in rows)
-        return [f"{name(row)} was not clustered: {reason}."]
+        return [f"{called} was not clustered: {reason}."]
     if role == "noise" and (least := run.settings.least_size) > 1:
         labels = run_algorithm(
             algorithm, dataset.index, run.settings.parameters, dataset.weights
         ).labels
         if (own := labels[dataset.points_of(row)]) != NOISE:
             size = counted(int(np.count_nonzero(labels == own)), "row")
-            return [
-                f"{name(row)} is noise: its cluster has {size}, and the least size is {least:,}."
-            ]
+            return [f"{called} is noise: its cluster has {size}, and the least size is {least:,}."]
     member = f"a {role} point of cluster {run.result.labels[row]}"
-    said = [f"{name(row)} is {role if role == 'noise' else member}."]
+    said = [f"{called} is {role if role == 'noise' else member}."]
     if near:
         said += [_describe_count(run, algorithm, near, role), *_describe_cores(near, role, name)]
-    subject = _subject(dataset, row)
-    question = Question(row, run.result, run.settings.parameters, name, near, subject)
+    number = partial(spoken, digits=_DIGITS)
+    distance = partial(spoken, unit=unit_of(dataset, unit), digits=_DIGITS)
+    near, subject = near and replace(near, distance=distance), _subject(dataset, row)
+    parameters = run.settings.parameters
+    question = Question(row, run.result, parameters, name, near, subject, number, distance)
     said += map(str, (algorithm.explain or _explain_any)(question))
     if extras := run.result.extras:
-        values = (f"{key} {_spoken(column[row].item())}" for key, column in extras.items())
+        heights = (algorithm.ordering or ())[1:]
+        values = (
+            f"{key} {_describe_extra(column[row].item(), distance if key in heights else number)}"
+            for key, column in extras.items()
+        )
         said.append(f"The algorithm also reports: {', '.join(values)}.")
-    return [sentence for sentence in said if sentence]
+    return [capitalised(sentence) for sentence in said if sentence]
 
 
 def compare_rows(run: Run, rows: tuple[int, ...], name: Namer) -> str:
     """A sentence on whether two rows are in one cluster."""
-    (first, second), both = run.result.labels[list(rows)], " and ".join(map(name, rows))
+    (first, second), both = (
+        run.result.labels[list(rows)],
+        capitalised(" and ".join(map(name, rows))),
+    )
     if first == second >= 0:
         return f"{both} are both in cluster {first}."
     return f"{both} are not in one cluster."
 
 
 def explain_chain(
-    run: Run, algorithm: Algorithm, rows: tuple[int, ...], chain: Chain | None, name: Namer
+    run: Run,
+    algorithm: Algorithm,
+    rows: tuple[int, ...],
+    chain: Chain | None,
+    name: Namer,
+    unit: str = "",
 ) -> list[str]:
     """Sentences on the landscape's chain between two rows."""
     if chain is None:
         return [f"No eps puts {' and '.join(map(name, rows))} in one cluster."]
     said = [compare_rows(run, rows, name)]
     under = "" if algorithm.follows_landscape else "Under plain DBSCAN: "
-    links, eps = len(chain.rows) - 1, f"{chain.parting_eps:.6g}"
+    links, eps = len(chain.rows) - 1, spoken(chain.parting_eps, _DIGITS, unit)
     if chain.together:
         said.append(f"{under}A chain of {links:,} links joins them, and breaks below eps {eps}.")
         first, second = run.result.labels[list(rows)]
@@ -134,9 +151,9 @@ def _explain_any(question: Question) -> Iterator[str]:
 
 
 def _describe_count(run: Run, algorithm: Algorithm, near: Neighbourhood, role: str) -> str:
-    amount = f"{near.count:,.10g} point{'' if near.count == 1 else 's'}"
+    amount = counted(round(near.count), "point")
     if run.settings.weights:
-        amount = f"a weight of {near.count:,.10g}"
+        amount = f"a weight of {spoken(near.count, 10)}"
     density = algorithm.density_in(run.settings.parameters)
     against = f", and MinPts is {density.min_samples:,}" if density else ""
     said = f"It has {amount} within eps, itself included{against}."
@@ -158,7 +175,7 @@ def _describe_cores(near: Neighbourhood, role: str, name: Namer) -> Iterator[str
         yield f"It is {also}within eps of {listed(rivals, _MOST_NAMED)}."
 
 
-def _spoken(value: float) -> str:
+def _describe_extra(value: float, write: Callable[[float], str]) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return str(value) if isinstance(value, int) else f"{value:.6g}"
+    return "infinite" if value == np.inf else write(value)

@@ -41,7 +41,8 @@ class Algorithm:
     words for each, and the parameters that it fixes.
 
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
-    extras whose points the plot marks.
+    extras whose points the plot marks. `step_measure` names a numeric extra that is known before
+    the first step, such as a density, which the player then shows at every point.
 
     `hierarchy` takes the arguments of `run`, and returns the tree that the clusters are chosen
     from. `branch_parameter` names the text parameter that keeps branches by hand: its value fits
@@ -76,6 +77,7 @@ class Algorithm:
     alternatives: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
     predict: Callable[..., Ints] | None = None
     citation: str = ""
+    step_measure: str | None = None
 
     @property
     def has_radius(self) -> bool:

@@ -21,6 +21,7 @@ class Neighbourhood:
 
     From `core_eps` up the row has MinPts, and from `join_eps` up it is within eps of a row that
     has. Both are infinite if that never happens, and None for an algorithm with no MinPts.
+    `distance` writes them, as in `Question`.
     """
 
     rows: Ints
@@ -29,6 +30,7 @@ class Neighbourhood:
     rivals: Mapping[int, int]
     core_eps: float | None = None
     join_eps: float | None = None
+    distance: Callable[[float], str] = str
 
     def describe_thresholds(self, opening: str, *, borders: bool = True) -> str:
         """Return a sentence on `core_eps` and `join_eps`, or "" if they are None.
@@ -40,15 +42,19 @@ class Neighbourhood:
             return ""
         if math.isinf(self.core_eps):
             if borders and not math.isinf(self.join_eps):  # Its neighbours reach further in time.
-                joins = f"{opening} in a cluster from eps {_rounded_up(self.join_eps)}"
+                joins = f"{opening} in a cluster from eps {self._reaching(self.join_eps)}"
                 return f"{joins}, but no eps would give it MinPts."
             return "No eps would give it MinPts."
         if not self.core_eps:
             return f"{opening} a core point at any eps."
-        core = f"a core point from eps {_rounded_up(self.core_eps)}"
+        core = f"a core point from eps {self._reaching(self.core_eps)}"
         if not borders or self.join_eps >= self.core_eps:
             return f"{opening} {core}, and noise below that."
-        return f"{opening} in a cluster from eps {_rounded_up(self.join_eps)}, and {core}."
+        return f"{opening} in a cluster from eps {self._reaching(self.join_eps)}, and {core}."
+
+    def _reaching(self, eps: float) -> str:
+        """Eps to six digits, rounded up so that typing it in still reaches the threshold."""
+        return self.distance(float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +75,8 @@ class Question:
     """Why does `row` have its label in `result`? Rows are the table's, not the index's points.
 
     `name(row)` is what to call a row in a sentence. `neighbourhood` is None without an eps.
-    `subject` lets the algorithm ask the index.
+    `subject` lets the algorithm ask the index. `number(value)` writes a number as the app does, and
+    `distance(value)` adds the unit of eps.
     """
 
     row: int
@@ -78,8 +85,5 @@ class Question:
     name: Callable[[int], str]
     neighbourhood: Neighbourhood | None
     subject: Subject
-
-
-def _rounded_up(eps: float) -> str:
-    """Format eps to six digits, rounded up so that typing it in still reaches the threshold."""
-    return f"{float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)):g}"
+    number: Callable[[float], str] = str
+    distance: Callable[[float], str] = str

@@ -27,6 +27,8 @@ class Action(IntEnum):
     """A branch of the algorithm's `hierarchy` appears. The step's cluster is the branch."""
     KEEP = 10
     """That branch is kept: all its points become core points of the cluster that labels it."""
+    DROP = 11
+    """The cluster is below the least size, and becomes noise. Only the app adds such steps."""
 
 
 Step: TypeAlias = tuple[Action, int, int, int, float]
@@ -40,11 +42,13 @@ class Line(NamedTuple):
     """A line of pseudocode, and the sentence shown for a step on it.
 
     The sentence is a `str.format` template. It may use the parameters and the result's extras
-    (at the step's point) by name, and `point`, `cluster` and `value` from the step. `centre` is
-    the point last queried, `seed` the last one picked, and `count` the number of points (or
-    their weight) within eps of the centre.
+    (at the step's point) by name, and `point`, `cluster` and `value` from the step. `distance` is
+    that value with the unit of eps, and `other` the point whose number it is. `centre` is the point
+    last queried, `seed` the last one picked, and `count` the number of points (or their weight)
+    within eps of the centre. The plot labels each point that the sentence names.
 
-    A line with `only_if=(parameter, value)` is shown only when the parameter has that value.
+    A line with a sentence and no code is another sentence for the line above it. A line with
+    `only_if=(parameter, value)` is shown only when the parameter has that value.
     """
 
     code: str

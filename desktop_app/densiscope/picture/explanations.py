@@ -25,7 +25,13 @@ class Explanation(NamedTuple):
 
 
 def row_explanation(
-    dataset: Dataset, run: Run, algorithm: Algorithm, layout: Layout, row: int, name: Namer
+    dataset: Dataset,
+    run: Run,
+    algorithm: Algorithm,
+    layout: Layout,
+    row: int,
+    name: Namer,
+    unit: str | None = None,
 ) -> Explanation:
     """Explain one row's label, and return the sentences and the overlays to draw.
 
@@ -40,7 +46,7 @@ def row_explanation(
             overlays.append(Overlay(Stroke.OUTLINE, outline))
         if role_of(run, row) == "border" and near.nearest_core is not None:
             overlays.append(lines_from(layout, row, np.array([near.nearest_core]), Stroke.CHAIN))
-    sentences = explain_row(run, algorithm, row, near, name, dataset)
+    sentences = explain_row(run, algorithm, row, near, name, dataset, unit)
     return Explanation(sentences, (*overlays, rings(layout, [row])))
 
 
@@ -51,6 +57,7 @@ def chain_explanation(
     layout: Layout,
     rows: tuple[int, ...],
     name: Namer,
+    unit: str = "",
 ) -> Explanation:
     """Explain what connects two rows, and return the sentences and the overlays to draw.
 
@@ -58,5 +65,5 @@ def chain_explanation(
     """
     chain = landscape.chain(rows[0], rows[1], algorithm.radius_in(run.settings.parameters) or 0)
     lines = chain_lines(layout, chain) if chain else ()
-    sentences = explain_chain(run, algorithm, rows, chain, name)
+    sentences = explain_chain(run, algorithm, rows, chain, name, unit)
     return Explanation(sentences, (*lines, rings(layout, list(rows))))

@@ -1,12 +1,13 @@
 """One step of a trace, as a scene."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from densiscope.analysis.tracing import State, Trace
-from densiscope.api import NOISE, NONE, Action, Array, Floats, Ints
+from densiscope.api import EXCLUDED, NOISE, NONE, Action, Array, Floats, Ints
+from densiscope.picture.annotations import Halos, PointNames
 from densiscope.picture.layout import Layout
 from densiscope.picture.overlays import Overlay, Stroke, lines_from, rings
 from densiscope.picture.scene import Legend, Scene, label_codes
@@ -20,14 +21,19 @@ from densiscope.picture.style import (
     Mark,
     code,
 )
+from densiscope.pipeline.colouring import CLUSTER_COLOURS
 
 _SHADE_STEP = 73
-_OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP)
+_MOST_ANNOTATED = 3000
+_OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP, Action.DROP)
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
     """The state after `position` steps, ready to show. The scene's title is the sentence.
+
+    `line` is the entry of the trace's listing to light. `needed` has the positions that must be in
+    view: the points that are named, and the whole neighbourhood.
 
     `visited` counts the rows visited so far, which is how far a reachability plot has grown, and
     `offers` has the queue's heights in that plot. `eps` is how far down a hierarchy the step is.
@@ -41,52 +47,127 @@ class Frame:
     visited: int
     offers: Floats
     eps: float | None
+    needed: Floats
 
 
 def make_frame(
-    trace: Trace, colours: Ints, layout: Layout, name: Callable[[int], str], position: int
+    trace: Trace,
+    colours: Ints,
+    layout: Layout,
+    name: Callable[[int], str],
+    position: int,
+    also_named: Sequence[int] = (),
 ) -> Frame:
-    state = trace.state_at(position)
-    codes = label_codes(colours, Mark.REACHED, code(Mark.PLAIN, GREY)).take(state.labels)
-    joined = state.labels >= 0
-    codes += (joined & (state.visited | state.core)) * np.uint16((Mark.BORDER - Mark.REACHED) << 8)
-    codes += (joined & state.core) * np.uint16((Mark.CORE - Mark.BORDER) << 8)
-    if trace.algorithm.ordering:
-        codes[state.visited & (state.labels == NOISE)] = code(Mark.REACHED, SLATE)
-    _colour_branches(trace, state, colours, codes)
-    codes[state.noise] = code(Mark.NOISE, INK)
-    codes[state.queue] = codes[state.queue] & 0xFF | code(Mark.QUEUED, 0)
-
+    """`colours` are those of the result's clusters."""
+    state, named = trace.state_at(position), trace.named_rows(position)
     last = trace[position - 1] if position else None
     focus = last.row if last and last.action not in _OF_WHOLE_CLUSTERS else NONE
-    overlays = []
-    if state.centre != NONE:
-        overlays += _neighbourhood(trace, layout, state.centre)
-        if last and last.action == Action.QUERY and codes[focus] >> 8 == Mark.BORDER:
-            codes[focus] = code(Mark.REACHED, codes[focus] & 0xFF)  # Its verdict is still to come.
-    if NONE not in (focus, state.centre) and last and last.action != Action.REJECT:
-        overlays.append(lines_from(layout, state.centre, np.array([focus]), Stroke.CHAIN))
+    # The neighbourhood to draw is the one that the sentence speaks of.
+    centre = named.get("centre", named.get("seed", state.centre))
+    centre = NONE if state.centre == NONE else centre
+    overlays = _neighbourhood(trace, layout, centre) if centre != NONE else []
+    source = named.get("other", centre)
+    if NONE not in (focus, source) and last and last.action not in (Action.REJECT, Action.NOISE):
+        overlays.append(lines_from(layout, source, np.array([focus]), Stroke.CHAIN))
     overlays.append(rings(layout, [focus] if focus != NONE else []))
+
+    rows = list(dict.fromkeys([*named.values(), *also_named]))
+    spots = layout.position(rows)
+    others = layout.position(slice(None)) if len(layout.x) <= _MOST_ANNOTATED else spots
+    scene = Scene(
+        layout,
+        _codes(trace, state, colours, position),
+        _legend(trace, layout, position),
+        tuple(overlays),
+        trace.sentence(position, name),
+        names=(PointNames(spots, tuple(map(name, rows)), others),),
+    )
+    needed = np.vstack([spots, *(each.positions.reshape(-1, spots.shape[1]) for each in overlays)])
+    is_sweeping = trace.hierarchy and last and last.action in (Action.NOISE, Action.PART)
+    return Frame(
+        position,
+        _with_measures(scene, trace),
+        trace.listing.places[last.line] if last else NONE,
+        state.queue,
+        focus if state.centre == NONE else state.centre,
+        int(np.count_nonzero(state.visited)),
+        trace.offers_at(position)[state.queue] if trace.algorithm.ordering else np.empty(0),
+        last.value if last and is_sweeping and position > 1 else None,
+        needed[np.isfinite(needed).all(axis=1)],
+    )
+
+
+def with_spare_colours(colours: Ints, in_use: Ints) -> Ints:
+    """Give the clusters whose colour is `NONE` the ones that are least `in_use`."""
+    spare = np.argsort(np.bincount(in_use, minlength=CLUSTER_COLOURS), stable=True)
+    filled = colours.copy()
+    filled[colours == NONE] = np.resize(spare, np.count_nonzero(colours == NONE))
+    return filled
+
+
+def _codes(trace: Trace, state: State, colours: Ints, position: int) -> Array:
+    own_colours = colours
+    if not trace.is_renumbered(0):
+        kept = np.append(colours, NONE)[trace.renumbering[:EXCLUDED]]
+        own_colours = with_spare_colours(kept, colours)
+    colours = colours if trace.is_renumbered(position) else own_colours
+    codes = label_codes(colours, Mark.REACHED, code(Mark.PLAIN, GREY)).take(state.labels)
+    free, core = state.labels == NOISE, state.core
+    if trace.algorithm.ordering:  # A role means nothing until the plot is cut into clusters.
+        codes[free & state.visited], core = code(Mark.REACHED, SLATE), core & ~free
+    codes[free & (core | state.border)] = code(Mark.REACHED, SLATE)
+    codes += state.border * np.uint16((Mark.BORDER - Mark.REACHED) << 8)
+    codes += core * np.uint16((Mark.CORE - Mark.REACHED) << 8)
+    _colour_branches(trace, state, own_colours, codes)
+    codes[state.queue] = codes[state.queue] & 0xFF | code(Mark.QUEUED, 0)
+    codes[free if position == len(trace) else state.noise] = code(Mark.NOISE, INK)
+    return codes
+
+
+def _legend(trace: Trace, layout: Layout, position: int) -> Legend:
     has_outlines = layout.has_outlines(trace.dataset, trace.run.settings)
     reach: Legend = [(Stroke.OUTLINE if has_outlines else Stroke.LINK, "Within eps")]
-    legend: Legend = [
+    meanwhile = "Fallen out" if trace.hierarchy else "Noise so far"
+    return [
         (Stroke.RING, "Current point"),
         *(reach if trace.radius else []),
         *([] if trace.hierarchy else [(code(Mark.PLAIN, GREY), "Unvisited")]),
         (code(Mark.REACHED, SLATE), _meaning_of_reached(trace)),
         *([(code(Mark.QUEUED, SLATE), "In the queue")] if trace.has_queue else []),
         (code(Mark.CORE, SLATE), "Core"),
-        (code(Mark.BORDER, SLATE), "Border"),
-        (code(Mark.NOISE, INK), "Noise for now" if position < len(trace) else "Noise"),
+        *([] if trace.hierarchy else [(code(Mark.BORDER, SLATE), "Border")]),
+        (code(Mark.NOISE, INK), meanwhile if position < len(trace) else "Noise"),
     ]
-    scene = Scene(layout, codes, legend, tuple(overlays), trace.sentence(position, name))
-    followed = focus if state.centre == NONE else state.centre
-    visited = int(np.count_nonzero(state.visited))
-    offers = trace.offers_at(position)[state.queue] if trace.algorithm.ordering else np.empty(0)
-    is_sweeping = trace.hierarchy and last and last.action in (Action.NOISE, Action.PART)
-    eps = last.value if last and is_sweeping and position > 1 else None
-    line = last.line if last else NONE
-    return Frame(position, scene, line, state.queue, followed, visited, offers, eps)
+
+
+def _with_measures(scene: Scene, trace: Trace) -> Scene:
+    """Add what the algorithm knows of each point before its first step, such as density and peaks.
+
+    Among points too many for that, it is shown by the marks of those that are still unvisited.
+    """
+    extras, measure = trace.run.result.extras, trace.algorithm.step_measure
+    if not measure or measure not in extras:
+        return scene
+    values, layout, codes = extras[measure].astype(float), scene.layout, scene.codes
+    marked = [n for n in trace.algorithm.marked if n in extras and extras[n].dtype == bool]
+    is_few = len(values) <= _MOST_ANNOTATED
+    symbol = Stroke.FLAG if is_few else code(Mark.FLAGGED, INK)
+    flags: Legend = [(symbol, name.capitalize()) for name in marked]
+    if is_few:
+        return replace(
+            scene,
+            legend=[*scene.legend, (code(Mark.FADED, SLATE), measure.capitalize()), *flags],
+            backdrop=(Halos(layout.position(slice(None)), values),),
+            notes=tuple(Overlay(Stroke.FLAG, layout.position(extras[name])) for name in marked),
+        )
+    waiting = codes == code(Mark.PLAIN, GREY)
+    shares = np.nan_to_num(values[waiting] / (np.nanmax(values) or 1)).clip(0, 1)
+    codes[waiting] = code(Mark.PLAIN, FIRST_SHADE) + shares * (SHADES - 1)
+    for name in marked:
+        codes[waiting & extras[name]] = code(Mark.FLAGGED, INK)
+    shades = Stroke.SHADES, f"Unvisited, by {measure}"
+    legend = [shades if each[0] == code(Mark.PLAIN, GREY) else each for each in scene.legend]
+    return replace(scene, legend=legend + flags)
 
 
 def _meaning_of_reached(trace: Trace) -> str:

@@ -38,6 +38,7 @@ def _symbol(symbol: int | Stroke, x: float, y: float, dark: bool) -> list[Shape]
     turn = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     offsets = {
         Stroke.RING: np.zeros((1, 2)),
+        Stroke.FLAG: np.array([(0, 2)]),
         Stroke.OUTLINE: 7 * np.column_stack([np.cos(turn), np.sin(turn)]),
     }
     return [stroked(symbol, offsets.get(symbol, np.array([[(-8, 0), (8, 0)]])) + (x, y), 6, dark)]

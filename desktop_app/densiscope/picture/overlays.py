@@ -14,6 +14,7 @@ from densiscope.picture.view import Canvas
 
 _MOST_LINKS = 300
 _MOST_CHAIN_LINKS = 5000
+_TRIANGLE = np.array([(0, -1.1), (0.95, 0.55), (-0.95, 0.55)])
 
 
 class Stroke(Enum):
@@ -24,6 +25,7 @@ class Stroke(Enum):
     LINK = auto()
     CHAIN = auto()
     WEAKEST_LINK = auto()
+    FLAG = auto()  # A triangle round a point, so that the point's own mark still shows.
     SHADES = auto()  # Only in a legend.
 
 
@@ -48,6 +50,8 @@ def stroked(stroke: Stroke, pixels: Floats, marker_size: int, dark: bool) -> Sha
     accent, ink = with_opacity(int(ACCENT[1:], 16), 255), colour_of(INK, dark)
     if stroke is Stroke.RING:
         return Discs(pixels, marker_size / 2 + 4, ink, 2)
+    if stroke is Stroke.FLAG:
+        return Lines(pixels[:, None] + (marker_size + 2) * _TRIANGLE, ink, 1.5, closed=True)
     if stroke is Stroke.OUTLINE:
         return Lines([pixels], accent, 1.5, with_opacity(accent, 22), closed=True)
     pens = {

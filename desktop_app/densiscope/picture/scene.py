@@ -39,6 +39,7 @@ class Scene:
     backdrop: tuple[Layer, ...] = ()
     notes: tuple[Layer, ...] = ()
     largest_marker: int = 13
+    names: tuple[Layer, ...] = ()  # Of single points. No line may cross them.
 
     @property
     def under(self) -> tuple[Layer, ...]:
@@ -46,7 +47,7 @@ class Scene:
 
     @property
     def over(self) -> tuple[Layer, ...]:
-        return *self.notes, *self.overlays, *self.layout.notes
+        return *self.notes, *self.overlays, *self.names, *self.layout.notes
 
 
 def unclustered(layout: Layout) -> Scene:

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from densiscope.analysis.in_step import InStep
 from densiscope.analysis.tracing import Trace
 from densiscope.api import Table, Value
 from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
@@ -66,7 +67,13 @@ def trace(
     """The steps by which `cluster`, given the same arguments, reaches its result."""
     source, settings = prepare(points, algorithm, metric, **options)
     run = Suggester(source, settings).run()
-    return Trace(source.dataset(run.settings), run, source.registry)
+    unit = source.distance_unit(run.settings) if isinstance(source, Pipeline) else None
+    return Trace(source.dataset(run.settings), run, source.registry, unit)
+
+
+def in_step(first: Trace, second: Trace) -> InStep:
+    """Two traces of the same rows on one clock, with the first decision on which they differ."""
+    return InStep(first, second)
 
 
 def suggest(

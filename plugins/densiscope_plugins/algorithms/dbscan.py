@@ -83,22 +83,29 @@ PSEUDOCODE = (
     Line("for each unvisited point p:", "{point} is the next point that has not been visited."),
     Line("  find the neighbours of p", _LOOK),
     Line("  if too few: p is noise for now", _HAS + "noise, unless a cluster reaches it later."),
+    Line("", _HAS + "noise."),
     Line("  else p is a core point:", _HAS + "a core point."),
     Line("    start a cluster, and spread(p)", "{point} starts cluster {cluster}."),
     Line("    for each p taken off the queue:", "{point} leaves the queue. " + _LOOK),
     Line("      if p is core: spread(p)", _HAS + "a core point, and the cluster grows from it."),
-    Line("      else p is a border point", _HAS + "a border point: the cluster stops here."),
-    Line("    the cluster is complete", "The queue is empty, so cluster {cluster} is complete."),
+    Line("      else p is a border point", _HAS + "a border point: nothing is reached through it."),
+    Line("    until the queue is empty", "The queue is empty, so cluster {cluster} is complete."),
+    Line(
+        "",
+        "The queue is empty, so cluster {cluster} has all its core points. Border points may "
+        "still move at the end.",
+    ),
     Line(
         "move borders to the nearest core",
-        "The nearest core point to {point} is in cluster {cluster}, so it moves there.",
+        "{point} moves to cluster {cluster}, since the nearest core point to it is {other}.",
         only_if=("border", "nearest"),
     ),
     Line(""),
     Line("spread(p): for each free neighbour q:"),
     Line(
-        "  if q is not core: skip it",
-        "{point} is not a core point, and border points count as noise, so it is left out.",
+        "  if q is not core: it is noise",
+        "{point} is within {eps} of {centre}, but has too few neighbours of its own. Border points "
+        "count as noise, so it is noise.",
         only_if=("border", "noise"),
     ),
     Line(
@@ -113,10 +120,8 @@ PSEUDOCODE = (
         "  else put q on the queue", "{point} waits in the queue for its neighbours to be counted."
     ),
 )
-PICK, LOOK, TOO_FEW, ENOUGH, START, NEXT, GROW, STOP, DONE, MOVE, *_SPREADING = range(
-    len(PSEUDOCODE)
-)
-_, _, LEAVE, ADD, RESCUE, QUEUE = _SPREADING
+PICK, LOOK, TOO_FEW, FOR_GOOD, ENOUGH, START, NEXT, GROW, STOP, *_REST = range(len(PSEUDOCODE))
+DONE, CORES_DONE, MOVE, _, _, LEAVE, ADD, RESCUE, QUEUE = _REST
 
 
 def steps(
@@ -132,7 +137,8 @@ def steps(
     def spread(centre: int) -> Iterator[Step]:
         for point in free.take(centre):
             if border == "noise" and not is_core[point]:
-                yield Action.REJECT, point, cluster, LEAVE, 0
+                visited[point] = True
+                yield Action.NOISE, point, NOISE, LEAVE, 0
             elif point != centre:
                 labels[point] = cluster
                 yield Action.JOIN, point, cluster, RESCUE if visited[point] else ADD, 0
@@ -147,7 +153,7 @@ def steps(
         yield Action.SEED, seed, NOISE, PICK, 0
         yield Action.QUERY, seed, NOISE, LOOK, 0
         if not is_core[seed]:
-            yield Action.NOISE, seed, NOISE, TOO_FEW, 0
+            yield Action.NOISE, seed, NOISE, FOR_GOOD if border == "noise" else TOO_FEW, 0
             continue
         cluster += 1
         yield Action.CORE, seed, NOISE, ENOUGH, 0
@@ -163,13 +169,13 @@ def steps(
             else:
                 yield Action.REJECT, point, cluster, STOP, 0
         labels[seed] = cluster
-        yield Action.FINISH, seed, cluster, DONE, 0
+        yield Action.FINISH, seed, cluster, CORES_DONE if border == "nearest" else DONE, 0
 
     if border == "nearest":
         points, nearest = _nearest_cores(index, eps, core, ~core)
         for place in np.argsort(index.rows[points]):
             if labels[points[place]] != labels[nearest[place]]:
-                yield Action.JOIN, points[place], labels[nearest[place]], MOVE, 0
+                yield Action.JOIN, points[place], labels[nearest[place]], MOVE, nearest[place]
 
 
 _BORDER_RULES = {

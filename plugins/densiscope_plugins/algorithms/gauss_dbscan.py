@@ -258,20 +258,35 @@ PSEUDOCODE = (
         "      queue q, unless a peak",
         "{point} waits in the queue, for the cluster to grow on from it.",
     ),
-    Line("    else leave q", _DENSITY + "below the threshold of {value}, so it does not join."),
-    Line("  until the queue is empty", "The queue is empty, so cluster {cluster} is complete."),
+    Line(
+        "    else leave q",
+        _DENSITY + "below the threshold of {value}, so it fails the test for cluster {cluster}.",
+    ),
+    Line(
+        "  until the queue is empty",
+        "The queue is empty, so the search from the peak {seed} is over.",
+    ),
     Line("for each point left over:"),
     Line(
         "  join its nearest core, if any",
-        "{point} joins cluster {cluster} as a border point: its nearest core neighbour is there.",
+        "{point} joins cluster {cluster} as a border point, through its nearest core "
+        "neighbour, {other}.",
+        only_if=("border", "nearest"),
     ),
     Line(
         "  else it is noise",
         "{point} passed no peak's density test, and no neighbour takes it in: it is noise.",
+        only_if=("border", "nearest"),
     ),
-    Line("copies follow their first row", "{point} is a copy of an earlier row, and follows it."),
+    Line(
+        "  it is noise",
+        "{point} passed no peak's density test, and border points count as noise, so it is noise.",
+        only_if=("border", "noise"),
+    ),
+    Line("copies follow their first row", "{point} is a copy of {other}, and follows it."),
+    Line("", "{point} is a core point, like the row that it copies."),
 )
-PICK, START, NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, COPY = range(
+PICK, START, NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, LEFT, COPY, TWIN = range(
     3, len(PSEUDOCODE)
 )
 
@@ -310,13 +325,27 @@ def steps(index: Index, **parameters: Any) -> Iterator[Step]:
         yield Action.FINISH, seed, cluster, DONE, 0
 
     labels, first_copy = growth.labels.data, growth.first_copy.data
+    alone = ALONE if parameters["border"] == "nearest" else LEFT
     for point in index.points_by_row.data:
-        if not joined[point]:
-            first = first_copy[point]
-            action, line = (Action.NOISE, ALONE) if labels[first] == NOISE else (Action.JOIN, ADOPT)
-            yield action, point, labels[first], line if first == point else COPY, 0
+        if joined[point]:
+            continue
+        first = first_copy[point]
+        action = Action.NOISE if labels[first] == NOISE else Action.JOIN
+        if first != point:
+            yield action, point, labels[first], COPY, first
             if joined[first]:
-                yield Action.CORE, point, labels[first], COPY, 0
+                yield Action.CORE, point, labels[first], TWIN, 0
+        elif action == Action.NOISE:
+            yield action, point, NOISE, alone, 0
+        else:
+            near = growth.neighbours[point].tolist()
+            yield (
+                action,
+                point,
+                labels[point],
+                ADOPT,
+                next(n for n in near if n != NONE and joined[n]),
+            )
 
 
 def candidates(eps: float, min_samples: int) -> list[dict[str, Value]]:
@@ -359,5 +388,6 @@ def densiscope_algorithms() -> list[Algorithm]:
             alternatives={"Around density peaks": {}},
             predict=predict,
             marked=("peak",),
+            step_measure="density",
         )
     ]

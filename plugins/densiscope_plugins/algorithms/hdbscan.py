@@ -172,17 +172,18 @@ PSEUDOCODE = (
     Line("lower eps, and in each branch:"),
     Line(
         "  a small part falls out",
-        "Below eps {value}, {point} is in no group of size {min_cluster_size} or more, so it "
-        "falls out of branch {cluster}.",
+        "Below eps {distance}, {point} is in no group of size {min_cluster_size} or more, so "
+        "it falls out of branch {cluster}.",
     ),
+    Line("", "No eps puts {point} in a group of size {min_cluster_size} or more, so it is noise."),
     Line(
         "  two or more large parts branch off",
-        "Below eps {value} a branch parts into large groups, and one of them is branch {cluster}.",
+        "Below eps {distance} a branch parts into large groups, and one of them is branch {cluster}.",
     ),
     Line(
         "  copies leave last",
-        "No eps parts {point} from its copies. A distance of zero counts as {value}, and there it "
-        "leaves branch {cluster}.",
+        "No eps parts {point} from its copies. A distance of zero counts as {distance}, and "
+        "there it leaves branch {cluster}.",
     ),
     Line("from the tips up, for each branch:", only_if=("selection", "eom")),
     Line(
@@ -222,7 +223,7 @@ PSEUDOCODE = (
     ),
     Line("the rest is noise", "The points that were in no kept branch stay noise: {value} in all."),
 )
-ROOT, _, FALL, PART, COPY, _, TOO_LARGE, PASS, PREFER, *_KEEPING = range(len(PSEUDOCODE))
+ROOT, _, FALL, APART, PART, COPY, _, TOO_LARGE, PASS, PREFER, *_KEEPING = range(len(PSEUDOCODE))
 KEEP_STABLE, KEEP_TIP, KEEP_MERGED, KEEP_CHOSEN, REST = _KEEPING
 
 
@@ -259,6 +260,7 @@ def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zeros: Floats
         if event < count:
             point = points[event]
             line = FALL if levels[event] > zeros[point] else COPY
+            line = APART if levels[event] == np.inf else line
             yield Action.NOISE, point, tree.last_branches[point], line, levels[event]
         else:
             branch = event - count + 1
@@ -267,7 +269,7 @@ def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zeros: Floats
 
 
 def explain(question: Question) -> Iterator[str]:
-    subject = question.subject
+    subject, distance, number = question.subject, question.distance, question.number
     arguments: dict[str, Any] = {
         each.name: question.parameters.get(each.name, each.default) for each in PARAMETERS
     }
@@ -278,7 +280,7 @@ def explain(question: Question) -> Iterator[str]:
     if np.isinf(core):
         yield f"No eps would give it MinPts, which is {min_samples:,}."
         return
-    yield f"Its core distance, the eps from which it has MinPts, is {core:.6g}."
+    yield f"Its core distance, the eps from which it has MinPts, is {distance(core)}."
     tree = hierarchy(subject.index, **arguments, weights=subject.weights)
     branch, falls_out = tree.last_branches[subject.point], tree.falls_out[subject.point]
     if len(tree) == 1:
@@ -291,11 +293,11 @@ def explain(question: Question) -> Iterator[str]:
     home += ", the root of its group" if branch and tree.is_root[branch] else ""
     if falls_out > zero_levels(density)[subject.point]:
         yield (
-            f"Below eps {falls_out:.6g} it is in no group of size {least_size:,} or more, so it "
-            f"falls out of {home}."
+            f"Below eps {distance(falls_out)} it is in no group of size {least_size:,} or more, so "
+            f"it falls out of {home}."
         )
     else:
-        yield f"It stays in {home} with its copies, whose distance counts as {falls_out:.6g}."
+        yield f"It stays in {home} with its copies, whose distance counts as {distance(falls_out)}."
     holder = tree.holders[branch]
     if holder == NONE:
         yield (
@@ -306,22 +308,22 @@ def explain(question: Question) -> Iterator[str]:
         return
     within = "" if holder == branch else f", and holds branch {branch}"
     yield (
-        f"Its cluster is branch {holder}, which lasts from eps {tree.appears[holder]:.6g} down to "
-        f"{tree.ends[holder]:.6g}{within}."
+        f"Its cluster is branch {holder}, which lasts from eps {distance(tree.appears[holder])} "
+        f"down to {distance(tree.ends[holder])}{within}."
     )
     if _is_given(arguments["branches"]):
         yield f"Branch {holder} is among those kept by hand."
     elif not is_preferred(tree, arguments["selection"], arguments["max_cluster_size"])[holder]:
         yield (
             f"Branch {holder} is kept whole because it parts only below eps "
-            f"{arguments[MERGE_EPS.name]:.6g}."
+            f"{distance(arguments[MERGE_EPS.name])}."
         )
     elif not len(tree.children(holder)):
         yield f"Branch {holder} never parts, and no branch above it is kept."
     else:
         yield (
-            f"Branch {holder} is kept because its stability is {tree.stabilities[holder]:.6g}, and "
-            f"the best branches below it have {stability_below(tree)[holder]:.6g} in sum."
+            f"Branch {holder} is kept because its stability is {number(tree.stabilities[holder])}, "
+            f"and the best branches below it have {number(stability_below(tree)[holder])} in sum."
         )
 
 

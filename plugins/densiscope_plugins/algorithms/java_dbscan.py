@@ -63,7 +63,8 @@ _HAS = "{point} has {count} within {eps}, and MinPts is {min_samples}, so it is 
 PSEUDOCODE = (
     Line("for each unvisited point p:", "{point} is the next point that has not been visited."),
     Line("  find the neighbours of p", "Look for the points within {eps} of {point}."),
-    Line("  if too few: noise, if free", _HAS + "not a core point."),
+    Line("  if too few: noise, if free", _HAS + "noise, unless a cluster reaches it later."),
+    Line("", _HAS + "a border point of cluster {cluster}."),
     Line("  else p is a core point", _HAS + "a core point."),
     Line(
         "  if p is free: start a cluster",
@@ -76,13 +77,22 @@ PSEUDOCODE = (
     Line("      if q is a core point:", _HAS + "a core point."),
     Line(
         "        its free neighbours join",
-        "Second hop: {point} joins cluster {cluster} through {centre}. The hop ends here: "
-        "there is no queue to carry the cluster on from it.",
+        "Second hop: {point} joins cluster {cluster} through {centre}, but goes on no queue.",
     ),
-    Line("      else no second hop", _HAS + "not a core point, and there is no hop from it."),
+    Line(
+        "",
+        "Second hop: {point} was noise, but the core point {centre} reaches it, so it becomes a "
+        "border point of cluster {cluster}.",
+    ),
+    Line("      else no second hop", _HAS + "a border point, and there is no hop from it."),
     Line(
         "    if q is free: q joins",
         "{point} is within {eps} of {seed}: it joins cluster {cluster}.",
+    ),
+    Line(
+        "",
+        "{point} was noise, but the core point {seed} reaches it, so it becomes a border point of "
+        "cluster {cluster}.",
     ),
     Line(
         "    else q stays where it is",
@@ -91,9 +101,8 @@ PSEUDOCODE = (
     ),
     Line("  stop after these two hops", "Both hops from {seed} are done for cluster {cluster}."),
 )
-PICK, LOOK, TOO_FEW, ENOUGH, START, _, HOP, HOP_CORE, SECOND_HOP, NO_HOP, ADD, STAY, DONE = range(
-    len(PSEUDOCODE)
-)
+PICK, LOOK, TOO_FEW, EDGE, ENOUGH, START, _, HOP, HOP_CORE, *_REST = range(len(PSEUDOCODE))
+SECOND_HOP, SECOND_RESCUE, NO_HOP, ADD, RESCUE, STAY, DONE = _REST
 
 
 def _neighbour_lists(index: Index, eps: float, seeds: Ints) -> Iterator[list[int]]:
@@ -111,7 +120,7 @@ def _neighbour_lists(index: Index, eps: float, seeds: Ints) -> Iterator[list[int
 def steps(index: Index, eps: float, min_samples: int) -> Iterator[Step]:
     core = index.count_within(eps, min_samples) >= min_samples
     neighbour_lists = _neighbour_lists(index, eps, _seeds(index, eps, core)[0])
-    is_core, visited = core.data, bytearray(len(index))
+    is_core, visited, is_noise = core.data, bytearray(len(index)), bytearray(len(index))
     labels = np.full(len(index), NOISE, np.int32).data
     unreached = index.pool(eps)
     opened = 0
@@ -123,7 +132,9 @@ def steps(index: Index, eps: float, min_samples: int) -> Iterator[Step]:
         yield Action.SEED, seed, cluster, PICK, 0
         yield Action.QUERY, seed, cluster, LOOK, 0
         if not is_core[seed]:
-            yield Action.NOISE if cluster == NOISE else Action.REJECT, seed, cluster, TOO_FEW, 0
+            is_noise[seed] = cluster == NOISE
+            action, line = (Action.NOISE, TOO_FEW) if is_noise[seed] else (Action.REJECT, EDGE)
+            yield action, seed, cluster, line, 0
             continue
         yield Action.CORE, seed, cluster, ENOUGH, 0
         if cluster == NOISE:
@@ -139,12 +150,13 @@ def steps(index: Index, eps: float, min_samples: int) -> Iterator[Step]:
                     for other in unreached.take(point):
                         if labels[other] == NOISE and other != point:
                             labels[other] = cluster
-                            yield Action.JOIN, other, cluster, SECOND_HOP, 0
+                            line = SECOND_RESCUE if is_noise[other] else SECOND_HOP
+                            yield Action.JOIN, other, cluster, line, 0
                 else:
                     yield Action.REJECT, point, cluster, NO_HOP, 0
             if labels[point] == NOISE:
                 labels[point] = cluster
-                yield Action.JOIN, point, cluster, ADD, 0
+                yield Action.JOIN, point, cluster, RESCUE if is_noise[point] else ADD, 0
             elif labels[point] != cluster:
                 yield Action.REJECT, point, cluster, STAY, labels[point]
         yield Action.FINISH, seed, cluster, DONE, 0

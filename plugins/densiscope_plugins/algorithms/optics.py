@@ -151,17 +151,17 @@ PSEUDOCODE = (
     ),
     Line(
         "  else, for each q in reach and not in the order:",
-        "The core distance of {point} is {value}: from that eps it has {min_samples} points in "
+        "The core distance of {point} is {distance}: from that eps it has {min_samples} points in "
         "reach.",
     ),
     Line("    r = max(core distance of p, distance to q)"),
     Line(
         "    if q is not in the queue: add it at r",
-        "{centre} reaches {point} at {value}, which enters the queue.",
+        "{point} enters the queue, since {centre} reaches it at {distance}.",
     ),
     Line(
         "    else if r is less: move q forward",
-        "{centre} reaches {point} at {value}, which is less than any point before it did.",
+        "{centre} reaches {point} at {distance}, which is less than any point before it did.",
     ),
     Line("the plot is complete", "Every point is in the order, and the plot is complete."),
     Line(
@@ -172,9 +172,12 @@ PSEUDOCODE = (
         "or each stretch below the cut",
         "{point} lies in the stretch below eps {cut_eps} that is cluster {cluster}.",
     ),
-    Line("the rest is noise", "{point} lies in none of the valleys that are clusters."),
+    Line("the rest is noise", "{point} is in no valley that is a cluster, so it is noise."),
+    Line("", "{point} is in no stretch below eps {cut_eps}, so it is noise."),
 )
-_, RESTART, TAKE, SPARSE, DENSE, _, ADD, MOVE, COMPLETE, VALLEY, CUT, REST = range(len(PSEUDOCODE))
+_, RESTART, TAKE, SPARSE, DENSE, _, ADD, MOVE, COMPLETE, VALLEY, CUT, REST, ABOVE = range(
+    len(PSEUDOCODE)
+)
 
 
 def steps(index: Index, min_samples: int, max_eps: float | None, **choosing: Any) -> Iterator[Step]:
@@ -199,7 +202,7 @@ def steps(index: Index, min_samples: int, max_eps: float | None, **choosing: Any
     yield Action.FINISH, walk.order[-1], NOISE, COMPLETE, 0
     for point, label in zip(walk.order.data, result.labels[walk.order].data, strict=True):
         if label == NOISE:
-            yield Action.NOISE, point, NOISE, REST, 0
+            yield Action.NOISE, point, NOISE, ABOVE if choosing["cut_eps"] else REST, 0
         else:
             yield Action.JOIN, point, label, CUT if choosing["cut_eps"] else VALLEY, 0
 
@@ -227,7 +230,8 @@ def explain(question: Question) -> Iterator[str]:
     walk = subject.index.walk(int(given["min_samples"] or 0), radius)
     yield from _describe_visit(question, subject, walk)
     if label == NOISE and (cut := given.get("cut_eps")):
-        yield f"Both its reachability and its core distance are above the cut at {cut:.6g}."
+        height = question.distance(float(cut))
+        yield f"Both its reachability and its core distance are above the cut at {height}."
     elif label == NOISE:
         yield f"Its place in the order, {places[row]:,}, is in no valley that is a cluster."
         yield "A valley is a cluster if it is steep and large enough, and holds no other such."
@@ -242,7 +246,7 @@ def explain(question: Question) -> Iterator[str]:
 def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterator[str]:
     core, predecessor = walk.cores[subject.point], walk.predecessor[subject.point]
     if core < np.inf:
-        yield f"Its core distance, the eps from which it has MinPts, is {core:.6g}."
+        yield f"Its core distance, the eps from which it has MinPts, is {question.distance(core)}."
     elif question.parameters.get("max_eps"):
         yield "It has fewer than MinPts points within the largest eps, so it reaches no other."
     else:
@@ -255,8 +259,8 @@ def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterato
     is_by_core = ranked(reachability) == ranked(walk.cores[predecessor])
     why = "that point's core distance" if is_by_core else "the distance between them"
     yield (
-        f"Of the points before it, {name} reaches it at the least eps, {reachability:.6g}, "
-        f"which is {why}."
+        f"Of the points before it, {name} reaches it at the least eps, "
+        f"{question.distance(reachability)}, which is {why}."
     )
 
 

@@ -78,10 +78,10 @@ class Inspector(QObject):
         def work() -> Explanation:
             if len(rows) == 2 and landscape:
                 return chain_explanation(
-                    landscape, shown.run, shown.algorithm, layout, rows, shown.name
+                    landscape, shown.run, shown.algorithm, layout, rows, shown.name, shown.unit
                 )
             return row_explanation(
-                shown.dataset(), shown.run, shown.algorithm, layout, rows[0], shown.name
+                shown.dataset(), shown.run, shown.algorithm, layout, rows[0], shown.name, shown.unit
             )
 
         self._jobs.start("explain", work, self._take)

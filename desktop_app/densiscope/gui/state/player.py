@@ -1,24 +1,31 @@
 """Stepping through the shown run, forwards and backwards."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from time import monotonic
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from densiscope.analysis.tracing import Trace
+from densiscope.api import Algorithm
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.shown_run import shown_run
-from densiscope.picture.frames import Frame, make_frame
+from densiscope.picture.frames import Frame
+from densiscope.picture.replay import Moment, Replay, trace_beside
+from densiscope.picture.scene import Scene
+from densiscope.pipeline.edits import comparable_algorithms
 
 
 class Player(QObject):
-    """Plays a run's steps, and holds the position, the speed and the current frame.
+    """Plays a run's steps, and holds the position, the speed and the current `moment`.
 
-    `active` is whether the plot shows steps. `trace` is None while it is being built.
+    `active` is whether the plot shows steps. `replay` is None while it is being built. `beside`
+    names the algorithm that goes in step with the run's own, or is "".
     """
 
     changed = Signal()
@@ -28,8 +35,9 @@ class Player(QObject):
         super().__init__(document)
         self._jobs, self._document, self._runs, self._view = jobs, document, runs, view
         self.active = self.follow = self._play_when_ready = False
-        self.trace: Trace | None = None
-        self.frame: Frame | None = None
+        self.replay: Replay | None = None
+        self.moment: Moment | None = None
+        self.beside = self._algorithm = ""
         self.position = 0
         self.speed = 2.0  # Steps a second.
         self._clock = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
@@ -37,6 +45,27 @@ class Player(QObject):
         self._owed, self._last_tick = 0.0, 0.0
         runs.shown_changed.connect(self.rebuild)
         view.changed.connect(self._draw)
+
+    @property
+    def trace(self) -> Trace | None:
+        """That of the shown run."""
+        return self.replay.traces[0] if self.replay else None
+
+    @property
+    def frame(self) -> Frame | None:
+        """That of the shown run."""
+        return self.moment.frames[0] if self.moment else None
+
+    @property
+    def scenes(self) -> list[Scene]:
+        """The current scenes. If there are two, each has its algorithm for a title."""
+        moment = self.moment
+        parts = zip(moment.frames, moment.titles, strict=True) if moment else ()
+        return [replace(frame.scene, title=title * bool(self.beside)) for frame, title in parts]
+
+    @property
+    def length(self) -> int:
+        return len(self.replay or ())
 
     @property
     def playing(self) -> bool:
@@ -47,18 +76,46 @@ class Player(QObject):
             self.active = active
             self.rebuild()
 
+    def partners(self) -> list[Algorithm]:
+        """The algorithms that can go in step with the shown run's, the most similar first."""
+        shown = shown_run(self._document, self._runs)
+        others = comparable_algorithms(shown.run.settings, shown.pipeline.registry) if shown else []
+        return [each for each in others if each.steps]
+
+    def set_beside(self, algorithm: str) -> None:
+        if algorithm != self.beside:
+            self.beside = algorithm
+            self._build()
+
     def rebuild(self) -> None:
         """Trace the shown run, if the player is active and its algorithm describes its steps."""
-        shown = shown_run(self._document, self._runs)
-        if self.active and self.trace and shown and self.trace.run is shown.run:
+        shown, trace = shown_run(self._document, self._runs), self.trace
+        if self.active and trace and shown and trace.run is shown.run:
             return
+        if shown:
+            before, self._algorithm = self._algorithm, shown.algorithm.name
+            # If the one beside it is chosen, the two change places.
+            beside = before if self.beside == self._algorithm else self.beside
+            self.beside = beside if beside in [each.name for each in self.partners()] else ""
+        self._build()
+
+    def _build(self) -> None:
+        shown, record, beside = shown_run(self._document, self._runs), self._runs.shown, self.beside
         self._jobs.cancel("trace", "frame")
         self._take(None)
-        if self.active and shown and shown.algorithm.steps:
-            registry = shown.pipeline.registry
-            self._jobs.start(
-                "trace", lambda: Trace(shown.dataset(), shown.run, registry), self._take
-            )
+        if not (self.active and shown and record and shown.algorithm.steps):
+            return
+
+        def work() -> Replay:
+            trace = Trace(shown.dataset(), shown.run, shown.pipeline.registry, shown.unit)
+            other = trace_beside(shown.pipeline, trace, beside) if beside else None
+            return Replay(trace, record.colours, other)
+
+        def go_on_alone(message: str) -> None:
+            self._jobs.failed.emit(message, "trace")
+            self.set_beside("")
+
+        self._jobs.start("trace", work, self._take, failed=go_on_alone if beside else None)
 
     def name(self, row: int) -> str:
         """Return the name to show for a row, or "" if no run is shown."""
@@ -66,8 +123,8 @@ class Player(QObject):
         return shown.name(row) if shown else ""
 
     def seek(self, position: int) -> None:
-        if self.trace:
-            self.position = min(max(position, 0), len(self.trace))
+        if self.replay:
+            self.position = min(max(position, 0), self.length)
             self._draw()
 
     def jump(self, position: int) -> None:
@@ -78,11 +135,20 @@ class Player(QObject):
         self.jump(self.position + steps)
 
     def to_end(self) -> None:
-        self.jump(len(self.trace) if self.trace else 0)
+        self.jump(self.length)
+
+    def to_difference(self) -> None:
+        """Go to the first decision on which the two differ, or to the end if there is none."""
+        if self.replay and self.replay.pair:
+            self.jump(self.replay.difference_position or self.length)
+
+    def verdict(self) -> str:
+        """What differs first between the two algorithms, or "" if there is only one."""
+        return self.replay.pair.verdict(self.name) if self.replay and self.replay.pair else ""
 
     def step_cluster(self, direction: int) -> None:
-        if self.trace:
-            stops = np.array([0, *self.trace.cluster_starts, len(self.trace)])
+        if self.replay:
+            stops = np.array([0, *self.replay.cluster_starts, self.length])
             ahead = (
                 stops[stops > self.position]
                 if direction > 0
@@ -90,9 +156,9 @@ class Player(QObject):
             )
             self.jump(int(ahead[0]) if len(ahead) else self.position)
 
-    def jump_to_row(self, row: int) -> None:
-        if self.trace:
-            self.jump(self.trace.decided_at(row))
+    def jump_to_row(self, row: int, side: int = 0) -> None:
+        if self.replay:
+            self.jump(self.replay.decided_at(row, min(side, len(self.replay.traces) - 1)))
 
     def toggle(self) -> None:
         if self.playing:
@@ -100,7 +166,7 @@ class Player(QObject):
         elif not self.trace:
             self._play_when_ready = not self._play_when_ready
         else:
-            if self.position == len(self.trace):
+            if self.position == self.length:
                 self.seek(0)
             self._owed, self._last_tick = 1.0, monotonic()
             self._clock.start()
@@ -117,31 +183,28 @@ class Player(QObject):
 
     @property
     def top_speed(self) -> float:
-        return max(32.0, len(self.trace) / 3 if self.trace else 0)
+        return max(32.0, self.length / 3)
 
     def set_follow(self, follow: bool) -> None:
         self.follow = follow
         self.changed.emit()
         self.frame_changed.emit()
 
-    def frame_maker(self) -> Callable[[int], Frame] | None:
-        """A function from a position to its frame, which any thread may call."""
-        trace, record, layout = self.trace, self._runs.shown, self._view.layout
+    def moment_maker(self) -> Callable[[int], Moment] | None:
+        """A function from a position to its frames, which any thread may call."""
+        replay, layout = self.replay, self._view.layout
         shown = shown_run(self._document, self._runs)
-        if not (trace and record and shown and layout):
-            return None
-        colours, name = record.colours, shown.name
-        return lambda position: make_frame(trace, colours, layout, name, position)
+        return partial(replay.moment, layout, shown.name) if replay and shown and layout else None
 
-    def _take(self, trace: Trace | None) -> None:
+    def _take(self, replay: Replay | None) -> None:
         self._clock.stop()
-        self.trace, self.position = trace, 0
-        self.speed = min(self.speed, self.top_speed) if trace else self.speed
+        self.replay, self.position = replay, 0
+        self.speed = min(self.speed, self.top_speed) if replay else self.speed
         self._show(None)
         self.changed.emit()
         self._draw()
         wanted, self._play_when_ready = self._play_when_ready, False
-        if trace and wanted:
+        if replay and wanted:
             self.toggle()
 
     def _tick(self) -> None:
@@ -150,17 +213,17 @@ class Player(QObject):
         self._last_tick = now
         if whole:
             self.seek(self.position + int(whole))
-        if not self.trace or self.position == len(self.trace):
+        if self.position == self.length:
             self.pause()
 
     def _draw(self) -> None:
-        make, position = self.frame_maker(), self.position
+        make, position = self.moment_maker(), self.position
         if make and self.trace:
             quick = self._document.is_small and not self.trace.dataset.index.is_slow
             self._jobs.start(
                 "frame", lambda: make(position), self._show, quiet=True, patient=True, inline=quick
             )
 
-    def _show(self, frame: Frame | None) -> None:
-        self.frame = frame
+    def _show(self, moment: Moment | None) -> None:
+        self.moment = moment
         self.frame_changed.emit()

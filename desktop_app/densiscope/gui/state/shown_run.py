@@ -26,6 +26,11 @@ class ShownRun:
     algorithm: Algorithm
     name: Namer
 
+    @property
+    def unit(self) -> str:
+        """That of eps, or ""."""
+        return self.pipeline.distance_unit(self.run.settings)
+
     def dataset(self) -> Dataset:
         """Return the run's dataset. Call it in a job, since it may have to build the index."""
         return self.pipeline.dataset(self.run.settings)

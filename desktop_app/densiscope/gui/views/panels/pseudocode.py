@@ -32,14 +32,11 @@ class PseudocodePanel(QWidget):
         if trace := self._player.trace:
             algorithm = trace.algorithm
             self._title.setText(algorithm.label or algorithm.name)
-            lines = [line.code.replace("  ", "   ") for line in algorithm.pseudocode]
+            lines = [line.replace("  ", "   ") for line in trace.listing.code]
             if lines != [self.code.item(at).text() for at in range(self.code.count())]:
                 self.code.clear()
                 self.code.addItems(lines)
                 self.lit = -1
-            for at, line in enumerate(algorithm.pseudocode):
-                parameters = trace.run.settings.parameters
-                self.code.setRowHidden(at, line.only_if not in [None, *parameters.items()])
             self._queue_title.setVisible(trace.has_queue)
             self.queue.setVisible(trace.has_queue)
 

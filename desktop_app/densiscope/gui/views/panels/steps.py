@@ -1,25 +1,43 @@
 """The step-through controls, and the sentence that describes the current step."""
 
+from itertools import pairwise
+
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
-from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QWidget
+from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QPalette, QPen
+from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QToolButton, QWidget
 
 from densiscope.api import NONE, Ints
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, column, label, row, tool_button
+from densiscope.gui.widgets.basics import (
+    STRETCH,
+    column,
+    combo,
+    label,
+    row,
+    set_items,
+    tool_button,
+    widget_with,
+)
+from densiscope.gui.widgets.fitted import CodeView, FittedLabel
 from densiscope.gui.widgets.plot.skyline import SkylineView
+from densiscope.picture.replay import Moment, Replay
+from densiscope.picture.style import ACCENT
 
 _HANDLE = 16
 _SPEED_NOTCHES = 4  # To each doubling.
 
 
 class _Scrubber(QSlider):
-    """A slider with a tick where each cluster starts. A click goes straight to its place."""
+    """A slider with a tick where each cluster starts, and a bold one at any `difference`.
+
+    A click goes straight to its place.
+    """
 
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.marks: Ints = np.empty(0, int)
+        self.difference: int | None = None
         self.setAccessibleName("Step")
         self.setMinimumHeight(26)
 
@@ -33,16 +51,44 @@ class _Scrubber(QSlider):
         )
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        places = self.marks * ((self.width() - _HANDLE) / max(1, self.maximum())) + _HANDLE // 2
+        scale = (self.width() - _HANDLE) / max(1, self.maximum())
+        places = self.marks * scale + _HANDLE // 2
         with QPainter(self) as painter:
             painter.setPen(self.palette().placeholderText().color())
             for x in np.flatnonzero(np.bincount(places.astype(int))).tolist():
                 painter.drawLine(x, 1, x, self.height() // 2 - 4)
+            if self.difference:
+                x = int(self.difference * scale) + _HANDLE // 2
+                painter.setPen(QPen(QColor(ACCENT), 3))
+                painter.drawLine(x, 1, x, self.height() - 2)
         super().paintEvent(event)
 
 
+def show_step(
+    sentence: FittedLabel, code: CodeView, replay: Replay | None, moment: Moment | None, side: int
+) -> None:
+    """Show one algorithm's step. Its sentence is faint while it waits for the other."""
+    if not (replay and moment and side < len(moment.frames)):
+        sentence.setText("")
+        code.show_code((), NONE)
+        return
+    roles, frame = QPalette.ColorRole, moment.frames[side]
+    sentence.setText(frame.scene.title)
+    sentence.setForegroundRole(roles.PlaceholderText if moment.waits[side] else roles.WindowText)
+    code.show_code(replay.traces[side].listing.code, frame.line)
+
+
+def _button(action: QAction) -> QToolButton:
+    made = tool_button(action)
+    made.setAccessibleName(action.text().replace("&", "").removesuffix("…"))
+    return made
+
+
 class StepsPanel(QWidget):
-    """Above the controls, `chart` follows the steps in the run's tree or reachability plot."""
+    """Above the controls, `chart` follows the steps in the run's tree or reachability plot.
+
+    Two algorithms in step each have a sentence and a line of pseudocode, below their own plot.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -53,32 +99,45 @@ class StepsPanel(QWidget):
         self.chart.setFixedHeight(130)
         self.chart.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.chart.hide()
-        self.sentence, self.counter, self._rate = (
-            label(wrap=True),
-            label(muted=True),
-            label(muted=True),
+        self.counter, self._rate = label(muted=True), label(muted=True)
+        pixels = round(self.fontInfo().pixelSize() * 1.2)
+        self.sentences = FittedLabel("This step"), FittedLabel("The other algorithm's step")
+        self.sentence, self.verdict = self.sentences[0], FittedLabel("What differs")
+        self.lines = tuple(
+            CodeView(self.fontInfo().pixelSize(), is_one_line=True) for _ in range(2)
         )
-        font = self.sentence.font()
-        font.setPointSizeF(font.pointSizeF() * 1.2)
-        self.sentence.setFont(font)
-        self.sentence.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.sentence.setFixedHeight(2 * self.sentence.fontMetrics().lineSpacing() + 2)
+        self._sides = []
+        for sentence, line in zip(self.sentences, self.lines, strict=True):
+            sentence.set_size(pixels, 2)
+            self._sides.append(widget_with(side := column(sentence, line)))
+            side.setSpacing(0)
+        self.verdict.set_size(self.fontInfo().pixelSize(), 2)
+        self._comparing = widget_with(row(self.verdict))
+        self.beside = combo("In step with", player.set_beside)
+        self.beside.setToolTip("Step through another algorithm beside this one")
+        self.beside.setMinimumContentsLength(19)
+        self.beside.setMinimumWidth(100)
         self.scrubber, self.speed = _Scrubber(), QSlider(Qt.Orientation.Horizontal)
         self.counter.setIndent(8)
         self.scrubber.valueChanged.connect(player.jump)
         self.speed.setAccessibleName("Speed")
         self.speed.setToolTip("Speed ([ and ])")
-        self.speed.setFixedWidth(140)
+        self.speed.setFixedWidth(90)
         self.speed.valueChanged.connect(
             lambda notch: player.set_speed(2 ** (notch / _SPEED_NOTCHES))
         )
         self._rate.setFixedWidth(self.fontMetrics().horizontalAdvance("100,000 a second"))
         self.follow = QCheckBox("Follow")
-        self.follow.setToolTip("Keep the current point in view (F)")
+        self.follow.setToolTip("Keep the current neighbourhood in view when zoomed in (F)")
         self.follow.clicked.connect(player.set_follow)
-        self._controls = row(STRETCH, label("Speed"), self.speed, self._rate, self.follow)
+        self._controls = row(
+            STRETCH, label("Speed"), self.speed, self._rate, self.follow, self.beside
+        )
         self._controls.setSpacing(6)
-        layout = column(self.chart, self.sentence, row(self.scrubber, self.counter), self._controls)
+        sides, progress = row(*self._sides), row(self.scrubber, self.counter)
+        for at in range(2):
+            sides.setStretch(at, 1)
+        layout = column(self.chart, sides, self._comparing, progress, self._controls)
         layout.setSpacing(0)
         self.setLayout(layout)
         player.changed.connect(self._refresh)
@@ -86,6 +145,7 @@ class StepsPanel(QWidget):
         player.frame_changed.connect(self._show_chart)
         session.structure.changed.connect(self._show_chart)
         session.structure.changed.connect(lambda: self.chart.show_unit(session.structure.unit))
+        self._refresh()
 
     def showEvent(self, event: object) -> None:
         self._structure.want(self, True)
@@ -95,14 +155,31 @@ class StepsPanel(QWidget):
 
     def add_buttons(self, transport: list[QAction], save: QAction) -> None:
         for place, action in enumerate(transport):
-            self._controls.insertWidget(place, tool_button(action))
-        self._controls.addWidget(tool_button(save))
+            self._controls.insertWidget(place, _button(action))
+        self._controls.addWidget(_button(save))
+
+    def add_teaching_buttons(self, difference: QAction, present: QAction) -> None:
+        """Call it last, since it also puts the controls in order for the Tab key."""
+        self._comparing.layout().addWidget(jump := _button(difference))  # type: ignore[union-attr]
+        self._controls.addWidget(_button(present))
+        items = map(self._controls.itemAt, range(self._controls.count()))
+        controls = [widget for item in items if item and (widget := item.widget())]
+        focusable = [each for each in controls if each.focusPolicy() != Qt.FocusPolicy.NoFocus]
+        for earlier, later in pairwise([jump, self.scrubber, *focusable]):
+            self.setTabOrder(earlier, later)
 
     def _refresh(self) -> None:
-        player, trace = self._player, self._player.trace
+        player, replay = self._player, self._player.replay
+        for widget in (self._sides[1], self.lines[0], self._comparing):
+            widget.setVisible(bool(player.beside))
+        self.verdict.setText(player.verdict())
+        partners = [(f"Beside {each.label or each.name}", each.name) for each in player.partners()]
+        set_items(self.beside, [("One algorithm", ""), *partners], player.beside)
+        self._show_chart()
         with QSignalBlocker(self.scrubber), QSignalBlocker(self.speed):
-            self.scrubber.marks = trace.cluster_starts if trace else np.empty(0, int)
-            self.scrubber.setRange(0, len(trace) if trace else 0)
+            self.scrubber.marks = replay.cluster_starts if replay else np.empty(0, int)
+            self.scrubber.difference = replay.difference_position if replay else None
+            self.scrubber.setRange(0, player.length)
             notches = (
                 round(_SPEED_NOTCHES * np.log2(s)) for s in (0.5, player.top_speed, player.speed)
             )
@@ -115,15 +192,16 @@ class StepsPanel(QWidget):
         self.scrubber.update()
 
     def _show_frame(self) -> None:
-        frame = self._player.frame
-        self.sentence.setText(frame.scene.title if frame else "")
-        if frame and not frame.position:
+        moment, replay = self._player.moment, self._player.replay
+        for side, (sentence, line) in enumerate(zip(self.sentences, self.lines, strict=True)):
+            show_step(sentence, line, replay, moment, side)
+        if moment and not moment.position and not self._player.beside:
             self.sentence.setText(
                 "Press Space to play, the right arrow for one step, or click a point to see "
                 "how it was decided."
             )
         self.counter.setText(
-            f"Step {frame.position:,} of {self.scrubber.maximum():,}" if frame else ""
+            f"Step {moment.position:,} of {self.scrubber.maximum():,}" if moment else ""
         )
         with QSignalBlocker(self.scrubber):
             self.scrubber.setValue(self._player.position)
@@ -131,7 +209,7 @@ class StepsPanel(QWidget):
     def _show_chart(self) -> None:
         structure, frame, trace = self._structure, self._player.frame, self._player.trace
         tree, plot = structure.tree, structure.reachability
-        self.chart.setVisible(bool(tree or plot))
+        self.chart.setVisible(bool(tree or plot) and not self._player.beside)
         if not (frame and trace and structure.record and structure.record.run is trace.run):
             self.chart.show_skyline(None)
             frame = None

@@ -1,0 +1,20 @@
+"""Numbers, distances and capitals in the sentences of steps and explanations."""
+
+from densiscope.engine.dataset import Dataset
+from densiscope.host.phrases import rounded
+
+
+def spoken(value: object, digits: int = 4, unit: str = "") -> str:
+    """A parameter's or an extra's value, with any unit. A whole number keeps all its digits."""
+    if isinstance(value, float):
+        value = rounded(value, 12 if value.is_integer() else digits)
+    return f"{value} {unit}" if unit else str(value)
+
+
+def unit_of(dataset: Dataset, known: str | None) -> str:
+    """The unit of eps: one that is `known` from the table's columns, or else the metric's own."""
+    return (dataset.metric.unit or "") if known is None else known
+
+
+def capitalised(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]

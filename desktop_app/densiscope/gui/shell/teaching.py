@@ -1,0 +1,72 @@
+"""The commands for a lecture: two algorithms in step, and the presentation."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu
+
+from densiscope.gui.shell.workspace import Workspace
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.drawers import STEPS
+from densiscope.gui.views.presentation import Presentation
+
+
+def add_teaching_commands(
+    menu: QMenu, add: Callable[..., QAction], session: Session, workspace: Workspace
+) -> None:
+    player = session.player
+
+    def can_step() -> object:
+        return session.runs.shown and STEPS.suits(session.history.algorithm)
+
+    def step_beside(algorithm: str) -> None:
+        player.set_beside(algorithm)
+        workspace.show_drawer(STEPS.id)
+
+    def toggle_pair() -> None:
+        step_beside(
+            "" if player.active and player.beside else player.beside or player.partners()[0].name
+        )
+
+    def list_partners() -> None:
+        partners.clear()
+        for each in player.partners() if can_step() else []:
+            action = partners.addAction((each.label or each.name).replace("&", "&&"))
+            action.triggered.connect(lambda _=False, name=each.name: step_beside(name))
+
+    def present() -> None:
+        workspace.show_drawer(STEPS.id)
+        shown = [each for each in workspace.window().findChildren(Presentation) if each.isVisible()]
+        window = shown[0] if shown else Presentation(session, workspace.area)
+        window.showFullScreen()
+        window.activateWindow()
+
+    menu.addSeparator()
+    add(
+        "steps.pair",
+        "T&wo Algorithms in Step",
+        toggle_pair,
+        "Ctrl+Shift+T",
+        lambda: can_step() and player.partners(),
+        ticked=lambda: bool(player.active and player.beside),
+    )
+    partners = menu.addMenu("&In Step With")
+    partners.aboutToShow.connect(list_partners)
+    difference = add(
+        "steps.difference",
+        "First &Difference",
+        player.to_difference,
+        "D",
+        lambda: player.replay and player.replay.difference_position,
+        short="First difference",
+    )
+    menu.addSeparator()
+    show = add(
+        "steps.present",
+        "Present on the Wh&ole Screen",
+        present,
+        ("F11", "Shift+F5"),
+        can_step,
+        short="Present",
+    )
+    workspace.steps.add_teaching_buttons(difference, show)

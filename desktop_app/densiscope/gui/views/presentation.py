@@ -1,0 +1,283 @@
+"""The steps on the whole screen, for a projector: the plot, the sentence and the pseudocode."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QFont, QKeyEvent, QPainter, QPalette
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from densiscope.api import Floats
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.panels.steps import show_step
+from densiscope.gui.views.plot_area import PlotArea
+from densiscope.gui.widgets.basics import is_dark
+from densiscope.gui.widgets.fitted import CodeView, FittedLabel
+from densiscope.gui.widgets.plot.following import Follower
+from densiscope.gui.widgets.plot.painting import paint_shapes
+from densiscope.gui.widgets.plot.scatter import ScatterPlot
+from densiscope.picture.legend import LEGEND_LINE, legend_shapes
+from densiscope.picture.picking import nearest_row
+from densiscope.picture.replay import title_of
+from densiscope.picture.scene import Legend
+from densiscope.picture.view import Canvas
+
+_Key = Qt.Key
+_USUAL_SIZE = 800, 500  # Everything is as large as it would be in a window of this size.
+_HINT = "Right or Page Down: next step     Space: play     Esc: leave"
+
+
+class _MagnifiedPlot(ScatterPlot):
+    """A plot whose marks, lines and text are all `zoom` times their usual size."""
+
+    zoom = 1.0
+
+    def set_zoom(self, zoom: float) -> None:
+        self.zoom, font = zoom, QFont(self.font())
+        font.setPixelSize(round(11 * zoom))
+        for axis in map(self.getAxis, ("left", "bottom")):
+            axis.setTickFont(font)
+            axis.label.setFont(font)
+
+    @property
+    def canvas(self) -> Canvas:
+        canvas = super().canvas
+        width, height = (max(1, round(each / self.zoom)) for each in (canvas.width, canvas.height))
+        ratio = canvas.pixel_ratio * self.zoom
+        return replace(canvas, width=width, height=height, pixel_ratio=ratio)
+
+    def paint_points(self, painter: QPainter) -> None:
+        canvas = self.canvas
+        painter.save()
+        painter.scale(self.box.width() / canvas.width, self.box.height() / canvas.height)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        super().paint_points(painter)
+        painter.restore()
+
+
+class _Legend(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.legend: Legend = []
+        self.zoom = 1.0
+
+    def paintEvent(self, event: object) -> None:
+        zoom, room = self.zoom, self.height() / LEGEND_LINE
+        # It shrinks to fit, since a change of height would move the plot.
+        while zoom > 0.5 and self._lines(zoom) * zoom > room:
+            zoom *= 0.95
+        with QPainter(self) as painter:
+            painter.scale(zoom, zoom)
+            paint_shapes(painter, legend_shapes(self.legend, self.width() / zoom, is_dark(self))[0])
+
+    def _lines(self, zoom: float) -> float:
+        return legend_shapes(self.legend, self.width() / zoom, False)[1] / LEGEND_LINE
+
+
+class _Side:
+    """All that is shown of one algorithm."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        self.title, self.sentence = FittedLabel("Algorithm"), FittedLabel("This step")
+        self.plot, self.code = _MagnifiedPlot(jobs), CodeView()
+        self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        font = self.title.font()
+        font.setBold(True)
+        self.title.setFont(font)
+        self.widgets: tuple[QWidget, ...] = self.title, self.plot, self.sentence, self.code
+
+
+class Presentation(QWidget):
+    """A window of its own over the player, which it shares with the main one."""
+
+    def __init__(self, session: Session, area: PlotArea) -> None:
+        super().__init__(area.window(), Qt.WindowType.Window)
+        self._session, self._player, self._area = session, session.player, area
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Densiscope presentation")
+        self.setAccessibleName("Presentation")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setBackgroundRole(QPalette.ColorRole.Base)
+        self.setAutoFillBackground(True)
+        self.sides = _Side(session.jobs), _Side(session.jobs)
+        self.legend, self.footer = _Legend(), FittedLabel("Progress")
+        self.verdict = FittedLabel("What differs")
+        self.footer.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        self.verdict.setFont(self.sides[0].title.font())
+        self._grid = QGridLayout(self)
+        self._follower = Follower(self.sides[0].plot)
+        self._layout: object = None
+        self._is_pair: bool | None = None
+        self._is_linking = False
+        self._keys = self._bind_keys()
+        for number, side in enumerate(self.sides):
+            side.plot.box.sigRangeChanged.connect(partial(self._link, number))
+            side.plot.box.sigRangeChangedManually.connect(self._moved)
+            side.plot.camera_turned.connect(partial(self._turned, number))
+            side.plot.clicked_at.connect(partial(self._click, number))
+        self._player.frame_changed.connect(self._show_moment)
+        self._player.changed.connect(self._show_moment)
+        session.notices.changed.connect(self._leave_on_error)
+        self.setGeometry(area.screen().geometry())
+        self._show_moment()
+        if area.plot.shown and not area.follower.is_fitted:  # The user has chosen a view.
+            self._look_at(area.plot.bounds)
+
+    def _bind_keys(self) -> dict[Qt.Key, Callable[[], object]]:
+        player = self._player
+        forwards = _Key.Key_Right, _Key.Key_Down, _Key.Key_PageDown, _Key.Key_Return
+        back = _Key.Key_Left, _Key.Key_Up, _Key.Key_PageUp, _Key.Key_Backspace
+        return {
+            **dict.fromkeys(forwards, partial(player.step, 1)),
+            **dict.fromkeys(back, partial(player.step, -1)),
+            **dict.fromkeys((_Key.Key_Escape, _Key.Key_F11), self.close),
+            _Key.Key_Space: player.toggle,
+            _Key.Key_Home: partial(player.jump, 0),
+            _Key.Key_End: player.to_end,
+            _Key.Key_N: partial(player.step_cluster, 1),
+            _Key.Key_P: partial(player.step_cluster, -1),
+            _Key.Key_D: player.to_difference,
+            _Key.Key_BracketLeft: lambda: player.set_speed(player.speed / 2),
+            _Key.Key_BracketRight: lambda: player.set_speed(player.speed * 2),
+            _Key.Key_0: self._fit,
+        }
+
+    def event(self, event: QEvent) -> bool:
+        # On macOS the main window's menus would take these keys.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            event.setAccepted(event.key() in self._keys)
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: Any) -> None:
+        if act := self._keys.get(event.key()):
+            act()
+
+    def closeEvent(self, event: object) -> None:
+        self._player.pause()
+        self._session.jobs.cancel(*(f"draw {id(side.plot)}" for side in self.sides), "present pick")
+        self._area.window().activateWindow()
+
+    def resizeEvent(self, event: object) -> None:
+        self._scale()
+
+    def _arrange(self, is_pair: bool) -> None:
+        """One algorithm has all its pseudocode beside it, and two have a line below each."""
+        self._is_pair, grid, (first, second) = is_pair, self._grid, self.sides
+        for widget in (*first.widgets, *second.widgets, self.legend, self.verdict, self.footer):
+            grid.removeWidget(widget)
+        if is_pair:
+            for across, side in enumerate(self.sides):
+                for down, widget in zip((0, 1, 3, 4), side.widgets, strict=True):
+                    grid.addWidget(widget, down, across)
+        else:
+            grid.addWidget(first.plot, 0, 0, 2, 1)
+            grid.addWidget(first.title, 0, 1)
+            grid.addWidget(first.code, 1, 1)
+            grid.addWidget(first.sentence, 3, 0, 1, 2)
+        for down, widget in ((2, self.legend), (5, self.verdict), (5, self.footer)):
+            grid.addWidget(widget, down, 0, 1, 2)
+        for widget in (*second.widgets, self.verdict):
+            widget.setVisible(is_pair)
+        grid.setRowStretch(1, 1)
+        grid.setColumnStretch(0, 5)
+        grid.setColumnStretch(1, 5 if is_pair else 3)
+        self._scale()
+
+    def _scale(self) -> None:
+        zoom = max(1, min(self.width() / _USUAL_SIZE[0], self.height() / _USUAL_SIZE[1]))
+        is_pair, margin = bool(self._is_pair), round(10 * zoom)
+        self._grid.setContentsMargins(margin, margin, margin, margin // 3)
+        self._grid.setHorizontalSpacing(margin)
+        self._grid.setVerticalSpacing(margin // 4)
+        for side in self.sides:
+            side.plot.set_zoom(zoom * (0.85 if is_pair else 1))
+            side.title.set_size(round((14 if is_pair else 15) * zoom), 1 if is_pair else 2)
+            side.sentence.set_size(round((15 if is_pair else 18) * zoom), 2)
+            side.code.largest = round(14 * zoom)
+            side.code.is_one_line = is_pair
+            side.code.updateGeometry()
+        self.legend.zoom = zoom * 0.9
+        self.legend.setFixedHeight(round(LEGEND_LINE * zoom))
+        self.verdict.set_size(round(12 * zoom), 2)
+        self.footer.set_size(round(10 * zoom), 1)
+
+    def _show_moment(self) -> None:
+        player, moment, replay = self._player, self._player.moment, self._player.replay
+        if not player.active:
+            self.close()
+            return
+        if self._is_pair != bool(player.beside):
+            self._arrange(bool(player.beside))
+        for number, side in enumerate(self.sides):
+            show_step(side.sentence, side.code, replay, moment, number)
+        if not (moment and replay):
+            self.footer.setText("Recording the steps…     Esc: leave")
+            return
+        first, layout = self.sides[0].plot, moment.frames[0].scene.layout
+        is_new, self._layout = layout is not self._layout, layout
+        camera = self._area.plot.camera if is_new else first.camera
+        for side, frame, trace in zip(self.sides, moment.frames, replay.traces, strict=False):
+            side.title.setText(title_of(trace, ": " if self._is_pair else "\n"))
+            side.plot.show_scene(self._area.with_streets(frame.scene), camera)
+            side.plot.lock_aspect(bool(camera or self._area.equal_aspect))
+        if is_new:
+            self._look_at(layout.frame(camera))
+        self._follower.show(moment, follow=True)
+        self._link(0)
+        entries = (entry for frame in moment.frames for entry in frame.scene.legend)
+        self.legend.legend = list(dict.fromkeys(entries))
+        self.legend.update()
+        is_due = moment.position in (replay.difference_position, len(replay))
+        self.verdict.setText(player.verdict() if is_due else "")
+        hint = _HINT + "     D: first difference" * bool(replay.pair)
+        progress = f"Step {moment.position:,} of {len(replay):,}" if moment.position else hint
+        self.footer.setText("" if self.verdict.text() else progress)  # They share a line.
+
+    def _look_at(self, bounds: tuple[float, ...]) -> None:
+        self.sides[0].plot.keep_fitted = bounds
+        self.sides[0].plot.look_at(bounds)
+
+    def _fit(self) -> None:
+        plot = self.sides[0].plot
+        if plot.shown:
+            self._look_at(plot.shown.layout.frame(plot.camera))
+            self._show_moment()
+
+    def _moved(self, *_: object) -> None:
+        for side in self.sides:
+            side.plot.keep_fitted = None
+
+    def _link(self, number: int, *_: object) -> None:
+        source, other = self.sides[number].plot, self.sides[1 - number].plot
+        # The second plot must not move the first while it is merely being laid out.
+        if self._is_pair and not self._is_linking and (number == 0 or source.underMouse()):
+            self._is_linking = True
+            other.keep_fitted = source.keep_fitted or source.bounds
+            other.look_at(other.keep_fitted)
+            self._is_linking = False
+
+    def _turned(self, number: int) -> None:
+        other = self.sides[1 - number].plot
+        if other.shown:
+            other.show_scene(other.shown, self.sides[number].plot.camera)
+
+    def _click(self, number: int, probe: Floats | None, _: bool) -> None:
+        def found(row: int | None) -> None:
+            if row is not None:
+                player.jump_to_row(row, number)
+
+        player, plot, session = self._player, self.sides[number].plot, self._session
+        if plot.shown and probe is not None:
+            reaching = probe * np.array([1, 1, plot.zoom, plot.zoom])
+            work = partial(nearest_row, plot.shown, reaching, plot.camera)
+            session.jobs.start("present pick", work, found, quiet=True)
+
+    def _leave_on_error(self) -> None:
+        """The message is in the main window, which this one hides."""
+        if (notice := self._session.notices.current) and notice.is_error:
+            self.close()

@@ -1,0 +1,38 @@
+"""Keeping each step's points and neighbourhood in view."""
+
+from densiscope.gui.widgets.plot.scatter import ScatterPlot
+from densiscope.picture.replay import Moment
+
+
+class Follower:
+    """A fitted plot is widened to hold every neighbourhood, so that it stays still.
+
+    One that the user has moved is left as it is, unless it is told to `follow`.
+    """
+
+    def __init__(self, plot: ScatterPlot) -> None:
+        self._plot = plot
+        self._widened: tuple[float, ...] | None = None
+
+    @property
+    def is_fitted(self) -> bool:
+        plot = self._plot
+        first = plot.shown.layout.frame(plot.camera) if plot.shown else None
+        return plot.keep_fitted is not None and plot.keep_fitted in (first, self._widened)
+
+    def show(self, moment: Moment, *, follow: bool) -> None:
+        plot = self._plot
+        if self.is_fitted:
+            self._widened = plot.keep_fitted = moment.whole_view(plot.camera)
+            plot.look_at(self._widened)
+        elif follow and (bounds := moment.following(plot.bounds, plot.camera)) != plot.bounds:
+            plot.keep_fitted = None
+            plot.look_at(bounds)
+
+    def release(self) -> None:
+        """Go back to the plot's usual fit."""
+        plot = self._plot
+        if self._widened and plot.shown and self.is_fitted:
+            plot.keep_fitted = plot.shown.layout.frame(plot.camera)
+            plot.look_at(plot.keep_fitted)
+        self._widened = None

@@ -1,0 +1,106 @@
+"""What the player writes on the plot: the names of points, and their densities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from densiscope.analysis.wording import spoken
+from densiscope.api import Floats, Ints
+from densiscope.picture.shapes import Box, Discs, Lines, Shape, Text, one_line, text_width
+from densiscope.picture.style import INK, SLATE, axis_colour, colour_of, paper
+from densiscope.picture.view import Canvas
+
+_NAME_SIZE, _NUMBER_SIZE = 12, 10
+_CORNERS_FIRST = np.array([(1, -1), (-1, -1), (1, 0), (-1, 0), (0, -1), (1, 1), (-1, 1), (0, 1)])
+_BELOW_FIRST = np.array([(0, 1), (1, 0), (-1, 0), (0, -1), (1, 1), (-1, 1)])
+_MOST_NUMBERED = 60
+_CLASH = 100
+
+
+def _in_view(pixels: Floats, canvas: Canvas) -> Ints:
+    return np.flatnonzero(((pixels >= 0) & (pixels <= (canvas.width, canvas.height))).all(axis=1))
+
+
+def _places(spot: Floats, half: Floats, gap: float, sides: Ints, canvas: Canvas) -> Floats:
+    """The middles of a box of that half size on each side of a spot, all within the canvas."""
+    places: Floats = spot + sides * (half + gap / np.linalg.norm(sides, axis=1, keepdims=True))
+    return places.clip(half + 1, np.array([canvas.width, canvas.height]) - half - 1)
+
+
+def _hidden(places: Floats, points: Floats, reach: Floats) -> Ints:
+    """For each place, the number of points within reach of it on both axes."""
+    counts: Ints = (np.abs(places[:, None] - points) < reach).all(axis=2).sum(axis=1)
+    return counts
+
+
+@dataclass(frozen=True, eq=False)
+class PointNames:
+    """A name tied to each of some `spots`, where it hides the least of the `others`."""
+
+    spots: Floats
+    names: tuple[str, ...]
+    others: Floats
+
+    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+        spots, others, dark = canvas.drawable(self.spots), canvas.drawable(self.others), canvas.dark
+        along = np.linspace(0, 1, 9)[:, None, None]
+        links = (spots[:1] + along * (spots[1:] - spots[:1])).reshape(-1, 2)
+        middles, halves = np.empty((2, 0, 2))
+        ties: list[Shape] = []
+        boxes: list[Shape] = []
+        for at in _in_view(spots, canvas).tolist():
+            text = one_line(self.names[at], 32)
+            half = np.array([text_width(text, _NAME_SIZE) * 1.1 + 8, _NAME_SIZE + 6]) / 2
+            places = _places(spots[at], half, marker_size / 2 + 12, _CORNERS_FIRST, canvas)
+            reach = half + marker_size / 2 + 3
+            costs = _hidden(places, others, reach).clip(max=20) + 5 * _hidden(places, links, half)
+            costs += _CLASH * _hidden(places, spots, reach)
+            costs += _CLASH * _hidden(places, middles, halves + half + 2)
+            place = places[costs.argmin()]
+            middles, halves = np.vstack([middles, place]), np.vstack([halves, half])
+            way = spots[at].clip(place - half + 2, place + half - 2) - spots[at]
+            shares = np.array([[marker_size / 2 / max(np.hypot(*way), marker_size)], [1]])
+            ties.append(Lines([spots[at] + way * shares], axis_colour(dark)))
+            (left, top), (width, height) = (place - half).tolist(), (2 * half).tolist()
+            boxes.append(Box(left, top, width, height, paper(dark, 235), axis_colour(dark), 4))
+            x, y = place.tolist()
+            boxes.append(Text(x, y, text, colour_of(INK, dark), size=_NAME_SIZE, bold=True))
+        return ties + boxes
+
+
+@dataclass(frozen=True, eq=False)
+class Halos:
+    """A disc behind each point, whose area is its value. Among few, the value is written too."""
+
+    positions: Floats
+    values: Floats
+
+    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+        known = np.isfinite(self.values)
+        pixels, values = canvas.drawable(self.positions[known]), self.values[known]
+        highest, seen = values.max(initial=0) or 1, _in_view(pixels, canvas)
+        pixels, values, is_few = pixels[seen], values[seen], len(seen) <= _MOST_NUMBERED
+        radii = (np.sqrt(values.clip(0) / highest) * 1.5 * marker_size * 2).round() / 2
+        fill = colour_of(SLATE, canvas.dark, 42 if is_few else 22)
+        discs = [
+            Discs(pixels[radii == each], each, fill=fill) for each in np.unique(radii).tolist()
+        ]
+        shown = values.round(2 - int(np.floor(np.log10(highest))))
+        return [*discs, *(_numbers(pixels, shown, canvas, marker_size) if is_few else ())]
+
+
+def _numbers(pixels: Floats, values: Floats, canvas: Canvas, marker_size: int) -> list[Shape]:
+    """Each value beside its point, highest first. One that has no clear place is left out."""
+    middles, halves = np.empty((2, 0, 2))
+    shapes: list[Shape] = []
+    for at in np.argsort(-values, kind="stable").tolist():
+        text = spoken(values[at])
+        half = np.array([text_width(text, _NUMBER_SIZE), _NUMBER_SIZE]) / 2
+        places = _places(pixels[at], half, marker_size / 2 + 4, _BELOW_FIRST, canvas)
+        costs = _hidden(places, pixels, half + marker_size / 2)
+        costs += _hidden(places, middles, halves + half + 1)
+        if not costs.all():
+            x, y = place = places[costs.argmin()].tolist()
+            middles, halves = np.vstack([middles, place]), np.vstack([halves, half])
+            shapes.append(Text(x, y, text, axis_colour(canvas.dark), size=_NUMBER_SIZE))
+    return shapes

@@ -103,11 +103,11 @@ class Studio(Session):
         self.sample("19 points", "steps")
         player.jump(25)
         self.shoot("steps.png")
-        make, count = player.frame_maker(), len(player.trace)
+        make, count = player.moment_maker(), len(player.trace)
         canvas = replace(
             window.workspace.area.plot.canvas, bounds=(-4, 21, -0.5, 16.5), width=600, height=408
         )
-        scenes = (make(position).scene for position in range(1, count + 1))
+        scenes = (make(position).captioned() for position in range(1, count + 1))
         save_animation(scenes, count, canvas, 900, IMAGES / "steps.gif")
         window.close_without_asking()
 

@@ -31,8 +31,8 @@ def on_screen(app):
 
 def sentences(app):
     player = app.session.player
-    make = player.frame_maker()
-    return [make(position).scene.title for position in range(len(player.trace) + 1)]
+    make = player.moment_maker()
+    return [make(position).frames[0].scene.title for position in range(len(player.trace) + 1)]
 
 
 @pytest.mark.parametrize("algorithm", ["dbscan", "java-dbscan", "gauss-dbscan"])
@@ -88,7 +88,7 @@ def test_the_sentences_carry_the_real_numbers(app):
     )
     app.sample("One-point cluster")
     assert any("(8,3) of cluster 2, but it stays in cluster 1" in s for s in sentences(app))
-    assert any("The hop ends here" in s for s in sentences(app))
+    assert any("but goes on no queue" in s for s in sentences(app))
     app.choose(app.window.workspace.settings.algorithm_box, "gauss-dbscan")
     assert any("has density" in s and "below the threshold of" in s for s in sentences(app))
 

@@ -150,16 +150,17 @@ class Exports(QObject):
         return self._session.runs.shown
 
     def animation(self) -> None:
-        trace, make = self._player.trace, self._player.frame_maker()
-        if not (trace and make):
+        if not (make := self._player.moment_maker()):
             return
         self._player.pause()
-        dialog = AnimationDialog(self._window, len(trace), self._player.position)
+        dialog = AnimationDialog(self._window, self._player.length, self._player.position)
         canvas = replace(self._plot.canvas, dark=False)
+        if self._player.beside:  # Each half needs the width for its sentence.
+            canvas = replace(canvas, width=canvas.width * 3 // 2, height=canvas.height * 3 // 2)
 
         def accepted() -> None:
             positions, frame_ms = dialog.positions, 1000 // dialog.rate.value()
-            scenes = (make(position).scene for position in positions)
+            scenes = (make(position).captioned() for position in positions)
             self._export(
                 "the steps",
                 "steps",

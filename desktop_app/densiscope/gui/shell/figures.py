@@ -10,10 +10,10 @@ from densiscope.picture.results import for_a_figure
 
 def shown_figures(session: Session, area: PlotArea, page: Page | None) -> list[Figure]:
     """A figure for each plot on show. Together they fill the page, if there is one."""
-    scenes, shown, frame = area.shown_scenes, session.runs.shown, session.player.frame
+    scenes, shown, moment = area.shown_scenes, session.runs.shown, session.player.moment
     canvas = replace(area.plot.canvas, pixel_ratio=2, dark=False)
-    if frame:
-        scenes = [replace(scenes[0], title=frame.scene.title)]
+    if moment:
+        scenes = [area.with_streets(scene) for scene in moment.captioned()]
     elif shown and len(scenes) == 1:
         scenes = [for_a_figure(scenes[0], session.document.table, shown, session.view.chosen)]
     if not page:

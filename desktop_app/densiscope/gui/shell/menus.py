@@ -12,6 +12,7 @@ from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.reuse import Reuse
+from densiscope.gui.shell.teaching import add_teaching_commands
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.about import AboutDialog
@@ -270,6 +271,7 @@ class Menus(QObject):
             short="Save GIF…",
         )
         self._workspace.steps.add_buttons(transport, save)
+        add_teaching_commands(self._menu, self._add, self._session, self._workspace)
 
     def _play(self) -> None:
         self._session.player.toggle()

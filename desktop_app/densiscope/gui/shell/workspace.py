@@ -73,6 +73,7 @@ class Workspace(QWidget):
         self._across = _splitter(across, self.settings, widget_with(right), growing=1)
         self.setLayout(column(self._across))
         session.runs.shown_changed.connect(self._make_room)
+        session.player.changed.connect(self._make_room)
         session.history.changed.connect(self._offer_drawers)
         session.runner.alternatives_wanted.connect(lambda: self.show_drawer(ALTERNATIVES.id))
 
@@ -140,7 +141,8 @@ class Workspace(QWidget):
 
     def _make_room(self) -> None:
         # Plots side by side need the width more than the cluster table does.
-        self._side.setVisible(self._session.player.active or not self._session.runs.compared)
+        player = self._session.player
+        self._side.setVisible(not (player.beside if player.active else self._session.runs.compared))
 
     def _note_drawer_height(self) -> None:
         self._drawer_height = self._drawers.height()

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCursor, QPainter
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
-from densiscope.api import NONE, Floats
+from densiscope.api import Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.axis_bar import AxisBar
 from densiscope.gui.views.time_bar import TimeBar
 from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
+from densiscope.gui.widgets.plot.following import Follower
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.picture.camera import Camera
@@ -78,6 +78,7 @@ class PlotArea(QWidget):
         layout.setSpacing(3)
         layout.setStretch(1, 1)
         self._connect(self.plot)
+        self.follower = Follower(self.plot)
         self._hovered: Floats | None = None
         self._hover_pause = QTimer(self, singleShot=True, interval=60)
         self._hover_pause.timeout.connect(self._describe_hovered)
@@ -122,7 +123,7 @@ class PlotArea(QWidget):
         self._inspector.point_at(None)
 
     def _connect(self, plot: ScatterPlot) -> None:
-        plot.clicked_at.connect(self._click)
+        plot.clicked_at.connect(partial(self._click, side=len(self.panes) - 1))
         plot.double_clicked_at.connect(self._zoom_to_cluster)
         plot.strays_clicked.connect(partial(self.fit, strays=True))
         plot.camera_turned.connect(partial(self._follow_camera, plot))
@@ -195,9 +196,9 @@ class PlotArea(QWidget):
         plot.look_at(source.bounds)
 
     def _present(self) -> None:
-        frame, made = self._player.frame, self._session.scenes.made
-        if frame and self._player.active:
-            made = [replace(frame.scene, title="")]
+        made = self._session.scenes.made
+        if stepping := self._player.scenes:
+            made = stepping
         elif made:
             overlays = self._inspector.explanation.overlays
             if self._inspector.pointed and not self.underMouse():
@@ -216,6 +217,7 @@ class PlotArea(QWidget):
             scene = made[number] if number < len(made) else None
             pane.setVisible(scene is not None or number == 0)
             pane.caption.setVisible(len(made) > 1)
+            pane.caption.setFixedHeight((1 if stepping else 3) * self.fontMetrics().height())
             pane.caption.setText(scene.title if scene else "")
             pane.plot.show_scene(scene, camera if scene else None)
             pane.plot.lock_aspect(bool(scene and (camera or self.equal_aspect)))
@@ -233,15 +235,10 @@ class PlotArea(QWidget):
 
     def _follow_player(self) -> None:
         self._present()
-        frame = self._player.frame
-        if frame and self._player.follow and frame.focus != NONE:
-            seen = frame.scene.layout.seen(np.array([frame.focus]), self.plot.camera)
-            (x, y), (left, right, bottom, top) = np.ravel(seen)[:2].tolist(), self.plot.bounds
-            across, up = x - (left + right) / 2, y - (bottom + top) / 2
-            near_edge = abs(across) > 0.35 * (right - left) or abs(up) > 0.35 * (top - bottom)
-            if near_edge and np.isfinite([x, y]).all():
-                self.plot.keep_fitted = None
-                self.plot.box.translateBy(x=across, y=up)
+        if self._player.moment:
+            self.follower.show(self._player.moment, follow=self._player.follow)
+        elif not self._player.active:
+            self.follower.release()
 
     def _find_row(self, channel: str, probe: Floats, found: Callable[[int | None], object]) -> None:
         session = self._session
@@ -249,12 +246,12 @@ class PlotArea(QWidget):
             work = partial(nearest_row, scene, probe, self.plot.camera)
             session.jobs.start(channel, work, found, quiet=True, inline=session.document.is_small)
 
-    def _click(self, probe: Floats | None, second: bool) -> None:
+    def _click(self, probe: Floats | None, second: bool, side: int = 0) -> None:
         def found(at: int | None) -> None:
             if not self._player.active:
                 self._inspector.pick(at, second=second)
             elif at is not None:
-                self._player.jump_to_row(at)
+                self._player.jump_to_row(at, side)
 
         if probe is not None:
             self._find_row("pick", probe, found)

@@ -66,15 +66,15 @@ def save_figures(figures: list[Figure], path: Path) -> None:
 
 
 def save_animation(
-    scenes: Iterator[Scene], count: int, canvas: Canvas, frame_ms: int, path: Path
+    scenes: Iterator[list[Scene]], count: int, canvas: Canvas, frame_ms: int, path: Path
 ) -> None:
-    """Save the scenes as a looping GIF that pauses on its last frame."""
+    """Save a looping GIF that pauses on its last frame. A frame's scenes go side by side."""
     from PIL import Image
 
     def frames() -> Iterator[Image.Image]:
-        for number, scene in enumerate(scenes):
+        for number, beside in enumerate(scenes):
             checkpoint(number / count)
-            image = _image([Figure(scene, replace(canvas, pixel_ratio=1))])
+            image = _image([Figure(scene, replace(canvas, pixel_ratio=1)) for scene in beside])
             size = image.width(), image.height()
             frame = Image.frombytes("RGB", size, bytes(image.constBits()), "raw", "RGBX")
             yield frame.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)

@@ -10,6 +10,7 @@ import polars as pl
 
 from benchmarks.window import Session
 from densiscope.gui.shell.app import make_application
+from densiscope.gui.views.presentation import Presentation
 from densiscope.gui.widgets.plot.figure import save_animation
 from densiscope.storage.samples import SAMPLES
 
@@ -109,6 +110,20 @@ class Studio(Session):
         )
         scenes = (make(position).captioned() for position in range(1, count + 1))
         save_animation(scenes, count, canvas, 900, IMAGES / "steps.gif")
+        window.session.history.set_algorithm("gauss-dbscan")
+        self.settle()
+        player.jump(38)
+        window.commands["steps.present"].trigger()
+        presentation = window.findChild(Presentation)
+        assert presentation
+        self.settle()
+        presentation.grab().save(str(IMAGES / "presentation.png"))
+        presentation.close()
+        self.sample("One-point cluster", "steps")
+        player.set_beside("dbscan")
+        self.settle()
+        player.to_difference()
+        self.shoot("in-step.png")
         window.close_without_asking()
 
 

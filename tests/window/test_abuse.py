@@ -16,6 +16,7 @@ from shiboken6 import isValid
 
 from densiscope.api import InputError
 from densiscope.gui.jobs import WRITING
+from densiscope.gui.views.presentation import Presentation
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.storage.samples import SAMPLES
@@ -147,6 +148,20 @@ def actions(app, rng):
             window.close()
             app.dialog.button(QMessageBox.StandardButton.Cancel).click()
 
+    def step_beside():
+        if not session.player.active:
+            window.commands["steps.show"].trigger()
+        box = window.workspace.steps.beside
+        box.activated.emit(rng.randrange(box.count()))
+
+    def lecture():
+        window.commands["steps.present"].trigger()
+        for shown in window.findChildren(Presentation):
+            QTest.mouseClick(shown.sides[0].plot.viewport(), LEFT)
+            for key in rng.sample(["Right", "PageUp", "Space", "End", "D", "N", "0", "Escape"], 3):
+                if isValid(shown) and shown.isVisible():
+                    QTest.keyClick(shown, Qt.Key[f"Key_{key}"])
+
     small = [sample for sample in SAMPLES if "million" not in sample.name]
     return [
         *[menu] * 8,
@@ -156,6 +171,8 @@ def actions(app, rng):
             use_chart,
             use_table,
             restore,
+            step_beside,
+            lecture,
             close_and_think_again,
             window.banner.offer.click,
         ],

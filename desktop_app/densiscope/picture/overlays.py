@@ -51,7 +51,8 @@ def stroked(stroke: Stroke, pixels: Floats, marker_size: int, dark: bool) -> Sha
     if stroke is Stroke.RING:
         return Discs(pixels, marker_size / 2 + 4, ink, 2)
     if stroke is Stroke.FLAG:
-        return Lines(pixels[:, None] + (marker_size + 2) * _TRIANGLE, ink, 1.5, closed=True)
+        corners = pixels[:, None] + max(6, 1.15 * marker_size) * _TRIANGLE
+        return Lines(corners, ink, max(1, marker_size / 9), closed=True)
     if stroke is Stroke.OUTLINE:
         return Lines([pixels], accent, 1.5, with_opacity(accent, 22), closed=True)
     pens = {

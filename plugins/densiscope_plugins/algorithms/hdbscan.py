@@ -178,7 +178,8 @@ PSEUDOCODE = (
     Line("", "No eps puts {point} in a group of size {min_cluster_size} or more, so it is noise."),
     Line(
         "  two or more large parts branch off",
-        "Below eps {distance} a branch parts into large groups, and one of them is branch {cluster}.",
+        "Below eps {distance} a branch parts into large groups, and one of them is branch "
+        "{cluster}.",
     ),
     Line(
         "  copies leave last",

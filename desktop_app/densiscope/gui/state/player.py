@@ -77,10 +77,16 @@ class Player(QObject):
             self.rebuild()
 
     def partners(self) -> list[Algorithm]:
-        """The algorithms that can go in step with the shown run's, the most similar first."""
-        shown = shown_run(self._document, self._runs)
-        others = comparable_algorithms(shown.run.settings, shown.pipeline.registry) if shown else []
-        return [each for each in others if each.steps]
+        """The algorithms that can go in step with the shown run's.
+
+        First comes the one with the fewest parameters that the run has no value for.
+        """
+        if not (shown := shown_run(self._document, self._runs)):
+            return []
+        own = {each.name for each in shown.algorithm.parameters}
+        others = comparable_algorithms(shown.run.settings, shown.pipeline.registry)
+        stepping = (each for each in others if each.steps)
+        return sorted(stepping, key=lambda each: sum(p.name not in own for p in each.parameters))
 
     def set_beside(self, algorithm: str) -> None:
         if algorithm != self.beside:

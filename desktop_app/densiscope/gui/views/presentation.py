@@ -159,7 +159,9 @@ class Presentation(QWidget):
 
     def closeEvent(self, event: object) -> None:
         self._player.pause()
-        self._session.jobs.cancel(*(f"draw {id(side.plot)}" for side in self.sides), "present pick")
+        self._session.jobs.cancel("present pick")
+        for side in self.sides:
+            side.plot.show_scene(None)  # This ends any drawing that is under way.
         self._area.window().activateWindow()
 
     def resizeEvent(self, event: object) -> None:

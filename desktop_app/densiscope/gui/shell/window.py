@@ -19,8 +19,8 @@ from densiscope.gui.views.dialogs.crash import CrashDialog
 from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome import Welcome
-from densiscope.gui.widgets.focus import move_focus
 from densiscope.gui.widgets.basics import button, column, widget_with
+from densiscope.gui.widgets.focus import move_focus
 from densiscope.gui.widgets.theme import restyle
 from densiscope.host import folders
 from densiscope.host.registry import Registry

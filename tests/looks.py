@@ -38,7 +38,7 @@ LONGEST_WHOLE_CELL = 50
 
 
 def visible(window, kind=QWidget):
-    return [w for w in window.findChildren(kind) if w.isVisible() and w.window() is window]
+    return [w for w in window.findChildren(kind) if w.isVisible() and w.window() is window.window()]
 
 
 def name_of(widget):

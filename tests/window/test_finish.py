@@ -8,7 +8,7 @@ from lucide import get_icon_list
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QImage, QPainter, QPalette
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QToolButton, QWidget
 
 import looks
 from densiscope.gui.shell.window import MainWindow
@@ -94,6 +94,21 @@ def test_the_welcome_page_a_map_and_a_cloud(app, sample):
     if sample:
         app.sample(sample)
     assert faults(app) == {}
+
+
+def test_sketching_and_the_pair_in_step(app):
+    app.window.welcome.sketch.click()
+    assert faults(app) == {}
+    for tool in ("spray", "erase"):
+        app.menu(f"sketch.{tool}")
+        assert faults(app) == {}
+    app.sample("19 points")
+    for command in ("steps.pair", "steps.difference"):
+        app.menu(command)
+        assert faults(app) == {}
+    buttons = looks.visible(app.window.workspace.steps, QToolButton)
+    assert len(buttons) == 10
+    assert all(each.icon().name() for each in buttons)
 
 
 def test_each_dialog(app):

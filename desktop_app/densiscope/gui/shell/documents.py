@@ -19,6 +19,7 @@ from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
+from densiscope.gui.widgets.theme import NO_STOCK_ICONS
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.prepare.names import is_map_axis
@@ -179,6 +180,7 @@ class Documents(QObject):
         choices = QMessageBox.StandardButton
         box = QMessageBox(self._window)
         box.setWindowTitle("Unsaved work")
+        box.setStyleSheet(NO_STOCK_ICONS)
         box.setIcon(QMessageBox.Icon.Question)
         box.setTextFormat(Qt.TextFormat.PlainText)
         document = self._session.document

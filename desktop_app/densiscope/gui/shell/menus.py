@@ -20,6 +20,7 @@ from densiscope.gui.views.dialogs.about import AboutDialog
 from densiscope.gui.views.dialogs.help import HelpDialog
 from densiscope.gui.views.dialogs.plugins import PluginsDialog, open_folder
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
+from densiscope.gui.widgets import icons
 from densiscope.prepare.filters import condition_for_rows, rows_where
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.samples import SAMPLES
@@ -256,20 +257,38 @@ class Menus(QObject):
         self._menu.addSeparator()
         add, by_cluster = partial(self._add, when=lambda: player.trace), player.step_cluster
         transport = [
-            add("steps.start", "&Start", partial(player.jump, 0), "Home", short="|◀"),
-            add("steps.previous", "P&revious Cluster", partial(by_cluster, -1), "PgUp", short="◀◀"),
-            add("steps.back", "Step &Back", partial(player.step, -1), "Left", short="◀"),
+            add("steps.start", "&Start", partial(player.jump, 0), "Home", icon="skip-back"),
+            add(
+                "steps.previous",
+                "P&revious Cluster",
+                partial(by_cluster, -1),
+                "PgUp",
+                icon="chevrons-left",
+            ),
+            add("steps.back", "Step &Back", partial(player.step, -1), "Left", icon="chevron-left"),
             self._add(
                 "steps.play",
                 "&Play or Pause",
                 self._play,
                 "Space",
                 lambda: player.active,
-                short="Play",
+                icon="play",
             ),
-            add("steps.forwards", "Step &Forwards", partial(player.step, 1), "Right", short="▶"),
-            add("steps.next", "&Next Cluster", partial(by_cluster, 1), "PgDown", short="▶▶"),
-            add("steps.end", "&End", player.to_end, "End", short="▶|"),
+            add(
+                "steps.forwards",
+                "Step &Forwards",
+                partial(player.step, 1),
+                "Right",
+                icon="chevron-right",
+            ),
+            add(
+                "steps.next",
+                "&Next Cluster",
+                partial(by_cluster, 1),
+                "PgDown",
+                icon="chevrons-right",
+            ),
+            add("steps.end", "&End", player.to_end, "End", icon="skip-forward"),
         ]
         self._menu.addSeparator()
         add("steps.slower", "S&lower", lambda: player.set_speed(player.speed / 2), "[")
@@ -287,6 +306,7 @@ class Menus(QObject):
             self._exports.animation,
             "Ctrl+Shift+G",
             short="Save GIF…",
+            icon="film",
         )
         self._workspace.steps.add_buttons(transport, save)
         add_teaching_commands(self._menu, self._add, self._session, self._workspace)
@@ -297,7 +317,9 @@ class Menus(QObject):
         self._workspace.area.plot.setFocus()
 
     def _label_play_button(self) -> None:
-        self.commands["steps.play"].setIconText("Pause" if self._session.player.playing else "Play")
+        self.commands["steps.play"].setIcon(
+            icons.icon("pause" if self._session.player.playing else "play")
+        )
 
     def _plugins(self) -> None:
         add, window = self._add, self._window

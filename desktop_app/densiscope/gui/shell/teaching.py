@@ -59,6 +59,7 @@ def add_teaching_commands(
         "D",
         lambda: player.replay and player.replay.difference_position,
         short="First difference",
+        icon="split",
     )
     menu.addSeparator()
     show = add(
@@ -68,5 +69,6 @@ def add_teaching_commands(
         ("F11", "Shift+F5"),
         can_step,
         short="Present",
+        icon="presentation",
     )
     workspace.steps.add_teaching_buttons(difference, show)

@@ -19,7 +19,7 @@ from densiscope.gui.views.dialogs.crash import CrashDialog
 from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome import Welcome
-from densiscope.gui.widgets.basics import button, column, widget_with
+from densiscope.gui.widgets.basics import column, widget_with
 from densiscope.gui.widgets.focus import move_focus
 from densiscope.gui.widgets.theme import restyle
 from densiscope.host import folders
@@ -54,9 +54,12 @@ class MainWindow(QMainWindow):
         self._closing = self._keeps_work = self.is_complete = False
         self._notice_at_close: Notice | None = None
         self.welcome = Welcome(
-            documents.choose, documents.open, documents.open_sample, documents.recent
+            documents.choose,
+            documents.new_sketch,
+            documents.open,
+            documents.open_sample,
+            documents.recent,
         )
-        self.welcome.starts.addWidget(button("Sketch your own points", documents.new_sketch))
         self._banners = [Banner(session.notices)]  # One for each page.
         self._pages = QStackedWidget()
         self._pages.addWidget(widget_with(page := column(self._banners[0], self.welcome)))

@@ -162,7 +162,8 @@ class ComboBox(QComboBox):
     def paintEvent(self, event: object) -> None:
         self.initStyleOption(option := QStyleOptionComboBox())
         option.currentText = self.shown_text
-        with QStylePainter(self) as painter:
+        painter = QStylePainter(self)
+        with painter:
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
@@ -254,6 +255,7 @@ class Dialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         kinds = QDialogButtonBox.StandardButton
         self.buttons = QDialogButtonBox(kinds.Cancel if confirm else kinds.Close)
+        self.buttons.setStyleSheet(theme.NO_STOCK_ICONS)
         self.buttons.rejected.connect(self.reject)
         if confirm:
             self.confirm = self.buttons.addButton(confirm, QDialogButtonBox.ButtonRole.AcceptRole)

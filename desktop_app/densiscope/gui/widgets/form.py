@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from densiscope.analysis.wording import capitalised
 from densiscope.api import InputError, Parameter, Value, readable
 from densiscope.gui.widgets.basics import FormTitle, combo, form_layout, set_items, tooltip
 from densiscope.prepare.units import parse_in_unit
@@ -215,7 +216,7 @@ class ParameterForm(QWidget):
                 if _EITHER.fullmatch(text := str(given)):
                     readings = " or ".join(text.replace(",", mark) for mark in ("", "."))
                     message = f"“{text}” could mean {readings}. Type the one that you mean."
-                self.refused.emit(message)
+                self.refused.emit(capitalised(message))
             else:
                 self.changed.emit(parameter.name, value)
 

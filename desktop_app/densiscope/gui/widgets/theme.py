@@ -47,6 +47,13 @@ QPushButton {
 }
 QPushButton:hover, QPushButton:focus { border-color: palette(text) }
 """
+SECONDARY = """
+QPushButton {
+    background: palette(base); border: 1px solid palette(mid); border-radius: 6px; padding: 7px 14px
+}
+QPushButton:hover, QPushButton:focus { border-color: palette(link) }
+"""
+NO_STOCK_ICONS = "QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0 }"
 PAGE = FLAT + "QToolButton { padding: 2px 6px }"
 TOOLBAR = f"""
 QToolBar {{ border: none; border-bottom: 1px solid palette(mid); padding: 3px 6px; spacing: 2px }}

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QIcon, QImage, QPixmap
+from PySide6.QtGui import QFontMetrics, QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
 from densiscope.gui.state.alternatives import Offered
@@ -16,6 +16,14 @@ from densiscope.pipeline.alternatives import MOST_ALTERNATIVES
 from densiscope.pipeline.descriptions import describe_settings
 
 _PICTURE = QSize(200, 140)
+
+
+def _on_two_lines(text: str, metrics: QFontMetrics, room: int) -> str:
+    words = text.split()
+    fitting = range(len(words), 0, -1)
+    count = next((n for n in fitting if metrics.horizontalAdvance(" ".join(words[:n])) <= room), 1)
+    lines = filter(None, (" ".join(words[:count]), " ".join(words[count:])))
+    return "\n".join(metrics.elidedText(line, Qt.TextElideMode.ElideRight, room) for line in lines)
 
 
 class AlternativesPanel(QWidget):
@@ -72,7 +80,7 @@ class AlternativesPanel(QWidget):
         card, run, dark = self.cards[place], offer.record.run, is_dark(self)
         noise = share(run.used_count - int(offer.record.sizes.sum()), run.used_count)
         room = max(card.width(), _PICTURE.width()) - 28
-        title = card.fontMetrics().elidedText(offer.title, Qt.TextElideMode.ElideRight, room)
+        title = _on_two_lines(offer.title, card.fontMetrics(), room)
         outcome = f"{counted(run.result.cluster_count, 'cluster')}, {noise} noise"
         settings = describe_settings(run.settings, self._session.plugins.registry, in_full=True)
         card.setText(f"{title}\n{outcome}".replace("&", "&&"))

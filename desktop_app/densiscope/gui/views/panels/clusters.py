@@ -93,7 +93,7 @@ class ClusterView(FrameView):
         typical = clusters["typical"][at] if clusters is not None and has_typical else None
         if typical is not None and not any(each.name == "typical" for each in self.content.columns):
             return cell_text(typical)
-        return "Add a name" * bool(at == self.content.lines[max(0, self.currentIndex().row())])
+        return "Name it" * bool(at == self.content.lines[max(0, self.currentIndex().row())])
 
     def _rename(self, at: int, text: str) -> None:
         if record := self._describer.record:

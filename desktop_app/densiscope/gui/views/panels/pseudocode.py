@@ -18,9 +18,10 @@ class PseudocodePanel(QWidget):
         self.code, self.queue = QListWidget(), label(wrap=True)
         self.code.setAccessibleName("Pseudocode")
         self.code.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.code.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.code.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.code.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.code.setSpacing(2)
+        self.code.setWordWrap(True)
         self.queue.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.queue.setFixedHeight(5 * self.fontMetrics().lineSpacing())
         self.lit = -1

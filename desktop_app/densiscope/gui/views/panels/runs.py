@@ -87,6 +87,7 @@ class RunsPanel(QWidget):
         for at in range(self.list.columnCount()):
             self.list.resizeColumnToContents(at)
             self.list.setColumnWidth(at, self.list.columnWidth(at) + 12)
+        self.list.resizeColumnToContents(self.list.columnCount() - 1)
 
     def _choose(self) -> None:
         session = self._session

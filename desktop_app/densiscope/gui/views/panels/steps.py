@@ -1,13 +1,11 @@
 """The step-through controls, and the sentence that describes the current step."""
 
-from itertools import pairwise
-
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QColor, QPainter, QPaintEvent, QPalette, QPen
-from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QWidget
 
-from densiscope.api import NONE, Ints
+from densiscope.api import NONE, Ints, readable
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
     STRETCH,
@@ -78,12 +76,6 @@ def show_step(
     code.show_code(replay.traces[side].listing.code, frame.line)
 
 
-def _button(action: QAction) -> QToolButton:
-    made = tool_button(action)
-    made.setAccessibleName(action.text().replace("&", "").removesuffix("…"))
-    return made
-
-
 class StepsPanel(QWidget):
     """Above the controls, `chart` follows the steps in the run's tree or reachability plot.
 
@@ -97,7 +89,7 @@ class StepsPanel(QWidget):
         self.chart = SkylineView("", "eps", "The steps so far")
         self.chart.hideAxis("bottom")
         self.chart.setFixedHeight(130)
-        self.chart.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.chart.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.chart.hide()
         self.counter, self._rate = label(muted=True), label(muted=True)
         pixels = round(self.fontInfo().pixelSize() * 1.2)
@@ -112,11 +104,10 @@ class StepsPanel(QWidget):
             self._sides.append(widget_with(side := column(sentence, line)))
             side.setSpacing(0)
         self.verdict.set_size(self.fontInfo().pixelSize(), 2)
-        self._comparing = widget_with(row(self.verdict))
+        self._verdict_row = row(self.verdict)
+        self._comparing = widget_with(self._verdict_row)
         self.beside = combo("In step with", player.set_beside)
         self.beside.setToolTip("Step through another algorithm beside this one")
-        self.beside.setMinimumContentsLength(19)
-        self.beside.setMinimumWidth(100)
         self.scrubber, self.speed = _Scrubber(), QSlider(Qt.Orientation.Horizontal)
         self.counter.setIndent(8)
         self.scrubber.valueChanged.connect(player.jump)
@@ -131,7 +122,7 @@ class StepsPanel(QWidget):
         self.follow.setToolTip("Keep the current neighbourhood in view when zoomed in (F)")
         self.follow.clicked.connect(player.set_follow)
         self._controls = row(
-            STRETCH, label("Speed"), self.speed, self._rate, self.follow, self.beside
+            STRETCH, label("Speed", muted=True), self.speed, self._rate, self.follow, self.beside
         )
         self._controls.setSpacing(6)
         sides, progress = row(*self._sides), row(self.scrubber, self.counter)
@@ -154,19 +145,13 @@ class StepsPanel(QWidget):
         self._structure.want(self, False)
 
     def add_buttons(self, transport: list[QAction], save: QAction) -> None:
-        for place, action in enumerate(transport):
-            self._controls.insertWidget(place, _button(action))
-        self._controls.addWidget(_button(save))
+        self._controls.insertLayout(0, buttons := row(*map(tool_button, transport)))
+        buttons.setSpacing(0)
+        self._controls.addWidget(tool_button(save, with_text=True))
 
     def add_teaching_buttons(self, difference: QAction, present: QAction) -> None:
-        """Call it last, since it also puts the controls in order for the Tab key."""
-        self._comparing.layout().addWidget(jump := _button(difference))  # type: ignore[union-attr]
-        self._controls.addWidget(_button(present))
-        items = map(self._controls.itemAt, range(self._controls.count()))
-        controls = [widget for item in items if item and (widget := item.widget())]
-        focusable = [each for each in controls if each.focusPolicy() != Qt.FocusPolicy.NoFocus]
-        for earlier, later in pairwise([jump, self.scrubber, *focusable]):
-            self.setTabOrder(earlier, later)
+        self._verdict_row.addWidget(tool_button(difference, with_text=True))
+        self._controls.addWidget(tool_button(present, with_text=True))
 
     def _refresh(self) -> None:
         player, replay = self._player, self._player.replay
@@ -187,7 +172,7 @@ class StepsPanel(QWidget):
             self.speed.setValue(next(notches))
         widest = f"Step {self.scrubber.maximum():,} of {self.scrubber.maximum():,}    "
         self.counter.setMinimumWidth(self.fontMetrics().horizontalAdvance(widest))
-        self._rate.setText(f"{player.speed:,.{int(player.speed < 10)}f} a second")
+        self._rate.setText(f"{readable(player.speed, 2)} a second")
         self.follow.setChecked(player.follow)
         self.scrubber.update()
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QGridLayout, QLabel, QScrollArea, QT
 
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import (
+    GAP,
     MARGIN,
     STRETCH,
     button,
@@ -28,11 +29,10 @@ _ACROSS, _MOST_RECENT, _LEFT_WIDTH = 3, 8, 300
 
 
 class Welcome(QScrollArea):
-    """`starts` is the column of buttons that begin new work."""
-
     def __init__(
         self,
         choose_file: Callable[[], object],
+        new_sketch: Callable[[], object],
         open_file: Callable[[Path], object],
         open_sample: Callable[[Sample], object],
         recent: list[Path],
@@ -40,7 +40,8 @@ class Welcome(QScrollArea):
         super().__init__(widgetResizable=True)
         self.open = button("Open a file…", choose_file)
         self.open.setStyleSheet(theme.PRIMARY)
-        self.starts = column(self.open)
+        self.sketch = button("Sketch your own points", new_sketch)
+        self.sketch.setStyleSheet(theme.SECONDARY)
         self.recent = {path: self._recent(path, open_file) for path in recent[:_MOST_RECENT]}
         logo = QLabel(pixmap=QApplication.windowIcon().pixmap(48))
         purpose = "Find the dense groups in your data, and see why each point is where it is."
@@ -50,8 +51,10 @@ class Welcome(QScrollArea):
         )
         left = column(row(logo, heading("Densiscope", 2.2), STRETCH), label(purpose, wrap=True))
         left.addSpacing(MARGIN)
-        left.addLayout(self.starts)
+        left.addWidget(self.open)
         left.addWidget(label(formats, wrap=True, muted=True))
+        left.addSpacing(GAP)
+        left.addWidget(self.sketch)
         if self.recent:
             left.addSpacing(2 * MARGIN)
             left.addWidget(heading("Recent files"))
@@ -93,7 +96,8 @@ class Welcome(QScrollArea):
         return flat_button(name.replace("&", "&&"), "file", partial(open_file, path), str(path))
 
     def _card(self, sample: Sample, open_sample: Callable[[Sample], object]) -> QToolButton:
-        card = QToolButton(iconSize=PICTURE)
+        card = QToolButton()
+        card.setIconSize(PICTURE)
         card.setText(sample.name)
         card.setAccessibleDescription(sample.description)
         card.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)

@@ -70,6 +70,7 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
         self.getAxis("left").textWidth = 0  # New data gets the room that its own labels need.
         for side, text in (("bottom", across), ("left", up)):
             self.getAxis(side).setLabel(html.escape(text), color=self._ink().name())
+            self.getAxis(side).resizeEvent()  # Else a title is centred as if it were the last one.
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self.__dict__.get("plotItem"):

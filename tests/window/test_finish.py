@@ -8,7 +8,7 @@ from lucide import get_icon_list
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QImage, QPainter, QPalette
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QToolButton, QWidget
 
 import looks
 from densiscope.gui.shell.window import MainWindow
@@ -94,6 +94,21 @@ def test_the_welcome_page_a_map_and_a_cloud(app, sample):
     if sample:
         app.sample(sample)
     assert faults(app) == {}
+
+
+def test_sketching_and_the_pair_in_step(app):
+    app.window.welcome.sketch.click()
+    assert faults(app) == {}
+    for tool in ("spray", "erase"):
+        app.menu(f"sketch.{tool}")
+        assert faults(app) == {}
+    app.sample("19 points")
+    for command in ("steps.pair", "steps.difference"):
+        app.menu(command)
+        assert faults(app) == {}
+    buttons = looks.visible(app.window.workspace.steps, QToolButton)
+    assert len(buttons) == 10
+    assert all(each.icon().name() for each in buttons)
 
 
 def test_each_dialog(app):
@@ -239,19 +254,20 @@ def test_every_icon_is_in_the_set(app):
 
 
 def test_icons_and_panels_follow_a_change_to_dark(app, dark):
-    def ink():
+    def icon_ink():
         picture = icon("square").pixmap(QSize(24, 24), 1.5)
         assert picture.size() == QSize(36, 36)
         return picture.toImage().pixelColor(4, 18).lightness()
 
     app.sample("Iris")
     app.menu("drawer.rows")
-    assert ink() < 60
+    assert icon_ink() < 60
     dark()
     app.qtbot.wait(30)
-    assert ink() > 200
+    assert icon_ink() > 200
     for widget in looks.visible(app.window):
-        assert widget.palette().text().color().lightness() > 128, looks.described(widget)
+        ink = widget.palette().color(QPalette.ColorGroup.Active, QPalette.ColorRole.Text)
+        assert ink.lightness() > 128, looks.described(widget)
 
 
 @pytest.mark.parametrize("is_dark", [False, True])

@@ -27,7 +27,7 @@ from PySide6.QtWidgets import (
 )
 
 from densiscope.gui.widgets import icons, theme
-from densiscope.gui.widgets.focus import order_as_laid_out
+from densiscope.gui.widgets.focus import move_focus
 
 STRETCH = None
 GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.
@@ -162,7 +162,8 @@ class ComboBox(QComboBox):
     def paintEvent(self, event: object) -> None:
         self.initStyleOption(option := QStyleOptionComboBox())
         option.currentText = self.shown_text
-        with QStylePainter(self) as painter:
+        painter = QStylePainter(self)
+        with painter:
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
@@ -254,11 +255,11 @@ class Dialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         kinds = QDialogButtonBox.StandardButton
         self.buttons = QDialogButtonBox(kinds.Cancel if confirm else kinds.Close)
+        self.buttons.setStyleSheet(theme.NO_STOCK_ICONS)
         self.buttons.rejected.connect(self.reject)
         if confirm:
             self.confirm = self.buttons.addButton(confirm, QDialogButtonBox.ButtonRole.AcceptRole)
             self.buttons.accepted.connect(self.accept)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        order_as_laid_out(self)
-        return super().focusNextPrevChild(forwards)
+        return move_focus(self, forwards=forwards)

@@ -18,9 +18,10 @@ class PseudocodePanel(QWidget):
         self.code, self.queue = QListWidget(), label(wrap=True)
         self.code.setAccessibleName("Pseudocode")
         self.code.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.code.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.code.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.code.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.code.setSpacing(2)
+        self.code.setWordWrap(True)
         self.queue.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.queue.setFixedHeight(5 * self.fontMetrics().lineSpacing())
         self.lit = -1
@@ -32,14 +33,11 @@ class PseudocodePanel(QWidget):
         if trace := self._player.trace:
             algorithm = trace.algorithm
             self._title.setText(algorithm.label or algorithm.name)
-            lines = [line.code.replace("  ", "   ") for line in algorithm.pseudocode]
+            lines = [line.replace("  ", "   ") for line in trace.listing.code]
             if lines != [self.code.item(at).text() for at in range(self.code.count())]:
                 self.code.clear()
                 self.code.addItems(lines)
                 self.lit = -1
-            for at, line in enumerate(algorithm.pseudocode):
-                parameters = trace.run.settings.parameters
-                self.code.setRowHidden(at, line.only_if not in [None, *parameters.items()])
             self._queue_title.setVisible(trace.has_queue)
             self.queue.setVisible(trace.has_queue)
 

@@ -55,7 +55,9 @@ def test_two_algorithms_go_in_step_to_their_first_difference(app):
     ]
     assert steps.verdict.text().startswith("They first differ at (8,3): DBSCAN puts it in one")
     assert steps.scrubber.difference == player.position
-    np.testing.assert_allclose(panes[0].plot.bounds, panes[1].plot.bounds, atol=0.1)
+    app.qtbot.waitUntil(  # The axes find their sizes as they are painted.
+        lambda: np.testing.assert_allclose(*(pane.plot.bounds for pane in panes), atol=0.1)
+    )
 
     app.click(5, 3, plot=panes[1].plot)
     assert steps.sentences[1].text() == "(5,3) is within 3 of (8,3): it joins cluster 0."
@@ -126,7 +128,7 @@ def test_the_presentation_follows_a_clicker(app, is_pair):
         views.add(sides[0].plot.bounds)
     assert len(views) == 1
     press(app, shown, Key.Key_Home, Key.Key_D)
-    assert ("first differ" in shown.verdict.text()) == is_pair
+    assert ("never differ" in shown.verdict.text()) == is_pair
     press(app, shown, Key.Key_Space)
     assert player.playing
     press(app, shown, Key.Key_Escape)
@@ -165,7 +167,7 @@ def test_the_fit_widens_for_the_neighbourhoods_only_while_stepping(app):
 
 
 def test_each_control_has_a_name_and_takes_the_keyboard(app):
-    app.sample("19 points")
+    app.sample("One-point cluster")
     app.menu("steps.pair")
     steps = app.window.workspace.steps
     controls = [

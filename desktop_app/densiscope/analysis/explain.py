@@ -87,7 +87,7 @@ def explain_row(
     distance = partial(spoken, unit=unit_of(dataset, unit), digits=_DIGITS)
     near, subject = near and replace(near, distance=distance), _subject(dataset, row)
     parameters = run.settings.parameters
-    question = Question(row, run.result, parameters, name, near, subject, number, distance)
+    question = Question(row, run.result, parameters, name, near, subject, distance)
     said += map(str, (algorithm.explain or _explain_any)(question))
     if extras := run.result.extras:
         heights = (algorithm.ordering or ())[1:]

@@ -75,8 +75,7 @@ class Question:
     """Why does `row` have its label in `result`? Rows are the table's, not the index's points.
 
     `name(row)` is what to call a row in a sentence. `neighbourhood` is None without an eps.
-    `subject` lets the algorithm ask the index. `number(value)` writes a number as the app does, and
-    `distance(value)` adds the unit of eps.
+    `subject` lets the algorithm ask the index. `distance(value)` writes a distance with its unit.
     """
 
     row: int
@@ -85,5 +84,4 @@ class Question:
     name: Callable[[int], str]
     neighbourhood: Neighbourhood | None
     subject: Subject
-    number: Callable[[float], str] = str
     distance: Callable[[float], str] = str

@@ -26,6 +26,7 @@ from densiscope.api import (
     Value,
     hookimpl,
     ranked,
+    readable,
     stage,
 )
 from densiscope_plugins.algorithms._condensing import (
@@ -271,7 +272,7 @@ def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zeros: Floats
 
 
 def explain(question: Question) -> Iterator[str]:
-    subject, distance, number = question.subject, question.distance, question.number
+    subject, distance = question.subject, question.distance
     arguments: dict[str, Any] = {
         each.name: question.parameters.get(each.name, each.default) for each in PARAMETERS
     }
@@ -323,9 +324,12 @@ def explain(question: Question) -> Iterator[str]:
     elif not len(tree.children(holder)):
         yield f"Branch {holder} never parts, and no branch above it is kept."
     else:
+        own, below = (
+            readable(each[holder], 6) for each in (tree.stabilities, stability_below(tree))
+        )
         yield (
-            f"Branch {holder} is kept because its stability is {number(tree.stabilities[holder])}, "
-            f"and the best branches below it have {number(stability_below(tree)[holder])} in sum."
+            f"Branch {holder} is kept because its stability is {own}, and the best branches below "
+            f"it have {below} in sum."
         )
 
 

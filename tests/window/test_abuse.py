@@ -158,6 +158,13 @@ def actions(app, rng):
         for _ in range(rng.randrange(1, 4)):
             window.commands[rng.choice(["edit.undo", "edit.undo", "edit.redo"])].trigger()
 
+    def use_tabs():
+        rng.choice(
+            [each for each in window.workspace.tabs.buttons.values() if each.isVisible()]
+        ).click()
+        for _ in range(rng.randrange(4)):
+            window.focusNextChild()
+
     def restore():
         if session.runs.records:
             session.runner.restore(rng.choice(session.runs.records))
@@ -194,6 +201,8 @@ def actions(app, rng):
             open_file,
             use_chart,
             use_table,
+            use_tabs,
+            window.workspace.settings.more.click,
             restore,
             step_beside,
             lecture,

@@ -102,7 +102,7 @@ def test_sketching_and_the_pair_in_step(app):
     for tool in ("spray", "erase"):
         app.menu(f"sketch.{tool}")
         assert faults(app) == {}
-    app.sample("19 points")
+    app.sample("One-point cluster")
     for command in ("steps.pair", "steps.difference"):
         app.menu(command)
         assert faults(app) == {}

@@ -194,7 +194,7 @@ def test_closing_during_a_job_stops_its_thread(app, endless):
             lambda app: app.session.document.set_modified(False) or app.menu("file.open", "no.csv"),
             "Cannot open",
         ),
-        (lambda app: app.type("eps", "0"), "eps must be greater than 0"),
+        (lambda app: app.type("eps", "0"), "Eps must be greater than 0"),
         (lambda app: app.type("min_samples", "x"), "MinPts must be a number"),
         (lambda app: app.menu("file.export_rows", "no/folder.csv"), "Cannot write"),
         (lambda app: app.menu("file.export_rows", "data.csv"), "the data came from"),

@@ -105,7 +105,7 @@ class SettingsPanel(QScrollArea):
             lines.insertSpacing(1, 3)
         layout = column(*sections, STRETCH)
         layout.setContentsMargins(MARGIN, GAP, GAP, 0)
-        layout.setSpacing(10)
+        layout.setSpacing(8)
         self._more.hide()
         self.setWidget(widget_with(layout))
         self.setWidgetResizable(True)

@@ -20,7 +20,7 @@ from densiscope.picture.ticks import ticks_between
     ],
 )
 def test_a_number_reads_as_people_write_it(value, text):
-    assert readable(value) == text
+    assert readable(value) == readable(np.float64(value)) == text
 
 
 @given(st.floats(-1e300, 1e300), st.integers(1, 15))

@@ -12,7 +12,7 @@ def readable(value: float, digits: int = 4, *, brief: bool = False) -> str:
 
     With `brief`, a million or more is named if three digits say it all, as in "2.5 billion".
     """
-    if not math.isfinite(value):
+    if not math.isfinite(value := float(value)):
         return "not a number" if math.isnan(value) else "-" * (value < 0) + "infinity"
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
     near, power = float(f"{mantissa}e{exponent}") + 0.0, int(exponent)  # The sum makes 0 of -0.

@@ -20,6 +20,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pyogrio
 import shapely
+import xlsxturbo
 
 from densiscope.api import Export, Position, Result, Table
 from densiscope.host.registry import Registry
@@ -171,6 +172,22 @@ def _beside_libraries(frame: pl.DataFrame, folder: Path, registry: Registry, onl
             )
 
 
+def _workbooks(frame: pl.DataFrame, path: Path, registry: Registry) -> None:
+    """Numbers, and a table of texts, times and gaps, beside xlsxturbo with its defaults."""
+    row = pl.int_range(pl.len())
+    mixed = frame.select(
+        "a",
+        name=pl.format("Place, no. {}", row),
+        time=(row * 61_000_000).cast(pl.Datetime),
+        ratio=pl.when(row % 97 > 0).then(pl.col("b") / (row % 89)),
+        is_high=pl.col("c") > 0,
+    )
+    for name, rows in (("numbers", frame), ("mixed", mixed)):
+        seconds = _seconds(partial(save_export, Export(rows), path, registry))
+        ratio = seconds / _seconds(partial(xlsxturbo.df_to_xlsx, rows, path))
+        print(f"{f'write {name}.xlsx':22}{seconds:7.2f} s{ratio:8.1f} x xlsxturbo", flush=True)
+
+
 def main(rows: str = "1000000", *only: str) -> None:
     values = np.random.default_rng(0).normal(0, 100, (int(rows), 5)).round(5)
     frame, registry = pl.DataFrame(values, schema=list("abcde")), Registry()
@@ -207,6 +224,8 @@ def main(rows: str = "1000000", *only: str) -> None:
             if extension not in _LIBRARIES and (not only or extension in only):
                 report(f"write {extension}", partial(write, Path(name, f"out{extension}")), writing)
         _beside_libraries(frame, Path(name), registry, only)
+        if not only or ".xlsx" in only:
+            _workbooks(frame, Path(name, "out.xlsx"), registry)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,16 @@ import io
 import json
 import re
 import zipfile
+from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
+from python_calamine import load_workbook
 
-from densiscope.api import InputError, Result
+from densiscope.api import Cancelled, InputError, Result
+from densiscope.api.progress import Monitor
 from densiscope.storage.exporting import with_result
 from exporting import FORMATS, write_csv, write_frame
 
@@ -64,6 +68,62 @@ def test_xlsx_text_stays_text(read, tmp_path):
     assert table.numbers["x"][0] == 1 / 3
 
 
+def cells_of(path):
+    """The rows of a workbook, on which two independent readers must agree."""
+    rows = [list(row) for row in openpyxl.load_workbook(path).active.values]
+    assert load_workbook(path).get_sheet_by_index(0, load_merged_cells=False).to_python() == [
+        ["" if cell is None else cell for cell in row] for row in rows
+    ]
+    return rows
+
+
+NOON = datetime.datetime(2020, 1, 2, 12, 0, 1, 450_000)
+HOUR = datetime.timedelta(hours=1)
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [
+        ([0.1 + 0.2, None, np.nan, np.inf, -np.inf], [0.1 + 0.2, None, "nan", "inf", "-inf"]),
+        ([10**15 - 1, None, -(10**15), 2**62], [10**15 - 1, None, str(-(10**15)), str(2**62)]),
+        ([Decimal("1.5"), Decimal(10**20)], [1.5, f"{10**20}.0"]),
+        ([True, None, False], [True, None, False]),
+        ([NOON, None, NOON.replace(1900)], [NOON, None, "1900-01-02 12:00:01.450"]),
+        (pl.Series([NOON], dtype=pl.Datetime("ns")), [NOON]),
+        ([NOON.replace(tzinfo=datetime.UTC)], ["2020-01-02 12:00:01.450+00:00"]),
+        ([NOON.time()], [NOON.time()]),
+        ([36 * HOUR, -HOUR], [36 * HOUR, "-01:00:00"]),
+        (pl.Series(["=1", "2"], dtype=pl.Categorical), ["=1", "2"]),
+        (["a" * 32_767, " é ", "2020-01-02", "true"], ["a" * 32_767, " é ", "2020-01-02", "true"]),
+        ([[1, 2]], ["[1, 2]"]),
+        ([], []),
+    ],
+)
+def test_xlsx_cells_keep_their_type_or_become_text(tmp_path, values, cells):
+    write_frame(pl.DataFrame({"*": values}).with_row_index("<r>n</r>"), tmp_path / "a.xlsx")
+    assert cells_of(tmp_path / "a.xlsx") == [["<r>n</r>", "*"], *map(list, enumerate(cells))]
+
+
+def test_xlsx_dates_begin_in_march_1900(tmp_path):
+    days = pl.Series(["1900-02-28", "1900-03-01", "9999-12-31"]).str.to_date()
+    write_frame(days.to_frame("on"), tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    expected = ["on", "1900-02-28", datetime.datetime(1900, 3, 1), datetime.datetime(9999, 12, 31)]
+    assert [cell.value for cell in sheet["A"]] == expected
+    assert sheet["A3"].number_format == "yyyy-mm-dd"
+    assert sheet.column_dimensions["A"].width >= 12
+
+
+def test_cancelling_among_the_rows_of_a_workbook_leaves_the_old_file(tmp_path):
+    class Impatient(Monitor):
+        cancelled = property(lambda self: (self.fraction or 0) > 0.3, lambda *_: None)
+
+    (path := tmp_path / "a.xlsx").write_text("old")
+    with Impatient().watching(), pytest.raises(Cancelled):
+        write_frame(pl.DataFrame({"a": np.zeros(40_000)}), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
 def test_numbers_are_typed_where_nothing_is_lost(read, tmp_path):
     table = read(
         f"zip;id;n;x;odd;name\n00501;{'12' * 10};-3;1,5;2;7\n10001;1;NA;2;oops;a\n1;2;4;3;5;b\n"
@@ -111,6 +171,8 @@ def test_every_type_and_height_is_written(read, tmp_path, extension, height):
     [
         ("a.xlsx", pl.DataFrame({"a": np.zeros(1_048_576)}), "1,048,575 rows"),
         ("a.xlsx", pl.DataFrame({"a": ["a" * 32_768]}), "32,767 characters"),
+        ("a.xlsx", pl.DataFrame({"a" * 32_768: [1]}), "32,767 characters"),
+        ("a.xlsx", pl.DataFrame(np.zeros((1, 16_385))), "16,384 columns"),
         ("a.geojson", pl.DataFrame({"a": [1]}), "needs a position"),
         ("a.doc", pl.DataFrame({"a": [1]}), ".csv"),
     ],

@@ -1,82 +1,109 @@
-"""A workbook of one sheet, written with XlsxWriter."""
+"""A workbook of one sheet, written with xlsxturbo."""
 
-import math
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from itertools import chain
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import polars as pl
-from xlsxwriter import Workbook
-from xlsxwriter.exceptions import FileCreateError
+import polars.selectors as cs
+from xlsxturbo import XlsxTurboError, dfs_to_xlsx
 
-from densiscope.api import InputError
+from densiscope.api import Cancelled, InputError, checkpoint
 from densiscope_plugins.writers._frames import flat, slices
 
 MAX_ROWS = 1_048_575  # Below the header.
 MAX_COLUMNS = 16_384
 MAX_CHARACTERS = 32_767
+_ADVICE = "Save as CSV or Parquet."
 _TIMES = {
-    datetime: "yyyy-mm-dd hh:mm:ss",
-    date: "yyyy-mm-dd",
-    time: "hh:mm:ss",
-    timedelta: "[h]:mm:ss",
+    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
+    pl.Date: "yyyy-mm-dd",
+    pl.Time: "hh:mm:ss",
+    pl.Duration: "[h]:mm:ss",
 }
+_DAY = 86_400e6  # In microseconds.
+_UNIX_EPOCH, _MARCH_1900, _YEAR_10000 = 25_569, 61, 2_958_466  # As Excel counts days.
+
+
+class _Cancellable(pl.DataFrame):
+    """A frame that shows progress, and notices Cancel, while its rows are read."""
+
+    interruption: BaseException | None = None
+
+    def iter_rows(self, **options: Any) -> Iterator[Any]:  # type: ignore[override]
+        try:
+            for part in slices(pl.DataFrame(self), 10_000):
+                yield from part.iter_rows(**options)
+        except (Cancelled, KeyboardInterrupt, MemoryError) as error:
+            self.interruption = error  # xlsxturbo reports it as a faulty frame.
+            raise
 
 
 def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
     """Write each cell as a number, a time, a truth value or a string, and never a formula."""
     _require(frame.height, MAX_ROWS, "rows")
     _require(frame.width, MAX_COLUMNS, "columns")
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        sheet = book.add_worksheet()
-        formats = {kind: book.add_format({"num_format": code}) for kind, code in _TIMES.items()}
-        parts = (_with_times_kept(part).iter_rows() for part in slices(frame, 10_000))
-        for place, dtype in enumerate(frame.dtypes):
-            if dtype.is_temporal():  # Excel shows ### for a date that does not fit.
-                sheet.set_column(place, place, 20 if dtype == pl.Datetime else 12)
-        for line, cells in enumerate(chain([frame.columns], chain.from_iterable(parts))):
-            for place, value in enumerate(cells):
-                if type(value) in formats and _fits_excel(value):
-                    sheet.write_datetime(line, place, value, formats[type(value)])
-                elif value is not None:
-                    _write_cell(sheet, line, place, value)
-        try:
-            book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None  # The OSError, which says what is wrong.
+    # Formats go by patterns of names, so the columns get plain ones and the header is a row.
+    header = pl.DataFrame({str(at): _cells(pl.Series([n])) for at, n in enumerate(frame.columns)})
+    body = _Cancellable({str(at): _cells(column) for at, column in enumerate(frame)})
+    times = {at: column.dtype.base_type() for at, column in enumerate(frame) if _is_time(column)}
+    formats = {str(at): {"num_format": _TIMES[kind]} for at, kind in times.items()}
+    # Excel shows ### for a date that does not fit.
+    widths = {at: 20 if kind == pl.Datetime else 12 for at, kind in times.items()}
+    parts: list[Any] = [
+        (header, "Sheet1", {"column_widths": widths}),
+        (body, "Sheet1", {"startrow": 1, "column_formats": formats}),
+    ]
+    try:
+        # Without constant_memory, a text such as <r>a</r> is written as markup.
+        dfs_to_xlsx(parts, file, header=False, constant_memory=True, compression_level=2)
+    except XlsxTurboError as error:
+        if "Large file option" in str(error):  # It writes no ZIP64.
+            raise InputError(f"The sheet would take over 4 GB. {_ADVICE}") from None
+        raise body.interruption or error from None
 
 
-def _with_times_kept(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame as `flat` makes it, but for its times. Excel has no zones, so those stay text."""
-    times = [c for c in frame if c.dtype.is_temporal() and not getattr(c.dtype, "time_zone", None)]
-    return flat(frame).with_columns(times)
+def _is_time(column: pl.Series) -> bool:
+    """Excel has no zones, so a time with one stays text."""
+    return column.dtype.is_temporal() and not getattr(column.dtype, "time_zone", None)
 
 
-def _fits_excel(value: object) -> bool:
-    """Excel has no date before March 1900 that it gets right, and no negative duration."""
-    if isinstance(value, date):
-        return (value.year, value.month) > (1900, 2)
-    return not isinstance(value, timedelta) or value >= timedelta()
+def _cells(column: pl.Series) -> pl.Series:
+    """The column as numbers, truth values or text. A number that Excel cannot hold is text."""
+    checkpoint()
+    if _is_time(column):
+        numbers, fits = _days(column)
+    elif column.dtype.is_numeric():
+        numbers = column.cast(pl.Float64)
+        # Excel has no infinity, and keeps 15 digits of an integer.
+        fits = numbers.is_finite() if column.dtype.is_float() else numbers.abs() < 1e15
+    else:
+        plain = flat(column.to_frame())
+        for text in plain.select(cs.string().str.len_chars().max()):
+            _require(text.item() or 0, MAX_CHARACTERS, "characters in a cell")
+        return plain.to_series()
+    if fits.all():
+        return numbers
+    cells, unfit = numbers.to_list(), (~fits).arg_true()
+    texts = flat(column[unfit].to_frame()).to_series().cast(pl.String).replace("NaN", "nan")
+    for row, text in zip(unfit, texts, strict=True):
+        cells[row] = text
+    return pl.Series(cells, dtype=pl.Object)
+
+
+def _days(times: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Times as Excel stores them, and which of them it can show.
+
+    It has no date before March 1900 that it gets right, and no negative duration.
+    """
+    if times.dtype in (pl.Time, pl.Duration):
+        days = times.cast(pl.Duration("us")).to_physical() / _DAY
+        return days, days >= 0
+    days = (
+        times.to_physical() if times.dtype == pl.Date else times.dt.epoch() / _DAY
+    ) + _UNIX_EPOCH
+    return days, days.is_between(_MARCH_1900, _YEAR_10000, closed="left")
 
 
 def _require(count: int, limit: int, things: str) -> None:
     if count > limit:
-        raise InputError(
-            f"Excel holds {limit:,} {things}, and this needs {count:,}. Save as CSV or Parquet."
-        )
-
-
-def _write_cell(sheet: Any, line: int, place: int, value: object) -> None:
-    # Excel has no infinity, and keeps 15 digits of an integer.
-    limit = math.inf if isinstance(value, float) else 1e15
-    if isinstance(value, bool):
-        sheet.write_boolean(line, place, value)
-    elif isinstance(value, int | float | Decimal) and abs(float(value)) < limit:
-        sheet.write_number(line, place, value)
-    else:
-        text = str(value)
-        _require(len(text), MAX_CHARACTERS, "characters in a cell")
-        sheet.write_string(line, place, text)
+        raise InputError(f"Excel holds {limit:,} {things}, and this needs {count:,}. {_ADVICE}")

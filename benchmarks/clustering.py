@@ -13,7 +13,7 @@ import densiscope
 from benchmarks.shapes import AWKWARD, DIMENSIONS, OWN, make
 from benchmarks.timing import peak_memory, print_header, print_row, race, seconds
 from benchmarks.workloads import Workload
-from densiscope.api import NormSpace
+from densiscope.api import NormSpace, Space
 from densiscope.host.registry import default_registry
 from densiscope.index.choosing import build_index
 
@@ -96,6 +96,49 @@ def nearest(seed: int) -> None:
     print_row("10 nearest of 1M", own, theirs, theirs / own)
 
 
+def _wide_rows(seed: int, count: int) -> dict[str, np.ndarray]:
+    """Rows of 384 columns: in topics, with no structure, and sorted along a noisy curve."""
+    rng = np.random.default_rng(seed)
+    topics = np.float64(make("embeddings384d", seed, count / 30_000).points)
+    waves = np.sin(np.outer(np.linspace(0, 1, count), rng.uniform(0, 60, 384)))
+    return {
+        "topics": topics / np.linalg.norm(topics, axis=1, keepdims=True),
+        "structureless": rng.standard_normal((count, 384)),
+        "curve": waves + rng.normal(0, 1, (count, 384)) / np.arange(1, 385) ** 0.5,
+    }
+
+
+def wide_nearest(seed: int) -> None:
+    from sklearn.neighbors import NearestNeighbors
+
+    def our_search(points: np.ndarray) -> None:
+        build_index(NormSpace(points)).nearest(15)
+
+    def their_search(points: np.ndarray) -> None:
+        NearestNeighbors(n_neighbors=15, n_jobs=2).fit(points).kneighbors(points)
+
+    print_header(["15 nearest of 50,000 by 384", "Densiscope, s", "scikit-learn, s", "Ratio"])
+    for name, points in _wide_rows(seed, 50_000).items():
+        our_search(points[:10_000])
+        own, theirs = race(partial(our_search, points), partial(their_search, points), budget=5)
+        print_row(name, own, theirs, theirs / own)
+
+
+def wide(seed: int) -> None:
+    """DBSCAN on wide rows, at an eps that gives the middle point ten neighbours."""
+    print_header(["30,000 by 384", "Densiscope, s", "scikit-learn, s", "Ratio"])
+    for name, points in _wide_rows(seed, 30_000).items():
+        work = Workload(points, _median_reach(NormSpace(points)), 10)
+        own, theirs = race(partial(ours, work), partial(scikit_learn, work), rounds=3, budget=5)
+        print_row(name, own, theirs, theirs / own)
+
+
+def _median_reach(space: Space) -> float:
+    index = build_index(space)
+    asking = np.arange(len(index)) % (1 + len(index) // 1000) == 0
+    return float(np.median(index.nearest(10, asking=asking).distances[:, -1]))
+
+
 def awkward(seed: int) -> None:
     print_header(["Shape, 1M points", *(f"{name}, times blobs2d" for name in ALGORITHMS)])
     ordinary = make("blobs2d", seed)
@@ -141,15 +184,9 @@ def sizes(seed: int) -> None:
             work = make(shape, seed, max(count / usual, 0.02))
             work = replace(work, points=work.points[:count], metric=metric)
             if metric != "edit":
-                index = build_index(
-                    default_registry()
-                    .metrics[metric]
-                    .space(work.points, **{"p": 3} if metric == "minkowski" else {})
-                )
-                asking = np.arange(len(index)) % (1 + count // 1000) == 0
-                work = replace(
-                    work, eps=float(np.median(index.nearest(10, asking=asking).distances[:, -1]))
-                )
+                power = {"p": 3} if metric == "minkowski" else {}
+                space = default_registry().metrics[metric].space(work.points, **power)
+                work = replace(work, eps=_median_reach(space))
             times.append(race(partial(ours, work, algorithm), rounds=3, budget=1)[0])
         print_row(f"{algorithm}, {metric}", *times, *[""] * (len(counts) - len(times)))
 
@@ -197,7 +234,8 @@ def huge(seed: int) -> None:
 
 if __name__ == "__main__":
     usual = [dbscan, dimensions, algorithms, metrics, nearest, awkward, memory]
-    parts = {part.__name__: part for part in [*usual, aids, sizes, traces, exactness, huge]}
+    others = [aids, sizes, wide, wide_nearest, traces, exactness, huge]
+    parts = {part.__name__: part for part in [*usual, *others]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
     parser.add_argument("--seed", type=int, default=0)

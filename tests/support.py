@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, BlockSpace, NormSpace, RowSpace
 from densiscope.engine import dataset, predicting
-from densiscope.index import choosing, scan
+from densiscope.index import choosing, large_product, scan
 from densiscope.index.measures import NormMeasure
 from densiscope.index.product import ProductIndex
 from densiscope.index.separation import Separation, in_effect
@@ -56,6 +56,8 @@ def _build(kind, space, culprit="The metric", separation=None):
     if isinstance(space, NormSpace):
         if kind == "product" and space.p == 2:
             return ProductIndex(space, culprit, separation)
+        if kind == "large product" and space.p == 2:
+            return large_product.LargeProductIndex(space, culprit, separation)
         if kind in ("blocks", "bounded"):
             space = _as_blocks(space, kind == "bounded")
         elif kind in ("rows", "pivots"):
@@ -86,6 +88,7 @@ def forced(kind):
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(predicting, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
+        mock.patch.object(large_product, "_TILE", 70),
     ):
         yield lambda space, separation=None: _build(kind, space, separation=separation)
 

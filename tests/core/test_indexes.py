@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from densiscope.api import NONE, SLACK, NormSpace, ranked
+from densiscope.index.large_product import LargeProductIndex
 from densiscope.index.product import ProductIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined
@@ -32,7 +33,7 @@ def is_separated(request):
     return request.param == "separated"
 
 
-@pytest.fixture(params=INDEXES)
+@pytest.fixture(params=[*INDEXES, "large product"])
 def prepare(request, is_separated):
     """Gives the index, the true distances in its order, a radius, and who is within it."""
 
@@ -197,10 +198,11 @@ def test_a_list_that_overflows_the_buffer_is_split():
 
 @pytest.mark.parametrize(("count", "dimensions"), [(150, 200), (700, 60), (4200, 70)])
 @pytest.mark.parametrize("shape", ["blobs", "lattice", "offset", "outlier", "copies"])
-def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
+@pytest.mark.parametrize("kind", [ProductIndex, LargeProductIndex])
+def test_the_product_is_exact_at_falling_radii(count, dimensions, shape, kind):
     rng = np.random.default_rng(count)
     points = SHAPES[shape](rng, count, dimensions)
-    index, distances = ProductIndex(NormSpace(points), ""), distance_matrix(points, "euclidean")
+    index, distances = kind(NormSpace(points), ""), distance_matrix(points, "euclidean")
     for share in (0.5, 0.05, 0.002) if count < 1000 else (0.01, 0.002):
         radius = np.quantile(distances[:200], share, method="lower") or 1.0
         assert (
@@ -210,6 +212,35 @@ def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
     np.testing.assert_allclose(
         index.distances(some[::-1], some), distances[99::-1, :100], rtol=1e-12
     )
+
+
+def shells(rng, count):
+    """Points round a few centres, at distances of 1 that differ by less than float32 can tell."""
+    ways = rng.normal(size=(count, 6)) @ np.linalg.qr(rng.normal(size=(60, 6)))[0].T
+    lengths = 1 + rng.choice([0, 3e-8, -3e-8, 1e-7, -1e-7, 1e-6, -1e-6], count)
+    lengths[:100] = 0
+    ways *= (lengths / np.linalg.norm(ways, axis=1))[:, None]
+    return rng.normal(0, 30, (100, 60))[np.arange(count) % 100] + ways
+
+
+def test_the_large_product_is_exact_at_the_margin():
+    points = shells(np.random.default_rng(0), 4100)
+    index, distances = (
+        LargeProductIndex(NormSpace(points), ""),
+        distance_matrix(points, "euclidean"),
+    )
+    assert index._filtering_axes(1 / index._scale) is not None
+    assert (index.count_within(1, 99) == (distances <= SLACK).sum(axis=1)).all()
+    expected = np.argsort(_ranked(distances), stable=True)
+    for k in (5, 38):  # A centre's shortlist ends among the near ties, or beyond them.
+        assert (index.nearest(k).points == expected[:, :k]).all()
+
+
+@pytest.mark.parametrize("shape", ["blobs", "lattice", "offset", "outlier", "copies"])
+def test_the_large_product_finds_the_nearest(shape):
+    points = SHAPES[shape](np.random.default_rng(0), 1300, 50)
+    expected = np.argsort(_ranked(distance_matrix(points, "euclidean")), stable=True)[:, :15]
+    assert (LargeProductIndex(NormSpace(points), "").nearest(15).points == expected).all()
 
 
 def test_the_product_of_sparse_rows():

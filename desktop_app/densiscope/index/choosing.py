@@ -22,6 +22,7 @@ from densiscope.api import (
 from densiscope.index.base import BaseIndex
 from densiscope.index.distinct import DistinctIndex, first_copies
 from densiscope.index.given import GivenMeasure, GraphIndex, MatrixIndex
+from densiscope.index.large_product import MANY_ROWS, LargeProductIndex
 from densiscope.index.measures import (
     MANY_DIMENSIONS,
     BlockMeasure,
@@ -100,12 +101,11 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             sparse = SparseMeasure(space, culprit)
             is_large = len(space.points) > WORTH_COMPILING
             return SparseIndex(sparse, separation) if is_large else ScanIndex(sparse, separation)
+        case NormSpace() if _is_wide(space):
+            kind = LargeProductIndex if len(space.points) >= MANY_ROWS else ProductIndex
+            return kind(space, culprit, separation)
         case NormSpace():
-            return (
-                ProductIndex(space, culprit, separation)
-                if _is_wide(space)
-                else ScanIndex(NormMeasure(space, culprit), separation)
-            )
+            return ScanIndex(NormMeasure(space, culprit), separation)
         case BlockSpace():
             measure = BlockMeasure(space, culprit)
             if space.lower_bound is None or not _tree_pays(space.points, separation):

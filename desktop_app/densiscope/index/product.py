@@ -4,7 +4,7 @@ The product gives each squared distance to within a known margin. Only the pairs
 leaves in doubt, or whose distance is itself wanted, are measured again in float64.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,6 @@ _SAMPLE_SIZE = 1000
 _TILE = 1024
 _BLOCK = 384
 _SPARSE_SHARE = 0.03
-_RECHECK_COST = 150  # Rechecking a pair costs about as much as this many pairs of the product.
 _MOST_AXES_TO_ROTATE = 1024
 
 
@@ -33,11 +32,14 @@ def _rounding(width: int) -> float:
 class ProductIndex(ScanIndex):
     cells_at_once = 1 << 22
     fewest_sources = 64
+    measure_type = NormMeasure
+    recheck_cost = 1500, 80
+    """What rechecking a pair costs, at all and for each column, in terms of the product."""
 
     def __init__(
         self, space: NormSpace, culprit: str, separation: Separation | None = None
     ) -> None:
-        super().__init__(NormMeasure(space, culprit), separation)
+        super().__init__(self.measure_type(space, culprit), separation)
 
         self.space = space
         self._dimensions = space.points.shape[1]
@@ -96,11 +98,12 @@ class ProductIndex(ScanIndex):
             in_parallel(multiply, len(blocks), grain=1)
         return products
 
-    def _products(self, factor: Array, sources: Ints, targets: slice) -> Array:
-        if self._all_products is not None:
-            return self._all_products[sources, targets]
-        products: Array = _flipped(factor[sources]) @ factor[targets].T
-        return products
+    def _multiplier(self, factor: Array, sources: Ints) -> Callable[[slice], Array]:
+        """A function that gives the products of `sources` with a stretch of the points."""
+        if (kept := self._all_products) is not None:
+            return lambda targets: kept[sources, targets]
+        ours = _flipped(factor[sources])
+        return lambda targets: ours @ factor[targets].T
 
     def _least_distances(self, products: Array) -> Floats:
         norms = np.sqrt(np.maximum(products * -2, 0))
@@ -110,10 +113,14 @@ class ProductIndex(ScanIndex):
     @cached_property
     def _principal_sample(self) -> tuple[Floats, Floats]:
         """The principal axes, widest first, and a sample of the points along them."""
-        sample = self.space.points[:: max(1, len(self) // (4 * _SAMPLE_SIZE))] - self._centre
+        rows = np.random.default_rng(0).choice(len(self), 4 * _SAMPLE_SIZE, replace=False)
+        sample = self.space.points[rows]
+        sample -= self._centre
         sample /= self._scale
-        axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1]
-        return axes, sample[::4] @ axes
+        # The axes flatter the rows that they are fitted to, so others judge them.
+        fitted, others = sample[_SAMPLE_SIZE // 2 :], sample[: _SAMPLE_SIZE // 2]
+        axes = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
+        return axes, others @ axes
 
     def _filtering_axes(self, reach: float) -> Floats | None:
         """A few principal axes, if they alone show that most pairs are out of reach."""
@@ -122,50 +129,53 @@ class ProductIndex(ScanIndex):
         axes, sample = self._principal_sample
         squares = np.zeros((len(sample), len(sample)))
         best, least_cost = None, float(self._dimensions)
-        for width in range(30, self._dimensions, 32):
+        recheck = self.recheck_cost[0] + self.recheck_cost[1] * self._dimensions
+        for width in range(14, self._dimensions, 16):
             checkpoint()
             if width > least_cost:
                 break
-            part = sample[:, max(0, width - 32) : width]
+            part = sample[:, max(0, width - 16) : width]
             lengths = (part * part).sum(axis=1)
             squares += lengths[:, None] + lengths - 2 * part @ part.T
             passing = (np.count_nonzero(squares <= reach**2) - len(sample)) / squares.size
-            if (cost := width + passing * _RECHECK_COST * self._dimensions) < least_cost:
+            if (cost := width + passing * recheck) < least_cost:
                 best, least_cost = axes[:, :width], float(cost)
         return best
 
     def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         radius = float(radii.max())
-        reach = min(float(self.space.to_norm(radius)) / self._scale, 1e15)  # So its square fits.
+        # The limit lets their squares fit.
+        reaches = np.minimum(self.space.to_norm(radii), 1e15 * self._scale) / self._scale
         with serial_blas:
-            axes = self._filtering_axes(reach) if len(sources) > _SAMPLE_SIZE else None
+            axes = self._filtering_axes(reaches.max()) if len(sources) > _SAMPLE_SIZE else None
         factor = self._whole_factor if axes is None else self._factor(axes)
-        threshold = np.float32(-(reach**2) / 2 * (1 + 1e-6))
+        thresholds = np.asarray(-(reaches**2) / 2 * (1 + 1e-6), np.float32)
 
         def find(some: Ints) -> Pairs | None:
             found, count, window = [], 0, self._window(some, later_only=later_only)
+            multiply, bars = self._multiplier(factor, some), thresholds[some, None]
             for start in range(window.start, window.stop, _TILE):
                 checkpoint()
-                products = self._products(
-                    factor, some, slice(start, min(start + _TILE, window.stop))
-                )
-                cells = np.flatnonzero(products >= threshold)
+                products = multiply(slice(start, min(start + _TILE, window.stop)))
+                cells = np.flatnonzero(products >= bars)
                 count += len(cells)
                 if count > self.cells_at_once and len(some) > 1:
                     return None
-                line, column = np.divmod(cells, products.shape[1])
-                least = self._least_distances(products.take(cells))
-                pairs = Pairs(some[line], self._points[start + column], least)
-                if self.separation:
-                    pairs = selected(pairs, self._parted(*pairs) < np.inf)
-                if later_only and start <= some[-1]:
-                    pairs = selected(pairs, pairs.target > pairs.source)
-                if later_only and axes is None:
-                    found.append(self._narrowed(pairs, radius))
-                else:
-                    pairs = self._remeasured(pairs.source, pairs.target)
-                    found.append(selected(pairs, pairs.distance <= radii[pairs.source]))
-            return joined(found)
+                line, column = np.divmod(cells.astype(np.int32), products.shape[1])
+                found.append(Pairs(some[line], self._points[start:][column], products.take(cells)))
+            return settled(joined(found))
+
+        def settled(pairs: Pairs) -> Pairs:
+            """The pairs in reach, from pairs that hold products in place of distances."""
+            if later_only:
+                pairs = selected(pairs, pairs.target > pairs.source)
+            if self.separation:
+                pairs = selected(pairs, self._parted(*pairs) < np.inf)
+            if later_only and axes is None:
+                least = self._least_distances(pairs.distance)
+                return self._narrowed(pairs._replace(distance=least), radius)
+            pairs = self._remeasured(pairs.source, pairs.target)
+            return selected(pairs, pairs.distance <= radii[pairs.source])
 
         return streamed(find, sources, threads=THREADS, most=512, least=512, triangular=later_only)
 
@@ -190,7 +200,7 @@ class ProductIndex(ScanIndex):
         return np.abs(squares) * (2 * share / (1 - share)) + 1e-29
 
     def _lower_bounds(self, sources: Ints, targets: Ints) -> Array:
-        products = self._products(self._whole_factor, sources, slice(targets[0], targets[-1] + 1))
+        products = self._multiplier(self._whole_factor, sources)(slice(targets[0], targets[-1] + 1))
         if len(targets) < products.shape[1]:
             products = products[:, targets - targets[0]]
         return self._parted(sources[:, None], targets, self._least_distances(products))

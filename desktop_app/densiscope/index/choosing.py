@@ -152,7 +152,7 @@ def _checked(space: NormSpace, culprit: str) -> NormSpace:
             f"{culprit} must give a matrix of points and a norm with p of at least 1."
         )
     _require_measurable(points, culprit)
-    require_memory(points.nbytes + 50 * len(points), f"Clustering {len(points):,} points")
+    require_memory(1.5 * points.nbytes + 50 * len(points), f"Clustering {len(points):,} points")
     return replace(space, points=points)
 
 

@@ -5,9 +5,10 @@ import numpy as np
 from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
 from densiscope.index.separation import Separation
 from densiscope.index.tree.gates import Gates, nodes_parted
-from densiscope.index.tree.geometry import Tree, between, norm
+from densiscope.index.tree.geometry import Tree, between, is_leaf, norm
 from densiscope.index.tree.machine import LANES, inline, kernel, prefetch
 from densiscope.index.tree.ordering import sorted_keys
+from densiscope.index.tree.sieve import LEAST_BLUR, ROUNDING
 
 NODE_GRAIN = 16
 _BRANCH_POINTS = 1 << 15
@@ -29,6 +30,8 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     tree = Tree(
         None if p == 2 else p,
         coordinates,
+        np.median(points[:: 1 + count // 64], axis=0),
+        np.empty(coordinates.shape, np.float32),
         rows,
         start,
         stop,
@@ -37,9 +40,11 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
         sibling,
         _boxes(coordinates, *nodes),
         np.empty(len(start)),
+        np.empty(len(start)),
         _gates(separation, rows, *nodes) if separation else None,
     )
-    _measure_diameters(tree)
+    tree.offsets[:, count:] = 0
+    in_parallel(_measure_nodes, len(start), tree, grain=4 * NODE_GRAIN)
     return tree
 
 
@@ -219,7 +224,20 @@ def _box_branches(after: Ints, boxes: Floats) -> None:
 
 
 @kernel
-def _measure_diameters(tree: Tree) -> None:
-    for node in range(len(tree.start)):
-        across = between(tree.boxes[node, :, 0], tree.boxes[node, :, 1], norm(tree))
+def _measure_nodes(first: int, last: int, tree: Tree) -> None:
+    """Fill in the diameters, and the offsets and blur of each leaf."""
+    for node in range(first, last):
+        box = tree.boxes[node]
+        across = between(box[:, 0], box[:, 1], norm(tree))
         tree.diameter[node] = np.inf if nodes_parted(tree.gates, node, node, True) else across
+        if is_leaf(tree, node):
+            furthest = between(box[:, 0], tree.origin, norm(tree)) + across
+            tree.blur[node] = 2 * ROUNDING * furthest + LEAST_BLUR
+            for axis in range(len(box)):
+                positions, offsets, origin = (
+                    tree.coordinates[axis],
+                    tree.offsets[axis],
+                    tree.origin[axis],
+                )
+                for point in range(np.uintp(tree.start[node]), np.uintp(tree.stop[node])):
+                    offsets[point] = positions[point] - origin

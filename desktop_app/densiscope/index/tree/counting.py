@@ -10,8 +10,6 @@ from densiscope.index.tree.geometry import (
     box_gauge,
     gauge_of,
     is_leaf,
-    near_box,
-    neighbours,
     wholly_within,
 )
 from densiscope.index.tree.machine import (
@@ -23,6 +21,7 @@ from densiscope.index.tree.machine import (
     lowest_bit,
     without_lowest,
 )
+from densiscope.index.tree.sieve import near_box, neighbours, sieve_for
 
 
 @inline
@@ -70,6 +69,7 @@ def count_neighbours(
         own[:] = 0
         short = all_points(tree, home) if wanted is None else wanted[home]
         shared = 0.0  # From the nodes that are in reach of the whole leaf.
+        ours = sieve_for(tree, home, radius)
         node = branch = home
         while node != NONE and short and shared < enough:
             enter = box_gauge(tree, home, node) <= limit
@@ -77,16 +77,16 @@ def count_neighbours(
                 shared += masses[node]
                 enter = False
             elif enter and is_leaf(tree, node):
-                their_start, theirs = tree.start[node], all_points(tree, node)
-                asking = short if node == home else short & near_box(tree, home, node, radius)
+                sieve, theirs = sieve_for(tree, node, radius), all_points(tree, node)
+                asking = short if node == home else short & near_box(tree, ours, node)
                 while asking:
                     place = lowest_bit(asking)
                     asking = without_lowest(asking)
-                    found = neighbours(tree, start + place, their_start, theirs, radius)
+                    found = neighbours(tree, sieve, start + place, theirs)
                     if weights is None:
                         own[place] += count_bits(found)
                     else:
-                        own[place] += _weight_of(found, their_start, weights)
+                        own[place] += _weight_of(found, sieve.start, weights)
                     short &= ~bit(place, own[place] + shared >= enough)
             node, branch = advance(tree, home, node, branch, enter)
         for place in range(np.uintp(len(own))):

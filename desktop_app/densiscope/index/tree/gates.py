@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densiscope.api import Floats
-from densiscope.index.tree.machine import infinite_beyond, inline, load_like, spread_like
+from densiscope.index.tree.machine import (
+    Mask,
+    at_most,
+    infinite_beyond,
+    inline,
+    keep_rolled,
+    load_like,
+    spread,
+    spread_like,
+)
 
 
 class Gates(NamedTuple):
@@ -34,6 +43,7 @@ def points_parted(gates: Gates | None, point: int, other: int) -> bool:
     parted = False
     if gates is not None:
         for axis in range(len(gates.limits)):
+            keep_rolled()
             values = gates.coordinates[axis]
             parted |= abs(values[np.uintp(point)] - values[np.uintp(other)]) > gates.limits[axis]
     return parted
@@ -45,6 +55,7 @@ def points_differ(gates: Gates | None, point: int, other: int) -> bool:
     differ = False
     if gates is not None:
         for axis in range(len(gates.limits)):
+            keep_rolled()
             differ |= gates.coordinates[axis, point] != gates.coordinates[axis, other]
     return differ
 
@@ -56,6 +67,7 @@ def nodes_parted(gates: Gates | None, node: int, other: int, farthest: bool) -> 
     if gates is not None:
         box, other_box = gates.boxes[np.uintp(node)], gates.boxes[np.uintp(other)]
         for axis in range(len(gates.limits)):
+            keep_rolled()
             parted |= box_gap(box, other_box, axis, farthest) > gates.limits[axis]
     return parted
 
@@ -66,6 +78,7 @@ def parted_from_node(gates: Gates | None, point: int, node: int) -> bool:
     if gates is not None:
         box, position = gates.boxes[np.uintp(node)], gates.coordinates[:, np.uintp(point)]
         for axis in range(len(gates.limits)):
+            keep_rolled()
             gap = max(box[axis, 0] - position[axis], position[axis] - box[axis, 1])
             parted |= gap > gates.limits[axis]
     return parted
@@ -80,6 +93,7 @@ def gated_to_box(gates: Gates | None, start: int, node: int, gauges: Any) -> Any
     if gates is not None:
         box = gates.boxes[np.uintp(node)]
         for axis in range(gates.first_mixed, len(gates.limits)):
+            keep_rolled()
             positions = load_like(gates.coordinates, axis, start, gauges)
             low, high = spread_like(box[axis, 0], gauges), spread_like(box[axis, 1], gauges)
             gaps = max(low - positions, positions - high)
@@ -91,7 +105,24 @@ def gated_to_box(gates: Gates | None, start: int, node: int, gauges: Any) -> Any
 def gated_to_point(gates: Gates | None, point: int, start: int, gauges: Any) -> Any:
     if gates is not None:
         for axis in range(gates.first_mixed, len(gates.limits)):
+            keep_rolled()
             position = spread_like(gates.coordinates[axis, np.uintp(point)], gauges)
             gaps = abs(load_like(gates.coordinates, axis, start, gauges) - position)
             gauges = infinite_beyond(gauges, gaps, gates.limits[axis])
     return gauges
+
+
+@inline
+def near_in_gates(gates: Gates | None, start: int, node: int, among: Mask) -> Mask:
+    """Those `among` the points from `start` on that are not parted from all of a leaf."""
+    if gates is not None and gates.first_mixed < len(gates.limits):
+        among &= at_most(gated_to_box(gates, start, node, spread(0.0)), spread(0.0))
+    return among
+
+
+@inline
+def within_gates(gates: Gates | None, point: int, start: int, among: Mask) -> Mask:
+    """Those `among` the points from `start` on that are not parted from `point`."""
+    if gates is not None and gates.first_mixed < len(gates.limits):
+        among &= at_most(gated_to_point(gates, point, start, spread(0.0)), spread(0.0))
+    return among

@@ -27,11 +27,10 @@ from densiscope.index.tree.machine import (
     Lanes,
     Mask,
     Strip,
-    at_most,
     below,
-    bit,
     count_bits,
     inline,
+    keep_rolled,
     kernel,
     leading_zeros,
     load_like,
@@ -41,7 +40,6 @@ from densiscope.index.tree.machine import (
     spread_like,
     store,
     strip_of,
-    without_lowest,
 )
 
 SCRATCH = LANES + STRIP
@@ -58,6 +56,8 @@ class Tree(NamedTuple):
 
     p: float | None  # None means 2. As a type of its own, it gets kernels of its own.
     coordinates: Floats  # [axis, point], padded so that lanes can be loaded from any point.
+    origin: Floats
+    offsets: Array  # The coordinates less the origin, as float32.
     rows: Ints
     start: Ints  # A node holds the points from `start` up to `stop`.
     stop: Ints
@@ -66,6 +66,7 @@ class Tree(NamedTuple):
     sibling: Ints
     boxes: Floats  # [node, axis, low or high], tight around the points.
     diameter: Floats  # Infinite if any two of its points are parted.
+    blur: Floats  # For each leaf, the most that rounding the offsets does to a short distance.
     gates: Gates | None
 
 
@@ -113,7 +114,7 @@ def distance_of(tree: Tree, gauge: float) -> float:
 
 
 @inline
-def _with_axis(gauge: Any, gap: Any, p: float) -> Any:
+def with_axis(gauge: Any, gap: Any, p: float) -> Any:
     if p == 2:
         return gauge + gap * gap
     if p == 1:
@@ -131,6 +132,7 @@ def _general_norm(one: Any, other: Any, p: float, widest: float) -> float:
     """The Lp norm of a difference, scaled by its widest gap so that no power can overflow."""
     total = 0.0
     for axis in range(len(other)):
+        keep_rolled()
         total += (abs(one[axis] - other[axis]) / widest) ** p
     return widest * total ** (1 / p)  # type: ignore[no-any-return]
 
@@ -140,7 +142,8 @@ def between(first: Floats, second: Floats, p: float) -> float:
     """The distance between two positions."""
     gauge = 0.0
     for axis in range(len(first)):
-        gauge = _with_axis(gauge, first[axis] - second[axis], p)
+        keep_rolled()
+        gauge = with_axis(gauge, first[axis] - second[axis], p)
     if p == 2:
         return np.sqrt(gauge)  # type: ignore[no-any-return]
     return _general_norm(first, second, p, gauge) if _is_general(p) and gauge > 0 else gauge
@@ -174,6 +177,7 @@ def lanes_are_exact(tree: Tree) -> bool:
 def _general_box_norm(box: Floats, other: Floats, farthest: bool, p: float, widest: float) -> float:
     total = 0.0
     for axis in range(len(box)):
+        keep_rolled()
         total += (box_gap(box, other, axis, farthest) / widest) ** p
     return widest * total ** (1 / p)  # type: ignore[no-any-return]
 
@@ -185,7 +189,8 @@ def _between_boxes(tree: Tree, node: int, other: int, farthest: bool) -> float:
     box, other_box = tree.boxes[np.uintp(node)], tree.boxes[np.uintp(other)]
     gauge = 0.0
     for axis in range(len(box)):
-        gauge = _with_axis(gauge, box_gap(box, other_box, axis, farthest), norm(tree))
+        keep_rolled()
+        gauge = with_axis(gauge, box_gap(box, other_box, axis, farthest), norm(tree))
     if _is_general(norm(tree)) and gauge > 0:
         return _general_box_norm(box, other_box, farthest, norm(tree), gauge)
     return gauge
@@ -205,8 +210,9 @@ def point_gauge(tree: Tree, point: int, node: int) -> float:
     box, position = tree.boxes[np.uintp(node)], tree.coordinates[:, np.uintp(point)]
     gauge = 0.0
     for axis in range(len(box)):
+        keep_rolled()
         gap = max(box[axis, 0] - position[axis], position[axis] - box[axis, 1])
-        gauge = _with_axis(gauge, max(gap, 0.0), norm(tree))
+        gauge = with_axis(gauge, max(gap, 0.0), norm(tree))
     return gauge
 
 
@@ -224,9 +230,10 @@ def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
     box = tree.boxes[np.uintp(node)]
     gauges = zeros
     for axis in range(len(box)):
+        keep_rolled()
         positions = load_like(tree.coordinates, axis, start, zeros)
         low, high = spread_like(box[axis, 0], zeros), spread_like(box[axis, 1], zeros)
-        gauges = _with_axis(gauges, max(max(low - positions, positions - high), zeros), norm(tree))
+        gauges = with_axis(gauges, positions - min(max(positions, low), high), norm(tree))
     return gated_to_box(tree.gates, start, node, gauges)
 
 
@@ -242,18 +249,13 @@ def strip_to_box(tree: Tree, start: int, node: int) -> Strip:
 
 
 @inline
-def near_box(tree: Tree, leaf: int, node: int, radius: float) -> Mask:
-    """The points of `leaf` that may have a neighbour in `node`."""
-    return at_most(gauges_to_box(tree, leaf, node), spread(gauge_of(tree, radius)))
-
-
-@inline
 def _to_point(tree: Tree, point: int, start: int, zeros: Any) -> Any:
     gauges = zeros
     for axis in range(len(tree.coordinates)):
+        keep_rolled()
         position = spread_like(tree.coordinates[axis, np.uintp(point)], zeros)
         positions = load_like(tree.coordinates, axis, start, zeros)
-        gauges = _with_axis(gauges, positions - position, norm(tree))
+        gauges = with_axis(gauges, positions - position, norm(tree))
     return gated_to_point(tree.gates, point, start, gauges)
 
 
@@ -300,19 +302,6 @@ def reaching(tree: Tree, leaf: int, among: Mask, node: int, limits: Floats, row:
         strip = strip_to_box(tree, tree.start[leaf] + place, node)
         found |= below(strip, load_strip(limits, row, place)) << np.uint64(place)
     return found & among
-
-
-@inline
-def neighbours(tree: Tree, point: int, start: int, among: Mask, radius: float) -> Mask:
-    """Those of the points `among`, in the leaf at `start`, that are within `radius` of `point`."""
-    found = among & at_most(gauges_to_point(tree, point, start), spread(gauge_of(tree, radius)))
-    if _is_general(norm(tree)):
-        unchecked = found
-        while unchecked:
-            place = lowest_bit(unchecked)
-            unchecked = without_lowest(unchecked)
-            found &= ~bit(place, distance(tree, point, start + place) > radius)
-    return found
 
 
 @kernel

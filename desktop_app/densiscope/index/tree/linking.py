@@ -14,8 +14,6 @@ from densiscope.index.tree.geometry import (
     box_gauge,
     gauge_of,
     is_leaf,
-    near_box,
-    neighbours,
 )
 from densiscope.index.tree.machine import (
     Mask,
@@ -26,6 +24,7 @@ from densiscope.index.tree.machine import (
     swap_if,
     without_lowest,
 )
+from densiscope.index.tree.sieve import Sieve, near_box, neighbours, sieve_for
 
 
 class Forest(NamedTuple):
@@ -62,13 +61,13 @@ def _known_joined(forest: Forest, point: int, other: int) -> bool:
 
 
 @inline
-def _grow_part(tree: Tree, start: int, unplaced: Mask, radius: float) -> Mask:
+def _grow_part(tree: Tree, sieve: Sieve, unplaced: Mask) -> Mask:
     """The points of `unplaced` that are connected to the first of them."""
     part = frontier = bit(lowest_bit(unplaced))
     while frontier and part != unplaced:
         reached = np.uint64(0)
         while frontier and (part | reached) != unplaced:
-            reached |= neighbours(tree, start + lowest_bit(frontier), start, unplaced, radius)
+            reached |= neighbours(tree, sieve, sieve.start + lowest_bit(frontier), unplaced)
             frontier = without_lowest(frontier)
         frontier = reached & ~part
         part |= reached
@@ -82,9 +81,9 @@ def find_parts(first: int, last: int, tree: Tree, radius: float, forest: Forest)
         if not is_leaf(tree, leaf):
             continue
         start, unplaced = tree.start[leaf], forest.marked[leaf]
-        tight = tree.diameter[leaf] <= radius
+        sieve, tight = sieve_for(tree, leaf, radius), tree.diameter[leaf] <= radius
         while unplaced:
-            part = unplaced if tight else _grow_part(tree, start, unplaced, radius)
+            part = unplaced if tight else _grow_part(tree, sieve, unplaced)
             unplaced &= ~part
             leader = _record_part(tree, forest, start, part)
             forest.leaders[leaf] |= bit(leader - start)
@@ -112,8 +111,9 @@ def _record_part(tree: Tree, forest: Forest, start: int, part: Mask) -> int:
 @inline
 def _join_leaves(tree: Tree, forest: Forest, home: int, leaf: int, radius: float) -> None:
     start, their_start = tree.start[home], tree.start[leaf]
-    asking = forest.marked[home] & near_box(tree, home, leaf, radius)
-    theirs = forest.marked[leaf] & near_box(tree, leaf, home, radius) if asking else asking
+    sieve = sieve_for(tree, leaf, radius)
+    asking = forest.marked[home] & near_box(tree, sieve_for(tree, home, radius), leaf)
+    theirs = forest.marked[leaf] & near_box(tree, sieve, home) if asking else asking
     while asking and theirs:
         first = start + lowest_bit(asking)
         ours = asking & forest.part[first]
@@ -122,7 +122,7 @@ def _join_leaves(tree: Tree, forest: Forest, home: int, leaf: int, radius: float
         if _known_joined(forest, first, forest.member[leaf]):
             continue
         while ours and apart:
-            found = neighbours(tree, start + lowest_bit(ours), their_start, apart, radius)
+            found = neighbours(tree, sieve, start + lowest_bit(ours), apart)
             ours = without_lowest(ours)
             while found:
                 other = their_start + lowest_bit(found)

@@ -11,11 +11,10 @@ from densiscope.index.tree.geometry import (
     distance,
     gauge_of,
     is_leaf,
-    near_box,
-    neighbours,
     point_gauge,
 )
 from densiscope.index.tree.machine import bit, bits_below, kernel, lowest_bit, without_lowest
+from densiscope.index.tree.sieve import near_box, neighbours, sieve_for
 
 
 @kernel
@@ -47,12 +46,12 @@ def list_pairs(
             enter = enter and box_gauge(tree, home, node) <= gauge_of(tree, widest)
             if enter and is_leaf(tree, node):
                 their_start, theirs = tree.start[node], all_points(tree, node)
-                hopeful = asking & near_box(tree, home, node, widest)
+                hopeful = asking & near_box(tree, sieve_for(tree, home, widest), node)
                 while hopeful:
                     place = lowest_bit(hopeful)
                     source, radius = start + place, radii[first + bits_below(asking, place)]
                     hopeful = without_lowest(hopeful)
-                    found = neighbours(tree, source, their_start, theirs, radius)
+                    found = neighbours(tree, sieve_for(tree, node, radius), source, theirs)
                     while found:
                         target = their_start + lowest_bit(found)
                         found = without_lowest(found)
@@ -77,7 +76,7 @@ def take(
     while node != NONE:
         enter = remaining[node] != 0 and point_gauge(tree, point, node) <= gauge_of(tree, radius)
         if enter and is_leaf(tree, node):
-            found = neighbours(tree, point, tree.start[node], remaining[node], radius)
+            found = neighbours(tree, sieve_for(tree, node, radius), point, remaining[node])
             remaining[node] &= ~found
             while found:
                 taken[count] = tree.start[node] + lowest_bit(found)

@@ -9,11 +9,10 @@ from densiscope.index.tree.geometry import (
     box_gauge,
     gauge_of,
     is_leaf,
-    near_box,
-    neighbours,
     wholly_within,
 )
 from densiscope.index.tree.machine import Mask, bit, inline, kernel, lowest_bit, without_lowest
+from densiscope.index.tree.sieve import near_box, neighbours, sieve_for
 
 _NO_VALUE = np.iinfo(np.uint32).max
 
@@ -50,6 +49,7 @@ def find_lowest(
         start = tree.start[home]
         own = lowest[start : tree.stop[home]]
         worst = _highest(own, asking[home])
+        ours = sieve_for(tree, home, radius)
         node = branch = home
         while node != NONE:
             floor = minima[node]
@@ -60,17 +60,17 @@ def find_lowest(
                         own[place] = min(own[place], floor)
                 worst, enter = floor, False
             elif enter and is_leaf(tree, node):
-                their_start = tree.start[node]
-                hopeful = asking[home] & near_box(tree, home, node, radius)
+                sieve = sieve_for(tree, node, radius)
+                hopeful = asking[home] & near_box(tree, ours, node)
                 while hopeful:
                     place = lowest_bit(hopeful)
                     hopeful = without_lowest(hopeful)
                     best = own[place]
                     if best <= floor:
                         continue
-                    found = neighbours(tree, start + place, their_start, valued[node], radius)
+                    found = neighbours(tree, sieve, start + place, valued[node])
                     while found and best != floor:
-                        best = min(best, values[np.uintp(their_start + lowest_bit(found))])
+                        best = min(best, values[np.uintp(sieve.start + lowest_bit(found))])
                         found = without_lowest(found)
                     own[place] = best
                 worst = _highest(own, asking[home])

@@ -24,6 +24,7 @@ STRIP = 16
 """The floats in a `Strip`: a part of the lanes that is short enough to stay in registers."""
 
 Lanes = Any
+Rough = Any  # As many lanes of float32, which take half the registers and half the work.
 Strip = Any
 Mask = Any
 
@@ -46,16 +47,16 @@ def inline(function: Function) -> Function:
 
 
 class _VectorType(types.Type):  # type: ignore[misc]
-    def __init__(self, count: int) -> None:
-        super().__init__(f"Vector{count}")
-        self.count = count
+    def __init__(self, count: int, entry: Any = types.float64) -> None:
+        super().__init__(f"Vector{count}{entry}")
+        self.count, self.entry = count, entry
 
 
 def _llvm_type(vector: _VectorType) -> Any:
-    return ir.VectorType(ir.DoubleType(), vector.count)
+    return ir.VectorType(ir.FloatType() if vector == _rough else ir.DoubleType(), vector.count)
 
 
-_lanes, _strip = _VectorType(LANES), _VectorType(STRIP)
+_lanes, _strip, _rough = _VectorType(LANES), _VectorType(STRIP), _VectorType(LANES, types.float32)
 register_model(_VectorType)(
     lambda manager, type_: models.PrimitiveModel(manager, type_, _llvm_type(type_))
 )
@@ -85,7 +86,7 @@ def load_like(_: Any, matrix: Any, row: Any, start: Any, model: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(address, values[3].type.as_pointer()), align=8)
+        return builder.load(builder.bitcast(address, values[3].type.as_pointer()), align=4)
 
     return model(matrix, types.intp, types.intp, model), emit
 
@@ -93,7 +94,7 @@ def load_like(_: Any, matrix: Any, row: Any, start: Any, model: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def spread_like(_: Any, value: Any, model: Any) -> Any:
     """`value` throughout lanes or a strip, whichever `model` is."""
-    return model(types.float64, model), lambda _, builder, signature, values: _repeated(
+    return model(model.entry, model), lambda _, builder, signature, values: _repeated(
         builder, values[0], model.count
     )
 
@@ -149,6 +150,22 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return types.none(matrix, types.intp, types.intp), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def keep_rolled(_: Any) -> Any:
+    """Stop LLVM from unrolling the loop around this, which it does at no cost in instructions.
+
+    A loop over a few axes only spills registers when unrolled, and takes longer to compile.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        nothing = ir.FunctionType(ir.VoidType(), [])
+        marker = cgutils.get_or_insert_function(builder.module, nothing, "llvm.sideeffect")
+        builder.call(marker, [], attrs=("convergent",))
+        return context.get_dummy_value()
+
+    return types.none(), emit
+
+
 def _repeated(builder: Any, value: Any, count: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, count)(None))
@@ -164,6 +181,12 @@ def spread(builder: Any, value: Any) -> Any:
 def strip_of(builder: Any, value: Any) -> Any:
     """`value` throughout a strip."""
     return _repeated(builder, value, STRIP)
+
+
+@_instruction(_rough, types.float32)
+def rough(builder: Any, value: Any) -> Any:
+    """`value` in every rough lane."""
+    return _repeated(builder, value, LANES)
 
 
 @inline
@@ -186,14 +209,47 @@ def with_entry(builder: Any, shortlist: Any, value: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", offered, shortlist), offered, shortlist)
 
 
+def _folded(builder: Any, lanes: Any, choose: Callable[..., Any], down_to: int) -> Any:
+    while (count := lanes.type.count // 2) >= down_to:
+        halves = (ir.VectorType(_INT32, count)([*range(at, at + count)]) for at in (0, count))
+        lanes = choose(builder, *(builder.shuffle_vector(lanes, lanes, half) for half in halves))
+    return lanes
+
+
 @_instruction(types.float64, _lanes)
 def highest(builder: Any, lanes: Any) -> Any:
-    count = LANES
-    while count > 1:
-        count //= 2
-        halves = (ir.VectorType(_INT32, count)([*range(at, at + count)]) for at in (0, count))
-        lanes = _emit_larger(builder, *(builder.shuffle_vector(lanes, lanes, h) for h in halves))
-    return builder.extract_element(lanes, _INT32(0))
+    return builder.extract_element(_folded(builder, lanes, _emit_larger, 1), _INT32(0))
+
+
+def _patterns(builder: Any, lanes: Any) -> Any:
+    return builder.bitcast(lanes, ir.VectorType(_INT32, LANES))
+
+
+@_instruction(types.uint64, _rough)
+def negative(builder: Any, lanes: Any) -> Any:
+    """The mask of the lanes whose sign bit is set."""
+    patterns = _patterns(builder, lanes)
+    return builder.bitcast(builder.icmp_signed("<", patterns, patterns.type(None)), _INT64)
+
+
+@_instruction(types.boolean, _rough, types.uint32)
+def any_up_to(builder: Any, lanes: Any, limit: Any) -> Any:
+    """Whether the bits of any lane, read as an unsigned number, are at most `limit`.
+
+    Floats from zero up keep their order when so read, and negative ones come after them all.
+    """
+
+    def lower(builder: Any, left: Any, right: Any) -> Any:
+        return builder.select(builder.icmp_unsigned("<", left, right), left, right)
+
+    lowest = _folded(builder, _patterns(builder, lanes), lower, 8)
+    found = builder.icmp_unsigned("<=", lowest, _repeated(builder, limit, 8))
+    return builder.icmp_unsigned("!=", builder.bitcast(found, ir.IntType(8)), ir.IntType(8)(0))
+
+
+@_instruction(types.uint32, types.float32)
+def bits_of(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, _INT32)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -261,8 +317,13 @@ def _emit_larger(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
+def _emit_smaller(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), left, right)
+
+
 def _emit_absolute(builder: Any, value: Any) -> Any:
-    signature, name = ir.FunctionType(value.type, [value.type]), f"llvm.fabs.v{value.type.count}f64"
+    name = f"llvm.fabs.v{value.type.count}{value.type.element.intrinsic_name}"
+    signature = ir.FunctionType(value.type, [value.type])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [value])
 
 
@@ -279,10 +340,12 @@ def _teach(operation: Any, emit: Callable[..., Any], operand_count: int = 2) -> 
 
     teach_for(_lanes)
     teach_for(_strip)
+    teach_for(_rough)
 
 
 _teach(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
 _teach(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
 _teach(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 _teach(max, _emit_larger)
+_teach(min, _emit_smaller)
 _teach(abs, _emit_absolute, 1)

@@ -1,0 +1,106 @@
+"""Which points of a leaf are within a radius: decided in float32 wherever that is certain.
+
+Rounding moves a point by at most `ROUNDING` times its distance from the tree's origin. So a pair
+that is d apart, with one point in a given leaf, seems nearer or further by at most that leaf's
+`blur` plus `ROUNDING` times d. The arithmetic adds a few such roundings for each axis. If any
+pair falls that close to the radius, the leaf is measured again in float64.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.index.tree.gates import near_in_gates, within_gates
+from densiscope.index.tree.geometry import (
+    Tree,
+    distance,
+    gauge_of,
+    lanes_are_exact,
+    norm,
+    strip_to_point,
+    strips_of,
+    with_axis,
+)
+from densiscope.index.tree.machine import (
+    Mask,
+    any_up_to,
+    below,
+    bit,
+    bits_of,
+    inline,
+    keep_rolled,
+    load_like,
+    lowest_bit,
+    negative,
+    rough,
+    strip_of,
+    without_lowest,
+)
+
+ROUNDING = 1.01 * 2.0**-24
+LEAST_BLUR = 1e-15  # It covers what is too small for float32 to square.
+_LONGEST = 1e18  # Its square fits float32.
+_ALL_IN_DOUBT = 0xFFFFFFFF
+
+
+class Sieve(NamedTuple):
+    """A radius, made ready for the points of one leaf."""
+
+    start: np.intp
+    radius: float
+    inner: np.float32  # A rough gauge below this is within the radius for certain.
+    outer: np.float32  # One above this is not.
+    doubt: np.uint32  # The bits of their difference.
+
+
+@inline
+def sieve_for(tree: Tree, leaf: int, radius: float) -> Sieve:
+    margin = tree.blur[leaf] + radius * 2 * ROUNDING * (len(tree.origin) + 4)
+    inner = np.float32(gauge_of(tree, max(radius - margin, 0.0)))
+    outer = np.float32(gauge_of(tree, radius + margin))
+    doubt = bits_of(outer - inner) if radius + margin < _LONGEST else np.uint32(_ALL_IN_DOUBT)
+    return Sieve(np.intp(tree.start[leaf]), radius, inner, outer, doubt)
+
+
+@inline
+def near_box(tree: Tree, sieve: Sieve, node: int) -> Mask:
+    """The points of the sieve's leaf that may have a neighbour in `node`."""
+    box, gauges = tree.boxes[np.uintp(node)], rough(0.0)
+    for axis in range(len(box)):
+        keep_rolled()
+        positions = load_like(tree.offsets, axis, sieve.start, gauges)
+        low, high = rough(box[axis, 0] - tree.origin[axis]), rough(box[axis, 1] - tree.origin[axis])
+        gauges = with_axis(gauges, positions - min(max(positions, low), high), norm(tree))
+    beyond = negative(rough(sieve.outer) - gauges) if sieve.doubt != _ALL_IN_DOUBT else np.uint64(0)
+    return near_in_gates(tree.gates, sieve.start, node, ~beyond)
+
+
+@inline
+def neighbours(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
+    """Those of the points `among`, in the sieve's leaf, that are within its radius of `point`."""
+    gauges = rough(0.0)
+    for axis in range(len(tree.offsets)):
+        keep_rolled()
+        positions = load_like(tree.offsets, axis, sieve.start, gauges)
+        gaps = positions - rough(tree.offsets[axis, np.uintp(point)])
+        gauges = with_axis(gauges, gaps, norm(tree))
+    excess = gauges - rough(sieve.inner)
+    found = among & negative(excess)
+    if any_up_to(excess, sieve.doubt) and among:
+        found = _in_float64(tree, sieve, point, among)
+    found = within_gates(tree.gates, point, sieve.start, found)
+    if not lanes_are_exact(tree):
+        unchecked = found
+        while unchecked:
+            place = lowest_bit(unchecked)
+            unchecked = without_lowest(unchecked)
+            found &= ~bit(place, distance(tree, point, sieve.start + place) > sieve.radius)
+    return found
+
+
+@inline
+def _in_float64(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
+    limit, beyond = strip_of(gauge_of(tree, sieve.radius)), np.uint64(0)
+    for place in strips_of(among):
+        beyond |= below(limit, strip_to_point(tree, point, sieve.start + place)) << np.uint64(place)
+    return among & ~beyond

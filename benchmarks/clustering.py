@@ -96,6 +96,18 @@ def nearest(seed: int) -> None:
     print_row("10 nearest of 1M", own, theirs, theirs / own)
 
 
+def minkowski(seed: int) -> None:
+    """Each p beside Euclidean, each at an eps that gives the middle point ten neighbours."""
+    powers = 1.2, 1.5, 2.5, 3, 7.5
+    print_header(["Workload", "Euclidean, s", *(f"p = {p}, times that" for p in powers)])
+    for name in ["blobs2d", "uniform2d", "surfaces3d", "blobs5d", "blobs16d"]:
+        points = make(name, seed).points
+        run = partial(densiscope.cluster, points, "dbscan", "minkowski", min_samples=10)
+        runs = [partial(run, p=p, eps=_median_reach(NormSpace(points, p))) for p in (2, *powers)]
+        euclidean, *others = race(*runs, rounds=3, budget=1)
+        print_row(name, euclidean, *(each / euclidean for each in others))
+
+
 def _wide_rows(seed: int, count: int) -> dict[str, np.ndarray]:
     """Rows of 384 columns: in topics, with no structure, and sorted along a noisy curve."""
     rng = np.random.default_rng(seed)
@@ -234,7 +246,7 @@ def huge(seed: int) -> None:
 
 if __name__ == "__main__":
     usual = [dbscan, dimensions, algorithms, metrics, nearest, awkward, memory]
-    others = [aids, sizes, wide, wide_nearest, traces, exactness, huge]
+    others = [aids, sizes, minkowski, wide, wide_nearest, traces, exactness, huge]
     parts = {part.__name__: part for part in [*usual, *others]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")

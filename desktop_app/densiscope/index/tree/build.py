@@ -8,6 +8,7 @@ from densiscope.index.tree.gates import Gates, nodes_parted
 from densiscope.index.tree.geometry import Tree, between, is_leaf, norm
 from densiscope.index.tree.machine import LANES, inline, kernel, prefetch
 from densiscope.index.tree.ordering import sorted_keys
+from densiscope.index.tree.powers import fit_powers
 from densiscope.index.tree.sieve import LEAST_BLUR, ROUNDING
 
 NODE_GRAIN = 16
@@ -29,6 +30,7 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     nodes = start, stop, after
     tree = Tree(
         None if p == 2 else p,
+        fit_powers(p),
         coordinates,
         np.median(points[:: 1 + count // 64], axis=0),
         np.empty(coordinates.shape, np.float32),

@@ -2,8 +2,8 @@
 
 Comparisons use a *gauge* in place of the distance: the squared distance under L2, the distance
 under the other norms. For a general Lp the lanes give only the widest gap on any axis, which is
-a lower bound, so what they let through is measured again. Between points that `gates` part, the
-gauge is infinite, so a radius must be finite.
+a lower bound, so what they let through is measured again, and `powers` has closer bounds. Between
+points that `gates` part, the gauge is infinite, so a radius must be finite.
 """
 
 from typing import Any, NamedTuple
@@ -41,6 +41,7 @@ from densiscope.index.tree.machine import (
     store,
     strip_of,
 )
+from densiscope.index.tree.powers import least_box_norm
 
 SCRATCH = LANES + STRIP
 """The width of a row of scratch lanes, so that a strip can begin at any lane."""
@@ -55,6 +56,7 @@ class Tree(NamedTuple):
     """
 
     p: float | None  # None means 2. As a type of its own, it gets kernels of its own.
+    fits: Array | None  # The polynomials that stand in for a general power.
     coordinates: Floats  # [axis, point], padded so that lanes can be loaded from any point.
     origin: Floats
     offsets: Array  # The coordinates less the origin, as float32.
@@ -174,11 +176,11 @@ def lanes_are_exact(tree: Tree) -> bool:
 
 
 @kernel
-def _general_box_norm(box: Floats, other: Floats, farthest: bool, p: float, widest: float) -> float:
+def _farthest_box_norm(box: Floats, other: Floats, p: float, widest: float) -> float:
     total = 0.0
     for axis in range(len(box)):
         keep_rolled()
-        total += (box_gap(box, other, axis, farthest) / widest) ** p
+        total += (box_gap(box, other, axis, True) / widest) ** p
     return widest * total ** (1 / p)  # type: ignore[no-any-return]
 
 
@@ -192,7 +194,9 @@ def _between_boxes(tree: Tree, node: int, other: int, farthest: bool) -> float:
         keep_rolled()
         gauge = with_axis(gauge, box_gap(box, other_box, axis, farthest), norm(tree))
     if _is_general(norm(tree)) and gauge > 0:
-        return _general_box_norm(box, other_box, farthest, norm(tree), gauge)
+        if farthest:
+            return _farthest_box_norm(box, other_box, norm(tree), gauge)
+        return least_box_norm(tree.fits, norm(tree), box, other_box, gauge)
     return gauge
 
 

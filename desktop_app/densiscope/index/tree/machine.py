@@ -247,6 +247,12 @@ def any_up_to(builder: Any, lanes: Any, limit: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(found, ir.IntType(8)), ir.IntType(8)(0))
 
 
+@_instruction(_rough, _rough)
+def square_root(builder: Any, lanes: Any) -> Any:
+    signature, name = ir.FunctionType(lanes.type, [lanes.type]), f"llvm.sqrt.v{LANES}f32"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [lanes])
+
+
 @_instruction(types.uint32, types.float32)
 def bits_of(builder: Any, value: Any) -> Any:
     return builder.bitcast(value, _INT32)

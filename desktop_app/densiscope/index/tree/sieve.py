@@ -36,6 +36,7 @@ from densiscope.index.tree.machine import (
     strip_of,
     without_lowest,
 )
+from densiscope.index.tree.powers import may_reach_box, sort_out_point
 
 ROUNDING = 1.01 * 2.0**-24
 LEAST_BLUR = 1e-15  # It covers what is too small for float32 to square.
@@ -65,6 +66,11 @@ def sieve_for(tree: Tree, leaf: int, radius: float) -> Sieve:
 @inline
 def near_box(tree: Tree, sieve: Sieve, node: int) -> Mask:
     """The points of the sieve's leaf that may have a neighbour in `node`."""
+    if _powers_tell(tree, sieve):
+        near = may_reach_box(
+            tree.fits, tree.offsets, tree.origin, sieve, tree.boxes[np.uintp(node)]
+        )
+        return near_in_gates(tree.gates, sieve.start, node, near)
     box, gauges = tree.boxes[np.uintp(node)], rough(0.0)
     for axis in range(len(box)):
         keep_rolled()
@@ -78,6 +84,10 @@ def near_box(tree: Tree, sieve: Sieve, node: int) -> Mask:
 @inline
 def neighbours(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
     """Those of the points `among`, in the sieve's leaf, that are within its radius of `point`."""
+    if _powers_tell(tree, sieve):
+        sure, doubtful = sort_out_point(tree.fits, norm(tree), tree.offsets, sieve, point, among)
+        sure = within_gates(tree.gates, point, sieve.start, sure)
+        return sure | _one_by_one(tree, sieve, point, doubtful)
     gauges = rough(0.0)
     for axis in range(len(tree.offsets)):
         keep_rolled()
@@ -89,13 +99,23 @@ def neighbours(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
     if any_up_to(excess, sieve.doubt) and among:
         found = _in_float64(tree, sieve, point, among)
     found = within_gates(tree.gates, point, sieve.start, found)
-    if not lanes_are_exact(tree):
-        unchecked = found
-        while unchecked:
-            place = lowest_bit(unchecked)
-            unchecked = without_lowest(unchecked)
-            found &= ~bit(place, distance(tree, point, sieve.start + place) > sieve.radius)
-    return found
+    return found if lanes_are_exact(tree) else _one_by_one(tree, sieve, point, found)
+
+
+@inline
+def _powers_tell(tree: Tree, sieve: Sieve) -> bool:
+    """Whether the norm is a general one, and float32 is fine enough to sum its powers."""
+    return not lanes_are_exact(tree) and sieve.outer < min(2 * sieve.inner, _LONGEST)
+
+
+@inline
+def _one_by_one(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
+    unchecked = among
+    while unchecked:
+        place = lowest_bit(unchecked)
+        unchecked = without_lowest(unchecked)
+        among &= ~bit(place, distance(tree, point, sieve.start + place) > sieve.radius)
+    return among
 
 
 @inline

@@ -35,8 +35,8 @@ class _CompiledMeasure(NormMeasure):
         for start in range(0, len(sources), step):
             checkpoint()
             some = slice(start, start + step)
-            ends = (np.array(each[some], np.int32) for each in (sources, targets))
-            paired_norms(self.points, *ends, norms[some])
+            ours, theirs = sources[some].astype(np.int32), targets[some].astype(np.int32)
+            paired_norms(self.points, ours, theirs, norms[some])
         return np.asarray(self.space.from_norm(norms))
 
 

@@ -29,7 +29,7 @@ class _Cancellable(pl.DataFrame):
 
     interruption: BaseException | None = None
 
-    def iter_rows(self, **options: Any) -> Iterator[Any]:  # type: ignore[override]
+    def iter_rows(self, **options: Any) -> Iterator[Any]:
         try:
             for part in slices(pl.DataFrame(self), 10_000):
                 yield from part.iter_rows(**options)

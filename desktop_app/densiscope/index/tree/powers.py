@@ -82,7 +82,7 @@ def _sums(
 def _sort_out(
     fits: Array,
     offsets: Array,
-    start: int,
+    start: Any,
     among: Mask,
     sure: float,
     outer: np.float32,

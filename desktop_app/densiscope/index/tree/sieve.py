@@ -103,9 +103,9 @@ def neighbours(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
 
 
 @inline
-def _powers_tell(tree: Tree, sieve: Sieve) -> bool:
+def _powers_tell(tree: Tree, sieve: Sieve) -> Any:
     """Whether the norm is a general one, and float32 is fine enough to sum its powers."""
-    return not lanes_are_exact(tree) and sieve.outer < min(2 * sieve.inner, _LONGEST)
+    return not lanes_are_exact(tree) and sieve.outer < 2 * sieve.inner < _LONGEST
 
 
 @inline

@@ -6,7 +6,7 @@ that is d apart, with one point in a given leaf, seems nearer or further by at m
 pair falls that close to the radius, the leaf is measured again in float64.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 

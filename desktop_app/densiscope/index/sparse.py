@@ -74,14 +74,15 @@ class SparseMeasure(Measure):
             return products
         from densiscope.index.sparse_kernels import add_products
 
-        places = np.full(len(common), -1, np.int32)
-        places[theirs] = np.arange(len(targets))
+        places = None if is_stretch else np.full(len(common), -1, np.int32)
+        if places is not None:
+            places[targets] = np.arange(len(targets))
         if products.size:
             by_row = rare.indptr, rare.indices, rare.data
             by_column = holders.indptr, holders.indices, holders.data
             lowest = int(targets.min())
-            add_products(sources.astype(np.int32), *by_row, *by_column, places, lowest, products)
-        if not is_stretch:  # A target that is there twice was filled in at only one place.
+            add_products(sources.astype(np.int32), *by_row, *by_column, lowest, places, products)
+        if places is not None:  # A target that is there twice was filled in at only one place.
             return products.take(places[targets], axis=1)
         return products
 

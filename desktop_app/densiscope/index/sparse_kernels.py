@@ -15,12 +15,16 @@ def add_products(
     column_starts: Ints,
     holders: Ints,
     held: Floats,
-    places: Ints,
     lowest: int,
+    places: Ints | None,
     products: Floats,
 ) -> None:
-    """Add each source's product with each row from `lowest` on that has a place."""
+    """Add each source's product with the rows from `lowest` on.
+
+    `places` has each row's column, or -1. Without it, the columns are those rows in order.
+    """
     for line in range(len(sources)):
+        own = products[line]
         for entry in range(row_starts[sources[line]], row_starts[sources[line] + 1]):
             value, column = values[entry], columns[entry]
             # Backwards, since a scan of the later rows can then stop early.
@@ -28,9 +32,9 @@ def add_products(
                 row = holders[np.uintp(other)]
                 if row < lowest:
                     break
-                place = places[np.uintp(row)]
-                if place >= 0:
-                    products[line, np.uintp(place)] += value * held[np.uintp(other)]
+                place = row - lowest if places is None else places[np.uintp(row)]
+                if np.uintp(place) < np.uintp(len(own)):
+                    own[np.uintp(place)] += value * held[np.uintp(other)]
 
 
 @jit
@@ -68,6 +72,8 @@ def flag_nearest(
                 least[column] = lengths * (1 - rounding) - 2 * product
         nearest[:] = reach = np.inf
         for column in range(len(theirs)):
+            if least[column] >= reach:
+                continue
             most = least[column] + doubt * (own + theirs[column])
             if most < reach and among[column]:
                 place = k - 1

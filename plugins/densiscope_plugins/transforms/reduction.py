@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from densiscope.api import FittedTransform, Floats, Index, InputError, Transform, hookimpl, stage
+from densiscope.api import (
+    FittedTransform,
+    Floats,
+    Index,
+    InputError,
+    Neighbours,
+    Transform,
+    hookimpl,
+    stage,
+)
 from densiscope_plugins.transforms._umap_process import lay_out
 
 _KEPT_VARIANCE = 0.9
@@ -28,12 +37,18 @@ def fit_components(points: Floats) -> FittedTransform:
 def embed(index: Index) -> Floats:
     """Place the points in a plane. Copies of a point are laid out once, and share its place."""
     stage("Finding neighbours for UMAP")
-    originals = index.nearest(1).points[:, 0]
+    listed = index.nearest(min(_NEIGHBOURS, len(index)))
+    originals = listed.points[:, 0]
     is_original = originals == np.arange(len(index))
     if (count := int(is_original.sum())) < _FEWEST_FOR_UMAP:
         raise InputError(f"UMAP needs {_FEWEST_FOR_UMAP} different rows, and there are {count}.")
     width = min(_NEIGHBOURS, max(4, count // 3))
-    near = index.nearest(width, asking=is_original, among=is_original)
+    near = Neighbours(*(each[is_original, :width] for each in listed))
+    # Each search may scan every pair, so only the lists that hold a copy are made again.
+    asking = is_original & ~is_original[listed.points[:, :width]].all(axis=1)
+    if asking.any():
+        again = index.nearest(width, asking=asking, among=is_original)
+        near.points[asking[is_original]], near.distances[asking[is_original]] = again
     if np.isinf(near.distances).any():
         raise InputError(f"UMAP needs the distances from each row to its {width - 1} nearest.")
     # In row order and with no unit, so that neither the index nor the unit changes the layout.

@@ -20,6 +20,7 @@ from densiscope.index.streams import joined, selected, streamed
 _SAMPLE_SIZE = 1000
 _TILE = 1024
 _BLOCK = 384
+_WORTH_SETTLING = 10_000  # Fewer pairs from a tile wait for those of the next.
 _SPARSE_SHARE = 0.03
 _MOST_AXES_TO_ROTATE = 1024
 
@@ -152,7 +153,8 @@ class ProductIndex(ScanIndex):
         thresholds = np.asarray(-(reaches**2) / 2 * (1 + 1e-6), np.float32)
 
         def find(some: Ints) -> Pairs | None:
-            found, count, window = [], 0, self._window(some, later_only=later_only)
+            found, pending, count = [], [], 0
+            window = self._window(some, later_only=later_only)
             multiply, bars = self._multiplier(factor, some), thresholds[some, None]
             for start in range(window.start, window.stop, _TILE):
                 checkpoint()
@@ -161,14 +163,18 @@ class ProductIndex(ScanIndex):
                 count += len(cells)
                 if count > self.cells_at_once and len(some) > 1:
                     return None
-                line, column = np.divmod(cells.astype(np.int32), products.shape[1])
-                found.append(Pairs(some[line], self._points[start:][column], products.take(cells)))
-            return settled(joined(found))
+                line, column = np.divmod(cells, products.shape[1])
+                pairs = Pairs(some[line], self._points[start:][column], products.take(cells))
+                if later_only and start <= some[-1]:
+                    pairs = selected(pairs, pairs.target > pairs.source)
+                pending.append(pairs)
+                if len(cells) > _WORTH_SETTLING or start + _TILE >= window.stop:
+                    found.append(settled(joined(pending)))
+                    pending.clear()
+            return joined(found)
 
         def settled(pairs: Pairs) -> Pairs:
             """The pairs in reach, from pairs that hold products in place of distances."""
-            if later_only:
-                pairs = selected(pairs, pairs.target > pairs.source)
             if self.separation:
                 pairs = selected(pairs, self._parted(*pairs) < np.inf)
             if later_only and axes is None:

@@ -43,7 +43,7 @@ def embed(index: Index) -> Floats:
     if (count := int(is_original.sum())) < _FEWEST_FOR_UMAP:
         raise InputError(f"UMAP needs {_FEWEST_FOR_UMAP} different rows, and there are {count}.")
     width = min(_NEIGHBOURS, max(4, count // 3))
-    near = Neighbours(*(each[is_original, :width] for each in listed))
+    near = Neighbours(listed.points[is_original, :width], listed.distances[is_original, :width])
     # Each search may scan every pair, so only the lists that hold a copy are made again.
     asking = is_original & ~is_original[listed.points[:, :width]].all(axis=1)
     if asking.any():

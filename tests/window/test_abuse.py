@@ -220,25 +220,37 @@ def test_random_actions(app, seed):
             cancels.clear()
 
 
+class MallocInfo(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_size_t)
+        for name in "arena chunks small maps mapped unused small_free in_use free top".split()
+    )
+
+
+def bytes_in_use():
+    """What numpy and Qt hold. The process's size would also count what glibc has yet to return."""
+    gc.collect()
+    ask = ctypes.CDLL(None).mallinfo2
+    ask.restype = MallocInfo
+    info = ask()
+    return info.in_use + info.mapped
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc says what is in use.")
 def test_memory_is_flat_over_200_runs(app):
     gc.collect()
     records = sum(type(each) is RunRecord for each in gc.get_objects())
-    np.save(app.folder / "big.npy", np.random.default_rng(0).random((100_000, 2)))
+    np.save(app.folder / "big.npy", np.random.default_rng(0).random((50_000, 2)))
     app.menu("file.open", "big.npy")
-    # Copies for recovery come by the clock, and polars' allocator holds on to what each one used.
+    # Copies for recovery come by the clock, so one could be under way at a reading.
     app.window.recovery.findChild(QTimer).blockSignals(True)
 
     def memory_after(runs):
         for number in runs:
-            app.session.history.set_parameters({"eps": 0.004 + number * 1e-6, "min_samples": 4})
+            app.session.history.set_parameters({"eps": 0.006 + number * 1e-6, "min_samples": 4})
             app.settle()
-        gc.collect()
-        if platform.libc_ver()[0] == "glibc":  # It holds on to what each thread has freed.
-            ctypes.CDLL(None).malloc_trim(0)
-        return psutil.Process().memory_info().rss
+        return bytes_in_use()
 
-    # By now the Runs list is full. One reading can be 20 MB off, so there are several.
-    full = max(memory_after(runs) for runs in (range(60), range(60, 70), range(70, 80)))
-    later = min(memory_after(runs) for runs in (range(80, 260), range(260, 270), range(270, 280)))
-    assert later - full < 50e6  # Keeping each run would take 100 MB.
+    full = memory_after(range(60))  # By now the Runs list is full.
+    assert memory_after(range(60, 260)) - full < 10e6  # Keeping each run would take 50 MB.
     assert sum(type(each) is RunRecord for each in gc.get_objects()) - records <= 50

@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from densiscope.api import SLACK, NormSpace
+from densiscope.api import SLACK, NormSpace, ranked
 from densiscope.index.streams import joined
 from densiscope.index.tree.index import TreeIndex
 
@@ -52,3 +52,16 @@ def test_a_group_far_from_the_rest(p, away):
     points = np.random.default_rng(0).integers(30, size=(500, 2)) / 2
     points[:150, 0] += away
     assert_exact(points, p, 1)
+
+
+@pytest.mark.parametrize("p", [1, 2, np.inf])
+@pytest.mark.parametrize("k", [1, 9, 70])
+@pytest.mark.parametrize("away", [0, 1e3, 1e7, 1e25])
+def test_nearest_that_float32_cannot_tell_apart(p, k, away):
+    rng = np.random.default_rng(k)
+    points = rng.integers(12, size=(700, 2)) + rng.choice([0, 1e-7, 3e-7], (700, 2))
+    points[:300, 0] += away
+    index = TreeIndex(NormSpace(points, p))
+    distances = cdist(points[index.rows], points[index.rows], "minkowski", p=p)
+    rows = np.broadcast_to(index.rows, distances.shape)
+    assert (index.nearest(k).points == np.lexsort((rows, ranked(distances)))[:, :k]).all()

@@ -26,8 +26,12 @@ def ranked(distances: Any) -> Any:
     """
     dropped = 53 - 30
     bits = np.float64(distances).view(np.int64)
-    bits = bits + ((1 << dropped - 1) - 1) + (bits >> dropped & 1)
-    return np.int64(bits >> dropped << dropped).view(np.float64)
+    rounded = bits >> dropped
+    rounded &= 1
+    rounded += bits
+    rounded += (1 << dropped - 1) - 1
+    rounded &= -1 << dropped
+    return np.int64(rounded).view(np.float64)
 
 
 class Neighbours(NamedTuple):

@@ -74,11 +74,13 @@ class _Growth(NamedTuple):
     labels: Ints
 
 
-def _density(distances: Floats, sigma: float) -> Floats:
+def _influences(distances: Floats, sigma: float) -> Floats:
+    exponents = ranked(distances)
     with np.errstate(over="ignore"):
-        exponents = -(ranked(distances) ** 2) / (2 * sigma * sigma)
-    density: Floats = np.exp(exponents).sum(axis=1)
-    return density
+        exponents *= exponents
+        exponents /= -2 * sigma * sigma
+    influences: Floats = np.exp(exponents, out=exponents)
+    return influences
 
 
 def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Floats, Ints]:
@@ -95,8 +97,9 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
 
     def weigh(first: int, last: int) -> None:
         points, distances = nearest.points[first:last], nearest.distances[first:last]
-        density[first:last] = _density(distances[:, 1:], sigma)
-        points[distances > eps * SLACK] = NONE
+        # Whole rows are faster than leaving out the point itself at the start.
+        np.einsum("ij->i", _influences(distances, sigma)[:, 1:], out=density[first:last])
+        points |= -(distances > eps * SLACK).view(np.int8)  # NONE has every bit set.
 
     stage("Measuring density")
     in_parallel(weigh, len(index), grain=32)
@@ -226,7 +229,7 @@ def predict(
     if border == "noise":
         peaks, seeds = result.extras["peak"] & result.core, np.zeros(result.cluster_count + 1)
         np.maximum.at(seeds, result.labels[peaks], result.extras["density"][peaks])
-        labels[_density(distances, sigma or eps / 2) < ratio * seeds[labels]] = NOISE
+        labels[_influences(distances, sigma or eps / 2).sum(axis=1) < ratio * seeds[labels]] = NOISE
     return np.where(distances[:, 0] == 0, result.labels[points[:, 0]], labels)
 
 

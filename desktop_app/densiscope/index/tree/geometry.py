@@ -24,7 +24,6 @@ from densiscope.index.tree.gates import (
 from densiscope.index.tree.machine import (
     LANES,
     STRIP,
-    Lanes,
     Mask,
     Strip,
     below,
@@ -36,7 +35,6 @@ from densiscope.index.tree.machine import (
     load_like,
     load_strip,
     lowest_bit,
-    spread,
     spread_like,
     store,
     strip_of,
@@ -238,12 +236,6 @@ def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
 
 
 @inline
-def gauges_to_box(tree: Tree, leaf: int, node: int) -> Lanes:
-    """The gauge from each point of `leaf` to the box of `node`."""
-    return _to_box(tree, tree.start[leaf], node, spread(0.0))
-
-
-@inline
 def strip_to_box(tree: Tree, start: int, node: int) -> Strip:
     return _to_box(tree, start, node, strip_of(0.0))
 
@@ -257,12 +249,6 @@ def _to_point(tree: Tree, point: int, start: int, zeros: Any) -> Any:
         positions = load_like(tree.coordinates, axis, start, zeros)
         gauges = with_axis(gauges, positions - position, norm(tree))
     return gated_to_point(tree.gates, point, start, gauges)
-
-
-@inline
-def gauges_to_point(tree: Tree, point: int, start: int) -> Lanes:
-    """The gauge from `point` to each point of the leaf that begins at `start`."""
-    return _to_point(tree, point, start, spread(0.0))
 
 
 @inline

@@ -124,8 +124,7 @@ class TreeIndex(BaseIndex):
         question = self._reach(radius), *masks, ends - per_leaf, self._first_rows
 
         def find(first: int, last: int, tree: geometry.Tree) -> None:
-            scratch = np.empty((1, LANES)), Neighbours(np.empty(LANES, np.int32), np.empty(LANES))
-            nearest.find_nearest(first, last, tree, *question, *scratch, answer)
+            nearest.find_nearest(first, last, tree, *question, nearest.scratch_for(k), answer)
 
         self._each_node(find)
         return Neighbours(answer.points, self.space.from_norm(answer.distances))

@@ -13,7 +13,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
 from densiscope.api.compiling import Function, jit
 
@@ -105,7 +106,7 @@ def store(_: Any, matrix: Any, row: Any, start: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
-        builder.store(values[3], builder.bitcast(address, values[3].type.as_pointer()), align=8)
+        builder.store(values[3], builder.bitcast(address, values[3].type.as_pointer()), align=4)
         return context.get_dummy_value()
 
     return types.none(matrix, types.intp, types.intp, vector), emit
@@ -152,7 +153,7 @@ def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def keep_rolled(_: Any) -> Any:
-    """Stop LLVM from unrolling the loop around this, which it does at no cost in instructions.
+    """Stop LLVM from unrolling the loop around this, at no cost in instructions.
 
     A loop over a few axes only spills registers when unrolled, and takes longer to compile.
     """
@@ -247,11 +248,6 @@ def any_up_to(builder: Any, lanes: Any, limit: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(found, ir.IntType(8)), ir.IntType(8)(0))
 
 
-@_instruction(types.uint32, types.float32)
-def bits_of(builder: Any, value: Any) -> Any:
-    return builder.bitcast(value, _INT32)
-
-
 @intrinsic  # type: ignore[untyped-decorator]
 def below(_: Any, left: Any, right: Any) -> Any:
     """The mask of the places in lanes or a strip where `left < right`."""
@@ -261,6 +257,13 @@ def below(_: Any, left: Any, right: Any) -> Any:
         return builder.zext(bits, _INT64)
 
     return types.uint64(left, left), emit
+
+
+@_instruction(_strip, _strip, _strip)
+def ones_where_below(builder: Any, left: Any, right: Any) -> Any:
+    """1 in the places where `left < right`, and 0 in the others."""
+    ones = left.type([1.0] * STRIP)
+    return builder.select(builder.fcmp_ordered("<", left, right), ones, left.type(None))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -295,6 +298,32 @@ def lowest_bit(builder: Any, mask: Any) -> Any:
 @_instruction(types.int64, types.uint64)
 def leading_zeros(builder: Any, mask: Any) -> Any:
     return builder.ctlz(mask, cgutils.false_bit)
+
+
+class _PlacesType(types.SimpleIteratorType):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("Places", types.uintp)
+
+
+_places = _PlacesType()
+register_model(_PlacesType)(
+    lambda manager, type_: models.PrimitiveModel(manager, type_, _INT64.as_pointer())
+)
+
+
+@_instruction(_places, types.uint64)
+def places_in(builder: Any, mask: Any) -> Any:
+    """For a loop over the places of the bits that are set, lowest first."""
+    return cgutils.alloca_once_value(builder, mask)
+
+
+@lower_builtin("iternext", _PlacesType)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.UNTRACKED)  # type: ignore[untyped-decorator]
+def _next_place(context: Any, builder: Any, signature: Any, values: Any, result: Any) -> None:
+    mask = builder.load(values[0])
+    result.set_valid(builder.icmp_unsigned("!=", mask, _INT64(0)))
+    result.yield_(builder.cttz(mask, cgutils.false_bit))
+    builder.store(builder.and_(mask, builder.sub(mask, _INT64(1))), values[0])
 
 
 @inline

@@ -14,6 +14,7 @@ from densiscope.index.tree.gates import near_in_gates, within_gates
 from densiscope.index.tree.geometry import (
     Tree,
     distance,
+    distance_of,
     gauge_of,
     lanes_are_exact,
     norm,
@@ -23,10 +24,10 @@ from densiscope.index.tree.geometry import (
 )
 from densiscope.index.tree.machine import (
     Mask,
+    Rough,
     any_up_to,
     below,
     bit,
-    bits_of,
     inline,
     keep_rolled,
     load_like,
@@ -40,13 +41,12 @@ from densiscope.index.tree.machine import (
 ROUNDING = 1.01 * 2.0**-24
 LEAST_BLUR = 1e-15  # It covers what is too small for float32 to square.
 _LONGEST = 1e18  # Its square fits float32.
-_ALL_IN_DOUBT = 0xFFFFFFFF
 
 
 class Sieve(NamedTuple):
     """A radius, made ready for the points of one leaf."""
 
-    start: np.intp
+    start: int
     radius: float
     inner: np.float32  # A rough gauge below this is within the radius for certain.
     outer: np.float32  # One above this is not.
@@ -54,37 +54,67 @@ class Sieve(NamedTuple):
 
 
 @inline
+def _margin(tree: Tree, leaf: int, radius: float) -> float:
+    return tree.blur[leaf] + radius * 2 * ROUNDING * (len(tree.origin) + 4)  # type: ignore[no-any-return]
+
+
+@inline
+def outer_gauge(tree: Tree, leaf: int, radius: float) -> np.float32:
+    """A pair with a point in `leaf` and a rough gauge above this is not within `radius`."""
+    reach = radius + _margin(tree, leaf, radius)
+    return np.float32(gauge_of(tree, reach) if reach < _LONGEST else np.inf)
+
+
+@inline
+def at_furthest(tree: Tree, leaf: int, gauge: np.float32) -> float:
+    """How far apart a pair with a point in `leaf` can be, if its rough gauge is at most this."""
+    reach: float = distance_of(tree, float(gauge)) + tree.blur[leaf]
+    reach += _margin(tree, leaf, reach)
+    return reach if lanes_are_exact(tree) else reach * len(tree.origin) ** (1 / norm(tree))
+
+
+@inline
 def sieve_for(tree: Tree, leaf: int, radius: float) -> Sieve:
-    margin = tree.blur[leaf] + radius * 2 * ROUNDING * (len(tree.origin) + 4)
-    inner = np.float32(gauge_of(tree, max(radius - margin, 0.0)))
-    outer = np.float32(gauge_of(tree, radius + margin))
-    doubt = bits_of(outer - inner) if radius + margin < _LONGEST else np.uint32(_ALL_IN_DOUBT)
-    return Sieve(np.intp(tree.start[leaf]), radius, inner, outer, doubt)
+    inner = np.float32(gauge_of(tree, max(radius - _margin(tree, leaf, radius), 0.0)))
+    outer = outer_gauge(tree, leaf, radius)
+    doubt = np.float32(outer - inner).view(np.uint32) if outer < np.inf else ~np.uint32(0)
+    return Sieve(tree.start[leaf], radius, inner, outer, np.uint32(doubt))
+
+
+@inline
+def rough_gauges(tree: Tree, point: int, start: int) -> Rough:
+    """From `point` to each point of the leaf that begins at `start`, with no regard to gates."""
+    gauges = rough(0.0)
+    for axis in range(len(tree.offsets)):
+        keep_rolled()
+        positions = load_like(tree.offsets, axis, start, gauges)
+        gaps = positions - rough(tree.offsets[axis, np.uintp(point)])
+        gauges = with_axis(gauges, gaps, norm(tree))
+    return gauges
+
+
+@inline
+def reaching_box(tree: Tree, start: int, node: int, outer: Rough) -> Mask:
+    """The points from `start` on that may have a point of `node` within their `outer` gauge."""
+    box, gauges = tree.boxes[np.uintp(node)], rough(0.0)
+    for axis in range(len(box)):
+        keep_rolled()
+        positions = load_like(tree.offsets, axis, start, gauges)
+        low, high = rough(box[axis, 0] - tree.origin[axis]), rough(box[axis, 1] - tree.origin[axis])
+        gauges = with_axis(gauges, positions - min(max(positions, low), high), norm(tree))
+    return near_in_gates(tree.gates, start, node, ~below(outer, gauges))
 
 
 @inline
 def near_box(tree: Tree, sieve: Sieve, node: int) -> Mask:
     """The points of the sieve's leaf that may have a neighbour in `node`."""
-    box, gauges = tree.boxes[np.uintp(node)], rough(0.0)
-    for axis in range(len(box)):
-        keep_rolled()
-        positions = load_like(tree.offsets, axis, sieve.start, gauges)
-        low, high = rough(box[axis, 0] - tree.origin[axis]), rough(box[axis, 1] - tree.origin[axis])
-        gauges = with_axis(gauges, positions - min(max(positions, low), high), norm(tree))
-    beyond = negative(rough(sieve.outer) - gauges) if sieve.doubt != _ALL_IN_DOUBT else np.uint64(0)
-    return near_in_gates(tree.gates, sieve.start, node, ~beyond)
+    return reaching_box(tree, sieve.start, node, rough(sieve.outer))
 
 
 @inline
 def neighbours(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
     """Those of the points `among`, in the sieve's leaf, that are within its radius of `point`."""
-    gauges = rough(0.0)
-    for axis in range(len(tree.offsets)):
-        keep_rolled()
-        positions = load_like(tree.offsets, axis, sieve.start, gauges)
-        gaps = positions - rough(tree.offsets[axis, np.uintp(point)])
-        gauges = with_axis(gauges, gaps, norm(tree))
-    excess = gauges - rough(sieve.inner)
+    excess = rough_gauges(tree, point, sieve.start) - rough(sieve.inner)
     found = among & negative(excess)
     if any_up_to(excess, sieve.doubt) and among:
         found = _in_float64(tree, sieve, point, among)

@@ -2,8 +2,8 @@
 
 Comparisons use a *gauge* in place of the distance: the squared distance under L2, the distance
 under the other norms. For a general Lp the lanes give only the widest gap on any axis, which is
-a lower bound, so what they let through is measured again. Between points that `gates` part, the
-gauge is infinite, so a radius must be finite.
+a lower bound, so what they let through is measured again, and `powers` has closer bounds. Between
+points that `gates` part, the gauge is infinite, so a radius must be finite.
 """
 
 from typing import Any, NamedTuple
@@ -24,25 +24,22 @@ from densiscope.index.tree.gates import (
 from densiscope.index.tree.machine import (
     LANES,
     STRIP,
-    Lanes,
     Mask,
     Strip,
-    at_most,
     below,
-    bit,
     count_bits,
     inline,
+    keep_rolled,
     kernel,
     leading_zeros,
     load_like,
     load_strip,
     lowest_bit,
-    spread,
     spread_like,
     store,
     strip_of,
-    without_lowest,
 )
+from densiscope.index.tree.powers import least_box_norm
 
 SCRATCH = LANES + STRIP
 """The width of a row of scratch lanes, so that a strip can begin at any lane."""
@@ -57,7 +54,10 @@ class Tree(NamedTuple):
     """
 
     p: float | None  # None means 2. As a type of its own, it gets kernels of its own.
+    fits: Array | None  # The polynomials that stand in for a general power.
     coordinates: Floats  # [axis, point], padded so that lanes can be loaded from any point.
+    origin: Floats
+    offsets: Array  # The coordinates less the origin, as float32.
     rows: Ints
     start: Ints  # A node holds the points from `start` up to `stop`.
     stop: Ints
@@ -66,6 +66,7 @@ class Tree(NamedTuple):
     sibling: Ints
     boxes: Floats  # [node, axis, low or high], tight around the points.
     diameter: Floats  # Infinite if any two of its points are parted.
+    blur: Floats  # For each leaf, the most that rounding the offsets does to a short distance.
     gates: Gates | None
 
 
@@ -113,7 +114,7 @@ def distance_of(tree: Tree, gauge: float) -> float:
 
 
 @inline
-def _with_axis(gauge: Any, gap: Any, p: float) -> Any:
+def with_axis(gauge: Any, gap: Any, p: float) -> Any:
     if p == 2:
         return gauge + gap * gap
     if p == 1:
@@ -131,6 +132,7 @@ def _general_norm(one: Any, other: Any, p: float, widest: float) -> float:
     """The Lp norm of a difference, scaled by its widest gap so that no power can overflow."""
     total = 0.0
     for axis in range(len(other)):
+        keep_rolled()
         total += (abs(one[axis] - other[axis]) / widest) ** p
     return widest * total ** (1 / p)  # type: ignore[no-any-return]
 
@@ -140,7 +142,8 @@ def between(first: Floats, second: Floats, p: float) -> float:
     """The distance between two positions."""
     gauge = 0.0
     for axis in range(len(first)):
-        gauge = _with_axis(gauge, first[axis] - second[axis], p)
+        keep_rolled()
+        gauge = with_axis(gauge, first[axis] - second[axis], p)
     if p == 2:
         return np.sqrt(gauge)  # type: ignore[no-any-return]
     return _general_norm(first, second, p, gauge) if _is_general(p) and gauge > 0 else gauge
@@ -171,10 +174,11 @@ def lanes_are_exact(tree: Tree) -> bool:
 
 
 @kernel
-def _general_box_norm(box: Floats, other: Floats, farthest: bool, p: float, widest: float) -> float:
+def _farthest_box_norm(box: Floats, other: Floats, p: float, widest: float) -> float:
     total = 0.0
     for axis in range(len(box)):
-        total += (box_gap(box, other, axis, farthest) / widest) ** p
+        keep_rolled()
+        total += (box_gap(box, other, axis, True) / widest) ** p
     return widest * total ** (1 / p)  # type: ignore[no-any-return]
 
 
@@ -185,9 +189,12 @@ def _between_boxes(tree: Tree, node: int, other: int, farthest: bool) -> float:
     box, other_box = tree.boxes[np.uintp(node)], tree.boxes[np.uintp(other)]
     gauge = 0.0
     for axis in range(len(box)):
-        gauge = _with_axis(gauge, box_gap(box, other_box, axis, farthest), norm(tree))
+        keep_rolled()
+        gauge = with_axis(gauge, box_gap(box, other_box, axis, farthest), norm(tree))
     if _is_general(norm(tree)) and gauge > 0:
-        return _general_box_norm(box, other_box, farthest, norm(tree), gauge)
+        if farthest:
+            return _farthest_box_norm(box, other_box, norm(tree), gauge)
+        return least_box_norm(tree.fits, norm(tree), box, other_box, gauge)
     return gauge
 
 
@@ -205,8 +212,9 @@ def point_gauge(tree: Tree, point: int, node: int) -> float:
     box, position = tree.boxes[np.uintp(node)], tree.coordinates[:, np.uintp(point)]
     gauge = 0.0
     for axis in range(len(box)):
+        keep_rolled()
         gap = max(box[axis, 0] - position[axis], position[axis] - box[axis, 1])
-        gauge = _with_axis(gauge, max(gap, 0.0), norm(tree))
+        gauge = with_axis(gauge, max(gap, 0.0), norm(tree))
     return gauge
 
 
@@ -224,16 +232,11 @@ def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
     box = tree.boxes[np.uintp(node)]
     gauges = zeros
     for axis in range(len(box)):
+        keep_rolled()
         positions = load_like(tree.coordinates, axis, start, zeros)
         low, high = spread_like(box[axis, 0], zeros), spread_like(box[axis, 1], zeros)
-        gauges = _with_axis(gauges, max(max(low - positions, positions - high), zeros), norm(tree))
+        gauges = with_axis(gauges, positions - min(max(positions, low), high), norm(tree))
     return gated_to_box(tree.gates, start, node, gauges)
-
-
-@inline
-def gauges_to_box(tree: Tree, leaf: int, node: int) -> Lanes:
-    """The gauge from each point of `leaf` to the box of `node`."""
-    return _to_box(tree, tree.start[leaf], node, spread(0.0))
 
 
 @inline
@@ -242,25 +245,14 @@ def strip_to_box(tree: Tree, start: int, node: int) -> Strip:
 
 
 @inline
-def near_box(tree: Tree, leaf: int, node: int, radius: float) -> Mask:
-    """The points of `leaf` that may have a neighbour in `node`."""
-    return at_most(gauges_to_box(tree, leaf, node), spread(gauge_of(tree, radius)))
-
-
-@inline
 def _to_point(tree: Tree, point: int, start: int, zeros: Any) -> Any:
     gauges = zeros
     for axis in range(len(tree.coordinates)):
+        keep_rolled()
         position = spread_like(tree.coordinates[axis, np.uintp(point)], zeros)
         positions = load_like(tree.coordinates, axis, start, zeros)
-        gauges = _with_axis(gauges, positions - position, norm(tree))
+        gauges = with_axis(gauges, positions - position, norm(tree))
     return gated_to_point(tree.gates, point, start, gauges)
-
-
-@inline
-def gauges_to_point(tree: Tree, point: int, start: int) -> Lanes:
-    """The gauge from `point` to each point of the leaf that begins at `start`."""
-    return _to_point(tree, point, start, spread(0.0))
 
 
 @inline
@@ -300,19 +292,6 @@ def reaching(tree: Tree, leaf: int, among: Mask, node: int, limits: Floats, row:
         strip = strip_to_box(tree, tree.start[leaf] + place, node)
         found |= below(strip, load_strip(limits, row, place)) << np.uint64(place)
     return found & among
-
-
-@inline
-def neighbours(tree: Tree, point: int, start: int, among: Mask, radius: float) -> Mask:
-    """Those of the points `among`, in the leaf at `start`, that are within `radius` of `point`."""
-    found = among & at_most(gauges_to_point(tree, point, start), spread(gauge_of(tree, radius)))
-    if _is_general(norm(tree)):
-        unchecked = found
-        while unchecked:
-            place = lowest_bit(unchecked)
-            unchecked = without_lowest(unchecked)
-            found &= ~bit(place, distance(tree, point, start + place) > radius)
-    return found
 
 
 @kernel

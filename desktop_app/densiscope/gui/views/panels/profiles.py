@@ -102,7 +102,8 @@ class _Cells(QStyledItemDelegate):
             option.palette.color(roles.Text if cell.is_telling else roles.PlaceholderText)
         )
         text = option.fontMetrics.elidedText(cell.text, Qt.TextElideMode.ElideRight, box.width())
-        painter.drawText(box, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop, text)
+        is_number, sides = self._table.content.numeric[index.column()], Qt.AlignmentFlag
+        painter.drawText(box, sides.AlignRight if is_number else sides.AlignLeft, text)
 
     def helpEvent(self, event: Any, view: Any, option: Any, index: Any) -> bool:
         if event.type() != QEvent.Type.ToolTip or index.column() < len(_FIRST_COLUMNS):

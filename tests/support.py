@@ -84,6 +84,7 @@ def forced(kind):
     """Within this, the pipeline uses one kind of index wherever the metric allows it."""
     with (
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
+        mock.patch.object(dataset, "stand_in_for", return_value=None),
         mock.patch.object(predicting, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
     ):

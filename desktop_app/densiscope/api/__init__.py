@@ -20,6 +20,7 @@ from densiscope.api.index import (
     Walk,
     ranked,
 )
+from densiscope.api.kernels import compiled_in_place
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import (
     BlockSpace,
@@ -96,6 +97,7 @@ __all__ = [
     "Writer",
     "checkpoint",
     "compiled",
+    "compiled_in_place",
     "hookimpl",
     "in_parallel",
     "ranked",

@@ -98,7 +98,11 @@ def compiled(function: Function) -> Function:
 
     For few points it runs as it is, because compiling would take longer than it saves.
     """
-    fast = cache(lambda: jit(function))
+    return unless_small(function, jit)
+
+
+def unless_small(function: Function, compiler: Callable[[Function], Function]) -> Function:
+    fast = cache(lambda: compiler(function))
 
     @wraps(function)
     def run(*arguments: Any) -> Any:

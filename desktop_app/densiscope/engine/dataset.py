@@ -1,7 +1,9 @@
 """Points under one metric, with the index that every algorithm and analysis shares."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,10 @@ from densiscope.api import (
 )
 from densiscope.engine.settings import FILL, UNSCALED, Settings, with_defaults
 from densiscope.host.guards import guarding
+from densiscope.host.latest import Latest
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
-from densiscope.index.choosing import build_index
+from densiscope.index.choosing import build_index, stand_in_for
 from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
 from densiscope.prepare.sparse import stays_sparse
@@ -40,11 +43,39 @@ class Dataset:
         """Build the index, from what `make_space` returns."""
         self.points, self.space, self.metric, self.culprit = points, space, metric, culprit
         self.separation = Separation(points.groups, points.times, points.time_reach)
-        stage("Building the index")
+        self._index: Latest[Index] = Latest()
         with guarding(culprit):
-            self.index: Index = build_index(space, culprit, self.separation)
-        by_row = points.weights
-        self.weights: Floats | None = None if by_row is None else by_row[self.index.rows]
+            self._stand_in = stand_in_for(space, culprit, self.separation)
+        if self._stand_in is None:
+            self._index.get(None, self._build_index)
+
+    @property
+    def index(self) -> Index:
+        return self._index.get(None, self._build_index)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        by_row = self.points.weights
+        return None if by_row is None else by_row[self.index.rows]
+
+    def provisional(self) -> "Dataset | None":
+        """A copy for one run that needs nothing compiled, unless there is no call for one.
+
+        Its index may raise `Outgrown`.
+        """
+        stand_in, self._stand_in = self._stand_in, None
+        if stand_in is None:
+            return None
+        other = copy(self)
+        other._index = Latest()
+        other._index.get(None, lambda: stand_in)
+        return other
+
+    def _build_index(self) -> Index:
+        stage("Building the index")
+        self._stand_in = None
+        with guarding(self.culprit):
+            return build_index(self.space, self.culprit, self.separation)
 
     def __len__(self) -> int:
         return len(self.points.values)

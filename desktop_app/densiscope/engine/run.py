@@ -1,6 +1,7 @@
 """Running an algorithm, and checking what it returns."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
@@ -26,6 +27,7 @@ from densiscope.engine.pruning import pruned, renumbering
 from densiscope.engine.settings import Settings, with_defaults
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
+from densiscope.index.standing_in import Outgrown
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,9 @@ def run_settings(
     dataset: Dataset, settings: Settings, suggested: Mapping[str, Value], registry: Registry
 ) -> Run:
     """Cluster with the settings' values and the `suggested` ones. The result is in row order."""
+    if (provisional := dataset.provisional()) is not None:
+        with suppress(Outgrown):
+            return run_settings(provisional, settings, suggested, registry)
     algorithm = registry.algorithms[settings.algorithm]
     declared = dataset.metric.parameters + algorithm.parameters
     parameters = with_defaults(declared, {**settings.parameters, **suggested})

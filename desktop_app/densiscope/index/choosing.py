@@ -33,6 +33,7 @@ from densiscope.index.product import ProductIndex
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation, in_effect
 from densiscope.index.sparse import WORTH_COMPILING, SparseIndex, SparseMeasure
+from densiscope.index.standing_in import StandInIndex, can_stand_in
 from densiscope.index.tree import precompiling
 
 LARGEST_VALUE = 1e150
@@ -57,6 +58,7 @@ def build_index(
         if not (_is_sparse(space) or _is_wide(space)) and _tree_pays(space.points, separation):
             from densiscope.index.tree.index import TreeIndex
 
+            precompiling.stop_putting_off()
             return TreeIndex(space, separation)
     if len(space.points) > _FEW:
         distinct, places = np.unique(first_copies(space.points, separation), return_inverse=True)
@@ -66,6 +68,17 @@ def build_index(
             )
             return DistinctIndex(inner, places, separation)
     return _scan(space, culprit, separation)
+
+
+def stand_in_for(space: Space, culprit: str, separation: Separation | None) -> StandInIndex | None:
+    """An index to try first, where `build_index` would have to compile the KD-tree's kernels."""
+    if not (isinstance(space, NormSpace) and isinstance(space.points, np.ndarray)):
+        return None
+    if len(space.points) <= _SMALL or not precompiling.can_be_put_off():
+        return None
+    space = _checked(space, culprit)
+    is_suited = can_stand_in(space) and not in_effect(separation, len(space.points))
+    return StandInIndex(space, culprit) if is_suited else None
 
 
 def subset(space: Space, rows: Ints) -> Space:
@@ -125,8 +138,8 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
 def _tree_pays(points: Array, separation: Separation | None) -> bool:
     """Whether the KD-tree is worth its start-up cost for these points.
 
-    Its code takes half a second to load, and far longer to compile. Small inputs are scanned until
-    the scans have cost as much as loading would. For a large input, this waits for any compiling.
+    Its code takes a tenth of a second to load, and far longer to compile. Small inputs are scanned
+    until the scans have cost half a second. For a large input, this waits for any compiling.
     """
     global _pairs_scanned
     work = max(len(points), 500) ** 2 * max(1, points.size // len(points) // 8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from densiscope.api import Floats, Ints, Pairs, checkpoint, compiled
+from densiscope.api import Floats, Ints, Pairs, checkpoint, compiled_in_place
 
 _LINKS_AT_ONCE = 1 << 19
 
@@ -24,7 +24,7 @@ def merge_in_order(links: Pairs) -> tuple[Ints, Floats]:
     return line, gaps
 
 
-@compiled
+@compiled_in_place
 def _unite(ahead: Ints, behind: Ints, offsets: Ints, parents: Ints) -> None:
     """Union-find, in which a root holds minus its group's size and comes first in its stretch.
 
@@ -43,7 +43,7 @@ def _unite(ahead: Ints, behind: Ints, offsets: Ints, parents: Ints) -> None:
         parents[second] = first
 
 
-@compiled
+@compiled_in_place
 def _lay_out(
     ahead: Ints,
     behind: Ints,

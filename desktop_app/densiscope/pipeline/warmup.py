@@ -1,7 +1,11 @@
 """Getting the compiled code ready before the first run needs it.
 
-Run as a program, this uses every kernel once, which fills the cache on disk.
+Run as a program, this uses every kernel once, which fills the cache on disk. Given the number of
+a share, it uses only those of that share.
 """
+
+import gc
+import sys
 
 import numpy as np
 
@@ -9,7 +13,7 @@ from densiscope.analysis.density.kdistance import curve
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.analysis.grouping import Groups
 from densiscope.analysis.hulls import hull_sizes
-from densiscope.api import NormSpace
+from densiscope.api import Index, NormSpace
 from densiscope.engine.run import run_algorithm
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import Registry
@@ -21,12 +25,12 @@ from densiscope.pipeline.suggesting import Suggester
 
 
 def start() -> None:
-    """Compile in a second process, unless that has been done."""
+    """Compile in other processes, unless that has been done."""
     precompiling.start(__name__)
 
 
 def load() -> None:
-    """Load numba and the compiled code, which takes most of a second."""
+    """Load llvmlite and the code that builds a tree."""
     if precompiling.is_ready():
         from densiscope.index.tree.index import TreeIndex
 
@@ -36,39 +40,53 @@ def load() -> None:
 
 
 def compile_everything() -> None:
+    for share in range(precompiling.SHARES):
+        _compile_share(share)
+
+
+def _compile_share(share: int) -> None:
+    """Beyond the basic level, each share has a norm. The second stands for all but Euclidean."""
+    metric, p = (("euclidean", 2), ("cityblock", 1))[share]
     registry = Registry(third_party=False)
     points = np.random.default_rng(0).random((5000, 2)).round(3)
     source = Matrix(points, registry)
-    Suggester(source, Settings()).run()
-    curve(source.dataset(Settings()), 5)  # The suggestion for more points asks the same.
-    precompiling.mark_ready("basic")
-    hull_sizes(Groups(np.arange(len(points)), np.array([len(points)]), None), list(points.T))
+    if share == 0:
+        Suggester(source, Settings()).run()
+    else:  # What the first share comes to last, and so finds compiled.
+        Suggester(source, Settings(parameters={"eps": 0.02, "min_samples": 5})).run()
+        curve(source.dataset(Settings()), 5)  # The suggestion for more points asks the same.
+    precompiling.mark_ready("basic", share)
 
-    for metric in ("euclidean", "cityblock"):  # The second stands for every other norm.
-        dataset = source.dataset(Settings(metric=metric))
-        for algorithm in registry.algorithms:
-            Suggester(source, Settings(algorithm.name, metric)).run()
-        Landscape(dataset, 5)
-        curve(dataset, 5)
-        dataset.index.count_within(0.02, 5, np.ones(len(points)))
-        dataset.index.pool(0.02).take(0)
-        list(dataset.index.pairs_within(0.02))
-    precompiling.mark_ready("all")
+    if share == 0:
+        hull_sizes(Groups(np.arange(len(points)), np.array([len(points)]), None), list(points.T))
+    dataset = source.dataset(Settings(metric=metric))
+    for algorithm in registry.algorithms:
+        Suggester(source, Settings(algorithm.name, metric)).run()
+    Landscape(dataset, 5)
+    curve(dataset, 5)
+    _use_lists(dataset.index)
+    precompiling.mark_ready("all", share)
 
     rows = np.arange(len(points))
-    for p in (2, 1):
-        index = build_index(NormSpace(points, p), separation=Separation(rows % 2, rows / 2, 1000))
-        weights = np.ones(len(index))
-        for name in ("dbscan", "java-dbscan", "gauss-dbscan"):
-            run_algorithm(registry.algorithms[name], index, {"eps": 0.02})
-        index.first_reachers(index.density_tree(5).cores)
-        index.core_distances(5, weights)
-        index.walk(5)
-        index.count_within(0.02, 5, weights)
-        index.pool(0.02).take(0)
-        list(index.pairs_within(0.02))
-    precompiling.mark_ready("separated")
+    index = build_index(NormSpace(points, p), separation=Separation(rows % 2, rows / 2, 1000))
+    for name in ("dbscan", "java-dbscan", "gauss-dbscan"):
+        run_algorithm(registry.algorithms[name], index, {"eps": 0.02})
+    index.first_reachers(index.density_tree(5).cores)
+    index.core_distances(5, np.ones(len(index)))
+    index.walk(5)
+    _use_lists(index)
+    precompiling.mark_ready("separated", share)
+
+
+def _use_lists(index: Index) -> None:
+    index.count_within(0.02, 5, np.ones(len(index)))
+    index.pool(0.02).take(0)
+    list(index.pairs_within(0.02))
 
 
 if __name__ == "__main__":
-    compile_everything()
+    gc.set_threshold(100_000)  # Compiling makes many objects that last.
+    if sys.argv[1:]:
+        _compile_share(int(sys.argv[1]))
+    else:
+        compile_everything()

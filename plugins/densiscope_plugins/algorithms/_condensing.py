@@ -15,7 +15,7 @@ from densiscope.api import (
     Hierarchy,
     Ints,
     checkpoint,
-    compiled,
+    compiled_in_place,
     ranked,
 )
 
@@ -108,7 +108,7 @@ def _levels(density: DensityTree, *, weighted: bool) -> tuple[Floats, Floats]:
     return levels, own_levels
 
 
-@compiled
+@compiled_in_place
 def _sweep(
     line: Ints,
     levels: Floats,
@@ -177,7 +177,7 @@ def _sweep(
     return int(found)
 
 
-@compiled
+@compiled_in_place
 def _sum_up(
     parents: Ints,
     born: Floats,
@@ -205,7 +205,7 @@ def _sum_up(
         spans[parent] += spans[branch]
 
 
-@compiled
+@compiled_in_place
 def _renumber(
     families: Ints, parents: Ints, spans: Ints, numbers: Ints, last_branches: Ints
 ) -> None:
@@ -228,7 +228,7 @@ def stability_below(tree: Hierarchy) -> Floats:
     return below
 
 
-@compiled
+@compiled_in_place
 def _add_best(parents: Ints, stabilities: Floats, below: Floats, _points: Ints) -> None:
     """`_points` only tells `compiled` the size of the data, so that warming up compiles it."""
     for branch in range(len(parents) - 1, 0, -1):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from densiscope.api import NOISE, NONE, Flags, Floats, Ints, Walk, compiled, ranked
+from densiscope.api import NOISE, NONE, Flags, Floats, Ints, Walk, compiled_in_place, ranked
 
 
 class Plot:
@@ -32,7 +32,7 @@ class Plot:
         return by_place.take(self.places)
 
 
-@compiled
+@compiled_in_place
 def _label_valleys(
     heights: Floats,
     reached_from: Ints,

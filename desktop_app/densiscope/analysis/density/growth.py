@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Floats, Ints, checkpoint, compiled
+from densiscope.api import Floats, Ints, checkpoint, compiled_in_place
 from densiscope.index.streams import rising_order
 
 _EVENTS_AT_ONCE = 1 << 19
@@ -33,7 +33,7 @@ def follow_growth(gaps: Floats, anchors: Ints, joins: Floats) -> Growth:
     return Growth(levels[order], np.maximum.accumulate(grown))
 
 
-@compiled
+@compiled_in_place
 def _count_members(events: Ints, grown: Ints, leftward: Ints, sizes: Ints) -> None:
     """An event is an anchor's place, or minus a gap's. A stretch's first place holds its size."""
     for number in range(len(events)):

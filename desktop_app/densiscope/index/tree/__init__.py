@@ -1,1 +1,1 @@
-"""The KD-tree. Importing any of its modules but `precompiling` loads numba."""
+"""The KD-tree. Only `instructions` loads numba, when a kernel has to be compiled."""

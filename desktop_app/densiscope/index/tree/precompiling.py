@@ -1,4 +1,4 @@
-"""The second process that compiles the kernels ahead of their use, and waiting for it.
+"""The processes that compile the kernels ahead of their use, and waiting for them.
 
 Compiling holds the GIL and cannot be interrupted, so the window never does it itself. Python
 callers start no such process, and just compile what they use. This module loads no numba.
@@ -7,6 +7,7 @@ callers start no such process, and just compile what they use. This module loads
 import atexit
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -18,50 +19,89 @@ Level: TypeAlias = Literal["basic", "all", "separated"]
 """The kernels that a first run with default settings needs, all for rows with no groups or times,
 or every one."""
 
-_process: subprocess.Popen[bytes] | None = None
+SHARES = 2
+"""The kernels of each level are compiled in this many shares, side by side."""
+
+_MOST_RUNS_WITHOUT = 8
+
+_processes: dict[int, subprocess.Popen[bytes]] = {}
 
 
-def _marker(level: Level) -> Path:
-    return cache_folder(Path(__file__).parent) / f"{level}.ready"
+def _marker(level: Level, share: int) -> Path:
+    return cache_folder(Path(__file__).parent) / f"{level}-{share}.ready"
 
 
-def mark_ready(level: Level) -> None:
-    _marker(level).touch()
+def mark_ready(level: Level, share: int) -> None:
+    _marker(level, share).touch()
 
 
 def is_ready(level: Level = "basic") -> bool:
-    return _marker(level).exists()
+    return all(_marker(level, share).exists() for share in range(SHARES))
+
+
+def can_be_put_off() -> bool:
+    """Whether a run should do without the kernels, so as not to wait while they are compiled.
+
+    Each such run is a little slow, so after a few, in any process, compiling is the cheaper.
+    """
+    if _processes or is_ready():
+        return False
+    try:
+        return _tally().stat().st_size < _MOST_RUNS_WITHOUT
+    except OSError:
+        return True
+
+
+def count_run_without(runs: int = 1) -> None:
+    with suppress(OSError):
+        _tally().parent.mkdir(parents=True, exist_ok=True)
+        with _tally().open("ab") as file:
+            file.write(b"." * runs)
+
+
+def stop_putting_off() -> None:
+    """Note that the kernels are being used, and so will be there for later runs."""
+    if can_be_put_off():
+        count_run_without(_MOST_RUNS_WITHOUT)
+
+
+def _tally() -> Path:
+    """A file with one byte for each run that did without the kernels."""
+    return cache_folder(Path(__file__).parent) / "runs-without"
 
 
 def start(module: str) -> None:
-    """Run `module`, which fills the cache on disk, unless everything is compiled already."""
-    global _process
-    if _process is None and not is_ready("separated"):
-        # -P keeps the working folder off the import path.
-        command = [sys.executable, "-P", "-m", module]
-        _process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        atexit.register(stop)
+    """Run `module` for each share that is not compiled yet. It fills the cache on disk."""
+    for share in range(SHARES):
+        if share not in _processes and not _marker("separated", share).exists():
+            # -P keeps the working folder off the import path.
+            command = [sys.executable, "-P", "-m", module, str(share)]
+            silent = subprocess.DEVNULL
+            _processes[share] = subprocess.Popen(command, stdout=silent, stderr=silent)
 
 
+@atexit.register
 def stop() -> None:
-    """End the process. What it has compiled so far is kept for the next start."""
-    if _process:
-        _process.terminate()
-        _process.wait()
+    """End the processes. What they have compiled so far is kept for the next start."""
+    for process in _processes.values():
+        process.terminate()
+        process.wait()
 
 
 def is_compiling(level: Level = "basic") -> bool:
-    return _process is not None and _process.poll() is None and not is_ready(level)
+    return any(
+        process.poll() is None and not _marker(level, share).exists()
+        for share, process in list(_processes.items())
+    )
 
 
 def wait(level: Level = "basic") -> None:
-    """Wait until the process, if there is one, has compiled that much."""
+    """Wait until the processes, if there are any, have compiled that much."""
     if is_compiling(level):
         stage("Preparing the fast engine (first use only)")
-    while _process and is_compiling(level):
+    while is_compiling(level):
         checkpoint()
-        with suppress(subprocess.TimeoutExpired):
-            _process.wait(0.03)
+        time.sleep(0.03)
 
 
 def wait_for_all() -> None:

@@ -15,6 +15,7 @@ STRIP = 16
 """The floats in a `Strip`: a part of the lanes that is short enough to stay in registers."""
 
 Lanes = Any
+Rough = Any  # As many lanes of float32, which take half the registers and half the work.
 Strip = Any
 Mask = Any
 

@@ -3,7 +3,7 @@
 import argparse
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -104,18 +104,16 @@ def _project_settings(path: Path, registry: Registry) -> tuple[Settings, Table]:
 
 
 def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:
-    from densiscope.report.page import FORMATS, save_report
-
     formats, targets = exporting.export_formats(registry), Targets([*batch.files, *batch.kept])
-    others = [
-        (path, known, save)
-        for path, known, save in (
-            (arguments.clusters, formats, exporting.save_clusters),
-            (arguments.anomalies, formats, exporting.save_anomalies),
-            (arguments.report, FORMATS, save_report),
-        )
-        if path
+    offered: list[tuple[Path | None, Collection[str], Callable[..., None]]] = [
+        (arguments.clusters, formats, exporting.save_clusters),
+        (arguments.anomalies, formats, exporting.save_anomalies),
     ]
+    if arguments.report:
+        from densiscope.report.page import FORMATS, save_report
+
+        offered.append((arguments.report, FORMATS, save_report))
+    others = [(path, known, save) for path, known, save in offered if path]
     target = Path(arguments.output) if arguments.output else None if others else STANDARD_OUTPUT
     if target == STANDARD_OUTPUT:
         reporting.require_standard_output()

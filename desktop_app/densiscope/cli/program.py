@@ -1,6 +1,7 @@
 """The `densiscope` command. Only opening the window imports Qt."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -97,8 +98,17 @@ def _report(message: str) -> None:
         print(f"densiscope: {message}", file=sys.stderr)
 
 
+def _spare_collections() -> None:
+    """Look for garbage less often, and not at all at exit. It is only for a process of our own."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     _steady_streams()
+    if argv is None:
+        _spare_collections()
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except (InputError, MemoryError) as error:

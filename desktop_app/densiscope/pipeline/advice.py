@@ -11,6 +11,7 @@ from densiscope.engine.settings import MAP_METRIC, UNREDUCED, UNSCALED, Settings
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.prepare.columns import map_columns
 from densiscope.prepare.points import can_scale
+from densiscope.prepare.samples import sample_of
 
 _UNEVEN_RANGES = 20
 _NOTICEABLE_STRETCH = 0.02
@@ -119,7 +120,7 @@ def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
     if settings.scale != UNSCALED or metric.unit is not None or not can_scale(metric):
         return None
     names = [name for name in settings.columns[:50] if name in table.numbers]
-    sample = table.numbers.select(names).gather_every(1 + len(table) // 10_000)
+    sample = (sample_of(table.numbers[name], 10_000) for name in names)
     spans = {each.name: np.ptp(each.drop_nulls().to_numpy()) for each in sample if each.count()}
     spans = {name: span for name, span in spans.items() if 0 < span < np.inf}
     if not spans or max(spans.values()) <= _UNEVEN_RANGES * min(spans.values()):

@@ -243,7 +243,13 @@ def _is_counter(column: pl.Series, *, first: bool) -> bool:
     if len(column) < 5 or column[0] is None or column[1] != column[0] + 1:
         return False
     starts = column[0] in (0, 1) or (first and len(column) >= 20 and column[0] % 1 == 0)
-    return starts and (column - column[0] == np.arange(len(column))).all()
+    # A chunk at a time, since fresh memory for a whole column would cost more than the work.
+    done = 0
+    for chunk in column.get_chunks() if starts else ():
+        steps = np.arange(done, done := done + len(chunk))
+        if (chunk.to_numpy() - column[0] != steps)[chunk.is_not_null().to_numpy()].any():
+            return False
+    return starts
 
 
 def _is_code(cells: pl.Series) -> bool:

@@ -13,8 +13,8 @@ _SIZE = 1000
 _MOST = 0.8
 
 
-def sample_of(column: pl.Series) -> pl.Series:
-    return column.gather_every(len(column) // _SIZE + 1)
+def sample_of(column: pl.Series, size: int = _SIZE) -> pl.Series:
+    return column.gather_every(len(column) // size + 1)
 
 
 def filled_texts(column: pl.Series) -> pl.Series:

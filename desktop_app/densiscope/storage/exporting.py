@@ -47,7 +47,7 @@ def with_result(table: Table, result: Result, names: Names | None = None) -> pl.
     import polars as pl
 
     excluded = result.labels == EXCLUDED
-    role = np.select([excluded, result.labels == NOISE], [3, 2], result.core.astype(int))
+    role = np.maximum(result.core, (result.labels == NOISE) * np.uint8(2) + excluded * np.uint8(3))
     added = [
         ("cluster", pl.Series(result.labels).set(pl.Series(excluded), None)),
         ("role", pl.Series(_ROLES).gather(role)),

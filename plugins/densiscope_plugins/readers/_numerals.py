@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from densiscope.api import Table, checkpoint
+from densiscope.api import Table, checkpoint, in_parallel
 
 _OTHER = {".": ",", ",": "."}
 _LOOKALIKES = dict(
@@ -181,10 +181,12 @@ def _parse_columns(
     if unit and unit not in _CURRENCIES + "°":
         # Among kilometres a plain 500 may be metres. Only zero is the same in any unit.
         readings = [pl.when(same | (_text == "0")).then(readings[-1])]
-    parts, rows = [], max(1, _CELLS_AT_A_TIME // cells.width)
-    bad = np.zeros(cells.width, np.int64)
-    for at, part in enumerate(cells.iter_slices(rows)):
-        checkpoint(at * rows / cells.height)
+    slices = list(cells.iter_slices(max(1, _CELLS_AT_A_TIME // cells.width)))
+    parsed: dict[int, pl.Series] = {}
+    bad = np.zeros((len(slices), cells.width), np.int64)
+
+    def parse(at: int) -> None:
+        part = slices[at]
         left = stacked(part)
         numbers = _read(left, readings[0])
         if numbers.null_count() > left["text"].null_count():
@@ -194,12 +196,15 @@ def _parse_columns(
                 more = _read(left, reading)
                 numbers = numbers.scatter(left["index"], more)
                 left = left.filter(more.is_null())
-            bad += np.bincount(left["index"].to_numpy() // part.height, minlength=cells.width)
-        parts.append((numbers, part.height))
-    columns = {}
+            bad[at] = np.bincount(left["index"].to_numpy() // part.height, minlength=cells.width)
+        parsed[at] = numbers
+
+    in_parallel(lambda first, last: [*map(parse, range(first, last))], len(slices), grain=1)
+    parts = [(parsed[at], part.height) for at, part in enumerate(slices)]
+    columns, bad_counts = {}, bad.sum(axis=0)
     for at, name in enumerate(cells.columns):
         column = pl.concat([part.slice(at * size, size) for part, size in parts], rechunk=False)
-        if column.count() >= max(bad[at], 1):
+        if column.count() >= max(bad_counts[at], 1):
             columns[name] = column.alias(name)
     return columns
 

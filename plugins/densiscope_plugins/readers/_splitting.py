@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from threading import Lock
 
+import numpy as np
 import polars as pl
 
 from densiscope.api import InputError, in_parallel, require_memory
@@ -170,19 +171,33 @@ def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | Non
             return None
     if width > 50:  # Below that any block fits, and counting its lines takes time.
         require_room(block.count("\n"), width)
+    encoded = block.encode()
     with suppress(pl.exceptions.PolarsError):  # A row is too long.
         rows = pl.read_csv(
-            block.encode(),
+            encoded,
             has_header=False,
             separator=separator,
             quote_char='"' if quoted else None,
             schema={str(at): pl.String for at in range(width)},
             missing_columns="insert",
         )
-        if not quoted and (" " in block or (separator != "\t" and "\t" in block)):
+        if not quoted and _has_padding(encoded, separator):
             rows = rows.select(_or_null(pl.all().str.strip_chars(" \t")))
         return rows.with_row_index(LINE)
     return None
+
+
+def _has_padding(block: bytes, separator: str) -> bool:
+    """Whether any cell of a block with no quotes may begin or end with a space or a tab."""
+    codes = np.frombuffer(block, np.uint8)
+    for blank in b" \t":
+        if blank != ord(separator) and blank in block:
+            places = np.flatnonzero(codes == blank)
+            # Before the first byte this finds the last, which is a line feed.
+            for beside in (codes[places - 1], codes[places + 1]):
+                if ((beside == ord(separator)) | (beside == ord("\n"))).any():
+                    return True
+    return False
 
 
 def _split_any(block: str, separator: str, width: int) -> pl.DataFrame:

@@ -54,14 +54,16 @@ class Text:
         with self._open() as (stream, _):
             try:
                 text = io.TextIOWrapper(stream, self.encoding, errors="replace")
-                first, damaged = True, 0
-                while block := text.read(BLOCK):
+                first, damaged, size = True, 0, BLOCK
+                while block := text.read(size):
                     block += text.readline()
                     checkpoint(stream.tell() / self.size)
                     if '"' in block and block.count('"') % 2:
                         block += _rest_of_quote(text)
                     if first:
                         block, first = block.removeprefix("\ufeff"), False
+                        # Smaller blocks use the same memory again, and fresh memory is slow.
+                        size //= 4 if block.count("\n", 0, 100_000) > 1000 else 1
                     damaged += block.count("\ufffd")
                     yield block if block.endswith("\n") else block + "\n"
             except (LookupError, UnicodeError):
@@ -83,13 +85,15 @@ class Text:
 
     def _survey(self) -> tuple[int, bytes]:
         """The unpacked size, and the bytes from the first line that is not plain ASCII."""
-        size, sample = 0, b""
+        size, allowed, sample = 0, 0.0, b""
         with self._open() as (stream, file):
             while block := stream.read(BLOCK):
                 checkpoint()
                 size += len(block)
                 expected = size * max(self.path.stat().st_size / file.tell(), 1)
-                require_memory(expected * _MEMORY_PER_BYTE, f"Reading {self.path.name}")
+                if expected > allowed:
+                    allowed = expected
+                    require_memory(expected * _MEMORY_PER_BYTE, f"Reading {self.path.name}")
                 if not sample and b"\0" in block:
                     sample = block
                 elif not sample and not block.isascii():

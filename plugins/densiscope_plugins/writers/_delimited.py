@@ -2,6 +2,9 @@
 
 import codecs
 import io
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 from typing import BinaryIO, NamedTuple
 
@@ -9,7 +12,7 @@ import polars as pl
 import polars.selectors as cs
 
 from densiscope.api import Export
-from densiscope_plugins.writers._frames import flat, slices
+from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, flat, slices
 
 _FORMULA = r"^[\t\r]|^\s*[-=+@＝＋－＠]"
 # Also with commas or a unit, or as an angle or a duration.
@@ -18,7 +21,7 @@ _SIGNED_NUMBER = (
     r"^\s*([-+][$€£¥]?[.,]?[0-9][0-9.,:'\"°º′″’” \xa0\x{202f}]*([eE][-+]?[0-9]+)? ?[%€°]?"
     r"|-+|-(?i:inf|nan))$"
 )
-
+_SLICES_AHEAD = 2
 
 _SEPARATORS = {
     "comma": ",",
@@ -49,7 +52,8 @@ def write_delimited(export: Export, file: BinaryIO) -> None:
         else codecs.getincrementalencoder(dialect.encoding)("replace")
     )
     is_marked = not (export.plain or encoder)
-    if is_marked and any(map(_has_other_scripts, chain([header], slices(export.frame)))):
+    parts = chain([header], slices(export.frame, 10 * CELLS_AT_A_TIME))
+    if is_marked and any(map(_has_other_scripts, parts)):
         file.write(codecs.BOM_UTF8)  # Without it, Excel would take the text for a code page.
     # The last digits of a computed number are rounding error.
     computed = (
@@ -57,12 +61,30 @@ def write_delimited(export: Export, file: BinaryIO) -> None:
         if export.source
         else cs.empty()
     )
-    for part in (header, export.frame):
-        for rows in map(flat, slices(part)):
-            rows = rows.with_columns(rows.select(computed).select(pl.all().round_sig_figs(12)))
-            rows = rows if export.plain else _with_formulas_quoted(rows)
-            text = _as_csv(rows, dialect)
-            file.write(encoder.encode(text.decode()) if encoder else text)
+
+    def as_text(rows: pl.DataFrame) -> bytes:
+        rows = flat(rows)
+        rows = rows.with_columns(rows.select(computed).select(pl.all().round_sig_figs(12)))
+        text = _as_csv(rows, dialect)
+        if export.plain or _is_surely_inert(text, dialect.separator):
+            return text
+        quoted = _quoted_formulas(rows)
+        return _as_csv(rows.with_columns(quoted), dialect) if quoted else text
+
+    for text in _ahead(as_text, chain([header], slices(export.frame, CELLS_AT_A_TIME // 2))):
+        file.write(encoder.encode(text.decode()) if encoder else text)
+
+
+def _ahead(work: Callable[[pl.DataFrame], bytes], parts: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """`map`, with the next few answers being made on other threads."""
+    pending: deque[Future[bytes]] = deque()
+    with ThreadPoolExecutor(_SLICES_AHEAD) as pool:
+        for part in parts:
+            pending.append(pool.submit(work, part))
+            if len(pending) > _SLICES_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def _dialect_for(export: Export) -> _Dialect:
@@ -101,15 +123,31 @@ def _as_csv(rows: pl.DataFrame, dialect: _Dialect) -> bytes:
 
 
 def _has_other_scripts(rows: pl.DataFrame) -> bool:
-    texts = rows.select(cs.string(), cs.categorical(), cs.enum()).cast(pl.String)
-    return any(texts.select(pl.all().str.contains(r"[^\x00-\x7f]").any()).to_numpy().flat)
+    texts = rows.lazy().select(cs.string(), cs.categorical(), cs.enum()).cast(pl.String)
+    is_wider = pl.all().str.len_bytes().sum() > pl.all().str.len_chars().sum()
+    return any(texts.select(is_wider).collect().to_numpy().flat)
 
 
-def _with_formulas_quoted(rows: pl.DataFrame) -> pl.DataFrame:
-    text = cs.string().as_expr()
-    risky = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
-    return rows.with_columns(
-        ("'" + rows[flags.name]).zip_with(flags, rows[flags.name]).alias(flags.name)
-        for flags in rows.select(risky)
-        if flags.any()
-    )
+def _is_surely_inert(text: bytes, separator: str) -> bool:
+    """Whether a look at the whole text, far quicker than one at each cell, rules out a formula.
+
+    The only sign that it lets pass is the minus of a plain number, or a hyphen inside a word.
+    """
+    if separator not in (",", ";", "\t", "|") or not text.isascii():
+        return False
+    if any(mark in text for mark in b'"=+@\t\r' if mark != ord(separator)):
+        return False
+    if b"-" not in text:
+        return True
+    other_minus = rf"[\n{separator} \v\f]-(?:[^0-9]|[0-9][0-9.]*[^0-9.\n{separator}])"
+    return not pl.Series(["\n" + text.decode()]).str.contains(other_minus).item()
+
+
+def _quoted_formulas(rows: pl.DataFrame) -> list[pl.Series]:
+    """The columns with any text that could run as a formula, with an apostrophe before that."""
+    quoted = []
+    for flags in rows.select(cs.string().as_expr().str.contains(_FORMULA)):
+        texts = rows[flags.name]
+        if flags.any() and (risky := flags & ~texts.str.contains(_SIGNED_NUMBER)).any():
+            quoted.append(("'" + texts).zip_with(risky, texts).alias(flags.name))
+    return quoted

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from densiscope.analysis import sampling
 from densiscope.analysis.density.finding import Finding, Search
-from densiscope.analysis.density.suggestion import parameters_for
+from densiscope.analysis.density.suggestion import is_slow_to_check, parameters_for
 from densiscope.api import Value, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run, algorithm_arguments, run_settings
@@ -17,6 +17,9 @@ from densiscope.pipeline.sources import Source
 
 NO_GROUPS = "No groups were found: no split of these rows is clearer than chance would give."
 QUICK = "This is a quick result. An embedding may part the groups better."
+UNCHECKED = "This is a quick result. A smaller eps may part the groups better."
+NEXT_STEPS = {QUICK: "Embed", UNCHECKED: "Try it"}
+"""The reasons of the runs that a slower one may improve on, each with a label for doing that."""
 _EMBEDDED = "The groups overlap in {count:,} columns, so they were found on a UMAP embedding."
 _REDUCTION = "umap"
 _FEWEST_COLUMNS_TO_EMBED = 4
@@ -61,22 +64,29 @@ class Suggester:
         self.is_needed = self.algorithm.deciding_parameter not in (None, *settings.parameters)
 
     def run(self, *, quickly: bool = False) -> Run:
-        """Cluster with the suggestion. `quickly` makes no embedding that was not asked for."""
+        """Cluster with the suggestion. `quickly` leaves out what is slow: see `NEXT_STEPS`."""
         if not self.is_needed:
             dataset = self.source.dataset(self.asked)
             return run_settings(dataset, self.asked, {}, self.source.registry)
         option = self.unreduced if quickly else self.best
+        if quickly and option.finding and is_slow_to_check(option.search.dataset, self.algorithm):
+            run = self.run_option(option, option.finding, unchecked=True)
+            return replace(run, reason=UNCHECKED)
         run = self.run_option(option, option.finding)
         if quickly and self.wants_embedding:
             return replace(run, reason=QUICK)
         return replace(run, reason=NO_GROUPS) if option.has_no_groups else run
 
-    def run_option(self, option: Option, finding: Finding | None) -> Run:
-        values, registry = self.values(option, finding), self.source.registry
+    def run_option(
+        self, option: Option, finding: Finding | None, *, unchecked: bool = False
+    ) -> Run:
+        values, registry = self.values(option, finding, unchecked=unchecked), self.source.registry
         run = run_settings(option.search.dataset, option.settings, values, registry)
         return replace(run, reason=option.reason)
 
-    def values(self, option: Option, finding: Finding | None) -> dict[str, Value]:
+    def values(
+        self, option: Option, finding: Finding | None, *, unchecked: bool = False
+    ) -> dict[str, Value]:
         """Values for the algorithm's parameters that were not given."""
         algorithm = self.source.registry.algorithms[option.settings.algorithm]
         given, dataset = option.settings.parameters, option.search.dataset
@@ -92,7 +102,7 @@ class Suggester:
                 kept = {name: value for name, value in arguments.items() if name not in open_ones}
                 found = algorithm.suggest(dataset.index, **kept)
             else:
-                found = parameters_for(finding, dataset, algorithm, given)
+                found = parameters_for(finding, dataset, algorithm, given, unchecked=unchecked)
             new = {n: value for n, value in found.items() if n not in given and value is not None}
             return {name: declared[name].parse(value) for name, value in new.items()}
 

@@ -19,22 +19,35 @@ Values: TypeAlias = dict[str, Any]
 _MOST_MIN_SAMPLES = 50  # Where a sample stands for more. The eps aids slow down as it grows.
 _LEAST_EPS = 1e-140
 _MOST_WIDENINGS = 14
+_MOST_ROWS_TO_WAIT_FOR = 2_000_000
 
 
 def parameters_for(
-    finding: Finding | None, dataset: Dataset, algorithm: Algorithm, given: Mapping[str, Value]
+    finding: Finding | None,
+    dataset: Dataset,
+    algorithm: Algorithm,
+    given: Mapping[str, Value],
+    *,
+    unchecked: bool = False,
 ) -> dict[str, Value]:
     """Values of eps, min_samples and any parameters that the algorithm's `candidates` set.
 
     They give the finding's groups. With no finding they give one cluster, or for text the groups of
-    like spellings. Values in `given` are kept.
+    like spellings. Values in `given` are kept. `unchecked` takes the first eps that suits the
+    sample, where `is_slow_to_check` says that smaller ones would be tried on all the rows.
     """
     tuning = _Tuning(dataset, algorithm, given)
-    found = tuning.matching(finding) if finding else tuning.without_groups()
+    found = tuning.matching(finding, unchecked) if finding else tuning.without_groups()
     if (most := dataset.metric.alike_within) and found["eps"] > most:
         found = tuning.candidates(most, tuning.fixed or 2)[0]
     found = tuning.with_round_distances(found | dict(given))
     return {each.name: found[each.name] for each in algorithm.parameters if each.name in found}
+
+
+def is_slow_to_check(dataset: Dataset, algorithm: Algorithm) -> bool:
+    """Whether trying a finding's eps, and smaller ones, on all the rows may take seconds."""
+    is_tried = sampling.is_quick(dataset) and not (algorithm.suggest or algorithm.candidates)
+    return is_tried and len(dataset) > _MOST_ROWS_TO_WAIT_FOR
 
 
 class _Tuning:
@@ -43,14 +56,14 @@ class _Tuning:
         self.fixed = int(given.get("min_samples") or 0)
         self.weight = sampling.mean_weight(dataset)
 
-    def matching(self, finding: Finding) -> Values:
+    def matching(self, finding: Finding, unchecked: bool) -> Values:
         options = self.candidates(**self._carried_over(finding))
         if len(finding.exploration.sample.index) == len(self.dataset):
             return self._closest(options + self._variants(options), finding, enough=0.995)
         if self.algorithm.candidates:
             return self._scaled_candidate(options[0], finding)
         # A sample has wider gaps than the data, so the clusters may need a smaller eps to part.
-        steps = range(7 if sampling.is_quick(self.dataset) else 1)
+        steps = range(7 if sampling.is_quick(self.dataset) and not unchecked else 1)
         options = [options[0] | {"eps": options[0]["eps"] * 0.9**step} for step in steps]
         return self._closest(options, finding, enough=0.95)
 

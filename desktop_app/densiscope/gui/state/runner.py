@@ -15,7 +15,7 @@ from densiscope.gui.state.runs import MOST_COMPARED, Runs
 from densiscope.pipeline.advice import Advice, advise
 from densiscope.pipeline.edits import comparable_algorithms, with_algorithm
 from densiscope.pipeline.run_record import RunRecord, make_record
-from densiscope.pipeline.suggesting import QUICK, Suggester
+from densiscope.pipeline.suggesting import NEXT_STEPS, Suggester
 
 
 class Runner(QObject):
@@ -89,8 +89,9 @@ class Runner(QObject):
     def cancel(self) -> None:
         """Cancel the work that shows progress, and say so if that leaves an old result on show."""
         stale = self._jobs.is_running("cluster") and self._runs.shown
-        if self._jobs.is_running("refine"):
-            self._notices.show(Notice(QUICK, offer=Offer("Embed", self.run)))
+        reason = self._runs.shown.run.reason if self._runs.shown else ""
+        if self._jobs.is_running("refine") and reason in NEXT_STEPS:
+            self._notices.show(Notice(reason, offer=Offer(NEXT_STEPS[reason], self.run)))
         self._jobs.cancel_visible()
         self._runs.show_preview(None)
         if stale:
@@ -112,7 +113,7 @@ class Runner(QObject):
         self.run()
 
     def _cluster(self, settings: Settings) -> None:
-        """Show a quick result first, if the suggestion goes on to make an embedding."""
+        """Show a quick result first, if the suggestion goes on to something slow."""
         assert self._document.pipeline
         suggester = Suggester(self._document.pipeline, settings)
         self._history.replace_current(settings)
@@ -133,13 +134,13 @@ class Runner(QObject):
 
         def done(found: tuple[RunRecord, Advice | None]) -> None:
             record, advice = found
-            goes_on = record.run.reason == QUICK
+            goes_on = record.run.reason in NEXT_STEPS
             if quick_one and not record.repeats(quick_one):
                 self._runs.forget(quick_one)
             if record.asked != self._history.settings:
                 self._history.replace_current(record.asked)
             self._view.lay_out(record.asked)
-            self._show(self._runs.keep(record), Advice(QUICK) if goes_on else advice)
+            self._show(self._runs.keep(record), Advice(record.run.reason) if goes_on else advice)
             if goes_on:
                 self._start("refine", suggester, quickly=False)
 

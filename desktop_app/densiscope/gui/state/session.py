@@ -27,7 +27,7 @@ from densiscope.gui.state.structure import Structure
 from densiscope.gui.state.timeline import Timeline
 from densiscope.host.registry import Registry
 from densiscope.picture.view import View
-from densiscope.pipeline.suggesting import QUICK
+from densiscope.pipeline.suggesting import NEXT_STEPS
 from densiscope.storage.project import Project
 from densiscope.storage.schema import SavedView
 
@@ -82,7 +82,9 @@ class Session(QObject):
         if runs.shown:
             self.view.lay_out(runs.shown.run.settings, project.positions)
         is_current = (
-            runs.shown and runs.shown.asked == history.settings and runs.shown.run.reason != QUICK
+            runs.shown
+            and runs.shown.asked == history.settings
+            and runs.shown.run.reason not in NEXT_STEPS
         )
         if not self.runner.report_missing_plugin() and not is_current:
             self.runner.run()

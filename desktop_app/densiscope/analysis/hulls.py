@@ -6,7 +6,7 @@ A call to Qhull for each would take 20 s for 100,000 clusters, so this is Quickh
 import numpy as np
 
 from densiscope.analysis.grouping import Groups
-from densiscope.api import Flags, Floats, Ints, compiled, in_parallel
+from densiscope.api import Array, Flags, Floats, Ints, compiled_in_place, in_parallel
 
 # On a grid of this many steps, the side of a face that a point is on is exact in 64 bits.
 _STEPS = 2**20 - 1
@@ -36,33 +36,40 @@ def _hulls(points: Floats, sizes: Ints) -> tuple[Floats, Flags]:
     """Each hull's size, and flags on all the points that may be its corners."""
     ends, found = np.append(0, np.cumsum(sizes)), np.zeros(len(sizes))
     is_outer = np.ones(len(points), bool)
-    in_parallel(_measure, len(sizes), ends, found, is_outer, points, grain=2, report=False)
+
+    def measure(first: int, last: int) -> None:
+        scratch = _scratch(int(sizes[first:last].max()) + 1)
+        _measure(first, last, ends, found, is_outer, scratch, points)
+
+    in_parallel(measure, len(sizes), grain=2, report=False)
     return found, is_outer
 
 
-@compiled
+def _scratch(most: int) -> tuple[Array, ...]:
+    """The arrays for a hull of up to `most` points. Only the pages that are written take memory."""
+    room = 4 * most + 8
+    by_point = np.empty((most, 3)), np.empty((most, 3), np.int64), *np.empty((2, most), np.int64)
+    by_face = *np.empty((3, room, 3), np.int64), *np.empty((7, room), np.int64)
+    return *by_point, *by_face, np.zeros(room, bool)
+
+
+@compiled_in_place
 def _measure(
-    first: int, last: int, ends: Ints, found: Floats, is_outer: Flags, points: Floats
+    first: int,
+    last: int,
+    ends: Ints,
+    found: Floats,
+    is_outer: Flags,
+    scratch: tuple[Array, ...],
+    points: Floats,
 ) -> None:
     """An area is three times the volume of a pyramid of height 1 that stands on it."""
-    width, most = points.shape[1], 0
-    for group in range(first, last):
-        most = max(most, ends[group + 1] - ends[group] + 1)
-    exact, grid = np.empty((most, 3)), np.empty((most, 3), np.int64)
+    width = points.shape[1]
+    exact, grid, following, leaving = scratch[:4]
     # A face's corners, the faces across its edges, and its plane. Edge n starts at corner n.
-    room = 4 * most + 8
-    corners, across = np.empty((room, 3), np.int64), np.empty((room, 3), np.int64)
-    planes = np.empty((room, 3), np.int64)
+    corners, across, planes = scratch[4:7]
     # Each point outside the hull waits in a list at one face that it sees, the furthest first.
-    head, furthest = np.empty(room, np.int64), np.empty(room, np.int64)
-    following, leaving = np.empty(most, np.int64), np.empty(most, np.int64)
-    seen, made, unused = (
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
-    )
-    waiting, is_waiting = np.empty(room, np.int64), np.zeros(room, np.bool_)
-    seen_from = np.empty(room, np.int64)
+    head, furthest, seen, seen_from, made, unused, waiting, is_waiting = scratch[7:]
 
     def set_face(face: int, a: int, b: int, c: int) -> None:
         corners[face, 0], corners[face, 1], corners[face, 2] = a, b, c

@@ -30,7 +30,9 @@ def start() -> None:
 
 
 def load() -> None:
-    """Load llvmlite and the code that builds a tree."""
+    """Load llvmlite, the code that builds a tree, and what colouring the clusters needs."""
+    import scipy.spatial  # noqa: F401
+
     if precompiling.is_ready():
         from densiscope.index.tree.index import TreeIndex
 

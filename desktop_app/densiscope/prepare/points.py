@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from densiscope.api import (
     SparseRows,
     Table,
     checkpoint,
+    in_parallel,
 )
 from densiscope.prepare.columns import numbers_of
 from densiscope.prepare.distance_tables import distances_in
@@ -29,6 +30,11 @@ from densiscope.prepare.distances import given_distances
 from densiscope.prepare.groups import category_keys, numbered
 from densiscope.prepare.recipes import Categories, Recipe, usual_values
 from densiscope.prepare.sparse import is_sparse
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_CELLS_AT_A_TIME, _FEWEST_ROWS_AT_A_TIME = 200_000, 5000
 
 Values: TypeAlias = Any
 """A NumPy array with one line a row, or `SparseRows` or `Distances`, which slice as it does."""
@@ -125,6 +131,18 @@ def read_only(values: Values) -> Values:
     return view
 
 
+def _as_matrix(frame: pl.DataFrame) -> Floats:
+    """A slice at a time, since polars would first copy each column that is in several chunks."""
+    matrix = np.empty(frame.shape)
+
+    def fill(first: int, last: int) -> None:
+        matrix[first * step : last * step] = frame[first * step : last * step].to_numpy(order="c")
+
+    step = max(_CELLS_AT_A_TIME // max(frame.width, 1), _FEWEST_ROWS_AT_A_TIME)
+    in_parallel(fill, -(-frame.height // step), grain=1)
+    return matrix
+
+
 def column_values(
     table: Table, columns: tuple[str, ...], metric: Metric, categories: Categories | None = None
 ) -> Values:
@@ -157,7 +175,7 @@ def column_values(
                 raise InputError(
                     f"The column {column.name!r} has no numbers, which {metric.name} needs."
                 )
-        return pl.DataFrame(series).to_numpy(order="c")
+        return _as_matrix(pl.DataFrame(series))
     values = np.empty((len(table), len(columns)), object)
     for place, name in enumerate(columns):
         checkpoint(place / len(columns))

@@ -82,12 +82,17 @@ def _find_position(table: Table, map_pairs: list[tuple[str, str]]) -> Position |
 def plane_position(table: Table) -> Position | None:
     """The columns named like x and y, or easting and northing."""
     candidates = table.numbers.columns
-    if candidates and _is_counter(table.numbers[:, 0], first=True):
-        candidates = [*candidates[1:], candidates[0]]  # R calls its row numbers X.
-    for axes in names.PLANE_AXES:
-        if len(found := names.find_axes(candidates, axes)) > 1:
-            return Position(*found[:2], *(z for z in found[2:] if not _is_mostly_gaps(table, z)))
-    return None
+    found = _plane_axes(candidates)
+    if found and candidates[0] in found and _is_counter(table.numbers[:, 0], first=True):
+        found = _plane_axes([*candidates[1:], candidates[0]])  # R calls its row numbers X.
+    if not found:
+        return None
+    return Position(*found[:2], *(z for z in found[2:] if not _is_mostly_gaps(table, z)))
+
+
+def _plane_axes(candidates: list[str]) -> list[str]:
+    found = (names.find_axes(candidates, axes) for axes in names.PLANE_AXES)
+    return next((each for each in found if len(each) > 1), [])
 
 
 def _unit_of(table: Table, name: str, position: Position | None) -> str:
@@ -243,13 +248,7 @@ def _is_counter(column: pl.Series, *, first: bool) -> bool:
     if len(column) < 5 or column[0] is None or column[1] != column[0] + 1:
         return False
     starts = column[0] in (0, 1) or (first and len(column) >= 20 and column[0] % 1 == 0)
-    # A chunk at a time, since fresh memory for a whole column would cost more than the work.
-    done = 0
-    for chunk in column.get_chunks() if starts else ():
-        steps = np.arange(done, done := done + len(chunk))
-        if (chunk.to_numpy() - column[0] != steps)[chunk.is_not_null().to_numpy()].any():
-            return False
-    return starts
+    return starts and (column - column[0] == np.arange(len(column))).all()
 
 
 def _is_code(cells: pl.Series) -> bool:

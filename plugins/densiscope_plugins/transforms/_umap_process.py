@@ -5,6 +5,7 @@ numba's parallel mode, which can abort a process that has other threads.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import subprocess
@@ -102,6 +103,9 @@ def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints, even from C, must not end up among the answers.
     warnings.simplefilter("ignore")
+    # Looking for garbage among the modules, and pandas if it is there, are a quarter of the start.
+    gc.set_threshold(200_000)
+    sys.modules["pandas"] = None  # type: ignore[assignment]
     while True:  # Until its input ends, with the first process.
         question = pickle.load(sys.stdin.buffer)
         try:

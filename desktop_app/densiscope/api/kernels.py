@@ -48,6 +48,12 @@ def compiled_in_place(function: Function) -> Function:
     return unless_small(function, kernel)
 
 
+def given(function: Callable[..., Any], *leading: object) -> Callable[[int], Any]:
+    """A kernel as a function of its last argument, an int, for very many short calls."""
+    entry = cast(Kernel, function).entry(_form((*leading, 0)))
+    return lambda last: entry(RuntimeError, (*leading, last))
+
+
 class Helper:
     """A function for kernels to call."""
 
@@ -80,14 +86,9 @@ class Kernel(Helper):
         self._entries: dict[Form, Callable[..., Any]] = {}
 
     def __call__(self, *arguments: object) -> Any:
-        return self._entry(_form(arguments))(RuntimeError, arguments)
+        return self.entry(_form(arguments))(RuntimeError, arguments)
 
-    def given(self, *leading: object) -> Callable[[int], Any]:
-        """The kernel as a function of its last argument, an int, for very many short calls."""
-        entry = self._entry(_form((*leading, 0)))
-        return lambda last: entry(RuntimeError, (*leading, last))
-
-    def _entry(self, form: Form) -> Callable[..., Any]:
+    def entry(self, form: Form) -> Callable[..., Any]:
         if not (entry := self._entries.get(form)):
             entry = self._entries[form] = self._load(form)
         return entry

@@ -21,6 +21,7 @@ from densiscope.api import (
     in_parallel,
     require_memory,
 )
+from densiscope.api.kernels import given
 from densiscope.api.threads import THREADS
 from densiscope.index.base import BaseIndex
 from densiscope.index.measures import NormMeasure
@@ -307,8 +308,12 @@ class _TreePool(Pool):
         self._state = index.tree, index.leaf_of, reach, remaining, self._taken
         self._row_of = index.rows.data.__getitem__
 
+    @cached_property
+    def _take(self) -> Callable[[int], int]:
+        return given(listing.take, *self._state)
+
     def take(self, point: int) -> list[int]:
-        count = listing.take(*self._state, int(point))
+        count = self._take(int(point))
         return sorted(self._taken[:count].tolist(), key=self._row_of) if count else []
 
     def cover(self, candidates: Ints) -> Ints:

@@ -5,8 +5,9 @@ import polars as pl
 from PySide6.QtCore import Qt
 from sklearn import datasets
 
+import densiscope
 from benchmarks import families
-from densiscope.pipeline.suggesting import NO_GROUPS
+from densiscope.pipeline.suggesting import NO_GROUPS, UNCHECKED
 
 VISITS = "size,weight,shop,day\n" + "".join(
     f"{n % 2 * 10 + n / 100},{'' if n == 7 else 5 + n % 5 / 10},{'abc'[n % 3]},{day}\n"
@@ -163,3 +164,15 @@ def test_a_file_whose_position_cannot_be_read_opens_on_other_columns(app):
     app.window.banner.offer.click()
     app.settle()
     assert app.session.runs.shown.run.settings.columns == ("height", "age")
+
+
+def test_many_rows_get_a_quick_result_and_then_the_checked_one(app, tmp_path, monkeypatch):
+    moons = datasets.make_moons(30_000, noise=0.09, random_state=0)[0]
+    np.save(path := tmp_path / "moons.npy", moons)
+    monkeypatch.setattr("densiscope.analysis.density.suggestion._MOST_ROWS_TO_WAIT_FOR", 20_000)
+    runs, reasons = app.session.runs, []
+    runs.shown_changed.connect(lambda: runs.shown and reasons.append(runs.shown.run.reason))
+    app.window.documents.open(path)
+    app.settle()
+    assert (reasons[0], runs.shown.run.reason, len(runs.records)) == (UNCHECKED, "", 1)
+    assert np.array_equal(runs.shown.run.result.labels, densiscope.cluster(moons).labels)

@@ -17,7 +17,7 @@ from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
 from densiscope.api.kernels import inline
-from densiscope.index.tree.machine import LANES, STRIP, Lanes, Mask, Strip
+from densiscope.index.tree.lanes import LANES, STRIP, Lanes, Mask, Strip
 
 _INT64 = ir.IntType(64)
 _INT32 = ir.IntType(32)

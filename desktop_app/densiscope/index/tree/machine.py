@@ -7,17 +7,12 @@ from typing import Any
 
 from densiscope.api.kernels import inline as inline
 from densiscope.api.kernels import kernel as kernel
-
-LANES = 64
-"""The points in a leaf, the floats in a `Lanes` value, and the bits in a mask."""
-
-STRIP = 16
-"""The floats in a `Strip`: a part of the lanes that is short enough to stay in registers."""
-
-Lanes = Any
-Rough = Any  # As many lanes of float32, which take half the registers and half the work.
-Strip = Any
-Mask = Any
+from densiscope.index.tree.lanes import LANES as LANES
+from densiscope.index.tree.lanes import STRIP as STRIP
+from densiscope.index.tree.lanes import Lanes as Lanes
+from densiscope.index.tree.lanes import Mask as Mask
+from densiscope.index.tree.lanes import Rough as Rough
+from densiscope.index.tree.lanes import Strip as Strip
 
 
 class _Instruction:

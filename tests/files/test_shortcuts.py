@@ -1,0 +1,58 @@
+"""The quick ways through delimited text give what the thorough ones give."""
+
+import io
+from unittest import mock
+
+import polars as pl
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import densiscope
+from densiscope.api import Export
+from densiscope_plugins.readers import _splitting, _text
+from densiscope_plugins.writers import _delimited
+
+
+def written(frame, extension):
+    _delimited.write_delimited(Export(frame, extension=extension), file := io.BytesIO())
+    return file.getvalue()
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.text('---11.a \v\t\r\n,"=+@＝\xa0', max_size=4), min_size=2, max_size=2),
+    st.sampled_from([".csv", ".tsv"]),
+)
+@example(["-1a", "1"], ".csv")
+@example(["1", "\v-a"], ".csv")
+@example(["1", "-1,a"], ".tsv")
+def test_no_formula_passes_the_look_at_the_whole_text(cells, extension):
+    frame = pl.DataFrame([cells], ["a", "b"], orient="row")
+    with mock.patch.object(_delimited, "_is_surely_inert", return_value=False):
+        expected = written(frame, extension)
+    assert written(frame, extension) == expected
+
+
+def test_slices_are_written_in_order_and_each_is_checked(monkeypatch):
+    monkeypatch.setattr(_delimited, "CELLS_AT_A_TIME", 100)
+    cells = [f"-{number}" for number in range(6000)]
+    lines = written(pl.DataFrame({"a": [*cells, "=é"]}), ".csv").decode().splitlines()
+    assert lines == ["\ufeffa", *cells, "'=é"]
+
+
+@pytest.mark.parametrize("block", [" a,b c\n", "a ,b\n", "a,\tb\n", "a,b \n", "a,b\n c, \n"])
+def test_padding_is_trimmed_wherever_it_is(block):
+    assert _splitting.split([block], ",", 2).rows() == [
+        (line, *(cell.strip() or None for cell in text.split(",")))
+        for line, text in enumerate(block.splitlines(), 1)
+    ]
+
+
+def test_numbers_keep_their_rows_across_blocks_and_slices(tmp_path, monkeypatch):
+    monkeypatch.setattr(_text, "BLOCK", 20_000)
+    monkeypatch.setattr("densiscope_plugins.readers._numerals._CELLS_AT_A_TIME", 1000)
+    rows = [f"{number},{'?' if number % 7 == 1 else number / 2}" for number in range(10_000)]
+    (path := tmp_path / "a.csv").write_text("\n".join(["a,b", *rows]))
+    expected = [(number, None if number % 7 == 1 else number / 2) for number in range(10_000)]
+    assert densiscope.read_table(path).numbers.rows() == expected

@@ -7,6 +7,7 @@ import platform
 import random
 
 import numpy as np
+import psutil
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -222,18 +223,7 @@ def test_random_actions(app, seed):
 class MallocInfo(ctypes.Structure):
     _fields_ = tuple(
         (name, ctypes.c_size_t)
-        for name in [
-            "arena",
-            "chunks",
-            "small",
-            "maps",
-            "mapped",
-            "unused",
-            "small_free",
-            "in_use",
-            "free",
-            "top",
-        ]
+        for name in "arena chunks small maps mapped unused small_free in_use free top".split()
     )
 
 

@@ -120,6 +120,8 @@ class Session:
         )
 
     def cancelling(self) -> None:
+        self.wait(0.5)
+        self.spin(self.is_done)  # The last result is described meanwhile, which Cancel lets go on.
         waits = []
         for delay in np.linspace(0.01, 0.3, 12):
             self.session.history.set_parameters({"eps": 0.2 + delay})

@@ -17,7 +17,7 @@ from densiscope.pipeline import warmup
 
 # The real entry point, with a timer that reports once the window has drawn what is waited for.
 WINDOW = """
-import sys, time
+import os, sys, time
 from PySide6.QtCore import QTimer
 from densiscope import cli
 from densiscope.gui.shell import app
@@ -26,7 +26,7 @@ def make_window(registry, real=app.make_window):
     window = real(registry)
     def watch():
         plot = window.workspace.area.plot
-        is_busy = window.session.jobs.is_running("cluster")
+        is_busy = any(map(window.session.jobs.is_running, os.environ["AWAITED"].split()))
         coloured = plot.picture and plot.shown.legend and not is_busy
         if coloured if sys.argv[1:] else window.windowHandle().isExposed():
             window.repaint()
@@ -40,6 +40,11 @@ def make_window(registry, real=app.make_window):
 
 app.make_window = make_window
 sys.exit(cli.main(sys.argv[1:]))
+"""
+COMPILING = """
+from densiscope.pipeline import warmup
+warmup.start()
+warmup.precompiling.wait("separated")
 """
 
 
@@ -61,16 +66,25 @@ if __name__ == "__main__":
     precompiling.wait("all")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DENSISCOPE_HOME"], data = scratch, Path(scratch, "data.csv")
+        os.environ["AWAITED"] = "cluster"
         print_header(["Launch", "Seconds"])
         print_row("To the empty window", best("-c", WINDOW))
         iris = Path(__file__).parents[1] / "resources/densiscope_resources/samples/iris.csv"
         cold = launch("-c", WINDOW, iris, NUMBA_CACHE_DIR=f"{scratch}/first")
         print_row("Nothing compiled: to Iris, clustered", cold)
-        compiling = launch("-m", warmup.__name__, NUMBA_CACHE_DIR=f"{scratch}/second")
+        compiling = launch("-c", COMPILING, NUMBA_CACHE_DIR=f"{scratch}/second")
         print_row("Compiling every kernel, once", compiling)
-        print_header(["Rows", "Window, to coloured clusters, s", "Command, s", "With --eps, s"])
+        print_header(
+            [
+                "Rows",
+                "Window, to coloured clusters, s",
+                "To the final ones, s",
+                "Command, s",
+                "With --eps, s",
+            ]
+        )
         for rows in map(int, sys.argv[1:] or (1000, 100_000, 1_000_000)):
             eps = write_sample(data, rows)
             command = "-m", "densiscope", "cluster", data, "-o", Path(scratch, "out.csv")
-            times = best("-c", WINDOW, data), best(*command), best(*command, "--eps", eps)
-            print_row(f"{rows:,}", *times)
+            shown = best("-c", WINDOW, data), best("-c", WINDOW, data, AWAITED="cluster refine")
+            print_row(f"{rows:,}", *shown, best(*command), best(*command, "--eps", eps))

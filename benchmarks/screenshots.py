@@ -10,6 +10,7 @@ import polars as pl
 
 from benchmarks.window import Session
 from densiscope.gui.shell.app import make_application
+from densiscope.gui.views.presentation import Presentation
 from densiscope.gui.widgets.plot.figure import save_animation
 from densiscope.storage.samples import SAMPLES
 
@@ -69,6 +70,23 @@ class Studio(Session):
         self.session.history.set_parameters(parameters)
         self.settle()
 
+    def sketch(self) -> None:
+        """An arch with a cloud under it, and a picked point just out of its reach."""
+        session, rng = self.session, np.random.default_rng(3)
+        session.document.set_modified(False)
+        self.window.workspace.show_drawer("")
+        self.window.documents.new_sketch()
+        self.settle()
+        angles = np.linspace(0.2, np.pi - 0.2, 70)
+        arch = (50, 25) + 38 * np.column_stack([np.cos(angles), np.sin(angles)])
+        cloud, strays = rng.normal((48, 24), 4.5, (45, 2)), rng.uniform(5, (95, 70), (9, 2))
+        edge = cloud[cloud[:, 0].argmax()] + (2, 1.5)
+        points = np.vstack([rng.normal(arch, 1.3), cloud, strays, edge]).round(1)
+        edit = session.sketch.begin(self.window.workspace.area.plot.bounds, len(points) - 1)
+        session.sketch.change(edit.added(points))
+        session.sketch.finish()
+        self.shoot("sketch.png")
+
     def draw_all(self) -> None:
         window, player, rng = self.window, self.window.session.player, np.random.default_rng(7)
         self.sample("A million points")
@@ -100,15 +118,30 @@ class Studio(Session):
         window.session.inspector.pick(1)
         self.shoot("text.png")
 
+        self.sketch()
         self.sample("19 points", "steps")
         player.jump(25)
         self.shoot("steps.png")
-        make, count = player.frame_maker(), len(player.trace)
+        make, count = player.moment_maker(), len(player.trace)
         canvas = replace(
             window.workspace.area.plot.canvas, bounds=(-4, 21, -0.5, 16.5), width=600, height=408
         )
-        scenes = (make(position).scene for position in range(1, count + 1))
+        scenes = (make(position).captioned() for position in range(1, count + 1))
         save_animation(scenes, count, canvas, 900, IMAGES / "steps.gif")
+        window.session.history.set_algorithm("gauss-dbscan")
+        self.settle()
+        player.jump(38)
+        window.commands["steps.present"].trigger()
+        presentation = window.findChild(Presentation)
+        assert presentation
+        self.settle()
+        presentation.grab().save(str(IMAGES / "presentation.png"))
+        presentation.close()
+        self.sample("One-point cluster", "steps")
+        player.set_beside("dbscan")
+        self.settle()
+        player.to_difference()
+        self.shoot("in-step.png")
         window.close_without_asking()
 
 

@@ -103,6 +103,7 @@ def built(tmp_path, monkeypatch):
     """As on first use. It lists the real indexes that are built."""
     monkeypatch.setattr(precompiling, "cache_folder", lambda _: tmp_path)
     monkeypatch.setattr(precompiling, "_processes", {})
+    monkeypatch.setattr(precompiling, "_is_in_use", False)
     indexes, real = [], dataset.build_index
     monkeypatch.setattr(dataset, "build_index", lambda *given: indexes.append(1) or real(*given))
     return indexes

@@ -16,6 +16,7 @@ from shiboken6 import isValid
 
 from densiscope.api import InputError
 from densiscope.gui.jobs import WRITING
+from densiscope.gui.views.presentation import Presentation
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.storage.samples import SAMPLES
@@ -99,7 +100,7 @@ def actions(app, rng):
             [window.workspace.area.plot] * 4
             + [window.workspace.panels["eps"].k_chart, window.workspace.panels["eps"].heat]
         )
-        if session.view.layout and plot.isVisible():
+        if session.view.layout and len(session.document.table) and plot.isVisible():
             x, y = session.view.layout.position([rng.randrange(len(session.document.table))])[0, :2]
             usable = plot is window.workspace.area.plot and np.isfinite([x, y]).all()
             where = app.pixel(x, y) if usable else plot.rect().center()
@@ -134,6 +135,29 @@ def actions(app, rng):
             table.selectAll() if rng.random() < 0.3 else table.selectRow(rng.randrange(lines))
             table.model().setData(table.model().index(rng.randrange(lines), 1), rng.choice("ab "))
 
+    def sketch():
+        """A gesture, in which anything else may happen before the button is let go."""
+        plot = window.workspace.area.plot
+        if not session.sketch.is_on:
+            window.commands["sketch.toggle"].trigger()
+        window.commands[f"sketch.{rng.choice(['draw', 'draw', 'spray', 'erase'])}"].trigger()
+        spots = [QPoint(rng.randrange(plot.width()), rng.randrange(plot.height())) for _ in "abc"]
+        if (handle := window.workspace.area.gestures.handle(plot)) and rng.random() < 0.6:
+            spot = rng.choice([handle.grip, handle.centre])
+            spots[0] = plot.mapFromScene(plot.box.mapToScene(*spot.tolist()))
+        button = rng.choice([LEFT] * 4 + [Qt.MouseButton.RightButton])
+        QTest.mousePress(plot.viewport(), button, NO_KEYS, spots[0])
+        for spot in spots[1:]:
+            QTest.mouseMove(plot.viewport(), spot)
+            app.qtbot.wait(rng.choice([0, 1, 20]))
+            if rng.random() < 0.15:
+                rng.choice([menu, choose, restore, window.commands["edit.undo"].trigger])()
+        QTest.mouseRelease(plot.viewport(), button, NO_KEYS, spots[-1])
+
+    def undo_or_redo():
+        for _ in range(rng.randrange(1, 4)):
+            window.commands[rng.choice(["edit.undo", "edit.undo", "edit.redo"])].trigger()
+
     def restore():
         if session.runs.records:
             session.runner.restore(rng.choice(session.runs.records))
@@ -147,15 +171,32 @@ def actions(app, rng):
             window.close()
             app.dialog.button(QMessageBox.StandardButton.Cancel).click()
 
+    def step_beside():
+        if not session.player.active:
+            window.commands["steps.show"].trigger()
+        box = window.workspace.steps.beside
+        box.activated.emit(rng.randrange(box.count()))
+
+    def lecture():
+        window.commands["steps.present"].trigger()
+        for shown in window.findChildren(Presentation):
+            QTest.mouseClick(shown.sides[0].plot.viewport(), LEFT)
+            for key in rng.sample(["Right", "PageUp", "Space", "End", "D", "N", "0", "Escape"], 3):
+                if isValid(shown) and shown.isVisible():
+                    QTest.keyClick(shown, Qt.Key[f"Key_{key}"])
+
     small = [sample for sample in SAMPLES if "million" not in sample.name]
     return [
         *[menu] * 8,
-        *[choose, type_number, click] * 3,
+        *[choose, type_number, click, sketch] * 3,
+        undo_or_redo,
         *[
             open_file,
             use_chart,
             use_table,
             restore,
+            step_beside,
+            lecture,
             close_and_think_again,
             window.banner.offer.click,
         ],

@@ -9,11 +9,12 @@ from importlib.resources import files
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QObject, QTimer
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from densiscope.gui.shell.window import MainWindow
+from densiscope.gui.widgets.theme import follow_system_theme
 from densiscope.host.registry import Registry
 from densiscope.index.tree import precompiling
 from densiscope.pipeline import warmup
@@ -21,14 +22,42 @@ from densiscope.pipeline import warmup
 _LARGE_FILE_BYTES = 200_000
 
 
-def make_application() -> QApplication:
+class Application(QApplication):
+    """It takes the files that Finder hands to it. One that comes early waits for the window."""
+
+    def __init__(self) -> None:
+        self._waiting: Path | None = None
+        self._open: Callable[[Path], object] | None = None
+        # At launch macOS also hands over the command line's own paths, the script's among them.
+        self._arguments = {Path(word).absolute() for word in sys.orig_argv}
+        super().__init__(["densiscope"])
+
+    def open_files_with(self, open_file: Callable[[Path], object]) -> None:
+        self._open = open_file
+        if self._waiting:
+            open_file(self._waiting)
+
+    def event(self, event: QEvent) -> bool:
+        if not (isinstance(event, QFileOpenEvent) and event.file()):
+            return super().event(event)
+        if (path := Path(event.file()).absolute()) in self._arguments:
+            self._arguments.remove(path)
+        elif self._open:
+            self._open(path)
+        else:
+            self._waiting = path
+        return True
+
+
+def make_application() -> Application:
     application = plain_application()
     tune_python(application)
     return application
 
 
-def plain_application() -> QApplication:
-    application = QApplication(["densiscope"])
+def plain_application() -> Application:
+    application = Application()
+    follow_system_theme(application)
     application.setApplicationName("Densiscope")
     application.setWindowIcon(
         QIcon(str(files("densiscope_resources") / "icons" / "densiscope.svg"))
@@ -64,7 +93,8 @@ def _collect_garbage() -> None:
 
 def make_window(registry: Registry) -> MainWindow:
     window = MainWindow(registry)
-    gc.freeze()  # What is here now stays, and need not lengthen every collection.
+    # What is there by then stays, and need not lengthen every collection.
+    window.completed.connect(gc.freeze)
     return window
 
 
@@ -91,10 +121,17 @@ def run_app(path: Path | None, registry: Registry) -> int:
             signal.signal(number, lambda *_: QTimer.singleShot(0, window, stop))
     if path:
         window.documents.open(path)
+    application.open_files_with(window.documents.open)
     window.show()
     window.recovery.offer(window.documents.recover)
-    if not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
+
+    def preload() -> None:
         window.session.jobs.start("preload", warmup.load, lambda _: None, quiet=True)
+
+    if not window.is_complete:
+        window.completed.connect(preload)
+    elif not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
+        preload()
     status = application.exec()
     if not window.session.jobs.close(0):
         precompiling.stop()

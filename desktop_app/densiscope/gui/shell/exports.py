@@ -13,6 +13,7 @@ from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.figures import shown_figures
+from densiscope.gui.state.notices import Notice
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.animation import AnimationDialog
@@ -22,6 +23,7 @@ from densiscope.gui.widgets.plot import figure
 from densiscope.picture.figure import Page
 from densiscope.pipeline.findings import Findings, Names
 from densiscope.pipeline.run_record import RunRecord
+from densiscope.pipeline.sketching import EDITED
 from densiscope.prepare.columns import position_under
 from densiscope.storage.exporting import (
     check_target,
@@ -33,7 +35,7 @@ from densiscope.storage.exporting import (
     save_export,
 )
 
-Save = Callable[[Path], None]
+Save = Callable[[Path], list[str] | None]  # It may return notes for the user.
 _CATCHING_UP = ("cluster", "layout", "select", "scene")
 
 
@@ -58,10 +60,10 @@ class Exports(QObject):
             table, run, names = self._session.document.table, self._shown.run, self._shown.names
             only = self._session.selection.rows if selected else None
 
-            def write(path: Path) -> None:
+            def write(path: Path) -> list[str]:
                 if selected and only is None:  # A new result clears a highlighted cluster.
                     raise InputError("Nothing was exported, because no rows are selected now.")
-                save_export(rows_export(table, run, registry, only, names), path, registry)
+                return save_export(rows_export(table, run, registry, only, names), path, registry)
 
             return write
 
@@ -86,11 +88,12 @@ class Exports(QObject):
 
         def prepare() -> Save:
             session, record = self._session, self._shown
+            edited = ", edited by sketching" * (EDITED in session.document.table.notes)
             return partial(
                 save_report,
                 self._findings,
                 names=record.names,
-                title=f"Clusters in {session.document.name}",
+                title=f"Clusters in {session.document.name}{edited}",
                 record=record,
                 view=session.view.to_store(()),
             )
@@ -114,7 +117,7 @@ class Exports(QObject):
         what: str,
         suffix: str,
         formats: Mapping[str, str],
-        save: Callable[[Findings, Path, Names], None],
+        save: Callable[[Findings, Path, Names], list[str]],
     ) -> None:
         def prepare() -> Save:
             findings, names = self._findings, self._shown.names
@@ -150,16 +153,17 @@ class Exports(QObject):
         return self._session.runs.shown
 
     def animation(self) -> None:
-        trace, make = self._player.trace, self._player.frame_maker()
-        if not (trace and make):
+        if not (make := self._player.moment_maker()):
             return
         self._player.pause()
-        dialog = AnimationDialog(self._window, len(trace), self._player.position)
+        dialog = AnimationDialog(self._window, self._player.length, self._player.position)
         canvas = replace(self._plot.canvas, dark=False)
+        if self._player.beside:  # Each half needs the width for its sentence.
+            canvas = replace(canvas, width=canvas.width * 3 // 2, height=canvas.height * 3 // 2)
 
         def accepted() -> None:
             positions, frame_ms = dialog.positions, 1000 // dialog.rate.value()
-            scenes = (make(position).scene for position in positions)
+            scenes = (make(position).captioned() for position in positions)
             self._export(
                 "the steps",
                 "steps",
@@ -172,16 +176,13 @@ class Exports(QObject):
 
     def copy_as(self, snippet: Callable[[Path, Mapping[str, Value], Settings], str]) -> None:
         session = self._session
-        path = session.document.origin.path or self._documents.project_path
-        if not path:
+        if not (stored := self._documents.stored_data):
+            what = "This data" if session.document.row_ids is None else "The sketch as it stands"
             session.notices.report(
-                "This data is in no file. Save it as a project, and the code will read that."
+                f"{what} is in no file. Save it as a project, and the code will read that."
             )
         elif session.runs.shown:
-            options = session.document.origin.options if session.document.origin.path else {}
-            QApplication.clipboard().setText(
-                snippet(path, options, session.runs.shown.run.settings)
-            )
+            QApplication.clipboard().setText(snippet(*stored, session.runs.shown.run.settings))
             self._window.statusBar().showMessage("Copied", 3000)
 
     def _export(
@@ -210,12 +211,16 @@ class Exports(QObject):
                 return
             write = prepare()
 
-            def work() -> None:
+            def work() -> list[str] | None:
                 check_target(path, formats, source)
-                write(path)
+                return write(path)
 
-            done = partial(self._documents.report_written, f"Exported {path}", path)
-            session.jobs.start(f"{WRITING}{path}", work, lambda _: done())
+            def done(notes: list[str] | None) -> None:
+                self._documents.report_written(f"Exported {path}", path)
+                if notes:
+                    session.notices.show(Notice(" ".join([f"Exported {path.name}.", *notes])))
+
+            session.jobs.start(f"{WRITING}{path}", work, done)
 
         self.waiting += 1
         session.jobs.after(_CATCHING_UP, start)

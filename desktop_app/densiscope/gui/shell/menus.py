@@ -5,19 +5,22 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QSettings
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QMenu
 
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.reuse import Reuse
+from densiscope.gui.shell.sketch_commands import SketchCommands
+from densiscope.gui.shell.teaching import add_teaching_commands
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.about import AboutDialog
 from densiscope.gui.views.dialogs.help import HelpDialog
 from densiscope.gui.views.dialogs.plugins import PluginsDialog, open_folder
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
+from densiscope.gui.widgets import icons
 from densiscope.prepare.filters import condition_for_rows, rows_where
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.samples import SAMPLES
@@ -26,11 +29,12 @@ _Key = QKeySequence.StandardKey
 
 
 class Menus(QObject):
-    """Fills a window's menu bar, and `commands` with the actions in it."""
+    """Fills a window's menus, and `commands` with the actions in it."""
 
     def __init__(
         self,
         window: QMainWindow,
+        menus: list[QMenu],
         session: Session,
         workspace: Workspace,
         documents: Documents,
@@ -42,16 +46,9 @@ class Menus(QObject):
         self._documents, self._exports = documents, exports
         self._preferences = preferences
         self.commands = Commands(self)
-        for title, build in (
-            ("&File", self._file),
-            ("&Edit", self._edit),
-            ("&View", self._view),
-            ("&Cluster", self._cluster),
-            ("&Steps", self._steps),
-            ("&Plugins", self._plugins),
-            ("&Help", self._help),
-        ):
-            self._menu = window.menuBar().addMenu(title)
+        builders = self._file, self._edit, self._view, self._cluster, self._steps, self._plugins
+        for menu, build in zip(menus, (*builders, self._help), strict=True):
+            self._menu = menu
             build()
         for signal in (
             *(session.history.changed, session.runs.shown_changed, session.selection.changed),
@@ -68,7 +65,9 @@ class Menus(QObject):
         self._menu.addAction(action)
         return action
 
-    def _add_drawer(self, id: str, text: str, drawer: Drawer, keys: str, short: str = "") -> None:
+    def _add_drawer(
+        self, id: str, text: str, drawer: Drawer, keys: str, short: str = "", icon: str = ""
+    ) -> None:
         self._add(
             id,
             text,
@@ -77,6 +76,7 @@ class Menus(QObject):
             lambda: self._has_data() and drawer.suits(self._session.history.algorithm),
             ticked=lambda: self._workspace.drawer == drawer.id,
             short=short,
+            icon=icon,
         )
 
     def _has_data(self) -> object:
@@ -87,7 +87,8 @@ class Menus(QObject):
 
     def _file(self) -> None:
         add, documents, exports, session = self._add, self._documents, self._exports, self._session
-        add("file.open", "&Open…", documents.choose, _Key.Open, short="Open")
+        add("file.new_sketch", "New S&ketch", documents.new_sketch, _Key.New, short="Sketch")
+        add("file.open", "&Open…", documents.choose, _Key.Open, short="Open", icon="folder-open")
         with_options = partial(documents.choose, with_options=True)
         add("file.open_with_options", "Open with Op&tions…", with_options, "Ctrl+Shift+O")
         self.recent = self._menu.addMenu("Open &Recent")
@@ -103,7 +104,14 @@ class Menus(QObject):
         add("file.save_as", "Save Project &As…", save_as, "Ctrl+Shift+S", self._has_data)
         self._menu.addSeparator()
         add_export = partial(add, when=self._has_result)
-        add_export("file.export_rows", "&Export Rows…", exports.rows, "Ctrl+E", short="Export")
+        add_export(
+            "file.export_rows",
+            "&Export Rows…",
+            exports.rows,
+            "Ctrl+E",
+            short="Export",
+            icon="download",
+        )
         add(
             "file.export_selected",
             "Export Se&lected Rows…",
@@ -142,10 +150,13 @@ class Menus(QObject):
 
     def _edit(self) -> None:
         add, names, copy_as = self._add, self._session.names, self._exports.copy_as
-        add("edit.undo", "&Undo", names.undo, _Key.Undo, names.can_undo)
-        add("edit.redo", "&Redo", names.redo, (_Key.Redo, "Ctrl+Y"), names.can_redo)
+        add("edit.undo", "&Undo", names.undo, _Key.Undo, names.can_undo, icon="undo-2")
+        add("edit.redo", "&Redo", names.redo, (_Key.Redo, "Ctrl+Y"), names.can_redo, icon="redo-2")
         self._menu.addSeparator()
         add("edit.paste", "&Paste Table", self._documents.paste, _Key.Paste)
+        SketchCommands(self._session, self._workspace.area, self._documents).fill(
+            self._menu.addMenu("S&ketch"), self.commands
+        )
         add_copy = partial(add, when=self._has_result)
         add_copy("edit.copy_clusters", "Copy Cluster &Table", self._exports.copy_clusters)
         add_copy("edit.copy_command", "Copy as &Command", partial(copy_as, as_command))
@@ -171,7 +182,14 @@ class Menus(QObject):
 
     def _cluster(self) -> None:
         add, session, history = self._add, self._session, self._session.history
-        add("cluster.run", "&Run", session.runner.run, ("Ctrl+R", "F5"), self._has_data)
+        add(
+            "cluster.run",
+            "&Run",
+            session.runner.run,
+            ("Ctrl+R", "F5"),
+            self._has_data,
+            icon="refresh-cw",
+        )
         add("cluster.cancel", "Cancel", self._cancel, "Ctrl+.", lambda: session.jobs.progress)
         self._menu.addSeparator()
         choose_columns = self._workspace.settings.choose_columns
@@ -233,24 +251,44 @@ class Menus(QObject):
 
     def _steps(self) -> None:
         player = self._session.player
-        self._add_drawer("steps.show", "Step &Through", STEPS, "Ctrl+T", "Step through")
+        self._add_drawer(
+            "steps.show", "Step &Through", STEPS, "Ctrl+T", "Step through", "footprints"
+        )
         self._menu.addSeparator()
         add, by_cluster = partial(self._add, when=lambda: player.trace), player.step_cluster
         transport = [
-            add("steps.start", "&Start", partial(player.jump, 0), "Home", short="|◀"),
-            add("steps.previous", "P&revious Cluster", partial(by_cluster, -1), "PgUp", short="◀◀"),
-            add("steps.back", "Step &Back", partial(player.step, -1), "Left", short="◀"),
+            add("steps.start", "&Start", partial(player.jump, 0), "Home", icon="skip-back"),
+            add(
+                "steps.previous",
+                "P&revious Cluster",
+                partial(by_cluster, -1),
+                "PgUp",
+                icon="chevrons-left",
+            ),
+            add("steps.back", "Step &Back", partial(player.step, -1), "Left", icon="chevron-left"),
             self._add(
                 "steps.play",
                 "&Play or Pause",
                 self._play,
                 "Space",
                 lambda: player.active,
-                short="Play",
+                icon="play",
             ),
-            add("steps.forwards", "Step &Forwards", partial(player.step, 1), "Right", short="▶"),
-            add("steps.next", "&Next Cluster", partial(by_cluster, 1), "PgDown", short="▶▶"),
-            add("steps.end", "&End", player.to_end, "End", short="▶|"),
+            add(
+                "steps.forwards",
+                "Step &Forwards",
+                partial(player.step, 1),
+                "Right",
+                icon="chevron-right",
+            ),
+            add(
+                "steps.next",
+                "&Next Cluster",
+                partial(by_cluster, 1),
+                "PgDown",
+                icon="chevrons-right",
+            ),
+            add("steps.end", "&End", player.to_end, "End", icon="skip-forward"),
         ]
         self._menu.addSeparator()
         add("steps.slower", "S&lower", lambda: player.set_speed(player.speed / 2), "[")
@@ -268,8 +306,10 @@ class Menus(QObject):
             self._exports.animation,
             "Ctrl+Shift+G",
             short="Save GIF…",
+            icon="film",
         )
         self._workspace.steps.add_buttons(transport, save)
+        add_teaching_commands(self._menu, self._add, self._session, self._workspace)
 
     def _play(self) -> None:
         self._session.player.toggle()
@@ -277,7 +317,9 @@ class Menus(QObject):
         self._workspace.area.plot.setFocus()
 
     def _label_play_button(self) -> None:
-        self.commands["steps.play"].setIconText("Pause" if self._session.player.playing else "Play")
+        self.commands["steps.play"].setIcon(
+            icons.icon("pause" if self._session.player.playing else "play")
+        )
 
     def _plugins(self) -> None:
         add, window = self._add, self._window

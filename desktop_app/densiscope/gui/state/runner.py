@@ -33,6 +33,7 @@ class Runner(QObject):
         super().__init__(document)
         self._jobs, self._notices, self._document = jobs, notices, document
         self._history, self._runs, self._view = history, runs, view
+        self.advises = True  # A notice that came and went would move the plot under a sketcher.
         history.edited.connect(self._follow_edit)
         notices.changed.connect(self._drop_preview_on_error)
 
@@ -117,6 +118,9 @@ class Runner(QObject):
         assert self._document.pipeline
         suggester = Suggester(self._document.pipeline, settings)
         self._history.replace_current(settings)
+        if not len(self._document.table):  # An empty sketch.
+            self._view.lay_out(settings)
+            return
         if not (suggester.is_needed and suggester.asked.left_open and self._view.layout):
             self._view.lay_out(settings)
         self._start("cluster", suggester, quickly=settings.reduce == UNREDUCED)
@@ -147,7 +151,7 @@ class Runner(QObject):
         self._jobs.start(channel, work, done, failed=self._fail)
 
     def _show(self, record: RunRecord, advice: Advice | None) -> None:
-        self._notices.show_after_run(self._notice_for(advice) if advice else None)
+        self._notices.show_after_run(self._notice_for(advice) if advice and self.advises else None)
         self._runs.show(record)
 
     def _notice_for(self, advice: Advice) -> Notice:

@@ -25,6 +25,7 @@ SHARES = 2
 _MOST_RUNS_WITHOUT = 8
 
 _processes: dict[int, subprocess.Popen[bytes]] = {}
+_is_in_use = False
 
 
 def _marker(level: Level, share: int) -> Path:
@@ -44,7 +45,7 @@ def can_be_put_off() -> bool:
 
     Each such run is a little slow, so after a few, in any process, compiling is the cheaper.
     """
-    if _processes or is_ready():
+    if _is_in_use or _processes or is_ready():
         return False
     try:
         return _tally().stat().st_size < _MOST_RUNS_WITHOUT
@@ -61,8 +62,10 @@ def count_run_without(runs: int = 1) -> None:
 
 def stop_putting_off() -> None:
     """Note that the kernels are being used, and so will be there for later runs."""
+    global _is_in_use
     if can_be_put_off():
         count_run_without(_MOST_RUNS_WITHOUT)
+    _is_in_use = True
 
 
 def _tally() -> Path:
@@ -74,10 +77,14 @@ def start(module: str) -> None:
     """Run `module` for each share that is not compiled yet. It fills the cache on disk."""
     for share in range(SHARES):
         if share not in _processes and not _marker("separated", share).exists():
-            # -P keeps the working folder off the import path.
-            command = [sys.executable, "-P", "-m", module, str(share)]
-            silent = subprocess.DEVNULL
-            _processes[share] = subprocess.Popen(command, stdout=silent, stderr=silent)
+            _processes[share] = subprocess.Popen(
+                # -P keeps the working folder off the import path.
+                [sys.executable, "-P", "-m", module, str(share)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.
+            )
 
 
 @atexit.register

@@ -6,7 +6,7 @@ that is d apart, with one point in a given leaf, seems nearer or further by at m
 pair falls that close to the radius, the leaf is measured again in float64.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ from densiscope.index.tree.machine import (
     strip_of,
     without_lowest,
 )
+from densiscope.index.tree.powers import may_reach_box, sort_out_point
 
 ROUNDING = 1.01 * 2.0**-24
 LEAST_BLUR = 1e-15  # It covers what is too small for float32 to square.
@@ -108,24 +109,42 @@ def reaching_box(tree: Tree, start: int, node: int, outer: Rough) -> Mask:
 @inline
 def near_box(tree: Tree, sieve: Sieve, node: int) -> Mask:
     """The points of the sieve's leaf that may have a neighbour in `node`."""
+    if _powers_tell(tree, sieve):
+        box = tree.boxes[np.uintp(node)]
+        near = may_reach_box(tree.fits, tree.offsets, tree.origin, sieve, box)
+        return near_in_gates(tree.gates, sieve.start, node, near)
     return reaching_box(tree, sieve.start, node, rough(sieve.outer))
 
 
 @inline
 def neighbours(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
     """Those of the points `among`, in the sieve's leaf, that are within its radius of `point`."""
+    if _powers_tell(tree, sieve):
+        sure, doubtful = sort_out_point(tree.fits, norm(tree), tree.offsets, sieve, point, among)
+        sure = within_gates(tree.gates, point, sieve.start, sure)
+        return sure | _one_by_one(tree, sieve, point, doubtful)
     excess = rough_gauges(tree, point, sieve.start) - rough(sieve.inner)
     found = among & negative(excess)
     if any_up_to(excess, sieve.doubt) and among:
         found = _in_float64(tree, sieve, point, among)
     found = within_gates(tree.gates, point, sieve.start, found)
-    if not lanes_are_exact(tree):
-        unchecked = found
-        while unchecked:
-            place = lowest_bit(unchecked)
-            unchecked = without_lowest(unchecked)
-            found &= ~bit(place, distance(tree, point, sieve.start + place) > sieve.radius)
-    return found
+    return found if lanes_are_exact(tree) else _one_by_one(tree, sieve, point, found)
+
+
+@inline
+def _powers_tell(tree: Tree, sieve: Sieve) -> Any:
+    """Whether the norm is a general one, and float32 is fine enough to sum its powers."""
+    return not lanes_are_exact(tree) and sieve.outer < 2 * sieve.inner < _LONGEST
+
+
+@inline
+def _one_by_one(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
+    unchecked = among
+    while unchecked:
+        place = lowest_bit(unchecked)
+        unchecked = without_lowest(unchecked)
+        among &= ~bit(place, distance(tree, point, sieve.start + place) > sieve.radius)
+    return among
 
 
 @inline

@@ -105,7 +105,7 @@ def _project_settings(path: Path, registry: Registry) -> tuple[Settings, Table]:
 
 def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:
     formats, targets = exporting.export_formats(registry), Targets([*batch.files, *batch.kept])
-    offered: list[tuple[Path | None, Collection[str], Callable[..., None]]] = [
+    offered: list[tuple[Path | None, Collection[str], Callable[..., object]]] = [
         (arguments.clusters, formats, exporting.save_clusters),
         (arguments.anomalies, formats, exporting.save_anomalies),
     ]

@@ -39,7 +39,7 @@ class Describer(QObject):
         self._described: object = None
         # With many rows, the plot gets the cores first.
         self._pause = QTimer(self, singleShot=True, interval=250)
-        self._pause.timeout.connect(self.describe)
+        self._pause.timeout.connect(self._describe_unless_refining)
         runs.shown_changed.connect(self._follow_run)
         runs.names_changed.connect(self._follow_names)
 
@@ -58,6 +58,10 @@ class Describer(QObject):
         """Any table of this document, as it goes on the clipboard."""
         assert self._document.pipeline
         return clipboard_text(frame, self._document.pipeline.registry)
+
+    def _describe_unless_refining(self) -> None:
+        """A quick result is about to be replaced, and describing it would only delay that."""
+        self._pause.start() if self._jobs.is_running("refine") else self.describe()
 
     def _follow_run(self) -> None:
         document, pipeline, record = self._document, self._document.pipeline, self._runs.shown

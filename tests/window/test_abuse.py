@@ -7,7 +7,6 @@ import platform
 import random
 
 import numpy as np
-import psutil
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtTest import QTest
@@ -262,9 +261,14 @@ def test_random_actions(app, seed):
 
 
 class MallocInfo(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_size_t)
-        for name in "arena chunks small maps mapped unused small_free in_use free top".split()
+    """glibc's `mallinfo2`, with names for the two counts that matter here."""
+
+    _fields_ = (
+        ("before", ctypes.c_size_t * 4),
+        ("mapped", ctypes.c_size_t),
+        ("between", ctypes.c_size_t * 2),
+        ("in_use", ctypes.c_size_t),
+        ("after", ctypes.c_size_t * 2),
     )
 
 

@@ -24,7 +24,7 @@ from densiscope.api import (
     Step,
     Value,
     checkpoint,
-    compiled,
+    compiled_in_place,
     hookimpl,
     in_parallel,
     ranked,
@@ -123,7 +123,7 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
     return first_copy, density, nearest.points
 
 
-@compiled
+@compiled_in_place
 def _find_crowded_out(first: int, last: int, nearest: Ints, distinct: Flags, found: Flags) -> None:
     """Flag the distinct points that have copies among their nearest, in place of neighbours."""
     for point in range(first, last):
@@ -132,7 +132,7 @@ def _find_crowded_out(first: int, last: int, nearest: Ints, distinct: Flags, fou
                 found[point] |= other != NONE and not distinct[other]
 
 
-@compiled
+@compiled_in_place
 def _keep_summits(first: int, last: int, neighbours: Ints, density: Floats, peak: Flags) -> None:
     for point in range(first, last):
         for other in neighbours[point]:
@@ -141,7 +141,7 @@ def _keep_summits(first: int, last: int, neighbours: Ints, density: Floats, peak
                 break
 
 
-@compiled
+@compiled_in_place
 def _expand(
     seeds: Ints,
     neighbours: Ints,
@@ -173,7 +173,7 @@ def _expand(
     return joined
 
 
-@compiled
+@compiled_in_place
 def _adopt(first: int, last: int, neighbours: Ints, members: Ints, labels: Ints) -> None:
     for point in range(first, last):
         for other in neighbours[point]:  # The point itself comes first.

@@ -28,7 +28,7 @@ def make_window(registry, real=app.make_window):
         if not window.is_complete:
             return
         plot = window.workspace.area.plot
-        is_busy = window.session.jobs.is_running("cluster")
+        is_busy = any(map(window.session.jobs.is_running, os.environ["AWAITED"].split()))
         if not sys.argv[1:] or (plot.picture and plot.shown.legend and not is_busy):
             window.repaint()
             print(time.time())
@@ -43,6 +43,11 @@ def make_window(registry, real=app.make_window):
 
 app.make_window = make_window
 sys.exit(cli.main(sys.argv[1:]))
+"""
+COMPILING = """
+from densiscope.pipeline import warmup
+warmup.start()
+warmup.precompiling.wait("separated")
 """
 
 
@@ -64,17 +69,26 @@ if __name__ == "__main__":
     precompiling.wait("all")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DENSISCOPE_HOME"], data = scratch, Path(scratch, "data.csv")
+        os.environ["AWAITED"] = "cluster"
         print_header(["Launch", "Seconds"])
         print_row("To the welcome page", best("-c", WINDOW, WELCOME="1"))
         print_row("To the whole window, ready for a file", best("-c", WINDOW))
         iris = Path(__file__).parents[1] / "resources/densiscope_resources/samples/iris.csv"
         cold = launch("-c", WINDOW, iris, NUMBA_CACHE_DIR=f"{scratch}/first")
         print_row("Nothing compiled: to Iris, clustered", cold)
-        compiling = launch("-m", warmup.__name__, NUMBA_CACHE_DIR=f"{scratch}/second")
+        compiling = launch("-c", COMPILING, NUMBA_CACHE_DIR=f"{scratch}/second")
         print_row("Compiling every kernel, once", compiling)
-        print_header(["Rows", "Window, to coloured clusters, s", "Command, s", "With --eps, s"])
+        print_header(
+            [
+                "Rows",
+                "Window, to coloured clusters, s",
+                "To the final ones, s",
+                "Command, s",
+                "With --eps, s",
+            ]
+        )
         for rows in map(int, sys.argv[1:] or (1000, 100_000, 1_000_000)):
             eps = write_sample(data, rows)
             command = "-m", "densiscope", "cluster", data, "-o", Path(scratch, "out.csv")
-            times = best("-c", WINDOW, data), best(*command), best(*command, "--eps", eps)
-            print_row(f"{rows:,}", *times)
+            shown = best("-c", WINDOW, data), best("-c", WINDOW, data, AWAITED="cluster refine")
+            print_row(f"{rows:,}", *shown, best(*command), best(*command, "--eps", eps))

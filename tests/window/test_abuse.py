@@ -270,20 +270,14 @@ def test_random_actions(app, seed):
 
 
 class MallocInfo(ctypes.Structure):
-    _fields_ = tuple(
-        (name, ctypes.c_size_t)
-        for name in [
-            "arena",
-            "chunks",
-            "small",
-            "maps",
-            "mapped",
-            "unused",
-            "small_free",
-            "in_use",
-            "free",
-            "top",
-        ]
+    """glibc's `mallinfo2`, with names for the two counts that matter here."""
+
+    _fields_ = (
+        ("before", ctypes.c_size_t * 4),
+        ("mapped", ctypes.c_size_t),
+        ("between", ctypes.c_size_t * 2),
+        ("in_use", ctypes.c_size_t),
+        ("after", ctypes.c_size_t * 2),
     )
 
 

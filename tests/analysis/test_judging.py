@@ -99,11 +99,11 @@ def test_text_is_explained():
     names = ["jones", "smith", "smyth", "smithe"]
     case = prepared(pl.DataFrame({"name": names}), metric="edit")
     run = case.run(eps=1, min_samples=3)
-    assert case.explain(run, 2, names.__getitem__) == [
-        "smyth is a border point of cluster 0.",
+    assert case.explain(run, 2, lambda row: f"“{names[row]}”") == [
+        "“smyth” is a border point of cluster 0.",
         "It has 2 points within eps, itself included, and MinPts is 3.",
-        "The core point smith of that cluster is within eps.",
-        "It is in a cluster from eps 1, and a core point from eps 2.",
+        "The core point “smith” of that cluster is within eps.",
+        "It is in a cluster from eps 1 edit, and a core point from eps 2 edits.",
     ]
 
 

@@ -67,7 +67,7 @@ def test_no_child_process_opens_a_console_on_windows(monkeypatch):
     monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
     monkeypatch.setattr(subprocess, "Popen", popen)
     monkeypatch.setattr(precompiling, "is_ready", lambda _: False)
-    monkeypatch.setattr(precompiling, "_process", None)
+    monkeypatch.setattr(precompiling, "_processes", {})
     monkeypatch.delitem(sys.modules, "PySide6.QtWidgets", raising=False)
     probe = showing._require_display.__wrapped__
     for start in (lambda: precompiling.start("any"), _umap_process._Process, probe):

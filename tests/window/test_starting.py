@@ -56,7 +56,7 @@ def test_it_starts_with_no_streams_and_opens_the_file_that_finder_hands_it(befor
     assert (done.returncode, done.stdout.split()) == (0, ["False", "iris.csv"]), done.stderr
 
 
-def test_no_child_process_opens_a_console_on_windows(monkeypatch):
+def test_no_child_process_opens_a_console_on_windows(monkeypatch, tmp_path):
     from densiscope import showing
     from densiscope.index.tree import precompiling
     from densiscope_plugins.transforms import _umap_process
@@ -66,7 +66,7 @@ def test_no_child_process_opens_a_console_on_windows(monkeypatch):
 
     monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
     monkeypatch.setattr(subprocess, "Popen", popen)
-    monkeypatch.setattr(precompiling, "is_ready", lambda _: False)
+    monkeypatch.setattr(precompiling, "_marker", lambda *_: tmp_path / "absent")
     monkeypatch.setattr(precompiling, "_processes", {})
     monkeypatch.delitem(sys.modules, "PySide6.QtWidgets", raising=False)
     probe = showing._require_display.__wrapped__

@@ -8,7 +8,7 @@ def spoken(value: object, digits: int = 4, unit: str = "") -> str:
     """A parameter's or an extra's value, with any unit. A whole number keeps all its digits."""
     if isinstance(value, float):
         value = readable(value, 12 if value.is_integer() else digits)
-    if " " in unit:  # A formula, such as 1 − cos, would run into the number.
+    if " " in unit:  # A formula, such as 1 - cos, would run into the number.
         return f"{value} ({unit})"
     is_one_of_many = str(value) == "1" and len(unit) > 3  # 1 edit, but 1 s and 1 ms.
     return f"{value} {unit.removesuffix('s') if is_one_of_many else unit}".rstrip(" ")

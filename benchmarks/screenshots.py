@@ -1,6 +1,10 @@
-"""Redraws the manual's pictures from the real window: python -m benchmarks.screenshots"""
+"""Redraws the manual's pictures from the real window: python -m benchmarks.screenshots [QUAKES]
+
+The first picture needs QUAKES: `earthquakes.json` from vega-datasets, a week of USGS records.
+"""
 
 import os
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -87,11 +91,32 @@ class Studio(Session):
         session.sketch.finish()
         self.shoot("sketch.png")
 
+    def earthquakes(self, path: Path) -> None:
+        """California's swarms, each named after the town that its records give most often."""
+        session, plot = self.session, self.window.workspace.area.plot
+        self.window.documents.open(path)
+        self.settle()
+        session.history.set_parameters({"eps": 35e3, "min_samples": 20})
+        self.settle()
+        record = session.runs.shown
+        labels = record.run.result.labels
+        towns = session.document.table.cells["place"].str.extract(r"of ([^,]+)")
+        for cluster in range(labels.max() + 1):
+            session.names.rename(record, cluster, towns.filter(labels == cluster).mode().min())
+        places = session.view.layout
+        largest = labels == np.bincount(labels[labels >= 0]).argmax()
+        x, y = places.x[largest].mean(), places.y[largest].mean()
+        span = np.ptp(places.y) / 22
+        plot.look_at((x - 1.2 * span, x + 0.8 * span, y - 0.3 * span, y + 1.5 * span))
+        borders = np.flatnonzero(largest & ~record.run.result.core)
+        session.inspector.pick(int(borders[places.x[borders].argmax()]))
+        self.shoot("window.png")
+
     def draw_all(self) -> None:
         window, player, rng = self.window, self.window.session.player, np.random.default_rng(7)
         self.sample("A million points")
         window.session.inspector.pick(12)
-        self.shoot("window.png")
+        self.shoot("million.png")
         self.sample("Varied densities", "eps")
         self.shoot("eps.png")
         for algorithm, picture in (("hdbscan", "tree.png"), ("optics", "reachability.png")):
@@ -149,4 +174,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DENSISCOPE_HOME"] = scratch
         application = make_application()
-        Studio(Path(scratch)).draw_all()
+        studio = Studio(Path(scratch))
+        if sys.argv[1:]:
+            studio.earthquakes(Path(sys.argv[1]))
+        studio.draw_all()

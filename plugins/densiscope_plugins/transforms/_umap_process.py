@@ -104,9 +104,7 @@ def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints, even from C, must not end up among the answers.
     warnings.simplefilter("ignore")
-    # Looking for garbage among the modules, and pandas if it is there, are a quarter of the start.
-    gc.set_threshold(200_000)
-    sys.modules["pandas"] = None  # type: ignore[assignment]
+    gc.set_threshold(200_000)  # Looking for garbage among the modules slows the start.
     while True:  # Until its input ends, with the first process.
         question = pickle.load(sys.stdin.buffer)
         try:

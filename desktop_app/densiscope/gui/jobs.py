@@ -151,7 +151,6 @@ class Jobs(QObject):
         thread.wait()
         request, thread.request = thread.request, None
         self._threads.remove(thread)
-        # Not `deleteLater`: that frees the Python object while PySide may still write to it.
         delete(thread)
         if self._current.get(request.channel) is not request:
             request.error = None  # Its traceback would keep the job's arrays alive.

@@ -23,6 +23,7 @@ def move_focus(window: QWidget, *, forwards: bool) -> bool:
 
 def _laid_out(widget: QWidget) -> Iterator[QWidget]:
     # Asking the layouts would leave PySide with wrappers of items that Qt deletes behind its back.
+    # Once another object has the address of such an item, deleting it corrupts the heap.
     yield widget
     children = widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
     shown = [child for child in children if child.isVisible() and not child.isWindow()]

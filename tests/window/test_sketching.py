@@ -96,6 +96,37 @@ def test_clusters_follow_a_drag_and_get_their_colours_back(groups):
     assert is_exact(app)
 
 
+def test_a_name_that_is_given_between_undo_and_redo_is_kept(groups):
+    app, session = groups, groups.session
+    app.click(5, 1)
+    app.menu("edit.undo")
+    session.names.rename(session.runs.shown, 0, "West")
+    app.menu("edit.redo")
+    assert (len(app.labels), session.runs.shown.names) == (13, {0: "West"})
+
+
+def test_a_sketch_that_is_saved_before_its_clusters_come_is_still_unsaved(groups, monkeypatch):
+    app, session = groups, groups.session
+    monkeypatch.setattr(sketch_state, "_SECONDS_WITHOUT_A_THREAD", 0)
+    session.names.rename(session.runs.shown, 0, "West")
+    app.window.workspace.area.gestures.add_point()
+    assert not load_project(app.menu("file.save", "early.densiscope")).records
+    assert session.document.modified and session.runs.shown.names == {0: "West"}
+
+
+def test_erasing_every_dated_point_is_no_error(app):
+    app.open_text("x,y,when\n" + "".join(f"{n},{n % 3},2024-01-{n + 1:02}\n" for n in range(20)))
+    assert app.window.workspace.area.time.isVisible()
+    app.menu("sketch.toggle")
+    app.menu("sketch.clear")
+    assert (app.message, app.session.timeline.calendar) == ("", None)
+    app.click(5, 1)
+    assert (app.message, app.labels) == ("", [-1])
+    app.menu("edit.undo")
+    app.menu("edit.undo")
+    assert app.session.timeline.calendar
+
+
 def test_colours_and_names_stay_when_clusters_are_renumbered(groups):
     app, session = groups, groups.session
     session.names.rename(session.runs.shown, 0, "West")

@@ -196,6 +196,7 @@ class Sketch(QObject):
     def _take_late(self, draft: Draft) -> None:
         runs, records = self._runs, draft.records
         runs.replace_all(records, next(iter(records), None), records[1:])
+        self._document.set_modified(True)  # A project saved meanwhile has no run, and so no names.
         runs.list_changed.emit()
         runs.shown_changed.emit()
         self._is_quick = draft.seconds < _SECONDS_WITHOUT_A_THREAD

@@ -145,5 +145,10 @@ class Timeline(QObject):
         if name != self.column:
             self.changed.emit()
         self._jobs.start(
-            "calendar", work if name else type(None), done, quiet=True, inline=not name
+            "calendar",
+            work if name else type(None),
+            done,
+            failed=lambda _: done(None),  # The column has no date, as when a sketch is cleared.
+            quiet=True,
+            inline=not name,
         )

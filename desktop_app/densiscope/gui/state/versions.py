@@ -16,6 +16,7 @@ from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.selection import Selection
 from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.naming import Naming, names_for
 from densiscope.pipeline.run_record import RunRecord
 
 _NOT_ON_THE_ROWS = (WRITING, "plugins", "preload", "open", "recovery", "new rows")
@@ -31,6 +32,7 @@ class _Version(NamedTuple):
     compared: list[RunRecord]
     picked: tuple[int, ...]
     classes: str | None = None  # The column that the runs were scored against.
+    namings: tuple[Naming, ...] = ()  # Those that gave the runs their names.
 
 
 class Versions(QObject):
@@ -81,13 +83,15 @@ class Versions(QObject):
         document, runs = self._document, self._runs
         of_runs = list(runs.records), runs.shown, list(runs.compared)
         picked, classes = self._inspector.rows, document.class_column
-        return _Version(document.table, document.row_ids, *of_runs, picked, classes)
+        return _Version(document.table, document.row_ids, *of_runs, picked, classes, runs.namings)
 
     def _revert(self, version: _Version) -> Revert:
         assert self._document.pipeline
         left = self._current()
         for record in version.records if version.classes != left.classes else ():
             record.scores = []
+        for record in version.records if version.namings != left.namings else ():
+            record.names = names_for(record, left.namings)
         self._install(version, Pipeline(version.table, self._document.pipeline.registry), False)
         return partial(self._revert, left)
 

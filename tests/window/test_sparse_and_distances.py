@@ -44,3 +44,13 @@ def test_a_graph(app):
     app.choose(app.window.workspace.settings.metric_box, "precomputed")
     assert list(app.labels) == GROUPS
     assert show_everything_and_reopen(app) == "distances"
+
+
+def test_a_reduced_matrix_can_be_shown_on_its_principal_components(app):
+    sparse.save_npz(app.folder / "rows.npz", sparse.random(40, 3000, 0.1, "csr", random_state=0))
+    app.menu("file.open", "rows.npz")
+    app.session.history.set_reduction("pca")
+    app.settle()
+    assert app.session.view.layout.view.kind == "embedding"
+    app.choose(app.window.workspace.area.axes.kind, "components")
+    assert app.session.view.layout.view.kind == "components"

@@ -57,7 +57,8 @@ def offer(app, root):
 
 def rest(app):
     app.qtbot.wait(50)
-    app.qtbot.waitUntil(lambda: not app.session.streets.is_busy, timeout=20_000)
+    streets = app.session.streets
+    app.qtbot.waitUntil(lambda: not (streets._pause.isActive() or streets._replies), timeout=20_000)
     app.settle()
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QSlider
 
@@ -150,6 +150,17 @@ def test_a_zoomed_presentation_keeps_the_neighbourhood_in_view_and_takes_clicks(
     assert min(np.diff(plot.bounds)[::2]) < 9
     app.window.workspace.show_drawer("")
     assert not shown.isVisible()
+
+
+def test_both_plots_of_a_presentation_follow_the_first_turn_of_the_wheel(app):
+    app.sample("19 points")
+    app.menu("steps.pair")
+    first, second = (side.plot for side in present(app).sides)
+    app.qtbot.waitUntil(lambda: np.testing.assert_allclose(first.bounds, second.bounds, atol=0.1))
+    before, at = first.bounds, first.viewport().rect().center()
+    QTest.wheelEvent(first.window().windowHandle(), first.mapTo(first.window(), at), QPoint(0, 120))
+    assert first.bounds[0] > before[0] + 1
+    assert second.bounds == pytest.approx(first.bounds, abs=0.1)
 
 
 def test_the_fit_widens_for_the_neighbourhoods_only_while_stepping(app):

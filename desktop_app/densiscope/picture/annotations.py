@@ -17,10 +17,6 @@ _MOST_NUMBERED = 60
 _CLASH = 100
 
 
-def _in_view(pixels: Floats, canvas: Canvas) -> Ints:
-    return np.flatnonzero(((pixels >= 0) & (pixels <= (canvas.width, canvas.height))).all(axis=1))
-
-
 def _places(spot: Floats, half: Floats, gap: float, sides: Ints, canvas: Canvas) -> Floats:
     """The middles of a box of that half size on each side of a spot, all within the canvas."""
     places: Floats = spot + sides * (half + gap / np.linalg.norm(sides, axis=1, keepdims=True))
@@ -48,7 +44,7 @@ class PointNames:
         middles, halves = np.empty((2, 0, 2))
         ties: list[Shape] = []
         boxes: list[Shape] = []
-        for at in _in_view(spots, canvas).tolist():
+        for at in np.flatnonzero(canvas.holds(spots)).tolist():
             text = one_line(self.names[at], 32)
             half = np.array([text_width(text, _NAME_SIZE) * 1.1 + 8, _NAME_SIZE + 6]) / 2
             places = _places(spots[at], half, marker_size / 2 + 12, _CORNERS_FIRST, canvas)
@@ -78,7 +74,7 @@ class Halos:
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
         known = np.isfinite(self.values)
         pixels, values = canvas.drawable(self.positions[known]), self.values[known]
-        highest, seen = values.max(initial=0) or 1, _in_view(pixels, canvas)
+        highest, seen = values.max(initial=0) or 1, np.flatnonzero(canvas.holds(pixels))
         pixels, values, is_few = pixels[seen], values[seen], len(seen) <= _MOST_NUMBERED
         radii = (np.sqrt(values.clip(0) / highest) * 1.5 * marker_size * 2).round() / 2
         fill = colour_of(SLATE, canvas.dark, 42 if is_few else 22)

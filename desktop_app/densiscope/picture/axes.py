@@ -79,6 +79,36 @@ def best_view(pipeline: Pipeline, run: Run) -> View:
     return best
 
 
+def suitable_kinds(table: Table, settings: Settings) -> list[str]:
+    """The kinds of `View` that are worth offering."""
+    numeric, columns = set(measurable_columns(table)), settings.columns
+    count = len(columns) if numeric.issuperset(columns) else 0
+    is_matrix = table.matrix_column in columns
+    suits = {
+        "columns": bool(numeric),
+        "columns 3d": len(numeric) > 2,
+        "components": count > 1 or is_matrix,
+        "components 3d": count > 2 or is_matrix,
+        "embedding": settings.reduce != UNREDUCED,
+        "distances": True,
+    }
+    return [kind for kind in suits if suits[kind]]
+
+
+def view_of_kind(kind: str, shown: View, table: Table, settings: Settings) -> View:
+    """A view of another kind. One of columns keeps those `shown`, then takes clustered ones."""
+    if not kind.startswith("columns"):
+        return View(kind)
+    numeric, position = measurable_columns(table), table.position
+    names = [name for name in (shown.x, shown.y) if name]
+    if position and position.z and names == [position.x, position.y]:
+        names.append(position.z)
+    measurable = set(numeric)
+    names += [name for name in settings.columns if name in measurable] + numeric
+    x, y, z, *_ = *dict.fromkeys(names), None, None, None
+    return View(kind, x, y, z=z if kind == "columns 3d" else None)
+
+
 def _standardised(values: Floats) -> Floats:
     spreads = values.std(axis=0)
     even: Floats = (values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)

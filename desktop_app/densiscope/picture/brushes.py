@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from densiscope.api import Flags, Floats
-from densiscope.picture.globe import Projection
+from densiscope.picture.globe import EARTH_RADIUS, Projection
 from densiscope.picture.view import Canvas
 
 _TRAIL_GAP = 16
-_METRES_A_DEGREE = 111_195
+_METRES_A_DEGREE = np.radians(EARTH_RADIUS)
 
 
 @dataclass(frozen=True)

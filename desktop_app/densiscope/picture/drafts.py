@@ -10,9 +10,8 @@ from densiscope.api import InputError, Ints
 from densiscope.engine.settings import Settings
 from densiscope.picture.eps_circle import circle_overlays
 from densiscope.picture.globe import Projection
-from densiscope.picture.hulls import cluster_hulls
 from densiscope.picture.placing import make_layout
-from densiscope.picture.results import labelled, run_scenes, wants_outlines
+from densiscope.picture.results import annotated, run_scenes
 from densiscope.picture.scene import Scene, unclustered
 from densiscope.picture.view import View
 from densiscope.pipeline.clustering import Pipeline
@@ -82,10 +81,7 @@ class Drafter:
             (shown, *beside), table, view = records, pipeline.table, self.view
             self._latest = shown.colouring, ids
             scene, *others = run_scenes(pipeline, layout, shown, beside, view, self.classes)
-            scene = labelled(scene, table, shown, view) if view.labels else scene
-            if wants_outlines(layout, shown, view):
-                hulls = cluster_hulls(table, layout, shown.run.result.labels, shown.colours)
-                scene = replace(scene, backdrop=(hulls,))
+            scene = annotated(scene, table, shown, view)
             if circled is not None:
                 scene = replace(
                     scene, overlays=circle_overlays(pipeline, shown.run, layout, circled)

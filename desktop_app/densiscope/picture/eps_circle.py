@@ -14,7 +14,7 @@ from densiscope.engine.run import Run
 from densiscope.picture.layout import Layout
 from densiscope.picture.overlays import Overlay, Stroke, rings
 from densiscope.picture.shapes import Box, Discs, Lines, Shape, Text, text_width
-from densiscope.picture.style import ACCENT, INK, colour_of, paper, with_opacity
+from densiscope.picture.style import INK, accent, colour_of, paper, with_opacity
 from densiscope.picture.view import Canvas
 from densiscope.pipeline.clustering import Pipeline
 
@@ -90,7 +90,7 @@ class Handle(NamedTuple):
 
     def shapes(self, text: str, canvas: Canvas, *, is_lit: bool) -> list[Shape]:
         """The grip, as a two-headed arrow that no point looks like, with the text beyond it."""
-        accent, (x, y) = with_opacity(int(ACCENT[1:], 16), 255), self.grip.tolist()
+        x, y = self.grip.tolist()
         radius, white = _GRIP_RADIUS + 2 * is_lit, with_opacity(0xFFFFFF, 255)
         out = (self.grip - self.centre) / np.hypot(*(self.grip - self.centre))
         arrow = self.grip + radius * _ARROW @ np.array([out, (-out[1], out[0])])
@@ -101,8 +101,8 @@ class Handle(NamedTuple):
         return [
             Box(left, y - 9, width, 18, paper(canvas.dark, 215), rounding=4),
             Text(left + width / 2, y, text, colour_of(INK, canvas.dark)),
-            Lines([np.array([self.grip - STEM * out, self.grip])], accent, 1.5),
-            Discs(self.grip[None], radius, paper(canvas.dark, 255), 1, accent),
+            Lines([np.array([self.grip - STEM * out, self.grip])], accent(), 1.5),
+            Discs(self.grip[None], radius, paper(canvas.dark, 255), 1, accent()),
             Lines(arrow, white, 1.3),
         ]
 

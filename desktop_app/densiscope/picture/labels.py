@@ -33,7 +33,7 @@ class Labels:
 
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
         pixels, size = canvas.drawable(self.spots), np.array([canvas.width, canvas.height])
-        in_view = np.flatnonzero(((pixels >= 0) & (pixels <= size)).all(axis=1))[:_MOST_TRIED]
+        in_view = np.flatnonzero(canvas.holds(pixels))[:_MOST_TRIED]
         spots, spreads = pixels[in_view], self.spreads[in_view]
         if canvas.camera:
             spreads = np.sqrt(np.einsum("nj,ij->ni", spreads**2, canvas.camera.matrix[:2] ** 2))

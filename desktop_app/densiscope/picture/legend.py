@@ -5,26 +5,24 @@ import numpy as np
 from densiscope.picture.marks import mark_shape
 from densiscope.picture.overlays import Stroke, stroked
 from densiscope.picture.scene import Legend
-from densiscope.picture.shapes import TEXT_SIZE, Box, Shape, Text, one_line, text_width
+from densiscope.picture.shapes import Box, Shape, Text, one_line, text_width
 from densiscope.picture.style import FIRST_SHADE, INK, colour_of
 
 LEGEND_LINE = 20
 _SWATCH = 22
 
 
-def legend_shapes(
-    legend: Legend, width: float, dark: bool, size: int = TEXT_SIZE
-) -> tuple[list[Shape], int]:
+def legend_shapes(legend: Legend, width: float, dark: bool) -> tuple[list[Shape], int]:
     """Return the legend's shapes within a width, and the height that they take."""
     shapes: list[Shape] = []
     x, y = 0.0, LEGEND_LINE / 2
     for symbol, meaning in legend:
         text = one_line(meaning, 70)
-        length = _SWATCH + text_width(text, size) + 12
+        length = _SWATCH + text_width(text) + 12
         if x and x + length > width:
             x, y = 0.0, y + LEGEND_LINE
         shapes += _symbol(symbol, x + 9, y, dark)
-        shapes.append(Text(x + _SWATCH, y, text, colour_of(INK, dark), "start", size))
+        shapes.append(Text(x + _SWATCH, y, text, colour_of(INK, dark), "start"))
         x += length
     return shapes, round(y + LEGEND_LINE / 2) if legend else 0
 

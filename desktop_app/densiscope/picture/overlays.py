@@ -9,7 +9,7 @@ from densiscope.analysis.density.landscape import Chain
 from densiscope.api import Floats, Ints
 from densiscope.picture.layout import Layout
 from densiscope.picture.shapes import Discs, Lines, Shape
-from densiscope.picture.style import ACCENT, INK, colour_of, with_opacity
+from densiscope.picture.style import INK, accent, colour_of
 from densiscope.picture.view import Canvas
 
 _MOST_LINKS = 300
@@ -47,18 +47,18 @@ class Overlay(NamedTuple):
 
 def stroked(stroke: Stroke, pixels: Floats, marker_size: int, dark: bool) -> Shape:
     """The shape for an overlay whose positions are in pixels."""
-    accent, ink = with_opacity(int(ACCENT[1:], 16), 255), colour_of(INK, dark)
+    ink = colour_of(INK, dark)
     if stroke is Stroke.RING:
         return Discs(pixels, marker_size / 2 + 4, ink, 2)
     if stroke is Stroke.FLAG:
         corners = pixels[:, None] + max(6, 1.15 * marker_size) * _TRIANGLE
         return Lines(corners, ink, max(1, marker_size / 9), closed=True)
     if stroke is Stroke.OUTLINE:
-        return Lines([pixels], accent, 1.5, with_opacity(accent, 22), closed=True)
+        return Lines([pixels], accent(), 1.5, accent(22), closed=True)
     pens = {
-        Stroke.LINK: (with_opacity(accent, 130), 1.0),
+        Stroke.LINK: (accent(130), 1.0),
         Stroke.CHAIN: (ink, 1.5),
-        Stroke.WEAKEST_LINK: (accent, 4.0),
+        Stroke.WEAKEST_LINK: (accent(), 4.0),
     }
     return Lines(pixels, *pens[stroke])
 

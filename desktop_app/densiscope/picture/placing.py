@@ -45,7 +45,7 @@ def make_layout(
     """
     is_matrix = pipeline.table.matrix_column in settings.columns
     fits = {
-        "components": len(settings.columns) > 1,
+        "components": len(settings.columns) > 1 or is_matrix,
         "components 3d": len(settings.columns) > 2 or is_matrix,
         "embedding": settings.reduce != UNREDUCED,
     }

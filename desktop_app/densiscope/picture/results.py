@@ -37,22 +37,24 @@ def result_scene(pipeline: Pipeline, record: RunRecord, view: View | None = None
     axes = view if view.kind else best_view(pipeline, record.run)
     layout = make_layout(pipeline, record.run.settings, axes)
     (scene,) = run_scenes(pipeline, layout, record, [], view)
+    return for_a_figure(annotated(scene, table, record, view), table, record, view)
+
+
+def annotated(scene: Scene, table: Table, record: RunRecord, view: View) -> Scene:
+    """The scene with whichever of the clusters' labels and outlines the view has."""
     if view.labels:
         scene = labelled(scene, table, record, view)
-    if wants_outlines(layout, record, view):
-        hulls = cluster_hulls(table, layout, record.run.result.labels, record.colours)
+    if wants_outlines(scene.layout, record, view):
+        hulls = cluster_hulls(table, scene.layout, record.run.result.labels, record.colours)
         scene = replace(scene, backdrop=(hulls,))
-    return for_a_figure(scene, table, record, view)
+    return scene
 
 
 def for_a_figure(scene: Scene, table: Table, record: RunRecord, view: View) -> Scene:
     """Add the clusters to the legend if the colours are theirs: a figure has no table beside it."""
     if can_colour_by(table, record.run.result, view.colour_by):
         return scene
-    labels = record.run.result.labels
-    return with_cluster_legend(
-        scene, np.bincount(labels[labels >= 0]), record.colours, record.names
-    )
+    return with_cluster_legend(scene, record.sizes, record.colours, record.names)
 
 
 def wants_outlines(layout: Layout, record: RunRecord | None, view: View) -> bool:

@@ -1,6 +1,6 @@
 """What the plot shows, as plain arrays that any thread can make or draw."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -48,6 +48,11 @@ class Scene:
     @property
     def over(self) -> tuple[Layer, ...]:
         return *self.notes, *self.overlays, *self.names, *self.layout.notes
+
+
+def joint_legend(scenes: Iterable[Scene]) -> Legend:
+    """The entries of several scenes, each once."""
+    return list(dict.fromkeys(entry for scene in scenes for entry in scene.legend))
 
 
 def unclustered(layout: Layout) -> Scene:

@@ -61,6 +61,10 @@ def colour_of(number: int, dark: bool, opacity: int = 255) -> int:
     return with_opacity(int(palette(dark)[number & 0xFF]), opacity)
 
 
+def accent(opacity: int = 255) -> int:
+    return with_opacity(int(ACCENT[1:], 16), opacity)
+
+
 def paper(dark: bool, opacity: int = 255) -> int:
     return with_opacity(0x202226 if dark else 0xFFFFFF, opacity)
 

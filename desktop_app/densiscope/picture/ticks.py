@@ -17,6 +17,14 @@ _STEPS = (
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "D": 86400, "M": 2_629_746, "Y": 31_556_952}
 _FARTHEST = 2e11  # About the year 8000.
+# For an axis that spans more than so many powers of ten, the leading digits of its ticks.
+_LEADS = (
+    (3, (1,)),
+    (1.8, (1, 3)),
+    (0.7, (1, 2, 5)),
+    (0.25, (1, 1.5, 2, 3, 4, 5, 7)),
+    (-np.inf, (1, 1.1, 1.2, 1.3, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8, 9)),
+)
 
 
 def axis_ticks(layout: Layout, canvas: Canvas) -> tuple[Ticks, Ticks]:
@@ -46,6 +54,18 @@ def tick_labels(ticks: list[float]) -> list[str]:
     brief = [readable(tick, 12, brief=True) for tick in ticks]
     is_named = all(" " in text or abs(tick) < 1e6 for tick, text in zip(ticks, brief, strict=True))
     return brief if is_named else [readable(tick, 12) for tick in ticks]
+
+
+def log_ticks(low: float, high: float) -> Ticks:
+    """The places and labels of the ticks, for an axis that holds logarithms."""
+    span = high - low
+    leads = next(leads for least, leads in _LEADS if span > least)
+    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
+    return [
+        (np.log10(lead) + power, readable(lead * 10.0**power, brief=True))
+        for power in powers
+        for lead in leads
+    ]
 
 
 def date_ticks(low: float, high: float, most: int = 6) -> Ticks:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from densiscope.api import Floats
+import numpy as np
+
+from densiscope.api import Flags, Floats
 from densiscope.picture.camera import Camera
 
 Bounds = tuple[float, float, float, float]
@@ -67,6 +69,10 @@ class Canvas:
         left, right, bottom, top = self.bounds
         scale = self.width / (right - left), self.height / (bottom - top)
         return (positions - (left, top)) * scale
+
+    def holds(self, pixels: Floats) -> Flags:
+        """Flags the pixels that are on the canvas."""
+        return np.asarray(((pixels >= 0) & (pixels <= (self.width, self.height))).all(axis=-1))
 
     def drawable(self, positions: Floats) -> Floats:
         """As `pixels`, but with whatever is far out of view brought nearer."""

@@ -39,6 +39,10 @@ class RunRecord:
     def colouring(self) -> Colouring:
         return Colouring(self.run.result, self.colours)
 
+    @property
+    def noise_count(self) -> int:
+        return self.run.used_count - int(self.sizes.sum())
+
     def repeats(self, other: RunRecord) -> bool:
         """Whether two runs differ only in which of their values were suggested."""
         return self.run.settings == other.run.settings and np.array_equal(

@@ -1,12 +1,16 @@
 """The window's commands, each under an id that stays the same when its label changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
 
 from densiscope.gui.widgets import icons
+from densiscope.gui.widgets.basics import button_text
 
+Item = TypeVar("Item")
 Keys = str | QKeySequence.StandardKey | tuple[str | QKeySequence.StandardKey, ...]
 
 
@@ -27,6 +31,7 @@ class Commands(QObject):
 
     def add(
         self,
+        menu: QMenu,
         id: str,
         text: str,
         act: Callable[[], object],
@@ -37,13 +42,14 @@ class Commands(QObject):
         short: str = "",
         icon: str = "",
     ) -> QAction:
-        """Create an action that calls `act`, and return it.
+        """Put an action that calls `act` in a menu, and return it.
 
         It is enabled while `when()` is true, and checked while `ticked()` is. `short` is its text
         on a button, and `icon` the name of its icon there.
         """
         action = self._actions[id] = QAction(text, self)
         action.setObjectName(id)
+        menu.addAction(action)
         name = text.replace("&", "").removesuffix("…")
         shortcuts = []
         for key in keys if isinstance(keys, tuple) else (keys,):
@@ -72,3 +78,25 @@ class Commands(QObject):
             action.setEnabled(bool(condition()))
         for action, is_on in self._ticks:
             action.setChecked(is_on())
+
+
+def add_listing(
+    menu: QMenu,
+    title: str,
+    entries: Callable[[], Iterable[tuple[str, Item]]],
+    chosen: Callable[[Item], object],
+    if_empty: str = "",
+) -> QMenu:
+    """A submenu that asks for its `entries`, each a text and an item, whenever it opens."""
+    listing = menu.addMenu(title)
+
+    def fill() -> None:
+        listing.clear()
+        for text, item in entries():
+            action = listing.addAction(button_text(text))
+            action.triggered.connect(lambda _=False, own=item: chosen(own))
+        if if_empty and listing.isEmpty():
+            listing.addAction(if_empty).setEnabled(False)
+
+    listing.aboutToShow.connect(fill)
+    return listing

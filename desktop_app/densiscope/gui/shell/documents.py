@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-from PySide6.QtCore import QMimeData, QObject, QSettings, Qt
+from PySide6.QtCore import QMimeData, QObject, QSettings
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
 from densiscope.api import InputError, Ints, Role, Table, Value, stage
@@ -19,7 +19,7 @@ from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
-from densiscope.gui.widgets.theme import NO_STOCK_ICONS
+from densiscope.gui.views.dialogs.unsaved import unsaved_work_box
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.prepare.names import is_map_axis
@@ -178,18 +178,14 @@ class Documents(QObject):
             proceed()
 
         choices = QMessageBox.StandardButton
-        box = QMessageBox(self._window)
-        box.setWindowTitle("Unsaved work")
-        box.setStyleSheet(NO_STOCK_ICONS)
-        box.setIcon(QMessageBox.Icon.Question)
-        box.setTextFormat(Qt.TextFormat.PlainText)
         document = self._session.document
         is_sketched = document.row_ids is not self._saved_ids
         work = "sketched points, settings and runs" if is_sketched else "settings and runs"
-        box.setText(f"Save your {work} for “{document.name}” as a project?")
+        box = unsaved_work_box(
+            self._window, f"Save your {work} for “{document.name}” as a project?"
+        )
         box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
         box.setDefaultButton(choices.Save)
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         actions: dict[int, Callable[[], object]] = {
             choices.Save.value: partial(self.save, proceed),
             choices.Discard.value: discard,

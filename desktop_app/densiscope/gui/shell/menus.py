@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QSettings
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from densiscope.gui.shell.commands import Commands
+from densiscope.gui.shell.commands import Commands, add_listing
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.plot_commands import PlotCommands
@@ -60,10 +60,8 @@ class Menus(QObject):
         session.player.changed.connect(self._label_play_button)
 
     def _add(self, *arguments: Any, **keywords: Any) -> QAction:
-        """Make a command, as `Commands.add` does, and put it in the current menu."""
-        action = self.commands.add(*arguments, **keywords)
-        self._menu.addAction(action)
-        return action
+        """Add a command to the menu that is being filled."""
+        return self.commands.add(self._menu, *arguments, **keywords)
 
     def _add_drawer(
         self, id: str, text: str, drawer: Drawer, keys: str, short: str = "", icon: str = ""
@@ -91,8 +89,13 @@ class Menus(QObject):
         add("file.open", "&Open…", documents.choose, _Key.Open, short="Open", icon="folder-open")
         with_options = partial(documents.choose, with_options=True)
         add("file.open_with_options", "Open with Op&tions…", with_options, "Ctrl+Shift+O")
-        self.recent = self._menu.addMenu("Open &Recent")
-        self.recent.aboutToShow.connect(self._list_recent)
+        self.recent = add_listing(
+            self._menu,
+            "Open &Recent",
+            lambda: [(str(path), path) for path in documents.recent],
+            documents.open,
+            if_empty="Nothing yet",
+        )
         samples = self._menu.addMenu("Open Sa&mple")
         for sample in SAMPLES:
             samples.addAction(sample.name).triggered.connect(
@@ -139,15 +142,6 @@ class Menus(QObject):
             QAction.MenuRole.QuitRole
         )
 
-    def _list_recent(self) -> None:
-        documents = self._documents
-        self.recent.clear()
-        for path in documents.recent:
-            action = self.recent.addAction(str(path).replace("&", "&&"))
-            action.triggered.connect(lambda _=False, chosen=path: documents.open(chosen))
-        if not documents.recent:
-            self.recent.addAction("Nothing yet").setEnabled(False)
-
     def _edit(self) -> None:
         add, names, copy_as = self._add, self._session.names, self._exports.copy_as
         add("edit.undo", "&Undo", names.undo, _Key.Undo, names.can_undo, icon="undo-2")
@@ -172,7 +166,7 @@ class Menus(QObject):
 
     def _view(self) -> None:
         PlotCommands(self._session, self._workspace.area, self._preferences).fill(
-            self._menu, self._add
+            self._menu, self.commands
         )
         self._menu.addSeparator()
         for drawer in DRAWERS:
@@ -214,18 +208,11 @@ class Menus(QObject):
         )
         others = session.runner.other_algorithms
         add("cluster.compare", "Compare &Algorithms", self._compare, "Ctrl+Shift+A", others)
-        self.compare_with = self._menu.addMenu("Compare &With")
-        self.compare_with.aboutToShow.connect(self._list_other_algorithms)
+        add_listing(self._menu, "Compare &With", others, self._compare)
         self._menu.addSeparator()
         reuse = Reuse(session, self._window, self._documents)
         add("cluster.label_new", "Label &New Rows…", reuse.label_new_rows, when=self._has_result)
         add("cluster.many_files", "Cluster &Many Files…", reuse.many_files, when=self._has_result)
-
-    def _list_other_algorithms(self) -> None:
-        self.compare_with.clear()
-        for title, name in self._session.runner.other_algorithms():
-            action = self.compare_with.addAction(title.replace("&", "&&"))
-            action.triggered.connect(lambda _=False, chosen=name: self._compare(chosen))
 
     def _keep_selected(self) -> None:
         """Narrow the filter. A lasso also takes in rows that the filter has left out."""
@@ -309,7 +296,7 @@ class Menus(QObject):
             icon="film",
         )
         self._workspace.steps.add_buttons(transport, save)
-        add_teaching_commands(self._menu, self._add, self._session, self._workspace)
+        add_teaching_commands(self._menu, self.commands, self._session, self._workspace)
 
     def _play(self) -> None:
         self._session.player.toggle()

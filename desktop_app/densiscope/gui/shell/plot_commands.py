@@ -1,12 +1,12 @@
 """The commands that work the plot: its tools, its frame and its layers."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject, QSettings
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu
 
+from densiscope.gui.shell.commands import Commands
 from densiscope.gui.state import street_tiles
 from densiscope.gui.state.session import Session
 from densiscope.gui.state.street_tiles import agreed_provider, store_agreement
@@ -22,10 +22,9 @@ class PlotCommands(QObject):
         super().__init__(area)
         self._session, self._area, self._preferences = session, area, preferences
 
-    def fill(self, menu: QMenu, add_command: Callable[..., QAction]) -> None:
-        """`add_command` is as `Commands.add`, and also puts the action in the menu."""
+    def fill(self, menu: QMenu, commands: Commands) -> None:
         session, area, view = self._session, self._area, self._session.view
-        add = partial(add_command, when=lambda: session.document.pipeline)
+        add = partial(commands.add, menu, when=lambda: session.document.pipeline)
         for tool, text, icon in (
             ("pan", "&Pan", "hand"),
             ("rectangle", "&Rectangle Selection", "square-dashed-mouse-pointer"),
@@ -83,7 +82,7 @@ class PlotCommands(QObject):
             icon="map",
         )
         add_for_map("view.tile_server", "Tile Ser&ver…", self._ask_about_streets)
-        add_command(
+        add(
             "view.forget_tile_server",
             "For&get the Tile Server",
             self._forget_server,

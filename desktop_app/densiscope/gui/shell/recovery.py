@@ -8,11 +8,12 @@ from pathlib import Path
 from time import monotonic
 from uuid import uuid4
 
-from PySide6.QtCore import QLockFile, QObject, Qt, QTimer
+from PySide6.QtCore import QLockFile, QObject, QTimer
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from densiscope.api import InputError
 from densiscope.gui.state.session import Session
+from densiscope.gui.views.dialogs.unsaved import unsaved_work_box
 from densiscope.host import folders
 from densiscope.storage.project import EXTENSION, Project, read_project_name, save_project
 
@@ -55,14 +56,8 @@ class Recovery(QObject):
 
     def _ask(self, path: Path, name: str, recover: Callable[[], object]) -> None:
         when = datetime.fromtimestamp(path.stat().st_mtime)
-        box, roles = QMessageBox(self._window), QMessageBox.ButtonRole
-        box.setWindowTitle("Unsaved work")
-        box.setIcon(QMessageBox.Icon.Question)
-        box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setText(
-            f"Densiscope was stopped with unsaved work on “{name}”, from {when:%d %B, %H:%M}."
-        )
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        text = f"Densiscope was stopped with unsaved work on “{name}”, from {when:%d %B, %H:%M}."
+        box, roles = unsaved_work_box(self._window, text), QMessageBox.ButtonRole
         box.setDefaultButton(first := box.addButton("Recover", roles.AcceptRole))
         first.clicked.connect(lambda: recover())
         box.addButton("Delete it", roles.DestructiveRole).clicked.connect(lambda: path.unlink(True))

@@ -1,11 +1,9 @@
 """The commands for sketching, in their menu and on the strip above the plot."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from densiscope.gui.shell.commands import Commands
@@ -29,11 +27,7 @@ class SketchCommands(QObject):
 
     def fill(self, menu: QMenu, commands: Commands) -> None:
         session, area, gestures = self._session, self._area, self._area.gestures
-
-        def add(*arguments: Any, **keywords: Any) -> QAction:
-            menu.addAction(action := commands.add(*arguments, **keywords))
-            return action
-
+        add = partial(commands.add, menu)
         add(
             "sketch.toggle",
             "&Sketch on This Data",

@@ -1,10 +1,10 @@
 """The commands for a lecture: two algorithms in step, and the presentation."""
 
-from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from densiscope.gui.shell.commands import Commands, add_listing
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.drawers import STEPS
@@ -12,9 +12,9 @@ from densiscope.gui.views.presentation import Presentation
 
 
 def add_teaching_commands(
-    menu: QMenu, add: Callable[..., QAction], session: Session, workspace: Workspace
+    menu: QMenu, commands: Commands, session: Session, workspace: Workspace
 ) -> None:
-    player = session.player
+    player, add = session.player, partial(commands.add, menu)
 
     def can_step() -> object:
         return session.runs.shown and STEPS.suits(session.history.algorithm)
@@ -28,11 +28,8 @@ def add_teaching_commands(
             "" if player.active and player.beside else player.beside or player.partners()[0].name
         )
 
-    def list_partners() -> None:
-        partners.clear()
-        for each in player.partners() if can_step() else []:
-            action = partners.addAction((each.label or each.name).replace("&", "&&"))
-            action.triggered.connect(lambda _=False, name=each.name: step_beside(name))
+    def partners() -> list[tuple[str, str]]:
+        return [(each.label or each.name, each.name) for each in player.partners() if can_step()]
 
     def present() -> None:
         workspace.show_drawer(STEPS.id)
@@ -50,8 +47,7 @@ def add_teaching_commands(
         lambda: can_step() and player.partners(),
         ticked=lambda: bool(player.active and player.beside),
     )
-    partners = menu.addMenu("&In Step With")
-    partners.aboutToShow.connect(list_partners)
+    add_listing(menu, "&In Step With", partners, step_beside)
     difference = add(
         "steps.difference",
         "First &Difference",

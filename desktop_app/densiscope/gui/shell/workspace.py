@@ -72,8 +72,8 @@ class Workspace(QWidget):
         self._results.setStretchFactor(1, 1)
         self._middle = _splitter(across, self.area, self._side, growing=0)
         # The player's controls have a height of their own, and so stay out of the splitter.
-        self._drawers = widget_with(drawers := column())
-        self._drawer_layout = drawers
+        self._drawer_layout = column()
+        self._drawers = widget_with(self._drawer_layout)
         self._drawers.hide()
         self._down = _splitter(down, self._middle, self._drawers, growing=0)
         self._down.splitterMoved.connect(self._note_drawer_height)

@@ -66,10 +66,6 @@ class StreetTiles(QObject):
             self._wanted = tiles
             self._pause.start()
 
-    @property
-    def is_busy(self) -> bool:
-        return self._pause.isActive() or bool(self._replies)
-
     def _fetch(self) -> None:
         for tile in self._wanted:
             is_resting = monotonic() < self._failures.get(tile, 0)

@@ -3,16 +3,24 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from densiscope.engine.settings import UNREDUCED
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import STRETCH, combo, label, row, set_items
+from densiscope.picture.axes import suitable_kinds, view_of_kind
 from densiscope.picture.results import marked_extras
 from densiscope.picture.shading import can_colour_by, colouring_columns
 from densiscope.picture.view import COLUMN, View
 from densiscope.prepare.columns import measurable_columns
 
 _MOST_LISTED = 500
+_KINDS = {
+    "columns": "Columns",
+    "columns 3d": "3-D columns",
+    "components": "Principal components",
+    "components 3d": "3-D components",
+    "embedding": "Embedding",
+    "distances": "Layout from distances",
+}
 
 
 class AxisBar(QWidget):
@@ -49,16 +57,9 @@ class AxisBar(QWidget):
         )
 
     def _choose_kind(self, kind: str) -> None:
-        numeric = self._numeric_columns()
-        clustered = [name for name in self._session.history.settings.columns if name in numeric]
-        view, position = self._view, self._session.document.table.position
-        shown = [name for name in (view.x, view.y) if name]
-        height = (
-            [position.z] if position and position.z and shown == [position.x, position.y] else []
-        )
-        x, y, z, *_ = *dict.fromkeys(shown + height + clustered + numeric), None, None, None
-        axes = {"columns": (x, y, None), "columns 3d": (x, y, z)}.get(kind, (None, None, None))
-        self._session.view.choose(kind=kind, x=axes[0], y=axes[1], z=axes[2], equal_aspect=None)
+        session = self._session
+        view = view_of_kind(kind, self._view, session.document.table, session.history.settings)
+        session.view.choose(kind=kind, x=view.x, y=view.y, z=view.z, equal_aspect=None)
 
     def _choose_axes(self, **names: str | None) -> None:
         view = self._view
@@ -69,18 +70,8 @@ class AxisBar(QWidget):
         session, view = self._session, self._view
         if not session.document.pipeline:
             return
-        columns, numeric = (
-            session.history.settings.columns,
-            set(measurable_columns(session.document.table)),
-        )
-        kinds = [("Columns", "columns")] * bool(numeric)
-        kinds += [("3-D columns", "columns 3d")] * (len(numeric) > 2)
-        count = len(columns) if numeric.issuperset(columns) else 0
-        count = 3 if session.document.table.matrix_column in columns else count
-        kinds += [("Principal components", "components")] * (count > 1 or view.kind == "components")
-        kinds += [("3-D components", "components 3d")] * (count > 2)
-        kinds += [("Embedding", "embedding")] * (session.history.settings.reduce != UNREDUCED)
-        set_items(self.kind, [*kinds, ("Layout from distances", "distances")], view.kind)
+        kinds = {*suitable_kinds(session.document.table, session.history.settings), view.kind}
+        set_items(self.kind, [(_KINDS[kind], kind) for kind in _KINDS if kind in kinds], view.kind)
         choices = [*((name, name) for name in self._numeric_columns()), ("Row number", None)]
         titles = ("X", "Y", "Z" * view.is_3d)
         for (title, box), text, name in zip(

@@ -118,7 +118,7 @@ class Gestures(QObject):
         canvas = plot.canvas
         size = np.array([canvas.width, canvas.height])
         at = canvas.drawable(layout.position([rows[0]]))[0] + (16, 0) if layout and rows else -size
-        self._tap(plot, at if ((at >= 0) & (at <= size)).all() else size / 2)
+        self._tap(plot, at if canvas.holds(at) else size / 2)
 
     def erase_chosen(self, *, everything: bool = False) -> None:
         """Erase the selected points, or else the picked one."""

@@ -17,6 +17,7 @@ from densiscope.gui.views.sketch_bar import SketchBar
 from densiscope.gui.views.time_bar import TimeBar
 from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
 from densiscope.gui.widgets.plot.following import Follower
+from densiscope.gui.widgets.plot.linking import LinkedPlots
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.picture.camera import Camera
@@ -26,7 +27,7 @@ from densiscope.picture.legend import LEGEND_LINE, legend_shapes
 from densiscope.picture.overlays import rings
 from densiscope.picture.periods import describe_period
 from densiscope.picture.picking import cluster_frame, nearest_row, rows_inside
-from densiscope.picture.scene import Legend, Scene
+from densiscope.picture.scene import Legend, Scene, joint_legend
 from densiscope.picture.tiles import Credit, Streets, tiles_in_view
 from densiscope.picture.view import COLUMN, Bounds
 from densiscope.pipeline.descriptions import describe_row
@@ -72,7 +73,7 @@ class PlotArea(QWidget):
         self.plot = self.panes[0].plot
         self._streets: Streets | None = None
         self._framed: tuple[object, ...] = ()
-        self._syncing = False
+        self._linked = LinkedPlots(self)
         self._pane_row, self._legend = row(self.panes[0]), _LegendStrip()
         self.axes, self.time = AxisBar(session), TimeBar(session.timeline)
         self.time.hide()
@@ -109,9 +110,7 @@ class PlotArea(QWidget):
     def fit(self, *, strays: bool = False) -> None:
         """Frame the bulk of the rows that are clustered, or with `strays` all of them."""
         if (scene := self.plot.shown) and len(scene.codes):
-            self._look_at(
-                scene.layout.frame(self.plot.camera, scene.layout.whole if strays else None)
-            )
+            self.plot.fit(strays=strays)
 
     def zoom(self, factor: float) -> None:
         self.plot.keep_fitted = None
@@ -131,18 +130,13 @@ class PlotArea(QWidget):
 
     def _connect(self, plot: ScatterPlot) -> None:
         self.gestures.watch(plot)
+        self._linked.add(plot)
         plot.clicked_at.connect(partial(self._click, side=len(self.panes) - 1))
         plot.double_clicked_at.connect(self._zoom_to_cluster)
         plot.strays_clicked.connect(partial(self.fit, strays=True))
-        plot.camera_turned.connect(partial(self._follow_camera, plot))
+        plot.camera_turned.connect(partial(self._note_angles, plot))
         plot.hovered_at.connect(self._hover)
         plot.box.drawn.connect(self._select)
-        plot.box.sigRangeChanged.connect(partial(self._link, plot))
-        plot.box.sigRangeChangedManually.connect(self._moved)
-
-    def _look_at(self, bounds: tuple[float, ...]) -> None:
-        self.plot.keep_fitted = bounds
-        self.plot.look_at(bounds)
 
     def _camera_for(self, layout: Layout) -> Camera | None:
         camera, angles = (
@@ -155,11 +149,9 @@ class PlotArea(QWidget):
             else camera
         )
 
-    def _follow_camera(self, source: ScatterPlot) -> None:
+    def _note_angles(self, source: ScatterPlot) -> None:
         assert source.camera
         self._session.view.angles = source.camera.azimuth, source.camera.elevation
-        for pane in self.panes:
-            pane.plot.show_scene(pane.plot.shown, source.camera if pane.plot.shown else None)
 
     def _offer_time(self) -> None:
         timeline = self._session.timeline
@@ -182,26 +174,6 @@ class PlotArea(QWidget):
             self._streets = known = Streets(projection, streets.tiles)
         notes = *scene.notes, Credit(streets.provider.credit)
         return replace(scene, backdrop=(known, *scene.backdrop), notes=notes)
-
-    def _moved(self, *_: object) -> None:
-        for pane in self.panes:
-            pane.plot.keep_fitted = None
-
-    def _link(self, source: ScatterPlot, *_: object) -> None:
-        # A further plot that is merely being laid out must not move the main one.
-        if self._syncing or not (source is self.plot or source.underMouse() or source.hasFocus()):
-            return
-        self._syncing = True
-        for pane in self.panes:
-            if pane.plot is not source:
-                self._match(pane.plot, source)
-        self._syncing = False
-
-    def _match(self, plot: ScatterPlot, source: ScatterPlot) -> None:
-        if plot is not self.plot:  # Else the two would differ in width, and so in scale.
-            plot.getAxis("left").setWidth(self.plot.getAxis("left").width())
-        plot.keep_fitted = source.bounds
-        plot.look_at(source.bounds)
 
     def _present(self) -> None:
         made = self._session.scenes.made
@@ -232,9 +204,9 @@ class PlotArea(QWidget):
             pane.caption.setText(scene.title if scene else "")
             pane.plot.show_scene(scene, camera if scene else None, still=still)
             pane.plot.lock_aspect(bool(scene and (camera or self.equal_aspect)))
-            if number and scene:
-                self._match(pane.plot, self.plot)
-        self._legend.show_legend(list(dict.fromkeys(entry for s in made for entry in s.legend)))
+        if len(made) > 1:
+            self._linked.share_view_of(self.plot)
+        self._legend.show_legend(joint_legend(made))
         self._frame_new_layout(made[0].layout if made else None)
 
     def _frame_new_layout(self, layout: Layout | None) -> None:
@@ -244,7 +216,7 @@ class PlotArea(QWidget):
         deciding = slice(-1 if self._session.sketch.holds_view else None)
         if layout and framed[deciding] != self._framed[deciding]:
             stored = layout.stored_frame(self._session.view.chosen) if not self._framed else ()
-            self._look_at(stored or layout.frame(self.plot.camera))
+            self.plot.keep_in_view(stored or layout.frame(self.plot.camera))
         self._framed = framed
 
     def _follow_player(self) -> None:
@@ -283,7 +255,7 @@ class PlotArea(QWidget):
         def found(bounds: Bounds | None) -> None:
             self._inspector.clear()  # The first of the two clicks picked a row.
             if self.plot.shown and self.plot.shown.layout is scene.layout:
-                self._look_at(bounds or scene.layout.frame(self.plot.camera))
+                self.plot.keep_in_view(bounds or scene.layout.frame(self.plot.camera))
 
         work = partial(cluster_frame, scene, colouring.result.labels, probe, self.plot.camera)
         session.jobs.start("pick", work, found, quiet=True, inline=session.document.is_small)
@@ -304,7 +276,7 @@ class PlotArea(QWidget):
             if at is not None and session.view.layout:
                 view, result = (
                     session.view.layout.view,
-                    session.runs.colouring[0]
+                    session.runs.colouring.result
                     if session.runs.colouring and not self._player.active
                     else None,
                 )

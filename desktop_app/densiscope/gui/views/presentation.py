@@ -18,12 +18,13 @@ from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.widgets.basics import is_dark
 from densiscope.gui.widgets.fitted import CodeView, FittedLabel
 from densiscope.gui.widgets.plot.following import Follower
+from densiscope.gui.widgets.plot.linking import LinkedPlots
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.picture.legend import LEGEND_LINE, legend_shapes
 from densiscope.picture.picking import nearest_row
 from densiscope.picture.replay import title_of
-from densiscope.picture.scene import Legend
+from densiscope.picture.scene import Legend, joint_legend
 from densiscope.picture.view import Canvas
 
 _Key = Qt.Key
@@ -112,12 +113,10 @@ class Presentation(QWidget):
         self._follower = Follower(self.sides[0].plot)
         self._layout: object = None
         self._is_pair: bool | None = None
-        self._is_linking = False
+        self._linked = LinkedPlots(self)
         self._keys = self._bind_keys()
         for number, side in enumerate(self.sides):
-            side.plot.box.sigRangeChanged.connect(partial(self._link, number))
-            side.plot.box.sigRangeChangedManually.connect(self._moved)
-            side.plot.camera_turned.connect(partial(self._turned, number))
+            self._linked.add(side.plot)
             side.plot.clicked_at.connect(partial(self._click, number))
         self._player.frame_changed.connect(self._show_moment)
         self._player.changed.connect(self._show_moment)
@@ -125,7 +124,7 @@ class Presentation(QWidget):
         self.setGeometry(area.screen().geometry())
         self._show_moment()
         if area.plot.shown and not area.follower.is_fitted:  # The user has chosen a view.
-            self._look_at(area.plot.bounds)
+            self.sides[0].plot.keep_in_view(area.plot.bounds)
 
     def _bind_keys(self) -> dict[Qt.Key, Callable[[], object]]:
         player = self._player
@@ -228,11 +227,10 @@ class Presentation(QWidget):
             side.plot.show_scene(self._area.with_streets(frame.scene), camera)
             side.plot.lock_aspect(bool(camera or self._area.equal_aspect))
         if is_new:
-            self._look_at(layout.frame(camera))
+            first.fit()
         self._follower.show(moment, follow=True)
-        self._link(0)
-        entries = (entry for frame in moment.frames for entry in frame.scene.legend)
-        self.legend.legend = list(dict.fromkeys(entries))
+        self._linked.share_view_of(first)
+        self.legend.legend = joint_legend(frame.scene for frame in moment.frames)
         self.legend.update()
         is_due = moment.position in (replay.difference_position, len(replay))
         self.verdict.setText(player.verdict() if is_due else "")
@@ -240,33 +238,9 @@ class Presentation(QWidget):
         progress = f"Step {moment.position:,} of {len(replay):,}" if moment.position else hint
         self.footer.setText("" if self.verdict.text() else progress)  # They share a line.
 
-    def _look_at(self, bounds: tuple[float, ...]) -> None:
-        self.sides[0].plot.keep_fitted = bounds
-        self.sides[0].plot.look_at(bounds)
-
     def _fit(self) -> None:
-        plot = self.sides[0].plot
-        if plot.shown:
-            self._look_at(plot.shown.layout.frame(plot.camera))
-            self._show_moment()
-
-    def _moved(self, *_: object) -> None:
-        for side in self.sides:
-            side.plot.keep_fitted = None
-
-    def _link(self, number: int, *_: object) -> None:
-        source, other = self.sides[number].plot, self.sides[1 - number].plot
-        # The second plot must not move the first while it is merely being laid out.
-        if self._is_pair and not self._is_linking and (number == 0 or source.underMouse()):
-            self._is_linking = True
-            other.keep_fitted = source.keep_fitted or source.bounds
-            other.look_at(other.keep_fitted)
-            self._is_linking = False
-
-    def _turned(self, number: int) -> None:
-        other = self.sides[1 - number].plot
-        if other.shown:
-            other.show_scene(other.shown, self.sides[number].plot.camera)
+        self.sides[0].plot.fit()
+        self._show_moment()
 
     def _click(self, number: int, probe: Floats | None, _: bool) -> None:
         def found(row: int | None) -> None:

@@ -28,9 +28,7 @@ class _OnPoints:
     def _add(self, pixels: Floats, plane: Plane, *, circle: bool = False) -> None:
         """A point beyond the plot's edge could not be seen, and so is not added."""
         if edit := self._sketch.edit:
-            positions = plane.positions(
-                pixels[((pixels >= 0) & (pixels <= plane.size)).all(axis=1)]
-            )
+            positions = plane.positions(pixels[plane.canvas.holds(pixels)])
             more = edit.added(positions[np.isfinite(positions).all(axis=1)])
             self._sketch.change(more, int(more.rows[-1]) if circle and more is not edit else None)
 

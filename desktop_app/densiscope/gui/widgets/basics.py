@@ -93,6 +93,11 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
+def button_text(text: str) -> str:
+    """What makes a button or a menu show `text` as it is. Qt would take & for a shortcut's mark."""
+    return text.replace("&", "&&")
+
+
 def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
     made = QPushButton(text)
     made.setToolTip(tooltip(tip))

@@ -16,7 +16,14 @@ from PySide6.QtWidgets import (
 
 from densiscope.analysis.wording import capitalised
 from densiscope.api import InputError, Parameter, Value, readable
-from densiscope.gui.widgets.basics import FormTitle, combo, form_layout, set_items, tooltip
+from densiscope.gui.widgets.basics import (
+    FormTitle,
+    button_text,
+    combo,
+    form_layout,
+    set_items,
+    tooltip,
+)
 from densiscope.prepare.units import parse_in_unit
 
 _TYPING_PAUSE_MS = 450
@@ -223,7 +230,7 @@ class ParameterForm(QWidget):
         if parameter.choices:
             return combo(parameter.title, take)
         if parameter.type is bool:
-            (check := QCheckBox(parameter.title.replace("&", "&&"))).clicked.connect(take)
+            (check := QCheckBox(button_text(parameter.title))).clicked.connect(take)
             return check
         if parameter.type is str:
             (line := QLineEdit()).editingFinished.connect(lambda: take(line.text()))

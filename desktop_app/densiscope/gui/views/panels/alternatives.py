@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 from densiscope.gui.state.alternatives import Offered
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, column, is_dark, label, row, tooltip
+from densiscope.gui.widgets.basics import STRETCH, button_text, column, is_dark, label, row, tooltip
 from densiscope.host.phrases import counted, share
 from densiscope.picture.figure import thumbnail
 from densiscope.pipeline.alternatives import MOST_ALTERNATIVES
@@ -78,12 +78,12 @@ class AlternativesPanel(QWidget):
 
     def _draw(self, place: int, offer: Offered) -> None:
         card, run, dark = self.cards[place], offer.record.run, is_dark(self)
-        noise = share(run.used_count - int(offer.record.sizes.sum()), run.used_count)
+        noise = share(offer.record.noise_count, run.used_count)
         room = max(card.width(), _PICTURE.width()) - 28
         title = _on_two_lines(offer.title, card.fontMetrics(), room)
         outcome = f"{counted(run.result.cluster_count, 'cluster')}, {noise} noise"
         settings = describe_settings(run.settings, self._session.plugins.registry, in_full=True)
-        card.setText(f"{title}\n{outcome}".replace("&", "&&"))
+        card.setText(button_text(f"{title}\n{outcome}"))
         card.setAccessibleName(f"{offer.title}: {outcome}")
         card.setToolTip(tooltip(f"{offer.title}\n{settings}"))
         if (drawn := self._drawn.get(place)) and drawn[0] is offer and drawn[1] == dark:

@@ -59,27 +59,26 @@ class AnomaliesPanel(QWidget):
             return
         jobs.cancel("anomalies")
         self._listed = None
-        self._take(None, "")
+        self._take("")
         if not (self.isVisible() and findings and record):
             return
-        names, noise = record.names, record.run.used_count - int(record.sizes.sum())
+        names, noise = record.names, record.noise_count
 
-        def done(frame: pl.DataFrame) -> None:
+        def work() -> tuple[pl.DataFrame, pl.DataFrame | None]:
+            frame, numbers = findings.anomalies(names, _MOST_LISTED), findings.table.numbers
+            return frame, numbers[frame[:, 0] - 1] if numbers.width else None
+
+        def done(found: tuple[pl.DataFrame, pl.DataFrame | None]) -> None:
             self._listed = findings, names
-            self._take(frame, _summary(len(frame), noise, len(record.sizes)))
+            self.table.content.verbatim = set(findings.table.cells.columns)
+            self._take(_summary(len(found[0]), noise, len(record.sizes)), *found)
 
-        def failed(message: str) -> None:
-            self._take(None, message)
+        jobs.start("anomalies", work, done, failed=self._take)
 
-        jobs.start(
-            "anomalies", lambda: findings.anomalies(names, _MOST_LISTED), done, failed=failed
-        )
-
-    def _take(self, frame: pl.DataFrame | None, summary: str) -> None:
+    def _take(
+        self, summary: str, frame: pl.DataFrame | None = None, numbers: pl.DataFrame | None = None
+    ) -> None:
         self._rows = self._rows[:0] if frame is None else frame[:, 0].to_numpy() - 1
-        table = None if frame is None else self._session.document.table
-        self.table.content.verbatim = set(table.cells.columns) if table is not None else set()
-        numbers = table.numbers[self._rows] if table is not None and table.numbers.width else None
         self.table.show_frame(frame, numbers)
         self.summary.setText(summary)
         self.copy.setEnabled(bool(len(self._rows)))

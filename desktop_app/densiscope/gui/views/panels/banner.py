@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QWidget
 
 from densiscope.gui.state.notices import Notices
-from densiscope.gui.widgets.basics import button, flat_button, label, row, tinted
+from densiscope.gui.widgets.basics import button, button_text, flat_button, label, row, tinted
 
 
 class Banner(QWidget):
@@ -33,7 +33,7 @@ class Banner(QWidget):
         self.setVisible(notice is not None)
         self.text.setText(notice.text[:1000] if notice else "")
         self.offer.setVisible(bool(notice and notice.offer))
-        self.offer.setText(notice.offer.label if notice and notice.offer else "")
+        self.offer.setText(button_text(notice.offer.label) if notice and notice.offer else "")
         self.update()
 
     def _accept(self) -> None:

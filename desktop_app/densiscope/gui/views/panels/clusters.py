@@ -14,10 +14,9 @@ from densiscope.api import NOISE, Ints
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, flat_button, is_dark, label, row
 from densiscope.gui.widgets.frame_model import cell_text
-from densiscope.gui.widgets.plot.marks import colour_of
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
-from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY
+from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
 from densiscope.pipeline.findings import TOTALS
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ class ClusterView(FrameView):
             return None
         cluster = self._labels[at]
         number = GREY if cluster == NOISE else FIRST_CLUSTER_COLOUR + int(record.colours[cluster])
-        return colour_of(number, is_dark(self))
+        return QColor.fromRgba(colour_of(number, is_dark(self)))
 
     def refill(self) -> None:
         clusters = self._describer.clusters

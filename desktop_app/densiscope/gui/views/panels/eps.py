@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QWidget
 from densiscope.api import Ints, readable
 from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
-from densiscope.gui.widgets.plot.chart import Chart, log_ticks
+from densiscope.gui.widgets.plot.chart import Chart
 from densiscope.host.phrases import counted
 from densiscope.picture.style import ACCENT
+from densiscope.picture.ticks import log_ticks
 
 _BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 50)
 _PERCENT = [[(share / 100, f"{share}%") for share in (0, 25, 50, 75, 100)]]

@@ -21,7 +21,7 @@ def _abbreviated(name: str) -> str:
 
 def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> list[str]:
     run, scores = record.run, {name: value for name, value, _ in record.scores}
-    noise = share(run.used_count - int(record.sizes.sum()), run.used_count)
+    noise = share(record.noise_count, run.used_count)
     return [
         str(record.number),
         describe_settings(run.settings, registry, in_full=True),

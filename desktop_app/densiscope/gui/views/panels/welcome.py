@@ -14,6 +14,7 @@ from densiscope.gui.widgets.basics import (
     MARGIN,
     STRETCH,
     button,
+    button_text,
     column,
     flat_button,
     heading,
@@ -93,7 +94,7 @@ class Welcome(QScrollArea):
         name = self.fontMetrics().elidedText(
             path.name, Qt.TextElideMode.ElideMiddle, _LEFT_WIDTH - 60
         )
-        return flat_button(name.replace("&", "&&"), "file", partial(open_file, path), str(path))
+        return flat_button(button_text(name), "file", partial(open_file, path), str(path))
 
     def _card(self, sample: Sample, open_sample: Callable[[Sample], object]) -> QToolButton:
         card = QToolButton()

@@ -2,32 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import Signal
 
-from densiscope.api import readable
 from densiscope.gui.widgets.plot.scatter import ThemedPlot
-
-# For an axis that spans more than so many powers of ten, the leading digits of its ticks.
-_LEADS = (
-    (3, (1,)),
-    (1.8, (1, 3)),
-    (0.7, (1, 2, 5)),
-    (0.25, (1, 1.5, 2, 3, 4, 5, 7)),
-    (-np.inf, (1, 1.1, 1.2, 1.3, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8, 9)),
-)
-
-
-def log_ticks(low: float, high: float) -> list[tuple[float, str]]:
-    """The places and labels of the ticks, for an axis that holds logarithms."""
-    span = high - low
-    leads = next(leads for least, leads in _LEADS if span > least)
-    powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
-    return [
-        (np.log10(lead) + power, readable(lead * 10.0**power, brief=True))
-        for power in powers
-        for lead in leads
-    ]
+from densiscope.picture.ticks import log_ticks
 
 
 class Chart(ThemedPlot):

@@ -23,16 +23,14 @@ class Follower:
     def show(self, moment: Moment, *, follow: bool) -> None:
         plot = self._plot
         if self.is_fitted:
-            self._widened = plot.keep_fitted = moment.whole_view(plot.camera)
-            plot.look_at(self._widened)
+            self._widened = moment.whole_view(plot.camera)
+            plot.keep_in_view(self._widened)
         elif follow and (bounds := moment.following(plot.bounds, plot.camera)) != plot.bounds:
             plot.keep_fitted = None
             plot.look_at(bounds)
 
     def release(self) -> None:
         """Go back to the plot's usual fit."""
-        plot = self._plot
-        if self._widened and plot.shown and self.is_fitted:
-            plot.keep_fitted = plot.shown.layout.frame(plot.camera)
-            plot.look_at(plot.keep_fitted)
+        if self._widened and self.is_fitted:
+            self._plot.fit()
         self._widened = None

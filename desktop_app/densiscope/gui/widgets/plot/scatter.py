@@ -9,7 +9,6 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
-from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Floats
 from densiscope.gui.jobs import Jobs
@@ -20,7 +19,7 @@ from densiscope.picture.drawing import outside_note, scene_shapes
 from densiscope.picture.raster import Picture, render
 from densiscope.picture.scene import Scene
 from densiscope.picture.shapes import Box, Layer
-from densiscope.picture.style import ACCENT
+from densiscope.picture.style import ACCENT, axis_colour
 from densiscope.picture.ticks import axis_ticks, tick_labels
 from densiscope.picture.view import Bounds, Canvas, Ticks
 
@@ -56,9 +55,9 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
 class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
     """A plot in the colours of the system's theme, without pyqtgraph's own menu and button."""
 
-    def __init__(self, parent: QWidget | None = None, **options: Any) -> None:
+    def __init__(self, **options: Any) -> None:
         axes = {side: _Axis(side) for side in ("left", "bottom")}
-        super().__init__(parent, enableMenu=False, axisItems=axes, **options)
+        super().__init__(enableMenu=False, axisItems=axes, **options)
         self.plotItem.hideButtons()
         self.plotItem.setContentsMargins(0, 4, 6, 0)
         self._apply_theme()
@@ -78,7 +77,7 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
         super().changeEvent(event)
 
     def _ink(self) -> QColor:
-        return QColor("#c9ced6" if is_dark(self) else "#454b54")
+        return QColor.fromRgba(axis_colour(is_dark(self)))
 
     def _apply_theme(self) -> None:
         self.setBackground(self.palette().base().color())
@@ -145,9 +144,9 @@ class ScatterPlot(ThemedPlot):
     camera_turned = Signal()
     painted = Signal()
 
-    def __init__(self, jobs: Jobs, parent: QWidget | None = None) -> None:
+    def __init__(self, jobs: Jobs) -> None:
         box = _SelectingBox()
-        super().__init__(parent, viewBox=box)
+        super().__init__(viewBox=box)
         self.box, self._jobs = box, jobs
         self.shown: Scene | None = None
         self.picture: Picture | None = None
@@ -205,6 +204,17 @@ class ScatterPlot(ThemedPlot):
 
     def look_at(self, bounds: tuple[float, ...]) -> None:
         self.box.setRange(xRange=bounds[:2], yRange=bounds[2:], padding=0)
+
+    def keep_in_view(self, bounds: tuple[float, ...]) -> None:
+        """Look at some bounds, now and after any resize."""
+        self.keep_fitted = bounds
+        self.look_at(bounds)
+
+    def fit(self, *, strays: bool = False) -> None:
+        """Frame the bulk of the rows that are clustered, or with `strays` all of them."""
+        if self.shown:
+            layout = self.shown.layout
+            self.keep_in_view(layout.frame(self.camera, layout.whole if strays else None))
 
     def lock_aspect(self, is_locked: bool) -> None:
         if is_locked != self._is_locked:

@@ -9,9 +9,10 @@ from PySide6.QtGui import QImage, QPainter
 
 from densiscope.api import Flags, Floats
 from densiscope.gui.widgets.basics import is_dark
-from densiscope.gui.widgets.plot.chart import Chart, log_ticks
+from densiscope.gui.widgets.plot.chart import Chart
 from densiscope.picture.skyline import Skyline
 from densiscope.picture.style import ACCENT
+from densiscope.picture.ticks import log_ticks
 from densiscope.picture.view import Canvas
 
 _FEWEST_PLACES = 10

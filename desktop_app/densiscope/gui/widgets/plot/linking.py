@@ -1,0 +1,47 @@
+"""Plots side by side, which pan, zoom and turn as one."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from densiscope.gui.widgets.plot.scatter import ScatterPlot
+
+
+class LinkedPlots(QObject):
+    """The first plot leads. Another moves the rest only while the user works it."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._plots: list[ScatterPlot] = []
+        self._is_sharing = False
+
+    def add(self, plot: ScatterPlot) -> None:
+        self._plots.append(plot)
+        plot.box.sigRangeChanged.connect(partial(self._follow_range, plot))
+        plot.box.sigRangeChangedManually.connect(self._stop_fitting)
+        plot.camera_turned.connect(partial(self._follow_camera, plot))
+
+    def share_view_of(self, source: ScatterPlot) -> None:
+        first, self._is_sharing = self._plots[0], True
+        for plot in self._plots:
+            if plot is source:
+                continue
+            if plot is not first:  # Else the two would differ in width, and so in scale.
+                plot.getAxis("left").setWidth(first.getAxis("left").width())
+            plot.keep_in_view(source.bounds)
+        self._is_sharing = False
+
+    def _follow_range(self, source: ScatterPlot, *_: object) -> None:
+        # A further plot that is merely being laid out must not move the first.
+        leads = source is self._plots[0] or source.underMouse() or source.hasFocus()
+        if leads and not self._is_sharing:
+            self.share_view_of(source)
+
+    def _stop_fitting(self, *_: object) -> None:
+        for plot in self._plots:
+            plot.keep_fitted = None
+
+    def _follow_camera(self, source: ScatterPlot) -> None:
+        for plot in self._plots:
+            if plot.shown:
+                plot.show_scene(plot.shown, source.camera)

@@ -301,7 +301,7 @@ def test_memory_is_flat_over_200_runs(app):
 
     def memory_after(runs):
         for number in runs:
-            app.session.history.set_parameters({"eps": 0.006 + number * 1e-6, "min_samples": 4})
+            app.session.history.set_parameters({"eps": 0.02 + number * 1e-6, "min_samples": 4})
             app.settle()
         return bytes_in_use()
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -31,6 +30,7 @@ from densiscope.host.registry import Registry
 from densiscope.pipeline.findings import Findings, Names, names_of
 from densiscope.prepare.columns import numbers_of, own_columns, position_under
 from densiscope.prepare.places import unplaced_rows
+from densiscope.storage.targets import Targets
 
 if TYPE_CHECKING:
     import polars as pl
@@ -161,11 +161,7 @@ def check_target(target: Path, formats: Collection[str], source: Path | None) ->
     An export lacks the source's titles, notes and other sheets, so it must not replace it.
     """
     format_of(target, formats)
-    with suppress(OSError):  # Then they are not one file, and writing will report any fault.
-        if source and target.samefile(source):
-            raise InputError(
-                f"{target.name} is the file that the data came from. Choose another name."
-            )
+    Targets([source] if source else []).claim(target)
 
 
 def save_export(export: Export, path: Path, registry: Registry) -> list[str]:

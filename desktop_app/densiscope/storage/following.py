@@ -12,7 +12,7 @@ from densiscope.host.registry import Registry
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.prepare.conforming import with_conventions
 from densiscope.prepare.tables import describe_date_doubt, doubtful_dates
-from densiscope.storage.opening import open_table, without_cell_doubts
+from densiscope.storage.opening import open_table, read_unambiguous, without_cell_doubts
 from densiscope.storage.project import Project, is_project, load_project
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def read_like(
 ) -> Table:
     """As `open_like`, for a caller who cannot be asked, so a doubt that remains is an error."""
     if model is None:
-        return without_cell_doubts(open_table(path, registry, options))
+        return read_unambiguous(path, registry, options)
     return without_cell_doubts(open_like(path, registry, model, options))
 
 

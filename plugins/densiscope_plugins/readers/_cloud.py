@@ -7,6 +7,8 @@ import msgspec
 import polars as pl
 
 from densiscope.api import Column, Kind, Position, Table
+from densiscope_plugins.readers._crs import crs_in_table
+from densiscope_plugins.readers._typed import typed_table
 
 RECORD_BYTES_AT_A_TIME = 2_000_000
 """Fields are copied out of records a block at a time, so that the block stays in the cache."""
@@ -35,10 +37,9 @@ def parse_legend(text: bytes) -> dict[str, Entry]:
 def cloud_table(fields: list[pl.Series], legend: Mapping[str, Entry], crs: str | None) -> Table:
     """A table of fields among which are x, y and perhaps z."""
     columns = [_decoded(field, legend.get(field.name, Entry())) for field in fields]
-    names = Table.unique_names(column.name for column in columns)
-    table = Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    table = typed_table(columns)
     axes = tuple(axis for axis in "xyz" if axis in table.numbers)
-    position = Position(*axes, crs=Position.WGS84 if crs == "EPSG:4326" else crs)
+    position = Position(*axes, crs=crs_in_table(crs))
     return replace(
         table,
         position=position,

@@ -17,8 +17,10 @@ import polars as pl
 import pyarrow as pa
 import pyogrio
 
-from densiscope.api import InputError, Table, checkpoint, require_memory
+from densiscope.api import Table, checkpoint, require_memory
+from densiscope_plugins.readers._faults import unreadable_on
 from densiscope_plugins.readers._geometry import as_times, map_table
+from densiscope_plugins.readers._typed import typed_table
 
 _FAULTS = (
     pyogrio.errors.DataSourceError,
@@ -43,8 +45,7 @@ class Layer:
 
     def table(self) -> Table:
         if self.geometries is None:
-            names = Table.unique_names(column.name for column in self.attributes)
-            return Table.from_frame(pl.DataFrame(dict(zip(names, self.attributes, strict=True))))
+            return typed_table(self.attributes)
         try:
             return self._with(self.geometries)
         except NotImplementedError:  # shapely has no curves.
@@ -60,14 +61,8 @@ class Layer:
 @contextmanager
 def reading(path: Path, kind: str, *faults: type[Exception]) -> Iterator[None]:
     """Turn GDAL's errors, and these others, into a message about the user's file."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except InputError:
-        raise
-    except (*_FAULTS, *faults) as error:
-        reason = str(error).partition("\n")[0].partition("; It might help")[0].rstrip(".")
-        raise InputError(f"{path.name} is not a {kind} that can be read: {reason}.") from None
+    with unreadable_on(path, kind, *_FAULTS, *faults), warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def layer_kinds(source: str) -> dict[str, str | None]:

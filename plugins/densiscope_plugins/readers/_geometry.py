@@ -9,6 +9,8 @@ import polars as pl
 import pyarrow as pa
 
 from densiscope.api import Column, Kind, Position, Role, Table, checkpoint
+from densiscope_plugins.readers._crs import crs_in_table
+from densiscope_plugins.readers._typed import typed_table
 
 _POINT_AXES = {1: "xy", 1001: "xyz", 0x80000001: "xyz", 2001: "xym", 3001: "xyzm"}
 """The numbers in a point, by its WKB type."""
@@ -26,7 +28,7 @@ def map_table(
 ) -> Table:
     """The coordinates, then the attributes, then any shapes, as for GeoJSON."""
     points, shapes, notes = _taken_apart(geometries)
-    position = Position("x", "y", crs=Position.WGS84 if crs == "EPSG:4326" else crs)
+    position = Position("x", "y", crs=crs_in_table(crs))
     usual = ("longitude", "latitude", "altitude") if position.is_geographic else "xyz"
     titles = dict(zip("xyzm", (*usual, "measure"), strict=True))
     axes = {axis.name: axis.alias(titles[axis.name]) for axis in points}
@@ -35,7 +37,8 @@ def map_table(
     repeated = {name for axis in axes.values() if _same(axis, by_name.get(name := axis.name))}
     others = [column for column in attributes if column.name not in repeated]
     columns = [*axes.values(), *others, *([] if shapes is None else [shapes])]
-    names = Table.unique_names(column.name for column in columns)
+    table = typed_table(columns)
+    names = table.cells.columns
     described = {
         name: Column(
             role=Role.ID if column.name == id_name else None,
@@ -60,7 +63,7 @@ def map_table(
     if not position.unit:
         notes.append(Table.NO_CRS)
     return replace(
-        Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True)))),
+        table,
         columns=described,
         position=position,
         features=(position.x, position.y) if lacking < len(points) else (),

@@ -10,12 +10,15 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from densiscope.api import InputError, Position, Table, checkpoint, require_memory
+from densiscope.api import Position, Table, checkpoint, require_memory
+from densiscope_plugins.readers._faults import unreadable_on
 from densiscope_plugins.readers._geometry import map_table, point_wkb
+from densiscope_plugins.readers._typed import typed_table
 
 
 def read_geoparquet(path: Path, in_a_plain_type: Callable[[pl.Series], pl.Series]) -> Table:
-    try:
+    faults = pa.ArrowException, OSError, ValueError, LookupError, TypeError
+    with unreadable_on(path, "Parquet file", *faults):
         with path.open("rb") as stream:
             file = pq.ParquetFile(stream)
             size = 24 * file.metadata.num_rows * file.metadata.num_columns
@@ -34,18 +37,12 @@ def read_geoparquet(path: Path, in_a_plain_type: Callable[[pl.Series], pl.Series
         covering = about.get("covering", {}).get("bbox", {}).get("xmin", [None])[0]
         attributes = [column for column in columns if column.name not in (name, covering)]
         crs = _crs_text(about.get("crs", Position.WGS84))
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"{path.name} is not a Parquet file that can be read: {reason}.") from None
     if geometries is not None:
         try:
             return map_table(attributes, geometries, crs)
         except NotImplementedError:  # shapely has no curves.
             pass
-    names = Table.unique_names(column.name for column in columns)
-    table = Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    table = typed_table(columns)
     return replace(table, notes=(f"The shapes in {name} are in a form that is not read.",))
 
 

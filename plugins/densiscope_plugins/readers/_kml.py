@@ -14,9 +14,9 @@ import polars as pl
 import pyogrio
 
 from densiscope.api import InputError, Table, require_memory
+from densiscope_plugins.readers._faults import ZIP_FAULTS
 from densiscope_plugins.readers._gdal import layer_kinds, read_layer, reading
 from densiscope_plugins.readers._layers import read_chosen
-from densiscope_plugins.readers._shapefile import ZIP_FAULTS
 from densiscope_plugins.readers._xml import parsed_blocks
 
 _SNIFFED_BYTES = 16_384
@@ -47,10 +47,8 @@ def read(path: Path, layer: str | None) -> Table:
         document = _unpacked(path, Path(folder)) if path.suffix.lower() == ".kmz" else path
         source = str(copy := Path(folder, "layer.kml"))
         counts, fields = _write_copy(document, copy)
-        is_linked, is_single = (
-            bool(counts["NetworkLink"]),
-            counts["Document"] + counts["Folder"] < 2,
-        )
+        is_linked = bool(counts["NetworkLink"])
+        is_single = counts["Document"] + counts["Folder"] < 2
         # GDAL parses the whole file for each question, so it is asked as few as may be.
         names = [] if not counts["Placemark"] else [path.stem] if is_single else _layers(source)
         kinds = dict.fromkeys(names, "Unknown")

@@ -17,7 +17,6 @@ from densiscope.api import (
     Column,
     InputError,
     Kind,
-    Position,
     Role,
     Table,
     checkpoint,
@@ -25,6 +24,7 @@ from densiscope.api import (
     require_memory,
 )
 from densiscope_plugins.readers._cloud import RECORD_BYTES_AT_A_TIME, cloud_table, parse_legend
+from densiscope_plugins.readers._crs import crs_in_table
 
 HEADER = "las header"
 """In a table's metadata: a LAS file with the source's header and records, and no points."""
@@ -73,8 +73,7 @@ def crs_of(header: Any) -> str | None:
     if crs is None or (crs.is_geographic and _geo_keys(header).get(_MODEL_KEY) == 1):
         return None
     code = crs.to_json_dict().get("id")
-    text = f"{code['authority']}:{code['code']}" if code else str(crs.to_wkt())
-    return Position.WGS84 if text == "EPSG:4326" else text
+    return crs_in_table(f"{code['authority']}:{code['code']}" if code else str(crs.to_wkt()))
 
 
 def _require_sane_counts(path: Path) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from densiscope.api import InputError, Table
+from densiscope_plugins.readers._options import find_named
 
 
 def read_chosen(
@@ -27,10 +28,7 @@ def read_chosen(
         elif unread := [other for other in kinds if other != name]:
             notes.append(f"The layer {name} was read, and not: {', '.join(unread)}.")
     else:
-        known = {str(at): name for at, name in enumerate(kinds, 1)}
-        known |= {name.casefold(): name for name in kinds} | {name: name for name in kinds}
-        if not (name := known.get(given) or known.get(given.casefold(), "")):
-            raise InputError(f"There is no layer {given!r}. Choose from: {', '.join(kinds)}.")
+        name = find_named(kinds, given, "layer")
     table = read(name)
     return replace(
         table,

@@ -1,8 +1,9 @@
-"""The options that text files and spreadsheets share."""
+"""The options that several readers share."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
-from densiscope.api import Parameter
+from densiscope.api import InputError, Parameter
 
 DECIMAL = Parameter(
     "decimal",
@@ -35,6 +36,15 @@ LAST_LINE = Parameter(
     minimum=1,
 )
 GRID_OPTIONS = (DECIMAL, HEADER_ROW, FIRST_LINE, LAST_LINE)
+SEPARATORS = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "space": " ",
+    "spaces": "  ",
+    "pipe": "|",
+    "none": "",
+}
 
 
 class GridOptions(NamedTuple):
@@ -44,3 +54,12 @@ class GridOptions(NamedTuple):
     header_row: int | None = None
     first_line: int | None = None
     last_line: int | None = None
+
+
+def find_named(names: Collection[str], given: str, noun: str) -> str:
+    """The sheet or layer that an option means: by its name in any case, or its position from 1."""
+    known = {str(at): name for at, name in enumerate(names, 1)}
+    known |= {name.casefold(): name for name in names} | {name: name for name in names}
+    if name := known.get(given) or known.get(given.casefold()):
+        return name
+    raise InputError(f"There is no {noun} {given!r}. Choose from: {', '.join(names)}.")

@@ -9,8 +9,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
-from densiscope.api import InputError, Table, checkpoint, require_memory
+from densiscope.api import Table, checkpoint, require_memory
 from densiscope_plugins.readers._cloud import RECORD_BYTES_AT_A_TIME, cloud_table, parse_legend
+from densiscope_plugins.readers._faults import unreadable_on
 
 HEADER, BEFORE, AFTER = "ply header", "ply before", "ply after"
 """In a table's metadata: the header, and the elements before and after the vertices."""
@@ -67,33 +68,25 @@ def parse_header(file: BinaryIO) -> Header:
 
 def read(path: Path) -> Table:
     size = path.stat().st_size
-    try:
-        with path.open("rb") as file:
-            header = parse_header(file)
-            names = [element.name for element in header.elements]
-            if "vertex" not in names:
-                raise ValueError("it has no vertices")
-            vertices, ends = header.elements[names.index("vertex")], [0, file.tell()]
-            for element in header.elements[: names.index("vertex")]:
-                _skip(file, element, header.encoding)
-            ends.append(file.tell())
-            kind = _record_type(vertices, header.encoding)
-            if vertices.count > size or not {"x", "y"} <= set(kind.names or ()):
-                raise ValueError(
-                    "it is cut short" if vertices.count > size else "it has no x and y"
-                )
-            require_memory(
-                2 * size + vertices.count * len(vertices.lines) * 16, f"Reading {path.name}"
-            )
-            fields = _read_fields(file, vertices.count, kind, header.encoding)
-            metadata = {AFTER: file.read()}
-            file.seek(0)
-            metadata |= {HEADER: file.read(ends[1]), BEFORE: file.read(ends[2] - ends[1])}
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        reason = str(error).partition(";")[0].rstrip(".")
-        raise InputError(f"{path.name} is not a PLY file that can be read: {reason}.") from None
+    with unreadable_on(path, "PLY file", ValueError, OverflowError), path.open("rb") as file:
+        header = parse_header(file)
+        names = [element.name for element in header.elements]
+        if "vertex" not in names:
+            raise ValueError("it has no vertices")
+        vertices, ends = header.elements[names.index("vertex")], [0, file.tell()]
+        for element in header.elements[: names.index("vertex")]:
+            _skip(file, element, header.encoding)
+        ends.append(file.tell())
+        kind = _record_type(vertices, header.encoding)
+        if vertices.count > size:
+            raise ValueError("it is cut short")
+        if not {"x", "y"} <= set(kind.names or ()):
+            raise ValueError("it has no x and y")
+        require_memory(2 * size + vertices.count * len(vertices.lines) * 16, f"Reading {path.name}")
+        fields = _read_fields(file, vertices.count, kind, header.encoding)
+        metadata = {AFTER: file.read()}
+        file.seek(0)
+        metadata |= {HEADER: file.read(ends[1]), BEFORE: file.read(ends[2] - ends[1])}
     crs = header.commented(CRS_COMMENT).decode(errors="replace") or None
     table = cloud_table(fields, parse_legend(header.commented(LEGEND_COMMENT)), crs)
     return replace(table, metadata=metadata)

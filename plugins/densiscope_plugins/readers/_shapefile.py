@@ -4,7 +4,6 @@ import csv
 import shutil
 import struct
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
@@ -16,13 +15,13 @@ from typing import IO, Any
 import pyogrio
 
 from densiscope.api import InputError, Table, checkpoint, require_memory
+from densiscope_plugins.readers._faults import ZIP_FAULTS
 from densiscope_plugins.readers._gdal import read_layer, reading
 from densiscope_plugins.readers._layers import read_chosen
 from densiscope_plugins.readers._text import Text
 
 NAMES_FILE = ".names.csv"
 """Our own side file. Each row has a field's name of up to 10 bytes, and its full name."""
-ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 
 _PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg", NAMES_FILE)
 _MAGIC = struct.pack(">i", 9994)

@@ -25,8 +25,8 @@ _VECTOR = r"^[\[(][-+0-9.eE,; ]+[\])]$"
 _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
-# How readily each is believed when it yields no numbers. The earlier one wins a tie.
 FEWEST_IN_A_TRIANGLE = 6
+# How readily each separator is believed when it yields no numbers. The earlier one wins a tie.
 _TRUST = {
     "\t": 1.0,
     ";": 1.0,

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-import zlib
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -12,27 +11,24 @@ from typing import IO
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from densiscope.api import InputError, Table, checkpoint, require_memory
-from densiscope_plugins.readers._options import GridOptions
+from densiscope_plugins.readers._faults import ZIP_FAULTS, unreadable_on
+from densiscope_plugins.readers._options import GridOptions, find_named
 from densiscope_plugins.readers._sheet import read_sheet
 
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,3})\d+"[^>]*(?<!/)>')
 _REFERENCE = re.compile(rb' r="([A-Z]+)(\d+)"')
 _BYTES_A_CELL = 80
 
 
 def read_workbook(path: Path, sheet: str | None, options: GridOptions) -> Table:
-    try:
+    with unreadable_on(path, "workbook", CalamineError, OSError, *ZIP_FAULTS):
         _require_room(path)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)  # By content: extensions are often wrong.
         if sheet is None:
             table = _read_likeliest(book, options)
         else:
-            table = read_sheet(book, _find_sheet(book.sheet_names, sheet), options)
-    except (CalamineError, *_ZIP_ERRORS) as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"{path.name} is not a workbook that can be read: {reason}.") from None
+            table = read_sheet(book, find_named(book.sheet_names, sheet, "sheet"), options)
     return replace(table, choices={"sheet": tuple(book.sheet_names)})
 
 
@@ -62,14 +58,6 @@ def _extent(xml: IO[bytes]) -> tuple[int, int]:
             rows = max(rows, int(last[2]))
             letters.add(last[1])
     return rows, max(reduce(lambda n, letter: n * 26 + letter - 64, each, 0) for each in letters)
-
-
-def _find_sheet(names: list[str], given: str) -> str:
-    known = {str(at): name for at, name in enumerate(names, 1)}
-    known |= {name.casefold(): name for name in names}
-    if given.casefold() not in known:
-        raise InputError(f"There is no sheet {given!r}. Choose from: {', '.join(names)}.")
-    return known[given.casefold()]
 
 
 def _read_likeliest(book: CalamineWorkbook, options: GridOptions) -> Table:

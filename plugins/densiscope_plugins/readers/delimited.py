@@ -7,19 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from densiscope.api import InputError, Parameter, Reader, Table, hookimpl
-from densiscope_plugins.readers._options import GRID_OPTIONS, GridOptions
+from densiscope_plugins.readers._options import GRID_OPTIONS, SEPARATORS, GridOptions
 from densiscope_plugins.readers._text import ENCODING, Text
 
-_SEPARATORS = {
-    "comma": ",",
-    "semicolon": ";",
-    "tab": "\t",
-    "space": " ",
-    "spaces": "  ",
-    "pipe": "|",
-    "none": "",
-}
-_NAMES = {separator: name for name, separator in _SEPARATORS.items()}
+_NAMES = {separator: name for name, separator in SEPARATORS.items()}
 SEPARATOR = Parameter(
     "separator",
     str,
@@ -72,7 +63,7 @@ def read(
     if separator is None and given.decimal is None and not mark and table.options["decimal"] == ",":
         doubts += _one_number_or_two(first)
     settled = {**table.options, "separator": _NAMES.get(mark, mark)}
-    choices = {"separator": tuple(_SEPARATORS)}
+    choices = {"separator": tuple(SEPARATORS)}
     return text.described(replace(table, options=settled, choices=choices, doubts=doubts))
 
 
@@ -84,10 +75,10 @@ def _refuse_other_formats(path: Path, start: str) -> None:
 
 
 def _parse_separator(given: str) -> str:
-    mark = _SEPARATORS.get(given.lower(), given.replace("\\t", "\t"))
+    mark = SEPARATORS.get(given.lower(), given.replace("\\t", "\t"))
     if (len(mark) > 1 and mark not in _NAMES) or mark in ('"', "\n", "\r"):
         raise InputError(
-            f"separator must be one character or one of {', '.join(_SEPARATORS)}, not {given!r}."
+            f"separator must be one character or one of {', '.join(SEPARATORS)}, not {given!r}."
         )
     return mark
 

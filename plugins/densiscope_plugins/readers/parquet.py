@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from densiscope.api import (
     Column,
-    InputError,
     Reader,
     Role,
     Table,
@@ -21,6 +20,7 @@ from densiscope.api import (
     hookimpl,
     require_memory,
 )
+from densiscope_plugins.readers._faults import unreadable_on
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,7 +32,10 @@ _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 def read(path: Path) -> Table:
     import polars as pl
 
-    try:
+    from densiscope_plugins.readers._typed import typed_table
+
+    faults = pl.exceptions.PolarsError, pl.exceptions.PanicException
+    with unreadable_on(path, "Parquet file", *faults):
         with path.open("rb") as file, _allowing_any_zone():
             try:
                 metadata = pl.read_parquet_metadata(file)
@@ -56,11 +59,7 @@ def read(path: Path) -> Table:
                 left = part.estimated_size() * (height - done) / max(part.height, 1)
                 require_memory(left, f"Reading {path.name}")
             columns = [_in_a_plain_type(column) for column in pl.concat(parts)]
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"{path.name} is not a Parquet file that can be read: {reason}.") from None
-    names = Table.unique_names(column.name for column in columns)
-    table = Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    table = typed_table(columns)
     counters = [c.name for c in table.cells if c.name in index and c.dtype.is_integer()]
     return replace(table, columns=dict.fromkeys(counters, Column(role=Role.ID)))
 

@@ -3,19 +3,17 @@
 import json
 import re
 from collections.abc import Iterable
-from itertools import chain, count
 
 import msgspec
 import polars as pl
 
 from densiscope.api import EXCLUDED, Array, Export, checkpoint
 from densiscope_plugins.readers._cloud import Entry
-from densiscope_plugins.writers._frames import flat, in_plain_numbers
+from densiscope_plugins.writers._frames import endings, flat, in_plain_numbers, is_exact_as_floats
 from densiscope_plugins.writers._geometry import attributes_of
 
 _ROLES = ["border", "core", "noise", "excluded"]
 """These have the same numbers in every file, whichever of them it has."""
-_EXACT_IN_A_DOUBLE = 2**53
 
 
 def other_columns(export: Export) -> pl.DataFrame:
@@ -36,7 +34,7 @@ def as_fields(
     for column in columns:
         checkpoint()
         plain = re.sub(r"[^!-~]", "_", column.name)
-        for ending in chain([""], (f"_{number}" for number in count(2))):
+        for ending in endings():
             if (name := plain[: longest_name - len(ending)] + ending) not in used:
                 break
         used.add(name)
@@ -53,9 +51,8 @@ def as_numbers(column: pl.Series) -> tuple[Array, Entry]:
     if column.dtype == pl.Boolean:
         column = column.cast(pl.Int8)
     if column.dtype == pl.Int64:
-        is_exact = column.is_between(-_EXACT_IN_A_DOUBLE, _EXACT_IN_A_DOUBLE).all()
         narrow = column.cast(pl.Int32, strict=False)
-        wide = column.cast(pl.Float64 if is_exact else pl.String)
+        wide = column.cast(pl.Float64 if is_exact_as_floats(column) else pl.String)
         column = narrow if narrow.count() == column.count() else wide
     entry = Entry()
     if column.dtype == pl.String:

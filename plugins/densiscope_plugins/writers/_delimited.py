@@ -12,6 +12,7 @@ import polars as pl
 import polars.selectors as cs
 
 from densiscope.api import Export
+from densiscope_plugins.readers._options import SEPARATORS
 from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, flat, slices
 
 _FORMULA = r"^[\t\r]|^\s*[-=+@＝＋－＠]"
@@ -22,15 +23,6 @@ _SIGNED_NUMBER = (
     r"|-+|-(?i:inf|nan))$"
 )
 _SLICES_AHEAD = 2
-
-_SEPARATORS = {
-    "comma": ",",
-    "semicolon": ";",
-    "tab": "\t",
-    "pipe": "|",
-    "space": " ",
-    "spaces": "\t",
-}
 
 
 class _Dialect(NamedTuple):
@@ -93,7 +85,8 @@ def _dialect_for(export: Export) -> _Dialect:
     if not (source and "separator" in source.options):
         return _Dialect(usual)
     name, decimal = str(source.options["separator"]), str(source.options.get("decimal", "."))
-    separator = _SEPARATORS.get(name, name if len(name) == 1 else usual)
+    separator = "\t" if name == "spaces" else SEPARATORS.get(name, name)
+    separator = separator if len(separator) == 1 else usual
     if not source.file_name.lower().removesuffix(".gz").endswith(export.extension):
         if export.extension == ".tsv":
             separator = "\t"

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, count
 
 import polars as pl
 import polars.selectors as cs
@@ -69,6 +70,15 @@ def distinct_in_any_case(frame: pl.DataFrame) -> pl.DataFrame:
     free = Table.unique_names(name.lower() for name in frame.columns)
     pairs = zip(frame.columns, free, strict=True)
     return frame.rename({name: name + lower[len(name.lower()) :] for name, lower in pairs})
+
+
+def endings() -> Iterator[str]:
+    """What to try at the end of a name until it is free: nothing, `_2`, `_3` and so on."""
+    return chain([""], (f"_{number}" for number in count(2)))
+
+
+def is_exact_as_floats(integers: pl.Series) -> bool:
+    return integers.is_between(-(2**53), 2**53).all()
 
 
 def refuse_characters(frame: pl.DataFrame, pattern: str, label: str) -> None:

@@ -8,7 +8,8 @@ import polars as pl
 import pyarrow as pa
 import pyogrio
 
-from densiscope.api import InputError, Position, Table, checkpoint
+from densiscope.api import InputError, Table, checkpoint
+from densiscope_plugins.readers._crs import crs_in_file
 from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, slices
 
 _ROWS_AT_A_TIME = 10_000  # GDAL takes some microseconds a row, and Cancel waits for a batch.
@@ -31,7 +32,7 @@ def write_layer(
     parts = slices(rows, min(CELLS_AT_A_TIME, _ROWS_AT_A_TIME * rows.width))
     batches = (batch for some in parts for batch in as_arrow(some).to_batches())
     stream = pa.RecordBatchReader.from_batches(as_arrow(rows.clear()).schema, batches)
-    crs = "EPSG:4326" if crs == Position.WGS84 else crs
+    crs = crs_in_file(crs)
     try:
         with warnings.catch_warnings(action="ignore"):
             pyogrio.write_arrow(stream, str(path), geometry_name=name, crs=crs, **options)

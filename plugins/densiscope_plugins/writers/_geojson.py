@@ -9,13 +9,20 @@ import polars as pl
 
 from densiscope.api import Column, Export, Position
 from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, flat, slices, typed
-from densiscope_plugins.writers._geometry import attribute_titles, coordinates_of, crs_of, shapes_of
+from densiscope_plugins.writers._geometry import (
+    attribute_titles,
+    coordinates_of,
+    crs_of,
+    point_texts,
+    shapes_of,
+)
 
+_POINT = '{"type":"Point","coordinates":[', "]}"
 # With no coordinate system at all, a map program would take plain x and y for degrees.
 _NO_CRS = 'LOCAL_CS["Unknown",UNIT["unknown",1]]'
 
 
-def write_geojson(export: Export, file: BinaryIO) -> None:
+def write(export: Export, file: BinaryIO) -> None:
     position, coordinates = export.position, coordinates_of(export)
     frame, columns = typed(export), export.source.columns if export.source else {}
     raw = {c.name for c in frame if c.dtype.is_nested() or columns.get(c.name, Column()).is_json}
@@ -27,7 +34,9 @@ def write_geojson(export: Export, file: BinaryIO) -> None:
     for rows in map(flat, slices(frame, CELLS_AT_A_TIME // 2)):
         geometry = shapes.slice(done, rows.height)
         if coordinates is not None:
-            geometry = geometry.fill_null(_points(coordinates.slice(done, rows.height)))
+            geometry = geometry.fill_null(
+                point_texts(coordinates.slice(done, rows.height), *_POINT)
+            )
         members = [pl.lit('"type":"Feature"')]
         if id_name:
             id = _members({id_name: "id"}, raw)
@@ -56,13 +65,6 @@ def _shapes(export: Export) -> pl.Series:
     import shapely
 
     return pl.Series(shapely.to_geojson(shapes).tolist(), dtype=pl.String)
-
-
-def _points(coordinates: pl.DataFrame) -> pl.Series:
-    """A Point for each row, or null where it has no position."""
-    numbers = pl.concat_str(pl.all(), separator=",", ignore_nulls=True)
-    point = '{"type":"Point","coordinates":[' + numbers + "]}"
-    return coordinates.select(pl.when(pl.col("x").is_not_null()).then(point)).to_series()
 
 
 def _members(titles: Mapping[str, str], raw: set[str]) -> pl.Expr:

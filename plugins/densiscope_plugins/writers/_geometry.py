@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from densiscope.api import Array, Column, Export, InputError, Position, Table
+from densiscope_plugins.readers._crs import crs_in_table
 from densiscope_plugins.writers._frames import typed
 
 _TYPES = (
@@ -15,8 +16,7 @@ _TYPES = (
 
 
 def crs_of(export: Export) -> str | None:
-    crs = export.position.crs if export.position else export.crs
-    return Position.WGS84 if crs == "EPSG:4326" else crs
+    return crs_in_table(export.position.crs if export.position else export.crs)
 
 
 def known_crs(export: Export) -> str | None:
@@ -55,6 +55,12 @@ def coordinates_of(export: Export) -> pl.DataFrame | None:
         axes = axes.with_columns(pl.when(x > 180).then((x - 360).round(10)).otherwise(x))
     is_placed = x.is_finite() & pl.col("y").is_finite()
     return axes.select(pl.when(is_placed & pl.all().is_finite()).then(pl.all()))
+
+
+def point_texts(coordinates: pl.DataFrame, before: str, after: str) -> pl.Series:
+    """Each row's coordinates with commas, between two texts. It is null with no position."""
+    point = before + pl.concat_str(pl.all(), separator=",", ignore_nulls=True) + after
+    return coordinates.select(pl.when(pl.col("x").is_not_null()).then(point)).to_series()
 
 
 def shapes_of(export: Export) -> Array | None:

@@ -10,16 +10,23 @@ from xml.sax.saxutils import escape, quoteattr
 import polars as pl
 
 from densiscope.api import Export, Role
-from densiscope_plugins.writers._frames import distinct_in_any_case, flat, in_plain_numbers, slices
+from densiscope_plugins.writers._frames import (
+    distinct_in_any_case,
+    flat,
+    in_plain_numbers,
+    is_exact_as_floats,
+    slices,
+)
 from densiscope_plugins.writers._geometry import (
     attributes_of,
     coordinates_of,
     in_degrees,
+    point_texts,
     shapes_of,
 )
 from densiscope_plugins.writers._xml import DECLARATION, element, iso_times, refuse_unwritable
 
-_EXACT_IN_A_DOUBLE = 2**53
+_POINT = "<Point><coordinates>", "</coordinates></Point>"
 # Without a style of its own, an area is opaque white and hides the map.
 _STYLE = '<Style id="area"><PolyStyle><color>50ffffff</color></PolyStyle></Style>'
 
@@ -57,7 +64,7 @@ def write(export: Export, file: BinaryIO) -> None:
                 [_shape(shape) if shape else None for shape in shapes[some]], dtype=pl.String
             )
         if coordinates is not None:
-            geometry = geometry.fill_null(_points(coordinates[some]))
+            geometry = geometry.fill_null(point_texts(coordinates[some], *_POINT))
         end = pl.lit("</SchemaData></ExtendedData>"), pl.lit(geometry), pl.lit("</Placemark>\n")
         marks = pl.concat_str(*start, *cells, *end, ignore_nulls=True)
         file.write(rows.select(marks.str.join()).item().encode())
@@ -74,17 +81,10 @@ def _type_of(column: pl.Series) -> str:
     if column.dtype.is_integer():
         if column.cast(pl.Int32, strict=False).count() == column.count():
             return "int"
-        is_exact = column.is_between(-_EXACT_IN_A_DOUBLE, _EXACT_IN_A_DOUBLE).all()
-        return "double" if is_exact else "string"
+        return "double" if is_exact_as_floats(column) else "string"
     return (
         "double" if column.dtype.is_float() else "bool" if column.dtype == pl.Boolean else "string"
     )
-
-
-def _points(coordinates: pl.DataFrame) -> pl.Series:
-    numbers = pl.concat_str(pl.all(), separator=",", ignore_nulls=True)
-    point = "<Point><coordinates>" + numbers + "</coordinates></Point>"
-    return coordinates.select(pl.when(pl.col("x").is_not_null()).then(point)).to_series()
 
 
 def _shape(shape: Any) -> str:

@@ -11,6 +11,7 @@ from laspy.point.dims import OLD_LASPY_NAMES
 
 from densiscope.api import Array, Export, InputError, checkpoint, in_parallel
 from densiscope_plugins.readers._cloud import RECORD_BYTES_AT_A_TIME, Entry
+from densiscope_plugins.readers._crs import crs_in_file
 from densiscope_plugins.readers._las import HEADER, LEGEND_OWNER, column_names, crs_of
 from densiscope_plugins.writers._cloud import as_fields, as_numbers, legend_text, other_columns
 from densiscope_plugins.writers._geometry import coordinates_of, known_crs
@@ -91,7 +92,7 @@ def _set_crs(header: Any, crs: str | None) -> None:
     from pyproj import CRS
 
     try:
-        header.add_crs(CRS("EPSG:4326" if crs == "OGC:CRS84" else crs), keep_compatibility=False)
+        header.add_crs(CRS(crs_in_file(crs)), keep_compatibility=False)
     except (RuntimeError, ValueError) as error:
         raise InputError(
             f"LAS {header.version} cannot hold this coordinate system: {error}"

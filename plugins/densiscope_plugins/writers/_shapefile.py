@@ -11,7 +11,6 @@ import struct
 import zipfile
 from collections.abc import Iterator
 from datetime import date
-from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
@@ -20,7 +19,13 @@ import polars as pl
 
 from densiscope.api import Export, InputError, checkpoint
 from densiscope_plugins.readers._shapefile import NAMES_FILE
-from densiscope_plugins.writers._frames import flat, in_plain_numbers, refuse_characters, slices
+from densiscope_plugins.writers._frames import (
+    endings,
+    flat,
+    in_plain_numbers,
+    refuse_characters,
+    slices,
+)
 from densiscope_plugins.writers._gdal import write_layer
 from densiscope_plugins.writers._geometry import attributes_of, geometries_of, known_crs
 
@@ -95,7 +100,7 @@ def _short_names(names: list[str]) -> list[str]:
     plain = [re.sub(r"\W", "_", name) for name in names]
     chosen, taken = {}, set()
     for at in sorted(range(len(names)), key=lambda at: len(plain[at].encode()) > _NAME_BYTES):
-        for ending in chain([""], (f"_{number}" for number in count(2))):
+        for ending in endings():
             name = plain[at].encode()[: _NAME_BYTES - len(ending)].decode(errors="ignore") + ending
             if name.lower() not in taken:
                 break

@@ -12,12 +12,13 @@ _GEOPARQUET = ".geoparquet"
 def write(export: Export, file: BinaryIO) -> None:
     from densiscope_plugins.writers._frames import typed
 
-    frame, metadata = typed(export), None
     is_from_a_map = export.position and export.position.is_geometry
     if is_from_a_map or export.shapes is not None or export.extension == _GEOPARQUET:
         from densiscope_plugins.writers._geoparquet import with_geometry
 
         frame, metadata = with_geometry(export, keep_axes=export.extension != _GEOPARQUET)
+    else:
+        frame, metadata = typed(export), None
     buffer = io.BytesIO()
     query = frame.lazy().sink_parquet(buffer, metadata=metadata, lazy=True).collect(background=True)
     try:

@@ -32,6 +32,13 @@ def test_result_columns_overwrite_nothing(read):
     }
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("Zürich", "cp1252"), ("Łódź 東", "utf-8-sig")])
+def test_a_code_page_is_kept_unless_it_lacks_a_character(read, tmp_path, name, encoding):
+    table = read("city,x\nGenève,1\n".encode("cp1252"), encoding="cp1252")
+    write_frame(table.cells.with_columns(name=pl.lit(name)), tmp_path / "a.csv", table=table)
+    assert (tmp_path / "a.csv").read_bytes() == f"city,x,name\nGenève,1,{name}\n".encode(encoding)
+
+
 def test_only_saved_text_gets_an_apostrophe(tmp_path):
     frame = pl.DataFrame({"=name": RISKY + SAFE, "n": -1})
     write_frame(frame, tmp_path / "a.csv")
@@ -96,6 +103,7 @@ HOUR = datetime.timedelta(hours=1)
         (pl.Series(["=1", "2"], dtype=pl.Categorical), ["=1", "2"]),
         (["a" * 32_767, " é ", "2020-01-02", "true"], ["a" * 32_767, " é ", "2020-01-02", "true"]),
         ([[1, 2]], ["[1, 2]"]),
+        (pl.Series([0.1, np.nan, -np.inf, 3e-9], dtype=pl.Float32), [0.1, "nan", "-inf", 3e-9]),
         ([], []),
     ],
 )
@@ -171,6 +179,7 @@ def test_every_type_and_height_is_written(read, tmp_path, extension, height):
     [
         ("a.xlsx", pl.DataFrame({"a": np.zeros(1_048_576)}), "1,048,575 rows"),
         ("a.xlsx", pl.DataFrame({"a": ["a" * 32_768]}), "32,767 characters"),
+        ("a.xlsx", pl.DataFrame({"a": ["😀" * 16_384]}), "needs 32,768"),
         ("a.xlsx", pl.DataFrame({"a" * 32_768: [1]}), "32,767 characters"),
         ("a.xlsx", pl.DataFrame(np.zeros((1, 16_385))), "16,384 columns"),
         ("a.geojson", pl.DataFrame({"a": [1]}), "needs a position"),

@@ -226,3 +226,8 @@ def test_data_frames():
     table = table_from(frame)
     assert table.cells["0"].to_list() == ["a", None]
     assert table.numbers.rows() == [(1, 1), (None, 2)]
+
+
+def test_json_fields_that_flatten_to_one_name_are_both_kept(read):
+    table = read('[{"a.b": 1}, {"a.b": 2, "a": {"b": 3}}]', "data.json")
+    assert table.cells.to_dict(as_series=False) == {"a.b": [1, 2], "a.b_2": [None, 3]}

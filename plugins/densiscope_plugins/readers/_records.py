@@ -29,7 +29,9 @@ class Fields:
         for name, value in record:
             column = self.values.setdefault(name, [])
             if len(column) != self.count:
-                column[self.count :] = [None] * (self.count - len(column))
+                while len(column) > self.count:  # As with a key "a.b" beside a b inside an a.
+                    column = self.values.setdefault(name := f"{name}_2", [])
+                column += [None] * (self.count - len(column))
             column.append(value)
         self.count += 1
 

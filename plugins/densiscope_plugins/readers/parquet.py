@@ -35,37 +35,36 @@ def read(path: Path) -> Table:
     from densiscope_plugins.readers._typed import typed_table
 
     faults = pl.exceptions.PolarsError, pl.exceptions.PanicException
-    with unreadable_on(path, "Parquet file", *faults):
-        with path.open("rb") as file, _allowing_any_zone():
-            try:
-                metadata = pl.read_parquet_metadata(file)
-            except pl.exceptions.ComputeError:  # As it does on Parquet's own geometry types.
-                metadata = None
-            if metadata is None or "geo" in metadata:
-                from densiscope_plugins.readers._geoparquet import read_geoparquet
+    with unreadable_on(path, "Parquet file", *faults), path.open("rb") as file, _any_time_zone():
+        try:
+            metadata = pl.read_parquet_metadata(file)
+        except pl.exceptions.ComputeError:  # As it does on Parquet's own geometry types.
+            metadata = None
+        if metadata is None or "geo" in metadata:
+            from densiscope_plugins.readers._geoparquet import read_geoparquet
 
-                return read_geoparquet(path, _in_a_plain_type)
-            index = _index_columns(metadata.get("pandas"))
-            file.seek(0)
-            scan = pl.scan_parquet(file)
-            height = scan.select(pl.len()).collect().item()
-            parts = [scan.head(0).collect()]
-            require_memory(height * parts[0].width * 16, f"Reading {path.name}")
-            done = 0
-            for part in scan.collect_batches():
-                parts.append(part)
-                done += part.height
-                checkpoint(done / height)
-                left = part.estimated_size() * (height - done) / max(part.height, 1)
-                require_memory(left, f"Reading {path.name}")
-            columns = [_in_a_plain_type(column) for column in pl.concat(parts)]
+            return read_geoparquet(path, _in_a_plain_type)
+        index = _index_columns(metadata.get("pandas"))
+        file.seek(0)
+        scan = pl.scan_parquet(file)
+        height = scan.select(pl.len()).collect().item()
+        parts = [scan.head(0).collect()]
+        require_memory(height * parts[0].width * 16, f"Reading {path.name}")
+        done = 0
+        for part in scan.collect_batches():
+            parts.append(part)
+            done += part.height
+            checkpoint(done / height)
+            left = part.estimated_size() * (height - done) / max(part.height, 1)
+            require_memory(left, f"Reading {path.name}")
+        columns = [_in_a_plain_type(column) for column in pl.concat(parts)]
     table = typed_table(columns)
     counters = [c.name for c in table.cells if c.name in index and c.dtype.is_integer()]
     return replace(table, columns=dict.fromkeys(counters, Column(role=Role.ID)))
 
 
 @contextmanager
-def _allowing_any_zone() -> Iterator[None]:
+def _any_time_zone() -> Iterator[None]:
     """Without this, polars panics on a time zone that is an offset, such as +05:30."""
     was_set = _ANY_ZONE in os.environ
     os.environ.setdefault(_ANY_ZONE, "1")

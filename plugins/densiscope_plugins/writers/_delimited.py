@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 import polars as pl
 import polars.selectors as cs
 
-from densiscope.api import Export
+from densiscope.api import Export, checkpoint
 from densiscope_plugins.readers._options import SEPARATORS
 from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, flat, slices
 
@@ -23,6 +23,7 @@ _SIGNED_NUMBER = (
     r"|-+|-(?i:inf|nan))$"
 )
 _SLICES_AHEAD = 2
+_TEXTS = cs.string() | cs.categorical() | cs.enum()
 
 
 class _Dialect(NamedTuple):
@@ -38,13 +39,16 @@ def write_delimited(export: Export, file: BinaryIO) -> None:
     """
     dialect = _Dialect(",") if export.plain else _dialect_for(export)
     header = pl.DataFrame([export.frame.columns], orient="row")
+    parts = [header, *slices(export.frame, 10 * CELLS_AT_A_TIME)]
+    if not all(_fits(part, dialect.encoding) for part in parts):
+        export.notes.append(f"It is in UTF-8, because {dialect.encoding} lacks some characters.")
+        dialect = dialect._replace(encoding="utf-8")
     encoder = (
         None
         if dialect.encoding == "utf-8"
         else codecs.getincrementalencoder(dialect.encoding)("replace")
     )
     is_marked = not (export.plain or encoder)
-    parts = chain([header], slices(export.frame, 10 * CELLS_AT_A_TIME))
     if is_marked and any(map(_has_other_scripts, parts)):
         file.write(codecs.BOM_UTF8)  # Without it, Excel would take the text for a code page.
     # The last digits of a computed number are rounding error.
@@ -115,8 +119,23 @@ def _as_csv(rows: pl.DataFrame, dialect: _Dialect) -> bytes:
     )
 
 
+def _fits(rows: pl.DataFrame, encoding: str) -> bool:
+    """Whether the encoding has each character, but for the mark of bytes that were unreadable."""
+    if encoding.startswith("utf"):
+        return True
+    for texts in rows.select(_TEXTS).cast(pl.String):
+        checkpoint()
+        others = texts.filter(texts.str.len_bytes() > texts.str.len_chars())
+        try:
+            others.str.join().item().replace("\ufffd", "").encode(encoding)
+        except UnicodeError:
+            return False
+    return True
+
+
 def _has_other_scripts(rows: pl.DataFrame) -> bool:
-    texts = rows.lazy().select(cs.string(), cs.categorical(), cs.enum()).cast(pl.String)
+    checkpoint()
+    texts = rows.lazy().select(_TEXTS).cast(pl.String)
     is_wider = pl.all().str.len_bytes().sum() > pl.all().str.len_chars().sum()
     return any(texts.select(is_wider).collect().to_numpy().flat)
 

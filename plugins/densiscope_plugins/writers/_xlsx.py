@@ -73,13 +73,17 @@ def _cells(column: pl.Series) -> pl.Series:
     if _is_time(column):
         numbers, fits = _days(column)
     elif column.dtype.is_numeric():
-        numbers = column.cast(pl.Float64)
+        # Widened as it is, a float32 of 0.1 would show as 0.100000001490116.
+        written = column.cast(pl.String) if column.dtype == pl.Float32 else column
+        numbers = written.cast(pl.Float64)
         # Excel has no infinity, and keeps 15 digits of an integer.
         fits = numbers.is_finite() if column.dtype.is_float() else numbers.abs() < 1e15
     else:
         plain = flat(column.to_frame())
-        for text in plain.select(cs.string().str.len_chars().max()):
-            _require(text.item() or 0, MAX_CHARACTERS, "characters in a cell")
+        for texts in plain.select(cs.string()):
+            # Excel counts UTF-16 units, so an emoji is two characters.
+            for text in texts.filter(texts.str.len_bytes() > MAX_CHARACTERS):
+                _require(len(text.encode("utf-16-le")) // 2, MAX_CHARACTERS, "characters in a cell")
         return plain.to_series()
     if fits.all():
         return numbers

@@ -47,8 +47,9 @@ def test_a_graph(app):
 
 
 def test_a_reduced_matrix_can_be_shown_on_its_principal_components(app):
-    sparse.save_npz(app.folder / "rows.npz", sparse.random(40, 3000, 0.1, "csr", random_state=0))
+    sparse.save_npz(app.folder / "rows.npz", sparse.random(20, 30_000, 0.02, "csr", random_state=0))
     app.menu("file.open", "rows.npz")
+    assert app.session.document.table.matrix_column
     app.session.history.set_reduction("pca")
     app.settle()
     assert app.session.view.layout.view.kind == "embedding"

@@ -65,3 +65,10 @@ def test_nearest_that_float32_cannot_tell_apart(p, k, away):
     distances = cdist(points[index.rows], points[index.rows], "minkowski", p=p)
     rows = np.broadcast_to(index.rows, distances.shape)
     assert (index.nearest(k).points == np.lexsort((rows, ranked(distances)))[:, :k]).all()
+
+
+def test_a_point_just_out_of_reach_does_not_hide_one_that_it_ties_with():
+    points = np.array([[1 + 1.2e-9], [-1 - 0.98e-9], [0]])
+    index = TreeIndex(NormSpace(points))
+    found = index.nearest(1, asking=index.rows == 2, among=index.rows != 2, radius=1)
+    assert found.points.tolist() == [[index.points_by_row[1]]]

@@ -161,6 +161,8 @@ def _sort(tree: Tree, home: int, among: Mask, scratch: Scratch) -> None:
             keep_rolled()
             other: Any = np.uint32(scratch.candidates[place, entry])
             gap = entries[_DISTANCE, entry] = distance(tree, point, other)
+            # One that is just out of reach must not win a tie with one that is just within it.
+            gap = gap if gap <= scratch.reach[place] else np.inf
             # Ranks are whole numbers and ties are below a half, so one comparison orders by both.
             entries[_RANK, entry] = np.float64(_ranked(gap)).view(np.int64)
             entries[_TIE, entry] = tree.rows[other] * 2.0**-32
@@ -183,9 +185,10 @@ def _keep_best(tree: Tree, home: int, among: Mask, k: int, scratch: Scratch) -> 
     _sort(tree, home, among, scratch)
     for place in places_in(among):
         entries, candidates, kept = scratch.sorting[place], scratch.candidates[place], 0
+        reach = scratch.reach[place]
         for entry in range(np.uintp(scratch.sizes[place])):
             keep_rolled()
-            if entries[_PLACE, entry] == k - 1:
+            if entries[_PLACE, entry] == k - 1 and entries[_DISTANCE, entry] <= reach:
                 _draw_in(tree, home, place, entries[_DISTANCE, entry], scratch)
                 scratch.last_row[place] = tree.rows[candidates[entry]]
             candidates[kept] = candidates[entry]

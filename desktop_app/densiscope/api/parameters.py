@@ -19,7 +19,8 @@ class Parameter:
 
     A default of None means that the value is worked out from the data when it is not given.
     `minimum` and `maximum` are inclusive, and `above` is an exclusive lower limit.
-    `is_distance` marks a value in the metric's unit.
+    `is_distance` marks a value in the metric's unit, and `is_size` the size of a cluster. Once
+    either is given, the suggestion no longer chooses a metric, a scaling or a reduction.
     `choice_labels` has the words that the window shows for a choice, in place of its code.
     """
 
@@ -35,6 +36,7 @@ class Parameter:
     maximum: float | None = None
     choices: tuple[str, ...] = ()
     choice_labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    is_size: bool = False
 
     @property
     def title(self) -> str:

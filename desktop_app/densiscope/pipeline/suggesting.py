@@ -57,7 +57,7 @@ class Suggester:
         self.source, self.algorithm = source, source.registry.algorithms[settings.algorithm]
         # A distance or a size that was given was meant for the rows as they are.
         is_tied = any(
-            each.name in settings.parameters and (each.is_distance or "size" in each.name)
+            each.name in settings.parameters and (each.is_distance or each.is_size)
             for each in self.algorithm.parameters
         )
         self.asked = replace(settings, left_open=()) if is_tied else settings

@@ -51,6 +51,7 @@ MIN_CLUSTER_SIZE = Parameter(
     help="A group with fewer points than this is not a cluster.",
     minimum=2,
     maximum=MIN_SAMPLES.maximum,
+    is_size=True,
 )
 CORE_SAMPLES = replace(
     MIN_SAMPLES,
@@ -82,6 +83,7 @@ MAX_CLUSTER_SIZE = Parameter(
     help="Among the most stable, a branch with more points than this gives way to those below it.",
     minimum=1,
     maximum=MIN_SAMPLES.maximum,
+    is_size=True,
 )
 SINGLE_CLUSTER = Parameter(
     "allow_single_cluster",

@@ -67,6 +67,7 @@ MIN_CLUSTER_SIZE = Parameter(
     help="A valley with fewer points than this is not a cluster. By default it equals MinPts.",
     minimum=2,
     maximum=MIN_SAMPLES.maximum,
+    is_size=True,
 )
 CUT_EPS = replace(
     EPS,

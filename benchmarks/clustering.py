@@ -163,11 +163,12 @@ def awkward(seed: int) -> None:
 
 def aids(seed: int) -> None:
     from densiscope.analysis.density.landscape import Landscape
-    from densiscope.engine.dataset import make_dataset
+    from densiscope.engine.dataset import dataset_of
     from densiscope.engine.settings import Settings
+    from densiscope.prepare.points import Rows
 
     def landscape(points):  # With a new index each time, since one keeps its latest tree.
-        return Landscape(make_dataset(points, None, Settings(), default_registry()), 10)
+        return Landscape(dataset_of(Rows(points), Settings(), default_registry()), 10)
 
     print_header(["Shape, 1M points", "Suggestion, s", "Landscape, s"])
     for name in ["blobs2d", *AWKWARD]:

@@ -6,13 +6,14 @@ import numpy as np
 
 from benchmarks.timing import print_header, print_row, race
 from densiscope.api import Floats, NormSpace, Result, Value
-from densiscope.engine.dataset import Dataset, make_dataset
+from densiscope.engine.dataset import Dataset, dataset_of
 from densiscope.engine.predicting import label_new
 from densiscope.engine.run import Run, run_algorithm, run_settings
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
 from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
+from densiscope.prepare.points import Rows
 
 COUNT = 1_000_000
 MIN_SAMPLES = 10
@@ -54,7 +55,7 @@ def new_rows() -> None:
     points, new = blobs(random), blobs(random)
 
     def cluster(settings: Settings) -> tuple[Dataset, Run]:
-        dataset = make_dataset(points, None, settings, registry)
+        dataset = dataset_of(Rows(points), settings, registry)
         return dataset, run_settings(dataset, settings, {}, registry)
 
     print_header(["Algorithm", "Settings", "Run", "A million new rows", "Ratio", "One new row"])

@@ -20,9 +20,9 @@ from densiscope.analysis.density.fallback import knee
 from densiscope.analysis.density.finding import counts_to_try
 from densiscope.analysis.density.trials import WEIGHTS, Survey, Traits
 from densiscope.analysis.sampling import take_sample
-from densiscope.engine.dataset import make_dataset
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
+from densiscope.pipeline.sources import Matrix
 from densiscope_plugins.algorithms import _tuning
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -32,8 +32,7 @@ FITTED_SEEDS, MEASURED_SEEDS = range(40), range(200, 212)
 
 
 def dataset_of(points, metric="euclidean"):
-    values = points if points.ndim == 2 else points.astype(object)[:, None]
-    return make_dataset(values, None, Settings(metric=metric), default_registry())
+    return Matrix(points, default_registry()).dataset(Settings(metric=metric))
 
 
 def generated(chosen, seeds):

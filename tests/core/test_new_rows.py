@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from densiscope.api import EXCLUDED, NOISE, NONE, SLACK, InputError, ranked
-from densiscope.engine.dataset import make_dataset
+from densiscope.engine.dataset import dataset_of
 from densiscope.engine.placing import embedded
 from densiscope.engine.predicting import label_new, nearest_own
 from densiscope.engine.run import run_settings
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import Registry
 from densiscope.index.separation import Separation
+from densiscope.prepare.points import Rows
 from support import (
     INDEXES,
     SHAPES,
@@ -113,7 +114,7 @@ def test_each_rule(name, given, expected):
 )
 def test_the_nearest_row_under_each_metric(metric, width):
     points = SHAPES["blobs"](np.random.default_rng(0), 500, width)
-    dataset = make_dataset(points[:400], None, Settings(metric=metric), REGISTRY)
+    dataset = dataset_of(Rows(points[:400]), Settings(metric=metric), REGISTRY)
     places, distances = nearest_own(dataset, points[400:], {}, 2)
     truth = distance_matrix(points, metric)[400:, :400]
     assert (places == truth.argsort(axis=1)[:, :2]).all()
@@ -123,7 +124,7 @@ def test_the_nearest_row_under_each_metric(metric, width):
 def test_mahalanobis_keeps_its_covariance():
     random = np.random.default_rng(0)
     own, new = random.normal(size=(50, 2)) @ [[1, 2], [0, 1]], random.normal(9, 30, (20, 2))
-    dataset = make_dataset(own, None, Settings(metric="mahalanobis"), REGISTRY)
+    dataset = dataset_of(Rows(own), Settings(metric="mahalanobis"), REGISTRY)
     truth = cdist(new, own, "mahalanobis", VI=np.linalg.inv(np.cov(own.T)))
     np.testing.assert_allclose(cdist(embedded(dataset, new, {}), dataset.space.points), truth)
     assert (embedded(dataset, own, {}) == dataset.space.points).all()
@@ -138,7 +139,7 @@ def test_gower_keeps_its_ranges(categories):
     gaps = abs(sizes[400:, None] - sizes[:400]) / np.ptp(sizes[:400])
     truth = (gaps + (kinds[400:, None] != kinds[:400])) / 2
     with forced("tree"):
-        dataset = make_dataset(rows[:400], None, Settings(metric="gower"), REGISTRY)
+        dataset = dataset_of(Rows(rows[:400]), Settings(metric="gower"), REGISTRY)
         np.testing.assert_allclose(nearest_own(dataset, rows[400:], {})[1][:, 0], truth.min(axis=1))
         _, predict = fitted(rows[:400], metric="gower", eps=0.3, min_samples=1)
         assert ((predict(rows[400:]) != NOISE) == (truth.min(axis=1) <= 0.3)).all()
@@ -161,7 +162,7 @@ def test_a_row_with_no_angle_is_excluded():
     assert predict(new, Separation(np.array([0, 1, 0, 2]))).tolist() == [EXCLUDED, 1, NOISE, NOISE]
     assert predict(new[:1], groups.take([0])).tolist() == [EXCLUDED]
     assert predict(new[:0], groups.take([])).tolist() == []
-    dataset = make_dataset(own, None, Settings(metric="cosine"), REGISTRY)
+    dataset = dataset_of(Rows(own), Settings(metric="cosine"), REGISTRY)
     assert nearest_own(dataset, new[:2], {})[0].tolist() == [[NONE], [0]]
 
 

@@ -10,9 +10,10 @@ from scipy.spatial.distance import cdist
 
 import densiscope
 from densiscope.api import InputError, Metric, NormSpace, Parameter
-from densiscope.engine.dataset import make_dataset
+from densiscope.engine.dataset import dataset_of
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import Registry, default_registry
+from densiscope.prepare.points import Rows
 
 random = np.random.default_rng(0)
 X = random.normal(size=(90, 4)) + 5 * random.integers(3, size=(90, 1))
@@ -30,7 +31,7 @@ X = random.normal(size=(90, 4)) + 5 * random.integers(3, size=(90, 1))
 )
 def test_distances_equal_scipys(metric, rows):
     values = rows.astype(object) if metric == "hamming" else rows
-    index = make_dataset(values, None, Settings(metric=metric), default_registry()).index
+    index = dataset_of(Rows(values), Settings(metric=metric), default_registry()).index
     points = index.points_by_row
     extra = {"V": rows.var(axis=0, ddof=1)} if metric == "seuclidean" else {}
     assert_allclose(index.distances(points, points), cdist(rows, rows, metric, **extra), atol=1e-12)

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from densiscope.api import InputError, Metric, NormSpace, PluginError
-from densiscope.engine.dataset import make_dataset
+from densiscope.engine.dataset import dataset_of
 from densiscope.engine.placing import embedded
 from densiscope.engine.predicting import label_new
 from densiscope.engine.run import run_settings
 from densiscope.engine.settings import Settings
+from densiscope.prepare.points import Rows
 from densiscope.testing import examine_metric
 
 OWN = np.array([0, 1, 2, 8, 9, 10.0])[:, None]
@@ -21,7 +22,7 @@ def run(index, **_):
 
 def labels(registry, new, **settings):
     settings = Settings(**settings)
-    dataset = make_dataset(OWN, None, settings, registry)
+    dataset = dataset_of(Rows(OWN), settings, registry)
     run = run_settings(dataset, settings, {}, registry)
     return label_new(dataset, run, np.array(new, float)[:, None], None, registry).labels.tolist()
 
@@ -84,7 +85,7 @@ def test_the_check_finds_a_place_that_fits_again():
 
 def test_points_that_would_move_cannot_be_embedded(install):
     registry = install(metric="lambda points: NormSpace(points - points.mean())")
-    dataset = make_dataset(OWN, None, Settings(metric="odd"), registry)
+    dataset = dataset_of(Rows(OWN), Settings(metric="odd"), registry)
     assert embedded(dataset, np.array([[4.0], [6]]), {}).tolist() == [[-1], [1]]
     with pytest.raises(InputError, match="would change that fit"):
         embedded(dataset, np.array([[4.0]]), {})

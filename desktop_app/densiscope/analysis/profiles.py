@@ -12,7 +12,7 @@ import polars as pl
 from densiscope.analysis.clustered import Clustered
 from densiscope.analysis.numerals import dates, joined, numerals, percentages, shortened
 from densiscope.analysis.summary import commonest
-from densiscope.analysis.terms import names_of, telling_terms
+from densiscope.analysis.terms import names_of, relative_entropy, telling_terms
 from densiscope.analysis.variables import Category, Measure, as_dates, category_of, time_of_day
 from densiscope.api import NONE, Array, Flags, Floats, Ints, Role, in_parallel
 
@@ -208,8 +208,7 @@ def _of_category(clustered: Clustered, category: Category, trials: int) -> Categ
     excess = 2 * (
         np.arcsin(np.sqrt(np.minimum(share, 1))) - np.arcsin(np.sqrt(elsewhere))
     )  # Cohen's h.
-    surprise = share * np.log(share / usual)
-    surprise += np.where(share < 1, (1 - share) * np.log((1 - share) / (1 - usual)), 0)
+    surprise = relative_entropy(share, usual)
     is_telling = _beyond_chance(np.sqrt(2 * rows[at] * surprise / rest), trials * kinds)
     is_telling &= (excess >= _LEAST_EXCESS) & (rows >= _LEAST_KNOWN * groups.sizes[tally.groups])[
         at

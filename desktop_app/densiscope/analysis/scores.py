@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from densiscope.analysis.agreement import adjusted_rand, normalised_mutual_information
+from densiscope.analysis.grouping import cluster_sizes
 from densiscope.analysis.sampling import affordable_side
 from densiscope.analysis.validity import dbcv_by_cluster, silhouette_by_cluster
 from densiscope.api import EXCLUDED, NOISE, Floats, Ints, checkpoint, stage
@@ -65,7 +66,7 @@ def confusion(run: Run, classes: pl.Series) -> pl.DataFrame:
 
 
 def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
-    sizes = np.bincount(run.result.labels[run.result.labels > NOISE])
+    sizes = cluster_sizes(run.result)
     if np.count_nonzero(sizes) < 2:
         return [Score(name, None, "Needs two clusters or more.") for name in ("Silhouette", "DBCV")]
     if isinstance(dataset.index, GraphIndex):

@@ -33,9 +33,7 @@ def telling_terms(matrix: SparseRows, groups: Groups, most: int) -> Terms:
     group, column = sums.row, sums.col
     share = np.minimum(sums.data / groups.amounts[group], 1)
     usual = (np.bincount(column, sums.data, len(used)) / groups.amounts.sum())[column]
-    with np.errstate(all="ignore"):
-        surprise = share * np.log(share / usual)
-        surprise += np.where(share < 1, (1 - share) * np.log((1 - share) / (1 - usual)), 0)
+    surprise = relative_entropy(share, usual)
     rows = groups.sizes[group]
     is_telling = (share > _LEAST_LEAD * usual) & ((share * rows > 1.5) | (rows == 1))
     by_chance = surprise * rows < np.log(_BEYOND_CHANCE * max(len(used), 1))
@@ -48,6 +46,14 @@ def telling_terms(matrix: SparseRows, groups: Groups, most: int) -> Terms:
     for whole, found in zip(terms, (used[column], share, usual, surprise), strict=True):
         whole[group[at], rank] = found[at]
     return terms
+
+
+def relative_entropy(share: Floats, usual: Floats) -> Floats:
+    """For each row of a group, the surprise in a `share` of them having what is `usual` for all."""
+    with np.errstate(all="ignore"):
+        lacking = np.where(share < 1, (1 - share) * np.log((1 - share) / (1 - usual)), 0)
+        entropy: Floats = share * np.log(share / usual) + lacking
+    return entropy
 
 
 def remoteness_from_centre(matrix: SparseRows, groups: Groups) -> Floats:

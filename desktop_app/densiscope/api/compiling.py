@@ -18,7 +18,9 @@ import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SMALL = 3000
+MOST_UNCOMPILED = 3000
+"""Up to this many points, a `compiled` loop runs as plain Python."""
+
 _KEPT_SECONDS = 30 * 86400
 _configuring = Lock()
 
@@ -106,6 +108,6 @@ def unless_small(function: Function, compiler: Callable[[Function], Function]) -
 
     @wraps(function)
     def run(*arguments: Any) -> Any:
-        return (function if len(arguments[-1]) <= _SMALL else fast())(*arguments)
+        return (function if len(arguments[-1]) <= MOST_UNCOMPILED else fast())(*arguments)
 
     return cast(Function, run)

@@ -48,7 +48,7 @@ def compiled_in_place(function: Function) -> Function:
     return unless_small(function, kernel)
 
 
-def given(function: Callable[..., Any], *leading: object) -> Callable[[int], Any]:
+def partial_kernel(function: Callable[..., Any], *leading: object) -> Callable[[int], Any]:
     """A kernel as a function of its last argument, an int, for very many short calls."""
     entry = cast(Kernel, function).entry(_form((*leading, 0)))
     return lambda last: entry(RuntimeError, (*leading, last))

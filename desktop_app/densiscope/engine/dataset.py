@@ -100,11 +100,6 @@ class Dataset:
         return self.index.points_by_row[self.points.places_of(rows)]
 
 
-def make_dataset(values: Array, weights: object, settings: Settings, registry: Registry) -> Dataset:
-    """The dataset for a matrix that has one line a row, before any reduction."""
-    return dataset_of(Rows(values, weights), settings, registry)
-
-
 def dataset_of(rows: Rows, settings: Settings, registry: Registry) -> Dataset:
     metric, culprit = registry.metrics[settings.metric], registry.metrics.culprit(settings.metric)
     points = scaled_points(rows, metric, settings, registry)

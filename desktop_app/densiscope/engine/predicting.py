@@ -22,12 +22,11 @@ from densiscope.api import (
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.placing import extended
 from densiscope.engine.run import Run, algorithm_arguments, unpruned
-from densiscope.host.guards import guarding
+from densiscope.host.guards import guarding, read_only
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
 from densiscope.index.joint import JointSearch
 from densiscope.index.separation import Separation
-from densiscope.prepare.points import read_only
 
 
 def can_label(algorithm: Algorithm) -> bool:

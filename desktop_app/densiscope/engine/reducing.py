@@ -7,7 +7,7 @@ import numpy as np
 from densiscope.api import InputError, NormSpace, stage
 from densiscope.engine.dataset import Dataset, make_space
 from densiscope.engine.settings import Settings
-from densiscope.host.guards import guarding
+from densiscope.host.guards import guarding, read_only
 from densiscope.host.registry import Registry
 from densiscope.prepare.points import Points
 from densiscope.prepare.recipes import Recipe, applied, checked_points
@@ -31,8 +31,8 @@ class Embedding(Dataset):
                 placed = checked_points(reduction.embed(source.index), len(source), culprit)
                 values = placed[source.index.points_by_row]
             elif reduction.fit and isinstance(source.space, NormSpace):
-                given = np.asarray(source.space.points, np.float64).reshape(len(source), -1)
-                given.flags.writeable = False
+                given = np.asarray(source.space.points, np.float64)
+                given = read_only(given.reshape(len(source), -1))
                 self.fitted = reduction.fit(given)
                 values = applied(self.fitted, given, culprit)
             else:

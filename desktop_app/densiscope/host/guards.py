@@ -18,12 +18,14 @@ from densiscope.api import (
     Algorithm,
     BlockSpace,
     Cancelled,
+    Distances,
     FittedTransform,
     InputError,
     Metric,
     NormSpace,
     PluginError,
     Space,
+    SparseRows,
     Transform,
     Writer,
     checkpoint,
@@ -181,3 +183,14 @@ def _checked_map(convert: Callable[[Any], Any], culprit: str) -> Callable[[Any],
         return converted
 
     return checked
+
+
+def read_only(values: Any) -> Any:
+    """A view for a plugin, which must not change the values."""
+    if isinstance(values, SparseRows):
+        return values.with_values(read_only(values.values))
+    if isinstance(values, Distances):
+        return values
+    view = values.view()
+    view.flags.writeable = False
+    return view

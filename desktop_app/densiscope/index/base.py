@@ -18,11 +18,10 @@ from densiscope.api import (
     require_memory,
     stage,
 )
+from densiscope.api.compiling import MOST_UNCOMPILED
 from densiscope.host.latest import Latest
 from densiscope.index.merging import merge_in_order
 from densiscope.index.separation import Separation
-
-_SMALL = 3000  # Up to this many points, no `compiled` loop is compiled.
 
 
 class BaseIndex(Index):
@@ -82,7 +81,7 @@ class BaseIndex(Index):
         return distances
 
     def _all_cores(self, min_samples: int, weights: Floats | None) -> Floats:
-        if len(self) > _SMALL:
+        if len(self) > MOST_UNCOMPILED:
             self._wait_until_compiled()  # Also for the loops that read a tree or a walk.
         require_memory(120 * len(self), f"Clustering {len(self):,} points at every eps")
         stage("Measuring core distances")

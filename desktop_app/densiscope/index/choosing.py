@@ -20,6 +20,7 @@ from densiscope.api import (
     readable,
     require_memory,
 )
+from densiscope.host.guards import read_only
 from densiscope.index.base import BaseIndex
 from densiscope.index.distinct import DistinctIndex, first_copies
 from densiscope.index.given import GivenMeasure, GraphIndex, MatrixIndex
@@ -43,7 +44,7 @@ LARGEST_VALUE = 1e150
 
 _FEW = 300
 _WORTH_MERGING = 0.9
-_SMALL = 3000
+_MOST_SCANNED = 3000
 _PAIRS_WORTH_LOADING = 30e6
 _pairs_scanned = 0
 
@@ -76,7 +77,7 @@ def stand_in_for(space: Space, culprit: str, separation: Separation | None) -> S
     """An index to try first, where `build_index` would have to compile the KD-tree's kernels."""
     if not (isinstance(space, NormSpace) and isinstance(space.points, np.ndarray)):
         return None
-    if len(space.points) <= _SMALL or not precompiling.can_be_put_off():
+    if len(space.points) <= _MOST_SCANNED or not precompiling.can_be_put_off():
         return None
     space = _checked(space, culprit)
     is_suited = can_stand_in(space) and not in_effect(separation, len(space.points))
@@ -144,7 +145,7 @@ def _tree_pays(points: Array, separation: Separation | None) -> bool:
     """
     global _pairs_scanned
     work = max(len(points), 500) ** 2 * max(1, points.size // len(points) // 8)
-    if work > _SMALL**2:
+    if work > _MOST_SCANNED**2:
         precompiling.wait()
         return True
     if precompiling.is_compiling("separated" if separation else "all"):
@@ -159,8 +160,7 @@ def _checked(space: NormSpace, culprit: str) -> NormSpace:
         _require_measurable(space.points.values, culprit)
         return space
     points = np.require(space.points, np.float64, ["C", "A"])
-    points = (points[:, None] if points.ndim == 1 else points).view()
-    points.flags.writeable = False
+    points = read_only(points[:, None] if points.ndim == 1 else points)
     if points.ndim != 2 or not points.size or not space.p >= 1:
         raise PluginError(
             f"{culprit} must give a matrix of points and a norm with p of at least 1."

@@ -20,7 +20,14 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base import BaseIndex
 from densiscope.index.listed import listed_walk
 from densiscope.index.separation import Separation
-from densiscope.index.streams import empty_lists, fill_lists, joined, selected, shortest_first
+from densiscope.index.streams import (
+    empty_lists,
+    fill_lists,
+    joined,
+    selected,
+    shortest_first,
+    spans,
+)
 from densiscope.index.tree import precompiling
 
 _CELLS_AT_ONCE = 1 << 16
@@ -69,12 +76,6 @@ def _first_equal_sparse(points: SparseRows) -> Ints:
     return rows
 
 
-def _spans(starts: Ints, sizes: Ints) -> Ints:
-    """Concatenate `range(start, start + size)` for each start and size."""
-    spans: Ints = np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    return spans
-
-
 class DistinctIndex(BaseIndex):
     """Wraps an index of the distinct rows, and answers for all the rows.
 
@@ -92,7 +93,7 @@ class DistinctIndex(BaseIndex):
         self._starts = np.cumsum(self._sizes) - self._sizes
 
     def members(self, piles: Ints) -> Ints:
-        return _spans(self._starts[piles], self._sizes[piles])
+        return spans(self._starts[piles], self._sizes[piles])
 
     def _any(self, flags: Flags) -> Flags:
         return np.logical_or.reduceat(flags, self._starts)
@@ -143,7 +144,7 @@ class DistinctIndex(BaseIndex):
             enough = np.where(sizes[found].cumsum(axis=1) >= k, distances, np.inf).min(axis=1)
             line, place = np.nonzero((found != NONE) & (distances <= enough[:, None] * TIE_MARGIN))
             taken = sizes[found[line, place]]
-            targets = offered[_spans(starts[found[line, place]], taken)]
+            targets = offered[spans(starts[found[line, place]], taken)]
             pairs = Pairs(some[line].repeat(taken), targets, distances[line, place].repeat(taken))
             fill_lists(answer, lines, pairs, self.rows)
         wanted = (np.cumsum(piles) - 1)[self.pile[asking]]

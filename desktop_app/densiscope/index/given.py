@@ -8,7 +8,7 @@ from densiscope.api import Array, Distances, Flags, Floats, Ints, Pairs, checkpo
 from densiscope.index.measures import Measure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation
-from densiscope.index.streams import joined, selected
+from densiscope.index.streams import joined, selected, spans
 
 _PAIRS_AT_ONCE = 1 << 20
 
@@ -84,8 +84,7 @@ class GraphIndex(ScanIndex):
         ends = np.flatnonzero(np.diff(sizes.cumsum() // _PAIRS_AT_ONCE)) + 1
         for some, counts in zip(np.split(sources, ends), np.split(sizes, ends), strict=True):
             checkpoint()
-            offsets = (self._starts[some] - (counts.cumsum() - counts)).repeat(counts)
-            yield selected(self._pairs, offsets + np.arange(len(offsets)))
+            yield selected(self._pairs, spans(self._starts[some], counts))
 
     def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         for pairs in self._stored(sources):

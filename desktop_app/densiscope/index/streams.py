@@ -107,3 +107,9 @@ def fill_lists(lists: Neighbours, sources: Ints, pairs: Pairs, rows: Ints) -> No
     fits = place < lists.points.shape[1]
     cells = np.searchsorted(sources, pairs.source[fits]), place[fits]
     lists.points[cells], lists.distances[cells] = pairs.target[fits], pairs.distance[fits]
+
+
+def spans(starts: Ints, sizes: Ints) -> Ints:
+    """Concatenate `range(start, start + size)` for each start and size."""
+    found: Ints = np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return found

@@ -26,7 +26,7 @@ from densiscope.engine.predicting import label_new, nearest_own
 from densiscope.engine.reducing import Embedding
 from densiscope.engine.run import Run, run_settings
 from densiscope.engine.settings import FILL, UNREDUCED
-from densiscope.host.guards import guarding
+from densiscope.host.guards import guarding, read_only
 from densiscope.host.latest import Latest
 from densiscope.host.phrases import counted
 from densiscope.index.separation import Separation
@@ -34,7 +34,7 @@ from densiscope.pipeline.descriptions import describe_exclusions
 from densiscope.pipeline.new_rows import new_rows
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.given import Given
-from densiscope.prepare.points import Points, read_only, usable_points
+from densiscope.prepare.points import Points, usable_points
 from densiscope.prepare.recipes import applied
 
 _CHANGED = (

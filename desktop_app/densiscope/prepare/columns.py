@@ -9,7 +9,7 @@ from densiscope.api import Flags, InputError, Kind, Metric, Position, Role, Tabl
 from densiscope.host.phrases import listed
 from densiscope.prepare import times
 from densiscope.prepare.distance_tables import distance_columns
-from densiscope.prepare.kinds import TRUTH
+from densiscope.prepare.kinds import TRUTH, parse_numbers
 from densiscope.prepare.names import find_axes
 from densiscope.prepare.places import unplaced_rows
 from densiscope.prepare.roles import text_columns
@@ -115,9 +115,7 @@ def numbers_of(table: Table, name: str) -> pl.Series:
         return times.duration_seconds(texts).alias(name)
     if column.kind is Kind.BOOLEAN:
         return texts.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
-    if table.options.get("decimal") == ",":
-        texts = texts.str.replace_many({".": "?", ",": "."})
-    return texts.cast(pl.Float64, strict=False)
+    return parse_numbers(texts, table)
 
 
 def measurable_columns(table: Table) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from densiscope.api import Column, Distances, Floats, InputError, Kind, Role, Table, require_memory
 from densiscope.prepare import names
 from densiscope.prepare.distances import given_distances
+from densiscope.prepare.kinds import parse_numbers
 
 if TYPE_CHECKING:
     import polars as pl
@@ -130,10 +131,7 @@ def _numbers(table: Table, columns: Sequence[str]) -> Floats:
 
 
 def _parsed(table: Table, name: str) -> pl.Series:
-    texts = table.cells[name].cast(str).str.strip_chars()
-    if table.options.get("decimal") == ",":
-        texts = texts.str.replace_many({".": "?", ",": "."})
-    return texts.cast(float, strict=False)
+    return parse_numbers(table.cells[name].cast(str).str.strip_chars(), table)
 
 
 def _labelled(table: Table) -> tuple[str | None, tuple[str, ...]]:

@@ -25,6 +25,13 @@ def with_kinds(table: Table) -> Table:
     return reading.finished()
 
 
+def parse_numbers(texts: pl.Series, table: Table) -> pl.Series:
+    """Trimmed texts as Float64, under the table's decimal mark, with null for what is no number."""
+    if table.options.get("decimal") == ",":
+        texts = texts.str.replace_many({".": "?", ",": "."})
+    return texts.cast(float, strict=False)
+
+
 class _Reading:
     """Collects the columns of the new table, one of the old table's at a time."""
 
@@ -126,9 +133,7 @@ class _Reading:
         letters = sample.str.extract(_NUMBER_AND_LETTER, 2)
         if letters.n_unique() == 1 and letters[0]:  # Newtons or watts, then.
             number = cells.cast(str).str.strip_chars().str.extract(rf"^(\S+?) ?{letters[0]}$")
-            if self._table.options.get("decimal") == ",":
-                number = number.str.replace_many({".": "?", ",": "."})
-            self._numbers[name] = number.cast(float, strict=False)
+            self._numbers[name] = parse_numbers(number, self._table)
             self._notes.append(f"The unit {letters[0]!r} was left off the numbers in: {name}.")
             return replace(column, kind=Kind.NUMBER)
         if found := places.parse_places(sample, cells):

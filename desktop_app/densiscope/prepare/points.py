@@ -24,6 +24,7 @@ from densiscope.api import (
     checkpoint,
     in_parallel,
 )
+from densiscope.host.guards import read_only
 from densiscope.prepare.columns import numbers_of
 from densiscope.prepare.distance_tables import distances_in
 from densiscope.prepare.distances import given_distances
@@ -118,17 +119,6 @@ class Points:
         return replace(
             self, values=values, weights=weights, groups=groups, times=times, exclusions=exclusions
         )
-
-
-def read_only(values: Values) -> Values:
-    """A view for a plugin, which must not change the values."""
-    if isinstance(values, SparseRows):
-        return values.with_values(read_only(values.values))
-    if isinstance(values, Distances):
-        return values
-    view = values.view()
-    view.flags.writeable = False
-    return view
 
 
 def _as_matrix(frame: pl.DataFrame) -> Floats:

@@ -17,7 +17,7 @@ from densiscope.api import (
     checkpoint,
     require_memory,
 )
-from densiscope.host.guards import guarding
+from densiscope.host.guards import guarding, read_only
 
 Categories = Mapping[int, tuple[str, ...]]
 """For each column of categories, by its place: the names that its whole numbers stand for."""
@@ -72,9 +72,9 @@ class Recipe:
         return np.column_stack(found) if found else np.empty((len(values), 0))
 
     def _numbers(self, values: Floats) -> Floats:
-        numbers = np.delete(values, list(self.categories), 1) if self.categories else values.view()
-        numbers.flags.writeable = False
-        return numbers
+        numbers = np.delete(values, list(self.categories), 1) if self.categories else values
+        view: Floats = read_only(numbers)
+        return view
 
 
 def applied(transform: FittedTransform, values: Floats, culprit: str) -> Floats:

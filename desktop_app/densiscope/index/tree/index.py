@@ -21,7 +21,7 @@ from densiscope.api import (
     in_parallel,
     require_memory,
 )
-from densiscope.api.kernels import given
+from densiscope.api.kernels import partial_kernel
 from densiscope.api.threads import THREADS
 from densiscope.index.base import BaseIndex
 from densiscope.index.measures import NormMeasure
@@ -310,7 +310,7 @@ class _TreePool(Pool):
 
     @cached_property
     def _take(self) -> Callable[[int], int]:
-        return given(listing.take, *self._state)
+        return partial_kernel(listing.take, *self._state)
 
     def take(self, point: int) -> list[int]:
         count = self._take(int(point))

@@ -205,3 +205,12 @@ def test_other_algorithms_label_the_middle_of_a_blob(algorithm):
     labels = result.predict(np.vstack([4 * np.eye(4)[:3] + 2, [[90] * 4]]))
     assert len(set(labels[:3]) - {-1}) == 3
     assert labels[3] == -1
+
+
+@pytest.mark.parametrize(("own", "new"), [(1, 1), (1000, 1000), (1000, 1), (10**6, 10**9)])
+def test_unix_times_are_in_seconds_for_new_rows_too(own, new):
+    seconds = 1_700_000_000 + np.array([0, 30, 9000, 9030])
+    frame = pl.DataFrame({"x": 0.5, "timestamp": seconds * own})
+    result = densiscope.cluster(frame, eps=1, min_samples=2, time="timestamp", time_eps="1min")
+    later = pl.DataFrame({"x": 0.5, "timestamp": (seconds + 45) * new})
+    assert result.predict(later).tolist() == [0, 0, 1, 1]

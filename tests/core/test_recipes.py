@@ -3,6 +3,7 @@
 from datetime import date, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
@@ -14,6 +15,8 @@ import densiscope
 from densiscope.api import Cancelled, InputError, NormSpace
 from densiscope.api.progress import Monitor
 from densiscope.index.choosing import build_index
+from densiscope.pipeline.clustering import Pipeline
+from densiscope.scripting.projects import project_for
 from densiscope_plugins.transforms import _umap_process, reduction
 
 BLOBS, CLASSES = datasets.make_blobs(300, 12, centers=4, random_state=0)
@@ -180,3 +183,24 @@ def test_clusters_below_the_least_size_become_noise(algorithm):
 def test_clear_clusters_score_well_in_groups_too():
     scores = densiscope.cluster(BLOBS, eps=8, by=np.arange(300) % 2).scores
     assert min(scores["Silhouette"], scores["DBCV"]) > 0.7
+
+
+def test_a_timedelta_is_converted_to_the_unit_of_the_times():
+    frame = pl.DataFrame({"x": 0.5, "t [ms]": [0, 900, 5000]})
+    options = {"eps": 1, "min_samples": 2, "time_eps": timedelta(seconds=1)}
+    assert densiscope.cluster(frame, time="t [ms]", **options).labels.tolist() == [0, 0, -1]
+    with pytest.raises(InputError, match="times have no unit"):
+        densiscope.cluster([0, 0, 0], time=[0, 900, 5000], **options)
+
+
+def test_times_beside_an_array_stay_plain_numbers_in_the_window():
+    times = 1_700_000_000_000 + np.array([0, 400, 5000])
+    project, registry = project_for([0, 0, 0], eps=1, min_samples=2, time=times, time_eps=500)
+    run = Pipeline(project.table, registry).run(project.settings)
+    assert run.result.labels.tolist() == [0, 0, -1]
+
+
+def test_a_gap_in_a_pandas_column_of_groups_excludes_its_row():
+    groups = pd.Series(["a", None, "b"], dtype="string")
+    result = densiscope.cluster([0, 0, 0], eps=1, min_samples=1, by=groups)
+    assert result.labels.tolist() == [0, -2, 1]

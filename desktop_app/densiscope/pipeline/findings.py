@@ -13,22 +13,18 @@ from densiscope.analysis.scores import Score, score
 from densiscope.api import (
     NOISE,
     NONE,
-    Column,
-    Distances,
     Floats,
     Ints,
-    Kind,
     Role,
-    SparseRows,
     Table,
     in_parallel,
     stage,
 )
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
-from densiscope.engine.settings import Settings
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.latest import Latest
+from densiscope.pipeline.array_tables import series_of, table_of
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.columns import numbers_of, own_columns
@@ -227,36 +223,3 @@ def names_of(clusters: pl.Series, names: Names) -> pl.Series:
     texts = pl.Series(list(names.values()), dtype=pl.String)
     labels = pl.Series(list(names), dtype=clusters.dtype)
     return clusters.replace_strict(labels, texts, default=None, return_dtype=pl.String)
-
-
-def table_of(source: Source, settings: Settings) -> Table:
-    """A caller's array as a table, in which no column is taken for an id or a class."""
-    require_usable_polars()
-    import polars as pl
-
-    values, metric = source.rows(settings).values, source.registry.metrics[settings.metric]
-    if isinstance(values, SparseRows):
-        return Table.from_sparse(values)
-    if isinstance(values, Distances):
-        cells = pl.DataFrame({"index": values.rows})
-        return Table(cells, cells.cast(pl.Float64), columns={"index": Column(Kind.NUMBER, Role.ID)})
-    names = [usual[0] for usual in metric.columns] or Table.unique_names([None] * values.shape[1])
-    cells = pl.DataFrame({name: series_of(values[:, at]) for at, name in enumerate(names)})
-    columns = {
-        each.name: Column(Kind.NUMBER if each.dtype.is_numeric() else Kind.CATEGORY, Role.FEATURE)
-        for each in cells
-    }
-    numbers = Table.from_frame(cells).numbers
-    return Table(cells, numbers, columns=columns, features=tuple(names), is_typed=True)
-
-
-def series_of(values: Any) -> pl.Series:
-    """Objects stay numbers if they all are, and otherwise become text."""
-    import polars as pl
-
-    if values.dtype != object:
-        return pl.Series(values, nan_to_null=values.dtype.kind == "f")
-    cells = [None if cell != cell else cell for cell in values.tolist()]
-    if all(isinstance(cell, int | float | np.number | None) for cell in cells):
-        return pl.Series(cells, strict=False)
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

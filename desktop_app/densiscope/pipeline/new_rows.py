@@ -8,16 +8,16 @@ import numpy as np
 from densiscope.api import Distances, Floats, InputError, Metric, SparseRows, Table
 from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted, listed
+from densiscope.pipeline.array_tables import series_of, with_arrays
 from densiscope.pipeline.carrying import ROW_LISTS_DROPPED
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.findings import series_of
 from densiscope.pipeline.new_matrices import distances_to, in_columns_of
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.columns import numbers_of, own_columns
 from densiscope.prepare.conforming import conformed, namesake, own_names_of, with_conventions
 from densiscope.prepare.filters import columns_in, without_row_lists
 from densiscope.prepare.given import Given
-from densiscope.prepare.groups import distinct, group_keys, numbered
+from densiscope.prepare.groups import distinct, epoch_ticks, group_keys, numbered
 from densiscope.prepare.points import Points, Rows, Values, column_values, given_values
 from densiscope.prepare.sparse import in_form_of, is_sparse
 from densiscope.prepare.tables import settled
@@ -95,7 +95,7 @@ def _of_table(
     model, metric = source.table, source.registry.metrics[settings.metric]
     where, by, time = without_row_lists(settings.where), settings.by, settings.time
     beside = {by: given.groups, time: given.times}
-    table = _with_columns(table, {n: v for n, v in beside.items() if n and v is not None})
+    table = with_arrays(table, {n: v for n, v in beside.items() if n and v is not None})
     # A new row's weight has no say in its label, but a gap there excludes it as it did the others.
     weights = settings.weights if namesake(table, settings.weights or "") else None
     needed = [*settings.columns, *filter(None, (by, time, weights)), *columns_in(model, where)]
@@ -111,10 +111,18 @@ def _of_table(
         Pipeline(new, source.registry).unusable(replace(settings, where=where)),
         own.recipe.categories,
         groups,
-        numbers_of(new, time).to_numpy() if time else None,
+        _times_of(new, model, time) if time else None,
     )
     columns = own_names_of(with_conventions(table, model), model, settings.columns)
     return NewValues(rows, columns, [ROW_LISTS_DROPPED] * (where != settings.where))
+
+
+def _times_of(new: Table, model: Table, name: str) -> Floats:
+    """Times in the run's unit. Unix times become seconds, from whichever ticks their size shows."""
+    times = numbers_of(new, name)
+    if ticks := epoch_ticks(model, name):
+        times = times / (epoch_ticks(new, name) or ticks)
+    return times.to_numpy()
 
 
 def _values_of(points: Any, metric: Metric) -> Values:
@@ -150,28 +158,6 @@ def _table_of(points: Any, columns: tuple[str, ...]) -> Table:
     values = _of_width(values[:, None] if values.ndim == 1 else values, len(columns))
     cells = {name: series_of(values[:, place]) for place, name in enumerate(columns)}
     return Table.from_frame(pl.DataFrame(cells))
-
-
-def _with_columns(table: Table, added: dict[str, object]) -> Table:
-    """A settled table with the groups and the times that were given beside it, by name."""
-    import polars as pl
-
-    if not added:
-        return table
-    arrays = {name: np.asarray(values) for name, values in added.items()}
-    for name, values in arrays.items():
-        if values.shape != (len(table),):
-            raise InputError(f"There are {len(table):,} rows, and {name} has {values.shape}.")
-        if values.dtype.kind in "mM":  # polars takes no coarser unit.
-            arrays[name] = values.astype(f"{values.dtype.kind}8[us]")
-    more = settled(Table.from_frame(pl.DataFrame({n: series_of(v) for n, v in arrays.items()})))
-    numbers = {each.name: each for each in table.numbers if each.name not in added}
-    return replace(
-        table,
-        cells=table.cells.with_columns(more.cells),
-        numbers=pl.DataFrame([*numbers.values(), *more.numbers]),
-        columns={**table.columns, **more.columns},
-    )
 
 
 def _given_groups(own: Given, own_count: int, new: Given, count: int) -> Floats | None:

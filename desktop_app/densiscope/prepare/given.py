@@ -22,6 +22,8 @@ class Given:
         if self.groups is None:
             return None
         keys = _one_a_row(self.groups, count, "by")
+        if keys.dtype == object and hasattr(self.groups, "isna"):  # pandas' NA cannot be compared.
+            keys = np.where(self.groups.isna(), np.array(None), keys)
         return keys.astype("datetime64[D]") if keys.dtype.kind == "M" else keys
 
     def group_numbers(self, count: int, known: dict[object, int] | None = None) -> Floats | None:

@@ -145,7 +145,7 @@ def prepare(
         reduce or Settings.reduce,
         tuple(name for name in PREPARATION if not given[name]),
         time if isinstance(time, str) else None,
-        time_eps.total_seconds() if isinstance(time_eps, timedelta) else time_eps,
+        f"{time_eps.total_seconds()}s" if isinstance(time_eps, timedelta) else time_eps,
         least_size or 0,
     )
     settings = checked(settings, registry)

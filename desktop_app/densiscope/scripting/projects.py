@@ -3,17 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from densiscope.api import Column, InputError, Kind, Role, SparseRows, Table
 from densiscope.engine.settings import Settings
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import Registry
+from densiscope.pipeline.array_tables import table_of, with_arrays
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.findings import series_of, table_of
 from densiscope.pipeline.run_record import make_record
 from densiscope.pipeline.sources import Source
-from densiscope.prepare.tables import settled
 from densiscope.scripting.functions import AnyMetric, prepare
 from densiscope.scripting.results import Clustering
 from densiscope.storage.project import Project
@@ -52,35 +49,23 @@ def project_for(
 def _as_table(source: Source, settings: Settings) -> tuple[Pipeline, Settings]:
     """The same rows and settings, with all that came as an array in a column of the table."""
     require_usable_polars()
-    import polars as pl
-
     if isinstance(source, Pipeline):
         table = source.table
     else:
         is_matrix = source.registry.metrics[settings.metric].takes == "distances"
         table = _of_distances(source, settings) if is_matrix else table_of(source, settings)
         settings = replace(settings, columns=table.features)
-    given, count = source.given, len(table)
+    given = source.given
     arrays: dict[str, Any] = {
         "weights": given.weights,
-        "by": given.group_keys(count),
+        "by": given.group_keys(len(table)),
         "time": given.times,
     }
     for setting, values in arrays.items():
         if values is None:
             continue
-        if np.shape(values) != (count,):
-            raise InputError(
-                f"There are {count:,} rows, and {setting} has the shape {np.shape(values)}."
-            )
         name = Table.unique_names([*table.cells.columns, _COLUMN_NAMES[setting]])[-1]
-        extra = settled(Table.from_frame(pl.DataFrame({name: _series(values)})))
-        table = replace(
-            table,
-            cells=table.cells.hstack(extra.cells),
-            numbers=table.numbers.with_columns(extra.numbers),
-            columns={**table.columns, **extra.columns},
-        )
+        table = with_arrays(table, {name: values})
         named: dict[str, Any] = {setting: name}
         settings = replace(settings, **named)
     pipeline = Pipeline(table, source.registry)
@@ -100,10 +85,3 @@ def _of_distances(source: Source, settings: Settings) -> Table:
         columns=dict.fromkeys(names, Column(Kind.NUMBER, Role.FEATURE)),
         is_distances=True,
     )
-
-
-def _series(given: Any) -> Any:
-    values = np.asarray(given)
-    if values.dtype.kind in "mM":  # polars takes only some of NumPy's units.
-        return values.astype(f"{values.dtype.kind}8[us]")
-    return series_of(values)

@@ -117,6 +117,11 @@ def test_a_column_is_edited_without_touching_the_others():
     assert passing(with_range(TABLE, where, "from", "", "")) == [0, 2]
 
 
+def test_an_and_inside_a_case_does_not_part_a_filter():
+    case = "CASE WHEN kind = 'a' AND key > 0 AND open THEN false ELSE true END"
+    assert with_range(TABLE, f"{case} AND key < 9", "key", "1", "") == f"{case} AND key >= 1"
+
+
 def test_filtered_rows_are_excluded_in_python_and_on_the_command_line(tmp_path, capfd):
     frame = pl.DataFrame({"x": [0, 1, 2, 3], "y": 0, "kind": ["a", "a", "b", "a"]})
     result = densiscope.cluster(frame, columns="x", eps=1, min_samples=2, where="kind = 'a'")

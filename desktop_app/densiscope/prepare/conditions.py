@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from densiscope.api import InputError, Kind, Table
-from densiscope.prepare.filters import KEYWORDS, column_named, comparable, rows_where, tokens_of
+from densiscope.prepare.filters import KEYWORDS, column_named, comparable, conjuncts_of, rows_where
 
 _MOST_LISTED_NUMBERS = 20
 _MOST_LISTED = 1000
@@ -112,24 +112,12 @@ def _with_tests(table: Table, where: str, name: str, tests: list[str]) -> str:
 
 def _split(table: Table, where: str, name: str) -> tuple[list[list[str]], list[list[str]]]:
     """The parts between a filter's outermost ANDs: those on one column alone, and the others."""
-    tokens, depth, is_in_between = tokens_of(where), 0, False
-    parts: list[list[str]] = [[]]
-    for token in tokens:
-        depth += (token == "(") - (token == ")")
-        word = "" if depth else token.lower()
-        if word == "or":
-            parts = [["(", *tokens, ")"]]
-            break
-        if word == "and" and not is_in_between:
-            parts.append([])
-        else:
-            parts[-1].append(token)
-        is_in_between = word == "between" or (is_in_between and word != "and")
+    parts = conjuncts_of(where)
 
     def is_own(part: list[str]) -> bool:
         return {column_named(table, token) for token in part} - {None} == {name}
 
-    return [p for p in parts if is_own(p)], [p for p in parts if p and not is_own(p)]
+    return [p for p in parts if is_own(p)], [p for p in parts if not is_own(p)]
 
 
 def _comparisons(parts: list[list[str]]) -> list[list[str]]:

@@ -68,22 +68,29 @@ def columns_in(table: Table, condition: str) -> list[str]:
 
 def without_row_lists(condition: str) -> str:
     """A condition for another table: it lacks each part between ANDs that lists rows by number."""
-    tokens = tokens_of(condition)
-    if not any(map(_lists_rows, tokens)):
-        return condition
-    parts, depth, is_in_range = [list[str]()], 0, False
+    parts = conjuncts_of(condition)
+    kept = [part for part in parts if not any(map(_lists_rows, part))]
+    return condition if kept == parts else " AND ".join(map(" ".join, kept))
+
+
+def conjuncts_of(condition: str) -> list[list[str]]:
+    """The tokens of each part between the outermost ANDs. An outermost OR makes it all one part."""
+    tokens, parts, depth, is_in_range = tokens_of(condition), [list[str]()], 0, False
+    open_cases = 0
     for token in tokens:
         word = token.lower()
-        depth += (word in ("(", "case")) - (word in (")", "end"))
-        if not depth and word == "or":
-            return ""
-        if not depth and word == "and" and not is_in_range:
+        depth += (word == "(") - (word == ")")
+        open_cases += (word == "case" and "when" in map(str.lower, tokens)) - (word == "end")
+        open_cases = max(open_cases, 0)  # Either word may also be a column's name.
+        word = "" if depth or open_cases else word
+        if word == "or":
+            return [["(", *tokens, ")"]]
+        if word == "and" and not is_in_range:
             parts.append([])
-            continue
-        if not depth and word in ("between", "and"):
-            is_in_range = word == "between"
-        parts[-1].append(token)
-    return " AND ".join(" ".join(part) for part in parts if not any(map(_lists_rows, part)))
+        else:
+            parts[-1].append(token)
+        is_in_range = word == "between" or (is_in_range and word != "and")
+    return [part for part in parts if part]
 
 
 def with_rows_renumbered(condition: str, rows: Ints, count: int) -> str:

@@ -191,6 +191,17 @@ def test_eps_follows_the_unit_of_each_file(run):
     assert "eps=4.92125," in run("cluster in.csv --like run.densiscope --crs EPSG:2263")[1]
 
 
+@pytest.mark.parametrize("change", ["--algorithm java-dbscan", "--metric cityblock"])
+def test_an_eps_with_a_unit_outlasts_a_change_to_a_project(run, change):
+    run(f"cluster in.csv {SMALL} --crs EPSG:27700 -o run.densiscope")
+    assert "eps=1.5," in run(f"cluster in.csv --like run.densiscope {change}")[1]
+
+
+def test_a_parameter_with_the_name_of_a_file_option_is_copied_as_a_parameter():
+    command = as_command(Path("in.csv"), {"sheet": "a"}, Settings(parameters={"dense": 3}))
+    assert shlex.split(command)[-2:] == ["--set=dense=3", "--sheet=a"]
+
+
 def test_a_position_may_have_other_names_in_each_file(run):
     write("a.csv", "lat,lon\n60,10\n60,10.015\n60,16\n")
     write("b.csv", "Longitude,Latitude\n16,60\n10,60\n10.015,60\n")

@@ -10,6 +10,7 @@ from densiscope.engine.run import Run
 from densiscope.engine.settings import MAP_METRIC, PREPARATION, Settings
 from densiscope.host.registry import Registry
 from densiscope.prepare.columns import map_columns
+from densiscope.prepare.units import has_unit
 
 
 def with_parameters(
@@ -160,6 +161,8 @@ def _still_valid(settings: Settings, registry: Registry) -> Settings:
     kept = {}
     for parameter in (*metric.parameters, *algorithm.parameters):
         if parameter.name in settings.parameters:
+            value = settings.parameters[parameter.name]
+            waits_for_table = parameter.is_distance and has_unit(value)
             with suppress(InputError):
-                kept[parameter.name] = parameter.parse(settings.parameters[parameter.name])
+                kept[parameter.name] = value if waits_for_table else parameter.parse(value)
     return replace(settings, parameters=kept)

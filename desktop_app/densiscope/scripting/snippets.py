@@ -31,9 +31,10 @@ def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> 
     chosen["columns"] = columns.getvalue().removesuffix("\r\n")
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
     words = [f"{flag_for(name)}={value}" for name, value in chosen.items()]
-    for name, value in {**settings.parameters, **options}.items():
-        has_option = name in PARAMETER_OPTIONS | READER_OPTIONS
-        words.append(f"{flag_for(name)}={value}" if has_option else f"--set={name}={value}")
+    for values, with_flags in ((settings.parameters, PARAMETER_OPTIONS), (options, READER_OPTIONS)):
+        for name, value in values.items():
+            option = flag_for(name) if name in with_flags else f"--set={name}"
+            words.append(f"{option}={value}")
     return " ".join(["densiscope cluster", *map(_quote, [str(path.absolute()), *words])])
 
 

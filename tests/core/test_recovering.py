@@ -6,10 +6,11 @@ import sys
 import time
 from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 
-from densiscope.api import InputError, compiling, memory
+from densiscope.api import InputError, compiled, compiling, memory
 from densiscope.host.atomic import replacing
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and fork")
@@ -20,6 +21,14 @@ def run(*command, **environment):
     return subprocess.run(
         command, env=os.environ | environment, capture_output=True, text=True, timeout=120
     )
+
+
+def test_a_plugins_loop_is_compiled_only_for_many_points(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiling, "cache_folder", lambda _: tmp_path)
+    doubled = compiled(lambda values: 2 * values)
+    for count, files in ((3000, 0), (3001, 1)):
+        assert doubled(np.ones(count)).sum() == 2 * count
+        assert len(list(tmp_path.rglob("*.nbc"))) == files
 
 
 def test_a_damaged_compile_cache_costs_only_a_compile(tmp_path, monkeypatch):

@@ -69,8 +69,8 @@ def dimensions(seed: int) -> None:
 
 
 def algorithms(seed: int) -> None:
-    for algorithm in ALGORITHMS[1:]:
-        against(package, ["blobs2d", "hotspots2d", "surfaces3d"], seed, algorithm)
+    against(package, ["blobs2d", "hotspots2d", "surfaces3d"], seed, "java-dbscan")
+    against(package, LARGE, seed, "gauss-dbscan")
 
 
 def metrics(seed: int) -> None:

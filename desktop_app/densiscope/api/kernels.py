@@ -88,6 +88,11 @@ class Kernel(Helper):
     def __call__(self, *arguments: object) -> Any:
         return self.entry(_form(arguments))(RuntimeError, arguments)
 
+    def for_ranges(self, arguments: tuple[object, ...]) -> Callable[[int, int], Any]:
+        """The kernel as a function of two ints before `arguments`, whose form is found once."""
+        entry = self.entry(_form((0, 0, *arguments)))
+        return lambda start, stop: entry(RuntimeError, (start, stop, *arguments))
+
     def entry(self, form: Form) -> Callable[..., Any]:
         if not (entry := self._entries.get(form)):
             entry = self._entries[form] = self._load(form)

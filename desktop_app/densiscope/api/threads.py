@@ -14,6 +14,7 @@ from time import perf_counter
 
 from threadpoolctl import ThreadpoolController
 
+from densiscope.api.kernels import Kernel
 from densiscope.api.progress import checkpoint
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -97,7 +98,10 @@ def in_parallel(
     The first range has `grain` items and none has over 256 times as many. It can be cancelled,
     and with `report` it shows progress. `work` must release the GIL to gain from the threads.
     """
-    chunks = _Chunks(lambda start, stop: work(start, stop, *arguments), total, grain, report)
+    if isinstance(work, Kernel):
+        chunks = _Chunks(work.for_ranges(arguments), total, grain, report)
+    else:
+        chunks = _Chunks(lambda start, stop: work(start, stop, *arguments), total, grain, report)
     helpers: list[Future[None]] = []
     one_item_each = grain == 1 and 1 < total <= THREADS
     if one_item_each or chunks.run_one() > _WORTH_SHARING_SECONDS:

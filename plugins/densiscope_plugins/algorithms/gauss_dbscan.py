@@ -97,12 +97,12 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
     """Each point's first copy, its density, and its nearest distinct points within eps."""
     stage("Finding nearest neighbours")
     nearest = index.nearest(min(k + 1, len(index)))
-    first_copy = nearest.points[:, 0].copy()
-    distinct = first_copy == np.arange(len(index))
-    if not (distinct.all() or distinct[first_copy].all()):
+    first_copy, everyone = nearest.points[:, 0].copy(), np.arange(len(index), dtype=np.int32)
+    distinct = first_copy == everyone
+    if not (distinct.all() or distinct.take(first_copy).all()):
         # Copies are strung out in time, so each follows the first in reach that follows no other.
         first_copy = index.points_by_row[index.pool(0).cover(index.points_by_row)]
-        distinct = first_copy == np.arange(len(index))
+        distinct = first_copy == everyone
     density, again = np.empty(len(index)), np.zeros(len(index), bool)
 
     def weigh(first: int, last: int) -> None:
@@ -116,10 +116,8 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
     if not distinct.all():
         in_parallel(_find_crowded_out, len(index), nearest.points, distinct, again)
     if again.any():
-        width = nearest.points.shape[1]
-        nearest.points[again] = index.nearest(
-            width, asking=again, among=distinct, radius=eps
-        ).points
+        others = index.nearest(nearest.points.shape[1], asking=again, among=distinct, radius=eps)
+        nearest.points[np.flatnonzero(again)] = others.points
     return first_copy, density, nearest.points
 
 
@@ -159,15 +157,15 @@ def _expand(
             continue
         cluster = members[order[joined - 1]] + 1 if joined else 0
         members[seed], recruiter[seed], order[joined] = cluster, seed, seed
-        head, joined = joined, joined + 1
+        head, joined, threshold = joined, joined + 1, ratio * density[seed]
         while head < joined:
             point = order[head]
             head += 1
             if peak[point] and point != seed:
                 continue
             for other in neighbours[point]:
-                free = other != NONE and members[other] == NOISE
-                if free and density[other] >= ratio * density[seed]:
+                # One branch, not three, since none can be predicted.
+                if (other != NONE) & (members[other] == NOISE) & (density[other] >= threshold):
                     members[other], recruiter[other], order[joined] = cluster, point, other
                     joined += 1
     return joined
@@ -194,7 +192,7 @@ def _grow(
     first_copy, density, neighbours = _survey(index, eps, k, sigma or eps / 2)
     stage("Finding peaks")
     peak = index.count_within(eps, min_samples) >= min_samples
-    peak &= first_copy == np.arange(len(index))
+    peak &= first_copy == np.arange(len(index), dtype=np.int32)
     in_parallel(_keep_summits, len(index), neighbours, density, peak)
     seeds = np.flatnonzero(peak)
     seeds = seeds[np.lexsort((index.rows[seeds], -density[seeds]))]
@@ -215,9 +213,9 @@ def _grow(
 
 def run(index: Index, **parameters: Any) -> Result:
     growth = _grow(index, **parameters)
-    first = growth.first_copy
-    extras = {"density": growth.density, "peak": growth.peak[first]}
-    return Result(growth.labels[first], growth.members[first] != NOISE, extras)
+    first = growth.first_copy.astype(np.intp)
+    extras = {"density": growth.density, "peak": growth.peak.take(first)}
+    return Result(growth.labels.take(first), (growth.members != NOISE).take(first), extras)
 
 
 def predict(

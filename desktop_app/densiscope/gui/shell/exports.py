@@ -197,7 +197,7 @@ class Exports(QObject):
             self._session.document.origin.path,
             self._session.document.table,
         )
-        stem = self._documents.output_folder / f"{Path(session.document.name).stem}-{suffix}"
+        stem = self._documents.output_folder / f"{paths.stem_of(session.document.name)}-{suffix}"
         path = paths.ask_to_save(self._window, f"Export {what}", stem, formats)
         if not path:
             return

@@ -69,7 +69,7 @@ class Reuse(QObject):
         jobs, registry, names = self._session.jobs, pipeline.registry, record.names
 
         def save(found: Prediction) -> None:
-            stem = inputs[0].with_name(f"{inputs[0].stem}-labelled")
+            stem = inputs[0].with_name(f"{paths.stem_of(inputs[0].name)}-labelled")
             formats = export_formats(registry, with_positions=bool(table.position))
             if not (target := paths.ask_to_save(self._window, "Save labelled rows", stem, formats)):
                 return

@@ -41,11 +41,18 @@ def _readable(registry: Registry) -> str:
     return ";;".join(filters)
 
 
+def stem_of(name: str) -> str:
+    """A file's name without its extension, which in crime.csv.gz is of two parts."""
+    return Path(name.removesuffix(".gz")).stem
+
+
 def ask_to_save(parent: QWidget, title: str, stem: Path, formats: Mapping[str, str]) -> Path | None:
     """Ask for a file to write in one of `formats`. Returns None if the user cancels.
 
-    A missing extension is added, and the overwrite warning applies to the name with it.
+    CSV is offered first if it is among them, since any rows fit in it. A missing extension is
+    added, and the overwrite warning applies to the name with it.
     """
+    formats = dict(sorted(formats.items(), key=lambda each: each[0] != ".csv"))
     extensions = {f"{name} (*{extension})": extension for extension, name in formats.items()}
     dialog = QFileDialog(parent, title, str(stem.parent), ";;".join(extensions))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

@@ -225,7 +225,7 @@ def test_text_has_its_commonest_spelling():
     result = densiscope.cluster(texts, metric="edit", eps=2, min_samples=2)
     assert result.clusters["typical"].to_list() == ["Oslo", "Bergen"]
     assert sentences(result) == ["“Oslo” (50%, of 3 spellings).", "“Bergen” (the only spelling)."]
-    assert result.anomalies().row(0) == (7, "Oslofjord", 5, 0, "nearest spelling “Oslo”")
+    assert result.anomalies().row(0) == (7, "Oslofjord", 5, 0, "Nearest spelling “Oslo”")
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])

@@ -152,4 +152,4 @@ def test_the_table_and_the_anomalies_as_files(tmp_path):
     save_anomalies(result.findings, tmp_path / "a.geojson")
     (feature,) = json.loads((tmp_path / "a.geojson").read_text("utf-8"))["features"]
     assert feature["geometry"]["coordinates"] == [20, 5]
-    assert feature["properties"]["what sets it apart"] == "lies to the east"
+    assert feature["properties"]["what sets it apart"] == "Lies to the east"

@@ -21,19 +21,19 @@ def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
     nearest = np.where(is_alone, rows, nearest)
     if name := clustered.text_column:
         others = shortened(table.cells[name].gather(nearest).cast(str))
-        found = joined("nearest spelling “", others, "”")
+        found = joined("Nearest spelling “", others, "”")
     elif clustered.matrix is not None:
         found = terms_apart(clustered.matrix, rows, nearest, _MOST_TOLD)
     elif clustered.is_by_distances:
-        found = joined("nearest to ", clustered.titles(nearest))
+        found = joined("Nearest to ", clustered.titles(nearest))
     elif clustered.map_axes and len(clustered.columns) == 2:
         latitudes, longitudes = (measure_of(table, name).values for name in clustered.map_axes)
         east = (longitudes[rows] - longitudes[nearest] + 180) % 360 - 180
         east *= np.cos(np.radians(latitudes[rows]))
-        found = joined("lies to the ", directions(latitudes[rows] - latitudes[nearest], east))
+        found = joined("Lies to the ", directions(latitudes[rows] - latitudes[nearest], east))
     else:
         found = _by_columns(clustered, dataset, rows, nearest)
-    return found.zip_with(pl.Series(~is_alone), pl.Series(["there is no cluster to join"]))
+    return found.zip_with(pl.Series(~is_alone), pl.Series(["There is no cluster to join"]))
 
 
 def _by_columns(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Ints) -> pl.Series:

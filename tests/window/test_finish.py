@@ -1,5 +1,6 @@
 """The window at 1280x800: nothing is clipped, and every control has a name and takes the keys."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,23 @@ from lucide import get_icon_list
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QImage, QPainter, QPalette
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QLabel, QPushButton, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QFileDialog,
+    QLabel,
+    QListWidgetItem,
+    QPushButton,
+    QStyleFactory,
+    QToolButton,
+    QWidget,
+)
 
 import looks
 from densiscope.gui.shell.window import MainWindow
+from densiscope.gui.views.dialogs import paths
+from densiscope.gui.views.dialogs.paths import ask_to_save
 from densiscope.gui.views.drawers import DRAWERS
-from densiscope.gui.widgets.basics import combo, set_items
+from densiscope.gui.widgets.basics import combo, list_box, set_items
 from densiscope.gui.widgets.icons import icon
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.theme import themed_palette
@@ -325,3 +337,47 @@ def test_the_first_releases_preferences_open(qtbot, home):
     assert looks.faults(window) == {}
     assert window.workspace.area.plot.width() > 640
     window.close_without_asking()
+
+
+def test_rows_with_a_position_are_offered_as_csv_under_a_plain_name(app, monkeypatch):
+    path, offered = app.folder / "crime.csv.gz", []
+    path.write_bytes(gzip.compress(b"lat,lon\n29.7,-95.4\n29.8,-95.3\n29.7,-95.3\n"))
+    app.menu("file.open", path.name)
+    monkeypatch.setattr(paths, "ask_to_save", ask_to_save)
+    monkeypatch.setattr(QFileDialog, "exec", lambda self: offered.extend(self.selectedFiles()))
+    app.window.exports.rows()
+    app.window.exports.anomalies()
+    assert [Path(each).name for each in offered] == ["crime-clustered.csv", "crime-anomalies.csv"]
+
+
+def test_comparing_can_be_stopped_whichever_drawer_is_open(app):
+    app.sample("19 points")
+    stop = app.window.workspace.tabs.stop_comparing
+    assert not stop.isVisible()
+    app.menu("cluster.compare")
+    app.menu("drawer.rows")
+    assert stop.isVisible()
+    stop.setFocus()
+    app.key(Qt.Key.Key_Return)
+    assert app.session.runs.compared == []
+    assert not stop.isVisible()
+
+
+def test_a_columns_examples_are_not_blank_and_differ(app):
+    rows = [f"{n},{n % 7},{'' if n < 4 else n / 2},{'MMF'[n % 3]}" for n in range(12)]
+    app.open_text("\n".join(["x,y,late,sex", *rows]))
+    app.menu("cluster.columns")
+    shown = [app.dialog.features.item(at).text() for at in (2, 3)]
+    app.dialog.reject()
+    assert shown == ["late    (2.0, 2.5, 3.0, …)", "sex    (category: M, F)"]
+
+
+def test_an_empty_tick_box_can_be_seen_in_the_dark(qtbot, dark):
+    dark()
+    qtbot.addWidget(box := list_box("Ticks"))
+    box.setStyle(style := QStyleFactory.create("Fusion"))
+    style.setParent(box)
+    QListWidgetItem("", box).setCheckState(Qt.CheckState.Unchecked)
+    image = box.viewport().grab().toImage()
+    lightness = [image.pixelColor(x, y).lightness() for x in range(20) for y in range(20)]
+    assert max(lightness) > box.palette().base().color().lightness() + 70

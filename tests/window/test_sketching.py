@@ -327,3 +327,31 @@ def test_the_command_says_why_data_does_not_suit(app, monkeypatch):
     app.menu("sketch.toggle")
     assert "up to 18 rows" in app.message
     assert not (app.session.sketch.is_on or app.window.commands["sketch.draw"].isEnabled())
+
+
+def test_a_new_sketch_can_be_drawn_on_though_the_steps_were_open(app):
+    app.sample("19 points")
+    app.menu("steps.show")
+    app.window.documents.new_sketch()
+    app.settle()
+    app.click(50, 40)
+    assert len(points(app)) == 1
+
+
+def test_an_empty_sketch_has_no_steps_and_none_left_over(app):
+    workspace = app.window.workspace
+    app.sample("19 points")
+    app.menu("steps.show")
+    app.window.documents.new_sketch()
+    app.menu("steps.show")
+    assert workspace.pseudocode.code.count() == 0
+    assert workspace.steps.sentence.text().startswith("There are no points")
+
+
+def test_sketch_goes_back_from_the_steps_to_the_tools(groups):
+    app = groups
+    app.menu("steps.show")
+    assert not app.window.commands["sketch.toggle"].isChecked()
+    app.menu("sketch.toggle")
+    app.click(5, 1)
+    assert len(points(app)) == 13

@@ -19,7 +19,7 @@ from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
-from densiscope.gui.widgets.theme import NO_STOCK_ICONS
+from densiscope.gui.widgets.basics import drop_stock_icons
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.prepare.names import is_map_axis
@@ -125,7 +125,7 @@ class Documents(QObject):
             self.unless_unsaved(partial(self._read, path, pasted=True))
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
-        session, stem = self._session, Path(self._session.document.name).stem
+        session, stem = self._session, paths.stem_of(self._session.document.name)
         # A project that was no sketch is a source too, and its runs do not fit the new points.
         if session.document.row_ids is not self._saved_ids and not self._is_sketch:
             ask, stem = True, f"{stem}-sketch"
@@ -180,7 +180,6 @@ class Documents(QObject):
         choices = QMessageBox.StandardButton
         box = QMessageBox(self._window)
         box.setWindowTitle("Unsaved work")
-        box.setStyleSheet(NO_STOCK_ICONS)
         box.setIcon(QMessageBox.Icon.Question)
         box.setTextFormat(Qt.TextFormat.PlainText)
         document = self._session.document
@@ -189,6 +188,8 @@ class Documents(QObject):
         box.setText(f"Save your {work} for “{document.name}” as a project?")
         box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
         box.setDefaultButton(choices.Save)
+        box.button(choices.Discard).setText("&Discard")
+        drop_stock_icons(box)
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         actions: dict[int, Callable[[], object]] = {
             choices.Save.value: partial(self.save, proceed),

@@ -154,7 +154,7 @@ class Menus(QObject):
         add("edit.redo", "&Redo", names.redo, (_Key.Redo, "Ctrl+Y"), names.can_redo, icon="redo-2")
         self._menu.addSeparator()
         add("edit.paste", "&Paste Table", self._documents.paste, _Key.Paste)
-        SketchCommands(self._session, self._workspace.area, self._documents).fill(
+        SketchCommands(self._session, self._workspace, self._documents).fill(
             self._menu.addMenu("S&ketch"), self.commands
         )
         add_copy = partial(add, when=self._has_result)
@@ -176,7 +176,8 @@ class Menus(QObject):
         )
         self._menu.addSeparator()
         for drawer in DRAWERS:
-            self._add_drawer(f"drawer.{drawer.id}", drawer.title, drawer, drawer.keys)
+            title = drawer.title.title().replace("Eps", "eps")
+            self._add_drawer(f"drawer.{drawer.id}", title, drawer, drawer.keys)
         self._menu.addSeparator()
         self._add("view.reset_layout", "Reset La&yout", self._workspace.reset_layout)
 

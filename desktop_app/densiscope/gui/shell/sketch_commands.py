@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QMenu
 
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.shell.documents import Documents
+from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.views.strokes import DRAW, ERASE, SPRAY, TOOLS
 from densiscope.picture.brushes import Brush
 
@@ -20,8 +20,9 @@ _ICONS = {DRAW: "pencil", SPRAY: "spray-can", ERASE: "eraser"}
 
 
 class SketchCommands(QObject):
-    def __init__(self, session: Session, area: PlotArea, documents: Documents) -> None:
-        super().__init__(area)
+    def __init__(self, session: Session, workspace: Workspace, documents: Documents) -> None:
+        super().__init__(area := workspace.area)
+        self._workspace = workspace
         self._session, self._area, self._documents = session, area, documents
         area.sketch_bar.brush.setValue(round(area.gestures.brush.radius))
         area.sketch_bar.brush.valueChanged.connect(self._set_brush)
@@ -39,8 +40,8 @@ class SketchCommands(QObject):
             "&Sketch on This Data",
             self._toggle,
             "Ctrl+K",
-            lambda: session.document.pipeline and not session.player.active,
-            ticked=lambda: session.sketch.is_on,
+            lambda: session.document.pipeline,
+            ticked=lambda: session.sketch.is_on and not session.player.active,
             short="Sketch",
             icon="pencil-line",
         )
@@ -89,12 +90,14 @@ class SketchCommands(QObject):
     def _toggle(self) -> None:
         """The command stays in reach for data that does not suit, so that it can say why."""
         session, sketch = self._session, self._session.sketch
-        if sketch.is_on:
+        if sketch.is_on and not session.player.active:
             sketch.turn_off()
         elif reason := sketch.why_not:
             offer = Offer("New sketch", self._documents.new_sketch)
             session.notices.show(Notice(reason, offer=offer))
         else:
+            if session.player.active:
+                self._workspace.show_drawer("")
             sketch.turn_on()
             self._area.plot.setFocus()
             self._circle_a_point()

@@ -62,7 +62,7 @@ class Workspace(QWidget):
         self.pseudocode = PseudocodePanel(session.player)
         self.panels = _Panels(self._make_panel)
         self.steps = self.panels[STEPS.id] = cast(StepsPanel, STEPS.make_panel(session))
-        self.tabs = DrawerTabs(self.show_drawer)
+        self.tabs = DrawerTabs(self.show_drawer, lambda: session.runs.compare([]))
         for panel in (self.pseudocode, self.steps):
             panel.hide()  # At once, or their minimum sizes would all add up in the first layout.
 
@@ -87,6 +87,8 @@ class Workspace(QWidget):
         self.setLayout(column(self._across))
         session.runs.shown_changed.connect(self._make_room)
         session.player.changed.connect(self._make_room)
+        session.document.opened.connect(self.pseudocode.clear)
+        session.document.opened.connect(self._leave_steps_if_empty)
         session.history.changed.connect(self._offer_drawers)
         session.runner.alternatives_wanted.connect(lambda: self.show_drawer(ALTERNATIVES.id))
 
@@ -161,10 +163,16 @@ class Workspace(QWidget):
             if self.drawer == drawer.id and drawer not in suitable:
                 self.show_drawer(next((d.id for d in suitable if d.keys == drawer.keys), ""))
 
+    def _leave_steps_if_empty(self) -> None:
+        """A new sketch has nothing to step through, and needs the tools that the steps hide."""
+        if self.drawer == STEPS.id and not len(self._session.document.table):
+            self.show_drawer("")
+
     def _make_room(self) -> None:
         # Plots side by side need the width more than the cluster table does.
-        player = self._session.player
-        self._side.setVisible(not (player.beside if player.active else self._session.runs.compared))
+        player, compared = self._session.player, self._session.runs.compared
+        self._side.setVisible(not (player.beside if player.active else compared))
+        self.tabs.stop_comparing.setVisible(bool(compared) and not player.active)
 
     def _note_drawer_height(self) -> None:
         self._drawer_height = self._drawers.height()

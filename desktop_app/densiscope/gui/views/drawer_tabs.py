@@ -11,9 +11,14 @@ from densiscope.gui.widgets.basics import STRETCH, flat_button, row
 
 
 class DrawerTabs(QWidget):
-    """A tab opens the page that it last showed, and closes when it is clicked again."""
+    """A tab opens the page that it last showed, and closes when it is clicked again.
 
-    def __init__(self, show_drawer: Callable[[str], object]) -> None:
+    `stop_comparing` is here because the plots stay side by side whichever drawer is open.
+    """
+
+    def __init__(
+        self, show_drawer: Callable[[str], object], stop_comparing: Callable[[], object]
+    ) -> None:
         super().__init__()
         self._show_drawer, self._open = show_drawer, ""
         self._pages: dict[Tab, Drawer] = {}
@@ -24,7 +29,9 @@ class DrawerTabs(QWidget):
         for made in self.buttons.values():
             made.setCheckable(True)
             made.setStyleSheet(theme.TAB)
-        self.setLayout(layout := row(*self.buttons.values(), STRETCH))
+        self.stop_comparing = flat_button("Stop comparing", "x", stop_comparing)
+        self.stop_comparing.hide()
+        self.setLayout(layout := row(*self.buttons.values(), STRETCH, self.stop_comparing))
         layout.setSpacing(0)
 
     def offer(self, drawers: Sequence[Drawer], open_id: str) -> None:

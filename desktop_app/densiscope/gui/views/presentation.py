@@ -236,7 +236,7 @@ class Presentation(QWidget):
         self.legend.update()
         is_due = moment.position in (replay.difference_position, len(replay))
         self.verdict.setText(player.verdict() if is_due else "")
-        hint = _HINT + "     D: first difference" * bool(replay.pair)
+        hint = _HINT + "     D: first difference" * bool(replay.difference_position)
         progress = f"Step {moment.position:,} of {len(replay):,}" if moment.position else hint
         self.footer.setText("" if self.verdict.text() else progress)  # They share a line.
 

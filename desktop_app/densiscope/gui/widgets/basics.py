@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QAction, QColor, QHelpEvent, QPalette
+from PySide6.QtGui import QAction, QColor, QHelpEvent, QIcon, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -15,9 +15,11 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListWidget,
     QPushButton,
     QSizePolicy,
     QStyle,
+    QStyledItemDelegate,
     QStyleOptionComboBox,
     QStylePainter,
     QToolButton,
@@ -246,6 +248,31 @@ def tinted(widget: QWidget, colour: str | QColor, strength: float) -> QColor:
     return QColor.fromRgbF(*mix)
 
 
+class ListLine(QStyledItemDelegate):
+    """A line that is as tall as a table's, and whose empty tick box can be seen."""
+
+    def initStyleOption(self, option: Any, index: Any) -> None:
+        super().initStyleOption(option, index)
+        option.palette = theme.for_tick_boxes(option.palette)
+
+    def sizeHint(self, option: Any, index: Any) -> QSize:
+        return super().sizeHint(option, index) + QSize(0, GAP)
+
+
+def list_box(name: str) -> QListWidget:
+    made = QListWidget()
+    made.setAccessibleName(name)
+    made.setUniformItemSizes(True)
+    made.setItemDelegate(ListLine(made))
+    return made
+
+
+def drop_stock_icons(holder: QWidget) -> None:
+    """Qt puts icons of its own on Save and Cancel, which are of another style than ours."""
+    for each in holder.findChildren(QPushButton):
+        each.setIcon(QIcon())
+
+
 class Dialog(QDialog):
     """A dialog that is opened without blocking, and deleted when it closes."""
 
@@ -255,7 +282,7 @@ class Dialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         kinds = QDialogButtonBox.StandardButton
         self.buttons = QDialogButtonBox(kinds.Cancel if confirm else kinds.Close)
-        self.buttons.setStyleSheet(theme.NO_STOCK_ICONS)
+        drop_stock_icons(self.buttons)
         self.buttons.rejected.connect(self.reject)
         if confirm:
             self.confirm = self.buttons.addButton(confirm, QDialogButtonBox.ButtonRole.AcceptRole)

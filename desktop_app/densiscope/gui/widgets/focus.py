@@ -1,10 +1,11 @@
-"""The order in which Tab goes through a window."""
+"""The order in which Tab goes through a window, and what Enter does there."""
 
 from collections.abc import Iterator
 from functools import cmp_to_key
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QPushButton, QToolButton, QWidget
 
 
 def move_focus(window: QWidget, *, forwards: bool) -> bool:
@@ -19,6 +20,15 @@ def move_focus(window: QWidget, *, forwards: bool) -> bool:
             widget.setFocus(reasons.TabFocusReason if forwards else reasons.BacktabFocusReason)
             return True
     return False
+
+
+def click_on_enter(window: QWidget, event: QKeyEvent) -> None:
+    """Let Enter press the button that has the focus. Outside a dialog Qt leaves that to Space."""
+    focused, is_enter = window.focusWidget(), event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+    if is_enter and isinstance(focused, QPushButton | QToolButton) and not event.isAutoRepeat():
+        focused.click()
+    else:
+        event.ignore()
 
 
 def _laid_out(widget: QWidget) -> Iterator[QWidget]:

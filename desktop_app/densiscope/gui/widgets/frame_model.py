@@ -33,14 +33,17 @@ def cell_text(value: object) -> str:
 
 @cache
 def _swatch(rgb: int) -> QIcon:
-    square, icon = QPixmap(48, 48), QIcon()  # Large enough to be sharp at any scale.
-    square.fill(Qt.GlobalColor.transparent)
-    with QPainter(square) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(rgb))
-        painter.drawEllipse(6, 6, 36, 36)
-    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):  # Else selecting it would tint it.
+    """A disc. On a selected line it has a white rim, or a blue one would vanish."""
+    icon = QIcon()
+    for mode, rim in ((QIcon.Mode.Normal, "transparent"), (QIcon.Mode.Selected, "white")):
+        square = QPixmap(48, 48)  # Large enough to be sharp at any scale.
+        square.fill(Qt.GlobalColor.transparent)
+        with QPainter(square) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            for colour, margin in ((QColor(rim), 1), (QColor(rgb), 6)):
+                painter.setBrush(colour)
+                painter.drawEllipse(margin, margin, 48 - 2 * margin, 48 - 2 * margin)
         icon.addPixmap(square, mode)
     return icon
 

@@ -38,7 +38,8 @@ QToolButton {
     background: palette(base); border: 1px solid palette(mid); border-radius: 8px; padding: 5px
 }
 QToolButton:hover { border-color: palette(link) }
-QToolButton:checked, QToolButton:focus { border: 2px solid palette(link); padding: 4px }
+QToolButton:focus { border: 2px dashed palette(link); padding: 4px }
+QToolButton:checked { border: 2px solid palette(link); padding: 4px }
 """
 PRIMARY = """
 QPushButton {
@@ -53,7 +54,6 @@ QPushButton {
 }
 QPushButton:hover, QPushButton:focus { border-color: palette(link) }
 """
-NO_STOCK_ICONS = "QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0 }"
 PAGE = FLAT + "QToolButton { padding: 2px 6px }"
 TOOLBAR = f"""
 QToolBar {{ border: none; border-bottom: 1px solid palette(mid); padding: 3px 6px; spacing: 2px }}
@@ -70,6 +70,7 @@ TABLE = """
 QTableView { border: 1px solid palette(mid) }
 QTableView::item { padding: 0 4px }
 """
+TREE = "QTreeView::item { padding: 3px 4px }"
 SHEET = """
 QScrollArea { border: 1px solid palette(mid) }
 QScrollArea > QWidget > .QWidget { background: palette(base) }
@@ -92,6 +93,13 @@ def themed_palette(dark: bool) -> QPalette:
     return palette
 
 
+def for_tick_boxes(palette: QPalette) -> QPalette:
+    """Fusion draws a tick box's edge in a darkened window colour, which is lost in the dark."""
+    changed = QPalette(palette)
+    changed.setBrush(_Role.Window, palette.placeholderText())
+    return changed
+
+
 def follow_system_theme(application: QApplication) -> None:
     """Be light or dark as the system is. One that is set to high contrast keeps its colours."""
     hints = QGuiApplication.styleHints()
@@ -101,9 +109,9 @@ def follow_system_theme(application: QApplication) -> None:
         if hints.accessibility().contrastPreference() != Qt.ContrastPreference.HighContrast:
             is_dark = application.palette().window().color().lightness() < 128
             scheme = hints.colorScheme()
-            application.setPalette(
-                themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
-            )
+            palette = themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
+            application.setPalette(palette)
+            application.setPalette(for_tick_boxes(palette), "QCheckBox")
 
     application.setStyle("Fusion")
     hints.colorSchemeChanged.connect(apply)

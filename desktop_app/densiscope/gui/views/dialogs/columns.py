@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidgetItem, QWidget
 
-from densiscope.api import Column, Kind, Role
+from densiscope.api import Column, Kind, Role, Table
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
     MARGIN,
@@ -15,6 +15,7 @@ from densiscope.gui.widgets.basics import (
     column,
     combo,
     label,
+    list_box,
     row,
     set_items,
 )
@@ -24,21 +25,31 @@ from densiscope.prepare.columns import resolve
 from densiscope.prepare.tables import doubtful_dates
 
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
-_MOST_PREVIEWED = 200
+_MOST_PREVIEWED, _ROWS_SEARCHED, _MOST_COMPARED = 200, 100_000, 30
 _DATE_ORDERS = [
     ("Choose before clustering them", None),
     ("Day first", "dmy"),
     ("Month first", "mdy"),
 ]
 _KINDS = {Kind.NUMBER: "", Kind.DATETIME: "time", Kind.BOOLEAN: "yes or no", Kind.NESTED: "lists"}
-_ROLES = {Role.ID: "id", Role.CLASS: "class", Role.ERROR: "error", Role.TIMESTAMP: "time"}
+_ROLES = {Role.ID: "identifier", Role.CLASS: "class", Role.ERROR: "error", Role.TIMESTAMP: "time"}
 
 
 def _describe(column: Column) -> str:
-    """What the column was taken for, such as "id: ". A plain number needs no word."""
+    """What the column was taken for, such as "time: ". A plain number needs no word."""
     assert column.kind and column.role
     word = _ROLES.get(column.role) or _KINDS.get(column.kind, column.kind)
     return f"{word}: " if word else ""
+
+
+def _examples(table: Table, name: str) -> str:
+    """The column's first few values that differ and are not blank."""
+    cells = table.cells[name].head(_ROWS_SEARCHED).drop_nulls()
+    texts = (" ".join(cell_text(value).split()) for value in cells.head(_MOST_COMPARED).to_list())
+    found = list(dict.fromkeys(filter(None, texts)))
+    shown = [text if len(text) <= 20 else f"{text:.19}…" for text in found[:3]]
+    is_all = len(found) <= 3 and table.cells[name].count() <= min(len(cells), _MOST_COMPARED)
+    return ", ".join(shown + ["…"] * (bool(shown) and not is_all))
 
 
 class ColumnsDialog(Dialog):
@@ -46,17 +57,12 @@ class ColumnsDialog(Dialog):
         super().__init__(parent, "Columns", "Cluster")
         self._session, table, settings = session, session.document.table, session.history.settings
         self._names, self._numeric = table.cells.columns, set(table.numbers.columns)
-        self.features = QListWidget()
-        self.features.setUniformItemSizes(True)
-        self.features.setAccessibleName("Features")
+        self.features = list_box("Features")
         chosen = set(settings.columns)
         for place, name in enumerate(self._names):
-            examples = table.cells[name].head(3).to_list() if place < _MOST_PREVIEWED else []
+            shown = _examples(table, name) if place < _MOST_PREVIEWED else ""
             kind = _describe(table.columns[name])
-            shown = ", ".join(f"{cell_text(value):.20}" for value in examples)
-            item = QListWidgetItem(
-                f"{name}    ({kind}{shown}, …)" if shown else name, self.features
-            )
+            item = QListWidgetItem(f"{name}    ({kind}{shown})" if shown else name, self.features)
             item.setCheckState(_CHECKED if name in chosen else _UNCHECKED)
         self.features.itemChanged.connect(
             lambda item: self.confirm.setEnabled(
@@ -84,7 +90,7 @@ class ColumnsDialog(Dialog):
             button("None", lambda: self._check(set())),
         )
         self.setLayout(column(heading, self.features, form, self.buttons, margin=MARGIN))
-        self.resize(460, 460)
+        self.resize(560, 520)
         self.accepted.connect(self._apply)
         session.document.opened.connect(self.reject)
 

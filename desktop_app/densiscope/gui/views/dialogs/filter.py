@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidgetItem, QWidget
 
 from densiscope.api import InputError
 from densiscope.gui.state.session import Session
@@ -16,6 +16,7 @@ from densiscope.gui.widgets.basics import (
     button,
     column,
     label,
+    list_box,
     row,
     widget_with,
 )
@@ -34,16 +35,13 @@ class FilterDialog(Dialog):
         super().__init__(parent, "Filter rows", "Cluster")
         self._session, self._table = session, session.document.table
         self._listed: list[Any] = []
-        self.columns, self.values = QListWidget(), QListWidget()
+        self.columns, self.values = list_box("Columns"), list_box("Values")
         self.columns.addItems(self._table.cells.columns)
         self.low, self.high, self.condition = QLineEdit(), QLineEdit(), QLineEdit()
         self.condition.setMaxLength(2**31 - 1)
         self.condition.setText(session.history.settings.where)
         self.condition.setAccessibleName("Condition")
         self.condition.setPlaceholderText("All rows")
-        for widget, name in ((self.columns, "Columns"), (self.values, "Values")):
-            widget.setAccessibleName(name)
-            widget.setUniformItemSizes(True)
         self.outcome, self._more = label(wrap=True), label("The rarest are not listed.", muted=True)
         every, none = (
             button(text, lambda state=state: self._tick_all(state))  # type: ignore[misc]

@@ -8,7 +8,7 @@ from densiscope.api import InputError
 from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.plugins import Plugins
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
+from densiscope.gui.widgets.basics import MARGIN, Dialog, ListLine, button, column, label, row
 from densiscope.host import folders
 from densiscope.host.discovery import switch
 
@@ -29,6 +29,7 @@ class PluginsDialog(Dialog):
         super().__init__(parent, "Plugins")
         self._plugins = plugins
         self.list, self.details = QTreeWidget(), label(wrap=True)
+        self.list.setItemDelegate(ListLine(self.list))
         self.list.setAccessibleName("Plugins")
         self.list.header().setStyleSheet(theme.HEADER)
         self.list.setRootIsDecorated(False)

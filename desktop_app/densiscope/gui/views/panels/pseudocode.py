@@ -29,6 +29,12 @@ class PseudocodePanel(QWidget):
         player.changed.connect(self._show_code)
         player.frame_changed.connect(self._show_frame)
 
+    def clear(self) -> None:
+        self._title.clear()
+        self.code.clear()
+        self._queue_title.hide()
+        self.queue.hide()
+
     def _show_code(self) -> None:
         if trace := self._player.trace:
             algorithm = trace.algorithm

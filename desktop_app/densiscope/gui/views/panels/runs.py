@@ -1,17 +1,19 @@
 """The runs so far. A click restores one, and Ctrl-click sets others beside it."""
 
-from PySide6.QtCore import QItemSelectionModel, QSignalBlocker
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, button, column, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
 from densiscope.host.phrases import listed, share
 from densiscope.host.registry import Registry
 from densiscope.pipeline.descriptions import describe_settings
 from densiscope.pipeline.run_record import RunRecord
 
 _TITLES = ["Run", "Settings", "Clusters", "Noise", "Seconds"]
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
 def _abbreviated(name: str) -> str:
@@ -27,7 +29,7 @@ def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> lis
         describe_settings(run.settings, registry, in_full=True),
         f"{len(record.colours):,}",
         noise,
-        f"{run.seconds:.2f}",
+        f"{run.seconds:.2f}" if run.seconds >= 0.01 else "<0.01",
         *("" if scores.get(name) is None else f"{scores[name]:.3f}" for name in score_names),
         listed(run.settings.columns, 3),
     ]
@@ -41,16 +43,16 @@ class RunsPanel(QWidget):
         self.list = QTreeWidget()
         self.list.setRootIsDecorated(False)
         self.list.setAccessibleName("Runs")
+        self.list.setStyleSheet(theme.TREE)
         self.list.header().setStyleSheet(theme.HEADER)
         self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.list.itemSelectionChanged.connect(self._choose)
-        self.stop = button("Stop comparing", lambda: session.runs.compare([]))
         self.compare = combo("Compare with", session.runner.compare_algorithms)
         self.compare.setPlaceholderText("Compare with")
         advice = label(
             "Click a run to restore it. Ctrl-click one or two more to compare.", muted=True
         )
-        self.tools = row(advice, STRETCH, self.stop, self.compare)
+        self.tools = row(advice, STRETCH, self.compare)
         self.setLayout(column(self.tools, self.list))
         self.setFocusProxy(self.list)
         for signal in (
@@ -67,13 +69,15 @@ class RunsPanel(QWidget):
         session = self._session
         self._listed = session.runs.records[::-1] if self.isVisible() else []
         names = list(dict.fromkeys(name for r in self._listed for name, _, _ in r.scores))
-        self.stop.setVisible(bool(session.runs.compared))
         set_items(self.compare, session.runner.other_algorithms(), None)
         self.compare.setEnabled(bool(self.compare.count()))
         with QSignalBlocker(self.list):
             titles = [*_TITLES, *(_abbreviated(name) for name in names), "Columns"]
             self.list.setColumnCount(len(titles))
             self.list.setHeaderLabels(titles)
+            sides = [_LEFT if title in ("Settings", "Columns") else _RIGHT for title in titles]
+            for at, side in enumerate(sides):
+                self.list.headerItem().setTextAlignment(at, side)
             # The items are reused, because this may run while Qt is handling a click on one.
             while self.list.topLevelItemCount() > len(self._listed):
                 self.list.takeTopLevelItem(0)
@@ -81,6 +85,7 @@ class RunsPanel(QWidget):
                 item = self.list.topLevelItem(place) or QTreeWidgetItem(self.list)
                 for at, text in enumerate(_cells(record, names, session.plugins.registry)):
                     item.setText(at, text)
+                    item.setTextAlignment(at, sides[at])
                 item.setSelected(record is session.runs.shown or record in session.runs.compared)
                 if record is session.runs.shown and not session.runs.compared:
                     self.list.setCurrentItem(item, 0, QItemSelectionModel.SelectionFlag.NoUpdate)

@@ -231,7 +231,8 @@ class SettingsPanel(QScrollArea):
         every_note = [*notes, *session.document.table.notes]
         if len(notes) > 1:
             count = counted(sum(map(len, excluded.values())), "row")
-            notes = [f"{count} excluded, for {len(notes)} reasons"]
+            why = max(excluded, key=lambda each: len(excluded[each]))
+            notes = [f"{count} excluded, {len(excluded[why]):,} because {why}"]
         notes += session.document.table.notes
         more = len(notes) - _MOST_NOTES
         lines = [shorten(note, 2 * _MOST_LETTERS, placeholder="…") for note in notes[:_MOST_NOTES]]

@@ -85,7 +85,7 @@ class StepsPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._player = player = session.player
-        self._structure = session.structure
+        self._structure, self._document = session.structure, session.document
         self.chart = SkylineView("", "eps", "The steps so far")
         self.chart.hideAxis("bottom")
         self.chart.setFixedHeight(130)
@@ -185,6 +185,8 @@ class StepsPanel(QWidget):
                 "Press Space to play, the right arrow for one step, or click a point to see "
                 "how it was decided."
             )
+        elif self._document.pipeline and not len(self._document.table):
+            self.sentence.setText("There are no points to step through. Click Sketch to add some.")
         self.counter.setText(
             f"Step {moment.position:,} of {self.scrubber.maximum():,}" if moment else ""
         )

@@ -167,7 +167,7 @@ def test_the_user_says_where_the_table_is(read):
 def test_a_format_that_we_lack_is_named(read, name, content, said):
     with pytest.raises(InputError, match=said) as refusal:
         densiscope.cluster(read(content, name), eps=1)
-    assert "edit metric" not in str(refusal.value)
+    assert "To cluster the text" not in str(refusal.value)
 
 
 PLACES = {"lon": [10.0, 10.0, 10.0], "lat": [60.0, 60.01, 61.0]}  # The first two are 1,112 m apart.

@@ -52,12 +52,12 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     wanted = "text" if metric.takes == "text" else "numbers"
     if table.is_guessed:
         raise InputError(f"{table.notes[0]} It has no {wanted} in that form. Save it as CSV.")
-    hint = f" To cluster the text in {text!r}, use the names or the edit metric." if text else ""
+    hint = f" To cluster the text in {text!r}, use the metric 'names' or 'edit'." if text else ""
     if unread := _unread_number(table):
         hint = f" {unread[1]!r}, in {unread[0]!r}, is no number or date that can be read.{hint}"
     raise InputError(
-        f"The {metric.name} metric needs {wanted}, and no column holds any to cluster on.{hint} "
-        f"The columns are: {listed(table.cells.columns)}."
+        f"The {metric.label or metric.name} metric needs {wanted}, and no column holds any to "
+        f"cluster on.{hint} The columns are: {listed(table.cells.columns)}."
     )
 
 

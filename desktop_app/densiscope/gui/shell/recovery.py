@@ -60,7 +60,7 @@ class Recovery(QObject):
         box.setIcon(QMessageBox.Icon.Question)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setText(
-            f"Densiscope was stopped with unsaved work on “{name}”, from {when:%d %B, %H:%M}."
+            f"Densiscope was stopped with unsaved work on “{name}”, from {when.day} {when:%B, %H:%M}."
         )
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setDefaultButton(first := box.addButton("Recover", roles.AcceptRole))

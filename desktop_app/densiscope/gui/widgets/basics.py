@@ -253,7 +253,7 @@ class ListLine(QStyledItemDelegate):
 
     def initStyleOption(self, option: Any, index: Any) -> None:
         super().initStyleOption(option, index)
-        option.palette = theme.for_tick_boxes(option.palette)
+        option.palette = theme.with_clear_edges(option.palette)
 
     def sizeHint(self, option: Any, index: Any) -> QSize:
         return super().sizeHint(option, index) + QSize(0, GAP)

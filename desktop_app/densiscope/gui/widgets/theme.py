@@ -93,8 +93,8 @@ def themed_palette(dark: bool) -> QPalette:
     return palette
 
 
-def for_tick_boxes(palette: QPalette) -> QPalette:
-    """Fusion draws a tick box's edge in a darkened window colour, which is lost in the dark."""
+def with_clear_edges(palette: QPalette) -> QPalette:
+    """Fusion edges tick boxes and sliders in a darker window colour, which the dark swallows."""
     changed = QPalette(palette)
     changed.setBrush(_Role.Window, palette.placeholderText())
     return changed
@@ -111,7 +111,8 @@ def follow_system_theme(application: QApplication) -> None:
             scheme = hints.colorScheme()
             palette = themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
             application.setPalette(palette)
-            application.setPalette(for_tick_boxes(palette), "QCheckBox")
+            for kind in ("QCheckBox", "QSlider"):
+                application.setPalette(with_clear_edges(palette), kind)
 
     application.setStyle("Fusion")
     hints.colorSchemeChanged.connect(apply)

@@ -59,9 +59,8 @@ class Recovery(QObject):
         box.setWindowTitle("Unsaved work")
         box.setIcon(QMessageBox.Icon.Question)
         box.setTextFormat(Qt.TextFormat.PlainText)
-        box.setText(
-            f"Densiscope was stopped with unsaved work on “{name}”, from {when.day} {when:%B, %H:%M}."
-        )
+        time = f"{when.day} {when:%B, %H:%M}"
+        box.setText(f"Densiscope was stopped with unsaved work on “{name}”, from {time}.")
         box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         box.setDefaultButton(first := box.addButton("Recover", roles.AcceptRole))
         first.clicked.connect(lambda: recover())

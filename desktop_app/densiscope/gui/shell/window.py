@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QSettings, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QPaintEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from densiscope.gui.jobs import WRITING
@@ -20,7 +20,7 @@ from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome import Welcome
 from densiscope.gui.widgets.basics import column, widget_with
-from densiscope.gui.widgets.focus import click_on_enter, move_focus
+from densiscope.gui.widgets.focus import move_focus
 from densiscope.gui.widgets.theme import restyle
 from densiscope.host import folders
 from densiscope.host.registry import Registry
@@ -133,9 +133,6 @@ class MainWindow(QMainWindow):
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         return move_focus(self, forwards=forwards)
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        click_on_enter(self, event)
 
     def _plot_bounds(self) -> tuple[float, ...]:
         return self.workspace.area.plot.bounds

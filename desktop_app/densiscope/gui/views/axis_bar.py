@@ -1,12 +1,12 @@
 """The drop-down lists above the plot, which choose its axes and its colouring."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from densiscope.engine.settings import UNREDUCED
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, ToolButton, combo, label, row, set_items
 from densiscope.picture.results import marked_extras
 from densiscope.picture.shading import can_colour_by, colouring_columns
 from densiscope.picture.view import COLUMN, View
@@ -24,7 +24,7 @@ class AxisBar(QWidget):
         self.up = combo("Column up", lambda name: self._choose_axes(y=name))
         self.third = combo("Third column", lambda name: self._choose_axes(z=name))
         self.colour = combo("Colour by", lambda name: session.view.choose(colour_by=name))
-        self.streets = QToolButton()
+        self.streets = ToolButton()
         self.streets.setStyleSheet(theme.FLAT)
         self.streets.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._titles = [label(muted=True) for _ in range(3)]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from densiscope.gui.views.drawers import DRAWERS, Drawer, Tab
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, flat_button, row
+from densiscope.gui.widgets.basics import STRETCH, ToolButton, flat_button, row
 
 
 class DrawerTabs(QWidget):
@@ -57,7 +57,7 @@ class PageButtons(QWidget):
     def __init__(self, own: Drawer, show_drawer: Callable[[str], object]) -> None:
         super().__init__()
         self._own, self._show_drawer = own, show_drawer
-        self.buttons = {each.id: QToolButton() for each in DRAWERS if each.tab == own.tab}
+        self.buttons = {each.id: ToolButton() for each in DRAWERS if each.tab == own.tab}
         for page in DRAWERS:
             if made := self.buttons.get(page.id):
                 made.setText(page.title)

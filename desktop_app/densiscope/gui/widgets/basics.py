@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QAction, QColor, QHelpEvent, QIcon, QPalette
+from PySide6.QtGui import QAction, QColor, QHelpEvent, QIcon, QKeyEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -95,8 +95,26 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
+class _PressedByEnter:
+    """Outside a dialog, Qt leaves pressing a button to Space."""
+
+    def keyPressEvent(self: Any, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)  # type: ignore[misc]
+        elif not event.isAutoRepeat():
+            self.click()
+
+
+class PushButton(_PressedByEnter, QPushButton):
+    pass
+
+
+class ToolButton(_PressedByEnter, QToolButton):
+    pass
+
+
 def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButton:
-    made = QPushButton(text)
+    made = PushButton(text)
     made.setToolTip(tooltip(tip))
     made.setAutoDefault(False)
     made.clicked.connect(lambda: action())
@@ -123,7 +141,7 @@ def flat_button(
 
 
 def _flat(with_text: bool) -> QToolButton:
-    made = QToolButton()
+    made = ToolButton()
     made.setStyleSheet(theme.FLAT)
     made.setIconSize(icons.ICON_SIZE)
     if with_text:

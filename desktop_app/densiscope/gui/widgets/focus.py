@@ -1,11 +1,10 @@
-"""The order in which Tab goes through a window, and what Enter does there."""
+"""The order in which Tab goes through a window."""
 
 from collections.abc import Iterator
 from functools import cmp_to_key
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QPushButton, QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 
 def move_focus(window: QWidget, *, forwards: bool) -> bool:
@@ -22,17 +21,9 @@ def move_focus(window: QWidget, *, forwards: bool) -> bool:
     return False
 
 
-def click_on_enter(window: QWidget, event: QKeyEvent) -> None:
-    """Let Enter press the button that has the focus. Outside a dialog Qt leaves that to Space."""
-    focused, is_enter = window.focusWidget(), event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-    if is_enter and isinstance(focused, QPushButton | QToolButton) and not event.isAutoRepeat():
-        focused.click()
-    else:
-        event.ignore()
-
-
 def _laid_out(widget: QWidget) -> Iterator[QWidget]:
     # Asking the layouts would leave PySide with wrappers of items that Qt deletes behind its back.
+    # Once another object has the address of such an item, deleting it corrupts the heap.
     yield widget
     children = widget.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
     shown = [child for child in children if child.isVisible() and not child.isWindow()]

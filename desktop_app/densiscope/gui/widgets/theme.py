@@ -112,7 +112,7 @@ def follow_system_theme(application: QApplication) -> None:
             palette = themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
             application.setPalette(palette)
             for kind in ("QCheckBox", "QSlider"):
-                application.setPalette(with_clear_edges(palette), kind)
+                application.setPalette(with_clear_edges(palette), kind)  # type: ignore[arg-type]
 
     application.setStyle("Fusion")
     hints.colorSchemeChanged.connect(apply)

@@ -4,12 +4,12 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFontMetrics, QIcon, QImage, QPixmap
-from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from densiscope.gui.state.alternatives import Offered
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, column, is_dark, label, row, tooltip
+from densiscope.gui.widgets.basics import STRETCH, ToolButton, column, is_dark, label, row, tooltip
 from densiscope.host.phrases import counted, share
 from densiscope.picture.figure import thumbnail
 from densiscope.pipeline.alternatives import MOST_ALTERNATIVES
@@ -32,7 +32,7 @@ class AlternativesPanel(QWidget):
         self._session, self._model = session, session.alternatives
         self._drawn: dict[int, tuple[Offered, bool]] = {}
         self.status = label(muted=True)
-        self.cards = [QToolButton() for _ in range(MOST_ALTERNATIVES)]
+        self.cards = [ToolButton() for _ in range(MOST_ALTERNATIVES)]
         for place, card in enumerate(self.cards):
             card.setCheckable(True)
             card.setStyleSheet(theme.CARD)

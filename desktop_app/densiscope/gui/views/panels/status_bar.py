@@ -2,12 +2,12 @@
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QProgressBar, QStatusBar, QToolButton
+from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import MARGIN, label
+from densiscope.gui.widgets.basics import MARGIN, ToolButton, label
 from densiscope.pipeline.descriptions import describe_outcome
 
 
@@ -16,7 +16,7 @@ class StatusBar(QStatusBar):
         super().__init__()
         self._jobs, self._runs = jobs, runs
         self.summary, self.stage, self.bar = label(), label(), QProgressBar(textVisible=False)
-        self.cancel = QToolButton()
+        self.cancel = ToolButton()
         self.cancel.setStyleSheet(theme.FLAT)
         self.bar.setAccessibleName("Progress")
         self.setContentsMargins(MARGIN - 4, 0, 0, 0)

@@ -13,6 +13,7 @@ from densiscope.gui.widgets.basics import (
     GAP,
     MARGIN,
     STRETCH,
+    ToolButton,
     button,
     column,
     flat_button,
@@ -96,7 +97,7 @@ class Welcome(QScrollArea):
         return flat_button(name.replace("&", "&&"), "file", partial(open_file, path), str(path))
 
     def _card(self, sample: Sample, open_sample: Callable[[Sample], object]) -> QToolButton:
-        card = QToolButton()
+        card = ToolButton()
         card.setIconSize(PICTURE)
         card.setText(sample.name)
         card.setAccessibleDescription(sample.description)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-from PySide6.QtCore import QMimeData, QObject, QSettings, Qt
+from PySide6.QtCore import QMimeData, QObject, QSettings
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
 from densiscope.api import InputError, Ints, Role, Table, Value, stage
@@ -19,6 +19,7 @@ from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
+from densiscope.gui.views.dialogs.unsaved import unsaved_work_box
 from densiscope.gui.widgets.basics import drop_stock_icons
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
@@ -178,19 +179,16 @@ class Documents(QObject):
             proceed()
 
         choices = QMessageBox.StandardButton
-        box = QMessageBox(self._window)
-        box.setWindowTitle("Unsaved work")
-        box.setIcon(QMessageBox.Icon.Question)
-        box.setTextFormat(Qt.TextFormat.PlainText)
         document = self._session.document
         is_sketched = document.row_ids is not self._saved_ids
         work = "sketched points, settings and runs" if is_sketched else "settings and runs"
-        box.setText(f"Save your {work} for “{document.name}” as a project?")
+        box = unsaved_work_box(
+            self._window, f"Save your {work} for “{document.name}” as a project?"
+        )
         box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
         box.setDefaultButton(choices.Save)
         box.button(choices.Discard).setText("&Discard")
         drop_stock_icons(box)
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         actions: dict[int, Callable[[], object]] = {
             choices.Save.value: partial(self.save, proceed),
             choices.Discard.value: discard,

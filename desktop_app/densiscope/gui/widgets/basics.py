@@ -95,6 +95,11 @@ def tooltip(text: str) -> str:
     return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
+def button_text(text: str) -> str:
+    """What makes a button or a menu show `text` as it is. Qt would take & for a shortcut's mark."""
+    return text.replace("&", "&&")
+
+
 class _PressedByEnter:
     """Outside a dialog, Qt leaves pressing a button to Space."""
 

@@ -20,6 +20,7 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
 from densiscope.gui.views.dialogs.unsaved import unsaved_work_box
+from densiscope.gui.widgets.basics import drop_stock_icons
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.prepare.names import is_map_axis
@@ -125,7 +126,7 @@ class Documents(QObject):
             self.unless_unsaved(partial(self._read, path, pasted=True))
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
-        session, stem = self._session, Path(self._session.document.name).stem
+        session, stem = self._session, paths.stem_of(self._session.document.name)
         # A project that was no sketch is a source too, and its runs do not fit the new points.
         if session.document.row_ids is not self._saved_ids and not self._is_sketch:
             ask, stem = True, f"{stem}-sketch"
@@ -186,6 +187,8 @@ class Documents(QObject):
         )
         box.setStandardButtons(choices.Save | choices.Discard | choices.Cancel)
         box.setDefaultButton(choices.Save)
+        box.button(choices.Discard).setText("&Discard")
+        drop_stock_icons(box)
         actions: dict[int, Callable[[], object]] = {
             choices.Save.value: partial(self.save, proceed),
             choices.Discard.value: discard,

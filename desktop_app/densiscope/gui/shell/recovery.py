@@ -56,7 +56,8 @@ class Recovery(QObject):
 
     def _ask(self, path: Path, name: str, recover: Callable[[], object]) -> None:
         when = datetime.fromtimestamp(path.stat().st_mtime)
-        text = f"Densiscope was stopped with unsaved work on “{name}”, from {when:%d %B, %H:%M}."
+        time = f"{when.day} {when:%B, %H:%M}"
+        text = f"Densiscope was stopped with unsaved work on “{name}”, from {time}."
         box, roles = unsaved_work_box(self._window, text), QMessageBox.ButtonRole
         box.setDefaultButton(first := box.addButton("Recover", roles.AcceptRole))
         first.clicked.connect(lambda: recover())

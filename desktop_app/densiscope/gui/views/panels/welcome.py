@@ -13,6 +13,7 @@ from densiscope.gui.widgets.basics import (
     GAP,
     MARGIN,
     STRETCH,
+    ToolButton,
     button,
     button_text,
     column,
@@ -97,7 +98,7 @@ class Welcome(QScrollArea):
         return flat_button(button_text(name), "file", partial(open_file, path), str(path))
 
     def _card(self, sample: Sample, open_sample: Callable[[Sample], object]) -> QToolButton:
-        card = QToolButton()
+        card = ToolButton()
         card.setIconSize(PICTURE)
         card.setText(sample.name)
         card.setAccessibleDescription(sample.description)

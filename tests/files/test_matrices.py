@@ -155,7 +155,7 @@ def test_a_wide_cluto_file_to_a_project_exports_and_new_rows(run):
     found = densiscope.cluster(
         densiscope.read_table("a.mat"), metric="cosine", eps=0.3, min_samples=2
     )
-    assert found.anomalies()["what sets it apart"].to_list() == ["more of “odd”"]
+    assert found.anomalies()["what sets it apart"].to_list() == ["More of “odd”"]
     assert found.predict(matrix.csr[[5, 0]]).tolist() == [1, 0]
     with pytest.raises(InputError, match="only be clustered by itself"):
         densiscope.cluster(densiscope.read_table("a.mat"), columns=["name", "matrix"], eps=1)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication
 from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.state import street_tiles
 from densiscope.gui.views.dialogs import paths
+from densiscope.gui.widgets import theme
 from densiscope.host.registry import Registry
 from driver import Driver
 
@@ -13,6 +14,7 @@ from driver import Driver
 def app(qtbot, monkeypatch, tmp_path):
     """The real window. A test fails if it leaves a thread running or a window open."""
     monkeypatch.setattr(street_tiles, "USUAL", street_tiles.Provider("", ""))  # No real server.
+    palette = QApplication.palette()
     window = MainWindow(Registry())
     window.resize(1280, 720)
     window.show()
@@ -28,4 +30,7 @@ def app(qtbot, monkeypatch, tmp_path):
     assert window.session.jobs.close(0), "a thread is still running"
     window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    if theme.appearance() != theme.SYSTEM or QApplication.palette() != palette:
+        theme.set_appearance(theme.SYSTEM)
+        QApplication.setPalette(palette)
     assert not [widget for widget in QApplication.topLevelWidgets() if widget.isVisible()]

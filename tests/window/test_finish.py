@@ -25,7 +25,8 @@ from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.paths import ask_to_save
 from densiscope.gui.views.drawers import DRAWERS
-from densiscope.gui.widgets.basics import combo, list_box, set_items
+from densiscope.gui.widgets import theme
+from densiscope.gui.widgets.basics import combo, is_dark, list_box, set_items
 from densiscope.gui.widgets.icons import icon
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.theme import themed_palette
@@ -282,10 +283,10 @@ def test_icons_and_panels_follow_a_change_to_dark(app, dark):
         assert ink.lightness() > 128, looks.described(widget)
 
 
-@pytest.mark.parametrize("is_dark", [False, True])
-def test_text_has_the_contrast_that_wcag_asks_for(is_dark):
+@pytest.mark.parametrize("in_dark", [False, True])
+def test_text_has_the_contrast_that_wcag_asks_for(in_dark):
     def luminance(role):
-        rgb = np.array(themed_palette(is_dark).color(role).getRgbF()[:3])
+        rgb = np.array(themed_palette(in_dark).color(role).getRgbF()[:3])
         linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
         return linear @ (0.2126, 0.7152, 0.0722) + 0.05
 
@@ -381,3 +382,18 @@ def test_an_empty_tick_box_can_be_seen_in_the_dark(qtbot, dark):
     image = box.viewport().grab().toImage()
     lightness = [image.pixelColor(x, y).lightness() for x in range(20) for y in range(20)]
     assert max(lightness) > box.palette().base().color().lightness() + 70
+
+
+def test_the_appearance_is_chosen_and_remembered(app):
+    app.sample("Moons")
+    app.menu("view.appearance.dark")
+    app.qtbot.waitUntil(lambda: is_dark(app.window.workspace.area.plot))
+    assert not app.window.commands["view.appearance.system"].isChecked()
+    app.window.preferences.sync()
+    theme.set_appearance(theme.SYSTEM)
+    again = MainWindow(Registry())
+    app.qtbot.waitUntil(lambda: is_dark(again))
+    again.commands["view.appearance.light"].trigger()
+    app.qtbot.waitUntil(lambda: not is_dark(again))
+    again.close_without_asking()
+    again.deleteLater()

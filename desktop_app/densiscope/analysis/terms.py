@@ -72,7 +72,7 @@ def terms_apart(matrix: SparseRows, rows: Ints, nearest: Ints, most: int) -> pl.
     """In words, the columns in which each of some rows most exceeds its `nearest` row."""
     gaps = matrix.csr[rows] - matrix.csr[nearest]
     parts = []
-    for start, signed in (("more of ", gaps), ("less of ", -gaps)):
+    for start, signed in (("More of ", gaps), ("Less of ", -gaps)):
         lines, columns, _ = SparseRows(signed.maximum(0)).largest(most)
         found = pl.DataFrame({"line": lines, "term": joined("“", names_of(matrix, columns), "”")})
         found = found.group_by("line").agg(start + pl.col("term").str.join(", ").alias("text"))

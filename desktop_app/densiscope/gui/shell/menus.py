@@ -20,7 +20,7 @@ from densiscope.gui.views.dialogs.about import AboutDialog
 from densiscope.gui.views.dialogs.help import HelpDialog
 from densiscope.gui.views.dialogs.plugins import PluginsDialog, open_folder
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
-from densiscope.gui.widgets import icons
+from densiscope.gui.widgets import icons, theme
 from densiscope.prepare.filters import condition_for_rows, rows_where
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.samples import SAMPLES
@@ -173,7 +173,20 @@ class Menus(QObject):
             title = drawer.title.title().replace("Eps", "eps")
             self._add_drawer(f"drawer.{drawer.id}", title, drawer, drawer.keys)
         self._menu.addSeparator()
+        appearances = self._menu.addMenu("Appearan&ce")
+        for name in theme.APPEARANCES:
+            self.commands.add(
+                appearances,
+                f"view.appearance.{name}",
+                "As the &System" if name == theme.SYSTEM else f"&{name.title()}",
+                partial(self._choose_appearance, name),
+                ticked=partial(lambda own: theme.appearance() == own, name),
+            )
         self._add("view.reset_layout", "Reset La&yout", self._workspace.reset_layout)
+
+    def _choose_appearance(self, name: str) -> None:
+        theme.set_appearance(name)
+        self._preferences.setValue("appearance", name)
 
     def _cluster(self) -> None:
         add, session, history = self._add, self._session, self._session.history

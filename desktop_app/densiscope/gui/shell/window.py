@@ -21,7 +21,7 @@ from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome import Welcome
 from densiscope.gui.widgets.basics import column, widget_with
 from densiscope.gui.widgets.focus import move_focus
-from densiscope.gui.widgets.theme import restyle
+from densiscope.gui.widgets.theme import SYSTEM, restyle, set_appearance
 from densiscope.host import folders
 from densiscope.host.registry import Registry
 
@@ -48,6 +48,7 @@ class MainWindow(QMainWindow):
         self.preferences = QSettings(
             str(folders.home() / "window.ini"), QSettings.Format.IniFormat, self
         )
+        set_appearance(str(self.preferences.value("appearance", SYSTEM)))
         self.session = session = Session(registry, self)
         self.documents = documents = Documents(session, self, self.preferences, self._plot_bounds)
         self.recovery = Recovery(session, self, lambda: session.as_project(self._plot_bounds()))

@@ -4,6 +4,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
+SYSTEM = "system"
+APPEARANCES = {
+    SYSTEM: Qt.ColorScheme.Unknown,
+    "light": Qt.ColorScheme.Light,
+    "dark": Qt.ColorScheme.Dark,
+}
+_appearance = SYSTEM
+
 _Role = QPalette.ColorRole
 _COLOURS = {  # In light, and in dark.
     (_Role.Window,): ("#f3f4f6", "#2a2d32"),
@@ -101,23 +109,38 @@ def with_clear_edges(palette: QPalette) -> QPalette:
 
 
 def follow_system_theme(application: QApplication) -> None:
-    """Be light or dark as the system is. One that is set to high contrast keeps its colours."""
+    """Be light or dark as the system is, unless `set_appearance` says otherwise."""
     hints = QGuiApplication.styleHints()
-
-    def apply() -> None:
-        application.setPalette(QPalette())  # The system's own again.
-        if hints.accessibility().contrastPreference() != Qt.ContrastPreference.HighContrast:
-            is_dark = application.palette().window().color().lightness() < 128
-            scheme = hints.colorScheme()
-            palette = themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
-            application.setPalette(palette)
-            for kind in ("QCheckBox", "QSlider"):
-                application.setPalette(with_clear_edges(palette), kind)  # type: ignore[arg-type]
-
     application.setStyle("Fusion")
-    hints.colorSchemeChanged.connect(apply)
-    hints.accessibility().contrastPreferenceChanged.connect(apply)
-    apply()
+    hints.colorSchemeChanged.connect(_apply_colours)
+    hints.accessibility().contrastPreferenceChanged.connect(_apply_colours)
+    _apply_colours()
+
+
+def appearance() -> str:
+    return _appearance
+
+
+def set_appearance(name: str) -> None:
+    """Choose one of `APPEARANCES`. Any other name, as from a damaged file, is left unheeded."""
+    global _appearance
+    if name in APPEARANCES and name != _appearance:
+        _appearance = name
+        QGuiApplication.styleHints().setColorScheme(APPEARANCES[name])  # For the title bar.
+        _apply_colours()
+
+
+def _apply_colours() -> None:
+    """A system that is set to high contrast keeps its own colours."""
+    hints = QGuiApplication.styleHints()
+    QApplication.setPalette(QPalette())  # The system's own again.
+    if hints.accessibility().contrastPreference() != Qt.ContrastPreference.HighContrast:
+        is_dark = QApplication.palette().window().color().lightness() < 128
+        scheme = hints.colorScheme() if _appearance == SYSTEM else APPEARANCES[_appearance]
+        palette = themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
+        QApplication.setPalette(palette)
+        for kind in ("QCheckBox", "QSlider"):
+            QApplication.setPalette(with_clear_edges(palette), kind)  # type: ignore[arg-type]
 
 
 def restyle(window: QWidget) -> None:

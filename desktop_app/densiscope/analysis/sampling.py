@@ -1,15 +1,24 @@
 """Seeded samples that bound the work of an analysis, whatever the size and the metric."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Distances, Floats, Index, Ints, NormSpace, checkpoint, ranked
+from densiscope.api import NONE, Distances, Floats, Index, Ints, NormSpace, checkpoint, ranked
 from densiscope.engine.dataset import Dataset
 from densiscope.index.choosing import build_index, subset
 from densiscope.index.given import GraphIndex
 
 LARGEST_K = 89
+
+
+class District(NamedTuple):
+    """All the points of the part of the data that a sample was drawn from."""
+
+    neighbours: Index
+    weights: Floats | None
+    drawn: Ints  # The sample's points in that index.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +31,7 @@ class Sample:
     share: float  # Its density over the data's.
     is_text: bool = False
     groups: Ints | None = None  # Numbered from 0, with none left out.
+    district: District | None = None
 
 
 def seeded_points(index: Index, most: int) -> Ints:
@@ -50,6 +60,20 @@ def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
         near = np.flatnonzero(apart <= np.partition(apart, size)[size])
         chosen[near[np.argsort(apart[near], kind="stable")[:size]]] = True
     return replace(_indexed(dataset, everyone[chosen]), share=1.0)
+
+
+def take_district(dataset: Dataset, sample: Sample, share: float) -> Sample:
+    """Return a sample as large as `sample`, from only that share of the data around a centre."""
+    index, centre = dataset.index, seeded_points(dataset.index, 1)
+    radius = float(np.quantile(index.distances(centre, sample.points), share, method="lower"))
+    marks = np.full(len(index), NONE, np.int32)
+    marks[centre] = 0
+    inside = np.flatnonzero(index.lowest_within(radius, marks, marks == NONE) == 0)
+    whole = _indexed(dataset, index.points_by_row[np.sort(index.rows[inside])])
+    places = seeded_points(whole.index, len(sample.index))
+    drawn = _indexed(dataset, whole.points[places])
+    district = District(whole.index, whole.weights, places[drawn.index.rows])
+    return replace(drawn, share=len(places) / len(inside), district=district)
 
 
 def _indexed(dataset: Dataset, points: Ints) -> Sample:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from densiscope.analysis import sampling
 from densiscope.analysis.density.finding import Finding, Search
-from densiscope.analysis.density.suggestion import is_slow_to_check, parameters_for
+from densiscope.analysis.density.suggestion import is_slow_to_check, parameters_for, passes_check
 from densiscope.api import Value, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run, algorithm_arguments, run_settings
@@ -69,9 +69,10 @@ class Suggester:
             dataset = self.source.dataset(self.asked)
             return run_settings(dataset, self.asked, {}, self.source.registry)
         option = self.unreduced if quickly else self.best
-        if quickly and option.finding and is_slow_to_check(option.search.dataset, self.algorithm):
+        if quickly and option.finding and is_slow_to_check(option.finding, self.algorithm):
             run = self.run_option(option, option.finding, unchecked=True)
-            return replace(run, reason=UNCHECKED)
+            is_final = run.settings.least_size <= 1 and passes_check(option.finding, run.result)
+            return run if is_final else replace(run, reason=UNCHECKED)
         run = self.run_option(option, option.finding)
         if quickly and self.wants_embedding:
             return replace(run, reason=QUICK)

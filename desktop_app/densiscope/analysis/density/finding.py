@@ -28,6 +28,8 @@ _FEWEST_TO_TEST = 40
 _MOST_TESTED = 1000
 _SPARSE_AXES = 100
 _FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
+_FEWEST_TO_TRUST = 40  # With fewer, a sample's cluster may be several that it cannot tell apart.
+_DISTRICT = 1 / 16
 _LEAST_SPREAD = np.log(0.1)
 _CLEAN = 0.97
 _MORE_THAN_A_CRUMB = 12
@@ -212,6 +214,7 @@ class Search:
                 if sample.is_text and (best.traits.spread < _LEAST_SPREAD or best.noise > _MOSTLY):
                     continue
                 if not is_thinned and exploration.stands_out(best):
+                    exploration, best = self._in_a_district(sample, best) or (exploration, best)
                     return Finding(exploration, exploration.without_background(best), True)
         for exploration in self.explorations[:1] if self.can_be_tested else ():
             if (trial := exploration.islands()) and not (
@@ -219,6 +222,19 @@ class Search:
             ).has_lumpy_main:
                 return found
         return None
+
+    def _in_a_district(
+        self, sample: sampling.Sample, coarse: Trial
+    ) -> tuple[Exploration, Trial] | None:
+        """A better trial on a denser sample, if this one's clusters have too few points to trust."""
+        dataset = self.dataset
+        is_thin = sample.share < _DISTRICT and coarse.typical_size < _FEWEST_TO_TRUST
+        is_plain = isinstance(dataset.space, NormSpace) and not dataset.separation.limits()
+        if not (is_thin and is_plain and sampling.is_quick(dataset)):
+            return None
+        closer = self._exploration_of(sampling.take_district(dataset, sample, _DISTRICT))
+        best = closer and closer.best(_MERIT)
+        return (closer, best) if closer and best and best.merit > coarse.merit else None
 
     @cached_property
     def hotspots(self) -> Finding | None:
@@ -285,7 +301,6 @@ class Search:
     def _explore(self) -> Iterator[Exploration]:
         """A random sample and a region, which keeps small clusters whole: the likelier first."""
         dataset, most = self.dataset, sampling.sample_size(self.dataset)
-        k = self.min_samples / sampling.mean_weight(dataset)
         if self.min_samples:
             most = min(most, sampling.thinned_size(dataset, self.min_samples))
         for number in range(1 + (most < len(dataset))):
@@ -297,14 +312,21 @@ class Search:
                     if is_region
                     else sampling.take_sample(dataset, most)
                 )
-                counts = [max(1, round(max(k * sample.share, min(k, 8))))] if k else None
-                counts = counts or counts_to_try(len(sample.index))
-                if isinstance(dataset, Embedding):  # Its islands need fewer trials.
-                    counts = counts[1::2] or counts
-                if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
+                if not (exploration := self._exploration_of(sample)):
                     return
-                self.explorations.append(Exploration(dataset, sample, counts))
+                self.explorations.append(exploration)
             yield self.explorations[number]
+
+    def _exploration_of(self, sample: sampling.Sample) -> Exploration | None:
+        """None if the MinPts that is kept is too high for the sample."""
+        k = self.min_samples / sampling.mean_weight(self.dataset)
+        counts = [max(1, round(max(k * sample.share, min(k, 8))))] if k else None
+        counts = counts or counts_to_try(len(sample.index))
+        if isinstance(self.dataset, Embedding):  # Its islands need fewer trials.
+            counts = counts[1::2] or counts
+        if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
+            return None
+        return Exploration(self.dataset, sample, counts)
 
 
 def _coordinates(dataset: Dataset, points: Ints) -> Floats:

@@ -9,7 +9,7 @@ from densiscope.analysis import sampling
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.fallback import knee, near_copies
 from densiscope.analysis.density.finding import Finding
-from densiscope.api import Algorithm, Ints, NormSpace, Value
+from densiscope.api import NOISE, Algorithm, Ints, NormSpace, Result, Value
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.reducing import Embedding
 from densiscope.engine.run import run_algorithm
@@ -20,6 +20,8 @@ _MOST_MIN_SAMPLES = 50  # Where a sample stands for more. The eps aids slow down
 _LEAST_EPS = 1e-140
 _MOST_WIDENINGS = 14
 _MOST_ROWS_TO_WAIT_FOR = 2_000_000
+_SMALLER_STEPS, _ALIKE = 7, 0.95
+_DIGITS = 6
 
 
 def parameters_for(
@@ -44,10 +46,18 @@ def parameters_for(
     return {each.name: found[each.name] for each in algorithm.parameters if each.name in found}
 
 
-def is_slow_to_check(dataset: Dataset, algorithm: Algorithm) -> bool:
-    """Whether trying a finding's eps, and smaller ones, on all the rows may take seconds."""
+def is_slow_to_check(finding: Finding, algorithm: Algorithm) -> bool:
+    """Whether trying a finding's eps, and smaller ones, may take seconds."""
+    dataset, district = finding.exploration.dataset, finding.exploration.sample.district
     is_tried = sampling.is_quick(dataset) and not (algorithm.suggest or algorithm.candidates)
-    return is_tried and len(dataset) > _MOST_ROWS_TO_WAIT_FOR
+    return is_tried and len(district.neighbours if district else dataset) > _MOST_ROWS_TO_WAIT_FOR
+
+
+def passes_check(finding: Finding, unchecked: Result) -> bool:
+    """Whether the result of the unchecked eps, in row order, shows that no other would be tried."""
+    dataset, sample = finding.exploration.dataset, finding.exploration.sample
+    labels = unchecked.labels[dataset.rows_of(sample.points)]
+    return not sample.district and _likeness(finding, labels) >= _ALIKE
 
 
 class _Tuning:
@@ -62,10 +72,9 @@ class _Tuning:
             return self._closest(options + self._variants(options), finding, enough=0.995)
         if self.algorithm.candidates:
             return self._scaled_candidate(options[0], finding)
-        # A sample has wider gaps than the data, so the clusters may need a smaller eps to part.
-        steps = range(7 if sampling.is_quick(self.dataset) and not unchecked else 1)
-        options = [options[0] | {"eps": options[0]["eps"] * 0.9**step} for step in steps]
-        return self._closest(options, finding, enough=0.95)
+        steps = range(_SMALLER_STEPS if sampling.is_quick(self.dataset) and not unchecked else 1)
+        ladder = [_rounded(options[0]["eps"] * 0.9**step, _DIGITS) for step in steps]
+        return self._parting([options[0] | {"eps": eps} for eps in ladder], finding)
 
     def without_groups(self) -> Values:
         dataset = self.dataset
@@ -93,12 +102,12 @@ class _Tuning:
         names = distances & found.keys() - self.given.keys()
 
         def rounded_to(digits: int) -> Values:
-            return found | {name: float(f"{found[name]:.{digits}g}") for name in names}
+            return found | {name: _rounded(found[name], digits) for name in names}
 
         if not isinstance(dataset.space, NormSpace) and sampling.has_whole_distances(dataset):
             found = found | {"eps": max(float(np.floor(found["eps"])), 1.0)}
         if len(dataset) > sampling.sample_size(dataset):
-            return rounded_to(6)  # A run to check fewer digits would double the wait.
+            return rounded_to(_DIGITS)  # A run to check fewer digits would double the wait.
 
         def outcome(values: Values) -> Ints:
             result = run_algorithm(self.algorithm, dataset.index, values, dataset.weights)
@@ -160,6 +169,25 @@ class _Tuning:
             if each.name not in self.given and choice != each.default
         ]
 
+    def _parting(self, ladder: list[Values], finding: Finding) -> Values:
+        """Like `_closest`, for falling values of eps.
+
+        A sample has wider gaps than the data, so the clusters may need a smaller eps to part.
+        """
+        sample, wanted = finding.exploration.sample, finding.trial.labels
+        everywhere = self.dataset.index, self.dataset.weights, sample.points
+        index, weights, points = sample.district or everywhere
+        likeness: list[float] = []
+        for values in ladder if len(ladder) > 1 else ():
+            labels = run_algorithm(self.algorithm, index, values, weights).labels[points]
+            likeness.append(_likeness(finding, labels))
+            # A smaller eps only splits clusters and adds noise. At best, it does so where wanted.
+            parts = np.unique(labels.astype(np.int64) << 32 | wanted, return_inverse=True)[1]
+            at_best = np.where((labels == NOISE) | (wanted == NOISE), NOISE, parts)
+            if likeness[-1] >= _ALIKE or _likeness(finding, at_best) <= max(likeness):
+                break
+        return ladder[int(np.argmax(likeness or [0]))]
+
     def _closest(
         self, options: list[Values], finding: Finding, enough: float, on_sample: bool = False
     ) -> Values:
@@ -167,16 +195,25 @@ class _Tuning:
 
         The search stops at the first option whose index reaches `enough`.
         """
-        sample, trial = finding.exploration.sample, finding.trial
+        sample = finding.exploration.sample
         data = sample if on_sample else self.dataset
         likeness: list[float] = []
         for values in options if len(options) > 1 else ():
             labels = run_algorithm(self.algorithm, data.index, values, data.weights).labels
             labels = labels if on_sample else labels[sample.points]
-            likeness.append(round(adjusted_rand(trial.labels, labels), 9))
+            likeness.append(_likeness(finding, labels))
             if likeness[-1] >= enough:
                 break
         return options[int(np.argmax(likeness or [0]))]
+
+
+def _likeness(finding: Finding, labels: Ints) -> float:
+    """The adjusted Rand index of the finding and some labels of its sample."""
+    return round(adjusted_rand(finding.trial.labels, labels), 9)
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
 
 
 def _whole(count: float) -> int:

@@ -1,5 +1,6 @@
 """The quick ways through delimited text give what the thorough ones give."""
 
+import gzip
 import io
 from unittest import mock
 
@@ -47,6 +48,36 @@ def test_padding_is_trimmed_wherever_it_is(block):
         (line, *(cell.strip() or None for cell in text.split(",")))
         for line, text in enumerate(block.splitlines(), 1)
     ]
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(["", "\ufeff"]),
+    st.lists(st.sampled_from([*'aé1,,,\n\n \t\r"\ufffd\0#', "\r\n", "a b", "x^"]), min_size=1),
+)
+@example("", ["\n\na,b\r\n\r\n,\r\nc\r\nd,"])
+@example("", ["a,b \r\n"])
+@example("", ["a\na,b,c,d"])
+@example("", ["a\na,b,c,,d"])
+@example("\ufeff", [" a,b\n"])
+def test_a_plain_file_is_split_as_its_blocks_are(tmp_path_factory, mark, pieces):
+    (path := tmp_path_factory.getbasetemp() / "[a].csv").write_bytes(
+        (mark + "".join(pieces)).encode()
+    )
+    if (whole := _splitting.split_plain_file(path, ",", 3)) is not None:
+        text = _text.Text(path, "utf-8")
+        expected = _splitting.split(text.blocks(), ",", 3)
+        assert whole.rows() == expected[:, :4].rows()
+        assert not any(rest.count() for rest in expected[:, 4:])
+        assert not text.notes
+
+
+def test_only_a_plain_file_is_split_in_one_go(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("é,b c\r\n1\r\n".encode())
+    assert _splitting.split_plain_file(path, ",", 2).rows() == [(1, "é", "b c"), (2, "1", None)]
+    for content in (b"a,b\n\xe9,1\n", b"a,b\n1,2,3\n", gzip.compress(b"a,b\n", mtime=0)):
+        path.write_bytes(content)
+        assert _splitting.split_plain_file(path, ",", 2) is None
 
 
 def test_numbers_keep_their_rows_across_blocks_and_slices(tmp_path, monkeypatch):

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # In a table this wide, x and y are two features or words among many.
 _MOST_COLUMNS_BESIDE_COORDINATES = 100
 _SHORTEST_EMBEDDING = 8
+_ROWS_AT_A_TIME = 100_000
 _USUAL_ROLES = {
     Kind.NUMBER: Role.FEATURE,
     Kind.DURATION: Role.FEATURE,
@@ -248,7 +249,11 @@ def _is_counter(column: pl.Series, *, first: bool) -> bool:
     if len(column) < 5 or column[0] is None or column[1] != column[0] + 1:
         return False
     starts = column[0] in (0, 1) or (first and len(column) >= 20 and column[0] % 1 == 0)
-    return starts and (column - column[0] == np.arange(len(column))).all()
+    return starts and all(
+        (part - column[0] == np.arange(at, at + len(part))).all()
+        for at in range(0, len(column), _ROWS_AT_A_TIME)
+        for part in [column.slice(at, _ROWS_AT_A_TIME)]
+    )
 
 
 def _is_code(cells: pl.Series) -> bool:

@@ -6,12 +6,14 @@ Quotes count only around a whole cell, so a stray one is a plain character and s
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from threading import Lock
+from typing import IO
 
 import numpy as np
 import polars as pl
 
-from densiscope.api import InputError, in_parallel, require_memory
+from densiscope.api import InputError, checkpoint, in_parallel, require_memory
 from densiscope_plugins.readers._numerals import is_number
 
 LINE = "line"
@@ -22,6 +24,8 @@ _WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
 # The separators that are runs of blanks, with the pattern of a cell between them.
 BLANKS = {" ": _WORD, "  ": r"[^ \t\n]+(?: [^ \t\n]+)*"}
 _VECTOR = r"^[\[(][-+0-9.eE,; ]+[\])]$"
+_WIDE = 50  # With no more columns any text fits in memory, and counting its lines takes time.
+_CHECKED_BYTES = 500_000
 _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
@@ -73,6 +77,32 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
         parts.append(rows.with_columns(pl.col(LINE) + line))
         line += line_count
     return pl.concat(parts, how="diagonal", rechunk=False)
+
+
+def split_plain_file(path: Path, separator: str, width: int) -> pl.DataFrame | None:
+    """Like `split` and twice as quick, for a file in UTF-8. None if it has quotes or padding."""
+    with path.open("rb") as file:
+        if width > _WIDE or not _suits_polars(file.peek(2)[:2].decode("latin-1"), separator):
+            return None
+        size = path.stat().st_size
+        while block := file.read(_CHECKED_BYTES) + file.readline():
+            checkpoint(file.tell() / size)
+            if not _is_plain(block.removeprefix("\ufeff".encode()), separator):
+                return None
+    with path.open("rb") as file:
+        rows = _read_csv(file, separator, width, None)
+    return None if rows is None else rows.with_row_index(LINE, 1)
+
+
+def _is_plain(block: bytes, separator: str) -> bool:
+    block += b"" if block.endswith(b"\n") else b"\n"
+    if b'"' in block or (not block.isascii() and "\ufffd".encode() in block):
+        return False
+    if b"\r" in block:
+        codes = np.frombuffer(block, np.uint8)
+        if ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any():
+            return False
+    return not _has_padding(block, separator)
 
 
 def sample_of(block: str, first_line: int = 1, last_line: int | None = None) -> tuple[str, int]:
@@ -161,29 +191,41 @@ def _escaped(separator: str) -> str:
 
 def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
     """Split with polars' own CSV parser, which is quick. None if it could make a mistake."""
-    if separator in ("", *BLANKS) or not separator.isascii() or block[:2] == "x^":
-        return None  # polars would take x^ for the start of a zlib stream.
+    if not _suits_polars(block, separator):
+        return None
     quoted = '"' in block
     if quoted:
         plain = rf'[^"\s{_escaped(separator)}]'
         cell = rf'(?:"(?:[^"\n]|"")+"|{plain}(?: *{plain})*|)'
         if not pl.Series([block]).str.contains(rf"^(?:{cell}[\n{_escaped(separator)}])*$").item():
             return None
-    if width > 50:  # Below that any block fits, and counting its lines takes time.
+    if width > _WIDE:
         require_room(block.count("\n"), width)
     encoded = block.encode()
-    with suppress(pl.exceptions.PolarsError):  # A row is too long.
-        rows = pl.read_csv(
-            encoded,
+    if (rows := _read_csv(encoded, separator, width, '"' if quoted else None)) is None:
+        return None
+    if not quoted and _has_padding(encoded, separator):
+        rows = rows.select(_or_null(pl.all().str.strip_chars(" \t")))
+    return rows.with_row_index(LINE)
+
+
+def _suits_polars(start: str, separator: str) -> bool:
+    is_packed = start[:2] in ("x^", "\x1f\x8b")  # Or so polars would think: zlib and gzip.
+    return separator not in ("", *BLANKS) and separator.isascii() and not is_packed
+
+
+def _read_csv(
+    source: bytes | IO[bytes], separator: str, width: int, quote: str | None
+) -> pl.DataFrame | None:
+    with suppress(pl.exceptions.PolarsError):  # A row is too long, or is not UTF-8.
+        return pl.read_csv(
+            source,
             has_header=False,
             separator=separator,
-            quote_char='"' if quoted else None,
+            quote_char=quote,
             schema={str(at): pl.String for at in range(width)},
             missing_columns="insert",
         )
-        if not quoted and _has_padding(encoded, separator):
-            rows = rows.select(_or_null(pl.all().str.strip_chars(" \t")))
-        return rows.with_row_index(LINE)
     return None
 
 
@@ -193,9 +235,9 @@ def _has_padding(block: bytes, separator: str) -> bool:
     for blank in b" \t":
         if blank != ord(separator) and blank in block:
             places = np.flatnonzero(codes == blank)
-            # Before the first byte this finds the last, which is a line feed.
+            # Before the first byte this finds the last, which is a line feed (10).
             for beside in (codes[places - 1], codes[places + 1]):
-                if ((beside == ord(separator)) | (beside == ord("\n"))).any():
+                if ((beside == ord(separator)) | (beside == 10) | (beside == 13)).any():
                     return True
     return False
 

@@ -43,6 +43,7 @@ class Text:
         self.path = path
         self.notes: list[str] = []
         self.size, sample = self._survey()
+        self.is_large = self.size > BLOCK
         if encoding is None and sample:
             import chardet
 

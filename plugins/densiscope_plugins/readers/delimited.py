@@ -61,7 +61,9 @@ def read(
         last = "".join(whole[-2:]).rstrip().rpartition("\n")[2]
         width, content = max(width, _splitting.width_of(f"{last}\n", mark)), chain(whole)
         _splitting.require_room(width, width)
-    grid = _splitting.split(content, mark, width)
+    is_whole = text.is_large and text.encoding == "utf-8" and not declared
+    grid = _splitting.split_plain_file(path, mark, width) if is_whole else None
+    grid = _splitting.split(content, mark, width) if grid is None else grid
     table = table_from_grid(
         _splitting.with_wrapped_rows_split(grid, mark),
         given,

@@ -6,13 +6,17 @@ from densiscope.api import Floats, Ints
 from densiscope.engine.dataset import Dataset
 
 _SAMPLE, _MOST_TRIANGULATED, _MOST_MEASURED = 2000, 1500, 150
+_ROUGH_SAMPLE, _MOST_ROUGHLY_TRIANGULATED = 500, 100
 _NEAREST, _MOST_AXES = 5, 6
 
 
-def neighbouring_clusters(labels: Ints, members: Ints, sizes: Ints, dataset: Dataset) -> Ints:
+def neighbouring_clusters(
+    labels: Ints, members: Ints, sizes: Ints, dataset: Dataset, *, roughly: bool = False
+) -> Ints:
     """Pairs of clusters, of shape (n, 2), of which one is among the five nearest to the other.
 
-    `members` has a row of each cluster, of which there must be more than six.
+    `members` has a row of each cluster, of which there must be more than six. `roughly` judges
+    long and large clusters on fewer points.
     """
     largest, values = np.argsort(-sizes, stable=True), dataset.points.values
     has_coordinates = isinstance(values, np.ndarray) and values.dtype != object and values.ndim == 2
@@ -25,9 +29,11 @@ def neighbouring_clusters(labels: Ints, members: Ints, sizes: Ints, dataset: Dat
 
     from scipy.spatial import Delaunay, KDTree
 
-    rows = np.arange(0, len(labels), 1 + len(labels) // (10 * _SAMPLE))
+    size = _ROUGH_SAMPLE if roughly else _SAMPLE
+    most = _MOST_ROUGHLY_TRIANGULATED if roughly else _MOST_TRIANGULATED
+    rows = np.arange(0, len(labels), 1 + len(labels) // (10 * size))
     rows = rows[labels[rows] >= 0]
-    rows = np.append(rows[:: 1 + len(rows) // _SAMPLE], members[largest[:_MOST_TRIANGULATED]])
+    rows = np.append(rows[:: 1 + len(rows) // size], members[largest[:most]])
     sample = values[dataset.points.places_of(rows)].clip(-1e100, 1e100)
     widest = np.argsort(-sample.std(axis=0), stable=True)[:_MOST_AXES]
     sample, spots = sample[:, widest], values[dataset.points.places_of(members)[:, None], widest]

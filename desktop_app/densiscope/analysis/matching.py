@@ -5,12 +5,15 @@ import numpy as np
 from densiscope.api import NONE, Flags, Ints, Result
 
 _SAMPLE_ROWS = 50_000
+_ROWS_AT_A_TIME = 1 << 15
 
 
 def some_members(result: Result) -> Ints:
     """One row of each cluster."""
     rows = np.zeros(result.cluster_count + 2, np.int32)  # The last two take noise and excluded.
-    rows[result.labels] = np.arange(len(result.labels), dtype=np.int32)
+    for start in range(0, len(result.labels), _ROWS_AT_A_TIME):
+        labels = result.labels[start : start + _ROWS_AT_A_TIME].astype(np.intp)
+        rows[labels] = np.arange(start, start + len(labels), dtype=np.int32)
     return rows[:-2]
 
 

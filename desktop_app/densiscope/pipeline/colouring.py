@@ -19,10 +19,13 @@ class Colouring(NamedTuple):
     colours: Ints
 
 
-def colour_clusters(result: Result, dataset: Dataset, before: Colouring | None) -> Colouring:
+def colour_clusters(
+    result: Result, dataset: Dataset, before: Colouring | None, *, roughly: bool = False
+) -> Colouring:
     """Colour a new result. A cluster that continues one of `before` keeps that one's colour.
 
-    Only where two neighbours would then look the same does the smaller get a new one.
+    Only where two neighbours would then look the same does the smaller get a new one. `roughly` is
+    for a frame of a drag, and looks less hard for neighbours.
     """
     members = some_members(result)
     sample = result.labels[:: 1 + len(result.labels) // 20_000]
@@ -30,7 +33,7 @@ def colour_clusters(result: Result, dataset: Dataset, before: Colouring | None) 
     if len(members) <= CLUSTER_COLOURS:
         pairs = np.column_stack(np.triu_indices(len(members), 1))
     else:
-        pairs = neighbouring_clusters(result.labels, members, sizes, dataset)
+        pairs = neighbouring_clusters(result.labels, members, sizes, dataset, roughly=roughly)
     colours = _assign_colours(_inherited(result, members, before), sizes, pairs)
     return Colouring(result, colours.astype(np.int32))
 

@@ -51,9 +51,8 @@ class EpsCharts(QObject):
         if landscape and algorithm and algorithm.follows_landscape:
 
             def work() -> Colouring:
-                return colour_clusters(
-                    pruned(landscape.preview(eps), least_size), landscape.dataset, before
-                )
+                result = pruned(landscape.preview(eps), least_size)
+                return colour_clusters(result, landscape.dataset, before, roughly=True)
 
             self._jobs.start("preview", work, self._runs.show_preview, quiet=True, patient=True)
 

@@ -108,7 +108,7 @@ class EpsCircle(QObject):
         def work() -> Colouring:
             run = run_settings(drag.dataset, without_branches(settings, registry), {}, registry)
             before = remembered(drag.first, drag.latest)
-            drag.latest = colour_clusters(run.result, drag.dataset, before)
+            drag.latest = colour_clusters(run.result, drag.dataset, before, roughly=True)
             return drag.latest
 
         # Any problem with this eps is reported by the run that letting go starts.

@@ -53,7 +53,7 @@ def test_padding_is_trimmed_wherever_it_is(block):
 @settings(max_examples=400)
 @given(
     st.sampled_from(["", "\ufeff"]),
-    st.lists(st.sampled_from([*'aé1,,,\n\n \t\r"\ufffd\0#', "\r\n", "a b", "x^"]), min_size=1),
+    st.lists(st.sampled_from([*"aé1,,,\n\n \t\r\ufffd\0#", "\r\n", "a b", "x^"]), min_size=1),
 )
 @example("", ["\n\na,b\r\n\r\n,\r\nc\r\nd,"])
 @example("", ["a,b \r\n"])
@@ -78,6 +78,16 @@ def test_only_a_plain_file_is_split_in_one_go(tmp_path):
     for content in (b"a,b\n\xe9,1\n", b"a,b\n1,2,3\n", gzip.compress(b"a,b\n", mtime=0)):
         path.write_bytes(content)
         assert _splitting.split_plain_file(path, ",", 2) is None
+
+
+@pytest.mark.parametrize("late", ['"a,b"', '"a"', " a", "a\r1,a", "\ufffd"])
+def test_a_late_line_that_is_not_plain_is_read_as_in_a_small_file(tmp_path, monkeypatch, late):
+    (path := tmp_path / "a.csv").write_bytes(("n,word\n" + "1,é\n" * 3000 + f"2,{late}\n").encode())
+    expected = densiscope.read_table(path)
+    monkeypatch.setattr(_text, "BLOCK", 1000)
+    monkeypatch.setattr(_splitting, "_CHECKED_BYTES", 1000)
+    table = densiscope.read_table(path)
+    assert (table.cells.rows(), table.notes) == (expected.cells.rows(), expected.notes)
 
 
 def test_numbers_keep_their_rows_across_blocks_and_slices(tmp_path, monkeypatch):

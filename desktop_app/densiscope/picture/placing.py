@@ -99,7 +99,10 @@ def _components(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
 def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projection | None) -> Layout:
     table, names = pipeline.table, (view.x, view.y, view.z)[: 3 if view.is_3d else 2]
     axes = [
-        np.arange(1.0, len(table) + 1) if name is None else numbers_of(table, name).to_numpy()
+        # `to_numpy` would join the chunks too, but with the GIL held.
+        numbers_of(table, name).rechunk().to_numpy()
+        if name is not None
+        else np.arange(1.0, len(table) + 1)
         for name in names
     ]
     used, titles = _used_rows(pipeline, settings), tuple(name or "Row" for name in names)
@@ -152,7 +155,10 @@ def _used_rows(pipeline: Pipeline, settings: Settings) -> Flags | None:
 
 
 def _placed(axes: list[Floats]) -> Flags:
-    placed: Flags = np.logical_and.reduce([np.abs(axis) < _FARTHEST for axis in axes])
+    placed = np.ones(len(axes[0]), bool)
+    for axis in axes:
+        placed &= axis < _FARTHEST
+        placed &= axis > -_FARTHEST
     return placed
 
 

@@ -136,7 +136,8 @@ def _as_matrix(frame: pl.DataFrame) -> Floats:
     matrix = np.empty(frame.shape)
 
     def fill(first: int, last: int) -> None:
-        matrix[first * step : last * step] = frame[first * step : last * step].to_numpy(order="c")
+        for start in range(first * step, last * step, step):
+            matrix[start : start + step] = frame[start : start + step].to_numpy(order="c")
 
     step = max(_CELLS_AT_A_TIME // max(frame.width, 1), _FEWEST_ROWS_AT_A_TIME)
     in_parallel(fill, -(-frame.height // step), grain=1)

@@ -3,8 +3,10 @@
 Quotes count only around a whole cell, so a stray one is a plain character and swallows no rows.
 """
 
+import codecs
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
@@ -25,7 +27,8 @@ _WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
 BLANKS = {" ": _WORD, "  ": r"[^ \t\n]+(?: [^ \t\n]+)*"}
 _VECTOR = r"^[\[(][-+0-9.eE,; ]+[\])]$"
 _WIDE = 50  # With no more columns any text fits in memory, and counting its lines takes time.
-_CHECKED_BYTES = 500_000
+_CHECKED_BYTES = 1_000_000
+_FEED, _RETURN = b"\n\r"
 _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
@@ -80,27 +83,33 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
 
 
 def split_plain_file(path: Path, separator: str, width: int) -> pl.DataFrame | None:
-    """Like `split` and twice as quick, for a file in UTF-8. None if it has quotes or padding."""
-    with path.open("rb") as file:
-        if width > _WIDE or not _suits_polars(file.peek(2)[:2].decode("latin-1"), separator):
+    """Like `split` and twice as quick, for a UTF-8 file with no quotes. None if it needs more care.
+
+    polars splits it on other threads, while this one looks for what polars would get wrong.
+    """
+    with path.open("rb") as file, path.open("rb") as again, ThreadPoolExecutor(1) as pool:
+        blocks = iter(lambda: file.read(_CHECKED_BYTES) + file.readline(), b"")
+        first, size = next(blocks, b"").removeprefix(codecs.BOM_UTF8), path.stat().st_size
+        is_suited = width <= _WIDE and _suits_polars(first[:2].decode("latin-1"), separator)
+        if not (is_suited and _is_plain(first, separator)):
             return None
-        size = path.stat().st_size
-        while block := file.read(_CHECKED_BYTES) + file.readline():
+        reading = pool.submit(_read_csv, again, separator, width, None)
+        for block in blocks:
             checkpoint(file.tell() / size)
-            if not _is_plain(block.removeprefix("\ufeff".encode()), separator):
+            if not _is_plain(block, separator):
                 return None
-    with path.open("rb") as file:
-        rows = _read_csv(file, separator, width, None)
+        rows = reading.result()
     return None if rows is None else rows.with_row_index(LINE, 1)
 
 
 def _is_plain(block: bytes, separator: str) -> bool:
+    """Whether some lines have no padding, no sign of damage and no lone carriage return."""
     block += b"" if block.endswith(b"\n") else b"\n"
-    if b'"' in block or (not block.isascii() and "\ufffd".encode() in block):
+    if not block.isascii() and "\ufffd".encode() in block:
         return False
     if b"\r" in block:
         codes = np.frombuffer(block, np.uint8)
-        if ((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))).any():
+        if ((codes[:-1] == _RETURN) & (codes[1:] != _FEED)).any():
             return False
     return not _has_padding(block, separator)
 
@@ -235,9 +244,9 @@ def _has_padding(block: bytes, separator: str) -> bool:
     for blank in b" \t":
         if blank != ord(separator) and blank in block:
             places = np.flatnonzero(codes == blank)
-            # Before the first byte this finds the last, which is a line feed (10).
+            # Before the first byte this finds the last, which is a line feed.
             for beside in (codes[places - 1], codes[places + 1]):
-                if ((beside == ord(separator)) | (beside == 10) | (beside == 13)).any():
+                if ((beside == ord(separator)) | (beside == _FEED) | (beside == _RETURN)).any():
                     return True
     return False
 

@@ -42,6 +42,7 @@ class Text:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
         self.notes: list[str] = []
+        self.has_quotes = False
         self.size, sample = self._survey()
         self.is_large = self.size > BLOCK
         if encoding is None and sample:
@@ -93,7 +94,10 @@ class Text:
         )
 
     def _survey(self) -> tuple[int, bytes]:
-        """The unpacked size, and the bytes from the first line that is not plain ASCII."""
+        """The unpacked size, and the bytes from the first line that is not plain ASCII.
+
+        It also settles `has_quotes`.
+        """
         size, allowed, sample = 0, 0.0, b""
         with self._open() as (stream, file):
             while block := stream.read(BLOCK):
@@ -103,12 +107,14 @@ class Text:
                 if expected > allowed:
                     allowed = expected
                     require_memory(expected * _MEMORY_PER_BYTE, f"Reading {self.path.name}")
+                self.has_quotes |= b'"' in block
                 if not sample and b"\0" in block:
                     sample = block
                 elif not sample and not block.isascii():
                     plain = re.split(rb"[\x80-\xff]", block, maxsplit=1)[0]
                     sample = block[plain.rfind(b"\n") + 1 :] + stream.readline(BLOCK)
                     size = stream.tell()
+                    self.has_quotes |= b'"' in sample
         return size, sample
 
     @contextmanager

@@ -52,7 +52,7 @@ def read(
         last = "".join(whole[-2:]).rstrip().rpartition("\n")[2]
         width, content = max(width, _splitting.width_of(f"{last}\n", mark)), chain(whole)
         _splitting.require_room(width, width)
-    is_whole = text.is_large and text.encoding == "utf-8" and not declared
+    is_whole = text.is_large and text.encoding == "utf-8" and not (declared or text.has_quotes)
     grid = _splitting.split_plain_file(path, mark, width) if is_whole else None
     grid = _splitting.split(content, mark, width) if grid is None else grid
     table = table_from_grid(

@@ -226,7 +226,7 @@ class Search:
     def _in_a_district(
         self, sample: sampling.Sample, coarse: Trial
     ) -> tuple[Exploration, Trial] | None:
-        """A better trial on a denser sample, if this one's clusters have too few points to trust."""
+        """A better trial on a denser sample, if the coarse clusters have few points each."""
         dataset = self.dataset
         is_thin = sample.share < _DISTRICT and coarse.typical_size < _FEWEST_TO_TRUST
         is_plain = isinstance(dataset.space, NormSpace) and not dataset.separation.limits()

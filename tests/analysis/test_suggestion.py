@@ -76,6 +76,24 @@ def test_settings_from_a_sample_suit_all_the_points(min_samples):
     assert (densiscope.cluster(points * 0.37, min_samples=min_samples).labels == labels).all()
 
 
+def crowd(rows, count, seed=0):
+    """Many blobs over an even background, and the blob of each row."""
+    rng, side = np.random.default_rng(seed), 21 * count**0.5
+    classes = np.where(rng.random(rows) < 0.1, -1, rng.integers(count, size=rows))
+    spread = rng.uniform(0.5, 2, (count, 1))[classes]
+    points = rng.normal(rng.uniform(0, side, (count, 2))[classes], spread)
+    return np.where(classes[:, None] < 0, rng.uniform(0, side, (rows, 2)), points), classes
+
+
+@pytest.mark.parametrize("given", [{}, {"weights": np.full(400_000, 2.0)}])
+def test_more_clusters_than_a_sample_can_tell_apart(given):
+    points, classes = crowd(400_000, 2000)
+    labels = densiscope.cluster(points, **given).labels
+    assert adjusted_rand_score(classes, labels) > 0.7
+    assert 0.07 < np.mean(labels < 0) < 0.12
+    assert (densiscope.cluster(points * 0.37, **given).labels == labels).all()
+
+
 def test_given_values_are_kept_and_the_rest_suit_them():
     points, classes = families.make(families.tight_groups, 0)
     found = densiscope.suggest(points, "gauss-dbscan", min_samples=11, k=12)

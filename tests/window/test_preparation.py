@@ -169,13 +169,16 @@ def test_a_file_whose_position_cannot_be_read_opens_on_other_columns(app):
     assert app.session.runs.shown.run.settings.columns == ("height", "age")
 
 
-def test_many_rows_get_a_quick_result_and_then_the_checked_one(app, tmp_path, monkeypatch):
-    moons = datasets.make_moons(30_000, noise=0.09, random_state=0)[0]
+@pytest.mark.parametrize(("noise", "first_reason"), [(0.09, UNCHECKED), (0.03, "")])
+def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
+    app, tmp_path, monkeypatch, noise, first_reason
+):
+    moons = datasets.make_moons(30_000, noise=noise, random_state=0)[0]
     np.save(path := tmp_path / "moons.npy", moons)
     monkeypatch.setattr("densiscope.analysis.density.suggestion._MOST_ROWS_TO_WAIT_FOR", 20_000)
     runs, reasons = app.session.runs, []
     runs.shown_changed.connect(lambda: runs.shown and reasons.append(runs.shown.run.reason))
     app.window.documents.open(path)
     app.settle()
-    assert (reasons[0], runs.shown.run.reason, len(runs.records)) == (UNCHECKED, "", 1)
+    assert (reasons[0], runs.shown.run.reason, len(runs.records)) == (first_reason, "", 1)
     assert np.array_equal(runs.shown.run.result.labels, densiscope.cluster(moons).labels)

@@ -1,8 +1,6 @@
 """Choosing all that the user left open: the preparation, and the algorithm's parameters."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -162,11 +160,7 @@ class Suggester:
     def best(self) -> Option:
         if not self.wants_embedding:
             return self.unreduced
-        with ThreadPoolExecutor(1) as pool:  # Embedding leaves a core free to judge its rival.
-            judging = pool.submit(copy_context().run, _most_compact, [self.unreduced])
-            embedded = self.embedded
-            judging.result()
-        return _most_compact([self.unreduced, *embedded]) or self.unreduced
+        return _most_compact([self.unreduced, *self.embedded]) or self.unreduced
 
     def _option(self, candidate: Candidate, source: Option | None = None) -> Option:
         dataset = self.source.dataset(candidate.settings)

@@ -84,7 +84,12 @@ def lay_out(neighbours: Array, distances: Array) -> Floats:
 
 
 def _layout(neighbours: Array, distances: Array) -> Any:
-    from umap import UMAP
+    # scikit-learn would import pandas just because it is installed, which slows the start.
+    sys.modules["pandas"] = None  # type: ignore[assignment]
+    try:
+        from umap import UMAP
+    finally:
+        del sys.modules["pandas"]
 
     model = UMAP(
         neighbours.shape[1],

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from PySide6.QtCore import Qt
 from sklearn import datasets
 
@@ -169,7 +170,7 @@ def test_a_file_whose_position_cannot_be_read_opens_on_other_columns(app):
     assert app.session.runs.shown.run.settings.columns == ("height", "age")
 
 
-@pytest.mark.parametrize(("noise", "first_reason"), [(0.09, UNCHECKED), (0.03, "")])
+@pytest.mark.parametrize(("noise", "first_reason"), [(0.15, UNCHECKED), (0.09, "")])
 def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
     app, tmp_path, monkeypatch, noise, first_reason
 ):

@@ -30,7 +30,8 @@ def start() -> None:
 
 
 def load() -> None:
-    """Load llvmlite, the code that builds a tree, and what colouring the clusters needs."""
+    """Load what reading a table, building a tree and colouring the clusters need."""
+    import polars  # noqa: F401
     import scipy.spatial  # noqa: F401
 
     if precompiling.is_ready():

@@ -213,8 +213,9 @@ class Search:
                 # Short texts are all near each other, and form one false cluster.
                 if sample.is_text and (best.traits.spread < _LEAST_SPREAD or best.noise > _MOSTLY):
                     continue
+                if not is_thinned and (closer := self._in_a_district(sample, best)):
+                    return closer
                 if not is_thinned and exploration.stands_out(best):
-                    exploration, best = self._in_a_district(sample, best) or (exploration, best)
                     return Finding(exploration, exploration.without_background(best), True)
         for exploration in self.explorations[:1] if self.can_be_tested else ():
             if (trial := exploration.islands()) and not (
@@ -223,18 +224,18 @@ class Search:
                 return found
         return None
 
-    def _in_a_district(
-        self, sample: sampling.Sample, coarse: Trial
-    ) -> tuple[Exploration, Trial] | None:
-        """A better trial on a denser sample, if the coarse clusters have few points each."""
+    def _in_a_district(self, sample: sampling.Sample, coarse: Trial) -> Finding | None:
+        """Better groups in a denser sample, if the coarse clusters have few points each."""
         dataset = self.dataset
         is_thin = sample.share < _DISTRICT and coarse.typical_size < _FEWEST_TO_TRUST
         is_plain = isinstance(dataset.space, NormSpace) and not dataset.separation.limits()
-        if not (is_thin and is_plain and sampling.is_quick(dataset)):
+        if not (is_thin and is_plain and coarse.merit > 0 and sampling.is_quick(dataset)):
             return None
         closer = self._exploration_of(sampling.take_district(dataset, sample, _DISTRICT))
         best = closer and closer.best(_MERIT)
-        return (closer, best) if closer and best and best.merit > coarse.merit else None
+        if closer and best and best.merit > coarse.merit and closer.stands_out(best):
+            return Finding(closer, closer.without_background(best), True)
+        return None
 
     @cached_property
     def hotspots(self) -> Finding | None:

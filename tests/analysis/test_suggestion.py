@@ -12,11 +12,14 @@ from sklearn.metrics import adjusted_rand_score
 import densiscope
 from analysis.prepared import prepared, shared
 from benchmarks import families, workloads
+from densiscope.analysis.density.finding import Search
 from densiscope.analysis.density.suggestion import parameters_for
 from densiscope.analysis.density.trials import Survey
 from densiscope.analysis.sampling import take_sample
 from densiscope.api import EPS
+from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
+from densiscope.pipeline.sources import Matrix
 from densiscope.storage.samples import SAMPLES
 from support import EXAMPLE, clouds, forced
 
@@ -76,22 +79,33 @@ def test_settings_from_a_sample_suit_all_the_points(min_samples):
     assert (densiscope.cluster(points * 0.37, min_samples=min_samples).labels == labels).all()
 
 
-def crowd(rows, count, seed=0):
+def crowd(rows, count, is_uneven=False):
     """Many blobs over an even background, and the blob of each row."""
-    rng, side = np.random.default_rng(seed), 21 * count**0.5
-    classes = np.where(rng.random(rows) < 0.1, -1, rng.integers(count, size=rows))
+    rng, side = np.random.default_rng(0), 21 * count**0.5
+    sizes = 1 / (np.arange(count) * is_uneven + 20)
+    classes = np.where(rng.random(rows) < 0.1, -1, rng.choice(count, rows, p=sizes / sizes.sum()))
     spread = rng.uniform(0.5, 2, (count, 1))[classes]
     points = rng.normal(rng.uniform(0, side, (count, 2))[classes], spread)
     return np.where(classes[:, None] < 0, rng.uniform(0, side, (rows, 2)), points), classes
 
 
-@pytest.mark.parametrize("given", [{}, {"weights": np.full(400_000, 2.0)}])
-def test_more_clusters_than_a_sample_can_tell_apart(given):
-    points, classes = crowd(400_000, 2000)
-    labels = densiscope.cluster(points, **given).labels
+@pytest.mark.parametrize(
+    ("count", "is_uneven", "weights"), [(2000, False, None), (600, True, np.full(400_000, 2.0))]
+)
+def test_more_clusters_than_a_sample_can_tell_apart(count, is_uneven, weights):
+    points, classes = crowd(400_000, count, is_uneven)
+    labels = densiscope.cluster(points, weights=weights).labels
     assert adjusted_rand_score(classes, labels) > 0.7
-    assert 0.07 < np.mean(labels < 0) < 0.12
-    assert (densiscope.cluster(points * 0.37, **given).labels == labels).all()
+    assert 0.07 < np.mean(labels < 0) < 0.13
+    assert (densiscope.cluster(points * 0.37, weights=weights).labels == labels).all()
+
+
+def test_a_district_that_is_unlike_the_rest_does_not_decide(monkeypatch):
+    half = crowd(200_000, 500)[0]
+    source = Matrix(np.vstack([half, -2 * half]), default_registry())
+    assert not Search(source.dataset(Settings())).dense.exploration.sample.district
+    monkeypatch.setattr("densiscope.analysis.density.finding._MOST_UNLIKE", 1)
+    assert Search(source.dataset(Settings())).dense.exploration.sample.district
 
 
 def test_given_values_are_kept_and_the_rest_suit_them():

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from densiscope.engine.settings import Settings
+from densiscope.host.registry import default_registry
 from densiscope.picture.figure import first_canvas
 from densiscope.picture.framing import bulk_span
 from densiscope.picture.raster import render
@@ -12,6 +14,9 @@ from densiscope.picture.results import result_scene
 from densiscope.picture.shapes import Box, Text
 from densiscope.picture.style import FIRST_CLUSTER_COLOUR, FIRST_SHADE, GREY
 from densiscope.picture.view import View
+from densiscope.pipeline.colouring import colour_clusters
+from densiscope.pipeline.sources import Matrix
+from densiscope.pipeline.suggesting import Suggester
 
 
 def blobs(centres, each=5, spread=0.02):
@@ -38,6 +43,15 @@ def test_neighbours_differ_in_colour_and_keep_it_in_the_next_run(drawn, side):
     assert (colours[near] != colours[:, None]).all()
     again = drawn(blobs(centres), 0.25, before=first.record.colouring)
     assert again.record.colours.tolist() == first.record.colours.tolist()
+
+
+def test_neighbours_differ_in_colour_in_a_drag_too():
+    centres = lattice(30)
+    source = Matrix(centres.repeat(5, axis=0), default_registry())
+    run = Suggester(source, Settings(parameters={"eps": 0.2, "min_samples": 3})).run()
+    colours = colour_clusters(run.result, source.dataset(run.settings), None, roughly=True).colours
+    near = KDTree(centres).query(centres, 4)[1][:, 1:]
+    assert (colours[near] != colours[:, None]).all()
 
 
 def test_of_two_that_inherit_one_colour_only_the_smaller_changes(drawn):

@@ -29,7 +29,8 @@ _MOST_TESTED = 1000
 _SPARSE_AXES = 100
 _FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
 _FEWEST_TO_TRUST = 40  # With fewer, a sample's cluster may be several that it cannot tell apart.
-_DISTRICT = 1 / 16
+_MOST_UNTRUSTED = 0.15
+_DISTRICT, _PROBES, _MOST_UNLIKE = 1 / 16, 1000, 0.15
 _LEAST_SPREAD = np.log(0.1)
 _CLEAN = 0.97
 _MORE_THAN_A_CRUMB = 12
@@ -225,17 +226,31 @@ class Search:
         return None
 
     def _in_a_district(self, sample: sampling.Sample, coarse: Trial) -> Finding | None:
-        """Better groups in a denser sample, if the coarse clusters have few points each."""
-        dataset = self.dataset
-        is_thin = sample.share < _DISTRICT and coarse.typical_size < _FEWEST_TO_TRUST
+        """Better groups in a denser sample, if many coarse clusters have only a few points."""
+        dataset, sizes = self.dataset, np.bincount(coarse.labels[coarse.labels != NOISE])
+        is_thin = sizes[sizes < _FEWEST_TO_TRUST].sum() > _MOST_UNTRUSTED * sizes.sum()
         is_plain = isinstance(dataset.space, NormSpace) and not dataset.separation.limits()
-        if not (is_thin and is_plain and coarse.merit > 0 and sampling.is_quick(dataset)):
+        can_be_closer = sample.share < _DISTRICT and is_plain and sampling.is_quick(dataset)
+        if not (is_thin and can_be_closer and coarse.merit > 0):
             return None
         closer = self._exploration_of(sampling.take_district(dataset, sample, _DISTRICT))
-        best = closer and closer.best(_MERIT)
-        if closer and best and best.merit > coarse.merit and closer.stands_out(best):
-            return Finding(closer, closer.without_background(best), True)
-        return None
+        if not (closer and (best := closer.best(_MERIT)) and best.merit > coarse.merit):
+            return None
+        best = closer.without_background(best)
+        is_sound = self._is_typical(closer.sample, sample, best) and closer.stands_out(best)
+        return Finding(closer, best, True) if is_sound else None
+
+    def _is_typical(self, part: sampling.Sample, whole: sampling.Sample, trial: Trial) -> bool:
+        """Whether a trial on a part would make about as many points core everywhere."""
+        dataset = self.dataset
+        needed = trial.k * sampling.mean_weight(dataset) / part.share
+
+        def core_share(sample: sampling.Sample) -> float:
+            probes = sample.points[sampling.seeded_points(sample.index, _PROBES)]
+            cores = dataset.index.core_distances(needed, dataset.weights, probes)
+            return float(np.mean(cores <= trial.eps))
+
+        return abs(core_share(part) - core_share(whole)) < _MOST_UNLIKE
 
     @cached_property
     def hotspots(self) -> Finding | None:

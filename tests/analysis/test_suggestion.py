@@ -102,7 +102,7 @@ def test_more_clusters_than_a_sample_can_tell_apart(count, is_uneven, weights):
 
 def test_a_district_that_is_unlike_the_rest_does_not_decide(monkeypatch):
     points = crowd(800_000, 1000)[0]
-    is_thinned = (points[:, 0] > 200) & (np.arange(len(points)) % 5 > 0)
+    is_thinned = (points[:, 0] > 130) & (np.arange(len(points)) % 10 > 0)
     source = Matrix(points[~is_thinned], default_registry())
     assert not Search(source.dataset(Settings())).dense.exploration.sample.district
     monkeypatch.setattr("densiscope.analysis.density.finding._MOST_UNLIKE", 1)

@@ -3,15 +3,19 @@
 Quotes count only around a whole cell, so a stray one is a plain character and swallows no rows.
 """
 
+import codecs
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from threading import Lock
+from typing import IO
 
 import numpy as np
 import polars as pl
 
-from densiscope.api import InputError, in_parallel, require_memory
+from densiscope.api import InputError, checkpoint, in_parallel, require_memory
 from densiscope_plugins.readers._numerals import is_number
 
 LINE = "line"
@@ -22,6 +26,9 @@ _WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
 # The separators that are runs of blanks, with the pattern of a cell between them.
 BLANKS = {" ": _WORD, "  ": r"[^ \t\n]+(?: [^ \t\n]+)*"}
 _VECTOR = r"^[\[(][-+0-9.eE,; ]+[\])]$"
+_WIDE = 50  # With no more columns any text fits in memory, and counting its lines takes time.
+_CHECKED_BYTES = 1_000_000
+_FEED, _RETURN = b"\n\r"
 _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
@@ -73,6 +80,38 @@ def split(blocks: Iterable[str], separator: str, width: int) -> pl.DataFrame:
         parts.append(rows.with_columns(pl.col(LINE) + line))
         line += line_count
     return pl.concat(parts, how="diagonal", rechunk=False)
+
+
+def split_plain_file(path: Path, separator: str, width: int) -> pl.DataFrame | None:
+    """Like `split` and twice as quick, for a UTF-8 file with no quotes. None if it needs more care.
+
+    polars splits it on other threads, while this one looks for what polars would get wrong.
+    """
+    with path.open("rb") as file, path.open("rb") as again, ThreadPoolExecutor(1) as pool:
+        blocks = iter(lambda: file.read(_CHECKED_BYTES) + file.readline(), b"")
+        first, size = next(blocks, b"").removeprefix(codecs.BOM_UTF8), path.stat().st_size
+        is_suited = width <= _WIDE and _suits_polars(first[:2].decode("latin-1"), separator)
+        if not (is_suited and _is_plain(first, separator)):
+            return None
+        reading = pool.submit(_read_csv, again, separator, width, None)
+        for block in blocks:
+            checkpoint(file.tell() / size)
+            if not _is_plain(block, separator):
+                return None
+        rows = reading.result()
+    return None if rows is None else rows.with_row_index(LINE, 1)
+
+
+def _is_plain(block: bytes, separator: str) -> bool:
+    """Whether some lines have no padding, no sign of damage and no lone carriage return."""
+    block += b"" if block.endswith(b"\n") else b"\n"
+    if not block.isascii() and "\ufffd".encode() in block:
+        return False
+    if b"\r" in block:
+        codes = np.frombuffer(block, np.uint8)
+        if ((codes[:-1] == _RETURN) & (codes[1:] != _FEED)).any():
+            return False
+    return not _has_padding(block, separator)
 
 
 def sample_of(block: str, first_line: int = 1, last_line: int | None = None) -> tuple[str, int]:
@@ -161,29 +200,41 @@ def _escaped(separator: str) -> str:
 
 def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | None:
     """Split with polars' own CSV parser, which is quick. None if it could make a mistake."""
-    if separator in ("", *BLANKS) or not separator.isascii() or block[:2] == "x^":
-        return None  # polars would take x^ for the start of a zlib stream.
+    if not _suits_polars(block, separator):
+        return None
     quoted = '"' in block
     if quoted:
         plain = rf'[^"\s{_escaped(separator)}]'
         cell = rf'(?:"(?:[^"\n]|"")+"|{plain}(?: *{plain})*|)'
         if not pl.Series([block]).str.contains(rf"^(?:{cell}[\n{_escaped(separator)}])*$").item():
             return None
-    if width > 50:  # Below that any block fits, and counting its lines takes time.
+    if width > _WIDE:
         require_room(block.count("\n"), width)
     encoded = block.encode()
-    with suppress(pl.exceptions.PolarsError):  # A row is too long.
-        rows = pl.read_csv(
-            encoded,
+    if (rows := _read_csv(encoded, separator, width, '"' if quoted else None)) is None:
+        return None
+    if not quoted and _has_padding(encoded, separator):
+        rows = rows.select(_or_null(pl.all().str.strip_chars(" \t")))
+    return rows.with_row_index(LINE)
+
+
+def _suits_polars(start: str, separator: str) -> bool:
+    is_packed = start[:2] in ("x^", "\x1f\x8b")  # Or so polars would think: zlib and gzip.
+    return separator not in ("", *BLANKS) and separator.isascii() and not is_packed
+
+
+def _read_csv(
+    source: bytes | IO[bytes], separator: str, width: int, quote: str | None
+) -> pl.DataFrame | None:
+    with suppress(pl.exceptions.PolarsError):  # A row is too long, or is not UTF-8.
+        return pl.read_csv(
+            source,
             has_header=False,
             separator=separator,
-            quote_char='"' if quoted else None,
+            quote_char=quote,
             schema={str(at): pl.String for at in range(width)},
             missing_columns="insert",
         )
-        if not quoted and _has_padding(encoded, separator):
-            rows = rows.select(_or_null(pl.all().str.strip_chars(" \t")))
-        return rows.with_row_index(LINE)
     return None
 
 
@@ -195,7 +246,7 @@ def _has_padding(block: bytes, separator: str) -> bool:
             places = np.flatnonzero(codes == blank)
             # Before the first byte this finds the last, which is a line feed.
             for beside in (codes[places - 1], codes[places + 1]):
-                if ((beside == ord(separator)) | (beside == ord("\n"))).any():
+                if ((beside == ord(separator)) | (beside == _FEED) | (beside == _RETURN)).any():
                     return True
     return False
 

@@ -28,6 +28,9 @@ _FEWEST_TO_TEST = 40
 _MOST_TESTED = 1000
 _SPARSE_AXES = 100
 _FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
+_FEWEST_TO_TRUST = 40  # With fewer, a sample's cluster may be several that it cannot tell apart.
+_MOST_UNTRUSTED = 0.15
+_DISTRICT, _PROBES, _MOST_UNLIKE = 1 / 16, 1000, 0.15
 _LEAST_SPREAD = np.log(0.1)
 _CLEAN = 0.97
 _MORE_THAN_A_CRUMB = 12
@@ -211,6 +214,8 @@ class Search:
                 # Short texts are all near each other, and form one false cluster.
                 if sample.is_text and (best.traits.spread < _LEAST_SPREAD or best.noise > _MOSTLY):
                     continue
+                if not is_thinned and (closer := self._in_a_district(sample, best)):
+                    return closer
                 if not is_thinned and exploration.stands_out(best):
                     return Finding(exploration, exploration.without_background(best), True)
         for exploration in self.explorations[:1] if self.can_be_tested else ():
@@ -219,6 +224,33 @@ class Search:
             ).has_lumpy_main:
                 return found
         return None
+
+    def _in_a_district(self, sample: sampling.Sample, coarse: Trial) -> Finding | None:
+        """Better groups in a denser sample, if many coarse clusters have only a few points."""
+        dataset, sizes = self.dataset, np.bincount(coarse.labels[coarse.labels != NOISE])
+        is_thin = sizes[sizes < _FEWEST_TO_TRUST].sum() > _MOST_UNTRUSTED * sizes.sum()
+        is_plain = isinstance(dataset.space, NormSpace) and not dataset.separation.limits()
+        can_be_closer = sample.share < _DISTRICT and is_plain and sampling.is_quick(dataset)
+        if not (is_thin and can_be_closer and coarse.merit > 0):
+            return None
+        closer = self._exploration_of(sampling.take_district(dataset, sample, _DISTRICT))
+        if not (closer and (best := closer.best(_MERIT)) and best.merit > coarse.merit):
+            return None
+        best = closer.without_background(best)
+        is_sound = self._is_typical(closer.sample, sample, best) and closer.stands_out(best)
+        return Finding(closer, best, True) if is_sound else None
+
+    def _is_typical(self, part: sampling.Sample, whole: sampling.Sample, trial: Trial) -> bool:
+        """Whether a trial on a part would make about as many points core everywhere."""
+        dataset = self.dataset
+        needed = trial.k * sampling.mean_weight(dataset) / part.share
+
+        def core_share(sample: sampling.Sample) -> float:
+            probes = sample.points[sampling.seeded_points(sample.index, _PROBES)]
+            cores = dataset.index.core_distances(needed, dataset.weights, probes)
+            return float(np.mean(cores <= trial.eps))
+
+        return abs(core_share(part) - core_share(whole)) < _MOST_UNLIKE
 
     @cached_property
     def hotspots(self) -> Finding | None:
@@ -285,7 +317,6 @@ class Search:
     def _explore(self) -> Iterator[Exploration]:
         """A random sample and a region, which keeps small clusters whole: the likelier first."""
         dataset, most = self.dataset, sampling.sample_size(self.dataset)
-        k = self.min_samples / sampling.mean_weight(dataset)
         if self.min_samples:
             most = min(most, sampling.thinned_size(dataset, self.min_samples))
         for number in range(1 + (most < len(dataset))):
@@ -297,14 +328,21 @@ class Search:
                     if is_region
                     else sampling.take_sample(dataset, most)
                 )
-                counts = [max(1, round(max(k * sample.share, min(k, 8))))] if k else None
-                counts = counts or counts_to_try(len(sample.index))
-                if isinstance(dataset, Embedding):  # Its islands need fewer trials.
-                    counts = counts[1::2] or counts
-                if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
+                if not (exploration := self._exploration_of(sample)):
                     return
-                self.explorations.append(Exploration(dataset, sample, counts))
+                self.explorations.append(exploration)
             yield self.explorations[number]
+
+    def _exploration_of(self, sample: sampling.Sample) -> Exploration | None:
+        """None if the MinPts that is kept is too high for the sample."""
+        k = self.min_samples / sampling.mean_weight(self.dataset)
+        counts = [max(1, round(max(k * sample.share, min(k, 8))))] if k else None
+        counts = counts or counts_to_try(len(sample.index))
+        if isinstance(self.dataset, Embedding):  # Its islands need fewer trials.
+            counts = counts[1::2] or counts
+        if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
+            return None
+        return Exploration(self.dataset, sample, counts)
 
 
 def _coordinates(dataset: Dataset, points: Ints) -> Floats:

@@ -1,5 +1,9 @@
 """The metrics for mixed rows and for names, against their definitions."""
 
+from dataclasses import replace
+from functools import partial
+from unittest import mock
+
 import numpy as np
 import pytest
 from rapidfuzz.distance import Levenshtein
@@ -7,10 +11,15 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
 
 import densiscope
-from densiscope.api import BlockSpace, InputError, NormSpace
+from densiscope.api import BlockSpace, InputError, NormSpace, PluginError
 from densiscope.host.registry import default_registry
+from densiscope.index import choosing
+from densiscope.index.coded import CodedIndex
+from densiscope.index.separation import Separation
+from densiscope.index.sieved import SievedIndex
 from densiscope.testing import check_metric
 from densiscope_plugins.metrics import edit, gower, names
+from support import forced
 
 
 def mixed_rows(count, kinds):
@@ -108,3 +117,80 @@ def test_long_texts():
         assert (between(space, space) == expected).all()
     new = edit.space(np.array([[texts[0] + "x"]], object))
     assert between(space, new)[0, 0] == 1
+
+
+def misspelt_names(count):
+    """Piles of variants, with names that are empty, repetitive, or longer than a byte counts."""
+    random = np.random.default_rng(0)
+    letters = list("abcdefghijklmnoöpqrs中")
+    sizes = [*random.integers(25, size=count // 8), *range(250, 260)]
+    originals = ["".join(random.choice(letters, size)) for size in sizes] + ["a" * 30, "ab" * 140]
+    texts = []
+    for at in random.integers(len(originals), size=count):
+        text = originals[at]
+        for place in random.integers(len(text) + 1, size=random.integers(5)):
+            text = text[:place] + random.choice(["", *letters]) + text[place + random.integers(2) :]
+        texts.append(text)
+    return np.array(texts, object)
+
+
+def test_the_sieve_on_names_keeps_every_pair_in_reach():
+    space = names.space(misspelt_names(9000), True, True)
+    sieve, sources, window = space.sieve(space.points), np.arange(0, 9000, 20), slice(100, 8500)
+    distances = space.distances(space.points[sources], space.points[window])
+    for radius in 0, 0.1, 1 / 7, 0.2, 0.25:
+        kept = np.zeros((9000, 9000), bool)
+        kept[sieve(sources, window, radius)] = True
+        assert kept[sources, window][distances <= radius].all()
+        assert kept[sources, window].sum() == kept.sum()
+    assert sieve(sources, window, 0.5) is None
+
+
+@pytest.mark.parametrize("options", [{"eps": 0.2}, {"eps": 0.5}, {"eps": 0.2, "by": [0, 1] * 250}])
+def test_sieved_names_cluster_as_scanned_ones(options, monkeypatch):
+    cluster = partial(densiscope.cluster, metric="names", min_samples=3, **options)
+    texts = misspelt_names(500).tolist()
+    expected = cluster(texts)
+    monkeypatch.setattr(choosing, "_SMALL", 100)
+    found = cluster(texts)
+    assert (found.labels == expected.labels).all()
+    assert (found.predict(texts, by=options.get("by")) == expected.labels).mean() > 0.95
+
+
+def test_a_false_sieve_or_split_is_refused():
+    space = names.space(misspelt_names(50), True, True)
+    with pytest.raises(PluginError, match="sieve that loses"):
+        SievedIndex(replace(space, sieve=lambda _: lambda *_: ([], [])), "It", None)
+    rows = mixed_rows(400, 150)
+    space = gower.fit(rows).space(rows)
+    norm, codes = space.split(space.points)
+    with pytest.raises(PluginError, match="split"), forced("tree") as build:
+        build(replace(space, split=lambda _: (norm, codes * 0)))
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) % 3])
+@pytest.mark.parametrize("wide", [1, 2])
+def test_gower_with_many_categories_answers_as_a_scan(wide, groups):
+    rows = mixed_rows(600, 150)
+    rows[:, 0] = rows[:, 0].astype(float).round(1).tolist()  # Ties.
+    if wide == 2:
+        rows[:, 1] = [f"shop {code}" for code in np.random.default_rng(1).zipf(1.2, 600)]
+    space, separation = gower.fit(rows).space(rows), Separation(groups)
+    with forced("tree") as build, mock.patch.object(choosing, "_WORTH_MERGING", 0):
+        ours = build(space, separation)
+    assert isinstance(ours, CodedIndex)
+    assert space.split(space.points)[1].shape[1] == wide
+
+    def answers(index):
+        yield index.in_row_order(index.core_distances(7))
+        yield index.density_tree(7).links.distance
+        for radius in 0.03, 0.25, 0.3:
+            core = index.count_within(radius, 3) >= 3
+            labels = index.components(radius, core)
+            yield index.in_row_order(index.lowest_within(radius, labels, ~core))
+            near = index.nearest(5, among=core, radius=radius).points
+            yield np.where(near < 0, -1, index.rows[near])[index.points_by_row]
+
+    with forced("blocks") as build:
+        for found, expected in zip(answers(ours), answers(build(space, separation)), strict=True):
+            np.testing.assert_allclose(found, expected, 1e-12)

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from densiscope.api.arrays import Array, Flags, Floats
+from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.parameters import Parameter
 
 Outline: TypeAlias = Callable[[Floats, float], Floats]
@@ -14,6 +14,9 @@ Outline: TypeAlias = Callable[[Floats, float], Floats]
 
 Placing: TypeAlias = Callable[[Any], Any]
 """New rows, in the form that the metric takes -> their `points` in a space, as it was fitted."""
+
+Sieve: TypeAlias = Callable[[Ints, slice, float], tuple[Ints, Ints] | None]
+"""(sources, targets, radius) -> the two ends of all pairs that may be in reach, or None for all."""
 
 
 def _unchanged(distance: Any) -> Any:
@@ -46,6 +49,12 @@ class BlockSpace:
 
     Every pair is measured, unless there is a `lower_bound`: a space with the same rows whose
     distances never exceed these. Then only the pairs that are near in it are measured.
+
+    For many rows, a `sieve` takes the bound's place. Given some of `points`, it returns a `Sieve`
+    that knows them by their places there.
+
+    Beside a bound, `split` may turn some of `points` into a `NormSpace` and a few columns of codes.
+    The distance must be that space's, with 1 added to the norm for each code that differs.
     """
 
     points: Any
@@ -54,6 +63,8 @@ class BlockSpace:
     lower_bound: NormSpace | None = None
     outline: Outline | None = None
     place: Placing | None = None
+    sieve: Callable[[Any], Sieve] | None = None
+    split: Callable[[Any], tuple[NormSpace, Ints]] | None = None
 
 
 @dataclass(frozen=True)

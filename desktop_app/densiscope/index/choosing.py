@@ -34,6 +34,7 @@ from densiscope.index.measures import (
 from densiscope.index.product import ProductIndex
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation, in_effect
+from densiscope.index.sieved import SievedIndex
 from densiscope.index.sparse import WORTH_COMPILING, SparseIndex, SparseMeasure
 from densiscope.index.standing_in import StandInIndex, can_stand_in
 from densiscope.index.tree import precompiling
@@ -120,13 +121,20 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             return kind(space, culprit, separation)
         case NormSpace():
             return ScanIndex(NormMeasure(space, culprit), separation)
+        case BlockSpace() if space.sieve and len(space.points) > _SMALL:
+            return SievedIndex(space, culprit, separation)
         case BlockSpace():
             measure = BlockMeasure(space, culprit)
             if space.lower_bound is None or not _tree_pays(space.points, separation):
                 return ScanIndex(measure, separation)
             from densiscope.index.bounded import BoundedIndex
+            from densiscope.index.coded import CodedIndex
 
-            return BoundedIndex(measure, _checked(space.lower_bound, culprit), separation)
+            bound = _checked(space.lower_bound, culprit)
+            if not space.split:
+                return BoundedIndex(measure, bound, separation)
+            norm, codes = space.split(space.points)
+            return CodedIndex(measure, bound, _checked(norm, culprit), codes, separation)
         case RowSpace():
             measure = RowMeasure(space, culprit)
             if not space.triangle_inequality or len(space.points) <= _FEW:

@@ -24,9 +24,9 @@ from densiscope.host.guards import cancellable, guarding
 
 MANY_DIMENSIONS = 40
 """Above this many, a matrix product is the fastest way to Euclidean distances."""
+SOURCES_A_BLOCK = 32
 
 _GAPS_AT_ONCE = 1 << 16
-_SOURCES_A_BLOCK = 32
 _WORTH_COMPILING = 300
 _COMPILED_TYPES = (np.float64, np.float32, np.int64, np.bool_)
 _MOST_COLUMNS_ON_STACK = 10_000
@@ -155,6 +155,10 @@ class BlockMeasure(Measure):
     def __init__(self, space: BlockSpace, culprit: str) -> None:
         super().__init__(space.points, culprit)
         self.function = space.distances
+        # Handing over a row that is an object can cost as much as measuring it many times. A metric
+        # that has a filter is already asked for tall blocks, by `_paired`.
+        is_filtered = bool(space.lower_bound or space.sieve)
+        self.favours_tall_blocks = is_filtered and space.points.dtype == object
         self._require_symmetry()
 
     def _matrix(self, sources: Ints, targets: Ints) -> Array:
@@ -177,12 +181,12 @@ class BlockMeasure(Measure):
         arrival = np.argsort(first)
         line = np.argsort(arrival)[line]
         order = np.argsort(line, kind="stable")
-        starts = range(0, len(distinct), _SOURCES_A_BLOCK)
+        starts = range(0, len(distinct), SOURCES_A_BLOCK)
         groups = np.split(order, np.searchsorted(line[order], starts[1:]))
         for start, pairs in zip(starts, groups, strict=False):
             checkpoint()
             theirs, column = np.unique(targets[pairs], return_inverse=True)
-            block = self._matrix(distinct[arrival[start : start + _SOURCES_A_BLOCK]], theirs)
+            block = self._matrix(distinct[arrival[start : start + SOURCES_A_BLOCK]], theirs)
             distances[pairs] = block[line[pairs] - start, column]
         return distances
 

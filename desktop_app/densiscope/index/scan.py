@@ -22,7 +22,7 @@ from densiscope.api import (
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base import BaseIndex
 from densiscope.index.listed import listed_cores, listed_walk
-from densiscope.index.measures import Measure, NormMeasure
+from densiscope.index.measures import SOURCES_A_BLOCK, BlockMeasure, Measure, NormMeasure
 from densiscope.index.separation import Separation
 from densiscope.index.spanning import spanning_tree
 from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
@@ -58,6 +58,9 @@ class ScanIndex(BaseIndex):
         self.rows = self._points if rows is None else rows
         self._windows = separation.take(self.rows).windows() if separation else None
         self._kept: tuple[float, list[Pairs]] = (-1.0, [])
+        if isinstance(measure, BlockMeasure) and measure.favours_tall_blocks:
+            self.fewest_sources = SOURCES_A_BLOCK
+            self.cells_at_once = min(max(self.cells_at_once, SOURCES_A_BLOCK * len(self)), 1 << 22)
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
         each = np.ones(len(self), np.int32) if weights is None else weights
@@ -213,15 +216,15 @@ class ScanIndex(BaseIndex):
 
         `radii` has one entry a point. With `later_only`, targets come after their source.
         """
-
-        def find(some: Ints) -> Pairs:
-            targets = self._points[self._window(some, later_only=later_only)]
-            bounds = self._lower_bounds(some, targets)
-            pairs = self._measured(some, targets, bounds, bounds <= radii[some, None])
-            wanted = _in_reach(pairs.distance, radii[pairs.source])
-            return selected(pairs, wanted & (pairs.target > pairs.source) if later_only else wanted)
-
+        find = partial(self._scan_within, radii, later_only)
         return self._blocks(find, sources, triangular=later_only)
+
+    def _scan_within(self, radii: Floats, later_only: bool, some: Ints) -> Pairs:
+        targets = self._points[self._window(some, later_only=later_only)]
+        bounds = self._lower_bounds(some, targets)
+        pairs = self._measured(some, targets, bounds, bounds <= radii[some, None])
+        wanted = _in_reach(pairs.distance, radii[pairs.source])
+        return selected(pairs, wanted & (pairs.target > pairs.source) if later_only else wanted)
 
     def _nearest_candidates(
         self, k: int, sources: Ints, among: Flags, radius: float
@@ -292,19 +295,26 @@ class ScanIndex(BaseIndex):
         return targets
 
     def _blocks(
-        self, find: Callable[[Ints], Answer], sources: Ints, *, triangular: bool = False
+        self,
+        find: Callable[[Ints], Answer],
+        sources: Ints,
+        *,
+        triangular: bool = False,
+        cells: int = 0,
     ) -> Iterator[Answer]:
+        cells = cells or self.cells_at_once
+
         def find_if_small(some: Ints) -> Answer | None:
-            cells = len(some) * len(self._points[self._window(some)])
-            return find(some) if cells <= 2 * self.cells_at_once or len(some) == 1 else None
+            size = len(some) * len(self._points[self._window(some)])
+            return find(some) if size <= 2 * cells or len(some) == 1 else None
 
         is_norm = isinstance(self.measure, NormMeasure)
         if is_norm and 0 < len(sources) * self.measure.points.size <= _VALUES_IN_A_MOMENT:
             return iter([find(sources)])  # Pacing it would take longer than the work.
-        most = max(1, self.cells_at_once // len(self))
+        most = max(1, cells // len(self))
         if self._windows:  # In a block far longer than a window, most of the pairs are parted.
             widest = int((self._windows[1] - self._windows[0]).max())
-            most = max(1, min(self.cells_at_once // widest, max(widest, _SOURCES_WORTH_A_BLOCK)))
+            most = max(1, min(cells // widest, max(widest, _SOURCES_WORTH_A_BLOCK)))
         least, threads = min(self.fewest_sources, most), self.measure.threads
         return streamed(
             find_if_small, sources, threads=threads, most=most, least=least, triangular=triangular

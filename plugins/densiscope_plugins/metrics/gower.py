@@ -1,6 +1,6 @@
 """The Gower distance: the mean over columns of numbers and categories, each from 0 to 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from numbers import Number
@@ -22,6 +22,8 @@ from densiscope.api import (
 _MOST_CATEGORY_AXES = 48
 """With more axes than this for all the categories, the tree only gives a lower bound."""
 _BOUND_AXES = 6
+_MOST_CODED = 3
+"""So many columns of categories may stay codes. Each doubles the trees that are searched."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,28 @@ class Fit:
             partial(_distances, is_category),
             lower_bound=norm,
             place=lambda new: self.space(new).points,
+            split=partial(self._split, norm) if len(self._widest()) <= _MOST_CODED else None,
         )
+
+    def _widest(self) -> list[int]:
+        """The fewest columns of categories without which the others fit on the tree's axes."""
+        axes = np.array([c.axes if isinstance(c, _Categories) else 0 for c in self.columns])
+        order = np.argsort(axes, kind="stable")
+        widest: list[int] = order[axes[order].cumsum() > _MOST_CATEGORY_AXES].tolist()
+        return widest
+
+    def _split(self, norm: NormSpace, rows: Floats) -> tuple[NormSpace, Ints]:
+        """For encoded rows, the exact norm of all but the widest columns, and their codes."""
+        widest = self._widest()
+        placed = [
+            fitted.places(fitted.axes)[values.astype(np.intp)]
+            if isinstance(fitted, _Categories)
+            else values
+            for at, (fitted, values) in enumerate(zip(self.columns, rows.T, strict=True))
+            if at not in widest
+        ]
+        points = np.column_stack(placed or [np.zeros(len(rows))])
+        return replace(norm, points=points, place=None), rows[:, widest].astype(np.intp)
 
     def _norm_points(self, new: Array) -> Floats:
         space = self.space(new)

@@ -6,9 +6,11 @@ from unicodedata import category, normalize
 import numpy as np
 
 from densiscope.api import Array, BlockSpace, Metric, NormSpace, Parameter, hookimpl
+from densiscope_plugins.metrics._bigrams import BigramSieve
 from densiscope_plugins.metrics._sequences import characters, edit_measure, symbol_counts
 
 _BUCKETS = 14
+_LONGEST_TO_SIEVE = 120  # On average. Long texts share most bigrams by chance.
 _INSIDE_WORDS = ".'‘’ʼ`"
 _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 
@@ -45,7 +47,8 @@ def space(texts: Array, ignore_case: bool, ignore_punctuation: bool) -> BlockSpa
     shares = symbol_counts(symbols, lengths, _BUCKETS) / (2 * np.maximum(lengths, 1))[:, None]
     rows = np.fromiter(names, object, len(names))
     distances = edit_measure(rows, lengths, relative=True)
-    return BlockSpace(rows, distances, lower_bound=NormSpace(shares, 1))
+    sieve = BigramSieve if len(symbols) <= _LONGEST_TO_SIEVE * len(names) else None
+    return BlockSpace(rows, distances, lower_bound=NormSpace(shares, 1), sieve=sieve)
 
 
 @hookimpl

@@ -1,0 +1,63 @@
+"""A scan that measures only the pairs which the metric's own sieve lets through."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from densiscope.api import BlockSpace, Flags, Floats, Ints, Pairs, PluginError
+from densiscope.api.index import TIE_MARGIN
+from densiscope.host.guards import guarding
+from densiscope.index.measures import BlockMeasure, describe_point
+from densiscope.index.scan import ScanIndex
+from densiscope.index.separation import Separation
+from densiscope.index.streams import joined, selected
+
+_CELLS_AT_ONCE = 1 << 23
+_PROBES = 4
+
+
+class SievedIndex(ScanIndex):
+    def __init__(self, space: BlockSpace, culprit: str, separation: Separation | None) -> None:
+        super().__init__(BlockMeasure(space, culprit), separation)
+        assert space.sieve
+        with guarding(culprit):
+            self._sieve = space.sieve(space.points[self.rows])
+        for probe in np.array_split(self._points, _PROBES):
+            self._require_nearest_kept(probe[:1])
+
+    def _require_nearest_kept(self, probe: Ints) -> None:
+        """A false sieve would lose neighbours silently, so it is tried on a few points first."""
+        distances = self.distances(probe, self._points)[0]
+        distances[probe] = np.inf
+        nearest = distances.argmin()
+        if distances[nearest] == np.inf:
+            return
+        with guarding(self.measure.culprit):
+            kept = self._sieve(probe, slice(0, len(self)), distances[nearest] * TIE_MARGIN)
+        if kept is not None and nearest not in kept[1]:
+            a, b = map(describe_point, self.measure.points[self.rows[[probe[0], nearest]]])
+            raise PluginError(f"{self.measure.culprit} has a sieve that loses {a} and {b}.")
+
+    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+        def find(some: Ints) -> Pairs:
+            window = self._window(some, later_only=later_only)
+            with guarding(self.measure.culprit):
+                kept = self._sieve(some, window, radii[some].max())
+            if kept is None:
+                parts = np.array_split(some, min(len(some), _CELLS_AT_ONCE // self.cells_at_once))
+                return joined(self._scan_within(radii, later_only, each) for each in parts)
+            source, target = kept
+            wanted = target > source if later_only else slice(None)
+            pairs = self._remeasured(source[wanted], target[wanted])
+            return selected(pairs, pairs.distance <= radii[pairs.source])
+
+        if np.isinf(radii).any():
+            return super()._within(sources, radii, later_only=later_only)
+        return self._blocks(find, sources, triangular=later_only, cells=_CELLS_AT_ONCE)
+
+    def _nearest_candidates(
+        self, k: int, sources: Ints, among: Flags, radius: float
+    ) -> Iterator[Pairs]:
+        if radius < np.inf:
+            return self.pairs_within(radius, sources)
+        return super()._nearest_candidates(k, sources, among, radius)

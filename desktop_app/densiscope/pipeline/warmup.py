@@ -77,6 +77,9 @@ def _compile_share(share: int) -> None:
     index.core_distances(5, np.ones(len(index)))
     index.walk(5)
     _use_lists(index)
+    if share == 1:  # An index of many names tries its sieve at once.
+        names = Matrix([f"name {row}" for row in rows], registry)
+        len(names.dataset(Settings(metric="names")).index)
     precompiling.mark_ready("separated", share)
 
 

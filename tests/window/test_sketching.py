@@ -96,6 +96,37 @@ def test_clusters_follow_a_drag_and_get_their_colours_back(groups):
     assert is_exact(app)
 
 
+def test_a_name_that_is_given_between_undo_and_redo_is_kept(groups):
+    app, session = groups, groups.session
+    app.click(5, 1)
+    app.menu("edit.undo")
+    session.names.rename(session.runs.shown, 0, "West")
+    app.menu("edit.redo")
+    assert (len(app.labels), session.runs.shown.names) == (13, {0: "West"})
+
+
+def test_a_sketch_that_is_saved_before_its_clusters_come_is_still_unsaved(groups, monkeypatch):
+    app, session = groups, groups.session
+    monkeypatch.setattr(sketch_state, "_SECONDS_WITHOUT_A_THREAD", 0)
+    session.names.rename(session.runs.shown, 0, "West")
+    app.window.workspace.area.gestures.add_point()
+    assert not load_project(app.menu("file.save", "early.densiscope")).records
+    assert session.document.modified and session.runs.shown.names == {0: "West"}
+
+
+def test_erasing_every_dated_point_is_no_error(app):
+    app.open_text("x,y,when\n" + "".join(f"{n},{n % 3},2024-01-{n + 1:02}\n" for n in range(20)))
+    assert app.window.workspace.area.time.isVisible()
+    app.menu("sketch.toggle")
+    app.menu("sketch.clear")
+    assert (app.message, app.session.timeline.calendar) == ("", None)
+    app.click(5, 1)
+    assert (app.message, app.labels) == ("", [-1])
+    app.menu("edit.undo")
+    app.menu("edit.undo")
+    assert app.session.timeline.calendar
+
+
 def test_colours_and_names_stay_when_clusters_are_renumbered(groups):
     app, session = groups, groups.session
     session.names.rename(session.runs.shown, 0, "West")
@@ -327,3 +358,31 @@ def test_the_command_says_why_data_does_not_suit(app, monkeypatch):
     app.menu("sketch.toggle")
     assert "up to 18 rows" in app.message
     assert not (app.session.sketch.is_on or app.window.commands["sketch.draw"].isEnabled())
+
+
+def test_a_new_sketch_can_be_drawn_on_though_the_steps_were_open(app):
+    app.sample("19 points")
+    app.menu("steps.show")
+    app.window.documents.new_sketch()
+    app.settle()
+    app.click(50, 40)
+    assert len(points(app)) == 1
+
+
+def test_an_empty_sketch_has_no_steps_and_none_left_over(app):
+    workspace = app.window.workspace
+    app.sample("19 points")
+    app.menu("steps.show")
+    app.window.documents.new_sketch()
+    app.menu("steps.show")
+    assert workspace.pseudocode.code.count() == 0
+    assert workspace.steps.sentence.text().startswith("There are no points")
+
+
+def test_sketch_goes_back_from_the_steps_to_the_tools(groups):
+    app = groups
+    app.menu("steps.show")
+    assert not app.window.commands["sketch.toggle"].isChecked()
+    app.menu("sketch.toggle")
+    app.click(5, 1)
+    assert len(points(app)) == 13

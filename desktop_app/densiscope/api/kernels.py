@@ -48,7 +48,7 @@ def compiled_in_place(function: Function) -> Function:
     return unless_small(function, kernel)
 
 
-def given(function: Callable[..., Any], *leading: object) -> Callable[[int], Any]:
+def partial_kernel(function: Callable[..., Any], *leading: object) -> Callable[[int], Any]:
     """A kernel as a function of its last argument, an int, for very many short calls."""
     entry = cast(Kernel, function).entry(_form((*leading, 0)))
     return lambda last: entry(RuntimeError, (*leading, last))
@@ -87,6 +87,11 @@ class Kernel(Helper):
 
     def __call__(self, *arguments: object) -> Any:
         return self.entry(_form(arguments))(RuntimeError, arguments)
+
+    def for_ranges(self, arguments: tuple[object, ...]) -> Callable[[int, int], Any]:
+        """The kernel as a function of two ints before `arguments`, whose form is found once."""
+        entry = self.entry(_form((0, 0, *arguments)))
+        return lambda start, stop: entry(RuntimeError, (start, stop, *arguments))
 
     def entry(self, form: Form) -> Callable[..., Any]:
         if not (entry := self._entries.get(form)):

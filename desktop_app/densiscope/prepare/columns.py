@@ -9,7 +9,7 @@ from densiscope.api import Flags, InputError, Kind, Metric, Position, Role, Tabl
 from densiscope.host.phrases import listed
 from densiscope.prepare import times
 from densiscope.prepare.distance_tables import distance_columns
-from densiscope.prepare.kinds import TRUTH
+from densiscope.prepare.kinds import TRUTH, parse_numbers
 from densiscope.prepare.names import find_axes
 from densiscope.prepare.places import unplaced_rows
 from densiscope.prepare.roles import text_columns
@@ -52,12 +52,12 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     wanted = "text" if metric.takes == "text" else "numbers"
     if table.is_guessed:
         raise InputError(f"{table.notes[0]} It has no {wanted} in that form. Save it as CSV.")
-    hint = f" To cluster the text in {text!r}, use the names or the edit metric." if text else ""
+    hint = f" To cluster the text in {text!r}, use the metric 'names' or 'edit'." if text else ""
     if unread := _unread_number(table):
         hint = f" {unread[1]!r}, in {unread[0]!r}, is no number or date that can be read.{hint}"
     raise InputError(
-        f"The {metric.name} metric needs {wanted}, and no column holds any to cluster on.{hint} "
-        f"The columns are: {listed(table.cells.columns)}."
+        f"The {metric.label or metric.name} metric needs {wanted}, and no column holds any to "
+        f"cluster on.{hint} The columns are: {listed(table.cells.columns)}."
     )
 
 
@@ -115,9 +115,7 @@ def numbers_of(table: Table, name: str) -> pl.Series:
         return times.duration_seconds(texts).alias(name)
     if column.kind is Kind.BOOLEAN:
         return texts.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
-    if table.options.get("decimal") == ",":
-        texts = texts.str.replace_many({".": "?", ",": "."})
-    return texts.cast(pl.Float64, strict=False)
+    return parse_numbers(texts, table)
 
 
 def measurable_columns(table: Table) -> list[str]:

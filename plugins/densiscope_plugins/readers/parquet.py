@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from densiscope.api import (
     Column,
-    InputError,
     Reader,
     Role,
     Table,
@@ -21,6 +20,7 @@ from densiscope.api import (
     hookimpl,
     require_memory,
 )
+from densiscope_plugins.readers._faults import unreadable_on
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,41 +32,39 @@ _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 def read(path: Path) -> Table:
     import polars as pl
 
-    try:
-        with path.open("rb") as file, _allowing_any_zone():
-            try:
-                metadata = pl.read_parquet_metadata(file)
-            except pl.exceptions.ComputeError:  # As it does on Parquet's own geometry types.
-                metadata = None
-            if metadata is None or "geo" in metadata:
-                from densiscope_plugins.readers._geoparquet import read_geoparquet
+    from densiscope_plugins.readers._typed import typed_table
 
-                return read_geoparquet(path, _in_a_plain_type)
-            index = _index_columns(metadata.get("pandas"))
-            file.seek(0)
-            scan = pl.scan_parquet(file)
-            height = scan.select(pl.len()).collect().item()
-            parts = [scan.head(0).collect()]
-            require_memory(height * parts[0].width * 16, f"Reading {path.name}")
-            done = 0
-            for part in scan.collect_batches():
-                parts.append(part)
-                done += part.height
-                checkpoint(done / height)
-                left = part.estimated_size() * (height - done) / max(part.height, 1)
-                require_memory(left, f"Reading {path.name}")
-            columns = [_in_a_plain_type(column) for column in pl.concat(parts)]
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"{path.name} is not a Parquet file that can be read: {reason}.") from None
-    names = Table.unique_names(column.name for column in columns)
-    table = Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True))))
+    faults = pl.exceptions.PolarsError, pl.exceptions.PanicException
+    with unreadable_on(path, "Parquet file", *faults), path.open("rb") as file, _any_time_zone():
+        try:
+            metadata = pl.read_parquet_metadata(file)
+        except pl.exceptions.ComputeError:  # As it does on Parquet's own geometry types.
+            metadata = None
+        if metadata is None or "geo" in metadata:
+            from densiscope_plugins.readers._geoparquet import read_geoparquet
+
+            return read_geoparquet(path, _in_a_plain_type)
+        index = _index_columns(metadata.get("pandas"))
+        file.seek(0)
+        scan = pl.scan_parquet(file)
+        height = scan.select(pl.len()).collect().item()
+        parts = [scan.head(0).collect()]
+        require_memory(height * parts[0].width * 16, f"Reading {path.name}")
+        done = 0
+        for part in scan.collect_batches():
+            parts.append(part)
+            done += part.height
+            checkpoint(done / height)
+            left = part.estimated_size() * (height - done) / max(part.height, 1)
+            require_memory(left, f"Reading {path.name}")
+        columns = [_in_a_plain_type(column) for column in pl.concat(parts)]
+    table = typed_table(columns)
     counters = [c.name for c in table.cells if c.name in index and c.dtype.is_integer()]
     return replace(table, columns=dict.fromkeys(counters, Column(role=Role.ID)))
 
 
 @contextmanager
-def _allowing_any_zone() -> Iterator[None]:
+def _any_time_zone() -> Iterator[None]:
     """Without this, polars panics on a time zone that is an offset, such as +05:30."""
     was_set = _ANY_ZONE in os.environ
     os.environ.setdefault(_ANY_ZONE, "1")

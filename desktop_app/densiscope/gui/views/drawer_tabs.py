@@ -3,17 +3,22 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from densiscope.gui.views.drawers import DRAWERS, Drawer, Tab
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, flat_button, row
+from densiscope.gui.widgets.basics import STRETCH, ToolButton, flat_button, row
 
 
 class DrawerTabs(QWidget):
-    """A tab opens the page that it last showed, and closes when it is clicked again."""
+    """A tab opens the page that it last showed, and closes when it is clicked again.
 
-    def __init__(self, show_drawer: Callable[[str], object]) -> None:
+    `stop_comparing` is here because the plots stay side by side whichever drawer is open.
+    """
+
+    def __init__(
+        self, show_drawer: Callable[[str], object], stop_comparing: Callable[[], object]
+    ) -> None:
         super().__init__()
         self._show_drawer, self._open = show_drawer, ""
         self._pages: dict[Tab, Drawer] = {}
@@ -24,7 +29,9 @@ class DrawerTabs(QWidget):
         for made in self.buttons.values():
             made.setCheckable(True)
             made.setStyleSheet(theme.TAB)
-        self.setLayout(layout := row(*self.buttons.values(), STRETCH))
+        self.stop_comparing = flat_button("Stop comparing", "x", stop_comparing)
+        self.stop_comparing.hide()
+        self.setLayout(layout := row(*self.buttons.values(), STRETCH, self.stop_comparing))
         layout.setSpacing(0)
 
     def offer(self, drawers: Sequence[Drawer], open_id: str) -> None:
@@ -50,7 +57,7 @@ class PageButtons(QWidget):
     def __init__(self, own: Drawer, show_drawer: Callable[[str], object]) -> None:
         super().__init__()
         self._own, self._show_drawer = own, show_drawer
-        self.buttons = {each.id: QToolButton() for each in DRAWERS if each.tab == own.tab}
+        self.buttons = {each.id: ToolButton() for each in DRAWERS if each.tab == own.tab}
         for page in DRAWERS:
             if made := self.buttons.get(page.id):
                 made.setText(page.title)

@@ -13,7 +13,9 @@ from densiscope.gui.widgets.basics import (
     GAP,
     MARGIN,
     STRETCH,
+    ToolButton,
     button,
+    button_text,
     column,
     flat_button,
     heading,
@@ -93,10 +95,10 @@ class Welcome(QScrollArea):
         name = self.fontMetrics().elidedText(
             path.name, Qt.TextElideMode.ElideMiddle, _LEFT_WIDTH - 60
         )
-        return flat_button(name.replace("&", "&&"), "file", partial(open_file, path), str(path))
+        return flat_button(button_text(name), "file", partial(open_file, path), str(path))
 
     def _card(self, sample: Sample, open_sample: Callable[[Sample], object]) -> QToolButton:
-        card = QToolButton()
+        card = ToolButton()
         card.setIconSize(PICTURE)
         card.setText(sample.name)
         card.setAccessibleDescription(sample.description)

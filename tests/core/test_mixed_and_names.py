@@ -151,7 +151,7 @@ def test_sieved_names_cluster_as_scanned_ones(options, monkeypatch):
     cluster = partial(densiscope.cluster, metric="names", min_samples=3, **options)
     texts = misspelt_names(500).tolist()
     expected = cluster(texts)
-    monkeypatch.setattr(choosing, "_SMALL", 100)
+    monkeypatch.setattr(choosing, "_MOST_SCANNED", 100)
     found = cluster(texts)
     assert (found.labels == expected.labels).all()
     assert (found.predict(texts, by=options.get("by")) == expected.labels).mean() > 0.95

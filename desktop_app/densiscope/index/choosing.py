@@ -122,7 +122,7 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             return kind(space, culprit, separation)
         case NormSpace():
             return ScanIndex(NormMeasure(space, culprit), separation)
-        case BlockSpace() if space.sieve and len(space.points) > _SMALL:
+        case BlockSpace() if space.sieve and len(space.points) > _MOST_SCANNED:
             return SievedIndex(space, culprit, separation)
         case BlockSpace():
             measure = BlockMeasure(space, culprit)

@@ -57,7 +57,10 @@ def test_each_algorithm_has_its_own_chart_in_one_place(app, tree):
     for algorithm, drawer in (("optics", "reachability"), ("dbscan", "eps"), ("hdbscan", "tree")):
         app.choose(workspace.settings.algorithm_box, algorithm)
         assert workspace.drawer == drawer
-        assert app.tabs[:2] == [app.window.commands[f"drawer.{drawer}"].text(), "Steps"]
+        assert app.tabs[:2] == [
+            app.window.commands[f"drawer.{drawer}"].text().capitalize(),
+            "Steps",
+        ]
     assert "branches" not in workspace.settings.rest.editors
 
 

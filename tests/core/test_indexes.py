@@ -28,23 +28,26 @@ NORMS = {"euclidean": 2, "cityblock": 1, "chebyshev": np.inf, "minkowski": 3}
 cases = given(points=clouds(300), metric=st.sampled_from(list(NORMS)), rng=randoms)
 
 
-@pytest.fixture(params=["whole", "separated"])
-def is_separated(request):
-    return request.param == "separated"
+# The tree has other kernels for separated rows, so it gets a full set of cases each way.
+SHARES_SEPARATED = [("tree", 0), ("tree", 1)] + [
+    (kind, 0.5) for kind in (*INDEXES, "large product") if kind != "tree"
+]
 
 
-@pytest.fixture(params=[*INDEXES, "large product"])
-def prepare(request, is_separated):
+@pytest.fixture(params=SHARES_SEPARATED, ids="{0[0]}-{0[1]}".format)
+def prepare(request):
     """Gives the index, the true distances in its order, a radius, and who is within it."""
+    kind, share_separated = request.param
 
     def prepare(points, metric, rng):
+        is_separated = rng.random() < share_separated
         separation = some_separation(len(points), rng) if is_separated else Separation()
         index = build(NormSpace(points, NORMS[metric]), separation)
         distances = parted(distance_matrix(points[index.rows], metric), separation.take(index.rows))
         radius = some_radius(distances, rng)
         return index, distances, radius, distances <= radius * SLACK
 
-    with forced(request.param) as build:
+    with forced(kind) as build:
         yield prepare
 
 
@@ -83,11 +86,14 @@ def test_nearest_breaks_ties_by_row(prepare, points, metric, rng):
     asking, among = rng.random((2, len(points))) < rng.choice([0.5, 1], (2, 1))
     found = index.nearest(k, asking=asking, among=among, radius=radius if limited else np.inf)
     assert len(found.points) == asking.sum()
+    expected = np.full(found.distances.shape, np.inf)
     for line, point in enumerate(np.flatnonzero(asking)):
         allowed = np.flatnonzero(among & (near[point] if limited else distances[point] < np.inf))
         best = allowed[np.lexsort((index.rows[allowed], _ranked(distances[point, allowed])))][:k]
         assert found.points[line].tolist() == [*best, *[NONE] * (k - len(best))]
-        np.testing.assert_allclose(found.distances[line, : len(best)], distances[point, best])
+        expected[line, : len(best)] = distances[point, best]
+    is_found = found.points != NONE
+    np.testing.assert_allclose(found.distances[is_found], expected[is_found])
 
 
 @cases
@@ -108,7 +114,7 @@ def test_spanning_tree(prepare, points, metric, rng):
 @cases
 def test_core_distances(prepare, points, metric, rng):
     index, distances, _, _ = prepare(points, metric, rng)
-    k, asked = int(rng.choice([1, 2, 10, 16, 17, 140])), rng.integers(len(points), size=40)
+    k, asked = int(rng.choice([1, 2, 10, 16, 17, 50, 140])), rng.integers(len(points), size=40)
     for weights in (None, rng.choice([0, 0.25, 1, 7], len(points))):
         order = np.argsort(distances, axis=1)
         gathered = (np.ones(len(points)) if weights is None else weights)[order].cumsum(axis=1)

@@ -45,6 +45,8 @@ from densiscope.index.tree.machine import LANES, STRIP
 
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
+# With that many axes, listing up to that many neighbours is quicker than selecting the last.
+_AXES_TO_LIST, _MOST_LISTED = 4, 80
 
 
 class TreeIndex(BaseIndex):
@@ -134,7 +136,8 @@ class TreeIndex(BaseIndex):
         self, min_samples: float, weights: Floats | None, points: Ints | None
     ) -> Floats:
         found = np.empty(len(self) if points is None else len(points))
-        if points is None and weights is None and min_samples <= STRIP:
+        is_plain = points is None and weights is None
+        if is_plain and min_samples <= STRIP:
             precompiling.wait("all")
 
             def shortlist(first: int, last: int, tree: geometry.Tree) -> None:
@@ -142,6 +145,8 @@ class TreeIndex(BaseIndex):
                 cores.find_few(first, last, tree, ceil(min_samples), *scratch, found)
 
             self._each_node(shortlist)
+        elif is_plain and min_samples <= _MOST_LISTED and len(self.tree.origin) >= _AXES_TO_LIST:
+            self._find_kth_nearest(ceil(min_samples), found)
         else:
             asked = np.arange(len(self), dtype=np.int32) if points is None else points
             each = np.empty(0) if weights is None else np.array(weights, np.float64)
@@ -155,6 +160,20 @@ class TreeIndex(BaseIndex):
             in_parallel(select, len(asked), grain=NODE_GRAIN)
         distances: Floats = self.space.from_norm(found)
         return distances
+
+    def _find_kth_nearest(self, k: int, found: Floats) -> None:
+        """Fill `found` with norms, from lists of neighbours that are dropped a chunk at a time."""
+        everyone, lines = self._masks(None), np.empty(self._node_count, np.int64)
+        question = self._reach(np.inf), everyone, everyone, lines, self._first_rows
+
+        def find(first: int, last: int, tree: geometry.Tree) -> None:
+            start, stop = tree.start[first], tree.start[last] if last < len(lines) else len(self)
+            lines[first:last] = tree.start[first:last] - start
+            answer = Neighbours(np.empty((stop - start, k), np.int32), np.empty((stop - start, k)))
+            nearest.find_nearest(first, last, tree, *question, nearest.scratch_for(k), answer)
+            answer.distances.max(axis=1, out=found[start:stop])
+
+        self._each_node(find)
 
     def spanning_tree(self, floors: Floats) -> Pairs:
         search = self._link_search(floors)

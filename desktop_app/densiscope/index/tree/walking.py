@@ -13,17 +13,15 @@ import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints, ranked
 from densiscope.api.index import TIE_MARGIN
+from densiscope.index.tree.gates import within_gates
 from densiscope.index.tree.geometry import (
-    SCRATCH,
     Tree,
     displacement,
+    distance,
     distance_of,
-    exact_gauge,
     gauge_of,
     is_leaf,
-    nearer_than,
     point_gauge,
-    strips_of,
 )
 from densiscope.index.tree.machine import (
     LANES,
@@ -31,19 +29,23 @@ from densiscope.index.tree.machine import (
     below,
     bit,
     inline,
+    keep_rolled,
     kernel,
-    load_strip,
+    load_like,
     lowest_bit,
-    strip_of,
+    negative,
+    rough,
     without_lowest,
 )
+from densiscope.index.tree.sieve import outer_gauge, rough_gauges
 
 _ranked = inline(ranked)
 
 _OFFERING = -1
 _FINISHED = np.iinfo(np.int32).max
 _LAST = np.iinfo(np.int64).max
-_SPARE_LEAVES = 4
+_SPARE_TWIGS = 4
+_TWIG_POINTS_AN_AXIS = 128
 _WORK_AT_ONCE = 200_000  # In nodes looked at, times axes.
 
 
@@ -52,7 +54,7 @@ class State(NamedTuple):
     cores: Floats
     unvisited: Array  # A mask a node. An inner node's is zero only if all below are.
     keys: Floats  # A point's ranked reachability, or once it is visited, the bound on its offers.
-    to_beat: Floats  # One padded row: the gauge from which an offer cannot even tie.
+    to_beat: Array  # One padded row: the rough gauge above which no offer can tie; -1 once visited.
     ties: Ints  # What decides between equal keys: the row, `_OFFERING` or `_FINISHED`.
     first: Ints  # For each node.
     order: Ints
@@ -61,7 +63,6 @@ class State(NamedTuple):
     predecessor: Ints
     stack: Ints
     stack_gauges: Floats
-    lanes: Floats
 
 
 def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
@@ -71,7 +72,7 @@ def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
         cores,
         unvisited=everyone,
         keys=np.full(count, np.inf),
-        to_beat=np.full((1, count + LANES), np.inf),
+        to_beat=np.full((1, count + LANES), np.inf, np.float32),
         ties=tree.rows.copy(),
         first=np.empty(nodes, np.int32),
         order=np.empty(count, np.int32),
@@ -80,7 +81,6 @@ def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
         predecessor=np.full(count, NONE, np.int32),
         stack=np.empty(nodes + 1, np.int32),
         stack_gauges=np.empty(nodes + 1),
-        lanes=np.empty((1, SCRATCH)),
     )
     _fill_queue(tree, state)
     return state
@@ -134,33 +134,30 @@ def _promote(tree: Tree, state: State, point: int, node: int) -> None:
 
 @inline
 def _of_interest(
-    tree: Tree, state: State, point: int, leaf: int, radius: float, nearest: float
+    tree: Tree, state: State, point: int, start: int, stop: int, radius: float, nearest: float
 ) -> Mask:
-    """A leaf's unvisited points that may take an offer from `point`, or be below `nearest`."""
-    start, limit = tree.start[leaf], gauge_of(tree, radius * TIE_MARGIN)
-    near = nearer_than(tree, point, start, state.unvisited[leaf], limit, state.lanes)
-    if not near:
-        return near
-    found, core = np.uint64(0), strip_of(gauge_of(tree, state.cores[point]))
-    for place in strips_of(near):
-        gauges = load_strip(state.lanes, 0, place)
-        mask = below(max(gauges, core), load_strip(state.to_beat, 0, start + place))
-        found |= (mask | below(gauges, strip_of(gauge_of(tree, nearest)))) << np.uint64(place)
-    return found & near
+    """The unvisited points from `start` on that may take an offer, or be below `nearest`."""
+    home, core = state.leaf_of[point], rough(gauge_of(tree, state.cores[point]))
+    gauges = rough_gauges(tree, point, start)
+    to_beat = load_like(state.to_beat, 0, start, gauges)
+    useless = below(to_beat, max(gauges, core))
+    useless &= below(rough(outer_gauge(tree, home, nearest)), gauges)
+    useless |= below(rough(outer_gauge(tree, home, radius * TIE_MARGIN)), gauges)
+    unvisited = ~negative(to_beat) & ~np.uint64(0) >> np.uint64(max(start + LANES - stop, 0))
+    return within_gates(tree.gates, point, start, unvisited & ~useless)
 
 
 @inline
-def _offer_to_leaf(
-    tree: Tree, state: State, point: int, leaf: int, radius: float, nearest: float
+def _offer_from(
+    tree: Tree, state: State, point: int, start: int, stop: int, radius: float, nearest: float
 ) -> float:
-    """Returns the distance to the leaf's nearest unvisited point, if that is below `nearest`."""
-    start, waiting = tree.start[leaf], _of_interest(tree, state, point, leaf, radius, nearest)
+    """Offer to one row of lanes. Returns the distance to the nearest, if below `nearest`."""
+    waiting = _of_interest(tree, state, point, start, stop, radius, nearest)
     while waiting:
         place = lowest_bit(waiting)
         waiting = without_lowest(waiting)
         other = np.uintp(start + place)
-        gauge = exact_gauge(tree, point, start + place, state.lanes[0, np.uintp(place)])
-        gap = distance_of(tree, gauge)
+        gap = distance(tree, point, start + place)
         nearest, offer = min(nearest, gap), max(gap, state.cores[point])
         rank = _ranked(offer)
         if rank > state.keys[other] or gap > radius:
@@ -168,21 +165,33 @@ def _offer_to_leaf(
         if rank < state.keys[other] or state.places[point] < state.places[state.predecessor[other]]:
             state.keys[other], state.reachability[other] = rank, offer
             state.predecessor[other] = point
-            state.to_beat[0, other] = gauge_of(tree, rank * TIE_MARGIN)
+            leaf = state.leaf_of[other]
+            state.to_beat[0, other] = outer_gauge(tree, leaf, rank * TIE_MARGIN)
             _promote(tree, state, start + place, leaf)
     return nearest
+
+
+@inline
+def _is_twig(tree: Tree, node: int) -> Any:
+    """Whether measuring all of a node's points is quicker than going further down.
+
+    The more axes there are, the fewer boxes could be ruled out.
+    """
+    most = _TWIG_POINTS_AN_AXIS * (len(tree.origin) - 1)
+    is_small = tree.stop[node] - tree.start[node] <= most and tree.diameter[node] < np.inf
+    return is_small or is_leaf(tree, node)
 
 
 @inline
 def _make_offers(
     tree: Tree, state: State, point: int, served: float, radius: float
 ) -> tuple[float, int]:
-    """Offer to the leaves from the distance `served` on, nearest first, for as long as it is cheap.
+    """Offer to the twigs from the distance `served` on, nearest first, for as long as it is cheap.
 
     Returns a bound on the offers that are left, and the number of nodes looked at.
     """
     due = max(state.cores[point], served) * TIE_MARGIN**2
-    wanted, nearest, spare = 2 * due, np.inf, _SPARE_LEAVES
+    wanted, nearest, spare = 2 * due, np.inf, _SPARE_TWIGS
     left_out, depth, work = np.inf, 1, 0
     state.stack[0], state.stack_gauges[0] = 0, 0.0
     limit, done = gauge_of(tree, radius), gauge_of(tree, served)
@@ -194,7 +203,7 @@ def _make_offers(
         needed = gauge <= gauge_of(tree, max(due, min(nearest, wanted)))
         if not (needed or (spare > 0 and gauge <= gauge_of(tree, wanted))):
             left_out = min(left_out, gauge)
-        elif not is_leaf(tree, node):
+        elif not _is_twig(tree, node):
             near, far = node + 1, tree.after[node + 1]
             near_gauge, far_gauge = point_gauge(tree, point, near), point_gauge(tree, point, far)
             if far_gauge < near_gauge:
@@ -203,15 +212,18 @@ def _make_offers(
             state.stack[depth + 1], state.stack_gauges[depth + 1] = near, near_gauge
             depth += 2
         elif gauge >= done:
-            nearest = _offer_to_leaf(tree, state, point, node, radius, nearest)
-            spare, work = spare + (2 if needed else -1), work + 8
+            for start in range(tree.start[node], tree.stop[node], LANES):
+                keep_rolled()
+                nearest = _offer_from(tree, state, point, start, tree.stop[node], radius, nearest)
+                work += 8
+            spare += 2 if needed else -1
     return distance_of(tree, left_out) / TIE_MARGIN, work
 
 
 @inline
 def _visit(tree: Tree, state: State, point: int, place: int) -> None:
     state.order[place], state.places[point] = point, place
-    node = state.leaf_of[point]
+    node, state.to_beat[0, point] = state.leaf_of[point], -1
     state.unvisited[node] &= ~bit(point - tree.start[node])
     while node and not (state.unvisited[node] or state.unvisited[tree.sibling[node]]):
         node = tree.parent[node]

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+import densiscope
 from densiscope.api import InputError, Metric, NormSpace, Role
 from densiscope.prepare.columns import (
     choose_columns,
@@ -112,3 +113,10 @@ def test_numbers_of_a_text_column(read):
 def test_public_files(built_ins, name, rows, metric, chosen):
     table = open_table(SHARED / name, built_ins, {"sheet": "quakes" if "xlsx" in name else None})
     assert (len(table), choose_columns(table, metric), table.doubts) == (rows, chosen, ())
+
+
+def test_a_second_spelling_of_the_position_is_in_degrees_too(read):
+    table = read("longitude,latitude,lat,lon\n" + "9.1,48.2,48.2,9.1\n9.1,48.201,48.201,9.1\n" * 2)
+    assert table.features == ("longitude", "latitude")
+    result = densiscope.cluster(table, columns=["lat", "lon"], eps="200m", min_samples=4)
+    assert result.labels.tolist() == [0] * 4

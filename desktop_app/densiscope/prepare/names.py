@@ -98,15 +98,16 @@ def is_map_axis(name: str) -> bool:
 
 def map_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
     """Each longitude with its latitude, such as `pickup_lon` and `pickup_lat`, plainest first."""
-    latitudes: dict[tuple[str, str], str] = {}
-    longitudes: dict[tuple[str, str], str] = {}
+    latitudes: dict[tuple[str, str], list[str]] = {}
+    longitudes: dict[tuple[str, str], list[str]] = {}
     for name in names:
         found = _MAP_AXIS.fullmatch(words_of(name))
         if found and not _NO_POSITION.search(f"{found['before']} {found['after']}"):
             axis = latitudes if found["latitude"] else longitudes
-            axis.setdefault((found["before"], re.sub("^ [nsew]$", "", found["after"])), name)
+            key = found["before"], re.sub("^ [nsew]$", "", found["after"])
+            axis.setdefault(key, []).append(name)
     keys = sorted((key for key in longitudes if key in latitudes), key=any)
-    return [(longitudes[key], latitudes[key]) for key in keys]
+    return [pair for key in keys for pair in zip(longitudes[key], latitudes[key], strict=False)]
 
 
 def counts_southwards_or_westwards(name: str) -> bool:

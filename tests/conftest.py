@@ -7,6 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# Their idle threads spin, and would take the cores from the tests that run beside.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 settings.register_profile(
     "seeded",
@@ -21,6 +24,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_finish():
     gc.freeze()  # Else each collection, such as the window's, goes through every module and test.
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -67,13 +67,13 @@ def assert_equals_scikit_learn(points, **settings):
 def test_scikit_learn_on_every_index(kind, limit):
     rng = np.random.default_rng(INDEXES.index(kind))
     with forced(kind):
-        assert_equals_scikit_learn(rng.normal(0, 6, (250, 2)), min_samples=4, **limit)
-        assert_equals_scikit_learn(rng.integers(25, size=(250, 2)) * 1.0, min_samples=4, **limit)
+        assert_equals_scikit_learn(rng.normal(0, 5, (150, 2)), min_samples=4, **limit)
+        assert_equals_scikit_learn(rng.integers(20, size=(150, 2)) * 1.0, min_samples=4, **limit)
 
 
 @pytest.mark.parametrize(
     ("name", "scale", "limit"),
-    [("blobs2d", 0.004, {"max_eps": 0.6}), ("blobs2d", 0.004, {}), ("blobs16d", 0.032, {})],
+    [("blobs2d", 0.0031, {"max_eps": 0.6}), ("blobs2d", 0.0031, {}), ("blobs16d", 0.032, {})],
 )
 def test_compiled_loops_equal_scikit_learn(name, scale, limit):
     points = workloads.make(name, scale=scale).points

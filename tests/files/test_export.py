@@ -153,7 +153,7 @@ def test_geojson(tmp_path):
 
 
 @pytest.mark.parametrize("extension", FORMATS)
-@pytest.mark.parametrize("height", [0, 1, 1200])
+@pytest.mark.parametrize("height", [0, 1, 840])  # The last takes more than one slice.
 def test_every_type_and_height_is_written(read, tmp_path, extension, height):
     row = {
         "x": 1.5,

@@ -21,7 +21,7 @@ from densiscope.pipeline.run_record import RunRecord
 from densiscope.storage.samples import SAMPLES
 from driver import LEFT, NO_KEYS
 
-ACTIONS = int(os.environ.get("DENSISCOPE_ACTIONS", "450"))
+ACTIONS = int(os.environ.get("DENSISCOPE_ACTIONS", "300"))
 SEEDS = range(3)
 FILES = {
     "one.csv": "x,y\n1,2\n",

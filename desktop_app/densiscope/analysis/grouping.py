@@ -9,6 +9,7 @@ import numpy as np
 from densiscope.api import EXCLUDED, NOISE, NONE, Array, Floats, Ints, Result
 
 _SIGN = np.uint64(1 << 63)
+_ROWS_AT_A_TIME = 1 << 17
 
 
 class Tally(NamedTuple):
@@ -157,7 +158,11 @@ def _values_in(keys: Array, spare: int) -> Floats:
 
 def cluster_sizes(result: Result) -> Ints:
     """How many rows each cluster has."""
-    return np.bincount(result.labels - EXCLUDED)[NOISE - EXCLUDED + 1 :]
+    counts = np.zeros(result.cluster_count - EXCLUDED, np.intp)
+    step = max(_ROWS_AT_A_TIME, len(counts))  # bincount makes a copy, and fresh memory is slow.
+    for start in range(0, len(result.labels), step):
+        counts += np.bincount(result.labels[start : start + step] - EXCLUDED, minlength=len(counts))
+    return counts[NOISE - EXCLUDED + 1 :]
 
 
 def largest_first(sizes: Ints) -> Ints:

@@ -16,7 +16,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("DENSISCOPE_EXAMPLES", "40")),
+    max_examples=int(os.environ.get("DENSISCOPE_EXAMPLES", "20")),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

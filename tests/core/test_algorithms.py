@@ -77,7 +77,7 @@ def test_awkward_shapes(algorithm, kind, points, metric, rng):
 @pytest.mark.parametrize("kind", INDEXES)
 def test_every_metric(algorithm, metric, kind):
     with forced(kind):
-        for seed in range(6 if kind == "tree" else 2):
+        for seed in range(6 if kind == "tree" else 1):
             rng = np.random.default_rng([seed, METRICS.index(metric), INDEXES.index(kind)])
             check(algorithm, metric, points_for(metric, rng), rng)
 

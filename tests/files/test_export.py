@@ -153,7 +153,7 @@ def test_geojson(tmp_path):
 
 
 @pytest.mark.parametrize("extension", FORMATS)
-@pytest.mark.parametrize("height", [0, 1, 840])  # The last takes more than one slice.
+@pytest.mark.parametrize("height", [0, 1, 4200])  # The last takes more than one slice.
 def test_every_type_and_height_is_written(read, tmp_path, extension, height):
     row = {
         "x": 1.5,
@@ -163,7 +163,7 @@ def test_every_type_and_height_is_written(read, tmp_path, extension, height):
         "ok": True,
         "gap": None,
     }
-    width = 20 if extension in (".las", ".laz", ".kml", ".gpx") else 600
+    width = 2 if extension in (".las", ".laz", ".kml", ".gpx") else 120
     frame = pl.DataFrame([row | {f"c{at}": np.inf for at in range(width)}]).gather([0] * height)
     write_frame(frame, tmp_path / f"a{extension}", frame["x", "y"], crs="EPSG:4326")
     if height:

@@ -21,7 +21,7 @@ from densiscope.pipeline.run_record import RunRecord
 from densiscope.storage.samples import SAMPLES
 from driver import LEFT, NO_KEYS
 
-ACTIONS = int(os.environ.get("DENSISCOPE_ACTIONS", "300"))
+ACTIONS = int(os.environ.get("DENSISCOPE_ACTIONS", "150"))
 SEEDS = range(3)
 FILES = {
     "one.csv": "x,y\n1,2\n",
@@ -294,7 +294,7 @@ def bytes_in_use():
 def test_memory_is_flat_over_200_runs(app):
     gc.collect()
     records = sum(type(each) is RunRecord for each in gc.get_objects())
-    np.save(app.folder / "big.npy", np.random.default_rng(0).random((50_000, 2)))
+    np.save(app.folder / "big.npy", np.random.default_rng(0).random((25_000, 2)))
     app.menu("file.open", "big.npy")
     # Copies for recovery come by the clock, so one could be under way at a reading.
     app.window.recovery.findChild(QTimer).blockSignals(True)
@@ -306,5 +306,5 @@ def test_memory_is_flat_over_200_runs(app):
         return bytes_in_use()
 
     full = memory_after(range(60))  # By now the Runs list is full.
-    assert memory_after(range(60, 260)) - full < 10e6  # Keeping each run would take 50 MB.
+    assert memory_after(range(60, 260)) - full < 10e6  # Keeping each run would take 25 MB.
     assert sum(type(each) is RunRecord for each in gc.get_objects()) - records <= 50

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densiscope.analysis.clustered import EARTH_RADIUS
 from densiscope.api import Array, Floats, readable
-from densiscope.picture.globe import EARTH_RADIUS, Projection, window_of, within
+from densiscope.picture.globe import Projection, window_of, within
 from densiscope.picture.shapes import Box, Lines, Shape, Text, text_width
 from densiscope.picture.style import axis_colour, paper
 from densiscope.picture.view import Bounds, Canvas, Ticks

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from densiscope.analysis.clustered import EARTH_RADIUS
 from densiscope.api import Flags, Floats
-from densiscope.picture.globe import EARTH_RADIUS, Projection
+from densiscope.picture.globe import Projection
 from densiscope.picture.view import Canvas
 
 _TRAIL_GAP = 16

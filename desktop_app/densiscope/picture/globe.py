@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from densiscope.analysis.clustered import EARTH_RADIUS
 from densiscope.api import Floats, Position, in_parallel
 from densiscope.picture.framing import WORTH_TRIMMING_A_MAP, bulk_span, whole_span
 from densiscope.picture.view import Bounds
 
-EARTH_RADIUS = 6_371_008.8
 _SAMPLE = 50_000
 _PROBES = 13
 

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -16,6 +17,8 @@ from densiscope.index.product import ProductIndex
 from densiscope.index.separation import Separation, in_effect
 from densiscope.prepare.points import Rows
 
+# Public files that are not part of the project. Their tests are skipped where they are absent.
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 INDEXES = [
     "tree",
     "scan",

@@ -1,7 +1,6 @@
 """A table with its dataset, ready to be run and analysed."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ from densiscope.api import Table
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
 from densiscope.pipeline.clustering import Pipeline
+from support import PUBLIC_DATA
 
 
 class prepared:
@@ -41,7 +41,7 @@ class prepared:
 
 
 def shared(name):
-    path = Path(__file__).parents[3] / "shared" / "data" / name
+    path = PUBLIC_DATA / name
     if not path.exists():
         pytest.skip("The public data folder is absent.")
     return path

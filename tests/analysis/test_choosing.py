@@ -217,3 +217,24 @@ def test_alternatives_keep_what_was_given():
     assert densiscope.alternatives(points, min_samples=40)[0]["min_samples"] == 40
     first, second, *_ = densiscope.alternatives(points, eps=50)
     assert (first["eps"], second["eps"] < 5) == (50, True)
+
+
+ROBBERIES = {"where": "offense = 'robbery'"}
+
+
+@pytest.mark.parametrize(
+    ("given", "clusters", "noise"),
+    [
+        ({"eps": "250m", "min_samples": 100}, 111, 64_359),
+        ({"eps": "400m", "min_samples": 20, **ROBBERIES}, 42, 4601),
+        ({"eps": "400m", "min_samples": 20, "by": "offense"}, 500, 33_359),
+        (
+            {"eps": "500m", "min_samples": 5, "time": "time", "time_eps": "7d", **ROBBERIES},
+            88,
+            5673,
+        ),
+    ],
+)
+def test_an_analysts_settings_for_houston(given, clusters, noise):
+    result = densiscope.cluster(densiscope.read_table(shared("houston_crime.csv.gz")), **given)
+    assert (result.cluster_count, (result.labels == -1).sum()) == (clusters, noise)

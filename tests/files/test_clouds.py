@@ -1,7 +1,5 @@
 """Point clouds in and out. laspy writes what we read, and reads what we write."""
 
-from pathlib import Path
-
 import laspy
 import numpy as np
 import polars as pl
@@ -16,9 +14,9 @@ from densiscope.engine.settings import Settings
 from densiscope.storage.exporting import save_export
 from densiscope.storage.project import Project, save_project
 from exporting import BUILT_INS, write_frame
+from support import PUBLIC_DATA
 
-REAL = Path("/work/shared/data")
-real = pytest.mark.skipif(not REAL.exists(), reason="The public files are absent.")
+real = pytest.mark.skipif(not PUBLIC_DATA.exists(), reason="The public files are absent.")
 MESH = (
     "ply\nformat {} 1.0\ncomment scanned\nelement camera 1\nproperty uchar zoom\nelement vertex 3\n"
     "property float x\nproperty float y\nproperty float z\nproperty uchar red\n"
@@ -185,7 +183,7 @@ def test_a_wrong_ply(read, body, said):
 
 @real
 def test_real_clouds(tmp_path):
-    source = REAL / "autzen_trim.laz"
+    source = PUBLIC_DATA / "autzen_trim.laz"
     options = "--where", "classification != 2", "--eps", "6ft", "--min-samples", "5"
     after = laspy.read(cluster(source, tmp_path / "a.laz", *options))
     labels = after["cluster"]
@@ -193,6 +191,6 @@ def test_real_clouds(tmp_path):
     before = laspy.read(source)
     before.update_header()
     assert_same_scan(before, after)
-    table = densiscope.read_table(REAL / "text_extradim.ply")
+    table = densiscope.read_table(PUBLIC_DATA / "text_extradim.ply")
     assert " ".join(table.cells.columns) == "x y z nx ny nz red green blue alpha omg"
     assert table.cells.row(0)[-5:] == (63, 200, 64, 255, 1234)

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 import densiscope
@@ -10,12 +8,12 @@ from densiscope.prepare.columns import (
     resolve,
 )
 from densiscope.storage.opening import open_table
+from support import PUBLIC_DATA
 
 NUMBERS = Metric("plain", NormSpace)
 EDIT = Metric("edit", NormSpace, takes="sequences")
 MIXED = Metric("gower", NormSpace, takes="mixed")
 GLOBE = Metric("globe", NormSpace, columns=(("latitude", "lat"), ("longitude", "lon", "long")))
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 
 
 def lines(header, row):
@@ -93,7 +91,7 @@ def test_numbers_of_a_text_column(read):
     assert numbers_of(table, "a").to_list() == [1.5, None, None, None]
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="The public files are absent.")
+@pytest.mark.skipif(not PUBLIC_DATA.is_dir(), reason="The public files are absent.")
 @pytest.mark.parametrize(
     ("name", "rows", "metric", "chosen"),
     [
@@ -111,7 +109,9 @@ def test_numbers_of_a_text_column(read):
     ],
 )
 def test_public_files(built_ins, name, rows, metric, chosen):
-    table = open_table(SHARED / name, built_ins, {"sheet": "quakes" if "xlsx" in name else None})
+    table = open_table(
+        PUBLIC_DATA / name, built_ins, {"sheet": "quakes" if "xlsx" in name else None}
+    )
     assert (len(table), choose_columns(table, metric), table.doubts) == (rows, chosen, ())
 
 

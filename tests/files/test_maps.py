@@ -10,7 +10,6 @@ import threading
 import zipfile
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -25,9 +24,9 @@ from densiscope import cli
 from densiscope.api import Export, InputError, PluginError, Position
 from densiscope.storage.exporting import export_formats, save_export
 from exporting import BUILT_INS, write_frame
+from support import PUBLIC_DATA
 
-REAL = Path("/work/shared/data")
-real = pytest.mark.skipif(not REAL.exists(), reason="The public files are absent.")
+real = pytest.mark.skipif(not PUBLIC_DATA.exists(), reason="The public files are absent.")
 FEET = "EPSG:2263"
 POINTS = ["POINT (1000000 200000)", "POINT (1000300 200000)", "POINT (1000700 200000)"]
 AREA = "POLYGON ((10 50, 14 50, 14 54, 10 50), (13 51, 12 51, 13 52, 13 51))"
@@ -426,13 +425,13 @@ def test_loading_the_plugins_loads_no_library_of_theirs():
 
 @real
 def test_real_maps(tmp_path):
-    source = REAL / "houston_robbery.gpkg"
+    source = PUBLIC_DATA / "houston_robbery.gpkg"
     crs, shapes, fields = gdal_reads(source)
     written = gdal_reads(cluster(source, tmp_path / "a.gpkg"))
     assert (len(shapes), written[:2]) == (6286, (crs, shapes))
     assert {name: written[2][name] for name in fields} == fields
-    table = densiscope.read_table(REAL / "geography-points.parquet")
-    wkb = pq.read_table(REAL / "geography-points.parquet")["geometry"].to_pylist()
+    table = densiscope.read_table(PUBLIC_DATA / "geography-points.parquet")
+    wkb = pq.read_table(PUBLIC_DATA / "geography-points.parquet")["geometry"].to_pylist()
     assert (len(table), table.position.crs) == (500, Position.WGS84)
     places = shapely.get_coordinates(shapely.from_wkb(wkb))
     assert (table.numbers[list(table.features)].to_numpy() == places).all()

@@ -3,7 +3,6 @@
 import os
 import shlex
 import time
-from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
@@ -16,8 +15,8 @@ from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.paths import ask_to_save
 from densiscope.storage.samples import SAMPLES
+from support import PUBLIC_DATA
 
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 Choice = QMessageBox.StandardButton
 
 
@@ -157,10 +156,10 @@ PUBLIC = [
 ]
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs the public data")
+@pytest.mark.skipif(not PUBLIC_DATA.exists(), reason="needs the public data")
 @pytest.mark.parametrize(("name", "metric", "eps", "min_samples", "clusters", "noise"), PUBLIC)
 def test_public_files(app, name, metric, eps, min_samples, clusters, noise):
-    app.menu("file.open", SHARED / name)
+    app.menu("file.open", PUBLIC_DATA / name)
     if name.endswith("xlsx"):
         app.dialog.boxes["sheet"].setEditText("quakes")
         app.settle()

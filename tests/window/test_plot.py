@@ -1,7 +1,6 @@
 import json
 import re
 import zipfile
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,8 +12,8 @@ from PySide6.QtTest import QTest
 from densiscope.picture.overlays import Stroke
 from densiscope.picture.style import FIRST_CLUSTER_COLOUR
 from driver import LEFT, NO_KEYS
+from support import PUBLIC_DATA
 
-DATA = Path("/work/shared/data")
 VISITS = "when,x,y,class\n" + "".join(
     f"2024-03-{day:02},{x + day / 100},{x},{x}\n"
     for x, first in ((0, 1), (9, 21))
@@ -23,9 +22,9 @@ VISITS = "when,x,y,class\n" + "".join(
 
 
 def open_real(app, name):
-    if not (DATA / name).exists():
+    if not (PUBLIC_DATA / name).exists():
         pytest.skip(f"{name} is absent")
-    app.menu("file.open", DATA / name)
+    app.menu("file.open", PUBLIC_DATA / name)
 
 
 def open_visits(app):

@@ -1,5 +1,7 @@
 """Works the window as a user does."""
 
+import time
+
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
@@ -18,7 +20,10 @@ class Driver:
 
     def settle(self):
         jobs, exports = self.session.jobs, self.window.exports
-        self.qtbot.waitUntil(lambda: jobs.idle and not exports.waiting, timeout=180_000)
+        deadline = time.monotonic() + 180
+        while not jobs.idle or exports.waiting:  # `waitUntil` would look only every 10 ms.
+            assert time.monotonic() < deadline, "the window is still busy"
+            self.qtbot.wait(2)
         self.window.repaint()
 
     def menu(self, name, path=None):

@@ -6,6 +6,8 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
@@ -19,6 +21,9 @@ from densiscope.prepare.points import Rows
 
 # Public files that are not part of the project. Their tests are skipped where they are absent.
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+thorough = pytest.mark.skipif(
+    hypothesis_settings().max_examples < 40, reason="It is slow. DENSISCOPE_EXAMPLES=40 runs it."
+)
 INDEXES = [
     "tree",
     "scan",

@@ -16,6 +16,7 @@ from densiscope.host.registry import default_registry
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.suggesting import NO_GROUPS
 from densiscope.storage.opening import table_from
+from support import thorough
 
 WINE, WINE_CLASSES = datasets.load_wine(return_X_y=True)
 
@@ -98,7 +99,7 @@ def test_word_counts_are_compared_by_angle():
     assert settings["metric"] == "cosine"
 
 
-@pytest.mark.parametrize(("rows", "seed"), [(200, 4), (700, 5)])
+@pytest.mark.parametrize(("rows", "seed"), [(200, 4), pytest.param(700, 5, marks=thorough)])
 def test_data_without_groups_gets_one_cluster(rows, seed):
     sets = families.without_groups(rows, seed)
     assert [name for name, points in sets if densiscope.cluster(points).cluster_count != 1] == []

@@ -204,20 +204,19 @@ def test_a_list_that_overflows_the_buffer_is_split():
 
 @pytest.mark.parametrize(("count", "dimensions"), [(150, 200), (700, 60), (4200, 70)])
 @pytest.mark.parametrize("shape", ["blobs", "lattice", "offset", "outlier", "copies"])
-@pytest.mark.parametrize("kind", [ProductIndex, LargeProductIndex])
-def test_the_product_is_exact_at_falling_radii(count, dimensions, shape, kind):
+def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
     rng = np.random.default_rng(count)
     points = SHAPES[shape](rng, count, dimensions)
-    index, distances = kind(NormSpace(points), ""), distance_matrix(points, "euclidean")
+    indexes = [kind(NormSpace(points), "") for kind in (ProductIndex, LargeProductIndex)]
+    distances, some = distance_matrix(points, "euclidean"), np.arange(100)
     for share in (0.5, 0.05, 0.002) if count < 1000 else (0.01, 0.002):
         radius = np.quantile(distances[:200], share, method="lower") or 1.0
-        assert (
-            index.count_within(radius, count) == (distances <= radius * SLACK).sum(axis=1)
-        ).all()
-    some = np.arange(100)
-    np.testing.assert_allclose(
-        index.distances(some[::-1], some), distances[99::-1, :100], rtol=1e-12
-    )
+        expected = (distances <= radius * SLACK).sum(axis=1)
+        for index in indexes:
+            assert (index.count_within(radius, count) == expected).all(), index
+    for index in indexes:
+        found = index.distances(some[::-1], some)
+        np.testing.assert_allclose(found, distances[99::-1, :100], rtol=1e-12)
 
 
 def shells(rng, count):

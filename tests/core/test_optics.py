@@ -10,7 +10,7 @@ import densiscope
 import reference
 from benchmarks import workloads
 from core.test_algorithms import METRICS, points_for
-from support import INDEXES, clouds, distance_matrix, forced, randoms, some_radius
+from support import INDEXES, clouds, distance_matrix, forced, randoms, some_radius, thorough
 
 pytestmark = pytest.mark.filterwarnings("ignore:divide by zero", "ignore:All reachability")
 
@@ -73,7 +73,11 @@ def test_scikit_learn_on_every_index(kind, limit):
 
 @pytest.mark.parametrize(
     ("name", "scale", "limit"),
-    [("blobs2d", 0.0031, {"max_eps": 0.6}), ("blobs2d", 0.0031, {}), ("blobs16d", 0.032, {})],
+    [
+        ("blobs2d", 0.0031, {"max_eps": 0.6}),
+        pytest.param("blobs2d", 0.0031, {}, marks=thorough),
+        ("blobs16d", 0.032, {}),
+    ],
 )
 def test_compiled_loops_equal_scikit_learn(name, scale, limit):
     points = workloads.make(name, scale=scale).points

@@ -20,7 +20,7 @@ def written(frame, extension):
     return file.getvalue()
 
 
-@settings(max_examples=300)
+@settings(max_examples=8 * settings().max_examples)
 @given(
     st.lists(st.text('---11.a \v\t\r\n,"=+@＝\xa0', max_size=4), min_size=2, max_size=2),
     st.sampled_from([".csv", ".tsv"]),
@@ -50,7 +50,7 @@ def test_padding_is_trimmed_wherever_it_is(block):
     ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=10 * settings().max_examples)
 @given(
     st.sampled_from(["", "\ufeff"]),
     st.lists(st.sampled_from([*"aé1,,,\n\n \t\r\ufffd\0#", "\r\n", "a b", "x^"]), min_size=1),

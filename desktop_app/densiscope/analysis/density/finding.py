@@ -109,7 +109,7 @@ class Exploration:
         is_clear = (
             trial.k > 5 and _FAR_LEAD < trial.merit - by_chance < np.inf
         ) or self.survey.cohesion(trial) > _CLEAN
-        second_largest = np.sort(np.bincount(trial.labels[trial.labels != NOISE]))[-2]
+        second_largest = np.sort(trial.sizes)[-2]
         return trial.merit > 0 or bool(is_clear and second_largest >= _MORE_THAN_A_CRUMB)
 
     def _sample_at(self, space: NormSpace, points: Ints) -> sampling.Sample:
@@ -177,7 +177,7 @@ class Finding:
 
         A clean split that leaves most rows in one round cluster may be only the first of several.
         """
-        sizes = np.bincount(self.trial.labels[self.trial.labels != NOISE])
+        sizes = self.trial.sizes
         if sizes.max() > _NEARLY_ALL * sizes.sum():
             return self.is_clean and not self.has_lumpy_main
         return self.is_clean and (sizes.max() < _MOST * sizes.sum() or self.has_shapes)
@@ -227,7 +227,7 @@ class Search:
 
     def _in_a_district(self, sample: sampling.Sample, coarse: Trial) -> Finding | None:
         """Better groups in a denser sample, if many coarse clusters have only a few points."""
-        dataset, sizes = self.dataset, np.bincount(coarse.labels[coarse.labels != NOISE])
+        dataset, sizes = self.dataset, coarse.sizes
         is_thin = sizes[sizes < _FEWEST_TO_TRUST].sum() > _MOST_UNTRUSTED * sizes.sum()
         is_plain = isinstance(dataset.space, NormSpace) and not dataset.separation.limits()
         can_be_closer = sample.share < _DISTRICT and is_plain and sampling.is_quick(dataset)

@@ -58,9 +58,14 @@ class Trial(NamedTuple):
         return round(float(np.dot(WEIGHTS, self.traits)), 6)
 
     @property
+    def sizes(self) -> Ints:
+        """How many points have each label, leaving out noise."""
+        return np.bincount(self.labels[self.labels != NOISE])
+
+    @property
     def typical_size(self) -> float:
         """The size of a clustered point's cluster, on average."""
-        sizes = np.bincount(self.labels[self.labels != NOISE])
+        sizes = self.sizes
         return float(np.average(sizes, weights=sizes))
 
     @property

@@ -43,6 +43,7 @@ def test_a_kernel_follows_the_type_and_layout_of_each_argument(cache):
     for values in (matrix, np.asfortranarray(matrix), matrix[::-2], matrix.astype(np.int32)):
         assert fast(Terms(values, 2.0), 1) == 2 * values[1:, 1].sum()
     assert fast(Terms(matrix, None), np.int32(2)) == 17
+    assert kernels.partial_kernel(fast, Terms(matrix, 2.0))(3) == 20
     with pytest.raises(OverflowError):
         fast(Terms(matrix, 2.0), 2**70)
 

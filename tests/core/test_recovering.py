@@ -49,14 +49,25 @@ def test_old_compile_caches_are_pruned(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     find = compiling.cache_folder.__wrapped__
     before_edit = find(tmp_path)
-    unused, others, foreign = (tmp_path / "cache" / name for name in ("a" * 16, "b" * 16, "notes"))
+    unused, others, foreign = (before_edit.parent / name for name in ("a" * 16, "b" * 16, "notes"))
     for folder in (before_edit, unused, others, foreign):
         folder.mkdir(parents=True)
     for folder in (unused, foreign):
         os.utime(folder, (0, 0))
     (tmp_path / "kernel.py").touch()
     assert find(tmp_path) != before_edit
-    assert set((tmp_path / "cache").iterdir()) == {others, foreign}
+    assert set(before_edit.parent.iterdir()) == {others, foreign}
+
+
+def test_pruning_spares_other_programs_folders_in_the_shared_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(shared := tmp_path / "cache"))
+    find = compiling.cache_folder.__wrapped__
+    foreign = [shared / "0123456789abcdef", shared / (find(tmp_path).name[:8] + "0" * 8)]
+    for folder in foreign:
+        folder.mkdir(parents=True)
+        os.utime(folder, (0, 0))
+    assert find(tmp_path).is_relative_to(shared)
+    assert all(folder.is_dir() for folder in foreign)
 
 
 @linux_only

@@ -36,14 +36,20 @@ def cache_folder(source_folder: Path) -> Path:
     assert numba and numba.origin
     sources = [*source_folder.glob("*.py"), *Path(__file__).parent.glob("*.py"), Path(numba.origin)]
     state = sorted((str(path), path.stat().st_mtime) for path in sources if path.is_file())
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("densiscope", False)
     owner = _digest(source_folder.absolute(), sys.prefix)
-    folder = Path(root, owner + _digest(state, sys.version))
+    folder = _cache_root() / (owner + _digest(state, sys.version))
     with suppress(OSError):
         if folder.is_dir():
             os.utime(folder)  # Marks it as still in use.
         _prune(folder, owner)
     return folder
+
+
+def _cache_root() -> Path:
+    """A folder that only Densiscope uses. Other programs share `NUMBA_CACHE_DIR` itself."""
+    if shared := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(shared, "densiscope-kernels")
+    return platformdirs.user_cache_path("densiscope", appauthor=False)
 
 
 def _digest(*facts: object) -> str:

@@ -13,9 +13,9 @@ from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, BlockSpace, NormSpace, RowSpace
 from densiscope.engine import dataset, predicting
-from densiscope.index import choosing, large_product, scan
-from densiscope.index.measures import NormMeasure
-from densiscope.index.product import ProductIndex
+from densiscope.index import choosing, product_index, scan
+from densiscope.index.distance_measures import NormMeasure
+from densiscope.index.product_index import ProductIndex
 from densiscope.index.separation import Separation, in_effect
 from densiscope.prepare.points import Rows
 
@@ -53,9 +53,14 @@ def _as_blocks(space, bounded):
     return BlockSpace(space.points, distances, lower_bound=bound)
 
 
+def compiled_product_index(space, separation=None):
+    with mock.patch.object(product_index, "_ROWS_WORTH_COMPILING", 0):
+        return ProductIndex(space, "The metric", separation)
+
+
 def _build(kind, space, culprit="The metric", separation=None):
-    from densiscope.index.bounded import BoundedIndex, pivot_bound
-    from densiscope.index.measures import BlockMeasure
+    from densiscope.index.bounded_index import BoundedIndex, pivot_bound
+    from densiscope.index.distance_measures import BlockMeasure
 
     separation = in_effect(separation, len(space.points))
     if kind == "piles":
@@ -65,7 +70,7 @@ def _build(kind, space, culprit="The metric", separation=None):
         if kind == "product" and space.p == 2:
             return ProductIndex(space, culprit, separation)
         if kind == "large product" and space.p == 2:
-            return large_product.LargeProductIndex(space, culprit, separation)
+            return compiled_product_index(space, separation)
         if kind in ("blocks", "bounded"):
             space = _as_blocks(space, kind == "bounded")
         elif kind in ("rows", "pivots"):
@@ -75,7 +80,7 @@ def _build(kind, space, culprit="The metric", separation=None):
             is_metric = space.from_norm(np.float64(0.5)) != 0.125
             lookup = RowSpace(everyone, lambda a, b: matrix[a, b])
             if kind == "pivots" and is_metric:
-                from densiscope.index.measures import RowMeasure
+                from densiscope.index.distance_measures import RowMeasure
 
                 measure = RowMeasure(lookup, culprit)
                 return BoundedIndex(measure, pivot_bound(measure), separation)
@@ -97,7 +102,7 @@ def forced(kind):
         mock.patch.object(dataset, "stand_in_for", return_value=None),
         mock.patch.object(predicting, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
-        mock.patch.object(large_product, "_TILE", 70),
+        mock.patch.object(product_index, "_TILE", 70),
     ):
         yield lambda space, separation=None: _build(kind, space, separation=separation)
 

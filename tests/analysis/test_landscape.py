@@ -8,7 +8,7 @@ from densiscope.analysis.density import growth, kdistance
 from densiscope.analysis.density.heat import heat_map
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import SLACK
-from densiscope.index import merging
+from densiscope.index import spanning_trees
 from support import EXAMPLE, INDEXES, clouds, distance_matrix, forced, randoms, some_radius
 
 LINE = [0, 1, 2, 3, 12, 21, 22, 23, 24]
@@ -57,7 +57,7 @@ def test_the_landscape_equals_real_runs(kind, points, rng, min_samples, weighted
 
 
 def test_large_input_in_chunks(monkeypatch):
-    monkeypatch.setattr(merging, "_LINKS_AT_ONCE", 900)
+    monkeypatch.setattr(spanning_trees, "_LINKS_AT_ONCE", 900)
     monkeypatch.setattr(growth, "_EVENTS_AT_ONCE", 900)
     case = prepared(np.random.default_rng(0).normal(size=(6000, 2)))
     real = case.run(eps=0.06, min_samples=8).result

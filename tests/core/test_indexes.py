@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from densiscope.api import NONE, SLACK, NormSpace, ranked
-from densiscope.index.large_product import LargeProductIndex
-from densiscope.index.product import ProductIndex
+from densiscope.index.product_index import ProductIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined
 from reference import _ranked, optics
@@ -16,6 +15,7 @@ from support import (
     INDEXES,
     SHAPES,
     clouds,
+    compiled_product_index,
     distance_matrix,
     forced,
     parted,
@@ -207,7 +207,7 @@ def test_a_list_that_overflows_the_buffer_is_split():
 def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
     rng = np.random.default_rng(count)
     points = SHAPES[shape](rng, count, dimensions)
-    indexes = [kind(NormSpace(points), "") for kind in (ProductIndex, LargeProductIndex)]
+    indexes = ProductIndex(NormSpace(points), ""), compiled_product_index(NormSpace(points))
     distances, some = distance_matrix(points, "euclidean"), np.arange(100)
     for share in (0.5, 0.05, 0.002) if count < 1000 else (0.01, 0.002):
         radius = np.quantile(distances[:200], share, method="lower") or 1.0
@@ -231,7 +231,7 @@ def shells(rng, count):
 def test_the_large_product_is_exact_at_the_margin():
     points = shells(np.random.default_rng(0), 4100)
     index, distances = (
-        LargeProductIndex(NormSpace(points), ""),
+        compiled_product_index(NormSpace(points)),
         distance_matrix(points, "euclidean"),
     )
     assert index._filtering_axes(1 / index._scale) is not None
@@ -245,7 +245,7 @@ def test_the_large_product_is_exact_at_the_margin():
 def test_the_large_product_finds_the_nearest(shape):
     points = SHAPES[shape](np.random.default_rng(0), 1300, 50)
     expected = np.argsort(_ranked(distance_matrix(points, "euclidean")), stable=True)[:, :15]
-    assert (LargeProductIndex(NormSpace(points), "").nearest(15).points == expected).all()
+    assert (compiled_product_index(NormSpace(points)).nearest(15).points == expected).all()
 
 
 def test_the_product_of_sparse_rows():

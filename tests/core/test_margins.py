@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, NormSpace, ranked
 from densiscope.index.streams import joined
-from densiscope.index.tree.index import TreeIndex
+from densiscope.index.tree.tree_index import TreeIndex
 
 
 def close_calls(rng, dimensions, p, spread):

@@ -14,9 +14,9 @@ import densiscope
 from densiscope.api import BlockSpace, InputError, NormSpace, PluginError
 from densiscope.host.registry import default_registry
 from densiscope.index import choosing
-from densiscope.index.coded import CodedIndex
+from densiscope.index.coded_index import CodedIndex
 from densiscope.index.separation import Separation
-from densiscope.index.sieved import SievedIndex
+from densiscope.index.sieved_index import SievedIndex
 from densiscope.testing import check_metric
 from densiscope_plugins.metrics import edit, gower, names
 from support import forced

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, NormSpace
-from densiscope.index.tree.index import TreeIndex
-from densiscope.index.tree.powers import fit_powers
+from densiscope.index.tree.lp_bounds import fit_powers
+from densiscope.index.tree.tree_index import TreeIndex
 
 POWERS = [1.001, 1.2, 1.5, 1.999, 2.001, 2.5, 3, 4, 4.001, 7.5, 60]
 

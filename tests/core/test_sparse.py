@@ -9,8 +9,7 @@ import densiscope
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.sparse_axes import sparse_components
 from densiscope.api import InputError, SparseRows
-from densiscope.index import choosing
-from densiscope.index import sparse as sparse_index
+from densiscope.index import choosing, sparse_index
 from tests import reference
 
 EPS = {"cosine": 0.4, "euclidean": 5.0, "jaccard": 0.7}

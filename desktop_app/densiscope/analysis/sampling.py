@@ -8,7 +8,7 @@ import numpy as np
 from densiscope.api import NONE, Distances, Floats, Index, Ints, NormSpace, checkpoint, ranked
 from densiscope.engine.dataset import Dataset
 from densiscope.index.choosing import build_index, subset
-from densiscope.index.given import GraphIndex
+from densiscope.index.precomputed_indexes import GraphIndex
 
 LARGEST_K = 89
 

@@ -13,7 +13,7 @@ from densiscope.analysis.validity import dbcv_by_cluster, silhouette_by_cluster
 from densiscope.api import EXCLUDED, NOISE, Floats, Ints, checkpoint, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
-from densiscope.index.given import GraphIndex
+from densiscope.index.precomputed_indexes import GraphIndex
 
 if TYPE_CHECKING:
     import polars as pl

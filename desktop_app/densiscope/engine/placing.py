@@ -20,7 +20,7 @@ from densiscope.api import (
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarding, read_only
-from densiscope.index.measures import BlockMeasure, NormMeasure, RowMeasure
+from densiscope.index.distance_measures import BlockMeasure, NormMeasure, RowMeasure
 from densiscope.prepare.points import Values
 
 _PROBES = 3

@@ -25,7 +25,7 @@ from densiscope.engine.run import Run, algorithm_arguments, unpruned
 from densiscope.host.guards import guarding, read_only
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
-from densiscope.index.joint import JointSearch
+from densiscope.index.new_row_search import JointSearch
 from densiscope.index.separation import Separation
 
 

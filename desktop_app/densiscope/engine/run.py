@@ -27,7 +27,7 @@ from densiscope.engine.pruning import pruned, renumbering
 from densiscope.engine.settings import Settings, with_defaults
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
-from densiscope.index.standing_in import Outgrown
+from densiscope.index.stand_in_index import Outgrown
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,23 +21,22 @@ from densiscope.api import (
     require_memory,
 )
 from densiscope.host.guards import read_only
-from densiscope.index.base import BaseIndex
-from densiscope.index.distinct import DistinctIndex, first_copies
-from densiscope.index.given import GivenMeasure, GraphIndex, MatrixIndex
-from densiscope.index.large_product import MANY_ROWS, LargeProductIndex
-from densiscope.index.measures import (
+from densiscope.index.base_index import BaseIndex
+from densiscope.index.distance_measures import (
     MANY_DIMENSIONS,
     BlockMeasure,
     Measure,
     NormMeasure,
     RowMeasure,
 )
-from densiscope.index.product import ProductIndex
+from densiscope.index.distinct_index import DistinctIndex, first_copies
+from densiscope.index.precomputed_indexes import GivenMeasure, GraphIndex, MatrixIndex
+from densiscope.index.product_index import ProductIndex
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation, in_effect
-from densiscope.index.sieved import SievedIndex
-from densiscope.index.sparse import WORTH_COMPILING, SparseIndex, SparseMeasure
-from densiscope.index.standing_in import StandInIndex, can_stand_in
+from densiscope.index.sieved_index import SievedIndex
+from densiscope.index.sparse_index import WORTH_COMPILING, SparseIndex, SparseMeasure
+from densiscope.index.stand_in_index import StandInIndex, can_stand_in
 from densiscope.index.tree import precompiling
 
 LARGEST_VALUE = 1e150
@@ -60,7 +59,7 @@ def build_index(
     if isinstance(space, NormSpace):
         space = _checked(space, culprit)
         if not (_is_sparse(space) or _is_wide(space)) and _tree_pays(space.points, separation):
-            from densiscope.index.tree.index import TreeIndex
+            from densiscope.index.tree.tree_index import TreeIndex
 
             precompiling.stop_putting_off()
             return TreeIndex(space, separation)
@@ -118,8 +117,7 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             is_large = len(space.points) > WORTH_COMPILING
             return SparseIndex(sparse, separation) if is_large else ScanIndex(sparse, separation)
         case NormSpace() if _is_wide(space):
-            kind = LargeProductIndex if len(space.points) >= MANY_ROWS else ProductIndex
-            return kind(space, culprit, separation)
+            return ProductIndex(space, culprit, separation)
         case NormSpace():
             return ScanIndex(NormMeasure(space, culprit), separation)
         case BlockSpace() if space.sieve and len(space.points) > _MOST_SCANNED:
@@ -128,8 +126,8 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             measure = BlockMeasure(space, culprit)
             if space.lower_bound is None or not _tree_pays(space.points, separation):
                 return ScanIndex(measure, separation)
-            from densiscope.index.bounded import BoundedIndex
-            from densiscope.index.coded import CodedIndex
+            from densiscope.index.bounded_index import BoundedIndex
+            from densiscope.index.coded_index import CodedIndex
 
             bound = _checked(space.lower_bound, culprit)
             if not space.split:
@@ -140,7 +138,7 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             measure = RowMeasure(space, culprit)
             if not space.triangle_inequality or len(space.points) <= _FEW:
                 return ScanIndex(measure, separation)
-            from densiscope.index.bounded import BoundedIndex, pivot_bound
+            from densiscope.index.bounded_index import BoundedIndex, pivot_bound
 
             return BoundedIndex(measure, pivot_bound(measure), separation)
 
@@ -159,7 +157,9 @@ def _tree_pays(points: Array, separation: Separation | None) -> bool:
     if precompiling.is_compiling("separated" if separation else "all"):
         return False
     _pairs_scanned += work
-    return "densiscope.index.tree.index" in sys.modules or _pairs_scanned > _PAIRS_WORTH_LOADING
+    return (
+        "densiscope.index.tree.tree_index" in sys.modules or _pairs_scanned > _PAIRS_WORTH_LOADING
+    )
 
 
 def _checked(space: NormSpace, culprit: str) -> NormSpace:

@@ -20,11 +20,11 @@ from densiscope.api import (
     checkpoint,
 )
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.base import BaseIndex
+from densiscope.index.base_index import BaseIndex
+from densiscope.index.distance_measures import SOURCES_A_BLOCK, BlockMeasure, Measure, NormMeasure
 from densiscope.index.listed import listed_cores, listed_walk
-from densiscope.index.measures import SOURCES_A_BLOCK, BlockMeasure, Measure, NormMeasure
 from densiscope.index.separation import Separation
-from densiscope.index.spanning import spanning_tree
+from densiscope.index.spanning_trees import spanning_tree
 from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
 from densiscope.index.tree import precompiling
 

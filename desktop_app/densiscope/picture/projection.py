@@ -3,7 +3,7 @@
 import numpy as np
 
 from densiscope.api import Floats, Index, Ints, checkpoint, stage
-from densiscope.index.given import GraphIndex
+from densiscope.index.precomputed_indexes import GraphIndex
 
 _SAMPLE_VALUES = 4_000_000
 _LANDMARKS = 200

@@ -35,7 +35,7 @@ def load() -> None:
     import scipy.spatial  # noqa: F401
 
     if precompiling.is_ready():
-        from densiscope.index.tree.index import TreeIndex
+        from densiscope.index.tree.tree_index import TreeIndex
 
         points = np.zeros((1, 1))
         points.flags.writeable = False

@@ -4,12 +4,12 @@ import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
 from densiscope.index.separation import Separation
-from densiscope.index.tree.gates import Gates, nodes_parted
-from densiscope.index.tree.geometry import Tree, between, is_leaf, norm
-from densiscope.index.tree.machine import LANES, inline, kernel, prefetch
-from densiscope.index.tree.ordering import sorted_keys
-from densiscope.index.tree.powers import fit_powers
-from densiscope.index.tree.sieve import LEAST_BLUR, ROUNDING
+from densiscope.index.tree.float32_filter import LEAST_BLUR, ROUNDING
+from densiscope.index.tree.lp_bounds import fit_powers
+from densiscope.index.tree.node_geometry import Tree, between, is_leaf, norm
+from densiscope.index.tree.separation_axes import Gates, nodes_parted
+from densiscope.index.tree.simd import LANES, inline, kernel, prefetch
+from densiscope.index.tree.z_order import sorted_keys
 
 NODE_GRAIN = 16
 _BRANCH_POINTS = 1 << 15

@@ -3,7 +3,7 @@
 import numpy as np
 
 from densiscope.api import NOISE, NONE, Array, Flags, Floats, Index, Ints, Neighbours, NewRows
-from densiscope.index.base import BaseIndex
+from densiscope.index.base_index import BaseIndex
 
 
 class JointSearch(NewRows):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densiscope.api import Floats
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.simd import (
     Mask,
     at_most,
     infinite_beyond,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import NONE, Floats, Ints, Pairs
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
     all_points,
@@ -17,7 +17,7 @@ from densiscope.index.tree.geometry import (
     strip_to_box,
     strips_of,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.simd import (
     Mask,
     at_most,
     below,

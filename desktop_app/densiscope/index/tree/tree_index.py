@@ -23,25 +23,25 @@ from densiscope.api import (
 )
 from densiscope.api.kernels import partial_kernel
 from densiscope.api.threads import THREADS
-from densiscope.index.base import BaseIndex
-from densiscope.index.measures import NormMeasure
+from densiscope.index.base_index import BaseIndex
+from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.separation import Separation
-from densiscope.index.spanning import bridges
+from densiscope.index.spanning_trees import bridges
 from densiscope.index.streams import selected, shortest_first, streamed
 from densiscope.index.tree import (
-    cores,
-    counting,
-    geometry,
-    linking,
-    listing,
-    lowest,
-    nearest,
-    outside,
+    boruvka,
+    connected_components,
+    core_distances,
+    k_nearest,
+    lowest_values,
+    neighbour_counts,
+    neighbour_pairs,
+    node_geometry,
+    optics_order,
     precompiling,
-    walking,
 )
 from densiscope.index.tree.build import NODE_GRAIN, build_tree
-from densiscope.index.tree.machine import LANES, STRIP
+from densiscope.index.tree.simd import LANES, STRIP
 
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
@@ -64,7 +64,7 @@ class TreeIndex(BaseIndex):
     def in_row_order(self, values: Array) -> Array:
         values = np.ascontiguousarray(values)
         arranged = np.empty_like(values)
-        in_parallel(geometry.scatter, len(self), values, self.rows, arranged)
+        in_parallel(node_geometry.scatter, len(self), values, self.rows, arranged)
         return arranged
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
@@ -74,7 +74,7 @@ class TreeIndex(BaseIndex):
 
     def weigh_within(self, radius: float, cap: int, weights: Floats, asking: Flags) -> Floats:
         masses = np.empty(self._node_count)
-        counting.weigh_nodes(self.tree, weights, masses)
+        neighbour_counts.weigh_nodes(self.tree, weights, masses)
         return self._count(radius, cap, weights, self._masks(asking), masses)
 
     def _count(
@@ -82,24 +82,24 @@ class TreeIndex(BaseIndex):
     ) -> Array:
         counts = np.empty(len(self), masses.dtype)
         question = self._reach(radius), cap / SLACK, cap, weights, wanted, masses
-        self._each_node(counting.count_neighbours, *question, counts)
+        self._each_node(neighbour_counts.count_neighbours, *question, counts)
         return counts
 
     def components(self, radius: float, marked: Flags) -> Ints:
-        forest = linking.Forest(
+        forest = connected_components.Forest(
             marked=self._masks(marked),
             leaders=np.empty(self._node_count, np.uint64),
             part=np.empty(len(self), np.uint64),
             link=np.empty(len(self), np.int32),
             member=np.empty(self._node_count, np.int32),
         )
-        self._each_node(linking.find_parts, self._reach(radius), forest)
-        self._each_node(linking.join_parts, self._reach(radius), forest)
+        self._each_node(connected_components.find_parts, self._reach(radius), forest)
+        self._each_node(connected_components.join_parts, self._reach(radius), forest)
         roots = np.empty(len(self), np.int32)
-        roots = roots[: linking.list_roots(self.tree, forest, roots)]
+        roots = roots[: connected_components.list_roots(self.tree, forest, roots)]
         labels = np.full(len(self), NONE, np.int32)
         labels[roots[np.argsort(self.rows[roots])]] = np.arange(len(roots))
-        self._each_node(linking.copy_root_labels, forest, labels)
+        self._each_node(connected_components.copy_root_labels, forest, labels)
         return labels
 
     def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
@@ -107,7 +107,9 @@ class TreeIndex(BaseIndex):
         masks = self._masks(asking), self._masks(values != NONE)
         found = unsigned.copy()
         minima = self._minima(unsigned)
-        self._each_node(lowest.find_lowest, self._reach(radius), *masks, unsigned, minima, found)
+        self._each_node(
+            lowest_values.find_lowest, self._reach(radius), *masks, unsigned, minima, found
+        )
         return found.view(np.int32)
 
     def nearest(
@@ -126,8 +128,8 @@ class TreeIndex(BaseIndex):
         answer = Neighbours(np.empty(shape, np.int32), np.empty(shape))
         question = self._reach(radius), *masks, ends - per_leaf, self._first_rows
 
-        def find(first: int, last: int, tree: geometry.Tree) -> None:
-            nearest.find_nearest(first, last, tree, *question, nearest.scratch_for(k), answer)
+        def find(first: int, last: int, tree: node_geometry.Tree) -> None:
+            k_nearest.find_nearest(first, last, tree, *question, k_nearest.scratch_for(k), answer)
 
         self._each_node(find)
         return Neighbours(answer.points, self.space.from_norm(answer.distances))
@@ -140,9 +142,9 @@ class TreeIndex(BaseIndex):
         if is_plain and min_samples <= STRIP:
             precompiling.wait("all")
 
-            def shortlist(first: int, last: int, tree: geometry.Tree) -> None:
-                scratch = np.empty((LANES + 1, STRIP)), np.empty((2, geometry.SCRATCH))
-                cores.find_few(first, last, tree, ceil(min_samples), *scratch, found)
+            def shortlist(first: int, last: int, tree: node_geometry.Tree) -> None:
+                scratch = np.empty((LANES + 1, STRIP)), np.empty((2, node_geometry.SCRATCH))
+                core_distances.find_few(first, last, tree, ceil(min_samples), *scratch, found)
 
             self._each_node(shortlist)
         elif is_plain and min_samples <= _MOST_LISTED and len(self.tree.origin) >= _AXES_TO_LIST:
@@ -154,8 +156,8 @@ class TreeIndex(BaseIndex):
 
             def select(first: int, last: int) -> None:
                 # Room for the worst case. Only the few pages that are written take up memory.
-                scratch = np.empty((1, geometry.SCRATCH)), np.empty((2, len(self) + 1, 2))
-                cores.find_any(first, last, *question, *scratch, found)
+                scratch = np.empty((1, node_geometry.SCRATCH)), np.empty((2, len(self) + 1, 2))
+                core_distances.find_any(first, last, *question, *scratch, found)
 
             in_parallel(select, len(asked), grain=NODE_GRAIN)
         distances: Floats = self.space.from_norm(found)
@@ -166,11 +168,11 @@ class TreeIndex(BaseIndex):
         everyone, lines = self._masks(None), np.empty(self._node_count, np.int64)
         question = self._reach(np.inf), everyone, everyone, lines, self._first_rows
 
-        def find(first: int, last: int, tree: geometry.Tree) -> None:
+        def find(first: int, last: int, tree: node_geometry.Tree) -> None:
             start, stop = tree.start[first], tree.start[last] if last < len(lines) else len(self)
             lines[first:last] = tree.start[first:last] - start
             answer = Neighbours(np.empty((stop - start, k), np.int32), np.empty((stop - start, k)))
-            nearest.find_nearest(first, last, tree, *question, nearest.scratch_for(k), answer)
+            k_nearest.find_nearest(first, last, tree, *question, k_nearest.scratch_for(k), answer)
             answer.distances.max(axis=1, out=found[start:stop])
 
         self._each_node(find)
@@ -184,14 +186,14 @@ class TreeIndex(BaseIndex):
         sources, numbers = np.empty((2, count), np.int32)
         while groups > 1:
             self._find_links(search)
-            left = outside.join_groups(search, sources[:groups], numbers[:groups], links)
+            left = boruvka.join_groups(search, sources[:groups], numbers[:groups], links)
             if left == groups:
                 for whole, rest in zip(links, bridges(search.groups[:count]), strict=True):
                     whole[count - groups :] = rest
                 break
             groups = left
-            self._each_node(outside.renumber_leaves, search, numbers)
-            outside.begin_round(self.tree, search, groups)
+            self._each_node(boruvka.renumber_leaves, search, numbers)
+            boruvka.begin_round(self.tree, search, groups)
         del search
         return shortest_first(links._replace(distance=self._from_gauges(links.distance)))
 
@@ -202,14 +204,14 @@ class TreeIndex(BaseIndex):
         self._find_links(search)
         return search.targets, np.minimum(self._from_gauges(search.lengths), cores)
 
-    def _link_search(self, floors: Floats) -> outside.Search:
+    def _link_search(self, floors: Floats) -> boruvka.Search:
         """The start of a search in which each point is a group of its own."""
         count = len(self)
         gauges = np.zeros((1, count + LANES))
         gauges[0, :count] = self.space.to_norm(floors)
         if self.space.p == 2:
             gauges *= gauges
-        return outside.Search(
+        return boruvka.Search(
             groups=np.arange(count + LANES, dtype=np.int32),
             node_group=np.full(self._node_count, NONE, np.int32),
             floors=gauges,
@@ -220,9 +222,11 @@ class TreeIndex(BaseIndex):
             lengths=np.full(count, np.inf),
         )
 
-    def _find_links(self, search: outside.Search) -> None:
-        def find(first: int, last: int, tree: geometry.Tree) -> None:
-            outside.find_shortest_links(first, last, tree, search, np.empty((2, geometry.SCRATCH)))
+    def _find_links(self, search: boruvka.Search) -> None:
+        def find(first: int, last: int, tree: node_geometry.Tree) -> None:
+            boruvka.find_shortest_links(
+                first, last, tree, search, np.empty((2, node_geometry.SCRATCH))
+            )
 
         self._each_node(find)
 
@@ -234,11 +238,11 @@ class TreeIndex(BaseIndex):
         count, is_core = len(self), np.isfinite(cores)
         in_norm = np.full(count, np.inf)
         in_norm[is_core] = self.space.to_norm(cores[is_core])
-        state = walking.start(self.tree, self.leaf_of, in_norm, self._masks(None))
+        state = optics_order.start(self.tree, self.leaf_of, in_norm, self._masks(None))
         reach, done = self._reach(radius), 0
         while done < count:
             checkpoint(done / count)
-            done = walking.visit_some(self.tree, state, reach, done)
+            done = optics_order.visit_some(self.tree, state, reach, done)
         reached = state.predecessor != NONE
         state.reachability[reached] = self.space.from_norm(state.reachability[reached])
         return state.order, state.reachability, state.predecessor
@@ -268,7 +272,7 @@ class TreeIndex(BaseIndex):
         def find(some: Ints) -> Pairs | None:
             lists = Pairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
             question = some.astype(np.int32), reaches[some], later_only
-            count = listing.list_pairs(self.tree, self.leaf_of, *question, *lists)
+            count = neighbour_pairs.list_pairs(self.tree, self.leaf_of, *question, *lists)
             return None if count == NONE else finish(selected(lists, np.arange(count)))
 
         return streamed(find, sources, threads=threads, most=1 << 15, least=LANES)
@@ -311,13 +315,13 @@ class TreeIndex(BaseIndex):
         if flags is not None:
             packed[: (len(self) + 7) // 8] = np.packbits(flags, bitorder="little")
         masks = np.empty(self._node_count, np.uint64)
-        geometry.cut_masks(self.tree, packed.view("<u8"), masks)
+        node_geometry.cut_masks(self.tree, packed.view("<u8"), masks)
         return masks
 
     def _minima(self, values: Array) -> Array:
         minima = np.empty(self._node_count, values.dtype)
-        in_parallel(geometry.leaf_minima, self._node_count, self.tree, values, minima)
-        geometry.merge_minima(self.tree, minima)
+        in_parallel(node_geometry.leaf_minima, self._node_count, self.tree, values, minima)
+        node_geometry.merge_minima(self.tree, minima)
         return minima
 
 
@@ -329,7 +333,7 @@ class _TreePool(Pool):
 
     @cached_property
     def _take(self) -> Callable[[int], int]:
-        return partial_kernel(listing.take, *self._state)
+        return partial_kernel(neighbour_pairs.take, *self._state)
 
     def take(self, point: int) -> list[int]:
         count = self._take(int(point))
@@ -341,5 +345,5 @@ class _TreePool(Pool):
         for first in range(0, len(candidates), _TURNS_AT_ONCE):
             checkpoint(first / len(candidates))
             last = min(first + _TURNS_AT_ONCE, len(candidates))
-            listing.cover(*self._state, candidates, first, last, takers)
+            neighbour_pairs.cover(*self._state, candidates, first, last, takers)
         return takers

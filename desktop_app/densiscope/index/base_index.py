@@ -20,8 +20,8 @@ from densiscope.api import (
 )
 from densiscope.api.compiling import MOST_UNCOMPILED
 from densiscope.host.latest import Latest
-from densiscope.index.merging import merge_in_order
 from densiscope.index.separation import Separation
+from densiscope.index.spanning_trees import merge_in_order
 
 
 class BaseIndex(Index):

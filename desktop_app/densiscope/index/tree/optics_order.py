@@ -13,8 +13,8 @@ import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints, ranked
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.tree.gates import within_gates
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.float32_filter import outer_gauge, rough_gauges
+from densiscope.index.tree.node_geometry import (
     Tree,
     displacement,
     distance,
@@ -23,7 +23,8 @@ from densiscope.index.tree.geometry import (
     is_leaf,
     point_gauge,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.separation_axes import within_gates
+from densiscope.index.tree.simd import (
     LANES,
     Mask,
     below,
@@ -37,7 +38,6 @@ from densiscope.index.tree.machine import (
     rough,
     without_lowest,
 )
-from densiscope.index.tree.sieve import outer_gauge, rough_gauges
 
 _ranked = inline(ranked)
 

@@ -5,14 +5,29 @@ leaves in doubt, or whose distance is itself wanted, are measured again in float
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
-from densiscope.api import Array, Flags, Floats, Ints, NormSpace, Pairs, checkpoint, in_parallel
+from densiscope.api import (
+    SLACK,
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    NormSpace,
+    Pairs,
+    checkpoint,
+    in_parallel,
+    require_memory,
+)
+from densiscope.api.compiling import jit
+from densiscope.api.index import TIE_MARGIN
+from densiscope.api.kernels import inline, kernel
 from densiscope.api.threads import THREADS, serial_blas
-from densiscope.index.measures import NormMeasure
+from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected, streamed
@@ -23,6 +38,10 @@ _BLOCK = 384
 _WORTH_SETTLING = 10_000  # Fewer pairs from a tile wait for those of the next.
 _SPARSE_SHARE = 0.03
 _MOST_AXES_TO_ROTATE = 1024
+_ROWS_WORTH_COMPILING = 10_000
+_SPARE_PLACES = 6
+_VALUES_AT_ONCE = 1 << 24
+_RUN = 64  # Most runs of this many products hold nothing of use, which SIMD shows quickly.
 
 
 def _rounding(width: int) -> float:
@@ -30,18 +49,27 @@ def _rounding(width: int) -> float:
     return (width + 8) * float(np.finfo(np.float32).eps) * 1.1
 
 
+class _CompiledMeasure(NormMeasure):
+    def _paired(self, sources: Ints, targets: Ints) -> Array:
+        norms, step = np.empty(len(sources)), 1 + _VALUES_AT_ONCE // self.points.shape[1]
+        for start in range(0, len(sources), step):
+            checkpoint()
+            some = slice(start, start + step)
+            ours, theirs = sources[some].astype(np.int32), targets[some].astype(np.int32)
+            _compiled_paired_norms()(self.points, ours, theirs, norms[some])
+        return np.asarray(self.space.from_norm(norms))
+
+
 class ProductIndex(ScanIndex):
     cells_at_once = 1 << 22
     fewest_sources = 64
-    measure_type = NormMeasure
-    recheck_cost = 1500, 80
-    """What rechecking a pair costs, at all and for each column, in terms of the product."""
 
     def __init__(
         self, space: NormSpace, culprit: str, separation: Separation | None = None
     ) -> None:
-        super().__init__(self.measure_type(space, culprit), separation)
-
+        self._is_compiled = len(space.points) >= _ROWS_WORTH_COMPILING
+        measure_type = _CompiledMeasure if self._is_compiled else NormMeasure
+        super().__init__(measure_type(space, culprit), separation)
         self.space = space
         self._dimensions = space.points.shape[1]
         self._centre = np.median(space.points[:: max(1, len(self) // 100)], axis=0)
@@ -130,7 +158,8 @@ class ProductIndex(ScanIndex):
         axes, sample = self._principal_sample
         squares = np.zeros((len(sample), len(sample)))
         best, least_cost = None, float(self._dimensions)
-        recheck = self.recheck_cost[0] + self.recheck_cost[1] * self._dimensions
+        # The cost of rechecking one pair, in units of one column of the matrix product.
+        recheck = 1500 + (5 if self._is_compiled else 80) * self._dimensions
         for width in range(14, self._dimensions, 16):
             checkpoint()
             if width > least_cost:
@@ -215,9 +244,128 @@ class ProductIndex(ScanIndex):
         source, target, _ = super()._measured(sources, targets, bounds, which)
         return self._remeasured(source, target)
 
+    def _nearest_candidates(
+        self, k: int, sources: Ints, among: Flags, radius: float
+    ) -> Iterator[Pairs]:
+        """Measure a shortlist for each source, and search again where it may have missed a tie."""
+        length = k + k // 8 + _SPARE_PLACES
+        if not self._is_compiled or self.separation or length >= among.sum():
+            yield from super()._nearest_candidates(k, sources, among, radius)
+            return
+        lowest, shortlists = self._shortlists(length, sources, among)
+        reach, is_unsure = np.zeros(len(self)), np.zeros(len(self), bool)
+
+        def measure(lines: Ints) -> Pairs:
+            some = sources[lines]
+            pairs = self._remeasured(some.repeat(length), shortlists[lines].ravel())
+            distances = pairs.distance.reshape(-1, length)
+            kth = np.partition(distances, k - 1)[:, k - 1]
+            reach[some] = np.minimum(kth * TIE_MARGIN, radius * SLACK)
+            is_unsure[some] = self._least_distances(lowest[lines]) <= reach[some]
+            wanted = (distances <= reach[some, None]) & ~is_unsure[some, None]
+            return selected(pairs, wanted.ravel())
+
+        lines, most = np.arange(len(sources), dtype=np.int32), 1 + (1 << 15) // length
+        yield from streamed(measure, lines, threads=THREADS, most=most, least=most)
+        if is_unsure.any():
+            yield from self._within(
+                self._points[is_unsure], np.where(is_unsure, reach, 0), later_only=False
+            )
+
+    def _shortlists(self, length: int, sources: Ints, among: Flags) -> tuple[Array, Ints]:
+        """A product that no unlisted target exceeds, and the targets of the highest, by source."""
+        require_memory(8 * len(sources) * length, f"Finding {length:,} neighbours for each point")
+        heaps = np.full((len(sources), length), -np.inf, np.float32)
+        holders, factor = np.empty(heaps.shape, np.int32), self._whole_factor
+        is_mutual = len(sources) == len(self) and among.all()
+        blocks = [slice(start, start + _TILE) for start in range(0, len(self), _TILE)]
+        locks = [Lock() for _ in range(0, len(sources), _TILE)]
+        lines, columns = np.indices((len(locks), len(blocks)), np.int32).reshape(2, -1)
+        # In sorted data the nearest are near the diagonal, and once found they bar the others.
+        order = np.argsort(abs(columns - sources[lines * _TILE] // _TILE), stable=True)
+        order = order[columns[order] >= lines[order]] if is_mutual else order
+
+        def scan(first: int, last: int) -> None:
+            for line, column in zip(
+                lines[order[first:last]], columns[order[first:last]], strict=True
+            ):
+                checkpoint()
+                ours, theirs = blocks[line], blocks[column]
+                products = self._multiplier(factor, sources[ours])(theirs)
+                products[:, ~among[theirs]] = -np.inf
+                with locks[line]:
+                    _keep_highest_of_lines(products, theirs.start, heaps[ours], holders[ours])
+                if is_mutual and line != column:
+                    with locks[column]:
+                        lists = heaps[theirs], holders[theirs], heaps[theirs, 0].copy()
+                        _keep_highest_of_columns(products, ours.start, *lists)
+
+        with serial_blas:
+            in_parallel(scan, len(order), grain=1)
+        return heaps[:, 0], holders
+
 
 def _flipped(factor: Array) -> Array:
     """A copy with the last two columns swapped."""
     flipped = factor.copy()
     flipped[:, -2:] = factor[:, :-3:-1]
     return flipped
+
+
+@cache
+def _compiled_paired_norms() -> Callable[[Floats, Ints, Ints, Floats], None]:
+    """A `kernel` may not reorder a sum, which SIMD needs, so this loop goes through `jit`."""
+    return jit(_paired_norms, fastmath={"reassoc", "contract"})
+
+
+def _paired_norms(points: Floats, sources: Ints, targets: Ints, norms: Floats) -> None:
+    """Measure the Euclidean distance from each source to the target beside it."""
+    for pair in range(len(sources)):
+        ours, theirs, total = points[sources[pair]], points[targets[pair]], 0.0
+        for axis in range(len(ours)):
+            gap = ours[axis] - theirs[axis]
+            total += gap * gap
+        norms[pair] = np.sqrt(total)
+
+
+@inline
+def _replace_lowest(heaps: Array, holders: Ints, heap: int, product: float, holder: int) -> None:
+    place, size = 0, heaps.shape[1]
+    while 2 * place + 1 < size:
+        left, right = 2 * place + 1, min(2 * place + 2, size - 1)
+        child = right if heaps[heap, right] < heaps[heap, left] else left
+        if heaps[heap, child] >= product:
+            break
+        heaps[heap, place], holders[heap, place] = heaps[heap, child], holders[heap, child]
+        place = child
+    heaps[heap, place], holders[heap, place] = product, holder
+
+
+@kernel
+def _keep_highest_of_lines(products: Array, first: int, heaps: Array, holders: Ints) -> None:
+    """Offer each line's products to its heap. The columns are the points from `first` on."""
+    for line in range(len(products)):
+        for start in range(0, products.shape[1], _RUN):
+            run, lowest, has_any = products[line][start : start + _RUN], heaps[line, 0], False
+            for place in range(len(run)):
+                has_any |= run[place] > lowest
+            for place in range(len(run) if has_any else 0):
+                if run[place] > heaps[line, 0]:
+                    _replace_lowest(heaps, holders, line, run[place], first + start + place)
+
+
+@kernel
+def _keep_highest_of_columns(
+    products: Array, first: int, heaps: Array, holders: Ints, lowest: Array
+) -> None:
+    """The same by column. `lowest` is a copy of the first column of `heaps`."""
+    for line in range(len(products)):
+        for start in range(0, products.shape[1], _RUN):
+            run, bars = products[line][start : start + _RUN], lowest[start : start + _RUN]
+            has_any = False
+            for place in range(len(run)):
+                has_any |= run[place] > bars[place]
+            for place in range(len(run) if has_any else 0):
+                if run[place] > bars[place]:
+                    _replace_lowest(heaps, holders, start + place, run[place], first + line)
+                    bars[place] = heaps[start + place, 0]

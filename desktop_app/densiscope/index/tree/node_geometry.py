@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densiscope.api import Array, Floats, Ints
-from densiscope.index.tree.gates import (
+from densiscope.index.tree.lp_bounds import least_box_norm
+from densiscope.index.tree.separation_axes import (
     Gates,
     box_gap,
     gated_to_box,
@@ -21,7 +22,7 @@ from densiscope.index.tree.gates import (
     points_differ,
     points_parted,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.simd import (
     LANES,
     STRIP,
     Mask,
@@ -39,7 +40,6 @@ from densiscope.index.tree.machine import (
     store,
     strip_of,
 )
-from densiscope.index.tree.powers import least_box_norm
 
 SCRATCH = LANES + STRIP
 """The width of a row of scratch lanes, so that a strip can begin at any lane."""

@@ -14,11 +14,11 @@ from densiscope.api import (
     PluginError,
 )
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.measures import Measure, RowMeasure, describe_point
+from densiscope.index.distance_measures import Measure, RowMeasure, describe_point
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import selected
-from densiscope.index.tree.index import TreeIndex
+from densiscope.index.tree.tree_index import TreeIndex
 
 _PIVOTS = 8
 _ROUGHNESS = 1e-3

@@ -4,7 +4,7 @@ import numpy as np
 
 from densiscope.api import NONE, Floats, Ints
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
     all_points,
@@ -19,7 +19,7 @@ from densiscope.index.tree.geometry import (
     point_gauge,
     reaching,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.simd import (
     STRIP,
     Mask,
     below,

@@ -2,7 +2,7 @@
 
 numba has no words for these, so each is a few portable LLVM instructions. Explicit lanes keep
 the inner loops vectorised although the dimension and the norm are only known at run time, and
-so one compiled kernel serves them all. Kernels import them through `machine.py`.
+so one compiled kernel serves them all. Kernels import them through `simd.py`.
 """
 
 import operator
@@ -17,7 +17,7 @@ from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
 from densiscope.api.kernels import inline
-from densiscope.index.tree.lanes import LANES, STRIP, Lanes, Mask, Strip
+from densiscope.index.tree.simd import LANES, STRIP, Lanes, Mask, Strip
 
 _INT64 = ir.IntType(64)
 _INT32 = ir.IntType(32)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from densiscope.api import Array, Distances, Flags, Floats, Ints, Pairs, checkpoint, require_memory
-from densiscope.index.measures import Measure
+from densiscope.index.distance_measures import Measure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected, spans

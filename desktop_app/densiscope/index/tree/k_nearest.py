@@ -14,8 +14,13 @@ import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints, Neighbours, ranked
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.tree.gates import within_gates
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.float32_filter import (
+    at_furthest,
+    outer_gauge,
+    reaching_box,
+    rough_gauges,
+)
+from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
     between,
@@ -26,7 +31,8 @@ from densiscope.index.tree.geometry import (
     is_leaf,
     norm,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.separation_axes import within_gates
+from densiscope.index.tree.simd import (
     LANES,
     STRIP,
     Mask,
@@ -47,7 +53,6 @@ from densiscope.index.tree.machine import (
     strip_of,
     without_lowest,
 )
-from densiscope.index.tree.sieve import at_furthest, outer_gauge, reaching_box, rough_gauges
 
 _ranked = inline(ranked)
 _RANK, _TIE, _DISTANCE, _PLACE = range(4)  # What is worked out for each candidate in a sort.

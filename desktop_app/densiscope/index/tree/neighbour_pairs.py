@@ -3,7 +3,8 @@
 import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.float32_filter import near_box, neighbours, sieve_for
+from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
     all_points,
@@ -13,8 +14,7 @@ from densiscope.index.tree.geometry import (
     is_leaf,
     point_gauge,
 )
-from densiscope.index.tree.machine import bit, bits_below, kernel, lowest_bit, without_lowest
-from densiscope.index.tree.sieve import near_box, neighbours, sieve_for
+from densiscope.index.tree.simd import bit, bits_below, kernel, lowest_bit, without_lowest
 
 
 @kernel

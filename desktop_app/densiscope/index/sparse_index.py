@@ -23,7 +23,7 @@ from densiscope.api import (
     checkpoint,
 )
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.measures import Measure
+from densiscope.index.distance_measures import Measure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected

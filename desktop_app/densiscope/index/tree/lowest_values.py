@@ -3,7 +3,8 @@
 import numpy as np
 
 from densiscope.api import NONE, Array
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.float32_filter import near_box, neighbours, sieve_for
+from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
     box_gauge,
@@ -11,8 +12,7 @@ from densiscope.index.tree.geometry import (
     is_leaf,
     wholly_within,
 )
-from densiscope.index.tree.machine import Mask, bit, inline, kernel, lowest_bit, without_lowest
-from densiscope.index.tree.sieve import near_box, neighbours, sieve_for
+from densiscope.index.tree.simd import Mask, bit, inline, kernel, lowest_bit, without_lowest
 
 _NO_VALUE = np.iinfo(np.uint32).max
 

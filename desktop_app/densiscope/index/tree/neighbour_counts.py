@@ -3,7 +3,8 @@
 import numpy as np
 
 from densiscope.api import NONE, Array, Floats
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.float32_filter import near_box, neighbours, sieve_for
+from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
     all_points,
@@ -12,7 +13,7 @@ from densiscope.index.tree.geometry import (
     is_leaf,
     wholly_within,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.simd import (
     Mask,
     bit,
     count_bits,
@@ -21,7 +22,6 @@ from densiscope.index.tree.machine import (
     lowest_bit,
     without_lowest,
 )
-from densiscope.index.tree.sieve import near_box, neighbours, sieve_for
 
 
 @inline

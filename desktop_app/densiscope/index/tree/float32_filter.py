@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.index.tree.gates import near_in_gates, within_gates
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.lp_bounds import may_reach_box, sort_out_point
+from densiscope.index.tree.node_geometry import (
     Tree,
     distance,
     distance_of,
@@ -22,7 +22,8 @@ from densiscope.index.tree.geometry import (
     strips_of,
     with_axis,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.separation_axes import near_in_gates, within_gates
+from densiscope.index.tree.simd import (
     Mask,
     Rough,
     any_up_to,
@@ -37,7 +38,6 @@ from densiscope.index.tree.machine import (
     strip_of,
     without_lowest,
 )
-from densiscope.index.tree.powers import may_reach_box, sort_out_point
 
 ROUNDING = 1.01 * 2.0**-24
 LEAST_BLUR = 1e-15  # It covers what is too small for float32 to square.

@@ -7,12 +7,17 @@ from typing import Any
 
 from densiscope.api.kernels import inline as inline
 from densiscope.api.kernels import kernel as kernel
-from densiscope.index.tree.lanes import LANES as LANES
-from densiscope.index.tree.lanes import STRIP as STRIP
-from densiscope.index.tree.lanes import Lanes as Lanes
-from densiscope.index.tree.lanes import Mask as Mask
-from densiscope.index.tree.lanes import Rough as Rough
-from densiscope.index.tree.lanes import Strip as Strip
+
+LANES = 64
+"""The points in a leaf, the floats in a `Lanes` value, and the bits in a mask."""
+
+STRIP = 16
+"""The floats in a `Strip`: a part of the lanes that is short enough to stay in registers."""
+
+Lanes = Any
+Rough = Any  # As many lanes of float32, which take half the registers and half the work.
+Strip = Any
+Mask = Any
 
 
 class _Instruction:
@@ -22,9 +27,9 @@ class _Instruction:
     @property
     def _numba_type_(self) -> Any:
         from densiscope.api.emitting import type_of_global
-        from densiscope.index.tree import instructions
+        from densiscope.index.tree import simd_instructions
 
-        return type_of_global(getattr(instructions, self._name))
+        return type_of_global(getattr(simd_instructions, self._name))
 
 
 def __getattr__(name: str) -> Any:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import NONE, Array, Ints
-from densiscope.index.tree.geometry import (
+from densiscope.index.tree.float32_filter import Sieve, near_box, neighbours, sieve_for
+from densiscope.index.tree.node_geometry import (
     Tree,
     box_gauge,
     gauge_of,
     is_leaf,
 )
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.simd import (
     Mask,
     bit,
     inline,
@@ -24,7 +25,6 @@ from densiscope.index.tree.machine import (
     swap_if,
     without_lowest,
 )
-from densiscope.index.tree.sieve import Sieve, near_box, neighbours, sieve_for
 
 
 class Forest(NamedTuple):

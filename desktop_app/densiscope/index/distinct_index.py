@@ -17,7 +17,7 @@ from densiscope.api import (
     checkpoint,
 )
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.base import BaseIndex
+from densiscope.index.base_index import BaseIndex
 from densiscope.index.listed import listed_walk
 from densiscope.index.separation import Separation
 from densiscope.index.streams import (

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import Array, Floats
-from densiscope.index.tree.gates import box_gap
-from densiscope.index.tree.machine import (
+from densiscope.index.tree.separation_axes import box_gap
+from densiscope.index.tree.simd import (
     Mask,
     Rough,
     inline,

@@ -6,7 +6,7 @@ from typing import NoReturn
 import numpy as np
 
 from densiscope.api import SLACK, Cancelled, Flags, NormSpace, Pairs
-from densiscope.index.measures import NormMeasure
+from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.tree import precompiling
 

@@ -19,7 +19,8 @@ class Export:
     """The rows to write, in `frame`.
 
     `source` is the table that was clustered. `coordinates` has each row's x, y and perhaps z,
-    as `position` describes them; both are None for a table with no position.
+    as `position` describes them; both are None for a table with no position. z times
+    `metres_per_z` is a height in metres.
 
     Rows that are areas, such as clusters, have `shapes` in place of those two: an array with a
     shapely geometry or None for each row, in the coordinate system `crs`, with longitude first.
@@ -35,6 +36,7 @@ class Export:
     _: KW_ONLY
     position: Position | None = None
     coordinates: pl.DataFrame | None = None
+    metres_per_z: float = 1.0
     shapes: Array | None = None
     crs: str | None = None
     stem: str = "rows"

@@ -29,6 +29,7 @@ from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
 from densiscope.pipeline.findings import Findings, Names, names_of
 from densiscope.prepare.columns import numbers_of, own_columns, position_under
+from densiscope.prepare.coordinate_systems import metres_per_z
 from densiscope.prepare.places import unplaced_rows
 from densiscope.storage.targets import Targets
 
@@ -178,6 +179,8 @@ def save_export(export: Export, path: Path, registry: Registry) -> list[str]:
             f"Cannot write {path.name}: {writer.label or writer.name} needs a position for each "
             "row, and the table has no columns such as latitude and longitude, or x and y."
         )
+    if export.position:
+        export = replace(export, metres_per_z=metres_per_z(export.source, export.position))
     stage(f"Writing {path.name}")
     with replacing(path) as file, guarding(registry.writers.culprit(writer.name), but=OSError):
         stem = path.name[: -len(extension)] or export.stem

@@ -102,50 +102,70 @@ def geometries_of(export: Export) -> tuple[pl.Series, pl.Series]:
 def type_names(codes: pl.Series) -> list[str]:
     """The names of the WKB types among these, such as "Point Z"."""
     found = codes.drop_nulls().unique().sort()
-    return [_TYPES[code % 1000] + " Z" * (code // 1000 % 2) for code in found]
+    return [_TYPES[code % 1000] + (" Z" if code // 1000 % 2 else "") for code in found]
 
 
 def in_degrees(export: Export, label: str) -> Export:
-    """The export in WGS 84, for a format that has nothing else. The old x and y stay as columns."""
+    """The export in WGS 84, with longitudes from -180 to 180 and heights in metres.
+
+    Shapes are cut at 180 degrees. Converted coordinates stay as columns too. `label` names the
+    format in messages. An export that needs no change is returned as it is.
+    """
     crs = known_crs(export)
     if not crs:
         raise InputError(
             f"{label} needs longitude and latitude, and the rows' coordinate system is not known. "
             "Set crs when you open the file, or export to GeoPackage."
         )
-    if crs == Position.WGS84:
-        return export
-    import shapely
-    from pyproj import Transformer
+    coordinates = coordinates_of(export)
+    if crs == Position.WGS84 and export.metres_per_z == 1 and not _has_shapes_past_180(export):
+        if coordinates is None or not (coordinates["x"].abs() > 180).any():
+            return export
+        return replace(export, coordinates=_within_180(coordinates))
     from pyproj.exceptions import ProjError
 
-    def converted(places: Array) -> Array:
-        x, y = transformer.transform(places[:, 0], places[:, 1])
-        if (np.isinf(x) & np.isfinite(places[:, 0])).any():
-            raise ProjError("some positions lie outside it")
-        return np.column_stack([x, y, places[:, 2:]])
+    from densiscope_plugins.writers._wgs84 import Converter
 
-    coordinates, shapes = coordinates_of(export), shapes_of(export)
+    shapes = shapes_of(export)
     try:
-        transformer = Transformer.from_crs(crs, Position.WGS84, always_xy=True)
+        converter = Converter(crs, export.metres_per_z)
         if coordinates is not None:
-            coordinates = pl.DataFrame(converted(coordinates.to_numpy()), orient="row")
+            converted = converter.points(coordinates.to_numpy())
+            coordinates = _within_180(pl.DataFrame(converted, coordinates.columns, orient="row"))
         if shapes is not None:
-            shapes = shapely.transform(shapes, converted, include_z=None)
+            shapes = converter.shapes(shapes)
     except ProjError as error:
         raise InputError(
             f"{label} needs longitude and latitude, and the rows' coordinate system gives none: "
             f"{error}."
         ) from None
-    frame = attributes_of(export, keep_axes=True)
-    position = export.position and Position("", "", crs=Position.WGS84)
-    source = export.source and replace(export.source, is_typed=True)
+    if converter.is_geocentric:
+        export.notes.append("Heights are above the WGS 84 ellipsoid, and not above the sea.")
     return replace(
         export,
-        frame=frame,
-        source=source,
-        position=position,
+        frame=attributes_of(export, keep_axes=True),
+        source=export.source and replace(export.source, is_typed=True),
+        position=export.position and Position("", "", crs=Position.WGS84),
         coordinates=coordinates,
+        metres_per_z=1.0,
         shapes=shapes,
         crs=Position.WGS84,
     )
+
+
+def _within_180(coordinates: pl.DataFrame) -> pl.DataFrame:
+    x = pl.col("x")
+    turned = (x - 360 * (x / 360).round()).round(10)
+    return coordinates.with_columns(pl.when(x.abs() > 180).then(turned).otherwise(x))
+
+
+def _has_shapes_past_180(export: Export) -> bool:
+    # Parsing every shape is slow, so their text is first searched for such a longitude.
+    texts = export.frame[name] if (name := export.position and export.position.shape) else None
+    if texts is not None and not texts.str.contains(r"\[\s*-?(1[89]|[23]\d)\d\b").any():
+        return False
+    if (shapes := shapes_of(export)) is None:
+        return False
+    import shapely
+
+    return bool((np.abs(shapely.bounds(shapes)[:, ::2]) > 180).any())

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from densiscope.api import InputError
+from densiscope.api import InputError, start_python
 from densiscope.host.registry import default_registry
 from densiscope.scripting.projects import project_for
 from densiscope.storage.project import Project
@@ -45,15 +45,10 @@ def _require_display() -> None:
     widgets = sys.modules.get("PySide6.QtWidgets")
     if widgets and widgets.QApplication.instance():
         return
-    probe = subprocess.run(
-        [sys.executable, "-P", "-c", _PROBE],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.
-    )
+    probe = start_python("-c", _PROBE, stderr=subprocess.PIPE)
+    _, errors = probe.communicate()
     if probe.returncode:
-        said = probe.stderr.decode(errors="replace").strip().splitlines() or [""]
+        said = errors.decode(errors="replace").strip().splitlines() or [""]
         reason = next((line for line in said if "Error" in line), said[0])
         raise InputError(
             "There is no display for the window, or Qt cannot use it. Without one, "

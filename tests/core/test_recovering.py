@@ -97,12 +97,6 @@ def test_a_container_limit_counts(tmp_path, monkeypatch, line, folder, files):
 
 
 def test_stale_drafts_are_cleared_and_live_ones_kept(tmp_path):
-    dies = (
-        "import os, pathlib, sys; from densiscope.host.atomic import replacing\n"
-        "with replacing(pathlib.Path(sys.argv[1])): os._exit(0)"
-    )
-    run(sys.executable, "-c", dies, str(tmp_path / "a"))
-    assert len(list(tmp_path.glob(".*.part"))) == 1
     old, users = tmp_path / f".{'0' * 32}.part", tmp_path / "film.part"
     for path in (old, users):
         path.touch()

@@ -21,6 +21,7 @@ from densiscope.api.index import (
     ranked,
 )
 from densiscope.api.kernels import compiled_in_place
+from densiscope.api.leftovers import start_python, temporary_folder
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import (
     BlockSpace,
@@ -105,5 +106,7 @@ __all__ = [
     "readable",
     "require_memory",
     "stage",
+    "start_python",
+    "temporary_folder",
     "unit_ball",
 ]

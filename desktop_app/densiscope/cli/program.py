@@ -5,9 +5,11 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
@@ -21,6 +23,7 @@ _COMMANDS = {
     "predict": (predict, "label a file's rows with the run that a project shows"),
     "plugins": (plugins, "list, create, check or switch plugins"),
 }
+_SECONDS_TO_STOP = 3
 
 
 class _Parser(argparse.ArgumentParser):
@@ -55,13 +58,46 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Treat SIGTERM and SIGHUP like Ctrl+C, so that a batch still writes its summary.
+
+    The process then ends by the signal, as its sender expects. A second signal ends it at once.
+    """
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    handled = [each for each in numbers if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    received: list[int] = []
+
+    def restore() -> None:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+
+    def interrupt(number: int, _: object) -> NoReturn:
+        received.append(number)
+        restore()
+        # A library may swallow the exception.
+        threading.Timer(_SECONDS_TO_STOP, signal.raise_signal, [number]).start()
+        raise KeyboardInterrupt
+
+    for number in handled:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        restore()
+        if received:
+            signal.raise_signal(received[0])
+
+
 def _run(words: list[str]) -> int:
     third_party = "--no-plugins" not in words  # It may stand before or after the command.
     words = [word for word in words if word != "--no-plugins"]
     command = words.pop(0) if words and words[0] in _COMMANDS else None
     arguments = _parser(command).parse_args(words)
     if command:
-        return int(_COMMANDS[command][0].run(arguments, Registry(third_party=third_party)))
+        with _stopping_cleanly():
+            return int(_COMMANDS[command][0].run(arguments, Registry(third_party=third_party)))
     _require_display()
     gc.disable()  # Importing leaves little garbage, and looking for it takes a tenth of the time.
     try:
@@ -93,6 +129,13 @@ def _steady_streams() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+def _duplicate_standard_error() -> None:
+    """Keep progress on show while a writer mutes the descriptor that its library prints to."""
+    if sys.stderr and sys.stderr is sys.__stderr__:
+        copy = os.dup(sys.stderr.fileno())
+        sys.stderr = open(copy, "w", 1, sys.stderr.encoding, closefd=False)  # noqa: SIM115
+
+
 def _report(message: str) -> None:
     with suppress(OSError):  # Nobody is listening, and the exit status still tells.
         print(f"densiscope: {message}", file=sys.stderr)
@@ -106,9 +149,10 @@ def _spare_collections() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _steady_streams()
     if argv is None:
         _spare_collections()
+        _duplicate_standard_error()
+    _steady_streams()
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except (InputError, MemoryError) as error:

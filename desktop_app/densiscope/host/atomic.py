@@ -1,61 +1,98 @@
 """Writing a file so that a failure leaves the old one whole."""
 
 import os
-import platform
 import re
 import shutil
+import stat
+import tempfile
 import time
-import uuid
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from densiscope.api import InputError, checkpoint
+from densiscope.api import InputError, PluginError, checkpoint
+from densiscope.api.leftovers import temporary_path
 
-_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
-_DRAFT = re.compile(r"\.(?:(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-)?[0-9a-f]{32}\.part")
+_DRAFT = re.compile(r"\.(?:[0-9a-f]{8}-\d{1,9}-)?[0-9a-f]{32}\.part")
+_OPEN_STREAM = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/\d+")
 _STALE_SECONDS = 3600
+
+
+def is_stream(path: Path) -> bool:
+    """Whether a path is a pipe, a device, or a name such as /dev/stdout for an open file."""
+    if _OPEN_STREAM.fullmatch(str(path)):
+        return True
+    try:
+        mode = path.stat().st_mode
+    except OSError:
+        return False
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Yield a new file that takes the place of `path` only once it is complete."""
+    """Yield a new file that takes the place of `path` only once it is complete.
+
+    If `path` is a stream, the complete content is sent to it.
+    """
     try:
-        if path.exists() and not path.is_file():  # A pipe or device has no content to protect.
-            with path.open("wb") as stream:
-                yield stream
-            return
-        target = path.resolve()  # Keeps a symbolic link a link.
-        if target.exists() and not os.access(target, os.W_OK):
-            raise InputError(f"Cannot write {path}: it is read-only.")
-        _clear_stale_drafts(target.parent)
-        draft = target.with_name(f".{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex}.part")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
+        with (_spooled if is_stream(path) else _drafted)(path) as file:
+            try:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
-            checkpoint()
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+            except PluginError:
+                _require_room(file)
+                raise
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
-def _clear_stale_drafts(folder: Path) -> None:
-    """Delete the drafts whose process has ended, and those that nothing has written for long."""
-    with suppress(OSError):
-        for draft in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):  # noqa: PTH208
-            import psutil
+def _require_room(file: BinaryIO) -> None:
+    """Raise the disk's own error if the file cannot grow. Some libraries hide it in theirs."""
+    if not file.closed:
+        file.seek(0, os.SEEK_END)
+        file.write(bytes(1 << 16))
+        file.flush()
 
-            path = folder / draft[0]
-            has_ended = draft["machine"] == _MACHINE and not psutil.pid_exists(
-                int(draft["process"])
-            )
-            if has_ended or time.time() - path.stat().st_mtime > _STALE_SECONDS:
-                path.unlink()
+
+@contextmanager
+def _spooled(path: Path) -> Iterator[BinaryIO]:
+    """Many formats go back to fill in a header, which a stream does not allow."""
+    with tempfile.TemporaryFile() as file:
+        yield file
+        file.seek(0)
+        with path.open("ab") as stream:  # Appending keeps the meaning of the shell's >>.
+            shutil.copyfileobj(file, stream)
+
+
+@contextmanager
+def _drafted(path: Path) -> Iterator[BinaryIO]:
+    target = path.resolve()  # Keeps a symbolic link a link.
+    if target.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only.")
+    _clear_stale_drafts(target.parent)
+    with temporary_path(target.parent, ".", ".part") as draft:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        checkpoint()
+        try:
+            draft.replace(target)
+        except PermissionError as error:  # The folder took the draft, so the file is the obstacle.
+            raise InputError(
+                f"Cannot replace {path}: it may be open in another program, such as Excel. "
+                "Close it there and try again, or choose another name."
+            ) from error
+
+
+def _clear_stale_drafts(folder: Path) -> None:
+    """Delete drafts that nothing has written for long, such as another machine's on a share."""
+    with suppress(OSError):
+        for name in filter(_DRAFT.fullmatch, os.listdir(folder)):  # noqa: PTH208
+            if time.time() - (folder / name).stat().st_mtime > _STALE_SECONDS:
+                (folder / name).unlink()

@@ -9,12 +9,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import pyogrio
 
-from densiscope.api import InputError, Table, checkpoint, require_memory
+from densiscope.api import InputError, Table, checkpoint, require_memory, temporary_folder
 from densiscope_plugins.readers._faults import ZIP_FAULTS
 from densiscope_plugins.readers._gdal import read_layer, reading
 from densiscope_plugins.readers._layers import read_chosen
@@ -84,7 +83,7 @@ def _read(stem: str, parts: Mapping[str, Opener], encoding: str | None) -> Table
         f"{stem}{part} is missing, so {lacking[part]}." for part in lacking if part not in parts
     ]
     # Under a plain name, since pyogrio and GDAL read meanings into a path.
-    with TemporaryDirectory(prefix="densiscope-") as folder:
+    with temporary_folder() as folder:
         copies = {extension: Path(folder, f"layer{extension}") for extension in parts}
         for extension, copy in copies.items():
             checkpoint()

@@ -17,21 +17,19 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import Array, Cancelled, Floats, checkpoint, stage
+from densiscope.api import Array, Cancelled, Floats, checkpoint, stage, start_python
 
 _MANY = 20_000  # Fewer points gain nothing from threads, and are done before a new process is up.
 
 
 class _Process:
     def __init__(self) -> None:
-        # -P keeps the working folder off the import path.
-        self.child = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+        self.child = start_python(
+            "-m",
+            __name__,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # Its idle threads spin.
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.
         )
         self.parent_id, self.has_answered, self._turn = os.getpid(), False, Lock()
         atexit.register(self.end)

@@ -1,11 +1,17 @@
 """A workbook of one sheet, written with xlsxturbo."""
 
+import os
+import re
+import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any, BinaryIO
 
 import polars as pl
 import polars.selectors as cs
-from xlsxturbo import XlsxTurboError, dfs_to_xlsx
+from xlsxturbo import dfs_to_xlsx
 
 from densiscope.api import Cancelled, InputError, checkpoint
 from densiscope_plugins.writers._frames import flat, slices
@@ -22,6 +28,9 @@ _TIMES = {
 }
 _DAY = 86_400e6  # In microseconds.
 _UNIX_EPOCH, _MARCH_1900, _YEAR_10000 = 25_569, 61, 2_958_466  # As Excel counts days.
+# The library panics, with Rust's form of the system's error, if its temporary file cannot grow.
+_TEMPORARY_FILE_FAULT = re.compile(r'Os \{ code: \d+, kind: \w+, message: "(.*?)" \}')
+_muting = Lock()
 
 
 class _Cancellable(pl.DataFrame):
@@ -55,11 +64,31 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
     ]
     try:
         # Without constant_memory, a text such as <r>a</r> is written as markup.
-        dfs_to_xlsx(parts, file, header=False, constant_memory=True, compression_level=2)
-    except XlsxTurboError as error:
+        with _native_messages_muted():
+            dfs_to_xlsx(parts, file, header=False, constant_memory=True, compression_level=2)
+    except BaseException as error:  # A Rust panic is no Exception.
         if "Large file option" in str(error):  # It writes no ZIP64.
             raise InputError(f"The sheet would take over 4 GB. {_ADVICE}") from None
+        if fault := _TEMPORARY_FILE_FAULT.search(str(error)):
+            folder, reason = tempfile.gettempdir(), fault[1].rstrip(".")
+            raise OSError(f"{reason} in {folder}, where the sheet is put together") from None
         raise body.interruption or error from None
+
+
+@contextmanager
+def _native_messages_muted() -> Iterator[None]:
+    """Rust prints a panic straight to descriptor 2, besides raising it."""
+    if not sys.__stderr__:  # There is no such descriptor, or another file has its number.
+        yield
+        return
+    with _muting, open(os.devnull, "wb") as null:  # noqa: PTH123
+        original = os.dup(2)
+        try:
+            os.dup2(null.fileno(), 2)
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
 
 
 def _is_time(column: pl.Series) -> bool:

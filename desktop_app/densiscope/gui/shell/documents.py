@@ -1,16 +1,16 @@
 """Opening data and projects, and saving projects."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from PySide6.QtCore import QMimeData, QObject, QSettings
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
-from densiscope.api import InputError, Ints, Role, Table, Value, stage
+from densiscope.api import InputError, Ints, Role, Table, Value, stage, temporary_folder
 from densiscope.engine.settings import TEXT_METRIC, UNCHOSEN, Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.last_settings import LastSettings
@@ -50,6 +50,7 @@ class Documents(QObject):
         self._is_sketch, self._openings = False, 0
         self._written_folder: Path | None = None
         self._given_up: int | None = None  # The revision that the user has agreed to discard.
+        self._until_closed = ExitStack()
         LastSettings(session, preferences)
 
     @property
@@ -120,7 +121,7 @@ class Documents(QObject):
         elif not content.text().strip():
             self._session.notices.report("The clipboard holds no text. Copy a table first.")
         else:
-            path = Path(self._scratch.name, uuid4().hex, f"{_PASTED}.txt")
+            path = Path(self._scratch, uuid4().hex, f"{_PASTED}.txt")
             path.parent.mkdir()
             path.write_bytes(content.text().encode("utf-8-sig", "replace"))
             self.unless_unsaved(partial(self._read, path, pasted=True))
@@ -203,12 +204,11 @@ class Documents(QObject):
             self._session.notices.show(None)
 
     def clean_up(self) -> None:
-        if "_scratch" in vars(self):
-            self._scratch.cleanup()
+        self._until_closed.close()
 
     @cached_property
-    def _scratch(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(prefix="densiscope-")
+    def _scratch(self) -> Path:
+        return self._until_closed.enter_context(temporary_folder())
 
     def _read(self, path: Path, *, with_options: bool = False, pasted: bool = False) -> None:
         session, registry = self._session, self._session.plugins.registry

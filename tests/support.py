@@ -69,7 +69,7 @@ def _build(kind, space, culprit="The metric", separation=None):
     if isinstance(space, NormSpace):
         if kind == "product" and space.p == 2:
             return ProductIndex(space, culprit, separation)
-        if kind == "large product" and space.p == 2:
+        if kind == "compiled product" and space.p == 2:
             return compiled_product_index(space, separation)
         if kind in ("blocks", "bounded"):
             space = _as_blocks(space, kind == "bounded")

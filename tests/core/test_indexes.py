@@ -10,6 +10,7 @@ from densiscope.api import NONE, SLACK, NormSpace, ranked
 from densiscope.index.product_index import ProductIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined
+from index_kinds import SPECIAL_INDEXES
 from reference import _ranked, optics
 from support import (
     INDEXES,
@@ -30,8 +31,10 @@ cases = given(points=clouds(300), metric=st.sampled_from(list(NORMS)), rng=rando
 
 # The tree has other kernels for separated rows, so it gets a full set of cases each way.
 SHARES_SEPARATED = [("tree", 0), ("tree", 1)] + [
-    (kind, 0.5) for kind in (*INDEXES, "large product") if kind != "tree"
+    (kind, 0.5) for kind in (*INDEXES, "compiled product") if kind != "tree"
 ]
+# The indexes for special forms of data share two sets of cases, which keeps the tests quick.
+SHARES_SEPARATED += [("special", 0), ("special", 0.7)]
 
 
 @pytest.fixture(params=SHARES_SEPARATED, ids="{0[0]}-{0[1]}".format)
@@ -42,8 +45,13 @@ def prepare(request):
     def prepare(points, metric, rng):
         is_separated = rng.random() < share_separated
         separation = some_separation(len(points), rng) if is_separated else Separation()
-        index = build(NormSpace(points, NORMS[metric]), separation)
-        distances = parted(distance_matrix(points[index.rows], metric), separation.take(index.rows))
+        if kind == "special":
+            build_special = SPECIAL_INDEXES[rng.choice(list(SPECIAL_INDEXES))]
+            index, distances = build_special(len(points), separation, rng)
+        else:
+            index = build(NormSpace(points, NORMS[metric]), separation)
+            distances = distance_matrix(points, metric)
+        distances = parted(distances, separation)[np.ix_(index.rows, index.rows)]
         radius = some_radius(distances, rng)
         return index, distances, radius, distances <= radius * SLACK
 
@@ -228,7 +236,7 @@ def shells(rng, count):
     return rng.normal(0, 30, (100, 60))[np.arange(count) % 100] + ways
 
 
-def test_the_large_product_is_exact_at_the_margin():
+def test_the_compiled_product_is_exact_at_the_margin():
     points = shells(np.random.default_rng(0), 4100)
     index, distances = (
         compiled_product_index(NormSpace(points)),
@@ -242,7 +250,7 @@ def test_the_large_product_is_exact_at_the_margin():
 
 
 @pytest.mark.parametrize("shape", ["blobs", "lattice", "offset", "outlier", "copies"])
-def test_the_large_product_finds_the_nearest(shape):
+def test_the_compiled_product_finds_the_nearest(shape):
     points = SHAPES[shape](np.random.default_rng(0), 1300, 50)
     expected = np.argsort(_ranked(distance_matrix(points, "euclidean")), stable=True)[:, :15]
     assert (compiled_product_index(NormSpace(points)).nearest(15).points == expected).all()

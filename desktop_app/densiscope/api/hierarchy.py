@@ -25,7 +25,7 @@ class Hierarchy:
     """
 
     parents: Ints  # NONE for the root.
-    appears: Floats  # The eps at which its parent parts. Infinite for a root.
+    appears: Floats  # The eps at which its parent parts. Infinite for a root or an island.
     ends: Floats  # The eps at which it parts, or loses its last points.
     sizes: Floats  # Its points, or their weight, when it appears.
     stabilities: Floats
@@ -34,6 +34,11 @@ class Hierarchy:
     falls_out: Floats  # The eps at which the point leaves its last branch.
     parameter: str = ""
     """The algorithm's `branch_parameter`, if branches can be kept by hand."""
+    islands: Flags | None = None
+    """Flags the branches that appear at an infinite eps and yet can be kept.
+
+    They are the parts of a graph that no link joins.
+    """
 
     def __len__(self) -> int:
         return len(self.parents)
@@ -55,6 +60,8 @@ class Hierarchy:
     def is_root(self) -> Flags:
         """Flags the root, and each group's own. None of them can be kept."""
         is_root: Flags = np.isinf(self.appears)
+        if self.islands is not None:
+            is_root &= ~self.islands
         is_root[0] = True
         return is_root
 

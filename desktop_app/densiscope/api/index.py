@@ -55,18 +55,23 @@ class Pairs(NamedTuple):
     distance: Floats
 
 
-class DensityTree(NamedTuple):
-    """How the core points of one MinPts are connected, at every eps. Its arrays are read-only.
-
-    Two points are as far apart as the largest of their distance and their two `cores`, and
-    `links` is a minimum spanning tree of those lengths, shortest first. `line` lists the points
-    so that each connected group, at every eps, is one stretch of it.
-    """
-
+class _DensityArrays(NamedTuple):
     cores: Floats
     links: Pairs
     line: Ints
     gaps: Floats  # The eps that joins each place in the line to the one before. The first is inf.
+
+
+class DensityTree(_DensityArrays):
+    """How the core points of one MinPts are connected, at every eps. Its arrays are read-only.
+
+    Two points are as far apart as the largest of their distance and their two `cores`, and
+    `links` is a minimum spanning tree of those lengths, shortest first. `line` lists the points
+    so that each connected component, at every eps, is one stretch of it.
+    """
+
+    group_starts: Ints = np.zeros(1, np.intp)
+    """Where in the line each group of rows (`by`) begins. It is not one of the tuple's items."""
 
 
 class Walk(NamedTuple):

@@ -22,6 +22,7 @@ from densiscope.api.compiling import MOST_UNCOMPILED
 from densiscope.host.latest import Latest
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import merge_in_order
+from densiscope.index.streams import spans
 
 
 class BaseIndex(Index):
@@ -53,9 +54,11 @@ class BaseIndex(Index):
             else:
                 links = self.spanning_tree(cores)
             _freeze(cores, *links)
-            line, gaps = merge_in_order(links)
-            _freeze(line, gaps)
-            return DensityTree(cores, links, line, gaps)
+            line, gaps, group_starts = self._sorted_by_group(*merge_in_order(links))
+            _freeze(line, gaps, group_starts)
+            tree = DensityTree(cores, links, line, gaps)
+            tree.group_starts = group_starts
+            return tree
 
         # A copy, since a caller may go on to change its weights.
         return self._latest_tree.get((min_samples, np.array(weights)), build)
@@ -79,6 +82,20 @@ class BaseIndex(Index):
         if self.separation:
             distances[self.separation.parts(self.rows[sources], self.rows[targets])] = np.inf
         return distances
+
+    def _sorted_by_group(self, line: Ints, gaps: Floats) -> tuple[Ints, Floats, Ints]:
+        """Return the line and its gaps with each group's points together, and where each begins."""
+        if not self.separation or self.separation.groups is None:
+            return line, gaps, np.zeros(1, np.intp)
+        starts = np.flatnonzero(np.isinf(gaps))
+        groups = self.separation.groups[self.rows[line[starts]]]
+        if len(np.unique(groups)) == len(groups):  # Each group is one stretch already.
+            return line, gaps, starts
+        order = np.argsort(groups, stable=True)
+        sizes = np.diff(starts, append=len(line))[order]
+        places = spans(starts[order], sizes)
+        is_first = np.diff(groups[order], prepend=-1) != 0
+        return line[places], gaps[places], (sizes.cumsum() - sizes)[is_first]
 
     def _all_cores(self, min_samples: int, weights: Floats | None) -> Floats:
         if len(self) > MOST_UNCOMPILED:

@@ -22,7 +22,7 @@ class SievedIndex(ScanIndex):
         assert space.sieve
         with guarding(culprit):
             self._sieve = space.sieve(space.points[self.rows])
-        for probe in np.array_split(self._points, _PROBES):
+        for probe in np.array_split(self._points, min(_PROBES, len(self))):
             self._require_nearest_kept(probe[:1])
 
     def _require_nearest_kept(self, probe: Ints) -> None:

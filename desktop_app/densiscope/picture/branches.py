@@ -50,19 +50,23 @@ class BranchChart(Skyline):
         children = len(tree.children(branch))
         ends = f"{readable(tree.ends[branch], 3)} {unit}".rstrip()
         if not tree.is_root[branch]:
+            span = f"eps {readable(tree.appears[branch], 3)} to {ends}"
+            if np.isinf(tree.appears[branch]):
+                span = f"linked to no others, down to eps {ends}"
             facts = (
-                f"Branch {branch}: {points}, eps {readable(tree.appears[branch], 3)} to {ends}, "
+                f"Branch {branch}: {points}, {span}, "
                 f"stability {readable(tree.stabilities[branch], 3)}."
             )
         else:
             when = "into groups" if np.isinf(tree.ends[branch]) else f"at eps {ends}"
-            facts = f"The root{' of a group' * (branch > 0)}: {points}"
+            facts = f"The root of a group: {points}" if branch else f"The root: {points}"
             facts += f", which part {when}." if children else "."
         if holder != NONE:
-            facts += f" It is {'in ' * (holder != branch)}cluster {tree.labels[holder]}."
+            relation = "is" if holder == branch else "is in"
+            facts += f" It {relation} cluster {tree.labels[holder]}."
         if not tree.parameter or (tree.is_root[branch] and not children):
             return facts
-        if np.isinf(tree.ends[branch]):
+        if tree.is_root[tree.children(branch)].any():
             return f"{facts} Click to keep the children of each."
         if not tree.is_root[branch] and holder != branch:
             return f"{facts} Click to keep it."

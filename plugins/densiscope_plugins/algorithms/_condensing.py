@@ -22,6 +22,8 @@ from densiscope.api import (
 _PLACES_AT_ONCE = 1 << 20
 _CLEARLY_MORE = 1 + 1e-12  # So that the order of a sum cannot break a tie between stabilities.
 _LEAST_EPS, _MOST_EPS = 1e-200, 1e200
+_UNLINKED = np.finfo(float).max
+"""The level at which the unlinked parts of one group separate. Groups separate at infinity."""
 
 
 class Condensed(NamedTuple):
@@ -31,6 +33,7 @@ class Condensed(NamedTuple):
     first_rows: Ints
     lowest_ends: Floats  # The least eps at which it, or any branch below it, ends.
     weights: Floats | None
+    is_group_too_small: Flags  # For each point: whether its group has no cluster at any eps.
 
 
 def bounded(eps: Floats) -> Floats:
@@ -68,6 +71,9 @@ def condense(
     _renumber(np.lexsort((first_rows, -parents))[:-1], parents, spans, numbers, last_branches)
     order = np.empty_like(numbers)
     order[numbers] = np.arange(found)
+    islands, is_group_too_small = appears == _UNLINKED, np.isinf(falls_out)
+    for each in (appears, ends, lowest_ends, falls_out):
+        each[each == _UNLINKED] = np.inf
     tree = Hierarchy(
         np.append(numbers[parents[:-1]], np.int32(NONE))[order],
         appears[order],
@@ -77,8 +83,9 @@ def condense(
         labels=np.full(found, NONE, np.int32),
         last_branches=last_branches,
         falls_out=falls_out,
+        islands=islands[order],
     )
-    return Condensed(tree, first_rows[order], lowest_ends[order], weights)
+    return Condensed(tree, first_rows[order], lowest_ends[order], weights, is_group_too_small)
 
 
 def zero_levels(density: DensityTree) -> Floats:
@@ -88,7 +95,7 @@ def zero_levels(density: DensityTree) -> Floats:
     """
     levels = np.zeros(len(density.line))
     if not density.cores.all():
-        starts, cores = np.flatnonzero(np.isinf(density.gaps)), density.cores[density.line]
+        starts, cores = density.group_starts, density.cores[density.line]
         positive = np.minimum(*(np.where(each > 0, each, np.inf) for each in (density.gaps, cores)))
         least = ranked(np.minimum.reduceat(positive, starts))
         applies = (np.minimum.reduceat(cores, starts) == 0) & (least < np.inf)
@@ -99,7 +106,11 @@ def zero_levels(density: DensityTree) -> Floats:
 
 def _levels(density: DensityTree, *, weighted: bool) -> tuple[Floats, Floats]:
     """The line's gaps as they are compared, and with weights each point's core distance too."""
-    levels = ranked(density.gaps)
+    levels, starts = ranked(density.gaps), density.group_starts
+    if np.count_nonzero(is_infinite := np.isinf(levels)) > len(starts):
+        has_core = np.logical_or.reduceat(np.isfinite(density.cores)[density.line], starts)
+        levels[is_infinite & has_core.repeat(np.diff(starts, append=len(levels)))] = _UNLINKED
+        levels[starts] = np.inf
     own_levels = ranked(density.cores) if weighted or len(levels) == 1 else np.empty(0)
     if not density.cores.all():
         zeros = zero_levels(density)
@@ -255,10 +266,13 @@ def with_trunks(condensed: Condensed, least_size: int, least_eps: float) -> Cond
     early = np.bincount(last_branches, is_early if weights is None else is_early * weights)
     sizes[trunks] -= np.pad(early, (0, len(olds)))[trunks - 1]
     labels = np.full(len(olds), NONE, np.int32)
-    tree = Hierarchy(
-        parents, appears, ends, sizes, stabilities, labels, last_branches, tree.falls_out
+    islands = (np.isinf(tree.appears) & ~tree.is_root)[olds]
+    by_branch = parents, appears, ends, sizes, stabilities, labels
+    return condensed._replace(
+        tree=Hierarchy(*by_branch, last_branches, tree.falls_out, islands=islands),
+        first_rows=condensed.first_rows[olds],
+        lowest_ends=condensed.lowest_ends[olds],
     )
-    return Condensed(tree, condensed.first_rows[olds], condensed.lowest_ends[olds], weights)
 
 
 def is_preferred(tree: Hierarchy, selection: str, most_size: int | None = None) -> Flags:

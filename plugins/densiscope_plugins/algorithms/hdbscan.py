@@ -135,7 +135,7 @@ def hierarchy(index: Index, **arguments: Any) -> Hierarchy:
 
 
 def run(index: Index, **arguments: Any) -> Result:
-    tree, _, lowest_ends, _ = _choose(index, **arguments)
+    tree, _, lowest_ends, _, is_group_too_small = _choose(index, **arguments)
     labels, falls_out, holder = point_labels(tree), bounded(tree.falls_out), tree.holders
     probability = np.where(holder == NONE, 0, bounded(tree.ends)[holder]).take(tree.last_branches)
     probability /= falls_out
@@ -143,18 +143,22 @@ def run(index: Index, **arguments: Any) -> Result:
     outlier = bounded(lowest_ends).take(tree.last_branches)
     outlier /= falls_out
     np.subtract(1, outlier, out=outlier)
-    outlier[np.isinf(tree.falls_out)] = 0  # Its whole group is too small, so none stands out.
+    outlier[is_group_too_small] = 0  # Where all are noise, no point stands out.
     return Result(labels, labels != NOISE, {"probability": probability, "outlier": outlier})
 
 
 def predict(new_rows: NewRows, result: Result, **arguments: Any) -> Ints:
-    """A new row joins its nearest point's cluster, if it is nearer than where that appears."""
+    """A new row joins its nearest point's cluster, if nearer than the eps where that appears.
+
+    A copy of a point always gets its label, as the cluster of a lone pile appears at an eps of 0.
+    """
     tree = hierarchy(new_rows.index, **arguments)
     kept, reaches = tree.labels != NONE, np.zeros(result.cluster_count + 1)
     reaches[tree.labels[kept]] = tree.appears[kept]
     points, distances = new_rows.nearest(1, radius=reaches.max())
     labels = result.labels[points[:, 0]]
-    return np.where(ranked(distances[:, 0]) < reaches[labels], labels, NOISE)
+    is_near = (ranked(distances[:, 0]) < reaches[labels]) | (distances[:, 0] == 0)
+    return np.where(is_near, labels, NOISE)
 
 
 def suggest(
@@ -185,6 +189,7 @@ PSEUDOCODE = (
         "Below eps {distance} a branch parts into large groups, and one of them is branch "
         "{cluster}.",
     ),
+    Line("", "No link joins this large group to the others, so it is branch {cluster}."),
     Line(
         "  copies leave last",
         "No eps parts {point} from its copies. A distance of zero counts as {distance}, and "
@@ -228,7 +233,9 @@ PSEUDOCODE = (
     ),
     Line("the rest is noise", "The points that were in no kept branch stay noise: {value} in all."),
 )
-ROOT, _, FALL, APART, PART, COPY, _, TOO_LARGE, PASS, PREFER, *_KEEPING = range(len(PSEUDOCODE))
+ROOT, _, FALL, APART, PART, ISLAND, COPY, _, TOO_LARGE, PASS, PREFER, *_KEEPING = range(
+    len(PSEUDOCODE)
+)
 KEEP_STABLE, KEEP_TIP, KEEP_MERGED, KEEP_CHOSEN, REST = _KEEPING
 
 
@@ -269,7 +276,8 @@ def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zeros: Floats
             yield Action.NOISE, point, tree.last_branches[point], line, levels[event]
         else:
             branch = event - count + 1
-            line = ROOT if tree.is_root[branch] else PART
+            line = ISLAND if levels[event] == np.inf else PART
+            line = ROOT if tree.is_root[branch] else line
             yield Action.PART, firsts[branch], branch, line, levels[event]
 
 
@@ -292,7 +300,7 @@ def explain(question: Question) -> Iterator[str]:
         yield f"At no eps are there two groups of size {least_size:,} or more, so all is noise."
         return
     if np.isinf(falls_out):
-        yield f"Its whole group is smaller than the smallest cluster, {least_size:,}."
+        yield f"It is linked to fewer rows than the smallest cluster has, {least_size:,}."
         return
     home = f"branch {branch}" if branch else "the root"
     home += ", the root of its group" if branch and tree.is_root[branch] else ""
@@ -312,10 +320,11 @@ def explain(question: Question) -> Iterator[str]:
         )
         return
     within = "" if holder == branch else f", and holds branch {branch}"
-    yield (
-        f"Its cluster is branch {holder}, which lasts from eps {distance(tree.appears[holder])} "
-        f"down to {distance(tree.ends[holder])}{within}."
-    )
+    appears, ends = tree.appears[holder], distance(tree.ends[holder])
+    span = f"from eps {distance(appears)} down to {ends}"
+    if np.isinf(appears):
+        span = f"down to eps {ends}, with no link to any other"
+    yield (f"Its cluster is branch {holder}, which lasts {span}{within}.")
     if _is_given(arguments["branches"]):
         yield f"Branch {holder} is among those kept by hand."
     elif not is_preferred(tree, arguments["selection"], arguments["max_cluster_size"])[holder]:

@@ -114,10 +114,14 @@ def run(
 def predict(new_rows: NewRows, result: Result, cut_eps: float | None, **_: Any) -> Ints:
     """A new row joins its nearest point's valley, if it is no further than the valley is high.
 
-    Under a cut, it joins its nearest core point within that eps.
+    Under a cut, it joins its nearest core point within that eps, unless it is a copy of a point.
+    Then it gets that point's label, which for a border point depends on the order of the walk.
     """
     if cut_eps:
-        return new_rows.nearest_label(result.labels, result.core, cut_eps)
+        labels = new_rows.nearest_label(result.labels, result.core, cut_eps)
+        # The tiny radius allows for rounding in a transform of the new rows.
+        originals = new_rows.nearest(1, radius=cut_eps * (SLACK - 1)).points[:, 0]
+        return np.where(originals == NONE, labels, result.labels[originals])
     order = np.empty_like(result.labels)
     order[result.extras["order"]] = np.arange(len(order))
     labels, heights = result.labels[order], result.extras["reachability"][order]
@@ -137,7 +141,9 @@ def suggest(
     min_cluster_size: int | None = None,
     **_: Value,
 ) -> dict[str, Value]:
-    return tuned_optics(index, max_eps, xi, min_cluster_size)
+    values = tuned_optics(index, max_eps, xi, min_cluster_size)
+    # The unlinked parts of a graph separate only at an infinite eps, which is no limit at all.
+    return values | {"max_eps": None} if values.get("max_eps") == np.inf else values
 
 
 PSEUDOCODE = (

@@ -13,6 +13,7 @@ from densiscope.index.tree.z_order import sorted_keys
 
 NODE_GRAIN = 16
 _BRANCH_POINTS = 1 << 15
+_LARGEST_OFFSET = 1e38  # Beyond it an offset may overflow float32, which then tells nothing.
 
 
 def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
@@ -234,7 +235,8 @@ def _measure_nodes(first: int, last: int, tree: Tree) -> None:
         tree.diameter[node] = np.inf if nodes_parted(tree.gates, node, node, True) else across
         if is_leaf(tree, node):
             furthest = between(box[:, 0], tree.origin, norm(tree)) + across
-            tree.blur[node] = 2 * ROUNDING * furthest + LEAST_BLUR
+            blur = 2 * ROUNDING * furthest + LEAST_BLUR
+            tree.blur[node] = blur if furthest < _LARGEST_OFFSET else np.inf
             for axis in range(len(box)):
                 positions, offsets, origin = (
                     tree.coordinates[axis],

@@ -46,6 +46,7 @@ def scan(path, version="1.4", point_format=6, crs="EPSG:32633"):
     data = laspy.LasData(header, laspy.ScaleAwarePointRecord.zeros(50, header=header))
     raw = data.points.array.view(np.uint8)
     raw[:] = np.random.default_rng(0).integers(128, size=len(raw))
+    data.withheld[:] = 0
     data.X, data.Y, data.Z = np.random.default_rng(0).integers(300, size=(3, 50))
     if version == "1.4":
         data.evlrs = VLRList([laspy.VLR("maker", 8, "", b"late")])

@@ -53,6 +53,8 @@ class Table:
         "name it, such as EPSG:4326 for longitude and latitude."
     )
     """The note for a map without a coordinate system. The app drops it once `crs` is given."""
+    WITHHELD: ClassVar[str] = "withheld by"
+    """In `metadata`: the name of a column that is not 0 in the rows that the file says to omit."""
 
     cells: pl.DataFrame
     numbers: pl.DataFrame

@@ -10,6 +10,7 @@ from densiscope.engine.run import Run
 from densiscope.engine.settings import MAP_METRIC, UNREDUCED, UNSCALED, Settings
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.prepare.columns import map_columns
+from densiscope.prepare.coordinate_systems import scaled_height
 from densiscope.prepare.points import can_scale
 from densiscope.prepare.samples import sample_of
 
@@ -38,7 +39,7 @@ def advise(pipeline: Pipeline, run: Run) -> list[Advice]:
     """What is worth saying about a run, the most important first."""
     checks = _degrees_as_distances, _stretched_map, _mostly_zeros, _uneven_ranges
     on_columns = filter(None, (check(pipeline, run.settings) for check in checks))
-    found = [Advice(run.remark)] * bool(run.remark)
+    found = [Advice(run.remark)] if run.remark else []
     if run.reason:
         found.append(Advice(run.reason, Remedy("Alternatives", "alternatives")))
         if run.result.cluster_count < 2:
@@ -61,15 +62,15 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if run.settings.least_size > 1:
         return f"Fewer than two clusters have the least size of {run.settings.least_size:,} rows."
     if run.result.cluster_count == 1:
-        change = f" To look for more, lower eps{' or raise MinPts' * bool(density)}."
-        return f"There is only one cluster.{change * algorithm.has_radius}"
+        change = f" To look for more, lower eps{' or raise MinPts' if density else ''}."
+        return f"There is only one cluster.{change if algorithm.has_radius else ''}"
     if density and not run.settings.weights and density.min_samples > run.used_count:
         rows = f"{run.used_count:,} rows"
         return f"Every point is noise, because MinPts is above the {rows}. Lower it."
     if algorithm.hierarchy and algorithm.branch_parameter not in run.settings.parameters:
         return "Every point is noise: the data never parts into two groups that are large enough."
-    change = f" Raise eps{' or lower MinPts' * bool(density)}."
-    return f"Every point is noise.{change * algorithm.has_radius}"
+    change = f" Raise eps{' or lower MinPts' if density else ''}."
+    return f"Every point is noise.{change if algorithm.has_radius else ''}"
 
 
 def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | None:
@@ -123,6 +124,11 @@ def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
     sample = (sample_of(table.numbers[name], 10_000) for name in names)
     spans = {each.name: np.ptp(each.drop_nulls().to_numpy()) for each in sample if each.count()}
     spans = {name: span for name, span in spans.items() if 0 < span < np.inf}
+    if position := table.position:
+        # A flat or narrow site is no reason to scale, so the widest coordinate speaks for them all.
+        axes = spans.keys() & {position.x, position.y, position.z, scaled_height(table)}
+        for name in sorted(axes, key=spans.__getitem__)[:-1]:
+            del spans[name]
     if not spans or max(spans.values()) <= _UNEVEN_RANGES * min(spans.values()):
         return None
     widest, narrowest = max(spans, key=spans.__getitem__), min(spans, key=spans.__getitem__)

@@ -132,11 +132,14 @@ class Pipeline(Source):
         )
 
     def unusable(self, settings: Settings) -> dict[str, Flags]:
-        """The rows that the filter leaves out or that have no real place, by reason."""
+        """The rows that are withheld, fail the filter or have no real place, by reason."""
         table, metric = self.table, self.registry.metrics.get(settings.metric)
         filtered = (
             {"the filter is not met": ~rows_where(table, settings.where)} if settings.where else {}
         )
+        if (name := table.metadata.get(Table.WITHHELD, b"").decode()) in table.numbers:
+            is_withheld = (table.numbers[name].fill_null(0) != 0).to_numpy()
+            filtered = {"the file marks it as withheld": is_withheld} | filtered
         return filtered | unplaced(table, settings.columns, metric)
 
     def run(self, settings: Settings) -> Run:

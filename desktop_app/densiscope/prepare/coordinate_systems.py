@@ -81,7 +81,8 @@ def with_heights_under_new_system(table: Table, before: Table) -> Table:
             columns={name: column for name, column in table.columns.items() if name != copy},
             notes=tuple(note for note in table.notes if note != _scaling_note(z, copy)),
         )
-    was_geographic = before.position and before.position.is_geographic
+    old = before.position
+    was_geographic = old and old.is_geographic and old.z == z
     if position.is_geographic and z in features:
         features = position.x, position.y
     elif was_geographic and not (position.is_geographic or position.is_geometry or z in features):
@@ -160,17 +161,21 @@ def _parsed(crs: str) -> CRS:
 
 
 def _contradiction(table: Table, position: Position) -> str:
-    """Why most of the values cannot be in the declared system, or "" if they can."""
+    """Why the values cannot be in the declared system, or "" if they can."""
     if not position.unit:
         return ""
-    names = [name for name in (position.x, position.y, position.z) if name in table.numbers]
+    names = [
+        name for name in (position.x, position.y, position.z) if name and name in table.numbers
+    ]
     points = table.numbers[names].gather_every(1 + len(table) // _ROWS_CHECKED).to_numpy()
     # (0, 0) often stands for no position, and so is no evidence.
     points = points[np.isfinite(points[:, :2]).all(axis=1) & points[:, :2].any(axis=1)]
     x, y = points[:, 0], points[:, 1]
     if position.is_geographic:
         is_off_globe = (np.abs(x) > 360) | (np.abs(y) > 90)
-        return "its values are too large for degrees" if _most(is_off_globe) else ""
+        # A map's features may have stand-ins such as 999 for no position. A cloud's do not.
+        allowed = len(x) * (0.2 if position.is_geometry else 0.01)
+        return "its values are too large for degrees" if is_off_globe.sum() > allowed else ""
     system = _system(position)
     if system.is_geocentric:
         radii = np.linalg.norm(points, axis=1) * system.axis_info[0].unit_conversion_factor

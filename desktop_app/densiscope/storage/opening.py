@@ -12,6 +12,7 @@ from densiscope.api import InputError, Parameter, SparseRows, Table, Value, stag
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
+from densiscope.prepare.coordinate_systems import with_declared_system
 from densiscope.prepare.distance_tables import with_distances_recognised
 from densiscope.prepare.tables import (
     TABLE_OPTIONS,
@@ -78,7 +79,9 @@ def _read(path: Path, registry: Registry, options: Mapping[str, Value]) -> Table
             _check(table)
         if table.cells.is_empty():
             raise InputError(f"{path.name} has no rows of data.")
-        table = with_distances_recognised(settled(replace(table, file_name=path.name)))
+        table = with_distances_recognised(
+            settled(with_declared_system(replace(table, file_name=path.name)))
+        )
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path.name}.") from None
     if path.suffix and not has_own_reader(path, registry) and not table.features:

@@ -10,4 +10,15 @@ def crs_in_table(crs: str | None) -> str | None:
 
 
 def crs_in_file(crs: str | None) -> str | None:
-    return _WGS84_IN_FILES if crs == Position.WGS84 else crs
+    """The text to give GDAL for a table's coordinate system."""
+    if crs == Position.WGS84:
+        return _WGS84_IN_FILES
+    if not crs or "[" not in crs or Position("", "", crs=crs).unit in ("", "degree", "metre"):
+        return crs
+    from pyproj import CRS
+
+    system = CRS(crs)
+    if system.is_compound or system.is_bound or system.to_epsg():
+        return crs
+    # GDAL gives a UTM zone that has no code the code of the zone in metres, whatever its unit.
+    return CRS(system.to_json_dict() | {"id": {"authority": "NONE", "code": 100_000}}).to_wkt()

@@ -10,37 +10,35 @@ import laspy
 import lazrs
 import numpy as np
 import polars as pl
-from pyproj.exceptions import CRSError
 
 from densiscope.api import (
     Array,
     Column,
     InputError,
     Kind,
-    Role,
     Table,
     checkpoint,
     in_parallel,
     require_memory,
 )
 from densiscope_plugins.readers._cloud import RECORD_BYTES_AT_A_TIME, cloud_table, parse_legend
-from densiscope_plugins.readers._crs import crs_in_table
+from densiscope_plugins.readers._las_crs import axis_units, crs_of
 
 HEADER = "las header"
 """In a table's metadata: a LAS file with the source's header and records, and no points."""
 LEGEND_OWNER = "Densiscope"
 
 _POINTS_AT_A_TIME = 1_000_000
-_MODEL_KEY, _VERTICAL_UNIT_KEY = 1024, 4099  # Of GeoTIFF. The model 1 is a projection.
-_METRES_BY_CODE = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 _FAULTS = (laspy.LaspyException, lazrs.LazrsError, ValueError, struct.error, OverflowError, OSError)
 
 
-def read(path: Path) -> Table:
+def read(path: Path, withheld: str | None) -> Table:
     try:
         _require_sane_counts(path)
         with laspy.open(path) as reader:
             header = reader.header
+            # In LAS 1.0, the withheld bit is still a part of the class.
+            can_withhold = header.version.minor > 0
             fields = _read_fields(reader, path)
         legend = b"".join(each.record_data for each in header.vlrs.get_by_id(LEGEND_OWNER))
         bare = _without_points(header)
@@ -53,27 +51,33 @@ def read(path: Path) -> Table:
     crs = crs_of(header)
     table = replace(cloud_table(fields, parse_legend(legend), crs), metadata={HEADER: bare})
     if not crs:
-        return replace(table, notes=(Table.NO_CRS,))
-    return _with_heights_to_scale(table, header, crs)
+        units = {axis: Column(Kind.NUMBER, unit=unit) for axis, unit in axis_units(header).items()}
+        table = replace(table, columns={**table.columns, **units}, notes=(Table.NO_CRS,))
+    if can_withhold and withheld != "keep" and table.cells["withheld"].sum():
+        table = replace(table, metadata={**table.metadata, Table.WITHHELD: b"withheld"})
+    return replace(table, options={"withheld": withheld} if withheld else {})
+
+
+def no_data_values(header: Any) -> dict[str, Any]:
+    """For each column of extra bytes that declares it, the value that stands for no data."""
+    values: dict[str, Any] = {}
+    for record in header.vlrs.get("ExtraBytesVlr"):
+        for field in record.extra_bytes_structs:
+            # For bytes of no stated type, the options hold their count and are no flags.
+            if field.data_type and field.no_data is not None:
+                dimension = header.point_format.dimension_by_name(field.format_name())
+                stored = field.no_data
+                if dimension.scales is not None:
+                    stored = stored * dimension.scales + dimension.offsets
+                values |= dict(zip(column_names(dimension), stored.tolist(), strict=True))
+    return values
 
 
 def column_names(dimension: Any) -> list[str]:
-    """The columns for one of a point format's dimensions: one for each of its elements."""
+    """The column names for a dimension of a point format: one for each of its elements."""
     if dimension.num_elements > 1:
         return [f"{dimension.name}_{at}" for at in range(1, dimension.num_elements + 1)]
     return [dimension.name.lower() if dimension.is_standard else dimension.name]
-
-
-def crs_of(header: Any) -> str | None:
-    try:
-        crs = header.parse_crs()
-    except CRSError:
-        return None
-    # For a projection that has no code, laspy gives the geographic system beneath it.
-    if crs is None or (crs.is_geographic and _geo_keys(header).get(_MODEL_KEY) == 1):
-        return None
-    code = crs.to_json_dict().get("id")
-    return crs_in_table(f"{code['authority']}:{code['code']}" if code else str(crs.to_wkt()))
 
 
 def _require_sane_counts(path: Path) -> None:
@@ -114,10 +118,15 @@ def _read_fields(reader: Any, path: Path) -> list[pl.Series]:
         points = reader.read_points(_POINTS_AT_A_TIME)
         rooms = [array[..., done:] for array in arrays]
         in_parallel(copy, -(-len(points) // step), points, rooms, grain=1, report=False)
-    return [
+    fields = [
         pl.Series(name, values)
         for dimension, array in zip(dimensions, arrays, strict=True)
         for name, values in zip(column_names(dimension), np.atleast_2d(array), strict=True)
+    ]
+    no_data = no_data_values(header)
+    return [
+        field.set(field == no_data[field.name], None) if field.name in no_data else field
+        for field in fields
     ]
 
 
@@ -125,39 +134,10 @@ def _without_points(header: Any) -> bytes:
     # COPC's records index the points in their old order, and the legend is written afresh.
     for records in filter(None, (header.vlrs, header.evlrs)):
         records[:] = [each for each in records if each.user_id not in ("copc", LEGEND_OWNER)]
+    if not header.version.minor:  # laspy writes no LAS 1.0, and 1.1 has the same layout.
+        header.version = laspy.header.Version(1, 1)
     file = io.BytesIO()
     with laspy.LasWriter(file, header, closefd=False, encoding_errors="ignore") as writer:
         if header.evlrs:
             writer.write_evlrs(header.evlrs)
     return file.getvalue()
-
-
-def _geo_keys(header: Any) -> dict[int, int]:
-    directories = header.vlrs.get("GeoKeyDirectoryVlr")
-    return {key.id: key.value_offset for each in directories for key in each.geo_keys}
-
-
-def _with_heights_to_scale(table: Table, header: Any, crs: str) -> Table:
-    """If z has another unit than x and y, cluster on a copy of it in theirs."""
-    from pyproj import CRS
-
-    axes = CRS(crs).axis_info
-    keys = _geo_keys(header)
-    metres = _METRES_BY_CODE.get(keys.get(_VERTICAL_UNIT_KEY, 0))
-    if len(axes) > 2:
-        metres = axes[2].unit_conversion_factor
-    if "z" not in table.features or not metres:
-        return table
-    ratio = metres / axes[0].unit_conversion_factor
-    if abs(ratio - 1) < 1e-5:  # The two kinds of foot differ by less.
-        return table
-    name = Table.unique_names([*table.cells.columns, f"z in {axes[0].unit_name}"])[-1]
-    heights = (table.numbers["z"] * ratio).alias(name)
-    return replace(
-        table,
-        cells=table.cells.with_columns(heights),
-        numbers=table.numbers.with_columns(heights),
-        columns={**table.columns, name: Column(Kind.NUMBER, Role.FEATURE, made_from="z")},
-        features=("x", "y", name),
-        notes=(f"z has another unit than x and y, so {name!r} is clustered in its place.",),
-    )

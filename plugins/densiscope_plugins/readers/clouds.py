@@ -2,13 +2,22 @@
 
 from pathlib import Path
 
-from densiscope.api import Reader, Table, hookimpl
+from densiscope.api import Parameter, Reader, Table, hookimpl
+
+WITHHELD = Parameter(
+    "withheld",
+    str,
+    label="Withheld points",
+    help="What to do with the points that a LAS file marks as withheld: exclude, or keep.",
+    choices=("exclude", "keep"),
+    choice_labels={"exclude": "Exclude them", "keep": "Cluster them too"},
+)
 
 
-def read_las(path: Path) -> Table:
+def read_las(path: Path, withheld: str | None = None) -> Table:
     from densiscope_plugins.readers import _las
 
-    return _las.read(path)
+    return _las.read(path, withheld)
 
 
 def read_ply(path: Path) -> Table:
@@ -20,6 +29,6 @@ def read_ply(path: Path) -> Table:
 @hookimpl
 def densiscope_readers() -> list[Reader]:
     return [
-        Reader("las", read_las, (".las", ".laz"), label="LAS point cloud"),
+        Reader("las", read_las, (".las", ".laz"), label="LAS point cloud", parameters=(WITHHELD,)),
         Reader("ply", read_ply, (".ply",), label="PLY point cloud"),
     ]

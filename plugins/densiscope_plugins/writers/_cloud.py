@@ -10,10 +10,20 @@ import polars as pl
 from densiscope.api import EXCLUDED, Array, Export, checkpoint
 from densiscope_plugins.readers._cloud import Entry
 from densiscope_plugins.writers._frames import endings, flat, in_plain_numbers, is_exact_as_floats
-from densiscope_plugins.writers._geometry import attributes_of
+from densiscope_plugins.writers._geometry import attributes_of, known_crs
 
 _ROLES = ["border", "core", "noise", "excluded"]
 """These have the same numbers in every file, whichever of them it has."""
+
+
+def cloud_crs(export: Export) -> str | None:
+    """The coordinate system, with the unit of z. A cloud's z cannot carry that in its name."""
+    crs = known_crs(export)
+    if not (crs and export.position and export.position.z):
+        return crs
+    from densiscope_plugins.readers._las_crs import with_height_unit
+
+    return with_height_unit(crs, abs(export.metres_per_z))
 
 
 def other_columns(export: Export) -> pl.DataFrame:

@@ -11,15 +11,28 @@ from laspy.point.dims import OLD_LASPY_NAMES
 
 from densiscope.api import Array, Export, InputError, checkpoint, in_parallel
 from densiscope_plugins.readers._cloud import RECORD_BYTES_AT_A_TIME, Entry
-from densiscope_plugins.readers._crs import crs_in_file
-from densiscope_plugins.readers._las import HEADER, LEGEND_OWNER, column_names, crs_of
-from densiscope_plugins.writers._cloud import as_fields, as_numbers, legend_text, other_columns
-from densiscope_plugins.writers._geometry import coordinates_of, known_crs
+from densiscope_plugins.readers._las import HEADER, LEGEND_OWNER, column_names, no_data_values
+from densiscope_plugins.readers._las_crs import crs_of
+from densiscope_plugins.writers._cloud import (
+    as_fields,
+    as_numbers,
+    cloud_crs,
+    legend_text,
+    other_columns,
+)
+from densiscope_plugins.writers._geometry import coordinates_of
+from densiscope_plugins.writers._las_crs import declare_crs, is_declared_wrongly
 
 _POINTS_AT_A_TIME = 1_000_000
 _NAME_BYTES, _RECORD_BYTES, _MOST_EXTRA_FIELDS = 32, 65_535, 341
 _LARGEST_STEP_COUNT = 2**31 - 1
 _HAS_MINIMUM_AND_MAXIMUM = 0b110
+_COLOUR_NAMES = (
+    ("red", "green", "blue"),
+    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+    ("r", "g", "b"),
+)
+_BRIGHTEST = 65_535
 
 
 def write(export: Export, file: BinaryIO) -> None:
@@ -34,9 +47,12 @@ def write(export: Export, file: BinaryIO) -> None:
     source = export.source
     if source and HEADER in source.metadata and (position.x, position.y) == ("x", "y"):
         header = laspy.LasHeader.read_from(io.BytesIO(source.metadata[HEADER]), read_evlrs=True)
-        rounded = []
+        _update_crs(header, export)
+        colours, rounded = dict[str, Array](), []
     else:
-        header, is_exact = _new_header(axes, columns.columns)
+        colours, columns = _take_colours(columns)
+        header, is_exact = _new_header(axes, has_colours=bool(colours))
+        declare_crs(header, cloud_crs(export), export.notes)
         names = position.x, position.y, position.z
         # LAS has a fixed grid. Coordinates that are finer than it are kept as fields too.
         rounded = [
@@ -44,8 +60,8 @@ def write(export: Export, file: BinaryIO) -> None:
             for axis, name, exact in zip(coordinates, names, is_exact, strict=False)
             if not exact
         ]
-    _set_crs(header, known_crs(export))
-    fields, legend, left = _own_fields(header, columns)
+    fields, legend, left = _own_fields(header, columns, without=colours)
+    fields |= colours
     kept = [
         each for each in header.point_format.dimensions if each.is_standard or each.name in fields
     ]
@@ -64,9 +80,9 @@ def write(export: Export, file: BinaryIO) -> None:
     _write_points(header, steps, fields | extras, export.extension == ".laz", file)
 
 
-def _new_header(axes: list[Array], names: list[str]) -> tuple[Any, list[bool]]:
-    """A header with the coarsest grid that holds the coordinates, and whether it does, by axis."""
-    header = laspy.LasHeader(version="1.4", point_format=7 if "red" in names else 6)
+def _new_header(axes: list[Array], *, has_colours: bool) -> tuple[Any, list[bool]]:
+    """A header with the coarsest grid that fits, and for each axis whether that grid is exact."""
+    header = laspy.LasHeader(version="1.4", point_format=7 if has_colours else 6)
     header.generating_software = "Densiscope"
     scales, offsets, is_exact = np.full(3, 0.001), np.zeros(3), []
     for at, axis in enumerate(axes):
@@ -86,30 +102,58 @@ def _new_header(axes: list[Array], names: list[str]) -> tuple[Any, list[bool]]:
     return header, is_exact
 
 
-def _set_crs(header: Any, crs: str | None) -> None:
-    if not crs or crs == crs_of(header):
-        return
-    from pyproj import CRS
+def _update_crs(header: Any, export: Export) -> None:
+    """Keep the source's records, unless its system was replaced, set aside or ill-formed."""
+    declared, crs = crs_of(header), cloud_crs(export)
+    is_given = bool(export.source and export.source.options.get("crs"))
+    if declared and crs and not is_given:
+        crs = declared
+    if crs != declared or (is_declared_wrongly(header) and (crs or not _has_crs_records(header))):
+        declare_crs(header, crs, export.notes)
 
-    try:
-        header.add_crs(CRS(crs_in_file(crs)), keep_compatibility=False)
-    except (RuntimeError, ValueError) as error:
-        raise InputError(
-            f"LAS {header.version} cannot hold this coordinate system: {error}"
-        ) from None
-    if header.evlrs:
-        header.evlrs[:] = [each for each in header.evlrs if each.user_id != "LASF_Projection"]
+
+def _has_crs_records(header: Any) -> bool:
+    return any(each.user_id == "LASF_Projection" for each in (*header.vlrs, *(header.evlrs or ())))
+
+
+def _take_colours(columns: pl.DataFrame) -> tuple[dict[str, Array], pl.DataFrame]:
+    """Red, green and blue in the 16 bits that LAS requires, and the columns that are left.
+
+    Fractions, and colours under other names, stay among the columns too.
+    """
+    by_name = {name.lower(): name for name in reversed(columns.columns)}
+    spelling = next((each for each in _COLOUR_NAMES if by_name.keys() >= set(each)), ())
+    found = columns.select(by_name[name] for name in spelling)
+    if found.is_empty() or not all(dtype.is_numeric() for dtype in found.dtypes):
+        return {}, columns
+    values = found.to_numpy()
+    highest, is_whole = values.max(), all(dtype.is_integer() for dtype in found.dtypes)
+    if not (values.min() >= 0 and highest <= _BRIGHTEST):  # Also true of a gap.
+        return {}, columns
+    if highest <= 1 and not is_whole:
+        values = np.rint(values * _BRIGHTEST)
+    elif highest < 256:
+        values = values * 256.0
+    if is_whole and tuple(found.columns) == _COLOUR_NAMES[0]:
+        columns = columns.drop(found.columns)
+    return dict(zip(_COLOUR_NAMES[0], values.astype(np.uint16).T, strict=True)), columns
 
 
 def _own_fields(
-    header: Any, columns: pl.DataFrame
+    header: Any, columns: pl.DataFrame, without: Collection[str]
 ) -> tuple[dict[str, Array], dict[str, Entry], list[pl.Series]]:
     """The values for the point format's dimensions, their legend, and the columns that are left."""
     fields, legend, left = {}, {}, {column.name: column for column in columns}
+    no_data = no_data_values(header)
     for dimension in header.point_format.dimensions[3:]:
         names = column_names(dimension)
-        if not all(name in left for name in names):
+        if dimension.name in without or not all(name in left for name in names):
             continue
+        for name in no_data.keys() & names:
+            if left[name].dtype.is_numeric():
+                left[name] = left[name].fill_null(
+                    pl.Series([no_data[name]], dtype=left[name].dtype)
+                )
         first = left[names[0]]
         if dimension.is_standard:
             if _fits(first, dimension):

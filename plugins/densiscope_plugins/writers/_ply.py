@@ -10,9 +10,9 @@ import polars as pl
 from densiscope.api import Array, Export, checkpoint
 from densiscope_plugins.readers import _ply as ply
 from densiscope_plugins.readers._cloud import RECORD_BYTES_AT_A_TIME
-from densiscope_plugins.writers._cloud import as_fields, legend_text, other_columns
+from densiscope_plugins.writers._cloud import as_fields, cloud_crs, legend_text, other_columns
 from densiscope_plugins.writers._frames import slices
-from densiscope_plugins.writers._geometry import coordinates_of, known_crs
+from densiscope_plugins.writers._geometry import coordinates_of
 
 _TYPE_NAMES = {code: name for name, code in reversed(ply.TYPES.items())}
 _LONGEST_NAME, _LONGEST_COMMENT = 200, 900  # Many readers take no line of over 1,024 bytes.
@@ -58,7 +58,7 @@ def _axes(export: Export) -> dict[str, Array]:
 
 
 def _crs_text(export: Export) -> bytes:
-    return " ".join((known_crs(export) or "").split()).encode()
+    return " ".join((cloud_crs(export) or "").split()).encode()
 
 
 def _pieces(text: bytes) -> list[bytes]:

@@ -1,14 +1,22 @@
 """Street tiles, against a server of the test's own on loopback."""
 
 import io
+import time
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+
+from densiscope.gui.state import street_tiles
+from densiscope.picture.shapes import Box, Text, text_width
+from densiscope.picture.tiles import OPENSTREETMAP_CREDIT, Credit, Provider
+from densiscope.picture.view import Canvas
 
 PLACES = "lat,lon\n48.85,2.35\n48.851,2.351\n48.87,2.39\n"
 
@@ -16,6 +24,15 @@ PLACES = "lat,lon\n48.85,2.35\n48.851,2.351\n48.87,2.39\n"
 class Tiles(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers))
+        if self.server.refusal:
+            status, retry_after = self.server.refusal
+            self.send_response_only(status)
+            self.send_header("Date", "Sun, 06 Nov 1994 08:00:00 GMT")
+            if retry_after:
+                self.send_header("Retry-After", retry_after)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return
         Image.new("RGB", (256, 256), "red").save(tile := io.BytesIO(), "PNG")
         body = b"no picture" if self.path.startswith("/broken") else tile.getvalue()
         self.send_response(302 if self.server.onward else 200)
@@ -36,7 +53,7 @@ def serve():
 
     def start(onward=""):
         servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Tiles))
-        server.requests, server.onward = [], onward
+        server.requests, server.onward, server.refusal = [], onward, None
         server.root = f"http://127.0.0.1:{server.server_port}"
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         return server
@@ -112,3 +129,83 @@ def test_the_map_works_when_the_server_does_not(app, serve, fault):
     assert "sent no street tile" in app.message
     assert (has_streets(app), other.requests) == (False, [])
     assert len(server.requests) < 60
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets how far the tile client's clock is ahead."""
+    return lambda ahead: monkeypatch.setattr(
+        street_tiles, "monotonic", lambda: time.monotonic() + ahead
+    )
+
+
+@pytest.mark.parametrize(
+    ("status", "retry_after", "seconds"),
+    [
+        (429, "600", 600),
+        (503, "Sun, 06 Nov 1994 08:10:00 GMT", 600),
+        (429, "Sun Nov  6 10:00:00 1994", 7200),
+        (403, None, 60),
+        (503, "soon", 60),
+    ],
+)
+def test_a_refusal_rests_the_whole_server(app, serve, clock, status, retry_after, seconds):
+    server = serve()
+    server.refusal = status, retry_after
+    offer(app, server.root).confirm.click()
+    rest(app)
+    assert "refusing requests" in app.message
+    server.refusal = None
+    clock(seconds - 30)
+    for command in ("view.zoom_in", "view.streets", "view.streets"):
+        app.menu(command)
+        rest(app)
+    assert (len(server.requests), has_streets(app)) == (2, False)
+    clock(seconds)
+    app.menu("view.zoom_out")
+    rest(app)
+    assert has_streets(app)
+
+
+def test_tiles_follow_by_themselves_after_the_rest(app, serve):
+    server = serve()
+    server.refusal = 429, "1"
+    offer(app, server.root).confirm.click()
+    rest(app)
+    server.refusal = None
+    app.qtbot.waitUntil(lambda: has_streets(app), timeout=30_000)
+
+
+def test_tiles_on_the_disk_are_shown_while_the_server_rests(app, serve):
+    server = serve()
+    offer(app, server.root).confirm.click()
+    rest(app)
+    server.refusal, before = (429, "9" * 30), len(server.requests)
+    for command in [*["view.zoom_in"] * 3, "view.streets", *["view.zoom_out"] * 3, "view.streets"]:
+        app.menu(command)
+        rest(app)
+    assert (len(server.requests) - before, has_streets(app)) == (2, True)
+
+
+def test_a_short_openstreetmap_credit_is_completed_in_figures(app, serve):
+    dialog = offer(app, serve().root)
+    dialog.credit.setText("© OpenStreetMap contributors")
+    dialog.confirm.click()
+    rest(app)
+    figure = ElementTree.parse(app.menu("file.export_plot", "map.svg"))
+    assert OPENSTREETMAP_CREDIT in figure.getroot().itertext()
+
+
+def test_openstreetmaps_own_tiles_always_have_its_credit():
+    assert Provider(street_tiles.USUAL.address, "").full_credit == OPENSTREETMAP_CREDIT
+    assert street_tiles.USUAL.full_credit == OPENSTREETMAP_CREDIT
+    assert "openstreetmap.org/copyright" in OPENSTREETMAP_CREDIT
+
+
+def test_a_credit_is_whole_on_a_narrow_map():
+    scale_bar = SimpleNamespace(shapes=lambda *_: [Box(6, 166, 80, 28)])
+    shapes = Credit(OPENSTREETMAP_CREDIT, (scale_bar,)).shapes(Canvas((0, 1, 0, 1), 200, 200), 4)
+    assert shapes[0].top + shapes[0].height <= 166
+    lines = [shape.text for shape in shapes if isinstance(shape, Text)]
+    assert " ".join(lines) == OPENSTREETMAP_CREDIT
+    assert max(text_width(line, 11) for line in lines) <= 200

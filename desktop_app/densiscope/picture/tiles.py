@@ -11,12 +11,15 @@ import numpy as np
 
 from densiscope.api import Array, Floats, InputError
 from densiscope.picture.globe import Projection
-from densiscope.picture.shapes import Bitmap, Box, Shape, Text, one_line, text_width
+from densiscope.picture.shapes import Bitmap, Box, Layer, Shape, Text, one_line, text_width
 from densiscope.picture.style import axis_colour, paper
 from densiscope.picture.view import Canvas
 
 SIDE = 256
 _DEEPEST, _MOST_TILES, _CELL, _OPACITY = 19, 64, 32, 170
+_CREDIT_SIZE, _CREDIT_LINE = 11, 17
+_OPENSTREETMAP_LICENCE = "openstreetmap.org/copyright"
+OPENSTREETMAP_CREDIT = f"© OpenStreetMap contributors, ODbL, {_OPENSTREETMAP_LICENCE}"
 
 
 class Tile(NamedTuple):
@@ -43,6 +46,18 @@ class Provider(NamedTuple):
         if not all(f"{{{name}}}" in self.address for name in Tile._fields):
             raise InputError("The address must have {z}, {x} and {y} in it.")
         return parts.hostname
+
+    @property
+    def full_credit(self) -> str:
+        """The credit. If the map is OpenStreetMap's, it also names the licence, as that demands."""
+        credit = self.credit
+        if _OPENSTREETMAP_LICENCE in credit.lower():
+            return credit
+        if "openstreetmap" in credit.lower():
+            return f"{credit}, ODbL, {_OPENSTREETMAP_LICENCE}"
+        if {"openstreetmap", "osm"} & set(self.host.split(".")):
+            return f"{credit} {OPENSTREETMAP_CREDIT}".strip()
+        return credit
 
     def address_of(self, tile: Tile) -> str:
         address = self.address
@@ -115,15 +130,39 @@ class Streets:
 
 @dataclass(frozen=True)
 class Credit:
+    """The tile provider's credit, at the lower right. It wraps, so that none of it is cut off.
+
+    It moves up if the `scale_bar` would cover it.
+    """
+
     text: str
+    scale_bar: tuple[Layer, ...] = ()
 
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
-        text = one_line(self.text, 120)
-        width, dark = text_width(text, 11) + 8, canvas.dark
+        lines: list[str] = []
+        for word in one_line(self.text).split():
+            if lines and text_width(f"{lines[-1]} {word}", _CREDIT_SIZE) <= canvas.width - 8:
+                lines[-1] += f" {word}"
+            else:
+                lines.append(word)
+        if not lines:
+            return []
+        width = max(text_width(line, _CREDIT_SIZE) for line in lines) + 8
+        height = _CREDIT_LINE * len(lines)
+        left, top, ink = canvas.width - width, canvas.height - height, axis_colour(canvas.dark)
+        for layer in self.scale_bar:
+            for box in layer.shapes(canvas, marker_size):
+                if isinstance(box, Box) and box.left + box.width > left:
+                    top = min(top, int(box.top) - height)
         return [
-            Box(canvas.width - width, canvas.height - 17, width, 17, paper(dark, 220)),
-            Text(canvas.width - 4, canvas.height - 8.5, text, axis_colour(dark), "end", 11),
-        ] * bool(text)
+            Box(left, top, width, height, paper(canvas.dark, 220)),
+            *(
+                Text(
+                    canvas.width - 4, top + _CREDIT_LINE * (n + 0.5), line, ink, "end", _CREDIT_SIZE
+                )
+                for n, line in enumerate(lines)
+            ),
+        ]
 
 
 @lru_cache(maxsize=2)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
+from math import ceil
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, QSettings, Qt, QTimer, QUrl, Signal
@@ -13,20 +16,31 @@ from PySide6.QtGui import QImage
 
 from densiscope.api import Array
 from densiscope.host import folders
-from densiscope.picture.tiles import SIDE, Provider, Tile
+from densiscope.picture.tiles import OPENSTREETMAP_CREDIT, SIDE, Provider, Tile
 
 if TYPE_CHECKING:
     from PySide6.QtNetwork import QNetworkAccessManager, QNetworkReply
 
-USUAL = Provider("https://tile.openstreetmap.org/{z}/{x}/{y}.png", "© OpenStreetMap contributors")
+USUAL = Provider("https://tile.openstreetmap.org/{z}/{x}/{y}.png", OPENSTREETMAP_CREDIT)
 _AT_ONCE, _MOST_KEPT, _LARGEST_BYTES, _CACHE_BYTES = 2, 300, 4 << 20, 200 << 20
 _PAUSE_MS, _TIMEOUT_MS, _RETRY_SECONDS = 200, 15_000, 60
+_REFUSALS = (403, 429, 503)
+_LONGEST_BACKOFF_SECONDS, _LONGEST_TIMER_SECONDS = 3600, 86_400
+
+
+class _Rest(NamedTuple):
+    """Until when a server is left alone, by `monotonic`, and how often in a row it has refused."""
+
+    until: float = 0
+    refusals: int = 0
 
 
 class StreetTiles(QObject):
     """`provider` is None while tiles are off, which they are until `turn_on`.
 
-    Only the tiles in view are asked for, two at a time, once the view has come to rest.
+    Only the tiles in view are asked for, two at a time, once the view has come to rest. A server
+    that refuses a request gets no more until the time that it names, even if tiles are turned off
+    and on again.
     """
 
     changed = Signal()
@@ -41,6 +55,9 @@ class StreetTiles(QObject):
         self._failures: dict[Tile, float] = {}
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._fetch)
+        self._rests: dict[str, _Rest] = {}  # By the server's name.
+        self._resume = QTimer(self, singleShot=True)
+        self._resume.timeout.connect(self._fetch)
 
     def turn_on(self, provider: Provider) -> None:
         self.turn_off()
@@ -67,11 +84,19 @@ class StreetTiles(QObject):
             self._pause.start()
 
     def _fetch(self) -> None:
+        if not self.provider:
+            return
+        rest = self._rests.get(self.provider.host, _Rest()).until - monotonic()
+        if rest > 0:
+            self._resume.start(ceil(1000 * min(rest, _LONGEST_TIMER_SECONDS)))
         for tile in self._wanted:
-            is_resting = monotonic() < self._failures.get(tile, 0)
-            is_known = tile in self.tiles or tile in self._replies.values() or is_resting
-            if self.provider and not is_known and len(self._replies) < _AT_ONCE:
-                self._replies[self._ask(self.provider.address_of(tile))] = tile
+            has_failed = monotonic() < self._failures.get(tile, 0)
+            is_known = tile in self.tiles or tile in self._replies.values() or has_failed
+            if is_known or len(self._replies) >= _AT_ONCE:
+                continue
+            address = QUrl(self.provider.address_of(tile))
+            if rest <= 0 or self._network.cache().metaData(address).isValid():
+                self._replies[self._ask(address, from_disk=rest > 0)] = tile
 
     def clear_cache(self) -> None:
         """Delete the tiles on the disk, which show where the user has looked."""
@@ -92,15 +117,15 @@ class StreetTiles(QObject):
         network.finished.connect(self._take)
         return network
 
-    def _ask(self, address: str) -> QNetworkReply:
+    def _ask(self, address: QUrl, *, from_disk: bool) -> QNetworkReply:
         from PySide6.QtNetwork import QNetworkRequest
 
-        request, setting = QNetworkRequest(QUrl(address)), QNetworkRequest.Attribute
+        request, setting = QNetworkRequest(address), QNetworkRequest.Attribute
         request.setRawHeader(b"User-Agent", f"Densiscope/{version('densiscope')}".encode())
         request.setRawHeader(b"Accept-Language", b"*")
-        request.setAttribute(
-            setting.CacheLoadControlAttribute, request.CacheLoadControl.PreferCache.value
-        )
+        sources = request.CacheLoadControl
+        source = sources.AlwaysCache if from_disk else sources.PreferCache
+        request.setAttribute(setting.CacheLoadControlAttribute, source.value)
         request.setAttribute(setting.CookieLoadControlAttribute, request.LoadControl.Manual.value)
         reply = self._network.get(request)
         reply.downloadProgress.connect(
@@ -109,12 +134,16 @@ class StreetTiles(QObject):
         return reply
 
     def _take(self, reply: QNetworkReply) -> None:
+        from PySide6.QtNetwork import QNetworkRequest
+
         reply.deleteLater()
         if (tile := self._replies.pop(reply, None)) is None or not self.provider:
             return
         is_whole = reply.error() == reply.NetworkError.NoError
         image = QImage.fromData(reply.readAll()) if is_whole else QImage()
-        if image.isNull():
+        if reply.attribute(QNetworkRequest.Attribute.HttpStatusCodeAttribute) in _REFUSALS:
+            self._rest(self.provider.host, _seconds_to_wait(reply))
+        elif image.isNull():
             if not self._failures:
                 self.failed.emit(
                     f"{self.provider.host} sent no street tile. The map works without."
@@ -128,8 +157,46 @@ class StreetTiles(QObject):
             kept = sorted(self.tiles.items(), key=lambda item: item[0] in self._wanted)
             self.tiles = dict(kept[-_MOST_KEPT:]) | {tile: pixels}
             self.changed.emit()
+            if self._rests.get(self.provider.host, _Rest()).until <= monotonic():
+                self._rests.pop(self.provider.host, None)
         if not self._pause.isActive():
             self._fetch()
+
+    def _rest(self, host: str, asked_seconds: float | None) -> None:
+        """Leave a server alone for as long as it asks, and longer if it keeps refusing."""
+        now, (until, refusals) = monotonic(), self._rests.get(host, _Rest())
+        if until <= now:  # Otherwise this request was already on its way at the last refusal.
+            refusals += 1
+            if refusals == 1:
+                self.failed.emit(
+                    f"{host} is refusing requests for now. Street tiles will follow when it allows."
+                )
+        first_backoff = _RETRY_SECONDS if asked_seconds is None else 1
+        backoff = min(first_backoff * 2 ** (refusals - 1), _LONGEST_BACKOFF_SECONDS)
+        self._rests[host] = _Rest(max(until, now + max(backoff, asked_seconds or 0)), refusals)
+
+
+def _seconds_to_wait(reply: QNetworkReply) -> float | None:
+    """A reply's Retry-After, which is a number of seconds or a date. None if it has neither."""
+    asked, sent = (
+        bytes(reply.rawHeader(name).data()).decode("latin-1").strip()
+        for name in ("Retry-After", "Date")
+    )
+    if asked.isdecimal():
+        return float(asked)
+    if until := _http_date(asked):
+        # By the server's clock, since this computer's may be wrong.
+        return (until - (_http_date(sent) or datetime.now(UTC))).total_seconds()
+    return None
+
+
+def _http_date(text: str) -> datetime | None:
+    from email.utils import parsedate_to_datetime
+
+    with suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(text)
+        return date if date.tzinfo else date.replace(tzinfo=UTC)
+    return None
 
 
 def agreed_provider(preferences: QSettings) -> Provider | None:

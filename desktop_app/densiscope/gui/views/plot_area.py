@@ -172,7 +172,7 @@ class PlotArea(QWidget):
             return scene
         if not (known and known.tiles is streets.tiles and known.projection == projection):
             self._streets = known = Streets(projection, streets.tiles)
-        notes = *scene.notes, Credit(streets.provider.credit)
+        notes = *scene.notes, Credit(streets.provider.full_credit, scene.layout.notes)
         return replace(scene, backdrop=(known, *scene.backdrop), notes=notes)
 
     def _present(self) -> None:

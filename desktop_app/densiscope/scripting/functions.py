@@ -20,7 +20,7 @@ from densiscope.pipeline.sources import Matrix, Source
 from densiscope.pipeline.suggesting import Suggester
 from densiscope.prepare.columns import own_columns, resolve
 from densiscope.prepare.given import Given
-from densiscope.scripting.results import Clustering, arguments_for
+from densiscope.scripting.results import Clustering, LeftOut, arguments_for
 from densiscope.storage.opening import read_unambiguous, table_from
 
 AnyMetric: TypeAlias = str | PassedMetric | None
@@ -149,6 +149,9 @@ def prepare(
         least_size or 0,
     )
     settings = checked(settings, registry)
+    for values in (weights, by, time):
+        if isinstance(values, LeftOut):
+            values.refuse()
     each_row = Given(*(None if isinstance(each, str) else each for each in (weights, by, time)))
     if not isinstance(points, Table) and not hasattr(points, "columns"):
         matrix = Matrix(points, registry, each_row)

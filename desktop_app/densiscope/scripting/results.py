@@ -31,15 +31,29 @@ def arguments_for(source: Source, run: Run) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """Stands for an array in a pickled result's settings, so that `cluster` cannot ignore it."""
+
+    setting: str
+
+    def refuse(self) -> None:
+        raise InputError(
+            f"A pickled result does not keep the values of {self.setting}=. Pass them again."
+        )
+
+
+@dataclass(frozen=True)
 class _Origin:
-    """A copy by pickle has no `findings`, so that the data does not travel with it."""
+    """What a result was made from. Its pickle has neither `findings` nor any row's values."""
 
     findings: Findings | None
     settings: dict[str, Any]
     names: dict[int, str]
+    arrays: tuple[str, ...] = ()  # The settings that hold a value for each row.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Origin, (None, self.settings, self.names)
+        settings = self.settings | {name: LeftOut(name) for name in self.arrays}
+        return _Origin, (None, settings, self.names)
 
     def __deepcopy__(self, memo: object) -> _Origin:
         return replace(self, names=dict(self.names))
@@ -61,7 +75,7 @@ class Clustering(Result):
             fits = np.shape(self.labels) == findings.run.result.labels.shape == np.shape(self.core)
             result = Result(np.asarray(self.labels), np.asarray(self.core), self.extras)
             findings = Findings(findings.source, replace(findings.run, result=result))
-            origin = _Origin(findings if fits else None, origin.settings, {})
+            origin = replace(origin, findings=findings if fits else None, names={})
         object.__setattr__(self, "origin", origin and replace(origin, names=dict(origin.names)))
 
     @classmethod
@@ -71,8 +85,9 @@ class Clustering(Result):
             "by": source.given.groups,
             "time": source.given.times,
         }
-        settings = arguments_for(source, run) | {k: v for k, v in each_row.items() if v is not None}
-        origin = _Origin(Findings(source, run), settings, {})
+        arrays = {name: values for name, values in each_row.items() if values is not None}
+        settings = arguments_for(source, run) | arrays
+        origin = _Origin(Findings(source, run), settings, {}, tuple(arrays))
         return cls(run.result.labels, run.result.core, run.result.extras, origin)
 
     @property

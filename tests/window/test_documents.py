@@ -1,7 +1,6 @@
 """Importing, projects, pictures, and copying a result as code."""
 
 import os
-import shlex
 import time
 from xml.etree import ElementTree
 
@@ -15,6 +14,7 @@ from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.paths import ask_to_save
 from densiscope.storage.samples import SAMPLES
+from shells import split_command
 from support import PUBLIC_DATA
 
 Choice = QMessageBox.StandardButton
@@ -46,7 +46,7 @@ def test_copy_as_command_repeats_the_result(app):
     app.open_text(f'"-a, $(b)","it\'s"\n{rows}', "odd name; 1.csv")
     app.choose(app.window.workspace.settings.metric_box, "minkowski")
     app.menu("edit.copy_command")
-    _, *words = shlex.split(QApplication.clipboard().text())
+    _, *words = split_command(QApplication.clipboard().text())
     assert cli.main([*words, "-o", str(app.folder / "again.csv")]) == 0
     assert pl.read_csv(app.folder / "again.csv")["cluster"].to_list() == app.labels
 
@@ -170,7 +170,7 @@ def test_public_files(app, name, metric, eps, min_samples, clusters, noise):
     app.type("min_samples", str(min_samples))
     assert (max(app.labels) + 1, app.labels.count(-1)) == (clusters, noise)
     app.menu("edit.copy_command")
-    _, *words = shlex.split(QApplication.clipboard().text())
+    _, *words = split_command(QApplication.clipboard().text())
     assert cli.main([*words, "-o", str(app.folder / "out.parquet")]) == 0
     assert pl.read_parquet(app.folder / "out.parquet")["cluster"].to_list() == app.labels
 

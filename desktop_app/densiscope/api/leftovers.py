@@ -26,7 +26,7 @@ _OWNER = rf"{_MACHINE}-(\d{{1,9}})-[0-9a-f]{{32}}"
 
 
 def _start_python(*arguments: str, **options: Any) -> subprocess.Popen[bytes]:
-    silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    silent: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     return subprocess.Popen(
         [sys.executable, "-P", *arguments],  # -P keeps the working folder off the import path.
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.

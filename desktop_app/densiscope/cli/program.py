@@ -13,10 +13,12 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
+from urllib.parse import unquote
 
 from densiscope.api import InputError
 from densiscope.cli import cluster, plugins, predict
 from densiscope.host.registry import Registry
+from densiscope.scripting.snippets import ENCODED
 
 _COMMANDS = {
     "cluster": (cluster, "cluster files, and write their rows with their clusters"),
@@ -55,7 +57,17 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
         parser.add_argument("file", nargs="?", type=Path, help="a data or project file to open")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     parser.add_argument("--no-plugins", action="store_true", help="use only the built-in plugins")
+    parser.add_argument(
+        ENCODED.removesuffix("="),
+        metavar="ARG",
+        type=_refuse_separate_value,
+        help=f"{ENCODED}ARG is any one argument, percent-encoded, as in %%22 for a double quote",
+    )
     return parser
+
+
+def _refuse_separate_value(_: str) -> NoReturn:
+    raise argparse.ArgumentTypeError(f"write it as one word, {ENCODED}ARG")
 
 
 @contextmanager
@@ -90,9 +102,13 @@ def _stopping_cleanly() -> Iterator[None]:
             signal.raise_signal(received[0])
 
 
+def _decoded(word: str) -> str:
+    return unquote(word.removeprefix(ENCODED)) if word.startswith(ENCODED) else word
+
+
 def _run(words: list[str]) -> int:
     third_party = "--no-plugins" not in words  # It may stand before or after the command.
-    words = [word for word in words if word != "--no-plugins"]
+    words = [_decoded(word) for word in words if word != "--no-plugins"]
     command = words.pop(0) if words and words[0] in _COMMANDS else None
     arguments = _parser(command).parse_args(words)
     if command:
@@ -131,9 +147,9 @@ def _steady_streams() -> None:
 
 def _duplicate_standard_error() -> None:
     """Keep progress on show while a writer mutes the descriptor that its library prints to."""
-    if sys.stderr and sys.stderr is sys.__stderr__:
-        copy = os.dup(sys.stderr.fileno())
-        sys.stderr = open(copy, "w", 1, sys.stderr.encoding, closefd=False)  # noqa: SIM115
+    if (stream := sys.__stderr__) and stream is sys.stderr:
+        copy = os.dup(stream.fileno())
+        sys.stderr = open(copy, "w", 1, stream.encoding, closefd=False)  # noqa: SIM115
 
 
 def _report(message: str) -> None:

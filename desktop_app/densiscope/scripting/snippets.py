@@ -2,22 +2,33 @@
 
 import csv
 import io
+import re
 import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 from densiscope.api import Value
 from densiscope.engine.settings import Settings
 from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
 
+ENCODED = "--encoded="
+"""Begins an argument that is percent-encoded, to get it past a shell that would change it."""
+
+# PowerShell 5.1 hands a program a double quote or a final backslash unescaped, and 7.3 escapes
+# them, so no quoting suits both. A console acts on a pasted tab or line break.
+_UNSAFE_IN_POWERSHELL = r'["\x00-\x1f]|\\$'
+
 
 def _quote(word: str) -> str:
     if sys.platform != "win32":
         return shlex.quote(word)
+    if re.search(_UNSAFE_IN_POWERSHELL, word):
+        word = ENCODED + re.sub(f"%|{_UNSAFE_IN_POWERSHELL}", lambda found: quote(found[0]), word)
     # PowerShell ends a string at a curly quote too.
-    return "'" + "".join(letter * (1 + (letter in "'‘’‚‛")) for letter in word) + "'"
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
 
 
 def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> str:

@@ -239,8 +239,9 @@ def test_a_bad_file_stops_no_other_and_nothing_is_written_over(run, folder):
 def test_without_a_folder_the_summary_goes_to_standard_output(run):
     write("a/in.csv", ROWS)
     write("b/in.csv", ROWS)
-    assert run(f"cluster */in.csv {SMALL}")[0].splitlines() == [
-        "file,rows,clusters,noise,excluded,error",
+    lines = run(f"cluster */in.csv {SMALL}")[0].splitlines()
+    assert [line.partition(',"algorithm=dbscan')[0] for line in lines] == [
+        "file,rows,clusters,noise,excluded,error,settings",
         "a/in.csv,8,2,1,0,",
         "b/in.csv,8,2,1,0,",
     ]

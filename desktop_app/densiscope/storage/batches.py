@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -97,7 +97,7 @@ def cluster_files(
                 outcome = Outcome(name, error=reason)
             except (Exception, pl.exceptions.PanicException) as error:
                 outcome = Outcome(name, error=describe_error(error))
-            lines[at] = _line(outcome, target)
+            lines[at] = _line(outcome, target, batch.options)
             tell(outcome)
     except (Cancelled, KeyboardInterrupt):
         with Monitor().watching():  # The job's own would stop the writing too.
@@ -158,8 +158,8 @@ def _cluster(
     return Outcome(name, run, notes=pipeline.table.notes), tables
 
 
-def _line(outcome: Outcome, target: Path | None) -> dict[str, Any]:
-    """A file's line of the summary. It has the values that were suggested, which vary by file."""
+def _line(outcome: Outcome, target: Path | None, options: Mapping[str, object]) -> dict[str, Any]:
+    """A file's line of the summary, with its counts and the settings and reader's options used."""
     if not (run := outcome.run):
         return {"file": outcome.name, "error": outcome.error}
     labels, chosen = run.result.labels, run.settings.arguments
@@ -169,17 +169,22 @@ def _line(outcome: Outcome, target: Path | None) -> dict[str, Any]:
     return {
         "file": outcome.name,
         **dict(zip(_COUNTS, counts, strict=True)),
-        "suggested": ", ".join(f"{n}={chosen[n]}" for n in named if n in chosen) or None,
+        "suggested": _listed((name, chosen.get(name)) for name in named),
+        "settings": _listed([*chosen.items(), *options.items()]),
         "notes": " ".join(outcome.notes) or None,
         "output": target and os.fsencode(target.name).decode(errors="replace"),
     }
+
+
+def _listed(values: Iterable[tuple[str, object]]) -> str | None:
+    return ", ".join(f"{name}={value}" for name, value in values if value is not None) or None
 
 
 def _summarise(lines: list[dict[str, Any]], path: Path | None, registry: Registry) -> Summary:
     import polars as pl
 
     optional = [name for name in _OPTIONAL if any(each.get(name) for each in lines)]
-    titles = ["file", *_COUNTS, *optional, "error"]
+    titles = ["file", *_COUNTS, *optional, "error", "settings"]
     schema = {title: int if title in _COUNTS else str for title in titles}
     frame = pl.DataFrame(lines, schema)
     if path:

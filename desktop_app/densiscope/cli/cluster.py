@@ -12,9 +12,10 @@ from densiscope.api import Export, InputError, Role, Table
 from densiscope.cli import reporting
 from densiscope.cli import settings as choosing
 from densiscope.cli.options import configure_reading
-from densiscope.cli.reporting import STANDARD_OUTPUT, say
+from densiscope.cli.reporting import STANDARD_OUTPUT, output_path, say
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
+from densiscope.host.atomic import is_stream
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import Advice, advise
@@ -26,7 +27,7 @@ from densiscope.pipeline.descriptions import (
     describe_preparation,
 )
 from densiscope.pipeline.findings import Findings
-from densiscope.pipeline.naming import names_for, namings_in
+from densiscope.pipeline.naming import Naming, names_for
 from densiscope.pipeline.run_record import make_record
 from densiscope.scripting.flags import flag_for
 from densiscope.scripting.snippets import as_options
@@ -34,7 +35,7 @@ from densiscope.storage import exporting
 from densiscope.storage.batches import Batch, Outcome, cluster_files
 from densiscope.storage.following import load_shown, read_like
 from densiscope.storage.opening import options_for
-from densiscope.storage.project import EXTENSION, Project, is_project, save_project
+from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
 from densiscope.storage.targets import Targets
 
 
@@ -87,7 +88,7 @@ def _matches(path: Path) -> list[Path]:
 
 
 def _is_folder(output: str | None) -> bool:
-    if not output or Path(output) == STANDARD_OUTPUT:
+    if not output or Path(output) == STANDARD_OUTPUT or is_stream(Path(output)):
         return False
     is_bare = "." not in Path(output).name
     return is_bare or output.endswith(("/", os.sep)) or os.path.isdir(output)  # noqa: PTH112
@@ -114,7 +115,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
 
         offered.append((arguments.report, FORMATS, save_report))
     others = [(path, known, save) for path, known, save in offered if path]
-    target = Path(arguments.output) if arguments.output else None if others else STANDARD_OUTPUT
+    target = None if others and not arguments.output else output_path(arguments.output or "-")
     if target == STANDARD_OUTPUT:
         reporting.require_standard_output()
     elif target:
@@ -128,9 +129,10 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         batch = replace(batch, settings=for_table(batch.settings, table, batch.model))
         found = pipeline.run(batch.settings)
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
-        names = _stored_names(batch.files[0], pipeline, found)
+        namings = load_project(batch.files[0]).all_namings if is_project(batch.files[0]) else ()
+        names = _names_for(pipeline, found, namings)
         if target and is_project(target):
-            project = _as_project(pipeline, batch, found)
+            project = replace(_as_project(pipeline, batch, found), namings=namings)
             project.records[0].names = names
             save_project(project, target)
         elif target == STANDARD_OUTPUT:
@@ -146,12 +148,8 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
     return 0
 
 
-def _stored_names(path: Path, pipeline: Pipeline, found: Run) -> dict[int, str]:
-    """The names that a project has for the same clusters, if the rows came from one."""
-    if not is_project(path):
-        return {}
-    project, shown = load_shown(path)
-    namings = namings_in(sorted(project.records, key=lambda each: each is shown))
+def _names_for(pipeline: Pipeline, found: Run, namings: tuple[Naming, ...]) -> dict[int, str]:
+    """The names for a run's clusters, from those of the project that the rows came from."""
     return names_for(make_record(pipeline, found.settings, None, found), namings) if namings else {}
 
 
@@ -173,11 +171,12 @@ def _as_project(pipeline: Pipeline, batch: Batch, found: Run) -> Project:
 def _cluster_many(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:
     output, clusters = arguments.output, arguments.clusters
     folder = Path(output) if _is_folder(output) else None
-    if output and not folder and Path(output) != STANDARD_OUTPUT:
+    stream = None if folder else output_path(output or "-")
+    if stream and stream != STANDARD_OUTPUT and not is_stream(stream):
         raise InputError(f"With several files, -o takes a folder. For {output}, write {output}/.")
     if arguments.report or arguments.anomalies:
         raise InputError("--report and --anomalies take one file, and no folder for its rows.")
-    if not folder:
+    if stream == STANDARD_OUTPUT:
         reporting.require_standard_output()
     if clusters and not (folder and clusters.parent.absolute() == folder.absolute()):
         reporting.require_folder_of(clusters)
@@ -185,8 +184,10 @@ def _cluster_many(batch: Batch, arguments: argparse.Namespace, registry: Registr
     batch = replace(batch, folder=folder, clusters=clusters, extension=extension)
     with reporting.working():
         summary = cluster_files(batch, registry, _tell)
-    if not folder:
+    if stream == STANDARD_OUTPUT:
         reporting.print_rows(Export(summary.frame), registry)
+    elif stream:
+        exporting.save_export(Export(summary.frame), stream, registry)
     count, failures = len(summary.frame), summary.failures
     place = f" The summary is in {summary.path}." if summary.path else ""
     say(f"Clustered {count - failures:,} of {counted(count, 'file')}.{place}")
@@ -204,7 +205,7 @@ def _summary(table: Table, asked: Settings, found: Run, advice: list[Advice]) ->
     yield from table.notes
     yield f"Columns: {listed(settings.columns)}"
     values = (
-        f"{name}={value}{' (suggested)' * (name in found.suggested)}"
+        f"{name}={value} (suggested)" if name in found.suggested else f"{name}={value}"
         for name, value in settings.parameters.items()
     )
     yield f"{settings.algorithm}, {settings.metric}: {', '.join(values)}"

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "-o",
         "--output",
-        type=Path,
+        type=reporting.output_path,
         default=STANDARD_OUTPUT,
         metavar="OUT",
         help=".csv, .xlsx, .parquet, .gpkg and more; else standard output",

@@ -10,11 +10,17 @@ from threading import Event, Thread
 
 from densiscope.api import Export, InputError
 from densiscope.api.progress import Monitor
+from densiscope.host.atomic import is_stream
 from densiscope.host.registry import Registry
 from densiscope.storage.exporting import format_of, print_export
 from densiscope.storage.targets import Targets
 
 STANDARD_OUTPUT = Path("-")
+
+
+def output_path(name: str) -> Path:
+    """The path for `-o`. Other names for standard output become `STANDARD_OUTPUT`."""
+    return STANDARD_OUTPUT if name in ("/dev/stdout", "/dev/fd/1") else Path(name)
 
 
 def claim(targets: Targets, path: Path, formats: Collection[str]) -> None:
@@ -25,7 +31,8 @@ def claim(targets: Targets, path: Path, formats: Collection[str]) -> None:
 
 
 def require_folder_of(path: Path) -> None:
-    if not os.path.isdir(path.parent):  # noqa: PTH112 (Path's own raises for a long name.)
+    # Path's own is_dir raises for a long name.
+    if not (os.path.isdir(path.parent) or is_stream(path)):  # noqa: PTH112
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 

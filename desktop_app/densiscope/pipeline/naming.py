@@ -22,26 +22,33 @@ class Match(NamedTuple):
 
 
 class Naming:
-    """One name as it was given to a cluster of one run. The name "" takes an earlier one away."""
+    """A name as it was given to a cluster of a run. The name "" takes an earlier name away.
 
-    def __init__(self, record: RunRecord, cluster: int, name: str) -> None:
-        self.name, self._cluster, self._labels = name, cluster, _labels_by_id(record)
-        rows = np.flatnonzero(self._labels == cluster)
+    Only the run's `labels` are kept, indexed by row id, so the naming outlives the run.
+    """
+
+    def __init__(self, run: RunRecord | Ints, cluster: int, name: str) -> None:
+        self.name, self.cluster = name, cluster
+        self.labels = _labels_by_id(run) if isinstance(run, RunRecord) else run
+        rows = np.flatnonzero(self.labels == cluster)
         self._size, self._rows = len(rows), rows[:: 1 + len(rows) // _ROWS_KEPT].copy()
 
     def match(self, record: RunRecord) -> Match | None:
         """The cluster with the most of these rows, unless it has more from other clusters."""
-        labels = _labels_by_id(record, len(self._labels))
+        return self.match_in(_labels_by_id(record, len(self.labels)), record.sizes)
+
+    def match_in(self, labels: Ints, sizes: Ints) -> Match | None:
+        """As `match`, for a run's labels by row id and the sizes of its clusters."""
         found = labels[self._rows]
         clusters, counts = np.unique(found[found > NOISE], return_counts=True)
         if not len(clusters):
             return None
         cluster = int(clusters[counts.argmax()])
-        shared, size = counts.max() * self._size / len(found), record.sizes[cluster]
+        shared, size = counts.max() * self._size / len(found), sizes[cluster]
         if shared <= size / 2:
             step = 1 + len(labels) // _ROWS_SCANNED
-            before = self._labels[::step][labels[::step] == cluster]
-            if step * np.count_nonzero((before > NOISE) & (before != self._cluster)) >= shared:
+            before = self.labels[::step][labels[::step] == cluster]
+            if step * np.count_nonzero((before > NOISE) & (before != self.cluster)) >= shared:
                 return None
         return Match(cluster, shared / max(size + self._size - shared, shared))
 
@@ -83,8 +90,37 @@ def renamed(record: RunRecord, naming: Naming) -> dict[int, str]:
     return {cluster: name for cluster, name in names.items() if name}
 
 
+def for_rows(namings: Sequence[Naming], row_ids: Ints | None) -> tuple[Naming, ...]:
+    """The namings for a sketched table, with labels by row number in place of row id.
+
+    A naming is dropped if all its rows have been erased.
+    """
+    if row_ids is None:
+        return tuple(namings)
+    kept = []
+    for naming in namings:
+        labels = np.append(naming.labels, NOISE)[np.minimum(row_ids, len(naming.labels))]
+        if naming.cluster in labels:
+            kept.append(Naming(labels.astype(naming.labels.dtype), naming.cluster, naming.name))
+    return tuple(kept)
+
+
+def in_force(namings: Sequence[Naming]) -> list[Naming]:
+    """The namings that no later naming has replaced. All must have labels for the same rows."""
+    replaced: set[Naming] = set()
+    for labels in {id(naming.labels): naming.labels for naming in namings}.values():
+        sizes = np.bincount(labels[labels > NOISE])
+        named_later: set[int] = set()
+        for naming in reversed(namings):
+            if naming.labels is labels and naming.cluster in named_later:
+                replaced.add(naming)
+            elif (match := naming.match_in(labels, sizes)) and match.likeness >= _ALMOST_AS_ALIKE:
+                named_later.add(match.cluster)
+    return [naming for naming in namings if naming not in replaced]
+
+
 def namings_in(records: Sequence[RunRecord]) -> tuple[Naming, ...]:
-    """Namings for the names in stored runs. Each is taken from the last run that has it."""
+    """Namings for the names in runs. Each name is taken from the last run that has it."""
     last = {name: record for record in records for name in record.names.values()}
     return tuple(
         Naming(record, cluster, name)

@@ -1,6 +1,7 @@
 """From a path or a data frame to a checked table. Importing this loads no polars."""
 
 import stat
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -138,7 +139,10 @@ def _require_file(path: Path) -> None:
             raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
         path.open("rb").close()
     except OSError as error:
-        raise InputError(f"Cannot open {path}: {error.strerror or error}.") from None
+        message = f"Cannot open {path}: {error.strerror or error}."
+        if isinstance(error, PermissionError) and sys.platform == "win32":  # It locks files.
+            message += " If it is open in another program, such as Excel, close it there."
+        raise InputError(message) from None
     if not status.st_size:
         raise InputError(f"{path} is empty.")
 

@@ -7,7 +7,7 @@ import json
 import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ from densiscope.api import (
     Column,
     Floats,
     InputError,
+    Ints,
     Kind,
     Position,
     Result,
@@ -33,11 +34,13 @@ from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import describe_error
 from densiscope.pipeline.findings import names_of
+from densiscope.pipeline.naming import Naming, in_force, namings_in
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.prepare.tables import settled
 from densiscope.storage import schema
 from densiscope.storage.schema import (
     SavedColumn,
+    SavedNaming,
     SavedPosition,
     SavedProject,
     SavedRun,
@@ -51,6 +54,9 @@ if TYPE_CHECKING:
 EXTENSION = ".densiscope"
 _CELLS_A_PART = 1_000_000
 Converted = TypeVar("Converted")
+Fingerprint: TypeAlias = frozenset[tuple[str, int]]
+"""The name and checksum of each member of a project file. Unlike the file's time, it changes with
+every change of content, and not when a backup or a cloud drive touches the file."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +71,36 @@ class Project:
     class_column: str | None = None
     positions: Floats | None = None  # A layout that needs a metric or a reduction to redo.
     is_sketch: bool = False  # It opens with the sketching tools out.
+    namings: tuple[Naming, ...] = ()  # They include names that no run in `records` shows.
+    fingerprint: Fingerprint | None = None  # Of the file that it was loaded from.
+
+    @property
+    def all_namings(self) -> tuple[Naming, ...]:
+        """The namings, or for a project that has none, those that its runs' names stand for."""
+        shown_last = sorted(self.records, key=lambda record: record.number == self.shown)
+        return self.namings or namings_in(shown_last)
+
+
+class ChangedOnDiskError(InputError):
+    """Saving would erase what another window or program has written to the file."""
 
 
 def is_project(path: Path) -> bool:
     return path.suffix.lower() == EXTENSION
 
 
-def save_project(project: Project, path: Path) -> None:
+def save_project(
+    project: Project, path: Path, seen: set[Fingerprint] | None = None, *, overwrite: bool = True
+) -> None:
+    """Write a project file, and add its fingerprint to `seen`.
+
+    Unless `overwrite`, an existing file must have a fingerprint in `seen`, or it is left as it is
+    and `ChangedOnDiskError` is raised.
+    """
     stage(f"Saving {path.name}")
-    project = replace(project, table=settled(project.table))
+    seen = set() if seen is None else seen
+    namings = tuple(in_force(project.namings))
+    project = replace(project, table=settled(project.table), namings=namings)
     frames = _frames_of(project)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         document = schema.to_document(_saved_project(project))
@@ -87,6 +114,24 @@ def save_project(project: Project, path: Path) -> None:
                 part.write_parquet(buffer, compression="lz4", statistics=False)
                 archive.writestr(f"{name}/{number}.parquet", buffer.getbuffer())
                 done += part.height * part.width
+        # Checked last, as the other window may save while this one writes.
+        if not overwrite and _has_unseen_content(path, seen):
+            raise ChangedOnDiskError(f"{path.name} was changed by another window or program.")
+        seen.add(_fingerprint(archive))
+
+
+def _fingerprint(archive: zipfile.ZipFile) -> Fingerprint:
+    return frozenset((member.filename, member.CRC) for member in archive.infolist())
+
+
+def _has_unseen_content(path: Path, seen: set[Fingerprint]) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _fingerprint(archive) not in seen
+    except FileNotFoundError:
+        return False
+    except zipfile.BadZipFile:
+        return True
 
 
 def load_project(path: Path, *, data_only: bool = False) -> Project:
@@ -131,6 +176,8 @@ def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
         frames["matrix-columns"] = pl.Series("name", matrix.names, pl.String).to_frame()
     if project.positions is not None:
         frames["positions"] = pl.DataFrame(project.positions, ["x", "y"], orient="row")
+    if project.namings:
+        frames["namings"] = pl.DataFrame(_naming_columns(project.namings)[0])
     for record in project.records:
         result, reasons = record.run.result, np.full(len(project.table), -1, np.int32)
         for number, rows in enumerate(record.run.exclusions.values()):
@@ -141,6 +188,17 @@ def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
         frames[f"run-{record.number}/clusters"] = _clusters_of(record)
         frames[f"run-{record.number}/colours"] = pl.DataFrame({"colour": record.colours})
     return frames
+
+
+def _naming_columns(namings: tuple[Naming, ...]) -> tuple[dict[str, Ints], list[SavedNaming]]:
+    """A column of labels for each run in which names were given, and the entries that use them."""
+    titles: dict[int, str] = {}
+    columns, entries = {}, []
+    for naming in namings:
+        title = titles.setdefault(id(naming.labels), str(len(titles)))
+        columns[title] = naming.labels
+        entries.append(SavedNaming(naming.name, int(naming.cluster), title))
+    return columns, entries
 
 
 def _clusters_of(record: RunRecord) -> pl.DataFrame:
@@ -186,6 +244,7 @@ def _saved_project(project: Project) -> SavedProject:
         shown=project.shown,
         view=project.view,
         is_sketch=project.is_sketch,
+        namings=_naming_columns(project.namings)[1],
     )
 
 
@@ -257,7 +316,21 @@ def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[Save
         saved.class_column,
         _read_frame(archive, "positions").to_numpy() if has_positions else None,
         saved.is_sketch,
+        _read_namings(archive, saved.namings, len(table)),
+        _fingerprint(archive),
     )
+
+
+def _read_namings(
+    archive: zipfile.ZipFile, saved: list[SavedNaming], row_count: int
+) -> tuple[Naming, ...]:
+    if not saved:
+        return ()
+    frame = _read_frame(archive, "namings")
+    if len(frame) != row_count:
+        raise ValueError("The names do not fit the data.")
+    columns = {column.name: column.to_numpy() for column in frame}
+    return tuple(Naming(columns[each.column], each.cluster, each.name) for each in saved)
 
 
 def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> RunRecord:

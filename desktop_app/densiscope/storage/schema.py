@@ -98,6 +98,12 @@ class SavedPosition(Struct):
     id: str | None
 
 
+class SavedNaming(Struct):
+    name: str
+    cluster: int
+    column: str  # Of the table `namings/`.
+
+
 class SavedProject(Struct):
     name: str
     options: dict[str, Any]  # A third party's reader may have stored any JSON here.
@@ -117,6 +123,7 @@ class SavedProject(Struct):
     matrix_width: int = 0
     is_distances: bool = False
     is_sketch: bool = False
+    namings: list[SavedNaming] = []
 
 
 def _plain(value: Any) -> object:

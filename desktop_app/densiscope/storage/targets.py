@@ -4,10 +4,11 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from densiscope.api import InputError
+from densiscope.host.atomic import is_stream
 
 
 class Targets:
@@ -29,13 +30,16 @@ class Targets:
             raise InputError(
                 f"{path.name} is the file that the data came from. Choose another name."
             )
+        if is_stream(path):  # Several outputs may go to /dev/null.
+            return
         if (keys := {*identities, _folded(path)}) & self._outputs:
             raise InputError(f"Two outputs would be written to {path.name}. Choose another name.")
         self._outputs |= keys
 
     def free(self, folder: Path, stem: str, extension: str, *, replacing: bool) -> Path:
         """Take a name, with a number if need be. Unless `replacing`, it is no existing file's."""
-        paths = (folder / f"{stem}{f'-{n}' * (n > 1)}{extension}" for n in count(1))
+        stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        paths = (folder / f"{each}{extension}" for each in stems)
         path = next(
             each
             for each in paths

@@ -19,14 +19,22 @@ from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.importing import ImportDialog
-from densiscope.gui.views.dialogs.unsaved import unsaved_work_box
+from densiscope.gui.views.dialogs.unsaved import ask_about_changed_file, unsaved_work_box
 from densiscope.gui.widgets.basics import drop_stock_icons
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.prepare.names import is_map_axis
 from densiscope.prepare.roles import text_columns
 from densiscope.storage.opening import open_table
-from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
+from densiscope.storage.project import (
+    EXTENSION,
+    ChangedOnDiskError,
+    Fingerprint,
+    Project,
+    is_project,
+    load_project,
+    save_project,
+)
 from densiscope.storage.samples import Sample
 from densiscope.storage.schema import SavedView
 
@@ -47,6 +55,7 @@ class Documents(QObject):
         self._bounds = bounds
         self.project_path: Path | None = None
         self._saved_ids: Ints | None = None  # The document's `row_ids` as that project has them.
+        self._seen: set[Fingerprint] = set()  # Of the project files read or written for this work.
         self._is_sketch, self._openings = False, 0
         self._written_folder: Path | None = None
         self._given_up: int | None = None  # The revision that the user has agreed to discard.
@@ -131,17 +140,21 @@ class Documents(QObject):
         # A project that was no sketch is a source too, and its runs do not fit the new points.
         if session.document.row_ids is not self._saved_ids and not self._is_sketch:
             ask, stem = True, f"{stem}-sketch"
-        path = None if ask else self.project_path
-        opening = self._openings
+        if self.project_path and not ask:
+            self._write(self.project_path, self._openings, then, overwrite=False)
+        else:
+            self._save_as(self.output_folder / stem, self._openings, then)
+
+    def _save_as(self, stem: Path, opening: int, then: Callable[[], object] | None) -> None:
         formats = {EXTENSION: "Densiscope project"}
-        path = path or paths.ask_to_save(
-            self._window,
-            "Save project",
-            self.output_folder / stem,
-            formats,
-        )
-        if not path:
-            return
+        if path := paths.ask_to_save(self._window, "Save project", stem, formats):
+            self._write(path, opening, then, overwrite=True)  # The dialog has asked about that.
+
+    def _write(
+        self, path: Path, opening: int, then: Callable[[], object] | None, *, overwrite: bool
+    ) -> None:
+        """Save the work, if it is still that of the given `opening`, and `then` go on."""
+        session, seen = self._session, self._seen
         if self._openings != opening:
             session.notices.report("Nothing was saved, because another file was opened meanwhile.")
             return
@@ -151,7 +164,22 @@ class Documents(QObject):
         project, revision = session.as_project(self._bounds()), session.document.revision
         ids = session.document.row_ids
 
-        def saved(_: None) -> None:
+        def work() -> bool:
+            try:
+                save_project(project, path, seen, overwrite=overwrite)
+            except ChangedOnDiskError:
+                return False
+            return True
+
+        def done(is_saved: bool) -> None:
+            if not is_saved:
+                ask_about_changed_file(
+                    self._window,
+                    path.name,
+                    partial(self._save_as, path.with_name(f"{path.stem}-copy"), opening, then),
+                    partial(self._write, path, opening, then, overwrite=True),
+                )
+                return
             self._remember(path)
             self.report_written(f"Saved {path}", path)
             if self._openings == opening:
@@ -162,7 +190,7 @@ class Documents(QObject):
             if then:
                 self.unless_unsaved(then)
 
-        session.jobs.start(f"{WRITING}{path}", lambda: save_project(project, path), saved)
+        session.jobs.start(f"{WRITING}{path}", work, done)
 
     def unless_unsaved(self, proceed: Callable[[], object]) -> None:
         """Proceed, once any unsaved work has been saved or given up."""
@@ -291,6 +319,7 @@ class Documents(QObject):
         self.project_path = origin.path if origin.path and is_project(origin.path) else None
         self._saved_ids, self._openings = None, self._openings + 1
         self._is_sketch = project.is_sketch
+        self._seen = {project.fingerprint} if project.fingerprint else set()
         if origin.path:
             self._remember(origin.path)
         self._session.open(project, origin)

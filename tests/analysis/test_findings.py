@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 import densiscope
 from analysis.prepared import shared
 from densiscope.analysis.grouping import Groups
-from densiscope.analysis.hulls import hull_sizes
 from densiscope.analysis.numerals import numerals, percentages, writer_for
+from densiscope.analysis.volumes import hull_volumes
 from densiscope.api import Result
 
 SQUARE = [(0, 0), (2, 0), (2, 3), (0, 3), (1, 1)]
@@ -43,12 +43,11 @@ def test_quantiles_equal_numpys_on_repeated_rows(weighted):
         assert found[line, 1:] == pytest.approx(expected[1:])
 
 
-@pytest.mark.parametrize("width", [2, 3])
 @pytest.mark.parametrize("shape", ["cloud", "grid", "sphere", "flat"])
 @pytest.mark.parametrize("sizes", [[1, 2, 3, 0, 4, 5, 9, 60], [*range(40), 4000]])
-def test_hulls_equal_qhulls(width, shape, sizes):
+def test_volumes_equal_qhulls(shape, sizes):
     rng = np.random.default_rng(0)
-    points = rng.normal(size=(sum(sizes), width))
+    points = rng.normal(size=(sum(sizes), 3))
     if shape == "grid":
         points = points.round()
     if shape == "sphere":
@@ -58,11 +57,13 @@ def test_hulls_equal_qhulls(width, shape, sizes):
 
     def size(part):
         try:
-            return ConvexHull(part).volume if len(part) > width and shape != "flat" else 0
+            return ConvexHull(part).volume if len(part) > 3 and shape != "flat" else 0
         except QhullError:
             return 0
 
-    found = hull_sizes(Groups(np.arange(len(points)), np.array(sizes), None), list(points.T + 1e3))
+    found = hull_volumes(
+        Groups(np.arange(len(points)), np.array(sizes), None), list(points.T + 1e3)
+    )
     parts = [*np.split(points, np.cumsum(sizes)[:-1]), points]
     assert found == pytest.approx([*map(size, parts)], rel=1e-5)
 
@@ -102,7 +103,8 @@ def test_real_units_anywhere_on_the_globe(latitude, longitude):
     x = np.mod(x, 360) if longitude > 180 else x
     points = np.c_[[*y, latitude], [*x, longitude]]
     row = densiscope.cluster(points, metric="haversine", eps=5000).clusters.row(0, named=True)
-    assert (row["area [km²]"], row["density [per km²]"]) == pytest.approx((4, 1.25), rel=1e-4)
+    margin = 1e-4 if latitude < 89 else 0.025  # An outline over a pole stands clear of its points.
+    assert (row["area [km²]"], row["density [per km²]"]) == pytest.approx((4, 1.25), rel=margin)
     if latitude < 89:
         extents = row["north-south extent [m]"], row["east-west extent [m]"]
         assert extents == pytest.approx((4000, 2000), rel=1e-4)

@@ -19,6 +19,7 @@ from densiscope.analysis.variables import (
 )
 from densiscope.api import Distances, Floats, Ints, Kind, Metric, Result, Role, SparseRows, Table
 from densiscope.prepare.columns import map_columns
+from densiscope.prepare.coordinate_systems import scaled_height
 
 EARTH_RADIUS = 6_371_008.8
 _MOST_DESCRIBED = 40
@@ -99,7 +100,8 @@ class Clustered:
         position = self.table.position
         if self.map_axes or not (position and {position.x, position.y} <= set(self.measured)):
             return self.map_axes
-        return tuple(n for n in (position.x, position.y, position.z) if n and n in self.measured)
+        heights = [n for n in (scaled_height(self.table), position.z) if n and n in self.measured]
+        return position.x, position.y, *heights[:1]
 
     def variable(self, name: str) -> Variable:
         if name == self.text_column:

@@ -1,16 +1,20 @@
 """A polygon round each cluster: a concave hull that leaves none of its points outside."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from densiscope.api import Array, Flags, Floats, Ints, Position, Table, in_parallel
 from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.coordinate_systems import geocentric_degrees, is_geocentric
 
 _MOST_CONVEX = 24  # Fewer points than this cannot show a hollow.
 _MOST_UNTHINNED, _MOST_ON_THE_RIM, _MOST_CELLS = 120, 400, 48
 _NEAR_CORNERS = np.array([(0.1, 0.1), (0.1, 0.9), (0.9, 0.1), (0.9, 0.9)])
 _LEAST_DEGREES = 5e-5  # About 5 m.
+_FLAT = 1e-10  # Of the bounding box. A smaller area is rounding error.
+_LARGEST = 1e50  # Triangulating takes the fourth power of a coordinate, which must not overflow.
 
 
 class Outlines(NamedTuple):
@@ -24,16 +28,73 @@ class Outlines(NamedTuple):
 
 
 def cluster_outlines(table: Table, position: Position, labels: Ints) -> Outlines:
-    """The clusters' outlines in the position's own coordinates."""
-    x, y = (numbers_of(table, name).to_numpy() for name in (position.x, position.y))
+    """The clusters' outlines in the position's coordinates, or in degrees if it is geocentric."""
+    x, y = outlined_axes(table, position)
+    if is_geocentric(position):
+        return Outlines(outlines_on_globe(x, y, labels), Position.WGS84)
     find = outlines_on_globe if position.is_geographic else outlines_in_plane
     return Outlines(find(x, y, labels), position.crs)
+
+
+def outlined_axes(table: Table, position: Position) -> list[Floats]:
+    """Each row's x and y, or its longitude and latitude if the position is geocentric."""
+    x, y = (numbers_of(table, name).to_numpy() for name in (position.x, position.y))
+    if position.z and is_geocentric(position):
+        return geocentric_degrees(position, x, y, numbers_of(table, position.z).to_numpy())
+    return [x, y]
+
+
+def areas_in_plane(x: Floats, y: Floats, labels: Ints) -> Floats:
+    """The area of each cluster's outline. It is 0 for a cluster at one place or on one line."""
+    import shapely
+
+    reach = np.fmax.reduce(np.abs(x) + np.abs(y), initial=0, where=labels >= 0)
+    scale = reach if _LARGEST < reach < np.inf else 1.0
+    hulls = outlines_in_plane(x / scale, y / scale, labels, least=0)
+    return np.where(_is_flat(hulls), 0, shapely.area(hulls)) * scale**2
+
+
+def areas_on_globe(longitudes: Floats, latitudes: Floats, labels: Ints) -> Floats:
+    """The area of each cluster's outline on a sphere of radius 1."""
+    import shapely
+
+    hulls = _uncut_outlines(longitudes, latitudes, labels, least=0)
+    # Nearly every outline is a single ring, and taking those apart would be most of the work.
+    is_polygon = shapely.get_type_id(hulls) == shapely.GeometryType.POLYGON
+    is_one_ring = is_polygon & (shapely.get_num_interior_rings(hulls) == 0)
+    areas = np.zeros(len(hulls))
+    areas[is_one_ring] = _ring_areas(hulls[is_one_ring])
+    for at in np.flatnonzero(~is_one_ring & (shapely.get_dimensions(hulls) == 2)):
+        for part in shapely.get_parts(hulls[at]):
+            outer, *holes = _ring_areas(shapely.get_rings(part))
+            areas[at] += outer - sum(holes)
+    return np.where(_is_flat(hulls), 0, areas)
+
+
+def _ring_areas(rings: Array) -> Floats:
+    """The areas on a sphere of radius 1 inside rings whose edges are straight in degrees."""
+    import shapely
+
+    corners, owners = shapely.get_coordinates(rings, return_index=True)
+    east, north = np.radians(corners).T
+    # By Green's theorem, each edge adds or takes away the strip between itself and the equator.
+    mean_sines = np.sin((north[:-1] + north[1:]) / 2) * np.sinc(np.diff(north) / (2 * np.pi))
+    strips = np.where(np.diff(owners) == 0, np.diff(east) * mean_sines, 0)
+    return np.abs(np.bincount(owners[1:], strips, len(rings)), dtype=np.float64)
+
+
+def _is_flat(hulls: Array) -> Flags:
+    import shapely
+
+    west, south, east, north = shapely.bounds(hulls).reshape(-1, 4).T
+    return np.asarray(~(shapely.area(hulls) > _FLAT * (east - west) * (north - south)))
 
 
 def outlines_in_plane(x: Floats, y: Floats, labels: Ints, least: float | None = None) -> Array:
     """A polygon for each cluster. One that has no area is widened by `least` on all sides.
 
-    By default that is a thousandth of the width of a typical part of the data.
+    By default that is a thousandth of the width of a typical part of the data. With a `least` of
+    0, such a cluster stays a point or a line.
     """
     import shapely
 
@@ -46,12 +107,18 @@ def outlines_in_plane(x: Floats, y: Floats, labels: Ints, least: float | None = 
         ]
         least = max(spans, default=0) / 1000 or max(1e-3, 1e-9 * np.abs(np.r_[x, y]).max(initial=0))
     hulls = np.full(len(starts) - 1, shapely.Polygon())
-    in_parallel(_outline_some, len(hulls), np.column_stack([x, y]), starts, least, hulls, grain=2)
+    points = np.column_stack([x, y])
+    in_parallel(_outline_some, len(hulls), points, starts, least, hulls, grain=2, report=least > 0)
     return hulls
 
 
 def outlines_on_globe(longitudes: Floats, latitudes: Floats, labels: Ints) -> Array:
     """Outlines in degrees from -180 to 180. One that crosses the antimeridian is cut in two."""
+    return wrapped(_uncut_outlines(longitudes, latitudes, labels, _LEAST_DEGREES))
+
+
+def _uncut_outlines(longitudes: Floats, latitudes: Floats, labels: Ints, least: float) -> Array:
+    """Outlines in degrees that may pass 180. `least` is as for `outlines_in_plane`."""
     import shapely
 
     count = int(labels.max(initial=-1)) + 1
@@ -67,16 +134,16 @@ def outlines_on_globe(longitudes: Floats, latitudes: Floats, labels: Ints) -> Ar
     x = x - middles[labels]
     x -= 360 * np.rint(x / 360)
     hulls = np.full(count, shapely.Polygon())
-    found = outlines_in_plane(x * widths[labels], y, labels, _LEAST_DEGREES)
+    found = outlines_in_plane(x * widths[labels], y, labels, least)
     # Going back to degrees rounds each corner, which must not leave its point outside.
-    hulls[: len(found)] = shapely.buffer(found, 1e-9, join_style="mitre")
+    hulls[: len(found)] = shapely.buffer(found, 1e-9, join_style="mitre") if least else found
     corners, owners = shapely.get_coordinates(hulls, return_index=True)
     corners[:, 0] = corners[:, 0] / widths[owners] + middles[owners]
     hulls = shapely.set_coordinates(hulls, corners)
     west, south, east, north = shapely.bounds(hulls).reshape(-1, 4).T
     for at in np.flatnonzero((east - west > 60) & ((south > 45) | (north < -45))):
         hulls[at] = _polar_hull(x[labels == at] + middles[at], y[labels == at])
-    return wrapped(hulls)
+    return np.asarray(hulls)
 
 
 def _polar_hull(longitudes: Floats, latitudes: Floats) -> Any:
@@ -132,6 +199,7 @@ def _grouped(x: Floats, y: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
 def _outline_some(
     first: int, last: int, points: Floats, starts: Ints, least: float, hulls: Array
 ) -> None:
+    """Set `hulls` for the clusters from `first` to `last`."""
     import shapely
 
     sizes, ours = np.diff(starts[first : last + 1]), hulls[first:last]
@@ -144,9 +212,13 @@ def _outline_some(
     owners = np.arange(placed.sum()).repeat(sizes[placed] + 1)
     ours[placed] = shapely.convex_hull(shapely.linestrings(corners, indices=owners))
     for at in np.flatnonzero((sizes > _MOST_CONVEX) & (shapely.get_dimensions(ours) == 2)):
-        ours[at] = _concave_hull(points[starts[first + at] : starts[first + at + 1]], ours[at])
-    flat = shapely.get_dimensions(ours) < 2
-    ours[flat] = shapely.buffer(ours[flat], least, quad_segs=3)
+        own = points[starts[first + at] : starts[first + at + 1]]
+        # GEOS can fail to triangulate points that are nearly in line. The convex hull then stays.
+        with suppress(shapely.errors.GEOSException):
+            ours[at] = _concave_hull(own, ours[at])
+    if least:
+        flat = shapely.get_dimensions(ours) < 2
+        ours[flat] = shapely.buffer(ours[flat], least, quad_segs=3)
 
 
 def _concave_hull(points: Floats, convex: Any) -> Any:

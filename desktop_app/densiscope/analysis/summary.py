@@ -7,11 +7,10 @@ import polars as pl
 
 from densiscope.analysis.clustered import EARTH_RADIUS, Clustered
 from densiscope.analysis.grouping import Groups
-from densiscope.analysis.hulls import hull_sizes
+from densiscope.analysis.sizes import size_columns
 from densiscope.analysis.terms import remoteness_from_centre
 from densiscope.analysis.variables import DAY, Category, as_dates, category_of, has_clock
-from densiscope.api import NONE, Array, Floats, Ints, Kind, Table, checkpoint
-from densiscope.prepare.columns import common_unit
+from densiscope.api import NONE, Array, Floats, Ints, Kind, Position, Table, checkpoint
 
 _MOST_COLUMNS = 12
 _MOST_CATEGORIES = 6
@@ -19,13 +18,16 @@ _MOST_CATEGORIES = 6
 _Columns = Iterator[tuple[str, pl.Series]]
 
 
-def cluster_facts(clustered: Clustered, taken: list[str]) -> pl.DataFrame:
+def cluster_facts(
+    clustered: Clustered, taken: list[str], outlined: Position | None = None
+) -> pl.DataFrame:
     """What is measured of the clusters in order of number, then of the noise, then of all rows.
 
     The columns get names that are not `taken`. docs/findings.md says what each means.
+    `outlined` is the position at which outlines will stand beside the table, if any will.
     """
     with np.errstate(all="ignore"):
-        columns = list(_Summary(clustered).columns())
+        columns = list(_Summary(clustered).columns(outlined))
     names = Table.unique_names([*taken, *(name for name, _ in columns)])[len(taken) :]
     return pl.DataFrame(each.alias(name) for name, (_, each) in zip(names, columns, strict=True))
 
@@ -48,7 +50,7 @@ class _Summary:
         # On a map, metres north and east of the centre, for the groups and then for all rows.
         self._metres = [self._projected(at) for at in range(2)] if clustered.map_axes else []
 
-    def columns(self) -> _Columns:
+    def columns(self, outlined: Position | None) -> _Columns:
         clustered, groups = self._clustered, self._groups
         core = clustered.result.core.take(groups.rows)
         typical = pl.Series(np.append(self._typical_rows(core), [NONE] * 2)).replace(NONE, None)
@@ -58,7 +60,8 @@ class _Summary:
             yield "weight", _numbers(self._amounts)
         if name := clustered.text_column or clustered.name_column:
             yield "typical", self._table.cells[name].gather(typical)
-        yield from self._sizes()
+        for title, unit, values in size_columns(clustered, outlined):
+            yield _with_unit(title, unit), _numbers(values, 6 if "km²" in unit else 10)
         yield from self._places()
         yield from self._times()
         yield from self._categories()
@@ -90,31 +93,6 @@ class _Summary:
         nearness = np.maximum(np.cos(north / 2) ** 2 - middle_cosine * bend, 1e-7)
         stretch = EARTH_RADIUS / np.sqrt(nearness)
         return [stretch * (np.sin(north) + 2 * middle_sine * bend), stretch * cosine * np.sin(east)]
-
-    def _sizes(self) -> _Columns:
-        """The area or volume of the convex hull, and the density in it."""
-        clustered, table = self._clustered, self._table
-        numbers = [n for n in clustered.measured if table.columns[n].kind is Kind.NUMBER]
-        axes = clustered.place_axes or numbers
-        if self._metres:
-            areas = hull_sizes(self._groups, *self._metres) / 1e6
-            found = [("area", "km²", _numbers(areas, 6))]
-        elif len(axes) in (2, 3):
-            values, found = [clustered.values(name) for name in axes], []
-            for width, title, power in ((2, "area", "²"), (3, "volume", "³")):
-                if width == len(axes) or (width == 2 and clustered.place_axes):
-                    unit = common_unit(table, axes[:width])
-                    sizes = hull_sizes(self._groups, values[:width])
-                    found.append((title, unit and unit + power, _numbers(sizes)))
-        else:
-            return
-        for title, unit, series in found:
-            series = series.scatter(len(series) - 2, None)  # Noise has no shape.
-            yield _with_unit(title, unit), series
-        yield (
-            _with_unit("density", unit and f"per {unit}"),
-            _numbers(self._amounts / series.to_numpy()),
-        )
 
     def _places(self) -> _Columns:
         for name, centres in self._centres.items():

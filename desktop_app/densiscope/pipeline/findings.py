@@ -15,6 +15,7 @@ from densiscope.api import (
     NONE,
     Floats,
     Ints,
+    Position,
     Role,
     Table,
     in_parallel,
@@ -87,8 +88,13 @@ class Findings:
         """The line of `profiles` for each line of `clusters(totals=True)`."""
         return np.append(largest_first(self.sizes), len(self.sizes) + np.arange(2))
 
-    def clusters(self, names: Names | None = None, *, totals: bool = False) -> pl.DataFrame:
-        """The cluster table, largest first. `totals` adds lines for the noise and for all rows."""
+    def clusters(
+        self, names: Names | None = None, *, totals: bool = False, outlined: Position | None = None
+    ) -> pl.DataFrame:
+        """The cluster table, largest first. `totals` adds lines for the noise and for all rows.
+
+        With `outlined`, each area is that of the cluster's outline at this position.
+        """
         from densiscope.analysis.summary import cluster_facts
 
         clustered = self._clustered
@@ -96,7 +102,8 @@ class Findings:
 
         def facts() -> pl.DataFrame:
             return self._once(
-                "facts", lambda: cluster_facts(clustered, [*counts.columns, "profile"])
+                f"facts at {outlined}",
+                lambda: cluster_facts(clustered, [*counts.columns, "profile"], outlined),
             )
 
         halves = facts, lambda: self.profiles

@@ -12,7 +12,7 @@ import numpy as np
 from densiscope.analysis.density.kdistance import curve
 from densiscope.analysis.density.landscape import Landscape
 from densiscope.analysis.grouping import Groups
-from densiscope.analysis.hulls import hull_sizes
+from densiscope.analysis.volumes import hull_volumes
 from densiscope.api import Index, NormSpace
 from densiscope.engine.run import run_algorithm
 from densiscope.engine.settings import Settings
@@ -61,7 +61,7 @@ def _compile_share(share: int) -> None:
     precompiling.mark_ready("basic", share)
 
     if share == 0:
-        hull_sizes(Groups(np.arange(len(points)), np.array([len(points)]), None), list(points.T))
+        hull_volumes(Groups(np.arange(4), np.array([4]), None), list(np.eye(3, 4)))
     dataset = source.dataset(Settings(metric=metric))
     for algorithm in registry.algorithms:
         Suggester(source, Settings(algorithm.name, metric)).run()

@@ -108,7 +108,7 @@ def save_clusters(findings: Findings, path: Path, names: Names | None = None) ->
     writers, position = _writers(registry), position_of(findings)
     writer = writers[format_of(path, writers)]
     if writer.needs_positions and writer.takes_shapes and position:
-        frame = findings.clusters(names)
+        frame = findings.clusters(names, outlined=position)
         shapes, crs = cluster_outlines(table, position, findings.run.result.labels)
         export = Export(frame, table, shapes=shapes[frame["cluster"].to_numpy()], crs=crs)
     else:

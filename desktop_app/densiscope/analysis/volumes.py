@@ -1,6 +1,7 @@
-"""The area or volume of each group's convex hull.
+"""The volume of each group's convex hull.
 
-A call to Qhull for each would take 20 s for 100,000 clusters, so this is Quickhull in one loop.
+This is Quickhull over all the groups in one compiled loop. SciPy's Qhull needs a call for each
+group, which is ten times as slow for many small clusters: see docs/performance.md.
 """
 
 import numpy as np
@@ -13,27 +14,23 @@ _STEPS = 2**20 - 1
 _FLAT = 1e-10  # Of the bounding box. Less than this is rounding error.
 
 
-def hull_sizes(
-    groups: Groups, axes: list[Floats], pooled_axes: list[Floats] | None = None
-) -> Floats:
-    """Areas for two axes, or volumes for three: each group's, and last that of all their rows.
+def hull_volumes(groups: Groups, axes: list[Floats]) -> Floats:
+    """The volume of each group, and last that of all their rows.
 
-    Each axis is in the order of `groups.rows`. The last hull may be taken on `pooled_axes`.
+    The three axes are in the order of `groups.rows`. A row with a gap is left out.
     """
     points, sizes = np.stack(axes, axis=1, dtype=np.float64), groups.sizes
-    places = np.arange(len(points))
-    if np.isnan(points).any():
-        is_known = ~np.isnan(points.sum(axis=1))
-        points, places, sizes = points[is_known], places[is_known], groups.count(is_known)
-    found, is_outer = _hulls(points, sizes)
+    if not np.isfinite(points).all():
+        is_known = np.isfinite(points.sum(axis=1))
+        points, sizes = points[is_known], groups.count(is_known)
+    volumes, is_outer = _hulls(points, sizes)
     # Only a corner of some group's hull can be a corner of the whole's.
-    outer = [axis[places[is_outer]] for axis in pooled_axes or axes]
-    corners = np.stack(outer, axis=1, dtype=np.float64)
-    return np.append(found, _hulls(corners, np.array([len(corners)]))[0])
+    corners = points[is_outer]
+    return np.append(volumes, _hulls(corners, np.array([len(corners)]))[0])
 
 
 def _hulls(points: Floats, sizes: Ints) -> tuple[Floats, Flags]:
-    """Each hull's size, and flags on all the points that may be its corners."""
+    """Each hull's volume, and flags on all the points that may be its corners."""
     ends, found = np.append(0, np.cumsum(sizes)), np.zeros(len(sizes))
     is_outer = np.ones(len(points), bool)
 
@@ -63,8 +60,7 @@ def _measure(
     scratch: tuple[Array, ...],
     points: Floats,
 ) -> None:
-    """An area is three times the volume of a pyramid of height 1 that stands on it."""
-    width = points.shape[1]
+    """Set `found` for the groups from `first` to `last`, and clear `is_outer` for inner points."""
     exact, grid, following, leaving = scratch[:4]
     # A face's corners, the faces across its edges, and its plane. Edge n starts at corner n.
     corners, across, planes = scratch[4:7]
@@ -89,10 +85,10 @@ def _measure(
 
     for group in range(first, last):
         start, count = ends[group], ends[group + 1] - ends[group]
-        if count <= width:
+        if count < 4:
             continue
         box = 1.0
-        for axis in range(width):
+        for axis in range(3):
             low = high = points[start, axis]
             for point in range(count):
                 low = min(low, points[start + point, axis])
@@ -104,12 +100,6 @@ def _measure(
                 grid[point, axis] = int(exact[point, axis] * _STEPS + 0.5)
         if not box > 0:
             continue
-        if width == 2:
-            for point in range(count):
-                exact[point, 2], grid[point, 2] = 0, 0
-            for axis in range(3):
-                exact[count, axis], grid[count, axis] = axis // 2, axis // 2 * _STEPS
-            count, box = count + 1, 3 * box
 
         # The hull starts as the two sides of a wide triangle.
         a = b = c = 0
@@ -135,12 +125,11 @@ def _measure(
             if abs(above) > tallest:
                 apex, tallest, face = point, abs(above), int(above < 0)
         faces, unused_count, waiting_count, volume = 2, 0, 0, 0.0
-        for point in range(ends[group + 1] - start):
+        for point in range(count):
             is_outer[start + point] = apex < 0 or point in (a, b, c)
 
         while apex >= 0:
-            if start + apex < ends[group + 1]:
-                is_outer[start + apex] = True
+            is_outer[start + apex] = True
             # The faces that the apex sees give way to a cone from their rim.
             seen[0], seen_from[face], seen_count, made_count, at = face, apex, 1, 0, 0
             if faces == 2:

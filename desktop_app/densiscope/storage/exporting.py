@@ -24,7 +24,7 @@ from densiscope.api import (
     stage,
 )
 from densiscope.engine.run import Run
-from densiscope.host.atomic import replacing
+from densiscope.host.atomic import is_stream, replacing
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
 from densiscope.pipeline.findings import Findings, Names, names_of
@@ -149,8 +149,13 @@ def export_formats(
 
 
 def format_of(path: Path, formats: Collection[str]) -> str:
-    """Return the longest extension in `formats` that ends the name, or raise `InputError`."""
+    """Return the longest extension in `formats` that ends the name, or raise `InputError`.
+
+    A pipe or device with no such extension takes CSV, or else the first of the formats.
+    """
     fitting = [extension for extension in formats if path.name.lower().endswith(extension)]
+    if not fitting and is_stream(path):
+        return ".csv" if ".csv" in formats else next(iter(formats))
     if not fitting:
         raise InputError(f"Cannot write {path.name}: end its name with {', '.join(formats)}.")
     return max(fitting, key=len)
@@ -183,6 +188,8 @@ def save_export(export: Export, path: Path, registry: Registry) -> list[str]:
         export = replace(export, metres_per_z=metres_per_z(export.source, export.position))
     stage(f"Writing {path.name}")
     with replacing(path) as file, guarding(registry.writers.culprit(writer.name), but=OSError):
+        if not path.name.lower().endswith(extension):  # A stream, which another program reads.
+            export = replace(export, plain=True)
         stem = path.name[: -len(extension)] or export.stem
         writer.write(export := replace(export, stem=stem, extension=extension, notes=[]), file)
     return export.notes

@@ -7,10 +7,11 @@ import polars as pl
 
 from densiscope.api import Column, InputError, Table, checkpoint, stage
 from densiscope_plugins.readers._header import Excerpt
-from densiscope_plugins.readers._nondata import comment_rows, foot_start, stray_rows, total_rows
+from densiscope_plugins.readers._nondata import comment_rows, foot_start, stray_rows
 from densiscope_plugins.readers._numerals import read_numbers, sample_rows
 from densiscope_plugins.readers._options import GridOptions
 from densiscope_plugins.readers._splitting import BLANKS, FEWEST_IN_A_TRIANGLE
+from densiscope_plugins.readers._totals import total_rows
 
 _MOST_COMMENT_ROWS = 5000
 
@@ -39,12 +40,12 @@ def table_from_grid(
     rows = _Rows(grid, options)
     top = rows.top(options.header_row, splitting.lengths if splitting else {})
     header = rows.find_header(top, options)
-    unnamed = [None] * int(top.numeric_columns.argmax()) * bool(default_names)
+    unnamed = [None] * int(top.numeric_columns.argmax()) if default_names else []
     names: list[str | None] = [*unnamed, *default_names] if header is None else top.names(header)
     rows.drop_top(top, header, keep_titles=bool(options.first_line))
     rows.drop(comment_rows(rows.cells, top), "as a comment")
     if not options.last_line:
-        foot = foot_start(rows.cells, rows.lines, top, has_header=header is not None)
+        foot = foot_start(rows.cells, rows.lines, top)
         rows.drop(range(foot, rows.cells.height), "below the table")
     rows.drop(stray_rows(rows.cells, top, header), "as a rule or a repeated header")
     if rows.cells.is_empty():
@@ -93,9 +94,8 @@ class _Rows:
         if options.last_line:
             self._keep(self.lines <= options.last_line)
         if self.cells.is_empty():
-            limited = " from first_line to last_line" * bool(
-                options.first_line or options.last_line
-            )
+            is_limited = options.first_line or options.last_line
+            limited = " from first_line to last_line" if is_limited else ""
             raise InputError(f"The file has no rows of data{limited}.")
 
     def top(self, header_row: int | None, lengths: Mapping[int, int]) -> Excerpt:
@@ -186,7 +186,8 @@ class _Rows:
 
     def _quote(self, row: int) -> str:
         text = " ".join(cell for cell in self.cells.row(row) if cell)
-        return f"Line {self.lines[row]:,} ({text[:50] + '...' * (len(text) > 50)!r})"
+        shown = f"{text[:50]}..." if len(text) > 50 else text
+        return f"Line {self.lines[row]:,} ({shown!r})"
 
     def _keep(self, wanted: pl.Series) -> None:
         checkpoint()

@@ -8,18 +8,12 @@ import numpy as np
 import polars as pl
 
 from densiscope.api import Table, checkpoint, in_parallel
+from densiscope_plugins.readers import _units
 
 _OTHER = {".": ",", ",": "."}
 _LOOKALIKES = dict(
     zip("０１２３４５６７８９．，＋－−–’\xa0\u202f\u2009", "0123456789.,+---'   ", strict=True)
 )
-_UNIT = r"([$€£¥₹]|(?:%|°[CF]?|[kcmµμn]?m|[km]?g|m?s| \p{L}[\p{L}/²³]{0,7})$)"
-# These give a number its sign, its size or its era, so they cannot be left off.
-_PART_OF_THE_NUMBER = re.compile(
-    r"[NSEWOZMBk]|(?i:north|south|east|west|nor[dt]e?|s[uü][drl]|o?este?|ouest|ovest|ost)|"
-    r"(?i:cr|dr|bce?|ad|ce|[ap]m|bn|mn|mio|mrd|(thousand|[mb]illion)s?)|[千万亿]"
-)
-_CURRENCIES = "$€£¥₹"
 _BRACKETED = r"^\s*\(.*\)\s*$"
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _CELLS_AT_A_TIME = 1_000_000
@@ -38,7 +32,7 @@ class Numbers:
 
 def is_number(text: pl.Expr) -> pl.Expr:
     """Whether a text is a number, with either decimal mark and perhaps a unit."""
-    bare = _tidy(text.str.replace(_UNIT, ""))
+    bare = _bare(_with_exponent(text))
     return bare.str.contains(f"{_grammar('.')}|{_grammar(',')}|(?i)^[-+]?inf$")
 
 
@@ -59,7 +53,8 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
     step = max(1, cells.height // sample_rows(cells))
     sample = cells[np.arange(0, cells.height, step)]
     # A sample that found a column empty has not ruled it out.
-    profile = _profile(sample).filter(pl.col("numbers") * 4 >= pl.col("values"))
+    of_all = _profile(sample)
+    profile = of_all.filter(pl.col("numbers") * 4 >= pl.col("values"))
     cells = pl.DataFrame([cells[name] for name in profile["name"]])
     unsure = None
     if decimal is None:
@@ -71,7 +66,7 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
     for column in profile.iter_rows(named=True):
         mark = _OTHER[decimal] if column[_OTHER[decimal]] > column[decimal] else decimal
         is_pairs = column["is_bracketed"] and mark != decimal  # (2,10) is not -2.10.
-        if not (is_pairs or _PART_OF_THE_NUMBER.fullmatch(column["unit"] or "")):
+        if not (is_pairs or _units.PART_OF_THE_NUMBER.fullmatch(column["unit"] or "")):
             styles[mark, column["unit"]].append(column["name"])
     found = {}
     for (mark, unit), names in styles.items():
@@ -79,13 +74,41 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
         points = mark == "." or (separator is None and decimal == ".")
         parsed = _parse_columns(cells.select(names), mark, unit, points=points)
         found.update(parsed)
-        listed = ", ".join(list(parsed)[:5]) + (", ..." if len(parsed) > 5 else "")
+        listed = _listed(list(parsed))
         if parsed and mark != decimal and separator is not None:
             notes.append(f"The decimal mark is {mark!r} in: {listed}.")
         if parsed and unit:
             notes.append(f"The unit {unit.strip()!r} was left off the numbers in: {listed}.")
+    unread = of_all.filter(pl.col("amount").is_not_null() & ~pl.col("name").is_in(list(found)))
+    if unread.height:
+        notes.append(
+            f"Numbers such as {unread['amount'][0]!r} cannot be read with what stands beside them, "
+            f"so they are text in: {_listed(unread['name'].to_list())}."
+        )
     frame = pl.DataFrame([found[name] for name in cells.columns if name in found])
     return Numbers(frame, decimal, notes, unsure)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+
+
+def _unit(text: pl.Expr) -> pl.Expr:
+    """The currency or the unit in a text, or null."""
+    return text.str.extract(_units.UNIT).str.strip_chars().str.replace_many(_units.USUAL_SIGNS)
+
+
+def _bare(text: pl.Expr) -> pl.Expr:
+    """The text tidied, and without its currency or unit."""
+    return _tidy(text.str.replace(_units.UNIT, ""))
+
+
+def _with_exponent(text: pl.Expr) -> pl.Expr:
+    """The text with any word of size as an exponent: $1.2M becomes $1.2e6."""
+    marked = text.str.replace(
+        _units.WITH_SIZE, "${money}${number}\0${letters}${character}\0${unit}"
+    )
+    return marked.str.replace_many({f"\0{word}\0": f"e{n}" for word, n in _units.EXPONENTS.items()})
 
 
 def _grammar(mark: str) -> str:
@@ -104,17 +127,22 @@ def _tidy(text: pl.Expr) -> pl.Expr:
 
 
 def _profile(cells: pl.DataFrame) -> pl.DataFrame:
-    """For each column: its counts of values, numbers and proofs of each mark, and its unit."""
+    """For each column: its counts of values, numbers and proofs of each mark, and its unit.
+
+    `amount` is one of its cells, if most of them are numbers with something beside them.
+    """
     bare, unit = pl.col("bare"), pl.col("unit")
     point, comma = (bare.str.contains(_grammar(mark)) for mark in ".,")
     values = (~_text.str.contains(Table.MISSING)).sum()
     usual = unit.drop_nulls().mode().sort().first()
+    is_one_currency = (unit.drop_nulls().n_unique() == 1) & usual.str.contains(_units.CURRENCY)
+    is_amount = _text.str.contains(_units.AMOUNT) & ~_text.str.contains(_units.NO_AMOUNT)
     return (
         stacked(cells)
         .with_columns(
             name=pl.lit(pl.Series(cells.columns)).gather(pl.int_range(pl.len()) // cells.height),
-            bare=_tidy(_text.str.replace(_UNIT, "")),
-            unit=_text.str.extract(_UNIT).str.strip_chars(),
+            bare=_bare(_with_exponent(_text)),
+            unit=_unit(_with_exponent(_text)),
         )
         .group_by("name", maintain_order=True)
         .agg(
@@ -123,7 +151,8 @@ def _profile(cells: pl.DataFrame) -> pl.DataFrame:
             values=values,
             is_bracketed=(_text.str.contains(_BRACKETED).sum() == values) & (values > 0),
             numbers=(point | comma).sum(),
-            unit=pl.when((unit == usual).sum() * 2 > values).then(usual),
+            unit=pl.when(((unit == usual).sum() * 2 > values) | is_one_currency).then(usual),
+            amount=pl.when(is_amount.sum() * 2 > values).then(_text.filter(is_amount).first()),
         )
     )
 
@@ -152,7 +181,7 @@ def _guess_decimal(
     cells: pl.DataFrame, marked: pl.DataFrame, separator: str | None
 ) -> tuple[str, tuple[int, str] | None]:
     """The decimal mark, and any doubt, where all marked numbers look like 1.234 or 1,234."""
-    either = _tidy(_text.str.replace(_UNIT, "")).str.contains(_EITHER_MARK)
+    either = _bare(_text).str.contains(_EITHER_MARK)
     # 1.234 is taken as it stands, except beside the semicolons that go with decimal commas.
     odd = marked.filter(either & _text.str.contains("[.,]" if separator == ";" else ","))
     if odd.is_empty():
@@ -171,16 +200,20 @@ def _parse_columns(
         plain = text.str.replace_many({_OTHER[mark]: "", "'": "", " ": "", mark: "."})
         return pl.when(text.str.contains(_grammar(mark))).then(plain)
 
-    bare = _text
-    if unit:
-        same = _text.str.extract(_UNIT).str.strip_chars() == unit
-        bare = pl.when(same).then(_text.str.replace(_UNIT, "")).otherwise(_text)
+    # Among kilometres a plain 500 may be metres. Only zero is the same in any unit.
+    needs_unit = unit and unit != "°" and not re.fullmatch(_units.CURRENCY, unit)
+
+    def without_unit(text: pl.Expr) -> pl.Expr:
+        if not unit:
+            return strictly(_tidy(text))
+        plain = pl.when(text == "0").then(text) if needs_unit else text
+        bare = pl.when(_unit(text) == unit).then(text.str.replace(_units.UNIT, "")).otherwise(plain)
+        return strictly(_tidy(bare))
+
     # From the cheapest reading to the dearest. Each sees only what those before it left.
-    readings = [_text] if points else []
-    readings += [strictly(_text), strictly(_tidy(bare))]
-    if unit and unit not in _CURRENCIES + "°":
-        # Among kilometres a plain 500 may be metres. Only zero is the same in any unit.
-        readings = [pl.when(same | (_text == "0")).then(readings[-1])]
+    readings = [without_unit(_text), without_unit(_with_exponent(_text))]
+    if not needs_unit:
+        readings = [_text, strictly(_text), *readings] if points else [strictly(_text), *readings]
     slices = list(cells.iter_slices(max(1, _CELLS_AT_A_TIME // cells.width)))
     parsed: dict[int, pl.Series] = {}
     bad = np.zeros((len(slices), cells.width), np.int64)

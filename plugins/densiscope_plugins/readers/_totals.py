@@ -1,0 +1,188 @@
+"""Finding the rows that sum up other rows: totals, subtotals, means and the like.
+
+A label such as "Total" only makes a row a suspect, since it may be the name of a firm. The row's
+numbers decide.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+
+from densiscope.api import Flags, Floats, Ints
+
+_SUM_WORDS = (
+    r"(grand |sub-? ?|sous-)?tota(ls?|al|le|ux|lt)|sum|summa|suma|soma|somme|(zwischen)?summe"
+    r"|(ins)?gesamt(summe|ergebnis)?|итого|всего|[合总總小累]计|[合總小総]計|합계"
+)
+_MEAN_WORDS = (
+    r"mean|average|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|среднее|平均[分值値]?|평균"
+)
+_STEMS = ["tota", "sum", "som", "gesamt", "того", "ТОГО", "сего", "СЕГО", "计", "計", "합계"]
+_STEMS += ["mean", "average", "avg", "mittelwert", "schnitt", "moyenne", "medi", "平均", "평균"]
+_LABEL = rf"(?i)(?:^|\s)(?:{_SUM_WORDS}|{_MEAN_WORDS})(?:$|[\s:.])|[合总小]计$"
+_STATISTICS: dict[str, tuple[Callable[[Floats], float], ...]] = {
+    rf"{_SUM_WORDS}|.*[合总小]计|all|overall": (np.sum, np.mean),
+    _MEAN_WORDS: (np.mean,),
+    "median|中位数": (np.median,),
+    "min(imum)?|最[小低][值分]?": (np.min,),
+    "max(imum)?|最[大高][值分]?": (np.max,),
+    "n|count|anzahl|计数": (len,),
+    r"sd|std|st(andar)?d?\.? ?dev(iation)?|标准差": (np.std, lambda values: np.std(values, ddof=1)),
+}
+_FOOT_ROWS = 20
+_ROWS_IN_A_SURE_SUM = 5
+
+
+def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
+    """The rows whose numbers are the sums, the means or other statistics of other rows.
+
+    A row needs a label such as "Subtotal" for that, unless it is the last one and holds sums.
+    """
+    # In a column of numbers, a label leaves a gap.
+    worded = [c for c in cells if c.name not in numbers or numbers[c.name].has_nulls()]
+    texts = pl.DataFrame(worded[:5])
+    (rows, labels), foot = _labelled_rows(texts), dict(_foot_labels(texts))
+    found = set[int]()
+    if len(rows) or foot:
+        columns = [column.to_numpy() for column in (*numbers, *_clock_columns(cells))]
+        columns = [np.where(np.isfinite(column), column, np.nan) for column in columns]
+        found.update(_subtotals(columns, rows, labels, list(foot)).tolist())
+        # "Average" on several rows is a rating, unless it was found to follow each block.
+        repeated = rows[labels.is_duplicated().to_numpy()]
+        foot = {r: words for r, words in foot.items() if words != _MEAN_WORDS or r not in repeated}
+        found.update(_summaries_at_the_foot(columns, foot, found))
+    if not found and _ends_with_sums(numbers):
+        found.add(numbers.height - 1)
+    return sorted(found)
+
+
+def _labelled_rows(texts: pl.DataFrame) -> tuple[Ints, pl.Series]:
+    """The rows with a word for a sum or a mean in some cell, and those cells in lower case."""
+    if not texts.width:
+        return np.empty(0, np.int64), pl.Series(dtype=pl.String)
+    # A search for plain text is several times as quick, and leaves few rows for the pattern.
+    is_likely = pl.all().str.contains_any(_STEMS, ascii_case_insensitive=True)
+    rows = texts.lazy().select(pl.any_horizontal(is_likely)).collect().to_series().arg_true()
+    matches = texts[rows].select(pl.when(pl.all().str.contains(_LABEL)).then(pl.all()))
+    labels = matches.select(pl.coalesce(pl.all()).str.to_lowercase()).to_series()
+    return rows.filter(labels.is_not_null()).to_numpy().astype(np.int64), labels.drop_nulls()
+
+
+def _foot_labels(texts: pl.DataFrame) -> Iterator[tuple[int, str]]:
+    """The unbroken run of last rows that are named for a statistic, each with its pattern."""
+    for row in range(texts.height - 1, max(texts.height - _FOOT_ROWS, 0), -1):
+        cells = [cell.strip(" :.") for cell in texts.row(row) if cell]
+        patterns = (
+            words
+            for words in _STATISTICS
+            if any(re.search(rf"(?i)(^|\s)({words})($|\s)", cell) for cell in cells)
+        )
+        if not (pattern := next(patterns, None)):
+            return
+        yield row, pattern
+
+
+def _clock_columns(cells: pl.DataFrame) -> Iterator[pl.Series]:
+    """The columns of hours and minutes, such as a time sheet adds up, in minutes."""
+    for column in cells:
+        if re.fullmatch(r"\d+:\d\d(:\d\d)?", column[0] or ""):
+            parts = column.str.extract_groups(r"^(\d+):(\d\d)(?::(\d\d))?$").struct.unnest()
+            hours, minutes, seconds = parts.cast(pl.Float64)
+            yield hours * 60 + minutes + seconds.fill_null(0) / 60
+
+
+def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[int]) -> Ints:
+    """The labelled rows that hold the sums or the means of a block of rows, or of the table."""
+    if not len(rows):
+        return rows
+    is_mean = labels.str.contains(rf"(?:^|\s)(?:{_MEAN_WORDS})").to_numpy()
+    filled, fitting = np.zeros((2, len(rows)), np.int64)
+    is_sure, repeats_one = np.zeros(len(rows), bool), np.ones(len(rows), bool)
+    for column in columns:
+        claimed, fits = column[rows], np.zeros(len(rows), bool)
+        is_repeat = np.isnan(claimed)
+        for sums, counts in _blocks(column, rows, foot):
+            is_sum = _agree(claimed, sums, counts) & (claimed != 0) & ~is_mean
+            is_average = _agree(claimed, sums / np.maximum(counts, 1), 1)
+            fits |= (is_sum | is_average) & (counts > 1)
+            is_sure |= is_sum & _is_beyond_chance(claimed, counts)
+            is_repeat |= (claimed == sums) & (counts == 1)
+        filled += ~np.isnan(claimed)
+        fitting += fits
+        repeats_one &= is_repeat
+    is_total = is_sure | (fitting * 2 > filled)
+    if is_total.any():  # The total of a group of one row repeats that row.
+        is_total |= repeats_one & (filled > 0)
+    # Among many rows with one label, such as the rating "Average", a few will fit by chance.
+    # And where most do fit, the rest are totals that include cells which were withheld.
+    label_numbers = labels.rank("dense").to_numpy().astype(np.int64)
+    share = np.bincount(label_numbers, is_total)[label_numbers]
+    share /= np.bincount(label_numbers)[label_numbers]
+    return rows[is_sure | (share > 0.5)]
+
+
+def _blocks(column: Floats, rows: Ints, foot: list[int]) -> list[Floats]:
+    """For each labelled row, the sum and the count of the plain rows that it may stand for.
+
+    Those are the rows since the last label, up to the next label, all above it, or all.
+    """
+    is_plain = ~np.isnan(column)
+    is_plain[rows] = is_plain[foot] = False
+    running = np.cumsum([np.where(is_plain, column, 0), is_plain], axis=1)
+    above, whole = running[:, rows], running[:, -1:]
+    since_last, until_next = np.diff(above, prepend=0), np.diff(above, append=whole)
+    return [since_last, until_next, above, np.broadcast_to(whole, above.shape)]
+
+
+def _summaries_at_the_foot(
+    columns: list[Floats], foot: dict[int, str], subtotals: set[int]
+) -> list[int]:
+    """The last rows that hold the statistic which they are named for, of the rows above."""
+    found = list[int]()
+    is_data = np.ones(len(columns[0]) if columns else 0, bool)
+    for row in sorted(foot) if columns else ():
+        is_data[[*subtotals, *found]] = False
+        claims = [(c[row], c[:row][is_data[:row] & ~np.isnan(c[:row])]) for c in columns]
+        claims = [
+            (claimed, body) for claimed, body in claims if not np.isnan(claimed) and len(body)
+        ]
+        statistics = _STATISTICS[foot[row]]
+        fitting, is_sure = 0, False
+        for claimed, body in claims:
+            is_sum = np.sum in statistics and _agree(claimed, body.sum(), len(body))
+            is_sure |= bool(is_sum and _is_beyond_chance(claimed, len(body)))
+            others = [each(body) for each in statistics] if len(body) > 1 else []
+            fitting += bool(is_sum or _agree(claimed, np.array(others), 1).any())
+        # A person named Max may well share the top mark, so that needs more to go on.
+        is_weak = np.mean not in statistics and len(foot) == 1
+        if is_sure or (fitting * 2 > len(claims) and (fitting > 2 or not is_weak)):
+            found.append(row)
+    return found
+
+
+def _agree(claimed: Floats, exact: Floats, terms: Floats | int) -> Flags:
+    """Whether written numbers are exact ones, but for the rounding of so many `terms`."""
+    step = np.zeros(np.shape(claimed))
+    for decimals in range(6, -1, -1):
+        step = np.where(np.round(claimed, decimals) == claimed, 10.0**-decimals, step)
+    # A sum of rounded terms may be off by several steps, but only by a small share of itself.
+    slack = np.maximum(step / 2, np.minimum(step * np.sqrt(terms), np.abs(exact) / 200))
+    slack = np.minimum(slack, np.abs(exact) / 20)
+    fits: Flags = np.abs(claimed - exact) <= slack + np.abs(exact) * 1e-6
+    return fits
+
+
+def _is_beyond_chance(total: Floats, terms: Floats | int) -> Flags:
+    """Whether one matching sum is proof enough: it has many terms, or several digits."""
+    has_digits = (np.abs(total) > 100) | (total != np.round(total))
+    is_long = np.greater_equal(terms, _ROWS_IN_A_SURE_SUM) & (np.abs(total) > 1)
+    sure: Flags = is_long | (has_digits & np.greater(terms, 1))
+    return sure
+
+
+def _ends_with_sums(numbers: pl.DataFrame) -> bool:
+    filled = [column for column in numbers if column[-1]] if numbers.height > 5 else []
+    return len(filled) > 1 and all(math.isclose(c[-1], c[:-1].sum(), rel_tol=1e-6) for c in filled)

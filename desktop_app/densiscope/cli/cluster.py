@@ -11,7 +11,6 @@ from pathlib import Path
 from densiscope.api import Export, InputError, Role, Table
 from densiscope.cli import reporting
 from densiscope.cli import settings as choosing
-from densiscope.cli.options import configure_reading
 from densiscope.cli.reporting import STANDARD_OUTPUT, output_path, say
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
@@ -61,7 +60,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--anomalies", type=Path, metavar="OUT", help="the rows of noise, furthest out first")
     add("--report", type=Path, metavar="OUT.html", help="a report in one file")
     choosing.configure(parser)
-    configure_reading(parser)
 
 
 def run(arguments: argparse.Namespace, registry: Registry) -> int:

@@ -3,19 +3,34 @@
 import argparse
 import csv
 import io
+from contextlib import suppress
 
 from densiscope.api import InputError
-from densiscope.scripting.flags import READER_OPTIONS, flag_for
+from densiscope.host.registry import Registry
+from densiscope.prepare.tables import TABLE_OPTIONS
+from densiscope.scripting.flags import flag_for, has_reader_flag
+
+_OF_A_READER = "reader option "
 
 
-def configure_reading(parser: argparse.ArgumentParser) -> None:
+def configure_reading(parser: argparse.ArgumentParser, registry: Registry) -> None:
+    """Add a flag for each option that a reader declares. Call it after adding all other flags."""
     reading = parser.add_argument_group("reading the file (worked out when not given)")
-    for name, text in READER_OPTIONS.items():
-        reading.add_argument(flag_for(name), help=text)
+    declared = [parameter for reader in registry.readers for parameter in reader.parameters]
+    for parameter in filter(lambda each: has_reader_flag(each.name), (*declared, *TABLE_OPTIONS)):
+        with suppress(argparse.ArgumentError):  # Several readers share an option.
+            reading.add_argument(
+                flag_for(parameter.name),
+                dest=_OF_A_READER + parameter.name,
+                metavar=parameter.name.upper(),
+                help=(parameter.help or parameter.title).replace("%", "%%"),
+            )
 
 
 def reader_options(arguments: argparse.Namespace) -> dict[str, object]:
-    return {name: getattr(arguments, name) for name in READER_OPTIONS}
+    """The value of each reader's flag, or None where it was not given."""
+    flags = vars(arguments)
+    return {n.removeprefix(_OF_A_READER): flags[n] for n in flags if n.startswith(_OF_A_READER)}
 
 
 def column_names(text: str | None) -> tuple[str, ...]:

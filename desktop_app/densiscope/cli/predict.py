@@ -5,7 +5,7 @@ from pathlib import Path
 
 from densiscope.api import InputError
 from densiscope.cli import reporting
-from densiscope.cli.options import assignments, configure_reading, reader_options
+from densiscope.cli.options import assignments, reader_options
 from densiscope.cli.reporting import STANDARD_OUTPUT
 from densiscope.host.registry import Registry
 from densiscope.pipeline.clustering import Pipeline
@@ -29,7 +29,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=".csv, .xlsx, .parquet, .gpkg and more; else standard output",
     )
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a reader's other option")
-    configure_reading(parser)
 
 
 def run(arguments: argparse.Namespace, registry: Registry) -> int:

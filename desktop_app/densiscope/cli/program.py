@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 from densiscope.api import InputError
 from densiscope.cli import cluster, plugins, predict
+from densiscope.cli.options import configure_reading
 from densiscope.host.registry import Registry
 from densiscope.scripting.snippets import ENCODED
 
@@ -110,10 +111,15 @@ def _run(words: list[str]) -> int:
     third_party = "--no-plugins" not in words  # It may stand before or after the command.
     words = [_decoded(word) for word in words if word != "--no-plugins"]
     command = words.pop(0) if words and words[0] in _COMMANDS else None
-    arguments = _parser(command).parse_args(words)
+    parser = _parser(command)
     if command:
+        module = _COMMANDS[command][0]
         with _stopping_cleanly():
-            return int(_COMMANDS[command][0].run(arguments, Registry(third_party=third_party)))
+            registry = Registry(third_party=third_party)
+            if module in (cluster, predict):
+                configure_reading(parser, registry)
+            return int(module.run(parser.parse_args(words), registry))
+    arguments = parser.parse_args(words)
     _require_display()
     gc.disable()  # Importing leaves little garbage, and looking for it takes a tenth of the time.
     try:

@@ -1,22 +1,23 @@
 """The parameters that have a command-line option of their own. Any other takes `--set`."""
 
+from dataclasses import fields
+
+from densiscope.engine.settings import Settings
+
 PARAMETER_OPTIONS = {
     "eps": "the radius, such as 0.5 or 500m; without it, settings are suggested",
     "min_samples": "MinPts, counting the point itself",
 }
-READER_OPTIONS = {
-    "sheet": "the sheet of a workbook",
-    "separator": "between cells: a character, tab or space",
-    "decimal": "the decimal mark: . or ,",
-    "encoding": "such as utf-8, cp1252 or gb18030",
-    "header_row": "the line of the column names, from 1; 0 for none",
-    "first_line": "the line on which the table begins, from 1",
-    "last_line": "the line on which it ends",
-    "date_order": "for dates such as 03/04/2024: dmy or mdy",
-    "crs": "the coordinate system of x and y, such as EPSG:27700",
-    "condensed": "true for a distance matrix in SciPy's condensed form",
-    "dense": "true gives a large sparse matrix all its columns, and false keeps a small one sparse",
-}
+_OTHER_OPTIONS = {
+    "anomalies", "clusters", "encoded", "format", "help", "like", "no_plugins", "output", "report",
+    "set", "version",
+}  # fmt: skip
+
+
+def has_reader_flag(name: str) -> bool:
+    """Whether a reader's option is a flag. It is not if the command has a flag of that name."""
+    settings = {field.name for field in fields(Settings)}
+    return name not in {*PARAMETER_OPTIONS, *_OTHER_OPTIONS, *settings}
 
 
 def flag_for(name: str) -> str:

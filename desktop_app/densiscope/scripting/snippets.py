@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from densiscope.api import Value
 from densiscope.engine.settings import Settings
-from densiscope.scripting.flags import PARAMETER_OPTIONS, READER_OPTIONS, flag_for
+from densiscope.scripting.flags import PARAMETER_OPTIONS, flag_for, has_reader_flag
 
 ENCODED = "--encoded="
 """Begins an argument that is percent-encoded, to get it past a shell that would change it."""
@@ -42,7 +42,8 @@ def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> 
     chosen["columns"] = columns.getvalue().removesuffix("\r\n")
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
     words = [f"{flag_for(name)}={value}" for name, value in chosen.items()]
-    for values, with_flags in ((settings.parameters, PARAMETER_OPTIONS), (options, READER_OPTIONS)):
+    reader_flags = list(filter(has_reader_flag, options))
+    for values, with_flags in ((settings.parameters, PARAMETER_OPTIONS), (options, reader_flags)):
         for name, value in values.items():
             option = flag_for(name) if name in with_flags else f"--set={name}"
             words.append(f"{option}={value}")

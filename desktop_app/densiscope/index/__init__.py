@@ -1,1 +1,4 @@
-"""Neighbour search: the KD-tree, and scans for what it cannot serve."""
+"""Neighbour search: a KD-tree for norms, and scans for the metrics that it cannot serve.
+
+`choosing.build_index` picks the index for a space.
+"""

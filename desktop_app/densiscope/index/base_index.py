@@ -1,4 +1,4 @@
-"""What every index does alike: the answers that are built from other answers, and kept."""
+"""The base class of every index, which builds and caches the density tree and the OPTICS order."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class BaseIndex(Index):
         self, wait_until_compiled: Callable[[], None], separation: Separation | None
     ) -> None:
         self._wait_until_compiled = wait_until_compiled
-        self.separation = separation  # By row, and not by point.
+        self.separation = separation  # Its arrays are in row order, not point order.
         self._latest_tree: Latest[DensityTree] = Latest(_are_equal)
         self._latest_walk: Latest[Walk] = Latest()
 
@@ -48,7 +48,7 @@ class BaseIndex(Index):
         def build() -> DensityTree:
             cores = self._all_cores(min_samples, weights)
             stage("Building the spanning tree")
-            if np.isinf(cores).all():  # No point is ever core, so the tree's shape is no matter.
+            if np.isinf(cores).all():  # No point is ever core, so any tree will do.
                 points = np.arange(len(self), dtype=np.int32)
                 links = Pairs(points[:-1], points[1:], np.full(len(self) - 1, np.inf))
             else:
@@ -77,8 +77,8 @@ class BaseIndex(Index):
 
         return self._latest_walk.get((min_samples, radius), build)
 
-    def _parted(self, sources: Ints, targets: Ints, distances: Floats) -> Floats:
-        """Make infinite, in place, the distances of the pairs that the separation parts."""
+    def _apply_separation(self, sources: Ints, targets: Ints, distances: Floats) -> Floats:
+        """Set to infinity, in place, the distances of pairs that groups or times separate."""
         if self.separation:
             distances[self.separation.parts(self.rows[sources], self.rows[targets])] = np.inf
         return distances
@@ -112,11 +112,11 @@ class BaseIndex(Index):
     def _core_distances(
         self, min_samples: float, weights: Floats | None, points: Ints | None
     ) -> Floats:
-        """For points that rise, in data that has enough points or weight."""
+        """Compute core distances. `points` is sorted, and the data has enough points or weight."""
 
     @abstractmethod
     def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
-        """The order, the reachability and the predecessors."""
+        """Compute the OPTICS order, and each point's reachability and predecessor."""
 
 
 def _are_equal(one: tuple[Array, ...], other: tuple[Array, ...]) -> bool:

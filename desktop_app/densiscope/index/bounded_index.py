@@ -1,4 +1,4 @@
-"""A scan that measures only the pairs which the KD-tree finds near in a lower bound."""
+"""An index for a metric that has a cheap lower bound, which is a norm."""
 
 from collections.abc import Iterator
 
@@ -26,6 +26,8 @@ _ROUGHNESS = 1e-3
 
 
 class BoundedIndex(ScanIndex):
+    """A KD-tree of the lower bound proposes pairs, and the metric measures only those."""
+
     def __init__(
         self, measure: Measure, lower_bound: NormSpace, separation: Separation | None = None
     ) -> None:
@@ -46,7 +48,7 @@ class BoundedIndex(ScanIndex):
         A false bound would lose neighbours silently. So it is tested on some near and far pairs at
         the start, and then on every pair that is measured.
         """
-        pairs = self._remeasured(bounds.source, bounds.target)
+        pairs = self._exact_pairs(bounds.source, bounds.target)
         broken = bounds.distance > self._bound.space.to_norm(pairs.distance) + self._tolerance
         if broken.any():
             is_row = isinstance(self.measure, RowMeasure)
@@ -60,12 +62,12 @@ class BoundedIndex(ScanIndex):
             )
         return pairs
 
-    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+    def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         def refine(candidates: Pairs) -> Pairs:
             pairs = self._verified(candidates)
             return selected(pairs, pairs.distance <= radii[pairs.source])
 
-        return self._bound.listed(sources, radii, later_only, refine, self.measure.threads)
+        return self._bound.list_pairs(sources, radii, later_only, refine, self.measure.threads)
 
     def _nearest_candidates(
         self, k: int, sources: Ints, among: Flags, radius: float
@@ -80,14 +82,15 @@ class BoundedIndex(ScanIndex):
         radii = np.zeros(len(self))
         for guesses in self._bound.nearest(k, asking=asking, among=among).points.T:
             source, target = sources[guesses != NONE], guesses[guesses != NONE]
-            radii[source] = np.maximum(radii[source], self._remeasured(source, target).distance)
-        return self._within(sources, radii * TIE_MARGIN, later_only=False)
+            radii[source] = np.maximum(radii[source], self._exact_pairs(source, target).distance)
+        return self._pairs_in_radii(sources, radii * TIE_MARGIN, later_only=False)
 
 
 def pivot_bound(measure: Measure) -> NormSpace:
-    """Describe each point by its distances to a few far-flung pivots.
+    """Build a lower bound from each point's distances to a few pivot points that lie far apart.
 
-    By the triangle inequality, two points are at least as far apart as these differ.
+    By the triangle inequality, two points are at least as far apart as the difference between their
+    distances to any pivot.
     """
     rows = np.arange(len(measure.points), dtype=np.int32)
     columns = [measure.matrix(rows[:1], rows)[0]]

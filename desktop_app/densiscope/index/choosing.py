@@ -30,7 +30,7 @@ from densiscope.index.distance_measures import (
     RowMeasure,
 )
 from densiscope.index.distinct_index import DistinctIndex, first_copies
-from densiscope.index.precomputed_indexes import GivenMeasure, GraphIndex, MatrixIndex
+from densiscope.index.precomputed_indexes import GraphIndex, MatrixIndex, PrecomputedMeasure
 from densiscope.index.product_index import ProductIndex
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation, in_effect
@@ -42,8 +42,8 @@ from densiscope.index.tree import precompiling
 LARGEST_VALUE = 1e150
 """Beyond this, squared distances could overflow."""
 
-_FEW = 300
-_WORTH_MERGING = 0.9
+_FEW = 300  # Up to this many rows, a plain scan is quicker than any preparation.
+_WORTH_MERGING = 0.9  # Copies are merged if fewer than this share of the rows are distinct.
 _MOST_SCANNED = 3000
 _PAIRS_WORTH_LOADING = 30e6
 _pairs_scanned = 0
@@ -55,7 +55,7 @@ def build_index(
     """The fastest index for a space. `culprit` names its metric in error messages."""
     separation = in_effect(separation, len(space.points))
     if isinstance(space.points, Distances):
-        return _look_up(space.points, culprit, separation)
+        return _precomputed_index(space.points, culprit, separation)
     if isinstance(space, NormSpace):
         space = _checked(space, culprit)
         if not (_is_sparse(space) or _is_wide(space)) and _tree_pays(space.points, separation):
@@ -74,7 +74,7 @@ def build_index(
 
 
 def stand_in_for(space: Space, culprit: str, separation: Separation | None) -> StandInIndex | None:
-    """An index to try first, where `build_index` would have to compile the KD-tree's kernels."""
+    """Return an index that needs no compiling, if `build_index` would compile and one suits."""
     if not (isinstance(space, NormSpace) and isinstance(space.points, np.ndarray)):
         return None
     if len(space.points) <= _MOST_SCANNED or not precompiling.can_be_put_off():
@@ -85,7 +85,7 @@ def stand_in_for(space: Space, culprit: str, separation: Separation | None) -> S
 
 
 def subset(space: Space, rows: Ints) -> Space:
-    """The same space with only some of its rows."""
+    """Return the same space with only some of its rows."""
     part = replace(space, points=space.points[rows])
     if isinstance(part, BlockSpace) and (bound := part.lower_bound):
         return replace(part, lower_bound=replace(bound, points=np.asarray(bound.points)[rows]))
@@ -93,6 +93,7 @@ def subset(space: Space, rows: Ints) -> Space:
 
 
 def _is_wide(space: NormSpace) -> bool:
+    """Whether the space is Euclidean, with so many columns that a matrix product beats the tree."""
     return bool(space.p == 2 and space.points.shape[1] > MANY_DIMENSIONS)
 
 
@@ -100,8 +101,9 @@ def _is_sparse(space: Space) -> bool:
     return isinstance(space.points, SparseRows) and isinstance(space, NormSpace) and space.p == 2
 
 
-def _look_up(given: Distances, culprit: str, separation: Separation | None) -> BaseIndex:
-    measure = GivenMeasure(given, culprit)
+def _precomputed_index(given: Distances, culprit: str, separation: Separation | None) -> BaseIndex:
+    """Choose the index for precomputed distances."""
+    measure = PrecomputedMeasure(given, culprit)
     if isinstance(given.matrix, SparseRows):
         return GraphIndex(measure, separation)
     if not separation and np.array_equal(given.rows, np.arange(len(given.matrix))):
@@ -110,6 +112,7 @@ def _look_up(given: Distances, culprit: str, separation: Separation | None) -> B
 
 
 def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseIndex:
+    """Choose the index for a space that the KD-tree cannot serve directly."""
     measure: Measure
     match space:
         case NormSpace() | SetSpace() if isinstance(space.points, SparseRows):
@@ -163,7 +166,7 @@ def _tree_pays(points: Array, separation: Separation | None) -> bool:
 
 
 def _checked(space: NormSpace, culprit: str) -> NormSpace:
-    """The space, with its points checked and in the one layout that the kernels take."""
+    """Check the space's points, and return it with them as a read-only C-ordered float64 matrix."""
     if _is_sparse(space):
         _require_measurable(space.points.values, culprit)
         return space

@@ -1,8 +1,9 @@
-"""The index for a norm plus the number of codes that differ, such as categories of many values.
+"""An index for a distance that is a norm plus the number of category codes that differ.
 
-Take any set of the columns of codes. Keep apart the rows that differ in those, and count each other
-column as differing: that is a norm, which a KD-tree serves. It never understates a distance, and
-for every pair some set gets it right. So the best answer of all those trees is exact.
+For each subset of the code columns, there is a KD-tree. It treats rows that differ in the subset as
+infinitely far apart, and assumes that they differ in every other code column. Such a tree never
+understates a distance, and for every pair one of the trees is exact. So the best answer among all
+the trees is exact.
 """
 
 from collections.abc import Iterator
@@ -25,10 +26,12 @@ _LISTED_AT_ONCE = 1 << 18
 
 
 class _Part(NamedTuple):
+    """The tree for one subset of the code columns, and how its points map to the index's points."""
+
     tree: TreeIndex
-    differing: Ints  # The codes that it counts as differing, a line for each of our points.
-    ours: Ints  # Our number for each of its points.
-    theirs: Ints  # Its number for each of ours.
+    differing: Ints  # The code columns that are assumed to differ, by point of the index.
+    to_index: Ints  # For each point of `tree`, its number in the index.
+    to_tree: Ints  # For each point of the index, its number in `tree`.
 
 
 class CodedIndex(BoundedIndex):
@@ -42,36 +45,37 @@ class CodedIndex(BoundedIndex):
     ) -> None:
         super().__init__(measure, lower_bound, separation)
         self._norm, self._codes = norm, codes
-        ours, theirs = np.random.default_rng(0).integers(len(self), size=(2, 256))
-        norms = np.linalg.norm(norm.points[ours] - norm.points[theirs], norm.p, axis=1)
-        declared = norm.from_norm(norms + (codes[ours] != codes[theirs]).sum(axis=1))
-        if not np.allclose(declared, measure.paired(ours, theirs)):
+        one, other = np.random.default_rng(0).integers(len(self), size=(2, 256))
+        norms = np.linalg.norm(norm.points[one] - norm.points[other], norm.p, axis=1)
+        declared = norm.from_norm(norms + (codes[one] != codes[other]).sum(axis=1))
+        if not np.allclose(declared, measure.paired(one, other)):
             raise PluginError(f"{measure.culprit} has a split that does not give its distances.")
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
-        if self._can_cross(radius):
+        if self._can_codes_differ(radius):
             return super().count_within(radius, cap, weights)
-        tree, _, ours, theirs = self._equal
-        return tree.count_within(radius, cap, None if weights is None else weights[ours])[theirs]
+        tree, _, to_index, to_tree = self._all_codes_equal
+        weights = None if weights is None else weights[to_index]
+        return tree.count_within(radius, cap, weights)[to_tree]
 
     def components(self, radius: float, marked: Flags) -> Ints:
-        if self._can_cross(radius):
+        if self._can_codes_differ(radius):
             return super().components(radius, marked)
-        tree, _, ours, theirs = self._equal
-        return tree.components(radius, marked[ours])[theirs]
+        tree, _, to_index, to_tree = self._all_codes_equal
+        return tree.components(radius, marked[to_index])[to_tree]
 
     def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
-        if self._can_cross(radius):
+        if self._can_codes_differ(radius):
             return super().lowest_within(radius, values, asking)
-        tree, _, ours, theirs = self._equal
-        return tree.lowest_within(radius, values[ours], asking[ours])[theirs]
+        tree, _, to_index, to_tree = self._all_codes_equal
+        return tree.lowest_within(radius, values[to_index], asking[to_index])[to_tree]
 
     def spanning_tree(self, floors: Floats) -> Pairs:
-        """Each of its links is in the spanning tree of some part."""
+        """Combine the spanning trees of all the parts, which hold every link that is needed."""
         found = []
-        for tree, _, ours, _ in self._parts:
-            source, target, lengths = tree.spanning_tree(floors[ours])
-            source, target = ours[source], ours[target]
+        for tree, _, to_index, _ in self._parts:
+            source, target, lengths = tree.spanning_tree(floors[to_index])
+            source, target = to_index[source], to_index[target]
             lengths = np.max([lengths, floors[source], floors[target]], axis=0)
             found += [Pairs(source, target, lengths), Pairs(target, source, lengths)]
         links = shortest_first(joined(found))
@@ -88,10 +92,10 @@ class CodedIndex(BoundedIndex):
         self, k: int, sources: Ints, among: Flags, radius: float
     ) -> Iterator[Pairs]:
         def nearest_in(part: _Part, asking: Flags) -> Pairs:
-            tree, differing, ours, _ = part
-            near = tree.nearest(k, asking=asking[ours], among=among[ours], radius=radius)
+            tree, differing, to_index, _ = part
+            near = tree.nearest(k, asking=asking[to_index], among=among[to_index], radius=radius)
             line, place = np.nonzero(near.points != NONE)
-            source, target = ours[asking[ours]][line], ours[near.points[line, place]]
+            source, target = to_index[asking[to_index]][line], to_index[near.points[line, place]]
             is_right = (differing[source] != differing[target]).all(axis=1)
             return selected(Pairs(source, target, near.distances[line, place]), is_right)
 
@@ -101,20 +105,22 @@ class CodedIndex(BoundedIndex):
             asking[sources[start : start + at_once]] = True
             yield joined(nearest_in(part, asking) for part in self._parts)
 
-    def _can_cross(self, radius: float) -> bool:
-        """Whether rows that differ in a code may be within reach."""
+    def _can_codes_differ(self, radius: float) -> bool:
+        """Whether rows that differ in a code can be within `radius` of each other."""
         return bool(self._norm.to_norm(radius * SLACK**2) >= 1)
 
     @cached_property
-    def _equal(self) -> _Part:
+    def _all_codes_equal(self) -> _Part:
+        """The part in which neighbours must agree in every code."""
         return self._part(np.ones(self._codes.shape[1], bool))
 
     @cached_property
     def _parts(self) -> list[_Part]:
         _, *others = product((True, False), repeat=self._codes.shape[1])
-        return [self._equal, *map(self._part, np.array(others))]
+        return [self._all_codes_equal, *map(self._part, np.array(others))]
 
     def _part(self, is_equal: Flags) -> _Part:
+        """Build the part in which neighbours must agree in the flagged code columns."""
         norm, added, given = self._norm, int((~is_equal).sum()), self.separation or Separation()
         groups = np.zeros(len(self), np.int64) if given.groups is None else given.groups
         for codes in self._codes.T[is_equal]:
@@ -126,5 +132,5 @@ class CodedIndex(BoundedIndex):
             from_norm=lambda norms: norm.from_norm(norms + added),
         )
         tree = TreeIndex(space, in_effect(replace(given, groups=groups), len(self)))
-        ours, theirs = self.points_by_row[tree.rows], tree.points_by_row[self.rows]
-        return _Part(tree, self._codes[self.rows][:, ~is_equal], ours, theirs)
+        to_index, to_tree = self.points_by_row[tree.rows], tree.points_by_row[self.rows]
+        return _Part(tree, self._codes[self.rows][:, ~is_equal], to_index, to_tree)

@@ -1,4 +1,4 @@
-"""Exact distances for the scan, from each form of metric. Every answer is checked."""
+"""Computing exact distances under each form of metric, and checking what a plugin returns."""
 
 import re
 from abc import ABC, abstractmethod
@@ -49,11 +49,12 @@ class Measure(ABC):
         self.culprit = culprit
 
     def paired(self, sources: Ints, targets: Ints) -> Floats:
-        """The distance from each source to the target beside it."""
+        """Return the distance from `sources[i]` to `targets[i]`, for each i."""
         with guarding(self.culprit):
             return self._checked(self._paired(sources, targets), sources, targets)
 
     def matrix(self, sources: Ints, targets: Ints) -> Floats:
+        """Return the distances from every source to every target."""
         with guarding(self.culprit):
             return self._checked(self._matrix(sources, targets), sources[:, None], targets)
 
@@ -76,7 +77,7 @@ class Measure(ABC):
         return distances
 
     def _require_symmetry(self) -> None:
-        """The scan measures each pair one way only, so a few are tried both ways first."""
+        """Check a few pairs in both directions, since a scan measures each pair only once."""
         rows = np.unique(np.linspace(0, len(self.points) - 1, 6).astype(np.int32))
         matrix = self.matrix(rows, rows)
         if len(uneven := np.argwhere(abs(matrix - matrix.T) > 1e-4 * matrix.max() + 1e-7)):
@@ -122,6 +123,7 @@ class NormMeasure(Measure):
         return distances
 
     def _by_product(self, sources: Ints, targets: Ints, distances: Floats) -> Floats:
+        """Fill `distances` from a matrix product, and measure the nearest pairs again exactly."""
         origin = self.points[sources[0]]
         ours = self.points[sources] - origin
         own_squares = np.einsum("ij,ij->i", ours, ours)[:, None]
@@ -133,13 +135,13 @@ class NormMeasure(Measure):
             lengths = own_squares + np.einsum("ij,ij->i", theirs, theirs)
             squares = lengths - 2 * (ours @ theirs.T)
             block = self.space.from_norm(np.sqrt(np.maximum(squares, 0)))
-            line, column = np.nonzero(squares < lengths / 100)  # These have lost digits.
+            line, column = np.nonzero(squares < lengths / 100)  # These lost digits to cancellation.
             block[line, column] = self._paired(sources[line], some[column])
             distances[:, start : start + step] = block
         return distances
 
     def _norms(self, gaps: Floats) -> Any:
-        """The distances for differences that run along the first axis."""
+        """Turn coordinate differences, which run along the first axis, into distances."""
         p = self.space.p
         if p == 2:
             norms = np.sqrt(np.einsum("i...,i...->...", gaps, gaps))
@@ -152,11 +154,13 @@ class NormMeasure(Measure):
 
 
 class BlockMeasure(Measure):
+    """Measures with a plugin's function of two blocks of rows."""
+
     def __init__(self, space: BlockSpace, culprit: str) -> None:
         super().__init__(space.points, culprit)
         self.function = space.distances
-        # Handing over a row that is an object can cost as much as measuring it many times. A metric
-        # that has a filter is already asked for tall blocks, by `_paired`.
+        # Passing a row of Python objects can cost as much as measuring it many times, so blocks
+        # with many sources are cheaper. A metric with a filter already gets those from `_paired`.
         is_filtered = bool(space.lower_bound or space.sieve)
         self.favours_tall_blocks = is_filtered and space.points.dtype == object
         self._require_symmetry()
@@ -243,7 +247,10 @@ class RowMeasure(Measure):
 
     @cancellable
     def _fill(self, sources: Ints, targets: Ints, stride: int, distances: Floats) -> Floats:
-        """Fill `distances` and return it, in pieces of about 10 ms so that Cancel works."""
+        """Fill `distances` and return it, in pieces of about 10 ms so that Cancel works.
+
+        With a `stride` of 0 every source meets every target. With 1, each meets only its own.
+        """
         done, width = 0, distances.shape[1]
         while done < distances.size:
             checkpoint()

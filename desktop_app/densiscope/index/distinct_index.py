@@ -18,7 +18,7 @@ from densiscope.api import (
 )
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base_index import BaseIndex
-from densiscope.index.listed import listed_walk
+from densiscope.index.listed import walk_from_lists
 from densiscope.index.separation import Separation
 from densiscope.index.streams import (
     empty_lists,
@@ -34,7 +34,7 @@ _CELLS_AT_ONCE = 1 << 16
 
 
 def first_copies(points: Array, separation: Separation | None = None) -> Ints:
-    """For each row, the first one that is known to equal it, in group and time too."""
+    """Return for each row the first row known to equal it, in its group and time too."""
     copies = _first_equal(points)
     for values, _ in separation.limits() if separation else ():
         kinds = np.unique(values, return_inverse=True)[1] * len(points) + copies
@@ -79,11 +79,12 @@ def _first_equal_sparse(points: SparseRows) -> Ints:
 class DistinctIndex(BaseIndex):
     """Wraps an index of the distinct rows, and answers for all the rows.
 
-    A *pile* is a group of equal rows. It is one point of `inner`, and consecutive points here.
+    A *pile* is a set of equal rows. It is one point of `inner`, and a run of consecutive points in
+    this index.
     """
 
     def __init__(self, inner: BaseIndex, inner_rows: Ints, separation: Separation | None) -> None:
-        """`inner_rows[row]` is the row of `inner` that equals it. Both keep the data's order."""
+        """`inner_rows` gives each row's equal in `inner`, whose rows are in the data's order."""
         super().__init__(precompiling.wait_for_all, separation)
         self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
         piles = inner.points_by_row[inner_rows]
@@ -93,9 +94,11 @@ class DistinctIndex(BaseIndex):
         self._starts = np.cumsum(self._sizes) - self._sizes
 
     def members(self, piles: Ints) -> Ints:
+        """Return the points of the given piles."""
         return spans(self._starts[piles], self._sizes[piles])
 
     def _any(self, flags: Flags) -> Flags:
+        """Flag the piles that have any flagged point."""
         return np.logical_or.reduceat(flags, self._starts)
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
@@ -132,7 +135,7 @@ class DistinctIndex(BaseIndex):
         piles, offered = self._any(asking), np.flatnonzero(among)
         sizes = np.add.reduceat(among.astype(np.int64), self._starts)
         starts, sizes = np.cumsum(sizes) - sizes, np.append(np.minimum(sizes, k), 0)
-        # The inner index breaks ties by a pile's first row, which is right only if that is offered.
+        # The inner index breaks ties by a pile's first row, so that row must be in `among`.
         ties_hold = (among[self._starts] == (sizes[:-1] > 0)).all()
         width = min(k if ties_hold else len(self.inner), len(self.inner))
         near = self.inner.nearest(width, asking=piles, among=sizes[:-1] > 0, radius=radius)
@@ -172,7 +175,7 @@ class DistinctIndex(BaseIndex):
         return self.inner.core_distances(min_samples, masses, piles)
 
     def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
-        return listed_walk(self, cores, min_samples, radius, self.pile)
+        return walk_from_lists(self, cores, min_samples, radius, self.pile)
 
     def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
         sources = np.arange(len(self)) if sources is None else np.unique(sources)

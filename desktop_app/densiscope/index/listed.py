@@ -1,4 +1,4 @@
-"""Core distances and the walk for the scans, from short lists of nearest neighbours."""
+"""Core distances and the OPTICS order for the scans, from short lists of nearest neighbours."""
 
 from math import ceil, isqrt
 
@@ -14,7 +14,7 @@ _UNREACHED = np.finfo(np.float64).max
 
 
 def kth_distance(near: Neighbours, weights: Floats | None, min_samples: float) -> Floats:
-    """How far along each list the count, or the weight, reaches `min_samples`."""
+    """Return for each list the distance at which its count or weight reaches `min_samples`."""
     if weights is None:
         return near.distances[:, ceil(min_samples) - 1]
     gathered = np.where(near.points == NONE, 0, weights[near.points]).cumsum(axis=1)
@@ -22,8 +22,13 @@ def kth_distance(near: Neighbours, weights: Floats | None, min_samples: float) -
     return reach
 
 
-def listed_cores(index: Index, min_samples: float, weights: Floats | None, points: Ints) -> Floats:
-    """The core distances of rising `points`. A list that holds too little weight is doubled."""
+def cores_from_lists(
+    index: Index, min_samples: float, weights: Floats | None, points: Ints
+) -> Floats:
+    """Return the core distances of the sorted `points`, from lists of their nearest neighbours.
+
+    A point whose list holds too little weight gets a list twice as long, until it is enough.
+    """
     total = len(index) if weights is None else weights.sum()
     k = min(ceil(min_samples * (len(index) / total)), len(index))
     cores, has_more, pending = np.full(len(index), np.inf), np.ones(len(index), bool), points
@@ -41,13 +46,15 @@ def listed_cores(index: Index, min_samples: float, weights: Floats | None, point
     return cores[points]
 
 
-def listed_walk(
+def walk_from_lists(
     index: Index, cores: Floats, min_samples: int, radius: float, piles: Ints
 ) -> tuple[Ints, Floats, Ints]:
-    """The order, reachability and predecessors. Points of one number in `piles` are copies.
+    """Return the OPTICS order, and each point's reachability and predecessor.
 
-    A visited point makes offers to its list alone. Its other offers wait until one of them could
-    be the least, and are then made for all the waiting points in one block of distances.
+    Points with the same number in `piles` are copies. A visited point offers a reachability only to
+    its listed neighbours at first. Its offers to the rest are put off until one of them could be
+    the smallest in the queue. Then those of all the waiting points are made from one block of
+    distances.
     """
     near = index.nearest(min(2 * min_samples + 8, _LONGEST_LIST, len(index)), radius=radius)
     is_whole = near.points.shape[1] == len(index)
@@ -79,7 +86,11 @@ def listed_walk(
 
 
 class _Queue:
-    """The points by their least offer and then their row, in blocks that each know their least."""
+    """A priority queue of points, by their smallest offer and then by row.
+
+    The keys lie in about √n blocks, each with its minimum stored, so a pop reads only two short
+    arrays.
+    """
 
     def __init__(self, index: Index) -> None:
         count, self._rows, self._points = len(index), index.rows, index.points_by_row
@@ -107,7 +118,7 @@ class _Queue:
         return int(self.order[place])
 
     def offer(self, places: Ints, targets: Ints, offers: Floats) -> None:
-        """One offer to each target, from the point at its entry in `places`."""
+        """Offer each target a reachability, from the visited point at its entry of `places`."""
         rows, ranks = self._rows[targets], ranked(offers)
         keys = self._keys[rows]
         wins = (ranks < keys) | (ranks == keys) & (places < self.offered_at[targets])
@@ -119,6 +130,7 @@ class _Queue:
 
 
 def _offer_to_all(index: Index, queue: _Queue, places: Ints, cores: Floats, radius: float) -> None:
+    """Make the offers from the points at `places` in the order to every unvisited point."""
     targets = queue.unvisited()
     at_once = max(1, _DISTANCES_AT_ONCE // len(targets))
     for start in range(0, len(places), at_once):

@@ -1,4 +1,4 @@
-"""Neighbour search from new rows to an index's points, through one index of both."""
+"""Neighbour search from new rows to a run's points, through a joint index of both."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from densiscope.index.base_index import BaseIndex
 
 class JointSearch(NewRows):
     def __init__(self, index: Index, joint: BaseIndex) -> None:
-        """The rows of `joint` are those of `index`, and then the new ones."""
+        """`joint` holds the rows of `index`, followed by the new rows."""
         self.index, self._joint = index, joint
         self._is_new = joint.rows >= len(index)
 
@@ -16,16 +16,16 @@ class JointSearch(NewRows):
         return len(self._joint) - len(self.index)
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
-        each = self._spread(np.ones(len(self.index)) if weights is None else weights, 0)
+        each = self._to_joint_order(np.ones(len(self.index)) if weights is None else weights, 0)
         counts = self._of_new_rows(self._joint.weigh_within(radius, cap, each, self._is_new))
         return counts.astype(np.int32) if weights is None else counts
 
     def lowest_within(self, radius: float, values: Ints) -> Ints:
-        spread = self._spread(np.asarray(values, np.int32), NONE)
+        spread = self._to_joint_order(np.asarray(values, np.int32), NONE)
         return self._of_new_rows(self._joint.lowest_within(radius, spread, self._is_new))
 
     def nearest(self, k: int, *, among: Flags | None = None, radius: float = np.inf) -> Neighbours:
-        offered = ~self._is_new if among is None else self._spread(among, False)
+        offered = ~self._is_new if among is None else self._to_joint_order(among, False)
         near = self._joint.nearest(k, asking=self._is_new, among=offered, radius=radius)
         lines = np.empty(len(self), np.int32)
         lines[self._joint.rows[self._is_new] - len(self.index)] = np.arange(len(self))
@@ -35,10 +35,10 @@ class JointSearch(NewRows):
 
     def nearest_label(self, labels: Ints, among: Flags, radius: float) -> Ints:
         # Staying in the joint index's order saves rearranging the lists.
-        spread = self._spread(np.asarray(labels, np.int32), NOISE)
-        offered, asking = self._spread(among, False), self._is_new
+        spread = self._to_joint_order(np.asarray(labels, np.int32), NOISE)
+        offered, asking = self._to_joint_order(among, False), self._is_new
         if radius < np.inf:
-            # Most rows have only one label in reach, and finding the nearest is far slower.
+            # Where the lowest and highest labels in reach agree, the slow search is not needed.
             top = int(labels.max())
             lowest, reversed_ = (
                 self._joint.lowest_within(radius, np.where(offered, each, NONE), asking)
@@ -50,8 +50,8 @@ class JointSearch(NewRows):
         spread[asking] = np.where(near == NONE, NOISE, spread.take(near))
         return self._of_new_rows(spread)
 
-    def _spread(self, values: Array, filler: object) -> Array:
-        """One value a point of the joint index, with `filler` for the new rows."""
+    def _to_joint_order(self, values: Array, filler: object) -> Array:
+        """Rearrange values of the run's points for the joint index, with `filler` for new rows."""
         by_row = np.append(self.index.in_row_order(values), np.array(filler, values.dtype))
         return by_row.take(self._joint.rows, mode="clip")
 

@@ -1,4 +1,4 @@
-"""Search in distances that were given: a whole matrix, or a graph of the near pairs."""
+"""Indexes for precomputed distances: a whole matrix, or a sparse graph of the near pairs."""
 
 from collections.abc import Iterator
 
@@ -13,8 +13,8 @@ from densiscope.index.streams import joined, selected, spans
 _PAIRS_AT_ONCE = 1 << 20
 
 
-class GivenMeasure(Measure):
-    """Looks distances up. They were checked when they were given, and may be infinite."""
+class PrecomputedMeasure(Measure):
+    """Looks up precomputed distances, which were checked on reading and may be infinite."""
 
     def __init__(self, distances: Distances, culprit: str) -> None:
         super().__init__(distances.rows, culprit)
@@ -32,15 +32,15 @@ class GivenMeasure(Measure):
 
 
 class MatrixIndex(ScanIndex):
-    """For a whole matrix with every row in use and in order, which can be compared in place."""
+    """Searches a dense matrix in place. Every row must be in use, and in its original order."""
 
-    def __init__(self, measure: GivenMeasure) -> None:
+    def __init__(self, measure: PrecomputedMeasure) -> None:
         super().__init__(measure)
         self._matrix = np.asarray(measure.given.matrix)
 
-    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+    def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         if not later_only:
-            return super()._within(sources, radii, later_only=False)
+            return super()._pairs_in_radii(sources, radii, later_only=False)
         reach = np.minimum(radii.max(), np.finfo(float).max)
 
         def find(some: Ints) -> Pairs:
@@ -54,20 +54,20 @@ class MatrixIndex(ScanIndex):
 
 
 class GraphIndex(ScanIndex):
-    """Reads only the stored pairs, so its time follows their number."""
+    """Searches a sparse graph, in time proportional to the number of stored pairs."""
 
-    def __init__(self, measure: GivenMeasure, separation: Separation | None) -> None:
+    def __init__(self, measure: PrecomputedMeasure, separation: Separation | None) -> None:
         super().__init__(measure, separation)
         source, target, lengths = measure.given.links
         source, target = self.points_by_row[source], self.points_by_row[target]
-        links = Pairs(source, target, self._parted(source, target, lengths.copy()))
+        links = Pairs(source, target, self._apply_separation(source, target, lengths.copy()))
         own = Pairs(self._points, self._points, np.zeros(len(self)))
         links = joined([own, selected(links, links.distance < np.inf)])
         self._pairs = selected(links, np.argsort(links.source, stable=True))
         self._starts = np.searchsorted(self._pairs.source, np.arange(len(self) + 1))
 
     def path_lengths(self, sources: Ints) -> Floats:
-        """The matrix of the shortest paths from some points to all."""
+        """Return the lengths of the shortest paths from each of `sources` to every point."""
         from scipy.sparse import csgraph, csr_array
 
         require_memory(8 * len(sources) * len(self), f"Laying out a graph of {len(self):,} rows")
@@ -79,14 +79,14 @@ class GraphIndex(ScanIndex):
         return lengths
 
     def _stored(self, sources: Ints) -> Iterator[Pairs]:
-        """The pairs of rising `sources`, with all of a source's in one chunk."""
+        """Yield the stored pairs of the sorted `sources`. A source's pairs share one chunk."""
         sizes = self._starts[sources + 1] - self._starts[sources]
         ends = np.flatnonzero(np.diff(sizes.cumsum() // _PAIRS_AT_ONCE)) + 1
         for some, counts in zip(np.split(sources, ends), np.split(sizes, ends), strict=True):
             checkpoint()
             yield selected(self._pairs, spans(self._starts[some], counts))
 
-    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+    def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         for pairs in self._stored(sources):
             wanted = pairs.distance <= radii[pairs.source]
             yield selected(pairs, wanted & (pairs.target > pairs.source) if later_only else wanted)
@@ -99,7 +99,7 @@ class GraphIndex(ScanIndex):
     def _near_point(self, point: int, among: Flags, radius: float) -> Ints:
         return joined(self.pairs_within(radius, np.array([point]))).target
 
-    def _shortest_out(
+    def _shortest_links_out(
         self, groups: Ints, own: Floats, floors: Floats, sources: Ints
     ) -> Iterator[Pairs]:
         for source, target, gap in self._stored(sources):

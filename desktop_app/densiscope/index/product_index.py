@@ -35,21 +35,23 @@ from densiscope.index.streams import joined, selected, streamed
 _SAMPLE_SIZE = 1000
 _TILE = 1024
 _BLOCK = 384
-_WORTH_SETTLING = 10_000  # Fewer pairs from a tile wait for those of the next.
+_WORTH_RECHECKING = 10_000  # With fewer pairs, a tile's recheck waits for the next tile.
 _SPARSE_SHARE = 0.03
 _MOST_AXES_TO_ROTATE = 1024
 _ROWS_WORTH_COMPILING = 10_000
 _SPARE_PLACES = 6
 _VALUES_AT_ONCE = 1 << 24
-_RUN = 64  # Most runs of this many products hold nothing of use, which SIMD shows quickly.
+_RUN = 64  # Products are screened in runs of this length, as SIMD rules most out at once.
 
 
 def _rounding(width: int) -> float:
-    """A bound on the error of a squared distance, as a share of the two squared lengths."""
+    """Bound the float32 error of a squared distance, as a share of the two squared lengths."""
     return (width + 8) * float(np.finfo(np.float32).eps) * 1.1
 
 
 class _CompiledMeasure(NormMeasure):
+    """Measures pairs with a compiled loop, which repays loading numba when rows are many."""
+
     def _paired(self, sources: Ints, targets: Ints) -> Array:
         norms, step = np.empty(len(sources)), 1 + _VALUES_AT_ONCE // self.points.shape[1]
         for start in range(0, len(sources), step):
@@ -61,6 +63,12 @@ class _CompiledMeasure(NormMeasure):
 
 
 class ProductIndex(ScanIndex):
+    """A scan that filters pairs by a float32 matrix product.
+
+    With many rows, it also uses compiled loops: to recheck pairs, and to keep a shortlist of each
+    point's nearest neighbours while the products are computed.
+    """
+
     cells_at_once = 1 << 22
     fewest_sources = 64
 
@@ -80,8 +88,8 @@ class ProductIndex(ScanIndex):
     def _factor(self, axes: Floats | None) -> Array:
         """Return the float32 matrix whose products give the squared distances.
 
-        Rows (x, 1, -|x|²/2). With one side `_flipped`, their product is -distance²/2.
-
+        A point x, centred and projected on `axes` if given, becomes the row (x, 1, -|x|²/2). The
+        product of one such row with another whose last two columns are swapped is -distance²/2.
         The squared lengths are shrunk by the rounding error, so no distance is overestimated.
         """
         width = self._dimensions if axes is None else axes.shape[1]
@@ -117,7 +125,7 @@ class ProductIndex(ScanIndex):
 
         def multiply(first: int, last: int) -> None:
             for theirs in blocks[first:last]:
-                right = np.ascontiguousarray(_flipped(factor[theirs]).T)
+                right = np.ascontiguousarray(_swap_last_columns(factor[theirs]).T)
                 for ours in (block for block in blocks if block.start >= theirs.start):
                     checkpoint()
                     products[ours, theirs] = square = left[ours] @ right
@@ -128,13 +136,14 @@ class ProductIndex(ScanIndex):
         return products
 
     def _multiplier(self, factor: Array, sources: Ints) -> Callable[[slice], Array]:
-        """A function that gives the products of `sources` with a stretch of the points."""
+        """Return a function that gives the products of `sources` with a slice of the points."""
         if (kept := self._all_products) is not None:
             return lambda targets: kept[sources, targets]
-        ours = _flipped(factor[sources])
+        ours = _swap_last_columns(factor[sources])
         return lambda targets: ours @ factor[targets].T
 
     def _least_distances(self, products: Array) -> Floats:
+        """Convert products to lower bounds on the distances."""
         norms = np.sqrt(np.maximum(products * -2, 0))
         least: Floats = self.space.from_norm(norms * np.float64(self._scale * (1 - 1e-6)))
         return least
@@ -146,13 +155,13 @@ class ProductIndex(ScanIndex):
         sample = self.space.points[rows]
         sample -= self._centre
         sample /= self._scale
-        # The axes flatter the rows that they are fitted to, so others judge them.
+        # The axes fit their own rows too well, so they are judged on other rows.
         fitted, others = sample[_SAMPLE_SIZE // 2 :], sample[: _SAMPLE_SIZE // 2]
         axes = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
         return axes, others @ axes
 
     def _filtering_axes(self, reach: float) -> Floats | None:
-        """A few principal axes, if they alone show that most pairs are out of reach."""
+        """Return a few principal axes if they alone rule out most pairs, and otherwise None."""
         if self._dimensions > _MOST_AXES_TO_ROTATE or len(self) < 4 * _SAMPLE_SIZE:
             return None
         axes, sample = self._principal_sample
@@ -172,9 +181,9 @@ class ProductIndex(ScanIndex):
                 best, least_cost = axes[:, :width], float(cost)
         return best
 
-    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+    def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         radius = float(radii.max())
-        # The limit lets their squares fit.
+        # The reaches are capped so that their squares fit float32.
         reaches = np.minimum(self.space.to_norm(radii), 1e15 * self._scale) / self._scale
         with serial_blas:
             axes = self._filtering_axes(reaches.max()) if len(sources) > _SAMPLE_SIZE else None
@@ -197,19 +206,21 @@ class ProductIndex(ScanIndex):
                 if later_only and start <= some[-1]:
                     pairs = selected(pairs, pairs.target > pairs.source)
                 pending.append(pairs)
-                if len(cells) > _WORTH_SETTLING or start + _TILE >= window.stop:
-                    found.append(settled(joined(pending)))
+                if len(cells) > _WORTH_RECHECKING or start + _TILE >= window.stop:
+                    found.append(rechecked(joined(pending)))
                     pending.clear()
             return joined(found)
 
-        def settled(pairs: Pairs) -> Pairs:
-            """The pairs in reach, from pairs that hold products in place of distances."""
+        def rechecked(pairs: Pairs) -> Pairs:
+            """Return the pairs within the radius, given pairs that hold products as their
+            distances.
+            """
             if self.separation:
-                pairs = selected(pairs, self._parted(*pairs) < np.inf)
+                pairs = selected(pairs, self._apply_separation(*pairs) < np.inf)
             if later_only and axes is None:
                 least = self._least_distances(pairs.distance)
                 return self._narrowed(pairs._replace(distance=least), radius)
-            pairs = self._remeasured(pairs.source, pairs.target)
+            pairs = self._exact_pairs(pairs.source, pairs.target)
             return selected(pairs, pairs.distance <= radii[pairs.source])
 
         return streamed(find, sources, threads=THREADS, most=512, least=512, triangular=later_only)
@@ -225,11 +236,12 @@ class ProductIndex(ScanIndex):
             np.square(self.space.to_norm(least) / self._scale) + margins[source] + margins[target]
         )
         doubtful = np.sqrt(most) * (1 + 1e-5) > self.space.to_norm(reach) / self._scale
-        least[doubtful] = self._remeasured(source[doubtful], target[doubtful]).distance
+        least[doubtful] = self._exact_pairs(source[doubtful], target[doubtful]).distance
         return selected(links, least <= reach) if doubtful.any() else links
 
     @cached_property
     def _margins(self) -> Floats:
+        """Each point's share of the greatest error in a squared distance."""
         squares = -2 * self._whole_factor[:, -1].astype(np.float64)
         share = _rounding(self._dimensions)
         return np.abs(squares) * (2 * share / (1 - share)) + 1e-29
@@ -238,11 +250,11 @@ class ProductIndex(ScanIndex):
         products = self._multiplier(self._whole_factor, sources)(slice(targets[0], targets[-1] + 1))
         if len(targets) < products.shape[1]:
             products = products[:, targets - targets[0]]
-        return self._parted(sources[:, None], targets, self._least_distances(products))
+        return self._apply_separation(sources[:, None], targets, self._least_distances(products))
 
-    def _measured(self, sources: Ints, targets: Ints, bounds: Array, which: Flags) -> Pairs:
-        source, target, _ = super()._measured(sources, targets, bounds, which)
-        return self._remeasured(source, target)
+    def _exact_cells(self, sources: Ints, targets: Ints, bounds: Array, which: Flags) -> Pairs:
+        source, target, _ = super()._exact_cells(sources, targets, bounds, which)
+        return self._exact_pairs(source, target)
 
     def _nearest_candidates(
         self, k: int, sources: Ints, among: Flags, radius: float
@@ -257,7 +269,7 @@ class ProductIndex(ScanIndex):
 
         def measure(lines: Ints) -> Pairs:
             some = sources[lines]
-            pairs = self._remeasured(some.repeat(length), shortlists[lines].ravel())
+            pairs = self._exact_pairs(some.repeat(length), shortlists[lines].ravel())
             distances = pairs.distance.reshape(-1, length)
             kth = np.partition(distances, k - 1)[:, k - 1]
             reach[some] = np.minimum(kth * TIE_MARGIN, radius * SLACK)
@@ -268,12 +280,15 @@ class ProductIndex(ScanIndex):
         lines, most = np.arange(len(sources), dtype=np.int32), 1 + (1 << 15) // length
         yield from streamed(measure, lines, threads=THREADS, most=most, least=most)
         if is_unsure.any():
-            yield from self._within(
+            yield from self._pairs_in_radii(
                 self._points[is_unsure], np.where(is_unsure, reach, 0), later_only=False
             )
 
     def _shortlists(self, length: int, sources: Ints, among: Flags) -> tuple[Array, Ints]:
-        """A product that no unlisted target exceeds, and the targets of the highest, by source."""
+        """Find for each source the `length` targets with the highest products.
+
+        Returns the lowest product on each shortlist, which no other target exceeds, and the lists.
+        """
         require_memory(8 * len(sources) * length, f"Finding {length:,} neighbours for each point")
         heaps = np.full((len(sources), length), -np.inf, np.float32)
         holders, factor = np.empty(heaps.shape, np.int32), self._whole_factor
@@ -281,7 +296,7 @@ class ProductIndex(ScanIndex):
         blocks = [slice(start, start + _TILE) for start in range(0, len(self), _TILE)]
         locks = [Lock() for _ in range(0, len(sources), _TILE)]
         lines, columns = np.indices((len(locks), len(blocks)), np.int32).reshape(2, -1)
-        # In sorted data the nearest are near the diagonal, and once found they bar the others.
+        # In sorted data the nearest lie near the diagonal. Finding them first saves heap updates.
         order = np.argsort(abs(columns - sources[lines * _TILE] // _TILE), stable=True)
         order = order[columns[order] >= lines[order]] if is_mutual else order
 
@@ -305,7 +320,7 @@ class ProductIndex(ScanIndex):
         return heaps[:, 0], holders
 
 
-def _flipped(factor: Array) -> Array:
+def _swap_last_columns(factor: Array) -> Array:
     """A copy with the last two columns swapped."""
     flipped = factor.copy()
     flipped[:, -2:] = factor[:, :-3:-1]
@@ -330,6 +345,7 @@ def _paired_norms(points: Floats, sources: Ints, targets: Ints, norms: Floats) -
 
 @inline
 def _replace_lowest(heaps: Array, holders: Ints, heap: int, product: float, holder: int) -> None:
+    """Replace the lowest product in one min-heap. `holders` has the point of each entry."""
     place, size = 0, heaps.shape[1]
     while 2 * place + 1 < size:
         left, right = 2 * place + 1, min(2 * place + 2, size - 1)
@@ -343,7 +359,7 @@ def _replace_lowest(heaps: Array, holders: Ints, heap: int, product: float, hold
 
 @kernel
 def _keep_highest_of_lines(products: Array, first: int, heaps: Array, holders: Ints) -> None:
-    """Offer each line's products to its heap. The columns are the points from `first` on."""
+    """Push each row of `products` onto its heap. The columns are the points from `first` on."""
     for line in range(len(products)):
         for start in range(0, products.shape[1], _RUN):
             run, lowest, has_any = products[line][start : start + _RUN], heaps[line, 0], False
@@ -358,7 +374,10 @@ def _keep_highest_of_lines(products: Array, first: int, heaps: Array, holders: I
 def _keep_highest_of_columns(
     products: Array, first: int, heaps: Array, holders: Ints, lowest: Array
 ) -> None:
-    """The same by column. `lowest` is a copy of the first column of `heaps`."""
+    """Push each column of `products` onto its heap. The rows are the points from `first` on.
+
+    `lowest` is a copy of the first column of `heaps`.
+    """
     for line in range(len(products)):
         for start in range(0, products.shape[1], _RUN):
             run, bars = products[line][start : start + _RUN], lowest[start : start + _RUN]

@@ -54,10 +54,9 @@ _STRICT[math] = _strict_math
 def compile_row_function(function: Any, points: Array) -> Any:
     """Compile a distance function into a loop over pairs of rows, and return the loop.
 
-    It raises numba's own error if `function` cannot be compiled.
-
-    The loop takes `(ours, theirs, stride, distances)`. It measures row i of `ours` against the rows
-    of `theirs` from `i * stride` on, as many as fill line i of `distances`.
+    The loop takes `(ours, theirs, stride, distances)`. It fills row i of `distances` by measuring
+    row i of `ours` against the rows of `theirs` from `i * stride` on. numba's own error is raised
+    if `function` cannot be compiled.
     """
     distance, row = _of_two_rows(function), _row_copier(points.shape[1])
 
@@ -103,7 +102,10 @@ def _of_two_rows(function: Any) -> Any:
 
 
 def _for_numba(value: Any, done: dict[Any, Any]) -> Any:
-    """A function becomes a jitted copy, whose globals and closure are treated likewise."""
+    """Return a value in a form that numba accepts. `done` holds the functions already seen.
+
+    A Python function becomes a jitted copy, whose globals and closure are converted too.
+    """
     if isinstance(value, list):
         return tuple(value)
     if inspect.ismodule(value) or inspect.isbuiltin(value):
@@ -116,7 +118,7 @@ def _for_numba(value: Any, done: dict[Any, Any]) -> Any:
         originals = value.__closure__ or ()
         cells = tuple(CellType() for _ in originals)
         copy = FunctionType(value.__code__, names, None, value.__defaults__, cells)
-        # A loop must be pasted in to be vectorised, but pasting stops array expressions fusing.
+        # A loop must be inlined to be vectorised, but inlining stops array expressions fusing.
         loops = any(step.opname == "FOR_ITER" for step in dis.get_instructions(value))
         done[value] = _helper(copy, inline="always" if loops else "never")
         for name in _names_in(value.__code__) & names.keys():
@@ -132,9 +134,10 @@ def _names_in(code: CodeType) -> set[str]:
 
 
 def _row_copier(width: int) -> Any:
-    """`matrix[line].copy()`, on the stack, so a function that changes its rows does no harm.
+    """Return a numba function that copies one row of a matrix onto the stack.
 
-    With a constant width and no reference count, LLVM unrolls the loops and drops the copy.
+    The copy makes it harmless for a plugin to change its arguments. As the width is constant and
+    there is no reference count, LLVM unrolls the loops and usually drops the copy.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

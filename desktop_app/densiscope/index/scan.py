@@ -1,4 +1,4 @@
-"""The index for what the tree cannot serve: it measures pairs, a block at a time."""
+"""The brute-force index, which measures all pairs a block at a time."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,13 +22,13 @@ from densiscope.api import (
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base_index import BaseIndex
 from densiscope.index.distance_measures import SOURCES_A_BLOCK, BlockMeasure, Measure, NormMeasure
-from densiscope.index.listed import listed_cores, listed_walk
+from densiscope.index.listed import cores_from_lists, walk_from_lists
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import spanning_tree
 from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
 from densiscope.index.tree import precompiling
 
-_VALUES_IN_A_MOMENT = 1 << 17
+_MOST_VALUES_UNCHUNKED = 1 << 17
 _KEPT_PAIRS = 6_000_000
 _SOURCES_WORTH_A_BLOCK = 48
 _LONGEST_LIST = 64  # Beyond it, sorting the neighbours can cost more than measuring every pair.
@@ -37,10 +37,10 @@ _LONGEST_LIST = 64  # Beyond it, sorting the neighbours can cost more than measu
 class ScanIndex(BaseIndex):
     """An index that finds neighbours by measuring every pair.
 
-    Subclasses make it faster by overriding `_within` or `_lower_bounds` with a filter.
+    Subclasses make it faster by overriding `_pairs_in_radii` or `_lower_bounds` with a filter.
 
-    Under a separation the points are in order of group and time, and each is measured only against
-    its *window*: the stretch of points that may be its neighbours.
+    With groups or times, the points are sorted by them, and each is measured only against its
+    *window*: the range of points that may be its neighbours.
     """
 
     cells_at_once = 1 << 20
@@ -65,13 +65,13 @@ class ScanIndex(BaseIndex):
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
         each = np.ones(len(self), np.int32) if weights is None else weights
         counts = each.copy()
-        for source, target, _ in self._links(radius):
+        for source, target, _ in self._neighbour_pairs(radius):
             np.add.at(counts, source, each[target])
             np.add.at(counts, target, each[source])
         return np.where(counts >= cap / SLACK, cap, counts)
 
     def weigh_within(self, radius: float, cap: int, weights: Floats, asking: Flags) -> Floats:
-        if not self._are_few(asking, radius):
+        if not self._are_few_asking(asking, radius):
             return self.count_within(radius, cap, weights)
         counts = np.zeros(len(self))
         for source, target, _ in self.pairs_within(radius, self._points[asking]):
@@ -79,8 +79,8 @@ class ScanIndex(BaseIndex):
         return np.where(counts >= cap / SLACK, cap, counts)
 
     def components(self, radius: float, marked: Flags) -> Ints:
-        first_row = self._points.copy()  # For each row, the first that it is known to reach.
-        for source, target, _ in self._links(radius):
+        first_row = self._points.copy()  # For each row, the lowest row known to be connected.
+        for source, target, _ in self._neighbour_pairs(radius):
             both = marked[source] & marked[target]
             first_row = united(first_row, self.rows[source[both]], self.rows[target[both]])
         labels = np.full(len(self), NONE, np.int32)
@@ -90,9 +90,9 @@ class ScanIndex(BaseIndex):
     def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:
         unsigned = values.astype(np.uint32)  # So that NONE is the highest.
         lowest = unsigned.copy()
-        few = self._points[asking] if self._are_few(asking, radius) else None
+        few = self._points[asking] if self._are_few_asking(asking, radius) else None
         for source, target, _ in (
-            self._links(radius) if few is None else self.pairs_within(radius, few)
+            self._neighbour_pairs(radius) if few is None else self.pairs_within(radius, few)
         ):
             np.minimum.at(lowest, source, unsigned[target])
             np.minimum.at(lowest, target, unsigned[source])
@@ -118,19 +118,19 @@ class ScanIndex(BaseIndex):
         targets, lengths = self._points.copy(), floors.copy()
 
         def shortest_links(groups: Ints) -> tuple[Ints, Floats]:
-            # A link that has become internal is still a lower bound on its point's next one.
+            # A link that is now inside a group is still a lower bound on its point's next link.
             stale = groups[targets] == groups
             to_beat = np.full(len(self), np.inf)
             np.minimum.at(to_beat, groups[~stale], lengths[~stale])
             sources = self._points[stale & (lengths < to_beat[groups])]
-            for links in self._shortest_out(groups, floors, floors, sources):
+            for links in self._shortest_links_out(groups, floors, floors, sources):
                 targets[links.source], lengths[links.source] = links.target, links.distance
             return targets, np.where(groups[targets] == groups, np.inf, lengths)
 
         return spanning_tree(len(self), shortest_links)
 
     def first_reachers(self, cores: Floats) -> tuple[Ints, Floats]:
-        links = self._shortest_out(self._points, np.zeros(len(self)), cores, self._points)
+        links = self._shortest_links_out(self._points, np.zeros(len(self)), cores, self._points)
         _, others, costs = joined(links)
         return np.where(costs < cores, others, self._points), np.minimum(costs, cores)
 
@@ -139,7 +139,7 @@ class ScanIndex(BaseIndex):
     ) -> Floats:
         points = self._points if points is None else points
         if weights is not None or min_samples <= max(_LONGEST_LIST, len(self) / 100):
-            return listed_cores(self, min_samples, weights, points)
+            return cores_from_lists(self, min_samples, weights, points)
         place = ceil(min_samples) - 1
 
         def find(some: Ints) -> Floats:
@@ -151,11 +151,11 @@ class ScanIndex(BaseIndex):
         return np.concatenate([np.empty(0), *self._blocks(find, points)])
 
     def _walk(self, cores: Floats, min_samples: int, radius: float) -> tuple[Ints, Floats, Ints]:
-        return listed_walk(self, cores, min_samples, radius, self._points)
+        return walk_from_lists(self, cores, min_samples, radius, self._points)
 
     def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
         sources = self._points if sources is None else np.unique(sources).astype(np.int32)
-        return self._within(sources, np.full(len(self), radius * SLACK), later_only=False)
+        return self._pairs_in_radii(sources, np.full(len(self), radius * SLACK), later_only=False)
 
     def distances(self, sources: Ints, targets: Ints) -> Floats:
         window = self._window(sources)
@@ -165,14 +165,14 @@ class ScanIndex(BaseIndex):
             matrix[:, inside] = self.distances(sources, targets[inside])
             return matrix
         matrix = self.measure.matrix(self.rows[sources], self.rows[targets])
-        # A plugin's rounding error must not part a point from itself.
+        # A plugin's rounding error must not give a point a distance from itself.
         matrix[sources[:, None] == targets] = 0
-        return self._parted(sources[:, None], targets, matrix)
+        return self._apply_separation(sources[:, None], targets, matrix)
 
     def pool(self, radius: float) -> Pool:
-        if sum(len(pairs.source) for pairs in self._links(radius)) > _KEPT_PAIRS:
+        if sum(len(pairs.source) for pairs in self._neighbour_pairs(radius)) > _KEPT_PAIRS:
             return _ScanPool(self, lambda point, rest: self._near_point(point, rest, radius))
-        source, target, _ = joined(self._links(radius))
+        source, target, _ = joined(self._neighbour_pairs(radius))
         ends = np.concatenate([self._points, source, target])
         order = np.argsort(ends)
         others = np.concatenate([self._points, target, source])[order]
@@ -180,17 +180,18 @@ class ScanIndex(BaseIndex):
         return _ScanPool(self, lambda point, _: others[bounds[point] : bounds[point + 1]])
 
     def _near_point(self, point: int, among: Flags, radius: float) -> Ints:
+        """Return the points flagged in `among` that are within `radius` of one point."""
         itself = np.array([point])
         targets = self._targets(itself, among)
         near: Ints = targets[_in_reach(self.distances(itself, targets)[0], radius * SLACK)]
         return near
 
-    def _are_few(self, asking: Flags, radius: float) -> bool:
-        """Whether listing these points' neighbours costs less than `_links`."""
+    def _are_few_asking(self, asking: Flags, radius: float) -> bool:
+        """Whether listing the neighbours of the asking points costs less than listing all pairs."""
         return bool(radius * SLACK > self._kept[0] and asking.mean() < 0.5)
 
-    def _links(self, radius: float) -> Iterator[Pairs]:
-        """Each pair of neighbours once. They are kept if they are few, to serve later queries."""
+    def _neighbour_pairs(self, radius: float) -> Iterator[Pairs]:
+        """Yield each pair of neighbours once. If they are few, cache them for later queries."""
         reach = radius * SLACK
         kept_reach, kept = self._kept
         if reach <= kept_reach:
@@ -199,7 +200,7 @@ class ScanIndex(BaseIndex):
                 yield pairs if reach == kept_reach else self._narrowed(pairs, reach)
             return
         found, count = [], 0
-        for pairs in self._within(self._points, np.full(len(self), reach), later_only=True):
+        for pairs in self._pairs_in_radii(self._points, np.full(len(self), reach), later_only=True):
             count += len(pairs.source)
             found.append(pairs)
             if count > _KEPT_PAIRS:
@@ -209,27 +210,29 @@ class ScanIndex(BaseIndex):
             self._kept = reach, found
 
     def _narrowed(self, links: Pairs, reach: float) -> Pairs:
+        """Keep the cached pairs that are within a smaller radius."""
         return selected(links, links.distance <= reach)
 
-    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+    def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         """Yield the pairs that lie within each source's radius, in chunks.
 
-        `radii` has one entry a point. With `later_only`, targets come after their source.
+        `radii` has an entry for every point. With `later_only`, only targets with a higher number
+        than their source are included.
         """
-        find = partial(self._scan_within, radii, later_only)
+        find = partial(self._scan_chunk, radii, later_only)
         return self._blocks(find, sources, triangular=later_only)
 
-    def _scan_within(self, radii: Floats, later_only: bool, some: Ints) -> Pairs:
+    def _scan_chunk(self, radii: Floats, later_only: bool, some: Ints) -> Pairs:
         targets = self._points[self._window(some, later_only=later_only)]
         bounds = self._lower_bounds(some, targets)
-        pairs = self._measured(some, targets, bounds, bounds <= radii[some, None])
+        pairs = self._exact_cells(some, targets, bounds, bounds <= radii[some, None])
         wanted = _in_reach(pairs.distance, radii[pairs.source])
         return selected(pairs, wanted & (pairs.target > pairs.source) if later_only else wanted)
 
     def _nearest_candidates(
         self, k: int, sources: Ints, among: Flags, radius: float
     ) -> Iterator[Pairs]:
-        """Pairs that include each source's `k` nearest, with all of a source's in one chunk."""
+        """Yield pairs that include each source's `k` nearest. A source's pairs share one chunk."""
 
         def find(some: Ints) -> Pairs:
             if not len(targets := self._targets(some, among)):
@@ -237,21 +240,26 @@ class ScanIndex(BaseIndex):
             bounds, last = self._lower_bounds(some, targets), min(k, len(targets)) - 1
             likely = _in_reach(bounds, np.partition(bounds, last, axis=1)[:, last, None])
             reach = np.zeros(len(self))
-            guesses = self._measured(some, targets, bounds, likely)
+            guesses = self._exact_cells(some, targets, bounds, likely)
             np.maximum.at(reach, guesses.source, guesses.distance)
             reach = np.minimum(reach[some, None], radius) * TIE_MARGIN
-            return self._measured(some, targets, bounds, bounds <= reach)
+            return self._exact_cells(some, targets, bounds, bounds <= reach)
 
         return self._blocks(find, sources)
 
-    def _shortest_out(
+    def _shortest_links_out(
         self, groups: Ints, own: Floats, floors: Floats, sources: Ints
     ) -> Iterator[Pairs]:
-        """`_links_out`, in chunks."""
-        return self._blocks(partial(self._links_out, groups, own, floors), sources)
+        """Yield each source's shortest link to another group, in chunks.
 
-    def _links_out(self, groups: Ints, own: Floats, floors: Floats, sources: Ints) -> Pairs:
-        """Each source's shortest link to another group. `own` holds the floors at its end."""
+        A link is as long as the largest of its distance, `own[source]` and `floors[target]`.
+        """
+        return self._blocks(partial(self._links_out_of_chunk, groups, own, floors), sources)
+
+    def _links_out_of_chunk(
+        self, groups: Ints, own: Floats, floors: Floats, sources: Ints
+    ) -> Pairs:
+        """Compute one chunk of `_shortest_links_out`."""
         window = self._window(sources)
         targets = self._points[window]
         bounds = self._lower_bounds(sources, targets)
@@ -259,7 +267,7 @@ class ScanIndex(BaseIndex):
         lengths[groups[sources, None] == groups[window]] = np.inf
 
         def links(which: Flags) -> Pairs:
-            source, target, gap = self._measured(sources, targets, bounds, which)
+            source, target, gap = self._exact_cells(sources, targets, bounds, which)
             return Pairs(source, target, np.max([gap, own[source], floors[target]], axis=0))
 
         guesses = links(targets == targets[lengths.argmin(axis=1), None])
@@ -269,21 +277,22 @@ class ScanIndex(BaseIndex):
         return selected(found, np.searchsorted(found.source, sources))
 
     def _lower_bounds(self, sources: Ints, targets: Ints) -> Array:
-        """A matrix that the distances cannot be below. Here it is the distances themselves."""
+        """Return a matrix of lower bounds on the distances. In this class they are exact."""
         return self.distances(sources, targets)
 
-    def _measured(self, sources: Ints, targets: Ints, bounds: Array, which: Flags) -> Pairs:
-        """The chosen cells of a matrix from `_lower_bounds`, with their exact distances."""
+    def _exact_cells(self, sources: Ints, targets: Ints, bounds: Array, which: Flags) -> Pairs:
+        """Turn the flagged cells of a matrix of lower bounds into pairs with exact distances."""
         line, column = np.divmod(np.flatnonzero(which), len(targets))
         return Pairs(sources[line], targets[column], bounds[line, column])
 
-    def _remeasured(self, source: Ints, target: Ints) -> Pairs:
+    def _exact_pairs(self, source: Ints, target: Ints) -> Pairs:
+        """Measure the given pairs exactly."""
         distance = self.measure.paired(self.rows[source], self.rows[target])
         distance = np.where(source == target, 0.0, distance)
-        return Pairs(source, target, self._parted(source, target, distance))
+        return Pairs(source, target, self._apply_separation(source, target, distance))
 
     def _window(self, sources: Ints, *, later_only: bool = False) -> slice:
-        """The stretch of points that holds every neighbour of `sources`."""
+        """Return a range of points that holds every neighbour of `sources`."""
         start, stop = 0, len(self)
         if self._windows and len(sources):
             start, stop = self._windows[0][sources].min(), self._windows[1][sources].max()
@@ -302,6 +311,7 @@ class ScanIndex(BaseIndex):
         triangular: bool = False,
         cells: int = 0,
     ) -> Iterator[Answer]:
+        """Yield `find(chunk)` for chunks of `sources` that each need about `cells` distances."""
         cells = cells or self.cells_at_once
 
         def find_if_small(some: Ints) -> Answer | None:
@@ -309,10 +319,10 @@ class ScanIndex(BaseIndex):
             return find(some) if size <= 2 * cells or len(some) == 1 else None
 
         is_norm = isinstance(self.measure, NormMeasure)
-        if is_norm and 0 < len(sources) * self.measure.points.size <= _VALUES_IN_A_MOMENT:
-            return iter([find(sources)])  # Pacing it would take longer than the work.
+        if is_norm and 0 < len(sources) * self.measure.points.size <= _MOST_VALUES_UNCHUNKED:
+            return iter([find(sources)])  # Timing chunks would take longer than the work.
         most = max(1, cells // len(self))
-        if self._windows:  # In a block far longer than a window, most of the pairs are parted.
+        if self._windows:  # A block far longer than a window would waste most of its pairs.
             widest = int((self._windows[1] - self._windows[0]).max())
             most = max(1, min(cells // widest, max(widest, _SOURCES_WORTH_A_BLOCK)))
         least, threads = min(self.fewest_sources, most), self.measure.threads
@@ -322,13 +332,16 @@ class ScanIndex(BaseIndex):
 
 
 def _in_reach(distances: Array, reach: Floats | float) -> Flags:
-    """Not even an infinite reach takes in an infinite distance."""
+    """Flag the distances up to `reach`. An infinite distance is never in reach."""
     near: Flags = distances <= np.minimum(reach, np.finfo(np.float64).max)
     return near
 
 
 def united(roots: Ints, first: Ints, second: Ints) -> Ints:
-    """Union-find on arrays: hook each higher root under a lower, flatten, and repeat."""
+    """Join each of `first` to its entry in `second`, and return every item's new root.
+
+    This is union-find on whole arrays: put each higher root under a lower one, flatten, and repeat.
+    """
     while True:
         first, second = roots[first], roots[second]
         apart = first != second

@@ -1,4 +1,4 @@
-"""What keeps rows apart whatever their distance: being in different groups, or far off in time."""
+"""Groups and times, which keep rows from being neighbours whatever their distance."""
 
 from dataclasses import dataclass
 from math import inf
@@ -12,7 +12,7 @@ from densiscope.api import SLACK, Array, Flags, Floats, InputError, Ints, readab
 class Separation:
     """Two rows are infinitely far apart unless they share a group and are within `time_reach`.
 
-    `groups` are whole numbers from 0. It and `times` have one entry a row of the space.
+    `groups` and `times` have an entry for each row of the space. Groups are numbered from 0.
     """
 
     groups: Ints | None = None
@@ -20,7 +20,7 @@ class Separation:
     time_reach: float = inf
 
     def take(self, rows: Array) -> "Separation":
-        """The same for only some rows, which are given by their numbers or by flags."""
+        """Return the separation of only some rows, given by their numbers or by flags."""
         return Separation(
             None if self.groups is None else self.groups[rows],
             None if self.times is None else self.times[rows],
@@ -28,26 +28,29 @@ class Separation:
         )
 
     def limits(self) -> list[tuple[Array, float]]:
-        """The groups and the times, each with the most by which neighbours may differ in it."""
+        """List the groups and the times, each with the most that neighbours may differ by."""
         limits = (self.groups, 0.0), (self.times, self.time_reach * SLACK)
         return [(values, limit) for values, limit in limits if values is not None]
 
     def parts(self, rows: Ints, others: Ints) -> Flags:
-        """Flags the pairs that are infinitely far apart. The two arrays are broadcast."""
-        parted = np.zeros(np.broadcast_shapes(rows.shape, others.shape), bool)
+        """Flag the pairs that are infinitely far apart. The two arrays are broadcast."""
+        separated = np.zeros(np.broadcast_shapes(rows.shape, others.shape), bool)
         for values, limit in self.limits():
-            parted |= abs(values[rows] - values[others]) > limit
-        return parted
+            separated |= abs(values[rows] - values[others]) > limit
+        return separated
 
     def sort_keys(self) -> Array:
-        """Group + time × i for each row. NumPy orders complex numbers by one and then the other."""
+        """Return keys that sort the rows by group and then by time.
+
+        They are complex numbers, which NumPy orders by their real and then their imaginary part.
+        """
         groups, times = (0 if each is None else each for each in (self.groups, self.times))
         return np.asarray(groups + 1j * times)
 
     def windows(self) -> tuple[Ints, Ints]:
-        """For each row, the start and stop of a stretch of rows that holds all not parted from it.
+        """Return for each row the start and stop of a range that holds all its possible neighbours.
 
-        The stretches are short if the rows are more or less in the order of `sort_keys`.
+        The ranges are short if the rows are roughly in the order of `sort_keys`.
         """
         keys = self.sort_keys()
         margin = complex(0, 0 if self.times is None else self.time_reach * SLACK**2)
@@ -59,7 +62,7 @@ class Separation:
         )
 
     def cells(self, most: int) -> Ints:
-        """Number the rows by group, and then by periods as long as the reach.
+        """Give each row a cell number, by its group and then by periods of length `time_reach`.
 
         The numbers are below `most`, which must be at least the number of rows.
         """
@@ -90,7 +93,10 @@ def _ranks(values: Array) -> Ints:
 
 
 def in_effect(separation: Separation | None, count: int) -> Separation | None:
-    """The checked separation of `count` rows, less what parts none of them. None if that is all."""
+    """Check a separation of `count` rows, and drop groups or times that separate no rows.
+
+    Returns None if nothing is left.
+    """
     if separation is None:
         return None
     groups, times, reach = separation.groups, separation.times, float(separation.time_reach)

@@ -1,4 +1,4 @@
-"""A scan that measures only the pairs which the metric's own sieve lets through."""
+"""An index for a metric that has a `sieve`: its own quick way to propose the near pairs."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ class SievedIndex(ScanIndex):
             self._require_nearest_kept(probe[:1])
 
     def _require_nearest_kept(self, probe: Ints) -> None:
-        """A false sieve would lose neighbours silently, so it is tried on a few points first."""
+        """Check that the sieve keeps a point's nearest neighbour. A faulty one would lose pairs."""
         distances = self.distances(probe, self._points)[0]
         distances[probe] = np.inf
         nearest = distances.argmin()
@@ -38,21 +38,21 @@ class SievedIndex(ScanIndex):
             a, b = map(describe_point, self.measure.points[self.rows[[probe[0], nearest]]])
             raise PluginError(f"{self.measure.culprit} has a sieve that loses {a} and {b}.")
 
-    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+    def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         def find(some: Ints) -> Pairs:
             window = self._window(some, later_only=later_only)
             with guarding(self.measure.culprit):
                 kept = self._sieve(some, window, radii[some].max())
             if kept is None:
                 parts = np.array_split(some, min(len(some), _CELLS_AT_ONCE // self.cells_at_once))
-                return joined(self._scan_within(radii, later_only, each) for each in parts)
+                return joined(self._scan_chunk(radii, later_only, each) for each in parts)
             source, target = kept
             wanted = target > source if later_only else slice(None)
-            pairs = self._remeasured(source[wanted], target[wanted])
+            pairs = self._exact_pairs(source[wanted], target[wanted])
             return selected(pairs, pairs.distance <= radii[pairs.source])
 
         if np.isinf(radii).any():
-            return super()._within(sources, radii, later_only=later_only)
+            return super()._pairs_in_radii(sources, radii, later_only=later_only)
         return self._blocks(find, sources, triangular=later_only, cells=_CELLS_AT_ONCE)
 
     def _nearest_candidates(

@@ -1,4 +1,4 @@
-"""Borůvka's method: every group takes its shortest link out, until one group is left."""
+"""Minimum spanning trees: building them by Borůvka's method, and ordering their points."""
 
 from collections.abc import Callable
 
@@ -13,9 +13,9 @@ _LINKS_AT_ONCE = 1 << 19
 def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Floats]]) -> Pairs:
     """Return the links of a minimum spanning tree over `count` points, shortest first.
 
-    `shortest_links(groups)` gives a target and a length for each point.
-
-    In each group, the least of those lengths must be the group's shortest link to another.
+    In each round, every group of points takes its shortest link to another group.
+    `shortest_links(groups)` gives a target and a length for each point. Within each group, the
+    least of those lengths must be the group's shortest link.
     """
     groups = np.arange(count, dtype=np.int32)
     group_count = count
@@ -31,7 +31,7 @@ def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Float
         winners = np.flatnonzero(lengths == least[groups])
         sources[groups[winners]] = winners
         roots = _cycle_minima(groups[np.where(is_alone, sources, targets[sources])])
-        # Following the links ends in one cycle of equal links for each new group. One is spare.
+        # Each new group's links form one cycle of equal lengths. The root's link is dropped.
         is_root = roots == np.arange(group_count)
         kept = sources[~is_root]
         links.append(Pairs(kept, targets[kept], lengths[kept]))
@@ -41,7 +41,7 @@ def spanning_tree(count: int, shortest_links: Callable[[Ints], tuple[Ints, Float
 
 
 def bridges(groups: Ints) -> Pairs:
-    """Infinite links that join the groups, which are numbered from 0, into one."""
+    """Return links of infinite length that chain the groups together. Groups count from 0."""
     members = np.empty(groups.max() + 1, np.int32)
     members[groups] = np.arange(len(groups))
     return Pairs(members[:-1], members[1:], np.full(len(members) - 1, np.inf))
@@ -61,7 +61,11 @@ def _cycle_minima(successors: Ints) -> Ints:
 
 
 def merge_in_order(links: Pairs) -> tuple[Ints, Floats]:
-    """The line of points, and the length of the link that joins each place to the one before."""
+    """Order the points as the leaves of the single-linkage dendrogram of the sorted `links`.
+
+    In this *line*, the points that are connected at any length are consecutive. Also returns the
+    *gaps*: the length at which each point in the line joins the one before it.
+    """
     count = len(links.source) + 1
     ahead, behind, offsets = np.array([links.source, links.target, links.source], np.int32)
     chunks = [slice(start, start + _LINKS_AT_ONCE) for start in range(0, count, _LINKS_AT_ONCE)]
@@ -79,9 +83,11 @@ def merge_in_order(links: Pairs) -> tuple[Ints, Floats]:
 
 @compiled_in_place
 def _unite(ahead: Ints, behind: Ints, offsets: Ints, parents: Ints) -> None:
-    """Union-find, in which a root holds minus its group's size and comes first in its stretch.
+    """Merge the two ends of each link by union-find, and note how the groups are laid out.
 
-    Each link's ends become the two roots that it joins, and its offset the size of the first.
+    In `parents`, a root holds minus the size of its group. The larger group goes first in the line.
+    Each link's ends are overwritten with the roots of the first and second group, and its offset
+    with the size of the first.
     """
     for link in range(len(ahead)):
         first, second = ahead[link], behind[link]
@@ -106,6 +112,7 @@ def _lay_out(
     line: Ints,
     gaps: Floats,
 ) -> None:
+    """Undo the merges from last to first, and give the root of each second group its position."""
     for link in range(len(ahead) - 1, -1, -1):
         place = places[ahead[link]] + offsets[link]
         places[behind[link]], line[place], gaps[place] = place, behind[link], lengths[link]

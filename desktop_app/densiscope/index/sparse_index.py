@@ -1,8 +1,8 @@
-"""Search among sparse rows, by their dot products.
+"""Neighbour search among sparse rows, through their dot products.
 
 The few columns that many rows share, such as the commonest words, go through a dense matrix
-product. Each other value meets only the rows that have its column. All of it is in float64, and
-a pair that has lost digits to cancellation is measured again by subtraction.
+product. Every other value is multiplied only with the rows that have its column. All of this is in
+float64, and a pair that has lost digits to cancellation is measured again by subtraction.
 """
 
 from collections.abc import Iterator
@@ -136,7 +136,7 @@ class SparseIndex(ScanIndex):
         super().__init__(measure, separation)
         self._sparse = measure
 
-    def _within(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
+    def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
         from densiscope.index.sparse_kernels import flag_reaching
 
         least = self._sparse.least_products(float(radii.max()))[self.rows]
@@ -182,4 +182,4 @@ class SparseIndex(ScanIndex):
         source, target = sources[line], targets[column]
         ends = self.rows[source], self.rows[target]
         distances = self._sparse.from_products(*ends, products.take(cells))
-        return Pairs(source, target, self._parted(source, target, distances))
+        return Pairs(source, target, self._apply_separation(source, target, distances))

@@ -19,9 +19,11 @@ def add_products(
     places: Ints | None,
     products: Floats,
 ) -> None:
-    """Add each source's product with the rows from `lowest` on.
+    """Add to `products` the dot products of each source with the rows from `lowest` on.
 
-    `places` has each row's column, or -1. Without it, the columns are those rows in order.
+    The matrix is given twice, by rows and by columns, each as the three arrays of CSR. `places`
+    gives each row's column in `products`, or -1. If it is None, the columns are those rows in
+    order.
     """
     for line in range(len(sources)):
         own = products[line]
@@ -39,7 +41,7 @@ def add_products(
 
 @jit
 def flag_reaching(products: Floats, ours: Floats, theirs: Floats) -> Flags:
-    """Flag the products that are at least the sum of their line's and their column's numbers."""
+    """Flag each product that is at least `ours[its row] + theirs[its column]`."""
     flags = np.empty(products.shape, np.bool_)
     for line in range(len(ours)):
         own = ours[line]
@@ -59,7 +61,7 @@ def flag_nearest(
     rounding: float,
     margin: float,
 ) -> Flags:
-    """Flag all that may be among each line's `k` nearest, given the rows' squared lengths."""
+    """Flag the columns that may be among each row's `k` nearest, given the squared lengths."""
     flags = np.empty(products.shape, np.bool_)
     least, nearest = np.empty(len(theirs)), np.empty(k)
     for line in range(len(ours)):

@@ -1,4 +1,4 @@
-"""An index that needs nothing compiled, for the first few runs on middling data."""
+"""An index that needs no compiled kernels, for the first few runs on data of moderate size."""
 
 from collections.abc import Iterator
 from typing import NoReturn
@@ -16,31 +16,31 @@ _SAMPLE = 5000
 
 
 class Outgrown(Cancelled):
-    """A question is beyond the stand-in, so the run has to begin again with the real index."""
+    """The stand-in cannot answer a query, so the run must start again with the real index."""
 
 
 def can_stand_in(space: NormSpace) -> bool:
-    """SciPy's tree slows quickly with the dimensions, and other powers could overflow in it."""
+    """Whether SciPy's tree suits a space. It is slow in many dimensions, and may overflow in Lp."""
     count, dimensions = space.points.shape
     return space.p in (1, 2, np.inf) and count * dimensions**2 <= _MOST_WORK
 
 
 class StandInIndex(ScanIndex):
-    """Answers DBSCAN's three questions from a list of all the neighbours, made by SciPy's tree.
+    """Answers DBSCAN's three queries from a list of all neighbouring pairs, made by SciPy's tree.
 
-    Any other question raises `Outgrown`, as does a radius that gives too long a list.
+    Any other query raises `Outgrown`, as does a radius that gives too many pairs.
     """
 
     def __init__(self, space: NormSpace, culprit: str) -> None:
         super().__init__(NormMeasure(space, culprit))
         self.space = space
 
-    def _links(self, radius: float) -> Iterator[Pairs]:
+    def _neighbour_pairs(self, radius: float) -> Iterator[Pairs]:
         if radius != self._kept[0]:
-            self._kept = radius, [self._listed(float(self.space.to_norm(radius * SLACK)))]
+            self._kept = radius, [self._list_pairs(float(self.space.to_norm(radius * SLACK)))]
         return iter(self._kept[1])
 
-    def _listed(self, reach: float) -> Pairs:
+    def _list_pairs(self, reach: float) -> Pairs:
         from scipy.spatial import KDTree
 
         points, p = self.space.points, self.space.p
@@ -53,7 +53,7 @@ class StandInIndex(ScanIndex):
         source, target = pairs.T
         return Pairs(source, target, np.empty(0))  # The three questions ask for no distance.
 
-    def _are_few(self, asking: Flags, radius: float) -> bool:
+    def _are_few_asking(self, asking: Flags, radius: float) -> bool:
         return False
 
     def _give_up(self, *_: object, **__: object) -> NoReturn:

@@ -1,4 +1,4 @@
-"""Pairs: producing them in chunks of bounded time and memory, and putting them together."""
+"""Producing pairs of points in chunks of bounded time and memory, and combining the chunks."""
 
 from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
@@ -27,17 +27,20 @@ _NO_PAIRS = Pairs(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
 
 def joined(chunks: Iterable[Pairs]) -> Pairs:
+    """Concatenate chunks of pairs."""
     return Pairs(*map(np.concatenate, zip(_NO_PAIRS, *chunks, strict=True)))
 
 
 def selected(pairs: Pairs, which: Array) -> Pairs:
+    """Take some of the pairs, by flags or by positions."""
     return Pairs(pairs.source[which], pairs.target[which], pairs.distance[which])
 
 
 def rising_order(lengths: Floats) -> Ints:
-    """`argsort` for values that are not negative, at a third of its cost.
+    """Return the `argsort` of non-negative values, at a third of its usual cost.
 
-    A plain sort of the top bits, with each place packed below them, leaves little to put right.
+    It first sorts integers that hold each value's top bits and its position. That leaves the values
+    nearly in order, and a stable sort finishes quickly.
     """
     place_bits = (1 << len(lengths).bit_length()) - 1
     order = lengths.view(np.int64) & ~place_bits
@@ -61,10 +64,10 @@ def streamed(
     least: int = 1,
     triangular: bool = False,
 ) -> Iterator[Answer]:
-    """Yield `find(chunk)` for successive chunks of `sources`, `least` to `most` at a time.
+    """Yield `find(chunk)` for successive chunks of `sources`, of `least` to `most` each.
 
     `find` may return None to ask for a smaller chunk. `triangular` says that the work for each
-    source falls steadily to nothing, which matters for the estimate of the time left.
+    source falls steadily to zero, which matters for the estimate of the time left.
     """
     done, size = 0, least
     while done < len(sources):

@@ -27,24 +27,28 @@ _UNLINKED = np.finfo(float).max
 
 
 class Condensed(NamedTuple):
-    """A hierarchy with no branch kept yet, and what choosing and scoring need of each branch."""
+    """A hierarchy with the further facts needed to select its clusters and score its points."""
 
     tree: Hierarchy
-    first_rows: Ints
-    lowest_ends: Floats  # The least eps at which it, or any branch below it, ends.
+    first_rows: Ints  # The lowest row in each branch.
+    lowest_ends: Floats  # For each branch, the least eps at which it or any below it ends.
     weights: Floats | None
-    is_group_too_small: Flags  # For each point: whether its group has no cluster at any eps.
+    is_group_too_small: Flags  # For each point: whether its group is too small to cluster.
 
 
 def bounded(eps: Floats) -> Floats:
-    """eps with 0 and infinity brought into the range where it can be divided by."""
+    """Clip eps away from 0 and infinity, so that it is safe to divide by."""
     return eps.clip(_LEAST_EPS, _MOST_EPS)
 
 
 def condense(
     density: DensityTree, rows: Ints, min_cluster_size: int, weights: Floats | None
 ) -> Condensed:
-    """Branches are numbered depth first, and the children of one by their first rows."""
+    """Condense a density tree to the branches of at least `min_cluster_size` points or weight.
+
+    Branches are numbered depth first, and siblings in the order of their first rows. No branch is
+    kept as a cluster yet.
+    """
     count = len(rows)
     each = np.empty(0) if weights is None else np.array(weights, np.float64)
     levels, own_levels = _levels(density, weighted=weights is not None)
@@ -54,8 +58,8 @@ def condense(
     places, amounts = np.empty((count + 1, 4), np.int32), np.empty((count + 1, 2))
     depths = np.zeros(4, np.int64)
     last_branches, falls_out = np.empty(count, np.int32), np.empty(count)
-    question = density.line, levels, own_levels, each, min_cluster_size / SLACK
-    sweep = partial(_sweep, *question, places, amounts, depths, parents, ends, sizes)
+    arguments = density.line, levels, own_levels, each, min_cluster_size / SLACK
+    sweep = partial(_sweep, *arguments, places, amounts, depths, parents, ends, sizes)
     for first in range(0, count, _PLACES_AT_ONCE):
         checkpoint(first / count)
         found = sweep(first, min(first + _PLACES_AT_ONCE, count), last_branches, falls_out)
@@ -89,9 +93,10 @@ def condense(
 
 
 def zero_levels(density: DensityTree) -> Floats:
-    """For each point, what a link of length zero counts as.
+    """Return for each point the length that replaces a link of length zero.
 
-    It is half the least positive link in the point's group, or 0 without both.
+    It is half the shortest positive link in the point's group. It is 0 if the group has no positive
+    link, or no core distance of zero.
     """
     levels = np.zeros(len(density.line))
     if not density.cores.all():
@@ -105,7 +110,10 @@ def zero_levels(density: DensityTree) -> Floats:
 
 
 def _levels(density: DensityTree, *, weighted: bool) -> tuple[Floats, Floats]:
-    """The line's gaps as they are compared, and with weights each point's core distance too."""
+    """Return the eps at which each gap in the line closes, rounded so that ties are exact.
+
+    With weights, also returns each point's core distance, rounded in the same way.
+    """
     levels, starts = ranked(density.gaps), density.group_starts
     if np.count_nonzero(is_infinite := np.isinf(levels)) > len(starts):
         has_core = np.logical_or.reduceat(np.isfinite(density.cores)[density.line], starts)
@@ -137,10 +145,12 @@ def _sweep(
     last_branches: Ints,
     falls_out: Floats,
 ) -> int:
-    """Close each group of the line where a wider gap follows it. Returns the branches so far.
+    """Build the branches from the places `first` to `last` of the line. Returns their total so far.
 
-    Three stacks carry over from call to call: the open groups, the branches with no parent yet,
-    and the loose points, which are in no large group yet. A parent is numbered after its children.
+    A group of points is complete where a wider gap follows it. Three stacks carry over from call to
+    call, with their heights in `depths`: the groups that are still open, the branches that have no
+    parent yet, and the loose points, which are in no large group yet. A parent is numbered after
+    its children.
     """
     group_starts, loose_places = places[:, 0], places[:, 1]
     orphans, orphan_starts = places[:, 2], places[:, 3]
@@ -202,7 +212,10 @@ def _sum_up(
     falls_out: Floats,
     last_branches: Ints,
 ) -> None:
-    """`born` is 1 / eps where a branch appears. `spans` counts the branches at or below each."""
+    """Compute each branch's stability, lowest end, first row and span.
+
+    `born` is 1 / eps where a branch appears. A span counts a branch and all those below it.
+    """
     for point in range(len(rows)):
         branch = last_branches[point]
         stay = 1 / min(max(falls_out[point], _LEAST_EPS), _MOST_EPS) - born[branch]
@@ -220,7 +233,10 @@ def _sum_up(
 def _renumber(
     families: Ints, parents: Ints, spans: Ints, numbers: Ints, last_branches: Ints
 ) -> None:
-    """`families` lists the children of each branch together, and after the branch itself."""
+    """Number the branches depth first, into `numbers`, and update `last_branches` to match.
+
+    `families` lists the branches with siblings together, and after their parent.
+    """
     parent, number = NONE, 0
     for branch in families:
         if parents[branch] != parent:
@@ -233,7 +249,7 @@ def _renumber(
 
 
 def stability_below(tree: Hierarchy) -> Floats:
-    """For each branch, the most stability that branches below it have in sum."""
+    """Return for each branch the greatest total stability of a selection of branches below it."""
     below = np.zeros(len(tree))
     _add_best(tree.parents, tree.stabilities, below, tree.last_branches)
     return below
@@ -241,7 +257,11 @@ def stability_below(tree: Hierarchy) -> Floats:
 
 @compiled_in_place
 def _add_best(parents: Ints, stabilities: Floats, below: Floats, _points: Ints) -> None:
-    """`_points` only tells `compiled` the size of the data, so that warming up compiles it."""
+    """Fill `below`, from the tips upward.
+
+    `_points` is not read. `compiled_in_place` decides whether to compile by the length of the last
+    argument, and this makes it decide by the number of points.
+    """
     for branch in range(len(parents) - 1, 0, -1):
         below[parents[branch]] += max(stabilities[branch], below[branch])
 
@@ -249,34 +269,41 @@ def _add_best(parents: Ints, stabilities: Floats, below: Floats, _points: Ints) 
 def with_trunks(condensed: Condensed, least_size: int, least_eps: float) -> Condensed:
     """Split each root in two, so that its lower part, the *trunk*, can be kept as a cluster.
 
-    A trunk has the points that stay until the root ends, or until `least_eps` if that is more.
+    A trunk holds the points that stay until the root ends, or until `least_eps` if that is larger.
     """
     tree = condensed.tree
     is_split = tree.is_root & np.isfinite(tree.ends) & (tree.sizes >= least_size / SLACK)
-    olds = np.arange(len(tree)).repeat(1 + is_split)
-    lower = (np.cumsum(1 + is_split) - 1).astype(np.int32)
+    pieces = np.where(is_split, 2, 1)
+    old_branches = np.arange(len(tree)).repeat(pieces)
+    lower = (np.cumsum(pieces) - 1).astype(np.int32)
     trunks, levels = lower[is_split], np.maximum(tree.ends, ranked(least_eps))
-    parents = np.append(lower, np.int32(NONE))[tree.parents[olds]]
-    appears, ends, stabilities = tree.appears[olds], tree.ends[olds], tree.stabilities[olds]
+    parents = np.append(lower, np.int32(NONE))[tree.parents[old_branches]]
+    appears, ends, stabilities = (
+        tree.appears[old_branches],
+        tree.ends[old_branches],
+        tree.stabilities[old_branches],
+    )
     parents[trunks], stabilities[trunks - 1] = trunks - 1, 0
     appears[trunks] = ends[trunks - 1] = levels[is_split]
     is_early = is_split[tree.last_branches] & (tree.falls_out > levels[tree.last_branches])
     last_branches = lower[tree.last_branches] - is_early
-    sizes, weights = tree.sizes[olds], condensed.weights
-    early = np.bincount(last_branches, is_early if weights is None else is_early * weights)
-    sizes[trunks] -= np.pad(early, (0, len(olds)))[trunks - 1]
-    labels = np.full(len(olds), NONE, np.int32)
-    islands = (np.isinf(tree.appears) & ~tree.is_root)[olds]
+    sizes, weights = tree.sizes[old_branches], condensed.weights
+    early = np.bincount(
+        last_branches, is_early if weights is None else np.where(is_early, weights, 0)
+    )
+    sizes[trunks] -= np.pad(early, (0, len(old_branches)))[trunks - 1]
+    labels = np.full(len(old_branches), NONE, np.int32)
+    islands = (np.isinf(tree.appears) & ~tree.is_root)[old_branches]
     by_branch = parents, appears, ends, sizes, stabilities, labels
     return condensed._replace(
         tree=Hierarchy(*by_branch, last_branches, tree.falls_out, islands=islands),
-        first_rows=condensed.first_rows[olds],
-        lowest_ends=condensed.lowest_ends[olds],
+        first_rows=condensed.first_rows[old_branches],
+        lowest_ends=condensed.lowest_ends[old_branches],
     )
 
 
 def is_preferred(tree: Hierarchy, selection: str, most_size: int | None = None) -> Flags:
-    """Flags the branches that the selection prefers to those below them."""
+    """Flag the branches that the selection would keep in preference to the branches below them."""
     if selection == "leaf":
         preferred = np.append(tree.parents[1:] != np.arange(len(tree) - 1), True)
     else:
@@ -289,28 +316,29 @@ def is_preferred(tree: Hierarchy, selection: str, most_size: int | None = None) 
 
 
 def selected(tree: Hierarchy, selection: str, most_size: int | None = None) -> Flags:
-    """Flags the preferred branches that have no preferred one above them."""
+    """Flag the branches to keep: the preferred ones that have no preferred ancestor."""
     preferred = is_preferred(tree, selection, most_size)
     topmost: Flags = preferred & (tree.nearest_above(preferred)[tree.parents] == NONE)
     return topmost
 
 
 def merged(tree: Hierarchy, kept: Flags, least_eps: float) -> Flags:
-    """Put the branch that holds it at `least_eps` in place of each kept one that appears lower.
+    """Replace each kept branch that appears below `least_eps` by its ancestor at that eps.
 
-    The children of a root have no such branch, and stay.
+    The children of a root stay as they are, since a root cannot be kept.
     """
     can_stay = (tree.appears >= ranked(least_eps)) | tree.is_root[tree.parents]
     return np.isin(np.arange(len(tree)), tree.nearest_above(can_stay)[kept])
 
 
 def with_kept(condensed: Condensed, kept: Flags) -> Hierarchy:
-    """The hierarchy with those branches as clusters, numbered by their first rows."""
+    """Return the hierarchy with the `kept` branches as clusters, numbered by their first rows."""
     branches, labels = np.flatnonzero(kept), np.full(len(kept), NONE, np.int32)
     labels[branches[np.argsort(condensed.first_rows[branches])]] = np.arange(len(branches))
     return replace(condensed.tree, labels=labels)
 
 
 def point_labels(tree: Hierarchy) -> Ints:
-    # The root is never kept, and so stands in where no branch is.
+    """Return each point's cluster, or noise."""
+    # Where no kept branch holds a point, it takes the root's label, which is always noise.
     return tree.labels[np.maximum(tree.holders, 0)].take(tree.last_branches)

@@ -6,9 +6,10 @@ from densiscope.api import NOISE, NONE, Flags, Floats, Ints, Walk, compiled_in_p
 
 
 class Plot:
-    """A walk's reachability in its order, with an endless wall after the last point.
+    """The reachability plot: each point's reachability in the walk's order, and then infinity.
 
-    Unless it is `corrected`, every point counts as reached from inside its valley.
+    `corrected` turns on the predecessor correction, which trims from the end of a valley the points
+    that were reached from outside it.
     """
 
     def __init__(self, walk: Walk, corrected: bool = True) -> None:
@@ -22,7 +23,7 @@ class Plot:
         self._rises, self._falls = self._ratios < 1, self._ratios > 1
 
     def labels(self, min_samples: int, xi: float, min_cluster_size: int) -> Ints:
-        """Each point's valley, counted from the left, or `NOISE`."""
+        """Return each point's valley, numbered from the left, or `NOISE`."""
         count, share = len(self.places), 1.0 - xi
         slopes = self._ratios >= 1 / share, self._ratios <= share, self._falls, self._rises
         scratch = np.empty((count, 2), np.int32), np.empty(count)
@@ -47,10 +48,11 @@ def _label_valleys(
     peaks: Floats,
     labels: Ints,
 ) -> None:
-    """Match each ascent with the latest open descent that makes a valley with it.
+    """Label the valleys, by matching each steep ascent with the latest descent that fits it.
 
-    A step is steep if its lower end is at most `share` of its higher. `descents` is a stack of
-    first and last places, and `peaks` holds the highest point that has come since each.
+    A step is steep if its lower end is at most `share` of its higher end. `descents` is a stack of
+    the first and last places of the descents that may still begin a valley, and `peaks` holds the
+    highest reachability since each.
     """
     count, place, open_count, label, peak = len(labels), 0, 0, 0, 0.0
     while place < count:
@@ -102,5 +104,8 @@ def _label_valleys(
                 stop -= 1
             if stop >= first and stop - start + 1 >= min_cluster_size:
                 labels[start : stop + 1] = label
-                label, open_count = label + 1, 0  # Any other valley from these would hold this one.
+                label, open_count = (
+                    label + 1,
+                    0,
+                )  # The open descents could only enclose this valley.
                 break

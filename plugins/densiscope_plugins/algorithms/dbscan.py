@@ -1,4 +1,4 @@
-"""DBSCAN, as three bulk questions to the index, and again as the textbook's expansion."""
+"""DBSCAN. `run` uses three bulk queries, and `steps` replays the textbook's expansion."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -67,7 +67,7 @@ def predict(
     border: str,
     weights: Floats | None,
 ) -> Ints:
-    """A new row is a border point. Where those are noise, it must be as dense as a core point."""
+    """Label each new row as a border point. With `border="noise"`, it must have MinPts too."""
     if border == "nearest":
         return new_rows.nearest_label(result.labels, result.core, eps)
     labels = new_rows.lowest_within(eps, np.where(result.core, result.labels, NONE))
@@ -77,7 +77,7 @@ def predict(
 
 
 def _nearest_cores(index: Index, eps: float, core: Flags, asking: Flags) -> tuple[Ints, Ints]:
-    """The asking points that have a core point within eps, and the nearest one of each."""
+    """Return the asking points that have a core point within eps, and each one's nearest."""
     nearest = index.nearest(1, asking=asking, among=core, radius=eps).points[:, 0]
     return np.flatnonzero(asking)[nearest != NONE], nearest[nearest != NONE]
 

@@ -74,17 +74,20 @@ _SEEDS_AT_ONCE = 4096
 
 
 class _Growth(NamedTuple):
+    """The record of how the clusters grew, from which both the result and the steps are made."""
+
     first_copy: Ints  # Rows at distance zero act as one point: the first of them.
     density: Floats
     neighbours: Ints  # Nearest first, and NONE beyond eps.
     peak: Flags
     order: Ints  # The points that passed the density test, in the order that they did.
-    recruiter: Ints
-    members: Ints  # The cluster of each of those.
+    recruiter: Ints  # For each point that passed, the neighbour that added it.
+    members: Ints  # For each point, its cluster if it passed, and otherwise noise.
     labels: Ints
 
 
 def _influences(distances: Floats, sigma: float) -> Floats:
+    """Return the Gaussian of each distance: its contribution to a density."""
     exponents = ranked(distances)
     with np.errstate(over="ignore"):
         exponents *= exponents
@@ -93,14 +96,14 @@ def _influences(distances: Floats, sigma: float) -> Floats:
     return influences
 
 
-def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Floats, Ints]:
-    """Each point's first copy, its density, and its nearest distinct points within eps."""
+def _measure_density(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Floats, Ints]:
+    """Return each point's first copy, its density, and its nearest distinct points within eps."""
     stage("Finding nearest neighbours")
     nearest = index.nearest(min(k + 1, len(index)))
     first_copy, everyone = nearest.points[:, 0].copy(), np.arange(len(index), dtype=np.int32)
     distinct = first_copy == everyone
     if not (distinct.all() or distinct.take(first_copy).all()):
-        # Copies are strung out in time, so each follows the first in reach that follows no other.
+        # Equal rows form a chain in time. Each copies the first in reach that is no copy itself.
         first_copy = index.points_by_row[index.pool(0).cover(index.points_by_row)]
         distinct = first_copy == everyone
     density, again = np.empty(len(index)), np.zeros(len(index), bool)
@@ -109,7 +112,7 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
         points, distances = nearest.points[first:last], nearest.distances[first:last]
         # Whole rows are faster than leaving out the point itself at the start.
         np.einsum("ij->i", _influences(distances, sigma)[:, 1:], out=density[first:last])
-        points |= -(distances > eps * SLACK).view(np.int8)  # NONE has every bit set.
+        points |= -(distances > eps * SLACK).view(np.int8)  # Sets NONE (-1) without a branch.
 
     stage("Measuring density")
     in_parallel(weigh, len(index), grain=32)
@@ -123,7 +126,7 @@ def _survey(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Float
 
 @compiled_in_place
 def _find_crowded_out(first: int, last: int, nearest: Ints, distinct: Flags, found: Flags) -> None:
-    """Flag the distinct points that have copies among their nearest, in place of neighbours."""
+    """Flag the distinct points whose lists of neighbours have places taken up by copies."""
     for point in range(first, last):
         if distinct[point]:
             for other in nearest[point]:
@@ -131,7 +134,10 @@ def _find_crowded_out(first: int, last: int, nearest: Ints, distinct: Flags, fou
 
 
 @compiled_in_place
-def _keep_summits(first: int, last: int, neighbours: Ints, density: Floats, peak: Flags) -> None:
+def _keep_local_maxima(
+    first: int, last: int, neighbours: Ints, density: Floats, peak: Flags
+) -> None:
+    """Clear the `peak` flag of each point that has a denser neighbour."""
     for point in range(first, last):
         for other in neighbours[point]:
             if other != NONE and density[other] > density[point]:
@@ -151,7 +157,11 @@ def _expand(
     recruiter: Ints,
     members: Ints,
 ) -> int:
-    """`order` is also the queue. Takes and returns the number of points that are in it."""
+    """Grow a cluster from each seed that is still free, breadth first.
+
+    `order` lists the points as they join, and serves as the queue. `joined` is the number of points
+    in it, and the new number is returned.
+    """
     for seed in seeds:
         if members[seed] != NOISE:
             continue
@@ -172,7 +182,10 @@ def _expand(
 
 
 @compiled_in_place
-def _adopt(first: int, last: int, neighbours: Ints, members: Ints, labels: Ints) -> None:
+def _label_border_points(
+    first: int, last: int, neighbours: Ints, members: Ints, labels: Ints
+) -> None:
+    """Give each point the cluster of its nearest neighbour that passed the density test."""
     for point in range(first, last):
         for other in neighbours[point]:  # The point itself comes first.
             if other != NONE and members[other] != NOISE:
@@ -189,11 +202,11 @@ def _grow(
     ratio: float,
     border: str,
 ) -> _Growth:
-    first_copy, density, neighbours = _survey(index, eps, k, sigma or eps / 2)
+    first_copy, density, neighbours = _measure_density(index, eps, k, sigma or eps / 2)
     stage("Finding peaks")
     peak = index.count_within(eps, min_samples) >= min_samples
     peak &= first_copy == np.arange(len(index), dtype=np.int32)
-    in_parallel(_keep_summits, len(index), neighbours, density, peak)
+    in_parallel(_keep_local_maxima, len(index), neighbours, density, peak)
     seeds = np.flatnonzero(peak)
     seeds = seeds[np.lexsort((index.rows[seeds], -density[seeds]))]
 
@@ -206,7 +219,7 @@ def _grow(
         joined = _expand(some, neighbours, density, peak, ratio, joined, order, recruiter, members)
     labels = members.copy()
     if border == "nearest":
-        in_parallel(_adopt, len(index), neighbours, members, labels)
+        in_parallel(_label_border_points, len(index), neighbours, members, labels)
     order = order[:joined]
     return _Growth(first_copy, density, neighbours, peak, order, recruiter, members, labels)
 
@@ -228,7 +241,7 @@ def predict(
     ratio: float,
     border: str,
 ) -> Ints:
-    """A copy follows its row. Any other joins the nearest core point among its neighbours."""
+    """Give a copy of a row that row's label, and any other new row its nearest core point's."""
     radius = np.inf if border == "noise" else eps  # Only a density needs the points beyond eps.
     points, distances = new_rows.nearest(min(k, len(new_rows.index)), radius=radius)
     offered = np.where(result.core, result.labels, NOISE)[points]
@@ -303,7 +316,7 @@ PICK, START, NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, LEFT, COPY
 
 
 def steps(index: Index, **parameters: Any) -> Iterator[Step]:
-    """Retells the growth from its record of who recruited whom."""
+    """Replay the growth of the clusters from the record of which point added which."""
     growth = _grow(index, **parameters)
     recruiter, members, peak = growth.recruiter.data, growth.members.data, growth.peak.data
     joined = bytearray(len(index))
@@ -360,16 +373,16 @@ def steps(index: Index, **parameters: Any) -> Iterator[Step]:
 
 
 def candidates(eps: float, min_samples: int) -> list[dict[str, Value]]:
-    """A few that between them suit most data. The first is the safest on many points."""
+    """List a few settings that together suit most data. The first is the safest for large data."""
     return [
         {
             "eps": eps * wider,
             "min_samples": min_samples,
             "k": k,
-            "sigma": eps * blur,
+            "sigma": eps * width,
             "ratio": ratio,
         }
-        for wider, k, blur, ratio in (
+        for wider, k, width, ratio in (
             (1, 16, 0.25, 0.4),
             (1, 8, 0.25, 0.15),
             (1.6, 16, 0.4, 0.7),

@@ -111,6 +111,7 @@ def _choose(
     branches: str | None,
     weights: Floats | None,
 ) -> Condensed:
+    """Build the condensed tree, and select the branches that are clusters."""
     density = index.density_tree(min_samples or min_cluster_size, weights)
     stage("Choosing the clusters")
     condensed = condense(density, index.rows, min_cluster_size, weights)
@@ -168,7 +169,7 @@ def suggest(
     selection: str = "eom",
     **_: Value,
 ) -> dict[str, Value]:
-    """The other parameters have no say, so that `branches` go on naming those of the same tree."""
+    """Suggest settings. Other parameters are ignored, so that `branches` keeps its meaning."""
     return tuned_hdbscan(index, weights, min_samples, selection)
 
 
@@ -265,7 +266,7 @@ def steps(index: Index, **arguments: Any) -> Iterator[Step]:
 
 
 def _sweep_steps(index: Index, tree: Hierarchy, firsts: list[int], zeros: Floats) -> Iterator[Step]:
-    """The points as they fall out and the branches as they appear, from the highest eps down."""
+    """Yield a step for each point that falls out and each branch that appears, as eps falls."""
     points, count = index.points_by_row, len(index)
     levels = np.append(tree.falls_out[points], tree.appears[1:])
     for event in np.argsort(-levels, kind="stable").data:

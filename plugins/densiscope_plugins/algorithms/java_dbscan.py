@@ -26,7 +26,7 @@ from densiscope.api import (
 
 
 def _seeds(index: Index, eps: float, core: Flags) -> tuple[Ints, Ints]:
-    """The core rows, in order, that are not within eps of an earlier seed.
+    """Return the seeds: the core points, in row order, that are not within eps of an earlier seed.
 
     Also returns, for each core point, the number of the first seed within eps of it.
     """
@@ -45,7 +45,7 @@ def run(index: Index, eps: float, min_samples: int) -> Result:
     seeds, first_seed = _seeds(index, eps, core)
     stage("Taking the second hop")
     reached_by = index.lowest_within(eps, first_seed, core | (counts > 1))
-    # A seed that was reached first by itself opens a cluster. Any other inherits one.
+    # A seed that was reached first by itself opens a cluster. Others join their reacher's.
     opener = reached_by[seeds]
     while ((earlier := opener[opener]) != opener).any():
         opener = earlier
@@ -54,7 +54,7 @@ def run(index: Index, eps: float, min_samples: int) -> Result:
 
 
 def predict(new_rows: NewRows, result: Result, eps: float, min_samples: int) -> Ints:
-    """A new row goes with the first seed whose two hops reach it."""
+    """Give each new row the cluster of the first seed that reaches it in two hops."""
     seeds, first_seed = _seeds(new_rows.index, eps, result.core)
     return np.append(result.labels[seeds], NOISE)[new_rows.lowest_within(eps, first_seed)]
 
@@ -106,7 +106,10 @@ SECOND_HOP, SECOND_RESCUE, NO_HOP, ADD, RESCUE, STAY, DONE = _REST
 
 
 def _neighbour_lists(index: Index, eps: float, seeds: Ints) -> Iterator[list[int]]:
-    """In the order of `seeds`, each in row order. Seeds are eps apart, so the lists are short."""
+    """Yield the neighbours of each seed in turn, in row order.
+
+    Seeds are more than eps apart, so the lists overlap little and fit in memory together.
+    """
     chunks = [(pairs.source, pairs.target) for pairs in index.pairs_within(eps, seeds)]
     sources, targets = (index.rows[np.concatenate(side)] for side in zip(*chunks, strict=True))
     order = np.lexsort((targets, sources))

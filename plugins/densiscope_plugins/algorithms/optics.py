@@ -125,7 +125,7 @@ def predict(new_rows: NewRows, result: Result, cut_eps: float | None, **_: Any) 
     order = np.empty_like(result.labels)
     order[result.extras["order"]] = np.arange(len(order))
     labels, heights = result.labels[order], result.extras["reachability"][order]
-    # A valley's first point is reached from outside, and so is its wall.
+    # A valley's first point is reached from outside, so its reachability does not count.
     inside = np.append(False, labels[1:] == labels[:-1]) & (labels != NOISE) & (heights < np.inf)
     reaches = np.zeros(result.cluster_count + 1)
     np.maximum.at(reaches, labels[inside], heights[inside])
@@ -219,7 +219,7 @@ def steps(index: Index, min_samples: int, max_eps: float | None, **choosing: Any
 
 
 def _neighbourhoods(index: Index, points: Ints, radius: float) -> Iterator[tuple[Ints, Floats]]:
-    """The neighbours of each of `points` in turn, in row order, with their distances."""
+    """Yield the neighbours of each of `points` in turn, in row order, with their distances."""
     done, at_once = 0, 1
     while done < len(points):
         some = points[done : done + at_once]

@@ -1,6 +1,7 @@
-"""A sieve for the relative edit distance, by the pairs of letters that two texts share.
+"""A quick filter for the relative edit distance, by the bigrams that two texts share.
 
-With a mark at each end, a text of length n has n + 1 such bigrams, and an edit spoils at most two.
+A bigram is a pair of adjacent characters. With a marker at each end, a text of length n has n + 1
+bigrams, and one edit changes at most two. So near texts must share most of theirs.
 """
 
 import numpy as np
@@ -8,13 +9,15 @@ import numpy as np
 from densiscope.api import Array, Ints, compiled_in_place
 from densiscope_plugins.metrics._sequences import characters
 
-_FULL = 255  # Counts and lengths are bytes, so that SIMD takes many texts at once. They stop here.
+_FULL = 255  # The cap on counts and lengths, which are bytes so that SIMD takes many at once.
 _BUCKETS = 256
-_TILE = 4096  # Within a tile the texts are in order of length, so those of a like length adjoin.
+_TILE = 4096  # Within a tile the texts are in order of length, so similar lengths are adjacent.
 _WORTH_SIEVING = 50  # If more than one pair in this many gets through, whole blocks are cheaper.
 
 
 class BigramSieve:
+    """A `Sieve` over some texts. It hashes bigrams into buckets, and counts them for each text."""
+
     def __init__(self, texts: Array) -> None:
         count = len(texts)
         symbols, padded = characters([f"\0{text}\0" for text in texts])
@@ -65,10 +68,11 @@ def _sift(
     words: Array,
     pairs: Ints,
 ) -> int:
-    """List the pairs that share as many bigrams as the longer needs. -1 if they do not fit.
+    """List the pairs that share enough bigrams. Returns how many, or -1 if they do not fit.
 
-    `spans` has the shortest length in each source's reach, its own, and the longest. `words` is a
-    view of `shared`, eight bytes at a time.
+    `needs` has the number that each text must share, and the longer text of a pair decides. `spans`
+    has three lengths for each source: the shortest in reach, its own, and the longest in reach.
+    `shared` is scratch space, and `words` is a view of it, eight bytes at a time.
     """
     starts, buckets, table, order, places, firsts = texts
     found = 0

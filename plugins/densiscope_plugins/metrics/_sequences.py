@@ -1,4 +1,4 @@
-"""What the edit distances share: measuring blocks of sequences, and counting their symbols."""
+"""Helpers for the edit distances: measuring blocks of sequences, and counting their symbols."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -19,7 +19,10 @@ _LANES = 8
 def edit_measure(
     rows: Array, lengths: Ints, *, relative: bool = False
 ) -> Callable[[Array, Array], Array]:
-    """`edit_distances` for a space of these rows. It measures a few long ones only once a pair."""
+    """Return the block distance function for these rows.
+
+    If the rows are few and long, it caches its results, so that each pair is measured once.
+    """
     measure = partial(edit_distances, relative=relative)
     if len(rows) > _MOST_REMEMBERED or lengths.max(initial=0) < _LONG:
         return measure
@@ -42,7 +45,7 @@ def edit_measure(
 
 
 def edit_distances(first: Array, second: Array, *, relative: bool = False) -> Array:
-    """The edits between two blocks of sequences. `relative` divides by the longer length."""
+    """Return the edit distances between two blocks. `relative` divides by the longer length."""
     from rapidfuzz.distance import Levenshtein
     from rapidfuzz.process import cdist
 
@@ -72,7 +75,7 @@ def characters(texts: Sequence[str]) -> tuple[Array, Ints]:
 
 
 def symbol_counts(symbols: Array, lengths: Ints, buckets: int) -> Ints:
-    """How many symbols each sequence has in each bucket. The commonest get different buckets."""
+    """Count each sequence's symbols by bucket. The commonest symbols get separate buckets."""
     _, kind, frequency = np.unique(symbols, return_inverse=True, return_counts=True)
     bucket = np.argsort(np.argsort(-frequency)) % buckets
     cells = np.repeat(np.arange(len(lengths)), lengths) * buckets + bucket[kind]

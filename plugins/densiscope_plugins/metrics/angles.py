@@ -46,6 +46,7 @@ def _zero_rows(points: Floats | SparseRows) -> dict[str, Flags]:
 
 
 def _wedge(centre: Floats, half_angle: float, length: float) -> Floats:
+    """Return the outline of a sector from the origin, around the direction of `centre`."""
     angles = np.arctan2(centre[1], centre[0]) + np.linspace(-half_angle, half_angle, 65)
     arc = length * np.column_stack([np.cos(angles), np.sin(angles)])
     return np.vstack([(0, 0), arc, (0, 0)])
@@ -82,7 +83,11 @@ def _sines(first: Floats, second: Floats) -> Floats:
 
 
 def _outer_products(points: Floats) -> Floats:
-    """The outer products of two unit vectors are sqrt(2) * sine apart. Half of each is spare."""
+    """Map rows to points whose Euclidean distance is the sine of the angle between the rows.
+
+    The outer products of two unit vectors are √2 × sine apart. They are symmetric, so only their
+    upper triangles are kept, scaled to remove the √2.
+    """
     units = _unit_vectors(points)
     i, j = np.triu_indices(units.shape[1])
     products: Floats = units[:, i] * units[:, j] * np.where(i == j, np.sqrt(0.5), 1)

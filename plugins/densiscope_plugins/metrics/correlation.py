@@ -1,4 +1,4 @@
-"""The correlation distance, as the cosine distance between rows less their own means."""
+"""The correlation distance: the cosine distance after subtracting each row's own mean."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from densiscope_plugins.metrics.angles import cosine
 
 
 def _centred(points: Floats) -> Floats:
-    # Taking a value of the row off first is exact for near values, so an offset costs no digits.
+    # Subtracting the first value is exact for close values, so a large offset loses no digits.
     centred: Floats = points - points[:, :1]
     centred -= centred.mean(axis=1, keepdims=True)
     return centred

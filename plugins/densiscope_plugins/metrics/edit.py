@@ -24,7 +24,7 @@ def space(points: Array) -> BlockSpace:
         sequences = [tuple(codes.setdefault(value, len(codes)) for value in row) for row in points]
         symbols, lengths = np.array(sequences).ravel(), np.full(len(points), points.shape[1])
     rows = np.fromiter(sequences, object, len(points))
-    # An edit changes at most two of the length and the counts, by one each.
+    # One edit changes the length and the symbol counts by at most 2 in total: a lower bound.
     profiles = np.column_stack([lengths, symbol_counts(symbols, lengths, _BUCKETS)]) / 2
     return BlockSpace(rows, edit_measure(rows, lengths), lower_bound=NormSpace(profiles, 1))
 

@@ -23,18 +23,18 @@ _MOST_CATEGORY_AXES = 48
 """With more axes than this for all the categories, the tree only gives a lower bound."""
 _BOUND_AXES = 6
 _MOST_CODED = 3
-"""So many columns of categories may stay codes. Each doubles the trees that are searched."""
+"""The most category columns that are searched by code. Each doubles the number of trees."""
 
 
 @dataclass(frozen=True)
 class _Range:
-    """A column of numbers, as it was fitted."""
+    """The fitted range of a column of numbers."""
 
     low: float
     span: float
 
     def encode(self, column: Array) -> Floats:
-        """The fitted numbers run from 0 to 1. A new one may lie outside, and is not clipped."""
+        """Scale the fitted range to 0 to 1. A new value may lie outside it, and is not clipped."""
         try:
             return (column.astype(np.float64) - self.low) / self.span
         except (TypeError, ValueError) as error:
@@ -43,13 +43,13 @@ class _Range:
 
 @dataclass(frozen=True)
 class _Categories:
-    """A column of categories, as it was fitted. All new values share one further code."""
+    """The fitted codes of a column of categories. All unseen values share one extra code."""
 
     codes: dict[object, int]
 
     @property
     def axes(self) -> int:
-        """How many axes it takes to put every two codes at an L1 distance of 1."""
+        """The number of axes needed to put every two codes at an L1 distance of exactly 1."""
         return len(self.codes) // 2 + 1
 
     def encode(self, column: Array) -> Ints:
@@ -57,10 +57,11 @@ class _Categories:
         return np.fromiter(codes, np.intp, len(column))
 
     def places(self, most_axes: int) -> Floats:
-        """A place for each code, at an L1 distance of 1/2 from the origin.
+        """Return a position for each code, at an L1 distance of 1/2 from the origin.
 
-        At the two ends of each axis they are exactly 1 apart. If those are too few they are
-        scattered, and then lie at most 1 apart, and seldom much less.
+        If `most_axes` is enough, each code takes one end of an axis, and all are exactly 1 apart.
+        Otherwise they are scattered at random, at most 1 apart and seldom much less, which gives a
+        lower bound.
         """
         if self.axes <= most_axes:
             return np.vstack([np.eye(self.axes), -np.eye(self.axes)]) / 2
@@ -71,12 +72,12 @@ class _Categories:
 
 @dataclass(frozen=True)
 class Fit:
-    """The ranges and categories of some rows. It encodes those rows, and new ones alike."""
+    """The ranges and categories of some rows, which encode both those rows and new ones."""
 
     columns: tuple[_Range | _Categories, ...]
 
     def space(self, points: Array) -> NormSpace | BlockSpace:
-        """The rows' space. Its form depends only on the fit."""
+        """Return the rows' space: a norm if the categories are few, or else a `BlockSpace`."""
         count = len(self.columns)
         axes = sum(each.axes for each in self.columns if isinstance(each, _Categories))
         is_exact = axes <= _MOST_CATEGORY_AXES
@@ -108,14 +109,14 @@ class Fit:
         )
 
     def _widest(self) -> list[int]:
-        """The fewest columns of categories without which the others fit on the tree's axes."""
+        """Return the fewest category columns to leave out so that the rest fit the tree's axes."""
         axes = np.array([c.axes if isinstance(c, _Categories) else 0 for c in self.columns])
         order = np.argsort(axes, kind="stable")
         widest: list[int] = order[axes[order].cumsum() > _MOST_CATEGORY_AXES].tolist()
         return widest
 
     def _split(self, norm: NormSpace, rows: Floats) -> tuple[NormSpace, Ints]:
-        """For encoded rows, the exact norm of all but the widest columns, and their codes."""
+        """Split encoded rows into the codes of the widest columns and an exact norm of the rest."""
         widest = self._widest()
         placed = [
             fitted.places(fitted.axes)[values.astype(np.intp)]
@@ -142,14 +143,14 @@ def _fit_column(column: Array) -> _Range | _Categories:
     checkpoint()
     if all(issubclass(kind, Number | np.bool_) for kind in set(map(type, column))):
         numbers = column.astype(np.float64)
-        # One number has no range to scale by, so a new one is either equal to it or not.
+        # A constant column has no range to scale by, so it is treated as one category.
         if span := np.ptp(numbers):
             return _Range(numbers.min(), span)
     return _categories_of(column)
 
 
 def fit_categories(points: Array) -> Fit:
-    """The fit under which numbers too are only equal or not."""
+    """Fit every column as categories, so that numbers too are only equal or different."""
     return Fit(tuple(map(_categories_of, points.T)))
 
 

@@ -1,4 +1,4 @@
-"""The Hamming distance, as the Gower distance with every column taken for a category."""
+"""The Hamming distance: the Gower distance with every column treated as categories."""
 
 from densiscope.api import Metric, hookimpl
 from densiscope_plugins.metrics.gower import fit_categories

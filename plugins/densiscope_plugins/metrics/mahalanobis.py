@@ -8,7 +8,7 @@ _ROUNDING = 1e-14
 
 
 def space(points: Floats) -> NormSpace:
-    # Each column is brought to one size first, so that its unit cannot make it look flat.
+    # Each column is scaled to the same size first, so that its unit cannot make it look flat.
     median = np.median(points[:: 1 + len(points) // 1000], axis=0)
     centred = points - median
     centred -= (mean := centred.mean(axis=0))

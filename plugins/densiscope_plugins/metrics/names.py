@@ -29,8 +29,8 @@ _PUNCTUATION = _Punctuation()
 
 
 def plain(text: str, ignore_case: bool, ignore_punctuation: bool) -> str:
-    """The text as it is compared."""
-    # Unicode's compatible form of an acute accent, often typed for an apostrophe, has a space.
+    """Return the text in the normalised form in which names are compared."""
+    # An acute accent is often typed for an apostrophe, and NFKC would turn it into a space.
     text = normalize("NFKC", text.replace("´", "'"))
     if ignore_case:
         text = normalize("NFKC", text.casefold())
@@ -42,8 +42,8 @@ def plain(text: str, ignore_case: bool, ignore_punctuation: bool) -> str:
 def space(texts: Array, ignore_case: bool, ignore_punctuation: bool) -> BlockSpace:
     names = [plain(str(text), ignore_case, ignore_punctuation) for text in texts]
     symbols, lengths = characters(names)
-    # Each letter that the longer name has beyond the other's costs an edit. As shares of its
-    # length, those letters cover half the L1 distance between the two names' shares of letters.
+    # Every letter of the longer name that the other lacks costs an edit. So the distance is at
+    # least half the L1 distance between the two names' letter frequencies.
     shares = symbol_counts(symbols, lengths, _BUCKETS) / (2 * np.maximum(lengths, 1))[:, None]
     rows = np.fromiter(names, object, len(names))
     distances = edit_measure(rows, lengths, relative=True)

@@ -1,4 +1,4 @@
-"""The names that scikit-learn and SciPy have for the Lp distances, and for two near relatives."""
+"""scikit-learn's and SciPy's names for the Lp distances, and two variants of the Euclidean."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ def _squared(points: Floats) -> NormSpace:
 def _standardised(points: Floats) -> NormSpace:
     origin = points[0].copy()
     deviations = (points - origin).std(axis=0, ddof=min(1, len(points) - 1))
-    deviations[deviations == 0] = np.inf  # A constant column has no say.
+    deviations[deviations == 0] = np.inf  # A constant column adds nothing.
 
     def place(rows: Floats) -> Floats:
         return np.asarray((rows - origin) / deviations)

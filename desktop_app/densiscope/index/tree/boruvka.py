@@ -1,4 +1,4 @@
-"""The rounds of Borůvka's method, in which each group takes its shortest link to another."""
+"""Borůvka's spanning tree: in each round, every group takes its shortest link to another."""
 
 from typing import NamedTuple
 
@@ -36,51 +36,58 @@ from densiscope.index.tree.simd import (
     without_lowest,
 )
 
-_GAUGES, _HOPES = 0, 1  # The rows of scratch lanes.
+_GAUGES, _TO_BEAT = 0, 1  # The rows of scratch lanes.
 _FEW_POINTS = 3
 
 
 class Search(NamedTuple):
-    """All lengths are gauges. `groups`, and the one row of `floors` and `bounds`, are padded."""
+    """The state between rounds. All lengths are gauges.
+
+    A link is never shorter than the *floor* of either end, which is its core distance. `groups`,
+    `floors` and `bounds` are padded for SIMD loads, and the last two are matrices of one row.
+    """
 
     groups: Ints
     node_group: Ints  # The group of all a node's points, or NONE if they may differ.
     floors: Floats
     node_floor: Floats
     bounds: Floats  # No link from a point to another group is shorter. Each round raises it.
-    shortest: Floats  # For each group. Threads race on it, but it only ever holds a real link.
-    targets: Ints  # For each point that has improved on its group's shortest link.
+    shortest: Floats  # Each group's best length. Threads race, but it is always a real link's.
+    targets: Ints  # Each point's best link, if that has improved on its group's shortest.
     lengths: Floats
 
 
 @inline
 def _try_leaf(
-    tree: Tree, search: Search, point: int, start: int, others: Mask, hope: float, lanes: Floats
+    tree: Tree, search: Search, point: int, start: int, others: Mask, to_beat: float, lanes: Floats
 ) -> float:
-    """Link `point` to the best of `others` that is below `hope`. Returns what is now to beat."""
-    found = nearer_than(tree, point, start, others, hope, lanes)
+    """Link `point` to the best of `others` if that link is shorter than `to_beat`.
+
+    Returns the length that the next link must beat.
+    """
+    found = nearer_than(tree, point, start, others, to_beat, lanes)
     if not found:
-        return hope
+        return to_beat
     bound, target, ideal = search.bounds[0, point], NONE, np.uint64(0)
-    if count_bits(found) > _FEW_POINTS:  # One that is as near as can be saves trying the rest.
+    if count_bits(found) > _FEW_POINTS:  # A link at the lower bound saves trying the rest.
         lengths = max(load(lanes, _GAUGES, 0), load(search.floors, 0, start))
         ideal = found & at_most(lengths, spread(bound))
-    while found and hope > bound:
+    while found and to_beat > bound:
         place = lowest_bit(ideal if ideal else found)
         ideal, found = without_lowest(ideal), found & ~bit(place)
         other = start + place
         gauge = exact_gauge(tree, point, other, lanes[_GAUGES, np.uintp(place)])
         length = max(gauge, search.floors[0, np.uintp(other)], bound)
-        target, hope = other if length < hope else target, min(length, hope)
+        target, to_beat = other if length < to_beat else target, min(length, to_beat)
     if target != NONE:
-        search.targets[point], search.lengths[point] = target, hope
-        search.shortest[np.uint32(search.groups[point])] = hope
-    return hope
+        search.targets[point], search.lengths[point] = target, to_beat
+        search.shortest[np.uint32(search.groups[point])] = to_beat
+    return to_beat
 
 
 @inline
-def _within_hope(tree: Tree, search: Search, leaf: int, home: int, widest: float) -> Mask:
-    """The points of `leaf` that may have a link to `home` below `widest`."""
+def _may_link_to(tree: Tree, search: Search, leaf: int, home: int, widest: float) -> Mask:
+    """Return the points of `leaf` that may have a link to `home` shorter than `widest`."""
     found, everyone = np.uint64(0), all_points(tree, leaf)
     for place in strips_of(everyone):
         start = tree.start[leaf] + place
@@ -94,40 +101,45 @@ def _within_hope(tree: Tree, search: Search, leaf: int, home: int, widest: float
 def _try_leaves(
     tree: Tree, search: Search, home: int, leaf: int, least: float, widest: float, lanes: Floats
 ) -> None:
-    hopeful, theirs = below(spread(least), load(lanes, _HOPES, 0)), all_points(tree, leaf)
-    if count_bits(hopeful) > _FEW_POINTS:
-        theirs = _within_hope(tree, search, leaf, home, widest)
+    """Try to improve the links of the points of `home` with the points of `leaf`."""
+    active, theirs = below(spread(least), load(lanes, _TO_BEAT, 0)), all_points(tree, leaf)
+    if count_bits(active) > _FEW_POINTS:
+        theirs = _may_link_to(tree, search, leaf, home, widest)
         if not theirs:
             return
-    hopeful = reaching(tree, home, hopeful, leaf, lanes, _HOPES)
+    active = reaching(tree, home, active, leaf, lanes, _TO_BEAT)
     start, their_start = tree.start[home], tree.start[leaf]
-    while hopeful:
-        group = search.groups[np.uintp(start + lowest_bit(hopeful))]
-        ours = hopeful & ~differing(search.groups, start, group)
-        hopeful &= ~ours
+    while active:
+        group = search.groups[np.uintp(start + lowest_bit(active))]
+        ours = active & ~differing(search.groups, start, group)
+        active &= ~ours
         others = theirs & differing(search.groups, their_start, group)
         while ours and others:
             point, place = start + lowest_bit(ours), np.uintp(lowest_bit(ours))
             ours = without_lowest(ours)
-            hope = min(lanes[_HOPES, place], search.shortest[np.uint32(group)])
-            if search.bounds[0, point] < hope:
-                hope = _try_leaf(tree, search, point, their_start, others, hope, lanes)
-            lanes[_HOPES, place] = hope if search.bounds[0, point] < hope else 0.0
+            to_beat = min(lanes[_TO_BEAT, place], search.shortest[np.uint32(group)])
+            if search.bounds[0, point] < to_beat:
+                to_beat = _try_leaf(tree, search, point, their_start, others, to_beat, lanes)
+            lanes[_TO_BEAT, place] = to_beat if search.bounds[0, point] < to_beat else 0.0
 
 
 @kernel
 def find_shortest_links(first: int, last: int, tree: Tree, search: Search, lanes: Floats) -> None:
-    """`lanes` is two rows of scratch. A point's *hope* is the length to beat, or 0 if it cannot."""
+    """Find the shortest link from each group to another, for the nodes `first` to `last`.
+
+    `lanes` is scratch space of two rows. The second holds, for each point of the home leaf, the
+    length that its link must beat, or 0 once it cannot do so.
+    """
     for home in range(first, last):
         if not is_leaf(tree, home):
             continue
         own = slice(tree.start[home], tree.stop[home])
         groups, bounds = search.groups[own], search.bounds[0, own]
-        store(lanes, _HOPES, 0, spread(0.0))
+        store(lanes, _TO_BEAT, 0, spread(0.0))
         for place in range(len(groups)):
-            hope = search.shortest[np.uint32(groups[place])]
-            lanes[_HOPES, place] = hope if bounds[place] < hope else 0.0
-        group, widest = search.node_group[home], highest(load(lanes, _HOPES, 0))
+            to_beat = search.shortest[np.uint32(groups[place])]
+            lanes[_TO_BEAT, place] = to_beat if bounds[place] < to_beat else 0.0
+        group, widest = search.node_group[home], highest(load(lanes, _TO_BEAT, 0))
         node = branch = home
         while node != NONE and widest > 0:
             least = search.node_floor[node]
@@ -137,10 +149,10 @@ def find_shortest_links(first: int, last: int, tree: Tree, search: Search, lanes
                 enter = least < widest
             if enter and is_leaf(tree, node):
                 _try_leaves(tree, search, home, node, least, widest, lanes)
-                widest = highest(load(lanes, _HOPES, 0))
+                widest = highest(load(lanes, _TO_BEAT, 0))
             node, branch = advance(tree, home, node, branch, enter)
         for place in range(len(groups)):
-            bounds[place] = max(bounds[place], lanes[_HOPES, place])
+            bounds[place] = max(bounds[place], lanes[_TO_BEAT, place])
 
 
 @inline
@@ -185,6 +197,7 @@ def join_groups(search: Search, sources: Ints, numbers: Ints, links: Pairs) -> i
 
 @kernel
 def renumber_leaves(first: int, last: int, tree: Tree, search: Search, numbers: Ints) -> None:
+    """Give the points their new group numbers, and mark the leaves that are all one group."""
     for leaf in range(first, last):
         if is_leaf(tree, leaf):
             groups = search.groups[tree.start[leaf] : tree.stop[leaf]]
@@ -197,7 +210,7 @@ def renumber_leaves(first: int, last: int, tree: Tree, search: Search, numbers: 
 
 @kernel
 def begin_round(tree: Tree, search: Search, group_count: int) -> None:
-    """Mark the nodes that are all one group, and keep the links that still lead out of theirs."""
+    """Mark the inner nodes that are all one group, and drop the links that are now inside one."""
     for node in range(len(tree.start) - 1, -1, -1):
         if not is_leaf(tree, node):
             left, right = search.node_group[node + 1], search.node_group[tree.after[node + 1]]

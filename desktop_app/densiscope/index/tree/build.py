@@ -1,13 +1,13 @@
-"""Building the tree over points in Z-order."""
+"""Building the KD-tree: sort the points in Z-order, split them into nodes, and measure those."""
 
 import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
 from densiscope.index.separation import Separation
-from densiscope.index.tree.float32_filter import LEAST_BLUR, ROUNDING
+from densiscope.index.tree.float32_filter import LEAST_ERROR, ROUNDING
 from densiscope.index.tree.lp_bounds import fit_powers
 from densiscope.index.tree.node_geometry import Tree, between, is_leaf, norm
-from densiscope.index.tree.separation_axes import Gates, nodes_parted
+from densiscope.index.tree.separation_axes import SeparationAxes, nodes_separated
 from densiscope.index.tree.simd import LANES, inline, kernel, prefetch
 from densiscope.index.tree.z_order import sorted_keys
 
@@ -44,7 +44,7 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
         _boxes(coordinates, *nodes),
         np.empty(len(start)),
         np.empty(len(start)),
-        _gates(separation, rows, *nodes) if separation else None,
+        _separation_axes(separation, rows, *nodes) if separation else None,
     )
     tree.offsets[:, count:] = 0
     in_parallel(_measure_nodes, len(start), tree, grain=4 * NODE_GRAIN)
@@ -52,13 +52,17 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
 
 
 def _boxes(coordinates: Floats, start: Ints, stop: Ints, after: Ints) -> Floats:
+    """Return the bounding box of every node, indexed by [node, axis, low or high]."""
     boxes = np.empty((len(start), len(coordinates), 2))
     in_parallel(_box_leaves, len(start), coordinates, start, stop, boxes, grain=4 * NODE_GRAIN)
     _box_branches(after, boxes)
     return boxes
 
 
-def _gates(separation: Separation, rows: Ints, start: Ints, stop: Ints, after: Ints) -> Gates:
+def _separation_axes(
+    separation: Separation, rows: Ints, start: Ints, stop: Ints, after: Ints
+) -> SeparationAxes:
+    """Arrange the groups and times in the tree's order, with their range in every node."""
     limits = separation.limits()
     coordinates = np.empty((len(limits), len(rows) + LANES))
     coordinates[:, len(rows) :] = 0
@@ -67,7 +71,7 @@ def _gates(separation: Separation, rows: Ints, start: Ints, stop: Ints, after: I
     boxes = _boxes(coordinates, start, stop, after)
     is_mixed = (boxes[:, :, 0] != boxes[:, :, 1])[stop - start <= LANES].any(axis=0)
     first_mixed = int(np.append(is_mixed, True).argmax())
-    return Gates(coordinates, boxes, np.array([limit for _, limit in limits]), first_mixed)
+    return SeparationAxes(coordinates, boxes, np.array([limit for _, limit in limits]), first_mixed)
 
 
 @kernel
@@ -80,6 +84,7 @@ def _gather_values(first: int, last: int, values: Array, rows: Ints, arranged: F
 def _gather(
     first: int, last: int, points: Floats, keys: Array, row_bits: int, into: Floats, rows: Ints
 ) -> None:
+    """Copy the points in the order of the sorted keys into `into`, and their rows into `rows`."""
     row_mask = np.uint64((1 << row_bits) - 1)
     for start in range(first, last, LANES):
         own_keys, own_rows = keys[start:last], rows[start : min(start + LANES, last)]
@@ -93,7 +98,7 @@ def _gather(
 
 
 def _node_ranges(keys: Array, row_bits: int, coordinates: Floats, rows: Ints) -> Array:
-    """The start and stop of every node. The top is split first, and then its branches at once."""
+    """Return every node's start and stop. The top is split first, then its branches in parallel."""
 
     def split(start: int, stop: int, largest: int) -> Array:
         # Room for the worst case. Only the few pages that are written take up memory.
@@ -127,7 +132,10 @@ def _split(
     pending: Ints,
     ranges: Ints,
 ) -> int:
-    """List ranges depth first, splitting each that is over `largest`. Returns how many."""
+    """Split a range of points until no piece has more than `largest`.
+
+    Every range on the way is written to `ranges`, depth first. Returns their number.
+    """
     pending[0] = stop
     depth, count = 1, 0
     while depth:
@@ -154,6 +162,7 @@ def _first_beyond_cut(keys: Array, start: int, stop: int) -> int:
     while size > 1:
         half = size >> 1
         key = keys[np.uintp(start + half)]
+        # Arithmetic in place of a branch, which could not be predicted.
         start += half * ((key ^ lowest) < (key ^ highest))
         size -= half
     return start + 1
@@ -169,7 +178,10 @@ def _extent(values: Floats) -> tuple[float, float]:
 
 @kernel
 def _split_widest_side(coordinates: Floats, rows: Ints, start: int, stop: int) -> int:
-    """Partition points that share a grid cell, near their median. Returns the boundary."""
+    """Split points whose keys are equal near the median of their widest axis.
+
+    The points are reordered in place. Returns the position where the second part begins.
+    """
     widest_axis, widest, top = 0, 0.0, 0.0
     for axis in range(len(coordinates)):
         low, high = _extent(coordinates[axis, start:stop])
@@ -194,6 +206,7 @@ def _split_widest_side(coordinates: Floats, rows: Ints, start: int, stop: int) -
 
 @kernel
 def _connect(start: Ints, stop: Ints, after: Ints, parent: Ints, sibling: Ints) -> None:
+    """Fill in each node's parent, its sibling, and the first node after its subtree."""
     parent[0] = sibling[0] = NONE
     for node in range(len(start) - 1, -1, -1):
         if stop[node] - start[node] <= LANES:
@@ -228,15 +241,17 @@ def _box_branches(after: Ints, boxes: Floats) -> None:
 
 @kernel
 def _measure_nodes(first: int, last: int, tree: Tree) -> None:
-    """Fill in the diameters, and the offsets and blur of each leaf."""
+    """Fill in each node's diameter, and each leaf's float32 offsets and their rounding error."""
     for node in range(first, last):
         box = tree.boxes[node]
         across = between(box[:, 0], box[:, 1], norm(tree))
-        tree.diameter[node] = np.inf if nodes_parted(tree.gates, node, node, True) else across
+        tree.diameter[node] = (
+            np.inf if nodes_separated(tree.separation_axes, node, node, True) else across
+        )
         if is_leaf(tree, node):
             furthest = between(box[:, 0], tree.origin, norm(tree)) + across
-            blur = 2 * ROUNDING * furthest + LEAST_BLUR
-            tree.blur[node] = blur if furthest < _LARGEST_OFFSET else np.inf
+            float32_error = 2 * ROUNDING * furthest + LEAST_ERROR
+            tree.float32_error[node] = float32_error if furthest < _LARGEST_OFFSET else np.inf
             for axis in range(len(box)):
                 positions, offsets, origin = (
                     tree.coordinates[axis],

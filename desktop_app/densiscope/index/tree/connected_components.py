@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import NONE, Array, Ints
-from densiscope.index.tree.float32_filter import Sieve, near_box, neighbours, sieve_for
+from densiscope.index.tree.float32_filter import RadiusTest, near_box, neighbours, radius_test
 from densiscope.index.tree.node_geometry import (
     Tree,
     box_gauge,
@@ -28,6 +28,8 @@ from densiscope.index.tree.simd import (
 
 
 class Forest(NamedTuple):
+    """The state of the union-find."""
+
     marked: Array  # A mask for each node.
     leaders: Array  # For each leaf, a mask of each part's lowest row.
     part: Array  # For each marked point, the mask of its part.
@@ -61,13 +63,13 @@ def _known_joined(forest: Forest, point: int, other: int) -> bool:
 
 
 @inline
-def _grow_part(tree: Tree, sieve: Sieve, unplaced: Mask) -> Mask:
-    """The points of `unplaced` that are connected to the first of them."""
+def _grow_part(tree: Tree, test: RadiusTest, unplaced: Mask) -> Mask:
+    """Return the points of the mask `unplaced` that are connected to its first point."""
     part = frontier = bit(lowest_bit(unplaced))
     while frontier and part != unplaced:
         reached = np.uint64(0)
         while frontier and (part | reached) != unplaced:
-            reached |= neighbours(tree, sieve, sieve.start + lowest_bit(frontier), unplaced)
+            reached |= neighbours(tree, test, test.start + lowest_bit(frontier), unplaced)
             frontier = without_lowest(frontier)
         frontier = reached & ~part
         part |= reached
@@ -76,14 +78,15 @@ def _grow_part(tree: Tree, sieve: Sieve, unplaced: Mask) -> Mask:
 
 @kernel
 def find_parts(first: int, last: int, tree: Tree, radius: float, forest: Forest) -> None:
+    """Split the marked points of each leaf into connected parts."""
     for leaf in range(first, last):
         forest.member[leaf], forest.leaders[leaf] = NONE, 0
         if not is_leaf(tree, leaf):
             continue
         start, unplaced = tree.start[leaf], forest.marked[leaf]
-        sieve, tight = sieve_for(tree, leaf, radius), tree.diameter[leaf] <= radius
+        test, tight = radius_test(tree, leaf, radius), tree.diameter[leaf] <= radius
         while unplaced:
-            part = unplaced if tight else _grow_part(tree, sieve, unplaced)
+            part = unplaced if tight else _grow_part(tree, test, unplaced)
             unplaced &= ~part
             leader = _record_part(tree, forest, start, part)
             forest.leaders[leaf] |= bit(leader - start)
@@ -93,6 +96,7 @@ def find_parts(first: int, last: int, tree: Tree, radius: float, forest: Forest)
 
 @inline
 def _record_part(tree: Tree, forest: Forest, start: int, part: Mask) -> int:
+    """Link every point of a part to the one with the lowest row, its leader, and return that."""
     row_and_point = np.int64(1) << 62
     rest = part
     while rest:
@@ -110,10 +114,11 @@ def _record_part(tree: Tree, forest: Forest, start: int, part: Mask) -> int:
 
 @inline
 def _join_leaves(tree: Tree, forest: Forest, home: int, leaf: int, radius: float) -> None:
+    """Join the parts of two leaves that have a pair of points within `radius`."""
     start, their_start = tree.start[home], tree.start[leaf]
-    sieve = sieve_for(tree, leaf, radius)
-    asking = forest.marked[home] & near_box(tree, sieve_for(tree, home, radius), leaf)
-    theirs = forest.marked[leaf] & near_box(tree, sieve, home) if asking else asking
+    test = radius_test(tree, leaf, radius)
+    asking = forest.marked[home] & near_box(tree, radius_test(tree, home, radius), leaf)
+    theirs = forest.marked[leaf] & near_box(tree, test, home) if asking else asking
     while asking and theirs:
         first = start + lowest_bit(asking)
         ours = asking & forest.part[first]
@@ -122,7 +127,7 @@ def _join_leaves(tree: Tree, forest: Forest, home: int, leaf: int, radius: float
         if _known_joined(forest, first, forest.member[leaf]):
             continue
         while ours and apart:
-            found = neighbours(tree, sieve, start + lowest_bit(ours), apart)
+            found = neighbours(tree, test, start + lowest_bit(ours), apart)
             ours = without_lowest(ours)
             while found:
                 other = their_start + lowest_bit(found)
@@ -133,6 +138,7 @@ def _join_leaves(tree: Tree, forest: Forest, home: int, leaf: int, radius: float
 
 @inline
 def _common_member(tree: Tree, forest: Forest, node: int) -> int:
+    """Return a marked point of `node` if all of them are known to be joined, and otherwise NONE."""
     if is_leaf(tree, node):
         start, leaders = tree.start[node], forest.leaders[node]
         member = start + lowest_bit(leaders)
@@ -192,6 +198,7 @@ def list_roots(tree: Tree, forest: Forest, roots: Ints) -> int:
 
 @kernel
 def copy_root_labels(first: int, last: int, tree: Tree, forest: Forest, labels: Ints) -> None:
+    """Give every marked point the label of its component's root."""
     for leaf in range(first, last):
         start, leaders = tree.start[leaf], forest.leaders[leaf]
         while leaders:

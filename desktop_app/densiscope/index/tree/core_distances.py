@@ -37,15 +37,18 @@ from densiscope.index.tree.simd import (
 )
 
 _GAUGES, _REACH = 0, 1  # The rows of scratch lanes.
-_USUAL_CHANGES = 3.5
+_USUAL_CHANGES = 3.5  # The first range to try, in typical changes from one point to the next.
 _GAUGE, _WEIGHT = 0, 1  # The columns of a list of candidates.
 
 
 @inline
-def _enter(
+def _add_to_shortlist(
     tree: Tree, point: int, place: int, start: int, offered: Mask, lists: Floats, lanes: Floats
 ) -> None:
-    """Put the `offered` points of the leaf at `start` on the shortlist for `place`."""
+    """Add the `offered` points of the leaf at `start` to the shortlist of `point`.
+
+    A shortlist holds a point's smallest gauges so far, sorted. `place` is its row in `lists`.
+    """
     shortlist = load_strip(lists, place, 0)
     while offered:
         theirs = lowest_bit(offered)
@@ -58,24 +61,28 @@ def _enter(
 
 @inline
 def _search_own_leaf(tree: Tree, home: int, k: int, lists: Floats, lanes: Floats) -> None:
+    """Start each shortlist of the home leaf with the nearest points in that same leaf."""
     start, everyone, guess = tree.start[home], all_points(tree, home), np.inf
     store(lanes, _REACH, 0, spread(0.0))
     for place in range(tree.stop[home] - start):
         store(lists, place, 0, load_strip(lists, len(lists) - 1, 0))
-        # The last point's answer usually shows which few are worth entering.
+        # The previous point's answer usually narrows the leaf to a few candidates.
         near = nearer_than(tree, start + place, start, everyone, guess, lanes)
         enough = lanes_are_exact(tree) and count_bits(near) >= k
-        _enter(tree, start + place, place, start, near if enough else everyone, lists, lanes)
+        _add_to_shortlist(
+            tree, start + place, place, start, near if enough else everyone, lists, lanes
+        )
         guess = 1.7 * lanes[_REACH, place]
 
 
 @kernel
-def find_few(
+def find_with_shortlists(
     first: int, last: int, tree: Tree, k: int, lists: Floats, lanes: Floats, cores: Floats
 ) -> None:
-    """For a `k` that fits a shortlist, a leaf at a time.
+    """Find all core distances for a `k` of at most `STRIP`, a leaf at a time.
 
-    `lists` is scratch for a shortlist a lane and an empty one, and `lanes` for two rows of lanes.
+    `lists` is scratch space with a shortlist for each place in a leaf, and one more that stays
+    empty. `lanes` is scratch space of two rows.
     """
     lists[-1, :] = np.inf
     lists[-1, : STRIP - k] = 0  # So that the k-th entry is the last.
@@ -91,16 +98,16 @@ def find_few(
             enter = gap < widest
             if enter and is_leaf(tree, node):
                 their_start, theirs = tree.start[node], all_points(tree, node)
-                hopeful = below(spread(gap), load(lanes, _REACH, 0))
-                hopeful = reaching(tree, home, hopeful, node, lanes, _REACH)
+                active = below(spread(gap), load(lanes, _REACH, 0))
+                active = reaching(tree, home, active, node, lanes, _REACH)
                 improved = False
-                while hopeful:
-                    place = lowest_bit(hopeful)
-                    hopeful = without_lowest(hopeful)
+                while active:
+                    place = lowest_bit(active)
+                    active = without_lowest(active)
                     point, reach = start + place, lanes[_REACH, np.uintp(place)]
                     offered = nearer_than(tree, point, their_start, theirs, reach, lanes)
                     if offered:
-                        _enter(tree, point, place, their_start, offered, lists, lanes)
+                        _add_to_shortlist(tree, point, place, their_start, offered, lists, lanes)
                         improved = True
                 if improved:
                     widest = highest(load(lanes, _REACH, 0))
@@ -122,13 +129,17 @@ def _keep_between(source: Floats, count: int, low: float, high: float, kept: Flo
 
 @kernel
 def _select(candidates: Floats, count: int, need: float, otherwise: float, spare: Floats) -> float:
-    """The least gauge up to which the candidates weigh `need`, by quickselect."""
+    """Return the least gauge at which the candidates' total weight reaches `need`.
+
+    It uses quickselect, and returns `otherwise` if they weigh too little.
+    """
     answer = otherwise
     while count:
         a, b = candidates[count // 4, _GAUGE], candidates[count // 2, _GAUGE]
         pivot = max(min(a, b), min(max(a, b), candidates[3 * count // 4, _GAUGE]))
         weight = 0.0
         for place in range(np.uintp(count)):
+            # Multiplying avoids a branch that could not be predicted.
             weight += candidates[place, _WEIGHT] * (candidates[place, _GAUGE] <= pivot)
         if weight >= need:
             answer, count = pivot, _keep_between(candidates, count, -1.0, pivot, spare)
@@ -150,7 +161,11 @@ def _core_gauge(
     lanes: Floats,
     room: Floats,
 ) -> float:
-    """Gathers only what lies from `low` to `high`. An answer below gives -1, and above `high`."""
+    """Return the gauge of a point's core distance, given that it lies from `low` to `high`.
+
+    Only the neighbours in that range are gathered. If the true gauge is below the range the result
+    is -1, and if it is above, `high`.
+    """
     candidates, spare = room[0], room[1]
     count, inner, gathered = 0, 0.0, 0.0
     node = branch = home
@@ -169,6 +184,7 @@ def _core_gauge(
                 gauge = exact_gauge(tree, point, start + place, lanes[_GAUGES, np.uintp(place)])
                 weight = weights[np.uintp(start + place)] if len(weights) else 1.0
                 is_candidate = (low <= gauge) & (gauge < high) & (weight > 0)
+                # Always write, and count by arithmetic: a branch here could not be predicted.
                 slot = np.uintp(count)
                 candidates[slot, _GAUGE], candidates[slot, _WEIGHT] = gauge, weight
                 count += is_candidate
@@ -186,7 +202,7 @@ def _core_gauge(
 
 
 @kernel
-def find_any(
+def find_by_selection(
     first: int,
     last: int,
     tree: Tree,
@@ -198,9 +214,10 @@ def find_any(
     room: Floats,
     cores: Floats,
 ) -> None:
-    """For any count or weight, a point at a time. Empty `weights` stand for ones.
+    """Find the core distances of `points` for any count or weight, one point at a time.
 
-    `lanes` is one row of scratch, and `room` is scratch for two lists of candidates.
+    With empty `weights`, every point weighs 1. `lanes` is scratch space of one row, and `room` is
+    scratch space for two lists of candidates.
     """
     usual_change = np.inf
     for line in range(first, last):

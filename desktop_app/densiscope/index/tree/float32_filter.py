@@ -1,16 +1,16 @@
-"""Which points of a leaf are within a radius: decided in float32 wherever that is certain.
+"""Testing which points of a leaf are within a radius, in float32 wherever that is certain.
 
-Rounding moves a point by at most `ROUNDING` times its distance from the tree's origin. So a pair
-that is d apart, with one point in a given leaf, seems nearer or further by at most that leaf's
-`blur` plus `ROUNDING` times d. The arithmetic adds a few such roundings for each axis. If any
-pair falls that close to the radius, the leaf is measured again in float64.
+Rounding to float32 moves a point by at most `ROUNDING` times its distance from the tree's origin.
+So the error in a distance d, with one point in a given leaf, is at most that leaf's `float32_error`
+plus `ROUNDING` times d. The arithmetic adds a few such roundings for each axis. If any pair is that
+close to the radius, the leaf is measured again in float64.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.index.tree.lp_bounds import may_reach_box, sort_out_point
+from densiscope.index.tree.lp_bounds import classify_neighbours, may_reach_box
 from densiscope.index.tree.node_geometry import (
     Tree,
     distance,
@@ -22,10 +22,10 @@ from densiscope.index.tree.node_geometry import (
     strips_of,
     with_axis,
 )
-from densiscope.index.tree.separation_axes import near_in_gates, within_gates
+from densiscope.index.tree.separation_axes import unseparated_from_box, unseparated_from_point
 from densiscope.index.tree.simd import (
+    Lanes32,
     Mask,
-    Rough,
     any_up_to,
     below,
     bit,
@@ -34,122 +34,129 @@ from densiscope.index.tree.simd import (
     load_like,
     lowest_bit,
     negative,
-    rough,
+    spread32,
     strip_of,
     without_lowest,
 )
 
 ROUNDING = 1.01 * 2.0**-24
-LEAST_BLUR = 1e-15  # It covers what is too small for float32 to square.
-_LONGEST = 1e18  # Its square fits float32.
+LEAST_ERROR = 1e-15  # Covers gaps that are too small for float32 to square.
+_LONGEST = 1e18  # The longest radius whose square safely fits float32.
 
 
-class Sieve(NamedTuple):
-    """A radius, made ready for the points of one leaf."""
+class RadiusTest(NamedTuple):
+    """A radius, with the float32 thresholds that apply to the points of one leaf."""
 
     start: int
     radius: float
-    inner: np.float32  # A rough gauge below this is within the radius for certain.
-    outer: np.float32  # One above this is not.
-    doubt: np.uint32  # The bits of their difference.
+    inner: np.float32  # A float32 gauge below this is within the radius for certain.
+    outer: np.float32  # A float32 gauge above this is beyond it for certain.
+    doubt: np.uint32  # The bit pattern of `outer - inner`.
 
 
 @inline
 def _margin(tree: Tree, leaf: int, radius: float) -> float:
-    return tree.blur[leaf] + radius * 2 * ROUNDING * (len(tree.origin) + 4)  # type: ignore[no-any-return]
+    """Return the most that float32 can misjudge a distance of `radius` from a point of `leaf`."""
+    return tree.float32_error[leaf] + radius * 2 * ROUNDING * (len(tree.origin) + 4)  # type: ignore[no-any-return]
 
 
 @inline
 def outer_gauge(tree: Tree, leaf: int, radius: float) -> np.float32:
-    """A pair with a point in `leaf` and a rough gauge above this is not within `radius`."""
+    """Return the float32 gauge above which a point of `leaf` is surely beyond `radius`."""
     reach = radius + _margin(tree, leaf, radius)
     return np.float32(gauge_of(tree, reach) if reach < _LONGEST else np.inf)
 
 
 @inline
-def at_furthest(tree: Tree, leaf: int, gauge: np.float32) -> float:
-    """How far apart a pair with a point in `leaf` can be, if its rough gauge is at most this."""
-    reach: float = distance_of(tree, float(gauge)) + tree.blur[leaf]
+def greatest_distance(tree: Tree, leaf: int, gauge: np.float32) -> float:
+    """Return the greatest true distance that a float32 `gauge` from a point of `leaf` can mean."""
+    reach: float = distance_of(tree, float(gauge)) + tree.float32_error[leaf]
     reach += _margin(tree, leaf, reach)
     return reach if lanes_are_exact(tree) else reach * len(tree.origin) ** (1 / norm(tree))
 
 
 @inline
-def sieve_for(tree: Tree, leaf: int, radius: float) -> Sieve:
+def radius_test(tree: Tree, leaf: int, radius: float) -> RadiusTest:
     inner = np.float32(gauge_of(tree, max(radius - _margin(tree, leaf, radius), 0.0)))
     outer = outer_gauge(tree, leaf, radius)
     doubt = np.float32(outer - inner).view(np.uint32) if outer < np.inf else ~np.uint32(0)
-    return Sieve(tree.start[leaf], radius, inner, outer, np.uint32(doubt))
+    return RadiusTest(tree.start[leaf], radius, inner, outer, np.uint32(doubt))
 
 
 @inline
-def rough_gauges(tree: Tree, point: int, start: int) -> Rough:
-    """From `point` to each point of the leaf that begins at `start`, with no regard to gates."""
-    gauges = rough(0.0)
+def float32_gauges(tree: Tree, point: int, start: int) -> Lanes32:
+    """Return the float32 gauges from `point` to the leaf at `start`, ignoring groups and times."""
+    gauges = spread32(0.0)
     for axis in range(len(tree.offsets)):
         keep_rolled()
         positions = load_like(tree.offsets, axis, start, gauges)
-        gaps = positions - rough(tree.offsets[axis, np.uintp(point)])
+        gaps = positions - spread32(tree.offsets[axis, np.uintp(point)])
         gauges = with_axis(gauges, gaps, norm(tree))
     return gauges
 
 
 @inline
-def reaching_box(tree: Tree, start: int, node: int, outer: Rough) -> Mask:
-    """The points from `start` on that may have a point of `node` within their `outer` gauge."""
-    box, gauges = tree.boxes[np.uintp(node)], rough(0.0)
+def reaching_box(tree: Tree, start: int, node: int, outer: Lanes32) -> Mask:
+    """Return the points from `start` on that may be within their `outer` gauge of `node`."""
+    box, gauges = tree.boxes[np.uintp(node)], spread32(0.0)
     for axis in range(len(box)):
         keep_rolled()
         positions = load_like(tree.offsets, axis, start, gauges)
-        low, high = rough(box[axis, 0] - tree.origin[axis]), rough(box[axis, 1] - tree.origin[axis])
+        low, high = (
+            spread32(box[axis, 0] - tree.origin[axis]),
+            spread32(box[axis, 1] - tree.origin[axis]),
+        )
         gauges = with_axis(gauges, positions - min(max(positions, low), high), norm(tree))
-    return near_in_gates(tree.gates, start, node, ~below(outer, gauges))
+    return unseparated_from_box(tree.separation_axes, start, node, ~below(outer, gauges))
 
 
 @inline
-def near_box(tree: Tree, sieve: Sieve, node: int) -> Mask:
-    """The points of the sieve's leaf that may have a neighbour in `node`."""
-    if _powers_tell(tree, sieve):
+def near_box(tree: Tree, test: RadiusTest, node: int) -> Mask:
+    """Return the points of the tested leaf that may have a neighbour in `node`."""
+    if _can_use_polynomials(tree, test):
         box = tree.boxes[np.uintp(node)]
-        near = may_reach_box(tree.fits, tree.offsets, tree.origin, sieve, box)
-        return near_in_gates(tree.gates, sieve.start, node, near)
-    return reaching_box(tree, sieve.start, node, rough(sieve.outer))
+        near = may_reach_box(tree.fits, tree.offsets, tree.origin, test, box)
+        return unseparated_from_box(tree.separation_axes, test.start, node, near)
+    return reaching_box(tree, test.start, node, spread32(test.outer))
 
 
 @inline
-def neighbours(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
-    """Those of the points `among`, in the sieve's leaf, that are within its radius of `point`."""
-    if _powers_tell(tree, sieve):
-        sure, doubtful = sort_out_point(tree.fits, norm(tree), tree.offsets, sieve, point, among)
-        sure = within_gates(tree.gates, point, sieve.start, sure)
-        return sure | _one_by_one(tree, sieve, point, doubtful)
-    excess = rough_gauges(tree, point, sieve.start) - rough(sieve.inner)
+def neighbours(tree: Tree, test: RadiusTest, point: int, among: Mask) -> Mask:
+    """Return the points of the mask `among`, in the tested leaf, within the radius of `point`."""
+    if _can_use_polynomials(tree, test):
+        sure, doubtful = classify_neighbours(
+            tree.fits, norm(tree), tree.offsets, test, point, among
+        )
+        sure = unseparated_from_point(tree.separation_axes, point, test.start, sure)
+        return sure | _measure_each(tree, test, point, doubtful)
+    excess = float32_gauges(tree, point, test.start) - spread32(test.inner)
     found = among & negative(excess)
-    if any_up_to(excess, sieve.doubt) and among:
-        found = _in_float64(tree, sieve, point, among)
-    found = within_gates(tree.gates, point, sieve.start, found)
-    return found if lanes_are_exact(tree) else _one_by_one(tree, sieve, point, found)
+    if any_up_to(excess, test.doubt) and among:
+        found = _in_float64(tree, test, point, among)
+    found = unseparated_from_point(tree.separation_axes, point, test.start, found)
+    return found if lanes_are_exact(tree) else _measure_each(tree, test, point, found)
 
 
 @inline
-def _powers_tell(tree: Tree, sieve: Sieve) -> Any:
-    """Whether the norm is a general one, and float32 is fine enough to sum its powers."""
-    return not lanes_are_exact(tree) and sieve.outer < 2 * sieve.inner < _LONGEST
+def _can_use_polynomials(tree: Tree, test: RadiusTest) -> Any:
+    """Whether the norm is a general Lp, and float32 is precise enough here to sum its powers."""
+    return not lanes_are_exact(tree) and test.outer < 2 * test.inner < _LONGEST
 
 
 @inline
-def _one_by_one(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
+def _measure_each(tree: Tree, test: RadiusTest, point: int, among: Mask) -> Mask:
+    """Measure each point of the mask `among` exactly, and return those within the radius."""
     unchecked = among
     while unchecked:
         place = lowest_bit(unchecked)
         unchecked = without_lowest(unchecked)
-        among &= ~bit(place, distance(tree, point, sieve.start + place) > sieve.radius)
+        among &= ~bit(place, distance(tree, point, test.start + place) > test.radius)
     return among
 
 
 @inline
-def _in_float64(tree: Tree, sieve: Sieve, point: int, among: Mask) -> Mask:
-    limit, beyond = strip_of(gauge_of(tree, sieve.radius)), np.uint64(0)
+def _in_float64(tree: Tree, test: RadiusTest, point: int, among: Mask) -> Mask:
+    limit, beyond = strip_of(gauge_of(tree, test.radius)), np.uint64(0)
     for place in strips_of(among):
-        beyond |= below(limit, strip_to_point(tree, point, sieve.start + place)) << np.uint64(place)
+        beyond |= below(limit, strip_to_point(tree, point, test.start + place)) << np.uint64(place)
     return among & ~beyond

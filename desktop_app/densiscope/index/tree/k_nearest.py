@@ -1,11 +1,11 @@
-"""The k nearest points, a leaf at a time.
+"""Finding the k nearest points, a leaf at a time.
 
-Each asking point gathers candidates by their rough gauges, and draws in its reach as they come.
-Only the few that are left are measured exactly. Each one's place is then the count of those that
-precede it, which takes no branch.
+Each point gathers candidates by their float32 gauges, and shrinks its search radius, its *reach*,
+as they arrive. Only the few that remain are measured exactly. They are sorted without branches, by
+counting for each candidate how many others precede it.
 
-Each stage goes through all of a leaf's points before the next begins. One point's stages wait for
-each other, while the processor can overlap one stage of many points.
+Each stage handles all of a leaf's points before the next stage begins. The stages of one point
+depend on each other, whereas the processor can overlap the same stage for many points.
 """
 
 from typing import Any, NamedTuple
@@ -15,10 +15,10 @@ import numpy as np
 from densiscope.api import NONE, Array, Floats, Ints, Neighbours, ranked
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.tree.float32_filter import (
-    at_furthest,
+    float32_gauges,
+    greatest_distance,
     outer_gauge,
     reaching_box,
-    rough_gauges,
 )
 from densiscope.index.tree.node_geometry import (
     Tree,
@@ -31,12 +31,12 @@ from densiscope.index.tree.node_geometry import (
     is_leaf,
     norm,
 )
-from densiscope.index.tree.separation_axes import within_gates
+from densiscope.index.tree.separation_axes import unseparated_from_point
 from densiscope.index.tree.simd import (
     LANES,
     STRIP,
+    Lanes32,
     Mask,
-    Rough,
     below,
     bit,
     count_bits,
@@ -48,7 +48,7 @@ from densiscope.index.tree.simd import (
     lowest_bit,
     ones_where_below,
     places_in,
-    rough,
+    spread32,
     store,
     strip_of,
     without_lowest,
@@ -57,7 +57,7 @@ from densiscope.index.tree.simd import (
 _ranked = inline(ranked)
 _RANK, _TIE, _DISTANCE, _PLACE = range(4)  # What is worked out for each candidate in a sort.
 _GROWTH, _SPARE = 2, 8  # A list is cut down when it has over _GROWTH * k + _SPARE entries.
-# A search for a limit moves through the bits of float32, in which equal steps are equal ratios.
+# `_tighten` steps through float32 bit patterns, where equal steps are about equal ratios.
 _DOUBLING, _FINEST_STEP = 1 << 23, 1 << 19
 _LEAST, _GREATEST, _INFINITE = np.array([1e-30, 1e36, np.inf], np.float32).view(np.int32).tolist()
 
@@ -66,14 +66,14 @@ class Scratch(NamedTuple):
     """What one thread keeps for the points of one leaf. Each array is indexed by their places."""
 
     candidates: Ints
-    gauges: Array  # The candidates' rough gauges.
+    gauges: Array  # The candidates' float32 gauges.
     sizes: Ints
-    to_leaf: Array  # The rough gauges to the points of the leaf that is on offer.
-    offered: Array  # The mask of those that may be in reach.
-    trials: Ints
-    limits: Ints
-    reach: Floats  # How far the point still looks.
-    outer: Array  # The same as rough gauges, in one row of lanes.
+    to_leaf: Array  # The float32 gauges to the points of the leaf that is being offered.
+    offered: Array  # The mask of that leaf's points that may be in reach.
+    trials: Ints  # The gauge that `_tighten` tries next, as a bit pattern.
+    limits: Ints  # The lowest gauge that it found to have k candidates, likewise.
+    reach: Floats  # The point's current search radius.
+    outer: Array  # That radius as a float32 gauge, in a matrix of one row.
     last_row: Ints  # Where the reach is 0, the row of the k-th copy.
     originals: Ints  # The point whose answer it shares: itself, unless it is a copy.
     sorting: Floats
@@ -101,14 +101,15 @@ def scratch_for(k: int) -> Scratch:
 
 
 @inline
-def _draw_in(tree: Tree, home: int, place: int, reach: float, scratch: Scratch) -> None:
+def _shrink_reach(tree: Tree, home: int, place: int, reach: float, scratch: Scratch) -> None:
+    """Lower a point's reach to `reach`, with a margin for ties."""
     reach = scratch.reach[place] = min(scratch.reach[place], reach * TIE_MARGIN)
     scratch.outer[0, place] = outer_gauge(tree, home, reach)
 
 
 @inline
-def _count_below(limit: Rough, place: int, scratch: Scratch) -> int:
-    """How many of a point's candidates, and of those on offer, have a gauge below `limit`."""
+def _count_below(limit: Lanes32, place: int, scratch: Scratch) -> int:
+    """Count a point's candidates, kept or newly offered, whose gauge is below `limit`."""
     size, offered = scratch.sizes[place], scratch.offered[place]
     count = 0
     if offered:
@@ -122,9 +123,10 @@ def _count_below(limit: Rough, place: int, scratch: Scratch) -> int:
 
 @inline
 def _tighten(tree: Tree, home: int, crowded: Mask, k: int, guess: float, scratch: Scratch) -> None:
-    """Draw in the reach of the `crowded` points, and drop their candidates beyond it.
+    """Shrink the reach of the `crowded` points, and drop their candidates beyond it.
 
-    It seeks a gauge below which each has k and few more, within a factor of 4 from `guess`.
+    For each point, a binary search within a factor of 4 of `guess` looks for a gauge that has just
+    over k candidates below it.
     """
     for place in places_in(crowded):
         first_trial = np.float32(min(guess, scratch.outer[0, place] / 2)).view(np.int32)
@@ -137,16 +139,16 @@ def _tighten(tree: Tree, home: int, crowded: Mask, k: int, guess: float, scratch
         keep_rolled()
         for place in places_in(crowded):
             trial = scratch.trials[place]
-            count = _count_below(rough(np.int32(trial).view(np.float32)), place, scratch)
+            count = _count_below(spread32(np.int32(trial).view(np.float32)), place, scratch)
             too_few = count - k >> 63  # All ones or all zeros: a branch could not be predicted.
             scratch.limits[place] += trial - scratch.limits[place] & ~too_few
             scratch.trials[place] += (2 * step & too_few) - step
         step >>= 1
     for place in places_in(crowded):
         limit = np.int32(scratch.limits[place]).view(np.float32)
-        _draw_in(tree, home, place, at_furthest(tree, home, limit), scratch)
+        _shrink_reach(tree, home, place, greatest_distance(tree, home, limit), scratch)
     for place in places_in(crowded):
-        outer, gauges = rough(scratch.outer[0, place]), scratch.gauges[place]
+        outer, gauges = spread32(scratch.outer[0, place]), scratch.gauges[place]
         scratch.offered[place] &= ~below(outer, load_like(scratch.to_leaf, place, 0, outer))
         candidates, kept = scratch.candidates[place], np.uintp(0)
         for entry in range(np.uintp(scratch.sizes[place])):
@@ -159,14 +161,14 @@ def _tighten(tree: Tree, home: int, crowded: Mask, k: int, guess: float, scratch
 
 @inline
 def _sort(tree: Tree, home: int, among: Mask, scratch: Scratch) -> None:
-    """Measure the candidates of the points `among` a leaf, and find each one's place in order."""
+    """Measure exactly the candidates of the points in the mask `among`, and rank them."""
     for place in places_in(among):
         point, entries = np.uintp(tree.start[home]) + place, scratch.sorting[place]
         for entry in range(np.uintp(scratch.sizes[place])):
             keep_rolled()
             other: Any = np.uint32(scratch.candidates[place, entry])
             gap = entries[_DISTANCE, entry] = distance(tree, point, other)
-            # One that is just out of reach must not win a tie with one that is just within it.
+            # A candidate just out of reach must not win a tie with another just within it.
             gap = gap if gap <= scratch.reach[place] else np.inf
             # Ranks are whole numbers and ties are below a half, so one comparison orders by both.
             entries[_RANK, entry] = np.float64(_ranked(gap)).view(np.int64)
@@ -186,7 +188,7 @@ def _sort(tree: Tree, home: int, among: Mask, scratch: Scratch) -> None:
 
 @inline
 def _keep_best(tree: Tree, home: int, among: Mask, k: int, scratch: Scratch) -> None:
-    """Cut lists down to k where rough gauges cannot, as among ties."""
+    """Cut lists down to k by exact distances, where float32 cannot decide, as among ties."""
     _sort(tree, home, among, scratch)
     for place in places_in(among):
         entries, candidates, kept = scratch.sorting[place], scratch.candidates[place], 0
@@ -194,7 +196,7 @@ def _keep_best(tree: Tree, home: int, among: Mask, k: int, scratch: Scratch) -> 
         for entry in range(np.uintp(scratch.sizes[place])):
             keep_rolled()
             if entries[_PLACE, entry] == k - 1 and entries[_DISTANCE, entry] <= reach:
-                _draw_in(tree, home, place, entries[_DISTANCE, entry], scratch)
+                _shrink_reach(tree, home, place, entries[_DISTANCE, entry], scratch)
                 scratch.last_row[place] = tree.rows[candidates[entry]]
             candidates[kept] = candidates[entry]
             scratch.gauges[place, kept] = gauge_of(tree, entries[_DISTANCE, entry])
@@ -206,24 +208,26 @@ def _keep_best(tree: Tree, home: int, among: Mask, k: int, scratch: Scratch) -> 
 def _offer_leaf(
     tree: Tree,
     home: int,
-    hopeful: Mask,
+    active: Mask,
     start: int,
     among: Mask,
     k: int,
     guess: float,
     scratch: Scratch,
 ) -> None:
-    """Offer the points `among` the leaf at `start` to the `hopeful` ones of `home`."""
+    """Offer the points `among` the leaf at `start` as candidates to some points of `home`."""
     crowded = overfull = np.uint64(0)
-    for place in places_in(hopeful):
+    for place in places_in(active):
         point, outer = np.uintp(tree.start[home]) + place, scratch.outer[0, place]
-        gauges = rough_gauges(tree, point, start)
+        gauges = float32_gauges(tree, point, start)
         store(scratch.to_leaf, place, 0, gauges)
-        offered = within_gates(tree.gates, point, start, among & ~below(rough(outer), gauges))
+        offered = unseparated_from_point(
+            tree.separation_axes, point, start, among & ~below(spread32(outer), gauges)
+        )
         size, scratch.offered[place] = scratch.sizes[place] + count_bits(offered), offered
         crowded |= bit(place, size > _GROWTH * k or (size >= k and outer == np.inf))
     _tighten(tree, home, crowded, k, guess, scratch)
-    for place in places_in(hopeful):
+    for place in places_in(active):
         end = np.uintp(scratch.sizes[place])
         for theirs in places_in(scratch.offered[place]):
             scratch.candidates[place, end] = np.uintp(start) + theirs
@@ -236,12 +240,15 @@ def _offer_leaf(
 
 @inline
 def _without_copies(tree: Tree, home: int, asking: Mask, originals: Ints) -> Mask:
-    """The asking points that are no copy of an earlier one. A copy has the same neighbours."""
+    """Remove from the mask `asking` each copy of an earlier point, and note its original.
+
+    A copy has the same neighbours, so it needs no search of its own.
+    """
     start, unseen = tree.start[home], asking
     while unseen:
         place = lowest_bit(unseen)
         unseen, originals[place] = without_lowest(unseen), place
-        alike = unseen & ~below(rough(0.0), rough_gauges(tree, start + place, start))
+        alike = unseen & ~below(spread32(0.0), float32_gauges(tree, start + place, start))
         while alike:
             other = lowest_bit(alike)
             alike = without_lowest(alike)
@@ -260,7 +267,7 @@ def _widest(reach: Floats, among: Mask) -> float:
 
 @inline
 def _only_later_copies(first_row: int, among: Mask, last_row: Ints) -> bool:
-    """Whether each point `among` a leaf's has its k copies in rows before `first_row`."""
+    """Whether every point of the mask `among` already has k copies in rows before `first_row`."""
     while among and last_row[lowest_bit(among)] < first_row:
         among = without_lowest(among)
     return not among
@@ -270,6 +277,7 @@ def _only_later_copies(first_row: int, among: Mask, last_row: Ints) -> bool:
 def _write(
     asking: Mask, seeking: Mask, line: int, radius: float, scratch: Scratch, answer: Neighbours
 ) -> None:
+    """Copy the sorted candidates of the asking points into `answer`, from row `line` on."""
     for place in places_in(seeking):
         for entry in range(np.uintp(scratch.sizes[place])):
             keep_rolled()
@@ -306,7 +314,8 @@ def find_nearest(
 ) -> None:
     """Find the nearest neighbours of the asking points in nodes `first` to `last`.
 
-    `asking` and `among` hold a mask a node, and `first_line` each leaf's place in the answer.
+    `asking` and `among` hold a mask for each node. `first_line` gives each leaf's first row in
+    `answer`, and `first_row` each node's lowest row of the data.
     """
     k, outer = answer.points.shape[1], scratch.outer
     for home in range(first, last):
@@ -326,12 +335,12 @@ def find_nearest(
             if enter and widest == 0:  # Else a pile of copies would take quadratic time.
                 enter = not _only_later_copies(first_row[node], seeking, scratch.last_row)
             if enter and is_leaf(tree, node):
-                hopeful = seeking & reaching_box(
-                    tree, start, node, load_like(outer, 0, 0, rough(0.0))
+                active = seeking & reaching_box(
+                    tree, start, node, load_like(outer, 0, 0, spread32(0.0))
                 )
-                if hopeful:
+                if active:
                     _offer_leaf(
-                        tree, home, hopeful, tree.start[node], among[node], k, guess, scratch
+                        tree, home, active, tree.start[node], among[node], k, guess, scratch
                     )
                     widest = _widest(scratch.reach, seeking)
                     guess = gauge_of(tree, widest) if widest < radius else 4 * guess

@@ -1,9 +1,9 @@
-"""The lowest value within a radius. Values are unsigned here, so that NONE is the highest."""
+"""Finding the lowest value within a radius. Values are unsigned here, so NONE is the highest."""
 
 import numpy as np
 
 from densiscope.api import NONE, Array
-from densiscope.index.tree.float32_filter import near_box, neighbours, sieve_for
+from densiscope.index.tree.float32_filter import near_box, neighbours, radius_test
 from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
@@ -49,7 +49,7 @@ def find_lowest(
         start = tree.start[home]
         own = lowest[start : tree.stop[home]]
         worst = _highest(own, asking[home])
-        ours = sieve_for(tree, home, radius)
+        ours = radius_test(tree, home, radius)
         node = branch = home
         while node != NONE:
             floor = minima[node]
@@ -60,17 +60,17 @@ def find_lowest(
                         own[place] = min(own[place], floor)
                 worst, enter = floor, False
             elif enter and is_leaf(tree, node):
-                sieve = sieve_for(tree, node, radius)
-                hopeful = asking[home] & near_box(tree, ours, node)
-                while hopeful:
-                    place = lowest_bit(hopeful)
-                    hopeful = without_lowest(hopeful)
+                test = radius_test(tree, node, radius)
+                active = asking[home] & near_box(tree, ours, node)
+                while active:
+                    place = lowest_bit(active)
+                    active = without_lowest(active)
                     best = own[place]
                     if best <= floor:
                         continue
-                    found = neighbours(tree, sieve, start + place, valued[node])
+                    found = neighbours(tree, test, start + place, valued[node])
                     while found and best != floor:
-                        best = min(best, values[np.uintp(sieve.start + lowest_bit(found))])
+                        best = min(best, values[np.uintp(test.start + lowest_bit(found))])
                         found = without_lowest(found)
                     own[place] = best
                 worst = _highest(own, asking[home])

@@ -1,10 +1,11 @@
-"""Bounds on a general Lp norm, from a polynomial that stands in for the power.
+"""Fast bounds on a general Lp norm, from a polynomial that approximates the power.
 
-With each gap as a share of the radius, a pair is within it if the powers add up to at most 1. A
-quartic follows x**q closely for q from 2 to 4, and squaring the shares first brings any higher p
-into that range. Below 2 it is coarser, so a second fit, on their square roots, follows it.
+With each gap taken as a share of the radius, a pair is within the radius if the shares to the power
+p add up to at most 1. A quartic follows x**q closely for q from 2 to 4, and squaring the shares
+first brings any higher p into that range. Below 2 the quartic is coarser, so a second one, fitted
+to the square roots of the shares, decides what the first leaves in doubt.
 
-Each function that takes `fits` does nothing for None, so that L2's kernels compile none of this.
+Each function that takes `fits` does nothing for None, so L2's kernels compile none of this.
 """
 
 from math import ceil, log2
@@ -15,14 +16,14 @@ import numpy as np
 from densiscope.api import Array, Floats
 from densiscope.index.tree.separation_axes import box_gap
 from densiscope.index.tree.simd import (
+    Lanes32,
     Mask,
-    Rough,
     inline,
     keep_rolled,
     kernel,
     load_like,
     negative,
-    rough,
+    spread32,
     square_root,
 )
 
@@ -33,10 +34,14 @@ _STEPS = (1 - np.cos(np.linspace(0, np.pi, 513))) * _WIDEST / 2
 
 
 def fit_powers(p: float) -> Array | None:
-    """The fits for a norm, the quickest first, with the most that each is above and below."""
+    """Fit the quartics for an Lp norm, the quickest first. Returns None for L2.
+
+    Each row has four coefficients, the number of squarings (-1 for a square root), and the most by
+    which the quartic lies above and below the true power.
+    """
     if p == 2:
         return None
-    q = p if p < np.inf else 1  # L1 and L∞ use none, but share their kernels with those that do.
+    q = p if p < np.inf else 1  # L1 and L∞ need no fit, but share the general kernels.
     terms, fits = _STEPS[:, None] ** np.arange(1, 5), []
     for squarings in (0, -1) if q < 2 else (max(ceil(log2(q / 4)), 0),):
         powers = _STEPS ** (q / 2.0**squarings)
@@ -52,19 +57,23 @@ def _quartic(x: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
 
 
 @inline
-def _gaps(positions: Rough, offsets: Array, axis: int, point: int, box: Any, origin: Any) -> Rough:
+def _gaps(
+    positions: Lanes32, offsets: Array, axis: int, point: int, box: Any, origin: Any
+) -> Lanes32:
+    """Return the gaps along one axis from `positions` to `box`, or if that is None, to `point`."""
     if box is None:
-        return positions - rough(offsets[axis, np.uintp(point)])
-    low, high = rough(box[axis, 0] - origin[axis]), rough(box[axis, 1] - origin[axis])
+        return positions - spread32(offsets[axis, np.uintp(point)])
+    low, high = spread32(box[axis, 0] - origin[axis]), spread32(box[axis, 1] - origin[axis])
     return positions - min(max(positions, low), high)
 
 
 @inline
 def _sums(
     fit: Array, squarings: int, offsets: Array, start: int, outer: np.float32, target: Any
-) -> Rough:
+) -> Lanes32:
+    """Return for each point of a leaf the approximate sum of its shares to the power p."""
     a, b, c, d = fit[0], fit[1], fit[2], fit[3]
-    sums, scale = rough(0.0), rough(np.float32(1) / outer)
+    sums, scale = spread32(0.0), spread32(np.float32(1) / outer)
     for axis in range(len(offsets)):
         keep_rolled()
         gaps = _gaps(load_like(offsets, axis, start, sums), offsets, axis, *target)
@@ -74,12 +83,14 @@ def _sums(
         for _ in range(squarings):
             keep_rolled()
             shares = shares * shares
-        sums = sums + _quartic(min(shares, rough(_WIDEST)), rough(a), rough(b), rough(c), rough(d))
+        sums = sums + _quartic(
+            min(shares, spread32(_WIDEST)), spread32(a), spread32(b), spread32(c), spread32(d)
+        )
     return sums
 
 
 @kernel
-def _sort_out(
+def _classify(
     fits: Array,
     offsets: Array,
     start: Any,
@@ -88,17 +99,20 @@ def _sort_out(
     outer: np.float32,
     target: Any,
 ) -> tuple[Mask, Mask]:
-    """Of the lanes `among`: those whose powers add up to less than `sure`, and those in doubt."""
+    """Return two masks out of `among`: the points surely within the radius, and those in doubt.
+
+    A point is surely within it if its sum of powers is below `sure`.
+    """
     within = np.uint64(0)
     for level in range(len(fits)):
         fit = fits[level]
         if fit[_SQUARINGS]:
             sums = _sums(fit, int(fit[_SQUARINGS]), offsets, start, outer, target)
-        else:  # With no branch in its loop, this keeps to the registers.
+        else:  # A constant 0 removes the branch from the loop, so it stays in registers.
             sums = _sums(fit, 0, offsets, start, outer, target)
-        among &= negative(sums - rough(1 + len(offsets) * fit[_ABOVE]))
+        among &= negative(sums - spread32(1 + len(offsets) * fit[_ABOVE]))
         if among:
-            within |= among & negative(sums - rough(sure - len(offsets) * fit[_BELOW]))
+            within |= among & negative(sums - spread32(sure - len(offsets) * fit[_BELOW]))
             among &= ~within
         if not among:
             break
@@ -106,27 +120,27 @@ def _sort_out(
 
 
 @inline
-def sort_out_point(
-    fits: Array | None, p: float, offsets: Array, sieve: Any, point: int, among: Mask
+def classify_neighbours(
+    fits: Array | None, p: float, offsets: Array, test: Any, point: int, among: Mask
 ) -> tuple[Mask, Mask]:
-    """Of those `among` a sieve's leaf: the certain neighbours of `point`, and those in doubt."""
+    """Return two masks out of `among`: the sure neighbours of `point`, and those in doubt."""
     if fits is None:
         return np.uint64(0), among
-    sure = 1 - p * (1 - np.float64(sieve.inner) / sieve.outer)  # At most (inner / outer) ** p.
+    sure = 1 - p * (1 - np.float64(test.inner) / test.outer)  # At most (inner / outer) ** p.
     target = np.intp(point), None, None
-    return _sort_out(fits, offsets, np.intp(sieve.start), among, sure, sieve.outer, target)
+    return _classify(fits, offsets, np.intp(test.start), among, sure, test.outer, target)
 
 
 @inline
 def may_reach_box(
-    fits: Array | None, offsets: Array, origin: Floats, sieve: Any, box: Floats
+    fits: Array | None, offsets: Array, origin: Floats, test: Any, box: Floats
 ) -> Mask:
-    """The points of a sieve's leaf that may be within its radius of a box."""
+    """Return the points of the tested leaf that may be within the radius of a box."""
     everyone = ~np.uint64(0)
     if fits is None:
         return everyone
-    start, target = np.intp(sieve.start), (np.intp(0), box, origin)
-    return _sort_out(fits[:1], offsets, start, everyone, -np.inf, sieve.outer, target)[1]
+    start, target = np.intp(test.start), (np.intp(0), box, origin)
+    return _classify(fits[:1], offsets, start, everyone, -np.inf, test.outer, target)[1]
 
 
 @inline
@@ -146,7 +160,7 @@ def least_box_norm(
         total += max(_quartic(share, fit[0], fit[1], fit[2], fit[3]) - fit[_ABOVE], 0.0)
     if total <= 1:
         return widest
-    # The root is exp(log(total) / p), and both series fall short.
+    # The root is exp(log(total) / p). Both series underestimate, so the result stays a bound.
     ratio = (total - 1) / (total + 1)
     exponent = ratio * (2 + ratio * ratio * (0.666 + 0.4 * ratio * ratio)) / p
     return widest * (1 + exponent * (1 + exponent * (0.5 + exponent * 0.166)))

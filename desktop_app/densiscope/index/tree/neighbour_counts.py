@@ -3,7 +3,7 @@
 import numpy as np
 
 from densiscope.api import NONE, Array, Floats
-from densiscope.index.tree.float32_filter import near_box, neighbours, sieve_for
+from densiscope.index.tree.float32_filter import near_box, neighbours, radius_test
 from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
@@ -35,6 +35,7 @@ def _weight_of(points: Mask, start: int, weights: Floats) -> float:
 
 @kernel
 def weigh_nodes(tree: Tree, weights: Floats, masses: Floats) -> None:
+    """Write the total weight of each node's points into `masses`."""
     for node in range(len(masses) - 1, -1, -1):
         if is_leaf(tree, node):
             masses[node] = _weight_of(all_points(tree, node), tree.start[node], weights)
@@ -57,8 +58,8 @@ def count_neighbours(
 ) -> None:
     """Count the neighbours of the points in nodes `first` to `last`, into `counts`.
 
-    A count that reaches `enough` becomes `cap`. `masses` holds each node's total count or weight.
-    With `wanted`, a mask a node, the other points' counts are left unfinished.
+    A count that reaches `enough` is written as `cap`. `masses` holds each node's total count or
+    weight. If `wanted` gives a mask for each node, only those points get a correct count.
     """
     limit = gauge_of(tree, radius)
     for home in range(first, last):
@@ -69,7 +70,7 @@ def count_neighbours(
         own[:] = 0
         short = all_points(tree, home) if wanted is None else wanted[home]
         shared = 0.0  # From the nodes that are in reach of the whole leaf.
-        ours = sieve_for(tree, home, radius)
+        ours = radius_test(tree, home, radius)
         node = branch = home
         while node != NONE and short and shared < enough:
             enter = box_gauge(tree, home, node) <= limit
@@ -77,16 +78,16 @@ def count_neighbours(
                 shared += masses[node]
                 enter = False
             elif enter and is_leaf(tree, node):
-                sieve, theirs = sieve_for(tree, node, radius), all_points(tree, node)
+                test, theirs = radius_test(tree, node, radius), all_points(tree, node)
                 asking = short if node == home else short & near_box(tree, ours, node)
                 while asking:
                     place = lowest_bit(asking)
                     asking = without_lowest(asking)
-                    found = neighbours(tree, sieve, start + place, theirs)
+                    found = neighbours(tree, test, start + place, theirs)
                     if weights is None:
                         own[place] += count_bits(found)
                     else:
-                        own[place] += _weight_of(found, sieve.start, weights)
+                        own[place] += _weight_of(found, test.start, weights)
                     short &= ~bit(place, own[place] + shared >= enough)
             node, branch = advance(tree, home, node, branch, enter)
         for place in range(np.uintp(len(own))):

@@ -1,9 +1,9 @@
-"""Queries that name the neighbours: listing them, and taking them out of a pool."""
+"""Queries that return the neighbours themselves: as a list of pairs, or taken from a `Pool`."""
 
 import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints
-from densiscope.index.tree.float32_filter import near_box, neighbours, sieve_for
+from densiscope.index.tree.float32_filter import near_box, neighbours, radius_test
 from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
@@ -30,7 +30,8 @@ def list_pairs(
 ) -> int:
     """List the neighbours of `sources`. Returns how many, or NONE if they do not fit.
 
-    `sources` rise, each with its entry in `radii`. With `later_only`, targets follow their source.
+    `sources` must be sorted, and `radii` has an entry for each. With `later_only`, only targets
+    with a higher number than their source are listed.
     """
     count = taken = 0
     while taken < len(sources):
@@ -46,12 +47,12 @@ def list_pairs(
             enter = enter and box_gauge(tree, home, node) <= gauge_of(tree, widest)
             if enter and is_leaf(tree, node):
                 their_start, theirs = tree.start[node], all_points(tree, node)
-                hopeful = asking & near_box(tree, sieve_for(tree, home, widest), node)
-                while hopeful:
-                    place = lowest_bit(hopeful)
+                active = asking & near_box(tree, radius_test(tree, home, widest), node)
+                while active:
+                    place = lowest_bit(active)
                     source, radius = start + place, radii[first + bits_below(asking, place)]
-                    hopeful = without_lowest(hopeful)
-                    found = neighbours(tree, sieve_for(tree, node, radius), source, theirs)
+                    active = without_lowest(active)
+                    found = neighbours(tree, radius_test(tree, node, radius), source, theirs)
                     while found:
                         target = their_start + lowest_bit(found)
                         found = without_lowest(found)
@@ -70,13 +71,16 @@ def list_pairs(
 def take(
     tree: Tree, leaf_of: Ints, radius: float, remaining: Array, taken: Ints, point: int
 ) -> int:
-    """Move the points near `point` from `remaining` (a mask a node) to `taken`, and count them."""
+    """Move the points within `radius` of `point` from `remaining` to `taken`. Returns how many.
+
+    `remaining` holds a mask for each node.
+    """
     count = 0
     node = branch = home = leaf_of[point]
     while node != NONE:
         enter = remaining[node] != 0 and point_gauge(tree, point, node) <= gauge_of(tree, radius)
         if enter and is_leaf(tree, node):
-            found = neighbours(tree, sieve_for(tree, node, radius), point, remaining[node])
+            found = neighbours(tree, radius_test(tree, node, radius), point, remaining[node])
             remaining[node] &= ~found
             while found:
                 taken[count] = tree.start[node] + lowest_bit(found)
@@ -102,6 +106,7 @@ def cover(
     last: int,
     takers: Ints,
 ) -> None:
+    """Call `take` for each candidate that is not taken yet, and record its turn in `takers`."""
     for turn in range(first, last):
         point = candidates[turn]
         if takers[point] == NONE:

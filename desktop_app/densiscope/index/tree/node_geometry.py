@@ -1,9 +1,10 @@
-"""The tree's arrays, and the measurements and the walk that all queries share.
+"""The tree's arrays, and the distances and the traversal that all queries share.
 
-Comparisons use a *gauge* in place of the distance: the squared distance under L2, the distance
-under the other norms. For a general Lp the lanes give only the widest gap on any axis, which is
-a lower bound, so what they let through is measured again, and `powers` has closer bounds. Between
-points that `gates` part, the gauge is infinite, so a radius must be finite.
+Comparisons use a *gauge* in place of the distance: the squared distance under L2, and the distance
+under other norms. For an Lp norm other than L1, L2 and L∞, the SIMD code computes only the largest
+gap on any axis. That is a lower bound, so the pairs that pass it are measured again, and
+`lp_bounds` has closer bounds. The gauge between separated points is infinite, so a radius must be
+finite.
 """
 
 from typing import Any, NamedTuple
@@ -13,14 +14,14 @@ import numpy as np
 from densiscope.api import Array, Floats, Ints
 from densiscope.index.tree.lp_bounds import least_box_norm
 from densiscope.index.tree.separation_axes import (
-    Gates,
+    SeparationAxes,
     box_gap,
-    gated_to_box,
-    gated_to_point,
-    nodes_parted,
-    parted_from_node,
+    nodes_separated,
     points_differ,
-    points_parted,
+    points_separated,
+    separate_from_box,
+    separate_from_point,
+    separated_from_node,
 )
 from densiscope.index.tree.simd import (
     LANES,
@@ -44,7 +45,7 @@ from densiscope.index.tree.simd import (
 SCRATCH = LANES + STRIP
 """The width of a row of scratch lanes, so that a strip can begin at any lane."""
 
-_FEW_POINTS = 1  # Trying so few against a leaf costs less than first trying them against its box.
+_FEW_POINTS = 1  # For so few points, testing a leaf's box first does not save time.
 
 
 class Tree(NamedTuple):
@@ -53,8 +54,8 @@ class Tree(NamedTuple):
     Nodes are in depth-first order, so a node's first child is the next node.
     """
 
-    p: float | None  # None means 2. As a type of its own, it gets kernels of its own.
-    fits: Array | None  # The polynomials that stand in for a general power.
+    p: float | None  # None means 2, so that numba compiles separate, faster kernels for L2.
+    fits: Array | None  # The polynomials that approximate a general power.
     coordinates: Floats  # [axis, point], padded so that lanes can be loaded from any point.
     origin: Floats
     offsets: Array  # The coordinates less the origin, as float32.
@@ -65,9 +66,9 @@ class Tree(NamedTuple):
     parent: Ints
     sibling: Ints
     boxes: Floats  # [node, axis, low or high], tight around the points.
-    diameter: Floats  # Infinite if any two of its points are parted.
-    blur: Floats  # For each leaf, the most that rounding the offsets does to a short distance.
-    gates: Gates | None
+    diameter: Floats  # Infinite if any two of its points are separated.
+    float32_error: Floats  # For each leaf, the most that float32 can misjudge a short distance.
+    separation_axes: SeparationAxes | None
 
 
 @inline
@@ -77,6 +78,7 @@ def _or_two(p: float | None) -> float:
 
 @inline
 def norm(tree: Tree) -> float:
+    """Return the p of the tree's Lp norm."""
     return _or_two(tree.p)
 
 
@@ -87,15 +89,17 @@ def is_leaf(tree: Tree, node: int) -> Any:
 
 @inline
 def all_points(tree: Tree, leaf: int) -> Mask:
+    """Return the mask of all the points in a leaf."""
     return ~np.uint64(0) >> np.uint64(64 - (tree.stop[leaf] - tree.start[leaf]))
 
 
 @inline
 def advance(tree: Tree, home: int, node: int, branch: int, enter: bool) -> tuple[int, int]:
-    """One step of a walk that starts with `node = branch = home` and ends when `node` is NONE.
+    """Take one step of a traversal: into `node` if `enter`, and otherwise past its subtree.
 
-    It goes into `node` or past it. After `home` come its sibling's branch, then its parent's
-    sibling's, and so on: near nodes first, and no stack.
+    A traversal starts with `node = branch = home` and ends when `node` is NONE. After `home` it
+    visits the subtree of its sibling, then that of its parent's sibling, and so on. So near nodes
+    come first, and no stack is needed. `branch` is the top of the subtree that is being visited.
     """
     node = node + 1 if enter else tree.after[node]
     if node == tree.after[branch]:
@@ -115,6 +119,7 @@ def distance_of(tree: Tree, gauge: float) -> float:
 
 @inline
 def with_axis(gauge: Any, gap: Any, p: float) -> Any:
+    """Add the gap along one more axis to a gauge. It works on floats and on SIMD vectors."""
     if p == 2:
         return gauge + gap * gap
     if p == 1:
@@ -124,6 +129,7 @@ def with_axis(gauge: Any, gap: Any, p: float) -> Any:
 
 @inline
 def _is_general(p: float) -> bool:
+    """Whether p is other than 1, 2 and infinity, so that the norm needs real powers."""
     return p != 2 and p != 1 and p != np.inf
 
 
@@ -151,20 +157,24 @@ def between(first: Floats, second: Floats, p: float) -> float:
 
 @inline
 def distance(tree: Tree, point: int, other: int) -> float:
-    if points_parted(tree.gates, point, other):
+    if points_separated(tree.separation_axes, point, other):
         return np.inf
     return between(tree.coordinates[:, point], tree.coordinates[:, other], norm(tree))
 
 
 @inline
 def displacement(tree: Tree, point: int, other: int) -> float:
-    """The most by which the two points' distances to any third one can differ."""
-    return np.inf if points_differ(tree.gates, point, other) else distance(tree, point, other)
+    """Return the most by which the two points' distances to any third point can differ."""
+    return (
+        np.inf
+        if points_differ(tree.separation_axes, point, other)
+        else distance(tree, point, other)
+    )
 
 
 @inline
 def exact_gauge(tree: Tree, point: int, other: int, from_lanes: float) -> float:
-    """The gauge between two points, given what the lanes made of it."""
+    """Return the gauge between two points: the SIMD result `from_lanes`, if that is exact."""
     return distance(tree, point, other) if _is_general(norm(tree)) else from_lanes
 
 
@@ -184,7 +194,7 @@ def _farthest_box_norm(box: Floats, other: Floats, p: float, widest: float) -> f
 
 @inline
 def _between_boxes(tree: Tree, node: int, other: int, farthest: bool) -> float:
-    if nodes_parted(tree.gates, node, other, farthest):
+    if nodes_separated(tree.separation_axes, node, other, farthest):
         return np.inf
     box, other_box = tree.boxes[np.uintp(node)], tree.boxes[np.uintp(other)]
     gauge = 0.0
@@ -207,7 +217,7 @@ def box_gauge(tree: Tree, node: int, other: int) -> float:
 @inline
 def point_gauge(tree: Tree, point: int, node: int) -> float:
     """A lower bound on the gauge between a point and any point of a node."""
-    if parted_from_node(tree.gates, point, node):
+    if separated_from_node(tree.separation_axes, point, node):
         return np.inf
     box, position = tree.boxes[np.uintp(node)], tree.coordinates[:, np.uintp(point)]
     gauge = 0.0
@@ -228,7 +238,10 @@ def wholly_within(tree: Tree, node: int, other: int, radius: float) -> bool:
 
 @inline
 def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
-    """From as many points as `zeros` has, from `start` on, to the box of `node`."""
+    """Return the gauges from the points at `start` and after to the box of `node`.
+
+    `zeros` is a vector of zeros, whose length decides how many points are measured.
+    """
     box = tree.boxes[np.uintp(node)]
     gauges = zeros
     for axis in range(len(box)):
@@ -236,7 +249,7 @@ def _to_box(tree: Tree, start: int, node: int, zeros: Any) -> Any:
         positions = load_like(tree.coordinates, axis, start, zeros)
         low, high = spread_like(box[axis, 0], zeros), spread_like(box[axis, 1], zeros)
         gauges = with_axis(gauges, positions - min(max(positions, low), high), norm(tree))
-    return gated_to_box(tree.gates, start, node, gauges)
+    return separate_from_box(tree.separation_axes, start, node, gauges)
 
 
 @inline
@@ -246,13 +259,14 @@ def strip_to_box(tree: Tree, start: int, node: int) -> Strip:
 
 @inline
 def _to_point(tree: Tree, point: int, start: int, zeros: Any) -> Any:
+    """Like `_to_box`, but measures to one point."""
     gauges = zeros
     for axis in range(len(tree.coordinates)):
         keep_rolled()
         position = spread_like(tree.coordinates[axis, np.uintp(point)], zeros)
         positions = load_like(tree.coordinates, axis, start, zeros)
         gauges = with_axis(gauges, positions - position, norm(tree))
-    return gated_to_point(tree.gates, point, start, gauges)
+    return separate_from_point(tree.separation_axes, point, start, gauges)
 
 
 @inline
@@ -262,7 +276,7 @@ def strip_to_point(tree: Tree, point: int, start: int) -> Strip:
 
 @inline
 def strips_of(among: Mask) -> Any:
-    """The places at which strips begin, so as to cover the bits of `among` and few others."""
+    """Return the places at which to load strips so that they cover the mask `among`."""
     return range(lowest_bit(among), LANES - leading_zeros(among), STRIP)
 
 
@@ -270,9 +284,9 @@ def strips_of(among: Mask) -> Any:
 def nearer_than(
     tree: Tree, point: int, start: int, among: Mask, limit: float, gauges: Floats
 ) -> Mask:
-    """Those `among` the leaf at `start` whose gauge from `point` may be below `limit`.
+    """Return the points of the mask `among` whose gauge from `point` may be below `limit`.
 
-    What the lanes make of their gauges is left in the first row of `gauges`.
+    The mask belongs to the leaf at `start`. The gauges are left in the first row of `gauges`.
     """
     found = np.uint64(0)
     for place in strips_of(among):
@@ -284,7 +298,10 @@ def nearer_than(
 
 @inline
 def reaching(tree: Tree, leaf: int, among: Mask, node: int, limits: Floats, row: int) -> Mask:
-    """Those `among` a leaf that may have a point of `node` below their gauge in `limits[row]`."""
+    """Return the points of the mask `among`, in `leaf`, that may have a neighbour in `node`.
+
+    Each point has its own limit on the gauge, in `limits[row]`.
+    """
     if count_bits(among) <= _FEW_POINTS:
         return among
     found = np.uint64(0)
@@ -311,6 +328,7 @@ def cut_masks(tree: Tree, words: Array, masks: Array) -> None:
 
 @kernel
 def leaf_minima(first: int, last: int, tree: Tree, values: Array, minima: Array) -> None:
+    """Write the lowest of each leaf's values into `minima`."""
     for node in range(first, last):
         if is_leaf(tree, node):
             own = values[tree.start[node] : tree.stop[node]]
@@ -322,6 +340,7 @@ def leaf_minima(first: int, last: int, tree: Tree, values: Array, minima: Array)
 
 @kernel
 def merge_minima(tree: Tree, minima: Array) -> None:
+    """Complete `minima` for the inner nodes, from those of the leaves."""
     for node in range(len(minima) - 1, -1, -1):
         if not is_leaf(tree, node):
             minima[node] = min(minima[node + 1], minima[tree.after[node + 1]])

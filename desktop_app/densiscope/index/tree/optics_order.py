@@ -1,10 +1,11 @@
-"""The order of OPTICS, without measuring from each point to all those within its radius.
+"""The order of OPTICS, found without measuring from each point to all its neighbours.
 
-A visited point *offers* the others a reachability: their distance, or its core distance if that
-is more. It makes only the near offers at first, and stays in the queue under a lower bound on the
-rest. By the time that bound is the least key, most of their targets have been visited.
+A visited point *offers* each other point a reachability: their distance, or its own core distance
+if that is larger. At first it makes offers only to near points, and it stays in the queue with a
+lower bound on its remaining offers as its key. By the time that key is the smallest, most of the
+points that those offers would go to have been visited.
 
-The tree itself is the queue: each node knows which of its points comes first.
+The tree itself is the priority queue: each node records which of its points comes first.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 
 from densiscope.api import NONE, Array, Floats, Ints, ranked
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.tree.float32_filter import outer_gauge, rough_gauges
+from densiscope.index.tree.float32_filter import float32_gauges, outer_gauge
 from densiscope.index.tree.node_geometry import (
     Tree,
     displacement,
@@ -23,7 +24,7 @@ from densiscope.index.tree.node_geometry import (
     is_leaf,
     point_gauge,
 )
-from densiscope.index.tree.separation_axes import within_gates
+from densiscope.index.tree.separation_axes import unseparated_from_point
 from densiscope.index.tree.simd import (
     LANES,
     Mask,
@@ -35,7 +36,7 @@ from densiscope.index.tree.simd import (
     load_like,
     lowest_bit,
     negative,
-    rough,
+    spread32,
     without_lowest,
 )
 
@@ -44,19 +45,19 @@ _ranked = inline(ranked)
 _OFFERING = -1
 _FINISHED = np.iinfo(np.int32).max
 _LAST = np.iinfo(np.int64).max
-_SPARE_TWIGS = 4
-_TWIG_POINTS_AN_AXIS = 128
+_SPARE_NODES = 4
+_WHOLE_NODE_POINTS_PER_AXIS = 128
 _WORK_AT_ONCE = 200_000  # In nodes looked at, times axes.
 
 
 class State(NamedTuple):
     leaf_of: Ints
     cores: Floats
-    unvisited: Array  # A mask a node. An inner node's is zero only if all below are.
+    unvisited: Array  # A mask for each node. An inner node's is 0 only if all below are.
     keys: Floats  # A point's ranked reachability, or once it is visited, the bound on its offers.
-    to_beat: Array  # One padded row: the rough gauge above which no offer can tie; -1 once visited.
+    to_beat: Array  # The float32 gauge above which an offer loses; -1 once visited. One row.
     ties: Ints  # What decides between equal keys: the row, `_OFFERING` or `_FINISHED`.
-    first: Ints  # For each node.
+    first: Ints  # For each node, its point that comes first in the queue.
     order: Ints
     places: Ints  # Each visited point's place in the order.
     reachability: Floats
@@ -66,6 +67,7 @@ class State(NamedTuple):
 
 
 def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
+    """Return the state before the first point is visited."""
     count, nodes = len(cores), len(everyone)
     state = State(
         leaf_of,
@@ -100,6 +102,7 @@ def _precedes(state: State, point: int, other: int) -> Any:
 
 @inline
 def _find_first(tree: Tree, state: State, node: int) -> None:
+    """Work out again which of a node's points comes first in the queue."""
     if is_leaf(tree, node):
         keys = state.keys[tree.start[node] : tree.stop[node]]
         ties = state.ties[tree.start[node] : tree.stop[node]]
@@ -126,33 +129,36 @@ def _fill_queue(tree: Tree, state: State) -> None:
 
 @inline
 def _promote(tree: Tree, state: State, point: int, node: int) -> None:
-    """Tell the nodes from its leaf up that a point's key has fallen."""
+    """Update the queue from the leaf `node` upward, after a point's key has fallen."""
     while node != NONE and not _precedes(state, state.first[node], point):
         state.first[node] = point
         node = tree.parent[node]
 
 
 @inline
-def _of_interest(
+def _may_accept_offer(
     tree: Tree, state: State, point: int, start: int, stop: int, radius: float, nearest: float
 ) -> Mask:
-    """The unvisited points from `start` on that may take an offer, or be below `nearest`."""
-    home, core = state.leaf_of[point], rough(gauge_of(tree, state.cores[point]))
-    gauges = rough_gauges(tree, point, start)
+    """Return the unvisited points from `start` on that may accept an offer from `point`.
+
+    The mask also has those that may be nearer than `nearest`.
+    """
+    home, core = state.leaf_of[point], spread32(gauge_of(tree, state.cores[point]))
+    gauges = float32_gauges(tree, point, start)
     to_beat = load_like(state.to_beat, 0, start, gauges)
     useless = below(to_beat, max(gauges, core))
-    useless &= below(rough(outer_gauge(tree, home, nearest)), gauges)
-    useless |= below(rough(outer_gauge(tree, home, radius * TIE_MARGIN)), gauges)
+    useless &= below(spread32(outer_gauge(tree, home, nearest)), gauges)
+    useless |= below(spread32(outer_gauge(tree, home, radius * TIE_MARGIN)), gauges)
     unvisited = ~negative(to_beat) & ~np.uint64(0) >> np.uint64(max(start + LANES - stop, 0))
-    return within_gates(tree.gates, point, start, unvisited & ~useless)
+    return unseparated_from_point(tree.separation_axes, point, start, unvisited & ~useless)
 
 
 @inline
 def _offer_from(
     tree: Tree, state: State, point: int, start: int, stop: int, radius: float, nearest: float
 ) -> float:
-    """Offer to one row of lanes. Returns the distance to the nearest, if below `nearest`."""
-    waiting = _of_interest(tree, state, point, start, stop, radius, nearest)
+    """Make offers to up to 64 points from `start` on. Returns the updated `nearest` distance."""
+    waiting = _may_accept_offer(tree, state, point, start, stop, radius, nearest)
     while waiting:
         place = lowest_bit(waiting)
         waiting = without_lowest(waiting)
@@ -172,12 +178,12 @@ def _offer_from(
 
 
 @inline
-def _is_twig(tree: Tree, node: int) -> Any:
+def _is_measured_whole(tree: Tree, node: int) -> Any:
     """Whether measuring all of a node's points is quicker than going further down.
 
     The more axes there are, the fewer boxes could be ruled out.
     """
-    most = _TWIG_POINTS_AN_AXIS * (len(tree.origin) - 1)
+    most = _WHOLE_NODE_POINTS_PER_AXIS * (len(tree.origin) - 1)
     is_small = tree.stop[node] - tree.start[node] <= most and tree.diameter[node] < np.inf
     return is_small or is_leaf(tree, node)
 
@@ -186,12 +192,12 @@ def _is_twig(tree: Tree, node: int) -> Any:
 def _make_offers(
     tree: Tree, state: State, point: int, served: float, radius: float
 ) -> tuple[float, int]:
-    """Offer to the twigs from the distance `served` on, nearest first, for as long as it is cheap.
+    """Make offers to the nodes at distance `served` or more, nearest first, while that is cheap.
 
-    Returns a bound on the offers that are left, and the number of nodes looked at.
+    Returns a lower bound on the offers that remain, and the number of nodes looked at.
     """
     due = max(state.cores[point], served) * TIE_MARGIN**2
-    wanted, nearest, spare = 2 * due, np.inf, _SPARE_TWIGS
+    wanted, nearest, spare = 2 * due, np.inf, _SPARE_NODES
     left_out, depth, work = np.inf, 1, 0
     state.stack[0], state.stack_gauges[0] = 0, 0.0
     limit, done = gauge_of(tree, radius), gauge_of(tree, served)
@@ -203,7 +209,7 @@ def _make_offers(
         needed = gauge <= gauge_of(tree, max(due, min(nearest, wanted)))
         if not (needed or (spare > 0 and gauge <= gauge_of(tree, wanted))):
             left_out = min(left_out, gauge)
-        elif not _is_twig(tree, node):
+        elif not _is_measured_whole(tree, node):
             near, far = node + 1, tree.after[node + 1]
             near_gauge, far_gauge = point_gauge(tree, point, near), point_gauge(tree, point, far)
             if far_gauge < near_gauge:
@@ -222,6 +228,7 @@ def _make_offers(
 
 @inline
 def _visit(tree: Tree, state: State, point: int, place: int) -> None:
+    """Put a point at `place` in the order, and remove it from the unvisited points."""
     state.order[place], state.places[point] = point, place
     node, state.to_beat[0, point] = state.leaf_of[point], -1
     state.unvisited[node] &= ~bit(point - tree.start[node])
@@ -232,7 +239,7 @@ def _visit(tree: Tree, state: State, point: int, place: int) -> None:
 
 @kernel
 def visit_some(tree: Tree, state: State, radius: float, visited: int) -> int:
-    """Go on for a few milliseconds. Returns how many points have been visited."""
+    """Continue the order for a few milliseconds. Returns how many points have been visited."""
     work = 0
     while visited < len(state.order) and work * len(tree.coordinates) < _WORK_AT_ONCE:
         point = state.first[0]

@@ -16,8 +16,8 @@ from densiscope.api import checkpoint, stage
 from densiscope.api.compiling import cache_folder
 
 Level: TypeAlias = Literal["basic", "all", "separated"]
-"""The kernels that a first run with default settings needs, all for rows with no groups or times,
-or every one."""
+"""How much is compiled: what a first run with default settings needs, every kernel for rows without
+groups or times, or also those for rows with them."""
 
 SHARES = 2
 """The kernels of each level are compiled in this many shares, side by side."""
@@ -37,13 +37,15 @@ def mark_ready(level: Level, share: int) -> None:
 
 
 def is_ready(level: Level = "basic") -> bool:
+    """Whether the cache on disk holds all the kernels of a level."""
     return all(_marker(level, share).exists() for share in range(SHARES))
 
 
 def can_be_put_off() -> bool:
-    """Whether a run should do without the kernels, so as not to wait while they are compiled.
+    """Whether a run should avoid the kernels, so as not to wait while they are compiled.
 
-    Each such run is a little slow, so after a few, in any process, compiling is the cheaper.
+    Each such run is a little slow. After a few of them, counted across processes, compiling is
+    cheaper.
     """
     if _is_in_use or _processes or is_ready():
         return False
@@ -54,6 +56,7 @@ def can_be_put_off() -> bool:
 
 
 def count_run_without(runs: int = 1) -> None:
+    """Record on disk that so many runs did without the kernels."""
     with suppress(OSError):
         _tally().parent.mkdir(parents=True, exist_ok=True)
         with _tally().open("ab") as file:
@@ -61,7 +64,7 @@ def count_run_without(runs: int = 1) -> None:
 
 
 def stop_putting_off() -> None:
-    """Note that the kernels are being used, and so will be there for later runs."""
+    """Record that the kernels are now in use, so that later runs use them too."""
     global _is_in_use
     if can_be_put_off():
         count_run_without(_MOST_RUNS_WITHOUT)
@@ -103,7 +106,7 @@ def is_compiling(level: Level = "basic") -> bool:
 
 
 def wait(level: Level = "basic") -> None:
-    """Wait until the processes, if there are any, have compiled that much."""
+    """Wait until the compiling processes, if there are any, have finished a level."""
     if is_compiling(level):
         stage("Preparing the fast engine (first use only)")
     while is_compiling(level):

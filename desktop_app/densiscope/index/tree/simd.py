@@ -1,23 +1,19 @@
-"""What kernels are written with: lanes, masks, and each function of `instructions.py` by name.
+"""The names that kernels are written with: SIMD types, and the functions of `simd_instructions`.
 
-Those need numba, so they are looked up only when a kernel is compiled.
+Those functions need numba, so each is imported from here as a placeholder, and is looked up only
+when a kernel is compiled.
 """
 
 from typing import Any
 
 from densiscope.api.kernels import inline as inline
 from densiscope.api.kernels import kernel as kernel
-
-LANES = 64
-"""The points in a leaf, the floats in a `Lanes` value, and the bits in a mask."""
-
-STRIP = 16
-"""The floats in a `Strip`: a part of the lanes that is short enough to stay in registers."""
-
-Lanes = Any
-Rough = Any  # As many lanes of float32, which take half the registers and half the work.
-Strip = Any
-Mask = Any
+from densiscope.index.tree.simd_types import LANES as LANES
+from densiscope.index.tree.simd_types import STRIP as STRIP
+from densiscope.index.tree.simd_types import Lanes as Lanes
+from densiscope.index.tree.simd_types import Lanes32 as Lanes32
+from densiscope.index.tree.simd_types import Mask as Mask
+from densiscope.index.tree.simd_types import Strip as Strip
 
 
 class _Instruction:

@@ -1,8 +1,8 @@
-"""What the kernels need from the processor: SIMD lanes, bit masks and an atomic swap.
+"""Processor instructions for the kernels: SIMD vectors, bit masks and compare-and-swap.
 
-numba has no words for these, so each is a few portable LLVM instructions. Explicit lanes keep
-the inner loops vectorised although the dimension and the norm are only known at run time, and
-so one compiled kernel serves them all. Kernels import them through `simd.py`.
+numba does not offer these, so each is written as a few portable LLVM instructions. Explicit vectors
+keep the inner loops vectorised although the dimension and the norm are known only at run time, so
+one compiled kernel serves them all. Kernels import them through `simd.py`.
 """
 
 import operator
@@ -17,7 +17,7 @@ from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
 from densiscope.api.kernels import inline
-from densiscope.index.tree.simd import LANES, STRIP, Lanes, Mask, Strip
+from densiscope.index.tree.simd_types import LANES, STRIP, Lanes, Mask, Strip
 
 _INT64 = ir.IntType(64)
 _INT32 = ir.IntType(32)
@@ -30,10 +30,10 @@ class _VectorType(types.Type):  # type: ignore[misc]
 
 
 def _llvm_type(vector: _VectorType) -> Any:
-    return ir.VectorType(ir.FloatType() if vector == _rough else ir.DoubleType(), vector.count)
+    return ir.VectorType(ir.FloatType() if vector == _lanes32 else ir.DoubleType(), vector.count)
 
 
-_lanes, _strip, _rough = _VectorType(LANES), _VectorType(STRIP), _VectorType(LANES, types.float32)
+_lanes, _strip, _lanes32 = _VectorType(LANES), _VectorType(STRIP), _VectorType(LANES, types.float32)
 register_model(_VectorType)(
     lambda manager, type_: models.PrimitiveModel(manager, type_, _llvm_type(type_))
 )
@@ -59,7 +59,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def load_like(_: Any, matrix: Any, row: Any, start: Any, model: Any) -> Any:
-    """The floats from `matrix[row, start]` on, as lanes or a strip, whichever `model` is."""
+    """Load the floats from `matrix[row, start]` on into a vector of the same type as `model`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values)
@@ -70,7 +70,7 @@ def load_like(_: Any, matrix: Any, row: Any, start: Any, model: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def spread_like(_: Any, value: Any, model: Any) -> Any:
-    """`value` throughout lanes or a strip, whichever `model` is."""
+    """Return a vector of the same type as `model`, filled with `value`."""
     return model(model.entry, model), lambda _, builder, signature, values: _repeated(
         builder, values[0], model.count
     )
@@ -150,19 +150,19 @@ def _repeated(builder: Any, value: Any, count: int) -> Any:
 
 @_instruction(_lanes, types.float64)
 def spread(builder: Any, value: Any) -> Any:
-    """`value` in every lane."""
+    """Return float64 lanes filled with `value`."""
     return _repeated(builder, value, LANES)
 
 
 @_instruction(_strip, types.float64)
 def strip_of(builder: Any, value: Any) -> Any:
-    """`value` throughout a strip."""
+    """Return a strip filled with `value`."""
     return _repeated(builder, value, STRIP)
 
 
-@_instruction(_rough, types.float32)
-def rough(builder: Any, value: Any) -> Any:
-    """`value` in every rough lane."""
+@_instruction(_lanes32, types.float32)
+def spread32(builder: Any, value: Any) -> Any:
+    """Return float32 lanes filled with `value`."""
     return _repeated(builder, value, LANES)
 
 
@@ -179,7 +179,7 @@ def load_strip(matrix: Any, row: int, start: int) -> Strip:
 
 @_instruction(_strip, _strip, types.float64)
 def with_entry(builder: Any, shortlist: Any, value: Any) -> Any:
-    """A rising strip with `value` in its place and the highest entry dropped, without a branch."""
+    """Insert `value` into a sorted strip and drop the highest entry, without a branch."""
     values = _repeated(builder, value, STRIP)
     one_on = ir.VectorType(_INT32, STRIP)([STRIP, *range(STRIP - 1)])
     offered = _emit_larger(builder, builder.shuffle_vector(shortlist, values, one_on), values)
@@ -187,6 +187,7 @@ def with_entry(builder: Any, shortlist: Any, value: Any) -> Any:
 
 
 def _folded(builder: Any, lanes: Any, choose: Callable[..., Any], down_to: int) -> Any:
+    """Combine a vector's two halves with `choose`, repeatedly, until `down_to` entries are left."""
     while (count := lanes.type.count // 2) >= down_to:
         halves = (ir.VectorType(_INT32, count)([*range(at, at + count)]) for at in (0, count))
         lanes = choose(builder, *(builder.shuffle_vector(lanes, lanes, half) for half in halves))
@@ -198,18 +199,19 @@ def highest(builder: Any, lanes: Any) -> Any:
     return builder.extract_element(_folded(builder, lanes, _emit_larger, 1), _INT32(0))
 
 
-def _patterns(builder: Any, lanes: Any) -> Any:
+def _bit_patterns(builder: Any, lanes: Any) -> Any:
+    """Reinterpret float32 lanes as 32-bit integers."""
     return builder.bitcast(lanes, ir.VectorType(_INT32, LANES))
 
 
-@_instruction(types.uint64, _rough)
+@_instruction(types.uint64, _lanes32)
 def negative(builder: Any, lanes: Any) -> Any:
     """The mask of the lanes whose sign bit is set."""
-    patterns = _patterns(builder, lanes)
+    patterns = _bit_patterns(builder, lanes)
     return builder.bitcast(builder.icmp_signed("<", patterns, patterns.type(None)), _INT64)
 
 
-@_instruction(types.boolean, _rough, types.uint32)
+@_instruction(types.boolean, _lanes32, types.uint32)
 def any_up_to(builder: Any, lanes: Any, limit: Any) -> Any:
     """Whether the bits of any lane, read as an unsigned number, are at most `limit`.
 
@@ -219,12 +221,12 @@ def any_up_to(builder: Any, lanes: Any, limit: Any) -> Any:
     def lower(builder: Any, left: Any, right: Any) -> Any:
         return builder.select(builder.icmp_unsigned("<", left, right), left, right)
 
-    lowest = _folded(builder, _patterns(builder, lanes), lower, 8)
+    lowest = _folded(builder, _bit_patterns(builder, lanes), lower, 8)
     found = builder.icmp_unsigned("<=", lowest, _repeated(builder, limit, 8))
     return builder.icmp_unsigned("!=", builder.bitcast(found, ir.IntType(8)), ir.IntType(8)(0))
 
 
-@_instruction(_rough, _rough)
+@_instruction(_lanes32, _lanes32)
 def square_root(builder: Any, lanes: Any) -> Any:
     signature, name = ir.FunctionType(lanes.type, [lanes.type]), f"llvm.sqrt.v{LANES}f32"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [lanes])
@@ -295,7 +297,7 @@ register_model(_PlacesType)(
 
 @_instruction(_places, types.uint64)
 def places_in(builder: Any, mask: Any) -> Any:
-    """For a loop over the places of the bits that are set, lowest first."""
+    """Iterate over the places of a mask's set bits, lowest first."""
     return cgutils.alloca_once_value(builder, mask)
 
 
@@ -338,10 +340,10 @@ def _emit_absolute(builder: Any, value: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [value])
 
 
-def _teach(operation: Any, emit: Callable[..., Any], operand_count: int = 2) -> None:
+def _overload_for_vectors(operation: Any, emit: Callable[..., Any], operand_count: int = 2) -> None:
     """Make a Python operation work on vectors, so that one formula serves them and floats."""
 
-    def teach_for(vector: _VectorType) -> None:
+    def overload_for(vector: _VectorType) -> None:
         apply = _instruction(vector, *[vector] * operand_count)(emit)
         register = overload(operation, jit_options={"forceinline": True})
         if operand_count == 1:
@@ -349,14 +351,14 @@ def _teach(operation: Any, emit: Callable[..., Any], operand_count: int = 2) -> 
         else:
             register(lambda a, b: (lambda a, b: apply(a, b)) if a == b == vector else None)
 
-    teach_for(_lanes)
-    teach_for(_strip)
-    teach_for(_rough)
+    overload_for(_lanes)
+    overload_for(_strip)
+    overload_for(_lanes32)
 
 
-_teach(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
-_teach(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
-_teach(operator.sub, lambda builder, a, b: builder.fsub(a, b))
-_teach(max, _emit_larger)
-_teach(min, _emit_smaller)
-_teach(abs, _emit_absolute, 1)
+_overload_for_vectors(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_overload_for_vectors(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_overload_for_vectors(operator.sub, lambda builder, a, b: builder.fsub(a, b))
+_overload_for_vectors(max, _emit_larger)
+_overload_for_vectors(min, _emit_smaller)
+_overload_for_vectors(abs, _emit_absolute, 1)

@@ -1,4 +1,4 @@
-"""The KD-tree as an `Index`: it lays out the arrays and runs the kernels."""
+"""The KD-tree as an `Index`. It allocates the arrays for each query and runs the kernels."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -45,7 +45,7 @@ from densiscope.index.tree.simd import LANES, STRIP
 
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
-# With that many axes, listing up to that many neighbours is quicker than selecting the last.
+# From 4 axes and up to 80 neighbours, listing them all is the quickest way to a core distance.
 _AXES_TO_LIST, _MOST_LISTED = 4, 80
 
 
@@ -58,7 +58,7 @@ class TreeIndex(BaseIndex):
         self.tree = build_tree(space.points, float(space.p), separation)
         self.rows = self.tree.rows
         self._node_count = len(self.tree.start)
-        # It reaches every point that is not infinitely far, and its gauge is finite too.
+        # Replaces an infinite radius: it exceeds every finite distance, yet has a finite gauge.
         self._widest_reach = 1e154 if space.p == 2 else 1e300
 
     def in_row_order(self, values: Array) -> Array:
@@ -81,8 +81,8 @@ class TreeIndex(BaseIndex):
         self, radius: float, cap: int, weights: Floats | None, wanted: Array | None, masses: Array
     ) -> Array:
         counts = np.empty(len(self), masses.dtype)
-        question = self._reach(radius), cap / SLACK, cap, weights, wanted, masses
-        self._each_node(neighbour_counts.count_neighbours, *question, counts)
+        arguments = self._reach(radius), cap / SLACK, cap, weights, wanted, masses
+        self._each_node(neighbour_counts.count_neighbours, *arguments, counts)
         return counts
 
     def components(self, radius: float, marked: Flags) -> Ints:
@@ -121,15 +121,15 @@ class TreeIndex(BaseIndex):
         radius: float = np.inf,
     ) -> Neighbours:
         masks = self._masks(asking), self._masks(among)
-        per_leaf = np.bitwise_count(masks[0]) * self._is_leaf
+        per_leaf = np.where(self._is_leaf, np.bitwise_count(masks[0]), 0)
         ends = np.cumsum(per_leaf, dtype=np.int64)
         shape = int(ends[-1]), k
         require_memory(12 * shape[0] * k, f"Finding {k:,} neighbours for each point")
         answer = Neighbours(np.empty(shape, np.int32), np.empty(shape))
-        question = self._reach(radius), *masks, ends - per_leaf, self._first_rows
+        arguments = self._reach(radius), *masks, ends - per_leaf, self._first_rows
 
         def find(first: int, last: int, tree: node_geometry.Tree) -> None:
-            k_nearest.find_nearest(first, last, tree, *question, k_nearest.scratch_for(k), answer)
+            k_nearest.find_nearest(first, last, tree, *arguments, k_nearest.scratch_for(k), answer)
 
         self._each_node(find)
         return Neighbours(answer.points, self.space.from_norm(answer.distances))
@@ -144,7 +144,9 @@ class TreeIndex(BaseIndex):
 
             def shortlist(first: int, last: int, tree: node_geometry.Tree) -> None:
                 scratch = np.empty((LANES + 1, STRIP)), np.empty((2, node_geometry.SCRATCH))
-                core_distances.find_few(first, last, tree, ceil(min_samples), *scratch, found)
+                core_distances.find_with_shortlists(
+                    first, last, tree, ceil(min_samples), *scratch, found
+                )
 
             self._each_node(shortlist)
         elif is_plain and min_samples <= _MOST_LISTED and len(self.tree.origin) >= _AXES_TO_LIST:
@@ -152,27 +154,27 @@ class TreeIndex(BaseIndex):
         else:
             asked = np.arange(len(self), dtype=np.int32) if points is None else points
             each = np.empty(0) if weights is None else np.array(weights, np.float64)
-            question = self.tree, self.leaf_of, asked, min_samples / SLACK, each
+            arguments = self.tree, self.leaf_of, asked, min_samples / SLACK, each
 
             def select(first: int, last: int) -> None:
                 # Room for the worst case. Only the few pages that are written take up memory.
                 scratch = np.empty((1, node_geometry.SCRATCH)), np.empty((2, len(self) + 1, 2))
-                core_distances.find_any(first, last, *question, *scratch, found)
+                core_distances.find_by_selection(first, last, *arguments, *scratch, found)
 
             in_parallel(select, len(asked), grain=NODE_GRAIN)
         distances: Floats = self.space.from_norm(found)
         return distances
 
     def _find_kth_nearest(self, k: int, found: Floats) -> None:
-        """Fill `found` with norms, from lists of neighbours that are dropped a chunk at a time."""
+        """Write the norm to each point's k-th nearest into `found`, a chunk of lists at a time."""
         everyone, lines = self._masks(None), np.empty(self._node_count, np.int64)
-        question = self._reach(np.inf), everyone, everyone, lines, self._first_rows
+        arguments = self._reach(np.inf), everyone, everyone, lines, self._first_rows
 
         def find(first: int, last: int, tree: node_geometry.Tree) -> None:
             start, stop = tree.start[first], tree.start[last] if last < len(lines) else len(self)
             lines[first:last] = tree.start[first:last] - start
             answer = Neighbours(np.empty((stop - start, k), np.int32), np.empty((stop - start, k)))
-            k_nearest.find_nearest(first, last, tree, *question, k_nearest.scratch_for(k), answer)
+            k_nearest.find_nearest(first, last, tree, *arguments, k_nearest.scratch_for(k), answer)
             answer.distances.max(axis=1, out=found[start:stop])
 
         self._each_node(find)
@@ -205,7 +207,7 @@ class TreeIndex(BaseIndex):
         return search.targets, np.minimum(self._from_gauges(search.lengths), cores)
 
     def _link_search(self, floors: Floats) -> boruvka.Search:
-        """The start of a search in which each point is a group of its own."""
+        """Return the state for Borůvka's method, with each point in a group of its own."""
         count = len(self)
         gauges = np.zeros((1, count + LANES))
         gauges[0, :count] = self.space.to_norm(floors)
@@ -249,9 +251,11 @@ class TreeIndex(BaseIndex):
 
     def pairs_within(self, radius: float, sources: Ints | None = None) -> Iterator[Pairs]:
         sources = np.arange(len(self)) if sources is None else np.unique(sources)
-        return self.listed(sources, np.array([radius * SLACK]), False, self._in_own_unit, THREADS)
+        return self.list_pairs(
+            sources, np.array([radius * SLACK]), False, self._in_own_unit, THREADS
+        )
 
-    def listed(
+    def list_pairs(
         self,
         sources: Ints,
         radii: Floats,
@@ -271,8 +275,8 @@ class TreeIndex(BaseIndex):
 
         def find(some: Ints) -> Pairs | None:
             lists = Pairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
-            question = some.astype(np.int32), reaches[some], later_only
-            count = neighbour_pairs.list_pairs(self.tree, self.leaf_of, *question, *lists)
+            arguments = some.astype(np.int32), reaches[some], later_only
+            count = neighbour_pairs.list_pairs(self.tree, self.leaf_of, *arguments, *lists)
             return None if count == NONE else finish(selected(lists, np.arange(count)))
 
         return streamed(find, sources, threads=threads, most=1 << 15, least=LANES)
@@ -281,7 +285,7 @@ class TreeIndex(BaseIndex):
         matrix = NormMeasure(self.space, "The metric").matrix(
             self.rows[sources], self.rows[targets]
         )
-        return self._parted(sources[:, None], targets, matrix)
+        return self._apply_separation(sources[:, None], targets, matrix)
 
     def pool(self, radius: float) -> Pool:
         precompiling.wait("all")
@@ -294,6 +298,7 @@ class TreeIndex(BaseIndex):
 
     @cached_property
     def _first_rows(self) -> Ints:
+        """The lowest row in each node."""
         return self._minima(self.rows.view(np.uint32))
 
     def _in_own_unit(self, pairs: Pairs) -> Pairs:
@@ -311,6 +316,7 @@ class TreeIndex(BaseIndex):
         in_parallel(kernel, self._node_count, self.tree, *arguments, grain=NODE_GRAIN)
 
     def _masks(self, flags: Flags | None) -> Array:
+        """Convert a flag for each point into a mask for each node. None stands for all points."""
         packed = np.full(len(self) // 64 * 8 + 16, 0xFF, np.uint8)
         if flags is not None:
             packed[: (len(self) + 7) // 8] = np.packbits(flags, bitorder="little")
@@ -319,6 +325,7 @@ class TreeIndex(BaseIndex):
         return masks
 
     def _minima(self, values: Array) -> Array:
+        """Return the lowest of the points' values in each node."""
         minima = np.empty(self._node_count, values.dtype)
         in_parallel(node_geometry.leaf_minima, self._node_count, self.tree, values, minima)
         node_geometry.merge_minima(self.tree, minima)

@@ -1,9 +1,9 @@
-"""Putting points in Z-order, which does most of the work of building the tree in one sort.
+"""Sorting the points in Z-order, which does most of the work of building the tree.
 
-Each point gets a key. Its top bits say on which side of each successive cut through space the
-point lies, and its low bits hold the row. The keys only choose the splits: boxes are measured
-afterwards, so a poor grid costs time and never exactness. Rows that groups or times part are
-cut into *cells* first, and only then through space.
+Each point gets a key. Its top bits say on which side of each successive cut through space the point
+lies, and its low bits hold the row. The keys only choose the splits: boxes are measured afterwards,
+so a poor grid costs time but never exactness. With groups or times, the rows are first divided into
+*cells*, one for each group and period, and only then cut through space.
 """
 
 from typing import NamedTuple
@@ -26,11 +26,11 @@ _FEW = 4096
 
 
 class Grid(NamedTuple):
-    axes: Ints  # Those that get at least one cut.
+    axes: Ints  # The axes that get at least one cut.
     low: Floats
     cells_per_unit: Floats
     tables: Array  # [axis, fine or coarse, part of a cell number] -> its bits of the key.
-    has_cells: bool  # Whether the keys begin with cell numbers, which are there already.
+    has_cells: bool  # Whether the keys already hold cell numbers in their top bits.
 
 
 def sorted_keys(points: Floats, row_bits: int, separation: Separation | None) -> Array:
@@ -64,6 +64,7 @@ def _grid(points: Floats, row_bits: int, cell_bits: int) -> Grid:
 
 @kernel
 def _fill_tables(cut_axes: Ints, cut_depths: Ints, tables: Array) -> None:
+    """Fill the lookup tables that turn a grid position on each axis into its bits of the key."""
     for cut in range(len(cut_axes)):
         half, place = divmod(2 * _TABLE_BITS - 1 - cut_depths[cut], _TABLE_BITS)
         table = tables[cut_axes[cut], half]
@@ -87,7 +88,11 @@ def _write_keys(first: int, last: int, points: Floats, grid: Grid, keys: Array) 
 
 
 def _sort_to_leaves(keys: Array, row_bits: int) -> Array:
-    """Order `keys` by the bits above `row_bits`. The array passed in is used as scratch."""
+    """Sort `keys` by the bits above `row_bits`, until each unsorted run fits in a leaf.
+
+    This radix sort from the top bits down is several times faster than a full sort, and keeps tied
+    keys in row order. The array passed in is overwritten.
+    """
     blocks = -(-len(keys) // _BLOCK)
     slots = np.zeros((blocks, 1 << _DIGIT_BITS), np.int64)
     in_parallel(_tally_blocks, blocks, keys, slots, grain=1)
@@ -95,7 +100,7 @@ def _sort_to_leaves(keys: Array, row_bits: int) -> Array:
     slots = np.ascontiguousarray(ends - slots)
     bounds = np.append(0, ends[-1])
     ordered = np.empty_like(keys)
-    in_parallel(_deal_blocks, blocks, keys, slots, ordered, grain=1)
+    in_parallel(_distribute_blocks, blocks, keys, slots, ordered, grain=1)
 
     def sort_buckets(first: int, last: int) -> None:
         pending = np.empty(((bounds[last] - bounds[first]) // LANES + 1, 2), np.int64)
@@ -109,12 +114,14 @@ def _sort_to_leaves(keys: Array, row_bits: int) -> Array:
 
 @inline
 def _tally(keys: Array, shift: int, counts: Ints) -> None:
+    """Count the keys by their digit at `shift`."""
     for index in range(len(keys)):
         counts[keys[index] >> np.uint64(shift) & np.uint64(len(counts) - 1)] += 1
 
 
 @inline
-def _deal(keys: Array, shift: int, slots: Ints, into: Array) -> None:
+def _distribute(keys: Array, shift: int, slots: Ints, into: Array) -> None:
+    """Copy each key into the next free slot for its digit at `shift`."""
     for index in range(len(keys)):
         digit = keys[index] >> np.uint64(shift) & np.uint64(len(slots) - 1)
         slot = slots[digit]
@@ -129,9 +136,11 @@ def _tally_blocks(first: int, last: int, keys: Array, counts: Ints) -> None:
 
 
 @kernel
-def _deal_blocks(first: int, last: int, keys: Array, slots: Ints, into: Array) -> None:
+def _distribute_blocks(first: int, last: int, keys: Array, slots: Ints, into: Array) -> None:
     for block in range(first, last):
-        _deal(keys[block * _BLOCK : (block + 1) * _BLOCK], 64 - _DIGIT_BITS, slots[block], into)
+        _distribute(
+            keys[block * _BLOCK : (block + 1) * _BLOCK], 64 - _DIGIT_BITS, slots[block], into
+        )
 
 
 @kernel
@@ -166,4 +175,4 @@ def _sort_buckets(
                 pending[depth, 0], pending[depth, 1] = start, start + size
                 depth += 1
             start += size
-        _deal(copy, shift, slots, keys)
+        _distribute(copy, shift, slots, keys)

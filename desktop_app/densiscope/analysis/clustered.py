@@ -26,6 +26,12 @@ _MOST_DESCRIBED = 40
 _CELLS_SCREENED = 2_000_000
 
 
+def _headings(groups: Groups, degrees: Floats) -> Floats:
+    """Each group's mean direction, from -180 to 180 degrees."""
+    angles = np.radians(degrees, dtype=np.float32)
+    return np.degrees(np.arctan2(groups.means(np.sin(angles)), groups.means(np.cos(angles))))
+
+
 @dataclass(frozen=True, eq=False)
 class Clustered:
     """`columns` are those that were clustered on, and `metric` is None if its plugin is missing.
@@ -109,19 +115,26 @@ class Clustered:
         return (measure_of if name in self.place_axes else variable_of)(self.table, name)
 
     def values(self, name: str) -> Floats:
-        """A column's numbers, in the order of `groups.rows`."""
-        return measure_of(self.table, name).values.take(self.groups.rows)
+        """A column's numbers, in the order of `groups.rows`.
+
+        Right ascensions run on past 0 or 360 degrees, so that no cluster is cut there.
+        """
+        groups = self.groups
+        values = measure_of(self.table, name).values.take(groups.rows)
+        if self.table.columns[name].role is not Role.RA:
+            return values
+        return values - 360 * np.round((values - groups.spread(_headings(groups, values))) / 360)
 
     def centres(self, name: str, groups: Groups, values: Floats) -> Floats:
         """Each group's mean. A longitude's is taken the short way round."""
+        if self.table.columns[name].role is Role.RA:
+            return groups.means(values) % 360
         if name not in self.map_axes[1:]:
             return groups.means(values)
         low, high = groups.bounds(values)
         if not (high - low > 180).any():
             return groups.means(values)
-        angles = np.radians(values, dtype=np.float32)
-        heading = np.degrees(np.arctan2(groups.means(np.sin(angles)), groups.means(np.cos(angles))))
-        turns = np.round((values - groups.spread(heading)) / 360)
+        turns = np.round((values - groups.spread(_headings(groups, values))) / 360)
         west = 0 if np.nanmax(high) > 180 else -180
         return (groups.means(values - 360 * turns) - west) % 360 + west
 

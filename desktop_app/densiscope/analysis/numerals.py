@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from densiscope.analysis.variables import DAY, as_dates
+from densiscope.analysis.variables import as_dates
 from densiscope.api import Floats, readable
+from densiscope.prepare.times import DAY
 
 _COMPASS = pl.Series(
     ["north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west"]

@@ -156,7 +156,9 @@ def _beyond_chance(deviations: Floats, trials: int) -> Flags:
 def _of_measure(clustered: Clustered, measure: Measure, trials: int) -> MeasureProfile:
     groups, name = clustered.groups, measure.name
     values, role = measure.values.take(groups.rows), clustered.table.columns[name].role
-    midway = not (role is Role.LONGITUDE or name in clustered.map_axes)  # Of 179 and -179 is 0.
+    midway = not (
+        role in (Role.LONGITUDE, Role.RA) or name in clustered.map_axes
+    )  # Of 179 and -179 is 0.
     grid = groups.pooled.quantiles(values, _GRID, midway=midway)[0]
     whole = grid[np.round(LEVELS * (len(_GRID) - 1)).astype(int)]
     quantiles = np.vstack([groups.quantiles(values, LEVELS, midway=midway), whole])

@@ -8,7 +8,7 @@ import numpy as np
 from densiscope.analysis.clustered import EARTH_RADIUS, Clustered
 from densiscope.analysis.outlines import areas_in_plane, areas_on_globe, outlined_axes
 from densiscope.analysis.volumes import hull_volumes
-from densiscope.api import NOISE, Floats, Ints, Kind, Position
+from densiscope.api import NOISE, Floats, Ints, Kind, Position, Role
 from densiscope.prepare.columns import common_unit
 from densiscope.prepare.coordinate_systems import is_geocentric
 
@@ -48,6 +48,11 @@ def _sizes(clustered: Clustered, outlined: Position | None) -> Iterator[Size]:
         return
     if clustered.map_axes:
         yield _area_at(clustered, Position(axes[1], axes[0], crs=Position.WGS84))
+        return
+    if [table.columns[name].role for name in axes] == [Role.RA, Role.DEC]:
+        ra, dec = ((clustered.values(name) + 180) % 360 - 180 for name in axes)
+        areas = [areas_on_globe(ra, dec, labels) for labels in _labellings(clustered)]
+        yield Size("area", "deg²", _lines(clustered, *areas) * np.degrees(1) ** 2)
         return
     varying = _varying(clustered, axes)
     if clustered.place_axes and position and (outlined or len(varying) != 2):

@@ -9,8 +9,11 @@ from densiscope.analysis.clustered import EARTH_RADIUS, Clustered
 from densiscope.analysis.grouping import Groups
 from densiscope.analysis.sizes import size_columns
 from densiscope.analysis.terms import remoteness_from_centre
-from densiscope.analysis.variables import DAY, Category, as_dates, category_of, has_clock
+from densiscope.analysis.variables import Category, as_dates, category_of, has_clock
 from densiscope.api import NONE, Array, Floats, Ints, Kind, Position, Table, checkpoint
+from densiscope.prepare.columns import numbers_of
+from densiscope.prepare.times import DAY, date_column_of
+from densiscope.prepare.units import unit_for_spans
 
 _MOST_COLUMNS = 12
 _MOST_CATEGORIES = 6
@@ -110,7 +113,9 @@ class _Summary:
         """The span of the run's time column and clustered dates, or else of the first dates."""
         clustered, columns = self._clustered, self._table.columns
         dates = [name for name in clustered.described if columns[name].kind is Kind.DATETIME]
-        used = [*filter(None, [clustered.time_column]), *(n for n in dates if n in self._values)]
+        used = [name for name in dates if name in self._values]
+        if clustered.time_column:
+            used.insert(0, date_column_of(self._table, clustered.time_column))
         for name in dict.fromkeys(used or dates[:1]):
             first, last = self._bounds(values := clustered.values(name))
             is_date = columns[name].kind is Kind.DATETIME
@@ -120,8 +125,21 @@ class _Summary:
                     f"{title} {name}",
                     when.dt.date() if is_date and not has_clock(values) else when,
                 )
-            span = (last - first) / (DAY if is_date else 1)
-            yield _with_unit(f"{name} span", "days" * is_date), _numbers(span)
+            yield self._span(name, is_by_day=is_date and not has_clock(values))
+
+    def _span(self, name: str, *, is_by_day: bool) -> tuple[str, pl.Series]:
+        """The time from first to last, in a unit that suits the usual cluster."""
+        # Not the local times, which leap when the clocks change.
+        first, last = self._bounds(numbers_of(self._table, name).to_numpy().take(self._groups.rows))
+        spans, unit, seconds = last - first, "", 1.0
+        if self._table.columns[name].kind in (Kind.DATETIME, Kind.DURATION):
+            of_clusters = spans[:-2][spans[:-2] > 0]
+            usual = float(np.median(of_clusters)) if len(of_clusters) else spans[-1]
+            unit, seconds = unit_for_spans(
+                float(np.fmax(usual, 2 * DAY)) if is_by_day or not usual > 0 else usual
+            )
+            spans = spans.round(6)
+        return _with_unit(f"{name} span", unit), _numbers(spans / seconds)
 
     def _categories(self) -> _Columns:
         clustered, shown = self._clustered, 0

@@ -10,19 +10,18 @@ import numpy as np
 import polars as pl
 
 from densiscope.api import Floats, Ints, Kind, Role, Table
-from densiscope.prepare.columns import numbers_of
-from densiscope.prepare.groups import category_keys
+from densiscope.prepare.columns import numbers_of, shown_numbers
 from densiscope.prepare.samples import sample_of
-from densiscope.prepare.tables import doubtful_dates
+from densiscope.prepare.times import DAY, doubtful_dates
+from densiscope.prepare.values import texts_of
 
-DAY = 86400
 _MOST_CODES, _FEWEST_CODED_ROWS = 5, 30
 _QUARTERS = ("0–6 h", "6–12 h", "12–18 h", "18–24 h")
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """A number for each row, with NaN for a gap. Dates are seconds since 1970."""
+    """A number for each row, with NaN for a gap. Dates are local seconds since 1970."""
 
     name: str
     values: Floats
@@ -55,6 +54,8 @@ def holds_words(table: Table, name: str) -> bool:
     """Whether it is text, and not mostly numbers that were written as text."""
     if table.columns[name].kind not in (Kind.CATEGORY, Kind.TEXT):
         return False
+    if table.columns[name].is_code:
+        return True
     sample = replace(table, cells=sample_of(table.cells[name].drop_nulls()).to_frame())
     return 2 * numbers_of(sample, name).count() <= len(sample)
 
@@ -81,13 +82,7 @@ def _are_codes(values: Floats, most: int) -> bool:
 def measure_of(table: Table, name: str) -> Measure:
     known = _read.setdefault(table, {})
     if not isinstance(measure := known.get((name, Measure)), Measure):
-        kind, cells = table.columns[name].kind, table.cells[name]
-        if cells.dtype == pl.String and kind in (Kind.DATETIME, Kind.DURATION):
-            texts = cells.unique()
-            seconds = numbers_of(replace(table, cells=texts.to_frame()), name)
-            values = cells.replace_strict(texts, seconds, return_dtype=pl.Float64).to_numpy()
-        else:
-            values = numbers_of(table, name).to_numpy()
+        kind, values = table.columns[name].kind, shown_numbers(table, name).to_numpy()
         if np.isinf(values).any():
             values = np.where(np.isinf(values), np.nan, values)
         measure = known[name, Measure] = Measure(name, values, kind is Kind.DATETIME)
@@ -98,11 +93,9 @@ def category_of(table: Table, name: str) -> Category:
     """The words are in the order of their first rows."""
     known = _read.setdefault(table, {})
     if not isinstance(category := known.get((name, Category)), Category):
-        if table.columns[name].kind is Kind.NUMBER:
-            numbers = pl.Series(measure_of(table, name).values, nan_to_null=True)
-            keys = numbers.cast(pl.String).str.strip_suffix(".0")
-        else:
-            keys = category_keys(table, name)
+        keys = texts_of(table, name)
+        if table.columns[name].kind is Kind.NUMBER:  # A stray word among numbers is a gap.
+            keys = keys.set(pl.Series(np.isnan(measure_of(table, name).values)), None)
         words = keys.drop_nulls().unique(maintain_order=True)
         codes = keys.cast(pl.Enum(words)).to_physical().cast(pl.Int32).fill_null(len(words))
         category = known[name, Category] = Category(name, codes.to_numpy(), words)
@@ -122,7 +115,5 @@ def has_clock(seconds: Floats) -> bool:
 
 
 def as_dates(seconds: Floats) -> pl.Series:
-    milliseconds = (
-        pl.Series(np.round(seconds), nan_to_null=True).cast(pl.Int64, strict=False) * 1000
-    )
-    return milliseconds.cast(pl.Datetime("ms"))
+    milliseconds = pl.Series(np.round(seconds * 1000), nan_to_null=True)
+    return milliseconds.cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))

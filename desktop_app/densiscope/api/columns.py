@@ -26,6 +26,8 @@ class Role(StrEnum):
     FEATURE = auto()
     LATITUDE = auto()
     LONGITUDE = auto()
+    RA = auto()  # Right ascension, in degrees.
+    DEC = auto()  # Declination.
     ID = auto()
     NAME = auto()
     CLASS = auto()
@@ -38,7 +40,14 @@ class Role(StrEnum):
 class Column:
     """A reader gives what its format declares. The app works out any `kind` or `role` left None.
 
-    `date_order` is "ymd", "dmy" or "mdy" for dates that are text, or "" while that is in doubt.
+    For times: `date_order` is "ymd", "dmy" or "mdy" for dates that are text, or "" while that is
+    in doubt. `ticks_per_second` is above 0 for Unix times, such as 1000 for milliseconds. `clock`
+    names the column that holds the time of day for these dates. `utc_offset` is the seconds by
+    which the file's local time is ahead of typed times that had to be stored in UTC.
+
+    With `is_code`, the cells are never read as numbers, even where they are digits. `chosen_kind`
+    is the user's own word for the column, from the option `kinds`.
+
     `made_from` names the column of vectors or places that the app took this one out of.
     `name_in_file` is the file's own name for it, where that was taken, or where a coordinate of
     the geometry was also a column of the file. With `is_json`, the cells that were not text in the
@@ -53,6 +62,11 @@ class Column:
     made_from: str | None = None
     name_in_file: str | None = None
     is_json: bool = False
+    ticks_per_second: int = 0
+    clock: str | None = None
+    utc_offset: int = 0
+    is_code: bool = False
+    chosen_kind: str = ""
 
 
 @dataclass(frozen=True)

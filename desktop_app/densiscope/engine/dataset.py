@@ -14,6 +14,7 @@ from densiscope.api import (
     Index,
     InputError,
     Metric,
+    NormSpace,
     PluginError,
     Space,
     SparseRows,
@@ -103,7 +104,29 @@ class Dataset:
 def dataset_of(rows: Rows, settings: Settings, registry: Registry) -> Dataset:
     metric, culprit = registry.metrics[settings.metric], registry.metrics.culprit(settings.metric)
     points = scaled_points(rows, metric, settings, registry)
-    return Dataset(*make_space(points, metric, settings.parameters, culprit), metric, culprit)
+    points, space = make_space(points, metric, settings.parameters, culprit)
+    if rows.are_dates and settings.scale == UNSCALED and isinstance(space, NormSpace):
+        space = _in_microseconds(space, points.values)
+    return Dataset(points, space, metric, culprit)
+
+
+def _in_microseconds(space: NormSpace, seconds: Floats) -> NormSpace:
+    """The same norm on whole microseconds. Floats hold those exactly, so ties at eps hold."""
+    if not np.array_equal(space.points, seconds) or not (seconds % 1).any():
+        return space
+
+    def place(dates: Floats) -> Floats:
+        whole = np.floor(dates)
+        microseconds: Floats = whole * 1e6 + np.round((dates - whole) * 1e6)
+        return microseconds
+
+    return replace(
+        space,
+        points=place(seconds),
+        to_norm=lambda distance: space.to_norm(distance) * 1e6,
+        from_norm=lambda norm: space.from_norm(norm / 1e6),
+        place=place,
+    )
 
 
 def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Registry) -> Points:
@@ -122,7 +145,16 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
         transforms = registry.transforms
         recipe = recipe.scaled_by(transforms[name], transforms.culprit(name), points.values)
     reach = np.inf if settings.time_eps is None else float(settings.time_eps)
+    if points.times is not None and reach:
+        reach += _rounding_error(points.times)
     return replace(points, values=recipe.apply(points.values), recipe=recipe, time_reach=reach)
+
+
+def _rounding_error(times: Floats) -> float:
+    """The most that floats can add to the difference of two times. A tie must survive that."""
+    if not len(times) or (times == np.floor(times)).all():
+        return 0.0
+    return float(np.spacing(np.abs(times).max()))
 
 
 def make_space(

@@ -11,7 +11,6 @@ from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, axis_colour, co
 from densiscope.picture.ticks import date_text, date_ticks
 from densiscope.pipeline.colouring import CLUSTER_COLOURS, Colouring
 from densiscope.prepare.columns import measurable_columns
-from densiscope.prepare.groups import epoch_ticks
 
 _DAY = 86_400
 LENGTHS = {
@@ -25,11 +24,7 @@ _MOST_BARS, _TICKS_HEIGHT = 160, 14
 
 def date_columns(table: Table) -> list[str]:
     """The columns of dates, with any timestamp first."""
-    names = [
-        n
-        for n in measurable_columns(table)
-        if table.columns[n].kind is Kind.DATETIME or epoch_ticks(table, n)
-    ]
+    names = [n for n in measurable_columns(table) if table.columns[n].kind is Kind.DATETIME]
     return sorted(names, key=lambda name: table.columns[name].role is not Role.TIMESTAMP)
 
 

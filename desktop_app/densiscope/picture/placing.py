@@ -24,7 +24,7 @@ from densiscope.picture.layout import Layout
 from densiscope.picture.projection import distance_layout, principal_components
 from densiscope.picture.view import View
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.columns import map_columns, numbers_of
+from densiscope.prepare.columns import map_columns, shown_numbers
 from densiscope.prepare.places import unplaced_rows
 
 _WIDEST_EQUAL_ASPECT, _FLATTEST_BOX = 25, 200
@@ -100,7 +100,7 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projectio
     table, names = pipeline.table, (view.x, view.y, view.z)[: 3 if view.is_3d else 2]
     axes = [
         # `to_numpy` would join the chunks too, but with the GIL held.
-        numbers_of(table, name).rechunk().to_numpy()
+        shown_numbers(table, name).rechunk().to_numpy()
         if name is not None
         else np.arange(1.0, len(table) + 1)
         for name in names

@@ -17,8 +17,8 @@ from densiscope.picture.style import FIRST_CLUSTER_COLOUR, FIRST_SHADE, GREY, SH
 from densiscope.picture.ticks import date_text
 from densiscope.picture.view import COLUMN
 from densiscope.pipeline.colouring import CLUSTER_COLOURS
-from densiscope.prepare.columns import measurable_columns, numbers_of
-from densiscope.prepare.groups import category_keys
+from densiscope.prepare.columns import measurable_columns, shown_numbers
+from densiscope.prepare.values import texts_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,10 +54,10 @@ def coloured_by(
         or column.role is Role.CLASS
         or name == classes
     ):
-        colours, legend = _categories(category_keys(table, name).gather(ours))
+        colours, legend = _categories(texts_of(table, name).gather(ours))
     else:
         words = date_text if column.kind is Kind.DATETIME else _number
-        colours, legend = _scale(numbers_of(table, name).to_numpy()[ours], name, words)
+        colours, legend = _scale(shown_numbers(table, name).to_numpy()[ours], name, words)
     codes[ours] = codes[ours] & 0xFF00 | colours
     return replace(scene, codes=codes, legend=scene.legend + legend)
 

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from densiscope.api import Flags, InputError, Table
+import numpy as np
+
+from densiscope.api import Flags, InputError, Kind, Table
 from densiscope.engine.run import Run
 from densiscope.engine.settings import (
     BY_COLUMNS,
-    MAP_METRIC,
     MATRIX_METRIC,
     UNREDUCED,
     UNSCALED,
@@ -18,24 +19,33 @@ from densiscope.pipeline.sources import Source
 from densiscope.pipeline.suggesting import Suggester
 from densiscope.prepare.columns import (
     choose_columns,
+    columns_by_role,
     common_unit,
     map_columns,
+    metric_by_roles,
+    metric_for_words,
     numbers_of,
     resolve,
     unplaced,
 )
-from densiscope.prepare.filters import rows_where
+from densiscope.prepare.filters import columns_in, rows_where
 from densiscope.prepare.given import Given
 from densiscope.prepare.groups import (
     categories_in,
-    counts_seconds,
     distinct,
     group_keys,
     numbered,
+    time_unit_of,
     times_of,
 )
 from densiscope.prepare.points import Rows, column_values
 from densiscope.prepare.tables import settled
+
+
+def columns_used(settings: Settings, table: Table) -> set[str]:
+    """Every column that settled settings read."""
+    beside = filter(None, (settings.weights, settings.by, settings.time))
+    return {*settings.columns, *beside, *columns_in(table, settings.where)}
 
 
 class Pipeline(Source):
@@ -61,7 +71,7 @@ class Pipeline(Source):
             columns = (
                 found if set(found := choose_columns(table, metric)) < set(columns) else columns
             )
-        elif metric.is_geographic and (named := map_columns(table, columns)):
+        elif named := columns_by_role(table, columns, metric):
             # The table knows which is which, so the order in which they were given cannot matter.
             columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns
         settings = replace(
@@ -74,8 +84,7 @@ class Pipeline(Source):
         """The unit of `time_eps`, or "" if it is not known."""
         if not settings.time:
             return self.given.time_unit
-        table, name = self.table, settings.time
-        return "s" if counts_seconds(table, name) else table.columns[name].unit
+        return time_unit_of(self.table, settings.time)
 
     def distance_unit(self, settings: Settings) -> str:
         """The unit of eps under settled settings, or "" if it is not known."""
@@ -87,22 +96,24 @@ class Pipeline(Source):
         return common_unit(self.table, settings.columns) if settings.scale == UNSCALED else ""
 
     def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
-        """The metric when none is named. On degrees, a distance must then have a unit."""
+        """The metric when none is named. On a map, a distance must then have a unit."""
         if self.table.is_distances and columns == self.table.features:
             return MATRIX_METRIC
-        is_map = map_columns(self.table, columns) and len(columns) == 2
-        if not is_map or not settings.is_in_own_units:
+        if for_words := metric_for_words(self.table, columns, self.registry):
+            return for_words.name
+        metric = metric_by_roles(self.table, columns, self.registry)
+        if not metric or not settings.is_in_own_units:
             return Settings.metric
         for parameter in self.registry.algorithms[settings.algorithm].parameters:
             given = settings.parameters.get(parameter.name)
-            if parameter.is_distance and isinstance(given, float):
+            if metric.is_geographic and parameter.is_distance and isinstance(given, float):
                 raise InputError(
                     f"{' and '.join(columns)} are in degrees, so {parameter.name} {given:.12g} "
                     f"could mean metres or degrees. Give it a unit, as in {given:.12g}m or "
-                    f"{given:.12g}km, or name the metric: {MAP_METRIC} for metres, "
+                    f"{given:.12g}km, or name the metric: {metric.name} for metres, "
                     f"{Settings.metric} for degrees."
                 )
-        return MAP_METRIC
+        return metric.name
 
     def rows(self, settings: Settings) -> Rows:
         table, metric = self.table, self.registry.metrics[settings.metric]
@@ -112,6 +123,11 @@ class Pipeline(Source):
         groups = self.given.group_numbers(len(table))
         if settings.by:
             groups = numbered(keys := group_keys(table, settings.by), distinct(keys))
+        times = times_of(table, settings.time) if settings.time else self.given.seconds(len(table))
+        if settings.time and times is not None and np.isnan(times).all():
+            raise InputError(
+                f"The column {settings.time!r} has no dates or numbers, which time needs."
+            )
         return Rows(
             column_values(table, settings.columns, metric, categories),
             numbers_of(table, settings.weights).to_numpy()
@@ -120,7 +136,8 @@ class Pipeline(Source):
             self.unusable(settings),
             categories,
             groups,
-            times_of(table, settings.time) if settings.time else self.given.seconds(len(table)),
+            times,
+            all(table.columns[name].kind is Kind.DATETIME for name in settings.columns),
         )
 
     def holds_coordinates(self, settings: Settings) -> bool:

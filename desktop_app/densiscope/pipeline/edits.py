@@ -7,9 +7,9 @@ from typing import Any
 
 from densiscope.api import Algorithm, InputError, Table, Value
 from densiscope.engine.run import Run
-from densiscope.engine.settings import MAP_METRIC, PREPARATION, Settings
+from densiscope.engine.settings import PREPARATION, Settings
 from densiscope.host.registry import Registry
-from densiscope.prepare.columns import map_columns
+from densiscope.prepare.columns import metric_by_roles, metric_for_words
 from densiscope.prepare.units import has_unit
 
 
@@ -111,14 +111,18 @@ def with_role(settings: Settings, **changes: Any) -> Settings:
 
 
 def with_columns(
-    settings: Settings, columns: tuple[str, ...], table: Table, registry: Registry
+    settings: Settings, columns: tuple[str, ...], before: Table, after: Table, registry: Registry
 ) -> Settings:
-    """Change the columns. The metric follows when they become, or cease to be, a map position."""
+    """Change the columns. The metric follows when they become, or cease to be, a position.
 
-    def metric_for(names: tuple[str, ...]) -> str:
-        return MAP_METRIC if len(names) == 2 and map_columns(table, names) else Settings.metric
+    `before` and `after` are the table as it was read until now, and as it is read from now on.
+    """
 
-    old, new = metric_for(settings.columns), metric_for(columns)
+    def metric_for(table: Table, names: tuple[str, ...]) -> str:
+        metric = metric_by_roles(table, names, registry) or metric_for_words(table, names, registry)
+        return metric.name if metric else Settings.metric
+
+    old, new = metric_for(before, settings.columns), metric_for(after, columns)
     if settings.metric == old != new:
         settings = with_metric(settings, new, registry, [])
     return replace(settings, columns=columns)

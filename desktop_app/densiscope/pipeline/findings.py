@@ -29,7 +29,7 @@ from densiscope.pipeline.array_tables import series_of, table_of
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.columns import numbers_of, own_columns
-from densiscope.prepare.groups import group_keys
+from densiscope.prepare.groups import shown_group_keys
 
 if TYPE_CHECKING:
     import polars as pl
@@ -191,7 +191,7 @@ class Findings:
         elif source.given.weights is not None:
             weights = pl.Series(np.asarray(source.given.weights, np.float64))
         if settings.by:
-            by = group_keys(table, settings.by).alias(settings.by)
+            by = shown_group_keys(table, settings.by)
         elif (keys := source.given.group_keys(len(table))) is not None:
             by = series_of(keys)
         metric = source.registry.metrics.get(settings.metric)

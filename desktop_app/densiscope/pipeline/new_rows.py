@@ -17,7 +17,7 @@ from densiscope.prepare.columns import numbers_of, own_columns
 from densiscope.prepare.conforming import conformed, namesake, own_names_of, with_conventions
 from densiscope.prepare.filters import columns_in, without_row_lists
 from densiscope.prepare.given import Given
-from densiscope.prepare.groups import distinct, epoch_ticks, group_keys, numbered
+from densiscope.prepare.groups import distinct, group_keys, numbered, time_origin, times_of
 from densiscope.prepare.points import Points, Rows, Values, column_values, given_values
 from densiscope.prepare.sparse import in_form_of, is_sparse
 from densiscope.prepare.tables import settled
@@ -94,7 +94,7 @@ def _of_table(
 ) -> NewValues:
     model, metric = source.table, source.registry.metrics[settings.metric]
     where, by, time = without_row_lists(settings.where), settings.by, settings.time
-    beside = {by: given.groups, time: given.times}
+    beside = {by: given.groups, time: None if given.times is None else given.time_values}
     table = with_arrays(table, {n: v for n, v in beside.items() if n and v is not None})
     # A new row's weight has no say in its label, but a gap there excludes it as it did the others.
     weights = settings.weights if namesake(table, settings.weights or "") else None
@@ -111,18 +111,10 @@ def _of_table(
         Pipeline(new, source.registry).unusable(replace(settings, where=where)),
         own.recipe.categories,
         groups,
-        _times_of(new, model, time) if time else None,
+        times_of(new, time, time_origin(model, time)) if time else None,
     )
     columns = own_names_of(with_conventions(table, model), model, settings.columns)
     return NewValues(rows, columns, [ROW_LISTS_DROPPED] * (where != settings.where))
-
-
-def _times_of(new: Table, model: Table, name: str) -> Floats:
-    """Times in the run's unit. Unix times become seconds, from whichever ticks their size shows."""
-    times = numbers_of(new, name)
-    if ticks := epoch_ticks(model, name):
-        times = times / (epoch_ticks(new, name) or ticks)
-    return times.to_numpy()
 
 
 def _values_of(points: Any, metric: Metric) -> Values:
@@ -172,9 +164,9 @@ def _given_times(own: Given, new: Given, count: int) -> Floats | None:
     if new.times is None:
         raise InputError("The run had times, so give time: that of each new row.")
     if new.time_unit != own.time_unit:
-        kind = "NumPy's dates or durations" if own.time_unit else "plain numbers"
+        kind = "dates or durations" if own.time_unit else "plain numbers"
         raise InputError(f"time must hold {kind}, as it did in the run.")
-    return new.seconds(count)
+    return new.seconds(count, own.time_origin)
 
 
 def _strangers(rows: Rows, own: Points, settings: Settings) -> list[str]:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from densiscope.api import Flags, InputError, Kind, Metric, Position, Role, Table
 from densiscope.host.phrases import listed
-from densiscope.prepare import times
+from densiscope.host.registry import Registry
 from densiscope.prepare.distance_tables import distance_columns
 from densiscope.prepare.kinds import TRUTH, parse_numbers
-from densiscope.prepare.names import find_axes
+from densiscope.prepare.names import find_named, folded
 from densiscope.prepare.places import unplaced_rows
 from densiscope.prepare.roles import text_columns
 from densiscope.prepare.samples import variety
-from densiscope.prepare.tables import describe_date_doubt, doubtful_dates
+from densiscope.prepare.times import doubtful_dates, duration_seconds, seconds_of, times_in
 
 if TYPE_CHECKING:
     import polars as pl
@@ -76,7 +76,7 @@ def resolve(table: Table, given: Sequence[str]) -> tuple[str, ...]:
         matches = [wanted]
         if wanted not in known:
             wanted = wanted.strip()
-            matches = [name for name in known if name.casefold() == wanted.casefold()]
+            matches = [name for name in known if folded(name) == folded(wanted)]
         if not matches and wanted.isdecimal() and 1 <= int(wanted) <= len(columns):
             matches = [columns[int(wanted) - 1]]
         if not matches:
@@ -102,20 +102,23 @@ def numbers_of(table: Table, name: str) -> pl.Series:
     column, cells = table.columns[name], table.cells[name]
     if column.kind is Kind.NUMBER and name in table.numbers:
         return table.numbers[name]
-    if cells.dtype.is_temporal():
-        return times.typed_seconds(cells)
-    if doubtful_dates(table, (name,)):
-        raise InputError(describe_date_doubt(table, name))
+    if column.kind is Kind.DATETIME:
+        return seconds_of(times_in(table, name).utc).alias(name)
+    if column.kind is Kind.DURATION or cells.dtype.is_temporal():
+        return duration_seconds(cells)
     if column.kind is Kind.NESTED or cells.dtype in (pl.Binary, pl.Object):
         raise InputError(f"The column {name!r} holds {cells.dtype}, which cannot be numbers.")
     texts = cells.cast(pl.String).str.strip_chars()
-    if column.kind is Kind.DATETIME:
-        return times.date_seconds(texts, column.date_order).alias(name)
-    if column.kind is Kind.DURATION:
-        return times.duration_seconds(texts).alias(name)
     if column.kind is Kind.BOOLEAN:
         return texts.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
     return parse_numbers(texts, table)
+
+
+def shown_numbers(table: Table, name: str) -> pl.Series:
+    """A column as `numbers_of` gives it, but with times on the clock that the file wrote."""
+    if table.columns[name].kind is Kind.DATETIME:
+        return seconds_of(times_in(table, name).local).alias(name)
+    return numbers_of(table, name)
 
 
 def measurable_columns(table: Table) -> list[str]:
@@ -138,6 +141,40 @@ def map_columns(table: Table, columns: Sequence[str]) -> tuple[str, str] | None:
         for role in (Role.LATITUDE, Role.LONGITUDE)
     )
     return (latitudes[0], longitudes[0]) if len(latitudes) == len(longitudes) == 1 else None
+
+
+def columns_by_role(table: Table, columns: Sequence[str], metric: Metric) -> tuple[str, ...]:
+    """The columns in the metric's order, if it names them by role and each role is there once."""
+    roles = [usual[0] for usual in metric.columns]
+    found = [[name for name in columns if table.columns[name].role == role] for role in roles]
+    return tuple(each[0] for each in found) if all(len(each) == 1 for each in found) else ()
+
+
+def metric_by_roles(table: Table, columns: Sequence[str], registry: Registry) -> Metric | None:
+    """The metric that is made for just these columns, as haversine is for a map position."""
+    suited = (
+        each for each in registry.metrics if each.is_listed and len(each.columns) == len(columns)
+    )
+    return next((each for each in suited if columns_by_role(table, columns, each)), None)
+
+
+def metric_for_words(table: Table, columns: Sequence[str], registry: Registry) -> Metric | None:
+    """The metric for a table with no numbers: one for categories if it has several, else for text.
+
+    It is None if the file seems to have been misread, so that the user is told of that.
+    """
+    if table.features or table.is_guessed or _unread_number(table):
+        return None
+    texts = text_columns(table)
+    words = [table.columns[name] for name in columns or texts]
+    if not words or not set(columns) <= set(texts):
+        return None
+    categories = [each for each in words if each.role is Role.FEATURE]
+    is_mixed = len(columns) > 1 or (len(categories) > 1 and len(categories) * 2 > len(words))
+    wanted = "mixed" if is_mixed else "text"
+    return next(
+        (each for each in registry.metrics if each.is_listed and each.takes == wanted), None
+    )
 
 
 def position_under(table: Table, columns: Sequence[str], metric: Metric | None) -> Position | None:
@@ -183,11 +220,13 @@ def _unread_number(table: Table) -> tuple[str, str] | None:
 
 def _named_by(metric: Metric, table: Table) -> tuple[str, ...]:
     _refuse_unread_position(table)
-    if metric.is_geographic and table.position and table.position.is_geographic:
-        return table.position.y, table.position.x
+    own = [table.position.x, table.position.y] if table.position else []
+    for among in (own, list(table.columns)):
+        if by_role := columns_by_role(table, among, metric):
+            return by_role
     usable = measurable_columns(table)
     for any_prefix in (False, True):
-        found = find_axes(usable, metric.columns, any_prefix=any_prefix)
+        found = find_named(usable, metric.columns, any_prefix=any_prefix)
         if len(found) == len(metric.columns):
             return tuple(found)
     # Their order is not guessed: latitude and longitude swapped give plausible, wrong clusters.

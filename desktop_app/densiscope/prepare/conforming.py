@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING
 
 from densiscope.api import Column, InputError, Kind, Table
 from densiscope.host.phrases import listed
+from densiscope.prepare.chosen_kinds import chosen_kinds, with_chosen_kinds
 from densiscope.prepare.columns import numbers_of, resolve
-from densiscope.prepare.tables import CRS, DATE_ORDER, doubtful_dates, with_options
+from densiscope.prepare.kinds import holds_compact_dates
+from densiscope.prepare.names import folded
+from densiscope.prepare.tables import CRS, DATE_ORDER, with_options
+from densiscope.prepare.times import date_column_of, doubtful_dates, unix_ticks_per_second
 from densiscope.prepare.units import length_ratio
 
 if TYPE_CHECKING:
@@ -19,7 +23,14 @@ _WORDS = (Kind.CATEGORY, Kind.TEXT)
 
 
 def with_conventions(table: Table, model: Table) -> Table:
-    """The table with the model's order of dates and coordinate system, where it shows none."""
+    """The table with the model's order of dates and coordinate system, where it shows none.
+
+    It also gets the kinds that the user chose for the model's columns.
+    """
+    kinds = {namesake(table, name): kind for name, kind in chosen_kinds(model).items()}
+    table = with_chosen_kinds(
+        table, {n: kind for n, kind in kinds.items() if n and not table.columns[n].chosen_kind}
+    )
     if DATE_ORDER.name in model.options and DATE_ORDER.name not in table.options:
         table = with_options(table, {DATE_ORDER.name: model.options[DATE_ORDER.name]})
     columns = dict(table.columns)
@@ -37,7 +48,7 @@ def namesake(table: Table, name: str) -> str | None:
     """The column of that name, or the only one that differs from it in case or padding alone."""
     if name in table.columns:
         return name
-    alike = [each for each in table.columns if each.strip().casefold() == name.strip().casefold()]
+    alike = [each for each in table.columns if folded(each) == folded(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -48,7 +59,11 @@ def conformed(table: Table, model: Table, names: Sequence[str]) -> Table:
     """
     import polars as pl
 
-    table, names = with_conventions(table, model), list(dict.fromkeys(names))
+    table = with_conventions(table, model)
+    names = [*names, *(date_column_of(model, name) for name in names)]
+    clocks = (model.columns[name].clock for name in names)
+    # A new file may have in one column the date and the time that the model has in two.
+    names = list(dict.fromkeys([*names, *(n for n in clocks if n and namesake(table, n))]))
     axes = _axes(table, model, names)
     own_names = {name: namesake(table, name) for name in names if name not in axes}
     if missing := [name for name, own in own_names.items() if own is None]:
@@ -64,8 +79,10 @@ def conformed(table: Table, model: Table, names: Sequence[str]) -> Table:
     for name, own in own_names.items():
         assert own is not None
         cells[name], columns[name] = table.cells[own], _read_as(table, own, model.columns[name])
-        reading = replace(table, columns={own: columns[name]})
-        if name in model.numbers:
+        reading = replace(table, columns={own: replace(columns[name], clock=None)})
+        clock = model.columns[name].clock
+        columns[name] = replace(columns[name], clock=clock if clock in own_names else None)
+        if name in model.numbers and columns[name].kind is not Kind.DATETIME:
             numbers[name] = _numbers(reading, own)
         kind = columns[name].kind
         is_forced = kind in (Kind.DATETIME, Kind.DURATION) and kind is not table.columns[own].kind
@@ -133,12 +150,13 @@ def _read_as(table: Table, name: str, model: Column) -> Column:
     """A few rows can pass for another kind, as when all of their codes happen to be digits."""
     own = table.columns[name]
     if own.kind is model.kind or {own.kind, model.kind} == {Kind.NUMBER, Kind.BOOLEAN}:
-        return replace(own, role=model.role)
-    is_compact_date = name in table.numbers and {own.kind, model.kind} == {
-        Kind.NUMBER,
-        Kind.DATETIME,
-    }
-    if own.kind in _WORDS or model.kind in _WORDS or is_compact_date:
+        return replace(own, role=model.role, unit=own.unit or model.unit)
+    if name in table.numbers and {own.kind, model.kind} == {Kind.NUMBER, Kind.DATETIME}:
+        ticks = 0
+        if model.kind is Kind.DATETIME and not holds_compact_dates(table.numbers[name]):
+            ticks = unix_ticks_per_second(table.numbers[name]) or model.ticks_per_second
+        return replace(model, date_order="ymd", ticks_per_second=ticks)
+    if own.kind in _WORDS or model.kind in _WORDS:
         return replace(model, date_order=model.date_order or "ymd")
     raise InputError(
         f"The column {name!r} is of the kind {own.kind}, and the run's was {model.kind}."

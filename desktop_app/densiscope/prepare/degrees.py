@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 def with_whole_degrees(table: Table, final: set[str]) -> Table:
     """Signed decimal degrees for each pair of numbers named as such, except the `final` ones."""
     numbers, notes = table.numbers, list(table.notes)
-    for pair in names.map_pairs(name for name in numbers.columns if name not in final):
+    undecided = [name for name in numbers.columns if name not in final]
+    for pair in names.map_pairs(undecided, glued=False):
         axes = [numbers[name] for name in pair]
         if not places.could_be_degrees(*axes):
             # Among decimal commas, 48.930 was taken for thousands.
@@ -28,7 +29,18 @@ def with_whole_degrees(table: Table, final: set[str]) -> Table:
             numbers = numbers.with_columns(whole.alias(degrees.name))
             if sources:
                 notes.append(f"{degrees.name} was read together with {' and '.join(sources)}.")
+    if (sky := names.sky_axes(undecided)) and _is_in_hours(*(numbers[name] for name in sky)):
+        numbers = numbers.with_columns(numbers[sky[0]] * 15)
+        notes.append(f"{sky[0]} is in hours, and was converted to degrees.")
     return replace(table, numbers=numbers, notes=tuple(notes))
+
+
+def _is_in_hours(ra: pl.Series, dec: pl.Series) -> bool:
+    """Whether the name says so, or a catalogue of the whole sky ends at 24."""
+    if not ra.is_between(0, 24).all():
+        return False
+    is_whole_sky = (ra > 22).any() and (ra < 2).any() and (dec > 30).any() and (dec < -30).any()
+    return names.is_in_hours(ra.name) or is_whole_sky
 
 
 def _completed(table: Table, degrees: pl.Series) -> tuple[pl.Series, list[str]]:

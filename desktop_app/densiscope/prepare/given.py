@@ -1,6 +1,11 @@
 """Weights, groups and times that a caller passes beside the points, one a row."""
 
+import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,17 +18,42 @@ class Given:
     groups: object = None
     times: object = None
 
+    @cached_property
+    def time_values(self) -> Array:
+        """The times as an array, with dates of any library as NumPy's own, in UTC."""
+        times = np.asarray(self.times)
+        if times.dtype == object and times.ndim == 1:
+            cells = _without_gaps(times.tolist())
+            if any(isinstance(cell, date) for cell in cells):
+                with suppress(TypeError, ValueError):
+                    return np.array([_in_utc(cell) for cell in cells], "datetime64[us]")
+        return times
+
     @property
     def time_unit(self) -> str:
-        """Seconds for NumPy's dates and durations, and unknown for plain numbers."""
-        return "s" if np.asarray(self.times).dtype.kind in "mM" else ""
+        """Seconds for dates and durations, and unknown for plain numbers."""
+        return "s" if self.time_values.dtype.kind in "mM" else ""
+
+    @cached_property
+    def time_origin(self) -> int:
+        """A whole second amid the dates. Counted from there, floats keep the finest digits."""
+        if self.time_values.dtype.kind != "M":
+            return 0
+        known = self.time_values[~np.isnat(self.time_values)].astype("datetime64[s]")
+        return int(np.median(known.astype(np.int64))) if len(known) else 0
 
     def group_keys(self, count: int) -> Array | None:
+        """Each row's group: its value, or for a date and time its local day."""
         if self.groups is None:
             return None
         keys = _one_a_row(self.groups, count, "by")
-        if keys.dtype == object and hasattr(self.groups, "isna"):  # pandas' NA cannot be compared.
-            keys = np.where(self.groups.isna(), np.array(None), keys)
+        has_zone = getattr(getattr(self.groups, "dtype", None), "time_zone", None)
+        if keys.dtype.kind in "fOU" or has_zone:
+            # NumPy makes floats of long integers beside a gap, and UTC of times with a zone.
+            listed = getattr(self.groups, "to_list", None)
+            is_plain = isinstance(self.groups, list | tuple)
+            cells = listed() if listed else self.groups if is_plain else keys.tolist()
+            return np.fromiter(map(_group_key, _without_gaps(cells)), object, count)
         return keys.astype("datetime64[D]") if keys.dtype.kind == "M" else keys
 
     def group_numbers(self, count: int, known: dict[object, int] | None = None) -> Floats | None:
@@ -33,21 +63,43 @@ class Given:
         numbers = {} if known is None else known
         return np.array(
             [
-                np.nan if key is None or key != key else numbers.setdefault(key, len(numbers))
+                np.nan if key is None else numbers.setdefault(key, len(numbers))
                 for key in keys.tolist()
             ]
         )
 
-    def seconds(self, count: int) -> Floats | None:
+    def seconds(self, count: int, origin: int | None = None) -> Floats | None:
+        """The times as numbers. Dates count from `origin`, which is `time_origin` unless given."""
         if self.times is None:
             return None
-        times = _one_a_row(self.times, count, "time")
+        times = _one_a_row(self.time_values, count, "time")
         if times.dtype.kind == "M":
-            times = times - np.datetime64(0, "s")
+            times = times - np.datetime64(self.time_origin if origin is None else origin, "s")
         try:
             return np.asarray(times / np.timedelta64(1, "s") if self.time_unit else times, float)
         except (TypeError, ValueError):
-            raise InputError("time must hold numbers, or NumPy's dates or durations.") from None
+            raise InputError("time must hold numbers, dates or durations.") from None
+
+
+def _without_gaps(cells: Any) -> list[Any]:
+    """The cells, with None for NaN and for pandas' NA and NaT, which do not equal themselves."""
+    is_itself = (cell == cell for cell in cells)
+    return [
+        cell if same is True or same is np.True_ else None
+        for cell, same in zip(cells, is_itself, strict=True)
+    ]
+
+
+def _group_key(cell: object) -> object:
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell)
+    return cell.date() if isinstance(cell, datetime) else cell
+
+
+def _in_utc(cell: object) -> object:
+    if isinstance(cell, datetime) and cell.tzinfo:
+        return cell.astimezone(UTC).replace(tzinfo=None)
+    return cell
 
 
 def _one_a_row(given: object, count: int, name: str) -> Array:

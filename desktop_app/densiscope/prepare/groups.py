@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,44 +11,67 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from densiscope.api import Floats, InputError, Kind, Role, Table
-from densiscope.prepare.columns import numbers_of
-from densiscope.prepare.filters import comparable
+from densiscope.prepare import names
+from densiscope.prepare.columns import numbers_of, shown_numbers
 from densiscope.prepare.recipes import Categories
-from densiscope.prepare.times import epoch_ticks_of
+from densiscope.prepare.samples import sample_of
+from densiscope.prepare.times import date_column_of, seconds_of, times_in
+from densiscope.prepare.values import comparable, texts_of
 
 if TYPE_CHECKING:
     import polars as pl
 
 _MOST_CATEGORIES = 200
 _MOST_OFFERED, _MOST_LEVELS = 200, 31
-_TIME_NAME = re.compile(r"(?i)^t$|(\b|_)(time|frame|year)(\b|_)")
 _ROUND_SECONDS = (1.0, 10.0, 60.0, 600.0, 3600.0, 21600.0, 86400.0, 604800.0, 2592000.0, 31536000.0)
 
 
 def group_keys(table: Table, name: str) -> pl.Series:
-    """Each row's group: its value, or for a date and time its day. It is null where missing."""
+    """Each row's group, or null: its text, or for a date and time the day that the file wrote."""
+    kind = table.columns[name].kind
+    if kind is Kind.DATETIME:
+        return comparable(table, name).dt.date()
+    return (
+        comparable(table, name) if kind in (Kind.BOOLEAN, Kind.DURATION) else texts_of(table, name)
+    )
+
+
+def shown_group_keys(table: Table, name: str) -> pl.Series:
+    """The group keys for a table to show or export: as numbers, if that changes none of them."""
     import polars as pl
 
-    keys = comparable(table, name)
-    if table.columns[name].kind is Kind.DATETIME:
-        return keys.dt.date()
-    return category_keys(table, name) if keys.dtype == pl.String else keys
+    keys = group_keys(table, name).alias(name)
+    if table.columns[name].kind is Kind.NUMBER:
+        known = distinct(keys)
+        for dtype in (pl.Int64, pl.Float64):
+            if known.cast(dtype, strict=False).cast(pl.String).str.strip_suffix(".0").equals(known):
+                return keys.cast(dtype)
+    return keys
 
 
-def times_of(table: Table, name: str) -> Floats:
-    """A column's dates, Unix times or durations in seconds, or its plain numbers. Gaps are NaN."""
-    times = numbers_of(table, name)
-    if not times.count():
-        raise InputError(f"The column {name!r} has no dates or numbers, which time needs.")
-    return (times / (epoch_ticks(table, name) or 1)).to_numpy()
+def times_of(table: Table, name: str, origin: int | None = None) -> Floats:
+    """A column's times for measuring a reach in time, with NaN for a gap.
+
+    Dates are in seconds from `origin`, which is the column's own `time_origin` unless it is given.
+    Durations are in seconds, and plain numbers stay as they are.
+    """
+    name = date_column_of(table, name)
+    if table.columns[name].kind is not Kind.DATETIME:
+        return numbers_of(table, name).to_numpy()
+    origin = time_origin(table, name) if origin is None else origin
+    seconds = seconds_of(times_in(table, name).utc, origin).to_numpy()
+    if clock := table.columns[name].clock:  # Midnight would be an invented time.
+        return np.where(numbers_of(table, clock).is_null().to_numpy(), np.nan, seconds)
+    return seconds
 
 
-def epoch_ticks(table: Table, name: str) -> float | None:
-    """The ticks in a second, if the column is a timestamp that holds Unix times as numbers."""
-    column = table.columns[name]
-    if (column.kind, column.role) != (Kind.NUMBER, Role.TIMESTAMP) or name not in table.numbers:
-        return None
-    return epoch_ticks_of(table.numbers[name])
+def time_origin(table: Table, name: str) -> int:
+    """A whole second amid a column's dates. Counted from there, floats keep the finest digits."""
+    name = date_column_of(table, name)
+    if table.columns[name].kind is not Kind.DATETIME:
+        return 0
+    middle = seconds_of(sample_of(times_in(table, name).utc)).median()
+    return int(middle) if isinstance(middle, float) else 0
 
 
 def grouping_columns(table: Table) -> list[str]:
@@ -59,36 +81,40 @@ def grouping_columns(table: Table) -> list[str]:
         if column.kind is Kind.NUMBER and name in table.numbers:
             some = table.numbers[name].gather_every(1 + len(table) // 2000).drop_nulls()
             is_few = 1 < some.n_unique() <= min(_MOST_LEVELS, len(some) / 10)
-            found += [name] * (is_few and bool((some % 1 == 0).all()))
+            if is_few and (some % 1 == 0).all():
+                found.append(name)
         elif column.kind in (Kind.CATEGORY, Kind.BOOLEAN, Kind.DATETIME):
             found.append(name)
     return found
 
 
 def time_columns(table: Table) -> list[str]:
-    """The columns that are worth offering for `time`."""
+    """The columns that are worth offering for `time`. A date stands for its clock column too."""
     return [
         name
         for name, column in table.columns.items()
         if column.kind in (Kind.DATETIME, Kind.DURATION)
         or (
             column.kind is Kind.NUMBER
-            and (column.role is Role.TIMESTAMP or _TIME_NAME.search(name))
+            and (column.role is Role.TIMESTAMP or names.is_like(name, names.TIME_STEP))
         )
+        if date_column_of(table, name) == name
     ]
 
 
 def sampled_times(table: Table, name: str, most: int) -> tuple[Floats, int]:
-    """The times of every few rows, and how few. Reading all the dates of a large file is slow."""
-    step = 1 + len(table) // most
-    cells = table.cells.select(name).gather_every(step)
-    numbers = table.numbers.select([name] * (name in table.numbers)).gather_every(step)
-    return times_of(replace(table, cells=cells, numbers=numbers), name), step
+    """The local times of every n-th row, and n. Reading all the dates of a large file is slow."""
+    step, name = 1 + len(table) // most, date_column_of(table, name)
+    needed = [name, *filter(None, [table.columns[name].clock])]
+    cells = table.cells.select(needed).gather_every(step)
+    numbers = table.numbers.select(n for n in needed if n in table.numbers).gather_every(step)
+    return shown_numbers(replace(table, cells=cells, numbers=numbers), name).to_numpy(), step
 
 
-def counts_seconds(table: Table, name: str) -> bool:
-    kind = table.columns[name].kind
-    return kind in (Kind.DATETIME, Kind.DURATION) or bool(epoch_ticks(table, name))
+def time_unit_of(table: Table, name: str) -> str:
+    """The unit of `times_of`, or "" if it is not known."""
+    column = table.columns[date_column_of(table, name)]
+    return "s" if column.kind in (Kind.DATETIME, Kind.DURATION) else column.unit
 
 
 def usual_time_reach(table: Table, name: str) -> float:
@@ -96,14 +122,10 @@ def usual_time_reach(table: Table, name: str) -> float:
     with suppress(ValueError):  # The run will report it.
         times = sampled_times(table, name, 2000)[0]
         if 0 < (reach := float(np.ptp(times[np.isfinite(times)])) / 30) < np.inf:
-            if not counts_seconds(table, name):
+            if time_unit_of(table, name) != "s":
                 return float(f"{reach:.1g}")
             return min(_ROUND_SECONDS, key=lambda each: abs(np.log(each / reach)))
     return 1.0
-
-
-def category_keys(table: Table, name: str) -> pl.Series:
-    return table.cells[name].cast(str).str.strip_chars().replace("", None)
 
 
 def distinct(keys: pl.Series) -> pl.Series:
@@ -120,17 +142,17 @@ def numbered(keys: pl.Series, known: pl.Series) -> Floats:
 
 
 def categories_in(table: Table, columns: Sequence[str]) -> Categories:
-    """Those of the columns that hold words. Text that is mostly numbers is read as numbers."""
+    """The columns that hold words or codes. Other text that is mostly digits counts as numbers."""
     found = {}
     for place, name in enumerate(columns):
         if table.columns[name].kind not in (Kind.CATEGORY, Kind.TEXT):
             continue
-        keys = category_keys(table, name)
-        if 2 * numbers_of(table, name).count() < keys.count():
-            found[place] = names = tuple(distinct(keys))
-            if len(names) > _MOST_CATEGORIES or len(names) == len(table) > 2:
+        keys = texts_of(table, name)
+        if table.columns[name].is_code or 2 * numbers_of(table, name).count() < keys.count():
+            found[place] = words = tuple(distinct(keys))
+            if len(words) > _MOST_CATEGORIES or len(words) == len(table) > 2:
                 raise InputError(
-                    f"The column {name!r} has no numbers, and its {len(names):,} different values "
+                    f"The column {name!r} has no numbers, and its {len(words):,} different values "
                     "are too many for categories. Leave it out, or use the metric gower or edit."
                 )
     return found

@@ -7,8 +7,11 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from densiscope.api import Column, Kind, Position, Role, Table, checkpoint
-from densiscope.prepare import names, places, times, vectors
+from densiscope.prepare import names, places, time_texts, vectors
+from densiscope.prepare.clocks import may_be_clock, with_clocks
+from densiscope.prepare.codes import holds_codes
 from densiscope.prepare.samples import filled_texts, mostly, sample_of, variety
+from densiscope.prepare.times import unix_ticks_per_second
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,7 +25,22 @@ def with_kinds(table: Table) -> Table:
     reading = _Reading(table)
     for cells in table.cells:
         reading.take(cells)
-    return reading.finished()
+    found = reading.finished()
+    declared = {name for name, column in table.columns.items() if column.kind}
+    return with_clocks(found, set(found.columns) - declared)
+
+
+def kind_of_words(cells: pl.Series) -> Kind:
+    """A category if the cells repeat, and text if nearly all differ."""
+    return Kind.CATEGORY if variety(cells) < 0.9 else Kind.TEXT
+
+
+def holds_compact_dates(numbers: pl.Series) -> bool:
+    """Whether the numbers are dates such as 20240131, or times such as 20240131093000."""
+    sample = sample_of(numbers.drop_nulls())
+    texts = sample.filter(sample > 0).cast(str).str.strip_suffix(".0")
+    is_compact = mostly(texts.str.contains(r"^(1[89]|20)\d{6}(\d{4}|\d{6})?$"))
+    return is_compact and mostly(time_texts.parse_times(texts, "ymd").utc.is_not_null())
 
 
 def parse_numbers(texts: pl.Series, table: Table) -> pl.Series:
@@ -39,9 +57,10 @@ class _Reading:
         self._table, self._position, self._notes = table, table.position, list(table.notes)
         self._numbers = {column.name: column for column in table.numbers}
         self._taken = set(table.cells.columns)
-        self._map_axes = {name for pair in names.map_pairs(table.cells.columns) for name in pair}
+        pairs = names.map_pairs(table.cells.columns, glued=False)
+        self._map_axes = {name for pair in pairs for name in pair}
         self._map_axes |= _lettered_axes(table)
-        self._sky_axes = names.find_axes(table.cells.columns, names.SKY_AXES)
+        self._sky_axes = names.sky_axes(table.cells.columns)
         self._columns: dict[str, Column] = {}
         self._cells: list[pl.Series] = []
         self._made: list[pl.Series] = []  # These go last, so the file's columns keep their places.
@@ -59,7 +78,7 @@ class _Reading:
             parts = [field.alias(f"{cells.name}.{field.name}") for field in fields]
             self._made += self._add(parts, Column(Kind.NUMBER, made_from=cells.name))
         if column.kind is None and cells.name in self._numbers:
-            column = self._as_number(column, self._numbers[cells.name])
+            column = self._as_number(column, cells)
         elif column.kind is None and cells.dtype in (pl.String, pl.Categorical, pl.Enum):
             column = self._as_text(column, cells)
         elif column.kind is None:
@@ -92,12 +111,21 @@ class _Reading:
             self._numbers[part.name], self._columns[part.name] = part.cast(float), column
         return parts
 
-    def _as_number(self, column: Column, numbers: pl.Series) -> Column:
-        if names.is_like(numbers.name, names.DATE):
-            sample = sample_of(numbers).drop_nulls().cast(str).str.strip_suffix(".0")
-            is_compact = sample.str.contains(r"^(19|20)\d{6}$").all()  # Such as 20240131.
-            if is_compact and mostly(times.date_seconds(sample, "ymd").is_not_null()):
+    def _as_number(self, column: Column, cells: pl.Series) -> Column:
+        """A column that the reader found numbers in may still hold times or codes."""
+        name, numbers = cells.name, self._numbers[cells.name]
+        if column.role in (None, Role.TIMESTAMP):
+            is_named = any(
+                names.is_like(name, each) for each in (names.DATE, names.TIMESTAMP, names.TIME)
+            )
+            if is_named and holds_compact_dates(numbers):
                 return replace(column, kind=Kind.DATETIME, date_order="ymd")
+            if ticks := _ticks_of_unix_times(numbers, is_named=is_named or bool(column.role)):
+                return replace(column, kind=Kind.DATETIME, ticks_per_second=ticks)
+        is_quantity = name in self._table.features or name in self._map_axes
+        if not is_quantity and holds_codes(cells, numbers) and not may_be_clock(name, self._table):
+            del self._numbers[name]
+            return replace(column, kind=kind_of_words(cells), is_code=True)
         return replace(column, kind=Kind.NUMBER)
 
     def _as_text(self, column: Column, cells: pl.Series) -> Column:
@@ -112,7 +140,7 @@ class _Reading:
             return found
         if column.is_json and sample.str.contains(r"^[\[{]").any():
             return replace(column, kind=Kind.NESTED)
-        return replace(column, kind=Kind.CATEGORY if variety(cells) < 0.9 else Kind.TEXT)
+        return replace(column, kind=kind_of_words(cells))
 
     def _with_digits(self, column: Column, cells: pl.Series, sample: pl.Series) -> Column | None:
         """The column as degrees, places, vectors or times, if its texts are one of those."""
@@ -145,9 +173,9 @@ class _Reading:
         ):
             self._made += self._add(parts, Column(Kind.NUMBER, made_from=name))
             return replace(column, kind=Kind.VECTOR)
-        if times.is_duration(sample):
+        if time_texts.is_duration(sample):
             return replace(column, kind=Kind.DURATION)
-        if (order := times.find_date_order(sample, cells)) is not None:
+        if (order := time_texts.find_date_order(sample, cells)) is not None:
             return replace(column, kind=Kind.DATETIME, date_order=order)
         return None
 
@@ -159,6 +187,20 @@ class _Reading:
         ]
         self._made += (axes := self._add(axes, Column(Kind.NUMBER, made_from=name)))
         self._position = Position(*(axis.name for axis in axes), crs=found.crs)
+
+
+def _ticks_of_unix_times(numbers: pl.Series, *, is_named: bool) -> int:
+    """The ticks in a second if the column holds Unix times, or else 0.
+
+    Without a name that speaks of time, the numbers must have no name at all, and rise as in a log.
+    """
+    if is_named:
+        return unix_ticks_per_second(numbers)
+    if not (len(numbers) >= 10 and numbers[0] and names.is_like(numbers.name, names.UNNAMED)):
+        return 0
+    ticks, first = unix_ticks_per_second(numbers), numbers.head(1000).drop_nulls()
+    rises = sample_of(numbers).drop_nulls().is_sorted() and first.n_unique() * 2 > len(first)
+    return ticks if rises and (first.diff() != 1).any() else 0
 
 
 def _lettered_axes(table: Table) -> set[str]:

@@ -28,9 +28,10 @@ from densiscope.host.guards import read_only
 from densiscope.prepare.columns import numbers_of
 from densiscope.prepare.distance_tables import distances_in
 from densiscope.prepare.distances import given_distances
-from densiscope.prepare.groups import category_keys, numbered
+from densiscope.prepare.groups import numbered
 from densiscope.prepare.recipes import Categories, Recipe, usual_values
 from densiscope.prepare.sparse import is_sparse
+from densiscope.prepare.values import texts_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,6 +55,7 @@ class Rows:
     categories: Categories = field(default_factory=dict)
     groups: Floats | None = None
     times: Floats | None = None
+    are_dates: bool = False  # Whether all the values are seconds since 1970.
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +158,7 @@ def column_values(
     numeric = set(table.numbers.columns)
     if metric.takes == "numbers":
         series = [
-            pl.Series(name, numbered(category_keys(table, name), pl.Series(categories[place])))
+            pl.Series(name, numbered(texts_of(table, name), pl.Series(categories[place])))
             if categories and place in categories
             else numbers_of(table, name)
             for place, name in enumerate(columns)
@@ -176,7 +178,11 @@ def column_values(
         if (is_time and metric.takes == "mixed") or table.cells[name].dtype == pl.Duration:
             column = numbers_of(table, name).cast(pl.String if is_text else pl.Float64)
         else:
-            column = table.numbers[name] if as_number else table.cells[name].cast(pl.String)
+            column = (
+                table.numbers[name]
+                if as_number
+                else table.cells[name].cast(str).str.normalize("NFC")
+            )
         values[:, place] = column.to_list()
     return values
 

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densiscope.api import Kind, Position, Role, Table
+from densiscope.api import Column, Kind, Position, Role, Table
 from densiscope.prepare import names, places, units
 from densiscope.prepare.names import is_like
 from densiscope.prepare.samples import sample_of, variety
-from densiscope.prepare.times import epoch_ticks_of
+from densiscope.prepare.times import unix_ticks_per_second
 
 if TYPE_CHECKING:
     import polars as pl
 
 # In a table this wide, x and y are two features or words among many.
 _MOST_COLUMNS_BESIDE_COORDINATES = 100
+_MOST_COLUMNS_BESIDE_SKY_POSITION = 300  # A star catalogue such as Gaia's has 150.
 _SHORTEST_EMBEDDING = 8
 _ROWS_AT_A_TIME = 100_000
+_FEWEST_DIGITS_OF_A_SERIAL = 9  # Few quantities are so large and yet all of one length.
 _USUAL_ROLES = {
     Kind.NUMBER: Role.FEATURE,
     Kind.DURATION: Role.FEATURE,
@@ -45,6 +47,8 @@ def with_roles(table: Table) -> Table:
         )
     for longitude, latitude in pairs:
         roles |= {longitude: Role.LONGITUDE, latitude: Role.LATITUDE}
+    if sky := sky_pair(table):
+        roles |= dict(zip(sky, (Role.RA, Role.DEC), strict=True))
     roles = dict.fromkeys(table.features, Role.FEATURE) | roles
     for role, find in ((Role.CLASS, _class_column), (Role.NAME, _name_column)):
         undecided = [name for name in table.columns if name not in roles]
@@ -55,10 +59,10 @@ def with_roles(table: Table) -> Table:
     for name, column in table.columns.items():
         role = roles.get(name) or (Role.ERROR if name in errors else _role_of(table, name))
         columns[name] = replace(
-            column, role=role, unit=column.unit or _unit_of(table, name, position)
+            column, role=role, unit=column.unit or _unit_of(table, name, role, position)
         )
     table = replace(table, columns=columns, position=position)
-    return replace(table, features=table.features or _default_features(table))
+    return replace(table, features=table.features or default_features(table))
 
 
 def _map_pairs(table: Table) -> list[tuple[str, str]]:
@@ -67,36 +71,49 @@ def _map_pairs(table: Table) -> list[tuple[str, str]]:
     longitude, latitude = table.column_with(Role.LONGITUDE), table.column_with(Role.LATITUDE)
     if longitude and latitude and not pairs:
         pairs = [(longitude, latitude)]
-    return [(x, y) for x, y in pairs if places.could_be_degrees(table.numbers[x], table.numbers[y])]
+    sure = names.map_pairs(table.numbers.columns, glued=False)
+    return [
+        (x, y)
+        for x, y in pairs
+        if places.could_be_degrees(table.numbers[x], table.numbers[y])
+        if (x, y) in sure or x == longitude or not _is_discrete(table, x)
+    ]
+
+
+def sky_pair(table: Table) -> tuple[str, str] | None:
+    """The right ascension and the declination, if their names and their values say so."""
+    if table.numbers.width > _MOST_COLUMNS_BESIDE_SKY_POSITION:
+        return None
+    found = names.sky_axes(table.numbers.columns)
+    is_on_sky = found and places.could_be_degrees(*(table.numbers[name] for name in found))
+    return (found[0], found[1]) if is_on_sky else None
 
 
 def _find_position(table: Table, map_pairs: list[tuple[str, str]]) -> Position | None:
     if map_pairs:
         return Position(*map_pairs[0], crs=Position.WGS84)
+    sky = sky_pair(table)
     if table.numbers.width > _MOST_COLUMNS_BESIDE_COORDINATES:
-        return None
-    # Those named as degrees are not, so they are coordinates of some other kind.
-    misnamed = (Position(*pair) for pair in names.map_pairs(table.numbers.columns))
-    return plane_position(table) or next(misnamed, None)
+        return Position(*sky) if sky else None
+    # A pair that is named as degrees and does not fit the globe is some other kind of coordinates.
+    others = [*filter(None, [sky]), *names.map_pairs(table.numbers.columns, glued=False)]
+    return plane_position(table) or (Position(*others[0]) if others else None)
 
 
 def plane_position(table: Table) -> Position | None:
     """The columns named like x and y, or easting and northing."""
     candidates = table.numbers.columns
-    found = _plane_axes(candidates)
+    found = names.plane_axes(candidates)
     if found and candidates[0] in found and _is_counter(table.numbers[:, 0], first=True):
-        found = _plane_axes([*candidates[1:], candidates[0]])  # R calls its row numbers X.
+        found = names.plane_axes([*candidates[1:], candidates[0]])  # R calls its row numbers X.
     if not found:
         return None
     return Position(*found[:2], *(z for z in found[2:] if not _is_mostly_gaps(table, z)))
 
 
-def _plane_axes(candidates: list[str]) -> list[str]:
-    found = (names.find_axes(candidates, axes) for axes in names.PLANE_AXES)
-    return next((each for each in found if len(each) > 1), [])
-
-
-def _unit_of(table: Table, name: str, position: Position | None) -> str:
+def _unit_of(table: Table, name: str, role: Role, position: Position | None) -> str:
+    if role in (Role.RA, Role.DEC):
+        return ""
     if table.columns[name].kind in (Kind.DATETIME, Kind.DURATION):
         return "s"
     own = units.symbol_of(names.unit_in(name))
@@ -119,23 +136,26 @@ def _role_of(table: Table, name: str) -> Role:
         return Role.UNUSED
     # pandas and R leave the header of their row numbers blank.
     is_blank = name == first == "column 1" and table.cells.width > 1 and _has_header(table)
-    if (is_blank or is_like(name, names.ID)) and _is_discrete(table, name):
+    if column.is_code or ((is_blank or is_like(name, names.ID)) and _is_discrete(table, name)):
         return Role.ID
     if column.kind is Kind.NUMBER:
         numbers = table.numbers[name]
-        if _is_timestamp(numbers):
+        if is_like(name, names.TIMESTAMP):
             return Role.TIMESTAMP
-        if _is_key(table, name) or _is_counter(numbers, first=name == first):
+        if _is_issued_number(table, name) or _is_counter(numbers, first=name == first):
             return Role.ID
-        if _is_code(table.cells[name]):
-            return Role.ID
+        if _rises_like_unix_times(numbers):
+            return Role.TIMESTAMP
     return _USUAL_ROLES.get(column.kind or Kind.TEXT, Role.UNUSED)
 
 
-def _default_features(table: Table) -> tuple[str, ...]:
+def default_features(table: Table) -> tuple[str, ...]:
     """The first of these that there is: coordinates, an embedding, numbers, booleans, times."""
     position, columns = table.position, table.columns
-    if position and table.numbers.width <= _MOST_COLUMNS_BESIDE_COORDINATES:
+    is_narrow = table.numbers.width <= _MOST_COLUMNS_BESIDE_COORDINATES
+    if position and (
+        is_narrow or columns[position.x].role is Role.RA or columns[position.x].chosen_kind
+    ):
         others = (n for n in table.numbers.columns if columns[n].role is Role.FEATURE)
         is_rare = table.numbers[position.x].count() * 5 < len(table)
         if not (is_rare and any(not _is_mostly_gaps(table, name) for name in others)):
@@ -143,10 +163,13 @@ def _default_features(table: Table) -> tuple[str, ...]:
             return position.x, position.y, *height
     lengths = Counter(column.made_from for column in columns.values() if column.made_from)
     for source, length in lengths.most_common(1):
-        if length >= _SHORTEST_EMBEDDING:
+        numbers = sum(c.kind is Kind.NUMBER and c.role is Role.FEATURE for c in columns.values())
+        is_vector = columns.get(source, Column(Kind.VECTOR)).kind is Kind.VECTOR
+        outweighs = is_vector and (2 * length > numbers or is_like(source, names.VECTOR))
+        if length >= _SHORTEST_EMBEDDING or outweighs:
             return tuple(name for name, column in columns.items() if column.made_from == source)
     for kind, roles in (
-        (Kind.NUMBER, (Role.FEATURE, Role.LATITUDE, Role.LONGITUDE)),
+        (Kind.NUMBER, (Role.FEATURE, Role.LATITUDE, Role.LONGITUDE, Role.RA, Role.DEC)),
         (Kind.BOOLEAN, (Role.FEATURE,)),
         (Kind.DURATION, (Role.FEATURE,)),
     ):
@@ -221,27 +244,35 @@ def _is_mostly_gaps(table: Table, name: str) -> bool:
     return column.null_count() * 2 > len(table)
 
 
-def _is_timestamp(numbers: pl.Series) -> bool:
-    """Whether it is named as one, or has the size of a Unix time and is in order or so named."""
-    if is_like(numbers.name, names.TIMESTAMP):
-        return True
-    if not (numbers[0] and numbers[0] >= 5e8):
+def _rises_like_unix_times(numbers: pl.Series) -> bool:
+    """Whether the column is in order and has the size of Unix times, so is a time or a serial."""
+    if not (len(numbers) >= 10 and numbers[0] and numbers[0] >= 5e8):
         return False
-    sample = sample_of(numbers).drop_nulls()
-    return bool(epoch_ticks_of(numbers)) and (
-        is_like(numbers.name, names.TIME) or (len(sample) > 9 and sample.is_sorted())
-    )
+    return bool(unix_ticks_per_second(numbers)) and sample_of(numbers).drop_nulls().is_sorted()
 
 
-def _is_key(table: Table, name: str) -> bool:
+def _is_issued_number(table: Table, name: str) -> bool:
     """Whether it is a customer's number, say, and not a count or a Reynolds number."""
-    if not (is_like(name, names.ID_IF_DISTINCT) and _is_discrete(table, name)):
+    first = table.numbers[name][0]
+    is_leading = name == table.cells.columns[0] and table.cells.width > 1
+    is_hinted = is_like(name, names.ID_IF_ISSUED)
+    is_unnamed = is_leading and is_like(name, names.UNNAMED) and _has_header(table)
+    is_long = first is not None and first >= 10 ** (_FEWEST_DIGITS_OF_A_SERIAL - 1)
+    is_numbered = is_like(name, names.THING_NUMBERED)
+    if not ((is_hinted or is_unnamed or is_long or is_numbered) and _is_discrete(table, name)):
         return False
     sample = sample_of(table.numbers[name]).drop_nulls()
-    digits = sample.abs().clip(1).log10().floor()
-    is_leading = name == table.cells.columns[0] and len(name) > len("no.")
-    looks_issued = is_leading or sample.is_sorted() or (digits.n_unique() == 1 and digits[0] >= 3)
-    return looks_issued and variety(table.numbers[name]) > 0.95
+    if is_numbered or sample.is_empty():
+        return is_numbered
+    digits = sample.abs().clip(1).log10().floor() + 1
+    length = int(digits[0]) if digits.n_unique() == 1 else 0
+    if is_long and length and (is_hinted or length > 15):
+        return True
+    if variety(table.numbers[name]) <= 0.95:
+        return False
+    if is_hinted:
+        return (is_leading and len(name) > len("no.")) or sample.is_sorted() or length > 3
+    return is_leading and len(sample) >= 10 and (sample.is_sorted() if is_unnamed else length > 0)
 
 
 def _is_counter(column: pl.Series, *, first: bool) -> bool:
@@ -254,16 +285,6 @@ def _is_counter(column: pl.Series, *, first: bool) -> bool:
         for at in range(0, len(column), _ROWS_AT_A_TIME)
         for part in [column.slice(at, _ROWS_AT_A_TIME)]
     )
-
-
-def _is_code(cells: pl.Series) -> bool:
-    """Whether it has digits of one length with leading zeros, or too many to be a quantity."""
-    first = str(cells[0])
-    if len(first) < 4 or not first.isdecimal():
-        return False
-    sample = sample_of(cells).drop_nulls().cast(str)
-    same = sample.str.contains(f"^[0-9]{{{len(first)}}}$").all()
-    return same and (len(first) > 15 or sample.str.starts_with("0").any())
 
 
 def _is_discrete(table: Table, name: str) -> bool:

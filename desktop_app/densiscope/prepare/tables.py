@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from densiscope.api import InputError, Kind, Parameter, Position, Role, Table, Value
+from densiscope.api import InputError, Parameter, Position, Role, Table, Value
 from densiscope.prepare.degrees import with_whole_degrees
 from densiscope.prepare.distance_tables import expanded
 from densiscope.prepare.kinds import with_kinds
 from densiscope.prepare.names import unit_in
 from densiscope.prepare.roles import plane_position, with_roles
-from densiscope.prepare.times import DATE_ORDERS
+from densiscope.prepare.time_texts import DATE_ORDERS
+from densiscope.prepare.times import is_text_date
 from densiscope.prepare.units import symbol_of
 
 DATE_ORDER = Parameter(
@@ -64,10 +65,7 @@ def with_options(table: Table, options: Mapping[str, Value]) -> Table:
 
 def idle_options(table: Table) -> set[str]:
     """The names of those of `TABLE_OPTIONS` that could change nothing in this table."""
-    has_dates = any(
-        each.kind is Kind.DATETIME and not table.cells[name].dtype.is_temporal()
-        for name, each in table.columns.items()
-    )
+    has_dates = any(is_text_date(table, name) for name in table.columns)
     applies = {
         DATE_ORDER.name: has_dates,
         CRS.name: table.position or table.numbers.width > 1,
@@ -76,28 +74,11 @@ def idle_options(table: Table) -> set[str]:
     return {name for name, holds in applies.items() if not (holds or table.options.get(name))}
 
 
-def doubtful_dates(table: Table, names: tuple[str, ...]) -> list[str]:
-    """Those of the columns whose dates could have the day or the month first."""
-    return [
-        name
-        for name in names
-        if table.columns[name].kind is Kind.DATETIME
-        and not (table.columns[name].date_order or table.cells[name].dtype.is_temporal())
-    ]
-
-
-def describe_date_doubt(table: Table, name: str) -> str:
-    return (
-        f"The dates in {name!r}, such as {table.cells[name].drop_nulls()[0]!r}, may have the day "
-        "or the month first. Set date_order to dmy or mdy."
-    )
-
-
 def _with_date_order(table: Table, order: str) -> Table:
     """A column whose own dates show their order keeps it, unless the year could be anywhere."""
     columns = dict(table.columns)
     for name, column in table.columns.items():
-        if column.kind is Kind.DATETIME and not table.cells[name].dtype.is_temporal():
+        if is_text_date(table, name):
             texts = table.cells[name].drop_nulls().head(100).cast(str)
             if not column.date_order or texts.str.contains(r"^\d\d?\D\d\d?\D\d\d\b").all():
                 columns[name] = replace(column, date_order=order)

@@ -1,140 +1,159 @@
-"""Dates, times and durations, in their usual spellings, as seconds."""
+"""The times in a table's column, whether it holds text, Unix times or one of polars' types."""
 
 from __future__ import annotations
 
-import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+from weakref import WeakKeyDictionary
 
-from densiscope.prepare.samples import mostly, sample_of
+from densiscope.api import InputError, Kind, Table
+from densiscope.prepare.samples import sample_of
+from densiscope.prepare.time_texts import TICKS_PER_SECOND, Times, parse_durations, parse_times
 
 if TYPE_CHECKING:
     import polars as pl
 
-DATE_ORDERS = ("dmy", "mdy", "ymd")
+DAY = 86_400
 
-_MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?<month>\d\d?|(?:{'|'.join(_MONTH_NAMES)})[a-z]*)\.?"
-_DAY = r"(?<day>\d\d?)(?:st|nd|rd|th)?"
-_YEAR = r"(?<year>\d{4}|\d\d)"
-_CLOCK = r"(?<hour>\d+):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))? ?(?<half>[ap]m)?"
-_ZONE = r" ?(?:z|utc|gmt)?(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?"
-_DATES = {
-    "ymd": rf"{_YEAR}[-/.年] ?{_MONTH}[-/.月] ?{_DAY}日?",
-    "dmy": rf"{_DAY}[-/. ]+{_MONTH}[-/., ]+{_YEAR}",
-    "mdy": rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+{_YEAR}",
-}
-_ISO_FORMATS = {
-    "0000-00-00": "%Y-%m-%d",
-    "0000-00-00 00:00": "%Y-%m-%d %H:%M",
-    "0000-00-00 00:00:00": "%Y-%m-%d %H:%M:%S",
-    "0000-00-00T00:00:00": "%Y-%m-%dT%H:%M:%S",
-    "0000-00-00T00:00:00Z": "%Y-%m-%dT%H:%M:%SZ",
-}
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_DURATION = rf"(?i)^(?<minus>-)?(?:(?<days>\d+) days?,? )?{_CLOCK}$"
+_UNIX_TICKS = (1, 10**3, 10**6, 10**9)
+_UNIX_SECONDS_FROM_1985_TO_2049 = 5e8, 2.5e9
+
+# Reading dates takes longer than clustering them, so each column is read once.
+_read: WeakKeyDictionary[Table, dict[tuple[str, bool], Times]] = WeakKeyDictionary()
 
 
-def find_date_order(sample: pl.Series, column: pl.Series) -> str | None:
-    """The order of a text column's dates: "" if day and month could swap, None if it has none."""
-    if not mostly(sample.str.contains(r"\d.*[-/. 月]\d|^\d{8}$")):
-        return None
-    readings = {order: date_seconds(sample, order) for order in DATE_ORDERS}
-    fitting = [order for order in DATE_ORDERS if mostly(readings[order].is_not_null())]
-    if "ymd" in fitting and (len(fitting) == 1 or mostly(sample.str.contains(r"^\d{4}"))):
-        return "ymd"
-    if not {"dmy", "mdy"} <= set(fitting):
-        return fitting[0] if fitting else None
-    if readings["dmy"].count() == readings["mdy"].count():  # Some other row may still decide.
-        sample = column.cast(str).unique()
-        readings = {order: date_seconds(sample, order) for order in ("dmy", "mdy")}
-    if lead := readings["dmy"].count() - readings["mdy"].count():
-        return "dmy" if lead > 0 else "mdy"
-    # Nobody writes the month first between points.
-    has_points = mostly(sample.drop_nulls().str.contains(r"^\s*\d+\.\d+\."))
-    return "dmy" if has_points or readings["dmy"].equals(readings["mdy"]) else ""
+def times_in(table: Table, name: str, *, with_clock: bool = True) -> Times:
+    """The times in a column of the kind `DATETIME`. Dates that are in doubt raise `InputError`.
+
+    If another column has the time of day, it is added unless `with_clock` is false. A row with
+    no time of day is then at the start of its day.
+    """
+    clock = table.columns[name].clock if with_clock else None
+    known, key = _read.setdefault(table, {}), (name, bool(clock))
+    if key not in known:
+        if clock:
+            dates = times_in(table, name, with_clock=False)
+            known[key] = _with_time_of_day(dates, clock_seconds(table, clock))
+        else:
+            known[key] = _read_cells(table, name)
+    return known[key]
 
 
-def date_seconds(texts: pl.Series, order: str) -> pl.Series:
-    """Seconds since 1970, with null for what is no date. A time with no zone counts as UTC."""
+def _read_cells(table: Table, name: str) -> Times:
     import polars as pl
 
-    texts = texts.cast(pl.String)
-    shape = re.sub(r"\d", "0", str(texts.drop_nulls().first()))
-    if order != "ymd" or shape not in _ISO_FORMATS:
-        return _spelt_seconds(texts, order)
-    # The commonest forms are read ten times as fast by polars itself.
-    seconds = typed_seconds(
-        texts.str.to_datetime(_ISO_FORMATS[shape], time_unit="ms", strict=False)
+    column, cells = table.columns[name], table.cells[name]
+    if doubtful_dates(table, (name,)):
+        raise InputError(describe_date_doubt(table, name))
+    if column.ticks_per_second:
+        utc = _from_unix(cells, column.ticks_per_second)
+        return Times(utc, utc)
+    if not cells.dtype.is_temporal():
+        return parse_times(cells.cast(pl.String).str.strip_suffix(".0"), column.date_order)
+    if not isinstance(cells.dtype, pl.Datetime):
+        midnight = cells.cast(pl.Datetime("ms"))
+        return Times(midnight, midnight)
+    utc = cells.to_physical().cast(pl.Datetime(cells.dtype.time_unit))
+    if column.utc_offset:
+        return Times(_later_by(utc, pl.Series([column.utc_offset])), utc)
+    return Times(cells.dt.replace_time_zone(None), utc)
+
+
+def _from_unix(cells: pl.Series, ticks_per_second: int) -> pl.Series:
+    import polars as pl
+
+    unit: Literal["us", "ns"] = "ns" if ticks_per_second > TICKS_PER_SECOND["us"] else "us"
+    if cells.dtype == pl.String:
+        cells = cells.str.strip_chars().str.replace(",", ".", literal=True)
+    scaled = cells.cast(pl.Float64, strict=False) * (TICKS_PER_SECOND[unit] // ticks_per_second)
+    # A stray value such as 9999999999999 may lie beyond the years that can be written.
+    scaled = scaled.set(~(scaled.abs() < TICKS_PER_SECOND[unit] * 6e10).fill_null(False), None)
+    ticks = scaled.round().cast(pl.Int64, strict=False)
+    if unit == "ns":  # A float cannot hold so many digits.
+        ticks = cells.cast(pl.Int64, strict=False).fill_null(ticks)
+    return ticks.cast(pl.Datetime(unit))
+
+
+def _with_time_of_day(dates: Times, seconds: pl.Series) -> Times:
+    import polars as pl
+
+    local, utc = (each.cast(pl.Datetime("us")) for each in dates)
+    timed = _later_by(local.dt.truncate("1d"), seconds.fill_null(0))
+    return Times(timed, timed + (utc - local))
+
+
+def _later_by(times: pl.Series, seconds: pl.Series) -> pl.Series:
+    import polars as pl
+
+    ticks = (seconds.cast(pl.Float64) * _ticks_per_second(times)).round()
+    return (times.to_physical() + ticks.cast(pl.Int64, strict=False)).cast(times.dtype)
+
+
+def _ticks_per_second(times: pl.Series) -> int:
+    return TICKS_PER_SECOND[getattr(times.dtype, "time_unit", "ns")]
+
+
+def seconds_of(times: pl.Series, origin: int = 0) -> pl.Series:
+    """polars' dates, times or durations as seconds, counted from `origin` seconds after 1970.
+
+    A float holds a time to a quarter of a microsecond from 1970, and more finely from nearby.
+    """
+    import polars as pl
+
+    if times.dtype == pl.Date:
+        return times.to_physical().cast(pl.Float64) * DAY - origin
+    ticks, per_second = times.to_physical(), _ticks_per_second(times)
+    return (ticks // per_second - origin) + (ticks % per_second) / per_second
+
+
+def duration_seconds(cells: pl.Series) -> pl.Series:
+    """A column of durations or times of day, typed or as text, in seconds."""
+    return seconds_of(cells) if cells.dtype.is_temporal() else parse_durations(cells)
+
+
+def clock_seconds(table: Table, name: str) -> pl.Series:
+    """Seconds since midnight, from times of day or from whole numbers such as 21 or 2130."""
+    if name not in table.numbers or table.columns[name].kind is Kind.DURATION:
+        return duration_seconds(table.cells[name])
+    numbers = table.numbers[name]
+    if table.columns[name].unit == "h":
+        return numbers * 3600
+    return numbers // 100 * 3600 + numbers % 100 * 60
+
+
+def date_column_of(table: Table, name: str) -> str:
+    """The column of dates whose time of day is in the named column, or else that column itself."""
+    return next((each for each, column in table.columns.items() if column.clock == name), name)
+
+
+def unix_ticks_per_second(numbers: pl.Series) -> int:
+    """The ticks in a second if the numbers have the size of Unix times, or else 0.
+
+    It goes by their median, and leaves out the zeros and negative numbers that stand for no time.
+    """
+    sample = sample_of(numbers.drop_nulls())
+    usual = sample.filter(sample > 0).median()
+    first, last = _UNIX_SECONDS_FROM_1985_TO_2049
+    if not isinstance(usual, float):
+        return 0
+    return next((each for each in _UNIX_TICKS if first <= usual / each <= last), 0)
+
+
+def doubtful_dates(table: Table, names: tuple[str, ...]) -> list[str]:
+    """The named columns whose dates could have either the day or the month first."""
+    return [
+        name for name in names if is_text_date(table, name) and not table.columns[name].date_order
+    ]
+
+
+def is_text_date(table: Table, name: str) -> bool:
+    """Whether the column's dates are written out, so that the order of their parts matters."""
+    column = table.columns[name]
+    is_unambiguous = column.ticks_per_second or table.cells[name].dtype.is_temporal()
+    return column.kind is Kind.DATETIME and not is_unambiguous
+
+
+def describe_date_doubt(table: Table, name: str) -> str:
+    return (
+        f"The dates in {name!r}, such as {table.cells[name].drop_nulls()[0]!r}, may have the day "
+        "or the month first. Set date_order to dmy or mdy."
     )
-    is_other = (seconds.is_null() | (texts.str.len_bytes() != len(shape))).fill_null(False)
-    others = is_other.arg_true()
-    return seconds.scatter(others, _spelt_seconds(texts.gather(others), order))
-
-
-def _spelt_seconds(texts: pl.Series, order: str) -> pl.Series:
-    import polars as pl
-
-    texts = texts.str.strip_chars().str.to_lowercase()
-    if order == "ymd":
-        texts = texts.str.replace(r"^(\d{4})(\d\d)(\d\d)\b", "${1}-${2}-${3}")
-    pattern = f"^{_WEEKDAY}{_DATES[order]}(?:[t ,]+{_CLOCK}{_ZONE})?$"
-    year, month = _number("year"), pl.col("month").str.head(3)
-    year += pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
-    month = month.replace(_MONTH_NAMES, [str(number) for number in range(1, 13)])
-    date = pl.format("{}-{}-{}", year.cast(pl.Int32), month, "day")
-    zone = _number("zone_hour") * 3600 + _number("zone_minute") * 60
-    seconds = (
-        date.str.to_date("%Y-%m-%d", strict=False).cast(pl.Float64) * 86400
-        + pl.when(_number("hour") <= 24).then(_clock_seconds())
-        - pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
-    )
-    return texts.str.extract_groups(pattern).struct.unnest().select(seconds).to_series()
-
-
-def is_duration(sample: pl.Series) -> bool:
-    """Whether the texts are times of day or lengths of time, such as 9:30 pm or 36:00:00."""
-    return mostly(sample.str.contains(_DURATION))
-
-
-def duration_seconds(texts: pl.Series) -> pl.Series:
-    import polars as pl
-
-    parts = texts.cast(pl.String).str.strip_chars().str.to_lowercase().str.extract_groups(_DURATION)
-    days, clock = _number("days") * 86400, _clock_seconds()
-    # Python writes minus one hour as "-1 day, 23:00:00".
-    negative = pl.when(pl.col("days").is_null()).then(-clock).otherwise(clock - days)
-    seconds = pl.when(pl.col("minus").is_null()).then(days + clock).otherwise(negative)
-    return parts.struct.unnest().select(pl.when(pl.col("hour").is_not_null()).then(seconds))[:, 0]
-
-
-def typed_seconds(column: pl.Series) -> pl.Series:
-    """The seconds in a column that has one of polars' own types for time."""
-    import polars as pl
-
-    per_second = {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(column.dtype, "time_unit", "ns")]
-    ticks = column.to_physical().cast(pl.Float64)
-    return ticks * 86400 if column.dtype == pl.Date else ticks / per_second
-
-
-def _number(group: str) -> pl.Expr:
-    import polars as pl
-
-    text = pl.col(group).str.replace(",", ".", literal=True)
-    return text.cast(pl.Float64, strict=False).fill_null(0)
-
-
-def _clock_seconds() -> pl.Expr:
-    import polars as pl
-
-    hour, half = _number("hour"), pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    return hour * 3600 + _number("minute") * 60 + _number("second")
-
-
-def epoch_ticks_of(numbers: pl.Series) -> float | None:
-    """The ticks in a second, if the numbers have the size of Unix times from 1985 to 2049."""
-    sample = sample_of(numbers).drop_nulls()
-    units = (
-        each for each in (1, 1e3, 1e6, 1e9) if sample.is_between(5e8 * each, 2.5e9 * each).all()
-    )
-    return next(units, None) if len(sample) else None

@@ -1,6 +1,9 @@
 """Distances that are written with a unit, such as 500m or 2 km."""
 
 import re
+from math import ceil
+
+import numpy as np
 
 from densiscope.api import InputError, Parameter, Value
 
@@ -8,18 +11,34 @@ _METRES = {
     "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3,
     "in": 0.0254, "ft": 0.3048, "ftUS": 1200 / 3937, "yd": 0.9144, "mi": 1609.344, "nmi": 1852.0,
 }  # fmt: skip
-_SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0, "w": 604800.0}
-_SYMBOLS = {
-    **{symbol.lower(): symbol for symbol in _METRES | _SECONDS},
-    "um": "µm", "μm": "µm", "metre": "m", "meter": "m", "kilometre": "km", "kilometer": "km",
-    "inch": "in", "foot": "ft", "feet": "ft", "us survey foot": "ftUS", "yard": "yd", "mile": "mi",
-    "sec": "s", "second": "s", "minute": "min", "hr": "h", "hour": "h", "day": "d", "week": "w",
+_SECONDS = {
+    "ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0,
+    "w": 604800.0, "mo": 2629746.0, "yr": 31556952.0,
 }  # fmt: skip
+_DEGREES = {"mas": 1 / 3.6e6, "arcsec": 1 / 3600, "arcmin": 1 / 60, "deg": 1.0}
+_MONTHS = {"mo": 1, "yr": 12}
+_SYMBOLS = {
+    **{symbol.lower(): symbol for symbol in _METRES | _SECONDS | _DEGREES},
+    "um": "µm", "μm": "µm", "micron": "µm", "metre": "m", "meter": "m", "kilometre": "km",
+    "kilometer": "km", "inch": "in", "foot": "ft", "feet": "ft", "us survey foot": "ftUS",
+    "yard": "yd", "mile": "mi", "us": "µs", "μs": "µs", "nanosecond": "ns", "microsecond": "µs",
+    "millisecond": "ms", "sec": "s", "second": "s", "minute": "min", "hr": "h", "hour": "h",
+    "day": "d", "wk": "w", "week": "w", "month": "mo", "y": "yr", "year": "yr",
+    "arcsecond": "arcsec", "arcminute": "arcmin",
+}  # fmt: skip
+_TIME_WORDS = {
+    "yr": "years",
+    "d": "days",
+    "h": "hours",
+    "min": "minutes",
+    "s": "seconds",
+    "ms": "ms",
+}
 _QUANTITY = re.compile(r"\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*([^\W\d_]+)\s*")
 
 
 def symbol_of(unit: str) -> str:
-    """The symbol for a unit of length or time, such as "km" for "Kilometres", or else ""."""
+    """The symbol for a unit of length, time or angle, such as "km" for "Kilometres", or else ""."""
     return _SYMBOLS.get(unit.lower()) or _SYMBOLS.get(unit.lower().removesuffix("s"), "")
 
 
@@ -41,7 +60,7 @@ def parse_in_unit(parameter: Parameter, given: object, unit: str) -> Value:
         return parameter.parse(given)
     number, written = _QUANTITY.split(str(given))[1:3]
     source, target = symbol_of(written), symbol_of(unit)
-    sizes = next((each for each in (_METRES, _SECONDS) if target in each), {})
+    sizes = next((each for each in (_METRES, _SECONDS, _DEGREES) if target in each), {})
     if source not in sizes:
         own = f"is in {unit}" if unit else "is in the columns' own unit, which is not known"
         advice = (
@@ -50,8 +69,23 @@ def parse_in_unit(parameter: Parameter, given: object, unit: str) -> Value:
             else "give a plain number, or set crs for map coordinates"
         )
         raise InputError(f"{parameter.name} {own}, so it cannot be {given}: {advice}.")
-    size = float(parameter.parse(number) or 0) * sizes[source] / sizes[target]
+    amount = float(parameter.parse(number) or 0)
+    if source in _MONTHS and target not in _MONTHS:
+        amount, source = _longest_days(amount * _MONTHS[source]), "d"
+    size = amount * sizes[source] / sizes[target]
     return parameter.parse(f"{size:.15g}")  # So that 1.1 km is 1100 exactly.
+
+
+def _longest_days(months: float) -> float:
+    """The most days that so many calendar months can have.
+
+    So the same day of two months in a row is always within "1 month", whichever months they are.
+    """
+    cycle, whole = 400 * 12, ceil(months)  # The calendar repeats every 400 years.
+    if not 0 < whole <= cycle:
+        return months * _SECONDS["mo"] / _SECONDS["d"]
+    firsts = np.arange(2 * cycle).astype("datetime64[M]").astype("datetime64[D]").astype(int)
+    return float((firsts[whole:] - firsts[:-whole]).max()) * months / whole
 
 
 def in_handy_unit(value: float, unit: str) -> tuple[float, str]:
@@ -60,3 +94,10 @@ def in_handy_unit(value: float, unit: str) -> tuple[float, str]:
         return value, symbol_of(unit)
     symbol = next((each for each in ("d", "h", "min") if value >= _SECONDS[each]), "s")
     return value / _SECONDS[symbol], symbol
+
+
+def unit_for_spans(usual_seconds: float) -> tuple[str, float]:
+    """The unit to write spans of about that length in: its name, and its length in seconds."""
+    fitting = (each for each in _TIME_WORDS if usual_seconds >= 2 * _SECONDS[each])
+    symbol = next(fitting, "ms")
+    return _TIME_WORDS[symbol], _SECONDS[symbol]

@@ -11,7 +11,7 @@ from densiscope.api import InputError, Table, Value
 from densiscope.host.registry import Registry
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.prepare.conforming import with_conventions
-from densiscope.prepare.tables import describe_date_doubt, doubtful_dates
+from densiscope.prepare.times import describe_date_doubt, doubtful_dates
 from densiscope.storage.opening import open_table, read_unambiguous, without_cell_doubts
 from densiscope.storage.project import Project, is_project, load_project
 

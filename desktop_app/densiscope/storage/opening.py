@@ -13,15 +13,15 @@ from densiscope.api import InputError, Parameter, SparseRows, Table, Value, stag
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
+from densiscope.prepare.chosen_kinds import KINDS, with_chosen_kinds
 from densiscope.prepare.coordinate_systems import with_declared_system
 from densiscope.prepare.distance_tables import with_distances_recognised
 from densiscope.prepare.tables import (
     TABLE_OPTIONS,
-    describe_date_doubt,
-    doubtful_dates,
     settled,
     with_options,
 )
+from densiscope.prepare.times import describe_date_doubt, doubtful_dates
 from densiscope.storage.formats import has_own_reader, reader_for
 from densiscope.storage.project import is_project, load_project
 
@@ -38,7 +38,9 @@ def open_table(path: Path, registry: Registry, options: Mapping[str, object] = {
 
     A project file gives its data.
     """
-    known = options_for(path, registry)
+    known, kinds = options_for(path, registry), None
+    if KINDS not in known:  # A third party's reader may have an option of that name.
+        kinds, options = options.get(KINDS), {n: v for n, v in options.items() if n != KINDS}
     for name, value in options.items():
         if name not in known and value is not None:
             raise InputError(
@@ -47,9 +49,14 @@ def open_table(path: Path, registry: Registry, options: Mapping[str, object] = {
     values = {name: parameter.parse(options.get(name)) for name, parameter in known.items()}
     general = {name: values.pop(name) for name in known if known[name] in TABLE_OPTIONS}
     require_usable_polars()
+    table = (
+        load_project(path, data_only=True).table
+        if is_project(path)
+        else _read(path, registry, values)
+    )
+    table = with_options(with_chosen_kinds(table, kinds or {}), general)
     if is_project(path):
-        return with_options(load_project(path, data_only=True).table, general)
-    table = with_options(_read(path, registry, values), general)
+        return table
     doubts = (describe_date_doubt(table, name) for name in doubtful_dates(table, table.features))
     return replace(table, doubts=(*table.doubts, *doubts))
 
@@ -125,6 +132,10 @@ def _from_pandas(column: Any) -> Any:
     if column.dtype.kind not in "biuf":
         texts = [None if gap else str(value) for value, gap in zip(column, missing, strict=True)]
         return pl.Series(texts, dtype=pl.String)
+    if missing.any() and column.dtype.kind in "iu":  # As floats, long ids would merge.
+        return pl.Series(column.to_numpy(na_value=0, dtype=column.dtype.type)).scatter(
+            np.flatnonzero(missing), None
+        )
     if missing.any():
         return pl.Series(column.to_numpy(float, na_value=float("nan")), nan_to_null=True)
     return pl.Series(column.to_numpy())

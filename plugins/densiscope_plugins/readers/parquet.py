@@ -57,10 +57,18 @@ def read(path: Path) -> Table:
             checkpoint(done / height)
             left = part.estimated_size() * (height - done) / max(part.height, 1)
             require_memory(left, f"Reading {path.name}")
-        columns = [_in_a_plain_type(column) for column in pl.concat(parts)]
-    table = typed_table(columns)
+        stored = pl.concat(parts)
+        table = typed_table([_in_a_plain_type(column) for column in stored])
+        offsets = zip(table.cells.columns, map(_utc_offset, stored.dtypes), strict=True)
+        zoned = {name: Column(utc_offset=offset) for name, offset in offsets if offset}
     counters = [c.name for c in table.cells if c.name in index and c.dtype.is_integer()]
-    return replace(table, columns=dict.fromkeys(counters, Column(role=Role.ID)))
+    return replace(table, columns=zoned | dict.fromkeys(counters, Column(role=Role.ID)))
+
+
+def _utc_offset(dtype: pl.DataType) -> int:
+    """The seconds in a time zone such as +05:30, which polars cannot hold, or else 0."""
+    zone = re.fullmatch(r"([-+])(\d\d):?(\d\d)?", getattr(dtype, "time_zone", None) or "")
+    return int(f"{zone[1]}1") * (int(zone[2]) * 3600 + int(zone[3] or 0) * 60) if zone else 0
 
 
 @contextmanager

@@ -17,7 +17,8 @@ from densiscope.picture.periods import (
     make_calendar,
     rows_during,
 )
-from densiscope.prepare.groups import sampled_times, times_of
+from densiscope.prepare.columns import shown_numbers
+from densiscope.prepare.groups import sampled_times
 
 _PLAY_SECONDS = 20  # For the whole span, unless a period would then pass too soon to be seen.
 _LEAST_SECONDS_A_PERIOD = 0.25
@@ -60,7 +61,11 @@ class Timeline(QObject):
         if not (period := self.period):
             return None
         table, name, times = self._document.table, self.column, self._times
-        return lambda: rows_during(times.get((table, name), lambda: times_of(table, name)), period)
+
+        def read() -> Floats:
+            return shown_numbers(table, name).to_numpy()
+
+        return lambda: rows_during(times.get((table, name), read), period)
 
     def use_column(self, name: str) -> None:
         self._chosen = name

@@ -15,7 +15,7 @@ from densiscope.gui.state.inspector import Inspector
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.selection import Selection
-from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.clustering import Pipeline, columns_used
 from densiscope.pipeline.naming import Naming, names_for
 from densiscope.pipeline.run_record import RunRecord
 
@@ -79,6 +79,27 @@ class Versions(QObject):
         self._install(version, pipeline, keep_selection)
         self._history.changed.emit()
 
+    def reread(self, table: Table, settings: Settings) -> None:
+        """Go on to the same rows with other kinds of columns.
+
+        Runs that used a changed column no longer fit, and come back with Undo.
+        """
+        assert self._document.pipeline
+        before = self._current()
+        changed = {
+            name for name, each in table.columns.items() if each != before.table.columns[name]
+        }
+        kept = [
+            each
+            for each in before.records
+            if not changed & columns_used(each.run.settings, before.table)
+        ]
+        shown = before.shown if before.shown in kept else None
+        self._history.note_edit(settings, partial(self._revert, before))
+        version = before._replace(table=table, records=kept, shown=shown, compared=[], picked=())
+        self._install(version, Pipeline(table, self._document.pipeline.registry), True)
+        self._history.changed.emit()
+
     def _current(self) -> _Version:
         document, runs = self._document, self._runs
         of_runs = list(runs.records), runs.shown, list(runs.compared)
@@ -101,7 +122,8 @@ class Versions(QObject):
         if len(self._inspector.rows) > 1:
             self._inspector.clear()  # So that their chain is no longer looked for.
         self._jobs.cancel_except(*_NOT_ON_THE_ROWS)
-        document.pipeline, document.row_ids, self.is_edited = pipeline, version.ids, True
+        document.pipeline, document.row_ids = pipeline, version.ids
+        self.is_edited |= version.ids is not None
         runs.replace_all(version.records, version.shown, version.compared)
         selection.reset(selection.rows if keep_selection else None)
         self._inspector.rows, self._inspector.pointed = version.picked[:1], ()

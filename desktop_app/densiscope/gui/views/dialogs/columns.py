@@ -1,130 +1,141 @@
-"""Choosing the features, and the columns of names, true classes and weights."""
+"""Choosing the columns to cluster on, their kinds, and those of names, true classes and weights."""
 
 from dataclasses import replace
+from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFormLayout, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from densiscope.api import Column, Kind, Role, Table
+from densiscope.api import Kind, Role, Table
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
     MARGIN,
-    STRETCH,
     Dialog,
     button,
     column,
     combo,
+    form_layout,
     label,
-    list_box,
     row,
     set_items,
 )
-from densiscope.gui.widgets.frame_model import cell_text
+from densiscope.gui.widgets.column_table import ColumnsModel, ColumnTable
 from densiscope.pipeline.edits import with_columns
+from densiscope.prepare.chosen_kinds import with_chosen_kinds
 from densiscope.prepare.columns import resolve
-from densiscope.prepare.tables import doubtful_dates
+from densiscope.prepare.times import doubtful_dates
 
-_CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
-_MOST_PREVIEWED, _ROWS_SEARCHED, _MOST_COMPARED = 200, 100_000, 30
 _DATE_ORDERS = [
     ("Choose before clustering them", None),
     ("Day first", "dmy"),
     ("Month first", "mdy"),
 ]
-_KINDS = {Kind.NUMBER: "", Kind.DATETIME: "time", Kind.BOOLEAN: "yes or no", Kind.NESTED: "lists"}
-_ROLES = {Role.ID: "identifier", Role.CLASS: "class", Role.ERROR: "error", Role.TIMESTAMP: "time"}
-
-
-def _describe(column: Column) -> str:
-    """What the column was taken for, such as "time: ". A plain number needs no word."""
-    assert column.kind and column.role
-    word = _ROLES.get(column.role) or _KINDS.get(column.kind, column.kind)
-    return f"{word}: " if word else ""
-
-
-def _examples(table: Table, name: str) -> str:
-    """The column's first few values that differ and are not blank."""
-    cells = table.cells[name].head(_ROWS_SEARCHED).drop_nulls()
-    texts = (" ".join(cell_text(value).split()) for value in cells.head(_MOST_COMPARED).to_list())
-    found = list(dict.fromkeys(filter(None, texts)))
-    shown = [text if len(text) <= 20 else f"{text:.19}…" for text in found[:3]]
-    is_all = len(found) <= 3 and table.cells[name].count() <= min(len(cells), _MOST_COMPARED)
-    return ", ".join(shown + ["…"] * (bool(shown) and not is_all))
+_JOB = "column kinds"
 
 
 class ColumnsDialog(Dialog):
-    def __init__(self, session: Session, parent: QWidget) -> None:
+    """`problem` says why the user must choose, if the default columns could not be clustered."""
+
+    def __init__(self, session: Session, parent: QWidget, problem: str = "") -> None:
         super().__init__(parent, "Columns", "Cluster")
         self._session, table, settings = session, session.document.table, session.history.settings
-        self._names, self._numeric = table.cells.columns, set(table.numbers.columns)
-        self.features = list_box("Features")
-        chosen = set(settings.columns)
-        for place, name in enumerate(self._names):
-            shown = _examples(table, name) if place < _MOST_PREVIEWED else ""
-            kind = _describe(table.columns[name])
-            item = QListWidgetItem(f"{name}    ({kind}{shown})" if shown else name, self.features)
-            item.setCheckState(_CHECKED if name in chosen else _UNCHECKED)
-        self.features.itemChanged.connect(
-            lambda item: self.confirm.setEnabled(
-                item.checkState() == _CHECKED or bool(self._checked())
-            )
-        )
-        form = QFormLayout()
-        self.name = self._role(form, "Name of a row", self._names, session.document.name_column)
-        self.truth = self._role(form, "True class", self._names, session.document.class_column)
-        self.weight = self._role(form, "Weight", table.numbers.columns, settings.weights)
+        self._kinds_fit = True
+        self.model = ColumnsModel(table, set(settings.columns), self)
+        self.model.ticks_changed.connect(self._allow_confirming)
+        self.model.kinds_changed.connect(self._try_kinds)
+        self.table = ColumnTable(self.model)
+        self.search = QLineEdit(placeholderText="Search the columns", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search the columns")
+        self.search.textChanged.connect(self.table.search)
+        self.problem = label(problem, wrap=True, bold=True)
+        self._form, names = form_layout(), table.cells.columns
+        self.name = self._role("Name of a row", names, session.document.name_column)
+        self.truth = self._role("True class", names, session.document.class_column)
+        self.weight = self._role("Weight", table.numbers.columns, settings.weights)
         self.weight.setToolTip("A row counts this much toward MinPts, in place of 1")
         self.date_order = combo("Date order", lambda _: None)
         set_items(self.date_order, _DATE_ORDERS, None)
-        form.addRow("Dates such as 03/04", self.date_order)
-        form.setRowVisible(self.date_order, bool(doubtful_dates(table, tuple(self._names))))
-        algorithm = session.history.algorithm
-        form.setRowVisible(
-            self.weight, bool(settings.weights or (algorithm and algorithm.weighted))
-        )
-        every = button("All numeric", lambda: self._check(self._numeric))
+        self._form.addRow("Dates such as 03/04", self.date_order)
         heading = row(
-            label("Cluster on", bold=True),
-            STRETCH,
-            every,
-            button("None", lambda: self._check(set())),
+            self.search,
+            button("Tick all numbers", self._tick_numbers, "Tick every listed column of numbers"),
+            button("Untick all", self._untick, "Untick every listed column"),
         )
-        self.setLayout(column(heading, self.features, form, self.buttons, margin=MARGIN))
-        self.resize(560, 520)
+        parts = self.problem, heading, self.table, self._form, self.buttons
+        self.setLayout(column(*parts, margin=MARGIN))
+        self.resize(820, 580)
+        self.problem.setVisible(bool(problem))
+        algorithm = session.history.algorithm
+        takes_weights = bool(settings.weights or (algorithm and algorithm.weighted))
+        self._form.setRowVisible(self.weight, takes_weights)
+        self._offer_date_order()
+        self._allow_confirming()
         self.accepted.connect(self._apply)
+        self.finished.connect(lambda _: session.jobs.cancel(_JOB))
         session.document.opened.connect(self.reject)
 
-    def _role(
-        self, form: QFormLayout, title: str, names: list[str], current: str | None
-    ) -> QComboBox:
+    def _role(self, title: str, names: list[str], current: str | None) -> QComboBox:
         box = combo(title, lambda _: None)
         set_items(box, [("None", None), *((name, name) for name in names)], current)
-        form.addRow(title, box)
+        self._form.addRow(title, box)
         return box
 
-    def _check(self, names: set[str]) -> None:
-        self.features.blockSignals(True)
-        for place, name in enumerate(self._names):
-            self.features.item(place).setCheckState(_CHECKED if name in names else _UNCHECKED)
-        self.features.blockSignals(False)
-        self.confirm.setEnabled(bool(names))
+    def _tick_numbers(self) -> None:
+        table = self.model.table
+        numbers = {n for n in self.table.shown_names if table.columns[n].kind is Kind.NUMBER}
+        self.model.show_table(table, (self.model.ticked - self.table.shown_names) | numbers)
 
-    def _checked(self) -> tuple[str, ...]:
-        item = self.features.item
-        return tuple(
-            name for at, name in enumerate(self._names) if item(at).checkState() == _CHECKED
+    def _untick(self) -> None:
+        self.model.show_table(self.model.table, self.model.ticked - self.table.shown_names)
+
+    def _allow_confirming(self) -> None:
+        self.confirm.setEnabled(self._kinds_fit and bool(self.model.ticked))
+
+    def _offer_date_order(self) -> None:
+        table = self.model.table
+        self._form.setRowVisible(self.date_order, bool(doubtful_dates(table, tuple(table.columns))))
+
+    def _try_kinds(self) -> None:
+        """Read the columns as the user now says, and show the outcome or why it cannot be."""
+        document = self._session.document
+        self._kinds_fit = False
+        self._allow_confirming()
+        work = partial(with_chosen_kinds, document.table, dict(self.model.kinds))
+        self._session.jobs.start(
+            _JOB, work, self._show_kinds, failed=self._show_problem, inline=document.is_small
         )
 
+    def _show_kinds(self, table: Table) -> None:
+        """The ticks follow the default columns, unless the user has chosen others."""
+        before, ticked = self.model.table, self.model.ticked
+        if ticked == set(before.features) or table.position not in (None, before.position):
+            ticked = set(table.features)
+        left_out = (Role.ID, Role.UNUSED, Role.ERROR)
+        ticked = ticked - {n for n in self.model.kinds if table.columns[n].role in left_out}
+        self._kinds_fit = True
+        self.problem.hide()
+        self.model.show_table(table, ticked)
+        self._offer_date_order()
+
+    def _show_problem(self, message: str) -> None:
+        self.problem.setText(message)
+        self.problem.show()
+
     def _apply(self) -> None:
-        document, history = self._session.document, self._session.history
+        session, table = self._session, self.model.table
+        document, history = session.document, session.history
         settings = replace(history.settings, weights=self.weight.currentData())
-        columns = resolve(document.table, self._checked())
-        if set(columns) != set(settings.columns):  # Else keep their order, which a metric may use.
-            registry = self._session.plugins.registry
-            settings = with_columns(settings, columns, document.table, registry)
+        columns = resolve(table, [name for name in self.model.names if name in self.model.ticked])
+        is_reread = table.columns != document.table.columns
+        # With the same columns, keep their order, which a metric may use.
+        if is_reread or set(columns) != set(settings.columns):
+            settings = with_columns(
+                settings, columns, document.table, table, session.plugins.registry
+            )
         document.set_roles(self.name.currentData(), self.truth.currentData())
+        if is_reread:
+            session.versions.reread(table, settings)
         if order := self.date_order.currentData():
             document.set_date_order(order)
-            if settings == history.settings:
-                self._session.runner.run()
+        if (is_reread or order) and settings == history.settings:
+            session.runner.run()
         history.change(settings)

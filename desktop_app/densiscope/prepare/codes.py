@@ -1,0 +1,42 @@
+"""Telling a column of codes, such as 00501 or 104A, from a column of quantities."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from densiscope.prepare import names
+from densiscope.prepare.samples import sample_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PADDED = r"^\s*0\d+\s*$"
+_LETTERS_AND_DIGITS = r"^\s*(?:\p{L}+-?\d[\w-]*|\d+-?\p{L}[\w-]*)\s*$"
+_QUANTITY_WITH_UNIT = r"^\s*\d+(?:[kcm]?m|[km]?g|m?s|min|h|k|M|bn)\s*$"
+_LONGEST_PADDED_QUANTITY = 3  # Hours are written as 07, and bearings as 045.
+
+
+def holds_codes(cells: pl.Series, numbers: pl.Series) -> bool:
+    """Whether a column of text that was read as `numbers` would lose something as numbers."""
+    import polars as pl
+
+    if cells.dtype != pl.String:
+        return False
+    is_named = names.is_like(cells.name, names.ID) or names.is_like(
+        cells.name, names.THING_NUMBERED
+    )
+    sample = sample_of(cells).filter(sample_of(numbers).is_not_null())
+    if not sample.str.contains(r"^\s*\d+(?:[eE]\d+)?\s*$").all():
+        return False
+    padded = cells.filter(cells.str.starts_with("0") & cells.str.contains(_PADDED))
+    if len(padded):
+        is_long = (padded.str.len_bytes() > _LONGEST_PADDED_QUANTITY).any()
+        are_confused = (
+            numbers.drop_nulls().n_unique() < cells.filter(numbers.is_not_null()).n_unique()
+        )
+        if is_named or is_long or (are_confused and (padded.str.len_bytes() > 2).any()):
+            return True
+    others = cells.filter(numbers.is_null()).drop_nulls()
+    lettered = others.str.contains(_LETTERS_AND_DIGITS) & ~others.str.contains(_QUANTITY_WITH_UNIT)
+    # Under a name that says nothing, a single such cell is more likely a slip of the hand.
+    return lettered.sum() >= (1 if is_named else 2)

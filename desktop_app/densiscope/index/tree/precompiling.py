@@ -6,13 +6,12 @@ callers start no such process, and just compile what they use. This module loads
 
 import atexit
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from densiscope.api import checkpoint, stage
+from densiscope.api import checkpoint, stage, start_python
 from densiscope.api.compiling import cache_folder
 
 Level: TypeAlias = Literal["basic", "all", "separated"]
@@ -80,14 +79,7 @@ def start(module: str) -> None:
     """Run `module` for each share that is not compiled yet. It fills the cache on disk."""
     for share in range(SHARES):
         if share not in _processes and not _marker("separated", share).exists():
-            _processes[share] = subprocess.Popen(
-                # -P keeps the working folder off the import path.
-                [sys.executable, "-P", "-m", module, str(share)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # On Windows, no console.
-            )
+            _processes[share] = start_python("-m", module, str(share))
 
 
 @atexit.register

@@ -15,6 +15,7 @@ import densiscope
 from densiscope import cli
 from densiscope.api import Table
 from densiscope.engine.settings import Settings
+from densiscope.picture.axes import default_view
 from densiscope.pipeline.advice import advise
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.storage.project import Project, save_project
@@ -223,3 +224,48 @@ def test_las_1_4_has_wkt_1(tmp_path, name, start):
         (record,) = header.vlrs.get("WktCoordinateSystemVlr")
         assert record.string.startswith(start) and header.global_encoding.wkt
         assert CRS(record.string).equals(laspy.read(source).header.parse_crs())
+
+
+def test_a_cloud_with_converted_heights_is_shown_in_3d():
+    table = densiscope.read_table(CASES / "vertical_key.las")
+    view = default_view(table, Settings(columns=table.features), BUILT_INS.metrics["euclidean"])
+    assert (view.kind, view.z) == ("columns 3d", "z in metre")
+
+
+def test_a_given_system_brings_its_height_unit(tmp_path):
+    pl.DataFrame({"x": [5e5], "y": [4e6], "z": [100.0]}).write_csv(source := tmp_path / "a.csv")
+    table = densiscope.read_table(source, crs="EPSG:26910+6360")
+    assert table.numbers[table.features[2]][0] == pytest.approx(100 * US_FOOT)
+    found = first_place(source, tmp_path, "--crs", "EPSG:26910+6360")
+    assert found[2] == pytest.approx(100 * US_FOOT)
+
+
+def test_a_height_unit_in_a_name_outlives_the_name(tmp_path):
+    pl.DataFrame({"x": [5e5], "y": [4e6], "z [ft]": [100.0]}).write_csv(
+        source := tmp_path / "a.csv"
+    )
+    assert first_place(source, tmp_path, "--crs", "EPSG:26910")[2] == pytest.approx(30.48)
+    for name in ("a.ply", "a.las"):
+        cloud = export(source, tmp_path / name, "--crs", "EPSG:26910")
+        assert first_place(cloud, tmp_path)[2] == pytest.approx(30.48)
+
+
+@pytest.mark.parametrize(
+    ("crs", "features", "metres"),
+    [
+        ("EPSG:32611", ("x", "y", "z in metre"), US_FOOT),  # The file's own unit of z stays.
+        ("EPSG:32611+5703", ("x", "y", "z"), 1),
+        ("EPSG:2227", ("x", "y", "z"), US_FOOT),
+    ],
+)
+def test_a_given_system_replaces_that_of_a_las_file(tmp_path, crs, features, metres):
+    source = keyed(tmp_path / "a.las", {1024: 1, 3072: 26910, 4096: 6360})
+    table = densiscope.read_table(source, crs=crs)
+    assert table.features == features and len(table.notes) == (features[2] != "z")
+    written = export(source, tmp_path / "b.las", "--crs", crs)
+    assert first_place(written, tmp_path)[2] == pytest.approx(100 * metres)
+
+
+def test_a_given_projection_brings_back_the_heights(tmp_path):
+    source = keyed(tmp_path / "a.las", {1024: 2, 2048: 4326}, 10.0, 20.0)
+    assert densiscope.read_table(source, crs="EPSG:27700").features == ("x", "y", "z")

@@ -11,6 +11,7 @@ from densiscope.picture.projection import principal_components
 from densiscope.picture.view import View
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.prepare.columns import map_columns, measurable_columns, numbers_of
+from densiscope.prepare.coordinate_systems import scaled_height
 
 _SAMPLE, _NEIGHBOURS, _MOST_TRIED, _MOST_COLUMNS = 400, 5, 6, 200
 _CLEARLY_BETTER = 0.03
@@ -33,8 +34,10 @@ def default_view(
         return View("columns", columns[0], None)
     if pair := map_columns(table, columns):
         return View("columns", pair[1], pair[0])
-    if position and not flat and set(columns) == {position.x, position.y, position.z}:
-        return View("columns 3d", position.x, position.y, z=position.z)
+    if position and not flat:
+        for z in (position.z, scaled_height(table)):
+            if set(columns) == {position.x, position.y, z}:
+                return View("columns 3d", position.x, position.y, z=z)
     if position and position.crs and {position.x, position.y} <= set(columns):
         return View("columns", position.x, position.y)
     across, up = metric.plot_axes if metric else (0, 1)

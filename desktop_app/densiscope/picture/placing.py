@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from densiscope.analysis.sparse_axes import sparse_components
-from densiscope.api import Flags, Floats, InputError, Kind, SparseRows
+from densiscope.api import Flags, Floats, InputError, Kind, SparseRows, Table
 from densiscope.engine.dataset import scaled_points
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.picture.axes import default_view
@@ -146,9 +146,10 @@ def _as_map(layout: Layout, projection: Projection) -> Layout:
 
 
 def _used_rows(pipeline: Pipeline, settings: Settings) -> Flags | None:
-    """The rows that the filter keeps, or None for all."""
+    """The rows that pass the filter and are not withheld, or None for all."""
     with suppress(InputError):  # The run reports a bad filter.
-        if settings.where and (reasons := pipeline.unusable(settings)):
+        is_narrowed = settings.where or Table.WITHHELD in pipeline.table.metadata
+        if is_narrowed and (reasons := pipeline.unusable(settings)):
             used: Flags = ~np.logical_or.reduce(list(reasons.values()))
             return used
     return None

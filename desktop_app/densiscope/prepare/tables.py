@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from densiscope.api import InputError, Parameter, Position, Role, Table, Value
+from densiscope.prepare.coordinate_systems import with_heights_under_new_system
 from densiscope.prepare.degrees import with_whole_degrees
 from densiscope.prepare.distance_tables import expanded
 from densiscope.prepare.kinds import with_kinds
-from densiscope.prepare.names import unit_in
 from densiscope.prepare.roles import plane_position, with_roles
 from densiscope.prepare.time_texts import DATE_ORDERS
 from densiscope.prepare.times import is_text_date
@@ -104,11 +104,7 @@ def _with_crs(table: Table, crs: str) -> Table:
         name: replace(table.columns[name], role=role, unit=symbol_of(position.unit))
         for name, role in zip((position.x, position.y), roles, strict=True)
     }
-    if position.is_geographic and position.z in features:
-        features = position.x, position.y
-    elif position.z in features and position.z:
-        height, own_unit = table.columns[position.z], symbol_of(unit_in(position.z))
-        axes[position.z] = replace(height, unit=own_unit or symbol_of(position.unit))
     notes = tuple(note for note in table.notes if note != Table.NO_CRS)
     columns = {**table.columns, **axes}
-    return replace(table, position=position, columns=columns, features=features, notes=notes)
+    placed = replace(table, position=position, columns=columns, features=features, notes=notes)
+    return with_heights_under_new_system(placed, before=table)

@@ -269,3 +269,17 @@ def test_a_given_system_replaces_that_of_a_las_file(tmp_path, crs, features, met
 def test_a_given_projection_brings_back_the_heights(tmp_path):
     source = keyed(tmp_path / "a.las", {1024: 2, 2048: 4326}, 10.0, 20.0)
     assert densiscope.read_table(source, crs="EPSG:27700").features == ("x", "y", "z")
+
+
+def test_new_points_are_converted_to_the_runs_heights(tmp_path):
+    in_feet = keyed(tmp_path / "a.las", {1024: 1, 3072: 26910, 4096: 6360}, z=100 / US_FOOT)
+    in_metres = keyed(tmp_path / "b.las", {1024: 1, 3072: 26910, 4096: 5703})
+    tables = [densiscope.read_table(path) for path in (in_feet, in_metres)]
+    for old, new in (tables, tables[::-1]):
+        assert densiscope.cluster(old, eps=3, min_samples=2).predict(new).tolist() == [0, 0]
+
+
+def test_withheld_points_get_no_predicted_label():
+    table = densiscope.read_table(CASES / "withheld.las")
+    result = densiscope.cluster(table, eps=3)
+    assert (result.predict(table) == result.labels).all()

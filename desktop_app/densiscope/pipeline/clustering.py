@@ -27,6 +27,7 @@ from densiscope.prepare.columns import (
     numbers_of,
     resolve,
     unplaced,
+    withheld,
 )
 from densiscope.prepare.filters import columns_in, rows_where
 from densiscope.prepare.given import Given
@@ -154,10 +155,7 @@ class Pipeline(Source):
         filtered = (
             {"the filter is not met": ~rows_where(table, settings.where)} if settings.where else {}
         )
-        if (name := table.metadata.get(Table.WITHHELD, b"").decode()) in table.numbers:
-            is_withheld = (table.numbers[name].fill_null(0) != 0).to_numpy()
-            filtered = {"the file marks it as withheld": is_withheld} | filtered
-        return filtered | unplaced(table, settings.columns, metric)
+        return withheld(table) | filtered | unplaced(table, settings.columns, metric)
 
     def run(self, settings: Settings) -> Run:
         return Suggester(self, self.settle(settings)).run()

@@ -13,7 +13,7 @@ from densiscope.pipeline.carrying import ROW_LISTS_DROPPED
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.new_matrices import distances_to, in_columns_of
 from densiscope.pipeline.sources import Source
-from densiscope.prepare.columns import numbers_of, own_columns
+from densiscope.prepare.columns import numbers_of, own_columns, withheld
 from densiscope.prepare.conforming import conformed, namesake, own_names_of, with_conventions
 from densiscope.prepare.filters import columns_in, without_row_lists
 from densiscope.prepare.given import Given
@@ -108,7 +108,7 @@ def _of_table(
         if len(new) and settings.columns
         else np.empty((0, len(settings.columns))),
         numbers_of(new, weights).to_numpy() if weights else None,
-        Pipeline(new, source.registry).unusable(replace(settings, where=where)),
+        withheld(table) | Pipeline(new, source.registry).unusable(replace(settings, where=where)),
         own.recipe.categories,
         groups,
         times_of(new, time, time_origin(model, time)) if time else None,

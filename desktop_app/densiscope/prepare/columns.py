@@ -187,6 +187,14 @@ def position_under(table: Table, columns: Sequence[str], metric: Metric | None) 
     return Position(columns[1], columns[0], crs=Position.WGS84)
 
 
+def withheld(table: Table) -> dict[str, Flags]:
+    """The rows that the file says to omit, under that reason, if its format can say so."""
+    name = table.metadata.get(Table.WITHHELD, b"").decode()
+    if name not in table.numbers:
+        return {}
+    return {"the file marks it as withheld": (table.numbers[name].fill_null(0) != 0).to_numpy()}
+
+
 def unplaced(table: Table, columns: Sequence[str], metric: Metric | None) -> dict[str, Flags]:
     """If the columns hold a latitude and a longitude: the rows with no real place, by reason."""
     is_declared = metric and metric.is_geographic and len(columns) == 2

@@ -10,6 +10,7 @@ from densiscope.api import Column, InputError, Kind, Table
 from densiscope.host.phrases import listed
 from densiscope.prepare.chosen_kinds import chosen_kinds, with_chosen_kinds
 from densiscope.prepare.columns import numbers_of, resolve
+from densiscope.prepare.coordinate_systems import scaled_height
 from densiscope.prepare.kinds import holds_compact_dates
 from densiscope.prepare.names import folded
 from densiscope.prepare.tables import CRS, DATE_ORDER, with_options
@@ -132,8 +133,9 @@ def _axes(table: Table, model: Table, names: Sequence[str]) -> dict[str, pl.Seri
         x, y = map(pl.Series, transformer.transform(x.to_numpy(), y.to_numpy()))
     axes = {theirs.x: x, theirs.y: y}
     if ours.z and theirs.z:
-        ratio = length_ratio(table.columns[ours.z].unit, model.columns[theirs.z].unit)
-        axes[theirs.z] = numbers_of(table, ours.z) * ratio
+        for name in filter(None, (theirs.z, scaled_height(model))):
+            ratio = length_ratio(table.columns[ours.z].unit, model.columns[name].unit)
+            axes[name] = numbers_of(table, ours.z) * ratio
     return {name: values for name, values in axes.items() if name in names}
 
 

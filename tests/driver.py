@@ -62,6 +62,13 @@ class Driver:
         box.activated.emit(place)
         self.settle()
 
+    def tick_columns(self, *names):
+        """In the open Columns dialog, tick these and no others."""
+        model = self.dialog.model
+        for line, name in enumerate(model.names):
+            state = Qt.CheckState.Checked if name in names else Qt.CheckState.Unchecked
+            model.setData(model.index(line, 0), state, Qt.ItemDataRole.CheckStateRole)
+
     def key(self, key):
         QTest.keyClick(self.window.focusWidget(), key)
         self.settle()

@@ -27,6 +27,7 @@ from densiscope.gui.views.dialogs.paths import ask_to_save
 from densiscope.gui.views.drawers import DRAWERS
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import combo, is_dark, list_box, set_items
+from densiscope.gui.widgets.column_table import EXAMPLES
 from densiscope.gui.widgets.icons import icon
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.theme import themed_palette
@@ -368,9 +369,9 @@ def test_a_columns_examples_are_not_blank_and_differ(app):
     rows = [f"{n},{n % 7},{'' if n < 4 else n / 2},{'MMF'[n % 3]}" for n in range(12)]
     app.open_text("\n".join(["x,y,late,sex", *rows]))
     app.menu("cluster.columns")
-    shown = [app.dialog.features.item(at).text() for at in (2, 3)]
+    shown = [app.dialog.model.index(at, EXAMPLES).data() for at in (2, 3)]
     app.dialog.reject()
-    assert shown == ["late    (2.0, 2.5, 3.0, …)", "sex    (category: M, F)"]
+    assert shown == ["2.0, 2.5, 3.0, …", "M, F"]
 
 
 def test_an_empty_tick_box_can_be_seen_in_the_dark(qtbot, dark):

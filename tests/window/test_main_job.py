@@ -256,8 +256,7 @@ def test_the_order_of_day_and_month_is_asked_for(app):
     app.open_text("when,b\n03/04/2021,1\n04/04/2021,5\n03/05/2021,9\n")
     app.menu("cluster.columns")
     dialog = app.dialog
-    dialog.features.item(0).setCheckState(Qt.CheckState.Checked)
-    dialog.features.item(1).setCheckState(Qt.CheckState.Unchecked)
+    app.tick_columns("when")
     assert dialog.date_order.isVisible()
     app.choose(dialog.date_order, "mdy")
     dialog.accept()

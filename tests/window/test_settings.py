@@ -130,8 +130,7 @@ def test_columns_weights_and_the_scaling_hint(app):
     assert app.session.runs.shown.run.settings.scale == "standard"
     app.choose(app.window.workspace.settings.preparation.scale, "none")
     app.menu("cluster.columns")
-    for place in (1, 2):
-        app.dialog.features.item(place).setCheckState(Qt.CheckState.Unchecked)
+    app.tick_columns("age")
     app.choose(app.dialog.weight, "people")
     app.dialog.accept()
     app.type("eps", "1")

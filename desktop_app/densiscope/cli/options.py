@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from densiscope.api import InputError
 from densiscope.host.registry import Registry
+from densiscope.prepare.chosen_kinds import CHOICES, KINDS
 from densiscope.prepare.tables import TABLE_OPTIONS
 from densiscope.scripting.flags import flag_for, has_reader_flag
 
@@ -16,6 +17,13 @@ _OF_A_READER = "reader option "
 def configure_reading(parser: argparse.ArgumentParser, registry: Registry) -> None:
     """Add a flag for each option that a reader declares. Call it after adding all other flags."""
     reading = parser.add_argument_group("reading the file (worked out when not given)")
+    reading.add_argument(
+        "--kind",
+        action="append",
+        default=[],
+        metavar="COLUMN=KIND",
+        help=f"what a column is, if it was taken for something else: {', '.join(CHOICES)}",
+    )
     declared = [parameter for reader in registry.readers for parameter in reader.parameters]
     for parameter in filter(lambda each: has_reader_flag(each.name), (*declared, *TABLE_OPTIONS)):
         with suppress(argparse.ArgumentError):  # Several readers share an option.
@@ -30,7 +38,13 @@ def configure_reading(parser: argparse.ArgumentParser, registry: Registry) -> No
 def reader_options(arguments: argparse.Namespace) -> dict[str, object]:
     """The value of each reader's flag, or None where it was not given."""
     flags = vars(arguments)
-    return {n.removeprefix(_OF_A_READER): flags[n] for n in flags if n.startswith(_OF_A_READER)}
+    options = {n.removeprefix(_OF_A_READER): flags[n] for n in flags if n.startswith(_OF_A_READER)}
+    for assignment in arguments.kind:
+        name, equals, kind = assignment.rpartition("=")  # The column's name may have an = in it.
+        if not equals:
+            raise InputError(f"--kind takes COLUMN=KIND, as in zone=id, not {assignment!r}.")
+        options.setdefault(KINDS, {})[name] = kind
+    return options
 
 
 def column_names(text: str | None) -> tuple[str, ...]:

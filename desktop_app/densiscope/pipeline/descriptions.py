@@ -17,6 +17,7 @@ from densiscope.engine.settings import (
 )
 from densiscope.host.phrases import counted, share
 from densiscope.host.registry import Registry
+from densiscope.prepare.values import shown_cells
 
 _MOST_REASONS = 3
 _LONGEST_FILTER = 60
@@ -74,7 +75,7 @@ def describe_row(table: Table, result: Result | None, row: int, columns: Sequenc
     """Lines with a row's number and result, and its cells in some columns."""
     heading = f"Row {row + 1:,}"
     lines = [
-        f"{name}: {'' if (cell := table.cells[name][row]) is None else cell!s:.80}"
+        f"{name}: {'' if (cell := shown_cells(table, name)[row]) is None else cell!s:.80}"
         for name in columns
     ]
     if result:

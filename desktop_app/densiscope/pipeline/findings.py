@@ -30,6 +30,7 @@ from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.columns import numbers_of, own_columns
 from densiscope.prepare.groups import shown_group_keys
+from densiscope.prepare.values import shown_cells
 
 if TYPE_CHECKING:
     import polars as pl
@@ -157,7 +158,7 @@ class Findings:
             **({"nearest cluster name": names_of(clusters, names)} if names else {}),
             "what sets it apart": differences(self._clustered, self.dataset, rows, nearest),
         }
-        cells = table.cells[own_columns(table)][rows]
+        cells = pl.DataFrame(shown_cells(table, name)[rows] for name in own_columns(table))
         unique = Table.unique_names([*map(str.lower, cells.columns), *found])[cells.width :]
         columns = [each.alias(name) for name, each in zip(unique, found.values(), strict=True)]
         if title in cells.columns:

@@ -192,15 +192,17 @@ class _Reading:
 def _ticks_of_unix_times(numbers: pl.Series, *, is_named: bool) -> int:
     """The ticks in a second if the column holds Unix times, or else 0.
 
-    Without a name that speaks of time, the numbers must have no name at all, and rise as in a log.
+    Without a name that speaks of time, the numbers must rise unevenly, as a log's times do.
     """
     if is_named:
         return unix_ticks_per_second(numbers)
-    if not (len(numbers) >= 10 and numbers[0] and names.is_like(numbers.name, names.UNNAMED)):
+    if len(numbers) < 10 or not (numbers[0] and numbers[0] >= 5e8):
         return 0
-    ticks, first = unix_ticks_per_second(numbers), numbers.head(1000).drop_nulls()
-    rises = sample_of(numbers).drop_nulls().is_sorted() and first.n_unique() * 2 > len(first)
-    return ticks if rises and (first.diff() != 1).any() else 0
+    of_ids = names.ID, names.ID_IF_ISSUED, names.THING_NUMBERED
+    steps = numbers.head(1000).diff().drop_nulls()
+    rises = mostly(steps > 0) and (steps != 1).any() and sample_of(numbers).drop_nulls().is_sorted()
+    is_time = rises and not any(names.is_like(numbers.name, each) for each in of_ids)
+    return unix_ticks_per_second(numbers) if is_time else 0
 
 
 def _lettered_axes(table: Table) -> set[str]:

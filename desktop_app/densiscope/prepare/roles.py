@@ -12,7 +12,6 @@ from densiscope.api import Column, Kind, Position, Role, Table
 from densiscope.prepare import names, places, units
 from densiscope.prepare.names import is_like
 from densiscope.prepare.samples import sample_of, variety
-from densiscope.prepare.times import unix_ticks_per_second
 
 if TYPE_CHECKING:
     import polars as pl
@@ -144,8 +143,6 @@ def _role_of(table: Table, name: str) -> Role:
             return Role.TIMESTAMP
         if _is_issued_number(table, name) or _is_counter(numbers, first=name == first):
             return Role.ID
-        if _rises_like_unix_times(numbers):
-            return Role.TIMESTAMP
     return _USUAL_ROLES.get(column.kind or Kind.TEXT, Role.UNUSED)
 
 
@@ -242,13 +239,6 @@ def _is_mostly_gaps(table: Table, name: str) -> bool:
     """Whether choosing the column would exclude most rows."""
     column = table.numbers[name] if name in table.numbers else table.cells[name]
     return column.null_count() * 2 > len(table)
-
-
-def _rises_like_unix_times(numbers: pl.Series) -> bool:
-    """Whether the column is in order and has the size of Unix times, so is a time or a serial."""
-    if not (len(numbers) >= 10 and numbers[0] and numbers[0] >= 5e8):
-        return False
-    return bool(unix_ticks_per_second(numbers)) and sample_of(numbers).drop_nulls().is_sorted()
 
 
 def _is_issued_number(table: Table, name: str) -> bool:

@@ -47,6 +47,13 @@ def instants(table: Table, name: str) -> pl.Series:
     return times_in(table, name, with_clock=False).utc
 
 
+def shown_cells(table: Table, name: str) -> pl.Series:
+    """A column for a person to read: as the file had it, but with Unix times as times in UTC."""
+    if table.columns[name].ticks_per_second:
+        return times_in(table, name).local.alias(name)
+    return table.cells[name]
+
+
 def read_as_cells(table: Table, name: str, texts: Sequence[str]) -> Table:
     """A table whose only column holds the texts, and is read in the way that `name` is."""
     import polars as pl

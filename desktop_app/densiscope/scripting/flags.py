@@ -9,7 +9,7 @@ PARAMETER_OPTIONS = {
     "min_samples": "MinPts, counting the point itself",
 }
 _OTHER_OPTIONS = {
-    "anomalies", "clusters", "encoded", "format", "help", "like", "no_plugins", "output", "report",
+    "anomalies", "clusters", "encoded", "format", "help", "kind", "kinds", "like", "no_plugins", "output", "report",
     "set", "version",
 }  # fmt: skip
 

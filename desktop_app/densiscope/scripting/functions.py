@@ -1,6 +1,6 @@
 """The functions that Python programs call. `densiscope` exports them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from os import PathLike
@@ -102,8 +102,8 @@ def alternatives(
     return [arguments_for(source, each.run) for each in find_alternatives(source, settings)]
 
 
-def read_table(path: str | PathLike[str], **options: Value) -> Table:
-    """Open a file. `options` are its reader's, such as `sheet` or `decimal`."""
+def read_table(path: str | PathLike[str], **options: Value | Mapping[str, str]) -> Table:
+    """Open a file. `options` are its reader's, such as `sheet` or `decimal`, and `kinds`."""
     return read_unambiguous(Path(path), default_registry(), options)
 
 

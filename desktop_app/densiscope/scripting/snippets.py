@@ -31,7 +31,7 @@ def _quote(word: str) -> str:
     return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
 
 
-def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> str:
+def as_command(path: Path, options: Mapping[str, object], settings: Settings) -> str:
     """The command, quoted for a POSIX shell, or for PowerShell on Windows."""
     columns = io.StringIO()
     padded = any(name[:1].isspace() for name in settings.columns)
@@ -45,8 +45,11 @@ def as_command(path: Path, options: Mapping[str, Value], settings: Settings) -> 
     reader_flags = list(filter(has_reader_flag, options))
     for values, with_flags in ((settings.parameters, PARAMETER_OPTIONS), (options, reader_flags)):
         for name, value in values.items():
-            option = flag_for(name) if name in with_flags else f"--set={name}"
-            words.append(f"{option}={value}")
+            if isinstance(value, Mapping):  # The columns' kinds.
+                words += [f"--kind={column}={kind}" for column, kind in value.items()]
+            else:
+                option = flag_for(name) if name in with_flags else f"--set={name}"
+                words.append(f"{option}={value}")
     return " ".join(["densiscope cluster", *map(_quote, [str(path.absolute()), *words])])
 
 
@@ -59,7 +62,7 @@ def as_options(settings: Mapping[str, Value], parameters: Mapping[str, Value]) -
     return " ".join(f"{flag} {_quote(str(value))}" for flag, value in pairs)
 
 
-def as_python(path: Path, options: Mapping[str, Value], settings: Settings) -> str:
+def as_python(path: Path, options: Mapping[str, object], settings: Settings) -> str:
     def arguments(values: Mapping[str, object]) -> list[str]:
         return [
             f"{name}={value!r}" if name.isidentifier() else f"**{{{name!r}: {value!r}}}"

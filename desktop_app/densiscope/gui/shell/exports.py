@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMainWindow
 
-from densiscope.api import InputError, Value
+from densiscope.api import InputError
 from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
@@ -24,6 +24,7 @@ from densiscope.picture.figure import Page
 from densiscope.pipeline.findings import Findings, Names
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.pipeline.sketching import EDITED
+from densiscope.prepare.chosen_kinds import KINDS, chosen_kinds
 from densiscope.prepare.columns import position_under
 from densiscope.storage.exporting import (
     check_target,
@@ -174,7 +175,7 @@ class Exports(QObject):
         dialog.accepted.connect(accepted)
         dialog.open()
 
-    def copy_as(self, snippet: Callable[[Path, Mapping[str, Value], Settings], str]) -> None:
+    def copy_as(self, snippet: Callable[[Path, Mapping[str, object], Settings], str]) -> None:
         session = self._session
         if not (stored := self._documents.stored_data):
             what = "This data" if session.document.row_ids is None else "The sketch as it stands"
@@ -182,7 +183,12 @@ class Exports(QObject):
                 f"{what} is in no file. Save it as a project, and the code will read that."
             )
         elif session.runs.shown:
-            QApplication.clipboard().setText(snippet(*stored, session.runs.shown.run.settings))
+            path, options = stored[0], dict[str, object](stored[1])
+            if kinds := chosen_kinds(session.document.table):
+                options[KINDS] = kinds
+            QApplication.clipboard().setText(
+                snippet(path, options, session.runs.shown.run.settings)
+            )
             self._window.statusBar().showMessage("Copied", 3000)
 
     def _export(

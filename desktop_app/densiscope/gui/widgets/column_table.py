@@ -105,16 +105,18 @@ def _percentage(share: float) -> str:
         return "<1%"
     if 0.99 < share < 1:
         return ">99%"
-    return f"{share:.0%}" if share else ""
+    return f"{share:.0%}"
 
 
 def _examples(table: Table, name: str) -> str:
     """The column's first few values that differ and are not blank."""
     cells = table.cells[name].head(_ROWS_SEARCHED).drop_nulls()
+    if not (cells.dtype.is_nested() or cells.dtype.is_object()):
+        cells = cells.unique(maintain_order=True)
     texts = (" ".join(cell_text(value).split()) for value in cells.head(_MOST_COMPARED).to_list())
     found = list(dict.fromkeys(filter(None, texts)))
     shown = [text if len(text) <= 24 else f"{text:.23}…" for text in found[:3]]
-    is_all = len(found) <= 3 and table.cells[name].count() <= min(len(cells), _MOST_COMPARED)
+    is_all = len(found) <= 3 and len(table) <= _ROWS_SEARCHED
     return ", ".join(shown if is_all or not shown else [*shown, "…"])
 
 

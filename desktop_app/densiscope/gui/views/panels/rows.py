@@ -15,6 +15,7 @@ from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, se
 from densiscope.gui.widgets.table import FrameView
 from densiscope.host.phrases import counted
 from densiscope.pipeline.findings import Names
+from densiscope.prepare.values import shown_cells
 from densiscope.storage.exporting import with_result
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def _listing(table: Table, run: Run | None, names: Names) -> pl.DataFrame:
         for place, rows in enumerate(run.exclusions.values(), 1):
             which[rows] = place
         first.append(pl.Series(reason, [None, *run.exclusions]).gather(which))
-    return pl.DataFrame([*first, *table.cells.get_columns()])
+    return pl.DataFrame([*first, *(shown_cells(table, name) for name in table.columns)])
 
 
 def select_rows(

@@ -9,8 +9,8 @@ PARAMETER_OPTIONS = {
     "min_samples": "MinPts, counting the point itself",
 }
 _OTHER_OPTIONS = {
-    "anomalies", "clusters", "encoded", "format", "help", "kind", "kinds", "like", "no_plugins", "output", "report",
-    "set", "version",
+    "anomalies", "clusters", "encoded", "format", "help", "kind", "kinds", "like", "no_plugins",
+    "output", "report", "set", "version",
 }  # fmt: skip
 
 

@@ -138,4 +138,5 @@ class ColumnsDialog(Dialog):
             document.set_date_order(order)
         if (is_reread or order) and settings == history.settings:
             session.runner.run()
-        history.change(settings)
+        else:
+            history.change(settings)

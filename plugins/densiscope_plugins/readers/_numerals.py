@@ -206,14 +206,17 @@ def _parse_columns(
     def without_unit(text: pl.Expr) -> pl.Expr:
         if not unit:
             return strictly(_tidy(text))
-        plain = pl.when(text == "0").then(text) if needs_unit else text
-        bare = pl.when(_unit(text) == unit).then(text.str.replace(_units.UNIT, "")).otherwise(plain)
+        other = pl.when(text == "0").then(text) if needs_unit else text
+        bare = pl.when(_unit(text) == unit).then(text.str.replace(_units.UNIT, "")).otherwise(other)
         return strictly(_tidy(bare))
 
     # From the cheapest reading to the dearest. Each sees only what those before it left.
-    readings = [without_unit(_text), without_unit(_with_exponent(_text))]
-    if not needs_unit:
-        readings = [_text, strictly(_text), *readings] if points else [strictly(_text), *readings]
+    plain = _text
+    if unit:
+        plain = _text.str.strip_prefix(unit).str.strip_suffix(unit).str.strip_chars()
+        plain = pl.when(_text.str.contains(unit, literal=True)).then(plain) if needs_unit else plain
+    readings = [plain] if points else []
+    readings += [strictly(plain), without_unit(_text), without_unit(_with_exponent(_text))]
     slices = list(cells.iter_slices(max(1, _CELLS_AT_A_TIME // cells.width)))
     parsed: dict[int, pl.Series] = {}
     bad = np.zeros((len(slices), cells.width), np.int64)

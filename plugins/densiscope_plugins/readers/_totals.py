@@ -20,10 +20,10 @@ _SUM_WORDS = (
 _MEAN_WORDS = (
     r"mean|average|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|среднее|平均[分值値]?|평균"
 )
-_STEMS = ["tota", "sum", "som", "gesamt", "того", "ТОГО", "сего", "СЕГО", "计", "計", "합계"]
-_STEMS += ["mean", "average", "avg", "mittelwert", "schnitt", "moyenne", "medi", "平均", "평균"]
+_SUM_STEMS = ["tota", "sum", "som", "gesamt", "того", "ТОГО", "сего", "СЕГО", "计", "計", "합계"]
+_MEAN_STEMS = ["mean", "average", "avg", "mittelwert", "schnitt", "moyenne", "medi", "平均"]
 _LABEL = rf"(?i)(?:^|\s)(?:{_SUM_WORDS}|{_MEAN_WORDS})(?:$|[\s:.])|[合总小]计$"
-_STATISTICS: dict[str, tuple[Callable[[Floats], float], ...]] = {
+_STATISTICS: dict[str, tuple[Callable[[Floats], object], ...]] = {
     rf"{_SUM_WORDS}|.*[合总小]计|all|overall": (np.sum, np.mean),
     _MEAN_WORDS: (np.mean,),
     "median|中位数": (np.median,),
@@ -33,6 +33,7 @@ _STATISTICS: dict[str, tuple[Callable[[Floats], float], ...]] = {
     r"sd|std|st(andar)?d?\.? ?dev(iation)?|标准差": (np.std, lambda values: np.std(values, ddof=1)),
 }
 _FOOT_ROWS = 20
+_TRIAL_ROWS = 5000
 _ROWS_IN_A_SURE_SUM = 5
 
 
@@ -44,27 +45,35 @@ def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
     # In a column of numbers, a label leaves a gap.
     worded = [c for c in cells if c.name not in numbers or numbers[c.name].has_nulls()]
     texts = pl.DataFrame(worded[:5])
-    (rows, labels), foot = _labelled_rows(texts), dict(_foot_labels(texts))
+    # "Average" is a common rating, and testing all its rows is slow, so the first rows decide.
+    may_have_means = cells.height <= _TRIAL_ROWS or total_rows(
+        cells.head(_TRIAL_ROWS), numbers.head(_TRIAL_ROWS)
+    )
+    rows, labels = _labelled_rows(texts, _SUM_STEMS + _MEAN_STEMS if may_have_means else _SUM_STEMS)
+    foot = dict(_foot_labels(texts))
     found = set[int]()
     if len(rows) or foot:
         columns = [column.to_numpy() for column in (*numbers, *_clock_columns(cells))]
         columns = [np.where(np.isfinite(column), column, np.nan) for column in columns]
         found.update(_subtotals(columns, rows, labels, list(foot)).tolist())
-        # "Average" on several rows is a rating, unless it was found to follow each block.
-        repeated = rows[labels.is_duplicated().to_numpy()]
-        foot = {r: words for r, words in foot.items() if words != _MEAN_WORDS or r not in repeated}
+        # "Average" or "Max" on several rows is a rating or a name.
+        foot = {
+            row: words
+            for row, words in foot.items()
+            if np.sum in _STATISTICS[words] or not _is_repeated(texts, row, words)
+        }
         found.update(_summaries_at_the_foot(columns, foot, found))
     if not found and _ends_with_sums(numbers):
         found.add(numbers.height - 1)
     return sorted(found)
 
 
-def _labelled_rows(texts: pl.DataFrame) -> tuple[Ints, pl.Series]:
+def _labelled_rows(texts: pl.DataFrame, stems: list[str]) -> tuple[Ints, pl.Series]:
     """The rows with a word for a sum or a mean in some cell, and those cells in lower case."""
     if not texts.width:
         return np.empty(0, np.int64), pl.Series(dtype=pl.String)
     # A search for plain text is several times as quick, and leaves few rows for the pattern.
-    is_likely = pl.all().str.contains_any(_STEMS, ascii_case_insensitive=True)
+    is_likely = pl.all().str.contains_any(stems, ascii_case_insensitive=True)
     rows = texts.lazy().select(pl.any_horizontal(is_likely)).collect().to_series().arg_true()
     matches = texts[rows].select(pl.when(pl.all().str.contains(_LABEL)).then(pl.all()))
     labels = matches.select(pl.coalesce(pl.all()).str.to_lowercase()).to_series()
@@ -83,6 +92,12 @@ def _foot_labels(texts: pl.DataFrame) -> Iterator[tuple[int, str]]:
         if not (pattern := next(patterns, None)):
             return
         yield row, pattern
+
+
+def _is_repeated(texts: pl.DataFrame, row: int, words: str) -> bool:
+    """Whether other rows have the same label as this one."""
+    labelled = (column for column in texts if re.search(rf"(?i)\b({words})", column[row] or ""))
+    return any((column == column[row]).sum() > 1 for column in labelled)
 
 
 def _clock_columns(cells: pl.DataFrame) -> Iterator[pl.Series]:
@@ -121,7 +136,8 @@ def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[
     label_numbers = labels.rank("dense").to_numpy().astype(np.int64)
     share = np.bincount(label_numbers, is_total)[label_numbers]
     share /= np.bincount(label_numbers)[label_numbers]
-    return rows[is_sure | (share > 0.5)]
+    found: Ints = rows[is_sure | (share > 0.5)]
+    return found
 
 
 def _blocks(column: Floats, rows: Ints, foot: list[int]) -> list[Floats]:

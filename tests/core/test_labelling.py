@@ -149,7 +149,7 @@ def test_vectors_must_have_the_same_length():
     [
         ("rows('1-3')", ""),
         ("x>1  and y<2", "x>1  and y<2"),
-        ("x BETWEEN 1 AND 2 AND NOT rows('3') AND (a OR b)", "x BETWEEN 1 AND 2 AND ( a OR b )"),
+        ("x BETWEEN 1 AND 2 AND NOT rows('3') AND (a OR b)", "x BETWEEN 1 AND 2 AND (a OR b)"),
         ("x > 1 AND y > 1 OR rows('3')", ""),
         ("(x > 1 OR rows('3')) AND y = 'rows(''1'')'", "y = 'rows(''1'')'"),
     ],

@@ -14,7 +14,8 @@ from densiscope import cli
 from densiscope.api import InputError
 from densiscope.host.registry import default_registry
 from densiscope.prepare.conditions import choices_for, with_range, with_values
-from densiscope.prepare.filters import condition_for_rows, rows_where
+from densiscope.prepare.expressions.row_lists import condition_for_rows
+from densiscope.prepare.filters import rows_where
 from densiscope.storage.opening import table_from
 
 FRAME = pl.DataFrame(
@@ -103,17 +104,18 @@ def test_ticked_values_are_the_ones_that_pass(data, name):
     listed = list(choices_for(table, "", name).counts)
     kept = set(data.draw(st.lists(st.sampled_from(listed))))
     where = with_values(table, "", name, kept, listed) or "true"
+    values = [None if value == "" else value for value in values]  # Empty text is a gap.
     assert rows_where(table, where).tolist() == [value in kept for value in values]
     assert choices_for(table, where, name).passing == kept
 
 
 def test_a_column_is_edited_without_touching_the_others():
     where = with_values(TABLE, "key between -1 and 9 or open", "kind", {"a"}, ["a", "b", None])
-    assert where == "(key between - 1 and 9 or open) AND kind = 'a'"
+    assert where == "(key between -1 and 9 or open) AND kind = 'a'"
     where = with_range(TABLE, where, "from", "2024-01-26", "2024-02-01")
     assert passing(where) == [2]
     low, high = map(datetime.fromisoformat, choices_for(TABLE, where, "from").limits)
-    assert (low, high.day, high.hour) == (datetime(2024, 1, 26), 1, 23)
+    assert (low, high) == (datetime(2024, 1, 26), datetime(2024, 2, 1))
     assert passing(with_range(TABLE, where, "from", "", "")) == [0, 2]
 
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 
 from densiscope.api import InputError, Kind, Table
-from densiscope.prepare.filters import KEYWORDS, column_named, comparable, conjuncts_of, rows_where
+from densiscope.prepare.expressions.parser import parse
+from densiscope.prepare.expressions.tree import ExpressionError, Form, Node, columns_read
+from densiscope.prepare.filters import conjuncts_of, joined, rows_where
+from densiscope.prepare.values import comparable
 
 _MOST_LISTED_NUMBERS = 20
 _MOST_LISTED = 1000
@@ -31,17 +35,17 @@ class Choices:
 
 
 def choices_for(table: Table, where: str, name: str) -> Choices:
-    values, own = comparable(table, name), _split(table, where, name)[0]
+    """A column's values or its range, and how the filter `where` limits them."""
+    values, own = comparable(table, name), list[Node]()
+    with suppress(InputError):  # The filter may be half typed.
+        own = _split(table, where, name)[0]
     is_ordered = table.columns[name].kind in (Kind.NUMBER, Kind.DURATION, Kind.DATETIME)
     if is_ordered and (values.dtype.is_temporal() or values.n_unique() > _MOST_LISTED_NUMBERS):
-        low, high = (
-            next((part[-1].strip("'") for part in _comparisons(own) if part[1] == sign), "")
-            for sign in (">=", "<=")
-        )
-        return Choices(None, set(), False, (shown(values.min()), shown(values.max())), (low, high))
+        extremes = shown(values.min()), shown(values.max())
+        return Choices(None, set(), False, extremes, _limits(own))
     counts = values.alias("value").value_counts().sort("count", "value", descending=[True, False])
     listed = dict(counts.head(_MOST_LISTED).sort("value", nulls_last=True).iter_rows())
-    kept = values.filter(rows_where(table, _joined(own))) if own else values
+    kept = values.filter(rows_where(table, joined(own))) if own else values
     passing = set(kept.unique()) & listed.keys()
     return Choices(listed, passing, len(counts) > len(listed), ("", ""), ("", ""))
 
@@ -60,7 +64,8 @@ def with_values(
     if len(named) == 1:
         tests.append(f"{column} {'=' if is_positive else '<>'} {_literal(named[0])}")
     elif named:
-        tests.append(f"{column} {'NOT ' * (not is_positive)}IN ({', '.join(map(_literal, named))})")
+        sign = "IN" if is_positive else "NOT IN"
+        tests.append(f"{column} {sign} ({', '.join(map(_literal, named))})")
     if not dropped:
         tests = []
     elif None in kept:
@@ -71,68 +76,73 @@ def with_values(
 
 
 def with_range(table: Table, where: str, name: str, low: str, high: str) -> str:
-    """The filter with a column limited to a range, ends included. An empty end is open."""
-    is_time = table.columns[name].kind is Kind.DATETIME
+    """The filter with a column limited to a range, ends included. An empty end is open.
+
+    The ends are written as any literal is, such as 5, 31/01/2024, $1,200 or 1:30:00.
+    """
     tests = []
     for sign, text in ((">=", low.strip()), ("<=", high.strip())):
-        try:
-            limit = text and (datetime.fromisoformat(text) if is_time else float(text))
-        except ValueError:
-            example = "a date such as 2024-01-31" if is_time else "a number"
-            raise InputError(f"{text!r} is not {example}.") from None
-        if isinstance(limit, datetime) and sign == "<=" and ":" not in text:
-            limit = limit.replace(hour=23, minute=59, second=59, microsecond=999_000)
-        tests += [f"{_quoted(name)} {sign} {_literal(limit)}"] * bool(text)
+        if text:
+            literal = text if _form_of(text) is Form.NUMBER else _literal(text)
+            tests.append(f"{_quoted(name)} {sign} {literal}")
     return _with_tests(table, where, name, tests)
 
 
 def shown(value: Any) -> str:
     """A value of a `comparable` column, as a person would type it."""
-    return (
-        "" if value is None else str(value).removesuffix(".0" if isinstance(value, float) else "")
-    )
+    if isinstance(value, datetime) and value.time() == time.min:
+        return str(value.date())
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return "" if value is None else str(value)
 
 
 def _literal(value: Any) -> str:
-    if isinstance(value, float) and abs(value) == float("inf"):
-        return f"{'-' * (value < 0)}1.0e999"
+    if isinstance(value, float) and math.isinf(value):
+        return "1e999" if value > 0 else "-1e999"
     if isinstance(value, bool | int | float):
-        return re.sub(r"^(-?\d+)e", r"\1.0e", shown(value))
+        return shown(value)
     return "'" + str(value).replace("'", "''") + "'"
 
 
 def _quoted(name: str) -> str:
-    is_plain = name.isidentifier() and name.lower() not in KEYWORDS
+    is_plain = name.isidentifier() and _form_of(name) is Form.NAME and name.lower() != "case"
     return name if is_plain else '"' + name.replace('"', '""') + '"'
 
 
+def _form_of(text: str) -> Form | None:
+    """What a text would be in a filter without quotes, or None if it would be an error."""
+    try:
+        return parse(text).form
+    except ExpressionError:
+        return None
+
+
 def _with_tests(table: Table, where: str, name: str, tests: list[str]) -> str:
-    return " AND ".join([*map(_written, _split(table, where, name)[1]), *tests])
+    """The filter with these tests in place of its parts that are about the column alone."""
+    return joined(_split(table, where, name)[1], *tests)
 
 
-def _split(table: Table, where: str, name: str) -> tuple[list[list[str]], list[list[str]]]:
+def _split(table: Table, where: str, name: str) -> tuple[list[Node], list[Node]]:
     """The parts between a filter's outermost ANDs: those on one column alone, and the others."""
-    parts = conjuncts_of(where)
-
-    def is_own(part: list[str]) -> bool:
-        return {column_named(table, token) for token in part} - {None} == {name}
-
-    return [p for p in parts if is_own(p)], [p for p in parts if not is_own(p)]
-
-
-def _comparisons(parts: list[list[str]]) -> list[list[str]]:
-    """The parts such as `x >= -2`, each as three tokens."""
-    joined = ([*part[:2], "".join(part[2:])] for part in parts if len(part) in (3, 4))
-    return [part for part in joined if re.fullmatch(r"-?[\d.e+-]+|'.*'", part[2])]
+    own, others = list[Node](), list[Node]()
+    for part in conjuncts_of(where):
+        lists_rows = any(node.form is Form.ROWS for node in part.walk())
+        is_own = columns_read(table, part) == [name] and not lists_rows
+        (own if is_own else others).append(part)
+    return own, others
 
 
-def _joined(parts: list[list[str]]) -> str:
-    return " AND ".join(map(_written, parts))
-
-
-def _written(tokens: list[str]) -> str:
-    text = ""
-    for before, token in zip(["(", *tokens], tokens, strict=False):
-        is_sign = before == "-" and text[:-1].rstrip()[-1:] in "(,=<>"
-        text += token if before == "(" or token in ",)" or is_sign else f" {token}"
-    return text
+def _limits(parts: list[Node]) -> tuple[str, str]:
+    """The lowest and the highest value that these parts allow, as typed, or "" for no such end."""
+    ends = {">=": "", "<=": ""}
+    literals = (Form.NUMBER, Form.TEXT, Form.UNQUOTED)
+    for part in parts:
+        for test in part.parts if (part.form, part.word) == (Form.LOGIC, "and") else [part]:
+            if test.form is Form.COMPARISON and test.word in ends:
+                left, right = test.parts
+                if left.form is Form.NAME and right.form in literals:
+                    ends[test.word] = right.word
+                elif right.form is Form.NAME and left.form in literals:
+                    ends["<=" if test.word == ">=" else ">="] = left.word
+    return ends[">="], ends["<="]

@@ -80,7 +80,9 @@ def texts_of(table: Table, name: str) -> pl.Series:
     if cells.dtype.is_numeric():
         numbers = cells.fill_nan(None) if cells.dtype.is_float() else cells
         return numbers.cast(pl.String).str.strip_suffix(".0")
-    texts = cells.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    texts = cells.cast(pl.String).str.strip_chars()
+    if texts.str.len_bytes().sum() != texts.str.len_chars().sum():  # ASCII has one spelling.
+        texts = texts.str.normalize("NFC")
     if table.columns[name].kind is not Kind.NUMBER:
         return texts.replace("", None)
     if table.options.get("decimal") == ",":

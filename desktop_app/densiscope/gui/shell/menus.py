@@ -21,7 +21,8 @@ from densiscope.gui.views.dialogs.help import HelpDialog
 from densiscope.gui.views.dialogs.plugins import PluginsDialog, open_folder
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
 from densiscope.gui.widgets import icons, theme
-from densiscope.prepare.filters import condition_for_rows, rows_where
+from densiscope.prepare.expressions.row_lists import condition_for_rows
+from densiscope.prepare.filters import rows_where
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.samples import SAMPLES
 

@@ -17,21 +17,29 @@ _MOST_NUMBERED = 60
 _CLASH = 100
 
 
-def _places(spot: Floats, half: Floats, gap: float, sides: Ints, canvas: Canvas) -> Floats:
-    """The middles of a box of that half size on each side of a spot, all within the canvas."""
+def _candidate_places(
+    spot: Floats, half: Floats, gap: float, sides: Ints, canvas: Canvas
+) -> Floats:
+    """Return the possible centres of a text box, one on each of the `sides` of a point.
+
+    `half` is half the box's width and height. Each centre keeps the box within the canvas.
+    """
     places: Floats = spot + sides * (half + gap / np.linalg.norm(sides, axis=1, keepdims=True))
     return places.clip(half + 1, np.array([canvas.width, canvas.height]) - half - 1)
 
 
-def _hidden(places: Floats, points: Floats, reach: Floats) -> Ints:
-    """For each place, the number of points within reach of it on both axes."""
+def _count_hidden(places: Floats, points: Floats, reach: Floats) -> Ints:
+    """Return how many points a box would hide at each place: those within `reach` on both axes."""
     counts: Ints = (np.abs(places[:, None] - points) < reach).all(axis=2).sum(axis=1)
     return counts
 
 
 @dataclass(frozen=True, eq=False)
 class PointNames:
-    """A name tied to each of some `spots`, where it hides the least of the `others`."""
+    """A layer of name labels, each joined by a line to its point in `spots`.
+
+    Each label is placed where it hides the fewest of the `others`, which are points too.
+    """
 
     spots: Floats
     names: tuple[str, ...]
@@ -47,11 +55,15 @@ class PointNames:
         for at in np.flatnonzero(canvas.holds(spots)).tolist():
             text = one_line(self.names[at], 32)
             half = np.array([text_width(text, _NAME_SIZE) * 1.1 + 8, _NAME_SIZE + 6]) / 2
-            places = _places(spots[at], half, marker_size / 2 + 12, _CORNERS_FIRST, canvas)
+            places = _candidate_places(
+                spots[at], half, marker_size / 2 + 12, _CORNERS_FIRST, canvas
+            )
             reach = half + marker_size / 2 + 3
-            costs = _hidden(places, others, reach).clip(max=20) + 5 * _hidden(places, links, half)
-            costs += _CLASH * _hidden(places, spots, reach)
-            costs += _CLASH * _hidden(places, middles, halves + half + 2)
+            costs = _count_hidden(places, others, reach).clip(max=20) + 5 * _count_hidden(
+                places, links, half
+            )
+            costs += _CLASH * _count_hidden(places, spots, reach)
+            costs += _CLASH * _count_hidden(places, middles, halves + half + 2)
             place = places[costs.argmin()]
             middles, halves = np.vstack([middles, place]), np.vstack([halves, half])
             way = spots[at].clip(place - half + 2, place + half - 2) - spots[at]
@@ -66,7 +78,10 @@ class PointNames:
 
 @dataclass(frozen=True, eq=False)
 class Halos:
-    """A disc behind each point, whose area is its value. Among few, the value is written too."""
+    """A layer with a disc behind each point, whose area is proportional to the point's value.
+
+    If few points are in view, their values are also written beside them.
+    """
 
     positions: Floats
     values: Floats
@@ -86,15 +101,18 @@ class Halos:
 
 
 def _numbers(pixels: Floats, values: Floats, canvas: Canvas, marker_size: int) -> list[Shape]:
-    """Each value beside its point, highest first. One that has no clear place is left out."""
+    """Return a text beside each point with its value.
+
+    The highest values are placed first, and a value with no free place is left out.
+    """
     middles, halves = np.empty((2, 0, 2))
     shapes: list[Shape] = []
     for at in np.argsort(-values, kind="stable").tolist():
         text = spoken(values[at])
         half = np.array([text_width(text, _NUMBER_SIZE), _NUMBER_SIZE]) / 2
-        places = _places(pixels[at], half, marker_size / 2 + 4, _BELOW_FIRST, canvas)
-        costs = _hidden(places, pixels, half + marker_size / 2)
-        costs += _hidden(places, middles, halves + half + 1)
+        places = _candidate_places(pixels[at], half, marker_size / 2 + 4, _BELOW_FIRST, canvas)
+        costs = _count_hidden(places, pixels, half + marker_size / 2)
+        costs += _count_hidden(places, middles, halves + half + 1)
         if not costs.all():
             x, y = place = places[costs.argmin()].tolist()
             middles, halves = np.vstack([middles, place]), np.vstack([halves, half])

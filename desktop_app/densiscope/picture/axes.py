@@ -1,4 +1,4 @@
-"""Which view a plot starts on: one that suits the columns, or that best shows a run's clusters."""
+"""Choosing a plot's first view: one that suits the columns, or best shows a run's clusters."""
 
 from itertools import combinations
 
@@ -20,7 +20,7 @@ _CLEARLY_BETTER = 0.03
 def default_view(
     table: Table, settings: Settings, metric: Metric | None, flat: bool = False
 ) -> View:
-    """The view before there is a result. Unless `flat`, a point cloud is shown in 3-D."""
+    """Return the view to show before there is a result. A point cloud is in 3-D unless `flat`."""
     columns, position = settings.columns, table.position
     if settings.reduce != UNREDUCED:
         return View("embedding")
@@ -45,9 +45,10 @@ def default_view(
 
 
 def best_view(pipeline: Pipeline, run: Run) -> View:
-    """The two clustered columns that show the clusters best, if they beat the default view.
+    """Return a view of the two clustered columns that show the clusters best.
 
-    A map, a point cloud, an embedding and a layout from distances all stay as they are.
+    The default view is returned if no pair is clearly better. It is also returned for a map, a
+    point cloud, an embedding and a layout from distances.
     """
     table, settings = pipeline.table, run.settings
     metric, position = pipeline.registry.metrics.get(settings.metric), table.position
@@ -66,24 +67,30 @@ def best_view(pipeline: Pipeline, run: Run) -> View:
     values, labels = values[whole], run.result.labels[rows[whole]]
     if len(values) <= 2 * _NEIGHBOURS:
         return usual
-    even = _standardised(values)
+    standardised = _standardised(values)
     if usual.kind == "columns":
-        plane = even[:, [names.index(str(usual.x)), names.index(str(usual.y))]]
+        plane = standardised[:, [names.index(str(usual.x)), names.index(str(usual.y))]]
     else:
-        plane = _standardised(principal_components(values if settings.is_in_own_units else even)[0])
+        plane = _standardised(
+            principal_components(values if settings.is_in_own_units else standardised)[0]
+        )
     best, to_beat = usual, _clarity(plane, labels) + _CLEARLY_BETTER
-    # Components show all the columns at once, so they yield only to a pair that parts more.
-    least = _agreement(plane, labels) + _CLEARLY_BETTER if usual.kind == "components" else 0
-    for across, up in combinations(_most_telling(even, labels), 2):
+    # Components show all the columns at once, so a pair must separate the clusters better.
+    least = (
+        _neighbour_agreement(plane, labels) + _CLEARLY_BETTER if usual.kind == "components" else 0
+    )
+    for across, up in combinations(_most_telling(standardised, labels), 2):
         checkpoint()
-        plane = even[:, [across, up]]
-        if (clarity := _clarity(plane, labels)) > to_beat and _agreement(plane, labels) >= least:
+        plane = standardised[:, [across, up]]
+        if (clarity := _clarity(plane, labels)) > to_beat and _neighbour_agreement(
+            plane, labels
+        ) >= least:
             best, to_beat = View("columns", names[across], names[up]), clarity
     return best
 
 
 def suitable_kinds(table: Table, settings: Settings) -> list[str]:
-    """The kinds of `View` that are worth offering."""
+    """Return the kinds of `View` that suit the table and the settings."""
     numeric, columns = set(measurable_columns(table)), settings.columns
     count = len(columns) if numeric.issuperset(columns) else 0
     is_matrix = table.matrix_column in columns
@@ -99,7 +106,10 @@ def suitable_kinds(table: Table, settings: Settings) -> list[str]:
 
 
 def view_of_kind(kind: str, shown: View, table: Table, settings: Settings) -> View:
-    """A view of another kind. One of columns keeps those `shown`, then takes clustered ones."""
+    """Return a view of the given kind, to replace the view that is `shown`.
+
+    A view of columns keeps the shown axes, and fills any others with clustered columns first.
+    """
     if not kind.startswith("columns"):
         return View(kind)
     numeric, position = measurable_columns(table), table.position
@@ -114,27 +124,29 @@ def view_of_kind(kind: str, shown: View, table: Table, settings: Settings) -> Vi
 
 def _standardised(values: Floats) -> Floats:
     spreads = values.std(axis=0)
-    even: Floats = (values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
-    return even
+    standardised: Floats = (values - values.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+    return standardised
 
 
-def _most_telling(even: Floats, labels: Ints) -> list[int]:
-    """The few columns in which the clusters' means differ most, in their own order."""
+def _most_telling(standardised: Floats, labels: Ints) -> list[int]:
+    """Return the indices, ascending, of the few columns in which the cluster means differ most."""
     between = sum(
-        even[labels == n].sum(axis=0) ** 2 / (labels == n).sum() for n in np.unique(labels)
+        standardised[labels == n].sum(axis=0) ** 2 / (labels == n).sum() for n in np.unique(labels)
     )
     return sorted(np.argsort(-np.asarray(between), kind="stable")[:_MOST_TRIED].tolist())
 
 
 def _clarity(plane: Floats, labels: Ints) -> float:
-    """How well a plane shows the clusters: they are apart, and the points gather visibly."""
+    """Score how well a 2-D view shows the clusters, by their separation and visible structure."""
     # Rows that hide behind each other, as on two columns of a few values, show nothing.
     visible = len(np.unique(plane.round(2), axis=0)) / len(plane)
-    return (_agreement(plane, labels) + 2 * _gathering(plane)) * min(1.0, 0.5 + visible)
+    return (_neighbour_agreement(plane, labels) + 2 * _mutual_information(plane)) * min(
+        1.0, 0.5 + visible
+    )
 
 
-def _agreement(plane: Floats, labels: Ints) -> float:
-    """The share of the members' nearest neighbours in the plane that are of their cluster."""
+def _neighbour_agreement(plane: Floats, labels: Ints) -> float:
+    """Return the share of clustered points' nearest neighbours in 2-D that share their cluster."""
     gaps = np.abs((spots := plane[:, 0] + 1j * plane[:, 1])[:, None] - spots)
     np.fill_diagonal(gaps, np.inf)
     nearest = np.argpartition(gaps, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
@@ -142,8 +154,8 @@ def _agreement(plane: Floats, labels: Ints) -> float:
     return float((labels[nearest] == labels[:, None])[members].mean()) if members.any() else 0.0
 
 
-def _gathering(plane: Floats) -> float:
-    """The share of what one axis says that the other says too, beyond a straight line."""
+def _mutual_information(plane: Floats) -> float:
+    """Return the normalised mutual information of the two axes, after removing correlation."""
     bins = 5
     spreads, turn = np.linalg.eigh(plane.T @ plane)
     upright = plane @ (turn / np.sqrt(spreads.clip(1e-9 * len(plane)))) @ turn.T

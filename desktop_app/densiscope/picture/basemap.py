@@ -1,4 +1,4 @@
-"""What makes a plot a map: land and sea, meridians and parallels, and a scale bar."""
+"""The layers of a map: land and sea, meridians and parallels, and a scale bar."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _STEPS = (*(lead * 10.0**power for power in range(-8, 1) for lead in (1, 2, 5)),
 
 @cache
 def land(scale: str) -> tuple[Array, Floats]:
-    """Natural Earth's land at a scale, "50m" or "10m": the polygons, and the bounds of each."""
+    """Return Natural Earth's land polygons at the scale "50m" or "10m", and the bounds of each."""
     import shapely
 
     with (files("densiscope_resources") / "maps" / f"land-{scale}.npz").open("rb") as file:
@@ -37,7 +37,7 @@ def land(scale: str) -> tuple[Array, Floats]:
 
 
 def rings_of(polygons: Array) -> tuple[list[Floats], Array]:
-    """The corners of each ring of some polygons, and which polygon it belongs to."""
+    """Return the vertices of every ring of the polygons, and the index of each ring's polygon."""
     import shapely
 
     parts, owners = shapely.get_parts(polygons, return_index=True)
@@ -47,7 +47,7 @@ def rings_of(polygons: Array) -> tuple[list[Floats], Array]:
 
 
 def each_run(change: Callable[[Floats], Floats], runs: list[Floats]) -> list[Floats]:
-    """Apply a function of positions to many runs of them in one call."""
+    """Apply `change` to many arrays of positions in one call, and return an array for each."""
     ends = np.cumsum([len(run) for run in runs], dtype=np.intp)
     return np.split(change(np.concatenate(runs)), ends)[:-1] if runs else []
 
@@ -60,7 +60,10 @@ class _Ground(NamedTuple):
 
 @lru_cache(maxsize=12)
 def _ground(projection: Projection, window: Bounds, cell: float) -> _Ground:
-    """The projected sea, land and coasts within a window, with detail to suit `cell` degrees."""
+    """Return the projected sea, land and coasts within a window of longitudes and latitudes.
+
+    The level of detail suits a grid whose cells are `cell` degrees wide.
+    """
     import shapely
 
     west, east, south, north = window
@@ -73,7 +76,7 @@ def _ground(projection: Projection, window: Bounds, cell: float) -> _Ground:
         clipped = shapely.clip_by_rect(polygons[is_near & is_large], *box)
         simple = shapely.simplify(clipped, grain, preserve_topology=False)
         for ring in rings_of(shapely.segmentize(simple, min(cell / 4, 3)))[0]:
-            # Where the land was cut, along the window's edge or the antimeridian, is no coast.
+            # An edge made by cutting at the window or at the antimeridian is not a coast.
             is_cut = np.isin(ring[:, 0], (box[0], box[2], -180, 180)) | np.isin(
                 ring[:, 1], box[1::2]
             )
@@ -87,6 +90,8 @@ def _ground(projection: Projection, window: Bounds, cell: float) -> _Ground:
 
 @dataclass(frozen=True)
 class Land:
+    """The layer that draws the sea, the land and the coastlines."""
+
     projection: Projection
 
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
@@ -96,7 +101,7 @@ class Land:
         )
         if span < _NO_COAST_BELOW_DEGREES:
             return []
-        # The window grows to whole cells, so that most frames of a pan find it ready.
+        # Round the window out to whole cells, so that most frames of a pan hit the cache.
         cell = float(2 ** np.ceil(np.log2(span / 5)))
         west, east, south, north = (np.floor(np.divide(window, cell)) + (0, 1, 0, 1)) * cell
         ground = _ground(
@@ -111,6 +116,8 @@ class Land:
 
 @dataclass(frozen=True)
 class Graticule:
+    """The layer that draws meridians and parallels."""
+
     projection: Projection
 
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
@@ -118,7 +125,7 @@ class Graticule:
         return [Lines([*lines[0], *lines[1]], axis_colour(canvas.dark, 28))]
 
     def ticks(self, canvas: Canvas) -> tuple[Ticks, Ticks]:
-        """Where meridians meet the bottom, and where parallels meet the left."""
+        """Return the ticks where meridians cross the bottom edge, and parallels the left edge."""
         meridians, parallels = self._lines(canvas)
         return _ticks(*meridians, canvas, 0), _ticks(*parallels, canvas, 1)
 
@@ -130,7 +137,7 @@ class Graticule:
 def _graticule(
     projection: Projection, bounds: Bounds, width: int, height: int
 ) -> list[tuple[Floats, Floats]]:
-    """For the meridians and then the parallels: their degrees, and their projected lines."""
+    """Return (degrees, projected lines) for the meridians, and the same for the parallels."""
     window, found = window_of(projection, bounds), []
     spans = window[:2], window[2:]
     for axis, most in enumerate((max(3, width / 58), max(3, height / 42))):
@@ -147,6 +154,7 @@ def _graticule(
 
 
 def _ticks(values: Floats, lines: Floats, canvas: Canvas, axis: int) -> Ticks:
+    """Return ticks where the lines cross the bottom (`axis` 0) or the left edge (`axis` 1)."""
     (low, high), (edge, far) = np.roll(np.reshape(canvas.bounds, (2, 2)), axis, axis=0)
     pixel, ticks = (high - low) / (canvas.height if axis else canvas.width), Ticks()
     for value, line in zip(values.tolist(), lines, strict=True):
@@ -163,22 +171,25 @@ def _ticks(values: Floats, lines: Floats, canvas: Canvas, axis: int) -> Ticks:
             at = along[0]  # The line ends at the rim of the globe.
         else:
             continue
-        text = _degrees(value, axis)
+        text = _degrees_label(value, axis)
         room = pixel * (20 if axis else text_width(text) + 6)
         if low <= at <= high and all(abs(at - other) > room for other, _ in ticks):
             ticks.append((float(at), text))
     return ticks
 
 
-def _degrees(value: float, axis: int) -> str:
+def _degrees_label(value: float, axis: int) -> str:
     value = round(value if axis else (value + 180) % 360 - 180, 8)
-    side = "" if abs(value) in (0, 180) else ("EW", "NS")[axis][value < 0]
+    positive, negative = ("N", "S") if axis else ("E", "W")
+    side = negative if value < 0 else positive
+    if abs(value) in (0, 180):
+        side = ""
     return f"{abs(value):.8f}".rstrip("0").rstrip(".") + f"°{side}"
 
 
 @dataclass(frozen=True)
 class ScaleBar:
-    """A round distance on the ground, as it is across the middle of the view."""
+    """The layer with a bar of a round length on the ground, true at the centre of the view."""
 
     projection: Projection
 
@@ -196,7 +207,8 @@ class ScaleBar:
             n for n in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(most)) if n <= most * 1.001
         )
         text = f"{readable(length / 1000, 6)} km" if length >= 1000 else f"{readable(length, 6)} m"
-        text += f" at the centre ({self.projection.name})" * bool(metres * canvas.width > 3e6)
+        if metres * canvas.width > 3e6:
+            text += f" at the centre ({self.projection.name})"
         width, foot, ink = length / metres, canvas.height - 12, axis_colour(canvas.dark)
         bar = np.array([[(12, foot - 4), (12, foot), (12 + width, foot), (12 + width, foot - 4)]])
         backing = max(width, text_width(text, 11)) + 12

@@ -1,4 +1,4 @@
-"""The cluster tree as a chart. A branch is as wide as its points, and narrows as they fall out."""
+"""The chart of a cluster tree. A branch's width is its number of points at each eps."""
 
 from dataclasses import dataclass, replace
 
@@ -15,10 +15,10 @@ _NARROWEST_OUTLINED = 4  # Pixels.
 
 @dataclass(frozen=True, eq=False)
 class BranchChart(Skyline):
-    """Each row is a line from the top down to the eps at which it falls out.
+    """The cluster tree, with each row as a line from the top down to the eps where it falls out.
 
-    A branch has the places from `lefts` to before `rights`: its children in the middle, and its
-    own rows on both sides, the first to fall outermost.
+    A branch covers the places from `lefts` up to, but not including, `rights`. Its children are in
+    the middle and its own rows on both sides, with the first to fall out at the outside.
     """
 
     tree: Hierarchy
@@ -27,7 +27,10 @@ class BranchChart(Skyline):
     colours: Array
 
     def branch_at(self, place: float, level: float) -> int | None:
-        """The branch at a spot of the chart. Below a row's line, it is the row's last branch."""
+        """Return the branch at a position in the chart, or None if that is beside the chart.
+
+        Below the end of a row's line, this is the last branch that the row belonged to.
+        """
         if not 0 <= place < len(self):
             return None
         holding = np.flatnonzero((self.lefts <= place) & (place < self.rights))
@@ -35,7 +38,7 @@ class BranchChart(Skyline):
         return int(reached[-1]) if len(reached) else 0
 
     def outline(self, branch: int) -> Floats:
-        """The corners of a box around a branch, without those below it."""
+        """Return the corners of a box around a branch, excluding its sub-branches."""
         bottom, top = np.clip(
             logarithms(np.array([self.tree.ends[branch], self.tree.appears[branch]])),
             *self.bounds[2:],
@@ -44,7 +47,7 @@ class BranchChart(Skyline):
         return np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])
 
     def describe(self, branch: int, unit: str) -> str:
-        """A line on a branch, which ends with what a click on it would do."""
+        """Return a description of a branch, ending with what a click on it would do."""
         tree, holder = self.tree, int(self.tree.holders[branch])
         points = counted(int(self.rights[branch] - self.lefts[branch]), "point")
         children = len(tree.children(branch))
@@ -81,7 +84,7 @@ class BranchChart(Skyline):
         appears, ends = logarithms(self.tree.appears[seen]), logarithms(self.tree.ends[seen])
         branches = np.full((len(levels), len(places)), NONE, np.int32)
         for line, level in zip(branches, levels, strict=True):
-            # Those that exist at one eps are apart, and in their numbers' order from the left.
+            # The branches at one eps do not overlap, and are numbered from left to right.
             if len(present := seen[(appears > level) & (ends <= level)]):
                 line[:] = present[np.searchsorted(self.lefts[present], places, "right") - 1]
         is_filled = (self.heights[places] <= levels[:, None]) & (branches != NONE)
@@ -104,11 +107,11 @@ class BranchChart(Skyline):
 
 
 def branch_chart(tree: Hierarchy, colours: Ints, earlier: BranchChart | None = None) -> BranchChart:
-    """The chart of a tree, whose clusters have those `colours`.
+    """Return the chart of a tree. `colours` has a colour number for each cluster.
 
-    It shares the arrays of an `earlier` chart of the same tree, whichever branches that kept.
+    The arrays of an `earlier` chart are reused if its tree differs only in which branches are kept.
     """
-    _ = tree.holders  # Worked out here, off the main thread.
+    _ = tree.holders  # Fill this cached property now, off the main thread.
     is_kept = tree.labels != NONE
     by_branch = np.full(len(tree) + 1, GREY, np.uint8)  # The last is for NONE.
     by_branch[:-1][is_kept] = FIRST_CLUSTER_COLOUR + colours[tree.labels[is_kept]]
@@ -127,7 +130,7 @@ def branch_chart(tree: Hierarchy, colours: Ints, earlier: BranchChart | None = N
     depths, is_right = np.divmod(np.arange(len(used)) - (np.cumsum(own) - own)[branches], 2)
     rows = np.empty_like(used)
     rows[np.where(is_right, rights[branches] - 1 - depths, lefts[branches] + depths)] = used
-    # The first outliers fall out far above any branch, and would leave those little room.
+    # The first outliers fall out far above any branch, and would squash the branches.
     fields = arranged(rows, tree.falls_out, tree.falls_out if tree.is_root.all() else tree.ends)
     return BranchChart(*fields, tree, lefts, rights, by_branch)
 
@@ -140,7 +143,10 @@ def _is_same_shape(one: Hierarchy, other: Hierarchy) -> bool:
 
 
 def _spans(tree: Hierarchy, own: Ints) -> tuple[Ints, Ints]:
-    """Each branch's first place and the one after its last, given the counts of its own rows."""
+    """Return each branch's first place, and the place after its last.
+
+    `own` counts the rows that fall out of each branch itself, not out of its sub-branches.
+    """
     before = np.append(0, np.cumsum(own))
     widths = before[tree.after] - before[:-1]
     lefts, next_free = [0] * len(tree), ((own + 1) // 2).tolist()

@@ -1,4 +1,7 @@
-"""Where the sketching tools put points, and which they reach. Sizes are in pixels."""
+"""The geometry of the sketching tools: where they add points, and which points they touch.
+
+Sizes are in pixels.
+"""
 
 from dataclasses import dataclass
 
@@ -15,7 +18,7 @@ _METRES_A_DEGREE = np.radians(EARTH_RADIUS)
 
 @dataclass(frozen=True)
 class Plane:
-    """The way between a canvas's pixels and the values of its two columns."""
+    """Converts between a canvas's pixels and the values of the two columns that it shows."""
 
     canvas: Canvas
     projection: Projection | None = None  # Only if the columns are in degrees.
@@ -26,23 +29,24 @@ class Plane:
 
     @property
     def pixel(self) -> Floats:
-        """How far a pixel across and a pixel down go on the plot's axes."""
+        """The width and height of a pixel in axis units. The height is negative: y runs down."""
         left, right, bottom, top = self.canvas.bounds
         return np.array([(right - left) / self.canvas.width, (bottom - top) / self.canvas.height])
 
     def on_axes(self, pixels: Floats) -> Floats:
-        """Where pixels are on the plot's axes, which on a map are not the columns."""
+        """Convert pixels to axis coordinates. On a map these are projected, not column values."""
         left, _, _, top = self.canvas.bounds
         return pixels * self.pixel + (left, top)
 
     def pixels(self, positions: Floats) -> Floats:
+        """Convert column values to pixels."""
         if self.projection:
             positions = np.column_stack(self.projection.place(*positions.T))
         with np.errstate(invalid="ignore", over="ignore"):
             return self.canvas.drawable(positions)
 
     def positions(self, pixels: Floats) -> Floats:
-        """The columns' values at some pixels, or NaN where those are off the map."""
+        """Convert pixels to column values. A pixel that is off the map gives NaN."""
         positions = self.on_axes(pixels)
         if self.projection:
             positions = self.projection.inverse(positions)
@@ -50,16 +54,16 @@ class Plane:
         return self._rounded(positions)
 
     def shifted(self, positions: Floats, pixels: Floats) -> Floats:
-        """Positions moved by so many pixels across and down. They keep the digits that they had."""
+        """Return the positions moved by an offset in pixels, keeping the digits that they had."""
         if self.projection:
             return self.positions(self.pixels(positions) + pixels) if pixels.any() else positions
         shift = self._rounded(pixels[None] * self.pixel)
-        # Fifteen digits drop what the addition adds, as in 0.1 + 0.2.
+        # Rounding to 15 digits removes floating-point error, as in 0.1 + 0.2.
         sums = [float(f"{value:.15g}") for value in (positions + shift).ravel().tolist()]
         return np.where(shift == 0, positions, np.reshape(sums, (-1, 2)))
 
     def _rounded(self, values: Floats) -> Floats:
-        """With no more digits than it takes to tell one pixel from the next."""
+        """Round column values to the fewest digits that tell one pixel from the next."""
         steps = np.abs(self.pixel) / (_METRES_A_DEGREE if self.projection else 1)
         across, up = (-np.floor(np.log10(steps))).astype(int).tolist()
         rounded = [(round(x, across), round(y, up)) for x, y in values.tolist()]
@@ -67,7 +71,7 @@ class Plane:
 
 
 def trail(last: Floats, to: Floats) -> Floats:
-    """Evenly spaced pixels on the way from the `last` point, however fast the mouse went."""
+    """Return evenly spaced pixels from `last` towards `to`, however fast the mouse moved."""
     length = float(np.hypot(*(to - last)))
     steps = np.arange(1, length // _TRAIL_GAP + 1)[:, None]
     pixels: Floats = last + (to - last) * steps * _TRAIL_GAP / max(length, 1)
@@ -76,20 +80,22 @@ def trail(last: Floats, to: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Brush:
+    """A round brush, which sprays new points or sweeps over existing ones."""
+
     radius: float
 
     def spray(self, start: Floats, end: Floats, least: int, random: np.random.Generator) -> Floats:
-        """Pixels scattered along a move, thickest in the middle and never beyond the brush."""
+        """Return random pixels along a mouse move, densest in the middle and all within the brush."""
         count = max(least, int(np.hypot(*(end - start)) / 5))
         centres = start + random.random((count, 1)) * (end - start)
-        # The distances of a normal scatter that is cut off at two deviations.
+        # Radii from a 2-D normal distribution, truncated at two standard deviations.
         reaches = self.radius / 2 * np.sqrt(-2 * np.log1p(-random.random(count) * (1 - np.exp(-2))))
         angles = random.uniform(0, 2 * np.pi, count)
         pixels: Floats = centres + (reaches * [np.cos(angles), np.sin(angles)]).T
         return pixels
 
     def swept(self, pixels: Floats, start: Floats, end: Floats) -> Flags:
-        """Flags the pixels that the brush passes over on a move."""
+        """Return a mask of the pixels that the brush covers as it moves from `start` to `end`."""
         along = end - start
         shares = ((pixels - start) @ along / max(float(along @ along), 1e-9)).clip(0, 1)
         flags: Flags = np.hypot(*(pixels - start - shares[:, None] * along).T) <= self.radius

@@ -16,7 +16,7 @@ _AROUND = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 @dataclass(frozen=True)
 class Cage:
-    """On each axis, -1 and 1 stand for the ends of its span."""
+    """The layer that draws the 3-D axes. Coordinates -1 and 1 are the ends of an axis's span."""
 
     spans: tuple[Span, ...]
     titles: tuple[str, ...]

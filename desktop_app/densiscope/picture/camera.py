@@ -1,4 +1,4 @@
-"""Looking at three dimensions from one side."""
+"""The camera that projects a 3-D plot onto the screen."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,8 +12,8 @@ from densiscope.api import Floats
 class Camera:
     """A parallel projection, so that a length looks the same near and far.
 
-    `azimuth` turns about the third axis and `elevation` rises above the first two, in degrees.
-    `stretch` multiplies each axis first.
+    `azimuth` is the rotation about the z axis and `elevation` the angle above the x-y plane, both
+    in degrees. Each axis is multiplied by its `stretch` before it is projected.
     """
 
     azimuth: float = 30.0
@@ -22,7 +22,7 @@ class Camera:
 
     @cached_property
     def matrix(self) -> Floats:
-        """Its lines give how far a position is to the right, upward, and toward the viewer."""
+        """The 3 by 3 projection matrix. Its rows point right, up, and toward the viewer."""
         angles = np.radians([self.azimuth, self.elevation])
         (sine, rise), (cosine, level) = np.sin(angles), np.cos(angles)
         directions = [
@@ -33,7 +33,7 @@ class Camera:
         return np.array(directions, np.float64) * np.array(self.stretch, np.float64)
 
     def project(self, positions: Floats) -> Floats:
-        """From shape (..., 3) to right, up and nearness. A position at infinity gives NaN."""
+        """Project positions of shape (..., 3) to (right, up, nearness). Infinity gives NaN."""
         with np.errstate(invalid="ignore"):
             seen: Floats = np.einsum("...j,ij->...i", positions, self.matrix)
         return seen

@@ -1,4 +1,4 @@
-"""The clusters and scenes of a sketch, for each moment of a gesture."""
+"""Clustering and drawing a sketch again and again while the user is still drawing it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,9 +24,10 @@ from densiscope.pipeline.sketching import Edit, carried_colouring, remembered
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """An edit under some settings. `records` has its run and those beside it.
+    """The result of clustering an unfinished edit of a sketch.
 
-    It has no records if there are no points, or if they cannot be clustered: `problem` says why.
+    `records` has the edit's run, followed by the compared runs. It is empty if there are no points,
+    or if they cannot be clustered, in which case `problem` says why.
     """
 
     edit: Edit
@@ -40,10 +41,11 @@ class Draft:
 
 @dataclass(eq=False)
 class Drafter:
-    """Makes the drafts of one gesture, each in the colours of the last. Any thread may call it.
+    """Makes the drafts of one mouse gesture, keeping the cluster colours from draft to draft.
 
-    `ids` are those of the rows before the gesture, and `next_id` is the first for a new row.
-    `beside` are the runs that are compared with the shown one, which follow the points too.
+    Any thread may call it. `ids` are the row ids before the gesture, and `next_id` is the id for
+    the first new row. `beside` are the runs that are compared with the shown run; they are
+    clustered again too.
     """
 
     source: Pipeline
@@ -58,17 +60,18 @@ class Drafter:
     _latest: tuple[Colouring, Ints] | None = None
 
     def ids_of(self, edit: Edit) -> Ints:
+        """Return the id of each row after the edit. Added rows get new ids."""
         is_new = edit.rows >= len(self.ids)
         new = edit.rows[is_new] - len(self.ids) + self.next_id
         return np.append(self.ids[edit.rows[~is_new]], new)
 
     def colouring_for(self, ids: Ints) -> Colouring | None:
-        """The colours that the clusters of these rows continue."""
+        """Return the earlier colouring of the rows with these ids, for new clusters to match."""
         first = carried_colouring(self.first, self.ids, ids) if self.first else None
         return remembered(first, carried_colouring(*self._latest, ids) if self._latest else None)
 
     def draft(self, edit: Edit, settings: Settings, circled: int | None) -> Draft:
-        """Cluster the edit. `circled` is the point of it, if any, to draw eps round."""
+        """Cluster the edited points. `circled` is the row, if any, that has the eps circle."""
         began, ids = perf_counter(), self.ids_of(edit)
         pipeline = Pipeline(edit.table(), self.source.registry)
         layout = make_layout(pipeline, settings, self.view, kept=self.projection)

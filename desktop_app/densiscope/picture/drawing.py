@@ -1,4 +1,4 @@
-"""A scene as shapes: its layers in order, with the points among them."""
+"""Turning a scene into shapes: its lower layers, then the points, then its upper layers."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,10 @@ from densiscope.picture.view import Canvas
 def scene_shapes(
     scene: Scene, canvas: Canvas, picture: Picture, most_marks: int = 0
 ) -> list[Shape]:
-    """Everything within the axes. Up to `most_marks` points are shapes, and more are a bitmap.
+    """Return the shapes of everything within the axes.
 
-    The picture may be of an earlier canvas, and is then moved to where it belongs.
+    Up to `most_marks` points are drawn as separate shapes, and more as one bitmap. If the picture
+    was rendered for an earlier canvas, it is moved and scaled to fit this canvas.
     """
     size = picture.marker_size
     points = _marks(scene, picture, most_marks) if most_marks and size > 1 else None
@@ -33,7 +34,7 @@ def scene_shapes(
 
 @dataclass(frozen=True)
 class Remark:
-    """A few words in the top left corner."""
+    """A layer with a short text in the top left corner."""
 
     text: str
 
@@ -50,7 +51,7 @@ def _boxed(text: str, left: float, size: int, canvas: Canvas) -> list[Shape]:
 
 
 def outside_note(count: int, canvas: Canvas) -> list[Shape]:
-    """A box and its text in the top right corner, if any points are out of view."""
+    """Return the note in the top right corner that counts the points out of view, if any are."""
     if count <= 0:
         return []
     text = f"{counted(count, 'point')} outside"
@@ -64,7 +65,7 @@ def _bitmap(picture: Picture, canvas: Canvas) -> Bitmap:
 
 
 def _marks(scene: Scene, picture: Picture, most: int) -> list[Shape] | None:
-    """Each point in view as a shape, or None if they are too many or need their depth."""
+    """Return the points in view as shapes, or None if there are over `most` or the plot is 3-D."""
     canvas, (left, right, bottom, top) = picture.canvas, picture.canvas.bounds
     if canvas.camera:
         return None

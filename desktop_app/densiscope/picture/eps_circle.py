@@ -1,7 +1,7 @@
-"""The outline of a neighbourhood as a handle: where its grip is, and the eps that a drag gives.
+"""The draggable outline of an eps-neighbourhood: where its grip is, and what eps a drag gives.
 
-It is a circle only under the plain distance. All that is asked of a metric is its outline, so the
-eps that is found agrees with what is drawn under any metric, scaling and map projection.
+The outline is a circle only under Euclidean distance. The metric is asked only for its outline, so
+the eps that is found agrees with what is drawn under any metric, scaling and map projection.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ _DOUBLINGS, _HALVINGS = 20, 12
 
 
 def circle_overlays(pipeline: Pipeline, run: Run, layout: Layout, row: int) -> tuple[Overlay, ...]:
-    """A ring on the row, and the outline of its neighbourhood if that can be drawn."""
+    """Return a ring around the row, and its neighbourhood's outline if that can be drawn."""
     eps = pipeline.registry.algorithms[run.settings.algorithm].radius_in(run.settings.parameters)
     outline = None
     if eps and run.result.labels[row] != EXCLUDED:
@@ -40,9 +40,9 @@ def with_outline(layout: Layout, row: int, outline: Floats | None) -> tuple[Over
 
 
 def eps_through(outline: Callable[[float], Floats | None], at: Floats, near: float) -> float | None:
-    """The eps whose `outline` passes through a position, to three digits; or None if none does.
+    """Return the eps whose `outline` passes through `at`, to three digits, or None if none does.
 
-    The search starts from an eps that is `near` it.
+    The search starts from the eps `near`.
     """
 
     def holds(eps: float) -> bool:
@@ -72,7 +72,7 @@ def _is_inside(corners: Floats, at: Floats) -> bool:
 
 
 class Handle(NamedTuple):
-    """An outline with its centre and its grip, in pixels."""
+    """The outline of a neighbourhood with its centre and its grip, all in pixels."""
 
     centre: Floats
     rim: Floats
@@ -89,9 +89,13 @@ class Handle(NamedTuple):
         return bool(gap <= _RIM_REACH and 2 * gap < np.hypot(*(at - self.centre)))
 
     def shapes(self, text: str, canvas: Canvas, *, is_lit: bool) -> list[Shape]:
-        """The grip, as a two-headed arrow that no point looks like, with the text beyond it."""
+        """Return the shapes of the grip and its text.
+
+        The grip is a two-headed arrow, so that it cannot be mistaken for a point.
+        """
         x, y = self.grip.tolist()
-        radius, white = _GRIP_RADIUS + 2 * is_lit, with_opacity(0xFFFFFF, 255)
+        radius = _GRIP_RADIUS + 2 if is_lit else _GRIP_RADIUS
+        white = with_opacity(0xFFFFFF, 255)
         out = (self.grip - self.centre) / np.hypot(*(self.grip - self.centre))
         arrow = self.grip + radius * _ARROW @ np.array([out, (-out[1], out[0])])
         width = text_width(text) + 8
@@ -108,7 +112,10 @@ class Handle(NamedTuple):
 
 
 def find_handle(overlays: tuple[Overlay, ...], canvas: Canvas, towards: Floats) -> Handle | None:
-    """The handle among a scene's overlays, with its grip in view and `towards` some direction."""
+    """Return the handle of the outline among the overlays, or None if no grip would be in view.
+
+    Of the places in view, the grip takes the one nearest to the direction `towards`.
+    """
     outline, ring = (
         next((each.positions for each in overlays if each.stroke is stroke), None)
         for stroke in (Stroke.OUTLINE, Stroke.RING)

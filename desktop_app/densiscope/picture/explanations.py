@@ -1,4 +1,4 @@
-"""Why a picked row has its label, or what joins two rows: in sentences and on the plot."""
+"""Explaining a row's label, or what connects two rows, in sentences and with plot overlays."""
 
 from typing import NamedTuple
 

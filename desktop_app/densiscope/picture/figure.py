@@ -1,4 +1,4 @@
-"""A scene as a whole figure, with its title, axes and legend; or as a thumbnail, with none."""
+"""Laying a scene out as a figure with a title, axes and legend, or as a bare thumbnail."""
 
 import textwrap
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ _LEAST_SIDE = 40
 
 @dataclass(frozen=True)
 class Page:
-    """A saved figure's title, its size in logical pixels, and its dots an inch."""
+    """A saved figure's title, its size in logical pixels, and its resolution in dots per inch."""
 
     title: str = ""
     width: int = 680
@@ -33,7 +33,7 @@ class Page:
 
 @dataclass(frozen=True)
 class Figure:
-    """`canvas` is the part within the axes."""
+    """A scene with its title, axes and legend around it. `canvas` is the area within the axes."""
 
     scene: Scene
     canvas: Canvas
@@ -46,7 +46,7 @@ class Figure:
         return self._left + canvas.width + _RIGHT, height
 
     def shapes(self, most_marks: int = 0) -> list[Shape]:
-        """Up to `most_marks` points are each a shape, and more are one bitmap."""
+        """Return the figure's shapes. If over `most_marks` points show, they are one bitmap."""
         scene, canvas = self.scene, self.canvas
         inner, (width, height) = (
             scene_shapes(scene, canvas, render(scene, canvas, sharp=True), most_marks),
@@ -134,7 +134,10 @@ def first_canvas(
     camera: Camera | None = None,
     equal_aspect: bool | None = None,
 ) -> Canvas:
-    """A canvas that shows at least `bounds`. What is not given is as the window would start."""
+    """Return a canvas that shows at least `bounds`.
+
+    Any argument that is not given takes the value that the window would start with.
+    """
     layout = scene.layout
     camera = camera or layout.camera(equal_aspect)
     bounds = bounds or layout.frame(camera)
@@ -150,7 +153,11 @@ def sized_figure(
     shown: Canvas | None = None,
     equal_aspect: bool | None = None,
 ) -> Figure:
-    """A figure of that size in all, of what `shown` shows. It is taller if its legend needs it."""
+    """Return a figure whose total size, with its margins, is `width` by `height`.
+
+    It has the bounds and the camera of the canvas `shown`, if that is given. It is made taller if
+    its legend needs more room.
+    """
     bounds, camera = (shown.bounds, shown.camera) if shown else (None, None)
     figure = Figure(scene, first_canvas(scene, width, height, bounds, camera, equal_aspect))
     inner_width = max(_LEAST_SIDE, 2 * width - figure.size[0])
@@ -161,7 +168,7 @@ def sized_figure(
 
 
 def side_by_side(figures: list[Figure], most_marks: int = 0) -> tuple[list[Shape], int, int]:
-    """Return the shapes of some figures in a row, with its width and height."""
+    """Return the shapes of the figures in a row, with the row's width and height."""
     lefts = np.cumsum([0, *(figure.size[0] for figure in figures)]).tolist()
     height = max(figure.size[1] for figure in figures)
     shapes: list[Shape] = [Box(0, 0, lefts[-1], height, paper(figures[0].canvas.dark))]
@@ -170,11 +177,12 @@ def side_by_side(figures: list[Figure], most_marks: int = 0) -> tuple[list[Shape
 
 
 def thumbnail(scene: Scene, width: int, height: int, *, dark: bool = False) -> Array:
-    """The points alone on a clear background, as bytes of shape (height, width, 4): RGBA."""
+    """Return only the points, on a clear background, as RGBA bytes of shape (height, width, 4)."""
     # Drawn larger and then averaged, since markers of a pixel or two have no shape.
     canvas = replace(first_canvas(scene, 2 * width, 2 * height), dark=dark)
     pixels, is_clustered = render(scene, canvas).pixels, scene.codes >> 8 > Mark.NOISE
-    if is_clustered.mean() < 0.4:  # Alone they get markers, and are not lost among the noise.
+    # Drawn on their own, a few clustered points get markers and stand out from the noise.
+    if is_clustered.mean() < 0.4:
         alone = replace(scene, codes=np.where(is_clustered, scene.codes, 0))
         markers = render(alone, canvas).pixels
         pixels = np.where(markers >> 24 > 127, markers, pixels)

@@ -1,4 +1,4 @@
-"""One step of a trace, as a scene."""
+"""Drawing one step of an algorithm's trace as a scene, for the step-by-step player."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -30,13 +30,14 @@ _OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP, Action.DROP)
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """The state after `position` steps, ready to show. The scene's title is the sentence.
+    """The state after `position` steps, ready to show. The scene's title describes the step.
 
-    `line` is the entry of the trace's listing to light. `needed` has the positions that must be in
-    view: the points that are named, and the whole neighbourhood.
+    `line` is the pseudocode line to highlight. `needed` has the positions that must be in view: the
+    named points and the whole neighbourhood.
 
     `visited` counts the rows visited so far, which is how far a reachability plot has grown, and
-    `offers` has the queue's heights in that plot. `eps` is how far down a hierarchy the step is.
+    `offers` has the queued rows' heights in that plot. `eps` is the level that the step has reached
+    in a hierarchy.
     """
 
     position: int
@@ -58,7 +59,7 @@ def make_frame(
     position: int,
     also_named: Sequence[int] = (),
 ) -> Frame:
-    """`colours` are those of the result's clusters."""
+    """Return the frame after `position` steps. `colours` are the final clusters' colours."""
     state, named = trace.state_at(position), trace.named_rows(position)
     last = trace[position - 1] if position else None
     focus = last.row if last and last.action not in _OF_WHOLE_CLUSTERS else NONE
@@ -98,7 +99,7 @@ def make_frame(
 
 
 def with_spare_colours(colours: Ints, in_use: Ints) -> Ints:
-    """Give the clusters whose colour is `NONE` the ones that are least `in_use`."""
+    """Return `colours` with each `NONE` replaced by a colour that occurs least in `in_use`."""
     spare = np.argsort(np.bincount(in_use, minlength=CLUSTER_COLOURS), stable=True)
     filled = colours.copy()
     filled[colours == NONE] = np.resize(spare, np.count_nonzero(colours == NONE))
@@ -106,6 +107,7 @@ def with_spare_colours(colours: Ints, in_use: Ints) -> Ints:
 
 
 def _codes(trace: Trace, state: State, colours: Ints, position: int) -> Array:
+    """Return each row's drawing code (its mark and colour) in this state of the trace."""
     own_colours = colours
     if not trace.is_renumbered(0):
         kept = np.append(colours, NONE)[trace.renumbering[:EXCLUDED]]
@@ -141,9 +143,10 @@ def _legend(trace: Trace, layout: Layout, position: int) -> Legend:
 
 
 def _with_measures(scene: Scene, trace: Trace) -> Scene:
-    """Add what the algorithm knows of each point before its first step, such as density and peaks.
+    """Add what the algorithm computes for each point before its first step, such as its density.
 
-    Among points too many for that, it is shown by the marks of those that are still unvisited.
+    Among few points, the values are drawn as halos and the marked points, such as peaks, get flags.
+    Among many, both are shown by the colours and marks of the points that are still unvisited.
     """
     extras, measure = trace.run.result.extras, trace.algorithm.step_measure
     if not measure or measure not in extras:
@@ -181,7 +184,7 @@ def _colour_branches(trace: Trace, state: State, colours: Ints, codes: Array) ->
     if trace.hierarchy is None or state.branches is None:
         return
     tree = trace.hierarchy
-    # One that is to be kept has its cluster's colour, and the others have shades far apart.
+    # A branch that will be kept has its cluster's colour. The others get distinct shades.
     shades = FIRST_SHADE + np.arange(len(tree)) * _SHADE_STEP % SHADES
     shades[tree.labels != NONE] = FIRST_CLUSTER_COLOUR + colours[tree.labels[tree.labels != NONE]]
     by_branch = code(Mark.REACHED, 0) + shades

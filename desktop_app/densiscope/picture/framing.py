@@ -1,4 +1,4 @@
-"""The stretch of an axis to show: all of its values, or the bulk of them."""
+"""Choosing the range of an axis: all of its values, or all but a few far outliers."""
 
 import numpy as np
 
@@ -16,10 +16,10 @@ def whole_span(values: Array) -> Span:
 
 
 def bulk_span(values: Array, worth: float = WORTH_TRIMMING) -> Span:
-    """The span of the finite values, less the few that would shrink the rest to a corner.
+    """Return the range of some finite values, without outliers that would squash the rest.
 
-    It leaves out at most 1% at each end, and so nothing of 100 values or fewer; and only if all
-    the values spread `worth` times as far as the rest.
+    At most 1% is left out at each end, so nothing is left out of 100 values or fewer. Outliers are
+    left out only if the full range is more than `worth` times the range of the rest.
     """
     low, high = whole_span(values)
     sample = np.sort(values[:: 1 + len(values) // _SAMPLE])
@@ -37,6 +37,7 @@ def bulk_span(values: Array, worth: float = WORTH_TRIMMING) -> Span:
 
 
 def padded(span: Span, share: float = 0.04) -> Span:
+    """Return the span widened at each end by a share of its length. An empty span widens too."""
     low, high = span
     margin = (high - low) * share or max(1.0, abs(low) * 1e-6)
     return low - margin, high + margin

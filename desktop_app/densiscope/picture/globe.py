@@ -1,4 +1,4 @@
-"""Map projections: choosing one for the data's extent, and going to and from degrees."""
+"""Map projections: choosing one for the data's extent, and converting to and from degrees."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -17,10 +17,10 @@ _PROBES = 13
 
 @dataclass(frozen=True)
 class Projection:
-    """From longitude and latitude to the plane of `crs`.
+    """A projection from longitude and latitude to the plane of `crs`.
 
-    It holds within `reach` degrees of the meridian `middle`, from `south` to `north`. With `is_own`
-    the plane is the one that the table's columns are already in.
+    It is valid within `reach` degrees of the meridian `middle`, from `south` to `north`. `is_own`
+    means that the table's columns are already coordinates in that plane.
     """
 
     name: str
@@ -44,17 +44,17 @@ class Projection:
         return self.middle - self.reach, self.middle + self.reach, self.south, self.north
 
     def nearest_turn(self, longitudes: Floats) -> Floats:
-        """The same longitudes, written to be within 180 of the middle."""
+        """Return the longitudes, shifted by whole turns to within 180 degrees of `middle`."""
         turned: Floats = longitudes - 360 * np.rint((longitudes - self.middle) / 360)
         return turned
 
     def forward(self, degrees: Floats) -> Floats:
-        """Project positions of shape (..., 2). A longitude beyond the map's edge goes past it."""
+        """Project (longitude, latitude) pairs. A longitude beyond the map's edge is not wrapped."""
         latitudes = degrees[..., 1].clip(self.south, self.north)
         return np.stack(self._transformer.transform(degrees[..., 0], latitudes), axis=-1)
 
     def place(self, longitudes: Floats, latitudes: Floats) -> tuple[Floats, Floats]:
-        """Project whole columns onto the map."""
+        """Project whole columns in parallel, wrapping the longitudes onto the map."""
         x, y = np.empty(len(longitudes)), np.empty(len(longitudes))
 
         def work(first: int, last: int) -> None:
@@ -66,7 +66,7 @@ class Projection:
         return x, y
 
     def inverse(self, positions: Floats) -> Floats:
-        """The degrees of positions in the plane, or NaN for those that are off the map."""
+        """Convert projected positions to degrees. A position that is off the map gives NaN."""
         x, y = self._transformer.transform(
             positions[..., 0], positions[..., 1], direction="INVERSE"
         )
@@ -80,7 +80,7 @@ class Projection:
 
 @lru_cache(maxsize=8)
 def window_of(projection: Projection, bounds: Bounds) -> Bounds:
-    """The longitudes and latitudes that hold all of the map within some bounds."""
+    """Return the ranges of longitude and latitude that cover the map within projected `bounds`."""
     across, up = np.linspace(*bounds[:2], _PROBES), np.linspace(*bounds[2:], _PROBES)
     degrees = projection.inverse(np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2))
     degrees, domain = degrees[~np.isnan(degrees[:, 0])], projection.domain
@@ -93,15 +93,17 @@ def window_of(projection: Projection, bounds: Bounds) -> Bounds:
 
 
 def within(bounds: Bounds, limits: Bounds) -> Bounds:
+    """Return the bounds clipped to the limits."""
     left, right = np.clip(bounds[:2], *limits[:2]).tolist()
     bottom, top = np.clip(bounds[2:], *limits[2:]).tolist()
     return left, right, bottom, top
 
 
 def projection_for(longitudes: Floats, latitudes: Floats) -> Projection:
-    """A projection that suits the bulk of some finite positions.
+    """Return a projection that suits most of the positions, which must be finite.
 
-    A region keeps its shapes. Anything larger keeps its areas, so that densities can be compared.
+    A small region gets a projection that preserves shapes. Anything larger gets an equal-area
+    projection, so that densities can be compared.
     """
     step = 1 + len(longitudes) // _SAMPLE
     longitudes, latitudes = longitudes[::step], latitudes[::step]
@@ -132,7 +134,7 @@ def projection_for(longitudes: Floats, latitudes: Floats) -> Projection:
 
 
 def _middle_of_the_world(longitudes: Floats) -> int:
-    """Greenwich, unless the map's edge would then part many more points than it need."""
+    """Return a world map's central meridian: the nearest to 0 with few points at the map's edge."""
     middles = np.arange(-180, 180, 10)
     at_edge = np.array([np.mean(np.abs((longitudes - each) % 360 - 180) < 10) for each in middles])
     is_good = at_edge <= 1.5 * at_edge.min() + 0.002
@@ -140,7 +142,10 @@ def _middle_of_the_world(longitudes: Floats) -> int:
 
 
 def own_projection(crs: str, x: Floats, y: Floats) -> Projection | None:
-    """The projection that finite positions are already in, or None if it is not of the Earth."""
+    """Return the projection for finite positions that are already projected in `crs`.
+
+    Returns None if `crs` is unknown or is not a map projection, or if no position is on the Earth.
+    """
     from pyproj import CRS, Transformer
     from pyproj.exceptions import ProjError
 

@@ -1,4 +1,4 @@
-"""The clusters' outlines, as a layer."""
+"""The plot layer that draws an outline around each cluster."""
 
 from dataclasses import dataclass, replace
 
@@ -18,9 +18,10 @@ _MOST_DRAWN = 400
 
 @dataclass(frozen=True, eq=False)
 class Hulls:
-    """Each ring has its cluster and its box: left, bottom, right and top.
+    """The clusters' outlines, as closed rings.
 
-    `colours` and `shown` have one entry a cluster.
+    `clusters` and `boxes` have an entry for each ring; a box is left, bottom, right and top.
+    `colours` and `shown` have an entry for each cluster.
     """
 
     rings: list[Floats]
@@ -30,7 +31,7 @@ class Hulls:
     shown: Flags
 
     def only(self, labels: Ints) -> "Hulls":
-        """Those of the clusters that occur among some labels."""
+        """Return a copy that shows only the clusters that occur in `labels`."""
         return replace(self, shown=np.bincount(labels[labels >= 0], minlength=len(self.shown)) > 0)
 
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
@@ -55,7 +56,7 @@ class Hulls:
 
 
 def cluster_hulls(table: Table, layout: Layout, labels: Ints, colours: Ints) -> Hulls:
-    """The outlines on a flat layout. On a map they are the ones that an export has."""
+    """Return the clusters' outlines on a 2-D layout. On a map they match the exported outlines."""
     import shapely
 
     if (projection := layout.projection) and not projection.is_own:
@@ -64,7 +65,7 @@ def cluster_hulls(table: Table, layout: Layout, labels: Ints, colours: Ints) -> 
         rings, clusters = rings_of(shapely.segmentize(wrapped(hulls, projection.middle), 1))
         rings = each_run(projection.forward, rings)
     else:
-        # A hollow is judged as it looks, so axes in different units are first made equally long.
+        # Concavity is judged as it looks, so axes in different units are scaled to one length.
         left, right, bottom, top = layout.bounds
         unit = np.ones(2) if layout.shares_unit else np.array([right - left, top - bottom])
         x, y = (

@@ -1,4 +1,4 @@
-"""Each cluster's name or number, written where it is and never over another's."""
+"""The plot layer that writes each cluster's name or number beside it, without overlaps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,9 +20,10 @@ _SMALL_PIXELS = 12  # A cluster that spreads less than this would be hidden by a
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """The arrays have one entry a cluster, in the order in which they get their turn.
+    """The clusters' labels. Each array has an entry for each cluster, in order of priority.
 
-    A `spot` is a member near the cluster's middle, and its `spread` is along each axis.
+    `spots` has the position of a member near each cluster's centre, and `spreads` has the cluster's
+    standard deviation along each axis.
     """
 
     clusters: Ints
@@ -44,7 +45,7 @@ class Labels:
         texts = [one_line(self.names.get(each) or str(each), 32) for each in clusters]
         halves = np.full((len(texts), 2), _HEIGHT / 2)
         halves[:, 0] = [max(text_width(text, _SIZE) * 1.1 + 7, _HEIGHT) / 2 for text in texts]
-        # Each may go on any side of its cluster, and goes where it hides the fewest other ones.
+        # A label goes on the side of its cluster where it hides the fewest other clusters.
         places = spots[:, None] + _SIDES * (reaches + halves + 1)[:, None]
         places = places.clip(halves[:, None] + 1, size - halves[:, None] - 1)
         (xs, ys), (wide, high) = np.moveaxis(places, 2, 0), halves.T[..., None]
@@ -83,7 +84,10 @@ def cluster_labels(
     colours: Ints | None,
     among: Flags | None = None,
 ) -> Labels:
-    """Labels for the clusters that have rows `among` some. Named ones go first, then large ones."""
+    """Return labels for the clusters, or only for those with a row in the mask `among`.
+
+    Named clusters have priority, then large clusters.
+    """
     rows = np.flatnonzero(labels >= 0 if among is None else (labels >= 0) & among)
     sizes = np.bincount(owners := labels[rows])
     if len(rows) > _SAMPLE:

@@ -1,4 +1,4 @@
-"""Where each row goes on the plot."""
+"""The `Layout` class: each row's position on the plot, and the geometry that follows from it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,8 +26,8 @@ class Layout:
     """The plot position of each row, with the axes' titles and the layers that go with them.
 
     `axes` has two arrays, or three that are scaled so that `bulk` runs from -1 to 1. A row that has
-    no position is put at infinity, so that it is never in view. On each axis, `whole` spans the
-    rows that are clustered, and `bulk` all but their far strays.
+    no position is put at infinity, so that it is never in view. On each axis, `whole` is the range
+    of the rows that are clustered, and `bulk` is that range without far outliers.
     """
 
     view: View
@@ -52,7 +52,7 @@ class Layout:
 
     @property
     def bounds(self) -> Bounds:
-        """The first view."""
+        """The bounds that the plot starts with."""
         return self.frame(self.camera(None))
 
     @property
@@ -65,16 +65,16 @@ class Layout:
         return np.flatnonzero(np.isinf(self.x))
 
     def shares_axes(self, other: "Layout") -> bool:
-        """Whether both are of the same two columns, so that one frame suits both."""
+        """Return whether both layouts show the same two columns, so that they can share bounds."""
         is_alike = (self.view, self.projection) == (other.view, other.projection)
         return is_alike and self.view.kind == "columns"
 
     def keeps_aspect(self, chosen: bool | None) -> bool:
-        """Whether a unit is as long on one axis as on another, given what the user chose."""
+        """Return whether all axes have the same scale. `chosen` is the user's choice, if any."""
         return self.shares_unit if chosen is None else chosen
 
     def camera(self, equal_aspect: bool | None) -> Camera | None:
-        """The first camera, or None for a flat layout."""
+        """Return the camera that the plot starts with, or None for a 2-D layout."""
         if len(self.axes) == 2:
             return None
         lengths = np.array(self.proportions if self.keeps_aspect(equal_aspect) else (1, 1, 1))
@@ -85,7 +85,7 @@ class Layout:
         )
 
     def frame(self, camera: Camera | None, spans: tuple[Span, ...] | None = None) -> Bounds:
-        """Bounds that hold a span of each axis, which is by default its bulk."""
+        """Return bounds that contain a span of each axis, by default its `bulk`."""
         spans = spans or self.bulk
         if not camera:
             return *padded(spans[0]), *padded(spans[1])
@@ -99,7 +99,7 @@ class Layout:
         )
 
     def stored_frame(self, view: View) -> tuple[float, ...]:
-        """The bounds that a project stored, or () if they do not apply to this layout."""
+        """Return the bounds that a project stored, or () if they do not apply to this layout."""
         projection = self.projection
         if (
             len(view.bounds) != 4
@@ -121,7 +121,7 @@ class Layout:
         return (*whole_span(x), *whole_span(y)) if south < north else ()
 
     def frame_rows(self, rows: Ints, camera: Camera | None) -> Bounds | None:
-        """Bounds with some room around those rows, or None if none of them has a position."""
+        """Return bounds around the rows, with a margin, or None if no row has a position."""
         seen = self.seen(rows[np.isfinite(self.x[rows])], camera)
         if not len(seen[0]):
             return None
@@ -135,7 +135,7 @@ class Layout:
         return spans[0], spans[1], spans[2], spans[3]
 
     def middle_of(self, bounds: Bounds, camera: Camera) -> Floats:
-        """The position in three dimensions behind the middle of some bounds, among their points."""
+        """Return the 3-D position at the centre of `bounds`, at the median depth of their points."""
         left, right, bottom, top = bounds
         x, y, nearness = self.seen(slice(None, None, 1 + len(self.x) // 20_000), camera)
         depths = nearness[(x > left) & (x < right) & (y > bottom) & (y < top)]
@@ -146,7 +146,7 @@ class Layout:
         return np.column_stack([axis[rows] for axis in self.axes])  # type: ignore[call-overload]
 
     def seen(self, rows: Ints | slice, camera: Camera | None) -> tuple[Floats, ...]:
-        """How far across and up the rows are, and through a camera also how near."""
+        """Return the rows' x and y as the plot shows them. With a camera, also their nearness."""
         if not camera:
             return self.x[rows], self.y[rows]
         x, y, z = (axis[rows] for axis in self.axes)

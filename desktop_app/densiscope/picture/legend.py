@@ -1,4 +1,4 @@
-"""A legend, as entries that flow in lines."""
+"""Drawing a legend, with its entries wrapped into lines."""
 
 import numpy as np
 

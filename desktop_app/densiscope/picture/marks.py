@@ -1,4 +1,4 @@
-"""The symbol for each mark: as shapes, and as the pixels that those cover."""
+"""The points' marker symbols, as vector shapes and as small bitmaps."""
 
 from functools import cache
 
@@ -20,7 +20,7 @@ _SAMPLES = 6  # Along each side of a pixel.
 
 
 def mark_shape(mark: int, centres: Floats, size: float, colour: int) -> Lines | Discs:
-    """One mark at each of the centres."""
+    """Return one shape that draws the mark at each of the centres."""
     mark = Mark(mark)
     radius, stroke = size / 2, max(1.0, size / 6)
     colour = with_opacity(colour, _OPACITIES.get(mark, 255))
@@ -40,7 +40,7 @@ def size_of(mark: int, size: int) -> int:
 
 @cache
 def stamp(mark: int, size: int) -> tuple[Ints, Ints, Array]:
-    """The pixels of a mark: their offsets down and across, and their opacity."""
+    """Return the pixels of a mark: their offsets down and across, and their opacities."""
     shape = mark_shape(mark, np.zeros((1, 2)), size_of(mark, size), 0)
     side = size_of(mark, size) // 2 * 2 + 3
     along = (np.arange(side * _SAMPLES) + 0.5) / _SAMPLES - side / 2
@@ -51,7 +51,10 @@ def stamp(mark: int, size: int) -> tuple[Ints, Ints, Array]:
 
 
 def _covers(shape: Lines | Discs, spots: Array) -> Array:
-    """Which of some complex numbers a mark at 0 covers. Its polygon is convex and clockwise."""
+    """Return which of the `spots`, given as complex numbers, a mark centred on 0 covers.
+
+    A polygon must be convex, with its corners in clockwise order.
+    """
     if isinstance(shape, Discs):
         beyond = np.abs(spots) - shape.radius
         return np.asarray(beyond <= 0 if shape.fill else np.abs(beyond) <= shape.width / 2)

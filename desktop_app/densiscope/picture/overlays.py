@@ -46,7 +46,7 @@ class Overlay(NamedTuple):
 
 
 def stroked(stroke: Stroke, pixels: Floats, marker_size: int, dark: bool) -> Shape:
-    """The shape for an overlay whose positions are in pixels."""
+    """Return the shape that draws an overlay whose positions are in pixels."""
     ink = colour_of(INK, dark)
     if stroke is Stroke.RING:
         return Discs(pixels, marker_size / 2 + 4, ink, 2)
@@ -68,14 +68,14 @@ def rings(layout: Layout, rows: object) -> Overlay:
 
 
 def lines_from(layout: Layout, row: int, others: Ints, stroke: Stroke) -> Overlay:
-    """A line from one row to each of the others, or to a sample if they are many."""
+    """Return lines from one row to each of the `others`, or to a sample if there are many."""
     ends = layout.position(others[:: 1 + len(others) // _MOST_LINKS])
     starts = np.broadcast_to(layout.position([row]), ends.shape)
     return Overlay(stroke, np.stack([starts, ends], axis=1))
 
 
 def chain_lines(layout: Layout, chain: Chain) -> tuple[Overlay, Overlay]:
-    """The chain's path, and its weakest link."""
+    """Return an overlay for the chain's path, and another for its weakest link."""
     step = 1 + (len(chain.rows) - 1) // _MOST_CHAIN_LINKS
     path = layout.position(np.append(chain.rows[::step], chain.rows[-1]))
     return (

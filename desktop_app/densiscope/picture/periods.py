@@ -1,4 +1,4 @@
-"""Showing only the rows of one period, and how the rows are spread over time."""
+"""Filtering rows by a period of time, and the histogram of rows over time."""
 
 from dataclasses import dataclass
 
@@ -18,18 +18,18 @@ LENGTHS = {
     **{"6 hours": _DAY // 4, "1 day": _DAY, "7 days": 7 * _DAY, "30 days": 30 * _DAY},
     **{"90 days": 90 * _DAY, "1 year": 365 * _DAY, "10 years": 3652 * _DAY},
 }
-"""The lengths of period to offer, in seconds."""
+"""The period lengths that the user can choose from, in seconds."""
 _MOST_BARS, _TICKS_HEIGHT = 160, 14
 
 
 def date_columns(table: Table) -> list[str]:
-    """The columns of dates, with any timestamp first."""
+    """Return the names of the date columns, with any timestamp column first."""
     names = [n for n in measurable_columns(table) if table.columns[n].kind is Kind.DATETIME]
     return sorted(names, key=lambda name: table.columns[name].role is not Role.TIMESTAMP)
 
 
 def rows_during(times: Floats, period: Span) -> Flags:
-    """The rows from the period's start until just before its end."""
+    """Return a mask of the rows in the period, which includes its start but not its end."""
     during: Flags = (times >= period[0]) & (times < period[1])
     return during
 
@@ -46,9 +46,10 @@ def describe_period(period: Span) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Calendar:
-    """How many rows fall in each bar of time: a line for each cluster colour, then the rest.
+    """A histogram of the rows over time, stacked by cluster colour.
 
-    `grain` is the least time by which the dates seem to differ: a day, an hour or less.
+    `counts` has a row for each cluster colour, then a row for the unclustered points. `grain` is
+    the apparent resolution of the dates in seconds: a day, an hour, a minute or a second.
     """
 
     span: Span
@@ -57,19 +58,19 @@ class Calendar:
 
     @property
     def lengths(self) -> dict[str, int]:
-        """Those of `LENGTHS` that suit the span."""
+        """The entries of `LENGTHS` that suit the time span."""
         whole = self.span[1] - self.span[0]
         fitting = {k: n for k, n in LENGTHS.items() if max(self.grain, whole / 5000) <= n < whole}
         return fitting or {k: n for k, n in LENGTHS.items() if n == self.grain}
 
     def step_for(self, length: float) -> int:
-        """The round time by which a period of that length moves."""
+        """Return the step, a round number of seconds, by which a period of this length moves."""
         return max(
             n for n in (self.grain, 60, 600, 3600, _DAY) if n == self.grain or n <= length / 4
         )
 
     def period(self, start: float, length: float) -> Span:
-        """The nearest period that starts at a round time, and is within the span if it fits."""
+        """Return the nearest period that starts at a round time, within the span if it fits."""
         step, (first, last) = self.step_for(length), self.span
         earliest, latest = first // step, -((length - last) // step)
         start = max(min(round(start / step), latest), earliest) * step
@@ -100,7 +101,10 @@ class Calendar:
 
 
 def make_calendar(times: Floats, step: int, colouring: Colouring | None) -> Calendar | None:
-    """The calendar of every `step`th row, or None if those have no two different times."""
+    """Return the histogram of `times`, which are those of every `step`th row.
+
+    Returns None if there are no two different times.
+    """
     known = np.isfinite(times)
     first, last = bulk_span(moments := times[known])
     if not len(moments) or first == last:
@@ -108,10 +112,10 @@ def make_calendar(times: Floats, step: int, colouring: Colouring | None) -> Cale
     grain = next((n for n in (_DAY, 3600, 60) if not (moments[:5000] % n).any()), 1)
     first, last = first // grain * grain, last // grain * grain + grain
     lines = np.full(len(times), CLUSTER_COLOURS)
-    if colouring:  # Rows that the run left out get a line of their own, which is dropped.
+    if colouring:  # Rows that the run left out are counted apart, and then dropped.
         by_label = np.append(colouring.colours, [CLUSTER_COLOURS + 1, CLUSTER_COLOURS])
         lines = by_label[colouring.result.labels[::step]]
-    # A bar of a whole number of days or hours, or the bars would seem to beat.
+    # A bar covers a whole number of days or hours, or aliasing would make the bars uneven.
     unit = max(n for n in (grain, 60, 3600, _DAY) if n == grain or n <= (last - first) / 60)
     bar = unit * np.ceil((last - first) / unit / min(_MOST_BARS, 10 + len(moments) // 8))
     edges = first + bar * np.arange(np.ceil((last - first) / bar) + 1)

@@ -8,7 +8,7 @@ from densiscope.picture.scene import Scene
 from densiscope.picture.style import Mark
 from densiscope.picture.view import Bounds
 
-_ON_A_POINT = 0.25  # A squared share of the reach.
+_ON_A_POINT = 0.25  # A probe is on a point within this squared fraction of its reach.
 
 
 def rows_inside(scene: Scene, corners: Floats, camera: Camera | None = None) -> Flags:
@@ -29,9 +29,10 @@ def rows_inside(scene: Scene, corners: Floats, camera: Camera | None = None) -> 
 def nearest_row(
     scene: Scene, probe: Floats, camera: Camera | None = None, among: Flags | None = None
 ) -> int | None:
-    """The row at a `probe`: x, y, and how far to reach across and up.
+    """Return the row nearest to a `probe`, or None if no row is within its reach.
 
-    One that stands out goes before one that is faint, and in three dimensions the one in front.
+    The probe is x, y, and the reach along each axis. A normal point is preferred to a faint point,
+    and in 3-D the point in front is preferred.
     """
     x, y, across, up = probe.tolist()
     near = scene.layout.select(lambda xs, ys: (abs(xs - x) <= across) & (abs(ys - y) <= up), camera)
@@ -49,8 +50,8 @@ def nearest_row(
 def cluster_frame(
     scene: Scene, labels: Ints, probe: Floats, camera: Camera | None
 ) -> Bounds | None:
-    """Bounds round the cluster that is near a probe, or None if none is."""
-    # It reaches far enough that a click on the cluster's label finds it too.
+    """Return bounds around the cluster near a probe (see `nearest_row`), or None if none is near."""
+    # The reach is tripled, so that a click on the cluster's label finds it too.
     row = nearest_row(scene, probe * (1, 1, 3, 3), camera, labels >= 0)
     return (
         None

@@ -1,4 +1,4 @@
-"""Making the layout for a view: of columns, a map, components, an embedding or distances."""
+"""Computing the `Layout` for a view: columns, a map, components, an embedding or distances."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -113,7 +113,7 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projectio
     for flags in unplaced_rows(*axes[:2]).values() if in_degrees else ():
         axes[0] = np.where(flags, np.nan, axes[0])
     if in_degrees and not view.is_3d:
-        framed = _framed(axes, used)
+        framed = _positions_to_frame(axes, used)
         kept = None if kept and kept.is_own else kept
         if kept or (len(framed[0]) and np.abs(framed[1]).max() <= 90):
             projection = kept or projection_for(*framed)
@@ -127,7 +127,11 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projectio
     are_dates = tuple(bool(name and table.columns[name].kind is Kind.DATETIME) for name in names)
     layout = _layout(view, axes, titles, shares_unit, used, are_dates)
     if is_place and position and position.crs and not (view.is_3d or in_degrees):
-        own = kept if kept and kept.is_own else own_projection(position.crs, *_framed(axes, used))
+        own = (
+            kept
+            if kept and kept.is_own
+            else own_projection(position.crs, *_positions_to_frame(axes, used))
+        )
         return _as_map(layout, own) if own else layout
     return layout
 
@@ -146,7 +150,7 @@ def _as_map(layout: Layout, projection: Projection) -> Layout:
 
 
 def _used_rows(pipeline: Pipeline, settings: Settings) -> Flags | None:
-    """The rows that pass the filter and are not withheld, or None for all."""
+    """Return a mask of the rows that pass the filter and are not withheld, or None for all."""
     with suppress(InputError):  # The run reports a bad filter.
         is_narrowed = settings.where or Table.WITHHELD in pipeline.table.metadata
         if is_narrowed and (reasons := pipeline.unusable(settings)):
@@ -156,6 +160,7 @@ def _used_rows(pipeline: Pipeline, settings: Settings) -> Flags | None:
 
 
 def _placed(axes: list[Floats]) -> Flags:
+    """Return a mask of the rows that have a usable position on every axis."""
     placed = np.ones(len(axes[0]), bool)
     for axis in axes:
         placed &= axis < _FARTHEST
@@ -163,8 +168,11 @@ def _placed(axes: list[Floats]) -> Flags:
     return placed
 
 
-def _framed(axes: list[Floats], used: Flags | None) -> list[Floats]:
-    """The positions that decide the frame: those of the used rows, if any has one."""
+def _positions_to_frame(axes: list[Floats], used: Flags | None) -> list[Floats]:
+    """Return the positions that decide the plot's range.
+
+    These are the positions of the `used` rows, or of all rows if no used row has a position.
+    """
     rows = _placed(axes)
     if used is not None and (rows & used).any():
         rows &= used
@@ -180,7 +188,7 @@ def _layout(
     are_dates: tuple[bool, ...] = (False, False, False),
     worth: float = WORTH_TRIMMING,
 ) -> Layout:
-    framed, placed = _framed(axes, used), _placed(axes)
+    framed, placed = _positions_to_frame(axes, used), _placed(axes)
     bulk, whole = tuple(bulk_span(axis, worth) for axis in framed), tuple(map(whole_span, framed))
     if not placed.all():
         axes = [np.where(placed, axis, np.inf) for axis in axes]
@@ -192,7 +200,10 @@ def _layout(
         return Layout(view, kept, titles, bulk, whole, shares_unit, are_dates)
 
     def scaled(values: Floats, axis: int) -> Floats:
-        """Centred first, so that 32 bits, which turn twice as fast, are enough."""
+        """Scale an axis to -1..1 as float32, which rotates twice as fast.
+
+        The values are centred first, so that 32 bits are precise enough.
+        """
         with np.errstate(over="ignore"):
             values = (values - spans[axis][0]) * (2 / lengths[axis]) - 1
         return np.where(np.isinf(values), values, values.clip(-1e9, 1e9)).astype(np.float32)

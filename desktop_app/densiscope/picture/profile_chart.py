@@ -16,7 +16,10 @@ _NARROWEST = 0.02
 
 
 class Bar(NamedTuple):
-    """`left` and `right` are shares of the cell's width, and `thickness` of a full bar's."""
+    """A bar in a cell. `left` and `right` are fractions of the cell's width.
+
+    `thickness` is a fraction of a full bar's thickness.
+    """
 
     left: float
     right: float
@@ -24,7 +27,11 @@ class Bar(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """`tick` is where all the rows are, as a share of the cell's width."""
+    """One cluster's summary of one column.
+
+    `tick` marks the value for all rows, as a fraction of the cell's width. `is_telling` means that
+    the column sets this cluster apart.
+    """
 
     text: str
     bars: tuple[Bar, ...] = ()

@@ -12,7 +12,7 @@ _PLACED_AT_ONCE = 512
 
 
 def principal_components(values: Floats, count: int = 2) -> tuple[Floats, Floats]:
-    """The points along their widest directions, and the share of the variance on each."""
+    """Return the points' first `count` principal components, and each one's share of variance."""
     if values.shape[1] < count:  # A transform may leave too few.
         values = np.column_stack([values, np.zeros((len(values), count - values.shape[1]))])
     centre = values.mean(axis=0)
@@ -31,10 +31,10 @@ def principal_components(values: Floats, count: int = 2) -> tuple[Floats, Floats
 
 
 def distance_layout(index: Index) -> Floats:
-    """Positions, in the index's order, whose distances resemble the metric's.
+    """Return 2-D positions, in the index's order, whose distances approximate the metric's.
 
-    Well-spread landmarks are laid out first. Every point is then fitted to its distances from
-    them, with the near ones counting most.
+    Randomly chosen landmarks are laid out first. Every point is then fitted to its distances from
+    the landmarks, with the nearest landmarks counting most.
     """
     stage("Laying out the points")
     everyone = np.arange(len(index))
@@ -76,7 +76,7 @@ def _finite(distances: Floats) -> Floats:
 
 
 def _refitted(positions: np.ndarray, anchors: np.ndarray, wanted: Floats) -> np.ndarray:
-    """One step of stress majorisation, on positions that are complex numbers."""
+    """Return the positions, which are complex numbers, after one step of stress majorisation."""
     offsets = positions[:, None] - anchors
     directions = offsets / np.where(offsets == 0, 1, np.abs(offsets))
     weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0) + 1e-300

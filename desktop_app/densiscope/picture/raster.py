@@ -22,8 +22,8 @@ _PIXEL_OPACITY = {Mark.FADED: 0.22, Mark.NOISE: 0.9, Mark.BORDER: 0.6}
 _PIXEL_OPACITY |= {Mark.HIDDEN: 0, Mark.LEFT_OUT: 0.7}
 _CLOUD_OPACITY = {Mark.HIDDEN: 0, Mark.LEFT_OUT: 50, Mark.FADED: 45, Mark.NOISE: 150}
 _COUNTED = code(Mark.FADED, 0)
-# In three dimensions a pixel holds its point's tier, then its nearness, then its code. What is
-# faint is in the lowest tier and noise in the next, so that neither hides a cluster.
+# In 3-D a pixel's bits hold its point's tier, then its nearness, then its code. Faint points are
+# in the lowest tier and noise is in the next, so that neither hides a cluster.
 _CODE_BITS, _DEPTH_BITS = 12, 16
 _TIERS = code(Mark.PLAIN, 0), code(Mark.REACHED, 0)
 _DEEPEST = 1.5  # The frame's corners are at most 1 from its centre.
@@ -32,9 +32,9 @@ _LIGHTS = 32
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """The points as a grid of 0xAARRGGBB.
+    """The rendered points, as an image of 0xAARRGGBB pixels.
 
-    `outside` counts those out of view. Rows that are left out have markers of `faint_size`.
+    `outside` counts the points out of view. Excluded rows have markers of `faint_size`.
     """
 
     canvas: Canvas
@@ -45,9 +45,10 @@ class Picture:
 
 
 def render(scene: Scene, canvas: Canvas, step: int = 1, *, sharp: bool = False) -> Picture:
-    """Draw the points, or for a draft only every `step`th.
+    """Draw the points, or only every `step`th point for a quick draft.
 
-    Points too many for markers are drawn in logical pixels, which is quicker, unless `sharp`.
+    If there are too many for markers, they are drawn in logical pixels, which is quicker. `sharp`
+    draws them in device pixels even then.
     """
     grid, counts, outside = _bin(scene, canvas, 1.0, step, _MARGIN)
     codes = grid & (1 << _CODE_BITS) - 1 if canvas.camera else grid
@@ -73,9 +74,9 @@ def render(scene: Scene, canvas: Canvas, step: int = 1, *, sharp: bool = False) 
 def _bin(
     scene: Scene, canvas: Canvas, ratio: float, step: int, margin: int
 ) -> tuple[Array, Array, int]:
-    """Return a grid of each pixel's winner, one of its number of points, and the count outside.
+    """Return a grid of each pixel's top point, a grid of point counts, and the count out of view.
 
-    The grids have a margin, for the markers at the edges. There are no counts in three dimensions.
+    The grids have a margin, for the markers at the edges. In 3-D the grid of counts is empty.
     """
     layout, camera, (left, right, bottom, top) = scene.layout, canvas.camera, canvas.bounds
     inner = max(1, round(canvas.width * ratio)), max(1, round(canvas.height * ratio))
@@ -138,12 +139,13 @@ def _bin(
 
 
 def _marker_size(area: int, hits: int) -> int:
-    """The largest size that leaves room between the points, judged by how many pixels they hit."""
+    """Return the largest marker size that leaves room between points that hit `hits` pixels."""
     size = 0.42 * np.sqrt(area / max(1, hits))
     return 1 if size < 1.7 else round(size**0.85 + 1)
 
 
 def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
+    """Return an image with a marker drawn at each pixel of the grid that holds a point."""
     hit = np.flatnonzero(grid)
     winners = grid.ravel()[hit].astype(np.uint32)
     marks, colours = winners >> 8 & 0xF, winners & 0xFF
@@ -156,7 +158,8 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
         if canvas.camera and mark > Mark.FADED:
             # A marker's thin rim must not make a hole in a farther one, so its body goes first.
             body = opacity if mark == Mark.NOISE else np.maximum(opacity, 235)
-            opacity = np.where(opacity > 110, body | 1 + (mark > Mark.NOISE) << 22, opacity)
+            tier = 2 if mark > Mark.NOISE else 1
+            opacity = np.where(opacity > 110, body | tier << 22, opacity)
         ours = marks == mark
         pixels = hit[ours, None] + (down * grid.shape[1] + across)
         values = (colours[ours] | ranks[ours] << 16)[:, None] | opacity << 8
@@ -165,12 +168,13 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
     if not canvas.camera:
         flat: Array = palette(canvas.dark).take(layers & 0xFF) | layers >> 8 << 24
         return flat
-    light = _light((layers >> 14 & 0xFFFC).astype(np.int32), canvas, size)
-    lit: Array = _dimmed(canvas.dark).take(light << 8 | layers & 0xFF) | layers >> 8 << 24
+    light = _dimming_levels((layers >> 14 & 0xFFFC).astype(np.int32), canvas, size)
+    lit: Array = _dimmed_palettes(canvas.dark).take(light << 8 | layers & 0xFF) | layers >> 8 << 24
     return lit
 
 
 def _shaded(codes: Array, counts: Array, dark: bool) -> Array:
+    """Return an image of one-pixel points, more opaque where a pixel holds more points."""
     levels = 16
     typical = max(1, counts.sum() / max(1, int(np.count_nonzero(counts))))
     step = int(typical // 4) + 1  # How many points make one level darker.
@@ -193,17 +197,21 @@ def _spread(grid: Array, side: int) -> Array:
 
 
 def _lit(grid: Array, canvas: Canvas, side: int) -> Array:
-    light = _light((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, side)
+    """Return an image of a 3-D point cloud, with each pixel dimmed by its depth."""
+    light = _dimming_levels((grid >> _CODE_BITS).astype(np.uint16).astype(np.int32), canvas, side)
     opacity = np.array([_CLOUD_OPACITY.get(m, 255) for m in Mark])
-    table = opacity.astype(np.uint32)[:, None] << 24 | _dimmed(canvas.dark)[:, None]
+    table = opacity.astype(np.uint32)[:, None] << 24 | _dimmed_palettes(canvas.dark)[:, None]
     light *= table[0].size
     light += grid.view(np.int32) & (1 << _CODE_BITS) - 1
     pixels: Array = table.take(light)
     return pixels
 
 
-def _light(nearness: Array, canvas: Canvas, size: int) -> Array:
-    """How much to dim each pixel, below `_LIGHTS`: for being far, and for lying behind another."""
+def _dimming_levels(nearness: Array, canvas: Canvas, size: int) -> Array:
+    """Return each pixel's dimming level, from 0 to `_LIGHTS` - 1.
+
+    A pixel is dimmer if its point is far away, or is behind the point of a nearby pixel.
+    """
     flat, reach = nearness.ravel(), 1 + size // 4
     shift = reach * (nearness.shape[1] + 1)
     pixel = (canvas.bounds[1] - canvas.bounds[0]) / canvas.width * (1 << _DEPTH_BITS) / _DEEPEST / 2
@@ -216,8 +224,8 @@ def _light(nearness: Array, canvas: Canvas, size: int) -> Array:
     return behind.reshape(nearness.shape)
 
 
-def _dimmed(dark: bool) -> Array:
-    """The palette under each light, from a little brighter than itself to about half as bright."""
+def _dimmed_palettes(dark: bool) -> Array:
+    """Return the palette at each dimming level, from slightly brightened to half as bright."""
     colours, strengths = palette(dark), np.linspace(1.15, 0.5, _LIGHTS)[:, None]
     table = np.zeros((_LIGHTS, len(colours)), np.uint32)
     for shift in (0, 8, 16):

@@ -15,10 +15,10 @@ _PEAK_STRENGTH = 0.4
 
 @dataclass(frozen=True, eq=False)
 class ReachabilityPlot(Skyline):
-    """`colours` has a colour number for each row.
+    """A bar for each row, as high as its reachability. `colours` has each row's colour number.
 
-    Where a pixel covers many rows, it is solid up to their mean and paler up to the highest, so
-    that no wall between two valleys is lost.
+    Where a pixel column covers many rows, it is solid up to their mean and paler up to the highest,
+    so that no peak between two valleys is lost.
     """
 
     colours: Array
@@ -26,7 +26,11 @@ class ReachabilityPlot(Skyline):
     def while_growing(
         self, visited: int, queue: Ints, offers: Floats, codes: Array
     ) -> "ReachabilityPlot":
-        """The plot of the first rows visited, in the colours of their `codes`, then the queue."""
+        """Return the plot partway through a run: the first `visited` rows, then the queue.
+
+        Visited rows have the colours of their `codes`. Queued rows are grey, with `offers` as
+        heights.
+        """
         rows = np.concatenate([self.rows[:visited], queue, self.rows[visited + len(queue) :]])
         heights = np.full(len(self), self.bounds[2], np.float32)
         heights[:visited] = self.heights[:visited]
@@ -44,7 +48,10 @@ class ReachabilityPlot(Skyline):
 
 
 def reachability_plot(colouring: Colouring, ordering: tuple[str, str]) -> ReachabilityPlot:
-    """The plot of a result. `ordering` names its extras with each row's place and height."""
+    """Return a result's reachability plot.
+
+    `ordering` names the result's two extras that hold each row's place and its height.
+    """
     result, colours = colouring
     if missing := [name for name in ordering if name not in result.extras]:
         raise PluginError(f"The algorithm's ordering names {missing[0]!r}, which is no extra.")

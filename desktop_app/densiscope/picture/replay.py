@@ -1,4 +1,4 @@
-"""A run's steps as the player shows them: alone, or in step with another algorithm's."""
+"""Replaying a run step by step, alone or side by side with another algorithm."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,9 +26,10 @@ _MARGIN, _MOST_WIDENING = 0.03, 8
 
 @dataclass(frozen=True, eq=False)
 class Moment:
-    """A frame for each algorithm at one `position`, and which of them `waits` there.
+    """What the player shows at one `position`: a frame for each algorithm.
 
-    `room` has the positions that a view must hold if it is to show every step without moving.
+    `waits` says which algorithms take no step at this position. `room` has the positions that a
+    view must contain to show every step without moving.
     """
 
     position: int
@@ -38,7 +39,7 @@ class Moment:
     room: Floats
 
     def captioned(self) -> list[Scene]:
-        """The scenes for a figure: under their sentences, and titled if there are two."""
+        """Return the scenes for a saved figure. If there are two, each names its algorithm."""
         scenes = [frame.scene for frame in self.frames]
         return [
             replace(scene, notes=(*scene.notes, Remark(title))) if len(scenes) > 1 else scene
@@ -46,19 +47,19 @@ class Moment:
         ]
 
     def whole_view(self, camera: Camera | None) -> Bounds:
-        """The layout's first view, widened for any neighbourhood and for what this step needs."""
+        """Return the layout's first bounds, widened to fit any neighbourhood and this step."""
         first = self.frames[0].scene.layout.frame(camera)
         wanted = _bounds_of(np.vstack([self.room, self._needed]), camera)
-        if not wanted or self._is_swamped:
+        if not wanted or self._outlines_dwarf_points:
             return first
         left, bottom = map(min, first[::2], wanted[::2])
         right, top = map(max, first[1::2], wanted[1::2])
         return left, right, bottom, top
 
     def following(self, bounds: Bounds, camera: Camera | None) -> Bounds:
-        """The bounds, or if they do not hold what this step needs, others about its middle."""
+        """Return `bounds` if this step is in view there, or else bounds centred on this step."""
         wanted = _bounds_of(self._needed, camera)
-        if not wanted or self._is_swamped:
+        if not wanted or self._outlines_dwarf_points:
             return bounds
         (lows, highs), (least, most) = (np.reshape(each, (2, 2)).T for each in (bounds, wanted))
         if (lows <= least).all() and (most <= highs).all():
@@ -68,7 +69,7 @@ class Moment:
         return left, right, bottom, top
 
     @property
-    def _is_swamped(self) -> bool:
+    def _outlines_dwarf_points(self) -> bool:
         """Whether an outline is so large that the points would be one dot in the middle of it."""
         usual = np.ptp(np.reshape(self.frames[0].scene.layout.bounds, (2, 2)), axis=1)
         return len(self.room) > 0 and bool(
@@ -90,13 +91,13 @@ def _bounds_of(positions: Floats, camera: Camera | None) -> Bounds | None:
 
 
 class Replay:
-    """The positions from 0 to `len`, each with a step of every trace. Any thread may use it."""
+    """The steps of one trace or of two, at positions from 0 to `len`. Any thread may use it."""
 
     def __init__(self, trace: Trace, colours: Ints, beside: Trace | None = None) -> None:
         self.pair = InStep(trace, beside) if beside else None
         self.traces: tuple[Trace, ...] = self.pair.traces if self.pair else (trace,)
         self._colours = [colours]
-        self._room: tuple[Layout, Floats] | None = None
+        self._cached_room: tuple[Layout, Floats] | None = None
         if self.pair:
             shared = np.append(colours, NONE)[self.pair.counterparts()]
             self._colours.append(with_spare_colours(shared, colours))
@@ -116,6 +117,7 @@ class Replay:
         return np.union1d(*(pair.positions_of(self.traces[n].cluster_starts, n) for n in (0, 1)))
 
     def decided_at(self, row: int, side: int = 0) -> int:
+        """Return the position at which one side's algorithm decides the row's label."""
         step = self.traces[side].decided_at(row)
         return self.pair.position_of(step, side) if self.pair else step
 
@@ -129,33 +131,39 @@ class Replay:
             make_frame(trace, colours, layout, name, step, in_question)
             for trace, colours, step in zip(self.traces, self._colours, steps, strict=True)
         )
-        room = self._room
+        room = self._cached_room
         if not room or room[0] is not layout:
-            self._room = room = layout, np.vstack([_room(each, layout) for each in self.traces])
+            self._cached_room = room = (
+                layout,
+                np.vstack([_outermost_outlines(each, layout) for each in self.traces]),
+            )
         waits = tuple(now == then for now, then in zip(steps, before, strict=True))
         return Moment(position, frames, tuple(map(title_of, self.traces)), waits, room[1])
 
 
 def trace_beside(pipeline: Pipeline, trace: Trace, algorithm: str) -> Trace:
-    """Another algorithm's trace of the same points, with every value that the two share."""
+    """Return another algorithm's trace of the same points, with any parameters that both share."""
     settings = pipeline.settle(with_algorithm(trace.run.settings, algorithm, pipeline.registry))
     run = Suggester(pipeline, settings).run()
     return Trace(pipeline.dataset(run.settings), run, pipeline.registry, trace.unit)
 
 
 def title_of(trace: Trace, separator: str = ": ") -> str:
-    """The algorithm, and then its main values."""
+    """Return the algorithm's name, followed by the values of its main parameters."""
     algorithm, given = trace.algorithm, trace.run.settings.parameters
     values = (
-        f"{each.title} {spoken(value, unit=trace.unit * each.is_distance)}"
+        f"{each.title} {spoken(value, unit=trace.unit if each.is_distance else '')}"
         for each in algorithm.main_parameters
         if (value := given.get(each.name)) is not None
     )
     return separator.join(filter(None, [algorithm.label or algorithm.name, ", ".join(values)]))
 
 
-def _room(trace: Trace, layout: Layout) -> Floats:
-    """The neighbourhoods of the outermost rows in the first view, where they have outlines."""
+def _outermost_outlines(trace: Trace, layout: Layout) -> Floats:
+    """Return the neighbourhood outlines of the outermost rows in the first view, as positions.
+
+    The array is empty if neighbourhoods cannot be drawn as outlines.
+    """
     dataset, settings, nothing = trace.dataset, trace.run.settings, layout.position([])
     if not (trace.radius and layout.has_outlines(dataset, settings)):
         return nothing

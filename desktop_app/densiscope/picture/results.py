@@ -1,4 +1,4 @@
-"""The scenes for a run, and for the runs that are set beside it."""
+"""Building the scenes that show a run's result, and the runs that are compared with it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,13 +26,13 @@ _MOST_OUTLINED_UNASKED = 3000
 
 
 def marked_extras(record: RunRecord, registry: Registry) -> tuple[str, ...]:
-    """The extras that the run's algorithm asks the plot to mark."""
+    """Return the names of the extras whose points the run's algorithm wants marked."""
     algorithm = registry.algorithms.get(record.run.settings.algorithm)
     return algorithm.marked if algorithm else ()
 
 
 def result_scene(pipeline: Pipeline, record: RunRecord, view: View | None = None) -> Scene:
-    """A run as the window first shows it, or in a `view`, with its clusters in the legend."""
+    """Return a run's scene with its clusters in the legend, in `view` or in the best view."""
     view, table = view or View(), pipeline.table
     axes = view if view.kind else best_view(pipeline, record.run)
     layout = make_layout(pipeline, record.run.settings, axes)
@@ -41,7 +41,7 @@ def result_scene(pipeline: Pipeline, record: RunRecord, view: View | None = None
 
 
 def annotated(scene: Scene, table: Table, record: RunRecord, view: View) -> Scene:
-    """The scene with whichever of the clusters' labels and outlines the view has."""
+    """Return the scene with cluster labels and outlines added, if the view asks for them."""
     if view.labels:
         scene = labelled(scene, table, record, view)
     if wants_outlines(scene.layout, record, view):
@@ -51,13 +51,17 @@ def annotated(scene: Scene, table: Table, record: RunRecord, view: View) -> Scen
 
 
 def for_a_figure(scene: Scene, table: Table, record: RunRecord, view: View) -> Scene:
-    """Add the clusters to the legend if the colours are theirs: a figure has no table beside it."""
+    """Add the clusters to the legend, if the points are coloured by cluster.
+
+    A saved figure needs this because it has no cluster table beside it.
+    """
     if can_colour_by(table, record.run.result, view.colour_by):
         return scene
     return with_cluster_legend(scene, record.sizes, record.colours, record.names)
 
 
 def wants_outlines(layout: Layout, record: RunRecord | None, view: View) -> bool:
+    """Return whether to outline the clusters. By default, only on a map without very many."""
     is_usual = layout.projection and (not record or len(record.colours) <= _MOST_OUTLINED_UNASKED)
     return not layout.view.is_3d and bool(is_usual if view.outlines is None else view.outlines)
 
@@ -65,7 +69,7 @@ def wants_outlines(layout: Layout, record: RunRecord | None, view: View) -> bool
 def labelled(
     scene: Scene, table: Table, record: RunRecord, view: View, among: Flags | None = None
 ) -> Scene:
-    """The scene with a label on each cluster that has rows `among` some."""
+    """Return the scene with a label on each cluster, or on each with a row in the mask `among`."""
     result = record.run.result
     colours = None if can_colour_by(table, result, view.colour_by) else record.colours
     labels = cluster_labels(scene.layout, result.labels, record.names, colours, among)
@@ -80,7 +84,7 @@ def run_scenes(
     view: View,
     classes: str | None = None,
 ) -> list[Scene]:
-    """A scene for `shown`, then one for each compared run in which its changes stand out."""
+    """Return a scene for `shown`, then one for each compared run with its changes highlighted."""
     registry = pipeline.registry
     first = clustered(layout, shown.colouring, marked_extras(shown, registry))
     first = coloured_by(first, pipeline.table, shown.run.result, view.colour_by, classes)

@@ -1,4 +1,7 @@
-"""What the plot shows, as plain arrays that any thread can make or draw."""
+"""The `Scene` class, which holds what one plot shows, and the functions that build scenes.
+
+A scene is plain arrays, so any thread can make it or draw it.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -27,8 +30,8 @@ Legend = list[tuple[int | Stroke, str]]
 class Scene:
     """Everything needed to draw one plot.
 
-    `codes` has a mark and a colour for each row. The points are drawn between the layers `under`
-    and those `over`: the layout's own, such as a map, then these.
+    `codes` has a mark and a colour for each row. The points are drawn after the layers in `under`
+    and before the layers in `over`. Both include the layout's own layers, such as a map.
     """
 
     layout: Layout
@@ -39,7 +42,7 @@ class Scene:
     backdrop: tuple[Layer, ...] = ()
     notes: tuple[Layer, ...] = ()
     largest_marker: int = 13
-    names: tuple[Layer, ...] = ()  # Of single points. No line may cross them.
+    names: tuple[Layer, ...] = ()  # Labels of single points, drawn over any lines.
 
     @property
     def under(self) -> tuple[Layer, ...]:
@@ -51,7 +54,7 @@ class Scene:
 
 
 def joint_legend(scenes: Iterable[Scene]) -> Legend:
-    """The entries of several scenes, each once."""
+    """Return the legend entries of several scenes, without duplicates."""
     return list(dict.fromkeys(entry for scene in scenes for entry in scene.legend))
 
 
@@ -69,7 +72,7 @@ def label_codes(colours: Ints, mark: Mark, unlabelled: int) -> Array:
 
 
 def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()) -> Scene:
-    """A result's points, coloured by cluster.
+    """Return the scene of a result's points, coloured by cluster.
 
     The points that are true in one of the `marked` extras get a mark of their own.
     """
@@ -97,11 +100,15 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
 
 
 def only_rows(scene: Scene, shown: Flags) -> Scene:
-    """Hide the other rows. Markers stay small, so that they do not swell and shrink with time."""
+    """Return the scene with only the `shown` rows visible.
+
+    Markers stay small, so that their size does not jump as the period changes.
+    """
     return replace(scene, codes=scene.codes * shown, largest_marker=7)
 
 
 def fade_others(scene: Scene, keep: Flags, meaning: str) -> Scene:
+    """Return the scene with all but the `keep` rows faded. `meaning` is their legend entry."""
     keep = keep | (scene.codes < code(Mark.FADED, 0))
     codes = np.where(keep, scene.codes, scene.codes & 0xFF | code(Mark.FADED, 0))
     # Grey would not stand out from the faded points.

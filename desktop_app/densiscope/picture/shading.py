@@ -27,7 +27,7 @@ _NAMED = (Kind.CATEGORY, Kind.TEXT, Kind.BOOLEAN)
 
 
 def colouring_columns(table: Table) -> list[str]:
-    """The columns that points can be coloured by."""
+    """Return the names of the columns that points can be coloured by."""
     measurable = set(measurable_columns(table))
     return [n for n, column in table.columns.items() if n in measurable or column.kind in _NAMED]
 
@@ -41,7 +41,10 @@ def can_colour_by(table: Table, result: Result | None, colour_by: str) -> bool:
 def coloured_by(
     scene: Scene, table: Table, result: Result | None, colour_by: str, classes: str | None = None
 ) -> Scene:
-    """The scene with new colours and the same marks. The column `classes` is never a scale."""
+    """Return the scene recoloured by a column or an extra, with the same marks.
+
+    The column `classes` is always coloured as categories, even if it holds numbers.
+    """
     if not can_colour_by(table, result, colour_by):
         return scene
     codes, name = scene.codes.copy(), colour_by.removeprefix(COLUMN)
@@ -63,14 +66,17 @@ def coloured_by(
 
 
 def _scale(values: Array, name: str, words: Callable[[float], str]) -> tuple[Array, Legend]:
-    """Shades across the bulk of the values, so that one huge value cannot make the rest alike."""
+    """Return a shade for each value, and the legend.
+
+    The scale leaves out far outliers, so that one huge value cannot make the rest look alike.
+    """
     values = values.astype(np.float64, copy=False)
     known = np.abs(values) < 1e300
     low, high = bulk_span(values := values[known])
     colours = np.full(len(known), GREY, np.uint16)
     colours[known] = FIRST_SHADE + (values.clip(low, high) - low) / (high - low or 1) * (SHADES - 1)
-    first = words(low) + " or less" * bool((values < low).any())
-    last = words(high) + " or more" * bool((values > high).any())
+    first = f"{words(low)} or less" if (values < low).any() else words(low)
+    last = f"{words(high)} or more" if (values > high).any() else words(high)
     legend: Legend = [(Stroke.SHADES, f"{name}, {first} to {last}")] if len(values) else []
     if not known.all():
         legend.append((code(Mark.CORE, GREY), "No value"))
@@ -86,7 +92,7 @@ def _number(value: float) -> str:
 
 
 def _categories(keys: pl.Series) -> tuple[Array, Legend]:
-    """A colour for each of the commonest values, and grey for the rest."""
+    """Return a colour for each key, and the legend. All but the commonest values are grey."""
     import polars as pl
 
     counts = (
@@ -95,8 +101,10 @@ def _categories(keys: pl.Series) -> tuple[Array, Legend]:
     common = counts["key"].head(CLUSTER_COLOURS)
     numbers = pl.Series(FIRST_CLUSTER_COLOUR + np.arange(len(common), dtype=np.uint16))
     legend: Legend = [(code(Mark.CORE, n), key) for n, key in zip(numbers, common, strict=True)]
-    rest = [counted(len(counts) - len(common), "other value")] * (len(counts) > len(common))
-    if rest := rest + ["no value"] * keys.has_nulls():
+    rest = [counted(len(counts) - len(common), "other value")] if len(counts) > len(common) else []
+    if keys.has_nulls():
+        rest.append("no value")
+    if rest:
         legend.append((code(Mark.CORE, GREY), ", or ".join(rest).capitalize()))
     colours = keys.replace_strict(common, numbers, default=GREY, return_dtype=pl.UInt16)
     return colours.fill_null(GREY).to_numpy(), legend

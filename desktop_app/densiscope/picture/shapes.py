@@ -18,7 +18,7 @@ TEXT_SIZE = 12
 
 
 class Lines(NamedTuple):
-    """Runs of joined points, each (n, 2). Closed ones are filled by the even-odd rule."""
+    """Polylines, each an array of shape (n, 2). Closed ones are filled by the even-odd rule."""
 
     runs: Sequence[Floats] | Floats
     stroke: int = 0
@@ -46,7 +46,7 @@ class Box(NamedTuple):
 
 
 class Text(NamedTuple):
-    """One line of plain text, whose middle is at the height `y`. It is turned by `angle`."""
+    """One line of plain text, centred vertically on `y` and rotated by `angle` degrees."""
 
     x: float
     y: float
@@ -69,7 +69,7 @@ class Bitmap(NamedTuple):
 
 
 class Group(NamedTuple):
-    """Shapes with an origin of their own, which are cut off outside any `clip` (width, height)."""
+    """Shapes with their own origin. If `clip` is a (width, height), they are clipped to it."""
 
     shapes: Sequence["Shape"]
     left: float = 0
@@ -88,7 +88,7 @@ class Layer(Protocol):
 
 @lru_cache(maxsize=2048)
 def text_width(text: str, size: int = TEXT_SIZE) -> float:
-    """A generous estimate, since whoever opens an SVG chooses its font."""
+    """Estimate a text's width in pixels, generously, since an SVG's viewer chooses the font."""
     return size * sum(map(_letter_width, text))
 
 
@@ -100,7 +100,7 @@ def _letter_width(letter: str) -> float:
 
 @lru_cache(maxsize=2048)
 def one_line(text: str, longest: int = 1000) -> str:
-    """The text cut to a length, and without line breaks or anything that XML cannot hold."""
+    """Return the text cut to `longest`, with spaces for line breaks and unprintable characters."""
     text = text if len(text) <= longest else text[: longest - 1] + "…"
     return "".join(letter if letter.isprintable() else " " for letter in text)
 

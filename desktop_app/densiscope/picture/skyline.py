@@ -1,7 +1,7 @@
-"""Charts with the rows side by side, each as a line that reaches to some eps.
+"""The base of the reachability plot and the tree chart, which draw each row as a vertical line.
 
-Across is a row's *place*, from 0, and up is the logarithm of eps. A chart is drawn a pixel column
-at a time, so the cost of a picture hardly grows with the rows.
+The x axis is a row's *place* in the chart's order, from 0, and the y axis is the logarithm of eps.
+A chart is drawn one pixel column at a time, so the cost of drawing hardly grows with the rows.
 """
 
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ _FADED = 0.22
 
 @dataclass(frozen=True)
 class Columns:
-    """What each pixel column covers: the places from `starts` to before `stops`, at least one."""
+    """The places that each pixel column covers: at least one, from `starts` to before `stops`."""
 
     starts: Ints
     stops: Ints
@@ -29,16 +29,17 @@ class Columns:
         return (self.starts + self.stops - 1) // 2
 
     def reduce(self, combine: np.ufunc, values: Array) -> Array:
-        """Combine the values at each column's places."""
+        """Return one value for each pixel column, by combining the values at its places."""
         reduced: Array = combine.reduceat(values[: self.stops[-1]], self.starts)
         return reduced
 
 
 @dataclass(frozen=True, eq=False)
 class Skyline(ABC):
-    """`rows` has the row at each place, and `places` each row's place or `NONE`.
+    """A chart with a vertical line for each row.
 
-    `heights` has the logarithm of an eps for each place, within the `bounds` of the whole chart.
+    `rows` has the row at each place, and `places` has each row's place or `NONE`. `heights` has the
+    logarithm of an eps for each place, within the `bounds` of the whole chart.
     """
 
     rows: Ints
@@ -50,7 +51,7 @@ class Skyline(ABC):
         return len(self.rows)
 
     def render(self, canvas: Canvas, selected: Flags | None = None) -> Array:
-        """0xAARRGGBB for each pixel, top row first. Places that are not `selected` are faint."""
+        """Return the chart as 0xAARRGGBB pixels, top row first. Unselected places are faint."""
         left, right, bottom, top = canvas.bounds
         width, height = (
             max(1, round(n * canvas.pixel_ratio)) for n in (canvas.width, canvas.height)
@@ -66,17 +67,20 @@ class Skyline(ABC):
         return pixels
 
     def rows_between(self, first: float, last: float) -> Flags:
-        """Flags the rows whose lines touch a stretch of the chart."""
+        """Return a mask of the rows whose lines lie between two x positions of the chart."""
         inside: Flags = (self.places >= max(0, np.floor(first))) & (self.places <= last)
         return inside
 
     @abstractmethod
     def _paint(self, columns: Columns, levels: Floats) -> tuple[Array, Array]:
-        """Each pixel's colour number, and its strength from 0 to 1."""
+        """Return each pixel's colour number, and its opacity from 0 to 1."""
 
 
 def arranged(rows: Ints, eps: Floats, shown: Floats) -> tuple[Ints, Ints, Array, Bounds]:
-    """The fields of a `Skyline`, from rows in order and each row's eps. It spans those `shown`."""
+    """Return the fields of a `Skyline`, given the rows in order and each row's eps.
+
+    The y axis spans the eps values in `shown`.
+    """
     places = np.full(len(eps), NONE, np.int32)
     places[rows] = np.arange(len(rows), dtype=np.int32)
     levels = logarithms(shown)

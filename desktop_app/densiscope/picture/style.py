@@ -1,4 +1,7 @@
-"""How a point looks. Its *code* is a mark in the high byte and a colour in the low one."""
+"""Marks, colours and palettes.
+
+A point's *code* says how it is drawn: its mark is the high byte and its colour number the low byte.
+"""
 
 from enum import IntEnum
 from functools import cache
@@ -28,8 +31,8 @@ GREY, SLATE, INK, FIRST_CLUSTER_COLOUR, FIRST_SHADE = 0, 1, 2, 3, 64
 SHADES = 256 - FIRST_SHADE
 ACCENT = "#d81b60"
 
-# No two are near in hue unless they differ much in lightness, since any two may be all that a run
-# has left. The light ones are from the colour-blind-safe schemes of Okabe and Ito, and of Paul Tol.
+# Any two cluster colours may be the only two in a run, so each pair differs clearly in hue or in
+# lightness. The light theme uses the colour-blind-safe schemes of Okabe and Ito, and Paul Tol.
 _ON_LIGHT = "0072b2 e69f00 009e73 aa4499 cc3311 33bbee 332288 999933 ee99aa 663333"
 _ON_DARK = "3d9be0 e69f00 00b386 d070d0 f2545b a8e6f5 9a8cf0 c2d94c ffc2d1 b08968"
 _VIRIDIS = [(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)]
@@ -41,7 +44,7 @@ def code(mark: Mark, colour: int) -> int:
 
 @cache
 def palette(dark: bool) -> Array:
-    """0xRRGGBB for each colour number."""
+    """Return the colour, as 0xRRGGBB, of each colour number."""
     colours = np.zeros(256, np.uint32)
     fixed = f"7d838b 9fb0c4 ffffff {_ON_DARK}" if dark else f"9aa0a8 4d5d73 111111 {_ON_LIGHT}"
     colours[: FIRST_CLUSTER_COLOUR + CLUSTER_COLOURS] = [int(text, 16) for text in fixed.split()]
@@ -57,7 +60,7 @@ def with_opacity(colour: int, opacity: int) -> int:
 
 
 def colour_of(number: int, dark: bool, opacity: int = 255) -> int:
-    """0xAARRGGBB for a colour number, or for the colour in a code."""
+    """Return the colour, as 0xAARRGGBB, of a colour number or of a point's code."""
     return with_opacity(int(palette(dark)[number & 0xFF]), opacity)
 
 
@@ -66,6 +69,7 @@ def accent(opacity: int = 255) -> int:
 
 
 def paper(dark: bool, opacity: int = 255) -> int:
+    """Return the plot's background colour."""
     return with_opacity(0x202226 if dark else 0xFFFFFF, opacity)
 
 

@@ -1,4 +1,4 @@
-"""Writing shapes as SVG that needs no other file, and no display to make."""
+"""Writing shapes as a self-contained SVG, without needing a display."""
 
 import io
 from base64 import b64encode
@@ -24,9 +24,9 @@ from densiscope.picture.shapes import (
 
 
 def scene_svg(scene: Scene, width: int = 720, height: int = 520) -> str:
-    """The scene with its axes and legend, as one `<svg>` element for a file or a page.
+    """Return the scene with its axes and legend, as one `<svg>` element for a file or a page.
 
-    Over 5,000 points are embedded as a PNG.
+    If over 5,000 points are in view, they are embedded as a PNG.
     """
     figure = sized_figure(scene, width, height)
     figure = replace(figure, canvas=replace(figure.canvas, pixel_ratio=2))
@@ -49,7 +49,7 @@ def _elements(shapes: Sequence[Shape]) -> Iterator[str]:
                 path = "".join(
                     "M"
                     + " ".join(f"{x:g},{y:g}" for x, y in np.round(run, 1).tolist())
-                    + "Z" * closed
+                    + ("Z" if closed else "")
                     for run in runs
                     if len(run)
                 )
@@ -65,8 +65,9 @@ def _elements(shapes: Sequence[Shape]) -> Iterator[str]:
                 place = _place(left, top, width, height)
                 yield f'<rect {place} rx="{rounding:g}"{_paint(fill, stroke)}/>\n'
             case Text(x, y, text, colour, anchor, size, bold, angle):
-                extras = ' font-weight="bold"' * bold
-                extras += f' transform="rotate({angle:.1f} {x:.1f} {y:.1f})"' * bool(angle)
+                extras = ' font-weight="bold"' if bold else ""
+                if angle:
+                    extras += f' transform="rotate({angle:.1f} {x:.1f} {y:.1f})"'
                 yield (
                     f'<text x="{x:.1f}" y="{y + 0.36 * size:.1f}" font-size="{size}" '
                     f'text-anchor="{anchor}"{extras}{_paint(colour)}>{escape(text)}</text>\n'
@@ -84,7 +85,7 @@ def _elements(shapes: Sequence[Shape]) -> Iterator[str]:
                     yield f'<clipPath id="{name}"><rect {_place(0, 0, *clip)}/></clipPath>'
                     yield f'<g clip-path="url(#{name})">'
                 yield from _elements(members)
-                yield "</g>" * (2 if clip else 1)
+                yield "</g></g>" if clip else "</g>"
 
 
 def _place(left: float, top: float, width: float, height: float) -> str:
@@ -92,11 +93,14 @@ def _place(left: float, top: float, width: float, height: float) -> str:
 
 
 def _paint(fill: int, stroke: int = 0, width: float = 1) -> str:
-    attributes = f' stroke-width="{width:.3g}"' * bool(stroke) + ' fill="none"' * (not fill)
+    attributes = f' stroke-width="{width:.3g}"' if stroke else ""
+    if not fill:
+        attributes += ' fill="none"'
     for name, colour in (("fill", fill), ("stroke", stroke)):
         if colour:
             attributes += f' {name}="#{colour & 0xFFFFFF:06x}"'
-            attributes += f' {name}-opacity="{(colour >> 24) / 255:.2f}"' * (colour >> 24 < 255)
+            if colour >> 24 < 255:
+                attributes += f' {name}-opacity="{(colour >> 24) / 255:.2f}"'
     return attributes
 
 

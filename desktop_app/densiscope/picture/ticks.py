@@ -1,4 +1,4 @@
-"""Where an axis has its ticks, and what they say."""
+"""The positions and labels of axis ticks, for numbers, logarithms and dates."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ _LEADS = (
 
 
 def axis_ticks(layout: Layout, canvas: Canvas) -> tuple[Ticks, Ticks]:
-    """The ticks along the bottom, and those up the left."""
+    """Return the ticks of the bottom axis, and the ticks of the left axis."""
     if layout.projection and not layout.projection.is_own:
         return Graticule(layout.projection).ticks(canvas)
     left, right, bottom, top = canvas.bounds
@@ -39,7 +39,7 @@ def axis_ticks(layout: Layout, canvas: Canvas) -> tuple[Ticks, Ticks]:
 
 
 def ticks_between(low: float, high: float, pixels: float, are_dates: bool = False) -> Ticks:
-    """Round values for an axis of that length. Dates are seconds since 1970."""
+    """Return ticks at round values, for an axis that is `pixels` long. Dates are Unix seconds."""
     if are_dates:
         return date_ticks(low, high, max(2, int(pixels // 130)))
     room = 60 if max(abs(low), abs(high)) < 1e6 else 90
@@ -50,14 +50,17 @@ def ticks_between(low: float, high: float, pixels: float, are_dates: bool = Fals
 
 
 def tick_labels(ticks: list[float]) -> list[str]:
-    """Labels with the 12 digits that map coordinates need. Millions are named, if all can be."""
+    """Return labels of up to 12 digits, which map coordinates need.
+
+    Words such as "million" are used only if every tick of a million or more can be written so.
+    """
     brief = [readable(tick, 12, brief=True) for tick in ticks]
     is_named = all(" " in text or abs(tick) < 1e6 for tick, text in zip(ticks, brief, strict=True))
     return brief if is_named else [readable(tick, 12) for tick in ticks]
 
 
 def log_ticks(low: float, high: float) -> Ticks:
-    """The places and labels of the ticks, for an axis that holds logarithms."""
+    """Return the positions and labels of the ticks, for an axis that holds logarithms."""
     span = high - low
     leads = next(leads for least, leads in _LEADS if span > least)
     powers = range(int(np.floor(low)), int(np.ceil(high)) + 1, 1 + int(span // 7))
@@ -69,7 +72,7 @@ def log_ticks(low: float, high: float) -> Ticks:
 
 
 def date_ticks(low: float, high: float, most: int = 6) -> Ticks:
-    """Round dates or times between two values, each with its label."""
+    """Return ticks at round dates or times, between two times in Unix seconds."""
     low, high = np.clip([low, high], -_FARTHEST / 4, _FARTHEST)
     fitting = (step for step in _STEPS if (high - low) / (_SECONDS[step[0]] * step[1]) <= most)
     unit, count = next(fitting, _STEPS[-1])
@@ -82,6 +85,6 @@ def date_ticks(low: float, high: float, most: int = 6) -> Ticks:
 
 
 def date_text(seconds: float, unit: str = "D") -> str:
-    """A moment as far as its day, or as far as another of NumPy's units."""
+    """Format Unix seconds as a date, to the day or to another of NumPy's datetime units."""
     moment = np.datetime64(int(np.clip(seconds, -_FARTHEST / 4, _FARTHEST) // 1), "s")
     return str(moment.astype(f"M8[{unit}]")).replace("T", " ")

@@ -29,7 +29,7 @@ class Tile(NamedTuple):
 
 
 class Provider(NamedTuple):
-    """An address with {z}, {x} and {y} in it, and the credit that its terms ask for."""
+    """A tile server: an address with {z}, {x} and {y} in it, and the credit that it requires."""
 
     address: str
     credit: str
@@ -49,7 +49,10 @@ class Provider(NamedTuple):
 
     @property
     def full_credit(self) -> str:
-        """The credit. If the map is OpenStreetMap's, it also names the licence, as that demands."""
+        """The credit to show.
+
+        For OpenStreetMap it also names the licence, as the licence requires.
+        """
         credit = self.credit
         if _OPENSTREETMAP_LICENCE in credit.lower():
             return credit
@@ -67,7 +70,10 @@ class Provider(NamedTuple):
 
 
 class _Mesh(NamedTuple):
-    """The canvas in square cells: the box of each, and its four corners in tiles of one zoom."""
+    """The canvas divided into square cells, for warping tiles onto it.
+
+    `boxes` has each cell's box in pixels, and `corners` its corners in tile coordinates at `zoom`.
+    """
 
     zoom: int
     boxes: list[list[int]]
@@ -97,7 +103,7 @@ def _mesh(projection: Projection, canvas: Canvas) -> _Mesh | None:
 
 
 def tiles_in_view(projection: Projection, canvas: Canvas) -> list[Tile]:
-    """The tiles that the canvas shows, from its middle outward."""
+    """Return the tiles that the canvas shows, from its centre outward."""
     if not (mesh := _mesh(projection, canvas)):
         return []
     places = np.unique(np.floor(mesh.corners.reshape(-1, 2)).astype(int), axis=0)
@@ -107,7 +113,7 @@ def tiles_in_view(projection: Projection, canvas: Canvas) -> list[Tile]:
 
 @dataclass(frozen=True, eq=False)
 class Streets:
-    """The tiles that are at hand, as grids of 0xAARRGGBB. A coarser one stands in for any other."""
+    """The layer that draws the loaded tiles, which are images of 0xAARRGGBB pixels."""
 
     projection: Projection
     tiles: Mapping[Tile, Array]
@@ -117,6 +123,7 @@ class Streets:
         return [] if pixels is None else [Bitmap(pixels, 0, 0, canvas.width, canvas.height)]
 
     def best(self, tile: Tile) -> Array | None:
+        """Return the tile's pixels, or else part of a coarser tile enlarged, or else None."""
         for up in range(min(tile.z, 5) + 1):
             if (
                 pixels := self.tiles.get(Tile(tile.z - up, tile.x >> up, tile.y >> up))
@@ -167,6 +174,7 @@ class Credit:
 
 @lru_cache(maxsize=2)
 def _warped(streets: Streets, canvas: Canvas) -> Array | None:
+    """Return the tiles joined and warped to the canvas's projection, or None if there are none."""
     from PIL import Image
 
     if not streets.tiles or not (mesh := _mesh(streets.projection, canvas)):
@@ -188,7 +196,7 @@ def _warped(streets: Streets, canvas: Canvas) -> Array | None:
 
 
 def _muted(pixels: Array, dark: bool) -> Array:
-    """Paler, so that the points stand out; and on a dark theme, the negative in grey."""
+    """Return the pixels made paler, so that points stand out. A dark theme gets a grey negative."""
     colours = (255 - (pixels >> 8 & 0xFF)) * 0x010101 if dark else pixels & 0xFFFFFF
     muted: Array = colours | (pixels >> 24) * _OPACITY // 255 << 24
     return muted

@@ -1,4 +1,4 @@
-"""Which view of the data a plot shows, and which part of the plane."""
+"""`View`, which is what the user chose to plot, and `Canvas`, which is the area that is drawn."""
 
 from dataclasses import dataclass
 
@@ -20,12 +20,13 @@ _FAR = 1e6  # Qt's painting misbehaves much further out than this many pixels.
 class View:
     """What the user has chosen for the plot to show: its axes, colouring, aspect and layers.
 
-    `kind` is "columns", "components", either with " 3d" after it, "embedding" or "distances"; or ""
-    for the default. An axis of None is the row number. `colour_by` is "" for the cluster, the name
-    of an extra, or `COLUMN` and a column's name. `outlines` of None means only on a map.
+    `kind` is "columns", "columns 3d", "components", "components 3d", "embedding", "distances", or
+    "" for the default. An axis of None is the row number. `colour_by` is "" for the cluster, the
+    name of an extra, or `COLUMN` followed by a column's name. `outlines` of None means only on a
+    map.
 
-    The rest is empty unless a project stored it: the `bounds`, with the map `projection` or the
-    camera's `angles` that they are under, and whether the axes were suggested, not chosen.
+    The other fields are empty unless a project stored them: the `bounds`, the map `projection` or
+    the camera `angles` that the bounds belong to, and whether the axes were suggested, not chosen.
     """
 
     kind: str = ""
@@ -47,13 +48,16 @@ class View:
 
     @property
     def axes(self) -> "View":
-        """Only the part that decides where each row goes."""
+        """A copy with only the fields that decide each row's position."""
         return View(self.kind, self.x, self.y, z=self.z)
 
 
 @dataclass(frozen=True)
 class Canvas:
-    """A part of the plane, and its size in logical pixels. In 3-D, `camera` makes the plane."""
+    """The plot area: its bounds in axis units, and its size in logical pixels.
+
+    In 3-D, the bounds are in the plane that `camera` projects onto.
+    """
 
     bounds: Bounds
     width: int
@@ -63,7 +67,7 @@ class Canvas:
     camera: Camera | None = None
 
     def pixels(self, positions: Floats) -> Floats:
-        """Where positions of two or three coordinates are on the canvas."""
+        """Convert positions of two or three coordinates to pixels on the canvas."""
         if self.camera and positions.shape[-1] == 3:
             positions = self.camera.project(positions)[..., :2]
         left, right, bottom, top = self.bounds
@@ -71,18 +75,18 @@ class Canvas:
         return (positions - (left, top)) * scale
 
     def holds(self, pixels: Floats) -> Flags:
-        """Flags the pixels that are on the canvas."""
+        """Return a mask of the pixels that are on the canvas."""
         return np.asarray(((pixels >= 0) & (pixels <= (self.width, self.height))).all(axis=-1))
 
     def drawable(self, positions: Floats) -> Floats:
-        """As `pixels`, but with whatever is far out of view brought nearer."""
+        """Convert positions to pixels, with NaN and distant values limited to what Qt can paint."""
         near: Floats = self.pixels(positions).clip(-_FAR, _FAR)
         near[near != near] = _FAR
         return near
 
 
 def widened(bounds: Bounds, proportion: float) -> Bounds:
-    """The least bounds about the same centre that are `proportion` times as wide as high."""
+    """Return the smallest bounds around `bounds` that are `proportion` times as wide as high."""
     left, right, bottom, top = bounds
     x, y = (left + right) / 2, (bottom + top) / 2
     half = max(right - left, (top - bottom) * proportion) / 2

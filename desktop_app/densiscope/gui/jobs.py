@@ -75,11 +75,12 @@ class Jobs(QObject):
         patient: bool = False,
         inline: bool = False,
     ) -> None:
-        """Run `work` in the background, and then `done` with what it returns.
+        """Run `work` in the background, then call `done` with its return value.
 
-        A `quiet` job shows no progress, and Cancel leaves it alone. A `patient` one lets the
-        channel's running job finish first, so that a stream of requests still shows frames.
-        `inline` is for work too small to be worth a thread.
+        A `quiet` job shows no progress, and Cancel leaves it alone. A `patient` job waits for the
+        channel's running job instead of cancelling it, so that a stream of requests still shows
+        frames. An `inline` job runs at once on this thread, for work too small to be worth a
+        thread.
         """
         if self._closed:
             return
@@ -102,7 +103,10 @@ class Jobs(QObject):
                 self.changed.emit()
 
     def cancel_visible(self) -> None:
-        """Cancel the jobs that show progress. A write is spared unless it is the one shown."""
+        """Cancel the jobs that show progress.
+
+        A job that writes a file is cancelled only if the progress bar is showing that job.
+        """
         visible = [name for name, request in self._current.items() if not request.quiet]
         self.cancel(*visible[:1], *(name for name in visible if not name.startswith(WRITING)))
 
@@ -114,9 +118,11 @@ class Jobs(QObject):
             then()
 
     def cancel_except(self, *beginnings: str) -> None:
+        """Cancel every job whose channel starts with none of the `beginnings`."""
         self.cancel(*(name for name in self._current if not name.startswith(beginnings)))
 
     def is_running(self, *beginnings: str) -> bool:
+        """Return whether any running job's channel starts with one of the `beginnings`."""
         return any(name.startswith(beginnings) for name in self._current)
 
     @property

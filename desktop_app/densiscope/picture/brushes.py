@@ -85,7 +85,7 @@ class Brush:
     radius: float
 
     def spray(self, start: Floats, end: Floats, least: int, random: np.random.Generator) -> Floats:
-        """Return random pixels along a mouse move, densest in the middle and all within the brush."""
+        """Return random pixels within the brush along a mouse move, densest in the middle."""
         count = max(least, int(np.hypot(*(end - start)) / 5))
         centres = start + random.random((count, 1)) * (end - start)
         # Radii from a 2-D normal distribution, truncated at two standard deviations.

@@ -135,7 +135,7 @@ class Layout:
         return spans[0], spans[1], spans[2], spans[3]
 
     def middle_of(self, bounds: Bounds, camera: Camera) -> Floats:
-        """Return the 3-D position at the centre of `bounds`, at the median depth of their points."""
+        """Return the 3-D position at the centre of `bounds`, at their points' median depth."""
         left, right, bottom, top = bounds
         x, y, nearness = self.seen(slice(None, None, 1 + len(self.x) // 20_000), camera)
         depths = nearness[(x > left) & (x < right) & (y > bottom) & (y < top)]

@@ -12,6 +12,7 @@ _ON_A_POINT = 0.25  # A probe is on a point within this squared fraction of its 
 
 
 def rows_inside(scene: Scene, corners: Floats, camera: Camera | None = None) -> Flags:
+    """Return a mask of the visible rows inside the polygon with these corners."""
     (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
     edges = [(a, b) for a, b in zip(corners, np.roll(corners, 1, 0), strict=True) if a[1] != b[1]]
 
@@ -50,7 +51,7 @@ def nearest_row(
 def cluster_frame(
     scene: Scene, labels: Ints, probe: Floats, camera: Camera | None
 ) -> Bounds | None:
-    """Return bounds around the cluster near a probe (see `nearest_row`), or None if none is near."""
+    """Return bounds around the cluster near a probe (see `nearest_row`), or else None."""
     # The reach is tripled, so that a click on the cluster's label finds it too.
     row = nearest_row(scene, probe * (1, 1, 3, 3), camera, labels >= 0)
     return (

@@ -1,4 +1,4 @@
-"""Starting the window."""
+"""Creating the Qt application and the main window, and running the event loop."""
 
 import gc
 import os
@@ -23,7 +23,10 @@ _LARGE_FILE_BYTES = 200_000
 
 
 class Application(QApplication):
-    """It takes the files that Finder hands to it. One that comes early waits for the window."""
+    """The Qt application, which also opens the files that macOS's Finder sends to it.
+
+    A file that arrives before the window exists is kept until `open_files_with` is called.
+    """
 
     def __init__(self) -> None:
         self._waiting: Path | None = None
@@ -56,6 +59,7 @@ def make_application() -> Application:
 
 
 def plain_application() -> Application:
+    """Create the application without changing the interpreter's settings."""
     application = Application()
     follow_system_theme(application)
     application.setApplicationName("Densiscope")
@@ -66,7 +70,10 @@ def plain_application() -> Application:
 
 
 def tune_python(application: QObject) -> Callable[[], None]:
-    """Set the interpreter up for a window with jobs. Returns the function that undoes it."""
+    """Tune thread switching and garbage collection for a window with background jobs.
+
+    Returns a function that restores the earlier settings.
+    """
     interval, was_collecting = sys.getswitchinterval(), gc.isenabled()
     # Each call between Qt and Python waits this long for the GIL if a job is running Python.
     sys.setswitchinterval(0.0005)
@@ -93,12 +100,13 @@ def _collect_garbage() -> None:
 
 def make_window(registry: Registry) -> MainWindow:
     window = MainWindow(registry)
-    # What is there by then stays, and need not lengthen every collection.
+    # The objects that exist by then are permanent, so collections need not scan them.
     window.completed.connect(gc.freeze)
     return window
 
 
 def run_app(path: Path | None, registry: Registry) -> int:
+    """Show the window, open `path` if it is given, and return the exit status."""
     application = make_application()
     warmup.start()
     window = make_window(registry)

@@ -73,7 +73,7 @@ class Commands(QObject):
         return action
 
     def refresh(self) -> None:
-        """Bring every command's availability and tick up to date."""
+        """Update whether each command is enabled, and whether it is checked."""
         for action, condition in self._conditions:
             action.setEnabled(bool(condition()))
         for action, is_on in self._ticks:
@@ -87,7 +87,10 @@ def add_listing(
     chosen: Callable[[Item], object],
     if_empty: str = "",
 ) -> QMenu:
-    """A submenu that asks for its `entries`, each a text and an item, whenever it opens."""
+    """Add and return a submenu that is filled from `entries` each time it opens.
+
+    Each entry is a text and an item. Choosing an entry calls `chosen` with its item.
+    """
     listing = menu.addMenu(title)
 
     def fill() -> None:

@@ -1,4 +1,4 @@
-"""The plot as it is on show, made ready to save."""
+"""Turning the plots that the window shows into figures to save."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from densiscope.picture.results import for_a_figure
 
 
 def shown_figures(session: Session, area: PlotArea, page: Page | None) -> list[Figure]:
-    """A figure for each plot on show. Together they fill the page, if there is one."""
+    """Return a figure for each visible plot. If a `page` is given, together they fill it."""
     scenes, shown, moment = area.shown_scenes, session.runs.shown, session.player.moment
     canvas = replace(area.plot.canvas, pixel_ratio=2, dark=False)
     if moment:
@@ -20,7 +20,7 @@ def shown_figures(session: Session, area: PlotArea, page: Page | None) -> list[F
         scale = 2 if len(scenes) > 1 else 1
         canvas = replace(canvas, width=scale * canvas.width, height=scale * canvas.height)
         return [Figure(scene, canvas) for scene in scenes]
-    # What was fitted is fitted again, and does not keep the room that the window's shape added.
+    # Fit the data to the page afresh, without the margin that the window's shape added.
     if fitted := area.plot.keep_fitted:
         canvas = replace(canvas, bounds=(fitted[0], fitted[1], fitted[2], fitted[3]))
     figures = []

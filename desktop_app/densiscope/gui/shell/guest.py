@@ -1,4 +1,4 @@
-"""The window inside a user's own program, which goes on after it and is left as it was."""
+"""Opening the window from a user's Python program, and leaving that program as it was."""
 
 import gc
 import signal
@@ -21,6 +21,8 @@ _while_any_is_open = ExitStack()
 
 
 class _Guest(MainWindow):
+    """A main window that restores the interpreter's settings when the last one closes."""
+
     closed = Signal()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -37,7 +39,11 @@ class _Guest(MainWindow):
 
 
 def open_window(subject: Project | Path | None, registry: Registry, *, block: bool | None) -> None:
-    """Open a window. By default, wait until it is closed unless something else runs Qt's loop."""
+    """Open a window on a project, a file, or nothing.
+
+    `block` says whether to wait until the window is closed. If it is None, this waits unless
+    something else, such as IPython, is running Qt's event loop.
+    """
     application = QApplication.instance() or plain_application()
     warmup.start()
     window = _Guest(registry)
@@ -65,7 +71,10 @@ def _has_event_loop() -> bool:
 
 
 def _wait_for(window: _Guest) -> None:
-    """Ctrl+C closes the window, keeping any unsaved work, and then interrupts the program."""
+    """Run an event loop until the window closes.
+
+    Ctrl+C closes the window, keeping any unsaved work, and then raises `KeyboardInterrupt`.
+    """
     loop, interruptions = QEventLoop(), []
     window.closed.connect(loop.quit)
 

@@ -79,5 +79,5 @@ class LastSettings(QObject):
 
 
 def _key_of(table: Table) -> str:
-    """A digest of the columns' names, in any order."""
+    """Return a hash of the table's column names that does not depend on their order."""
     return sha256(msgspec.json.encode(sorted(own_columns(table)))).hexdigest()[:16]

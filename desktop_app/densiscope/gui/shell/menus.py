@@ -30,7 +30,7 @@ _Key = QKeySequence.StandardKey
 
 
 class Menus(QObject):
-    """Fills a window's menus, and `commands` with the actions in it."""
+    """Fills a window's menus, and keeps their actions in `commands`."""
 
     def __init__(
         self,
@@ -230,7 +230,10 @@ class Menus(QObject):
         add("cluster.many_files", "Cluster &Many Files…", reuse.many_files, when=self._has_result)
 
     def _keep_selected(self) -> None:
-        """Narrow the filter. A lasso also takes in rows that the filter has left out."""
+        """Narrow the filter to the selected rows.
+
+        A lasso also selects rows that the filter excludes, so the old filter is applied as well.
+        """
         session, rows = self._session, self._session.selection.rows
         table, where = session.document.table, session.history.settings.where
 

@@ -1,4 +1,4 @@
-"""The commands that work the plot: its tools, its frame and its layers."""
+"""The View menu's commands for the plot: its mouse tools, its zoom and its layers."""
 
 from functools import partial
 

@@ -22,7 +22,10 @@ _PAUSE_PER_SAVE = 10  # So that copying large data takes at most a tenth of the 
 
 
 class Recovery(QObject):
-    """Each window has one file in the recovery folder, and holds a lock on it while it lives."""
+    """Saves unsaved work to the recovery folder as it changes, in case of a crash.
+
+    Each window has one file there, and holds a lock on that file while it is open.
+    """
 
     def __init__(self, session: Session, window: QWidget, snapshot: Callable[[], Project]) -> None:
         super().__init__(window)
@@ -34,7 +37,7 @@ class Recovery(QObject):
         session.document.modified_changed.connect(self._follow_changes)
 
     def offer(self, reopen: Callable[[Path, Callable[[], object]], object]) -> None:
-        """Ask about the newest copy whose window is gone. `reopen(path, then)` opens it."""
+        """Offer to recover the newest copy whose window is gone. `reopen(path, then)` opens it."""
         found = folders.recovery_folder().glob(f"*{EXTENSION}")
         for path in sorted(found, key=lambda each: each.stat().st_mtime, reverse=True):
             lock = _lock_for(path)
@@ -44,7 +47,10 @@ class Recovery(QObject):
                 return
 
     def close(self, *, keep_work: bool) -> None:
-        """End with a last copy of any unsaved work, or with none. No job may be running."""
+        """Save a last copy of unsaved work if `keep_work`, or else delete the copy.
+
+        No job may be running.
+        """
         self._pause.stop()
         if keep_work and self._session.document.modified:
             with suppress(InputError):  # The last copy stays, and nobody is there to be told.
@@ -66,7 +72,7 @@ class Recovery(QObject):
         box.open()
 
     def _adopt(self, path: Path) -> None:
-        """Make a recovered copy this window's own."""
+        """Rename a recovered copy to this window's recovery file."""
         with suppress(InputError, OSError):
             self._claim()
             path.replace(self._path)

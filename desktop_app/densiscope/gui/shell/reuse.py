@@ -27,7 +27,10 @@ _MOST_LISTED = 10
 
 
 class Reuse(QObject):
-    """Each command keeps the run that was on show when it was given, whatever is opened later."""
+    """The commands Label New Rows and Cluster Many Files.
+
+    Each uses the run that was shown when it was chosen, even if another file is opened later.
+    """
 
     def __init__(self, session: Session, window: QMainWindow, documents: Documents) -> None:
         super().__init__(window)
@@ -63,7 +66,10 @@ class Reuse(QObject):
     def _label(
         self, pipeline: Pipeline, record: RunRecord, inputs: list[Path], table: Table
     ) -> None:
-        """Label the rows first, so that a missing column is named before a name is asked for."""
+        """Label the new rows, then ask where to save them.
+
+        Labelling comes first, so that a missing column is reported before a file name is asked for.
+        """
         from densiscope.pipeline.predicting import Prediction, predict
 
         jobs, registry, names = self._session.jobs, pipeline.registry, record.names
@@ -109,7 +115,7 @@ class Reuse(QObject):
         def done(found: tuple[Batch, Summary]) -> None:
             batch, summary = found
             documents.report_written(f"Exported {summary.path}", summary.path or folder)
-            note = ROW_LISTS_DROPPED * (batch.settings.where != own.where)
+            note = ROW_LISTS_DROPPED if batch.settings.where != own.where else ""
             BatchDialog(session, window, batch, summary, note).open()
 
         # A channel of its own, so that a second batch into the folder does not cancel this one.

@@ -82,7 +82,10 @@ class SketchCommands(QObject):
         session.sketch.changed.connect(commands.refresh)
 
     def _toggle(self) -> None:
-        """The command stays in reach for data that does not suit, so that it can say why."""
+        """Turn sketching on or off.
+
+        The command stays enabled for data that cannot be sketched on, so that it can explain why.
+        """
         session, sketch = self._session, self._session.sketch
         if sketch.is_on and not session.player.active:
             sketch.turn_off()
@@ -97,7 +100,7 @@ class SketchCommands(QObject):
             self._circle_a_point()
 
     def _circle_a_point(self) -> None:
-        """Pick the point nearest the middle of the plot, so that the eps circle is there to see."""
+        """Pick the point nearest the centre of the plot, so that the eps circle is visible."""
         layout, canvas = self._session.view.layout, self._area.plot.canvas
         inspector = self._session.inspector
         if layout and self._session.sketch.axes and len(layout.x) and not inspector.rows:

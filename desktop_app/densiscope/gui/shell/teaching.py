@@ -1,4 +1,4 @@
-"""The commands for a lecture: two algorithms in step, and the presentation."""
+"""The teaching commands: stepping two algorithms side by side, and the full-screen presentation."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""The toolbar: the commands of most use, in the order of the work."""
+"""The toolbar, with the most used commands in the order in which they are needed."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolBar, QToolButton

@@ -1,4 +1,4 @@
-"""The main window: it joins the state, the pages and the menus, and handles closing."""
+"""The main window, which connects the models, the pages and the menus, and handles closing."""
 
 from __future__ import annotations
 
@@ -36,9 +36,10 @@ _TITLE_BAR = 32
 
 
 class MainWindow(QMainWindow):
-    """It starts with only the welcome page, which needs no plotting library.
+    """The main window. It starts with only the welcome page, which needs no plotting library.
 
-    The rest is made once that page is drawn, or earlier if a job starts or anything asks for it.
+    `complete` builds the rest once that page is drawn, or earlier if a job starts or some code
+    needs the workspace.
     """
 
     completed = Signal()
@@ -80,7 +81,7 @@ class MainWindow(QMainWindow):
         session.notices.report_sticky(registry.describe_failures())
 
     def complete(self) -> None:
-        """Make the page with the plot, the commands and the toolbar, unless that has been done."""
+        """Build the workspace, the menus' commands and the toolbar, if they are not built yet."""
         if self.is_complete:
             return
         self.is_complete = True
@@ -177,7 +178,7 @@ class MainWindow(QMainWindow):
             )
             return
         self.preferences.setValue("geometry", self.saveGeometry())
-        if self.session.document.pipeline:  # Else its panels have never had their sizes.
+        if self.session.document.pipeline:  # Otherwise the panels were never laid out.
             self.workspace.save_layout(self.preferences)
         self.preferences.sync()
         self.session.player.pause()

@@ -31,7 +31,7 @@ def _splitter(orientation: Qt.Orientation, *widgets: QWidget, growing: int) -> Q
 
 
 class _Panels(dict[str, QWidget]):
-    """The drawers' panels by id. Each is made when it is first asked for."""
+    """The drawers' panels by id. Each is created on first use."""
 
     def __init__(self, make: Callable[[str], QWidget]) -> None:
         super().__init__()
@@ -85,8 +85,8 @@ class Workspace(QWidget):
         right.setSpacing(4)
         self._across = _splitter(across, self.settings, widget_with(right), growing=1)
         self.setLayout(column(self._across))
-        session.runs.shown_changed.connect(self._make_room)
-        session.player.changed.connect(self._make_room)
+        session.runs.shown_changed.connect(self._update_side_panel)
+        session.player.changed.connect(self._update_side_panel)
         session.document.opened.connect(self.pseudocode.clear)
         session.document.opened.connect(self._leave_steps_if_empty)
         session.history.changed.connect(self._offer_drawers)
@@ -110,7 +110,7 @@ class Workspace(QWidget):
         self.show_drawer("" if id == self.drawer else id)
 
     def show_drawer(self, id: str) -> None:
-        """Open the drawer with that id, or with "" close them all."""
+        """Open the drawer with this id, or close the open drawer if the id is ""."""
         self.drawer, opened, stepping = id, self.panels[id] if id else None, id == STEPS.id
         for panel in sorted(self.panels.values(), key=lambda each: each is opened):
             panel.setVisible(panel is opened)
@@ -120,13 +120,13 @@ class Workspace(QWidget):
         self._results.setVisible(not stepping)
         self.pseudocode.setVisible(stepping)
         self._session.player.set_active(stepping)
-        self._make_room()
+        self._update_side_panel()
         self._offer_drawers()
         (opened if opened and opened.focusProxy() else self.area.plot).setFocus()
         self.drawer_changed.emit()
 
     def reset_layout(self) -> None:
-        """Give the panels their usual sizes, and have the window take its own."""
+        """Restore the default sizes of the panels and of the window."""
         self.layout_reset.emit()
         self.show_drawer("")
         self._use_usual_sizes()
@@ -154,7 +154,7 @@ class Workspace(QWidget):
         return {"across": self._across, "middle": self._middle, "results": self._results}
 
     def _offer_drawers(self) -> None:
-        """Show the tabs that suit the chosen algorithm, and replace an open one that does not."""
+        """Show the tabs that suit the algorithm. If the open drawer does not suit it, switch."""
         suitable = [each for each in DRAWERS if each.suits(self._session.history.algorithm)]
         self.tabs.offer(suitable, self.drawer)
         for pages in self._drawers.findChildren(PageButtons):
@@ -164,11 +164,11 @@ class Workspace(QWidget):
                 self.show_drawer(next((d.id for d in suitable if d.keys == drawer.keys), ""))
 
     def _leave_steps_if_empty(self) -> None:
-        """A new sketch has nothing to step through, and needs the tools that the steps hide."""
+        """Close the player on an empty sketch, which has no steps and needs the sketching tools."""
         if self.drawer == STEPS.id and not len(self._session.document.table):
             self.show_drawer("")
 
-    def _make_room(self) -> None:
+    def _update_side_panel(self) -> None:
         # Plots side by side need the width more than the cluster table does.
         player, compared = self._session.player, self._session.runs.compared
         self._side.setVisible(not (player.beside if player.active else compared))

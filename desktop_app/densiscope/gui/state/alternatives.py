@@ -1,4 +1,4 @@
-"""The alternatives to the suggestion, found one after another while their panel is open."""
+"""Searching for alternatives to the suggested clustering, while their panel is open."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,13 +24,18 @@ _CHANNEL = "alternatives"
 
 
 class Offered(NamedTuple):
+    """One alternative clustering: its title, its run, and the scene for its thumbnail."""
+
     title: str
     record: RunRecord
     scene: Scene
 
 
 class Alternatives(QObject):
-    """`found` stays as it is while the user adopts or tunes one of them."""
+    """Finds the alternatives one at a time in the background, and lists them in `found`.
+
+    The list stays as it is while the user adopts an alternative or tunes its parameters.
+    """
 
     changed = Signal()
 
@@ -57,7 +62,7 @@ class Alternatives(QObject):
         is_current = (
             pipeline
             and pipeline is self._pipeline
-            and _subject(pipeline, settings) in [_subject(pipeline, each) for each in asked]
+            and _search_key(pipeline, settings) in [_search_key(pipeline, each) for each in asked]
         )
         if not (is_current and (self.is_complete or (self._is_wanted and self.is_searching))):
             self._jobs.cancel(_CHANNEL)
@@ -81,12 +86,13 @@ class Alternatives(QObject):
         self._jobs.start(_CHANNEL, lambda: next(offers, None), done)
 
 
-def _subject(pipeline: Pipeline, settings: Settings) -> Settings:
-    """What has to change before the alternatives do."""
+def _search_key(pipeline: Pipeline, settings: Settings) -> Settings:
+    """Return the part of the settings that the alternatives depend on."""
     return replace(pipeline.dataset_key(settings.with_open_reset()), least_size=settings.least_size)
 
 
 def _offers(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> Iterator[Offered]:
+    """Yield each alternative, coloured to match the colouring `before`."""
     settings = pipeline.settle(without_suggestible(settings, pipeline.registry))
     for number, (title, run) in enumerate(find_alternatives(pipeline, settings)):
         asked = replace(run.settings, left_open=settings.left_open)

@@ -1,4 +1,4 @@
-"""The cluster table and the profiles of the run on show, which follow its colours."""
+"""Computing the cluster table and the column profiles of the shown run, in the background."""
 
 from __future__ import annotations
 
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
 
 
 class Describer(QObject):
-    """`clusters` is the cluster table of `record`, with its totals, or None if there is no run.
+    """Holds the shown run's cluster table and profiles.
 
-    At first only its counts are filled in, and `profiles` is None. `changed` is emitted for a new
-    run, and `filled` when the same lines have new cells.
+    `clusters` is the cluster table of `record`, with its totals, or None if there is no run. At
+    first only its counts are filled in, and `profiles` is None. `changed` is emitted for a new run,
+    and `filled` when the same table's cells have new values.
     """
 
     changed = Signal()
@@ -55,13 +56,19 @@ class Describer(QObject):
         self._jobs.start("describe", lambda: findings.clusters(totals=True), done, quiet=True)
 
     def as_text(self, frame: pl.DataFrame) -> str:
-        """Any table of this document, as it goes on the clipboard."""
+        """Return a data frame as text for the clipboard."""
         assert self._document.pipeline
         return clipboard_text(frame, self._document.pipeline.registry)
 
     def _describe_unless_refining(self) -> None:
-        """A quick result is about to be replaced, and describing it would only delay that."""
-        self._pause.start() if self._jobs.is_running("refine") else self.describe()
+        """Describe the run, or wait if it is a quick result that is about to be replaced.
+
+        Describing a quick result would only delay the run that replaces it.
+        """
+        if self._jobs.is_running("refine"):
+            self._pause.start()
+        else:
+            self.describe()
 
     def _follow_run(self) -> None:
         document, pipeline, record = self._document, self._document.pipeline, self._runs.shown
@@ -79,7 +86,10 @@ class Describer(QObject):
         else:
             self.findings = self.clusters = None
         self.changed.emit()
-        self.describe() if document.is_small else self._pause.start()
+        if document.is_small:
+            self.describe()
+        else:
+            self._pause.start()
 
     def _follow_names(self) -> None:
         if self.record and self.clusters is not None:

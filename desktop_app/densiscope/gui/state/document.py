@@ -27,9 +27,10 @@ class Origin:
 
 
 class Document(QObject):
-    """`row_ids` tell the rows apart once they have been sketched on, and are None until then.
+    """The open table, with its pipeline, its origin and its modified state.
 
-    Each edit has an array of its own. `rows_changed` is emitted for an edit, or its undoing.
+    `row_ids` identifies the rows across sketched edits, and is None until the first edit. Each edit
+    has a new array. `rows_changed` is emitted when an edit is made or undone.
     """
 
     opened = Signal()
@@ -67,7 +68,7 @@ class Document(QObject):
             self.pipeline = Pipeline(self.table, registry)
 
     def set_date_order(self, order: str) -> None:
-        """Settle which way round the doubtful dates are. No run can have used them yet."""
+        """Set whether ambiguous dates are day first or month first. No run has used them yet."""
         assert self.pipeline
         options = {DATE_ORDER.name: order}
         self.pipeline = Pipeline(with_options(self.table, options), self.pipeline.registry)
@@ -83,5 +84,6 @@ class Document(QObject):
 
     def set_modified(self, modified: bool) -> None:
         self.modified = modified
-        self.revision += modified
+        if modified:
+            self.revision += 1
         self.modified_changed.emit()

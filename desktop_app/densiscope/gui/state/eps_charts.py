@@ -45,7 +45,7 @@ class EpsCharts(QObject):
         self._refresh()
 
     def preview(self, eps: float) -> None:
-        """Recolour the plot for an eps being dragged, if the algorithm `follows_landscape`."""
+        """Recolour the plot while eps is dragged, if the algorithm's `follows_landscape` is set."""
         landscape, before, algorithm = self.landscape, self._runs.colouring, self._history.algorithm
         least_size = self._history.settings.least_size
         if landscape and algorithm and algorithm.follows_landscape:
@@ -88,11 +88,11 @@ class EpsCharts(QObject):
             self._start_missing(shown, self.density)
 
     def _start_missing(self, shown: ShownRun, density: Density) -> None:
-        """Start the quickest chart that is still missing."""
+        """Start computing the quickest of the charts that are still missing."""
 
         def landscape() -> Landscape:
             found = Landscape(shown.dataset(), density.min_samples)
-            _ = found.stable_ranges  # Worked out here, off the main thread.
+            _ = found.stable_ranges  # Fill this cached property now, off the main thread.
             return found
 
         if self.k_distances is None:

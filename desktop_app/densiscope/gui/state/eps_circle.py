@@ -1,4 +1,4 @@
-"""The eps circle round the picked point, and dragging it."""
+"""The state of the eps circle around the picked point, and of dragging it."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,7 +37,7 @@ class _Drag:
 
 
 class EpsCircle(QObject):
-    """While the circle is dragged the clusters follow as a preview, and letting go sets eps."""
+    """Lets the user drag the eps circle. A drag previews the clusters, and a release sets eps."""
 
     changed = Signal()
 
@@ -62,24 +62,24 @@ class EpsCircle(QObject):
 
     @property
     def overlays(self) -> tuple[Overlay, ...]:
-        """Those of the picked rows."""
+        """The overlays to draw for the picked rows, including the circle."""
         return self._held or self._inspector.explanation.overlays
 
     @property
     def eps(self) -> float | None:
-        """That of the circle on show."""
+        """The eps of the circle that is drawn."""
         shown = shown_run(self._document, self._runs)
         own = shown.algorithm.radius_in(shown.run.settings.parameters) if shown else None
         return self._held_eps or own
 
     def hold(self, overlays: tuple[Overlay, ...]) -> None:
-        """Show these until the picked row is explained afresh, so that the circle never blinks."""
+        """Show these overlays until the picked row is explained again, so the circle never blinks."""
         self._held, self._held_eps = overlays, None
         self._let_go_when_explained()
         self.changed.emit()
 
     def grab(self) -> bool:
-        """Begin a drag. Returns False if the circle on show is not of the current settings."""
+        """Begin a drag. Returns False if there is no circle for the current settings."""
         shown, layout, rows = (
             shown_run(self._document, self._runs),
             self._view.layout,

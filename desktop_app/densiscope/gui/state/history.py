@@ -13,7 +13,7 @@ from densiscope.gui.state.runs import Runs
 from densiscope.pipeline import edits
 
 Revert: TypeAlias = Callable[[], "Revert"]
-"""Takes back a change to the points, and returns what makes that change again."""
+"""A function that undoes an edit of the points, and returns the function that redoes it."""
 
 
 class _Step(NamedTuple):
@@ -36,7 +36,7 @@ class History(QObject):
         self.reset(Settings())
 
     def reset(self, settings: Settings) -> None:
-        """Start again from these settings, without a signal."""
+        """Set the settings and clear the Undo and Redo stacks. Emits no signal."""
         self.settings = settings
         self.past: list[_Step] = []
         self.undone: list[_Step] = []
@@ -62,14 +62,17 @@ class History(QObject):
         self.replace_current(settings)
 
     def note_edit(self, settings: Settings, revert: Revert) -> None:
-        """Make one step of an edit of the points and the settings that go with it. No signal."""
+        """Record an edit of the points and its new settings as one undoable step.
+
+        Emits no signal.
+        """
         self.past.append(_Step(self.settings, revert))
         self.undone.clear()
         self.settings = settings
-        self.begin_entry()  # An entry that is taken back must not take the edit with it.
+        self.begin_entry()  # Cancelling a typed value must not undo this edit too.
 
     def replace_current(self, settings: Settings) -> None:
-        """Replace the current settings without making a step, as when defaults are filled in."""
+        """Replace the settings without an undoable step, as when defaults are filled in."""
         self.settings = settings
         self.changed.emit()
 
@@ -95,7 +98,7 @@ class History(QObject):
         self.change(edits.with_algorithm(self.settings, name, self._plugins.registry))
 
     def set_metric(self, name: str) -> None:
-        """Choose the metric, or with "" leave it to the suggestion."""
+        """Choose the metric. The name "" leaves the choice to the suggestion."""
         registry, past = self._plugins.registry, [step.settings for step in self.past]
         settings = edits.with_metric(self.settings, name, registry, past) if name else self.settings
         self.change(edits.with_preparation(settings, "metric", name, registry))

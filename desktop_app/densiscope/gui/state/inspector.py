@@ -15,7 +15,10 @@ from densiscope.picture.overlays import rings
 
 
 class Inspector(QObject):
-    """`rows` are those picked. `pointed` has the row under the mouse in any view, if one is."""
+    """Explains the picked rows. `rows` has the one or two rows that are picked, if any.
+
+    `pointed` has the row under the mouse in any view, or is empty.
+    """
 
     changed = Signal()
     pointed_changed = Signal()
@@ -37,11 +40,11 @@ class Inspector(QObject):
 
     @property
     def awaits_chain(self) -> bool:
-        """Whether two rows are picked, and the landscape that holds their chain is to come."""
+        """Whether two rows are picked, and the eps landscape needed for their chain is not ready."""
         return len(self.rows) == 2 and bool(self._charts.density) and not self._charts.landscape
 
     def pick(self, row: int | None, *, second: bool = False) -> None:
-        """Pick a row, or none. A `second` row is picked beside the first."""
+        """Pick a row, or nothing. With `second`, the first picked row stays picked too."""
         first = self.rows[:1] if second and self.rows[:1] != (row,) else ()
         self.rows = () if row is None else (*first, row)
         self._charts.want(self, len(self.rows) == 2)
@@ -70,7 +73,8 @@ class Inspector(QObject):
         self._layout = layout
         self._jobs.cancel("explain")
         at_once = [compare_rows(shown.run, rows, shown.name)] if shown and len(rows) == 2 else []
-        at_once += ["Finding the chain between the two points…"] * self.awaits_chain
+        if self.awaits_chain:
+            at_once.append("Finding the chain between the two points…")
         self._take(Explanation(at_once, (rings(layout, list(rows)),) if layout else ()))
         if not (rows and shown and layout) or (len(rows) == 2 and not landscape):
             return

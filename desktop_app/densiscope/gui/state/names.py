@@ -1,4 +1,4 @@
-"""Naming clusters, as steps that Undo and Redo take in turn with changes to the settings."""
+"""Renaming clusters, with Undo and Redo that are interleaved with those of the settings."""
 
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -13,7 +13,7 @@ from densiscope.pipeline.run_record import RunRecord
 
 
 class _State(NamedTuple):
-    """All the names, and how many steps the settings could then be undone and redone."""
+    """A snapshot of all names, with the lengths of the settings' Undo and Redo stacks."""
 
     namings: tuple[Naming, ...]
     names: WeakKeyDictionary[RunRecord, dict[int, str]]
@@ -22,6 +22,8 @@ class _State(NamedTuple):
 
 
 class Names(QObject):
+    """Renames clusters, and decides whether Undo and Redo apply to a name or to the settings."""
+
     def __init__(self, document: Document, history: History, runs: Runs) -> None:
         super().__init__(document)
         self._document, self._history, self._runs = document, history, runs
@@ -30,7 +32,7 @@ class Names(QObject):
         document.opened.connect(self._forget_steps)
 
     def rename(self, record: RunRecord, cluster: int, text: str) -> None:
-        """Name a cluster of one run, and so the same cluster in the others. "" clears its name."""
+        """Name a cluster of one run, and the matching cluster of other runs. "" clears the name."""
         if (name := checked_name(text)) == record.names.get(cluster, ""):
             return
         self._past.append(self._state())
@@ -48,7 +50,7 @@ class Names(QObject):
         return self._is_next_to_redo() or bool(self._history.undone)
 
     def undo(self) -> None:
-        """Take back the last naming or change of settings, whichever came later."""
+        """Undo the last renaming or change of settings, whichever came later."""
         if self._past and self._past[-1].past >= len(self._history.past):
             self._step(self._past, self._undone)
         else:

@@ -1,4 +1,4 @@
-"""The message above the plot."""
+"""The messages and errors that the banner above the plot shows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Offer(NamedTuple):
 
 @dataclass(frozen=True)
 class Notice:
-    """A message for the banner. If it reports a job's failure, `channel` is that job's."""
+    """A message for the banner. If it reports a failed job, `channel` is the job's channel."""
 
     text: str
     is_error: bool = False

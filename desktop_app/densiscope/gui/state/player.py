@@ -1,4 +1,4 @@
-"""Stepping through the shown run, forwards and backwards."""
+"""The state of the player, which steps forwards and backwards through the shown run."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -25,7 +25,7 @@ class Player(QObject):
     """Plays a run's steps, and holds the position, the speed and the current `moment`.
 
     `active` is whether the plot shows steps. `replay` is None while it is being built. `beside`
-    names the algorithm that goes in step with the run's own, or is "".
+    names the algorithm that is stepped side by side with the run's algorithm, or is "".
     """
 
     changed = Signal()
@@ -58,10 +58,10 @@ class Player(QObject):
 
     @property
     def scenes(self) -> list[Scene]:
-        """The current scenes. If there are two, each has its algorithm for a title."""
+        """The current scenes. If there are two, each is titled with its algorithm."""
         moment = self.moment
         parts = zip(moment.frames, moment.titles, strict=True) if moment else ()
-        return [replace(frame.scene, title=title * bool(self.beside)) for frame, title in parts]
+        return [replace(frame.scene, title=title if self.beside else "") for frame, title in parts]
 
     @property
     def length(self) -> int:
@@ -77,9 +77,9 @@ class Player(QObject):
             self.rebuild()
 
     def partners(self) -> list[Algorithm]:
-        """The algorithms that can go in step with the shown run's.
+        """Return the algorithms that can be stepped side by side with the shown run's algorithm.
 
-        First comes the one with the fewest parameters that the run has no value for.
+        They are sorted by how many of their parameters the run has no value for, fewest first.
         """
         if not (shown := shown_run(self._document, self._runs)):
             return []
@@ -100,7 +100,7 @@ class Player(QObject):
             return
         if shown:
             before, self._algorithm = self._algorithm, shown.algorithm.name
-            # If the one beside it is chosen, the two change places.
+            # If the user switches to the second algorithm, the two swap places.
             beside = before if self.beside == self._algorithm else self.beside
             self.beside = beside if beside in [each.name for each in self.partners()] else ""
         self._build()
@@ -144,12 +144,12 @@ class Player(QObject):
         self.jump(self.length)
 
     def to_difference(self) -> None:
-        """Go to the first decision on which the two differ, or to the end if there is none."""
+        """Go to the first step where the two algorithms differ, or to the end if they never do."""
         if self.replay and self.replay.pair:
             self.jump(self.replay.difference_position or self.length)
 
     def verdict(self) -> str:
-        """What differs first between the two algorithms, or "" if there is only one."""
+        """Return a description of the two algorithms' first difference, or "" for one algorithm."""
         return self.replay.pair.verdict(self.name) if self.replay and self.replay.pair else ""
 
     def step_cluster(self, direction: int) -> None:
@@ -197,7 +197,7 @@ class Player(QObject):
         self.frame_changed.emit()
 
     def moment_maker(self) -> Callable[[int], Moment] | None:
-        """A function from a position to its frames, which any thread may call."""
+        """Return a function from a position to its `Moment`, which any thread may call."""
         replay, layout = self.replay, self._view.layout
         shown = shown_run(self._document, self._runs)
         return partial(replay.moment, layout, shown.name) if replay and shown and layout else None

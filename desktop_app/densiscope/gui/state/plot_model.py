@@ -18,9 +18,10 @@ from densiscope.picture.view import View
 
 
 class PlotModel(QObject):
-    """Until the user chooses axes, they are those that best showed the first run on the columns.
+    """Holds the `chosen` view, and computes its `layout` in the background.
 
-    `angles` are the camera's, once the user has turned it.
+    Until the user chooses axes, the plot uses the axes that best showed the first run on the
+    current columns. `angles` are the camera's angles, once the user has turned it.
     """
 
     changed = Signal()
@@ -45,16 +46,16 @@ class PlotModel(QObject):
         if stored.is_suggested:
             self.chosen = replace(stored, kind="", x=None, y=None, z=None, is_suggested=False)
         if shown and pipeline and stored.bounds and not self.chosen.kind:
-            # The bounds are of the axes that were on show, which at first were always flat.
+            # The bounds belong to the stored axes. Old projects store none, and were in 2-D.
             metric = pipeline.registry.metrics.get(shown.run.settings.metric)
             flat = default_view(pipeline.table, shown.run.settings, metric, flat=True)
-            self._suggested[_subject(shown.run.settings)] = stored.axes if stored.kind else flat
+            self._suggested[_axes_key(shown.run.settings)] = stored.axes if stored.kind else flat
 
     def to_store(self, bounds: tuple[float, ...]) -> View:
-        """The view as a project keeps it, with the plot's bounds."""
+        """Return the view to save in a project, including the plot's bounds."""
         layout = self.layout
         if not layout or (self.chosen.kind and self.chosen.axes != layout.view):
-            return self.chosen  # The bounds are not yet of the chosen axes.
+            return self.chosen  # The bounds still belong to other axes.
         axes, crs = layout.view, layout.projection.crs if layout.projection else ""
         view = replace(self.chosen, kind=axes.kind, x=axes.x, y=axes.y, z=axes.z, bounds=bounds)
         return replace(view, projection=crs, angles=self.angles, is_suggested=not self.chosen.kind)
@@ -67,9 +68,9 @@ class PlotModel(QObject):
         self.changed.emit()
 
     def follow_rows(self) -> None:
-        """Drop the layout of rows that have been edited, with no signal.
+        """Drop the layout after the rows have been edited. Emits no signal.
 
-        A layout of two columns is quick, and is replaced at once so that the plot never blanks.
+        A layout of two columns is quick, and is recomputed at once so that the plot is never blank.
         """
         pipeline, settings, before = self._document.pipeline, self._history.settings, self.layout
         self.layout = self._laid_out = None
@@ -87,7 +88,7 @@ class PlotModel(QObject):
             usual = default_view(
                 pipeline.table, settings, pipeline.registry.metrics.get(settings.metric)
             )
-            view = self._suggested.get(_subject(settings), usual)
+            view = self._suggested.get(_axes_key(settings), usual)
         key = view, pipeline, pipeline.dataset_key(settings)
         if key == self._laid_out:
             self._jobs.cancel("layout")
@@ -106,14 +107,14 @@ class PlotModel(QObject):
         pipeline, shown = self._document.pipeline, self._runs.shown
         if not (pipeline and shown) or self.chosen.kind:
             return
-        run, subject = shown.run, _subject(shown.run.settings)
+        run, subject = shown.run, _axes_key(shown.run.settings)
         if subject in self._suggested or self._jobs.is_running(channel := f"scene axes {subject}"):
             return
 
         def done(view: View) -> None:
             self._suggested[subject] = view
             is_news = view.kind == "columns" and not (self.layout and self.layout.view == view)
-            if is_news and self._asked and _subject(self._asked) == subject:
+            if is_news and self._asked and _axes_key(self._asked) == subject:
                 self.lay_out(self._asked)
 
         is_quick = len(run.settings.columns) < 3
@@ -127,6 +128,6 @@ class PlotModel(QObject):
             self.chosen = View(colour_by=kept.colour_by, labels=kept.labels, outlines=kept.outlines)
 
 
-def _subject(settings: Settings) -> object:
-    """What has to change before the axes may."""
+def _axes_key(settings: Settings) -> object:
+    """Return the part of the settings that the suggested axes depend on."""
     return settings.columns, settings.metric, settings.reduce

@@ -20,7 +20,7 @@ class Plugins(QObject):
         self._jobs.start("plugins", lambda: Registry(third_party=third_party), self._take)
 
     def algorithm_for(self, settings: Settings) -> Algorithm | None:
-        """The settings' algorithm, or None if any plugin that they need is missing."""
+        """Return the settings' algorithm, or None if any plugin that they need is missing."""
         if missing_plugins(settings, self.registry):
             return None
         return self.registry.algorithms[settings.algorithm]

@@ -13,10 +13,10 @@ _ROWS_IN_ALL_RUNS = 60_000_000
 
 
 class Runs(QObject):
-    """The list of runs, the one that is `shown`, and those `compared` with it.
+    """The list of runs, the run that is `shown`, and the runs that are `compared` with it.
 
-    `preview` colours the plot in place of `shown` while the user drags a setting. `namings` give
-    a new run its names.
+    `preview` colours the plot in place of `shown` while the user drags a setting. `namings` are the
+    names that the user has given to clusters, from which a new run's clusters get their names.
     """
 
     list_changed = Signal()
@@ -33,7 +33,7 @@ class Runs(QObject):
     def reset(self, records: list[RunRecord], shown_number: int | None) -> None:
         """Replace the runs with a project's. Emits no signal."""
         self.records = list(records)
-        self.saved = list(records)  # These never make way for newer ones.
+        self.saved = list(records)  # These are never dropped to make room for newer runs.
         self.shown = next((each for each in records if each.number == shown_number), None)
         self.namings = namings_in(sorted(records, key=lambda each: each is self.shown))
         self.compared: list[RunRecord] = []
@@ -42,7 +42,7 @@ class Runs(QObject):
     def replace_all(
         self, records: list[RunRecord], shown: RunRecord | None, compared: list[RunRecord]
     ) -> None:
-        """Take the runs of other points of the same document. Emits no signal."""
+        """Replace the runs with those of another version of the rows. Emits no signal."""
         self.records, self.shown, self.compared = list(records), shown, list(compared)
         self.preview = None
 
@@ -71,7 +71,7 @@ class Runs(QObject):
         return record
 
     def forget(self, record: RunRecord) -> None:
-        """Drop a run that a better one replaces, unless the user has made something of it."""
+        """Drop a run that a better run replaces, unless it has named clusters or has been saved."""
         if record in self.records[-1:] and not (record.names or record in self.saved):
             self.records.pop()
 
@@ -80,7 +80,7 @@ class Runs(QObject):
         self.compare(self.compared)
 
     def compare(self, records: list[RunRecord]) -> None:
-        """Choose the runs to plot side by side with the shown one."""
+        """Choose the runs to plot side by side with the shown run."""
         self.compared = [record for record in records if record is not self.shown][:MOST_COMPARED]
         self.shown_changed.emit()
 

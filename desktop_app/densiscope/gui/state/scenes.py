@@ -1,4 +1,4 @@
-"""The scenes on the plot, made afresh whenever anything that they show changes."""
+"""Rebuilding the plot's scenes whenever anything that they show changes."""
 
 from dataclasses import replace
 from functools import partial
@@ -20,9 +20,9 @@ from densiscope.picture.shading import coloured_by
 
 
 class Scenes(QObject):
-    """`made` has the shown run's scene, then those of any compared runs.
+    """Builds the scenes. `made` has the shown run's scene, then a scene for each compared run.
 
-    The outlines are slower than the rest, and so join the first scene when they are ready.
+    Cluster outlines are slower to compute, so they are added to the first scene when ready.
     """
 
     changed = Signal()
@@ -65,7 +65,7 @@ class Scenes(QObject):
         names = dict(shown.names) if shown else {}
 
         def whole() -> list[Scene]:
-            """What stays the same while the selection or the period moves."""
+            """Return the scenes without the selection or the period, so that they can be cached."""
             if not shown:
                 return [coloured_by(unclustered(layout), table, None, view.colour_by, classes)]
             first, *others = run_scenes(pipeline, layout, shown, compared, view, classes)

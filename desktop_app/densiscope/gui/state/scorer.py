@@ -1,4 +1,4 @@
-"""Scoring the runs on show, once the user has paused."""
+"""Computing quality scores for the shown and compared runs, once the user has paused."""
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -23,7 +23,7 @@ class Scorer(QObject):
         document, pipeline, shown = self._document, self._document.pipeline, self._runs.shown
         if not (pipeline and shown) or self._jobs.is_running("cluster"):
             return
-        # Only the shown run's index is at hand, and building another would discard it.
+        # Only the shown run's index is cached, and building another would discard it.
         waiting = [
             each
             for each in (shown, *self._runs.compared)

@@ -12,11 +12,11 @@ from densiscope.gui.state.runs import Runs
 
 
 class Selection(QObject):
-    """The selected rows.
+    """The selected rows, and the rows that are highlighted for a moment.
 
-    `rows` has a flag for each row, or is None. `owner` is the panel that selected them. `lit`
-    flags rows that stand out in their place for a moment, as while the mouse is on a branch.
-    `clusters` are the labels that the rows were selected by, if they were.
+    `rows` is a mask of the selected rows, or None. `owner` is the panel that selected them. `lit`
+    is a mask of rows that are highlighted in place of the selection, as while the mouse is over a
+    branch. `clusters` has the selected clusters' labels, if the rows were selected by cluster.
     """
 
     changed = Signal()
@@ -30,7 +30,7 @@ class Selection(QObject):
         runs.shown_changed.connect(self._drop_stale_clusters)
 
     def reset(self, rows: Flags | None = None) -> None:
-        """Select nothing, or some rows, without a signal."""
+        """Set the selection to `rows`, or to nothing. Emits no signal."""
         self.rows = rows
         self.owner: object = None
         self.lit: Flags | None = None
@@ -38,7 +38,10 @@ class Selection(QObject):
         self._labels: Ints | None = None
 
     def select(self, find: Callable[[], Flags] | None, owner: object = None) -> None:
-        """Select the rows that `find` flags, or none. `find` may run in the background."""
+        """Select the rows in the mask that `find` returns, or none.
+
+        It may run in the background.
+        """
         self.owner, self.clusters, self._labels = owner, self.clusters[:0], None
         self._find(find)
 
@@ -69,7 +72,10 @@ class Selection(QObject):
         self.select(None)
 
     def light(self, find: Callable[[], Flags] | None) -> None:
-        """Light the rows that `find` flags, or none. `find` may run in the background."""
+        """Highlight the rows in the mask that `find` returns, or none.
+
+        `find` may run in the background.
+        """
 
         def take(rows: Flags | None) -> None:
             self.lit = rows

@@ -1,4 +1,4 @@
-"""The run on the plot, with all that is needed to analyse it."""
+"""A snapshot of the run on the plot, with everything that is needed to analyse it."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -28,7 +28,7 @@ class ShownRun:
 
     @property
     def unit(self) -> str:
-        """That of eps, or ""."""
+        """The unit of eps, or "" if it has none."""
         return self.pipeline.distance_unit(self.run.settings)
 
     def dataset(self) -> Dataset:

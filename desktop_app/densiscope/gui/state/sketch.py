@@ -1,4 +1,4 @@
-"""Sketching: the gesture that is under way, and the clusters that follow it."""
+"""The state of sketching: the mouse gesture under way, and the clusters that follow it."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,7 +26,7 @@ _SECONDS_WITHOUT_A_THREAD = 0.06
 
 @dataclass(eq=False)
 class _Gesture:
-    """`circled` is the row, as `Edit.rows` numbers them, that is to have the eps circle."""
+    """A gesture under way. `circled` is the row with the eps circle, numbered as in `Edit.rows`."""
 
     drafter: Drafter
     untouched: Edit
@@ -36,9 +36,9 @@ class _Gesture:
 
 
 class Sketch(QObject):
-    """`is_on` is whether the tools are out.
+    """Applies sketching gestures to the document. `is_on` is whether the sketching tools show.
 
-    The document stays as it is until a gesture ends. Meanwhile the plot shows the latest `draft`.
+    The document is not changed until a gesture ends. Meanwhile the plot shows the latest `draft`.
     """
 
     changed = Signal()
@@ -66,20 +66,20 @@ class Sketch(QObject):
         jobs.changed.connect(self._drop_stale_draft)
 
     def reset(self, *, is_on: bool) -> None:
-        """Start on another document, without a signal."""
+        """Reset the state for a new document. Emits no signal."""
         self.is_on, self._is_quick, self._is_finishing = is_on, False, False
         self.draft: Draft | None = None
         self._gesture: _Gesture | None = None
 
     @property
     def why_not(self) -> str:
-        """Why the data cannot be sketched on under the current settings, or ""."""
+        """The reason why the data cannot be sketched on with these settings, or "" if it can."""
         pipeline = self._document.pipeline
         return why_not_sketch(pipeline, self._history.settings) if pipeline else "No data is open."
 
     @property
     def axes(self) -> tuple[str, str] | None:
-        """The columns across and up, if the plot shows the two that are clustered."""
+        """The x and y columns, if the plot shows exactly the two clustered columns, or else None."""
         view = self._view.layout.view if self._view.layout else None
         if not (view and view.kind == "columns" and view.x and view.y):
             return None
@@ -91,16 +91,16 @@ class Sketch(QObject):
 
     @property
     def holds_view(self) -> bool:
-        """Whether the plot keeps its frame, wherever the points now lie."""
+        """Whether the plot keeps its bounds when the points change, instead of fitting them."""
         return self.is_on or self._versions.is_edited
 
     @property
     def edit(self) -> Edit | None:
-        """The points as the gesture under way has left them."""
+        """The points as edited so far by the current gesture, or None if there is no gesture."""
         return self._gesture.edit if self._gesture else None
 
     def turn_on(self) -> None:
-        """Take the tools out, and plot the two columns. `why_not` must be ""."""
+        """Show the sketching tools, and plot the two clustered columns. `why_not` must be ""."""
         self.is_on = True
         if not self.axes:
             x, y = self._history.settings.columns
@@ -115,7 +115,10 @@ class Sketch(QObject):
         self.changed.emit()
 
     def begin(self, bounds: Bounds, circled: int | None) -> Edit | None:
-        """Begin a gesture on a plot with these bounds. Returns the points, or None if it cannot."""
+        """Begin a gesture on a plot with these bounds.
+
+        Returns the points to edit, or None if sketching is not possible now.
+        """
         document, runs, view = self._document, self._runs, self._view
         if not (self.is_ready and document.pipeline and view.layout and (axes := self.axes)):
             return None
@@ -138,7 +141,7 @@ class Sketch(QObject):
         return edit
 
     def change(self, edit: Edit, circled: int | None = None) -> None:
-        """Go on with the gesture. The clusters follow as fast as they can be found."""
+        """Continue the gesture with a new edit, and recluster it in the background."""
         if not (gesture := self._gesture) or edit is gesture.edit:
             return
         gesture.edit = edit
@@ -148,7 +151,7 @@ class Sketch(QObject):
         self._jobs.start(_CHANNEL, work, self._show, quiet=True, patient=True)
 
     def finish(self, *, keep_selection: bool = False) -> None:
-        """End the gesture, as one step of Undo if it changed anything."""
+        """End the gesture. If it changed anything, it becomes one undoable step."""
         gesture, draft = self._gesture, self.draft
         if not gesture or gesture.edit.equals(gesture.untouched):
             self.abandon()
@@ -166,7 +169,7 @@ class Sketch(QObject):
             if draft:
                 add(draft.pipeline, ids, settings, draft.records, circled)
                 self._conclude(draft)
-            else:  # The edit is safe at once, and its clusters follow as those of any run do.
+            else:  # Store the edit now, and cluster it in the background like any run.
                 add(Pipeline(edit.table(), drafter.source.registry), ids, settings, [], circled)
                 self._runs.show_preview(drafter.colouring_for(ids))
                 self._jobs.start("cluster", work, self._take_late)
@@ -210,7 +213,7 @@ class Sketch(QObject):
         self._circle.hold(draft.scenes[0].overlays)
 
     def _follow_rows(self) -> None:
-        if not self._is_finishing:  # Then it is Undo or Redo.
+        if not self._is_finishing:  # The rows were changed by Undo or Redo.
             self._gesture = None
 
     def _drop_stale_draft(self) -> None:
@@ -223,6 +226,6 @@ class Sketch(QObject):
         return not self._runs.shown and self._jobs.is_running("cluster")
 
     def _warm_up(self) -> None:
-        """Load the tree's code now, which would otherwise stall some stroke."""
+        """Load the spatial tree's compiled code now, or loading it would stall a stroke."""
         if self.is_on:
             self._jobs.start("preload", warmup.load, lambda _: None, quiet=True)

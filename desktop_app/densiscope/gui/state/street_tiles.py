@@ -28,17 +28,17 @@ _REFUSALS = (403, 429, 503)
 _LONGEST_BACKOFF_SECONDS, _LONGEST_TIMER_SECONDS = 3600, 86_400
 
 
-class _Rest(NamedTuple):
-    """Until when a server is left alone, by `monotonic`, and how often in a row it has refused."""
+class _Backoff(NamedTuple):
+    """A server's back-off: when it ends, by `monotonic`, and the number of refusals in a row."""
 
     until: float = 0
     refusals: int = 0
 
 
 class StreetTiles(QObject):
-    """`provider` is None while tiles are off, which they are until `turn_on`.
+    """Fetches and caches street tiles. `provider` is None until `turn_on` is called.
 
-    Only the tiles in view are asked for, two at a time, once the view has come to rest. A server
+    Only the tiles in view are requested, two at a time, once the view has stopped moving. A server
     that refuses a request gets no more until the time that it names, even if tiles are turned off
     and on again.
     """
@@ -55,7 +55,7 @@ class StreetTiles(QObject):
         self._failures: dict[Tile, float] = {}
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._fetch)
-        self._rests: dict[str, _Rest] = {}  # By the server's name.
+        self._backoffs: dict[str, _Backoff] = {}  # By the server's name.
         self._resume = QTimer(self, singleShot=True)
         self._resume.timeout.connect(self._fetch)
 
@@ -86,7 +86,7 @@ class StreetTiles(QObject):
     def _fetch(self) -> None:
         if not self.provider:
             return
-        rest = self._rests.get(self.provider.host, _Rest()).until - monotonic()
+        rest = self._backoffs.get(self.provider.host, _Backoff()).until - monotonic()
         if rest > 0:
             self._resume.start(ceil(1000 * min(rest, _LONGEST_TIMER_SECONDS)))
         for tile in self._wanted:
@@ -142,7 +142,7 @@ class StreetTiles(QObject):
         is_whole = reply.error() == reply.NetworkError.NoError
         image = QImage.fromData(reply.readAll()) if is_whole else QImage()
         if reply.attribute(QNetworkRequest.Attribute.HttpStatusCodeAttribute) in _REFUSALS:
-            self._rest(self.provider.host, _seconds_to_wait(reply))
+            self._back_off(self.provider.host, _seconds_to_wait(reply))
         elif image.isNull():
             if not self._failures:
                 self.failed.emit(
@@ -157,14 +157,14 @@ class StreetTiles(QObject):
             kept = sorted(self.tiles.items(), key=lambda item: item[0] in self._wanted)
             self.tiles = dict(kept[-_MOST_KEPT:]) | {tile: pixels}
             self.changed.emit()
-            if self._rests.get(self.provider.host, _Rest()).until <= monotonic():
-                self._rests.pop(self.provider.host, None)
+            if self._backoffs.get(self.provider.host, _Backoff()).until <= monotonic():
+                self._backoffs.pop(self.provider.host, None)
         if not self._pause.isActive():
             self._fetch()
 
-    def _rest(self, host: str, asked_seconds: float | None) -> None:
-        """Leave a server alone for as long as it asks, and longer if it keeps refusing."""
-        now, (until, refusals) = monotonic(), self._rests.get(host, _Rest())
+    def _back_off(self, host: str, asked_seconds: float | None) -> None:
+        """Send a server no requests for as long as it asks, and longer if it keeps refusing."""
+        now, (until, refusals) = monotonic(), self._backoffs.get(host, _Backoff())
         if until <= now:  # Otherwise this request was already on its way at the last refusal.
             refusals += 1
             if refusals == 1:
@@ -173,11 +173,16 @@ class StreetTiles(QObject):
                 )
         first_backoff = _RETRY_SECONDS if asked_seconds is None else 1
         backoff = min(first_backoff * 2 ** (refusals - 1), _LONGEST_BACKOFF_SECONDS)
-        self._rests[host] = _Rest(max(until, now + max(backoff, asked_seconds or 0)), refusals)
+        self._backoffs[host] = _Backoff(
+            max(until, now + max(backoff, asked_seconds or 0)), refusals
+        )
 
 
 def _seconds_to_wait(reply: QNetworkReply) -> float | None:
-    """A reply's Retry-After, which is a number of seconds or a date. None if it has neither."""
+    """Return the seconds that a reply's Retry-After header asks for, as a number or a date.
+
+    Returns None if the header is missing or is neither.
+    """
     asked, sent = (
         bytes(reply.rawHeader(name).data()).decode("latin-1").strip()
         for name in ("Retry-After", "Date")
@@ -200,7 +205,10 @@ def _http_date(text: str) -> datetime | None:
 
 
 def agreed_provider(preferences: QSettings) -> Provider | None:
-    """The address that the user has agreed to, if any. It is a preference, and in no project."""
+    """Return the tile provider that the user has agreed to, if any.
+
+    The agreement is stored in the preferences, and never in a project.
+    """
     address, credit = (str(preferences.value(f"tiles/{name}", "")) for name in Provider._fields)
     return Provider(address, credit) if address else None
 

@@ -1,4 +1,4 @@
-"""The chart of what lies behind the shown run: its cluster tree, or its reachability plot."""
+"""Computing the shown run's cluster tree chart and its reachability plot."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ from densiscope.pipeline.run_record import RunRecord
 class Structure(QObject):
     """Computes the charts in the background, while a caller of `want` needs them.
 
-    `record` is the run that they show. They stay until those of a newer run are ready.
+    `record` is the run that the charts show. They are kept until a newer run's charts are ready.
     """
 
     changed = Signal()
@@ -42,7 +42,7 @@ class Structure(QObject):
 
     @property
     def unit(self) -> str:
-        """That of the charts' eps, or ""."""
+        """The unit of the charts' eps, or "" if it has none."""
         pipeline, record = self._document.pipeline, self.record
         return pipeline.distance_unit(record.run.settings) if pipeline and record else ""
 
@@ -53,7 +53,10 @@ class Structure(QObject):
         return self._history.settings.parameters.get(name)
 
     def toggle(self, branch: int) -> None:
-        """Keep a branch, or if it is kept, its children. The clusters follow as a new run."""
+        """Make a branch a cluster, or split it into its sub-branches if it is a cluster already.
+
+        This changes the settings, which starts a new run.
+        """
         if not (self.tree and self.tree.tree.parameter and self._is_current):
             return
         tree = self.tree.tree
@@ -67,7 +70,7 @@ class Structure(QObject):
 
     @property
     def _is_current(self) -> bool:
-        """Whether the current settings give the tree on show, whichever branches they keep."""
+        """Whether the current settings give the shown tree, ignoring which branches they keep."""
         pipeline, record = self._document.pipeline, self.record
         if not (pipeline and record):
             return False

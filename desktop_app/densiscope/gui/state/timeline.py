@@ -1,4 +1,4 @@
-"""The period of time whose rows the plot shows, and playing it forwards."""
+"""The time filter: the period whose rows the plot shows, and playing it forwards."""
 
 from collections.abc import Callable
 from time import monotonic
@@ -25,7 +25,10 @@ _LEAST_SECONDS_A_PERIOD = 0.25
 
 
 class Timeline(QObject):
-    """`calendar` is None unless the table has dates. `period` is None while all rows show."""
+    """Holds the period that is shown, and moves it during playback.
+
+    `calendar` is None unless the table has dates. `period` is None while all rows are shown.
+    """
 
     changed = Signal()
     period_changed = Signal()
@@ -40,7 +43,7 @@ class Timeline(QObject):
         runs.shown_changed.connect(self._refresh)
 
     def reset(self) -> None:
-        """Show all the rows, without a signal."""
+        """Go back to showing all the rows. Emits no signal."""
         self._clock.stop()
         self.columns: list[str] = []
         self.column, self._chosen = "", ""
@@ -57,7 +60,10 @@ class Timeline(QObject):
         return self.period[1] - self.period[0] if self.period else 0
 
     def finder(self) -> Callable[[], Flags] | None:
-        """A function that flags the period's rows, which any thread may call; or None for all."""
+        """Return a function that gives the mask of the period's rows, or None if all rows show.
+
+        Any thread may call the function.
+        """
         if not (period := self.period):
             return None
         table, name, times = self._document.table, self.column, self._times
@@ -72,7 +78,7 @@ class Timeline(QObject):
         self._refresh()
 
     def set_length(self, length: float) -> None:
-        """Show a period of that many seconds, or with 0 all the rows."""
+        """Show a period of this many seconds, or all the rows if `length` is 0."""
         if length and self.calendar:
             self._show(self.calendar.period((self.period or self.calendar.span)[0], length))
         else:
@@ -80,7 +86,7 @@ class Timeline(QObject):
             self._show(None)
 
     def centre_on(self, moment: float) -> None:
-        """Move the period there. If there is none, it is about a twentieth of the span."""
+        """Centre the period on a moment. A new period lasts about a twentieth of the span."""
         if calendar := self.calendar:
             usual = (calendar.span[1] - calendar.span[0]) / 20
             length = self.length or min(

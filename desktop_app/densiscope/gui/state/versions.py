@@ -19,11 +19,11 @@ from densiscope.pipeline.clustering import Pipeline, columns_used
 from densiscope.pipeline.naming import Naming, names_for
 from densiscope.pipeline.run_record import RunRecord
 
-_NOT_ON_THE_ROWS = (WRITING, "plugins", "preload", "open", "recovery", "new rows")
+_JOBS_INDEPENDENT_OF_ROWS = (WRITING, "plugins", "preload", "open", "recovery", "new rows")
 
 
 class _Version(NamedTuple):
-    """A table with the runs that were made of it, since a run fits no other rows."""
+    """One version of the table, with its runs. A run is valid only for its own rows."""
 
     table: Table
     ids: Ints | None
@@ -32,11 +32,14 @@ class _Version(NamedTuple):
     compared: list[RunRecord]
     picked: tuple[int, ...]
     classes: str | None = None  # The column that the runs were scored against.
-    namings: tuple[Naming, ...] = ()  # Those that gave the runs their names.
+    namings: tuple[Naming, ...] = ()  # The namings that the runs' names came from.
 
 
 class Versions(QObject):
-    """`next_id` is above the id of every row that the document has ever had."""
+    """Switches the document between versions of its table, for sketching and for Undo.
+
+    `next_id` is greater than the id of every row that the document has ever had.
+    """
 
     def __init__(
         self,
@@ -71,7 +74,10 @@ class Versions(QObject):
         *,
         keep_selection: bool,
     ) -> None:
-        """Go on to edited rows. `records` are the run to show and those beside it, if known yet."""
+        """Switch to edited rows, as an undoable step.
+
+        `records` has the run to show and then the compared runs, or is empty if they are not ready.
+        """
         self._history.note_edit(settings, partial(self._revert, self._current()))
         self.next_id = max(self.next_id, int(ids.max(initial=0)) + 1)
         shown, rows = next(iter(records), None), () if picked is None else (picked,)
@@ -80,9 +86,9 @@ class Versions(QObject):
         self._history.changed.emit()
 
     def reread(self, table: Table, settings: Settings) -> None:
-        """Go on to the same rows with other kinds of columns.
+        """Switch to the same rows read with other column kinds, as an undoable step.
 
-        Runs that used a changed column no longer fit, and come back with Undo.
+        Runs that used a changed column are removed, and Undo brings them back.
         """
         assert self._document.pipeline
         before = self._current()
@@ -117,11 +123,11 @@ class Versions(QObject):
         return partial(self._revert, left)
 
     def _install(self, version: _Version, pipeline: Pipeline, keep_selection: bool) -> None:
-        """No signal is sent until every model has its part."""
+        """Put a version into all the models. Signals are sent once every model is updated."""
         document, runs, selection = self._document, self._runs, self._selection
         if len(self._inspector.rows) > 1:
             self._inspector.clear()  # So that their chain is no longer looked for.
-        self._jobs.cancel_except(*_NOT_ON_THE_ROWS)
+        self._jobs.cancel_except(*_JOBS_INDEPENDENT_OF_ROWS)
         document.pipeline, document.row_ids = pipeline, version.ids
         self.is_edited |= version.ids is not None
         runs.replace_all(version.records, version.shown, version.compared)

@@ -73,7 +73,7 @@ class AxisBar(QWidget):
         kinds = {*suitable_kinds(session.document.table, session.history.settings), view.kind}
         set_items(self.kind, [(_KINDS[kind], kind) for kind in _KINDS if kind in kinds], view.kind)
         choices = [*((name, name) for name in self._numeric_columns()), ("Row number", None)]
-        titles = ("X", "Y", "Z" * view.is_3d)
+        titles = ("X", "Y", "Z" if view.is_3d else "")
         for (title, box), text, name in zip(
             self._axes, titles, (view.x, view.y, view.z), strict=True
         ):

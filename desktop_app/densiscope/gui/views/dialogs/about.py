@@ -1,4 +1,4 @@
-"""Help > About."""
+"""The dialog of Help > About, with the version and the credits."""
 
 from importlib.metadata import version
 

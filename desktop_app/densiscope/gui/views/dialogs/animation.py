@@ -30,7 +30,7 @@ class AnimationDialog(Dialog):
 
     @property
     def positions(self) -> list[int]:
-        """Every step of a short range, or evenly spaced ones of a long range."""
+        """The steps to save: all of a short range, or evenly spaced steps of a long range."""
         first, last = sorted((self.first.value(), self.last.value()))
         spaced: list[int] = (
             np.linspace(first, last, min(last - first + 1, MOST_FRAMES))
@@ -42,5 +42,7 @@ class AnimationDialog(Dialog):
 
     def _refresh(self) -> None:
         frames, steps = len(self.positions), abs(self.last.value() - self.first.value()) + 1
-        skipping = f", one for about every {readable(steps / frames, 3)} steps" * (steps > frames)
+        skipping = ""
+        if steps > frames:
+            skipping = f", one for about every {readable(steps / frames, 3)} steps"
         self._length.setText(f"{frames} frames{skipping}: {frames / self.rate.value():.0f} s")

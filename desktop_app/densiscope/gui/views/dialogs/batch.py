@@ -1,4 +1,4 @@
-"""What came of clustering many files."""
+"""The dialog that shows the results of clustering many files."""
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
@@ -19,8 +19,10 @@ class BatchDialog(Dialog):
         assert batch.folder and batch.clusters and summary.path
         count, failures, folder = len(summary.frame), summary.failures, batch.folder
         heading = f"Clustered {count - failures:,} of {counted(count, 'file')}."
-        self.heading = label(heading + f" {failures:,} failed." * bool(failures), bold=True)
-        clusters = f" All their clusters are in {batch.clusters.name}." * (failures < count)
+        if failures:
+            heading += f" {failures:,} failed."
+        self.heading = label(heading, bold=True)
+        clusters = f" All their clusters are in {batch.clusters.name}." if failures < count else ""
         place = f"This table is {summary.path.name}, in {folder}.{clusters} {note}"
         self.table = FrameView(session.jobs, "Files", session.describer.as_text)
         frame = summary.frame.drop("output", strict=False)

@@ -1,4 +1,4 @@
-"""Choosing the columns to cluster on, their kinds, and those of names, true classes and weights."""
+"""The Columns dialog: the columns to cluster, their kinds, and the name, class and weight columns."""
 
 from dataclasses import replace
 from functools import partial
@@ -33,7 +33,10 @@ _JOB = "column kinds"
 
 
 class ColumnsDialog(Dialog):
-    """`problem` says why the user must choose, if the default columns could not be clustered."""
+    """Lets the user choose the columns.
+
+    `problem` says why the user must choose, if the default columns could not be clustered.
+    """
 
     def __init__(self, session: Session, parent: QWidget, problem: str = "") -> None:
         super().__init__(parent, "Columns", "Cluster")
@@ -95,7 +98,7 @@ class ColumnsDialog(Dialog):
         self._form.setRowVisible(self.date_order, bool(doubtful_dates(table, tuple(table.columns))))
 
     def _try_kinds(self) -> None:
-        """Read the columns as the user now says, and show the outcome or why it cannot be."""
+        """Read the columns with the kinds now chosen, and show the result or the error."""
         document = self._session.document
         self._kinds_fit = False
         self._allow_confirming()
@@ -105,7 +108,7 @@ class ColumnsDialog(Dialog):
         )
 
     def _show_kinds(self, table: Table) -> None:
-        """The ticks follow the default columns, unless the user has chosen others."""
+        """Show the reread table. Its default columns are ticked, unless the user chose others."""
         before, ticked = self.model.table, self.model.ticked
         if ticked == set(before.features) or table.position not in (None, before.position):
             ticked = set(table.features)

@@ -1,4 +1,4 @@
-"""What the user sees of an exception that nothing expected."""
+"""The dialog that reports an unexpected exception."""
 
 import platform
 import traceback

@@ -29,7 +29,10 @@ _CHANNELS = "filter choices", "filter count"
 
 
 class FilterDialog(Dialog):
-    """The text in `condition` is the filter. The ticks and the range rewrite their part of it."""
+    """Lets the user edit the filter, which is the text in `condition`.
+
+    The check boxes and the range rewrite the selected column's part of that text.
+    """
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent, "Filter rows", "Cluster")

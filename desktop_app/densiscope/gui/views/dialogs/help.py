@@ -1,4 +1,4 @@
-"""The manual, from the copy that is installed with the app."""
+"""The dialog that shows the manual, from the copy that is installed with the app."""
 
 from importlib.resources import files
 
@@ -12,6 +12,8 @@ _PICTURE_WIDTH = 780
 
 
 class _Pages(QTextBrowser):
+    """A Markdown browser that scales pictures to fit, and shows Python files as code."""
+
     def loadResource(self, kind: int, name: QUrl | str) -> object:
         found = super().loadResource(kind, name)
         if kind == QTextDocument.ResourceType.ImageResource.value and found:

@@ -1,4 +1,4 @@
-"""The import preview: how a file was read, with each of the reader's options open to change."""
+"""The import preview, which shows how a file was read and lets the user change the options."""
 
 from functools import partial
 from pathlib import Path
@@ -126,10 +126,8 @@ class ImportDialog(Dialog):
         )
         numeric = listed(table.numbers.columns, 8) or "none"
         first = [column for column in table.numbers[:1].get_columns()[:4] if column[0] is not None]
-        example = (
-            f" Their first row reads as {'; '.join(f'{readable(c[0], 12)}' for c in first)}."
-            * bool(first)
-        )
+        values = "; ".join(readable(column[0], 12) for column in first)
+        example = f" Their first row reads as {values}." if first else ""
         size = f"{counted(len(table), 'row')}. Numeric columns: {numeric}.{example}"
         self.summary.setText("\n".join([size, *table.notes[:5]]))
         self.confirm.setEnabled(True)

@@ -16,12 +16,12 @@ _EXTENSION = re.compile(r"\.[a-zA-Z][a-zA-Z0-9]{1,9}")
 def ask_to_open(
     parent: QWidget, folder: Path, registry: Registry, title: str = "Open"
 ) -> Path | None:
-    chosen, _ = QFileDialog.getOpenFileName(parent, title, str(folder), _readable(registry))
+    chosen, _ = QFileDialog.getOpenFileName(parent, title, str(folder), _open_filters(registry))
     return Path(chosen) if chosen else None
 
 
 def ask_for_files(parent: QWidget, folder: Path, registry: Registry, title: str) -> list[Path]:
-    chosen, _ = QFileDialog.getOpenFileNames(parent, title, str(folder), _readable(registry))
+    chosen, _ = QFileDialog.getOpenFileNames(parent, title, str(folder), _open_filters(registry))
     return [Path(each) for each in chosen]
 
 
@@ -30,7 +30,8 @@ def ask_for_folder(parent: QWidget, folder: Path, title: str) -> Path | None:
     return Path(chosen) if chosen else None
 
 
-def _readable(registry: Registry) -> str:
+def _open_filters(registry: Registry) -> str:
+    """Return the file dialog's name filters for every format that can be opened."""
     kinds = {reader.label or reader.name: reader.extensions for reader in registry.readers}
     kinds["Densiscope project"] = (EXTENSION,)
     every = (*(extension for extensions in kinds.values() for extension in extensions), ".gz")
@@ -42,7 +43,7 @@ def _readable(registry: Registry) -> str:
 
 
 def stem_of(name: str) -> str:
-    """A file's name without its extension, which in crime.csv.gz is of two parts."""
+    """Return a file's name without its extension, including both parts of one like .csv.gz."""
     return Path(name.removesuffix(".gz")).stem
 
 

@@ -73,7 +73,7 @@ class EpsCircle(QObject):
         return self._held_eps or own
 
     def hold(self, overlays: tuple[Overlay, ...]) -> None:
-        """Show these overlays until the picked row is explained again, so the circle never blinks."""
+        """Show these overlays until the picked row is explained again, to avoid a flicker."""
         self._held, self._held_eps = overlays, None
         self._let_go_when_explained()
         self.changed.emit()

@@ -40,7 +40,7 @@ class Inspector(QObject):
 
     @property
     def awaits_chain(self) -> bool:
-        """Whether two rows are picked, and the eps landscape needed for their chain is not ready."""
+        """Whether two rows are picked, and the eps landscape for their chain is not ready."""
         return len(self.rows) == 2 and bool(self._charts.density) and not self._charts.landscape
 
     def pick(self, row: int | None, *, second: bool = False) -> None:

@@ -48,12 +48,12 @@ class Player(QObject):
 
     @property
     def trace(self) -> Trace | None:
-        """That of the shown run."""
+        """The trace of the shown run, or None until it is built."""
         return self.replay.traces[0] if self.replay else None
 
     @property
     def frame(self) -> Frame | None:
-        """That of the shown run."""
+        """The current frame of the shown run, or None until it is built."""
         return self.moment.frames[0] if self.moment else None
 
     @property

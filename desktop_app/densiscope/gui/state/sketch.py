@@ -79,7 +79,7 @@ class Sketch(QObject):
 
     @property
     def axes(self) -> tuple[str, str] | None:
-        """The x and y columns, if the plot shows exactly the two clustered columns, or else None."""
+        """The x and y columns if the plot shows the two clustered columns, or else None."""
         view = self._view.layout.view if self._view.layout else None
         if not (view and view.kind == "columns" and view.x and view.y):
             return None

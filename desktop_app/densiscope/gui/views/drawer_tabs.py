@@ -1,4 +1,4 @@
-"""The tabs below the plot, and the buttons that turn a tab's pages."""
+"""The tabs below the plot, and the buttons that switch between a tab's pages."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,9 +11,9 @@ from densiscope.gui.widgets.basics import STRETCH, ToolButton, flat_button, row
 
 
 class DrawerTabs(QWidget):
-    """A tab opens the page that it last showed, and closes when it is clicked again.
+    """The row of tabs. A tab opens the page that it last showed, and a second click closes it.
 
-    `stop_comparing` is here because the plots stay side by side whichever drawer is open.
+    The `stop_comparing` button is here because plots stay side by side whichever drawer is open.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class DrawerTabs(QWidget):
 
 
 class PageButtons(QWidget):
-    """At the top of a drawer: a button for it, and one for each other page of its tab."""
+    """The buttons at the top of a drawer that switch between the pages of its tab."""
 
     def __init__(self, own: Drawer, show_drawer: Callable[[str], object]) -> None:
         super().__init__()

@@ -1,4 +1,7 @@
-"""The panels that open below the plot, one at a time. A new one is one more entry here."""
+"""The list of drawers: the panels that open below the plot, one at a time.
+
+To add a drawer, add an entry to `DRAWERS`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +23,7 @@ from densiscope.gui.views.panels.structure import ReachabilityPanel, TreePanel
 
 
 class Tab(NamedTuple):
-    """A button below the plot. With no `title` it has that of its drawer."""
+    """A button below the plot. If it has no `title`, it shows its drawer's title."""
 
     icon: str
     title: str = ""
@@ -30,11 +33,11 @@ class Tab(NamedTuple):
 class Drawer:
     """A panel that opens below the plot, with its entry in the View menu.
 
-    Drawers that have the same `tab` are its pages, and their panels have `tools`: a row at the top,
-    into which the buttons that turn the pages go.
+    Drawers with the same `tab` are that tab's pages. Their panels must have `tools`, a row at the
+    top that receives the buttons for switching pages.
 
-    If it has `is_available_for`, it is offered only for the algorithms that pass that test. Drawers
-    that have the same `keys` take each other's place when the algorithm changes.
+    A drawer with `is_available_for` is offered only for the algorithms that pass that test. Drawers
+    with the same shortcut in `keys` replace each other when the algorithm changes.
     """
 
     id: str

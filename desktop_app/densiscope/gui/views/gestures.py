@@ -1,4 +1,4 @@
-"""The mouse and the keys on a plot, where they sketch or drag the eps circle."""
+"""Handling the mouse and the keys on a plot, for sketching and for dragging the eps circle."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,13 +47,15 @@ _SPRAY_MS = 60
 
 @dataclass(frozen=True, eq=False)
 class _Aids:
+    """The plot layer with the brush outline and the eps grip, which saved figures leave out."""
+
     shapes: Callable[[Canvas, int], list[Shape]]
 
 
 class _Resizing:
-    """A drag of the eps circle. `towards` is kept pointing from its centre to the mouse.
+    """A drag of the eps circle. The rim stays `stem` pixels short of the mouse.
 
-    The rim stays `stem` pixels short of the mouse.
+    The array `towards` is updated in place to point from the circle's centre to the mouse.
     """
 
     def __init__(self, circle: EpsCircle, centre: Floats, towards: Floats, stem: float) -> None:
@@ -72,7 +74,10 @@ class _Resizing:
 
 @dataclass(eq=False)
 class _Press:
-    """A button that is down. Until it has a `stroke`, it may become a `drag` or a `click`."""
+    """A mouse button that is held down.
+
+    Until it has a `stroke`, moving the mouse calls `drag`, and releasing the button calls `click`.
+    """
 
     plot: ScatterPlot
     button: Qt.MouseButton
@@ -83,7 +88,7 @@ class _Press:
 
 
 class Gestures(QObject):
-    """Takes the events that it has a use for, and leaves the others to the plot."""
+    """An event filter that handles sketching and the eps circle. Other events reach the plot."""
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
@@ -107,13 +112,13 @@ class Gestures(QObject):
         plot.viewport().installEventFilter(self)
 
     def handle(self, plot: ScatterPlot) -> Handle | None:
-        """The eps circle on a plot, if it can be dragged."""
+        """Return the handle of the eps circle on a plot, or None if it cannot be dragged."""
         if not plot.shown or plot.camera or self._session.player.active:
             return None
         return find_handle(plot.shown.overlays, plot.canvas, self._towards)
 
     def add_point(self) -> None:
-        """Add a point beside the picked one, or else in the middle of the plot."""
+        """Add a point beside the picked point, or else in the middle of the plot."""
         plot, layout, rows = self._plots[0], self._session.view.layout, self._session.inspector.rows
         canvas = plot.canvas
         size = np.array([canvas.width, canvas.height])
@@ -121,7 +126,7 @@ class Gestures(QObject):
         self._tap(plot, at if canvas.holds(at) else size / 2)
 
     def erase_chosen(self, *, everything: bool = False) -> None:
-        """Erase the selected points, or else the picked one."""
+        """Erase the selected points, or else the picked point. `everything` erases all points."""
         if not self._press and (edit := self._begin(self._plots[0])):
             self._sketch.change(edit.erased(np.isin(edit.rows, self._chosen) | everything))
             self._sketch.finish()
@@ -147,12 +152,12 @@ class Gestures(QObject):
         return picked if selected is None else np.flatnonzero(selected)
 
     def _tool(self, plot: ScatterPlot) -> str:
-        """The sketching tool in use, or ""."""
+        """Return the sketching tool in use, or "" if there is none."""
         return str(plot.box.tool) if plot.box.tool in TOOLS and self.can_sketch else ""
 
     def _take_key(self, plot: ScatterPlot, event: QKeyEvent) -> bool:
         if self._press and event.key() == _Key.Key_Escape:
-            event.accept()  # So that it comes as a key, and not as the shortcut.
+            event.accept()  # So that Qt sends a key press, and does not fire the shortcut.
             if event.type() == _Type.KeyPress:
                 self._press.stroke = self._press.drag = self._press.click = None
                 self._sketch.abandon()
@@ -254,7 +259,7 @@ class Gestures(QObject):
             Drawing(self._sketch, at, _plane(plot)).end()
 
     def _pick_up(self, plot: ScatterPlot, at: Floats, row: int) -> Stroke | None:
-        """A selected point takes the rest of the selection with it."""
+        """Start moving a point. If it is selected, the whole selection moves with it."""
         selected = self._session.selection.rows
         if row >= len(self._session.document.table) or not self._begin(plot, row):
             return None
@@ -276,7 +281,10 @@ class Gestures(QObject):
         return nearest_row(scenes[0], probe) if scenes else None
 
     def _handle_at(self, plot: ScatterPlot, at: Floats) -> Handle | None:
-        """Under a tool that draws or selects only the grip counts, so the rim is not in the way."""
+        """Return the eps circle's handle if the mouse is on it, or else None.
+
+        Only the pan tool can grab the rim, which would be in the way of drawing and selecting.
+        """
         handle = self.handle(plot)
         is_on = handle and (
             handle.is_on_grip(at) or (plot.box.tool == "pan" and handle.is_on_rim(at))

@@ -108,7 +108,7 @@ class PlotArea(QWidget):
             )
 
     def fit(self, *, strays: bool = False) -> None:
-        """Frame the bulk of the rows that are clustered, or with `strays` all of them."""
+        """Zoom to the clustered rows, leaving out far outliers unless `strays` is set."""
         if (scene := self.plot.shown) and len(scene.codes):
             self.plot.fit(strays=strays)
 
@@ -166,7 +166,7 @@ class PlotArea(QWidget):
             streets.want(tiles_in_view(projection, self.plot.canvas) if projection else [])
 
     def with_streets(self, scene: Scene) -> Scene:
-        """The scene over any street tiles that are on, with their credit."""
+        """Return the scene with street tiles under it and their credit, if tiles are turned on."""
         streets, projection, known = self._session.streets, scene.layout.projection, self._streets
         if not (projection and streets.provider and streets.tiles):
             return scene
@@ -176,6 +176,7 @@ class PlotArea(QWidget):
         return replace(scene, backdrop=(known, *scene.backdrop), notes=notes)
 
     def _present(self) -> None:
+        """Show the player's scenes, or else the sketch's draft, or else the runs' scenes."""
         made = self._session.scenes.made
         draft, still = self._session.sketch.draft, self._session.sketch.holds_view
         if stepping := self._player.scenes:
@@ -228,7 +229,7 @@ class PlotArea(QWidget):
 
     @property
     def _settled_scene(self) -> Scene | None:
-        """The scene on show, unless it is a draft, whose rows are not yet the table's."""
+        """The shown scene, or None during a sketch's draft, whose rows are not yet the table's."""
         return None if self._session.sketch.draft else self.plot.shown
 
     def _find_row(self, channel: str, probe: Floats, found: Callable[[int | None], object]) -> None:

@@ -1,4 +1,4 @@
-"""The steps on the whole screen, for a projector: the plot, the sentence and the pseudocode."""
+"""The full-screen presentation of the steps: the plot, the sentence and the pseudocode."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -80,7 +80,7 @@ class _Legend(QWidget):
 
 
 class _Side:
-    """All that is shown of one algorithm."""
+    """The widgets for one algorithm: its title, plot, sentence and pseudocode."""
 
     def __init__(self, jobs: Jobs) -> None:
         self.title, self.sentence = FittedLabel("Algorithm"), FittedLabel("This step")
@@ -93,7 +93,7 @@ class _Side:
 
 
 class Presentation(QWidget):
-    """A window of its own over the player, which it shares with the main one."""
+    """A full-screen window that shows and controls the same player as the main window."""
 
     def __init__(self, session: Session, area: PlotArea) -> None:
         super().__init__(area.window(), Qt.WindowType.Window)
@@ -167,7 +167,7 @@ class Presentation(QWidget):
         self._scale()
 
     def _arrange(self, is_pair: bool) -> None:
-        """One algorithm has all its pseudocode beside it, and two have a line below each."""
+        """Lay out one algorithm beside its pseudocode, or two with a line of code below each."""
         self._is_pair, grid, (first, second) = is_pair, self._grid, self.sides
         for widget in (*first.widgets, *second.widgets, self.legend, self.verdict, self.footer):
             grid.removeWidget(widget)
@@ -234,7 +234,7 @@ class Presentation(QWidget):
         self.legend.update()
         is_due = moment.position in (replay.difference_position, len(replay))
         self.verdict.setText(player.verdict() if is_due else "")
-        hint = _HINT + "     D: first difference" * bool(replay.difference_position)
+        hint = f"{_HINT}     D: first difference" if replay.difference_position else _HINT
         progress = f"Step {moment.position:,} of {len(replay):,}" if moment.position else hint
         self.footer.setText("" if self.verdict.text() else progress)  # They share a line.
 
@@ -254,6 +254,6 @@ class Presentation(QWidget):
             session.jobs.start("present pick", work, found, quiet=True)
 
     def _leave_on_error(self) -> None:
-        """The message is in the main window, which this one hides."""
+        """Close on an error, whose message is in the main window behind this window."""
         if (notice := self._session.notices.current) and notice.is_error:
             self.close()

@@ -44,7 +44,7 @@ class SketchBar(QWidget):
             signal.connect(self._refresh)
 
     def add_buttons(self, tools: Sequence[QAction], others: Sequence[QAction]) -> None:
-        """The tools go first, and the other commands at the far end."""
+        """Add buttons for the tools at the left, and for the other commands at the right."""
         for place, action in enumerate((*tools, *others)):
             made = tool_button(action, with_text=True)
             self._row.insertWidget(place if place < len(tools) else -1, made)

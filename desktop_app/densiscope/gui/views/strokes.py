@@ -18,7 +18,7 @@ class Stroke(Protocol):
     def end(self) -> None: ...
 
 
-class _OnPoints:
+class _SketchStroke:
     def __init__(self, sketch: Sketch, at: Floats) -> None:
         self._sketch, self._last = sketch, at
 
@@ -26,15 +26,15 @@ class _OnPoints:
         self._sketch.finish()
 
     def _add(self, pixels: Floats, plane: Plane, *, circle: bool = False) -> None:
-        """A point beyond the plot's edge could not be seen, and so is not added."""
+        """Add points at these pixels, except beyond the plot's edge, where they would not show."""
         if edit := self._sketch.edit:
             positions = plane.positions(pixels[plane.canvas.holds(pixels)])
             more = edit.added(positions[np.isfinite(positions).all(axis=1)])
             self._sketch.change(more, int(more.rows[-1]) if circle and more is not edit else None)
 
 
-class Drawing(_OnPoints):
-    """One point, and a trail of them if the mouse moves on."""
+class Drawing(_SketchStroke):
+    """Adds one point at the press, and a trail of points as the mouse moves."""
 
     def __init__(self, sketch: Sketch, at: Floats, plane: Plane) -> None:
         super().__init__(sketch, at)
@@ -46,24 +46,25 @@ class Drawing(_OnPoints):
             self._add(pixels, plane, circle=True)
 
 
-class Spraying(_OnPoints):
+class Spraying(_SketchStroke):
     def __init__(self, sketch: Sketch, at: Floats, plane: Plane, brush: Brush) -> None:
         super().__init__(sketch, at)
         self._brush, self._random, self._mouse = brush, np.random.default_rng(), at
         self._add(brush.spray(at, at, _FIRST_PUFF, self._random), plane)
 
     def move(self, to: Floats, plane: Plane) -> None:
-        """Points come by the distance gone, and not by how often the mouse reports."""
+        """Spray in proportion to the distance moved, however often the mouse reports."""
         self._mouse = to
         if len(pixels := self._brush.spray(self._last, to, 0, self._random)):
             self._last = to
             self._add(pixels, plane)
 
     def linger(self, plane: Plane) -> None:
+        """Spray one more point at the mouse. A timer calls this while the button is down."""
         self._add(self._brush.spray(self._mouse, self._mouse, 1, self._random), plane)
 
 
-class Erasing(_OnPoints):
+class Erasing(_SketchStroke):
     def __init__(self, sketch: Sketch, at: Floats, plane: Plane, brush: Brush) -> None:
         super().__init__(sketch, at)
         self._brush = brush
@@ -76,8 +77,8 @@ class Erasing(_OnPoints):
             self._sketch.change(edit.erased(swept))
 
 
-class Moving(_OnPoints):
-    """Some points, which keep their places relative to the mouse and to each other."""
+class Moving(_SketchStroke):
+    """Drags points, which keep their positions relative to the mouse and to each other."""
 
     def __init__(self, sketch: Sketch, at: Floats, points: Ints, *, are_selected: bool) -> None:
         super().__init__(sketch, at)

@@ -12,7 +12,7 @@ from densiscope.picture.periods import describe_period
 
 
 class _Strip(QWidget):
-    """The rows over time, in their clusters' colours. Dragging along it moves the period."""
+    """A histogram of the rows over time, in cluster colours. Dragging on it moves the period."""
 
     def __init__(self, timeline: Timeline) -> None:
         super().__init__()

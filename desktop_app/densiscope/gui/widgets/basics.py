@@ -63,7 +63,7 @@ def heading(text: str, scale: float = 1) -> QLabel:
 
 
 def rule() -> QWidget:
-    """A thin line across."""
+    """Return a thin horizontal line."""
     made = QWidget(autoFillBackground=True)
     made.setBackgroundRole(QPalette.ColorRole.Mid)
     made.setFixedHeight(1)
@@ -71,7 +71,7 @@ def rule() -> QWidget:
 
 
 class FormTitle(QLabel):
-    """The title of a form's row. Short ones are of one width, so that separate forms line up."""
+    """The label of a form's row. Short labels share one width, so that separate forms line up."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text, textFormat=Qt.TextFormat.PlainText)
@@ -91,17 +91,17 @@ def form_layout() -> QFormLayout:
 
 
 def tooltip(text: str) -> str:
-    """A tooltip that shows `text` as it is. Qt would take it for HTML if it looked like that."""
+    """Escape `text` for a tooltip, since Qt would render it as HTML if it looked like HTML."""
     return f"<p style='white-space:pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
 def button_text(text: str) -> str:
-    """What makes a button or a menu show `text` as it is. Qt would take & for a shortcut's mark."""
+    """Escape `text` for a button or a menu, where Qt would treat & as marking a shortcut."""
     return text.replace("&", "&&")
 
 
 class _PressedByEnter:
-    """Outside a dialog, Qt leaves pressing a button to Space."""
+    """A mixin that lets Enter press a button. Outside a dialog, Qt only lets Space do that."""
 
     def keyPressEvent(self: Any, event: QKeyEvent) -> None:
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -127,7 +127,7 @@ def button(text: str, action: Callable[[], object], tip: str = "") -> QPushButto
 
 
 def tool_button(action: QAction, *, with_text: bool = False) -> QToolButton:
-    """A flat button for a command. One that has an icon shows only that, unless `with_text`."""
+    """Return a flat button for an action. If it has an icon, its text shows only `with_text`."""
     made = _flat(with_text)
     made.setDefaultAction(action)
     made.setAccessibleName(action.text().replace("&", "").removesuffix("…"))
@@ -155,9 +155,9 @@ def _flat(with_text: bool) -> QToolButton:
 
 
 class ComboBox(QComboBox):
-    """A drop-down list that asks for the width of its choice, and not that of its longest item.
+    """A drop-down list that is as wide as its current item, and not its longest item.
 
-    Where it gets less, the choice is shortened in the middle and is whole in the tooltip.
+    If it gets less room, the text is shortened in the middle and the tooltip shows all of it.
     """
 
     def __init__(self) -> None:
@@ -218,7 +218,7 @@ class ComboBox(QComboBox):
 
 
 def combo(name: str, chosen: Callable[[Any], object]) -> QComboBox:
-    """A drop-down list that calls `chosen` with an item's data when the user picks it."""
+    """Return a drop-down list that calls `chosen` with an item's data when the user picks it."""
     made = ComboBox()
     made.setAccessibleName(name)
     made.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -227,6 +227,7 @@ def combo(name: str, chosen: Callable[[Any], object]) -> QComboBox:
 
 
 def set_items(box: QComboBox, items: Iterable[tuple[str, object]], current: object) -> None:
+    """Fill a drop-down list with (text, data) items and select `current`, with no signal."""
     items = list(items)
     with QSignalBlocker(box):
         if items != [(box.itemText(at), box.itemData(at)) for at in range(box.count())]:
@@ -265,14 +266,14 @@ def widget_with(layout: QLayout) -> QWidget:
 
 
 def tinted(widget: QWidget, colour: str | QColor, strength: float) -> QColor:
-    """A background with a touch of a colour, for either theme."""
+    """Return the widget's background colour, blended with `colour` by `strength`."""
     base, tint = widget.palette().base().color(), QColor(colour)
     mix = (a + (b - a) * strength for a, b in zip(base.getRgbF(), tint.getRgbF(), strict=True))  # type: ignore[call-overload]
     return QColor.fromRgbF(*mix)
 
 
 class ListLine(QStyledItemDelegate):
-    """A line that is as tall as a table's, and whose empty tick box can be seen."""
+    """Draws a list's items as tall as a table's lines, with a visible empty check box."""
 
     def initStyleOption(self, option: Any, index: Any) -> None:
         super().initStyleOption(option, index)
@@ -291,7 +292,7 @@ def list_box(name: str) -> QListWidget:
 
 
 def drop_stock_icons(holder: QWidget) -> None:
-    """Qt puts icons of its own on Save and Cancel, which are of another style than ours."""
+    """Remove Qt's own icons from buttons such as Save and Cancel, as they do not match ours."""
     for each in holder.findChildren(QPushButton):
         each.setIcon(QIcon())
 

@@ -1,4 +1,4 @@
-"""A table with a line for each column of the data: its tick, kind, gaps, histogram and examples."""
+"""The table in the Columns dialog: each column's check box, kind, gaps, histogram and examples."""
 
 from typing import Any
 
@@ -23,7 +23,10 @@ _Role = Qt.ItemDataRole
 
 
 class ColumnsModel(QAbstractTableModel):
-    """`ticked` are the columns to cluster on, and `kinds` the kinds that the user has picked."""
+    """The model of the column table.
+
+    `ticked` are the columns to cluster on, and `kinds` are the kinds that the user has picked.
+    """
 
     ticks_changed = Signal()
     kinds_changed = Signal()
@@ -35,7 +38,7 @@ class ColumnsModel(QAbstractTableModel):
         self._facts: dict[str, ColumnFacts] = {}
 
     def show_table(self, table: Table, ticked: set[str]) -> None:
-        """Show the same columns as they are now read."""
+        """Show the same columns after they were read again, and set which are ticked."""
         if table is not self.table:
             self.table, self._facts = table, {}
         self.ticked = ticked
@@ -109,7 +112,7 @@ def _percentage(share: float) -> str:
 
 
 def _examples(table: Table, name: str) -> str:
-    """The column's first few values that differ and are not blank."""
+    """Return the column's first few distinct values that are not blank, as one text."""
     cells = table.cells[name].head(_ROWS_SEARCHED).drop_nulls()
     if not (cells.dtype.is_nested() or cells.dtype.is_object()):
         cells = cells.unique(maintain_order=True)

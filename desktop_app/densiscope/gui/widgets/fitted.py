@@ -1,4 +1,4 @@
-"""Text that takes the largest size at which all of it fits."""
+"""Widgets that draw text at the largest size at which all of it fits."""
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
@@ -19,7 +19,7 @@ def _sized(font: QFont, pixels: int) -> QFont:
 
 
 class FittedLabel(QLabel):
-    """Centred plain text, of `largest` pixels unless that would be cut off."""
+    """A centred label whose font is `largest` pixels high, or smaller if that would not fit."""
 
     def __init__(self, name: str, largest: int = 14) -> None:
         super().__init__()
@@ -45,7 +45,10 @@ class FittedLabel(QLabel):
 
 
 class CodeView(QWidget):
-    """Lines of pseudocode with one `lit`: all of them, or if it `is_one_line` only that."""
+    """Shows pseudocode with the line `lit` highlighted.
+
+    With `is_one_line`, only that line shows.
+    """
 
     def __init__(self, largest: int = 14, *, is_one_line: bool = False) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The order in which Tab goes through a window."""
+"""Moving the keyboard focus through a window in reading order, for the Tab key."""
 
 from collections.abc import Iterator
 from functools import cmp_to_key
@@ -8,7 +8,10 @@ from PySide6.QtWidgets import QWidget
 
 
 def move_focus(window: QWidget, *, forwards: bool) -> bool:
-    """Go to the next control in reading order. Qt's order is that in which they were made."""
+    """Focus the next or the previous control in reading order. Returns whether there is one.
+
+    Qt's own order is the order in which the widgets were created.
+    """
     widgets = list(_laid_out(window))[:: 1 if forwards else -1]
     after = widgets.index(now) + 1 if (now := window.focusWidget()) in widgets else 0
     reasons = Qt.FocusReason

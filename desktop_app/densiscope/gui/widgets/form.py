@@ -39,7 +39,7 @@ _ALL_DIGITS, _FEW_DIGITS = 15, 4
 class NumberBox(QAbstractSpinBox):
     """A box for a number of any size. Its arrows step an integer by 1, and a float by 10%.
 
-    While it `is_brief` it shows four digits of a float, and the rest only when it has the focus.
+    If `is_brief` is set, it shows a float to four digits, and in full only when it has the focus.
     """
 
     entered = Signal(str)
@@ -48,7 +48,7 @@ class NumberBox(QAbstractSpinBox):
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
         self._parameter = parameter
-        self.unit = ""  # That of a distance, to which one that is typed with a unit is converted.
+        self.unit = ""  # The distance unit that an entry such as "2 km" is converted to.
         self._typed = self._in_entry = self.is_brief = self._showed_commas = False
         self._value: Value = None
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
@@ -58,7 +58,7 @@ class NumberBox(QAbstractSpinBox):
         self.editingFinished.connect(self.commit)
 
     def show_value(self, value: Value) -> None:
-        """Show a value, unless the user is in the middle of an entry that may yet give another."""
+        """Show a value, unless that would overwrite what the user is typing."""
         self._value = value
         if not self._typed and not (self._in_entry and self._parsed() == value):
             digits = _FEW_DIGITS if self.is_brief and not self.hasFocus() else _ALL_DIGITS
@@ -84,7 +84,7 @@ class NumberBox(QAbstractSpinBox):
         return super().event(event)
 
     def commit(self) -> None:
-        """End the entry. The box then shows the value that is in force."""
+        """Send any typed text, then show the value that is in effect."""
         self._send()
         self._in_entry = False
         self.show_value(self._value)
@@ -127,7 +127,11 @@ class NumberBox(QAbstractSpinBox):
         self._pause.start()
 
     def _number_text(self) -> str:
-        """The text without commas. 12,500 stays, to be refused, unless the box wrote it so."""
+        """Return the text with thousands separators removed, or a decimal comma made a point.
+
+        An ambiguous text such as 12,500 is left as it is, and so refused, unless the box itself was
+        showing commas.
+        """
         text = self.text().strip()
         is_doubtful = _EITHER.fullmatch(text)
         if _THOUSANDS.fullmatch(text) and (self._showed_commas or not is_doubtful):
@@ -147,6 +151,8 @@ class NumberBox(QAbstractSpinBox):
 
 
 class ParameterForm(QWidget):
+    """A form with a control for each declared parameter. `changed` gives a name and a value."""
+
     changed = Signal(str, object)
     refused = Signal(str)
     entry_began = Signal()
@@ -241,7 +247,7 @@ class ParameterForm(QWidget):
 
 
 def line_up(forms: list[ParameterForm]) -> None:
-    """Start the boxes of several forms at one place."""
+    """Give the labels of several forms one width, so that their boxes line up."""
     titles = [
         title
         for form in forms

@@ -1,4 +1,4 @@
-"""A data frame as Qt's views read it."""
+"""The Qt table model that shows a polars data frame."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def cell_text(value: object) -> str:
 
 @cache
 def _swatch(rgb: int) -> QIcon:
-    """A disc. On a selected line it has a white rim, or a blue one would vanish."""
+    """Return a disc icon. On a selected line it has a white rim, so that a blue disc shows."""
     icon = QIcon()
     for mode, rim in ((QIcon.Mode.Normal, "transparent"), (QIcon.Mode.Selected, "white")):
         square = QPixmap(48, 48)  # Large enough to be sharp at any scale.
@@ -49,11 +49,14 @@ def _swatch(rgb: int) -> QIcon:
 
 
 class FrameModel(QAbstractTableModel):
-    """With `rounds`, the numbers are computed ones, but for the `verbatim` columns.
+    """A table model over the columns of a data frame.
 
-    The frame's last `footers` rows stay last in any order. `edit(row, text)` is called when the
-    user has typed in the `edited_column`, whose empty cells show `placeholder(row)`. With
-    `given_names`, which are the user's own, a title that begins with none of them gets a capital.
+    With `rounds`, numbers are rounded for display, except in the `verbatim` columns. The frame's
+    last `footers` rows stay last in any order. `edit(row, text)` is called when the user has typed
+    in the `edited_column`, whose empty cells show `placeholder(row)`.
+
+    If `given_names` is set, it returns the user's own column names. A title is then capitalised
+    unless it begins with one of those names.
     """
 
     def __init__(self, parent: QWidget) -> None:
@@ -70,7 +73,7 @@ class FrameModel(QAbstractTableModel):
         self.edited_column = ""
         self.placeholder: Callable[[int], str] = lambda _: ""
         self.given_names: Callable[[], Collection[str]] | None = None
-        self.own_names: Collection[str] = ()  # These get one in any case.
+        self.own_names: Collection[str] = ()  # Titles that are always capitalised.
         self.writers: dict[int, Callable[[Any], str]] = {}
 
     def rowCount(self, parent: Any = None) -> int:

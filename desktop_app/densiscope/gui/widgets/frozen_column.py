@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
 
 
 class FrozenColumn(QTableView):
-    """A second view of a table, as wide as its first column, that lies over its left edge."""
+    """A second view of a table that lies over its left edge, and shows only its first column."""
 
     def __init__(self, table: QTableView) -> None:
         super().__init__(table)

@@ -12,7 +12,7 @@ _STROKE = 1.75  # Of the 24 units across an icon.
 
 @cache
 def icon(name: str) -> QIcon:
-    """An icon in the theme's text colour, sharp at any scale. It is loaded when first drawn."""
+    """Return an icon in the theme's text colour, sharp at any scale and loaded on first use."""
     return QIcon(_Engine(name))
 
 

@@ -33,10 +33,10 @@ _MOST_HIGHLIGHTED_SPANS = 500
 
 
 class FrameView(QTableView):
-    """A table. Its methods take and give the frame's rows, however it is sorted or filtered.
+    """A table view. Its methods use the frame's row numbers, however it is sorted or filtered.
 
-    `least_widths` and `exact_widths` are for columns by name, which otherwise fit their cells.
-    With `as_text`, Copy takes whole rows. Alt+Up and Alt+Down sort by the current column.
+    `least_widths` and `exact_widths` set the widths of columns by name. Other columns fit their
+    cells. With `as_text`, Copy takes whole rows. Alt+Up and Alt+Down sort by the current column.
     """
 
     picked = Signal()
@@ -139,7 +139,7 @@ class FrameView(QTableView):
         numbers: pl.DataFrame | None = None,
         only: Flags | None = None,
     ) -> None:
-        """Show a frame, or just its rows that are flagged in `only`.
+        """Show a frame, or just the rows in the mask `only`.
 
         Text columns that are also in `numbers` sort as numbers.
         """
@@ -148,7 +148,7 @@ class FrameView(QTableView):
         self._arrange()
 
     def show_cells(self, frame: pl.DataFrame) -> None:
-        """Show other cells or columns for the same rows, and keep the selection and any editor."""
+        """Show new cells or columns for the same rows, keeping the selection and any editor."""
         content, section = self.content, self.horizontalHeader().sortIndicatorSection()
         self._frame, old = frame, content.columns
         is_in_order = section < 0 or (
@@ -161,7 +161,10 @@ class FrameView(QTableView):
             self._arrange(keep_selection=True)
 
     def picked_rows(self) -> Callable[[], Ints]:
-        """A function that gives the selected rows, for a job to call: there may be millions."""
+        """Return a function that gives the selected rows.
+
+        There may be millions of rows, so a background job can call it.
+        """
         lines = self.content.lines
         chosen = self.selectionModel().selection()
         spans = [
@@ -174,7 +177,7 @@ class FrameView(QTableView):
         self.highlight_rows(np.array([] if row is None else [row], int))
 
     def highlight_rows(self, rows: Ints) -> None:
-        """Select some rows and show the first, without emitting `picked`."""
+        """Select these rows and scroll to the first, without emitting `picked`."""
         content, lines, flags = self.content, self.content.lines, QItemSelectionModel.SelectionFlag
         is_plain = isinstance(lines, range) or not len(rows)
         found = (
@@ -206,7 +209,7 @@ class FrameView(QTableView):
         )
 
     def _copy(self, picked: Callable[[], Ints] | None) -> None:
-        """Put the picked rows, or all, on the clipboard under their titles, with every digit."""
+        """Copy the picked rows, or all rows, to the clipboard with their titles and every digit."""
         frame, lines, as_text = self._frame, self.content.lines, self._as_text
         if frame is not None and as_text:
             self._jobs.start(
@@ -293,7 +296,10 @@ class FrameView(QTableView):
             self._frozen.cover()
 
     def _fit_column(self, at: int, before: int = 0) -> None:
-        """A column is never made narrower than it was `before`: the user may have widened it."""
+        """Fit a column to its cells, but keep it at least as wide as it was `before`.
+
+        The user may have widened it.
+        """
         name = self.content.columns[at].name
         self._fitted.add(at)
         if name in self.exact_widths:
@@ -303,7 +309,7 @@ class FrameView(QTableView):
             self.setColumnWidth(at, max(self._fitting_width(at), least))
 
     def _fit_columns_in_view(self) -> None:
-        """Columns are measured as they come into view, since there may be thousands."""
+        """Fit the columns that have come into view. There may be thousands of others."""
         columns, room = self.content.columns, self.viewport().width()
         at = max(0, self.columnAt(0))
         while at < len(columns) and self.columnViewportPosition(at) < room:
@@ -323,7 +329,7 @@ class FrameView(QTableView):
             self._fit_lines()
 
     def _fit_lines(self) -> None:
-        """The first lines each get their own height, and the rest that of the tallest."""
+        """Fit the heights of the first lines to their text. Later lines get the tallest height."""
         if (at := self._place_of(self._wrapped)) is None:
             return
         content, metrics = self.content, self.fontMetrics()
@@ -344,7 +350,7 @@ class FrameView(QTableView):
         content, measure = self.content, self.fontMetrics().horizontalAdvance
         lines = range(len(content.lines))
         texts = [content.shown_text(line, at) for line in (*lines[:_MEASURED_LINES], *lines[-2:])]
-        swatch = 24 * (at == 0 and content.swatch is not None)
+        swatch = 24 if at == 0 and content.swatch is not None else 0
         cells = max((measure(text) + _PADDING + swatch for text in texts), default=0)
         return max(self.title_width(content.columns[at].name), min(_WIDEST, cells))
 

@@ -92,24 +92,31 @@ QTabBar::tab:focus { border-color: palette(link) }
 
 
 def themed_palette(dark: bool) -> QPalette:
-    palette = QPalette(QColor(_COLOURS[_Role.Button,][dark]), QColor(_COLOURS[_Role.Window,][dark]))
+    def pick(colours: tuple[str, str]) -> QColor:
+        on_light, on_dark = colours
+        return QColor(on_dark if dark else on_light)
+
+    palette = QPalette(pick(_COLOURS[_Role.Button,]), pick(_COLOURS[_Role.Window,]))
     for roles, colours in _COLOURS.items():
         for role in roles:
-            palette.setColor(role, QColor(colours[dark]))
+            palette.setColor(role, pick(colours))
     for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(_DISABLED[dark]))
+        palette.setColor(QPalette.ColorGroup.Disabled, role, pick(_DISABLED))
     return palette
 
 
 def with_clear_edges(palette: QPalette) -> QPalette:
-    """Fusion edges tick boxes and sliders in a darker window colour, which the dark swallows."""
+    """Return a palette in which check boxes and sliders have visible edges.
+
+    The Fusion style draws their edges in a darker window colour, which a dark theme hides.
+    """
     changed = QPalette(palette)
     changed.setBrush(_Role.Window, palette.placeholderText())
     return changed
 
 
 def follow_system_theme(application: QApplication) -> None:
-    """Be light or dark as the system is, unless `set_appearance` says otherwise."""
+    """Make the application light or dark like the system, unless `set_appearance` overrides it."""
     hints = QGuiApplication.styleHints()
     application.setStyle("Fusion")
     hints.colorSchemeChanged.connect(_apply_colours)
@@ -122,7 +129,7 @@ def appearance() -> str:
 
 
 def set_appearance(name: str) -> None:
-    """Choose one of `APPEARANCES`. Any other name, as from a damaged file, is left unheeded."""
+    """Choose one of `APPEARANCES`. Any other name, as from a damaged file, is ignored."""
     global _appearance
     if name in APPEARANCES and name != _appearance:
         _appearance = name
@@ -131,7 +138,7 @@ def set_appearance(name: str) -> None:
 
 
 def _apply_colours() -> None:
-    """A system that is set to high contrast keeps its own colours."""
+    """Apply the light or the dark palette, unless the system is set to high contrast."""
     hints = QGuiApplication.styleHints()
     QApplication.setPalette(QPalette())  # The system's own again.
     if hints.accessibility().contrastPreference() != Qt.ContrastPreference.HighContrast:
@@ -144,7 +151,7 @@ def _apply_colours() -> None:
 
 
 def restyle(window: QWidget) -> None:
-    """Have the style sheets read the palette again, which Qt does only when they are set."""
+    """Make the style sheets read the palette again, which Qt does only when they are set."""
     for widget in window.findChildren(QWidget):
         if sheet := widget.styleSheet():
             widget.setStyleSheet("")

@@ -1,4 +1,4 @@
-"""The Columns dialog: the columns to cluster, their kinds, and the name, class and weight columns."""
+"""The Columns dialog: which columns to cluster, their kinds, and their roles, such as weight."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""Asking what is to become of unsaved work."""
+"""The message boxes that ask about unsaved work, and about a project changed on disk."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 
 def unsaved_work_box(parent: QWidget, text: str) -> QMessageBox:
-    """A question that has no buttons yet, and is deleted when it closes."""
+    """Return a question box with no buttons yet, which is deleted when it closes."""
     box = QMessageBox(parent)
     box.setWindowTitle("Unsaved work")
     box.setIcon(QMessageBox.Icon.Question)

@@ -1,4 +1,4 @@
-"""Thumbnails of results that differ from each other. A click adopts one."""
+"""The Alternatives panel: thumbnails of different clusterings, which a click adopts."""
 
 from functools import partial
 

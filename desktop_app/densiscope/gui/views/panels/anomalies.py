@@ -1,4 +1,4 @@
-"""The rows of noise, furthest from a cluster first, linked both ways to the plot."""
+"""The Anomalies panel: the noise rows, furthest from a cluster first, linked to the plot."""
 
 from __future__ import annotations
 

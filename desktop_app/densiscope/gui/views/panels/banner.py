@@ -1,4 +1,4 @@
-"""The notice above the plot."""
+"""The banner above the plot, which shows the current notice and its button."""
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainter

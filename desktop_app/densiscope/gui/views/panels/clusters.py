@@ -1,4 +1,4 @@
-"""The cluster table, which is also the legend. It is beside the plot, and in a drawer."""
+"""The cluster table, which is also the legend. It appears beside the plot and in a drawer."""
 
 from __future__ import annotations
 
@@ -28,9 +28,10 @@ _OWN_TITLES = {"cluster", "name", "size", "share", "profile"}
 
 
 class ClusterView(FrameView):
-    """A line for each cluster of the run on show, linked to the selection, with names to edit.
+    """A table with a line for each cluster of the shown run, linked to the selection.
 
-    `choose_columns` makes the frame to show of the cluster table.
+    The names can be edited. `choose_columns` takes the whole cluster table and returns the data
+    frame to show.
     """
 
     def __init__(
@@ -41,12 +42,12 @@ class ClusterView(FrameView):
     ) -> None:
         super().__init__(session.jobs, title, session.describer.as_text)
         self._session, self._describer, self._choose = session, session.describer, choose_columns
-        self._labels: Ints = np.empty(0, int)  # Of all but the line for all rows.
+        self._labels: Ints = np.empty(0, int)  # For each line but the "all rows" total.
         self._is_stale = True
         content = self.content
         content.swatch, content.footers, content.rounds = self.colour_at, len(TOTALS), True
         content.edit, content.edited_column = self._rename, "name"
-        content.placeholder = self._stand_in
+        content.placeholder = self._name_placeholder
         content.given_names = lambda: session.document.table.columns
         content.own_names = _OWN_TITLES
         self.least_widths = {"name": _NAME_WIDTH}
@@ -82,17 +83,18 @@ class ClusterView(FrameView):
         self.show_frame(None if clusters is None else self._choose(clusters))
         self._show_selection()
 
-    def _stand_in(self, at: int) -> str:
-        """What shows, faintly, in place of a name: the typical row's, if rows have names.
+    def _name_placeholder(self, at: int) -> str:
+        """Return the faint placeholder for a cluster that has no name.
 
-        Otherwise one line invites a name: the current one, or the first.
+        This is the name of the cluster's typical row, if rows have names. Otherwise the current
+        line, or the first line, invites the user to type a name.
         """
         clusters = self._describer.clusters
         has_typical = clusters is not None and "typical" in clusters and at < len(clusters)
         typical = clusters["typical"][at] if clusters is not None and has_typical else None
         if typical is not None and not any(each.name == "typical" for each in self.content.columns):
             return cell_text(typical)
-        return "Name it" * bool(at == self.content.lines[max(0, self.currentIndex().row())])
+        return "Name it" if at == self.content.lines[max(0, self.currentIndex().row())] else ""
 
     def _rename(self, at: int, text: str) -> None:
         if record := self._describer.record:
@@ -114,12 +116,18 @@ class ClusterView(FrameView):
 
 
 def _in_brief(clusters: pl.DataFrame) -> pl.DataFrame:
-    """Where typical rows stand in for names, they need the room more than the shares do."""
-    return clusters[["cluster", "name", "size"] + ["share"] * ("typical" not in clusters)]
+    """Return the columns for the narrow table beside the plot.
+
+    The share is left out if typical rows are shown as placeholder names, which need the room.
+    """
+    columns = ["cluster", "name", "size"]
+    if "typical" not in clusters:
+        columns.append("share")
+    return clusters[columns]
 
 
 class ClustersPanel(QWidget):
-    """Beside the plot: each cluster's name and size, and the selected cluster's profile."""
+    """The panel beside the plot, with each cluster's name and size, and the selected profile."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -160,7 +168,7 @@ class ClustersPanel(QWidget):
 
 
 class ClusterTablePanel(QWidget):
-    """In a drawer: the same table at the window's width."""
+    """The drawer that shows the whole cluster table at the window's width."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Below the cluster table: why a point is where it is, and how good the result is."""
+"""The panel below the cluster table, which explains the picked point and shows the scores."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QScrollArea, QTabWidget, QWidget
@@ -81,7 +81,7 @@ class DetailsPanel(QTabWidget):
         lines = [
             f"{name}: {'none' if value is None else f'{value:.3f}'}" for name, value, _ in scores
         ]
-        self.scores.setText("\n".join(lines) or "Scoring…" * bool(shown))
+        self.scores.setText("\n".join(lines) or ("Scoring…" if shown else ""))
         notes = [f"{name}: {note}" for name, _, note in scores]
         if not self._session.document.class_column:
             notes.append("To score against true classes, choose their column under Columns.")

@@ -1,4 +1,4 @@
-"""Choosing eps by eye: the k-distance plot, the eps landscape and the heat map."""
+"""The Choose eps panel: the k-distance plot, the eps landscape and the heat map."""
 
 from typing import Any
 
@@ -20,7 +20,8 @@ _BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 5
 _PERCENT = [[(share / 100, f"{share}%") for share in (0, 25, 50, 75, 100)]]
 
 
-def _rounded(logarithm: float) -> float:
+def _eps_from_logarithm(logarithm: float) -> float:
+    """Return the eps that has this logarithm, to three significant digits."""
     return float(f"{10 ** min(max(logarithm, -150), 300):.3g}")
 
 
@@ -108,7 +109,7 @@ class EpsPanel(QWidget):
         self._charts.want(self, False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """On any chart, an arrow key moves eps by a tenth."""
+        """Raise or lower eps by 10% when an arrow key is pressed on any chart."""
         keys, density = Qt.Key, self._charts.density
         steps = {keys.Key_Up: 1, keys.Key_Right: 1, keys.Key_Down: -1, keys.Key_Left: -1}
         if density and event.key() in steps:
@@ -130,17 +131,17 @@ class EpsPanel(QWidget):
         return line
 
     def _drag(self, line: Any) -> None:
-        eps = _rounded(line.value())
+        eps = _eps_from_logarithm(line.value())
         self._show_eps(eps)
         self._charts.preview(eps)
 
     def _choose(self, logarithm: float) -> None:
-        self._charts.choose(_rounded(logarithm))
+        self._charts.choose(_eps_from_logarithm(logarithm))
 
     def _click_landscape(self, x: float, _: float) -> None:
         if landscape := self._charts.landscape:
             inside = [span for span in landscape.stable_ranges if span.low <= 10**x <= span.high]
-            self._charts.choose(inside[0].eps if inside else _rounded(x))
+            self._charts.choose(inside[0].eps if inside else _eps_from_logarithm(x))
 
     def _click_heat(self, x: float, y: float) -> None:
         heat = self._charts.heat

@@ -1,4 +1,4 @@
-"""Each cluster in a sentence, and a chart that sets it beside all the rows, column by column."""
+"""The Profiles panel: a sentence on each cluster, and bars that compare it with all the rows."""
 
 from __future__ import annotations
 
@@ -41,7 +41,10 @@ class ProfilesPanel(QWidget):
         self.setFocusProxy(table)
 
     def _frame(self, clusters: pl.DataFrame) -> pl.DataFrame:
-        """The first columns, and for each charted one the values to sort and copy."""
+        """Return the table's frame: `_FIRST_COLUMNS`, then the charted columns' typical values.
+
+        Those values are used for sorting and copying.
+        """
         import polars as pl
 
         profiles, findings = self._describer.profiles, self._describer.findings
@@ -68,6 +71,8 @@ class ProfilesPanel(QWidget):
 
 
 class _Cells(QStyledItemDelegate):
+    """Paints the bars in the cells of the charted columns."""
+
     def __init__(self, panel: ProfilesPanel) -> None:
         super().__init__(panel)
         self._panel, self._table = panel, panel.table

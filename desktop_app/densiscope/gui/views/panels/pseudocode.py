@@ -1,4 +1,4 @@
-"""Beside the plot while stepping: the algorithm with its current line lit, and the queue."""
+"""The panel beside the plot while stepping: the pseudocode with its current line, and the queue."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QListWidget, QWidget
@@ -58,4 +58,4 @@ class PseudocodePanel(QWidget):
         waiting = frame.queue if frame else range(0)
         self._queue_title.setText(f"Queue: {len(waiting):,}" if len(waiting) else "Queue: empty")
         names = map(self._player.name, map(int, waiting[:_MOST_QUEUED])) if frame else []
-        self.queue.setText("  ".join(names) + " …" * (len(waiting) > _MOST_QUEUED))
+        self.queue.setText("  ".join(names) + (" …" if len(waiting) > _MOST_QUEUED else ""))

@@ -1,4 +1,4 @@
-"""All the rows with their clusters, linked both ways to the selection on the plot."""
+"""The Rows panel: every row with its cluster, linked both ways to the plot's selection."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _FILTERS = [("All rows", "all"), ("Selected rows", "selected"), ("Excluded rows"
 
 
 def _listing(table: Table, run: Run | None, names: Names) -> pl.DataFrame:
-    """The table's rows, with their numbers and results in the first columns."""
+    """Return the table's rows, with their row numbers and results in the first columns."""
     import polars as pl
 
     frame = with_result(table, run.result, names) if run else table.cells
@@ -45,7 +45,10 @@ def _listing(table: Table, run: Run | None, names: Names) -> pl.DataFrame:
 def select_rows(
     session: Session, table: FrameView, owner: object, rows: Ints | None = None
 ) -> None:
-    """Explain the one row that is picked in a table, or select several. It lists `rows`, or all."""
+    """Apply a table view's selection to the session: pick a single row, or select several.
+
+    `rows` has the document's row for each row of the view's frame, or is None if they are the same.
+    """
     picked, count = table.picked_rows(), len(session.document.table)
 
     def found() -> Ints:

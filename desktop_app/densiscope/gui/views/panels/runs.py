@@ -1,4 +1,4 @@
-"""The runs so far. A click restores one, and Ctrl-click sets others beside it."""
+"""The Runs panel. A click restores a run, and a Ctrl-click compares another run with it."""
 
 from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, Qt
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
@@ -17,7 +17,7 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
 def _abbreviated(name: str) -> str:
-    """The initials of a name of several words, such as ARI."""
+    """Return the initials of a name of several words, such as ARI, or a single word unchanged."""
     return "".join(word[0] for word in name.split()).upper() if " " in name else name
 
 

@@ -23,13 +23,13 @@ from densiscope.picture.replay import Moment, Replay
 from densiscope.picture.style import ACCENT
 
 _HANDLE = 16
-_SPEED_NOTCHES = 4  # To each doubling.
+_SPEED_NOTCHES = 4  # The slider's notches for each doubling of the speed.
 
 
 class _Scrubber(QSlider):
-    """A slider with a tick where each cluster starts, and a bold one at any `difference`.
+    """The step slider, with a tick where each cluster starts and a bold tick at `difference`.
 
-    A click goes straight to its place.
+    A click jumps straight to the clicked step.
     """
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class _Scrubber(QSlider):
 def show_step(
     sentence: FittedLabel, code: CodeView, replay: Replay | None, moment: Moment | None, side: int
 ) -> None:
-    """Show one algorithm's step. Its sentence is faint while it waits for the other."""
+    """Show one algorithm's sentence and pseudocode. The sentence is faint while it waits."""
     if not (replay and moment and side < len(moment.frames)):
         sentence.setText("")
         code.show_code((), NONE)
@@ -77,9 +77,10 @@ def show_step(
 
 
 class StepsPanel(QWidget):
-    """Above the controls, `chart` follows the steps in the run's tree or reachability plot.
+    """The player's controls, with the sentence that describes the current step.
 
-    Two algorithms in step each have a sentence and a line of pseudocode, below their own plot.
+    Above the controls, `chart` follows the steps in the run's tree or reachability plot. With two
+    algorithms side by side, each has a sentence and a line of pseudocode below its own plot.
     """
 
     def __init__(self, session: Session) -> None:

@@ -19,7 +19,7 @@ _Key = Qt.Key
 
 
 class _ChartPanel(QWidget):
-    """A chart of the rows, in which the selected ones stand out and the picked ones are ringed."""
+    """The base of both panels: a chart that highlights selected rows and rings picked rows."""
 
     def __init__(self, session: Session, view: SkylineView, *buttons: QWidget) -> None:
         super().__init__()
@@ -72,11 +72,11 @@ class _ChartPanel(QWidget):
 
     @abstractmethod
     def _press(self, key: int) -> bool:
-        """Act on a key. Returns whether it has a use here."""
+        """Handle a key press. Returns whether the key was used."""
 
 
 class TreePanel(_ChartPanel):
-    """`branch` is the one that the mouse or the arrow keys are on, or None."""
+    """The cluster tree panel. `branch` is the branch that the mouse or the arrow keys are on."""
 
     def __init__(self, session: Session) -> None:
         self.automatic = button(
@@ -124,7 +124,7 @@ class TreePanel(_ChartPanel):
             self._structure.toggle(self.branch)
 
     def _press(self, key: int) -> bool:
-        """The arrows go to the parent, the first child or a sibling, and Enter is a click."""
+        """Move to the parent, the first child or a sibling with the arrows. Enter clicks."""
         if key in (_Key.Key_Return, _Key.Key_Enter):
             self._toggle()
             return True
@@ -139,7 +139,7 @@ class TreePanel(_ChartPanel):
         parent = int(tree.parents[branch])
         siblings = tree.children(parent)
         reachable = {
-            _Key.Key_Up: [parent] * (parent != NONE),
+            _Key.Key_Up: [] if parent == NONE else [parent],
             _Key.Key_Down: tree.children(branch).tolist(),
             _Key.Key_Left: siblings[siblings < branch][::-1].tolist(),
             _Key.Key_Right: siblings[siblings > branch].tolist(),
@@ -157,7 +157,7 @@ class TreePanel(_ChartPanel):
         elif self.branch is not None:
             text = chart.describe(self.branch, self._structure.unit)
         else:
-            clicking = ", and click to keep it or its children" * bool(chart.tree.parameter)
+            clicking = ", and click to keep it or its children" if chart.tree.parameter else ""
             text = f"Point at a branch to see its points{clicking}. Scroll to zoom."
         self.readout.setText(text)
 
@@ -196,7 +196,7 @@ class ReachabilityPanel(_ChartPanel):
             self._session.selection.select(partial(self._chart.rows_between, first, last))
 
     def _press(self, key: int) -> bool:
-        """Left and Right pick the row before or after the picked one."""
+        """Pick the row before or after the picked row, with Left or Right."""
         steps, picked = {_Key.Key_Left: -1, _Key.Key_Right: 1}, self._session.inspector.rows
         if not self._chart or key not in steps:
             return False

@@ -1,4 +1,4 @@
-"""The empty window: ways to start, recent files, and samples to try."""
+"""The welcome page, shown until data is open: ways to start, recent files, and samples."""
 
 from collections.abc import Callable
 from functools import partial

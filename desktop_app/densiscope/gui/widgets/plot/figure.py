@@ -1,4 +1,4 @@
-"""Saving figures as files. It uses no widget, so it runs in the background."""
+"""Saving figures as PNG, SVG, PDF or GIF. It uses no widget, so it can run in the background."""
 
 import io
 from collections.abc import Iterator

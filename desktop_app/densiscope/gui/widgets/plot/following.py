@@ -1,13 +1,14 @@
-"""Keeping each step's points and neighbourhood in view."""
+"""Keeping the current step's points and neighbourhood in view while the player runs."""
 
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.picture.replay import Moment
 
 
 class Follower:
-    """A fitted plot is widened to hold every neighbourhood, so that it stays still.
+    """Adjusts a plot's bounds for each step.
 
-    One that the user has moved is left as it is, unless it is told to `follow`.
+    A plot that is fitted to its data is widened to hold every neighbourhood, so that it stays
+    still. A plot that the user has moved is left alone, unless `follow` is set.
     """
 
     def __init__(self, plot: ScatterPlot) -> None:

@@ -1,4 +1,4 @@
-"""Plots side by side, which pan, zoom and turn as one."""
+"""Linking plots that are side by side, so that they pan, zoom and turn together."""
 
 from functools import partial
 
@@ -8,7 +8,10 @@ from densiscope.gui.widgets.plot.scatter import ScatterPlot
 
 
 class LinkedPlots(QObject):
-    """The first plot leads. Another moves the rest only while the user works it."""
+    """Keeps plots on the same view.
+
+    The others follow the first plot. Another plot leads only while it has the mouse or the focus.
+    """
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

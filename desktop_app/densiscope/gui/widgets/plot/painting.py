@@ -18,11 +18,11 @@ def paint_shapes(painter: QPainter, shapes: Sequence[Shape]) -> None:
             case Lines():
                 _paint_lines(painter, shape)
             case Discs(centres, radius, stroke, width, fill):
-                _use(painter, fill, stroke, width)
+                _set_pen_and_brush(painter, fill, stroke, width)
                 for x, y in centres.tolist():
                     painter.drawEllipse(QPointF(x, y), radius, radius)
             case Box(left, top, width, height, fill, stroke, rounding):
-                _use(painter, fill, stroke, 1)
+                _set_pen_and_brush(painter, fill, stroke, 1)
                 painter.drawRoundedRect(QRectF(left, top, width, height), rounding, rounding)
             case Text():
                 _paint_text(painter, shape)
@@ -40,9 +40,9 @@ def paint_shapes(painter: QPainter, shapes: Sequence[Shape]) -> None:
 
 
 def _paint_image(painter: QPainter, target: QRectF, image: QImage) -> None:
-    """An image that all but fits the device's pixels is put on them one for one.
+    """Draw an image, aligned exactly to the device's pixels if its size is within a pixel.
 
-    Between pixels, Qt would drop some of its lines and double others, and so deform small marks.
+    Otherwise Qt would drop some of its rows and double others, and so deform small marks.
     """
     to_device = painter.deviceTransform()
     on_device = to_device.mapRect(target)
@@ -56,7 +56,7 @@ def _paint_image(painter: QPainter, target: QRectF, image: QImage) -> None:
     painter.restore()
 
 
-def _use(painter: QPainter, fill: int, stroke: int, width: float) -> None:
+def _set_pen_and_brush(painter: QPainter, fill: int, stroke: int, width: float) -> None:
     pen = QPen(QColor.fromRgba(stroke), width)
     pen.setCapStyle(Qt.PenCapStyle.RoundCap)
     painter.setPen(pen if stroke else Qt.PenStyle.NoPen)
@@ -70,7 +70,7 @@ def _polygon(run: Floats) -> QPolygonF:
 
 
 def _paint_lines(painter: QPainter, lines: Lines) -> None:
-    _use(painter, lines.fill, lines.stroke, lines.width)
+    _set_pen_and_brush(painter, lines.fill, lines.stroke, lines.width)
     polygons = [_polygon(run) for run in lines.runs if len(run)]
     if not lines.closed or isinstance(lines.runs, np.ndarray):
         for polygon in polygons:

@@ -46,7 +46,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
         return [(1, list(self._labels))]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        """Labels with up to 12 digits: pyqtgraph's six cannot tell map coordinates apart."""
+        """Return labels of up to 12 digits, as pyqtgraph's six cannot tell map positions apart."""
         if self.own_ticks:
             return [self._labels.get(value, "") for value in values]
         return tick_labels([round(value / spacing) * spacing for value in values])
@@ -89,7 +89,7 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
 class _SelectingBox(pg.ViewBox):  # type: ignore[misc]
     """A view box in which dragging pans, or selects if `tool` is "rectangle" or "lasso".
 
-    While it `turns`, a drag that would pan turns the view, unless Shift is held.
+    If `turns` is set, as in 3-D, a drag rotates the view instead of panning, unless Shift is held.
     """
 
     drawn = Signal(object)
@@ -137,6 +137,8 @@ class _Points(pg.GraphicsWidget):  # type: ignore[misc]
 
 
 class ScatterPlot(ThemedPlot):
+    """The widget that shows a scene. Large scenes are rendered in the background."""
+
     clicked_at = Signal(object, bool)  # What `probe` returns, and whether Shift was held.
     double_clicked_at = Signal(object)
     hovered_at = Signal(object)
@@ -170,7 +172,7 @@ class ScatterPlot(ThemedPlot):
     def show_scene(
         self, scene: Scene | None, camera: Camera | None = None, *, still: bool = False
     ) -> None:
-        """`still` says that new rows on the same axes must leave the axes as they are."""
+        """Show a scene. With `still`, new rows on the same columns do not reset the axes."""
         old, new = (each.layout if each else None for each in (self.shown, scene))
         is_new = not new or (new is not old and not (still and old and old.shares_axes(new)))
         self.shown, self.camera, self.box.turns = scene, camera, bool(camera)
@@ -185,7 +187,7 @@ class ScatterPlot(ThemedPlot):
         self._repaint()
 
     def turn(self, across: float, up: float) -> None:
-        """Turn the camera by so many degrees, about whatever is in the middle of the view."""
+        """Turn the camera by these angles in degrees, around the points at the view's centre."""
         if not (self.shown and (before := self.camera)):
             return
         if not self._is_turning:
@@ -206,12 +208,12 @@ class ScatterPlot(ThemedPlot):
         self.box.setRange(xRange=bounds[:2], yRange=bounds[2:], padding=0)
 
     def keep_in_view(self, bounds: tuple[float, ...]) -> None:
-        """Look at some bounds, now and after any resize."""
+        """Show these bounds, now and after any resize."""
         self.keep_fitted = bounds
         self.look_at(bounds)
 
     def fit(self, *, strays: bool = False) -> None:
-        """Frame the bulk of the rows that are clustered, or with `strays` all of them."""
+        """Zoom to the clustered rows, leaving out far outliers unless `strays` is set."""
         if self.shown:
             layout = self.shown.layout
             self.keep_in_view(layout.frame(self.camera, layout.whole if strays else None))

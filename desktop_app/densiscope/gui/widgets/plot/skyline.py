@@ -1,4 +1,4 @@
-"""Shows a `Skyline`, with zoom, hover and a choice of stretches."""
+"""The widget that shows a `Skyline` chart, with zoom, hover and selection of a range."""
 
 from typing import Any
 
@@ -19,7 +19,10 @@ _FEWEST_PLACES = 10
 
 
 class _Box(pg.ViewBox):  # type: ignore[misc]
-    """Dragging pans, or with `selects` marks a stretch. Shift and the wheel zoom up and down."""
+    """A view box in which dragging pans, or marks a range if `selects` is set.
+
+    The wheel zooms horizontally, or vertically with Shift.
+    """
 
     stretch_drawn = Signal(float, float, bool)  # Its ends, and whether the drag is over.
 
@@ -89,7 +92,7 @@ class SkylineView(Chart):
         self.scene().sigMouseMoved.connect(self._hover)
 
     def show_skyline(self, skyline: Skyline | None, selected: Flags | None = None) -> None:
-        """Show a chart, with a flag for each selected row. The zoom stays if its bounds do."""
+        """Show a chart, with a mask of the selected rows. The zoom is kept if the bounds match."""
         is_new = skyline and not (self.skyline and self.skyline.bounds == skyline.bounds)
         self.skyline, self._drawn = skyline, None
         self._selected = selected[skyline.rows] if skyline and selected is not None else None
@@ -115,7 +118,7 @@ class SkylineView(Chart):
         self._level.setValue(level or 0)
 
     def mark_rows(self, rows: list[int]) -> None:
-        """Ring the ends of some rows' lines."""
+        """Draw a ring at the end of each of these rows' lines."""
         skyline = self.skyline
         if skyline is None:
             self.marks.clear()
@@ -130,7 +133,7 @@ class SkylineView(Chart):
             self.box.setRange(xRange=bounds[:2], yRange=bounds[2:], padding=0)
 
     def image(self) -> QImage | None:
-        """The picture for the current view."""
+        """Return the image of the chart for the current view, or None if there is no chart."""
         if self.skyline is None:
             return None
         (left, right), (bottom, top) = self.box.viewRange()

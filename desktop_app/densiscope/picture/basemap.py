@@ -15,9 +15,9 @@ from densiscope.picture.shapes import Box, Lines, Shape, Text, text_width
 from densiscope.picture.style import axis_colour, paper
 from densiscope.picture.view import Bounds, Canvas, Ticks
 
-_SEA = {False: 0xFFE3EEF6, True: 0xFF141B24}
-_LAND = {False: 0xFFFDFCF9, True: 0xFF282B30}
-_COAST = {False: 0xFF9DB4C6, True: 0xFF52637A}
+# The colours of the sea, the land and the coast.
+_ON_LIGHT = 0xFFE3EEF6, 0xFFFDFCF9, 0xFF9DB4C6
+_ON_DARK = 0xFF141B24, 0xFF282B30, 0xFF52637A
 _FINE_BELOW_DEGREES = 12
 _NO_COAST_BELOW_DEGREES = 0.12  # The coast is only right to a kilometre or two.
 _STEPS = (*(lead * 10.0**power for power in range(-8, 1) for lead in (1, 2, 5)), 10, 15, 30, 60)
@@ -107,10 +107,11 @@ class Land:
         ground = _ground(
             self.projection, within((west, east, south, north), self.projection.domain), cell
         )
+        sea_colour, land_colour, coast_colour = _ON_DARK if canvas.dark else _ON_LIGHT
         return [
-            Lines([canvas.drawable(ground.sea)], fill=_SEA[canvas.dark], closed=True),
-            Lines(each_run(canvas.drawable, ground.land), fill=_LAND[canvas.dark], closed=True),
-            Lines(each_run(canvas.drawable, ground.coasts), _COAST[canvas.dark]),
+            Lines([canvas.drawable(ground.sea)], fill=sea_colour, closed=True),
+            Lines(each_run(canvas.drawable, ground.land), fill=land_colour, closed=True),
+            Lines(each_run(canvas.drawable, ground.coasts), coast_colour),
         ]
 
 

@@ -41,6 +41,8 @@ _CATCHING_UP = ("cluster", "layout", "select", "scene")
 
 
 class Exports(QObject):
+    """The export commands. Most ask for a file name, then write the file in the background."""
+
     def __init__(
         self,
         session: Session,
@@ -89,7 +91,7 @@ class Exports(QObject):
 
         def prepare() -> Save:
             session, record = self._session, self._shown
-            edited = ", edited by sketching" * (EDITED in session.document.table.notes)
+            edited = ", edited by sketching" if EDITED in session.document.table.notes else ""
             return partial(
                 save_report,
                 self._findings,

@@ -13,6 +13,8 @@ _FIRST_PUFF = 6
 
 
 class Stroke(Protocol):
+    """One drag of the mouse, which gets each `move` and then an `end`."""
+
     def move(self, to: Floats, plane: Plane) -> None: ...
 
     def end(self) -> None: ...

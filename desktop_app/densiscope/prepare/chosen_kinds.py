@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from densiscope.api import Column, InputError, Kind, Position, Role, Table
 from densiscope.prepare import names, places, time_texts, units
 from densiscope.prepare.columns import numbers_of, resolve
-from densiscope.prepare.kinds import holds_compact_dates, kind_of_words, parse_numbers
+from densiscope.prepare.kinds import compact_date_order, kind_of_words, parse_numbers
 from densiscope.prepare.roles import default_features
 from densiscope.prepare.samples import filled_texts
 from densiscope.prepare.times import doubtful_dates, unix_ticks_per_second
@@ -169,8 +169,8 @@ def _as_times(table: Table, name: str, column: Column) -> Column:
     cells = table.cells[name]
     if name in table.numbers or table.columns[name].is_code:
         numbers = _as_numbers(table, name)
-        if holds_compact_dates(numbers):
-            return replace(column, date_order="ymd")
+        if (order := compact_date_order(numbers)) is not None:
+            return replace(column, date_order=order)
         if ticks := unix_ticks_per_second(numbers) or int((numbers >= 1e8).any()):
             return replace(column, ticks_per_second=ticks)
     if (

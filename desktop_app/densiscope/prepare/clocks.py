@@ -87,7 +87,7 @@ def _are_bare_dates(sample: Table, name: str) -> bool:
     import polars as pl
 
     times = times_in(sample, name).local.drop_nulls().cast(pl.Datetime("ms"))
-    return len(times) > 0 and (times == times.dt.truncate("1d")).all()
+    return mostly(times == times.dt.truncate("1d"))
 
 
 def _rank(sample: Table, date: str, clock: str, places_after: int) -> int | None:

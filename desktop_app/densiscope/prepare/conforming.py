@@ -11,7 +11,7 @@ from densiscope.host.phrases import listed
 from densiscope.prepare.chosen_kinds import chosen_kinds, with_chosen_kinds
 from densiscope.prepare.columns import numbers_of, resolve
 from densiscope.prepare.coordinate_systems import scaled_height
-from densiscope.prepare.kinds import holds_compact_dates
+from densiscope.prepare.kinds import compact_date_order
 from densiscope.prepare.names import folded
 from densiscope.prepare.tables import CRS, DATE_ORDER, with_options
 from densiscope.prepare.times import date_column_of, doubtful_dates, unix_ticks_per_second
@@ -155,7 +155,7 @@ def _read_as(table: Table, name: str, model: Column) -> Column:
         return replace(own, role=model.role, unit=own.unit or model.unit)
     if name in table.numbers and {own.kind, model.kind} == {Kind.NUMBER, Kind.DATETIME}:
         ticks = 0
-        if model.kind is Kind.DATETIME and not holds_compact_dates(table.numbers[name]):
+        if model.kind is Kind.DATETIME and compact_date_order(table.numbers[name]) is None:
             ticks = unix_ticks_per_second(table.numbers[name]) or model.ticks_per_second
         return replace(model, date_order="ymd", ticks_per_second=ticks)
     if own.kind in _WORDS or model.kind in _WORDS:

@@ -35,12 +35,18 @@ def kind_of_words(cells: pl.Series) -> Kind:
     return Kind.CATEGORY if variety(cells) < 0.9 else Kind.TEXT
 
 
-def holds_compact_dates(numbers: pl.Series) -> bool:
-    """Whether the numbers are dates such as 20240131, or times such as 20240131093000."""
+def compact_date_order(numbers: pl.Series) -> str | None:
+    """The order of dates such as 20240131, 20240131093000 or 31012024, or None for other numbers.
+
+    It is "" if the day and the month could swap.
+    """
     sample = sample_of(numbers.drop_nulls())
     texts = sample.filter(sample > 0).cast(str).str.strip_suffix(".0")
+    if mostly(texts.str.contains(r"^\d{3,4}(19|20)\d\d$")):
+        return time_texts.find_date_order(texts, numbers.unique().cast(int, strict=False))
     is_compact = mostly(texts.str.contains(r"^(1[89]|20)\d{6}(\d{4}|\d{6})?$"))
-    return is_compact and mostly(time_texts.parse_times(texts, "ymd").utc.is_not_null())
+    is_valid = is_compact and mostly(time_texts.parse_times(texts, "ymd").utc.is_not_null())
+    return "ymd" if is_valid else None
 
 
 def parse_numbers(texts: pl.Series, table: Table) -> pl.Series:
@@ -118,8 +124,8 @@ class _Reading:
             is_named = any(
                 names.is_like(name, each) for each in (names.DATE, names.TIMESTAMP, names.TIME)
             )
-            if is_named and holds_compact_dates(numbers):
-                return replace(column, kind=Kind.DATETIME, date_order="ymd")
+            if is_named and (order := compact_date_order(numbers)) is not None:
+                return replace(column, kind=Kind.DATETIME, date_order=order)
             if ticks := _ticks_of_unix_times(numbers, is_named=is_named or bool(column.role)):
                 return replace(column, kind=Kind.DATETIME, ticks_per_second=ticks)
         is_quantity = name in self._table.features or name in self._map_axes
@@ -173,7 +179,8 @@ class _Reading:
         ):
             self._made += self._add(parts, Column(Kind.NUMBER, made_from=name))
             return replace(column, kind=Kind.VECTOR)
-        if time_texts.is_duration(sample):
+        is_clock = names.is_like(name, names.CLOCK) and not names.is_like(name, names.DATE)
+        if time_texts.is_duration(sample, is_named_as_clock=is_clock):
             return replace(column, kind=Kind.DURATION)
         if (order := time_texts.find_date_order(sample, cells)) is not None:
             return replace(column, kind=Kind.DATETIME, date_order=order)

@@ -22,10 +22,14 @@ def _last_word(alternatives: str) -> re.Pattern[str]:
 
 
 # These patterns match a name's words, as `words_of` gives them.
-_WORD_IN_ID = r"\w*(?:paid|aid|acid|oid|umid|alid|olid|ipid|quid|luid|rid|bid|apid|ovid|vivid|kid)"
+_WORD_IN_ID = (  # Ordinary words that end in "id", unlike userid, trackid or photoid.
+    r"\w*(?:paid|(?:medic|first|financial|student)aid|acid|humid|valid|solid|lipid|liquid|fluid"
+    r"|grid|hybrid|madrid|(?:chlo|fluo|glyce)rid|rapid|covid|vivid|pyramid|orchid|turbid|morbid"
+    r"|(?:max|min|open|best|high|low|last)bid|(?:[rl]|en|in|[pm]s|ph|pi|av)oid)"
+)
 ID = re.compile(
     _last_word(
-        r"(id|uuid|guid|key|code|ref|geoid|zip|zipcode|postcode|fips|phone|isbn|sku|ssn|imei)s?"
+        r"(id|uuid|guid|key|code|ref|geoid|\w*zip|zipcode|postcode|fips|phone|isbn|sku|ssn|imei)s?"
         rf"|(?!{_WORD_IN_ID}(?![a-z]))(\w{{3,}}id|\w{{4,}}(key|code))s?|[fgo]id|cd"
     ).pattern
     + r"|id .*|idx|index|#|(row|record|case|serial) ?(no|num|number|names?|index)|unnamed 0"
@@ -35,6 +39,9 @@ ID = re.compile(
 THING_NUMBERED = re.compile(
     r"(customer|client|user|account|member|patient|subject|participant|store|shop|branch|station"
     r"|zone|ward|tract|district|precinct|beat|invoice|device|sensor)( ?(no|nr|num|number|#))?"
+    r"|(order|ticket|receipt|transaction|item|product|part|policy|claim|permit|incident|report"
+    r"|flight|route|trip|vehicle|employee|card|batch|lot|house)( ?line)? ?(no|nr|num|number|#)"
+    r"|(kunden|auftrags|bestell|rechnungs|artikel|konto|haus|lfd) ?(nr|nummer)"
 )
 ID_IF_ISSUED = re.compile(r".*(no|nr|num|nbr|number|nummer|index|idx|ids?|#|号|码)( ?\d+)?")
 CLASS = re.compile(
@@ -43,7 +50,7 @@ CLASS = re.compile(
 )
 RESULT = re.compile(r"(cluster|role)( \d+)?")
 NAMES = (
-    re.compile(r"names?|名称|姓名|名字"),
+    re.compile(r"names?|nom|nome|nombre|naam|nazwa|名称|姓名|名字"),
     re.compile(r".*names?|.*名称"),
     re.compile(r"(title|word|text|term|string|sequence|place|description)s?"),
 )
@@ -107,11 +114,17 @@ class _Mention(NamedTuple):
 
 
 _NEVER = "(?!)"
+_WGS84 = r"(?:(?:gcs ?)?wgs ?(?:84)?|(?:epsg ?)?4326)"
 _LONGITUDE = _Axis(
-    r"longitud(?:e|ine)?s?(?!al|inal)|l(?:ä|ae)ngengrad|долгота|经度|經度|経度|경도",
+    r"long[dt]?[ia]?t[ti]?ud(?:e|ine)?s?(?!al|inal)|l(?:ä|ae)ngengrad|долгота|经度|經度|経度|경도"
+    rf"|^x ?{_WGS84}$|^{_WGS84} ?x$",
     r"(?:long|lon|lng)s?",
 )
-_LATITUDE = _Axis(r"latt?itud(?:e|ine)?s?|breitengrad|широта|纬度|緯度|위도", r"lats?")
+_LATITUDE = _Axis(
+    r"latt?[ia]tt?ud(?:e|ine)?s?|breitengrad|широта|纬度|緯度|위도"
+    rf"|^y ?{_WGS84}$|^{_WGS84} ?y$",
+    r"lats?",
+)
 _PLANES = (
     (_Axis("横坐标", "xs?"), _Axis("纵坐标", "ys?"), _Axis(_NEVER, "zs?")),
     (_Axis(r"eastings?|rechtswert", _NEVER), _Axis(r"northings?|hochwert", _NEVER)),

@@ -21,13 +21,48 @@ _YEAR = r"(?<year>\d{4}|\d\d)"
 _CLOCK = (
     r"(?<hour>\d+):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)? ?(?<half>[ap]m)?"
 )
-_ZONE = r" ?(?<utc>z|utc|gmt)?(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?"
+# Hours ahead of UTC. CST is the American one, as in RFC 5322. IST has too many meanings for one.
+_ZONE_HOURS = {
+    "z": 0, "ut": 0, "utc": 0, "gmt": 0, "ist": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1,
+    "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3, "msk": 3, "wat": 1, "sast": 2, "eat": 3,
+    "pkt": 5, "ict": 7, "wib": 7, "hkt": 8, "sgt": 8, "awst": 8, "jst": 9, "kst": 9, "acst": 9.5,
+    "acdt": 10.5, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "brt": -3, "nst": -3.5,
+    "ndt": -2.5, "ast": -4, "adt": -3, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7,
+    "mdt": -6, "pst": -8, "pdt": -7, "akst": -9, "akdt": -8, "hst": -10,
+}  # fmt: skip
+ZONE_NAMES = "|".join(_ZONE_HOURS)
+"""A pattern for the abbreviations of time zones that are understood, in lower case."""
+_ZONE = (
+    rf" ?(?<zone>{ZONE_NAMES})? ?"
+    r"(?:(?<sign>[-+])(?<zone_hour>\d\d|\d\b):?(?<zone_minute>\d\d)?)?"
+)
 _DATES = {
     "ymd": rf"{_YEAR}[-/.年] ?{_MONTH}[-/.月] ?{_DAY}日?",
     "dmy": rf"{_DAY}[-/. ]+{_MONTH}[-/., ]+{_YEAR}",
     "mdy": rf"{_MONTH}[-/. ]+{_DAY}[-/., ]+{_YEAR}",
 }
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_NAMED_MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})[a-z]*"
+_RECENT_YEAR = r"(?:1[5-9]|2[01])\d\d"
+_MONTH_FIRST = rf"^(\d\d?[-/]|{_NAMED_MONTH}[-/., ]+)({_RECENT_YEAR})$"
+_MONTH_LAST = rf"^({_RECENT_YEAR})(?:[-/m年] ?| )(\d\d?|{_NAMED_MONTH})月?$"
+# Each rewrites a spelling, in lower case, towards one that `_DATES` and `_CLOCK` match.
+_RESPELLINGS = (
+    (r"^(\d\d?)(\d\d)((?:19|20)\d\d)$", "${1}/${2}/${3}"),  # 31012024, as no month is 19 or 20
+    (r"^(\d{8})t?(\d\d)(\d\d)(\d\d)(z?)$", "${1} ${2}:${3}:${4}${5}"),  # 20240131T093000
+    (r"^(\d{8})t?(\d\d)(\d\d)(z?)$", "${1} ${2}:${3}${4}"),
+    (r"^(\d{4})(\d\d)(\d\d)\b", "${1}-${2}-${3}"),
+    (_MONTH_FIRST, "${2}-${1}"),  # Jan 2024
+    (r"^(\d{4}-\w+)[-/., ]+$", "${1}"),
+    (_MONTH_LAST, "${1}-${2}-01"),  # 2024-01
+    (r"([-+]\d\d:?\d\d)(?: [a-z]+| \(.*\)|\[.*\])$", "${1}"),  # +0100 (CET)
+    (r"^([a-z ]+\d\d?) (\d\d?:\d\d.*) (\d{4})$", "${1} ${3} ${2}"),  # Wed Jan 31 09:30:00 2024
+    (r"^\[?(\d\d/[a-z]{3}/\d{4}):([^\]]*)\]?$", "${1} ${2}"),  # [31/Jan/2024:09:30:00 +0100]
+    (r"^(\S{6,}[ t]\d\d?)\.(\d\d)\.(\d\d)\b", "${1}:${2}:${3}"),  # 31/01/2024 09.30.00
+    (r" (?:at|-) (\d\d?:)", " ${1}"),  # Jan 31, 2024 at 9:30
+)
+_FIRST_SHORT_YEAR = 50  # Two digits stand for a year from 1950 to 2049.
+_DOTTED_CLOCK = r"^([01]?\d|2[0-4])\.([0-5]\d)\.([0-5]\d)$"
 _DURATION = rf"(?i)^(?<minus>-)?(?:(?<days>\d+) days?,? )?{_CLOCK}$"
 _ISO_SHAPE = re.compile(r"0000-00-00(?:([T ])00:00(:00(?:\.0{1,6})?)?(Z)?)?")
 _FINER_THAN_MICROSECONDS = r":\d\d[.,]\d{6}0*[1-9]"
@@ -46,7 +81,8 @@ class Times(NamedTuple):
 
 def find_date_order(sample: pl.Series, column: pl.Series) -> str | None:
     """The order of a text column's dates: "" if day and month could swap, None if it has none."""
-    if not mostly(sample.str.contains(r"\d.*[-/. 月]\d|^\d{8}(T\d|$)")):
+    has_parts = sample.str.contains(r"\d.*[-/. 月]\d|^\d{7,8}(T\d|$)") | are_months(sample)
+    if not mostly(has_parts) or _are_seasons(sample):
         return None
     readings = {order: parse_times(sample, order).utc for order in DATE_ORDERS}
     fitting = [order for order in DATE_ORDERS if mostly(readings[order].is_not_null())]
@@ -62,6 +98,18 @@ def find_date_order(sample: pl.Series, column: pl.Series) -> str | None:
     # Nobody writes the month first between points.
     has_points = mostly(sample.drop_nulls().str.contains(r"^\s*\d+\.\d+\."))
     return "dmy" if has_points or readings["dmy"].equals(readings["mdy"]) else ""
+
+
+def are_months(texts: pl.Series) -> pl.Series:
+    """Flags for the texts that give a month of a year and no day, such as 2024-01 or Jan 2024."""
+    return texts.str.contains(f"(?i){_MONTH_FIRST}|{_MONTH_LAST}")
+
+
+def _are_seasons(sample: pl.Series) -> bool:
+    """Whether the texts are pairs of years, such as 2009-10 and 2010-11."""
+    if not sample.str.contains(r"^\d{4}[-/]\d\d$").all():
+        return False
+    return ((sample.str.head(4).cast(int) + 1) % 100 == sample.str.tail(2).cast(int)).all()
 
 
 def parse_times(texts: pl.Series, order: str) -> Times:
@@ -88,10 +136,9 @@ def _parse_any_spelling(texts: pl.Series, order: str) -> Times:
 
     distinct = texts.drop_nulls().unique()
     plain = distinct.str.strip_chars().str.to_lowercase()
-    # 20240131 and 20240131T093000 are the same in any order of dates.
-    plain = plain.str.replace(r"^(\d{8})t?(\d\d)(\d\d)(\d\d)?(z?)$", "${1} ${2}:${3}:${4}${5}")
-    plain = plain.str.replace(r":(z?)$", "${1}")
-    plain = plain.str.replace(r"^(\d{4})(\d\d)(\d\d)\b", "${1}-${2}-${3}")
+    if plain.str.contains("|".join(spelling for spelling, _ in _RESPELLINGS)).any():
+        for spelling, usual in _RESPELLINGS:
+            plain = plain.str.replace(spelling, usual)
     # Nanoseconds span only the years 1678 to 2261, so they are used only where they are needed.
     unit: Literal["us", "ns"] = "ns" if plain.str.contains(_FINER_THAN_MICROSECONDS).any() else "us"
     per_second = TICKS_PER_SECOND[unit]
@@ -108,7 +155,8 @@ def _parse_any_spelling(texts: pl.Series, order: str) -> Times:
         )
     year, month = _whole("year"), pl.col("month").str.head(3)
     is_short = pl.col("year").str.len_bytes() == 2
-    year += pl.when(is_short & (year < 69)).then(2000).when(is_short).then(1900).otherwise(0)
+    century = pl.when(year < _FIRST_SHORT_YEAR).then(2000).otherwise(1900)
+    year += pl.when(is_short).then(century).otherwise(0)
     month = month.replace(_MONTH_NAMES, [str(number) for number in range(1, 13)])
     days = pl.format("{}-{}-{}", year, month, "day").str.to_date("%Y-%m-%d", strict=False)
     is_clock = (_whole("hour") <= 24) & (_whole("minute") < 60)
@@ -117,23 +165,37 @@ def _parse_any_spelling(texts: pl.Series, order: str) -> Times:
     fraction = pl.col("fraction").str.head(digits).str.pad_end(digits, "0").cast(pl.Int64)
     fits = seconds.abs() < 2**63 // per_second - 86400
     local = pl.when(fits).then(seconds) * per_second + fraction.fill_null(0)
-    zone = (_whole("zone_hour") * 3600 + _whole("zone_minute") * 60) * per_second
-    utc = local - pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
+    utc = local - _zone_seconds() * per_second
     read = parts.select(local=local, utc=utc)
     places = texts.cast(pl.Enum(distinct)).to_physical()
     return Times(*(each.cast(pl.Datetime(unit)).gather(places).alias(texts.name) for each in read))
 
 
-def is_duration(sample: pl.Series) -> bool:
-    """Whether the texts are times of day or lengths of time, such as 9:30 pm or 36:00:00."""
-    return mostly(sample.str.contains(_DURATION))
+def _zone_seconds() -> pl.Expr:
+    """How far the zone is ahead of UTC, going by its offset, or else by its name."""
+    import polars as pl
+
+    offset, sign = _whole("zone_hour") * 3600 + _whole("zone_minute") * 60, pl.col("sign")
+    seconds = {name: int(hours * 3600) for name, hours in _ZONE_HOURS.items()}
+    named = pl.col("zone").replace_strict(seconds, default=0, return_dtype=pl.Int64)
+    return pl.when(sign == "-").then(-offset).when(sign == "+").then(offset).otherwise(named)
+
+
+def is_duration(sample: pl.Series, *, is_named_as_clock: bool = False) -> bool:
+    """Whether the texts are times of day or lengths of time, such as 9:30 pm or 36:00:00.
+
+    18.30.00 needs the column's name to tell it from a date or a version.
+    """
+    is_dotted = is_named_as_clock and mostly(sample.str.contains(_DOTTED_CLOCK))
+    return is_dotted or mostly(sample.str.contains(_DURATION))
 
 
 def parse_durations(texts: pl.Series) -> pl.Series:
     """Times of day or lengths of time in seconds, with null for any other text."""
     import polars as pl
 
-    parts = texts.cast(pl.String).str.strip_chars().str.to_lowercase().str.extract_groups(_DURATION)
+    plain = texts.cast(pl.String).str.strip_chars().str.to_lowercase()
+    parts = plain.str.replace(_DOTTED_CLOCK, "${1}:${2}:${3}").str.extract_groups(_DURATION)
     fraction = pl.format("0.{}", "fraction").cast(pl.Float64).fill_null(0)
     days, clock = _whole("days") * 86400, _whole_clock_seconds() + fraction
     # Python writes minus one hour as "-1 day, 23:00:00".

@@ -25,7 +25,7 @@ def times_in(table: Table, name: str, *, with_clock: bool = True) -> Times:
     """The times in a column of the kind `DATETIME`. Dates that are in doubt raise `InputError`.
 
     If another column has the time of day, it is added unless `with_clock` is false. A row with
-    no time of day is then at the start of its day.
+    no time of day there keeps the time that its date has, which is usually the start of its day.
     """
     clock = table.columns[name].clock if with_clock else None
     known, key = _read.setdefault(table, {}), (name, bool(clock))
@@ -77,7 +77,7 @@ def _with_time_of_day(dates: Times, seconds: pl.Series) -> Times:
     import polars as pl
 
     local, utc = (each.cast(pl.Datetime("us")) for each in dates)
-    timed = _later_by(local.dt.truncate("1d"), seconds.fill_null(0))
+    timed = _later_by(local.dt.truncate("1d"), seconds).fill_null(local)
     return Times(timed, timed + (utc - local))
 
 

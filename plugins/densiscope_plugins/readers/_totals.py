@@ -7,6 +7,7 @@ numbers decide.
 import math
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -34,13 +35,14 @@ _STATISTICS: dict[str, tuple[Callable[[Floats], object], ...]] = {
 }
 _FOOT_ROWS = 20
 _TRIAL_ROWS = 5000
+_TRIAL_COLUMNS = 30
 _ROWS_IN_A_SURE_SUM = 5
 
 
 def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
     """The rows whose numbers are the sums, the means or other statistics of other rows.
 
-    A row needs a label such as "Subtotal" for that, unless it is the last one and holds sums.
+    A row needs a label such as "Subtotal" for that, unless it is first or last and holds sums.
     """
     # In a column of numbers, a label leaves a gap.
     worded = [c for c in cells if c.name not in numbers or numbers[c.name].has_nulls()]
@@ -63,8 +65,8 @@ def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
             if np.sum in _STATISTICS[words] or not _is_repeated(texts, row, words)
         }
         found.update(_summaries_at_the_foot(columns, foot, found))
-    if not found and _ends_with_sums(numbers):
-        found.add(numbers.height - 1)
+    if not found and numbers.height > _ROWS_IN_A_SURE_SUM:
+        found.update([row for row in (numbers.height - 1, 0) if _holds_sums(numbers, row)][:1])
     return sorted(found)
 
 
@@ -118,14 +120,18 @@ def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[
     is_sure, repeats_one = np.zeros(len(rows), bool), np.ones(len(rows), bool)
     for column in columns:
         claimed, fits = column[rows], np.zeros(len(rows), bool)
-        is_repeat = np.isnan(claimed)
+        is_repeat, is_tie = np.isnan(claimed), np.zeros(len(rows), bool)
+        neighbours = np.pad(column, 1, constant_values=np.nan)[np.array([rows, rows + 2])]
         for sums, counts in _blocks(column, rows, foot):
             is_sum = _agree(claimed, sums, counts) & (claimed != 0) & ~is_mean
             is_average = _agree(claimed, sums / np.maximum(counts, 1), 1)
-            fits |= (is_sum | is_average) & (counts > 1)
+            # In a sorted table, a row among its ties is their mean, which shows nothing.
+            is_among_ties = is_average & (neighbours == claimed).any(axis=0)
+            fits |= (is_sum | (is_average & ~is_among_ties)) & (counts > 1)
+            is_tie |= is_among_ties & (counts > 1)
             is_sure |= is_sum & _is_beyond_chance(claimed, counts)
             is_repeat |= (claimed == sums) & (counts == 1)
-        filled += ~np.isnan(claimed)
+        filled += ~np.isnan(claimed) & (fits | ~is_tie)
         fitting += fits
         repeats_one &= is_repeat
     is_total = is_sure | (fitting * 2 > filled)
@@ -199,6 +205,10 @@ def _is_beyond_chance(total: Floats, terms: Floats | int) -> Flags:
     return sure
 
 
-def _ends_with_sums(numbers: pl.DataFrame) -> bool:
-    filled = [column for column in numbers if column[-1]] if numbers.height > 5 else []
-    return len(filled) > 1 and all(math.isclose(c[-1], c[:-1].sum(), rel_tol=1e-6) for c in filled)
+def _holds_sums(numbers: pl.DataFrame, row: int) -> bool:
+    """Whether a row with no label has the sums of all the others, in most of its numbers."""
+    filled = list(islice((column for column in numbers if column[row]), _TRIAL_COLUMNS))
+    sums = [c for c in filled if math.isclose(2 * c[row], c.sum(), rel_tol=5e-7)]
+    # In a table that is mostly zeros, a number may equal the only other one in its column.
+    sure = sum((column != 0).sum() > 2 for column in sums)
+    return sure > 1 and (len(sums) == len(filled) or (sure > 2 and len(sums) * 2 > len(filled)))

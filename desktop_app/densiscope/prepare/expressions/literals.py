@@ -16,7 +16,7 @@ from densiscope.prepare.expressions.typed import DAY, MONTH, YEAR, Type, Typed
 from densiscope.prepare.kinds import TRUTH
 from densiscope.prepare.names import unit_in
 from densiscope.prepare.samples import sample_of
-from densiscope.prepare.time_texts import DATE_ORDERS, parse_durations, parse_times
+from densiscope.prepare.time_texts import DATE_ORDERS, are_months, parse_durations, parse_times
 from densiscope.prepare.units import has_unit, parse_in_unit
 from densiscope.prepare.values import comparable, read_as_cells
 
@@ -129,10 +129,8 @@ def in_seconds(value: Typed) -> Typed:
 def _month_or_year(text: str) -> tuple[datetime, str] | None:
     if re.fullmatch(r"[12]\d{3}年?", text):
         return datetime(int(text[:4]), 1, 1), YEAR
-    if found := re.fullmatch(r"([12]\d{3})[-/年](0?[1-9]|1[0-2])月?", text):
-        return datetime(int(found[1]), int(found[2]), 1), MONTH
-    if re.fullmatch(r"(\d\d?/|[^\W\d_]{3,}\.?[ -])[12]\d{3}", text):  # 02/2024, or Feb 2024
-        start = _spelt_in(f"1 {text}", "dmy")
+    if are_months(pl.Series([text]))[0]:
+        start = _spelt_in(text, "ymd")
         return (start[0], MONTH) if start else None
     return None
 

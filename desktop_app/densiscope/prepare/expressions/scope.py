@@ -9,10 +9,11 @@ import polars as pl
 from densiscope.api import Kind, Table, checkpoint
 from densiscope.prepare.expressions.tree import Node
 from densiscope.prepare.expressions.typed import DAY, Type, Typed
+from densiscope.prepare.time_texts import ZONE_NAMES
 from densiscope.prepare.times import times_in
 from densiscope.prepare.values import comparable, instants, texts_of
 
-ZONE = r"(?i)\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m ?)?(?:z|utc|gmt|[-+]\d\d?)"
+ZONE = rf"(?i)\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m ?)?(?:{ZONE_NAMES}|[-+]\d\d?)"
 """A pattern for a time that is written with its zone."""
 POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 

@@ -9,6 +9,7 @@ import random
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QAction
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
 from shiboken6 import isValid
@@ -61,7 +62,8 @@ def actions(app, rng):
 
     def menu():
         app.chosen_path = app.folder / rng.choice(OUTPUTS)
-        window.commands[rng.choice(sorted(set(window.commands) - LEFT_OUT))].trigger()
+        ids = {action.objectName() for action in window.commands.findChildren(QAction)}
+        window.commands[rng.choice(sorted(ids - LEFT_OUT))].trigger()
 
     def open_file():
         name = rng.choice([*FILES, "big.npy", "big.npy", "a.densiscope"])

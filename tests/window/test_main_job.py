@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QToolTip
+from PySide6.QtWidgets import QApplication, QMenu, QToolTip
 
 from densiscope.api import checkpoint, stage
 from densiscope.engine import run as running
@@ -87,8 +87,9 @@ def test_drop_and_recent(app):
     app.settle()
     assert app.session.document.name == "a & b.csv"
     app.sample("Iris")
-    app.window.menus.recent.aboutToShow.emit()
-    app.window.menus.recent.actions()[0].trigger()
+    recent = next(menu for menu in app.window.findChildren(QMenu) if menu.title() == "Open &Recent")
+    recent.aboutToShow.emit()
+    recent.actions()[0].trigger()
     app.settle()
     assert len(app.labels) == 6
 

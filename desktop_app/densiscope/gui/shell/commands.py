@@ -1,6 +1,6 @@
 """The window's commands, each under an id that stays the same when its label changes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import QObject
@@ -25,9 +25,6 @@ class Commands(QObject):
 
     def __getitem__(self, id: str) -> QAction:
         return self._actions[id]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._actions)
 
     def add(
         self,

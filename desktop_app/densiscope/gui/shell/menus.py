@@ -90,7 +90,7 @@ class Menus(QObject):
         add("file.open", "&Open…", documents.choose, _Key.Open, short="Open", icon="folder-open")
         with_options = partial(documents.choose, with_options=True)
         add("file.open_with_options", "Open with Op&tions…", with_options, "Ctrl+Shift+O")
-        self.recent = add_listing(
+        add_listing(
             self._menu,
             "Open &Recent",
             lambda: [(str(path), path) for path in documents.recent],

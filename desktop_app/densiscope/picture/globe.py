@@ -72,7 +72,7 @@ class Projection:
         )
         with np.errstate(invalid="ignore"):
             degrees = np.stack([self.nearest_turn(np.asarray(x)), y], axis=-1)
-            # Off the map, a projection may answer with some other place.
+            # Off the map, the inverse can give a wrong place, so check it by projecting back.
             missed = np.abs(self.forward(degrees) - positions).max(axis=-1)
             is_good = (missed < 100) & (np.abs(degrees[..., 0] - self.middle) <= self.reach)
         return np.where(is_good[..., None], degrees, np.nan)
@@ -159,7 +159,7 @@ def own_projection(crs: str, x: Floats, y: Floats) -> Projection | None:
     placed = np.isfinite(longitudes + latitudes)
     if not (system.is_projected and placed.any()):
         return None
-    # Far from where it is meant for, a projection folds over itself.
+    # Limit the domain, since a projection folds over itself far from its intended area.
     centre = float(np.sort(longitudes[placed])[placed.sum() // 2])
     west, east = whole_span((longitudes[placed] - centre + 180) % 360 - 180)
     south, north = whole_span(latitudes[placed])

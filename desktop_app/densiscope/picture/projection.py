@@ -40,7 +40,7 @@ def distance_layout(index: Index) -> Floats:
     everyone = np.arange(len(index))
     chosen = np.random.default_rng(0).permutation(len(index))[:_LANDMARKS]
     landmarks = index.points_by_row[chosen]
-    # A graph lacks most pairs, so its paths stand in for them.
+    # A graph has no distance for most pairs, so its shortest paths are used instead.
     paths = index.path_lengths(landmarks).T if isinstance(index, GraphIndex) else None
 
     def to_landmarks(points: Ints) -> Floats:

@@ -80,7 +80,7 @@ def _elements(shapes: Sequence[Shape]) -> Iterator[str]:
             case Group(members, left, top, clip):
                 yield f'<g transform="translate({left:g} {top:g})">'
                 if clip:
-                    # Named after its size, so that the figures of one page cannot mix theirs up.
+                    # The id holds the size, so figures on one page never share a wrong clip.
                     name = f"densiscope-{clip[0]:.0f}-{clip[1]:.0f}"
                     yield f'<clipPath id="{name}"><rect {_place(0, 0, *clip)}/></clipPath>'
                     yield f'<g clip-path="url(#{name})">'

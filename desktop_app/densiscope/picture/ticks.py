@@ -17,7 +17,7 @@ _STEPS = (
 )
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "D": 86400, "M": 2_629_746, "Y": 31_556_952}
 _FARTHEST = 2e11  # About the year 8000.
-# For an axis that spans more than so many powers of ten, the leading digits of its ticks.
+# Each entry is a span in powers of ten, and the ticks' leading digits on an axis wider than that.
 _LEADS = (
     (3, (1,)),
     (1.8, (1, 3)),

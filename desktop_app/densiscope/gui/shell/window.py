@@ -145,7 +145,7 @@ class MainWindow(QMainWindow):
         return self._banners[self._pages.currentIndex()]
 
     def show_crash(self, error: BaseException) -> None:
-        if not self.findChild(CrashDialog):  # A fault in painting would open them without end.
+        if not self.findChild(CrashDialog):  # An error in painting would open endless dialogs.
             CrashDialog(
                 self, error, self.documents.save if self.session.document.pipeline else None
             ).show()

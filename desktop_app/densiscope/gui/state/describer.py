@@ -79,7 +79,7 @@ class Describer(QObject):
         self._described, self.record, self.profiles = described, record, None
         if pipeline and record:
             self.findings = Findings(pipeline, record.run, roles)
-            # The last run's other columns stay, empty, so that the view keeps its place and order.
+            # Keep the last run's other columns, empty, so the view keeps its scroll and sort.
             counts, last = self._counts(record), self.clusters
             blank = [] if last is None else last[:, counts.width :].clear(len(counts)).get_columns()
             self.clusters = counts.hstack(blank)

@@ -64,7 +64,7 @@ class Runs(QObject):
         spare = [each for each in self.records if each not in needed]
         if len(spare) + 2 > max(4, min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // len(self._document.table))):
             self.records.remove(spare[0])
-        if self.records:  # The first is what opening the file gives anyway.
+        if self.records:  # The first run is no work to save: opening the file repeats it.
             self._document.set_modified(True)
         self.records.append(record)
         self.list_changed.emit()

@@ -122,7 +122,7 @@ class Sketch(QObject):
         document, runs, view = self._document, self._runs, self._view
         if not (self.is_ready and document.pipeline and view.layout and (axes := self.axes)):
             return None
-        # Left to itself, the aspect would depend on where the points lie.
+        # Fix the aspect now, or it would change with the positions of the points.
         aspect = view.layout.keeps_aspect(view.chosen.equal_aspect)
         view.chosen = replace(view.chosen, equal_aspect=aspect)
         drafter = Drafter(

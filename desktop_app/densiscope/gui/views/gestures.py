@@ -270,7 +270,7 @@ class Gestures(QObject):
     def _grab(self, handle: Handle, at: Floats) -> Stroke | None:
         if not self._circle.grab():
             return None
-        # The grip may have been caught off its middle, and the circle must not jump for that.
+        # Allow for a press that is off the grip's centre, so that the circle does not jump.
         off_middle = np.hypot(*(at - handle.centre)) - np.hypot(*(handle.grip - handle.centre))
         stem = STEM + off_middle if handle.is_on_grip(at) else 0
         return _Resizing(self._circle, handle.centre, self._towards, stem)

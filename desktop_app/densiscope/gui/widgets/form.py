@@ -76,7 +76,9 @@ class NumberBox(QAbstractSpinBox):
         # A line edit would take Space, Ctrl+E and Ctrl+Z, which are all of more use to the window.
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             is_command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-            is_lone_space = event.key() == Qt.Key.Key_Space and not self._in_entry  # Not in 2 km.
+            is_lone_space = (
+                event.key() == Qt.Key.Key_Space and not self._in_entry
+            )  # "2 km" has one.
             if is_lone_space or (is_command and not any(map(event.matches, _EDITING))):
                 self.commit()
                 event.ignore()

@@ -72,7 +72,7 @@ class FrameView(QTableView):
         header.setStyleSheet(theme.HEADER)
         header.sectionResized.connect(self._follow_width)
         self.horizontalScrollBar().valueChanged.connect(self._fit_columns_in_view)
-        # With the view's own, the header would visit every selected row each time it paints.
+        # With the view's selection model, the header would visit every selected row to paint.
         header.setSelectionModel(QItemSelectionModel(self.content, self))
         header.setSortIndicatorShown(True)
         header.setSortIndicatorClearable(True)
@@ -102,7 +102,7 @@ class FrameView(QTableView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)  # Qt also sends this when only the viewport changes.
-        # While the columns change, the other view may not know of it yet.
+        # Signals are blocked while the columns change, when the frozen view may be out of date.
         if self._frozen and not self.signalsBlocked():
             self._frozen.cover()
         if not self.signalsBlocked():

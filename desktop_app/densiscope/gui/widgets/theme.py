@@ -28,7 +28,7 @@ _COLOURS = {  # In light, and in dark.
 }
 _DISABLED = "#a0a6ae", "#6d737d"
 
-# These go on small widgets, and not on the window, where they would slow down every other one.
+# Set these style sheets on single widgets. On the window they would slow down every widget.
 FLAT = """
 QToolButton { border: 1px solid transparent; border-radius: 5px; padding: 1px 2px }
 QToolButton:hover, QToolButton:pressed { background: palette(midlight) }

@@ -63,7 +63,7 @@ def ask_to_save(parent: QWidget, title: str, stem: Path, formats: Mapping[str, s
     try:
         while dialog.exec():
             path = Path(dialog.selectedFiles()[0])
-            # Another format's extension is kept, to be refused, and not hidden under a second one.
+            # Keep an unsupported extension, so that it is refused, and do not add a second.
             if path.name.lower().endswith(tuple(formats)) or _EXTENSION.fullmatch(path.suffix):
                 return path
             # A name such as eps0.5 only looks as if it had an extension.

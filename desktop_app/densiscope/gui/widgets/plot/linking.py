@@ -29,13 +29,13 @@ class LinkedPlots(QObject):
         for plot in self._plots:
             if plot is source:
                 continue
-            if plot is not first:  # Else the two would differ in width, and so in scale.
+            if plot is not first:  # Equal axis widths give the plots the same scale.
                 plot.getAxis("left").setWidth(first.getAxis("left").width())
             plot.keep_in_view(source.bounds)
         self._is_sharing = False
 
     def _follow_range(self, source: ScatterPlot, *_: object) -> None:
-        # A further plot that is merely being laid out must not move the first.
+        # Resizing another plot changes its range, and that must not move the first plot.
         leads = source is self._plots[0] or source.underMouse() or source.hasFocus()
         if leads and not self._is_sharing:
             self.share_view_of(source)

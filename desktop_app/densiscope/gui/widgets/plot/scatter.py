@@ -69,7 +69,7 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
         self.getAxis("left").textWidth = 0  # New data gets the room that its own labels need.
         for side, text in (("bottom", across), ("left", up)):
             self.getAxis(side).setLabel(html.escape(text), color=self._ink().name())
-            self.getAxis(side).resizeEvent()  # Else a title is centred as if it were the last one.
+            self.getAxis(side).resizeEvent()  # Recentre the title for its new width.
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self.__dict__.get("plotItem"):
@@ -142,7 +142,7 @@ class ScatterPlot(ThemedPlot):
     clicked_at = Signal(object, bool)  # What `probe` returns, and whether Shift was held.
     double_clicked_at = Signal(object)
     hovered_at = Signal(object)
-    strays_clicked = Signal()  # The note that says how many points are outside.
+    strays_clicked = Signal()  # A click on the note that counts the points out of view.
     camera_turned = Signal()
     painted = Signal()
 
@@ -237,7 +237,7 @@ class ScatterPlot(ThemedPlot):
             return
         count = len(scene.codes)
         quick = count <= _MOST_POINTS_IN_A_FRAME
-        # An old picture cannot follow a turn, so a draft of some of the points stands in.
+        # The last picture cannot be rotated, so draw a sample of the points until the new one.
         has_turned = canvas.camera and not (
             self.picture and self.picture.canvas.camera == canvas.camera
         )

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import densiscope
@@ -70,6 +71,14 @@ def test_a_last_row_that_sums_up_the_others_is_left_out(read, foot):
 )
 def test_subtotals_go_by_their_values(read, text, names):
     assert read(text).cells[:, 0].to_list() == names.split()
+
+
+@pytest.mark.parametrize("word", ["Total", "Average", "the mean of {}", "Total station {}"])
+def test_rows_that_fit_by_chance_stay(read, word):
+    rng = np.random.default_rng(0)
+    names = [word.format(at) if rng.random() < 0.2 else "other" for at in range(3000)]
+    values = rng.integers(1, 5, 3000) if "ver" in word else rng.pareto(1, 3000).round(1) + 100
+    assert len(read("k,a\n" + "".join(map("{},{}\n".format, names, values)))) == 3000
 
 
 def test_all_four_columns_of_yuan_are_numbers():

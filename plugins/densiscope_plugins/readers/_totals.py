@@ -19,11 +19,15 @@ _SUM_WORDS = (
     r"|(ins)?gesamt(summe|ergebnis)?|итого|всего|[合总總小累]计|[合總小総]計|합계"
 )
 _MEAN_WORDS = (
-    r"mean|average|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|среднее|平均[分值値]?|평균"
+    r"mean|average|avg|mittelwert|durchschnitt|moyenne|média|promedio|среднее|平均[分值値]?|평균"
 )
 _SUM_STEMS = ["tota", "sum", "som", "gesamt", "того", "ТОГО", "сего", "СЕГО", "计", "計", "합계"]
-_MEAN_STEMS = ["mean", "average", "avg", "mittelwert", "schnitt", "moyenne", "medi", "平均"]
-_LABEL = rf"(?i)(?:^|\s)(?:{_SUM_WORDS}|{_MEAN_WORDS})(?:$|[\s:.])|[合总小]计$"
+_MEAN_STEMS = ["mean", "average", "avg", "mittelwert", "schnitt", "moyenne", "média", "平均"]
+_SUM_LABEL = rf"(?i)(?:^|\s)(?:{_SUM_WORDS})(?:$|[\s:.])|[合总小]计$"
+_LABEL = rf"{_SUM_LABEL}|(?:^|\s)(?:{_MEAN_WORDS})(?:$|[\s:.])"
+_LONGEST_LABEL = 60
+_MOST_WORDS_AT_THE_FOOT = 4
+_SHARE_BY_CHANCE = 0.05
 _STATISTICS: dict[str, tuple[Callable[[Floats], object], ...]] = {
     rf"{_SUM_WORDS}|.*[合总小]计|all|overall": (np.sum, np.mean),
     _MEAN_WORDS: (np.mean,),
@@ -77,7 +81,8 @@ def _labelled_rows(texts: pl.DataFrame, stems: list[str]) -> tuple[Ints, pl.Seri
     # A search for plain text is several times as quick, and leaves few rows for the pattern.
     is_likely = pl.all().str.contains_any(stems, ascii_case_insensitive=True)
     rows = texts.lazy().select(pl.any_horizontal(is_likely)).collect().to_series().arg_true()
-    matches = texts[rows].select(pl.when(pl.all().str.contains(_LABEL)).then(pl.all()))
+    is_label = pl.all().str.contains(_LABEL) & (pl.all().str.len_chars() <= _LONGEST_LABEL)
+    matches = texts[rows].select(pl.when(is_label).then(pl.all()))
     labels = matches.select(pl.coalesce(pl.all()).str.to_lowercase()).to_series()
     return rows.filter(labels.is_not_null()).to_numpy().astype(np.int64), labels.drop_nulls()
 
@@ -86,6 +91,7 @@ def _foot_labels(texts: pl.DataFrame) -> Iterator[tuple[int, str]]:
     """The unbroken run of last rows that are named for a statistic, each with its pattern."""
     for row in range(texts.height - 1, max(texts.height - _FOOT_ROWS, 0), -1):
         cells = [cell.strip(" :.") for cell in texts.row(row) if cell]
+        cells = [cell for cell in cells if len(cell.split()) <= _MOST_WORDS_AT_THE_FOOT]
         patterns = (
             words
             for words in _STATISTICS
@@ -115,34 +121,47 @@ def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[
     """The labelled rows that hold the sums or the means of a block of rows, or of the table."""
     if not len(rows):
         return rows
-    is_mean = labels.str.contains(rf"(?:^|\s)(?:{_MEAN_WORDS})").to_numpy()
-    filled, fitting = np.zeros((2, len(rows)), np.int64)
+    is_mean = ~labels.str.contains(_SUM_LABEL).to_numpy()
+    filled, summed, explained = np.zeros((3, len(rows)), np.int64)
     is_sure, repeats_one = np.zeros(len(rows), bool), np.ones(len(rows), bool)
     for column in columns:
-        claimed, fits = column[rows], np.zeros(len(rows), bool)
-        is_repeat, is_tie = np.isnan(claimed), np.zeros(len(rows), bool)
-        neighbours = np.pad(column, 1, constant_values=np.nan)[np.array([rows, rows + 2])]
+        claimed, is_repeat = column[rows], np.isnan(column[rows])
+        is_sum, is_average = np.zeros((2, len(rows)), bool)
         for sums, counts in _blocks(column, rows, foot):
-            is_sum = _agree(claimed, sums, counts) & (claimed != 0) & ~is_mean
-            is_average = _agree(claimed, sums / np.maximum(counts, 1), 1)
-            # In a sorted table, a row among its ties is their mean, which shows nothing.
-            is_among_ties = is_average & (neighbours == claimed).any(axis=0)
-            fits |= (is_sum | (is_average & ~is_among_ties)) & (counts > 1)
-            is_tie |= is_among_ties & (counts > 1)
-            is_sure |= is_sum & _is_beyond_chance(claimed, counts)
+            fits = _agree(claimed, sums, counts) & (claimed != 0) & (counts > 1) & ~is_mean
+            is_sum |= fits
+            is_sure |= fits & _is_beyond_chance(claimed, counts)
+            is_average |= _agree(claimed, sums / np.maximum(counts, 1), 1) & (counts > 1)
             is_repeat |= (claimed == sums) & (counts == 1)
-        filled += ~np.isnan(claimed) & (fits | ~is_tie)
-        fitting += fits
+        # In a sorted table, a row among its ties is their mean, which shows nothing.
+        neighbours = np.pad(column, 1, constant_values=np.nan)[np.array([rows, rows + 2])]
+        is_tie = is_average & ~is_sum & (neighbours == claimed).any(axis=0)
+        filled += ~np.isnan(claimed) & ~is_tie
+        summed += is_sum
+        explained += is_sum | (is_average & ~is_tie)
         repeats_one &= is_repeat
-    is_total = is_sure | (fitting * 2 > filled)
+    # Beside its sums, a total may hold the mean of a rate or a price.
+    is_total = is_sure | ((summed > 0) & (explained * 2 > filled))
     if is_total.any():  # The total of a group of one row repeats that row.
-        is_total |= repeats_one & (filled > 0)
-    # Among many rows with one label, such as the rating "Average", a few will fit by chance.
-    # And where most do fit, the rest are totals that include cells which were withheld.
+        is_total |= repeats_one & (filled > 0) & ~is_mean
+    # A mean is an ordinary value, so it takes several rows that fit in every column.
+    fits_as_mean = is_mean & (explained == filled) & (filled > 0)
+    if fits_as_mean.sum() >= max(2, 0.8 * is_mean.sum()):
+        return np.union1d(rows[fits_as_mean], _by_label(rows, labels, is_total))
+    return _by_label(rows, labels, is_total)
+
+
+def _by_label(rows: Ints, labels: pl.Series, fits: Flags) -> Ints:
+    """The rows whose label is mostly on rows that fit.
+
+    Among many rows of a firm named Total, a few will fit by chance. And where most do fit, the
+    rest are totals that include cells which were withheld.
+    """
+    if fits.mean() < _SHARE_BY_CHANCE:
+        return rows[:0]
     label_numbers = labels.rank("dense").to_numpy().astype(np.int64)
-    share = np.bincount(label_numbers, is_total)[label_numbers]
-    share /= np.bincount(label_numbers)[label_numbers]
-    found: Ints = rows[is_sure | (share > 0.5)]
+    fitting, in_all = (np.bincount(label_numbers, each)[label_numbers] for each in (fits, None))
+    found: Ints = rows[fitting * 2 > in_all]
     return found
 
 
@@ -172,15 +191,17 @@ def _summaries_at_the_foot(
             (claimed, body) for claimed, body in claims if not np.isnan(claimed) and len(body)
         ]
         statistics = _STATISTICS[foot[row]]
-        fitting, is_sure = 0, False
+        fitting, has_sum, is_sure = 0, False, False
         for claimed, body in claims:
             is_sum = np.sum in statistics and _agree(claimed, body.sum(), len(body))
+            has_sum |= bool(is_sum)
             is_sure |= bool(is_sum and _is_beyond_chance(claimed, len(body)))
             others = [each(body) for each in statistics] if len(body) > 1 else []
             fitting += bool(is_sum or _agree(claimed, np.array(others), 1).any())
         # A person named Max may well share the top mark, so that needs more to go on.
         is_weak = np.mean not in statistics and len(foot) == 1
-        if is_sure or (fitting * 2 > len(claims) and (fitting > 2 or not is_weak)):
+        fewest = 3 if is_weak else 2 if np.sum in statistics and not has_sum else 1
+        if is_sure or (fitting * 2 > len(claims) and fitting >= fewest):
             found.append(row)
     return found
 

@@ -46,4 +46,5 @@ AMOUNT = (
 )
 """A number with something beside it, whether or not that can be read."""
 NO_AMOUNT = r"(?i)[0-9 °][NSEWOZ]$|[0-9](st|nd|rd|th)$|[0-9 ][ap]m$|[°年月号]|^[-+0-9.,' ]*$"
-"""Those matches of `AMOUNT` that are degrees, ranks, times or plain numbers."""
+NO_AMOUNT += r"|^0[0-9]|(?-i:[A-Z]{4})"
+"""Those matches of `AMOUNT` that are degrees, ranks, times, plain numbers or codes."""

@@ -81,6 +81,10 @@ def test_rows_that_fit_by_chance_stay(read, word):
     assert len(read("k,a\n" + "".join(map("{},{}\n".format, names, values)))) == 3000
 
 
+def test_infinite_distances_are_no_sums(read):
+    assert len(read("k,a,b,c\n" + "p,1,2,3\n" * 5 + "q,inf,inf,inf\n")) == 6
+
+
 def test_all_four_columns_of_yuan_are_numbers():
     numbers = densiscope.read_table(Path(__file__).parent / "cases" / "yuan.csv").numbers
     assert numbers.row(0) == (53, 4159.37, 4159.37, 4159.37, 4159)

@@ -229,7 +229,8 @@ def _is_beyond_chance(total: Floats, terms: Floats | int) -> Flags:
 def _holds_sums(numbers: pl.DataFrame, row: int) -> bool:
     """Whether a row with no label has the sums of all the others, in most of its numbers."""
     filled = list(islice((column for column in numbers if column[row]), _TRIAL_COLUMNS))
-    sums = [c for c in filled if math.isclose(2 * c[row], c.sum(), rel_tol=5e-7)]
+    finite = (column for column in filled if math.isfinite(column[row]))
+    sums = [c for c in finite if math.isclose(2 * c[row], c.sum(), rel_tol=5e-7)]
     # In a table that is mostly zeros, a number may equal the only other one in its column.
     sure = sum((column != 0).sum() > 2 for column in sums)
     return sure > 1 and (len(sums) == len(filled) or (sure > 2 and len(sums) * 2 > len(filled)))

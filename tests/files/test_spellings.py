@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+import densiscope
 from densiscope.api import Kind, Role
 from densiscope.prepare.times import times_in
 
@@ -114,3 +115,29 @@ def test_sums_above_the_rows(read):
 
 def test_a_first_row_of_a_sparse_table_is_data(read):
     assert len(read("a,b,c\n1,1,0\n1,0,0\n0,1,0\n" + "0,0,1\n" * 5)) == 8
+
+
+def test_latitudes_and_longitudes_under_each_others_names(read):
+    table = read("longitude,latitude\n15.9,79.7\n26.2,92.9\n23.9,91.9\n25.4,91.3\n")
+    assert (table.position.x, table.position.y) == ("latitude", "longitude")
+    assert "each was read as the other" in table.notes[0]
+    assert densiscope.cluster(table, eps="200km", min_samples=2).labels.tolist() == [-1, 0, 0, 0]
+
+
+def test_a_latitude_that_stands_for_a_gap_swaps_nothing(read):
+    table = read("lon,lat\n" + "10.5,48.1\n" * 9 + "10.5,99.99\n")
+    assert (table.position.x, table.notes) == ("lon", ())
+
+
+def test_an_address_is_no_amount(read):
+    assert read("a,board\n1,05 BROOKLYN\n2,12 Queens\n3,7 Bronx\n").notes == ()
+
+
+@pytest.mark.parametrize(
+    ("header", "rest"), [("Phone Number", "(928) 755-454{}"), ("sex,country", "f,India")]
+)
+def test_a_list_of_names_is_clustered_by_them(read, header, rest):
+    people = ["Anna Smith", "Anna Smyth", "Zoe Quill", "Zoe Quil"]
+    rows = [f"{name},{rest.format(n)}" for n, name in enumerate(people)]
+    table = read("\n".join([f"name,{header}", *rows]), header_row=1)
+    assert densiscope.cluster(table, eps=0.2, min_samples=2).labels.tolist() == [0, 0, 1, 1]

@@ -20,7 +20,12 @@ def holds_codes(cells: pl.Series, numbers: pl.Series) -> bool:
     """Whether a column of text that was read as `numbers` would lose something as numbers."""
     import polars as pl
 
-    if cells.dtype != pl.String:
+    if cells.dtype != pl.String or cells.is_empty():
+        return False
+    # These two tests are quick, and settle nearly every column of a wide table.
+    if numbers[0] is not None and "." in cells[0]:
+        return False
+    if numbers.null_count() == cells.null_count() and not cells.str.contains(_PADDED).any():
         return False
     is_named = names.is_like(cells.name, names.ID) or names.is_like(
         cells.name, names.THING_NUMBERED

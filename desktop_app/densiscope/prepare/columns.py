@@ -13,7 +13,7 @@ from densiscope.prepare.kinds import TRUTH, parse_numbers
 from densiscope.prepare.names import find_named, folded
 from densiscope.prepare.places import unplaced_rows
 from densiscope.prepare.roles import text_columns
-from densiscope.prepare.samples import variety
+from densiscope.prepare.samples import sample_of, variety
 from densiscope.prepare.times import doubtful_dates, duration_seconds, seconds_of, times_in
 
 if TYPE_CHECKING:
@@ -166,7 +166,8 @@ def metric_for_words(table: Table, columns: Sequence[str], registry: Registry) -
     if table.features or table.is_guessed or _unread_number(table):
         return None
     texts = text_columns(table)
-    words = [table.columns[name] for name in columns or texts]
+    varied = [name for name in texts if sample_of(table.cells[name]).n_unique() > 1]
+    words = [table.columns[name] for name in columns or varied or texts]
     if not words or not set(columns) <= set(texts):
         return None
     categories = [each for each in words if each.role is Role.FEATURE]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from densiscope.api import Table
 from densiscope.prepare import names, places
+from densiscope.prepare.samples import sample_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,6 +18,11 @@ def with_whole_degrees(table: Table, final: set[str]) -> Table:
     numbers, notes = table.numbers, list(table.notes)
     undecided = [name for name in numbers.columns if name not in final]
     for pair in names.map_pairs(undecided, glued=False):
+        if are_swapped(table, *pair):
+            notes.append(
+                f"{pair[1]} goes beyond 90° and {pair[0]} does not, so each was read as the other."
+            )
+            continue
         axes = [numbers[name] for name in pair]
         if not places.could_be_degrees(*axes):
             # Among decimal commas, 48.930 was taken for thousands.
@@ -33,6 +39,18 @@ def with_whole_degrees(table: Table, final: set[str]) -> Table:
         numbers = numbers.with_columns(numbers[sky[0]] * 15)
         notes.append(f"{sky[0]} is in hours, and was converted to degrees.")
     return replace(table, numbers=numbers, notes=tuple(notes))
+
+
+def are_swapped(table: Table, longitude: str, latitude: str) -> bool:
+    """Whether the columns with these names hold each other's values.
+
+    Several latitudes must be impossible, since a single one such as 99.99 stands for a gap.
+    """
+    x, y = (sample_of(table.numbers[name]).drop_nulls().abs() for name in (longitude, latitude))
+    if table.position or (x > 90).any() or (y > 180).any() or (y % 1 == 0).all():
+        return False
+    impossible = y.filter(y > 90)
+    return impossible.n_unique() >= 3 and len(impossible) * 20 > len(y)
 
 
 def _is_in_hours(ra: pl.Series, dec: pl.Series) -> bool:

@@ -32,6 +32,7 @@ ID = re.compile(
         r"(id|uuid|guid|key|code|ref|geoid|\w*zip|zipcode|postcode|fips|phone|isbn|sku|ssn|imei)s?"
         rf"|(?!{_WORD_IN_ID}(?![a-z]))(\w{{3,}}id|\w{{4,}}(key|code))s?|[fgo]id|cd"
     ).pattern
+    + r"|(.* )?(\w*phone|tel|fax|mobile|id) ?(no|nr|num|number)|(.* )?(telephone|telefon|fax)"
     + r"|id .*|idx|index|#|(row|record|case|serial) ?(no|num|number|names?|index)|unnamed 0"
     + r"|(index )?level \d|.*(编号|序号|邮编|电话|代码|编码|id)(?<![a-z]id)"
 )
@@ -43,7 +44,9 @@ THING_NUMBERED = re.compile(
     r"|flight|route|trip|vehicle|employee|card|batch|lot|house)( ?line)? ?(no|nr|num|number|#)"
     r"|(kunden|auftrags|bestell|rechnungs|artikel|konto|haus|lfd) ?(nr|nummer)"
 )
-ID_IF_ISSUED = re.compile(r".*(no|nr|num|nbr|number|nummer|index|idx|ids?|#|号|码)( ?\d+)?")
+ID_IF_ISSUED = re.compile(
+    rf"(?!(.* )?{_WORD_IN_ID}s?$).*(no|nr|num|nbr|number|nummer|index|idx|ids?|#|号|码)( ?\d+)?"
+)
 CLASS = re.compile(
     r"((true|ground truth|actual|gt) )?(class|label|target|species|category|group|cluster|truth"
     r"|variety)(e?s)?( ?(label|id|name)s?)?|.* labels?|gt|y true|类别|分类|类|标签|类标号?"

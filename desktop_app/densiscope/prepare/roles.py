@@ -10,6 +10,7 @@ import numpy as np
 
 from densiscope.api import Column, Kind, Position, Role, Table
 from densiscope.prepare import names, places, units
+from densiscope.prepare.degrees import are_swapped
 from densiscope.prepare.names import is_like
 from densiscope.prepare.samples import sample_of, variety
 
@@ -40,7 +41,8 @@ def with_roles(table: Table) -> Table:
     }
     position = table.position or _find_position(table, pairs)
     if position:
-        pairs += [(position.x, position.y)] * position.is_geographic
+        if position.is_geographic:
+            pairs.append((position.x, position.y))
         roles = (
             dict.fromkeys(filter(None, (position.x, position.y, position.z)), Role.FEATURE) | roles
         )
@@ -71,6 +73,8 @@ def _map_pairs(table: Table) -> list[tuple[str, str]]:
     if longitude and latitude and not pairs:
         pairs = [(longitude, latitude)]
     sure = names.map_pairs(table.numbers.columns, glued=False)
+    sure = [pair[::-1] if are_swapped(table, *pair) else pair for pair in sure]
+    pairs = [pair[::-1] if pair[::-1] in sure else pair for pair in pairs]
     return [
         (x, y)
         for x, y in pairs
@@ -237,7 +241,8 @@ def _has_header(table: Table) -> bool:
 
 def _is_mostly_gaps(table: Table, name: str) -> bool:
     """Whether choosing the column would exclude most rows."""
-    column = table.numbers[name] if name in table.numbers else table.cells[name]
+    # `name in table.numbers` would list every column each time.
+    column = table.numbers.get_column(name, default=table.cells[name])
     return column.null_count() * 2 > len(table)
 
 
@@ -279,6 +284,6 @@ def _is_counter(column: pl.Series, *, first: bool) -> bool:
 
 def _is_discrete(table: Table, name: str) -> bool:
     """Whether it holds whole numbers or words."""
-    if name in table.numbers:
-        return (sample_of(table.numbers[name]) % 1 == 0).all()
+    if (numbers := table.numbers.get_column(name, default=None)) is not None:
+        return (sample_of(numbers) % 1 == 0).all()
     return table.columns[name].kind in (Kind.TEXT, Kind.CATEGORY, Kind.BOOLEAN)

@@ -14,7 +14,7 @@ _MOST = 0.8
 
 
 def sample_of(column: pl.Series, size: int = _SIZE) -> pl.Series:
-    return column.gather_every(len(column) // size + 1)
+    return column if len(column) < size else column.gather_every(len(column) // size + 1)
 
 
 def filled_texts(column: pl.Series) -> pl.Series:

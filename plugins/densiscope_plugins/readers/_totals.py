@@ -49,7 +49,8 @@ def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
     A row needs a label such as "Subtotal" for that, unless it is first or last and holds sums.
     """
     # In a column of numbers, a label leaves a gap.
-    worded = [c for c in cells if c.name not in numbers or numbers[c.name].has_nulls()]
+    complete = {column.name for column in numbers if not column.has_nulls()}
+    worded = [column for column in cells if column.name not in complete]
     texts = pl.DataFrame(worded[:5])
     # "Average" is a common rating, and testing all its rows is slow, so the first rows decide.
     may_have_means = cells.height <= _TRIAL_ROWS or total_rows(

@@ -211,9 +211,12 @@ def test_geometry_is_the_rows_own_position(cluster, name, options, first):
     assert (crs, shapes[0]) == ("EPSG:4326", first)
 
 
-@pytest.mark.parametrize("name", ["utm.geojson", "ids.geojson", "g4283.geojson"])
-def test_gdal_finds_a_map_where_it_was(cluster, name):
-    written = cluster(name, "--eps 20m --min-samples 3", "out.geojson").path
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("utm.geojson", "out.gpkg"), ("ids.geojson", "out.geojson"), ("g4283.geojson", "out.gpkg")],
+)
+def test_gdal_finds_a_map_where_it_was(cluster, name, target):
+    written = cluster(name, "--eps 20m --min-samples 3", target).path
     assert as_gdal_reads(written) == as_gdal_reads(CASES / name)
 
 

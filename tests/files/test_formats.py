@@ -117,9 +117,9 @@ def test_geojson(read):
     ]
     table = read(json.dumps({"type": "FeatureCollection", "features": features}), "a.geojson")
     assert table.cells.columns == ["longitude", "latitude", "mag", "latitude_2", "tags", "geometry"]
-    assert table.numbers.rows() == [(10, 60, 1), (None, None, None), (None, None, 2.5)]
+    assert table.numbers.rows() == [(10, 60, 1), (2, 3, None), (None, None, 2.5)]
     assert table.cells["tags"][2] == '["é"]'
-    assert table.notes[0].endswith("no coordinates: 2.")
+    assert table.notes[0].endswith("no coordinates: 1.")
 
 
 def test_cluto_side_files(read, tmp_path):

@@ -83,7 +83,7 @@ def cluster(source, target, *options):
 
 
 @pytest.mark.parametrize("source", ["a.gpkg", "a.shp", "a.shp.zip"])
-@pytest.mark.parametrize("target", ["b.gpkg", "b.shp.zip", "b.geojson"])
+@pytest.mark.parametrize("target", ["b.gpkg", "b.shp.zip"])
 def test_a_projected_map_is_clustered_in_its_unit_and_keeps_its_place(tmp_path, source, target):
     crs, shapes, fields = gdal_reads(cluster(gdal_writes(tmp_path / source), tmp_path / target))
     assert (crs, shapes) == (FEET, POINTS)
@@ -91,12 +91,16 @@ def test_a_projected_map_is_clustered_in_its_unit_and_keeps_its_place(tmp_path, 
     assert fields.keys() - {"id", "fid"} == {"title", "cluster", "role"}
 
 
-@pytest.mark.parametrize("target", ["b.kml", "b.gpx"])
+@pytest.mark.parametrize("target", ["b.kml", "b.gpx", "b.geojson"])
 def test_a_format_of_degrees_gets_them_and_keeps_the_old_coordinates(read, tmp_path, target):
     cluster(gdal_writes(tmp_path / "a.gpkg"), tmp_path / target)
     row = read(None, target).cells.row(0, named=True)
     assert (row["longitude"], row["latitude"]) == pytest.approx((-73.943, 40.716), abs=1e-3)
     assert (row["x"], row["y"], row["cluster"]) == (1e6, 2e5, 0)
+
+
+@pytest.mark.parametrize("target", ["b.kml", "b.gpx"])
+def test_a_format_of_degrees_needs_a_known_system(tmp_path, target):
     with pytest.raises(InputError, match="coordinate system is not known"):
         write_frame(AWKWARD, tmp_path / target, AWKWARD["lon", "lat"])
 
@@ -141,7 +145,7 @@ def test_heights_shapes_and_gaps_are_kept(read, tmp_path, target):
         found = gdal_reads(tmp_path / target)[1]
     flat = [shape and shapely.force_2d(shapely.from_wkt(shape)).wkt for shape in found[1:3]]
     assert [found[0], *flat, *found[3:]] == shapes
-    assert read(None, target).numbers["cluster"].to_list() == [0, 0, None, None, None]
+    assert read(None, target).numbers["cluster"].to_list() == [0, 0, -1, None, -1]
 
 
 def test_curves_and_measures(read, tmp_path):
@@ -149,8 +153,11 @@ def test_curves_and_measures(read, tmp_path):
     wkb = np.array([struct.pack(">BI2d", 0, 1, 7, 8), arc], object)
     pyogrio.raw.write(tmp_path / "a.gpkg", wkb, [], [], geometry_type="Unknown", crs=FEET)
     table = read(None, "a.gpkg")
-    assert table.numbers["x", "y"].rows() == [(7, 8), (None, None)]
+    assert table.numbers["x", "y"].rows() == [(7, 8), pytest.approx((1, 1), abs=1e-3)]
     assert shapely.from_geojson(table.cells["geometry"][1]).length == pytest.approx(np.pi, 1e-3)
+    collection = np.array([struct.pack("<BII", 1, 7, 1) + arc], object)
+    pyogrio.raw.write(tmp_path / "b.gpkg", collection, [], [], geometry_type="Unknown", crs=FEET)
+    assert read(None, "b.gpkg").notes[0].endswith("was left out: 1.")
     geo = {"primary_column": "g", "columns": {"g": {}}}
     frame = pl.DataFrame({"g": [struct.pack("<BI3d", 1, 2001, 7, 8, 9), wkb[0]]})
     frame.write_parquet(tmp_path / "a.parquet", metadata={"geo": json.dumps(geo)})

@@ -11,7 +11,8 @@ import densiscope
 from densiscope import cli
 from densiscope.api import InputError, Kind, Role
 from densiscope.prepare.columns import numbers_of
-from densiscope.prepare.times import date_seconds
+from densiscope.prepare.time_texts import parse_times
+from densiscope.prepare.times import seconds_of
 
 
 def quoted(header, *rows):
@@ -292,11 +293,11 @@ def test_a_vector_for_each_word_in_json(read):
     assert table.cells.row(1) == ("bb", 0.5, 2)
 
 
-def test_polygons_are_clustered_on_their_properties(read, tmp_path):
+def test_polygons_are_clustered_on_their_position(read, tmp_path):
     shape = {"type": "Polygon", "coordinates": [[[0, 0], [1, 0], [1, 1], [0, 0]]]}
     features = [{"type": "Feature", "geometry": shape, "properties": {"a": a}} for a in (1.5, 9)]
     table = read(json.dumps({"type": "FeatureCollection", "features": features}), "a.geojson")
-    assert table.features == ("a",)
+    assert table.features == ("longitude", "latitude")
     cli.main(["cluster", str(tmp_path / "a.geojson"), "-o", str(tmp_path / "b.geojson")])
     assert json.loads((tmp_path / "b.geojson").read_text())["features"][1]["geometry"] == shape
 
@@ -321,4 +322,4 @@ def test_dates_in_the_usual_form_and_others_among_them():
     texts = pl.Series(
         ["1970-01-02 00:00:01", None, "70-1-3", "1970-01-01 01:00+01", "1970-02-30 00:00:00"]
     )
-    assert date_seconds(texts, "ymd").to_list() == [86401, None, 172800, 0, None]
+    assert seconds_of(parse_times(texts, "ymd").utc).to_list() == [86401, None, 172800, 0, None]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,7 +26,7 @@ _DEGREES = (
 )
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _WKT_POINT = (
-    rf"(?i)^\s*(?:SRID=(?<srid>\d+);\s*)?POINT\s*(?:ZM?|(?<measured>M))?\s*"
+    rf"(?i)^\s*(?:SRID=\d+;\s*)?POINT\s*(?:ZM?|(?<measured>M))?\s*"
     rf"\(\s*(?<x>{_NUMBER})\s+(?<y>{_NUMBER})(?:\s+(?<z>{_NUMBER}))?(?:\s+{_NUMBER})?\s*\)\s*$"
 )
 _DECIMAL_PAIR = rf"(?:^|[(\[])\s*(?<first>{_NUMBER})\s*[,; ]\s*(?<second>{_NUMBER})\s*[)\]]?\s*$"
@@ -33,11 +35,22 @@ _FAR_DEGREES = 1.0
 _WIDEST_GRID_DEGREES = 30.0
 
 
-class Places(NamedTuple):
-    """The x, y and perhaps z that were taken out of one column."""
+class Places:
+    """The x, y and perhaps z that one column holds, and their coordinate system.
 
-    axes: list[pl.Series]
-    crs: str | None
+    They are read on first use, as shapes are slow to parse and a table may have another position.
+    """
+
+    def __init__(self, read: Callable[[], tuple[list[pl.Series], str | None]]) -> None:
+        self._read = cache(read)
+
+    @property
+    def axes(self) -> list[pl.Series]:
+        return self._read()[0]
+
+    @property
+    def crs(self) -> str | None:
+        return self._read()[1]
 
 
 def holds_degrees(sample: pl.Series, *, is_named_as_axis: bool) -> bool:
@@ -81,23 +94,17 @@ def hemisphere_signs(column: pl.Series) -> pl.Series | None:
 
 
 def parse_places(sample: pl.Series, column: pl.Series) -> Places | None:
-    """The coordinates in a column of WKT points or of "(latitude, longitude)" cells."""
+    """The coordinates in a column of geometries, such as WKT, or of "(lat, lon)" cells."""
     import polars as pl
 
     def parts_of(pattern: str) -> pl.DataFrame:
         return column.cast(pl.String).str.strip_chars().str.extract_groups(pattern).struct.unnest()
 
-    if sample.str.contains(_WKT_POINT).sum() * 2 >= len(sample) > 0:
-        parts = parts_of(_WKT_POINT)
-        x, y, z = parts.select("x", "y", z=pl.when(pl.col("measured").is_null()).then("z")).cast(
-            pl.Float64
-        )
-        srid = parts["srid"].drop_nulls().first()
-        crs = f"EPSG:{srid!s}" if srid else Position.WGS84 if could_be_degrees(x, y) else None
-        return Places([x, y, z][: 2 + bool(z.count())], crs)
+    if _holds_geometries(sample):
+        return Places(lambda: _read_geometries(column.cast(pl.String)))
     if mostly(sample.str.contains(_LETTERED_PAIR)):
         y, x = map(parse_degrees, parts_of(_LETTERED_PAIR))
-        return Places([x, y], Position.WGS84) if could_be_degrees(x, y) else None
+        return Places(lambda: ([x, y], Position.WGS84)) if could_be_degrees(x, y) else None
     pairs = sample.str.contains(_DECIMAL_PAIR) & sample.str.contains(r"\.\d\d")
     if not (names.is_like(column.name, names.PLACE) and mostly(pairs)):
         return None
@@ -108,7 +115,44 @@ def parse_places(sample: pl.Series, column: pl.Series) -> Places | None:
         del orders[0]
     elif len(orders) == 2 and "lat" not in column.name.lower() and sample[0].startswith("["):
         return None  # GeoJSON puts longitude first in square brackets, and people put it second.
-    return Places(list(orders[0]), Position.WGS84) if orders else None
+    return Places(lambda: (list(orders[0]), Position.WGS84)) if orders else None
+
+
+def _holds_geometries(sample: pl.Series) -> bool:
+    """Whether at least half of the texts are WKT, GeoJSON geometries or hexadecimal WKB."""
+    if sample.str.contains(_WKT_POINT).sum() * 2 >= len(sample) > 0:
+        return True
+    likely = sample.filter(sample.str.contains(Position.SHAPE_TEXT))
+    if not len(likely) * 2 >= len(sample) > 0:
+        return False
+    # Other JSON may have "coordinates" too, so a few cells are tried.
+    return any(shape is not None for shape in Position.parse_shapes(sample_of(likely, 10)))
+
+
+def _read_geometries(texts: pl.Series) -> tuple[list[pl.Series], str | None]:
+    """The axes of each point, or of a point on each shape, and their coordinate system."""
+    import polars as pl
+
+    # Points in WKT are by far the most common, and a pattern reads them faster than shapely.
+    parts = texts.str.extract_groups(_WKT_POINT).struct.unnest()
+    height = pl.when(pl.col("measured").is_null()).then("z")
+    axes = parts.select("x", "y", z=height).cast(pl.Float64).get_columns()
+    srid = texts.str.extract(r"(?i)^\s*SRID=([1-9]\d*);").drop_nulls().first()
+    rows = (axes[0].is_null() & texts.str.contains(Position.SHAPE_TEXT)).arg_true()
+    if len(rows):
+        import shapely
+
+        shapes = Position.parse_shapes(texts[rows])
+        srid = srid or max(shapely.get_srid(shapes).max(), 0)
+        may_be_degrees = not srid or Position("", "", crs=f"EPSG:{srid!s}").is_geographic
+        points = Position.points_on_shapes(shapes, may_be_degrees=may_be_degrees)
+        axes = [
+            axis.scatter(rows, values).fill_nan(None)
+            for axis, values in zip(axes, points.T, strict=True)
+        ]
+    x, y, z = axes
+    crs = f"EPSG:{srid!s}" if srid else Position.WGS84 if could_be_degrees(x, y) else None
+    return ([x, y, z] if z.count() else [x, y]), crs
 
 
 def could_be_degrees(longitudes: pl.Series, latitudes: pl.Series) -> bool:

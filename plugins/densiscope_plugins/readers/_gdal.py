@@ -19,7 +19,7 @@ import pyogrio
 
 from densiscope.api import Table, checkpoint, require_memory
 from densiscope_plugins.readers._faults import unreadable_on
-from densiscope_plugins.readers._geometry import as_times, map_table
+from densiscope_plugins.readers._geometry import as_times, map_table, wkb_geometries
 from densiscope_plugins.readers._typed import typed_table
 
 _FAULTS = (
@@ -40,7 +40,7 @@ class Layer:
     geometries: pl.Series | None
     crs: str | None
     id_name: str | None
-    json_names: frozenset[str]
+    json_attributes: frozenset[int]
     reread: Callable[[], Any]  # Gives the geometries again, with straight lines for curves.
 
     def table(self) -> Table:
@@ -52,9 +52,14 @@ class Layer:
             table = self._with(pl.Series(self.reread().tolist(), dtype=pl.Binary))
             return replace(table, notes=(*table.notes, "Curves were read as many short lines."))
 
-    def _with(self, geometries: pl.Series) -> Table:
+    def _with(self, wkb: pl.Series) -> Table:
+        geometries = wkb_geometries(wkb, self.crs)
         return map_table(
-            self.attributes, geometries, self.crs, id_name=self.id_name, json_names=self.json_names
+            self.attributes,
+            geometries,
+            self.crs,
+            id_name=self.id_name,
+            json_attributes=self.json_attributes,
         )
 
 
@@ -93,6 +98,6 @@ def read_layer(source: str, layer: str | None, *, with_ids: bool = False, **opti
         geometries,
         None if _UNDEFINED_CRS.match(about["crs"] or "") else about["crs"],
         columns[0].name if with_ids else None,
-        frozenset(name for name, subtype in subtypes.items() if subtype == "OFSTJSON"),
+        frozenset(at for at, each in enumerate(columns) if subtypes.get(each.name) == "OFSTJSON"),
         lambda: pyogrio.raw.read(source, layer, columns=[])[2],
     )

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import pyogrio
 
@@ -32,10 +32,18 @@ def read(path: Path, layer: str | None) -> Table:
         )
 
 
+def sqlite_uri(path: PurePath) -> str:
+    """An absolute path as a URI that SQLite opens.
+
+    SQLite refuses a host, so the server of a Windows share has to be part of the URI's path.
+    """
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
+
+
 def _refuse_links(path: Path) -> None:
     """Raise if a table takes its rows from elsewhere. SQLite raises if the file is cut short."""
     has_journal = Path(f"{path.resolve()}-wal").exists()
-    address = f"{path.resolve().as_uri()}?{'mode=ro' if has_journal else 'immutable=1'}"
+    address = f"{sqlite_uri(path.resolve())}?{'mode=ro' if has_journal else 'immutable=1'}"
     with closing(sqlite3.connect(address, uri=True)) as database:
         tables = dict(database.execute("SELECT name, sql FROM sqlite_master"))
     if "gpkg_contents" not in tables:

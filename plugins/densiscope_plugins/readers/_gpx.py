@@ -12,10 +12,10 @@ from pathlib import Path
 import polars as pl
 
 from densiscope.api import Position, Table
-from densiscope_plugins.readers._geometry import as_times, map_table, point_wkb
+from densiscope_plugins.readers._geometry import Geometries, as_times, map_table
 from densiscope_plugins.readers._layers import read_chosen
 from densiscope_plugins.readers._records import Fields
-from densiscope_plugins.readers._xml import parsed_blocks
+from densiscope_plugins.readers._xml import parse_xml
 
 _LAYERS = {"wpt": "waypoints", "trkpt": "track_points", "rtept": "route_points"}
 _LINES = {"trk": "track", "rte": "route"}
@@ -75,8 +75,7 @@ class _Points:
 
 def read(path: Path, layer: str | None) -> Table:
     points = _Points()
-    for _ in parsed_blocks(path, "gpx", points.start, points.end, points.characters):
-        pass
+    parse_xml(path, "gpx", points.start, points.end, points.characters)
     kinds = {name: "Point" for name, fields in points.layers.items() if fields.count}
     return read_chosen(path, kinds, layer, lambda name: _table(points.layers[name]))
 
@@ -92,10 +91,10 @@ def _table(fields: Fields) -> Table:
         name: pl.Series(name, cells + [None] * (fields.count - len(cells)), pl.String)
         for name, cells in fields.values.items()
     }
-    axes = pl.DataFrame([columns.pop(_LONGITUDE), columns.pop(_LATITUDE)])
+    axes = pl.DataFrame({"x": columns.pop(_LONGITUDE), "y": columns.pop(_LATITUDE)})
     axes = axes.select(pl.all().str.strip_chars().cast(pl.Float64, strict=False))
     attributes = [_typed(column) for column in columns.values()]
-    return map_table(attributes, point_wkb(axes), Position.WGS84)
+    return map_table(attributes, Geometries(axes), Position.WGS84)
 
 
 def _typed(texts: pl.Series) -> pl.Series:

@@ -2,14 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from densiscope.api import Column, InputError, Table, checkpoint, require_memory
+from densiscope_plugins.readers._typed import typed_table
 
+_GEOMETRY_TYPES = (
+    *("Point", "LineString", "Polygon"),
+    *("MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection"),
+)
 _USUAL_KEYS = ("data", "records", "results", "rows", "items", "features")
 _MOST_ITEMS_IN_AN_ENVELOPE = 3
 _FEWEST_KEYED_ROWS = 6
@@ -50,29 +55,65 @@ def table_of_records(document: Any, file_name: str) -> Table:
         notes.append(f"The rows are those under {place!r}.")
     if records is None:
         raise InputError(f"{file_name} holds no list of records and no GeoJSON features.")
-    fields = Fields(len(records))
-    for record in records:
-        fields.add(_flattened(record))
+    fields = _fields_of(records, ())
+    # A field that has both points and other geometries must stay one column.
+    mixed = [
+        name
+        for name, values in fields.values.items()
+        if f"{name}.longitude" in fields.values and any(map(is_geometry, values))
+    ]
+    if mixed:
+        fields = _fields_of(records, mixed)
     if not fields.values:
         raise InputError(f"{file_name} has no rows of data.")
-    return replace(table_of_columns(list(fields.values.items()), fields.count), notes=tuple(notes))
+    columns, json_places = json_columns(list(fields.values.items()), fields.count)
+    table = with_quoted_numbers(typed_table(columns))
+    described = {
+        name: Column(
+            name_in_file=None if name == column.name else column.name,
+            is_json=at in json_places,
+        )
+        for at, (name, column) in enumerate(zip(table.cells.columns, columns, strict=True))
+    }
+    return replace(table, columns=described, notes=tuple(notes))
 
 
-def table_of_columns(columns: list[tuple[str, list[Any]]], length: int) -> Table:
-    """A table from names and JSON values. A column of mixed or nested values becomes text."""
-    own_names = [name.encode(errors="replace").decode() for name, _ in columns]
-    cells, described = [], {}
-    for name, own, (_, values) in zip(
-        Table.unique_names(own_names), own_names, columns, strict=True
-    ):
+def json_columns(
+    columns: list[tuple[str, list[Any]]], length: int
+) -> tuple[list[pl.Series], set[int]]:
+    """A series for each name and its JSON values, and the places of those that became JSON text.
+
+    A column of mixed or nested values becomes text.
+    """
+    found, json_places = [], set()
+    for name, values in columns:
         series, is_json = _series(values + [None] * (length - len(values)))
-        cells.append(series.alias(name))
-        described[name] = Column(name_in_file=None if name == own else own, is_json=is_json)
-    table = Table.from_frame(pl.DataFrame(cells))
-    # A column is still numeric when its numbers are in quotes, or stand beside "n/a".
+        found.append(series.alias(name.encode(errors="replace").decode()))
+        if is_json:
+            json_places.add(len(found) - 1)
+    return found, json_places
+
+
+def with_quoted_numbers(table: Table) -> Table:
+    """The table with numbers for each column whose numbers are in quotes, or stand beside "n/a"."""
     texts = table.cells.select(pl.selectors.string().cast(pl.Float64, strict=False))
     numeric = [column for column in texts if column.count() * 2 > table.cells[column.name].count()]
-    return replace(table, numbers=pl.DataFrame([*table.numbers, *numeric]), columns=described)
+    return replace(table, numbers=pl.DataFrame([*table.numbers, *numeric]))
+
+
+def is_geometry(value: Any) -> bool:
+    """Whether a JSON value is a GeoJSON geometry."""
+    if not isinstance(value, dict) or value.get("type") not in _GEOMETRY_TYPES:
+        return False
+    member = "geometries" if value["type"] == "GeometryCollection" else "coordinates"
+    return isinstance(value.get(member), list)
+
+
+def _fields_of(records: list[Any], kept_whole: Collection[str]) -> Fields:
+    fields = Fields(len(records))
+    for record in records:
+        fields.add(_flattened(record, kept_whole))
+    return fields
 
 
 def _find_records(document: Any) -> list[Any] | None:
@@ -134,19 +175,26 @@ def _lists_in(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, li
             yield prefix + key, item
 
 
-def _flattened(record: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A record's fields, with those of an inner object named as in `place.lat`."""
+def _flattened(
+    record: Any, kept_whole: Collection[str], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """A record's fields, with those of an inner object named as in `place.lat`.
+
+    A GeoJSON point gives its coordinates, unless its field is in `kept_whole`.
+    """
     if not isinstance(record, dict):
         yield from ((f"column {at}", cell) for at, cell in enumerate(_cells_of(record), 1))
         return
     for key, value in record.items():
-        if isinstance(value, dict) and value.get("type") == "Point" and "coordinates" in value:
+        if not isinstance(value, dict) or prefix + key in kept_whole:
+            yield prefix + key, value
+        elif value.get("type") == "Point" and "coordinates" in value:
             axes = (f"{prefix}{key}.{axis}" for axis in ("longitude", "latitude", "altitude"))
             yield from zip(axes, _cells_of(value["coordinates"]), strict=False)
-        elif isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
+        elif is_geometry(value):
             yield prefix + key, value
+        else:
+            yield from _flattened(value, kept_whole, f"{prefix}{key}.")
 
 
 def _series(values: list[Any]) -> tuple[pl.Series, bool]:

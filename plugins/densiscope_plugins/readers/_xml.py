@@ -1,7 +1,7 @@
 """Parsing an XML file in one pass, a block of text at a time."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from xml.parsers import expat
 
@@ -12,16 +12,16 @@ _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding=["']([-\w]+)""")
 
 
-def parsed_blocks(
+def parse_xml(
     path: Path,
     root: str,
-    start: Callable[[str, dict[str, str]], object] | None = None,
-    end: Callable[[str], object] | None = None,
-    characters: Callable[[str], object] | None = None,
-) -> Iterator[str]:
-    """Call the handlers on what is inside the element `root`, and yield the text as it goes.
+    start: Callable[[str, dict[str, str]], object],
+    end: Callable[[str], object],
+    characters: Callable[[str], object],
+) -> None:
+    """Call the handlers on the document, whose outermost element must be `root`.
 
-    The text lacks the XML declaration. A file that is cut short or has entities is refused.
+    A file that is cut short or has entities is refused.
     """
     with path.open("rb") as file:
         declared = _DECLARED_ENCODING.match(file.read(200))
@@ -30,10 +30,11 @@ def parsed_blocks(
     text = Text(path, None if encoding and encoding.lower().startswith("utf-16") else encoding)
     parser = expat.ParserCreate()
 
-    def check_root(tag: str, _: object) -> None:
+    def check_root(tag: str, attributes: dict[str, str]) -> None:
         if tag.rpartition(":")[2] != root:
             raise InputError(f"{path.name} is not {root.upper()}: it begins with <{tag}>.")
         parser.StartElementHandler = start
+        start(tag, attributes)
 
     def refuse_entities(*_: object) -> None:
         raise InputError(f"{path.name} declares XML entities, which are not read.")
@@ -43,9 +44,7 @@ def parsed_blocks(
     parser.EndElementHandler, parser.CharacterDataHandler = end, characters
     try:
         for number, block in enumerate(text.blocks()):
-            block = block if number else _DECLARATION.sub("", block)
-            parser.Parse(block)
-            yield block
+            parser.Parse(block if number else _DECLARATION.sub("", block))
         parser.Parse("", True)
     except expat.ExpatError as error:
         raise InputError(f"{path.name} is cut short, or is not {root.upper()}: {error}.") from None

@@ -1,6 +1,7 @@
 """Writing one layer with GDAL."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyogrio
 
-from densiscope.api import InputError, Table, checkpoint
+from densiscope.api import Cancelled, InputError, Table
 from densiscope_plugins.readers._crs import crs_in_file
 from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, slices
 
@@ -29,13 +30,25 @@ def write_layer(
     def as_arrow(some: pl.DataFrame) -> Any:
         return some.to_arrow(compat_level=pl.CompatLevel.oldest())
 
-    parts = slices(rows, min(CELLS_AT_A_TIME, _ROWS_AT_A_TIME * rows.width))
-    batches = (batch for some in parts for batch in as_arrow(some).to_batches())
-    stream = pa.RecordBatchReader.from_batches(as_arrow(rows.clear()).schema, batches)
+    interruptions: list[BaseException] = []
+
+    def batches() -> Iterator[Any]:
+        try:
+            yield None
+            for some in slices(rows, min(CELLS_AT_A_TIME, _ROWS_AT_A_TIME * rows.width)):
+                yield from as_arrow(some).to_batches()
+        except (Exception, Cancelled, KeyboardInterrupt) as error:
+            interruptions.append(error)  # GDAL reports Cancel or Ctrl+C as an error of its own.
+            raise
+
+    # Ctrl+C is raised where Python next runs, so the generator must already be inside its `try`.
+    next(started := batches())
+    stream = pa.RecordBatchReader.from_batches(as_arrow(rows.clear()).schema, started)
     crs = crs_in_file(crs)
     try:
         with warnings.catch_warnings(action="ignore"):
             pyogrio.write_arrow(stream, str(path), geometry_name=name, crs=crs, **options)
     except RuntimeError as error:
-        checkpoint()  # GDAL turns a Cancel inside the stream into an error of its own.
+        if interruptions:
+            raise interruptions[0] from None
         raise InputError(f"The rows cannot be written as {options['driver']}: {error}") from None

@@ -1,4 +1,4 @@
-"""Writing GeoJSON, with each feature's id, shape, height and nested properties as they came."""
+"""Writing GeoJSON, as RFC 7946 asks, with each feature's id, shape and nested properties."""
 
 import json
 from collections.abc import Mapping
@@ -7,29 +7,38 @@ from typing import BinaryIO
 
 import polars as pl
 
-from densiscope.api import Column, Export, Position
+from densiscope.api import Array, Column, Export, InputError, Position, checkpoint
 from densiscope_plugins.writers._frames import CELLS_AT_A_TIME, flat, slices, typed
 from densiscope_plugins.writers._geometry import (
+    anticlockwise,
     attribute_titles,
     coordinates_of,
     crs_of,
+    in_degrees,
+    known_crs,
+    parsed_without_measures,
     point_texts,
+    shape_texts,
     shapes_of,
 )
 
+_SHAPES_AT_A_TIME = 2000
 _POINT = '{"type":"Point","coordinates":[', "]}"
 # With no coordinate system at all, a map program would take plain x and y for degrees.
 _NO_CRS = 'LOCAL_CS["Unknown",UNIT["unknown",1]]'
 
 
 def write(export: Export, file: BinaryIO) -> None:
-    position, coordinates = export.position, coordinates_of(export)
+    placed = _in_wgs84(export)
+    coordinates, shapes = coordinates_of(placed), _shapes(placed)
     frame, columns = typed(export), export.source.columns if export.source else {}
     raw = {c.name for c in frame if c.dtype.is_nested() or columns.get(c.name, Column()).is_json}
-    titles, shapes, id_name = attribute_titles(export), _shapes(export), position and position.id
+    # Coordinates that were converted stay among the properties.
+    titles = attribute_titles(export, keep_axes=placed.position != export.position)
+    id_name = export.position and export.position.id
     if id_name:
         del titles[id_name]
-    file.write(f'{{"type":"FeatureCollection",{_crs_member(crs_of(export))}"features":['.encode())
+    file.write(f'{{"type":"FeatureCollection",{_crs_member(crs_of(placed))}"features":['.encode())
     done = 0
     for rows in map(flat, slices(frame, CELLS_AT_A_TIME // 2)):
         geometry = shapes.slice(done, rows.height)
@@ -44,9 +53,22 @@ def write(export: Export, file: BinaryIO) -> None:
         members.append('"geometry":' + pl.lit(geometry.fill_null("null")))
         members.append('"properties":{' + _members(titles, raw) + "}")
         features = "\n{" + pl.concat_str(members, separator=",", ignore_nulls=True) + "}"
-        file.write(b"," * bool(done) + rows.select(features.str.join(",")).item().encode())
+        if done:
+            file.write(b",")
+        file.write(rows.select(features.str.join(",")).item().encode())
         done += rows.height
     file.write(b"\n]}\n")
+
+
+def _in_wgs84(export: Export) -> Export:
+    """The export in WGS 84, or as it is if its coordinates cannot be converted."""
+    if not known_crs(export):
+        return export
+    try:
+        return in_degrees(export, "GeoJSON")
+    except InputError as error:
+        export.notes.append(f"The coordinates were written as they are. {error}")
+        return export
 
 
 def _crs_member(crs: str | None) -> str:
@@ -58,13 +80,25 @@ def _crs_member(crs: str | None) -> str:
 
 def _shapes(export: Export) -> pl.Series:
     """The GeoJSON of each row that is more than its coordinates, and null for the others."""
-    if export.position and export.position.shape:
-        return export.frame[export.position.shape]
+    is_geojson = export.shapes is None and export.position and export.position.shape
+    if is_geojson and (texts := shape_texts(export)) is not None:
+        # Only polygons may need their rings turned. Other shapes stay as they came, valid or not.
+        rows = texts.str.contains("Polygon", literal=True).arg_true()
+        polygons = _as_geojson(parsed_without_measures(export, texts[rows]))
+        return texts.clone().scatter(rows, polygons.fill_null(texts[rows]))
     if (shapes := shapes_of(export)) is None:
         return pl.repeat(None, export.frame.height, dtype=pl.String, eager=True)
+    return _as_geojson(shapes)
+
+
+def _as_geojson(shapes: Array) -> pl.Series:
     import shapely
 
-    return pl.Series(shapely.to_geojson(shapes).tolist(), dtype=pl.String)
+    texts = []
+    for start in range(0, len(shapes), _SHAPES_AT_A_TIME):
+        checkpoint(start / len(shapes))
+        texts += list(shapely.to_geojson(anticlockwise(shapes[start : start + _SHAPES_AT_A_TIME])))
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _members(titles: Mapping[str, str], raw: set[str]) -> pl.Expr:

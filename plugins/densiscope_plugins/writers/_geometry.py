@@ -13,6 +13,10 @@ _TYPES = (
     *("Unknown", "Point", "LineString", "Polygon"),
     *("MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection"),
 )
+_MEASURES = r'(\[|"coordinates":)\s*\[([-+\d.eE ]+,){3}'
+"""A pattern for GeoJSON whose positions have a fourth number."""
+_NEAR_OR_PAST_180 = r"(?:[\[(]|^[^{].*,)\s*-?(1[5-9]|[23]\d)\d\b|^\s*01"
+"""A pattern for WKT or GeoJSON with a longitude of 150 or more, and for any WKB."""
 
 
 def crs_of(export: Export) -> str | None:
@@ -63,24 +67,61 @@ def point_texts(coordinates: pl.DataFrame, before: str, after: str) -> pl.Series
     return coordinates.select(pl.when(pl.col("x").is_not_null()).then(point)).to_series()
 
 
+def shape_texts(export: Export) -> pl.Series | None:
+    """The text of each row that is more than its coordinates, and null for the others.
+
+    A map's shapes are GeoJSON. Those of a table are the cells that its position was taken from.
+    """
+    position, source = export.position, export.source
+    if position and position.shape:
+        return export.frame[position.shape]
+    name = position and source and source.columns.get(position.x, Column()).made_from
+    if not name or name not in export.frame or export.coordinates is None:
+        return None
+    if export.frame[name].dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return None
+    texts = export.frame[name].cast(pl.String)
+    is_point = texts.str.contains(r"(?i)^\s*(SRID=\d+;\s*)?POINT")
+    is_shape = (
+        texts.str.contains(Position.SHAPE_TEXT) & ~is_point & export.coordinates[:, 0].is_not_null()
+    )
+    return texts.scatter((~is_shape).arg_true(), None) if is_shape.any() else None
+
+
 def shapes_of(export: Export) -> Array | None:
     """A shapely geometry for each row that is more than its coordinates. None if no row can be."""
-    if export.shapes is None and not (export.position and export.position.shape):
+    if export.shapes is not None:
+        return anticlockwise(np.asarray(export.shapes, object))
+    if (texts := shape_texts(export)) is None:
         return None
     import shapely
 
-    if export.shapes is not None:
-        # GeoJSON and KML want outer rings to run anticlockwise.
-        oriented: Array = shapely.orient_polygons(np.asarray(export.shapes, object))
-        return oriented
-    assert export.position and export.position.shape
-    texts = export.frame[export.position.shape]
-    shapes: Array = shapely.from_geojson(texts.to_numpy(), on_invalid="ignore")
+    shapes = parsed_without_measures(export, texts)
     if len(broken := np.flatnonzero(shapely.is_missing(shapes) & texts.is_not_null().to_numpy())):
         raise InputError(
             f"The geometry of row {broken[0] + 1:,} is not valid. Only GeoJSON can keep it."
         )
     return shapes
+
+
+def parsed_without_measures(export: Export, texts: pl.Series) -> Array:
+    """Parse shapes to x, y and z. The export gets a note if that leaves numbers out."""
+    import shapely
+
+    shapes, note = Position.parse_shapes(texts), "The shapes' measures (M) were left out."
+    is_measured = shapely.has_m(shapes)
+    shapes[is_measured] = shapely.transform(shapes[is_measured], np.asarray, include_z=None)
+    if (is_measured.any() or texts.str.contains(_MEASURES).any()) and note not in export.notes:
+        export.notes.append(note)
+    return shapes
+
+
+def anticlockwise(shapes: Array) -> Array:
+    """The shapes with outer rings anticlockwise and holes clockwise, as GeoJSON and KML ask."""
+    import shapely
+
+    oriented: Array = shapely.orient_polygons(shapes)
+    return oriented
 
 
 def geometries_of(export: Export) -> tuple[pl.Series, pl.Series]:
@@ -117,8 +158,13 @@ def in_degrees(export: Export, label: str) -> Export:
             f"{label} needs longitude and latitude, and the rows' coordinate system is not known. "
             "Set crs when you open the file, or export to GeoPackage."
         )
-    coordinates = coordinates_of(export)
-    if crs == Position.WGS84 and export.metres_per_z == 1 and not _has_shapes_past_180(export):
+    coordinates, off_globe = coordinates_of(export), 0
+    if Position("", "", crs=crs).is_geographic:
+        export = _cut_at_180(export)
+        if coordinates is not None and (off_globe := int((coordinates["y"].abs() > 90).sum())):
+            coordinates = coordinates.select(pl.when(pl.col("y").abs() <= 90).then(pl.all()))
+            export.notes.append(f"Rows beyond the poles, which have no geometry: {off_globe:,}.")
+    if crs == Position.WGS84 and export.metres_per_z == 1 and not off_globe:
         if coordinates is None or not (coordinates["x"].abs() > 180).any():
             return export
         return replace(export, coordinates=_within_180(coordinates))
@@ -159,13 +205,28 @@ def _within_180(coordinates: pl.DataFrame) -> pl.DataFrame:
     return coordinates.with_columns(pl.when(x.abs() > 180).then(turned).otherwise(x))
 
 
-def _has_shapes_past_180(export: Export) -> bool:
-    # Parsing every shape is slow, so their text is first searched for such a longitude.
-    texts = export.frame[name] if (name := export.position and export.position.shape) else None
-    if texts is not None and not texts.str.contains(r"\[\s*-?(1[89]|[23]\d)\d\b").any():
-        return False
-    if (shapes := shapes_of(export)) is None:
-        return False
+def _cut_at_180(export: Export) -> Export:
+    """An export in degrees, with its shapes moved to within 180, and cut where they cross that."""
+    if export.shapes is None:
+        # Parsing every shape is slow, so their text is first searched for a large longitude.
+        texts = shape_texts(export)
+        if texts is None or not texts.str.contains(_NEAR_OR_PAST_180).any():
+            return export
     import shapely
 
-    return bool((np.abs(shapely.bounds(shapes)[:, ::2]) > 180).any())
+    from densiscope_plugins.writers._antimeridian import cut_at_antimeridian
+
+    shapes = shapes_of(export)
+    assert shapes is not None
+    crosses = Position.crosses_antimeridian(shapes)
+    reach = np.abs(shapely.bounds(shapes).reshape(-1, 4)[:, ::2]).max(axis=1)
+    for row in np.flatnonzero(crosses | (reach > 180)):
+        if crosses[row] or reach[row] > 180 + 1e-9:
+            shapes[row] = cut_at_antimeridian(shapes[row], unwrap=crosses[row])
+        else:  # Only rounding took it past the line, and a cut would leave a sliver.
+            shapes[row] = shapely.transform(shapes[row], _clipped_to_180, include_z=None)
+    return replace(export, shapes=shapes)
+
+
+def _clipped_to_180(corners: Array) -> Array:
+    return np.column_stack([corners[:, 0].clip(-180, 180), corners[:, 1:]])

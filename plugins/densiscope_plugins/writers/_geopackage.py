@@ -3,13 +3,12 @@
 import re
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import polars as pl
 import polars.selectors as cs
 
-from densiscope.api import Export, InputError
+from densiscope.api import Export, InputError, temporary_folder
 from densiscope_plugins.writers._frames import (
     distinct_in_any_case,
     flat,
@@ -33,7 +32,7 @@ def write(export: Export, file: BinaryIO) -> None:
     kinds = type_names(types)
     own_id = export.position and export.position.id
     key = own_id if own_id and _is_key(frame.get_column(own_id, default=None)) else None
-    with TemporaryDirectory(prefix="densiscope-") as folder:  # GDAL cannot write to an open file.
+    with temporary_folder() as folder:  # GDAL cannot write to an open file.
         write_layer(
             path := Path(folder, "layer.gpkg"),
             frame,

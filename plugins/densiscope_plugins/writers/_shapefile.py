@@ -12,12 +12,11 @@ import zipfile
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
 import polars as pl
 
-from densiscope.api import Export, InputError, checkpoint
+from densiscope.api import Export, InputError, checkpoint, temporary_folder
 from densiscope_plugins.readers._shapefile import NAMES_FILE
 from densiscope_plugins.writers._frames import (
     endings,
@@ -27,7 +26,12 @@ from densiscope_plugins.writers._frames import (
     slices,
 )
 from densiscope_plugins.writers._gdal import write_layer
-from densiscope_plugins.writers._geometry import attributes_of, geometries_of, known_crs
+from densiscope_plugins.writers._geometry import (
+    attributes_of,
+    geometries_of,
+    known_crs,
+    shape_texts,
+)
 
 # A shapefile holds one kind of geometry. These are by WKB type, with GDAL's name for each.
 _KINDS = {
@@ -51,6 +55,11 @@ class _Field(NamedTuple):
 
 def write(export: Export, file: BinaryIO) -> None:
     frame, (geometries, types) = in_plain_numbers(attributes_of(export)), geometries_of(export)
+    is_from_a_map = export.position and export.position.is_geometry
+    if not is_from_a_map and (texts := shape_texts(export)) is not None:
+        # A table's cell of WKT is often too long for a field, and the geometry holds its shape.
+        too_long = (texts.str.len_bytes() > _TEXT_BYTES).arg_true()
+        frame = frame.with_columns(frame[texts.name].cast(pl.String).scatter(too_long, None))
     if (types % 1000 == _COLLECTION).any():
         raise InputError(f"A shapefile cannot hold a collection of geometries. {_INSTEAD}")
     fields, names = [_field(column) for column in frame], _short_names(frame.columns)
@@ -65,7 +74,7 @@ def write(export: Export, file: BinaryIO) -> None:
         for place, (kind, rows) in enumerate(parts.items()):
             rows = rows.fill_null(not place)  # Rows with no geometry go with the first kind.
             stem = export.stem if len(parts) == 1 else f"{export.stem}-{kind}"
-            geometry_type = _KINDS[kind][1] + " Z" * (types.filter(rows) > 1000).any()
+            geometry_type = _KINDS[kind][1] + (" Z" if (types.filter(rows) > 1000).any() else "")
             _add_shapes(archive, stem, geometries.filter(rows), geometry_type, known_crs(export))
             some = [field._replace(texts=field.texts.filter(rows)) for field in fields]
             with archive.open(f"{stem}.dbf", "w") as member:
@@ -74,7 +83,7 @@ def write(export: Export, file: BinaryIO) -> None:
             if names != frame.columns:
                 archive.writestr(f"{stem}{NAMES_FILE}", _names_file(names, frame.columns))
     if changed := [pair for pair in zip(frame.columns, names, strict=True) if pair[0] != pair[1]]:
-        others = f", and {len(changed) - 1:,} more changed too" * (len(changed) > 1)
+        others = f", and {len(changed) - 1:,} more changed too" if len(changed) > 1 else ""
         export.notes.append(
             f"A shapefile's column names have at most {_NAME_BYTES} letters, so “{changed[0][0]}” "
             f"became “{changed[0][1]}”{others}. The archive lists the full names."
@@ -84,7 +93,7 @@ def write(export: Export, file: BinaryIO) -> None:
 def _add_shapes(
     archive: zipfile.ZipFile, stem: str, geometries: pl.Series, geometry_type: str, crs: str | None
 ) -> None:
-    with TemporaryDirectory(prefix="densiscope-") as folder:
+    with temporary_folder() as folder:
         path, driver = Path(folder, "layer.shp"), "ESRI Shapefile"
         write_layer(
             path, pl.DataFrame(), geometries, crs, driver=driver, geometry_type=geometry_type

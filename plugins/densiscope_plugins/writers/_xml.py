@@ -19,6 +19,11 @@ def element(tag: str, column: pl.Series, attributes: str = "") -> pl.Expr:
     return pl.concat_str(pl.lit(f"<{tag}{attributes}>"), text, pl.lit(f"</{tag}>"))
 
 
+def holds_xml_times(column: pl.Series) -> bool:
+    """Whether the column has dates with times, in the years that XML writes with four digits."""
+    return column.dtype == pl.Datetime and column.dt.year().is_between(1, 9999).all()
+
+
 def iso_times(times: pl.Series) -> pl.Series:
     """Times as XML has them. Those with a zone are in UTC."""
     if getattr(times.dtype, "time_zone", None):

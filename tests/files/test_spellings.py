@@ -27,6 +27,13 @@ MORNING = datetime(2024, 1, 31, 9, 30)
         ("31/01/2024 09.30.00", 0),
         ("January 31, 2024 at 9:30 am", 0),
         ("20240131T0930Z", 0),
+        ("31JAN2024:09:30:00", 0),
+        ("2024:01:31 09:30:00", 0),
+        ("2024-01-31_09-30-00", 0),
+        ("2024-01-31 09:30:00:000", 0),
+        ("2024年1月31日 9时30分", 0),
+        ("2024/1/31 上午 09:30:00", 0),
+        ("31 de enero de 2024 9:30 a. m.", 0),
     ],
 )
 def test_times(read, text, hours_ahead):
@@ -58,6 +65,10 @@ def test_seasons_are_no_months(read):
     [
         (("10142018", "1052019"), datetime(2018, 10, 14)),
         (("05012019", "20122019"), datetime(2019, 1, 5)),
+        (("14FEB2024", "15FEB2024"), datetime(2024, 2, 14)),
+        (("14 févr. 2024", "1 août 2024"), datetime(2024, 2, 14)),
+        (("31. März 2024", "1. Oktober 2024"), datetime(2024, 3, 31)),
+        (("2024-01-31 9 PM", "2024-01-31 10 AM"), datetime(2024, 1, 31, 21)),
         (("7/1/62", "7/31/06"), datetime(1962, 7, 1)),
     ],
 )
@@ -97,6 +108,18 @@ def test_ids(read, name, role):
 def test_positions(read, x, y):
     table = read(f"a,{y},{x}\n1,53.8,10.7\n5,53.5,10.3\n")
     assert table.features == (x, y) and table.position.is_geographic
+
+
+def test_degrees_in_whole_steps(read):
+    table = read("latitudeE7,longitudeE7\n401000000,-702000000\n402000000,-701000000\n")
+    assert table.position.is_geographic
+    assert table.numbers.select(table.features).row(0) == pytest.approx((-70.2, 40.1))
+
+
+def test_large_quantities_are_no_unix_times(read):
+    header = "uptime_ms,lifetime_revenue,end_balance,value_date"
+    table = read(f"{header}\n" + "1700000000,1600000000,1500000000,1700000000\n" * 3)
+    assert [each.kind for each in table.columns.values()] == [*[Kind.NUMBER] * 3, Kind.DATETIME]
 
 
 def test_ties_in_a_ranking_are_no_means(read):

@@ -24,6 +24,8 @@ def with_whole_degrees(table: Table, final: set[str]) -> Table:
             )
             continue
         axes = [numbers[name] for name in pair]
+        if (steps := names.steps_per_degree(pair[0])) > 1 and not places.could_be_degrees(*axes):
+            axes = [axis / steps for axis in axes]
         if not places.could_be_degrees(*axes):
             # Among decimal commas, 48.930 was taken for thousands.
             axes = [places.parse_degrees(table.cells[name]) for name in pair]

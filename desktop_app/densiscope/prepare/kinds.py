@@ -201,6 +201,10 @@ def _ticks_of_unix_times(numbers: pl.Series, *, is_named: bool) -> int:
 
     Without a name that speaks of time, the numbers must rise unevenly, as a log's times do.
     """
+    name = numbers.name
+    is_sure = names.is_like(name, names.TIMESTAMP) or names.is_like(name, names.DATE_LAST)
+    if names.is_like(name, names.QUANTITY) and not is_sure:
+        return 0
     if is_named:
         return unix_ticks_per_second(numbers)
     if len(numbers) < 10 or not (numbers[0] and numbers[0] >= 5e8):
@@ -208,7 +212,7 @@ def _ticks_of_unix_times(numbers: pl.Series, *, is_named: bool) -> int:
     of_ids = names.ID, names.ID_IF_ISSUED, names.THING_NUMBERED
     steps = numbers.head(1000).diff().drop_nulls()
     rises = mostly(steps > 0) and (steps != 1).any() and sample_of(numbers).drop_nulls().is_sorted()
-    is_time = rises and not any(names.is_like(numbers.name, each) for each in of_ids)
+    is_time = rises and not any(names.is_like(name, each) for each in of_ids)
     return unix_ticks_per_second(numbers) if is_time else 0
 
 

@@ -69,6 +69,12 @@ TIME = re.compile(
 CLOCK = re.compile(rf".*({_CLOCK_WORDS}).*")
 HOUR = _word(r"hour(?!s)|hr(?!s)")
 LENGTH_OF_TIME = _word(r"duration|elapsed|lap|total|net|chip|wait|waiting|travel|response|spent")
+# Beside a word for time, as in `lifetime_revenue` or `end_balance`, these make it a quantity.
+QUANTITY = _word(
+    r"(life|run|up|down|over|cpu) ?time|duration|elapsed|total|balance|revenue|sales|value|amount"
+    r"|price|cost|budget|cap|count|size|bytes|population|view"
+)
+DATE_LAST = _last_word(r"date|at|ts|(view|sales?|price) time")
 TIME_STEP = _word(r"t|time|frame|year|month|day")
 PLACE = re.compile(
     r"(.* )?(location|geo\w*|gps|coord\w*|lat\w*|lon\w*|lng\w*)( .*)?|.*(坐标|经纬度|位置)"
@@ -83,7 +89,7 @@ _NEGATIVE_HEMISPHERE = re.compile(
 )
 _LENGTH_UNIT = r"[kcmuµμn]?m|ft|feet|met(?:er|re)s?|microns?"
 _POSITION_WORD = (
-    r"pos(?:ition)?s?|coord[a-z]*|cent(?:roid|er|re)s?|loc(?:ation)?s?|points?|geom[a-z]*|utm|gps"
+    r"pos(?:ition)?s?|coord[a-z]*|cent(?:roid|er|re)s?|loc(?:ation)?s?|points?|geo(?:m[a-z]*)?|utm|gps"
     r"|坐标"
 )
 _COORDINATE_WORDS = re.compile(rf"(?:(?:{_POSITION_WORD}|{_LENGTH_UNIT}|px|pix(?:el)?s?) ?)*")
@@ -300,6 +306,12 @@ def stem_of_time(name: str) -> str:
 def counts_southwards_or_westwards(name: str) -> bool:
     """Whether it is like "Longitude (°W)"."""
     return bool(_NEGATIVE_HEMISPHERE.search(name))
+
+
+def steps_per_degree(name: str) -> int:
+    """10,000,000 for a name such as `latitudeE7`, which counts in whole steps, and otherwise 1."""
+    found = re.search(r"e([5-7])$", words_of(name))
+    return int(10 ** int(found[1])) if found else 1
 
 
 def minutes_and_seconds(name: str, names: Sequence[str]) -> list[str]:

@@ -46,8 +46,32 @@ _NAMED_MONTH = rf"(?:{'|'.join(_MONTH_NAMES)})[a-z]*"
 _RECENT_YEAR = r"(?:1[5-9]|2[01])\d\d"
 _MONTH_FIRST = rf"^(\d\d?[-/]|{_NAMED_MONTH}[-/., ]+)({_RECENT_YEAR})$"
 _MONTH_LAST = rf"^({_RECENT_YEAR})(?:[-/m年] ?| )(\d\d?|{_NAMED_MONTH})月?$"
+# The French, German, Spanish, Italian, Portuguese and Dutch months that do not start as in English.
+_OTHER_MONTH_NAMES = {
+    "jan": "ene(?:ro)?|gen(?:naio)?|jän(?:ner)?", "feb": "f[eé]v(?:r|rier|ereiro)?",
+    "mar": "mär|märz|mrz|mrt|maart", "apr": "avr(?:il)?|abr(?:il)?",
+    "may": "mai|maio|mag(?:gio)?|mei", "jun": "juin|giu(?:gno)?",
+    "jul": "juil(?:let)?|lug(?:lio)?", "aug": "ao[uû]t?|ago(?:sto)?",
+    "sep": "set(?:tembre|embro)?", "oct": "okt(?:ober)?|ott(?:obre)?|out(?:ubro)?",
+    "dec": "déc(?:embre)?|dez(?:ember|embro)?|dic(?:iembre|embre)?",
+}  # fmt: skip
 # Each rewrites a spelling, in lower case, towards one that `_DATES` and `_CLOCK` match.
 _RESPELLINGS = (
+    (r" de ", " "),  # 31 de enero de 2024
+    *(
+        (rf"([-/. ])(?:{its})([-/. ])", f"${{1}}{en}${{2}}")
+        for en, its in _OTHER_MONTH_NAMES.items()
+    ),
+    (r"^(\d\d?)([a-z]{3})(\d{4}|\d\d)\b:?", "${1} ${2} ${3} "),  # 31JAN2024:09:30:00
+    (r"^(\d{4})[: ](\d\d|[a-z]{3,})[: ](\d\d?)\b", "${1}-${2}-${3}"),  # 2024:01:31
+    (r"^(\d{4}-\d\d-\d\d)[_ t](\d\d)-(\d\d)-(\d\d)$", "${1} ${2}:${3}:${4}"),
+    (r"日 ?(\d\d?)[时時点](\d\d)分(\d\d)秒$", "日 ${1}:${2}:${3}"),
+    (r"日 ?(\d\d?)[时時点](\d\d)分$", "日 ${1}:${2}"),
+    (r" ?(?:上午|午前) ?([\d:]+)$", " ${1} am"),
+    (r" ?(?:下午|午後) ?([\d:]+)$", " ${1} pm"),
+    (r"\s?([ap])\. ?m\.", " ${1}m"),
+    (r" (\d\d?) ?([ap]m)\b", " ${1}:00 ${2}"),  # 9 pm
+    (r"( \d\d?:\d\d:\d\d):(\d{3})$", "${1}.${2}"),
     (r"^(\d\d?)(\d\d)((?:19|20)\d\d)$", "${1}/${2}/${3}"),  # 31012024, as no month is 19 or 20
     (r"^(\d{8})t?(\d\d)(\d\d)(\d\d)(z?)$", "${1} ${2}:${3}:${4}${5}"),  # 20240131T093000
     (r"^(\d{8})t?(\d\d)(\d\d)(z?)$", "${1} ${2}:${3}${4}"),
@@ -60,6 +84,7 @@ _RESPELLINGS = (
     (r"^\[?(\d\d/[a-z]{3}/\d{4}):([^\]]*)\]?$", "${1} ${2}"),  # [31/Jan/2024:09:30:00 +0100]
     (r"^(\S{6,}[ t]\d\d?)\.(\d\d)\.(\d\d)\b", "${1}:${2}:${3}"),  # 31/01/2024 09.30.00
     (r" (?:at|-) (\d\d?:)", " ${1}"),  # Jan 31, 2024 at 9:30
+    (r" $", ""),
 )
 _FIRST_SHORT_YEAR = 50  # Two digits stand for a year from 1950 to 2049.
 _DOTTED_CLOCK = r"^([01]?\d|2[0-4])\.([0-5]\d)\.([0-5]\d)$"
@@ -81,7 +106,9 @@ class Times(NamedTuple):
 
 def find_date_order(sample: pl.Series, column: pl.Series) -> str | None:
     """The order of a text column's dates: "" if day and month could swap, None if it has none."""
-    has_parts = sample.str.contains(r"\d.*[-/. 月]\d|^\d{7,8}(T\d|$)") | are_months(sample)
+    has_parts = sample.str.contains(
+        r"\d.*[-/. 月]\d|^\d{7,8}(T\d|$)|^\d\d?[A-Za-z]{3}\d\d"
+    ) | are_months(sample)
     if not mostly(has_parts) or _are_seasons(sample):
         return None
     readings = {order: parse_times(sample, order).utc for order in DATE_ORDERS}
@@ -138,7 +165,8 @@ def _parse_any_spelling(texts: pl.Series, order: str) -> Times:
     plain = distinct.str.strip_chars().str.to_lowercase()
     if plain.str.contains("|".join(spelling for spelling, _ in _RESPELLINGS)).any():
         for spelling, usual in _RESPELLINGS:
-            plain = plain.str.replace(spelling, usual)
+            if plain.str.contains(spelling).any():
+                plain = plain.str.replace_all(spelling, usual)
     # Nanoseconds span only the years 1678 to 2261, so they are used only where they are needed.
     unit: Literal["us", "ns"] = "ns" if plain.str.contains(_FINER_THAN_MICROSECONDS).any() else "us"
     per_second = TICKS_PER_SECOND[unit]

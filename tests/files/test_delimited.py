@@ -212,7 +212,8 @@ def test_what_only_a_late_row_shows(read, monkeypatch):
     [
         ("a,b\n", {}, "no rows"),
         (" \n\n", {}, "no rows"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "binary"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), {}, "is a picture"),
+        (bytes(range(256)) * 4, {}, "binary"),
         (gzip.compress(CLEAN.encode())[:-12], {}, "damaged gzip"),
         (CLEAN, {"encoding": "klingon"}, "encoding 'klingon'"),
         (CLEAN, {"separator": "ab"}, "separator must be"),

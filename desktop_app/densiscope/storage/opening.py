@@ -24,6 +24,7 @@ from densiscope.prepare.tables import (
 from densiscope.prepare.times import describe_date_doubt, doubtful_dates
 from densiscope.storage.formats import has_own_reader, reader_for
 from densiscope.storage.project import is_project, load_project
+from densiscope.storage.signatures import refuse_if_misnamed
 
 
 def options_for(path: Path, registry: Registry) -> dict[str, Parameter]:
@@ -92,6 +93,11 @@ def _read(path: Path, registry: Registry, options: Mapping[str, Value]) -> Table
         )
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path.name}.") from None
+    except InputError:
+        refuse_if_misnamed(path, reader)
+        raise
+    if not table.numbers.width or table.doubts:
+        refuse_if_misnamed(path, reader)
     if path.suffix and not has_own_reader(path, registry) and not table.features:
         note = f"No reader knows {path.suffix} files, so {path.name} was read as delimited text."
         return replace(table, notes=(note, *table.notes), is_guessed=True)

@@ -1,7 +1,7 @@
 """Seeded labelled 2-D sets, in families like those that clustering methods are judged on.
 
 A family is a function of a random generator that returns one array of points a cluster.
-`HELD_BACK` families took no part in designing or fitting the suggestion.
+The suggestion's weights are fitted on the `FITTED` families. Tests gate on the `OTHER` ones.
 """
 
 from functools import partial
@@ -316,12 +316,12 @@ def bananas(rng):
     return [ring[ring[:, 1] > 0.4], middle, ring[ring[:, 1] < -0.4]]
 
 
-DEVELOPMENT = [
+FITTED = [
     *(four_blobs, many_blobs, ellipses, few_blobs, varied_blobs, stripes, moons, rings, spirals),
     *(shapes, noisy_shapes, noisy_blobs, touching_discs, diamonds, big_and_small, donut),
     *(tight_groups, thin_lines, mixture, necks, crowded_blobs, handful, many_columns),
 ]
-HELD_BACK = [smile, disc_in_disc, blob_lattice, bars_and_blobs, heavy_tails, bananas]
+OTHER = [smile, disc_in_disc, blob_lattice, bars_and_blobs, heavy_tails, bananas]
 
 
 def make(family, seed: int) -> tuple[np.ndarray, np.ndarray]:

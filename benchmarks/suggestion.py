@@ -1,19 +1,19 @@
 """How good the suggested settings are, and how long they take.
 
-`python -m benchmarks.suggestion [quality | tables | honesty | alternatives | algorithms |
+`python -m benchmarks.suggestion [quality | tables | text | honesty | alternatives | algorithms |
 hierarchies | speed | fit | fit_hdbscan]`.
 Quality is the adjusted Rand index with noise as one group. The two fits find the weights of a
-merit, on development sets only.
+merit, on the fitted families and files only.
 """
 
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
 import densiscope
-from benchmarks import families, workloads
+from benchmarks import families, problems, workloads
+from benchmarks.problems import BUNDLED_TABLES, DATA, read_labelled_table
 from benchmarks.timing import print_header, print_row, race
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.fallback import knee
@@ -25,10 +25,9 @@ from densiscope.host.registry import default_registry
 from densiscope.pipeline.sources import Matrix
 from densiscope_plugins.algorithms import _tuning
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
-DEVELOPMENT_FILES = ["aggregation", "jain", "3-spiral", "R15", "cluto-t4-8k", "pathbased"]
-HELD_BACK_FILES = ["compound", "flame", "D31", "dataset_1", "3clusters", "single-link"]
-FITTED_SEEDS, MEASURED_SEEDS = range(40), range(200, 212)
+FITTED_FILES = ["aggregation", "jain", "3-spiral", "R15", "cluto-t4-8k", "pathbased"]
+OTHER_FILES = ["compound", "flame", "D31", "dataset_1", "3clusters", "single-link"]
+FITTED_SEEDS, MEASURED_SEEDS = range(40), range(400, 412)
 
 
 def dataset_of(points, metric="euclidean"):
@@ -48,10 +47,10 @@ def public(names):
 
 
 def groups():
-    yield "development families, new seeds", generated(families.DEVELOPMENT, MEASURED_SEEDS)
-    yield "development files", public(DEVELOPMENT_FILES)
-    yield "held-back families", generated(families.HELD_BACK, MEASURED_SEEDS)
-    yield "held-back files", public(HELD_BACK_FILES)
+    yield "fitted families, new seeds", generated(families.FITTED, MEASURED_SEEDS)
+    yield "fitted files", public(FITTED_FILES)
+    yield "other families", generated(families.OTHER, MEASURED_SEEDS)
+    yield "other files", public(OTHER_FILES)
 
 
 def all_trials(points, classes):
@@ -114,13 +113,8 @@ def hdbscan_trials(points, classes):
 
 
 def labelled_tables():
-    from sklearn import datasets
-
-    for path in sorted(DATA.glob("tables/*.csv")):
-        numbers = densiscope.read_table(path).cells.cast(float).to_numpy()
-        yield path.stem, numbers[:, :-1], numbers[:, -1].astype(int)
-    for name in ("iris", "wine", "breast_cancer", "digits"):
-        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True)
+    for name in (*sorted(path.stem for path in DATA.glob("tables/*.csv")), *BUNDLED_TABLES):
+        yield name, *read_labelled_table(name)
 
 
 def tables():
@@ -133,6 +127,14 @@ def tables():
         prepared = (settings.get(key, "none") for key in ("scale", "reduce"))
         print_row(name, *prepared, result.cluster_count, found[-1])
     print_row("mean", "", "", "", np.mean(found))
+
+
+def text():
+    print_header(["input", "quality"])
+    for name in ("agnews", "banking", "stackoverflow"):
+        print_row(f"topics of {name}", problems.topics(name).quality())
+    for metric in ("edit", "names"):
+        print_row(f"restaurants under {metric}", problems.restaurants(metric).quality())
 
 
 def honesty():
@@ -182,7 +184,7 @@ def fitted(trials_of, start, seeds):
     from scipy.optimize import minimize
     from scipy.special import softmax
 
-    sets = [*generated(families.DEVELOPMENT, seeds), *public(DEVELOPMENT_FILES)]
+    sets = [*generated(families.FITTED, seeds), *public(FITTED_FILES)]
     tried = [each for _, *labelled in sets if len((each := trials_of(*labelled))[1])]
 
     scales = np.vstack([traits for traits, _ in tried]).std(axis=0)
@@ -195,7 +197,7 @@ def fitted(trials_of, start, seeds):
 
 
 if __name__ == "__main__":
-    measures = quality, tables, honesty, alternatives, algorithms, hierarchies, speed
+    measures = quality, tables, text, honesty, alternatives, algorithms, hierarchies, speed
     tasks = {task.__name__: task for task in (*measures, fit, fit_hdbscan)}
     for name in sys.argv[1:] or ["quality", "speed"]:
         tasks[name]()

@@ -11,15 +11,12 @@ from sklearn.metrics import adjusted_rand_score
 
 import densiscope
 from analysis.prepared import prepared, shared
-from benchmarks import families, workloads
-from densiscope.analysis.density.finding import Search
+from benchmarks import families, problems, workloads
 from densiscope.analysis.density.suggestion import parameters_for
 from densiscope.analysis.density.trials import Survey
 from densiscope.analysis.sampling import take_sample
 from densiscope.api import EPS
-from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
-from densiscope.pipeline.sources import Matrix
 from densiscope.storage.samples import SAMPLES
 from support import EXAMPLE, clouds, forced
 
@@ -53,8 +50,8 @@ def test_the_teaching_example(algorithm):
     assert labels[3] == -1
 
 
-def test_families_that_were_held_back():
-    sets = (families.make(family, seed) for family in families.HELD_BACK for seed in range(4))
+def test_families_that_the_weights_were_not_fitted_on():
+    sets = (families.make(family, seed) for family in families.OTHER for seed in range(4))
     assert np.mean([quality(*each) for each in sets]) > 0.82
 
 
@@ -79,34 +76,23 @@ def test_settings_from_a_sample_suit_all_the_points(min_samples):
     assert (densiscope.cluster(points * 0.37, min_samples=min_samples).labels == labels).all()
 
 
-def crowd(rows, count, is_uneven=False):
-    """Many blobs over an even background, and the blob of each row."""
-    rng, side = np.random.default_rng(0), 21 * count**0.5
-    sizes = 1 / (np.arange(count) * is_uneven + 20)
-    classes = np.where(rng.random(rows) < 0.1, -1, rng.choice(count, rows, p=sizes / sizes.sum()))
-    spread = rng.uniform(0.5, 2, (count, 1))[classes]
-    points = rng.normal(rng.uniform(0, side, (count, 2))[classes], spread)
-    return np.where(classes[:, None] < 0, rng.uniform(0, side, (rows, 2)), points), classes
-
-
 @pytest.mark.parametrize(
     ("count", "is_uneven", "weights"), [(2000, False, None), (600, True, np.full(400_000, 2.0))]
 )
 def test_more_clusters_than_a_sample_can_tell_apart(count, is_uneven, weights):
-    points, classes = crowd(400_000, count, is_uneven)
+    points, score, _ = problems.crowd(400_000, count, is_uneven=is_uneven)
     labels = densiscope.cluster(points, weights=weights).labels
-    assert adjusted_rand_score(classes, labels) > 0.7
+    assert score(labels) > 0.7
     assert 0.07 < np.mean(labels < 0) < 0.13
     assert (densiscope.cluster(points * 0.37, weights=weights).labels == labels).all()
 
 
-def test_a_district_that_is_unlike_the_rest_does_not_decide(monkeypatch):
-    points = crowd(800_000, 1000)[0]
-    is_thinned = (points[:, 0] > 130) & (np.arange(len(points)) % 10 > 0)
-    source = Matrix(points[~is_thinned], default_registry())
-    assert not Search(source.dataset(Settings())).dense.exploration.sample.district
-    monkeypatch.setattr("densiscope.analysis.density.finding._MOST_UNLIKE", 1)
-    assert Search(source.dataset(Settings())).dense.exploration.sample.district
+def test_few_rows_of_two_moons_are_not_cut_into_compact_pieces():
+    assert problems.shape("moons", 102).quality() > 0.88
+
+
+def test_hotspots_are_parted_from_a_thin_background():
+    assert problems.hotspots(1000, 0).quality() > 0.85
 
 
 def test_given_values_are_kept_and_the_rest_suit_them():

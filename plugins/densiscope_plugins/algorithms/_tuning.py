@@ -33,20 +33,23 @@ class Traits(NamedTuple):
     spread: float  # Log of the share of points in clusters other than the largest.
     noise: float  # Share of the points that are noise.
     depth: float  # Log of how far below its cluster's first eps a point stays, on average.
-    crumbs: float  # Log of the number of clusters over their effective number.
+    fragments: float  # Log of the number of clusters over their effective number.
     support: float  # Mean likeness to all the trials.
 
 
-WEIGHTS = Traits(spread=9.9, noise=-25.8, depth=2.0, crumbs=-2.8, support=20.6)
+WEIGHTS = Traits(spread=9.9, noise=-25.8, depth=2.0, fragments=-2.8, support=20.6)
 """Fitted by `python -m benchmarks.suggestion fit_hdbscan`."""
 
-_FEW = 5000
-_MANY_MIN_SAMPLES = 16  # For more points than that.
-_MOST_PROBES = 4000
-_MOST_SIZES = 9
-_STEEPNESSES = (0.05, 0.015, 0.2, 0.004, 0.8)
-_MOST_PILES, _NEARLY_ALL = 0.1, 0.75
-_WORTH_CHANGING = 0.002
+_FEW = 5000  # Up to this many points, several spanning trees take well under a second.
+_COUNTS = (2, 5, 12)  # The values of MinPts to try on few points: fine, usual and smooth.
+_USUAL_MIN_SAMPLES = 5  # For few points, where only one value can be afforded.
+_MANY_MIN_SAMPLES = 16  # For many points, where a lower value gives specks by chance.
+_MOST_PROBES = 4000  # Enough points to compare two trials, of which there are hundreds of pairs.
+_MOST_SIZES, _LOG_SIZE_STEP = 9, 0.6  # Sizes closer than a factor of 1.8 give the same tree.
+_LEAST_CLUSTERS = 8  # A size or a MinPts is tried only if the points could fill this many.
+_STEEPNESSES = (0.05, 0.015, 0.2, 0.004, 0.8)  # Values of xi, from the default outwards.
+_SIZE_SHARES = (0.9, 0.4)  # A valley is somewhat or much smaller than its cluster in the tree.
+_MOST_PILE_CLUSTERS = 0.1  # With a larger share of such clusters, a trial only finds the copies.
 
 
 class Trial(NamedTuple):
@@ -85,13 +88,13 @@ def hdbscan_trials(
 
 
 def _is_piles(tree: Hierarchy, density: DensityTree) -> bool:
-    """Whether many clusters are mostly the copies of one point, in data that is not all piles."""
-    if not 0 < np.mean(density.cores == 0) < _NEARLY_ALL:
+    """Whether many clusters are mostly one *pile*: the copies of a single point."""
+    if not (density.cores == 0).any():
         return False
     piles, labels = np.cumsum(density.gaps > 0), point_labels(tree)[density.line] - NOISE
     largest = np.zeros(labels.max() + 1, np.int64)
     np.maximum.at(largest, labels, np.bincount(piles)[piles])
-    return bool(np.mean((2 * largest > np.bincount(labels))[1:]) > _MOST_PILES)
+    return bool(np.mean((2 * largest > np.bincount(labels))[1:]) > _MOST_PILE_CLUSTERS)
 
 
 def _grid(
@@ -110,23 +113,26 @@ def _is_cheap(index: Index) -> bool:
 
 def _counts(index: Index) -> list[int]:
     if not _is_cheap(index):
-        return [_MANY_MIN_SAMPLES if len(index) > _FEW else 5]
-    return [k for k in (2, 5, 12) if k <= max(2, len(index) / 8)]
+        return [_MANY_MIN_SAMPLES if len(index) > _FEW else _USUAL_MIN_SAMPLES]
+    return [k for k in _COUNTS if k <= max(2, len(index) / _LEAST_CLUSTERS)]
 
 
 def _sizes(points: int) -> Floats:
+    """The values of the smallest cluster to try. Among many points, a handful is only a speck."""
     least = np.clip(points / 20, 2, 5 if points <= _FEW else 10)
-    most = max(least, points / 8)
-    return np.geomspace(least, most, min(_MOST_SIZES, 1 + int(np.log(most / least) / 0.6)))
+    most = max(least, points / _LEAST_CLUSTERS)
+    return np.geomspace(
+        least, most, min(_MOST_SIZES, 1 + int(np.log(most / least) / _LOG_SIZE_STEP))
+    )
 
 
 def _whole(count: float, least: int) -> int:
-    """In two digits, which are easier to read and to change."""
+    """Round a count to two significant digits, which are easier to read and to change."""
     return max(round(min(float(f"{count:.2g}"), 2**31 - 1)), least)
 
 
 def likeness(labels: Ints, others: Ints) -> float:
-    """Twice the pairs that both put in one group, over those that each does. Noise is a group."""
+    """The pairwise F1 score between two labellings, with noise as one group."""
     both = (labels.astype(np.int64) << 32) + others
     pairs = [np.square(np.unique_counts(each).counts).sum() for each in (both, labels, others)]
     return float(2 * pairs[0] / (pairs[1] + pairs[2]))
@@ -149,7 +155,7 @@ def _traits(trial: Trial, support: float) -> Traits:
         spread=np.log(max(shares.sum() - shares.max(), 1e-9)),
         noise=1 - shares.sum(),
         depth=np.log(max(depths.sum(), 1e-9) / max(len(depths), 1)),
-        crumbs=np.log(len(shares) * (shares @ shares) / shares.sum() ** 2),
+        fragments=np.log(len(shares) * (shares @ shares) / shares.sum() ** 2),
         support=support,
     )
 
@@ -172,7 +178,7 @@ def tuned_hdbscan(
 
 
 def undivided(index: Index, weights: Floats | None) -> dict[str, Value]:
-    """A smallest cluster that is too large for there to be two."""
+    """Settings with a smallest cluster so large that there cannot be two clusters."""
     total = len(index) if weights is None else float(weights.sum())
     size = int(np.clip(np.ceil(0.9 * total), 2, 2**31 - 1))
     return {"min_cluster_size": size, "min_samples": max(2, min(5, len(index)))}
@@ -182,13 +188,15 @@ def tuned_optics(
     index: Index, max_eps: float | None, xi: float | None, min_cluster_size: int | None
 ) -> dict[str, Value]:
     """The settings under which the valleys are most like the clusters of HDBSCAN's best trial."""
-    count = min(_MANY_MIN_SAMPLES if len(index) > _FEW else 5, max(2, len(index) // 6))
+    count = min(
+        _MANY_MIN_SAMPLES if len(index) > _FEW else _USUAL_MIN_SAMPLES, max(2, len(index) // 6)
+    )
     if not (trials := hdbscan_trials(index, None, None, "eom")):
         return {"min_samples": count}
     target, probes = _best(trials), probes_of(index)
     smallest = target.tree.sizes[target.tree.labels != NONE].min()
     sizes = (
-        [min_cluster_size] if min_cluster_size else {_whole(smallest * s, 2) for s in (0.9, 0.4)}
+        [min_cluster_size] if min_cluster_size else {_whole(smallest * s, 2) for s in _SIZE_SHARES}
     )
     radii = [max_eps] if max_eps else _radii(target.tree)[: 3 if _is_cheap(index) else 1]
     best: tuple[float, dict[str, Value]] = -1, {}
@@ -197,7 +205,7 @@ def tuned_optics(
         for steepness, size in product(_STEEPNESSES if xi is None else [xi], sorted(sizes)[::-1]):
             checkpoint()
             alike = likeness(plot.labels(count, steepness, size)[probes], target.labels)
-            if alike > best[0] + _WORTH_CHANGING:
+            if alike > best[0]:
                 best = alike, {"max_eps": radius, "xi": steepness, "min_cluster_size": size}
     return {"min_samples": count} | best[1]
 

@@ -1,4 +1,4 @@
-"""Data with no groups that is otherwise like the user's, and a test of the two side by side."""
+"""Random data that resembles the user's but has no groups, and a test against such data."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from densiscope.api import Array, Floats, checkpoint
+from densiscope.analysis.density.trials import are_mostly_least
+from densiscope.api import Array, Floats, Ints, checkpoint
 from densiscope.api.threads import serial_blas
 
-_MOST_LEVELS = 20
-_MOST_AXES = 100
-_CENTRES = (2, 4, 10)
-_DRAWS = 16
-_DEVIATIONS = 3.5
+_MOST_LEVELS = 20  # A rating or a small count has fewer values.
+_MOST_AXES = 100  # Wider data is tested on this many principal axes, to bound the time.
+_CENTRES = (2, 4, 10)  # For k-means: a coarse, a middling and a fine split.
+_DRAWS = 16  # Enough random sets to estimate a standard deviation to about a fifth.
+_DEVIATIONS = 3.5  # Chance exceeds this in about 1 set of 200, over the three splits.
+_CLIPPED_SHARE = 0.01  # At each end of a column. A centre for one outlier would pass for a group.
+_RESTARTS, _ITERATIONS = 3, 10  # Of k-means. Its error is the same on the data and the random sets.
 
 
 class Groupless:
@@ -33,11 +36,7 @@ class Groupless:
         scores = np.column_stack([_by_rank(column, normal) for column in points.T])
         scores -= scores.mean(axis=0)
         self._mixing = np.linalg.qr(scores / np.maximum(scores.std(axis=0), 1e-9), mode="r")
-        # Rows that repeat although their values are many were copied, and so are the drawn ones.
-        _, firsts, kinds = np.unique(points, axis=0, return_index=True, return_inverse=True)
-        levels = np.median([len(np.unique(column)) for column in points.T])
-        are_copied = len(points) ** 0.5 < len(firsts) < 2 * levels and points.shape[1] > 1
-        self._originals = firsts[kinds] if are_copied else np.arange(len(points))
+        self._originals = _originals_of_copied_rows(points)
 
     def draw(self, random: np.random.Generator) -> Floats:
         scores = random.normal(size=(len(self._sorted), len(self._mixing))) @ self._mixing
@@ -46,8 +45,20 @@ class Groupless:
         return drawn[self._originals]
 
 
+def _originals_of_copied_rows(points: Floats) -> Ints:
+    """For each row, the first row equal to it if rows were copied, and otherwise the row itself.
+
+    Rows count as copied if they repeat although their columns have many values. Rows of a few
+    levels repeat by chance, and so do the drawn ones.
+    """
+    _, firsts, kinds = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    levels = np.median([len(np.unique(column)) for column in points.T])
+    are_copied = len(points) ** 0.5 < len(firsts) < 2 * levels and points.shape[1] > 1
+    return firsts[kinds] if are_copied else np.arange(len(points))
+
+
 def groupless_sets(points: Floats, count: int) -> Iterator[Floats]:
-    """Sets like `points`, drawn by turns along the columns and along the principal axes.
+    """Yield sets like `points`, drawn by turns along the columns and along the principal axes.
 
     The second kind stays as thin as the points are, where they lie close to a line or a plane.
     """
@@ -60,13 +71,12 @@ def groupless_sets(points: Floats, count: int) -> Iterator[Floats]:
 
 
 def lumpiness(points: Floats) -> float:
-    """How much more of the variance a few centres account for than by chance, or 0 if in doubt.
+    """How much more variance k-means explains here than in data with no groups, or 0 if in doubt.
 
     This finds groups that overlap too much to have a dip in density between them.
     """
     random, points = np.random.default_rng(0), _narrowed(points)
-    # A centre of its own for one far outlier would pass for a group.
-    low, high = np.quantile(points, (0.01, 0.99), axis=0)
+    low, high = np.quantile(points, (_CLIPPED_SHARE, 1 - _CLIPPED_SHARE), axis=0)
     with serial_blas:
         groupless = Groupless(points)
         sets = (groupless.draw(random) for _ in range(_DRAWS))
@@ -75,13 +85,12 @@ def lumpiness(points: Floats) -> float:
             for each in (points, *sets)
         )
     gains = np.mean(by_chance, axis=0) - own
-    least = max(0.03, 0.12 / points.shape[1])  # In few columns, k-means's own luck counts for more.
-    is_clear = gains > np.maximum(_DEVIATIONS * np.std(by_chance, axis=0, ddof=1), least)
+    is_clear = gains > _DEVIATIONS * np.std(by_chance, axis=0, ddof=1)
     return float(gains.max(where=is_clear, initial=0))
 
 
 def _narrowed(points: Floats) -> Floats:
-    """The points with no unit, and on their principal axes if the columns are very many."""
+    """The points centred, scaled to at most 1, and on their principal axes if very wide."""
     points = points - points.mean(axis=0)
     points /= np.abs(points).max() or 1
     return _on_principal_axes(points)[:, :_MOST_AXES] if points.shape[1] > _MOST_AXES else points
@@ -103,14 +112,15 @@ def _by_rank(column: Floats, normal: Floats) -> Floats:
 def _with_one_peak(column: Floats) -> Floats:
     """The sorted values, with their stretches reordered so that density falls away from the peak.
 
-    They are left as they are if they have no clear dip, or are a few even levels, as of a rating.
+    Values with no clear dip in density, or on a few even levels as of a rating, are only sorted.
     """
     values = np.sort(column)
     steps = np.diff(np.unique(values))
-    if not len(steps) or (len(steps) < _MOST_LEVELS and _share_of_least(steps) > 0.75):
+    if not len(steps) or (len(steps) < _MOST_LEVELS and are_mostly_least(steps)):
         return values
     if not _has_dip(values, steps.min()):
         return values
+    # Each stretch needs enough values for its density to be more than luck.
     stretches = int(np.clip(len(values) ** 0.5 / 2, 4, 16))
     edges = np.unique(np.linspace(0, len(values) - 1, stretches + 1).round().astype(int))
     gaps = np.split(np.diff(values), edges[1:-1])
@@ -119,12 +129,7 @@ def _with_one_peak(column: Floats) -> Floats:
     order = np.append(
         np.argsort(-means[:peak], stable=True), peak + np.argsort(means[peak:], stable=True)
     )
-    # A tail that stays at its end keeps its shape. The rest is spread evenly.
-    tails = {0, len(gaps) - 1}
-    moved = (
-        gaps[old] if old == new and old in tails else np.full(len(gaps[old]), means[old])
-        for new, old in enumerate(order)
-    )
+    moved = (np.full(len(gaps[old]), means[old]) for old in order)
     return np.cumsum(np.concatenate([values[:1], *moved]))
 
 
@@ -140,18 +145,14 @@ def _has_dip(values: Floats, resolution: float) -> bool:
     return False
 
 
-def _share_of_least(steps: Floats) -> float:
-    return float(np.mean(steps < 1.01 * steps.min()))
-
-
 def _log_variance_left(points: Floats, count: int, random: np.random.Generator) -> float:
     """Log of the share of the variance that is left around the best centres that k-means finds."""
     checkpoint()
     centred = (points - points.mean(axis=0)).astype(np.float32)
     numbers, explained = np.arange(count)[:, None], 0.0
-    for _ in range(3):
+    for _ in range(_RESTARTS):
         centres: Array = centred[random.choice(len(centred), count, replace=False)]
-        for _ in range(10):
+        for _ in range(_ITERATIONS):
             nearest = (centres @ centred.T - np.square(centres).sum(axis=1)[:, None] / 2).argmax(0)
             members = (nearest == numbers).astype(np.float32)
             sizes = np.maximum(members.sum(axis=1), 1)

@@ -3,13 +3,14 @@
 import numpy as np
 
 from densiscope.analysis.sampling import Sample, affordable_side, seeded_points
-from densiscope.api import NOISE, Ints, NormSpace, checkpoint
+from densiscope.api import NOISE, Ints, checkpoint
 from densiscope.api.threads import serial_blas
 from densiscope.engine.dataset import Dataset
 
-_MOST_JUDGED = 1000
-_MOST_CLUSTERS = 60
-_NEIGHBOURS = 10
+_MOST_JUDGED = 1000  # All their distances are held, and read again for every trial.
+_MOST_CLUSTERS = 60  # With more, the judged points are too few a cluster for a silhouette.
+_NEIGHBOURS = 10  # For cohesion: few enough to lie within a small cluster.
+_COHESION_POWER = 2  # The silhouette alone would cut a long group into round pieces.
 
 
 class Judge:
@@ -19,8 +20,6 @@ class Judge:
         self._judged = seeded_points(sample.index, min(_MOST_JUDGED, affordable_side(source)))
         points = source.points_of(dataset.rows_of(sample.points[self._judged]))
         distances = source.index.distances(points, points)
-        if isinstance(source.space, NormSpace):  # Cosine's own distances are squares.
-            distances = np.asarray(source.space.to_norm(distances))
         largest = distances.max(where=np.isfinite(distances), initial=0) or 1
         self._distances = np.minimum(distances / largest, 1).astype(np.float32)
         width = min(_NEIGHBOURS, len(points) - 1)
@@ -39,11 +38,14 @@ class Judge:
             spread = 1 - float(np.square(shares).sum())
             together = (clusters[self._near] == clusters[:, None]).mean(axis=1)
             cohesion = max(0, (together[clusters != NOISE].sum() / len(clusters) - 1 + spread))
-            score = self.silhouette(labels) * cohesion**2 / spread if len(shares) > 1 else 0
+            score = 0.0
+            if len(shares) > 1:
+                score = self.silhouette(labels) * spread * (cohesion / spread) ** _COHESION_POWER
             self._known[key] = round(float(score), 6)
         return self._known[key]
 
     def silhouette(self, labels: Ints) -> float:
+        """The mean silhouette of the judged points, with noise counting as 0."""
         checkpoint()
         clusters = self._clusters(labels)
         if not 1 < (count := int(clusters.max()) + 1) <= _MOST_CLUSTERS:

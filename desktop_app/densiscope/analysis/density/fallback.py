@@ -9,13 +9,15 @@ from densiscope.api import NONE, Floats
 from densiscope.engine.dataset import Dataset
 
 _TWO_LEVELS = 0.78  # Of the variance. One peak gives about 0.64, and an even spread 0.75.
+_FEWEST_FOR_LEVELS = 100  # Fewer distances often fall into two levels by chance.
+_LEAST_LEVEL_SHARE = 0.1  # A smaller level is only a tail of the other.
+_TEXT_CORE_SHARES = np.geomspace(0.01, 0.8, 12)  # From a few duplicates to nearly all the rows.
 
 
 def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
     """Return eps and min_samples, with eps at the knee of the k-distance curve.
 
-    The knee is where the curve lies furthest below the straight line between its ends. Where the
-    points have two densities, eps lies between those.
+    The knee is where the curve lies furthest below the straight line between its ends.
     """
     sample = sampling.take_sample(dataset, sampling.thinned_size(dataset, min_samples))
     probes = sampling.probe_points(dataset, sample.index, min_samples)
@@ -23,9 +25,7 @@ def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
         sample.index.core_distances(min_samples * sample.share, sample.weights, probes)
     )
     distances = distances[(distances > 0) & (distances < np.inf)]
-    if (step := step_in(distances)) is not None:
-        eps = step
-    elif len(distances):
+    if len(distances):
         below = np.linspace(distances[0], distances[-1], len(distances)) - distances
         eps = distances[(below / distances[-1]).round(6).argmax()]
     else:
@@ -36,13 +36,14 @@ def knee(dataset: Dataset, min_samples: int) -> dict[str, Any]:
 
 def step_in(distances: Floats) -> float | None:
     """The value that parts rising k-distances into two levels, if they have two (Otsu's method)."""
-    if len(distances) < 100 or distances[0] == distances[-1]:
+    if len(distances) < _FEWEST_FOR_LEVELS or distances[0] == distances[-1]:
         return None
     logs = np.log(distances)
     below = np.arange(1, len(logs))
     explained = np.cumsum(logs - logs.mean())[:-1] ** 2 / (below * below[::-1] * logs.var())
     place = int(explained.round(9).argmax())
-    is_clear = explained[place] > _TWO_LEVELS and 0.1 < place / len(logs) < 0.9
+    smaller_share = min(place, len(logs) - place) / len(logs)
+    is_clear = explained[place] > _TWO_LEVELS and smaller_share > _LEAST_LEVEL_SHARE
     return float(distances[place]) if is_clear else None
 
 
@@ -62,5 +63,5 @@ def near_copies(dataset: Dataset, min_samples: int) -> dict[str, Any]:
         sizes = np.bincount(labels[labels != NONE])
         return len(sizes) - int(sizes.max())
 
-    options = np.unique(np.quantile(useful, np.geomspace(0.01, 0.8, 12), method="lower"))
+    options = np.unique(np.quantile(useful, _TEXT_CORE_SHARES, method="lower"))
     return {"eps": float(max(options[::-1], key=worth)), "min_samples": min_samples}

@@ -19,41 +19,65 @@ from densiscope.engine.dataset import Dataset
 from densiscope.engine.reducing import Embedding
 from densiscope.index.choosing import build_index
 
+# The values of MinPts. Each is 1.6 times the last, since results change slowly with it.
 _COUNTS = (3, 5, 8, 13, 21, 34, 55, sampling.LARGEST_K)
-_MOST_CELLS = 450_000
-_CONVINCING = 5.0
-_BEYOND_CHANCE = 16.0  # Without groups, only the stripes of rounded values reach this merit.
-_LEAD_OVER_CHANCE, _FAR_LEAD = 4.0, 15.0
-_FEWEST_TO_TEST = 40
-_MOST_TESTED = 1000
-_SPARSE_AXES = 100
-_FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, others have gone unseen.
-_FEWEST_TO_TRUST = 40  # With fewer, a sample's cluster may be several that it cannot tell apart.
-_MOST_UNTRUSTED = 0.15
-_DISTRICT, _PROBES, _MOST_UNLIKE = 1 / 16, 1000, 0.15
-_LEAST_SPREAD = np.log(0.1)
-_CLEAN = 0.97
-_MORE_THAN_A_CRUMB = 12
-_MOST_SHAPE_COLUMNS = 3
-_MUCH_NOISE, _MOSTLY = 0.25, 0.6
-_BACKGROUND_K = 13
+_LEAST_CLUSTERS_OF_K = 5  # A MinPts is tried only if the rows could fill this many clusters.
+_MOST_NEIGHBOURS = 450_000  # In all the lists together, which keeps a search to a second or less.
+_MOSTLY_NOISE = 0.6  # A trial with more noise shows hotspots, rather than a split of the rows.
 _MERIT = attrgetter("merit")
-_NEAR_MISS, _FEW, _MOST, _NEARLY_ALL = 1.5, 0.05, 0.55, 0.8
-_ISLAND_K, _FEWEST_ON_AN_ISLAND, _MOST_VOIDS = 5, 10, 20
+
+# The test against chance.
+_FEWEST_TO_TEST = 40  # Fewer rows cannot show the shape of their columns.
+_MOST_TESTED = 1000  # More rows would add time, and find groups too faint to matter.
+_SPARSE_AXES = 100  # Sparse rows are tested on this many principal axes.
+_DRAWN_ROWS, _DRAWN_SETS = 4000, (2, 8)  # Small sets vary more, and are quick, so more are drawn.
+_LEAST_FIRMNESS = 5.0  # Trials on noise seldom have more. It is the only test of some metrics.
+_BEYOND_CHANCE = 16.0  # Without groups, only the stripes of rounded values reach this merit.
+_LEAST_DISTINCT_SHARE = 0.25  # A column with fewer distinct values may make such stripes.
+_LEAD_OVER_CHANCE = 4.0  # About how much the best merit varies between sets with no groups.
+_LEAST_MERIT = 0.0  # Below it are specks in the tail of one cluster, which random sets may lack.
+
+# Samples, and text.
+_FEWEST_IN_A_SAMPLE = 8  # Of a cluster's points. With fewer, other clusters have gone unseen.
+_FEWEST_TO_TRUST = 40  # With fewer, a sample's cluster may be several that it cannot tell apart.
+_MOST_UNTRUSTED = 0.15  # A larger share of points in such clusters is worth a second search.
+_DISTRICT_SHARE = 1 / 16  # In a plane, this brings the sampled points four times as close.
+_LEAST_SPREAD = np.log(0.1)  # With less outside its largest cluster, text has only that one.
+
+# An even background of noise.
+_BACKGROUND_K = 13  # Enough neighbours for the density of a background to look even.
+_LEAST_NOISE = 0.05  # A trial with less has a sparse cluster rather than a background.
+_LEAST_ABSORBED = 0.1  # A smaller share of background in the clusters is their own fringe.
+_NOISE_TOLERANCE = 0.03  # About the change in the share of noise from one trial to the next.
+
+# Islands: groups that a wide void parts.
+_ISLAND_K, _FEWEST_ON_AN_ISLAND = 5, 10  # A few outliers lie together by chance, but not ten.
+_LEAST_ON_ISLANDS = 0.9  # With more rows between the islands, there is no void.
+_MOST_VOIDS = 20  # The widest gaps that are examined. Most of them only cut off an outlier.
+_VOID, _VOID_IN_MANY_COLUMNS = 2.5, 1.6  # In multiples of eps. Distances vary less in many columns.
+_FEW_COLUMNS = 3  # Up to this many, points fill their space as in a picture.
+
+# When a finding needs no further search.
+_CLEAN = 0.97  # The cohesion of clusters that touch only at a few points.
+_NEAR_MISS = 1.5  # Noise that would be core at this many times eps is the fringe of a cluster.
+_MOST_NEAR_MISSES = 0.05  # With a larger share of such rows, only the clusters' cores were found.
+_MOST, _NEARLY_ALL = 0.55, 0.8  # Shares of the largest cluster: see `Finding.is_final`.
 _ROUND = 0.25  # The least silhouette of clusters that are blobs.
 
 
 def counts_to_try(points: int) -> list[int]:
-    return [k for k in _COUNTS if k <= max(3, min(points / 5, _MOST_CELLS / points))]
+    """The values of MinPts to try on a sample of this size."""
+    most = min(points / _LEAST_CLUSTERS_OF_K, _MOST_NEIGHBOURS / points)
+    return [k for k in _COUNTS if k <= max(_COUNTS[0], most)]
 
 
 class Exploration:
-    """DBSCAN's trials on one sample of a dataset, with a ladder of eps for each MinPts."""
+    """DBSCAN's trials on one sample of a dataset, at many values of eps for each MinPts."""
 
     def __init__(self, dataset: Dataset, sample: sampling.Sample, counts: list[int]) -> None:
         self.dataset, self.sample, self.counts = dataset, sample, counts
         self.survey = Survey(sample, counts[-1])
-        self.ladders = [list(self.survey.trials(k)) for k in counts]
+        self.trials = [trial for k in counts for trial in self.survey.trials(k)]
 
     @cached_property
     def judge(self) -> Judge:
@@ -62,19 +86,22 @@ class Exploration:
             self.sample, dataset, dataset.source if isinstance(dataset, Embedding) else dataset
         )
 
-    def best(self, worth: Callable[[Trial], float], *, hot: bool = False) -> Trial | None:
-        """The best of the trials that cluster most points, or if `hot`, of the others."""
-        ladders = [[t for t in each if (t.noise > _MOSTLY) == hot] for each in self.ladders]
-        return best_of(ladders, worth)
+    def best(self, worth: Callable[[Trial], float], *, hotspots: bool = False) -> Trial | None:
+        """The best of the trials that cluster most points, or if `hotspots`, of the others."""
+        trials = [each for each in self.trials if (each.noise > _MOSTLY_NOISE) == hotspots]
+        return best_of(trials, worth)
 
     def without_background(self, trial: Trial) -> Trial:
         """A tighter trial, if this one's clusters take in part of an even background of noise."""
         cores = self.survey.cores(min(_BACKGROUND_K, self.counts[-1]))
         step = step_in(np.sort(cores[(cores > 0) & (cores < np.inf)]))
-        if step is None or not _MUCH_NOISE < trial.noise < (sparse := np.mean(cores > step)) - 0.1:
+        if step is None:
             return trial
-        ladders = [[t for t in each if abs(t.noise - sparse) < 0.03] for each in self.ladders]
-        return best_of(ladders, _MERIT) or trial
+        background = np.mean(cores > step)
+        if not _LEAST_NOISE < trial.noise < background - _LEAST_ABSORBED:
+            return trial
+        tighter = [t for t in self.trials if abs(t.noise - background) < _NOISE_TOLERANCE]
+        return best_of(tighter, _MERIT) or trial
 
     def compactness(self, trial: Trial) -> float:
         return self.judge.score(trial.labels)
@@ -82,38 +109,28 @@ class Exploration:
     def stands_out(self, trial: Trial) -> bool:
         """Whether a trial has clearly more merit than the best on data that has no groups."""
         count, space = len(self.sample.index), self.dataset.space
-        if trial.firmness <= _CONVINCING:
+        if trial.firmness <= _LEAST_FIRMNESS:
             return False
         if not isinstance(space, NormSpace) or count < _FEWEST_TO_TEST:
             return True
+        if trial.merit <= _LEAST_MERIT:
+            return False
         in_row_order = self.sample.points[self.sample.index.points_by_row]
         points = _coordinates(self.dataset, in_row_order)
-        is_smooth = all(
-            len(np.unique(column)) > count / 4 for column in points.T[:_MOST_SHAPE_COLUMNS]
-        )
-        if trial.merit > _BEYOND_CHANCE and is_smooth:
+        if trial.merit > _BEYOND_CHANCE and not _may_have_stripes(points):
             return True
         stage("Comparing with data that has no groups")
+        # To save time, a large sample is compared at two values of MinPts only.
         counts = self.counts if count <= _MOST_TESTED / 2 else sorted({self.counts[0], trial.k})
-        by_chance = -np.inf
-        for drawn in groupless_sets(points, int(np.clip(4000 // count, 2, 8))):
+        for drawn in groupless_sets(points, int(np.clip(_DRAWN_ROWS // count, *_DRAWN_SETS))):
             survey = Survey(self._sample_at(NormSpace(drawn, space.p), in_row_order), counts[-1])
-            if self.survey.distinct**2 <= count and survey.distinct >= 2 * self.survey.distinct:
-                return True  # A few piles, and not the cells of a grid.
-            trials = (each for k in counts for each in survey.trials(k))
-            merits = (each.merit for each in trials if each.noise <= max(trial.noise, _MOSTLY))
-            by_chance = max(by_chance, *merits, -np.inf)
-            if trial.merit < by_chance + _LEAD_OVER_CHANCE:
+            by_chance = (each.merit for k in counts for each in survey.trials(k))
+            if any(trial.merit < merit + _LEAD_OVER_CHANCE for merit in by_chance):
                 return False
-        # Low merit may come of one large cluster beside small ones, or of crumbs beside it.
-        is_clear = (
-            trial.k > 5 and _FAR_LEAD < trial.merit - by_chance < np.inf
-        ) or self.survey.cohesion(trial) > _CLEAN
-        second_largest = np.sort(trial.sizes)[-2]
-        return trial.merit > 0 or bool(is_clear and second_largest >= _MORE_THAN_A_CRUMB)
+        return True
 
     def _sample_at(self, space: NormSpace, points: Ints) -> sampling.Sample:
-        """The sample's rows at other places, with their own groups and times, and no weights."""
+        """A sample of drawn points, with the groups and times of this one and no weights."""
         sample, dataset = self.sample, self.dataset
         index = build_index(space, separation=dataset.separation.take(dataset.index.rows[points]))
         order = sample.index.points_by_row[index.rows]
@@ -127,13 +144,13 @@ class Exploration:
         if not is_plain or self.survey.is_grid or self.counts[0] > _ISLAND_K:
             return None
         cores, _, line, gaps = sample.index.density_tree(_ISLAND_K)
-        void = 2.5 if self.dataset.points.values[0].size <= _MOST_SHAPE_COLUMNS else 1.6
+        is_wide = self.dataset.points.values[0].size > _FEW_COLUMNS
+        void = _VOID_IN_MANY_COLUMNS if is_wide else _VOID
         for eps in np.sort(gaps[np.isfinite(gaps) & (gaps > 0)])[::-1][:_MOST_VOIDS] / void:
             parts, wider = (np.cumsum(gaps > each) for each in (eps, eps * void * 0.999))
             is_inside = (np.bincount(parts)[parts] >= _FEWEST_ON_AN_ISLAND) & (cores[line] <= eps)
-            if is_inside.mean() > 0.9 and 1 < len(set(wider[is_inside])) == len(
-                set(parts[is_inside])
-            ):
+            stay_apart = 1 < len(set(wider[is_inside])) == len(set(parts[is_inside]))
+            if stay_apart and is_inside.mean() > _LEAST_ON_ISLANDS:
                 labels = np.empty(count, np.int32)
                 labels[line] = np.where(is_inside, parts, NOISE)
                 spread = np.log(is_inside.mean() - np.bincount(parts[is_inside]).max() / count)
@@ -159,23 +176,19 @@ class Finding:
         """Whether the clusters lie apart, and any noise lies well away from them."""
         survey, trial = self.exploration.survey, self.trial
         near_misses = (trial.labels == NOISE) & (survey.cores(trial.k) < _NEAR_MISS * trial.eps)
-        return self.is_dense and survey.cohesion(trial) > _CLEAN and near_misses.mean() < _FEW
+        return survey.cohesion(trial) > _CLEAN and near_misses.mean() < _MOST_NEAR_MISSES
 
     @property
     def has_shapes(self) -> bool:
         """Whether the clusters are clean but not round, so that compactness would misjudge them."""
-        is_even = self.trial.traits.spread > _LEAST_SPREAD
-        return (
-            is_even
-            and self.is_clean
-            and self.exploration.judge.silhouette(self.trial.labels) < _ROUND
-        )
+        return self.is_clean and self.exploration.judge.silhouette(self.trial.labels) < _ROUND
 
     @property
     def is_final(self) -> bool:
         """Whether the groups are so plain that no other preparation need be tried.
 
         A clean split that leaves most rows in one round cluster may be only the first of several.
+        If it leaves nearly all there, that cluster is tested for groups of its own.
         """
         sizes = self.trial.sizes
         if sizes.max() > _NEARLY_ALL * sizes.sum():
@@ -207,65 +220,51 @@ class Search:
     def dense(self) -> Finding | None:
         """The groups that density shows, in the first sample that has any."""
         for exploration in self._explore():
-            sample = exploration.sample
-            both = filter(None, (exploration.best(_MERIT, hot=hot) for hot in (False, True)))
-            for best in sorted(both, key=_MERIT, reverse=True):
-                is_thinned = sample.share < 1 and best.typical_size < _FEWEST_IN_A_SAMPLE
-                # Short texts are all near each other, and form one false cluster.
-                if sample.is_text and (best.traits.spread < _LEAST_SPREAD or best.noise > _MOSTLY):
-                    continue
-                if not is_thinned and (closer := self._in_a_district(sample, best)):
-                    return closer
-                if not is_thinned and exploration.stands_out(best):
-                    return Finding(exploration, exploration.without_background(best), True)
-        for exploration in self.explorations[:1] if self.can_be_tested else ():
-            if (trial := exploration.islands()) and not (
-                found := Finding(exploration, trial, True)
-            ).has_lumpy_main:
-                return found
+            sample, best = exploration.sample, best_of(exploration.trials, _MERIT)
+            if (
+                not best
+                or _is_thinned_away(sample, best)
+                or _is_false_cluster_of_text(sample, best)
+            ):
+                continue
+            if closer := self._in_a_district(sample, best):
+                return closer
+            if exploration.stands_out(best):
+                return Finding(exploration, exploration.without_background(best), True)
+        if self.can_be_tested and (trial := self.explorations[0].islands()):
+            islands = Finding(self.explorations[0], trial, True)
+            return None if islands.has_lumpy_main else islands
         return None
 
     def _in_a_district(self, sample: sampling.Sample, coarse: Trial) -> Finding | None:
-        """Better groups in a denser sample, if many coarse clusters have only a few points."""
+        """Better groups in a denser sample, if many of the coarse clusters have only a few points.
+
+        That sample is drawn from a *district*: the part of the data around one random row.
+        """
         dataset, sizes = self.dataset, coarse.sizes
         is_thin = sizes[sizes < _FEWEST_TO_TRUST].sum() > _MOST_UNTRUSTED * sizes.sum()
         is_plain = isinstance(dataset.space, NormSpace) and not dataset.separation.limits()
-        can_be_closer = sample.share < _DISTRICT and is_plain and sampling.is_quick(dataset)
-        if not (is_thin and can_be_closer and coarse.merit > 0):
+        can_be_closer = sample.share < _DISTRICT_SHARE and is_plain and sampling.is_quick(dataset)
+        if not (is_thin and can_be_closer and coarse.merit > _LEAST_MERIT):
             return None
-        closer = self._exploration_of(sampling.take_district(dataset, sample, _DISTRICT))
+        closer = self._exploration_of(sampling.take_district(dataset, sample, _DISTRICT_SHARE))
         if not (closer and (best := closer.best(_MERIT)) and best.merit > coarse.merit):
             return None
         best = closer.without_background(best)
-        is_sound = self._is_typical(closer.sample, sample, best) and closer.stands_out(best)
-        return Finding(closer, best, True) if is_sound else None
-
-    def _is_typical(self, part: sampling.Sample, whole: sampling.Sample, trial: Trial) -> bool:
-        """Whether a trial on a part would make about as many points core everywhere."""
-        dataset = self.dataset
-        needed = trial.k * sampling.mean_weight(dataset) / part.share
-
-        def core_share(sample: sampling.Sample) -> float:
-            probes = sample.points[sampling.seeded_points(sample.index, _PROBES)]
-            cores = dataset.index.core_distances(needed, dataset.weights, probes)
-            return float(np.mean(cores <= trial.eps))
-
-        return abs(core_share(part) - core_share(whole)) < _MOST_UNLIKE
+        return Finding(closer, best, True) if closer.stands_out(best) else None
 
     @cached_property
     def hotspots(self) -> Finding | None:
         """The best trial that is mostly noise, whether or not it is there by chance."""
         exploration = next(self._explore(), None)
-        best = exploration and exploration.best(_MERIT, hot=True)
+        best = exploration and exploration.best(_MERIT, hotspots=True)
         return Finding(exploration, best, False) if exploration and best else None
 
     def other_than(self, finding: Finding, likeness: float) -> Finding | None:
         """The best trial that is unlike a finding's, such as one that is coarser or finer."""
         exploration, taken = finding.exploration, finding.trial.labels
         worth = _MERIT if finding.is_dense else exploration.compactness
-        trials = (
-            each for ladder in exploration.ladders for each in ladder if each.noise <= _MOSTLY
-        )
+        trials = (each for each in exploration.trials if each.noise <= _MOSTLY_NOISE)
         ranked = sorted(trials, key=worth, reverse=True)
         other = next((t for t in ranked if adjusted_rand(t.labels, taken) < likeness), None)
         return other and Finding(exploration, other, finding.is_dense)
@@ -279,6 +278,7 @@ class Search:
 
     @cached_property
     def is_lumpy(self) -> bool:
+        """Whether k-means explains clearly more of the variance than in data with no groups."""
         if not self.can_be_tested:
             return False
         stage("Comparing with data that has no groups")
@@ -303,19 +303,35 @@ class Search:
     def best(self, source: "Search | None" = None) -> Finding | None:
         """The groups to suggest. `source` is the search of the data behind an embedding."""
         if not isinstance(self.dataset, Embedding):
-            return self.dense or (self.compact if self.is_lumpy else None)
+            if self.dense or not self.is_lumpy:
+                return self.dense
+            return self._clean_but_unproven() or self.compact
         # An embedding shows islands in any data, so its source must have groups.
         source = source or Search(self.dataset.source)
-        if not source.has_groups:
+        return self.compact if source.has_groups else None
+
+    def _clean_but_unproven(self) -> Finding | None:
+        """The trial of most merit if its clusters lie apart, though chance might give as much.
+
+        It is for data that another test has shown to have groups. Few rows of two curved groups
+        are such data, and compactness would cut across them.
+        """
+        exploration = self.explorations[0]
+        best = exploration.best(_MERIT)
+        if not best or best.merit <= _LEAST_MERIT:
             return None
-        return (source.dense and source.dense.has_shapes and self.dense) or self.compact
+        finding = Finding(exploration, best, False)
+        return finding if finding.is_clean else None
 
     @cached_property
     def _has_small_groups(self) -> bool:
         return sampling.has_small_groups(self.dataset)
 
     def _explore(self) -> Iterator[Exploration]:
-        """A random sample and a region, which keeps small clusters whole: the likelier first."""
+        """Yield the trials on a random sample and on one region, the more promising first.
+
+        A region keeps small clusters whole. Data that is searched whole has one exploration.
+        """
         dataset, most = self.dataset, sampling.sample_size(self.dataset)
         if self.min_samples:
             most = min(most, sampling.thinned_size(dataset, self.min_samples))
@@ -334,15 +350,31 @@ class Search:
             yield self.explorations[number]
 
     def _exploration_of(self, sample: sampling.Sample) -> Exploration | None:
-        """None if the MinPts that is kept is too high for the sample."""
+        """The trials on a sample, or None if the user's MinPts is too high for it."""
         k = self.min_samples / sampling.mean_weight(self.dataset)
-        counts = [max(1, round(max(k * sample.share, min(k, 8))))] if k else None
+        counts = [max(1, round(max(k * sample.share, min(k, _FEWEST_IN_A_SAMPLE))))] if k else None
         counts = counts or counts_to_try(len(sample.index))
-        if isinstance(self.dataset, Embedding):  # Its islands need fewer trials.
+        if isinstance(self.dataset, Embedding):  # Its groups lie apart, so fewer trials do.
             counts = counts[1::2] or counts
         if counts[-1] > sampling.LARGEST_K or counts[-1] >= len(sample.index):
             return None
         return Exploration(self.dataset, sample, counts)
+
+
+def _may_have_stripes(points: Floats) -> bool:
+    """Whether one of the first columns is rounded to so few values that each may be a cluster."""
+    most = _LEAST_DISTINCT_SHARE * len(points)
+    return any(len(np.unique(column)) <= most for column in points.T[:_FEW_COLUMNS])
+
+
+def _is_thinned_away(sample: sampling.Sample, trial: Trial) -> bool:
+    """Whether a trial's clusters are so small that the sample must have missed others."""
+    return sample.share < 1 and trial.typical_size < _FEWEST_IN_A_SAMPLE
+
+
+def _is_false_cluster_of_text(sample: sampling.Sample, trial: Trial) -> bool:
+    """Whether a trial mostly shows that short texts are all near each other."""
+    return sample.is_text and (trial.traits.spread < _LEAST_SPREAD or trial.noise > _MOSTLY_NOISE)
 
 
 def _coordinates(dataset: Dataset, points: Ints) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from densiscope.api import Floats, Ints, checkpoint, compiled_in_place
 from densiscope.index.streams import rising_order
 
-_EVENTS_AT_ONCE = 1 << 19
+_EVENTS_AT_ONCE = 1 << 19  # Progress and Cancel are checked between chunks.
 
 
 class Growth(NamedTuple):
@@ -16,9 +16,10 @@ class Growth(NamedTuple):
 
 
 def follow_growth(gaps: Floats, anchors: Ints, joins: Floats) -> Growth:
-    """An event is a gap of a density tree's line closing, or a point joining a cluster.
+    """Return the size of the largest cluster after each event, in order of eps.
 
-    At its eps in `joins`, a point joins the cluster that holds its place in `anchors`.
+    An event is a merge or a join. Two neighbouring places on a density tree's line merge at their
+    eps in `gaps`. A point joins the cluster at its place in `anchors` at its eps in `joins`.
     """
     count = len(joins)
     levels = np.concatenate([joins, gaps[1:]])
@@ -35,7 +36,11 @@ def follow_growth(gaps: Floats, anchors: Ints, joins: Floats) -> Growth:
 
 @compiled_in_place
 def _count_members(events: Ints, grown: Ints, leftward: Ints, sizes: Ints) -> None:
-    """An event is an anchor's place, or minus a gap's. A stretch's first place holds its size."""
+    """Apply events to a union-find forest, and write each affected cluster's size to `grown`.
+
+    A join is given as its anchor's place, and a merge as minus its gap's place. `leftward` leads to
+    a cluster's first place, which holds its size in `sizes`.
+    """
     for number in range(len(events)):
         event = events[number]
         first = event if event >= 0 else -event - 1

@@ -10,7 +10,7 @@ from densiscope.analysis.sampling import affordable_side, is_quick, take_regions
 from densiscope.api import NOISE, Floats, Ints, checkpoint, stage
 from densiscope.engine.dataset import Dataset
 
-_MOST_POINTS = 50_000
+_MOST_POINTS = 50_000  # DBSCAN is run for each of up to 91 cells.
 
 
 @dataclass(frozen=True, eq=False)

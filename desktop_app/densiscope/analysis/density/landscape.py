@@ -12,7 +12,7 @@ from densiscope.analysis.density.kdistance import reachers
 from densiscope.api import EXCLUDED, NOISE, SLACK, Flags, Floats, Ints, Result, stage
 from densiscope.engine.dataset import Dataset
 
-_MOST_RANGES = 4
+_MOST_RANGES = 4  # More would crowd the chart.
 
 
 class Curves(NamedTuple):
@@ -152,6 +152,7 @@ class Landscape:
         return Chain(rows, weakest, sparse, parting, parting <= eps * SLACK)
 
     def _weakest(self, points: list[int], cores: list[int]) -> tuple[tuple[int, int], int | None]:
+        """The link that fails first as eps falls, and the row that stops being core, if any."""
         index, rows = self.dataset.index, self.dataset.rows_of(np.array(points))
         needs = np.where(np.isin(points, cores), self._row_cores[rows], 0)
         lengths = [0.0]
@@ -164,6 +165,7 @@ class Landscape:
         return link, None if is_too_long else int(rows[place])
 
     def _path(self, first: int, last: int) -> list[int]:
+        """The points from `first` to `last` along the spanning tree."""
         from scipy.sparse.csgraph import breadth_first_order
 
         _, towards_last = breadth_first_order(self._graph, last)

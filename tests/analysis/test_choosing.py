@@ -11,10 +11,10 @@ from sklearn.metrics import adjusted_rand_score
 import densiscope
 from analysis.prepared import shared
 from benchmarks import families
+from densiscope.engine.reasons import Verdict
 from densiscope.engine.settings import UNCHOSEN
 from densiscope.host.registry import default_registry
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.suggesting import NO_GROUPS
 from densiscope.storage.opening import table_from
 from support import thorough
 
@@ -48,6 +48,7 @@ def test_the_suggestion_is_what_a_call_with_no_settings_does():
 
 def test_it_says_why():
     reason = run_on(pl.DataFrame(WINE, datasets.load_wine().feature_names)).reason
+    reason = reason.describe(default_registry())
     assert reason.startswith("“proline” spans 369 times")
     assert "UMAP" in reason
 
@@ -111,7 +112,7 @@ def test_data_without_groups_gets_one_cluster(rows, seed):
 def test_no_groups_is_said_under_any_algorithm_or_embedding(given):
     result = densiscope.cluster(np.random.default_rng(0).lognormal(size=(500, 20)), **given)
     assert result.cluster_count == 1
-    assert result.findings.run.reason == NO_GROUPS
+    assert result.findings.run.reason.verdict == Verdict.NO_GROUPS
 
 
 @pytest.mark.parametrize("groups", [900, 3000, 6400])

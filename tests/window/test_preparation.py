@@ -8,7 +8,7 @@ from sklearn import datasets
 
 import densiscope
 from benchmarks import families
-from densiscope.pipeline.suggesting import NO_GROUPS, UNCHECKED
+from densiscope.engine.reasons import Reason, Verdict
 
 VISITS = "size,weight,shop,day\n" + "".join(
     f"{n % 2 * 10 + n / 100},{'' if n == 7 else 5 + n % 5 / 10},{'abc'[n % 3]},{day}\n"
@@ -109,7 +109,8 @@ def test_what_does_not_apply_is_absent(app):
 def test_no_groups_is_said(app):
     pl.DataFrame(np.random.default_rng(0).normal(size=(300, 8))).write_csv(app.folder / "none.csv")
     app.menu("file.open", "none.csv")
-    assert (app.session.notices.current.text, len(app.session.runs.shown.sizes)) == (NO_GROUPS, 1)
+    assert app.session.notices.current.text.startswith("No groups were found")
+    assert len(app.session.runs.shown.sizes) == 1
 
 
 def test_one_click_adopts_an_alternative(app):
@@ -170,7 +171,9 @@ def test_a_file_whose_position_cannot_be_read_opens_on_other_columns(app):
     assert app.session.runs.shown.run.settings.columns == ("height", "age")
 
 
-@pytest.mark.parametrize(("noise", "first_reason"), [(0.15, UNCHECKED), (0.09, "")])
+@pytest.mark.parametrize(
+    ("noise", "first_reason"), [(0.15, Reason(Verdict.UNCHECKED)), (0.09, Reason())]
+)
 def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
     app, tmp_path, monkeypatch, noise, first_reason
 ):
@@ -181,5 +184,5 @@ def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
     runs.shown_changed.connect(lambda: runs.shown and reasons.append(runs.shown.run.reason))
     app.window.documents.open(path)
     app.settle()
-    assert (reasons[0], runs.shown.run.reason, len(runs.records)) == (first_reason, "", 1)
+    assert (reasons[0], runs.shown.run.reason, len(runs.records)) == (first_reason, Reason(), 1)
     assert np.array_equal(runs.shown.run.result.labels, densiscope.cluster(moons).labels)

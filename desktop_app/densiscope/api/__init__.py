@@ -39,6 +39,7 @@ from densiscope.api.reader import Reader
 from densiscope.api.result import EXCLUDED, NOISE, Result
 from densiscope.api.sparse import SparseRows
 from densiscope.api.steps import Action, Line, Step
+from densiscope.api.suitability import DataSummary, UseCase
 from densiscope.api.table import Table
 from densiscope.api.threads import in_parallel
 from densiscope.api.transform import FittedTransform, Transform
@@ -59,6 +60,7 @@ __all__ = [
     "BlockSpace",
     "Cancelled",
     "Column",
+    "DataSummary",
     "Density",
     "DensityTree",
     "Distances",
@@ -94,6 +96,7 @@ __all__ = [
     "Subject",
     "Table",
     "Transform",
+    "UseCase",
     "Value",
     "Walk",
     "Writer",

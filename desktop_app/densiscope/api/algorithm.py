@@ -33,12 +33,12 @@ class Algorithm:
     `MIN_SAMPLES` too, it gets Choose eps and the chain between two points. `follows_landscape`
     says that its core points and their clusters are exactly those that the two show.
 
-    `candidates(eps, min_samples)` is given a density that suits the data, and lists settings for
-    the suggestion to choose among. `suggest(index, **given)` replaces that search: it returns
-    values for the other parameters, and is called when the first parameter is not given.
-    `undivided(index, weights)` stands in for it where the data has no groups, and returns values
-    that give one cluster at most. `alternatives` has results to offer beside the suggestion: a few
-    words for each, and the parameters that it fixes.
+    The app gets all suggested values from `proposals`, which the following fields declare.
+    `candidates(eps, min_samples)` is given a density that suits the data, and lists settings to
+    choose among. `suggest(index, **given)` needs no density: it returns values for the other
+    parameters, and is called when the first parameter is not given. `undivided(index, weights)`
+    replaces both where the data has no groups, and returns values that give one cluster at most.
+    `alternatives` maps a title to parameters to fix, for a further suggestion with those given.
 
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
     extras whose points the plot marks. `step_measure` names a numeric extra that is known before
@@ -97,6 +97,37 @@ class Algorithm:
         if self.suggest and self.parameters:
             return self.parameters[0].name
         return EPS.name if self.has_radius else None
+
+    def needs_density(self, *, has_groups: bool = True) -> bool:
+        """Whether `proposals` must be given an eps and a MinPts that suit DBSCAN."""
+        return not (self.suggest or (self.undivided and not has_groups))
+
+    def proposals(
+        self,
+        index: Index,
+        weights: Floats | None,
+        given: Mapping[str, Value],
+        density: Density | None,
+        *,
+        has_groups: bool = True,
+    ) -> list[dict[str, Value]]:
+        """One or more sets of values for the suggestion to choose among, the safest first.
+
+        `given` has the values that the user chose, which every set keeps.
+        """
+        own = {each.name: given[each.name] for each in self.parameters if each.name in given}
+        proposed: list[Mapping[str, Value]]
+        if self.undivided and not has_groups:
+            proposed = [self.undivided(index, weights)]
+        elif self.suggest:
+            weighting = {"weights": weights} if self.weighted else {}
+            proposed = [self.suggest(index, **own, **weighting)]
+        else:
+            assert density
+            listed = [*self.candidates(*density)] if self.candidates else []
+            proposed = [{**density._asdict(), **each} for each in listed or [{}]]
+        merged = [{**each, **own} for each in proposed]
+        return [each for place, each in enumerate(merged) if each not in merged[:place]]
 
     def radius_in(self, values: Mapping[str, Value]) -> float | None:
         """The eps among a run's values, or None if this algorithm has none."""

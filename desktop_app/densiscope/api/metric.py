@@ -8,6 +8,7 @@ import numpy as np
 
 from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.parameters import Parameter
+from densiscope.api.suitability import UseCase
 
 Outline: TypeAlias = Callable[[Floats, float], Floats]
 """For two columns: (centre, eps) -> the corners of the neighbourhood, one a row."""
@@ -111,6 +112,8 @@ class Metric:
     None means the columns' own. `columns` fixes what the columns mean, in order: each entry lists
     the usual names of one, the proper name first. `plot_axes` gives the positions of the columns
     to draw across and up. A metric without `is_listed` is in no list, but works when it is named.
+
+    `suits` lists the kinds of data for which the suggestion may choose it.
     """
 
     name: str
@@ -127,6 +130,7 @@ class Metric:
     plot_axes: tuple[int, int] = (0, 1)
     alike_within: float | None = None  # No larger eps is suggested: rows further apart are unalike.
     takes_sparse: bool = False
+    suits: tuple[UseCase, ...] = ()
 
     @property
     def is_geographic(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from densiscope.api.arrays import Floats
 from densiscope.api.index import Index
+from densiscope.api.suitability import UseCase
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Transform:
 
     A reduction that needs only distances gives `embed` in place of `fit`, and so works under any
     metric. `embed(index)` returns a matrix with one row for each point of the index.
+
+    `suits` lists the kinds of data for which the suggestion may choose it.
     """
 
     name: str
@@ -40,3 +43,4 @@ class Transform:
     reduces: bool = False
     embed: Callable[[Index], Floats] | None = None
     citation: str = ""
+    suits: tuple[UseCase, ...] = ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
@@ -24,6 +24,7 @@ from densiscope.api import (
 )
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.pruning import pruned, renumbering
+from densiscope.engine.reasons import Reason
 from densiscope.engine.settings import Settings, with_defaults
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
@@ -45,7 +46,7 @@ class Run:
     seconds: float
     remark: str = ""  # Why it was slow, if it was.
     gap_count: int = 0  # The rows that were excluded for a gap, or were filled.
-    reason: str = ""
+    reason: Reason = field(default_factory=Reason)
 
     @property
     def excluded_count(self) -> int:

@@ -12,6 +12,7 @@ from densiscope.api import (
     PluginError,
     Reader,
     Transform,
+    UseCase,
     Writer,
 )
 from densiscope.host.discovery import Plugin
@@ -111,6 +112,8 @@ def _fault_in(item: Metric | Algorithm | Reader | Transform | Writer) -> str:
         if parameter.type not in (bool, int, float, str):
             return f"needs bool, int, float or str as the type of {parameter.name}"
         parameter.parse(parameter.default)
+    if isinstance(item, Metric | Transform) and (fault := _fault_in_use_cases(item.suits)):
+        return fault
     if isinstance(item, Metric) and item.takes not in _TAKES:
         return f"takes {item.takes!r}, which is not one of {', '.join(_TAKES)}"
     if isinstance(item, Metric) and not all(_is_list_of(str, each) for each in item.columns):
@@ -123,6 +126,20 @@ def _fault_in(item: Metric | Algorithm | Reader | Transform | Writer) -> str:
         return "needs a fit, or an embed if it reduces"
     if isinstance(item, Algorithm) and not _is_list_of(str, item.marked):
         return "needs a tuple of names for its marked extras"
+    return ""
+
+
+def _fault_in_use_cases(cases: tuple[UseCase, ...]) -> str:
+    if not _is_list_of(UseCase, cases):
+        return "needs a tuple of UseCase for what it suits"
+    if len({case.code for case in cases if isinstance(case.code, str)}) < len(cases):
+        return "needs a different text for the code of each use case"
+    for case in cases:
+        try:
+            for template in (case.finding, case.outcome):
+                template.format(rows=1, columns=1, range_ratio=1.0, widest="")
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            return f"has words that cannot be filled in for its use case {case.code!r}: {error}"
     return ""
 
 

@@ -111,6 +111,9 @@ def guarded(item: Any, culprit: str) -> Any:
 
     if hasattr(item, "parameters"):
         item = replace(item, parameters=tuple(item.parameters))
+    if hasattr(item, "suits"):
+        cases = (replace(case, strength=guard(case.strength, float)) for case in item.suits)
+        item = replace(item, suits=tuple(cases))
     match item:
         case Metric():
             space = guard(item.space, partial(_guarded_space, culprit=culprit))

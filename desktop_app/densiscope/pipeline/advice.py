@@ -9,6 +9,12 @@ from densiscope.api import Algorithm
 from densiscope.engine.run import Run
 from densiscope.engine.settings import MAP_METRIC, UNREDUCED, UNSCALED, Settings
 from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.preparing import (
+    UNCHANGED_STRENGTH,
+    suited_metrics,
+    suited_transforms,
+    summarise,
+)
 from densiscope.prepare.columns import map_columns
 from densiscope.prepare.coordinate_systems import scaled_height
 from densiscope.prepare.points import can_scale
@@ -37,11 +43,11 @@ class Advice(NamedTuple):
 
 def advise(pipeline: Pipeline, run: Run) -> list[Advice]:
     """What is worth saying about a run, the most important first."""
-    checks = _degrees_as_distances, _stretched_map, _mostly_zeros, _uneven_ranges
+    checks = _degrees_as_distances, _stretched_map, _better_metric, _uneven_ranges
     on_columns = filter(None, (check(pipeline, run.settings) for check in checks))
     found = [Advice(run.remark)] if run.remark else []
-    if run.reason:
-        found.append(Advice(run.reason, Remedy("Alternatives", "alternatives")))
+    if reason := run.reason.describe(pipeline.registry):
+        found.append(Advice(reason, Remedy("Alternatives", "alternatives")))
         if run.result.cluster_count < 2:
             return found
     found += islice(on_columns, 1) if run.settings.reduce == UNREDUCED else ()
@@ -62,15 +68,18 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if run.settings.least_size > 1:
         return f"Fewer than two clusters have the least size of {run.settings.least_size:,} rows."
     if run.result.cluster_count == 1:
-        change = f" To look for more, lower eps{' or raise MinPts' if density else ''}."
-        return f"There is only one cluster.{change if algorithm.has_radius else ''}"
+        if not algorithm.has_radius:
+            return "There is only one cluster."
+        change = "lower eps or raise MinPts" if density else "lower eps"
+        return f"There is only one cluster. To look for more, {change}."
     if density and not run.settings.weights and density.min_samples > run.used_count:
         rows = f"{run.used_count:,} rows"
         return f"Every point is noise, because MinPts is above the {rows}. Lower it."
     if algorithm.hierarchy and algorithm.branch_parameter not in run.settings.parameters:
         return "Every point is noise: the data never parts into two groups that are large enough."
-    change = f" Raise eps{' or lower MinPts' if density else ''}."
-    return f"Every point is noise.{change if algorithm.has_radius else ''}"
+    if not algorithm.has_radius:
+        return "Every point is noise."
+    return f"Every point is noise. {'Raise eps or lower MinPts' if density else 'Raise eps'}."
 
 
 def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | None:
@@ -105,15 +114,18 @@ def _stretched_map(pipeline: Pipeline, settings: Settings) -> Advice | None:
     )
 
 
-def _mostly_zeros(pipeline: Pipeline, settings: Settings) -> Advice | None:
-    is_wide = len(settings.columns) > 100 or pipeline.table.matrix_column in settings.columns
-    if settings.metric != Settings.metric or not is_wide:
+def _better_metric(pipeline: Pipeline, settings: Settings) -> Advice | None:
+    """Advice to leave the default metric, for the one that the suggestion would try first."""
+    is_plain = settings.metric == Settings.metric and settings.scale == UNSCALED
+    if not is_plain or pipeline.holds_coordinates(settings):
         return None
-    values = pipeline.dataset(settings).points.values
-    if isinstance(values, np.ndarray) and values[:50].astype(bool).mean() >= 0.1:
+    data = summarise(pipeline.dataset(settings), settings)
+    matches = suited_metrics(pipeline.registry, data, settings)
+    if not matches or (best := matches[0]).strength <= UNCHANGED_STRENGTH:
         return None
-    text = "Most of these values are zero, as in word counts. Angles suit such data better."
-    return Advice(text, Remedy("Use cosine", "metric", "cosine"))
+    finding, label = best.choice.filled_in(best.case.finding), best.item.label or best.item.name
+    text = f"{finding}. {label} suits such data better."
+    return Advice(text, Remedy(best.action, "metric", best.item.name))
 
 
 def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
@@ -134,4 +146,6 @@ def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
     widest, narrowest = max(spans, key=spans.__getitem__), min(spans, key=spans.__getitem__)
     times = spans[widest] / spans[narrowest]
     text = f"“{widest}” spans {times:,.0f} times the range of “{narrowest}”, and so outweighs it."
-    return Advice(text, Remedy("Standardise", "scale", "standard"))
+    data = summarise(pipeline.dataset(settings), settings)
+    matches = suited_transforms(pipeline.registry, data, "scale")
+    return Advice(text, next((Remedy(m.action, "scale", m.item.name) for m in matches), None))

@@ -11,7 +11,8 @@ import numpy as np
 from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.density.chance import lumpiness
 from densiscope.analysis.density.finding import Finding
-from densiscope.api import EXCLUDED, InputError, Kind, Role, Value, stage
+from densiscope.api import EXCLUDED, Density, InputError, Kind, Role, Value, stage
+from densiscope.engine.reasons import Reason
 from densiscope.engine.run import Run, run_settings
 from densiscope.engine.settings import FILL, PREPARATION, Settings
 from densiscope.pipeline.clustering import Pipeline
@@ -20,14 +21,21 @@ from densiscope.pipeline.sources import Source
 from densiscope.pipeline.suggesting import Option, Suggester
 from densiscope.prepare.points import Points, can_scale
 
-MOST_ALTERNATIVES = 4
-_ALIKE, _NEARLY_EQUAL = 0.8, 0.9  # By the adjusted Rand index.
-_COMPARED_ROWS = 50_000
-_FEWEST_FOR_HOTSPOTS = 1000
-_COLUMNS_TO_PAIR = range(3, 7)
-_FEWEST_TO_PAIR, _MOST_ROWS_TO_SEARCH = 100, 3000
-_MOST_LEVELS = 15
-_MOST_ROWS_WITH_CATEGORIES = 50_000
+MOST_ALTERNATIVES = 4  # As many pictures as can be compared at a glance.
+_ALIKE, _NEARLY_EQUAL = 0.8, 0.9  # Adjusted Rand indices above which two pictures look the same.
+_OTHER_LEVEL = 0.75  # Below `_ALIKE`, since a real run differs a little from its trial.
+_COMPARED_ROWS = 50_000  # Enough to measure such an index to two digits.
+_LEAST_SPREAD = 0.02  # With less outside its largest cluster, a picture shows one cluster.
+_SIZEABLE = 0.01  # The least share of the rows in a cluster that a picture shows.
+_NEARLY_AS_COMPACT = 0.9  # A result with less of the best score is not offered as compact.
+_FEWEST_FOR_HOTSPOTS = 1000  # With 90% as noise, fewer rows leave too few for several clusters.
+_COLUMNS_TO_PAIR = range(3, 7)  # Six columns have 15 pairs, each of which is tested.
+_FEWEST_TO_PAIR = 100  # In fewer rows, one of those pairs would show groups by chance.
+_PAIR_TEST_ROWS, _PAIRS_SEARCHED = 600, 3  # These keep the pairs to about a second.
+_MOST_ROWS_TO_SEARCH = 3000  # Each further algorithm is run about 20 times.
+_MOST_LEVELS = 15  # A category with more values would give too many clusters to read.
+_MOST_ROWS_WITH_CATEGORIES = 50_000  # A search with categories takes too long on more.
+_MOST_ROWS_WITH_GAPS = 0.1  # If more would be excluded, the gaps are filled.
 
 
 class Alternative(NamedTuple):
@@ -59,7 +67,7 @@ def find_alternatives(source: Source, settings: Settings) -> Iterator[Alternativ
 
 def _has_groups(run: Run) -> bool:
     sizes = np.bincount(run.result.labels[run.result.labels >= 0], minlength=1)
-    return bool(sizes.sum() - sizes.max() > 0.02 * run.used_count)
+    return bool(sizes.sum() - sizes.max() > _LEAST_SPREAD * run.used_count)
 
 
 def _differ(run: Run, other: Run) -> bool:
@@ -68,7 +76,8 @@ def _differ(run: Run, other: Run) -> bool:
     rows = np.flatnonzero((labels != EXCLUDED) & (others != EXCLUDED))
     rows = rows[:: 1 + len(rows) // _COMPARED_ROWS]
     counts = {
-        int((np.bincount(each[rows] + 1)[1:] > len(rows) / 100).sum()) for each in (labels, others)
+        int((np.bincount(each[rows] + 1)[1:] > _SIZEABLE * len(rows)).sum())
+        for each in (labels, others)
     }
     return not len(rows) or adjusted_rand(labels[rows], others[rows]) < (
         _ALIKE if len(counts) == 1 else _NEARLY_EQUAL
@@ -104,13 +113,14 @@ def _kinds(suggester: Suggester) -> Iterator[Iterator[Alternative]]:
 
 
 def _under(option: Option, algorithm: str, suggester: Suggester) -> Option:
+    """The same preparation and search, with another algorithm."""
     settings = with_algorithm(option.settings, algorithm, suggester.source.registry)
     return replace(option, settings=settings)
 
 
 def _at_another_level(suggester: Suggester, option: Option) -> Iterator[Alternative]:
     first = suggester.best.finding
-    if first and (other := option.search.other_than(first, _ALIKE - 0.05)):
+    if first and (other := option.search.other_than(first, _OTHER_LEVEL)):
         is_finer = other.trial.typical_size < first.trial.typical_size
         yield Alternative("Finer" if is_finer else "Coarser", suggester.run_option(option, other))
 
@@ -154,7 +164,9 @@ def _by_other_algorithms(suggester: Suggester) -> Iterator[Iterator[Alternative]
 def _compact_groups(suggester: Suggester) -> Iterator[Alternative]:
     ranked = sorted(_compact_results(suggester), key=lambda each: -each[0])
     yield from (
-        Alternative("Compact groups", run) for score, run in ranked if score > 0.9 * ranked[0][0]
+        Alternative("Compact groups", run)
+        for score, run in ranked
+        if score > _NEARLY_AS_COMPACT * ranked[0][0]
     )
 
 
@@ -172,11 +184,11 @@ def _on_a_pair(pipeline: Pipeline, plain: Settings, points: Points) -> Iterator[
     """The most compact groups in any two of a few columns, which the others may hide."""
     if len(plain.columns) not in _COLUMNS_TO_PAIR or len(points.values) < _FEWEST_TO_PAIR:
         return
-    some = points.values[:: 1 + len(points.values) // 600]
+    some = points.values[:: 1 + len(points.values) // _PAIR_TEST_ROWS]
     some = some / np.maximum(some.std(axis=0), 1e-150)
     pairs = {pair: lumpiness(some[:, pair]) for pair in combinations(range(some.shape[1]), 2)}
     found: list[tuple[float, Run]] = []
-    for pair in sorted(filter(pairs.get, pairs), key=pairs.__getitem__)[-3:]:
+    for pair in sorted(filter(pairs.get, pairs), key=pairs.__getitem__)[-_PAIRS_SEARCHED:]:
         suggester = Suggester(
             pipeline, replace(plain, columns=tuple(plain.columns[at] for at in pair))
         )
@@ -195,20 +207,25 @@ def _compact_results(suggester: Suggester) -> list[tuple[float, Run]]:
     dataset, (eps, k, *_) = best.search.dataset, finding.trial
     runs = [suggester.run_option(_under(best, Settings.algorithm, suggester), finding)]
     for algorithm in registry.algorithms if len(dataset) <= _MOST_ROWS_TO_SEARCH else ():
-        if algorithm.alternatives and algorithm.candidates and dataset.weights is None:
+        if (
+            algorithm.alternatives
+            and algorithm.has_radius
+            and algorithm.needs_density()
+            and dataset.weights is None
+        ):
             settings = _under(best, algorithm.name, suggester).settings
             with suppress(InputError):
                 for wider in (1, 2, 3):
-                    density = {"eps": float(f"{eps * wider:.2g}"), "min_samples": k}
-                    for values in algorithm.candidates(density["eps"], k):
-                        run = run_settings(dataset, settings, {**density, **values}, registry)
-                        runs.append(replace(run, reason=best.reason))
+                    density = Density(float(f"{eps * wider:.2g}"), k)
+                    for values in algorithm.proposals(dataset.index, None, {}, density):
+                        run = run_settings(dataset, settings, values, registry)
+                        runs.append(replace(run, reason=Reason(choices=best.choices)))
     rows = dataset.rows_of(finding.exploration.sample.points)
     return [(finding.exploration.judge.score(run.result.labels[rows]), run) for run in runs]
 
 
 def _with_categories(pipeline: Pipeline, plain: Settings, points: Points) -> Iterator[Alternative]:
-    """The default columns together with the table's fullest column of a few categories."""
+    """The default columns together with the column of categories that has fewest gaps."""
     table = pipeline.table
     is_untouched = plain.columns == table.features and set(PREPARATION) <= set(plain.left_open)
     if not is_untouched or table.matrix_column or len(table) > _MOST_ROWS_WITH_CATEGORIES:
@@ -221,7 +238,7 @@ def _with_categories(pipeline: Pipeline, plain: Settings, points: Points) -> Ite
     ]
     if names:
         name = min(names, key=lambda name: table.cells[name].null_count())
-        gaps = FILL if points.gap_count > len(points.values) / 10 else plain.gaps
+        gaps = FILL if points.gap_count > _MOST_ROWS_WITH_GAPS * len(points.values) else plain.gaps
         settings = replace(plain, columns=(*plain.columns, name), gaps=gaps)
-        title = f"With {name}{', gaps filled' * (gaps != plain.gaps)}"
+        title = f"With {name}" if gaps == plain.gaps else f"With {name}, gaps filled"
         yield Alternative(title, Suggester(pipeline, settings).run())

@@ -1,99 +1,137 @@
-"""The metrics and scalings that are worth trying on some rows, each with its reason."""
+"""Choosing the metrics and transforms to try on some rows, by the use cases that they declare."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Floats, SparseRows
+from densiscope.api import DataSummary, InputError, Metric, SparseRows, Transform, UseCase
 from densiscope.engine.dataset import Dataset
+from densiscope.engine.reasons import Choice
 from densiscope.engine.settings import UNSCALED, Settings
+from densiscope.host.guards import read_only
+from densiscope.host.registry import Registry
 from densiscope.pipeline.sources import Source
 from densiscope.prepare.points import can_scale
 
-_MOST_VALUES = 500_000
-_UNEVEN = 5
-_UNEVEN_IN_A_PLANE = 10
-_EVEN = 1.25
-_SKEWED = 2.0
-_FEWEST_WORDS, _MOST_USED_WORDS = 100, 0.1
+UNCHANGED_STRENGTH = 0.5  # Of leaving the data as it is. docs/api.md promises this scale.
+_CLEAR_LEAD = 0.15  # With this lead in strength, a preparation is taken without a comparison.
+_MOST_COMPARED = 2  # Each preparation costs a search, and often an embedding.
+_MOST_SAMPLED_VALUES = 500_000  # A use case can look at this many in milliseconds.
+_FIGURES = ("rows", "columns", "range_ratio", "widest")
+
+
+class Match(NamedTuple):
+    """A metric or a transform, with the one of its use cases that best fits some data."""
+
+    strength: float
+    item: Metric | Transform
+    case: UseCase
+    choice: Choice
+
+    @property
+    def action(self) -> str:
+        """The label of a button that applies it."""
+        return self.case.action or f"Use {self.item.label or self.item.name}"
 
 
 class Candidate(NamedTuple):
-    """`reason` says why the settings differ from the plain ones, or is "" if they do not."""
+    """Settings to try, and the choices in which they differ from the plain settings."""
 
     settings: Settings
-    reason: str = ""
+    choices: tuple[Choice, ...] = ()
+
+    def with_choice(self, choice: Choice) -> "Candidate":
+        changed = replace(self.settings, **{choice.setting: choice.name})  # type: ignore[arg-type]
+        return Candidate(changed, (*self.choices, choice))
 
 
 def candidates(source: Source, plain: Settings, left_open: tuple[str, ...]) -> list[Candidate]:
-    """The preparations to compare, the likeliest first. Only what is `left_open` is changed."""
-    metric, registry = source.registry.metrics[plain.metric], source.registry
+    """The preparations to compare, the likeliest first. Only what is `left_open` is changed.
+
+    Scalings are considered only where no other metric is worth trying.
+    """
+    registry, unchanged = source.registry, Candidate(plain)
+    metric = registry.metrics[plain.metric]
     if not (left_open and can_scale(metric)) or source.holds_coordinates(plain):
-        return [Candidate(plain)]
-    dataset = source.dataset(plain)
-    if isinstance(dataset.points.values, SparseRows):  # A scaling would fill in its zeros.
-        is_open = "metric" in left_open and plain.scale == UNSCALED
-        return [_by_angle(plain) if is_open else Candidate(plain)]
-    values = dataset.points.values[:: 1 + dataset.points.values.size // _MOST_VALUES]
-    found: list[Candidate] = []
+        return [unchanged]
+    data, found = summarise(source.dataset(plain), plain), [unchanged]
     if "metric" in left_open and plain.scale == UNSCALED:
-        found = _by_metric(dataset, values, plain)
-    if not found and "scale" in left_open and metric.unit is None:
-        found = _by_scale(values, dataset, plain)
-    usable = [
-        each
-        for each in found
-        if each.settings.metric in registry.metrics
-        and (each.settings.scale == UNSCALED or each.settings.scale in registry.transforms)
-    ]
-    return usable or [Candidate(plain)]
-
-
-def _by_metric(dataset: Dataset, values: Floats, plain: Settings) -> list[Candidate]:
-    if dataset.points.recipe.categories:
-        reason = "Some columns are categories, so the Gower distance lets each column count alike."
-        return [Candidate(replace(plain, metric="gower"), reason)]
-    if values.shape[1] > _FEWEST_WORDS and values.astype(bool).mean() < _MOST_USED_WORDS:
-        return [_by_angle(plain)]
-    return []
-
-
-def _by_angle(plain: Settings) -> Candidate:
-    reason = "Most values are zero, as in word counts, so rows are compared by their angle."
-    return Candidate(replace(plain, metric="cosine"), reason)
-
-
-def _by_scale(values: Floats, dataset: Dataset, plain: Settings) -> list[Candidate]:
-    varies = np.flatnonzero(values.max(axis=0) > values.min(axis=0))
-    if len(varies) < 2:
-        return []
-    values = values[:, varies] / np.abs(values).max()
-    spans = np.ptp(values, axis=0)
-    times = spans.max() / np.quantile(spans, 0.5, method="lower")
-    place = int(varies[spans.argmax()])
-    is_named = plain.columns and not dataset.points.recipe.categories
-    widest = f"“{plain.columns[place]}”" if is_named else "One column"
-    uneven = f"{widest} spans {times:,.0f} times the range of a typical column, so the columns were"
-
-    def scaled(scale: str, reason: str) -> Candidate:
-        return Candidate(replace(plain, scale=scale), reason)
-
-    if len(varies) <= 3:  # They may be positions, which scaling would distort.
-        standard = scaled("standard", f"{uneven} standardised.")
-        found = [standard] * bool(times > _UNEVEN_IN_A_PLANE) + [Candidate(plain)]
-    elif times > _UNEVEN:
-        found = [
-            scaled("minmax", f"{uneven} scaled to one range."),
-            scaled("standard", f"{uneven} standardised."),
-        ]
-    else:
-        reason = "The groups are clearer with the columns scaled to one range."
-        found = [Candidate(plain), scaled("minmax", reason)][: 1 + (times > _EVEN)]
-    standard_values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-150)
-    is_skewed = (np.mean(standard_values**3, axis=0) > _SKEWED) & (values.min(axis=0) >= 0)
-    is_skewed &= np.mean(values > 0, axis=0) > 0.75
-    if 2 * is_skewed.sum() >= len(varies):
-        reason = "A few rows have values far above the rest, so logarithms were taken."
-        found = [*(each for each in found[:1] if each.settings is plain), scaled("log", reason)]
+        found = _shortlist(unchanged, suited_metrics(registry, data, plain))
+    # A scaling would fill in the zeros of sparse rows.
+    if found == [unchanged] and "scale" in left_open and metric.unit is None and not data.is_sparse:
+        found = _shortlist(unchanged, suited_transforms(registry, data, "scale"))
     return found
+
+
+def _shortlist(unchanged: Candidate, matches: list[Match]) -> list[Candidate]:
+    ranked = [(UNCHANGED_STRENGTH, unchanged)]
+    ranked += [(match.strength, unchanged.with_choice(match.choice)) for match in matches]
+    ranked.sort(key=lambda each: -each[0])
+    close = [each for strength, each in ranked if round(ranked[0][0] - strength, 6) < _CLEAR_LEAD]
+    return close[:_MOST_COMPARED]
+
+
+def summarise(dataset: Dataset, settings: Settings) -> DataSummary:
+    """Summarise a dataset of numbers or categories, which was made under `settings`."""
+    values, has_categories = dataset.points.values, bool(dataset.points.recipe.categories)
+    width = int(values[:1].size)
+    sample = np.empty((0, width))
+    if isinstance(values, np.ndarray) and values.dtype == np.float64:
+        sample = read_only(values[:: 1 + values.size // _MOST_SAMPLED_VALUES])
+    return DataSummary(
+        rows=len(dataset),
+        # A single name may stand for a whole matrix.
+        columns=len(settings.columns) if len(settings.columns) > 1 else width,
+        sample=sample,
+        names=settings.columns if len(settings.columns) == width and not has_categories else (),
+        has_categories=has_categories,
+        is_sparse=isinstance(values, SparseRows),
+    )
+
+
+def suited_metrics(registry: Registry, data: DataSummary, settings: Settings) -> list[Match]:
+    """The metrics that can take the data and say that they suit it, the strongest first."""
+    forms = ("text", "sequences") if data.is_text else ("numbers", "mixed")
+    taken = {each.name for each in registry.algorithms[settings.algorithm].parameters}
+    usable = (
+        metric
+        for metric in registry.metrics
+        if metric.takes in forms and not metric.columns
+        if metric.takes_sparse or not data.is_sparse
+        if taken.isdisjoint(each.name for each in metric.parameters)
+    )
+    return _matches(usable, data, "metric")
+
+
+def suited_transforms(registry: Registry, data: DataSummary, setting: str) -> list[Match]:
+    """The transforms for "scale" or "reduce" that say they suit the data, the strongest first."""
+    usable = (each for each in registry.transforms if each.reduces == (setting == "reduce"))
+    return _matches(usable, data, setting)
+
+
+def text_metric(registry: Registry, rows: int) -> str | None:
+    """The name of the metric that best suits one column of text, or None if none does."""
+    data = DataSummary(rows=rows, columns=1, sample=np.empty((0, 1)), is_text=True)
+    return next((each.item.name for each in suited_metrics(registry, data, Settings())), None)
+
+
+def _matches(items: Iterable[Metric | Transform], data: DataSummary, setting: str) -> list[Match]:
+    found: list[Match] = []
+    for item in items:
+        rated = [(_strength(case, data), case) for case in item.suits]
+        strength, case = max(rated, key=lambda each: each[0], default=(0, None))
+        if case and strength > 0:
+            figures = {name: getattr(data, name) for name in _FIGURES}
+            choice = Choice(setting, item.name, case.code, figures)
+            found.append(Match(strength, item, case, choice))
+    return sorted(found, key=lambda match: -match.strength)
+
+
+def _strength(case: UseCase, data: DataSummary) -> float:
+    with suppress(InputError):  # A faulty plugin that nobody asked for must not stop the run.
+        if (strength := case.strength(data)) > 0:
+            return min(strength, 1)
+    return 0

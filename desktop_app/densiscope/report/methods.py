@@ -64,8 +64,8 @@ def _sentences(findings: Findings) -> Iterator[str]:
         yield f"The settings were {', '.join(values)}."
     if settings.least_size:
         yield f"Clusters of fewer than {counted(settings.least_size, 'row')} became noise."
-    if run.reason:
-        yield run.reason
+    if reason := run.reason.describe(registry):
+        yield reason
     yield (
         "Profiles compare each cluster with the other rows, by rank for numbers and by share for "
         "categories. They describe these rows and test no hypothesis, since the clusters were "

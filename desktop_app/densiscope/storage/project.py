@@ -29,6 +29,7 @@ from densiscope.api import (
     require_memory,
     stage,
 )
+from densiscope.engine.reasons import Reason
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
@@ -36,13 +37,16 @@ from densiscope.host.guards import describe_error
 from densiscope.pipeline.findings import names_of
 from densiscope.pipeline.naming import Naming, in_force, namings_in
 from densiscope.pipeline.run_record import RunRecord
+from densiscope.pipeline.sketching import EDITED
 from densiscope.prepare.tables import settled
 from densiscope.storage import schema
 from densiscope.storage.schema import (
     SavedColumn,
     SavedNaming,
+    SavedNote,
     SavedPosition,
     SavedProject,
+    SavedReason,
     SavedRun,
     SavedSettings,
     SavedView,
@@ -53,6 +57,7 @@ if TYPE_CHECKING:
 
 EXTENSION = ".densiscope"
 _CELLS_A_PART = 1_000_000
+_NOTES_BY_CODE = {"edited": EDITED, "no_crs": Table.NO_CRS}
 Converted = TypeVar("Converted")
 Fingerprint: TypeAlias = frozenset[tuple[str, int]]
 """The name and checksum of each member of a project file. Unlike the file's time, it changes with
@@ -211,6 +216,7 @@ def _clusters_of(record: RunRecord) -> pl.DataFrame:
 
 def _saved_project(project: Project) -> SavedProject:
     table = project.table
+    coded_notes = {text: SavedNote(code) for code, text in _NOTES_BY_CODE.items()}
     runs = [
         SavedRun(
             number=record.number,
@@ -219,7 +225,7 @@ def _saved_project(project: Project) -> SavedProject:
             suggested=record.run.suggested,
             seconds=record.run.seconds,
             gap_count=record.run.gap_count,
-            reason=record.run.reason,
+            reason=_converted(record.run.reason, SavedReason),
             reasons=list(record.run.exclusions),
             scores=[(name, value, note) for name, value, note in record.scores],
         )
@@ -228,7 +234,7 @@ def _saved_project(project: Project) -> SavedProject:
     return SavedProject(
         name=project.name,
         options=dict(table.options),
-        notes=table.notes,
+        notes=tuple(coded_notes.get(note, note) for note in table.notes),
         features=table.features,
         columns={name: _converted(column, SavedColumn) for name, column in table.columns.items()},
         position=_converted(table.position, SavedPosition) if table.position else None,
@@ -277,7 +283,7 @@ def _read_table(archive: zipfile.ZipFile, saved: SavedProject) -> Table:
         cells,
         numbers,
         options=saved.options,
-        notes=saved.notes,
+        notes=tuple(n if isinstance(n, str) else _NOTES_BY_CODE[n.code] for n in saved.notes),
         features=saved.features,
         columns=columns,
         position=_converted(saved.position, Position) if saved.position else None,
@@ -349,7 +355,7 @@ def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> R
         saved.suggested,
         saved.seconds,
         gap_count=saved.gap_count,
-        reason=saved.reason,
+        reason=_converted(saved.reason, Reason),
     )
     clusters = _read_frame(archive, f"{folder}/clusters")
     named = clusters["cluster", "name"].drop_nulls().rows() if "name" in clusters else []

@@ -5,6 +5,7 @@ cannot change what a file means. A new field needs a default, which older files 
 to what a field means needs a new `FORMAT` and an entry in `_MIGRATIONS`.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,7 @@ from msgspec import Struct
 
 from densiscope.api import Value
 
-FORMAT = 2
+FORMAT = 3
 
 
 def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
@@ -26,7 +27,61 @@ def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _from_format_1}
+# What format 2 stored, word for word. These must not follow later changes of wording.
+_FORMAT_2_NOTES = {
+    "Edited by sketching, so these are not the rows of the file.": "edited",
+    "The coordinate system is not known, so x and y are taken as plain numbers. Set crs to "
+    "name it, such as EPSG:4326 for longitude and latitude.": "no_crs",
+}
+_FORMAT_2_VERDICTS = {
+    "No groups were found: no split of these rows is clearer than chance would give.": "no_groups",
+    "This is a quick result. An embedding may part the groups better.": "unreduced",
+    "This is a quick result. A smaller eps may part the groups better.": "unchecked",
+}
+_FORMAT_2_CHOICES = (  # The setting, the code, and a pattern whose groups are the figures.
+    ("metric", "categories", r"^Some columns are categories, so the Gower"),
+    ("metric", "mostly_zeros", r"^Most values are zero, as in word counts"),
+    (
+        "scale",
+        "uneven_ranges",
+        r"^(?:“(?P<widest>.*)”|One column) spans (?P<range_ratio>[\d,]+|inf) times the range",
+    ),
+    ("scale", "slightly_uneven_ranges", r"^The groups are clearer with the columns scaled"),
+    ("scale", "long_tails", r"^A few rows have values far above the rest"),
+    ("reduce", "many_columns", r"The groups overlap in (?P<columns>[\d,]+) columns, so they .*\.$"),
+)
+
+
+def _from_format_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 stored sentences where format 3 has codes: for a run's reason, and in two notes."""
+    notes = [
+        {"code": _FORMAT_2_NOTES[note]} if note in _FORMAT_2_NOTES else note
+        for note in document["notes"]
+    ]
+    runs = [run | {"reason": _reason_from_format_2(run)} for run in document["runs"]]
+    return document | {"notes": notes, "runs": runs}
+
+
+def _reason_from_format_2(run: dict[str, Any]) -> dict[str, Any]:
+    sentences = run.get("reason", "")
+    if sentences in _FORMAT_2_VERDICTS:
+        return {"verdict": _FORMAT_2_VERDICTS[sentences]}
+    choices = []
+    for setting, code, pattern in _FORMAT_2_CHOICES:
+        if found := re.search(pattern, sentences, re.DOTALL):
+            figures: dict[str, Value] = dict(found.groupdict(""))
+            for name, parse in (("range_ratio", float), ("columns", int)):
+                if name in figures:
+                    figures[name] = parse(found[name].replace(",", ""))
+            chosen = run["settings"][setting]
+            choices.append({"setting": setting, "name": chosen, "code": code, "figures": figures})
+    return {"choices": choices}
+
+
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: _from_format_1,
+    2: _from_format_2,
+}
 """For each older format, a function that turns its document into that of the next format."""
 
 
@@ -51,6 +106,24 @@ class SavedSettings(Struct):
     least_size: int = 0
 
 
+class SavedChoice(Struct):
+    setting: str
+    name: str
+    code: str
+    figures: dict[str, Value]
+
+
+class SavedReason(Struct, frozen=True):
+    verdict: str = "finished"
+    choices: tuple[SavedChoice, ...] = ()
+
+
+class SavedNote(Struct, frozen=True):
+    """A note that the app acts on. Any other note is stored as its text."""
+
+    code: str
+
+
 class SavedRun(Struct):
     number: int
     asked: SavedSettings
@@ -60,7 +133,7 @@ class SavedRun(Struct):
     reasons: list[str]
     scores: list[tuple[str, float | None, str]]
     gap_count: int = 0
-    reason: str = ""
+    reason: SavedReason = SavedReason()
 
 
 class SavedView(Struct, frozen=True):
@@ -107,7 +180,7 @@ class SavedNaming(Struct):
 class SavedProject(Struct):
     name: str
     options: dict[str, Any]  # A third party's reader may have stored any JSON here.
-    notes: tuple[str, ...]
+    notes: tuple[str | SavedNote, ...]
     features: tuple[str, ...]
     columns: dict[str, SavedColumn] | None
     position: SavedPosition | None

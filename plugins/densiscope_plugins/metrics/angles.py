@@ -6,16 +6,20 @@ import numpy as np
 
 from densiscope.api import (
     BlockSpace,
+    DataSummary,
     Flags,
     Floats,
     Metric,
     NormSpace,
     SparseRows,
+    UseCase,
     checkpoint,
     hookimpl,
     in_parallel,
 )
 
+_SMALLEST_VOCABULARY = 100  # Fewer columns of mostly zeros are more likely flags than words.
+_MOST_WORDS_USED = 0.1  # A document uses a small share of a vocabulary.
 _MOST_COLUMNS_FOR_OUTER_PRODUCTS = 8
 _VALUES_AT_ONCE = 1 << 18
 
@@ -105,6 +109,15 @@ def sine(points: Floats) -> NormSpace | BlockSpace:
     return NormSpace(_outer_products(points), outline=outline, place=_outer_products)
 
 
+def _strength_for_counts(data: DataSummary) -> float:
+    """Between long rows of counts, the Euclidean distance mostly measures their totals."""
+    if data.is_sparse:
+        return 0.8
+    if data.has_categories or data.columns <= _SMALLEST_VOCABULARY:
+        return 0
+    return 0.8 if np.count_nonzero(data.sample) < _MOST_WORDS_USED * data.sample.size else 0
+
+
 @hookimpl
 def densiscope_metrics() -> list[Metric]:
     return [
@@ -116,6 +129,15 @@ def densiscope_metrics() -> list[Metric]:
             unit="1 − cos",
             undefined=_zero_rows,
             takes_sparse=True,
+            suits=(
+                UseCase(
+                    "mostly_zeros",
+                    _strength_for_counts,
+                    "Most values are zero, as in word counts",
+                    "rows are compared by their angle",
+                    action="Use cosine",
+                ),
+            ),
         ),
         Metric(
             "sine",

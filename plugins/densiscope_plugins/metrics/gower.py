@@ -15,6 +15,7 @@ from densiscope.api import (
     Ints,
     Metric,
     NormSpace,
+    UseCase,
     checkpoint,
     hookimpl,
 )
@@ -176,5 +177,14 @@ def densiscope_metrics() -> list[Metric]:
             "share of their range, and categories by 0 or 1.",
             takes="mixed",
             unit="",
+            suits=(
+                UseCase(
+                    "categories",
+                    lambda data: 0.8 if data.has_categories else 0,
+                    "Some columns are categories",
+                    "the Gower distance lets each column count alike",
+                    action="Use Gower",
+                ),
+            ),
         )
     ]

@@ -5,7 +5,7 @@ from unicodedata import category, normalize
 
 import numpy as np
 
-from densiscope.api import Array, BlockSpace, Metric, NormSpace, Parameter, hookimpl
+from densiscope.api import Array, BlockSpace, Metric, NormSpace, Parameter, UseCase, hookimpl
 from densiscope_plugins.metrics._bigrams import BigramSieve
 from densiscope_plugins.metrics._sequences import characters, edit_measure, symbol_counts
 
@@ -63,6 +63,14 @@ def densiscope_metrics() -> list[Metric]:
             takes="text",
             unit="",
             alike_within=0.2,
+            suits=(
+                UseCase(
+                    "text",
+                    lambda data: 0.8 if data.is_text else 0,
+                    "The column holds text",
+                    "rows are compared by their spelling",
+                ),
+            ),
             parameters=(
                 Parameter("ignore_case", bool, True, "Ignore case", "ACME is the same as Acme."),
                 Parameter(

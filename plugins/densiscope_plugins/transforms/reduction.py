@@ -3,12 +3,14 @@
 import numpy as np
 
 from densiscope.api import (
+    DataSummary,
     FittedTransform,
     Floats,
     Index,
     InputError,
     Neighbours,
     Transform,
+    UseCase,
     hookimpl,
     stage,
 )
@@ -19,6 +21,8 @@ _MOST_COMPONENTS = 30
 _MOST_FITTED_VALUES = 8_000_000
 _NEIGHBOURS = 40  # With the usual 15, a group falls apart into islands.
 _FEWEST_FOR_UMAP = 6
+_FEWEST_SUITED_COLUMNS = 4  # In fewer, the rows are dense enough to show their groups as they are.
+_SUITED_ROWS = range(50, 50_001)  # Fewer are all each other's neighbours, and more take minutes.
 
 
 def fit_components(points: Floats) -> FittedTransform:
@@ -61,6 +65,11 @@ def embed(index: Index) -> Floats:
     return lay_out(numbers[near.points[order]], distances)[numbers[originals]]
 
 
+def _umap_strength(data: DataSummary) -> float:
+    is_wide = max(data.columns, data.sample.shape[1]) >= _FEWEST_SUITED_COLUMNS
+    return 0.6 if is_wide and data.rows in _SUITED_ROWS else 0
+
+
 @hookimpl
 def densiscope_transforms() -> list[Transform]:
     return [
@@ -78,5 +87,13 @@ def densiscope_transforms() -> list[Transform]:
             reduces=True,
             embed=embed,
             citation="McInnes, Healy and Melville 2018",
+            suits=(
+                UseCase(
+                    "many_columns",
+                    _umap_strength,
+                    "The groups overlap in {columns:,} columns",
+                    "they were found on a UMAP embedding",
+                ),
+            ),
         ),
     ]

@@ -4,9 +4,25 @@ from functools import partial
 
 import numpy as np
 
-from densiscope.api import FittedTransform, Floats, Transform, checkpoint, hookimpl
+from densiscope.api import (
+    DataSummary,
+    FittedTransform,
+    Floats,
+    Transform,
+    UseCase,
+    checkpoint,
+    hookimpl,
+)
 
 _LARGEST_EXPONENT = 709
+
+_MOST_AXES = 3  # So few columns may be positions, which scaling would distort.
+_UNEVEN_AXES = 10  # A map or a scan is seldom this many times longer than it is wide.
+_UNEVEN = 5  # With this many times the median range, one column outweighs 25 others.
+_SLIGHTLY_UNEVEN = 1.25  # Below this ratio, scaling changes too little to be worth a second search.
+_SKEWED = 2.0  # The skewness of an exponential distribution. Longer tails suit logarithms.
+_LEAST_POSITIVE_SHARE = 0.75  # With more zeros, logarithms would mostly part zero from the rest.
+_UNEVEN_FINDING = "{widest} spans {range_ratio:,.0f} times the range of a typical column"
 
 
 def fit(points: Floats, *, standardise: bool) -> FittedTransform:
@@ -68,6 +84,36 @@ def fit_log(points: Floats) -> FittedTransform:
     return FittedTransform(lambda values: standard.apply(logged(values)), invert)
 
 
+def _is_uneven(data: DataSummary) -> bool:
+    return data.range_ratio > (_UNEVEN if data.varying_columns > _MOST_AXES else _UNEVEN_AXES)
+
+
+def _standard_strength(data: DataSummary) -> float:
+    """It never does much harm, so it is also the remedy when no other scaling suits."""
+    return 0.55 if _is_uneven(data) else 0.1
+
+
+def _minmax_strength(data: DataSummary) -> float:
+    return 0.6 if data.varying_columns > _MOST_AXES and _is_uneven(data) else 0
+
+
+def _slight_minmax_strength(data: DataSummary) -> float:
+    return 0.4 if data.varying_columns > _MOST_AXES and data.range_ratio > _SLIGHTLY_UNEVEN else 0
+
+
+def _log_strength(data: DataSummary) -> float:
+    """Logarithms suit data in which half the columns or more are amounts with a long tail."""
+    if data.varying_columns < 2:
+        return 0
+    values = data.sample[:, data.ranges > 0] / np.abs(data.sample).max()
+    scores = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-150)
+    is_skewed = (np.mean(scores**3, axis=0) > _SKEWED) & (values.min(axis=0) >= 0)
+    is_skewed &= np.mean(values > 0, axis=0) > _LEAST_POSITIVE_SHARE
+    if is_skewed.mean() < 0.5:
+        return 0
+    return 0.8 if _is_uneven(data) else 0.45
+
+
 @hookimpl
 def densiscope_transforms() -> list[Transform]:
     return [
@@ -76,12 +122,37 @@ def densiscope_transforms() -> list[Transform]:
             partial(fit, standardise=True),
             label="Standard",
             description="Each column gets mean 0 and standard deviation 1.",
+            suits=(
+                UseCase(
+                    "uneven_ranges",
+                    _standard_strength,
+                    _UNEVEN_FINDING,
+                    "the columns were standardised",
+                    action="Standardise",
+                ),
+            ),
         ),
         Transform(
             "minmax",
             partial(fit, standardise=False),
             label="Min-max",
             description="Each column runs from 0 to 1.",
+            suits=(
+                UseCase(
+                    "uneven_ranges",
+                    _minmax_strength,
+                    _UNEVEN_FINDING,
+                    "the columns were scaled to one range",
+                    action="Scale to one range",
+                ),
+                UseCase(
+                    "slightly_uneven_ranges",
+                    _slight_minmax_strength,
+                    "The groups are clearer when each column counts alike",
+                    "the columns were scaled to one range",
+                    action="Scale to one range",
+                ),
+            ),
         ),
         Transform(
             "robust",
@@ -94,5 +165,14 @@ def densiscope_transforms() -> list[Transform]:
             fit_log,
             label="Logarithm",
             description="Logarithms of the columns with no negative value, all then standardised.",
+            suits=(
+                UseCase(
+                    "long_tails",
+                    _log_strength,
+                    "A few rows have values far above the rest",
+                    "logarithms were taken",
+                    action="Take logarithms",
+                ),
+            ),
         ),
     ]

@@ -11,7 +11,7 @@ from PySide6.QtCore import QMimeData, QObject, QSettings
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
 from densiscope.api import InputError, Ints, Role, Table, Value, stage, temporary_folder
-from densiscope.engine.settings import TEXT_METRIC, UNCHOSEN, Settings
+from densiscope.engine.settings import UNCHOSEN, Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.last_settings import LastSettings
 from densiscope.gui.state.document import Origin
@@ -22,6 +22,7 @@ from densiscope.gui.views.dialogs.importing import ImportDialog
 from densiscope.gui.views.dialogs.unsaved import ask_about_changed_file, unsaved_work_box
 from densiscope.gui.widgets.basics import drop_stock_icons
 from densiscope.pipeline.clustering import Pipeline
+from densiscope.pipeline.preparing import text_metric
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.prepare.names import is_map_axis
 from densiscope.prepare.roles import text_columns
@@ -305,8 +306,10 @@ class Documents(QObject):
             if columns and settings == UNCHOSEN:  # Its position could not be read.
                 others = replace(UNCHOSEN, columns=columns)
                 offer = Offer("Use other columns", partial(again, others))
-            elif text_columns(table) and not table.is_guessed and settings.metric != TEXT_METRIC:
-                offer = Offer("Cluster it as text", partial(again, Settings(metric=TEXT_METRIC)))
+            elif text_columns(table) and not table.is_guessed:
+                metric = text_metric(registry, len(table))
+                if metric and metric != settings.metric:
+                    offer = Offer("Cluster it as text", partial(again, Settings(metric=metric)))
             session.notices.show(Notice(f"{name}: {reason}", True, offer))
 
         session.jobs.start("open", work, done)

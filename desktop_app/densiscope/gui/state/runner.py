@@ -5,6 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from densiscope.engine.reasons import Verdict
 from densiscope.engine.settings import UNREDUCED, Settings, missing_plugins
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
@@ -15,7 +16,9 @@ from densiscope.gui.state.runs import MOST_COMPARED, Runs
 from densiscope.pipeline.advice import Advice, advise
 from densiscope.pipeline.edits import comparable_algorithms, with_algorithm
 from densiscope.pipeline.run_record import RunRecord, make_record
-from densiscope.pipeline.suggesting import NEXT_STEPS, Suggester
+from densiscope.pipeline.suggesting import Suggester
+
+_RESUME_LABELS = {Verdict.UNREDUCED: "Embed", Verdict.UNCHECKED: "Try it"}
 
 
 class Runner(QObject):
@@ -55,7 +58,7 @@ class Runner(QObject):
         self._history.change_without_run(record.asked)
         self._document.set_modified(True)
         self._view.lay_out(record.asked)
-        self._show(record, Advice(record.run.reason) if record.run.reason else None)
+        self._show(record, Advice(reason) if (reason := self._describe_reason(record)) else None)
         self.report_missing_plugin()
 
     def adopt(self, record: RunRecord) -> None:
@@ -90,9 +93,10 @@ class Runner(QObject):
     def cancel(self) -> None:
         """Cancel the work that shows progress, and say so if that leaves an old result on show."""
         stale = self._jobs.is_running("cluster") and self._runs.shown
-        reason = self._runs.shown.run.reason if self._runs.shown else ""
-        if self._jobs.is_running("refine") and reason in NEXT_STEPS:
-            self._notices.show(Notice(reason, offer=Offer(NEXT_STEPS[reason], self.run)))
+        shown = self._runs.shown
+        if self._jobs.is_running("refine") and shown and shown.run.reason.is_provisional:
+            offer = Offer(_RESUME_LABELS[shown.run.reason.verdict], self.run)
+            self._notices.show(Notice(self._describe_reason(shown), offer=offer))
         self._jobs.cancel_visible()
         self._runs.show_preview(None)
         if stale:
@@ -104,7 +108,7 @@ class Runner(QObject):
         assert self._document.pipeline
         missing = missing_plugins(self._history.settings, self._document.pipeline.registry)
         if missing:
-            stored = " The stored result is shown." * bool(self._runs.shown)
+            stored = " The stored result is shown." if self._runs.shown else ""
             names = " and ".join(missing)
             self._notices.report(f"The plugin for {names} is missing or off.{stored}")
         return bool(missing)
@@ -138,17 +142,23 @@ class Runner(QObject):
 
         def done(found: tuple[RunRecord, Advice | None]) -> None:
             record, advice = found
-            goes_on = record.run.reason in NEXT_STEPS
+            goes_on = record.run.reason.is_provisional
             if quick_one and not record.repeats(quick_one):
                 self._runs.forget(quick_one)
             if record.asked != self._history.settings:
                 self._history.replace_current(record.asked)
             self._view.lay_out(record.asked)
-            self._show(self._runs.keep(record), Advice(record.run.reason) if goes_on else advice)
+            if goes_on:
+                advice = Advice(self._describe_reason(record))
+            self._show(self._runs.keep(record), advice)
             if goes_on:
                 self._start("refine", suggester, quickly=False)
 
         self._jobs.start(channel, work, done, failed=self._fail)
+
+    def _describe_reason(self, record: RunRecord) -> str:
+        assert self._document.pipeline
+        return record.run.reason.describe(self._document.pipeline.registry)
 
     def _show(self, record: RunRecord, advice: Advice | None) -> None:
         self._notices.show_after_run(self._notice_for(advice) if advice and self.advises else None)
@@ -166,7 +176,9 @@ class Runner(QObject):
         return Notice(advice.text, offer=Offer(remedy.label, accept[remedy.setting]))
 
     def _fail(self, message: str) -> None:
-        self._notices.report(message + " The last result is still shown." * bool(self._runs.shown))
+        if self._runs.shown:
+            message += " The last result is still shown."
+        self._notices.report(message)
 
     def _drop_preview_on_error(self) -> None:
         notice = self._notices.current

@@ -30,7 +30,6 @@ from densiscope.gui.state.timeline import Timeline
 from densiscope.gui.state.versions import Versions
 from densiscope.host.registry import Registry
 from densiscope.picture.view import View
-from densiscope.pipeline.suggesting import NEXT_STEPS
 from densiscope.storage.project import Project
 from densiscope.storage.schema import SavedView
 
@@ -97,7 +96,7 @@ class Session(QObject):
         is_current = (
             runs.shown
             and runs.shown.asked == history.settings
-            and runs.shown.run.reason not in NEXT_STEPS
+            and not runs.shown.run.reason.is_provisional
         )
         if not self.runner.report_missing_plugin() and not is_current:
             self.runner.run()

@@ -72,7 +72,7 @@ def _sentences(findings: Findings) -> Iterator[str]:
         "found in the same data."
     )
     if "density" in (name.split()[0] for name in findings.clusters().columns if name.strip()):
-        yield "An area or a volume is that of the cluster's convex hull."
+        yield "An area is that of the cluster's outline, and a volume that of its convex hull."
     if any(name == "DBCV" and value is not None for name, value, _ in findings.scores):
         yield "DBCV is the validity index of Moulavi et al. (2014)."
 

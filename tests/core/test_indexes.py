@@ -215,7 +215,7 @@ def test_a_list_that_overflows_the_buffer_is_split():
 def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
     rng = np.random.default_rng(count)
     points = SHAPES[shape](rng, count, dimensions)
-    indexes = ProductIndex(NormSpace(points), ""), compiled_product_index(NormSpace(points))
+    indexes = ProductIndex(NormSpace(points), "", None), compiled_product_index(NormSpace(points))
     distances, some = distance_matrix(points, "euclidean"), np.arange(100)
     for share in (0.5, 0.05, 0.002) if count < 1000 else (0.01, 0.002):
         radius = np.quantile(distances[:200], share, method="lower") or 1.0
@@ -259,4 +259,4 @@ def test_the_compiled_product_finds_the_nearest(shape):
 def test_the_product_of_sparse_rows():
     points = np.random.default_rng(0).poisson(0.005, (1100, 800)).astype(float)
     expected = (distance_matrix(points, "euclidean") <= 2).sum(axis=1)
-    assert (ProductIndex(NormSpace(points), "").count_within(2, 1100) == expected).all()
+    assert (ProductIndex(NormSpace(points), "", None).count_within(2, 1100) == expected).all()

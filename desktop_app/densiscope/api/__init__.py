@@ -28,7 +28,6 @@ from densiscope.api.metric import (
     Metric,
     NormSpace,
     RowSpace,
-    SetSpace,
     Space,
     unit_ball,
 )
@@ -37,6 +36,7 @@ from densiscope.api.parameters import EPS, MIN_SAMPLES, Parameter, Value
 from densiscope.api.progress import Cancelled, checkpoint, stage
 from densiscope.api.reader import Reader
 from densiscope.api.result import EXCLUDED, NOISE, Result
+from densiscope.api.set_space import SetSpace
 from densiscope.api.sparse import SparseRows
 from densiscope.api.steps import Action, Line, Step
 from densiscope.api.suitability import DataSummary, UseCase

@@ -69,14 +69,6 @@ class BlockSpace:
 
 
 @dataclass(frozen=True)
-class SetSpace(BlockSpace):
-    """A `BlockSpace` whose `points` are `SparseRows` of ones, and whose distance is Jaccard's.
-
-    Its index compares rows through the columns that they share.
-    """
-
-
-@dataclass(frozen=True)
 class RowSpace:
     """A space whose distances are computed for one pair of rows at a time.
 

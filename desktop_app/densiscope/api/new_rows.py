@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from densiscope.api.arrays import Array, Flags, Floats, Ints
-from densiscope.api.index import NONE, Index, Neighbours
-from densiscope.api.result import NOISE
+from densiscope.api.index import Index, Neighbours
 
 
 class NewRows(ABC):
@@ -33,7 +32,6 @@ class NewRows(ABC):
     def nearest(self, k: int, *, among: Flags | None = None, radius: float = np.inf) -> Neighbours:
         """The `k` nearest points within `radius` of each new row, of those flagged in `among`."""
 
+    @abstractmethod
     def nearest_label(self, labels: Ints, among: Flags, radius: float) -> Ints:
         """The label of the nearest point flagged in `among` within `radius`, or `NOISE`."""
-        nearest = self.nearest(1, among=among, radius=radius).points[:, 0]
-        return np.where(nearest == NONE, NOISE, labels[nearest])

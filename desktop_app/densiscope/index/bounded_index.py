@@ -29,7 +29,7 @@ class BoundedIndex(ScanIndex):
     """A KD-tree of the lower bound proposes pairs, and the metric measures only those."""
 
     def __init__(
-        self, measure: Measure, lower_bound: NormSpace, separation: Separation | None = None
+        self, measure: Measure, lower_bound: NormSpace, separation: Separation | None
     ) -> None:
         self._bound = TreeIndex(lower_bound, separation)
         super().__init__(measure, separation, self._bound.rows)

@@ -35,7 +35,13 @@ from densiscope.index.product_index import ProductIndex
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation, in_effect
 from densiscope.index.sieved_index import SievedIndex
-from densiscope.index.sparse_index import WORTH_COMPILING, SparseIndex, SparseMeasure
+from densiscope.index.sparse_index import (
+    WORTH_COMPILING,
+    SetMeasure,
+    SparseIndex,
+    SparseMeasure,
+    SparseNormMeasure,
+)
 from densiscope.index.stand_in_index import StandInIndex, can_stand_in
 from densiscope.index.tree import precompiling
 
@@ -115,10 +121,10 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
     """Choose the index for a space that the KD-tree cannot serve directly."""
     measure: Measure
     match space:
-        case NormSpace() | SetSpace() if isinstance(space.points, SparseRows):
-            sparse = SparseMeasure(space, culprit)
-            is_large = len(space.points) > WORTH_COMPILING
-            return SparseIndex(sparse, separation) if is_large else ScanIndex(sparse, separation)
+        case NormSpace() if isinstance(space.points, SparseRows):
+            return _sparse_index(SparseNormMeasure(space, culprit), separation)
+        case SetSpace() if space.from_overlap and isinstance(space.points, SparseRows):
+            return _sparse_index(SetMeasure(space, culprit), separation)
         case NormSpace() if _is_wide(space):
             return ProductIndex(space, culprit, separation)
         case NormSpace():
@@ -144,6 +150,11 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             from densiscope.index.bounded_index import BoundedIndex, pivot_bound
 
             return BoundedIndex(measure, pivot_bound(measure), separation)
+
+
+def _sparse_index(measure: SparseMeasure, separation: Separation | None) -> BaseIndex:
+    is_large = len(measure.points) > WORTH_COMPILING
+    return SparseIndex(measure, separation) if is_large else ScanIndex(measure, separation)
 
 
 def _tree_pays(points: Array, separation: Separation | None) -> bool:

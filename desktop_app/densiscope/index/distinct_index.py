@@ -33,7 +33,7 @@ from densiscope.index.tree import precompiling
 _CELLS_AT_ONCE = 1 << 16
 
 
-def first_copies(points: Array, separation: Separation | None = None) -> Ints:
+def first_copies(points: Array, separation: Separation | None) -> Ints:
     """Return for each row the first row known to equal it, in its group and time too."""
     copies = _first_equal(points)
     for values, _ in separation.limits() if separation else ():

@@ -72,9 +72,7 @@ class ProductIndex(ScanIndex):
     cells_at_once = 1 << 22
     fewest_sources = 64
 
-    def __init__(
-        self, space: NormSpace, culprit: str, separation: Separation | None = None
-    ) -> None:
+    def __init__(self, space: NormSpace, culprit: str, separation: Separation | None) -> None:
         self._is_compiled = len(space.points) >= _ROWS_WORTH_COMPILING
         measure_type = _CompiledMeasure if self._is_compiled else NormMeasure
         super().__init__(measure_type(space, culprit), separation)

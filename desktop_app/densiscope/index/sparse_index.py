@@ -5,9 +5,10 @@ product. Every other value is multiplied only with the rows that have its column
 float64, and a pair that has lost digits to cancellation is measured again by subtraction.
 """
 
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -18,11 +19,14 @@ from densiscope.api import (
     Ints,
     NormSpace,
     Pairs,
+    PluginError,
     SetSpace,
     SparseRows,
     checkpoint,
 )
 from densiscope.api.index import TIE_MARGIN
+from densiscope.host.guards import guarding
+from densiscope.host.latest import Latest
 from densiscope.index.distance_measures import Measure
 from densiscope.index.scan import ScanIndex
 from densiscope.index.separation import Separation
@@ -35,23 +39,19 @@ _VALUES_AT_ONCE = 1 << 19
 
 
 class _Parts(NamedTuple):
-    common: Floats
-    rare: Any  # By row.
-    holders: Any  # The same by column.
+    common: Floats  # The common columns, as a dense matrix.
+    rare: Any  # The other columns, as a CSR matrix.
+    holders: Any  # The transpose of `rare`: for each column, the rows that have it.
 
 
 class SparseMeasure(Measure):
-    """Measures the Euclidean norm, or between sets Jaccard's distance."""
+    """Computes the dot products of sparse rows, which its subclasses turn into distances."""
 
-    def __init__(self, space: NormSpace | SetSpace, culprit: str) -> None:
-        super().__init__(space.points, culprit)
-        self.space, self.is_of_sets = space, isinstance(space, SetSpace)
-        rows = SparseRows.of(space.points)
+    def __init__(self, rows: SparseRows, culprit: str) -> None:
+        super().__init__(cast(Array, rows), culprit)
         self._rows = rows
-        self.squares = rows.by_row(np.add, np.square(rows.values))
-        self.longest = int(np.diff(rows.csr.indptr).max(initial=0))
-        self.rounding = (self.longest + 8) * 4 * float(np.finfo(float).eps)
-        """A bound on the error of a squared distance, as a share of the two squared lengths."""
+        self._squares = rows.by_row(np.add, np.square(rows.values))
+        self._longest = int(np.diff(rows.csr.indptr).max(initial=0))
 
     @cached_property
     def _parts(self) -> _Parts:
@@ -64,7 +64,7 @@ class SparseMeasure(Measure):
         return _Parts(csr[:, np.flatnonzero(is_common)].toarray(), rare, rare.T.tocsr())
 
     def products(self, sources: Ints, targets: Ints) -> Floats:
-        """The matrix of dot products from some rows to others."""
+        """Return the dot product of every source with every target."""
         common, rare, holders = self._parts
         is_stretch = len(targets) > 0 and bool((np.diff(targets) == 1).all())
         theirs: Any = slice(targets[0], targets[-1] + 1) if is_stretch else targets
@@ -82,70 +82,185 @@ class SparseMeasure(Measure):
             by_column = holders.indptr, holders.indices, holders.data
             lowest = int(targets.min())
             add_products(sources.astype(np.int32), *by_row, *by_column, lowest, places, products)
-        if places is not None:  # A target that is there twice was filled in at only one place.
+        if places is not None:  # A repeated target was filled in at only one place.
             return products.take(places[targets], axis=1)
         return products
 
+    @abstractmethod
     def from_products(self, sources: Ints, targets: Ints, products: Floats) -> Floats:
-        """The distances of some pairs. The three arrays broadcast together."""
-        lengths = self.squares[sources] + self.squares[targets]
-        squares = lengths - 2 * products
-        if self.is_of_sets:  # These are whole numbers, and so exact.
-            return self._from_squares(squares, lengths)
-        has_lost_digits = squares * 100 < lengths
-        distances = self._from_squares(np.maximum(squares, 0, out=squares), lengths)
-        ends = (np.broadcast_to(each, squares.shape) for each in (sources, targets))
-        distances[has_lost_digits] = self._paired(*(each[has_lost_digits] for each in ends))
-        return distances
+        """Return the distances of some pairs. The three arrays are broadcast together."""
 
-    def _from_squares(self, squares: Floats, lengths: Floats) -> Floats:
-        if isinstance(self.space, SetSpace):
-            return 2 * squares / np.maximum(lengths + squares, 1)
-        return np.asarray(self.space.from_norm(np.sqrt(squares)))
+    @abstractmethod
+    def radius_filter(self, radius: float) -> Callable[[Ints, Ints, Floats], Flags]:
+        """Return a function of (sources, targets, products) that flags the pairs worth measuring.
+
+        It flags at least those within `radius`.
+        """
+
+    @abstractmethod
+    def flag_nearest(self, sources: Ints, products: Floats, among: Flags, k: int) -> Flags:
+        """Flag at least each source's `k` nearest rows in `among`, given its products with all."""
 
     def _matrix(self, sources: Ints, targets: Ints) -> Array:
         return self.from_products(sources[:, None], targets, self.products(sources, targets))
 
-    def _paired(self, sources: Ints, targets: Ints) -> Array:
+    def _squared_gaps(self, sources: Ints, targets: Ints) -> Floats:
+        """Return the squared Euclidean distance of each pair, by subtracting the rows."""
         squares, csr = np.zeros(len(sources)), self._rows.csr
         others = np.flatnonzero(sources != targets)
-        step = 1 + _VALUES_AT_ONCE // (self.longest + 1)
+        step = 1 + _VALUES_AT_ONCE // (self._longest + 1)
         for start in range(0, len(others), step):
             checkpoint()
             some = others[start : start + step]
             gaps = SparseRows(csr[sources[some]] - csr[targets[some]])
             squares[some] = gaps.by_row(np.add, np.square(gaps.values))
-        return self._from_squares(squares, self.squares[sources] + self.squares[targets])
+        return squares
 
-    def least_products(self, radius: float) -> Floats:
-        """A number for each row. Rows within `radius` have a product of at least their two."""
-        if isinstance(self.space, SetSpace):
-            likeness = max(1 - radius, 0)
-            return self.squares * (likeness / (1 + likeness) - 1e-12)
-        reach = min(float(self.space.to_norm(radius)), 1e153)
-        return self.squares * (1 - self.rounding) / 2 - reach**2 * (1 + 1e-12) / 4
+
+class SparseNormMeasure(SparseMeasure):
+    """Measures the Euclidean norm between sparse rows."""
+
+    def __init__(self, space: NormSpace, culprit: str) -> None:
+        super().__init__(space.points, culprit)
+        self._space = space
+        # A bound on the error of a squared distance, as a share of the two squared lengths.
+        self._rounding = (self._longest + 8) * 4 * float(np.finfo(float).eps)
+
+    def from_products(self, sources: Ints, targets: Ints, products: Floats) -> Floats:
+        lengths = self._squares[sources] + self._squares[targets]
+        squares = lengths - 2 * products
+        has_lost_digits = squares * 100 < lengths
+        distances = np.asarray(self._space.from_norm(np.sqrt(np.maximum(squares, 0, out=squares))))
+        ends = (np.broadcast_to(each, squares.shape) for each in (sources, targets))
+        distances[has_lost_digits] = self._paired(*(each[has_lost_digits] for each in ends))
+        return distances
+
+    def _paired(self, sources: Ints, targets: Ints) -> Array:
+        return np.asarray(self._space.from_norm(np.sqrt(self._squared_gaps(sources, targets))))
+
+    def radius_filter(self, radius: float) -> Callable[[Ints, Ints, Floats], Flags]:
+        from densiscope.index.sparse_kernels import flag_reaching
+
+        reach = min(float(self._space.to_norm(radius)), 1e153)
+        # Two rows within the radius have a product of at least the sum of their entries here.
+        least = self._squares * (1 - self._rounding) / 2 - reach**2 * (1 + 1e-12) / 4
+        return lambda sources, targets, products: flag_reaching(
+            products, least[sources], least[targets]
+        )
+
+    def flag_nearest(self, sources: Ints, products: Floats, among: Flags, k: int) -> Flags:
+        from densiscope.index.sparse_kernels import flag_nearest
+
+        squares, margins = self._squares, (self._rounding, TIE_MARGIN**4)
+        return flag_nearest(products, squares[sources], squares, among, k, *margins)
+
+
+class SetMeasure(SparseMeasure):
+    """Measures sets with a plugin's function of their overlap and their sizes.
+
+    The dot product of two rows of ones is their overlap. The distance cannot rise with the overlap,
+    so for two given sizes a radius amounts to a least overlap, which a compiled loop can test.
+    """
+
+    def __init__(self, space: SetSpace, culprit: str) -> None:
+        super().__init__(space.points, culprit)
+        assert space.from_overlap
+        self._from_overlap = space.from_overlap
+        self._sizes, self._size_numbers = np.unique(self._squares, return_inverse=True)
+        self._latest_bounds: Latest[Floats] = Latest()
+        self._require_falling_and_symmetric()
+
+    def _require_falling_and_symmetric(self) -> None:
+        """Try the function on two sizes, since one that rises would lose neighbours silently."""
+        middle, largest = self._sizes[len(self._sizes) // 2], self._sizes[-1]
+        overlaps = np.arange(middle + 1)
+        distances = self._distances(overlaps, middle, largest)
+        if (np.diff(distances) > 0).any():
+            raise PluginError(f"{self.culprit} must not give a larger overlap a larger distance.")
+        if not np.allclose(distances, self._distances(overlaps, largest, middle)):
+            raise PluginError(f"{self.culprit} is not symmetric in the sizes of the two sets.")
+
+    def _distances(self, overlaps: Floats, sizes: Floats, other_sizes: Floats) -> Floats:
+        with guarding(self.culprit):
+            return np.asarray(self._from_overlap(overlaps, sizes, other_sizes), np.float64)
+
+    def from_products(self, sources: Ints, targets: Ints, products: Floats) -> Floats:
+        distances = self._distances(products, self._squares[sources], self._squares[targets])
+        return self._checked(distances, sources, targets)
+
+    def _paired(self, sources: Ints, targets: Ints) -> Array:
+        sizes = self._squares[sources] + self._squares[targets]
+        overlaps = (sizes - self._squared_gaps(sources, targets)) / 2
+        return self.from_products(sources, targets, overlaps)
+
+    def _least_overlaps(self, sizes: Floats, radii: Floats | float) -> Floats:
+        """Return the least overlap that is within the radius, from each of `sizes` to each size.
+
+        It is found by binary search, and is infinite where no overlap is enough.
+        """
+        most = np.minimum(sizes[:, None], self._sizes)
+        least, step = np.zeros(most.shape), 1 << int(most.max()).bit_length()
+        while step := step // 2:
+            checkpoint()
+            trial = np.minimum(least + (step - 1), most)
+            is_too_far = self._distances(trial, sizes[:, None], self._sizes) > radii
+            least += step * is_too_far  # Several times as quick as adding through a mask.
+        least[self._distances(most, sizes[:, None], self._sizes) > radii] = np.inf
+        return least
+
+    def _linear_bounds(self, sizes: Floats, radii: Floats | float) -> Floats:
+        """Return for each of `sizes` a line below its least overlaps, as (intercept, slope).
+
+        The line is a function of the other set's size. Testing it is quicker than a table lookup.
+        """
+        least, others = self._least_overlaps(sizes, radii), self._sizes
+        is_possible, lines = np.isfinite(least), np.arange(len(sizes))
+        first, last = is_possible.argmax(axis=1), -1 - is_possible[:, ::-1].argmax(axis=1)
+        finite = np.where(is_possible, least, 0)
+        rises = finite[lines, last] - finite[lines, first]
+        slopes = rises / np.maximum(others[last] - others[first], 1)
+        intercepts = (least - slopes[:, None] * others).min(axis=1)
+        return np.column_stack([intercepts - 1e-6, slopes])  # The margin covers rounding.
+
+    def radius_filter(self, radius: float) -> Callable[[Ints, Ints, Floats], Flags]:
+        from densiscope.index.sparse_kernels import flag_overlapping
+
+        bounds = self._latest_bounds.get(radius, lambda: self._linear_bounds(self._sizes, radius))
+        return lambda sources, targets, products: flag_overlapping(
+            products, bounds[self._size_numbers[sources]], self._squares[targets]
+        )
+
+    def flag_nearest(self, sources: Ints, products: Floats, among: Flags, k: int) -> Flags:
+        """Guess `k` near rows for each source, and flag all that are no further than those."""
+        from densiscope.index.sparse_kernels import flag_overlapping, most_overlapping
+
+        sizes = self._squares[sources]
+        guesses = most_overlapping(products, sizes, self._squares, among, k)
+        overlaps = np.take_along_axis(products, guesses, axis=1)
+        radii = self.from_products(sources[:, None], guesses, overlaps).max(axis=1, keepdims=True)
+        bounds = self._linear_bounds(sizes, radii * TIE_MARGIN)
+        return flag_overlapping(products, bounds, self._squares)
 
 
 class SparseIndex(ScanIndex):
-    """A scan that picks its pairs from the products in one compiled pass."""
+    """A scan that picks the near pairs out of the dot products with a compiled loop."""
 
-    cells_at_once = 1 << 21
     fewest_sources = 32
 
     def __init__(self, measure: SparseMeasure, separation: Separation | None) -> None:
         super().__init__(measure, separation)
         self._sparse = measure
+        # A block is read several times, so it should stay in the cache, yet hold enough sources.
+        self.cells_at_once = min(max(64 * len(self), 1 << 20), 1 << 21)
 
     def _pairs_in_radii(self, sources: Ints, radii: Floats, *, later_only: bool) -> Iterator[Pairs]:
-        from densiscope.index.sparse_kernels import flag_reaching
-
-        least = self._sparse.least_products(float(radii.max()))[self.rows]
+        flag_near = self._sparse.radius_filter(float(radii.max()))
 
         def find(some: Ints) -> Pairs:
             window = self._window(some, later_only=later_only)
             targets = self._points[window]
             products = self._sparse.products(self.rows[some], self.rows[window])
-            flags = flag_reaching(products, least[some], least[window])
+            flags = flag_near(self.rows[some], self.rows[window], products)
             if later_only:
                 first = slice(some[-1] - some[0] + 1)
                 flags[:, first] &= targets[first] > some[:, None]
@@ -158,8 +273,6 @@ class SparseIndex(ScanIndex):
     def _nearest_candidates(
         self, k: int, sources: Ints, among: Flags, radius: float
     ) -> Iterator[Pairs]:
-        from densiscope.index.sparse_kernels import flag_nearest
-
         if self.separation:
             return super()._nearest_candidates(k, sources, among, radius)
         measure, last = self._sparse, min(k, int(among.sum()))
@@ -167,11 +280,8 @@ class SparseIndex(ScanIndex):
         def find(some: Ints) -> Pairs:
             if not last:
                 return joined([])
-            products, squares = measure.products(some, self._points), measure.squares
-            margins = measure.rounding, TIE_MARGIN**4
-            flags = flag_nearest(
-                products, squares[some], squares, among, last, measure.is_of_sets, *margins
-            )
+            products = measure.products(some, self._points)
+            flags = measure.flag_nearest(some, products, among, last)
             return self._flagged(some, self._points, products, flags)
 
         return self._blocks(find, sources)

@@ -1,9 +1,11 @@
-"""The compiled loops of `sparse.py`. Importing this loads numba."""
+"""The compiled loops of `sparse_index.py`. Importing this loads numba."""
 
 import numpy as np
 
 from densiscope.api import Flags, Floats, Ints
 from densiscope.api.compiling import jit
+
+_RUN = 64  # Overlaps are screened in runs of this length, as SIMD rules most out at once.
 
 
 @jit
@@ -57,7 +59,6 @@ def flag_nearest(
     theirs: Floats,
     among: Flags,
     k: int,
-    is_of_sets: bool,
     rounding: float,
     margin: float,
 ) -> Flags:
@@ -65,13 +66,10 @@ def flag_nearest(
     flags = np.empty(products.shape, np.bool_)
     least, nearest = np.empty(len(theirs)), np.empty(k)
     for line in range(len(ours)):
-        own, doubt = ours[line], 0.0 if is_of_sets else 2 * rounding
+        own, doubt = ours[line], 2 * rounding
         for column in range(len(theirs)):
             lengths, product = own + theirs[column], products[line, column]
-            if is_of_sets:
-                least[column] = (lengths - 2 * product) / max(lengths - product, 1.0)
-            else:
-                least[column] = lengths * (1 - rounding) - 2 * product
+            least[column] = lengths * (1 - rounding) - 2 * product
         nearest[:] = reach = np.inf
         for column in range(len(theirs)):
             if least[column] >= reach:
@@ -87,3 +85,39 @@ def flag_nearest(
         for column in range(len(theirs)):
             flags[line, column] = among[column] & (least[column] <= reach * margin)
     return flags
+
+
+@jit
+def flag_overlapping(overlaps: Floats, bounds: Floats, sizes: Floats) -> Flags:
+    """Flag each overlap that reaches its row's intercept + slope × its column's size."""
+    flags = np.empty(overlaps.shape, np.bool_)
+    for line in range(len(overlaps)):
+        intercept, slope = bounds[line, 0], bounds[line, 1]
+        for column in range(len(sizes)):
+            flags[line, column] = overlaps[line, column] >= intercept + slope * sizes[column]
+    return flags
+
+
+@jit
+def most_overlapping(overlaps: Floats, ours: Floats, theirs: Floats, among: Flags, k: int) -> Ints:
+    """Return for each row the `k` columns in `among` that overlap it most for the sets' sizes.
+
+    `ours` and `theirs` are the sizes, and `among` must flag at least `k` columns.
+    """
+    columns, shares = np.empty((len(ours), k), np.intp), np.empty(k)
+    for line in range(len(ours)):
+        own, best, size = overlaps[line], columns[line], max(ours[line], 1.0)
+        shares[:] = lowest = -1.0
+        for start in range(0, len(own), _RUN):
+            run, sizes, has_any = own[start : start + _RUN], theirs[start : start + _RUN], False
+            for entry in range(len(run)):
+                has_any |= run[entry] > lowest * (size + sizes[entry])
+            for entry in range(len(run) if has_any else 0):
+                if run[entry] > lowest * (size + sizes[entry]) and among[start + entry]:
+                    share, place = run[entry] / (size + sizes[entry]), k - 1
+                    while place and shares[place - 1] < share:
+                        shares[place], best[place] = shares[place - 1], best[place - 1]
+                        place -= 1
+                    shares[place], best[place] = share, start + entry
+                    lowest = shares[k - 1]
+    return columns

@@ -5,22 +5,13 @@ import numpy as np
 from densiscope.api import Floats, Metric, SetSpace, SparseRows, hookimpl
 
 
-def _sets(points: Floats | SparseRows) -> SparseRows:
-    rows = SparseRows.of(points)
-    present = rows.with_values(1.0 * (rows.values != 0)).csr.copy()
-    present.eliminate_zeros()
-    return SparseRows(present, rows.names)
-
-
-def _distances(first: SparseRows, second: SparseRows) -> Floats:
-    shared = (first.csr @ second.csr.T).toarray()
-    either = first.csr.sum(axis=1)[:, None] + second.csr.sum(axis=1) - shared
-    distances: Floats = (either - shared) / np.maximum(either, 1)
-    return distances
+def _distance(overlap: Floats, size: Floats, other_size: Floats) -> Floats:
+    union = size + other_size - overlap
+    return (union - overlap) / np.maximum(union, 1)  # Two empty sets are equal.
 
 
 def space(points: Floats | SparseRows) -> SetSpace:
-    return SetSpace(_sets(points), _distances, place=_sets)
+    return SetSpace.of(points, _distance)
 
 
 @hookimpl

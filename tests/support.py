@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, BlockSpace, NormSpace, RowSpace
 from densiscope.engine import dataset, predicting
-from densiscope.index import choosing, product_index, scan
+from densiscope.index import choosing, product_index, scan_index
 from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.product_index import ProductIndex
 from densiscope.index.separation import Separation, in_effect
@@ -86,7 +86,7 @@ def _build(kind, space, culprit="The metric", separation=None):
                 return BoundedIndex(measure, pivot_bound(measure), separation)
             space = lookup
     elif isinstance(space, BlockSpace) and kind == "blocks":
-        return scan.ScanIndex(BlockMeasure(space, culprit), separation)
+        return scan_index.ScanIndex(BlockMeasure(space, culprit), separation)
     with (
         mock.patch.object(choosing, "_tree_pays", return_value="scan" not in kind),
         mock.patch.object(choosing, "MANY_DIMENSIONS", 1000),
@@ -101,7 +101,9 @@ def forced(kind):
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(dataset, "stand_in_for", return_value=None),
         mock.patch.object(predicting, "build_index", lambda *given: _build(kind, *given)),
-        mock.patch.object(scan, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan._KEPT_PAIRS),
+        mock.patch.object(
+            scan_index, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan_index._KEPT_PAIRS
+        ),
         mock.patch.object(product_index, "_TILE", 70),
     ):
         yield lambda space, separation=None: _build(kind, space, separation=separation)

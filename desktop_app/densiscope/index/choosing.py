@@ -32,7 +32,7 @@ from densiscope.index.distance_measures import (
 from densiscope.index.distinct_index import DistinctIndex, first_copies
 from densiscope.index.precomputed_indexes import GraphIndex, MatrixIndex, PrecomputedMeasure
 from densiscope.index.product_index import ProductIndex
-from densiscope.index.scan import ScanIndex
+from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation, in_effect
 from densiscope.index.sieved_index import SievedIndex
 from densiscope.index.sparse_index import (

@@ -18,7 +18,7 @@ from densiscope.api import (
 )
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base_index import BaseIndex
-from densiscope.index.listed import walk_from_lists
+from densiscope.index.neighbour_lists import walk_from_lists
 from densiscope.index.separation import Separation
 from densiscope.index.streams import (
     empty_lists,

@@ -6,7 +6,7 @@ import numpy as np
 
 from densiscope.api import Array, Distances, Flags, Floats, Ints, Pairs, checkpoint, require_memory
 from densiscope.index.distance_measures import Measure
-from densiscope.index.scan import ScanIndex
+from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected, spans
 

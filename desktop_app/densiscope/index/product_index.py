@@ -28,7 +28,7 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.api.kernels import inline, kernel
 from densiscope.api.threads import THREADS, serial_blas
 from densiscope.index.distance_measures import NormMeasure
-from densiscope.index.scan import ScanIndex
+from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected, streamed
 

@@ -8,7 +8,7 @@ from densiscope.api import BlockSpace, Flags, Floats, Ints, Pairs, PluginError
 from densiscope.api.index import TIE_MARGIN
 from densiscope.host.guards import guarding
 from densiscope.index.distance_measures import BlockMeasure, describe_point
-from densiscope.index.scan import ScanIndex
+from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected
 

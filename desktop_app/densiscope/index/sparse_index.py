@@ -28,7 +28,7 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.host.guards import guarding
 from densiscope.host.latest import Latest
 from densiscope.index.distance_measures import Measure
-from densiscope.index.scan import ScanIndex
+from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
 from densiscope.index.streams import joined, selected
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from densiscope.api import SLACK, Cancelled, Flags, NormSpace, Pairs
 from densiscope.index.distance_measures import NormMeasure
-from densiscope.index.scan import ScanIndex
+from densiscope.index.scan_index import ScanIndex
 from densiscope.index.tree import precompiling
 
 _MOST_PAIRS = 8_000_000

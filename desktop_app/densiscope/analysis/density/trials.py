@@ -13,8 +13,8 @@ from densiscope.analysis.agreement import adjusted_rand
 from densiscope.analysis.sampling import Sample
 from densiscope.api import NOISE, NONE, Array, Floats, Ints, Neighbours, Pairs, checkpoint
 from densiscope.api.index import TIE_MARGIN
-from densiscope.index.listed import kth_distance
-from densiscope.index.scan import united
+from densiscope.index.neighbour_lists import kth_distance
+from densiscope.index.scan_index import united
 from densiscope.index.streams import joined
 
 

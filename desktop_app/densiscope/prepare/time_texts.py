@@ -161,7 +161,9 @@ def parse_times(texts: pl.Series, order: str) -> Times:
 def _parse_any_spelling(texts: pl.Series, order: str) -> Times:
     import polars as pl
 
-    distinct = texts.drop_nulls().unique()
+    # Where texts repeat, as dates do, it is quicker to read each only once.
+    repeats = texts.approx_n_unique() * 2 < len(texts)  # type: ignore[operator]
+    distinct = texts.drop_nulls().unique() if repeats else texts
     plain = distinct.str.strip_chars().str.to_lowercase()
     if plain.str.contains("|".join(spelling for spelling, _ in _RESPELLINGS)).any():
         for spelling, usual in _RESPELLINGS:
@@ -193,10 +195,11 @@ def _parse_any_spelling(texts: pl.Series, order: str) -> Times:
     fraction = pl.col("fraction").str.head(digits).str.pad_end(digits, "0").cast(pl.Int64)
     fits = seconds.abs() < 2**63 // per_second - 86400
     local = pl.when(fits).then(seconds) * per_second + fraction.fill_null(0)
-    utc = local - _zone_seconds() * per_second
-    read = parts.select(local=local, utc=utc)
-    places = texts.cast(pl.Enum(distinct)).to_physical()
-    return Times(*(each.cast(pl.Datetime(unit)).gather(places).alias(texts.name) for each in read))
+    read = parts.select(local=local, zone=_zone_seconds() * per_second)
+    read = read.select("local", utc=pl.col("local") - pl.col("zone")).cast(pl.Datetime(unit))
+    if repeats:
+        read = read.select(pl.all().gather(texts.cast(pl.Enum(distinct)).to_physical()))
+    return Times(*(each.alias(texts.name) for each in read))
 
 
 def _zone_seconds() -> pl.Expr:

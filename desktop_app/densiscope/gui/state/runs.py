@@ -60,7 +60,8 @@ class Runs(QObject):
         record.number = 1 + max((each.number for each in self.records), default=0)
         record.row_ids = self._document.row_ids
         record.names = names_for(record, self.namings)
-        needed = self.shown, *self.compared, *self.saved
+        last_with_name = {name: each for each in self.records for name in each.names.values()}
+        needed = self.shown, *self.compared, *self.saved, *last_with_name.values()
         spare = [each for each in self.records if each not in needed]
         if len(spare) + 2 > max(4, min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // len(self._document.table))):
             self.records.remove(spare[0])

@@ -37,6 +37,7 @@ from densiscope.api.progress import Cancelled, checkpoint, stage
 from densiscope.api.reader import Reader
 from densiscope.api.result import EXCLUDED, NOISE, Result
 from densiscope.api.set_space import SetSpace
+from densiscope.api.shapes import SHAPE_TEXT, crosses_antimeridian, parse_shapes, points_on_shapes
 from densiscope.api.sparse import SparseRows
 from densiscope.api.steps import Action, Line, Step
 from densiscope.api.suitability import DataSummary, UseCase
@@ -53,6 +54,7 @@ __all__ = [
     "MIN_SAMPLES",
     "NOISE",
     "NONE",
+    "SHAPE_TEXT",
     "SLACK",
     "Action",
     "Algorithm",
@@ -103,8 +105,11 @@ __all__ = [
     "checkpoint",
     "compiled",
     "compiled_in_place",
+    "crosses_antimeridian",
     "hookimpl",
     "in_parallel",
+    "parse_shapes",
+    "points_on_shapes",
     "ranked",
     "readable",
     "require_memory",

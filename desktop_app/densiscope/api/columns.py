@@ -5,8 +5,6 @@ from enum import StrEnum, auto
 from functools import cache
 from typing import ClassVar
 
-from densiscope.api.shapes import SHAPE_TEXT, crosses_antimeridian, parse_shapes, points_on_shapes
-
 
 class Kind(StrEnum):
     """What a column holds. The first four can be clustered as numbers, with times in seconds."""
@@ -84,12 +82,6 @@ class Position:
 
     WGS84: ClassVar[str] = "OGC:CRS84"
     """Plain longitude and latitude."""
-    SHAPE_TEXT: ClassVar[str] = SHAPE_TEXT
-    """A pattern for the cells that `parse_shapes` tries to read."""
-
-    parse_shapes = staticmethod(parse_shapes)
-    points_on_shapes = staticmethod(points_on_shapes)
-    crosses_antimeridian = staticmethod(crosses_antimeridian)
 
     x: str
     y: str

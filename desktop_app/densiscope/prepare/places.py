@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densiscope.api import Flags, Floats, Position
+from densiscope.api import SHAPE_TEXT, Flags, Floats, Position, parse_shapes, points_on_shapes
 from densiscope.prepare import names
 from densiscope.prepare.samples import filled_texts, mostly, sample_of
 
@@ -122,11 +122,11 @@ def _holds_geometries(sample: pl.Series) -> bool:
     """Whether at least half of the texts are WKT, GeoJSON geometries or hexadecimal WKB."""
     if sample.str.contains(_WKT_POINT).sum() * 2 >= len(sample) > 0:
         return True
-    likely = sample.filter(sample.str.contains(Position.SHAPE_TEXT))
+    likely = sample.filter(sample.str.contains(SHAPE_TEXT))
     if not len(likely) * 2 >= len(sample) > 0:
         return False
     # Other JSON may have "coordinates" too, so a few cells are tried.
-    return any(shape is not None for shape in Position.parse_shapes(sample_of(likely, 10)))
+    return any(shape is not None for shape in parse_shapes(sample_of(likely, 10)))
 
 
 def _read_geometries(texts: pl.Series) -> tuple[list[pl.Series], str | None]:
@@ -138,14 +138,14 @@ def _read_geometries(texts: pl.Series) -> tuple[list[pl.Series], str | None]:
     height = pl.when(pl.col("measured").is_null()).then("z")
     axes = parts.select("x", "y", z=height).cast(pl.Float64).get_columns()
     srid = texts.str.extract(r"(?i)^\s*SRID=([1-9]\d*);").drop_nulls().first()
-    rows = (axes[0].is_null() & texts.str.contains(Position.SHAPE_TEXT)).arg_true()
+    rows = (axes[0].is_null() & texts.str.contains(SHAPE_TEXT)).arg_true()
     if len(rows):
         import shapely
 
-        shapes = Position.parse_shapes(texts[rows])
+        shapes = parse_shapes(texts[rows])
         srid = srid or max(shapely.get_srid(shapes).max(), 0)
         may_be_degrees = not srid or Position("", "", crs=f"EPSG:{srid!s}").is_geographic
-        points = Position.points_on_shapes(shapes, may_be_degrees=may_be_degrees)
+        points = points_on_shapes(shapes, may_be_degrees=may_be_degrees)
         axes = [
             axis.scatter(rows, values).fill_nan(None)
             for axis, values in zip(axes, points.T, strict=True)

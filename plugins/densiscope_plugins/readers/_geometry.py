@@ -10,7 +10,17 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from densiscope.api import Column, Floats, Kind, Position, Role, Table, checkpoint
+from densiscope.api import (
+    Column,
+    Floats,
+    Kind,
+    Position,
+    Role,
+    Table,
+    checkpoint,
+    parse_shapes,
+    points_on_shapes,
+)
 from densiscope_plugins.readers._crs import crs_in_table
 from densiscope_plugins.readers._typed import typed_table
 
@@ -59,8 +69,8 @@ class GeoJsonGeometries:
         places = np.empty((len(rows), 3))
         for start in range(0, len(rows), _SHAPES_AT_A_TIME):
             batch = slice(start, start + _SHAPES_AT_A_TIME)
-            parsed = Position.parse_shapes(shapes[rows[batch]])
-            places[batch] = Position.points_on_shapes(parsed, may_be_degrees=may_be_degrees)
+            parsed = parse_shapes(shapes[rows[batch]])
+            places[batch] = points_on_shapes(parsed, may_be_degrees=may_be_degrees)
         return Geometries(_with_places(points, rows, places), shapes if shapes.count() else None)
 
 
@@ -83,7 +93,7 @@ def wkb_geometries(wkb: pl.Series, crs: str | None) -> Geometries:
         for row in np.flatnonzero(is_collection):
             if re.search("CURVE|CIRCULAR|SURFACE", shapes[row].wkt):
                 shapes[row] = None
-        places[batch] = Position.points_on_shapes(shapes, may_be_degrees=may_be_degrees)
+        places[batch] = points_on_shapes(shapes, may_be_degrees=may_be_degrees)
         measured += shapely.has_m(shapes).sum()
         damaged += shapely.is_missing(shapes).sum()
         shapes[shapely.get_type_id(shapes) == shapely.GeometryType.POINT] = None

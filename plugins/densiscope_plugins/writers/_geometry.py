@@ -5,7 +5,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from densiscope.api import Array, Column, Export, InputError, Position, Table
+from densiscope.api import (
+    SHAPE_TEXT,
+    Array,
+    Column,
+    Export,
+    InputError,
+    Position,
+    Table,
+    crosses_antimeridian,
+    parse_shapes,
+)
 from densiscope_plugins.readers._crs import crs_in_table
 from densiscope_plugins.writers._frames import typed
 
@@ -82,9 +92,7 @@ def shape_texts(export: Export) -> pl.Series | None:
         return None
     texts = export.frame[name].cast(pl.String)
     is_point = texts.str.contains(r"(?i)^\s*(SRID=\d+;\s*)?POINT")
-    is_shape = (
-        texts.str.contains(Position.SHAPE_TEXT) & ~is_point & export.coordinates[:, 0].is_not_null()
-    )
+    is_shape = texts.str.contains(SHAPE_TEXT) & ~is_point & export.coordinates[:, 0].is_not_null()
     return texts.scatter((~is_shape).arg_true(), None) if is_shape.any() else None
 
 
@@ -108,7 +116,7 @@ def parsed_without_measures(export: Export, texts: pl.Series) -> Array:
     """Parse shapes to x, y and z. The export gets a note if that leaves numbers out."""
     import shapely
 
-    shapes, note = Position.parse_shapes(texts), "The shapes' measures (M) were left out."
+    shapes, note = parse_shapes(texts), "The shapes' measures (M) were left out."
     is_measured = shapely.has_m(shapes)
     shapes[is_measured] = shapely.transform(shapes[is_measured], np.asarray, include_z=None)
     if (is_measured.any() or texts.str.contains(_MEASURES).any()) and note not in export.notes:
@@ -218,7 +226,7 @@ def _cut_at_180(export: Export) -> Export:
 
     shapes = shapes_of(export)
     assert shapes is not None
-    crosses = Position.crosses_antimeridian(shapes)
+    crosses = crosses_antimeridian(shapes)
     reach = np.abs(shapely.bounds(shapes).reshape(-1, 4)[:, ::2]).max(axis=1)
     for row in np.flatnonzero(crosses | (reach > 180)):
         if crosses[row] or reach[row] > 180 + 1e-9:

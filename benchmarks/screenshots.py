@@ -69,7 +69,7 @@ class Studio(Session):
         self.window.documents.open(self.folder / name)
         self.settle()
         if self.session.document.name != name:
-            self.window.banner.offer.click()
+            self.window.workspace.banner.offer.click()
         self.settle()
         self.session.history.set_parameters(parameters)
         self.settle()

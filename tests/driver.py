@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
+from densiscope.gui.views.panels.banner import Banner
 from densiscope.storage.samples import SAMPLES
 
 LEFT = Qt.MouseButton.LeftButton
@@ -17,6 +18,12 @@ class Driver:
     def __init__(self, window, qtbot, folder):
         self.window, self.session, self.qtbot, self.folder = window, window.session, qtbot, folder
         self.chosen_path = None
+
+    @property
+    def banner(self):
+        """The banner for notices on the page that is showing."""
+        page = self.window.centralWidget().currentWidget()
+        return page.banner if page is self.window.workspace else page.findChild(Banner)
 
     def settle(self):
         jobs, exports = self.session.jobs, self.window.exports
@@ -126,4 +133,4 @@ class Driver:
 
     @property
     def message(self):
-        return self.window.banner.text.text() if self.window.banner.isVisible() else ""
+        return self.banner.text.text() if self.banner.isVisible() else ""

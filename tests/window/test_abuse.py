@@ -208,7 +208,7 @@ def actions(app, rng):
             step_beside,
             lecture,
             close_and_think_again,
-            window.banner.offer.click,
+            window.workspace.banner.offer.click,
         ],
         lambda: window.documents.open_sample(rng.choice(small)),
         lambda: window.session.player.seek(rng.randrange(5000)),

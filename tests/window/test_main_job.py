@@ -212,7 +212,7 @@ def test_bad_input_gets_a_message_and_loses_nothing(app, spoil, message):
 def test_an_unexpected_error_can_be_copied_and_the_work_saved(app):
     open_towns(app)
     app.window.show_crash(ZeroDivisionError("surprise"))
-    buttons = {each.text(): each for each in app.dialog.findChildren(type(app.window.banner.offer))}
+    buttons = {each.text(): each for each in app.dialog.findChildren(type(app.banner.offer))}
     buttons["Copy details"].click()
     assert "ZeroDivisionError: surprise" in QApplication.clipboard().text()
     app.chosen_path = app.folder / "rescued.densiscope"

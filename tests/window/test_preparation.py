@@ -166,7 +166,7 @@ def test_a_file_whose_position_cannot_be_read_opens_on_other_columns(app):
     rows = "".join(f"48,{n} N;11,{n} O;{n * 7 % 5};{n * n}\n" for n in range(1, 9))
     app.open_text("lat;lon;height;age\n" + rows)
     assert "cannot be read" in app.session.notices.current.text
-    app.window.banner.offer.click()
+    app.banner.offer.click()
     app.settle()
     assert app.session.runs.shown.run.settings.columns == ("height", "age")
 

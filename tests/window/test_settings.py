@@ -82,7 +82,7 @@ def test_unnamed_degrees_can_be_swapped(app):
 
 def test_text_gets_a_plot(app):
     app.open_text("name\nsmith\nsmyth\nsmithe\njones\njonas\n")
-    app.window.banner.offer.click()
+    app.banner.offer.click()
     app.settle()
     assert app.session.history.settings.metric == "names"
     app.choose(app.window.workspace.settings.metric_box, "edit")
@@ -125,7 +125,7 @@ def test_columns_weights_and_the_scaling_hint(app):
     assert "standardised" in app.message
     app.choose(app.window.workspace.settings.preparation.scale, "none")
     assert "outweighs" in app.message
-    app.window.banner.offer.click()
+    app.banner.offer.click()
     app.settle()
     assert app.session.runs.shown.run.settings.scale == "standard"
     app.choose(app.window.workspace.settings.preparation.scale, "none")

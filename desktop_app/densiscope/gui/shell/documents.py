@@ -44,6 +44,8 @@ _PASTED = "Pasted data"
 
 
 class Documents(QObject):
+    """Opens files, samples and pasted tables, saves projects, and asks about unsaved work."""
+
     def __init__(
         self,
         session: Session,
@@ -55,8 +57,8 @@ class Documents(QObject):
         self._session, self._window, self._preferences = session, window, preferences
         self._bounds = bounds
         self.project_path: Path | None = None
-        self._saved_ids: Ints | None = None  # The document's `row_ids` as that project has them.
-        self._seen: set[Fingerprint] = set()  # Of the project files read or written for this work.
+        self._saved_ids: Ints | None = None  # The document's `row_ids` when it was last saved.
+        self._seen: set[Fingerprint] = set()  # Of each version of the project read or written.
         self._is_sketch, self._openings = False, 0
         self._written_folder: Path | None = None
         self._given_up: int | None = None  # The revision that the user has agreed to discard.
@@ -77,7 +79,7 @@ class Documents(QObject):
 
     @property
     def stored_data(self) -> tuple[Path, dict[str, Value]] | None:
-        """A file that holds the rows as they are now, with the options that read it; or None."""
+        """The file that holds the current rows and its reader options, or None if none does."""
         document, origin = self._session.document, self._session.document.origin
         if origin.path and not is_project(origin.path) and document.row_ids is None:
             return origin.path, origin.options
@@ -92,7 +94,7 @@ class Documents(QObject):
         self.unless_unsaved(partial(self._read, path.absolute(), with_options=with_options))
 
     def recover(self, path: Path, then: Callable[[], object]) -> None:
-        """Open a copy of unsaved work, as work that is still unsaved, and `then` go on."""
+        """Open a recovery copy as unsaved work, and call `then` once it is open."""
 
         def replace_work(project: Project) -> None:
             self._replace(project, Origin(is_only_copy=True))
@@ -105,7 +107,7 @@ class Documents(QObject):
         self.unless_unsaved(lambda: self._session.jobs.start("open", load, loaded))
 
     def open_project(self, project: Project) -> None:
-        """Open a project that is in no file."""
+        """Open a project that exists only in memory."""
         self._show(project, Origin())
 
     def open_sample(self, sample: Sample) -> None:
@@ -114,7 +116,7 @@ class Documents(QObject):
         )
 
     def new_sketch(self) -> None:
-        """Open an empty canvas."""
+        """Open an empty sketch."""
         view = SavedView("columns", "x", "y", equal_aspect=True, bounds=BLANK_BOUNDS)
         blank = Project("Sketch", blank_table(), BLANK_SETTINGS, view=view, is_sketch=True)
 
@@ -138,7 +140,7 @@ class Documents(QObject):
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
         session, stem = self._session, paths.stem_of(self._session.document.name)
-        # A project that was no sketch is a source too, and its runs do not fit the new points.
+        # Sketched edits must not overwrite a project of real data, whose runs would be lost.
         if session.document.row_ids is not self._saved_ids and not self._is_sketch:
             ask, stem = True, f"{stem}-sketch"
         if self.project_path and not ask:
@@ -154,7 +156,11 @@ class Documents(QObject):
     def _write(
         self, path: Path, opening: int, then: Callable[[], object] | None, *, overwrite: bool
     ) -> None:
-        """Save the work, if it is still that of the given `opening`, and `then` go on."""
+        """Save the project to `path`, and call `then` afterwards.
+
+        `opening` is the value that `_openings` had when the user asked to save. If another file has
+        been opened since then, nothing is saved.
+        """
         session, seen = self._session, self._seen
         if self._openings != opening:
             session.notices.report("Nothing was saved, because another file was opened meanwhile.")
@@ -194,11 +200,12 @@ class Documents(QObject):
         session.jobs.start(f"{WRITING}{path}", work, done)
 
     def unless_unsaved(self, proceed: Callable[[], object]) -> None:
-        """Proceed, once any unsaved work has been saved or given up."""
+        """Call `proceed` once any unsaved work has been saved or discarded."""
         self._given_up = None
         self._unless_changed(proceed)
 
     def _unless_changed(self, proceed: Callable[[], object]) -> None:
+        """Do as `unless_unsaved`, but do not ask again about a revision already discarded."""
         revision = self._session.document.revision
         if not self._session.document.modified or revision == self._given_up:
             proceed()
@@ -277,7 +284,10 @@ class Documents(QObject):
     def _adopt(
         self, name: str, load: Callable[[], Table], origin: Origin, settings: Settings
     ) -> None:
-        """Load a table and open it. Data that cannot be clustered is refused, and the old stays."""
+        """Load a table and open it.
+
+        If it cannot be clustered, report why and keep the old table.
+        """
         session, registry = self._session, self._session.plugins.registry
 
         def work() -> Project | tuple[Table, str]:
@@ -315,7 +325,7 @@ class Documents(QObject):
         session.jobs.start("open", work, done)
 
     def _show(self, project: Project, origin: Origin) -> None:
-        """Open a loaded project. It asks first if the old work was changed during the loading."""
+        """Open a loaded project, asking first if the old work was changed during the loading."""
         self._unless_changed(partial(self._replace, project, origin))
 
     def _replace(self, project: Project, origin: Origin) -> None:

@@ -62,9 +62,8 @@ class MainWindow(QMainWindow):
             documents.open_sample,
             documents.recent,
         )
-        self._banners = [Banner(session.notices)]  # One for each page.
         self._pages = QStackedWidget()
-        self._pages.addWidget(widget_with(page := column(self._banners[0], self.welcome)))
+        self._pages.addWidget(widget_with(page := column(Banner(session.notices), self.welcome)))
         page.setStretch(1, 1)
         self.setCentralWidget(self._pages)
         self._menus = [self.menuBar().addMenu(title) for title in _MENUS]
@@ -95,7 +94,6 @@ class MainWindow(QMainWindow):
         self._filled = Menus(self, self._menus, session, workspace, documents, exports, preferences)
         workspace.use_commands(self.commands)
         workspace.layout_reset.connect(self.reset_geometry)
-        self._banners.append(workspace.banner)
         self._pages.addWidget(workspace)
         self.status.use_cancel(self.commands["cluster.cancel"])
         self.toolbar = make_toolbar(self.commands)
@@ -138,11 +136,6 @@ class MainWindow(QMainWindow):
 
     def _plot_bounds(self) -> tuple[float, ...]:
         return self.workspace.area.plot.bounds
-
-    @property
-    def banner(self) -> Banner:
-        """The banner of the page that is showing."""
-        return self._banners[self._pages.currentIndex()]
 
     def show_crash(self, error: BaseException) -> None:
         if not self.findChild(CrashDialog):  # An error in painting would open endless dialogs.

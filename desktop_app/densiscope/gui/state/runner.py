@@ -22,6 +22,8 @@ _RESUME_LABELS = {Verdict.UNREDUCED: "Embed", Verdict.UNCHECKED: "Try it"}
 
 
 class Runner(QObject):
+    """Starts a run whenever the settings are edited, and shows its result and its advice."""
+
     alternatives_wanted = Signal()
 
     def __init__(
@@ -36,7 +38,7 @@ class Runner(QObject):
         super().__init__(document)
         self._jobs, self._notices, self._document = jobs, notices, document
         self._history, self._runs, self._view = history, runs, view
-        self.advises = True  # A notice that came and went would move the plot under a sketcher.
+        self.advises = True  # Off while sketching, when a notice would shift the plot.
         history.edited.connect(self._follow_edit)
         notices.changed.connect(self._drop_preview_on_error)
 
@@ -62,17 +64,17 @@ class Runner(QObject):
         self.report_missing_plugin()
 
     def adopt(self, record: RunRecord) -> None:
-        """Show a run that was made aside, and take on its settings."""
+        """Show a run that was computed elsewhere, such as an alternative, and use its settings."""
         self.restore(self._runs.keep(record))
 
     def other_algorithms(self) -> list[tuple[str, str]]:
-        """The title and name of each algorithm that the shown run can be compared with."""
+        """Return the title and name of each algorithm that the shown run can be compared with."""
         pipeline, shown = self._document.pipeline, self._runs.shown
         others = comparable_algorithms(shown.asked, pipeline.registry) if pipeline and shown else []
         return [(each.label or each.name, each.name) for each in others]
 
     def compare_algorithms(self, name: str | None = None) -> None:
-        """Set another algorithm's result beside those on show, or else the most similar ones'."""
+        """Run the named algorithm, or else the most similar algorithms, beside the shown run."""
         pipeline, runs, before = self._document.pipeline, self._runs, self._runs.colouring
         names = [name] if name else [each for _, each in self.other_algorithms()[:MOST_COMPARED]]
         if not (pipeline and runs.shown and names):
@@ -91,7 +93,7 @@ class Runner(QObject):
         )
 
     def cancel(self) -> None:
-        """Cancel the work that shows progress, and say so if that leaves an old result on show."""
+        """Cancel the jobs that show progress, and say so if the plot is left with an old result."""
         stale = self._jobs.is_running("cluster") and self._runs.shown
         shown = self._runs.shown
         if self._jobs.is_running("refine") and shown and shown.run.reason.is_provisional:
@@ -118,7 +120,7 @@ class Runner(QObject):
         self.run()
 
     def _cluster(self, settings: Settings) -> None:
-        """Show a quick result first, if the suggestion goes on to something slow."""
+        """Start clustering. If the suggestion has a slow stage, a quick result is shown first."""
         assert self._document.pipeline
         suggester = Suggester(self._document.pipeline, settings)
         self._history.replace_current(settings)

@@ -41,7 +41,7 @@ class Session(QObject):
         super().__init__(parent)
         self.jobs = jobs = Jobs(self)
         self.notices = Notices(self)
-        self.offers = Notices(self)  # A line of its own, which no advice or error replaces.
+        self.offers = Notices(self)  # A second banner, which no advice or error replaces.
         self.plugins = Plugins(registry, jobs)
         self.document = document = Document(self)
         self.runs = runs = Runs(document)
@@ -72,10 +72,10 @@ class Session(QObject):
         self.plugins.reloaded.connect(self._use_new_plugins)
 
     def open(self, project: Project, origin: Origin) -> None:
-        """Replace all the state. No signal is sent until every model has its part."""
+        """Replace all the state with a project's. Signals are sent once every model is reset."""
         document, runs, history = self.document, self.runs, self.history
         self.jobs.cancel_except(WRITING, "plugins")
-        self.streets.turn_off()  # A server learns where other data is only at another click.
+        self.streets.turn_off()  # Tiles reveal where data is, so new data needs a new click.
         document.reset(project, origin, self.plugins.registry)
         runs.reset(project.records, project.shown)
         history.reset(project.settings)
@@ -102,7 +102,7 @@ class Session(QObject):
             self.runner.run()
 
     def as_project(self, bounds: tuple[float, ...]) -> Project:
-        """The work as it stands. `bounds` are those of the plot."""
+        """Return the current work as a project. `bounds` are the plot's bounds."""
         document, shown, layout = self.document, self.runs.shown, self.view.layout
         return Project(
             document.name,

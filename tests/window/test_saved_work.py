@@ -85,6 +85,7 @@ def test_a_name_survives_saving_after_many_runs_that_merge_its_cluster(app, monk
         app.session.names.rename(app.session.runs.shown, cluster, name)
     for eps in range(20, 26):
         app.type("eps", str(eps))
+    assert not any(record.names for record in app.session.runs.records)
     path = app.menu("file.save", "work.densiscope")
     app.menu("file.open", path)
     app.menu("file.save")

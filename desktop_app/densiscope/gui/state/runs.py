@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject, Signal
 
 from densiscope.gui.state.document import Document
 from densiscope.pipeline.colouring import Colouring
-from densiscope.pipeline.naming import names_for, namings_in
+from densiscope.pipeline.naming import Naming, names_for
 from densiscope.pipeline.run_record import RunRecord
 
 MOST_COMPARED = 2
@@ -27,15 +27,17 @@ class Runs(QObject):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._document = document
-        self.reset([], None)
+        self.reset([], None, ())
         document.roles_changed.connect(self._forget_scores)
 
-    def reset(self, records: list[RunRecord], shown_number: int | None) -> None:
+    def reset(
+        self, records: list[RunRecord], shown_number: int | None, namings: tuple[Naming, ...]
+    ) -> None:
         """Replace the runs with a project's. Emits no signal."""
         self.records = list(records)
         self.saved = list(records)  # These are never dropped to make room for newer runs.
         self.shown = next((each for each in records if each.number == shown_number), None)
-        self.namings = namings_in(sorted(records, key=lambda each: each is self.shown))
+        self.namings = namings
         self.compared: list[RunRecord] = []
         self.preview: Colouring | None = None
 
@@ -60,8 +62,7 @@ class Runs(QObject):
         record.number = 1 + max((each.number for each in self.records), default=0)
         record.row_ids = self._document.row_ids
         record.names = names_for(record, self.namings)
-        last_with_name = {name: each for each in self.records for name in each.names.values()}
-        needed = self.shown, *self.compared, *self.saved, *last_with_name.values()
+        needed = self.shown, *self.compared, *self.saved
         spare = [each for each in self.records if each not in needed]
         if len(spare) + 2 > max(4, min(_MOST_RUNS, _ROWS_IN_ALL_RUNS // len(self._document.table))):
             self.records.remove(spare[0])

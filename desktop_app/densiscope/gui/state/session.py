@@ -30,6 +30,7 @@ from densiscope.gui.state.timeline import Timeline
 from densiscope.gui.state.versions import Versions
 from densiscope.host.registry import Registry
 from densiscope.picture.view import View
+from densiscope.pipeline.naming import for_rows
 from densiscope.storage.project import Project
 from densiscope.storage.schema import SavedView
 
@@ -77,7 +78,7 @@ class Session(QObject):
         self.jobs.cancel_except(WRITING, "plugins")
         self.streets.turn_off()  # Tiles reveal where data is, so new data needs a new click.
         document.reset(project, origin, self.plugins.registry)
-        runs.reset(project.records, project.shown)
+        runs.reset(project.records, project.shown, project.all_namings)
         history.reset(project.settings)
         self.selection.reset()
         self.view.reset(View(**structs.asdict(project.view)))
@@ -117,6 +118,7 @@ class Session(QObject):
             if layout and layout.view.kind in ("distances", "embedding")
             else None,
             self.sketch.is_on,
+            for_rows(self.runs.namings, document.row_ids),
         )
 
     def _follow_sketching(self) -> None:

@@ -17,12 +17,21 @@ _PROBE = "from PySide6.QtWidgets import QApplication; QApplication([])"
 
 
 def show(points: Any = None, /, *, block: bool | None = None, **options: Any) -> None:
-    """Open the window on a result of `cluster`, on anything that `cluster` takes, or on a file.
+    """Open the window on some data, a result or a file.
 
-    With data, `options` are those of `cluster`, and what they leave open is suggested.
+    Parameters
+    ----------
+    points : Result, path, or anything that `cluster` takes; optional
+        What to show. Without it, the window opens on its welcome page.
+    block : bool, optional
+        Whether to wait until the window is closed. By default it waits, unless a Qt event loop is
+        already running, as after `%gui qt` in IPython.
+    **options
+        For data, the arguments of `cluster`. Whatever they leave open is suggested.
 
-    It returns when the window is closed. Where a Qt event loop is running, as after `%gui qt` in
-    IPython, it returns at once. `block` overrides that choice.
+    Examples
+    --------
+    >>> densiscope.show([[1, 2], [2, 2], [8, 7]], eps=3, min_samples=2, block=False)
     """
     if threading.current_thread() is not threading.main_thread():
         raise InputError("The window can be opened only from the main thread.")

@@ -23,9 +23,9 @@ from densiscope.api import (
     Space,
     Value,
 )
+from densiscope.engine.checking import with_defaults
 from densiscope.engine.dataset import Dataset, make_space
 from densiscope.engine.placing import stacked, with_placed
-from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarded, guarding, read_only
 from densiscope.index.distance_measures import describe_point
 from densiscope.index.streams import joined

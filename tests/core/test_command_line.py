@@ -59,7 +59,7 @@ def test_suggested_settings_are_printed_and_repeat_the_result(data, capfd):
     [
         ("missing.csv", "missing.csv"),
         ("empty.csv", "empty"),
-        ("words.csv", "needs numbers"),
+        ("words.csv --metric euclidean", "needs numbers"),
         ("in.csv --eps 0", "eps must be greater than 0"),
         ("in.csv --eps -1", "eps must be greater than 0"),
         ("in.csv --eps nan", "finite"),

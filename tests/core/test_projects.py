@@ -12,11 +12,11 @@ import polars as pl
 import pytest
 
 import densiscope
-from densiscope.api import InputError, Table
+from densiscope.api import Column, InputError, Table
 from densiscope.engine.settings import Settings
 from densiscope.picture.view import View
 from densiscope.storage.project import Project, load_project, save_project
-from densiscope.storage.schema import FORMAT, SavedSettings, SavedView
+from densiscope.storage.schema import FORMAT, SavedColumn, SavedView
 
 VERSION_1 = Path(__file__).with_name("version-1.densiscope")
 """Written by the first release. Never rewrite it: every later release must open it."""
@@ -87,7 +87,7 @@ def test_a_wrong_type_is_named_with_its_place(tmp_path):
         load_project(path)
 
 
-@pytest.mark.parametrize(("own", "saved"), [(Settings, SavedSettings), (View, SavedView)])
+@pytest.mark.parametrize(("own", "saved"), [(Column, SavedColumn), (View, SavedView)])
 def test_the_schema_has_a_place_for_every_field(own, saved):
     assert {field.name for field in fields(own)} == set(saved.__struct_fields__)
 

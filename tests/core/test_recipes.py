@@ -105,9 +105,9 @@ def test_umap_is_seeded_and_keeps_copies_together():
 @pytest.mark.parametrize(("count", "copies"), [(20, 0), (20, 60), (200, 0), (200, 3)])
 def test_umap_is_given_the_nearest_different_rows(monkeypatch, count, copies):
     points, given = np.random.default_rng(0).random((count, 3)), []
-    monkeypatch.setattr(reduction, "lay_out", lambda near, _: given.append(near) or points)
+    monkeypatch.setattr(reduction, "lay_out", lambda near, *_: given.append(near) or points)
     index = build_index(NormSpace(np.vstack([points, points[np.arange(copies) % 2]])))
-    reduction.embed(index)
+    reduction.embed(index, n_neighbors=40, min_dist=0)
     assert (given[0] == cdist(points, points).argsort()[:, : min(40, count // 3)]).all()
 
 

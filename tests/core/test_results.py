@@ -121,7 +121,7 @@ def test_the_report_is_whole_and_keeps_text_as_text(tmp_path):
         *(f"{NASTY} is missing", "(Campello, Moulavi and Sander 2013)", "min_cluster_size = 2"),
     ):
         assert text in page.text
-    assert re.search(r"Densiscope \d+\.\d+\.\d+ clustered 6 of 7 rows", page.text)
+    assert re.search(r"Densiscope \d+\.\d+\.\d+\S* clustered 6 of 7 rows", page.text)
     with pytest.raises(InputError, match=r"end its name with \.html"):
         result.report(tmp_path / "in.csv")
 

@@ -116,7 +116,7 @@ def test_rows_and_values(name, rows, first):
     ("name", "options", "said"),
     [
         ("degrees.csv", "--eps 200", "could mean metres or degrees"),
-        ("text_ids.csv", "", "the text in 'text'"),
+        ("text_ids.csv", "--metric euclidean", "the text in 'text'"),
     ],
 )
 def test_a_refusal_says_what_to_do(cluster, name, options, said):

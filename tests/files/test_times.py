@@ -1,5 +1,6 @@
 """Times are exact, and a day is the day that the file wrote."""
 
+from dataclasses import replace
 from datetime import date, datetime, timedelta, timezone
 from pathlib import Path
 
@@ -10,7 +11,9 @@ import pytest
 
 import densiscope
 from densiscope import cli
-from densiscope.api import Kind
+from densiscope.api import Column, Kind, Role
+from densiscope.engine.settings import Settings
+from densiscope.storage.project import Project, load_project, save_project
 
 CASES = Path(__file__).with_name("cases")
 XY = {"columns": ["x", "y"], "eps": 1, "min_samples": 2}
@@ -135,6 +138,29 @@ def test_unix_times_are_times_everywhere(read, ticks):
     assert clusters["created_at"].to_list() == [date(2024, 5, 1), date(2024, 5, 2)]
     assert clusters["first created_at"][0] == datetime(2024, 5, 1, 12)
     assert clusters["created_at span [minutes]"].to_list() == [14, 14]
+
+
+@pytest.mark.parametrize(
+    ("columns", "kind"), [(["x", "y"], Kind.DATETIME), (["timestamp"], Kind.NUMBER)]
+)
+def test_a_stored_run_on_unix_numbers_keeps_its_meaning(tmp_path, columns, kind):
+    """Format 2 had Unix times as numbers, with eps in their ticks and time_eps in seconds."""
+    table = densiscope.read_table(CASES / "epoch_a.csv")
+    as_stored = {**table.columns, "timestamp": Column(Kind.NUMBER, Role.TIMESTAMP)}
+    parameters = {"eps": 10_000.0, "min_samples": 2}
+    settings = Settings(
+        columns=tuple(columns), time="timestamp", time_eps=10.0, parameters=parameters
+    )
+    path, project = (
+        tmp_path / "a.densiscope",
+        Project("a", replace(table, columns=as_stored), settings),
+    )
+    for _ in range(2):  # Saving it again must not convert it again.
+        save_project(project, path)
+        project = load_project(path)
+        assert project.table.columns["timestamp"].kind is kind
+        assert project.settings.time_eps == (10 if kind is Kind.DATETIME else 10_000)
+        assert set(densiscope.cluster(project.table, **project.settings.arguments).labels) == {0}
 
 
 def test_a_serial_number_is_no_time():

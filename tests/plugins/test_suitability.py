@@ -7,7 +7,8 @@ import pytest
 import densiscope
 from densiscope.host.registry import Registry
 from densiscope.pipeline.advice import advise
-from densiscope.pipeline.preparing import text_metric
+from densiscope.prepare.columns import metric_for_words
+from densiscope.storage.opening import table_from
 
 RNG, CLASSES = np.random.default_rng(0), np.arange(300) % 3
 SHARES = pl.DataFrame(
@@ -62,8 +63,10 @@ def test_advice_offers_it(install):
 
 
 def test_the_metric_for_text_is_the_one_that_suits_best(install):
-    assert text_metric(install(CASES, metric=HELLINGER), 100) == "names"
-    assert text_metric(install(CASES, metric="len, takes='text', suits=ALWAYS"), 100) == "odd"
+    table = table_from(pl.DataFrame({"name": ["Ann", "Bo", "Cy"]}))
+    assert metric_for_words(table, (), install(CASES, metric=HELLINGER)).name == "names"
+    registry = install(CASES, metric="len, takes='text', suits=ALWAYS")
+    assert metric_for_words(table, (), registry).name == "odd"
 
 
 @pytest.mark.parametrize("strength", ["1 / 0", "None", "math.nan"])

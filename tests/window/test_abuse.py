@@ -74,7 +74,7 @@ def actions(app, rng):
         boxes = [
             panel.metric_box,
             panel.algorithm_box,
-            panel.preparation.scale,
+            panel.preparation.boxes["scale"],
             window.workspace.panels["rows"].filter,
         ]
         box = rng.choice(

@@ -109,7 +109,7 @@ def test_the_neighbourhood_has_the_metrics_shape(app, metric, p):
     player.jump(2)
     outline = app.overlay(Stroke.OUTLINE)
     np.testing.assert_allclose(np.linalg.norm(outline - (2, 2), p, axis=1), 3)
-    app.choose(app.window.workspace.settings.preparation.scale, "minmax")
+    app.choose(app.window.workspace.settings.preparation.boxes["scale"], "minmax")
     player.jump(2)
     outline = app.overlay(Stroke.OUTLINE)
     np.testing.assert_allclose(np.linalg.norm((outline - (2, 2)) / (13, 14), p, axis=1), 3)

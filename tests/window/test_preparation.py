@@ -35,7 +35,10 @@ def test_a_quick_result_is_shown_and_then_replaced_by_the_embeddings(app):
     assert session.view.layout.view.kind == "embedding"
     assert "proline" in session.notices.current.text
     form = app.window.workspace.settings.preparation
-    assert (form.reduce.currentData(), app.window.workspace.settings.units.isVisible()) == (
+    assert (
+        form.boxes["reduce"].currentData(),
+        app.window.workspace.settings.units.isVisible(),
+    ) == (
         "umap",
         True,
     )
@@ -57,15 +60,15 @@ def test_a_typed_eps_keeps_the_preparation_and_a_project_restores_it(app):
 def test_a_choice_is_kept_undone_and_can_be_left_open_again(app):
     open_wine(app)
     form, history = app.window.workspace.settings.preparation, app.session.history
-    app.choose(form.reduce, "none")
+    app.choose(form.boxes["reduce"], "none")
     assert (history.settings.reduce, app.session.view.layout.view.kind != "embedding") == (
         "none",
         True,
     )
     app.menu("edit.undo")
     assert app.session.runs.shown.run.settings.reduce == "umap"
-    app.choose(form.reduce, "pca")
-    app.choose(form.reduce, "")
+    app.choose(form.boxes["reduce"], "pca")
+    app.choose(form.boxes["reduce"], "")
     assert app.session.runs.shown.run.settings.reduce == "umap"
 
 
@@ -75,19 +78,19 @@ def test_gaps_groups_time_and_the_least_size(app):
     app.type("min_samples", "2")
     panel = app.window.workspace.settings
     form, runs = panel.preparation, app.session.runs
-    assert [form.gaps.itemText(at) for at in (0, 1)] == ["Exclude 1 row", "Fill 1 row"]
-    app.choose(form.gaps, "fill")
+    assert [form.boxes["gaps"].itemText(at) for at in (0, 1)] == ["Exclude 1 row", "Fill 1 row"]
+    app.choose(form.boxes["gaps"], "fill")
     assert runs.shown.sizes.tolist() == [30, 30]
-    app.choose(form.by, "shop")
+    app.choose(form.boxes["by"], "shop")
     assert runs.shown.sizes.tolist() == [10] * 6
-    app.choose(form.by, None)
-    app.choose(form.time, "day")
+    app.choose(form.boxes["by"], None)
+    app.choose(form.boxes["time"], "day")
     assert runs.shown.sizes.tolist() == [15] * 4
-    form.reach.editors["time_eps"].entered.emit("3w")
+    form.forms["time_eps"].editors["time_eps"].entered.emit("3w")
     app.settle()
-    assert (len(runs.shown.sizes), form.reach.editors["time_eps"].text()) == (2, "21")
-    app.choose(form.gaps, "exclude")
-    panel.least.editors["least_size"].entered.emit("30")
+    assert (len(runs.shown.sizes), form.forms["time_eps"].editors["time_eps"].text()) == (2, "21")
+    app.choose(form.boxes["gaps"], "exclude")
+    panel.further.forms["least_size"].editors["least_size"].entered.emit("30")
     app.settle()
     assert runs.shown.sizes.tolist() == [30]
     app.session.inspector.pick(1)
@@ -98,7 +101,15 @@ def test_gaps_groups_time_and_the_least_size(app):
 def test_what_does_not_apply_is_absent(app):
     app.sample("Moons")
     form = app.window.workspace.settings.preparation
-    assert [box.isVisible() for box in (form.gaps, form.scale, form.reduce, form.time)] == [
+    assert [
+        box.isVisible()
+        for box in (
+            form.boxes["gaps"],
+            form.boxes["scale"],
+            form.boxes["reduce"],
+            form.boxes["time"],
+        )
+    ] == [
         False,
         True,
         False,

@@ -123,12 +123,12 @@ def test_gauss_shows_density_and_peaks(app):
 def test_columns_weights_and_the_scaling_hint(app):
     app.open_text("age,income,people\n20,100,1\n21,5000,2\n60,9000,1\n")
     assert "standardised" in app.message
-    app.choose(app.window.workspace.settings.preparation.scale, "none")
+    app.choose(app.window.workspace.settings.preparation.boxes["scale"], "none")
     assert "outweighs" in app.message
     app.banner.offer.click()
     app.settle()
     assert app.session.runs.shown.run.settings.scale == "standard"
-    app.choose(app.window.workspace.settings.preparation.scale, "none")
+    app.choose(app.window.workspace.settings.preparation.boxes["scale"], "none")
     app.menu("cluster.columns")
     app.tick_columns("age")
     app.choose(app.dialog.weight, "people")

@@ -1,3 +1,4 @@
+import doctest
 import gc
 import os
 import subprocess
@@ -34,6 +35,12 @@ def shown(qtbot, monkeypatch):
     for window in guest._windows[:]:
         window.close_without_asking()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def test_the_example_in_the_docstring_opens_a_window(shown):
+    (example,) = doctest.DocTestParser().get_examples(densiscope.show.__doc__)
+    exec(example.source)
+    assert len(guest._windows[-1].session.document.table) == 3
 
 
 @pytest.mark.parametrize("form", [np.asarray, pl.DataFrame])

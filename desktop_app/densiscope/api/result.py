@@ -11,10 +11,24 @@ EXCLUDED = -2
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """A clustering, with one entry a point in each array.
+    """The cluster of each point. An algorithm returns a `Result`, and users get a subclass.
 
-    Labels are 0, 1, ... for clusters, `NOISE`, and `EXCLUDED` for rows that could not be used.
-    An algorithm returns them in its index's order, and users get them in row order.
+    An algorithm gives the arrays in its index's order, and users get them in the order of the rows.
+
+    Parameters
+    ----------
+    labels : ndarray of int
+        For each point: its cluster from 0, `NOISE` (-1), or `EXCLUDED` (-2) if it was not used.
+    core : ndarray of bool
+        Whether each point is a core point.
+    extras : dict of ndarray, optional
+        Further values for each point, by name.
+
+    Examples
+    --------
+    >>> result = densiscope.Result(np.array([0, 0, 1, -1]), np.array([True, False, True, False]))
+    >>> result.cluster_count
+    2
     """
 
     labels: Ints

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
 from densiscope.api.arrays import Floats
-from densiscope.api.index import Index
+from densiscope.api.parameters import Parameter
 from densiscope.api.suitability import UseCase
 
 
@@ -32,15 +32,18 @@ class Transform:
     A reduction that needs only distances gives `embed` in place of `fit`, and so works under any
     metric. `embed(index)` returns a matrix with one row for each point of the index.
 
+    `fit` and `embed` also get each of `parameters` as a keyword.
+
     `suits` lists the kinds of data for which the suggestion may choose it.
     """
 
     name: str
-    fit: Callable[[Floats], FittedTransform] | None = None
+    fit: Callable[..., FittedTransform] | None = None
     _: KW_ONLY
     label: str = ""
     description: str = ""
     reduces: bool = False
-    embed: Callable[[Index], Floats] | None = None
+    embed: Callable[..., Floats] | None = None
     citation: str = ""
+    parameters: tuple[Parameter, ...] = ()
     suits: tuple[UseCase, ...] = ()

@@ -11,6 +11,7 @@ from pathlib import Path
 from densiscope.api import Export, InputError, Role, Table
 from densiscope.cli import reporting
 from densiscope.cli import settings as choosing
+from densiscope.cli.options import configure_reading
 from densiscope.cli.reporting import STANDARD_OUTPUT, output_path, say
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
@@ -23,7 +24,6 @@ from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.descriptions import (
     describe_exclusions,
     describe_outcome,
-    describe_preparation,
 )
 from densiscope.pipeline.findings import Findings
 from densiscope.pipeline.naming import Naming, names_for
@@ -38,7 +38,7 @@ from densiscope.storage.project import EXTENSION, Project, is_project, load_proj
 from densiscope.storage.targets import Targets
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     parser.add_argument(
         "files",
         nargs="+",
@@ -59,7 +59,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--clusters", type=Path, metavar="OUT", help="the cluster table, of all the files")
     add("--anomalies", type=Path, metavar="OUT", help="the rows of noise, furthest out first")
     add("--report", type=Path, metavar="OUT.html", help="a report in one file")
-    choosing.configure(parser)
+    choosing.configure(parser, registry)
+    configure_reading(parser, registry)
 
 
 def run(arguments: argparse.Namespace, registry: Registry) -> int:
@@ -142,7 +143,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
             save(findings, path, names)
     if printed:
         reporting.print_rows(printed, registry)
-    say(*_summary(table, batch.settings, found, advice))
+    say(*_summary(pipeline, batch.settings, found, advice))
     return 0
 
 
@@ -198,16 +199,18 @@ def _tell(outcome: Outcome) -> None:
     say(*(f"{outcome.name}: {line}" for line in lines))
 
 
-def _summary(table: Table, asked: Settings, found: Run, advice: list[Advice]) -> Iterator[str]:
+def _summary(
+    pipeline: Pipeline, asked: Settings, found: Run, advice: list[Advice]
+) -> Iterator[str]:
     settings = found.settings
-    yield from table.notes
+    yield from pipeline.table.notes
     yield f"Columns: {listed(settings.columns)}"
     values = (
         f"{name}={value} (suggested)" if name in found.suggested else f"{name}={value}"
         for name, value in settings.parameters.items()
     )
     yield f"{settings.algorithm}, {settings.metric}: {', '.join(values)}"
-    yield from describe_preparation(found)
+    yield from pipeline.situation(settings, found.gap_count).sentences()
     if found.suggested:
         chosen = {name: getattr(settings, name) for name in asked.left_open}
         parameters = {name: settings.parameters[name] for name in found.suggested}

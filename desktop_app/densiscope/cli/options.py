@@ -1,8 +1,6 @@
 """The options that more than one subcommand takes."""
 
 import argparse
-import csv
-import io
 from contextlib import suppress
 
 from densiscope.api import InputError
@@ -45,12 +43,6 @@ def reader_options(arguments: argparse.Namespace) -> dict[str, object]:
             raise InputError(f"--kind takes COLUMN=KIND, as in zone=id, not {assignment!r}.")
         options.setdefault(KINDS, {})[name] = kind
     return options
-
-
-def column_names(text: str | None) -> tuple[str, ...]:
-    """The names in `--columns`. A name that holds a comma is in double quotes."""
-    lines = csv.reader(io.StringIO(text or "", newline=""), skipinitialspace=True)
-    return tuple(name for line in lines for name in line)
 
 
 def assignments(given: list[str]) -> dict[str, str]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from string import Template
 
 from densiscope.api import API_VERSION, InputError
-from densiscope.cli.options import assignments, column_names
+from densiscope.cli.options import assignments
+from densiscope.engine.setting_types import ColumnNames
 from densiscope.host import folders
 from densiscope.host.discovery import Plugin, switch
 from densiscope.host.registry import Registry
@@ -26,7 +27,7 @@ _TEMPLATES = {
 }
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="list|new|check|on|off")
     actions.add_parser("list", help="show every plugin, what it provides and any load error")
     new = actions.add_parser("new", help="write a package with a working metric and its test")
@@ -132,5 +133,7 @@ def _points(arguments: argparse.Namespace, name: str, registry: Registry) -> obj
         return None
     table, metric = read_unambiguous(arguments.data, registry, {}), registry.metrics[name]
     if arguments.columns:
-        return column_values(table, resolve(table, column_names(arguments.columns)), metric)
+        return column_values(
+            table, resolve(table, ColumnNames().from_flag(arguments.columns or "")), metric
+        )
     return column_values(table, choose_columns(table, metric), metric)

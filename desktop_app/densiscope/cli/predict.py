@@ -5,7 +5,7 @@ from pathlib import Path
 
 from densiscope.api import InputError
 from densiscope.cli import reporting
-from densiscope.cli.options import assignments, reader_options
+from densiscope.cli.options import assignments, configure_reading, reader_options
 from densiscope.cli.reporting import STANDARD_OUTPUT
 from densiscope.host.registry import Registry
 from densiscope.pipeline.clustering import Pipeline
@@ -16,7 +16,7 @@ from densiscope.storage.targets import Targets
 _MOST_LISTED = 30
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     add = parser.add_argument
     add("project", type=Path, help="from the window, or: densiscope cluster FILE -o X.densiscope")
     add("file", type=Path, help="the new rows, with the columns that the run used")
@@ -29,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=".csv, .xlsx, .parquet, .gpkg and more; else standard output",
     )
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a reader's other option")
+    configure_reading(parser, registry)
 
 
 def run(arguments: argparse.Namespace, registry: Registry) -> int:

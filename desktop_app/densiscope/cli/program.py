@@ -17,7 +17,6 @@ from urllib.parse import unquote
 
 from densiscope.api import InputError
 from densiscope.cli import cluster, plugins, predict
-from densiscope.cli.options import configure_reading
 from densiscope.host.registry import Registry
 from densiscope.scripting.snippets import ENCODED
 
@@ -44,9 +43,8 @@ class _Version(argparse.Action):
 
 def _parser(command: str | None) -> argparse.ArgumentParser:
     if command:
-        module, description = _COMMANDS[command]
+        description = _COMMANDS[command][1]
         parser = _Parser(prog=f"densiscope {command}", description=description.capitalize() + ".")
-        module.configure(parser)
     else:
         listing = "\n".join(f"  densiscope {name}: {text}" for name, (_, text) in _COMMANDS.items())
         parser = _Parser(
@@ -116,8 +114,7 @@ def _run(words: list[str]) -> int:
         module = _COMMANDS[command][0]
         with _stopping_cleanly():
             registry = Registry(third_party=third_party)
-            if module in (cluster, predict):
-                configure_reading(parser, registry)
+            module.configure(parser, registry)
             return int(module.run(parser.parse_args(words), registry))
     arguments = parser.parse_args(words)
     _require_display()

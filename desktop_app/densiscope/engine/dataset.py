@@ -20,7 +20,8 @@ from densiscope.api import (
     SparseRows,
     stage,
 )
-from densiscope.engine.settings import FILL, UNSCALED, Settings, with_defaults
+from densiscope.engine.checking import transform_arguments, with_defaults
+from densiscope.engine.settings import FILL, UNSCALED, Settings
 from densiscope.host.guards import guarding
 from densiscope.host.latest import Latest
 from densiscope.host.phrases import listed
@@ -142,8 +143,9 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
     if name != UNSCALED:
         if not can_scale(metric):
             raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
-        transforms = registry.transforms
-        recipe = recipe.scaled_by(transforms[name], transforms.culprit(name), points.values)
+        scaling, culprit = registry.transforms[name], registry.transforms.culprit(name)
+        arguments = transform_arguments(scaling, settings, registry)
+        recipe = recipe.scaled_by(scaling, arguments, culprit, points.values)
     reach = np.inf if settings.time_eps is None else float(settings.time_eps)
     if points.times is not None and reach:
         reach += _rounding_error(points.times)

@@ -17,8 +17,8 @@ from densiscope.api import (
     Space,
     SparseRows,
 )
+from densiscope.engine.checking import with_defaults
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.settings import with_defaults
 from densiscope.host.guards import guarding, read_only
 from densiscope.index.distance_measures import BlockMeasure, NormMeasure, RowMeasure
 from densiscope.prepare.points import Values

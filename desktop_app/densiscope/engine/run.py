@@ -22,10 +22,11 @@ from densiscope.api import (
     Result,
     Value,
 )
+from densiscope.engine.checking import with_defaults
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.pruning import pruned, renumbering
 from densiscope.engine.reasons import Reason
-from densiscope.engine.settings import Settings, with_defaults
+from densiscope.engine.settings import Settings
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
 from densiscope.index.stand_in_index import Outgrown
@@ -100,7 +101,10 @@ def run_settings(
             return run_settings(provisional, settings, suggested, registry)
     algorithm = registry.algorithms[settings.algorithm]
     declared = dataset.metric.parameters + algorithm.parameters
-    parameters = with_defaults(declared, {**settings.parameters, **suggested})
+    given = {**settings.parameters, **suggested}
+    parameters = with_defaults(declared, given)
+    # Those of the transforms, and of the metric before a reduction, stay as they were given.
+    parameters |= {name: value for name, value in given.items() if name not in parameters}
     began = perf_counter()
     culprit = registry.algorithms.culprit(algorithm.name)
     found = run_algorithm(algorithm, dataset.index, parameters, dataset.weights, culprit)

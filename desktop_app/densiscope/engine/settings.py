@@ -1,173 +1,377 @@
-"""Everything that decides a result, apart from the table."""
+"""Everything that decides a result, apart from the table. Each setting is declared once, here.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+To add a setting, add a field to `Settings` and a row to the table in docs/scripting.md. Its Python
+keyword, flag, control, saved form, copied code and line in the report all follow from the field.
+"""
 
-from densiscope.api import Algorithm, InputError, Metric, Parameter, Value
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from enum import Enum, auto
+from typing import Any, TypeAlias, TypeVar
+
+from densiscope.api import Algorithm, Metric, Table, Transform, Value, readable
+from densiscope.engine.setting_types import (
+    Choice,
+    ColumnName,
+    ColumnNames,
+    Condition,
+    Number,
+    PluginName,
+    SettingType,
+    TimeSpan,
+)
+from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
-from densiscope.prepare.units import has_unit, parse_in_unit
+from densiscope.prepare.groups import grouping_columns, time_columns, usual_time_reach
+from densiscope.prepare.points import can_fill, can_scale
+from densiscope.prepare.units import in_handy_unit
 
 UNSCALED = UNREDUCED = "none"
 EXCLUDE, FILL = "exclude", "fill"
-PREPARATION = ("metric", "scale", "reduce")
-"""The settings that the suggestion may choose, beside the algorithm's parameters."""
-MAP_METRIC = "haversine"
-TEXT_METRIC = "names"
 MATRIX_METRIC = "precomputed"
 BY_COLUMNS = ""
-"""As the metric: `MAP_METRIC` for latitude and longitude, and the default for anything else."""
+"""As the metric, this stands for whichever suits the columns, such as haversine for a map."""
 
-LEAST_SIZE = Parameter(
-    "least_size",
-    int,
-    0,
-    label="Least size",
-    help="A cluster with fewer rows than this becomes noise.",
-    minimum=0,
-)
-TIME_EPS = Parameter(
-    "time_eps",
-    float,
-    label="Within",
-    help="Rows are neighbours only if they are also this close in time, such as 7d or 90min.",
-    is_distance=True,
-    minimum=0,
-)
+_LONGEST_PHRASE = 120
+
+Default = TypeVar("Default")
+
+
+class Section(Enum):
+    """Where the window's settings panel puts a setting's control."""
+
+    PREPARATION = auto()
+    MORE = auto()  # Under "More settings".
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """What a setting's control and wording may depend on. What is not known has its default.
+
+    `gap_count` is the number of rows with gaps, `time_unit` is the unit of `time_eps`, and `arrays`
+    names the settings that a Python caller gave as one value for each row.
+    """
+
+    settings: "Settings"
+    registry: Registry
+    _: KW_ONLY
+    table: Table | None = None
+    gap_count: int = 0
+    time_unit: str = ""
+    arrays: Collection[str] = ()
+
+    @property
+    def metric(self) -> Metric | None:
+        return self.registry.metrics.get(self.settings.metric)
+
+    @property
+    def algorithm(self) -> Algorithm | None:
+        return self.registry.algorithms.get(self.settings.algorithm)
+
+    def phrases(self) -> Iterator[str]:
+        """A few words for each setting that is in use, for a list such as the window's runs."""
+        for phrase in self._worded(lambda setting: setting.phrase):
+            yield phrase if len(phrase) <= _LONGEST_PHRASE else f"{phrase[:_LONGEST_PHRASE]}…"
+
+    def sentences(self) -> Iterator[str]:
+        """A sentence for each setting that is in use, for the report and the command line."""
+        return self._worded(lambda setting: setting.sentence)
+
+    def _worded(self, wording_of: "Callable[[Setting], Wording]") -> Iterator[str]:
+        for setting in SETTINGS.values():
+            value, wording = getattr(self.settings, setting.name), wording_of(setting)
+            if setting.name in self.arrays:
+                shown = "the given array"
+            elif value != setting.default:
+                shown = setting.type.describe(value, self.registry)
+            else:
+                continue
+            if text := wording(self) if callable(wording) else wording.format(value=shown):
+                yield text
+
+
+Wording: TypeAlias = str | Callable[[Situation], str]
+"""A template in which {value} stands for the setting's value, or a function that gives the text."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The declaration of one setting.
+
+    `label` titles its control, and `help` is its tooltip, its flag's help and its Python doc.
+    `phrase` and `sentence` describe a value other than the default; see `Situation`.
+
+    The control goes in `section`. With None, the window has a hand-made control for it. The control
+    is hidden unless the setting `applies` or is in use. `choice_labels` rewords a `Choice`, and
+    `follow` returns the settings with whatever must change along with this one.
+
+    Set `changes_points` to False if the setting acts only on the algorithm's result, so that
+    changing it does not rebuild the index. `may_be_suggested` lets the suggestion choose it.
+    """
+
+    type: SettingType
+    label: str
+    help: str
+    _: KW_ONLY
+    phrase: Wording = ""
+    sentence: Wording = ""
+    section: Section | None = None
+    applies: Callable[[Situation], object] = lambda _: True
+    choice_labels: Callable[[Situation], Mapping[str, str]] | None = None
+    follow: "Callable[[Settings, Table], Settings] | None" = None
+    changes_points: bool = True
+    may_be_suggested: bool = False
+    name: str = ""  # These two are taken from the field.
+    default: Any = None
+
+
+def declare(default: Default, setting: Setting) -> Default:
+    """Return the dataclass field for a setting."""
+    return field(default=default, metadata={Setting: setting})
+
+
+def _scalings(registry: Registry) -> dict[str, str]:
+    found = (each for each in registry.transforms if not each.reduces)
+    return {UNSCALED: "None"} | {each.name: each.label or each.name for each in found}
+
+
+def _reductions(registry: Registry) -> dict[str, str]:
+    found = (each for each in registry.transforms if each.reduces)
+    return {UNREDUCED: "None"} | {each.name: each.label or each.name for each in found}
+
+
+def _gap_labels(situation: Situation) -> dict[str, str]:
+    rows = f" {counted(situation.gap_count, 'row')}" if situation.gap_count else ""
+    return {EXCLUDE: f"Exclude{rows}", FILL: f"Fill{rows}"}
+
+
+def _gaps_sentence(situation: Situation) -> str:
+    rows = counted(situation.gap_count, "row")
+    return f"Gaps in {rows} were filled with the column's median or commonest category."
+
+
+def _can_reduce(situation: Situation) -> bool:
+    columns, metric, table = situation.settings.columns, situation.metric, situation.table
+    is_wide = len(columns) > 2 or bool(table and table.matrix_column in columns)
+    return is_wide and metric is not None and not metric.columns
+
+
+def _reduction_sentence(situation: Situation) -> str:
+    name = situation.settings.reduce
+    reduction = situation.registry.transforms.get(name) or Transform(name)
+    cited = f" ({reduction.citation})" if reduction.citation else ""
+    return (
+        f"The points were reduced with {reduction.label or name}{cited}, so eps and all "
+        "distances are those of the reduced points."
+    )
+
+
+def _with_usual_reach(settings: "Settings", table: Table) -> "Settings":
+    reach = usual_time_reach(table, settings.time) if settings.time else None
+    return replace(settings, time_eps=reach)
+
+
+def _reach_in_words(situation: Situation) -> str:
+    reach = situation.settings.time_eps
+    if not isinstance(reach, float):
+        return str(reach)
+    amount, unit = in_handy_unit(reach, situation.time_unit)
+    return f"{readable(amount, 12)} {unit}".strip()
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The user's choices. No `columns` means the default ones, and no `where` all the rows.
+    """The user's choices. Those after the metric are in the order in which they apply.
 
-    `parameters` holds the metric's and the algorithm's. Until the algorithm's deciding parameter
-    is among them, it is suggested, along with any others that are missing. So are the settings of
-    `PREPARATION` that `left_open` names, whose values here are only those in use for now.
+    `parameters` holds those of the algorithm, the metric and the transforms. Until the algorithm's
+    deciding parameter is among them, it is suggested, along with any others that are missing.
+    `left_open` names the settings that the suggestion may choose. Their fields then hold the values
+    that are in use for now.
     """
 
-    algorithm: str = "dbscan"
-    metric: str = "euclidean"
-    columns: tuple[str, ...] = ()
-    scale: str = UNSCALED
-    weights: str | None = None
+    algorithm: str = declare(
+        "dbscan",
+        Setting(
+            PluginName(), "Algorithm", "The algorithm; dbscan unless named.", changes_points=False
+        ),
+    )
+    metric: str = declare(
+        "euclidean",
+        Setting(
+            PluginName(),
+            "Metric",
+            "How distance is measured. By default, the metric that suits the columns.",
+            may_be_suggested=True,
+        ),
+    )
+    _: KW_ONLY
+    where: str = declare(
+        "",
+        Setting(
+            Condition(),
+            "Filter",
+            "Cluster only the rows that meet this condition, such as: kind = 'a'.",
+            phrase="where {value}",
+            sentence="Only the rows that meet {value} were used.",
+        ),
+    )
+    columns: tuple[str, ...] = declare(
+        (),
+        Setting(
+            ColumnNames(), "Columns", "The columns to cluster on, by name or by position from 1."
+        ),
+    )
+    gaps: str = declare(
+        EXCLUDE,
+        Setting(
+            Choice({EXCLUDE: "Exclude", FILL: "Fill"}),
+            "Gaps",
+            "Exclude the rows that have gaps, or fill each gap with the column's usual value.",
+            phrase="gaps filled",
+            sentence=_gaps_sentence,
+            section=Section.PREPARATION,
+            applies=lambda now: now.gap_count and now.metric and can_fill(now.metric),
+            choice_labels=_gap_labels,
+        ),
+    )
+    scale: str = declare(
+        UNSCALED,
+        Setting(
+            Choice(_scalings),
+            "Scaling",
+            "Bring the columns to one size, so that each counts alike.",
+            phrase="scaling: {value}",
+            sentence="The columns were scaled: {value}.",
+            section=Section.PREPARATION,
+            applies=lambda now: now.metric and can_scale(now.metric),
+            may_be_suggested=True,
+        ),
+    )
+    reduce: str = declare(
+        UNREDUCED,
+        Setting(
+            Choice(_reductions),
+            "Reduce",
+            "Replace many columns by a few new axes, and measure all distances along those.",
+            phrase="reduced with {value}",
+            sentence=_reduction_sentence,
+            section=Section.PREPARATION,
+            applies=_can_reduce,
+            may_be_suggested=True,
+        ),
+    )
+    by: str | None = declare(
+        None,
+        Setting(
+            ColumnName(grouping_columns),
+            "Group by",
+            "Cluster each value of this column, or each day, by itself.",
+            phrase="grouped by {value}",
+            sentence="Each value of {value} was clustered apart.",
+            section=Section.PREPARATION,
+        ),
+    )
+    time: str | None = declare(
+        None,
+        Setting(
+            ColumnName(time_columns),
+            "Time",
+            "Rows are neighbours only if they are also close in this column.",
+            section=Section.PREPARATION,
+            applies=lambda now: now.algorithm and now.algorithm.has_radius,
+            follow=_with_usual_reach,
+        ),
+    )
+    time_eps: float | str | None = declare(
+        None,
+        Setting(
+            TimeSpan(float, minimum=0),
+            "Within",
+            "How close in time neighbours must be, such as 7d or 90min.",
+            phrase=lambda now: f"within {_reach_in_words(now)} in {now.settings.time or 'time'}",
+            sentence=lambda now: (
+                f"Neighbours also had to be within {_reach_in_words(now)} of each other in "
+                f"{now.settings.time or 'time'} (Birant and Kut 2007)."
+            ),
+            section=Section.PREPARATION,
+            applies=lambda now: now.settings.time,
+        ),
+    )
+    weights: str | None = declare(
+        None,
+        Setting(
+            ColumnName(lambda table: table.numbers.columns),
+            "Weight",
+            "Each row counts this much toward MinPts, in place of 1.",
+            phrase="weighted by {value}",
+            sentence="Each row counted as much as its value in {value}.",
+        ),
+    )
+    least_size: int = declare(
+        0,
+        Setting(
+            Number(int, minimum=0),
+            "Least size",
+            "A cluster with fewer rows than this becomes noise.",
+            phrase="clusters of {value} rows or more",
+            sentence="Clusters of fewer than {value} rows became noise.",
+            section=Section.MORE,
+            changes_points=False,
+        ),
+    )
     parameters: Mapping[str, Value] = field(default_factory=dict)
-    where: str = ""
-    by: str | None = None
-    gaps: str = EXCLUDE
-    reduce: str = UNREDUCED
     left_open: tuple[str, ...] = ()
-    time: str | None = None
-    time_eps: Value = None
-    least_size: int = 0
+
+    def in_use(self) -> dict[str, Any]:
+        """The algorithm, the metric, and each other setting that is not at its default."""
+        return {
+            name: getattr(self, name)
+            for name, setting in SETTINGS.items()
+            if isinstance(setting.type, PluginName) or getattr(self, name) != setting.default
+        }
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The keywords of `densiscope.cluster` for these settings, less unused preparation."""
-        optional = (
-            "scale",
-            "weights",
-            "where",
-            "by",
-            "gaps",
-            "reduce",
-            "time",
-            "time_eps",
-            "least_size",
-        )
-        return {
-            "algorithm": self.algorithm,
-            "metric": self.metric,
-            **({"columns": list(self.columns)} if self.columns else {}),
-            **{n: getattr(self, n) for n in optional if getattr(self, n) != getattr(Settings, n)},
-            **self.parameters,
-        }
+        """The keywords with which `densiscope.cluster` uses these settings."""
+        used = {n: list(v) if isinstance(v, tuple) else v for n, v in self.in_use().items()}
+        return used | dict(self.parameters)
+
+    def changed(self, values: Mapping[str, Any]) -> "Settings":
+        """Return these settings with other values for some, by name."""
+        return replace(self, **values)
 
     def with_open_reset(self) -> "Settings":
-        """These settings with what is left open as it was before any suggestion."""
-        plain: dict[str, Any] = {"metric": BY_COLUMNS, "scale": UNSCALED, "reduce": UNREDUCED}
-        return replace(self, **{name: plain[name] for name in self.left_open})
+        """Return these settings with each that is left open as it was before any suggestion."""
+        return self.changed({name: getattr(UNCHOSEN, name) for name in self.left_open})
 
     def prepared_like(self, other: "Settings") -> "Settings":
-        return replace(self, metric=other.metric, scale=other.scale, reduce=other.reduce)
+        """Return these settings with the other's value for each that the suggestion may choose."""
+        return self.changed({name: getattr(other, name) for name in PREPARATION})
+
+    def side_columns(self) -> dict[str, str]:
+        """The column of each setting that names one beside those to cluster on, such as `by`."""
+        used = self.in_use().items()
+        return {name: value for name, value in used if isinstance(SETTINGS[name].type, ColumnName)}
+
+    def columns_read(self, table: Table) -> set[str]:
+        """Every column of the table that these settings read."""
+        used = self.in_use().items()
+        return {
+            each for name, value in used for each in SETTINGS[name].type.columns_read(value, table)
+        }
 
     @property
     def is_in_own_units(self) -> bool:
         return self.scale == UNSCALED and self.reduce == UNREDUCED
 
 
+SETTINGS: Mapping[str, Setting] = {
+    each.name: replace(each.metadata[Setting], name=each.name, default=each.default)
+    for each in fields(Settings)
+    if Setting in each.metadata
+}
+"""Each setting's declaration, by name."""
+PREPARATION = tuple(name for name, each in SETTINGS.items() if each.may_be_suggested)
+"""The settings that the suggestion may choose, beside the algorithm's parameters."""
 UNCHOSEN = Settings(metric=BY_COLUMNS, left_open=PREPARATION)
 """The settings of a user who has chosen nothing."""
-
-
-def checked(settings: Settings, registry: Registry, unit: str | None = None) -> Settings:
-    """The settings with their parameters parsed. Raises `InputError` for a bad name or value.
-
-    A distance such as "2 km" is converted to `unit`, or stays as it is while that is not known.
-    """
-    metric = registry.metrics[settings.metric or Settings.metric]
-    algorithm = registry.algorithms[settings.algorithm]
-    for name, value, known in (
-        ("scale", settings.scale, tuple(scales(registry))),
-        ("reduce", settings.reduce, tuple(reductions(registry))),
-        ("gaps", settings.gaps, (EXCLUDE, FILL)),
-    ):
-        Parameter(name, str, choices=known).parse(value)
-    parameters = _parse_given(metric, algorithm, settings.parameters, unit)
-    least_size = int(LEAST_SIZE.parse(settings.least_size) or 0)
-    return replace(settings, parameters=parameters, least_size=least_size)
-
-
-def scales(registry: Registry) -> dict[str, str]:
-    """Each value that `scale` may have, with its label."""
-    return {UNSCALED: "None"} | _transforms(registry, reducing=False)
-
-
-def reductions(registry: Registry) -> dict[str, str]:
-    """Each value that `reduce` may have, with its label."""
-    return {UNREDUCED: "None"} | _transforms(registry, reducing=True)
-
-
-def _transforms(registry: Registry, *, reducing: bool) -> dict[str, str]:
-    return {t.name: t.label or t.name for t in registry.transforms if t.reduces == reducing}
-
-
-def missing_plugins(settings: Settings, registry: Registry) -> list[str]:
-    """Return a phrase for each metric, algorithm or transform in the settings that is missing."""
-    missing = {
-        f"the metric “{settings.metric}”": settings.metric not in registry.metrics,
-        f"the algorithm “{settings.algorithm}”": settings.algorithm not in registry.algorithms,
-        f"the transform “{settings.scale}”": settings.scale not in scales(registry),
-        f"the transform “{settings.reduce}”": settings.reduce not in reductions(registry),
-    }
-    return [phrase for phrase, is_missing in missing.items() if is_missing]
-
-
-def _parse_given(
-    metric: Metric, algorithm: Algorithm, given: Mapping[str, object], unit: str | None
-) -> dict[str, Value]:
-    """Check the parameters that were given, and leave out those that were not."""
-    declared = {parameter.name: parameter for parameter in algorithm.parameters}
-    for parameter in metric.parameters:
-        if parameter.name in declared:
-            raise InputError(
-                f"{metric.name} and {algorithm.name} cannot be used together: "
-                f"both have a parameter named {parameter.name}."
-            )
-        declared[parameter.name] = parameter
-    if unknown := sorted(given.keys() - declared.keys()):
-        raise InputError(
-            f"{algorithm.name} with {metric.name} has no parameter {unknown[0]!r}. "
-            f"It has: {', '.join(declared)}."
-        )
-    return {
-        name: str(value)
-        if unit is None and declared[name].is_distance and has_unit(value)
-        else parse_in_unit(declared[name], value, unit or "")
-        for name, value in given.items()
-        if value is not None
-    }
-
-
-def with_defaults(declared: tuple[Parameter, ...], given: Mapping[str, object]) -> dict[str, Value]:
-    """A value for each declared parameter."""
-    return {parameter.name: parameter.parse(given.get(parameter.name)) for parameter in declared}

@@ -7,7 +7,7 @@ import numpy as np
 
 from densiscope.api import Algorithm
 from densiscope.engine.run import Run
-from densiscope.engine.settings import MAP_METRIC, UNREDUCED, UNSCALED, Settings
+from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.preparing import (
     UNCHANGED_STRENGTH,
@@ -15,7 +15,7 @@ from densiscope.pipeline.preparing import (
     suited_transforms,
     summarise,
 )
-from densiscope.prepare.columns import map_columns
+from densiscope.prepare.columns import map_columns, metric_by_roles
 from densiscope.prepare.coordinate_systems import scaled_height
 from densiscope.prepare.points import can_scale
 from densiscope.prepare.samples import sample_of
@@ -84,10 +84,12 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
 
 def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | None:
     metric = pipeline.registry.metrics[settings.metric]
-    if metric.unit is not None or not map_columns(pipeline.table, settings.columns):
+    pair = map_columns(pipeline.table, settings.columns)
+    suited = pair and metric_by_roles(pipeline.table, pair, pipeline.registry)
+    if metric.unit is not None or not suited:
         return None
     text = "These columns hold map positions, and degrees are not distances."
-    return Advice(text, Remedy("Measure in metres", "metric", MAP_METRIC))
+    return Advice(text, Remedy("Measure in metres", "metric", suited.name))
 
 
 def _stretched_map(pipeline: Pipeline, settings: Settings) -> Advice | None:

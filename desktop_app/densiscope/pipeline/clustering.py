@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from densiscope.api import Flags, InputError, Kind, Table
+from densiscope.engine.checking import checked
 from densiscope.engine.run import Run
 from densiscope.engine.settings import (
     BY_COLUMNS,
@@ -12,7 +13,7 @@ from densiscope.engine.settings import (
     UNREDUCED,
     UNSCALED,
     Settings,
-    checked,
+    Situation,
 )
 from densiscope.host.registry import Registry
 from densiscope.pipeline.sources import Source
@@ -29,7 +30,7 @@ from densiscope.prepare.columns import (
     unplaced,
     withheld,
 )
-from densiscope.prepare.filters import columns_in, rows_where
+from densiscope.prepare.filters import rows_where
 from densiscope.prepare.given import Given
 from densiscope.prepare.groups import (
     categories_in,
@@ -43,12 +44,6 @@ from densiscope.prepare.points import Rows, column_values
 from densiscope.prepare.tables import settled
 
 
-def columns_used(settings: Settings, table: Table) -> set[str]:
-    """Every column that settled settings read."""
-    beside = filter(None, (settings.weights, settings.by, settings.time))
-    return {*settings.columns, *beside, *columns_in(table, settings.where)}
-
-
 class Pipeline(Source):
     """Clusters one table."""
 
@@ -58,16 +53,15 @@ class Pipeline(Source):
 
     def settle(self, settings: Settings) -> Settings:
         table, settings = self.table, checked(settings, self.registry)
-        roles = settings.weights, settings.by, settings.time
-        weights, by, time = (name and resolve(table, [name])[0] for name in roles)
+        beside = {name: resolve(table, [each])[0] for name, each in settings.side_columns().items()}
         columns = resolve(table, settings.columns)
         if settings.metric == BY_COLUMNS:
-            default = tuple(name for name in table.features if name not in (weights, by, time))
+            default = tuple(name for name in table.features if name not in beside.values())
             settings = replace(settings, metric=self._metric_for(columns or default, settings))
         metric = self.registry.metrics[settings.metric]
         if not columns:
             columns = choose_columns(table, metric)
-            columns = tuple(name for name in columns if name not in (weights, by, time)) or columns
+            columns = tuple(name for name in columns if name not in beside.values()) or columns
         elif metric.takes == "distances" and len(columns) > len(table):  # Such as a whole frame.
             columns = (
                 found if set(found := choose_columns(table, metric)) < set(columns) else columns
@@ -75,17 +69,15 @@ class Pipeline(Source):
         elif named := columns_by_role(table, columns, metric):
             # The table knows which is which, so the order in which they were given cannot matter.
             columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns
-        settings = replace(
-            settings, columns=columns, weights=weights or None, by=by or None, time=time or None
-        )
+        settings = replace(settings.changed(beside), columns=columns)
         settings = checked(settings, self.registry, self.distance_unit(settings))
-        return self._with_time_reach(settings, self.time_unit(settings))
+        return self._with_time_reach(settings)
 
     def time_unit(self, settings: Settings) -> str:
-        """The unit of `time_eps`, or "" if it is not known."""
-        if not settings.time:
-            return self.given.time_unit
-        return time_unit_of(self.table, settings.time)
+        return time_unit_of(self.table, settings.time) if settings.time else self.given.time_unit
+
+    def situation(self, settings: Settings, gap_count: int = 0) -> Situation:
+        return replace(super().situation(settings, gap_count), table=self.table)
 
     def distance_unit(self, settings: Settings) -> str:
         """The unit of eps under settled settings, or "" if it is not known."""

@@ -5,16 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from densiscope.api import EXCLUDED, NOISE, Parameter, Result, Table, readable
+from densiscope.engine.checking import declared_parameters
 from densiscope.engine.run import Run
-from densiscope.engine.settings import (
-    FILL,
-    TIME_EPS,
-    UNREDUCED,
-    UNSCALED,
-    Settings,
-    reductions,
-    scales,
-)
+from densiscope.engine.settings import Settings, Situation
 from densiscope.host.phrases import counted, share
 from densiscope.host.registry import Registry
 from densiscope.prepare.values import shown_cells
@@ -35,17 +28,6 @@ def describe_outcome(run: Run) -> str:
         f"{run.seconds:.2f} s" if run.seconds >= 0.01 else "under 0.01 s",
     ]
     return ", ".join(parts)
-
-
-def describe_preparation(run: Run) -> Iterator[str]:
-    """A line for each thing that was done to the rows, beyond choosing them."""
-    settings = run.settings
-    if settings.gaps == FILL:
-        yield f"Filled the gaps in {counted(run.gap_count, 'row')}."
-    if settings.scale != UNSCALED:
-        yield f"Scaling: {settings.scale}."
-    if settings.reduce != UNREDUCED:
-        yield f"Reduced with {settings.reduce}: eps and all distances are the embedding's."
 
 
 def describe_exclusions(run: Run) -> Iterator[str]:
@@ -98,10 +80,11 @@ def describe_settings(settings: Settings, registry: Registry, *, in_full: bool =
     """The algorithm and its main values, or `in_full` also the metric and every other value."""
     algorithm = registry.algorithms.get(settings.algorithm)
     metric = registry.metrics.get(settings.metric)
-    declared = {each.name: each for item in (algorithm, metric) if item for each in item.parameters}
+    declared = declared_parameters(settings, registry)
     main = {each.name for each in algorithm.main_parameters} if algorithm else set()
     parts = [algorithm.label or algorithm.name if algorithm else settings.algorithm]
-    parts += [metric.label or metric.name if metric else settings.metric] * in_full
+    if in_full:
+        parts.append(metric.label or metric.name if metric else settings.metric)
     for name, value in settings.parameters.items():
         parameter = declared.get(name, Parameter(name, str))
         if algorithm and name == algorithm.branch_parameter:
@@ -111,23 +94,4 @@ def describe_settings(settings: Settings, registry: Registry, *, in_full: bool =
             parts.append(
                 f"{parameter.title}{' ' if is_number else ': '}{parameter.describe(value)}"
             )
-    return ", ".join([*parts, *(_prepared_how(settings, registry) if in_full else ())])
-
-
-def _prepared_how(settings: Settings, registry: Registry) -> Iterator[str]:
-    if settings.where:
-        yield f"where {describe_filter(settings.where)}"
-    if settings.scale != UNSCALED:
-        yield f"scaling: {scales(registry).get(settings.scale, settings.scale)}"
-    if settings.reduce != UNREDUCED:
-        yield f"reduced with {reductions(registry).get(settings.reduce, settings.reduce)}"
-    if settings.weights:
-        yield f"weighted by {settings.weights}"
-    if settings.by:
-        yield f"grouped by {settings.by}"
-    if settings.time:
-        yield f"within {TIME_EPS.describe(settings.time_eps, 12)} in {settings.time}"
-    if settings.gaps == FILL:
-        yield "gaps filled"
-    if settings.least_size:
-        yield f"clusters of {counted(settings.least_size, 'row')} or more"
+    return ", ".join([*parts, *(Situation(settings, registry).phrases() if in_full else ())])

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from densiscope.api import Algorithm, InputError, Table, Value
+from densiscope.engine.checking import declared_parameters, own_parameters, transforms_in
 from densiscope.engine.run import Run
-from densiscope.engine.settings import PREPARATION, Settings
+from densiscope.engine.setting_types import ColumnName
+from densiscope.engine.settings import PREPARATION, SETTINGS, Settings
 from densiscope.host.registry import Registry
 from densiscope.prepare.columns import metric_by_roles, metric_for_words
 from densiscope.prepare.units import has_unit
@@ -24,7 +26,17 @@ def with_parameters(
     if ends_suggesting and shown and shown.settings.algorithm == settings.algorithm:
         # The other suggested values stay, and do not jump to their defaults.
         parameters = {key: shown.settings.parameters[key] for key in shown.suggested} | parameters
-    return replace(settings, parameters={k: v for k, v in parameters.items() if v is not None})
+    # A transform whose parameter the user has set is no longer the suggestion's to change.
+    tuned = {
+        name
+        for name, transform in transforms_in(settings, registry).items()
+        if any(each.name in values for each in own_parameters(transform, settings, registry))
+    }
+    return replace(
+        settings,
+        parameters={name: value for name, value in parameters.items() if value is not None},
+        left_open=tuple(name for name in settings.left_open if name not in tuned),
+    )
 
 
 def without_suggestible(settings: Settings, registry: Registry) -> Settings:
@@ -90,10 +102,11 @@ def with_preparation(settings: Settings, name: str, value: str, registry: Regist
     left_open = tuple(
         each for each in PREPARATION if (not value if each == name else each in settings.left_open)
     )
+    if value != getattr(settings, name):
+        settings = without_transform_parameters(settings, name, registry)
     if not value:
         return replace(without_suggestible(settings, registry), left_open=left_open)
-    changes: dict[str, Any] = {name: value}
-    changed = replace(settings, **changes, left_open=left_open)
+    changed = replace(settings.changed({name: value}), left_open=left_open)
     algorithm = registry.algorithms.get(settings.algorithm)
     if changed.reduce == settings.reduce or not algorithm:
         return changed
@@ -103,11 +116,29 @@ def with_preparation(settings: Settings, name: str, value: str, registry: Regist
     )
 
 
-def with_role(settings: Settings, **changes: Any) -> Settings:
-    """Set `by` or `time`. That column is then no longer one to cluster on."""
-    changed = replace(settings, **changes)
-    columns = tuple(name for name in settings.columns if name not in (changed.by, changed.time))
-    return replace(changed, columns=columns or settings.columns)
+def without_transform_parameters(settings: Settings, name: str, registry: Registry) -> Settings:
+    """Return the settings without the parameters of the transform under `scale` or `reduce`."""
+    transform = transforms_in(settings, registry).get(name)
+    own = {each.name for each in own_parameters(transform, settings, registry)} if transform else ()
+    return replace(
+        settings, parameters={n: v for n, v in settings.parameters.items() if n not in own}
+    )
+
+
+def with_setting(
+    settings: Settings, name: str, value: Any, table: Table, registry: Registry
+) -> Settings:
+    """Return the settings with one declared setting changed, and with what follows from that."""
+    setting = SETTINGS[name]
+    if setting.may_be_suggested:
+        return with_preparation(settings, name, value, registry)
+    changed = settings.changed({name: value})
+    if setting.follow:
+        changed = setting.follow(changed, table)
+    if isinstance(setting.type, ColumnName):  # That column is then not one to cluster on.
+        columns = tuple(each for each in settings.columns if each != value)
+        changed = replace(changed, columns=columns or settings.columns)
+    return changed
 
 
 def with_columns(
@@ -161,9 +192,8 @@ def with_metric(
 def _still_valid(settings: Settings, registry: Registry) -> Settings:
     if settings.metric not in registry.metrics or settings.algorithm not in registry.algorithms:
         return settings
-    metric, algorithm = registry.metrics[settings.metric], registry.algorithms[settings.algorithm]
     kept = {}
-    for parameter in (*metric.parameters, *algorithm.parameters):
+    for parameter in declared_parameters(settings, registry).values():
         if parameter.name in settings.parameters:
             value = settings.parameters[parameter.name]
             waits_for_table = parameter.is_distance and has_unit(value)

@@ -112,12 +112,6 @@ def suited_transforms(registry: Registry, data: DataSummary, setting: str) -> li
     return _matches(usable, data, setting)
 
 
-def text_metric(registry: Registry, rows: int) -> str | None:
-    """The name of the metric that best suits one column of text, or None if none does."""
-    data = DataSummary(rows=rows, columns=1, sample=np.empty((0, 1)), is_text=True)
-    return next((each.item.name for each in suited_metrics(registry, data, Settings())), None)
-
-
 def _matches(items: Iterable[Metric | Transform], data: DataSummary, setting: str) -> list[Match]:
     found: list[Match] = []
     for item in items:

@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import Distances, InputError, SparseRows
+from densiscope.engine.checking import checked, declared_parameters, with_defaults
 from densiscope.engine.dataset import Dataset, dataset_of
 from densiscope.engine.reducing import Embedding
-from densiscope.engine.settings import (
-    BY_COLUMNS,
-    TIME_EPS,
-    UNREDUCED,
-    Settings,
-    checked,
-    with_defaults,
-)
+from densiscope.engine.setting_types import TimeSpan
+from densiscope.engine.settings import BY_COLUMNS, SETTINGS, UNREDUCED, Settings, Situation
 from densiscope.host.latest import Latest
 from densiscope.host.registry import Registry
 from densiscope.prepare.given import Given
@@ -26,6 +21,7 @@ from densiscope.prepare.units import has_unit, parse_in_unit
 
 _MOST_KEPT = 12
 _CELLS_KEPT = 4_000_000
+_REACH = TimeSpan(float, minimum=0).as_parameter("time_eps")
 
 
 class Source(ABC):
@@ -51,11 +47,31 @@ class Source(ABC):
     def holds_coordinates(self, settings: Settings) -> bool:
         """Whether the columns are known to give positions, or all to have one unit."""
 
+    def time_unit(self, settings: Settings) -> str:
+        """The unit of `time_eps`, or "" if it is not known."""
+        return self.given.time_unit
+
+    def situation(self, settings: Settings, gap_count: int = 0) -> Situation:
+        """The settings with what their controls and wording need to know of these rows."""
+        return Situation(
+            settings,
+            self.registry,
+            gap_count=gap_count,
+            time_unit=self.time_unit(settings),
+            arrays=tuple(self.given.by_setting),
+        )
+
     def dataset_key(self, settings: Settings) -> Settings:
         """The part of the settings that decides the points and their distances."""
-        metric = self.registry.metrics.get(settings.metric)
-        parameters = with_defaults(metric.parameters if metric else (), settings.parameters)
-        return replace(settings, algorithm="", parameters=parameters, left_open=(), least_size=0)
+        algorithm = self.registry.algorithms.get(settings.algorithm)
+        of_algorithm = {each.name for each in algorithm.parameters} if algorithm else set()
+        given = {n: value for n, value in settings.parameters.items() if n not in of_algorithm}
+        key = settings.changed(
+            {n: each.default for n, each in SETTINGS.items() if not each.changes_points}
+        )
+        key = replace(key, algorithm="", left_open=())
+        declared = tuple(declared_parameters(key, self.registry).values())
+        return replace(key, parameters=with_defaults(declared, given))
 
     def dataset(self, settings: Settings) -> Dataset:
         """The dataset for settled settings."""
@@ -74,10 +90,11 @@ class Source(ABC):
             self._most_kept = int(np.clip(_CELLS_KEPT // (_cells(rows.values) + 1), 1, _MOST_KEPT))
             return dataset_of(rows, key, self.registry)
         grouped = self.dataset(replace(key, reduce=UNREDUCED))
-        return Embedding(grouped.unseparated(), grouped.points, key.reduce, self.registry)
+        return Embedding(grouped.unseparated(), grouped.points, key, self.registry)
 
-    def _with_time_reach(self, settings: Settings, unit: str) -> Settings:
-        """The settings with `time_eps` as a number of the times' `unit`."""
+    def _with_time_reach(self, settings: Settings) -> Settings:
+        """Return the settings with `time_eps` as a number in the times' own unit."""
+        unit = self.time_unit(settings)
         has_times, reach = bool(settings.time) or self.given.times is not None, settings.time_eps
         if has_times != (reach is not None):
             raise InputError("time and time_eps go together: a column, and a reach such as 7d.")
@@ -89,7 +106,7 @@ class Source(ABC):
             raise InputError(
                 f"The times have no unit, so time_eps cannot be {reach}: give a number."
             )
-        return replace(settings, time_eps=parse_in_unit(TIME_EPS, reach, unit))
+        return replace(settings, time_eps=parse_in_unit(_REACH, reach, unit))
 
 
 def _cells(values: Values) -> int:
@@ -107,16 +124,14 @@ class Matrix(Source):
         self._values: Latest[Values] = Latest()
 
     def settle(self, settings: Settings) -> Settings:
-        if settings.columns or settings.weights or settings.where or settings.by or settings.time:
+        if any(SETTINGS[name].type.needs_table for name in settings.in_use()):
             raise InputError(
                 "Columns can be named, and rows filtered, only in a table or a data frame."
             )
         if settings.metric == BY_COLUMNS:
             settings = replace(settings, metric=Settings.metric)
         unit = self.registry.metrics[settings.metric].unit if settings.is_in_own_units else ""
-        return self._with_time_reach(
-            checked(settings, self.registry, unit or ""), self.given.time_unit
-        )
+        return self._with_time_reach(checked(settings, self.registry, unit or ""))
 
     def rows(self, settings: Settings) -> Rows:
         metric = self.registry.metrics[settings.metric]

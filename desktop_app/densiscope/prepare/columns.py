@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from densiscope.api import Flags, InputError, Kind, Metric, Position, Role, Table
+import numpy as np
+
+from densiscope.api import DataSummary, Flags, InputError, Kind, Metric, Position, Role, Table
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 from densiscope.prepare.distance_tables import distance_columns
@@ -172,10 +174,19 @@ def metric_for_words(table: Table, columns: Sequence[str], registry: Registry) -
         return None
     categories = [each for each in words if each.role is Role.FEATURE]
     is_mixed = len(columns) > 1 or (len(categories) > 1 and len(categories) * 2 > len(words))
-    wanted = "mixed" if is_mixed else "text"
-    return next(
-        (each for each in registry.metrics if each.is_listed and each.takes == wanted), None
+    width = len(words) if is_mixed else 1
+    data = DataSummary(
+        rows=len(table),
+        columns=width,
+        sample=np.empty((0, 0)),
+        has_categories=is_mixed,
+        is_text=not is_mixed,
     )
+    forms = ("mixed",) if is_mixed else ("text", "sequences")
+    usable = (each for each in registry.metrics if each.takes in forms)
+    rated = [(case.strength(data), metric) for metric in usable for case in metric.suits]
+    strength, best = max(rated, key=lambda each: each[0], default=(0, None))
+    return best if strength > 0 else None
 
 
 def position_under(table: Table, columns: Sequence[str], metric: Metric | None) -> Position | None:

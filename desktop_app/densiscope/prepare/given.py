@@ -1,6 +1,7 @@
 """Weights, groups and times that a caller passes beside the points, one a row."""
 
 import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -17,6 +18,19 @@ class Given:
     weights: object = None
     groups: object = None
     times: object = None
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, object]) -> "Given":
+        """The inverse of `by_setting`."""
+        if unknown := arrays.keys() - {"weights", "by", "time"}:
+            raise InputError(f"{min(unknown)} must be the name of a column.")
+        return cls(arrays.get("weights"), arrays.get("by"), arrays.get("time"))
+
+    @property
+    def by_setting(self) -> dict[str, object]:
+        """The arrays that were given, under the names of their settings."""
+        arrays = {"weights": self.weights, "by": self.groups, "time": self.times}
+        return {name: values for name, values in arrays.items() if values is not None}
 
     @cached_property
     def time_values(self) -> Array:

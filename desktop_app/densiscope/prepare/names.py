@@ -231,10 +231,6 @@ def named_as_axis(names: Iterable[str], axis: str) -> list[str]:
     return list({each.name: None for each in _mentions(names, axes[axis]) if not each.is_glued})
 
 
-def is_map_axis(name: str) -> bool:
-    return bool(named_as_axis([name], "longitude") or named_as_axis([name], "latitude"))
-
-
 def map_pairs(names: Iterable[str], *, glued: bool = True) -> list[tuple[str, str]]:
     """Each longitude with its latitude, such as `pickup_lon` and `pickup_lat`, plainest first.
 

@@ -37,13 +37,15 @@ class Recipe:
     transform: FittedTransform | None = None
     culprit: str = ""
 
-    def scaled_by(self, transform: Transform, culprit: str, values: Floats) -> "Recipe":
+    def scaled_by(
+        self, transform: Transform, arguments: Mapping[str, object], culprit: str, values: Floats
+    ) -> "Recipe":
         """This recipe with a scaling that is fitted to `values`."""
         numbers = self._numbers(values)
         if not (numbers.size and transform.fit):
             return self
         with guarding(culprit):
-            return replace(self, transform=transform.fit(numbers), culprit=culprit)
+            return replace(self, transform=transform.fit(numbers, **arguments), culprit=culprit)
 
     def apply(self, values: Array) -> Array:
         """Scale values that have no gaps, and give each category a column of its own."""

@@ -4,13 +4,9 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from densiscope.api import readable
-from densiscope.engine.settings import FILL, UNREDUCED, UNSCALED, scales
+from densiscope.engine.checking import declared_parameters, transform_arguments, transforms_in
 from densiscope.host.phrases import counted, listed
-from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.findings import Findings
-from densiscope.prepare.units import in_handy_unit
-
-_LONGEST_FILTER = 500
 
 
 def methods(findings: Findings) -> str:
@@ -31,39 +27,9 @@ def _sentences(findings: Findings) -> Iterator[str]:
     )
     if algorithm.description:
         yield algorithm.description
-    if settings.where:
-        cut = "…" * (len(settings.where) > _LONGEST_FILTER)
-        yield f"Only the rows that meet {settings.where[:_LONGEST_FILTER]}{cut} were used."
-    if settings.gaps == FILL and run.gap_count:
-        rows = counted(run.gap_count, "row")
-        yield f"Gaps in {rows} were filled with the column's median or commonest category."
-    if settings.scale != UNSCALED:
-        yield f"The columns were scaled: {scales(registry)[settings.scale]}."
-    if settings.reduce != UNREDUCED:
-        reduction = registry.transforms[settings.reduce]
-        cited = f" ({reduction.citation})" * bool(reduction.citation)
-        yield (
-            f"The points were reduced with {reduction.label or reduction.name}{cited}, and "
-            "distances are those of the reduction."
-        )
-    if settings.by or source.given.groups is not None:
-        yield f"Each {f'value of {settings.by}' if settings.by else 'group'} was clustered apart."
-    if settings.weights or source.given.weights is not None:
-        yield f"Each row counted as much as its {settings.weights or 'weight'}."
-    if settings.time_eps is not None:
-        unit = (
-            source.time_unit(settings) if isinstance(source, Pipeline) else source.given.time_unit
-        )
-        amount, unit = in_handy_unit(float(settings.time_eps), unit)
-        reach = f"{readable(amount, 12)} {unit}".strip()
-        yield (
-            f"Neighbours also had to be within {reach} of each other in {settings.time or 'time'} "
-            "(Birant and Kut 2007)."
-        )
+    yield from source.situation(settings, run.gap_count).sentences()
     if values := list(_values(findings)):
         yield f"The settings were {', '.join(values)}."
-    if settings.least_size:
-        yield f"Clusters of fewer than {counted(settings.least_size, 'row')} became noise."
     if reason := run.reason.describe(registry):
         yield reason
     yield (
@@ -79,9 +45,10 @@ def _sentences(findings: Findings) -> Iterator[str]:
 
 def _values(findings: Findings) -> Iterator[str]:
     run, registry = findings.run, findings.source.registry
-    plugins = registry.algorithms[run.settings.algorithm], registry.metrics[run.settings.metric]
-    declared = {each.name: each for plugin in plugins for each in plugin.parameters}
-    for name, value in run.settings.parameters.items():
+    declared, values = declared_parameters(run.settings, registry), dict(run.settings.parameters)
+    for transform in transforms_in(run.settings, registry).values():
+        values = values | transform_arguments(transform, run.settings, registry) | values
+    for name, value in values.items():
         parameter = declared.get(name)
         unit = parameter and (findings.distance_unit if parameter.is_distance else parameter.unit)
         text = f"{readable(value, 12)}" if isinstance(value, float) else value

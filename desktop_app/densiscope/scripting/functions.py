@@ -1,8 +1,8 @@
 """The functions that Python programs call. `densiscope` exports them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import timedelta
+from inspect import cleandoc
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,10 +10,12 @@ from typing import Any, TypeAlias
 from densiscope.analysis.in_step import InStep
 from densiscope.analysis.tracing import Trace
 from densiscope.api import Table, Value
-from densiscope.engine.settings import BY_COLUMNS, PREPARATION, Settings, checked
+from densiscope.engine.checking import checked
+from densiscope.engine.setting_types import ColumnName
+from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.passed import PassedMetric
-from densiscope.host.registry import default_registry
+from densiscope.host.registry import Registry, default_registry
 from densiscope.pipeline.alternatives import find_alternatives
 from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.sources import Matrix, Source
@@ -25,46 +27,91 @@ from densiscope.storage.opening import read_unambiguous, table_from
 
 AnyMetric: TypeAlias = str | PassedMetric | None
 
+_ALWAYS_SETTINGS = {"columns", "scale", "weights"}
+
 
 def cluster(
     points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> Clustering:
-    """Cluster `points`: an array, a data frame, a table from `read_table`, or a list of strings.
+    """Find the clusters in some rows.
 
-    `options` are the parameters of the algorithm and the metric, such as `eps` and `min_samples`,
-    and these settings:
+    Without `eps`, whatever is not given is chosen as by `suggest`. That may include the metric,
+    `scale` and `reduce`, and `result.settings` then has all the values that were used.
 
-    - `columns`: names, or positions from 1.
-    - `where`: a condition in SQL. Other rows are excluded.
-    - `gaps`: "exclude" the rows that have one, or "fill" it with the column's usual value.
-    - `scale`: "none", "standard", "minmax", "robust" or "log".
-    - `reduce`: "none", "pca" or "umap". Distances are then those of the reduced points.
-    - `weights`: how much each row counts toward `min_samples`.
-    - `by`: groups, whose rows are never neighbours of another group's.
-    - `time` and `time_eps`: neighbours must also be this near in time, such as "7d".
-    - `least_size`: a cluster with fewer rows becomes noise.
+    Parameters
+    ----------
+    points : array, sparse matrix, data frame, Table or list of str
+        The rows to cluster. A `Table` comes from `read_table`.
+    algorithm : str, default="dbscan"
+        The name of an algorithm: "dbscan", "hdbscan", "optics", "java-dbscan", "gauss-dbscan" or
+        a plugin's.
+    metric : str, Metric or callable, optional
+        The name of a metric, or a function that gives the distance between two rows. The default
+        is "euclidean", or "haversine" for a table's latitude and longitude.
+    **options
+        The settings under "Other Parameters", and the parameters of the algorithm, the metric and
+        the transforms, such as `eps` and `min_samples`. A distance may have a unit, as in
+        `eps="500m"`. A setting that names one column may instead be one value for each row.
 
-    `weights`, `by` and `time` are each a column's name, or one value a row.
+    Returns
+    -------
+    Result
+        Its `labels` number the clusters from 0, with -1 for noise and -2 for an excluded row. It
+        also describes its `clusters`, and can `predict` the labels of new rows.
 
-    `metric` is a name, a `Metric`, or a function that gives the distance between two rows.
-    The metric is Euclidean by default, and haversine for a table's latitude and longitude. A
-    distance may have a unit, as in `eps="500m"`. Without `eps`, all that is not given is chosen as
-    by `suggest`, which may include the metric, `scale` and `reduce`; `result.settings` has it all.
+    Raises
+    ------
+    InputError
+        If the data or an argument cannot be used. It is a `ValueError`.
 
-    The result's `labels` count clusters from 0, with -1 for noise and -2 for an excluded row. It
-    also describes its `clusters`, and can `predict` the labels of new rows. Bad input raises
-    `InputError`, which is a `ValueError`.
+    Notes
+    -----
+    DBSCAN never stores neighbourhoods, so its memory is linear in the rows at any eps.
 
-    DBSCAN never stores neighbourhoods, so its memory is linear in the points at any eps.
+    Examples
+    --------
+    >>> points = [[1, 2], [2, 2], [2, 3], [8, 7], [8, 8], [25, 80]]
+    >>> densiscope.cluster(points, eps=3, min_samples=2).labels.tolist()
+    [0, 0, 0, 1, 1, -1]
     """
     source, settings = prepare(points, algorithm, metric, **options)
     return Clustering.of(source, Suggester(source, settings).run())
 
 
+if cluster.__doc__:  # Python drops docstrings under -OO.
+    cluster.__doc__ = cleandoc(cluster.__doc__)
+    _listed = "".join(
+        f"{name}\n    {each.help}\n"
+        for name, each in SETTINGS.items()
+        if name not in ("algorithm", "metric")
+    )
+    cluster.__doc__ = cluster.__doc__.replace(
+        "Raises\n", f"Other Parameters\n{'-' * 16}\n{_listed}\nRaises\n"
+    )
+
+
 def trace(
     points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> Trace:
-    """The steps by which `cluster`, given the same arguments, reaches its result."""
+    """Record the steps by which `cluster` reaches its result.
+
+    Parameters
+    ----------
+    points, algorithm, metric, **options
+        As for `cluster`.
+
+    Returns
+    -------
+    Trace
+        A sequence of steps. `labels_at(n)` gives the labels after `n` steps, and `sentence(n)` says
+        what the last of them did.
+
+    Examples
+    --------
+    >>> steps = densiscope.trace([[0, 0], [0, 1], [9, 9]], eps=1, min_samples=2)
+    >>> steps.labels_at(0).tolist(), steps.labels_at(len(steps)).tolist()
+    ([-1, -1, -1], [0, 0, -1])
+    """
     source, settings = prepare(points, algorithm, metric, **options)
     run = Suggester(source, settings).run()
     unit = source.distance_unit(run.settings) if isinstance(source, Pipeline) else None
@@ -72,16 +119,51 @@ def trace(
 
 
 def in_step(first: Trace, second: Trace) -> InStep:
-    """Two traces of the same rows on one clock, with the first decision on which they differ."""
+    """Line up the steps of two algorithms on the same rows, to see where they part ways.
+
+    Parameters
+    ----------
+    first, second : Trace
+        Two results of `trace` for the same rows.
+
+    Returns
+    -------
+    InStep
+        The two traces on one clock. Its `difference` is the first decision on which they disagree,
+        or None.
+
+    Examples
+    --------
+    >>> steps = densiscope.trace([[0, 0], [0, 1], [9, 9]], eps=1, min_samples=2)
+    >>> print(densiscope.in_step(steps, steps).difference)
+    None
+    """
     return InStep(first, second)
 
 
 def suggest(
     points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> dict[str, Value]:
-    """Arguments to pass to `cluster`. Given parameters are kept, and the rest suit them.
+    """Choose settings that suit the data. Parameters that are given are kept.
 
-    The metric, `scale` and `reduce` are among them where the suggestion changed them.
+    Parameters
+    ----------
+    points, algorithm, metric, **options
+        As for `cluster`.
+
+    Returns
+    -------
+    dict
+        Further arguments for `cluster`. The metric, `scale` and `reduce` are among them if the
+        suggestion changed them, and eps then suits only that preparation, so pass the whole dict.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> points = np.vstack([rng.normal(0, 1, (100, 2)), rng.normal(20, 1, (100, 2))])
+    >>> settings = densiscope.suggest(points)
+    >>> densiscope.cluster(points, **settings).cluster_count
+    2
     """
     source, settings = prepare(points, algorithm, metric, **options)
     suggester = Suggester(source, settings)
@@ -94,65 +176,71 @@ def suggest(
 def alternatives(
     points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
 ) -> list[dict[str, Any]]:
-    """Up to four dicts of arguments for `cluster` that give really different results.
+    """Find up to four sets of settings whose results really differ.
 
-    The first is the suggestion. Each holds all that was given here, but for arrays.
+    Parameters
+    ----------
+    points, algorithm, metric, **options
+        As for `cluster`.
+
+    Returns
+    -------
+    list of dict
+        Arguments for `cluster`, with the suggestion first. Each dict holds all that was given
+        here, except arrays.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> points = np.vstack([rng.normal(0, 1, (100, 2)), rng.normal(20, 1, (100, 2))])
+    >>> best = densiscope.alternatives(points)[0]
+    >>> densiscope.cluster(points, **best).cluster_count
+    2
     """
     source, settings = prepare(points, algorithm, metric, **options)
     return [arguments_for(source, each.run) for each in find_alternatives(source, settings)]
 
 
 def read_table(path: str | PathLike[str], **options: Value | Mapping[str, str]) -> Table:
-    """Open a file. `options` are its reader's, such as `sheet` or `decimal`, and `kinds`."""
+    """Open a data file, and work out what each column holds.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. Its extension picks the reader.
+    **options
+        The reader's options, such as `sheet`, `separator` or `decimal`. Each is worked out from the
+        file unless it is given. `kinds` maps columns to what they are, as in `{"zone": "id"}`.
+
+    Returns
+    -------
+    Table
+        Its `cells` are the rows as the file had them, and its `numbers` the numeric columns. Both
+        are polars frames. `features` names the columns that are clustered by default.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or can be read in two ways. The message names the option to set.
+
+    Examples
+    --------
+    >>> _ = Path("shops.csv").write_text("area;sales;staff\\n7;1,5;4\\n3;2,5;9\\n")
+    >>> table = densiscope.read_table("shops.csv", kinds={"area": "id"})
+    >>> table.features, table.numbers["sales"].to_list()
+    (('sales', 'staff'), [1.5, 2.5])
+    """
     return read_unambiguous(Path(path), default_registry(), options)
 
 
 def prepare(
-    points: Any,
-    algorithm: str,
-    metric: AnyMetric,
-    *,
-    weights: Any = None,
-    columns: Sequence[str | int] | str | int = (),
-    scale: str | None = None,
-    **parameters: Any,
+    points: Any, algorithm: str, metric: AnyMetric, **options: Any
 ) -> tuple[Source, Settings]:
-    """Return the source and the settled settings for the arguments of `cluster`.
-
-    Add no keyword to this signature, since a plugin's parameter may have any other name. Take a new
-    setting from `parameters`, and only if the metric and the algorithm do not declare it.
-    """
+    """Return the source of the rows and the checked settings, for the arguments of `cluster`."""
     registry = default_registry()
     if not isinstance(metric, str | None):
         registry, metric = registry.with_metric(metric, points)
-    plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
-    declared = {each.name for plugin in plugins for each in plugin.parameters}
-    where, by, gaps, reduce, time, time_eps, least_size = (
-        None if name in declared else parameters.pop(name, None)
-        for name in ("where", "by", "gaps", "reduce", "time", "time_eps", "least_size")
-    )
-    given = {"metric": metric, "scale": scale, "reduce": reduce}
-    settings = Settings(
-        algorithm,
-        metric or BY_COLUMNS,
-        (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns)),
-        scale or Settings.scale,
-        weights if isinstance(weights, str) else None,
-        parameters,
-        str(where or "").strip(),
-        by if isinstance(by, str) else None,
-        gaps or Settings.gaps,
-        reduce or Settings.reduce,
-        tuple(name for name in PREPARATION if not given[name]),
-        time if isinstance(time, str) else None,
-        f"{time_eps.total_seconds()}s" if isinstance(time_eps, timedelta) else time_eps,
-        least_size or 0,
-    )
-    settings = checked(settings, registry)
-    for values in (weights, by, time):
-        if isinstance(values, LeftOut):
-            values.refuse()
-    each_row = Given(*(None if isinstance(each, str) else each for each in (weights, by, time)))
+    settings, each_row = _settings_from(algorithm, metric, options, registry)
     if not isinstance(points, Table) and not hasattr(points, "columns"):
         matrix = Matrix(points, registry, each_row)
         return matrix, matrix.settle(settings)
@@ -163,10 +251,34 @@ def prepare(
     by_name = registry.metrics[metric].columns if metric else position and position.is_geographic
     if not (isinstance(points, Table) or settings.columns or by_name):
         # A caller who passes a frame has already chosen its columns.
-        used = resolve(
-            pipeline.table, list({*filter(None, (settings.weights, settings.by, settings.time))})
-        )
+        used = resolve(pipeline.table, list({*settings.side_columns().values()}))
         settings = replace(
             settings, columns=tuple(n for n in own_columns(pipeline.table) if n not in used)
         )
     return pipeline, pipeline.settle(settings)
+
+
+def _settings_from(
+    algorithm: str, metric: str | None, options: Mapping[str, Any], registry: Registry
+) -> tuple[Settings, Given]:
+    """Sort the keywords into settings, plugins' parameters, and arrays of one value a row."""
+    plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
+    # A new setting must not take its name away from a plugin's parameter.
+    of_plugins = {each.name for plugin in plugins for each in plugin.parameters} - _ALWAYS_SETTINGS
+    given, arrays, parameters = {"metric": metric} if metric else {}, {}, {}
+    for name, value in options.items():
+        if name not in SETTINGS or name in of_plugins:
+            parameters[name] = value
+        elif isinstance(value, LeftOut):
+            value.refuse()
+        elif isinstance(SETTINGS[name].type, ColumnName) and not isinstance(value, str | None):
+            arrays[name] = value
+        elif value is not None and not (isinstance(value, str) and not value):
+            given[name] = SETTINGS[name].type.parse(name, value, registry)
+    settings = replace(
+        UNCHOSEN.changed(given),
+        algorithm=algorithm,
+        parameters=parameters,
+        left_open=tuple(name for name in PREPARATION if name not in given),
+    )
+    return checked(settings, registry), Given.of(arrays)

@@ -61,9 +61,36 @@ class _Origin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering(Result):
-    """A `Result` that knows its data. Nothing beyond the labels is worked out until asked for.
+    """What `densiscope.cluster` returns: the labels, and what can be said about the clusters.
 
-    It refers to the caller's array, and does not copy it.
+    Nothing beyond the labels is computed until it is asked for. The result refers to the caller's
+    array and does not copy it, so do not change that array while the result is in use.
+
+    Attributes
+    ----------
+    labels : ndarray of int
+        For each row: its cluster from 0, -1 for noise, or -2 if the row was excluded.
+    core : ndarray of bool
+        Whether each row is a core point.
+    extras : dict of ndarray
+        The algorithm's further values for each row, such as `probability`.
+    settings : dict
+        The arguments with which `cluster(points, **settings)` gives this result again.
+    clusters, profiles : polars.DataFrame
+        A row for each cluster, with its measurements and with what sets it apart.
+    names : dict
+        The name of each cluster that has been given one.
+    scores : dict
+        Measures of quality, such as the silhouette.
+
+    Examples
+    --------
+    >>> points = [[1, 2], [2, 2], [2, 3], [8, 7], [8, 8], [25, 80]]
+    >>> result = densiscope.cluster(points, eps=3, min_samples=2)
+    >>> result
+    <Clustering: 6 rows, 2 clusters, 1 noise>
+    >>> result.clusters["cluster", "size"].rows()
+    [(0, 3), (1, 2)]
     """
 
     # Not a field, so `asdict` leaves it out, while `replace` passes it on.
@@ -80,12 +107,7 @@ class Clustering(Result):
 
     @classmethod
     def of(cls, source: Source, run: Run) -> Clustering:
-        each_row = {
-            "weights": source.given.weights,
-            "by": source.given.groups,
-            "time": source.given.times,
-        }
-        arrays = {name: values for name, values in each_row.items() if values is not None}
+        arrays = source.given.by_setting
         settings = arguments_for(source, run) | arrays
         origin = _Origin(Findings(source, run), settings, {}, tuple(arrays))
         return cls(run.result.labels, run.result.core, run.result.extras, origin)
@@ -99,7 +121,7 @@ class Clustering(Result):
 
     @property
     def findings(self) -> Findings:
-        """The source, the run, and what has been worked out of them."""
+        """The data and the run, with whatever has been computed from them so far."""
         if self._origin.findings is None:
             raise InputError(
                 "This copy of a result does not have the data. "
@@ -118,7 +140,20 @@ class Clustering(Result):
         return dict(self._origin.names)
 
     def name_clusters(self, names: Mapping[int, str | None]) -> None:
-        """Name some clusters by their numbers. None takes a name away."""
+        """Give names to some clusters. The names appear in `clusters` and in the report.
+
+        Parameters
+        ----------
+        names : dict
+            A name for each cluster's number. None takes a name away.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0], [1], [9]], eps=1, min_samples=2)
+        >>> result.name_clusters({0: "Savers"})
+        >>> result.names
+        {0: 'Savers'}
+        """
         count = self.cluster_count
         for cluster in names:
             if not (isinstance(cluster, Integral) and 0 <= cluster < count):
@@ -146,21 +181,69 @@ class Clustering(Result):
         return {name: value for name, value, _ in self.findings.scores}
 
     def outlier_scores(self) -> Floats:
-        """Each row's distance from joining a cluster: 0 in one, and NaN if it was excluded."""
+        """Measure how far each row is from joining a cluster.
+
+        Returns
+        -------
+        ndarray of float
+            For each row: 0 if it is in a cluster, NaN if it was excluded, and otherwise a score
+            that grows with its distance from the nearest cluster.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0], [1], [5], [20]], eps=1, min_samples=2)
+        >>> int(result.outlier_scores().argmax())
+        3
+        """
         return self.findings.outlier_scores.copy()
 
     def anomalies(self, most: int | None = None) -> pl.DataFrame:
-        """The rows of noise, furthest out first, with what sets each apart. `row` counts from 1."""
+        """List the rows of noise, furthest from a cluster first, with what sets each apart.
+
+        Parameters
+        ----------
+        most : int, optional
+            List no more than this many rows.
+
+        Returns
+        -------
+        polars.DataFrame
+            A line for each row of noise. Its column `row` counts from 1.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0], [1], [5], [20]], eps=1, min_samples=2)
+        >>> result.anomalies()["row"].to_list()
+        [4, 3]
+        """
         if most is not None and not (isinstance(most, Integral) and most >= 0):
             raise InputError(f"most must be a whole number from 0, not {most!r}.")
         return self.findings.anomalies(self.names, most)
 
     def predict(self, new_points: Any, *, by: Any = None, time: Any = None) -> Ints:
-        """The label that each new row would have as a border point: -1 is noise, -2 excluded.
+        """Label new rows, each as if it were a border point of this result.
 
-        The rows go through the preparation that was fitted to the clustered ones. A table's or a
-        data frame's columns are matched by name, and an array's by position. `by` and `time` have
-        one value a row, for groups and times that are in no column.
+        The new rows go through the preparation that was fitted to the clustered rows. The clusters
+        do not change.
+
+        Parameters
+        ----------
+        new_points : array, data frame, Table or list of str
+            The new rows. Columns are matched by name in a table or a data frame, and by position
+            in an array.
+        by, time : array, optional
+            The group and the time of each new row, if those are in no column.
+
+        Returns
+        -------
+        ndarray of int
+            For each new row: its cluster, -1 for noise, or -2 if it was excluded.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0], [1], [9]], eps=1, min_samples=2)
+        >>> result.predict([[1.5], [30]]).tolist()
+        [0, -1]
         """
         from densiscope.pipeline.predicting import predict
 
@@ -170,7 +253,22 @@ class Clustering(Result):
         return predict(findings.source, findings.run, new_points, given).run.result.labels
 
     def report(self, path: str | PathLike[str], title: str = "") -> None:
-        """Write a report as one HTML file."""
+        """Write a report with the plot, the clusters and the method, as one HTML file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write.
+        title : str, optional
+            The report's heading.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0, 0], [0, 1], [9, 9]], eps=1, min_samples=2)
+        >>> result.report("report.html", title="Three points")
+        >>> "Three points" in Path("report.html").read_text("utf-8")
+        True
+        """
         from densiscope.report.page import save_report
 
         save_report(self.findings, Path(path), self.names, title=title)

@@ -1,17 +1,14 @@
 """A result as a command or a Python program that repeats it exactly."""
 
-import csv
-import io
 import re
 import shlex
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
 from densiscope.api import Value
-from densiscope.engine.settings import Settings
+from densiscope.engine.settings import SETTINGS, Settings
 from densiscope.scripting.flags import PARAMETER_OPTIONS, flag_for, has_reader_flag
 
 ENCODED = "--encoded="
@@ -33,13 +30,7 @@ def _quote(word: str) -> str:
 
 def as_command(path: Path, options: Mapping[str, object], settings: Settings) -> str:
     """The command, quoted for a POSIX shell, or for PowerShell on Windows."""
-    columns = io.StringIO()
-    padded = any(name[:1].isspace() for name in settings.columns)
-    csv.writer(columns, quoting=csv.QUOTE_ALL if padded else csv.QUOTE_MINIMAL).writerow(
-        settings.columns
-    )
-    chosen = replace(settings, parameters={}).arguments
-    chosen["columns"] = columns.getvalue().removesuffix("\r\n")
+    chosen = {n: SETTINGS[n].type.to_flag(value) for n, value in settings.in_use().items()}
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
     words = [f"{flag_for(name)}={value}" for name, value in chosen.items()]
     reader_flags = list(filter(has_reader_flag, options))

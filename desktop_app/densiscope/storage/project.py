@@ -23,6 +23,7 @@ from densiscope.api import (
     Kind,
     Position,
     Result,
+    Role,
     SparseRows,
     Table,
     checkpoint,
@@ -39,6 +40,7 @@ from densiscope.pipeline.naming import Naming, in_force, namings_in
 from densiscope.pipeline.run_record import RunRecord
 from densiscope.pipeline.sketching import EDITED
 from densiscope.prepare.tables import settled
+from densiscope.prepare.times import unix_ticks_per_second
 from densiscope.storage import schema
 from densiscope.storage.schema import (
     SavedColumn,
@@ -255,11 +257,11 @@ def _saved_project(project: Project) -> SavedProject:
 
 
 def saved_settings(settings: Settings) -> SavedSettings:
-    return SavedSettings(**vars(replace(settings, parameters=dict(settings.parameters))))
+    return vars(replace(settings, parameters=dict(settings.parameters)))
 
 
 def read_settings(saved: SavedSettings) -> Settings:
-    return Settings(**msgspec.structs.asdict(saved))
+    return msgspec.convert(saved, Settings)
 
 
 def _converted(value: object, kind: type[Converted]) -> Converted:
@@ -273,7 +275,7 @@ def _read_table(archive: zipfile.ZipFile, saved: SavedProject) -> Table:
     cells, numbers = _read_frame(archive, "cells"), _read_frame(archive, "numbers")
     if saved.columns is None:
         # The stored runs saw numbers as numbers, and typed times in the ticks of their type.
-        used = {name for run in saved.runs for name in run.settings.columns}
+        used = {name for run in saved.runs for name in run.settings["columns"]}
         times = [each for each in cells if each.name in used and each.dtype.is_temporal()]
         numbers = pl.DataFrame([*numbers, *(each.to_physical().cast(float) for each in times)])
         columns = dict.fromkeys(numbers.columns, Column(Kind.NUMBER))
@@ -293,7 +295,28 @@ def _read_table(archive: zipfile.ZipFile, saved: SavedProject) -> Table:
         matrix=_read_matrix(archive, len(cells), saved.matrix_width),
         is_distances=saved.is_distances,
     )
-    return settled(table)
+    return _with_unix_times(settled(table), saved)
+
+
+def _with_unix_times(table: Table, saved: SavedProject) -> Table:
+    """Format 2 kept Unix times as numbers. They become times, unless a run needs the numbers."""
+    every = [saved.settings, *(each for run in saved.runs for each in (run.asked, run.settings))]
+    as_numbers = {
+        name for each in every for name in (*each["columns"], each.get("by"), each["weights"])
+    }
+    columns = dict(table.columns)
+    for name, column in table.columns.items():
+        is_timestamp = (column.kind, column.role) == (Kind.NUMBER, Role.TIMESTAMP)
+        if not (is_timestamp and (ticks := unix_ticks_per_second(table.numbers[name]))):
+            continue
+        if name not in as_numbers:
+            columns[name] = replace(column, kind=Kind.DATETIME, unit="s", ticks_per_second=ticks)
+            continue
+        columns[name] = replace(column, role=Role.FEATURE)
+        for settings in every:
+            if settings.get("time") == name and isinstance(settings["time_eps"], float):
+                settings["time_eps"] *= ticks  # It was in seconds.
+    return replace(table, columns=columns)
 
 
 def _read_matrix(archive: zipfile.ZipFile, height: int, width: int) -> SparseRows | None:

@@ -7,7 +7,7 @@ to what a field means needs a new `FORMAT` and an entry in `_MIGRATIONS`.
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -89,21 +89,8 @@ class NewerFormatError(Exception):
     """The file was saved by a later release."""
 
 
-class SavedSettings(Struct):
-    algorithm: str
-    metric: str
-    columns: tuple[str, ...]
-    scale: str
-    weights: str | None
-    parameters: dict[str, Value]
-    where: str = ""
-    by: str | None = None
-    gaps: str = "exclude"
-    reduce: str = "none"
-    left_open: tuple[str, ...] = ()
-    time: str | None = None
-    time_eps: Value = None
-    least_size: int = 0
+SavedSettings: TypeAlias = dict[str, Any]
+"""Each field of `Settings` by name. A setting that an older file lacks has its default."""
 
 
 class SavedChoice(Struct):
@@ -159,6 +146,11 @@ class SavedColumn(Struct, omit_defaults=True):
     made_from: str | None = None
     name_in_file: str | None = None
     is_json: bool = False
+    ticks_per_second: int = 0
+    clock: str | None = None
+    utc_offset: int = 0
+    is_code: bool = False
+    chosen_kind: str = ""
 
 
 class SavedPosition(Struct):

@@ -61,14 +61,16 @@ class _Process:
 _process: _Process | None = None
 
 
-def lay_out(neighbours: Array, distances: Array) -> Floats:
+def lay_out(neighbours: Array, distances: Array, min_dist: float) -> Floats:
     """The UMAP layout for lists of nearest neighbours, each of which begins with its own point."""
     global _process
     if not (_process and _process.is_usable):
         _process = _Process()
     process, answer = _process, Future[Any]()
     stage("Laying out with UMAP" if process.has_answered else "Starting UMAP (slow on first use)")
-    Thread(target=process.ask, args=[(neighbours, distances), answer], daemon=True).start()
+    Thread(
+        target=process.ask, args=[(neighbours, distances, min_dist), answer], daemon=True
+    ).start()
     try:
         while not wait([answer], timeout=0.03).done:
             checkpoint()
@@ -81,7 +83,7 @@ def lay_out(neighbours: Array, distances: Array) -> Floats:
     return np.asarray(layout, np.float64)
 
 
-def _layout(neighbours: Array, distances: Array) -> Any:
+def _layout(neighbours: Array, distances: Array, min_dist: float) -> Any:
     # scikit-learn would import pandas just because it is installed, which slows the start.
     sys.modules["pandas"] = None  # type: ignore[assignment]
     try:
@@ -91,7 +93,7 @@ def _layout(neighbours: Array, distances: Array) -> Any:
 
     model = UMAP(
         neighbours.shape[1],
-        min_dist=0,
+        min_dist=min_dist,
         init="spectral",
         random_state=0,
         precomputed_knn=(neighbours, distances),

@@ -15,17 +15,14 @@ from densiscope.engine.settings import UNCHOSEN, Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.last_settings import LastSettings
 from densiscope.gui.state.document import Origin
-from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
+from densiscope.gui.views.dialogs.columns import ColumnsDialog
 from densiscope.gui.views.dialogs.importing import ImportDialog
 from densiscope.gui.views.dialogs.unsaved import ask_about_changed_file, unsaved_work_box
 from densiscope.gui.widgets.basics import drop_stock_icons
 from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.preparing import text_metric
 from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
-from densiscope.prepare.names import is_map_axis
-from densiscope.prepare.roles import text_columns
 from densiscope.storage.opening import open_table
 from densiscope.storage.project import (
     EXTENSION,
@@ -284,45 +281,34 @@ class Documents(QObject):
     def _adopt(
         self, name: str, load: Callable[[], Table], origin: Origin, settings: Settings
     ) -> None:
-        """Load a table and open it.
+        """Load a table and open it. If its default columns cannot be clustered, ask for others.
 
-        If it cannot be clustered, report why and keep the old table.
+        A file that is no table at all is refused, and the old table stays.
         """
         session, registry = self._session, self._session.plugins.registry
 
-        def work() -> Project | tuple[Table, str]:
+        def work() -> tuple[Project, str]:
             stage(f"Opening {name}")
             pipeline = Pipeline(load(), registry)
-            table = pipeline.table
+            table, settled, problem = pipeline.table, settings, ""
             try:
                 settled = pipeline.settle(settings)
             except InputError as error:
-                return table, str(error)
-            return Project(
-                name,
-                table,
-                settled,
-                name_column=table.column_with(Role.NAME),
-                class_column=table.column_with(Role.CLASS),
+                if table.is_guessed:
+                    raise InputError(f"{name}: {error}") from None
+                problem = str(error)
+            name_column, class_column = map(table.column_with, (Role.NAME, Role.CLASS))
+            project = Project(
+                name, table, settled, name_column=name_column, class_column=class_column
             )
+            return project, problem
 
-        def done(found: Project | tuple[Table, str]) -> None:
-            if isinstance(found, Project):
-                self._show(found, origin)
-                return
-            (table, reason), offer = found, None
-            again = partial(self._adopt, name, lambda: table, origin)
-            columns = tuple(each for each in table.features if not is_map_axis(each))
-            if columns and settings == UNCHOSEN:  # Its position could not be read.
-                others = replace(UNCHOSEN, columns=columns)
-                offer = Offer("Use other columns", partial(again, others))
-            elif text_columns(table) and not table.is_guessed:
-                metric = text_metric(registry, len(table))
-                if metric and metric != settings.metric:
-                    offer = Offer("Cluster it as text", partial(again, Settings(metric=metric)))
-            session.notices.show(Notice(f"{name}: {reason}", True, offer))
+        def show(project: Project, problem: str) -> None:
+            self._replace(project, origin)
+            if problem:
+                ColumnsDialog(session, self._window, problem).open()
 
-        session.jobs.start("open", work, done)
+        session.jobs.start("open", work, lambda found: self._unless_changed(partial(show, *found)))
 
     def _show(self, project: Project, origin: Origin) -> None:
         """Open a loaded project, asking first if the old work was changed during the loading."""

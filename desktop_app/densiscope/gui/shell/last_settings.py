@@ -7,14 +7,13 @@ import msgspec
 from PySide6.QtCore import QObject, QSettings
 
 from densiscope.api import InputError, Table
+from densiscope.engine.settings import Settings
 from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.host.phrases import listed
 from densiscope.pipeline.carrying import portable
 from densiscope.pipeline.descriptions import describe_settings
 from densiscope.prepare.columns import own_columns
-from densiscope.storage.project import read_settings, saved_settings
-from densiscope.storage.schema import SavedSettings
 
 _KEY = "last_settings"
 _MOST_KEPT = 30
@@ -39,7 +38,7 @@ class LastSettings(QObject):
         if not (self._is_chosen and pipeline and shown) or self._session.sketch.is_on:
             return
         try:
-            settings = saved_settings(portable(pipeline, shown.run.settings))
+            settings = portable(pipeline, shown.run.settings)
         except InputError:  # A project's filter that cannot be read.
             return
         key, stored = _key_of(pipeline.table), self._stored()
@@ -59,7 +58,7 @@ class LastSettings(QObject):
         if not (saved := self._stored().get(_key_of(pipeline.table))):
             return
         try:
-            settings = pipeline.settle(read_settings(saved))
+            settings = pipeline.settle(saved)
         except InputError:  # They need a plugin that is gone, or do not suit this file.
             return
         described = describe_settings(settings, pipeline.registry, in_full=True)
@@ -70,10 +69,10 @@ class LastSettings(QObject):
         accept = partial(session.history.change, settings)
         session.offers.show(Notice(text, offer=Offer("Use those settings", accept)))
 
-    def _stored(self) -> dict[str, SavedSettings]:
+    def _stored(self) -> dict[str, Settings]:
         text = str(self._preferences.value(_KEY, "{}"))
         try:
-            return msgspec.json.decode(text, type=dict[str, SavedSettings])
+            return msgspec.json.decode(text, type=dict[str, Settings])
         except msgspec.DecodeError:
             return {}
 

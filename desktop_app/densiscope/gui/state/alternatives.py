@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.engine.settings import Settings, missing_plugins
+from densiscope.engine.checking import missing_plugins
+from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
@@ -88,7 +89,9 @@ class Alternatives(QObject):
 
 def _search_key(pipeline: Pipeline, settings: Settings) -> Settings:
     """Return the part of the settings that the alternatives depend on."""
-    return replace(pipeline.dataset_key(settings.with_open_reset()), least_size=settings.least_size)
+    asked = settings.with_open_reset()
+    parameters = pipeline.dataset_key(asked).parameters
+    return replace(asked, algorithm="", parameters=parameters, left_open=())
 
 
 def _offers(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> Iterator[Offered]:

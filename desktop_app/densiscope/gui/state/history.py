@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.api import Algorithm, Value
+from densiscope.api import Algorithm, Table, Value
 from densiscope.engine.settings import Settings
 from densiscope.gui.state.plugins import Plugins
 from densiscope.gui.state.runs import Runs
@@ -106,8 +106,9 @@ class History(QObject):
     def set_scale(self, scale: str) -> None:
         self.change(edits.with_preparation(self.settings, "scale", scale, self._plugins.registry))
 
-    def set_reduction(self, name: str) -> None:
-        self.change(edits.with_preparation(self.settings, "reduce", name, self._plugins.registry))
+    def set(self, name: str, value: object, table: Table) -> None:
+        """Change one declared setting, along with whatever follows from that."""
+        self.change(edits.with_setting(self.settings, name, value, table, self._plugins.registry))
 
     def set_filter(self, where: str) -> None:
         self.change(replace(self.settings, where=where))

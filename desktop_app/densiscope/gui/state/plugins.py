@@ -3,7 +3,8 @@
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.api import Algorithm
-from densiscope.engine.settings import Settings, missing_plugins
+from densiscope.engine.checking import missing_plugins
+from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import Jobs
 from densiscope.host.registry import Registry
 

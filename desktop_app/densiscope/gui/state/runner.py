@@ -5,8 +5,9 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from densiscope.engine.checking import missing_plugins
 from densiscope.engine.reasons import Verdict
-from densiscope.engine.settings import UNREDUCED, Settings, missing_plugins
+from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History

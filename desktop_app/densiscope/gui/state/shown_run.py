@@ -5,9 +5,9 @@ from functools import partial
 
 from densiscope.analysis.explain import Namer
 from densiscope.api import Algorithm
+from densiscope.engine.checking import missing_plugins
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
-from densiscope.engine.settings import missing_plugins
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.runs import Runs
 from densiscope.pipeline.clustering import Pipeline

@@ -15,7 +15,7 @@ from densiscope.gui.state.inspector import Inspector
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.selection import Selection
-from densiscope.pipeline.clustering import Pipeline, columns_used
+from densiscope.pipeline.clustering import Pipeline
 from densiscope.pipeline.naming import Naming, names_for
 from densiscope.pipeline.run_record import RunRecord
 
@@ -98,7 +98,7 @@ class Versions(QObject):
         kept = [
             each
             for each in before.records
-            if not changed & columns_used(each.run.settings, before.table)
+            if not changed & each.run.settings.columns_read(before.table)
         ]
         shown = before.shown if before.shown in kept else None
         self._history.note_edit(settings, partial(self._revert, before))

@@ -8,11 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
 
 from densiscope.api import Value
-from densiscope.engine.settings import LEAST_SIZE, UNREDUCED, UNSCALED, Settings
+from densiscope.engine.settings import UNREDUCED, UNSCALED, Section, Settings
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.columns import ColumnsDialog
 from densiscope.gui.views.dialogs.filter import FilterDialog
-from densiscope.gui.views.panels.preparation import LEAVE_OPEN, PreparationForm
+from densiscope.gui.views.panels.setting_controls import LEAVE_OPEN, SettingControls
 from densiscope.gui.widgets.basics import (
     GAP,
     MARGIN,
@@ -61,15 +61,15 @@ class SettingsPanel(QScrollArea):
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
         self.metric_box = combo("Metric", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
-        self.preparation = PreparationForm(session)
+        self.preparation = SettingControls(session, Section.PREPARATION)
         self.units, self.suggested = label(wrap=True, muted=True), label(wrap=True, muted=True)
         self.description = label(wrap=True, muted=True)
         self.main, self.of_metric, self.rest = ParameterForm(), ParameterForm(), ParameterForm()
-        self.least = ParameterForm()
-        self.least.changed.connect(self._set_least_size)
+        self.further = SettingControls(session, Section.MORE)
         for form in (self.main, self.of_metric, self.rest):
             form.changed.connect(self._set)
-        for form in (self.main, self.of_metric, self.rest, self.least, self.preparation.reach):
+        declared = *self.preparation.forms.values(), *self.further.forms.values()
+        for form in (self.main, self.of_metric, self.rest, *declared):
             form.refused.connect(self._refuse)
             form.entry_began.connect(session.history.begin_entry)
         self.suggest = button(
@@ -81,7 +81,7 @@ class SettingsPanel(QScrollArea):
             session.runner.alternatives_wanted.emit,
             "Show results that differ from the suggestion",
         )
-        self._more = widget_with(more := column(self.rest, self.least))
+        self._more = widget_with(more := column(self.rest, self.further))
         more.setSpacing(4)
         self.more = flat_button("More settings", "chevron-right", self._unfold)
         self.more.setToolTip("")
@@ -131,12 +131,8 @@ class SettingsPanel(QScrollArea):
     def _set(self, name: str, value: Value) -> None:
         self._session.history.set_parameters({name: value})
 
-    def _set_least_size(self, _: str, value: int | None) -> None:
-        history = self._session.history
-        history.change(replace(history.settings, least_size=value or 0))
-
     def _refuse(self, message: str) -> None:
-        """A refused entry changes nothing, though its first characters may have been a number."""
+        """Report an invalid entry, and undo any value that its first characters have set."""
         notices = self._session.notices
         is_running_again = self._session.history.take_back_entry()
         (notices.report_sticky if is_running_again else notices.report)(message)
@@ -159,9 +155,8 @@ class SettingsPanel(QScrollArea):
         ):
             items = [(item.label or item.name, item.name) for item in catalogue]
             can_open = box is self.metric_box and "metric" not in settings.left_open
-            items += [LEAVE_OPEN] * (
-                can_open and bool(session.history.algorithm) and settings.metric != Settings.metric
-            )
+            if can_open and session.history.algorithm and settings.metric != Settings.metric:
+                items.append(LEAVE_OPEN)
             if all(name != listed for _, listed in items):
                 items.append((name if name in catalogue else f"{name} (missing)", name))
             set_items(box, items, name)
@@ -175,7 +170,7 @@ class SettingsPanel(QScrollArea):
         self._describe_data([names[0] for names in metric.columns] if metric else [])
         self.preparation.refresh()
         self._preparing.setVisible(not self.preparation.is_empty)
-        self.least.show_values((LEAST_SIZE,), {LEAST_SIZE.name: settings.least_size}, (), "")
+        self.further.refresh()
 
         run = session.runs.shown.run if session.runs.shown else None
         deciding = algorithm.deciding_parameter if algorithm else None
@@ -200,7 +195,11 @@ class SettingsPanel(QScrollArea):
         self.of_metric.show_values(metric.parameters if metric else (), *shown)
         self.of_metric.setVisible(bool(metric and metric.parameters))
         self.rest.setVisible(bool(rest))
-        line_up([self.main] if self._more.isHidden() else [self.main, self.rest, self.least])
+        line_up(
+            [self.main]
+            if self._more.isHidden()
+            else [self.main, self.rest, *self.further.forms.values()]
+        )
         titles = [each.title for each in declared if each.name in suggested]
         self.suggested.setText(f"Suggested: {', '.join(titles)}")
         self.suggested.setVisible(bool(titles))
@@ -221,8 +220,10 @@ class SettingsPanel(QScrollArea):
         fitting = (text for text in options if len(text) <= _MOST_LETTERS)
         columns = next(fitting, counted(len(names), "column") if names else "…")
         lines = [f"{counted(len(session.document.table), 'row')}, clustered on {columns}"]
-        lines += [f"Where {describe_filter(settings.where)}"] * bool(settings.where)
-        lines += [f"Weighted by {settings.weights}"] * bool(settings.weights)
+        if settings.where:
+            lines.append(f"Where {describe_filter(settings.where)}")
+        if settings.weights:
+            lines.append(f"Weighted by {settings.weights}")
         self.columns.setText("\n".join(lines))
         self.columns.setToolTip(tooltip(listed(names, 60)))
         self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
@@ -236,6 +237,8 @@ class SettingsPanel(QScrollArea):
         notes += session.document.table.notes
         more = len(notes) - _MOST_NOTES
         lines = [shorten(note, 2 * _MOST_LETTERS, placeholder="…") for note in notes[:_MOST_NOTES]]
-        self._notes.setText("\n".join(lines + [f"And {counted(more, 'more note')}"] * (more > 0)))
+        if more > 0:
+            lines.append(f"And {counted(more, 'more note')}")
+        self._notes.setText("\n".join(lines))
         self._notes.setToolTip(tooltip("\n".join(every_note[:40])))
         self._notes.setVisible(bool(notes))

@@ -13,10 +13,11 @@ _NEAREST, _MOST_AXES = 5, 6
 def neighbouring_clusters(
     labels: Ints, members: Ints, sizes: Ints, dataset: Dataset, *, roughly: bool = False
 ) -> Ints:
-    """Pairs of clusters, of shape (n, 2), of which one is among the five nearest to the other.
+    """Return pairs of neighbouring clusters, as an array of shape (n, 2).
 
-    `members` has a row of each cluster, of which there must be more than six. `roughly` judges
-    long and large clusters on fewer points.
+    Two clusters are neighbours if one is among the five nearest to the other. `members` holds one
+    row of each cluster, and there must be more than six clusters. With `roughly`, long and large
+    clusters are judged on fewer points.
     """
     largest, values = np.argsort(-sizes, stable=True), dataset.points.values
     has_coordinates = isinstance(values, np.ndarray) and values.dtype != object and values.ndim == 2
@@ -38,11 +39,12 @@ def neighbouring_clusters(
     widest = np.argsort(-sample.std(axis=0), stable=True)[:_MOST_AXES]
     sample, spots = sample[:, widest], values[dataset.points.places_of(members)[:, None], widest]
     spots = spots.clip(-1e100, 1e100)
-    # Members find the neighbours of small clusters, and triangles those of long or large ones.
+    # A k-d tree finds the neighbours of small clusters, and a triangulation those of long or large
+    # clusters.
     near = KDTree(spots).query(spots, _NEAREST + 1)[1]
     pairs = np.column_stack([np.arange(len(spots)).repeat(_NEAREST + 1), near.ravel()])
     plane = np.column_stack([sample - sample.mean(axis=0), np.zeros(len(sample))])[:, :2]
-    # Points on one line, or on top of each other, have no triangles until they are shaken.
+    # Collinear or identical points cannot be triangulated, so add a little jitter.
     plane = plane / (np.abs(plane).max() or 1) + np.random.default_rng(0).normal(
         0, 1e-7, plane.shape
     )
@@ -53,7 +55,7 @@ def neighbouring_clusters(
 
 
 def _nearest(pairs: Ints, lengths: Floats) -> Ints:
-    """Of some links between clusters, those from each cluster to its nearest few others."""
+    """Return the links in `pairs` that join each cluster to its `_NEAREST` closest clusters."""
     apart = pairs[:, 0] != pairs[:, 1]
     pairs, lengths = np.vstack([pairs[apart], pairs[apart, ::-1]]), np.tile(lengths[apart], 2)
     pairs = pairs[np.lexsort((lengths, pairs[:, 0]))].astype(np.int64)

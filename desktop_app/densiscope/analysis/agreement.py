@@ -1,4 +1,4 @@
-"""How alike two labellings are. Every distinct label, noise too, is one group."""
+"""Measures of agreement between two labellings. Every label, noise too, counts as a group."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def normalised_mutual_information(first: Ints, second: Ints) -> float:
 
 
 def _group_sizes(first: Ints, second: Ints) -> tuple[Array, Array, Array]:
-    """The sizes of the overlaps, of the first's groups and of the second's."""
+    """Return the cells of the contingency table, then the group sizes of each labelling."""
     first, second = first.astype(np.int64) - first.min(), second - second.min()
     cells = first * (int(second.max()) + 1) + second
     few = cells.max() < 8 * len(cells)

@@ -1,4 +1,4 @@
-"""The columns that keep each row of noise out of the nearest cluster, in words."""
+"""Phrases that say how each noise row differs from the nearest cluster."""
 
 import numpy as np
 import polars as pl
@@ -12,11 +12,11 @@ from densiscope.engine.dataset import Dataset
 from densiscope.engine.reducing import Embedding
 
 _MOST_TOLD = 3
-_LEAST_PART = 0.35  # Of the largest difference.
+_LEAST_PART = 0.35  # A difference is mentioned if it is at least this share of the largest.
 
 
 def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Ints) -> pl.Series:
-    """In words, how each of some rows differs from its `nearest` row, the most first."""
+    """Return a phrase for each row on how it differs from its `nearest` row, largest gap first."""
     is_alone, table = nearest == NONE, clustered.table
     nearest = np.where(is_alone, rows, nearest)
     if name := clustered.text_column:
@@ -37,6 +37,7 @@ def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
 
 
 def _by_columns(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Ints) -> pl.Series:
+    """Return, for each row, the columns that differ most from its `nearest` row, with values."""
     names = [name for name in clustered.columns if is_readable(clustered.table, name)]
     measured, seen = set(clustered.measured), _as_measured(clustered, dataset)
     places = [dataset.points.places_of(each) for each in (rows, nearest)]
@@ -51,7 +52,7 @@ def _by_columns(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
             gap = np.nan_to_num(np.abs(values[rows] - values[nearest]) / (_spread(values) or 1))
         else:
             codes = category_of(clustered.table, name).codes
-            gap = 1.0 * (codes[rows] != codes[nearest])
+            gap = (codes[rows] != codes[nearest]).astype(float)
         column = np.full(len(rows), at)
         for slot in range(_MOST_TOLD):
             is_larger = np.flatnonzero(gap > gaps[slot])
@@ -70,7 +71,7 @@ def _by_columns(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
 
 
 def _as_measured(clustered: Clustered, dataset: Dataset) -> dict[str, Floats]:
-    """The scaled columns by name, if the metric is a norm of just those."""
+    """Return the scaled columns by name, or nothing unless the metric is a norm of these columns."""
     dataset = dataset.source if isinstance(dataset, Embedding) else dataset
     space, points = dataset.space, dataset.points
     if not (isinstance(space, NormSpace) and np.may_share_memory(space.points, points.values)):
@@ -83,7 +84,7 @@ def _as_measured(clustered: Clustered, dataset: Dataset) -> dict[str, Floats]:
 
 
 def _spread(values: Floats) -> float:
-    """The range of the middle 80%, or else of all."""
+    """Return the range of the middle 80% of the values, or their whole range if that is zero."""
     sample = values[:: 1 + len(values) // 5000]
     sample = np.sort(sample[~np.isnan(sample)])
     if not len(sample):

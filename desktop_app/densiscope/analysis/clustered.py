@@ -1,4 +1,4 @@
-"""A table with its result, as the cluster table, the profiles and the anomalies read it."""
+"""A table paired with its result: the input to the cluster table, profiles and anomalies."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,16 +27,17 @@ _CELLS_SCREENED = 2_000_000
 
 
 def _headings(groups: Groups, degrees: Floats) -> Floats:
-    """Each group's mean direction, from -180 to 180 degrees."""
+    """Return each group's circular mean, from -180 to 180 degrees."""
     angles = np.radians(degrees, dtype=np.float32)
     return np.degrees(np.arctan2(groups.means(np.sin(angles)), groups.means(np.cos(angles))))
 
 
 @dataclass(frozen=True, eq=False)
 class Clustered:
-    """`columns` are those that were clustered on, and `metric` is None if its plugin is missing.
+    """A table together with the result of clustering it.
 
-    `weights` and `by` have one entry a row, and are named as their columns are.
+    `columns` names the columns that were clustered on. `metric` is None if its plugin is missing.
+    `weights` and `by` have one entry for each row, and carry the names of their columns.
     """
 
     table: Table
@@ -47,7 +48,7 @@ class Clustered:
     by: pl.Series | None = None
     name_column: str | None = None
     time_column: str | None = None
-    distances: Distances | None = None  # Those of every row, if they were given.
+    distances: Distances | None = None  # The distance matrix of all rows, if one was given.
 
     @cached_property
     def groups(self) -> Groups:
@@ -64,7 +65,7 @@ class Clustered:
         return medoids(self.distances, self.groups, self.result.core)
 
     def titles(self, rows: Ints) -> pl.Series:
-        """What to call some rows: their names in quotes, or else their numbers."""
+        """Return a title for each of the rows: its name in quotes, or else its row number."""
         if not self.name_column:
             return joined("row ", pl.Series(rows + 1).cast(str))
         return joined(
@@ -79,7 +80,7 @@ class Clustered:
 
     @cached_property
     def text_column(self) -> str | None:
-        """The one column whose spellings were compared, if that is what the metric did."""
+        """The name of the clustered column if the metric compared its spellings, or else None."""
         if len(self.columns) != 1:
             return None
         name, takes = self.columns[0], self.metric.takes if self.metric else "mixed"
@@ -88,7 +89,7 @@ class Clustered:
 
     @cached_property
     def measured(self) -> tuple[str, ...]:
-        """The clustered columns that have a centre."""
+        """The clustered columns that hold numbers or dates, and so have a mean."""
         table = self.table
         names = () if self.text_column or self.is_by_distances else self.columns
         return tuple(n for n in names if is_readable(table, n) and not holds_words(table, n))
@@ -110,6 +111,7 @@ class Clustered:
         return position.x, position.y, *heights[:1]
 
     def variable(self, name: str) -> Variable:
+        """Return a column as a category or a measure, according to how the run treated it."""
         if name == self.text_column:
             return category_of(self.table, name)
         return (measure_of if name in self.place_axes else variable_of)(self.table, name)
@@ -126,7 +128,7 @@ class Clustered:
         return values - 360 * np.round((values - groups.spread(_headings(groups, values))) / 360)
 
     def centres(self, name: str, groups: Groups, values: Floats) -> Floats:
-        """Each group's mean. A longitude's is taken the short way round."""
+        """Return each group's mean. Longitudes and right ascensions are averaged round the circle."""
         if self.table.columns[name].role is Role.RA:
             return groups.means(values) % 360
         if name not in self.map_axes[1:]:
@@ -157,7 +159,11 @@ class Clustered:
         return [name for name in names if is_readable(table, name)]
 
     def _screened(self, names: list[str]) -> list[str]:
-        """Some words and dates, and the numbers whose means differ most between the clusters."""
+        """Return the columns most worth describing, out of too many.
+
+        The first few non-numeric columns are kept, then the numeric columns whose means differ most
+        between the clusters. Coordinates are always kept.
+        """
         table, numeric = self.table, set(self.table.numbers.columns)
         numbers = [n for n in names if n in numeric and table.columns[n].kind is Kind.NUMBER]
         others = set(names) - set(numbers)

@@ -1,4 +1,4 @@
-"""Why a row has its label, and what joins two rows."""
+"""Sentences that explain why a row has its label, and what connects two rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -37,7 +37,7 @@ def role_of(run: Run, row: int) -> str:
 def find_neighbourhood(
     dataset: Dataset, run: Run, algorithm: Algorithm, row: int
 ) -> Neighbourhood | None:
-    """What lies within eps of a row. None for an excluded row, or an algorithm with no eps."""
+    """Return the points within eps of a row, or None if the row is excluded or there is no eps."""
     labels, core, parameters = run.result.labels, run.result.core, run.settings.parameters
     radius = algorithm.radius_in(parameters)
     if radius is None or labels[row] == EXCLUDED:
@@ -67,7 +67,7 @@ def explain_row(
     dataset: Dataset,
     unit: str | None = None,
 ) -> list[str]:
-    """Sentences on the row's role, its neighbourhood, the algorithm's own rule and its extras."""
+    """Return sentences on a row's role, its neighbours, the algorithm's rule and extra outputs."""
     role, called = role_of(run, row), capitalised(name(row))
     if role == "excluded":
         reason = next(why for why, rows in run.exclusions.items() if row in rows)
@@ -100,7 +100,7 @@ def explain_row(
 
 
 def compare_rows(run: Run, rows: tuple[int, ...], name: Namer) -> str:
-    """A sentence on whether two rows are in one cluster."""
+    """Return a sentence that says whether two rows are in the same cluster."""
     (first, second), both = (
         run.result.labels[list(rows)],
         capitalised(" and ".join(map(name, rows))),
@@ -118,7 +118,7 @@ def explain_chain(
     name: Namer,
     unit: str = "",
 ) -> list[str]:
-    """Sentences on the landscape's chain between two rows."""
+    """Return sentences on the chain of points that links two rows, and the eps at which it breaks."""
     if chain is None:
         return [f"No eps puts {' and '.join(map(name, rows))} in one cluster."]
     said = [compare_rows(run, rows, name)]
@@ -143,7 +143,7 @@ def _subject(dataset: Dataset, row: int) -> Subject:
 
 
 def _explain_any(question: Question) -> Iterator[str]:
-    """What can be said for an algorithm that has no `explain` of its own."""
+    """Yield a general explanation, for an algorithm that has no `explain` of its own."""
     if near := question.neighbourhood:
         if near.rivals:
             yield "This algorithm's own rule decides between them."

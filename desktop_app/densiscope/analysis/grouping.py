@@ -1,4 +1,4 @@
-"""Statistics of each cluster at once, at a cost that does not depend on how many there are."""
+"""Statistics for all clusters at once, at a cost that does not depend on their number."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,14 +13,17 @@ _ROWS_AT_A_TIME = 1 << 17
 
 
 class Tally(NamedTuple):
-    """An entry for each category that occurs in each group, in order of group and category."""
+    """The count or weight of each category that occurs in each group, by group and then category."""
 
     groups: Ints
     codes: Ints
     amounts: Floats
 
     def best(self, merits: Array, group_count: int) -> Ints:
-        """Each group's entry of the highest merit, the first on a tie, or `NONE`."""
+        """Return the index of each group's entry with the highest merit, or `NONE` if it has none.
+
+        The first entry wins a tie.
+        """
         highest = np.full(group_count, -np.inf)
         np.maximum.at(highest, self.groups, merits)
         winners = np.flatnonzero(merits == highest[self.groups])[::-1]
@@ -31,7 +34,7 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Some rows, listed group by group. The methods take values in the order of `rows`."""
+    """Row numbers sorted by group. The methods take their values in the order of `rows`."""
 
     rows: Ints
     sizes: Ints
@@ -39,7 +42,9 @@ class Groups:
 
     @classmethod
     def of(cls, result: Result, weights: Floats | None) -> "Groups":
-        """The clusters in order, and then the noise. `weights` has one entry a row."""
+        """Group a result's rows: the clusters in order, then the noise. `weights` is indexed by
+        row.
+        """
         count = result.cluster_count
         keys = np.append(np.arange(count), [count + 1, count])[result.labels] << 32
         keys |= np.arange(len(keys))
@@ -62,7 +67,7 @@ class Groups:
 
     @cached_property
     def amounts(self) -> Floats:
-        """Each group's weight, or its rows if there are no weights."""
+        """Each group's total weight, or its number of rows if there are no weights."""
         return (
             self.sizes.astype(float)
             if self.weights is None
@@ -74,6 +79,7 @@ class Groups:
         return np.repeat(by_group, self.sizes)
 
     def reduce(self, operation: np.ufunc, values: Array, empty: float = np.nan) -> Floats:
+        """Reduce each group's values with a ufunc. A group with no rows gets `empty`."""
         found, filled = np.full(len(self), empty, np.float64), self.sizes > 0
         found[filled] = operation.reduceat(values, self.starts[filled], dtype=np.float64)
         return found
@@ -82,10 +88,11 @@ class Groups:
         return self.reduce(np.add, flags, 0).astype(np.int64)
 
     def bounds(self, values: Floats) -> tuple[Floats, Floats]:
-        """The lowest and the highest. Here and below, NaN is a gap, and is left out."""
+        """Return each group's minimum and maximum, ignoring NaN."""
         return self.reduce(np.fmin, values), self.reduce(np.fmax, values)
 
     def means(self, values: Floats) -> Floats:
+        """Return each group's weighted mean, ignoring NaN."""
         amounts, is_gap = self.amounts, np.isnan(values)
         if is_gap.any():
             known = ~is_gap if self.weights is None else ~is_gap * self.weights
@@ -94,9 +101,10 @@ class Groups:
         return sums / np.where(amounts > 0, amounts, np.nan)
 
     def quantiles(self, values: Floats, levels: Floats, *, midway: bool = True) -> Floats:
-        """A line for each group. A level between two values gets their mean, if `midway`.
+        """Return the weighted quantiles at `levels`, a row for each group, ignoring NaN.
 
-        Values lose as many of their last bits as it takes to number the groups.
+        With `midway`, a level that falls between two values gets their mean. The values lose as
+        many low bits as it takes to number the groups, because both are packed into one sort key.
         """
         is_gap = np.isnan(values)
         if is_gap.any():
@@ -126,7 +134,7 @@ class Groups:
         return np.where(self.amounts[:, None] > 0, low / 2 + high / 2 if midway else low, np.nan)
 
     def _keys(self, values: Floats, spare: int) -> Array:
-        """Integers that sort by group and then by value, far quicker than pairs would."""
+        """Pack group and value into one integer sort key, which sorts far quicker than pairs do."""
         keys = (values.view(np.int64) >> 63).view(np.uint64)
         keys |= _SIGN
         keys ^= values.view(np.uint64)
@@ -136,7 +144,7 @@ class Groups:
         return keys
 
     def tally(self, codes: Ints, kinds: int) -> Tally:
-        """Add up the rows, or their weight, by group and code. The code `kinds` is a gap."""
+        """Add up the rows, or their weights, by group and code. A code equal to `kinds` is missing."""
         keys = self.spread(np.arange(len(self)) * (kinds + 1)) + codes
         if len(self) * (kinds + 1) <= 2 * len(keys):
             amounts = np.bincount(keys, self.weights)
@@ -152,6 +160,7 @@ class Groups:
 
 
 def _values_in(keys: Array, spare: int) -> Floats:
+    """Unpack the values from the sort keys that `Groups._keys` made."""
     bits = keys << np.uint64(spare)
     return np.where(bits & _SIGN, bits ^ _SIGN, -bits).view(np.float64)
 
@@ -166,5 +175,5 @@ def cluster_sizes(result: Result) -> Ints:
 
 
 def largest_first(sizes: Ints) -> Ints:
-    """The clusters by size, and by number on a tie."""
+    """Return the cluster numbers from largest cluster to smallest, the lower number first on a tie."""
     return np.argsort(-sizes, kind="stable")

@@ -1,4 +1,4 @@
-"""Two traces of the same rows on one clock, and the first decision on which they differ."""
+"""Playing two traces of the same rows side by side, and finding where they first differ."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -62,7 +62,7 @@ class InStep:
         return int(self._positions[-1])
 
     def steps_at(self, position: int) -> tuple[int, int]:
-        """How many of its own steps each trace has made at a position, from 0 to `len`."""
+        """Return how many steps each trace has made at a shared position, from 0 to `len`."""
         if not 0 <= position <= len(self):
             raise InputError(f"position must be from 0 to {len(self)}, not {position}.")
         after = max(1, int(np.searchsorted(self._positions, position)))
@@ -74,7 +74,7 @@ class InStep:
         return first, second
 
     def position_of(self, step: int, side: int = 0) -> int:
-        """The first position at which one trace has made that many steps."""
+        """Return the first shared position at which trace `side` has made `step` steps."""
         return int(self.positions_of(np.array([step]), side)[0])
 
     def positions_of(self, steps: Ints, side: int = 0) -> Ints:
@@ -85,7 +85,11 @@ class InStep:
         return found
 
     def counterparts(self) -> Ints:
-        """For each cluster of the second result, the one of the first that begins as it does."""
+        """Return, for each cluster of the second result, the matching cluster of the first, or
+        `NONE`.
+
+        Two clusters match if they begin with the same row.
+        """
         ours, theirs = (each.run.result.labels[self._order] for each in self.traces)
         both = (ours >= 0) & (theirs >= 0)
         ours, theirs = ours[both], theirs[both]
@@ -95,7 +99,9 @@ class InStep:
         return matched
 
     def verdict(self, name: Callable[[int], str] = "row {}".format) -> str:
-        """What differs first, or that nothing does, in words. `name` says what to call a row."""
+        """Return a sentence on the first difference, or that there is none. `name` gives a row's
+        title.
+        """
         found = self.difference
         if not found:
             return "They never differ: the clusters, the core points and the noise are the same."
@@ -118,7 +124,7 @@ class InStep:
         return f"{opening}: {one} {does}, and {other} {does_not}."
 
     def _grouped_alike(self, order: Ints) -> tuple[Ints, int | None]:
-        """The first rows of an order that the two group alike, and the row after them."""
+        """Return the longest prefix of `order` that both results group alike, and the next row."""
         ours, theirs = (_openers(each.run.result.labels[order]) for each in self.traces)
         if not (differs := ours != theirs).any():
             return order, None
@@ -133,7 +139,8 @@ class InStep:
         if NOISE in (ours[row], theirs[row]):
             return Difference("noise", row, None, steps)
         witnesses = earlier[(ours[earlier] == ours[row]) != (theirs[earlier] == theirs[row])]
-        # The best is one that a sentence names: the core point through which the row was reached.
+        # Prefer a row that the step's sentence names: the core point through which `row` was
+        # reached.
         named = *first.named_rows(steps[0]).values(), *second.named_rows(steps[1]).values()
         other = next((each for each in named if each in witnesses), int(witnesses[0]))
         return Difference("cluster", row, other, steps)
@@ -148,7 +155,7 @@ class InStep:
         return Difference("role", row, None, (int(first[row]), int(second[row])))
 
     def _find_meetings(self) -> Ints:
-        """The steps at which the two meet, from start to end: a line of counts for each trace."""
+        """Return the step counts at which the traces are synchronised, as one array row per trace."""
         shared = np.hstack(
             [np.array([each.first_times(kind) for each in self.traces]) for kind in _SHARED_ACTIONS]
         )
@@ -163,7 +170,7 @@ class InStep:
 
 
 def _openers(labels: Ints) -> Ints:
-    """For each entry, where its cluster first occurs, or `NONE` for noise."""
+    """Return, for each label, the index at which its cluster first occurs, or `NONE` for noise."""
     firsts = np.full(labels.max(initial=NOISE) + 2, NONE)
     firsts.put(labels[::-1], np.arange(len(labels))[::-1])  # The last one wins.
     firsts[NOISE] = NONE
@@ -177,7 +184,7 @@ def _judged(trace: Trace) -> Ints:
 
 
 def _longest_rise(values: Ints) -> Ints:
-    """The places of a longest increasing subsequence."""
+    """Return the indices of a longest increasing subsequence."""
     least_ends: list[int] = []
     levels = np.empty(len(values), np.int32)
     for start in range(0, len(values), _AT_ONCE):

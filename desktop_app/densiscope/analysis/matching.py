@@ -18,16 +18,18 @@ def some_members(result: Result) -> Ints:
 
 
 def predecessors(new: Result, old: Result, members: Ints) -> Ints:
-    """For each new cluster, the old one that it continues, or `NONE`. No two get the same.
+    """Return, for each new cluster, the old cluster that it continues, or `NONE`.
 
-    Overlaps are counted on evenly spaced rows and on `members`, so that no cluster is missed.
+    No old cluster is matched twice. Overlaps are counted on evenly spaced rows and on `members`,
+    which holds one row of each new cluster, so that no cluster is missed.
     """
     rows = np.append(np.arange(0, len(new.labels), 1 + len(new.labels) // _SAMPLE_ROWS), members)
     now, before = new.labels[rows].astype(np.int64), old.labels[rows]
     both = (now >= 0) & (before >= 0)
     pairs, overlaps = np.unique(now[both] << 32 | before[both], return_counts=True)
     pairs = pairs[np.argsort(-overlaps, kind="stable")]
-    for side in (32, 0):  # Each new cluster picks an old one, and then each old one a new one.
+    # Each new cluster keeps its largest overlap, and then each old cluster does.
+    for side in (32, 0):
         pairs = pairs[np.sort(np.unique(pairs >> side & 0xFFFFFFFF, return_index=True)[1])]
     matched = np.full(len(members), NONE, np.int32)
     matched[pairs >> 32] = pairs & 0xFFFFFFFF

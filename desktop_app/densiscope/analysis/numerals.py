@@ -19,9 +19,10 @@ _BELOW_EXPONENTS, _MOST_DECIMALS = 1e15, 7
 
 
 def numerals(values: Floats, spread: float = np.inf, digits: int = 3) -> pl.Series:
-    """Each value to `digits` digits of itself or of `spread`, whichever is finer.
+    """Return the values as text, rounded to `digits` significant digits.
 
-    So a year or a coordinate keeps the digits in which its column varies.
+    Where `spread` is smaller than a value, the digits are counted from `spread` instead, so that a
+    year or a coordinate keeps the digits in which its column varies.
     """
     with np.errstate(all="ignore"):
         size = np.floor(np.log10(np.abs(values)))
@@ -38,7 +39,7 @@ def _numeral(value: float) -> str:
 
 
 def dates(seconds: Floats, spread: float) -> pl.Series:
-    """Dates, with their times if the column's `spread` is short."""
+    """Return timestamps as dates in text, with the time of day if `spread` is under ten days."""
     clock = " %T" if spread < 3600 else " %R" if spread < 10 * DAY else ""
     return as_dates(seconds).dt.to_string(f"%F{clock}").fill_null("")
 
@@ -59,7 +60,7 @@ def directions(north: Floats, east: Floats) -> pl.Series:
 
 
 def shortened(words: pl.Series) -> pl.Series:
-    """Texts on one line each, cut where they would swamp a sentence."""
+    """Return the texts with white space collapsed, and cut to `_LONGEST_WORDS` characters."""
     words = words.str.replace_all(r"\s+", " ")
     is_short = words.str.len_chars() <= _LONGEST_WORDS
     return words.zip_with(is_short, words.str.head(_LONGEST_WORDS - 1) + "…")
@@ -72,14 +73,14 @@ def joined(*parts: pl.Series | str, separator: str = "") -> pl.Series:
 
 
 def writer_for(column: pl.Series) -> Callable[[Any], str]:
-    """How to write the cells of a computed column, with the same decimals in each.
+    """Return a function that formats the cells of a computed column, all with the same decimals.
 
-    They are enough for three digits of its usual size and of the differences within it. A column
-    whose name ends in "share" is in percent.
+    There are enough decimals to show three digits of the column's usual size and of the differences
+    within it. A column whose name ends in "share" is written in percent.
     """
     if column.dtype == pl.Datetime:
-        is_exact = (column.dt.second() != 0).any()
-        return _or_blank(lambda when: datetime.isoformat(when, " ", "seconds")[: 16 + 3 * is_exact])
+        width = 19 if (column.dt.second() != 0).any() else 16  # With or without the seconds.
+        return _or_blank(lambda when: datetime.isoformat(when, " ", "seconds")[:width])
     if column.dtype.is_integer():
         return _or_blank(str if column.name == "cluster" else "{:,}".format)
     if not column.dtype.is_float():
@@ -93,7 +94,8 @@ def writer_for(column: pl.Series) -> Callable[[Any], str]:
         return _or_blank(readable)
     scale = float(np.quantile(sizes, 0.25))
     spread = float(np.ptp(values))
-    if column.name.endswith(" centre"):  # A few far places must not cost the others their digits.
+    # Use the quartiles, so that a few distant centres do not cost the others their digits.
+    if column.name.endswith(" centre"):
         spread = float(np.ptp(np.quantile(values, [0.25, 0.75]))) / 2 or spread
     if spread > scale * 1e-9:
         scale = min(scale, spread)
@@ -104,7 +106,7 @@ def writer_for(column: pl.Series) -> Callable[[Any], str]:
     if is_tiny or decimals > _MOST_DECIMALS or sizes.max() >= _BELOW_EXPONENTS:
         return _or_blank(lambda value: readable(value, 3))
     decimals = next((n for n in range(decimals) if (values.round(n) == values).all()), decimals)
-    comma = "," * bool(sizes.max() >= 10_000)
+    comma = "," if sizes.max() >= 10_000 else ""
 
     def write(value: float) -> str:
         is_lost = 0 < abs(value) < 0.5 * 10.0**-decimals

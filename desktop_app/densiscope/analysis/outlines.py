@@ -13,7 +13,7 @@ _MOST_CONVEX = 24  # Fewer points than this cannot show a hollow.
 _MOST_UNTHINNED, _MOST_ON_THE_RIM, _MOST_CELLS = 120, 400, 48
 _NEAR_CORNERS = np.array([(0.1, 0.1), (0.1, 0.9), (0.9, 0.1), (0.9, 0.9)])
 _LEAST_DEGREES = 5e-5  # About 5 m.
-_FLAT = 1e-10  # Of the bounding box. A smaller area is rounding error.
+_FLAT = 1e-10  # An area below this share of the bounding box is rounding error.
 _LARGEST = 1e50  # Triangulating takes the fourth power of a coordinate, which must not overflow.
 
 
@@ -91,10 +91,10 @@ def _is_flat(hulls: Array) -> Flags:
 
 
 def outlines_in_plane(x: Floats, y: Floats, labels: Ints, least: float | None = None) -> Array:
-    """A polygon for each cluster. One that has no area is widened by `least` on all sides.
+    """Return a polygon for each cluster. A cluster with no area is widened by `least` on all sides.
 
-    By default that is a thousandth of the width of a typical part of the data. With a `least` of
-    0, such a cluster stays a point or a line.
+    By default `least` is a thousandth of the range of the middle 80% of the points. If it is 0,
+    such a cluster stays a point or a line.
     """
     import shapely
 
@@ -125,7 +125,8 @@ def _uncut_outlines(longitudes: Floats, latitudes: Floats, labels: Ints, least: 
     rows = np.flatnonzero((labels >= 0) & np.isfinite(longitudes + latitudes))
     x, y, labels = longitudes[rows], latitudes[rows], labels[rows]
     sizes = np.bincount(labels, minlength=count)
-    # Each cluster is laid flat about its own middle, where a degree across is shorter than one up.
+    # Project each cluster about its own centre, as a degree of longitude is shorter than a degree
+    # of latitude.
     turns = np.radians(x, dtype=np.float32)
     middles = np.degrees(
         np.arctan2(*(np.bincount(labels, f(turns), count) for f in (np.sin, np.cos)))
@@ -188,7 +189,10 @@ def _shifted(geometry: Any, across: float) -> Any:
 
 
 def _grouped(x: Floats, y: Floats, labels: Ints) -> tuple[Floats, Floats, Ints]:
-    """The placed points cluster by cluster, and where each cluster starts, with the end last."""
+    """Return x and y sorted by cluster, and the offset of each cluster followed by the total.
+
+    Noise and rows with no position are left out.
+    """
     count = int(labels.max(initial=-1)) + 1
     rows = np.flatnonzero((labels >= 0) & np.isfinite(x) & np.isfinite(y))
     ours = labels[rows].astype(np.min_scalar_type(count))  # NumPy sorts short numbers by radix.
@@ -205,7 +209,7 @@ def _outline_some(
     sizes, ours = np.diff(starts[first : last + 1]), hulls[first:last]
     if not (placed := sizes > 0).any():
         return
-    # A line is one object where points would be many. Its first corner is doubled, to have two.
+    # One LineString is cheaper than many Points. It needs two vertices, so the first is doubled.
     copies = np.ones(sizes.sum(), np.intp)
     copies[starts[first:last][placed] - starts[first]] = 2
     corners = points[starts[first] : starts[last]].repeat(copies, axis=0)
@@ -222,6 +226,7 @@ def _outline_some(
 
 
 def _concave_hull(points: Floats, convex: Any) -> Any:
+    """Return a concave hull that holds all the points, or `convex` if they show no hollow."""
     import shapely
 
     west, south, east, north = shapely.bounds(convex)
@@ -229,7 +234,7 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
     if not _has_hollow(x, y, extent, convex):
         return convex
     kept = _thinned(x, y, extent) if len(x) > _MOST_UNTHINNED else np.ones(len(x), bool)
-    # Copies of a point do not make a cluster any denser, so an edge is judged by its places.
+    # Duplicate points do not make a cluster denser, so the edge limit counts distinct positions.
     places = np.unique(np.vstack([points[kept], shapely.get_coordinates(convex)]).view(complex))
     longest_wanted = extent * max(0.1, 3.5 / np.sqrt(len(places)))
     sites = shapely.linestrings(places.real, places.imag)
@@ -257,7 +262,7 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
 
 
 def _doubtful(points: Floats, hull: Any) -> Flags:
-    """Flag the points that may be outside: all but those in a grid's cells that are inside."""
+    """Flag the points that may lie outside the hull: all but those in grid cells wholly inside it."""
     import shapely
 
     side, (west, south, east, north) = int(np.sqrt(len(points)) / 3), shapely.bounds(hull)
@@ -272,7 +277,7 @@ def _doubtful(points: Floats, hull: Any) -> Flags:
     ours, witnesses = cells(points), np.full((side + 3) ** 2, -1)
     witnesses[ours] = np.arange(len(points))
     witnesses[rim[:, None] + np.add.outer([-side - 3, 0, side + 3], [-1, 0, 1]).ravel()] = -1
-    # The rim passes through no other cell, so one point speaks for all that are in it.
+    # The boundary crosses none of the remaining cells, so testing one point settles a whole cell.
     is_inside = witnesses >= 0
     shapely.prepare(hull)
     is_inside[is_inside] = shapely.intersects_xy(hull, *points[witnesses[is_inside]].T)

@@ -17,7 +17,8 @@ from densiscope.analysis.variables import Category, Measure, as_dates, category_
 from densiscope.api import NONE, Array, Flags, Floats, Ints, Role, in_parallel
 
 LEVELS = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
-_SHARE_OF_ROWS = np.array([0.175, 0.2, 0.25, 0.2, 0.175])  # That each level stands for.
+# The share of rows that each level stands for.
+_SHARE_OF_ROWS = np.array([0.175, 0.2, 0.25, 0.2, 0.175])
 _GRID = np.linspace(0, 1, 401)
 _LEAST_SHIFT, _LEAST_NARROWING, _LEAST_EXCESS = 0.3, 0.4, 0.3
 _LEAST_SHARE, _LEAST_KNOWN, _LEAST_REST = 0.1, 0.3, 0.2
@@ -28,10 +29,12 @@ _NOTHING = "Nothing sets it apart from the other rows"
 
 @dataclass(frozen=True, eq=False)
 class MeasureProfile:
-    """`quantiles` has each line's values at `LEVELS`, and `ranks` the share of rows below those.
+    """How a column of numbers or dates is distributed in each line.
 
-    `strengths` run from 0 to 1, and are 0 where the difference is slight or could be chance.
-    `sides` are 1 where the line is high, -1 where it is low, and 0 where it keeps to the middle.
+    `quantiles` has each line's values at `LEVELS`, and `ranks` the share of all rows below each
+    quantile. `strengths` run from 0 to 1, and are 0 where the difference is slight or could be
+    chance. `sides` are 1 where the line is high, -1 where it is low, and 0 where it keeps to the
+    middle.
     """
 
     name: str
@@ -76,9 +79,10 @@ class MeasureProfile:
 
 @dataclass(frozen=True, eq=False)
 class CategoryProfile:
-    """For each line, the category that sets it apart or else its commonest, or null.
+    """The category that sets each line apart, or else its commonest category, or null.
 
-    `shares` are of the line's rows that have a category, and `overall` of all such rows.
+    `shares` has that category's share of the line's rows, and `overall` its share of all rows. Both
+    leave out rows whose category is missing.
     """
 
     name: str
@@ -98,7 +102,7 @@ class CategoryProfile:
 
 
 class TermProfile(CategoryProfile):
-    """For each line, a column of a sparse matrix, such as a word, and the share that have it."""
+    """A telling column of a sparse matrix, such as a word, for each line, and its share of rows."""
 
     def phrases(self, lines: Ints) -> pl.Series:
         share, overall = percentages(self.shares[lines]), percentages(self.overall[lines])
@@ -107,7 +111,7 @@ class TermProfile(CategoryProfile):
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """`columns` has the most telling first, and `sentences` one for each line."""
+    """The profile of each column, the most telling first, and a sentence for each line."""
 
     columns: list[MeasureProfile | CategoryProfile]
     sentences: pl.Series
@@ -121,7 +125,8 @@ def find_profiles(clustered: Clustered) -> Profiles:
     def profile(first: int, last: int) -> None:
         for at in range(first, last):
             variable = clustered.variable(names[at])
-            # A column that was clustered on differs by design. In another, it could be chance.
+            # A column that was clustered on differs by design. Any other column may differ by
+            # chance, so it is tested.
             trials = 0 if variable.name in clustered.columns else len(names)
             with np.errstate(all="ignore"):
                 if isinstance(variable, Category):
@@ -149,7 +154,7 @@ def find_profiles(clustered: Clustered) -> Profiles:
 
 
 def _beyond_chance(deviations: Floats, trials: int) -> Flags:
-    """Whether so many standard errors would seldom come up in that many tries."""
+    """Flag the z-scores that chance would seldom reach in `trials` tests. With no trials, flag all."""
     return deviations >= (np.sqrt(2 * np.log(40 * trials)) if trials else -np.inf)
 
 
@@ -158,11 +163,12 @@ def _of_measure(clustered: Clustered, measure: Measure, trials: int) -> MeasureP
     values, role = measure.values.take(groups.rows), clustered.table.columns[name].role
     midway = not (
         role in (Role.LONGITUDE, Role.RA) or name in clustered.map_axes
-    )  # Of 179 and -179 is 0.
+    )  # The midpoint of 179 and -179 degrees would be 0.
     grid = groups.pooled.quantiles(values, _GRID, midway=midway)[0]
     whole = grid[np.round(LEVELS * (len(_GRID) - 1)).astype(int)]
     quantiles = np.vstack([groups.quantiles(values, LEVELS, midway=midway), whole])
-    slack = np.abs(quantiles) * 2.0 ** (len(groups).bit_length() - 52)  # What `quantiles` loses.
+    # The precision that `Groups.quantiles` loses.
+    slack = np.abs(quantiles) * 2.0 ** (len(groups).bit_length() - 52)
     places = np.searchsorted(grid, quantiles - slack)
     past_ties = np.searchsorted(grid, grid, "right").take(places, mode="clip")
     is_tied = grid.take(places, mode="clip") <= quantiles + slack
@@ -174,7 +180,7 @@ def _of_measure(clustered: Clustered, measure: Measure, trials: int) -> MeasureP
     known, sizes = np.append(known, known.sum()), np.append(groups.sizes, len(values))
     rest = 1 - known / known[-1]
     lead = (ranks - ranks[-1]) @ _SHARE_OF_ROWS
-    # Much as Cliff's delta against the other rows: 1 if all of its rows are above all of those.
+    # Close to Cliff's delta: 1 if all of the line's rows are above all the other rows.
     shift = np.minimum(2 * np.abs(lead) / np.maximum(rest, _LEAST_REST), 1)
     is_shifted = (shift >= _LEAST_SHIFT) & (lead * (ranks[:, 2] - ranks[-1, 2]) > 0)
     is_shifted &= _beyond_chance(np.abs(lead) * np.sqrt(10 * known / rest), trials)
@@ -255,7 +261,7 @@ def _of_terms(clustered: Clustered) -> list[MeasureProfile | CategoryProfile]:
 
 
 def _sentences(clustered: Clustered, columns: list[MeasureProfile | CategoryProfile]) -> pl.Series:
-    """Each line's strongest traits, after its spelling or before its place."""
+    """Return a sentence for each line: its spelling or medoid, strongest traits, then its place."""
     sizes = np.append(clustered.groups.sizes, 0)
     count, blank = len(sizes), pl.Series([None], dtype=pl.String)
     told = [each for each in columns if each.name not in clustered.place_axes]
@@ -307,12 +313,12 @@ def _places(clustered: Clustered) -> pl.Series:
         is_one_point[:-1] &= low == high
         if clustered.map_axes:
             centres = (centres + 180) % 360 - 180
-            sides = pl.Series([["°N", "°S"], ["°E", "°W"]][at]).gather((centres < 0) * 1)
+            sides = pl.Series([["°N", "°S"], ["°E", "°W"]][at]).gather(np.where(centres < 0, 1, 0))
             texts.append(joined(pl.Series(np.abs(centres)).round(4).cast(str), sides))
         else:
             # Ten times a small cluster's extent, so that each centre stays inside its cluster.
             extents = (high - low)[high > low]
             spread = 10 * float(np.quantile(extents, 0.05)) if len(extents) else np.inf
             texts.append(joined(f"{name} ", numerals(centres, spread)))
-    opening = pl.Series(["around ", "all at one point, "]).gather(is_one_point * 1)
+    opening = pl.Series(["around ", "all at one point, "]).gather(np.where(is_one_point, 1, 0))
     return joined(opening, joined(*texts, separator=" " if clustered.map_axes else ", "))

@@ -1,4 +1,4 @@
-"""A run's pseudocode: the algorithm's own, and then the lines for a least size."""
+"""The pseudocode shown for a run: the algorithm's lines, then those that drop small clusters."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,13 +23,16 @@ DROP, NONE_DROPPED, ALL_DROPPED, RENUMBER = range(len(CLOSING))
 
 @dataclass(frozen=True)
 class Listing:
-    """The `code` to show. `places` has, for each `Line`, the entry of it to light, or `NONE`."""
+    """The lines of `code` to show, and for each `Line` the index of the code to highlight, or
+    `NONE`.
+    """
 
     code: tuple[str, ...]
     places: tuple[int, ...]
 
 
 def listing_of(lines: tuple[Line, ...], parameters: Mapping[str, Value]) -> Listing:
+    """Return the pseudocode without the lines that do not apply under these parameters."""
     code: list[str] = []
     places: list[int] = []
     for line in lines:

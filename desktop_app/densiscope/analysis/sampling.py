@@ -18,7 +18,7 @@ class District(NamedTuple):
 
     neighbours: Index
     weights: Floats | None
-    drawn: Ints  # The sample's points in that index.
+    drawn: Ints  # The numbers of the sample's points in `neighbours`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +28,9 @@ class Sample:
     index: Index
     weights: Floats | None
     points: Ints  # The same points in the dataset's index.
-    share: float  # Its density over the data's.
+    share: float  # The sample's density divided by the density of the data.
     is_text: bool = False
-    groups: Ints | None = None  # Numbered from 0, with none left out.
+    groups: Ints | None = None  # Each point's group, numbered from 0 without gaps.
     district: District | None = None
 
 
@@ -63,7 +63,7 @@ def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
 
 
 def take_district(dataset: Dataset, sample: Sample, share: float) -> Sample:
-    """Return a sample as large as `sample`, from only that share of the data around a centre."""
+    """Return a sample as large as `sample`, drawn from the `share` of the data nearest a centre."""
     index, centre = dataset.index, seeded_points(dataset.index, 1)
     radius = float(np.quantile(index.distances(centre, sample.points), share, method="lower"))
     marks = np.full(len(index), NONE, np.int32)
@@ -77,6 +77,7 @@ def take_district(dataset: Dataset, sample: Sample, share: float) -> Sample:
 
 
 def _indexed(dataset: Dataset, points: Ints) -> Sample:
+    """Return these points of the dataset as a sample with its own neighbour index."""
     if len(points) == len(dataset):
         index, points = dataset.index, np.arange(len(dataset))
     else:
@@ -132,7 +133,7 @@ def affordable_queries(dataset: Dataset, min_samples: int) -> int:
 
 
 def sample_size(dataset: Dataset) -> int:
-    """How many points a search over many settings can afford."""
+    """Return how many points to sample for a search over many settings."""
     return 12_000 if is_quick(dataset) else affordable_side(dataset)
 
 
@@ -142,7 +143,7 @@ def thinned_size(dataset: Dataset, min_samples: int) -> int:
 
 
 def probe_points(dataset: Dataset, index: Index, min_samples: int) -> Ints:
-    """Enough points of `index` to show how the dataset's k-distances are spread."""
+    """Return enough points of `index` to estimate the distribution of the dataset's k-distances."""
     affordable = affordable_queries(dataset, min_samples) // 5
     return seeded_points(index, int(np.clip(affordable, 50, 3000)))
 
@@ -153,7 +154,10 @@ def some_distances(dataset: Dataset) -> Floats:
 
 
 def has_whole_distances(dataset: Dataset) -> bool:
-    """Whether distances are counts. In a graph, a few points may have none between them."""
+    """Whether all distances are whole numbers, judged on a sample.
+
+    For a graph all links are checked, because the sampled points may have no link between them.
+    """
     distances = some_distances(dataset)
     if isinstance(dataset.index, GraphIndex):
         distances = dataset.points.values.links[2]

@@ -1,4 +1,4 @@
-"""Numbers that judge a result, each with a note on how it was taken."""
+"""Quality scores of a result (silhouette, DBCV, ARI, NMI) and its confusion matrix."""
 
 from __future__ import annotations
 
@@ -41,9 +41,9 @@ def score(dataset: Dataset, run: Run, classes: pl.Series | None = None) -> list[
 
 
 def confusion(run: Run, classes: pl.Series) -> pl.DataFrame:
-    """Counts of rows: a line for each class, and a column for each cluster and for noise.
+    """Return the confusion matrix: a row for each class, a column for each cluster and for noise.
 
-    Beyond a size that can be read, the smallest classes and clusters are pooled as "others".
+    If it would be too large to read, the smallest classes and clusters are pooled as "others".
     """
     import polars as pl
 
@@ -62,7 +62,8 @@ def confusion(run: Run, classes: pl.Series) -> pl.DataFrame:
         np.add.at(counts, (line.to_numpy(), column.to_numpy()), cells["len"].to_numpy())
     table = pl.DataFrame(counts, [*titles.values(), "others"], orient="row")
     table.insert_column(0, pl.Series("class", [*map(str, names), "others"]))
-    return table[: len(names) + bool(counts[-1].any()), : len(titles) + 1 + counts[:, -1].any()]
+    table = table if counts[:, -1].any() else table[:, :-1]
+    return table if counts[-1].any() else table[:-1]
 
 
 def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
@@ -79,7 +80,8 @@ def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
         checkpoint(first / len(points))
         distances[first : first + 64] = dataset.index.distances(points[first : first + 64], points)
 
-    # Rows of different groups or times are infinitely far apart, which no ratio can take.
+    # Rows of different groups or times are infinitely far apart. Cap that, as the scores divide
+    # distances.
     farthest = distances.max(where=np.isfinite(distances), initial=0)
     np.minimum(distances, 2 * farthest or 1, out=distances)
 
@@ -98,7 +100,7 @@ def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
 
 
 def _sample_rows(dataset: Dataset, labels: Ints, sizes: Ints) -> tuple[Ints, str]:
-    """Clustered rows, cluster by cluster, and a note on how they were chosen."""
+    """Return a sample of the clustered rows, sorted by cluster, and a note on how it was drawn."""
     most, rows = affordable_side(dataset), np.flatnonzero(labels > NOISE)
     if len(rows) <= most:
         return rows[np.argsort(labels[rows], kind="stable")], "Not sampled."

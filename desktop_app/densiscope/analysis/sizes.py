@@ -39,7 +39,7 @@ def size_columns(clustered: Clustered, outlined: Position | None = None) -> list
 
 
 def _sizes(clustered: Clustered, outlined: Position | None) -> Iterator[Size]:
-    """The sizes that apply. The last is the one that density is measured in."""
+    """Yield the area, volume or length columns that apply. Density is computed from the last."""
     table, position = clustered.table, clustered.table.position
     numbers = [name for name in clustered.measured if table.columns[name].kind is Kind.NUMBER]
     axes = list(clustered.place_axes or numbers)
@@ -61,7 +61,8 @@ def _sizes(clustered: Clustered, outlined: Position | None) -> Iterator[Size]:
         yield _area_in(clustered, varying if len(varying) == 2 else axes[:2])
     if len(varying) == 3:
         volumes = hull_volumes(clustered.groups, [clustered.values(name) for name in varying])
-        if volumes[:-2].any() or not clustered.place_axes:  # Else all lie in tilted planes.
+        # With no volume, every cluster lies in a tilted plane.
+        if volumes[:-2].any() or not clustered.place_axes:
             yield Size("volume", _unit(clustered, varying, "³"), volumes)
     elif len(varying) == 1 and len(axes) in (2, 3):
         low, high = clustered.groups.bounds(clustered.values(varying[0]))
@@ -70,7 +71,7 @@ def _sizes(clustered: Clustered, outlined: Position | None) -> Iterator[Size]:
 
 
 def _varying(clustered: Clustered, axes: list[str]) -> list[str]:
-    """The axes along which some cluster has an extent, or the first four of those."""
+    """Return the axes along which some cluster has an extent, stopping after four."""
     found = list[str]()
     for name in axes:
         low, high = clustered.groups.bounds(clustered.values(name))
@@ -82,7 +83,7 @@ def _varying(clustered: Clustered, axes: list[str]) -> list[str]:
 
 
 def _area_at(clustered: Clustered, position: Position) -> Size:
-    """The areas of the outlines that a map export has."""
+    """Return the areas of the clusters' outlines at `position`, the same as a map export draws."""
     x, y = (axis.take(clustered.groups.rows) for axis in outlined_axes(clustered.table, position))
     if position.is_geographic or is_geocentric(position):
         areas = [areas_on_globe(x, y, labels) for labels in _labellings(clustered)]
@@ -110,12 +111,13 @@ def _area_in(clustered: Clustered, axes: list[str]) -> Size:
 
 
 def _labellings(clustered: Clustered) -> tuple[Ints, Ints]:
-    """In the order of `groups.rows`: each row's cluster, and then all rows as one cluster."""
+    """Return two labellings of `groups.rows`: by cluster, and with all rows as one cluster."""
     labels = clustered.groups.spread(np.append(np.arange(len(clustered.groups) - 1), NOISE))
     return labels, np.zeros_like(labels)
 
 
 def _lines(clustered: Clustered, by_cluster: Floats, overall: Floats) -> Floats:
+    """Return a column of the table: the clusters' values, 0 for noise, then the overall value."""
     lines = np.zeros(len(clustered.groups) + 1)
     lines[: len(by_cluster)], lines[-1] = by_cluster, overall.sum()
     return lines

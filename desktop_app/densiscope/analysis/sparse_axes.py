@@ -10,14 +10,14 @@ _FEW_ROWS = 1000
 
 
 def sparse_components(rows: SparseRows, count: int) -> tuple[Floats, Floats]:
-    """The rows along their `count` widest directions, and the share of the variance on each."""
+    """Return the first `count` principal components of the rows, and each one's share of variance."""
     size = np.abs(rows.values).max(initial=0) or 1
     matrix = rows.in_use()[0] / size
     total = np.square(matrix.data).sum() - np.square(matrix.sum(axis=0)).sum() / len(rows)
     products = (matrix @ matrix.T).toarray() if len(rows) <= _FEW_ROWS else None
 
     def stretched(vectors: Floats) -> Floats:
-        """Multiply by the matrix of the centred rows' dot products."""
+        """Multiply the vectors by the Gram matrix of the centred rows."""
         vectors = vectors - vectors.mean(axis=0)
         found: Floats = matrix @ (matrix.T @ vectors) if products is None else products @ vectors
         found -= found.mean(axis=0)

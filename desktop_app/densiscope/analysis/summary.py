@@ -24,10 +24,11 @@ _Columns = Iterator[tuple[str, pl.Series]]
 def cluster_facts(
     clustered: Clustered, taken: list[str], outlined: Position | None = None
 ) -> pl.DataFrame:
-    """What is measured of the clusters in order of number, then of the noise, then of all rows.
+    """Return the cluster table: a line for each cluster by number, then for noise, then for all
+    rows.
 
-    The columns get names that are not `taken`. docs/findings.md says what each means.
-    `outlined` is the position at which outlines will stand beside the table, if any will.
+    Column names avoid the names in `taken`. docs/findings.md says what each column means. If
+    outlines will be exported with the table, `outlined` is the position that they are drawn in.
     """
     with np.errstate(all="ignore"):
         columns = list(_Summary(clustered).columns(outlined))
@@ -36,6 +37,8 @@ def cluster_facts(
 
 
 class _Summary:
+    """Computes the columns of the cluster table."""
+
     def __init__(self, clustered: Clustered) -> None:
         self._clustered, self._table, self._groups = clustered, clustered.table, clustered.groups
         self._both = self._groups, self._groups.pooled
@@ -77,9 +80,15 @@ class _Summary:
         return np.append(low, np.fmin.reduce(low)), np.append(high, np.fmax.reduce(high))
 
     def _projected(self, which: int) -> list[Floats]:
-        """Lambert's equal-area projection about each centre, which has no seam and no pole."""
-        groups, lines = self._both[which], (slice(-1), slice(-1, None))[which]
-        # Differences come first, so float32 holds them to seven digits, and its sines are quick.
+        """Return each row's metres north and east of its centre, by Lambert's equal-area
+        projection.
+
+        That projection has no seam and no trouble at the poles. `which` is 0 to use the centre of
+        the row's group, and 1 to use the centre of all rows.
+        """
+        groups = self._both[which]
+        lines = slice(-1) if which == 0 else slice(-1, None)
+        # Subtracting first lets float32, whose sines are quick, keep seven digits of the offsets.
         north, east = (
             self._values[name] - groups.spread(self._centres[name][lines])
             for name in self._clustered.map_axes
@@ -110,7 +119,10 @@ class _Summary:
                 yield f"{name} extent", _numbers(extents)
 
     def _times(self) -> _Columns:
-        """The span of the run's time column and clustered dates, or else of the first dates."""
+        """Yield the first time, last time and span of the run's time column and clustered dates.
+
+        If the run has neither, the table's first date column is used.
+        """
         clustered, columns = self._clustered, self._table.columns
         dates = [name for name in clustered.described if columns[name].kind is Kind.DATETIME]
         used = [name for name in dates if name in self._values]
@@ -129,7 +141,7 @@ class _Summary:
 
     def _span(self, name: str, *, is_by_day: bool) -> tuple[str, pl.Series]:
         """The time from first to last, in a unit that suits the usual cluster."""
-        # Not the local times, which leap when the clocks change.
+        # Measure in absolute time, because local times jump when the clocks change.
         first, last = self._bounds(numbers_of(self._table, name).to_numpy().take(self._groups.rows))
         spans, unit, seconds = last - first, "", 1.0
         if self._table.columns[name].kind in (Kind.DATETIME, Kind.DURATION):
@@ -180,7 +192,8 @@ class _Summary:
                 away = values - groups.spread(self._centres[name][:-1])
                 extents = self._extents[name][:-1]
             away = away / groups.spread(np.where(extents > 0, extents, 1))
-            remoteness += np.fmin(np.square(away, out=away), 1, out=away)  # A gap is far off.
+            # A missing value counts as far away.
+            remoteness += np.fmin(np.square(away, out=away), 1, out=away)
         is_best = remoteness <= groups.spread(groups.reduce(np.minimum, remoteness) + 1e-12)
         places = np.flatnonzero(is_best)
         first = places.take(np.searchsorted(places, groups.starts), mode="clip")
@@ -212,6 +225,6 @@ def _with_unit(title: str, unit: str) -> str:
 
 
 def _numbers(values: Floats, digits: int = 10) -> pl.Series:
-    """The last digits of a sum or a difference are rounding error."""
+    """Return the values as a column, with rounding error cut off and non-finite values as null."""
     finite = np.where(np.isfinite(values), values, np.nan)
     return pl.Series(finite, nan_to_null=True).round_sig_figs(digits)

@@ -1,4 +1,4 @@
-"""What sparse rows have in common, such as the words that tell a cluster of documents."""
+"""Describing clusters of sparse rows by their terms, such as the words typical of documents."""
 
 from typing import Any, NamedTuple
 
@@ -10,14 +10,17 @@ from densiscope.analysis.numerals import joined, shortened
 from densiscope.api import NONE, Floats, Ints, SparseRows
 
 _LEAST_LEAD = 1.2
-_BEYOND_CHANCE = 40  # A term of the noise is told if chance would give it once in so many runs.
+# A term of the noise is reported only if chance would give it less than once in this many runs.
+_BEYOND_CHANCE = 40
 
 
 class Terms(NamedTuple):
-    """Matrices with a line for each group and a column for each rank. `NONE` pads `columns`.
+    """The most distinctive terms of each group, as matrices with a row per group and a column per
+    rank.
 
-    `shares` are of the group's rows that have the term, and `overall` of all rows. `surprises`
-    are the relative entropy between the two.
+    `columns` has the terms' column numbers, padded with `NONE`. `shares` has the share of the
+    group's rows that contain the term, and `overall` the share of all rows. `surprises` has the
+    relative entropy between the two shares.
     """
 
     columns: Ints
@@ -49,7 +52,7 @@ def telling_terms(matrix: SparseRows, groups: Groups, most: int) -> Terms:
 
 
 def relative_entropy(share: Floats, usual: Floats) -> Floats:
-    """For each row of a group, the surprise in a `share` of them having what is `usual` for all."""
+    """Return the Kullback-Leibler divergence of a group's `share` from the `usual` share."""
     with np.errstate(all="ignore"):
         lacking = np.where(share < 1, (1 - share) * np.log((1 - share) / (1 - usual)), 0)
         entropy: Floats = share * np.log(share / usual) + lacking
@@ -69,7 +72,10 @@ def remoteness_from_centre(matrix: SparseRows, groups: Groups) -> Floats:
 
 
 def terms_apart(matrix: SparseRows, rows: Ints, nearest: Ints, most: int) -> pl.Series:
-    """In words, the columns in which each of some rows most exceeds its `nearest` row."""
+    """Return a phrase for each row, naming the terms that it has more of than its `nearest` row.
+
+    If there are none, the phrase names the terms that it has less of.
+    """
     gaps = matrix.csr[rows] - matrix.csr[nearest]
     parts = []
     for start, signed in (("More of ", gaps), ("Less of ", -gaps)):
@@ -88,7 +94,7 @@ def names_of(matrix: SparseRows, columns: Ints) -> pl.Series:
 
 
 def _members(groups: Groups, row_count: int) -> Any:
-    """A sparse matrix with each group's weight for each of its rows."""
+    """Return a sparse matrix of groups by rows, holding each row's weight in its group."""
     from scipy.sparse import csr_array
 
     weights = np.ones(len(groups.rows)) if groups.weights is None else groups.weights

@@ -50,14 +50,14 @@ class TraceStep:
     cluster: int
     line: int
     value: float
-    # Not a field, so steps compare, print and convert by their five values alone.
+    # Not a field, so that steps are compared, printed and converted by their five values alone.
     tell: InitVar[Callable[[], str] | None] = None
 
     def __post_init__(self, tell: Callable[[], str] | None) -> None:
         object.__setattr__(self, "tell", tell)
 
     def __reduce__(self) -> tuple[object, ...]:
-        """A copy keeps its sentence, and not the whole trace."""
+        """Pickle the finished sentence, so that a copy does not carry the whole trace."""
         values = self.action, self.row, self.cluster, self.line, self.value
         return TraceStep, (*values, partial(str, self.sentence))
 
@@ -116,7 +116,8 @@ class Trace:
             checkpoint()
             self._first[kind] = np.full(dataset.points.row_count, _NEVER, np.int32)
             np.minimum.at(self._first[kind], rows[self._times[kind]], self._times[kind])
-        # The step after a row's query gives the verdict on it. One that has no query needs none.
+        # The step after a row's query decides the row. A row that is never queried has no such
+        # step.
         queried = self._first[Action.QUERY]
         self._verdicts = np.where(queried == _NEVER, NONE, np.minimum(queried, len(self) - 2) + 1)
         self._drops = np.full(len(self.renumbering), _NEVER, np.int32)
@@ -138,7 +139,7 @@ class Trace:
         """The number of steps after which each cluster or branch begins, or is dropped."""
 
     def _branch_times(self, kind: Action, culprit: str) -> Ints:
-        """When each branch of the hierarchy has its step of one kind."""
+        """Return, for each branch of the hierarchy, the number of its first step of this kind."""
         times = np.full(len(self.hierarchy or ()), _NEVER, np.int32)
         branches = self._steps["cluster"][self._times[kind]]
         if ((branches < 0) | (branches >= len(times))).any():
@@ -147,6 +148,7 @@ class Trace:
         return times
 
     def _record(self, culprit: str) -> Array:
+        """Run the algorithm's `steps`, check them, and return them as a structured array."""
         if self.algorithm.steps is None:
             raise InputError(f"{culprit} does not describe its steps.")
         dataset = self.dataset
@@ -173,7 +175,9 @@ class Trace:
         return np.frombuffer(stored, _STEP)
 
     def _closing_steps(self) -> Array:
-        """A step for each cluster below the least size, and one that sums up."""
+        """Return a step that drops each cluster below the least size, and a final step that sums
+        up.
+        """
         labels, after = self._whole.labels, self.renumbering[:EXCLUDED]
         sizes = np.bincount(labels[labels >= 0], minlength=len(after))
         small, left = np.flatnonzero((after == NOISE) & (sizes > 0)), self.run.result.cluster_count
@@ -312,7 +316,8 @@ class Trace:
         distances = {each.name for each in self.algorithm.parameters if each.is_distance}
         distances |= {*(self.algorithm.ordering or ())[1:], *({"distance"} - self._own_words)}
         words = {
-            key: spoken(value, unit=self.unit * (key in distances)) for key, value in facts.items()
+            key: spoken(value, unit=self.unit if key in distances else "")
+            for key, value in facts.items()
         }
         words |= {key: name(row) for key, row in self.named_rows(step).items()}
         words["cluster"] = str(last.cluster)

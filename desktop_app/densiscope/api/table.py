@@ -99,7 +99,7 @@ class Table:
             shown[line].append(f"{matrix.name_of(column)}: {value:g}")
         counts = matrix.by_row(np.add, 1 * (matrix.values != 0)).tolist()
         texts = [
-            ", ".join(parts + [f"and {count - len(parts):,} more"] * (count > len(parts)))
+            ", ".join([*parts, f"and {count - len(parts):,} more"] if count > len(parts) else parts)
             for parts, count in zip(shown, counts, strict=True)
         ]
         return cls(

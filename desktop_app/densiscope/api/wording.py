@@ -13,12 +13,14 @@ def readable(value: float, digits: int = 4, *, brief: bool = False) -> str:
     With `brief`, a million or more is named if three digits say it all, as in "2.5 billion".
     """
     if not math.isfinite(value := float(value)):
-        return "not a number" if math.isnan(value) else "-" * (value < 0) + "infinity"
+        if math.isnan(value):
+            return "not a number"
+        return "-infinity" if value < 0 else "infinity"
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
     near, power = float(f"{mantissa}e{exponent}") + 0.0, int(exponent)  # The sum makes 0 of -0.
     if near and not _LEAST <= abs(near) < _MOST:
         return f"{_trimmed(mantissa)}e{power}"
-    text = _trimmed(f"{near:{',' * (abs(near) >= _GROUPED)}.{max(0, digits - 1 - power)}f}")
+    text = _trimmed(f"{near:{',' if abs(near) >= _GROUPED else ''}.{max(0, digits - 1 - power)}f}")
     for size, name in _NAMED if brief else ():
         if abs(near) >= size:
             named = readable(near / size, digits)

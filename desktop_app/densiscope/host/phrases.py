@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 def counted(count: int, noun: str) -> str:
     """Return a count with its noun, such as "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 20) -> str:

@@ -48,5 +48,5 @@ def in_columns_of(own: SparseRows, table: Table) -> tuple[SparseRows, list[str]]
     kept = columns >= 0
     cells = new.values[kept], (new.lines[kept], columns[kept])
     others = counted(int((places < 0).sum()), "column")
-    notes = [f"Left out {others} that the run did not have."] * bool((places < 0).any())
+    notes = [f"Left out {others} that the run did not have."] if (places < 0).any() else []
     return SparseRows.of(type(new.csr)(cells, (len(new), own.shape[1])), own.names), notes

@@ -114,7 +114,7 @@ def _of_table(
         times_of(new, time, time_origin(model, time)) if time else None,
     )
     columns = own_names_of(with_conventions(table, model), model, settings.columns)
-    return NewValues(rows, columns, [ROW_LISTS_DROPPED] * (where != settings.where))
+    return NewValues(rows, columns, [ROW_LISTS_DROPPED] if where != settings.where else [])
 
 
 def _values_of(points: Any, metric: Metric) -> Values:

@@ -177,7 +177,7 @@ class Edit:
                 new = numbers[name].clone().scatter(changed, values[changed])
                 cells = cells.with_columns(self._written(cells[name], new, changed))
                 numbers = numbers.with_columns(new)
-        notes = (EDITED,) * bool(source.file_name and EDITED not in source.notes)
+        notes = (EDITED,) if source.file_name and EDITED not in source.notes else ()
         return replace(source, cells=cells, numbers=numbers, notes=(*notes, *source.notes))
 
     def settings(self, settings: Settings) -> Settings:

@@ -49,7 +49,7 @@ def compile_everything() -> None:
 
 def _compile_share(share: int) -> None:
     """Beyond the basic level, each share has a norm. The second stands for all but Euclidean."""
-    metric, p = (("euclidean", 2), ("cityblock", 1))[share]
+    metric, p = ("cityblock", 1) if share else ("euclidean", 2)
     registry = Registry(third_party=False)
     points = np.random.default_rng(0).random((5000, 2)).round(3)
     source = Matrix(points, registry)

@@ -70,7 +70,7 @@ def conformed(table: Table, model: Table, names: Sequence[str]) -> Table:
     if missing := [name for name, own in own_names.items() if own is None]:
         wanted = list(dict.fromkeys(model.columns[name].made_from or name for name in missing))
         raise InputError(
-            f"{table.file_name or 'The new data'} lacks the column{'s' * (len(wanted) > 1)} "
+            f"{table.file_name or 'The new data'} lacks the column{'s' if len(wanted) > 1 else ''} "
             f"{listed([repr(name) for name in wanted])}, which the run used. "
             f"It has: {listed(table.cells.columns)}."
         )

@@ -112,7 +112,9 @@ def distances_in(table: Table, columns: tuple[str, ...]) -> Distances:
     if table.matrix is not None and columns == table.features:
         return given_distances(table.matrix, labels)
     if len(columns) not in (len(table), len(table) - 1) or not columns:
-        hint = " If it is SciPy's condensed form, set condensed to true." * (len(columns) == 1)
+        hint = (
+            " If it is SciPy's condensed form, set condensed to true." if len(columns) == 1 else ""
+        )
         raise InputError(
             f"A distance matrix has a column for each row, and this table has {len(table):,} rows "
             f"and {len(columns):,} to cluster on.{hint}"

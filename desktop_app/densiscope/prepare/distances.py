@@ -140,7 +140,7 @@ def _tiles(count: int) -> Iterator[tuple[slice, slice]]:
 
 def _is_clean(matrix: Array) -> bool:
     """Whether it can be used as it is, with no copy."""
-    tiles, faults = list(_tiles(len(matrix))), [True] * bool(matrix.diagonal().any())
+    tiles, faults = list(_tiles(len(matrix))), [True] if matrix.diagonal().any() else []
 
     def check(first: int, last: int) -> None:
         for lines, columns in () if faults else tiles[first:last]:

@@ -228,7 +228,7 @@ def _lettered_axes(table: Table) -> set[str]:
         found = {each[0] for each in pair}
         # Under names, N and W are more likely newtons and watts.
         is_unnamed = names.is_like(pair[0].name, names.UNNAMED)
-        if found & set("NSZ") and found & set("EO" + "W" * (is_unnamed or "Z" in found)):
+        if found & set("NSZ") and found & set("EOW" if is_unnamed or "Z" in found else "EO"):
             return {each.name for each in pair}
     return set()
 

@@ -20,7 +20,8 @@ def element(tag: str, *content: str, kind: str = "", style: str = "") -> Html:
     inside = "".join(each if isinstance(each, Html) else escape(each) for each in content)
     given = {"class": kind, "style": style}
     attributes = "".join(f' {name}="{escape(value)}"' for name, value in given.items() if value)
-    return Html(f"<{tag}{attributes}>{inside}</{tag}>" + "\n" * (tag in ("tr", "p", "table", "h2")))
+    ending = "\n" if tag in ("tr", "p", "table", "h2") else ""
+    return Html(f"<{tag}{attributes}>{inside}</{tag}>{ending}")
 
 
 def table(titles: Iterable[Html], lines: Iterable[Html], kind: str = "") -> Html:
@@ -50,7 +51,7 @@ def frame_table(
         element(
             "tr",
             *(element("td", *cell, kind=kind) for cell, kind in zip(cells, kinds, strict=True)),
-            kind="total" * (row >= len(frame) - footers),
+            kind="total" if row >= len(frame) - footers else "",
         )
         for row, cells in enumerate(zip(*columns, strict=True))
     )

@@ -138,7 +138,7 @@ class _Page:
             "p",
             f"{counted(self._count, 'cluster')} in {counted(used, 'row')}. "
             f"Noise, in no cluster: {counted(noise, 'row')} ({share(noise, used)}).",
-            excluded * bool(self._run.excluded_count),
+            excluded if self._run.excluded_count else "",
         )
 
     def plot(self, view: View | None, width: int, height: int) -> Html:
@@ -162,7 +162,7 @@ class _Page:
     def _note_on_the_rest(self, most: int) -> Iterator[Html]:
         shown = len(self._lines(most)) - len(TOTALS)
         if shown < self._count:
-            named = ", and those with names" * (shown > most)
+            named = ", and those with names" if shown > most else ""
             yield element(
                 "p", f"The {most} largest of {self._count:,} clusters{named}.", kind="muted"
             )
@@ -178,7 +178,10 @@ class _Page:
         if line >= self._count:
             return [name]
         text = f"{cluster} {name}" if name else str(cluster)
-        return [swatch(self._colour(line)), element("span", text, kind="long" * (len(text) > 22))]
+        return [
+            swatch(self._colour(line)),
+            element("span", text, kind="long" if len(text) > 22 else ""),
+        ]
 
     def _chart(self) -> Iterator[Html]:
         columns, order = self._findings.profiles.columns, self._findings.order
@@ -196,7 +199,7 @@ class _Page:
                     "tr",
                     element("td", *self._label(line)),
                     *(chart_cell(cell_of(c, int(order[line])), self._colour(line)) for c in part),
-                    kind="total" * (line >= self._count),
+                    kind="total" if line >= self._count else "",
                 )
                 for line in lines
             )
@@ -245,7 +248,11 @@ class _Page:
                 "tr",
                 element("td", reason),
                 element("td", f"{len(rows):,}", kind="number"),
-                element("td", ", ".join(str(row + 1) for row in rows[:8]), ", …" * (len(rows) > 8)),
+                element(
+                    "td",
+                    ", ".join(str(row + 1) for row in rows[:8]),
+                    ", …" if len(rows) > 8 else "",
+                ),
             )
             for reason, rows in self._run.exclusions.items()
         )

@@ -21,7 +21,7 @@ class Sample:
 
     def picture(self, *, dark: bool) -> Path:
         """Its result, as `benchmarks.sample_pictures` drew it."""
-        name = f"{self.name.lower().replace(' ', '-')}{'-dark' * dark}.png"
+        name = f"{self.name.lower().replace(' ', '-')}{'-dark' if dark else ''}.png"
         return Path(str(files("densiscope_resources") / "pictures" / name))
 
 

@@ -128,7 +128,7 @@ def sample_of(block: str, first_line: int = 1, last_line: int | None = None) -> 
 def width_of(sample: str, separator: str) -> int:
     """How many columns to split into. A comment gets room to show that it is longer than a row."""
     widest: int = _telling_rows(sample, separator).select(_cell.list.len().max()).item() or 1
-    return widest + 2 * bool(separator and re.search(r"^\s*#", sample, re.MULTILINE))
+    return widest + 2 if separator and re.search(r"^\s*#", sample, re.MULTILINE) else widest
 
 
 def is_widening(sample: str, separator: str) -> bool:

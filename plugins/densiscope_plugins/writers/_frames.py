@@ -54,7 +54,7 @@ def with_dates(frame: pl.DataFrame, export: Export) -> pl.DataFrame:
             with suppress(pl.exceptions.PolarsError):
                 is_days = (column.str.len_bytes() <= len("2024-01-31")).all()
                 dates = column.str.to_date() if is_days else column.str.to_datetime()
-                dated += [dates] * bool(column.str.contains(r"^\d{4}-").all())
+                dated += [dates] if column.str.contains(r"^\d{4}-").all() else []
     return frame.with_columns(dated)
 
 
@@ -104,7 +104,7 @@ def _as_text(column: pl.Series) -> pl.Series:
         return _as_hours(column)
     if column.dtype in (pl.Datetime, pl.Time):
         zone = "%:z" if getattr(column.dtype, "time_zone", None) else ""
-        return column.dt.to_string(f"{'%F ' * (column.dtype == pl.Datetime)}%T%.f{zone}")
+        return column.dt.to_string(f"{'%F ' if column.dtype == pl.Datetime else ''}%T%.f{zone}")
     if column.dtype.is_nested() or column.dtype == pl.Object:
         texts = [v if v is None else json.dumps(v, default=str) for v in column.to_list()]
         return pl.Series(column.name, texts, pl.String)

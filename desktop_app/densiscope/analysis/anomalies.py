@@ -71,7 +71,7 @@ def _by_columns(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
 
 
 def _as_measured(clustered: Clustered, dataset: Dataset) -> dict[str, Floats]:
-    """Return the scaled columns by name, or nothing unless the metric is a norm of these columns."""
+    """Return the scaled columns by name, if the metric is a norm of exactly these columns."""
     dataset = dataset.source if isinstance(dataset, Embedding) else dataset
     space, points = dataset.space, dataset.points
     if not (isinstance(space, NormSpace) and np.may_share_memory(space.points, points.values)):

@@ -128,7 +128,7 @@ class Clustered:
         return values - 360 * np.round((values - groups.spread(_headings(groups, values))) / 360)
 
     def centres(self, name: str, groups: Groups, values: Floats) -> Floats:
-        """Return each group's mean. Longitudes and right ascensions are averaged round the circle."""
+        """Return each group's mean. Longitudes and right ascensions wrap round the circle."""
         if self.table.columns[name].role is Role.RA:
             return groups.means(values) % 360
         if name not in self.map_axes[1:]:

@@ -118,7 +118,7 @@ def explain_chain(
     name: Namer,
     unit: str = "",
 ) -> list[str]:
-    """Return sentences on the chain of points that links two rows, and the eps at which it breaks."""
+    """Return sentences on the chain of points that links two rows, and its weakest link."""
     if chain is None:
         return [f"No eps puts {' and '.join(map(name, rows))} in one cluster."]
     said = [compare_rows(run, rows, name)]

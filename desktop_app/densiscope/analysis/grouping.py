@@ -13,7 +13,7 @@ _ROWS_AT_A_TIME = 1 << 17
 
 
 class Tally(NamedTuple):
-    """The count or weight of each category that occurs in each group, by group and then category."""
+    """The count or weight of each category found in each group, sorted by group and category."""
 
     groups: Ints
     codes: Ints
@@ -144,7 +144,7 @@ class Groups:
         return keys
 
     def tally(self, codes: Ints, kinds: int) -> Tally:
-        """Add up the rows, or their weights, by group and code. A code equal to `kinds` is missing."""
+        """Add up the rows, or their weights, by group and code. The code `kinds` means missing."""
         keys = self.spread(np.arange(len(self)) * (kinds + 1)) + codes
         if len(self) * (kinds + 1) <= 2 * len(keys):
             amounts = np.bincount(keys, self.weights)
@@ -175,5 +175,5 @@ def cluster_sizes(result: Result) -> Ints:
 
 
 def largest_first(sizes: Ints) -> Ints:
-    """Return the cluster numbers from largest cluster to smallest, the lower number first on a tie."""
+    """Return the cluster numbers by size, largest first. Ties keep their order."""
     return np.argsort(-sizes, kind="stable")

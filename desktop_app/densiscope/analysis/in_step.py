@@ -155,7 +155,7 @@ class InStep:
         return Difference("role", row, None, (int(first[row]), int(second[row])))
 
     def _find_meetings(self) -> Ints:
-        """Return the step counts at which the traces are synchronised, as one array row per trace."""
+        """Return the step counts at which the traces are synchronised: an array row per trace."""
         shared = np.hstack(
             [np.array([each.first_times(kind) for each in self.traces]) for kind in _SHARED_ACTIONS]
         )

@@ -262,7 +262,7 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
 
 
 def _doubtful(points: Floats, hull: Any) -> Flags:
-    """Flag the points that may lie outside the hull: all but those in grid cells wholly inside it."""
+    """Flag the points that may lie outside the hull: those not in a grid cell inside it."""
     import shapely
 
     side, (west, south, east, north) = int(np.sqrt(len(points)) / 3), shapely.bounds(hull)

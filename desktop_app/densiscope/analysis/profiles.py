@@ -154,7 +154,7 @@ def find_profiles(clustered: Clustered) -> Profiles:
 
 
 def _beyond_chance(deviations: Floats, trials: int) -> Flags:
-    """Flag the z-scores that chance would seldom reach in `trials` tests. With no trials, flag all."""
+    """Flag the z-scores that chance would seldom reach in `trials` tests, or all if it is 0."""
     return deviations >= (np.sqrt(2 * np.log(40 * trials)) if trials else -np.inf)
 
 

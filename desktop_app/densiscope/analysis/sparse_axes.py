@@ -10,7 +10,7 @@ _FEW_ROWS = 1000
 
 
 def sparse_components(rows: SparseRows, count: int) -> tuple[Floats, Floats]:
-    """Return the first `count` principal components of the rows, and each one's share of variance."""
+    """Return the rows' first `count` principal components, and their shares of the variance."""
     size = np.abs(rows.values).max(initial=0) or 1
     matrix = rows.in_use()[0] / size
     total = np.square(matrix.data).sum() - np.square(matrix.sum(axis=0)).sum() / len(rows)

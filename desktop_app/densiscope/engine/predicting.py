@@ -64,9 +64,10 @@ def label_new(
 def nearest_own(
     dataset: Dataset, values: Array, parameters: Mapping[str, object], k: int = 1
 ) -> tuple[Ints, Floats]:
-    """Each new row's `k` nearest in `dataset.points.values`, and their distances, as two matrices.
+    """Return the `k` nearest clustered points to each new row, and their distances.
 
-    Groups and times have no say. Where the metric is undefined, they are `NONE` and infinity.
+    Both are matrices, and the points are indices into `dataset.points.values`. Groups and times are
+    ignored. A row for which the metric is undefined gets `NONE` and infinity.
     """
     places, distances = np.full((len(values), k), NONE, np.int32), np.full((len(values), k), np.inf)
     if (usable := defined_rows(dataset, values)).any():
@@ -86,7 +87,7 @@ def defined_rows(dataset: Dataset, values: Array) -> Flags:
 
 
 def _both(own: Separation, new: Separation, count: int) -> Separation:
-    """The separation of the dataset's rows followed by `count` new ones."""
+    """Return the groups and times of the dataset's rows followed by those of `count` new rows."""
 
     def joined(ours: Array | None, theirs: Array | None, name: str) -> Array | None:
         if ours is None:
@@ -111,6 +112,7 @@ def _search(
 def _predicted(
     algorithm: Algorithm, culprit: str, new_rows: NewRows, dataset: Dataset, run: Run
 ) -> Ints:
+    """Label new rows by the algorithm's `predict`, or else by the nearest core point in eps."""
     rows, found = dataset.points.rows_at(dataset.index.rows), run.result
     extras = {name: values.take(rows) for name, values in found.extras.items()}
     result = Result(found.labels.take(rows), found.core.take(rows), extras)

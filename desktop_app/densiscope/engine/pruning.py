@@ -6,7 +6,10 @@ from densiscope.api import EXCLUDED, NOISE, Ints, Result
 
 
 def renumbering(result: Result, least_size: int) -> Ints:
-    """The new label for each old one. Its last two entries serve `EXCLUDED` and `NOISE`."""
+    """Return an array that maps each label to its label once small clusters are dropped.
+
+    The last two entries are for `EXCLUDED` and `NOISE`, which index from the end.
+    """
     sizes = np.bincount(result.labels - EXCLUDED, minlength=2)[2:]
     kept = sizes >= least_size
     return np.append(np.where(kept, np.cumsum(kept) - 1, NOISE), [EXCLUDED, NOISE]).astype(np.int32)

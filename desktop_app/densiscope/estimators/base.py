@@ -21,12 +21,12 @@ PRECOMPUTED = "precomputed"
 
 
 class Fitted:
-    """A run and its rows. A pickle leaves out the index, which is built again when needed."""
+    """A finished run with its input rows. A pickle omits the index, which is rebuilt on demand."""
 
     def __init__(
         self, rows: Any, weights: Any, metric: tuple[Any, ...], algorithm: str, **parameters: Any
     ) -> None:
-        """`metric` has the arguments of `resolved`."""
+        """Run the algorithm on the rows. `metric` holds the arguments for `resolved`."""
         self.rows, self.weights, self._metric = rows, weights, metric
         self._algorithm, self._parameters = algorithm, parameters
         source, settings = self._prepared
@@ -63,7 +63,7 @@ class Fitted:
 
 
 class Estimator:
-    """Comes before a scikit-learn estimator among a class's bases, and does its work."""
+    """A mixin that makes a scikit-learn estimator run on our engine. List it first in the bases."""
 
     metric: Any
     metric_params: dict[str, Any] | None
@@ -103,7 +103,7 @@ class Estimator:
         return self._fitted.result
 
     def _labels(self, labels: Ints, rows: Any) -> Ints:
-        """A row for which the metric is undefined is noise."""
+        """Return scikit-learn's labels: rows for which the metric is undefined become noise."""
         return np.maximum(labels, NOISE, dtype=np.intp)
 
     def __sklearn_tags__(self) -> Any:

@@ -25,7 +25,7 @@ class HDBSCAN(Estimator, cluster.HDBSCAN):  # type: ignore[misc]
     _takes_gaps = True
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows of X. One with an infinity gets the label -2, and one with NaN -3."""
+        """Cluster the rows of X. A row with an infinity is labelled -2, and a row with NaN -3."""
         rows = self._rows_to_fit(X)
         if self.alpha != 1:
             raise InputError(f"alpha must be 1, not {self.alpha}: no other value is supported.")
@@ -74,9 +74,10 @@ class HDBSCAN(Estimator, cluster.HDBSCAN):  # type: ignore[misc]
         return self._labels(dataset.to_rows(labels, EXCLUDED), self._fitted.rows)
 
     def _trim_single_cluster(self) -> None:
-        """scikit-learn keeps less of the root than the algorithm does.
+        """Turn points of a lone root cluster into noise where scikit-learn does so.
 
-        It keeps no point that falls out above epsilon, and none at all of a root that is a leaf.
+        scikit-learn drops every point that falls out above epsilon, and all the points of a root
+        that is a leaf.
         """
         tree, epsilon = self._fitted.hierarchy(), self.cluster_selection_epsilon
         assert tree
@@ -105,7 +106,7 @@ class HDBSCAN(Estimator, cluster.HDBSCAN):  # type: ignore[misc]
         return self._shares() @ self._fitted.rows
 
     def _medoid_rows(self) -> Ints:
-        """In each cluster, the row whose distances, weighed by probability, have the least sum."""
+        """Return each cluster's row with the least sum of distances, weighted by probability."""
         dataset, shares, medoids = self._fitted.dataset, self._shares(), []
         for start, stop in zip(shares.indptr[:-1], shares.indptr[1:], strict=True):
             members, weights = shares.indices[start:stop], shares.data[start:stop]

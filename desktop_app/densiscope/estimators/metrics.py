@@ -1,4 +1,4 @@
-"""What scikit-learn means by `metric`, `p` and `metric_params`, as one of our metrics."""
+"""Translating scikit-learn's `metric`, `p` and `metric_params` into a Densiscope metric."""
 
 from collections.abc import Callable, Mapping
 from functools import partial, update_wrapper
@@ -44,6 +44,7 @@ def resolved(
 def _named(
     name: str, p: float | None, given: dict[str, Any]
 ) -> tuple[str | Metric, dict[str, Any]]:
+    """Return the metric that a scikit-learn name stands for, and its remaining parameters."""
     given = {key: value for key, value in given.items() if value is not None}
     if name in _FROM_SCIPY or (name in _WEIGHTED_IN_SCIPY and "w" in given):
         return _from_scipy(name, given), {}
@@ -93,7 +94,8 @@ def _mapped(name: str, width: int, function: Callable[[Floats], Floats], p: floa
     def space(points: Floats) -> NormSpace:
         if points.shape[1] != width:
             raise InputError(f"metric_params is for {width} columns, and X has {points.shape[1]}.")
-        origin = points[0].copy()  # So that a large offset costs no digits.
+        # Subtract a row first, so that a large offset costs no precision.
+        origin = points[0].copy()
         return NormSpace(function(points - origin), p, place=lambda new: function(new - origin))
 
     return Metric(name, space, unit="")
@@ -104,6 +106,7 @@ def _stretched(name: str, factors: Floats, p: float) -> Metric:
 
 
 def _whitened(inverse: Floats) -> Metric:
+    """Return the Mahalanobis metric for an inverse covariance matrix."""
     spreads, axes = np.linalg.eigh((inverse + inverse.T) / 2)
     if spreads[0] < -1e-9 * spreads[-1]:
         raise InputError("The covariance in metric_params must be positive semi-definite.")
@@ -113,7 +116,7 @@ def _whitened(inverse: Floats) -> Metric:
 
 
 def _on_unit_sphere(radians: Floats) -> NormSpace:
-    """scikit-learn's haversine takes any angles in radians, and gives radians."""
+    """Return the space for scikit-learn's haversine, whose angles and distances are radians."""
 
     def place(rows: Floats) -> Floats:
         (latitude, longitude), width = rows.T, np.cos(rows[:, 0])

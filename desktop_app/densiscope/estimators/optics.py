@@ -14,7 +14,10 @@ _MOST_EPS = 1e300
 
 
 class _Valleys:
-    """The labels need only the innermost valleys, so scikit-learn lists them all on request."""
+    """The full hierarchy of xi clusters, computed by scikit-learn when it is first asked for.
+
+    The labels need only the innermost valleys, so `fit` does not list them all.
+    """
 
     def __init__(self, **arguments: Any) -> None:
         self._arguments = arguments
@@ -68,7 +71,10 @@ class OPTICS(Estimator, cluster.OPTICS):  # type: ignore[misc]
         return self
 
     def _read_walk(self, min_samples: int, radius: float) -> None:
-        """Rows for which the metric is undefined come last, and nothing reaches them."""
+        """Set `ordering_`, `reachability_`, `core_distances_` and `predecessor_`.
+
+        Rows for which the metric is undefined come last in the order, and are unreachable.
+        """
         dataset = self._fitted.dataset
         walk = dataset.index.walk(min_samples, radius)
         left_out = np.flatnonzero(self._fitted.result.labels == EXCLUDED)
@@ -80,7 +86,7 @@ class OPTICS(Estimator, cluster.OPTICS):  # type: ignore[misc]
 
     @property
     def cluster_hierarchy_(self) -> Ints:
-        """The first and last place in the order of every valley, each after those that it holds."""
+        """Each xi cluster's first and last index in `ordering_`, with inner clusters first."""
         valleys: _Valleys | None = getattr(self, "_valleys", None)
         if valleys is None:
             raise AttributeError("cluster_hierarchy_ needs a fit with cluster_method='xi'.")
@@ -88,12 +94,12 @@ class OPTICS(Estimator, cluster.OPTICS):  # type: ignore[misc]
 
 
 def _as_count(size: float, count: int, name: str) -> int:
-    """A size of at most 1 is a share of the rows."""
+    """Return a size as a number of rows. A size of at most 1 is a share of the rows."""
     if size > count:
         raise InputError(f"{name} must be no greater than n_samples={count}, and is {size}.")
     return int(size) if size > 1 else max(2, int(size * count))
 
 
 def _in_range(eps: float) -> float:
-    """scikit-learn allows 0 and infinity, which act as the least and the greatest that we do."""
+    """Clamp eps to the range that our algorithms accept. scikit-learn allows 0 and infinity."""
     return min(max(eps, EPS.minimum or 0), _MOST_EPS)

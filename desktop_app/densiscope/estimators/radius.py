@@ -11,11 +11,13 @@ from densiscope.estimators.base import Estimator, rows_at
 
 
 class _WithCores(Estimator):
+    """The base of the estimators that report `core_sample_indices_` and `components_`."""
+
     eps: float
     min_samples: int
 
     def _fit(self, rows: Any, algorithm: str, **others: Any) -> Result:
-        if self.eps is None:  # It would ask for a suggestion.
+        if self.eps is None:  # The engine would take None as a request to suggest eps.
             raise InputError("eps must be a number, not None.")
         result = self._run(rows, algorithm, eps=self.eps, min_samples=self.min_samples, **others)
         self.core_sample_indices_ = np.flatnonzero(result.core)

@@ -48,7 +48,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _require_room(file: BinaryIO) -> None:
-    """Raise the disk's own error if the file cannot grow. Some libraries hide it in theirs."""
+    """Raise the disk's own error if the file cannot grow, which some libraries hide."""
     if not file.closed:
         file.seek(0, os.SEEK_END)
         file.write(bytes(1 << 16))
@@ -57,7 +57,10 @@ def _require_room(file: BinaryIO) -> None:
 
 @contextmanager
 def _spooled(path: Path) -> Iterator[BinaryIO]:
-    """Many formats go back to fill in a header, which a stream does not allow."""
+    """Yield a temporary file, and copy it to the stream at `path` when it is complete.
+
+    Many writers seek back to fill in a header, which a stream does not allow.
+    """
     with tempfile.TemporaryFile() as file:
         yield file
         file.seek(0)
@@ -67,6 +70,7 @@ def _spooled(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _drafted(path: Path) -> Iterator[BinaryIO]:
+    """Yield a draft file beside `path`, and rename it to `path` when it is complete."""
     target = path.resolve()  # Keeps a symbolic link a link.
     if target.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
@@ -83,7 +87,8 @@ def _drafted(path: Path) -> Iterator[BinaryIO]:
         checkpoint()
         try:
             draft.replace(target)
-        except PermissionError as error:  # The folder took the draft, so the file is the obstacle.
+        # The draft could be written, so the old file is the obstacle.
+        except PermissionError as error:
             raise InputError(
                 f"Cannot replace {path}: it may be open in another program, such as Excel. "
                 "Close it there and try again, or choose another name."
@@ -91,7 +96,7 @@ def _drafted(path: Path) -> Iterator[BinaryIO]:
 
 
 def _clear_stale_drafts(folder: Path) -> None:
-    """Delete drafts that nothing has written for long, such as another machine's on a share."""
+    """Delete drafts untouched for an hour, such as those another machine left on a share."""
     with suppress(OSError):
         for name in filter(_DRAFT.fullmatch, os.listdir(folder)):  # noqa: PTH208
             if time.time() - (folder / name).stat().st_mtime > _STALE_SECONDS:

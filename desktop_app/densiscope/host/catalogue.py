@@ -48,11 +48,14 @@ class Catalogue(Generic[Item]):
         return self._items.get(name)
 
     def built_in_name(self, name: str) -> str:
-        """The name that a built-in item has here, where a third party's may have taken its own."""
+        """Return a built-in item's current name: "builtin-NAME" if a plugin took its own."""
         return _GAVE_WAY + name if _GAVE_WAY + name in self._items else name
 
     def with_passed(self, item: Item) -> tuple["Catalogue[Item]", str]:
-        """A copy that also has a caller's own item, and its name there, which hides no other."""
+        """Return a copy of the catalogue with a caller's own item added, and the item's name.
+
+        If the name is taken, it is prefixed with "own-", so that no other item is hidden.
+        """
         if fault := _fault_in(item):
             raise PluginError(f"The {self.kind} {item.name!r} {fault}.")
         name, wider = item.name, Catalogue(self.item_type)

@@ -97,6 +97,7 @@ def _installed_plugins() -> Iterator[Plugin]:
 
 
 def _load_afresh(entry: metadata.EntryPoint) -> object:
+    """Import an entry point's module again, so that a reload picks up changes to it."""
     importlib.invalidate_caches()
     for name, module in list(sys.modules.items()):
         # Compiled extensions stay, as most cannot be loaded twice.

@@ -96,7 +96,10 @@ def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, An
 
 
 def guarded(item: Any, culprit: str) -> Any:
-    """A copy of a third party's item whose functions can be cancelled and are named if they fail.
+    """Return a copy of a third party's item, with its functions wrapped in guards.
+
+    A guarded function can be cancelled, and its errors name `culprit`. Built-ins call `checkpoint`
+    themselves, and need no guards.
 
     Built-ins reach their own checkpoints, and need none of this.
     """
@@ -143,6 +146,7 @@ def guarded(item: Any, culprit: str) -> Any:
 
 
 def _guarded_space(space: Any, culprit: str) -> Any:
+    """Return a plugin's space with its functions made cancellable and its conversions checked."""
     if isinstance(space, Space) and isinstance(space.points, list | tuple):
         # Rows for a function may be anything, such as sets of words.
         as_array = np.array if isinstance(space, NormSpace) else partial(np.fromiter, dtype=object)
@@ -177,7 +181,7 @@ def _checked_map(convert: Callable[[Any], Any], culprit: str) -> Callable[[Any],
             converted = np.asarray(convert(given), np.float64)
         if converted.shape != given.shape:
             raise PluginError(f"{culprit} must keep an array's shape in to_norm and from_norm.")
-        converted = np.where(given == np.inf, given, converted)  # It stands for "no neighbour".
+        converted = np.where(given == np.inf, given, converted)  # Infinity means "no neighbour".
         if (wrong := ~(converted >= 0)).any():
             raise PluginError(
                 f"{culprit} turned the distance {given[wrong][0]:g} into "
@@ -189,7 +193,7 @@ def _checked_map(convert: Callable[[Any], Any], culprit: str) -> Callable[[Any],
 
 
 def read_only(values: Any) -> Any:
-    """A view for a plugin, which must not change the values."""
+    """Return a read-only view of the values, so that a plugin cannot change them."""
     if isinstance(values, SparseRows):
         return values.with_values(read_only(values.values))
     if isinstance(values, Distances):

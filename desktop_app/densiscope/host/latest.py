@@ -1,4 +1,4 @@
-"""Keeping the answer to the latest question, where answers are slow to find and large."""
+"""A cache of one entry, for results that are large and slow to compute."""
 
 import operator
 from collections.abc import Callable
@@ -11,7 +11,10 @@ Answer = TypeVar("Answer")
 
 
 class Latest(Generic[Answer]):
-    """A second thread waits for the answer, and can be cancelled. `same` compares two questions."""
+    """Caches the answer to the most recent question. `same` tests two questions for equality.
+
+    While one thread computes an answer, other threads wait for it, and can be cancelled.
+    """
 
     def __init__(self, same: Callable[[Any, Any], bool] = operator.eq) -> None:
         self._same, self._working = same, Lock()

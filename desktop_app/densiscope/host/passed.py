@@ -11,7 +11,10 @@ PassedMetric: TypeAlias = Metric | Callable[[Any, Any], float]
 
 
 def as_metric(passed: PassedMetric, points: Any) -> Metric:
-    """A function gets two rows of numbers, or two texts if `points` has one text a row."""
+    """Return a `Metric` for what the caller passed, which may be a function of two rows.
+
+    The function gets two arrays of numbers, or two strings if `points` is a flat list of text.
+    """
     if isinstance(passed, Metric):
         return passed
     if not callable(passed):

@@ -53,7 +53,7 @@ class Registry:
         return self.metrics, self.algorithms, self.readers, self.transforms, self.writers
 
     def with_metric(self, passed: PassedMetric, points: Any = None) -> tuple["Registry", str]:
-        """A copy that also has a caller's metric for these points, and the name of that metric."""
+        """Return a copy of the registry with a caller's own metric added, and its name."""
         wider = copy(self)
         wider.metrics, name = self.metrics.with_passed(as_metric(passed, points))
         wider.passed = self.passed | {name: passed}

@@ -17,6 +17,7 @@ class Html(str):
 
 
 def element(tag: str, *content: str, kind: str = "", style: str = "") -> Html:
+    """Return an HTML element of the CSS class `kind`. Content that is not `Html` is escaped."""
     inside = "".join(each if isinstance(each, Html) else escape(each) for each in content)
     given = {"class": kind, "style": style}
     attributes = "".join(f' {name}="{escape(value)}"' for name, value in given.items() if value)
@@ -39,7 +40,11 @@ def frame_table(
     footers: int = 0,
     verbatim: Collection[str] = (),
 ) -> Html:
-    """A frame with its numbers rounded and aligned. `first_cell(row)` replaces the first column."""
+    """Return a data frame as an HTML table, with its numbers rounded and aligned.
+
+    `first_cell(row)` replaces the first column. The last `footers` rows are styled as totals. The
+    columns named in `verbatim` are not rounded.
+    """
     kinds = ["number" if each.dtype.is_numeric() else "" for each in frame]
     columns: list[list[Sequence[str]]] = [
         [[text] for text in _texts(each.cast(str) if each.name in verbatim else each)]
@@ -79,7 +84,10 @@ def _texts(column: pl.Series) -> list[str]:
 
 
 def chart_cell(cell: Cell, colour: str) -> Html:
-    """The bars are SVG, because browsers leave backgrounds out when they print."""
+    """Return one cell of the profile chart.
+
+    The bars are SVG, because browsers leave backgrounds out when they print.
+    """
     if not cell.bars:
         return element("td")
     fill = colour if cell.is_telling else "#c4c7cc"

@@ -91,13 +91,13 @@ def save_report(
 
 
 def glance(findings: Findings, names: Names) -> str:
-    """The plot and the largest clusters' profiles, to go inside another page."""
+    """Return HTML with the plot and the largest clusters' profiles, to embed in another page."""
     page = _Page(findings, names, None)
     return element("div", page.outcome(), page.plot(None, 560, 400), *page.sentences(_MOST_GLANCED))
 
 
 class _Plotted(Pipeline):
-    """The run's rows as a table, with the dataset that it already has."""
+    """A pipeline over the findings' table that reuses their dataset, for drawing the plot."""
 
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings.table, findings.source.registry)
@@ -108,6 +108,8 @@ class _Plotted(Pipeline):
 
 
 class _Page:
+    """Builds the sections of the report."""
+
     def __init__(self, findings: Findings, names: Names, record: RunRecord | None) -> None:
         stage("Making the report")
         self._findings, self._run = findings, findings.run

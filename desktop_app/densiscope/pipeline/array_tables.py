@@ -69,7 +69,7 @@ def with_arrays(table: Table, added: Mapping[str, object]) -> Table:
 
 
 def series_of(values: Any) -> pl.Series:
-    """Objects stay numbers if they all are, and otherwise become text."""
+    """Return an array as a column. Objects stay numbers if all are numbers, or else become text."""
     import polars as pl
 
     if values.dtype != object:

@@ -14,9 +14,10 @@ ROW_LISTS_DROPPED = "The filter lists rows of the earlier table, so that part of
 
 
 def portable(pipeline: Pipeline, settings: Settings) -> Settings:
-    """Settled settings without what fits only their own rows: lists of rows, and kept branches.
+    """Return the settings in a form that can be applied to another table.
 
-    Distances get their unit, where it is known, since another table may be in feet and not metres.
+    Lists of rows in the filter and hand-picked branches are removed, as they fit only this table.
+    Distances get their unit where it is known, since another table may be in feet and not metres.
     """
     registry, unit = pipeline.registry, symbol_of(pipeline.distance_unit(settings))
     settings = without_branches(settings, registry)
@@ -33,9 +34,9 @@ def portable(pipeline: Pipeline, settings: Settings) -> Settings:
 
 
 def for_table(settings: Settings, table: Table, model: Table | None) -> Settings:
-    """Settings that were made for the `model`, with the table's own names for its position.
+    """Return settings made for `model`, with the position columns renamed to those of `table`.
 
-    One file's lat and lon are another's latitude and longitude.
+    For example, one file's `lat` and `lon` are another's `latitude` and `longitude`.
     """
     ours, theirs = table.position, model.position if model else None
     if not (ours and theirs and ours.crs and theirs.crs):

@@ -22,10 +22,10 @@ class Colouring(NamedTuple):
 def colour_clusters(
     result: Result, dataset: Dataset, before: Colouring | None, *, roughly: bool = False
 ) -> Colouring:
-    """Colour a new result. A cluster that continues one of `before` keeps that one's colour.
+    """Colour a new result. A cluster that continues a cluster of `before` keeps its colour.
 
-    Only where two neighbours would then look the same does the smaller get a new one. `roughly` is
-    for a frame of a drag, and looks less hard for neighbours.
+    If two neighbours would then have the same colour, the smaller gets a new one. `roughly`
+    searches less thoroughly for neighbours, and is for the frames drawn during a drag.
     """
     members = some_members(result)
     sample = result.labels[:: 1 + len(result.labels) // 20_000]
@@ -41,7 +41,7 @@ def colour_clusters(
 def colour_to_match(own: Colouring, beside: Colouring) -> Colouring:
     """Recolour a result so that its clusters match those of the result that it is shown beside."""
     inherited = _inherited(own.result, some_members(own.result), beside)
-    # Each of its other clusters swaps its colour for one of the least used.
+    # Clusters with no match take the least used colours.
     taken = np.bincount(inherited[inherited != NONE], minlength=CLUSTER_COLOURS)
     colours, new = inherited.copy(), np.flatnonzero(inherited == NONE)
     ranks = np.unique(own.colours[new], return_inverse=True)[1]
@@ -56,9 +56,10 @@ def _inherited(result: Result, members: Ints, before: Colouring | None) -> Ints:
 
 
 def _assign_colours(inherited: Ints, sizes: Ints, pairs: Ints) -> Ints:
-    """Return every cluster's colour number, such that the two of each pair differ.
+    """Return a colour number for each cluster, such that the clusters in each pair differ.
 
-    Those that inherit none get the least used colours, which for a first run are the first ones.
+    Clusters that inherit no colour get the least used colours, which on a first run are the first
+    in the palette.
     """
     count, is_new = len(inherited), inherited == NONE
     wanted, new = inherited.copy(), np.flatnonzero(is_new)
@@ -72,7 +73,8 @@ def _assign_colours(inherited: Ints, sizes: Ints, pairs: Ints) -> Ints:
     earlier, later = np.where(
         (turns[pairs[:, 0]] < turns[pairs[:, 1]])[:, None], pairs, pairs[:, ::-1]
     ).T
-    # A cluster that must change stays off what its neighbours have inherited, or they would too.
+    # A cluster that must change colour avoids its neighbours' inherited colours, or they would have
+    # to change too.
     claimed, barred = np.zeros((2, count, CLUSTER_COLOURS), bool)
     heirs = ~is_new[later]
     claimed[earlier[heirs], inherited[later[heirs]]] = True

@@ -1,4 +1,4 @@
-"""All that is said of a finished run, for the window, the command line and Python alike."""
+"""A finished run's cluster table, profiles, scores and anomalies, for every interface."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ class Findings:
 
     @property
     def order(self) -> Ints:
-        """The line of `profiles` for each line of `clusters(totals=True)`."""
+        """For each line of `clusters(totals=True)`, the index of its line in `profiles`."""
         return np.append(largest_first(self.sizes), len(self.sizes) + np.arange(2))
 
     def clusters(
@@ -110,7 +110,8 @@ class Findings:
         halves = facts, lambda: self.profiles
         in_parallel(lambda a, b: [work() for work in halves[a:b]], 2, grain=1, report=False)
         found = facts().with_columns(profile=self.profiles.sentences)[self.order]
-        return counts.hstack(found).head(len(self.sizes) + len(TOTALS) * totals)
+        table = counts.hstack(found)
+        return table if totals else table.head(len(self.sizes))
 
     @property
     def profiles(self) -> Profiles:
@@ -134,11 +135,11 @@ class Findings:
 
     @property
     def outlier_scores(self) -> Floats:
-        """Each row's distance from joining a cluster: 0 in one, and NaN if it was excluded."""
+        """Each row's distance from the nearest cluster: 0 for a member, NaN for an excluded row."""
         return self._remoteness.distances
 
     def anomalies(self, names: Names | None = None, most: int | None = None) -> pl.DataFrame:
-        """The rows of noise, or the `most` that are furthest out, with their own cells last."""
+        """Return the noise rows, furthest first and up to `most`, with their own cells last."""
         import polars as pl
 
         from densiscope.analysis.anomalies import differences
@@ -210,7 +211,7 @@ class Findings:
 
 
 def cluster_counts(sizes: Ints, used_count: int, names: Names) -> pl.DataFrame:
-    """The cluster table's first columns, which cost nothing, with the lines of `TOTALS`.
+    """Return the cluster table's number, name, size and share columns, with the `TOTALS` lines.
 
     The noise is cluster -1, as in the rows, and the line for all rows has no number.
     """

@@ -18,7 +18,7 @@ _ALMOST_AS_ALIKE = 0.75
 
 class Match(NamedTuple):
     cluster: int
-    likeness: float  # The rows in both clusters, as a share of those in either.
+    likeness: float  # The Jaccard index of the two clusters' rows.
 
 
 class Naming:
@@ -34,7 +34,10 @@ class Naming:
         self._size, self._rows = len(rows), rows[:: 1 + len(rows) // _ROWS_KEPT].copy()
 
     def match(self, record: RunRecord) -> Match | None:
-        """The cluster with the most of these rows, unless it has more from other clusters."""
+        """Return the run's cluster that holds most of the named rows, or None.
+
+        There is no match if that cluster has as many rows or more from other earlier clusters.
+        """
         return self.match_in(_labels_by_id(record, len(self.labels)), record.sizes)
 
     def match_in(self, labels: Ints, sizes: Ints) -> Match | None:
@@ -65,7 +68,7 @@ def _labels_by_id(record: RunRecord, count: int | None = None) -> Ints:
 
 
 def checked_name(name: object) -> str:
-    """A name on one line, or "" for none."""
+    """Return the name with its white space collapsed, or "" for None."""
     if not isinstance(name, str | None):
         raise InputError(f"A cluster's name must be text, not {name!r}.")
     return " ".join((name or "").split())
@@ -82,7 +85,10 @@ def names_for(record: RunRecord, namings: Iterable[Naming]) -> dict[int, str]:
 
 
 def renamed(record: RunRecord, naming: Naming) -> dict[int, str]:
-    """A run's names after one more naming, which replaces a name only on much the same cluster."""
+    """Return a run's cluster names after one more naming.
+
+    A name that is already there is replaced only if its cluster is much like the named cluster.
+    """
     match = naming.match(record)
     if not match or (match.cluster in record.names and match.likeness < _ALMOST_AS_ALIKE):
         return record.names

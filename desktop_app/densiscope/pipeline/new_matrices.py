@@ -29,7 +29,10 @@ def distances_to(own: Distances, points: Any, columns: tuple[str, ...]) -> Rows:
 
 
 def in_columns_of(own: SparseRows, table: Table) -> tuple[SparseRows, list[str]]:
-    """A table's matrix or numbers in the run's columns, by name if both have names, and notes."""
+    """Return a table's values as sparse rows with the run's columns, and notes for the user.
+
+    Columns are matched by name if both sides have names, and otherwise by position.
+    """
     new = table.matrix
     if new is None:
         new = SparseRows.of(table.numbers.to_numpy(), tuple(table.numbers.columns))

@@ -1,4 +1,4 @@
-"""New rows as values in a run's own terms: its columns, categories, groups and times."""
+"""Converting new rows to the columns, categories, groups and times of a finished run."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -24,7 +24,10 @@ from densiscope.prepare.tables import settled
 
 
 class NewValues(NamedTuple):
-    """`columns` are the new table's own names for the run's columns, if it has them as they are."""
+    """New rows prepared for a run, with notes for the user.
+
+    `columns` has the new table's own names for the run's columns, if it holds them unchanged.
+    """
 
     rows: Rows
     columns: tuple[str, ...]
@@ -34,7 +37,7 @@ class NewValues(NamedTuple):
 def new_rows(
     source: Source, settings: Settings, own: Points, points: Any, given: Given
 ) -> NewValues:
-    """Read a table, an array or a list as the source's rows were read to give its `own` points."""
+    """Prepare new rows, from a table, array or list, as the run's `own` points were prepared."""
     metric = source.registry.metrics[settings.metric]
     for name, values, ours in (("by", given.groups, own.groups), ("time", given.times, own.times)):
         if values is not None and ours is None:
@@ -96,7 +99,7 @@ def _of_table(
     where, by, time = without_row_lists(settings.where), settings.by, settings.time
     beside = {by: given.groups, time: None if given.times is None else given.time_values}
     table = with_arrays(table, {n: v for n, v in beside.items() if n and v is not None})
-    # A new row's weight has no say in its label, but a gap there excludes it as it did the others.
+    # A new row's weight does not affect its label, but a missing weight excludes it, as in the run.
     weights = settings.weights if namesake(table, settings.weights or "") else None
     needed = [*settings.columns, *filter(None, (by, time, weights)), *columns_in(model, where)]
     new, groups = conformed(table, model, needed), None

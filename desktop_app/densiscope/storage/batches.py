@@ -33,11 +33,12 @@ _OPTIONAL = ("suggested", "notes", "output")
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Files to cluster. Each one's rows go to `folder`, and all their clusters to `clusters`.
+    """Files to cluster with the same settings, and where to save the results.
 
-    `model` is the table that the settings were made for, which settles how to read the files where
-    `options` do not. `kept` are other files that must not be written over. Unless `replacing`, no
-    file in the folder is.
+    Each file's labelled rows go into `folder`, and the clusters of all files into the one table
+    `clusters`. `model` is the table that the settings were made for: it settles how to read the
+    files where `options` do not. `kept` lists other files that must not be overwritten. Unless
+    `replacing` is true, no existing file in the folder is overwritten.
     """
 
     files: Sequence[Path]
@@ -74,7 +75,7 @@ class Summary(NamedTuple):
 def cluster_files(
     batch: Batch, registry: Registry, tell: Callable[[Outcome], object] = lambda _: None
 ) -> Summary:
-    """Cluster each file and `tell` what came of it. A file that fails does not stop the others.
+    """Cluster each file, passing its outcome to `tell`. A failure does not stop the other files.
 
     After a cancel, the summary is still saved, and says which files were done.
     """
@@ -100,7 +101,7 @@ def cluster_files(
             lines[at] = _line(outcome, target, batch.options)
             tell(outcome)
     except (Cancelled, KeyboardInterrupt):
-        with Monitor().watching():  # The job's own would stop the writing too.
+        with Monitor().watching():  # A new monitor, as the cancelled one would stop the writing.
             _summarise(lines, summary_path, registry)
         raise
     summary = _summarise(lines, summary_path, registry)
@@ -113,7 +114,10 @@ def cluster_files(
 def _plan(
     batch: Batch, files: list[Path], registry: Registry
 ) -> tuple[Sequence[Path | None], Path | None]:
-    """Where each file's rows go, and the summary. Nothing is written if any is refused."""
+    """Return the output path for each file's rows, and the path of the summary.
+
+    Every name is checked here, so that nothing is written if any name is refused.
+    """
     targets, folder = Targets([*files, *batch.kept]), batch.folder
     if batch.clusters:
         format_of(batch.clusters, export_formats(registry, with_positions=False))
@@ -159,7 +163,7 @@ def _cluster(
 
 
 def _line(outcome: Outcome, target: Path | None, options: Mapping[str, object]) -> dict[str, Any]:
-    """A file's line of the summary, with its counts and the settings and reader's options used."""
+    """Return a file's line of the summary: its counts, settings and reader options."""
     if not (run := outcome.run):
         return {"file": outcome.name, "error": outcome.error}
     labels, chosen = run.result.labels, run.settings.arguments

@@ -59,7 +59,7 @@ def with_result(table: Table, result: Result, names: Names | None = None) -> pl.
         added.append(
             (name, pl.Series(values, nan_to_null=True).scatter(excluded.nonzero()[0], None))
         )
-    # Spreadsheets and databases do not tell Cluster from cluster.
+    # Spreadsheets and databases ignore case in column names.
     taken = [name.lower() for name in table.cells.columns]
     titles = Table.unique_names([*taken, *(name for name, _ in added)])[len(taken) :]
     named = zip(titles, added, strict=True)
@@ -75,7 +75,7 @@ def rows_export(
     only: Flags | None = None,
     names: Names | None = None,
 ) -> Export:
-    """The table's rows, or `only` some, with a run's result and the table's position."""
+    """Return an export of the table's rows with a run's result. `only` flags the rows to keep."""
     position = position_under(
         table, run.settings.columns, registry.metrics.get(run.settings.metric)
     )
@@ -88,7 +88,7 @@ def rows_export(
 
 
 def _coordinates(table: Table, position: Position) -> pl.DataFrame:
-    """Each row's x, y and perhaps z, with null where those are no real place."""
+    """Return each row's x, y and any z, with null for an impossible latitude or longitude."""
     import polars as pl
 
     axes = filter(None, (position.x, position.y, position.z))
@@ -131,7 +131,7 @@ def save_anomalies(findings: Findings, path: Path, names: Names | None = None) -
 
 
 def clipboard_text(frame: pl.DataFrame, registry: Registry) -> str:
-    """The frame as a spreadsheet pastes it: with tabs, and no text that could run as a formula."""
+    """Return the frame as tab-separated text to paste, with would-be formulas made harmless."""
     buffer = io.BytesIO()
     _built_in_csv(registry).write(Export(frame, extension=".tsv"), buffer)
     return buffer.getvalue().decode("utf-8-sig")
@@ -188,7 +188,8 @@ def save_export(export: Export, path: Path, registry: Registry) -> list[str]:
         export = replace(export, metres_per_z=metres_per_z(export.source, export.position))
     stage(f"Writing {path.name}")
     with replacing(path) as file, guarding(registry.writers.culprit(writer.name), but=OSError):
-        if not path.name.lower().endswith(extension):  # A stream, which another program reads.
+        # A stream, so write plain text for a program.
+        if not path.name.lower().endswith(extension):
             export = replace(export, plain=True)
         stem = path.name[: -len(extension)] or export.stem
         writer.write(export := replace(export, stem=stem, extension=extension, notes=[]), file)

@@ -23,7 +23,7 @@ _ROWS_LOOKED_AT = 2000
 
 
 def load_shown(path: Path) -> tuple[Project, RunRecord | None]:
-    """A project, and the run that it shows, or else its last."""
+    """Load a project, and return it with the run that it shows, or else its last run."""
     if not is_project(path):
         raise InputError(
             f"{path.name} is no project. Save one in the window, or with: "
@@ -37,7 +37,7 @@ def load_shown(path: Path) -> tuple[Project, RunRecord | None]:
 def open_like(
     path: Path, registry: Registry, model: Table, options: Mapping[str, object] = {}
 ) -> Table:
-    """Read a file. What it and `options` leave in doubt is settled as it was for the `model`."""
+    """Read a file, settling whatever it and `options` leave in doubt as was done for `model`."""
     table = open_table(path, registry, options)
     if not is_project(path):
         hints = {n: value for n, value in _hints(table, model) if options.get(n) is None}
@@ -51,14 +51,17 @@ def open_like(
 def read_like(
     path: Path, registry: Registry, model: Table | None, options: Mapping[str, object] = {}
 ) -> Table:
-    """As `open_like`, for a caller who cannot be asked, so a doubt that remains is an error."""
+    """Read a file as `open_like` does, but raise `InputError` if its cells stay ambiguous.
+
+    This is for callers that have no user to ask.
+    """
     if model is None:
         return read_unambiguous(path, registry, options)
     return without_cell_doubts(open_like(path, registry, model, options))
 
 
 def _hints(table: Table, model: Table) -> Iterator[tuple[str, Value]]:
-    """The model's options with which the table should be read again."""
+    """Yield the model's reader options with which the table should be read again."""
     ours, theirs = table.options, model.options
     for part in ("sheet", "layer"):
         is_open = theirs.get(part) != ours.get(part) or table.doubts
@@ -73,7 +76,7 @@ def _hints(table: Table, model: Table) -> Iterator[tuple[str, Value]]:
 
 
 def _marked_numbers(table: Table) -> pl.Series:
-    """Some of the numbers that were written with a point or a comma."""
+    """Return a sample of the numeric cells that have a point or a comma between digits."""
     import polars as pl
 
     cells = table.cells.select(table.numbers.columns).select(pl.selectors.string())

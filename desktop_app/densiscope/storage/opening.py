@@ -63,9 +63,10 @@ def open_table(path: Path, registry: Registry, options: Mapping[str, object] = {
 
 
 def read_unambiguous(path: Path, registry: Registry, options: Mapping[str, object]) -> Table:
-    """Read a file for a caller who cannot be asked, so a doubt about its cells is an error.
+    """Read a file, and raise `InputError` if its cells can be read in more than one way.
 
-    A doubt about dates is raised later, and only if those dates are used.
+    This is for callers that have no user to ask. Ambiguous dates raise an error later, and only if
+    those dates are used.
     """
     return without_cell_doubts(open_table(path, registry, options))
 
@@ -138,7 +139,7 @@ def _from_pandas(column: Any) -> Any:
     if column.dtype.kind not in "biuf":
         texts = [None if gap else str(value) for value, gap in zip(column, missing, strict=True)]
         return pl.Series(texts, dtype=pl.String)
-    if missing.any() and column.dtype.kind in "iu":  # As floats, long ids would merge.
+    if missing.any() and column.dtype.kind in "iu":  # As floats, long ids would lose digits.
         return pl.Series(column.to_numpy(na_value=0, dtype=column.dtype.type)).scatter(
             np.flatnonzero(missing), None
         )
@@ -157,7 +158,8 @@ def _require_file(path: Path) -> None:
         path.open("rb").close()
     except OSError as error:
         message = f"Cannot open {path}: {error.strerror or error}."
-        if isinstance(error, PermissionError) and sys.platform == "win32":  # It locks files.
+        # Windows locks open files.
+        if isinstance(error, PermissionError) and sys.platform == "win32":
             message += " If it is open in another program, such as Excel, close it there."
         raise InputError(message) from None
     if not status.st_size:
@@ -165,6 +167,7 @@ def _require_file(path: Path) -> None:
 
 
 def _check(table: object) -> None:
+    """Raise `TypeError` or `ValueError` if a reader returned an inconsistent table."""
     import polars as pl
 
     if not isinstance(table, Table):

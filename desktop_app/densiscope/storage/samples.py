@@ -20,12 +20,13 @@ class Sample:
     settings: Settings = field(default_factory=Settings)
 
     def picture(self, *, dark: bool) -> Path:
-        """Its result, as `benchmarks.sample_pictures` drew it."""
+        """Return the path of the sample's thumbnail, which `benchmarks.sample_pictures` draws."""
         name = f"{self.name.lower().replace(' ', '-')}{'-dark' if dark else ''}.png"
         return Path(str(files("densiscope_resources") / "pictures" / name))
 
 
 def _shipped(name: str, first_row: int = 0) -> Table:
+    """Read a sample that ships with the app, with the row `first_row` moved to the top."""
     import polars as pl
 
     frame = pl.read_csv((files("densiscope_resources") / "samples" / name).read_bytes())

@@ -8,9 +8,12 @@ from densiscope.api import InputError, Reader
 
 
 class _Content(NamedTuple):
-    """`extensions` are those that such a file may have. The first is the one to suggest."""
+    """A file format that can be recognised by its first bytes.
 
-    start: bytes  # A pattern.
+    `extensions` lists the extensions that such a file may have, with the one to suggest first.
+    """
+
+    start: bytes  # A regular expression for the start of the file.
     description: str
     extensions: tuple[str, ...] = ()
 

@@ -24,7 +24,7 @@ class Targets:
         self._outputs: set[object] = set()
 
     def claim(self, path: Path) -> None:
-        """Take a name that the user gave, or raise `InputError`."""
+        """Reserve an output path that the user gave. Raise `InputError` if it is already in use."""
         identities = _identities(path)
         if identities & self._inputs:
             raise InputError(
@@ -37,7 +37,10 @@ class Targets:
         self._outputs |= keys
 
     def free(self, folder: Path, stem: str, extension: str, *, replacing: bool) -> Path:
-        """Take a name, with a number if need be. Unless `replacing`, it is no existing file's."""
+        """Reserve and return an unused output path, adding a number to `stem` if needed.
+
+        Unless `replacing` is true, the names of existing files are skipped too.
+        """
         stems = chain([stem], (f"{stem}-{number}" for number in count(2)))
         paths = (folder / f"{each}{extension}" for each in stems)
         path = next(
@@ -58,7 +61,7 @@ def _folded(path: Path) -> str:
 
 
 def _identities(path: Path) -> set[object]:
-    """What two paths have in common if they lead to one file."""
+    """Return keys that two paths share if they lead to the same file: real path and inode."""
     found: set[object] = {Path(os.path.realpath(path))}
     with suppress(OSError):
         status = path.stat()

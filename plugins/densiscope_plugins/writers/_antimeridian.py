@@ -28,7 +28,9 @@ def cut_at_antimeridian(shape: Any, *, unwrap: bool) -> Any:
         pieces = [piece for part in parts for piece in _cut_line_or_point(part, unwrap)]
     if len(pieces) == 1 and not shape.geom_type.startswith("Multi"):
         return pieces[0]
-    return (shapely.MultiPoint, shapely.MultiLineString, shapely.MultiPolygon)[dimensions](pieces)
+    if dimensions == 2:
+        return shapely.MultiPolygon(pieces)
+    return shapely.MultiLineString(pieces) if dimensions == 1 else shapely.MultiPoint(pieces)
 
 
 def _cut_line_or_point(part: Any, unwrap: bool) -> list[Any]:

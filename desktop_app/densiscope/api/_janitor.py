@@ -16,7 +16,7 @@ _ATTEMPTS, _PAUSE_SECONDS = 20, 0.05
 
 
 def _process(process_id: int) -> Any:
-    """A handle that cannot kill a later process with the same id, or None if it has ended."""
+    """Return a handle that is safe from reuse of the process id, or None if it has ended."""
     import psutil
 
     with suppress(psutil.Error):

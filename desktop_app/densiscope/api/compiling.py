@@ -46,7 +46,7 @@ def cache_folder(source_folder: Path) -> Path:
 
 
 def _cache_root() -> Path:
-    """A folder that only Densiscope uses. Other programs share `NUMBA_CACHE_DIR` itself."""
+    """Return a cache folder of our own. Other programs share `NUMBA_CACHE_DIR` itself."""
     if shared := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(shared, "densiscope-kernels")
     return platformdirs.user_cache_path("densiscope", appauthor=False)
@@ -110,6 +110,7 @@ def compiled(function: Function) -> Function:
 
 
 def unless_small(function: Function, compiler: Callable[[Function], Function]) -> Function:
+    """Wrap a function to run compiled, unless its last argument is short."""
     fast = cache(lambda: compiler(function))
 
     @wraps(function)

@@ -14,11 +14,12 @@ from densiscope.api.sparse import SparseRows
 
 @dataclass(frozen=True, eq=False)
 class Distances:
-    """Some rows of a distance matrix. Taking rows of it takes their columns too, and copies none.
+    """A subset of the rows of a distance matrix. Selecting rows copies no distances.
 
     `matrix` is square and symmetric. If it is sparse, an absent pair is infinitely far apart.
-    `rows` are lines of `matrix`, or count on into `added`: the distances from new rows to those of
-    `matrix`, in the same form. New rows are infinitely far from each other.
+    `added` holds the distances from new rows to the rows of `matrix`, in the same form. `rows` are
+    indices into `matrix`, and those past its end continue into `added`. New rows are infinitely far
+    from each other.
     """
 
     ndim: ClassVar[int] = 1
@@ -62,9 +63,10 @@ class Distances:
 
     @cached_property
     def links(self) -> tuple[Ints, Ints, Floats]:
-        """Of a sparse matrix: both ends, as places in `rows`, and the length of each stored pair.
+        """The stored pairs of a sparse matrix: sources, targets (both indices into `rows`) and
+        lengths.
 
-        Each pair is there both ways round, and no row is paired with itself.
+        Each pair is listed in both directions, and no row is paired with itself.
         """
         assert isinstance(self.matrix, SparseRows)
         count, parts = len(self.matrix), [(self.matrix.lines, self.matrix.csr.indices)]

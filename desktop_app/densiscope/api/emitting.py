@@ -27,7 +27,10 @@ _ARRAY_OBJECT = ir.LiteralStructType([_OBJECT_HEAD, _POINTER, cgutils.int32_t, _
 
 
 class _Part(JITCodeLibrary):  # type: ignore[misc]
-    """A function's LLVM code. numba would optimise and assemble it, and again in each caller."""
+    """One function's LLVM code, left unoptimised until the whole kernel is linked.
+
+    numba would otherwise optimise and assemble it once by itself, and again in each caller.
+    """
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -49,11 +52,12 @@ class _PartCompiler(Compiler):  # type: ignore[misc]
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """numba would compile the function anew for each constant that is passed to it."""
+        """Treat constants as plain types, or numba would compile anew for each constant."""
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
 
 
 def callable_type(function: Callable[..., Any], is_inlined: bool) -> Any:
+    """Return the numba type through which a kernel calls `function`."""
     options = _OPTIONS | {"forceinline": is_inlined}
     dispatcher = _Dispatcher(function, targetoptions=options, pipeline_class=_PartCompiler)
     described = types.Dispatcher(dispatcher)
@@ -94,6 +98,7 @@ def object_code(function_type: Any, form: Any, name: str) -> bytes:
 
 
 def _parts(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    """Add a code library and all the libraries that it calls to `found`, and return that."""
     if library not in found:
         library._ensure_finalized()
         found[library] = None
@@ -103,6 +108,7 @@ def _parts(library: Any, found: dict[Any, None]) -> dict[Any, None]:
 
 
 def _type_of(form: Any) -> Any:
+    """Return the numba type for an argument's form, as `kernels._form` describes it."""
     if not isinstance(form, tuple):
         return numba.typeof(form())
     kind, *details = form
@@ -113,7 +119,10 @@ def _type_of(form: Any) -> Any:
 
 
 def _entry(compiled: Any, name: str) -> Any:
-    """The function that Python calls. numba's own needs numba, and is far slower to compile."""
+    """Return an LLVM module with the wrapper through which Python calls the kernel.
+
+    numba's own wrapper needs numba at run time, and is far slower to compile.
+    """
     context, signature = compiled.target_context, compiled.signature
     module, any_object = context.create_module(name), context.get_argument_type(types.pyobject)
     entry = ir.Function(module, ir.FunctionType(any_object, [any_object, any_object]), name)

@@ -45,7 +45,7 @@ class Hierarchy:
 
     @cached_property
     def after(self) -> Ints:
-        """For each branch, the first that comes after it and is not below it."""
+        """For each branch, the number of the first later branch that is not its descendant."""
         after, parents = list(range(1, len(self) + 1)), self.parents.tolist()
         for branch in range(len(self) - 1, 0, -1):
             after[parents[branch]] = max(after[parents[branch]], after[branch])
@@ -53,7 +53,7 @@ class Hierarchy:
 
     @cached_property
     def holders(self) -> Ints:
-        """For each branch, the kept one at or above it, or `NONE`."""
+        """For each branch, the kept branch that is it or its ancestor, or `NONE`."""
         return self.nearest_above(self.labels != NONE)
 
     @cached_property
@@ -74,17 +74,18 @@ class Hierarchy:
         return inside
 
     def nearest_above(self, flagged: Flags) -> Ints:
-        """For each branch, the nearest flagged one at or above it, or `NONE`."""
+        """Return each branch's nearest flagged ancestor, itself included, or `NONE`."""
         nearest = np.append(np.where(flagged, np.arange(len(self)), self.parents), NONE)
         while ((further := nearest[nearest]) != nearest).any():
             nearest = further
         return nearest[:-1]
 
     def toggled(self, branch: int) -> dict[str, Value]:
-        """The parameter values to change so that a branch is kept, or if it is, its children.
+        """Return the parameter values that keep a branch, or split it if it is already kept.
 
-        A kept branch above it gives way to it and to the other branches that part on the way down.
-        A kept branch with no children becomes noise. A root stands for its children.
+        Splitting keeps its children instead, so a kept branch with no children becomes noise. A
+        root is always split. If an ancestor was kept, it is replaced by this branch and by the
+        other branches that split off on the way down to it.
         """
         if not self.parameter:
             raise InputError("This algorithm's branches cannot be kept by hand.")

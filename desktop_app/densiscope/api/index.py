@@ -59,7 +59,7 @@ class _DensityArrays(NamedTuple):
     cores: Floats
     links: Pairs
     line: Ints
-    gaps: Floats  # The eps that joins each place in the line to the one before. The first is inf.
+    gaps: Floats  # The eps that joins each point of `line` to the point before. The first is inf.
 
 
 class DensityTree(_DensityArrays):
@@ -133,7 +133,7 @@ class Index(ABC):
         return self.in_row_order(np.arange(len(self), dtype=np.int32))
 
     def in_row_order(self, values: Array) -> Array:
-        """Rearrange one value a point into one value a row."""
+        """Rearrange values from the index's order of points into the data's order of rows."""
         arranged = np.empty_like(values)
         arranged[self.rows] = values
         return arranged
@@ -189,9 +189,10 @@ class Index(ABC):
 
     @abstractmethod
     def first_reachers(self, cores: Floats) -> tuple[Ints, Floats]:
-        """For each point, the first to be both core and in reach as eps rises, and that eps.
+        """Return, for each point, the core point that reaches it first as eps rises, and that eps.
 
-        A point is core from its entry in `cores` up, and may be its own first reacher.
+        A point is core once eps reaches its entry in `cores`, and it may be the first to reach
+        itself.
         """
 
     @abstractmethod

@@ -19,7 +19,10 @@ import numpy as np
 from densiscope.api.compiling import Function, cache_folder, unless_small
 
 Form: TypeAlias = Any
-"""What compiled code depends on in an argument: its class, or a tuple that begins with that."""
+"""The type of an argument, as far as compiled code depends on it.
+
+It is the argument's class, or for an array or a tuple, a tuple of the class and its details.
+"""
 
 _ENTRY = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -49,7 +52,7 @@ def compiled_in_place(function: Function) -> Function:
 
 
 def partial_kernel(function: Callable[..., Any], *leading: object) -> Callable[[int], Any]:
-    """A kernel as a function of its last argument, an int, for very many short calls."""
+    """Bind all arguments of a kernel but the last, an int, to make many short calls cheap."""
     entry = cast(Kernel, function).entry(_form((*leading, 0)))
     return lambda last: entry(RuntimeError, (*leading, last))
 
@@ -77,7 +80,7 @@ class Helper:
 
 
 class Kernel(Helper):
-    """A function that Python can call too."""
+    """A compiled function that both Python and other kernels can call."""
 
     is_inlined = False
 
@@ -89,7 +92,7 @@ class Kernel(Helper):
         return self.entry(_form(arguments))(RuntimeError, arguments)
 
     def for_ranges(self, arguments: tuple[object, ...]) -> Callable[[int, int], Any]:
-        """The kernel as a function of two ints before `arguments`, whose form is found once."""
+        """Return the kernel as a function of (start, stop), with `arguments` bound after them."""
         entry = self.entry(_form((0, 0, *arguments)))
         return lambda start, stop: entry(RuntimeError, (start, stop, *arguments))
 
@@ -148,6 +151,7 @@ def _write(path: Path, code: bytes) -> None:
 
 
 def _link(code: bytes, name: str) -> Callable[..., Any]:
+    """Load object code into this process, and return its function `name`."""
     from llvmlite import binding
 
     with _loading:

@@ -67,7 +67,7 @@ class _Janitor:
         """In a forked child, forget the parent's janitor and close the copy of its pipe."""
         if self._process and self._process.stdin:
             self._process.stdin.raw.close()  # type: ignore[attr-defined]
-            self._process.poll()  # It is no child of ours, which marks it as ended.
+            self._process.poll()  # It is not this process's child, so polling marks it as ended.
         self.paths, self.children, self._process, self._lock = set(), [], None, RLock()
 
     def _running_children(self) -> list[int]:

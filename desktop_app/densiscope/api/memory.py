@@ -10,7 +10,7 @@ from densiscope.api.errors import InputError
 _ALWAYS_FITS = 20e6
 _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 _OWN_GROUPS = Path("/proc/self/cgroup")
-# In each version of Linux's control groups: the limit, the use, and the part that is spare cache.
+# File and field names in each version of cgroups: the limit, the usage and reclaimable cache.
 _VERSION_2 = "memory.max", "memory.current", "inactive_file"
 _VERSION_1 = "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"
 
@@ -36,7 +36,7 @@ def _written(size: float) -> str:
 
 
 def _under_limits() -> Iterator[int]:
-    """What is left under each limit that `ulimit` has set."""
+    """Yield the bytes left under each memory limit that `ulimit` has set."""
     if sys.platform == "linux":
         import resource
 
@@ -48,7 +48,7 @@ def _under_limits() -> Iterator[int]:
 
 
 def _in_container() -> Iterator[int]:
-    """What is left in the process's control group, and in each group above it."""
+    """Yield the bytes left in the process's cgroup, and in each cgroup above it."""
     lines = _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.is_file() else []
     for _, controllers, group in (line.split(":", 2) for line in lines):
         if controllers and "memory" not in controllers.split(","):

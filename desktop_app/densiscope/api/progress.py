@@ -17,7 +17,7 @@ class Monitor:
 
     def __init__(self) -> None:
         self.cancelled = False
-        self.part = ""  # Which of several like tasks the stages belong to.
+        self.part = ""  # The current task of several, such as "File 3 of 20".
         self.begin("")
 
     def begin(self, stage: str) -> None:
@@ -36,6 +36,7 @@ class Monitor:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """Send the stages and checkpoints inside the block to this monitor."""
         token = _monitor.set(self)
         try:
             yield

@@ -11,14 +11,15 @@ from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.errors import InputError
 from densiscope.api.memory import require_memory
 
-_COPIES_IN_USE = 3  # Whatever needs the zeros goes on to scale or to index them.
+# Code that needs the dense matrix goes on to scale or index it, which makes copies.
+_COPIES_IN_USE = 3
 
 
 @dataclass(frozen=True, eq=False)
 class SparseRows:
-    """A sparse matrix that has a length and gives up its rows as a NumPy matrix does.
+    """A sparse matrix that supports `len` and row indexing, as a NumPy matrix does.
 
-    `csr` is a SciPy `csr_array` of float64 whose columns rise in each row, and must not be
+    `csr` is a SciPy `csr_array` of float64 with sorted column indices, and must not be
     changed. It may store zeros. `names` are the columns', or empty. `np.asarray` fills in the
     zeros, and raises `InputError` if they do not fit in memory.
     """
@@ -92,19 +93,19 @@ class SparseRows:
         return self.names[column] if self.names else f"column {column + 1}"
 
     def with_values(self, values: Floats) -> SparseRows:
-        """The same cells with other values."""
+        """Return a matrix with the same stored cells, holding `values` instead."""
         csr = self.csr
         return replace(self, csr=type(csr)((values, csr.indices, csr.indptr), csr.shape))
 
     def by_row(self, combine: np.ufunc, values: Array) -> Array:
-        """Reduce one number for each of `values` to one a row. An empty row gets 0."""
+        """Reduce an array with an entry for each stored value by row. An empty row gets 0."""
         starts, reduced = self.csr.indptr, np.zeros(len(self), values.dtype)
         is_filled = starts[1:] > starts[:-1]
         reduced[is_filled] = combine.reduceat(values, starts[:-1][is_filled])
         return reduced
 
     def has(self, flags: Flags) -> Flags:
-        """The rows in which any of `values` is flagged."""
+        """Flag the rows that have a flagged value. `flags` has an entry for each stored value."""
         return self.by_row(np.logical_or, flags)
 
     def largest(self, most: int) -> tuple[Ints, Ints, Floats]:
@@ -124,7 +125,10 @@ class SparseRows:
         return replace(self, csr=vstack([self.csr, other.csr], format="csr"))
 
     def in_use(self) -> tuple[Any, Ints]:
-        """`csr` without its empty columns, which may be billions, and the columns that are left."""
+        """Return `csr` without its empty columns, and the numbers of the columns that remain.
+
+        A sparse matrix may have billions of empty columns.
+        """
         csr = self.csr
         if csr.shape[1] <= csr.nnz:
             is_used = np.bincount(csr.indices, minlength=csr.shape[1]) > 0

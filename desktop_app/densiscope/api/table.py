@@ -97,7 +97,7 @@ class Table:
             *(each.tolist() for each in matrix.largest(_SHOWN_VALUES)), strict=True
         ):
             shown[line].append(f"{matrix.name_of(column)}: {value:g}")
-        counts = matrix.by_row(np.add, 1 * (matrix.values != 0)).tolist()
+        counts = matrix.by_row(np.add, (matrix.values != 0).astype(int)).tolist()
         texts = [
             ", ".join([*parts, f"and {count - len(parts):,} more"] if count > len(parts) else parts)
             for parts, count in zip(shown, counts, strict=True)

@@ -42,7 +42,7 @@ class Advice(NamedTuple):
 
 
 def advise(pipeline: Pipeline, run: Run) -> list[Advice]:
-    """What is worth saying about a run, the most important first."""
+    """Return the advice to show for a run, the most important first."""
     checks = _degrees_as_distances, _stretched_map, _better_metric, _uneven_ranges
     on_columns = filter(None, (check(pipeline, run.settings) for check in checks))
     found = [Advice(run.remark)] if run.remark else []
@@ -93,6 +93,7 @@ def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | No
 
 
 def _stretched_map(pipeline: Pipeline, settings: Settings) -> Advice | None:
+    """Warn if the map projection noticeably distorts distances where the data lies."""
     table, position = pipeline.table, pipeline.table.position
     if not (position and position.unit) or position.is_geographic:
         return None
@@ -131,6 +132,7 @@ def _better_metric(pipeline: Pipeline, settings: Settings) -> Advice | None:
 
 
 def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
+    """Advise scaling if one column's range is many times that of another."""
     table, metric = pipeline.table, pipeline.registry.metrics[settings.metric]
     if settings.scale != UNSCALED or metric.unit is not None or not can_scale(metric):
         return None
@@ -139,7 +141,7 @@ def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
     spans = {each.name: np.ptp(each.drop_nulls().to_numpy()) for each in sample if each.count()}
     spans = {name: span for name, span in spans.items() if 0 < span < np.inf}
     if position := table.position:
-        # A flat or narrow site is no reason to scale, so the widest coordinate speaks for them all.
+        # A flat or narrow site is no reason to scale, so only the widest coordinate is compared.
         axes = spans.keys() & {position.x, position.y, position.z, scaled_height(table)}
         for name in sorted(axes, key=spans.__getitem__)[:-1]:
             del spans[name]

@@ -37,7 +37,7 @@ def describe_exclusions(run: Run) -> Iterator[str]:
         summary = f"{next(iter(reasons))}, or for one of {len(reasons) - 1} other reasons"
         reasons = {summary: np.sort(np.concatenate(list(reasons.values())))}
     for reason, rows in reasons.items():
-        numbers = ", ".join(str(row + 1) for row in rows[:5]) + ", …" * (len(rows) > 5)
+        numbers = ", ".join(str(row + 1) for row in rows[:5]) + (", …" if len(rows) > 5 else "")
         yield f"Excluded {counted(len(rows), 'row')} ({numbers}) because {reason}."
 
 

@@ -110,7 +110,7 @@ def predict(source: Source, run: Run, points: Any, given: Given | None = None) -
 
 
 def _has_map(source: Source, run: Run) -> bool:
-    """Whether the run was reduced by a function that also takes other rows."""
+    """Whether the run's reduction is a fitted function, which can also be applied to new rows."""
     name = run.settings.reduce
     return name != UNREDUCED and not source.registry.transforms[name].embed
 
@@ -134,7 +134,8 @@ def _labels(source: Source, run: Run, unreduced: Dataset, new: Points) -> Ints:
         given = embedded(embedding.source, new.values, settings.parameters)
         values = applied(embedding.fitted, read_only(given), embedding.reduction_culprit)
         return label_new(embedding, run, values, separation, registry).labels
-    # With no map to apply, a new row takes the place of the nearest row that was laid out.
+    # This reduction cannot be applied to new rows, so each takes the position of its nearest old
+    # row.
     whole, own_labels = unreduced.unseparated(), run.result.labels[unreduced.points.usable_rows]
     places, distances = nearest_own(whole, new.values, settings.parameters)
     places, distances = places[:, 0], distances[:, 0]
@@ -142,7 +143,8 @@ def _labels(source: Source, run: Run, unreduced: Dataset, new: Points) -> Ints:
     spacings = _spacings.setdefault(unreduced, Latest())
     reaches = _reaches(spacings.get(None, lambda: _spacing(whole)), own_labels)
     is_near = (places != NONE) & (distances <= reaches[labels - NOISE] * SLACK)
-    if separation.limits():  # Only then can the label at a row's place differ from that row's.
+    # Only with groups or times can a new row's label differ from its nearest row's.
+    if separation.limits():
         embedding = _embedding(source, run)
         values = embedding.points.values[places]
         labels = label_new(embedding, run, values, separation, registry).labels
@@ -150,7 +152,10 @@ def _labels(source: Source, run: Run, unreduced: Dataset, new: Points) -> Ints:
 
 
 def _embedding(source: Source, run: Run) -> Embedding:
-    """The run's reduced dataset. It may have been made again, so it must give the same result."""
+    """Return the run's reduced dataset, after checking that it still gives the run's result.
+
+    The check is needed because the reduction may have been computed again.
+    """
     embedding = source.dataset(run.settings)
     assert isinstance(embedding, Embedding)
     again = run_settings(embedding, run.settings, {}, source.registry).result
@@ -163,7 +168,7 @@ def _embedding(source: Source, run: Run) -> Embedding:
 
 
 def _spacing(dataset: Dataset) -> Floats:
-    """Each row's distance from the nearest one that is no copy of it."""
+    """Return each row's distance from its nearest neighbour that is not a duplicate of it."""
     stage("Measuring how far apart the rows lie")
     index = dataset.index
     originals = index.nearest(1).points[:, 0]
@@ -173,7 +178,7 @@ def _spacing(dataset: Dataset) -> Floats:
 
 
 def _reaches(spacing: Floats, labels: Ints) -> Floats:
-    """For the noise and then each cluster, the spacing that nearly all of its rows are within."""
+    """Return the 99th percentile of `spacing` within the noise, and then within each cluster."""
     sizes = np.bincount(labels - NOISE)
     places = np.cumsum(sizes) - sizes + np.ceil(_USUAL_SHARE * sizes).astype(int) - 1
     reaches: Floats = spacing[np.lexsort([spacing, labels])][places]

@@ -1,4 +1,4 @@
-"""A run with all that the Runs list and a project keep of it."""
+"""The record of a run that the Runs list shows and a project stores."""
 
 from __future__ import annotations
 

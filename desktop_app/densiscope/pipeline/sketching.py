@@ -52,7 +52,7 @@ def blank_table() -> Table:
 
 
 def why_not_sketch(pipeline: Pipeline, settings: Settings) -> str:
-    """A sentence on what keeps the table from being sketched on, or "" if nothing does."""
+    """Return a sentence on why the table cannot be sketched on, or "" if it can."""
     table, columns, position = pipeline.table, settings.columns, pipeline.table.position
     if len(table) > MOST_POINTS:
         return f"Sketching takes up to {MOST_POINTS:,} rows, and this data has {len(table):,}."
@@ -79,10 +79,11 @@ def why_not_sketch(pipeline: Pipeline, settings: Settings) -> str:
 
 
 def pinned(settings: Settings, shown: Run | None, registry: Registry, eps: float) -> Settings:
-    """The settings with nothing left to suggest, so that only the points change the clusters.
+    """Return the settings with all suggested values fixed, so that only edits change the clusters.
 
-    Suggested values stay as the `shown` run has them. Without one there are no points to suggest
-    from, so a count is the usual MinPts, and `eps` is given in the unit of the plot's axes.
+    Suggested values are taken from the `shown` run. If there is none, there are no points to
+    suggest from, so a count gets the default MinPts, and eps gets `eps`, which is in the unit of
+    the plot's axes.
     """
     settings = replace(without_branches(settings, registry), left_open=())
     algorithm = registry.algorithms.get(settings.algorithm)
@@ -127,9 +128,9 @@ class Edit:
         )
 
     def stand_in_for(self, row: int | None) -> int | None:
-        """The place of a row among the points, or if it is erased that of the nearest to it.
+        """Return the index of a row's point, or of the point nearest to it if it was erased.
 
-        For no row it is the first new point, if there is one.
+        If `row` is None, return the index of the first new point, or None if there is none.
         """
         is_it = self.rows >= len(self.source) if row is None else self.rows == row
         if is_it.any() or row is None or not len(self.rows):
@@ -138,7 +139,7 @@ class Edit:
         return int(np.nan_to_num(np.hypot(*(self.positions - was).T), nan=np.inf).argmin())
 
     def added(self, positions: Floats) -> Edit:
-        """With more points, as far as there is room for them."""
+        """Return the edit with points added, up to `MOST_POINTS` in all."""
         positions = positions[: max(0, MOST_POINTS - len(self.rows))]
         if not len(positions):
             return self
@@ -181,7 +182,7 @@ class Edit:
         return replace(source, cells=cells, numbers=numbers, notes=(*notes, *source.notes))
 
     def settings(self, settings: Settings) -> Settings:
-        """The settings with any rows that their filter lists by number, and the new rows."""
+        """Return the settings with the filter's row numbers updated, and the new rows included."""
         where = with_rows_renumbered(settings.where, self.rows, len(self.source))
         return replace(settings, where=where)
 
@@ -196,7 +197,10 @@ class Edit:
 
 
 def carried(values: Array, old_ids: Ints, new_ids: Ints, filler: object) -> Array:
-    """One value for each old row as one for each new row. Both lists of ids are in rising order."""
+    """Carry values over from the old rows to the new rows by id. Added rows get `filler`.
+
+    Both arrays of ids must be sorted.
+    """
     found = np.full(len(new_ids), filler, values.dtype)
     found[np.isin(new_ids, old_ids)] = values[np.isin(old_ids, new_ids)]
     return found
@@ -210,10 +214,11 @@ def carried_colouring(colouring: Colouring, old_ids: Ints, new_ids: Ints) -> Col
 
 
 def remembered(first: Colouring | None, latest: Colouring | None) -> Colouring | None:
-    """The colours to continue in the course of a gesture.
+    """Return the colouring that the next result should continue during a drag.
 
-    A row counts as it was at `first`, so that two clusters that merge and part again both get
-    their own colours back. A row that was then in no cluster counts as it is in the `latest`.
+    A row keeps the cluster that it had in `first`, so that two clusters that merge and split again
+    both get their own colours back. A row that was in no cluster then takes its cluster in
+    `latest`.
     """
     if not (first and latest):
         return first or latest

@@ -48,16 +48,20 @@ def compile_everything() -> None:
 
 
 def _compile_share(share: int) -> None:
-    """Beyond the basic level, each share has a norm. The second stands for all but Euclidean."""
+    """Compile one share of the kernels, by running everything that uses them.
+
+    After the basic kernels, share 0 compiles those for the Euclidean norm, and share 1 those for
+    all other norms.
+    """
     metric, p = ("cityblock", 1) if share else ("euclidean", 2)
     registry = Registry(third_party=False)
     points = np.random.default_rng(0).random((5000, 2)).round(3)
     source = Matrix(points, registry)
     if share == 0:
         Suggester(source, Settings()).run()
-    else:  # What the first share comes to last, and so finds compiled.
+    else:  # Share 0 reaches these kernels last, and then finds them compiled.
         Suggester(source, Settings(parameters={"eps": 0.02, "min_samples": 5})).run()
-        curve(source.dataset(Settings()), 5)  # The suggestion for more points asks the same.
+        curve(source.dataset(Settings()), 5)  # The suggestion uses these kernels on larger data.
     precompiling.mark_ready("basic", share)
 
     if share == 0:

@@ -19,8 +19,10 @@ def _sentences(findings: Findings) -> Iterator[str]:
     settings, registry = run.settings, source.registry
     algorithm, metric = registry.algorithms[settings.algorithm], registry.metrics[settings.metric]
     total = len(run.result.labels)
-    rows = f"{run.used_count:,} of " * bool(run.excluded_count) + counted(total, "row")
-    cited = f" ({algorithm.citation})" * bool(algorithm.citation)
+    rows = counted(total, "row")
+    if run.excluded_count:
+        rows = f"{run.used_count:,} of {rows}"
+    cited = f" ({algorithm.citation})" if algorithm.citation else ""
     yield (
         f"Densiscope {version('densiscope')} clustered {rows} on {listed(findings.columns)} "
         f"with {algorithm.label or algorithm.name}{cited}, under the {metric.name} metric."
@@ -52,6 +54,6 @@ def _values(findings: Findings) -> Iterator[str]:
         parameter = declared.get(name)
         unit = parameter and (findings.distance_unit if parameter.is_distance else parameter.unit)
         text = f"{readable(value, 12)}" if isinstance(value, float) else value
-        yield f"{name} = {text}{f' {unit}' if unit else ''}" + " (suggested)" * (
-            name in run.suggested
+        yield f"{name} = {text}{f' {unit}' if unit else ''}" + (
+            " (suggested)" if name in run.suggested else ""
         )

@@ -193,6 +193,10 @@ def test_names_that_are_merely_short_are_not_joined():
     assert densiscope.cluster(names, metric="names").labels.tolist() == [-1] * 4 + [0, 0]
 
 
+def test_names_with_nothing_in_common_are_not_joined():
+    assert densiscope.cluster(["abc", "xyz"], metric="names").cluster_count == 0
+
+
 def test_groups_weights_and_copies_do_not_hide_that_there_is_nothing():
     points = np.random.default_rng(0).normal(size=(600, 2))
     assert densiscope.cluster(points, by=np.arange(600) % 2).cluster_count == 2

@@ -122,7 +122,8 @@ class _Tuning:
             return found | {name: _rounded(found[name], digits) for name in names}
 
         if not isinstance(dataset.space, NormSpace) and sampling.has_whole_distances(dataset):
-            found = found | {"eps": max(float(np.floor(found["eps"])), 1.0)}
+            whole = max(float(np.floor(found["eps"])), 1.0)
+            found = found | {"eps": min(whole, dataset.metric.alike_within or whole)}
         if len(dataset) > sampling.sample_size(dataset):
             return rounded_to(_DIGITS)  # A run to check fewer digits would double the wait.
 

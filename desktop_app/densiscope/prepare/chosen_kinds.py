@@ -21,7 +21,9 @@ KINDS = "kinds"
 
 
 class Choice(NamedTuple):
-    """What a word of `kinds` makes of a column. With no `kind`, its cells are read as before."""
+    """The kind and role that a word of `kinds` gives a column. A `kind` of None keeps
+    the old kind.
+    """
 
     label: str
     kind: Kind | None
@@ -54,7 +56,7 @@ _ONE_COLUMN_EACH = ("name", "class")
 
 
 def chosen_kinds(table: Table) -> dict[str, str]:
-    """The value of `kinds` that gives the table's columns what the user chose for them."""
+    """Return the kinds that the user chose for the table's columns, as a value for `kinds`."""
     return {
         name: column.chosen_kind for name, column in table.columns.items() if column.chosen_kind
     }
@@ -79,7 +81,9 @@ def kind_word(table: Table, name: str) -> str:
 
 
 def with_chosen_kinds(table: Table, kinds: object) -> Table:
-    """A settled table with some columns as the user says they are. A misfit raises `InputError`."""
+    """Return the table with the kinds that the user chose. Raise `InputError` if one
+    cannot apply.
+    """
     words = _checked(table, kinds)
     if not words:
         return table
@@ -96,7 +100,7 @@ def with_chosen_kinds(table: Table, kinds: object) -> Table:
 
 
 def _checked(table: Table, kinds: object) -> dict[str, str]:
-    """The words of `CHOICES` under the columns' own names."""
+    """Validate `kinds`, and return it with exact column names and words from `CHOICES`."""
     if not isinstance(kinds, Mapping):
         raise InputError('kinds must map column names to kinds, as in {"zone": "id"}.')
     words = {}
@@ -188,7 +192,7 @@ def _misfit(table: Table, name: str, word: str) -> InputError:
 
 
 def _with_position(table: Table, before: Table, words: Mapping[str, str]) -> Table:
-    """The table with the position that the chosen words make, or with none if they end the old."""
+    """Return the table with the position that the chosen kinds define, or with no position."""
     old = before.position
     axes = (
         {kind_word(before, n): n for n in (old.x, old.y, old.z) if n and n not in words}
@@ -223,7 +227,7 @@ def _with_position(table: Table, before: Table, words: Mapping[str, str]) -> Tab
 
 
 def _partner(table: Table, word: str, pair: tuple[str, str]) -> str:
-    """The column for the half of a position that the user did not name, if only one is so named."""
+    """Find, by its name, the column for the coordinate of a pair that the user did not choose."""
     free = [name for name in table.numbers.columns if not table.columns[name].chosen_kind]
     if len(found := names.named_as_axis(free, word)) != 1:
         raise InputError(f"A position needs {' and '.join(pair)}. Say which column is {word} too.")

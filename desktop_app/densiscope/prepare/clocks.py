@@ -7,11 +7,13 @@ from densiscope.prepare import names
 from densiscope.prepare.samples import mostly, sample_of
 from densiscope.prepare.times import DAY, clock_seconds, times_in
 
-_EARLIEST_USUAL_TIME = 5 * 3600  # A column that stays below this holds lengths of time.
+_EARLIEST_USUAL_TIME = 5 * 3600  # A column that stays below this holds durations.
 
 
 def with_clocks(table: Table, undecided: set[str]) -> Table:
-    """Give each of the `undecided` columns of bare dates its column of times of day, if any."""
+    """Pair each `undecided` column of dates without times with a time-of-day column, if
+    any fits.
+    """
     dates = [n for n in table.columns if n in undecided and table.columns[n].kind is Kind.DATETIME]
     if not dates:
         return table
@@ -64,7 +66,10 @@ def _sampled(table: Table, wanted: list[str]) -> Table:
 
 
 def _clock_unit(sample: Table, name: str) -> str | None:
-    """ "s" for times of day, "h" for whole hours, "" for numbers such as 2130, or else None."""
+    """Return how a column gives the time of day, or None if it does not.
+
+    The result is "s" for clock times, "h" for whole hours and "" for numbers such as 2130.
+    """
     kind = sample.columns[name].kind
     if kind is Kind.DURATION:
         return "s" if mostly(clock_seconds(sample, name).is_between(0, DAY)) else None
@@ -91,11 +96,11 @@ def _are_bare_dates(sample: Table, name: str) -> bool:
 
 
 def _rank(sample: Table, date: str, clock: str, places_after: int) -> int | None:
-    """How surely the two belong together, from 0 for the surest, or None if they do not."""
+    """Rank a date column and a time column as a pair: 0 is surest, and None means unrelated."""
     ours, theirs = names.stem_of_time(date), names.stem_of_time(clock)
     if sample.columns[clock].kind is Kind.DURATION:
         is_late = (clock_seconds(sample, clock) >= _EARLIEST_USUAL_TIME).any()
-        # Beside a plain "date", a plain "time" of minutes is more likely a runner's.
+        # A column called "time" that holds only short times is more likely a race result.
         if not (is_late or (ours == theirs and (ours or places_after == 1))):
             return None
     if ours == theirs:

@@ -17,7 +17,7 @@ _LONGEST_PADDED_QUANTITY = 3  # Hours are written as 07, and bearings as 045.
 
 
 def holds_codes(cells: pl.Series, numbers: pl.Series) -> bool:
-    """Whether a column of text that was read as `numbers` would lose something as numbers."""
+    """Whether a text column that parsed as `numbers` holds codes, which numbers would damage."""
     import polars as pl
 
     if cells.dtype != pl.String or cells.is_empty():
@@ -43,5 +43,5 @@ def holds_codes(cells: pl.Series, numbers: pl.Series) -> bool:
             return True
     others = cells.filter(numbers.is_null()).drop_nulls()
     lettered = others.str.contains(_LETTERS_AND_DIGITS) & ~others.str.contains(_QUANTITY_WITH_UNIT)
-    # Under a name that says nothing, a single such cell is more likely a slip of the hand.
+    # Unless the name suggests codes, a single cell with letters is more likely a typo.
     return lettered.sum() >= (1 if is_named else 2)

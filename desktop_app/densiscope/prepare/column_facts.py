@@ -1,4 +1,4 @@
-"""A glance at one column: its gaps, and how its values are spread."""
+"""A quick summary of one column: its share of missing values, and a histogram."""
 
 from dataclasses import dataclass, replace
 

@@ -92,7 +92,7 @@ def resolve(table: Table, given: Sequence[str]) -> tuple[str, ...]:
 
 
 def own_columns(table: Table) -> list[str]:
-    """The columns as the file had them: without those made from a cell that is still there."""
+    """Return the names of the file's own columns, without those derived from another column."""
     made = {name for name, column in table.columns.items() if column.made_from in table.columns}
     return [name for name in table.cells.columns if name not in made]
 
@@ -117,7 +117,7 @@ def numbers_of(table: Table, name: str) -> pl.Series:
 
 
 def shown_numbers(table: Table, name: str) -> pl.Series:
-    """A column as `numbers_of` gives it, but with times on the clock that the file wrote."""
+    """Return a column as `numbers_of` does, but with times in the file's local time, not UTC."""
     if table.columns[name].kind is Kind.DATETIME:
         return seconds_of(times_in(table, name).local).alias(name)
     return numbers_of(table, name)
@@ -200,7 +200,7 @@ def position_under(table: Table, columns: Sequence[str], metric: Metric | None) 
 
 
 def withheld(table: Table) -> dict[str, Flags]:
-    """The rows that the file says to omit, under that reason, if its format can say so."""
+    """Return flags for the rows that the file marks as withheld, keyed by that reason."""
     name = table.metadata.get(Table.WITHHELD, b"").decode()
     if name not in table.numbers:
         return {}
@@ -208,7 +208,7 @@ def withheld(table: Table) -> dict[str, Flags]:
 
 
 def unplaced(table: Table, columns: Sequence[str], metric: Metric | None) -> dict[str, Flags]:
-    """If the columns hold a latitude and a longitude: the rows with no real place, by reason."""
+    """Return flags for the rows whose latitude and longitude are placeholders, keyed by reason."""
     is_declared = metric and metric.is_geographic and len(columns) == 2
     if not (pair := columns if is_declared else map_columns(table, columns)):
         return {}
@@ -217,7 +217,10 @@ def unplaced(table: Table, columns: Sequence[str], metric: Metric | None) -> dic
 
 
 def _refuse_unread_position(table: Table) -> None:
-    """Stop where half a position, or other columns in its place, would be clustered unasked."""
+    """Raise `InputError` if a column holds positions that could not be read.
+
+    Otherwise half a position, or other columns in its place, would be clustered silently.
+    """
     for name, column in table.columns.items():
         if column.kind is Kind.POSITION and not table.position:
             raise InputError(
@@ -228,7 +231,9 @@ def _refuse_unread_position(table: Table) -> None:
 
 
 def _unread_number(table: Table) -> tuple[str, str] | None:
-    """A column of text that is mostly digits, and its first cell."""
+    """Return the name and first cell of a text column whose first cell is mostly
+    digits, or None.
+    """
     for name in text_columns(table):
         first = str(table.cells[name].drop_nulls()[0])[:60]
         if table.columns[name].role is not Role.ID and sum(map(str.isdigit, first)) * 2 >= len(
@@ -239,6 +244,7 @@ def _unread_number(table: Table) -> tuple[str, str] | None:
 
 
 def _named_by(metric: Metric, table: Table) -> tuple[str, ...]:
+    """Return the columns that a metric with fixed columns needs, found by role or by name."""
     _refuse_unread_position(table)
     own = [table.position.x, table.position.y] if table.position else []
     for among in (own, list(table.columns)):

@@ -21,10 +21,12 @@ _MOST_LISTED = 1000
 
 @dataclass(frozen=True)
 class Choices:
-    """What a column offers. `counts` is None if it takes a range, and else has each value's rows.
+    """The values or the range that the filter editor offers for a column.
 
-    `passing` are the listed values that the filter lets through, and `limits` the range's ends as
-    the filter has them, or "". `has_more` says that the rarest values are not listed.
+    `counts` has the number of rows for each value, or is None if the column is filtered by a range.
+    `passing` are the listed values that the filter lets through. `has_more` says that the rarest
+    values are not listed. `extremes` are the column's minimum and maximum, and `limits` the ends of
+    the range in the filter, or "".
     """
 
     counts: dict[Any, int] | None
@@ -53,9 +55,10 @@ def choices_for(table: Table, where: str, name: str) -> Choices:
 def with_values(
     table: Table, where: str, name: str, kept: Collection[Any], listed: Collection[Any]
 ) -> str:
-    """The filter with a column limited to those `kept` of its `listed` values. None is a gap.
+    """Return the filter with a column limited to the `kept` values among those `listed`.
 
-    It names whichever are fewer, the kept values or the others.
+    None stands for a missing value. The condition names the kept values or the dropped values,
+    whichever are fewer.
     """
     column, dropped = _quoted(name), [value for value in listed if value not in kept]
     is_positive = len(kept) <= len(dropped)
@@ -111,7 +114,7 @@ def _quoted(name: str) -> str:
 
 
 def _form_of(text: str) -> Form | None:
-    """What a text would be in a filter without quotes, or None if it would be an error."""
+    """Return how the text would parse in a filter without quotes, or None if it would not."""
     try:
         return parse(text).form
     except ExpressionError:

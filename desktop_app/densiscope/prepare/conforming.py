@@ -24,7 +24,7 @@ _WORDS = (Kind.CATEGORY, Kind.TEXT)
 
 
 def with_conventions(table: Table, model: Table) -> Table:
-    """The table with the model's order of dates and coordinate system, where it shows none.
+    """Return the table with the model's date order and coordinate system, where it has none.
 
     It also gets the kinds that the user chose for the model's columns.
     """
@@ -54,7 +54,7 @@ def namesake(table: Table, name: str) -> str | None:
 
 
 def conformed(table: Table, model: Table, names: Sequence[str]) -> Table:
-    """Some of the model's columns with the table's rows, matched by name and read in the same way.
+    """Return the table's rows as the model's columns `names`, matched by name and read alike.
 
     Positions are converted to the model's coordinate system. A missing column raises `InputError`.
     """
@@ -93,7 +93,7 @@ def conformed(table: Table, model: Table, names: Sequence[str]) -> Table:
 
 
 def own_names_of(table: Table, model: Table, names: Sequence[str]) -> tuple[str, ...]:
-    """The table's names for the model's columns, or none unless it holds them all as they are."""
+    """Return the table's names for the model's columns, or () if any is missing or reprojected."""
     found = tuple(filter(None, (namesake(table, name) for name in names)))
     return found if len(found) == len(names) and not _is_projected_anew(table, model) else ()
 
@@ -110,7 +110,10 @@ def _is_projected_anew(table: Table, model: Table) -> bool:
 
 
 def _axes(table: Table, model: Table, names: Sequence[str]) -> dict[str, pl.Series]:
-    """The table's position under the model's names, where their own names would not give it."""
+    """Return the table's coordinates under the model's column names and coordinate system.
+
+    The result is empty if matching the columns by name already gives the right values.
+    """
     import polars as pl
 
     ours, theirs = table.position, model.position
@@ -149,7 +152,10 @@ def _require_same_lengths(table: Table, model: Table, names: Sequence[str]) -> N
 
 
 def _read_as(table: Table, name: str, model: Column) -> Column:
-    """A few rows can pass for another kind, as when all of their codes happen to be digits."""
+    """Return how to read a new column so that it matches the model's column.
+
+    A few rows can pass for another kind, as when all of their codes happen to be digits.
+    """
     own = table.columns[name]
     if own.kind is model.kind or {own.kind, model.kind} == {Kind.NUMBER, Kind.BOOLEAN}:
         return replace(own, role=model.role, unit=own.unit or model.unit)
@@ -166,7 +172,7 @@ def _read_as(table: Table, name: str, model: Column) -> Column:
 
 
 def _numbers(table: Table, name: str) -> pl.Series:
-    """A column that is all gaps is NaN, since one of nulls is refused as having no numbers."""
+    """Return a column as numbers. A wholly missing column is NaN, as all nulls would be refused."""
     numbers = numbers_of(table, name)
     if not numbers.count() and table.cells[name].cast(str).str.contains(Table.MISSING).all():
         return numbers.fill_null(float("nan"))

@@ -1,4 +1,4 @@
-"""What a table's coordinate system says of its values: whether it can be true, and z's unit."""
+"""Checking a table's coordinate system against its values, and settling the unit of z."""
 
 from __future__ import annotations
 
@@ -23,7 +23,9 @@ _SAME_LENGTH = 1e-5  # The two kinds of foot differ by less.
 
 
 def with_declared_system(table: Table) -> Table:
-    """A reader's table, without a coordinate system that its values contradict, and z to scale."""
+    """Drop a declared coordinate system that the values contradict, and scale z to
+    match x and y.
+    """
     position = table.position
     if not position:
         return table
@@ -41,7 +43,7 @@ def with_declared_system(table: Table) -> Table:
 
 
 def with_heights_to_scale(table: Table, height_unit: str) -> Table:
-    """Give z its unit. If x and y have another, cluster on a copy of z that is in theirs."""
+    """Set the unit of z. If x and y have another unit, cluster on a copy of z converted to it."""
     position = table.position
     if not (position and position.z and height_unit):
         return table

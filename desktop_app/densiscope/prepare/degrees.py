@@ -1,4 +1,4 @@
-"""Completing a latitude and a longitude whose sign or minutes stand outside their own cells."""
+"""Converting coordinates to decimal degrees when their sign or minutes are stored elsewhere."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def with_whole_degrees(table: Table, final: set[str]) -> Table:
-    """Signed decimal degrees for each pair of numbers named as such, except the `final` ones."""
+    """Convert each latitude and longitude to signed decimal degrees, except the `final` columns."""
     numbers, notes = table.numbers, list(table.notes)
     undecided = [name for name in numbers.columns if name not in final]
     for pair in names.map_pairs(undecided, glued=False):
@@ -27,7 +27,7 @@ def with_whole_degrees(table: Table, final: set[str]) -> Table:
         if (steps := names.steps_per_degree(pair[0])) > 1 and not places.could_be_degrees(*axes):
             axes = [axis / steps for axis in axes]
         if not places.could_be_degrees(*axes):
-            # Among decimal commas, 48.930 was taken for thousands.
+            # In a file with decimal commas, the point in 48.930 was read as a thousands separator.
             axes = [places.parse_degrees(table.cells[name]) for name in pair]
         if not places.could_be_degrees(*axes):
             notes.append(f"{' and '.join(pair)} do not fit on the globe, so are plain numbers.")
@@ -56,7 +56,7 @@ def are_swapped(table: Table, longitude: str, latitude: str) -> bool:
 
 
 def _is_in_hours(ra: pl.Series, dec: pl.Series) -> bool:
-    """Whether the name says so, or a catalogue of the whole sky ends at 24."""
+    """Whether a right ascension is in hours: its name says so, or an all-sky range ends at 24."""
     if not ra.is_between(0, 24).all():
         return False
     is_whole_sky = (ra > 22).any() and (ra < 2).any() and (dec > 30).any() and (dec < -30).any()
@@ -64,7 +64,7 @@ def _is_in_hours(ra: pl.Series, dec: pl.Series) -> bool:
 
 
 def _completed(table: Table, degrees: pl.Series) -> tuple[pl.Series, list[str]]:
-    """One axis with its minutes, seconds and sign, and where those came from."""
+    """Return a coordinate with its minutes, seconds and sign applied, and the sources of those."""
     name, columns = degrees.name, table.cells.columns
     sources = names.minutes_and_seconds(name, table.numbers.columns)
     last = max(map(columns.index, [name, *sources]))

@@ -58,7 +58,7 @@ def with_distances_recognised(table: Table) -> Table:
 
 
 def _with_unlisted_row(table: Table, label: str, columns: tuple[str, ...]) -> Table:
-    """A triangle with no diagonal may leave out its empty row, and name it only as a column."""
+    """Add the empty row that a triangular matrix with no diagonal names only as a column."""
     import polars as pl
 
     order, labels = table.cells.columns, _labels(table, label)
@@ -77,7 +77,7 @@ def _with_unlisted_row(table: Table, label: str, columns: tuple[str, ...]) -> Ta
 
 
 def expanded(table: Table) -> Table:
-    """A table that holds SciPy's condensed form, in one column or one row, as the square one."""
+    """Expand a table in SciPy's condensed form, one column or one row, to a square matrix."""
     import polars as pl
 
     if table.is_distances:
@@ -123,7 +123,11 @@ def distances_in(table: Table, columns: tuple[str, ...]) -> Distances:
 
 
 def _numbers(table: Table, columns: Sequence[str]) -> Floats:
-    """A column of a triangle may be too empty to have been taken for numbers."""
+    """Return the columns as a matrix of floats.
+
+    A nearly empty column of a triangular matrix may not have been read as numbers, so it is parsed
+    here.
+    """
     require_memory(8 * len(table) * len(columns), f"A distance matrix of {len(table):,} rows")
     numbers = {each.name: each for each in table.numbers}
     values = np.empty((len(columns), len(table)))
@@ -137,7 +141,7 @@ def _parsed(table: Table, name: str) -> pl.Series:
 
 
 def _labelled(table: Table) -> tuple[str | None, tuple[str, ...]]:
-    """A column whose cells name other columns, and those in its order."""
+    """Return the column whose cells name other columns, and the named columns in its order."""
     by_key = {_key(name): name for name in table.cells.columns}
     for label in table.cells.columns[:_MOST_OTHER_COLUMNS]:
         if table.cells[label].dtype.is_nested() or len(table) > table.cells.width:
@@ -153,7 +157,10 @@ def _labelled(table: Table) -> tuple[str | None, tuple[str, ...]]:
 
 
 def _key(label: str) -> str:
-    """A label as it is after R has made it a column's name, or a sheet has made it a float."""
+    """Normalise a label, so that it still matches after R or a spreadsheet has altered it.
+
+    R changes punctuation and prefixes "X" to digits. A spreadsheet turns 1 into 1.0.
+    """
     return re.sub(r"^x(?=\d)", "", re.sub(r"\.0$|[\W_]", "", label.strip().casefold()))
 
 

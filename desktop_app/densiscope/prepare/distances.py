@@ -45,7 +45,7 @@ def given_distances(given: Any, names: Sequence[str] = ()) -> Distances:
 
 
 def new_distances(given: Any, own: Distances) -> tuple[Distances, Flags]:
-    """New rows from their distances to all the rows of `own.matrix`, and those that lack one."""
+    """Return new rows from their distances to the rows of `own.matrix`, and flags for any gaps."""
     added: Array | SparseRows = SparseRows.of(given) if is_sparse(given) else _numbers(given)
     count = len(own.matrix)
     if not len(added):
@@ -97,6 +97,7 @@ def _numbers(given: Any) -> Array:
 
 
 def _squared(values: Array) -> Array:
+    """Return a condensed or triangular matrix in square shape, with NaN for absent cells."""
     if values.ndim == 1:
         from scipy.spatial.distance import squareform
 
@@ -132,14 +133,14 @@ def _require_square(shape: tuple[int, ...]) -> None:
 
 
 def _tiles(count: int) -> Iterator[tuple[slice, slice]]:
-    """The upper half, in squares that fit the CPU's cache when they are turned over."""
+    """Yield square tiles of the upper triangle, small enough to transpose in the CPU's cache."""
     for top in range(0, count, _TILE):
         for left in range(top, count, _TILE):
             yield slice(top, top + _TILE), slice(left, left + _TILE)
 
 
 def _is_clean(matrix: Array) -> bool:
-    """Whether it can be used as it is, with no copy."""
+    """Whether the matrix is symmetric and non-negative with a zero diagonal, so needs no copy."""
     tiles, faults = list(_tiles(len(matrix))), [True] if matrix.diagonal().any() else []
 
     def check(first: int, last: int) -> None:
@@ -153,7 +154,7 @@ def _is_clean(matrix: Array) -> bool:
 
 
 def _mended(matrix: Array, cell: Callable[[int, int], str]) -> Array:
-    """A copy with both halves, and without rounding errors. Any other fault is refused."""
+    """Return a full symmetric copy without rounding errors. Any other fault raises `InputError`."""
     count = len(matrix)
     require_memory(matrix.nbytes, f"A distance matrix of {count:,} rows")
     has_upper, has_lower = (
@@ -184,7 +185,9 @@ def _mended(matrix: Array, cell: Callable[[int, int], str]) -> Array:
 
 
 def _checked_graph(graph: SparseRows, cell: Callable[[int, int], str]) -> SparseRows:
-    """The graph with each pair both ways round. It is enough that it was stored one way."""
+    """Check a sparse graph, and return it symmetric. A pair need be stored in one
+    direction only.
+    """
     count, slack = len(graph), _slack(graph.values)
     _require_zero_diagonal(graph.csr.diagonal(), slack, cell)
     require_memory(80 * len(graph.values), f"A graph of {len(graph.values):,} distances")
@@ -204,7 +207,7 @@ def _checked_graph(graph: SparseRows, cell: Callable[[int, int], str]) -> Sparse
 
 
 def _slack(values: Array) -> float:
-    """How far from zero rounding may leave a zero. It goes by a usual distance, not the largest."""
+    """Return the tolerance for rounding error around zero, scaled to a small typical distance."""
     some = values.ravel()[:: 1 + values.size // 10_000]
     some = some[(some > 0) & (some < np.inf)]
     return _ROUNDING * float(np.quantile(some, 0.1)) if len(some) else 0
@@ -217,7 +220,7 @@ def _differ(there: Array, back: Array, slack: float) -> Flags:
 
 
 def _require_zero_diagonal(diagonal: Array, slack: float, cell: Callable[[int, int], str]) -> None:
-    # 1 - cos in float32 leaves a rounding error of 1, however small the distances are.
+    # 1 - cos in float32 has a rounding error relative to 1, however small the distances are.
     if len(wrong := np.flatnonzero(np.abs(diagonal) > 1000 * slack)):
         raise InputError(
             f"A row is at distance 0 from itself, and {cell(wrong[0], wrong[0])} has "

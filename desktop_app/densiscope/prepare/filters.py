@@ -39,7 +39,7 @@ def conjuncts_of(condition: str) -> list[Node]:
 
 
 def joined(parts: list[Node], *more: str) -> str:
-    """The condition that all of these hold. Each part stays as it was typed."""
+    """Return the conditions joined by AND. Each part stays as it was typed."""
     texts = []
     for part in parts:
         is_or = (part.form, part.word) == (Form.LOGIC, "or")
@@ -49,7 +49,7 @@ def joined(parts: list[Node], *more: str) -> str:
 
 
 def without_row_lists(condition: str) -> str:
-    """A condition for another table: it lacks each part between ANDs that lists rows by number."""
+    """Return the condition without the AND-ed parts that list rows by number."""
     if "rows" not in condition.lower():
         return condition
     parts = conjuncts_of(condition)
@@ -58,9 +58,10 @@ def without_row_lists(condition: str) -> str:
 
 
 def with_rows_renumbered(condition: str, rows: Ints, count: int) -> str:
-    """A condition for a table that has only some `rows` of `count`, and new ones from `count` on.
+    """Return the condition with its row numbers updated after rows were erased or added.
 
-    Each list of rows names the same rows as before, and lets the new ones through.
+    `rows` has the old number of each row that is now in the table. Numbers from `count` up are new
+    rows. Each list of rows names the same rows as before, and lets the new rows through.
     """
     if "rows" not in condition.lower() or np.array_equal(rows, np.arange(count)):
         return condition

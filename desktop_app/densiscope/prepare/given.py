@@ -15,6 +15,8 @@ from densiscope.api import Array, Floats, InputError
 
 @dataclass(frozen=True, eq=False)
 class Given:
+    """The weights, groups and times that were passed as arrays, or None for each that was not."""
+
     weights: object = None
     groups: object = None
     times: object = None
@@ -50,7 +52,9 @@ class Given:
 
     @cached_property
     def time_origin(self) -> int:
-        """A whole second amid the dates. Counted from there, floats keep the finest digits."""
+        """The median date, in whole seconds since 1970. Times counted from it keep
+        their precision.
+        """
         if self.time_values.dtype.kind != "M":
             return 0
         known = self.time_values[~np.isnat(self.time_values)].astype("datetime64[s]")
@@ -63,7 +67,7 @@ class Given:
         keys = _one_a_row(self.groups, count, "by")
         has_zone = getattr(getattr(self.groups, "dtype", None), "time_zone", None)
         if keys.dtype.kind in "fOU" or has_zone:
-            # NumPy makes floats of long integers beside a gap, and UTC of times with a zone.
+            # NumPy would turn long integers beside a gap into floats, and zoned times into UTC.
             listed = getattr(self.groups, "to_list", None)
             is_plain = isinstance(self.groups, list | tuple)
             cells = listed() if listed else self.groups if is_plain else keys.tolist()

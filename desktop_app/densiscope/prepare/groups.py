@@ -60,13 +60,13 @@ def times_of(table: Table, name: str, origin: int | None = None) -> Floats:
         return numbers_of(table, name).to_numpy()
     origin = time_origin(table, name) if origin is None else origin
     seconds = seconds_of(times_in(table, name).utc, origin).to_numpy()
-    if clock := table.columns[name].clock:  # Midnight would be an invented time.
+    if clock := table.columns[name].clock:  # A row with no time of day is missing, not at midnight.
         return np.where(numbers_of(table, clock).is_null().to_numpy(), np.nan, seconds)
     return seconds
 
 
 def time_origin(table: Table, name: str) -> int:
-    """A whole second amid a column's dates. Counted from there, floats keep the finest digits."""
+    """Return the median date, in whole seconds since 1970. Times counted from it stay precise."""
     name = date_column_of(table, name)
     if table.columns[name].kind is not Kind.DATETIME:
         return 0
@@ -103,7 +103,7 @@ def time_columns(table: Table) -> list[str]:
 
 
 def sampled_times(table: Table, name: str, most: int) -> tuple[Floats, int]:
-    """The local times of every n-th row, and n. Reading all the dates of a large file is slow."""
+    """Return the local times of every n-th row, and n. Parsing all the dates would be slow."""
     step, name = 1 + len(table) // most, date_column_of(table, name)
     needed = [name, *filter(None, [table.columns[name].clock])]
     cells = table.cells.select(needed).gather_every(step)
@@ -118,7 +118,7 @@ def time_unit_of(table: Table, name: str) -> str:
 
 
 def usual_time_reach(table: Table, name: str) -> float:
-    """A round reach to begin with: about a thirtieth of the column's span."""
+    """Return a round default for the time reach: about a thirtieth of the column's span."""
     with suppress(ValueError):  # The run will report it.
         times = sampled_times(table, name, 2000)[0]
         if 0 < (reach := float(np.ptp(times[np.isfinite(times)])) / 30) < np.inf:

@@ -57,7 +57,7 @@ def parse_numbers(texts: pl.Series, table: Table) -> pl.Series:
 
 
 class _Reading:
-    """Collects the columns of the new table, one of the old table's at a time."""
+    """Works out the kind of each column in turn, and collects the columns of the new table."""
 
     def __init__(self, table: Table) -> None:
         self._table, self._position, self._notes = table, table.position, list(table.notes)
@@ -118,7 +118,7 @@ class _Reading:
         return parts
 
     def _as_number(self, column: Column, cells: pl.Series) -> Column:
-        """A column that the reader found numbers in may still hold times or codes."""
+        """Return the kind of a column that was read as numbers: number, date or code."""
         name, numbers = cells.name, self._numbers[cells.name]
         if column.role in (None, Role.TIMESTAMP):
             is_named = any(
@@ -149,7 +149,9 @@ class _Reading:
         return replace(column, kind=kind_of_words(cells))
 
     def _with_digits(self, column: Column, cells: pl.Series, sample: pl.Series) -> Column | None:
-        """The column as degrees, places, vectors or times, if its texts are one of those."""
+        """Return the column as degrees, places, vectors or times, or None if its texts are none of
+        them.
+        """
         name = cells.name
         if places.holds_degrees(sample, is_named_as_axis=name in self._map_axes):
             self._numbers[name] = places.parse_degrees(cells)
@@ -165,7 +167,8 @@ class _Reading:
             self._numbers[name] = places.parse_degrees(cells) * (15 if is_hours else 1)
             return replace(column, kind=Kind.NUMBER)
         letters = sample.str.extract(_NUMBER_AND_LETTER, 2)
-        if letters.n_unique() == 1 and letters[0]:  # Newtons or watts, then.
+        # Always the same letter, so it is a unit such as N or W.
+        if letters.n_unique() == 1 and letters[0]:
             number = cells.cast(str).str.strip_chars().str.extract(rf"^(\S+?) ?{letters[0]}$")
             self._numbers[name] = parse_numbers(number, self._table)
             self._notes.append(f"The unit {letters[0]!r} was left off the numbers in: {name}.")
@@ -217,7 +220,7 @@ def _ticks_of_unix_times(numbers: pl.Series, *, is_named: bool) -> int:
 
 
 def _lettered_axes(table: Table) -> set[str]:
-    """Two neighbouring columns, such as those of 48.1 S and 11.5 W, that are one position."""
+    """Return the names of two adjacent columns with hemisphere letters, as in 48.1 S and 11.5 W."""
     import polars as pl
 
     first = table.cells.select(pl.selectors.string()).head(1)
@@ -226,7 +229,7 @@ def _lettered_axes(table: Table) -> set[str]:
     letters = first.select(pl.all().str.strip_chars().str.extract(_NUMBER_AND_LETTER, 2))
     for pair in pairwise(letters):
         found = {each[0] for each in pair}
-        # Under names, N and W are more likely newtons and watts.
+        # In named columns, N and W are more likely newtons and watts.
         is_unnamed = names.is_like(pair[0].name, names.UNNAMED)
         if found & set("NSZ") and found & set("EOW" if is_unnamed or "Z" in found else "EO"):
             return {each.name for each in pair}

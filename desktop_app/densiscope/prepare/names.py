@@ -36,7 +36,7 @@ ID = re.compile(
     + r"|id .*|idx|index|#|(row|record|case|serial) ?(no|num|number|names?|index)|unnamed 0"
     + r"|(index )?level \d|.*(编号|序号|邮编|电话|代码|编码|id)(?<![a-z]id)"
 )
-# Whole numbers under one of these nouns say which, and under its plural how many.
+# Under these nouns whole numbers are ids. Under their plurals they would be counts.
 THING_NUMBERED = re.compile(
     r"(customer|client|user|account|member|patient|subject|participant|store|shop|branch|station"
     r"|zone|ward|tract|district|precinct|beat|invoice|device|sensor)( ?(no|nr|num|number|#))?"
@@ -150,7 +150,7 @@ def words_of(name: str) -> str:
 
 
 def folded(name: str) -> str:
-    """The name without what two spellings of it may differ in: case, padding and Unicode form."""
+    """Return the name with case, padding and Unicode form normalised, for comparing names."""
     return unicodedata.normalize("NFC", name.strip().casefold())
 
 
@@ -183,7 +183,7 @@ def error_columns(names: Sequence[str]) -> set[str]:
 
 
 def _mentions(names: Iterable[str], axis: _Axis) -> Iterator[_Mention]:
-    """Each way in which a name mentions the axis."""
+    """Yield each mention of the axis in the names."""
     short = f"(?:{axis.short})"
     patterns = (
         axis.full,
@@ -300,12 +300,14 @@ def stem_of_time(name: str) -> str:
 
 
 def counts_southwards_or_westwards(name: str) -> bool:
-    """Whether it is like "Longitude (°W)"."""
+    """Whether the name says that its values count south or west, as "Longitude (°W)" does."""
     return bool(_NEGATIVE_HEMISPHERE.search(name))
 
 
 def steps_per_degree(name: str) -> int:
-    """10,000,000 for a name such as `latitudeE7`, which counts in whole steps, and otherwise 1."""
+    """Return the scale of integer degrees: 10,000,000 for a name such as `latitudeE7`,
+    or else 1.
+    """
     found = re.search(r"e([5-7])$", words_of(name))
     return int(10 ** int(found[1])) if found else 1
 
@@ -322,9 +324,10 @@ def minutes_and_seconds(name: str, names: Sequence[str]) -> list[str]:
 def find_named(
     names: Sequence[str], wanted: Sequence[Sequence[str]], *, any_prefix: bool = False
 ) -> list[str]:
-    """A column for each entry of `wanted`, which lists its usual names, up to the first with none.
+    """Return a column for each entry of `wanted`, stopping at the first entry with no match.
 
-    A name may have a unit or a word such as "position" added, or with `any_prefix` any first words.
+    Each entry lists the usual names of one column. A name may have a unit or a word such as
+    "position" added. With `any_prefix`, it may begin with any words.
     """
     found, extra = [], rf"(?:{_POSITION_WORD}|{_LENGTH_UNIT}|px|dd|deg|degrees|decimal)"
     before = "(?:.* )?" if any_prefix else f"(?:{extra} ?)?"

@@ -80,7 +80,7 @@ def parse_degrees(texts: pl.Series) -> pl.Series:
 
 
 def axis_of_letters(sample: pl.Series) -> str | None:
-    """ "latitude" or "longitude", if the texts' hemisphere letters say which they are."""
+    """Return "latitude" or "longitude" according to the texts' hemisphere letters, or None."""
     if mostly(sample.str.contains("[NS北南]|north|south")):
         return "latitude"
     return "longitude" if mostly(sample.str.contains("[EW东西]|east|west")) else None
@@ -162,7 +162,7 @@ def could_be_degrees(longitudes: pl.Series, latitudes: pl.Series) -> bool:
 
 
 def unplaced_rows(longitudes: Floats, latitudes: Floats) -> dict[str, Flags]:
-    """The rows whose degrees only stand in for a missing position, under each reason."""
+    """Return flags for the rows whose degrees are placeholders for no position, keyed by reason."""
     reasons = {}
     off_the_globe = (np.abs(latitudes) > 90) | (longitudes < -180) | (longitudes > 360)
     if 0 < off_the_globe.sum() <= len(latitudes) / 5:  # More would mean that the columns are wrong.

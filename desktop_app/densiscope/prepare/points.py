@@ -66,7 +66,7 @@ class Points:
     weights: Floats | None
     row_count: int
     exclusions: dict[str, Ints]
-    recipe: Recipe = field(default_factory=Recipe)  # What made `values` of the user's own.
+    recipe: Recipe = field(default_factory=Recipe)  # How `values` were made from the user's.
     groups: Ints | None = None
     times: Floats | None = None
     time_reach: float = np.inf
@@ -124,7 +124,7 @@ class Points:
 
 
 def _as_matrix(frame: pl.DataFrame) -> Floats:
-    """A slice at a time, since polars would first copy each column that is in several chunks."""
+    """Copy a frame to a matrix in slices, as polars would first copy each multi-chunk column."""
     matrix = np.empty(frame.shape)
 
     def fill(first: int, last: int) -> None:
@@ -287,7 +287,9 @@ def can_scale(metric: Metric) -> bool:
 
 
 def can_fill(metric: Metric) -> bool:
-    """Whether a usual value can stand in for a gap. For a place or a name, it cannot."""
+    """Whether the metric allows gaps to be filled with a median or mode. Places and
+    names do not.
+    """
     return metric.takes in ("numbers", "mixed") and not metric.columns
 
 

@@ -27,8 +27,9 @@ _HALF_APART = 0.5**0.5  # Two rows that differ in one category are then 1 apart 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """`fillers` has a value for each column's gaps, or is None if gaps are excluded.
+    """The steps that turn column values into points: filling gaps, scaling and one-hot encoding.
 
+    `fillers` has a value for each column's gaps, or is None if rows with gaps are excluded.
     `transform` scales the columns that are not `categories`.
     """
 
@@ -65,9 +66,10 @@ class Recipe:
         return np.hstack([numbers, *marks])
 
     def other_categories(self, values: Array) -> Floats:
-        """A column to add to those of `apply`, for each that has a category it was not fitted to.
+        """Return an extra one-hot column for each categorical column that has an unseen category.
 
-        With it, such a category is as far from the known ones as they are from each other.
+        Added to the result of `apply`, these put an unseen category as far from the known
+        categories as those are from each other.
         """
         marks = [values[:, place] == len(names) for place, names in self.categories.items()]
         found = [each * _HALF_APART for each in marks if each.any()]

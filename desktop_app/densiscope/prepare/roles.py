@@ -151,7 +151,11 @@ def _role_of(table: Table, name: str) -> Role:
 
 
 def default_features(table: Table) -> tuple[str, ...]:
-    """The first of these that there is: coordinates, an embedding, numbers, booleans, times."""
+    """Return the default columns to cluster on.
+
+    They are the first of these that the table has: coordinates, an embedding, numbers, booleans,
+    durations or a timestamp.
+    """
     position, columns = table.position, table.columns
     is_narrow = table.numbers.width <= _MOST_COLUMNS_BESIDE_COORDINATES
     if position and (
@@ -209,7 +213,7 @@ def _name_column(table: Table, undecided: list[str]) -> str | None:
 
 
 def _class_column(table: Table, undecided: list[str]) -> str | None:
-    # Beside role, cluster is an earlier result of this program and not the truth.
+    # Next to a column "role", a column "cluster" is our own earlier export, not a true class.
     exported = "role" in undecided
     for name in reversed(undecided):
         is_result = exported and names.words_of(name) == "cluster"
@@ -219,7 +223,10 @@ def _class_column(table: Table, undecided: list[str]) -> str | None:
 
 
 def _is_unnamed_class(table: Table, name: str) -> bool:
-    """With no names: a last column of a few repeated words, or of integers beside fractions."""
+    """Whether an unnamed last column looks like a class: a few repeated words, or small integers.
+
+    Integers count only if the two numeric columns before them hold fractions.
+    """
     if table.cells.width < 3 or _is_mostly_gaps(table, name):
         return False
     if not is_like(name, names.UNNAMED) or name != table.cells.columns[-1]:
@@ -247,7 +254,7 @@ def _is_mostly_gaps(table: Table, name: str) -> bool:
 
 
 def _is_issued_number(table: Table, name: str) -> bool:
-    """Whether it is a customer's number, say, and not a count or a Reynolds number."""
+    """Whether a column holds identifiers, such as customer numbers, and not quantities."""
     first = table.numbers[name][0]
     is_leading = name == table.cells.columns[0] and table.cells.width > 1
     is_hinted = is_like(name, names.ID_IF_ISSUED)

@@ -24,11 +24,11 @@ def filled_texts(column: pl.Series) -> pl.Series:
 
 
 def mostly(flags: pl.Series) -> bool:
-    """Whether there are flags, and so few are false or null that those must be slips."""
+    """Whether at least 80% of the flags are true. Nulls count as false, and no flags give False."""
     return len(flags) > 0 and flags.sum() >= _MOST * len(flags)
 
 
 def variety(column: pl.Series) -> float:
-    """The distinct cells, as a share of all."""
+    """Return the share of distinct values in a sample of the column."""
     sample = sample_of(column)
     return sample.n_unique() / max(len(sample), 1)

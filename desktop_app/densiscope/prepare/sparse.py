@@ -1,4 +1,4 @@
-"""Deciding whether rows are held with their zeros or without."""
+"""Deciding whether rows are stored as a sparse or a dense matrix."""
 
 import sys
 from typing import Any
@@ -24,5 +24,5 @@ def stays_sparse(rows: SparseRows, metric: Metric) -> bool:
 
 
 def in_form_of(own: Any, values: Any) -> Any:
-    """New rows as sparse or as dense as those that were clustered."""
+    """Return new rows as sparse or dense, to match the rows that were clustered."""
     return SparseRows.of(values) if isinstance(own, SparseRows) else np.asarray(values)

@@ -64,7 +64,7 @@ def with_options(table: Table, options: Mapping[str, Value]) -> Table:
 
 
 def idle_options(table: Table) -> set[str]:
-    """The names of those of `TABLE_OPTIONS` that could change nothing in this table."""
+    """Return the names of the `TABLE_OPTIONS` that would have no effect on this table."""
     has_dates = any(is_text_date(table, name) for name in table.columns)
     applies = {
         DATE_ORDER.name: has_dates,
@@ -75,7 +75,9 @@ def idle_options(table: Table) -> set[str]:
 
 
 def _with_date_order(table: Table, order: str) -> Table:
-    """A column whose own dates show their order keeps it, unless the year could be anywhere."""
+    """Apply a date order to the columns whose own order is in doubt or whose years have
+    two digits.
+    """
     columns = dict(table.columns)
     for name, column in table.columns.items():
         if is_text_date(table, name):

@@ -94,7 +94,7 @@ _FINER_THAN_MICROSECONDS = r":\d\d[.,]\d{6}0*[1-9]"
 
 
 class Times(NamedTuple):
-    """A column's times twice, as polars `Datetime` with no zone.
+    """A column's times in local time and in UTC, as polars `Datetime` with no zone.
 
     `local` has them as the file wrote them. `utc` has them with any offset taken off, and is the
     one to measure with.

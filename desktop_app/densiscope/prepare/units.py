@@ -43,7 +43,9 @@ def symbol_of(unit: str) -> str:
 
 
 def length_ratio(source: str, target: str) -> float:
-    """What turns a length in one unit into the other. It is 1 unless both are known."""
+    """Return the factor that converts lengths from `source` to `target`, or 1 if either
+    is unknown.
+    """
     sizes = [_METRES.get(symbol_of(unit)) for unit in (source, target)]
     return sizes[0] / sizes[1] if sizes[0] and sizes[1] else 1.0
 
@@ -89,7 +91,10 @@ def _longest_days(months: float) -> float:
 
 
 def in_handy_unit(value: float, unit: str) -> tuple[float, str]:
-    """A number of seconds in the largest unit that it fills, such as (7, "d"). Others stay."""
+    """Convert seconds to the largest unit that gives at least 1, as in (7, "d").
+
+    A value in any other unit is returned as it is, with the unit's symbol.
+    """
     if unit != "s":
         return value, symbol_of(unit)
     symbol = next((each for each in ("d", "h", "min") if value >= _SECONDS[each]), "s")

@@ -14,8 +14,8 @@ _FRACTION = r"[-+]?(?:\d+\.\d*|\.\d+)(?:e[-+]?\d+)?"
 _NUMBER = rf"(?:{_FRACTION}|[-+]?\d+(?:e[-+]?\d+)?|nan|null)"
 _GAP = r"(?:\s*[,;]\s*|\s+)"
 _ELEMENTS = rf"{_NUMBER}(?:{_GAP}{_NUMBER})+"
-# In brackets, perhaps inside a call such as array([...]). Without them it must not be a time or a
-# phone number, so it is long or all fractions.
+# A vector is in brackets, perhaps inside a call such as array([...]). Without brackets it
+# must be long or all fractions, so that a time or a phone number does not match.
 _VECTOR = (
     rf"(?i)^(?:\w+\()?[\[({{]\s*{_ELEMENTS},?\s*[\])}}](?:[^\[\]]*\))?$"
     rf"|^{_FRACTION}(?:{_GAP}{_FRACTION})+$|^{_NUMBER}(?:{_GAP}{_NUMBER}){{7,}}$"

@@ -155,6 +155,8 @@ def _norms(space: NormSpace, height: int, width: int) -> Floats:
 
 
 def _properties(space: Space, truth: Floats, rows: Array) -> Iterator[tuple[str, str]]:
+    """Yield the name of each property of a distance, with a counter-example or ""."""
+
     def d(a: int, b: int) -> str:
         return f"d({describe_point(rows[a])}, {describe_point(rows[b])}) = {truth[a, b]:.9g}"
 
@@ -202,7 +204,10 @@ def _properties(space: Space, truth: Floats, rows: Array) -> Iterator[tuple[str,
 
 
 def _misplaced(space: Space, rows: Array) -> str:
-    """A few of the space's own rows are placed again, and must land where they are."""
+    """Check that `place` maps some of the space's own rows onto their points.
+
+    Returns a counter-example, or "" if the check passes.
+    """
     count = min(_QUERIED, len(rows) // 2)
     whole = with_placed(space, read_only(rows[:count]), "It")
     old, new = whole.points[:count], whole.points[len(rows) :]
@@ -214,6 +219,7 @@ def _misplaced(space: Space, rows: Array) -> str:
 
 
 def _disagreement(index: Index, space: Space, rows: Array) -> str:
+    """Return a pair on which the index and brute force disagree, or "" if there is none."""
     truth = _brute_force(space, _QUERIED, len(rows))
     error = _ROUNDING * truth.max()
     for radius in np.quantile(truth, [0.002, 0.02, 0.3]):

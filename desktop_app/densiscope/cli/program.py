@@ -34,7 +34,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Version(argparse.Action):
-    """argparse's own wants the version beforehand, and finding it would slow every start."""
+    """Prints the version. argparse's own action needs it up front, which would slow every start."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
         print(f"densiscope {version('densiscope')}")
@@ -149,7 +149,7 @@ def _steady_streams() -> None:
 
 
 def _duplicate_standard_error() -> None:
-    """Keep progress on show while a writer mutes the descriptor that its library prints to."""
+    """Give `sys.stderr` its own descriptor, so progress shows while a writer mutes descriptor 2."""
     if (stream := sys.__stderr__) and stream is sys.stderr:
         copy = os.dup(stream.fileno())
         sys.stderr = open(copy, "w", 1, stream.encoding, closefd=False)  # noqa: SIM115
@@ -161,7 +161,7 @@ def _report(message: str) -> None:
 
 
 def _spare_collections() -> None:
-    """Look for garbage less often, and not at all at exit. It is only for a process of our own."""
+    """Collect garbage less often, and not at exit. Call this only in a process that we own."""
     gc.freeze()
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -24,7 +24,7 @@ def output_path(name: str) -> Path:
 
 
 def claim(targets: Targets, path: Path, formats: Collection[str]) -> None:
-    """Refuse an output before the work begins, and not after the others are written."""
+    """Check and reserve an output path now, so that a bad path fails before any work is done."""
     format_of(path, formats)
     targets.claim(path)
     require_folder_of(path)

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
 def settings_and_options(
     arguments: argparse.Namespace, registry: Registry, like: Settings | None, of_readers: set[str]
 ) -> tuple[Settings, dict[str, object]]:
-    """The checked settings, and the options for the readers, which have the names `of_readers`."""
+    """Return the checked settings and the reader options. `of_readers` names the latter."""
     base = _fitted_to(like, arguments, registry) if like else UNCHOSEN
     given = _given(arguments)
     chosen = base.changed(given)
@@ -56,7 +56,7 @@ def settings_and_options(
 
 
 def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry) -> Settings:
-    """A project's settings, less the values that mean nothing to another algorithm or metric."""
+    """Return a project's settings without the parameters of anything that the flags replace."""
     if arguments.algorithm not in (None, "", like.algorithm):
         like = with_algorithm(like, arguments.algorithm, registry)
     if arguments.metric not in (None, "", like.metric):
@@ -68,7 +68,7 @@ def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry
 
 
 def _given(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The settings that were given, but for parameters. An empty text takes one away."""
+    """Return the settings given as flags, other than parameters. An empty value resets one."""
     given = {}
     for name, setting in SETTINGS.items():
         text = getattr(arguments, name)

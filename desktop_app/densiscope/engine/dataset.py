@@ -61,9 +61,10 @@ class Dataset:
         return None if by_row is None else by_row[self.index.rows]
 
     def provisional(self) -> "Dataset | None":
-        """A copy for one run that needs nothing compiled, unless there is no call for one.
+        """Return a copy whose index needs no compiled code, for one run, or None if it is not
+        needed.
 
-        Its index may raise `Outgrown`.
+        The copy's index may raise `Outgrown`.
         """
         stand_in, self._stand_in = self._stand_in, None
         if stand_in is None:
@@ -112,7 +113,7 @@ def dataset_of(rows: Rows, settings: Settings, registry: Registry) -> Dataset:
 
 
 def _in_microseconds(space: NormSpace, seconds: Floats) -> NormSpace:
-    """The same norm on whole microseconds. Floats hold those exactly, so ties at eps hold."""
+    """Return the space in whole microseconds, which floats hold exactly, so ties at eps survive."""
     if not np.array_equal(space.points, seconds) or not (seconds % 1).any():
         return space
 
@@ -153,7 +154,7 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
 
 
 def _rounding_error(times: Floats) -> float:
-    """The most that floats can add to the difference of two times. A tie must survive that."""
+    """Return the largest rounding error in a difference of two times, to add to the time reach."""
     if not len(times) or (times == np.floor(times)).all():
         return 0.0
     return float(np.spacing(np.abs(times).max()))

@@ -27,9 +27,10 @@ _PROBES = 3
 
 
 def extended(dataset: Dataset, values: Array, parameters: Mapping[str, object]) -> Space:
-    """The dataset's space, with new rows after its own. `parameters` includes the metric's.
+    """Return the dataset's space with new rows appended. `parameters` includes the metric's.
 
-    A space with no `place` is made again from all the rows, and refused if that changes it.
+    A space with no `place` is built again from all the rows. `InputError` is raised if that changes
+    the distances between the old rows.
     """
     space, own = dataset.space, dataset.points.values
     if values.shape[1:] != own.shape[1:]:
@@ -59,7 +60,7 @@ def embedded(dataset: Dataset, values: Array, parameters: Mapping[str, object]) 
 
 
 def with_placed(space: Space, values: Array, culprit: str) -> Space:
-    """A space that has `place`, with new rows after its own."""
+    """Return the space with new rows appended, converted by its `place` function."""
     assert space.place
     own, placed = space.points, space.place(values)
     own = own if isinstance(own, SparseRows | Distances) else np.asarray(own)

@@ -129,7 +129,7 @@ def run_settings(
 
 
 def unpruned(dataset: Dataset, run: Run, registry: Registry) -> tuple[Run, Ints]:
-    """The run as its algorithm left it, and what `least_size` made of each of its labels."""
+    """Return the run before small clusters were dropped, and the map from its labels to `run`'s."""
     whole = run
     if run.settings.least_size > 1:
         whole = run_settings(dataset, replace(run.settings, least_size=0), {}, registry)

@@ -47,7 +47,7 @@ def parse(blocks: Iterator[str]) -> Table:
 
 
 def _zero(kind: str) -> str:
-    """What a sparse row means by leaving an attribute out."""
+    """Return the value of an attribute that a sparse row leaves out."""
     first = re.match(rf"\{{\s*({_QUOTED}|[^,}}]*)", kind)
     return first[1] if first else "0" if _NUMERIC.match(kind) else ""
 

@@ -15,10 +15,10 @@ RECORD_BYTES_AT_A_TIME = 2_000_000
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
-    """How a column was fitted into a field, which has a short name and holds only numbers.
+    """How a table column is stored in a point cloud field, which holds only numbers.
 
-    `name` is the column's own. With `texts`, a number is a place among those, from 0. The number
-    `missing` stands for no value.
+    `name` is the column's full name, as a field's name is short. With `texts`, each number is an
+    index into that list. The number `missing` stands for no value.
     """
 
     name: str | None = None

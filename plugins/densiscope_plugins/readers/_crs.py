@@ -1,4 +1,4 @@
-"""Longitude and latitude have one name in a table, and another in most files."""
+"""Converting the names of coordinate systems: WGS 84 is OGC:CRS84 here, EPSG:4326 in files."""
 
 from densiscope.api import Position
 
@@ -20,5 +20,5 @@ def crs_in_file(crs: str | None) -> str | None:
     system = CRS(crs)
     if system.is_compound or system.is_bound or system.to_epsg():
         return crs
-    # GDAL gives a UTM zone that has no code the code of the zone in metres, whatever its unit.
+    # Without an id, GDAL would label a UTM zone in feet with the EPSG code of the zone in metres.
     return CRS(system.to_json_dict() | {"id": {"authority": "NONE", "code": 100_000}}).to_wkt()

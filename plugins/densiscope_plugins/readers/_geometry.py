@@ -1,4 +1,4 @@
-"""The one path from a map's attributes and geometries to a table."""
+"""Building a table from a map's attributes and geometries, for every map format."""
 
 import re
 import struct
@@ -200,7 +200,7 @@ def point_wkb(axes: pl.DataFrame) -> pl.Series:
 
 
 def as_times(texts: pl.Series) -> pl.Series:
-    """ISO 8601 as times, in UTC if they have zones. It stays text if any would be lost."""
+    """Parse ISO 8601 texts as times, in UTC if they have zones. If any fails, return the texts."""
     zone = "%#z" if texts.str.contains(_ZONE).any() else ""
     times = texts.str.to_datetime(f"%FT%T%.f{zone}", time_unit="us", strict=False)
     return times if times.count() == texts.count() else texts

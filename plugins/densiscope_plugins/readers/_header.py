@@ -40,14 +40,14 @@ def is_rule(cells: Iterable[str | None]) -> bool:
 
 
 def _mostly(is_datum: Flags, is_filled: Flags) -> Flags:
-    """For each column, whether at least half of its filled cells are flagged."""
+    """Flag the columns in which at least half of the filled cells are flagged in `is_datum`."""
     counts = is_datum.sum(0)
     found: Flags = counts >= np.maximum((is_filled & ~is_datum).sum(0), 1)
     return found
 
 
 class Excerpt:
-    """Some consecutive rows that are not blank. Methods take and return places among them.
+    """A run of non-blank rows, analysed to find the header. Methods use indices into these rows.
 
     `numeric_columns` flags the columns that mostly hold numbers, and `data_columns` also those of
     dates, vectors or other such values. A *word* is a filled cell that is neither. `number_counts`
@@ -94,9 +94,10 @@ class Excerpt:
         self._preamble_end = self._find_preamble_end(body)
 
     def _find_preamble_end(self, body: Ints) -> int:
-        """The place after any leading rows that have another shape than every row below them.
+        """Return the index after any leading rows whose length differs from all the rows below.
 
-        A row of numbers alone counts only if it gives the table's size, as whole numbers do.
+        A leading row of numbers counts as preamble only if it could give the table's size, so it
+        must hold whole numbers.
         """
         usual = {self.lengths[at] for at in body} - {None}
         if len(usual) != 1:
@@ -111,7 +112,9 @@ class Excerpt:
         return end if is_clean_below and (is_size or self.is_word[:end].any()) else 0
 
     def find_header(self) -> tuple[int | None, int | None]:
-        """The header or None, and a row that leaves it in doubt or None."""
+        """Return the index of the header or None, and the index of a row that casts
+        doubt or None.
+        """
         if not self.data_columns.any():
             return self._header_of_text(), None
         solid = (
@@ -168,6 +171,9 @@ class Excerpt:
         }
 
     def names(self, header: int) -> list[str | None]:
+        """Return the column names in the header row, without a comment mark and aligned to the
+        data.
+        """
         names = [cell and " ".join(cell.split()) for cell in self.rows[header]]
         first = names[0] or ""
         if first.startswith("#"):
@@ -202,6 +208,7 @@ class Excerpt:
         return is_one_short and has_fractions and all((cell or "").isdecimal() for cell in firsts)
 
     def _header_of_text(self) -> int | None:
+        """Return the index of the header in a table that has no numeric columns, or None."""
         full = self.is_wide & (self.cell_counts >= self.width - 1) & ~self.is_comment
         at = int(np.argmax(full))
         if self._has_usual_name(at):
@@ -242,6 +249,7 @@ class Excerpt:
         return [cell for cell, keep in zip(self.rows[at], wanted, strict=True) if keep and cell]
 
     def _is_units(self, at: int) -> bool:
+        """Whether a row holds units, types, role flags or a drawn line, and not names or data."""
         if self.number_counts[at] or not self.word_counts[at]:
             cells = [cell.lower() for cell in self.rows[at] if cell]
             # A row of flags may mark only columns of text. Their first cell is never a name.
@@ -253,7 +261,10 @@ class Excerpt:
         return are_letters or types * 2 >= len(cells)
 
     def _counts_columns(self, at: int) -> bool | None:
-        """Whether a row such as 2019, 2020, 2021 is surely a header. None if it is data."""
+        """Whether a row of evenly rising numbers, such as 2019, 2020, 2021, is a header.
+
+        Returns True if it surely is, False if it may be, and None if it is data.
+        """
 
         def steps(row: int) -> list[float]:
             cells = self._numeric_cells(row, words=False)

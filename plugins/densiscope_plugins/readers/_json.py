@@ -95,7 +95,10 @@ class _Features:
 
 
 def _require_only_features(document: Any, file_name: str) -> None:
-    """The parser left None in the place of each feature, so anything else is not a feature."""
+    """Raise `InputError` if the list of features holds anything else.
+
+    The parser has replaced each feature by None, so any item that is left is not a feature.
+    """
     listed = document.get("features") if isinstance(document, dict) else document
     if isinstance(listed, list) and any(listed):
         at = next(at for at, item in enumerate(listed, 1) if item)
@@ -128,6 +131,6 @@ def _named_crs(document: Any) -> str | None:
 
 
 def _are_beyond_the_poles(latitudes: pl.Series) -> bool:
-    """Whether most values are no latitudes, so that the file is not in degrees as it should be."""
+    """Whether at least half of the y values exceed 90, so that the file cannot be in degrees."""
     values = latitudes.drop_nulls().drop_nans()
     return (values.abs() > 90).sum() * 2 >= len(values) > 0

@@ -32,7 +32,7 @@ _OWN_FIELDS = {
 }  # fmt: skip
 """The columns that a placemark's own elements give, in their order, each with its type."""
 _OWN = "\0"
-"""Put before those names while parsing, to keep them apart from data fields. XML cannot hold it."""
+"""A prefix that keeps those names apart from data fields while parsing. XML cannot contain it."""
 _NUMBER_TYPES: dict[str, tuple[type[pl.DataType], ...]] = {
     **dict.fromkeys(("int", "uint", "short", "ushort"), (pl.Int32, pl.Int64, pl.Float64)),
     **dict.fromkeys(("float", "double"), (pl.Float64,)),
@@ -154,7 +154,7 @@ def _local_name(tag: str) -> str:
 
 
 def _own_fields(placemark: Element, shape: Element | None) -> dict[str, str]:
-    """The texts of those of `_OWN_FIELDS` that the placemark and its geometry have."""
+    """Return the text of each field in `_OWN_FIELDS` that the placemark or its geometry has."""
     texts = {"id": own_id} if (own_id := placemark.get("id")) else {}
     for part in shape.iter() if shape is not None else ():
         if part.tag in _SETTINGS and part.text:

@@ -81,7 +81,10 @@ def column_names(dimension: Any) -> list[str]:
 
 
 def _require_sane_counts(path: Path) -> None:
-    """laspy trusts the header's counts of records, and would loop or allocate as they say."""
+    """Raise if the header counts more records than the file can hold.
+
+    laspy trusts those counts, and would loop or allocate as they say.
+    """
     with path.open("rb") as file:
         header = file.read(247)
     if not header.startswith(b"LASF"):
@@ -131,6 +134,7 @@ def _read_fields(reader: Any, path: Path) -> list[pl.Series]:
 
 
 def _without_points(header: Any) -> bytes:
+    """Return the bytes of a LAS file with this header and its records, and no points."""
     # COPC's records index the points in their old order, and the legend is written afresh.
     for records in filter(None, (header.vlrs, header.evlrs)):
         records[:] = [each for each in records if each.user_id not in ("copc", LEGEND_OWNER)]

@@ -48,7 +48,7 @@ def axis_units(header: Any) -> dict[str, str]:
 
 
 def with_height_unit(crs: str, metres: float) -> str:
-    """The coordinate system, made to say that a unit of z is so many metres if it does not yet."""
+    """Return the coordinate system, changed if needed so that one unit of z is `metres` long."""
     system = CRS(crs)
     is_implied = len(system.axis_info) == 2 and system.is_geographic
     declared = 1 if is_implied else system.axis_info[-1].unit_conversion_factor

@@ -12,7 +12,7 @@ from densiscope_plugins.readers._options import find_named
 def read_chosen(
     path: Path, kinds: Mapping[str, str | None], given: str | None, read: Callable[[str], Table]
 ) -> Table:
-    """Read the `given` layer, or else the likeliest. Several as likely are a doubt.
+    """Read the `given` layer, or else the likeliest. If several are as likely, record a doubt.
 
     `kinds` has the type of each layer's geometry, or None for a plain table.
     """

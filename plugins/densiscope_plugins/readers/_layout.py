@@ -32,10 +32,11 @@ def table_from_grid(
     default_names: Sequence[str] = (),
     typed: Callable[[int, pl.Series], pl.Series | None] = lambda place, lines: None,
 ) -> Table:
-    """`grid` has a column of line numbers, then columns of text with null for an empty cell.
+    """Build a table from a grid of text: find the header, drop non-data rows and read numbers.
 
-    `splitting` is None for a spreadsheet. `typed(place, lines)` may give the cells on some lines of
-    one of the grid's columns, in a type of their own.
+    `grid` has a column of line numbers, then columns of text with null for an empty cell.
+    `splitting` is None for a spreadsheet. `typed(place, lines)` may return the cells on some lines
+    of a column in their own type, such as dates.
     """
     rows = _Rows(grid, options)
     top = rows.top(options.header_row, splitting.lengths if splitting else {})
@@ -78,7 +79,7 @@ def table_from_grid(
 
 
 class _Rows:
-    """The rows that are left, with their line numbers and what was said about the others."""
+    """The rows still in the table, with their line numbers and the notes on dropped rows."""
 
     def __init__(self, grid: pl.DataFrame, options: GridOptions) -> None:
         self.lines, *columns = grid
@@ -143,7 +144,10 @@ class _Rows:
     def check_lengths(
         self, top: Excerpt, header: int | None, names: Sequence[str | None], splitting: Splitting
     ) -> None:
-        """Flag an extra cell, or a missing one between blanks, since that moves the others."""
+        """Record a doubt or a note about rows whose number of cells would shift their columns.
+
+        That is a row with an extra cell, or with a missing cell if blanks are the separator.
+        """
         width = top.width if header is None else max(at for at, name in enumerate(names, 1) if name)
         if splitting.separator in BLANKS:
             odd = [pl.nth(at).is_not_null() for at in range(width, self.cells.width)]

@@ -75,7 +75,11 @@ def table_of(
 def _side_file(
     path: Path, suffix: str, count: int, encoding: str | None, notes: list[str]
 ) -> list[str]:
-    """For text.norm.mat, the first of text.norm.mat.rlabel, text.norm.rlabel and text.rlabel."""
+    """Return the `count` labels in a matrix's side file, or [] if there is no such file.
+
+    For text.norm.mat and the suffix .rlabel, it tries text.norm.mat.rlabel, text.norm.rlabel and
+    text.rlabel in turn.
+    """
     parts = path.name.split(".")
     for end in range(len(parts), 0, -1):
         side = path.with_name(".".join(parts[:end]) + suffix)

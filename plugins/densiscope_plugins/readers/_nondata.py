@@ -45,12 +45,12 @@ def stray_rows(cells: pl.DataFrame, top: Excerpt, header: int | None) -> list[in
 
 
 def _is_drawn_line(row: tuple[str | None, ...]) -> bool:
-    """Among the data, three dashes in each cell are missing numbers."""
+    """Whether a row is a drawn line. Cells of exactly three dashes are missing numbers instead."""
     return is_rule(row) and any(cell != "---" for cell in row[:2])
 
 
 def foot_start(cells: pl.DataFrame, lines: pl.Series, top: Excerpt) -> int:
-    """The first of the remarks at the end, or the number of rows if there are none.
+    """Return the index of the first footer row, or the number of rows if there is no footer.
 
     A last row that only lacks its numbers is still data.
     """
@@ -72,7 +72,7 @@ def foot_start(cells: pl.DataFrame, lines: pl.Series, top: Excerpt) -> int:
             is_set_apart = gaps[at - 1] > gaps.min()
             leads_remarks = is_lone and top.width > 3 and end == start + at + 1 < cells.height
             if not (is_set_apart or leads_remarks or _is_remark(row, label, top)):
-                continue  # It goes only if a row above it does.
+                continue  # It is dropped only if a row above it is.
         elif not (_REMARK.match(label) and is_word[0]):
             break
         end = start + at
@@ -80,7 +80,7 @@ def foot_start(cells: pl.DataFrame, lines: pl.Series, top: Excerpt) -> int:
 
 
 def _is_remark(row: tuple[str | None, ...], label: str, top: Excerpt) -> bool:
-    """Whether a row of words alone is unlike the table's rows in more than its lack of numbers."""
+    """Whether a row with no numbers reads as a remark, and not as data with missing values."""
     if _REMARK.match(label) or (top.data_columns[0] and " " in label):
         return True
     if sum(map(bool, row)) * 2 > top.width:

@@ -22,7 +22,10 @@ _text = pl.col("text")
 
 @dataclass(frozen=True)
 class Numbers:
-    """`unsure` is the row and text of a number that could have either decimal mark."""
+    """The numeric columns that were found, with the decimal mark and notes for the user.
+
+    `unsure` is the row and text of a number that could have either decimal mark, or None.
+    """
 
     frame: pl.DataFrame
     decimal: str
@@ -41,7 +44,7 @@ def sample_rows(cells: pl.DataFrame) -> int:
 
 
 def stacked(cells: pl.DataFrame) -> pl.DataFrame:
-    """One column after another, as `text`: a wide table then costs no more than a tall one."""
+    """Stack all columns into one called `text`, so a wide table costs no more than a tall one."""
     return pl.concat(cells.get_columns(), rechunk=False).alias("text").to_frame()
 
 
@@ -112,6 +115,7 @@ def _with_exponent(text: pl.Expr) -> pl.Expr:
 
 
 def _grammar(mark: str) -> str:
+    """Return a pattern for a number with this decimal mark, and any thousands separators."""
     groups = f"(?:[{_OTHER[mark]}' ][0-9]{{3}})+"
     if mark == ".":
         groups += "|(?:,[0-9]{2})+,[0-9]{3}"  # India's 12,34,567
@@ -127,9 +131,11 @@ def _tidy(text: pl.Expr) -> pl.Expr:
 
 
 def _profile(cells: pl.DataFrame) -> pl.DataFrame:
-    """For each column: its counts of values, numbers and proofs of each mark, and its unit.
+    """Return statistics on how each column writes its numbers, a row for each column.
 
-    `amount` is one of its cells, if most of them are numbers with something beside them.
+    They count the values, the numbers, and the cells that parse only with "." or only with "," as
+    the decimal mark. `unit` is the column's usual unit. `amount` is an example cell, if most cells
+    are numbers with other text beside them.
     """
     bare, unit = pl.col("bare"), pl.col("unit")
     point, comma = (bare.str.contains(_grammar(mark)) for mark in ".,")
@@ -210,7 +216,7 @@ def _parse_columns(
         bare = pl.when(_unit(text) == unit).then(text.str.replace(_units.UNIT, "")).otherwise(other)
         return strictly(_tidy(bare))
 
-    # From the cheapest reading to the dearest. Each sees only what those before it left.
+    # The readings go from fastest to slowest. Each sees only the cells that are still unread.
     plain = _text
     if unit:
         plain = _text.str.strip_prefix(unit).str.strip_suffix(unit).str.strip_chars()

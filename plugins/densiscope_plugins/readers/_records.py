@@ -150,7 +150,7 @@ def _find_records(document: Any) -> list[Any] | None:
 
 
 def _is_envelope(document: list[Any]) -> bool:
-    """Whether a list is some facts about the records, and then the list of them."""
+    """Whether a short list is a wrapper: an object of metadata first, and the records last."""
     is_short = 1 < len(document) <= _MOST_ITEMS_IN_AN_ENVELOPE
     return is_short and isinstance(document[0], dict) and isinstance(document[-1], list)
 

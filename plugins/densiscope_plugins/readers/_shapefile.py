@@ -54,12 +54,12 @@ def read(path: Path, layer: str | None, encoding: str | None) -> Table:
 
 
 def _is_shapefile(name: str) -> bool:
-    """macOS adds a file such as ._roads.shp for each real one."""
+    """Whether a name is a .shp file, and not one of macOS's companions such as ._roads.shp."""
     return name.lower().endswith(".shp") and not PurePosixPath(name).name.startswith("._")
 
 
 def _parts_of(stem: str, files: Mapping[str, Opener]) -> dict[str, Opener]:
-    """The files of that name, in any letter case if not in the same."""
+    """Return a shapefile's parts by extension. Case is ignored, but an exact match wins."""
     alike = (name for name in files if name[: len(stem)].lower() == stem.lower())
     best_last = sorted(alike, key=lambda name: name.startswith(stem))
     found = {name[len(stem) :].lower(): files[name] for name in best_last}
@@ -112,7 +112,7 @@ def _read(stem: str, parts: Mapping[str, Opener], encoding: str | None) -> Table
 
 
 def _require_whole(stem: str, files: Mapping[str, Path]) -> None:
-    """GDAL would read what is left of a file that was cut short, and say nothing."""
+    """Raise `InputError` if a part is truncated. GDAL would silently read what is left."""
     counts = set()
     for extension in sorted(files.keys() & {".shp", ".shx", ".dbf"}):
         with files[extension].open("rb") as file:
@@ -141,7 +141,7 @@ def _has_known_crs(copies: Mapping[str, Path]) -> bool:
 
 
 def _text_of(attributes: Path, encoding: str | None, is_declared: bool) -> Text | None:
-    """The attributes as text, to settle their encoding. None leaves it to the file's own word."""
+    """Return a sample of the attributes for detecting their encoding, or None if it is declared."""
     with attributes.open("rb") as file:
         header = file.read(32)
         # The code 87 only says "the code page of that computer".

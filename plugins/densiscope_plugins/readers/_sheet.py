@@ -29,7 +29,8 @@ def read_sheet(book: CalamineWorkbook, name: str, options: GridOptions) -> Table
 
     table = table_of(texts, options)
     if table.options["decimal"] == ",":
-        # Typed 1.234 is now a thousand, so the sheet's own numbers must have commas too.
+        # The text 1.234 now means 1234, so the sheet's numeric cells must be written with commas
+        # too.
         with_commas = (
             text.str.replace(".", ",", literal=True).zip_with(flags, text)
             for text, flags in zip(texts, is_number, strict=True)

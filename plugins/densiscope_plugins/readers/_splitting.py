@@ -33,7 +33,7 @@ _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
 FEWEST_IN_A_TRIANGLE = 6
-# How readily each separator is believed when it yields no numbers. The earlier one wins a tie.
+# The weight of each separator when it yields no numbers. The earlier one wins a tie.
 _TRUST = {
     "\t": 1.0,
     ";": 1.0,
@@ -126,7 +126,7 @@ def sample_of(block: str, first_line: int = 1, last_line: int | None = None) -> 
 
 
 def width_of(sample: str, separator: str) -> int:
-    """How many columns to split into. A comment gets room to show that it is longer than a row."""
+    """Return how many columns to split into, with two spare so that long comments stand out."""
     widest: int = _telling_rows(sample, separator).select(_cell.list.len().max()).item() or 1
     return widest + 2 if separator and re.search(r"^\s*#", sample, re.MULTILINE) else widest
 

@@ -26,7 +26,7 @@ _MOST_DESCRIBED = 40
 _CELLS_SCREENED = 2_000_000
 
 
-def _headings(groups: Groups, degrees: Floats) -> Floats:
+def _circular_means(groups: Groups, degrees: Floats) -> Floats:
     """Return each group's circular mean, from -180 to 180 degrees."""
     angles = np.radians(degrees, dtype=np.float32)
     return np.degrees(np.arctan2(groups.means(np.sin(angles)), groups.means(np.cos(angles))))
@@ -125,7 +125,9 @@ class Clustered:
         values = measure_of(self.table, name).values.take(groups.rows)
         if self.table.columns[name].role is not Role.RA:
             return values
-        return values - 360 * np.round((values - groups.spread(_headings(groups, values))) / 360)
+        return values - 360 * np.round(
+            (values - groups.spread(_circular_means(groups, values))) / 360
+        )
 
     def centres(self, name: str, groups: Groups, values: Floats) -> Floats:
         """Return each group's mean. Longitudes and right ascensions wrap round the circle."""
@@ -136,7 +138,7 @@ class Clustered:
         low, high = groups.bounds(values)
         if not (high - low > 180).any():
             return groups.means(values)
-        turns = np.round((values - groups.spread(_headings(groups, values))) / 360)
+        turns = np.round((values - groups.spread(_circular_means(groups, values))) / 360)
         west = 0 if np.nanmax(high) > 180 else -180
         return (groups.means(values - 360 * turns) - west) % 360 + west
 

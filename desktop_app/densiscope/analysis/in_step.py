@@ -93,7 +93,7 @@ class InStep:
         ours, theirs = (each.run.result.labels[self._order] for each in self.traces)
         both = (ours >= 0) & (theirs >= 0)
         ours, theirs = ours[both], theirs[both]
-        alike = _openers(ours) == _openers(theirs)
+        alike = _first_occurrences(ours) == _first_occurrences(theirs)
         matched = np.full(self.traces[1].run.result.cluster_count, NONE, np.int32)
         matched[theirs[alike]] = ours[alike]
         return matched
@@ -125,7 +125,7 @@ class InStep:
 
     def _grouped_alike(self, order: Ints) -> tuple[Ints, int | None]:
         """Return the longest prefix of `order` that both results group alike, and the next row."""
-        ours, theirs = (_openers(each.run.result.labels[order]) for each in self.traces)
+        ours, theirs = (_first_occurrences(each.run.result.labels[order]) for each in self.traces)
         if not (differs := ours != theirs).any():
             return order, None
         return order[: differs.argmax()], int(order[differs.argmax()])
@@ -150,7 +150,7 @@ class InStep:
         differs = (ours.core != theirs.core) & (ours.labels >= 0)
         if not differs.any():
             return None
-        first, second = map(_judged, self.traces)
+        first, second = map(_settled_at, self.traces)
         row = int(np.flatnonzero(differs)[first[differs].argmin()])
         return Difference("role", row, None, (int(first[row]), int(second[row])))
 
@@ -166,10 +166,12 @@ class InStep:
             shared = np.hstack([shared[:, is_clear], parting])
         shared = shared[:, np.argsort(shared[0])]
         ends = [[len(each)] for each in self.traces]
-        return np.hstack([[[0], [0]], shared[:, _longest_rise(shared[1])], ends]).astype(np.int64)
+        return np.hstack([[[0], [0]], shared[:, _longest_increasing(shared[1])], ends]).astype(
+            np.int64
+        )
 
 
-def _openers(labels: Ints) -> Ints:
+def _first_occurrences(labels: Ints) -> Ints:
     """Return, for each label, the index at which its cluster first occurs, or `NONE` for noise."""
     firsts = np.full(labels.max(initial=NOISE) + 2, NONE)
     firsts.put(labels[::-1], np.arange(len(labels))[::-1])  # The last one wins.
@@ -177,13 +179,13 @@ def _openers(labels: Ints) -> Ints:
     return firsts[labels]
 
 
-def _judged(trace: Trace) -> Ints:
+def _settled_at(trace: Trace) -> Ints:
     """For each row, the number of steps after which it has both its cluster and its role."""
     verdicts = np.maximum(trace.first_times(Action.QUERY) + 1, trace.first_times(Action.CORE))
     return np.maximum(verdicts, trace.decisions).clip(max=len(trace))
 
 
-def _longest_rise(values: Ints) -> Ints:
+def _longest_increasing(values: Ints) -> Ints:
     """Return the indices of a longest increasing subsequence."""
     least_ends: list[int] = []
     levels = np.empty(len(values), np.int32)

@@ -250,7 +250,7 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
         return convex
     if kept.all():
         return hull
-    strays, wider, gap = points.compress(~kept & _doubtful(points, hull), axis=0), hull, 0.0
+    strays, wider, gap = points.compress(~kept & _may_be_outside(points, hull), axis=0), hull, 0.0
     while True:  # The hull grows until it holds the points that were thinned out.
         shapely.prepare(wider)
         strays = strays[~shapely.intersects_xy(wider, *strays.T)]
@@ -261,7 +261,7 @@ def _concave_hull(points: Floats, convex: Any) -> Any:
         wider = shapely.buffer(hull, gap, join_style="mitre", mitre_limit=1.5)
 
 
-def _doubtful(points: Floats, hull: Any) -> Flags:
+def _may_be_outside(points: Floats, hull: Any) -> Flags:
     """Flag the points that may lie outside the hull: those not in a grid cell inside it."""
     import shapely
 

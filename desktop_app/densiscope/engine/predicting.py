@@ -47,7 +47,7 @@ def label_new(
         raise InputError(f"{culprit} cannot label new rows: it has no rule for them, and no eps.")
     labels, parameters = np.full(len(values), EXCLUDED, np.int32), run.settings.parameters
     if (usable := defined_rows(dataset, values)).any():
-        both = _both(dataset.separation, separation or Separation(), len(values))
+        both = _joint_separation(dataset.separation, separation or Separation(), len(values))
         if not usable.all():
             values = values[usable]
             both = both.take(np.append(np.ones(len(dataset), bool), usable))
@@ -86,7 +86,7 @@ def defined_rows(dataset: Dataset, values: Array) -> Flags:
     return usable
 
 
-def _both(own: Separation, new: Separation, count: int) -> Separation:
+def _joint_separation(own: Separation, new: Separation, count: int) -> Separation:
     """Return the groups and times of the dataset's rows followed by those of `count` new rows."""
 
     def joined(ours: Array | None, theirs: Array | None, name: str) -> Array | None:

@@ -64,7 +64,7 @@ def new_rows(
         rows = replace(rows, groups=_given_groups(source.given, own.row_count, given, count))
     if source.given.times is not None:
         rows = replace(rows, times=_given_times(source.given, given, count))
-    return NewValues(rows, new.columns, new.notes + _strangers(rows, own, settings))
+    return NewValues(rows, new.columns, new.notes + _notes_on_unseen_values(rows, own, settings))
 
 
 def _of_matrix(
@@ -172,7 +172,7 @@ def _given_times(own: Given, new: Given, count: int) -> Floats | None:
     return new.seconds(count, own.time_origin)
 
 
-def _strangers(rows: Rows, own: Points, settings: Settings) -> list[str]:
+def _notes_on_unseen_values(rows: Rows, own: Points, settings: Settings) -> list[str]:
     """Notes on the rows that have a category, a group or a time that the run did not have."""
     notes = []
     others = {

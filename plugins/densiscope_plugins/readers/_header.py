@@ -137,7 +137,7 @@ class Excerpt:
             ):
                 return late, late  # What is above it may be settings, or data.
         if best is None or self._merit(best)[1] < self.width - 1:
-            if (sure := self._counts_columns(start)) is not None:
+            if (sure := self._is_numeric_header(start)) is not None:
                 return start, None if sure else start
             if best is None and start == 1 and self._is_above_row_numbers(0):
                 return 0, None
@@ -260,7 +260,7 @@ class Excerpt:
         types = sum(bool(_UNIT_OR_TYPE.fullmatch(cell)) for cell in cells)
         return are_letters or types * 2 >= len(cells)
 
-    def _counts_columns(self, at: int) -> bool | None:
+    def _is_numeric_header(self, at: int) -> bool | None:
         """Whether a row of evenly rising numbers, such as 2019, 2020, 2021, is a header.
 
         Returns True if it surely is, False if it may be, and None if it is data.

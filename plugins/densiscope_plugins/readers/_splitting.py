@@ -189,6 +189,7 @@ def find_separator(sample: str) -> str:
 
 
 def _telling_rows(sample: str, separator: str) -> pl.DataFrame:
+    """Return a sample's rows without blank lines, and without comments if enough rows remain."""
     rows = _cells(sample, separator).filter(_cell.list.join("").str.contains(r"\S"))
     plain = rows.filter(~_cell.list.first().str.contains(r"^\s*#"))
     return plain if plain.height > 1 else rows
@@ -219,7 +220,8 @@ def _split_regular(block: str, separator: str, width: int) -> pl.DataFrame | Non
 
 
 def _suits_polars(start: str, separator: str) -> bool:
-    is_packed = start[:2] in ("x^", "\x1f\x8b")  # Or so polars would think: zlib and gzip.
+    # polars would take these first bytes for zlib or gzip.
+    is_packed = start[:2] in ("x^", "\x1f\x8b")
     return separator not in ("", *BLANKS) and separator.isascii() and not is_packed
 
 
@@ -289,7 +291,7 @@ def _cells(block: str, separator: str) -> pl.DataFrame:
 
 
 def _with_swallowed_rows_restored(rows: pl.DataFrame, cells: pl.Expr) -> pl.DataFrame:
-    """Undo each quoted cell over several lines, if each of its lines is a whole row of numbers.
+    """Split a multi-line quoted cell back into rows, if each of its lines is a full row of numbers.
 
     The quotes are then stray characters in two rows, as in a list of words.
     """

@@ -37,7 +37,7 @@ _LINES_IN_A_CELL = 10_000
 
 
 class Text:
-    """A file that is known to be text, to fit in memory, and to have the `encoding`."""
+    """A text file, checked to fit in memory, with its encoding given or detected."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
@@ -60,7 +60,7 @@ class Text:
             self.notes.append(f"The text was read as {self.encoding}.")
 
     def blocks(self) -> Iterator[str]:
-        """Whole lines, each ended by a line feed. A block does not end inside quotes."""
+        """Yield the text in blocks of whole lines. A block never ends inside a quoted cell."""
         with self._open() as (stream, _):
             try:
                 text = io.TextIOWrapper(stream, self.encoding, errors="replace")
@@ -85,7 +85,7 @@ class Text:
             self.notes.append(f"Characters that are not {self.encoding} show as �: {damaged:,}.")
 
     def described(self, table: Table) -> Table:
-        """`table` with what there is to say about the encoding."""
+        """Return the table with the encoding added to its options, choices and notes."""
         return replace(
             table,
             options={**table.options, "encoding": self.encoding},

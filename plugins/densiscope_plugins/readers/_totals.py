@@ -145,7 +145,7 @@ def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[
     is_total = is_sure | ((summed > 0) & (explained * 2 > filled))
     if is_total.any():  # The total of a group of one row repeats that row.
         is_total |= repeats_one & (filled > 0) & ~is_mean
-    # A mean is an ordinary value, so it takes several rows that fit in every column.
+    # A mean looks like any other value, so several rows must match in every column.
     fits_as_mean = is_mean & (explained == filled) & (filled > 0)
     if fits_as_mean.sum() >= max(2, 0.8 * is_mean.sum()):
         return np.union1d(rows[fits_as_mean], _by_label(rows, labels, is_total))
@@ -153,10 +153,10 @@ def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[
 
 
 def _by_label(rows: Ints, labels: pl.Series, fits: Flags) -> Ints:
-    """The rows whose label is mostly on rows that fit.
+    """Return the rows whose label is mostly found on rows that pass the test for a total.
 
-    Among many rows of a firm named Total, a few will fit by chance. And where most do fit, the
-    rest are totals that include cells which were withheld.
+    Among many rows of a firm named Total, a few will pass by chance. Where most rows with a label
+    do pass, the rest are totals that include withheld cells.
     """
     if fits.mean() < _SHARE_BY_CHANCE:
         return rows[:0]
@@ -208,7 +208,7 @@ def _summaries_at_the_foot(
 
 
 def _agree(claimed: Floats, exact: Floats, terms: Floats | int) -> Flags:
-    """Whether written numbers are exact ones, but for the rounding of so many `terms`."""
+    """Flag where `claimed` equals `exact`, allowing for the rounding of `terms` written values."""
     step = np.zeros(np.shape(claimed))
     for decimals in range(6, -1, -1):
         step = np.where(np.round(claimed, decimals) == claimed, 10.0**-decimals, step)

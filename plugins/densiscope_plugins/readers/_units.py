@@ -45,7 +45,7 @@ AMOUNT = (
     r"|[-+]?[0-9][0-9.,']*(?: ?[^0-9 A-Z]{1,12}|[KMB]| [^0-9 ]{1,4}"
     r"| (?i:thousand|[mb]illion)s?))$"
 )
-"""A number with something beside it, whether or not that can be read. 12 Broadway is none."""
+"""Matches a number with other text beside it, readable or not, but not "12 Broadway"."""
 NO_AMOUNT = r"(?i)[0-9 °][NSEWOZ]$|[0-9](st|nd|rd|th)$|[0-9 ][ap]m$|[°年月号]|^[-+0-9.,' ]*$"
 NO_AMOUNT += r"|^0[0-9]|(?-i:[A-Z]{4})"
 """Those matches of `AMOUNT` that are degrees, ranks, times, plain numbers or codes."""

@@ -72,7 +72,7 @@ def _fill_dense(matrix: Floats, lines: Iterable[_Lines]) -> None:
     rows, columns = matrix.shape
     done = 0
     for line, counts, values in lines:
-        _refuse(line + np.flatnonzero(counts * (counts != columns)), f"{columns:,} values")
+        _refuse(line + np.flatnonzero((counts > 0) & (counts != columns)), f"{columns:,} values")
         more = np.count_nonzero(counts)
         if done + more <= rows:
             matrix[done : done + more] = values.reshape(more, columns)

@@ -86,7 +86,7 @@ def _parse_separator(given: str) -> str:
 
 
 def _one_number_or_two(sample: str) -> tuple[str, ...]:
-    """A doubt about lines such as 12,5 below one word, which may be one column or two."""
+    """Return a doubt if lines such as 12,5 could be one decimal number or two columns."""
     found = re.search(r"^-?\d+,\d+$", sample, re.MULTILINE)
     if not found or re.search(r"^-?\d+$", sample, re.MULTILINE):
         return ()

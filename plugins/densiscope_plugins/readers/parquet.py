@@ -38,7 +38,7 @@ def read(path: Path) -> Table:
     with unreadable_on(path, "Parquet file", *faults), path.open("rb") as file, _any_time_zone():
         try:
             metadata = pl.read_parquet_metadata(file)
-        except pl.exceptions.ComputeError:  # As it does on Parquet's own geometry types.
+        except pl.exceptions.ComputeError:  # polars fails on Parquet's own geometry types.
             metadata = None
         if metadata is None or "geo" in metadata:
             from densiscope_plugins.readers._geoparquet import read_geoparquet
@@ -73,7 +73,7 @@ def _utc_offset(dtype: pl.DataType) -> int:
 
 @contextmanager
 def _any_time_zone() -> Iterator[None]:
-    """Without this, polars panics on a time zone that is an offset, such as +05:30."""
+    """Let polars read a time zone that is an offset, such as +05:30, on which it would panic."""
     was_set = _ANY_ZONE in os.environ
     os.environ.setdefault(_ANY_ZONE, "1")
     try:

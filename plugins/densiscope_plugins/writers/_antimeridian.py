@@ -68,7 +68,7 @@ def _filled(ring: Array) -> Any:
 
 
 def _pieces(shape: Any) -> list[Any]:
-    """The parts of a line or an area in each turn of the globe, all moved to the usual turn."""
+    """Cut a line or an area at each antimeridian, and move the pieces to between -180 and 180."""
     west, _, east, _ = shape.bounds
     pieces = []
     for turn in range(round(west / 360), round(east / 360) + 1):

@@ -13,7 +13,7 @@ from densiscope_plugins.writers._frames import endings, flat, in_plain_numbers, 
 from densiscope_plugins.writers._geometry import attributes_of, known_crs
 
 _ROLES = ["border", "core", "noise", "excluded"]
-"""These have the same numbers in every file, whichever of them it has."""
+"""The roles always have these codes, whichever of them occur in a file."""
 
 
 def cloud_crs(export: Export) -> str | None:
@@ -39,7 +39,9 @@ def other_columns(export: Export) -> pl.DataFrame:
 def as_fields(
     columns: Iterable[pl.Series], taken: Iterable[str], longest_name: int
 ) -> tuple[dict[str, Array], dict[str, Entry]]:
-    """The columns as numbers under free and plain names, and the legend that undoes this."""
+    """Return the columns as numeric fields with unique ASCII names, and a legend to
+    restore them.
+    """
     fields, legend, used = {}, {}, set(taken)
     for column in columns:
         checkpoint()

@@ -49,7 +49,7 @@ def write_delimited(export: Export, file: BinaryIO) -> None:
         else codecs.getincrementalencoder(dialect.encoding)("replace")
     )
     is_marked = not (export.plain or encoder)
-    if is_marked and any(map(_has_other_scripts, parts)):
+    if is_marked and any(map(_has_non_ascii, parts)):
         file.write(codecs.BOM_UTF8)  # Without it, Excel would take the text for a code page.
     # The last digits of a computed number are rounding error.
     computed = (
@@ -72,7 +72,7 @@ def write_delimited(export: Export, file: BinaryIO) -> None:
 
 
 def _ahead(work: Callable[[pl.DataFrame], bytes], parts: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    """`map`, with the next few answers being made on other threads."""
+    """Yield `work(part)` for each part in order, computing the next few on other threads."""
     pending: deque[Future[bytes]] = deque()
     with ThreadPoolExecutor(_SLICES_AHEAD) as pool:
         for part in parts:
@@ -84,7 +84,7 @@ def _ahead(work: Callable[[pl.DataFrame], bytes], parts: Iterable[pl.DataFrame])
 
 
 def _dialect_for(export: Export) -> _Dialect:
-    """That of a delimited source, but for a separator that the new extension rules out."""
+    """Return the source's dialect, changing the separator if the new extension requires it."""
     source, usual = export.source, "," if export.extension == ".csv" else "\t"
     if not (source and "separator" in source.options):
         return _Dialect(usual)
@@ -120,7 +120,7 @@ def _as_csv(rows: pl.DataFrame, dialect: _Dialect) -> bytes:
 
 
 def _fits(rows: pl.DataFrame, encoding: str) -> bool:
-    """Whether the encoding has each character, but for the mark of bytes that were unreadable."""
+    """Whether the encoding can represent all the text, ignoring replacement characters (U+FFFD)."""
     if encoding.startswith("utf"):
         return True
     for texts in rows.select(_TEXTS).cast(pl.String):
@@ -133,7 +133,7 @@ def _fits(rows: pl.DataFrame, encoding: str) -> bool:
     return True
 
 
-def _has_other_scripts(rows: pl.DataFrame) -> bool:
+def _has_non_ascii(rows: pl.DataFrame) -> bool:
     checkpoint()
     texts = rows.lazy().select(_TEXTS).cast(pl.String)
     is_wider = pl.all().str.len_bytes().sum() > pl.all().str.len_chars().sum()
@@ -141,9 +141,10 @@ def _has_other_scripts(rows: pl.DataFrame) -> bool:
 
 
 def _is_surely_inert(text: bytes, separator: str) -> bool:
-    """Whether a look at the whole text, far quicker than one at each cell, rules out a formula.
+    """Whether a quick scan of the whole CSV text shows that no cell can run as a formula.
 
-    The only sign that it lets pass is the minus of a plain number, or a hyphen inside a word.
+    This is far quicker than checking each cell. The only sign that it allows is the minus of a
+    plain number, or a hyphen inside a word.
     """
     if separator not in (",", ";", "\t", "|") or not text.isascii():
         return False
@@ -156,7 +157,7 @@ def _is_surely_inert(text: bytes, separator: str) -> bool:
 
 
 def _quoted_formulas(rows: pl.DataFrame) -> list[pl.Series]:
-    """The columns with any text that could run as a formula, with an apostrophe before that."""
+    """Return the columns that have formula-like text, with an apostrophe put before such text."""
     quoted = []
     for flags in rows.select(cs.string().as_expr().str.contains(_FORMULA)):
         texts = rows[flags.name]

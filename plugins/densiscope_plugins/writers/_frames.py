@@ -34,7 +34,7 @@ def flat(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def typed(export: Export) -> pl.DataFrame:
-    """The frame with numbers in place of each column of a text file that loses nothing by it."""
+    """Return the frame with text columns converted to numbers wherever that loses nothing."""
     frame, table = export.frame, export.source
     if table and table.is_typed:
         return frame
@@ -66,14 +66,14 @@ def in_plain_numbers(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def distinct_in_any_case(frame: pl.DataFrame) -> pl.DataFrame:
-    """The frame with `Name_2` for a `Name` that follows a `name`, which GDAL takes for one."""
+    """Rename columns that differ only in case, as GDAL confuses them: `Name` becomes `Name_2`."""
     free = Table.unique_names(name.lower() for name in frame.columns)
     pairs = zip(frame.columns, free, strict=True)
     return frame.rename({name: name + lower[len(name.lower()) :] for name, lower in pairs})
 
 
 def endings() -> Iterator[str]:
-    """What to try at the end of a name until it is free: nothing, `_2`, `_3` and so on."""
+    """Yield suffixes for making a name unique: "", "_2", "_3" and so on."""
     return chain([""], (f"_{number}" for number in count(2)))
 
 

@@ -79,7 +79,7 @@ def _crs_member(crs: str | None) -> str:
 
 
 def _shapes(export: Export) -> pl.Series:
-    """The GeoJSON of each row that is more than its coordinates, and null for the others."""
+    """Return each row's shape as GeoJSON, or null for a row that is a plain point."""
     is_geojson = export.shapes is None and export.position and export.position.shape
     if is_geojson and (texts := shape_texts(export)) is not None:
         # Only polygons may need their rings turned. Other shapes stay as they came, valid or not.

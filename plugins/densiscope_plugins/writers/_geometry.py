@@ -40,7 +40,7 @@ def known_crs(export: Export) -> str | None:
 
 
 def attribute_titles(export: Export, *, keep_axes: bool = False) -> dict[str, str]:
-    """The columns beside the geometry. Each has the source file's own name, if that is free."""
+    """Map each attribute column to its name in the output: the source file's name, if free."""
     position, names = export.position, export.frame.columns
     if not (position and position.is_geometry):
         return {name: name for name in names}
@@ -78,7 +78,7 @@ def point_texts(coordinates: pl.DataFrame, before: str, after: str) -> pl.Series
 
 
 def shape_texts(export: Export) -> pl.Series | None:
-    """The text of each row that is more than its coordinates, and null for the others.
+    """Return each row's shape as text, or null for a plain point. None if there are no shapes.
 
     A map's shapes are GeoJSON. Those of a table are the cells that its position was taken from.
     """
@@ -97,7 +97,9 @@ def shape_texts(export: Export) -> pl.Series | None:
 
 
 def shapes_of(export: Export) -> Array | None:
-    """A shapely geometry for each row that is more than its coordinates. None if no row can be."""
+    """Return each row's shape as a shapely geometry, or None if the export has only
+    plain points.
+    """
     if export.shapes is not None:
         return anticlockwise(np.asarray(export.shapes, object))
     if (texts := shape_texts(export)) is None:

@@ -47,7 +47,7 @@ def _further_column(declared: dict[str, Any], *, is_whole: bool) -> dict[str, An
 
 
 def _crs_entry(crs: str | None) -> dict[str, Any]:
-    """With no entry the system is WGS 84, and with null it is not known."""
+    """Return GeoParquet's `crs` entry: absent for WGS 84, and null for an unknown system."""
     if crs == Position.WGS84:
         return {}
     from pyproj import CRS

@@ -128,7 +128,7 @@ def _take_colours(columns: pl.DataFrame) -> tuple[dict[str, Array], pl.DataFrame
         return {}, columns
     values = found.to_numpy()
     highest, is_whole = values.max(), all(dtype.is_integer() for dtype in found.dtypes)
-    if not (values.min() >= 0 and highest <= _BRIGHTEST):  # Also true of a gap.
+    if not (values.min() >= 0 and highest <= _BRIGHTEST):  # Missing values fail this test too.
         return {}, columns
     if highest <= 1 and not is_whole:
         values = np.rint(values * _BRIGHTEST)
@@ -182,9 +182,10 @@ def _fits(column: pl.Series, dimension: Any) -> bool:
 def _set_extras(
     header: Any, kept: Collection[str], extras: dict[str, Array], legend: dict[str, Entry]
 ) -> None:
-    """Add the fields to the point format, and the legend to the header's records.
+    """Add extra fields to the point format, and the legend to the header's records.
 
-    An old field that is not `kept` has a column under its full name, and so is among the new.
+    An old extra field that is not in `kept` is removed. Its column was read under its full name,
+    and so is among `extras`.
     """
     if len({*extras, *header.point_format.extra_dimension_names}) > _MOST_EXTRA_FIELDS:
         raise InputError(f"LAS holds {_MOST_EXTRA_FIELDS} further columns. Export to PLY.")

@@ -1,4 +1,4 @@
-"""Writing PLY. A PLY source keeps its encoding and comments, and with all its rows its faces."""
+"""Writing PLY. A PLY source keeps its encoding and comments, and its faces if all rows remain."""
 
 import io
 import re
@@ -62,7 +62,7 @@ def _crs_text(export: Export) -> bytes:
 
 
 def _pieces(text: bytes) -> list[bytes]:
-    """Text in pieces for comments. None begins or ends with a space, which a reader drops."""
+    """Split text into comment lines. None starts or ends with a space, which readers would drop."""
     return re.findall(rb"\S(?:.{0,%d}\S(?=\S|$))?" % _LONGEST_COMMENT, text)
 
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 
 import densiscope
 from densiscope.analysis.explain import explain_row, find_neighbourhood
-from densiscope.analysis.in_step import _longest_rise
+from densiscope.analysis.in_step import _longest_increasing
 from densiscope.analysis.tracing import Trace
 from densiscope.api import NOISE, Action, InputError, PluginError
 from densiscope.host.registry import default_registry
@@ -325,6 +325,6 @@ def test_a_trace_beside_itself_never_waits_and_other_rows_are_refused():
 
 def test_the_longest_rise():
     values = np.array([5, 1, 6, 2, 2, 7, 3, 9, 0, 4, 8])
-    places = _longest_rise(values)
+    places = _longest_increasing(values)
     assert len(places) == 5
     assert all(a < b and values[a] < values[b] for a, b in pairwise(places))

@@ -234,9 +234,11 @@ class Trace:
         labels, visited = self._without_dropped(own, step), self._first[Action.QUERY] < step
         core, noise = self._first[Action.CORE] < step, self._first[Action.NOISE] < step
         placed = own >= 0
-        if not self.algorithm.ordering:  # Its verdict on a row may come just before the row joins.
+        # Its verdict on a row may come one step before the row joins.
+        if not self.algorithm.ordering:
             placed |= visited & ~noise & (self._whole.labels >= 0)
-        # A row that no step calls core has its role in the result, once it is placed and judged.
+        # A row that no step marks as core takes its role from the result, once it is placed and
+        # judged.
         judged = placed & (self._verdicts < step) & (self._first[Action.CORE] == _NEVER)
         core |= judged & self._whole.core
         dropped = (own >= 0) & (labels == NOISE)
@@ -253,7 +255,7 @@ class Trace:
 
     @cached_property
     def decisions(self) -> Ints:
-        """For each row, the number of steps after which it is where it will stay."""
+        """For each row, the number of steps after which its label no longer changes."""
         times = self._first[Action.NOISE].copy()
         times.put(self._joined_rows, self._times[Action.JOIN])  # The last one wins.
         if self.hierarchy:
@@ -266,7 +268,9 @@ class Trace:
         return int(self.decisions[row])
 
     def first_times(self, action: Action) -> Ints:
-        """For each row, the number of steps after which it has had one of that kind, or 0."""
+        """Return, for each row, the number of steps up to its first step of this kind, or 0 if
+        none.
+        """
         firsts, times = np.zeros(self.dataset.points.row_count, np.int32), self._times[action][::-1]
         firsts.put(self._steps["point"][times], times + 1)
         return firsts
@@ -302,7 +306,7 @@ class Trace:
         return rows
 
     def sentence(self, step: int, name: Callable[[int], str] = "row {}".format) -> str:
-        """What the last of that many steps did, in words. `name` says what to call a row."""
+        """Return a sentence on what step number `step`, from 1, did. `name` gives a row's title."""
         self._check(step)
         if step == 0:
             return "No point has been visited yet."
@@ -364,6 +368,7 @@ class Trace:
         return f"a weight of {spoken(weights[self.dataset.points_of(rows)].sum(), 6)}"
 
     def _done(self, kind: Action, step: int) -> int:
+        """Return how many of the first `step` steps are of this kind."""
         return int(np.searchsorted(self._times[kind], np.int32(step)))
 
     def _latest(self, kind: Action, step: int) -> int:
@@ -371,6 +376,7 @@ class Trace:
         return int(self._times[kind][done - 1]) if done else NONE
 
     def _focus(self, step: int) -> tuple[int, int]:
+        """Return the row being queried and the current seed after `step` steps, each or `NONE`."""
         query, seed, finish = (
             self._latest(kind, step) for kind in (Action.QUERY, Action.SEED, Action.FINISH)
         )

@@ -51,10 +51,10 @@ def _all_points_core_distances(distances: Floats, dimensions: int) -> Floats:
 
 
 def _inner_tree(lengths: Floats) -> tuple[Flags, float]:
-    """The points that are no leaves of the minimum spanning tree, and their longest link.
+    """Flag the internal nodes of the minimum spanning tree, and return their longest edge too.
 
-    This is Prim's method from the first point, because the score depends on how ties fall.
-    A tree too small to have such points or links counts whole.
+    This uses Prim's algorithm from the first point, because the score depends on how ties are
+    broken. If the tree has no internal nodes or edges, all of its nodes or edges are used.
     """
     parents, links = np.zeros(len(lengths), int), np.zeros(len(lengths))
     shortest, free = np.full(len(lengths), np.inf), np.ones(len(lengths), bool)

@@ -30,7 +30,7 @@ class Measure:
 
 @dataclass(frozen=True, eq=False)
 class Category:
-    """For each row a place in `words`, or `len(words)` for a gap."""
+    """A categorical column: each row's index into `words`, or `len(words)` if it is missing."""
 
     name: str
     codes: Ints
@@ -61,7 +61,10 @@ def holds_words(table: Table, name: str) -> bool:
 
 
 def variable_of(table: Table, name: str) -> Variable:
-    """Words, truth values and a few whole numbers, such as regions 1 to 3, are categories."""
+    """Return a column as a category or a measure.
+
+    Words, truth values and a few distinct whole numbers, such as regions 1 to 3, are categories.
+    """
     column = table.columns[name]
     if column.kind is Kind.BOOLEAN or holds_words(table, name):
         return category_of(table, name)
@@ -90,7 +93,7 @@ def measure_of(table: Table, name: str) -> Measure:
 
 
 def category_of(table: Table, name: str) -> Category:
-    """The words are in the order of their first rows."""
+    """Return a column as a category, with its words in order of first appearance."""
     known = _read.setdefault(table, {})
     if not isinstance(category := known.get((name, Category)), Category):
         keys = texts_of(table, name)

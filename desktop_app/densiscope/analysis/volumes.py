@@ -9,9 +9,9 @@ import numpy as np
 from densiscope.analysis.grouping import Groups
 from densiscope.api import Array, Flags, Floats, Ints, compiled_in_place, in_parallel
 
-# On a grid of this many steps, the side of a face that a point is on is exact in 64 bits.
+# Points are snapped to a grid of this many steps, so orientation tests are exact in 64 bits.
 _STEPS = 2**20 - 1
-_FLAT = 1e-10  # Of the bounding box. Less than this is rounding error.
+_FLAT = 1e-10  # A volume below this share of the bounding box is rounding error.
 
 
 def hull_volumes(groups: Groups, axes: list[Floats]) -> Floats:
@@ -24,7 +24,7 @@ def hull_volumes(groups: Groups, axes: list[Floats]) -> Floats:
         is_known = np.isfinite(points.sum(axis=1))
         points, sizes = points[is_known], groups.count(is_known)
     volumes, is_outer = _hulls(points, sizes)
-    # Only a corner of some group's hull can be a corner of the whole's.
+    # Only a vertex of some group's hull can be a vertex of the hull of all rows.
     corners = points[is_outer]
     return np.append(volumes, _hulls(corners, np.array([len(corners)]))[0])
 
@@ -130,7 +130,7 @@ def _measure(
 
         while apex >= 0:
             is_outer[start + apex] = True
-            # The faces that the apex sees give way to a cone from their rim.
+            # Replace the faces that the apex sees by a cone from their horizon to the apex.
             seen[0], seen_from[face], seen_count, made_count, at = face, apex, 1, 0, 0
             if faces == 2:
                 made[0], made_count = 1 - face, 1

@@ -5,7 +5,7 @@ from densiscope.engine.dataset import Dataset
 
 
 def spoken(value: object, digits: int = 4, unit: str = "") -> str:
-    """A parameter's or an extra's value, with any unit. A whole number keeps all its digits."""
+    """Return a value as text for a sentence, with any unit. A whole number keeps all its digits."""
     if isinstance(value, float):
         value = readable(value, 12 if value.is_integer() else digits)
     if " " in unit:  # A formula, such as 1 - cos, would run into the number.

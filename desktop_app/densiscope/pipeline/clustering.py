@@ -67,7 +67,7 @@ class Pipeline(Source):
                 found if set(found := choose_columns(table, metric)) < set(columns) else columns
             )
         elif named := columns_by_role(table, columns, metric):
-            # The table knows which is which, so the order in which they were given cannot matter.
+            # The columns' roles fix their order, whatever order they were given in.
             columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns
         settings = replace(settings.changed(beside), columns=columns)
         settings = checked(settings, self.registry, self.distance_unit(settings))
@@ -89,7 +89,10 @@ class Pipeline(Source):
         return common_unit(self.table, settings.columns) if settings.scale == UNSCALED else ""
 
     def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
-        """The metric when none is named. On a map, a distance must then have a unit."""
+        """Return the metric to use when none is named.
+
+        Raises `InputError` if it is a map metric and a distance was given without a unit.
+        """
         if self.table.is_distances and columns == self.table.features:
             return MATRIX_METRIC
         if for_words := metric_for_words(self.table, columns, self.registry):

@@ -87,7 +87,9 @@ def without_branches(settings: Settings, registry: Registry) -> Settings:
 
 
 def without_stale_branches(old: Settings, new: Settings, registry: Registry) -> Settings:
-    """Drop the branches kept by hand from a change to another setting, which makes a new tree."""
+    """Return `new` without its hand-picked branches if another setting changed, as the
+    tree will.
+    """
     algorithm = registry.algorithms.get(new.algorithm)
     name = (algorithm and algorithm.branch_parameter) or ""
     is_stale = new != old and new.parameters.get(name) == old.parameters.get(name)
@@ -190,6 +192,7 @@ def with_metric(
 
 
 def _still_valid(settings: Settings, registry: Registry) -> Settings:
+    """Return the settings without the parameters that are no longer declared or valid."""
     if settings.metric not in registry.metrics or settings.algorithm not in registry.algorithms:
         return settings
     kept = {}

@@ -79,8 +79,9 @@ class Source(ABC):
         with self._keeping:
             latest = next((each for known, each in self._kept if known == key), Latest[Dataset]())
             others = [each for each in self._kept if each[1] is not latest]
-            # An embedding is slow to make again, and is made from a dataset that comes after it.
-            most = self._most_kept + any(known.reduce != UNREDUCED for known, _ in others[:1])
+            # An embedding is slow to rebuild, so fetching its source dataset must not evict it.
+            follows_embedding = any(known.reduce != UNREDUCED for known, _ in others[:1])
+            most = self._most_kept + 1 if follows_embedding else self._most_kept
             self._kept = [(key, latest), *others][:most]
         return latest.get(None, lambda: self._build(key))
 

@@ -68,6 +68,8 @@ every change of content, and not when a backup or a cloud drive touches the file
 
 @dataclass(frozen=True, eq=False)
 class Project:
+    """Everything that a project file stores: the data, settings, runs, names and view."""
+
     name: str
     table: Table
     settings: Settings
@@ -265,7 +267,7 @@ def read_settings(saved: SavedSettings) -> Settings:
 
 
 def _converted(value: object, kind: type[Converted]) -> Converted:
-    """A value as another class that has the same fields."""
+    """Convert a value to another class that has the same fields."""
     return msgspec.convert(msgspec.to_builtins(value), kind)
 
 

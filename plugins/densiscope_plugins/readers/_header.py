@@ -145,7 +145,7 @@ class Excerpt:
                 return None, start if self.word_counts[start] else None
         if best - 1 in above and self._merit(best - 1) == self._merit(best):
             if self._has_usual_name(best) != self._has_usual_name(best - 1):
-                return best - self._has_usual_name(best - 1), None
+                return (best - 1 if self._has_usual_name(best - 1) else best), None
             return best - 1, best
         numbers = "".join(self._numeric_cells(best, words=False))
         return best, best if re.search("[.,][0-9]", numbers) else None

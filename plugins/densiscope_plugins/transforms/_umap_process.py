@@ -23,6 +23,8 @@ _MANY = 20_000  # Fewer points gain nothing from threads, and are done before a 
 
 
 class _Process:
+    """The child process that runs UMAP. Requests and answers are pickled through its pipes."""
+
     def __init__(self) -> None:
         self.child = start_python(
             "-m",
@@ -100,7 +102,7 @@ def _layout(neighbours: Array, distances: Array, min_dist: float) -> Any:
         compatibility_layout=False,
         n_jobs=-1 if len(neighbours) > _MANY else 1,
     )
-    # Beside the lists, it reads the points only to arrange parts that no neighbours connect.
+    # Given neighbour lists, UMAP uses the points only to arrange disconnected components.
     stand_ins = np.random.default_rng(0).random((len(neighbours), 2), np.float32)
     return model.fit_transform(stand_ins)
 

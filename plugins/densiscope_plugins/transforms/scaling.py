@@ -30,7 +30,7 @@ def fit(points: Floats, *, standardise: bool) -> FittedTransform:
     low, span, centre, spread = np.empty((4, points.shape[1]))
     for place, column in enumerate(points.T):
         checkpoint()
-        # Halves, so that no span overflows.
+        # Work with halved values, so that no range overflows.
         low[place] = column.min() / 2
         span[place] = column.max() / 2 - low[place] or 1
         centre[place], spread[place] = 0, 1
@@ -51,7 +51,7 @@ def fit(points: Floats, *, standardise: bool) -> FittedTransform:
 
 def fit_robust(points: Floats) -> FittedTransform:
     """Map each column to median 0, with 1 between its quartiles."""
-    # Halves, so that no span overflows.
+    # Work with halved values, so that no range overflows.
     low, centre, high = np.transpose([np.percentile(each / 2, (25, 50, 75)) for each in points.T])
     spread = high - low
     for place in np.flatnonzero(spread == 0):  # Most of the column is one value.
@@ -89,7 +89,7 @@ def _is_uneven(data: DataSummary) -> bool:
 
 
 def _standard_strength(data: DataSummary) -> float:
-    """It never does much harm, so it is also the remedy when no other scaling suits."""
+    """Rate standardising. It never scores 0, so it is the fallback when no other scaling suits."""
     return 0.55 if _is_uneven(data) else 0.1
 
 

@@ -77,7 +77,7 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
 
 @contextmanager
 def _native_messages_muted() -> Iterator[None]:
-    """Rust prints a panic straight to descriptor 2, besides raising it."""
+    """Silence descriptor 2, to which Rust prints a panic as well as raising it."""
     if not sys.__stderr__:  # There is no such descriptor, or another file has its number.
         yield
         return
@@ -92,7 +92,7 @@ def _native_messages_muted() -> Iterator[None]:
 
 
 def _is_time(column: pl.Series) -> bool:
-    """Excel has no zones, so a time with one stays text."""
+    """Whether a column can be written as Excel times. Excel has no zones, so zoned times cannot."""
     return column.dtype.is_temporal() and not getattr(column.dtype, "time_zone", None)
 
 

@@ -7,7 +7,7 @@ from densiscope.api import Export, Writer, hookimpl
 
 
 def placed_writer(name: str, label: str, *extensions: str, takes_shapes: bool = False) -> Writer:
-    """A format for rows that have places. Its module, `_name`, is loaded on first use."""
+    """Declare a writer that needs positions. Its module, `_<name>`, is imported on first use."""
 
     def write(export: Export, file: BinaryIO) -> None:
         import_module(f"{__package__}._{name}").write(export, file)

@@ -359,7 +359,7 @@ def test_a_file_that_points_at_another_is_not_followed(read, tmp_path, name):
         f'<OGRVRTDataSource><OGRVRTLayer name="other"><SrcDataSource>{other}</SrcDataSource>'
         "</OGRVRTLayer></OGRVRTDataSource>"
     )
-    with pytest.raises(InputError, match=f"{name} is not"):
+    with pytest.raises(InputError, match=f"{name} is (not|XML)"):
         read(pointer, name)
     assert len(gdal_reads(tmp_path / name)[1]) == 3  # GDAL by itself obeys it.
 

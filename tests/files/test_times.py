@@ -163,6 +163,20 @@ def test_a_stored_run_on_unix_numbers_keeps_its_meaning(tmp_path, columns, kind)
         assert set(densiscope.cluster(project.table, **project.settings.arguments).labels) == {0}
 
 
+def test_a_spreadsheets_count_of_days_is_a_date(read):
+    table = read(
+        "Order Date,sales to date,x,y\n45306,45306,0,0\n45306.5,45307,0,0\n45307,45308,0,0\n"
+    )
+    assert table.columns["sales to date"].kind is Kind.NUMBER
+    result = densiscope.cluster(table, **XY, by="Order Date")
+    assert (result.labels.tolist(), result.clusters["Order Date"][0]) == (
+        [0, 0, -1],
+        date(2024, 1, 15),
+    )
+    for where in ("\"Order Date\" < '2024-01-16'", '"Order Date" < 45307'):
+        assert densiscope.cluster(table, **XY, where=where).labels.tolist() == [0, 0, -2]
+
+
 def test_a_serial_number_is_no_time():
     table = densiscope.read_table(CASES / "id_taken_for_time.csv")
     assert [n for n, each in table.columns.items() if each.kind is Kind.DATETIME] == ["Date"]

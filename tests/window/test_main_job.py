@@ -190,7 +190,7 @@ def test_closing_during_a_job_stops_its_thread(app, endless):
     ("spoil", "message"),
     [
         (lambda app: app.open_text("", "empty.csv"), "is empty"),
-        (lambda app: app.open_text("a,b\nx,y\nz,w\n", "words.csv"), "needs numbers"),
+        (lambda app: app.open_text("a,b\nx,y\nz,w\n", "words.odd"), "No reader knows"),
         (
             lambda app: app.session.document.set_modified(False) or app.menu("file.open", "no.csv"),
             "Cannot open",

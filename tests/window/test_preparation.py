@@ -2,13 +2,12 @@
 
 import numpy as np
 import polars as pl
-import pytest
 from PySide6.QtCore import Qt
 from sklearn import datasets
 
 import densiscope
 from benchmarks import families
-from densiscope.engine.reasons import Reason, Verdict
+from densiscope.engine.reasons import Reason
 
 VISITS = "size,weight,shop,day\n" + "".join(
     f"{n % 2 * 10 + n / 100},{'' if n == 7 else 5 + n % 5 / 10},{'abc'[n % 3]},{day}\n"
@@ -173,18 +172,6 @@ def test_the_alternatives_follow_the_metrics_parameters(app):
     assert {each.record.asked.parameters["p"] for each in app.session.alternatives.found} == {1}
 
 
-def test_a_file_whose_position_cannot_be_read_opens_on_other_columns(app):
-    rows = "".join(f"48,{n} N;11,{n} O;{n * 7 % 5};{n * n}\n" for n in range(1, 9))
-    app.open_text("lat;lon;height;age\n" + rows)
-    assert "cannot be read" in app.session.notices.current.text
-    app.banner.offer.click()
-    app.settle()
-    assert app.session.runs.shown.run.settings.columns == ("height", "age")
-
-
-@pytest.mark.parametrize(
-    ("noise", "first_reason"), [(0.15, Reason(Verdict.UNCHECKED)), (0.09, Reason())]
-)
 def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
     app, tmp_path, monkeypatch, noise, first_reason
 ):

@@ -50,7 +50,7 @@ def test_a_reduced_matrix_can_be_shown_on_its_principal_components(app):
     sparse.save_npz(app.folder / "rows.npz", sparse.random(20, 30_000, 0.02, "csr", random_state=0))
     app.menu("file.open", "rows.npz")
     assert app.session.document.table.matrix_column
-    app.session.history.set_reduction("pca")
+    app.session.history.set("reduce", "pca", app.session.document.table)
     app.settle()
     assert app.session.view.layout.view.kind == "embedding"
     app.choose(app.window.workspace.area.axes.kind, "components")

@@ -1,12 +1,14 @@
 """How a metric or a transform declares the data that it suits, so that it can be suggested."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 import numpy as np
 
 from densiscope.api.arrays import Floats
+from densiscope.api.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,8 +31,8 @@ class DataSummary:
     @cached_property
     def ranges(self) -> Floats:
         """The range of each column of the sample, as a share of the largest absolute value."""
-        if not self.sample.any():
-            return np.zeros(self.sample.shape[1])
+        if not self.sample.any():  # Sparse data has no rows here, and may have billions of columns.
+            return np.zeros(self.sample.shape[1] if len(self.sample) else 0)
         ranges: Floats = np.ptp(self.sample / np.abs(self.sample).max(), axis=0)
         return ranges
 
@@ -71,3 +73,10 @@ class UseCase:
     outcome: str
     _: KW_ONLY
     action: str = ""
+
+    def strength_for(self, data: DataSummary) -> float:
+        """Return the strength, held between 0 and 1. It is 0 if the plugin's function fails."""
+        with suppress(InputError):  # A faulty plugin that nobody asked for must not stop the run.
+            if (strength := self.strength(data)) > 0:
+                return min(strength, 1)
+        return 0

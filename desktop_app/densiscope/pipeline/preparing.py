@@ -1,13 +1,12 @@
 """Choosing the metrics and transforms to try on some rows, by the use cases that they declare."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import DataSummary, InputError, Metric, SparseRows, Transform, UseCase
+from densiscope.api import DataSummary, Metric, SparseRows, Transform, UseCase
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.reasons import Choice
 from densiscope.engine.settings import UNSCALED, Settings
@@ -115,17 +114,10 @@ def suited_transforms(registry: Registry, data: DataSummary, setting: str) -> li
 def _matches(items: Iterable[Metric | Transform], data: DataSummary, setting: str) -> list[Match]:
     found: list[Match] = []
     for item in items:
-        rated = [(_strength(case, data), case) for case in item.suits]
+        rated = [(case.strength_for(data), case) for case in item.suits]
         strength, case = max(rated, key=lambda each: each[0], default=(0, None))
         if case and strength > 0:
             figures = {name: getattr(data, name) for name in _FIGURES}
             choice = Choice(setting, item.name, case.code, figures)
             found.append(Match(strength, item, case, choice))
     return sorted(found, key=lambda match: -match.strength)
-
-
-def _strength(case: UseCase, data: DataSummary) -> float:
-    with suppress(InputError):  # A faulty plugin that nobody asked for must not stop the run.
-        if (strength := case.strength(data)) > 0:
-            return min(strength, 1)
-    return 0

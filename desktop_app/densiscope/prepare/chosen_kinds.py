@@ -12,7 +12,12 @@ from densiscope.prepare.columns import numbers_of, resolve
 from densiscope.prepare.kinds import compact_date_order, kind_of_words, parse_numbers
 from densiscope.prepare.roles import default_features
 from densiscope.prepare.samples import filled_texts
-from densiscope.prepare.times import doubtful_dates, unix_ticks_per_second
+from densiscope.prepare.times import (
+    SPREADSHEET_DAYS,
+    are_spreadsheet_days,
+    doubtful_dates,
+    unix_ticks_per_second,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -175,6 +180,8 @@ def _as_times(table: Table, name: str, column: Column) -> Column:
         numbers = _as_numbers(table, name)
         if (order := compact_date_order(numbers)) is not None:
             return replace(column, date_order=order)
+        if are_spreadsheet_days(numbers):
+            return replace(column, date_order=SPREADSHEET_DAYS)
         if ticks := unix_ticks_per_second(numbers) or int((numbers >= 1e8).any()):
             return replace(column, ticks_per_second=ticks)
     if (

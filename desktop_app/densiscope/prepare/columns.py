@@ -184,7 +184,7 @@ def metric_for_words(table: Table, columns: Sequence[str], registry: Registry) -
     )
     forms = ("mixed",) if is_mixed else ("text", "sequences")
     usable = (each for each in registry.metrics if each.takes in forms)
-    rated = [(case.strength(data), metric) for metric in usable for case in metric.suits]
+    rated = [(case.strength_for(data), metric) for metric in usable for case in metric.suits]
     strength, best = max(rated, key=lambda each: each[0], default=(0, None))
     return best if strength > 0 else None
 

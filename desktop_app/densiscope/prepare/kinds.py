@@ -11,7 +11,7 @@ from densiscope.prepare import names, places, time_texts, vectors
 from densiscope.prepare.clocks import may_be_clock, with_clocks
 from densiscope.prepare.codes import holds_codes
 from densiscope.prepare.samples import filled_texts, mostly, sample_of, variety
-from densiscope.prepare.times import unix_ticks_per_second
+from densiscope.prepare.times import SPREADSHEET_DAYS, are_spreadsheet_days, unix_ticks_per_second
 
 if TYPE_CHECKING:
     import polars as pl
@@ -126,6 +126,8 @@ class _Reading:
             )
             if is_named and (order := compact_date_order(numbers)) is not None:
                 return replace(column, kind=Kind.DATETIME, date_order=order)
+            if names.is_like(name, names.PLAIN_DATE) and are_spreadsheet_days(numbers):
+                return replace(column, kind=Kind.DATETIME, date_order=SPREADSHEET_DAYS)
             if ticks := _ticks_of_unix_times(numbers, is_named=is_named or bool(column.role)):
                 return replace(column, kind=Kind.DATETIME, ticks_per_second=ticks)
         is_quantity = name in self._table.features or name in self._map_axes

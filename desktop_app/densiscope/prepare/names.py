@@ -66,6 +66,7 @@ TIME = re.compile(
     _word(r"\w*time\w*|\w*date|ts|t|utc|when|created|updated|modified|start|end|seen").pattern
     + r"|.* (at|on)|.*时间"
 )
+PLAIN_DATE = re.compile(r"(?!.* to date$)(.* )?(date|datum|fecha|datetime)|date (of )?\w+|.*日期")
 CLOCK = re.compile(rf".*({_CLOCK_WORDS}).*")
 HOUR = _word(r"hour(?!s)|hr(?!s)")
 LENGTH_OF_TIME = _word(r"duration|elapsed|lap|total|net|chip|wait|waiting|travel|response|spent")

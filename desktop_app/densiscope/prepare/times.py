@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 DAY = 86_400
+SPREADSHEET_DAYS = "serial"
+"""The `date_order` of dates that are a spreadsheet's count of days, such as 45306."""
 
+_SPREADSHEET_DAY_OF_1970 = 25_569
 _UNIX_TICKS = (1, 10**3, 10**6, 10**9)
 _UNIX_SECONDS_FROM_1985_TO_2049 = 5e8, 2.5e9
 
@@ -47,6 +50,10 @@ def _read_cells(table: Table, name: str) -> Times:
     if column.ticks_per_second:
         utc = _from_unix(cells, column.ticks_per_second)
         return Times(utc, utc)
+    if column.date_order == SPREADSHEET_DAYS:
+        days = cells.cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+        local = _from_unix(((days - _SPREADSHEET_DAY_OF_1970) * DAY * 1000).round(), 1000)
+        return Times(local, local)
     if not cells.dtype.is_temporal():
         return parse_times(cells.cast(pl.String).str.strip_suffix(".0"), column.date_order)
     if not isinstance(cells.dtype, pl.Datetime):
@@ -138,6 +145,15 @@ def unix_ticks_per_second(numbers: pl.Series) -> int:
     return next((each for each in _UNIX_TICKS if first <= usual / each <= last), 0)
 
 
+def are_spreadsheet_days(numbers: pl.Series) -> bool:
+    """Whether the numbers have the size of a spreadsheet's dates from 1970 to 2049."""
+    days = sample_of(numbers.drop_nulls())
+    return (
+        len(days) > 0
+        and days.is_between(_SPREADSHEET_DAY_OF_1970, _SPREADSHEET_DAY_OF_1970 + 80 * 365).all()
+    )
+
+
 def doubtful_dates(table: Table, names: tuple[str, ...]) -> list[str]:
     """The named columns whose dates could have either the day or the month first."""
     return [
@@ -148,8 +164,8 @@ def doubtful_dates(table: Table, names: tuple[str, ...]) -> list[str]:
 def is_text_date(table: Table, name: str) -> bool:
     """Whether the column's dates are written out, so that the order of their parts matters."""
     column = table.columns[name]
-    is_unambiguous = column.ticks_per_second or table.cells[name].dtype.is_temporal()
-    return column.kind is Kind.DATETIME and not is_unambiguous
+    is_count = column.ticks_per_second or column.date_order == SPREADSHEET_DAYS
+    return column.kind is Kind.DATETIME and not (is_count or table.cells[name].dtype.is_temporal())
 
 
 def describe_date_doubt(table: Table, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from densiscope.api import InputError, Kind, Table
 from densiscope.prepare.columns import numbers_of
-from densiscope.prepare.times import times_in, unix_ticks_per_second
+from densiscope.prepare.times import SPREADSHEET_DAYS, times_in, unix_ticks_per_second
 
 if TYPE_CHECKING:
     import polars as pl
@@ -62,6 +62,8 @@ def read_as_cells(table: Table, name: str, texts: Sequence[str]) -> Table:
     if column.kind is Kind.DATETIME:
         is_unix = unix_ticks_per_second(numbers := cells.cast(pl.Float64, strict=False))
         is_number = numbers.count() == len(cells) and not cells.str.contains(r"^\d{8}$").all()
+        if column.date_order == SPREADSHEET_DAYS and not is_number:
+            column = replace(column, date_order="ymd")
         if not (column.ticks_per_second and (is_unix or is_number)):
             column = replace(column, ticks_per_second=0, date_order=column.date_order or "ymd")
     return Table(cells.to_frame(), pl.DataFrame(), options=table.options, columns={name: column})

@@ -10,7 +10,7 @@ from densiscope.api import Kind, Table, checkpoint
 from densiscope.prepare.expressions.tree import Node
 from densiscope.prepare.expressions.typed import DAY, Type, Typed
 from densiscope.prepare.time_texts import ZONE_NAMES
-from densiscope.prepare.times import times_in
+from densiscope.prepare.times import SPREADSHEET_DAYS, times_in
 from densiscope.prepare.values import comparable, instants, texts_of
 
 ZONE = rf"(?i)\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m ?)?(?:{ZONE_NAMES}|[-+]\d\d?)"
@@ -124,7 +124,7 @@ class Scope:
             return replace(value, type=Type.DURATION, number=value.expr)
         if value.type is not Type.TIME:
             return value
-        if column.ticks_per_second:
+        if column.ticks_per_second or column.date_order == SPREADSHEET_DAYS:
             number = self.add(texts_of(table, name) if cells.dtype == pl.String else cells)
             number = number.cast(pl.Float64, strict=False)
             return replace(value, number=number, in_utc=lambda: value.expr)

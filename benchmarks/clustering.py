@@ -162,9 +162,9 @@ def awkward(seed: int) -> None:
 
 
 def aids(seed: int) -> None:
-    from densiscope.analysis.density.landscape import Landscape
     from densiscope.engine.dataset import dataset_of
     from densiscope.engine.settings import Settings
+    from densiscope.landscape.eps_landscape import Landscape
     from densiscope.prepare.points import Rows
 
     def landscape(points):  # With a new index each time, since one keeps its latest tree.

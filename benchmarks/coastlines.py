@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from densiscope.analysis.outlines import wrapped
+from densiscope.describe.outlines import wrapped
 
 MAPS = Path(__file__).parents[1] / "resources" / "densiscope_resources" / "maps"
 STEPS_A_DEGREE = {"50m": 100, "10m": 400}

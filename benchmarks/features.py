@@ -163,9 +163,9 @@ def by_python(feature: Feature, path: Path, out: Path) -> Callable[[], object] |
 
 def by_window(feature: Feature, path: Path, out: Path) -> Callable[[], object]:
     from benchmarks.window import Session, make_application, paths
-    from densiscope.gui.shell.reuse import Reuse
-    from densiscope.scripting.functions import prepare
-    from densiscope.storage.samples import Sample
+    from densiscope.gui.shell.reuse_commands import Reuse
+    from densiscope.scripting.public_functions import prepare
+    from densiscope.storage.sample_data import Sample
 
     application, timed = make_application(), Session(out)
     window, then = timed.window, feature.then

@@ -8,11 +8,12 @@ import polars as pl
 
 from benchmarks.timing import print_header, print_row, race, seconds
 from densiscope.api import Table
+from densiscope.describe.findings import Findings
 from densiscope.engine.settings import Settings
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import default_registry
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.findings import Findings
 from densiscope.report.page import save_report
+from densiscope.suggest.suggester import run_with_suggestions
 
 ROWS = 1_000_000
 
@@ -39,7 +40,9 @@ def measure(clusters, axes, folder):
     eps = (0.02 if clusters < 1000 else 0.12) * (1112 if is_map else 1)
     parameters = {"eps": eps, "min_samples": 50 if clusters < 1000 else 4}
     metric = "haversine" if is_map else "euclidean"
-    run = pipeline.run(Settings(metric=metric, columns=axes, parameters=parameters))
+    run = run_with_suggestions(
+        pipeline, Settings(metric=metric, columns=axes, parameters=parameters)
+    )
     Findings(pipeline, run).clusters()  # Reads the columns, and loads the compiled code.
     both, profiles, anomalies = race(
         lambda: Findings(pipeline, run).clusters(),

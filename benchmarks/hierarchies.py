@@ -17,13 +17,13 @@ import densiscope
 from benchmarks import workloads
 from benchmarks.suggestion import dataset_of
 from benchmarks.timing import peak_memory, print_header, print_row, race, seconds
-from densiscope.analysis.agreement import adjusted_rand
-from densiscope.analysis.density.kdistance import curve
-from densiscope.analysis.density.landscape import Landscape
+from densiscope.engine.agreement import adjusted_rand
 from densiscope.engine.run import find_hierarchy, run_settings
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
-from densiscope.pipeline.warmup import compile_everything
+from densiscope.landscape.eps_landscape import Landscape
+from densiscope.landscape.k_distances import curve
+from densiscope.warmup import compile_everything
 
 NAMES = ["blobs2d", "uniform2d", "hotspots2d", "surfaces3d", "blobs5d", "blobs16d"]
 MIN_SAMPLES = 10

@@ -4,15 +4,16 @@ import polars as pl
 
 from benchmarks import workloads
 from benchmarks.timing import print_header, print_row, race
-from densiscope.analysis import explain, scores
-from densiscope.analysis.density import kdistance
-from densiscope.analysis.density.heat import heat_map
-from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import Table
+from densiscope.describe import point_explanations, scores
 from densiscope.engine.dataset import dataset_of
 from densiscope.engine.settings import Settings
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import default_registry
-from densiscope.pipeline.clustering import Pipeline
+from densiscope.landscape import k_distances
+from densiscope.landscape.eps_landscape import Landscape
+from densiscope.landscape.heat_map import heat_map
+from densiscope.suggest.suggester import run_with_suggestions
 
 
 def main():
@@ -22,7 +23,9 @@ def main():
     points, eps, min_samples = workload.points, workload.eps, workload.min_samples
     table = Table.from_frame(pl.DataFrame(points, ["x", "y"], orient="row"))
     pipeline = Pipeline(table, default_registry())
-    run = pipeline.run(Settings(parameters={"eps": eps, "min_samples": min_samples}))
+    run = run_with_suggestions(
+        pipeline, Settings(parameters={"eps": eps, "min_samples": min_samples})
+    )
     dataset = pipeline.dataset(run.settings)
     peer = HDBSCAN(min_samples=min_samples, min_cluster_size=min_samples)
     peer.fit(points[:5000])  # Compiles it.
@@ -42,9 +45,9 @@ def main():
         "landscape at MinPts 50": lambda: afresh(50),
         "preview of one eps": lambda: landscape.preview(eps),
         "chain between two points": lambda: landscape.chain(0, 1, eps),
-        "k-distance curve": lambda: kdistance.curve(dataset, min_samples),
+        "k-distance curve": lambda: k_distances.curve(dataset, min_samples),
         "heat map": lambda: heat_map(dataset, min_samples, eps),
-        "explanation of a point": lambda: explain.find_neighbourhood(
+        "explanation of a point": lambda: point_explanations.find_neighbourhood(
             dataset, run, default_registry().algorithms["dbscan"], 0
         ),
         "scores": lambda: scores.score(dataset, run),

@@ -12,8 +12,8 @@ import densiscope
 import densiscope_plugins
 from benchmarks.timing import print_header, print_row
 from benchmarks.window import write_sample
+from densiscope import warmup
 from densiscope.index.tree import precompiling
-from densiscope.pipeline import warmup
 
 # The real entry point, with a timer that reports once the window has drawn what is waited for.
 WINDOW = """

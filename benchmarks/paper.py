@@ -16,16 +16,16 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import densiscope
 from benchmarks.timing import print_header, print_row, race
+from densiscope.describe.run_record import make_record
 from densiscope.engine.settings import Settings
-from densiscope.gui.widgets.plot.figure import save_figures
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.gui.widgets.plot.figure_saving import save_figures
 from densiscope.host.registry import Registry
-from densiscope.picture import scene
-from densiscope.picture.figure import Figure
-from densiscope.picture.placing import make_layout
-from densiscope.picture.view import Canvas, View
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.run_record import make_record
-from densiscope.storage.samples import SAMPLES
+from densiscope.picture.drawing.view import Canvas, View
+from densiscope.picture.layout.layout_building import make_layout
+from densiscope.picture.render.figure import Figure
+from densiscope.picture.scenes import scene
+from densiscope.storage.sample_data import SAMPLES
 
 ALGORITHMS = ("dbscan", "gauss-dbscan")
 TRIALS = 2000

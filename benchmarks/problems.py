@@ -13,7 +13,7 @@ import polars as pl
 
 import densiscope
 from benchmarks import families, workloads
-from densiscope.analysis.agreement import adjusted_rand
+from densiscope.engine.agreement import adjusted_rand
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 BUNDLED_TABLES = ("iris", "wine", "breast_cancer", "digits")

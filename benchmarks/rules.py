@@ -15,9 +15,9 @@ import numpy as np
 
 from benchmarks import problems
 from benchmarks.timing import print_header, print_row
-from densiscope.analysis.density.fallback import knee
 from densiscope.api import InputError
 from densiscope.host.registry import default_registry
+from densiscope.suggest.fallback import knee
 
 LEAST_GAIN = 0.02
 MODULES = {
@@ -25,8 +25,8 @@ MODULES = {
         name: f"densiscope.analysis.density.{name}"
         for name in ("chance", "compactness", "finding", "suggestion", "trials")
     },
-    "sampling": "densiscope.analysis.sampling",
-    "suggesting": "densiscope.pipeline.suggesting",
+    "sampling": "densiscope.engine.row_samples",
+    "suggesting": "densiscope.suggest.suggester",
     "scaling": "densiscope_plugins.transforms.scaling",
     "tuning": "densiscope_plugins.algorithms._tuning",
 }

@@ -5,19 +5,19 @@ from dataclasses import replace
 from PIL import Image
 from PySide6.QtGui import QImage, QPainter
 
+from densiscope.describe.run_record import make_record
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.shell.app import plain_application
-from densiscope.gui.views.panels.welcome import PICTURE
+from densiscope.gui.views.panels.welcome_panel import PICTURE
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.host.registry import Registry
-from densiscope.picture.axes import best_view
-from densiscope.picture.figure import first_canvas
-from densiscope.picture.placing import make_layout
-from densiscope.picture.raster import render
-from densiscope.picture.scene import clustered
-from densiscope.picture.shapes import Bitmap
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.run_record import make_record
-from densiscope.storage.samples import SAMPLES
+from densiscope.picture.drawing.shapes import Bitmap
+from densiscope.picture.layout.layout_building import make_layout
+from densiscope.picture.layout.starting_view import best_view
+from densiscope.picture.render.figure import first_canvas
+from densiscope.picture.render.raster import render
+from densiscope.picture.scenes.scene import clustered
+from densiscope.storage.sample_data import SAMPLES
 
 WIDTH, HEIGHT = (2 * PICTURE).toTuple()  # Sharp on a screen of twice the density.
 

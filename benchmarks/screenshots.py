@@ -15,8 +15,8 @@ import polars as pl
 from benchmarks.window import Session
 from densiscope.gui.shell.app import make_application
 from densiscope.gui.views.presentation import Presentation
-from densiscope.gui.widgets.plot.figure import save_animation
-from densiscope.storage.samples import SAMPLES
+from densiscope.gui.widgets.plot.figure_saving import save_animation
+from densiscope.storage.sample_data import SAMPLES
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 

@@ -7,12 +7,12 @@ import numpy as np
 from benchmarks.timing import print_header, print_row, race
 from densiscope.api import Floats, NormSpace, Result, Value
 from densiscope.engine.dataset import Dataset, dataset_of
-from densiscope.engine.predicting import label_new
 from densiscope.engine.run import Run, run_algorithm, run_settings
 from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
 from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
+from densiscope.predict.label_rule import label_new
 from densiscope.prepare.points import Rows
 
 COUNT = 1_000_000

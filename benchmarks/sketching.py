@@ -17,12 +17,12 @@ from PySide6.QtTest import QTest
 
 from benchmarks.timing import print_header, print_row
 from benchmarks.window import Session
+from densiscope import warmup
 from densiscope.api import Table
 from densiscope.engine.settings import Settings
 from densiscope.gui.shell.app import make_application
 from densiscope.index.tree import precompiling
-from densiscope.pipeline import warmup
-from densiscope.storage.samples import Sample
+from densiscope.storage.sample_data import Sample
 
 _LEFT, _NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 

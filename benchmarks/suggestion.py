@@ -15,14 +15,14 @@ import densiscope
 from benchmarks import families, problems, workloads
 from benchmarks.problems import BUNDLED_TABLES, DATA, read_labelled_table
 from benchmarks.timing import print_header, print_row, race
-from densiscope.analysis.agreement import adjusted_rand
-from densiscope.analysis.density.fallback import knee
-from densiscope.analysis.density.finding import counts_to_try
-from densiscope.analysis.density.trials import WEIGHTS, Survey, Traits
-from densiscope.analysis.sampling import take_sample
+from densiscope.engine.agreement import adjusted_rand
+from densiscope.engine.row_samples import take_sample
 from densiscope.engine.settings import Settings
+from densiscope.engine.sources import Matrix
 from densiscope.host.registry import default_registry
-from densiscope.pipeline.sources import Matrix
+from densiscope.suggest.fallback import knee
+from densiscope.suggest.group_search import counts_to_try
+from densiscope.suggest.trials import WEIGHTS, Survey, Traits
 from densiscope_plugins.algorithms import _tuning
 
 FITTED_FILES = ["aggregation", "jain", "3-spiral", "R15", "cluto-t4-8k", "pathbased"]

@@ -18,17 +18,17 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from benchmarks import workloads
 from benchmarks.timing import print_header, print_row
-from densiscope.analysis.outlines import outlines_in_plane
+from densiscope import warmup
 from densiscope.api import Table
+from densiscope.describe.outlines import outlines_in_plane
 from densiscope.engine.settings import Settings
 from densiscope.gui.shell.app import make_application, make_window
 from densiscope.gui.views.dialogs import paths
-from densiscope.gui.widgets.plot.skyline import SkylineView
+from densiscope.gui.widgets.plot.skyline_view import SkylineView
 from densiscope.host.registry import Registry
 from densiscope.index.tree import precompiling
-from densiscope.picture.picking import nearest_row
-from densiscope.pipeline import warmup
-from densiscope.storage.samples import Sample
+from densiscope.picture.scenes.picking import nearest_row
+from densiscope.storage.sample_data import Sample
 
 
 def write_sample(path: Path, rows: int) -> float:

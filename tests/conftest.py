@@ -11,6 +11,8 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
+pytest_plugins = ["fixtures"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
 from densiscope.gui.views.panels.banner import Banner
-from densiscope.storage.samples import SAMPLES
+from densiscope.storage.sample_data import SAMPLES
 
 LEFT = Qt.MouseButton.LeftButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier

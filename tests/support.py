@@ -12,14 +12,17 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from densiscope.api import SLACK, BlockSpace, NormSpace, RowSpace
-from densiscope.engine import dataset, predicting
+from densiscope.engine import dataset
 from densiscope.index import choosing, product_index, scan_index
 from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.product_index import ProductIndex
 from densiscope.index.separation import Separation, in_effect
+from densiscope.predict import label_rule
 from densiscope.prepare.points import Rows
 
 # Public files that are not part of the project. Their tests are skipped where they are absent.
+CASES = Path(__file__).with_name("cases")
+STORED = Path(__file__).with_name("stored")  # Files that released versions saved.
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 thorough = pytest.mark.skipif(
     hypothesis_settings().max_examples < 40, reason="It is slow. DENSISCOPE_EXAMPLES=40 runs it."
@@ -100,7 +103,7 @@ def forced(kind):
     with (
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(dataset, "stand_in_for", return_value=None),
-        mock.patch.object(predicting, "build_index", lambda *given: _build(kind, *given)),
+        mock.patch.object(label_rule, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(
             scan_index, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan_index._KEPT_PAIRS
         ),

@@ -1,7 +1,7 @@
 """Fast, exact density-based clustering."""
 
 from densiscope.api import InputError, Result, Table
-from densiscope.scripting.functions import (
+from densiscope.scripting.public_functions import (
     alternatives,
     cluster,
     in_step,

@@ -10,7 +10,7 @@ from typing import Any
 
 from densiscope.api import InputError, start_python
 from densiscope.host.registry import default_registry
-from densiscope.scripting.projects import project_for
+from densiscope.scripting.caller_projects import project_for
 from densiscope.storage.project import Project
 
 _PROBE = "from PySide6.QtWidgets import QApplication; QApplication([])"
@@ -43,7 +43,7 @@ def show(points: Any = None, /, *, block: bool | None = None, **options: Any) ->
         subject, registry = None if points is None else Path(points), default_registry()
     else:
         subject, registry = project_for(points, **options)
-    from densiscope.gui.shell.guest import open_window
+    from densiscope.gui.shell.window_from_python import open_window
 
     open_window(subject, registry, block=block)
 

@@ -25,10 +25,10 @@ from densiscope.api import (
 )
 from densiscope.engine.checking import with_defaults
 from densiscope.engine.dataset import Dataset, make_space
-from densiscope.engine.placing import stacked, with_placed
 from densiscope.host.guards import guarded, guarding, read_only
 from densiscope.index.distance_measures import describe_point
-from densiscope.index.streams import joined
+from densiscope.index.pair_chunks import joined
+from densiscope.predict.space_extension import stacked, with_placed
 from densiscope.prepare.points import Rows, given_values, usable_points
 
 __all__ = ["Report", "check_metric", "examine_metric"]

@@ -4,11 +4,11 @@ import polars as pl
 import pytest
 
 from densiscope.api import Table
+from densiscope.describe.run_record import make_record
 from densiscope.engine.settings import Settings
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import Registry
-from densiscope.picture.results import result_scene
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.run_record import make_record
+from densiscope.picture.scenes.run_scenes import result_scene
 
 
 @pytest.fixture

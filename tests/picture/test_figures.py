@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
-from densiscope.picture.figure import first_canvas, thumbnail
-from densiscope.picture.raster import render
-from densiscope.picture.svg import scene_svg
+from densiscope.picture.render.figure import first_canvas, thumbnail
+from densiscope.picture.render.raster import render
+from densiscope.picture.render.svg import scene_svg
 
 SVG = "{http://www.w3.org/2000/svg}"
 PAIRS = {"<b>x</b>": [0, 0, 9, 9, 4], "y & \x07": [0, 1, 9, 8, 4]}
@@ -44,7 +44,8 @@ def test_a_thumbnail_has_each_cluster_in_its_corner(drawn):
 
 
 def test_drawing_needs_no_qt():
-    code = "import sys, densiscope.picture.svg, densiscope.picture.results; print(*sys.modules)"
+    modules = "densiscope.picture.render.svg, densiscope.picture.scenes.run_scenes"
+    code = f"import sys, {modules}; print(*sys.modules)"
     assert "PySide6" not in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 

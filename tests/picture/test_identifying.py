@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
+from densiscope.describe.cluster_colours import colour_clusters
 from densiscope.engine.settings import Settings
+from densiscope.engine.sources import Matrix
 from densiscope.host.registry import default_registry
-from densiscope.picture.figure import first_canvas
-from densiscope.picture.framing import bulk_span
-from densiscope.picture.raster import render
-from densiscope.picture.results import result_scene
-from densiscope.picture.shapes import Box, Text
-from densiscope.picture.style import FIRST_CLUSTER_COLOUR, FIRST_SHADE, GREY
-from densiscope.picture.view import View
-from densiscope.pipeline.colouring import colour_clusters
-from densiscope.pipeline.sources import Matrix
-from densiscope.pipeline.suggesting import Suggester
+from densiscope.picture.drawing.axis_ranges import bulk_span
+from densiscope.picture.drawing.shapes import Box, Text
+from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, FIRST_SHADE, GREY
+from densiscope.picture.drawing.view import View
+from densiscope.picture.render.figure import first_canvas
+from densiscope.picture.render.raster import render
+from densiscope.picture.scenes.run_scenes import result_scene
+from densiscope.suggest.suggester import Suggester
 
 
 def blobs(centres, each=5, spread=0.02):

@@ -4,18 +4,18 @@ import shapely
 from pyproj import Geod, Transformer
 
 from densiscope.api import Table
+from densiscope.columns.settling import settled, with_options
 from densiscope.engine.settings import Settings
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import Registry
-from densiscope.picture.basemap import Land, ScaleBar, land
-from densiscope.picture.figure import first_canvas
-from densiscope.picture.placing import make_layout
-from densiscope.picture.scene import unclustered
-from densiscope.picture.svg import scene_svg
-from densiscope.picture.ticks import axis_ticks
-from densiscope.picture.tiles import Streets, Tile, tiles_in_view
-from densiscope.picture.view import View
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.tables import settled, with_options
+from densiscope.picture.drawing.view import View
+from densiscope.picture.layout.axis_ticks import axis_ticks
+from densiscope.picture.layout.layout_building import make_layout
+from densiscope.picture.maps.basemap import Land, ScaleBar, land
+from densiscope.picture.maps.tiles import Streets, Tile, tiles_in_view
+from densiscope.picture.render.figure import first_canvas
+from densiscope.picture.render.svg import scene_svg
+from densiscope.picture.scenes.scene import unclustered
 
 EXTENTS = {  # West, east, south and north, with the projection and a place on land and one at sea.
     "city": ((-95.8, -94.5, 28.9, 30.1), "Mercator", (-95.4, 29.8), (-94.6, 29.0)),

@@ -3,9 +3,9 @@ import polars as pl
 import pytest
 import shapely
 
-from densiscope.analysis.outlines import cluster_outlines, outlines_in_plane, outlines_on_globe
 from densiscope.api import Position, Table
-from densiscope.prepare.tables import settled
+from densiscope.columns.settling import settled
+from densiscope.describe.outlines import cluster_outlines, outlines_in_plane, outlines_on_globe
 
 
 @pytest.mark.parametrize("count", [30, 500, 40_000])

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from densiscope.api import readable
-from densiscope.picture.marks import stamp
-from densiscope.picture.style import Mark
-from densiscope.picture.ticks import ticks_between
+from densiscope.picture.drawing.marks import stamp
+from densiscope.picture.drawing.style import Mark
+from densiscope.picture.layout.axis_ticks import ticks_between
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 from densiscope.api.algorithm import Algorithm, Density
 from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.columns import Column, Kind, Position, Role
-from densiscope.api.compiling import compiled
 from densiscope.api.distances import Distances
 from densiscope.api.errors import InputError, PluginError
 from densiscope.api.explanation import Neighbourhood, Question, Subject
@@ -20,7 +19,6 @@ from densiscope.api.index import (
     Walk,
     ranked,
 )
-from densiscope.api.kernels import compiled_in_place
 from densiscope.api.leftovers import start_python, temporary_folder
 from densiscope.api.memory import require_memory
 from densiscope.api.metric import (
@@ -46,6 +44,8 @@ from densiscope.api.threads import in_parallel
 from densiscope.api.transform import FittedTransform, Transform
 from densiscope.api.wording import readable
 from densiscope.api.writer import Export, Writer
+from densiscope.compile.compile_cache import compiled
+from densiscope.compile.kernels import compiled_in_place
 
 __all__ = [
     "API_VERSION",

@@ -14,8 +14,8 @@ from time import perf_counter
 
 from threadpoolctl import ThreadpoolController
 
-from densiscope.api.kernels import Kernel
 from densiscope.api.progress import checkpoint
+from densiscope.compile.kernels import Kernel
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _CHUNK_SECONDS = 0.01

@@ -1,1 +1,1 @@
-"""Running one algorithm on one set of points."""
+"""The settings, and the path from a table or an array through them to one finished run."""

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from densiscope.api import InputError, Parameter, Transform, Value
+from densiscope.columns.units import has_unit, parse_in_unit
 from densiscope.engine.settings import SETTINGS, UNREDUCED, UNSCALED, Settings
 from densiscope.host.registry import Registry
-from densiscope.prepare.units import has_unit, parse_in_unit
 
 
 def checked(settings: Settings, registry: Registry, unit: str | None = None) -> Settings:

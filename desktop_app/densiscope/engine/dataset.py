@@ -20,6 +20,7 @@ from densiscope.api import (
     SparseRows,
     stage,
 )
+from densiscope.columns.sparsity import stays_sparse
 from densiscope.engine.checking import transform_arguments, with_defaults
 from densiscope.engine.settings import FILL, UNSCALED, Settings
 from densiscope.host.guards import guarding
@@ -29,7 +30,6 @@ from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index, stand_in_for
 from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
-from densiscope.prepare.sparse import stays_sparse
 
 
 class Dataset:

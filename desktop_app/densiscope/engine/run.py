@@ -24,7 +24,7 @@ from densiscope.api import (
 )
 from densiscope.engine.checking import with_defaults
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.pruning import pruned, renumbering
+from densiscope.engine.least_size import pruned, renumbering
 from densiscope.engine.reasons import Reason
 from densiscope.engine.settings import Settings
 from densiscope.host.guards import guarding

@@ -8,9 +8,9 @@ from datetime import timedelta
 from typing import Any
 
 from densiscope.api import Parameter, Table
+from densiscope.filter.row_filter import columns_in
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
-from densiscope.prepare.filters import columns_in
 
 _LONGEST_CONDITION = 500
 

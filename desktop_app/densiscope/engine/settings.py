@@ -10,6 +10,7 @@ from enum import Enum, auto
 from typing import Any, TypeAlias, TypeVar
 
 from densiscope.api import Algorithm, Metric, Table, Transform, Value, readable
+from densiscope.columns.units import in_handy_unit
 from densiscope.engine.setting_types import (
     Choice,
     ColumnName,
@@ -22,9 +23,8 @@ from densiscope.engine.setting_types import (
 )
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
-from densiscope.prepare.groups import grouping_columns, time_columns, usual_time_reach
+from densiscope.prepare.groups_and_times import grouping_columns, time_columns, usual_time_reach
 from densiscope.prepare.points import can_fill, can_scale
-from densiscope.prepare.units import in_handy_unit
 
 UNSCALED = UNREDUCED = "none"
 EXCLUDE, FILL = "exclude", "fill"

@@ -12,10 +12,10 @@ from densiscope.api import NOISE, Hierarchy, InputError, Ints, Metric, Result
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run, find_hierarchy, run_settings
 from densiscope.engine.settings import Settings
-from densiscope.estimators.metrics import resolved
-from densiscope.pipeline.predicting import predict
-from densiscope.pipeline.sources import Matrix
-from densiscope.prepare.given import Given
+from densiscope.engine.sources import Matrix
+from densiscope.estimators.sklearn_metrics import resolved
+from densiscope.predict.prediction import predict
+from densiscope.prepare.row_arrays import RowArrays
 
 PRECOMPUTED = "precomputed"
 
@@ -42,7 +42,7 @@ class Fitted:
         for each in registry.algorithms[algorithm].parameters:
             if each.name in parameters:
                 raise InputError(f"metric_params cannot set {each.name}.")
-        source = Matrix(self.rows, registry, Given(self.weights))
+        source = Matrix(self.rows, registry, RowArrays(self.weights))
         settings = Settings(algorithm, metric, parameters=parameters | self._parameters)
         return source, source.settle(settings)
 

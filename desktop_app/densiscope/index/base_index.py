@@ -18,11 +18,11 @@ from densiscope.api import (
     require_memory,
     stage,
 )
-from densiscope.api.compiling import MOST_UNCOMPILED
+from densiscope.compile.compile_cache import MOST_UNCOMPILED
 from densiscope.host.latest import Latest
+from densiscope.index.pair_chunks import spans
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import merge_in_order
-from densiscope.index.streams import spans
 
 
 class BaseIndex(Index):

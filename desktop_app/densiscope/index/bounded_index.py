@@ -15,9 +15,9 @@ from densiscope.api import (
 )
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.distance_measures import Measure, RowMeasure, describe_point
+from densiscope.index.pair_chunks import selected
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
-from densiscope.index.streams import selected
 from densiscope.index.tree.tree_index import TreeIndex
 
 _PIVOTS = 8

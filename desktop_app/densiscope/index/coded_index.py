@@ -17,9 +17,9 @@ import numpy as np
 from densiscope.api import NONE, SLACK, Array, Flags, Floats, Ints, NormSpace, Pairs, PluginError
 from densiscope.index.bounded_index import BoundedIndex
 from densiscope.index.distance_measures import Measure
+from densiscope.index.pair_chunks import joined, selected, shortest_first
 from densiscope.index.separation import Separation, in_effect
 from densiscope.index.spanning_trees import spanning_tree
-from densiscope.index.streams import joined, selected, shortest_first
 from densiscope.index.tree.tree_index import TreeIndex
 
 _LISTED_AT_ONCE = 1 << 18

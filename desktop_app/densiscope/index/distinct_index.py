@@ -19,8 +19,7 @@ from densiscope.api import (
 from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base_index import BaseIndex
 from densiscope.index.neighbour_lists import walk_from_lists
-from densiscope.index.separation import Separation
-from densiscope.index.streams import (
+from densiscope.index.pair_chunks import (
     empty_lists,
     fill_lists,
     joined,
@@ -28,6 +27,7 @@ from densiscope.index.streams import (
     shortest_first,
     spans,
 )
+from densiscope.index.separation import Separation
 from densiscope.index.tree import precompiling
 
 _CELLS_AT_ONCE = 1 << 16

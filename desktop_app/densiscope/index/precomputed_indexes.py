@@ -6,9 +6,9 @@ import numpy as np
 
 from densiscope.api import Array, Distances, Flags, Floats, Ints, Pairs, checkpoint, require_memory
 from densiscope.index.distance_measures import Measure
+from densiscope.index.pair_chunks import joined, selected, spans
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
-from densiscope.index.streams import joined, selected, spans
 
 _PAIRS_AT_ONCE = 1 << 20
 

@@ -23,14 +23,14 @@ from densiscope.api import (
     in_parallel,
     require_memory,
 )
-from densiscope.api.compiling import jit
 from densiscope.api.index import TIE_MARGIN
-from densiscope.api.kernels import inline, kernel
 from densiscope.api.threads import THREADS, serial_blas
+from densiscope.compile.compile_cache import jit
+from densiscope.compile.kernels import inline, kernel
 from densiscope.index.distance_measures import NormMeasure
+from densiscope.index.pair_chunks import joined, selected, streamed
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
-from densiscope.index.streams import joined, selected, streamed
 
 _SAMPLE_SIZE = 1000
 _TILE = 1024

@@ -23,9 +23,9 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.index.base_index import BaseIndex
 from densiscope.index.distance_measures import SOURCES_A_BLOCK, BlockMeasure, Measure, NormMeasure
 from densiscope.index.neighbour_lists import cores_from_lists, walk_from_lists
+from densiscope.index.pair_chunks import Answer, empty_lists, fill_lists, joined, selected, streamed
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import spanning_tree
-from densiscope.index.streams import Answer, empty_lists, fill_lists, joined, selected, streamed
 from densiscope.index.tree import precompiling
 
 _MOST_VALUES_UNCHUNKED = 1 << 17

@@ -8,9 +8,9 @@ from densiscope.api import BlockSpace, Flags, Floats, Ints, Pairs, PluginError
 from densiscope.api.index import TIE_MARGIN
 from densiscope.host.guards import guarding
 from densiscope.index.distance_measures import BlockMeasure, describe_point
+from densiscope.index.pair_chunks import joined, selected
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
-from densiscope.index.streams import joined, selected
 
 _CELLS_AT_ONCE = 1 << 23
 _PROBES = 4

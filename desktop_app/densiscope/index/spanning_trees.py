@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from densiscope.api import Floats, Ints, Pairs, checkpoint, compiled_in_place
-from densiscope.index.streams import joined, shortest_first
+from densiscope.index.pair_chunks import joined, shortest_first
 
 _LINKS_AT_ONCE = 1 << 19
 

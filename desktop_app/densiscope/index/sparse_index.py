@@ -28,9 +28,9 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.host.guards import guarding
 from densiscope.host.latest import Latest
 from densiscope.index.distance_measures import Measure
+from densiscope.index.pair_chunks import joined, selected
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
-from densiscope.index.streams import joined, selected
 
 WORTH_COMPILING = 3000
 _COMMON = 0.18  # From this share of the rows, a column is quicker in the dense product.

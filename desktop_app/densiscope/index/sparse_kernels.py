@@ -3,7 +3,7 @@
 import numpy as np
 
 from densiscope.api import Flags, Floats, Ints
-from densiscope.api.compiling import jit
+from densiscope.compile.compile_cache import jit
 
 _RUN = 64  # Overlaps are screened in runs of this length, as SIMD rules most out at once.
 

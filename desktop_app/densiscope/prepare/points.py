@@ -24,14 +24,14 @@ from densiscope.api import (
     checkpoint,
     in_parallel,
 )
+from densiscope.columns.column_choice import numbers_of
+from densiscope.columns.distance_matrices import given_distances
+from densiscope.columns.distance_tables import distances_in
+from densiscope.columns.sparsity import is_sparse
+from densiscope.columns.values import texts_of
 from densiscope.host.guards import read_only
-from densiscope.prepare.columns import numbers_of
-from densiscope.prepare.distance_tables import distances_in
-from densiscope.prepare.distances import given_distances
-from densiscope.prepare.groups import numbered
+from densiscope.prepare.groups_and_times import numbered
 from densiscope.prepare.recipes import Categories, Recipe, usual_values
-from densiscope.prepare.sparse import is_sparse
-from densiscope.prepare.values import texts_of
 
 if TYPE_CHECKING:
     import polars as pl

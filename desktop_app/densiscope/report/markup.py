@@ -5,8 +5,8 @@ from html import escape
 
 import polars as pl
 
-from densiscope.analysis.numerals import writer_for
-from densiscope.picture.profile_chart import Cell
+from densiscope.describe.column_wording import writer_for
+from densiscope.picture.charts.profile_chart import Cell
 
 _LINE_LENGTH = 108  # In characters, for a page of A4 or US Letter.
 _LONGEST_CELL = 22

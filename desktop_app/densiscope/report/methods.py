@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from densiscope.api import readable
+from densiscope.describe.findings import Findings
 from densiscope.engine.checking import declared_parameters, transform_arguments, transforms_in
 from densiscope.host.phrases import counted, listed
-from densiscope.pipeline.findings import Findings
 
 
 def methods(findings: Findings) -> str:

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from densiscope.api import NOISE, stage
+from densiscope.describe.cluster_colours import colour_clusters
+from densiscope.describe.findings import TOTALS, Findings, Names
+from densiscope.describe.run_record import RunRecord
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import Settings
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.atomic import replacing
 from densiscope.host.phrases import counted, share
-from densiscope.picture.profile_chart import KEY, cell_of
-from densiscope.picture.results import result_scene
-from densiscope.picture.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
-from densiscope.picture.svg import scene_svg
-from densiscope.picture.view import View
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.colouring import colour_clusters
-from densiscope.pipeline.findings import TOTALS, Findings, Names
-from densiscope.pipeline.run_record import RunRecord
+from densiscope.picture.charts.profile_chart import KEY, cell_of
+from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
+from densiscope.picture.drawing.view import View
+from densiscope.picture.render.svg import scene_svg
+from densiscope.picture.scenes.run_scenes import result_scene
 from densiscope.report.markup import (
     Html,
     chart_cell,

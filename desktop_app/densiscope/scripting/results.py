@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from densiscope.api import EXCLUDED, NOISE, Floats, InputError, Ints, Result, Table
+from densiscope.describe.cluster_names import checked_name
+from densiscope.describe.findings import Findings
 from densiscope.engine.run import Run
+from densiscope.engine.sources import Source
 from densiscope.host.phrases import counted
-from densiscope.pipeline.findings import Findings
-from densiscope.pipeline.naming import checked_name
-from densiscope.pipeline.sources import Source
-from densiscope.prepare.given import Given
+from densiscope.prepare.row_arrays import RowArrays
 from densiscope.storage.opening import table_from
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Clustering(Result):
 
     @classmethod
     def of(cls, source: Source, run: Run) -> Clustering:
-        arrays = source.given.by_setting
+        arrays = source.arrays.by_setting
         settings = arguments_for(source, run) | arrays
         origin = _Origin(Findings(source, run), settings, {}, tuple(arrays))
         return cls(run.result.labels, run.result.core, run.result.extras, origin)
@@ -245,11 +245,11 @@ class Clustering(Result):
         >>> result.predict([[1.5], [30]]).tolist()
         [0, -1]
         """
-        from densiscope.pipeline.predicting import predict
+        from densiscope.predict.prediction import predict
 
         if hasattr(new_points, "columns") and not isinstance(new_points, Table):
             new_points = table_from(new_points)
-        findings, given = self.findings, Given(None, by, time)
+        findings, given = self.findings, RowArrays(None, by, time)
         return predict(findings.source, findings.run, new_points, given).run.result.labels
 
     def report(self, path: str | PathLike[str], title: str = "") -> None:

@@ -1,1 +1,1 @@
-"""Opening tables, exporting rows, and project files."""
+"""Opening files, exporting results, and saving projects."""

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from densiscope.analysis.outlines import cluster_outlines
 from densiscope.api import (
     EXCLUDED,
     NOISE,
@@ -23,14 +22,15 @@ from densiscope.api import (
     Writer,
     stage,
 )
+from densiscope.columns.column_choice import numbers_of, own_columns, position_under
+from densiscope.columns.coordinate_systems import metres_per_z
+from densiscope.columns.places import unplaced_rows
+from densiscope.describe.findings import Findings, Names, names_of
+from densiscope.describe.outlines import cluster_outlines
 from densiscope.engine.run import Run
 from densiscope.host.atomic import is_stream, replacing
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
-from densiscope.pipeline.findings import Findings, Names, names_of
-from densiscope.prepare.columns import numbers_of, own_columns, position_under
-from densiscope.prepare.coordinate_systems import metres_per_z
-from densiscope.prepare.places import unplaced_rows
 from densiscope.storage.targets import Targets
 
 if TYPE_CHECKING:

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import InputError, Parameter, SparseRows, Table, Value, stage
-from densiscope.host.forking import require_usable_polars
-from densiscope.host.guards import guarding
-from densiscope.host.registry import Registry
-from densiscope.prepare.chosen_kinds import KINDS, with_chosen_kinds
-from densiscope.prepare.coordinate_systems import with_declared_system
-from densiscope.prepare.distance_tables import with_distances_recognised
-from densiscope.prepare.tables import (
+from densiscope.columns.chosen_kinds import KINDS, with_chosen_kinds
+from densiscope.columns.coordinate_systems import with_declared_system
+from densiscope.columns.distance_tables import with_distances_recognised
+from densiscope.columns.settling import (
     TABLE_OPTIONS,
     settled,
     with_options,
 )
-from densiscope.prepare.times import describe_date_doubt, doubtful_dates
+from densiscope.columns.times import describe_date_doubt, doubtful_dates
+from densiscope.host.forking import require_usable_polars
+from densiscope.host.guards import guarding
+from densiscope.host.registry import Registry
 from densiscope.storage.formats import has_own_reader, reader_for
 from densiscope.storage.project import is_project, load_project
 from densiscope.storage.signatures import refuse_if_misnamed

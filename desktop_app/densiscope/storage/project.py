@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 import msgspec
 import numpy as np
 
-from densiscope.analysis.grouping import cluster_sizes
-from densiscope.analysis.scores import Score
 from densiscope.api import (
     EXCLUDED,
     Column,
@@ -30,17 +28,18 @@ from densiscope.api import (
     require_memory,
     stage,
 )
+from densiscope.columns.settling import EDITED, settled
+from densiscope.columns.times import unix_ticks_per_second
+from densiscope.describe.cluster_names import Naming, in_force, namings_in
+from densiscope.describe.cluster_statistics import cluster_sizes
+from densiscope.describe.findings import names_of
+from densiscope.describe.run_record import RunRecord
+from densiscope.describe.scores import Score
 from densiscope.engine.reasons import Reason
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import describe_error
-from densiscope.pipeline.findings import names_of
-from densiscope.pipeline.naming import Naming, in_force, namings_in
-from densiscope.pipeline.run_record import RunRecord
-from densiscope.pipeline.sketching import EDITED
-from densiscope.prepare.tables import settled
-from densiscope.prepare.times import unix_ticks_per_second
 from densiscope.storage import schema
 from densiscope.storage.schema import (
     SavedColumn,

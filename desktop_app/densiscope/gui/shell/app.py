@@ -13,11 +13,11 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
+from densiscope import warmup
 from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.widgets.theme import follow_system_theme
 from densiscope.host.registry import Registry
 from densiscope.index.tree import precompiling
-from densiscope.pipeline import warmup
 
 _LARGE_FILE_BYTES = 200_000
 

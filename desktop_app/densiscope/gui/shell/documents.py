@@ -12,17 +12,17 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox
 
 from densiscope.api import InputError, Ints, Role, Table, Value, stage, temporary_folder
 from densiscope.engine.settings import UNCHOSEN, Settings
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.last_settings import LastSettings
 from densiscope.gui.state.document import Origin
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
-from densiscope.gui.views.dialogs.columns import ColumnsDialog
-from densiscope.gui.views.dialogs.importing import ImportDialog
-from densiscope.gui.views.dialogs.unsaved import ask_about_changed_file, unsaved_work_box
+from densiscope.gui.views.dialogs.columns_dialog import ColumnsDialog
+from densiscope.gui.views.dialogs.import_dialog import ImportDialog
+from densiscope.gui.views.dialogs.unsaved_dialog import ask_about_changed_file, unsaved_work_box
 from densiscope.gui.widgets.basics import drop_stock_icons
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.sketching import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
+from densiscope.sketch.point_edits import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.storage.opening import open_table
 from densiscope.storage.project import (
     EXTENSION,
@@ -33,7 +33,7 @@ from densiscope.storage.project import (
     load_project,
     save_project,
 )
-from densiscope.storage.samples import Sample
+from densiscope.storage.sample_data import Sample
 from densiscope.storage.schema import SavedView
 
 _MOST_RECENT = 10

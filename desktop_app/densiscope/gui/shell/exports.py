@@ -9,23 +9,23 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QMainWindow
 
 from densiscope.api import InputError
+from densiscope.columns.chosen_kinds import KINDS, chosen_kinds
+from densiscope.columns.column_choice import position_under
+from densiscope.columns.settling import EDITED
+from densiscope.describe.findings import Findings, Names
+from densiscope.describe.run_record import RunRecord
 from densiscope.engine.settings import Settings
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.documents import Documents
-from densiscope.gui.shell.figures import shown_figures
 from densiscope.gui.state.notices import Notice
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
-from densiscope.gui.views.dialogs.animation import AnimationDialog
-from densiscope.gui.views.dialogs.figure import FigureDialog
+from densiscope.gui.views.dialogs.animation_dialog import AnimationDialog
+from densiscope.gui.views.dialogs.figure_dialog import FigureDialog
 from densiscope.gui.views.plot_area import PlotArea
-from densiscope.gui.widgets.plot import figure
-from densiscope.picture.figure import Page
-from densiscope.pipeline.findings import Findings, Names
-from densiscope.pipeline.run_record import RunRecord
-from densiscope.pipeline.sketching import EDITED
-from densiscope.prepare.chosen_kinds import KINDS, chosen_kinds
-from densiscope.prepare.columns import position_under
+from densiscope.gui.widgets.plot import figure_saving as figure
+from densiscope.picture.render.figure import PIXELS_AN_INCH, Figure, Page, sized_figure
+from densiscope.picture.scenes.run_scenes import for_a_figure
 from densiscope.storage.exporting import (
     check_target,
     export_formats,
@@ -232,3 +232,29 @@ class Exports(QObject):
 
         self.waiting += 1
         session.jobs.after(_CATCHING_UP, start)
+
+
+def shown_figures(session: Session, area: PlotArea, page: Page | None) -> list[Figure]:
+    """Return a figure for each visible plot. If a `page` is given, together they fill it."""
+    scenes, shown, moment = area.shown_scenes, session.runs.shown, session.player.moment
+    canvas = replace(area.plot.canvas, pixel_ratio=2, dark=False)
+    if moment:
+        scenes = [area.with_streets(scene) for scene in moment.captioned()]
+    elif shown and len(scenes) == 1:
+        scenes = [for_a_figure(scenes[0], session.document.table, shown, session.view.chosen)]
+    if not page:
+        scale = 2 if len(scenes) > 1 else 1
+        canvas = replace(canvas, width=scale * canvas.width, height=scale * canvas.height)
+        return [Figure(scene, canvas) for scene in scenes]
+    # Fit the data to the page afresh, without the margin that the window's shape added.
+    if fitted := area.plot.keep_fitted:
+        canvas = replace(canvas, bounds=(fitted[0], fitted[1], fitted[2], fitted[3]))
+    figures = []
+    for scene in scenes:
+        titled = replace(scene, title="\n".join(filter(None, [page.title, scene.title])))
+        size = page.width // len(scenes), page.height
+        figure = sized_figure(titled, *size, canvas, area.equal_aspect)
+        figures.append(
+            Figure(titled, replace(figure.canvas, pixel_ratio=page.dpi / PIXELS_AN_INCH))
+        )
+    return figures

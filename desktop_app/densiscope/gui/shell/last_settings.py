@@ -7,13 +7,13 @@ import msgspec
 from PySide6.QtCore import QObject, QSettings
 
 from densiscope.api import InputError, Table
+from densiscope.columns.column_choice import own_columns
+from densiscope.describe.run_descriptions import describe_settings
 from densiscope.engine.settings import Settings
 from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.host.phrases import listed
-from densiscope.pipeline.carrying import portable
-from densiscope.pipeline.descriptions import describe_settings
-from densiscope.prepare.columns import own_columns
+from densiscope.predict.carried_settings import portable
 
 _KEY = "last_settings"
 _MOST_KEPT = 30

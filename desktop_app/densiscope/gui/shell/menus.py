@@ -7,24 +7,23 @@ from PySide6.QtCore import QObject, QSettings
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from densiscope.expressions.row_lists import condition_for_rows
+from densiscope.filter.row_filter import rows_where
 from densiscope.gui.shell.commands import Commands, add_listing
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.plot_commands import PlotCommands
-from densiscope.gui.shell.reuse import Reuse
+from densiscope.gui.shell.reuse_commands import Reuse
 from densiscope.gui.shell.sketch_commands import SketchCommands
-from densiscope.gui.shell.teaching import add_teaching_commands
+from densiscope.gui.shell.teaching_commands import add_teaching_commands
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.dialogs.about import AboutDialog
-from densiscope.gui.views.dialogs.help import HelpDialog
-from densiscope.gui.views.dialogs.plugins import PluginsDialog, open_folder
+from densiscope.gui.views.dialogs.help_dialog import AboutDialog, HelpDialog
+from densiscope.gui.views.dialogs.plugins_dialog import PluginsDialog, open_folder
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
 from densiscope.gui.widgets import icons, theme
-from densiscope.prepare.expressions.row_lists import condition_for_rows
-from densiscope.prepare.filters import rows_where
 from densiscope.scripting.snippets import as_command, as_python
-from densiscope.storage.samples import SAMPLES
+from densiscope.storage.sample_data import SAMPLES
 
 _Key = QKeySequence.StandardKey
 

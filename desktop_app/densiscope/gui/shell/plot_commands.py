@@ -10,9 +10,9 @@ from densiscope.gui.shell.commands import Commands
 from densiscope.gui.state import street_tiles
 from densiscope.gui.state.session import Session
 from densiscope.gui.state.street_tiles import agreed_provider, store_agreement
-from densiscope.gui.views.dialogs.tiles import TilesDialog
+from densiscope.gui.views.dialogs.tiles_dialog import TilesDialog
 from densiscope.gui.views.plot_area import PlotArea
-from densiscope.picture.results import wants_outlines
+from densiscope.picture.scenes.run_scenes import wants_outlines
 
 _Key = QKeySequence.StandardKey
 

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from densiscope.api import InputError
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.dialogs.unsaved import unsaved_work_box
+from densiscope.gui.views.dialogs.unsaved_dialog import unsaved_work_box
 from densiscope.host import folders
 from densiscope.storage.project import EXTENSION, Project, read_project_name, save_project
 

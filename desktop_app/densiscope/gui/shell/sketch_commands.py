@@ -12,7 +12,7 @@ from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.strokes import DRAW, ERASE, SPRAY, TOOLS
-from densiscope.picture.brushes import Brush
+from densiscope.sketch.brushes import Brush
 
 _ICONS = {DRAW: "pencil", SPRAY: "spray-can", ERASE: "eraser"}
 

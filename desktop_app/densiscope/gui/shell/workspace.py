@@ -11,11 +11,11 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.drawer_tabs import DrawerTabs, PageButtons
 from densiscope.gui.views.drawers import ALTERNATIVES, ANOMALIES, CLUSTERS, DRAWERS, STEPS
 from densiscope.gui.views.panels.banner import Banner
-from densiscope.gui.views.panels.clusters import ClustersPanel
-from densiscope.gui.views.panels.details import DetailsPanel
-from densiscope.gui.views.panels.pseudocode import PseudocodePanel
-from densiscope.gui.views.panels.settings import SettingsPanel
-from densiscope.gui.views.panels.steps import StepsPanel
+from densiscope.gui.views.panels.clusters_panel import ClustersPanel
+from densiscope.gui.views.panels.details_panel import DetailsPanel
+from densiscope.gui.views.panels.pseudocode_panel import PseudocodePanel
+from densiscope.gui.views.panels.settings_panel import SettingsPanel
+from densiscope.gui.views.panels.steps_panel import StepsPanel
 from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.widgets.basics import GAP, column, flat_button, widget_with
 

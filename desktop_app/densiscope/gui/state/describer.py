@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from densiscope.describe.findings import Findings, cluster_counts
+from densiscope.describe.run_record import RunRecord
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.runs import Runs
-from densiscope.pipeline.findings import Findings, cluster_counts
-from densiscope.pipeline.run_record import RunRecord
 from densiscope.storage.exporting import clipboard_text
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from densiscope.analysis.profiles import Profiles
+    from densiscope.describe.profiles import Profiles
 
 
 class Describer(QObject):

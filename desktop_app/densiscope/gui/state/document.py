@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.api import Ints, Table, Value
+from densiscope.columns.settling import DATE_ORDER, with_options
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import Registry
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.prepare.tables import DATE_ORDER, with_options
 from densiscope.storage.project import Project
 
 _ROWS_WITHOUT_A_THREAD = 200_000

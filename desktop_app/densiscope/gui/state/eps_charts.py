@@ -4,17 +4,17 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.analysis.density.heat import HeatMap, heat_map
-from densiscope.analysis.density.kdistance import curve
-from densiscope.analysis.density.landscape import Landscape
 from densiscope.api import EPS, MIN_SAMPLES, Density, Floats
-from densiscope.engine.pruning import pruned
+from densiscope.describe.cluster_colours import Colouring, colour_clusters
+from densiscope.engine.least_size import pruned
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.shown_run import ShownRun, shown_run
-from densiscope.pipeline.colouring import Colouring, colour_clusters
+from densiscope.landscape.eps_landscape import Landscape
+from densiscope.landscape.heat_map import HeatMap, heat_map
+from densiscope.landscape.k_distances import curve
 
 _CHANNELS = ("k_distances", "landscape", "heat", "preview")
 

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.api import Algorithm, Table, Value
+from densiscope.engine import setting_changes
 from densiscope.engine.settings import Settings
-from densiscope.gui.state.plugins import Plugins
+from densiscope.gui.state.plugins_model import Plugins
 from densiscope.gui.state.runs import Runs
-from densiscope.pipeline import edits
 
 Revert: TypeAlias = Callable[[], "Revert"]
 """A function that undoes an edit of the points, and returns the function that redoes it."""
@@ -49,7 +49,9 @@ class History(QObject):
 
     def change(self, settings: Settings) -> None:
         """Change the settings as an undoable step, and emit `edited`, which starts a run."""
-        settings = edits.without_stale_branches(self.settings, settings, self._plugins.registry)
+        settings = setting_changes.without_stale_branches(
+            self.settings, settings, self._plugins.registry
+        )
         if settings != self.settings:
             self.change_without_run(settings)
             self.edited.emit()
@@ -92,23 +94,33 @@ class History(QObject):
 
     def set_parameters(self, values: Mapping[str, Value]) -> None:
         shown = self._runs.shown.run if self._runs.shown else None
-        self.change(edits.with_parameters(self.settings, values, shown, self._plugins.registry))
+        self.change(
+            setting_changes.with_parameters(self.settings, values, shown, self._plugins.registry)
+        )
 
     def set_algorithm(self, name: str) -> None:
-        self.change(edits.with_algorithm(self.settings, name, self._plugins.registry))
+        self.change(setting_changes.with_algorithm(self.settings, name, self._plugins.registry))
 
     def set_metric(self, name: str) -> None:
         """Choose the metric. The name "" leaves the choice to the suggestion."""
         registry, past = self._plugins.registry, [step.settings for step in self.past]
-        settings = edits.with_metric(self.settings, name, registry, past) if name else self.settings
-        self.change(edits.with_preparation(settings, "metric", name, registry))
+        settings = (
+            setting_changes.with_metric(self.settings, name, registry, past)
+            if name
+            else self.settings
+        )
+        self.change(setting_changes.with_preparation(settings, "metric", name, registry))
 
     def set_scale(self, scale: str) -> None:
-        self.change(edits.with_preparation(self.settings, "scale", scale, self._plugins.registry))
+        self.change(
+            setting_changes.with_preparation(self.settings, "scale", scale, self._plugins.registry)
+        )
 
     def set(self, name: str, value: object, table: Table) -> None:
         """Change one declared setting, along with whatever follows from that."""
-        self.change(edits.with_setting(self.settings, name, value, table, self._plugins.registry))
+        self.change(
+            setting_changes.with_setting(self.settings, name, value, table, self._plugins.registry)
+        )
 
     def set_filter(self, where: str) -> None:
         self.change(replace(self.settings, where=where))
@@ -116,7 +128,7 @@ class History(QObject):
     def suggest(self) -> None:
         """Clear the algorithm's numeric parameters, so that the next run suggests them."""
         if self.algorithm:
-            self.change(edits.without_suggestible(self.settings, self._plugins.registry))
+            self.change(setting_changes.without_suggestible(self.settings, self._plugins.registry))
 
     def undo(self) -> None:
         self._step(self.past, self.undone)

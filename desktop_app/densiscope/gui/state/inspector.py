@@ -2,16 +2,20 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.analysis.explain import compare_rows
+from densiscope.describe.point_explanations import compare_rows
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.shown_run import shown_run
-from densiscope.picture.explanations import Explanation, chain_explanation, row_explanation
-from densiscope.picture.layout import Layout
-from densiscope.picture.overlays import rings
+from densiscope.picture.layers.explanation_layer import (
+    Explanation,
+    chain_explanation,
+    row_explanation,
+)
+from densiscope.picture.layers.overlays import rings
+from densiscope.picture.layout.row_layout import Layout
 
 
 class Inspector(QObject):

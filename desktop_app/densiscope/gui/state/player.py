@@ -8,17 +8,17 @@ from time import monotonic
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from densiscope.analysis.tracing import Trace
 from densiscope.api import Algorithm
+from densiscope.engine.setting_changes import comparable_algorithms
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.shown_run import shown_run
-from densiscope.picture.frames import Frame
-from densiscope.picture.replay import Moment, Replay, trace_beside
-from densiscope.picture.scene import Scene
-from densiscope.pipeline.edits import comparable_algorithms
+from densiscope.picture.scenes.scene import Scene
+from densiscope.steps.replay import Moment, Replay, trace_beside
+from densiscope.steps.step_scenes import Frame
+from densiscope.steps.tracing import Trace
 
 
 class Player(QObject):

@@ -11,10 +11,10 @@ from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
 from densiscope.gui.state.runs import Runs
-from densiscope.picture.axes import best_view, default_view
-from densiscope.picture.layout import Layout
-from densiscope.picture.placing import make_layout
-from densiscope.picture.view import View
+from densiscope.picture.drawing.view import View
+from densiscope.picture.layout.layout_building import make_layout
+from densiscope.picture.layout.row_layout import Layout
+from densiscope.picture.layout.starting_view import best_view, default_view
 
 
 class PlotModel(QObject):

@@ -5,8 +5,10 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from densiscope.describe.run_record import RunRecord, make_record
 from densiscope.engine.checking import missing_plugins
 from densiscope.engine.reasons import Verdict
+from densiscope.engine.setting_changes import comparable_algorithms, with_algorithm
 from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
@@ -14,10 +16,8 @@ from densiscope.gui.state.history import History
 from densiscope.gui.state.notices import Notice, Notices, Offer
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import MOST_COMPARED, Runs
-from densiscope.pipeline.advice import Advice, advise
-from densiscope.pipeline.edits import comparable_algorithms, with_algorithm
-from densiscope.pipeline.run_record import RunRecord, make_record
-from densiscope.pipeline.suggesting import Suggester
+from densiscope.suggest.advice import Advice, advise
+from densiscope.suggest.suggester import Suggester
 
 _RESUME_LABELS = {Verdict.UNREDUCED: "Embed", Verdict.UNCHECKED: "Try it"}
 

@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import QObject, Signal
 
+from densiscope.describe.cluster_colours import Colouring
+from densiscope.describe.cluster_names import Naming, names_for
+from densiscope.describe.run_record import RunRecord
 from densiscope.gui.state.document import Document
-from densiscope.pipeline.colouring import Colouring
-from densiscope.pipeline.naming import Naming, names_for
-from densiscope.pipeline.run_record import RunRecord
 
 MOST_COMPARED = 2
 _MOST_RUNS = 50

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from densiscope.analysis.scores import Score, score
+from densiscope.describe.scores import Score, score
 from densiscope.engine.checking import missing_plugins
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document

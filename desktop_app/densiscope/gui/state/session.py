@@ -5,32 +5,32 @@ from dataclasses import asdict
 from msgspec import convert, structs
 from PySide6.QtCore import QObject
 
+from densiscope.describe.cluster_names import for_rows
 from densiscope.gui.jobs import WRITING, Jobs
-from densiscope.gui.state.alternatives import Alternatives
+from densiscope.gui.state.alternatives_model import Alternatives
+from densiscope.gui.state.cluster_renaming import Names
 from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document, Origin
 from densiscope.gui.state.eps_charts import EpsCharts
-from densiscope.gui.state.eps_circle import EpsCircle
+from densiscope.gui.state.eps_circle_model import EpsCircle
 from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
-from densiscope.gui.state.names import Names
 from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.player import Player
 from densiscope.gui.state.plot_model import PlotModel
-from densiscope.gui.state.plugins import Plugins
+from densiscope.gui.state.plugins_model import Plugins
 from densiscope.gui.state.runner import Runner
 from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.scenes import Scenes
+from densiscope.gui.state.scenes_model import Scenes
 from densiscope.gui.state.scorer import Scorer
 from densiscope.gui.state.selection import Selection
 from densiscope.gui.state.sketch import Sketch
 from densiscope.gui.state.street_tiles import StreetTiles
-from densiscope.gui.state.structure import Structure
+from densiscope.gui.state.structure_model import Structure
+from densiscope.gui.state.table_versions import Versions
 from densiscope.gui.state.timeline import Timeline
-from densiscope.gui.state.versions import Versions
 from densiscope.host.registry import Registry
-from densiscope.picture.view import View
-from densiscope.pipeline.naming import for_rows
+from densiscope.picture.drawing.view import View
 from densiscope.storage.project import Project
 from densiscope.storage.schema import SavedView
 

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import partial
 
-from densiscope.analysis.explain import Namer
 from densiscope.api import Algorithm
+from densiscope.describe.point_explanations import Namer
+from densiscope.describe.run_descriptions import row_name
 from densiscope.engine.checking import missing_plugins
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.runs import Runs
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.descriptions import row_name
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,20 +5,20 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from densiscope import warmup
 from densiscope.engine.settings import Settings
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
-from densiscope.gui.state.eps_circle import EpsCircle
+from densiscope.gui.state.eps_circle_model import EpsCircle
 from densiscope.gui.state.history import History
 from densiscope.gui.state.notices import Notices
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.versions import Versions
-from densiscope.picture.drafts import Draft, Drafter
-from densiscope.picture.view import Bounds
-from densiscope.pipeline import warmup
-from densiscope.pipeline.clustering import Pipeline
-from densiscope.pipeline.sketching import Edit, pinned, why_not_sketch
+from densiscope.gui.state.table_versions import Versions
+from densiscope.picture.drawing.view import Bounds
+from densiscope.sketch.drafts import Draft, Drafter
+from densiscope.sketch.point_edits import Edit, pinned, why_not_sketch
 
 _CHANNEL = "sketch"
 _SECONDS_WITHOUT_A_THREAD = 0.06

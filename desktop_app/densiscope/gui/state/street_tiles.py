@@ -16,7 +16,7 @@ from PySide6.QtGui import QImage
 
 from densiscope.api import Array
 from densiscope.host import folders
-from densiscope.picture.tiles import OPENSTREETMAP_CREDIT, SIDE, Provider, Tile
+from densiscope.picture.maps.tiles import OPENSTREETMAP_CREDIT, SIDE, Provider, Tile
 
 if TYPE_CHECKING:
     from PySide6.QtNetwork import QNetworkAccessManager, QNetworkReply

@@ -6,19 +6,19 @@ from time import monotonic
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from densiscope.api import Flags, Floats
+from densiscope.columns.column_choice import shown_numbers
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.runs import Runs
 from densiscope.host.latest import Latest
-from densiscope.picture.framing import Span
-from densiscope.picture.periods import (
+from densiscope.picture.drawing.axis_ranges import Span
+from densiscope.picture.scenes.time_periods import (
     Calendar,
     date_columns,
     make_calendar,
     rows_during,
 )
-from densiscope.prepare.columns import shown_numbers
-from densiscope.prepare.groups import sampled_times
+from densiscope.prepare.groups_and_times import sampled_times
 
 _PLAY_SECONDS = 20  # For the whole span, unless a period would then pass too soon to be seen.
 _LEAST_SECONDS_A_PERIOD = 0.25

@@ -3,14 +3,14 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from densiscope.columns.column_choice import measurable_columns
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import STRETCH, ToolButton, combo, label, row, set_items
-from densiscope.picture.axes import suitable_kinds, view_of_kind
-from densiscope.picture.results import marked_extras
-from densiscope.picture.shading import can_colour_by, colouring_columns
-from densiscope.picture.view import COLUMN, View
-from densiscope.prepare.columns import measurable_columns
+from densiscope.picture.drawing.view import COLUMN, View
+from densiscope.picture.layout.starting_view import suitable_kinds, view_of_kind
+from densiscope.picture.scenes.colour_by import can_colour_by, colouring_columns
+from densiscope.picture.scenes.run_scenes import marked_extras
 
 _MOST_LISTED = 500
 _KINDS = {

@@ -11,15 +11,15 @@ from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Algorithm
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.panels.alternatives import AlternativesPanel
-from densiscope.gui.views.panels.anomalies import AnomaliesPanel
-from densiscope.gui.views.panels.clusters import ClusterTablePanel
-from densiscope.gui.views.panels.eps import EpsPanel
-from densiscope.gui.views.panels.profiles import ProfilesPanel
-from densiscope.gui.views.panels.rows import RowsPanel
-from densiscope.gui.views.panels.runs import RunsPanel
-from densiscope.gui.views.panels.steps import StepsPanel
-from densiscope.gui.views.panels.structure import ReachabilityPanel, TreePanel
+from densiscope.gui.views.panels.alternatives_panel import AlternativesPanel
+from densiscope.gui.views.panels.anomalies_panel import AnomaliesPanel
+from densiscope.gui.views.panels.clusters_panel import ClusterTablePanel
+from densiscope.gui.views.panels.eps_panel import EpsPanel
+from densiscope.gui.views.panels.profiles_panel import ProfilesPanel
+from densiscope.gui.views.panels.rows_panel import RowsPanel
+from densiscope.gui.views.panels.runs_panel import RunsPanel
+from densiscope.gui.views.panels.steps_panel import StepsPanel
+from densiscope.gui.views.panels.structure_panel import ReachabilityPanel, TreePanel
 
 
 class Tab(NamedTuple):

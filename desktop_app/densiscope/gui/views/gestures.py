@@ -10,7 +10,8 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from densiscope.api import Floats, Ints, readable
-from densiscope.gui.state.eps_circle import EpsCircle
+from densiscope.columns.units import symbol_of
+from densiscope.gui.state.eps_circle_model import EpsCircle
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.strokes import (
     DRAW,
@@ -24,14 +25,13 @@ from densiscope.gui.views.strokes import (
     Stroke,
 )
 from densiscope.gui.widgets.plot.scatter import SELECTING_TOOLS, ScatterPlot
-from densiscope.picture.brushes import Brush, Plane
-from densiscope.picture.eps_circle import STEM, Handle, find_handle
-from densiscope.picture.picking import nearest_row
-from densiscope.picture.shapes import Discs, Shape, Text
-from densiscope.picture.style import axis_colour
-from densiscope.picture.view import Canvas
-from densiscope.pipeline.sketching import Edit
-from densiscope.prepare.units import symbol_of
+from densiscope.picture.drawing.shapes import Discs, Shape, Text
+from densiscope.picture.drawing.style import axis_colour
+from densiscope.picture.drawing.view import Canvas
+from densiscope.picture.layers.eps_circle import STEM, Handle, find_handle
+from densiscope.picture.scenes.picking import nearest_row
+from densiscope.sketch.brushes import Brush, Plane
+from densiscope.sketch.point_edits import Edit
 
 _Type, _Key, _Button, _Cursor = QEvent.Type, Qt.Key, Qt.MouseButton, Qt.CursorShape
 _DRAG_PIXELS, _POINT_PIXELS, _KEY_PIXELS = 4, 7, 10

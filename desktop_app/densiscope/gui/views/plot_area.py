@@ -9,6 +9,7 @@ from PySide6.QtGui import QCursor, QPainter
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from densiscope.api import Floats
+from densiscope.describe.run_descriptions import describe_row
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.axis_bar import AxisBar
@@ -16,21 +17,20 @@ from densiscope.gui.views.gestures import Gestures
 from densiscope.gui.views.sketch_bar import SketchBar
 from densiscope.gui.views.time_bar import TimeBar
 from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
-from densiscope.gui.widgets.plot.following import Follower
-from densiscope.gui.widgets.plot.linking import LinkedPlots
+from densiscope.gui.widgets.plot.linked_plots import LinkedPlots
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
-from densiscope.picture.camera import Camera
-from densiscope.picture.drawing import Remark
-from densiscope.picture.layout import Layout
-from densiscope.picture.legend import LEGEND_LINE, legend_shapes
-from densiscope.picture.overlays import rings
-from densiscope.picture.periods import describe_period
-from densiscope.picture.picking import cluster_frame, nearest_row, rows_inside
-from densiscope.picture.scene import Legend, Scene, joint_legend
-from densiscope.picture.tiles import Credit, Streets, tiles_in_view
-from densiscope.picture.view import COLUMN, Bounds
-from densiscope.pipeline.descriptions import describe_row
+from densiscope.gui.widgets.plot.step_tracking import Follower
+from densiscope.picture.drawing.camera import Camera
+from densiscope.picture.drawing.view import COLUMN, Bounds
+from densiscope.picture.layers.overlays import rings
+from densiscope.picture.layout.row_layout import Layout
+from densiscope.picture.maps.tiles import Credit, Streets, tiles_in_view
+from densiscope.picture.render.legend import LEGEND_LINE, legend_shapes
+from densiscope.picture.render.scene_shapes import Remark
+from densiscope.picture.scenes.picking import cluster_frame, nearest_row, rows_inside
+from densiscope.picture.scenes.scene import Legend, Scene, joint_legend
+from densiscope.picture.scenes.time_periods import describe_period
 
 
 class _LegendStrip(QWidget):

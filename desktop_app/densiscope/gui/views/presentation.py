@@ -13,19 +13,19 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from densiscope.api import Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.panels.steps import show_step
+from densiscope.gui.views.panels.steps_panel import show_step
 from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.widgets.basics import is_dark
-from densiscope.gui.widgets.fitted import CodeView, FittedLabel
-from densiscope.gui.widgets.plot.following import Follower
-from densiscope.gui.widgets.plot.linking import LinkedPlots
+from densiscope.gui.widgets.fitted_text import CodeView, FittedLabel
+from densiscope.gui.widgets.plot.linked_plots import LinkedPlots
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
-from densiscope.picture.legend import LEGEND_LINE, legend_shapes
-from densiscope.picture.picking import nearest_row
-from densiscope.picture.replay import title_of
-from densiscope.picture.scene import Legend, joint_legend
-from densiscope.picture.view import Canvas
+from densiscope.gui.widgets.plot.step_tracking import Follower
+from densiscope.picture.drawing.view import Canvas
+from densiscope.picture.render.legend import LEGEND_LINE, legend_shapes
+from densiscope.picture.scenes.picking import nearest_row
+from densiscope.picture.scenes.scene import Legend, joint_legend
+from densiscope.steps.replay import title_of
 
 _Key = Qt.Key
 _USUAL_SIZE = 800, 500  # Everything is as large as it would be in a window of this size.

@@ -11,7 +11,7 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.strokes import DRAW, ERASE, SPRAY
 from densiscope.gui.widgets.basics import label, row, tool_button, tooltip
 from densiscope.host.phrases import counted
-from densiscope.pipeline.sketching import MOST_POINTS
+from densiscope.sketch.point_edits import MOST_POINTS
 
 _HELP = {
     DRAW: "Click to add, drag to move, right-click to erase.",

@@ -6,7 +6,7 @@ import numpy as np
 
 from densiscope.api import Floats, Ints
 from densiscope.gui.state.sketch import Sketch
-from densiscope.picture.brushes import Brush, Plane, trail
+from densiscope.sketch.brushes import Brush, Plane, trail
 
 DRAW, SPRAY, ERASE = TOOLS = "draw", "spray", "erase"
 _FIRST_PUFF = 6

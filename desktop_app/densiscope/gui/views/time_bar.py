@@ -8,7 +8,7 @@ from densiscope.gui.state.timeline import Timeline
 from densiscope.gui.widgets.basics import combo, flat_button, is_dark, row, set_items
 from densiscope.gui.widgets.icons import icon
 from densiscope.gui.widgets.plot.painting import paint_shapes
-from densiscope.picture.periods import describe_period
+from densiscope.picture.scenes.time_periods import describe_period
 
 
 class _Strip(QWidget):

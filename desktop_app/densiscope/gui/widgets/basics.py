@@ -29,7 +29,7 @@ from PySide6.QtWidgets import (
 )
 
 from densiscope.gui.widgets import icons, theme
-from densiscope.gui.widgets.focus import move_focus
+from densiscope.gui.widgets.tab_order import move_focus
 
 STRETCH = None
 GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.

@@ -7,11 +7,11 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QComboBox, QHeaderView, QStyledItemDelegate, QTableView, QWidget
 
 from densiscope.api import Kind, Table
+from densiscope.columns.chosen_kinds import CHOICES, kind_word
+from densiscope.columns.column_facts import ColumnFacts, facts_of
 from densiscope.gui.widgets import icons
 from densiscope.gui.widgets.basics import ListLine, tooltip
 from densiscope.gui.widgets.frame_model import cell_text
-from densiscope.prepare.chosen_kinds import CHOICES, kind_word
-from densiscope.prepare.column_facts import ColumnFacts, facts_of
 
 NAME, KIND, GAPS, SPREAD, EXAMPLES = range(5)
 _TITLES = ("Cluster on", "Kind", "Gaps", "Distribution", "Examples")

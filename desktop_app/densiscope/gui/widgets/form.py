@@ -14,8 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from densiscope.analysis.wording import capitalised
 from densiscope.api import InputError, Parameter, Value, readable
+from densiscope.columns.units import parse_in_unit
+from densiscope.describe.sentence_parts import capitalised
 from densiscope.gui.widgets.basics import (
     FormTitle,
     button_text,
@@ -24,7 +25,6 @@ from densiscope.gui.widgets.basics import (
     set_items,
     tooltip,
 )
-from densiscope.prepare.units import parse_in_unit
 
 _TYPING_PAUSE_MS = 450
 _Key = QKeySequence.StandardKey

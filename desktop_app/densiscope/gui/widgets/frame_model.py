@@ -87,7 +87,7 @@ class FrameModel(QAbstractTableModel):
         if not self.rounds or column.name in self.verbatim:
             return cell_text(column[row])
         if at not in self.writers:
-            from densiscope.analysis.numerals import writer_for
+            from densiscope.describe.column_wording import writer_for
 
             self.writers[at] = writer_for(column)
         return self.writers[at](column[row])

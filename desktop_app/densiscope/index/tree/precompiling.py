@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from densiscope.api import checkpoint, stage, start_python
-from densiscope.api.compiling import cache_folder
+from densiscope.compile.compile_cache import cache_folder
 
 Level: TypeAlias = Literal["basic", "all", "separated"]
 """How much is compiled: what a first run with default settings needs, every kernel for rows without

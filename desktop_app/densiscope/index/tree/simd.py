@@ -6,8 +6,8 @@ when a kernel is compiled.
 
 from typing import Any
 
-from densiscope.api.kernels import inline as inline
-from densiscope.api.kernels import kernel as kernel
+from densiscope.compile.kernels import inline as inline
+from densiscope.compile.kernels import kernel as kernel
 from densiscope.index.tree.simd_types import LANES as LANES
 from densiscope.index.tree.simd_types import STRIP as STRIP
 from densiscope.index.tree.simd_types import Lanes as Lanes
@@ -22,7 +22,7 @@ class _Instruction:
 
     @property
     def _numba_type_(self) -> Any:
-        from densiscope.api.emitting import type_of_global
+        from densiscope.compile.object_code import type_of_global
         from densiscope.index.tree import simd_instructions
 
         return type_of_global(getattr(simd_instructions, self._name))

@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
-from densiscope.api.kernels import inline
+from densiscope.compile.kernels import inline
 from densiscope.index.tree.simd_types import LANES, STRIP, Lanes, Mask, Strip
 
 _INT64 = ir.IntType(64)

@@ -21,13 +21,13 @@ from densiscope.api import (
     in_parallel,
     require_memory,
 )
-from densiscope.api.kernels import partial_kernel
 from densiscope.api.threads import THREADS
+from densiscope.compile.kernels import partial_kernel
 from densiscope.index.base_index import BaseIndex
 from densiscope.index.distance_measures import NormMeasure
+from densiscope.index.pair_chunks import selected, shortest_first, streamed
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import bridges
-from densiscope.index.streams import selected, shortest_first, streamed
 from densiscope.index.tree import (
     boruvka,
     connected_components,

@@ -6,13 +6,13 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from densiscope.api import Table, Value
+from densiscope.columns.units import in_handy_unit
 from densiscope.engine.checking import own_parameters, transforms_in
 from densiscope.engine.setting_types import Choice, ColumnName, Number, TimeSpan
 from densiscope.engine.settings import SETTINGS, Section, Setting, Situation
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import FormTitle, combo, form_layout, set_items, tooltip
 from densiscope.gui.widgets.form import ParameterForm
-from densiscope.prepare.units import in_handy_unit
 
 LEAVE_OPEN = ("Suggest one", "")
 

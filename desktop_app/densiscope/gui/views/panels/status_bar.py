@@ -4,11 +4,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
+from densiscope.describe.run_descriptions import describe_outcome
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import MARGIN, ToolButton, label
-from densiscope.pipeline.descriptions import describe_outcome
 
 
 class StatusBar(QStatusBar):

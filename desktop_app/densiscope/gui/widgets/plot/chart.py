@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 
 from densiscope.gui.widgets.plot.scatter import ThemedPlot
-from densiscope.picture.ticks import log_ticks
+from densiscope.picture.layout.axis_ticks import log_ticks
 
 
 class Chart(ThemedPlot):

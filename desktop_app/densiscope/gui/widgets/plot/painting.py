@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen, QPolygonF
 
 from densiscope.api import Floats
-from densiscope.picture.shapes import Bitmap, Box, Discs, Group, Lines, Shape, Text
+from densiscope.picture.drawing.shapes import Bitmap, Box, Discs, Group, Lines, Shape, Text
 
 
 def paint_shapes(painter: QPainter, shapes: Sequence[Shape]) -> None:

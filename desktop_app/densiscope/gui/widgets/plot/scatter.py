@@ -14,14 +14,14 @@ from densiscope.api import Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.widgets.basics import is_dark
 from densiscope.gui.widgets.plot.painting import paint_shapes
-from densiscope.picture.camera import Camera
-from densiscope.picture.drawing import outside_note, scene_shapes
-from densiscope.picture.raster import Picture, render
-from densiscope.picture.scene import Scene
-from densiscope.picture.shapes import Box, Layer
-from densiscope.picture.style import ACCENT, axis_colour
-from densiscope.picture.ticks import axis_ticks, tick_labels
-from densiscope.picture.view import Bounds, Canvas, Ticks
+from densiscope.picture.drawing.camera import Camera
+from densiscope.picture.drawing.shapes import Box, Layer
+from densiscope.picture.drawing.style import ACCENT, axis_colour
+from densiscope.picture.drawing.view import Bounds, Canvas, Ticks
+from densiscope.picture.layout.axis_ticks import axis_ticks, tick_labels
+from densiscope.picture.render.raster import Picture, render
+from densiscope.picture.render.scene_shapes import outside_note, scene_shapes
+from densiscope.picture.scenes.scene import Scene
 
 SELECTING_TOOLS = ("rectangle", "lasso")
 _MOST_POINTS_IN_A_FRAME = 1_200_000

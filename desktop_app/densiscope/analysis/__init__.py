@@ -1,1 +1,0 @@
-"""Choosing settings, and judging and explaining results."""

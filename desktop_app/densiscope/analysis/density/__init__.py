@@ -1,1 +1,0 @@
-"""What the data's density says about eps and MinPts, for any algorithm that has them."""

@@ -1,0 +1,1 @@
+"""Clustering many files with the same settings."""

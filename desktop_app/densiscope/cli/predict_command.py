@@ -1,0 +1,56 @@
+"""`densiscope predict`: label a file's rows with the run that a project shows."""
+
+import argparse
+from pathlib import Path
+
+from densiscope.api import InputError
+from densiscope.cli import reporting
+from densiscope.cli.reader_flags import assignments, configure_reading, reader_options
+from densiscope.cli.reporting import STANDARD_OUTPUT
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.host.registry import Registry
+from densiscope.predict.next_files import load_shown, read_like
+from densiscope.storage import exporting
+from densiscope.storage.targets import Targets
+
+_MOST_LISTED = 30
+
+
+def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
+    add = parser.add_argument
+    add("project", type=Path, help="from the window, or: densiscope cluster FILE -o X.densiscope")
+    add("file", type=Path, help="the new rows, with the columns that the run used")
+    add(
+        "-o",
+        "--output",
+        type=reporting.output_path,
+        default=STANDARD_OUTPUT,
+        metavar="OUT",
+        help=".csv, .xlsx, .parquet, .gpkg and more; else standard output",
+    )
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a reader's other option")
+    configure_reading(parser, registry)
+
+
+def run(arguments: argparse.Namespace, registry: Registry) -> int:
+    from densiscope.predict.prediction import predict
+
+    target, options = arguments.output, reader_options(arguments) | assignments(arguments.set)
+    if target == STANDARD_OUTPUT:
+        reporting.require_standard_output()
+    else:
+        targets = Targets([arguments.project, arguments.file])
+        reporting.claim(targets, target, exporting.export_formats(registry))
+    with reporting.working():
+        project, record = load_shown(arguments.project)
+        if not record:
+            raise InputError(f"{arguments.project.name} holds no run. Open it, run it and save it.")
+        table = read_like(arguments.file, registry, project.table, options)
+        found = predict(Pipeline(project.table, registry), record.run, table)
+        export = exporting.rows_export(table, found.run, registry, names=record.names)
+        if target != STANDARD_OUTPUT:
+            exporting.save_export(export, target, registry)
+    if target == STANDARD_OUTPUT:
+        reporting.print_rows(export, registry)
+    reporting.say(*table.notes, *found.describe(record.names, _MOST_LISTED))
+    return 0

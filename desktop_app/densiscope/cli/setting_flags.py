@@ -1,0 +1,85 @@
+"""The options of `densiscope cluster` that choose settings, alone or on top of a project's."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from densiscope.cli.reader_flags import assignments, reader_options
+from densiscope.engine.checking import checked, declared_parameters
+from densiscope.engine.setting_changes import (
+    with_algorithm,
+    with_metric,
+    without_transform_parameters,
+)
+from densiscope.engine.setting_types import Choice, PluginName
+from densiscope.engine.settings import SETTINGS, UNCHOSEN, Settings
+from densiscope.host.registry import Registry
+from densiscope.scripting.flags import PARAMETER_OPTIONS, flag_for
+
+
+def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
+    add = parser.add_argument_group("settings").add_argument
+    add(
+        "--like",
+        type=Path,
+        metavar="PROJECT",
+        help="those of the run that a project shows, but for any that are given here",
+    )
+    for name, text in PARAMETER_OPTIONS.items():
+        add(flag_for(name), help=text)
+    for name, setting in SETTINGS.items():
+        kind, text = setting.type, setting.help.replace("%", "%%")
+        metavar = "|".join(kind.offered(registry)) if isinstance(kind, Choice) else kind.metavar
+        if isinstance(kind, PluginName):
+            text += " See: densiscope plugins list"
+        add(flag_for(name), metavar=metavar, help=text)
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
+
+
+def settings_and_options(
+    arguments: argparse.Namespace, registry: Registry, like: Settings | None, of_readers: set[str]
+) -> tuple[Settings, dict[str, object]]:
+    """Return the checked settings and the reader options. `of_readers` names the latter."""
+    base = _fitted_to(like, arguments, registry) if like else UNCHOSEN
+    given = _given(arguments)
+    chosen = base.changed(given)
+    flags = {name: getattr(arguments, name) for name in PARAMETER_OPTIONS}
+    parameters = {name: value for name, value in flags.items() if value is not None}
+    options = reader_options(arguments)
+    # A reader's new option must not take a name away from a metric or an algorithm.
+    of_readers = of_readers - declared_parameters(chosen, registry).keys()
+    for name, value in assignments(arguments.set).items():
+        (options if name in of_readers else parameters)[name] = value
+    settings = replace(
+        chosen,
+        parameters={**base.parameters, **parameters},
+        left_open=tuple(name for name in base.left_open if name not in given),
+    )
+    return checked(settings, registry), options
+
+
+def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry) -> Settings:
+    """Return a project's settings without the parameters of anything that the flags replace."""
+    if arguments.algorithm not in (None, "", like.algorithm):
+        like = with_algorithm(like, arguments.algorithm, registry)
+    if arguments.metric not in (None, "", like.metric):
+        like = with_metric(like, arguments.metric, registry, [])
+    for name in ("scale", "reduce"):
+        if getattr(arguments, name) not in (None, getattr(like, name)):
+            like = without_transform_parameters(like, name, registry)
+    return like
+
+
+def _given(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the settings given as flags, other than parameters. An empty value resets one."""
+    given = {}
+    for name, setting in SETTINGS.items():
+        text = getattr(arguments, name)
+        if text:
+            given[name] = setting.type.from_flag(text)
+        elif text == "" and not isinstance(setting.type, PluginName):
+            given[name] = setting.default
+    if arguments.time == "":
+        given.setdefault("time_eps", None)
+    return given

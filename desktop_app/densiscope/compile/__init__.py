@@ -1,0 +1,1 @@
+"""Compiling kernels with numba, caching their object code, and loading it without numba."""

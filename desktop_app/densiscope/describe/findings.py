@@ -1,0 +1,234 @@
+"""A finished run's cluster table, profiles, scores and anomalies, for every interface."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from densiscope.api import (
+    NOISE,
+    NONE,
+    Floats,
+    Ints,
+    Position,
+    Role,
+    Table,
+    in_parallel,
+    stage,
+)
+from densiscope.columns.column_choice import numbers_of, own_columns
+from densiscope.columns.values import shown_cells
+from densiscope.describe.cluster_statistics import cluster_sizes, largest_first
+from densiscope.describe.outlier_scores import Remoteness, find_remoteness
+from densiscope.describe.scores import Score, score
+from densiscope.engine.array_tables import series_of, table_of
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run
+from densiscope.engine.sources import Source
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.host.forking import require_usable_polars
+from densiscope.host.latest import Latest
+from densiscope.prepare.groups_and_times import shown_group_keys
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from densiscope.describe.clustered_table import Clustered
+    from densiscope.describe.profiles import Profiles
+
+Names = Mapping[int, str]
+Found = TypeVar("Found")
+TOTALS = ("Noise", "All rows")
+"""The names of the two lines that may follow the clusters."""
+
+
+class Findings:
+    """A run's cluster table, profiles, scores and anomalies. Each is worked out when first asked.
+
+    Only the scores and the anomalies need the index, or the plugins that made the run.
+    `roles` are the columns of the rows' names and true classes, by default the table's own.
+    """
+
+    def __init__(
+        self, source: Source, run: Run, roles: tuple[str | None, str | None] | None = None
+    ) -> None:
+        self.source, self.run = source, run
+        if roles is None and isinstance(source, Pipeline):
+            roles = source.table.column_with(Role.NAME), source.table.column_with(Role.CLASS)
+        self.name_column, self.class_column = roles or (None, None)
+        self._kept: dict[str, Latest[Any]] = {}
+
+    def _once(self, what: str, work: Callable[[], Found]) -> Found:
+        found: Found = self._kept.setdefault(what, Latest()).get(None, work)
+        return found
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.source.dataset(self.run.settings)
+
+    @property
+    def table(self) -> Table:
+        """The table that was clustered, or a caller's array as one."""
+        if isinstance(self.source, Pipeline):
+            return self.source.table
+        return self._once("table", lambda: table_of(self.source, self.run.settings))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of `table` that were clustered on."""
+        return self.run.settings.columns or self.table.features
+
+    @property
+    def sizes(self) -> Ints:
+        return self._once("sizes", lambda: cluster_sizes(self.run.result))
+
+    @property
+    def order(self) -> Ints:
+        """For each line of `clusters(totals=True)`, the index of its line in `profiles`."""
+        return np.append(largest_first(self.sizes), len(self.sizes) + np.arange(2))
+
+    def clusters(
+        self, names: Names | None = None, *, totals: bool = False, outlined: Position | None = None
+    ) -> pl.DataFrame:
+        """The cluster table, largest first. `totals` adds lines for the noise and for all rows.
+
+        With `outlined`, each area is that of the cluster's outline at this position.
+        """
+        from densiscope.describe.cluster_table import cluster_facts
+
+        clustered = self._clustered
+        counts = cluster_counts(self.sizes, self.run.used_count, names or {})
+
+        def facts() -> pl.DataFrame:
+            return self._once(
+                f"facts at {outlined}",
+                lambda: cluster_facts(clustered, [*counts.columns, "profile"], outlined),
+            )
+
+        halves = facts, lambda: self.profiles
+        in_parallel(lambda a, b: [work() for work in halves[a:b]], 2, grain=1, report=False)
+        found = facts().with_columns(profile=self.profiles.sentences)[self.order]
+        table = counts.hstack(found)
+        return table if totals else table.head(len(self.sizes))
+
+    @property
+    def profiles(self) -> Profiles:
+        from densiscope.describe.profiles import find_profiles
+
+        return self._once("profiles", lambda: find_profiles(self._clustered))
+
+    def typical_values(self, taken: list[str]) -> pl.DataFrame:
+        """Each profiled column's median or category, for the lines of `clusters(totals=True)`."""
+        import polars as pl
+
+        columns, order = self.profiles.columns, self.order
+        names = Table.unique_names([*taken, *(each.title for each in columns)])[len(taken) :]
+        named = zip(columns, names, strict=True)
+        return pl.DataFrame(each.typical().gather(order).alias(name) for each, name in named)
+
+    @property
+    def scores(self) -> list[Score]:
+        classes = self.table.cells[self.class_column] if self.class_column else None
+        return self._once("scores", lambda: score(self.dataset, self.run, classes))
+
+    @property
+    def outlier_scores(self) -> Floats:
+        """Each row's distance from the nearest cluster: 0 for a member, NaN for an excluded row."""
+        return self._remoteness.distances
+
+    def anomalies(self, names: Names | None = None, most: int | None = None) -> pl.DataFrame:
+        """Return the noise rows, furthest first and up to `most`, with their own cells last."""
+        import polars as pl
+
+        from densiscope.describe.anomalies import differences
+
+        table, remoteness, labels = self.table, self._remoteness, self.run.result.labels
+        rows = remoteness.ranking(labels)[:most]
+        nearest, distances = remoteness.nearest[rows], remoteness.distances[rows]
+        clusters = pl.Series(labels[nearest]).set(pl.Series(nearest == NONE), None)
+        unit, title = self.distance_unit, self._clustered.text_column or self.name_column
+        stage("Describing the anomalies")
+        found = {
+            "row": pl.Series(rows + 1),
+            f"distance [{unit}]" if unit else "distance": pl.Series(distances).replace(
+                np.inf, None
+            ),
+            "nearest cluster": clusters,
+            **({"nearest cluster name": names_of(clusters, names)} if names else {}),
+            "what sets it apart": differences(self._clustered, self.dataset, rows, nearest),
+        }
+        cells = pl.DataFrame(shown_cells(table, name)[rows] for name in own_columns(table))
+        unique = Table.unique_names([*map(str.lower, cells.columns), *found])[cells.width :]
+        columns = [each.alias(name) for name, each in zip(unique, found.values(), strict=True)]
+        if title in cells.columns:
+            columns.insert(1, cells.drop_in_place(str(title)))
+        return pl.DataFrame([*columns, *cells])
+
+    @property
+    def distance_unit(self) -> str:
+        if isinstance(self.source, Pipeline):
+            return self.source.distance_unit(self.run.settings)
+        return self.dataset.metric.unit or ""
+
+    @property
+    def _remoteness(self) -> Remoteness:
+        return self._once("remoteness", lambda: find_remoteness(self.dataset, self.run))
+
+    @property
+    def _clustered(self) -> Clustered:
+        return self._once("clustered", self._join)
+
+    def _join(self) -> Clustered:
+        require_usable_polars()
+        import polars as pl
+
+        from densiscope.describe.clustered_table import Clustered
+
+        source, table, settings = self.source, self.table, self.run.settings
+        weights = by = None
+        if settings.weights:
+            weights = numbers_of(table, settings.weights)
+        elif source.arrays.weights is not None:
+            weights = pl.Series(np.asarray(source.arrays.weights, np.float64))
+        if settings.by:
+            by = shown_group_keys(table, settings.by)
+        elif (keys := source.arrays.group_keys(len(table))) is not None:
+            by = series_of(keys)
+        metric = source.registry.metrics.get(settings.metric)
+        return Clustered(
+            table,
+            self.run.result,
+            self.columns,
+            metric,
+            weights,
+            by,
+            self.name_column,
+            settings.time,
+            source.rows(settings).values if metric and metric.takes == "distances" else None,
+        )
+
+
+def cluster_counts(sizes: Ints, used_count: int, names: Names) -> pl.DataFrame:
+    """Return the cluster table's number, name, size and share columns, with the `TOTALS` lines.
+
+    The noise is cluster -1, as in the rows, and the line for all rows has no number.
+    """
+    import polars as pl
+
+    order = largest_first(sizes)
+    clusters = pl.Series(np.append(order, NOISE)).extend_constant(None, 1)
+    counts = np.append(sizes[order], [used_count - sizes.sum(), used_count])
+    named = names_of(clusters.head(len(sizes)), names).append(pl.Series(TOTALS))
+    shares = counts / max(used_count, 1)
+    return pl.DataFrame({"cluster": clusters, "name": named, "size": counts, "share": shares})
+
+
+def names_of(clusters: pl.Series, names: Names) -> pl.Series:
+    """Each cluster's name, or null."""
+    import polars as pl
+
+    texts = pl.Series(list(names.values()), dtype=pl.String)
+    labels = pl.Series(list(names), dtype=clusters.dtype)
+    return clusters.replace_strict(labels, texts, default=None, return_dtype=pl.String)

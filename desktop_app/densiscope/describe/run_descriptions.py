@@ -1,0 +1,97 @@
+"""Runs, rows and settings in words, for the window and the command line."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from densiscope.api import EXCLUDED, NOISE, Parameter, Result, Table, readable
+from densiscope.columns.values import shown_cells
+from densiscope.engine.checking import declared_parameters
+from densiscope.engine.run import Run
+from densiscope.engine.settings import Settings, Situation
+from densiscope.host.phrases import counted, share
+from densiscope.host.registry import Registry
+
+_MOST_REASONS = 3
+_LONGEST_FILTER = 60
+
+
+def describe_outcome(run: Run) -> str:
+    """One line with the counts of points, clusters and noise, and the time."""
+    used, excluded = run.used_count, run.excluded_count
+    noise = np.count_nonzero(run.result.labels == NOISE)
+    parts = [
+        counted(used, "point"),
+        counted(run.result.cluster_count, "cluster"),
+        f"{noise:,} noise ({share(int(noise), used)})",
+        *([f"{excluded:,} excluded"] if excluded else []),
+        f"{run.seconds:.2f} s" if run.seconds >= 0.01 else "under 0.01 s",
+    ]
+    return ", ".join(parts)
+
+
+def describe_exclusions(run: Run) -> Iterator[str]:
+    """A line for each reason that rows were excluded, or one line if the reasons are many."""
+    reasons = dict(run.exclusions)
+    if len(reasons) > _MOST_REASONS:
+        summary = f"{next(iter(reasons))}, or for one of {len(reasons) - 1} other reasons"
+        reasons = {summary: np.sort(np.concatenate(list(reasons.values())))}
+    for reason, rows in reasons.items():
+        numbers = ", ".join(str(row + 1) for row in rows[:5]) + (", …" if len(rows) > 5 else "")
+        yield f"Excluded {counted(len(rows), 'row')} ({numbers}) because {reason}."
+
+
+def row_name(table: Table, columns: tuple[str, ...], name_column: str | None, row: int) -> str:
+    """What to call a row: its name, or else its position if that is short, or its number."""
+    if name_column and (name := table.cells[name_column][row]) is not None:
+        return f"“{name!s:.40}”"
+    if 0 < len(columns) <= 3 and set(columns) <= set(table.numbers.columns):
+        values = [table.numbers[column][row] for column in columns]
+        if None not in values:
+            texts = [readable(value, 15 if value % 1 == 0 else 7) for value in values]
+            return f"({(',' if max(map(len, texts)) < 3 else ', ').join(texts)})"
+    return f"row {row + 1:,}"
+
+
+def describe_row(table: Table, result: Result | None, row: int, columns: Sequence[str]) -> str:
+    """Lines with a row's number and result, and its cells in some columns."""
+    heading = f"Row {row + 1:,}"
+    lines = [
+        f"{name}: {'' if (cell := shown_cells(table, name)[row]) is None else cell!s:.80}"
+        for name in columns
+    ]
+    if result:
+        label, role = int(result.labels[row]), "core" if result.core[row] else "border"
+        heading += {NOISE: ": noise", EXCLUDED: ": excluded"}.get(
+            label, f": cluster {label}, {role}"
+        )
+        lines += [
+            f"{name}: {readable(v[row]) if v.dtype.kind == 'f' else v[row]}"
+            for name, v in result.extras.items()
+        ]
+    return "\n".join([heading, *lines])
+
+
+def describe_filter(where: str) -> str:
+    return where if len(where) <= _LONGEST_FILTER else f"{where[:_LONGEST_FILTER]}…"
+
+
+def describe_settings(settings: Settings, registry: Registry, *, in_full: bool = False) -> str:
+    """The algorithm and its main values, or `in_full` also the metric and every other value."""
+    algorithm = registry.algorithms.get(settings.algorithm)
+    metric = registry.metrics.get(settings.metric)
+    declared = declared_parameters(settings, registry)
+    main = {each.name for each in algorithm.main_parameters} if algorithm else set()
+    parts = [algorithm.label or algorithm.name if algorithm else settings.algorithm]
+    if in_full:
+        parts.append(metric.label or metric.name if metric else settings.metric)
+    for name, value in settings.parameters.items():
+        parameter = declared.get(name, Parameter(name, str))
+        if algorithm and name == algorithm.branch_parameter:
+            parts.append("branches kept by hand")
+        elif name in main or (in_full and value != parameter.default) or not algorithm:
+            is_number = parameter.type in (int, float)
+            parts.append(
+                f"{parameter.title}{' ' if is_number else ': '}{parameter.describe(value)}"
+            )
+    return ", ".join([*parts, *(Situation(settings, registry).phrases() if in_full else ())])

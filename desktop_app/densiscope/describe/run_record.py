@@ -1,0 +1,63 @@
+"""The record of a run that the Runs list shows and a project stores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from densiscope.api import Ints
+from densiscope.describe.cluster_colours import Colouring, colour_clusters
+from densiscope.describe.cluster_statistics import cluster_sizes
+from densiscope.describe.scores import Score
+from densiscope.engine.run import Run
+from densiscope.engine.settings import Settings
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.suggest.suggester import Suggester
+
+
+@dataclass(eq=False)
+class RunRecord:
+    """An entry of the Runs list: a run with its colours, scores and names.
+
+    `asked` is what the user had set, without suggested values. `sizes` are the clusters' rows.
+    `number` is the run's number in the list, from 1, or 0 until it is added. `names` has the name
+    that the user gave each cluster, for those that have one. `row_ids` tell the rows apart once
+    the table has been sketched on; until then a row's id is its number.
+    """
+
+    number: int
+    asked: Settings
+    run: Run
+    colours: Ints
+    sizes: Ints
+    scores: list[Score] = field(default_factory=list)
+    names: dict[int, str] = field(default_factory=dict)
+    row_ids: Ints | None = None
+
+    @property
+    def colouring(self) -> Colouring:
+        return Colouring(self.run.result, self.colours)
+
+    @property
+    def noise_count(self) -> int:
+        return self.run.used_count - int(self.sizes.sum())
+
+    def repeats(self, other: RunRecord) -> bool:
+        """Whether two runs differ only in which of their values were suggested."""
+        return self.run.settings == other.run.settings and np.array_equal(
+            self.run.result.labels, other.run.result.labels
+        )
+
+
+def make_record(
+    pipeline: Pipeline, settings: Settings, before: Colouring | None, run: Run | None = None
+) -> RunRecord:
+    """Cluster with settings from `Pipeline.settle`, and return the run's record.
+
+    A cluster that continues one of `before` keeps its colour.
+    """
+    run = run or Suggester(pipeline, settings).run()
+    dataset = pipeline.dataset(run.settings)
+    colours = colour_clusters(run.result, dataset, before).colours
+    return RunRecord(0, settings, run, colours, cluster_sizes(run.result))

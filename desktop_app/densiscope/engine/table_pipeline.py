@@ -1,0 +1,151 @@
+"""Table and settings to result: the one path behind the window, the command line and Python."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from densiscope.api import Flags, InputError, Kind, Table
+from densiscope.columns.column_choice import (
+    choose_columns,
+    columns_by_role,
+    common_unit,
+    map_columns,
+    metric_by_roles,
+    metric_for_words,
+    numbers_of,
+    resolve,
+    unplaced,
+    withheld,
+)
+from densiscope.columns.settling import settled
+from densiscope.engine.checking import checked
+from densiscope.engine.settings import (
+    BY_COLUMNS,
+    MATRIX_METRIC,
+    UNREDUCED,
+    UNSCALED,
+    Settings,
+    Situation,
+)
+from densiscope.engine.sources import Source
+from densiscope.filter.row_filter import rows_where
+from densiscope.host.registry import Registry
+from densiscope.prepare.groups_and_times import (
+    categories_in,
+    distinct,
+    group_keys,
+    numbered,
+    time_unit_of,
+    times_of,
+)
+from densiscope.prepare.points import Rows, column_values
+from densiscope.prepare.row_arrays import RowArrays
+
+
+class Pipeline(Source):
+    """Clusters one table."""
+
+    def __init__(self, table: Table, registry: Registry, given: RowArrays | None = None) -> None:
+        super().__init__(registry, given)
+        self.table = settled(table)
+
+    def settle(self, settings: Settings) -> Settings:
+        table, settings = self.table, checked(settings, self.registry)
+        beside = {name: resolve(table, [each])[0] for name, each in settings.side_columns().items()}
+        columns = resolve(table, settings.columns)
+        if settings.metric == BY_COLUMNS:
+            default = tuple(name for name in table.features if name not in beside.values())
+            settings = replace(settings, metric=self._metric_for(columns or default, settings))
+        metric = self.registry.metrics[settings.metric]
+        if not columns:
+            columns = choose_columns(table, metric)
+            columns = tuple(name for name in columns if name not in beside.values()) or columns
+        elif metric.takes == "distances" and len(columns) > len(table):  # Such as a whole frame.
+            columns = (
+                found if set(found := choose_columns(table, metric)) < set(columns) else columns
+            )
+        elif named := columns_by_role(table, columns, metric):
+            # The columns' roles fix their order, whatever order they were given in.
+            columns = named if all(table.columns[n].made_from for n in columns[2:]) else columns
+        settings = replace(settings.changed(beside), columns=columns)
+        settings = checked(settings, self.registry, self.distance_unit(settings))
+        return self._with_time_reach(settings)
+
+    def time_unit(self, settings: Settings) -> str:
+        return time_unit_of(self.table, settings.time) if settings.time else self.arrays.time_unit
+
+    def situation(self, settings: Settings, gap_count: int = 0) -> Situation:
+        return replace(super().situation(settings, gap_count), table=self.table)
+
+    def distance_unit(self, settings: Settings) -> str:
+        """The unit of eps under settled settings, or "" if it is not known."""
+        metric = self.registry.metrics.get(settings.metric)
+        if settings.reduce != UNREDUCED:
+            return ""
+        if metric and metric.unit is not None:
+            return metric.unit
+        return common_unit(self.table, settings.columns) if settings.scale == UNSCALED else ""
+
+    def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
+        """Return the metric to use when none is named.
+
+        Raises `InputError` if it is a map metric and a distance was given without a unit.
+        """
+        if self.table.is_distances and columns == self.table.features:
+            return MATRIX_METRIC
+        if for_words := metric_for_words(self.table, columns, self.registry):
+            return for_words.name
+        metric = metric_by_roles(self.table, columns, self.registry)
+        if not metric or not settings.is_in_own_units:
+            return Settings.metric
+        for parameter in self.registry.algorithms[settings.algorithm].parameters:
+            given = settings.parameters.get(parameter.name)
+            if metric.is_geographic and parameter.is_distance and isinstance(given, float):
+                raise InputError(
+                    f"{' and '.join(columns)} are in degrees, so {parameter.name} {given:.12g} "
+                    f"could mean metres or degrees. Give it a unit, as in {given:.12g}m or "
+                    f"{given:.12g}km, or name the metric: {metric.name} for metres, "
+                    f"{Settings.metric} for degrees."
+                )
+        return metric.name
+
+    def rows(self, settings: Settings) -> Rows:
+        table, metric = self.table, self.registry.metrics[settings.metric]
+        is_matrix = table.matrix_column in settings.columns
+        has_categories = metric.takes == "numbers" and not (metric.columns or is_matrix)
+        categories = categories_in(table, settings.columns) if has_categories else {}
+        groups = self.arrays.group_numbers(len(table))
+        if settings.by:
+            groups = numbered(keys := group_keys(table, settings.by), distinct(keys))
+        times = times_of(table, settings.time) if settings.time else self.arrays.seconds(len(table))
+        if settings.time and times is not None and np.isnan(times).all():
+            raise InputError(
+                f"The column {settings.time!r} has no dates or numbers, which time needs."
+            )
+        return Rows(
+            column_values(table, settings.columns, metric, categories),
+            numbers_of(table, settings.weights).to_numpy()
+            if settings.weights
+            else self.arrays.weights,
+            self.unusable(settings),
+            categories,
+            groups,
+            times,
+            all(table.columns[name].kind is Kind.DATETIME for name in settings.columns),
+        )
+
+    def holds_coordinates(self, settings: Settings) -> bool:
+        table, columns, position = self.table, settings.columns, self.table.position
+        is_position = position and {position.x, position.y} <= set(columns)
+        is_few = len(columns) <= 3
+        return bool(
+            is_few and (is_position or map_columns(table, columns) or common_unit(table, columns))
+        )
+
+    def unusable(self, settings: Settings) -> dict[str, Flags]:
+        """The rows that are withheld, fail the filter or have no real place, by reason."""
+        table, metric = self.table, self.registry.metrics.get(settings.metric)
+        filtered = (
+            {"the filter is not met": ~rows_where(table, settings.where)} if settings.where else {}
+        )
+        return withheld(table) | filtered | unplaced(table, settings.columns, metric)

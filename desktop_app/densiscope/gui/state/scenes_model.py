@@ -1,0 +1,115 @@
+"""Rebuilding the plot's scenes whenever anything that they show changes."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from densiscope.api import Flags, Ints
+from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.document import Document
+from densiscope.gui.state.plot_model import PlotModel
+from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.selection import Selection
+from densiscope.gui.state.timeline import Timeline
+from densiscope.host.latest import Latest
+from densiscope.picture.layers.outline_layer import Hulls, cluster_hulls
+from densiscope.picture.scenes.colour_by import coloured_by
+from densiscope.picture.scenes.run_scenes import labelled, run_scenes, wants_outlines
+from densiscope.picture.scenes.scene import Scene, clustered, fade_others, only_rows, unclustered
+
+
+class Scenes(QObject):
+    """Builds the scenes. `made` has the shown run's scene, then a scene for each compared run.
+
+    Cluster outlines are slower to compute, so they are added to the first scene when ready.
+    """
+
+    changed = Signal()
+
+    def __init__(
+        self,
+        jobs: Jobs,
+        document: Document,
+        runs: Runs,
+        view: PlotModel,
+        selection: Selection,
+        timeline: Timeline,
+    ) -> None:
+        super().__init__(document)
+        self._jobs, self._document, self._runs = jobs, document, runs
+        self._view, self._selection, self._timeline = view, selection, timeline
+        self.made: list[Scene] = []
+        self._whole = Latest[list[Scene]]()
+        self._outlined: object = None
+        self._hulls: Hulls | None = None
+        for signal in (
+            *(runs.shown_changed, runs.preview_changed, view.changed, timeline.period_changed),
+            *(runs.names_changed, selection.changed, selection.lit_changed),
+        ):
+            signal.connect(self._rebuild)
+
+    def _rebuild(self) -> None:
+        runs, pipeline, layout = self._runs, self._document.pipeline, self._view.layout
+        self._follow_outlines()
+        if not (pipeline and layout):
+            self._whole = Latest()
+            self._jobs.start("scene", list, self._take, inline=True)
+            return
+        shown, compared, preview, hulls = runs.shown, runs.compared, runs.preview, self._hulls
+        view, classes, table = self._view.chosen, self._document.class_column, pipeline.table
+        selected = self._selection.rows if self._selection.lit is None else self._selection.lit
+        find_period, kept = self._timeline.finder(), self._whole
+        is_labelled = view.labels and not preview
+        key = layout, shown, compared, view.colour_by, classes, is_labelled and not find_period
+        names = dict(shown.names) if shown else {}
+
+        def whole() -> list[Scene]:
+            """Return the scenes without the selection or the period, so that they can be cached."""
+            if not shown:
+                return [coloured_by(unclustered(layout), table, None, view.colour_by, classes)]
+            first, *others = run_scenes(pipeline, layout, shown, compared, view, classes)
+            return [labelled(first, table, shown, view) if key[-1] else first, *others]
+
+        def work() -> list[Scene]:
+            made = list(kept.get((key, names), whole))
+            during = find_period() if find_period else None
+            if shown and preview:
+                made[0] = replace(clustered(layout, preview), title=made[0].title)
+            elif shown:
+                if is_labelled and during is not None:
+                    made[0] = labelled(made[0], table, shown, view, during)
+                made[0] = _outlined(made[0], hulls, shown.run.result.labels, during)
+            if selected is not None:
+                made[0] = fade_others(made[0], selected, "Not selected")
+            return made if during is None else [only_rows(scene, during) for scene in made]
+
+        is_quick = self._document.is_small and not find_period
+        self._jobs.start("scene", work, self._take, quiet=True, patient=True, inline=is_quick)
+
+    def _follow_outlines(self) -> None:
+        layout, shown = self._view.layout, self._runs.shown
+        is_wanted = layout and shown and wants_outlines(layout, shown, self._view.chosen)
+        if (key := (layout, shown) if is_wanted else None) == self._outlined:
+            return
+        self._outlined, self._hulls = key, None
+        self._jobs.cancel("scene outlines")
+        if key and layout and shown:
+            table, labels = self._document.table, shown.run.result.labels
+
+            def done(hulls: Hulls) -> None:
+                self._hulls = hulls
+                self._rebuild()
+
+            work = partial(cluster_hulls, table, layout, labels, shown.colours)
+            self._jobs.start("scene outlines", work, done, quiet=True)
+
+    def _take(self, made: list[Scene]) -> None:
+        self.made = made
+        self.changed.emit()
+
+
+def _outlined(scene: Scene, hulls: Hulls | None, labels: Ints, during: Flags | None) -> Scene:
+    if not hulls:
+        return scene
+    return replace(scene, backdrop=(hulls if during is None else hulls.only(labels[during]),))

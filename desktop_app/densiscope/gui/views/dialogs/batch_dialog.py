@@ -1,0 +1,34 @@
+"""The dialog that shows the results of clustering many files."""
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from densiscope.batch.many_files import Batch, Summary
+from densiscope.gui.state.session import Session
+from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
+from densiscope.gui.widgets.frame_view import FrameView
+from densiscope.host.phrases import counted
+
+
+class BatchDialog(Dialog):
+    def __init__(
+        self, session: Session, parent: QWidget, batch: Batch, summary: Summary, note: str
+    ) -> None:
+        super().__init__(parent, "Many files")
+        assert batch.folder and batch.clusters and summary.path
+        count, failures, folder = len(summary.frame), summary.failures, batch.folder
+        heading = f"Clustered {count - failures:,} of {counted(count, 'file')}."
+        if failures:
+            heading += f" {failures:,} failed."
+        self.heading = label(heading, bold=True)
+        clusters = f" All their clusters are in {batch.clusters.name}." if failures < count else ""
+        place = f"This table is {summary.path.name}, in {folder}.{clusters} {note}"
+        self.table = FrameView(session.jobs, "Files", session.describer.as_text)
+        frame = summary.frame.drop("output", strict=False)
+        self.table.show_frame(frame.sort(frame["error"].is_null(), maintain_order=True))
+        show = button("Open folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
+        parts = self.heading, self.table, label(place, wrap=True), row(show, self.buttons)
+        self.setLayout(layout := column(*parts, margin=MARGIN))
+        layout.setStretch(1, 1)
+        self.resize(820, 460)

@@ -1,0 +1,181 @@
+"""The cluster table, which is also the legend. It appears beside the plot and in a drawer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
+
+from densiscope.api import NOISE, Ints
+from densiscope.describe.findings import TOTALS
+from densiscope.gui.state.session import Session
+from densiscope.gui.widgets.basics import STRETCH, column, flat_button, is_dark, label, row
+from densiscope.gui.widgets.frame_model import cell_text
+from densiscope.gui.widgets.frame_view import FrameView
+from densiscope.host.phrases import counted
+from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+HOW_TO_NAME = "Double-click in the name column to name a cluster."
+_NAME_WIDTH = 110
+_OWN_TITLES = {"cluster", "name", "size", "share", "profile"}
+
+
+class ClusterView(FrameView):
+    """A table with a line for each cluster of the shown run, linked to the selection.
+
+    The names can be edited. `choose_columns` takes the whole cluster table and returns the data
+    frame to show.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        title: str,
+        choose_columns: Callable[[pl.DataFrame], pl.DataFrame] = lambda clusters: clusters,
+    ) -> None:
+        super().__init__(session.jobs, title, session.describer.as_text)
+        self._session, self._describer, self._choose = session, session.describer, choose_columns
+        self._labels: Ints = np.empty(0, int)  # For each line but the "all rows" total.
+        self._is_stale = True
+        content = self.content
+        content.swatch, content.footers, content.rounds = self.colour_at, len(TOTALS), True
+        content.edit, content.edited_column = self._rename, "name"
+        content.placeholder = self._name_placeholder
+        content.given_names = lambda: session.document.table.columns
+        content.own_names = _OWN_TITLES
+        self.least_widths = {"name": _NAME_WIDTH}
+        self.freeze_first_column()
+        self.picked.connect(self._select)
+        session.describer.changed.connect(self._show_run)
+        session.describer.filled.connect(self.refill)
+        session.selection.changed.connect(self._follow_selection)
+
+    def showEvent(self, event: object) -> None:
+        if self._is_stale:
+            self._show_run()
+
+    def colour_at(self, at: int) -> QColor | None:
+        record = self._describer.record
+        if not record or at >= len(self._labels):
+            return None
+        cluster = self._labels[at]
+        number = GREY if cluster == NOISE else FIRST_CLUSTER_COLOUR + int(record.colours[cluster])
+        return QColor.fromRgba(colour_of(number, is_dark(self)))
+
+    def refill(self) -> None:
+        clusters = self._describer.clusters
+        if self._is_stale or not self.isVisible():
+            self._is_stale = True
+        elif clusters is not None:
+            self.show_cells(self._choose(clusters))
+
+    def _show_run(self) -> None:
+        self._is_stale = not self.isVisible()
+        clusters = None if self._is_stale else self._describer.clusters
+        self._labels = self._labels[:0] if clusters is None else clusters["cluster"][:-1].to_numpy()
+        self.show_frame(None if clusters is None else self._choose(clusters))
+        self._show_selection()
+
+    def _name_placeholder(self, at: int) -> str:
+        """Return the faint placeholder for a cluster that has no name.
+
+        This is the name of the cluster's typical row, if rows have names. Otherwise the current
+        line, or the first line, invites the user to type a name.
+        """
+        clusters = self._describer.clusters
+        has_typical = clusters is not None and "typical" in clusters and at < len(clusters)
+        typical = clusters["typical"][at] if clusters is not None and has_typical else None
+        if typical is not None and not any(each.name == "typical" for each in self.content.columns):
+            return cell_text(typical)
+        return "Name it" if at == self.content.lines[max(0, self.currentIndex().row())] else ""
+
+    def _rename(self, at: int, text: str) -> None:
+        if record := self._describer.record:
+            self._session.names.rename(record, int(self._labels[at]), text)
+
+    def _select(self) -> None:
+        if record := self._describer.record:
+            picked = self.picked_rows()()
+            labels = self._labels[picked[picked < len(self._labels)]]
+            self._session.selection.select_clusters(record.run.result, labels, self)
+
+    def _follow_selection(self) -> None:
+        selection = self._session.selection
+        if selection.owner is not self:
+            self._show_selection()
+
+    def _show_selection(self) -> None:
+        self.highlight_rows(np.flatnonzero(np.isin(self._labels, self._session.selection.clusters)))
+
+
+def _in_brief(clusters: pl.DataFrame) -> pl.DataFrame:
+    """Return the columns for the narrow table beside the plot.
+
+    The share is left out if typical rows are shown as placeholder names, which need the room.
+    """
+    columns = ["cluster", "name", "size"]
+    if "typical" not in clusters:
+        columns.append("share")
+    return clusters[columns]
+
+
+class ClustersPanel(QWidget):
+    """The panel beside the plot, with each cluster's name and size, and the selected profile."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._describer, self._selection = session.describer, session.selection
+        self._title = label(bold=True)
+        self.table = ClusterView(session, "Clusters", _in_brief)
+        self.table.fill_width_with("name")
+        self.table.wrap_column("name")
+        self.noise = flat_button("Show noise", "eye", self._select_noise, "Highlight the noise")
+        self.clear = flat_button(
+            "Show all", "eye", session.selection.clear, "Clear the selection (Esc)"
+        )
+        self.profile = label(wrap=True)
+        self.profile.setMinimumWidth(1)
+        top = row(self._title, STRETCH, self.clear, self.noise)
+        self.setLayout(column(top, self.table, self.profile))
+        for signal in (self._describer.changed, self._describer.filled, self._selection.changed):
+            signal.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        record, profiles = self._describer.record, self._describer.profiles
+        self._title.setText(counted(len(record.colours), "cluster") if record else "Clusters")
+        is_selected, chosen = self._selection.rows is not None, self._selection.clusters
+        self.clear.setVisible(is_selected)
+        self.noise.setVisible(not is_selected)
+        self.noise.setEnabled(record is not None)
+        text = ""
+        if record and profiles and len(chosen) == 1:
+            text = profiles.sentences[-2 if chosen[0] == NOISE else int(chosen[0])] or ""
+        self.profile.setText(text)
+        self.profile.setVisible(bool(text))
+        if text:  # It takes room from the table, perhaps that of the selected line.
+            QTimer.singleShot(0, self, self.table.show_current_line)
+
+    def _select_noise(self) -> None:
+        if record := self._describer.record:
+            self._selection.select_clusters(record.run.result, np.array([NOISE]), self)
+
+
+class ClusterTablePanel(QWidget):
+    """The drawer that shows the whole cluster table at the window's width."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.table = ClusterView(session, "Cluster table")
+        self.copy = flat_button(
+            "Copy", "copy", self.table.copy_all, "Copy the whole table, for a spreadsheet"
+        )
+        self.tools = row(label(HOW_TO_NAME, muted=True), STRETCH, self.copy)
+        self.setLayout(column(self.tools, self.table))
+        self.setFocusProxy(self.table)

@@ -1,0 +1,108 @@
+"""The panel below the cluster table, which explains the picked point and shows the scores."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QScrollArea, QTabWidget, QWidget
+
+from densiscope.describe.run_descriptions import describe_row
+from densiscope.describe.scores import confusion
+from densiscope.gui.state.session import Session
+from densiscope.gui.widgets import theme
+from densiscope.gui.widgets.basics import (
+    MARGIN,
+    STRETCH,
+    Dialog,
+    button,
+    column,
+    label,
+    row,
+    widget_with,
+)
+from densiscope.gui.widgets.frame_view import FrameView
+
+_INVITATION = (
+    "Click a point to see why it is where it is.\n\n"
+    "Shift-click a second point to see what joins the two."
+)
+_MOST_COLUMNS = 40
+
+
+def _scrolling(name: str, *parts: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setAccessibleName(name)
+    area.setStyleSheet(theme.SHEET)
+    area.setWidget(widget_with(column(*parts, STRETCH, margin=8)))
+    for part in parts:
+        if isinstance(part, QLabel):
+            part.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return area
+
+
+class DetailsPanel(QTabWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._inspector = session, session.inspector
+        self.why, self.cells = label(wrap=True), label(wrap=True, muted=True)
+        self.scores, self._notes = label(wrap=True, bold=True), label(wrap=True, muted=True)
+        self.confusion = button(
+            "Confusion table…", self.show_confusion, "Count each true class in each cluster"
+        )
+        self.addTab(_scrolling("About the point", self.why, self.cells), "Point")
+        self.addTab(
+            _scrolling(
+                "Scores", self.scores, widget_with(row(self.confusion, STRETCH)), self._notes
+            ),
+            "Scores",
+        )
+        self.setDocumentMode(True)
+        self.tabBar().setDrawBase(False)
+        self.tabBar().setExpanding(False)
+        self.tabBar().setAccessibleName("Details")
+        self.setStyleSheet(theme.TAB_BAR)
+        self.why.setText(_INVITATION)
+        self._picked: tuple[int, ...] = ()
+        session.inspector.changed.connect(self._show_point)
+        session.scorer.scored.connect(self._show_scores)
+        session.runs.shown_changed.connect(self._show_scores)
+
+    def _show_point(self) -> None:
+        session, rows = self._session, self._inspector.rows
+        if rows and rows != self._picked:
+            self.setCurrentIndex(0)
+        self._picked = rows
+        self.why.setText(" ".join(self._inspector.explanation.sentences) if rows else _INVITATION)
+        columns = session.document.table.cells.columns[:_MOST_COLUMNS] if len(rows) == 1 else []
+        self.cells.setText(
+            describe_row(session.document.table, None, rows[0], columns) if columns else ""
+        )
+
+    def _show_scores(self) -> None:
+        shown = self._session.runs.shown
+        scores = shown.scores if shown else []
+        lines = [
+            f"{name}: {'none' if value is None else f'{value:.3f}'}" for name, value, _ in scores
+        ]
+        self.scores.setText("\n".join(lines) or ("Scoring…" if shown else ""))
+        notes = [f"{name}: {note}" for name, _, note in scores]
+        if not self._session.document.class_column:
+            notes.append("To score against true classes, choose their column under Columns.")
+        self._notes.setText("\n\n".join(notes))
+        self.confusion.setVisible(bool(shown and self._session.document.class_column))
+
+    def show_confusion(self) -> None:
+        session, shown = self._session, self._session.runs.shown
+        if not (shown and session.document.class_column):
+            return
+        classes = session.document.table.cells[session.document.class_column]
+
+        def show(frame: object) -> None:
+            dialog, table = (
+                Dialog(self, "Confusion table"),
+                FrameView(session.jobs, "Confusion table", session.describer.as_text),
+            )
+            table.show_frame(frame)  # type: ignore[arg-type]
+            explanation = label("Rows of each true class (down) in each cluster (across).")
+            dialog.setLayout(column(explanation, table, dialog.buttons, margin=MARGIN))
+            dialog.resize(560, 360)
+            dialog.open()
+
+        session.jobs.start("confusion", lambda: confusion(shown.run, classes), show)

@@ -1,0 +1,244 @@
+"""The settings panel: the data, its preparation, the distance and the algorithm, in that order."""
+
+from dataclasses import replace
+from textwrap import shorten
+from typing import cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
+
+from densiscope.api import Value
+from densiscope.columns.column_choice import map_columns
+from densiscope.describe.run_descriptions import describe_filter
+from densiscope.engine.settings import UNREDUCED, UNSCALED, Section, Settings
+from densiscope.gui.state.session import Session
+from densiscope.gui.views.dialogs.columns_dialog import ColumnsDialog
+from densiscope.gui.views.dialogs.filter_dialog import FilterDialog
+from densiscope.gui.views.panels.setting_controls import LEAVE_OPEN, SettingControls
+from densiscope.gui.widgets.basics import (
+    GAP,
+    MARGIN,
+    STRETCH,
+    button,
+    column,
+    combo,
+    flat_button,
+    heading,
+    label,
+    row,
+    rule,
+    set_items,
+    tooltip,
+    widget_with,
+)
+from densiscope.gui.widgets.form import ParameterForm, line_up
+from densiscope.gui.widgets.icons import icon
+from densiscope.host.phrases import counted, listed
+
+_MOST_LETTERS = 58  # Of the columns' names, or of a note: about two lines.
+_MOST_NOTES = 2
+
+
+def _section(title: str, *parts: QWidget, tools: tuple[QWidget, ...] = ()) -> QWidget:
+    layout = column(row(heading(title), STRETCH, *tools), *parts)
+    layout.setSpacing(4)
+    return widget_with(layout)
+
+
+def _unit_note(settings: Settings) -> str:
+    if settings.reduce != UNREDUCED:
+        return "Distances are the embedding's."
+    return "" if settings.scale == UNSCALED else "Distances are in scaled units."
+
+
+class SettingsPanel(QScrollArea):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.columns, self._notes = label(wrap=True), label(wrap=True, muted=True)
+        self.choose = button("Columns…", self.choose_columns, "Choose the columns to cluster on")
+        self.filter = button("Filter…", self.choose_rows, "Choose the rows to cluster")
+        self.swap = button("Swap", self._swap, "Swap latitude and longitude")
+        self.metric_box = combo("Metric", session.history.set_metric)
+        self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
+        self.preparation = SettingControls(session, Section.PREPARATION)
+        self.units, self.suggested = label(wrap=True, muted=True), label(wrap=True, muted=True)
+        self.description = label(wrap=True, muted=True)
+        self.main, self.of_metric, self.rest = ParameterForm(), ParameterForm(), ParameterForm()
+        self.further = SettingControls(session, Section.MORE)
+        for form in (self.main, self.of_metric, self.rest):
+            form.changed.connect(self._set)
+        declared = *self.preparation.forms.values(), *self.further.forms.values()
+        for form in (self.main, self.of_metric, self.rest, *declared):
+            form.refused.connect(self._refuse)
+            form.entry_began.connect(session.history.begin_entry)
+        self.suggest = button(
+            "Suggest", session.history.suggest, "Let Densiscope choose these from the data"
+        )
+
+        self.others = button(
+            "Alternatives",
+            session.runner.alternatives_wanted.emit,
+            "Show results that differ from the suggestion",
+        )
+        self._more = widget_with(more := column(self.rest, self.further))
+        more.setSpacing(4)
+        self.more = flat_button("More settings", "chevron-right", self._unfold)
+        self.more.setToolTip("")
+
+        self._preparing = _section("Preparation", self.preparation)
+        sections = (
+            _section("Data", self.columns, self._notes, tools=(self.choose, self.filter)),
+            self._preparing,
+            _section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
+            _section(
+                "Algorithm",
+                *(self.algorithm_box, self.description, self.main, self.suggested),
+                widget_with(row(self.suggest, self.others)),
+                widget_with(row(self.more, STRETCH)),
+                self._more,
+            ),
+        )
+        for section in sections[1:]:
+            lines = cast(QBoxLayout, section.layout())
+            lines.insertWidget(0, rule())
+            lines.insertSpacing(1, 3)
+        layout = column(*sections, STRETCH)
+        layout.setContentsMargins(MARGIN, GAP, GAP, 0)
+        layout.setSpacing(8)
+        self._more.hide()
+        self.setWidget(widget_with(layout))
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setMinimumWidth(240)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        session.history.changed.connect(self._refresh)
+        session.runs.shown_changed.connect(self._refresh)
+
+    def choose_columns(self) -> None:
+        ColumnsDialog(self._session, self).open()
+
+    def choose_rows(self) -> None:
+        FilterDialog(self._session, self).open()
+
+    def _unfold(self) -> None:
+        unfolded = self._more.isHidden()
+        self.more.setIcon(icon("chevron-down" if unfolded else "chevron-right"))
+        self.more.setAccessibleDescription("Open" if unfolded else "Closed")
+        self._more.setVisible(unfolded)
+        self._refresh()
+
+    def _set(self, name: str, value: Value) -> None:
+        self._session.history.set_parameters({name: value})
+
+    def _refuse(self, message: str) -> None:
+        """Report an invalid entry, and undo any value that its first characters have set."""
+        notices = self._session.notices
+        is_running_again = self._session.history.take_back_entry()
+        (notices.report_sticky if is_running_again else notices.report)(message)
+
+    def _swap(self) -> None:
+        settings = self._session.history.settings
+        self._session.history.change(replace(settings, columns=settings.columns[::-1]))
+
+    def _refresh(self) -> None:
+        session, settings, registry = (
+            self._session,
+            self._session.history.settings,
+            self._session.plugins.registry,
+        )
+        if not session.document.pipeline:
+            return
+        for box, catalogue, name in (
+            (self.metric_box, registry.metrics, settings.metric),
+            (self.algorithm_box, registry.algorithms, settings.algorithm),
+        ):
+            items = [(item.label or item.name, item.name) for item in catalogue]
+            can_open = box is self.metric_box and "metric" not in settings.left_open
+            if can_open and session.history.algorithm and settings.metric != Settings.metric:
+                items.append(LEAVE_OPEN)
+            if all(name != listed for _, listed in items):
+                items.append((name if name in catalogue else f"{name} (missing)", name))
+            set_items(box, items, name)
+            box.setToolTip(tooltip(catalogue[name].description) if name in catalogue else "")
+        metric = registry.metrics.get(settings.metric)
+        algorithm = registry.algorithms.get(settings.algorithm)
+        self.description.setText(algorithm.description if algorithm else "")
+        self.description.setVisible(self._more.isHidden())  # It is also the list's tooltip.
+        self.units.setText(_unit_note(settings))
+        self.units.setVisible(bool(self.units.text()))
+        self._describe_data([names[0] for names in metric.columns] if metric else [])
+        self.preparation.refresh()
+        self._preparing.setVisible(not self.preparation.is_empty)
+        self.further.refresh()
+
+        run = session.runs.shown.run if session.runs.shown else None
+        deciding = algorithm.deciding_parameter if algorithm else None
+        suggested = {}
+        if (
+            run
+            and deciding not in settings.parameters
+            and run.settings.algorithm == settings.algorithm
+        ):
+            suggested = {
+                n: run.settings.parameters[n] for n in run.suggested if n not in settings.parameters
+            }
+        unit = session.document.pipeline.distance_unit(settings)
+        shown = {**suggested, **settings.parameters}, suggested, unit
+        declared, main = (
+            (algorithm.parameters, algorithm.main_parameters) if algorithm else ((), ())
+        )
+        self.main.show_values(main, *shown)
+        in_tree = algorithm.branch_parameter if algorithm else None
+        rest = tuple(each for each in declared if each not in main and each.name != in_tree)
+        self.rest.show_values(rest, *shown)
+        self.of_metric.show_values(metric.parameters if metric else (), *shown)
+        self.of_metric.setVisible(bool(metric and metric.parameters))
+        self.rest.setVisible(bool(rest))
+        line_up(
+            [self.main]
+            if self._more.isHidden()
+            else [self.main, self.rest, *self.further.forms.values()]
+        )
+        titles = [each.title for each in declared if each.name in suggested]
+        self.suggested.setText(f"Suggested: {', '.join(titles)}")
+        self.suggested.setVisible(bool(titles))
+        self.suggest.setVisible(deciding is not None)
+        given = settings.parameters.keys() & {deciding, *(each.name for each in main)}
+        self.suggest.setEnabled(bool(given))
+
+    def _describe_data(self, roles: list[str]) -> None:
+        session, settings = self._session, self._session.history.settings
+        names = list(settings.columns)
+        is_known = map_columns(session.document.table, settings.columns)
+        if len(roles) == len(names) and not is_known:
+            names = [
+                n if role in n.lower() else f"{n} as {role}"
+                for n, role in zip(names, roles, strict=True)
+            ]
+        options = [listed(names, most) for most in range(len(names[:6]), 0, -1)]
+        fitting = (text for text in options if len(text) <= _MOST_LETTERS)
+        columns = next(fitting, counted(len(names), "column") if names else "…")
+        lines = [f"{counted(len(session.document.table), 'row')}, clustered on {columns}"]
+        if settings.where:
+            lines.append(f"Where {describe_filter(settings.where)}")
+        if settings.weights:
+            lines.append(f"Weighted by {settings.weights}")
+        self.columns.setText("\n".join(lines))
+        self.columns.setToolTip(tooltip(listed(names, 60)))
+        self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
+        excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
+        notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]
+        every_note = [*notes, *session.document.table.notes]
+        if len(notes) > 1:
+            count = counted(sum(map(len, excluded.values())), "row")
+            why = max(excluded, key=lambda each: len(excluded[each]))
+            notes = [f"{count} excluded, {len(excluded[why]):,} because {why}"]
+        notes += session.document.table.notes
+        more = len(notes) - _MOST_NOTES
+        lines = [shorten(note, 2 * _MOST_LETTERS, placeholder="…") for note in notes[:_MOST_NOTES]]
+        if more > 0:
+            lines.append(f"And {counted(more, 'more note')}")
+        self._notes.setText("\n".join(lines))
+        self._notes.setToolTip(tooltip("\n".join(every_note[:40])))
+        self._notes.setVisible(bool(notes))

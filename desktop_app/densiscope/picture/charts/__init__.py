@@ -1,0 +1,1 @@
+"""The charts beside the scatter plot: the cluster tree, reachability and profiles."""

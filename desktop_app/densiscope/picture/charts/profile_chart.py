@@ -1,0 +1,63 @@
+"""The cells of the profile chart, as bars that the window and the report both draw."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from densiscope.describe.column_wording import percentages, shortened
+from densiscope.describe.profiles import CategoryProfile, MeasureProfile
+
+KEY = (
+    "For a number, the figure is the median. The bar covers the middle half of the cluster's rows "
+    "and the line 80%, on a scale that ranks all rows from lowest to highest. For a category, the "
+    "bar is its share. The tick marks all rows. Colour marks what sets a cluster apart."
+)
+_NARROWEST = 0.02
+
+
+class Bar(NamedTuple):
+    """A bar in a cell. `left` and `right` are fractions of the cell's width.
+
+    `thickness` is a fraction of a full bar's thickness.
+    """
+
+    left: float
+    right: float
+    thickness: float
+
+
+class Cell(NamedTuple):
+    """One cluster's summary of one column.
+
+    `tick` marks the value for all rows, as a fraction of the cell's width. `is_telling` means that
+    the column sets this cluster apart.
+    """
+
+    text: str
+    bars: tuple[Bar, ...] = ()
+    tick: float = 0
+    is_telling: bool = False
+    detail: str = ""
+
+
+def cell_of(column: MeasureProfile | CategoryProfile, line: int) -> Cell:
+    is_telling = bool(column.strengths[line] > 0)
+    if isinstance(column, CategoryProfile):
+        share, overall = column.shares[line], column.overall[line]
+        if np.isnan(share):
+            return Cell("")
+        word, percentage = shortened(column.words[line : line + 1])[0], percentages(share[None])[0]
+        detail = column.phrases(np.array([line]))[0]
+        return Cell(f"{percentage} {word}", (Bar(0, share, 1),), overall, is_telling, detail)
+    ranks = column.ranks[line]
+    if np.isnan(ranks[2]):
+        return Cell("")
+    lowest, low, median, high, highest = column.written(column.quantiles[line])
+    padding = max(0, _NARROWEST - (ranks[3] - ranks[1])) / 2
+    box = Bar(max(0, ranks[1] - padding), min(1, ranks[3] + padding), 1)
+    detail = (
+        f"{column.name}: median {median}, half from {low} to {high}, 80% from {lowest} to {highest}"
+    )
+    return Cell(
+        median, (Bar(ranks[0], ranks[4], 0.25), box), column.ranks[-1, 2], is_telling, detail
+    )

@@ -1,0 +1,1 @@
+"""What every picture is made of: shapes, marks, colours and the view."""

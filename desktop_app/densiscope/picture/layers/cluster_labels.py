@@ -1,0 +1,114 @@
+"""The plot layer that writes each cluster's name or number beside it, without overlaps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from densiscope.api import Flags, Floats, Ints
+from densiscope.picture.drawing.shapes import Box, Shape, Text, one_line, text_width
+from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, INK, colour_of, paper
+from densiscope.picture.drawing.view import Canvas
+from densiscope.picture.layout.row_layout import Layout
+
+_SAMPLE = 40_000
+_MOST_TRIED, _HEIGHT, _SIZE = 80, 16, 11
+_PIXELS_A_LABEL = 15_000
+_SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])
+_SMALL_PIXELS = 12  # A cluster that spreads less than this would be hidden by a label on it.
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The clusters' labels. Each array has an entry for each cluster, in order of priority.
+
+    `spots` has the position of a member near each cluster's centre, and `spreads` has the cluster's
+    standard deviation along each axis.
+    """
+
+    clusters: Ints
+    spots: Floats
+    spreads: Floats
+    names: Mapping[int, str]
+    colours: Ints | None
+
+    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+        pixels, size = canvas.drawable(self.spots), np.array([canvas.width, canvas.height])
+        in_view = np.flatnonzero(canvas.holds(pixels))[:_MOST_TRIED]
+        spots, spreads = pixels[in_view], self.spreads[in_view]
+        if canvas.camera:
+            spreads = np.sqrt(np.einsum("nj,ij->ni", spreads**2, canvas.camera.matrix[:2] ** 2))
+        spreads = spreads * size / np.ptp(np.reshape(canvas.bounds, (2, 2)), axis=1)
+        is_small = spreads.max(axis=1, keepdims=True) < _SMALL_PIXELS + 3 * marker_size
+        reaches = is_small * 1.8 * spreads + marker_size / 2
+        clusters = self.clusters[in_view].tolist()
+        texts = [one_line(self.names.get(each) or str(each), 32) for each in clusters]
+        halves = np.full((len(texts), 2), _HEIGHT / 2)
+        halves[:, 0] = [max(text_width(text, _SIZE) * 1.1 + 7, _HEIGHT) / 2 for text in texts]
+        # A label goes on the side of its cluster where it hides the fewest other clusters.
+        places = spots[:, None] + _SIDES * (reaches + halves + 1)[:, None]
+        places = places.clip(halves[:, None] + 1, size - halves[:, None] - 1)
+        (xs, ys), (wide, high) = np.moveaxis(places, 2, 0), halves.T[..., None]
+        hides = np.abs(xs[..., None] - spots[:, 0]) < wide[..., None] + reaches[:, 0]
+        hides &= np.abs(ys[..., None] - spots[:, 1]) < high[..., None] + reaches[:, 1]
+        choices = np.argsort(hides.sum(axis=2), axis=1, stable=True)[
+            :, : 2 if len(texts) > 10 else 4
+        ]
+        is_free, room = np.ones(xs.shape, bool), max(8, size.prod() // _PIXELS_A_LABEL)
+        shapes: list[Shape] = []
+        for at, sides in enumerate(choices.tolist()):
+            if room <= 0 and clusters[at] not in self.names:
+                break
+            if (side := next((each for each in sides if is_free[at, each]), None)) is not None:
+                (x, y), half = places[at, side].tolist(), float(halves[at, 0])
+                is_free &= (np.abs(xs - x) > wide + half + 4) | (np.abs(ys - y) > _HEIGHT + 4)
+                shapes += self._label(clusters[at], texts[at], x, y, half, canvas.dark)
+                room -= 1
+        return shapes
+
+    def _label(
+        self, cluster: int, text: str, x: float, y: float, half: float, dark: bool
+    ) -> list[Shape]:
+        number = INK if self.colours is None else FIRST_CLUSTER_COLOUR + int(self.colours[cluster])
+        rim = colour_of(number, dark)
+        return [
+            Box(x - half, y - _HEIGHT / 2, 2 * half, _HEIGHT, paper(dark, 215), rim, 5),
+            Text(x, y, text, colour_of(INK, dark), size=_SIZE, bold=True),
+        ]
+
+
+def cluster_labels(
+    layout: Layout,
+    labels: Ints,
+    names: Mapping[int, str],
+    colours: Ints | None,
+    among: Flags | None = None,
+) -> Labels:
+    """Return labels for the clusters, or only for those with a row in the mask `among`.
+
+    Named clusters have priority, then large clusters.
+    """
+    rows = np.flatnonzero(labels >= 0 if among is None else (labels >= 0) & among)
+    sizes = np.bincount(owners := labels[rows])
+    if len(rows) > _SAMPLE:
+        members = np.zeros(len(sizes), np.intp)
+        members[owners] = rows
+        rows = np.append(rows[:: 1 + len(rows) // _SAMPLE], members[sizes > 0])
+    rows = rows[np.isfinite(layout.x[rows])]
+    clusters, owners, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
+    positions = layout.position(rows).astype(np.float64).clip(-1e100, 1e100)
+
+    def means(values: Floats) -> Floats:
+        return np.column_stack([np.bincount(owners, each) / counts for each in values.T])
+
+    offsets = (positions - means(positions)[owners]) ** 2
+    variances = means(offsets)
+    gaps = (offsets / np.where(variances > 0, variances, 1)[owners]).sum(axis=1)
+    least, central = np.full(len(clusters), np.inf), np.zeros(len(clusters), np.intp)
+    np.minimum.at(least, owners, gaps)
+    is_central = np.flatnonzero(gaps == least[owners])
+    central[owners[is_central]] = is_central
+    order = np.lexsort((-sizes[clusters], ~np.isin(clusters, list(names))))
+    return Labels(
+        clusters[order], positions[central[order]], np.sqrt(variances[order]), dict(names), colours
+    )

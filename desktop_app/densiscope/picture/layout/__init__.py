@@ -1,0 +1,1 @@
+"""Where each row goes on the plot, and the plot's axes."""

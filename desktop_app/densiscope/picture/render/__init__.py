@@ -1,0 +1,1 @@
+"""Turning a scene into pixels, shapes, a figure or SVG."""

@@ -1,0 +1,1 @@
+"""Scenes: the points with their colours and layers, and finding rows in them."""

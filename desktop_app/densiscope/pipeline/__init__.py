@@ -1,1 +1,0 @@
-"""From a table and settings to a finished run, for the window, the command line and Python."""

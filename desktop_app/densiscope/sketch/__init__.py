@@ -1,0 +1,1 @@
+"""Drawing, moving and erasing points while the clusters follow."""

@@ -1,0 +1,66 @@
+"""Judging clusters by the data's own distances, where density is no guide, as in an embedding."""
+
+import numpy as np
+
+from densiscope.api import NOISE, Ints, checkpoint
+from densiscope.api.threads import serial_blas
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.row_samples import Sample, affordable_side, seeded_points
+
+_MOST_JUDGED = 1000  # All their distances are held, and read again for every trial.
+_MOST_CLUSTERS = 60  # With more, the judged points are too few a cluster for a silhouette.
+_NEIGHBOURS = 10  # For cohesion: few enough to lie within a small cluster.
+_COHESION_POWER = 2  # The silhouette alone would cut a long group into round pieces.
+
+
+class Judge:
+    """Scores labellings of a sample of `dataset` by distances in `source`, which has its rows."""
+
+    def __init__(self, sample: Sample, dataset: Dataset, source: Dataset) -> None:
+        self._judged = seeded_points(sample.index, min(_MOST_JUDGED, affordable_side(source)))
+        points = source.points_of(dataset.rows_of(sample.points[self._judged]))
+        distances = source.index.distances(points, points)
+        largest = distances.max(where=np.isfinite(distances), initial=0) or 1
+        self._distances = np.minimum(distances / largest, 1).astype(np.float32)
+        width = min(_NEIGHBOURS, len(points) - 1)
+        self._near = np.argsort(self._distances, axis=1, stable=True)[:, 1 : 1 + width]
+        self._known: dict[bytes, float] = {}
+
+    def score(self, labels: Ints) -> float:
+        """Silhouette × spread × cohesion², with noise counting as 0.
+
+        Spread is the share of pairs that are in different clusters. Cohesion is how much more often
+        than by chance a point's nearest neighbours are in its cluster.
+        """
+        clusters = self._clusters(labels)
+        if (key := clusters.tobytes()) not in self._known:
+            shares = np.bincount(clusters[clusters != NOISE]) / len(clusters)
+            spread = 1 - float(np.square(shares).sum())
+            together = (clusters[self._near] == clusters[:, None]).mean(axis=1)
+            cohesion = max(0, (together[clusters != NOISE].sum() / len(clusters) - 1 + spread))
+            score = 0.0
+            if len(shares) > 1:
+                score = self.silhouette(labels) * spread * (cohesion / spread) ** _COHESION_POWER
+            self._known[key] = round(float(score), 6)
+        return self._known[key]
+
+    def silhouette(self, labels: Ints) -> float:
+        """The mean silhouette of the judged points, with noise counting as 0."""
+        checkpoint()
+        clusters = self._clusters(labels)
+        if not 1 < (count := int(clusters.max()) + 1) <= _MOST_CLUSTERS:
+            return 0.0
+        members = (clusters[:, None] == np.arange(count)).astype(np.float32)
+        with serial_blas:
+            totals = self._distances @ members
+        sizes, own = members.sum(axis=0), (np.arange(len(clusters)), clusters)
+        inside = totals[own] / np.maximum(sizes[clusters] - 1, 1)
+        totals[own] = np.inf
+        outside = (totals / sizes).min(axis=1)
+        each = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12)
+        return float(each[(clusters != NOISE) & (sizes[clusters] > 1)].sum() / len(clusters))
+
+    def _clusters(self, labels: Ints) -> Ints:
+        """The judged points' clusters, numbered from 0."""
+        numbers = np.unique(np.append(labels[self._judged], NOISE), return_inverse=True)[1]
+        return numbers[:-1] + NOISE

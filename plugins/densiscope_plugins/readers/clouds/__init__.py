@@ -1,0 +1,1 @@
+"""Readers for point clouds: LAS, LAZ and PLY."""

@@ -1,0 +1,34 @@
+"""Point clouds: LAS, LAZ and PLY."""
+
+from pathlib import Path
+
+from densiscope.api import Parameter, Reader, Table, hookimpl
+
+WITHHELD = Parameter(
+    "withheld",
+    str,
+    label="Withheld points",
+    help="What to do with the points that a LAS file marks as withheld: exclude, or keep.",
+    choices=("exclude", "keep"),
+    choice_labels={"exclude": "Exclude them", "keep": "Cluster them too"},
+)
+
+
+def read_las(path: Path, withheld: str | None = None) -> Table:
+    from densiscope_plugins.readers.clouds import las_reader
+
+    return las_reader.read(path, withheld)
+
+
+def read_ply(path: Path) -> Table:
+    from densiscope_plugins.readers.clouds import ply_reader
+
+    return ply_reader.read(path)
+
+
+@hookimpl
+def densiscope_readers() -> list[Reader]:
+    return [
+        Reader("las", read_las, (".las", ".laz"), label="LAS point cloud", parameters=(WITHHELD,)),
+        Reader("ply", read_ply, (".ply",), label="PLY point cloud"),
+    ]

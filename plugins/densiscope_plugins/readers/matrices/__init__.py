@@ -1,0 +1,1 @@
+"""Readers for matrices: NumPy, SciPy and CLUTO."""

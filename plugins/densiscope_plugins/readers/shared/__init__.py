@@ -1,0 +1,1 @@
+"""What several readers need: options, text, JSON, XML and error messages."""

@@ -1,0 +1,1 @@
+"""Readers for tables: delimited text, workbooks, Parquet and ARFF."""

@@ -1,0 +1,1 @@
+"""Writers for point clouds: LAS, LAZ and PLY."""

@@ -1,9 +1,0 @@
-"""GeoJSON features."""
-
-from densiscope.api import Writer, hookimpl
-from densiscope_plugins.writers.maps import placed_writer
-
-
-@hookimpl
-def densiscope_writers() -> list[Writer]:
-    return [placed_writer("geojson", "GeoJSON", ".geojson", takes_shapes=True)]

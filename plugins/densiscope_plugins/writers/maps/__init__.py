@@ -1,0 +1,1 @@
+"""Writers for maps: GeoJSON, GeoPackage, GeoParquet, shapefiles, GPX and KML."""

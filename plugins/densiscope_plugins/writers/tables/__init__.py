@@ -1,0 +1,1 @@
+"""Writers for tables: delimited text, Excel and Parquet."""

@@ -1,0 +1,142 @@
+"""A workbook of one sheet, written with xlsxturbo."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any, BinaryIO
+
+import polars as pl
+import polars.selectors as cs
+from xlsxturbo import dfs_to_xlsx
+
+from densiscope.api import Cancelled, InputError, checkpoint
+from densiscope_plugins.writers.shared.column_conversion import flat, slices
+
+MAX_ROWS = 1_048_575  # Below the header.
+MAX_COLUMNS = 16_384
+MAX_CHARACTERS = 32_767
+_ADVICE = "Save as CSV or Parquet."
+_TIMES = {
+    pl.Datetime: "yyyy-mm-dd hh:mm:ss",
+    pl.Date: "yyyy-mm-dd",
+    pl.Time: "hh:mm:ss",
+    pl.Duration: "[h]:mm:ss",
+}
+_DAY = 86_400e6  # In microseconds.
+_UNIX_EPOCH, _MARCH_1900, _YEAR_10000 = 25_569, 61, 2_958_466  # As Excel counts days.
+# The library panics, with Rust's form of the system's error, if its temporary file cannot grow.
+_TEMPORARY_FILE_FAULT = re.compile(r'Os \{ code: \d+, kind: \w+, message: "(.*?)" \}')
+_muting = Lock()
+
+
+class _Cancellable(pl.DataFrame):
+    """A frame that shows progress, and notices Cancel, while its rows are read."""
+
+    interruption: BaseException | None = None
+
+    def iter_rows(self, **options: Any) -> Iterator[Any]:
+        try:
+            for part in slices(pl.DataFrame(self), 10_000):
+                yield from part.iter_rows(**options)
+        except (Cancelled, KeyboardInterrupt, MemoryError) as error:
+            self.interruption = error  # xlsxturbo reports it as a faulty frame.
+            raise
+
+
+def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
+    """Write each cell as a number, a time, a truth value or a string, and never a formula."""
+    _require(frame.height, MAX_ROWS, "rows")
+    _require(frame.width, MAX_COLUMNS, "columns")
+    # Formats go by patterns of names, so the columns get plain ones and the header is a row.
+    header = pl.DataFrame({str(at): _cells(pl.Series([n])) for at, n in enumerate(frame.columns)})
+    body = _Cancellable({str(at): _cells(column) for at, column in enumerate(frame)})
+    times = {at: column.dtype.base_type() for at, column in enumerate(frame) if _is_time(column)}
+    formats = {str(at): {"num_format": _TIMES[kind]} for at, kind in times.items()}
+    # Excel shows ### for a date that does not fit.
+    widths = {at: 20 if kind == pl.Datetime else 12 for at, kind in times.items()}
+    parts: list[Any] = [
+        (header, "Sheet1", {"column_widths": widths}),
+        (body, "Sheet1", {"startrow": 1, "column_formats": formats}),
+    ]
+    try:
+        # Without constant_memory, a text such as <r>a</r> is written as markup.
+        with _native_messages_muted():
+            dfs_to_xlsx(parts, file, header=False, constant_memory=True, compression_level=2)
+    except BaseException as error:  # A Rust panic is no Exception.
+        if "Large file option" in str(error):  # It writes no ZIP64.
+            raise InputError(f"The sheet would take over 4 GB. {_ADVICE}") from None
+        if fault := _TEMPORARY_FILE_FAULT.search(str(error)):
+            folder, reason = tempfile.gettempdir(), fault[1].rstrip(".")
+            raise OSError(f"{reason} in {folder}, where the sheet is put together") from None
+        raise body.interruption or error from None
+
+
+@contextmanager
+def _native_messages_muted() -> Iterator[None]:
+    """Silence descriptor 2, to which Rust prints a panic as well as raising it."""
+    if not sys.__stderr__:  # There is no such descriptor, or another file has its number.
+        yield
+        return
+    with _muting, open(os.devnull, "wb") as null:  # noqa: PTH123
+        original = os.dup(2)
+        try:
+            os.dup2(null.fileno(), 2)
+            yield
+        finally:
+            os.dup2(original, 2)
+            os.close(original)
+
+
+def _is_time(column: pl.Series) -> bool:
+    """Whether a column can be written as Excel times. Excel has no zones, so zoned times cannot."""
+    return column.dtype.is_temporal() and not getattr(column.dtype, "time_zone", None)
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    """The column as numbers, truth values or text. A number that Excel cannot hold is text."""
+    checkpoint()
+    if _is_time(column):
+        numbers, fits = _days(column)
+    elif column.dtype.is_numeric():
+        # Widened as it is, a float32 of 0.1 would show as 0.100000001490116.
+        written = column.cast(pl.String) if column.dtype == pl.Float32 else column
+        numbers = written.cast(pl.Float64)
+        # Excel has no infinity, and keeps 15 digits of an integer.
+        fits = numbers.is_finite() if column.dtype.is_float() else numbers.abs() < 1e15
+    else:
+        plain = flat(column.to_frame())
+        for texts in plain.select(cs.string()):
+            # Excel counts UTF-16 units, so an emoji is two characters.
+            for text in texts.filter(texts.str.len_bytes() > MAX_CHARACTERS):
+                _require(len(text.encode("utf-16-le")) // 2, MAX_CHARACTERS, "characters in a cell")
+        return plain.to_series()
+    if fits.all():
+        return numbers
+    cells, unfit = numbers.to_list(), (~fits).arg_true()
+    texts = flat(column[unfit].to_frame()).to_series().cast(pl.String).replace("NaN", "nan")
+    for row, text in zip(unfit, texts, strict=True):
+        cells[row] = text
+    return pl.Series(cells, dtype=pl.Object)
+
+
+def _days(times: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Times as Excel stores them, and which of them it can show.
+
+    It has no date before March 1900 that it gets right, and no negative duration.
+    """
+    if times.dtype in (pl.Time, pl.Duration):
+        days = times.cast(pl.Duration("us")).to_physical() / _DAY
+        return days, days >= 0
+    days = (
+        times.to_physical() if times.dtype == pl.Date else times.dt.epoch() / _DAY
+    ) + _UNIX_EPOCH
+    return days, days.is_between(_MARCH_1900, _YEAR_10000, closed="left")
+
+
+def _require(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(f"Excel holds {limit:,} {things}, and this needs {count:,}. {_ADVICE}")

@@ -11,7 +11,7 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
-pytest_plugins = ["fixtures"]
+pytest_plugins = ["shared_fixtures"]
 
 settings.register_profile(
     "seeded",

@@ -7,6 +7,6 @@ from densiscope_plugins.writers.maps.map_writers import placed_writer
 @hookimpl
 def densiscope_writers() -> list[Writer]:
     return [
-        placed_writer(__package__, "las", "LAS point cloud", ".laz", ".las"),
-        placed_writer(__package__, "ply", "PLY point cloud", ".ply"),
+        placed_writer(f"{__package__}.las_writer", "las", "LAS point cloud", ".laz", ".las"),
+        placed_writer(f"{__package__}.ply_writer", "ply", "PLY point cloud", ".ply"),
     ]

@@ -6,4 +6,8 @@ from densiscope_plugins.writers.maps.map_writers import placed_writer
 
 @hookimpl
 def densiscope_writers() -> list[Writer]:
-    return [placed_writer("geojson", "GeoJSON", ".geojson", takes_shapes=True)]
+    return [
+        placed_writer(
+            f"{__package__}.geojson_text", "geojson", "GeoJSON", ".geojson", takes_shapes=True
+        )
+    ]

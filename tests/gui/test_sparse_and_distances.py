@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy import sparse
-from tests.files.test_matrices import FRAME, GROUPS, SQUARE
 
 from densiscope.gui.views.drawers import DRAWERS
 from index.test_sparse import documents, hashed
+from readers.test_matrices import FRAME, GROUPS, SQUARE
 
 
 def show_everything_and_reopen(app):

@@ -137,7 +137,15 @@ def distance_matrix(points, metric, p=3):
         return 2 * 6_371_008.8 * np.arcsin(chord.clip(0, 1))
     if metric == "mahalanobis":
         return cdist(points, points, metric, VI=np.linalg.inv(np.cov(points.T)))
-    return cdist(points, points, metric, **({"p": p} if metric == "minkowski" else {}))
+    if metric != "minkowski":
+        return cdist(points, points, metric)
+    distances = cdist(points, points, metric, p=p)
+    if np.isinf(distances).any():  # SciPy's powers overflow long before the distances do.
+        shrunk = points * 2.0**-300
+        distances = np.where(
+            np.isinf(distances), cdist(shrunk, shrunk, metric, p=p) * 2.0**300, distances
+        )
+    return distances
 
 
 SHAPES = {

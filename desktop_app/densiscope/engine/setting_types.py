@@ -2,17 +2,20 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from densiscope.api import Parameter, Table
+from densiscope.api import InputError, Parameter, Table
+from densiscope.expressions.formulas import FormulaError, NamedFormulas
 from densiscope.filter.row_filter import columns_in
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
 
 _LONGEST_CONDITION = 500
+_ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"\s*|([^=]*[^=<>!]))=(.*)', re.DOTALL)
 
 
 class SettingType:
@@ -20,6 +23,7 @@ class SettingType:
 
     metavar = "TEXT"
     needs_table = False  # Whether the value names columns, which a bare array does not have.
+    repeated_flag = ""  # If not empty, the name of a flag that is given once for each item.
 
     def parse(self, name: str, given: Any, registry: Registry) -> Any:
         """Return the checked value for what a caller gave, or raise `InputError`."""
@@ -32,6 +36,14 @@ class SettingType:
     def to_flag(self, value: Any) -> str:
         """The inverse of `from_flag`."""
         return str(value)
+
+    def to_flags(self, value: Any) -> list[str]:
+        """Return the text for each use of the flag."""
+        return [self.to_flag(value)]
+
+    def to_argument(self, value: Any) -> Any:
+        """Return the value as a Python caller writes it."""
+        return list(value) if isinstance(value, tuple) else value
 
     def describe(self, value: Any, registry: Registry) -> str:
         """Return the value as a person reads it."""
@@ -153,3 +165,56 @@ class Condition(SettingType):
 
     def columns_read(self, value: Any, table: Table) -> Iterable[str]:
         return columns_in(table, value)
+
+
+@dataclass(frozen=True)
+class Formulas(SettingType):
+    """Expressions by name, held as `NamedFormulas`.
+
+    A Python caller gives a dict. The command line repeats `repeated_flag`, with NAME=FORMULA.
+    """
+
+    repeated_flag: str
+    metavar = "NAME=FORMULA"
+    needs_table = True
+
+    def parse(self, name: str, given: Any, registry: Registry) -> NamedFormulas:
+        pairs = list(given.items()) if isinstance(given, Mapping) else given
+        if not (isinstance(pairs, list | tuple) and all(map(_is_pair_of_texts, pairs))):
+            raise InputError(f"{name} takes a dict of texts, with a formula for each name.")
+        formulas: dict[str, str] = {}
+        for title, formula in ((first.strip(), second.strip()) for first, second in pairs):
+            if not title:
+                raise InputError(f"In {name}, the formula {formula} has no name.")
+            if not formula:
+                raise FormulaError(f"In {name}, {title!r} has no formula.", title)
+            if title in formulas:
+                raise FormulaError(f"Two formulas are named {title!r}.", title)
+            if Table.unique_names([title]) != [title]:
+                raise FormulaError(f"{title!r} cannot be the name of a column.", title)
+            formulas[title] = formula
+        return tuple(formulas.items())
+
+    def from_flag(self, text: str) -> tuple[str, str]:
+        if not (found := _ASSIGNMENT.fullmatch(text)):
+            raise InputError(f"--{self.repeated_flag} takes NAME=FORMULA, not {text!r}.")
+        return found[2] or found[1].replace('""', '"'), found[3]
+
+    def to_flags(self, value: Any) -> list[str]:
+        def written(name: str) -> str:
+            return '"' + name.replace('"', '""') + '"' if re.search('[=<>!"]', name) else name
+
+        return [f"{written(name)}={formula}" for name, formula in value]
+
+    def to_argument(self, value: Any) -> Any:
+        return dict(value)
+
+    def describe(self, value: Any, registry: Registry) -> str:
+        return "; ".join(f"{name} = {formula}" for name, formula in value)
+
+    def columns_read(self, value: Any, table: Table) -> Iterable[str]:
+        return [name for _, formula in value for name in columns_in(table, formula)]
+
+
+def _is_pair_of_texts(pair: object) -> bool:
+    return isinstance(pair, list | tuple) and [isinstance(n, str) for n in pair] == [True, True]

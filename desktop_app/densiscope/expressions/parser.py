@@ -38,6 +38,20 @@ def parse(source: str) -> Node:
         raise ExpressionError("It has too many brackets inside brackets.") from None
 
 
+def form_of(text: str) -> Form | None:
+    """Return what the text is when it is typed without quotes, or None if it cannot be parsed."""
+    try:
+        return parse(text).form
+    except ExpressionError:
+        return None
+
+
+def quoted(name: str) -> str:
+    """Return a column's name as an expression writes it: in double quotes if it needs them."""
+    is_plain = name.isidentifier() and form_of(name) is Form.NAME and name.lower() != "case"
+    return name if is_plain else '"' + name.replace('"', '""') + '"'
+
+
 class _Parser:
     """A recursive descent parser, with a method for each level of precedence."""
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from densiscope.api import InputError, Kind, Table
 from densiscope.columns.values import comparable
-from densiscope.expressions.parser import parse
-from densiscope.expressions.syntax_tree import ExpressionError, Form, Node, columns_read
+from densiscope.expressions.parser import form_of, quoted
+from densiscope.expressions.syntax_tree import Form, Node, columns_read
 from densiscope.filter.row_filter import conjuncts_of, joined, rows_where
 
 _MOST_LISTED_NUMBERS = 20
@@ -60,7 +60,7 @@ def with_values(
     None stands for a missing value. The condition names the kept values or the dropped values,
     whichever are fewer.
     """
-    column, dropped = _quoted(name), [value for value in listed if value not in kept]
+    column, dropped = quoted(name), [value for value in listed if value not in kept]
     is_positive = len(kept) <= len(dropped)
     named = [value for value in listed if (value in kept) == is_positive and value is not None]
     tests = []
@@ -86,8 +86,8 @@ def with_range(table: Table, where: str, name: str, low: str, high: str) -> str:
     tests = []
     for sign, text in ((">=", low.strip()), ("<=", high.strip())):
         if text:
-            literal = text if _form_of(text) is Form.NUMBER else _literal(text)
-            tests.append(f"{_quoted(name)} {sign} {literal}")
+            literal = text if form_of(text) is Form.NUMBER else _literal(text)
+            tests.append(f"{quoted(name)} {sign} {literal}")
     return _with_tests(table, where, name, tests)
 
 
@@ -106,19 +106,6 @@ def _literal(value: Any) -> str:
     if isinstance(value, bool | int | float):
         return shown(value)
     return "'" + str(value).replace("'", "''") + "'"
-
-
-def _quoted(name: str) -> str:
-    is_plain = name.isidentifier() and _form_of(name) is Form.NAME and name.lower() != "case"
-    return name if is_plain else '"' + name.replace('"', '""') + '"'
-
-
-def _form_of(text: str) -> Form | None:
-    """Return how the text would parse in a filter without quotes, or None if it would not."""
-    try:
-        return parse(text).form
-    except ExpressionError:
-        return None
 
 
 def _with_tests(table: Table, where: str, name: str, tests: list[str]) -> str:

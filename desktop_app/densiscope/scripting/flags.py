@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from densiscope.engine.settings import Settings
+from densiscope.engine.settings import SETTINGS, Settings
 
 PARAMETER_OPTIONS = {
     "eps": "the radius, such as 0.5 or 500m; without it, settings are suggested",
@@ -17,8 +17,12 @@ _OTHER_OPTIONS = {
 def has_reader_flag(name: str) -> bool:
     """Whether a reader's option is a flag. It is not if the command has a flag of that name."""
     settings = {field.name for field in fields(Settings)}
+    settings |= {each.type.repeated_flag for each in SETTINGS.values()}
     return name not in {*PARAMETER_OPTIONS, *_OTHER_OPTIONS, *settings}
 
 
 def flag_for(name: str) -> str:
+    """The command-line flag for a setting, a parameter or a reader's option."""
+    if name in SETTINGS:
+        name = SETTINGS[name].type.repeated_flag or name
     return f"--{name.replace('_', '-')}"

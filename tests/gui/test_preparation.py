@@ -7,7 +7,7 @@ from sklearn import datasets
 
 import densiscope
 from benchmarks import families
-from densiscope.engine.reasons import Reason
+from densiscope.engine.reasons import Reason, Verdict
 
 VISITS = "size,weight,shop,day\n" + "".join(
     f"{n % 2 * 10 + n / 100},{'' if n == 7 else 5 + n % 5 / 10},{'abc'[n % 3]},{day}\n"
@@ -172,6 +172,9 @@ def test_the_alternatives_follow_the_metrics_parameters(app):
     assert {each.record.asked.parameters["p"] for each in app.session.alternatives.found} == {1}
 
 
+@pytest.mark.parametrize(
+    ("noise", "first_reason"), [(0.15, Reason(Verdict.UNCHECKED)), (0.09, Reason())]
+)
 def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
     app, tmp_path, monkeypatch, noise, first_reason
 ):

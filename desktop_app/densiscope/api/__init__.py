@@ -6,6 +6,7 @@ from densiscope.api.columns import Column, Kind, Position, Role
 from densiscope.api.distances import Distances
 from densiscope.api.errors import InputError, PluginError
 from densiscope.api.explanation import Neighbourhood, Question, Subject
+from densiscope.api.goal import Attempt, Goal, Inquiry, Plan
 from densiscope.api.hierarchy import Hierarchy
 from densiscope.api.hooks import API_VERSION, hookimpl
 from densiscope.api.index import (
@@ -59,6 +60,7 @@ __all__ = [
     "Action",
     "Algorithm",
     "Array",
+    "Attempt",
     "BlockSpace",
     "Cancelled",
     "Column",
@@ -70,9 +72,11 @@ __all__ = [
     "FittedTransform",
     "Flags",
     "Floats",
+    "Goal",
     "Hierarchy",
     "Index",
     "InputError",
+    "Inquiry",
     "Ints",
     "Kind",
     "Line",
@@ -83,6 +87,7 @@ __all__ = [
     "NormSpace",
     "Pairs",
     "Parameter",
+    "Plan",
     "PluginError",
     "Pool",
     "Position",

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import pluggy
 
 from densiscope.api.algorithm import Algorithm
+from densiscope.api.goal import Goal
 from densiscope.api.metric import Metric
 from densiscope.api.reader import Reader
 from densiscope.api.transform import Transform
@@ -31,6 +32,11 @@ def densiscope_metrics() -> Sequence[Metric]:
 
 @_hookspec
 def densiscope_algorithms() -> Sequence[Algorithm]:
+    raise NotImplementedError
+
+
+@_hookspec
+def densiscope_goals() -> Sequence[Goal]:
     raise NotImplementedError
 
 

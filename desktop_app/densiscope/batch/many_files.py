@@ -16,6 +16,7 @@ from densiscope.describe.findings import Findings
 from densiscope.engine.run import Run
 from densiscope.engine.settings import PREPARATION, Settings
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.goals.planning import planned
 from densiscope.host.guards import describe_error
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_settings import for_table
@@ -153,7 +154,9 @@ def _cluster(
 
     pipeline = Pipeline(read_like(path, registry, batch.model, batch.options), registry)
     run, tables = (
-        run_with_suggestions(pipeline, for_table(batch.settings, pipeline.table, batch.model)),
+        run_with_suggestions(
+            pipeline, planned(pipeline, for_table(batch.settings, pipeline.table, batch.model))
+        ),
         [],
     )
     if batch.clusters:

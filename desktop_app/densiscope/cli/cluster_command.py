@@ -23,6 +23,7 @@ from densiscope.describe.run_record import make_record
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.goals.planning import planned
 from densiscope.host.atomic import is_stream
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
@@ -125,7 +126,9 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
     with reporting.working():
         table = read_like(batch.files[0], registry, batch.model, batch.options)
         pipeline = Pipeline(table, registry)
-        batch = replace(batch, settings=for_table(batch.settings, table, batch.model))
+        batch = replace(
+            batch, settings=planned(pipeline, for_table(batch.settings, table, batch.model))
+        )
         found = run_with_suggestions(pipeline, batch.settings)
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
         namings = load_project(batch.files[0]).all_namings if is_project(batch.files[0]) else ()

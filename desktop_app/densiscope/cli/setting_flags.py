@@ -1,12 +1,12 @@
 """The options of `densiscope cluster` that choose settings, alone or on top of a project's."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from densiscope.cli.reader_flags import assignments, reader_options
 from densiscope.engine.checking import checked, declared_parameters
+from densiscope.engine.keywords import as_chosen, with_parameters, with_settings
 from densiscope.engine.setting_changes import (
     with_algorithm,
     with_metric,
@@ -14,6 +14,7 @@ from densiscope.engine.setting_changes import (
 )
 from densiscope.engine.setting_types import Choice, PluginName
 from densiscope.engine.settings import SETTINGS, UNCHOSEN, Settings
+from densiscope.goals.goal_changes import with_goal
 from densiscope.host.registry import Registry
 from densiscope.scripting.flags import PARAMETER_OPTIONS, flag_for
 
@@ -31,6 +32,8 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     for name, setting in SETTINGS.items():
         kind, text = setting.type, setting.help.replace("%", "%%")
         metavar = "|".join(kind.offered(registry)) if isinstance(kind, Choice) else kind.metavar
+        if name == "find":
+            metavar = "|".join(goal.name for goal in registry.goals)
         if isinstance(kind, PluginName):
             text += " See: densiscope plugins list"
         add(flag_for(name), metavar=metavar, help=text)
@@ -43,24 +46,22 @@ def settings_and_options(
     """Return the checked settings and the reader options. `of_readers` names the latter."""
     base = _fitted_to(like, arguments, registry) if like else UNCHOSEN
     given = _given(arguments)
-    chosen = base.changed(given)
     flags = {name: getattr(arguments, name) for name in PARAMETER_OPTIONS}
     parameters = {name: value for name, value in flags.items() if value is not None}
-    options = reader_options(arguments)
+    options, chosen = reader_options(arguments), with_settings(base, given, registry)
     # A reader's new option must not take a name away from a metric or an algorithm.
     of_readers = of_readers - declared_parameters(chosen, registry).keys()
     for name, value in assignments(arguments.set).items():
         (options if name in of_readers else parameters)[name] = value
-    settings = replace(
-        chosen,
-        parameters={**base.parameters, **parameters},
-        left_open=tuple(name for name in base.left_open if name not in given),
-    )
-    return checked(settings, registry), options
+    settings = as_chosen(with_parameters(chosen, parameters, registry), given)
+    # A goal may yet choose the algorithm that the parameters are for.
+    return settings if "find" in given else checked(settings, registry), options
 
 
 def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry) -> Settings:
     """Return a project's settings without the parameters of anything that the flags replace."""
+    if arguments.find not in (None, "", like.find):
+        return with_goal(like, arguments.find)
     if arguments.algorithm not in (None, "", like.algorithm):
         like = with_algorithm(like, arguments.algorithm, registry)
     if arguments.metric not in (None, "", like.metric):

@@ -26,7 +26,7 @@ from densiscope.engine.checking import with_defaults
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.least_size import pruned, renumbering
 from densiscope.engine.reasons import Reason
-from densiscope.engine.settings import Settings
+from densiscope.engine.settings import Planning, Settings
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
 from densiscope.index.stand_in_index import Outgrown
@@ -118,6 +118,7 @@ def run_settings(
             settings,
             parameters={k: v for k, v in parameters.items() if v is not None},
             left_open=(),
+            planning=Planning(settings.planning.parameters, settings.planning.note),
         ),
         pruned(Result(labels, core, extras), settings.least_size),
         dataset.points.exclusions,

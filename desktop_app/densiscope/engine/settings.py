@@ -107,6 +107,9 @@ class Setting:
 
     Set `changes_points` to False if the setting acts only on the algorithm's result, so that
     changing it does not rebuild the index. `may_be_suggested` lets the suggestion choose it.
+
+    A change to a setting that `informs_goal` makes the goal plan again. One that `outlasts_goal` is
+    kept when the user picks another goal.
     """
 
     type: SettingType
@@ -121,6 +124,8 @@ class Setting:
     follow: "Callable[[Settings, Table], Settings] | None" = None
     changes_points: bool = True
     may_be_suggested: bool = False
+    informs_goal: bool = False
+    outlasts_goal: bool = False
     name: str = ""  # These two are taken from the field.
     default: Any = None
 
@@ -180,6 +185,31 @@ def _reach_in_words(situation: Situation) -> str:
 
 
 @dataclass(frozen=True)
+class Planning:
+    """How the settings stand with their goal.
+
+    `parameters` are the goal's own, and `note` is the code of what it had to say. `chosen` names
+    the settings and parameters that the user gave, and `filled` those that the goal gave. `is_due`
+    says that the goal has still to be asked.
+    """
+
+    parameters: Mapping[str, Value] = field(default_factory=dict, hash=False)
+    note: str = ""
+    chosen: tuple[str, ...] = ()
+    filled: tuple[str, ...] = ()
+    is_due: bool = False
+
+
+def _goal_sentence(situation: Situation) -> str:
+    name, planning = situation.settings.find, situation.settings.planning
+    if not (goal := situation.registry.goals.get(name)):
+        return f"The goal was {name}."
+    return (
+        f"The goal was {(goal.label or name).lower()}. {goal.notes.get(planning.note, '')}".strip()
+    )
+
+
+@dataclass(frozen=True)
 class Settings:
     """The user's choices. Those after the metric are in the order in which they apply.
 
@@ -205,6 +235,17 @@ class Settings:
         ),
     )
     _: KW_ONLY
+    find: str = declare(
+        "groups",
+        Setting(
+            SettingType(),
+            "Find",
+            "The goal: what to look for. By default, whichever best suits the table.",
+            phrase="for {value}",
+            sentence=_goal_sentence,
+            changes_points=False,
+        ),
+    )
     where: str = declare(
         "",
         Setting(
@@ -213,12 +254,17 @@ class Settings:
             "Cluster only the rows that meet this condition, such as: kind = 'a'.",
             phrase="where {value}",
             sentence="Only the rows that meet {value} were used.",
+            informs_goal=True,
+            outlasts_goal=True,
         ),
     )
     columns: tuple[str, ...] = declare(
         (),
         Setting(
-            ColumnNames(), "Columns", "The columns to cluster on, by name or by position from 1."
+            ColumnNames(),
+            "Columns",
+            "The columns to cluster on, by name or by position from 1.",
+            informs_goal=True,
         ),
     )
     gaps: str = declare(
@@ -268,6 +314,7 @@ class Settings:
             "Cluster each value of this column, or each day, by itself.",
             phrase="grouped by {value}",
             sentence="Each value of {value} was clustered apart.",
+            informs_goal=True,
             section=Section.PREPARATION,
         ),
     )
@@ -280,6 +327,7 @@ class Settings:
             section=Section.PREPARATION,
             applies=lambda now: now.algorithm and now.algorithm.has_radius,
             follow=_with_usual_reach,
+            informs_goal=True,
         ),
     )
     time_eps: float | str | None = declare(
@@ -295,6 +343,7 @@ class Settings:
             ),
             section=Section.PREPARATION,
             applies=lambda now: now.settings.time,
+            informs_goal=True,
         ),
     )
     weights: str | None = declare(
@@ -305,6 +354,8 @@ class Settings:
             "Each row counts this much toward MinPts, in place of 1.",
             phrase="weighted by {value}",
             sentence="Each row counted as much as its value in {value}.",
+            informs_goal=True,
+            outlasts_goal=True,
         ),
     )
     least_size: int = declare(
@@ -321,6 +372,7 @@ class Settings:
     )
     parameters: Mapping[str, Value] = field(default_factory=dict)
     left_open: tuple[str, ...] = ()
+    planning: Planning = Planning()
 
     def in_use(self) -> dict[str, Any]:
         """The algorithm, the metric, and each other setting that is not at its default."""
@@ -334,7 +386,7 @@ class Settings:
     def arguments(self) -> dict[str, Any]:
         """The keywords with which `densiscope.cluster` uses these settings."""
         used = {n: list(v) if isinstance(v, tuple) else v for n, v in self.in_use().items()}
-        return used | dict(self.parameters)
+        return used | dict(self.planning.parameters) | dict(self.parameters)
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
         """Return these settings with other values for some, by name."""
@@ -373,5 +425,5 @@ SETTINGS: Mapping[str, Setting] = {
 """Each setting's declaration, by name."""
 PREPARATION = tuple(name for name, each in SETTINGS.items() if each.may_be_suggested)
 """The settings that the suggestion may choose, beside the algorithm's parameters."""
-UNCHOSEN = Settings(metric=BY_COLUMNS, left_open=PREPARATION)
+UNCHOSEN = Settings(metric=BY_COLUMNS, left_open=PREPARATION, planning=Planning(is_due=True))
 """The settings of a user who has chosen nothing."""

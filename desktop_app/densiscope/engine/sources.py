@@ -69,7 +69,7 @@ class Source(ABC):
         key = settings.changed(
             {n: each.default for n, each in SETTINGS.items() if not each.changes_points}
         )
-        key = replace(key, algorithm="", left_open=())
+        key = replace(key, algorithm="", left_open=(), planning=Settings.planning)
         declared = tuple(declared_parameters(key, self.registry).values())
         return replace(key, parameters=with_defaults(declared, given))
 

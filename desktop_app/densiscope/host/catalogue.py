@@ -1,11 +1,12 @@
 """The plugins' items of one kind, such as the metrics, and the checks on their declarations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Generic, TypeVar
 
 from densiscope.api import (
     Algorithm,
+    Goal,
     InputError,
     Metric,
     Parameter,
@@ -18,7 +19,7 @@ from densiscope.api import (
 from densiscope.host.discovery import Plugin
 from densiscope.host.guards import guarded
 
-Item = TypeVar("Item", Metric, Algorithm, Reader, Transform, Writer)
+Item = TypeVar("Item", Metric, Algorithm, Goal, Reader, Transform, Writer)
 _GAVE_WAY = "builtin-"
 _TAKES = ("numbers", "text", "mixed", "sequences", "distances")
 
@@ -102,7 +103,7 @@ class Catalogue(Generic[Item]):
         self.add([replace(item, name=other, label=f"{item.label or name} (built in)")], plugin)
 
 
-def _fault_in(item: Metric | Algorithm | Reader | Transform | Writer) -> str:
+def _fault_in(item: Metric | Algorithm | Goal | Reader | Transform | Writer) -> str:
     """Return what is wrong with an item's declaration, as the end of a sentence, or ""."""
     if not item.name or not isinstance(item.name, str) or not isinstance(item.label, str):
         return "needs text for its name and its label"
@@ -127,6 +128,10 @@ def _fault_in(item: Metric | Algorithm | Reader | Transform | Writer) -> str:
         return "needs a tuple of extensions, such as ('.xyz',)"
     if isinstance(item, Transform) and not (item.fit or (item.embed and item.reduces)):
         return "needs a fit, or an embed if it reduces"
+    if isinstance(item, Goal) and not all(
+        isinstance(each, Mapping) for each in (item.notes, item.view)
+    ):
+        return "needs a dict for its notes and for its view"
     if isinstance(item, Algorithm) and not _is_list_of(str, item.marked):
         return "needs a tuple of names for its marked extras"
     return ""

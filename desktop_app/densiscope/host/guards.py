@@ -20,6 +20,7 @@ from densiscope.api import (
     Cancelled,
     Distances,
     FittedTransform,
+    Goal,
     InputError,
     Metric,
     NormSpace,
@@ -114,7 +115,7 @@ def guarded(item: Any, culprit: str) -> Any:
 
     if hasattr(item, "parameters"):
         item = replace(item, parameters=tuple(item.parameters))
-    if hasattr(item, "suits"):
+    if isinstance(item, Metric | Transform):
         cases = (replace(case, strength=guard(case.strength, float)) for case in item.suits)
         item = replace(item, suits=tuple(cases))
     match item:
@@ -132,6 +133,8 @@ def guarded(item: Any, culprit: str) -> Any:
                 undivided=guard(item.undivided, dict),
                 explain=guard(item.explain, lambda said: [said] if type(said) is str else [*said]),
             )
+        case Goal():
+            return replace(item, plan=guard(item.plan), suits=guard(item.suits, float))
         case Transform():
             return replace(
                 item,

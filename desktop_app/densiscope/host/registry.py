@@ -12,6 +12,7 @@ import pluggy
 from densiscope.api import (
     API_VERSION,
     Algorithm,
+    Goal,
     InputError,
     Metric,
     PluginError,
@@ -38,6 +39,7 @@ class Registry:
         self.third_party = third_party
         self.metrics = Catalogue(Metric)
         self.algorithms = Catalogue(Algorithm)
+        self.goals = Catalogue(Goal)
         self.readers = Catalogue(Reader)
         self.transforms = Catalogue(Transform)
         self.writers = Catalogue(Writer)
@@ -50,7 +52,14 @@ class Registry:
 
     @property
     def catalogues(self) -> tuple[Catalogue[Any], ...]:
-        return self.metrics, self.algorithms, self.readers, self.transforms, self.writers
+        return (
+            self.metrics,
+            self.algorithms,
+            self.goals,
+            self.readers,
+            self.transforms,
+            self.writers,
+        )
 
     def with_metric(self, passed: PassedMetric, points: Any = None) -> tuple["Registry", str]:
         """Return a copy of the registry with a caller's own metric added, and its name."""

@@ -25,7 +25,7 @@ def project_for(
     """The project for a result, or for the arguments of `cluster`, and the plugins it needs."""
     result = points if isinstance(points, Clustering) else None
     if result is None:
-        source, settings = prepare(points, algorithm or Settings.algorithm, metric, **options)
+        source, settings = prepare(points, algorithm, metric, **options)
     elif algorithm or metric or options:
         raise InputError("A result has its own settings. To change them, pass its data.")
     else:

@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 
 from densiscope.api import Table, Value
 from densiscope.columns.column_choice import own_columns, resolve
-from densiscope.engine.checking import checked
+from densiscope.engine.keywords import as_chosen, is_setting, with_keywords
 from densiscope.engine.setting_types import ColumnName
 from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
 from densiscope.engine.sources import Matrix, Source
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.goals.planning import planned
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.passed import PassedMetric
 from densiscope.host.registry import Registry, default_registry
@@ -27,14 +28,13 @@ from densiscope.suggest.suggester import Suggester
 
 AnyMetric: TypeAlias = str | PassedMetric | None
 
-_ALWAYS_SETTINGS = {"columns", "scale", "weights"}
-
 
 def cluster(
-    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
+    points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> Clustering:
     """Find the clusters in some rows.
 
+    A table with no method given gets the goal that best suits it, unless `find` names one.
     Without `eps`, whatever is not given is chosen as by `suggest`. That may include the metric,
     `scale` and `reduce`, and `result.settings` then has all the values that were used.
 
@@ -42,9 +42,9 @@ def cluster(
     ----------
     points : array, sparse matrix, data frame, Table or list of str
         The rows to cluster. A `Table` comes from `read_table`.
-    algorithm : str, default="dbscan"
-        The name of an algorithm: "dbscan", "hdbscan", "optics", "java-dbscan", "gauss-dbscan" or
-        a plugin's.
+    algorithm : str, optional
+        The name of an algorithm: "dbscan" (the default), "hdbscan", "optics", "java-dbscan",
+        "gauss-dbscan" or a plugin's.
     metric : str, Metric or callable, optional
         The name of a metric, or a function that gives the distance between two rows. The default
         is "euclidean", or "haversine" for a table's latitude and longitude.
@@ -91,7 +91,7 @@ if cluster.__doc__:  # Python drops docstrings under -OO.
 
 
 def trace(
-    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
+    points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> Trace:
     """Record the steps by which `cluster` reaches its result.
 
@@ -142,7 +142,7 @@ def in_step(first: Trace, second: Trace) -> InStep:
 
 
 def suggest(
-    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
+    points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> dict[str, Value]:
     """Choose settings that suit the data. Parameters that are given are kept.
 
@@ -170,11 +170,19 @@ def suggest(
     chosen = suggester.best.settings if suggester.is_needed else settings
     values = suggester.values(suggester.best, suggester.best.finding) if suggester.is_needed else {}
     changed = (n for n in settings.left_open if getattr(chosen, n) != getattr(Settings, n))
-    return {name: getattr(chosen, name) for name in changed} | values | dict(settings.parameters)
+    by_goal = {
+        n: v for n, v in settings.arguments.items() if n == "find" or n in settings.planning.filled
+    }
+    return (
+        by_goal
+        | {name: getattr(chosen, name) for name in changed}
+        | values
+        | dict(settings.parameters)
+    )
 
 
 def alternatives(
-    points: Any, algorithm: str = "dbscan", metric: AnyMetric = None, **options: Any
+    points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> list[dict[str, Any]]:
     """Find up to four sets of settings whose results really differ.
 
@@ -234,51 +242,43 @@ def read_table(path: str | PathLike[str], **options: Value | Mapping[str, str]) 
 
 
 def prepare(
-    points: Any, algorithm: str, metric: AnyMetric, **options: Any
+    points: Any, algorithm: str | None, metric: AnyMetric, **options: Any
 ) -> tuple[Source, Settings]:
     """Return the source of the rows and the checked settings, for the arguments of `cluster`."""
     registry = default_registry()
     if not isinstance(metric, str | None):
         registry, metric = registry.with_metric(metric, points)
-    settings, each_row = _settings_from(algorithm, metric, options, registry)
+    settings, each_row = _settings_from(
+        {"algorithm": algorithm, "metric": metric} | options, registry
+    )
     if not isinstance(points, Table) and not hasattr(points, "columns"):
         matrix = Matrix(points, registry, each_row)
-        return matrix, matrix.settle(settings)
+        return matrix, matrix.settle(planned(matrix, settings))
     require_usable_polars()
     table = points if isinstance(points, Table) else table_from(points)
     pipeline = Pipeline(table, registry, each_row)
     position = pipeline.table.position
     by_name = registry.metrics[metric].columns if metric else position and position.is_geographic
-    if not (isinstance(points, Table) or settings.columns or by_name):
+    if not (isinstance(points, Table) or settings.columns or by_name or options.get("find")):
         # A caller who passes a frame has already chosen its columns.
         used = resolve(pipeline.table, list({*settings.side_columns().values()}))
-        settings = replace(
-            settings, columns=tuple(n for n in own_columns(pipeline.table) if n not in used)
-        )
-    return pipeline, pipeline.settle(settings)
+        columns = [name for name in own_columns(pipeline.table) if name not in used]
+        settings = as_chosen(replace(settings, columns=tuple(columns)), ["columns"])
+    return pipeline, pipeline.settle(planned(pipeline, settings))
 
 
-def _settings_from(
-    algorithm: str, metric: str | None, options: Mapping[str, Any], registry: Registry
-) -> tuple[Settings, RowArrays]:
-    """Sort the keywords into settings, plugins' parameters, and arrays of one value a row."""
-    plugins = registry.algorithms[algorithm], registry.metrics[metric or Settings.metric]
-    # A new setting must not take its name away from a plugin's parameter.
-    of_plugins = {each.name for plugin in plugins for each in plugin.parameters} - _ALWAYS_SETTINGS
-    given, arrays, parameters = {"metric": metric} if metric else {}, {}, {}
-    for name, value in options.items():
-        if name not in SETTINGS or name in of_plugins:
-            parameters[name] = value
-        elif isinstance(value, LeftOut):
+def _settings_from(keywords: Mapping[str, Any], registry: Registry) -> tuple[Settings, RowArrays]:
+    """Sort the keywords into settings and arrays of one value a row. None counts as not given."""
+    given, arrays = {}, {}
+    for name, value in keywords.items():
+        kind = SETTINGS[name].type if is_setting(name, keywords, registry) else None
+        if isinstance(value, LeftOut):
             value.refuse()
-        elif isinstance(SETTINGS[name].type, ColumnName) and not isinstance(value, str | None):
+        elif isinstance(kind, ColumnName) and not isinstance(value, str | None):
             arrays[name] = value
-        elif value is not None and not (isinstance(value, str) and not value):
-            given[name] = SETTINGS[name].type.parse(name, value, registry)
-    settings = replace(
-        UNCHOSEN.changed(given),
-        algorithm=algorithm,
-        parameters=parameters,
-        left_open=tuple(name for name in PREPARATION if name not in given),
-    )
-    return checked(settings, registry), RowArrays.of(arrays)
+        elif value is not None and not (
+            isinstance(value, str) and not value and name in ("algorithm", *PREPARATION)
+        ):
+            given[name] = value
+    settings = with_keywords(UNCHOSEN, given, registry)
+    return as_chosen(settings, given.keys() & SETTINGS.keys()), RowArrays.of(arrays)

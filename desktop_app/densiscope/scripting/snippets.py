@@ -33,8 +33,9 @@ def as_command(path: Path, options: Mapping[str, object], settings: Settings) ->
     chosen = {n: SETTINGS[n].type.to_flag(value) for n, value in settings.in_use().items()}
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
     words = [f"{flag_for(name)}={value}" for name, value in chosen.items()]
+    parameters = {**settings.planning.parameters, **settings.parameters}
     reader_flags = list(filter(has_reader_flag, options))
-    for values, with_flags in ((settings.parameters, PARAMETER_OPTIONS), (options, reader_flags)):
+    for values, with_flags in ((parameters, PARAMETER_OPTIONS), (options, reader_flags)):
         for name, value in values.items():
             if isinstance(value, Mapping):  # The columns' kinds.
                 words += [f"--kind={column}={kind}" for column, kind in value.items()]

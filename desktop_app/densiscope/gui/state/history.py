@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from densiscope.api import Algorithm, Table, Value
 from densiscope.engine import setting_changes
 from densiscope.engine.settings import Settings
+from densiscope.goals.goal_changes import with_choices_noted
 from densiscope.gui.state.plugins_model import Plugins
 from densiscope.gui.state.runs import Runs
 
@@ -52,6 +53,7 @@ class History(QObject):
         settings = setting_changes.without_stale_branches(
             self.settings, settings, self._plugins.registry
         )
+        settings = with_choices_noted(self.settings, settings)
         if settings != self.settings:
             self.change_without_run(settings)
             self.edited.emit()

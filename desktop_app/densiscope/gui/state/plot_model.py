@@ -11,7 +11,7 @@ from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
 from densiscope.gui.state.runs import Runs
-from densiscope.picture.drawing.view import View
+from densiscope.picture.drawing.view import View, goal_view
 from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.layout.starting_view import best_view, default_view
@@ -31,6 +31,7 @@ class PlotModel(QObject):
         self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
         self.reset(View())
         history.changed.connect(self._follow_columns)
+        history.changed.connect(self._follow_goal)
         runs.shown_changed.connect(self._suggest_axes)
 
     def reset(self, stored: View) -> None:
@@ -41,6 +42,8 @@ class PlotModel(QObject):
         self._under_way: object = None
         self._asked: Settings | None = None
         self._columns = self._history.settings.columns
+        settings = self._history.settings
+        self._goal = "" if settings.planning.is_due else settings.find  # Whose view is in use.
         self._suggested: dict[object, View] = {}
         shown, pipeline = self._runs.shown, self._document.pipeline
         if stored.is_suggested:
@@ -126,6 +129,17 @@ class PlotModel(QObject):
         if self._history.settings.columns != self._columns:
             self._columns, kept = self._history.settings.columns, self.chosen
             self.chosen = View(colour_by=kept.colour_by, labels=kept.labels, outlines=kept.outlines)
+
+    def _follow_goal(self) -> None:
+        """Take on a new goal's view, in place of the last goal's."""
+        settings, pipeline = self._history.settings, self._document.pipeline
+        if not pipeline or settings.planning.is_due or settings.find == self._goal:
+            return
+        before, after = (goal_view(pipeline.registry, name) for name in (self._goal, settings.find))
+        self._goal = settings.find
+        if changes := {name: getattr(View, name) for name in before} | after:
+            self.chosen = replace(self.chosen, **changes)
+            self.changed.emit()
 
 
 def _axes_key(settings: Settings) -> object:

@@ -1,7 +1,6 @@
 """Turning the current settings into runs, in the background."""
 
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,6 +9,7 @@ from densiscope.engine.checking import missing_plugins
 from densiscope.engine.reasons import Verdict
 from densiscope.engine.setting_changes import comparable_algorithms, with_algorithm
 from densiscope.engine.settings import UNREDUCED, Settings
+from densiscope.goals.planning import planned
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
@@ -52,7 +52,11 @@ class Runner(QObject):
         if self.report_missing_plugin():
             self._jobs.cancel("cluster")
             return
-        settle, quick = partial(pipeline.settle, settings), bool(settings.columns)
+
+        def settle() -> Settings:
+            return pipeline.settle(planned(pipeline, settings))
+
+        quick = bool(settings.columns) and not settings.planning.is_due
         self._jobs.start("cluster", settle, self._cluster, failed=self._fail, inline=quick)
 
     def restore(self, record: RunRecord) -> None:

@@ -1,10 +1,12 @@
 """`View`, which is what the user chose to plot, and `Canvas`, which is the area that is drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from densiscope.api import Flags, Floats
+from densiscope.host.registry import Registry
 from densiscope.picture.drawing.camera import Camera
 
 Bounds = tuple[float, float, float, float]
@@ -50,6 +52,12 @@ class View:
     def axes(self) -> "View":
         """A copy with only the fields that decide each row's position."""
         return View(self.kind, self.x, self.y, z=self.z)
+
+
+def goal_view(registry: Registry, name: str) -> dict[str, Any]:
+    """The fields of `View` that a goal sets. Any that is unknown is left out."""
+    goal, known = registry.goals.get(name), {each.name for each in fields(View)}
+    return {field: value for field, value in goal.view.items() if field in known} if goal else {}
 
 
 @dataclass(frozen=True)

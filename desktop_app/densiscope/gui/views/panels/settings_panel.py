@@ -14,6 +14,7 @@ from densiscope.engine.settings import UNREDUCED, UNSCALED, Section, Settings
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.columns_dialog import ColumnsDialog
 from densiscope.gui.views.dialogs.filter_dialog import FilterDialog
+from densiscope.gui.views.panels.goal_chooser import GoalChooser
 from densiscope.gui.views.panels.setting_controls import LEAVE_OPEN, SettingControls
 from densiscope.gui.widgets.basics import (
     GAP,
@@ -86,8 +87,12 @@ class SettingsPanel(QScrollArea):
         self.more = flat_button("More settings", "chevron-right", self._unfold)
         self.more.setToolTip("")
 
+        self.goal = GoalChooser(session)
+        self.goal.form.refused.connect(self._refuse)
+        self.goal.form.entry_began.connect(session.history.begin_entry)
         self._preparing = _section("Preparation", self.preparation)
         sections = (
+            self.goal,
             _section("Data", self.columns, self._notes, tools=(self.choose, self.filter)),
             self._preparing,
             _section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
@@ -168,6 +173,7 @@ class SettingsPanel(QScrollArea):
         self.units.setText(_unit_note(settings))
         self.units.setVisible(bool(self.units.text()))
         self._describe_data([names[0] for names in metric.columns] if metric else [])
+        self.goal.refresh()
         self.preparation.refresh()
         self._preparing.setVisible(not self.preparation.is_empty)
         self.further.refresh()

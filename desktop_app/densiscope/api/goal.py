@@ -1,0 +1,92 @@
+"""What a goal declares. A goal turns the analyst's question into ordinary settings."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from densiscope.api.arrays import Flags, Floats
+from densiscope.api.parameters import Parameter
+from densiscope.api.result import Result
+from densiscope.api.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Attempt(NamedTuple):
+    """A clustering that a goal has tried.
+
+    `settings` are the keywords of `densiscope.cluster` that repeat it. `has_groups` is False if
+    settings were suggested, and no split of the rows was clearer than chance would give.
+    """
+
+    result: Result
+    settings: Mapping[str, Any]
+    has_groups: bool
+
+
+class Inquiry(ABC):
+    """The table that a goal is asked about, with the means to read it and to try settings on it.
+
+    `given` has what the user chose, as keywords of `densiscope.cluster`. A plan cannot change it.
+    """
+
+    table: Table
+    given: Mapping[str, Any]
+
+    @abstractmethod
+    def numbers(self, name: str) -> Floats:
+        """Return a column as numbers, with NaN for a gap. Times are in seconds since 1970."""
+
+    @abstractmethod
+    def texts(self, name: str) -> pl.Series:
+        """Return a column as trimmed text, with null for a gap."""
+
+    @abstractmethod
+    def rows_where(self, condition: str) -> Flags:
+        """Flag the rows that meet a filter. An empty filter lets all rows through."""
+
+    @abstractmethod
+    def attempt(self, **settings: Any) -> Attempt:
+        """Cluster with these keywords and with `given`. Whatever they leave open is suggested."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A goal's answer: `settings` are keywords of `densiscope.cluster`, and may leave some open.
+
+    `note` is a key of the goal's `notes`, if there is something that the user should know.
+    """
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A question that an analyst may ask of a table, such as where the hotspots are.
+
+    `plan(inquiry, **parameters)` returns a `Plan`. It raises `InputError`, saying what is missing,
+    if the table cannot answer the question. `parameters` are two or three at most, and in the
+    analyst's own words.
+
+    `suits(inquiry)` says how likely it is that this is the question: from 0, if it cannot be asked
+    of the table, to 1. A file opens on the goal with the highest value, and natural groups have
+    0.5. It must be quick, since it is called for every file that is opened.
+
+    `description` is one line for the window's list. `notes` maps codes to sentences; projects store
+    the code. `view` has fields of a project's `view`, such as `outlines`, for the plot to take on.
+    """
+
+    name: str
+    plan: Callable[..., Plan]
+    _: KW_ONLY
+    label: str = ""
+    description: str = ""
+    suits: Callable[[Inquiry], float] = lambda _: 0.25
+    parameters: tuple[Parameter, ...] = ()
+    notes: Mapping[str, str] = field(default_factory=dict)
+    view: Mapping[str, object] = field(default_factory=dict)

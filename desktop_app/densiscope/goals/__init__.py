@@ -1,0 +1,1 @@
+"""Choosing the goal that suits a table, and turning a goal into ordinary settings."""

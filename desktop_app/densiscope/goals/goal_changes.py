@@ -1,0 +1,71 @@
+"""How the user's changes to the settings bear on their goal, and the goal's on the settings."""
+
+from dataclasses import replace
+
+from densiscope.api import Value
+from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Planning, Settings
+
+
+def with_goal(settings: Settings, name: str) -> Settings:
+    """Return fresh settings for another goal. They keep only the user's choice of rows."""
+    kept = {
+        each: value
+        for each, value in settings.in_use().items()
+        if SETTINGS[each].outlasts_goal and each not in settings.planning.filled
+    }
+    return replace(
+        UNCHOSEN.changed(kept), find=name, planning=Planning(is_due=True, chosen=(*kept, "find"))
+    )
+
+
+def with_goal_parameter(settings: Settings, name: str, value: Value) -> Settings:
+    """Return the settings with one of the goal's parameters set, or with None left to the goal."""
+    answers = {**settings.planning.parameters, name: value}
+    planning = replace(
+        settings.planning, parameters={n: v for n, v in answers.items() if v is not None}
+    )
+    # The user may have typed an eps since, and would then see nothing change.
+    chosen = tuple(each for each in planning.chosen if each in SETTINGS)
+    return _to_plan_again(
+        replace(settings, parameters={}, planning=replace(planning, chosen=chosen))
+    )
+
+
+def with_choices_noted(old: Settings, new: Settings) -> Settings:
+    """Return `new` after recording that the user chose whatever differs from `old`.
+
+    The goal plans again if the change bears on its question, or if a value was left to it.
+    """
+    if new.planning != old.planning:  # The goal itself has changed, or whole settings were adopted.
+        return new
+    if new.find == Settings.find and not new.planning.is_due:
+        return new
+    changed = [name for name in SETTINGS if getattr(old, name) != getattr(new, name)]
+    typed = [name for name, value in new.parameters.items() if old.parameters.get(name) != value]
+    cleared = {
+        *(old.parameters.keys() - new.parameters.keys()),
+        *(set(new.left_open) - set(old.left_open)),
+    }
+    chosen = [name for name in (*old.planning.chosen, *changed, *typed) if name not in cleared]
+    filled = tuple(name for name in old.planning.filled if name not in (*chosen, *cleared))
+    noted = replace(
+        new, planning=replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled)
+    )
+    bears_on_goal = any(SETTINGS[name].informs_goal for name in changed) or (
+        cleared and not changed
+    )
+    return _to_plan_again(noted) if bears_on_goal and new.find != Settings.find else noted
+
+
+def _to_plan_again(settings: Settings) -> Settings:
+    """Return the settings without what their goal filled in."""
+    filled = settings.planning.filled
+    reset = settings.changed({name: getattr(UNCHOSEN, name) for name in filled if name in SETTINGS})
+    return replace(
+        reset,
+        parameters={
+            name: value for name, value in settings.parameters.items() if name not in filled
+        },
+        left_open=tuple(name for name in PREPARATION if name in (*settings.left_open, *filled)),
+        planning=replace(settings.planning, is_due=True, filled=(), note=""),
+    )

@@ -1,0 +1,159 @@
+"""Asking a goal for its plan, and filling in the settings that the user did not choose."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from densiscope.api import (
+    Attempt,
+    Flags,
+    Floats,
+    Goal,
+    InputError,
+    Inquiry,
+    Plan,
+    PluginError,
+    stage,
+)
+from densiscope.columns.column_choice import numbers_of
+from densiscope.columns.values import texts_of
+from densiscope.engine.checking import declared_parameters, with_defaults
+from densiscope.engine.keywords import with_keywords
+from densiscope.engine.reasons import Verdict
+from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
+from densiscope.engine.sources import Source
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.filter.row_filter import rows_where
+from densiscope.host.guards import guarding
+from densiscope.suggest.suggester import run_with_suggestions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_METHOD = ("algorithm", "columns", *PREPARATION)
+"""The settings that say how to cluster. A user who gives one is not asking for a goal's advice."""
+
+
+class TableInquiry(Inquiry):
+    """What a goal may ask of a pipeline's table, under settings that no goal has filled in."""
+
+    def __init__(self, pipeline: Pipeline, settings: Settings) -> None:
+        self._pipeline, self._settings = pipeline, settings
+        values = {name: getattr(settings, name) for name in SETTINGS} | dict(settings.parameters)
+        self.table = pipeline.table
+        self.given = {name: values[name] for name in settings.planning.chosen if name in values}
+
+    def numbers(self, name: str) -> Floats:
+        return numbers_of(self.table, name).to_numpy()
+
+    def texts(self, name: str) -> pl.Series:
+        return texts_of(self.table, name)
+
+    def rows_where(self, condition: str) -> Flags:
+        return rows_where(self.table, condition) if condition else np.ones(len(self.table), bool)
+
+    def attempt(self, **settings: Any) -> Attempt:
+        run = run_with_suggestions(self._pipeline, self.filled_with(settings))
+        keywords = replace(run.settings, find=Settings.find, planning=Settings.planning).arguments
+        return Attempt(run.result, keywords, run.reason.verdict != Verdict.NO_GROUPS)
+
+    def filled_with(self, keywords: Mapping[str, Any]) -> Settings:
+        """Return the user's settings, with a goal's keywords for whatever the user did not give."""
+        registry, asked = self._pipeline.registry, self._settings
+        offered = {name: value for name, value in keywords.items() if name not in self.given}
+        plain = replace(asked, find=Settings.find, planning=Settings.planning)
+        filled = with_keywords(plain, offered, registry)
+        intended = with_keywords(plain, keywords, registry)
+        is_overruled = any(getattr(filled, name) != getattr(intended, name) for name in _METHOD)
+        declared, has_method = declared_parameters(filled, registry), self.given.keys() & _METHOD
+        # Under the user's own method, the goal's parameters may not exist, or have another unit.
+        unfit = {
+            name
+            for name in offered.keys() & filled.parameters.keys()
+            if (is_overruled and declared[name].is_distance if name in declared else has_method)
+        }
+        return replace(
+            filled,
+            find=asked.find,
+            parameters={
+                name: value for name, value in filled.parameters.items() if name not in unfit
+            },
+            planning=replace(
+                asked.planning, is_due=False, filled=tuple(n for n in offered if n not in unfit)
+            ),
+        )
+
+
+def rated_goals(pipeline: Pipeline, settings: Settings = UNCHOSEN) -> list[tuple[float, Goal]]:
+    """Every goal with how well it suits the table, from 0 to 1, the best first."""
+    inquiry = TableInquiry(pipeline, settings)
+
+    def rating(goal: Goal) -> float:
+        with suppress(InputError):  # A faulty goal that nobody asked for must not stop the run.
+            if (value := goal.suits(inquiry)) > 0:
+                return min(value, 1)
+        return 0
+
+    rated = [(rating(goal), goal) for goal in pipeline.registry.goals]
+    return sorted(rated, key=lambda each: -each[0])
+
+
+def planned(source: Source, settings: Settings) -> Settings:
+    """Return the settings with what their goal adds, if that is still to be done.
+
+    With no goal named, it is the one that best suits the table. A bare array, and a user who has
+    said how to cluster, get no goal but the default.
+    """
+    planning, registry = settings.planning, source.registry
+    if not planning.is_due:
+        return settings
+    done = replace(settings, planning=replace(planning, is_due=False))
+    if settings.find == Settings.find:
+        done = replace(settings, planning=Settings.planning)
+    is_named = "find" in planning.chosen or settings.find != Settings.find
+    if is_named:
+        goal = registry.goals[settings.find]
+        if _says_everything(settings, source) or goal.name == Settings.find:
+            return done
+        if not isinstance(source, Pipeline):
+            raise InputError(f"The goal {goal.name} needs a table or a data frame.")
+        return _planned_by(goal, source, settings)
+    if (
+        not isinstance(source, Pipeline)
+        or settings.parameters
+        or set(_METHOD) & set(planning.chosen)
+    ):
+        return done
+    for rating, goal in rated_goals(source, settings):
+        with suppress(InputError):  # The next best goal is better than a refusal to open the file.
+            if goal.name == Settings.find:
+                break
+            if rating > 0:
+                return _planned_by(goal, source, replace(settings, find=goal.name))
+    return done
+
+
+def _says_everything(settings: Settings, source: Source) -> bool:
+    """Whether the settings are complete, as a result's own are. They then run just as they are."""
+    deciding = source.registry.algorithms[settings.algorithm].deciding_parameter
+    is_whole = {"algorithm", "metric", "columns"} <= set(settings.planning.chosen)
+    return is_whole and deciding in (None, *settings.parameters)
+
+
+def _planned_by(goal: Goal, pipeline: Pipeline, settings: Settings) -> Settings:
+    if "columns" not in settings.planning.chosen:  # They were only the table's default ones.
+        settings = replace(settings, columns=())
+    settings = settings.with_open_reset()
+    inquiry, culprit = TableInquiry(pipeline, settings), pipeline.registry.goals.culprit(goal.name)
+    stage(f"Looking for {(goal.label or goal.name).lower()}")
+    with guarding(culprit):
+        plan = goal.plan(inquiry, **with_defaults(goal.parameters, settings.planning.parameters))
+        if not (isinstance(plan, Plan) and isinstance(plan.settings, Mapping)):
+            raise PluginError(f"{culprit} must return a Plan.")
+        filled = inquiry.filled_with(plan.settings)
+    return replace(filled, planning=replace(filled.planning, note=plan.note))

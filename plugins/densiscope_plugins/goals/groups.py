@@ -1,0 +1,16 @@
+"""The goal of natural groups, which leaves every setting to the suggestion."""
+
+from densiscope.api import Goal, Plan, hookimpl
+
+
+@hookimpl
+def densiscope_goals() -> list[Goal]:
+    return [
+        Goal(
+            "groups",
+            lambda _: Plan(),
+            label="Natural groups",
+            description="Groups that gaps set apart, and the rows that belong to none.",
+            suits=lambda _: 0.5,
+        )
+    ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from PySide6.QtCore import Qt
 from sklearn import datasets
 

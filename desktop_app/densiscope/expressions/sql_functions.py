@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
+from densiscope.api import InputError
+from densiscope.columns.ground import heights_above
 from densiscope.columns.values import texts_of
 from densiscope.expressions import literals
 from densiscope.expressions.comparisons import compare, of_one_type
@@ -59,6 +62,8 @@ def call(scope: Scope, node: Node, arguments: Sequence[Piece], clauses: Sequence
         raise node.error(f"There is no function {name}.")
     if name in _CONVERSIONS and len(values) == 1:
         return cast(scope, node, values[0], _CONVERSIONS[name])
+    if name == "height_above":
+        return _height_above(scope, node, values)
     if name == "nullif" and len(values) == 2:
         is_equal = compare(scope, node, "=", *values).fill_null(False)
         return chosen_from(node, values[:1], lambda each: pl.when(~is_equal).then(each[0]))
@@ -154,6 +159,21 @@ def spelt_out(scope: Scope, value: Typed) -> Typed:
         cells = scope.add(texts_of(scope.table, value.column))
         texts = pl.when(cells.str.contains(r"^[0-9]+$")).then(cells).otherwise(texts)
     return Typed(value.node, Type.TEXT, texts)
+
+
+def _height_above(scope: Scope, node: Node, values: Sequence[Typed]) -> Typed:
+    """Each point's height above the surface of the rows that meet a condition, such as the ground."""
+    if [value.type for value in values] != [Type.TRUTH]:
+        raise node.error(
+            "height_above takes one condition, as in height_above(classification = 2)."
+        )
+    is_ground = np.broadcast_to(
+        scope.evaluate(values[0].expr).fill_null(False).to_numpy(), len(scope.table)
+    )
+    try:
+        return scope.typed(node, pl.Series(heights_above(scope.table, is_ground)))
+    except InputError as error:
+        raise node.error(str(error)) from None
 
 
 def _keeps_meaning(name: str, value: Typed) -> bool:

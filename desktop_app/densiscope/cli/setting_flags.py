@@ -36,7 +36,8 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
             metavar = "|".join(goal.name for goal in registry.goals)
         if isinstance(kind, PluginName):
             text += " See: densiscope plugins list"
-        add(flag_for(name), metavar=metavar, help=text)
+        action = "append" if kind.repeated_flag else "store"
+        add(flag_for(name), dest=name, action=action, metavar=metavar, help=text)
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
 
 
@@ -77,7 +78,9 @@ def _given(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {}
     for name, setting in SETTINGS.items():
         text = getattr(arguments, name)
-        if text:
+        if isinstance(text, list):
+            given[name] = tuple(setting.type.from_flag(each) for each in text if each)
+        elif text:
             given[name] = setting.type.from_flag(text)
         elif text == "" and not isinstance(setting.type, PluginName):
             given[name] = setting.default

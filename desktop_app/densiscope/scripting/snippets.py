@@ -30,9 +30,9 @@ def _quote(word: str) -> str:
 
 def as_command(path: Path, options: Mapping[str, object], settings: Settings) -> str:
     """The command, quoted for a POSIX shell, or for PowerShell on Windows."""
-    chosen = {n: SETTINGS[n].type.to_flag(value) for n, value in settings.in_use().items()}
+    chosen = {n: SETTINGS[n].type.to_flags(value) for n, value in settings.in_use().items()}
     # The form --name=value keeps a value that starts with a dash from being taken for an option.
-    words = [f"{flag_for(name)}={value}" for name, value in chosen.items()]
+    words = [f"{flag_for(name)}={text}" for name, texts in chosen.items() for text in texts]
     parameters = {**settings.planning.parameters, **settings.parameters}
     reader_flags = list(filter(has_reader_flag, options))
     for values, with_flags in ((parameters, PARAMETER_OPTIONS), (options, reader_flags)):

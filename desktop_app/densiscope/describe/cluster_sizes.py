@@ -54,7 +54,11 @@ def _sizes(clustered: Clustered, outlined: Position | None) -> Iterator[Size]:
         areas = [areas_on_globe(ra, dec, labels) for labels in _labellings(clustered)]
         yield Size("area", "deg²", _lines(clustered, *areas) * np.degrees(1) ** 2)
         return
+    # An age times an income is no area. Unscaled, a pair was at least clustered as one plane.
+    is_space = bool(clustered.place_axes or clustered.is_array or common_unit(table, axes))
     varying = _varying(clustered, axes)
+    if not is_space and (clustered.is_scaled or len(varying) > 2):
+        return
     if clustered.place_axes and position and (outlined or len(varying) != 2):
         yield _area_at(clustered, position)
     elif len(varying) == 2 or len(axes) == 2 or (len(axes) == 3 and len(varying) < 2):

@@ -1,11 +1,13 @@
 """The cluster table: a line for each cluster, in the data's own units."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from densiscope.api import NONE, Array, Floats, Ints, Kind, Position, Table, checkpoint
+from densiscope.api import NONE, Array, Floats, Ints, Kind, Position, checkpoint
 from densiscope.columns.column_choice import numbers_of
 from densiscope.columns.times import DAY, date_column_of
 from densiscope.columns.units import unit_for_spans
@@ -14,6 +16,7 @@ from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.clustered_table import EARTH_RADIUS, Clustered
 from densiscope.describe.telling_terms import remoteness_from_centre
 from densiscope.describe.variables import Category, as_dates, category_of, has_clock
+from densiscope.host.latest import Latest
 
 _MOST_COLUMNS = 12
 _MOST_CATEGORIES = 6
@@ -21,59 +24,129 @@ _MOST_CATEGORIES = 6
 _Columns = Iterator[tuple[str, pl.Series]]
 
 
-def cluster_facts(
-    clustered: Clustered, taken: list[str], outlined: Position | None = None
-) -> pl.DataFrame:
-    """Return the cluster table: a line for each cluster by number, then for noise, then for all
-    rows.
+class ClusterFacts:
+    """Computes the columns of the cluster table, in parts, each when it is first needed.
 
-    Column names avoid the names in `taken`. docs/findings.md says what each column means. If
-    outlines will be exported with the table, `outlined` is the position that they are drawn in.
+    A column has a line for each cluster by number, then for noise, then for all rows.
+    docs/findings.md says what each means. If outlines will be exported with the table, `outlined`
+    is the position that they are drawn in.
     """
-    with np.errstate(all="ignore"):
-        columns = list(_Summary(clustered).columns(outlined))
-    names = Table.unique_names([*taken, *(name for name, _ in columns)])[len(taken) :]
-    return pl.DataFrame(each.alias(name) for name, (_, each) in zip(names, columns, strict=True))
 
-
-class _Summary:
-    """Computes the columns of the cluster table."""
-
-    def __init__(self, clustered: Clustered) -> None:
-        self._clustered, self._table, self._groups = clustered, clustered.table, clustered.groups
+    def __init__(self, clustered: Clustered, outlined: Position | None = None) -> None:
+        self.clustered = self._clustered = clustered
+        self._table, self._groups, self._outlined = clustered.table, clustered.groups, outlined
         self._both = self._groups, self._groups.pooled
-        self._amounts = np.append(self._groups.amounts, self._groups.amounts.sum())
-        first = dict.fromkeys([*clustered.map_axes, *clustered.measured])
-        self._values = {name: clustered.values(name) for name in list(first)[:_MOST_COLUMNS]}
-        self._centres, self._extents = dict[str, Floats](), dict[str, Floats]()
-        for name, values in self._values.items():
-            checkpoint()
-            self._centres[name] = np.concatenate(
-                [clustered.centres(name, g, values) for g in self._both]
-            )
-            low, high = self._bounds(values)
-            self._extents[name] = high - low
-        # On a map, metres north and east of the centre, for the groups and then for all rows.
-        self._metres = [self._projected(at) for at in range(2)] if clustered.map_axes else []
+        self._parts: dict[str, Latest[list[pl.Series]]] = {}
+        self._durations: dict[str, pl.Series] = {}  # The spans of time again, by title.
 
-    def columns(self, outlined: Position | None) -> _Columns:
-        clustered, groups = self._clustered, self._groups
-        core = clustered.result.core.take(groups.rows)
-        typical = pl.Series(np.append(self._typical_rows(core), [NONE] * 2)).replace(NONE, None)
+    def columns(self) -> list[pl.Series]:
+        """Return all the columns."""
+        parts = self._identity, self._sizes, self._places, self._times, self._categories, self._core
+        return self._computed(*parts)
+
+    def brief_columns(self, wanted: Iterable[str]) -> list[pl.Series]:
+        """Return the columns that say which cluster this is, and those that are `wanted` by name.
+
+        If the run had a time column, its first time, last time and span are among them.
+        """
+        found = self._computed(self._identity)
+        if self._clustered.time_column:
+            found += self._computed(self._times)[:3]
+        for column in map(self._titled, wanted):
+            if column is not None and not any(each is column for each in found):
+                found.append(column)
+        return found
+
+    def column(self, word: str) -> pl.Series | None:
+        """Return the column of that name, in any letter case, with or without its unit.
+
+        A span of time that is named without its unit is a duration, since the unit can change.
+        """
+        found = self._titled(word)
+        if found is None or found.name.casefold() == word.casefold():
+            return found
+        return self._durations.get(found.name, found)
+
+    def _titled(self, word: str) -> pl.Series | None:
+        folded = word.casefold()
+        bare = _without_unit(folded)
+        first, last = bare.split(" ")[0], bare.split(" ")[-1]
+        clues = {
+            self._identity: folded in map(str.casefold, self._identity_names),
+            self._sizes: bare in ("area", "volume", "length", "density"),
+            self._places: last in ("centre", "extent"),
+            self._times: first in ("first", "last") or last == "span",
+            self._categories: first == "top",
+            self._core: folded in ("core", "typical row"),
+        }
+        for each in self._computed(*(part for part, may_have in clues.items() if may_have)):
+            if folded in (each.name.casefold(), _without_unit(each.name.casefold())):
+                return each
+        return None
+
+    def _computed(self, *parts: Callable[[], _Columns]) -> list[pl.Series]:
+        def compute(part: Callable[[], _Columns]) -> list[pl.Series]:
+            with np.errstate(all="ignore"):
+                return [column.alias(name) for name, column in part()]
+
+        kept = ((self._parts.setdefault(part.__name__, Latest()), part) for part in parts)
+        return [each for latest, part in kept for each in latest.get(None, partial(compute, part))]
+
+    @cached_property
+    def _values(self) -> dict[str, Floats]:
+        first = dict.fromkeys([*self._clustered.map_axes, *self._clustered.measured])
+        return {name: self._clustered.values(name) for name in list(first)[:_MOST_COLUMNS]}
+
+    @cached_property
+    def _centres(self) -> dict[str, Floats]:
+        return {
+            name: np.concatenate([self._clustered.centres(name, g, values) for g in self._both])
+            for name, values in self._values.items()
+        }
+
+    @cached_property
+    def _extents(self) -> dict[str, Floats]:
+        bounds = {name: self._bounds(values) for name, values in self._values.items()}
+        return {name: high - low for name, (low, high) in bounds.items()}
+
+    @cached_property
+    def _metres(self) -> list[list[Floats]]:
+        """On a map, metres north and east of the centre, for the groups and then for all rows."""
+        return [self._projected(at) for at in range(2)] if self._clustered.map_axes else []
+
+    @cached_property
+    def _typical(self) -> pl.Series:
+        rows = self._typical_rows(self._clustered.result.core.take(self._groups.rows))
+        return pl.Series(np.append(rows, [NONE] * 2)).replace(NONE, None)
+
+    @property
+    def _identity_names(self) -> list[str]:
+        clustered, names = self._clustered, []
         if clustered.by is not None:
-            yield clustered.by.name or "group", clustered.by.gather(typical)
+            names.append(clustered.by.name or "group")
         if clustered.weights is not None:
-            yield "weight", _numbers(self._amounts)
+            names.append("weight")
+        if clustered.text_column or clustered.name_column:
+            names.append("typical")
+        return names
+
+    def _identity(self) -> _Columns:
+        clustered, amounts = self._clustered, self._groups.amounts
+        if clustered.by is not None:
+            yield clustered.by.name or "group", clustered.by.gather(self._typical)
+        if clustered.weights is not None:
+            yield "weight", _numbers(np.append(amounts, amounts.sum()))
         if name := clustered.text_column or clustered.name_column:
-            yield "typical", self._table.cells[name].gather(typical)
-        for title, unit, values in size_columns(clustered, outlined):
+            yield "typical", self._table.cells[name].gather(self._typical)
+
+    def _sizes(self) -> _Columns:
+        for title, unit, values in size_columns(self._clustered, self._outlined):
             yield _with_unit(title, unit), _numbers(values, 6 if "km²" in unit else 10)
-        yield from self._places()
-        yield from self._times()
-        yield from self._categories()
-        counts = groups.count(core)
+
+    def _core(self) -> _Columns:
+        counts = self._groups.count(self._clustered.result.core.take(self._groups.rows))
         yield "core", pl.Series(np.append(counts, counts.sum()))
-        yield "typical row", typical + 1
+        yield "typical row", self._typical + 1
 
     def _bounds(self, values: Floats) -> tuple[Floats, Floats]:
         low, high = self._groups.bounds(values)
@@ -151,7 +224,11 @@ class _Summary:
                 float(np.fmax(usual, 2 * DAY)) if is_by_day or not usual > 0 else usual
             )
             spans = spans.round(6)
-        return _with_unit(f"{name} span", unit), _numbers(spans / seconds)
+        title = _with_unit(f"{name} span", unit)
+        if unit:
+            microseconds = _numbers(spans * 1e6, 16).cast(pl.Int64, strict=False)
+            self._durations[title] = microseconds.cast(pl.Duration("us")).alias(f"{name} span")
+        return title, _numbers(spans / seconds)
 
     def _categories(self) -> _Columns:
         clustered, shown = self._clustered, 0
@@ -162,6 +239,8 @@ class _Summary:
                 continue
             codes = category.codes.take(self._groups.rows)
             found = [commonest(each, codes, len(category.words)) for each in self._both]
+            if found[1][1][0] == 1:  # Every row has the same value, which tells nothing.
+                continue
             top, shares = (np.append(*parts) for parts in zip(*found, strict=True))
             yield f"top {name}", category.words.gather(pl.Series(top).replace(NONE, None))
             yield f"top {name} share", _numbers(shares)
@@ -173,12 +252,12 @@ class _Summary:
         clustered, groups = self._clustered, self._groups
         if clustered.is_by_distances:
             return clustered.medoids
-        remoteness = ~core * (_MOST_COLUMNS + 1.0)  # Puts every core point before every other.
+        remoteness = np.where(core, 0.0, _MOST_COLUMNS + 1.0)  # Core points come first.
         if clustered.text_column:
             texts = category_of(self._table, clustered.text_column)
             codes = texts.codes.take(groups.rows)
             usual = commonest(groups, codes, len(texts.words), core)[0]
-            remoteness = 1.0 * (codes != groups.spread(usual))
+            remoteness = np.where(codes == groups.spread(usual), 0.0, 1.0)
         if clustered.matrix is not None:
             remoteness += remoteness_from_centre(clustered.matrix, groups)
         offsets = (
@@ -222,6 +301,10 @@ def _in_radians(degrees: Floats) -> Array:
 
 def _with_unit(title: str, unit: str) -> str:
     return f"{title} [{unit}]" if unit else title
+
+
+def _without_unit(title: str) -> str:
+    return re.sub(r" \[[^\]]*\]$", "", title)
 
 
 def _numbers(values: Floats, digits: int = 10) -> pl.Series:

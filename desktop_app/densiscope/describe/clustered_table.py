@@ -62,6 +62,8 @@ class Clustered:
     name_column: str | None = None
     time_column: str | None = None
     distances: Distances | None = None  # The distance matrix of all rows, if one was given.
+    is_array: bool = False  # Whether the table stands for a bare array, whose axes have no names.
+    is_scaled: bool = False
 
     @cached_property
     def groups(self) -> Groups:

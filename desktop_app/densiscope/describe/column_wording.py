@@ -1,7 +1,7 @@
 """Whole columns of numbers as text, with as many digits as are worth reading."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from densiscope.api import Floats, readable
 from densiscope.columns.times import DAY
+from densiscope.columns.units import in_handy_unit
 from densiscope.describe.variables import as_dates
 
 _COMPASS = pl.Series(
@@ -72,12 +73,14 @@ def joined(*parts: pl.Series | str, separator: str = "") -> pl.Series:
     return pl.select(pl.concat_str(texts, separator=separator, ignore_nulls=True)).to_series()
 
 
-def writer_for(column: pl.Series) -> Callable[[Any], str]:
+def writer_for(column: pl.Series, *, is_rate: bool = False) -> Callable[[Any], str]:
     """Return a function that formats the cells of a computed column, all with the same decimals.
 
     There are enough decimals to show three digits of the column's usual size and of the differences
-    within it. A column whose name ends in "share" is written in percent.
+    within it. A rate, and a column whose name ends in "share", is written in percent.
     """
+    if column.dtype == pl.Duration:
+        return _or_blank(_length_of_time)
     if column.dtype == pl.Datetime:
         width = 19 if (column.dt.second() != 0).any() else 16  # With or without the seconds.
         return _or_blank(lambda when: datetime.isoformat(when, " ", "seconds")[:width])
@@ -85,7 +88,7 @@ def writer_for(column: pl.Series) -> Callable[[Any], str]:
         return _or_blank(str if column.name == "cluster" else "{:,}".format)
     if not column.dtype.is_float():
         return _or_blank(lambda value: " ".join(f"{value!s:.400}".split()))
-    if column.name.split(" ")[-1] == "share":
+    if is_rate or column.name.split(" ")[-1] == "share":
         return _or_blank(lambda share: "<0.1%" if 0 < share < 0.001 else f"{share:.1%}")
     values = column.gather_every(1 + len(column) // 2000).to_numpy()
     values = values[np.isfinite(values)]
@@ -113,6 +116,13 @@ def writer_for(column: pl.Series) -> Callable[[Any], str]:
         return readable(value, 1) if is_lost else f"{value:{comma}.{decimals}f}"
 
     return _or_blank(write)
+
+
+def _length_of_time(span: timedelta) -> str:
+    seconds = span.total_seconds()
+    amount, unit = in_handy_unit(abs(seconds), "s")
+    digits = max(3, len(f"{amount:.0f}"))
+    return f"{readable(amount if seconds >= 0 else -amount, digits)} {unit}"
 
 
 def _or_blank(write: Callable[[Any], str]) -> Callable[[Any], str]:

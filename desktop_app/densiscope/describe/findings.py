@@ -26,8 +26,10 @@ from densiscope.describe.scores import Score, score
 from densiscope.engine.array_tables import series_of, table_of
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
+from densiscope.engine.settings import UNSCALED
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.expressions.parser import names_in
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.latest import Latest
 from densiscope.prepare.groups_and_times import shown_group_keys
@@ -35,7 +37,9 @@ from densiscope.prepare.groups_and_times import shown_group_keys
 if TYPE_CHECKING:
     import polars as pl
 
+    from densiscope.describe.cluster_table import ClusterFacts
     from densiscope.describe.clustered_table import Clustered
+    from densiscope.describe.measures import Measures
     from densiscope.describe.profiles import Profiles
 
 Names = Mapping[int, str]
@@ -87,31 +91,57 @@ class Findings:
     @property
     def order(self) -> Ints:
         """For each line of `clusters(totals=True)`, the index of its line in `profiles`."""
-        return np.append(largest_first(self.sizes), len(self.sizes) + np.arange(2))
+        clusters = self.measures.order if self.run.settings.rank_by else largest_first(self.sizes)
+        return np.append(clusters, len(self.sizes) + np.arange(2))
+
+    @property
+    def measures(self) -> Measures:
+        """The run's measures and ranks, and any other column of the cluster table by its name."""
+        from densiscope.describe.measures import Measures
+
+        return self._once("measures", lambda: Measures(self._facts(), self.run.settings))
 
     def clusters(
-        self, names: Names | None = None, *, totals: bool = False, outlined: Position | None = None
+        self,
+        names: Names | None = None,
+        *,
+        totals: bool = False,
+        outlined: Position | None = None,
+        brief: bool = False,
     ) -> pl.DataFrame:
-        """The cluster table, largest first. `totals` adds lines for the noise and for all rows.
+        """Return the cluster table, by rank, or else largest first.
 
-        With `outlined`, each area is that of the cluster's outline at this position.
+        `totals` adds lines for the noise and for all rows. With `outlined`, each area is that of
+        the cluster's outline at this position. `brief` gives only the few columns that the window
+        shows at first, and is much quicker.
         """
-        from densiscope.describe.cluster_table import cluster_facts
+        import polars as pl
 
-        clustered = self._clustered
-        counts = cluster_counts(self.sizes, self.run.used_count, names or {})
-
-        def facts() -> pl.DataFrame:
-            return self._once(
-                f"facts at {outlined}",
-                lambda: cluster_facts(clustered, [*counts.columns, "profile"], outlined),
-            )
-
-        halves = facts, lambda: self.profiles
+        halves = lambda: self._columns(outlined, brief=brief), lambda: self.profiles
         in_parallel(lambda a, b: [work() for work in halves[a:b]], 2, grain=1, report=False)
-        found = facts().with_columns(profile=self.profiles.sentences)[self.order]
-        table = counts.hstack(found)
+        order, columns = self.order, self._columns(outlined, brief=brief)
+        counts = cluster_counts(self.sizes, self.run.used_count, names or {}, order[:-2])
+        taken = [*counts.columns, "profile"]
+        titles = Table.unique_names([*taken, *(each.name for each in columns)])[len(taken) :]
+        named = [each.alias(title) for each, title in zip(columns, titles, strict=True)]
+        table = counts.hstack(
+            pl.DataFrame([*named, self.profiles.sentences.alias("profile")])[order]
+        )
         return table if totals else table.head(len(self.sizes))
+
+    def _columns(self, outlined: Position | None, *, brief: bool) -> list[pl.Series]:
+        """Return the cluster table's columns between `share` and `profile`."""
+        settings, facts, measures = self.run.settings, self._facts(outlined), self.measures
+        first = [measures.ranks, *measures.columns] if settings.rank_by else measures.columns
+        if not brief:
+            return [*first, *facts.columns()]
+        return [*first, *facts.brief_columns(names_in(settings.rank_by, settings.keep))]
+
+    def _facts(self, outlined: Position | None = None) -> ClusterFacts:
+        clustered = self._clustered
+        from densiscope.describe.cluster_table import ClusterFacts
+
+        return self._once(f"facts at {outlined}", lambda: ClusterFacts(clustered, outlined))
 
     @property
     def profiles(self) -> Profiles:
@@ -207,17 +237,22 @@ class Findings:
             self.name_column,
             settings.time,
             source.rows(settings).values if metric and metric.takes == "distances" else None,
+            is_array=not isinstance(source, Pipeline),
+            is_scaled=settings.scale != UNSCALED,
         )
 
 
-def cluster_counts(sizes: Ints, used_count: int, names: Names) -> pl.DataFrame:
+def cluster_counts(
+    sizes: Ints, used_count: int, names: Names, order: Ints | None = None
+) -> pl.DataFrame:
     """Return the cluster table's number, name, size and share columns, with the `TOTALS` lines.
 
-    The noise is cluster -1, as in the rows, and the line for all rows has no number.
+    The noise is cluster -1, as in the rows, and the line for all rows has no number. The clusters
+    are in `order`, or else largest first.
     """
     import polars as pl
 
-    order = largest_first(sizes)
+    order = largest_first(sizes) if order is None else order
     clusters = pl.Series(np.append(order, NOISE)).extend_constant(None, 1)
     counts = np.append(sizes[order], [used_count - sizes.sum(), used_count])
     named = names_of(clusters.head(len(sizes)), names).append(pl.Series(TOTALS))

@@ -9,7 +9,9 @@ from datetime import timedelta
 from typing import Any
 
 from densiscope.api import InputError, Parameter, Table
-from densiscope.expressions.formulas import FormulaError, NamedFormulas
+from densiscope.expressions.formulas import FormulaError, NamedFormulas, blaming
+from densiscope.expressions.parser import parse
+from densiscope.expressions.syntax_tree import ExpressionError
 from densiscope.filter.row_filter import columns_in
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
@@ -214,6 +216,36 @@ class Formulas(SettingType):
 
     def columns_read(self, value: Any, table: Table) -> Iterable[str]:
         return [name for _, formula in value for name in columns_in(table, formula)]
+
+
+@dataclass(frozen=True)
+class ClusterFormulas(Formulas):
+    """Expressions by name, each of which gives a value for each cluster."""
+
+    needs_table = False  # Even a bare array has a cluster table.
+
+    def parse(self, name: str, given: Any, registry: Registry) -> NamedFormulas:
+        formulas = super().parse(name, given, registry)
+        for title, formula in formulas:
+            with blaming(self.repeated_flag, title):
+                parse(formula)
+        return formulas
+
+
+@dataclass(frozen=True)
+class ClusterExpression(Condition):
+    """An expression over the columns of the cluster table."""
+
+    metavar = "EXPRESSION"
+    needs_table = False
+
+    def parse(self, name: str, given: Any, registry: Registry) -> Any:
+        text = str(given).strip()
+        try:
+            return text and parse(text).source
+        except ExpressionError as error:
+            reason = f"The setting {name} cannot be used. {error}"
+            raise ExpressionError(reason, error.start, error.end) from None
 
 
 def _is_pair_of_texts(pair: object) -> bool:

@@ -13,6 +13,8 @@ from densiscope.api import Algorithm, Metric, Table, Transform, Value, readable
 from densiscope.columns.units import in_handy_unit
 from densiscope.engine.setting_types import (
     Choice,
+    ClusterExpression,
+    ClusterFormulas,
     ColumnName,
     ColumnNames,
     Condition,
@@ -21,6 +23,7 @@ from densiscope.engine.setting_types import (
     SettingType,
     TimeSpan,
 )
+from densiscope.expressions.parser import names_in
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
 from densiscope.prepare.groups_and_times import grouping_columns, time_columns, usual_time_reach
@@ -370,6 +373,38 @@ class Settings:
             changes_points=False,
         ),
     )
+    measures: tuple[tuple[str, str], ...] = declare(
+        (),
+        Setting(
+            ClusterFormulas("measure"),
+            "Measures",
+            "Columns to add to the cluster table, each with a name, such as hurt=sum(casualties).",
+            sentence="The measures are: {value}.",
+            changes_points=False,
+            outlasts_goal=True,
+        ),
+    )
+    rank_by: str = declare(
+        "",
+        Setting(
+            ClusterExpression(),
+            "Rank by",
+            "Rank the clusters by this measure or column of the cluster table, highest first.",
+            sentence="The clusters are ranked by {value}, highest first.",
+            changes_points=False,
+        ),
+    )
+    keep: str = declare(
+        "",
+        Setting(
+            ClusterExpression(),
+            "Keep",
+            "Clusters that fail this condition on the cluster table become noise: hurt >= 10.",
+            phrase="keeping {value}",
+            sentence="Clusters that did not meet {value} became noise.",
+            changes_points=False,
+        ),
+    )
     parameters: Mapping[str, Value] = field(default_factory=dict)
     left_open: tuple[str, ...] = ()
     planning: Planning = Planning()
@@ -399,6 +434,20 @@ class Settings:
     def prepared_like(self, other: "Settings") -> "Settings":
         """Return these settings with the other's value for each that the suggestion may choose."""
         return self.changed({name: getattr(other, name) for name in PREPARATION})
+
+    def deciding_labels(self) -> "Settings":
+        """Return these settings without the measures and the ranking that `keep` does not use.
+
+        Two settings that agree in this give the same labels.
+        """
+        used = {name.casefold() for name in names_in(self.keep)}
+        rank_by = self.rank_by if "rank" in used else ""
+        used |= {name.casefold() for name in names_in(rank_by)}
+        for name, formula in reversed(self.measures):
+            if name.casefold() in used:
+                used |= {each.casefold() for each in names_in(formula)}
+        measures = tuple(each for each in self.measures if each[0].casefold() in used)
+        return replace(self, measures=measures, rank_by=rank_by)
 
     def side_columns(self) -> dict[str, str]:
         """The column of each setting that names one beside those to cluster on, such as `by`."""

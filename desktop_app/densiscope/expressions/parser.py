@@ -46,6 +46,12 @@ def form_of(text: str) -> Form | None:
         return None
 
 
+def names_in(*sources: str) -> list[str]:
+    """Return the names that the expressions use, each once. An empty text has none."""
+    nodes = (node for source in sources if source for node in parse(source).walk())
+    return list(dict.fromkeys(node.word for node in nodes if node.form is Form.NAME))
+
+
 def quoted(name: str) -> str:
     """Return a column's name as an expression writes it: in double quotes if it needs them."""
     is_plain = name.isidentifier() and form_of(name) is Form.NAME and name.lower() != "case"

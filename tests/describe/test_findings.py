@@ -74,7 +74,14 @@ def test_the_table_is_largest_first_in_unscaled_units():
     result = densiscope.cluster(frame, eps=0.04, min_samples=2, scale="minmax")
     first = result.clusters.drop("profile").row(0, named=True)
     assert first == {
-        **{"cluster": 1, "name": None, "size": 5, "share": 5 / 8, "core": 5, "typical row": 7},
+        **{
+            "cluster": 1,
+            "name": "Near x [nm] 1, y [nm] 1.4",
+            "size": 5,
+            "share": 5 / 8,
+            "core": 5,
+            "typical row": 7,
+        },
         **{"area [nm²]": 6, "density [per nm²]": pytest.approx(5 / 6)},
         **{"x [nm] centre": 1, "y [nm] centre": 1.4, "x [nm] extent": 2, "y [nm] extent": 3},
     }

@@ -72,7 +72,7 @@ def test_times_and_texts_keep_their_types():
 
 def test_a_measure_uses_earlier_measures_and_the_tables_columns():
     assert lines("Hurt / area", hurt="sum(casualties)")[:4] == [4, 24, None, None]
-    assert lines('"when span" > \'3 days\'')[:3] == [False, True, False]
+    assert lines("\"when span\" > '3 days'")[:3] == [False, True, False]
     named_alike = clustered(measures={"casualties": "sum(casualties)", "core": "casualties * 2"})
     assert named_alike.clusters["core"].to_list() == [8, 24, 18]
 

@@ -113,14 +113,15 @@ class Findings:
 
         `totals` adds lines for the noise and for all rows. With `outlined`, each area is that of
         the cluster's outline at this position. `brief` gives only the few columns that the window
-        shows at first, and is much quicker.
+        shows at first, and is much quicker. A cluster that is not in `names` has its default name.
         """
         import polars as pl
 
-        halves = lambda: self._columns(outlined, brief=brief), lambda: self.profiles
+        halves = lambda: self._columns(outlined, brief=brief), lambda: self.profiles.names
         in_parallel(lambda a, b: [work() for work in halves[a:b]], 2, grain=1, report=False)
         order, columns = self.order, self._columns(outlined, brief=brief)
         counts = cluster_counts(self.sizes, self.run.used_count, names or {}, order[:-2])
+        counts = self.profiles.names.filled_in(counts)
         taken = [*counts.columns, "profile"]
         titles = Table.unique_names([*taken, *(each.name for each in columns)])[len(taken) :]
         named = [each.alias(title) for each, title in zip(columns, titles, strict=True)]

@@ -1,126 +1,114 @@
-"""What makes each cluster different from the other rows, by column and in one sentence.
+"""What makes each cluster different from the others: by column, in a sentence, and as a name.
 
 Arrays here have a *line* for each cluster by number, then for the noise, then for all rows.
-Numbers are compared by rank, so skew, a few wild values and the unit make no difference.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from densiscope.api import NONE, Array, Flags, Floats, Ints, Role, in_parallel
+from densiscope.api import NONE, Flags, Floats, Ints, Table, in_parallel
 from densiscope.describe.cluster_table import commonest
 from densiscope.describe.clustered_table import Clustered
-from densiscope.describe.column_wording import dates, joined, numerals, percentages, shortened
-from densiscope.describe.telling_terms import names_of, relative_entropy, telling_terms
-from densiscope.describe.variables import Category, Measure, as_dates, category_of, time_of_day
+from densiscope.describe.column_profiles import (
+    CategoryProfile,
+    ColumnProfile,
+    MeasureProfile,
+    TermProfile,
+    profile_category,
+    profile_measure,
+    profile_terms,
+)
+from densiscope.describe.column_wording import joined, numerals, percentages, shortened
+from densiscope.describe.default_names import DefaultNames, default_names
+from densiscope.describe.repeated_facts import RowSample, category_facts, find_facts
+from densiscope.describe.trait_choice import Traits, choose_traits
+from densiscope.describe.variables import Category, category_of, time_of_day
 
-LEVELS = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
-# The share of rows that each level stands for.
-_SHARE_OF_ROWS = np.array([0.175, 0.2, 0.25, 0.2, 0.175])
-_GRID = np.linspace(0, 1, 401)
-_LEAST_SHIFT, _LEAST_NARROWING, _LEAST_EXCESS = 0.3, 0.4, 0.3
-_LEAST_SHARE, _LEAST_KNOWN, _LEAST_REST = 0.1, 0.3, 0.2
-_LEAST_RATIO = 1.5
-_MOST_TRAITS, _MOST_TERMS = 4, 10
 _NOTHING = "Nothing sets it apart from the other rows"
+_MOST_CHARTED_CATEGORIES, _MOST_ZEROS = 3, 8
 
 
 @dataclass(frozen=True, eq=False)
-class MeasureProfile:
-    """How a column of numbers or dates is distributed in each line.
+class ShareProfile:
+    """The share of one category in each line, and the lines that it sets apart."""
 
-    `quantiles` has each line's values at `LEVELS`, and `ranks` the share of all rows below each
-    quantile. `strengths` run from 0 to 1, and are 0 where the difference is slight or could be
-    chance. `sides` are 1 where the line is high, -1 where it is low, and 0 where it keeps to the
-    middle.
-    """
-
-    name: str
-    strengths: Floats
-    sides: Ints
-    quantiles: Floats
-    ranks: Floats
-    is_date: bool
-    has_ratios: bool
-
-    @property
-    def title(self) -> str:
-        return self.name
-
-    def typical(self) -> pl.Series:
-        """Each line's median."""
-        medians = self.quantiles[:, 2]
-        if self.is_date:
-            return as_dates(medians)
-        return pl.Series(medians, nan_to_null=True).round_sig_figs(10)
-
-    def written(self, values: Floats) -> pl.Series:
-        whole = self.quantiles[-1]
-        return (dates if self.is_date else numerals)(values, float(whole[-1] - whole[0]))
-
-    def phrases(self, lines: Ints) -> pl.Series:
-        found, sides, usual = self.quantiles[lines], self.sides[lines], self.quantiles[-1, 2:3]
-        words = ["early", "middling", "late"] if self.is_date else ["low", "middling", "high"]
-        with np.errstate(all="ignore"):
-            ratios = found[:, 2] / usual
-            is_ratio = self.has_ratios & (ratios > 0) & (abs(np.log(ratios)) > np.log(_LEAST_RATIO))
-        against = joined(", ", numerals(ratios, digits=2), " times the median").zip_with(
-            pl.Series(is_ratio), pl.Series([f" against a median of {self.written(usual)[0]}"])
-        )
-        detail = joined(self.written(found[:, 2]), against)
-        if len(middling := np.flatnonzero(sides == 0)):
-            low, high = self.written(found[middling, 0]), self.written(found[middling, -1])
-            span = joined("mostly ", low.zip_with(low == high, joined(low, " to ", high)))
-            detail = detail.scatter(middling, span)
-        return joined(pl.Series(words).gather(sides + 1), f" {self.name} (", detail, ")")
-
-
-@dataclass(frozen=True, eq=False)
-class CategoryProfile:
-    """The category that sets each line apart, or else its commonest category, or null.
-
-    `shares` has that category's share of the line's rows, and `overall` its share of all rows. Both
-    leave out rows whose category is missing.
-    """
-
-    name: str
-    strengths: Floats
-    words: pl.Series
-    shares: Floats
-    overall: Floats
     title: str
+    shares: Floats
+    is_telling: Flags
 
     def typical(self) -> pl.Series:
-        return self.words
-
-    def phrases(self, lines: Ints) -> pl.Series:
-        words = shortened(self.words.gather(lines))
-        share, overall = percentages(self.shares[lines]), percentages(self.overall[lines])
-        return joined(share, f" {self.name} “", words, "” (", overall, " overall)")
-
-
-class TermProfile(CategoryProfile):
-    """A telling column of a sparse matrix, such as a word, for each line, and its share of rows."""
-
-    def phrases(self, lines: Ints) -> pl.Series:
-        share, overall = percentages(self.shares[lines]), percentages(self.overall[lines])
-        return joined("“", self.words.gather(lines), "” in ", share, " (", overall, " overall)")
+        return pl.Series(self.shares, nan_to_null=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """The profile of each column, the most telling first, and a sentence for each line."""
+    """The profile of each column, the most telling first, and a sentence for each line.
 
-    columns: list[MeasureProfile | CategoryProfile]
+    `charted` has the columns of the chart, in which a category has a column to itself.
+    """
+
+    columns: list[ColumnProfile]
+    charted: list[MeasureProfile | ShareProfile | TermProfile]
     sentences: pl.Series
+    _clustered: Clustered
+    _traits: Traits
+    _spellings: pl.Series | None
+    _places: pl.Series | None
+
+    @cached_property
+    def names(self) -> DefaultNames:
+        """A few words for each cluster, to stand in until the user names it."""
+        return default_names(self._clustered, self._traits, self._spellings, self._places)
+
+    def charted_values(self, order: Ints, taken: list[str]) -> list[pl.Series]:
+        """Return the chart's medians and shares for the lines in `order`, under unused titles."""
+        titles = Table.unique_names([*taken, *(each.title for each in self.charted)])[len(taken) :]
+        titled = zip(self.charted, titles, strict=True)
+        return [each.typical().gather(order).alias(title) for each, title in titled]
 
 
 def find_profiles(clustered: Clustered) -> Profiles:
+    sample = RowSample(clustered)
+    columns = _profile_columns(clustered, sample)
+    # Coordinates always differ, and the plot shows how.
+    told = [each for each in columns if each.name not in clustered.place_axes]
+    is_told_apart = bool(clustered.place_axes or clustered.text_column or clustered.is_by_distances)
+    facts = category_facts(sample, told)
+    traits = choose_traits(
+        told,
+        find_facts(sample, told, facts),
+        clustered.groups.sizes[:-1],
+        must_separate=not is_told_apart,
+    )
+    spellings = opening = places = ending = None
+    if clustered.text_column:
+        spellings, opening = _spellings(clustered, clustered.text_column)
+    if clustered.is_by_distances:
+        opening = joined("around ", clustered.titles(np.append(clustered.medoids, [0, 0])))
+    if clustered.place_axes:
+        places, is_one_point = _places(clustered)
+        leads = pl.Series(["around ", "all at one point, "])
+        leads = pl.concat([joined("Only its place sets it apart: ", leads), leads])
+        has_traits = (traits.chosen != NONE).any(axis=0)
+        ending = joined(leads.gather(np.where(has_traits, 2, 0) + is_one_point), places)
+    sentences = _sentences(clustered, traits, opening, ending)
+    if not is_told_apart:
+        twins = sentences.is_duplicated().to_numpy() & (np.append(clustered.groups.sizes, 0) > 0)
+        twins[-2:] = False
+        if twins.any():
+            traits = traits.with_tie_breakers(np.flatnonzero(twins), sentences)
+            sentences = _sentences(clustered, traits, opening, ending)
+    charted = _charted(columns, facts, clustered.groups.sizes)
+    return Profiles(columns, charted, sentences, clustered, traits, spellings, places)
+
+
+def _profile_columns(clustered: Clustered, sample: RowSample) -> list[ColumnProfile]:
+    """Profile every column worth describing. The most telling is first, and coordinates last."""
     names = [name for name in clustered.described if name != clustered.text_column]
-    by_column: list[list[MeasureProfile | CategoryProfile]] = [[] for _ in names]
-    sizes = clustered.groups.sizes
+    by_column: list[list[ColumnProfile]] = [[] for _ in names]
 
     def profile(first: int, last: int) -> None:
         for at in range(first, last):
@@ -129,170 +117,109 @@ def find_profiles(clustered: Clustered) -> Profiles:
             # chance, so it is tested.
             trials = 0 if variable.name in clustered.columns else len(names)
             with np.errstate(all="ignore"):
-                if isinstance(variable, Category):
-                    by_column[at].append(_of_category(clustered, variable, trials))
+                if sample.copies_the_position(variable):
                     continue
-                by_column[at].append(_of_measure(clustered, variable, trials))
+                if isinstance(variable, Category):
+                    by_column[at].append(profile_category(clustered, variable, trials))
+                    continue
+                by_column[at].append(profile_measure(clustered, variable, trials))
                 if variable.is_date and (hours := time_of_day(variable)):
-                    by_column[at].append(
-                        replace(
-                            _of_category(clustered, hours, len(names)),
-                            title=f"{hours.name} (hours)",
-                        )
-                    )
+                    by_hour = profile_category(clustered, hours, len(names))
+                    by_column[at].append(replace(by_hour, title=f"{hours.name} (hours)"))
 
     in_parallel(profile, len(names), grain=1, report=False)
-    columns = [each for found in by_column for each in found] + _of_terms(clustered)
-    # Coordinates always differ, and the plot shows how.
-    columns.sort(
-        key=lambda each: (
-            each.name in clustered.place_axes,
-            -each.strengths[:-2] @ sizes[:-1] ** 0.5,
-        )
-    )
-    return Profiles(columns, _sentences(clustered, columns))
-
-
-def _beyond_chance(deviations: Floats, trials: int) -> Flags:
-    """Flag the z-scores that chance would seldom reach in `trials` tests, or all if it is 0."""
-    return deviations >= (np.sqrt(2 * np.log(40 * trials)) if trials else -np.inf)
-
-
-def _of_measure(clustered: Clustered, measure: Measure, trials: int) -> MeasureProfile:
-    groups, name = clustered.groups, measure.name
-    values, role = measure.values.take(groups.rows), clustered.table.columns[name].role
-    midway = not (
-        role in (Role.LONGITUDE, Role.RA) or name in clustered.map_axes
-    )  # The midpoint of 179 and -179 degrees would be 0.
-    grid = groups.pooled.quantiles(values, _GRID, midway=midway)[0]
-    whole = grid[np.round(LEVELS * (len(_GRID) - 1)).astype(int)]
-    quantiles = np.vstack([groups.quantiles(values, LEVELS, midway=midway), whole])
-    # The precision that `Groups.quantiles` loses.
-    slack = np.abs(quantiles) * 2.0 ** (len(groups).bit_length() - 52)
-    places = np.searchsorted(grid, quantiles - slack)
-    past_ties = np.searchsorted(grid, grid, "right").take(places, mode="clip")
-    is_tied = grid.take(places, mode="clip") <= quantiles + slack
-    below, up_to = places / len(grid), np.where(is_tied, past_ties, places) / len(grid)
-    ranks = np.where(np.isnan(quantiles), np.nan, (below + up_to) / 2)
-
-    is_gap = np.isnan(values)
-    known = groups.sizes - groups.count(is_gap) if is_gap.any() else groups.sizes
-    known, sizes = np.append(known, known.sum()), np.append(groups.sizes, len(values))
-    rest = 1 - known / known[-1]
-    lead = (ranks - ranks[-1]) @ _SHARE_OF_ROWS
-    # Close to Cliff's delta: 1 if all of the line's rows are above all the other rows.
-    shift = np.minimum(2 * np.abs(lead) / np.maximum(rest, _LEAST_REST), 1)
-    is_shifted = (shift >= _LEAST_SHIFT) & (lead * (ranks[:, 2] - ranks[-1, 2]) > 0)
-    is_shifted &= _beyond_chance(np.abs(lead) * np.sqrt(10 * known / rest), trials)
-    covered = up_to[:, -1] - below[:, 0]
-    narrowing = 1 - covered / covered[-1]
-    is_central = (below[:, 0] <= ranks[-1, 2]) & (ranks[-1, 2] <= up_to[:, -1])
-    is_middling = (narrowing >= np.maximum(shift, _LEAST_NARROWING)) & is_central
-    is_middling &= _beyond_chance((narrowing - 2 / (known + 1)) * np.sqrt(3 * known), trials)
-    strengths = np.select([is_middling, is_shifted], [narrowing, shift])
-    strengths[(known < _LEAST_KNOWN * sizes) | np.isnan(ranks[:, 2])] = 0
-
-    position = clustered.table.position
-    is_axis = role in (Role.LATITUDE, Role.LONGITUDE, Role.TIMESTAMP) or bool(
-        position and name in (position.x, position.y, position.z)
-    )
-    has_ratios = bool(grid[0] >= 0 and whole[2] > 0) and not (is_axis or measure.is_date)
-    sides = np.where(is_middling, 0, np.sign(np.nan_to_num(lead))).astype(int)
-    return MeasureProfile(name, strengths, sides, quantiles, ranks, measure.is_date, has_ratios)
-
-
-def _of_category(clustered: Clustered, category: Category, trials: int) -> CategoryProfile:
-    groups, kinds = clustered.groups, len(category.words)
-    codes = category.codes.take(groups.rows)
-    tally, known = groups.tally(codes, kinds), groups.count(codes < kinds)
-    amounts = np.bincount(tally.groups, tally.amounts, len(groups))
-    totals, total = np.bincount(tally.codes, tally.amounts, kinds + 1), amounts.sum()
-    own, rows = amounts[tally.groups], known[tally.groups]
-    shares, overall = tally.amounts / own, totals[tally.codes] / total
-    strengths = np.zeros(len(shares))
-    at = np.flatnonzero((shares >= _LEAST_SHARE) & (shares > overall) & (shares * rows > 1.5))
-    share, usual, rest = shares[at], overall[at], 1 - own[at] / total
-    elsewhere = np.clip(share - (share - usual) / np.maximum(rest, _LEAST_REST), 0, 1)
-    excess = 2 * (
-        np.arcsin(np.sqrt(np.minimum(share, 1))) - np.arcsin(np.sqrt(elsewhere))
-    )  # Cohen's h.
-    surprise = relative_entropy(share, usual)
-    is_telling = _beyond_chance(np.sqrt(2 * rows[at] * surprise / rest), trials * kinds)
-    is_telling &= (excess >= _LEAST_EXCESS) & (rows >= _LEAST_KNOWN * groups.sizes[tally.groups])[
-        at
-    ]
-    strengths[at] = np.minimum(excess / 2, 1) * is_telling
-
-    best = tally.best(np.where(strengths > 0, 1 + strengths + shares / 1e6, shares), len(groups))
-    top = int(totals.argmax()) if total else NONE
-
-    def by_line(values: Array, lacking: float, whole: float) -> Array:
-        return np.append(np.append(values, lacking)[best], whole)
-
-    return CategoryProfile(
-        category.name,
-        by_line(strengths, 0, 0),
-        category.words.gather(pl.Series(by_line(tally.codes, NONE, top)).replace(NONE, None)),
-        by_line(shares, np.nan, totals[top] / total),
-        by_line(overall, np.nan, totals[top] / total),
-        category.name,
+    columns = [*(each for found in by_column for each in found), *profile_terms(clustered)]
+    weights = clustered.groups.sizes[:-1] ** 0.5
+    return sorted(
+        columns,
+        key=lambda each: (each.name in clustered.place_axes, -each.strengths[:-2] @ weights),
     )
 
 
-def _of_terms(clustered: Clustered) -> list[MeasureProfile | CategoryProfile]:
-    """A profile for each cluster's most telling term, one for its second, and so on."""
-    if clustered.matrix is None:
-        return []
-    columns, shares, overall, surprises = telling_terms(
-        clustered.matrix, clustered.groups, _MOST_TERMS
-    )
-    return [
-        TermProfile(
-            f"term {rank + 1}",
-            np.append(1 - np.exp(-surprises[:, rank]), 0),
-            names_of(clustered.matrix, np.append(columns[:, rank], NONE)),
-            np.append(shares[:, rank], np.nan),
-            np.append(overall[:, rank], np.nan),
-            f"term {rank + 1}",
-        )
-        for rank in range(_MOST_TERMS)
-        if (columns[:, rank] != NONE).any()
-    ]
-
-
-def _sentences(clustered: Clustered, columns: list[MeasureProfile | CategoryProfile]) -> pl.Series:
-    """Return a sentence for each line: its spelling or medoid, strongest traits, then its place."""
+def _sentences(
+    clustered: Clustered, traits: Traits, opening: pl.Series | None, ending: pl.Series | None
+) -> pl.Series:
+    """Return a sentence for each line: its traits, between any `opening` and `ending`."""
     sizes = np.append(clustered.groups.sizes, 0)
     count, blank = len(sizes), pl.Series([None], dtype=pl.String)
-    told = [each for each in columns if each.name not in clustered.place_axes]
-    strengths = np.array([each.strengths for each in told]).reshape(len(told), count)
-    order = np.argsort(-strengths, axis=0, kind="stable")[:_MOST_TRAITS]
-    is_told = np.take_along_axis(strengths, order, axis=0) > 0
-    phrases, places = [blank], np.zeros(order.shape, np.intp)
-    for at, column in enumerate(told):
-        slots, lines = np.nonzero(is_told & (order == at))
-        if len(lines):
-            places[slots, lines] = sum(map(len, phrases)) + np.arange(len(lines))
-            phrases.append(column.phrases(lines))
-    every = pl.concat(phrases)
-    parts = [blank.new_from_index(0, count), *(every.gather(slot) for slot in places)]
+    places = {name: at for at, name in enumerate(clustered.described)}
+    zeros = _shared_zeros(sorted(traits.columns, key=lambda each: places.get(each.name, 0)), count)
+
+    def phrases(column: ColumnProfile, lines: Ints) -> pl.Series:
+        own = column.phrases(lines)
+        if zeros is None or not isinstance(column, MeasureProfile):
+            return own
+        shared = zeros.gather(lines)
+        return shared.zip_with(shared.is_not_null() & pl.Series(column.is_zero[lines]), own)
+
     is_cluster = pl.Series(np.arange(count) < count - 2)
-    if clustered.text_column:
-        parts[0] = _spellings(clustered, clustered.text_column).zip_with(is_cluster, blank)
-    if clustered.is_by_distances:
-        middles = clustered.titles(np.append(clustered.medoids, [0, 0]))
-        parts[0] = joined("around ", middles).zip_with(is_cluster, blank)
-    if clustered.place_axes:
-        opening = pl.Series(["Only its place sets it apart: ", ""])
-        place = joined(opening.gather(np.where(is_told.any(axis=0), 1, 0)), _places(clustered))
-        parts.append(place.zip_with(is_cluster, blank))
-    sentences = joined(*parts, separator=", ")
+    first, last = (
+        blank.new_from_index(0, count) if each is None else each.zip_with(is_cluster, blank)
+        for each in (opening, ending)
+    )
+    sentences = joined(first, *traits.texts(phrases), last, separator=", ")
     sentences = sentences.zip_with(sentences != "", pl.Series([_NOTHING]))
     sentences = joined(sentences.str.head(1).str.to_uppercase(), sentences.str.slice(1), ".")
     return sentences.zip_with(pl.Series(sizes > 0), blank)
 
 
-def _spellings(clustered: Clustered, name: str) -> pl.Series:
+def _shared_zeros(columns: list[ColumnProfile], count: int) -> pl.Series | None:
+    """Return one phrase for all of a line's zero columns, or null unless it has several."""
+    zeros = [each for each in columns if isinstance(each, MeasureProfile) and each.pile == 0]
+    is_zero = np.array([each.is_zero for each in zeros]).reshape(len(zeros), count)
+    lines = np.flatnonzero(is_zero.sum(axis=0) > 1)
+    if not len(lines):
+        return None
+    patterns, places = np.unique(is_zero[:, lines].T, axis=0, return_inverse=True)
+    lists = []
+    for pattern in patterns:
+        names = [zeros[at].name for at in np.flatnonzero(pattern)]
+        if len(names) > _MOST_ZEROS:
+            names[_MOST_ZEROS - 1 :] = [f"{len(names) - _MOST_ZEROS + 1} more"]
+        lists.append(f"zero {', '.join(names[:-1])} and {names[-1]}")
+    shares = np.array([each.pile_shares[lines] for each in zeros])
+    least = shares.min(axis=0, where=is_zero[:, lines], initial=1)
+    detail = joined(" (each in ", percentages(least), " of its rows or more)")
+    detail = detail.zip_with(pl.Series(least < 1), pl.Series([" (in all its rows)"]))
+    phrases = joined(pl.Series(lists).gather(places), detail)
+    return phrases.clear(count).scatter(lines, phrases)
+
+
+def _charted(
+    columns: list[ColumnProfile], facts: dict[CategoryProfile, Ints], sizes: Ints
+) -> list[MeasureProfile | ShareProfile | TermProfile]:
+    """Return the chart's columns. A categorical column gives one for each telling category."""
+    charted: list[MeasureProfile | ShareProfile | TermProfile] = []
+    seen: set[int] = set()
+    for column in columns:
+        if not isinstance(column, CategoryProfile):
+            charted.append(column)
+            continue
+        tally, words = column.tally, column.category.words
+        in_cluster = tally.groups < len(sizes) - 1
+        merits = np.where(in_cluster, column.tally_strengths * sizes[tally.groups] ** 0.5, 0)
+        merits = np.bincount(tally.codes, merits, len(words))
+        # Of two categories, one is only what the other leaves over.
+        most = _MOST_CHARTED_CATEGORIES if len(words) > 2 else 1
+        best = [code for code in np.argsort(-merits, kind="stable")[:most] if merits[code] > 0]
+        for code in best or column.codes[-1:][column.codes[-1:] != NONE]:
+            fact = int(facts[column][code]) if column in facts else NONE
+            if fact >= 0 and fact in seen:
+                continue
+            seen.add(fact)
+            entries = np.flatnonzero(tally.codes == code)
+            shares = np.where(np.isnan(column.shares), np.nan, 0)
+            shares[tally.groups[entries]] = tally.amounts[entries]
+            shares[-1] = column.overall_by_code[code]
+            is_telling = np.zeros(len(shares), bool)
+            is_telling[tally.groups[entries]] = column.tally_strengths[entries] > 0
+            title = f"{column.name}: {shortened(words[int(code) : int(code) + 1])[0]}"
+            charted.append(ShareProfile(title, shares, is_telling))
+    return charted
+
+
+def _spellings(clustered: Clustered, name: str) -> tuple[pl.Series, pl.Series]:
+    """Return each line's commonest spelling, and the phrase that tells how common it is."""
     groups, texts = clustered.groups, category_of(clustered.table, name)
     codes, kinds = texts.codes.take(groups.rows), len(texts.words)
     top, shares = commonest(groups, codes, kinds, clustered.result.core.take(groups.rows))
@@ -300,10 +227,12 @@ def _spellings(clustered: Clustered, name: str) -> pl.Series:
     spellings = pl.Series(np.bincount(groups.tally(codes, kinds).groups, minlength=len(groups) + 1))
     varied = joined(percentages(np.append(shares, 0)), ", of ", spellings.cast(str), " spellings")
     detail = varied.zip_with(spellings > 1, pl.Series(["the only spelling"]))
-    return joined("“", shortened(words), "” (", detail, ")")
+    words = shortened(words)
+    return words, joined("“", words, "” (", detail, ")")
 
 
-def _places(clustered: Clustered) -> pl.Series:
+def _places(clustered: Clustered) -> tuple[pl.Series, Flags]:
+    """Return each line's centre as text, and whether all its rows are at that one point."""
     groups, texts = clustered.groups, []
     is_one_point = np.append(groups.sizes > 1, False)
     for at, name in enumerate(clustered.place_axes):
@@ -320,5 +249,4 @@ def _places(clustered: Clustered) -> pl.Series:
             extents = (high - low)[high > low]
             spread = 10 * float(np.quantile(extents, 0.05)) if len(extents) else np.inf
             texts.append(joined(f"{name} ", numerals(centres, spread)))
-    opening = pl.Series(["around ", "all at one point, "]).gather(np.where(is_one_point, 1, 0))
-    return joined(opening, joined(*texts, separator=" " if clustered.map_axes else ", "))
+    return joined(*texts, separator=" " if clustered.map_axes else ", "), is_one_point

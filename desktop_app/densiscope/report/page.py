@@ -146,7 +146,9 @@ class _Page:
     def plot(self, view: View | None, width: int, height: int) -> Html:
         source = self._findings.source
         pipeline = source if isinstance(source, Pipeline) else _Plotted(self._findings)
-        scene = result_scene(pipeline, self._record, view)
+        scene = result_scene(
+            pipeline, self._record, view, self._findings.profiles.names.descriptive
+        )
         return element("figure", Html(scene_svg(scene, width, height)))
 
     def sentences(self, most: int) -> Iterator[Html]:
@@ -158,7 +160,9 @@ class _Page:
 
     def _lines(self, most: int) -> list[int]:
         """The lines of the largest clusters and of any that are named, and then the totals."""
-        is_named = self._clusters["name"].is_not_null().to_numpy()
+        is_named = (
+            self._clusters["cluster"].is_in([*self._record.names, NOISE]).fill_null(True).to_numpy()
+        )
         return np.flatnonzero(is_named | (np.arange(len(is_named)) < most)).tolist()
 
     def _note_on_the_rest(self, most: int) -> Iterator[Html]:
@@ -186,7 +190,7 @@ class _Page:
         ]
 
     def _chart(self) -> Iterator[Html]:
-        columns, order = self._findings.profiles.columns, self._findings.order
+        columns, order = self._findings.profiles.charted, self._findings.order
         lines = [line for line in self._lines(_MOST_CHARTED) if self._clusters["size"][line]]
         if not columns:
             return

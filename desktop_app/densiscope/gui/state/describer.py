@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -55,6 +56,10 @@ class Describer(QObject):
 
         self._jobs.start("describe", lambda: findings.clusters(totals=True), done, quiet=True)
 
+    def default_names(self, record: RunRecord | None) -> Mapping[int, str]:
+        """Return the default names to draw on a run's plot, or none until they are known."""
+        return self.profiles.names.descriptive if self.profiles and record is self.record else {}
+
     def as_text(self, frame: pl.DataFrame) -> str:
         """Return a data frame as text for the clipboard."""
         assert self._document.pipeline
@@ -94,6 +99,8 @@ class Describer(QObject):
     def _follow_names(self) -> None:
         if self.record and self.clusters is not None:
             self.clusters = self.clusters.with_columns(self._counts(self.record)["name"])
+            if self.profiles:
+                self.clusters = self.profiles.names.filled_in(self.clusters)
             self.filled.emit()
 
     def _counts(self, record: RunRecord) -> pl.DataFrame:

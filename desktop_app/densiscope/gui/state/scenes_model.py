@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from densiscope.api import Flags, Ints
 from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import Runs
@@ -15,7 +16,12 @@ from densiscope.gui.state.timeline import Timeline
 from densiscope.host.latest import Latest
 from densiscope.picture.layers.outline_layer import Hulls, cluster_hulls
 from densiscope.picture.scenes.colour_by import coloured_by
-from densiscope.picture.scenes.run_scenes import labelled, run_scenes, wants_outlines
+from densiscope.picture.scenes.run_scenes import (
+    labelled,
+    run_scenes,
+    wants_outlines,
+    with_default_names,
+)
 from densiscope.picture.scenes.scene import Scene, clustered, fade_others, only_rows, unclustered
 
 
@@ -35,10 +41,12 @@ class Scenes(QObject):
         view: PlotModel,
         selection: Selection,
         timeline: Timeline,
+        describer: Describer,
     ) -> None:
         super().__init__(document)
         self._jobs, self._document, self._runs = jobs, document, runs
         self._view, self._selection, self._timeline = view, selection, timeline
+        self._describer = describer
         self.made: list[Scene] = []
         self._whole = Latest[list[Scene]]()
         self._outlined: object = None
@@ -48,6 +56,11 @@ class Scenes(QObject):
             *(runs.names_changed, selection.changed, selection.lit_changed),
         ):
             signal.connect(self._rebuild)
+        describer.filled.connect(self._show_default_names)
+
+    def _show_default_names(self) -> None:
+        if self._view.chosen.labels and self._describer.default_names(self._runs.shown):
+            self._rebuild()
 
     def _rebuild(self) -> None:
         runs, pipeline, layout = self._runs, self._document.pipeline, self._view.layout
@@ -63,6 +76,7 @@ class Scenes(QObject):
         is_labelled = view.labels and not preview
         key = layout, shown, compared, view.colour_by, classes, is_labelled and not find_period
         names = dict(shown.names) if shown else {}
+        defaults = self._describer.default_names(shown)
 
         def whole() -> list[Scene]:
             """Return the scenes without the selection or the period, so that they can be cached."""
@@ -79,6 +93,7 @@ class Scenes(QObject):
             elif shown:
                 if is_labelled and during is not None:
                     made[0] = labelled(made[0], table, shown, view, during)
+                made[0] = with_default_names(made[0], defaults)
                 made[0] = _outlined(made[0], hulls, shown.run.result.labels, during)
             if selected is not None:
                 made[0] = fade_others(made[0], selected, "Not selected")

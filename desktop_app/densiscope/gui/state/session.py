@@ -59,7 +59,9 @@ class Session(QObject):
         self.scorer = Scorer(jobs, document, runs)
         self.inspector = Inspector(jobs, document, runs, view, self.eps_charts)
         self.timeline, self.streets = Timeline(jobs, document, runs), StreetTiles(self)
-        self.scenes = Scenes(jobs, document, runs, view, self.selection, self.timeline)
+        self.scenes = Scenes(
+            jobs, document, runs, view, self.selection, self.timeline, self.describer
+        )
         self.eps_circle = EpsCircle(jobs, document, history, runs, view, self.inspector)
         self.versions = Versions(
             jobs, document, history, runs, view, self.selection, self.inspector

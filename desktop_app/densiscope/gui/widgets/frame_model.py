@@ -53,7 +53,7 @@ class FrameModel(QAbstractTableModel):
 
     With `rounds`, numbers are rounded for display, except in the `verbatim` columns. The frame's
     last `footers` rows stay last in any order. `edit(row, text)` is called when the user has typed
-    in the `edited_column`, whose empty cells show `placeholder(row)`.
+    in the `edited_column`, whose text is grey where `is_default(row)`.
 
     If `given_names` is set, it returns the user's own column names. A title is then capitalised
     unless it begins with one of those names.
@@ -71,7 +71,7 @@ class FrameModel(QAbstractTableModel):
         self.verbatim: Collection[str] = ()
         self.edit: Callable[[int, str], object] | None = None
         self.edited_column = ""
-        self.placeholder: Callable[[int], str] = lambda _: ""
+        self.is_default: Callable[[int], bool] = lambda _: False
         self.given_names: Callable[[], Collection[str]] | None = None
         self.own_names: Collection[str] = ()  # Titles that are always capitalised.
         self.writers: dict[int, Callable[[Any], str]] = {}
@@ -93,10 +93,7 @@ class FrameModel(QAbstractTableModel):
         return self.writers[at](column[row])
 
     def shown_text(self, line: int, at: int) -> str:
-        text = self.text(row := int(self.lines[line]), at)
-        return (
-            self.placeholder(row) if not text and self._is_editable(self.index(line, at)) else text
-        )
+        return self.text(int(self.lines[line]), at)
 
     def title(self, name: str) -> str:
         words = name.split(" ")
@@ -108,10 +105,8 @@ class FrameModel(QAbstractTableModel):
 
     def data(self, index: Any, role: int = _Role.DisplayRole) -> object:
         at = index.column()
-        if role == _Role.DisplayRole:
+        if role in (_Role.DisplayRole, _Role.EditRole):
             return self.shown_text(index.row(), at)
-        if role == _Role.EditRole:
-            return self.text(int(self.lines[index.row()]), at)
         if role == _Role.ToolTipRole:
             text = self.shown_text(index.row(), at)
             return tooltip(text) if len(text) > _LONG_TEXT else None
@@ -125,8 +120,8 @@ class FrameModel(QAbstractTableModel):
         if role == _Role.BackgroundRole and self.background:
             return self.background(int(self.lines[index.row()]))
         if role == _Role.ForegroundRole and self._is_editable(index):
-            is_empty = not self.text(int(self.lines[index.row()]), at)
-            return self._view.palette().placeholderText() if is_empty else None
+            is_default = self.is_default(int(self.lines[index.row()]))
+            return self._view.palette().placeholderText() if is_default else None
         if role == _Role.FontRole and self._is_footer(index):
             (font := QFont()).setItalic(True)
             return font

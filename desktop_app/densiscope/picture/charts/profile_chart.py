@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from densiscope.describe.column_profiles import MeasureProfile, TermProfile
 from densiscope.describe.column_wording import percentages, shortened
-from densiscope.describe.profiles import CategoryProfile, MeasureProfile
+from densiscope.describe.profiles import ShareProfile
 
 KEY = (
     "For a number, the figure is the median. The bar covers the middle half of the cluster's rows "
@@ -40,13 +41,21 @@ class Cell(NamedTuple):
     detail: str = ""
 
 
-def cell_of(column: MeasureProfile | CategoryProfile, line: int) -> Cell:
+def cell_of(column: MeasureProfile | ShareProfile | TermProfile, line: int) -> Cell:
+    """Return the cell of one of `Profiles.charted` for a cluster, the noise or all rows."""
+    if isinstance(column, ShareProfile):
+        share, overall = column.shares[line], column.shares[-1]
+        if np.isnan(share):
+            return Cell("")
+        text, usual = percentages(np.array([share, overall]))
+        detail = f"{column.title} in {text} ({usual} overall)"
+        return Cell(text, (Bar(0, share, 1),), overall, bool(column.is_telling[line]), detail)
     is_telling = bool(column.strengths[line] > 0)
-    if isinstance(column, CategoryProfile):
+    if isinstance(column, TermProfile):
         share, overall = column.shares[line], column.overall[line]
         if np.isnan(share):
             return Cell("")
-        word, percentage = shortened(column.words[line : line + 1])[0], percentages(share[None])[0]
+        word, percentage = shortened(column.terms[line : line + 1])[0], percentages(share[None])[0]
         detail = column.phrases(np.array([line]))[0]
         return Cell(f"{percentage} {word}", (Bar(0, share, 1),), overall, is_telling, detail)
     ranks = column.ranks[line]

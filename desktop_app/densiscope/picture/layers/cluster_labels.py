@@ -1,7 +1,7 @@
 """The plot layer that writes each cluster's name or number beside it, without overlaps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from densiscope.picture.layout.row_layout import Layout
 
 _SAMPLE = 40_000
 _MOST_TRIED, _HEIGHT, _SIZE = 80, 16, 11
+_MOST_WITH_DEFAULT_NAMES, _LONGEST_NAME = 12, 44
 _PIXELS_A_LABEL = 15_000
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])
 _SMALL_PIXELS = 12  # A cluster that spreads less than this would be hidden by a label on it.
@@ -23,7 +24,8 @@ class Labels:
     """The clusters' labels. Each array has an entry for each cluster, in order of priority.
 
     `spots` has the position of a member near each cluster's centre, and `spreads` has the cluster's
-    standard deviation along each axis.
+    standard deviation along each axis. `names` are the user's own. The `defaults` stand in for
+    numbers while few clusters are in view, as more would bury the points.
     """
 
     clusters: Ints
@@ -31,6 +33,7 @@ class Labels:
     spreads: Floats
     names: Mapping[int, str]
     colours: Ints | None
+    defaults: Mapping[int, str] = field(default_factory=dict)
 
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
         pixels, size = canvas.drawable(self.spots), np.array([canvas.width, canvas.height])
@@ -42,7 +45,9 @@ class Labels:
         is_small = spreads.max(axis=1, keepdims=True) < _SMALL_PIXELS + 3 * marker_size
         reaches = is_small * 1.8 * spreads + marker_size / 2
         clusters = self.clusters[in_view].tolist()
-        texts = [one_line(self.names.get(each) or str(each), 32) for each in clusters]
+        defaults = self.defaults if len(clusters) <= _MOST_WITH_DEFAULT_NAMES else {}
+        names = (self.names.get(each) or defaults.get(each) or str(each) for each in clusters)
+        texts = [one_line(name, _LONGEST_NAME) for name in names]
         halves = np.full((len(texts), 2), _HEIGHT / 2)
         halves[:, 0] = [max(text_width(text, _SIZE) * 1.1 + 7, _HEIGHT) / 2 for text in texts]
         # A label goes on the side of its cluster where it hides the fewest other clusters.

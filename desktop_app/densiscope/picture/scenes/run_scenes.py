@@ -1,6 +1,6 @@
 """Building the scenes that show a run's result, and the runs that are compared with it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +13,9 @@ from densiscope.describe.run_record import RunRecord
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
+from densiscope.picture.drawing.style import CLUSTER_COLOURS
 from densiscope.picture.drawing.view import View
-from densiscope.picture.layers.cluster_labels import cluster_labels
+from densiscope.picture.layers.cluster_labels import Labels, cluster_labels
 from densiscope.picture.layers.outline_layer import cluster_hulls
 from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.layout.row_layout import Layout
@@ -31,13 +32,19 @@ def marked_extras(record: RunRecord, registry: Registry) -> tuple[str, ...]:
     return algorithm.marked if algorithm else ()
 
 
-def result_scene(pipeline: Pipeline, record: RunRecord, view: View | None = None) -> Scene:
+def result_scene(
+    pipeline: Pipeline,
+    record: RunRecord,
+    view: View | None = None,
+    default_names: Mapping[int, str] | None = None,
+) -> Scene:
     """Return a run's scene with its clusters in the legend, in `view` or in the best view."""
     view, table = view or View(), pipeline.table
     axes = view if view.kind else best_view(pipeline, record.run)
     layout = make_layout(pipeline, record.run.settings, axes)
     (scene,) = run_scenes(pipeline, layout, record, [], view)
-    return for_a_figure(annotated(scene, table, record, view), table, record, view)
+    scene = with_default_names(annotated(scene, table, record, view), default_names or {})
+    return for_a_figure(scene, table, record, view)
 
 
 def annotated(scene: Scene, table: Table, record: RunRecord, view: View) -> Scene:
@@ -57,7 +64,10 @@ def for_a_figure(scene: Scene, table: Table, record: RunRecord, view: View) -> S
     """
     if can_colour_by(table, record.run.result, view.colour_by):
         return scene
-    return with_cluster_legend(scene, record.sizes, record.colours, record.names)
+    defaults = [each.defaults for each in scene.notes if isinstance(each, Labels)]
+    largest = np.argsort(-record.sizes, kind="stable")[:CLUSTER_COLOURS].tolist()
+    names = {at: f"{at} {each[at]}" for each in defaults for at in largest if at in each}
+    return with_cluster_legend(scene, record.sizes, record.colours, names | record.names)
 
 
 def wants_outlines(layout: Layout, record: RunRecord | None, view: View) -> bool:
@@ -74,6 +84,12 @@ def labelled(
     colours = None if can_colour_by(table, result, view.colour_by) else record.colours
     labels = cluster_labels(scene.layout, result.labels, record.names, colours, among)
     return replace(scene, notes=(labels,))
+
+
+def with_default_names(scene: Scene, names: Mapping[int, str]) -> Scene:
+    """Return the scene with these names on the clusters that the user left unnamed."""
+    notes = (replace(n, defaults=names) if isinstance(n, Labels) else n for n in scene.notes)
+    return replace(scene, notes=tuple(notes))
 
 
 def run_scenes(

@@ -14,7 +14,6 @@ from densiscope.api import NOISE, Ints
 from densiscope.describe.findings import TOTALS
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, flat_button, is_dark, label, row
-from densiscope.gui.widgets.frame_model import cell_text
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
 from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 HOW_TO_NAME = "Double-click in the name column to name a cluster."
-_NAME_WIDTH = 110
+_NAME_WIDTH = 200
 _OWN_TITLES = {"cluster", "name", "size", "share", "profile"}
 
 
@@ -47,7 +46,7 @@ class ClusterView(FrameView):
         content = self.content
         content.swatch, content.footers, content.rounds = self.colour_at, len(TOTALS), True
         content.edit, content.edited_column = self._rename, "name"
-        content.placeholder = self._name_placeholder
+        content.is_default = self._has_default_name
         content.given_names = lambda: session.document.table.columns
         content.own_names = _OWN_TITLES
         self.least_widths = {"name": _NAME_WIDTH}
@@ -83,21 +82,14 @@ class ClusterView(FrameView):
         self.show_frame(None if clusters is None else self._choose(clusters))
         self._show_selection()
 
-    def _name_placeholder(self, at: int) -> str:
-        """Return the faint placeholder for a cluster that has no name.
-
-        This is the name of the cluster's typical row, if rows have names. Otherwise the current
-        line, or the first line, invites the user to type a name.
-        """
-        clusters = self._describer.clusters
-        has_typical = clusters is not None and "typical" in clusters and at < len(clusters)
-        typical = clusters["typical"][at] if clusters is not None and has_typical else None
-        if typical is not None and not any(each.name == "typical" for each in self.content.columns):
-            return cell_text(typical)
-        return "Name it" if at == self.content.lines[max(0, self.currentIndex().row())] else ""
+    def _has_default_name(self, at: int) -> bool:
+        record = self._describer.record
+        return not (record and at < len(self._labels) and self._labels[at] in record.names)
 
     def _rename(self, at: int, text: str) -> None:
-        if record := self._describer.record:
+        record, clusters = self._describer.record, self._describer.clusters
+        # Opening a default name and leaving it as it was does not make it the user's own.
+        if record and clusters is not None and text != clusters["name"][at]:
             self._session.names.rename(record, int(self._labels[at]), text)
 
     def _select(self) -> None:
@@ -116,14 +108,8 @@ class ClusterView(FrameView):
 
 
 def _in_brief(clusters: pl.DataFrame) -> pl.DataFrame:
-    """Return the columns for the narrow table beside the plot.
-
-    The share is left out if typical rows are shown as placeholder names, which need the room.
-    """
-    columns = ["cluster", "name", "size"]
-    if "typical" not in clusters:
-        columns.append("share")
-    return clusters[columns]
+    """Return the columns for the narrow table beside the plot, where the names need the room."""
+    return clusters["cluster", "name", "size"]
 
 
 class ClustersPanel(QWidget):

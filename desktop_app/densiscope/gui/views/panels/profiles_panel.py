@@ -50,7 +50,7 @@ class ProfilesPanel(QWidget):
         profiles, findings = self._describer.profiles, self._describer.findings
         self.cell_at.cache_clear()
         if profiles and findings:
-            self._charted = findings.typical_values(_FIRST_COLUMNS).get_columns()
+            self._charted = profiles.charted_values(findings.order, _FIRST_COLUMNS)
             self._order = findings.order
         else:
             self._charted = [each.clear(len(clusters)) for each in self._charted]
@@ -65,9 +65,9 @@ class ProfilesPanel(QWidget):
         from densiscope.picture.charts.profile_chart import cell_of
 
         profiles, at = self._describer.profiles, column - len(_FIRST_COLUMNS)
-        if not (profiles and at < len(profiles.columns) and row < len(self._order)):
+        if not (profiles and at < len(profiles.charted) and row < len(self._order)):
             return None
-        return cell_of(profiles.columns[at], int(self._order[row]))
+        return cell_of(profiles.charted[at], int(self._order[row]))
 
 
 class _Cells(QStyledItemDelegate):

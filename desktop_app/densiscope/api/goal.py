@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from densiscope.api.arrays import Flags, Floats
+from densiscope.api.arrays import Flags, Floats, Ints
 from densiscope.api.parameters import Parameter
 from densiscope.api.result import Result
 from densiscope.api.table import Table
@@ -44,6 +44,29 @@ class Inquiry(ABC):
     @abstractmethod
     def texts(self, name: str) -> pl.Series:
         """Return a column as trimmed text, with null for a gap."""
+
+    @abstractmethod
+    def times(self, name: str) -> Floats:
+        """Return a column as the setting `time` reads it: dates and durations are in seconds."""
+
+    @abstractmethod
+    def groups(self, name: str) -> Floats:
+        """Return the number of each row's group under `by=name`, with NaN for a gap."""
+
+    @abstractmethod
+    def in_unit(self, name: str, given: str, unit: str) -> float:
+        """Convert the text of the parameter `name`, such as "2 km", to a positive number in `unit`.
+
+        A plain number is in that unit already. Any other text raises `InputError`.
+        """
+
+    @abstractmethod
+    def quoted(self, name: str) -> str:
+        """Return a column's name as a filter or a measure must write it."""
+
+    @abstractmethod
+    def part(self, rows: Ints) -> Inquiry:
+        """Return an inquiry into only these rows. Reading a few rows keeps `suits` quick."""
 
     @abstractmethod
     def rows_where(self, condition: str) -> Flags:

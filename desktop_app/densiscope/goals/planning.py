@@ -16,11 +16,14 @@ from densiscope.api import (
     Goal,
     InputError,
     Inquiry,
+    Ints,
+    Parameter,
     Plan,
     PluginError,
     stage,
 )
-from densiscope.columns.column_choice import numbers_of
+from densiscope.columns.column_choice import numbers_of, resolve
+from densiscope.columns.units import parse_in_unit
 from densiscope.columns.values import texts_of
 from densiscope.engine.checking import declared_parameters, with_defaults
 from densiscope.engine.keywords import with_keywords
@@ -28,8 +31,10 @@ from densiscope.engine.reasons import Verdict
 from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.expressions.parser import quoted
 from densiscope.filter.row_filter import rows_where
 from densiscope.host.guards import guarding
+from densiscope.prepare.groups_and_times import distinct, group_keys, numbered, times_of
 from densiscope.suggest.suggester import run_with_suggestions
 
 if TYPE_CHECKING:
@@ -47,12 +52,38 @@ class TableInquiry(Inquiry):
         values = {name: getattr(settings, name) for name in SETTINGS} | dict(settings.parameters)
         self.table = pipeline.table
         self.given = {name: values[name] for name in settings.planning.chosen if name in values}
+        # A goal looks columns up by their own names, which the user need not have spelt exactly.
+        for setting, name in settings.side_columns().items():
+            if setting in self.given:
+                self.given = {**self.given, setting: resolve(self.table, [name])[0]}
+        if self.given.get("columns"):
+            self.given = {**self.given, "columns": resolve(self.table, settings.columns)}
 
     def numbers(self, name: str) -> Floats:
         return numbers_of(self.table, name).to_numpy()
 
     def texts(self, name: str) -> pl.Series:
         return texts_of(self.table, name)
+
+    def times(self, name: str) -> Floats:
+        return times_of(self.table, name)
+
+    def groups(self, name: str) -> Floats:
+        return numbered(keys := group_keys(self.table, name), distinct(keys))
+
+    def in_unit(self, name: str, given: str, unit: str) -> float:
+        amount = Parameter(name, float, is_distance=True, above=0)
+        return float(parse_in_unit(amount, given, unit) or 0)
+
+    def quoted(self, name: str) -> str:
+        return quoted(name)
+
+    def part(self, rows: Ints) -> Inquiry:
+        whole = self.table
+        numbers = whole.numbers[rows] if whole.numbers.width else whole.numbers
+        matrix = None if whole.matrix is None else whole.matrix[rows]
+        table = replace(whole, cells=whole.cells[rows], numbers=numbers, matrix=matrix)
+        return TableInquiry(Pipeline(table, self._pipeline.registry), self._settings)
 
     def rows_where(self, condition: str) -> Flags:
         return rows_where(self.table, condition) if condition else np.ones(len(self.table), bool)

@@ -68,7 +68,8 @@ def _compile_share(share: int) -> None:
         hull_volumes(Groups(np.arange(4), np.array([4]), None), list(np.eye(3, 4)))
     dataset = source.dataset(Settings(metric=metric))
     for algorithm in registry.algorithms:
-        Suggester(source, Settings(algorithm.name, metric)).run()
+        if not algorithm.needs_coordinates:  # Only a search of the index has kernels.
+            Suggester(source, Settings(algorithm.name, metric)).run()
     Landscape(dataset, 5)
     curve(dataset, 5)
     _use_lists(dataset.index)

@@ -40,6 +40,13 @@ class Algorithm:
     replaces both where the data has no groups, and returns values that give one cluster at most.
     `alternatives` maps a title to parameters to fix, for a further suggestion with those given.
 
+    `for_count(index, count, **given)` helps the setting `count`. It yields pairs: values to try,
+    and the name of a numeric parameter for the app to vary if they miss the count, or "". Without
+    it, the app varies eps, or else the first numeric parameter that was not given.
+
+    `needs_coordinates` says that `run` reads `Index.coordinates`, so that the suggestion chooses
+    no metric of categories for it.
+
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
     extras whose points the plot marks. `step_measure` names a numeric extra that is known before
     the first step, such as a density, which the player then shows at every point.
@@ -78,6 +85,8 @@ class Algorithm:
     predict: Callable[..., Ints] | None = None
     citation: str = ""
     step_measure: str | None = None
+    for_count: Callable[..., Iterable[tuple[Mapping[str, Value], str]]] | None = None
+    needs_coordinates: bool = False
 
     @property
     def has_radius(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densiscope.api.arrays import Array, Flags, Floats, Ints
+from densiscope.api.metric import NormSpace
 
 SLACK = 1 + 1e-9
 """Every radius is widened by this factor, so points exactly eps apart in decimal are neighbours."""
@@ -137,6 +138,15 @@ class Index(ABC):
         arranged = np.empty_like(values)
         arranged[self.rows] = values
         return arranged
+
+    @property
+    def groups(self) -> Ints | None:
+        """The number of each point's group (`by`), or None if the rows are not grouped."""
+        return None
+
+    def coordinates(self) -> NormSpace | None:
+        """The metric's space with its points in this index's order, or None if it is no norm."""
+        return None
 
     @abstractmethod
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:

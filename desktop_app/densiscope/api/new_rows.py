@@ -6,6 +6,7 @@ import numpy as np
 
 from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.index import Index, Neighbours
+from densiscope.api.metric import NormSpace
 
 
 class NewRows(ABC):
@@ -19,6 +20,15 @@ class NewRows(ABC):
 
     @abstractmethod
     def __len__(self) -> int: ...
+
+    @property
+    def groups(self) -> Ints | None:
+        """The number of each new row's group, as in `index`, or None if rows are not grouped."""
+        return None
+
+    def coordinates(self) -> NormSpace | None:
+        """The metric's space with the new rows for its points, or None if it is no norm."""
+        return None
 
     @abstractmethod
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:

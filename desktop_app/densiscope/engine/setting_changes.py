@@ -11,7 +11,7 @@ from densiscope.columns.units import has_unit
 from densiscope.engine.checking import declared_parameters, own_parameters, transforms_in
 from densiscope.engine.run import Run
 from densiscope.engine.setting_types import ColumnName
-from densiscope.engine.settings import PREPARATION, SETTINGS, Settings
+from densiscope.engine.settings import PREPARATION, SETTINGS, UNREDUCED, Settings
 from densiscope.host.registry import Registry
 
 
@@ -26,6 +26,8 @@ def with_parameters(
     if ends_suggesting and shown and shown.settings.algorithm == settings.algorithm:
         # The other suggested values stay, and do not jump to their defaults.
         parameters = {key: shown.settings.parameters[key] for key in shown.suggested} | parameters
+    if ends_suggesting:  # The user's value now decides the number of clusters.
+        settings = replace(settings, count=None)
     # A transform whose parameter the user has set is no longer the suggestion's to change.
     tuned = {
         name
@@ -56,6 +58,8 @@ def with_algorithm(settings: Settings, name: str, registry: Registry) -> Setting
     parameters = dict(settings.parameters)
     if old and new and new.deciding_parameter != old.deciding_parameter:
         parameters.pop(new.deciding_parameter or "", None)
+    if new and new is not old and new.deciding_parameter in parameters:
+        settings = replace(settings, count=None)  # The shared value decides the number of clusters.
     if new and not new.has_radius:
         settings = replace(settings, time=None, time_eps=None)
     return _still_valid(replace(settings, algorithm=name, parameters=parameters), registry)
@@ -70,11 +74,14 @@ def comparable_algorithms(settings: Settings, registry: Registry) -> list[Algori
         lists = other.main_parameters, other.parameters
         return [sum(parameter.name in names for parameter in each) for each in lists]
 
+    metric = registry.metrics.get(settings.metric)
+    has_coordinates = settings.reduce != UNREDUCED or bool(metric and metric.takes == "numbers")
     others = [
         each
         for each in registry.algorithms
         if each is not own and (each.weighted or not settings.weights)
         if each.has_radius or not settings.time
+        if has_coordinates or not each.needs_coordinates
     ]
     return sorted(others, key=likeness, reverse=True)
 
@@ -135,6 +142,8 @@ def with_setting(
     if setting.may_be_suggested:
         return with_preparation(settings, name, value, registry)
     changed = settings.changed({name: value})
+    if setting.replaces_parameters and value and settings.algorithm in registry.algorithms:
+        changed = without_suggestible(without_branches(changed, registry), registry)
     if setting.follow:
         changed = setting.follow(changed, table)
     if isinstance(setting.type, ColumnName):  # That column is then not one to cluster on.

@@ -110,6 +110,7 @@ class Setting:
 
     Set `changes_points` to False if the setting acts only on the algorithm's result, so that
     changing it does not rebuild the index. `may_be_suggested` lets the suggestion choose it.
+    Setting one that `replaces_parameters` in the window leaves eps and the like to be suggested.
 
     A change to a setting that `informs_goal` makes the goal plan again. One that `outlasts_goal` is
     kept when the user picks another goal.
@@ -127,6 +128,7 @@ class Setting:
     follow: "Callable[[Settings, Table], Settings] | None" = None
     changes_points: bool = True
     may_be_suggested: bool = False
+    replaces_parameters: bool = False
     informs_goal: bool = False
     outlasts_goal: bool = False
     name: str = ""  # These two are taken from the field.
@@ -359,6 +361,19 @@ class Settings:
             sentence="Each row counted as much as its value in {value}.",
             informs_goal=True,
             outlasts_goal=True,
+        ),
+    )
+    count: int | None = declare(
+        None,
+        Setting(
+            Number(int, minimum=1),
+            "Cluster count",
+            "Choose the settings that best give this many clusters.",
+            phrase="count {value}",
+            sentence="The settings were chosen to make the number of clusters {value}.",
+            section=Section.MORE,
+            changes_points=False,
+            replaces_parameters=True,
         ),
     )
     least_size: int = declare(

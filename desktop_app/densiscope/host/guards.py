@@ -130,6 +130,7 @@ def guarded(item: Any, culprit: str) -> Any:
                 predict=guard(item.predict),
                 candidates=guard(item.candidates, list),
                 suggest=guard(item.suggest, dict),
+                for_count=guard(item.for_count, lambda starts: [(dict(v), n) for v, n in starts]),
                 undivided=guard(item.undivided, dict),
                 explain=guard(item.explain, lambda said: [said] if type(said) is str else [*said]),
             )

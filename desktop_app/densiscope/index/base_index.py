@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from densiscope.api import (
     Floats,
     Index,
     Ints,
+    NormSpace,
     Pairs,
     Walk,
     require_memory,
@@ -26,6 +29,9 @@ from densiscope.index.spanning_trees import merge_in_order
 
 
 class BaseIndex(Index):
+    norm_space: NormSpace | None = None  # In row order. It is set if the metric is a norm.
+    row_groups: Ints | None = None  # In row order, also where all the rows are in one group.
+
     def __init__(
         self, wait_until_compiled: Callable[[], None], separation: Separation | None
     ) -> None:
@@ -33,6 +39,14 @@ class BaseIndex(Index):
         self.separation = separation  # Its arrays are in row order, not point order.
         self._latest_tree: Latest[DensityTree] = Latest(_are_equal)
         self._latest_walk: Latest[Walk] = Latest()
+
+    @cached_property
+    def groups(self) -> Ints | None:
+        return None if self.row_groups is None else self.row_groups[self.rows]
+
+    def coordinates(self) -> NormSpace | None:
+        space = self.norm_space
+        return space and replace(space, points=space.points[self.rows])
 
     def core_distances(
         self, min_samples: float, weights: Floats | None = None, points: Ints | None = None

@@ -59,16 +59,24 @@ def build_index(
     space: Space, culprit: str = "The metric", separation: Separation | None = None
 ) -> BaseIndex:
     """The fastest index for a space. `culprit` names its metric in error messages."""
-    separation = in_effect(separation, len(space.points))
+    norm_space = None
+    if isinstance(space, NormSpace) and not isinstance(space.points, Distances):
+        space = norm_space = _checked(space, culprit)
+    index = _fastest_index(space, culprit, in_effect(separation, len(space.points)))
+    index.norm_space, index.row_groups = norm_space, separation.groups if separation else None
+    return index
+
+
+def _fastest_index(space: Space, culprit: str, separation: Separation | None) -> BaseIndex:
     if isinstance(space.points, Distances):
         return _precomputed_index(space.points, culprit, separation)
-    if isinstance(space, NormSpace):
-        space = _checked(space, culprit)
-        if not (_is_sparse(space) or _is_wide(space)) and _tree_pays(space.points, separation):
-            from densiscope.index.tree.tree_index import TreeIndex
+    suits_tree = isinstance(space, NormSpace) and not (_is_sparse(space) or _is_wide(space))
+    if suits_tree and _tree_pays(space.points, separation):
+        from densiscope.index.tree.tree_index import TreeIndex
 
-            precompiling.stop_putting_off()
-            return TreeIndex(space, separation)
+        assert isinstance(space, NormSpace)
+        precompiling.stop_putting_off()
+        return TreeIndex(space, separation)
     if len(space.points) > _FEW:
         distinct, places = np.unique(first_copies(space.points, separation), return_inverse=True)
         if len(distinct) < _WORTH_MERGING * len(places):
@@ -87,7 +95,11 @@ def stand_in_for(space: Space, culprit: str, separation: Separation | None) -> S
         return None
     space = _checked(space, culprit)
     is_suited = can_stand_in(space) and not in_effect(separation, len(space.points))
-    return StandInIndex(space, culprit) if is_suited else None
+    if not is_suited:
+        return None
+    index = StandInIndex(space, culprit)
+    index.norm_space, index.row_groups = space, separation.groups if separation else None
+    return index
 
 
 def subset(space: Space, rows: Ints) -> Space:

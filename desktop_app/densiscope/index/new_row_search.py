@@ -1,8 +1,21 @@
 """Neighbour search from new rows to a run's points, through a joint index of both."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from densiscope.api import NOISE, NONE, Array, Flags, Floats, Index, Ints, Neighbours, NewRows
+from densiscope.api import (
+    NOISE,
+    NONE,
+    Array,
+    Flags,
+    Floats,
+    Index,
+    Ints,
+    Neighbours,
+    NewRows,
+    NormSpace,
+)
 from densiscope.index.base_index import BaseIndex
 
 
@@ -14,6 +27,15 @@ class JointSearch(NewRows):
 
     def __len__(self) -> int:
         return len(self._joint) - len(self.index)
+
+    @property
+    def groups(self) -> Ints | None:
+        by_row = self._joint.row_groups
+        return None if by_row is None else by_row[len(self.index) :]
+
+    def coordinates(self) -> NormSpace | None:
+        space, new = self._joint.norm_space, np.arange(len(self.index), len(self._joint))
+        return space and replace(space, points=space.points[new])
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:
         each = self._to_joint_order(np.ones(len(self.index)) if weights is None else weights, 0)

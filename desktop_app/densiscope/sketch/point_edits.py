@@ -85,7 +85,7 @@ def pinned(settings: Settings, shown: Run | None, registry: Registry, eps: float
     suggest from, so a count gets the default MinPts, and eps gets `eps`, which is in the unit of
     the plot's axes.
     """
-    settings = replace(without_branches(settings, registry), left_open=())
+    settings = replace(without_branches(settings, registry), left_open=(), count=None)
     algorithm = registry.algorithms.get(settings.algorithm)
     if not algorithm or algorithm.deciding_parameter in (None, *settings.parameters):
         return settings

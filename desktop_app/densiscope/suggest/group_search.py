@@ -288,6 +288,10 @@ class Search:
         return lumpiness(_coordinates(self.dataset, points)) > 0
 
     @property
+    def first_exploration(self) -> Exploration | None:
+        return next(self._explore(), None)
+
+    @property
     def distinct(self) -> int:
         """How many different points the sample has."""
         return next((each.survey.distinct for each in self._explore()), 0)

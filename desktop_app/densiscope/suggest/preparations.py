@@ -94,11 +94,13 @@ def summarise(dataset: Dataset, settings: Settings) -> DataSummary:
 def suited_metrics(registry: Registry, data: DataSummary, settings: Settings) -> list[Match]:
     """The metrics that can take the data and say that they suit it, the strongest first."""
     forms = ("text", "sequences") if data.is_text else ("numbers", "mixed")
-    taken = {each.name for each in registry.algorithms[settings.algorithm].parameters}
+    algorithm = registry.algorithms[settings.algorithm]
+    taken = {each.name for each in algorithm.parameters}
     usable = (
         metric
         for metric in registry.metrics
         if metric.takes in forms and not metric.columns
+        if metric.takes == "numbers" or not algorithm.needs_coordinates
         if metric.takes_sparse or not data.is_sparse
         if taken.isdisjoint(each.name for each in metric.parameters)
     )

@@ -10,6 +10,7 @@ from densiscope.engine.run import Run, run_settings
 from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.engine.sources import Source
 from densiscope.host.guards import guarding
+from densiscope.suggest.count_search import CountSearch, missed_count, require_count
 from densiscope.suggest.group_search import Finding, Search
 from densiscope.suggest.parameter_fitting import is_slow_to_check, parameters_for, passes_check
 from densiscope.suggest.preparations import Candidate, candidates, suited_transforms, summarise
@@ -58,9 +59,12 @@ class Suggester:
         )
         self.asked = replace(settings, left_open=()) if is_tied else settings
         self.is_needed = self.algorithm.deciding_parameter not in (None, *settings.parameters)
+        self._count_searches: dict[Option, CountSearch] = {}
 
     def run(self, *, quickly: bool = False) -> Run:
         """Cluster with the suggestion. With `quickly`, the run's reason may be provisional."""
+        if self.asked.count:
+            return self._run_for_count(quickly=quickly)
         if not self.is_needed:
             dataset = self.source.dataset(self.asked)
             return run_settings(dataset, self.asked, {}, self.source.registry)
@@ -79,6 +83,50 @@ class Suggester:
         if option.has_no_groups:
             return replace(run, reason=replace(run.reason, verdict=Verdict.NO_GROUPS))
         return run
+
+    def _run_for_count(self, *, quickly: bool) -> Run:
+        """Cluster with the best preparation and values that give `count` clusters."""
+        asked, registry = self.asked, self.source.registry
+        if not self.is_needed:
+            run = run_settings(self.source.dataset(asked), asked, {}, registry)
+            main = {each.name for each in self.algorithm.main_parameters}
+            if run.result.cluster_count == asked.count or main <= asked.parameters.keys():
+                require_count(asked, run.result.cluster_count)
+                return run
+        options = self.options if self.is_needed else [self._option(Candidate(asked))]
+        may_embed = self._can_embed and asked.count != 1
+        chosen = None
+        if self.is_needed and (len(options) > 1 or may_embed):
+            first = self.unreduced
+            chosen = first if first.is_final and self._counting(first).is_plain else None
+        is_provisional = False
+        if not chosen:
+            if may_embed and quickly and any(self._counting(each).best for each in options):
+                is_provisional = True
+            elif may_embed:
+                options = [*options, *self._embeddings]
+            chosen = self._best_for_count(options)
+        found = self._counting(chosen).rounded_values()
+        values = {n: v for n, v in found.items() if n not in asked.parameters and v is not None}
+        run = run_settings(chosen.search.dataset, chosen.settings, values, registry)
+        verdict = Verdict.UNREDUCED if is_provisional else Verdict.FINISHED
+        return replace(run, reason=Reason(verdict, chosen.choices))
+
+    def _best_for_count(self, options: list[Option]) -> Option:
+        searches = {each: self._counting(each) for each in options}
+        found = {option: search.best for option, search in searches.items() if search.best}
+        if not found:
+            raise missed_count(self.asked, searches.values())
+        if len(found) == 1:
+            return next(iter(found))
+        return max(found, key=lambda option: searches[option].score(found[option]))
+
+    def _counting(self, option: Option) -> CountSearch:
+        if option not in self._count_searches:
+            culprit = self.source.registry.algorithms.culprit(self.algorithm.name)
+            search = CountSearch(option.search, self.algorithm, option.settings, culprit)
+            self._count_searches[option] = search
+        return self._count_searches[option]
 
     def run_option(
         self, option: Option, finding: Finding | None, *, unchecked: bool = False
@@ -128,18 +176,26 @@ class Suggester:
     @cached_property
     def wants_embedding(self) -> bool:
         """Whether a reduction suits the rows, and might show their groups better."""
+        return self._can_embed and not self.unreduced.is_final
+
+    @cached_property
+    def _can_embed(self) -> bool:
         return (
             self.is_needed
             and self._reduction is not None
             and self.unreduced.search.distinct >= _FEWEST_DISTINCT_TO_REDUCE
-            and not self.unreduced.is_final
             and any(each.search.can_be_tested and each.search.has_groups for each in self.options)
         )
 
-    @cached_property
+    @property
     def embedded(self) -> list[Option]:
+        """The embeddings that the suggestion compares."""
+        return self._embeddings if self.wants_embedding else []
+
+    @cached_property
+    def _embeddings(self) -> list[Option]:
         """The options that may have groups, each followed by the reduction that suits best."""
-        if not (self.wants_embedding and (reduction := self._reduction)):
+        if not (reduction := self._reduction):
             return []
         promising = [each for each in self.options if each.search.has_groups]
         return [

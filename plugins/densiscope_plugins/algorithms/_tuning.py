@@ -1,5 +1,6 @@
 """Suggested settings for HDBSCAN and OPTICS. docs/algorithms.md describes the method."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, product
 from typing import NamedTuple
@@ -175,6 +176,43 @@ def tuned_hdbscan(
         counts, sizes = _grid(index, weights, min_samples)
         size, count = sizes[0], counts[0]
     return {"min_cluster_size": size, "min_samples": count}
+
+
+def hdbscan_for_count(
+    index: Index, count: int, weights: Floats | None, min_samples: int | None = None, **_: Value
+) -> Iterator[tuple[dict[str, Value], str]]:
+    """Starting values for `count` clusters. A larger smallest cluster leaves fewer branches."""
+    total = len(index) if weights is None else float(weights.sum())
+    for core_samples in _grid(index, weights, min_samples)[0]:
+        for selection, share in (("eom", 0.3), ("eom", 0.1), ("leaf", 0.3)):
+            size = _whole(share * total / count, 2)
+            values: dict[str, Value] = {"min_samples": core_samples, "selection": selection}
+            yield values | {"min_cluster_size": size}, "min_cluster_size"
+
+
+def optics_for_count(
+    index: Index,
+    count: int,
+    min_samples: int | None = None,
+    max_eps: float | None = None,
+    cut_eps: float | None = None,
+    **_: Value,
+) -> Iterator[tuple[dict[str, Value], str]]:
+    """Starting values for `count` clusters: cuts of the plot, and then steep valleys."""
+    size = _whole(0.3 * len(index) / count, 2)
+    for core_samples in [min_samples] if min_samples else _counts(index)[-2:]:
+        if cut_eps:
+            yield {"min_samples": core_samples}, "min_samples"
+            continue
+        walk = index.walk(core_samples, max_eps or np.inf)
+        heights = np.sort(walk.reachability[walk.cores < walk.reachability])[::-1]
+        # Each wall that stands above a cut, and above its own core distance, starts a cluster.
+        wall = heights[min(count, len(heights)) - 1 :]
+        if len(wall := wall[np.isfinite(wall) & (wall > 0)]):
+            yield {"min_samples": core_samples, "cut_eps": float(0.999 * wall[0])}, "cut_eps"
+        for steepness in _STEEPNESSES[:4]:
+            values: dict[str, Value] = {"min_samples": core_samples, "xi": steepness}
+            yield values | {"min_cluster_size": size}, "min_cluster_size"
 
 
 def undivided(index: Index, weights: Floats | None) -> dict[str, Value]:

@@ -42,7 +42,7 @@ from densiscope_plugins.algorithms._condensing import (
     with_trunks,
     zero_levels,
 )
-from densiscope_plugins.algorithms._tuning import tuned_hdbscan, undivided
+from densiscope_plugins.algorithms._tuning import hdbscan_for_count, tuned_hdbscan, undivided
 
 MIN_CLUSTER_SIZE = Parameter(
     "min_cluster_size",
@@ -371,6 +371,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,
+            for_count=hdbscan_for_count,
             undivided=lambda *data: undivided(*data) | {"allow_single_cluster": True},
             alternatives={"Several densities": {}, "Finest branches": {"selection": "leaf"}},
             explain=explain,

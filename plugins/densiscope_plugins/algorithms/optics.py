@@ -32,7 +32,7 @@ from densiscope.api import (
     readable,
     stage,
 )
-from densiscope_plugins.algorithms._tuning import tuned_optics, undivided
+from densiscope_plugins.algorithms._tuning import optics_for_count, tuned_optics, undivided
 from densiscope_plugins.algorithms._valleys import Plot
 
 _PAIRS_AT_ONCE = 1 << 20
@@ -289,6 +289,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             steps=steps,
             pseudocode=PSEUDOCODE,
             suggest=suggest,
+            for_count=optics_for_count,
             undivided=undivided,
             explain=explain,
             predict=predict,

@@ -17,9 +17,16 @@ def sample_of(column: pl.Series, size: int = _SIZE) -> pl.Series:
     return column if len(column) < size else column.gather_every(len(column) // size + 1)
 
 
+def as_text(column: pl.Series) -> pl.Series:
+    """A column's cells as text. Durations, which polars cannot cast, are written as in ISO 8601."""
+    import polars as pl
+
+    return column.dt.to_string("iso") if column.dtype == pl.Duration else column.cast(pl.String)
+
+
 def filled_texts(column: pl.Series) -> pl.Series:
     """A sample of a column's cells as trimmed text, without those that are missing."""
-    texts = sample_of(column.drop_nulls()).cast(str).str.strip_chars()
+    texts = as_text(sample_of(column.drop_nulls())).str.strip_chars()
     return texts.filter(~texts.str.contains(Table.MISSING))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from densiscope.api import Column, InputError, Kind, Position, Role, Table
 from densiscope.columns import name_hints, places, time_texts, units
-from densiscope.columns.cell_samples import filled_texts
+from densiscope.columns.cell_samples import as_text, filled_texts
 from densiscope.columns.column_choice import numbers_of, resolve
 from densiscope.columns.kinds import compact_date_order, kind_of_words, parse_numbers
 from densiscope.columns.roles import default_features
@@ -130,6 +130,8 @@ def _with_column_as(table: Table, name: str, word: str) -> Table:
 
     old, (_, kind, role) = table.columns[name], CHOICES[word]
     numbers, columns = {each.name: each for each in table.numbers}, dict(table.columns)
+    if kind is Kind.BOOLEAN and table.cells[name].dtype.is_temporal():
+        raise _misfit(table, name, word)
     plain = Column(
         kind, role, made_from=old.made_from, name_in_file=old.name_in_file, is_json=old.is_json
     )
@@ -169,7 +171,7 @@ def _as_numbers(table: Table, name: str) -> pl.Series:
         return table.numbers[name]
     if table.columns[name].kind not in (Kind.CATEGORY, Kind.TEXT, Kind.POSITION):
         return numbers_of(table, name).alias(name)
-    texts = table.cells[name].cast(str).str.strip_chars()
+    texts = as_text(table.cells[name]).str.strip_chars()
     readings = parse_numbers(texts, table), places.parse_degrees(texts)
     return max(readings, key=lambda each: each.count())
 

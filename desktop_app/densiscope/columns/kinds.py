@@ -131,6 +131,11 @@ class _Reading:
                 return replace(column, kind=Kind.DATETIME, date_order=SPREADSHEET_DAYS)
             if ticks := _ticks_of_unix_times(numbers, is_named=is_named or bool(column.role)):
                 return replace(column, kind=Kind.DATETIME, ticks_per_second=ticks)
+        # A reader takes the 45m among cells such as 1h 30m for a number with a unit.
+        has_unread_cells = numbers.null_count() > cells.null_count()
+        if has_unread_cells and time_texts.is_duration_in_units(filled_texts(cells)):
+            del self._numbers[name]
+            return replace(column, kind=Kind.DURATION)
         is_quantity = name in self._table.features or name in self._map_axes
         if not is_quantity and holds_codes(cells, numbers) and not may_be_clock(name, self._table):
             del self._numbers[name]

@@ -139,7 +139,11 @@ _PLANES = (
     (_Axis("横坐标", "xs?"), _Axis("纵坐标", "ys?"), _Axis(_NEVER, "zs?")),
     (_Axis(r"eastings?|rechtswert", _NEVER), _Axis(r"northings?|hochwert", _NEVER)),
 )
-_SKY = _Axis(r"right ?ascension|赤经", "ra"), _Axis(r"declination|赤纬", "decl?|de")
+_EQUINOX = r"(?=(?:win)? ?(?:j2000|b1950|icrs)$)"
+_SKY = (
+    _Axis(rf"right ?ascension|赤经|^alpha{_EQUINOX}", "ra"),
+    _Axis(rf"declination|赤纬|^delta{_EQUINOX}", "decl?|de"),
+)
 
 
 @lru_cache(maxsize=20_000)

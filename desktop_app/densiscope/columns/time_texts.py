@@ -89,6 +89,15 @@ _RESPELLINGS = (
 _FIRST_SHORT_YEAR = 50  # Two digits stand for a year from 1950 to 2049.
 _DOTTED_CLOCK = r"^([01]?\d|2[0-4])\.([0-5]\d)\.([0-5]\d)$"
 _DURATION = rf"(?i)^(?<minus>-)?(?:(?<days>\d+) days?,? )?{_CLOCK}$"
+# Such as 1h 30m, "2 days, 3 hours", and ISO 8601's PT1H30M. Months have no fixed length.
+_SECONDS_IN = {"d(?:ays?)?": 86400, "h(?:rs?|ours?)?": 3600, "m(?:ins?|inutes?)?": 60}
+_SECONDS_IN |= {"s(?:ecs?|econds?)?": 1}
+_IN_UNITS = "(?i)^(?<minus>-)?p?{}t?{}{}{}$".format(
+    *(rf"(?:(?<in{size}>\d+(?:\.\d+)?) ?{unit},? ?)?" for unit, size in _SECONDS_IN.items())
+)
+_ISO_MONTHS = r"(?i)^-?p[^t]*m"
+# One unit alone could be something else: 45m may be metres, and P2D a code.
+_SURELY_IN_UNITS = r"^-?P(?:\d+D)?T\d|^-?\d+ ?[dhm][a-z]*,? ?[\d.]+ ?[hms]"
 _ISO_SHAPE = re.compile(r"0000-00-00(?:([T ])00:00(:00(?:\.0{1,6})?)?(Z)?)?")
 _FINER_THAN_MICROSECONDS = r":\d\d[.,]\d{6}0*[1-9]"
 
@@ -218,7 +227,14 @@ def is_duration(sample: pl.Series, *, is_named_as_clock: bool = False) -> bool:
     18.30.00 needs the column's name to tell it from a date or a version.
     """
     is_dotted = is_named_as_clock and mostly(sample.str.contains(_DOTTED_CLOCK))
-    return is_dotted or mostly(sample.str.contains(_DURATION))
+    return is_dotted or mostly(sample.str.contains(_DURATION)) or is_duration_in_units(sample)
+
+
+def is_duration_in_units(sample: pl.Series) -> bool:
+    """Whether the texts are lengths of time that name their units, such as 1h 30m or PT45M."""
+    return sample.str.contains(_SURELY_IN_UNITS).any() and mostly(
+        _seconds_from_units(sample).is_not_null()
+    )
 
 
 def parse_durations(texts: pl.Series) -> pl.Series:
@@ -233,7 +249,20 @@ def parse_durations(texts: pl.Series) -> pl.Series:
     negative = pl.when(pl.col("days").is_null()).then(-clock).otherwise(clock - days)
     seconds = pl.when(pl.col("minus").is_null()).then(days + clock).otherwise(negative)
     read = parts.struct.unnest().select(pl.when(pl.col("hour").is_not_null()).then(seconds))
-    return read.to_series().alias(texts.name)
+    found = read.to_series().alias(texts.name)
+    if found.null_count() > texts.null_count():
+        return found.fill_null(_seconds_from_units(plain))
+    return found
+
+
+def _seconds_from_units(texts: pl.Series) -> pl.Series:
+    import polars as pl
+
+    parts = texts.str.replace(_ISO_MONTHS, "?").str.extract_groups(_IN_UNITS).struct.unnest()
+    amounts = [pl.col(f"in{size}").cast(pl.Float64) * size for size in _SECONDS_IN.values()]
+    sign = pl.when(pl.col("minus").is_null()).then(1).otherwise(-1)
+    has_amount = pl.any_horizontal(each.is_not_null() for each in amounts)
+    return parts.select(pl.when(has_amount).then(sign * pl.sum_horizontal(amounts))).to_series()
 
 
 def _whole(group: str) -> pl.Expr:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from densiscope.api import InputError, Kind, Table
+from densiscope.columns.cell_samples import as_text
 from densiscope.columns.column_choice import numbers_of
 from densiscope.columns.times import SPREADSHEET_DAYS, times_in, unix_ticks_per_second
 
@@ -82,7 +83,7 @@ def texts_of(table: Table, name: str) -> pl.Series:
     if cells.dtype.is_numeric():
         numbers = cells.fill_nan(None) if cells.dtype.is_float() else cells
         return numbers.cast(pl.String).str.strip_suffix(".0")
-    texts = cells.cast(pl.String).str.strip_chars()
+    texts = as_text(cells).str.strip_chars()
     if texts.str.len_bytes().sum() != texts.str.len_chars().sum():  # ASCII has one spelling.
         texts = texts.str.normalize("NFC")
     if table.columns[name].kind is not Kind.NUMBER:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from densiscope.api import NONE, Floats, Ints, NormSpace, checkpoint
+from densiscope.columns.cell_samples import as_text
 from densiscope.describe.clustered_table import Clustered
 from densiscope.describe.column_wording import dates, directions, joined, numerals, shortened
 from densiscope.describe.telling_terms import terms_apart
@@ -20,7 +21,7 @@ def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
     is_alone, table = nearest == NONE, clustered.table
     nearest = np.where(is_alone, rows, nearest)
     if name := clustered.text_column:
-        others = shortened(table.cells[name].gather(nearest).cast(str))
+        others = shortened(as_text(table.cells[name].gather(nearest)))
         found = joined("Nearest spelling “", others, "”")
     elif clustered.matrix is not None:
         found = terms_apart(clustered.matrix, rows, nearest, _MOST_TOLD)

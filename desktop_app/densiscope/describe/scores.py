@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from densiscope.api import EXCLUDED, NOISE, Floats, Ints, checkpoint, stage
+from densiscope.columns.cell_samples import as_text
 from densiscope.describe.cluster_statistics import cluster_sizes
 from densiscope.describe.validity import dbcv_by_cluster, silhouette_by_cluster
 from densiscope.engine.agreement import adjusted_rand, normalised_mutual_information
@@ -146,6 +147,6 @@ def _labelled(run: Run, classes: pl.Series) -> pl.DataFrame:
     if classes.dtype.is_float():
         classes = classes.fill_nan(None)
     elif not classes.dtype.is_integer():
-        classes = classes.cast(pl.String).replace("", None)
+        classes = as_text(classes).replace("", None)
     rows = pl.DataFrame({"class": classes, "label": run.result.labels})
     return rows.filter(pl.col("label") != EXCLUDED, pl.col("class").is_not_null())

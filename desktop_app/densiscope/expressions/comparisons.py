@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from densiscope.expressions import literals
+from densiscope.expressions import literals, text_order
 from densiscope.expressions.scope import Scope
 from densiscope.expressions.syntax_tree import Form, Node
 from densiscope.expressions.typed_expression import DAY, PERIODS, Type, Typed, mismatch
@@ -16,7 +16,6 @@ _SIGNS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
 _EQUALITIES = ("=", "<>", "<=>")
-_CODE_DIGITS = 40
 _CLOCK = re.compile(r"\s*\d\d?:\d\d(:[\d.,]+)? ?([ap]m)?\s*", re.IGNORECASE)
 
 
@@ -24,9 +23,10 @@ def compare(scope: Scope, node: Node, sign: str, left: Typed, right: Typed) -> p
     """A comparison such as `left < right`. Raises `ExpressionError` if it has no clear meaning."""
     _refuse_slips(scope, node, sign, left, right)
     for one, other in ((left, right), (right, left)):
-        is_code = other.type is Type.TEXT and other.literal is None and one.type is Type.NUMBER
-        if is_code and one.literal and sign not in _EQUALITIES:
-            return _SIGNS[sign](*(_code_order(scope, node, side, one) for side in (left, right)))
+        is_text = other.type is Type.TEXT and other.literal is None
+        is_ordered = is_text and one.literal and sign not in _EQUALITIES
+        if is_ordered and (keys := text_order.sort_keys(scope, node, other, one)):
+            return _SIGNS[sign](*(keys if other is left else keys[::-1]))
         if one.literal == "" and sign in ("=", "<>") and other.is_column:  # An empty cell is a gap.
             return other.expr.is_null() if sign == "=" else other.expr.is_not_null()
     return _SIGNS[sign](*_on_one_scale(scope, node, left, right))
@@ -116,21 +116,6 @@ def _comparable_times(left: Typed, right: Typed) -> tuple[pl.Expr, pl.Expr]:
     if any(side.is_constant and not side.in_utc for side in (left, right)):
         return left.expr, right.expr
     return left.instant, right.instant
-
-
-def _code_order(scope: Scope, node: Node, side: Typed, number: Typed) -> pl.Expr:
-    """A key that puts codes in the order of their numbers: 99, 104, 104A, 105."""
-    codes = pl.lit(side.literal) if side is number else side.expr
-    others = scope.evaluate(codes.filter(~codes.str.contains(r"^\d+(\D.*)?$")))
-    if side is not number and len(others):
-        raise node.error(
-            f"In {node.excerpt}, {side.described} such as {others[0]!r}, so it cannot be compared "
-            f"with the number {number.node.excerpt}. To go by the alphabet, use single quotes."
-        )
-    if len(others):
-        raise node.error(f"Codes cannot be compared with {number.node.excerpt}, only with digits.")
-    digits = codes.str.extract(r"^(\d+)").str.zfill(_CODE_DIGITS)
-    return digits + codes.str.replace(r"^\d+", "")
 
 
 def _refuse_slips(scope: Scope, node: Node, sign: str, left: Typed, right: Typed) -> None:

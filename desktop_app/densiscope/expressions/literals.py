@@ -245,6 +245,13 @@ def _digits_as_cells(scope: Scope, text: str, name: str) -> str | None:
     return None if converted is None else repr(converted)
 
 
+def amount_and_unit(text: str, mark: str) -> tuple[float, str] | None:
+    """The number and the unit in a text such as $1,200 or 15%, under the given decimal mark."""
+    if not (amount := _amount_in(text)) or not (digits := _plain_digits(amount["digits"], mark)):
+        return None
+    return float((amount["sign"] or amount["late_sign"]) + digits), _unit_of(amount)
+
+
 def _amount_in(text: str) -> re.Match[str] | None:
     return _AMOUNT.fullmatch(unicodedata.normalize("NFKC", text).strip().replace("−", "-"))
 

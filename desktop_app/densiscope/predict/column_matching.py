@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from densiscope.api import Column, InputError, Kind, Table
+from densiscope.api import Column, InputError, Kind, Role, Table
+from densiscope.columns.cell_samples import as_text
 from densiscope.columns.chosen_kinds import chosen_kinds, with_chosen_kinds
 from densiscope.columns.column_choice import numbers_of, resolve
 from densiscope.columns.coordinate_systems import scaled_height
@@ -43,6 +44,26 @@ def with_conventions(table: Table, model: Table) -> Table:
     if theirs and theirs.crs and ours and not ours.crs and _has_axes_of(table, model):
         return with_options(table, {CRS.name: theirs.crs})
     return table
+
+
+def with_measures_of(table: Table, model: Table) -> Table:
+    """Return the table with each column of digits taken for what it is in the model.
+
+    The model's eps and time_eps keep their meaning only if its plain numbers do not become times,
+    and its codes do not become quantities in a file where no code happens to have a letter.
+    """
+    position, kinds = table.position, {}
+    axes = (position.x, position.y, position.z) if position else ()
+    for name, theirs in model.columns.items():
+        own = namesake(table, name)
+        if own is None or own not in table.numbers or own in axes or table.columns[own].chosen_kind:
+            continue
+        kind = table.columns[own].kind
+        if kind is Kind.DATETIME and theirs.kind is Kind.NUMBER:
+            kinds[own] = "number"
+        elif kind is Kind.NUMBER and theirs.is_code and theirs.role is not Role.CLASS:
+            kinds[own] = "id" if theirs.role is Role.ID else "category"
+    return with_chosen_kinds(table, kinds)
 
 
 def namesake(table: Table, name: str) -> str | None:
@@ -174,6 +195,6 @@ def _read_as(table: Table, name: str, model: Column) -> Column:
 def _numbers(table: Table, name: str) -> pl.Series:
     """Return a column as numbers. A wholly missing column is NaN, as all nulls would be refused."""
     numbers = numbers_of(table, name)
-    if not numbers.count() and table.cells[name].cast(str).str.contains(Table.MISSING).all():
+    if not numbers.count() and as_text(table.cells[name]).str.contains(Table.MISSING).all():
         return numbers.fill_null(float("nan"))
     return numbers

@@ -11,7 +11,7 @@ from densiscope.api import InputError, Table, Value
 from densiscope.columns.times import describe_date_doubt, doubtful_dates
 from densiscope.describe.run_record import RunRecord
 from densiscope.host.registry import Registry
-from densiscope.predict.column_matching import with_conventions
+from densiscope.predict.column_matching import with_conventions, with_measures_of
 from densiscope.storage.opening import open_table, read_unambiguous, without_cell_doubts
 from densiscope.storage.project import Project, is_project, load_project
 
@@ -43,7 +43,7 @@ def open_like(
         hints = {n: value for n, value in _hints(table, model) if options.get(n) is None}
         table = open_table(path, registry, {**options, **hints}) if hints else table
     old = {describe_date_doubt(table, name) for name in doubtful_dates(table, table.features)}
-    table = with_conventions(table, model)
+    table = with_measures_of(with_conventions(table, model), model)
     new = (describe_date_doubt(table, name) for name in doubtful_dates(table, table.features))
     return replace(table, doubts=(*(each for each in table.doubts if each not in old), *new))
 

@@ -4,6 +4,7 @@ import stat
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +121,21 @@ def table_from(points: Any) -> Table:
     return settled(Table.from_frame(pl.DataFrame(dict(zip(names, columns, strict=True)))))
 
 
+def _from_number_objects(column: Any) -> Any:
+    """A pandas column of Python's integers or decimals, as databases give them. None for others."""
+    import polars as pl
+
+    missing = column.isna().to_numpy()
+    if missing.all() or not all(type(cell) in (int, Decimal) for cell in column[~missing]):
+        return None
+    cells = [None if gap else cell for cell, gap in zip(column, missing, strict=True)]
+    if all(abs(cell) < 2**127 and cell == int(cell) for cell in cells if cell is not None):
+        whole = [None if cell is None else int(cell) for cell in cells]
+        is_long = any(abs(cell) >= 2**63 for cell in whole if cell)
+        return pl.Series(whole, dtype=pl.Int128 if is_long else pl.Int64)
+    return pl.Series([None if cell is None else float(cell) for cell in cells], dtype=pl.Float64)
+
+
 def _from_pandas(column: Any) -> Any:
     import polars as pl
 
@@ -127,6 +143,8 @@ def _from_pandas(column: Any) -> Any:
         values = column.to_numpy()
         if not np.isnan(values).any():
             return pl.Series(values)
+    if column.dtype == object and (numbers := _from_number_objects(column)) is not None:
+        return numbers
     column = column.infer_objects()
     missing = column.isna().to_numpy()
     cells = column[~missing]

@@ -91,3 +91,8 @@ def test_typed_durations_take_another_kind(kind, tmp_path):
 def test_alpha_and_delta_of_an_equinox_are_on_the_sky():
     frame = pl.DataFrame({"ALPHA_J2000": [359.99, 0.01, 9.5], "DELTA_J2000": [5.5, 5.5, 6.5]})
     assert densiscope.cluster(frame, eps=0.1, min_samples=2).labels.tolist() == [0, 0, -1]
+
+
+def test_numpy_s_length_of_time_is_a_time_eps():
+    frame = pl.DataFrame({"x": X, "wait": ["1:00:00", "2:00:00", "3:00:01"]})
+    assert cluster(frame, time="wait", time_eps=np.timedelta64(1, "h")).labels.tolist() == [0, 0, 1]

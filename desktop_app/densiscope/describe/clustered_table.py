@@ -20,6 +20,7 @@ from densiscope.api import (
     Table,
     checkpoint,
 )
+from densiscope.columns.cell_samples import as_text
 from densiscope.columns.column_choice import map_columns
 from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.describe.cluster_statistics import Groups
@@ -83,9 +84,7 @@ class Clustered:
         """Return a title for each of the rows: its name in quotes, or else its row number."""
         if not self.name_column:
             return joined("row ", pl.Series(rows + 1).cast(str))
-        return joined(
-            "“", shortened(self.table.cells[self.name_column].gather(rows).cast(str)), "”"
-        )
+        return joined("“", shortened(as_text(self.table.cells[self.name_column].gather(rows))), "”")
 
     @cached_property
     def matrix(self) -> SparseRows | None:

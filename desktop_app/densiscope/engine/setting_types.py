@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
+
 from densiscope.api import InputError, Parameter, Table
 from densiscope.expressions.formulas import FormulaError, NamedFormulas, blaming
 from densiscope.expressions.parser import parse
@@ -111,6 +113,8 @@ class TimeSpan(Number):
         return Parameter(name, float, is_distance=True, minimum=self.minimum)
 
     def parse(self, name: str, given: Any, registry: Registry) -> Any:
+        if isinstance(given, np.timedelta64) and np.datetime_data(given.dtype)[0] != "generic":
+            return f"{given.astype('m8[ns]') / np.timedelta64(1, 's')}s"
         return f"{given.total_seconds()}s" if isinstance(given, timedelta) else given
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from densiscope.api import (
     EPS,
+    EXCLUDED,
     MIN_SAMPLES,
     NOISE,
     NONE,
@@ -23,7 +24,6 @@ from densiscope.api import (
 )
 from densiscope.engine import row_samples
 from densiscope.engine.embedding import Embedding
-from densiscope.engine.least_size import pruned
 from densiscope.engine.run import run_algorithm
 from densiscope.engine.settings import Settings
 from densiscope.host.phrases import counted
@@ -53,6 +53,12 @@ class Attempt(NamedTuple):
 
     values: Values
     labels: Ints
+
+
+def large_clusters(labels: Ints, least_size: int) -> Ints:
+    """The labels of the clusters that have rows, and at least `least_size` of them."""
+    sizes = np.bincount(labels - EXCLUDED)[-EXCLUDED:]
+    return np.flatnonzero(sizes >= max(least_size, 1))
 
 
 def require_count(settings: Settings, found: int) -> None:
@@ -286,10 +292,12 @@ class CountSearch:
         if key not in self._counts:
             index, weights = self.dataset.index, self.dataset.weights
             result = run_algorithm(self.algorithm, index, values, weights, self.culprit)
-            result = pruned(result, self.least_size)
-            self._counts[key] = result.cluster_count
-            if result.cluster_count == self.count:
-                self.matches.append(Attempt(values, result.labels[self._sample.points]))
+            kept = large_clusters(result.labels, self.least_size)
+            self._counts[key] = len(kept)
+            if len(kept) == self.count:
+                labels = result.labels[self._sample.points]
+                labels = np.where(np.isin(labels, kept), np.searchsorted(kept, labels), NOISE)
+                self.matches.append(Attempt(values, labels))
         return self._counts[key]
 
     def rounded_values(self) -> Values:

@@ -10,7 +10,7 @@ from densiscope.engine.run import Run, run_settings
 from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.engine.sources import Source
 from densiscope.host.guards import guarding
-from densiscope.suggest.count_search import CountSearch, missed_count, require_count
+from densiscope.suggest.count_search import CountSearch, large_clusters, missed_count, require_count
 from densiscope.suggest.group_search import Finding, Search
 from densiscope.suggest.parameter_fitting import is_slow_to_check, parameters_for, passes_check
 from densiscope.suggest.preparations import Candidate, candidates, suited_transforms, summarise
@@ -90,8 +90,9 @@ class Suggester:
         if not self.is_needed:
             run = run_settings(self.source.dataset(asked), asked, {}, registry)
             main = {each.name for each in self.algorithm.main_parameters}
-            if run.result.cluster_count == asked.count or main <= asked.parameters.keys():
-                require_count(asked, run.result.cluster_count)
+            count = len(large_clusters(run.result.labels, asked.least_size))
+            if count == asked.count or main <= asked.parameters.keys():
+                require_count(asked, count)
                 return run
         options = self.options if self.is_needed else [self._option(Candidate(asked))]
         may_embed = self._can_embed and asked.count != 1

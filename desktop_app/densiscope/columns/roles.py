@@ -92,6 +92,13 @@ def sky_pair(table: Table) -> tuple[str, str] | None:
     return (found[0], found[1]) if is_on_sky else None
 
 
+def find_position(table: Table) -> Position | None:
+    """Return the position that the names and values of the table's numeric columns suggest."""
+    columns = {name: table.columns[name] for name in table.numbers.columns}
+    numeric = replace(table, cells=table.cells.select(list(columns)), columns=columns)
+    return _find_position(numeric, _map_pairs(numeric))
+
+
 def _find_position(table: Table, map_pairs: list[tuple[str, str]]) -> Position | None:
     if map_pairs:
         return Position(*map_pairs[0], crs=Position.WGS84)

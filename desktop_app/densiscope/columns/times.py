@@ -41,6 +41,14 @@ def times_in(table: Table, name: str, *, with_clock: bool = True) -> Times:
     return known[key]
 
 
+def share_times(table: Table, other: Table) -> None:
+    """Let `other` use the times already read from `table`, in the columns that they share."""
+    known = _read.setdefault(other, {})
+    known |= {
+        key: times for key, times in _read.get(table, {}).copy().items() if key[0] in other.columns
+    }
+
+
 def _read_cells(table: Table, name: str) -> Times:
     import polars as pl
 

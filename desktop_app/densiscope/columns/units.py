@@ -50,6 +50,11 @@ def length_ratio(source: str, target: str) -> float:
     return sizes[0] / sizes[1] if sizes[0] and sizes[1] else 1.0
 
 
+def seconds_in(unit: str) -> float:
+    """Return the length of a unit of time in seconds, or 0 if `unit` is not one."""
+    return _SECONDS.get(symbol_of(unit), 0.0)
+
+
 def has_unit(given: object) -> bool:
     return isinstance(given, str) and bool(
         (found := _QUANTITY.fullmatch(given)) and symbol_of(found[2])

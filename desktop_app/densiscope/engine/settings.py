@@ -18,16 +18,20 @@ from densiscope.engine.setting_types import (
     ColumnName,
     ColumnNames,
     Condition,
+    Formulas,
     Number,
     PluginName,
     SettingType,
     TimeSpan,
 )
 from densiscope.expressions.parser import names_in
+from densiscope.expressions.formulas import NamedFormulas
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
 from densiscope.prepare.groups_and_times import grouping_columns, time_columns, usual_time_reach
 from densiscope.prepare.points import can_fill, can_scale
+from densiscope.shape.repeated_keys import key_columns
+from densiscope.shape.shaping import Shape
 
 UNSCALED = UNREDUCED = "none"
 EXCLUDE, FILL = "exclude", "fill"
@@ -251,6 +255,18 @@ class Settings:
             changes_points=False,
         ),
     )
+    derive: NamedFormulas = declare(
+        (),
+        Setting(
+            Formulas("derive"),
+            "Derived columns",
+            "New columns, each with a name and a formula, such as margin=Profit / Sales.",
+            phrase="with {value}",
+            sentence="These columns were derived: {value}.",
+            informs_goal=True,
+            outlasts_goal=True,
+        ),
+    )
     where: str = declare(
         "",
         Setting(
@@ -259,6 +275,29 @@ class Settings:
             "Cluster only the rows that meet this condition, such as: kind = 'a'.",
             phrase="where {value}",
             sentence="Only the rows that meet {value} were used.",
+            informs_goal=True,
+            outlasts_goal=True,
+        ),
+    )
+    per: str | None = declare(
+        None,
+        Setting(
+            ColumnName(key_columns),
+            "One row per",
+            "Summarise the rows of each value of this column as one row, and cluster those.",
+            phrase="one row per {value}",
+            sentence="The rows were summarised as one row for each {value}.",
+            informs_goal=True,
+            outlasts_goal=True,
+        ),
+    )
+    summaries: NamedFormulas = declare(
+        (),
+        Setting(
+            Formulas("summary"),
+            "One row per key",
+            "With per: each key's columns, such as spend=sum(amount), in place of the usual ones.",
+            sentence="The summaries were: {value}.",
             informs_goal=True,
             outlasts_goal=True,
         ),
@@ -435,7 +474,7 @@ class Settings:
     @property
     def arguments(self) -> dict[str, Any]:
         """The keywords with which `densiscope.cluster` uses these settings."""
-        used = {n: list(v) if isinstance(v, tuple) else v for n, v in self.in_use().items()}
+        used = {n: SETTINGS[n].type.to_argument(value) for n, value in self.in_use().items()}
         return used | dict(self.planning.parameters) | dict(self.parameters)
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
@@ -463,6 +502,11 @@ class Settings:
                 used |= {each.casefold() for each in names_in(formula)}
         measures = tuple(each for each in self.measures if each[0].casefold() in used)
         return replace(self, measures=measures, rank_by=rank_by)
+
+    @property
+    def shape(self) -> Shape:
+        """The settings that decide the rows and columns of the table that is clustered."""
+        return Shape(self.derive, self.where if self.per else "", self.per, self.summaries)
 
     def side_columns(self) -> dict[str, str]:
         """The column of each setting that names one beside those to cluster on, such as `by`."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from threading import Lock
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class Source(ABC):
     @abstractmethod
     def holds_coordinates(self, settings: Settings) -> bool:
         """Whether the columns are known to give positions, or all to have one unit."""
+
+    def shaped(self, settings: Settings) -> Self:
+        """The source of these rows in the shape that the settings ask for. An array has only one."""
+        return self
 
     def time_unit(self, settings: Settings) -> str:
         """The unit of `time_eps`, or "" if it is not known."""

@@ -1,6 +1,7 @@
 """Table and settings to result: the one path behind the window, the command line and Python."""
 
 from dataclasses import replace
+from typing import final
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from densiscope.columns.column_choice import (
 )
 from densiscope.columns.settling import settled
 from densiscope.engine.checking import checked
+from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import (
     BY_COLUMNS,
     MATRIX_METRIC,
@@ -28,7 +30,7 @@ from densiscope.engine.settings import (
     Situation,
 )
 from densiscope.engine.sources import Source
-from densiscope.filter.row_filter import rows_where
+from densiscope.filter.row_filter import FILTERED_OUT, rows_where
 from densiscope.host.registry import Registry
 from densiscope.prepare.groups_and_times import (
     categories_in,
@@ -40,17 +42,67 @@ from densiscope.prepare.groups_and_times import (
 )
 from densiscope.prepare.points import Rows, column_values
 from densiscope.prepare.row_arrays import RowArrays
+from densiscope.shape.shaping import Shape, Shaping, shape_table
+
+_SHAPES_KEPT = 4
 
 
+@final
 class Pipeline(Source):
-    """Clusters one table."""
+    """Clusters one table in one shape.
 
-    def __init__(self, table: Table, registry: Registry, given: RowArrays | None = None) -> None:
+    `table` has any derived columns, and under `per` a row for each key. A method that is given
+    settings of another shape answers for that shape, and `shaped` returns the pipeline for it.
+    """
+
+    def __init__(
+        self, table: Table | Shaping, registry: Registry, given: RowArrays | None = None
+    ) -> None:
         super().__init__(registry, given)
-        self.table = settled(table)
+        self.shaping = table if isinstance(table, Shaping) else Shaping.plain(settled(table))
+        self.table = self.shaping.table
+        self._plain: Pipeline | None = None  # The pipeline of the source table, if not this one.
+        self._asked = {self.shaping.shape}  # A shape may leave its summaries to the default.
+        self._others: list[Pipeline] = []
+
+    def shaped(self, settings: Settings) -> "Pipeline":
+        """Return the pipeline of the same source table in the shape that the settings ask for."""
+        return self.in_shape(settings.shape)
+
+    def in_shape(self, shape: Shape) -> "Pipeline":
+        if shape in self._asked:
+            return self
+        if self._plain:
+            return self._plain.in_shape(shape)
+        found = next((each for each in self._others if shape in each._asked), None)
+        found = found or self._new_in_shape(shape)
+        self._others = [found, *(each for each in self._others if each is not found)][:_SHAPES_KEPT]
+        return found
+
+    def _new_in_shape(self, shape: Shape) -> "Pipeline":
+        if shape.per and (arrays := self.arrays.by_setting):
+            raise InputError(f"With per, {min(arrays)} must be the name of one of the summaries.")
+        known = [self.in_shape(Shape(shape.derive)).shaping] if shape.per else []
+        shaping = shape_table(self.table, shape, known)
+        alike = (each for each in self._others if shaping.shape in each._asked)
+        found = next(alike, None) or Pipeline(shaping, self.registry, self.arrays)
+        found._plain = self
+        found._asked.add(shape)
+        return found
+
+    def dataset(self, settings: Settings) -> Dataset:
+        return Source.dataset(self.shaped(settings), settings)
 
     def settle(self, settings: Settings) -> Settings:
-        table, settings = self.table, checked(settings, self.registry)
+        settings = checked(settings, self.registry)
+        if (shaped := self.shaped(settings)) is not self:
+            return shaped.settle(settings)
+        table, shape = self.table, self.shaping.shape
+        if "per" in (filled := settings.planning.filled) and not settings.summaries:
+            # The usual summaries go when the goal's key does.
+            planning = replace(settings.planning, filled=(*filled, "summaries"))
+            settings = replace(settings, planning=planning)
+        settings = replace(settings, per=shape.per, summaries=shape.summaries)
         beside = {name: resolve(table, [each])[0] for name, each in settings.side_columns().items()}
         columns = resolve(table, settings.columns)
         if settings.metric == BY_COLUMNS:
@@ -72,10 +124,12 @@ class Pipeline(Source):
         return self._with_time_reach(settings)
 
     def time_unit(self, settings: Settings) -> str:
-        return time_unit_of(self.table, settings.time) if settings.time else self.arrays.time_unit
+        if not settings.time:
+            return self.arrays.time_unit
+        return time_unit_of(self.shaped(settings).table, settings.time)
 
     def situation(self, settings: Settings, gap_count: int = 0) -> Situation:
-        return replace(super().situation(settings, gap_count), table=self.table)
+        return replace(super().situation(settings, gap_count), table=self.shaped(settings).table)
 
     def distance_unit(self, settings: Settings) -> str:
         """The unit of eps under settled settings, or "" if it is not known."""
@@ -84,7 +138,8 @@ class Pipeline(Source):
             return ""
         if metric and metric.unit is not None:
             return metric.unit
-        return common_unit(self.table, settings.columns) if settings.scale == UNSCALED else ""
+        table = self.shaped(settings).table
+        return common_unit(table, settings.columns) if settings.scale == UNSCALED else ""
 
     def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
         """Return the metric to use when none is named.
@@ -110,7 +165,7 @@ class Pipeline(Source):
         return metric.name
 
     def rows(self, settings: Settings) -> Rows:
-        table, metric = self.table, self.registry.metrics[settings.metric]
+        table, metric = self.shaped(settings).table, self.registry.metrics[settings.metric]
         is_matrix = table.matrix_column in settings.columns
         has_categories = metric.takes == "numbers" and not (metric.columns or is_matrix)
         categories = categories_in(table, settings.columns) if has_categories else {}
@@ -135,7 +190,8 @@ class Pipeline(Source):
         )
 
     def holds_coordinates(self, settings: Settings) -> bool:
-        table, columns, position = self.table, settings.columns, self.table.position
+        table, columns = self.shaped(settings).table, settings.columns
+        position = table.position
         is_position = position and {position.x, position.y} <= set(columns)
         is_few = len(columns) <= 3
         return bool(
@@ -144,8 +200,8 @@ class Pipeline(Source):
 
     def unusable(self, settings: Settings) -> dict[str, Flags]:
         """The rows that are withheld, fail the filter or have no real place, by reason."""
-        table, metric = self.table, self.registry.metrics.get(settings.metric)
-        filtered = (
-            {"the filter is not met": ~rows_where(table, settings.where)} if settings.where else {}
-        )
+        table, metric = self.shaped(settings).table, self.registry.metrics.get(settings.metric)
+        filtered = {}
+        if settings.where and not settings.per:  # With per, the rows were filtered beforehand.
+            filtered[FILTERED_OUT] = ~rows_where(table, settings.where)
         return withheld(table) | filtered | unplaced(table, settings.columns, metric)

@@ -48,6 +48,7 @@ _OF_LENGTHS = {"abs", "sum", "total", "round", "floor", "ceil", "ceiling", "stdd
 _CHOICES = {"coalesce", "ifnull", "greatest", "least"}
 _JOINS = {"concat", "concat_ws"}
 _CONVERSIONS = {"date": "date", "time": "time", "timestamp": "timestamp", "datetime": "timestamp"}
+_ROLLING = {"rolling_mean": "avg"} | {f"rolling_{n}": n for n in ("avg", "sum", "min", "max")}
 _CLOCK_PARTS = {"hour", "minute", "second"}
 _REFUSED = {"columns", "unnest", "generate_series", "range"}
 _TEXT_TYPES = re.compile(r"text|string|n?(var)?char|character")
@@ -55,7 +56,7 @@ _TEXT_TYPES = re.compile(r"text|string|n?(var)?char|character")
 
 def call(scope: Scope, node: Node, arguments: Sequence[Piece], clauses: Sequence[Piece]) -> Typed:
     """A function's result. Without OVER, an aggregate such as avg is taken over all the rows."""
-    name = node.word
+    name = "avg" if node.word == "mean" else node.word
     keywords = [each for each in arguments if isinstance(each, str)]  # DISTINCT, * or NFC
     values = [each for each in arguments if isinstance(each, Typed)]
     if name in _REFUSED or not re.fullmatch(r"[a-z]\w*", name, re.ASCII):
@@ -64,6 +65,12 @@ def call(scope: Scope, node: Node, arguments: Sequence[Piece], clauses: Sequence
         return cast(scope, node, values[0], _CONVERSIONS[name])
     if name == "height_above":
         return _height_above(scope, node, values)
+    if name in _ROLLING:
+        return _rolling(scope, node, values, clauses)
+    if "rows" in clauses and "order" not in clauses:  # polars needs an order: use the table's.
+        place, row = clauses.index("rows"), pl.int_range(len(scope.table), eager=True)
+        order = "order", "by", Typed(node, Type.NUMBER, scope.add(row))
+        clauses = [*clauses[:place], *order, *clauses[place:]]
     if name == "nullif" and len(values) == 2:
         is_equal = compare(scope, node, "=", *values).fill_null(False)
         return chosen_from(node, values[:1], lambda each: pl.when(~is_equal).then(each[0]))
@@ -176,6 +183,17 @@ def _height_above(scope: Scope, node: Node, values: Sequence[Typed]) -> Typed:
         raise node.error(str(error)) from None
 
 
+def _rolling(scope: Scope, node: Node, values: Sequence[Typed], clauses: Sequence[Piece]) -> Typed:
+    """An aggregate of each row and the rows before it, in the table's order or that of OVER."""
+    is_given = len(values) == 2 and values[1].is_constant and values[1].type is Type.NUMBER
+    length = scope.evaluate(values[1].expr)[0] if is_given else None
+    if not length or length < 1 or length % 1:
+        raise node.error(f"{node.word} takes a column and a number of rows: {node.word}(price, 7).")
+    opening = clauses[:-1] if "over" in clauses else [*clauses, "over", "("]
+    frame = "rows", "between", str(int(length) - 1), "preceding", "and", "current", "row", ")"
+    return call(scope, replace(node, word=_ROLLING[node.word]), values[:1], [*opening, *frame])
+
+
 def _keeps_meaning(name: str, value: Typed) -> bool:
     if name in _OF_LENGTHS:
         return value.type in (Type.NUMBER, Type.DURATION)
@@ -186,6 +204,8 @@ def _keeps_meaning(name: str, value: Typed) -> bool:
 
 def _argument(scope: Scope, node: Node, value: Typed, wanted: Type | None) -> Typed:
     """A function's argument in the type that it takes."""
+    if wanted is Type.TIME is value.type:
+        return scope.with_time_of_day(value)
     if wanted is None or value.type in (wanted, Type.NULL):
         return value
     if wanted is Type.TEXT:

@@ -12,6 +12,9 @@ from densiscope.expressions.parser import parse
 from densiscope.expressions.row_lists import condition_for_rows, listed_rows
 from densiscope.expressions.syntax_tree import ExpressionError, Form, Node, columns_read
 
+FILTERED_OUT = "the filter is not met"
+"""The reason that is given for excluding a row."""
+
 
 def rows_where(table: Table, condition: str) -> Flags:
     """Flags the rows for which the condition is true. Raises `InputError` if it has no meaning."""

@@ -1,0 +1,68 @@
+"""Finding the columns whose values repeat as a key does, such as the customer of each purchase."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from densiscope.api import Kind, Role, Table
+from densiscope.columns import name_hints, quantity_hints
+from densiscope.columns.name_hints import is_like
+
+_MOST_COLUMNS = 200
+_FEWEST_KEYS = 20
+_FEWEST_ROWS_A_KEY = 1.5
+
+
+def key_columns(table: Table) -> list[str]:
+    """The columns that are worth offering for `per`, with the likeliest key first."""
+    found = [name for name, count in _key_counts(table).items() if 1 < count < len(table)]
+    return sorted(found, key=lambda name: (not _names_a_person(name), not _is_id(table, name)))
+
+
+def repeated_key(table: Table) -> str | None:
+    """Return the column that says whose each row is, if the rows are purchases or such events.
+
+    The column must be named for a customer, a user or the like, its values must repeat, and the
+    rows must have a date or an amount. Otherwise the result is None.
+    """
+    people = [name for name in islice(table.columns, _MOST_COLUMNS) if _names_a_person(name)]
+    has_events = any(
+        column.kind is Kind.DATETIME
+        or (name in table.numbers and is_like(name, quantity_hints.PAID))
+        for name, column in islice(table.columns.items(), _MOST_COLUMNS)
+    )
+    if not (people and has_events):
+        return None
+    fitting = [
+        name
+        for name, count in _key_counts(table, people).items()
+        if _FEWEST_KEYS <= count <= table.cells[name].count() / _FEWEST_ROWS_A_KEY
+    ]
+    # Two customers may have one name, so an id is better.
+    return max(fitting, key=lambda name: _is_id(table, name), default=None)
+
+
+def _names_a_person(name: str) -> bool:
+    return is_like(name, quantity_hints.PERSON)
+
+
+def _is_id(table: Table, name: str) -> bool:
+    return table.columns[name].role is Role.ID
+
+
+def _key_counts(table: Table, names: list[str] | None = None) -> dict[str, int]:
+    """The number of distinct values in each column that could be a key, out of `names` or all."""
+    import polars as pl
+
+    if table.matrix is not None or table.is_distances:
+        return {}
+    counts = {}
+    for name in names or islice(table.columns, _MOST_COLUMNS):
+        kind, cells = table.columns[name].kind, table.cells[name]
+        if kind is Kind.NUMBER and name in table.numbers:
+            could_be_key = (table.numbers[name].head(1000) % 1 == 0).all()
+        else:
+            could_be_key = kind in (Kind.CATEGORY, Kind.TEXT, Kind.DATETIME)
+        if could_be_key and cells.dtype not in (pl.Binary, pl.Object):
+            counts[name] = cells.n_unique()
+    return counts

@@ -25,7 +25,9 @@ COUNT = re.compile(
 PLURAL = re.compile(r".*[a-z][^sui ]s")
 # Quantities that have an average but no meaningful total.
 LEVEL = _word(
-    r"per|each|(?<!total )(?<!ext )(?<!extended )(?<!line )price\w*|rate|ratio|pct|percent\w*|share|margin|avg|average|mean|median|score|rating"
+    r"per|each"
+    r"|(?<!total )(?<!ext )(?<!extended )(?<!line )price\w*"
+    r"|rate|ratio|pct|percent\w*|share|margin|avg|average|mean|median|score|rating"
     r"|star|age|year|level|balance|limit|degree|max|min(?!s)"
 )
 # Numbers that only say where a row stands, such as its month.
@@ -34,7 +36,8 @@ SEQUENCE = re.compile(
 )
 # The column that says whose a row is.
 PERSON = re.compile(
-    r"(.* )?(cust(omer)?|client|user|account|member|buyer|shopper|household|donor|patient|subscriber"
+    r"(.* )?(cust(omer)?|client|user|account|member|buyer|shopper|household|donor|patient"
+    r"|subscriber"
     r"|guest|visitor|player|student|card ?holder|respon(se|dent)|kunden?|cliente)"
     r" ?(id|no|nr|num|number|nummer|key|code|ref|name|email|#)?|(.* )?e ?mail|(客户|用户|会员).*"
 )

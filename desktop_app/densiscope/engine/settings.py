@@ -25,7 +25,6 @@ from densiscope.engine.setting_types import (
     TimeSpan,
 )
 from densiscope.expressions.parser import names_in
-from densiscope.expressions.formulas import NamedFormulas
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
 from densiscope.prepare.groups_and_times import grouping_columns, time_columns, usual_time_reach
@@ -255,7 +254,7 @@ class Settings:
             changes_points=False,
         ),
     )
-    derive: NamedFormulas = declare(
+    derive: tuple[tuple[str, str], ...] = declare(
         (),
         Setting(
             Formulas("derive"),
@@ -291,7 +290,7 @@ class Settings:
             outlasts_goal=True,
         ),
     )
-    summaries: NamedFormulas = declare(
+    summaries: tuple[tuple[str, str], ...] = declare(
         (),
         Setting(
             Formulas("summary"),

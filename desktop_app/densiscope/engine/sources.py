@@ -48,7 +48,7 @@ class Source(ABC):
         """Whether the columns are known to give positions, or all to have one unit."""
 
     def shaped(self, settings: Settings) -> Self:
-        """The source of these rows in the shape that the settings ask for. An array has only one."""
+        """These rows in the shape that the settings ask for. An array has only one shape."""
         return self
 
     def time_unit(self, settings: Settings) -> str:

@@ -169,7 +169,7 @@ def spelt_out(scope: Scope, value: Typed) -> Typed:
 
 
 def _height_above(scope: Scope, node: Node, values: Sequence[Typed]) -> Typed:
-    """Each point's height above the surface of the rows that meet a condition, such as the ground."""
+    """Each point's height above the surface of the rows that meet a condition, as ground does."""
     if [value.type for value in values] != [Type.TRUTH]:
         raise node.error(
             "height_above takes one condition, as in height_above(classification = 2)."

@@ -74,7 +74,7 @@ def values_in(table: Table, name: str) -> pl.Series:
 
 
 def summarised(keys: Keys, formulas: NamedFormulas, baseline: Baseline) -> Table:
-    """Return a table with a row for each key: the key itself, and then a column for each formula."""
+    """Return a table with a row for each key: the key itself, then a column for each formula."""
     source, rows = keys.table, keys.rows_by_key
     compiler = KeyCompiler(source, rows, keys.of_rows[rows], baseline)
     table = _with_key_column(keys)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from densiscope.api import Kind, Role, Table
-from densiscope.columns import name_hints, quantity_hints
+from densiscope.columns import quantity_hints
 from densiscope.columns.name_hints import is_like
 
 _MOST_COLUMNS = 200

@@ -16,7 +16,6 @@ from sklearn.metrics.cluster import contingency_matrix
 
 import densiscope
 from benchmarks.timing import print_header, print_row, race
-from densiscope.describe.run_record import make_record
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.widgets.plot.figure_saving import save_figures
@@ -25,6 +24,7 @@ from densiscope.picture.drawing.view import Canvas, View
 from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.render.figure import Figure
 from densiscope.picture.scenes import scene
+from densiscope.refine.chain import finished_record
 from densiscope.storage.sample_data import SAMPLES
 
 ALGORITHMS = ("dbscan", "gauss-dbscan")
@@ -55,7 +55,10 @@ def tune(algorithm: str, every_parameter: bool) -> dict:
 def draw(algorithm: str, parameters: dict) -> None:
     pipeline = Pipeline(IRIS, Registry(third_party=False))
     settings = pipeline.settle(Settings(algorithm, parameters=parameters))
-    record, layout = make_record(pipeline, settings, None), make_layout(pipeline, settings, View())
+    record, layout = (
+        finished_record(pipeline, settings, None),
+        make_layout(pipeline, settings, View()),
+    )
     shown = scene.clustered(layout, record.colouring, marked=["peak"])
     shown = scene.with_cluster_legend(shown, record.sizes, record.colours)
     figure = Figure(replace(shown, title=algorithm), Canvas(layout.bounds, 640, 270))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from PIL import Image
 from PySide6.QtGui import QImage, QPainter
 
-from densiscope.describe.run_record import make_record
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.shell.app import plain_application
 from densiscope.gui.views.panels.welcome_panel import PICTURE
@@ -17,6 +16,7 @@ from densiscope.picture.layout.starting_view import best_view
 from densiscope.picture.render.figure import first_canvas
 from densiscope.picture.render.raster import render
 from densiscope.picture.scenes.scene import clustered
+from densiscope.refine.chain import finished_record
 from densiscope.storage.sample_data import SAMPLES
 
 WIDTH, HEIGHT = (2 * PICTURE).toTuple()  # Sharp on a screen of twice the density.
@@ -25,7 +25,7 @@ if __name__ == "__main__":
     application, registry = plain_application(), Registry(third_party=False)
     for sample in SAMPLES:
         pipeline = Pipeline(sample.load(), registry)
-        record = make_record(pipeline, pipeline.settle(sample.settings), None)
+        record = finished_record(pipeline, pipeline.settle(sample.settings), None)
         layout = make_layout(pipeline, record.run.settings, best_view(pipeline, record.run))
         scene = clustered(layout, record.colouring)
         for dark in (False, True):

@@ -4,11 +4,11 @@ import polars as pl
 import pytest
 
 from densiscope.api import Table
-from densiscope.describe.run_record import make_record
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import Registry
 from densiscope.picture.scenes.run_scenes import result_scene
+from densiscope.refine.chain import finished_record
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def drawn():
     def draw(cells, eps, min_samples=3, view=None, before=None, **settings):
         pipeline = Pipeline(Table.from_frame(pl.DataFrame(cells)), Registry(third_party=False))
         asked = Settings(parameters={"eps": eps, "min_samples": min_samples}, **settings)
-        record = make_record(pipeline, pipeline.settle(asked), before)
+        record = finished_record(pipeline, pipeline.settle(asked), before)
         scene = result_scene(pipeline, record, view)
         labels = record.run.result.labels
         return SimpleNamespace(

@@ -16,10 +16,10 @@ import pytest
 import densiscope
 from densiscope.api import InputError, Result, Table
 from densiscope.describe.cluster_names import Naming, names_for
-from densiscope.describe.run_record import make_record
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import default_registry
+from densiscope.refine.chain import finished_record
 from densiscope.storage.exporting import save_anomalies, save_clusters
 
 POINTS = np.array([(0, 0), (0, 1), (1, 0), (9, 9), (9, 8), (5, 20), (np.nan, 0)])
@@ -93,7 +93,7 @@ def test_names_follow_their_rows():
 
     def run(eps, where=""):
         settings = Settings(where=where, parameters={"eps": eps, "min_samples": 2})
-        return make_record(pipeline, pipeline.settle(settings), None)
+        return finished_record(pipeline, pipeline.settle(settings), None)
 
     namings = [Naming(run(1), 0, "low"), Naming(run(1), 2, "high")]
     assert names_for(run(1, "v > 3"), namings) == {1: "high"}

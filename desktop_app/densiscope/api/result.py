@@ -23,6 +23,9 @@ class Result:
         Whether each point is a core point.
     extras : dict of ndarray, optional
         Further values for each point, by name.
+    assigned : ndarray of bool, optional
+        Flags the rows that were noise until `noise="assign"` or an edit put them in a cluster. It
+        is None if there are none. An algorithm does not give it.
 
     Examples
     --------
@@ -34,6 +37,7 @@ class Result:
     labels: Ints
     core: Flags
     extras: Mapping[str, Array] = field(default_factory=dict)
+    assigned: Flags | None = field(default=None, kw_only=True)
 
     @property
     def cluster_count(self) -> int:

@@ -28,7 +28,7 @@ class Action(IntEnum):
     KEEP = 10
     """That branch is kept: all its points become core points of the cluster that labels it."""
     DROP = 11
-    """The cluster is below the least size, and becomes noise. Only the app adds such steps."""
+    """The cluster fails `least_size` or `keep`, and is noise. Only the app adds such steps."""
 
 
 Step: TypeAlias = tuple[Action, int, int, int, float]

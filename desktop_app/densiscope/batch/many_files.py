@@ -21,9 +21,9 @@ from densiscope.host.guards import describe_error
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_settings import for_table
 from densiscope.predict.next_files import read_like
+from densiscope.refine.chain import finished_run
 from densiscope.storage.exporting import export_formats, format_of, rows_export, save_export
 from densiscope.storage.targets import Targets
-from densiscope.suggest.suggester import run_with_suggestions
 
 if TYPE_CHECKING:
     import polars as pl
@@ -154,7 +154,7 @@ def _cluster(
 
     pipeline = Pipeline(read_like(path, registry, batch.model, batch.options), registry)
     run, tables = (
-        run_with_suggestions(
+        finished_run(
             pipeline, planned(pipeline, for_table(batch.settings, pipeline.table, batch.model))
         ),
         [],

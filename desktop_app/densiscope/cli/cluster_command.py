@@ -29,6 +29,7 @@ from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED, for_table, portable
 from densiscope.predict.next_files import load_shown, read_like
+from densiscope.refine.chain import finished_run
 from densiscope.scripting.flags import flag_for
 from densiscope.scripting.snippets import as_options
 from densiscope.storage import exporting
@@ -36,7 +37,6 @@ from densiscope.storage.opening import options_for
 from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
 from densiscope.storage.targets import Targets
 from densiscope.suggest.advice import Advice, advise
-from densiscope.suggest.suggester import run_with_suggestions
 
 
 def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
@@ -129,7 +129,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         batch = replace(
             batch, settings=planned(pipeline, for_table(batch.settings, table, batch.model))
         )
-        found = run_with_suggestions(pipeline, batch.settings)
+        found = finished_run(pipeline, batch.settings)
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
         namings = load_project(batch.files[0]).all_namings if is_project(batch.files[0]) else ()
         names = _names_for(pipeline, found, namings)
@@ -157,6 +157,7 @@ def _names_for(pipeline: Pipeline, found: Run, namings: tuple[Naming, ...]) -> d
 
 def _as_project(pipeline: Pipeline, batch: Batch, found: Run) -> Project:
     table, asked = pipeline.table, pipeline.settle(batch.settings)
+    asked = replace(asked, edits=found.settings.edits)
     record = make_record(pipeline, asked, None, found)
     record.number = 1
     return Project(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import MIN_SAMPLES, NOISE, NONE, Floats, Ints, stage
+from densiscope.api import MIN_SAMPLES, NOISE, NONE, Flags, Floats, Ints, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
 from densiscope.host.guards import guarding
@@ -16,15 +16,17 @@ class Remoteness(NamedTuple):
     """For each row, its distance from the `nearest` core point of a cluster.
 
     It is 0 in a cluster, and NaN for an excluded row. Where there is no cluster to join, `nearest`
-    is `NONE`, and the distance is that within which the row would have MinPts points.
+    is `NONE`, and the distance is that within which the row would have MinPts points. A row
+    that was `assigned` to a cluster keeps the distance that it had as noise.
     """
 
     distances: Floats
     nearest: Ints
+    assigned: Flags
 
     def ranking(self, labels: Ints) -> Ints:
-        """The rows of noise, furthest first."""
-        rows = np.flatnonzero(labels == NOISE)
+        """The rows of noise and the assigned rows, furthest first."""
+        rows = np.flatnonzero((labels == NOISE) | self.assigned)
         return rows[np.argsort(-self.distances[rows], kind="stable")]
 
 
@@ -32,7 +34,9 @@ def find_remoteness(dataset: Dataset, run: Run) -> Remoteness:
     stage("Ranking the anomalies")
     rows, result = dataset.rows_of(np.arange(len(dataset))), run.result
     labels, core = result.labels[rows], result.core[rows]
-    is_noise, is_member = labels == NOISE, labels > NOISE
+    assigned = np.zeros(len(result.labels), bool) if result.assigned is None else result.assigned
+    is_noise = (labels == NOISE) | assigned[rows]
+    is_member = ~is_noise
     # An algorithm may make a cluster with no core point. Then any of its points will do.
     has_core = np.zeros(result.cluster_count + 2, bool)
     has_core[labels[core]] = True
@@ -48,4 +52,4 @@ def find_remoteness(dataset: Dataset, run: Run) -> Remoteness:
             total = len(rows) if dataset.weights is None else dataset.weights.sum()
             needed = min(max(wanted, 2), total) or wanted
             distances[alone] = dataset.index.core_distances(needed, dataset.weights, alone)
-    return Remoteness(dataset.to_rows(distances, np.nan), dataset.to_rows(nearest, NONE))
+    return Remoteness(dataset.to_rows(distances, np.nan), dataset.to_rows(nearest, NONE), assigned)

@@ -9,6 +9,7 @@ import numpy as np
 from densiscope.api import (
     EXCLUDED,
     NOISE,
+    NONE,
     SLACK,
     Algorithm,
     Neighbourhood,
@@ -16,9 +17,13 @@ from densiscope.api import (
     Subject,
     ranked,
 )
+from densiscope.describe.row_roles import ROLES, role_codes
 from densiscope.describe.sentence_parts import capitalised, spoken, unit_of
 from densiscope.engine.dataset import Dataset
+from densiscope.engine.edit_language import edits_in
+from densiscope.engine.refinement import Refinement
 from densiscope.engine.run import Run, run_algorithm
+from densiscope.engine.settings import ASSIGN
 from densiscope.host.phrases import counted, listed
 from densiscope.landscape.eps_landscape import Chain
 from densiscope.landscape.k_distances import reachers
@@ -29,9 +34,20 @@ _DIGITS = 6
 
 
 def role_of(run: Run, row: int) -> str:
-    """Return the row's role: "core", "border", "noise" or "excluded"."""
-    role = "core" if run.result.core[row] else "border"
-    return {NOISE: "noise", EXCLUDED: "excluded"}.get(int(run.result.labels[row]), role)
+    """Return the row's role: "core", "border", "noise", "excluded" or "assigned"."""
+    return ROLES[role_codes(run.result, np.array([row]))[0]]
+
+
+def as_the_algorithm_saw(run: Run, row: int) -> Run:
+    """Return the run in which to explain what the algorithm did with a row.
+
+    Assigned rows are noise in it. If an edit acted on the row, no edit has been made in it.
+    """
+    if not (refinement := run.refinement):
+        return run
+    labels = refinement.unedited if refinement.edits_of(row) else run.result.labels
+    labels = np.where(refinement.members | (labels == EXCLUDED), labels, NOISE)
+    return replace(run, result=refinement.result_with(labels))
 
 
 def find_neighbourhood(
@@ -67,18 +83,82 @@ def explain_row(
     dataset: Dataset,
     unit: str | None = None,
 ) -> list[str]:
-    """Return sentences on a row's role, its neighbours, the algorithm's rule and extra outputs."""
+    """Return sentences on a row's role, and on what the algorithm and the later steps did to it.
+
+    `near` is its neighbourhood in the run that `as_the_algorithm_saw` gives.
+    """
     role, called = role_of(run, row), capitalised(name(row))
     if role == "excluded":
         reason = next(why for why, rows in run.exclusions.items() if row in rows)
         return [f"{called} was not clustered: {reason}."]
-    if role == "noise" and (least := run.settings.least_size) > 1:
-        labels = run_algorithm(
-            algorithm, dataset.index, run.settings.parameters, dataset.weights
-        ).labels
-        if (own := labels[dataset.points_of(row)]) != NOISE:
-            size = counted(int(np.count_nonzero(labels == own)), "row")
-            return [f"{called} is noise: its cluster has {size}, and the least size is {least:,}."]
+    seen = as_the_algorithm_saw(run, row)
+    said = _explain_drop(run, algorithm, row, called, dataset)
+    said = said or _explain_found(seen, algorithm, row, near, name, dataset, unit)
+    if not (refinement := run.refinement):
+        return said
+    label, edits = run.result.labels[row], edits_in(run.settings.edits)
+    later = []
+    if done := [edits[at].describe() for at in refinement.edits_of(row)]:
+        place = "noise" if label == NOISE else f"in cluster {label}"
+        later.append(f"{called} is {place}, after an edit by hand: {'; then '.join(done)}.")
+        later.append("Before any edit, with the clusters' numbers of that time:")
+        label = refinement.unedited[row]
+    if role_of(seen, row) == "noise" and run.settings.noise == ASSIGN:
+        later.append(_explain_assignment(refinement, row, int(label), name, dataset, unit))
+        if label != NOISE:
+            said[0] = said[0].replace(f"{called} is noise", "Until then it was noise", 1)
+    return later + said
+
+
+def _explain_drop(
+    run: Run, algorithm: Algorithm, row: int, called: str, dataset: Dataset
+) -> list[str]:
+    """Return the sentence for a row whose cluster was dropped, and nothing for any other row."""
+    if run.refinement:
+        labels, own = run.own_result.labels, run.own_result.labels[row]
+        if own == NOISE or run.refinement.renumbering[own] != NOISE:
+            return []
+    elif run.settings.is_refined and run.result.labels[row] == NOISE:  # A run of format 2.
+        found = run_algorithm(algorithm, dataset.index, run.settings.parameters, dataset.weights)
+        if (own := (labels := found.labels)[dataset.points_of(row)]) == NOISE:
+            return []
+    else:
+        return []
+    size, least = int(np.count_nonzero(labels == own)), run.settings.least_size
+    why = "does not meet the condition to keep it"
+    if size < least:
+        why = f"the least size is {least:,}"
+    return [f"{called} is noise: its cluster has {counted(size, 'row')}, and {why}."]
+
+
+def _explain_assignment(
+    refinement: Refinement, row: int, label: int, name: Namer, dataset: Dataset, unit: str | None
+) -> str:
+    called = capitalised(name(row))
+    if label == NOISE:
+        return f"{called} could not be assigned: no cluster is in its group, or linked to it."
+    rows = dataset.rows_of(np.arange(len(dataset)))
+    near = dataset.index.nearest(1, asking=rows == row, among=refinement.members[rows])
+    if (point := near.points[0, 0]) == NONE:
+        return f"{called} was assigned to cluster {label}, the nearest, though out of its reach."
+    distance = spoken(float(near.distances[0, 0]), _DIGITS, unit_of(dataset, unit))
+    return (
+        f"{called} was assigned to cluster {label}, as the nearest clustered row is "
+        f"{name(int(rows[point]))}, at {distance}."
+    )
+
+
+def _explain_found(
+    run: Run,
+    algorithm: Algorithm,
+    row: int,
+    near: Neighbourhood | None,
+    name: Namer,
+    dataset: Dataset,
+    unit: str | None,
+) -> list[str]:
+    """Return sentences on a row's role, its neighbours, the algorithm's rule and extra outputs."""
+    role, called = role_of(run, row), capitalised(name(row))
     member = f"a {role} point of cluster {run.result.labels[row]}"
     said = [f"{called} is {role if role == 'noise' else member}."]
     if near:
@@ -126,7 +206,7 @@ def explain_chain(
     links, eps = len(chain.rows) - 1, spoken(chain.parting_eps, _DIGITS, unit)
     if chain.together:
         said.append(f"{under}A chain of {links:,} links joins them, and breaks below eps {eps}.")
-        first, second = run.result.labels[list(rows)]
+        first, second = run.own_result.labels[list(rows)]
         if algorithm.follows_landscape and not first == second >= 0:
             said.append("One end is a border point, which the border rule has put elsewhere.")
     else:
@@ -134,7 +214,20 @@ def explain_chain(
     weakest = f"Its weakest link is from {name(chain.weakest[0])} to {name(chain.weakest[1])}"
     if chain.sparse is not None:
         weakest += f", where {name(chain.sparse)} needs that eps to be core"
-    return [*said, f"{weakest}."]
+    return [*said, f"{weakest}.", *_explain_changed_pair(run, rows)]
+
+
+def _explain_changed_pair(run: Run, rows: tuple[int, ...]) -> Iterator[str]:
+    """Say which step after the algorithm put two rows together or apart, if any did."""
+    if refinement := run.refinement:
+        stages = refinement.own.labels, refinement.unedited, run.result.labels
+        own, unedited, final = (each[rows[0]] == each[rows[1]] >= 0 for each in stages)
+        if final != unedited:
+            yield f"An edit by hand put them {'together' if final else 'apart'}."
+        elif final != own:
+            yield (
+                "Assigning the noise put them together." if final else "Their cluster was dropped."
+            )
 
 
 def _subject(dataset: Dataset, row: int) -> Subject:

@@ -6,6 +6,7 @@ import numpy as np
 
 from densiscope.api import EXCLUDED, NOISE, Parameter, Result, Table, readable
 from densiscope.columns.values import shown_cells
+from densiscope.describe.row_roles import ROLES, role_codes
 from densiscope.engine.checking import declared_parameters
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings, Situation
@@ -61,7 +62,7 @@ def describe_row(table: Table, result: Result | None, row: int, columns: Sequenc
         for name in columns
     ]
     if result:
-        label, role = int(result.labels[row]), "core" if result.core[row] else "border"
+        label, role = int(result.labels[row]), ROLES[role_codes(result, np.array([row]))[0]]
         heading += {NOISE: ": noise", EXCLUDED: ": excluded"}.get(
             label, f": cluster {label}, {role}"
         )

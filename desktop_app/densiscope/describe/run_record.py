@@ -13,7 +13,6 @@ from densiscope.describe.scores import Score
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.suggest.suggester import Suggester
 
 
 @dataclass(eq=False)
@@ -51,13 +50,12 @@ class RunRecord:
 
 
 def make_record(
-    pipeline: Pipeline, settings: Settings, before: Colouring | None, run: Run | None = None
+    pipeline: Pipeline, settings: Settings, before: Colouring | None, run: Run
 ) -> RunRecord:
-    """Cluster with settings from `Pipeline.settle`, and return the run's record.
+    """Return the record of a finished run, for which the user asked with `settings`.
 
     A cluster that continues one of `before` keeps its colour.
     """
-    run = run or Suggester(pipeline, settings).run()
     dataset = pipeline.dataset(run.settings)
     colours = colour_clusters(run.result, dataset, before).colours
     return RunRecord(0, settings, run, colours, cluster_sizes(run.result))

@@ -90,6 +90,11 @@ class Dataset:
         points = replace(self.points, groups=None, times=None)
         return Dataset(points, self.space, self.metric, self.culprit)
 
+    @cached_property
+    def timeless(self) -> "Dataset":
+        """The same points, with their groups but with no times to keep any apart."""
+        return Dataset(replace(self.points, times=None), self.space, self.metric, self.culprit)
+
     def to_rows(self, values: Array, filler: object) -> Array:
         """Turn one value a point into one value a row, with `filler` in the excluded rows."""
         return self.points.expand(self.index.in_row_order(values), filler)

@@ -24,8 +24,8 @@ from densiscope.api import (
 )
 from densiscope.engine.checking import with_defaults
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.least_size import pruned, renumbering
 from densiscope.engine.reasons import Reason
+from densiscope.engine.refinement import Refinement
 from densiscope.engine.settings import Planning, Settings
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
@@ -38,6 +38,7 @@ class Run:
 
     `suggested` names the parameters whose values were suggested, and not chosen by the user.
     `reason` says why the suggestion prepared the rows as it did, or that it found no groups.
+    `refinement` is None as long as `result` is the algorithm's own: `refine.chain` finishes a run.
     """
 
     settings: Settings
@@ -48,6 +49,12 @@ class Run:
     remark: str = ""  # Why it was slow, if it was.
     gap_count: int = 0  # The rows that were excluded for a gap, or were filled.
     reason: Reason = field(default_factory=Reason)
+    refinement: Refinement | None = None
+
+    @property
+    def own_result(self) -> Result:
+        """The result as the algorithm gave it."""
+        return self.refinement.own if self.refinement else self.result
 
     @property
     def excluded_count(self) -> int:
@@ -95,7 +102,10 @@ def run_algorithm(
 def run_settings(
     dataset: Dataset, settings: Settings, suggested: Mapping[str, Value], registry: Registry
 ) -> Run:
-    """Cluster with the settings' values and the `suggested` ones. The result is in row order."""
+    """Cluster with the settings' values and the `suggested` ones.
+
+    The result is the algorithm's own, in row order. `refine.chain` finishes it.
+    """
     if (provisional := dataset.provisional()) is not None:
         with suppress(Outgrown):
             return run_settings(provisional, settings, suggested, registry)
@@ -120,7 +130,7 @@ def run_settings(
             left_open=(),
             planning=Planning(settings.planning.parameters, settings.planning.note),
         ),
-        pruned(Result(labels, core, extras), settings.least_size),
+        Result(labels, core, extras),
         dataset.points.exclusions,
         tuple(suggested),
         perf_counter() - began,
@@ -129,12 +139,17 @@ def run_settings(
     )
 
 
-def unpruned(dataset: Dataset, run: Run, registry: Registry) -> tuple[Run, Ints]:
-    """Return the run before small clusters were dropped, and the map from its labels to `run`'s."""
-    whole = run
-    if run.settings.least_size > 1:
-        whole = run_settings(dataset, replace(run.settings, least_size=0), {}, registry)
-    return whole, renumbering(whole.result, run.settings.least_size)
+def refinement_of(dataset: Dataset, run: Run, registry: Registry) -> Refinement:
+    """Return how a run's result came from its algorithm's.
+
+    Projects of format 2 do not store that, so there the algorithm is run again.
+    """
+    if run.refinement or not run.settings.is_refined:
+        return run.refinement or Refinement.none(run.result)
+    own = run_settings(dataset, run.settings, {}, registry).result
+    renumbering = Refinement.none(own).renumbering
+    renumbering[own.labels] = run.result.labels
+    return Refinement(own, renumbering, run.result.labels)
 
 
 def find_hierarchy(dataset: Dataset, run: Run, registry: Registry) -> Hierarchy | None:
@@ -151,8 +166,9 @@ def find_hierarchy(dataset: Dataset, run: Run, registry: Registry) -> Hierarchy 
                 f"{culprit} must return a Hierarchy with one entry a branch or a point in each "
                 "array, and each branch after its parent."
             )
-        if run.settings.least_size > 1:
-            tree = replace(tree, labels=unpruned(dataset, run, registry)[1][tree.labels])
+        if run.settings.is_refined:
+            destinations = refinement_of(dataset, run, registry).destinations(run.result.labels)
+            tree = replace(tree, labels=destinations[tree.labels])
         return replace(
             tree,
             last_branches=dataset.to_rows(tree.last_branches.astype(np.int32, copy=False), NONE),

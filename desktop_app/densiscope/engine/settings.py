@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from densiscope.api import Algorithm, Metric, Table, Transform, Value, readable
 from densiscope.columns.units import in_handy_unit
+from densiscope.engine.edit_language import Edits, describe_edits
 from densiscope.engine.setting_types import (
     Choice,
     ClusterExpression,
@@ -34,6 +35,7 @@ from densiscope.shape.shaping import Shape
 
 UNSCALED = UNREDUCED = "none"
 EXCLUDE, FILL = "exclude", "fill"
+KEEP, ASSIGN = "keep", "assign"
 MATRIX_METRIC = "precomputed"
 BY_COLUMNS = ""
 """As the metric, this stands for whichever suits the columns, such as haversine for a map."""
@@ -114,6 +116,7 @@ class Setting:
     Set `changes_points` to False if the setting acts only on the algorithm's result, so that
     changing it does not rebuild the index. `may_be_suggested` lets the suggestion choose it.
     Setting one that `replaces_parameters` in the window leaves eps and the like to be suggested.
+    One that `refines` acts in `refine.chain`, so changing it does not run the algorithm again.
 
     A change to a setting that `informs_goal` makes the goal plan again. One that `outlasts_goal` is
     kept when the user picks another goal.
@@ -130,6 +133,7 @@ class Setting:
     choice_labels: Callable[[Situation], Mapping[str, str]] | None = None
     follow: "Callable[[Settings, Table], Settings] | None" = None
     changes_points: bool = True
+    refines: bool = False
     may_be_suggested: bool = False
     replaces_parameters: bool = False
     informs_goal: bool = False
@@ -424,6 +428,7 @@ class Settings:
             sentence="Clusters of fewer than {value} rows became noise.",
             section=Section.MORE,
             changes_points=False,
+            refines=True,
         ),
     )
     measures: tuple[tuple[str, str], ...] = declare(
@@ -434,6 +439,7 @@ class Settings:
             "Columns to add to the cluster table, each with a name, such as hurt=sum(casualties).",
             sentence="The measures are: {value}.",
             changes_points=False,
+            refines=True,
             outlasts_goal=True,
         ),
     )
@@ -445,6 +451,7 @@ class Settings:
             "Rank the clusters by this measure or column of the cluster table, highest first.",
             sentence="The clusters are ranked by {value}, highest first.",
             changes_points=False,
+            refines=True,
         ),
     )
     keep: str = declare(
@@ -456,6 +463,32 @@ class Settings:
             phrase="keeping {value}",
             sentence="Clusters that did not meet {value} became noise.",
             changes_points=False,
+            refines=True,
+        ),
+    )
+    noise: str = declare(
+        KEEP,
+        Setting(
+            Choice({KEEP: "Keep as noise", ASSIGN: "Assign to clusters"}),
+            "Noise",
+            "Keep the noise, or assign each of its rows to the nearest clustered row's cluster.",
+            phrase="noise assigned",
+            sentence="Each row of noise was assigned to the cluster of the nearest clustered row.",
+            section=Section.MORE,
+            changes_points=False,
+            refines=True,
+        ),
+    )
+    edits: str = declare(
+        "",
+        Setting(
+            Edits(),
+            "Edits",
+            "Edits by hand, in order, such as: merge 0 3; split 2; drop 4; move 5,9-12 to 1.",
+            phrase="{value} by hand",
+            sentence=lambda now: describe_edits(now.settings.edits),
+            changes_points=False,
+            refines=True,
         ),
     )
     parameters: Mapping[str, Value] = field(default_factory=dict)
@@ -520,6 +553,11 @@ class Settings:
         }
 
     @property
+    def is_refined(self) -> bool:
+        """Whether a setting is in use that changes the algorithm's result."""
+        return self.least_size > 1 or bool(self.keep or self.edits) or self.noise != KEEP
+
+    @property
     def is_in_own_units(self) -> bool:
         return self.scale == UNSCALED and self.reduce == UNREDUCED
 
@@ -532,5 +570,7 @@ SETTINGS: Mapping[str, Setting] = {
 """Each setting's declaration, by name."""
 PREPARATION = tuple(name for name, each in SETTINGS.items() if each.may_be_suggested)
 """The settings that the suggestion may choose, beside the algorithm's parameters."""
+REFINING = tuple(name for name, each in SETTINGS.items() if each.refines)
+"""The settings that act after the algorithm, on its result."""
 UNCHOSEN = Settings(metric=BY_COLUMNS, left_open=PREPARATION, planning=Planning(is_due=True))
 """The settings of a user who has chosen nothing."""

@@ -1,6 +1,7 @@
 """Labelling new rows with a finished run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,12 +21,13 @@ from densiscope.api import (
     stage,
 )
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.run import Run, algorithm_arguments, unpruned
+from densiscope.engine.run import Run, algorithm_arguments, refinement_of
 from densiscope.host.guards import guarding, read_only
 from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
 from densiscope.index.new_row_search import JointSearch
 from densiscope.index.separation import Separation
+from densiscope.predict.refined_labels import NearestRows, refined_labels
 from densiscope.predict.space_extension import extended
 
 
@@ -46,6 +48,7 @@ def label_new(
     if not can_label(algorithm):
         raise InputError(f"{culprit} cannot label new rows: it has no rule for them, and no eps.")
     labels, parameters = np.full(len(values), EXCLUDED, np.int32), run.settings.parameters
+    assigned = np.zeros(len(values), bool)
     if (usable := defined_rows(dataset, values)).any():
         both = _joint_separation(dataset.separation, separation or Separation(), len(values))
         if not usable.all():
@@ -53,12 +56,20 @@ def label_new(
             both = both.take(np.append(np.ones(len(dataset), bool), usable))
         new_rows = _search(dataset, values, parameters, both)
         stage("Labelling the new rows")
-        if run.settings.least_size > 1:
-            whole, numbers = unpruned(dataset, run, registry)
-            labels[usable] = numbers[_predicted(algorithm, culprit, new_rows, dataset, whole)]
-        else:
-            labels[usable] = _predicted(algorithm, culprit, new_rows, dataset, run)
-    return Result(labels, np.zeros(len(labels), bool))
+        refinement = refinement_of(dataset, run, registry)
+        own = replace(run, result=refinement.own)
+        found = _predicted(algorithm, culprit, new_rows, dataset, own)
+
+        def search_for(asking: Flags, searched: Dataset) -> NewRows:
+            some = both.take(np.append(np.ones(len(dataset), bool), asking))
+            if searched.separation.times is None:
+                some = Separation(some.groups)
+            return _search(searched, values[asking], parameters, some)
+
+        nearest, radius = NearestRows(dataset, search_for), algorithm.radius_in(parameters)
+        labels[usable] = refined_labels(found, run, refinement, nearest, radius)
+        assigned[usable] = (refinement.renumbering[found] == NOISE) & (labels[usable] > NOISE)
+    return Result(labels, np.zeros(len(labels), bool), assigned=assigned)
 
 
 def nearest_own(

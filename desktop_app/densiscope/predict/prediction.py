@@ -24,7 +24,7 @@ from densiscope.describe.run_descriptions import describe_exclusions
 from densiscope.engine.dataset import Dataset, make_space
 from densiscope.engine.embedding import Embedding
 from densiscope.engine.run import Run, run_settings
-from densiscope.engine.settings import FILL, UNREDUCED
+from densiscope.engine.settings import ASSIGN, FILL, UNREDUCED
 from densiscope.engine.sources import Source
 from densiscope.host.guards import guarding, read_only
 from densiscope.host.latest import Latest
@@ -36,6 +36,7 @@ from densiscope.predict.space_extension import embedded
 from densiscope.prepare.points import Points, usable_points
 from densiscope.prepare.recipes import applied
 from densiscope.prepare.row_arrays import RowArrays
+from densiscope.refine.chain import finish
 
 _CHANGED = (
     "{} does not come out here as it did when this run was made, as can happen on another machine "
@@ -94,13 +95,14 @@ def predict(source: Source, run: Run, points: Any, given: RowArrays | None = Non
     if metric.undefined and len(usable.values):
         with guarding(unreduced.culprit):
             usable = usable.without(dict(metric.undefined(read_only(usable.values))))
-    labels = np.empty(0, np.int32)
+    result = Result(np.empty(0, np.int32), np.empty(0, bool))
     if len(usable.values):
-        labels = _labels(source, run, unreduced, usable)
-    labels = usable.expand(labels, EXCLUDED)
+        result = _label(source, run, unreduced, usable)
+    labels = usable.expand(result.labels, EXCLUDED)
+    assigned = None if result.assigned is None else usable.expand(result.assigned, False)
     found = Run(
         replace(settings, columns=new.columns),
-        Result(labels, np.zeros(len(labels), bool)),
+        Result(labels, np.zeros(len(labels), bool), assigned=assigned),
         usable.exclusions,
         (),
         perf_counter() - began,
@@ -123,32 +125,38 @@ def _widened(dataset: Dataset, count: int, run: Run) -> Dataset:
     return Dataset(*make_space(points, metric, run.settings.parameters, culprit), metric, culprit)
 
 
-def _labels(source: Source, run: Run, unreduced: Dataset, new: Points) -> Ints:
+def _label(source: Source, run: Run, unreduced: Dataset, new: Points) -> Result:
     settings, registry = run.settings, source.registry
     separation = Separation(new.groups, new.times)
     if settings.reduce == UNREDUCED:
-        return label_new(unreduced, run, new.values, separation, registry).labels
+        return label_new(unreduced, run, new.values, separation, registry)
     if _has_map(source, run):
         embedding = _embedding(source, run)
         assert embedding.fitted
         given = embedded(embedding.source, new.values, settings.parameters)
         values = applied(embedding.fitted, read_only(given), embedding.reduction_culprit)
-        return label_new(embedding, run, values, separation, registry).labels
+        return label_new(embedding, run, values, separation, registry)
     # This reduction cannot be applied to new rows, so each takes the position of its nearest old
     # row.
-    whole, own_labels = unreduced.unseparated(), run.result.labels[unreduced.points.usable_rows]
+    whole, rows = unreduced.unseparated(), unreduced.points.usable_rows
+    own_labels = run.own_result.labels[rows]
     places, distances = nearest_own(whole, new.values, settings.parameters)
     places, distances = places[:, 0], distances[:, 0]
-    labels = own_labels[places]
+    labels = run.result.labels[rows][places]
+    assigned = None if run.result.assigned is None else run.result.assigned[rows][places]
     spacings = _spacings.setdefault(unreduced, Latest())
     reaches = _reaches(spacings.get(None, lambda: _spacing(whole)), own_labels)
-    is_near = (places != NONE) & (distances <= reaches[labels - NOISE] * SLACK)
+    is_near = (places != NONE) & (distances <= reaches[own_labels[places] - NOISE] * SLACK)
     # Only with groups or times can a new row's label differ from its nearest row's.
     if separation.limits():
         embedding = _embedding(source, run)
         values = embedding.points.values[places]
-        labels = label_new(embedding, run, values, separation, registry).labels
-    return np.where(is_near, labels, NOISE).astype(np.int32)
+        found = label_new(embedding, run, values, separation, registry)
+        labels, assigned = found.labels, found.assigned
+    is_placed = places != NONE if settings.noise == ASSIGN else is_near
+    labels = np.where(is_placed, labels, NOISE).astype(np.int32)
+    assigned = (~is_near if assigned is None else assigned | ~is_near) & (labels > NOISE)
+    return Result(labels, np.zeros(len(labels), bool), assigned=assigned)
 
 
 def _embedding(source: Source, run: Run) -> Embedding:
@@ -158,11 +166,11 @@ def _embedding(source: Source, run: Run) -> Embedding:
     """
     embedding = source.dataset(run.settings)
     assert isinstance(embedding, Embedding)
-    again = run_settings(embedding, run.settings, {}, source.registry).result
-    if not (
-        np.array_equal(again.labels, run.result.labels)
-        and np.array_equal(again.core, run.result.core)
-    ):
+    again = run_settings(embedding, run.settings, {}, source.registry)
+    if run.settings.is_refined and not run.refinement:  # The algorithm's own was not stored.
+        again = finish(source, again)
+    ours, theirs = again.result, run.own_result
+    if not (np.array_equal(ours.labels, theirs.labels) and np.array_equal(ours.core, theirs.core)):
         raise InputError(_CHANGED.format(f"The reduction with {run.settings.reduce}"))
     return embedding
 

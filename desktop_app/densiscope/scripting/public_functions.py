@@ -19,6 +19,7 @@ from densiscope.host.forking import require_usable_polars
 from densiscope.host.passed import PassedMetric
 from densiscope.host.registry import Registry, default_registry
 from densiscope.prepare.row_arrays import RowArrays
+from densiscope.refine.chain import finish
 from densiscope.scripting.results import Clustering, LeftOut, arguments_for
 from densiscope.steps.in_step import InStep
 from densiscope.steps.tracing import Trace
@@ -75,7 +76,7 @@ def cluster(
     [0, 0, 0, 1, 1, -1]
     """
     source, settings = prepare(points, algorithm, metric, **options)
-    return Clustering.of(source, Suggester(source, settings).run())
+    return Clustering.of(source, finish(source, Suggester(source, settings).run()))
 
 
 if cluster.__doc__:  # Python drops docstrings under -OO.
@@ -113,7 +114,7 @@ def trace(
     ([-1, -1, -1], [0, 0, -1])
     """
     source, settings = prepare(points, algorithm, metric, **options)
-    run = Suggester(source, settings).run()
+    run = finish(source, Suggester(source, settings).run())
     unit = source.distance_unit(run.settings) if isinstance(source, Pipeline) else None
     return Trace(source.dataset(run.settings), run, source.registry, unit)
 
@@ -206,7 +207,8 @@ def alternatives(
     2
     """
     source, settings = prepare(points, algorithm, metric, **options)
-    return [arguments_for(source, each.run) for each in find_alternatives(source, settings)]
+    found = find_alternatives(source, replace(settings, edits=""))
+    return [arguments_for(source, each.run) for each in found]
 
 
 def read_table(path: str | PathLike[str], **options: Value | Mapping[str, str]) -> Table:

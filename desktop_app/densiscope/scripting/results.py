@@ -101,7 +101,8 @@ class Clustering(Result):
         if origin and findings and findings.run.result.labels is not self.labels:
             fits = np.shape(self.labels) == findings.run.result.labels.shape == np.shape(self.core)
             result = Result(np.asarray(self.labels), np.asarray(self.core), self.extras)
-            findings = Findings(findings.source, replace(findings.run, result=result))
+            run = replace(findings.run, result=result, refinement=None)
+            findings = Findings(findings.source, run)
             origin = replace(origin, findings=findings if fits else None, names={})
         object.__setattr__(self, "origin", origin and replace(origin, names=dict(origin.names)))
 
@@ -110,7 +111,13 @@ class Clustering(Result):
         arrays = source.arrays.by_setting
         settings = arguments_for(source, run) | arrays
         origin = _Origin(Findings(source, run), settings, {}, tuple(arrays))
-        return cls(run.result.labels, run.result.core, run.result.extras, origin)
+        return cls(
+            run.result.labels,
+            run.result.core,
+            run.result.extras,
+            origin,
+            assigned=run.result.assigned,
+        )
 
     @property
     def _origin(self) -> _Origin:

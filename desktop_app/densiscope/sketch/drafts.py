@@ -9,7 +9,7 @@ import numpy as np
 from densiscope.api import InputError, Ints
 from densiscope.describe.cluster_colours import Colouring
 from densiscope.describe.cluster_names import Naming, names_for
-from densiscope.describe.run_record import RunRecord, make_record
+from densiscope.describe.run_record import RunRecord
 from densiscope.engine.setting_changes import without_branches
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
@@ -19,6 +19,7 @@ from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.maps.map_projections import Projection
 from densiscope.picture.scenes.run_scenes import annotated, run_scenes
 from densiscope.picture.scenes.scene import Scene, unclustered
+from densiscope.refine.chain import finished_record
 from densiscope.sketch.point_edits import Edit, carried_colouring, remembered
 
 
@@ -95,11 +96,11 @@ class Drafter:
     def _records(
         self, pipeline: Pipeline, edit: Edit, settings: Settings, ids: Ints
     ) -> list[RunRecord]:
-        records = [make_record(pipeline, pipeline.settle(settings), self.colouring_for(ids))]
+        records = [finished_record(pipeline, pipeline.settle(settings), self.colouring_for(ids))]
         for other in self.beside:
             own = edit.settings(without_branches(other.run.settings, pipeline.registry))
             before = carried_colouring(other.colouring, self.ids, ids)
-            records.append(make_record(pipeline, pipeline.settle(own), before))
+            records.append(finished_record(pipeline, pipeline.settle(own), before))
         for number, record in enumerate(records, 1):
             record.number, record.row_ids = number, ids
             record.names = names_for(record, self.namings)

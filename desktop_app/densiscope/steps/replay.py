@@ -16,10 +16,10 @@ from densiscope.picture.drawing.view import Bounds
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.render.scene_shapes import Remark
 from densiscope.picture.scenes.scene import Scene
+from densiscope.refine.chain import finished_run
 from densiscope.steps.in_step import InStep
 from densiscope.steps.step_scenes import Frame, make_frame, with_spare_colours
 from densiscope.steps.tracing import Trace
-from densiscope.suggest.suggester import Suggester
 
 _MARGIN, _MOST_WIDENING = 0.03, 8
 
@@ -143,8 +143,8 @@ class Replay:
 
 def trace_beside(pipeline: Pipeline, trace: Trace, algorithm: str) -> Trace:
     """Return another algorithm's trace of the same points, with any parameters that both share."""
-    settings = pipeline.settle(with_algorithm(trace.run.settings, algorithm, pipeline.registry))
-    run = Suggester(pipeline, settings).run()
+    settings = with_algorithm(trace.run.settings, algorithm, pipeline.registry)
+    run = finished_run(pipeline, replace(settings, edits=""))
     return Trace(pipeline.dataset(run.settings), run, pipeline.registry, trace.unit)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, NONE, Action, Array, Floats, Ints
+from densiscope.api import NOISE, NONE, Action, Array, Floats, Ints
 from densiscope.describe.cluster_colours import CLUSTER_COLOURS
 from densiscope.picture.drawing.style import (
     FIRST_CLUSTER_COLOUR,
@@ -108,11 +108,8 @@ def with_spare_colours(colours: Ints, in_use: Ints) -> Ints:
 
 def _codes(trace: Trace, state: State, colours: Ints, position: int) -> Array:
     """Return each row's drawing code (its mark and colour) in this state of the trace."""
-    own_colours = colours
-    if not trace.is_renumbered(0):
-        kept = np.append(colours, NONE)[trace.renumbering[:EXCLUDED]]
-        own_colours = with_spare_colours(kept, colours)
-    colours = colours if trace.is_renumbered(position) else own_colours
+    own_colours = with_spare_colours(trace.colours_at(0, colours), colours)
+    colours = with_spare_colours(trace.colours_at(position, colours), colours)
     codes = label_codes(colours, Mark.REACHED, code(Mark.PLAIN, GREY)).take(state.labels)
     free, core = state.labels == NOISE, state.core
     if trace.algorithm.ordering:  # A role means nothing until the plot is cut into clusters.
@@ -122,6 +119,9 @@ def _codes(trace: Trace, state: State, colours: Ints, position: int) -> Array:
     codes += core * np.uint16((Mark.CORE - Mark.REACHED) << 8)
     _colour_branches(trace, state, own_colours, codes)
     codes[state.queue] = codes[state.queue] & 0xFF | code(Mark.QUEUED, 0)
+    if trace.run.settings.is_refined:
+        is_assigned = trace.assigned_at(position)
+        codes[is_assigned] = codes[is_assigned] & 0xFF | code(Mark.ASSIGNED, 0)
     codes[free if position == len(trace) else state.noise] = code(Mark.NOISE, INK)
     return codes
 
@@ -139,6 +139,7 @@ def _legend(trace: Trace, layout: Layout, position: int) -> Legend:
         (code(Mark.CORE, SLATE), "Core"),
         *([] if trace.hierarchy else [(code(Mark.BORDER, SLATE), "Border")]),
         (code(Mark.NOISE, INK), meanwhile if position < len(trace) else "Noise"),
+        *([(code(Mark.ASSIGNED, SLATE), "Assigned")] if trace.assigned_at(position).any() else []),
     ]
 
 

@@ -1,7 +1,7 @@
 """An algorithm's steps, stored as changes, with the state after any number of them."""
 
 from collections.abc import Callable
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from string import Formatter
@@ -20,19 +20,21 @@ from densiscope.api import (
     Ints,
     Line,
     PluginError,
+    Result,
     Value,
     checkpoint,
     require_memory,
     stage,
 )
-from densiscope.describe.cluster_matching import some_members
 from densiscope.describe.sentence_parts import capitalised, spoken, unit_of
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.run import Run, algorithm_arguments, find_hierarchy, unpruned
+from densiscope.engine.refinement import Refinement
+from densiscope.engine.run import Run, algorithm_arguments, find_hierarchy, refinement_of
 from densiscope.host.guards import cancellable, guarding
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
 from densiscope.steps import pseudocode
+from densiscope.steps.closing import closing_steps, lines_shown
 
 _STEP = np.dtype(
     [("action", "u1"), ("point", "i4"), ("cluster", "i4"), ("line", "u1"), ("value", "f8")]
@@ -87,12 +89,18 @@ class State:
     border: Flags
 
 
+def _as_found(run: Run, own: Result) -> Run:
+    """The run as it was before it was finished."""
+    return replace(run, result=own, refinement=Refinement.none(own))
+
+
 class Trace:
     """The steps of a run.
 
     `trace[i]` is a step, counted from 0, with its own `sentence`. The state "at" `n` is that
-    after `n` steps. Under a least size, closing steps drop the small clusters, and `renumbering`
-    has what becomes of each label that the algorithm gave. `unit` is that of eps.
+    after `n` steps. Closing steps drop clusters, assign the noise and apply edits, if the
+    settings ask. `renumbering` has what becomes of each label that the algorithm gave.
+    `unit` is that of eps.
     """
 
     def __init__(
@@ -102,12 +110,17 @@ class Trace:
         self.algorithm = registry.algorithms[run.settings.algorithm]
         self.radius = self.algorithm.radius_in(run.settings.parameters)
         culprit = registry.algorithms.culprit(self.algorithm.name)
-        whole, self.renumbering = unpruned(dataset, run, registry)
-        self._whole, self._lines = whole.result, self.algorithm.pseudocode or (Line(""),)
-        self._steps = steps = self._record(culprit)
-        if run.settings.least_size > 1:
-            self._steps = steps = np.append(steps, self._closing_steps())
-            self._lines += pseudocode.CLOSING
+        self._refinement = refinement = refinement_of(dataset, run, registry)
+        self.renumbering, self._whole = refinement.renumbering, refinement.own
+        self._lines = self.algorithm.pseudocode or (Line(""),)
+        steps = self._record(culprit)
+        closing = closing_steps(run, refinement, int(dataset.rows_of(0)))
+        self._closed_at = {step.line: len(steps) + at + 1 for at, step in enumerate(closing)}
+        drops = sum(step.action is Action.DROP for step in closing)
+        self._renumbered_at = len(steps) + drops + 1 if drops else 0
+        shifted = [step._replace(line=step.line + len(self._lines)) for step in closing]
+        self._steps = steps = np.append(steps, np.array(shifted, _STEP)) if closing else steps
+        self._lines += pseudocode.closing_lines(lines_shown(run))
         self.listing = pseudocode.listing_of(self._lines, run.settings.parameters)
         action, rows = steps["action"], steps["point"]
         self._times = {kind: np.flatnonzero(action == kind).astype(np.int32) for kind in Action}
@@ -127,11 +140,11 @@ class Trace:
         self._queued_rows = rows[self._times[Action.ENQUEUE]]
         offers = self._times[Action.OFFER]
         self._offered_rows, self._offers = rows[offers], steps["value"][offers]
-        self.hierarchy = find_hierarchy(dataset, whole, registry)
+        self.hierarchy = find_hierarchy(dataset, _as_found(run, self._whole), registry)
         self._parted, self._kept = (
             self._branch_times(kind, culprit) for kind in (Action.PART, Action.KEEP)
         )
-        if not np.array_equal(self.labels_at(len(self)), run.result.labels):
+        if not np.array_equal(self._own_labels_at(len(self)), self._whole.labels):
             raise PluginError(f"{culprit} has steps that do not end in its own result.")
         firsts = np.unique(self._joined_clusters, return_index=True)[1]
         starts = joins[firsts], *(self._times[k] for k in (Action.PART, Action.KEEP, Action.DROP))
@@ -174,22 +187,6 @@ class Trace:
                 checkpoint(min(1, decided / len(dataset)))
         return np.frombuffer(stored, _STEP)
 
-    def _closing_steps(self) -> Array:
-        """Return a step that drops each cluster below the least size, and a final step that sums
-        up.
-        """
-        labels, after = self._whole.labels, self.renumbering[:EXCLUDED]
-        sizes = np.bincount(labels[labels >= 0], minlength=len(after))
-        small, left = np.flatnonzero((after == NOISE) & (sizes > 0)), self.run.result.cluster_count
-        ending = pseudocode.RENUMBER if left else pseudocode.ALL_DROPPED
-        ending = ending if len(small) else pseudocode.NONE_DROPPED
-        steps = np.empty(len(small) + 1, _STEP)
-        steps[:] = Action.DROP, 0, 0, len(self._lines) + pseudocode.DROP, 0
-        steps["point"][:-1], steps["cluster"][:-1] = some_members(self._whole)[small], small
-        steps["value"][:-1] = sizes[small]
-        steps[-1] = Action.FINISH, self.dataset.rows_of(0), NOISE, len(self._lines) + ending, left
-        return steps
-
     def __len__(self) -> int:
         return len(self._steps)
 
@@ -204,11 +201,39 @@ class Trace:
 
     def labels_at(self, step: int) -> Ints:
         """The labels after that many steps, with -1 also for the rows not yet assigned."""
-        return self._without_dropped(self._own_labels_at(step), step)
+        return self._finished(self._own_labels_at(step), step)
 
     def is_renumbered(self, step: int) -> bool:
-        """Whether the clusters have the result's numbers by then, and not the algorithm's own."""
-        return step == len(self) or self.run.settings.least_size <= 1
+        """Whether the clusters have the numbers of `renumbering` by then, not the algorithm's."""
+        return step >= self._renumbered_at
+
+    def assigned_at(self, step: int) -> Flags:
+        """Flags the rows of noise that the closing steps have put in a cluster by then."""
+        firsts = (
+            self._closed_at.get(line, _NEVER) for line in (pseudocode.ASSIGN, pseudocode.EDIT)
+        )
+        if step < min(firsts):
+            return np.zeros(len(self._whole.labels), bool)
+        return (self.labels_at(step) > NOISE) & ~self._refinement.members
+
+    def colours_at(self, step: int, colours: Ints) -> Ints:
+        """The colour of each cluster after that many steps, from the result's. Some are `NONE`."""
+        if step == len(self) or not self.run.settings.is_refined:
+            return colours
+        own: Ints = np.append(colours, NONE)[self._destinations[:EXCLUDED]]
+        return own[self.renumbering[:EXCLUDED] > NOISE] if self.is_renumbered(step) else own
+
+    @cached_property
+    def _destinations(self) -> Ints:
+        return self._refinement.destinations(self.run.result.labels)
+
+    def _finished(self, labels: Ints, step: int) -> Ints:
+        """Return the algorithm's labels after whichever closing steps have been taken."""
+        if step >= self._closed_at.get(pseudocode.EDIT, _NEVER):
+            return self.run.result.labels.copy()
+        if step >= self._closed_at.get(pseudocode.ASSIGN, _NEVER):
+            return self._refinement.unedited.copy()
+        return self._without_dropped(labels, step)
 
     def _without_dropped(self, labels: Ints, step: int) -> Ints:
         if not self._done(Action.DROP, step):
@@ -231,7 +256,7 @@ class Trace:
 
     def state_at(self, step: int) -> State:
         own = self._own_labels_at(step)
-        labels, visited = self._without_dropped(own, step), self._first[Action.QUERY] < step
+        labels, visited = self._finished(own, step), self._first[Action.QUERY] < step
         core, noise = self._first[Action.CORE] < step, self._first[Action.NOISE] < step
         placed = own >= 0
         # Its verdict on a row may come one step before the row joins.
@@ -241,12 +266,12 @@ class Trace:
         # judged.
         judged = placed & (self._verdicts < step) & (self._first[Action.CORE] == _NEVER)
         core |= judged & self._whole.core
-        dropped = (own >= 0) & (labels == NOISE)
+        dropped = (own >= 0) & ((labels == NOISE) | (self._without_dropped(own, step) == NOISE))
         return State(
             labels,
             visited,
             core & ~dropped,
-            (noise & (labels == NOISE)) | dropped,
+            (noise | dropped) & (labels == NOISE),
             self._queue(step, visited),
             *self._focus(step),
             self._branches(self._parted < step) if self.hierarchy else None,
@@ -262,7 +287,13 @@ class Trace:
             kept = self._branches(self._kept < _NEVER)
             times[kept != NONE] = self._kept[kept[kept != NONE]]
         drops = self._drops[self._whole.labels]
-        return np.minimum(np.where(drops == _NEVER, times, drops), len(self) - 1) + 1
+        times = np.minimum(np.where(drops == _NEVER, times, drops), len(self) - 1) + 1
+        refinement = self._refinement
+        if assigning := self._closed_at.get(pseudocode.ASSIGN):
+            times[(refinement.unedited > NOISE) & ~refinement.members] = assigning
+        for edit in range(len(refinement.edited)):
+            times[refinement.rows_edited_by(edit)] = len(self)
+        return times
 
     def decided_at(self, row: int) -> int:
         return int(self.decisions[row])

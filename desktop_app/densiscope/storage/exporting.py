@@ -8,11 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-import numpy as np
-
 from densiscope.api import (
     EXCLUDED,
-    NOISE,
     Export,
     Flags,
     InputError,
@@ -27,6 +24,7 @@ from densiscope.columns.coordinate_systems import metres_per_z
 from densiscope.columns.places import unplaced_rows
 from densiscope.describe.findings import Findings, Names, names_of
 from densiscope.describe.outlines import cluster_outlines
+from densiscope.describe.row_roles import ROLES, role_codes
 from densiscope.engine.run import Run
 from densiscope.host.atomic import is_stream, replacing
 from densiscope.host.guards import guarding
@@ -35,8 +33,6 @@ from densiscope.storage.targets import Targets
 
 if TYPE_CHECKING:
     import polars as pl
-
-_ROLES = ("border", "core", "noise", "excluded")
 
 
 def with_result(table: Table, result: Result, names: Names | None = None) -> pl.DataFrame:
@@ -48,10 +44,9 @@ def with_result(table: Table, result: Result, names: Names | None = None) -> pl.
     import polars as pl
 
     excluded = result.labels == EXCLUDED
-    role = np.maximum(result.core, (result.labels == NOISE) * np.uint8(2) + excluded * np.uint8(3))
     added = [
         ("cluster", pl.Series(result.labels).set(pl.Series(excluded), None)),
-        ("role", pl.Series(_ROLES).gather(role)),
+        ("role", pl.Series(ROLES).gather(role_codes(result))),
     ]
     if names:
         added.insert(1, ("cluster_name", names_of(added[0][1], names)))

@@ -14,6 +14,7 @@ import numpy as np
 
 from densiscope.api import (
     EXCLUDED,
+    NOISE,
     Column,
     Floats,
     InputError,
@@ -35,7 +36,9 @@ from densiscope.describe.cluster_statistics import cluster_sizes
 from densiscope.describe.findings import names_of
 from densiscope.describe.run_record import RunRecord
 from densiscope.describe.scores import Score
+from densiscope.engine.edit_language import edits_in
 from densiscope.engine.reasons import Reason
+from densiscope.engine.refinement import Refinement, renumbering_without
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
@@ -192,10 +195,41 @@ def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
             reasons[rows] = number
         extras = {f"extra {name}": values for name, values in result.extras.items()}
         columns = {"label": result.labels, "core": result.core, "reason": reasons, **extras}
+        if refinement := record.run.refinement:
+            frames |= _refinement_frames(f"run-{record.number}", refinement)
         frames[f"run-{record.number}/rows"] = pl.DataFrame(columns)
         frames[f"run-{record.number}/clusters"] = _clusters_of(record)
         frames[f"run-{record.number}/colours"] = pl.DataFrame({"colour": record.colours})
     return frames
+
+
+def _refinement_frames(folder: str, refinement: Refinement) -> dict[str, pl.DataFrame]:
+    import polars as pl
+
+    own, edits = refinement.own, range(len(refinement.edited))
+    columns = {"label": own.labels, "core": own.core, "unedited": refinement.unedited}
+    edited = {f"edit {at + 1}": refinement.rows_edited_by(at) for at in edits}
+    return {
+        f"{folder}/own-rows": pl.DataFrame(columns | edited),
+        f"{folder}/own-clusters": pl.DataFrame({"cluster": refinement.renumbering[:EXCLUDED]}),
+    }
+
+
+def _with_refinement(archive: zipfile.ZipFile, folder: str, run: Run) -> Run:
+    """Return a stored run with the steps that finished it, if it had any."""
+    if f"{folder}/own-rows/0.parquet" not in archive.namelist():
+        return run
+    labels, core, unedited, *edited = map(np.asarray, _read_frame(archive, f"{folder}/own-rows"))
+    own, kept = (
+        Result(labels, core, run.result.extras),
+        _read_frame(archive, f"{folder}/own-clusters"),
+    )
+    sizes = len(run.result.labels), len(kept), len(edits_in(run.settings.edits))
+    if (len(labels), own.cluster_count, len(edited)) != sizes:
+        raise ValueError(f"The steps of {folder} do not fit its result.")
+    renumbering = renumbering_without(kept["cluster"].to_numpy() == NOISE)
+    refinement = Refinement(own, renumbering, unedited, tuple(map(np.packbits, edited)))
+    return replace(run, result=refinement.result_with(run.result.labels), refinement=refinement)
 
 
 def _naming_columns(namings: tuple[Naming, ...]) -> tuple[dict[str, Ints], list[SavedNaming]]:
@@ -381,6 +415,7 @@ def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> R
         gap_count=saved.gap_count,
         reason=_converted(saved.reason, Reason),
     )
+    run = _with_refinement(archive, folder, run)
     clusters = _read_frame(archive, f"{folder}/clusters")
     named = clusters["cluster", "name"].drop_nulls().rows() if "name" in clusters else []
     names = {int(cluster): str(name) for cluster, name in named if 0 <= cluster < len(colours)}

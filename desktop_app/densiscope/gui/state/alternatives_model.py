@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.describe.cluster_colours import Colouring
-from densiscope.describe.run_record import RunRecord, make_record
+from densiscope.describe.run_record import RunRecord
 from densiscope.engine.checking import missing_plugins
 from densiscope.engine.setting_changes import without_suggestible
 from densiscope.engine.settings import Settings
@@ -19,6 +19,7 @@ from densiscope.gui.state.runs import Runs
 from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.layout.starting_view import best_view
 from densiscope.picture.scenes.scene import Scene, clustered
+from densiscope.refine.chain import finished_record
 from densiscope.suggest.alternatives import find_alternatives
 
 _CHANNEL = "alternatives"
@@ -96,11 +97,11 @@ def _search_key(pipeline: Pipeline, settings: Settings) -> Settings:
 
 def _offers(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> Iterator[Offered]:
     """Yield each alternative, coloured to match the colouring `before`."""
-    settings = pipeline.settle(without_suggestible(settings, pipeline.registry))
+    settings = pipeline.settle(without_suggestible(replace(settings, edits=""), pipeline.registry))
     for number, (title, run) in enumerate(find_alternatives(pipeline, settings)):
         asked = replace(run.settings, left_open=settings.left_open)
         if not number:
             asked = settings.prepared_like(run.settings)
-        record = make_record(pipeline, asked, before, run)
-        layout = make_layout(pipeline, run.settings, best_view(pipeline, run))
+        record = finished_record(pipeline, asked, before, run)
+        layout = make_layout(pipeline, run.settings, best_view(pipeline, record.run))
         yield Offered(title, record, clustered(layout, record.colouring))

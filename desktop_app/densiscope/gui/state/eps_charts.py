@@ -1,12 +1,12 @@
 """The data behind Choose eps: the k-distances, the eps landscape and the heat map."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.api import EPS, MIN_SAMPLES, Density, Floats
 from densiscope.describe.cluster_colours import Colouring, colour_clusters
-from densiscope.engine.least_size import pruned
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
 from densiscope.gui.state.history import History
@@ -15,6 +15,7 @@ from densiscope.gui.state.shown_run import ShownRun, shown_run
 from densiscope.landscape.eps_landscape import Landscape
 from densiscope.landscape.heat_map import HeatMap, heat_map
 from densiscope.landscape.k_distances import curve
+from densiscope.refine.chain import finish
 
 _CHANNELS = ("k_distances", "landscape", "heat", "preview")
 
@@ -47,11 +48,14 @@ class EpsCharts(QObject):
     def preview(self, eps: float) -> None:
         """Recolour the plot while eps is dragged, if the algorithm's `follows_landscape` is set."""
         landscape, before, algorithm = self.landscape, self._runs.colouring, self._history.algorithm
-        least_size = self._history.settings.least_size
-        if landscape and algorithm and algorithm.follows_landscape:
+        shown = shown_run(self._document, self._runs)
+        if landscape and shown and algorithm and algorithm.follows_landscape:
+            settings = replace(shown.run.settings, edits="")
 
             def work() -> Colouring:
-                result = pruned(landscape.preview(eps), least_size)
+                own = landscape.preview(eps)
+                run = replace(shown.run, settings=settings, result=own, refinement=None)
+                result = finish(shown.pipeline, run).result
                 return colour_clusters(result, landscape.dataset, before, roughly=True)
 
             self._jobs.start("preview", work, self._runs.show_preview, quiet=True, patient=True)

@@ -20,6 +20,7 @@ from densiscope.gui.state.shown_run import ShownRun, shown_run
 from densiscope.picture.layers.eps_circle import eps_through, with_outline
 from densiscope.picture.layers.overlays import Overlay
 from densiscope.picture.layout.row_layout import Layout
+from densiscope.refine.chain import finish
 from densiscope.sketch.point_edits import remembered
 
 _CHANNEL = "preview"
@@ -103,10 +104,11 @@ class EpsCircle(QObject):
         drag.eps = self._held_eps = eps
         self._held = with_outline(drag.layout, drag.row, outline(eps))
         self.changed.emit()
-        settings = replace(own, parameters={**own.parameters, EPS.name: eps})
+        settings = replace(own, parameters={**own.parameters, EPS.name: eps}, edits="")
 
         def work() -> Colouring:
             run = run_settings(drag.dataset, without_branches(settings, registry), {}, registry)
+            run = finish(drag.shown.pipeline, run)
             before = remembered(drag.first, drag.latest)
             drag.latest = colour_clusters(run.result, drag.dataset, before, roughly=True)
             return drag.latest

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope.describe.run_record import RunRecord, make_record
+from densiscope.describe.run_record import RunRecord
 from densiscope.engine.checking import missing_plugins
 from densiscope.engine.reasons import Verdict
 from densiscope.engine.setting_changes import comparable_algorithms, with_algorithm
@@ -16,6 +16,7 @@ from densiscope.gui.state.history import History
 from densiscope.gui.state.notices import Notice, Notices, Offer
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import MOST_COMPARED, Runs
+from densiscope.refine.chain import finished_record
 from densiscope.suggest.advice import Advice, advise
 from densiscope.suggest.suggester import Suggester
 
@@ -84,7 +85,8 @@ class Runner(QObject):
         names = [name] if name else [each for _, each in self.other_algorithms()[:MOST_COMPARED]]
         if not (pipeline and runs.shown and names):
             return
-        asked = replace(runs.shown.asked, left_open=())  # Side by side, they need one preparation.
+        # Side by side, they need one preparation.
+        asked = replace(runs.shown.asked, left_open=(), edits="")
         others = [with_algorithm(asked, each, pipeline.registry) for each in names]
 
         def done(records: list[RunRecord]) -> None:
@@ -93,7 +95,7 @@ class Runner(QObject):
 
         self._jobs.start(
             "compare",
-            lambda: [make_record(pipeline, pipeline.settle(each), before) for each in others],
+            lambda: [finished_record(pipeline, pipeline.settle(each), before) for each in others],
             done,
         )
 
@@ -144,7 +146,7 @@ class Runner(QObject):
 
         def work() -> tuple[RunRecord, Advice | None]:
             run = suggester.run(quickly=quickly)
-            record = make_record(pipeline, settings.prepared_like(run.settings), before, run)
+            record = finished_record(pipeline, settings.prepared_like(run.settings), before, run)
             return record, next(iter(advise(pipeline, run)), None)
 
         def done(found: tuple[RunRecord, Advice | None]) -> None:

@@ -27,6 +27,8 @@ def mark_shape(mark: int, centres: Floats, size: float, colour: int) -> Lines | 
     if mark is Mark.NOISE:
         colour = with_opacity(colour, round(min(255, 90 + 22 * size)))  # Paler where it is crowded.
         return Lines((centres[:, None, None] + radius * _ARMS).reshape(-1, 2, 2), colour, stroke)
+    if mark is Mark.ASSIGNED:  # The cross of noise, in its cluster's colour.
+        return Lines((centres[:, None, None] + radius * _ARMS).reshape(-1, 2, 2), colour, stroke)
     if mark is Mark.BORDER:
         return Discs(centres, radius - stroke / 2, colour, stroke)
     if mark in _CORNERS:

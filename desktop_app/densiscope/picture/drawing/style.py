@@ -20,11 +20,12 @@ class Mark(IntEnum):
     FADED = 2
     PLAIN = 3
     NOISE = 4
-    REACHED = 5
-    BORDER = 6
-    CORE = 7
-    QUEUED = 8
-    FLAGGED = 9
+    ASSIGNED = 5
+    REACHED = 6
+    BORDER = 7
+    CORE = 8
+    QUEUED = 9
+    FLAGGED = 10
 
 
 GREY, SLATE, INK, FIRST_CLUSTER_COLOUR, FIRST_SHADE = 0, 1, 2, 3, 64

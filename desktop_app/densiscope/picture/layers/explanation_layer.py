@@ -7,6 +7,7 @@ import numpy as np
 from densiscope.api import Algorithm
 from densiscope.describe.point_explanations import (
     Namer,
+    as_the_algorithm_saw,
     explain_chain,
     explain_row,
     find_neighbourhood,
@@ -37,14 +38,15 @@ def row_explanation(
 
     The overlays show its neighbourhood and, for a border point, a line to its core point.
     """
-    near, overlays = find_neighbourhood(dataset, run, algorithm, row), []
+    seen = as_the_algorithm_saw(run, row)
+    near, overlays = find_neighbourhood(dataset, seen, algorithm, row), []
     if near and (radius := algorithm.radius_in(run.settings.parameters)):
         outline = layout.outline(dataset, run.settings, row, radius)
         if outline is None:
             overlays.append(lines_from(layout, row, near.rows, Stroke.LINK))
         else:
             overlays.append(Overlay(Stroke.OUTLINE, outline))
-        if role_of(run, row) == "border" and near.nearest_core is not None:
+        if role_of(seen, row) == "border" and near.nearest_core is not None:
             overlays.append(lines_from(layout, row, np.array([near.nearest_core]), Stroke.CHAIN))
     sentences = explain_row(run, algorithm, row, near, name, dataset, unit)
     return Explanation(sentences, (*overlays, rings(layout, [row])))

@@ -18,7 +18,7 @@ from densiscope.picture.layout.row_layout import CHUNK
 from densiscope.picture.scenes.scene import Scene
 
 _MARGIN = 32
-_PIXEL_OPACITY = {Mark.FADED: 0.22, Mark.NOISE: 0.9, Mark.BORDER: 0.6}
+_PIXEL_OPACITY = {Mark.FADED: 0.22, Mark.NOISE: 0.9, Mark.ASSIGNED: 0.45, Mark.BORDER: 0.6}
 _PIXEL_OPACITY |= {Mark.HIDDEN: 0, Mark.LEFT_OUT: 0.7}
 _CLOUD_OPACITY = {Mark.HIDDEN: 0, Mark.LEFT_OUT: 50, Mark.FADED: 45, Mark.NOISE: 150}
 _COUNTED = code(Mark.FADED, 0)

@@ -90,6 +90,11 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
         (code(Mark.BORDER, SLATE), "Border"),
         (code(Mark.NOISE, GREY), "Noise"),
     ]
+    if result.assigned is not None and result.assigned.any():
+        codes[result.assigned] = codes[result.assigned] & 0xFF | code(Mark.ASSIGNED, 0)
+        legend.insert(2, (code(Mark.ASSIGNED, FIRST_CLUSTER_COLOUR), "Assigned"))
+        if not (result.labels == -1).any():
+            legend.pop()
     if result.labels.min() < -1:
         legend.append((code(Mark.LEFT_OUT, GREY), "Excluded"))
     for name, flags in result.extras.items():

@@ -63,6 +63,8 @@ class AnomaliesPanel(QWidget):
         if not (self.isVisible() and findings and record):
             return
         names, noise = record.names, record.noise_count
+        flags = record.run.result.assigned
+        assigned = 0 if flags is None else int(flags.sum())
 
         def work() -> tuple[pl.DataFrame, pl.DataFrame | None]:
             frame, numbers = findings.anomalies(names, _MOST_LISTED), findings.table.numbers
@@ -71,7 +73,9 @@ class AnomaliesPanel(QWidget):
         def done(found: tuple[pl.DataFrame, pl.DataFrame | None]) -> None:
             self._listed = findings, names
             self.table.content.verbatim = set(findings.table.cells.columns)
-            self._take(_summary(len(found[0]), noise, len(record.sizes)), *found)
+            self._take(
+                _summary(len(found[0]), noise + assigned, assigned, len(record.sizes)), *found
+            )
 
         jobs.start("anomalies", work, done, failed=self._take)
 
@@ -97,10 +101,13 @@ class AnomaliesPanel(QWidget):
             self.table.highlight(None)
 
 
-def _summary(listed: int, noise: int, clusters: int) -> str:
+def _summary(listed: int, noise: int, assigned: int, clusters: int) -> str:
     if not noise:
         return "There is no noise: every row that was used is in a cluster."
     rows = counted(noise, "row") if listed == noise else f"The first {listed:,} of {noise:,} rows"
+    if assigned:
+        placed = "all" if assigned == noise else f"{assigned:,} of them"
+        return f"{rows} that were noise, {placed} now assigned, by distance from a core point."
     if not clusters:
         return f"{rows} of noise, the most isolated first. There is no cluster to measure from."
     return (

@@ -1,0 +1,108 @@
+"""The chain that finishes an algorithm's run: drop clusters, assign the noise, apply the edits.
+
+The window, the command line, Python and batches all get their runs here.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from densiscope.api import Flags
+from densiscope.describe.cluster_colours import Colouring
+from densiscope.describe.cluster_statistics import cluster_sizes
+from densiscope.describe.run_record import RunRecord, make_record
+from densiscope.engine.edit_language import Edit, as_text
+from densiscope.engine.refinement import Refinement, renumbering_without
+from densiscope.engine.run import Run
+from densiscope.engine.settings import ASSIGN, REFINING, SETTINGS, Settings
+from densiscope.engine.sources import Source
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.refine.hand_edits import StaleEditsError, with_edits
+from densiscope.refine.noise_assignment import with_noise_assigned
+from densiscope.suggest.suggester import Suggester
+
+
+def _below_least_size(source: Source, run: Run) -> Flags:
+    return cluster_sizes(run.result) < run.settings.least_size
+
+
+_DROPPING: Mapping[str, Callable[[Source, Run], Flags]] = {
+    "least_size": _below_least_size,
+}
+"""For each setting that makes noise of whole clusters, in order: a function that flags them.
+
+It is called if the setting is in use, with the run as the settings before it left it.
+"""
+
+
+def finished_run(source: Source, settings: Settings) -> Run:
+    """Check the settings, suggest whatever they leave open, cluster, and finish the run."""
+    return finish(source, Suggester(source, source.settle(settings)).run())
+
+
+def finish(source: Source, run: Run, settings: Settings | None = None) -> Run:
+    """Finish a run, without running its algorithm again.
+
+    The run may have been finished before. With `settings`, their values of the settings that refine
+    a result replace the run's. Raises `StaleEditsError` if the edits no longer fit.
+    """
+    old = run.settings
+    new = old.changed({name: getattr(settings or old, name) for name in REFINING})
+    if run.refinement and replace(old, edits=new.edits).deciding_labels() == new.deciding_labels():
+        run = replace(run, settings=replace(new, edits=old.edits))
+        if new.edits == old.edits:
+            return run
+        if not old.edits or new.edits.startswith(f"{old.edits};"):
+            return with_edits(source, run, new.edits.removeprefix(old.edits))
+    run = replace(run, settings=new, result=run.own_result, refinement=None)
+    if not new.is_refined:
+        return run
+    run = _unedited(source, run)
+    return with_edits(source, run, new.edits) if new.edits else run
+
+
+def with_edit(source: Source, run: Run, edit: Edit) -> Run:
+    """Return a finished run after one more edit."""
+    return finish(source, run, replace(run.settings, edits=as_text([run.settings.edits, edit])))
+
+
+def finish_leniently(source: Source, run: Run, settings: Settings | None = None) -> Run:
+    """Finish a run as `finish` does, but leave out edits that no longer fit."""
+    try:
+        return finish(source, run, settings)
+    except StaleEditsError:
+        return finish(source, run, replace(settings or run.settings, edits=""))
+
+
+def finished_record(
+    pipeline: Pipeline, settings: Settings, before: Colouring | None, run: Run | None = None
+) -> RunRecord:
+    """Return the record of a finished run with settled settings, less any edits that do not fit.
+
+    The algorithm is run unless its `run` is given. Clusters keep their colours from `before`.
+    """
+    run = finish_leniently(pipeline, run or Suggester(pipeline, settings).run(), settings)
+    return make_record(pipeline, replace(settings, edits=run.settings.edits), before, run)
+
+
+def _unedited(source: Source, run: Run) -> Run:
+    """Return an algorithm's run with clusters dropped and noise assigned."""
+    own, settings = run.result, replace(run.settings, edits="")
+    refinement = Refinement.none(own)
+    run = replace(run, settings=settings, refinement=refinement)
+    for name, failing in _DROPPING.items():
+        is_used = getattr(settings, name) != SETTINGS[name].default
+        if is_used and np.any(is_dropped := failing(source, run)):
+            renumbering = renumbering_without(is_dropped)[refinement.renumbering]
+            refinement = Refinement(own, renumbering, renumbering.take(own.labels))
+            run = _with_refinement(run, refinement)
+    if settings.noise == ASSIGN:
+        labels = with_noise_assigned(source.dataset(settings), refinement.unedited)
+        run = _with_refinement(run, replace(refinement, unedited=labels))
+    return run
+
+
+def _with_refinement(run: Run, refinement: Refinement) -> Run:
+    result = refinement.result_with(refinement.unedited)
+    return replace(run, result=result, refinement=refinement)

@@ -34,7 +34,7 @@ _DIGITS = 6
 
 
 def role_of(run: Run, row: int) -> str:
-    """Return the row's role: "core", "border", "noise", "excluded" or "assigned"."""
+    """Return the row's role, which is one of `ROLES`."""
     return ROLES[role_codes(run.result, np.array([row]))[0]]
 
 
@@ -159,7 +159,8 @@ def _explain_found(
 ) -> list[str]:
     """Return sentences on a row's role, its neighbours, the algorithm's rule and extra outputs."""
     role, called = role_of(run, row), capitalised(name(row))
-    member = f"a {role} point of cluster {run.result.labels[row]}"
+    kind = "member" if role == "member" else f"{role} point"
+    member = f"a {kind} of cluster {run.result.labels[row]}"
     said = [f"{called} is {role if role == 'noise' else member}."]
     if near:
         said += [_describe_count(run, algorithm, near, role), *_describe_cores(near, role, name)]

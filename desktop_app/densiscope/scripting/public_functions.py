@@ -168,8 +168,7 @@ def suggest(
     """
     source, settings = prepare(points, algorithm, metric, **options)
     suggester = Suggester(source, settings)
-    chosen = suggester.best.settings if suggester.is_needed else settings
-    values = suggester.values(suggester.best, suggester.best.finding) if suggester.is_needed else {}
+    chosen, values = suggester.suggestion()
     changed = (n for n in settings.left_open if getattr(chosen, n) != getattr(Settings, n))
     by_goal = {
         n: v for n, v in settings.arguments.items() if n == "find" or n in settings.planning.filled

@@ -7,6 +7,7 @@ import numpy as np
 
 from densiscope.api import NOISE, NONE, Action, Array, Floats, Ints
 from densiscope.describe.cluster_colours import CLUSTER_COLOURS
+from densiscope.describe.row_roles import has_only_members
 from densiscope.picture.drawing.style import (
     FIRST_CLUSTER_COLOUR,
     FIRST_SHADE,
@@ -115,7 +116,8 @@ def _codes(trace: Trace, state: State, colours: Ints, position: int) -> Array:
     if trace.algorithm.ordering:  # A role means nothing until the plot is cut into clusters.
         codes[free & state.visited], core = code(Mark.REACHED, SLATE), core & ~free
     codes[free & (core | state.border)] = code(Mark.REACHED, SLATE)
-    codes += state.border * np.uint16((Mark.BORDER - Mark.REACHED) << 8)
+    outer = Mark.CORE if has_only_members(trace.run.own_result) else Mark.BORDER
+    codes += state.border * np.uint16((outer - Mark.REACHED) << 8)
     codes += core * np.uint16((Mark.CORE - Mark.REACHED) << 8)
     _colour_branches(trace, state, own_colours, codes)
     codes[state.queue] = codes[state.queue] & 0xFF | code(Mark.QUEUED, 0)
@@ -127,6 +129,9 @@ def _codes(trace: Trace, state: State, colours: Ints, position: int) -> Array:
 
 
 def _legend(trace: Trace, layout: Layout, position: int) -> Legend:
+    if has_only_members(trace.run.own_result) and not trace.radius:
+        plain = [(code(Mark.PLAIN, GREY), "Unvisited"), (code(Mark.CORE, SLATE), "In a cluster")]
+        return [(Stroke.RING, "Current point"), *plain]
     has_outlines = layout.has_outlines(trace.dataset, trace.run.settings)
     reach: Legend = [(Stroke.OUTLINE if has_outlines else Stroke.LINK, "Within eps")]
     meanwhile = "Fallen out" if trace.hierarchy else "Noise so far"

@@ -12,6 +12,7 @@ from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.engine.run import Run
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.host.phrases import share
 from densiscope.prepare.points import can_scale
 from densiscope.suggest.preparations import (
     UNCHANGED_STRENGTH,
@@ -22,6 +23,7 @@ from densiscope.suggest.preparations import (
 
 _UNEVEN_RANGES = 20
 _NOTICEABLE_STRETCH = 0.02
+_NEARLY_ALL = 0.85
 
 
 class Remedy(NamedTuple):
@@ -52,12 +54,28 @@ def advise(pipeline: Pipeline, run: Run) -> list[Advice]:
             return found
     found += islice(on_columns, 1) if run.settings.reduce == UNREDUCED else ()
     algorithm = pipeline.registry.algorithms[run.settings.algorithm]
+    if text := _describe_lopsided_count(run, algorithm):
+        found.insert(0, Advice(text))
     if text := describe_poor_result(run, algorithm):
         can_suggest = algorithm.deciding_parameter and not run.suggested
         found.append(
             Advice(text, Remedy("Suggest settings", "suggestion") if can_suggest else None)
         )
     return found
+
+
+def _describe_lopsided_count(run: Run, algorithm: Algorithm) -> str:
+    """Return advice if the count was met only by one large cluster and some crumbs, or else ""."""
+    if (run.settings.count or 0) < 3 or algorithm.needs_coordinates:
+        return ""
+    labels = run.result.labels
+    largest = int(np.bincount(labels[labels >= 0], minlength=1).max())
+    if largest <= _NEARLY_ALL * run.used_count:
+        return ""
+    return (
+        f"One cluster has {share(largest, run.used_count)} of the rows, because gaps in density "
+        "do not part them more evenly. k-means can cut them where there is no gap."
+    )
 
 
 def describe_poor_result(run: Run, algorithm: Algorithm) -> str:

@@ -14,7 +14,9 @@ from densiscope.api import (
     NOISE,
     NONE,
     Algorithm,
+    Array,
     Density,
+    Floats,
     InputError,
     Ints,
     Parameter,
@@ -37,15 +39,15 @@ Values = dict[str, Value]
 
 _NEIGHBOURS = 10  # For cohesion: few enough to lie within a small cluster.
 _MOST_RATED = 4000  # Enough points to tell a real cluster from a crumb.
-_COHESION_POWER = 4
-_PLAIN = 0.75  # A result of this worth has even, clean clusters, and ends the search.
-_GOOD_ENOUGH = 0.3  # On large data, where each run is slow, so does a result of this worth.
+_LEAST_BESIDE_LARGEST = 0.1  # With a smaller share of the clustered rows, the rest are crumbs.
+_PLAIN = 0.8  # A result of this worth has even, clean clusters, and ends the search.
+_GOOD_ENOUGH = 0.7  # On large data, where each run is slow, so does a result of this worth.
 _MANY_ROWS = 50_000
 _DISTANCE_STEPS = (1.06, 1.2, 1.5, 2.2, 4, 10)  # Multiples of a value to try, up and down.
 _OTHER_STEPS = (1.4, 2, 4, 10, 40, 200)
 _MOST_HALVINGS = 9
 _MOST_WALKS = 3  # From the densities that suit DBSCAN, for an algorithm that differs from it.
-_LARGE_MIN_SAMPLES = (16, 50)  # On large data, where a low MinPts gives crumbs by chance.
+_LARGE_MIN_SAMPLES = (16, 50, 200)  # On large data, where a low MinPts gives crumbs by chance.
 
 
 class Attempt(NamedTuple):
@@ -119,6 +121,8 @@ class CountSearch:
     def best(self) -> Attempt | None:
         """The best attempt that has the wanted count, or None."""
         stage(f"Looking for {counted(self.count, 'cluster')}")
+        if self._has_plain_suggestion():
+            return self.matches[0]
         is_large = len(self.dataset) > _MANY_ROWS or self.dataset.index.is_slow
         for values, varied in self._starts():
             self._walk(values, varied)
@@ -126,8 +130,20 @@ class CountSearch:
                 break
         if len(self.matches) < 2:
             return next(iter(self.matches), None)
-        is_embedded = isinstance(self.dataset, Embedding)
-        return max(self.matches, key=self.score if is_embedded else self.worth)
+        return max(self.matches, key=self.worth)
+
+    def _has_plain_suggestion(self) -> bool:
+        """Try the ordinary suggestion, if it found that many groups and needs no further search.
+
+        Those groups may differ greatly in size, which `worth` would hold against them.
+        """
+        algorithm = self.algorithm
+        if not (algorithm.has_radius and algorithm.needs_density()) or EPS.name in self.given:
+            return False
+        finding = self.search.dense
+        if finding and np.count_nonzero(finding.trial.sizes) == self.count and finding.is_final:
+            self._walk(parameters_for(finding, self.dataset, algorithm, self.given), "")
+        return bool(self.matches)
 
     @property
     def is_plain(self) -> bool:
@@ -135,21 +151,27 @@ class CountSearch:
         return bool(self.best and self.worth(self.best) > _PLAIN)
 
     def worth(self, attempt: Attempt) -> float:
-        """Evenness × cohesion⁴, from 0 to 1. It takes no account of the clusters' shapes.
+        """Coverage × √evenness × cohesion², from 0 to 1. It favours no shape of cluster.
 
-        Evenness is the geometric mean of the clusters' sizes, as a share of the most that it could
-        be. Noise and crumbs both lower it. Cohesion is the share of a cluster's nearest neighbours
-        that no other cluster has.
+        Coverage is the share of the rows that are not noise. Evenness is the geometric mean of the
+        clusters' sizes over their arithmetic mean, which crumbs bring near 0. Cohesion is the share
+        of a cluster's nearest neighbours that are in it, averaged over the clusters. Evenness
+        is lowered further where one cluster has nearly all the rows.
         """
         labels, weights = attempt.labels, self._sample.weights
+
+        def by_cluster(values: Floats | None) -> Array:
+            return np.bincount(labels + 1, values, self.count + 1)[1:]
+
         shares = np.ones(len(labels)) if weights is None or not weights.any() else weights
-        sizes = np.bincount(labels + 1, shares / shares.sum(), self.count + 1)[1:]
-        evenness = self.count * np.exp(np.log(np.maximum(sizes, 0.5 / len(labels))).mean())
-        near = labels[self._near]
-        is_cut = (near != labels[:, None]) & (near != NOISE) & (self._near != NONE)
-        cuts = np.bincount(labels + 1, is_cut.mean(axis=1), self.count + 1)[1:]
-        cut = np.mean(cuts / np.maximum(np.bincount(labels + 1, minlength=self.count + 1)[1:], 1))
-        return round(float(evenness * (1 - cut) ** _COHESION_POWER), 6)
+        # A cluster that the sample missed counts as half a point.
+        sizes = np.maximum(by_cluster(shares / shares.sum()), 0.5 / len(labels))
+        evenness = np.exp(np.log(sizes).mean()) / sizes.mean()
+        if self.count > 1:
+            evenness *= min(1, (1 - sizes.max() / sizes.sum()) / _LEAST_BESIDE_LARGEST)
+        is_cut = (labels[self._near] != labels[:, None]) & (self._near != NONE)
+        cohesion = 1 - np.mean(by_cluster(is_cut.mean(axis=1)) / np.maximum(by_cluster(None), 1))
+        return round(float(sizes.sum() * np.sqrt(evenness) * cohesion**2), 6)
 
     def score(self, attempt: Attempt) -> tuple[float, float]:
         """How good an attempt is, in a form that compares across preparations."""

@@ -84,12 +84,21 @@ class Suggester:
             return replace(run, reason=replace(run.reason, verdict=Verdict.NO_GROUPS))
         return run
 
+    def suggestion(self) -> tuple[Settings, dict[str, Value]]:
+        """The settings with the chosen preparation, and the values of the suggested parameters."""
+        if self.asked.count:  # Only a run can show that the count is met.
+            run = self.run()
+            return run.settings, {name: run.settings.parameters[name] for name in run.suggested}
+        if not self.is_needed:
+            return self.asked, {}
+        return self.best.settings, self.values(self.best, self.best.finding)
+
     def _run_for_count(self, *, quickly: bool) -> Run:
         """Cluster with the best preparation and values that give `count` clusters."""
         asked, registry = self.asked, self.source.registry
         if not self.is_needed:
             run = run_settings(self.source.dataset(asked), asked, {}, registry)
-            main = {each.name for each in self.algorithm.main_parameters}
+            main = {p.name for p in self.algorithm.main_parameters if p.type in (int, float)}
             count = len(large_clusters(run.result.labels, asked.least_size))
             if count == asked.count or main <= asked.parameters.keys():
                 require_count(asked, count)

@@ -10,6 +10,7 @@ import numpy as np
 
 from densiscope.api import Array, Flags, Ints, checkpoint
 from densiscope.describe.cluster_colours import CLUSTER_COLOURS, Colouring
+from densiscope.describe.row_roles import has_only_members
 from densiscope.picture.drawing.shapes import Layer
 from densiscope.picture.drawing.style import (
     FIRST_CLUSTER_COLOUR,
@@ -77,7 +78,8 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
     The points that are true in one of the `marked` extras get a mark of their own.
     """
     result, colours = colouring
-    by_label = label_codes(colours, Mark.BORDER, code(Mark.NOISE, GREY))
+    is_plain = has_only_members(result)
+    by_label = label_codes(colours, Mark.CORE if is_plain else Mark.BORDER, code(Mark.NOISE, GREY))
     codes = np.empty(len(result.labels), np.uint16)
     promotion = np.uint16((Mark.CORE - Mark.BORDER) << 8)
     for start in range(0, len(codes), CHUNK):
@@ -90,11 +92,13 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
         (code(Mark.BORDER, SLATE), "Border"),
         (code(Mark.NOISE, GREY), "Noise"),
     ]
+    if is_plain:
+        legend[:2] = [(code(Mark.CORE, SLATE), "In a cluster")]
     if result.assigned is not None and result.assigned.any():
         codes[result.assigned] = codes[result.assigned] & 0xFF | code(Mark.ASSIGNED, 0)
-        legend.insert(2, (code(Mark.ASSIGNED, FIRST_CLUSTER_COLOUR), "Assigned"))
-        if not (result.labels == -1).any():
-            legend.pop()
+        legend.insert(-1, (code(Mark.ASSIGNED, FIRST_CLUSTER_COLOUR), "Assigned"))
+    if (is_plain or result.assigned is not None) and not (result.labels == -1).any():
+        legend.pop()
     if result.labels.min() < -1:
         legend.append((code(Mark.LEFT_OUT, GREY), "Excluded"))
     for name, flags in result.extras.items():

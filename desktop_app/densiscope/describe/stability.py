@@ -1,0 +1,129 @@
+"""How well each cluster comes back when the rows are resampled (Hennig 2007)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from densiscope.api import NOISE, Flags, Floats, Index, Ints, checkpoint
+from densiscope.api.progress import part
+from densiscope.engine.dataset import Dataset
+from densiscope.engine.run import Run, run_algorithm
+from densiscope.engine.setting_changes import without_branches
+from densiscope.host.guards import guarding
+from densiscope.host.phrases import counted, listed
+from densiscope.host.registry import Registry
+from densiscope.index.choosing import build_index, subset
+
+if TYPE_CHECKING:
+    import polars as pl
+
+DRAWS = 20
+WEAK_BELOW = 0.75  # Hennig's least value for a cluster that can be called stable.
+TITLES = ("stability", "stability note")
+METHOD = (
+    f"Stability is the mean Jaccard index between a cluster and its best match, over {DRAWS} runs "
+    f"on resampled rows (Hennig 2007). A cluster below {WEAK_BELOW} is marked as weak."
+)
+_MOST_NAMED = 8
+
+
+def find_stability(dataset: Dataset, run: Run, registry: Registry) -> Floats:
+    """Return each cluster's mean Jaccard index with its best match in `DRAWS` resampled runs.
+
+    Rows that were noise until they were assigned or moved are left out of the comparison, as no
+    resampled run would place them. A cluster that has no other rows gets 0.
+    """
+    count = run.result.cluster_count
+    if not count:
+        return np.empty(0)
+    rows = dataset.points.rows_at(np.arange(len(dataset)))
+    labels, assigned = run.result.labels[rows], run.result.assigned
+    is_judged = np.ones(len(rows), bool) if assigned is None else ~assigned[rows]
+    resampler, random = _Resampler(dataset, run, registry), np.random.default_rng(0)
+    totals, times_drawn = np.zeros(count), np.zeros(count)
+    for draw in range(DRAWS):
+        copies = random.poisson(1, len(rows))
+        compared = np.flatnonzero(is_judged & (copies > 0))
+        if len(compared):
+            with part(f"Stability, draw {draw + 1} of {DRAWS}"):
+                found = resampler.labels_with(copies)
+            best, is_drawn = best_jaccard(labels[compared], found[compared], count)
+            totals += best
+            times_drawn += is_drawn
+    return totals / np.maximum(times_drawn, 1)
+
+
+def best_jaccard(labels: Ints, others: Ints, count: int) -> tuple[Floats, Flags]:
+    """For each cluster of `labels`: its best Jaccard index in `others`, and whether it has rows."""
+    checkpoint()
+    sizes, other_sizes = np.bincount(labels + 1, minlength=count + 1), np.bincount(others + 1)
+    cells = (labels + 1).astype(np.int64) * len(other_sizes) + others + 1
+    if len(sizes) * len(other_sizes) < 8 * len(cells):
+        overlaps = np.bincount(cells)
+        cells = np.flatnonzero(overlaps)
+        overlaps = overlaps[cells]
+    else:
+        cells, overlaps = np.unique(cells, return_counts=True)
+    own, other = np.divmod(cells, len(other_sizes))
+    indices = overlaps / (sizes[own] + other_sizes[other] - overlaps)
+    best = np.zeros(count + 1)
+    np.maximum.at(best, own[other > 0], indices[other > 0])  # Noise is no match.
+    return best[1:], sizes[1:] > 0
+
+
+class _Resampler:
+    """Runs a run's algorithm on its usable rows, each taken some number of times."""
+
+    def __init__(self, dataset: Dataset, run: Run, registry: Registry) -> None:
+        self._dataset, self._algorithm = dataset, registry.algorithms[run.settings.algorithm]
+        self._culprit = registry.algorithms.culprit(self._algorithm.name)
+        # Branches that were kept by hand have other numbers in another tree.
+        self._parameters = without_branches(run.settings, registry).parameters
+        self._index = dataset.index
+        if self._algorithm.weighted and not self._algorithm.has_radius:
+            # The dataset's index keeps the run's tree or fit, which a draw would replace.
+            self._index = self._index_of(np.arange(len(dataset)))
+
+    def labels_with(self, copies: Ints) -> Ints:
+        """Return a label for each row. That of a row with no copies means nothing."""
+        algorithm, own_weights = self._algorithm, self._dataset.points.weights
+        if algorithm.weighted:
+            index = self._index
+            by_row = copies if own_weights is None else copies * own_weights
+            weights = by_row[index.rows].astype(np.float64)
+            result = run_algorithm(algorithm, index, self._parameters, weights, self._culprit)
+            return index.in_row_order(result.labels)
+        drawn = np.repeat(np.arange(len(copies)), copies)
+        index, labels = self._index_of(drawn), np.full(len(copies), NOISE, np.int32)
+        result = run_algorithm(algorithm, index, self._parameters, None, self._culprit)
+        labels[drawn] = index.in_row_order(result.labels)
+        return labels
+
+    def _index_of(self, rows: Ints) -> Index:
+        dataset = self._dataset
+        with guarding(dataset.culprit):
+            space, separation = subset(dataset.space, rows), dataset.separation.take(rows)
+            return build_index(space, dataset.culprit, separation)
+
+
+def stability_columns(stability: Floats) -> list[pl.Series]:
+    """The cluster table's columns, with a line for each cluster and two empty ones for totals."""
+    import polars as pl
+
+    values = pl.Series(TITLES[0], stability.round(2)).extend_constant(None, 2)
+    notes = ["weak" if each < WEAK_BELOW else None for each in stability]
+    return [values, pl.Series(TITLES[1], [*notes, None, None], pl.String)]
+
+
+def describe_stability(stability: Floats) -> str:
+    """A sentence that names the weak clusters, the weakest first, or "" if there is no cluster."""
+    if not len(stability):
+        return ""
+    weak = [each for each in np.argsort(stability, kind="stable") if stability[each] < WEAK_BELOW]
+    opening = f"The mean stability is {stability.mean():.2f}"
+    if not weak:
+        return f"{opening}, and no cluster is weak."
+    named = listed([f"{each} ({stability[each]:.2f})" for each in weak], _MOST_NAMED)
+    return f"{opening}, with {counted(len(weak), 'weak cluster')}: {named}."

@@ -1,6 +1,7 @@
 """The options of `densiscope cluster` that choose settings, alone or on top of a project's."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from densiscope.engine.setting_changes import (
 )
 from densiscope.engine.setting_types import Choice, PluginName
 from densiscope.engine.settings import SETTINGS, UNCHOSEN, Settings
+from densiscope.engine.shape_changes import for_other_key
 from densiscope.goals.goal_changes import with_goal
 from densiscope.host.registry import Registry
 from densiscope.scripting.flags import PARAMETER_OPTIONS, flag_for
@@ -63,6 +65,8 @@ def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry
     """Return a project's settings without the parameters of anything that the flags replace."""
     if arguments.find not in (None, "", like.find):
         return with_goal(like, arguments.find)
+    if arguments.per is not None and (arguments.per or None) != like.per:
+        like = for_other_key(replace(like, per=None, summaries=()))
     if arguments.algorithm not in (None, "", like.algorithm):
         like = with_algorithm(like, arguments.algorithm, registry)
     if arguments.metric not in (None, "", like.metric):

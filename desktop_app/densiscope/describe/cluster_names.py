@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import NOISE, InputError, Ints
+from densiscope.api import EXCLUDED, NOISE, InputError, Ints
 from densiscope.describe.run_record import RunRecord
+from densiscope.shape.shaping import spread
 
 _ROWS_KEPT, _ROWS_SCANNED = 1000, 20_000
 _ALMOST_AS_ALIKE = 0.75
@@ -38,7 +39,10 @@ class Naming:
 
         There is no match if that cluster has as many rows or more from other earlier clusters.
         """
-        return self.match_in(_labels_by_id(record, len(self.labels)), record.sizes)
+        labels, sizes = _labels_by_id(record, len(self.labels)), record.sizes
+        if record.keys is not None:
+            sizes = np.bincount(labels[labels > NOISE], minlength=len(sizes))
+        return self.match_in(labels, sizes)
 
     def match_in(self, labels: Ints, sizes: Ints) -> Match | None:
         """As `match`, for a run's labels by row id and the sizes of its clusters."""
@@ -58,7 +62,7 @@ class Naming:
 
 def _labels_by_id(record: RunRecord, count: int | None = None) -> Ints:
     """The label for each row id, or for the first `count`. An id with no row counts as noise."""
-    labels, ids = record.run.result.labels, record.row_ids
+    labels, ids = spread(record.run.result.labels, record.keys, EXCLUDED), record.row_ids
     if ids is None and count in (None, len(labels)):
         return labels
     ids = np.arange(len(labels)) if ids is None else ids

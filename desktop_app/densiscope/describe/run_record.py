@@ -33,6 +33,7 @@ class RunRecord:
     scores: list[Score] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
     row_ids: Ints | None = None
+    keys: Ints | None = None  # Under `per`, the run's row for each row of the file.
 
     @property
     def colouring(self) -> Colouring:
@@ -57,5 +58,8 @@ def make_record(
     A cluster that continues one of `before` keeps its colour.
     """
     dataset = pipeline.dataset(run.settings)
+    if before and len(before.result.labels) != len(run.result.labels):
+        before = None
     colours = colour_clusters(run.result, dataset, before).colours
-    return RunRecord(0, settings, run, colours, cluster_sizes(run.result))
+    keys = pipeline.shaped(run.settings).shaping.keys
+    return RunRecord(0, settings, run, colours, cluster_sizes(run.result), keys=keys)

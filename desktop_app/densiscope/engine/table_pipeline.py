@@ -70,25 +70,35 @@ class Pipeline(Source):
         return self.in_shape(settings.shape)
 
     def in_shape(self, shape: Shape) -> "Pipeline":
-        if shape in self._asked:
-            return self
-        if self._plain:
-            return self._plain.in_shape(shape)
-        found = next((each for each in self._others if shape in each._asked), None)
-        found = found or self._new_in_shape(shape)
-        self._others = [found, *(each for each in self._others if each is not found)][:_SHAPES_KEPT]
+        found = self._find(shape)
+        return found or self.keep_shape(shape, self._shape_anew(shape))
+
+    def try_shape(self, settings: Settings) -> Shaping:
+        """Shape the table and check the filter on it, as for a preview, but keep no pipeline."""
+        found = self._find(settings.shape)
+        shaping = found.shaping if found else self._shape_anew(settings.shape)
+        if settings.where and not settings.per:
+            rows_where(shaping.table, settings.where)
+        return shaping
+
+    def keep_shape(self, asked: Shape, shaping: Shaping) -> "Pipeline":
+        """Return the pipeline for a shaping of the source table, and keep it among the latest."""
+        plain = self._plain or self
+        if not (found := self._find(shaping.shape)):
+            found = Pipeline(shaping, self.registry, self.arrays)
+            found._plain, plain._others = plain, [found, *plain._others][:_SHAPES_KEPT]
+        found._asked.add(asked)
         return found
 
-    def _new_in_shape(self, shape: Shape) -> "Pipeline":
+    def _find(self, shape: Shape) -> "Pipeline | None":
+        plain = self._plain or self
+        return next((each for each in (self, plain, *plain._others) if shape in each._asked), None)
+
+    def _shape_anew(self, shape: Shape) -> Shaping:
         if shape.per and (arrays := self.arrays.by_setting):
             raise InputError(f"With per, {min(arrays)} must be the name of one of the summaries.")
-        known = [self.in_shape(Shape(shape.derive)).shaping] if shape.per else []
-        shaping = shape_table(self.table, shape, known)
-        alike = (each for each in self._others if shaping.shape in each._asked)
-        found = next(alike, None) or Pipeline(shaping, self.registry, self.arrays)
-        found._plain = self
-        found._asked.add(shape)
-        return found
+        known = [each.shaping for each in (self, *(self._plain or self)._others)]
+        return shape_table(self.shaping.source, shape, known)
 
     def dataset(self, settings: Settings) -> Dataset:
         return Source.dataset(self.shaped(settings), settings)

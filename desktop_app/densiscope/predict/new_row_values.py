@@ -102,6 +102,9 @@ def _of_table(
     source: Pipeline, settings: Settings, own: Points, table: Table, given: RowArrays
 ) -> NewValues:
     model, metric = source.table, source.registry.metrics[settings.metric]
+    # The table is already shaped, and under `per` its rows were filtered before that.
+    own_filter = "" if settings.per else settings.where
+    settings = replace(settings, derive=(), where=own_filter, per=None, summaries=())
     where, by, time = without_row_lists(settings.where), settings.by, settings.time
     beside = {by: given.groups, time: None if given.times is None else given.time_values}
     table = with_arrays(table, {n: v for n, v in beside.items() if n and v is not None})

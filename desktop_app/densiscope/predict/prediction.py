@@ -17,6 +17,7 @@ from densiscope.api import (
     InputError,
     Ints,
     Result,
+    Table,
     stage,
 )
 from densiscope.describe.cluster_statistics import cluster_sizes, largest_first
@@ -25,13 +26,16 @@ from densiscope.engine.dataset import Dataset, make_space
 from densiscope.engine.embedding import Embedding
 from densiscope.engine.run import Run, run_settings
 from densiscope.engine.settings import ASSIGN, FILL, UNREDUCED
+from densiscope.engine.source_rows import on_source_rows
 from densiscope.engine.sources import Source
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.guards import guarding, read_only
 from densiscope.host.latest import Latest
 from densiscope.host.phrases import counted
 from densiscope.index.separation import Separation
 from densiscope.predict.label_rule import label_new, nearest_own
 from densiscope.predict.new_row_values import new_rows
+from densiscope.predict.shaped_rows import describe_shaping, require_table, shaped_like
 from densiscope.predict.space_extension import embedded
 from densiscope.prepare.points import Points, usable_points
 from densiscope.prepare.recipes import applied
@@ -47,10 +51,14 @@ _spacings: WeakKeyDictionary[Dataset, Latest[Floats]] = WeakKeyDictionary()
 
 
 class Prediction(NamedTuple):
-    """`run` has a label for each new row, and no core points. `notes` are for the user."""
+    """`run` has a label for each new row, and no core points. `notes` are for the user.
+
+    `table` has the new rows with the run's derived columns, or is None if the run shaped nothing.
+    """
 
     run: Run
     notes: list[str]
+    table: Table | None = None
 
     def describe(self, names: Mapping[int, str], most: int) -> Iterator[str]:
         """How many rows went to the `most` fullest clusters and to noise, and then the notes."""
@@ -77,6 +85,19 @@ def predict(source: Source, run: Run, points: Any, given: RowArrays | None = Non
     `points` is a settled table, an array or a list. `given` has groups and times that are in no
     column. Nothing is fitted again, so a row's label does not depend on the other new rows.
     """
+    source = source.shaped(run.settings)
+    if not (isinstance(source, Pipeline) and isinstance(points, Table)):
+        require_table(run.settings)
+    elif not run.settings.shape.is_plain:
+        new = shaped_like(points, source.shaping, run.settings)
+        found = _predict_shaped(source, run, new.table, given)
+        notes = [*describe_shaping(new, source.shaping), *found.notes]
+        return Prediction(on_source_rows(new, found.run), notes, new.derived)
+    return _predict_shaped(source, run, points, given)
+
+
+def _predict_shaped(source: Source, run: Run, points: Any, given: RowArrays | None) -> Prediction:
+    """Label new rows that already have the shape of the run's table."""
     began, settings = perf_counter(), run.settings
     unreduced = source.dataset(replace(settings, reduce=UNREDUCED))
     is_used = unreduced.points.expand(np.ones(len(unreduced), bool), False)

@@ -31,7 +31,7 @@ def project_for(
     else:
         source, settings = result.findings.source, result.findings.run.settings
     pipeline, settings = _as_table(source, settings)
-    table = pipeline.table
+    table = pipeline.shaping.source
     project = Project(
         table.file_name or _NAME,
         table,
@@ -50,7 +50,7 @@ def _as_table(source: Source, settings: Settings) -> tuple[Pipeline, Settings]:
     """The same rows and settings, with all that came as an array in a column of the table."""
     require_usable_polars()
     if isinstance(source, Pipeline):
-        table = source.table
+        table = source.shaping.source
     else:
         is_matrix = source.registry.metrics[settings.metric].takes == "distances"
         table = _of_distances(source, settings) if is_matrix else table_of(source, settings)

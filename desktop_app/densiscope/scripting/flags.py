@@ -10,7 +10,7 @@ PARAMETER_OPTIONS = {
 }
 _OTHER_OPTIONS = {
     "anomalies", "clusters", "encoded", "format", "help", "kind", "kinds", "like", "no_plugins",
-    "output", "report", "set", "version",
+    "output", "report", "set", "summarised", "version",
 }  # fmt: skip
 
 

@@ -257,15 +257,22 @@ def prepare(
         return matrix, matrix.settle(planned(matrix, settings))
     require_usable_polars()
     table = points if isinstance(points, Table) else table_from(points)
-    pipeline = Pipeline(table, registry, each_row)
+    pipeline = Pipeline(table, registry, each_row).shaped(settings)
     position = pipeline.table.position
     by_name = registry.metrics[metric].columns if metric else position and position.is_geographic
-    if not (isinstance(points, Table) or settings.columns or by_name or options.get("find")):
+    if not (
+        isinstance(points, Table)
+        or settings.columns
+        or settings.per
+        or by_name
+        or options.get("find")
+    ):
         # A caller who passes a frame has already chosen its columns.
         used = resolve(pipeline.table, list({*settings.side_columns().values()}))
         columns = [name for name in own_columns(pipeline.table) if name not in used]
         settings = as_chosen(replace(settings, columns=tuple(columns)), ["columns"])
-    return pipeline, pipeline.settle(planned(pipeline, settings))
+    settings = pipeline.settle(planned(pipeline, settings))
+    return pipeline.shaped(settings), settings
 
 
 def _settings_from(keywords: Mapping[str, Any], registry: Registry) -> tuple[Settings, RowArrays]:

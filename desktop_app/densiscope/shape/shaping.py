@@ -52,6 +52,7 @@ class Shaping:
     derived: Table
     table: Table
     baseline: Baseline | None = None
+    derived_baseline: Baseline | None = None  # Without the summaries' figures.
     keys: Ints | None = None
     left_out: Mapping[str, Ints] = field(default_factory=dict)
 
@@ -93,13 +94,13 @@ def shape_table(
     if shape.summaries and not shape.per:
         raise InputError("summaries go with per, which names the key to summarise by.")
     stage("Shaping the table")
-    alike = next((each for each in known if each.shape == Shape(shape.derive)), None)
-    baseline = (baseline or (alike and alike.baseline) or Baseline()).copy()
+    alike = next((each for each in known if each.shape.derive == shape.derive), None)
+    baseline = (baseline or (alike and alike.derived_baseline) or Baseline()).copy()
     if alike:
         derived = alike.derived
     else:
         derived = with_derived(source, shape.derive, baseline) if shape.derive else source
-    shaping = Shaping(shape, source, derived, derived, baseline)
+    shaping = Shaping(shape, source, derived, derived, baseline, baseline.copy())
     return _summarised(shaping, baseline) if shape.per else shaping
 
 

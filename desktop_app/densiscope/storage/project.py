@@ -43,6 +43,7 @@ from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
 from densiscope.host.guards import describe_error
+from densiscope.shape.shaping import Shaping, shape_table
 from densiscope.storage import schema
 from densiscope.storage.schema import (
     SavedColumn,
@@ -190,7 +191,7 @@ def _frames_of(project: Project) -> dict[str, pl.DataFrame]:
     if project.namings:
         frames["namings"] = pl.DataFrame(_naming_columns(project.namings)[0])
     for record in project.records:
-        result, reasons = record.run.result, np.full(len(project.table), -1, np.int32)
+        result, reasons = record.run.result, np.full(len(record.run.result.labels), -1, np.int32)
         for number, rows in enumerate(record.run.exclusions.values()):
             reasons[rows] = number
         extras = {f"extra {name}": values for name, values in result.extras.items()}
@@ -369,11 +370,23 @@ def _read_matrix(archive: zipfile.ZipFile, height: int, width: int) -> SparseRow
 def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[SavedRun]) -> Project:
     table = _read_table(archive, saved)
     has_positions = "positions/0.parquet" in archive.namelist()
+    shapings = [Shaping.plain(table)]
+
+    def shaping_of(run: SavedRun) -> Shaping:
+        """A shaping that has the run's rows. Derived columns alone leave the rows as they are."""
+        shape = read_settings(run.settings).shape
+        if not shape.per:
+            return shapings[0]
+        shape = shape._replace(summaries=(("count", "count(*)"),))
+        if not (found := next((each for each in shapings if each.shape == shape), None)):
+            shapings.append(found := shape_table(table, shape, shapings))
+        return found
+
     return Project(
         saved.name,
         table,
         read_settings(saved.settings),
-        [_read_record(archive, run, len(table)) for run in runs],
+        [_read_record(archive, run, shaping_of(run)) for run in runs],
         saved.shown,
         saved.view,
         saved.name_column,
@@ -397,7 +410,8 @@ def _read_namings(
     return tuple(Naming(columns[each.column], each.cluster, each.name) for each in saved)
 
 
-def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> RunRecord:
+def _read_record(archive: zipfile.ZipFile, saved: SavedRun, shaping: Shaping) -> RunRecord:
+    row_count = len(shaping.table)
     folder = f"run-{saved.number}"
     rows = {column.name: column.to_numpy() for column in _read_frame(archive, f"{folder}/rows")}
     labels, core, reason = rows.pop("label"), rows.pop("core"), rows.pop("reason")
@@ -420,7 +434,8 @@ def _read_record(archive: zipfile.ZipFile, saved: SavedRun, row_count: int) -> R
     named = clusters["cluster", "name"].drop_nulls().rows() if "name" in clusters else []
     names = {int(cluster): str(name) for cluster, name in named if 0 <= cluster < len(colours)}
     scores, asked = [Score(*score) for score in saved.scores], read_settings(saved.asked)
-    return RunRecord(saved.number, asked, run, colours, cluster_sizes(result), scores, names)
+    sizes = cluster_sizes(result)
+    return RunRecord(saved.number, asked, run, colours, sizes, scores, names, keys=shaping.keys)
 
 
 def _read_frame(archive: zipfile.ZipFile, name: str) -> pl.DataFrame:

@@ -28,8 +28,6 @@ from densiscope.gui.widgets.frame_view import FrameView
 if TYPE_CHECKING:
     import polars as pl
 
-_CHANNEL = "formula preview"
-
 
 class Preview(NamedTuple):
     """What some formulas give: the rows to show, and a sentence to put under them."""
@@ -44,6 +42,8 @@ class FormulasDialog(Dialog):
     A subclass supplies `previewer` and `apply`, and ends its constructor with `refresh()`. It may
     put controls of its own in `top` and in `tools`, and call `offer_columns` and `offer_examples`.
     """
+
+    CHANNEL = "formula preview"
 
     def __init__(
         self, session: Session, parent: QWidget, setting: str, hint: str, example: tuple[str, str]
@@ -67,7 +67,7 @@ class FormulasDialog(Dialog):
         self.resize(720, 560)
         self.editor.changed.connect(self.refresh)
         self.accepted.connect(lambda: self.apply(self.editor.formulas))
-        self.finished.connect(lambda: session.jobs.cancel(_CHANNEL))
+        self.finished.connect(lambda: session.jobs.cancel(self.CHANNEL))
         session.document.opened.connect(self.reject)
 
     def previewer(self, formulas: NamedFormulas) -> Callable[[], Preview]:
@@ -102,7 +102,7 @@ class FormulasDialog(Dialog):
         self.confirm.setEnabled(False)
         inline = session.document.is_small
         session.jobs.start(
-            _CHANNEL, work, self._show, failed=self.outcome.setText, quiet=True, inline=inline
+            self.CHANNEL, work, self._show, failed=self.outcome.setText, quiet=True, inline=inline
         )
 
     def _show(self, found: Preview | InputError) -> None:

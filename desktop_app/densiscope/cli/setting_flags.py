@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from densiscope.engine.setting_changes import without_suggestible
 from densiscope.cli.reader_flags import assignments, reader_options
 from densiscope.engine.checking import checked, declared_parameters
 from densiscope.engine.keywords import as_chosen, with_parameters, with_settings
@@ -71,6 +72,8 @@ def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry
         like = with_algorithm(like, arguments.algorithm, registry)
     if arguments.metric not in (None, "", like.metric):
         like = with_metric(like, arguments.metric, registry, [])
+    if arguments.count:
+        like = without_suggestible(like, registry)
     for name in ("scale", "reduce"):
         if getattr(arguments, name) not in (None, getattr(like, name)):
             like = without_transform_parameters(like, name, registry)

@@ -19,6 +19,7 @@ from densiscope.engine.table_pipeline import Pipeline
 from densiscope.goals.planning import planned
 from densiscope.host.guards import describe_error
 from densiscope.host.registry import Registry
+from densiscope.predict.carried_edits import EditedRun, carry_edits
 from densiscope.predict.carried_settings import for_table
 from densiscope.predict.next_files import read_like
 from densiscope.refine.chain import finished_run
@@ -40,7 +41,8 @@ class Batch:
     Each file's labelled rows go into `folder`, and the clusters of all files into the one table
     `clusters`. `model` is the table that the settings were made for: it settles how to read the
     files where `options` do not. `kept` lists other files that must not be overwritten. Unless
-    `replacing` is true, no existing file in the folder is overwritten.
+    `replacing` is true, no existing file in the folder is overwritten. The edits of the
+    run `edited` are carried over to each file.
     """
 
     files: Sequence[Path]
@@ -52,6 +54,7 @@ class Batch:
     options: Mapping[str, object] = field(default_factory=dict)
     kept: Sequence[Path] = ()
     replacing: bool = False
+    edited: EditedRun | None = None
 
 
 class Outcome(NamedTuple):
@@ -153,12 +156,9 @@ def _cluster(
     import polars as pl
 
     pipeline = Pipeline(read_like(path, registry, batch.model, batch.options), registry)
-    run, tables = (
-        finished_run(
-            pipeline, planned(pipeline, for_table(batch.settings, pipeline.table, batch.model))
-        ),
-        [],
-    )
+    settings = planned(pipeline, for_table(batch.settings, pipeline.table, batch.model))
+    run, notes = carry_edits(batch.edited, pipeline, finished_run(pipeline, settings))
+    tables = []
     if batch.clusters:
         frame = Findings(pipeline, run).clusters().drop("name")
         title = Table.unique_names([*map(str.lower, frame.columns), "file"])[-1]
@@ -166,7 +166,7 @@ def _cluster(
         tables.append(frame.insert_column(0, names.alias(title)))
     if target:
         save_export(rows_export(pipeline.table, run, registry), target, registry)
-    return Outcome(name, run, notes=pipeline.table.notes), tables
+    return Outcome(name, run, notes=(*pipeline.table.notes, *notes)), tables
 
 
 def _line(outcome: Outcome, target: Path | None, options: Mapping[str, object]) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from densiscope.goals.planning import planned
 from densiscope.host.atomic import is_stream
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
+from densiscope.predict.carried_edits import EditedRun, carry_edits
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED, for_table, portable
 from densiscope.predict.next_files import load_shown, read_like
 from densiscope.refine.chain import finished_run
@@ -69,7 +70,9 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     is_batch = len(files) > 1 or _is_folder(arguments.output)
     if arguments.format and not _is_folder(arguments.output):
         raise InputError("--format goes with -o FOLDER. A file's format is that of its extension.")
-    like, model = _project_settings(arguments.like, registry) if arguments.like else (None, None)
+    like = model = edited = None
+    if arguments.like:
+        like, model, edited = _project_settings(arguments.like, registry)
     of_readers: set[str] = set()
     for path in files:
         with suppress(InputError):  # A file with no reader is reported when its turn comes.
@@ -77,6 +80,8 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     settings, options = setting_flags.settings_and_options(arguments, registry, like, of_readers)
     kept = [arguments.like] if arguments.like else []
     batch = Batch(files, settings, model=model, options=options, kept=kept, replacing=True)
+    if arguments.edits is None:
+        batch = replace(batch, edited=edited)
     return (_cluster_many if is_batch else _cluster_one)(batch, arguments, registry)
 
 
@@ -94,14 +99,15 @@ def _is_folder(output: str | None) -> bool:
     return is_bare or output.endswith(("/", os.sep)) or os.path.isdir(output)  # noqa: PTH112
 
 
-def _project_settings(path: Path, registry: Registry) -> tuple[Settings, Table]:
-    """The settings of a project's run, for other files, and the table that they were made for."""
+def _project_settings(path: Path, registry: Registry) -> tuple[Settings, Table, EditedRun | None]:
+    """A project's settings for other files, the table that they were made for, and its run."""
     project, record = load_shown(path)
     own = record.run.settings if record else project.settings
-    settings = portable(Pipeline(project.table, registry), own)
+    pipeline = Pipeline(project.table, registry)
+    settings = portable(pipeline, own)
     if settings.where != own.where:
         say(ROW_LISTS_DROPPED)
-    return settings, project.table
+    return settings, project.table, record and EditedRun(pipeline, record.run)
 
 
 def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:
@@ -129,7 +135,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         batch = replace(
             batch, settings=planned(pipeline, for_table(batch.settings, table, batch.model))
         )
-        found = finished_run(pipeline, batch.settings)
+        found, notes = carry_edits(batch.edited, pipeline, finished_run(pipeline, batch.settings))
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
         namings = load_project(batch.files[0]).all_namings if is_project(batch.files[0]) else ()
         names = _names_for(pipeline, found, namings)
@@ -146,7 +152,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
             save(findings, path, names)
     if printed:
         reporting.print_rows(printed, registry)
-    say(*_summary(pipeline, batch.settings, found, advice))
+    say(*_summary(pipeline, batch.settings, found, advice), *notes)
     return 0
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from densiscope.api import NOISE, Flags, InputError
 from densiscope.engine.setting_types import SettingType
-from densiscope.host.phrases import counted, listed
+from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
 
 NEW = -3
@@ -25,6 +25,17 @@ _NUMBER = r"\d{1,12}"
 _FORMS = "merge 0 3, split 2, split 2 into 3, drop 4, or move 5,9-12 to 1 (or to noise, or to new)"
 
 
+def _numbers(clusters: tuple[int, ...]) -> str:
+    """Two or more clusters in words, such as "0, 3 and 5"."""
+    *firsts, last = map(str, clusters)
+    if len(clusters) > _MOST_DESCRIBED:
+        firsts, last = (
+            firsts[: _MOST_DESCRIBED - 1],
+            f"{len(clusters) - _MOST_DESCRIBED + 1:,} more",
+        )
+    return f"{', '.join(firsts)} and {last}"
+
+
 @dataclass(frozen=True)
 class Merge:
     clusters: tuple[int, ...]
@@ -33,7 +44,7 @@ class Merge:
         return f"merge {' '.join(map(str, self.clusters))}"
 
     def describe(self) -> str:
-        return f"clusters {listed([str(each) for each in self.clusters])} were merged"
+        return f"clusters {_numbers(self.clusters)} were merged"
 
 
 @dataclass(frozen=True)
@@ -66,7 +77,7 @@ class Drop:
     def describe(self) -> str:
         if len(self.clusters) == 1:
             return f"cluster {self.clusters[0]} was made noise"
-        return f"clusters {listed([str(each) for each in self.clusters])} were made noise"
+        return f"clusters {_numbers(self.clusters)} were made noise"
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ def portable(pipeline: Pipeline, settings: Settings) -> Settings:
     """Return the settings in a form that can be applied to another table.
 
     Lists of rows in the filter and hand-picked branches are removed, as they fit only this table.
+    So are edits, which `carry_edits` then translates.
     Distances get their unit where it is known, since another table may be in feet and not metres.
     """
     registry, unit = pipeline.registry, symbol_of(pipeline.distance_unit(settings))
@@ -31,7 +32,8 @@ def portable(pipeline: Pipeline, settings: Settings) -> Settings:
         if value < float("inf")
     }
     parameters = {**settings.parameters, **distances}
-    return replace(settings, parameters=parameters, where=without_row_lists(settings.where))
+    where = without_row_lists(settings.where)
+    return replace(settings, parameters=parameters, where=where, edits="")
 
 
 def for_table(settings: Settings, table: Table, model: Table | None) -> Settings:

@@ -1,8 +1,9 @@
 """Applying the edits that were made by hand, and checking that they still fit."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -124,6 +125,20 @@ def move_of(result: Result, rows: Flags, to: int) -> Edit:
     if to == NOISE < clusters[0] and np.array_equal(rows, rows_in(result, clusters)):
         return Drop(tuple(clusters))
     return Move.of(rows, to)
+
+
+def flags_of(rows: Any, row_count: int) -> Flags:
+    """Turn a caller's mask, or positions from 0, into flags, or raise `InputError`."""
+    given = np.atleast_1d(np.asarray(sorted(rows) if isinstance(rows, Set) else rows))
+    if given.dtype == bool and given.shape == (row_count,):
+        return given
+    if given.size and (given.ndim > 1 or given.dtype.kind not in "iu"):
+        raise InputError(f"rows must be positions from 0, or a mask with {row_count:,} entries.")
+    if len(outside := given[(given < 0) | (given >= row_count)]):
+        raise InputError(f"There is no row {outside[0]}. They are numbered 0 to {row_count - 1}.")
+    flags = np.zeros(row_count, bool)
+    flags[given.astype(np.intp)] = True
+    return flags
 
 
 def names_after(names: Mapping[int, str], before: Run, after: Run) -> dict[int, str]:

@@ -121,7 +121,7 @@ def _by_thinnest_cuts(distances: Floats, count: int | None) -> Ints:
 
 def _affinities(distances: Floats) -> Floats:
     """Weigh the link between near neighbours by their distance, at the scale of both."""
-    neighbours = min(_NEIGHBOURS, len(distances) // 6)
+    neighbours = min(_NEIGHBOURS, len(distances) // 12)
     near = np.sort(distances, axis=1)[:, : 2 * neighbours + 1]
     near[np.isinf(near)] = 0
     scales = near[:, : neighbours + 1].max(axis=1) + np.finfo(np.float32).tiny

@@ -14,10 +14,13 @@ import numpy as np
 from densiscope.api import EXCLUDED, NOISE, Floats, InputError, Ints, Result, Table
 from densiscope.describe.cluster_names import checked_name
 from densiscope.describe.findings import Findings
+from densiscope.engine.edit_language import PLACES, Edit, Merge, Split
 from densiscope.engine.run import Run
 from densiscope.engine.sources import Source
 from densiscope.host.phrases import counted
 from densiscope.prepare.row_arrays import RowArrays
+from densiscope.refine.chain import with_edit
+from densiscope.refine.hand_edits import flags_of, move_of, names_after, require_clusters
 from densiscope.storage.opening import table_from
 
 if TYPE_CHECKING:
@@ -74,6 +77,8 @@ class Clustering(Result):
         Whether each row is a core point.
     extras : dict of ndarray
         The algorithm's further values for each row, such as `probability`.
+    assigned : ndarray of bool or None
+        Flags the rows that were noise until they were assigned or moved to a cluster, if any.
     settings : dict
         The arguments with which `cluster(points, **settings)` gives this result again.
     clusters, profiles : polars.DataFrame
@@ -161,11 +166,7 @@ class Clustering(Result):
         >>> result.names
         {0: 'Savers'}
         """
-        count = self.cluster_count
-        for cluster in names:
-            if not (isinstance(cluster, Integral) and 0 <= cluster < count):
-                known = f"They are numbered 0 to {count - 1}." if count else "There are none."
-                raise InputError(f"There is no cluster {cluster!r}. {known}")
+        require_clusters(self.cluster_count, names)
         given = self.names | {int(cluster): checked_name(name) for cluster, name in names.items()}
         self._origin.names.clear()
         self._origin.names.update({cluster: name for cluster, name in given.items() if name})
@@ -226,6 +227,95 @@ class Clustering(Result):
         if most is not None and not (isinstance(most, Integral) and most >= 0):
             raise InputError(f"most must be a whole number from 0, not {most!r}.")
         return self.findings.anomalies(self.names, most)
+
+    def merge(self, *clusters: int) -> Clustering:
+        """Join some clusters into one.
+
+        The merged cluster has the lowest of their numbers, and the name of the largest that has
+        one. The last clusters take the numbers that fall free, and all others keep theirs.
+
+        Parameters
+        ----------
+        *clusters : int
+            The numbers of two or more clusters.
+
+        Returns
+        -------
+        Result
+            A new result, whose `settings` repeat the edit.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0], [1], [5], [6], [20], [21]], eps=1, min_samples=2)
+        >>> result.merge(0, 1).labels.tolist()
+        [0, 0, 0, 0, 1, 1]
+        """
+        require_clusters(self.cluster_count, clusters)
+        if len(distinct := tuple(dict.fromkeys(map(int, clusters)))) < 2:
+            raise InputError("A merge takes two or more different clusters.")
+        return self._edited(Merge(distinct))
+
+    def split(self, cluster: int, parts: int | None = None) -> Clustering:
+        """Divide a cluster where it is thinnest, under the metric that it was found with.
+
+        The largest part keeps the cluster's number and name. The others get new numbers.
+
+        Parameters
+        ----------
+        cluster : int
+            The cluster's number.
+        parts : int, optional
+            How many parts to make. By default there are two, unless more stand out clearly.
+
+        Returns
+        -------
+        Result
+            A new result, whose `settings` repeat the edit.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0], [1], [2], [6], [7]], eps=4, min_samples=2)
+        >>> result.split(0).labels.tolist()
+        [0, 0, 0, 1, 1]
+        """
+        require_clusters(self.cluster_count, [cluster])
+        if parts is not None and not (isinstance(parts, Integral) and parts >= 2):
+            raise InputError(f"parts must be a whole number from 2, not {parts!r}.")
+        return self._edited(Split(int(cluster), parts and int(parts)))
+
+    def move(self, rows: Any, to: int | str) -> Clustering:
+        """Put some rows in another cluster, in a new one, or among the noise.
+
+        Parameters
+        ----------
+        rows : int, array of int or array of bool
+            The rows' positions from 0, or a mask like `labels == 2`.
+        to : int, "new" or "noise"
+            A cluster's number, "new" for a cluster of their own, or "noise" (also -1).
+
+        Returns
+        -------
+        Result
+            A new result, whose `settings` repeat the edit.
+
+        Examples
+        --------
+        >>> result = densiscope.cluster([[0], [1], [5], [6], [9]], eps=1, min_samples=2)
+        >>> result.move([4], to=1).move(0, to="noise").labels.tolist()
+        [-1, 0, 1, 1, 1]
+        """
+        if isinstance(to, str) and to not in PLACES:
+            raise InputError(f'to must be a cluster\'s number, "new" or "noise", not {to!r}.')
+        if not isinstance(to, str) and not (isinstance(to, Integral) and to == NOISE):
+            require_clusters(self.cluster_count, [to])
+        flags, place = flags_of(rows, len(self.labels)), PLACES[to] if isinstance(to, str) else to
+        return self._edited(move_of(self.findings.run.result, flags, int(place)))
+
+    def _edited(self, edit: Edit) -> Clustering:
+        source, run = self.findings.source, self.findings.run
+        edited = Clustering.of(source, with_edit(source, run, edit))
+        edited.name_clusters(names_after(self.names, run, edited.findings.run))
+        return edited
 
     def predict(self, new_points: Any, *, by: Any = None, time: Any = None) -> Ints:
         """Label new rows, each as if it were a border point of this result.

@@ -182,9 +182,12 @@ class Edit:
         return replace(source, cells=cells, numbers=numbers, notes=(*notes, *source.notes))
 
     def settings(self, settings: Settings) -> Settings:
-        """Return the settings with the filter's row numbers updated, and the new rows included."""
+        """Return the settings with the filter's row numbers updated, and the new rows included.
+
+        Edits of the clusters are left out, as they were made on other points.
+        """
         where = with_rows_renumbered(settings.where, self.rows, len(self.source))
-        return replace(settings, where=where)
+        return replace(settings, where=where, edits="")
 
     def _written(self, cells: pl.Series, numbers: pl.Series, changed: Ints) -> pl.Series:
         import polars as pl

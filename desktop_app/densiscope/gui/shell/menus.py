@@ -11,6 +11,7 @@ from densiscope.expressions.row_lists import condition_for_rows
 from densiscope.filter.row_filter import rows_where
 from densiscope.gui.shell.commands import Commands, add_listing
 from densiscope.gui.shell.documents import Documents
+from densiscope.gui.shell.editing_commands import EditingCommands
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.reuse_commands import Reuse
@@ -220,6 +221,8 @@ class Menus(QObject):
             "Ctrl+G",
             lambda: self._has_data() and history.algorithm and history.algorithm.deciding_parameter,
         )
+        self.editing = EditingCommands(session, self._workspace)
+        self.editing.fill(self._menu.addMenu("&Edit Clusters"), self.commands)
         others = session.runner.other_algorithms
         add("cluster.compare", "Compare &Algorithms", self._compare, "Ctrl+Shift+A", others)
         add_listing(self._menu, "Compare &With", others, self._compare)

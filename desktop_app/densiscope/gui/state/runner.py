@@ -1,12 +1,14 @@
 """Turning the current settings into runs, in the background."""
 
 from dataclasses import replace
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.checking import missing_plugins
 from densiscope.engine.reasons import Verdict
+from densiscope.engine.run import Run
 from densiscope.engine.setting_changes import comparable_algorithms, with_algorithm
 from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.goals.planning import planned
@@ -17,6 +19,7 @@ from densiscope.gui.state.notices import Notice, Notices, Offer
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.runs import MOST_COMPARED, Runs
 from densiscope.refine.chain import finished_record
+from densiscope.refine.refinishing import can_refinish
 from densiscope.suggest.advice import Advice, advise
 from densiscope.suggest.suggester import Suggester
 
@@ -41,11 +44,16 @@ class Runner(QObject):
         self._jobs, self._notices, self._document = jobs, notices, document
         self._history, self._runs, self._view = history, runs, view
         self.advises = True  # Off while sketching, when a notice would shift the plot.
+        self._outdated: WeakSet[RunRecord] = WeakSet()  # Their plugins may have changed since.
         history.edited.connect(self._follow_edit)
         notices.changed.connect(self._drop_preview_on_error)
 
     def run(self) -> None:
-        """Cluster with the current settings, in place of any run that is under way."""
+        """Cluster afresh with the current settings, in place of any run that is under way."""
+        self._outdated.update(self._runs.records)
+        self._update()
+
+    def _update(self) -> None:
         pipeline, settings = self._document.pipeline, self._history.settings
         if not pipeline:
             return
@@ -124,7 +132,7 @@ class Runner(QObject):
 
     def _follow_edit(self) -> None:
         self._document.set_modified(True)
-        self.run()
+        self._update()
 
     def _cluster(self, settings: Settings) -> None:
         """Start clustering. If the suggestion has a slow stage, a quick result is shown first."""
@@ -136,18 +144,34 @@ class Runner(QObject):
             return
         if not (suggester.is_needed and suggester.asked.left_open and self._view.layout):
             self._view.lay_out(settings)
-        self._start("cluster", suggester, quickly=settings.reduce == UNREDUCED)
+        # Edits fit only the final result, so no quick one is shown before it.
+        quickly = settings.reduce == UNREDUCED and not settings.edits
+        self._start("cluster", suggester, quickly=quickly)
+
+    def _run_to_refinish(self, settings: Settings) -> Run | None:
+        """Return an earlier run that spares running the algorithm for these settings, if any."""
+        shown = self._runs.shown
+        usable = [
+            each
+            for each in self._runs.records
+            if each not in self._outdated and can_refinish(each, settings)
+        ]
+        same = [each for each in usable if each.asked.edits == settings.edits]
+        if shown in usable:
+            return (shown if shown in same or not same else same[-1]).run
+        return same[-1].run if same and settings.edits else None
 
     def _start(self, channel: str, suggester: Suggester, *, quickly: bool) -> None:
         pipeline, before = self._document.pipeline, self._runs.colouring
         settings = self._history.settings
         quick_one = self._runs.shown if channel == "refine" else None
+        earlier = self._run_to_refinish(settings)
         assert pipeline
 
         def work() -> tuple[RunRecord, Advice | None]:
-            run = suggester.run(quickly=quickly)
+            run = earlier or suggester.run(quickly=quickly)
             record = finished_record(pipeline, settings.prepared_like(run.settings), before, run)
-            return record, next(iter(advise(pipeline, run)), None)
+            return record, next(iter(advise(pipeline, record.run)), None)
 
         def done(found: tuple[RunRecord, Advice | None]) -> None:
             record, advice = found
@@ -159,7 +183,9 @@ class Runner(QObject):
             self._view.lay_out(record.asked)
             if goes_on:
                 advice = Advice(self._describe_reason(record))
-            self._show(self._runs.keep(record), advice)
+            record = self._runs.keep(record)
+            self._outdated.discard(record)
+            self._show(record, advice)
             if goes_on:
                 self._start("refine", suggester, quickly=False)
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject
 from densiscope.describe.cluster_names import for_rows
 from densiscope.gui.jobs import WRITING, Jobs
 from densiscope.gui.state.alternatives_model import Alternatives
+from densiscope.gui.state.cluster_editing import ClusterEditing
 from densiscope.gui.state.cluster_renaming import Names
 from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document, Origin
@@ -58,6 +59,9 @@ class Session(QObject):
         self.player = Player(jobs, document, runs, view)
         self.scorer = Scorer(jobs, document, runs)
         self.inspector = Inspector(jobs, document, runs, view, self.eps_charts)
+        self.editing = ClusterEditing(
+            jobs, self.offers, document, history, runs, self.runner, self.selection, self.inspector
+        )
         self.timeline, self.streets = Timeline(jobs, document, runs), StreetTiles(self)
         self.scenes = Scenes(
             jobs, document, runs, view, self.selection, self.timeline, self.describer

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCursor, QPainter
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
@@ -66,6 +66,8 @@ class _Pane(QWidget):
 
 
 class PlotArea(QWidget):
+    menu_wanted = Signal(object)  # The row that was right-clicked, or None.
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._player, self._inspector = session, session.player, session.inspector
@@ -83,6 +85,7 @@ class PlotArea(QWidget):
         layout.setStretch(1, 1)
         layout.insertWidget(1, self.sketch_bar)
         self._connect(self.plot)
+        self.plot.right_clicked_at.connect(self._ask_for_menu)
         self.follower = Follower(self.plot)
         self._hovered: Floats | None = None
         self._hover_pause = QTimer(self, singleShot=True, interval=60)
@@ -247,6 +250,10 @@ class PlotArea(QWidget):
 
         if probe is not None:
             self._find_row("pick", probe, found)
+
+    def _ask_for_menu(self, probe: Floats | None) -> None:
+        if probe is not None and not self._player.active:
+            self._find_row("pick", probe, self.menu_wanted.emit)
 
     def _zoom_to_cluster(self, probe: Floats | None) -> None:
         session, scene, colouring = self._session, self._settled_scene, self._session.runs.colouring

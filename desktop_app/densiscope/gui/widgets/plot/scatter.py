@@ -141,6 +141,7 @@ class ScatterPlot(ThemedPlot):
 
     clicked_at = Signal(object, bool)  # What `probe` returns, and whether Shift was held.
     double_clicked_at = Signal(object)
+    right_clicked_at = Signal(object)
     hovered_at = Signal(object)
     strays_clicked = Signal()  # A click on the note that counts the points out of view.
     camera_turned = Signal()
@@ -322,6 +323,8 @@ class ScatterPlot(ThemedPlot):
             self.look_at(self.keep_fitted)
 
     def _click(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.RightButton:
+            self.right_clicked_at.emit(self.probe(event.scenePos()))
         if event.button() != Qt.MouseButton.LeftButton:
             return
         note = outside_note(self.picture.outside, self.canvas) if self.picture else []

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from densiscope.engine.setting_changes import without_suggestible
 from densiscope.cli.reader_flags import assignments, reader_options
 from densiscope.engine.checking import checked, declared_parameters
 from densiscope.engine.keywords import as_chosen, with_parameters, with_settings
 from densiscope.engine.setting_changes import (
     with_algorithm,
     with_metric,
+    without_suggestible,
     without_transform_parameters,
 )
 from densiscope.engine.setting_types import Choice, PluginName

@@ -5,7 +5,7 @@ from dataclasses import replace
 from densiscope.api import Table
 from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.columns.units import symbol_of
-from densiscope.engine.setting_changes import without_branches
+from densiscope.engine.setting_changes import without_branches, without_suggestible
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.filter.row_filter import without_row_lists
@@ -24,6 +24,8 @@ def portable(pipeline: Pipeline, settings: Settings) -> Settings:
     registry, unit = pipeline.registry, symbol_of(pipeline.distance_unit(settings))
     settings = without_branches(settings, registry)
     algorithm = registry.algorithms.get(settings.algorithm)
+    if algorithm and settings.count:  # Another table needs other values to give that count.
+        settings = without_suggestible(settings, registry)
     declared = algorithm.parameters if algorithm and unit else ()
     distances = {
         each.name: f"{value!r}{unit}"

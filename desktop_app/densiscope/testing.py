@@ -125,6 +125,11 @@ def _made_up(metric: Metric, width: int) -> Array:
     rows = np.where(random.random(shape) < 0.05, 0.0, numbers)
     if metric.takes == "distances":
         return np.asarray(np.abs(rows[:, :1] - rows[:, 0]))
+    if metric.takes == "records":
+        texts = [
+            " ".join(random.choice(["acme", "acne", "été", "ltd", "12"], 3)) for _ in rows.flat
+        ]
+        return np.array(texts, object).reshape(shape)
     if metric.takes != "numbers":
         words = [
             "".join(random.choice(list("abcdé "), n)) + "s" for n in random.integers(9, size=_ROWS)

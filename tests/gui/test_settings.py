@@ -84,7 +84,7 @@ def test_text_gets_a_plot(app):
     app.open_text("name\nsmith\nsmyth\nsmithe\njones\njonas\n")
     app.banner.offer.click()
     app.settle()
-    assert app.session.history.settings.metric == "names"
+    assert app.session.history.settings.metric == "records"
     app.choose(app.window.workspace.settings.metric_box, "edit")
     app.type("eps", "1")
     app.type("min_samples", "2")

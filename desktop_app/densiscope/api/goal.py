@@ -102,6 +102,10 @@ class Goal:
 
     `description` is one line for the window's list. `notes` maps codes to sentences; projects store
     the code. `view` has fields of a project's `view`, such as `outlines`, for the plot to take on.
+
+    A goal whose clusters are records of the same thing gives `canonical(table, columns, labels)`.
+    It returns a text for each row, which is the same throughout a cluster. Exported rows then have
+    that column, and the window lists the clusters for review.
     """
 
     name: str
@@ -113,3 +117,4 @@ class Goal:
     parameters: tuple[Parameter, ...] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
     view: Mapping[str, object] = field(default_factory=dict)
+    canonical: Callable[[Table, tuple[str, ...], Ints], pl.Series] | None = None

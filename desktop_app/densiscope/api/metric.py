@@ -52,7 +52,9 @@ class BlockSpace:
     distances never exceed these. Then only the pairs that are near in it are measured.
 
     For many rows, a `sieve` takes the bound's place. Given some of `points`, it returns a `Sieve`
-    that knows them by their places there.
+    that knows them by their places there. `paired(a, b)` may give the distance from each point of
+    one block to the point in the same place in another, so that only the proposed pairs are
+    measured.
 
     Beside a bound, `split` may turn some of `points` into a `NormSpace` and a few columns of codes.
     The distance must be that space's, with 1 added to the norm for each code that differs.
@@ -65,6 +67,7 @@ class BlockSpace:
     outline: Outline | None = None
     place: Placing | None = None
     sieve: Callable[[Any], Sieve] | None = None
+    paired: Callable[[Any, Any], Array] | None = None
     split: Callable[[Any], tuple[NormSpace, Ints]] | None = None
 
 
@@ -98,7 +101,8 @@ class Metric:
     `takes` decides what `points` is: a float64 matrix for "numbers", a 1-D array of str for
     "text", and an object matrix of floats and str for "mixed" and "sequences". Those two differ
     in their default columns: all the numbers and categories, or one column of names. For
-    "distances" it is `Distances`. With `takes_sparse`, "numbers" may also come as `SparseRows`.
+    "records" it is an object matrix of str, with "" for a gap, and for "distances" it is
+    `Distances`. With `takes_sparse`, "numbers" may also come as `SparseRows`.
 
     `undefined(points)` maps each reason to the rows that it excludes. `unit` is that of eps, and
     None means the columns' own. `columns` fixes what the columns mean, in order: each entry lists
@@ -114,7 +118,7 @@ class Metric:
     label: str = ""
     is_listed: bool = True
     description: str = ""
-    takes: Literal["numbers", "text", "mixed", "sequences", "distances"] = "numbers"
+    takes: Literal["numbers", "text", "mixed", "sequences", "records", "distances"] = "numbers"
     unit: str | None = None
     parameters: tuple[Parameter, ...] = ()
     undefined: Callable[[Any], Mapping[str, Flags]] | None = None

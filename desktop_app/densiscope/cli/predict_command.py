@@ -47,7 +47,8 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
             raise InputError(f"{arguments.project.name} holds no run. Open it, run it and save it.")
         table = read_like(arguments.file, registry, project.table, options)
         found = predict(Pipeline(project.table, registry), record.run, table)
-        export = exporting.rows_export(table, found.run, registry, names=record.names)
+        model = project.table, record.run
+        export = exporting.rows_export(table, found.run, registry, names=record.names, model=model)
         if target != STANDARD_OUTPUT:
             exporting.save_export(export, target, registry)
     if target == STANDARD_OUTPUT:

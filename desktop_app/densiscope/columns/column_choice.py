@@ -31,6 +31,7 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     if metric.takes == "distances":
         return distance_columns(table)
     name_column, features = table.column_with(Role.NAME), table.features
+    needs_text = metric.takes in ("text", "records")
     if metric.takes == "mixed" and table.matrix_column:
         return features
     if metric.takes == "numbers":
@@ -46,12 +47,12 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
             for name, column in table.columns.items()
             if column.kind in (Kind.CATEGORY, Kind.BOOLEAN) and column.role is Role.FEATURE
         )
-    if numbers and metric.takes != "text":
+    if numbers and not needs_text:
         return numbers
     text = name_column or _most_varied_text(table)
-    if metric.takes != "numbers" and (text or (features and metric.takes != "text")):
+    if metric.takes != "numbers" and (text or (features and not needs_text)):
         return (text,) if text else features
-    wanted = "text" if metric.takes == "text" else "numbers"
+    wanted = "text" if needs_text else "numbers"
     if table.is_guessed:
         raise InputError(f"{table.notes[0]} It has no {wanted} in that form. Save it as CSV.")
     hint = f" To cluster the text in {text!r}, use the metric 'names' or 'edit'." if text else ""

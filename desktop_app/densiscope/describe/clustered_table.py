@@ -94,7 +94,12 @@ class Clustered:
 
     @cached_property
     def text_column(self) -> str | None:
-        """The name of the clustered column if the metric compared its spellings, or else None."""
+        """The name of the clustered column if the metric compared its spellings, or else None.
+
+        Of a record's several columns, it is the first.
+        """
+        if self.metric and self.metric.takes == "records":
+            return self.columns[0]
         if len(self.columns) != 1:
             return None
         name, takes = self.columns[0], self.metric.takes if self.metric else "mixed"

@@ -101,7 +101,7 @@ def has_small_groups(dataset: Dataset) -> bool:
 
 
 def is_text(dataset: Dataset) -> bool:
-    return dataset.metric.takes in ("text", "sequences")
+    return dataset.metric.takes in ("text", "sequences", "records")
 
 
 def is_quick(dataset: Dataset) -> bool:

@@ -21,7 +21,7 @@ from densiscope.host.guards import guarded
 
 Item = TypeVar("Item", Metric, Algorithm, Goal, Reader, Transform, Writer)
 _GAVE_WAY = "builtin-"
-_TAKES = ("numbers", "text", "mixed", "sequences", "distances")
+_TAKES = ("numbers", "text", "mixed", "sequences", "records", "distances")
 
 
 class Catalogue(Generic[Item]):

@@ -158,7 +158,7 @@ class BlockMeasure(Measure):
 
     def __init__(self, space: BlockSpace, culprit: str) -> None:
         super().__init__(space.points, culprit)
-        self.function = space.distances
+        self.function, self._pair_function = space.distances, space.paired
         # Passing a row of Python objects can cost as much as measuring it many times, so blocks
         # with many sources are cheaper. A metric with a filter already gets those from `_paired`.
         is_filtered = bool(space.lower_bound or space.sieve)
@@ -180,6 +180,11 @@ class BlockMeasure(Measure):
 
     def _paired(self, sources: Ints, targets: Ints) -> Array:
         """Measure the pairs in small blocks. Nearby sources share targets, so little is wasted."""
+        if self._pair_function:
+            paired = np.array(self._pair_function(self.points[sources], self.points[targets]))
+            if paired.shape != sources.shape:
+                raise PluginError(f"{self.culprit} must return one distance a pair from paired.")
+            return paired
         distances = np.empty(len(sources))
         distinct, first, line = np.unique(sources, return_index=True, return_inverse=True)
         arrival = np.argsort(first)

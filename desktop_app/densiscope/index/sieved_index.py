@@ -13,6 +13,7 @@ from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
 
 _CELLS_AT_ONCE = 1 << 23
+_FEWEST_SOURCES = 256  # That a block may hold, however many the rows.
 _PROBES = 4
 
 
@@ -44,16 +45,17 @@ class SievedIndex(ScanIndex):
             with guarding(self.measure.culprit):
                 kept = self._sieve(some, window, radii[some].max())
             if kept is None:
-                parts = np.array_split(some, min(len(some), _CELLS_AT_ONCE // self.cells_at_once))
+                parts = np.array_split(some, min(len(some), cells // self.cells_at_once))
                 return joined(self._scan_chunk(radii, later_only, each) for each in parts)
             source, target = kept
             wanted = target > source if later_only else slice(None)
             pairs = self._exact_pairs(source[wanted], target[wanted])
             return selected(pairs, pairs.distance <= radii[pairs.source])
 
+        cells = max(_CELLS_AT_ONCE, _FEWEST_SOURCES * len(self))
         if np.isinf(radii).any():
             return super()._pairs_in_radii(sources, radii, later_only=later_only)
-        return self._blocks(find, sources, triangular=later_only, cells=_CELLS_AT_ONCE)
+        return self._blocks(find, sources, triangular=later_only, cells=cells)
 
     def _nearest_candidates(
         self, k: int, sources: Ints, among: Flags, radius: float

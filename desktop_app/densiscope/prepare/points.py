@@ -172,7 +172,8 @@ def column_values(
     values = np.empty((len(table), len(columns)), object)
     for place, name in enumerate(columns):
         checkpoint(place / len(columns))
-        is_text = metric.takes == "text" or (metric.takes == "sequences" and len(columns) == 1)
+        is_one_sequence = metric.takes == "sequences" and len(columns) == 1
+        is_text = metric.takes in ("text", "records") or is_one_sequence
         as_number = name in numeric and not is_text
         is_time = table.columns[name].kind in (Kind.DATETIME, Kind.DURATION)
         if (is_time and metric.takes == "mixed") or table.cells[name].dtype == pl.Duration:
@@ -234,6 +235,8 @@ def usable_points(
         has_gap = values.has(~np.isfinite(values.values))
         gap_count = int((has_gap & _unflagged(reasons, count)).sum())
         reasons["a value is missing, infinite or not a number"] = has_gap
+    elif metric.takes == "records":  # A record's other columns can still be compared.
+        values = np.where(_gaps_in(values), "", values)
     elif isinstance(values, np.ndarray) and (
         fill is not False or values.dtype == object or not np.isfinite(values).all()
     ):

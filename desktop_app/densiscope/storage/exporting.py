@@ -22,6 +22,7 @@ from densiscope.api import (
 from densiscope.columns.column_choice import numbers_of, own_columns, position_under
 from densiscope.columns.coordinate_systems import metres_per_z
 from densiscope.columns.places import unplaced_rows
+from densiscope.describe.canonical_names import canonical_names
 from densiscope.describe.findings import Findings, Names, names_of
 from densiscope.describe.outlines import cluster_outlines
 from densiscope.describe.row_roles import ROLES, role_codes
@@ -35,7 +36,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def with_result(table: Table, result: Result, names: Names | None = None) -> pl.DataFrame:
+def with_result(
+    table: Table, result: Result, names: Names | None = None, canonical: pl.Series | None = None
+) -> pl.DataFrame:
     """Return the table's cells with added columns: `cluster`, `role` and the result's extras.
 
     If any cluster has a name, `cluster_name` follows `cluster`. A column's name that is already in
@@ -50,6 +53,8 @@ def with_result(table: Table, result: Result, names: Names | None = None) -> pl.
     ]
     if names:
         added.insert(1, ("cluster_name", names_of(added[0][1], names)))
+    if canonical is not None:
+        added.append(("canonical", canonical))
     for name, values in result.extras.items():
         added.append(
             (name, pl.Series(values, nan_to_null=True).scatter(excluded.nonzero()[0], None))
@@ -69,12 +74,17 @@ def rows_export(
     registry: Registry,
     only: Flags | None = None,
     names: Names | None = None,
+    model: tuple[Table, Run] | None = None,
 ) -> Export:
-    """Return an export of the table's rows with a run's result. `only` flags the rows to keep."""
+    """Return an export of the table's rows with a run's result. `only` flags the rows to keep.
+
+    If the rows were labelled by an earlier run, `model` is that run with its table.
+    """
     position = position_under(
         table, run.settings.columns, registry.metrics.get(run.settings.metric)
     )
-    frame = with_result(table, run.result, names)
+    canonical = canonical_names(table, run, registry, names, model)
+    frame = with_result(table, run.result, names, canonical)
     coordinates = _coordinates(table, position) if position else None
     if only is not None:
         frame = frame.filter(only)

@@ -82,7 +82,8 @@ class Reuse(QObject):
 
             def write() -> str:
                 Targets(inputs).claim(target)
-                export = rows_export(table, found.run, registry, names=names)
+                model = pipeline.table, record.run
+                export = rows_export(table, found.run, registry, names=names, model=model)
                 said = [f"Saved {target.name}.", *save_export(export, target, registry)]
                 return " ".join([*found.describe(names, _MOST_LISTED), *said])
 

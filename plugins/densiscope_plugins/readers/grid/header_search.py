@@ -25,7 +25,9 @@ _OTHER_VALUE = (
 )
 _USUAL_NAME = re.compile(
     r"[xy]|(\w+[ _])?(name|id|word|text|title|string|label|value|address|city|company|sequence"
-    r"|term|item|product|description|email)s?",
+    r"|term|item|product|description|email|firm|vendor|supplier|customer|client|organi[sz]ation"
+    r"|manufacturer|employer|payee|merchant|institution|nom|nombre|firma)s?|companies"
+    r"|\w*(名称|姓名)|公司名?|企业|单位|客户|供应商|名字|地址|标题|文本",
     re.IGNORECASE,
 )
 _LATE_ROWS = 30

@@ -1,0 +1,171 @@
+"""Choosing the text columns that say what a record is of, such as its name and its address."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from densiscope.api import Inquiry, Kind, Role
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_SAMPLED_ROWS, _ROWS_FOR_AGREEMENT = 500, 20_000
+_MOST_CANDIDATES, _MOST_CHOSEN = 40, 4
+_LEAST_ENTROPY_SHARE = 0.65  # Of the name's. A city or a trade says too little of who is meant.
+_LEAST_FILLED = 0.5
+_FEWEST_REPEATS, _LEAST_AGREEMENT = 5, 0.5
+_MOST_WORDS, _FEWEST_WORDS_OF_A_SENTENCE, _MOST_CHINESE_CHARACTERS = 10, 4, 14
+
+_PERSON_PART = re.compile(
+    r"(.* )?((first|last|given|family|middle|sur|fore|f|l|vor|nach) ?name|pr[eé]nom|apellidos?)"
+    r"|first|last|[姓名]"
+)
+_NAME = re.compile(
+    r".*(name|company|firm|vendor|supplier|customer|client|organi[sz]ation|employer|business"
+    r"|manufacturer|payee|merchant|institution|nombre|\bnom\b|名称|姓名|公司|企业|单位|客户|供应商).*"
+)
+_ADDRESS = re.compile(
+    r".*(addr|street|stra(ss|ß)e|adres|anschrift|direcci|e ?mail|地址|住址|邮箱).*"
+)
+_AREA = re.compile(r"(.* )?(city|town|county|state|country|region|district|province)( name)?")
+_ANSWER = re.compile(
+    r"(.* )?(true|truth|canonical|cluster|entity|match(ed)?|master|gold|correct(ed)?|clean(ed)?"
+    r"|standard(i[sz]ed)?|label|class)( .*)?"
+)
+_PROSE = re.compile(r".*(text|sentence|question|comment|review|headline|message|note|abstract).*")
+_SENTENCE_WORD = (
+    r"(?i)\b(i|you|we|it|my|your|me|is|are|was|can|how|what|why|when|not|to|with|this|that|have"
+    r"|ich|ist|nicht|je|est|pas|que|es|no)\b|\?$"
+)
+_CHINESE_BODY = "公司|集团|大学|学院|学校|医院|银行|中心|[厂店局所社号]$"
+_CODE = r"^[^\p{L}]*$|^[[:ascii:]&&[^ @]]*\d[[:ascii:]&&[^ @]]*$|^\w+://|^[[:alpha:]]{25,}$"
+
+
+class TextColumn(NamedTuple):
+    """What a sample says of a column of text. `heading` is its name as lower-case words."""
+
+    name: str
+    heading: str
+    entropy: float
+    distinct_count: int
+    variety: float  # The distinct texts as a share of the filled cells.
+    is_prose: bool
+
+
+def heading_of(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def is_part_of_a_name(name: str) -> bool:
+    """Whether a column holds only part of a person's name, such as the surname."""
+    return bool(_PERSON_PART.fullmatch(heading_of(name)))
+
+
+def text_columns(inquiry: Inquiry) -> list[TextColumn]:
+    """Describe the columns of words. Ids, codes and the true class are left out."""
+    table = inquiry.table
+    beside = {inquiry.given.get("by"), inquiry.given.get("time")}
+    names = [
+        name
+        for name, column in table.columns.items()
+        if column.kind in (Kind.TEXT, Kind.CATEGORY)
+        and column.role not in (Role.ID, Role.CLASS)
+        and name not in table.numbers
+        and name not in beside
+    ]
+    found = []
+    for name in names[:_MOST_CANDIDATES]:
+        sample = _sample(table.cells[name], _SAMPLED_ROWS)
+        texts, heading = sample.drop_nulls(), heading_of(name)
+        if texts.is_empty() or (len(names) > 1 and len(texts) < _LEAST_FILLED * len(sample)):
+            continue
+        counts = texts.unique_counts().to_numpy()
+        entropy = float((counts * np.log(len(texts) / counts)).sum() / len(sample))
+        if _share(texts, _CODE) < 0.5:
+            variety, is_prose = len(counts) / len(texts), _is_prose(texts, heading)
+            found.append(TextColumn(name, heading, entropy, len(counts), variety, is_prose))
+    return [each for each in found if not _ANSWER.fullmatch(each.heading)] or found
+
+
+def leading_column(inquiry: Inquiry, columns: list[TextColumn]) -> TextColumn:
+    """Return the column that names the records."""
+    most = max(each.entropy for each in columns)
+
+    def merit(column: TextColumn) -> tuple[bool, ...]:
+        return (
+            not column.is_prose,
+            column.entropy >= most / 3,
+            not _ADDRESS.fullmatch(column.heading) and not _AREA.fullmatch(column.heading),
+            bool(_NAME.fullmatch(column.heading)),
+            column.entropy >= _LEAST_ENTROPY_SHARE * most,
+            inquiry.table.columns[column.name].role is Role.NAME,
+        )
+
+    return max(columns, key=merit)
+
+
+def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[str]:
+    """Return the name of the leading column, and of those that help to tell who is meant."""
+    lead = leading_column(inquiry, columns)
+
+    def helps(column: TextColumn) -> bool:
+        if is_part_of_a_name(column.name):
+            is_first_or_last = "middle" not in column.heading
+            return is_first_or_last and bool(
+                re.search("name|nom|^(first|last)$|[姓名]", lead.heading)
+            )
+        if column.entropy < _LEAST_ENTROPY_SHARE * lead.entropy:
+            return False
+        if _ADDRESS.fullmatch(column.heading):
+            return True
+        is_vague = column.is_prose or _AREA.fullmatch(column.heading)
+        return not is_vague and _goes_with(inquiry, column.name, lead.name)
+
+    others = [each.name for each in columns if each is not lead and helps(each)]
+    return [lead.name, *others][:_MOST_CHOSEN]
+
+
+def _goes_with(inquiry: Inquiry, name: str, lead: str) -> bool:
+    """Whether rows with the same name mostly share words in another column too.
+
+    That holds for an address under any heading, and not for a product or a salesman.
+    """
+    import polars as pl
+
+    cells = inquiry.table.cells
+    # Sorted rows keep the repeats together, and give the same answer in any order of the file.
+    rows = cells.select(lead=_lowered(pl.col(lead)), other=_lowered(pl.col(name))).drop_nulls()
+    rows = rows.bottom_k(_ROWS_FOR_AGREEMENT, by=["lead", "other"]).sort(
+        "lead", pl.col("other").hash()
+    )
+    words = pl.col("other").str.extract_all(r"\w+")
+    overlap = words.list.set_intersection(words.shift()).list.len() / words.list.len().clip(1)
+    repeats = rows.select(overlap.filter(pl.col("lead") == pl.col("lead").shift())).to_series()
+    return len(repeats) >= _FEWEST_REPEATS and bool(repeats.to_numpy().mean() >= _LEAST_AGREEMENT)
+
+
+def _lowered(texts: pl.Expr) -> pl.Expr:
+    return texts.cast(str).str.strip_chars().str.to_lowercase().replace("", None)
+
+
+def _sample(cells: pl.Series, most: int) -> pl.Series:
+    some = cells.gather(np.linspace(0, len(cells) - 1, min(most, len(cells))).astype(int))
+    return some.cast(str).str.strip_chars().replace("", None)
+
+
+def _share(texts: pl.Series, pattern: str) -> float:
+    return texts.str.contains(pattern).sum() / len(texts)
+
+
+def _is_prose(texts: pl.Series, heading: str) -> bool:
+    """Whether the texts are sentences or headlines, and not names."""
+    if _ADDRESS.fullmatch(heading):
+        return False
+    if texts.str.count_matches(r"\p{Han}").to_numpy().mean() > _MOST_CHINESE_CHARACTERS:
+        return _share(texts, _CHINESE_BODY) < 0.4
+    words = texts.str.count_matches(r"\S+").to_numpy().mean()
+    has_signs = _PROSE.fullmatch(heading) or _share(texts, _SENTENCE_WORD) > 0.3
+    return bool(words > _MOST_WORDS or (words >= _FEWEST_WORDS_OF_A_SENTENCE and has_signs))

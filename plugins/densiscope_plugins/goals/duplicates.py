@@ -1,0 +1,119 @@
+"""The goal of duplicates: records of the same thing, however they are written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from densiscope.api import Goal, InputError, Inquiry, Ints, Kind, Parameter, Plan, Table, hookimpl
+from densiscope_plugins.goals._record_columns import (
+    is_part_of_a_name,
+    leading_column,
+    record_columns,
+    text_columns,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_EPS = {"strict": (0.12, 0.25), "usual": (0.25, 0.42), "loose": (0.35, 0.52)}
+"""For one column, and for several: a second column that agrees bears out a weaker likeness."""
+_MOST_COLUMNS_OF_A_LIST = 8  # More columns of words are answers or attributes, to group rows by.
+_MANY_NAMES, _LEAST_VARIETY = 30, 0.4
+
+
+def suits(inquiry: Inquiry) -> float:
+    table, columns = inquiry.table, text_columns(inquiry)
+    if not columns or table.is_guessed or table.is_distances or table.matrix is not None:
+        return 0
+    lead = leading_column(inquiry, columns)
+    is_varied = lead.variety >= _LEAST_VARIETY and lead.distinct_count > 2
+    if len(columns) > 1 and not is_varied and lead.distinct_count < _MANY_NAMES:
+        return 0
+    if lead.is_prose:
+        return 0.15
+    kinds = {table.columns[name].kind for name in table.features}
+    is_only_text = not kinds or (kinds == {Kind.DATETIME} and is_varied)
+    return 0.7 if is_only_text and len(columns) <= _MOST_COLUMNS_OF_A_LIST else 0.3
+
+
+def plan(inquiry: Inquiry, match: str) -> Plan:
+    if not (columns := inquiry.given.get("columns")):
+        if not (texts := text_columns(inquiry)):
+            raise InputError(
+                "Finding duplicates needs a column of text, such as names or addresses. "
+                "To compare ids or numbers, choose them as the columns."
+            )
+        columns = record_columns(inquiry, texts)
+    for_one, for_several = _EPS[match]
+    eps = for_one if len(columns) == 1 else for_several
+    return Plan({"columns": list(columns), "metric": "records", "eps": eps, "min_samples": 2})
+
+
+def canonical(table: Table, columns: Sequence[str], labels: Ints) -> pl.Series:
+    """Return for each row the best spelling of its group's name, or its own if it has no group.
+
+    The best is the commonest. Between equals it has the fewest words that occur nowhere else,
+    which are likely slips, then both upper and lower case, and then the most letters.
+    """
+    import polars as pl
+
+    parts = [name for name in columns if is_part_of_a_name(name)]
+    named_by = parts if columns[0] in parts else columns[:1]
+    whole = pl.concat_str(pl.col(named_by).cast(str), separator=" ", ignore_nulls=True)
+    text, group = pl.col("text"), pl.col("group")
+    rows = table.cells.select(
+        text=whole.str.replace_all(r"\s+", " ").str.strip_chars().replace("", None),
+        group=pl.Series(labels),
+    )
+    spellings = (
+        rows.filter(group >= 0, text.is_not_null())
+        .group_by("group", "text")
+        .len()
+        .with_columns(lowered=text.str.to_lowercase())
+        .with_row_index()
+    )
+    words = spellings.select("index", "len", word=pl.col("lowered").str.extract_all(r"\w+"))
+    slips = (
+        words.explode("word")
+        .with_columns(slips=pl.col("len").sum().over("word") == 1)
+        .group_by("index")
+        .agg(pl.col("slips").sum())
+    )
+    ranked = spellings.join(slips, "index", "left").sort(
+        pl.col("len").sum().over("group", "lowered"),
+        -pl.col("slips").cast(int),
+        (text != pl.col("lowered")) & (text != text.str.to_uppercase()),
+        "len",
+        text.str.len_bytes(),
+        "text",
+    )
+    best = ranked.group_by("group").agg(best=text.last())
+    joined = rows.join(best, "group", "left", maintain_order="left")
+    return joined.select(pl.coalesce("best", "text")).to_series()
+
+
+@hookimpl
+def densiscope_goals() -> list[Goal]:
+    return [
+        Goal(
+            "duplicates",
+            plan,
+            label="Duplicates",
+            description="Records of the same thing, however they are written.",
+            suits=suits,
+            parameters=(
+                Parameter(
+                    "match",
+                    str,
+                    "usual",
+                    "Match",
+                    "How alike two records must be. A strict match joins fewer by mistake, and a "
+                    "loose match misses fewer.",
+                    choices=tuple(_EPS),
+                    choice_labels={name: name.title() for name in _EPS},
+                ),
+            ),
+            canonical=canonical,
+        )
+    ]

@@ -1,0 +1,125 @@
+"""The goal of duplicates finds records of the same thing, with no settings."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import densiscope
+from benchmarks import messy_records
+from benchmarks.duplicates import pair_f1
+from densiscope.api import InputError
+
+CHINESE = """公司 北京华信科技有限公司 北京华为科技有限公司 北京中信科技有限公司
+北京中远科技有限公司 北京华信科技 华信科技(北京)有限公司 上海绿叶食品有限公司 上海绿叶食品"""
+FIRMS = ["KESTREL FOODS LTD", "Kestrel Foods Ltd", "Kestral Foods", "Heron Bank", "Lynx Motors"]
+CANONICAL = ["Kestrel Foods Ltd"] * 3 + FIRMS[3:]
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def read(columns):
+        pl.DataFrame(columns).write_csv(tmp_path / "list.csv")
+        return densiscope.read_table(tmp_path / "list.csv")
+
+    return read
+
+
+def test_accents_and_word_order_do_not_count(opened):
+    table = opened({"name": ["Café Été", "Cafe Ete", "Nord Hotel", "Hotel Nord", "Zebra"]})
+    assert densiscope.cluster(table).labels.tolist() == [0, 0, 1, 1, -1]
+
+
+def test_chinese_firms_that_share_a_city_and_a_trade_stay_apart(opened):
+    header, *names = CHINESE.split()
+    assert densiscope.cluster(opened({header: names})).labels.tolist() == [
+        0,
+        -1,
+        -1,
+        -1,
+        0,
+        0,
+        1,
+        1,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("make", "columns"),
+    [
+        (messy_records.firms, ["name"]),
+        (messy_records.chinese_firms, ["name"]),
+        (messy_records.people, ["first name", "last name", "address"]),
+    ],
+)
+def test_generated_lists_are_matched_in_any_order_of_their_rows(opened, make, columns):
+    frame = make(3500, seed=7)
+    result = densiscope.cluster(opened(frame))
+    assert (result.settings["find"], result.settings["columns"]) == ("duplicates", columns)
+    assert pair_f1(frame["class"], result.labels) > 0.9
+    backward = densiscope.cluster(opened(frame.reverse())).labels[::-1]
+    assert pair_f1(np.where(backward < 0, -1 - np.arange(3500), backward), result.labels) == 1
+
+
+def test_ids_answers_and_unrelated_columns_are_not_compared(opened):
+    frame = messy_records.firms(600)
+    truth = frame["class"]
+    table = opened(
+        {
+            "ref": "A-" + truth.cast(str),
+            "salesman": messy_records.people(600)["last name"],
+            "vendor": frame["name"],
+            "true vendor": frame.select(pl.col("name").first().over("class")).to_series(),
+            "site": messy_records.people(900)["address"].gather(truth),
+            "country": pl.Series(["France", "Spain"]).gather(truth % 2),
+        }
+    )
+    assert densiscope.cluster(table).settings["columns"] == ["vendor", "site"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"text": [f"how do I get my card number {n} back" for n in range(9)]},
+        {"标题": [f"今年第{n}批高校毕业生就业形势总体保持稳定向好" for n in range(9)]},
+        {"name": FIRMS, "sales": [1.5, 2.5, 9.5, 3.5, 4.5]},
+        {"colour": ["red", "blue"] * 10, "shape": ["round"] * 10 + ["flat"] * 10},
+    ],
+)
+def test_sentences_measurements_and_categories_open_on_another_goal(opened, columns):
+    assert densiscope.cluster(opened(columns)).settings.get("find") != "duplicates"
+
+
+def test_a_table_with_no_text_is_refused_unless_columns_are_chosen(opened):
+    table = opened({"phone": [5550142, 5550142, 5550143], "x": [1.5, 2.5, 3.5]})
+    with pytest.raises(InputError, match="needs a column of text"):
+        densiscope.cluster(table, find="duplicates")
+    result = densiscope.cluster(table, find="duplicates", columns=["phone"])
+    assert result.labels.tolist() == [0, 0, -1]
+
+
+def test_a_strict_match_joins_fewer(opened):
+    table = opened({"name": ["Kestrel Mfg", "Kestrel Manufacturing", "Heron"]})
+    results = (densiscope.cluster(table, find="duplicates", match=m) for m in ("strict", "usual"))
+    assert [each.cluster_count for each in results] == [0, 1]
+
+
+def test_new_records_are_matched(opened):
+    result = densiscope.cluster(opened({"name": FIRMS}))
+    assert result.predict(["Foods, Kestrell (Inc.)", "Kestrel Mining"]).tolist() == [0, -1]
+
+
+def test_exports_have_the_canonical_name(opened, command, tmp_path):
+    table, source, out = opened({"name": FIRMS}), tmp_path / "list.csv", tmp_path / "out.csv"
+    project, new = tmp_path / "list.densiscope", tmp_path / "new.csv"
+    settings = densiscope.cluster(table).settings
+    assert densiscope.cluster(table, **settings).settings == settings
+    command("cluster", source, "-o", project)
+    for arguments in ([source], [project], [source, "--like", project]):
+        assert command("cluster", *arguments, "-o", out)[0] == 0
+        assert pl.read_csv(out)["canonical"].to_list() == CANONICAL
+        out.unlink()
+    new.write_text("name\nkestrel foods inc\nOkapi\n")
+    command("predict", project, new, "-o", out)
+    assert pl.read_csv(out)["canonical"].to_list() == ["Kestrel Foods Ltd", "Okapi"]
+    command("cluster", source, "--find", "groups", "-o", out)
+    assert "canonical" not in pl.read_csv(out)

@@ -98,6 +98,8 @@ def test_copying(app, table):
     assert (len(lines), lines[0].split("\t")[:3]) == (5, ["cluster", "name", "size"])
     app.menu("drawer.clusters")
     table = app.window.workspace.panels["clusters"].table
+    app.window.workspace.panels["clusters"].all_columns.click()
+    app.settle()
     table.selectRow(1)
     QTest.keySequence(table, "Ctrl+C")
     app.settle()

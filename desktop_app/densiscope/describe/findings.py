@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -46,6 +47,8 @@ Names = Mapping[int, str]
 Found = TypeVar("Found")
 TOTALS = ("Noise", "All rows")
 """The names of the two lines that may follow the clusters."""
+# The table, the plot and each new measure of one result share its outlines and other slow columns.
+_latest_facts: WeakKeyDictionary[Source, Latest[ClusterFacts]] = WeakKeyDictionary()
 
 
 class Findings:
@@ -136,13 +139,38 @@ class Findings:
         first = [measures.ranks, *measures.columns] if settings.rank_by else measures.columns
         if not brief:
             return [*first, *facts.columns()]
-        return [*first, *facts.brief_columns(names_in(settings.rank_by, settings.keep))]
+        own = {name.casefold() for name, _ in settings.measures}
+        used = (n for n in names_in(settings.rank_by, settings.keep) if n.casefold() not in own)
+        return [*first, *facts.brief_columns(used)]
+
+    def measured_clusters(self) -> pl.DataFrame:
+        """Return each cluster's number, size, rank and measures, and the two lines of totals."""
+        import polars as pl
+
+        order, measures = self.order, self.measures
+        counts = cluster_counts(self.sizes, self.run.used_count, {}, order[:-2])
+        titles = counts["name"].fill_null(counts["cluster"].cast(pl.String)).alias("cluster")
+        columns = [measures.ranks] if self.run.settings.rank_by else []
+        columns += measures.columns
+        return pl.DataFrame([titles, counts["size"], *(each.gather(order) for each in columns)])
+
+    @property
+    def has_density(self) -> bool:
+        """Whether the rows were clustered by position, so that a density is worth offering."""
+        position = self.table.position
+        return bool(position and {position.x, position.y} <= set(self.columns))
 
     def _facts(self, outlined: Position | None = None) -> ClusterFacts:
         clustered = self._clustered
         from densiscope.describe.cluster_table import ClusterFacts
 
-        return self._once(f"facts at {outlined}", lambda: ClusterFacts(clustered, outlined))
+        def facts() -> ClusterFacts:
+            latest = _latest_facts.setdefault(self.source, Latest())
+            # The facts hold the result, so its id cannot pass to another while they are kept.
+            subject = id(clustered.result), id(clustered.table), self.name_column, outlined
+            return latest.get(subject, lambda: ClusterFacts(clustered, outlined))
+
+        return self._once(f"facts at {outlined}", facts)
 
     @property
     def profiles(self) -> Profiles:

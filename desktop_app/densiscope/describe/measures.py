@@ -10,14 +10,13 @@ import polars as pl
 
 from densiscope.api import NOISE, Flags, Ints
 from densiscope.describe.cluster_table import ClusterFacts
-from densiscope.engine.settings import Settings
+from densiscope.engine.settings import RANK, Settings
 from densiscope.expressions.formulas import FormulaError, blaming
 from densiscope.expressions.group_compiler import GroupCompiler
 from densiscope.expressions.parser import parse
-from densiscope.expressions.syntax_tree import ExpressionError, Form, Node, column_named
+from densiscope.expressions.syntax_tree import ExpressionError, Node, column_named
 from densiscope.host.phrases import listed
 
-RANK = "rank"
 _RESERVED = ("cluster", "name", "size", "share", "profile", RANK)
 
 
@@ -37,6 +36,10 @@ class Measures:
     def columns(self) -> list[pl.Series]:
         """A column for each measure, in order. Raises `FormulaError` if any has no meaning."""
         return [self._measure(name) for name in self._formulas]
+
+    def check(self) -> None:
+        """Raise `InputError` if a measure or the ranking has no meaning."""
+        _ = self.columns, self._ranked_values
 
     def column(self, name: str) -> pl.Series | None:
         """Return the measure or the cluster table's column of this name, if there is one."""
@@ -124,12 +127,6 @@ class Measures:
             f"It names {word!r}, which is no measure or column of the cluster table.{guess} "
             f"Those are: {listed(known)}."
         )
-
-
-def is_rate(formula: str) -> bool:
-    """Whether a measure is a rate, which reads best as a percentage."""
-    node = parse(formula)
-    return (node.form, node.word) == (Form.CALL, "rate")
 
 
 @contextmanager

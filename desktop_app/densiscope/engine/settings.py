@@ -36,6 +36,7 @@ from densiscope.shape.shaping import Shape
 UNSCALED = UNREDUCED = "none"
 EXCLUDE, FILL = "exclude", "fill"
 KEEP, ASSIGN = "keep", "assign"
+RANK = "rank"  # The column that `rank_by` adds to the cluster table.
 MATRIX_METRIC = "precomputed"
 BY_COLUMNS = ""
 """As the metric, this stands for whichever suits the columns, such as haversine for a map."""
@@ -527,7 +528,7 @@ class Settings:
         Two settings that agree in this give the same labels.
         """
         used = {name.casefold() for name in names_in(self.keep)}
-        rank_by = self.rank_by if "rank" in used else ""
+        rank_by = self.rank_by if RANK in used else ""
         used |= {name.casefold() for name in names_in(rank_by)}
         for name, formula in reversed(self.measures):
             if name.casefold() in used:

@@ -65,10 +65,10 @@ def with_values(
     named = [value for value in listed if (value in kept) == is_positive and value is not None]
     tests = []
     if len(named) == 1:
-        tests.append(f"{column} {'=' if is_positive else '<>'} {_literal(named[0])}")
+        tests.append(f"{column} {'=' if is_positive else '<>'} {literal_for(named[0])}")
     elif named:
         sign = "IN" if is_positive else "NOT IN"
-        tests.append(f"{column} {sign} ({', '.join(map(_literal, named))})")
+        tests.append(f"{column} {sign} ({', '.join(map(literal_for, named))})")
     if not dropped:
         tests = []
     elif None in kept:
@@ -86,7 +86,7 @@ def with_range(table: Table, where: str, name: str, low: str, high: str) -> str:
     tests = []
     for sign, text in ((">=", low.strip()), ("<=", high.strip())):
         if text:
-            literal = text if form_of(text) is Form.NUMBER else _literal(text)
+            literal = text if form_of(text) is Form.NUMBER else literal_for(text)
             tests.append(f"{quoted(name)} {sign} {literal}")
     return _with_tests(table, where, name, tests)
 
@@ -100,7 +100,7 @@ def shown(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _literal(value: Any) -> str:
+def literal_for(value: Any) -> str:
     if isinstance(value, float) and math.isinf(value):
         return "1e999" if value > 0 else "-1e999"
     if isinstance(value, bool | int | float):

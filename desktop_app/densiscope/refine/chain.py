@@ -11,6 +11,7 @@ import numpy as np
 from densiscope.api import Flags
 from densiscope.describe.cluster_colours import Colouring
 from densiscope.describe.cluster_statistics import cluster_sizes
+from densiscope.describe.findings import Findings
 from densiscope.describe.run_record import RunRecord, make_record
 from densiscope.engine.edit_language import Edit, as_text
 from densiscope.engine.refinement import Refinement, renumbering_without
@@ -29,6 +30,7 @@ def _below_least_size(source: Source, run: Run) -> Flags:
 
 _DROPPING: Mapping[str, Callable[[Source, Run], Flags]] = {
     "least_size": _below_least_size,
+    "keep": lambda source, run: Findings(source, run).measures.failing_keep(),
 }
 """For each setting that makes noise of whole clusters, in order: a function that flags them.
 
@@ -45,8 +47,16 @@ def finish(source: Source, run: Run, settings: Settings | None = None) -> Run:
     """Finish a run, without running its algorithm again.
 
     The run may have been finished before. With `settings`, their values of the settings that refine
-    a result replace the run's. Raises `StaleEditsError` if the edits no longer fit.
+    a result replace the run's. Raises `StaleEditsError` if the edits no longer fit, and another
+    `InputError` if a measure, the ranking or `keep` has no meaning.
     """
+    run = _refined(source, run, settings)
+    if run.settings.measures or run.settings.rank_by:
+        Findings(source, run).measures.check()
+    return run
+
+
+def _refined(source: Source, run: Run, settings: Settings | None) -> Run:
     old = run.settings
     new = old.changed({name: getattr(settings or old, name) for name in REFINING})
     if run.refinement and replace(old, edits=new.edits).deciding_labels() == new.deciding_labels():

@@ -136,6 +136,7 @@ class SavedView(Struct, frozen=True):
     projection: str = ""
     angles: tuple[float, ...] = ()
     is_suggested: bool = False
+    label_by: str = ""
 
 
 class SavedColumn(Struct, omit_defaults=True):

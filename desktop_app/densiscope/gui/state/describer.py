@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from densiscope.api import Ints
+from densiscope.describe.cluster_values import rates_among
 from densiscope.describe.findings import Findings, cluster_counts
 from densiscope.describe.run_record import RunRecord
 from densiscope.gui.jobs import Jobs
@@ -24,8 +27,9 @@ class Describer(QObject):
     """Holds the shown run's cluster table and profiles.
 
     `clusters` is the cluster table of `record`, with its totals, or None if there is no run. At
-    first only its counts are filled in, and `profiles` is None. `changed` is emitted for a new run,
-    and `filled` when the same table's cells have new values.
+    first only its counts are filled in, and `profiles` is None. It has only a few columns
+    while `is_brief`. `changed` is emitted for a new run or a new order of clusters, and `filled`
+    when the same lines have new cells.
     """
 
     changed = Signal()
@@ -38,6 +42,7 @@ class Describer(QObject):
         self.findings: Findings | None = None
         self.clusters: pl.DataFrame | None = None
         self.profiles: Profiles | None = None
+        self.is_brief = True
         self._described: object = None
         # With many rows, the plot gets the cores first.
         self._pause = QTimer(self, singleShot=True, interval=250)
@@ -51,10 +56,22 @@ class Describer(QObject):
             return
 
         def done(clusters: pl.DataFrame) -> None:
-            self.clusters, self.profiles = clusters, findings.profiles
+            before, self.clusters, self.profiles = self.clusters, clusters, findings.profiles
+            if before is None or not before["cluster"].equals(clusters["cluster"]):
+                self.changed.emit()
             self._follow_names()
 
-        self._jobs.start("describe", lambda: findings.clusters(totals=True), done, quiet=True)
+        work = partial(findings.clusters, totals=True, brief=self.is_brief)
+        self._jobs.start("describe", work, done, quiet=self.is_brief)
+
+    def show_all_columns(self, is_on: bool) -> None:
+        self.is_brief = not is_on
+        self.describe()
+
+    @property
+    def rates(self) -> set[str]:
+        """The names of the table's columns that are rates."""
+        return rates_among(self.record.run.settings.measures) if self.record else set()
 
     def default_names(self, record: RunRecord | None) -> Mapping[int, str]:
         """Return the default names to draw on a run's plot, or none until they are known."""
@@ -98,10 +115,11 @@ class Describer(QObject):
 
     def _follow_names(self) -> None:
         if self.record and self.clusters is not None:
-            self.clusters = self.clusters.with_columns(self._counts(self.record)["name"])
+            order = self.clusters["cluster"][:-2].to_numpy()
+            self.clusters = self.clusters.with_columns(self._counts(self.record, order)["name"])
             if self.profiles:
                 self.clusters = self.profiles.names.filled_in(self.clusters)
             self.filled.emit()
 
-    def _counts(self, record: RunRecord) -> pl.DataFrame:
-        return cluster_counts(record.sizes, record.run.used_count, record.names)
+    def _counts(self, record: RunRecord, order: Ints | None = None) -> pl.DataFrame:
+        return cluster_counts(record.sizes, record.run.used_count, record.names, order)

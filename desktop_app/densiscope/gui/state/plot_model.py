@@ -128,7 +128,12 @@ class PlotModel(QObject):
     def _follow_columns(self) -> None:
         if self._history.settings.columns != self._columns:
             self._columns, kept = self._history.settings.columns, self.chosen
-            self.chosen = View(colour_by=kept.colour_by, labels=kept.labels, outlines=kept.outlines)
+            self.chosen = View(
+                colour_by=kept.colour_by,
+                labels=kept.labels,
+                outlines=kept.outlines,
+                label_by=kept.label_by,
+            )
 
     def _follow_goal(self) -> None:
         """Take on a new goal's view, in place of the last goal's."""

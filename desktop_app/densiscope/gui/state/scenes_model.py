@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from densiscope.api import Flags, Ints
+from densiscope.describe.run_record import RunRecord
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document
@@ -16,6 +17,7 @@ from densiscope.gui.state.timeline import Timeline
 from densiscope.host.latest import Latest
 from densiscope.picture.layers.outline_layer import Hulls, cluster_hulls
 from densiscope.picture.scenes.colour_by import coloured_by
+from densiscope.picture.scenes.measured_scenes import colours_in
 from densiscope.picture.scenes.run_scenes import (
     labelled,
     run_scenes,
@@ -48,6 +50,7 @@ class Scenes(QObject):
         self._view, self._selection, self._timeline = view, selection, timeline
         self._describer = describer
         self.made: list[Scene] = []
+        self._drawn: RunRecord | None = None
         self._whole = Latest[list[Scene]]()
         self._outlined: object = None
         self._hulls: Hulls | None = None
@@ -62,6 +65,11 @@ class Scenes(QObject):
         if self._view.chosen.labels and self._describer.default_names(self._runs.shown):
             self._rebuild()
 
+    def colours_of(self, record: RunRecord) -> Ints:
+        """Return the colours that a run's clusters have on the plot."""
+        is_drawn = self.made and self._drawn is record
+        return colours_in(self.made[0], record.colours) if is_drawn else record.colours
+
     def _rebuild(self) -> None:
         runs, pipeline, layout = self._runs, self._document.pipeline, self._view.layout
         self._follow_outlines()
@@ -74,7 +82,8 @@ class Scenes(QObject):
         selected = self._selection.rows if self._selection.lit is None else self._selection.lit
         find_period, kept = self._timeline.finder(), self._whole
         is_labelled = view.labels and not preview
-        key = layout, shown, compared, view.colour_by, classes, is_labelled and not find_period
+        choices = view.colour_by, view.label_by, shown and shown.run
+        key = layout, shown, compared, choices, classes, is_labelled and not find_period
         names = dict(shown.names) if shown else {}
         defaults = self._describer.default_names(shown)
 
@@ -100,7 +109,8 @@ class Scenes(QObject):
             return made if during is None else [only_rows(scene, during) for scene in made]
 
         is_quick = self._document.is_small and not find_period
-        self._jobs.start("scene", work, self._take, quiet=True, patient=True, inline=is_quick)
+        take = partial(self._take, drawn=shown)
+        self._jobs.start("scene", work, take, quiet=True, patient=True, inline=is_quick)
 
     def _follow_outlines(self) -> None:
         layout, shown = self._view.layout, self._runs.shown
@@ -119,12 +129,13 @@ class Scenes(QObject):
             work = partial(cluster_hulls, table, layout, labels, shown.colours)
             self._jobs.start("scene outlines", work, done, quiet=True)
 
-    def _take(self, made: list[Scene]) -> None:
-        self.made = made
+    def _take(self, made: list[Scene], drawn: RunRecord | None = None) -> None:
+        self.made, self._drawn = made, drawn
         self.changed.emit()
 
 
 def _outlined(scene: Scene, hulls: Hulls | None, labels: Ints, during: Flags | None) -> Scene:
     if not hulls:
         return scene
+    hulls = replace(hulls, colours=colours_in(scene, hulls.colours))
     return replace(scene, backdrop=(hulls if during is None else hulls.only(labels[during]),))

@@ -4,10 +4,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from densiscope.columns.column_choice import measurable_columns
+from densiscope.describe.cluster_values import usual_measures
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import STRETCH, ToolButton, combo, label, row, set_items
-from densiscope.picture.drawing.view import COLUMN, View
+from densiscope.picture.drawing.view import COLUMN, MEASURE, View
 from densiscope.picture.layout.starting_view import suitable_kinds, view_of_kind
 from densiscope.picture.scenes.colour_by import can_colour_by, colouring_columns
 from densiscope.picture.scenes.run_scenes import marked_extras
@@ -92,15 +93,19 @@ class AxisBar(QWidget):
         )
         result, classes = shown.run.result if shown else None, session.document.class_column
         marked = marked_extras(shown, session.plugins.registry) if shown else ()
-        items = [("Cluster", "")]
+        items, colour_by = [("Cluster", "")], session.view.chosen.colour_by
+        by_cluster = []
+        if shown and (findings := session.describer.findings):
+            measures = usual_measures(shown.run.settings, has_density=findings.has_density)
+            own = dict(shown.run.settings.measures)
+            by_cluster = [(n if n in own else f"Cluster {n}", MEASURE + n) for n in measures]
         items += [
             (name.capitalize(), name)
             for name in (result.extras if result else ())
             if name not in marked
         ]
         names = sorted(colouring_columns(table), key=lambda name: name != classes)[:_MOST_LISTED]
-        items += [
-            (f"True class ({name})" if name == classes else name, COLUMN + name) for name in names
-        ]
-        colour_by = session.view.chosen.colour_by
-        set_items(self.colour, items, colour_by if can_colour_by(table, result, colour_by) else "")
+        items += [(f"True class ({name})", COLUMN + name) for name in names if name == classes]
+        items += [*by_cluster, *((name, COLUMN + name) for name in names if name != classes)]
+        is_known = can_colour_by(table, result, colour_by) or colour_by in dict(items).values()
+        set_items(self.colour, items, colour_by if is_known else "")

@@ -15,6 +15,7 @@ from densiscope.gui.views.panels.alternatives_panel import AlternativesPanel
 from densiscope.gui.views.panels.anomalies_panel import AnomaliesPanel
 from densiscope.gui.views.panels.clusters_panel import ClusterTablePanel
 from densiscope.gui.views.panels.eps_panel import EpsPanel
+from densiscope.gui.views.panels.measures_panel import MeasuresPanel
 from densiscope.gui.views.panels.profiles_panel import ProfilesPanel
 from densiscope.gui.views.panels.rows_panel import RowsPanel
 from densiscope.gui.views.panels.runs_panel import RunsPanel
@@ -79,6 +80,7 @@ DRAWERS = (
     STEPS,
     Drawer("profiles", _CLUSTERS, "Profiles", "Ctrl+6", ProfilesPanel),
     CLUSTERS,
+    Drawer("measures", _CLUSTERS, "Measures", "Ctrl+Shift+M", MeasuresPanel),
     Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel),
     ANOMALIES,
     ALTERNATIVES,

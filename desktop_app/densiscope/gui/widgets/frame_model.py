@@ -69,6 +69,7 @@ class FrameModel(QAbstractTableModel):
         self.background: Callable[[int], QColor | None] | None = None
         self.rounds, self.footers = False, 0
         self.verbatim: Collection[str] = ()
+        self.rates: Collection[str] = ()  # With `rounds`, these columns are written in percent.
         self.edit: Callable[[int, str], object] | None = None
         self.edited_column = ""
         self.is_default: Callable[[int], bool] = lambda _: False
@@ -89,7 +90,7 @@ class FrameModel(QAbstractTableModel):
         if at not in self.writers:
             from densiscope.describe.column_wording import writer_for
 
-            self.writers[at] = writer_for(column)
+            self.writers[at] = writer_for(column, is_rate=column.name in self.rates)
         return self.writers[at](column[row])
 
     def shown_text(self, line: int, at: int) -> str:

@@ -30,12 +30,15 @@ class Mark(IntEnum):
 
 GREY, SLATE, INK, FIRST_CLUSTER_COLOUR, FIRST_SHADE = 0, 1, 2, 3, 64
 SHADES = 256 - FIRST_SHADE
+FIRST_HEAT, HEATS = 32, 32  # The scale for clusters' measures, whose high end stands out most.
 ACCENT = "#d81b60"
 
 # Any two cluster colours may be the only two in a run, so each pair differs clearly in hue or in
 # lightness. The light theme uses the colour-blind-safe schemes of Okabe and Ito, and Paul Tol.
 _ON_LIGHT = "0072b2 e69f00 009e73 aa4499 cc3311 33bbee 332288 999933 ee99aa 663333"
 _ON_DARK = "3d9be0 e69f00 00b386 d070d0 f2545b a8e6f5 9a8cf0 c2d94c ffc2d1 b08968"
+_HEAT_ON_LIGHT = [(250, 200, 90), (243, 132, 44), (212, 48, 40), (112, 0, 48)]
+_HEAT_ON_DARK = [(128, 64, 140), (214, 72, 98), (250, 150, 50), (255, 246, 160)]
 _VIRIDIS = [(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)]
 
 
@@ -53,6 +56,10 @@ def palette(dark: bool) -> Array:
     along = np.linspace(0.7, 4, SHADES) if dark else np.linspace(0, 3.7, SHADES)
     for shift, channel in zip((16, 8, 0), np.transpose(_VIRIDIS), strict=True):
         colours[FIRST_SHADE:] |= np.interp(along, range(5), channel).astype(np.uint32) << shift
+    heats = np.transpose(_HEAT_ON_DARK if dark else _HEAT_ON_LIGHT)
+    for shift, channel in zip((16, 8, 0), heats, strict=True):
+        levels = np.interp(np.linspace(0, 3, HEATS), range(4), channel)
+        colours[FIRST_HEAT : FIRST_HEAT + HEATS] |= levels.astype(np.uint32) << shift
     return colours
 
 

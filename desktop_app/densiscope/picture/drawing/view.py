@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import Flags, Floats
+from densiscope.engine.settings import RANK
 from densiscope.host.registry import Registry
 from densiscope.picture.drawing.camera import Camera
 
@@ -14,7 +15,7 @@ Bounds = tuple[float, float, float, float]
 Ticks = list[tuple[float, str]]
 """The place and the text of each tick on an axis."""
 
-COLUMN = "column:"
+COLUMN, MEASURE = "column:", "measure:"
 _FAR = 1e6  # Qt's painting misbehaves much further out than this many pixels.
 
 
@@ -24,8 +25,9 @@ class View:
 
     `kind` is "columns", "columns 3d", "components", "components 3d", "embedding", "distances", or
     "" for the default. An axis of None is the row number. `colour_by` is "" for the cluster, the
-    name of an extra, or `COLUMN` followed by a column's name. `outlines` of None means only on a
-    map.
+    name of an extra, `COLUMN` followed by a column's name, or `MEASURE` followed by "rank" or the
+    name of a measure or of any other column of the cluster table. `label_by` is such a name, whose
+    value is written on each cluster. `outlines` of None means only on a map.
 
     The other fields are empty unless a project stored them: the `bounds`, the map `projection` or
     the camera `angles` that the bounds belong to, and whether the axes were suggested, not chosen.
@@ -43,10 +45,16 @@ class View:
     projection: str = ""
     angles: tuple[float, ...] = ()
     is_suggested: bool = False
+    label_by: str = ""
 
     @property
     def is_3d(self) -> bool:
         return self.kind.endswith("3d")
+
+    @property
+    def caption(self) -> str:
+        """The measure to write on each cluster. Colouring by rank also labels by rank."""
+        return self.label_by or (RANK if self.colour_by == MEASURE + RANK else "")
 
     @property
     def axes(self) -> "View":

@@ -1,7 +1,8 @@
 """The plot layer that writes each cluster's name or number beside it, without overlaps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,13 @@ _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])
 _SMALL_PIXELS = 12  # A cluster that spreads less than this would be hidden by a label on it.
 
 
+class Captions(NamedTuple):
+    """A value to write on each cluster. Where room is short, high `priorities` get it."""
+
+    text: Callable[[int], str]
+    priorities: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """The clusters' labels. Each array has an entry for each cluster, in order of priority.
@@ -34,6 +42,7 @@ class Labels:
     names: Mapping[int, str]
     colours: Ints | None
     defaults: Mapping[int, str] = field(default_factory=dict)
+    captions: Captions | None = None
 
     def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
         pixels, size = canvas.drawable(self.spots), np.array([canvas.width, canvas.height])
@@ -46,8 +55,7 @@ class Labels:
         reaches = is_small * 1.8 * spreads + marker_size / 2
         clusters = self.clusters[in_view].tolist()
         defaults = self.defaults if len(clusters) <= _MOST_WITH_DEFAULT_NAMES else {}
-        names = (self.names.get(each) or defaults.get(each) or str(each) for each in clusters)
-        texts = [one_line(name, _LONGEST_NAME) for name in names]
+        texts = [one_line(self._text(each, defaults), _LONGEST_NAME) for each in clusters]
         halves = np.full((len(texts), 2), _HEIGHT / 2)
         halves[:, 0] = [max(text_width(text, _SIZE) * 1.1 + 7, _HEIGHT) / 2 for text in texts]
         # A label goes on the side of its cluster where it hides the fewest other clusters.
@@ -71,6 +79,12 @@ class Labels:
                 room -= 1
         return shapes
 
+    def _text(self, cluster: int, defaults: Mapping[int, str]) -> str:
+        name = self.names.get(cluster) or defaults.get(cluster)
+        if not self.captions:
+            return name or str(cluster)
+        return " · ".join(filter(None, (self.captions.text(cluster) or "–", name)))
+
     def _label(
         self, cluster: int, text: str, x: float, y: float, half: float, dark: bool
     ) -> list[Shape]:
@@ -88,10 +102,11 @@ def cluster_labels(
     names: Mapping[int, str],
     colours: Ints | None,
     among: Flags | None = None,
+    captions: Captions | None = None,
 ) -> Labels:
     """Return labels for the clusters, or only for those with a row in the mask `among`.
 
-    Named clusters have priority, then large clusters.
+    Named clusters have priority, then large clusters, unless the captions say otherwise.
     """
     rows = np.flatnonzero(labels >= 0 if among is None else (labels >= 0) & among)
     sizes = np.bincount(owners := labels[rows])
@@ -113,7 +128,7 @@ def cluster_labels(
     np.minimum.at(least, owners, gaps)
     is_central = np.flatnonzero(gaps == least[owners])
     central[owners[is_central]] = is_central
-    order = np.lexsort((-sizes[clusters], ~np.isin(clusters, list(names))))
-    return Labels(
-        clusters[order], positions[central[order]], np.sqrt(variances[order]), dict(names), colours
-    )
+    priorities = captions.priorities if captions else sizes
+    order = np.lexsort((-priorities[clusters], ~np.isin(clusters, list(names))))
+    spots, spreads = positions[central[order]], np.sqrt(variances[order])
+    return Labels(clusters[order], spots, spreads, dict(names), colours, captions=captions)

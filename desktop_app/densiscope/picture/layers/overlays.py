@@ -26,7 +26,8 @@ class Stroke(Enum):
     CHAIN = auto()
     WEAKEST_LINK = auto()
     FLAG = auto()  # A triangle round a point, so that the point's own mark still shows.
-    SHADES = auto()  # Only in a legend.
+    SHADES = auto()  # These two are only in a legend.
+    HEATS = auto()
 
 
 class Overlay(NamedTuple):

@@ -4,12 +4,13 @@ import numpy as np
 
 from densiscope.picture.drawing.marks import mark_shape
 from densiscope.picture.drawing.shapes import Box, Shape, Text, one_line, text_width
-from densiscope.picture.drawing.style import FIRST_SHADE, INK, colour_of
+from densiscope.picture.drawing.style import FIRST_HEAT, FIRST_SHADE, HEATS, INK, colour_of
 from densiscope.picture.layers.overlays import Stroke, stroked
 from densiscope.picture.scenes.scene import Legend
 
 LEGEND_LINE = 20
 _SWATCH = 22
+_SCALES = {Stroke.SHADES: (FIRST_SHADE, 255), Stroke.HEATS: (FIRST_HEAT, FIRST_HEAT + HEATS - 1)}
 
 
 def legend_shapes(legend: Legend, width: float, dark: bool) -> tuple[list[Shape], int]:
@@ -30,8 +31,8 @@ def legend_shapes(legend: Legend, width: float, dark: bool) -> tuple[list[Shape]
 def _symbol(symbol: int | Stroke, x: float, y: float, dark: bool) -> list[Shape]:
     if isinstance(symbol, int):
         return [mark_shape(symbol >> 8, np.array([(x, y)]), 11, colour_of(symbol, dark))]
-    if symbol is Stroke.SHADES:
-        shades = np.linspace(FIRST_SHADE, 255, 8).astype(int).tolist()
+    if symbol in _SCALES:
+        shades = np.linspace(*_SCALES[symbol], 8).astype(int).tolist()
         return [Box(x - 8 + 2 * n, y - 5, 3, 10, colour_of(s, dark)) for n, s in enumerate(shades)]
     turn = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     offsets = {

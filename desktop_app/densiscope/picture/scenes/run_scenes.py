@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from densiscope.api import Flags, Table
-from densiscope.describe.cluster_colours import colour_to_match
+from densiscope.describe.cluster_colours import CLUSTER_COLOURS, colour_to_match
 from densiscope.describe.cluster_matching import changed_rows
 from densiscope.describe.run_descriptions import describe_settings
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
-from densiscope.picture.drawing.style import CLUSTER_COLOURS
 from densiscope.picture.drawing.view import View
 from densiscope.picture.layers.cluster_labels import Labels, cluster_labels
 from densiscope.picture.layers.outline_layer import cluster_hulls
@@ -21,6 +20,12 @@ from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.layout.starting_view import best_view
 from densiscope.picture.scenes.colour_by import can_colour_by, coloured_by
+from densiscope.picture.scenes.measured_scenes import (
+    MeasuredScene,
+    colours_in,
+    measured_colours,
+    with_measures,
+)
 from densiscope.picture.scenes.scene import Scene, clustered, fade_others, with_cluster_legend
 
 _MOST_OUTLINED_UNASKED = 3000
@@ -52,7 +57,8 @@ def annotated(scene: Scene, table: Table, record: RunRecord, view: View) -> Scen
     if view.labels:
         scene = labelled(scene, table, record, view)
     if wants_outlines(scene.layout, record, view):
-        hulls = cluster_hulls(table, scene.layout, record.run.result.labels, record.colours)
+        colours = colours_in(scene, record.colours)
+        hulls = cluster_hulls(table, scene.layout, record.run.result.labels, colours)
         scene = replace(scene, backdrop=(hulls,))
     return scene
 
@@ -62,7 +68,9 @@ def for_a_figure(scene: Scene, table: Table, record: RunRecord, view: View) -> S
 
     A saved figure needs this because it has no cluster table beside it.
     """
-    if can_colour_by(table, record.run.result, view.colour_by):
+    if measured_colours(scene) is not None or can_colour_by(
+        table, record.run.result, view.colour_by
+    ):
         return scene
     defaults = [each.defaults for each in scene.notes if isinstance(each, Labels)]
     largest = np.argsort(-record.sizes, kind="stable")[:CLUSTER_COLOURS].tolist()
@@ -81,8 +89,10 @@ def labelled(
 ) -> Scene:
     """Return the scene with a label on each cluster, or on each with a row in the mask `among`."""
     result = record.run.result
-    colours = None if can_colour_by(table, result, view.colour_by) else record.colours
-    labels = cluster_labels(scene.layout, result.labels, record.names, colours, among)
+    captions = scene.captions if isinstance(scene, MeasuredScene) else None
+    is_by_cluster = not can_colour_by(table, result, view.colour_by)
+    colours = colours_in(scene, record.colours) if is_by_cluster else None
+    labels = cluster_labels(scene.layout, result.labels, record.names, colours, among, captions)
     return replace(scene, notes=(labels,))
 
 
@@ -104,6 +114,7 @@ def run_scenes(
     registry = pipeline.registry
     first = clustered(layout, shown.colouring, marked_extras(shown, registry))
     first = coloured_by(first, pipeline.table, shown.run.result, view.colour_by, classes)
+    first = with_measures(first, pipeline, shown, view)
     scenes = [replace(first, title=_caption(shown, registry)) if compared else first]
     for record in compared:
         changed = changed_rows(record.run.result, shown.run.result)

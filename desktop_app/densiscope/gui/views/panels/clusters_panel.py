@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from densiscope.api import NOISE, Ints
 from densiscope.describe.findings import TOTALS
+from densiscope.engine.settings import RANK, Settings
+from densiscope.expressions.parser import names_in
 from densiscope.gui.state.session import Session
+from densiscope.gui.views.panels.measures_panel import measures_button
 from densiscope.gui.widgets.basics import STRETCH, column, flat_button, is_dark, label, row
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
@@ -21,7 +24,7 @@ from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_
 if TYPE_CHECKING:
     import polars as pl
 
-HOW_TO_NAME = "Double-click in the name column to name a cluster."
+HOW_TO_NAME = "Double-click a name to change it."
 _NAME_WIDTH = 200
 _OWN_TITLES = {"cluster", "name", "size", "share", "profile"}
 
@@ -55,6 +58,7 @@ class ClusterView(FrameView):
         session.describer.changed.connect(self._show_run)
         session.describer.filled.connect(self.refill)
         session.selection.changed.connect(self._follow_selection)
+        session.scenes.changed.connect(self.update)  # The swatches follow the plot's colours.
 
     def showEvent(self, event: object) -> None:
         if self._is_stale:
@@ -65,7 +69,8 @@ class ClusterView(FrameView):
         if not record or at >= len(self._labels):
             return None
         cluster = self._labels[at]
-        number = GREY if cluster == NOISE else FIRST_CLUSTER_COLOUR + int(record.colours[cluster])
+        colours = self._session.scenes.colours_of(record)
+        number = GREY if cluster == NOISE else FIRST_CLUSTER_COLOUR + int(colours[cluster])
         return QColor.fromRgba(colour_of(number, is_dark(self)))
 
     def refill(self) -> None:
@@ -79,6 +84,7 @@ class ClusterView(FrameView):
         self._is_stale = not self.isVisible()
         clusters = None if self._is_stale else self._describer.clusters
         self._labels = self._labels[:0] if clusters is None else clusters["cluster"][:-1].to_numpy()
+        self.content.rates = self._describer.rates
         self.show_frame(None if clusters is None else self._choose(clusters))
         self._show_selection()
 
@@ -107,19 +113,18 @@ class ClusterView(FrameView):
         self.highlight_rows(np.flatnonzero(np.isin(self._labels, self._session.selection.clusters)))
 
 
-def _in_brief(clusters: pl.DataFrame) -> pl.DataFrame:
-    """Return the columns for the narrow table beside the plot, where the names need the room."""
-    return clusters["cluster", "name", "size"]
-
-
 class ClustersPanel(QWidget):
     """The panel beside the plot, with each cluster's name and size, and the selected profile."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._describer, self._selection = session.describer, session.selection
-        self._title = label(bold=True)
-        self.table = ClusterView(session, "Clusters", _in_brief)
+        self._title, self._view = label(bold=True), session.view
+        self._caption = session.view.chosen.caption
+        self.kept = label(wrap=True, muted=True)
+        self.kept.setMinimumWidth(1)
+        session.view.changed.connect(self._follow_caption)
+        self.table = ClusterView(session, "Clusters", self._in_brief)
         self.table.fill_width_with("name")
         self.table.wrap_column("name")
         self.noise = flat_button("Show noise", "eye", self._select_noise, "Highlight the noise")
@@ -128,13 +133,34 @@ class ClustersPanel(QWidget):
         )
         self.profile = label(wrap=True)
         self.profile.setMinimumWidth(1)
+        self.kept.hide()
         top = row(self._title, STRETCH, self.clear, self.noise)
-        self.setLayout(column(top, self.table, self.profile))
+        self.setLayout(column(top, self.kept, self.table, self.profile))
         for signal in (self._describer.changed, self._describer.filled, self._selection.changed):
             signal.connect(self._refresh)
 
+    def _in_brief(self, clusters: pl.DataFrame) -> pl.DataFrame:
+        """Return the columns that fit beside the plot.
+
+        The last is the measure that ranks the clusters, or else the first measure, or the size.
+        The first is the rank if that is what the plot writes on the clusters.
+        """
+        settings = self._describer.record.run.settings if self._describer.record else Settings()
+        wanted = [*names_in(settings.rank_by), *dict(settings.measures), "size"]
+        shown = next(name for name in wanted if name in clusters.columns[2:])
+        is_by_rank = self._view.chosen.caption == RANK and RANK in clusters
+        return clusters[RANK if is_by_rank else "cluster", "name", shown]
+
+    def _follow_caption(self) -> None:
+        if self._view.chosen.caption != self._caption:
+            self._caption = self._view.chosen.caption
+            self.table.refill()
+
     def _refresh(self) -> None:
         record, profiles = self._describer.record, self._describer.profiles
+        keep = record.run.settings.keep if record else ""
+        self.kept.setText(f"Only those with {keep:.200}")
+        self.kept.setVisible(bool(keep))
         self._title.setText(counted(len(record.colours), "cluster") if record else "Clusters")
         is_selected, chosen = self._selection.rows is not None, self._selection.clusters
         self.clear.setVisible(is_selected)
@@ -154,14 +180,20 @@ class ClustersPanel(QWidget):
 
 
 class ClusterTablePanel(QWidget):
-    """The drawer that shows the whole cluster table at the window's width."""
+    """The drawer that shows the cluster table at the window's width: a few columns, or all."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.table = ClusterView(session, "Cluster table")
         self.copy = flat_button(
-            "Copy", "copy", self.table.copy_all, "Copy the whole table, for a spreadsheet"
+            "Copy", "copy", self.table.copy_all, "Copy these columns, for a spreadsheet"
         )
-        self.tools = row(label(HOW_TO_NAME, muted=True), STRETCH, self.copy)
+        self.all_columns = QCheckBox("All columns")
+        self.all_columns.setToolTip("Also show areas, centres, extents, times and top categories")
+        self.all_columns.toggled.connect(session.describer.show_all_columns)
+        hint = label(HOW_TO_NAME, muted=True)
+        hint.setMinimumWidth(1)
+        self.measures = measures_button(session, self)
+        self.tools = row(hint, STRETCH, self.all_columns, self.measures, self.copy)
         self.setLayout(column(self.tools, self.table))
         self.setFocusProxy(self.table)

@@ -1,0 +1,103 @@
+"""Colouring and labelling whole clusters by a measure or by their rank."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from densiscope.api import Floats, Ints
+from densiscope.describe.cluster_values import ClusterValues, cluster_values
+from densiscope.describe.run_record import RunRecord
+from densiscope.engine.settings import RANK
+from densiscope.engine.sources import Source
+from densiscope.picture.drawing.axis_ranges import bulk_span
+from densiscope.picture.drawing.style import (
+    FIRST_CLUSTER_COLOUR,
+    FIRST_HEAT,
+    HEATS,
+    SLATE,
+    Mark,
+    code,
+)
+from densiscope.picture.drawing.view import MEASURE, View
+from densiscope.picture.layers.cluster_labels import Captions
+from densiscope.picture.layers.overlays import Stroke
+from densiscope.picture.scenes.scene import Legend, Scene
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredScene(Scene):
+    """A scene whose clusters are coloured by a measure, or labelled with one, or both."""
+
+    cluster_colours: Ints | None = None
+    captions: Captions | None = None
+
+
+def measured_colours(scene: Scene) -> Ints | None:
+    """Return the clusters' colour numbers, if the scene colours them by a measure."""
+    return scene.cluster_colours if isinstance(scene, MeasuredScene) else None
+
+
+def colours_in(scene: Scene, usual: Ints) -> Ints:
+    """Return the colour numbers that the clusters have in a scene."""
+    return usual if (colours := measured_colours(scene)) is None else colours
+
+
+def with_measures(scene: Scene, source: Source, record: RunRecord, view: View) -> Scene:
+    """Return a run's scene with the colours and the label texts that the view asks for.
+
+    A measure that the run does not have is ignored.
+    """
+    if not len(record.sizes):
+        return scene
+    colour_by = view.colour_by.removeprefix(MEASURE) if view.colour_by.startswith(MEASURE) else ""
+    scene = MeasuredScene(**vars(scene))
+    if colour_by and (values := cluster_values(source, record, colour_by)):
+        scene = _coloured(scene, record, values)
+    if (label_by := view.caption) and (values := cluster_values(source, record, label_by)):
+        priorities = -values.numbers if values.title == RANK else values.numbers
+        captions = Captions(_captions(values), np.nan_to_num(priorities, nan=-np.inf))
+        is_explained = label_by == colour_by or not view.labels
+        key: Legend = [] if is_explained else [(code(Mark.HIDDEN, 0), f"Labels: {values.title}")]
+        scene = replace(scene, captions=captions, legend=scene.legend + key)
+    return scene
+
+
+def _captions(values: ClusterValues) -> Callable[[int], str]:
+    prefix = "#" if values.title == RANK else ""
+    return lambda cluster: (text := values.text(cluster)) and prefix + text
+
+
+def _coloured(scene: MeasuredScene, record: RunRecord, values: ClusterValues) -> MeasuredScene:
+    numbers = values.numbers[:-2]
+    known = np.flatnonzero(np.isfinite(numbers))
+    if not len(known):
+        return scene
+    ends = known[[numbers[known].argmin(), numbers[known].argmax()]]
+    low, high = map(values.text, ends)
+    if values.title == RANK:
+        # The first few ranks matter most, so they get most of the scale.
+        heats = 1 - np.log(numbers[known]) / np.log(max(len(known), 2))
+        meaning = f"Rank by {record.run.settings.rank_by or 'size'}, {high} to {low}"
+    else:
+        heats, meaning = _heats(numbers[known]), f"{values.title}, {low} to {high}"
+    colours: Ints = np.full(len(numbers), SLATE)
+    colours[known] = FIRST_HEAT + np.round(heats * (HEATS - 1))
+    legend: Legend = [(Stroke.HEATS, meaning)]
+    if len(known) < len(numbers):
+        legend.append((code(Mark.CORE, SLATE), "No value"))
+    labels, codes = record.run.result.labels, scene.codes.copy()
+    members = np.flatnonzero((labels >= 0) & (codes >> 8 != Mark.FLAGGED))
+    codes[members] = codes[members] & 0xFF00 | colours[labels[members]]
+    return replace(
+        scene,
+        codes=codes,
+        legend=scene.legend + legend,
+        cluster_colours=colours - FIRST_CLUSTER_COLOUR,
+    )
+
+
+def _heats(numbers: Floats) -> Floats:
+    """Scale values from 0 to 1. Far outliers share an end, so that the others still differ."""
+    low, high = bulk_span(numbers)
+    return (numbers.clip(low, high) - low) / (high - low) if high > low else np.ones(len(numbers))

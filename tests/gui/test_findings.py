@@ -93,10 +93,10 @@ def test_naming_is_undone_in_turn_with_the_settings(app, table):
 
 
 def test_copying(app, table):
+    app.menu("drawer.clusters")
     app.menu("edit.copy_clusters")
     lines = QApplication.clipboard().text().splitlines()
     assert (len(lines), lines[0].split("\t")[:3]) == (5, ["cluster", "name", "size"])
-    app.menu("drawer.clusters")
     table = app.window.workspace.panels["clusters"].table
     app.window.workspace.panels["clusters"].all_columns.click()
     app.settle()

@@ -14,6 +14,7 @@ from densiscope.columns.units import unit_for_spans
 from densiscope.describe.cluster_sizes import size_columns
 from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.clustered_table import EARTH_RADIUS, Clustered
+from densiscope.describe.row_roles import has_only_members
 from densiscope.describe.telling_terms import remoteness_from_centre
 from densiscope.describe.variables import Category, as_dates, category_of, has_clock
 from densiscope.host.latest import Latest
@@ -144,8 +145,9 @@ class ClusterFacts:
             yield _with_unit(title, unit), _numbers(values, 6 if "km²" in unit else 10)
 
     def _core(self) -> _Columns:
-        counts = self._groups.count(self._clustered.result.core.take(self._groups.rows))
-        yield "core", pl.Series(np.append(counts, counts.sum()))
+        if not has_only_members(result := self._clustered.result):
+            counts = self._groups.count(result.core.take(self._groups.rows))
+            yield "core", pl.Series(np.append(counts, counts.sum()))
         yield "typical row", self._typical + 1
 
     def _bounds(self, values: Floats) -> tuple[Floats, Floats]:

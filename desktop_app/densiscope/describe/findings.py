@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -24,6 +25,7 @@ from densiscope.columns.values import shown_cells
 from densiscope.describe.cluster_statistics import cluster_sizes, largest_first
 from densiscope.describe.outlier_scores import Remoteness, find_remoteness
 from densiscope.describe.scores import Score, score
+from densiscope.describe.stability import find_stability, stability_columns
 from densiscope.engine.array_tables import series_of, table_of
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
@@ -66,6 +68,7 @@ class Findings:
             roles = source.table.column_with(Role.NAME), source.table.column_with(Role.CLASS)
         self.name_column, self.class_column = roles or (None, None)
         self._kept: dict[str, Latest[Any]] = {}
+        self.known_stability: Floats | None = None
 
     def _once(self, what: str, work: Callable[[], Found]) -> Found:
         found: Found = self._kept.setdefault(what, Latest()).get(None, work)
@@ -137,6 +140,8 @@ class Findings:
         """Return the cluster table's columns between `share` and `profile`."""
         settings, facts, measures = self.run.settings, self._facts(outlined), self.measures
         first = [measures.ranks, *measures.columns] if settings.rank_by else measures.columns
+        if self.known_stability is not None:
+            first = [*first, *stability_columns(self.known_stability)]
         if not brief:
             return [*first, *facts.columns()]
         own = {name.casefold() for name, _ in settings.measures}
@@ -191,6 +196,15 @@ class Findings:
     def scores(self) -> list[Score]:
         classes = self.table.cells[self.class_column] if self.class_column else None
         return self._once("scores", lambda: score(self.dataset, self.run, classes))
+
+    def stability(self) -> Floats:
+        """Each cluster's stability, by number. From then on the cluster table shows it too.
+
+        The table does not ask for it itself, since it takes 20 more runs.
+        """
+        work = partial(find_stability, self.dataset, self.run, self.source.registry)
+        self.known_stability = self._once("stability", work)
+        return self.known_stability
 
     @property
     def outlier_scores(self) -> Floats:

@@ -43,6 +43,8 @@ class Describer(QObject):
         self.clusters: pl.DataFrame | None = None
         self.profiles: Profiles | None = None
         self.is_brief = True
+        self._shows_stability = False
+        self._measured: Findings | None = None  # Its stability was asked for, if then cancelled.
         self._described: object = None
         # With many rows, the plot gets the cores first.
         self._pause = QTimer(self, singleShot=True, interval=250)
@@ -60,6 +62,7 @@ class Describer(QObject):
             if before is None or not before["cluster"].equals(clusters["cluster"]):
                 self.changed.emit()
             self._follow_names()
+            self._measure_stability()
 
         work = partial(findings.clusters, totals=True, brief=self.is_brief)
         self._jobs.start("describe", work, done, quiet=self.is_brief)
@@ -72,6 +75,23 @@ class Describer(QObject):
     def rates(self) -> set[str]:
         """The names of the table's columns that are rates."""
         return rates_among(self.record.run.settings.measures) if self.record else set()
+
+    def show_stability(self, is_on: bool) -> None:
+        """Start or stop measuring each run's stability. It is worth its 20 runs only if seen."""
+        self._shows_stability, self._measured = is_on, None
+        if is_on:
+            self._measure_stability()
+        else:
+            self._jobs.cancel("stability")
+
+    def _measure_stability(self) -> None:
+        """Measure the stability once the rest of the table is there, and then add its columns."""
+        findings = self.findings
+        if not (self._shows_stability and findings and self.profiles and len(findings.sizes)):
+            return
+        if findings is not self._measured and findings.known_stability is None:
+            self._measured = findings
+            self._jobs.start("stability", findings.stability, lambda _: self.describe())
 
     def default_names(self, record: RunRecord | None) -> Mapping[int, str]:
         """Return the default names to draw on a run's plot, or none until they are known."""
@@ -97,7 +117,7 @@ class Describer(QObject):
         roles = document.name_column, document.class_column
         if (described := (pipeline, record, record and record.run, roles)) == self._described:
             return
-        self._jobs.cancel("describe")
+        self._jobs.cancel("describe", "stability")
         self._described, self.record, self.profiles = described, record, None
         if pipeline and record:
             self.findings = Findings(pipeline, record.run, roles)

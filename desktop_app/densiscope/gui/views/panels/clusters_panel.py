@@ -197,3 +197,10 @@ class ClusterTablePanel(QWidget):
         self.tools = row(hint, STRETCH, self.all_columns, self.measures, self.copy)
         self.setLayout(column(self.tools, self.table))
         self.setFocusProxy(self.table)
+        self._describer = session.describer
+
+    def showEvent(self, event: object) -> None:
+        self._describer.show_stability(True)
+
+    def hideEvent(self, event: object) -> None:
+        self._describer.show_stability(False)

@@ -21,11 +21,15 @@ def describe_outcome(run: Run) -> str:
     """One line with the counts of points, clusters and noise, and the time."""
     used, excluded = run.used_count, run.excluded_count
     noise = np.count_nonzero(run.result.labels == NOISE)
+    assigned = 0 if run.result.assigned is None else np.count_nonzero(run.result.assigned)
+    edits = len(run.refinement.edited) if run.refinement else 0
     parts = [
         counted(used, "point"),
         counted(run.result.cluster_count, "cluster"),
         f"{noise:,} noise ({share(int(noise), used)})",
+        *([f"{assigned:,} assigned"] if assigned else []),
         *([f"{excluded:,} excluded"] if excluded else []),
+        *([f"{counted(edits, 'edit')} by hand"] if edits else []),
         f"{run.seconds:.2f} s" if run.seconds >= 0.01 else "under 0.01 s",
     ]
     return ", ".join(parts)

@@ -15,7 +15,7 @@ from densiscope.describe.findings import Findings
 from densiscope.describe.run_record import RunRecord, make_record
 from densiscope.engine.edit_language import Edit, as_text
 from densiscope.engine.refinement import Refinement, renumbering_without
-from densiscope.engine.run import Run
+from densiscope.engine.run import Run, refinement_of
 from densiscope.engine.settings import ASSIGN, REFINING, SETTINGS, Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
@@ -74,6 +74,9 @@ def _refined(source: Source, run: Run, settings: Settings | None) -> Run:
 
 def with_edit(source: Source, run: Run, edit: Edit) -> Run:
     """Return a finished run after one more edit."""
+    if run.settings.is_refined and not run.refinement:  # It was stored in format 2.
+        dataset = source.dataset(run.settings)
+        run = replace(run, refinement=refinement_of(dataset, run, source.registry))
     return finish(source, run, replace(run.settings, edits=as_text([run.settings.edits, edit])))
 
 

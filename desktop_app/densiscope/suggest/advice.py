@@ -83,6 +83,10 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if run.result.cluster_count > 1 or run.used_count < 2:
         return ""
     density = algorithm.density_in(run.settings.parameters)
+    if run.settings.edits:
+        return ""
+    if run.settings.keep and run.own_result.cluster_count > 1:
+        return "Fewer than two clusters meet the condition to keep them."
     if run.settings.least_size > 1:
         return f"Fewer than two clusters have the least size of {run.settings.least_size:,} rows."
     if run.result.cluster_count == 1:

@@ -71,7 +71,7 @@ class Suggester:
         option = self.unreduced if quickly else self.best
         if quickly and option.finding and is_slow_to_check(option.finding, self.algorithm):
             run = self.run_option(option, option.finding, unchecked=True)
-            is_final = run.settings.least_size <= 1 and passes_check(option.finding, run.result)
+            is_final = passes_check(option.finding, run.result)
             return (
                 run
                 if is_final

@@ -135,9 +135,12 @@ class EditingCommands(QObject):
         dialog = self._dialog("Split Cluster", "Number of parts:")
         dialog.setInputMode(QInputDialog.InputMode.IntInput)
         dialog.setIntRange(2, MOST_PARTS)
-        dialog.intValueSelected.connect(
-            lambda parts: len(self._editing.clusters) == 1 and self._editing.split(parts)
-        )
+
+        def split(parts: int) -> None:
+            if len(self._editing.clusters) == 1:
+                self._editing.split(parts)
+
+        dialog.intValueSelected.connect(split)
         dialog.open()
 
     def _ask_for_cluster(self) -> None:

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
+from densiscope.engine import run as running
 from densiscope.picture.drawing.shapes import Text
 from densiscope.picture.drawing.style import FIRST_HEAT, HEATS
 from driver import LEFT
@@ -61,12 +62,14 @@ def labels_on_the_plot(app):
     ]
 
 
-def test_a_picked_measure_is_shown_and_undone(app, panel):
-    side = app.window.workspace.clusters.table
+def test_a_picked_measure_needs_no_new_run_and_is_undone(app, panel, monkeypatch):
+    monkeypatch.delattr(running, "run_algorithm")
+    runs, side = len(app.session.runs.records), app.window.workspace.clusters.table
     confirm(app, add(app, panel, "rate", "fatal"))
     assert app.session.history.settings.measures == (("fatal rate", "rate(fatal)"),)
     assert texts(side, "fatal rate") == ["0.0%", "66.7%", "0.0%", "100.0%", "30.0%"]
     assert [bar.text for bar in panel.chart.chart.bars] == ["0.0%", "66.7%", "0.0%", "100.0%"]
+    assert (len(app.session.runs.records), app.message) == (runs, "")
     app.menu("edit.undo")
     assert (texts(side, "size")[0], panel.name) == ("4", "size")
 

@@ -44,10 +44,9 @@ class RunRecord:
         return self.run.used_count - int(self.sizes.sum())
 
     def repeats(self, other: RunRecord) -> bool:
-        """Whether two runs differ only in which of their values were suggested."""
-        return self.run.settings == other.run.settings and np.array_equal(
-            self.run.result.labels, other.run.result.labels
-        )
+        """Whether two runs differ only in their measures, or in which values were suggested."""
+        first, second = (each.run.settings.deciding_labels() for each in (self, other))
+        return first == second and np.array_equal(self.run.result.labels, other.run.result.labels)
 
 
 def make_record(

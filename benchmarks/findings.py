@@ -12,7 +12,7 @@ from densiscope.describe.findings import Findings
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import default_registry
-from densiscope.report.page import save_report
+from densiscope.report.saving import save_report
 from densiscope.suggest.suggester import run_with_suggestions
 
 ROWS = 1_000_000

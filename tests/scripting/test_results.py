@@ -79,7 +79,7 @@ def test_the_plain_path_loads_no_polars():
 def test_names(result):
     result.name_clusters({np.int32(1): " far\naway ", 0: "near"})
     result.name_clusters({0: None})
-    assert result.clusters["name"].to_list() == [None, "far away"]
+    assert result.clusters["name"].to_list() == ["Low column 1, low column 2", "far away"]
     assert result.anomalies()["nearest cluster name"].to_list() == ["far away"]
     for names, message in (({2: "x"}, "0 to 1"), ({0: 5}, "must be text")):
         with pytest.raises(InputError, match=message):
@@ -148,7 +148,12 @@ def test_the_table_and_the_anomalies_as_files(tmp_path):
     result = densiscope.cluster(POINTS, metric="haversine", eps=120_000, min_samples=2)
     save_clusters(result.findings, tmp_path / "c.csv", {1: "=1+1"})
     rows = pl.read_csv(tmp_path / "c.csv")["cluster", "name", "size"].rows()
-    assert rows == [(0, None, 3), (1, "'=1+1", 2), (-1, "Noise", 1), (None, "All rows", 6)]
+    assert rows == [
+        (0, "Near 0.3333°N 0.3333°E", 3),
+        (1, "'=1+1", 2),
+        (-1, "Noise", 1),
+        (None, "All rows", 6),
+    ]
     save_anomalies(result.findings, tmp_path / "a.geojson")
     (feature,) = json.loads((tmp_path / "a.geojson").read_text("utf-8"))["features"]
     assert feature["geometry"]["coordinates"] == [20, 5]

@@ -44,7 +44,7 @@ from densiscope.api.table import Table
 from densiscope.api.threads import in_parallel
 from densiscope.api.transform import FittedTransform, Transform
 from densiscope.api.wording import readable
-from densiscope.api.writer import Export, Writer
+from densiscope.api.writer import Export, Sheet, Writer
 from densiscope.compile.compile_cache import compiled
 from densiscope.compile.kernels import compiled_in_place
 
@@ -97,6 +97,7 @@ __all__ = [
     "Role",
     "RowSpace",
     "SetSpace",
+    "Sheet",
     "Space",
     "SparseRows",
     "Step",

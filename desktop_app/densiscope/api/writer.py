@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -12,6 +12,21 @@ from densiscope.api.table import Table
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A named table in a workbook, to be formatted for a person to read.
+
+    `number_formats` has a spreadsheet's format code, such as "0.0%", for some columns by name.
+    `source` is the table that the rows came from, if they are the user's own.
+    """
+
+    name: str
+    frame: pl.DataFrame
+    _: KW_ONLY
+    number_formats: Mapping[str, str] = field(default_factory=dict)
+    source: Table | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +43,9 @@ class Export:
     `stem` and `extension` make up the name of the file. `plain` says that another program reads
     the output, so nothing may be added for a spreadsheet's sake.
 
+    `sheets` is given only to a writer that `takes_sheets`, which then writes those in place of
+    `frame`.
+
     A writer appends to `notes` a sentence on anything that the format made it change.
     """
 
@@ -42,6 +60,7 @@ class Export:
     stem: str = "rows"
     extension: str = ""
     plain: bool = False
+    sheets: tuple[Sheet, ...] = ()
     notes: list[str] = field(default_factory=list)
 
 
@@ -50,7 +69,8 @@ class Writer:
     """A named file format. `write(export, file)` writes to a binary file that is already open.
 
     `extensions` are in lower case, with the dot. A format that `needs_positions` is not offered
-    for a table that has none, unless it `takes_shapes` and the export has those.
+    for a table that has none, unless it `takes_shapes` and the export has those. A format that
+    `takes_sheets` is also offered for the report.
     """
 
     name: str
@@ -60,3 +80,4 @@ class Writer:
     label: str = ""
     needs_positions: bool = False
     takes_shapes: bool = False
+    takes_sheets: bool = False

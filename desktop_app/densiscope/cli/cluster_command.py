@@ -60,7 +60,12 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     add("--format", metavar="EXTENSION", help="of the rows in a folder; csv unless named")
     add("--clusters", type=Path, metavar="OUT", help="the cluster table, of all the files")
     add("--anomalies", type=Path, metavar="OUT", help="the rows of noise, furthest out first")
-    add("--report", type=Path, metavar="OUT.html", help="a report in one file")
+    add(
+        "--report",
+        type=Path,
+        metavar="OUT.html",
+        help="a report, as a web page or an .xlsx workbook",
+    )
     setting_flags.configure(parser, registry)
     configure_reading(parser, registry)
 
@@ -117,9 +122,9 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         (arguments.anomalies, formats, exporting.save_anomalies),
     ]
     if arguments.report:
-        from densiscope.report.page import FORMATS, save_report
+        from densiscope.report.saving import report_formats, save_report
 
-        offered.append((arguments.report, FORMATS, save_report))
+        offered.append((arguments.report, report_formats(registry), save_report))
     others = [(path, known, save) for path, known, save in offered if path]
     target = None if others and not arguments.output else output_path(arguments.output or "-")
     if target == STANDARD_OUTPUT:

@@ -100,17 +100,23 @@ class Groups:
         sums = self.reduce(np.add, values if self.weights is None else values * self.weights)
         return sums / np.where(amounts > 0, amounts, np.nan)
 
+    def without_gaps(self, values: Floats) -> tuple["Groups", Floats]:
+        """Return the groups and the values without the rows whose value is NaN."""
+        is_known = ~np.isnan(values)
+        if is_known.all():
+            return self, values
+        weights = None if self.weights is None else self.weights[is_known]
+        return Groups(self.rows[is_known], self.count(is_known), weights), values[is_known]
+
     def quantiles(self, values: Floats, levels: Floats, *, midway: bool = True) -> Floats:
         """Return the weighted quantiles at `levels`, a row for each group, ignoring NaN.
 
         With `midway`, a level that falls between two values gets their mean. The values lose as
         many low bits as it takes to number the groups, because both are packed into one sort key.
         """
-        is_gap = np.isnan(values)
-        if is_gap.any():
-            weights = None if self.weights is None else self.weights[~is_gap]
-            known = Groups(self.rows[~is_gap], self.sizes - self.count(is_gap), weights)
-            return known.quantiles(values[~is_gap], levels, midway=midway)
+        known, values = self.without_gaps(values)
+        if known is not self:
+            return known.quantiles(values, levels, midway=midway)
         if not len(values):
             return np.full((len(self), len(levels)), np.nan)
         spare = (len(self) - 1).bit_length()

@@ -171,14 +171,15 @@ class CategoryProfile:
         rest = 1 - self.known / max(self.known[-1], 1)
         return np.nan_to_num((self.shares - self.overall) / np.maximum(rest, _LEAST_REST))
 
-    def words(self, lines: Ints | slice) -> pl.Series:
-        return self.category.words.gather(pl.Series(self.codes[lines]).replace(NONE, None))
+    def _words(self, codes: Ints) -> pl.Series:
+        return self.category.words.gather(pl.Series(codes).replace(NONE, None))
 
     def typical(self) -> pl.Series:
-        return self.words(slice(None))
+        return self._words(self.codes)
 
     def phrases(self, lines: Ints) -> pl.Series:
-        words = shortened(self.words(lines))
+        codes, places = np.unique(self.codes[lines], return_inverse=True)
+        words = shortened(self._words(codes)).gather(places)
         share, overall = percentages(self.shares[lines]), percentages(self.overall[lines])
         return joined(share, f" {self.name} “", words, "” (", overall, " overall)")
 
@@ -239,9 +240,10 @@ def profile_measure(clustered: Clustered, measure: Measure, trials: int) -> Meas
     midway = not (
         role in (Role.LONGITUDE, Role.RA) or name in clustered.map_axes
     )  # The midpoint of 179 and -179 degrees would be 0.
-    grid = groups.pooled.quantiles(values, _GRID, midway=midway)[0]
+    filled, present = groups.without_gaps(values)
+    grid = filled.pooled.quantiles(present, _GRID, midway=midway)[0]
     whole = grid[np.round(LEVELS * (len(_GRID) - 1)).astype(int)]
-    quantiles = np.vstack([groups.quantiles(values, LEVELS, midway=midway), whole])
+    quantiles = np.vstack([filled.quantiles(present, LEVELS, midway=midway), whole])
     # The precision that `Groups.quantiles` loses.
     slack = np.abs(quantiles) * 2.0 ** (len(groups).bit_length() - 52)
     places = np.searchsorted(grid, quantiles - slack)
@@ -250,9 +252,7 @@ def profile_measure(clustered: Clustered, measure: Measure, trials: int) -> Meas
     below, up_to = places / len(grid), np.where(is_tied, past_ties, places) / len(grid)
     ranks = np.where(np.isnan(quantiles), np.nan, (below + up_to) / 2)
 
-    is_gap = np.isnan(values)
-    known = groups.sizes - groups.count(is_gap) if is_gap.any() else groups.sizes
-    known, sizes = np.append(known, known.sum()), np.append(groups.sizes, len(values))
+    known, sizes = np.append(filled.sizes, len(present)), np.append(groups.sizes, len(values))
     rest = 1 - known / known[-1]
     lead = (ranks - ranks[-1]) @ _SHARE_OF_ROWS
     # Close to Cliff's delta: 1 if all of the line's rows are above all the other rows.
@@ -275,7 +275,7 @@ def profile_measure(clustered: Clustered, measure: Measure, trials: int) -> Meas
     pile = _pile(quantiles) if is_amount else None
     pile_shares = np.zeros(len(quantiles))
     if pile is not None:
-        on_pile = groups.means(np.where(is_gap, np.nan, values == pile))
+        on_pile = filled.means(1.0 * (present == pile))
         pile_shares = np.append(on_pile, np.nansum(on_pile * known[:-1]) / known[-1])
         excess, gap = _excess(pile_shares, pile_shares[-1], rest, known, trials)
         is_piled = (pile_shares >= _LEAST_PILE) & (gap >= _LEAST_PILE_GAP) & (excess > 0)

@@ -31,8 +31,12 @@ def numerals(values: Floats, spread: float = np.inf, digits: int = 3) -> pl.Seri
         step = 10.0 ** (size - np.clip(finer, 0, 12 - digits) + 1 - digits)
         values = np.where(step > 0, np.round(values / step) * step, values) + 0.0
     distinct, places = np.unique(values, return_inverse=True)
-    texts = [_numeral(value) for value in distinct.tolist()]
-    return pl.Series(texts, dtype=pl.String).gather(places)
+    # polars writes everyday numbers just as `readable` does, and many times faster.
+    texts = pl.Series(distinct).round_sig_figs(12).cast(pl.String).str.strip_suffix(".0")
+    others = np.flatnonzero(~((np.abs(distinct) >= 0.001) & (np.abs(distinct) < 9999)))
+    if len(others):
+        texts = texts.scatter(others, [_numeral(value) for value in distinct[others].tolist()])
+    return texts.gather(places)
 
 
 def _numeral(value: float) -> str:

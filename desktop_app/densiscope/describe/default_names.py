@@ -20,7 +20,7 @@ from densiscope.describe.column_profiles import (
 from densiscope.describe.column_wording import joined
 from densiscope.describe.trait_choice import Traits
 
-_USUAL_LENGTH, _LONGEST_CATEGORY = 40, 30
+_USUAL_LENGTH, _LONGEST_CATEGORY = 48, 30
 _USUAL_PARTS, _MOST_PARTS = 2, 4
 _MOST_KINDS = 60  # A column with more categories may well tell individuals apart.
 _LEAST_LEAD, _MOST_USUAL_IN_A_PLACE = 0.3, 1 / 3
@@ -94,7 +94,7 @@ def default_names(
         names = names.zip_with(is_descriptive, joined("Near ", places.head(count)))
     names = names.zip_with(names.is_not_null(), joined("Cluster ", numbers))
     while (is_twin := names.is_duplicated()).any():
-        names = joined(names, " (", numbers, ")").zip_with(is_twin, names)
+        names = joined(names, " #", numbers).zip_with(is_twin, names)
     return DefaultNames(names, is_descriptive.to_numpy())
 
 
@@ -174,7 +174,7 @@ class _Wording:
             is_dull = (column.leads[lines] < _LEAST_LEAD) & (column.strengths[lines] > 0)
             usual = column.overall[lines]
         else:
-            is_dull = np.zeros(len(lines), bool)
+            is_dull = column.sides[lines] == Side.ORDINARY
             usual = np.where(column.sides[lines] == Side.PILED, column.pile_shares[-1], 0)
         if self._are_places:  # What holds in most places is no name for one of them.
             is_dull |= usual > _MOST_USUAL_IN_A_PLACE

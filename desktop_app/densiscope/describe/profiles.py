@@ -72,9 +72,9 @@ class Profiles:
 
 def find_profiles(clustered: Clustered) -> Profiles:
     sample = RowSample(clustered)
-    columns = _profile_columns(clustered, sample)
+    in_table_order = _profile_columns(clustered, sample)
     # Coordinates always differ, and the plot shows how.
-    told = [each for each in columns if each.name not in clustered.place_axes]
+    told = [each for each in in_table_order if each.name not in clustered.place_axes]
     is_told_apart = bool(clustered.place_axes or clustered.text_column or clustered.is_by_distances)
     facts = category_facts(sample, told)
     traits = choose_traits(
@@ -94,19 +94,25 @@ def find_profiles(clustered: Clustered) -> Profiles:
         leads = pl.concat([joined("Only its place sets it apart: ", leads), leads])
         has_traits = (traits.chosen != NONE).any(axis=0)
         ending = joined(leads.gather(np.where(has_traits, 2, 0) + is_one_point), places)
-    sentences = _sentences(clustered, traits, opening, ending)
-    if not is_told_apart:
-        twins = sentences.is_duplicated().to_numpy() & (np.append(clustered.groups.sizes, 0) > 0)
-        twins[-2:] = False
-        if twins.any():
-            traits = traits.with_tie_breakers(np.flatnonzero(twins), sentences)
-            sentences = _sentences(clustered, traits, opening, ending)
+    phrases = _phrases(clustered, traits)
+    if not is_told_apart and len(twins := phrases[:-2].is_duplicated().arg_true()):
+        more = traits.tie_breakers(twins.to_numpy().astype(np.intp), phrases)
+        phrases = joined(
+            phrases.replace("", None), _phrases(clustered, more).replace("", None), separator=", "
+        )
+        traits = replace(traits, chosen=np.vstack([traits.chosen, more.chosen]))
+    sentences = _sentences(clustered, opening, phrases.replace("", None), ending)
+    weights = clustered.groups.sizes[:-1] ** 0.5
+    columns = sorted(
+        in_table_order,
+        key=lambda each: (each.name in clustered.place_axes, -each.strengths[:-2] @ weights),
+    )
     charted = _charted(columns, facts, clustered.groups.sizes)
     return Profiles(columns, charted, sentences, clustered, traits, spellings, places)
 
 
 def _profile_columns(clustered: Clustered, sample: RowSample) -> list[ColumnProfile]:
-    """Profile every column worth describing. The most telling is first, and coordinates last."""
+    """Profile every column worth describing, in the table's order."""
     names = [name for name in clustered.described if name != clustered.text_column]
     by_column: list[list[ColumnProfile]] = [[] for _ in names]
 
@@ -128,22 +134,13 @@ def _profile_columns(clustered: Clustered, sample: RowSample) -> list[ColumnProf
                     by_column[at].append(replace(by_hour, title=f"{hours.name} (hours)"))
 
     in_parallel(profile, len(names), grain=1, report=False)
-    columns = [*(each for found in by_column for each in found), *profile_terms(clustered)]
-    weights = clustered.groups.sizes[:-1] ** 0.5
-    return sorted(
-        columns,
-        key=lambda each: (each.name in clustered.place_axes, -each.strengths[:-2] @ weights),
-    )
+    return [*(each for found in by_column for each in found), *profile_terms(clustered)]
 
 
-def _sentences(
-    clustered: Clustered, traits: Traits, opening: pl.Series | None, ending: pl.Series | None
-) -> pl.Series:
-    """Return a sentence for each line: its traits, between any `opening` and `ending`."""
-    sizes = np.append(clustered.groups.sizes, 0)
-    count, blank = len(sizes), pl.Series([None], dtype=pl.String)
-    places = {name: at for at, name in enumerate(clustered.described)}
-    zeros = _shared_zeros(sorted(traits.columns, key=lambda each: places.get(each.name, 0)), count)
+def _phrases(clustered: Clustered, traits: Traits) -> pl.Series:
+    """Return each line's traits as one text, which is empty if it has none."""
+    count = len(clustered.groups) + 1
+    zeros = _shared_zeros(traits.columns, count)
 
     def phrases(column: ColumnProfile, lines: Ints) -> pl.Series:
         own = column.phrases(lines)
@@ -152,12 +149,22 @@ def _sentences(
         shared = zeros.gather(lines)
         return shared.zip_with(shared.is_not_null() & pl.Series(column.is_zero[lines]), own)
 
+    nothing = pl.Series(dtype=pl.String).clear(count)
+    return joined(nothing, *traits.texts(phrases), separator=", ")
+
+
+def _sentences(
+    clustered: Clustered, opening: pl.Series | None, phrases: pl.Series, ending: pl.Series | None
+) -> pl.Series:
+    """Return a sentence for each line: `phrases`, between a cluster's `opening` and `ending`."""
+    sizes = np.append(clustered.groups.sizes, 0)
+    count, blank = len(sizes), pl.Series([None], dtype=pl.String)
     is_cluster = pl.Series(np.arange(count) < count - 2)
     first, last = (
         blank.new_from_index(0, count) if each is None else each.zip_with(is_cluster, blank)
         for each in (opening, ending)
     )
-    sentences = joined(first, *traits.texts(phrases), last, separator=", ")
+    sentences = joined(first, phrases, last, separator=", ")
     sentences = sentences.zip_with(sentences != "", pl.Series([_NOTHING]))
     sentences = joined(sentences.str.head(1).str.to_uppercase(), sentences.str.slice(1), ".")
     return sentences.zip_with(pl.Series(sizes > 0), blank)
@@ -190,7 +197,10 @@ def _charted(
 ) -> list[MeasureProfile | ShareProfile | TermProfile]:
     """Return the chart's columns. A categorical column gives one for each telling category."""
     charted: list[MeasureProfile | ShareProfile | TermProfile] = []
-    seen: set[int] = set()
+    # A fact that several columns repeat is charted under the first of them in the table.
+    owners = {
+        fact: column for column in reversed(facts) for fact in facts[column][facts[column] >= 0]
+    }
     for column in columns:
         if not isinstance(column, CategoryProfile):
             charted.append(column)
@@ -203,10 +213,8 @@ def _charted(
         most = _MOST_CHARTED_CATEGORIES if len(words) > 2 else 1
         best = [code for code in np.argsort(-merits, kind="stable")[:most] if merits[code] > 0]
         for code in best or column.codes[-1:][column.codes[-1:] != NONE]:
-            fact = int(facts[column][code]) if column in facts else NONE
-            if fact >= 0 and fact in seen:
+            if column in facts and owners.get(facts[column][code], column) is not column:
                 continue
-            seen.add(fact)
             entries = np.flatnonzero(tally.codes == code)
             shares = np.where(np.isnan(column.shares), np.nan, 0)
             shares[tally.groups[entries]] = tally.amounts[entries]

@@ -15,7 +15,7 @@ from densiscope.describe.column_profiles import CategoryProfile, ColumnProfile, 
 from densiscope.describe.variables import Category, Variable, measure_of
 
 _RUNS, _RUN_LENGTH = 1000, 4
-_LEAST_ALIKE, _LEAST_ALIKE_WITHIN, _LEAST_COPY = 0.9, 0.8, 0.99
+_LEAST_ALIKE, _LEAST_ALIKE_WITHIN, _LEAST_COPY = 0.9, 0.65, 0.99
 _LEAST_COMPARED_SHARE = 0.02
 _FEWEST_COMPARED_ROWS = 10
 _COORDINATE_PAIR = re.compile(r"(POINT)?\W*\d+\.\d{3,}°?[NSEW]?[,; ]+-?\d+\.\d{3,}°?[NSEW]?\W*")
@@ -36,9 +36,9 @@ class RowSample:
         return measure_of(self.clustered.table, name).values[self.rows]
 
     def ranks(self, name: str) -> Floats:
-        """Return a column's ranks in the sample. A gap gets the middle rank."""
+        """Return a column's ranks in the sample, from -0.5 to 0.5, with NaN for a gap."""
         ranks = pl.Series(self.numbers(name), nan_to_null=True).rank()
-        return ranks.fill_null((ranks.count() + 1) / 2).to_numpy()
+        return ((ranks - 0.5) / max(ranks.count(), 1) - 0.5).to_numpy()
 
     def steps(self, values: Floats) -> Floats:
         """Return the differences between sampled rows that are next to each other in a cluster."""
@@ -61,7 +61,6 @@ class RowSample:
         # Values fit a rotated grid, and ranks fit a curved projection or a few wild values.
         for read in (self.numbers, self.ranks):
             values = np.column_stack([read(each) for each in (name, *self.clustered.place_axes)])
-            values[np.isnan(self.numbers(name))] = np.nan
             known = values[np.isfinite(values).all(axis=1)]
             if len(known) < _FEWEST_COMPARED_ROWS or not np.ptp(known[:, 0]):
                 return False
@@ -86,12 +85,15 @@ def _explained(values: Floats) -> float:
 
 
 def _cosines(columns: Floats) -> Floats:
-    """Return the cosine between each pair of columns, or NaN for a column of zeros."""
-    products = columns.T @ columns
-    lengths = np.sqrt(np.diag(products))
+    """Return the cosine between each pair of columns, over the rows where neither is NaN.
+
+    It is NaN if those rows are too few, or are all zero in either column.
+    """
+    is_known, columns = (~np.isnan(columns)).astype(columns.dtype), np.nan_to_num(columns)
+    squares = np.square(columns).T @ is_known
     with np.errstate(all="ignore"):
-        cosines: Floats = products / lengths / lengths[:, None]
-    return cosines
+        cosines = columns.T @ columns / np.sqrt(squares * squares.T)
+    return np.where(is_known.T @ is_known >= _FEWEST_COMPARED_ROWS, cosines, np.nan)
 
 
 def _first_alike(is_alike: Flags) -> Ints:
@@ -142,7 +144,7 @@ def find_facts(
     measures = [at for at, each in enumerate(columns) if isinstance(each, MeasureProfile)]
     if len(measures) > 1 and len(sample.rows) >= _FEWEST_COMPARED_ROWS:
         ranks = np.column_stack([sample.ranks(columns[at].name) for at in measures])
-        overall = np.abs(_cosines(ranks - ranks.mean(axis=0)))
+        overall = np.abs(_cosines(ranks))
         # Two different things can both follow the clusters. A repeat also agrees inside them.
         within = np.abs(_cosines(sample.steps(ranks)))
         is_alike = (overall >= _LEAST_ALIKE) & (within >= _LEAST_ALIKE_WITHIN)

@@ -47,8 +47,8 @@ class Traits:
         every = pl.concat(texts)
         return [every.gather(slot) for slot in places]
 
-    def with_tie_breakers(self, lines: Ints, sentences: pl.Series) -> Traits:
-        """Add traits to `lines`, whose sentences are not unique, until their sentences differ.
+    def tie_breakers(self, lines: Ints, sentences: pl.Series) -> Traits:
+        """Return the further traits that tell apart `lines`, whose sentences are not unique.
 
         A column is added where it reads differently among lines with the same sentence, if it was
         clustered on or differs by more than chance.
@@ -73,7 +73,7 @@ class Traits:
             if len(added := lines[differs.to_numpy() & is_usable]):
                 chosen = np.vstack([chosen, np.full(chosen.shape[1], NONE)])
                 chosen[-1, added] = at
-        return Traits(self.columns, self.facts, chosen)
+        return Traits(self.columns, self.facts, chosen[len(self.chosen) :])
 
 
 def choose_traits(
@@ -134,12 +134,14 @@ def _merits(column: ColumnProfile) -> Floats:
     """Return the column's strengths, marked down where they would tell a reader little.
 
     A category tells little if it is only a few points commoner than elsewhere, as 100% against 93%.
+    A number tells less by keeping to its usual value than by being high or low.
     """
     if isinstance(column, CategoryProfile):
         is_notable = (column.leads >= _LEAST_LEAD) | (column.shares >= 2 * column.overall)
         return np.where(is_notable, column.strengths * np.sqrt(column.leads.clip(0, 1)), 0)
-    if isinstance(column, MeasureProfile) and column.pile:
-        return np.where(column.sides == Side.PILED, 0.7, 1) * column.strengths
+    if isinstance(column, MeasureProfile):
+        is_usual = np.isin(column.sides, (Side.MIDDLING, Side.PILED)) & ~column.is_zero
+        return np.where(is_usual, 0.6, 1) * column.strengths
     return column.strengths
 
 

@@ -9,7 +9,9 @@ from densiscope.describe.column_wording import writer_for
 from densiscope.picture.charts.profile_chart import Cell
 
 _LINE_LENGTH = 108  # In characters, for a page of A4 or US Letter.
-_LONGEST_CELL = 22
+_LONGEST_CELL, _LONGEST_WORD = 22, 50
+_BOLD = 1.3  # The width of a bold letter in a title, in characters.
+_CHART_LABEL, _CHART_CELL = 24, 14
 
 
 class Html(str):
@@ -25,9 +27,29 @@ def element(tag: str, *content: str, kind: str = "", style: str = "") -> Html:
     return Html(f"<{tag}{attributes}>{inside}</{tag}>{ending}")
 
 
-def table(titles: Iterable[Html], lines: Iterable[Html], kind: str = "") -> Html:
+def heading(title: str, kind: str = "", style: str = "") -> Html:
+    """Return a column's title, which may wrap between its words but never inside one.
+
+    The exception is a word so long that it could not fit on the page.
+    """
+    words: list[str] = []
+    for word in title.split():
+        if len(word) > _LONGEST_WORD:
+            words += [element("span", word, style="overflow-wrap:anywhere"), " "]
+        else:
+            words += [element("span", word, kind="word"), " "]
+    return element("th", *words[:-1], kind=kind, style=style)
+
+
+def _title_width(title: str) -> int:
+    """Return how many characters wide a title is when it wraps at every space."""
+    return round(_BOLD * min(max(map(len, title.split()), default=0), _LONGEST_WORD))
+
+
+def table(titles: Iterable[Html], lines: Iterable[Html], kind: str = "", style: str = "") -> Html:
     head = element("thead", element("tr", *titles))
-    return element("table", head, element("tbody", *lines), kind=kind)
+    whole = element("table", head, element("tbody", *lines), kind=kind, style=style)
+    return element("div", whole, kind="scrolls")
 
 
 def swatch(colour: str) -> Html:
@@ -39,15 +61,22 @@ def frame_table(
     first_cell: Callable[[int], Sequence[str]] | None = None,
     footers: int = 0,
     verbatim: Collection[str] = (),
+    rates: Collection[str] = (),
+    kind: str = "",
 ) -> Html:
     """Return a data frame as an HTML table, with its numbers rounded and aligned.
 
     `first_cell(row)` replaces the first column. The last `footers` rows are styled as totals. The
-    columns named in `verbatim` are not rounded.
+    columns named in `verbatim` are not rounded, and those in `rates` are percentages.
     """
     kinds = ["number" if each.dtype.is_numeric() else "" for each in frame]
     columns: list[list[Sequence[str]]] = [
-        [[text] for text in _texts(each.cast(str) if each.name in verbatim else each)]
+        [
+            [text]
+            for text in _texts(
+                each.cast(str) if each.name in verbatim else each, is_rate=each.name in rates
+            )
+        ]
         for each in frame
     ]
     if first_cell:
@@ -61,7 +90,7 @@ def frame_table(
         for row, cells in enumerate(zip(*columns, strict=True))
     )
     titles = zip(frame.columns, kinds, strict=True)
-    return table((element("th", name, kind=kind) for name, kind in titles), lines)
+    return table((heading(name, kind) for name, kind in titles), lines, kind)
 
 
 def page_wide_parts(frame: pl.DataFrame, first_width: int) -> Iterator[pl.DataFrame]:
@@ -69,8 +98,9 @@ def page_wide_parts(frame: pl.DataFrame, first_width: int) -> Iterator[pl.DataFr
     first, *others = frame
     part, length = [first], first_width
     for column in others:
-        widest = max(map(len, [*column.name.split(), *_texts(column)]))
-        width = 3 + (widest if column.dtype.is_numeric() else min(widest, _LONGEST_CELL))
+        cells = max(map(len, _texts(column)), default=0)
+        cells = cells if column.dtype.is_numeric() else min(cells, _LONGEST_CELL)
+        width = 3 + max(cells, _title_width(column.name))
         # A category and its share stay together.
         if length + width > _LINE_LENGTH and column.name != f"{part[-1].name} share":
             yield pl.DataFrame(part)
@@ -79,8 +109,23 @@ def page_wide_parts(frame: pl.DataFrame, first_width: int) -> Iterator[pl.DataFr
     yield pl.DataFrame(part)
 
 
-def _texts(column: pl.Series) -> list[str]:
-    return list(map(writer_for(column), column))
+def chart_parts(titles: list[str]) -> Iterator[list[float]]:
+    """Cut the chart's columns into parts that fit across a page, and yield each part's widths.
+
+    The widths are fractions of the page. The first is that of the clusters' labels.
+    """
+    part = [_CHART_LABEL]
+    for title in titles:
+        width = max(_CHART_CELL, 3 + _title_width(title))
+        if sum(part) + width > _LINE_LENGTH:
+            yield [each / _LINE_LENGTH for each in part]
+            part = [_CHART_LABEL]
+        part.append(width)
+    yield [each / _LINE_LENGTH for each in part]
+
+
+def _texts(column: pl.Series, *, is_rate: bool = False) -> list[str]:
+    return list(map(writer_for(column, is_rate=is_rate), column))
 
 
 def chart_cell(cell: Cell, colour: str) -> Html:

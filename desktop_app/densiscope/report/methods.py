@@ -9,12 +9,8 @@ from densiscope.engine.checking import declared_parameters, transform_arguments,
 from densiscope.host.phrases import counted, listed
 
 
-def methods(findings: Findings) -> str:
-    """A paragraph with the version, the preparation, every setting and the works to cite."""
-    return " ".join(_sentences(findings))
-
-
-def _sentences(findings: Findings) -> Iterator[str]:
+def method_sentences(findings: Findings) -> Iterator[str]:
+    """Yield sentences on the version, the preparation, every setting and the works to cite."""
     run, source = findings.run, findings.source
     settings, registry = run.settings, source.registry
     algorithm, metric = registry.algorithms[settings.algorithm], registry.metrics[settings.metric]
@@ -35,9 +31,9 @@ def _sentences(findings: Findings) -> Iterator[str]:
     if reason := run.reason.describe(registry):
         yield reason
     yield (
-        "Profiles compare each cluster with the other rows, by rank for numbers and by share for "
-        "categories. They describe these rows and test no hypothesis, since the clusters were "
-        "found in the same data."
+        "Profiles compare each cluster with the other rows and with the clusters most like it, by "
+        "rank for numbers and by share for categories. They describe these rows and test no "
+        "hypothesis, since the clusters were found in the same data."
     )
     if "density" in (name.split()[0] for name in findings.clusters().columns if name.strip()):
         yield "An area is that of the cluster's outline, and a volume that of its convex hull."

@@ -2,39 +2,40 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
-from densiscope.api import NOISE, stage
+from densiscope.api import NOISE
 from densiscope.describe.cluster_colours import colour_clusters
-from densiscope.describe.findings import TOTALS, Findings, Names
+from densiscope.describe.findings import Findings, Names
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.host.atomic import replacing
-from densiscope.host.phrases import counted, share
 from densiscope.picture.charts.profile_chart import KEY, cell_of
 from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
 from densiscope.picture.drawing.view import View
 from densiscope.picture.render.svg import scene_svg
+from densiscope.picture.scenes.measured_scenes import colours_in
 from densiscope.picture.scenes.run_scenes import result_scene
+from densiscope.report.contents import Contents
 from densiscope.report.markup import (
     Html,
     chart_cell,
+    chart_parts,
     element,
     frame_table,
+    heading,
     page_wide_parts,
     swatch,
     table,
 )
-from densiscope.report.methods import methods
-from densiscope.storage.exporting import format_of
+from densiscope.report.methods import method_sentences
 
-FORMATS = {".html": "Web page", ".htm": "Web page"}
 _MOST_TABLED, _MOST_CHARTED, _MOST_GLANCED, _MOST_ANOMALIES = 200, 20, 8, 10
-_CHART_COLUMNS, _MOST_CHART_COLUMNS = 6, 18
+_MOST_SUMMARISED, _MOST_CHART_PARTS, _MOST_UNBROKEN_LINES = 10, 3, 15
+_LONGEST_UNBROKEN_LABEL, _WIDEST_LABEL = 22, 30
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -49,6 +50,7 @@ h2 { font-size: 1.2em; margin: 1.6em 0 .4em; break-after: avoid }
 h2 + p, p.muted { break-after: avoid }
 figure { margin: 1em 0; break-inside: avoid }
 figure svg { max-width: 100%; height: auto }
+.scrolls { overflow-x: auto }
 table { border-collapse: collapse; margin: .6em 0 1.2em; font-size: .88em; max-width: 100% }
 tr { break-inside: avoid }
 th, td { padding: .22em .55em; text-align: left; border-bottom: 1px solid #dfe2e6 }
@@ -57,43 +59,39 @@ td { vertical-align: top; font-variant-numeric: tabular-nums }
 .number { text-align: right }
 td.number { white-space: nowrap }
 td.cluster { white-space: nowrap }
-.long { white-space: normal }
+.long { display: inline-block; vertical-align: top; white-space: normal; width: 13.5em }
+.word { white-space: nowrap }
+.lead { font-size: 1.08em }
+.lead li { margin: .25em 0 }
+.weak { color: #9a3412 }
 .total { font-style: italic; break-before: avoid }
 .muted { color: #5d646e }
 .swatch { font-style: normal }
-.chart { table-layout: fixed; width: 100%; break-inside: avoid }
-.chart th:first-child { width: 16% }
-.chart div { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; line-height: 1.2 }
+.chart { table-layout: fixed; break-inside: avoid }
+.summary .long { width: auto; max-width: 27em }
+.details .long { white-space: nowrap; overflow: hidden; text-overflow: ellipsis }
+.chart .long { width: calc(100% - 1.5em); max-height: 2.4em; line-height: 1.2; overflow: hidden }
+.short { break-inside: avoid }
+.chart td:first-child { white-space: nowrap }
+.chart td div { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; line-height: 1.2 }
 .chart svg { display: block; width: 100%; height: 12px }
-@media print { body { font-size: 9.5pt; max-width: none; margin: 0; padding: 0 } }
+@media print { body { font-size: 9.5pt; max-width: none; margin: 0; padding: 0 }
+  .scrolls { overflow-x: visible } figure { text-align: center } figure svg { max-height: 100mm } }
 </style>
 """
 
 
-def save_report(
-    findings: Findings,
-    path: Path,
-    names: Names | None = None,
-    *,
-    title: str = "",
-    record: RunRecord | None = None,
-    view: View | None = None,
-) -> None:
-    """Write the report. The window gives its `record` and `view`, for the same colours and axes."""
-    format_of(path, FORMATS)
-    data = Path(findings.table.file_name).name
-    title = title or (f"Clusters in {data}" if data else "Clusters")
-    page = _Page(findings, names or {}, record)
-    body = element("body", element("h1", title), *page.sections(view))
-    text = f"{_HEAD}{element('title', title)}</head>\n{body}</html>\n"
-    with replacing(path) as file:
-        file.write(text.encode(errors="replace"))
+def page_text(contents: Contents, title: str, record: RunRecord | None, view: View | None) -> str:
+    """Return the whole report as HTML."""
+    body = element("body", element("h1", title), *_Page(contents, record, view).sections())
+    return f"{_HEAD}{element('title', title)}</head>\n{body}</html>\n"
 
 
 def glance(findings: Findings, names: Names) -> str:
     """Return HTML with the plot and the largest clusters' profiles, to embed in another page."""
-    page = _Page(findings, names, None)
-    return element("div", page.outcome(), page.plot(None, 560, 400), *page.sentences(_MOST_GLANCED))
+    contents = Contents(findings, names)
+    page, outcome = _Page(contents, None, None), element("p", " ".join(contents.outcome()))
+    return element("div", outcome, page.plot(560, 400), *page.sentences(_MOST_GLANCED))
 
 
 class _Plotted(Pipeline):
@@ -110,83 +108,83 @@ class _Plotted(Pipeline):
 class _Page:
     """Builds the sections of the report."""
 
-    def __init__(self, findings: Findings, names: Names, record: RunRecord | None) -> None:
-        stage("Making the report")
+    def __init__(self, contents: Contents, record: RunRecord | None, view: View | None) -> None:
+        findings, self._contents = contents.findings, contents
         self._findings, self._run = findings, findings.run
         run = replace(self._run, settings=replace(self._run.settings, columns=findings.columns))
         if not record:
             colours = colour_clusters(run.result, findings.dataset, None).colours
             record = RunRecord(0, run.settings, run, colours, findings.sizes)
-        self._record = replace(record, names=dict(names))
-        self._clusters, self._count = findings.clusters(names, totals=True), len(findings.sizes)
+        self._record = replace(record, names=contents.names)
+        self._clusters, self._count = contents.clusters, contents.count
+        pipeline = findings.source if isinstance(findings.source, Pipeline) else _Plotted(findings)
+        self._scene = result_scene(
+            pipeline, self._record, view, findings.profiles.names.descriptive
+        )
+        self._colours = colours_in(self._scene, record.colours)
 
-    def sections(self, view: View | None) -> Iterator[Html]:
-        yield self.outcome()
-        yield self.plot(view, 820, 560)
+    def sections(self) -> Iterator[Html]:
+        yield element("h2", "What was found")
+        yield element(
+            "ul", *(element("li", each) for each in self._contents.summary()), kind="lead"
+        )
+        if self._count:
+            yield from self._tables(
+                ["cluster", *self._contents.key_columns], _MOST_SUMMARISED, "summary"
+            )
+        yield self.plot(820, 560)
+        details = [name for name in self._clusters.columns if name not in ("name", "profile")]
         for title, parts in (
             ("Profiles", [*self.sentences(_MOST_TABLED), *self._chart()] if self._count else []),
-            ("Cluster table", list(self._table())),
+            ("Cluster table", list(self._tables(details, _MOST_TABLED, "details"))),
             ("Anomalies", list(self._anomalies())),
             ("Scores", [self._scores()]),
             ("Excluded rows", [self._exclusions()]),
-            ("Methods", [element("p", methods(self._findings))]),
+            ("Methods", [element("p", " ".join(method_sentences(self._findings)))]),
         ):
-            yield from (element("h2", title), *parts) if parts else ()
+            if parts:
+                yield from (element("h2", title), *parts)
 
-    def outcome(self) -> Html:
-        used, noise = self._run.used_count, int(self._clusters["size"][-2])
-        excluded = f" Excluded: {counted(self._run.excluded_count, 'more row')}."
-        return element(
-            "p",
-            f"{counted(self._count, 'cluster')} in {counted(used, 'row')}. "
-            f"Noise, in no cluster: {counted(noise, 'row')} ({share(noise, used)}).",
-            excluded if self._run.excluded_count else "",
-        )
-
-    def plot(self, view: View | None, width: int, height: int) -> Html:
-        source = self._findings.source
-        pipeline = source if isinstance(source, Pipeline) else _Plotted(self._findings)
-        scene = result_scene(
-            pipeline, self._record, view, self._findings.profiles.names.descriptive
-        )
-        return element("figure", Html(scene_svg(scene, width, height)))
+    def plot(self, width: int, height: int) -> Html:
+        return element("figure", Html(scene_svg(self._scene, width, height)))
 
     def sentences(self, most: int) -> Iterator[Html]:
         lines = self._lines(most)[:-1]
-        lines = lines if self._clusters["size"][-2] else lines[:-1]
         frame = self._clusters["cluster", "size", "share", "profile"][lines]
         yield from self._note_on_the_rest(most)
         yield frame_table(frame, lambda row: self._label(lines[row]))
 
     def _lines(self, most: int) -> list[int]:
-        """The lines of the largest clusters and of any that are named, and then the totals."""
-        is_named = (
-            self._clusters["cluster"].is_in([*self._record.names, NOISE]).fill_null(True).to_numpy()
-        )
-        return np.flatnonzero(is_named | (np.arange(len(is_named)) < most)).tolist()
+        """Return the lines of the first clusters, any that the user named, and the totals."""
+        is_shown = self._clusters["cluster"].is_in(list(self._record.names)).fill_null(True)
+        is_shown[-2] = self._clusters["size"][-2] > 0
+        return np.flatnonzero(
+            is_shown.to_numpy() | (np.arange(len(is_shown)) < min(most, self._count))
+        ).tolist()
 
     def _note_on_the_rest(self, most: int) -> Iterator[Html]:
-        shown = len(self._lines(most)) - len(TOTALS)
+        shown = sum(line < self._count for line in self._lines(most))
         if shown < self._count:
-            named = ", and those with names" if shown > most else ""
+            first = "highest ranked" if self._run.settings.rank_by else "largest"
+            named = ", and those that were named by hand" if shown > most else ""
             yield element(
-                "p", f"The {most} largest of {self._count:,} clusters{named}.", kind="muted"
+                "p", f"The {most} {first} of {self._count:,} clusters{named}.", kind="muted"
             )
 
     def _colour(self, line: int) -> str:
         cluster = self._clusters["cluster"][line]
         is_grey = cluster in (NOISE, None)
-        number = GREY if is_grey else FIRST_CLUSTER_COLOUR + int(self._record.colours[cluster])
+        number = GREY if is_grey else FIRST_CLUSTER_COLOUR + int(self._colours[cluster])
         return f"#{colour_of(number, dark=False) & 0xFFFFFF:06x}"
 
     def _label(self, line: int) -> list[str]:
         cluster, name = self._clusters["cluster"][line], self._clusters["name"][line]
         if line >= self._count:
             return [name]
-        text = f"{cluster} {name}" if name else str(cluster)
+        text = str(cluster) if name == f"Cluster {cluster}" else f"{cluster} {name}"
         return [
             swatch(self._colour(line)),
-            element("span", text, kind="long" if len(text) > 22 else ""),
+            element("span", text, kind="long" if len(text) > _LONGEST_UNBROKEN_LABEL else ""),
         ]
 
     def _chart(self) -> Iterator[Html]:
@@ -196,10 +194,8 @@ class _Page:
             return
         yield element("p", KEY, kind="muted")
         yield from self._note_on_the_rest(_MOST_CHARTED)
-        charted = columns[:_MOST_CHART_COLUMNS]
-        width = -(-len(charted) // -(-len(charted) // _CHART_COLUMNS))
-        for first in range(0, len(charted), width):
-            part = charted[first : first + width]
+        for widths in islice(chart_parts([each.title for each in columns]), _MOST_CHART_PARTS):
+            part, columns = columns[: len(widths) - 1], columns[len(widths) - 1 :]
             rows = (
                 element(
                     "tr",
@@ -210,15 +206,30 @@ class _Page:
                 for line in lines
             )
             titles = ["cluster", *(each.title for each in part)]
-            yield table((element("th", title) for title in titles), rows, "chart")
+            heads = (
+                heading(title, style=f"width:{100 * width / sum(widths):.1f}%")
+                for title, width in zip(titles, widths, strict=True)
+            )
+            yield table(
+                heads,
+                rows,
+                "chart",
+                f"width:{100 * sum(widths):.1f}%;min-width:{56 * sum(widths):.0f}em",
+            )
 
-    def _table(self) -> Iterator[Html]:
-        lines = self._lines(_MOST_TABLED)
-        frame = self._clusters.drop("name", "profile")[lines]
-        longest = max(map(len, self._record.names.values()), default=0)
-        yield from self._note_on_the_rest(_MOST_TABLED)
-        for part in page_wide_parts(frame, 11 + min(longest, 20)):
-            yield frame_table(part, lambda row: self._label(lines[row]), len(TOTALS))
+    def _tables(self, columns: list[str], most: int, kind: str) -> Iterator[Html]:
+        """Yield these columns of the cluster table, in as many tables as fit across a page."""
+        lines, rates = self._lines(most), self._contents.rates
+        frame = self._clusters[columns][lines]
+        longest = max(len(self._clusters["name"][line]) for line in lines)
+        totals = sum(line >= self._count for line in lines)
+        if len(lines) <= _MOST_UNBROKEN_LINES:
+            kind += " short"
+        yield from self._note_on_the_rest(most)
+        for part in page_wide_parts(frame, min(11 + longest, _WIDEST_LABEL)):
+            yield frame_table(
+                part, lambda row: self._label(lines[row]), totals, rates=rates, kind=kind
+            )
 
     def _anomalies(self) -> Iterator[Html]:
         frame = self._findings.anomalies(self._record.names, _MOST_ANOMALIES)
@@ -240,9 +251,9 @@ class _Page:
             for name, value, note in self._findings.scores
         )
         titles = (
-            element("th", "score"),
-            element("th", "value", kind="number"),
-            element("th", "note"),
+            heading("score"),
+            heading("value", kind="number"),
+            heading("note"),
         )
         return table(titles, lines)
 
@@ -263,8 +274,8 @@ class _Page:
             for reason, rows in self._run.exclusions.items()
         )
         titles = (
-            element("th", "because"),
-            element("th", "rows", kind="number"),
-            element("th", "which"),
+            heading("because"),
+            heading("rows", kind="number"),
+            heading("which"),
         )
         return table(titles, lines)

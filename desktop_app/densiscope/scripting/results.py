@@ -350,12 +350,13 @@ class Clustering(Result):
         return predict(findings.source, findings.run, new_points, given).run.result.labels
 
     def report(self, path: str | PathLike[str], title: str = "") -> None:
-        """Write a report with the plot, the clusters and the method, as one HTML file.
+        """Write a report of what was found, the clusters and the method, as one file.
 
         Parameters
         ----------
         path : str or path-like
-            The file to write.
+            The file to write. A name that ends in .html gives a web page with the plot. One that
+            ends in .xlsx gives a workbook with the rows.
         title : str, optional
             The report's heading.
 
@@ -366,7 +367,7 @@ class Clustering(Result):
         >>> "Three points" in Path("report.html").read_text("utf-8")
         True
         """
-        from densiscope.report.page import save_report
+        from densiscope.report.saving import save_report
 
         save_report(self.findings, Path(path), self.names, title=title)
 

@@ -87,7 +87,7 @@ class Exports(QObject):
         self._export_findings("the anomalies", "anomalies", formats, save_anomalies)
 
     def report(self) -> None:
-        from densiscope.report.page import FORMATS, save_report
+        from densiscope.report.saving import report_formats, save_report
 
         def prepare() -> Save:
             session, record = self._session, self._shown
@@ -101,7 +101,7 @@ class Exports(QObject):
                 view=session.view.to_store(()),
             )
 
-        self._export("a report", "report", FORMATS, prepare)
+        self._export("a report", "report", report_formats(self._session.plugins.registry), prepare)
 
     def copy_clusters(self) -> None:
         findings, names = self._findings, self._shown.names

@@ -1,10 +1,10 @@
-"""A workbook of one sheet, written with xlsxturbo."""
+"""A workbook of one plain sheet or of several formatted sheets, written with xlsxturbo."""
 
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any, BinaryIO
@@ -13,7 +13,7 @@ import polars as pl
 import polars.selectors as cs
 from xlsxturbo import dfs_to_xlsx
 
-from densiscope.api import Cancelled, InputError, checkpoint
+from densiscope.api import Cancelled, InputError, Sheet, checkpoint
 from densiscope_plugins.writers.shared.column_conversion import flat, slices
 
 MAX_ROWS = 1_048_575  # Below the header.
@@ -30,6 +30,9 @@ _DAY = 86_400e6  # In microseconds.
 _UNIX_EPOCH, _MARCH_1900, _YEAR_10000 = 25_569, 61, 2_958_466  # As Excel counts days.
 # The library panics, with Rust's form of the system's error, if its temporary file cannot grow.
 _TEMPORARY_FILE_FAULT = re.compile(r'Os \{ code: \d+, kind: \w+, message: "(.*?)" \}')
+_NARROWEST, _WIDEST, _WIDEST_PROSE = 9, 50, 110  # In characters.
+_LONGEST_TITLE_LINE, _ROWS_MEASURED = 18, 500
+_TITLE_FORMAT = {"bold": True, "bg_color": "#E4E9F0", "wrap_text": True, "align_vertical": "bottom"}
 _muting = Lock()
 
 
@@ -49,11 +52,7 @@ class _Cancellable(pl.DataFrame):
 
 def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
     """Write each cell as a number, a time, a truth value or a string, and never a formula."""
-    _require(frame.height, MAX_ROWS, "rows")
-    _require(frame.width, MAX_COLUMNS, "columns")
-    # Formats go by patterns of names, so the columns get plain ones and the header is a row.
-    header = pl.DataFrame({str(at): _cells(pl.Series([n])) for at, n in enumerate(frame.columns)})
-    body = _Cancellable({str(at): _cells(column) for at, column in enumerate(frame)})
+    header, body = _header_and_body(frame)
     times = {at: column.dtype.base_type() for at, column in enumerate(frame) if _is_time(column)}
     formats = {str(at): {"num_format": _TIMES[kind]} for at, kind in times.items()}
     # Excel shows ### for a date that does not fit.
@@ -62,6 +61,69 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
         (header, "Sheet1", {"column_widths": widths}),
         (body, "Sheet1", {"startrow": 1, "column_formats": formats}),
     ]
+    _write_parts(parts, file)
+
+
+def write_sheets(sheets: Sequence[Sheet], file: BinaryIO) -> None:
+    """Write cells as `write_xlsx` does, with a frozen header and columns as wide as they need."""
+    parts: list[Any] = []
+    for sheet in sheets:
+        header, body = _header_and_body(sheet.frame)
+        widths: dict[int, int] = {}
+        titles: dict[str, dict[str, object]] = {}
+        formats: dict[str, dict[str, object]] = {}
+        for at, column in enumerate(sheet.frame):
+            code = sheet.number_formats.get(column.name)
+            if _is_time(column):
+                code = _TIMES[column.dtype.base_type()]
+            widest = _WIDEST_PROSE if sheet.frame.width <= 2 else _WIDEST
+            widths[at] = min(_width(column, code), widest)
+            side = "right" if code or column.dtype.is_numeric() else "left"
+            titles[str(at)] = {**_TITLE_FORMAT, "align_horizontal": side}
+            # The user's rows stay one line high, however long a text is.
+            style: dict[str, object] = {} if sheet.source else {"align_vertical": "top"}
+            if column.dtype == pl.String and not sheet.source:
+                style["wrap_text"] = True
+            if code:
+                style["num_format"] = code
+            if style:
+                formats[str(at)] = style
+        top = {"column_widths": widths, "column_formats": titles, "freeze_panes": (1, 0)}
+        parts.append((header, sheet.name, top))
+        parts.append((body, sheet.name, {"startrow": 1, "column_formats": formats}))
+    _write_parts(parts, file)
+
+
+def _width(column: pl.Series, number_format: str | None) -> int:
+    """Return how many characters wide a column must be for its values and its title's words."""
+    if column.dtype.is_numeric():
+        whole = f"{float(column.cast(pl.Float64).abs().max() or 0):,.0f}"  # type: ignore[arg-type]
+        if number_format:
+            cells = len(whole) + len(number_format.partition(".")[2]) + 3
+        else:  # Excel's general format rounds to about 11 digits.
+            written = column.head(_ROWS_MEASURED).cast(pl.String).str.len_chars()
+            cells = max(min(len(whole), 20), min(max(written.drop_nulls(), default=0), 12))
+    elif number_format:
+        cells = len(number_format)
+    else:
+        sample = flat(column.gather_every(1 + len(column) // _ROWS_MEASURED).to_frame())
+        cells = max(sample.to_series().cast(pl.String).drop_nulls().str.len_chars(), default=0)
+    title = max([min(len(column.name), _LONGEST_TITLE_LINE), *map(len, column.name.split())])
+    return max(_NARROWEST, cells + 2, round(1.15 * title) + 2)  # Titles are bold.
+
+
+def _header_and_body(frame: pl.DataFrame) -> tuple[pl.DataFrame, _Cancellable]:
+    """Return the titles as a row of cells, and the rows, or refuse what Excel cannot hold.
+
+    Formats go by patterns of names, so the columns are named by their positions.
+    """
+    _require(frame.height, MAX_ROWS, "rows")
+    _require(frame.width, MAX_COLUMNS, "columns")
+    header = pl.DataFrame({str(at): _cells(pl.Series([n])) for at, n in enumerate(frame.columns)})
+    return header, _Cancellable({str(at): _cells(column) for at, column in enumerate(frame)})
+
+
+def _write_parts(parts: list[Any], file: BinaryIO) -> None:
     try:
         # Without constant_memory, a text such as <r>a</r> is written as markup.
         with _native_messages_muted():
@@ -72,7 +134,8 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
         if fault := _TEMPORARY_FILE_FAULT.search(str(error)):
             folder, reason = tempfile.gettempdir(), fault[1].rstrip(".")
             raise OSError(f"{reason} in {folder}, where the sheet is put together") from None
-        raise body.interruption or error from None
+        bodies = (frame for frame, _, _ in parts if isinstance(frame, _Cancellable))
+        raise next(filter(None, (each.interruption for each in bodies)), error) from None
 
 
 @contextmanager

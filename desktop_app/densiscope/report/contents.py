@@ -1,0 +1,122 @@
+"""What a report says, whether it is a page or a workbook."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from densiscope.api import NONE
+from densiscope.describe.cluster_values import rates_among
+from densiscope.describe.column_wording import writer_for
+from densiscope.describe.findings import Findings, Names
+from densiscope.describe.measures import RANK
+from densiscope.engine.edit_language import describe_edits, edits_in
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.host.phrases import counted, listed, share
+
+_MOST_COLUMNS_NAMED, _MOST_MEASURES_TOLD = 6, 3
+
+
+class Contents:
+    """A run's cluster table with its totals, and the sentences that sum it up.
+
+    `rates` names the measures that read best as percentages.
+    """
+
+    def __init__(self, findings: Findings, names: Names) -> None:
+        self.findings, self.run, self.names = findings, findings.run, dict(names)
+        self.clusters, self.count = findings.clusters(names, totals=True), len(findings.sizes)
+        self.measures = [name for name, _ in self.run.settings.measures]
+        self.rates = rates_among(self.run.settings.measures)
+        source = findings.source
+        self.shaping = (
+            source.shaped(self.run.settings).shaping if isinstance(source, Pipeline) else None
+        )
+        self.file_name = Path(findings.table.file_name).name
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns of the cluster table that a reader wants first, after number and name."""
+        ranks = [RANK] if self.run.settings.rank_by else []
+        return [*ranks, "size", "share", *self.measures]
+
+    def summary(self) -> list[str]:
+        """Return what was found, in a few plain sentences."""
+        return [*self.outcome(), *self._leader(), *self._measures(), *self._edits()]
+
+    def outcome(self) -> Iterator[str]:
+        """Yield the sentences on the number of clusters, and on the rows that are in none."""
+        used, noise = self.run.used_count, int(self.clusters["size"][-2])
+        rows = counted(used, "row")
+        origin = f" of {self.file_name}" if self.file_name else ""
+        if (shaping := self.shaping) and shaping.keys is not None:
+            summarised = counted(int((shaping.keys != NONE).sum()), "row")
+            yield (
+                f"{summarised}{origin} were summarised as {counted(len(shaping.table), 'row')}, "
+                f"one for each {shaping.shape.per}. All counts of rows below are of those."
+            )
+        else:
+            rows += origin
+        found = counted(self.count, "cluster") if self.count else "No clusters"
+        columns = listed(self.findings.columns, _MOST_COLUMNS_NAMED)
+        yield f"{found} {_was(self.count)} found in {rows}, going by {columns}."
+        if noise and self.count:
+            left = f"{counted(noise, 'row')} ({share(noise, used)}) {_was(noise)} left"
+            yield f"{left} in no cluster, as noise."
+        elif self.count:
+            yield "Every one of those rows is in a cluster."
+        if (assigned := self.run.result.assigned) is not None and (count := int(assigned.sum())):
+            placed = f"{counted(count, 'row')} ({share(count, used)})"
+            yield f"{placed} fitted no cluster at first, and {_was(count)} then assigned to one."
+        if excluded := self.run.excluded_count:
+            yield f"{counted(excluded, 'more row')} {_was(excluded)} excluded beforehand."
+
+    def _leader(self) -> Iterator[str]:
+        if self.count < 2:
+            return
+        size, rank_by = int(self.clusters["size"][0]), self.run.settings.rank_by
+        rows = f"{counted(size, 'row')} ({share(size, self.run.used_count)})"
+        if rank_by:
+            yield f"Ranked by {rank_by}, the first is {self._title(0)}, with {rows}."
+        else:
+            yield f"The largest is {self._title(0)}, with {rows}."
+
+    def _measures(self) -> Iterator[str]:
+        """Yield a sentence on the highest and the lowest cluster of each of the first measures."""
+        ordered = [self.clusters[name] for name in self.measures]
+        ordered = [each for each in ordered if each.dtype.is_numeric() or each.dtype == pl.Duration]
+        for column in ordered[:_MOST_MEASURES_TOLD]:
+            values = column.head(self.count)
+            high, low = values.arg_max(), values.arg_min()
+            if high is None or low is None or values[high] == values[low]:
+                continue
+            write = writer_for(column, is_rate=column.name in self.rates)
+            whole = "" if column[-1] is None else f" For all rows it is {write(column[-1])}."
+            most, least = (
+                f"{write(values[at])} in {self._holder(values, at)}" for at in (high, low)
+            )
+            yield f"The measure “{column.name}” runs from {most} down to {least}.{whole}"
+
+    def _edits(self) -> Iterator[str]:
+        edits = self.run.settings.edits
+        if (count := len(edits_in(edits))) > 1:
+            yield f"The clusters were changed by hand, in {count} edits that the method lists."
+        elif count:
+            yield describe_edits(edits)
+
+    def _holder(self, values: pl.Series, line: int) -> str:
+        """Return the cluster that has the value on this line, or how many have it."""
+        ties = int((values == values[line]).sum())
+        return self._title(line) if ties == 1 else counted(ties, "cluster")
+
+    def _title(self, line: int) -> str:
+        cluster, name = self.clusters["cluster"][line], self.clusters["name"][line]
+        return (
+            f"cluster {cluster}"
+            if name == f"Cluster {cluster}"
+            else f"“{name}” (cluster {cluster})"
+        )
+
+
+def _was(count: int) -> str:
+    return "was" if count == 1 else "were"

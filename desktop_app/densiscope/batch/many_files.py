@@ -23,7 +23,8 @@ from densiscope.predict.carried_edits import EditedRun, carry_edits
 from densiscope.predict.carried_settings import for_table
 from densiscope.predict.next_files import read_like
 from densiscope.refine.chain import finished_run
-from densiscope.storage.exporting import export_formats, format_of, rows_export, save_export
+from densiscope.storage.exporting import export_formats, format_of, save_export
+from densiscope.storage.shaped_exports import source_rows_export
 from densiscope.storage.targets import Targets
 
 if TYPE_CHECKING:
@@ -165,7 +166,7 @@ def _cluster(
         names = pl.repeat(name, len(frame), dtype=pl.String, eager=True)
         tables.append(frame.insert_column(0, names.alias(title)))
     if target:
-        save_export(rows_export(pipeline.table, run, registry), target, registry)
+        save_export(source_rows_export(pipeline, run), target, registry)
     return Outcome(name, run, notes=(*pipeline.table.notes, *notes)), tables
 
 

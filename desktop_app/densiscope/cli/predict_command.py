@@ -48,7 +48,9 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
         table = read_like(arguments.file, registry, project.table, options)
         found = predict(Pipeline(project.table, registry), record.run, table)
         model = project.table, record.run
-        export = exporting.rows_export(table, found.run, registry, names=record.names, model=model)
+        export = exporting.rows_export(
+            found.table or table, found.run, registry, names=record.names, model=model
+        )
         if target != STANDARD_OUTPUT:
             exporting.save_export(export, target, registry)
     if target == STANDARD_OUTPUT:

@@ -63,6 +63,7 @@ class Findings:
     def __init__(
         self, source: Source, run: Run, roles: tuple[str | None, str | None] | None = None
     ) -> None:
+        source = source.shaped(run.settings)
         self.source, self.run = source, run
         if roles is None and isinstance(source, Pipeline):
             roles = source.table.column_with(Role.NAME), source.table.column_with(Role.CLASS)

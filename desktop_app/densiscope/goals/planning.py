@@ -50,7 +50,7 @@ class TableInquiry(Inquiry):
     def __init__(self, pipeline: Pipeline, settings: Settings) -> None:
         self._pipeline, self._settings = pipeline, settings
         values = {name: getattr(settings, name) for name in SETTINGS} | dict(settings.parameters)
-        self.table = pipeline.table
+        self.table = pipeline.shaped(settings).table
         self.given = {name: values[name] for name in settings.planning.chosen if name in values}
         # A goal looks columns up by their own names, which the user need not have spelt exactly.
         for setting, name in settings.side_columns().items():

@@ -54,6 +54,8 @@ def blank_table() -> Table:
 def why_not_sketch(pipeline: Pipeline, settings: Settings) -> str:
     """Return a sentence on why the table cannot be sketched on, or "" if it can."""
     table, columns, position = pipeline.table, settings.columns, pipeline.table.position
+    if not settings.shape.is_plain:
+        return "Sketching changes the file's own rows, so it needs no derived columns and no key."
     if len(table) > MOST_POINTS:
         return f"Sketching takes up to {MOST_POINTS:,} rows, and this data has {len(table):,}."
     if table.matrix is not None or table.is_distances:

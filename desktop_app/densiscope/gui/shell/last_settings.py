@@ -41,7 +41,7 @@ class LastSettings(QObject):
             settings = portable(pipeline, shown.run.settings)
         except InputError:  # A project's filter that cannot be read.
             return
-        key, stored = _key_of(pipeline.table), self._stored()
+        key, stored = _key_of(pipeline.shaping.source), self._stored()
         others = [each for each in stored.items() if each[0] != key]
         kept = dict([(key, settings), *others][:_MOST_KEPT])
         self._preferences.setValue(_KEY, msgspec.json.encode(kept).decode())
@@ -55,7 +55,7 @@ class LastSettings(QObject):
         if self._is_chosen or not (origin.path or origin.is_only_copy):
             return
         self._preferences.sync()  # Another window may have stored some.
-        if not (saved := self._stored().get(_key_of(pipeline.table))):
+        if not (saved := self._stored().get(_key_of(pipeline.shaping.source))):
             return
         try:
             settings = pipeline.settle(saved)

@@ -21,6 +21,7 @@ from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.help_dialog import AboutDialog, HelpDialog
 from densiscope.gui.views.dialogs.plugins_dialog import PluginsDialog, open_folder
+from densiscope.gui.views.dialogs.shape_dialogs import DeriveDialog, PerDialog
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
 from densiscope.gui.widgets import icons, theme
 from densiscope.scripting.snippets import as_command, as_python
@@ -203,6 +204,8 @@ class Menus(QObject):
         self._menu.addSeparator()
         choose_columns = self._workspace.settings.choose_columns
         add("cluster.columns", "&Columns…", choose_columns, "Ctrl+L", self._has_data)
+        add("cluster.derive", "&Derived Columns…", self._derive, "Ctrl+D", self._has_data)
+        add("cluster.per", "One Row per Ke&y…", self._summarise, when=self._has_data)
         choose_rows = self._workspace.settings.choose_rows
         add("cluster.filter", "&Filter Rows…", choose_rows, "Ctrl+F", self._has_data)
         add(
@@ -231,16 +234,23 @@ class Menus(QObject):
         add("cluster.label_new", "Label &New Rows…", reuse.label_new_rows, when=self._has_result)
         add("cluster.many_files", "Cluster &Many Files…", reuse.many_files, when=self._has_result)
 
+    def _derive(self) -> None:
+        DeriveDialog(self._session, self._window).open()
+
+    def _summarise(self) -> None:
+        PerDialog(self._session, self._window).open()
+
     def _keep_selected(self) -> None:
         """Narrow the filter to the selected rows.
 
         A lasso also selects rows that the filter excludes, so the old filter is applied as well.
         """
         session, rows = self._session, self._session.selection.rows
-        table, where = session.document.table, session.history.settings.where
+        assert session.document.pipeline and rows is not None
+        shaping, where = session.document.pipeline.shaping, session.history.settings.where
+        table, rows = shaping.derived, shaping.spread(rows, False)
 
         def work() -> str:
-            assert rows is not None
             return condition_for_rows(rows & rows_where(table, where) if where else rows)
 
         session.selection.clear()

@@ -61,7 +61,8 @@ class Reuse(QObject):
             dialog.accepted.connect(lambda: dialog.table and label(dialog.table))
             dialog.open()
 
-        session.jobs.start("new rows", partial(open_like, path, registry, pipeline.table), read)
+        model = pipeline.shaping.source
+        session.jobs.start("new rows", partial(open_like, path, registry, model), read)
 
     def _label(
         self, pipeline: Pipeline, record: RunRecord, inputs: list[Path], table: Table
@@ -83,7 +84,9 @@ class Reuse(QObject):
             def write() -> str:
                 Targets(inputs).claim(target)
                 model = pipeline.table, record.run
-                export = rows_export(table, found.run, registry, names=names, model=model)
+                export = rows_export(
+                    found.table or table, found.run, registry, names=names, model=model
+                )
                 said = [f"Saved {target.name}.", *save_export(export, target, registry)]
                 return " ".join([*found.describe(names, _MOST_LISTED), *said])
 
@@ -110,7 +113,9 @@ class Reuse(QObject):
         def work() -> tuple[Batch, Summary]:
             clusters = Targets(files).free(folder, CLUSTERS, ".csv", replacing=False)
             settings = portable(pipeline, own)
-            batch = Batch(files, settings, folder, clusters, model=pipeline.table, kept=kept)
+            batch = Batch(
+                files, settings, folder, clusters, model=pipeline.shaping.source, kept=kept
+            )
             return batch, cluster_files(batch, registry)
 
         def done(found: tuple[Batch, Summary]) -> None:

@@ -137,8 +137,8 @@ class Runner(QObject):
     def _cluster(self, settings: Settings) -> None:
         """Start clustering. If the suggestion has a slow stage, a quick result is shown first."""
         assert self._document.pipeline
+        self._history.replace_current(settings)  # A goal may have chosen another shape.
         suggester = Suggester(self._document.pipeline, settings)
-        self._history.replace_current(settings)
         if not len(self._document.table):  # An empty sketch.
             self._view.lay_out(settings)
             return

@@ -82,8 +82,10 @@ class Runs(QObject):
         self.compare(self.compared)
 
     def compare(self, records: list[RunRecord]) -> None:
-        """Choose the runs to plot side by side with the shown run."""
-        self.compared = [record for record in records if record is not self.shown][:MOST_COMPARED]
+        """Choose the runs to plot side by side with the shown run. They must have its shape."""
+        shape = self.shown.run.settings.shape if self.shown else None
+        alike = [each for each in records if shape in (None, each.run.settings.shape)]
+        self.compared = [each for each in alike if each is not self.shown][:MOST_COMPARED]
         self.shown_changed.emit()
 
     def show_preview(self, preview: Colouring | None) -> None:

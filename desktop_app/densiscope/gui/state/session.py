@@ -25,6 +25,7 @@ from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.scenes_model import Scenes
 from densiscope.gui.state.scorer import Scorer
 from densiscope.gui.state.selection import Selection
+from densiscope.gui.state.shape_follower import ShapeFollower
 from densiscope.gui.state.sketch import Sketch
 from densiscope.gui.state.street_tiles import StreetTiles
 from densiscope.gui.state.structure_model import Structure
@@ -48,6 +49,7 @@ class Session(QObject):
         self.document = document = Document(self)
         self.runs = runs = Runs(document)
         self.history = history = History(self.plugins, runs)
+        follower = ShapeFollower(self.notices, document, history)
         self.selection = Selection(jobs, document, runs)
         self.names = Names(document, history, runs)
         self.describer = Describer(jobs, document, runs)
@@ -67,7 +69,7 @@ class Session(QObject):
             jobs, document, runs, view, self.selection, self.timeline, self.describer
         )
         self.eps_circle = EpsCircle(jobs, document, history, runs, view, self.inspector)
-        self.versions = Versions(
+        self.versions = follower.versions = Versions(
             jobs, document, history, runs, view, self.selection, self.inspector
         )
         self.sketch = Sketch(
@@ -113,13 +115,12 @@ class Session(QObject):
         document, shown, layout = self.document, self.runs.shown, self.view.layout
         return Project(
             document.name,
-            document.table,
+            document.source,
             self.history.settings,
             list(self.runs.records),
             shown.number if shown else None,
             convert(asdict(self.view.to_store(bounds)), SavedView),
-            document.name_column,
-            document.class_column,
+            *document.roles,
             layout.position(slice(None))
             if layout and layout.view.kind in ("distances", "embedding")
             else None,

@@ -1,5 +1,6 @@
 """Replacing the document's rows with edited ones, as a step that can be undone."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -57,12 +58,12 @@ class Versions(QObject):
         self.next_id, self.is_edited = 0, False
 
     def reset(self) -> None:
-        self.next_id, self.is_edited = len(self._document.table), False
+        self.next_id, self.is_edited = len(self._document.source), False
 
     @property
     def ids(self) -> Ints:
         ids = self._document.row_ids
-        return np.arange(len(self._document.table)) if ids is None else ids
+        return np.arange(len(self._document.source)) if ids is None else ids
 
     def add(
         self,
@@ -106,11 +107,25 @@ class Versions(QObject):
         self._install(version, Pipeline(table, self._document.pipeline.registry), True)
         self._history.changed.emit()
 
+    def reshape(self, pipeline: Pipeline) -> None:
+        """Switch to another shape of the same table. The runs stay listed, and none is shown."""
+        document, runs, view = self._document, self._runs, self._view
+        self._inspector.clear()
+        self._jobs.cancel_except(*_JOBS_INDEPENDENT_OF_ROWS)
+        document.pipeline = pipeline
+        runs.replace_all(runs.records, None, [])
+        self._selection.reset()
+        view.layout = None
+        view.follow_rows()
+        if not {view.chosen.x, view.chosen.y, view.chosen.z} <= {None, *pipeline.table.columns}:
+            view.chosen = replace(view.chosen, kind="", x=None, y=None, z=None, bounds=())
+        self._announce()
+
     def _current(self) -> _Version:
         document, runs = self._document, self._runs
         of_runs = list(runs.records), runs.shown, list(runs.compared)
         picked, classes = self._inspector.rows, document.class_column
-        return _Version(document.table, document.row_ids, *of_runs, picked, classes, runs.namings)
+        return _Version(document.source, document.row_ids, *of_runs, picked, classes, runs.namings)
 
     def _revert(self, version: _Version) -> Revert:
         assert self._document.pipeline
@@ -128,16 +143,19 @@ class Versions(QObject):
         if len(self._inspector.rows) > 1:
             self._inspector.clear()  # So that their chain is no longer looked for.
         self._jobs.cancel_except(*_JOBS_INDEPENDENT_OF_ROWS)
-        document.pipeline, document.row_ids = pipeline, version.ids
+        document.pipeline, document.row_ids = pipeline.shaped(self._history.settings), version.ids
         self.is_edited |= version.ids is not None
         runs.replace_all(version.records, version.shown, version.compared)
         selection.reset(selection.rows if keep_selection else None)
         self._inspector.rows, self._inspector.pointed = version.picked[:1], ()
         self._view.follow_rows()
         document.set_modified(True)
+        self._announce()
+        self._view.lay_out(self._history.settings)
+
+    def _announce(self) -> None:
         for signal in (
-            *(document.rows_changed, runs.shown_changed, runs.list_changed),
-            *(self._view.changed, selection.changed),
+            *(self._document.rows_changed, self._runs.shown_changed, self._runs.list_changed),
+            *(self._view.changed, self._selection.changed),
         ):
             signal.emit()
-        self._view.lay_out(self._history.settings)

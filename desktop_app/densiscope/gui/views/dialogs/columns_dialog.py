@@ -1,15 +1,15 @@
 """The Columns dialog: which columns to cluster, their kinds, and their roles, such as weight."""
 
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from densiscope.api import Kind, Role, Table
+from densiscope.api import InputError, Kind, Role
 from densiscope.columns.chosen_kinds import with_chosen_kinds
 from densiscope.columns.column_choice import resolve
 from densiscope.columns.times import doubtful_dates
 from densiscope.engine.setting_changes import with_columns
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
     MARGIN,
@@ -41,7 +41,7 @@ class ColumnsDialog(Dialog):
     def __init__(self, session: Session, parent: QWidget, problem: str = "") -> None:
         super().__init__(parent, "Columns", "Cluster")
         self._session, table, settings = session, session.document.table, session.history.settings
-        self._kinds_fit = True
+        self._kinds_fit, self._source = True, session.document.source
         self.model = ColumnsModel(table, set(settings.columns), self)
         self.model.ticks_changed.connect(self._allow_confirming)
         self.model.kinds_changed.connect(self._try_kinds)
@@ -94,21 +94,30 @@ class ColumnsDialog(Dialog):
         self.confirm.setEnabled(self._kinds_fit and bool(self.model.ticked))
 
     def _offer_date_order(self) -> None:
-        table = self.model.table
+        table = self._source
         self._form.setRowVisible(self.date_order, bool(doubtful_dates(table, tuple(table.columns))))
 
     def _try_kinds(self) -> None:
         """Read the columns with the kinds now chosen, and show the result or the error."""
-        document = self._session.document
+        document, kinds = self._session.document, dict(self.model.kinds)
+        pipeline, settings = document.pipeline, self._session.history.settings
+        assert pipeline
         self._kinds_fit = False
         self._allow_confirming()
-        work = partial(with_chosen_kinds, document.table, dict(self.model.kinds))
+
+        def work() -> Pipeline:
+            source = pipeline.shaping.source
+            for name in kinds.keys() - source.columns.keys():
+                raise InputError(f"The kind of {name!r} comes from its formula. Change that.")
+            return Pipeline(with_chosen_kinds(source, kinds), pipeline.registry).shaped(settings)
+
         self._session.jobs.start(
             _JOB, work, self._show_kinds, failed=self._show_problem, inline=document.is_small
         )
 
-    def _show_kinds(self, table: Table) -> None:
+    def _show_kinds(self, pipeline: Pipeline) -> None:
         """Show the reread table. Its default columns are ticked, unless the user chose others."""
+        self._source, table = pipeline.shaping.source, pipeline.table
         before, ticked = self.model.table, self.model.ticked
         if ticked == set(before.features) or table.position not in (None, before.position):
             ticked = set(table.features)
@@ -128,7 +137,7 @@ class ColumnsDialog(Dialog):
         document, history = session.document, session.history
         settings = replace(history.settings, weights=self.weight.currentData())
         columns = resolve(table, [name for name in self.model.names if name in self.model.ticked])
-        is_reread = table.columns != document.table.columns
+        is_reread = self._source.columns != document.source.columns
         # With the same columns, keep their order, which a metric may use.
         if is_reread or set(columns) != set(settings.columns):
             settings = with_columns(
@@ -136,7 +145,7 @@ class ColumnsDialog(Dialog):
             )
         document.set_roles(self.name.currentData(), self.truth.currentData())
         if is_reread:
-            session.versions.reread(table, settings)
+            session.versions.reread(self._source, settings)
         if order := self.date_order.currentData():
             document.set_date_order(order)
         if (is_reread or order) and settings == history.settings:

@@ -36,7 +36,8 @@ class FilterDialog(Dialog):
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent, "Filter rows", "Cluster")
-        self._session, self._table = session, session.document.table
+        assert session.document.pipeline
+        self._session, self._table = session, session.document.pipeline.shaping.derived
         self._listed: list[Any] = []
         self.columns, self.values = list_box("Columns"), list_box("Values")
         self.columns.addItems(self._table.cells.columns)

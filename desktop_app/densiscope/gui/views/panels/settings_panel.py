@@ -5,7 +5,7 @@ from textwrap import shorten
 from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QMenu, QScrollArea, QWidget
 
 from densiscope.api import Value
 from densiscope.columns.column_choice import map_columns
@@ -14,6 +14,7 @@ from densiscope.engine.settings import UNREDUCED, UNSCALED, Section, Settings
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.columns_dialog import ColumnsDialog
 from densiscope.gui.views.dialogs.filter_dialog import FilterDialog
+from densiscope.gui.views.dialogs.shape_dialogs import DeriveDialog, PerDialog
 from densiscope.gui.views.panels.goal_chooser import GoalChooser
 from densiscope.gui.views.panels.setting_controls import LEAVE_OPEN, SettingControls
 from densiscope.gui.widgets.basics import (
@@ -59,6 +60,17 @@ class SettingsPanel(QScrollArea):
         self.columns, self._notes = label(wrap=True), label(wrap=True, muted=True)
         self.choose = button("Columns…", self.choose_columns, "Choose the columns to cluster on")
         self.filter = button("Filter…", self.choose_rows, "Choose the rows to cluster")
+        self.shape = flat_button(
+            "Shape",
+            "square-function",
+            lambda: None,
+            "Derive columns, or make one row for each key",
+            with_text=False,
+        )
+        self.shape.setPopupMode(self.shape.ToolButtonPopupMode.InstantPopup)
+        self.shape.setMenu(menu := QMenu(self))
+        menu.addAction("Derived Columns…", lambda: DeriveDialog(session, self).open())
+        menu.addAction("One Row per Key…", lambda: PerDialog(session, self).open())
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
         self.metric_box = combo("Metric", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
@@ -93,7 +105,9 @@ class SettingsPanel(QScrollArea):
         self._preparing = _section("Preparation", self.preparation)
         sections = (
             self.goal,
-            _section("Data", self.columns, self._notes, tools=(self.choose, self.filter)),
+            _section(
+                "Data", self.columns, self._notes, tools=(self.shape, self.choose, self.filter)
+            ),
             self._preparing,
             _section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
             _section(
@@ -225,7 +239,10 @@ class SettingsPanel(QScrollArea):
         options = [listed(names, most) for most in range(len(names[:6]), 0, -1)]
         fitting = (text for text in options if len(text) <= _MOST_LETTERS)
         columns = next(fitting, counted(len(names), "column") if names else "…")
-        lines = [f"{counted(len(session.document.table), 'row')}, clustered on {columns}"]
+        rows = counted(len(session.document.table), "row")
+        if settings.per:
+            rows += f", one per {settings.per}"
+        lines = [f"{rows}, clustered on {columns}"]
         if settings.where:
             lines.append(f"Where {describe_filter(settings.where)}")
         if settings.weights:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QContextMenuEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QInputDialog
 
 from densiscope.engine import run as engine_run
 from densiscope.picture.drawing.style import Mark
@@ -78,7 +78,9 @@ def test_the_plot_and_the_table_have_a_menu_of_edits(line, qtbot):
     line.click(60, 0)
     qtbot.mouseClick(plot.viewport(), Qt.MouseButton.RightButton, pos=line.pixel(10, 0.1))
     line.settle()
-    next(each for each in menu.actions() if each.text() == "Move Rows to Cluster 1").trigger()
+    next(
+        each for each in menu.actions() if each.text().startswith("Move Rows to Cluster 1")
+    ).trigger()
     menu.close()
     line.settle()
     assert list(line.labels) == [*LABELS[:-1], 1]
@@ -94,3 +96,22 @@ def test_the_plot_and_the_table_have_a_menu_of_edits(line, qtbot):
     menu.close()
     command(line, "cluster.move_to_noise")
     assert list(line.labels)[5:10] == [-1] * 5
+
+
+def test_rows_move_to_a_cluster_that_is_chosen_by_name_and_the_project_keeps_the_edit(line):
+    session = line.session
+    session.names.rename(session.runs.shown, 3, "far")
+    line.click(60, 0)
+    command(line, "cluster.move")
+    dialog = line.window.findChild(QInputDialog)
+    dialog.setTextValue("Cluster 3 (far), 2 rows")
+    dialog.accept()
+    line.settle()
+    line.menu("file.save_as", path := line.folder / "edited.densiscope")
+    line.window.documents.open(path)
+    line.settle()
+    assert list(line.labels) == [*LABELS[:-1], 3]
+    line.click(60, 0)
+    assert "row 13 was moved to cluster 3" in session.inspector.explanation.sentences[0]
+    command(line, "cluster.remove_edits")
+    assert list(line.labels) == LABELS and not session.offers.current

@@ -17,6 +17,15 @@ from densiscope.gui.widgets.basics import button_text
 from densiscope.host.phrases import counted, listed
 
 _MOST_NAMED = 4
+_LONGEST_NAME = 50
+
+
+def _title(cluster: int, names: dict[int, str | None]) -> str:
+    if not (name := names.get(cluster)):
+        return f"Cluster {cluster}"
+    return (
+        f"Cluster {cluster} ({name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + '…'})"
+    )
 
 
 class EditingCommands(QObject):
@@ -102,7 +111,7 @@ class EditingCommands(QObject):
         menu.addAction(button_text(self._describe_choice())).setEnabled(False)
         menu.addSeparator()
         if clicked > NOISE and editing.has_rows and editing.clusters != [clicked]:
-            title = button_text(self._title(clicked))
+            title = button_text(_title(clicked, self._names()))
             menu.addAction(f"Move Rows to {title}").triggered.connect(lambda: editing.move(clicked))
             if editing.clusters and clicked not in editing.clusters:
                 merge = menu.addAction(f"Merge with {title}")
@@ -121,10 +130,12 @@ class EditingCommands(QObject):
         noun = "cluster" if len(numbers) == 1 else "clusters"
         return f"{counted(count, 'row')} in {noun} {listed(numbers, _MOST_NAMED)}"
 
-    def _title(self, cluster: int) -> str:
-        shown = self._session.runs.shown
-        name = shown.names.get(cluster) if shown else None
-        return f"Cluster {cluster} ({name})" if name else f"Cluster {cluster}"
+    def _names(self) -> dict[int, str | None]:
+        """The clusters' names as the cluster table shows them, given or default."""
+        describer, shown = self._session.describer, self._session.runs.shown
+        if describer.record is shown and describer.clusters is not None:
+            return dict(describer.clusters["cluster", "name"].iter_rows())
+        return dict(shown.names) if shown else {}
 
     def _toggle_noise(self) -> None:
         history = self._session.history
@@ -146,8 +157,9 @@ class EditingCommands(QObject):
     def _ask_for_cluster(self) -> None:
         if not (shown := self._session.runs.shown):
             return
+        names = self._names()
         places = {
-            f"{self._title(each)}, {counted(int(shown.sizes[each]), 'row')}": each
+            f"{_title(each, names)}, {counted(int(shown.sizes[each]), 'row')}": each
             for each in range(len(shown.sizes))
         }
         places |= {"A new cluster": NEW, "Noise": NOISE}

@@ -20,6 +20,7 @@ from densiscope.describe.run_descriptions import (
     describe_outcome,
 )
 from densiscope.describe.run_record import make_record
+from densiscope.describe.stability import describe_stability
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
@@ -65,6 +66,11 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         type=Path,
         metavar="OUT.html",
         help="a report, as a web page or an .xlsx workbook",
+    )
+    add(
+        "--stability",
+        action="store_true",
+        help="measure how well each cluster comes back in resampled rows, for the cluster table",
     )
     setting_flags.configure(parser, registry)
     configure_reading(parser, registry)
@@ -142,6 +148,8 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         )
         found, notes = carry_edits(batch.edited, pipeline, finished_run(pipeline, batch.settings))
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
+        if arguments.stability and found.result.cluster_count:
+            advice.append(Advice(describe_stability(findings.stability())))
         namings = load_project(batch.files[0]).all_namings if is_project(batch.files[0]) else ()
         names = _names_for(pipeline, found, namings)
         if target and is_project(target):
@@ -188,8 +196,10 @@ def _cluster_many(batch: Batch, arguments: argparse.Namespace, registry: Registr
     stream = None if folder else output_path(output or "-")
     if stream and stream != STANDARD_OUTPUT and not is_stream(stream):
         raise InputError(f"With several files, -o takes a folder. For {output}, write {output}/.")
-    if arguments.report or arguments.anomalies:
-        raise InputError("--report and --anomalies take one file, and no folder for its rows.")
+    if arguments.report or arguments.anomalies or arguments.stability:
+        raise InputError(
+            "--stability, --report and --anomalies take one file, and no folder for its rows."
+        )
     if stream == STANDARD_OUTPUT:
         reporting.require_standard_output()
     if clusters and not (folder and clusters.parent.absolute() == folder.absolute()):

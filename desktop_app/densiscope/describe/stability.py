@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densiscope.api import NOISE, Flags, Floats, Index, Ints, checkpoint
+from densiscope.api import NOISE, Flags, Floats, Ints, checkpoint
 from densiscope.api.progress import part
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run, run_algorithm
@@ -41,14 +41,14 @@ def find_stability(dataset: Dataset, run: Run, registry: Registry) -> Floats:
     rows = dataset.points.rows_at(np.arange(len(dataset)))
     labels, assigned = run.result.labels[rows], run.result.assigned
     is_judged = np.ones(len(rows), bool) if assigned is None else ~assigned[rows]
-    resampler, random = _Resampler(dataset, run, registry), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     totals, times_drawn = np.zeros(count), np.zeros(count)
     for draw in range(DRAWS):
         copies = random.poisson(1, len(rows))
         compared = np.flatnonzero(is_judged & (copies > 0))
         if len(compared):
             with part(f"Stability, draw {draw + 1} of {DRAWS}"):
-                found = resampler.labels_with(copies)
+                found = _resampled_labels(dataset, run, registry, copies)
             best, is_drawn = best_jaccard(labels[compared], found[compared], count)
             totals += best
             times_drawn += is_drawn
@@ -73,46 +73,32 @@ def best_jaccard(labels: Ints, others: Ints, count: int) -> tuple[Floats, Flags]
     return best[1:], sizes[1:] > 0
 
 
-class _Resampler:
-    """Runs a run's algorithm on its usable rows, each taken some number of times."""
+def _resampled_labels(dataset: Dataset, run: Run, registry: Registry, copies: Ints) -> Ints:
+    """Cluster again, with each usable row taken `copies` times, and return a label for each.
 
-    def __init__(self, dataset: Dataset, run: Run, registry: Registry) -> None:
-        self._dataset, self._algorithm = dataset, registry.algorithms[run.settings.algorithm]
-        self._culprit = registry.algorithms.culprit(self._algorithm.name)
-        # Branches that were kept by hand have other numbers in another tree.
-        self._parameters = without_branches(run.settings, registry).parameters
-        self._index = dataset.index
-        if self._algorithm.weighted and not self._algorithm.has_radius:
-            # The dataset's index keeps the run's tree or fit, which a draw would replace.
-            self._index = self._index_of(np.arange(len(dataset)))
-
-    def labels_with(self, copies: Ints) -> Ints:
-        """Return a label for each row. That of a row with no copies means nothing."""
-        algorithm, own_weights = self._algorithm, self._dataset.points.weights
-        if algorithm.weighted:
-            index = self._index
-            by_row = copies if own_weights is None else copies * own_weights
-            weights = by_row[index.rows].astype(np.float64)
-            result = run_algorithm(algorithm, index, self._parameters, weights, self._culprit)
-            return index.in_row_order(result.labels)
-        drawn = np.repeat(np.arange(len(copies)), copies)
-        index, labels = self._index_of(drawn), np.full(len(copies), NOISE, np.int32)
-        result = run_algorithm(algorithm, index, self._parameters, None, self._culprit)
-        labels[drawn] = index.in_row_order(result.labels)
-        return labels
-
-    def _index_of(self, rows: Ints) -> Index:
-        dataset = self._dataset
-        with guarding(dataset.culprit):
-            space, separation = subset(dataset.space, rows), dataset.separation.take(rows)
-            return build_index(space, dataset.culprit, separation)
+    Rows with no copies are left out, as even with a weight of 0 they could link two clusters.
+    """
+    algorithm, own_weights = registry.algorithms[run.settings.algorithm], dataset.points.weights
+    drawn = np.repeat(np.arange(len(copies)), copies > 0 if algorithm.weighted else copies)
+    with guarding(dataset.culprit):
+        space, separation = subset(dataset.space, drawn), dataset.separation.take(drawn)
+        index = build_index(space, dataset.culprit, separation)
+    weights = None
+    if algorithm.weighted:
+        by_row = copies if own_weights is None else copies * own_weights
+        weights = by_row[drawn[index.rows]].astype(np.float64)
+    # Branches that were kept by hand have other numbers in another tree.
+    parameters = without_branches(run.settings, registry).parameters
+    culprit, labels = registry.algorithms.culprit(algorithm.name), np.full(len(copies), NOISE)
+    labels[drawn[index.rows]] = run_algorithm(algorithm, index, parameters, weights, culprit).labels
+    return labels
 
 
 def stability_columns(stability: Floats) -> list[pl.Series]:
     """The cluster table's columns, with a line for each cluster and two empty ones for totals."""
     import polars as pl
 
-    values = pl.Series(TITLES[0], stability.round(2)).extend_constant(None, 2)
+    values = pl.Series(TITLES[0], stability).extend_constant(None, 2)
     notes = ["weak" if each < WEAK_BELOW else None for each in stability]
     return [values, pl.Series(TITLES[1], [*notes, None, None], pl.String)]
 

@@ -205,6 +205,26 @@ class Clustering(Result):
         """
         return self.findings.outlier_scores.copy()
 
+    def stability(self) -> Floats:
+        """Measure how well each cluster comes back when the rows are resampled (Hennig 2007).
+
+        It takes 20 more runs. Afterwards `clusters` has the column `stability`, and marks the
+        clusters below 0.75 as weak.
+
+        Returns
+        -------
+        ndarray of float
+            For each cluster by number, from 0 to 1: its mean Jaccard index with its best match.
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> points = np.vstack([rng.normal(0, 1, (100, 2)), rng.normal(50, 1, (100, 2))])
+        >>> densiscope.cluster(points, eps=4).stability().tolist()
+        [1.0, 1.0]
+        """
+        return self.findings.stability().copy()
+
     def anomalies(self, most: int | None = None) -> pl.DataFrame:
         """List the rows of noise, furthest from a cluster first, with what sets each apart.
 

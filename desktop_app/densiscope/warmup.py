@@ -86,6 +86,10 @@ def _compile_share(share: int) -> None:
     if share == 1:  # An index of many names tries its sieve at once.
         names = Matrix([f"name {row}" for row in rows], registry)
         len(names.dataset(Settings(metric="names")).index)
+    else:
+        for algorithm in registry.algorithms:
+            if algorithm.needs_times:
+                run_algorithm(algorithm, index, {"eps": 0.02})
     precompiling.mark_ready("separated", share)
 
 

@@ -45,7 +45,8 @@ class Algorithm:
     it, the app varies eps, or else the first numeric parameter that was not given.
 
     `needs_coordinates` says that `run` reads `Index.coordinates`, so that the suggestion chooses
-    no metric of categories for it.
+    no metric of categories for it. `needs_times` says that it reads `Index.times`, so that it is
+    not offered for comparison unless a time is set.
 
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
     extras whose points the plot marks. `step_measure` names a numeric extra that is known before
@@ -87,6 +88,7 @@ class Algorithm:
     step_measure: str | None = None
     for_count: Callable[..., Iterable[tuple[Mapping[str, Value], str]]] | None = None
     needs_coordinates: bool = False
+    needs_times: bool = False
 
     @property
     def has_radius(self) -> bool:

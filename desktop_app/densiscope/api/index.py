@@ -144,6 +144,16 @@ class Index(ABC):
         """The number of each point's group (`by`), or None if the rows are not grouped."""
         return None
 
+    @property
+    def times(self) -> Floats | None:
+        """Each point's time (`time`), or None. Dates are in seconds from an arbitrary start."""
+        return None
+
+    @property
+    def time_reach(self) -> float:
+        """How far apart in time neighbours may be (`time_eps`)."""
+        return np.inf
+
     def coordinates(self) -> NormSpace | None:
         """The metric's space with its points in this index's order, or None if it is no norm."""
         return None

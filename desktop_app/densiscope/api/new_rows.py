@@ -26,6 +26,11 @@ class NewRows(ABC):
         """The number of each new row's group, as in `index`, or None if rows are not grouped."""
         return None
 
+    @property
+    def times(self) -> Floats | None:
+        """Each new row's time, as in `index`, or None if the run has no time."""
+        return None
+
     def coordinates(self) -> NormSpace | None:
         """The metric's space with the new rows for its points, or None if it is no norm."""
         return None

@@ -82,6 +82,7 @@ def comparable_algorithms(settings: Settings, registry: Registry) -> list[Algori
         if each is not own and (each.weighted or not settings.weights)
         if each.has_radius or not settings.time
         if has_coordinates or not each.needs_coordinates
+        if settings.time or not each.needs_times
     ]
     return sorted(others, key=likeness, reverse=True)
 

@@ -125,6 +125,8 @@ class GroupCompiler(Compiler):
             return self._counted(
                 node, value, pl.Expr.sum if value.type is Type.TRUTH else pl.Expr.len
             )
+        if function != "mode":  # The earliest of some dates includes its clock column's time.
+            value = self._by_row._scope.with_time_of_day(value)
         types, aggregate = _AGGREGATES.get(function) or (
             _ORDERED,
             lambda values: values.quantile(level, "linear"),

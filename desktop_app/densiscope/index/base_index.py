@@ -30,7 +30,7 @@ from densiscope.index.spanning_trees import merge_in_order
 
 class BaseIndex(Index):
     norm_space: NormSpace | None = None  # In row order. It is set if the metric is a norm.
-    row_groups: Ints | None = None  # In row order, also where all the rows are in one group.
+    given_separation = Separation()  # In row order, with groups and times that part no rows too.
 
     def __init__(
         self, wait_until_compiled: Callable[[], None], separation: Separation | None
@@ -42,7 +42,17 @@ class BaseIndex(Index):
 
     @cached_property
     def groups(self) -> Ints | None:
-        return None if self.row_groups is None else self.row_groups[self.rows]
+        by_row = self.given_separation.groups
+        return None if by_row is None else by_row[self.rows]
+
+    @cached_property
+    def times(self) -> Floats | None:
+        by_row = self.given_separation.times
+        return None if by_row is None else by_row[self.rows]
+
+    @property
+    def time_reach(self) -> float:
+        return self.given_separation.time_reach
 
     def coordinates(self) -> NormSpace | None:
         space = self.norm_space

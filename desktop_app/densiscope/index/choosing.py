@@ -63,7 +63,7 @@ def build_index(
     if isinstance(space, NormSpace) and not isinstance(space.points, Distances):
         space = norm_space = _checked(space, culprit)
     index = _fastest_index(space, culprit, in_effect(separation, len(space.points)))
-    index.norm_space, index.row_groups = norm_space, separation.groups if separation else None
+    index.norm_space, index.given_separation = norm_space, separation or Separation()
     return index
 
 
@@ -98,7 +98,7 @@ def stand_in_for(space: Space, culprit: str, separation: Separation | None) -> S
     if not is_suited:
         return None
     index = StandInIndex(space, culprit)
-    index.norm_space, index.row_groups = space, separation.groups if separation else None
+    index.norm_space, index.given_separation = space, separation or Separation()
     return index
 
 

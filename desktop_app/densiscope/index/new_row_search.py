@@ -30,7 +30,12 @@ class JointSearch(NewRows):
 
     @property
     def groups(self) -> Ints | None:
-        by_row = self._joint.row_groups
+        by_row = self._joint.given_separation.groups
+        return None if by_row is None else by_row[len(self.index) :]
+
+    @property
+    def times(self) -> Floats | None:
+        by_row = self._joint.given_separation.times
         return None if by_row is None else by_row[len(self.index) :]
 
     def coordinates(self) -> NormSpace | None:

@@ -1,0 +1,128 @@
+"""Finding the columns that turn placed rows into tracks: the time, and whose track it is."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from densiscope.api import Floats, InputError, Inquiry, Kind, Role, Table
+from densiscope_plugins.goals._places import Places, words_in
+
+_TRACKED = re.compile(
+    r"\b(user|person|participant|subject|individual|animal|bird|tag|collar|device|tracker|track|"
+    r"traj\w*|trip|vehicle|driver|car|cab|taxi|bus|truck|bike|ship|vessel|mmsi|imei|icao\d*|"
+    r"callsign|particle|player|storm)( ?(f?id|no|number|name|local identifier))?$"
+    r"|^(name|u?id)$|用户|车辆|设备|车牌"
+)
+_PART_OF_TRACK = re.compile(r"\bseg")
+_STEP = re.compile(r"\b(t|time|timestamp|frame|seconds?|secs?)\b")
+_MOST_TIMES, _MOST_IDS = 3, 12
+_FEWEST_FIXES_A_TRACK = 4
+_ABOUT_AS_SHORT = 1.5
+_LONGEST_STEP = 0.2  # As a share of the distance between two fixes of a track taken at random.
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """One way to read the rows as tracks.
+
+    `length` is the mean step from a fix to the next, and `interval` the usual time that it takes.
+    `is_smooth` says that each fix is much nearer to the next than to most others of its track.
+    """
+
+    time: str
+    by: str | None
+    track_count: int
+    length: float
+    interval: float
+    is_smooth: bool
+
+
+def best_tracking(inquiry: Inquiry, places: Places) -> Tracking | None:
+    """Return the time and the id that give the shortest paths, keeping any that the user chose."""
+    table, given = inquiry.table, inquiry.given
+    points, is_usable = places.read(inquiry)
+    ids = [given["by"] or None] if "by" in given else [None, *_id_columns(table, places)]
+    groups = {name: inquiry.groups(name) if name else np.zeros(len(table)) for name in ids}
+    found, refusal = [], None
+    for time in [given["time"]] if given.get("time") else time_columns(table):
+        try:
+            times = np.where(is_usable, inquiry.times(time), np.nan)
+        except InputError as error:  # Such as dates that may have the day or the month first.
+            refusal = error
+            continue
+        readings = [_measured(time, by, points, times, groups[by]) for by in ids]
+        if usable := [each for each in readings if each]:
+            found.append(_likeliest(usable))
+    if refusal and not found:
+        raise refusal
+    return min(found, key=lambda each: (not each.is_smooth, not each.interval), default=None)
+
+
+def _likeliest(readings: list[Tracking]) -> Tracking:
+    """Choose among ids. A column that is not named like one must shorten the paths a great deal."""
+    whole = next((each for each in readings if each.by is None), readings[0])
+    split = [each for each in readings if each.by and each.is_smooth and each.track_count > 1]
+    if named := [each for each in split if _TRACKED.search(words_in(each.by or ""))]:
+        split = named
+    elif whole.is_smooth:
+        split = [each for each in split if 5 * each.length < whole.length]
+    if not split:
+        return whole
+    # A person, rather than each of that person's trips, so that the stays between trips are found.
+    shortest = min(each.length for each in split)
+    short = [each for each in split if each.length <= _ABOUT_AS_SHORT * shortest]
+    return min(short, key=lambda each: each.track_count)
+
+
+def _measured(
+    time: str, by: str | None, points: Floats, times: Floats, groups: Floats
+) -> Tracking | None:
+    rows = np.flatnonzero(np.isfinite(times + groups))
+    if not len(rows) or (by and 2 * len(rows) < np.isfinite(times).sum()):
+        return None
+    rows = rows[np.lexsort((times[rows], groups[rows]))]
+    points, groups = points[rows], groups[rows]
+    is_step = np.diff(groups) == 0
+    track_count = len(rows) - int(is_step.sum())
+    if len(rows) < _FEWEST_FIXES_A_TRACK * track_count:
+        return Tracking(time, by, track_count, np.inf, 0, False)
+    steps = np.linalg.norm(np.diff(points, axis=0), axis=1)[is_step]
+    shuffled = np.argsort(groups + np.random.default_rng(0).random(len(rows)))
+    leaps = np.linalg.norm(np.diff(points[shuffled], axis=0), axis=1)[is_step]
+    # Cutting off the longest keeps a few wild fixes from deciding.
+    steps, leaps = (np.minimum(each, np.quantile(leaps, 0.9)) for each in (steps, leaps))
+    interval = float(np.median(np.diff(times[rows])[is_step]))
+    is_smooth = bool(steps.mean() < _LONGEST_STEP * leaps.mean())
+    return Tracking(time, by, track_count, float(steps.mean()), interval, is_smooth)
+
+
+def time_columns(table: Table) -> list[str]:
+    """Return the columns that may hold each fix's time, the likeliest first."""
+    clocks = {column.clock for column in table.columns.values()}
+    dates = [name for name, column in table.columns.items() if column.kind is Kind.DATETIME]
+    others = [
+        name
+        for name, column in table.columns.items()
+        if name not in clocks
+        and (
+            column.kind is Kind.DURATION
+            or (column.kind is Kind.NUMBER and _STEP.search(words_in(name)))
+        )
+    ]
+    return [*dates, *others][:_MOST_TIMES]
+
+
+def _id_columns(table: Table, places: Places) -> list[str]:
+    """Return the columns that may say whose fix a row is, with those named like an id first."""
+    named, others, times = [], [], time_columns(table)
+    for name, column in table.columns.items():
+        if name in (*places.columns, *times) or _PART_OF_TRACK.search(words_in(name)):
+            continue
+        if column.kind in (Kind.NUMBER, Kind.CATEGORY, Kind.TEXT) and _TRACKED.search(
+            words_in(name)
+        ):
+            named.append(name)
+        elif column.kind is Kind.CATEGORY or column.role in (Role.ID, Role.NAME):
+            others.append(name)
+    return [*named, *others][:_MOST_IDS]

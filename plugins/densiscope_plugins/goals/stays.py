@@ -1,0 +1,153 @@
+"""The goal of stays: where each tracked person or thing stopped, and for how long."""
+
+import numpy as np
+
+from densiscope.api import Goal, InputError, Inquiry, Kind, Parameter, Plan, hookimpl
+from densiscope_plugins.goals._places import (
+    Places,
+    is_on_earth,
+    places_in,
+    required_places,
+    round_number,
+    typical_distance_from_centre,
+)
+from densiscope_plugins.goals._tracks import Tracking, best_tracking, time_columns
+
+_USUAL_METRES, _USUAL_SECONDS = 100, 600.0
+_SHORT_STOP_SECONDS = (300.0, 120.0)
+_LONGEST_SILENCE_SECONDS = 86_400.0
+_LONGEST_GPS_INTERVAL = 3600  # A sparser track, such as a storm's, seldom shows its stops.
+_FEWEST_FIXES = 30
+_WIDEST_PATCH_DEGREES, _PATCHES_FROM_ZERO = 0.5, 100
+_ROWS_TO_RATE, _ROWS_TO_PLAN, _BLOCKS = 6000, 100_000, 3
+
+
+def _as_degrees(inquiry: Inquiry, places: Places) -> Places | None:
+    """Return plain x and y as longitude and latitude, if they look like a GPS log's.
+
+    They do if they have dates, fit the globe, and cover a patch that is tiny beside their values.
+    """
+    table = inquiry.table
+    has_dates = any(column.kind is Kind.DATETIME for column in table.columns.values())
+    if places.unit or len(places.columns) != 2 or "metric" in inquiry.given or not has_dates:
+        return None
+    points, is_usable = places.read(inquiry)
+    if not len(points := points[is_usable]) or (np.abs(points) > (180, 90)).any():
+        return None
+    patch, middle = typical_distance_from_centre(points), np.abs(np.median(points, axis=0))
+    is_gps = patch < _WIDEST_PATCH_DEGREES and middle.max() > _PATCHES_FROM_ZERO * patch
+    return Places(places.columns[::-1], True, "m") if is_gps else None
+
+
+def _default_radius(inquiry: Inquiry, places: Places) -> float:
+    """Return 100 m on a map, and elsewhere a small part of the area."""
+    if is_on_earth(inquiry.table) or places.is_map:
+        return round_number(places.length_of(inquiry, _USUAL_METRES) or _USUAL_METRES)
+    points, is_usable = places.read(inquiry)
+    return round_number(typical_distance_from_centre(points[is_usable]) / 20 or 1)
+
+
+def _measures(inquiry: Inquiry, tracking: Tracking) -> dict[str, str]:
+    time = inquiry.quoted(tracking.time)
+    return {
+        "arrival": f"min({time})",
+        "departure": f"max({time})",
+        "duration": f"max({time}) - min({time})",
+    }
+
+
+def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
+    places, table = required_places(inquiry, "Stays"), inquiry.table
+    sample = inquiry
+    if len(table) > _ROWS_TO_PLAN:  # At random, since even steps could skip all but one track.
+        rows = np.random.default_rng(0).choice(len(table), _ROWS_TO_PLAN, replace=False)
+        sample = inquiry.part(np.sort(rows))
+    guessed = _as_degrees(sample, places)
+    places = guessed or places
+    if not (tracking := best_tracking(sample, places)):
+        raise InputError(
+            "Stays need rows that have both a position and a time. Choose the column under Time."
+        )
+    column = table.columns[tracking.time]
+    unit = "s" if column.kind in (Kind.DATETIME, Kind.DURATION) else column.unit
+    interval = tracking.interval * len(sample.table) / len(table)
+    is_clock_time = unit == "s" and (
+        places.is_map or is_on_earth(table) or column.kind is Kind.DATETIME
+    )
+    if at_least:
+        duration = inquiry.in_unit("at_least", at_least, unit)
+    else:
+        duration = _USUAL_SECONDS if is_clock_time else round_number(10 * interval or 1)
+    silence = _LONGEST_SILENCE_SECONDS if is_clock_time else 100 * duration
+    settings = places.settings | {
+        "algorithm": "stay-points",
+        "by": tracking.by,
+        "time": tracking.time,
+        "time_eps": max(silence, round_number(3 * interval or 1), duration),
+        "eps": inquiry.in_unit("within", within, places.unit)
+        if within
+        else _default_radius(sample, places),
+        "min_duration": duration,
+        "measures": _measures(inquiry, tracking),
+    }
+    if inquiry.attempt(**settings).result.cluster_count:
+        if not (tracking.is_smooth or "by" in inquiry.given):
+            return Plan(settings, "jumps")
+        return Plan(settings, "degrees" if guessed else "")
+    for shorter in _SHORT_STOP_SECONDS if is_clock_time and not at_least else ():
+        if inquiry.attempt(**settings | {"min_duration": shorter}).result.cluster_count:
+            return Plan(settings | {"min_duration": shorter}, "short")
+    return Plan(settings, "none")
+
+
+def suits(inquiry: Inquiry) -> float:
+    table, places = inquiry.table, places_in(inquiry)
+    if not places or not time_columns(table):
+        return 0
+    if len(table) < _FEWEST_FIXES:
+        return 0.2
+    if len(table) > _ROWS_TO_RATE:  # Blocks of rows keep each fix beside the next in its track.
+        length = _ROWS_TO_RATE // _BLOCKS
+        starts = np.linspace(0, len(table) - length, _BLOCKS).astype(np.intp)
+        inquiry = inquiry.part((starts[:, None] + np.arange(length)).ravel())
+    if not (is_on_earth(table) or _as_degrees(inquiry, places)):
+        return 0.2
+    tracking = best_tracking(inquiry, places)
+    if not (tracking and tracking.is_smooth):
+        return 0.1
+    is_timed = table.columns[tracking.time].unit == "s"
+    return 0.85 if is_timed and 0 < tracking.interval <= _LONGEST_GPS_INTERVAL else 0.4
+
+
+@hookimpl
+def densiscope_goals() -> list[Goal]:
+    return [
+        Goal(
+            "stays",
+            plan,
+            label="Stays",
+            description="Where each tracked person or thing stopped, and for how long.",
+            suits=suits,
+            parameters=(
+                Parameter(
+                    "within",
+                    str,
+                    label="Within",
+                    help="How far from one spot a stay may wander. On a map, 100m unless given.",
+                ),
+                Parameter(
+                    "at_least",
+                    str,
+                    label="For at least",
+                    help="How long a stop must last to be a stay. It is 10min unless given.",
+                ),
+            ),
+            notes={
+                "degrees": "x and y were taken for longitude and latitude.",
+                "short": "No stop lasted 10 minutes, so shorter ones are shown.",
+                "none": "No stop was long enough. Try a shorter time, or a greater distance.",
+                "jumps": "The rows jump about. If they are several tracks, choose Group by.",
+            },
+            view={"outlines": True},
+        )
+    ]

@@ -23,7 +23,9 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("name", [each.name for each in Registry(third_party=False).algorithms])
+@pytest.mark.parametrize(
+    "name", [each.name for each in Registry(third_party=False).algorithms if not each.needs_times]
+)
 @given(rng=randoms)
 def test_own_rows_get_their_labels_back(name, rng):
     points = SHAPES[rng.choice(["uniform", "blobs", "lattice", "copies"])](rng, 90, 3) + 1

@@ -334,6 +334,6 @@ def densiscope_goals() -> list[Goal]:
                 ),
             ),
             notes={"none": "No place stands out. Try a greater width, or fewer rows."},
-            view={"outlines": True},
+            view={"outlines": True, "colour_by": "measure:rank"},
         )
     ]

@@ -148,6 +148,6 @@ def densiscope_goals() -> list[Goal]:
                 "none": "No stop was long enough. Try a shorter time, or a greater distance.",
                 "jumps": "The rows jump about. If they are several tracks, choose Group by.",
             },
-            view={"outlines": True},
+            view={"outlines": True, "label_by": "duration"},
         )
     ]

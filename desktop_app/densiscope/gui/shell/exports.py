@@ -30,11 +30,11 @@ from densiscope.storage.exporting import (
     check_target,
     export_formats,
     position_of,
-    rows_export,
     save_anomalies,
     save_clusters,
     save_export,
 )
+from densiscope.storage.shaped_exports import save_summarised, source_rows_export
 
 Save = Callable[[Path], list[str] | None]  # It may return notes for the user.
 _CATCHING_UP = ("cluster", "layout", "select", "scene")
@@ -60,19 +60,26 @@ class Exports(QObject):
         registry = self._session.plugins.registry
 
         def prepare() -> Save:
-            table, run, names = self._session.document.table, self._shown.run, self._shown.names
+            pipeline, run, names = (
+                self._session.document.pipeline,
+                self._shown.run,
+                self._shown.names,
+            )
+            assert pipeline
             only = self._session.selection.rows if selected else None
 
             def write(path: Path) -> list[str]:
                 if selected and only is None:  # A new result clears a highlighted cluster.
                     raise InputError("Nothing was exported, because no rows are selected now.")
-                return save_export(rows_export(table, run, registry, only, names), path, registry)
+                return save_export(source_rows_export(pipeline, run, only, names), path, registry)
 
             return write
 
         settings = self._shown.run.settings
         metric = registry.metrics.get(settings.metric)
-        has_position = position_under(self._session.document.table, settings.columns, metric)
+        has_position = self._session.document.source.position or position_under(
+            self._session.document.table, settings.columns, metric
+        )
         names = ("selected rows", "selected") if selected else ("rows", "clustered")
         self._export(*names, export_formats(registry, with_positions=bool(has_position)), prepare)
 
@@ -80,6 +87,11 @@ class Exports(QObject):
         registry, has_position = self._session.plugins.registry, bool(position_of(self._findings))
         formats = export_formats(registry, with_positions=False, with_shapes=has_position)
         self._export_findings("the cluster table", "clusters", formats, save_clusters)
+
+    def summarised(self) -> None:
+        registry, has_position = self._session.plugins.registry, bool(position_of(self._findings))
+        formats = export_formats(registry, with_positions=has_position)
+        self._export_findings("the summarised table", "summarised", formats, save_summarised)
 
     def anomalies(self) -> None:
         registry, has_position = self._session.plugins.registry, bool(position_of(self._findings))
@@ -186,7 +198,7 @@ class Exports(QObject):
             )
         elif session.runs.shown:
             path, options = stored[0], dict[str, object](stored[1])
-            if kinds := chosen_kinds(session.document.table):
+            if kinds := chosen_kinds(session.document.source):
                 options[KINDS] = kinds
             QApplication.clipboard().setText(
                 snippet(path, options, session.runs.shown.run.settings)
@@ -203,7 +215,7 @@ class Exports(QObject):
         session, source, table = (
             self._session,
             self._session.document.origin.path,
-            self._session.document.table,
+            self._session.document.source,
         )
         stem = self._documents.output_folder / f"{paths.stem_of(session.document.name)}-{suffix}"
         path = paths.ask_to_save(self._window, f"Export {what}", stem, formats)
@@ -212,7 +224,7 @@ class Exports(QObject):
 
         def start() -> None:
             self.waiting -= 1
-            if session.document.table is not table:
+            if session.document.source is not table:
                 session.notices.report(
                     "Nothing was exported, because another file was opened meanwhile."
                 )

@@ -123,6 +123,12 @@ class Menus(QObject):
             partial(exports.rows, selected=True),
             when=lambda: session.runs.shown and session.selection.rows is not None,
         )
+        add(
+            "file.export_summarised",
+            "Export Summarised Ta&ble…",
+            exports.summarised,
+            when=lambda: session.runs.shown and session.runs.shown.run.settings.per,
+        )
         add_export("file.export_clusters", "Export &Cluster Table…", exports.clusters)
         add_export("file.export_anomalies", "Export A&nomalies…", exports.anomalies)
         add_export("file.export_report", "Export Report…", exports.report)

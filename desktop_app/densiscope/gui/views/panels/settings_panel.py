@@ -60,6 +60,8 @@ class SettingsPanel(QScrollArea):
         self.columns, self._notes = label(wrap=True), label(wrap=True, muted=True)
         self.choose = button("Columns…", self.choose_columns, "Choose the columns to cluster on")
         self.filter = button("Filter…", self.choose_rows, "Choose the rows to cluster")
+        # A button's usual width would leave no room for the one beside it.
+        self.filter.setFixedWidth(self.fontMetrics().horizontalAdvance(self.filter.text()) + MARGIN)
         self.shape = flat_button(
             "Shape",
             "square-function",

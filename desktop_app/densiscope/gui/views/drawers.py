@@ -80,7 +80,7 @@ DRAWERS = (
     STEPS,
     Drawer("profiles", _CLUSTERS, "Profiles", "Ctrl+6", ProfilesPanel),
     CLUSTERS,
-    Drawer("measures", _CLUSTERS, "Measures", "Ctrl+Shift+M", MeasuresPanel),
+    Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel),
     Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel),
     ANOMALIES,
     ALTERNATIVES,

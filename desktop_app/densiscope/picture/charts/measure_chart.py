@@ -21,7 +21,7 @@ from densiscope.picture.layout.axis_ticks import ticks_between
 MOST_BARS = 100
 _MOST_DOTS = 400  # On one bar.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 72, 8, 36, 22
-_WIDEST_SLOT, _SIZE = 150, 11
+_WIDEST_SLOT, _SIZE = 220, 11
 
 
 class Bar(NamedTuple):

@@ -50,7 +50,7 @@ def test_an_incident_table_opens_on_its_junctions_and_piles(spread):
 
 def test_harm_is_summed_and_ranks_the_hotspots():
     result = densiscope.cluster(incidents(0))
-    assert [name for name, _ in result.settings["measures"]] == ["total casualties"]
+    assert list(result.settings["measures"]) == ["total casualties"]
     worst = result.clusters.row(0, named=True)
     assert (worst["rank"], worst["size"], worst["total casualties"]) == (1, 30, 150)
 

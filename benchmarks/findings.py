@@ -1,6 +1,7 @@
 """The cluster table, the profiles, the anomalies and the report, on a million rows."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,14 +45,18 @@ def measure(clusters, axes, folder):
         pipeline, Settings(metric=metric, columns=axes, parameters=parameters)
     )
     Findings(pipeline, run).clusters()  # Reads the columns, and loads the compiled code.
+
+    def fresh():  # A result that was described before would share its columns.
+        return Findings(pipeline, replace(run, result=replace(run.result)))
+
     both, profiles, anomalies = race(
-        lambda: Findings(pipeline, run).clusters(),
-        lambda: Findings(pipeline, run).profiles,
-        lambda: Findings(pipeline, run).anomalies(),
+        lambda: fresh().clusters(),
+        lambda: fresh().profiles,
+        lambda: fresh().anomalies(),
         rounds=4,
         budget=3,
     )
-    report = seconds(lambda: save_report(Findings(pipeline, run), folder / "report.html"))
+    report = seconds(lambda: save_report(fresh(), folder / "report.html"))
     print_row(", ".join(axes), f"{run.result.cluster_count:,}", both, profiles, anomalies, report)
 
 

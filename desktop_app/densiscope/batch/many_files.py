@@ -16,6 +16,7 @@ from densiscope.describe.findings import Findings
 from densiscope.engine.run import Run
 from densiscope.engine.settings import PREPARATION, Settings
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.expressions.formulas import NamedFormulas
 from densiscope.goals.planning import planned
 from densiscope.host.guards import describe_error
 from densiscope.host.registry import Registry
@@ -59,19 +60,29 @@ class Batch:
 
 
 class Outcome(NamedTuple):
-    """What became of one file. It has a `run` or an `error`."""
+    """What became of one file. It has a `run` or an `error`.
+
+    `measured` has each measure's value for all the file's rows.
+    """
 
     name: str
     run: Run | None = None
     error: str = ""
     notes: tuple[str, ...] = ()
+    measured: Sequence[pl.Series] = ()
 
 
 class Summary(NamedTuple):
-    """A line for each file, and where that table was saved, if there was a folder."""
+    """A line for each file, and where that table was saved, if there was a folder.
+
+    `clusters` is the table of all the files' clusters, if it was asked for. `measures` are those of
+    the settings.
+    """
 
     frame: pl.DataFrame
     path: Path | None
+    clusters: pl.DataFrame | None = None
+    measures: NamedFormulas = ()
 
     @property
     def failures(self) -> int:
@@ -90,7 +101,7 @@ def cluster_files(
 
     files = list(dict.fromkeys(batch.files))
     targets, summary_path = _plan(batch, files, registry)
-    lines = [{"file": name, "error": "Cancelled."} for name in _names(files)]
+    lines: list[dict[str, Any]] = [{"file": name, "error": "Cancelled."} for name in _names(files)]
     tables: list[pl.DataFrame] = []
     try:
         for at, (path, target) in enumerate(zip(files, targets, strict=True)):
@@ -111,8 +122,10 @@ def cluster_files(
             _summarise(lines, summary_path, registry)
         raise
     summary = _summarise(lines, summary_path, registry)
+    summary = summary._replace(measures=batch.settings.measures)
     if batch.clusters and tables:
         frame = pl.concat(tables, how="diagonal_relaxed")
+        summary = summary._replace(clusters=frame)
         save_export(Export(frame), batch.clusters, registry)
     return summary
 
@@ -159,15 +172,16 @@ def _cluster(
     pipeline = Pipeline(read_like(path, registry, batch.model, batch.options), registry)
     settings = planned(pipeline, for_table(batch.settings, pipeline.table, batch.model))
     run, notes = carry_edits(batch.edited, pipeline, finished_run(pipeline, settings))
-    tables = []
+    tables, findings = [], Findings(pipeline, run)
     if batch.clusters:
-        frame = Findings(pipeline, run).clusters().drop("name")
+        frame = findings.clusters().drop("name")
         title = Table.unique_names([*map(str.lower, frame.columns), "file"])[-1]
         names = pl.repeat(name, len(frame), dtype=pl.String, eager=True)
         tables.append(frame.insert_column(0, names.alias(title)))
     if target:
         save_export(source_rows_export(pipeline, run), target, registry)
-    return Outcome(name, run, notes=(*pipeline.table.notes, *notes)), tables
+    measured = [each.tail(1) for each in findings.measures.columns] if run.settings.measures else []
+    return Outcome(name, run, notes=(*pipeline.table.notes, *notes), measured=measured), tables
 
 
 def _line(outcome: Outcome, target: Path | None, options: Mapping[str, object]) -> dict[str, Any]:
@@ -181,6 +195,7 @@ def _line(outcome: Outcome, target: Path | None, options: Mapping[str, object]) 
     return {
         "file": outcome.name,
         **dict(zip(_COUNTS, counts, strict=True)),
+        "measured": outcome.measured,
         "suggested": _listed((name, chosen.get(name)) for name in named),
         "settings": _listed([*chosen.items(), *options.items()]),
         "notes": " ".join(outcome.notes) or None,
@@ -198,7 +213,13 @@ def _summarise(lines: list[dict[str, Any]], path: Path | None, registry: Registr
     optional = [name for name in _OPTIONAL if any(each.get(name) for each in lines)]
     titles = ["file", *_COUNTS, *optional, "error", "settings"]
     schema = {title: int if title in _COUNTS else str for title in titles}
-    frame = pl.DataFrame(lines, schema)
+    frame = pl.DataFrame([{title: each.get(title) for title in titles} for each in lines], schema)
+    # The first column gives a line to a file that failed, and so has no measures.
+    measured = [pl.DataFrame([pl.Series("", [0]), *each.get("measured", ())]) for each in lines]
+    columns = pl.concat(measured, how="diagonal_relaxed").get_columns()[1:] if lines else []
+    names = Table.unique_names([*titles, *(each.name for each in columns)])[len(titles) :]
+    for at, (name, column) in enumerate(zip(names, columns, strict=True), 1 + len(_COUNTS)):
+        frame.insert_column(at, column.alias(name))
     if path:
         save_export(Export(frame), path, registry)
     return Summary(frame, path)

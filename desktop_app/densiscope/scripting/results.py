@@ -179,7 +179,7 @@ class Clustering(Result):
     @property
     def profiles(self) -> pl.DataFrame:
         """Each cluster's sentence, then its median or category by column, most telling first."""
-        first = self.clusters["cluster", "name", "size", "profile"]
+        first = self.findings.clusters(self.names, brief=True)["cluster", "name", "size", "profile"]
         values = self.findings.typical_values(first.columns).head(len(first))
         return first.hstack(values.get_columns())
 

@@ -20,6 +20,7 @@ from densiscope.gui.shell.teaching_commands import add_teaching_commands
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.help_dialog import AboutDialog, HelpDialog
+from densiscope.gui.views.dialogs.measures_dialog import MeasuresDialog
 from densiscope.gui.views.dialogs.plugins_dialog import PluginsDialog, open_folder
 from densiscope.gui.views.dialogs.shape_dialogs import DeriveDialog, PerDialog
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
@@ -235,6 +236,12 @@ class Menus(QObject):
         others = session.runner.other_algorithms
         add("cluster.compare", "Compare &Algorithms", self._compare, "Ctrl+Shift+A", others)
         add_listing(self._menu, "Compare &With", others, self._compare)
+        add(
+            "cluster.measures",
+            "Measure, Ran&k and Keep…",
+            lambda: MeasuresDialog(session, self._window).open(),
+            when=self._has_result,
+        )
         self._menu.addSeparator()
         reuse = Reuse(session, self._window, self._documents)
         add("cluster.label_new", "Label &New Rows…", reuse.label_new_rows, when=self._has_result)

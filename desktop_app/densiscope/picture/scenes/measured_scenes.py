@@ -78,7 +78,8 @@ def _coloured(scene: MeasuredScene, record: RunRecord, values: ClusterValues) ->
     if values.title == RANK:
         # The first few ranks matter most, so they get most of the scale.
         heats = 1 - np.log(numbers[known]) / np.log(max(len(known), 2))
-        meaning = f"Rank by {record.run.settings.rank_by or 'size'}, {high} to {low}"
+        basis = record.run.settings.rank_by.replace('"', "") or "size"
+        meaning = f"Rank by {basis}, {high} to {low}"
     else:
         heats, meaning = _heats(numbers[known]), f"{values.title}, {low} to {high}"
     colours: Ints = np.full(len(numbers), SLATE)

@@ -4,10 +4,22 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
+from densiscope.batch.file_comparison import comparable_columns, comparison_chart
 from densiscope.batch.many_files import Batch, Summary
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
+from densiscope.gui.widgets.basics import (
+    MARGIN,
+    STRETCH,
+    Dialog,
+    button,
+    column,
+    combo,
+    label,
+    row,
+    set_items,
+)
 from densiscope.gui.widgets.frame_view import FrameView
+from densiscope.gui.widgets.plot.bar_chart import BarChartView
 from densiscope.host.phrases import counted
 
 
@@ -28,7 +40,23 @@ class BatchDialog(Dialog):
         frame = summary.frame.drop("output", strict=False)
         self.table.show_frame(frame.sort(frame["error"].is_null(), maintain_order=True))
         show = button("Open folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
-        parts = self.heading, self.table, label(place, wrap=True), row(show, self.buttons)
+        self._summary, self.chart = summary, BarChartView("Chart of the files")
+        self.measure = combo("Measure", self._chart)
+        self._columns = comparable_columns(summary)
+        offered = [
+            (f"{name} of {'each cluster' if by_cluster else 'the whole file'}", at)
+            for at, (name, by_cluster) in enumerate(self._columns)
+        ]
+        set_items(self.measure, offered, 0)
+        self._chart(0)
+        chooser = row(label("Compare by"), self.measure, STRETCH)
+        ending = label(place, wrap=True), row(show, self.buttons)
+        parts = self.heading, self.table, chooser, self.chart, *ending
         self.setLayout(layout := column(*parts, margin=MARGIN))
         layout.setStretch(1, 1)
-        self.resize(820, 460)
+        layout.setStretch(3, 1)
+        self.resize(820, 620)
+
+    def _chart(self, at: int) -> None:
+        name, is_by_cluster = self._columns[at]
+        self.chart.show_chart(comparison_chart(self._summary, name, is_by_cluster=is_by_cluster))

@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from shape.test_per import CSV
-
 from densiscope.gui.views.drawers import DRAWERS
+from shape.purchases import CSV
 
 SUMMARIES = ("n", "count(*)"), ("spend", "sum(amount)")
 

@@ -23,6 +23,7 @@ from densiscope.describe.run_record import make_record
 from densiscope.describe.stability import describe_stability
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
+from densiscope.engine.source_rows import describe_summarising
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.goals.planning import planned
 from densiscope.host.atomic import is_stream
@@ -37,6 +38,7 @@ from densiscope.scripting.snippets import as_options
 from densiscope.storage import exporting
 from densiscope.storage.opening import options_for
 from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
+from densiscope.storage.shaped_exports import save_summarised, source_rows_export
 from densiscope.storage.targets import Targets
 from densiscope.suggest.advice import Advice, advise
 
@@ -60,6 +62,7 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     )
     add("--format", metavar="EXTENSION", help="of the rows in a folder; csv unless named")
     add("--clusters", type=Path, metavar="OUT", help="the cluster table, of all the files")
+    add("--summarised", type=Path, metavar="OUT", help="with --per: one row for each key")
     add("--anomalies", type=Path, metavar="OUT", help="the rows of noise, furthest out first")
     add(
         "--report",
@@ -126,6 +129,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
     offered: list[tuple[Path | None, Collection[str], Callable[..., object]]] = [
         (arguments.clusters, formats, exporting.save_clusters),
         (arguments.anomalies, formats, exporting.save_anomalies),
+        (arguments.summarised, formats, save_summarised),
     ]
     if arguments.report:
         from densiscope.report.saving import report_formats, save_report
@@ -147,6 +151,9 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
             batch, settings=planned(pipeline, for_table(batch.settings, table, batch.model))
         )
         found, notes = carry_edits(batch.edited, pipeline, finished_run(pipeline, batch.settings))
+        if arguments.summarised and not found.settings.per:
+            raise InputError("--summarised goes with --per, which names the key.")
+        pipeline = pipeline.shaped(found.settings)
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
         if arguments.stability and found.result.cluster_count:
             advice.append(Advice(describe_stability(findings.stability())))
@@ -157,9 +164,9 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
             project.records[0].names = names
             save_project(project, target)
         elif target == STANDARD_OUTPUT:
-            printed = exporting.rows_export(table, found, registry, names=names)
+            printed = source_rows_export(pipeline, found, names=names)
         elif target:
-            export = exporting.rows_export(table, found, registry, names=names)
+            export = source_rows_export(pipeline, found, names=names)
             exporting.save_export(export, target, registry)
         for path, _, save in others:
             save(findings, path, names)
@@ -175,7 +182,7 @@ def _names_for(pipeline: Pipeline, found: Run, namings: tuple[Naming, ...]) -> d
 
 
 def _as_project(pipeline: Pipeline, batch: Batch, found: Run) -> Project:
-    table, asked = pipeline.table, pipeline.settle(batch.settings)
+    table, asked = pipeline.shaping.source, pipeline.settle(batch.settings)
     asked = replace(asked, edits=found.settings.edits)
     record = make_record(pipeline, asked, None, found)
     record.number = 1
@@ -196,9 +203,10 @@ def _cluster_many(batch: Batch, arguments: argparse.Namespace, registry: Registr
     stream = None if folder else output_path(output or "-")
     if stream and stream != STANDARD_OUTPUT and not is_stream(stream):
         raise InputError(f"With several files, -o takes a folder. For {output}, write {output}/.")
-    if arguments.report or arguments.anomalies or arguments.stability:
+    if arguments.report or arguments.anomalies or arguments.stability or arguments.summarised:
         raise InputError(
-            "--stability, --report and --anomalies take one file, and no folder for its rows."
+            "--summarised, --stability, --report and --anomalies take one file, and no folder "
+            "for its rows."
         )
     if stream == STANDARD_OUTPUT:
         reporting.require_standard_output()
@@ -229,6 +237,7 @@ def _summary(
 ) -> Iterator[str]:
     settings = found.settings
     yield from pipeline.table.notes
+    yield from describe_summarising(pipeline.shaping)
     yield f"Columns: {listed(settings.columns)}"
     values = (
         f"{name}={value} (suggested)" if name in found.suggested else f"{name}={value}"

@@ -46,8 +46,9 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
         if not record:
             raise InputError(f"{arguments.project.name} holds no run. Open it, run it and save it.")
         table = read_like(arguments.file, registry, project.table, options)
-        found = predict(Pipeline(project.table, registry), record.run, table)
-        model = project.table, record.run
+        pipeline = Pipeline(project.table, registry).shaped(record.run.settings)
+        found = predict(pipeline, record.run, table)
+        model = pipeline.table, record.run
         export = exporting.rows_export(
             found.table or table, found.run, registry, names=record.names, model=model
         )

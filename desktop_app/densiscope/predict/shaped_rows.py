@@ -71,7 +71,7 @@ def _with_columns_of(table: Table, other: Table, names: list[str]) -> Table:
     """Add some columns of another table. A namesake stays, under a name with a number."""
     clashing = [found for name in names if (found := namesake(table, name))]
     if clashing:
-        taken = [*names, *table.cells.columns]
+        taken = {*names, *table.cells.columns}
         free = Table.unique_names([*taken, *clashing])[len(taken) :]
         renaming = dict(zip(clashing, free, strict=True))
         table = replace(

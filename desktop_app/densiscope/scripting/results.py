@@ -16,6 +16,7 @@ from densiscope.describe.cluster_names import checked_name
 from densiscope.describe.findings import Findings
 from densiscope.engine.edit_language import PLACES, Edit, Merge, Split
 from densiscope.engine.run import Run
+from densiscope.engine.source_rows import on_keys, on_source_rows, summarising
 from densiscope.engine.sources import Source
 from densiscope.host.phrases import counted
 from densiscope.prepare.row_arrays import RowArrays
@@ -53,6 +54,7 @@ class _Origin:
     settings: dict[str, Any]
     names: dict[int, str]
     arrays: tuple[str, ...] = ()  # The settings that hold a value for each row.
+    labels: Ints | None = None  # The result's own array, by which a `replace` is noticed.
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = self.settings | {name: LeftOut(name) for name in self.arrays}
@@ -83,6 +85,8 @@ class Clustering(Result):
         The arguments with which `cluster(points, **settings)` gives this result again.
     clusters, profiles : polars.DataFrame
         A row for each cluster, with its measurements and with what sets it apart.
+    summarised : polars.DataFrame
+        With `per`, a row for each key. The clusters' sizes and the anomalies count those rows.
     names : dict
         The name of each cluster that has been given one.
     scores : dict
@@ -103,26 +107,26 @@ class Clustering(Result):
 
     def __post_init__(self, origin: _Origin | None) -> None:
         findings = origin and origin.findings
-        if origin and findings and findings.run.result.labels is not self.labels:
-            fits = np.shape(self.labels) == findings.run.result.labels.shape == np.shape(self.core)
+        if origin and findings and origin.labels is not self.labels:
+            fits = np.shape(self.labels) == np.shape(origin.labels) == np.shape(self.core)
             result = Result(np.asarray(self.labels), np.asarray(self.core), self.extras)
+            if fits:
+                result = on_keys(summarising(findings.source, findings.run), result)
             run = replace(findings.run, result=result, refinement=None)
             findings = Findings(findings.source, run)
-            origin = replace(origin, findings=findings if fits else None, names={})
+            origin = replace(
+                origin, findings=findings if fits else None, names={}, labels=self.labels
+            )
         object.__setattr__(self, "origin", origin and replace(origin, names=dict(origin.names)))
 
     @classmethod
     def of(cls, source: Source, run: Run) -> Clustering:
         arrays = source.arrays.by_setting
         settings = arguments_for(source, run) | arrays
-        origin = _Origin(Findings(source, run), settings, {}, tuple(arrays))
-        return cls(
-            run.result.labels,
-            run.result.core,
-            run.result.extras,
-            origin,
-            assigned=run.result.assigned,
-        )
+        result = on_source_rows(summarising(source, run), run).result
+        findings = Findings(source.shaped(run.settings), run)
+        origin = _Origin(findings, settings, {}, tuple(arrays), result.labels)
+        return cls(result.labels, result.core, result.extras, origin, assigned=result.assigned)
 
     @property
     def _origin(self) -> _Origin:
@@ -184,6 +188,16 @@ class Clustering(Result):
         return first.hstack(values.get_columns())
 
     @property
+    def summarised(self) -> pl.DataFrame:
+        """With `per`: a row for each key, with its summaries, its `cluster` and its `role`."""
+        from densiscope.storage.exporting import with_result
+
+        findings = self.findings
+        if not findings.run.settings.per:
+            raise InputError("There is no summarised table, because per names no key.")
+        return with_result(findings.table, findings.run.result, self.names)
+
+    @property
     def scores(self) -> dict[str, float | None]:
         """Each score by name, or None where it is undefined."""
         return {name: value for name, value, _ in self.findings.scores}
@@ -203,7 +217,9 @@ class Clustering(Result):
         >>> int(result.outlier_scores().argmax())
         3
         """
-        return self.findings.outlier_scores.copy()
+        findings = self.findings
+        shaping, scores = summarising(findings.source, findings.run), findings.outlier_scores
+        return shaping.spread(scores, np.nan) if shaping else scores.copy()
 
     def stability(self) -> Floats:
         """Measure how well each cluster comes back when the rows are resampled (Hennig 2007).
@@ -309,7 +325,8 @@ class Clustering(Result):
         Parameters
         ----------
         rows : int, array of int or array of bool
-            The rows' positions from 0, or a mask like `labels == 2`.
+            The rows' positions from 0, or a mask like `labels == 2`. With `per`, the other rows of
+            their keys move too.
         to : int, "new" or "noise"
             A cluster's number, "new" for a cluster of their own, or "noise" (also -1).
 
@@ -329,6 +346,8 @@ class Clustering(Result):
         if not isinstance(to, str) and not (isinstance(to, Integral) and to == NOISE):
             require_clusters(self.cluster_count, [to])
         flags, place = flags_of(rows, len(self.labels)), PLACES[to] if isinstance(to, str) else to
+        if shaping := summarising(self.findings.source, self.findings.run):
+            flags = shaping.keys_of(flags)
         return self._edited(move_of(self.findings.run.result, flags, int(place)))
 
     def _edited(self, edit: Edit) -> Clustering:

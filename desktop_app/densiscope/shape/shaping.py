@@ -64,6 +64,12 @@ class Shaping:
         """Turn a value for each clustered row into one for each source row."""
         return spread(values, self.keys, missing)
 
+    def keys_of(self, rows: Flags) -> Flags:
+        """Flag the clustered rows that stand for any of some source rows."""
+        return (
+            np.isin(np.arange(len(self.table)), self.keys[rows]) if self.keys is not None else rows
+        )
+
     def gathered(self, values: Array) -> Array:
         """Turn a value for each source row into one for each clustered row, by a key's last row."""
         if self.keys is None:

@@ -1,5 +1,7 @@
 """Merging, splitting and moving by hand, in Python and on the command line."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import densiscope
 from densiscope.api import InputError
+from densiscope.batch.many_files import Batch, cluster_files
 from densiscope.cli.program import main
 from densiscope.describe.point_explanations import (
     as_the_algorithm_saw,
@@ -16,8 +19,8 @@ from densiscope.describe.point_explanations import (
 )
 from densiscope.engine import run as engine_run
 from densiscope.engine.run import find_hierarchy
+from densiscope.predict.carried_edits import EditedRun
 from densiscope.predict.next_files import load_shown
-from densiscope.report.methods import methods
 
 LINE = [[x] for x in (0, 1, 2, 10, 11, 20, 21, 22, 25, 26, 40, 41, 60)]
 SETTINGS = {"eps": 3, "min_samples": 2}
@@ -122,10 +125,11 @@ def test_new_rows_follow_the_edits(result):
     assert edited.predict([[12], [19], [27], [42], [61], [70]]).tolist() == [0, 2, 1, -1, 0, -1]
 
 
-def test_the_method_the_explanation_and_the_steps_say_what_was_done(result):
+def test_the_method_the_explanation_and_the_steps_say_what_was_done(result, tmp_path):
     edited = result.merge(0, 3).move([12], to=1)
     findings = edited.findings
-    assert "clusters 0 and 3 were merged; row 13 was moved to cluster 1" in methods(findings)
+    edited.report(report := tmp_path / "report.html")
+    assert "0 and 3 were merged; row 13 was moved to cluster 1" in report.read_text("utf-8")
     algorithm = findings.source.registry.algorithms["dbscan"]
     seen = as_the_algorithm_saw(findings.run, 10)
     near = find_neighbourhood(findings.dataset, seen, algorithm, 10)
@@ -173,3 +177,23 @@ def test_edits_are_saved_and_carried_over_by_where_the_clusters_lie(tmp_path, ca
     stale = *flags[:4], "--edits", run.settings.edits
     assert cluster_file(tmp_path, "b.csv", later, *stale, "-o", out) == 2
     assert "made on other clusters" in capsys.readouterr().err
+
+
+def test_under_per_the_edits_act_on_keys_and_are_carried_over(tmp_path):
+    def purchases(xs):
+        return pl.DataFrame({"who": [f"c{at}" for at in range(len(xs))] * 2, "x": xs * 2})
+
+    xs = [float(x) for (x,) in LINE]
+    options = {"per": "who", "summaries": {"m": "mean(x)"}, "columns": ["m"], **SETTINGS}
+    edited = densiscope.cluster(purchases(xs), **options).merge(0, 3).move([25], to=1)
+    assert edited.labels.tolist() == [0, 0, 0, 1, 1, 2, 2, 2, 2, 2, 0, 0, 1] * 2
+
+    purchases([x + 0.25 for x in xs[::-1]]).write_csv(later := tmp_path / "later.csv")
+    findings = edited.findings
+    settings = replace(findings.run.settings, edits="")
+    model = EditedRun(findings.source, findings.run)
+    batch = Batch([later], settings, tmp_path / "out", edited=model)
+    summary = cluster_files(batch, findings.source.registry).frame
+    assert "names rows of the earlier table" in summary["notes"][0]
+    found = pl.read_csv(tmp_path / "out" / "later-clustered.csv")["cluster"].to_list()
+    assert found == [-1, 0, 0, 1, 1, 1, 1, 1, 2, 2, 0, 0, 0] * 2

@@ -55,7 +55,7 @@ def test_settings_repeat_the_result():
 def test_it_is_still_a_small_dataclass(result):
     assert isinstance(result, Result)
     assert repr(result) == "<Clustering: 7 rows, 2 clusters, 1 noise, 1 excluded>"
-    assert list(dataclasses.asdict(result)) == ["labels", "core", "extras"]
+    assert list(dataclasses.asdict(result)) == ["labels", "core", "extras", "assigned"]
     merged = dataclasses.replace(result, labels=np.minimum(result.labels, 0))
     assert merged.clusters["size"].to_list() == [5]
     assert copy.deepcopy(result).clusters.equals(result.clusters)

@@ -46,7 +46,7 @@ def carry_edits(model: EditedRun | None, pipeline: Pipeline, run: Run) -> tuple[
     if len(run.result.labels) == len(model.run.result.labels):
         with suppress(StaleEditsError):
             return finish(pipeline, run, replace(run.settings, edits=text)), []
-    edits = edits_in(text)
+    edits, pipeline = edits_in(text), pipeline.shaped(run.settings)
     try:
         stages = _stages_at(model, pipeline)
         before = next(stages)
@@ -100,7 +100,8 @@ def _stages_at(model: EditedRun, pipeline: Pipeline) -> Iterator[Ints]:
     # Assigned rows may lie far from any cluster, so they are no evidence of a match.
     settings = replace(run.settings, noise=KEEP)
     in_pieces = replace(run, settings=settings, result=Result(pieces, run.result.core))
-    found = predict(source, in_pieces, pipeline.table).run.result.labels
+    shaping = pipeline.shaping
+    found = shaping.gathered(predict(source, in_pieces, shaping.source).run.result.labels)
     for labels in labels_of_pieces:
         yield np.append(labels, [EXCLUDED, NOISE])[found]
 

@@ -18,6 +18,7 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.batch_dialog import BatchDialog
 from densiscope.gui.views.dialogs.import_dialog import ImportDialog
+from densiscope.predict.carried_edits import EditedRun
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED, portable
 from densiscope.predict.next_files import open_like
 from densiscope.storage.exporting import export_formats, rows_export, save_export
@@ -113,9 +114,8 @@ class Reuse(QObject):
         def work() -> tuple[Batch, Summary]:
             clusters = Targets(files).free(folder, CLUSTERS, ".csv", replacing=False)
             settings = portable(pipeline, own)
-            batch = Batch(
-                files, settings, folder, clusters, model=pipeline.shaping.source, kept=kept
-            )
+            model, edited = pipeline.shaping.source, EditedRun(pipeline, record.run)
+            batch = Batch(files, settings, folder, clusters, model=model, kept=kept, edited=edited)
             return batch, cluster_files(batch, registry)
 
         def done(found: tuple[Batch, Summary]) -> None:

@@ -121,7 +121,7 @@ def _project_settings(path: Path, registry: Registry) -> tuple[Settings, Table, 
     settings = portable(pipeline, own)
     if settings.where != own.where:
         say(ROW_LISTS_DROPPED)
-    return settings, project.table, record and EditedRun(pipeline, record.run)
+    return settings, project.table, EditedRun(pipeline, record.run) if record else None
 
 
 def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:

@@ -40,3 +40,8 @@ def test_stability_goes_into_the_summary_and_the_cluster_table(capfd):
     assert clusters_of("small.csv --eps 3 --stability --clusters table.csv") == 4
     assert "The mean stability is 1.00, and no cluster is weak." in capfd.readouterr().err
     assert pl.read_csv("table.csv")["stability"].to_list() == [1, 1, 1, 1, None, None]
+
+
+def test_the_report_has_the_stability(tmp_path):
+    assert clusters_of("small.csv --eps 3 --report report.html") == 4
+    assert "stability" in (tmp_path / "report.html").read_text("utf-8").lower()

@@ -123,6 +123,12 @@ def test_a_default_name_is_never_a_customer(title):
     assert result.names == {}
 
 
+def test_a_cluster_of_most_rows_is_only_lower_than_the_rest():
+    values = np.r_[np.linspace(1, 2, 85), np.linspace(9, 10, 15)]
+    result = densiscope.cluster(pl.DataFrame({"pay": values}), eps=1, min_samples=2)
+    assert names(result) == ["Lower pay", "High pay"]
+
+
 def test_namesakes_are_told_apart_by_their_figures():
     found = names(by_group(np.repeat(np.arange(10), 5)))
     assert (found[0], found[-1], len(set(found))) == ("V 1", "V 95.5", 10)

@@ -83,6 +83,22 @@ def test_summarised_rows(tmp_path):
     orders = pl.DataFrame({"buyer": np.repeat(list("abcd"), 3), "amount": [1.5] * 6 + [90.5] * 6})
     result = densiscope.cluster(orders, per="buyer", eps=1, min_samples=2)
     assert "12 rows were summarised as 4 rows, one for each buyer." in summary_of(result, tmp_path)
+    result.report(tmp_path / "out.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert (book["Summarised rows"].max_row, book["Rows"].max_row) == (5, 13)
+
+
+def test_weak_clusters_are_marked(tmp_path):
+    rng = np.random.default_rng(0)
+    blobs = rng.normal(size=(200, 2)) + np.repeat([[0], [50]], 100, axis=0)
+    clear = densiscope.cluster(blobs, eps=4, min_samples=3)
+    assert "Every cluster is stable" in summary_of(clear, tmp_path)
+    assert ">weak<" not in page_of(clear, tmp_path)
+    cut_from_noise = densiscope.cluster(rng.random((300, 2)), eps=0.05, min_samples=4)
+    weak = int((cut_from_noise.stability() < 0.75).sum())
+    assert f"{weak} clusters are weak" in summary_of(cut_from_noise, tmp_path)
+    page = page_of(cut_from_noise, tmp_path)
+    assert page.index(">weak<") < page.index("<figure>") < page.index("Hennig 2007")
 
 
 def test_the_workbook_is_formatted_and_keeps_text_as_text(result, tmp_path):

@@ -24,6 +24,8 @@ _USUAL_LENGTH, _LONGEST_CATEGORY = 48, 30
 _USUAL_PARTS, _MOST_PARTS = 2, 4
 _MOST_KINDS = 60  # A column with more categories may well tell individuals apart.
 _LEAST_LEAD, _MOST_USUAL_IN_A_PLACE = 0.3, 1 / 3
+_LEAST_RANK_SHIFT = 0.15
+_COMPARATIVES = {"low": "lower", "high": "higher", "early": "earlier", "late": "later"}
 _IDENTITY_WORDS = frozenset(
     ("id", "name", "surname", "customer", "client", "user", "username", "email", "account")
 )
@@ -188,7 +190,11 @@ class _Wording:
             return None
         if isinstance(column, CategoryProfile):
             return self._categories(column, lines)
-        words = column.side_words(lines) + f" {self._titles[column.name]}"
+        words = column.side_words(lines)
+        # A cluster that holds most rows can be below the others and still be near the median.
+        is_slight = np.abs(column.ranks[lines, 2] - column.ranks[-1, 2]) < _LEAST_RANK_SHIFT
+        words = words.replace(_COMPARATIVES).zip_with(pl.Series(is_slight), words)
+        words += f" {self._titles[column.name]}"
         if len(ordinary := words.is_null().arg_true()):
             words = words.scatter(ordinary, self._figures(column, lines[ordinary.to_numpy()]))
         return words

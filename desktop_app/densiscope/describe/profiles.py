@@ -28,7 +28,7 @@ from densiscope.describe.trait_choice import Traits, choose_traits
 from densiscope.describe.variables import Category, category_of, time_of_day
 
 _NOTHING = "Nothing sets it apart from the other rows"
-_MOST_CHARTED_CATEGORIES, _MOST_ZEROS = 3, 8
+_MOST_CHARTED_CATEGORIES, _MANY_CATEGORIES, _MOST_ZEROS = 3, 20, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,8 +209,8 @@ def _charted(
         in_cluster = tally.groups < len(sizes) - 1
         merits = np.where(in_cluster, column.tally_strengths * sizes[tally.groups] ** 0.5, 0)
         merits = np.bincount(tally.codes, merits, len(words))
-        # Of two categories, one is only what the other leaves over.
-        most = _MOST_CHARTED_CATEGORIES if len(words) > 2 else 1
+        # Of two categories, one is what the other leaves over. Of many, each tells of few clusters.
+        most = _MOST_CHARTED_CATEGORIES if 2 < len(words) <= _MANY_CATEGORIES else 1
         best = [code for code in np.argsort(-merits, kind="stable")[:most] if merits[code] > 0]
         for code in best or column.codes[-1:][column.codes[-1:] != NONE]:
             if column in facts and owners.get(facts[column][code], column) is not column:

@@ -105,7 +105,8 @@ def choose_traits(
     confusion = np.ones(likeness.shape, np.float32)  # 1 until a trait tells the pair apart.
     # A column that was clustered on comes before its repeats, and so does an earlier column.
     is_clustered = [not isinstance(each, TermProfile) and not each.trials for each in columns]
-    preference = np.where(is_clustered, 1.1, 1).astype(np.float32)[:, None]
+    preference = np.where(is_clustered, 1.1, 1) - 1e-4 * np.arange(len(columns))
+    preference = preference.astype(np.float32)[:, None]
     is_unsaid, every_line, chosen = np.ones(merits.shape, bool), np.arange(count), []
     for slot in range(_MOST_TRAITS):
         scores = merits.copy() if slot < _USUAL_TRAITS else np.zeros_like(merits)

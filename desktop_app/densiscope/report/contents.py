@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from densiscope.api import NONE
@@ -10,22 +11,32 @@ from densiscope.describe.cluster_values import rates_among
 from densiscope.describe.column_wording import writer_for
 from densiscope.describe.findings import Findings, Names
 from densiscope.describe.measures import RANK
+from densiscope.describe.stability import TITLES, WEAK_BELOW
 from densiscope.engine.edit_language import describe_edits, edits_in
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.phrases import counted, listed, share
 
-_MOST_COLUMNS_NAMED, _MOST_MEASURES_TOLD = 6, 3
+_MOST_COLUMNS_NAMED, _MOST_MEASURES_TOLD, _MOST_WEAK_NAMED = 6, 3, 8
+_MOST_ROWS_RESAMPLED = 100_000
 
 
 class Contents:
     """A run's cluster table with its totals, and the sentences that sum it up.
 
-    `rates` names the measures that read best as percentages.
+    Stability takes many runs. Without `resample`, or for a large table, it is given only if it is
+    already known. `rates` names the measures that read best as percentages.
     """
 
-    def __init__(self, findings: Findings, names: Names) -> None:
+    def __init__(self, findings: Findings, names: Names, *, resample: bool = True) -> None:
         self.findings, self.run, self.names = findings, findings.run, dict(names)
+        if len(findings.sizes) and self.run.used_count <= _MOST_ROWS_RESAMPLED and resample:
+            findings.stability()
+        self.stability = findings.known_stability if len(findings.sizes) else None
         self.clusters, self.count = findings.clusters(names, totals=True), len(findings.sizes)
+        if self.stability is not None:  # Rounded down, so that no weak cluster shows as stable.
+            self.clusters = self.clusters.with_columns(
+                (pl.col(TITLES[0]) * 100 + 1e-9).floor() / 100
+            )
         self.measures = [name for name, _ in self.run.settings.measures]
         self.rates = rates_among(self.run.settings.measures)
         source = findings.source
@@ -38,11 +49,21 @@ class Contents:
     def key_columns(self) -> list[str]:
         """The columns of the cluster table that a reader wants first, after number and name."""
         ranks = [RANK] if self.run.settings.rank_by else []
-        return [*ranks, "size", "share", *self.measures]
+        columns = [*ranks, "size", "share", *self.measures]
+        if self.stability is None:
+            return columns
+        has_weak = (self.stability < WEAK_BELOW).any()
+        return [*columns, *(TITLES if has_weak else TITLES[:1])]
 
     def summary(self) -> list[str]:
         """Return what was found, in a few plain sentences."""
-        return [*self.outcome(), *self._leader(), *self._measures(), *self._edits()]
+        return [
+            *self.outcome(),
+            *self._leader(),
+            *self._measures(),
+            *self._stability(),
+            *self._edits(),
+        ]
 
     def outcome(self) -> Iterator[str]:
         """Yield the sentences on the number of clusters, and on the rows that are in none."""
@@ -96,6 +117,20 @@ class Contents:
                 f"{write(values[at])} in {self._holder(values, at)}" for at in (high, low)
             )
             yield f"The measure “{column.name}” runs from {most} down to {least}.{whole}"
+
+    def _stability(self) -> Iterator[str]:
+        if self.stability is None:
+            return
+        weak = [str(each) for each in np.flatnonzero(self.stability < WEAK_BELOW)]
+        if not weak:
+            yield "Every cluster is stable: it came back when the rows were resampled."
+        elif len(weak) == 1:
+            yield f"Cluster {weak[0]} is weak: it often changed when the rows were resampled."
+        else:
+            yield (
+                f"{len(weak):,} clusters are weak ({listed(weak, _MOST_WEAK_NAMED)}): they often "
+                "changed when the rows were resampled."
+            )
 
     def _edits(self) -> Iterator[str]:
         edits = self.run.settings.edits

@@ -69,7 +69,9 @@ def frame_table(
     `first_cell(row)` replaces the first column. The last `footers` rows are styled as totals. The
     columns named in `verbatim` are not rounded, and those in `rates` are percentages.
     """
-    kinds = ["number" if each.dtype.is_numeric() else "" for each in frame]
+    kinds = [
+        "number" if each.dtype.is_numeric() or each.dtype.is_temporal() else "" for each in frame
+    ]
     columns: list[list[Sequence[str]]] = [
         [
             [text]

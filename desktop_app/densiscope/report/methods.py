@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 from densiscope.api import readable
+from densiscope.describe import stability
 from densiscope.describe.findings import Findings
 from densiscope.engine.checking import declared_parameters, transform_arguments, transforms_in
 from densiscope.host.phrases import counted, listed
@@ -37,6 +38,8 @@ def method_sentences(findings: Findings) -> Iterator[str]:
     )
     if "density" in (name.split()[0] for name in findings.clusters().columns if name.strip()):
         yield "An area is that of the cluster's outline, and a volume that of its convex hull."
+    if findings.known_stability is not None:
+        yield stability.METHOD
     if any(name == "DBCV" and value is not None for name, value, _ in findings.scores):
         yield "DBCV is the validity index of Moulavi et al. (2014)."
 

@@ -63,7 +63,6 @@ td.cluster { white-space: nowrap }
 .word { white-space: nowrap }
 .lead { font-size: 1.08em }
 .lead li { margin: .25em 0 }
-.weak { color: #9a3412 }
 .total { font-style: italic; break-before: avoid }
 .muted { color: #5d646e }
 .swatch { font-style: normal }
@@ -89,7 +88,7 @@ def page_text(contents: Contents, title: str, record: RunRecord | None, view: Vi
 
 def glance(findings: Findings, names: Names) -> str:
     """Return HTML with the plot and the largest clusters' profiles, to embed in another page."""
-    contents = Contents(findings, names)
+    contents = Contents(findings, names, resample=False)
     page, outcome = _Page(contents, None, None), element("p", " ".join(contents.outcome()))
     return element("div", outcome, page.plot(560, 400), *page.sentences(_MOST_GLANCED))
 

@@ -6,21 +6,30 @@ import polars as pl
 
 from densiscope.api import Export, Sheet
 from densiscope.describe.column_wording import writer_for
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.report.contents import Contents
 from densiscope.report.methods import method_sentences
 from densiscope.storage.exporting import rows_export
+from densiscope.storage.shaped_exports import source_rows_export
 
 
 def workbook_export(contents: Contents, title: str) -> Export:
+    """Return the sheets. Under `per`, the summarised rows have a sheet beside the file's own."""
     findings, clusters = contents.findings, contents.clusters
     first = ["cluster", "name", *contents.key_columns, "profile"]
     clusters = clusters[[*first, *(name for name in clusters.columns if name not in first)]]
     names = dict(clusters["cluster", "name"].head(contents.count).iter_rows())
-    rows = rows_export(findings.table, findings.run, findings.source.registry, names=names)
+    source, run = findings.source, findings.run
+    rows = rows_export(findings.table, run, source.registry, names=names)
+    row_sheets = [Sheet("Rows", rows.frame, source=rows.source)]
+    if run.settings.per and isinstance(source, Pipeline):
+        summarised = Sheet("Summarised rows", rows.frame, source=rows.source)
+        rows = source_rows_export(source, run, names=names)
+        row_sheets = [summarised, Sheet("Rows", rows.frame, source=rows.source)]
     sheets = (
         Sheet("Summary", pl.Series(title, contents.summary()).to_frame()),
         Sheet("Clusters", clusters, number_formats=_number_formats(clusters, contents.rates)),
-        Sheet("Rows", rows.frame, source=rows.source),
+        *row_sheets,
         Sheet("Method", _method(contents)),
     )
     return Export(rows.frame, rows.source, sheets=sheets)

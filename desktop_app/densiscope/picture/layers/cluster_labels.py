@@ -14,7 +14,7 @@ from densiscope.picture.layout.row_layout import Layout
 
 _SAMPLE = 40_000
 _MOST_TRIED, _HEIGHT, _SIZE = 80, 16, 11
-_MOST_WITH_DEFAULT_NAMES, _LONGEST_NAME = 12, 44
+_MOST_WITH_DEFAULT_NAMES, _LONGEST_NAME = 12, 50
 _PIXELS_A_LABEL = 15_000
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])
 _SMALL_PIXELS = 12  # A cluster that spreads less than this would be hidden by a label on it.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from densiscope.picture.charts.profile_chart import Cell
 
 _FIRST_COLUMNS = ["cluster", "name", "size", "profile"]
-_SENTENCE_WIDTH, _CELL_WIDTH, _BAR_HEIGHT, _MARGIN = 440, 112, 7, 7
+_NAME_WIDTH, _SENTENCE_WIDTH, _CELL_WIDTH, _BAR_HEIGHT, _MARGIN = 165, 400, 112, 7, 7
 _KEY = (
     "Bars: a cluster's middle half by rank, or a category's share. "
     "Tick: all rows. Colour: what sets it apart."
@@ -54,7 +54,7 @@ class ProfilesPanel(QWidget):
             self._order = findings.order
         else:
             self._charted = [each.clear(len(clusters)) for each in self._charted]
-        self.table.exact_widths = {"profile": _SENTENCE_WIDTH} | {
+        self.table.exact_widths = {"name": _NAME_WIDTH, "profile": _SENTENCE_WIDTH} | {
             each.name: max(_CELL_WIDTH, self.table.title_width(each.name)) for each in self._charted
         }
         if "profile" not in clusters:

@@ -170,12 +170,10 @@ def test_the_mall_has_its_five_groups_among_the_alternatives():
     assert densiscope.cluster(table, **second).cluster_count == 5
 
 
-def test_alternatives_keep_the_filter_and_offer_hotspots():
+def test_alternatives_keep_the_filter():
     table, where = densiscope.read_table(shared("houston_crime.csv.gz")), "offense = 'robbery'"
     found = densiscope.alternatives(table, where=where)
     assert {each["where"] for each in found} == {where}
-    labels = densiscope.cluster(table, **found[1]).labels
-    assert np.mean(labels[labels > -2] == -1) > 0.6
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,6 @@ _COMPARED_ROWS = 50_000  # Enough to measure such an index to two digits.
 _LEAST_SPREAD = 0.02  # With less outside its largest cluster, a picture shows one cluster.
 _SIZEABLE = 0.01  # The least share of the rows in a cluster that a picture shows.
 _NEARLY_AS_COMPACT = 0.9  # A result with less of the best score is not offered as compact.
-_FEWEST_FOR_HOTSPOTS = 1000  # With 90% as noise, fewer rows leave too few for several clusters.
 _COLUMNS_TO_PAIR = range(3, 7)  # Six columns have 15 pairs, each of which is tested.
 _FEWEST_TO_PAIR = 100  # In fewer rows, one of those pairs would show groups by chance.
 _PAIR_TEST_ROWS, _PAIRS_SEARCHED = 600, 3  # These keep the pairs to about a second.
@@ -99,17 +98,13 @@ def _kinds(suggester: Suggester) -> Iterator[Iterator[Alternative]]:
         if finding:
             yield Alternative(title, suggester.run_option(plain, finding))
 
-    is_large = len(best.search.dataset) >= _FEWEST_FOR_HOTSPOTS and not best.source
-    hotspots = trial("Hotspots", best.search.hotspots if is_large else None)
-    if is_placed:
-        yield hotspots
     yield trial("One density", best.finding)
     levels, preparations = _at_another_level(suggester, plain), _otherwise_prepared(suggester)
     if best.source:
         yield from (levels, preparations)
     yield from _by_other_algorithms(suggester)
     yield _compact_groups(suggester)
-    yield from (levels, preparations, hotspots)
+    yield from (levels, preparations)
 
 
 def _under(option: Option, algorithm: str, suggester: Suggester) -> Option:

@@ -86,9 +86,9 @@ class Exploration:
             self.sample, dataset, dataset.source if isinstance(dataset, Embedding) else dataset
         )
 
-    def best(self, worth: Callable[[Trial], float], *, hotspots: bool = False) -> Trial | None:
-        """The best of the trials that cluster most points, or if `hotspots`, of the others."""
-        trials = [each for each in self.trials if (each.noise > _MOSTLY_NOISE) == hotspots]
+    def best(self, worth: Callable[[Trial], float]) -> Trial | None:
+        """The best of the trials that cluster most points."""
+        trials = [each for each in self.trials if each.noise <= _MOSTLY_NOISE]
         return best_of(trials, worth)
 
     def without_background(self, trial: Trial) -> Trial:
@@ -254,13 +254,6 @@ class Search:
             return None
         best = closer.without_background(best)
         return Finding(closer, best, True) if closer.stands_out(best) else None
-
-    @cached_property
-    def hotspots(self) -> Finding | None:
-        """The best trial that is mostly noise, whether or not it is there by chance."""
-        exploration = next(self._explore(), None)
-        best = exploration and exploration.best(_MERIT, hotspots=True)
-        return Finding(exploration, best, False) if exploration and best else None
 
     def other_than(self, finding: Finding, likeness: float) -> Finding | None:
         """The best trial that is unlike a finding's, such as one that is coarser or finer."""

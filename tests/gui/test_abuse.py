@@ -19,8 +19,8 @@ from densiscope.describe.run_record import RunRecord
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.views.presentation import Presentation
+from densiscope.refine.chain import finished_run
 from densiscope.storage.sample_data import SAMPLES
-from densiscope.suggest.suggester import run_with_suggestions
 from driver import LEFT, NO_KEYS
 
 ACTIONS = int(os.environ.get("DENSISCOPE_ACTIONS", "150"))
@@ -240,7 +240,7 @@ def assert_nothing_is_stale(app, cancelled):
         session.runner.run()
         app.settle()
     try:
-        expected = run_with_suggestions(
+        expected = finished_run(
             Pipeline(session.document.table, session.plugins.registry), session.history.settings
         )
     except InputError:

@@ -70,6 +70,11 @@ def test_times_and_texts_keep_their_types():
     assert clustered(measures={"m": "sum(casualties)"}).clusters["m"].dtype == pl.Int64
 
 
+def test_a_sum_of_huge_whole_numbers_does_not_overflow():
+    result = clustered(FRAME.with_columns(huge=2**62), measures={"m": "sum(huge)"})
+    assert result.clusters["m"][0] == pytest.approx(2**64)
+
+
 def test_a_measure_uses_earlier_measures_and_the_tables_columns():
     assert lines("Hurt / area", hurt="sum(casualties)")[:4] == [4, 24, None, None]
     assert lines("\"when span\" > '3 days'")[:3] == [False, True, False]
@@ -96,6 +101,7 @@ def test_a_bare_array_and_a_result_without_clusters_have_measures():
         ("sum(x, y)", "takes one column", "sum(x, y)"),
         ("quantile(x, 90)", "from 0 to 1", "quantile(x, 90)"),
         ("sum(size) OVER ()", "only inside a summary", "sum(size) OVER ()"),
+        ("size * random()", "could not be repeated", "random()"),
         ("m + 1", "only later", "m"),
         ("sizee", "Did you mean 'size'", "sizee"),
     ],

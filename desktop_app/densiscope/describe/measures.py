@@ -13,9 +13,9 @@ from densiscope.describe.cluster_table import ClusterFacts
 from densiscope.engine.settings import RANK, Settings
 from densiscope.expressions.formulas import FormulaError, blaming
 from densiscope.expressions.group_compiler import GroupCompiler
-from densiscope.expressions.parser import parse
 from densiscope.expressions.syntax_tree import ExpressionError, Node, column_named
 from densiscope.host.phrases import listed
+from densiscope.shape.formula_compilers import parse_repeatable
 
 _RESERVED = ("cluster", "name", "size", "share", "profile", RANK)
 
@@ -63,13 +63,13 @@ class Measures:
         """Flag each cluster for which the condition `keep` is not true."""
         with _blaming("The condition to keep clusters cannot be used."):
             compiler = self._compiler(list(self._formulas), may_be_rank=True)
-            is_met = compiler.values(compiler.condition(parse(self._settings.keep)))
+            is_met = compiler.values(compiler.condition(self._parse(self._settings.keep)))
         return ~is_met.fill_null(False).to_numpy()[:-2]
 
     @cached_property
     def _ranked_values(self) -> pl.Series:
         with _blaming("The clusters cannot be ranked."):
-            node = parse(self._settings.rank_by or "size")
+            node = self._parse(self._settings.rank_by or "size")
             values = self._compiler(list(self._formulas)).column(node)
             if values.dtype == pl.String:
                 raise node.error(f"{node.excerpt} is text, and a number or a time is needed.")
@@ -83,9 +83,12 @@ class Measures:
                 reason = f"The cluster table already has {name!r}. Give the measure another name."
                 raise FormulaError(reason, name)
             with blaming("measure", name):
-                column = self._compiler(earlier).column(parse(self._formulas[name]))
+                column = self._compiler(earlier).column(self._parse(self._formulas[name]))
             self._columns[name] = column.alias(name)
         return self._columns[name]
+
+    def _parse(self, formula: str) -> Node:
+        return parse_repeatable(self._facts.clustered.table, formula)
 
     def _compiler(self, measures: list[str], *, may_be_rank: bool = False) -> GroupCompiler:
         """Return a compiler that knows these measures, and the cluster table's own columns."""

@@ -166,6 +166,8 @@ class GroupCompiler(Compiler):
         is_row_value = function in ("min", "max", "first", "last", "mode")
 
         def reduce(operands: list[pl.Expr]) -> pl.Expr:
+            if function == "sum":  # A sum of whole numbers could overflow.
+                operands = [operands[0].cast(pl.Float64)]
             series = self._reduced(node, replace(value, expr=operands[0]), aggregate)
             if function == "sum":
                 series = series.fill_null(0)

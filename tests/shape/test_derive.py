@@ -68,6 +68,11 @@ def test_a_derived_time_keeps_its_zone_and_can_be_the_time(table):
     assert densiscope.cluster(table, derive=formulas, **options).labels.tolist() == [-1, -1, 0, 0]
 
 
+def test_the_hour_of_a_date_comes_from_its_column_of_times(tmp_path):
+    (path := tmp_path / "a.csv").write_text("date,time,x\n2024-01-15,09:30,1\n2024-01-16,22:00,2\n")
+    assert derived(densiscope.read_table(path), h="hour(date)").cells["h"].to_list() == [9, 22]
+
+
 def test_pixels_become_a_position_in_nanometres(table):
     derive = {"x [nm]": "x * 160", "y [nm]": "y * 160"}
     result = densiscope.cluster(table, derive=derive, eps="0.2um", min_samples=2)

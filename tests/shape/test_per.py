@@ -42,6 +42,7 @@ def test_every_row_gets_the_label_of_its_key(table):
     assert result.clusters["size"].to_list() == [2]
     assert np.isnan(result.outlier_scores()).tolist() == [label == -2 for label in LABELS]
     assert densiscope.cluster(table, **result.settings).labels.tolist() == LABELS
+    assert result.move([2], to=0).labels.tolist() == [0, 0, 0, -2, 0, 0, 0]
     joined = replace(result, labels=np.where(result.labels == -1, 0, result.labels))
     assert joined.clusters["size"].to_list() == [3]
 
@@ -93,6 +94,8 @@ def test_predict_counts_days_up_to_the_later_of_the_two_latest_dates(table):
     assert predict(("007", "2024-01-21")) == [-1]
     assert predict(("a", "2025-03-31"), ("b", "2024-03-31"), ("a", "2024-01-01")) == [0, -1, 0]
     assert predict(("03", "2024-03-31")) == [0]
+    assert predict((None, "2024-03-31")) == [-2]
+    assert result.predict(table.cells.head(0)).tolist() == []
     with pytest.raises(InputError, match="'date'"):
         result.predict(pl.DataFrame({"customer_id": ["a"]}))
     with pytest.raises(InputError, match="must be a table"):

@@ -82,7 +82,7 @@ def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry
 
 def _given(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the settings given as flags, other than parameters. An empty value resets one."""
-    given = {}
+    given: dict[str, Any] = {}
     for name, setting in SETTINGS.items():
         text = getattr(arguments, name)
         if isinstance(text, list):

@@ -236,7 +236,7 @@ def _lettered_axes(table: Table) -> set[str]:
     import polars as pl
 
     first = table.cells.select(pl.selectors.string()).head(1)
-    if not 2 <= first.width <= 100:
+    if first.is_empty() or not 2 <= first.width <= 100:
         return set()
     letters = first.select(pl.all().str.strip_chars().str.extract(_NUMBER_AND_LETTER, 2))
     for pair in pairwise(letters):

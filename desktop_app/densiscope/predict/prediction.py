@@ -90,7 +90,11 @@ def predict(source: Source, run: Run, points: Any, given: RowArrays | None = Non
         require_table(run.settings)
     elif not run.settings.shape.is_plain:
         new = shaped_like(points, source.shaping, run.settings)
-        found = _predict_shaped(source, run, new.table, given)
+        if new.shape.per and not len(new.table):
+            nothing = Result(np.empty(0, np.int32), np.empty(0, bool))
+            found = Prediction(Run(run.settings, nothing, {}, (), 0.0), [])
+        else:
+            found = _predict_shaped(source, run, new.table, given)
         notes = [*describe_shaping(new, source.shaping), *found.notes]
         return Prediction(on_source_rows(new, found.run), notes, new.derived)
     return _predict_shaped(source, run, points, given)

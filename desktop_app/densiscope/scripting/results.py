@@ -108,6 +108,7 @@ class Clustering(Result):
     def __post_init__(self, origin: _Origin | None) -> None:
         findings = origin and origin.findings
         if origin and findings and origin.labels is not self.labels:
+            assert origin.labels is not None
             fits = np.shape(self.labels) == np.shape(origin.labels) == np.shape(self.core)
             result = Result(np.asarray(self.labels), np.asarray(self.core), self.extras)
             if fits:

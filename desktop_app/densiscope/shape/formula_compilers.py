@@ -23,13 +23,13 @@ _CHANGING = {
 
 @dataclass
 class Baseline:
-    """The figures that formulas took from a whole table, such as avg(x), by their text.
+    """The figures that formulas took from a whole table, such as avg(x), by compiler and text.
 
     New rows that are labelled with a run use that run's figures, so that a row's label does not
     depend on the rows beside it. Only the `latest` time of a column moves on with newer rows.
     """
 
-    figures: dict[str, Typed] = field(default_factory=dict)
+    figures: dict[tuple[str, str], Typed] = field(default_factory=dict)
     latest: dict[str, datetime] = field(default_factory=dict)
 
     def copy(self) -> "Baseline":
@@ -58,17 +58,19 @@ class _BaselineCompiler(Compiler):
         if node.form is Form.CALL and node.word == "days_since":
             return self._days_since(node)
         value = super()._typed(node)
-        if node.form is not Form.CALL or not (value.is_constant or node.word == "overall"):
+        figures, key = self._baseline.figures, (type(self).__name__, node.text)
+        # In a table of one row, a whole-table figure looks like any other value.
+        is_figure = value.is_constant or node.word == "overall" or key in figures
+        if node.form is not Form.CALL or not is_figure:
             return value
         if not value.is_constant:
             first = pl.lit(self._scope.evaluate(value.expr).head(1)).first()
             value = replace(value, expr=first, in_utc=None, number=None)
-        figures = self._baseline.figures
-        earlier = figures.setdefault(node.text, value)
+        earlier = figures.setdefault(key, value)
         is_latest = value.type is Type.TIME and any(each.word == "max" for each in node.walk())
         if is_latest and self._scope.evaluate(value.expr > earlier.expr)[0]:
-            figures[node.text] = value
-        return replace(figures[node.text], node=node)
+            figures[key] = value
+        return replace(figures[key], node=node)
 
     def _days_since(self, node: Node) -> Typed:
         if len(node.parts) != 1 or (time := self.typed(node.parts[0])).type is not Type.TIME:
@@ -77,7 +79,7 @@ class _BaselineCompiler(Compiler):
         candidates = [each for each in (times.max(), self._baseline.latest.get(name)) if each]
         if not candidates:
             return Typed(node, Type.NUMBER, pl.lit(None, pl.Float64))
-        latest = self._baseline.latest[name] = max(candidates)  # type: ignore[assignment, type-var]
+        latest = self._baseline.latest[name] = max(candidates)  # type: ignore[assignment]
         seconds = (pl.lit(latest) - time.expr).dt.total_microseconds() / 1e6
         return self._scope.held(node, seconds / DAY_SECONDS)
 

@@ -76,8 +76,10 @@ def values_in(table: Table, name: str) -> pl.Series:
 def summarised(keys: Keys, formulas: NamedFormulas, baseline: Baseline) -> Table:
     """Return a table with a row for each key: the key itself, then a column for each formula."""
     source, rows = keys.table, keys.rows_by_key
-    compiler = KeyCompiler(source, rows, keys.of_rows[rows], baseline)
     table = _with_key_column(keys)
+    if not len(keys):
+        return table
+    compiler = KeyCompiler(source, rows, keys.of_rows[rows], baseline)
     for name, formula in formulas:
         with blaming("summary", name):
             if taken := column_named(table, name):

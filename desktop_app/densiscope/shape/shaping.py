@@ -100,6 +100,7 @@ def shape_table(
     if shape.summaries and not shape.per:
         raise InputError("summaries go with per, which names the key to summarise by.")
     stage("Shaping the table")
+    may_be_empty = baseline is not None  # New rows that are all left out are merely excluded.
     alike = next((each for each in known if each.shape.derive == shape.derive), None)
     baseline = (baseline or (alike and alike.derived_baseline) or Baseline()).copy()
     if alike:
@@ -107,10 +108,10 @@ def shape_table(
     else:
         derived = with_derived(source, shape.derive, baseline) if shape.derive else source
     shaping = Shaping(shape, source, derived, derived, baseline, baseline.copy())
-    return _summarised(shaping, baseline) if shape.per else shaping
+    return _summarised(shaping, baseline, may_be_empty=may_be_empty) if shape.per else shaping
 
 
-def _summarised(shaping: Shaping, baseline: Baseline) -> Shaping:
+def _summarised(shaping: Shaping, baseline: Baseline, *, may_be_empty: bool) -> Shaping:
     from densiscope.shape.formula_compilers import parse_repeatable
     from densiscope.shape.key_summaries import Keys, summarised
     from densiscope.shape.usual_summaries import usual_summaries
@@ -126,7 +127,7 @@ def _summarised(shaping: Shaping, baseline: Baseline) -> Shaping:
         reasons[FILTERED_OUT] = ~rows_where(table, shape.where)
         parse_repeatable(table, shape.where)
     keys = Keys(table, name, ~np.logical_or.reduce(list(reasons.values())) if reasons else None)
-    if not len(keys):
+    if not (len(keys) or may_be_empty):
         rows = "No row that meets the filter" if shape.where else "No row"
         raise InputError(f"{rows} has a value in {name!r}, so there is nothing to summarise.")
     left_out, is_listed = {}, np.zeros(len(table), bool)

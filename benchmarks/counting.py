@@ -5,12 +5,13 @@ assigned, except in the sets whose own classes include noise.
 """
 
 import sys
+import time
 
 import numpy as np
 
 import densiscope
 from benchmarks import families, suggestion
-from benchmarks.timing import print_header, print_row, seconds
+from benchmarks.timing import print_header, print_row
 from densiscope.api import InputError
 from densiscope.engine.agreement import adjusted_rand
 
@@ -48,10 +49,18 @@ def blobs(rows):
     )
 
 
+def seconds(work):
+    """Processor time, in all the threads together."""
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
 def speed():
     print_header(["algorithm", "count=4 at 1M, s", "given that, s", "stability at 100,000, s"])
     many, some = blobs(1_000_000), blobs(100_000)
     for algorithm in ALGORITHMS:
+        densiscope.cluster(some[:20_000], algorithm, count=4).stability()  # Loads the kernels.
         result, found = densiscope.cluster(some, algorithm, count=4), {}
 
         def search(algorithm=algorithm, found=found):

@@ -11,6 +11,7 @@ from sklearn.datasets import make_blobs
 
 import densiscope
 from densiscope.api import InputError
+from densiscope.describe.point_explanations import explain_row
 from densiscope.engine.agreement import adjusted_rand
 
 
@@ -76,6 +77,16 @@ def test_sparse_rows_stay_sparse():
 def test_there_are_no_more_clusters_than_distinct_points(copies):
     points = np.vstack([np.repeat([[0.0, 0], [1, 1]], copies, axis=0), [[0.5, 0.6]]])
     assert densiscope.cluster(points, "kmeans", n_clusters=8).cluster_count == 3
+
+
+def test_a_point_is_explained_by_its_nearest_centres():
+    found = densiscope.cluster([[0.0], [2.0], [10.0]], "kmeans", n_clusters=2).findings
+    algorithm = found.source.registry.algorithms["kmeans"]
+    assert explain_row(found.run, algorithm, 0, None, "row {}".format, found.dataset)[:3] == [
+        "Row 0 is a member of cluster 0.",
+        "It joins the nearest centre, which is 1 away.",
+        "The next nearest centre is 10 away.",
+    ]
 
 
 def test_its_steps_end_in_its_result():

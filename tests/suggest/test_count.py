@@ -107,3 +107,11 @@ def test_suggest_gives_the_values_for_a_count():
 def test_a_bad_count_is_refused(count):
     with pytest.raises(InputError, match="count must be"):
         densiscope.cluster(np.eye(3), count=count)
+
+
+def test_every_alternative_to_a_count_can_be_run():
+    points, _ = two_pairs()
+    found = densiscope.alternatives(points, count=2)
+    counts = [densiscope.cluster(points, **each).cluster_count for each in found]
+    assert counts[0] == 2
+    assert 4 in counts

@@ -118,7 +118,8 @@ class Suggester:
             chosen = self._best_for_count(options)
         found = self._counting(chosen).rounded_values()
         values = {n: v for n, v in found.items() if n not in asked.parameters and v is not None}
-        run = run_settings(chosen.search.dataset, chosen.settings, values, registry)
+        settings = replace(chosen.settings, count=asked.count)
+        run = run_settings(chosen.search.dataset, settings, values, registry)
         verdict = Verdict.UNREDUCED if is_provisional else Verdict.FINISHED
         return replace(run, reason=Reason(verdict, chosen.choices))
 
@@ -134,7 +135,7 @@ class Suggester:
     def _counting(self, option: Option) -> CountSearch:
         if option not in self._count_searches:
             culprit = self.source.registry.algorithms.culprit(self.algorithm.name)
-            search = CountSearch(option.search, self.algorithm, option.settings, culprit)
+            search = CountSearch(option.search, self.algorithm, self.asked, culprit)
             self._count_searches[option] = search
         return self._count_searches[option]
 
@@ -237,7 +238,9 @@ class Suggester:
     def _option(self, candidate: Candidate, source: Option | None = None) -> Option:
         dataset = self.source.dataset(candidate.settings)
         given = self.asked.parameters.get("min_samples") if self.algorithm.has_density else None
-        return Option(*candidate, Search(dataset, int(given or 0)), source)
+        # An option also serves the alternatives, which are not held to the count.
+        settings = replace(candidate.settings, count=None)
+        return Option(settings, candidate.choices, Search(dataset, int(given or 0)), source)
 
     def _affordable(self, options: list[Option]) -> list[Option]:
         return options[: 1 if len(options[0].search.dataset) > _MOST_ROWS_TO_COMPARE else None]

@@ -39,7 +39,6 @@ def save_report(
     registry = findings.source.registry
     extension = format_of(path, report_formats(registry))
     stage("Making the report")
-    findings.stability()  # The cluster table has it from then on.
     contents = Contents(findings, names or {})
     title = title or (f"Clusters in {contents.file_name}" if contents.file_name else "Clusters")
     if extension not in _PAGE_FORMATS:

@@ -15,7 +15,7 @@ class Level(NamedTuple):
     """The clusters of core points at one eps. `size` is the geometric mean of their sizes."""
 
     eps: float
-    count: int
+    clusters: int
     size: float
 
 
@@ -44,7 +44,7 @@ def levels_near(tree: DensityTree, count: int, least_size: int) -> list[Level]:
         chosen = _spaced(radii[np.isin(counts, nearest)], _MOST_MEASURED)
     in_line = tree.cores[tree.line]
     levels = [_level(in_line, tree.gaps, float(eps), least_size) for eps in chosen]
-    return sorted(levels, key=lambda each: (abs(each.count - count), -each.size))
+    return sorted(levels, key=lambda each: (abs(each.clusters - count), -each.size))
 
 
 def _spaced(radii: Floats, most: int) -> Floats:
@@ -52,7 +52,8 @@ def _spaced(radii: Floats, most: int) -> Floats:
     if len(radii) <= most:
         return radii
     places = np.searchsorted(radii, np.geomspace(radii[0], radii[-1], most))
-    return radii[np.unique(places.clip(max=len(radii) - 1))]
+    spaced: Floats = radii[np.unique(places.clip(max=len(radii) - 1))]
+    return spaced
 
 
 def _level(cores: Floats, gaps: Floats, eps: float, least_size: int) -> Level:

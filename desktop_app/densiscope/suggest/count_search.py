@@ -241,13 +241,13 @@ class CountSearch:
             other_side = (
                 each
                 for each in levels
-                if (each.count > self.count) != (levels[0].count > self.count)
+                if (each.clusters > self.count) != (levels[0].clusters > self.count)
             )
-            is_exact = levels and levels[0].count == self.count
+            is_exact = levels and levels[0].clusters == self.count
             for level in levels[:2] if is_exact else [*levels[:1], *list(other_side)[:1]]:
                 density = Density(level.eps, min_samples)
                 proposed = algorithm.proposals(dataset.index, dataset.weights, self.given, density)
-                ranked.append(((abs(level.count - self.count), -level.size), proposed[0]))
+                ranked.append(((abs(level.clusters - self.count), -level.size), proposed[0]))
                 yield proposed[0], ""
         starts += [values for _, values in sorted(ranked, key=lambda each: each[0])]
         if not algorithm.follows_landscape or (self.least_size > 1 and not self.matches):

@@ -6,6 +6,7 @@ from PIL import Image
 from PySide6.QtGui import QImage, QPainter
 
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.goals.planning import planned
 from densiscope.gui.shell.app import plain_application
 from densiscope.gui.views.panels.welcome_panel import PICTURE
 from densiscope.gui.widgets.plot.painting import paint_shapes
@@ -25,7 +26,9 @@ if __name__ == "__main__":
     application, registry = plain_application(), Registry(third_party=False)
     for sample in SAMPLES:
         pipeline = Pipeline(sample.load(), registry)
-        record = finished_record(pipeline, pipeline.settle(sample.settings), None)
+        record = finished_record(
+            pipeline, pipeline.settle(planned(pipeline, sample.settings)), None
+        )
         layout = make_layout(pipeline, record.run.settings, best_view(pipeline, record.run))
         scene = clustered(layout, record.colouring)
         for dark in (False, True):

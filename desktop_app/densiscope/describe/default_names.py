@@ -157,6 +157,7 @@ class _Wording:
 
     def __init__(self, clustered: Clustered, columns: list[ColumnProfile]) -> None:
         self._table, self._are_places = clustered.table, bool(clustered.place_axes)
+        self._is_map = bool(clustered.map_axes)
         titles = {each.name: plain_title(each.name) for each in columns}
         uses = Counter(titles.values())
         self._titles = {name: name if uses[title] > 1 else title for name, title in titles.items()}
@@ -175,6 +176,8 @@ class _Wording:
         if isinstance(column, CategoryProfile):
             is_dull = (column.leads[lines] < _LEAST_LEAD) & (column.strengths[lines] > 0)
             usual = column.overall[lines]
+        elif self._is_map:  # "High road type" or "late date" does not say which place is meant.
+            return None
         else:
             is_dull = column.sides[lines] == Side.ORDINARY
             usual = np.where(column.sides[lines] == Side.PILED, column.pile_shares[-1], 0)

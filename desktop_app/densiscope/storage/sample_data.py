@@ -1,7 +1,7 @@
 """The data sets that the empty window offers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from densiscope.api import Floats, Ints, Table
-from densiscope.engine.settings import Settings
+from densiscope.engine.settings import UNCHOSEN, Settings
+from densiscope.storage.sample_track import courier_day
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,13 @@ SAMPLES = (
         "Hotspots on a map",
         "Made-up reports round San Francisco Bay, through one year",
         _bay,
-        Settings(metric="haversine", parameters={"eps": 900.0, "min_samples": 15}),
+        replace(UNCHOSEN, find="hotspots"),
+    ),
+    Sample(
+        "Stays on a route",
+        "A made-up GPS log: where two vans stopped",
+        courier_day,
+        replace(UNCHOSEN, find="stays"),
     ),
     Sample(
         "Solids in 3-D",

@@ -90,6 +90,8 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         "min_duration": duration,
         "measures": _measures(inquiry, tracking),
     }
+    if "measures" not in inquiry.given:
+        settings["rank_by"] = "duration"
     if inquiry.attempt(**settings).result.cluster_count:
         if not (tracking.is_smooth or "by" in inquiry.given):
             return Plan(settings, "jumps")
@@ -132,7 +134,7 @@ def densiscope_goals() -> list[Goal]:
                 Parameter(
                     "within",
                     str,
-                    label="Within",
+                    label="Staying within",
                     help="How far from one spot a stay may wander. On a map, 100m unless given.",
                 ),
                 Parameter(

@@ -242,6 +242,7 @@ class ParameterForm(QWidget):
             return check
         if parameter.type is str:
             (line := QLineEdit()).editingFinished.connect(lambda: take(line.text()))
+            line.setPlaceholderText("Automatic" if parameter.default is None else "")
             return line
         (number := NumberBox(parameter)).entered.connect(take)
         number.entry_began.connect(self.entry_began)

@@ -26,8 +26,8 @@ from densiscope.gui.widgets.basics import (
 )
 from densiscope.storage.sample_data import SAMPLES, Sample
 
-PICTURE = QSize(200, 124)
-_ACROSS, _MOST_RECENT, _LEFT_WIDTH = 3, 8, 300
+PICTURE = QSize(168, 96)
+_ACROSS, _MOST_RECENT, _LEFT_WIDTH = 4, 8, 300
 
 
 class Welcome(QScrollArea):

@@ -104,13 +104,14 @@ def test_weak_clusters_are_marked(tmp_path):
 def test_the_workbook_is_formatted_and_keeps_text_as_text(result, tmp_path):
     result.report(tmp_path / "out.xlsx", title="=1+1")
     book = openpyxl.load_workbook(tmp_path / "out.xlsx")
-    assert book.sheetnames == ["Summary", "Clusters", "Rows", "Method"]
+    assert book.sheetnames == ["Summary", "Clusters", "Profiles", "Rows", "Method"]
     for sheet in book:
         assert (sheet.freeze_panes, sheet["A1"].font.bold) == ("A2", True)
         assert not any(cell.data_type == "f" for row in sheet for cell in row)
     assert book["Summary"]["A1"].value == "=1+1"
     first = {title.value: cell for title, cell in zip(*book["Clusters"]["1:2"], strict=True)}
-    assert (first["name"].value, first["profile"].alignment.wrap_text) == (FORMULA, True)
+    assert first["name"].value == FORMULA
+    assert book["Profiles"].column_dimensions["D"].width > len(first["profile"].value)
     assert (first["churn"].value, first["churn"].number_format) == (0.75, "0.0%")
     assert (first["takings"].value, first["takings"].number_format) == (
         pytest.approx(46_000),

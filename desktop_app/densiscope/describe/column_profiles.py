@@ -169,7 +169,8 @@ class CategoryProfile:
     def leads(self) -> Floats:
         """How much greater the share of each line's category is in it than in the other rows."""
         rest = 1 - self.known / max(self.known[-1], 1)
-        return np.nan_to_num((self.shares - self.overall) / np.maximum(rest, _LEAST_REST))
+        leads: Floats = (self.shares - self.overall) / np.maximum(rest, _LEAST_REST)
+        return np.nan_to_num(leads)
 
     def _words(self, codes: Ints) -> pl.Series:
         return self.category.words.gather(pl.Series(codes).replace(NONE, None))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from densiscope.api import NONE, Floats, Ints
+from densiscope.api import NONE, Array, Floats, Ints
 from densiscope.describe.cluster_statistics import largest_first
 from densiscope.describe.column_profiles import (
     CategoryProfile,
@@ -152,7 +152,7 @@ def _separations(column: ColumnProfile, lines: Ints) -> Floats:
     return np.nan_to_num(column.separations(lines))
 
 
-def _likeness(separations: Floats) -> Floats:
+def _likeness(separations: Array) -> Array:
     """Return weights on each cluster's rivals that add up to 1, most for those most like it."""
     distances = np.square(separations).sum(axis=0)
     weights = np.where(distances > 0, 1 / (distances + 0.1) ** 2, 0)

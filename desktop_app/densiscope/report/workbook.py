@@ -1,4 +1,4 @@
-"""The report as the sheets of a workbook: the summary, the clusters, the rows and the method."""
+"""The report as the sheets of a workbook: the summary, clusters, profiles, rows and method."""
 
 from collections.abc import Collection
 
@@ -16,7 +16,7 @@ from densiscope.storage.shaped_exports import source_rows_export
 def workbook_export(contents: Contents, title: str) -> Export:
     """Return the sheets. Under `per`, the summarised rows have a sheet beside the file's own."""
     findings, clusters = contents.findings, contents.clusters
-    first = ["cluster", "name", *contents.key_columns, "profile"]
+    first = ["cluster", "name", *contents.key_columns]
     clusters = clusters[[*first, *(name for name in clusters.columns if name not in first)]]
     names = dict(clusters["cluster", "name"].head(contents.count).iter_rows())
     source, run = findings.source, findings.run
@@ -26,9 +26,11 @@ def workbook_export(contents: Contents, title: str) -> Export:
         summarised = Sheet("Summarised rows", rows.frame, source=rows.source)
         rows = source_rows_export(source, run, names=names)
         row_sheets = [summarised, Sheet("Rows", rows.frame, source=rows.source)]
+    formats = _number_formats(clusters, contents.rates)
     sheets = (
         Sheet("Summary", pl.Series(title, contents.summary()).to_frame()),
-        Sheet("Clusters", clusters, number_formats=_number_formats(clusters, contents.rates)),
+        Sheet("Clusters", clusters, number_formats=formats),
+        Sheet("Profiles", clusters["cluster", "name", "size", "profile"], number_formats=formats),
         *row_sheets,
         Sheet("Method", _method(contents)),
     )

@@ -30,9 +30,9 @@ _DAY = 86_400e6  # In microseconds.
 _UNIX_EPOCH, _MARCH_1900, _YEAR_10000 = 25_569, 61, 2_958_466  # As Excel counts days.
 # The library panics, with Rust's form of the system's error, if its temporary file cannot grow.
 _TEMPORARY_FILE_FAULT = re.compile(r'Os \{ code: \d+, kind: \w+, message: "(.*?)" \}')
-_NARROWEST, _WIDEST, _WIDEST_PROSE = 9, 50, 110  # In characters.
-_LONGEST_TITLE_LINE, _ROWS_MEASURED = 18, 500
-_TITLE_FORMAT = {"bold": True, "bg_color": "#E4E9F0", "wrap_text": True, "align_vertical": "bottom"}
+_NARROWEST, _WIDEST, _WIDEST_LAST = 9, 60, 200  # In characters.
+_ROWS_MEASURED = 500
+_TITLE_FORMAT = {"bold": True, "bg_color": "#E4E9F0"}
 _muting = Lock()
 
 
@@ -65,7 +65,10 @@ def write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
 
 
 def write_sheets(sheets: Sequence[Sheet], file: BinaryIO) -> None:
-    """Write cells as `write_xlsx` does, with a frozen header and columns as wide as they need."""
+    """Write cells as `write_xlsx` does, with a frozen header and columns as wide as they need.
+
+    No text wraps: rows cannot be given heights here, and LibreOffice would not make room.
+    """
     parts: list[Any] = []
     for sheet in sheets:
         header, body = _header_and_body(sheet.frame)
@@ -76,18 +79,12 @@ def write_sheets(sheets: Sequence[Sheet], file: BinaryIO) -> None:
             code = sheet.number_formats.get(column.name)
             if _is_time(column):
                 code = _TIMES[column.dtype.base_type()]
-            widest = _WIDEST_PROSE if sheet.frame.width <= 2 else _WIDEST
+            widest = _WIDEST_LAST if at == sheet.frame.width - 1 else _WIDEST
             widths[at] = min(_width(column, code), widest)
             side = "right" if code or column.dtype.is_numeric() else "left"
             titles[str(at)] = {**_TITLE_FORMAT, "align_horizontal": side}
-            # The user's rows stay one line high, however long a text is.
-            style: dict[str, object] = {} if sheet.source else {"align_vertical": "top"}
-            if column.dtype == pl.String and not sheet.source:
-                style["wrap_text"] = True
             if code:
-                style["num_format"] = code
-            if style:
-                formats[str(at)] = style
+                formats[str(at)] = {"num_format": code}
         top = {"column_widths": widths, "column_formats": titles, "freeze_panes": (1, 0)}
         parts.append((header, sheet.name, top))
         parts.append((body, sheet.name, {"startrow": 1, "column_formats": formats}))
@@ -95,7 +92,7 @@ def write_sheets(sheets: Sequence[Sheet], file: BinaryIO) -> None:
 
 
 def _width(column: pl.Series, number_format: str | None) -> int:
-    """Return how many characters wide a column must be for its values and its title's words."""
+    """Return how many characters wide a column must be for its values and its title."""
     if column.dtype.is_numeric():
         whole = f"{float(column.cast(pl.Float64).abs().max() or 0):,.0f}"  # type: ignore[arg-type]
         if number_format:
@@ -108,8 +105,7 @@ def _width(column: pl.Series, number_format: str | None) -> int:
     else:
         sample = flat(column.gather_every(1 + len(column) // _ROWS_MEASURED).to_frame())
         cells = max(sample.to_series().cast(pl.String).drop_nulls().str.len_chars(), default=0)
-    title = max([min(len(column.name), _LONGEST_TITLE_LINE), *map(len, column.name.split())])
-    return max(_NARROWEST, cells + 2, round(1.15 * title) + 2)  # Titles are bold.
+    return max(_NARROWEST, cells + 2, round(1.15 * len(column.name)) + 2)  # Titles are bold.
 
 
 def _header_and_body(frame: pl.DataFrame) -> tuple[pl.DataFrame, _Cancellable]:

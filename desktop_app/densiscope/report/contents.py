@@ -10,9 +10,9 @@ from densiscope.api import NONE
 from densiscope.describe.cluster_values import rates_among
 from densiscope.describe.column_wording import writer_for
 from densiscope.describe.findings import Findings, Names
-from densiscope.describe.measures import RANK
 from densiscope.describe.stability import TITLES, WEAK_BELOW
 from densiscope.engine.edit_language import describe_edits, edits_in
+from densiscope.engine.settings import RANK
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.phrases import counted, listed, share
 

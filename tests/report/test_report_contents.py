@@ -125,6 +125,14 @@ def test_the_workbook_is_formatted_and_keeps_text_as_text(result, tmp_path):
     assert any("eps = 0.5" in detail for _, detail in book["Method"].values)
 
 
+def test_default_names_do_not_replace_canonical_texts(tmp_path):
+    firm = "The Long Established Company of Merchant Adventurers of the Northern Counties"
+    frame = pl.DataFrame({"firm": [firm, firm, firm.upper(), "Bolt", "Crane"]})
+    densiscope.cluster(frame, find="duplicates").report(tmp_path / "out.xlsx")
+    titles, *rows = openpyxl.load_workbook(tmp_path / "out.xlsx")["Rows"].values
+    assert rows[2][titles.index("canonical")] == firm
+
+
 def test_the_command_line_writes_the_workbook_with_typed_cells(tmp_path):
     SHOPS.write_csv(tmp_path / "shops.csv")
     flags = ["--columns", "spend", "--eps", "0.5", "--report", str(tmp_path / "out.xlsx")]

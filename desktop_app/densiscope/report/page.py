@@ -93,7 +93,7 @@ def glance(findings: Findings, names: Names) -> str:
     return element("div", outcome, page.plot(560, 400), *page.sentences(_MOST_GLANCED))
 
 
-class _Plotted(Pipeline):
+class _Plotted(Pipeline):  # type: ignore[misc]  # It keeps the table's one shape.
     """A pipeline over the findings' table that reuses their dataset, for drawing the plot."""
 
     def __init__(self, findings: Findings) -> None:

@@ -20,6 +20,8 @@ def workbook_export(contents: Contents, title: str) -> Export:
     clusters = clusters[[*first, *(name for name in clusters.columns if name not in first)]]
     names = dict(clusters["cluster", "name"].head(contents.count).iter_rows())
     source, run = findings.source, findings.run
+    if (goal := source.registry.goals.get(run.settings.find)) and goal.canonical:
+        names = contents.names  # A name replaces the canonical text, which only the user's may do.
     rows = rows_export(findings.table, run, source.registry, names=names)
     row_sheets = [Sheet("Rows", rows.frame, source=rows.source)]
     if run.settings.per and isinstance(source, Pipeline):

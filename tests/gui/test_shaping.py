@@ -119,3 +119,29 @@ def test_every_panel_follows_a_change_of_shape(app):
         for command, count in (("edit.undo", 7), ("edit.redo", 3)):
             app.menu(command)
             assert len(app.labels) == count
+
+
+GOAL = """
+from densiscope.api import Goal, Plan, hookimpl
+
+@hookimpl
+def densiscope_goals():
+    return [Goal("buyers", lambda _: Plan({"per": "customer_id"}), suits=lambda _: 1)]
+"""
+
+
+def test_a_goal_may_choose_the_key_and_the_user_may_overrule_it(app, install):
+    install(GOAL)
+    app.menu("plugins.reload")
+    app.open_text(CSV)
+    chooser = app.window.workspace.settings.goal
+    assert (len(app.labels), app.session.document.modified) == (3, False)
+    app.choose(chooser.box, "groups")
+    assert len(app.labels) == 7
+    app.menu("edit.undo")
+    summarise(app, "customer_id", SUMMARIES)
+    assert app.session.runs.shown.run.settings.columns == ("n", "spend")
+    summarise(app, "shop")
+    assert len(app.labels) == 2
+    summarise(app, None)
+    assert (len(app.labels), app.session.history.settings.find) == (7, "buyers")

@@ -101,7 +101,9 @@ def test_copies_of_the_position_are_skipped():
         frame, columns=["latitude", "longitude"], metric="haversine", eps=2000
     )
     assert not any("grid" in each for each in [*sentences(result), *result.profiles.columns])
-    assert names(result) == ["Low rent", "Middling rent", "High rent"]
+    openings = [each.partition(" (")[0] for each in sentences(result)]
+    assert openings == ["Low rent", "Middling rent", "High rent"]
+    assert names(result)[0] == "Near 53.0002°N 1.0002°W"
 
 
 def test_a_column_of_the_chart_has_one_category_on_every_line():

@@ -35,7 +35,7 @@ class Contents:
         self.clusters, self.count = findings.clusters(names, totals=True), len(findings.sizes)
         if self.stability is not None:  # Rounded down, so that no weak cluster shows as stable.
             self.clusters = self.clusters.with_columns(
-                (pl.col(TITLES[0]) * 100 + 1e-9).floor() / 100
+                (pl.col(TITLES[0]) * 100 + 1e-9).floor().truediv(100).round(2)
             )
         self.measures = [name for name, _ in self.run.settings.measures]
         self.rates = rates_among(self.run.settings.measures)

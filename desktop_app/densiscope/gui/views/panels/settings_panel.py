@@ -60,8 +60,6 @@ class SettingsPanel(QScrollArea):
         self.columns, self._notes = label(wrap=True), label(wrap=True, muted=True)
         self.choose = button("Columns…", self.choose_columns, "Choose the columns to cluster on")
         self.filter = button("Filter…", self.choose_rows, "Choose the rows to cluster")
-        # A button's usual width would leave no room for the one beside it.
-        self.filter.setFixedWidth(self.fontMetrics().horizontalAdvance(self.filter.text()) + MARGIN)
         self.shape = flat_button(
             "Shape",
             "square-function",
@@ -73,6 +71,8 @@ class SettingsPanel(QScrollArea):
         self.shape.setMenu(menu := QMenu(self))
         menu.addAction("Derived Columns…", lambda: DeriveDialog(session, self).open())
         menu.addAction("One Row per Key…", lambda: PerDialog(session, self).open())
+        summary = row(self.columns, self.shape)
+        summary.setStretch(0, 1)
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
         self.metric_box = combo("Metric", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
@@ -107,9 +107,7 @@ class SettingsPanel(QScrollArea):
         self._preparing = _section("Preparation", self.preparation)
         sections = (
             self.goal,
-            _section(
-                "Data", self.columns, self._notes, tools=(self.shape, self.choose, self.filter)
-            ),
+            _section("Data", widget_with(summary), self._notes, tools=(self.choose, self.filter)),
             self._preparing,
             _section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
             _section(

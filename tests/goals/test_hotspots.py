@@ -91,6 +91,10 @@ def test_a_few_rows_at_one_address(rows, clusters):
     assert densiscope.cluster(incidents(0).head(rows), find="hotspots").cluster_count == clusters
 
 
+def test_a_count_of_hotspots_can_be_asked_for():
+    assert densiscope.cluster(incidents(), find="hotspots", count=6).cluster_count == 6
+
+
 def test_bad_input_is_explained():
     with pytest.raises(InputError, match="need a position"):
         densiscope.cluster(incidents().drop("lat"), find="hotspots")

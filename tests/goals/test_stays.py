@@ -127,6 +127,16 @@ def test_a_shuffled_log_with_date_and_clock_opens_on_stays(tmp_path, name):
     assert np.array_equal(result.predict(table), result.labels)
 
 
+def test_an_id_of_whole_numbers_needs_no_telling_name():
+    numbered = people("unit").with_columns(pl.col("unit").rank("dense"))
+    assert densiscope.cluster(on_map(numbered)).settings["by"] == "unit"
+
+
+def test_people_who_never_move_have_a_stay_each():
+    still = [track([(HOME, 60)], seed=each).with_columns(user=each) for each in range(3)]
+    assert stays(pl.concat(still)).cluster_count == 3
+
+
 def test_a_gpx_track_opens_on_stays(tmp_path):
     points = "".join(
         f'<trkpt lat="{lat}" lon="{lon}"><time>{time:%FT%T}Z</time></trkpt>'

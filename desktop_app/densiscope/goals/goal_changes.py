@@ -46,8 +46,12 @@ def with_choices_noted(old: Settings, new: Settings) -> Settings:
         *(old.parameters.keys() - new.parameters.keys()),
         *(set(new.left_open) - set(old.left_open)),
     }
-    chosen = [name for name in (*old.planning.chosen, *changed, *typed) if name not in cleared]
-    filled = tuple(name for name in old.planning.filled if name not in (*chosen, *cleared))
+    # What only followed the user's change, as the reach follows the time, is the goal's to choose.
+    leaders = [name for name in changed if SETTINGS[name].follow and getattr(new, name)]
+    followers = set(changed) - set(leaders) if leaders and len(changed) == 2 else set()
+    unchosen = cleared | followers
+    chosen = [name for name in (*old.planning.chosen, *changed, *typed) if name not in unchosen]
+    filled = tuple(name for name in old.planning.filled if name not in (*chosen, *unchosen))
     noted = replace(
         new, planning=replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled)
     )

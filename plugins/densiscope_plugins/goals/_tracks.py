@@ -15,9 +15,10 @@ _TRACKED = re.compile(
     r"|^(name|u?id)$|用户|车辆|设备|车牌"
 )
 _PART_OF_TRACK = re.compile(r"\bseg")
-_STEP = re.compile(r"\b(t|time|timestamp|frame|seconds?|secs?)\b")
+_STEP = re.compile(r"\b(t|time|timestamp|frame|seconds?|secs?|minutes|hours)\b")
 _MOST_TIMES, _MOST_IDS = 3, 12
 _FEWEST_FIXES_A_TRACK = 4
+_ROWS_TO_SEE_CODES = 200
 _ABOUT_AS_SHORT = 1.5
 _LONGEST_STEP = 0.2  # As a share of the distance between two fixes of a track taken at random.
 
@@ -67,6 +68,13 @@ def _likeliest(readings: list[Tracking]) -> Tracking:
         split = named
     elif whole.is_smooth:
         split = [each for each in split if 5 * each.length < whole.length]
+    if not split:  # Things that never move have no smooth paths, but may still have a named id.
+        split = [
+            each
+            for each in readings
+            if _TRACKED.search(words_in(each.by or "")) and each.track_count > 1
+            if each.length < _ABOUT_AS_SHORT * whole.length
+        ]
     if not split:
         return whole
     # A person, rather than each of that person's trips, so that the stays between trips are found.
@@ -115,7 +123,7 @@ def time_columns(table: Table) -> list[str]:
 
 def _id_columns(table: Table, places: Places) -> list[str]:
     """Return the columns that may say whose fix a row is, with those named like an id first."""
-    named, others, times = [], [], time_columns(table)
+    named, others, whole_numbers, times = [], [], [], time_columns(table)
     for name, column in table.columns.items():
         if name in (*places.columns, *times) or _PART_OF_TRACK.search(words_in(name)):
             continue
@@ -125,4 +133,8 @@ def _id_columns(table: Table, places: Places) -> list[str]:
             named.append(name)
         elif column.kind is Kind.CATEGORY or column.role in (Role.ID, Role.NAME):
             others.append(name)
-    return [*named, *others][:_MOST_IDS]
+        elif (
+            name in table.numbers and (table.numbers[name].head(_ROWS_TO_SEE_CODES) % 1 == 0).all()
+        ):
+            whole_numbers.append(name)
+    return [*named, *others, *whole_numbers][:_MOST_IDS]

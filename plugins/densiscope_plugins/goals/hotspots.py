@@ -276,6 +276,8 @@ def plan(inquiry: Inquiry, width: str | None, min_rows: int | None) -> Plan:
     settings = search.settings | {"measures": measures, "rank_by": "size"}
     if harm and "measures" not in given:
         settings["rank_by"] = inquiry.quoted(harm)
+    if given.get("count"):  # The search for that many clusters must be free to choose eps.
+        return Plan(settings | {"min_samples": min_rows or search.beyond_chance(radii[0])})
     if given.get("algorithm", "dbscan") != "dbscan":
         min_samples = min_rows or search.beyond_chance(radii[0])
         return Plan(settings | {"eps": radii[0], "min_samples": min_samples})

@@ -13,6 +13,7 @@ from densiscope_plugins.goals._places import (
 )
 from densiscope_plugins.goals._tracks import Tracking, best_tracking, time_columns
 
+_ALGORITHM = "stay-points"
 _USUAL_METRES, _USUAL_SECONDS = 100, 600.0
 _SHORT_STOP_SECONDS = (300.0, 120.0)
 _LONGEST_SILENCE_SECONDS = 86_400.0
@@ -58,6 +59,10 @@ def _measures(inquiry: Inquiry, tracking: Tracking) -> dict[str, str]:
 
 def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
     places, table = required_places(inquiry, "Stays"), inquiry.table
+    if inquiry.given.get("algorithm", _ALGORITHM) != _ALGORITHM:
+        return Plan(places.settings)
+    if "time" in inquiry.given and not inquiry.given["time"]:
+        raise InputError("Stays need to know when each row was recorded. Choose a Time.")
     sample = inquiry
     if len(table) > _ROWS_TO_PLAN:  # At random, since even steps could skip all but one track.
         rows = np.random.default_rng(0).choice(len(table), _ROWS_TO_PLAN, replace=False)
@@ -66,7 +71,8 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
     places = guessed or places
     if not (tracking := best_tracking(sample, places)):
         raise InputError(
-            "Stays need rows that have both a position and a time. Choose the column under Time."
+            "Stays need rows that have both a position and a time, and that meet any filter. "
+            "If the time was not recognised, choose it under Time."
         )
     column = table.columns[tracking.time]
     unit = "s" if column.kind in (Kind.DATETIME, Kind.DURATION) else column.unit
@@ -80,7 +86,7 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         duration = _USUAL_SECONDS if is_clock_time else round_number(10 * interval or 1)
     silence = _LONGEST_SILENCE_SECONDS if is_clock_time else 100 * duration
     settings = places.settings | {
-        "algorithm": "stay-points",
+        "algorithm": _ALGORITHM,
         "by": tracking.by,
         "time": tracking.time,
         "time_eps": max(silence, round_number(3 * interval or 1), duration),
@@ -93,7 +99,7 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
     if "measures" not in inquiry.given:
         settings["rank_by"] = "duration"
     if inquiry.attempt(**settings).result.cluster_count:
-        if not (tracking.is_smooth or "by" in inquiry.given):
+        if not (tracking.is_smooth or tracking.by or "by" in inquiry.given):
             return Plan(settings, "jumps")
         return Plan(settings, "degrees" if guessed else "")
     for shorter in _SHORT_STOP_SECONDS if is_clock_time and not at_least else ():

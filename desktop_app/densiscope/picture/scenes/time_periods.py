@@ -93,10 +93,12 @@ class Calendar:
             Bitmap(stack[levels], 0, 0, width, tall),
         ]
         scale, ink = width / (last - first), axis_colour(dark)
+        free_from = 0.0  # Labels with a time of day are too long for every tick to have one.
         for tick, text in date_ticks(first, last, max(2, width // 55)):
             x = (tick - first) * scale
             shapes.append(Lines(np.array([[(x, tall), (x, tall + 6)]]), ink))
-            if x + 3 + text_width(text, 10) < width:
+            if x >= free_from and (end := x + 3 + text_width(text, 10)) < width:
+                free_from = end + 3
                 shapes.append(Text(x + 3, tall + 7, text, ink, "start", 10))
         if period:
             left, right = np.clip((np.array(period) - first) * scale, 1, width - 1).tolist()

@@ -9,7 +9,7 @@ from densiscope.goals.goal_changes import with_goal_parameter
 def test_a_time_refines_the_hotspots_with_a_reach_of_the_goals_choosing(app):
     app.sample("Hotspots on a map")
     history, table = app.session.history, app.session.document.table
-    assert app.session..chosen.colour_by == "measure:rank"
+    assert app.session.view.chosen.colour_by == "measure:rank"
     history.change(SETTINGS["time"].follow(replace(history.settings, time="time"), table))
     app.settle()
     assert "time_eps" in history.settings.planning.filled

@@ -137,6 +137,16 @@ def test_people_who_never_move_have_a_stay_each():
     assert stays(pl.concat(still)).cluster_count == 3
 
 
+def test_many_short_tracks_are_told_apart_in_a_long_table(monkeypatch):
+    monkeypatch.setattr("densiscope_plugins.goals.stays._ROWS_TO_PLAN", 50)
+    trips = [
+        track([((5000 * each, 0), 15), ((5000 * each, 900), 0)], every=120).with_columns(user=each)
+        for each in range(40)
+    ]
+    result = stays(pl.concat(trips))
+    assert (result.settings["by"], result.cluster_count) == ("user", 40)
+
+
 def test_a_gpx_track_opens_on_stays(tmp_path):
     points = "".join(
         f'<trkpt lat="{lat}" lon="{lon}"><time>{time:%FT%T}Z</time></trkpt>'

@@ -69,7 +69,11 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         sample = inquiry.part(np.sort(rows))
     guessed = _as_degrees(sample, places)
     places = guessed or places
-    if not (tracking := best_tracking(sample, places)):
+    tracking = best_tracking(sample, places)
+    if sample is not inquiry and not (tracking and tracking.is_smooth):
+        # A sample of many short tracks holds too few fixes of each to show them.
+        sample, tracking = inquiry, best_tracking(inquiry, places)
+    if not tracking:
         raise InputError(
             "Stays need rows that have both a position and a time, and that meet any filter. "
             "If the time was not recognised, choose it under Time."

@@ -41,16 +41,26 @@ def measure(records: Encoded, sources: Ints, targets: Ints, longest_cell: int) -
     # Words are matched greedily, so a fixed order of the two records keeps this symmetric.
     ends = np.minimum(sources, targets), np.maximum(sources, targets)
     matched = np.empty((2, longest_cell), np.uint8)
-    _measure(tuple(records), *(end.astype(np.int64) for end in ends), matched, distances)
+    first, second = (end.astype(np.int64) for end in ends)
+    _measure(tuple(records), first, second, matched, distances, records.cell_words)
     return distances
 
 
 @compiled_in_place
 def _measure(
-    records: tuple[Array, ...], sources: Ints, targets: Ints, matched: Array, distances: Floats
+    records: tuple[Array, ...],
+    sources: Ints,
+    targets: Ints,
+    matched: Array,
+    distances: Floats,
+    cell_words: Ints,
 ) -> None:
-    """Fill `distances`. `matched` is scratch space, with a flag for each word of the two cells."""
-    powers, cell_wholes, cell_starts, cell_words, key_starts, keys, weights = records[:7]
+    """Fill `distances`. `matched` is scratch space, with a flag for each word of the two cells.
+
+    `cell_words` comes last so that the size of the table, and not of one call, decides whether
+    this is compiled. Slow calls are made shorter, so they would never grow long enough.
+    """
+    powers, cell_wholes, cell_starts, _, key_starts, keys, weights = records[:7]
     letter_starts, letters, near_starts, near_words, near_likeness = records[7:]
     omission = _LONE_OMISSION if len(powers) == 1 else _OMISSION
     for pair in range(len(distances)):

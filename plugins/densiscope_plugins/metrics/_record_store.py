@@ -11,9 +11,9 @@ from densiscope.api import Array, Floats, Ints, Table, checkpoint
 from densiscope_plugins.metrics._record_distance import Encoded, measure
 from densiscope_plugins.metrics._record_words import WHOLE, Lexicon, plain_texts
 
-_MOST_TEXTS_OF_A_KEY = 30
+_MOST_HOLDERS_OF_A_KEY = 30
 _NEARLY_RAREST = 1.5
-_MAJOR_POWER = 0.6  # Of the greatest. The rarest word of such a column is always a key.
+_MAJOR_POWER = 0.6  # Of the greatest. Keys come only from such columns.
 
 
 def text_frame(values: Array) -> pl.DataFrame:
@@ -105,6 +105,9 @@ class RecordStore:
             found = pl.concat([old["word"], found.filter(~found.is_in(old["word"].implode()))])
         facts, near = self._lexicons[column].describe(found, self._fitted[column])
         facts = facts.with_columns(word=found).slice(len(old))
+        if not old.width:  # A first name is one text of its column, and yet many records have it.
+            holders = self._cells[column].group_by("word").len().sort("word")["len"]
+            facts = facts.with_columns(count=pl.max_horizontal("count", holders.cast(pl.Int64)))
         near = near.filter(pl.max_horizontal("first", "second") >= len(old))
         self._facts[column] = pl.concat([old, facts]) if old.width else facts
         self._near[column] = pl.concat([self._near[column], near]) if old.width else near
@@ -132,8 +135,8 @@ class RecordStore:
             offset += len(facts)
         words, facts = pl.concat(entries).sort("cell", "number"), pl.concat(self._facts)
         near, frequency = pl.concat(links).sort("first", "second"), pl.col("count")
-        is_rarest = frequency <= _NEARLY_RAREST * frequency.min().over("cell", "is_whole")
-        keys = words.filter(pl.col("is_major") & (is_rarest | (frequency <= _MOST_TEXTS_OF_A_KEY)))
+        is_rarest = frequency <= _NEARLY_RAREST * frequency.min().over("record", "is_whole")
+        keys = words.filter("is_major").filter(is_rarest | (frequency <= _MOST_HOLDERS_OF_A_KEY))
         # Only words of letters have abbreviations.
         spellings = facts["word"].str.replace(rf"^.*[\d\p{{Han}}{WHOLE}].*$", "")
         wholes, words = words.filter("is_whole"), words.filter(~pl.col("is_whole"))

@@ -22,7 +22,10 @@ PLACES = {"noise": NOISE, "new": NEW}
 MOST_PARTS = 50
 _MOST_DESCRIBED = 30
 _NUMBER = r"\d{1,12}"
-_FORMS = "merge 0 3, split 2, split 2 into 3, drop 4, or move 5,9-12 to 1 (or to noise, or to new)"
+_FORMS = (
+    "merge 0 3, split 2, split 2 into 3, drop 4, accept 4, "
+    "or move 5,9-12 to 1 (or to noise, or to new)"
+)
 
 
 def _numbers(clusters: tuple[int, ...]) -> str:
@@ -81,6 +84,21 @@ class Drop:
 
 
 @dataclass(frozen=True)
+class Accept:
+    """Records that the user has checked some clusters. It changes no label."""
+
+    clusters: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"accept {' '.join(map(str, self.clusters))}"
+
+    def describe(self) -> str:
+        if len(self.clusters) == 1:
+            return f"cluster {self.clusters[0]} was accepted"
+        return f"clusters {_numbers(self.clusters)} were accepted"
+
+
+@dataclass(frozen=True)
 class Move:
     """Moves the listed `rows`, such as "5,9-12", to a cluster, to `NOISE` or to `NEW`."""
 
@@ -131,7 +149,12 @@ class Check:
         return f"check {self.checksum}"
 
 
-Edit: TypeAlias = Merge | Split | Drop | Move
+Edit: TypeAlias = Merge | Split | Drop | Accept | Move
+_OF_CLUSTERS: dict[str, type[Merge | Drop | Accept]] = {
+    "merge": Merge,
+    "drop": Drop,
+    "accept": Accept,
+}
 
 
 @lru_cache(4)
@@ -151,11 +174,11 @@ def as_text(edits: Iterable[object]) -> str:
 
 def _parse(text: str) -> Edit | Check:
     verb, _, rest = text.partition(" ")
-    if verb in ("merge", "drop") and re.fullmatch(rf"{_NUMBER}([ ,]+{_NUMBER})*", rest, re.ASCII):
+    if verb in _OF_CLUSTERS and re.fullmatch(rf"{_NUMBER}([ ,]+{_NUMBER})*", rest, re.ASCII):
         clusters = tuple(dict.fromkeys(map(int, rest.replace(",", " ").split())))
         if verb == "merge" and len(clusters) < 2:
             raise InputError("A merge takes two or more different clusters.")
-        return Merge(clusters) if verb == "merge" else Drop(clusters)
+        return _OF_CLUSTERS[verb](clusters)
     if found := re.fullmatch(rf"split ({_NUMBER})(?: into ({_NUMBER}))?", text, re.ASCII):
         if found[2] and not 2 <= int(found[2]) <= MOST_PARTS:
             raise InputError(f"A split gives 2 to {MOST_PARTS} parts, not {found[2]}.")

@@ -10,6 +10,7 @@ import numpy as np
 from densiscope.api import EXCLUDED, NOISE, Flags, InputError, Ints, Result
 from densiscope.engine.edit_language import (
     NEW,
+    Accept,
     Drop,
     Merge,
     Move,
@@ -55,7 +56,7 @@ def carry_edits(model: EditedRun | None, pipeline: Pipeline, run: Run) -> tuple[
     notes = []
     for edit, after in zip(edits, stages, strict=True):
         earlier = run
-        if isinstance(edit, Move):
+        if isinstance(edit, Move | Accept):
             why = "it names rows of the earlier table"
         elif not (clusters := _lying_at(run, np.isin(before, _clusters_of(edit)), before)):
             why = "no cluster lies there in this table"
@@ -69,7 +70,7 @@ def carry_edits(model: EditedRun | None, pipeline: Pipeline, run: Run) -> tuple[
             if isinstance(edit, Drop) or len(clusters) > 1:
                 run = with_edit(pipeline, run, type(edit)(tuple(clusters)))
             why = "only one cluster lies there in this table"
-        if run is earlier:
+        if run is earlier and not isinstance(edit, Accept):
             notes.append(f"The earlier edit in which {edit.describe()} was left out: {why}.")
         before = after
     return run, notes

@@ -10,6 +10,7 @@ import numpy as np
 from densiscope.api import EXCLUDED, NOISE, Distances, Flags, InputError, Ints, Result, SparseRows
 from densiscope.engine.edit_language import (
     NEW,
+    Accept,
     Check,
     Drop,
     Edit,
@@ -65,6 +66,8 @@ def edited(source: Source, run: Run, edit: Edit) -> Run:
         case Merge(clusters) | Drop(clusters):
             rows = rows_in(run.result, clusters)
             labels[rows] = min(clusters) if isinstance(edit, Merge) else NOISE
+        case Accept(clusters):
+            rows = rows_in(run.result, clusters)
         case Split(cluster, part_count):
             rows = rows_in(run.result, [cluster])
             # Assigned noise does not decide, so the parts are the same with and without it.

@@ -10,6 +10,7 @@ import numpy as np
 
 from densiscope.api import Floats, Ints, Table
 from densiscope.engine.settings import UNCHOSEN, Settings
+from densiscope.storage.sample_records import suppliers
 from densiscope.storage.sample_track import courier_day
 
 
@@ -162,6 +163,12 @@ SAMPLES = (
         "A made-up GPS log: where two vans stopped",
         courier_day,
         replace(UNCHOSEN, find="stays"),
+    ),
+    Sample(
+        "Duplicate suppliers",
+        "Made-up firms, each written in several ways",
+        suppliers,
+        replace(UNCHOSEN, find="duplicates"),
     ),
     Sample(
         "Solids in 3-D",

@@ -74,7 +74,7 @@ class Menus(QObject):
             text,
             partial(self._workspace.toggle_drawer, drawer.id),
             keys,
-            lambda: self._has_data() and drawer.suits(self._session.history.algorithm),
+            lambda: self._has_data() and drawer.suits(self._session),
             ticked=lambda: self._workspace.drawer == drawer.id,
             short=short,
             icon=icon,

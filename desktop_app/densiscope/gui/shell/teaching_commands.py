@@ -17,7 +17,7 @@ def add_teaching_commands(
     player, add = session.player, partial(commands.add, menu)
 
     def can_step() -> object:
-        return session.runs.shown and STEPS.suits(session.history.algorithm)
+        return session.runs.shown and STEPS.suits(session)
 
     def step_beside(algorithm: str) -> None:
         player.set_beside(algorithm)

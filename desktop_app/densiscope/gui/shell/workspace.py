@@ -90,6 +90,8 @@ class Workspace(QWidget):
         session.document.opened.connect(self.pseudocode.clear)
         session.document.opened.connect(self._leave_steps_if_empty)
         session.history.changed.connect(self._offer_drawers)
+        self._goal_drawer = ""
+        session.history.changed.connect(self._follow_goal)
         session.runner.alternatives_wanted.connect(lambda: self.show_drawer(ALTERNATIVES.id))
 
     def use_commands(self, commands: Commands) -> None:
@@ -155,13 +157,20 @@ class Workspace(QWidget):
 
     def _offer_drawers(self) -> None:
         """Show the tabs that suit the algorithm. If the open drawer does not suit it, switch."""
-        suitable = [each for each in DRAWERS if each.suits(self._session.history.algorithm)]
+        suitable = [each for each in DRAWERS if each.suits(self._session)]
         self.tabs.offer(suitable, self.drawer)
         for pages in self._drawers.findChildren(PageButtons):
             pages.offer(suitable)
         for drawer in DRAWERS:
             if self.drawer == drawer.id and drawer not in suitable:
                 self.show_drawer(next((d.id for d in suitable if d.keys == drawer.keys), ""))
+
+    def _follow_goal(self) -> None:
+        """Open a goal's own drawer when that goal is taken up."""
+        own = next((d.id for d in DRAWERS if d.is_for_goal and d.suits(self._session)), "")
+        is_new, self._goal_drawer = own != self._goal_drawer, own
+        if own and is_new:
+            self.show_drawer(own)
 
     def _leave_steps_if_empty(self) -> None:
         """Close the player on an empty sketch, which has no steps and needs the sketching tools."""

@@ -76,11 +76,11 @@ class ClusterEditing(QObject):
     def merge(self, *others: int) -> None:
         """Merge the chosen clusters, and any `others`."""
         clusters = tuple(sorted({*self.clusters, *others}))
-        self._apply(lambda _: Merge(clusters))
+        self.apply(lambda _: Merge(clusters))
 
     def split(self, parts: int | None = None) -> None:
         (cluster,) = self.clusters
-        self._apply(lambda _: Split(cluster, parts))
+        self.apply(lambda _: Split(cluster, parts))
 
     def move(self, to: int) -> None:
         """Move the chosen rows to a cluster, to `NOISE` or to `NEW`."""
@@ -93,13 +93,14 @@ class ClusterEditing(QObject):
             # A lasso also takes in rows that were not clustered.
             return move_of(result, rows & (result.labels != EXCLUDED), to)
 
-        self._apply(edit)
+        self.apply(edit)
 
     def remove_all(self) -> None:
         self._edited_depth = None
         self._history.change(replace(self._history.settings, edits=""))
 
-    def _apply(self, edit_of: Callable[[Result], Edit]) -> None:
+    def apply(self, edit_of: Callable[[Result], Edit]) -> None:
+        """Make the edit that `edit_of` gives for the shown result."""
         pipeline, shown = self._document.pipeline, self._runs.shown
         if not (pipeline and shown and self.is_ready):
             return

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import Algorithm
+from densiscope.api import Algorithm, Goal
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.alternatives_panel import AlternativesPanel
 from densiscope.gui.views.panels.anomalies_panel import AnomaliesPanel
@@ -17,6 +17,7 @@ from densiscope.gui.views.panels.clusters_panel import ClusterTablePanel
 from densiscope.gui.views.panels.eps_panel import EpsPanel
 from densiscope.gui.views.panels.measures_panel import MeasuresPanel
 from densiscope.gui.views.panels.profiles_panel import ProfilesPanel
+from densiscope.gui.views.panels.review_panel import ReviewPanel
 from densiscope.gui.views.panels.rows_panel import RowsPanel
 from densiscope.gui.views.panels.runs_panel import RunsPanel
 from densiscope.gui.views.panels.steps_panel import StepsPanel
@@ -38,7 +39,8 @@ class Drawer:
     top that receives the buttons for switching pages.
 
     A drawer with `is_available_for` is offered only for the algorithms that pass that test. Drawers
-    with the same shortcut in `keys` replace each other when the algorithm changes.
+    with the same shortcut in `keys` replace each other when the algorithm changes. A drawer with
+    `is_for_goal` is offered only for the goals that pass that test, and opens with them.
     """
 
     id: str
@@ -47,8 +49,13 @@ class Drawer:
     keys: str
     make_panel: Callable[[Session], QWidget]
     is_available_for: Callable[[Algorithm], object] | None = None
+    is_for_goal: Callable[[Goal], object] | None = None
 
-    def suits(self, algorithm: Algorithm | None) -> bool:
+    def suits(self, session: Session) -> bool:
+        algorithm, pipeline = session.history.algorithm, session.document.pipeline
+        if self.is_for_goal:
+            goal = pipeline.registry.goals.get(session.history.settings.find) if pipeline else None
+            return bool(goal and self.is_for_goal(goal))
         return self.is_available_for is None or bool(algorithm and self.is_available_for(algorithm))
 
 
@@ -81,6 +88,14 @@ DRAWERS = (
     Drawer("profiles", _CLUSTERS, "Profiles", "Ctrl+6", ProfilesPanel),
     CLUSTERS,
     Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel),
+    Drawer(
+        "review",
+        Tab("list-checks"),
+        "Review",
+        "Ctrl+Shift+U",
+        ReviewPanel,
+        is_for_goal=lambda goal: goal.canonical,
+    ),
     Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel),
     ANOMALIES,
     ALTERNATIVES,

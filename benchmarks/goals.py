@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 import densiscope
+from benchmarks.messy_records import firms
 from benchmarks.timing import print_header, print_row
 
 SIZES = 10_000, 1_000_000
@@ -43,7 +44,12 @@ def tracks(count, random):
     return pl.DataFrame(_on_map(metres, 30 * fix) | {"user": user})
 
 
-TABLES = {"hotspots": incidents, "stays": tracks}
+def firm_names(count, random):
+    """Firms, of which four in ten are written in several ways."""
+    return firms(count, int(random.integers(100))).drop("class")
+
+
+TABLES = {"duplicates": firm_names, "hotspots": incidents, "stays": tracks}
 """For each goal, a function from a number of rows and a generator to a table that opens on it."""
 
 

@@ -63,6 +63,11 @@ def test_a_word_that_differs_keeps_records_apart(pair):
     assert distance(*pair) > 0.35
 
 
+def test_short_names_that_are_all_near_others_do_not_form_one_chain():
+    names = [f"{a}{b}{c}ta" for a in "bklmrs" for b in "aeiu" for c in "lnrs"]
+    assert densiscope.cluster(names, metric="records", eps=0.25, min_samples=2).cluster_count == 0
+
+
 def test_the_sieve_and_the_blocks_agree_with_measuring_every_pair():
     found = space(messy_records.people(250).drop("class").to_numpy())
     points, rows = found.points, np.arange(250)

@@ -14,6 +14,7 @@ WHOLE = "|"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
 _FEWEST_ESTABLISHED, _MOST_TYPO_SHARE = 3, 0.15
 _TYPO_COST, _ESTABLISHED_COST = 0.7, 2.0
+_CROWDING_COST = 0.9
 _WEAK_SHARE = 0.25
 _IMAGINED_TEXTS = 30  # Added to the count of texts, so that a short list's weights stay even.
 
@@ -184,8 +185,12 @@ class Lexicon:
         first, second, edit_share = (each.to_numpy() for each in pairs)
         fewer, more = np.minimum(own[first], own[second]), np.maximum(own[first], own[second])
         is_slip = (fewer < _FEWEST_ESTABLISHED) | (fewer < _MOST_TYPO_SHARE * more)
-        costs = edit_share * np.where(is_slip, _TYPO_COST, _ESTABLISHED_COST)
-        links = [pairs.select("first", "second", likeness=1 - costs)]
+        # Where many words are as near, as among short first names, a near word is no evidence.
+        around = np.bincount(first, own[second], len(own))
+        odds = np.maximum(own[second] / around[first].clip(1), own[first] / around[second].clip(1))
+        crowding = -_CROWDING_COST * np.log(odds.clip(1e-9, 1))
+        costs = edit_share * (np.where(is_slip, _TYPO_COST, _ESTABLISHED_COST) + crowding)
+        links = [pairs.select("first", "second", likeness=1 - costs.clip(max=0.9))]
         forms = entries.gather(wholes).str.split(WHOLE)
         for texts in (forms.list.get(1), forms.list.get(2)):  # Without legal forms, and with them.
             is_spaced = ~texts.str.contains(_UNSPACED)

@@ -85,7 +85,8 @@ def _compile_share(share: int) -> None:
     _use_lists(index)
     if share == 1:  # An index of many names tries its sieve at once.
         names = Matrix([f"name {row}" for row in rows], registry)
-        len(names.dataset(Settings(metric="names")).index)
+        for text_metric in ("names", "records"):
+            len(names.dataset(Settings(metric=text_metric)).index)
     else:
         for algorithm in registry.algorithms:
             if algorithm.needs_times:

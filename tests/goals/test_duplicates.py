@@ -118,6 +118,11 @@ def test_exports_have_the_canonical_name(opened, command, tmp_path):
         assert command("cluster", *arguments, "-o", out)[0] == 0
         assert pl.read_csv(out)["canonical"].to_list() == CANONICAL
         out.unlink()
+    (tmp_path / "again.csv").write_bytes(source.read_bytes())
+    batch = source, tmp_path / "again.csv", "--like", project, "-o", f"{tmp_path}/all/"
+    assert command("cluster", *batch)[0] == 0
+    written = [pl.read_csv(path) for path in (tmp_path / "all").glob("again*")]
+    assert written[0]["canonical"].to_list() == CANONICAL
     new.write_text("name\nkestrel foods inc\nOkapi\n")
     command("predict", project, new, "-o", out)
     assert pl.read_csv(out)["canonical"].to_list() == ["Kestrel Foods Ltd", "Okapi"]

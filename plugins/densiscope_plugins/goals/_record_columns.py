@@ -157,7 +157,7 @@ def _sample(cells: pl.Series, most: int) -> pl.Series:
 
 
 def _share(texts: pl.Series, pattern: str) -> float:
-    return texts.str.contains(pattern).sum() / len(texts)
+    return int(texts.str.contains(pattern).sum()) / len(texts)
 
 
 def _is_prose(texts: pl.Series, heading: str) -> bool:

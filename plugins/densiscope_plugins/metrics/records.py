@@ -20,7 +20,7 @@ def undefined(values: Array) -> Mapping[str, Flags]:
         for column, variety in zip(columns, varieties, strict=True)
         if variety >= _TELLING_VARIETY * max(varieties)
     ]
-    return {"it has no text to compare": ~np.logical_or.reduce(has_text)}
+    return {"there is no text to compare": ~np.logical_or.reduce(has_text)}
 
 
 def space(values: Array) -> BlockSpace:

@@ -1,10 +1,10 @@
 """What a file reader declares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 
 from densiscope.api.parameters import Parameter
-from densiscope.api.table import Table
+from densiscope.api.table import Position, Table
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,10 @@ class Reader:
     """A named file format. `read(path, **parameters)` returns a `Table`.
 
     `extensions` are in lower case, with the dot.
+
+    A reader that keeps its file's header in `Table.metadata` may give `declared_position`. It takes
+    any table's metadata, and returns the position that the header declares, or None. New rows are
+    then labelled rightly from a project for which an earlier version misread that header.
     """
 
     name: str
@@ -20,3 +24,4 @@ class Reader:
     _: KW_ONLY
     label: str = ""
     parameters: tuple[Parameter, ...] = ()
+    declared_position: Callable[[Mapping[str, bytes]], Position | None] | None = None

@@ -109,10 +109,15 @@ def metres_per_z(table: Table | None, position: Position) -> float:
     axis = _system(position).axis_info[2:] if position.unit else []
     sign = -1.0 if axis and axis[0].direction == "down" else 1.0
     unit = table.columns.get(position.z, Column()).unit if table else ""
-    if unit := unit or _vertical_unit(position) or _usual_unit(position):
+    if unit := unit or system_height_unit(position):
         return sign * length_ratio(unit, "m")
     # A rare unit, such as the Indian yard, has no symbol.
     return sign * _system(position).axis_info[-1].unit_conversion_factor if position.unit else 1.0
+
+
+def system_height_unit(position: Position) -> str:
+    """The unit of z that the position's coordinate system states or implies."""
+    return _vertical_unit(position) or _usual_unit(position)
 
 
 def is_geocentric(position: Position) -> bool:

@@ -141,7 +141,11 @@ def _axes(table: Table, model: Table, names: Sequence[str]) -> dict[str, pl.Seri
     if not (ours and theirs and ours.crs and theirs.crs and {theirs.x, theirs.y} & set(names)):
         return {}
     has_names = namesake(table, theirs.x) and namesake(table, theirs.y)
-    if has_names and not (_has_axes_of(table, model) and _is_projected_anew(table, model)):
+    # The copy of z can be made only if the file itself says what unit z has.
+    copy = scaled_height(model)
+    lacks_copy = copy in names and copy not in table.columns and CRS.name not in table.options
+    needs_converting = lacks_copy or _is_projected_anew(table, model)
+    if has_names and not (_has_axes_of(table, model) and needs_converting):
         return {}
     x, y = numbers_of(table, ours.x), numbers_of(table, ours.y)
     if _is_projected_anew(table, model):

@@ -17,11 +17,10 @@ from densiscope.filter.row_filter import columns_in, without_row_lists
 from densiscope.host.phrases import counted, listed
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED
 from densiscope.predict.column_matching import conformed, namesake, own_names_of, with_conventions
+from densiscope.predict.misread_positions import with_true_system
 from densiscope.predict.new_matrices import distances_to, in_columns_of
 from densiscope.prepare.groups_and_times import (
-    distinct,
-    group_keys,
-    numbered,
+    groups_like,
     time_origin,
     times_of,
 )
@@ -111,10 +110,9 @@ def _of_table(
     # A new row's weight does not affect its label, but a missing weight excludes it, as in the run.
     weights = settings.weights if namesake(table, settings.weights or "") else None
     needed = [*settings.columns, *filter(None, (by, time, weights)), *columns_in(model, where)]
-    new, groups = conformed(table, model, needed), None
+    new, groups = conformed(table, with_true_system(model, table, source.registry), needed), None
     if by:
-        known, keys = distinct(group_keys(model, by)), group_keys(new, by)
-        groups = numbered(keys.cast(known.dtype, strict=False), known)
+        groups = groups_like(new, model, by)
     rows = Rows(
         column_values(new, settings.columns, metric, own.recipe.categories)
         if len(new) and settings.columns

@@ -89,7 +89,7 @@ def predict(source: Source, run: Run, points: Any, given: RowArrays | None = Non
     if not (isinstance(source, Pipeline) and isinstance(points, Table)):
         require_table(run.settings)
     elif not run.settings.shape.is_plain:
-        new = shaped_like(points, source.shaping, run.settings)
+        new = shaped_like(points, source.shaping, run.settings, source.registry)
         if new.shape.per and not len(new.table):
             nothing = Result(np.empty(0, np.int32), np.empty(0, bool))
             found = Prediction(Run(run.settings, nothing, {}, (), 0.0), [])

@@ -9,13 +9,15 @@ from densiscope.engine.source_rows import describe_summarising
 from densiscope.expressions.formulas import NamedFormulas
 from densiscope.expressions.parser import names_in
 from densiscope.filter.row_filter import without_row_lists
+from densiscope.host.registry import Registry
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED
 from densiscope.predict.column_matching import conformed, namesake
+from densiscope.predict.misread_positions import with_true_system
 from densiscope.shape.derived_columns import with_cells
 from densiscope.shape.shaping import Shaping, shape_table
 
 
-def shaped_like(table: Table, own: Shaping, settings: Settings) -> Shaping:
+def shaped_like(table: Table, own: Shaping, settings: Settings, registry: Registry) -> Shaping:
     """Return the new table with the run's derived columns, and under `per` summarised.
 
     The columns are read as the run's were. The table may lack any that only an unused summary read.
@@ -30,7 +32,8 @@ def shaped_like(table: Table, own: Shaping, settings: Settings) -> Shaping:
         names += [name for name in axes if name and namesake(table, name)]
     withheld = table.metadata.get(Table.WITHHELD, b"").decode()
     names += [name for name in [withheld] if name in table.columns and name in own.source.columns]
-    read = conformed(table, own.source, names) if set(names) <= own.source.columns.keys() else table
+    model = with_true_system(own.source, table, registry)
+    read = conformed(table, model, names) if set(names) <= model.columns.keys() else table
     if position and {position.x, position.y} <= read.columns.keys():
         read = replace(read, position=replace(position, z=namesake(read, position.z or "")))
     read = replace(read, metadata=table.metadata)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -21,6 +23,7 @@ from densiscope.prepare.recipes import Categories
 if TYPE_CHECKING:
     import polars as pl
 
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?", re.ASCII)
 _MOST_CATEGORIES = 200
 _MOST_OFFERED, _MOST_LEVELS = 200, 31
 _ROUND_SECONDS = (1.0, 10.0, 60.0, 600.0, 3600.0, 21600.0, 86400.0, 604800.0, 2592000.0, 31536000.0)
@@ -34,6 +37,31 @@ def group_keys(table: Table, name: str) -> pl.Series:
     return (
         comparable(table, name) if kind in (Kind.BOOLEAN, Kind.DURATION) else texts_of(table, name)
     )
+
+
+def groups_like(table: Table, model: Table, name: str) -> Floats:
+    """Number each row's group as the model's groups are numbered. See `numbered`.
+
+    Formats spell a number differently, as 0.10 and 0.1. So a number that the model does not have
+    in that spelling joins the model's group of the same value, if there is exactly one.
+    """
+    known = distinct(group_keys(model, name))
+    keys = group_keys(table, name).cast(known.dtype, strict=False)
+    holds_numbers = model.columns[name].kind is Kind.NUMBER or any(
+        each.cells[name].dtype.is_numeric() for each in (table, model)
+    )
+    if holds_numbers and (unseen := distinct(keys.filter(~keys.is_in(known.implode())))).len():
+        spellings: dict[Decimal, list[str]] = {}
+        for key in filter(_is_number, known):
+            spellings.setdefault(Decimal(key), []).append(key)
+        alike = {key: spellings.get(Decimal(key), []) for key in filter(_is_number, unseen)}
+        if respelt := {key: found[0] for key, found in alike.items() if len(found) == 1}:
+            keys = keys.replace(respelt)
+    return numbered(keys, known)
+
+
+def _is_number(key: object) -> bool:
+    return isinstance(key, str) and bool(_NUMBER.fullmatch(key))
 
 
 def shown_group_keys(table: Table, name: str) -> pl.Series:

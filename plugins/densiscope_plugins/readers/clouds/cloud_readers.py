@@ -1,8 +1,9 @@
 """Point clouds: LAS, LAZ and PLY."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from densiscope.api import Parameter, Reader, Table, hookimpl
+from densiscope.api import Parameter, Position, Reader, Table, hookimpl
 
 WITHHELD = Parameter(
     "withheld",
@@ -20,6 +21,14 @@ def read_las(path: Path, withheld: str | None = None) -> Table:
     return las_reader.read(path, withheld)
 
 
+def declared_las_position(metadata: Mapping[str, bytes]) -> Position | None:
+    if not metadata:  # Most tables have none, and need not wait for laspy to load.
+        return None
+    from densiscope_plugins.readers.clouds import las_reader
+
+    return las_reader.declared_position(metadata)
+
+
 def read_ply(path: Path) -> Table:
     from densiscope_plugins.readers.clouds import ply_reader
 
@@ -29,6 +38,13 @@ def read_ply(path: Path) -> Table:
 @hookimpl
 def densiscope_readers() -> list[Reader]:
     return [
-        Reader("las", read_las, (".las", ".laz"), label="LAS point cloud", parameters=(WITHHELD,)),
+        Reader(
+            "las",
+            read_las,
+            (".las", ".laz"),
+            label="LAS point cloud",
+            parameters=(WITHHELD,),
+            declared_position=declared_las_position,
+        ),
         Reader("ply", read_ply, (".ply",), label="PLY point cloud"),
     ]

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from densiscope.api import (
     Column,
     InputError,
     Kind,
+    Position,
     Table,
     checkpoint,
     in_parallel,
@@ -60,6 +62,14 @@ def read(path: Path, withheld: str | None) -> Table:
     if can_withhold and withheld != "keep" and table.cells["withheld"].sum():
         table = replace(table, metadata={**table.metadata, Table.WITHHELD: b"withheld"})
     return replace(table, options={"withheld": withheld} if withheld else {})
+
+
+def declared_position(metadata: Mapping[str, bytes]) -> Position | None:
+    """The position that the LAS header in a table's metadata declares, if there is a header."""
+    if HEADER not in metadata:
+        return None
+    with laspy.open(io.BytesIO(metadata[HEADER])) as reader:
+        return Position("x", "y", "z", crs=crs_of(reader.header))
 
 
 def no_data_values(header: Any) -> dict[str, Any]:

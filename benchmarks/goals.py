@@ -12,6 +12,7 @@ import polars as pl
 import densiscope
 from benchmarks.messy_records import firms
 from benchmarks.timing import print_header, print_row
+from densiscope.storage.sample_scan import hillside
 
 SIZES = 10_000, 1_000_000
 
@@ -49,7 +50,12 @@ def firm_names(count, random):
     return firms(count, int(random.integers(100))).drop("class")
 
 
-TABLES = {"duplicates": firm_names, "hotspots": incidents, "stays": tracks}
+def scan(count, _random):
+    """A hillside with a tree or a house for each 625 points."""
+    return hillside(round((count / 625) ** 0.5), 625).cells
+
+
+TABLES = {"objects": scan, "duplicates": firm_names, "hotspots": incidents, "stays": tracks}
 """For each goal, a function from a number of rows and a generator to a table that opens on it."""
 
 

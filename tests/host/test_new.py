@@ -34,6 +34,15 @@ def test_generate_test_install_and_cluster(command, tmp_path, monkeypatch, blobs
     assert [int(line.split(",")[2]) for line in table.splitlines()[1:]] == expected.tolist()
 
 
+def test_a_generated_goal_passes_its_tests_once_installed(command, tmp_path):
+    package, site = tmp_path / "my-goal", tmp_path / "site"
+    assert command("plugins", "new", "my-goal", "--kind", "goal", "-o", package)[0] == 0
+    offline = "--no-index", "--no-build-isolation", "--no-deps", "--no-cache-dir"
+    python("-m", "pip", "install", *offline, "--target", site, package)
+    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+    assert "3 passed" in python("-m", "pytest", cwd=package, env=os.environ | {"PYTHONPATH": path})
+
+
 @pytest.mark.parametrize(
     "name", ["", "../up", "a b", "9lives", "a--b", "end-", "é", "euclidean", "dbscan", "plugins"]
 )

@@ -21,17 +21,21 @@ from densiscope.testing import examine_metric
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*")
 _TEMPLATES = {
     "pyproject.toml": "pyproject.toml",
-    "README.md": "README.md",
-    "metric.py": "src/{module}.py",
-    "test.py": "tests/test_{module}.py",
+    "{kind}/README.md": "README.md",
+    "{kind}/plugin.py": "src/{module}.py",
+    "{kind}/test.py": "tests/test_{module}.py",
 }
+_FIRST_COMMANDS = {"metric": "plugins check {name}", "goal": "cluster FILE --find {name}"}
 
 
 def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="list|new|check|on|off")
     actions.add_parser("list", help="show every plugin, what it provides and any load error")
-    new = actions.add_parser("new", help="write a package with a working metric and its test")
-    new.add_argument("name", metavar="NAME", help="the metric's name")
+    new = actions.add_parser("new", help="write a package with a working plugin and its test")
+    new.add_argument("name", metavar="NAME", help="the name of the metric or goal")
+    new.add_argument(
+        "--kind", choices=list(_FIRST_COMMANDS), default="metric", help="default: metric"
+    )
     new.add_argument(
         "-o", "--output", type=Path, metavar="FOLDER", help="the folder to write (default: ./NAME)"
     )
@@ -54,7 +58,7 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
             print(*map(_entry, registry.plugins), sep="\n")
             print(f"\nPlugin folder: {folders.plugin_folder()}")
         case "new":
-            _new(arguments.name, arguments.output or Path(arguments.name), registry)
+            _new(arguments.kind, arguments.name, arguments.output or Path(arguments.name), registry)
         case "check":
             return _check(arguments, registry)
         case state:
@@ -77,32 +81,34 @@ def _switch(name: str, state: str, registry: Registry) -> None:
     print(f"The plugin {name} is switched {state}.")
 
 
-def _new(name: str, folder: Path, registry: Registry) -> None:
+def _new(kind: str, name: str, folder: Path, registry: Registry) -> None:
     if not _NAME.fullmatch(name):
         raise InputError(
-            f"{name!r} cannot name a metric. Begin with a letter, and use letters and digits "
+            f"{name!r} cannot name a {kind}. Begin with a letter, and use letters and digits "
             "with single hyphens or underscores between them."
         )
     module = f"densiscope_{name.lower().replace('-', '_')}"
-    if name in registry.metrics or any(plugin.name == name for plugin in registry.plugins):
+    taken = registry.goals if kind == "goal" else registry.metrics
+    if name in taken or any(plugin.name == name for plugin in registry.plugins):
         raise InputError(f"The name {name!r} is already taken. Choose another.")
     if find_spec(module):
         raise InputError(f"The module {module} already exists. Choose another name.")
-    words = {"name": name, "module": module, "api": API_VERSION}
+    words = {"kind": kind, "name": name, "module": module, "api": API_VERSION}
     templates = resources.files("densiscope_resources") / "template"
     try:
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} already exists and is not empty. Nothing was written.")
         for source, target in _TEMPLATES.items():
-            text = Template((templates / f"{source}.template").read_text("utf-8"))
+            template = templates.joinpath(*f"{source.format(kind=kind)}.template".split("/"))
+            text = Template(template.read_text("utf-8"))
             path = folder / target.format(module=module)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text.substitute(words), "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {folder}: {error.strerror}.") from None
     print(
-        f"Wrote {folder}. The metric is in {Path('src', module)}.py. Next, in that folder:\n"
-        f"  python -m pip install -e .\n  densiscope plugins check {name}"
+        f"Wrote {folder}. The {kind} is in {Path('src', module)}.py. Next, in that folder:\n"
+        f"  python -m pip install -e .\n  densiscope {_FIRST_COMMANDS[kind].format(name=name)}"
     )
 
 

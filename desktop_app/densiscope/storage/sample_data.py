@@ -11,6 +11,7 @@ import numpy as np
 from densiscope.api import Floats, Ints, Table
 from densiscope.engine.settings import UNCHOSEN, Settings
 from densiscope.storage.sample_records import suppliers
+from densiscope.storage.sample_scan import hillside
 from densiscope.storage.sample_track import courier_day
 
 
@@ -169,6 +170,12 @@ SAMPLES = (
         "Made-up firms, each written in several ways",
         suppliers,
         replace(UNCHOSEN, find="duplicates"),
+    ),
+    Sample(
+        "Objects in a scan",
+        "A made-up lidar scan of trees and houses on a hill",
+        hillside,
+        replace(UNCHOSEN, find="objects"),
     ),
     Sample(
         "Solids in 3-D",

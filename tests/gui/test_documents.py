@@ -109,7 +109,8 @@ def test_pictures_have_axes_and_a_legend_and_markup_stays_text(app):
     drawing = ElementTree.parse(app.menu("file.export_plot", "plot.svg"))
     texts = [each.text for each in drawing.iter("{http://www.w3.org/2000/svg}text")]
     assert "<b>宽</b>" in "".join(texts)
-    assert {"<img src=a> & y", "Core", "Cluster 1 (2)", "8"} <= set(texts)
+    name = "High <b>宽</b>, high <img src=a> & y"
+    assert {"<img src=a> & y", "Core", name, f"1 {name} (2)", "8"} <= set(texts)
     with Image.open(app.menu("file.export_plot", "plot.png")) as picture:
         colours = {colour for _, colour in picture.convert("RGB").getcolors(1 << 20)}
     assert {(0, 0x72, 0xB2), (0xE6, 0x9F, 0)} <= colours

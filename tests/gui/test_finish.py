@@ -98,7 +98,7 @@ def test_the_window_and_each_drawer(app, algorithm):
     assert workspace.settings.verticalScrollBar().maximum() == 0
     assert workspace.clusters.table.horizontalScrollBar().maximum() == 0
     for drawer in DRAWERS if algorithm == "dbscan" else DRAWERS[:4]:
-        if drawer.suits(app.session.history.algorithm):
+        if drawer.suits(app.session):
             workspace.show_drawer(drawer.id)
             assert faults(app) == {}, drawer.id
     assert app.window.size() == QSize(1280, 800)
@@ -184,7 +184,7 @@ def test_keys_sort_a_table_and_move_eps(app):
 def test_a_tab_reopens_its_last_page(app):
     app.sample("Iris")
     workspace = app.window.workspace
-    tabs = {each.text(): each for each in workspace.tabs.buttons.values()}
+    tabs = {each.text(): each for each in workspace.tabs.buttons.values() if each.isVisible()}
     assert list(tabs) == ["Choose eps", "Steps", "Clusters", "Rows", "Compare"]
     tabs["Rows"].click()
     pages = looks.visible(app.window, QAbstractButton)

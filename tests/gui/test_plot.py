@@ -179,5 +179,5 @@ def test_a_label_takes_its_cluster_s_new_name(app):
     (labels,) = area.plot.shown.notes
     assert [getattr(each, "text", "") for each in labels.shapes(area.plot.canvas, 5)][1::2] == [
         "Late",
-        "0",
+        "Early when",
     ]

@@ -111,7 +111,7 @@ def test_the_filter_of_a_summarised_table_is_on_the_file_s_rows(app):
 
 def test_every_panel_follows_a_change_of_shape(app):
     app.open_text(CSV)
-    drawers = [f"drawer.{each.id}" for each in DRAWERS if each.suits(app.session.history.algorithm)]
+    drawers = [f"drawer.{each.id}" for each in DRAWERS if each.suits(app.session)]
     summarise(app, "customer_id")
     for drawer in drawers:
         app.menu(drawer)

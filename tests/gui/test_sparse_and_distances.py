@@ -11,7 +11,7 @@ from readers.test_matrices import FRAME, GROUPS, SQUARE
 def show_everything_and_reopen(app):
     """Returns the kind of the plot."""
     for drawer in DRAWERS:
-        if drawer.suits(app.session.history.algorithm):
+        if drawer.suits(app.session):
             app.menu(f"drawer.{drawer.id}")
     labels, layout = list(app.labels), app.session.view.layout
     app.click(layout.x[0], layout.y[0])

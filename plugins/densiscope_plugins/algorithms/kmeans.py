@@ -243,7 +243,7 @@ def densiscope_algorithms() -> list[Algorithm]:
         Algorithm(
             "kmeans",
             run,
-            label="k-means",
+            label="K-means",
             description="Cuts the points into a given number of round clusters, with no noise, "
             "even where no gap parts them.",
             citation="Lloyd 1982, with the starting centres of Arthur and Vassilvitskii 2007",

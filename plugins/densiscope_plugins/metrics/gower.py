@@ -172,7 +172,7 @@ def densiscope_metrics() -> list[Metric]:
         Metric(
             "gower",
             lambda points: fit(points).space(points),
-            label="Gower (numbers and categories)",
+            label="Gower (mixed data)",
             description="The mean difference over the columns, from 0 to 1. Numbers differ by a "
             "share of their range, and categories by 0 or 1.",
             takes="mixed",

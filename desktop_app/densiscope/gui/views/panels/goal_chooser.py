@@ -58,11 +58,15 @@ class _GoalLine(QStyledItemDelegate):
 
 
 class GoalChooser(QWidget):
-    """The list has the goals that suit the table first."""
+    """The list of goals, with those that suit the table first.
+
+    Under it is the goal's note. If there is none and `is_described` is set, its description shows.
+    """
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self.is_described = True
         self._rated: list[tuple[float, Goal]] = []
         self._rated_for: tuple[Table, object] | None = None
         self.box = combo("Find", self._choose)
@@ -93,9 +97,9 @@ class GoalChooser(QWidget):
             self.box.setItemData(place, each.description, _DESCRIPTION)
             self.box.setItemData(place, rating > 0, _IS_SUITED)
         self.box.setToolTip(tooltip(goal.description if goal else ""))
-        self.about.setText(
-            goal.notes.get(settings.planning.note) or goal.description if goal else ""
-        )
+        note = goal.notes.get(settings.planning.note, "") if goal else ""
+        self.about.setText(note or (goal.description if goal else ""))
+        self.about.setVisible(bool(note) or self.is_described)
         self.form.show_values(goal.parameters if goal else (), settings.planning.parameters, (), "")
         self.form.setVisible(bool(goal and goal.parameters))
 

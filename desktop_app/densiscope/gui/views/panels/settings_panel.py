@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from textwrap import shorten
-from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QFrame, QMenu, QScrollArea, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QScrollArea, QWidget
 
 from densiscope.api import Value
 from densiscope.columns.column_choice import map_columns
@@ -42,7 +41,18 @@ _MOST_NOTES = 2
 
 
 def _section(title: str, *parts: QWidget, tools: tuple[QWidget, ...] = ()) -> QWidget:
-    layout = column(row(heading(title), STRETCH, *tools), *parts)
+    """Return a section under a line. Its heading has `tools` beside it, and `parts` below it."""
+    top = row(heading(title), STRETCH, *tools)
+    layout = column(rule(), top, *parts)
+    layout.setSpacing(4)
+    return widget_with(layout)
+
+
+def _choice_section(title: str, box: QComboBox, *parts: QWidget) -> QWidget:
+    """Return a section whose drop-down list fills the rest of the heading's line."""
+    top = row(heading(title), box)
+    top.setStretch(1, 1)
+    layout = column(rule(), top, *parts)
     layout.setSpacing(4)
     return widget_with(layout)
 
@@ -109,8 +119,8 @@ class SettingsPanel(QScrollArea):
             self.goal,
             _section("Data", widget_with(summary), self._notes, tools=(self.choose, self.filter)),
             self._preparing,
-            _section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
-            _section(
+            _choice_section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
+            _choice_section(
                 "Algorithm",
                 *(self.algorithm_box, self.description, self.main, self.suggested),
                 widget_with(row(self.suggest, self.others)),
@@ -118,13 +128,9 @@ class SettingsPanel(QScrollArea):
                 self._more,
             ),
         )
-        for section in sections[1:]:
-            lines = cast(QBoxLayout, section.layout())
-            lines.insertWidget(0, rule())
-            lines.insertSpacing(1, 3)
         layout = column(*sections, STRETCH)
         layout.setContentsMargins(MARGIN, GAP, GAP, 0)
-        layout.setSpacing(8)
+        layout.setSpacing(5)
         self._more.hide()
         self.setWidget(widget_with(layout))
         self.setWidgetResizable(True)
@@ -183,10 +189,13 @@ class SettingsPanel(QScrollArea):
         metric = registry.metrics.get(settings.metric)
         algorithm = registry.algorithms.get(settings.algorithm)
         self.description.setText(algorithm.description if algorithm else "")
-        self.description.setVisible(self._more.isHidden())  # It is also the list's tooltip.
+        # The descriptions give their room to the further settings. They are tooltips too.
+        has_room = self._more.isHidden()
+        self.description.setVisible(has_room)
         self.units.setText(_unit_note(settings))
         self.units.setVisible(bool(self.units.text()))
         self._describe_data([names[0] for names in metric.columns] if metric else [])
+        self.goal.is_described = has_room
         self.goal.refresh()
         self.preparation.refresh()
         self._preparing.setVisible(not self.preparation.is_empty)
@@ -222,7 +231,7 @@ class SettingsPanel(QScrollArea):
         )
         titles = [each.title for each in declared if each.name in suggested]
         self.suggested.setText(f"Suggested: {', '.join(titles)}")
-        self.suggested.setVisible(bool(titles))
+        self.suggested.setVisible(bool(titles) and has_room)
         self.suggest.setVisible(deciding is not None)
         given = settings.parameters.keys() & {deciding, *(each.name for each in main)}
         self.suggest.setEnabled(bool(given))

@@ -8,6 +8,7 @@ import pytest
 
 import densiscope
 from densiscope.api import NOISE, InputError
+from densiscope.cli import main
 
 START = datetime(2025, 3, 14, 7)
 HOME, CAFE, SHOP, WORK = (0, 0), (900, 300), (1500, -400), (3000, 1000)
@@ -198,3 +199,20 @@ def test_a_new_row_joins_the_visit_of_its_time():
 def test_bad_input_is_explained(dropped, settings, message):
     with pytest.raises(InputError, match=message):
         densiscope.cluster(on_map(track()).drop(dropped), find="stays", **settings)
+
+
+def test_the_users_measures_join_those_of_the_stays():
+    settings = stays(track(), measures={"fixes": "count(*)"}).settings
+    assert list(settings["measures"]) == ["arrival", "departure", "duration", "fixes"]
+    assert settings["rank_by"] == "duration"
+
+
+def test_the_reach_in_time_is_described_as_the_algorithm_uses_it(tmp_path, capsys):
+    on_map(track()).write_csv(tmp_path / "walk.csv")
+    command = ["cluster", str(tmp_path / "walk.csv"), "-o", str(tmp_path / "out.csv")]
+    assert main([*command, "--find", "stays", "--measure", "fixes=count(*)"]) == 0
+    said = capsys.readouterr().err
+    assert "across gaps of up to" in said and "Birant" not in said
+    assert "arrival = " in said and "fixes = " in said
+    assert main([*command, "--eps", "50m", "--time", "time", "--time-eps", "1h"]) == 0
+    assert "Birant" in capsys.readouterr().err

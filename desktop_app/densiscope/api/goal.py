@@ -82,6 +82,7 @@ class Plan:
     """A goal's answer: `settings` are keywords of `densiscope.cluster`, and may leave some open.
 
     `note` is a key of the goal's `notes`, if there is something that the user should know.
+    Its `derive` and `measures` are added to the user's, whose formula wins if both use a name.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)

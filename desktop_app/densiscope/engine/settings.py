@@ -120,7 +120,8 @@ class Setting:
     One that `refines` acts in `refine.chain`, so changing it does not run the algorithm again.
 
     A change to a setting that `informs_goal` makes the goal plan again. One that `outlasts_goal` is
-    kept when the user picks another goal.
+    kept when the user picks another goal. With `adds_to_goal`, the user's formulas stand beside the
+    goal's, and do not replace them.
     """
 
     type: SettingType
@@ -139,6 +140,7 @@ class Setting:
     replaces_parameters: bool = False
     informs_goal: bool = False
     outlasts_goal: bool = False
+    adds_to_goal: bool = False
     name: str = ""  # These two are taken from the field.
     default: Any = None
 
@@ -197,13 +199,23 @@ def _reach_in_words(situation: Situation) -> str:
     return f"{readable(amount, 12)} {unit}".strip()
 
 
+def _reach_sentence(situation: Situation) -> str:
+    reach, time = _reach_in_words(situation), situation.settings.time or "time"
+    if situation.algorithm and situation.algorithm.needs_times:  # It has its own use for the reach.
+        return f"Rows were followed in the order of {time}, across gaps of up to {reach}."
+    return (
+        f"Neighbours also had to be within {reach} of each other in {time} (Birant and Kut 2007)."
+    )
+
+
 @dataclass(frozen=True)
 class Planning:
     """How the settings stand with their goal.
 
     `parameters` are the goal's own, and `note` is the code of what it had to say. `chosen` names
     the settings and parameters that the user gave, and `filled` those that the goal gave. `is_due`
-    says that the goal has still to be asked.
+    says that the goal has still to be asked. `added` has the setting and the name of each formula
+    that the goal added, and `declined` those of the goal's formulas that the user removed.
     """
 
     parameters: Mapping[str, Value] = field(default_factory=dict, hash=False)
@@ -211,6 +223,8 @@ class Planning:
     chosen: tuple[str, ...] = ()
     filled: tuple[str, ...] = ()
     is_due: bool = False
+    added: tuple[tuple[str, str], ...] = ()
+    declined: tuple[tuple[str, str], ...] = ()
 
 
 def _goal_sentence(situation: Situation) -> str:
@@ -267,6 +281,7 @@ class Settings:
             "New columns, each with a name and a formula, such as margin=Profit / Sales.",
             phrase="with {value}",
             sentence="These columns were derived: {value}.",
+            adds_to_goal=True,
             informs_goal=True,
             outlasts_goal=True,
         ),
@@ -385,10 +400,7 @@ class Settings:
             "Within",
             "How close in time neighbours must be, such as 7d or 90min.",
             phrase=lambda now: f"within {_reach_in_words(now)} in {now.settings.time or 'time'}",
-            sentence=lambda now: (
-                f"Neighbours also had to be within {_reach_in_words(now)} of each other in "
-                f"{now.settings.time or 'time'} (Birant and Kut 2007)."
-            ),
+            sentence=_reach_sentence,
             section=Section.PREPARATION,
             applies=lambda now: now.settings.time,
             informs_goal=True,
@@ -417,6 +429,7 @@ class Settings:
             section=Section.MORE,
             changes_points=False,
             replaces_parameters=True,
+            informs_goal=True,
         ),
     )
     least_size: int = declare(
@@ -442,6 +455,7 @@ class Settings:
             changes_points=False,
             refines=True,
             outlasts_goal=True,
+            adds_to_goal=True,
         ),
     )
     rank_by: str = declare(

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from densiscope.api import Value
 from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Planning, Settings
+from densiscope.goals.added_formulas import with_formula_changes_noted, without_goal_formulas
 
 
 def with_goal(settings: Settings, name: str) -> Settings:
-    """Return fresh settings for another goal. They keep only the user's choice of rows."""
+    """Return fresh settings for another goal. They keep only the user's rows and formulas."""
+    settings = without_goal_formulas(settings)
     kept = {
         each: value
         for each, value in settings.in_use().items()
@@ -55,6 +57,7 @@ def with_choices_noted(old: Settings, new: Settings) -> Settings:
     noted = replace(
         new, planning=replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled)
     )
+    noted = with_formula_changes_noted(old, noted)
     bears_on_goal = any(SETTINGS[name].informs_goal for name in changed) or (
         cleared and not changed
     )
@@ -63,6 +66,7 @@ def with_choices_noted(old: Settings, new: Settings) -> Settings:
 
 def _to_plan_again(settings: Settings) -> Settings:
     """Return the settings without what their goal filled in."""
+    settings = without_goal_formulas(settings)
     filled = settings.planning.filled
     reset = settings.changed({name: getattr(UNCHOSEN, name) for name in filled if name in SETTINGS})
     return replace(

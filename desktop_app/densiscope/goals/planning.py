@@ -26,13 +26,14 @@ from densiscope.columns.column_choice import numbers_of, resolve
 from densiscope.columns.units import parse_in_unit
 from densiscope.columns.values import texts_of
 from densiscope.engine.checking import declared_parameters, with_defaults
-from densiscope.engine.keywords import with_keywords
+from densiscope.engine.keywords import with_keywords, with_settings
 from densiscope.engine.reasons import Verdict
 from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.expressions.parser import quoted
 from densiscope.filter.row_filter import rows_where
+from densiscope.goals.added_formulas import SHARED, with_goal_formulas, without_orphans
 from densiscope.host.guards import guarding
 from densiscope.prepare.groups_and_times import distinct, group_keys, numbered, times_of
 from densiscope.suggest.suggester import run_with_suggestions
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
 
 _METHOD = ("algorithm", "columns", *PREPARATION)
 """The settings that say how to cluster. A user who gives one is not asking for a goal's advice."""
+_FORMULA_USERS = (*SHARED, "where", "columns")
+"""The settings of a plan that hold its formulas, or that cannot do without them."""
 
 
 class TableInquiry(Inquiry):
@@ -95,8 +98,16 @@ class TableInquiry(Inquiry):
 
     def filled_with(self, keywords: Mapping[str, Any]) -> Settings:
         """Return the user's settings, with a goal's keywords for whatever the user did not give."""
-        registry, asked = self._pipeline.registry, self._settings
-        offered = {name: value for name, value in keywords.items() if name not in self.given}
+        registry = self._pipeline.registry
+        formulas = {name: value for name, value in keywords.items() if name in _FORMULA_USERS}
+        goals = with_settings(UNCHOSEN, formulas, registry)
+        asked = with_goal_formulas(self._settings, goals, self.table.columns)
+        keywords = without_orphans(keywords, goals, asked)
+        taken = {*self.given, *SHARED}
+        if asked.count:  # The search for that many clusters must be free to choose eps.
+            name = self.given.get("algorithm") or keywords.get("algorithm") or asked.algorithm
+            taken.add(registry.algorithms[name].deciding_parameter or "")
+        offered = {name: value for name, value in keywords.items() if name not in taken}
         plain = replace(asked, find=Settings.find, planning=Settings.planning)
         filled = with_keywords(plain, offered, registry)
         intended = with_keywords(plain, keywords, registry)

@@ -19,5 +19,5 @@ def _unrefined(settings: Settings) -> Settings:
     return replace(
         settings.changed({name: SETTINGS[name].default for name in REFINING}),
         least_size=settings.least_size if settings.count else 0,  # Only large clusters are counted.
-        planning=replace(settings.planning, chosen=(), filled=()),
+        planning=replace(settings.planning, chosen=(), filled=(), added=(), declined=()),
     )

@@ -170,9 +170,9 @@ def suggest(
     suggester = Suggester(source, settings)
     chosen, values = suggester.suggestion()
     changed = (n for n in settings.left_open if getattr(chosen, n) != getattr(Settings, n))
-    by_goal = {
-        n: v for n, v in settings.arguments.items() if n == "find" or n in settings.planning.filled
-    }
+    planning = settings.planning
+    of_goal = {"find", *planning.filled, *(setting for setting, _ in planning.added)}
+    by_goal = {name: value for name, value in settings.arguments.items() if name in of_goal}
     return (
         by_goal
         | {name: getattr(chosen, name) for name in changed}

@@ -274,7 +274,7 @@ def plan(inquiry: Inquiry, width: str | None, min_rows: int | None) -> Plan:
         radii = search.radii()
     measures, harm = _measures(inquiry)
     settings = search.settings | {"measures": measures, "rank_by": "size"}
-    if harm and "measures" not in given:
+    if harm:
         settings["rank_by"] = inquiry.quoted(harm)
     if given.get("count"):  # The search for that many clusters must be free to choose eps.
         return Plan(settings | {"min_samples": min_rows or search.beyond_chance(radii[0])})

@@ -99,9 +99,8 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         else _default_radius(sample, places),
         "min_duration": duration,
         "measures": _measures(inquiry, tracking),
+        "rank_by": "duration",
     }
-    if "measures" not in inquiry.given:
-        settings["rank_by"] = "duration"
     if inquiry.attempt(**settings).result.cluster_count:
         if not (tracking.is_smooth or tracking.by or "by" in inquiry.given):
             return Plan(settings, "jumps")

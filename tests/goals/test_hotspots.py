@@ -59,6 +59,14 @@ def test_an_even_scatter_has_no_hotspots():
     assert densiscope.cluster(incidents().filter(pl.col("spot") < 0)).cluster_count == 0
 
 
+@pytest.mark.parametrize("height", [1, 0.1])
+@pytest.mark.parametrize("count", [2000, 20_000])
+def test_an_evenly_filled_region_has_no_hotspots(count, height):
+    north, east = np.random.default_rng(6).random((2, count))
+    frame = pl.DataFrame({"lat": 50 + height * north, "lon": 8 + east})
+    assert densiscope.cluster(frame, find="hotspots").cluster_count == 0
+
+
 def test_the_order_of_the_rows_does_not_matter():
     frame = incidents()
     assert densiscope.cluster(frame.reverse()).settings == densiscope.cluster(frame).settings

@@ -20,6 +20,7 @@ SETTINGS = {
         {"min_cluster_size": 4, "allow_single_cluster": True, "cluster_selection_epsilon": eps},
     ],
     "optics": lambda eps: [{}, {"max_eps": eps}, {"cut_eps": eps}],
+    "kmeans": lambda _: [{"n_clusters": 1}, {"n_clusters": 4}],
 }
 
 
@@ -29,16 +30,18 @@ SETTINGS = {
 @given(rng=randoms)
 def test_own_rows_get_their_labels_back(name, rng):
     points = SHAPES[rng.choice(["uniform", "blobs", "lattice", "copies"])](rng, 90, 3) + 1
-    metric = str(rng.choice(["euclidean", "chebyshev", "cosine", "mahalanobis"]))
+    metrics = ["euclidean", "cosine", "mahalanobis"]
+    if name != "kmeans":  # It needs straight-line distances, and has no MinPts.
+        metrics.insert(1, "chebyshev")
+    density = {} if name == "kmeans" else {"min_samples": 4}
+    metric = str(rng.choice(metrics))
     eps = max(some_radius(distance_matrix(points, metric), rng), 1e-6)
     by = rng.integers(2, size=len(points)) if rng.random() < 0.3 else None
     common = [{}, {"least_size": 6}, {"scale": "standard"}, {"reduce": "pca"}][rng.integers(4)]
     rows = points if by is None else np.c_[points, by]
     _, firsts, kinds = np.unique(rows, axis=0, return_index=True, return_inverse=True)
     for settings in SETTINGS[name](eps):
-        result = densiscope.cluster(
-            points, name, metric, by=by, min_samples=4, **common, **settings
-        )
+        result = densiscope.cluster(points, name, metric, by=by, **density, **common, **settings)
         # OPTICS can give copies different labels. They all get that of the first.
         expected = result.labels[firsts[kinds]] if name == "optics" else result.labels
         assert result.predict(points, by=by).tolist() == expected.tolist(), settings

@@ -207,7 +207,7 @@ def test_groups_weights_and_copies_do_not_hide_that_there_is_nothing():
 def test_an_even_spread_on_a_map_has_no_groups(seed):
     places = np.random.default_rng(seed).random((2, 2000))
     frame = pl.DataFrame({"lat": places[0] + 50, "lon": places[1] + 8})
-    assert densiscope.cluster(frame).cluster_count == 1
+    assert densiscope.cluster(frame, find="groups").cluster_count == 1
 
 
 @pytest.mark.parametrize(("levels", "shape"), [(52, 3000), (5, (20_000, 3))])

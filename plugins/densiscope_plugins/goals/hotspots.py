@@ -46,8 +46,8 @@ _WIDER_TRIES, _ENOUGH_HOTSPOTS = 3, 3
 
 # MinPts.
 _FEWEST_ROWS, _FEWEST_ROWS_WHEN_SPLIT = 5, 3
-_FALSE_HOTSPOTS = 0.2  # How many rows, at most, are expected to become core points by chance.
-_CELL_IN_RADII = 8
+_FALSE_HOTSPOTS = 0.1  # How many rows, at most, are expected to become core points by chance.
+_CELL_IN_RADII, _ROWS_TO_HALVE_A_CELL = 8, 12
 _MOST_HOTSPOTS = 120
 _WIDEST_IN_RADII = 10
 # Hotspots are clear-cut if these shares of them and of their rows outlast a doubling of MinPts.
@@ -162,16 +162,12 @@ class _Search:
 
     def _beyond_chance(self, radius: float) -> int:
         """Return the least MinPts that rows scattered at the usual density would hardly reach."""
-        import polars as pl
         from scipy.special import pdtrc
 
         plane = self._plane
         # A cell larger than the area would spread the rows over ground that has none.
         side = max(min(_CELL_IN_RADII * radius, self._area_size or np.inf), 2 * radius)
-        cells = pl.DataFrame(np.floor(plane / side), orient="row")
-        # Above the median, since the cells at the edge of the area are only partly filled.
-        usual = float(np.quantile(cells.group_by(cells.columns).len()["len"].to_numpy(), 0.6))
-        expected = usual * np.pi * (radius / side) ** 2 * self._share_in_reach
+        expected = _usual_density(plane, side, radius) * np.pi * radius**2 * self._share_in_reach
         fewest = _FEWEST_ROWS if self._share_in_reach == 1 else _FEWEST_ROWS_WHEN_SPLIT
         counts = np.arange(fewest, int(2 * expected) + 100)
         # A core point counts itself, so it needs more than `count - 2` other rows.
@@ -228,6 +224,25 @@ class _Search:
             _LASTING_HOTSPOTS < strict.count / loose.count < 1 / _LASTING_HOTSPOTS
             and strict.rows > _LASTING_ROWS * loose.rows
         )
+
+
+def _usual_density(plane: Floats, side: float, least_side: float) -> float:
+    """Return the rows for each unit of area in a usual cell of a grid, among the cells with rows.
+
+    Cells at the edge of the area are only partly filled, and a coarse grid has few other cells. So
+    finer grids are tried too, while their cells hold enough rows to count reliably.
+    """
+    import polars as pl
+
+    density = 0.0
+    while side >= least_side:
+        cells = pl.DataFrame(np.floor(plane / side), orient="row")
+        usual = float(np.quantile(cells.group_by(cells.columns).len()["len"].to_numpy(), 0.6))
+        density = max(density, usual / side**2)
+        if usual < _ROWS_TO_HALVE_A_CELL:
+            break
+        side /= 2
+    return density
 
 
 def _round_counts(above: int, most: float) -> Iterator[int]:

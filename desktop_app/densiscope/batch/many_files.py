@@ -22,6 +22,7 @@ from densiscope.host.guards import describe_error
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_edits import EditedRun, carry_edits
 from densiscope.predict.carried_settings import for_table
+from densiscope.predict.clashing_columns import with_room_for_derived
 from densiscope.predict.next_files import read_like
 from densiscope.refine.chain import finished_run
 from densiscope.storage.exporting import export_formats, format_of, save_export
@@ -57,6 +58,11 @@ class Batch:
     kept: Sequence[Path] = ()
     replacing: bool = False
     edited: EditedRun | None = None
+
+    def read(self, path: Path, registry: Registry) -> Table:
+        """Read one of the files. It may be an export, which has the model's derived columns."""
+        table = read_like(path, registry, self.model, self.options)
+        return table if self.model is None else with_room_for_derived(table, self.settings)
 
 
 class Outcome(NamedTuple):
@@ -169,7 +175,7 @@ def _cluster(
     """Cluster one file and save its rows. Its cluster table is returned if one is wanted."""
     import polars as pl
 
-    pipeline = Pipeline(read_like(path, registry, batch.model, batch.options), registry)
+    pipeline = Pipeline(batch.read(path, registry), registry)
     settings = planned(pipeline, for_table(batch.settings, pipeline.table, batch.model))
     run, notes = carry_edits(batch.edited, pipeline, finished_run(pipeline, settings))
     tables, findings = [], Findings(pipeline, run)

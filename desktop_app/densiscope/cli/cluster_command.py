@@ -31,7 +31,7 @@ from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_edits import EditedRun, carry_edits
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED, for_table, portable
-from densiscope.predict.next_files import load_shown, read_like
+from densiscope.predict.next_files import load_shown
 from densiscope.refine.chain import finished_run
 from densiscope.scripting.flags import flag_for
 from densiscope.scripting.snippets import as_options
@@ -145,7 +145,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         reporting.claim(targets, path, known)
 
     with reporting.working():
-        table = read_like(batch.files[0], registry, batch.model, batch.options)
+        table = batch.read(batch.files[0], registry)
         pipeline = Pipeline(table, registry)
         batch = replace(
             batch, settings=planned(pipeline, for_table(batch.settings, table, batch.model))

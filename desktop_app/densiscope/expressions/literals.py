@@ -206,10 +206,30 @@ def _number(scope: Scope, value: Typed, model: Typed) -> Typed | None:
         found = number_literal(node, text) if _PLAIN_NUMBER.fullmatch(text) else None
     if found is None and text.lower() in TRUTH and is_zero_or_one(scope, model):
         return Typed(node, Type.NUMBER, pl.lit(TRUTH[text.lower()]))
-    if found and name and model.is_column and scope.table.cells[name].dtype == pl.Float32:
+    if found and _is_float32(scope, model, str(found.literal)):
         with np.errstate(over="ignore"):  # Its cell 0.1 is not the float64 0.1.
             return Typed(node, Type.NUMBER, pl.lit(float(np.float32(str(found.literal)))))
     return found
+
+
+def _is_float32(scope: Scope, value: Typed, digits: str) -> bool:
+    """Whether a number that is compared with `value` must be rounded as a Float32 cell is.
+
+    That is so beside a Float32 column. It is also so beside a value such as abs(column), if that
+    holds the very Float32 that is written with these digits, and not their float64.
+    """
+    cells = scope.table.cells
+    if value.is_column and value.column and cells[value.column].dtype == pl.Float32:
+        return True
+    number = float(digits)
+    if value.is_constant or number.is_integer() or pl.Float32 not in cells.dtypes:
+        return False
+    with np.errstate(over="ignore"):
+        single = np.float32(digits)
+    if float(str(single)) != number or float(single) == number:
+        return False
+    values = scope.evaluate(value.expr.cast(pl.Float64))
+    return bool((values == float(single)).any() and not (values == number).any())
 
 
 def is_zero_or_one(scope: Scope, value: Typed) -> bool:

@@ -11,6 +11,7 @@ from densiscope.expressions.parser import names_in
 from densiscope.filter.row_filter import without_row_lists
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED
+from densiscope.predict.clashing_columns import free_names, renamed
 from densiscope.predict.column_matching import conformed, namesake
 from densiscope.predict.misread_positions import with_true_system
 from densiscope.shape.derived_columns import with_cells
@@ -72,18 +73,6 @@ def _needed(formulas: NamedFormulas, names: list[str]) -> NamedFormulas:
 
 def _with_columns_of(table: Table, other: Table, names: list[str]) -> Table:
     """Add some columns of another table. A namesake stays, under a name with a number."""
-    clashing = [found for name in names if (found := namesake(table, name))]
-    if clashing:
-        taken = {*names, *table.cells.columns}
-        free = Table.unique_names([*taken, *clashing])[len(taken) :]
-        renaming = dict(zip(clashing, free, strict=True))
-        table = replace(
-            table,
-            cells=table.cells.rename(renaming),
-            numbers=table.numbers.rename(renaming, strict=False),
-            columns={renaming.get(name, name): each for name, each in table.columns.items()},
-            features=tuple(name for name in table.features if name not in renaming),
-        )
-    has_own_position = table.position and not {table.position.x, table.position.y} & {*clashing}
+    table = renamed(table, free_names(table, names))
     table = with_cells(table, [(other.cells[name], other.columns[name]) for name in names])
-    return table if has_own_position else replace(table, position=other.position)
+    return table if table.position else replace(table, position=other.position)

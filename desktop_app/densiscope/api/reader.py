@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 
+from densiscope.api.columns import Position
 from densiscope.api.parameters import Parameter
-from densiscope.api.table import Position, Table
+from densiscope.api.table import Table
 
 
 @dataclass(frozen=True)

@@ -230,15 +230,19 @@ def _usual_density(plane: Floats, side: float, least_side: float) -> float:
     """Return the rows for each unit of area in a usual cell of a grid, among the cells with rows.
 
     Cells at the edge of the area are only partly filled, and a coarse grid has few other cells. So
-    finer grids are tried too, while their cells hold enough rows to count reliably.
+    finer grids are tried too, while their cells hold enough rows to count reliably and the rows
+    spread into the new cells, as a pile at one address does not.
     """
     import polars as pl
 
-    density = 0.0
+    density, filled = 0.0, 0
     while side >= least_side:
         cells = pl.DataFrame(np.floor(plane / side), orient="row")
-        usual = float(np.quantile(cells.group_by(cells.columns).len()["len"].to_numpy(), 0.6))
-        density = max(density, usual / side**2)
+        counts = cells.group_by(cells.columns).len()["len"].to_numpy()
+        if len(counts) < 1.5 * filled:
+            break
+        usual = float(np.quantile(counts, 0.6))
+        density, filled = max(density, usual / side**2), len(counts)
         if usual < _ROWS_TO_HALVE_A_CELL:
             break
         side /= 2

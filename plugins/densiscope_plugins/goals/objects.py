@@ -14,6 +14,7 @@ _SURFACES = (_GROUND, 9, 11)  # With water and road surface.
 _NO_OBJECTS = (*_SURFACES, 7, 8, 18, 20)  # With noise, model key points and ignored ground.
 
 _LOWEST_METRES = 2  # Grass, and ground that was left unclassified, would join everything.
+_LEAST_GAP_METRES = 0.6  # In a dense scan, a smaller eps parts a tree into its limbs.
 _MIN_SAMPLES, _LEAST_POINTS = 4, 10
 _NEIGHBOUR_FOR_SPACING, _MOST_PROBES = 8, 5000
 _GAPS_IN_SPACINGS = 2, 1.5, 1.2, 1, 0.8
@@ -70,7 +71,7 @@ def _without_ground(inquiry: Inquiry, places: Places, taller_than: str | None) -
     }
 
 
-def _gaps(points: Floats) -> Iterator[float]:
+def _gaps(points: Floats, least: float) -> Iterator[float]:
     """Yield values of eps that suit the spacing of the points, the widest first."""
     import polars as pl
     from scipy.spatial import KDTree
@@ -81,19 +82,21 @@ def _gaps(points: Floats) -> Iterator[float]:
     probes = distinct[:: 1 + len(distinct) // _MOST_PROBES]
     spacing = np.median(tree.query(probes, [min(_NEIGHBOUR_FOR_SPACING + 1, len(distinct))])[0])
     for factor in _GAPS_IN_SPACINGS:
-        yield round_number(factor * spacing or 1.0)
+        yield round_number(max(factor * spacing, least) or 1.0)
 
 
-def _fitting_gap(inquiry: Inquiry, settings: dict[str, Any], points: Floats) -> tuple[float, bool]:
+def _fitting_gap(
+    inquiry: Inquiry, settings: dict[str, Any], points: Floats, least: float
+) -> tuple[float, bool]:
     """Return the widest eps at which no object takes most of the scan, and whether there is one.
 
     A forest comes apart as eps shrinks. One large roof does not, and then the widest eps is best.
     """
-    gaps = list(_gaps(points))
+    gaps = list(dict.fromkeys(_gaps(points, least)))
     for gap in gaps:
         labels = inquiry.attempt(**settings, eps=gap).result.labels
         sizes = np.bincount(labels[labels >= 0], minlength=1)
-        if sizes.sum() < (1 - _MOST_NOISE) * len(points):
+        if sizes[sizes >= _LEAST_POINTS].sum() < (1 - _MOST_NOISE) * len(points):
             break
         if sizes.max() <= _LARGEST_SHARE * len(points):
             return gap, True
@@ -122,7 +125,8 @@ def plan(inquiry: Inquiry, taller_than: str | None, gap: str | None) -> Plan:
         settings["eps"] = inquiry.in_unit("gap", gap, places.unit)
     elif not inquiry.given.keys() & {"eps", "count", "algorithm"}:
         geometry = {name: settings[name] for name in settings.keys() - {"derive", "measures"}}
-        settings["eps"], is_parted = _fitting_gap(inquiry, geometry, points[is_usable])
+        least = places.length_of(inquiry, _LEAST_GAP_METRES) if "derive" in ground else None
+        settings["eps"], is_parted = _fitting_gap(inquiry, geometry, points[is_usable], least or 0)
     note = "no ground" if "derive" not in ground else "" if is_parted else "joined"
     return Plan(settings | {"least_size": _LEAST_POINTS}, note)
 

@@ -1,6 +1,7 @@
 """A number of clusters, k-means and stability, in the window."""
 
 import polars as pl
+import pytest
 from sklearn.datasets import make_blobs
 
 POINTS, _ = make_blobs(
@@ -42,3 +43,24 @@ def test_stability_is_measured_only_for_the_open_cluster_table(app):
     assert app.session.describer.clusters["stability"].to_list() == [1, 1, 1, 1, None, None]
     app.type("eps", "20")
     assert app.session.describer.clusters["stability"].to_list() == [1, 1, None, None]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "name"),
+    [*((each, "min_samples") for each in ("dbscan", "hdbscan", "optics")), ("kmeans", "seed")],
+)
+def test_a_count_keeps_a_min_pts_or_a_seed_that_the_user_typed(app, algorithm, name):
+    app.open_text(TEXT)
+    app.session.history.set_algorithm(algorithm)
+    app.settle()
+    app.type(name, "7")
+    set_count(app, 2)
+    assert (max(app.labels), app.session.runs.shown.run.settings.parameters[name]) == (1, 7)
+
+
+def test_a_count_frees_a_min_pts_that_was_only_suggested(app):
+    app.open_text(TEXT)
+    app.type("eps", "3")
+    assert "min_samples" in app.session.history.settings.parameters
+    set_count(app, 2)
+    assert app.session.history.settings.parameters == {}

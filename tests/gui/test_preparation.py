@@ -9,6 +9,7 @@ from sklearn import datasets
 import densiscope
 from benchmarks import families
 from densiscope.engine.reasons import Reason, Verdict
+from densiscope.suggest import parameter_fitting
 
 VISITS = "size,weight,shop,day\n" + "".join(
     f"{n % 2 * 10 + n / 100},{'' if n == 7 else 5 + n % 5 / 10},{'abc'[n % 3]},{day}\n"
@@ -181,7 +182,7 @@ def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
 ):
     moons = datasets.make_moons(30_000, noise=noise, random_state=0)[0]
     np.save(path := tmp_path / "moons.npy", moons)
-    monkeypatch.setattr("densiscope.suggest.parameter_fitting._MOST_ROWS_TO_WAIT_FOR", 20_000)
+    monkeypatch.setattr(parameter_fitting, "_MOST_ROWS_TO_WAIT_FOR", 20_000)
     runs, reasons = app.session.runs, []
     runs.shown_changed.connect(lambda: runs.shown and reasons.append(runs.shown.run.reason))
     app.window.documents.open(path)

@@ -46,7 +46,8 @@ class Algorithm:
 
     `needs_coordinates` says that `run` reads `Index.coordinates`, so that the suggestion chooses
     no metric of categories for it. `needs_times` says that it reads `Index.times`, so that it is
-    not offered for comparison unless a time is set.
+    not offered for comparison unless a time is set. `time_reach` has a label and a help text for
+    the setting `time_eps`, if the algorithm gives that a meaning of its own.
 
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
     extras whose points the plot marks. `step_measure` names a numeric extra that is known before
@@ -89,6 +90,7 @@ class Algorithm:
     for_count: Callable[..., Iterable[tuple[Mapping[str, Value], str]]] | None = None
     needs_coordinates: bool = False
     needs_times: bool = False
+    time_reach: tuple[str, str] | None = None
 
     @property
     def has_radius(self) -> bool:

@@ -21,6 +21,7 @@ class Parameter:
     `minimum` and `maximum` are inclusive, and `above` is an exclusive lower limit.
     `is_distance` marks a value in the metric's unit, and `is_size` the size of a cluster. Once
     either is given, the suggestion no longer chooses a metric, a scaling or a reduction.
+    `is_duration` marks a length of time, in the unit of `Index.times`.
     `choice_labels` has the words that the window shows for a choice, in place of its code.
     """
 
@@ -37,6 +38,7 @@ class Parameter:
     choices: tuple[str, ...] = ()
     choice_labels: Mapping[str, str] = field(default_factory=dict, hash=False)
     is_size: bool = False
+    is_duration: bool = False
 
     @property
     def title(self) -> str:

@@ -1,11 +1,11 @@
 """How one change by the user carries over to the other settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from densiscope.api import Algorithm, InputError, Table, Value
+from densiscope.api import MIN_SAMPLES, Algorithm, InputError, Table, Value
 from densiscope.columns.column_choice import metric_by_roles, metric_for_words
 from densiscope.columns.units import has_unit
 from densiscope.engine.checking import declared_parameters, own_parameters, transforms_in
@@ -46,6 +46,23 @@ def without_suggestible(settings: Settings, registry: Registry) -> Settings:
     declared = registry.algorithms[settings.algorithm].parameters
     numbers = {parameter.name for parameter in declared if parameter.type in (int, float)}
     kept = {name: value for name, value in settings.parameters.items() if name not in numbers}
+    return replace(settings, parameters=kept)
+
+
+def _without_deciding(
+    settings: Settings, suggested: Collection[str], registry: Registry
+) -> Settings:
+    """Return the settings without the parameters that a search for a count must be free to choose.
+
+    Those are the deciding parameter, the distances and the `suggested` ones. Other values, such as
+    a MinPts or a seed that the user chose, are kept.
+    """
+    algorithm = registry.algorithms[settings.algorithm]
+    freed = {algorithm.deciding_parameter, *(p.name for p in algorithm.parameters if p.is_distance)}
+    if algorithm.for_count:  # It has other values to vary, even if MinPts is the deciding one.
+        freed.discard(MIN_SAMPLES.name)
+    freed.update(suggested)
+    kept = {name: value for name, value in settings.parameters.items() if name not in freed}
     return replace(settings, parameters=kept)
 
 
@@ -136,15 +153,23 @@ def without_transform_parameters(settings: Settings, name: str, registry: Regist
 
 
 def with_setting(
-    settings: Settings, name: str, value: Any, table: Table, registry: Registry
+    settings: Settings,
+    name: str,
+    value: Any,
+    table: Table,
+    registry: Registry,
+    suggested: Collection[str] = (),
 ) -> Settings:
-    """Return the settings with one declared setting changed, and with what follows from that."""
+    """Return the settings with one declared setting changed, and with what follows from that.
+
+    `suggested` names the parameters whose values came from a suggestion, and not from the user.
+    """
     setting = SETTINGS[name]
     if setting.may_be_suggested:
         return with_preparation(settings, name, value, registry)
     changed = settings.changed({name: value})
     if setting.replaces_parameters and value and settings.algorithm in registry.algorithms:
-        changed = without_suggestible(without_branches(changed, registry), registry)
+        changed = _without_deciding(without_branches(changed, registry), suggested, registry)
     if setting.follow:
         changed = setting.follow(changed, table)
     if isinstance(setting.type, ColumnName):  # That column is then not one to cluster on.

@@ -112,7 +112,8 @@ class Setting:
 
     The control goes in `section`. With None, the window has a hand-made control for it. The control
     is hidden unless the setting `applies` or is in use. `choice_labels` rewords a `Choice`, and
-    `follow` returns the settings with whatever must change along with this one.
+    `reworded` may give another label and help. `follow` returns the settings with whatever must
+    change along with this one.
 
     Set `changes_points` to False if the setting acts only on the algorithm's result, so that
     changing it does not rebuild the index. `may_be_suggested` lets the suggestion choose it.
@@ -133,6 +134,7 @@ class Setting:
     section: Section | None = None
     applies: Callable[[Situation], object] = lambda _: True
     choice_labels: Callable[[Situation], Mapping[str, str]] | None = None
+    reworded: Callable[[Situation], tuple[str, str] | None] = lambda _: None
     follow: "Callable[[Settings, Table], Settings] | None" = None
     changes_points: bool = True
     refines: bool = False
@@ -401,6 +403,7 @@ class Settings:
             "How close in time neighbours must be, such as 7d or 90min.",
             phrase=lambda now: f"within {_reach_in_words(now)} in {now.settings.time or 'time'}",
             sentence=_reach_sentence,
+            reworded=lambda now: now.algorithm.time_reach if now.algorithm else None,
             section=Section.PREPARATION,
             applies=lambda now: now.settings.time,
             informs_goal=True,

@@ -52,6 +52,8 @@ def _values(findings: Findings) -> Iterator[str]:
     for name, value in values.items():
         parameter = declared.get(name)
         unit = parameter and (findings.distance_unit if parameter.is_distance else parameter.unit)
+        if parameter and parameter.is_duration:
+            unit = findings.source.time_unit(run.settings)
         text = f"{readable(value, 12)}" if isinstance(value, float) else value
         yield f"{name} = {text}{f' {unit}' if unit else ''}" + (
             " (suggested)" if name in run.suggested else ""

@@ -34,8 +34,9 @@ MIN_DURATION = Parameter(
     float,
     600.0,
     label="Least time",
-    help="A stay lasts at least this long: in seconds, or in the time column's own unit.",
+    help="A stay lasts at least this long.",
     above=0,
+    is_duration=True,
 )
 
 # These times are multiples of `min_duration`.
@@ -308,6 +309,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             predict=predict,
             needs_coordinates=True,
             needs_times=True,
+            time_reach=("Longest gap", "A longer gap between two rows of a track ends a stay."),
             citation="after Li, Zheng, Xie, Chen, Liu and Ma 2008",
         )
     ]

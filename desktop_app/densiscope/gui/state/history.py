@@ -41,6 +41,8 @@ class History(QObject):
         self.settings = settings
         self.past: list[_Step] = []
         self.undone: list[_Step] = []
+        # The suggested values that stayed in the settings when the user typed an eps.
+        self._left_by_suggestion: dict[str, Value] = {}
         self.begin_entry()
 
     @property
@@ -96,9 +98,11 @@ class History(QObject):
 
     def set_parameters(self, values: Mapping[str, Value]) -> None:
         shown = self._runs.shown.run if self._runs.shown else None
-        self.change(
-            setting_changes.with_parameters(self.settings, values, shown, self._plugins.registry)
-        )
+        new = setting_changes.with_parameters(self.settings, values, shown, self._plugins.registry)
+        added = {n: v for n, v in new.parameters.items() if n not in self.settings.parameters}
+        left = self._left_by_suggestion | added
+        self._left_by_suggestion = {n: v for n, v in left.items() if n not in values}
+        self.change(new)
 
     def set_algorithm(self, name: str) -> None:
         self.change(setting_changes.with_algorithm(self.settings, name, self._plugins.registry))
@@ -120,9 +124,10 @@ class History(QObject):
 
     def set(self, name: str, value: object, table: Table) -> None:
         """Change one declared setting, along with whatever follows from that."""
-        self.change(
-            setting_changes.with_setting(self.settings, name, value, table, self._plugins.registry)
-        )
+        settings, registry = self.settings, self._plugins.registry
+        left = self._left_by_suggestion.items()
+        suggested = [each for each, given in left if settings.parameters.get(each) == given]
+        self.change(setting_changes.with_setting(settings, name, value, table, registry, suggested))
 
     def set_filter(self, where: str) -> None:
         self.change(replace(self.settings, where=where))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
@@ -15,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from densiscope.api import InputError, Parameter, Value, readable
-from densiscope.columns.units import parse_in_unit
+from densiscope.columns.units import in_handy_unit, parse_in_unit, seconds_in
 from densiscope.describe.sentence_parts import capitalised
 from densiscope.gui.widgets.basics import (
     FormTitle,
@@ -48,7 +49,7 @@ class NumberBox(QAbstractSpinBox):
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
         self._parameter = parameter
-        self.unit = ""  # The distance unit that an entry such as "2 km" is converted to.
+        self.unit = ""  # The unit that an entry such as "2 km" is converted to.
         self._typed = self._in_entry = self.is_brief = self._showed_commas = False
         self._value: Value = None
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
@@ -56,6 +57,11 @@ class NumberBox(QAbstractSpinBox):
         self.lineEdit().textEdited.connect(self._note_typing)
         self.lineEdit().setPlaceholderText("Automatic" if parameter.default is None else "")
         self.editingFinished.connect(self.commit)
+
+    @property
+    def is_in_entry(self) -> bool:
+        """Whether the user has begun to type, and has not yet pressed Enter or left the box."""
+        return self._in_entry
 
     def show_value(self, value: Value) -> None:
         """Show a value, unless that would overwrite what the user is typing."""
@@ -164,7 +170,8 @@ class ParameterForm(QWidget):
         self.setLayout(form := form_layout())
         self.form = form
         self._declared: tuple[Parameter, ...] = ()
-        self._unit = ""
+        self._units: dict[str, str] = {}
+        self._time_unit = ""
         self.editors: dict[str, QWidget] = {}
         self.titles: dict[str, QLabel] = {}
 
@@ -174,9 +181,13 @@ class ParameterForm(QWidget):
         values: Mapping[str, Value],
         suggested: Collection[str],
         distance_unit: str,
+        time_unit: str = "",
     ) -> None:
-        """Show the values. Distances are in `distance_unit`, which is "" if it is not known."""
-        self._unit = distance_unit
+        """Show the values. Distances are in `distance_unit`, and durations in `time_unit`.
+
+        A unit is "" if it is not known. Seconds are shown as minutes, hours or days where they fit.
+        """
+        self._time_unit = time_unit
         if declared != self._declared:
             self._build(declared)
         for parameter in declared:
@@ -184,8 +195,12 @@ class ParameterForm(QWidget):
                 self.editors[parameter.name],
                 values.get(parameter.name, parameter.default),
             )
+            unit = distance_unit if parameter.is_distance else parameter.unit
+            if parameter.is_duration:
+                value, unit = self._shown_duration(parameter.name, value)
+            self._units[parameter.name] = unit
             if isinstance(editor, NumberBox):
-                editor.unit, editor.is_brief = distance_unit, parameter.name in suggested
+                editor.unit, editor.is_brief = unit, parameter.name in suggested
                 editor.show_value(value)
             elif isinstance(editor, QComboBox):
                 set_items(editor, [(parameter.describe(c), c) for c in parameter.choices], value)
@@ -194,8 +209,20 @@ class ParameterForm(QWidget):
             elif isinstance(editor, QLineEdit) and not editor.hasFocus():
                 editor.setText(str(value or ""))
             if title := self.titles.get(parameter.name):
-                unit = distance_unit if parameter.is_distance else parameter.unit
                 title.setText(f"{parameter.title} ({unit})" if unit else parameter.title)
+
+    def _shown_duration(self, name: str, value: Value) -> tuple[Value, str]:
+        """Return a duration and its unit as they are shown. The unit stays while the user types."""
+        editor = self.editors[name]
+        if not isinstance(value, int | float):
+            return value, self._units.get(name, "")
+        if isinstance(editor, NumberBox) and editor.is_in_entry:
+            return value / self._size_of_shown_unit(name), self._units[name]
+        return in_handy_unit(value, self._time_unit)
+
+    def _size_of_shown_unit(self, name: str) -> float:
+        """The length of the unit that a duration is shown in, in the times' own unit."""
+        return (seconds_in(self._units[name]) or 1) if self._time_unit == "s" else 1
 
     def _build(self, declared: tuple[Parameter, ...]) -> None:
         for editor in self.editors.values():
@@ -223,9 +250,13 @@ class ParameterForm(QWidget):
                 self.form.addRow(title, editor)
 
     def _editor(self, parameter: Parameter) -> QWidget:
+        if parameter.is_duration:  # Like a distance, it may be typed with a unit.
+            parameter = replace(parameter, is_distance=True)
+
         def take(given: object) -> None:
+            unit = self._units[parameter.name]
             try:
-                value = None if given == "" else parse_in_unit(parameter, given, self._unit)
+                value = None if given == "" else parse_in_unit(parameter, given, unit)
             except InputError as error:
                 message = str(error).replace(parameter.name, parameter.title, 1)
                 if _EITHER.fullmatch(text := str(given)):
@@ -233,6 +264,8 @@ class ParameterForm(QWidget):
                     message = f"“{text}” could mean {readings}. Type the one that you mean."
                 self.refused.emit(capitalised(message))
             else:
+                if parameter.is_duration and isinstance(value, int | float):
+                    value = float(f"{value * self._size_of_shown_unit(parameter.name):.14g}")
                 self.changed.emit(parameter.name, value)
 
         if parameter.choices:

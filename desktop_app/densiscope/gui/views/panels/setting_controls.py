@@ -6,7 +6,6 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from densiscope.api import Table, Value
-from densiscope.columns.units import in_handy_unit
 from densiscope.engine.checking import own_parameters, transforms_in
 from densiscope.engine.setting_types import Choice, ColumnName, Number, TimeSpan
 from densiscope.engine.settings import SETTINGS, Section, Setting, Situation
@@ -30,7 +29,6 @@ class SettingControls(QWidget):
         self._settings = [each for each in SETTINGS.values() if each.section is section]
         self.boxes: dict[str, QComboBox] = {}
         self.forms: dict[str, ParameterForm] = {}
-        self._units: dict[str, str] = {}
         self._offered: tuple[Table | None, dict[str, list[str]]] = None, {}
         self._rows = form_layout()
         self.setLayout(self._rows)
@@ -102,17 +100,16 @@ class SettingControls(QWidget):
         return [each for each in self._offered[1][name] if (each,) != clustered]
 
     def _show_number(self, setting: Setting, kind: Number, situation: Situation) -> None:
-        value, unit = getattr(situation.settings, setting.name), ""
-        if isinstance(kind, TimeSpan) and isinstance(value, float):
-            value, unit = in_handy_unit(value, situation.time_unit)
-        self._units[setting.name] = unit
+        values = {setting.name: getattr(situation.settings, setting.name)}
+        label, help = setting.reworded(situation) or (setting.label, setting.help)
         parameter = replace(
             kind.as_parameter(setting.name),
             default=setting.default,
-            label=setting.label,
-            help=setting.help,
+            label=label,
+            help=help,
+            is_duration=isinstance(kind, TimeSpan),
         )
-        self.forms[setting.name].show_values((parameter,), {setting.name: value}, (), unit)
+        self.forms[setting.name].show_values((parameter,), values, (), "", situation.time_unit)
 
     def _set(self, name: str, value: object) -> None:
         self._session.history.set(name, value, self._session.document.table)
@@ -127,4 +124,4 @@ class SettingControls(QWidget):
         elif value is None:
             self._set(name, SETTINGS[name].default)
         else:
-            self._set(name, f"{value!r}{self._units[name]}" if self._units[name] else value)
+            self._set(name, value)

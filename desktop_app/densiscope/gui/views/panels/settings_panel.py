@@ -213,7 +213,8 @@ class SettingsPanel(QScrollArea):
                 n: run.settings.parameters[n] for n in run.suggested if n not in settings.parameters
             }
         unit = session.document.pipeline.distance_unit(settings)
-        shown = {**suggested, **settings.parameters}, suggested, unit
+        time_unit = session.document.pipeline.time_unit(settings)
+        shown = {**suggested, **settings.parameters}, suggested, unit, time_unit
         declared, main = (
             (algorithm.parameters, algorithm.main_parameters) if algorithm else ((), ())
         )

@@ -20,7 +20,8 @@ class Attempt(NamedTuple):
     """A clustering that a goal has tried.
 
     `settings` are the keywords of `densiscope.cluster` that repeat it. `has_groups` is False if
-    settings were suggested, and no split of the rows was clearer than chance would give.
+    settings were suggested, and no split of the rows was clearer than chance would give. `result`
+    is the algorithm's own, before `least_size`, `keep` and `noise` act on it.
     """
 
     result: Result
@@ -67,6 +68,18 @@ class Inquiry(ABC):
     @abstractmethod
     def part(self, rows: Ints) -> Inquiry:
         """Return an inquiry into only these rows. Reading a few rows keeps `suits` quick."""
+
+    @abstractmethod
+    def repeated_key(self) -> str | None:
+        """Return the column that says whose each row is, if the rows are purchases or the like."""
+
+    @abstractmethod
+    def per(self, key: str) -> Inquiry:
+        """Return an inquiry into the table with one row for each value of `key`."""
+
+    @abstractmethod
+    def points(self, **settings: Any) -> Floats:
+        """Return the rows as these keywords fill, scale and encode them. Excluded rows are NaN."""
 
     @abstractmethod
     def rows_where(self, condition: str) -> Flags:

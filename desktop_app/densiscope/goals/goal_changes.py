@@ -5,6 +5,7 @@ from dataclasses import replace
 from densiscope.api import Value
 from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Planning, Settings
 from densiscope.goals.added_formulas import with_formula_changes_noted, without_goal_formulas
+from densiscope.shape.shaping import Shape
 
 
 def with_goal(settings: Settings, name: str) -> Settings:
@@ -53,6 +54,9 @@ def with_choices_noted(old: Settings, new: Settings) -> Settings:
     followers = set(changed) - set(leaders) if leaders and len(changed) == 2 else set()
     unchosen = cleared | followers
     chosen = [name for name in (*old.planning.chosen, *changed, *typed) if name not in unchosen]
+    if any(SETTINGS[name].type.needs_table and name not in Shape._fields for name in changed):
+        # The user has named columns of the goal's summarised table, so that table must stay.
+        chosen += [name for name in old.planning.filled if name in Shape._fields]
     filled = tuple(name for name in old.planning.filled if name not in (*chosen, *unchosen))
     noted = replace(
         new, planning=replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled)

@@ -26,9 +26,9 @@ from densiscope.columns.column_choice import numbers_of, resolve
 from densiscope.columns.units import parse_in_unit
 from densiscope.columns.values import texts_of
 from densiscope.engine.checking import declared_parameters, with_defaults
-from densiscope.engine.keywords import with_keywords, with_settings
+from densiscope.engine.keywords import as_chosen, with_keywords, with_settings
 from densiscope.engine.reasons import Verdict
-from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
+from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, UNREDUCED, Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.expressions.parser import quoted
@@ -36,6 +36,7 @@ from densiscope.filter.row_filter import rows_where
 from densiscope.goals.added_formulas import SHARED, with_goal_formulas, without_orphans
 from densiscope.host.guards import guarding
 from densiscope.prepare.groups_and_times import distinct, group_keys, numbered, times_of
+from densiscope.shape.repeated_keys import repeated_key
 from densiscope.suggest.suggester import run_with_suggestions
 
 if TYPE_CHECKING:
@@ -86,7 +87,27 @@ class TableInquiry(Inquiry):
         numbers = whole.numbers[rows] if whole.numbers.width else whole.numbers
         matrix = None if whole.matrix is None else whole.matrix[rows]
         table = replace(whole, cells=whole.cells[rows], numbers=numbers, matrix=matrix)
-        return TableInquiry(Pipeline(table, self._pipeline.registry), self._settings)
+        # These rows have their shape already, and must not be derived or summarised again.
+        where = "" if self._settings.per else self._settings.where
+        settings = replace(self._settings, derive=(), where=where, per=None, summaries=())
+        part = TableInquiry(Pipeline(table, self._pipeline.registry), settings)
+        part.given = {**self.given, "where": where} if "where" in self.given else self.given
+        return part
+
+    def repeated_key(self) -> str | None:
+        return repeated_key(self.table)
+
+    def per(self, key: str) -> Inquiry:
+        return TableInquiry(self._pipeline, as_chosen(replace(self._settings, per=key), ["per"]))
+
+    def points(self, **settings: Any) -> Floats:
+        settled = self._pipeline.settle(replace(self.filled_with(settings), reduce=UNREDUCED))
+        points = self._pipeline.dataset(settled).points
+        if not isinstance(points.values, np.ndarray) or points.values.dtype != np.float64:
+            raise InputError(f"This goal needs a metric of numbers, and {settled.metric} is none.")
+        matrix = np.full((points.row_count, points.values.shape[1]), np.nan)
+        matrix[points.usable_rows] = points.values
+        return matrix
 
     def rows_where(self, condition: str) -> Flags:
         return rows_where(self.table, condition) if condition else np.ones(len(self.table), bool)

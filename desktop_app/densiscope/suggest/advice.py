@@ -34,7 +34,7 @@ class Remedy(NamedTuple):
     """
 
     label: str
-    setting: Literal["metric", "scale", "suggestion", "alternatives"]
+    setting: Literal["metric", "scale", "find", "suggestion", "alternatives"]
     value: str = ""
 
 

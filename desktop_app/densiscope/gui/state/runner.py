@@ -11,6 +11,8 @@ from densiscope.engine.reasons import Verdict
 from densiscope.engine.run import Run
 from densiscope.engine.setting_changes import comparable_algorithms, with_algorithm
 from densiscope.engine.settings import UNREDUCED, Settings
+from densiscope.goals.goal_changes import with_goal
+from densiscope.goals.next_goal import with_next_goal
 from densiscope.goals.planning import planned
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.document import Document
@@ -171,7 +173,8 @@ class Runner(QObject):
         def work() -> tuple[RunRecord, Advice | None]:
             run = earlier or suggester.run(quickly=quickly)
             record = finished_record(pipeline, settings.prepared_like(run.settings), before, run)
-            return record, next(iter(advise(pipeline, record.run)), None)
+            advice = next(iter(advise(pipeline, record.run)), None)
+            return record, with_next_goal(pipeline, record.run, advice)
 
         def done(found: tuple[RunRecord, Advice | None]) -> None:
             record, advice = found
@@ -205,6 +208,7 @@ class Runner(QObject):
         accept = {
             "metric": lambda: self._history.set_metric(remedy.value),
             "scale": lambda: self._history.set_scale(remedy.value),
+            "find": lambda: self._history.change(with_goal(self._history.settings, remedy.value)),
             "suggestion": self._history.suggest,
             "alternatives": self.alternatives_wanted.emit,
         }

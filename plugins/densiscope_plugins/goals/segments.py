@@ -1,0 +1,243 @@
+"""The goal of segments: a few kinds of row, with every row placed.
+
+Where gaps in density part the rows into usable segments, those are taken. Otherwise k-means cuts
+them, and the count is the one with the best silhouette among those that give usable sizes.
+"""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import combinations, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from densiscope.api import (
+    NOISE,
+    Floats,
+    Goal,
+    InputError,
+    Inquiry,
+    Ints,
+    Kind,
+    Parameter,
+    Plan,
+    Table,
+    hookimpl,
+)
+from densiscope_plugins.goals._places import words_in
+from densiscope_plugins.goals._traits import codes_of, is_number, outcomes, possible_traits, traits
+
+_COUNTS = range(3, 9)
+_LEAST_SHARE, _MOST_SHARE = 0.02, 0.6
+_MOST_NOISE = 0.15
+_COPY = 0.9  # With this adjusted Rand index, the segments only repeat a column.
+_MOST_COPIES_DROPPED = 3
+_BAND, _VALLEY = 0.15, 0.2  # See `_has_gaps`.
+
+_MOST_TRIED, _MOST_JUDGED = 10_000, 1500
+_MOST_FOR_DENSITY, _MOST_TO_EMBED = 50_000, 6000
+_MOST_MEASURES, _MOST_COLUMNS_READ = 3, 200
+_FEWEST_ROWS, _FEWEST_LIKELY_ROWS = 10, 300
+
+_PERSON = re.compile(
+    r"\b(cust(omer)?|client|member|subscriber|shopper|donor|household|employee|respondent|"
+    r"card ?holder|user|account) ?(id|no|nr|num|number|key|code)\b|^(customer|client)$|客户|会员"
+)
+_OF_CUSTOMERS = re.compile(r"\b(churn\w*|attrition|tenure|recency)\b")
+_NAMING_COLUMNS = ("columns", "by", "weights", "measures", "rank_by", "keep")
+"""Settings that the user meant for the table as it is, and that a summary would break."""
+
+
+class _Cut(NamedTuple):
+    """One result of k-means. `excess` is how far its sizes are beyond the limits, as a share."""
+
+    settings: Mapping[str, Any]
+    labels: Ints
+    excess: float
+    score: float
+
+
+def _sample(inquiry: Inquiry, most: int) -> Inquiry:
+    """Return up to `most` of the rows that meet the filter, whatever the order of the rows."""
+    table, given = inquiry.table, inquiry.given
+    # With `per`, the filter has been applied to the rows that were summarised.
+    rows = np.flatnonzero(inquiry.rows_where("" if given.get("per") else given.get("where", "")))
+    if names := possible_traits(table)[:_MOST_COLUMNS_READ]:
+        rows = rows[np.argsort(table.cells[names].hash_rows().to_numpy()[rows])]
+    return inquiry.part(rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)])
+
+
+def _excess(labels: Ints) -> float:
+    shares = np.bincount(labels[labels >= 0], minlength=1) / max((labels >= 0).sum(), 1)
+    return float(max(shares.max() - _MOST_SHARE, 0) + max(_LEAST_SHARE - shares.min(), 0))
+
+
+def _copied_column(inquiry: Inquiry, columns: list[str], labels: Ints) -> str | None:
+    """Return a column whose few values are nearly the same as the segments, if there is one."""
+    from sklearn.metrics import adjusted_rand_score
+
+    step = 1 + len(labels) // _MOST_JUDGED
+    for name in columns:
+        codes = codes_of(inquiry, name)
+        if codes is not None and adjusted_rand_score(codes[::step], labels[::step]) > _COPY:
+            return name
+    return None
+
+
+def _has_gaps(points: Floats, labels: Ints) -> bool:
+    """Whether, for every two segments, far fewer rows lie midway than at either centre."""
+    members = [points[labels == label] for label in np.unique(labels[labels >= 0])]
+    for first, second in combinations(members, 2):
+        start = first.mean(axis=0)
+        line = second.mean(axis=0) - start
+        along = (np.vstack([first, second]) - start) @ line / (line @ line or 1)
+        near, midway, far = (np.sum(np.abs(along - at) < _BAND) for at in (0, 0.5, 1))
+        if midway >= _VALLEY * min(near, far):
+            return False
+    return True
+
+
+def _best_cut(sample: Inquiry, settings: Mapping[str, Any], count: int | None) -> _Cut:
+    from sklearn.metrics import pairwise_distances, silhouette_score
+
+    points = sample.points(**settings)
+    judged = np.flatnonzero(np.isfinite(points).all(axis=1))
+    judged = judged[:: 1 + len(judged) // _MOST_JUDGED]
+    distances, cuts = pairwise_distances(points[judged]), []
+    for wanted in [count] if count else _COUNTS:
+        # The user's own `count` covers all the groups together, and finds the centres itself.
+        tried = dict(settings) if sample.given.get("count") else {**settings, "n_clusters": wanted}
+        labels, score = sample.attempt(**tried).result.labels, -1.0
+        if 1 < len(np.unique(labels[judged])) < len(judged):
+            score = silhouette_score(distances, labels[judged], metric="precomputed")
+        excess = 0 if sample.given.get("by") else _excess(labels)
+        cuts.append(_Cut(tried, labels, excess, score))
+    return min(cuts, key=lambda cut: (cut.excess, -cut.score))
+
+
+def _by_kmeans(sample: Inquiry, settings: dict[str, Any], count: int | None) -> Plan:
+    settings = settings | {"algorithm": "kmeans"}
+    cut = _best_cut(sample, settings, count)
+    for _ in range(0 if sample.given.get("columns") else _MOST_COPIES_DROPPED):
+        columns = settings["columns"]
+        if len(columns) < 3 or not (copied := _copied_column(sample, columns, cut.labels)):
+            break
+        settings = settings | {"columns": [name for name in columns if name != copied]}
+        cut = _best_cut(sample, settings, count)
+    if _has_gaps(sample.points(**settings), cut.labels):
+        return Plan(cut.settings, "gaps")
+    return Plan(cut.settings, "uneven" if cut.excess and not count else "convenient")
+
+
+def _by_density(inquiry: Inquiry, settings: dict[str, Any], count: int | None) -> Plan | None:
+    """Return the natural groups with their noise assigned, if they are usable as segments."""
+    settings = settings | {"algorithm": "dbscan", "noise": "assign"}
+    with suppress(InputError):  # No density gives the user's count.
+        attempt = inquiry.attempt(**settings, **({"count": count} if count else {}))
+        labels = attempt.result.labels
+        # Where much is noise, the gaps have not decided the segments.
+        is_usable = attempt.has_groups and np.mean(labels == NOISE) < _MOST_NOISE
+        is_usable = is_usable and not _excess(labels)
+        is_usable = is_usable and bool(count or labels.max() + 1 in _COUNTS)
+        if is_usable and not _copied_column(inquiry, settings["columns"], labels):
+            return Plan(attempt.settings, "gaps")
+    return None
+
+
+def _by_suggestion(inquiry: Inquiry, settings: dict[str, Any], count: int) -> Plan | None:
+    """Cut with k-means under a suggested preparation, which may keep units or embed the rows."""
+    with suppress(InputError):  # There are fewer different rows than segments.
+        attempt = inquiry.attempt(**settings, algorithm="kmeans", count=count)
+        labels = attempt.result.labels
+        has_crumb = np.bincount(labels[labels >= 0]).min() < _LEAST_SHARE * np.sum(labels >= 0)
+        if not (has_crumb or _copied_column(inquiry, settings["columns"], labels)):
+            has_gaps = _has_gaps(inquiry.points(**attempt.settings), labels)
+            return Plan(attempt.settings, "gaps" if has_gaps else "convenient")
+    return None
+
+
+def _key_to_summarise(inquiry: Inquiry) -> str | None:
+    given = inquiry.given
+    if "per" in given or any(given.get(name) for name in _NAMING_COLUMNS):
+        return None
+    return inquiry.repeated_key()
+
+
+def plan(inquiry: Inquiry, segments: int | None) -> Plan:
+    settings: dict[str, Any] = {"gaps": "fill"}
+    if key := _key_to_summarise(inquiry):
+        inquiry, settings["per"] = inquiry.per(key), key
+    given, sample = inquiry.given, _sample(inquiry, _MOST_TRIED)
+    if not len(sample.table):
+        raise InputError("No row meets the filter.")
+    columns = settings["columns"] = list(given.get("columns") or traits(sample))
+    if not columns:
+        raise InputError("Segments need columns of numbers or categories, and none here varies.")
+    if measures := dict(islice(outcomes(sample).values(), _MOST_MEASURES)):
+        settings["measures"] = measures
+    count = given.get("count") or segments
+    prepared = settings | {"metric": "euclidean", "scale": "balanced", "reduce": "none"}
+    if given.get("algorithm", "kmeans") != "kmeans" or given.get("time"):
+        return Plan(prepared | {"noise": "assign"} | ({"count": count} if count else {}))
+    # Categories always leave gaps, which say nothing about the rows.
+    has_only_numbers = all(is_number(inquiry.table, name) for name in columns)
+    is_open = not given.keys() & {"algorithm", "n_clusters", "seed"}
+    if has_only_numbers and is_open and len(inquiry.table) <= _MOST_FOR_DENSITY:
+        is_promising = len(inquiry.table) <= _MOST_JUDGED or _by_density(
+            _sample(inquiry, _MOST_JUDGED), prepared, count
+        )
+        if is_promising and (found := _by_density(inquiry, prepared, count)):
+            return found
+        is_of_measurements = not (key or _is_of_customers(inquiry.table))
+        is_affordable = len(inquiry.table) <= _MOST_TO_EMBED
+        if count and is_of_measurements and is_affordable:
+            return _by_suggestion(inquiry, settings, count) or _by_kmeans(sample, prepared, count)
+    return _by_kmeans(sample, prepared, count)
+
+
+def _is_of_customers(table: Table) -> bool:
+    names = [words_in(name) for name in islice(table.columns, _MOST_COLUMNS_READ)]
+    return any(_PERSON.search(name) or _OF_CUSTOMERS.search(name) for name in names)
+
+
+def suits(inquiry: Inquiry) -> float:
+    table = inquiry.table
+    names = possible_traits(table)
+    if not names or len(table) < _FEWEST_ROWS or table.matrix is not None or table.is_distances:
+        return 0
+    if table.position or inquiry.given.get("time") or len(table) < _FEWEST_LIKELY_ROWS:
+        return 0.35
+    has_numbers = any(table.columns[name].kind is Kind.NUMBER for name in names)
+    is_likely = has_numbers and _is_of_customers(table)
+    if is_likely and (len(names) > 2 or _key_to_summarise(inquiry)):
+        return 0.65
+    return 0.4
+
+
+@hookimpl
+def densiscope_goals() -> list[Goal]:
+    return [
+        Goal(
+            "segments",
+            plan,
+            label="Segments",
+            description="A few kinds of row, with every row placed.",
+            suits=suits,
+            parameters=(
+                Parameter(
+                    "segments",
+                    int,
+                    label="How many",
+                    help="The number of segments. Left open, it is from 3 to 8.",
+                    minimum=2,
+                    maximum=100,
+                ),
+            ),
+            notes={
+                "gaps": "Gaps in density part these segments.",
+                "convenient": "Some segments meet with no gap, so those cuts are only convenient.",
+                "uneven": "No count gave segments of even size, and the cuts are only convenient.",
+            },
+        )
+    ]

@@ -1,0 +1,145 @@
+"""Segments, on generated customers whose kinds are known."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import densiscope
+from densiscope.api import InputError, Table
+from densiscope.engine.settings import UNCHOSEN
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.goals.goal_changes import with_choices_noted
+from densiscope.goals.planning import planned
+from densiscope.host.registry import Registry
+from densiscope.storage.sample_customers import shop_customers
+from densiscope_plugins.transforms.balancing import fit
+
+CUSTOMERS = shop_customers(600)
+
+
+def plan_for(frame, **settings):
+    pipeline = Pipeline(Table.from_frame(frame), Registry(third_party=False))
+    return pipeline, pipeline.settle(planned(pipeline, replace(UNCHOSEN, **settings)))
+
+
+def assert_usable(labels):
+    assert labels.min() == 0
+    shares = np.bincount(labels) / len(labels)
+    assert 3 <= len(shares) <= 8
+    assert 0.02 <= shares.min() <= shares.max() <= 0.6
+
+
+def purchases():
+    random = np.random.default_rng(0)
+    who = np.arange(200).repeat(random.geometric(0.25, 200))
+    days = np.datetime64("2024-01-01") + random.integers(0, 365, len(who))
+    amount = random.lognormal(3, 1, len(who)).round(2)
+    return pl.DataFrame({"customer_id": who, "date": days, "amount": amount})
+
+
+def blobs(count=450):
+    kind = np.arange(count) % 3
+    points = np.random.default_rng(0).normal(np.eye(3)[kind] * 12)
+    return pl.DataFrame(points, ["a", "b", "c"], orient="row"), kind
+
+
+def test_customers_open_on_segments_with_every_row_placed_and_the_outcome_measured():
+    result = densiscope.cluster(CUSTOMERS)
+    assert result.settings["find"] == "segments"
+    assert result.cluster_count == 4
+    assert_usable(result.labels)
+    assert "channel" in result.settings["columns"]
+    assert "churned" not in result.settings["columns"]
+    left = CUSTOMERS.cells["churned"].to_numpy()
+    rates = [left[result.labels == label].mean() for label in range(4)]
+    assert result.clusters["churned rate"].to_list()[:4] == pytest.approx(rates)
+    assert (
+        densiscope.cluster(CUSTOMERS, **result.settings).labels.tolist() == result.labels.tolist()
+    )
+
+
+@pytest.mark.parametrize("keyword", ["count", "segments"])
+def test_the_number_of_segments_is_honoured(keyword):
+    assert densiscope.cluster(CUSTOMERS, find="segments", **{keyword: 6}).cluster_count == 6
+
+
+@pytest.mark.parametrize("values", [(0, 1), ("Attrited", "Existing"), ("Yes", "No")])
+def test_an_outcome_of_any_type_is_a_rate(values):
+    left = CUSTOMERS.cells["churned"].to_numpy()
+    frame = CUSTOMERS.cells.drop("churned").with_columns(
+        Attrition_Flag=pl.Series([values[int(each)] for each in left])
+    )
+    settings = densiscope.cluster(frame, find="segments").settings
+    assert "Attrition_Flag" not in settings["columns"]
+    assert [formula[:5] for formula in settings["measures"].values()] == ["rate("]
+
+
+def test_purchases_become_one_row_a_customer_and_stay_so_when_columns_are_chosen():
+    pipeline, settings = plan_for(purchases())
+    assert (settings.find, settings.per) == ("segments", "customer_id")
+    changed = with_choices_noted(settings, replace(settings, columns=("count", "total_amount")))
+    again = pipeline.settle(planned(pipeline, changed))
+    assert (again.per, again.columns) == ("customer_id", ("count", "total_amount"))
+
+
+@pytest.mark.parametrize("given", [{}, {"per": "customer_id"}])
+def test_a_filter_acts_on_the_purchases(given):
+    result = densiscope.cluster(purchases(), find="segments", where="amount > 10", **given)
+    assert result.settings["per"] == "customer_id"
+    is_kept = purchases()["amount"] > 10
+    assert (result.labels >= 0).tolist() == is_kept.to_list()
+    customers = purchases().with_columns(label=result.labels).filter(is_kept).unique("customer_id")
+    assert_usable(customers["label"].to_numpy())
+
+
+def test_the_order_of_the_rows_does_not_matter():
+    forward = densiscope.cluster(CUSTOMERS).labels
+    backward = densiscope.cluster(Table.from_frame(CUSTOMERS.cells.reverse())).labels
+    assert adjusted_rand_score(forward, backward[::-1]) == 1
+
+
+def test_a_random_flag_and_an_outlier_do_not_change_the_segments():
+    frame, kind = blobs()
+    frame = frame.with_columns(late=np.random.default_rng(1).integers(2, size=len(frame)))
+    frame[0, "a"] = 1e9
+    assert adjusted_rand_score(densiscope.cluster(frame, find="segments").labels, kind) > 0.98
+
+
+def test_density_is_used_where_there_are_gaps_and_the_note_says_where_there_are_none():
+    _, apart = plan_for(blobs()[0], find="segments")
+    assert (apart.algorithm, apart.noise, apart.planning.note) == ("dbscan", "assign", "gaps")
+    blob = pl.DataFrame(np.random.default_rng(0).normal(size=(400, 3)), ["a", "b", "c"])
+    _, whole = plan_for(blob, find="segments")
+    assert (whole.algorithm, whole.planning.note) == ("kmeans", "convenient")
+
+
+def test_a_column_that_the_segments_would_copy_is_left_out():
+    frame, kind = blobs()
+    frame = frame.with_columns(plan=np.array(["basic", "plus", "gold"])[kind])
+    assert densiscope.cluster(frame, find="segments").settings["columns"] == ["a", "b", "c"]
+
+
+def test_plain_measurements_stay_on_groups():
+    assert plan_for(blobs()[0])[1].find == "groups"
+
+
+def test_a_table_with_nothing_to_go_by_is_refused():
+    with pytest.raises(InputError, match="none here varies"):
+        densiscope.cluster(pl.DataFrame({"a": [1.5] * 30}), find="segments")
+
+
+def test_balanced_scaling_tames_tails_and_flags_and_can_be_undone():
+    random = np.random.default_rng(0)
+    points = np.column_stack(
+        [random.lognormal(0, 2, 500), random.normal(size=500), 5.0 * (random.random(500) < 0.05)]
+    )
+    points[0, 1] = -1e4
+    fitted = fit(points)
+    scaled = fitted.apply(points)
+    assert np.abs(scaled[1:]).max() < 4
+    assert -14 < scaled[0, 1] < -4
+    assert set(scaled[:, 2]) == {0, 1}
+    np.testing.assert_allclose(fitted.invert(scaled), points, atol=1e-8)

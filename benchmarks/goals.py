@@ -12,6 +12,7 @@ import polars as pl
 import densiscope
 from benchmarks.messy_records import firms
 from benchmarks.timing import print_header, print_row
+from densiscope.storage.sample_customers import shop_customers
 from densiscope.storage.sample_scan import hillside
 
 SIZES = 10_000, 1_000_000
@@ -55,7 +56,18 @@ def scan(count, _random):
     return hillside(round((count / 625) ** 0.5), 625).cells
 
 
-TABLES = {"objects": scan, "duplicates": firm_names, "hotspots": incidents, "stays": tracks}
+def customers(count, _):
+    """Four overlapping kinds of customer, with four numbers, a category and an outcome."""
+    return shop_customers(count).cells
+
+
+TABLES = {
+    "segments": customers,
+    "objects": scan,
+    "duplicates": firm_names,
+    "hotspots": incidents,
+    "stays": tracks,
+}
 """For each goal, a function from a number of rows and a generator to a table that opens on it."""
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from densiscope.api import Floats, Ints, Table
 from densiscope.engine.settings import UNCHOSEN, Settings
+from densiscope.storage.sample_customers import shop_customers
 from densiscope.storage.sample_records import suppliers
 from densiscope.storage.sample_scan import hillside
 from densiscope.storage.sample_track import courier_day
@@ -153,6 +154,12 @@ SAMPLES = (
     Sample("Moons", "Two shapes that no straight line can part", _moons),
     Sample("Rings", "Clusters inside clusters", _rings),
     Sample("Varied densities", "Tight and loose blobs among stray points", _varied),
+    Sample(
+        "Customer segments",
+        "Made-up shoppers, and how many of each kind left",
+        shop_customers,
+        replace(UNCHOSEN, find="segments"),
+    ),
     Sample(
         "Hotspots on a map",
         "Made-up reports round San Francisco Bay, through one year",

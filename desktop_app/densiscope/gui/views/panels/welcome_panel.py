@@ -26,8 +26,8 @@ from densiscope.gui.widgets.basics import (
 )
 from densiscope.storage.sample_data import SAMPLES, Sample
 
-PICTURE = QSize(168, 96)
-_ACROSS, _MOST_RECENT, _LEFT_WIDTH = 4, 8, 300
+PICTURE = QSize(140, 80)
+_ACROSS, _MOST_RECENT, _LEFT_WIDTH = 5, 8, 300
 
 
 class Welcome(QScrollArea):

@@ -116,6 +116,7 @@ class Goal:
 
     `description` is one line for the window's list. `notes` maps codes to sentences; projects store
     the code. `view` has fields of a project's `view`, such as `outlines`, for the plot to take on.
+    `name_by` is a numeric measure of the plan's, whose value becomes each cluster's default name.
 
     A goal whose clusters are records of the same thing gives `canonical(table, columns, labels)`.
     It returns a text for each row, which is the same throughout a cluster. Exported rows then have
@@ -131,4 +132,5 @@ class Goal:
     parameters: tuple[Parameter, ...] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
     view: Mapping[str, object] = field(default_factory=dict)
+    name_by: str = ""
     canonical: Callable[[Table, tuple[str, ...], Ints], pl.Series] | None = None

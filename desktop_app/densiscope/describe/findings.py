@@ -182,7 +182,16 @@ class Findings:
     def profiles(self) -> Profiles:
         from densiscope.describe.profiles import find_profiles
 
-        return self._once("profiles", lambda: find_profiles(self._clustered))
+        return self._once("profiles", lambda: find_profiles(self._clustered, self._naming_measure))
+
+    @property
+    def _naming_measure(self) -> pl.Series | None:
+        """The measure by which the run's goal names its clusters, if the run still has it."""
+        goal = self.source.registry.goals.get(self.run.settings.find)
+        if not goal or goal.name_by not in dict(self.run.settings.measures):
+            return None
+        values = self.measures.column(goal.name_by)
+        return values if values is not None and values.dtype.is_numeric() else None
 
     def typical_values(self, taken: list[str]) -> pl.DataFrame:
         """Each profiled column's median or category, for the lines of `clusters(totals=True)`."""

@@ -70,7 +70,8 @@ class Profiles:
         return [each.typical().gather(order).alias(title) for each, title in titled]
 
 
-def find_profiles(clustered: Clustered) -> Profiles:
+def find_profiles(clustered: Clustered, measure: pl.Series | None = None) -> Profiles:
+    """Profile the clusters. With `measure`, their default names give its values."""
     sample = RowSample(clustered)
     in_table_order = _profile_columns(clustered, sample)
     # Coordinates always differ, and the plot shows how.
@@ -108,6 +109,9 @@ def find_profiles(clustered: Clustered) -> Profiles:
         key=lambda each: (each.name in clustered.place_axes, -each.strengths[:-2] @ weights),
     )
     charted = _charted(columns, facts, clustered.groups.sizes)
+    if measure is not None:
+        values = numerals(measure.cast(pl.Float64).to_numpy())
+        spellings = joined(f"{measure.name.capitalize()} ", values).set(values == "", None)
     return Profiles(columns, charted, sentences, clustered, traits, spellings, places)
 
 

@@ -32,7 +32,7 @@ from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, UNREDUCE
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.expressions.parser import quoted
-from densiscope.filter.row_filter import rows_where
+from densiscope.filter.row_filter import columns_in, conjuncts_of, joined, rows_where
 from densiscope.goals.added_formulas import SHARED, with_goal_formulas, without_orphans
 from densiscope.host.guards import guarding
 from densiscope.prepare.groups_and_times import distinct, group_keys, numbered, times_of
@@ -129,6 +129,8 @@ class TableInquiry(Inquiry):
             name = self.given.get("algorithm") or keywords.get("algorithm") or asked.algorithm
             taken.add(registry.algorithms[name].deciding_parameter or "")
         offered = {name: value for name, value in keywords.items() if name not in taken}
+        if "where" in taken:
+            asked = replace(asked, where=self._both_filters(asked.where, goals.where))
         plain = replace(asked, find=Settings.find, planning=Settings.planning)
         filled = with_keywords(plain, offered, registry)
         intended = with_keywords(plain, keywords, registry)
@@ -150,6 +152,13 @@ class TableInquiry(Inquiry):
                 asked.planning, is_due=False, filled=tuple(n for n in offered if n not in unfit)
             ),
         )
+
+    def _both_filters(self, users: str, goals: str) -> str:
+        """Return the user's filter with the goal's added, unless they test the same column."""
+        tested = set(columns_in(self.table, users))
+        if not (tested and goals) or tested & set(columns_in(self.table, goals)):
+            return users
+        return joined([*conjuncts_of(users), *conjuncts_of(goals)])
 
 
 def rated_goals(pipeline: Pipeline, settings: Settings = UNCHOSEN) -> list[tuple[float, Goal]]:

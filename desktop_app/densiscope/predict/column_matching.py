@@ -46,6 +46,17 @@ def with_conventions(table: Table, model: Table) -> Table:
     return table
 
 
+def conformed_with_position(table: Table, model: Table, names: list[str]) -> Table:
+    """Return `conformed` columns, and with them the model's position if the table has its axes."""
+    if not (position := model.position):
+        return conformed(table, model, names)
+    axes = [name for name in (position.x, position.y, position.z) if name and namesake(table, name)]
+    read = conformed(table, model, [*names, *axes])
+    if not {position.x, position.y} <= read.columns.keys():
+        return read
+    return replace(read, position=replace(position, z=namesake(read, position.z or "")))
+
+
 def with_measures_of(table: Table, model: Table) -> Table:
     """Return the table with each column of digits taken for what it is in the model.
 

@@ -13,10 +13,17 @@ from densiscope.engine.array_tables import series_of, with_arrays
 from densiscope.engine.settings import Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.expressions.parser import reads_position
 from densiscope.filter.row_filter import columns_in, without_row_lists
 from densiscope.host.phrases import counted, listed
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED
-from densiscope.predict.column_matching import conformed, namesake, own_names_of, with_conventions
+from densiscope.predict.column_matching import (
+    conformed,
+    conformed_with_position,
+    namesake,
+    own_names_of,
+    with_conventions,
+)
 from densiscope.predict.misread_positions import with_true_system
 from densiscope.predict.new_matrices import distances_to, in_columns_of
 from densiscope.prepare.groups_and_times import (
@@ -110,7 +117,8 @@ def _of_table(
     # A new row's weight does not affect its label, but a missing weight excludes it, as in the run.
     weights = settings.weights if namesake(table, settings.weights or "") else None
     needed = [*settings.columns, *filter(None, (by, time, weights)), *columns_in(model, where)]
-    new, groups = conformed(table, with_true_system(model, table, source.registry), needed), None
+    conform = conformed_with_position if reads_position(where) else conformed
+    new, groups = conform(table, with_true_system(model, table, source.registry), needed), None
     if by:
         groups = groups_like(new, model, by)
     rows = Rows(

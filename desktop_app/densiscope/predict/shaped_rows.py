@@ -12,7 +12,7 @@ from densiscope.filter.row_filter import without_row_lists
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED
 from densiscope.predict.clashing_columns import free_names, renamed
-from densiscope.predict.column_matching import conformed, namesake
+from densiscope.predict.column_matching import conformed_with_position
 from densiscope.predict.misread_positions import with_true_system
 from densiscope.shape.derived_columns import with_cells
 from densiscope.shape.shaping import Shaping, shape_table
@@ -28,15 +28,11 @@ def shaped_like(table: Table, own: Shaping, settings: Settings, registry: Regist
     summaries = _needed(shape.summaries, used) or shape.summaries[:1]
     shape = shape._replace(where=without_row_lists(shape.where), summaries=summaries)
     names = shape.source_columns(own.source) or table.cells.columns[:1]
-    if position := own.source.position:  # height_above reads it without naming it.
-        axes = (position.x, position.y, position.z)
-        names += [name for name in axes if name and namesake(table, name)]
     withheld = table.metadata.get(Table.WITHHELD, b"").decode()
     names += [name for name in [withheld] if name in table.columns and name in own.source.columns]
     model = with_true_system(own.source, table, registry)
-    read = conformed(table, model, names) if set(names) <= model.columns.keys() else table
-    if position and {position.x, position.y} <= read.columns.keys():
-        read = replace(read, position=replace(position, z=namesake(read, position.z or "")))
+    is_known = set(names) <= model.columns.keys()
+    read = conformed_with_position(table, model, names) if is_known else table
     read = replace(read, metadata=table.metadata)
     found = shape_table(read, shape, baseline=own.baseline)
     derived = _with_columns_of(table, found.derived, [name for name, _ in shape.derive])

@@ -150,6 +150,7 @@ def densiscope_goals() -> list[Goal]:
             label="Objects",
             description="Trees, buildings and other things in a point cloud, without the ground.",
             suits=suits,
+            name_by="height",
             parameters=(
                 Parameter(
                     "taller_than",

@@ -13,7 +13,7 @@ from densiscope.columns.distance_tables import distance_columns
 from densiscope.columns.kinds import TRUTH, parse_numbers
 from densiscope.columns.name_hints import find_named, folded
 from densiscope.columns.places import unplaced_rows
-from densiscope.columns.roles import text_columns
+from densiscope.columns.roles import is_flag, text_columns
 from densiscope.columns.times import doubtful_dates, duration_seconds, seconds_of, times_in
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
@@ -45,7 +45,9 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
         numbers += tuple(
             name
             for name, column in table.columns.items()
-            if column.kind in (Kind.CATEGORY, Kind.BOOLEAN) and column.role is Role.FEATURE
+            if column.role is Role.FEATURE and name not in numbers
+            if column.kind in (Kind.CATEGORY, Kind.BOOLEAN)
+            or (name in table.numbers and is_flag(table.numbers[name]))
         )
     if numbers and not needs_text:
         return numbers

@@ -23,6 +23,8 @@ _MOST_COLUMNS_BESIDE_SKY_POSITION = 300  # A star catalogue such as Gaia's has 1
 _SHORTEST_EMBEDDING = 8
 _ROWS_AT_A_TIME = 100_000
 _FEWEST_DIGITS_OF_A_SERIAL = 9  # Few quantities are so large and yet all of one length.
+_FEWEST_ROWS_TO_SHOW_A_FLAG = 20  # In fewer, a measurement may have two values by chance.
+_FLAG_VALUES = ((0, 1), (1, 2), (-1, 1))
 _USUAL_ROLES = {
     Kind.NUMBER: Role.FEATURE,
     Kind.DURATION: Role.FEATURE,
@@ -190,11 +192,32 @@ def default_features(table: Table) -> tuple[str, ...]:
         if found := tuple(
             n for n, each in columns.items() if each.kind is kind and each.role in roles
         ):
-            return tuple(name for name in found if not _is_mostly_gaps(table, name)) or found
+            filled = tuple(name for name in found if not _is_mostly_gaps(table, name)) or found
+            return _without_flags(table, filled) if kind is Kind.NUMBER else filled
     if timestamp := table.column_with(Role.TIMESTAMP):
         return (timestamp,)
     # With no text beside them, counters or labels must be what was meant.
     return () if text_columns(table) else tuple(table.numbers.columns)
+
+
+def _without_flags(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
+    """These numeric columns without those of two values, unless such flags are most of the data.
+
+    The gap between a flag's values is wider than any between groups, so it would be the result.
+    """
+    if len(table) < _FEWEST_ROWS_TO_SHOW_A_FLAG or len(names) > _MOST_COLUMNS_BESIDE_COORDINATES:
+        return names
+    flags = {name for name in names if is_flag(table.numbers[name])}
+    others = tuple(name for name in names if name not in flags)
+    return others if len(others) >= len(flags) else names
+
+
+def is_flag(column: pl.Series) -> bool:
+    """Whether a column has just two values, which are 0 and 1, 1 and 2, or -1 and 1."""
+    if sample_of(column).drop_nulls().n_unique() > 2:
+        return False
+    low, high = column.min(), column.max()
+    return (low, high) in _FLAG_VALUES and bool(((column == low) | (column == high)).all())
 
 
 def text_columns(table: Table) -> list[str]:

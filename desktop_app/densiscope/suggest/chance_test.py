@@ -7,7 +7,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from densiscope.api import Array, Floats, Ints, checkpoint
+from densiscope.api import Array, Flags, Floats, Ints, checkpoint
 from densiscope.api.threads import serial_blas
 from densiscope.suggest.trials import are_mostly_least
 
@@ -16,8 +16,13 @@ _MOST_AXES = 100  # Wider data is tested on this many principal axes, to bound t
 _CENTRES = (2, 4, 10)  # For k-means: a coarse, a middling and a fine split.
 _DRAWS = 16  # Enough random sets to estimate a standard deviation to about a fifth.
 _DEVIATIONS = 3.5  # Chance exceeds this in about 1 set of 200, over the three splits.
+_CLOSE_CALL, _REPEATS = 1.0, 3  # So near that limit, luck would decide, and the test is repeated.
+_LEAST_GAIN = 0.005  # In a close call, a smaller share of the variance is too slight for groups.
 _CLIPPED_SHARE = 0.01  # At each end of a column. A centre for one outlier would pass for a group.
 _RESTARTS, _ITERATIONS = 3, 10  # Of k-means. Its error is the same on the data and the random sets.
+_LEAST_SEPARATION = 2.4  # In the sum of two sides' deviations. Halves of an even spread have 1.7.
+_FEWEST_ON_A_SIDE = 8  # Fewer outliers lie together by chance.
+_AXES_TO_SPLIT, _TURNS = 3, 2  # The lines to start from, and how often each is turned to the sides.
 
 
 class Groupless:
@@ -76,17 +81,68 @@ def lumpiness(points: Floats) -> float:
     This finds groups that overlap too much to have a dip in density between them.
     """
     random, points = np.random.default_rng(0), _narrowed(points)
-    low, high = np.quantile(points, (_CLIPPED_SHARE, 1 - _CLIPPED_SHARE), axis=0)
+    low, high = _usual_range(points)
+
+    def variances_left(rows: Floats) -> list[float]:
+        return [_log_variance_left(rows.clip(low, high), count, random) for count in _CENTRES]
+
     with serial_blas:
         groupless = Groupless(points)
-        sets = (groupless.draw(random) for _ in range(_DRAWS))
-        own, *by_chance = (
-            [_log_variance_left(each.clip(low, high), count, random) for count in _CENTRES]
-            for each in (points, *sets)
-        )
-    gains = np.mean(by_chance, axis=0) - own
-    is_clear = gains > _DEVIATIONS * np.std(by_chance, axis=0, ddof=1)
-    return float(gains.max(where=is_clear, initial=0))
+        own = [variances_left(points)]
+        by_chance = [variances_left(groupless.draw(random)) for _ in range(_DRAWS)]
+        gains, deviations = _gains(own, by_chance)
+        if abs(deviations.max() - _DEVIATIONS) < _CLOSE_CALL:
+            own += [variances_left(points) for _ in range(_REPEATS)]
+            by_chance += [variances_left(groupless.draw(random)) for _ in range(_REPEATS * _DRAWS)]
+            gains, deviations = _gains(own, by_chance)
+            gains[gains < _LEAST_GAIN] = 0
+    return float(gains.max(where=deviations > _DEVIATIONS, initial=0))
+
+
+def _gains(own: list[list[float]], by_chance: list[list[float]]) -> tuple[Floats, Floats]:
+    """How much less variance each split leaves than by chance, and that in standard deviations."""
+    gains = np.mean(by_chance, axis=0) - np.mean(own, axis=0)
+    return gains, gains / np.maximum(np.std(by_chance, axis=0, ddof=1), 1e-12)
+
+
+def two_sides(points: Floats) -> Flags | None:
+    """Flags for one of two groups that lie far apart along some line, or None if there are none.
+
+    Unlike the other tests, this does not weaken where one group is much the smaller.
+    """
+    points = _narrowed(points)
+    points = points.clip(*_usual_range(points))
+    points -= points.mean(axis=0)
+    # In many columns, some line parts a few rows well by chance.
+    needed = _LEAST_SEPARATION + np.sqrt(points.shape[1] / len(points))
+    with serial_blas:
+        for along in _on_principal_axes(points).T[:_AXES_TO_SPLIT]:
+            side = _upper_part(along)
+            for _ in range(_TURNS):
+                if not _FEWEST_ON_A_SIDE <= side.sum() <= len(side) - _FEWEST_ON_A_SIDE:
+                    break
+                along = points @ (points[side].mean(axis=0) - points[~side].mean(axis=0))
+                side = _upper_part(along)
+            upper, lower = along[side], along[~side]
+            if min(len(upper), len(lower)) >= _FEWEST_ON_A_SIDE and (
+                upper.mean() - lower.mean() > needed * (upper.std() + lower.std())
+            ):
+                return side
+    return None
+
+
+def _upper_part(values: Floats) -> Flags:
+    """Flags for the values above the cut that leaves the least variance on its two sides."""
+    ordered, below = np.sort(values), np.arange(1, len(values))
+    explained = np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (below * below[::-1])
+    is_above: Flags = values > ordered[explained.argmax()]
+    return is_above
+
+
+def _usual_range(points: Floats) -> tuple[Floats, Floats]:
+    """Each column's limits without its extremes, of which even a few rows lose one at each end."""
+    ordered, clipped = np.sort(points, axis=0), int(np.ceil(_CLIPPED_SHARE * (len(points) - 1)))
+    return ordered[clipped], ordered[-1 - clipped]
 
 
 def _narrowed(points: Floats) -> Floats:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from densiscope.api import NOISE, Ints, checkpoint
+from densiscope.api import NOISE, Floats, Ints, checkpoint
 from densiscope.api.threads import serial_blas
 from densiscope.engine.dataset import Dataset
-from densiscope.engine.row_samples import Sample, affordable_side, seeded_points
+from densiscope.engine.row_samples import Sample, affordable_side, seeded_in_sample
 
 _MOST_JUDGED = 1000  # All their distances are held, and read again for every trial.
-_MOST_CLUSTERS = 60  # With more, the judged points are too few a cluster for a silhouette.
 _NEIGHBOURS = 10  # For cohesion: few enough to lie within a small cluster.
 _COHESION_POWER = 2  # The silhouette alone would cut a long group into round pieces.
 
@@ -17,7 +16,7 @@ class Judge:
     """Scores labellings of a sample of `dataset` by distances in `source`, which has its rows."""
 
     def __init__(self, sample: Sample, dataset: Dataset, source: Dataset) -> None:
-        self._judged = seeded_points(sample.index, min(_MOST_JUDGED, affordable_side(source)))
+        self._judged = seeded_in_sample(dataset, sample, min(_MOST_JUDGED, affordable_side(source)))
         points = source.points_of(dataset.rows_of(sample.points[self._judged]))
         distances = source.index.distances(points, points)
         largest = distances.max(where=np.isfinite(distances), initial=0) or 1
@@ -36,7 +35,7 @@ class Judge:
         if (key := clusters.tobytes()) not in self._known:
             shares = np.bincount(clusters[clusters != NOISE]) / len(clusters)
             spread = 1 - float(np.square(shares).sum())
-            together = (clusters[self._near] == clusters[:, None]).mean(axis=1)
+            together = self._together(labels, clusters)
             cohesion = max(0, (together[clusters != NOISE].sum() / len(clusters) - 1 + spread))
             score = 0.0
             if len(shares) > 1:
@@ -48,7 +47,7 @@ class Judge:
         """The mean silhouette of the judged points, with noise counting as 0."""
         checkpoint()
         clusters = self._clusters(labels)
-        if not 1 < (count := int(clusters.max()) + 1) <= _MOST_CLUSTERS:
+        if (count := int(clusters.max()) + 1) < 2:
             return 0.0
         members = (clusters[:, None] == np.arange(count)).astype(np.float32)
         with serial_blas:
@@ -59,6 +58,21 @@ class Judge:
         outside = (totals / sizes).min(axis=1)
         each = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12)
         return float(each[(clusters != NOISE) & (sizes[clusters] > 1)].sum() / len(clusters))
+
+    def _together(self, labels: Ints, clusters: Ints) -> Floats:
+        """For each judged point, the share of its nearest neighbours that are in its cluster.
+
+        Where a large cluster has only a few judged points, only so many neighbours are counted.
+        """
+        width = self._near.shape[1]
+        sizes = np.bincount(labels - NOISE)[labels[self._judged] - NOISE]
+        judged_sizes = np.bincount(clusters - NOISE)[clusters - NOISE]
+        counted = np.where(sizes > width, np.clip(judged_sizes - 1, 1, width), width)
+        is_same = (clusters[self._near] == clusters[:, None]) & (
+            np.arange(width) < counted[:, None]
+        )
+        shares: Floats = is_same.sum(axis=1) / counted
+        return shares
 
     def _clusters(self, labels: Ints) -> Ints:
         """The judged points' clusters, numbered from 0."""

@@ -14,9 +14,10 @@ from densiscope.engine.dataset import Dataset
 from densiscope.engine.embedding import Embedding
 from densiscope.engine.sparse_axes import sparse_components
 from densiscope.index.choosing import build_index
-from densiscope.suggest.chance_test import groupless_sets, lumpiness
+from densiscope.suggest.chance_test import groupless_sets, lumpiness, two_sides
 from densiscope.suggest.compactness import Judge
 from densiscope.suggest.fallback import step_in
+from densiscope.suggest.steps_of_counts import Steps
 from densiscope.suggest.trials import Survey, Traits, Trial, best_of
 
 # The values of MinPts. Each is 1.6 times the last, since results change slowly with it.
@@ -31,6 +32,7 @@ _FEWEST_TO_TEST = 40  # Fewer rows cannot show the shape of their columns.
 _MOST_TESTED = 1000  # More rows would add time, and find groups too faint to matter.
 _SPARSE_AXES = 100  # Sparse rows are tested on this many principal axes.
 _DRAWN_ROWS, _DRAWN_SETS = 4000, (2, 8)  # Small sets vary more, and are quick, so more are drawn.
+_FEW_ROWS = 100  # The merit of fewer varies so much that twice as many sets are drawn.
 _LEAST_FIRMNESS = 5.0  # Trials on noise seldom have more. It is the only test of some metrics.
 _BEYOND_CHANCE = 16.0  # Without groups, only the stripes of rounded values reach this merit.
 _LEAST_DISTINCT_SHARE = 0.25  # A column with fewer distinct values may make such stripes.
@@ -56,6 +58,11 @@ _LEAST_ON_ISLANDS = 0.9  # With more rows between the islands, there is no void.
 _MOST_VOIDS = 20  # The widest gaps that are examined. Most of them only cut off an outlier.
 _VOID, _VOID_IN_MANY_COLUMNS = 2.5, 1.6  # In multiples of eps. Distances vary less in many columns.
 _FEW_COLUMNS = 3  # Up to this many, points fill their space as in a picture.
+_LEAST_LIKE_SIDES = 0.5  # An adjusted Rand index. A trial with less shows something else.
+
+# Stripes: clusters that are only the steps of a count.
+_STEP_PROBES = 400  # Enough to tell the share of the rows that a step cuts off.
+_STEP_K = 8  # The distance to this neighbour says what is near a row.
 
 # When a finding needs no further search.
 _CLEAN = 0.97  # The cohesion of clusters that touch only at a few points.
@@ -77,7 +84,37 @@ class Exploration:
     def __init__(self, dataset: Dataset, sample: row_samples.Sample, counts: list[int]) -> None:
         self.dataset, self.sample, self.counts = dataset, sample, counts
         self.survey = Survey(sample, counts[-1])
-        self.trials = [trial for k in counts for trial in self.survey.trials(k)]
+        trials = (trial for k in counts for trial in self.survey.trials(k))
+        self.trials = [trial for trial in trials if not self.is_stripes(trial)]
+
+    @cached_property
+    def tested(self) -> Ints:
+        """The sample's points on which the slower tests are made."""
+        return row_samples.seeded_in_sample(self.dataset, self.sample, _MOST_TESTED)
+
+    @cached_property
+    def _steps(self) -> Steps | None:
+        """The steps in the columns, or for an embedding in those that it came from."""
+        dataset = self.dataset
+        source = dataset.source if isinstance(dataset, Embedding) else dataset
+        is_dense = isinstance(source.space, NormSpace) and isinstance(
+            source.space.points, np.ndarray
+        )
+        is_plain = not (source.metric.columns or source.separation.limits())
+        if not (is_dense and is_plain) or len(self.tested) < _FEWEST_TO_TEST:
+            return None
+        assert isinstance(source.space, NormSpace)
+        points = source.points_of(dataset.rows_of(self.sample.points))
+        probes = self.tested[:: 1 + len(self.tested) // _STEP_PROBES]
+        if source is dataset:
+            reaches = self.survey.cores(_STEP_K)[probes]
+        else:
+            reaches = source.index.core_distances(_STEP_K, None, points[probes])
+        return Steps(_coordinates(source, points), probes, reaches, source.space.p)
+
+    def is_stripes(self, trial: Trial) -> bool:
+        """Whether a trial's clusters are only the steps of a count, such as 1, 2 and 3 orders."""
+        return self._steps is not None and self._steps.make(trial.labels)
 
     @cached_property
     def judge(self) -> Judge:
@@ -115,26 +152,27 @@ class Exploration:
             return True
         if trial.merit <= _LEAST_MERIT:
             return False
-        in_row_order = self.sample.points[self.sample.index.points_by_row]
-        points = _coordinates(self.dataset, in_row_order)
+        in_order = row_samples.seeded_in_sample(self.dataset, self.sample, count)
+        points = _coordinates(self.dataset, self.sample.points[in_order])
         if trial.merit > _BEYOND_CHANCE and not _may_have_stripes(points):
             return True
         stage("Comparing with data that has no groups")
         # To save time, a large sample is compared at two values of MinPts only.
         counts = self.counts if count <= _MOST_TESTED / 2 else sorted({self.counts[0], trial.k})
-        for drawn in groupless_sets(points, int(np.clip(_DRAWN_ROWS // count, *_DRAWN_SETS))):
-            survey = Survey(self._sample_at(NormSpace(drawn, space.p), in_row_order), counts[-1])
+        sets = int(np.clip(_DRAWN_ROWS // count, *_DRAWN_SETS))
+        for drawn in groupless_sets(points, 2 * sets if count < _FEW_ROWS else sets):
+            survey = Survey(self._sample_at(NormSpace(drawn, space.p), in_order), counts[-1])
             by_chance = (each.merit for k in counts for each in survey.trials(k))
             if any(trial.merit < merit + _LEAD_OVER_CHANCE for merit in by_chance):
                 return False
         return True
 
     def _sample_at(self, space: NormSpace, points: Ints) -> row_samples.Sample:
-        """A sample of drawn points, with the groups and times of this one and no weights."""
+        """A sample of drawn points, with the groups and times of this sample's `points`."""
         sample, dataset = self.sample, self.dataset
-        index = build_index(space, separation=dataset.separation.take(dataset.index.rows[points]))
-        order = sample.index.points_by_row[index.rows]
-        groups = None if sample.groups is None else sample.groups[order]
+        rows = dataset.index.rows[sample.points[points]]
+        index = build_index(space, separation=dataset.separation.take(rows))
+        groups = None if sample.groups is None else sample.groups[points[index.rows]]
         return row_samples.Sample(index, None, index.rows, 1, groups=groups)
 
     def islands(self) -> Trial | None:
@@ -154,8 +192,23 @@ class Exploration:
                 labels = np.empty(count, np.int32)
                 labels[line] = np.where(is_inside, parts, NOISE)
                 spread = np.log(is_inside.mean() - np.bincount(parts[is_inside]).max() / count)
-                return Trial(float(eps), _ISLAND_K, labels, Traits(spread, 0, 1, 0, 0))
+                trial = Trial(float(eps), _ISLAND_K, labels, Traits(spread, 0, 1, 0, 0))
+                return None if self.is_stripes(trial) else trial
         return None
+
+    def two_sides(self) -> Trial | None:
+        """The trial that best gives two groups that lie far apart along a line, or None."""
+        if self.dataset.separation.limits() or not self.trials:
+            return None
+        side = two_sides(_coordinates(self.dataset, self.sample.points[self.tested]))
+        if side is None:
+            return None
+
+        def likeness(trial: Trial) -> float:
+            return round(adjusted_rand(side.astype(np.int32), trial.labels[self.tested]), 6)
+
+        best = best_of(self.trials, likeness)
+        return best if best and likeness(best) > _LEAST_LIKE_SIDES else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,7 +256,7 @@ class Finding:
             self.exploration.sample,
             self.trial.labels,
         )
-        points = row_samples.seeded_points(sample.index, _MOST_TESTED)
+        points = self.exploration.tested
         points = points[labels[points] == np.bincount(labels[labels != NOISE]).argmax()]
         can_be_tested = isinstance(dataset.space, NormSpace) and len(points) >= _FEWEST_TO_TEST
         return can_be_tested and lumpiness(_coordinates(dataset, sample.points[points])) > 0
@@ -231,10 +284,16 @@ class Search:
                 return closer
             if exploration.stands_out(best):
                 return Finding(exploration, exploration.without_background(best), True)
-        if self.can_be_tested and (trial := self.explorations[0].islands()):
-            islands = Finding(self.explorations[0], trial, True)
-            return None if islands.has_lumpy_main else islands
-        return None
+        return self._islands() if self.can_be_tested else None
+
+    def _islands(self) -> Finding | None:
+        """Groups that empty space parts, unless the test with k-means is to look for more."""
+        exploration = self.explorations[0]
+        if trial := exploration.islands():
+            islands = Finding(exploration, trial, True)
+            return None if islands.has_lumpy_main and self.is_lumpy else islands
+        trial = None if self.is_lumpy else exploration.two_sides()
+        return Finding(exploration, trial, True) if trial else None
 
     def _in_a_district(self, sample: row_samples.Sample, coarse: Trial) -> Finding | None:
         """Better groups in a denser sample, if many of the coarse clusters have only a few points.
@@ -277,7 +336,7 @@ class Search:
         if not self.can_be_tested:
             return False
         stage("Comparing with data that has no groups")
-        points = row_samples.seeded_points(self.dataset.index, _MOST_TESTED)
+        points = row_samples.seeded_by_value(self.dataset, _MOST_TESTED)
         return lumpiness(_coordinates(self.dataset, points)) > 0
 
     @property

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import DataSummary, Metric, SparseRows, Transform, UseCase
+from densiscope.api import DataSummary, Floats, Metric, SparseRows, Transform, UseCase
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.reasons import Choice
 from densiscope.engine.settings import UNSCALED, Settings
@@ -19,6 +19,7 @@ UNCHANGED_STRENGTH = 0.5  # Of leaving the data as it is. docs/api.md promises t
 _CLEAR_LEAD = 0.15  # With this lead in strength, a preparation is taken without a comparison.
 _MOST_COMPARED = 2  # Each preparation costs a search, and often an embedding.
 _MOST_SAMPLED_VALUES = 500_000  # A use case can look at this many in milliseconds.
+_FEWEST_TO_SHOW_AN_OUTLIER = 20  # Among fewer rows, a far value may be the ordinary spread.
 _FIGURES = ("rows", "columns", "range_ratio", "widest")
 
 
@@ -79,7 +80,9 @@ def summarise(dataset: Dataset, settings: Settings) -> DataSummary:
     width = int(values[:1].size)
     sample = np.empty((0, width))
     if isinstance(values, np.ndarray) and values.dtype == np.float64:
-        sample = read_only(values[:: 1 + values.size // _MOST_SAMPLED_VALUES])
+        sample = read_only(
+            _without_lone_extremes(values[:: 1 + values.size // _MOST_SAMPLED_VALUES])
+        )
     return DataSummary(
         rows=len(dataset),
         # A single name may stand for a whole matrix.
@@ -89,6 +92,19 @@ def summarise(dataset: Dataset, settings: Settings) -> DataSummary:
         has_categories=has_categories,
         is_sparse=isinstance(values, SparseRows),
     )
+
+
+def _without_lone_extremes(sample: Floats) -> Floats:
+    """The sample, with a value that lies far beyond all others of its column moved in to them.
+
+    One outlier would otherwise make its column seem the widest, and so change the scaling.
+    """
+    if sample.ndim != 2 or len(sample) < _FEWEST_TO_SHOW_AN_OUTLIER:
+        return sample
+    low, high = np.partition(sample, (1, -2), axis=0)[[1, -2]]
+    inside = sample.clip(low, high)
+    is_lone = (np.abs(sample / 2 - inside / 2) > high / 2 - low / 2) & (high > low)
+    return np.where(is_lone, inside, sample)
 
 
 def suited_metrics(registry: Registry, data: DataSummary, settings: Settings) -> list[Match]:

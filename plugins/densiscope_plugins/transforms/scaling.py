@@ -7,6 +7,7 @@ import numpy as np
 from densiscope.api import (
     DataSummary,
     FittedTransform,
+    Flags,
     Floats,
     Transform,
     UseCase,
@@ -22,6 +23,10 @@ _UNEVEN = 5  # With this many times the median range, one column outweighs 25 ot
 _SLIGHTLY_UNEVEN = 1.25  # Below this ratio, scaling changes too little to be worth a second search.
 _SKEWED = 2.0  # The skewness of an exponential distribution. Longer tails suit logarithms.
 _LEAST_POSITIVE_SHARE = 0.75  # With more zeros, logarithms would mostly part zero from the rest.
+_FEWEST_ROWS_TO_SHOW_A_FLAG = 20  # In fewer, a measurement may have two values by chance.
+_LEAST_FLAGGED_SHARE = 0.05  # A rarer flag only marks a few outliers.
+_LEAST_EMPTY_SHARE = 0.1  # Fewer rows of zeros are the low end of the amounts, and no kind of row.
+_SAME_ROWS = 0.95  # Of the rows with any zero, so many must have all the zeros.
 _UNEVEN_FINDING = "{widest} spans {range_ratio:,.0f} times the range of a typical column"
 
 
@@ -82,6 +87,52 @@ def fit_log(points: Floats) -> FittedTransform:
         return np.where(is_logged, np.exp(np.minimum(values, _LARGEST_EXPONENT)) - shift, values)
 
     return FittedTransform(lambda values: standard.apply(logged(values)), invert)
+
+
+def fit_without_flags(points: Floats) -> FittedTransform:
+    """Map the columns of two values to 0, and scale the others if their ranges are uneven."""
+    is_kept = ~_are_flags(points)
+    rest = DataSummary(rows=len(points), columns=int(is_kept.sum()), sample=points[:, is_kept])
+    if not _is_uneven(rest):
+        return FittedTransform(lambda values: values * is_kept)
+    scaling = fit(points, standardise=rest.varying_columns <= _MOST_AXES)
+    return FittedTransform(lambda values: scaling.apply(values) * is_kept)
+
+
+def _are_flags(points: Floats) -> Flags:
+    """Which columns hold both 0 and 1, and nothing else."""
+    ones, zeros = points == 1, points == 0
+    are_flags: Flags = (ones | zeros).all(axis=0) & ones.any(axis=0) & zeros.any(axis=0)
+    return are_flags
+
+
+def _flags_strength(data: DataSummary) -> float:
+    """Rate leaving out a few columns of 0 and 1, whose values would otherwise be the clusters."""
+    if data.has_categories or len(data.sample) < _FEWEST_ROWS_TO_SHOW_A_FLAG:
+        return 0
+    shares = data.sample[:, _are_flags(data.sample)].mean(axis=0)
+    would_split = (np.minimum(shares, 1 - shares) > _LEAST_FLAGGED_SHARE).any()
+    others = data.varying_columns - len(shares)
+    if not would_split or others <= len(shares):
+        return 0
+    may_be_scaled = data.range_ratio > _SLIGHTLY_UNEVEN
+    return 0.95 if may_be_scaled or _usual_distance(data.sample) < 1 else 0
+
+
+def _usual_distance(sample: Floats) -> float:
+    """The median distance from a row to its tenth neighbour. A flag parts only nearer rows."""
+    probes = sample[:: 1 + len(sample) // 50]
+    return float(np.median([np.sort(np.linalg.norm(sample - p, axis=1))[10] for p in probes]))
+
+
+def _shared_zeros_strength(data: DataSummary) -> float:
+    """Logarithms set apart the rows that have nothing in half the columns or more, all at once."""
+    values = data.sample[:, (data.ranges > 0) & ~_are_flags(data.sample)]
+    zeros = values[:, values.min(axis=0, initial=0) >= 0] == 0
+    zeros = zeros[:, zeros.mean(axis=0) > _LEAST_EMPTY_SHARE] if len(zeros) else zeros
+    if zeros.shape[1] < max(2, data.varying_columns / 2) or not zeros.any():
+        return 0
+    return 0.8 if zeros.all(axis=1).sum() > _SAME_ROWS * zeros.any(axis=1).sum() else 0
 
 
 def _is_uneven(data: DataSummary) -> bool:
@@ -172,6 +223,28 @@ def densiscope_transforms() -> list[Transform]:
                     "A few rows have values far above the rest",
                     "logarithms were taken",
                     action="Take logarithms",
+                ),
+                UseCase(
+                    "shared_zeros",
+                    _shared_zeros_strength,
+                    "Many rows have nothing in several columns at once",
+                    "logarithms were taken",
+                    action="Take logarithms",
+                ),
+            ),
+        ),
+        Transform(
+            "unflagged",
+            fit_without_flags,
+            label="Without flags",
+            description="Columns of 0 and 1 count for nothing. The rest are scaled if uneven.",
+            suits=(
+                UseCase(
+                    "flags",
+                    _flags_strength,
+                    "A column of 0 and 1 would split the rows by itself",
+                    "such columns were left out",
+                    action="Leave out flags",
                 ),
             ),
         ),

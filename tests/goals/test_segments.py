@@ -95,6 +95,16 @@ def test_a_filter_acts_on_the_purchases(given):
     assert_usable(customers["label"].to_numpy())
 
 
+@pytest.mark.parametrize(
+    ("name", "origin"), [("Dt_Customer", np.datetime64("2024-01-01")), ("Months as customer", 1)]
+)
+def test_a_repeating_fact_about_the_customer_is_no_key(name, origin):
+    values = origin + np.random.default_rng(0).integers(60, size=len(CUSTOMERS))
+    frame = CUSTOMERS.cells.with_columns(pl.Series(name, values), amount=pl.col("basket"))
+    settings = plan_for(frame)[1]
+    assert (settings.find, settings.per) == ("segments", None)
+
+
 def test_the_order_of_the_rows_does_not_matter():
     forward = densiscope.cluster(CUSTOMERS).labels
     backward = densiscope.cluster(Table.from_frame(CUSTOMERS.cells.reverse())).labels

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import islice
 
 from densiscope.api import Kind, Role, Table
@@ -11,6 +12,7 @@ from densiscope.columns.name_hints import is_like
 _MOST_COLUMNS = 200
 _FEWEST_KEYS = 20
 _FEWEST_ROWS_A_KEY = 1.5
+_ENDS_IN_A_PERSON = re.compile(r".+ (?!(id|no|nr|num|number|nummer|key|code|ref)$)\w+")
 
 
 def key_columns(table: Table) -> list[str]:
@@ -25,7 +27,11 @@ def repeated_key(table: Table) -> str | None:
     The column must be named for a customer, a user or the like, its values must repeat, and the
     rows must have a date or an amount. Otherwise the result is None.
     """
-    people = [name for name in islice(table.columns, _MOST_COLUMNS) if _names_a_person(name)]
+    people = [
+        name
+        for name in islice(table.columns, _MOST_COLUMNS)
+        if _names_a_person(name) and not _describes_a_person(table, name)
+    ]
     has_events = any(
         column.kind is Kind.DATETIME
         or (name in table.numbers and is_like(name, quantity_hints.PAID))
@@ -44,6 +50,13 @@ def repeated_key(table: Table) -> str | None:
 
 def _names_a_person(name: str) -> bool:
     return is_like(name, quantity_hints.PERSON)
+
+
+def _describes_a_person(table: Table, name: str) -> bool:
+    """Whether a column is a fact about someone, such as "Dt_Customer" or "age of customer"."""
+    column = table.columns[name]
+    is_quantity = column.kind is Kind.NUMBER and column.role is Role.FEATURE
+    return column.kind is Kind.DATETIME or (is_quantity and is_like(name, _ENDS_IN_A_PERSON))
 
 
 def _is_id(table: Table, name: str) -> bool:

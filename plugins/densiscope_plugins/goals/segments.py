@@ -174,7 +174,8 @@ def plan(inquiry: Inquiry, segments: int | None) -> Plan:
     columns = settings["columns"] = list(given.get("columns") or traits(sample))
     if not columns:
         raise InputError("Segments need columns of numbers or categories, and none here varies.")
-    if measures := dict(islice(outcomes(sample).values(), _MOST_MEASURES)):
+    # The main outcome is usually the last column.
+    if measures := dict(islice(reversed(outcomes(sample).values()), _MOST_MEASURES)):
         settings["measures"] = measures
     count = given.get("count") or segments
     prepared = settings | {"metric": "euclidean", "scale": "balanced", "reduce": "none"}
@@ -209,8 +210,7 @@ def suits(inquiry: Inquiry) -> float:
     if table.position or inquiry.given.get("time") or len(table) < _FEWEST_LIKELY_ROWS:
         return 0.35
     has_numbers = any(table.columns[name].kind is Kind.NUMBER for name in names)
-    is_likely = has_numbers and _is_of_customers(table)
-    if is_likely and (len(names) > 2 or _key_to_summarise(inquiry)):
+    if has_numbers and ((len(names) > 2 and _is_of_customers(table)) or _key_to_summarise(inquiry)):
         return 0.65
     return 0.4
 

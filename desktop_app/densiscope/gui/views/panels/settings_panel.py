@@ -182,7 +182,9 @@ class SettingsPanel(QScrollArea):
             can_open = box is self.metric_box and "metric" not in settings.left_open
             if can_open and session.history.algorithm and settings.metric != Settings.metric:
                 items.append(LEAVE_OPEN)
-            if all(name != listed for _, listed in items):
+            if not name:  # The goal has not chosen it yet, or has failed.
+                items = [*(each for each in items if each != LEAVE_OPEN), ("Automatic", name)]
+            elif all(name != listed for _, listed in items):
                 items.append((name if name in catalogue else f"{name} (missing)", name))
             set_items(box, items, name)
             box.setToolTip(tooltip(catalogue[name].description) if name in catalogue else "")
@@ -248,11 +250,11 @@ class SettingsPanel(QScrollArea):
             ]
         options = [listed(names, most) for most in range(len(names[:6]), 0, -1)]
         fitting = (text for text in options if len(text) <= _MOST_LETTERS)
-        columns = next(fitting, counted(len(names), "column") if names else "…")
+        columns = next(fitting, counted(len(names), "column"))
         rows = counted(len(session.document.table), "row")
         if settings.per:
             rows += f", one per {settings.per}"
-        lines = [f"{rows}, clustered on {columns}"]
+        lines = [f"{rows}, clustered on {columns}" if names else rows]
         if settings.where:
             lines.append(f"Where {describe_filter(settings.where)}")
         if settings.weights:

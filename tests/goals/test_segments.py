@@ -105,6 +105,11 @@ def test_a_repeating_fact_about_the_customer_is_no_key(name, origin):
     assert (settings.find, settings.per) == ("segments", None)
 
 
+def test_a_few_rows_get_the_fewest_segments():
+    frame = pl.DataFrame(np.eye(6).repeat(4, axis=0) + np.arange(24)[:, None] / 1000)
+    assert densiscope.cluster(frame, "kmeans", find="segments").cluster_count == 3
+
+
 def test_the_order_of_the_rows_does_not_matter():
     forward = densiscope.cluster(CUSTOMERS).labels
     backward = densiscope.cluster(Table.from_frame(CUSTOMERS.cells.reverse())).labels

@@ -30,6 +30,7 @@ from densiscope_plugins.goals._traits import codes_of, is_number, outcomes, poss
 
 _COUNTS = range(3, 9)
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.6
+_ROWS_A_SEGMENT = 10  # On average. Fewer rows make no kind.
 _MOST_NOISE = 0.15
 _COPY = 0.9  # With this adjusted Rand index, the segments only repeat a column.
 _MOST_COPIES_DROPPED = 3
@@ -105,7 +106,8 @@ def _best_cut(sample: Inquiry, settings: Mapping[str, Any], count: int | None) -
     judged = np.flatnonzero(np.isfinite(points).all(axis=1))
     judged = judged[:: 1 + len(judged) // _MOST_JUDGED]
     distances, cuts = pairwise_distances(points[judged]), []
-    for wanted in [count] if count else _COUNTS:
+    supported = [each for each in _COUNTS if each * _ROWS_A_SEGMENT <= len(judged)]
+    for wanted in [count] if count else supported or _COUNTS[:1]:
         # The user's own `count` covers all the groups together, and finds the centres itself.
         tried = dict(settings) if sample.given.get("count") else {**settings, "n_clusters": wanted}
         labels, score = sample.attempt(**tried).result.labels, -1.0

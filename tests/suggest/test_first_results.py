@@ -111,3 +111,11 @@ def test_many_true_clusters_score_above_a_few_merged_ones(side):
     judge = Judge(take_sample(dataset, len(points)), dataset, dataset)
     labels = classes[dataset.index.rows]
     assert judge.score(labels) > 0.7 > judge.score(labels // (3 * side))
+
+
+def test_many_pieces_of_an_even_cloud_score_far_below_a_few():
+    points = np.random.default_rng(0).random((6000, 2))
+    dataset = Matrix(points, default_registry()).dataset(Settings())
+    judge = Judge(take_sample(dataset, len(points)), dataset, dataset)
+    many, few = ((points[dataset.index.rows] * side).astype(int) @ [side, 1] for side in (13, 3))
+    assert judge.score(many) < judge.score(few) / 3

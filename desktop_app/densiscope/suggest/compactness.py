@@ -9,6 +9,7 @@ from densiscope.engine.row_samples import Sample, affordable_side, seeded_in_sam
 
 _MOST_JUDGED = 1000  # All their distances are held, and read again for every trial.
 _NEIGHBOURS = 10  # For cohesion: few enough to lie within a small cluster.
+_APART = 0.6  # A silhouette. Pieces cut from an even cloud have about 0.4.
 _COHESION_POWER = 2  # The silhouette alone would cut a long group into round pieces.
 
 
@@ -35,11 +36,12 @@ class Judge:
         if (key := clusters.tobytes()) not in self._known:
             shares = np.bincount(clusters[clusters != NOISE]) / len(clusters)
             spread = 1 - float(np.square(shares).sum())
-            together = self._together(labels, clusters)
+            silhouette = self.silhouette(labels)
+            together = self._together(labels, clusters, are_apart=silhouette > _APART)
             cohesion = max(0, (together[clusters != NOISE].sum() / len(clusters) - 1 + spread))
             score = 0.0
             if len(shares) > 1:
-                score = self.silhouette(labels) * spread * (cohesion / spread) ** _COHESION_POWER
+                score = silhouette * spread * (cohesion / spread) ** _COHESION_POWER
             self._known[key] = round(float(score), 6)
         return self._known[key]
 
@@ -59,15 +61,16 @@ class Judge:
         each = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-12)
         return float(each[(clusters != NOISE) & (sizes[clusters] > 1)].sum() / len(clusters))
 
-    def _together(self, labels: Ints, clusters: Ints) -> Floats:
+    def _together(self, labels: Ints, clusters: Ints, *, are_apart: bool) -> Floats:
         """For each judged point, the share of its nearest neighbours that are in its cluster.
 
-        Where a large cluster has only a few judged points, only so many neighbours are counted.
+        Where a large cluster has only a few judged points, only so many neighbours are counted,
+        if the clusters `are_apart`. Otherwise small pieces of one cloud would seem cohesive.
         """
         width = self._near.shape[1]
         sizes = np.bincount(labels - NOISE)[labels[self._judged] - NOISE]
         judged_sizes = np.bincount(clusters - NOISE)[clusters - NOISE]
-        counted = np.where(sizes > width, np.clip(judged_sizes - 1, 1, width), width)
+        counted = np.where(are_apart & (sizes > width), np.clip(judged_sizes - 1, 1, width), width)
         is_same = (clusters[self._near] == clusters[:, None]) & (
             np.arange(width) < counted[:, None]
         )

@@ -21,10 +21,11 @@ from densiscope.suggest.fallback import knee
 
 LEAST_GAIN = 0.02
 MODULES = {
-    **{
-        name: f"densiscope.analysis.density.{name}"
-        for name in ("chance", "compactness", "finding", "suggestion", "trials")
-    },
+    "chance": "densiscope.suggest.chance_test",
+    "compactness": "densiscope.suggest.compactness",
+    "finding": "densiscope.suggest.group_search",
+    "suggestion": "densiscope.suggest.parameter_fitting",
+    "trials": "densiscope.suggest.trials",
     "sampling": "densiscope.engine.row_samples",
     "suggesting": "densiscope.suggest.suggester",
     "scaling": "densiscope_plugins.transforms.scaling",

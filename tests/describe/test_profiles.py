@@ -157,3 +157,10 @@ def test_clustered_text_is_named_by_its_commonest_spelling():
 )
 def test_column_names_as_words(name, words):
     assert plain_title(name) == words
+
+
+def test_a_category_coded_0_is_not_named_as_an_absence():
+    zones = [0] * 20 + [1] * 20 + [2] * 20
+    frame = pl.DataFrame({"x": [10.0 * zone for zone in zones], "y": [1.5, 2] * 30, "class": zones})
+    names = densiscope.cluster(frame, columns=["x", "y"], eps=1).clusters["name"].str.to_lowercase()
+    assert names.str.contains("class 0").any() and not names.str.contains("no class").any()

@@ -232,7 +232,7 @@ class _Wording:
         is_flag = lowered <= _YES | _NO
         texts = []
         for word in words:
-            if is_flag or word.lower() in ("yes", "no", "0"):
+            if is_flag or word.lower() in ("yes", "no"):
                 texts.append(title if word.lower() in _YES else f"no {title}")
                 continue
             is_clear = len(re.findall(r"[^\W\d_]", word)) > max(3, len(word) / 2)

@@ -40,6 +40,8 @@ def labelled(area):
 
 def test_mall_customers_start_on_income_and_spending_and_stay_there(app):
     open_real(app, "Mall_Customers.csv")
+    assert app.session.runs.shown.run.settings.find == "segments"
+    app.choose(app.window.workspace.settings.goal.box, "groups")
     titles = "Annual_Income(k$)", "Spending_Score(1-100)"
     assert app.session.view.layout.titles == titles
     app.type("eps", "1000")

@@ -39,7 +39,7 @@ _BAND, _VALLEY = 0.15, 0.2  # See `_has_gaps`.
 _MOST_TRIED, _MOST_JUDGED = 10_000, 1500
 _MOST_FOR_DENSITY, _MOST_TO_EMBED = 50_000, 6000
 _MOST_MEASURES, _MOST_COLUMNS_READ = 3, 200
-_FEWEST_ROWS, _FEWEST_LIKELY_ROWS = 10, 300
+_FEWEST_ROWS, _FEWEST_LIKELY_ROWS = 10, 100
 
 _PERSON = re.compile(
     r"\b(cust(omer)?|client|member|subscriber|shopper|donor|household|employee|respondent|"

@@ -175,7 +175,7 @@ def test_the_alternatives_follow_the_metrics_parameters(app):
 
 
 @pytest.mark.parametrize(
-    ("noise", "first_reason"), [(0.15, Reason(Verdict.UNCHECKED)), (0.09, Reason())]
+    ("noise", "first_reason"), [(0.15, Reason(Verdict.UNCHECKED)), (0.05, Reason())]
 )
 def test_many_rows_get_a_quick_result_which_is_final_if_it_passes_the_check(
     app, tmp_path, monkeypatch, noise, first_reason

@@ -137,7 +137,8 @@ def _uncut_outlines(longitudes: Floats, latitudes: Floats, labels: Ints, least: 
     hulls = np.full(count, shapely.Polygon())
     found = outlines_in_plane(x * widths[labels], y, labels, least)
     # Going back to degrees rounds each corner, which must not leave its point outside.
-    hulls[: len(found)] = shapely.buffer(found, 1e-9, join_style="mitre") if least else found
+    with np.errstate(divide="ignore", invalid="ignore"):  # GEOS sets these at a straight corner.
+        hulls[: len(found)] = shapely.buffer(found, 1e-9, join_style="mitre") if least else found
     corners, owners = shapely.get_coordinates(hulls, return_index=True)
     corners[:, 0] = corners[:, 0] / widths[owners] + middles[owners]
     hulls = shapely.set_coordinates(hulls, corners)

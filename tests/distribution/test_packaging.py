@@ -23,6 +23,8 @@ from densiscope.gui.shell import app
 from densiscope.cli import main
 from densiscope.storage.sample_data import SAMPLES
 
+samples = {each.name: each for each in SAMPLES}
+
 def build(registry):
     made = real(registry)
     stages = QTimer(made, interval=20)
@@ -31,7 +33,7 @@ def build(registry):
             return
         if not made.session.jobs.progress and made.session.document.name == "Iris":
             print("clustered", "numba" in sys.modules, app.__file__)
-            made.documents.open_sample(SAMPLES[5])
+            made.documents.open_sample(samples["Hotspots on a map"])
     def wait():
         progress = made.session.jobs.progress
         if progress and progress.stage.startswith("Preparing the fast"):
@@ -40,7 +42,7 @@ def build(registry):
     made.session.runs.shown_changed.connect(lambda: QTimer.singleShot(50, watch))
     stages.timeout.connect(wait)
     stages.start()
-    made.documents.open_sample(SAMPLES[1])
+    made.documents.open_sample(samples["Iris"])
     return made
 
 real, app.make_window = app.make_window, build

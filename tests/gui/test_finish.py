@@ -88,6 +88,7 @@ def test_the_inspection_finds_each_kind_of_fault(qtbot):
 @pytest.mark.parametrize("algorithm", ["dbscan", "hdbscan", "optics", "gauss-dbscan"])
 def test_the_window_and_each_drawer(app, algorithm):
     app.open_text(customers())
+    app.choose(app.window.workspace.settings.goal.box, "groups")
     app.session.history.set_algorithm(algorithm)
     workspace = app.window.workspace
     app.session.view.choose(kind="columns", x="Annual_Income(k$)", y="Spending_Score(1-100)")

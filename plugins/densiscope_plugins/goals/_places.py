@@ -8,6 +8,7 @@ import numpy as np
 from densiscope.api import Flags, Floats, InputError, Inquiry, Role, Table
 
 _EARTH_RADIUS = 6_371_008.8
+_MOST_PROBES = 5000
 _ROUND_MANTISSAS = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
 
 
@@ -93,6 +94,22 @@ def is_on_earth(table: Table) -> bool:
 def typical_distance_from_centre(points: Floats) -> float:
     """Return the median distance of the points from their middle, which outliers cannot sway."""
     return float(np.median(np.linalg.norm(points - np.median(points, axis=0), axis=1)))
+
+
+def distinct_points(points: Floats) -> Floats:
+    """Return each point once, sorted so that the order of the rows does not matter."""
+    import polars as pl
+
+    return pl.DataFrame(points, orient="row").unique().sort(pl.all()).to_numpy()
+
+
+def typical_spacing(distinct: Floats, neighbour: int) -> float:
+    """Return the median distance from a point to its nth nearest neighbour, on a sample."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(distinct, leafsize=64, balanced_tree=False, compact_nodes=False)
+    probes = distinct[:: 1 + len(distinct) // _MOST_PROBES]
+    return float(np.median(tree.query(probes, [min(neighbour + 1, len(distinct))])[0]))
 
 
 def words_in(name: str) -> str:

@@ -28,17 +28,18 @@ from densiscope.api import (
 )
 from densiscope_plugins.goals._places import (
     Places,
+    distinct_points,
     is_on_earth,
     places_in,
     required_places,
     round_number,
     typical_distance_from_centre,
+    typical_spacing,
     words_in,
 )
 
 # The radius. An area's size is its rows' typical distance from their centre.
 _NEIGHBOUR_FOR_SPACING = 10
-_MOST_PROBES = 5000
 _USUAL_AREA_IN_RADII, _COUNTRY_IN_RADII = 70, 40
 _SMALLEST_AREA_IN_RADII, _LARGEST_MAP_IN_RADII = 10, 400
 _JUNCTION_METRES, _BLOCK_METRES, _CITY_METRES = 25, 150, 30_000
@@ -137,19 +138,12 @@ class _Search:
 
     def _usual_radius(self) -> float:
         """Return a radius that takes in a few neighbouring places, and is small beside the area."""
-        import polars as pl
-        from scipy.spatial import KDTree
-
-        # Rows piled at one address count once here, and sorting makes the row order irrelevant.
-        frame = pl.DataFrame(self._points, orient="row").unique()
-        distinct = frame.sort(frame.columns[:2]).to_numpy()
+        distinct = distinct_points(self._points)  # Rows piled at one address count once here.
         if len(distinct) == 1:
             return self._places.length_of(self._inquiry, _JUNCTION_METRES) or 1.0
         self._area_size = self._area_size or typical_distance_from_centre(distinct)
-        tree = KDTree(distinct, leafsize=64, balanced_tree=False, compact_nodes=False)
-        probes = distinct[:: 1 + len(distinct) // _MOST_PROBES]
-        spacings = tree.query(probes, [min(_NEIGHBOUR_FOR_SPACING + 1, len(distinct))])[0]
-        spacing, metre = float(np.median(spacings)), self._places.length_of(self._inquiry, 1)
+        spacing = typical_spacing(distinct, _NEIGHBOUR_FOR_SPACING)
+        metre = self._places.length_of(self._inquiry, 1)
         radius = min(spacing, self._area_size / _USUAL_AREA_IN_RADII)
         if metre and (self._places.is_map or is_on_earth(self._inquiry.table)):
             if self._area_size < _CITY_METRES * metre:

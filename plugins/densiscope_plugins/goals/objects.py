@@ -1,12 +1,17 @@
 """The goal of objects: the things that stand on the ground in a point cloud."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from densiscope.api import Floats, Goal, InputError, Inquiry, Parameter, Plan, Table, hookimpl
-from densiscope_plugins.goals._places import Places, round_number, words_in
+from densiscope_plugins.goals._places import (
+    Places,
+    distinct_points,
+    round_number,
+    typical_spacing,
+    words_in,
+)
 
 # The classes of the ASPRS LAS specification.
 _GROUND = 2
@@ -16,7 +21,7 @@ _NO_OBJECTS = (*_SURFACES, 7, 8, 18, 20)  # With noise, model key points and ign
 _LOWEST_METRES = 2  # Grass, and ground that was left unclassified, would join everything.
 _LEAST_GAP_METRES = 0.6  # In a dense scan, a smaller eps parts a tree into its limbs.
 _MIN_SAMPLES, _LEAST_POINTS = 4, 10
-_NEIGHBOUR_FOR_SPACING, _MOST_PROBES = 8, 5000
+_NEIGHBOUR_FOR_SPACING = 8
 _GAPS_IN_SPACINGS = 2, 1.5, 1.2, 1, 0.8
 _LARGEST_SHARE, _MOST_NOISE = 0.3, 0.25
 _FEWEST_SCANNED = 1000
@@ -71,18 +76,11 @@ def _without_ground(inquiry: Inquiry, places: Places, taller_than: str | None) -
     }
 
 
-def _gaps(points: Floats, least: float) -> Iterator[float]:
-    """Yield values of eps that suit the spacing of the points, the widest first."""
-    import polars as pl
-    from scipy.spatial import KDTree
-
-    # Copies of a point count once, and sorting makes the row order irrelevant.
-    distinct = pl.DataFrame(points, orient="row").unique().sort(pl.all()).to_numpy()
-    tree = KDTree(distinct, leafsize=64, balanced_tree=False, compact_nodes=False)
-    probes = distinct[:: 1 + len(distinct) // _MOST_PROBES]
-    spacing = np.median(tree.query(probes, [min(_NEIGHBOUR_FOR_SPACING + 1, len(distinct))])[0])
-    for factor in _GAPS_IN_SPACINGS:
-        yield round_number(max(factor * spacing, least) or 1.0)
+def _gaps(points: Floats, least: float) -> list[float]:
+    """Return different values of eps that suit the spacing of the points, the widest first."""
+    spacing = typical_spacing(distinct_points(points), _NEIGHBOUR_FOR_SPACING)
+    gaps = {round_number(max(factor * spacing, least) or 1.0) for factor in _GAPS_IN_SPACINGS}
+    return sorted(gaps, reverse=True)
 
 
 def _fitting_gap(
@@ -92,7 +90,7 @@ def _fitting_gap(
 
     A forest comes apart as eps shrinks. One large roof does not, and then the widest eps is best.
     """
-    gaps = list(dict.fromkeys(_gaps(points, least)))
+    gaps = _gaps(points, least)
     for gap in gaps:
         labels = inquiry.attempt(**settings, eps=gap).result.labels
         sizes = np.bincount(labels[labels >= 0], minlength=1)

@@ -34,7 +34,7 @@ def weighted_sum(terms, start):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernels, "cache_folder", lambda _: tmp_path)
+    monkeypatch.setattr(kernels, "kernel_folder", lambda: tmp_path)
     return tmp_path
 
 

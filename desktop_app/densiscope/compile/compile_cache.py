@@ -47,6 +47,11 @@ def cache_folder(source_folder: Path) -> Path:
     return folder
 
 
+def kernel_folder() -> Path:
+    """Where kernels are kept. Their names stand for their source, so all copies share them."""
+    return _cache_root() / "kernels"
+
+
 def _cache_root() -> Path:
     """Return a cache folder of our own. Other programs share `NUMBA_CACHE_DIR` itself."""
     if shared := os.environ.get("NUMBA_CACHE_DIR"):

@@ -16,7 +16,8 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from densiscope.compile.compile_cache import Function, cache_folder, unless_small
+from densiscope.compile.compile_cache import Function, kernel_folder, unless_small
+from densiscope.compile.fingerprints import digest, file_digest, function_facts, source_digest
 
 Form: TypeAlias = Any
 """The type of an argument, as far as compiled code depends on it.
@@ -65,6 +66,8 @@ class Helper:
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)  # type: ignore[arg-type]
         self.function = function
+        self._source = source_digest(function)  # Read now, as the file may change later.
+        self._fingerprint = ""
 
     @cached_property
     def _numba_type_(self) -> Any:
@@ -73,10 +76,11 @@ class Helper:
 
         return callable_type(self.function, self.is_inlined)
 
-    def __repr__(self) -> str:
-        code, cells = self.function.__code__, self.function.__closure__ or ()
-        enclosed = [cell.cell_contents for cell in cells]
-        return f"{self.function.__module__}.{code.co_qualname}:{code.co_firstlineno}{enclosed}"
+    def fingerprint(self, callers: tuple[object, ...] = ()) -> str:
+        """A digest of the function's source, and of all that it calls and refers to."""
+        if not self._fingerprint:
+            self._fingerprint = digest(self._source, function_facts(self.function, callers))
+        return self._fingerprint
 
 
 class Kernel(Helper):
@@ -102,9 +106,10 @@ class Kernel(Helper):
         return entry
 
     def _load(self, form: Form) -> Callable[..., Any]:
-        facts = repr((self, form, _processor()))
-        name = f"{self.function.__name__}_{hashlib.sha256(facts.encode()).hexdigest()[:16]}"
-        path = cache_folder(Path(self.function.__code__.co_filename).parent) / f"{name}.kernel"
+        compiler = file_digest(Path(__file__).with_name("object_code.py"))
+        facts = self.fingerprint(), _described(form), compiler, _processor()
+        name = f"{self.function.__name__}_{digest(*facts)}"
+        path = kernel_folder() / f"{name}.kernel"
         if not (code := _read(path)):
             from densiscope.compile.object_code import object_code
 
@@ -121,6 +126,13 @@ def _form(value: object) -> Form:
     if isinstance(value, tuple):
         return type(value), *map(_form, value)
     return type(value)
+
+
+def _described(form: Form) -> object:
+    """A form with the fields of its named tuples, whose order the code depends on."""
+    if isinstance(form, tuple):
+        return [_described(each) for each in form]
+    return form, getattr(form, "_fields", None)
 
 
 @cache

@@ -4,8 +4,10 @@ Those functions need numba, so each is imported from here as a placeholder, and 
 when a kernel is compiled.
 """
 
+from pathlib import Path
 from typing import Any
 
+from densiscope.compile.fingerprints import file_digest
 from densiscope.compile.kernels import inline as inline
 from densiscope.compile.kernels import kernel as kernel
 from densiscope.index.tree.simd_types import LANES as LANES
@@ -15,10 +17,15 @@ from densiscope.index.tree.simd_types import Lanes32 as Lanes32
 from densiscope.index.tree.simd_types import Mask as Mask
 from densiscope.index.tree.simd_types import Strip as Strip
 
+_INSTRUCTIONS_DIGEST = file_digest(Path(__file__).with_name("simd_instructions.py"))
+
 
 class _Instruction:
     def __init__(self, name: str) -> None:
         self._name = name
+
+    def fingerprint(self, _callers: object) -> object:
+        return self._name, LANES, STRIP, _INSTRUCTIONS_DIGEST
 
     @property
     def _numba_type_(self) -> Any:

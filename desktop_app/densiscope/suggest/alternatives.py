@@ -13,7 +13,7 @@ from densiscope.engine.agreement import adjusted_rand
 from densiscope.engine.reasons import Reason
 from densiscope.engine.run import Run, run_settings
 from densiscope.engine.setting_changes import with_algorithm, without_branches, without_suggestible
-from densiscope.engine.settings import FILL, PREPARATION, Settings
+from densiscope.engine.settings import FILL, PREPARATION, UNREDUCED, Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.prepare.points import Points, can_scale
@@ -168,7 +168,7 @@ def _compact_groups(suggester: Suggester) -> Iterator[Alternative]:
 def _on_other_columns(pipeline: Pipeline, asked: Settings) -> list[Iterator[Alternative]]:
     registry = pipeline.registry
     plain = with_algorithm(pipeline.settle(asked.with_open_reset()), Settings.algorithm, registry)
-    if can_scale(registry.metrics[plain.metric]) and plain.is_in_own_units:
+    if can_scale(registry.metrics[plain.metric]) and plain.reduce == UNREDUCED:
         points = pipeline.dataset(plain).points
         if not points.recipe.categories:
             return [_on_a_pair(pipeline, plain, points), _with_categories(pipeline, plain, points)]

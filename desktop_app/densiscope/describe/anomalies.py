@@ -22,7 +22,7 @@ def differences(clustered: Clustered, dataset: Dataset, rows: Ints, nearest: Int
     nearest = np.where(is_alone, rows, nearest)
     if name := clustered.text_column:
         others = shortened(as_text(table.cells[name].gather(nearest)))
-        found = joined("Nearest spelling “", others, "”")
+        found = joined(f"Nearest {'text' if clustered.has_topics else 'spelling'} “", others, "”")
     elif clustered.matrix is not None:
         found = terms_apart(clustered.matrix, rows, nearest, _MOST_TOLD)
     elif clustered.is_by_distances:

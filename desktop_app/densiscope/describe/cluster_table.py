@@ -16,6 +16,7 @@ from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.clustered_table import EARTH_RADIUS, Clustered
 from densiscope.describe.row_roles import has_only_members
 from densiscope.describe.telling_terms import remoteness_from_centre
+from densiscope.describe.typicality import TYPICAL_TEXTS, WEAK, typical_rows
 from densiscope.describe.variables import Category, as_dates, category_of, has_clock
 from densiscope.host.latest import Latest
 
@@ -43,7 +44,7 @@ class ClusterFacts:
     def columns(self) -> list[pl.Series]:
         """Return all the columns."""
         parts = self._identity, self._sizes, self._places, self._times, self._categories, self._core
-        return self._computed(*parts)
+        return self._computed(*parts, self._texts)
 
     def brief_columns(self, wanted: Iterable[str]) -> list[pl.Series]:
         """Return the columns that say which cluster this is, and those that are `wanted` by name.
@@ -79,6 +80,7 @@ class ClusterFacts:
             self._times: first in ("first", "last") or last == "span",
             self._categories: first == "top",
             self._core: folded in ("core", "typical row"),
+            self._texts: first in ("weak", "typical"),
         }
         for each in self._computed(*(part for part, may_have in clues.items() if may_have)):
             if folded in (each.name.casefold(), _without_unit(each.name.casefold())):
@@ -149,6 +151,21 @@ class ClusterFacts:
             counts = self._groups.count(result.core.take(self._groups.rows))
             yield "core", pl.Series(np.append(counts, counts.sum()))
         yield "typical row", self._typical + 1
+
+    def _texts(self) -> _Columns:
+        """Yield each topic's share of weak members, and its next most typical texts."""
+        if (clustered := self._clustered).has_topics:
+            is_weak = clustered.result.extras[WEAK].take(self._groups.rows).astype(float)
+            yield "weak share", _numbers(np.concatenate([g.means(is_weak) for g in self._both]))
+            texts = self._table.cells[clustered.columns[0]]
+            for place, rows in enumerate(self._typical_text_rows.T[1:], 2):
+                rows = pl.Series(np.append(rows, [NONE] * 2)).replace(NONE, None)
+                yield f"typical {place}", texts.gather(rows)
+
+    @cached_property
+    def _typical_text_rows(self) -> Ints:
+        codes = category_of(self._table, self._clustered.columns[0]).codes
+        return typical_rows(self._clustered.result, codes, TYPICAL_TEXTS)
 
     def _bounds(self, values: Floats) -> tuple[Floats, Floats]:
         low, high = self._groups.bounds(values)
@@ -254,6 +271,8 @@ class ClusterFacts:
         clustered, groups = self._clustered, self._groups
         if clustered.is_by_distances:
             return clustered.medoids
+        if clustered.has_topics:
+            return self._typical_text_rows[:, 0]
         remoteness = np.where(core, 0.0, _MOST_COLUMNS + 1.0)  # Core points come first.
         if clustered.text_column:
             texts = category_of(self._table, clustered.text_column)

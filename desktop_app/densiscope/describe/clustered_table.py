@@ -25,6 +25,8 @@ from densiscope.columns.column_choice import map_columns
 from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.column_wording import joined, shortened
+from densiscope.describe.topic_words import words_of
+from densiscope.describe.typicality import has_typicality
 from densiscope.describe.variables import (
     Variable,
     category_of,
@@ -92,9 +94,19 @@ class Clustered:
         is_used = self.table.matrix_column in self.columns and not self.is_by_distances
         return self.table.matrix if is_used else None
 
+    @property
+    def has_topics(self) -> bool:
+        """Whether the metric compared what the texts of `text_column` mean."""
+        return has_typicality(self.result) and self.text_column is not None
+
+    @property
+    def terms(self) -> SparseRows | None:
+        """The terms that describe the rows: the words of topics, or a sparse matrix's columns."""
+        return words_of(self.table, self.columns[0]) if self.has_topics else self.matrix
+
     @cached_property
     def text_column(self) -> str | None:
-        """The name of the clustered column if the metric compared its spellings, or else None.
+        """The name of the clustered column if the metric compared its texts, or else None.
 
         Of a record's several columns, it is the first.
         """

@@ -366,16 +366,14 @@ def profile_category(clustered: Clustered, category: Category, trials: int) -> C
 
 def profile_terms(clustered: Clustered) -> list[TermProfile]:
     """A profile for each cluster's most telling term, one for its second, and so on."""
-    if clustered.matrix is None:
+    if (terms := clustered.terms) is None:
         return []
-    columns, shares, overall, surprises = telling_terms(
-        clustered.matrix, clustered.groups, _MOST_TERMS
-    )
+    columns, shares, overall, surprises = telling_terms(terms, clustered.groups, _MOST_TERMS)
     return [
         TermProfile(
             f"term {rank + 1}",
             np.append(1 - np.exp(-surprises[:, rank]), 0),
-            names_of(clustered.matrix, np.append(columns[:, rank], NONE)),
+            names_of(terms, np.append(columns[:, rank], NONE)),
             np.append(shares[:, rank], np.nan),
             np.append(overall[:, rank], np.nan),
         )

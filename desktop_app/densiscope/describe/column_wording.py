@@ -64,11 +64,11 @@ def directions(north: Floats, east: Floats) -> pl.Series:
     return _COMPASS.gather(np.round(np.arctan2(east, north) / (np.pi / 4)).astype(np.intp) % 8)
 
 
-def shortened(words: pl.Series) -> pl.Series:
-    """Return the texts with white space collapsed, and cut to `_LONGEST_WORDS` characters."""
+def shortened(words: pl.Series, longest: int = _LONGEST_WORDS) -> pl.Series:
+    """Return the texts with white space collapsed, and cut to `longest` characters."""
     words = words.str.replace_all(r"\s+", " ")
-    is_short = words.str.len_chars() <= _LONGEST_WORDS
-    return words.zip_with(is_short, words.str.head(_LONGEST_WORDS - 1) + "…")
+    is_short = words.str.len_chars() <= longest
+    return words.zip_with(is_short, words.str.head(longest - 1) + "…")
 
 
 def joined(*parts: pl.Series | str, separator: str = "") -> pl.Series:

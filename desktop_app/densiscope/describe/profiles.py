@@ -24,6 +24,7 @@ from densiscope.describe.column_profiles import (
 from densiscope.describe.column_wording import joined, numerals, percentages, shortened
 from densiscope.describe.default_names import DefaultNames, default_names
 from densiscope.describe.repeated_facts import RowSample, category_facts, find_facts
+from densiscope.describe.topic_words import topic_names
 from densiscope.describe.trait_choice import Traits, choose_traits
 from densiscope.describe.variables import Category, category_of, time_of_day
 
@@ -85,7 +86,9 @@ def find_profiles(clustered: Clustered, measure: pl.Series | None = None) -> Pro
         must_separate=not is_told_apart,
     )
     spellings = opening = places = ending = None
-    if clustered.text_column:
+    if clustered.has_topics:
+        spellings = topic_names(clustered.table, clustered.columns[0], clustered.result)
+    elif clustered.text_column:
         spellings, opening = _spellings(clustered, clustered.text_column)
     if clustered.is_by_distances:
         opening = joined("around ", clustered.titles(np.append(clustered.medoids, [0, 0])))

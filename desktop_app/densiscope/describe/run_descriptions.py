@@ -14,6 +14,7 @@ from densiscope.host.phrases import counted, share
 from densiscope.host.registry import Registry
 
 _MOST_REASONS = 3
+_LONGEST_CELL = 600
 _LONGEST_FILTER = 60
 
 
@@ -61,20 +62,25 @@ def row_name(table: Table, columns: tuple[str, ...], name_column: str | None, ro
 def describe_row(table: Table, result: Result | None, row: int, columns: Sequence[str]) -> str:
     """Lines with a row's number and result, and its cells in some columns."""
     heading = f"Row {row + 1:,}"
-    lines = [
-        f"{name}: {'' if (cell := shown_cells(table, name)[row]) is None else cell!s:.80}"
-        for name in columns
-    ]
+    lines = [f"{name}: {_cell(table, name, row)}" for name in columns]
     if result:
         label, role = int(result.labels[row]), ROLES[role_codes(result, np.array([row]))[0]]
         heading += {NOISE: ": noise", EXCLUDED: ": excluded"}.get(
             label, f": cluster {label}, {role}"
         )
-        lines += [
-            f"{name}: {readable(v[row]) if v.dtype.kind == 'f' else v[row]}"
-            for name, v in result.extras.items()
-        ]
+        for name, values in result.extras.items():
+            if values.dtype == bool:
+                heading += f", {name}" if values[row] else ""
+            else:
+                is_float = values.dtype.kind == "f"
+                lines.append(f"{name}: {readable(values[row]) if is_float else values[row]}")
     return "\n".join([heading, *lines])
+
+
+def _cell(table: Table, name: str, row: int) -> str:
+    cell = shown_cells(table, name)[row]
+    text = "" if cell is None else " ".join(f"{cell!s:.{2 * _LONGEST_CELL}}".split())
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
 
 
 def describe_filter(where: str) -> str:

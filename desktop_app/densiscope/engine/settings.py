@@ -9,7 +9,7 @@ from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from enum import Enum, auto
 from typing import Any, TypeAlias, TypeVar
 
-from densiscope.api import Algorithm, Metric, Table, Transform, Value, readable
+from densiscope.api import Algorithm, Goal, Metric, Table, Transform, Value, readable
 from densiscope.columns.units import in_handy_unit
 from densiscope.engine.edit_language import Edits, describe_edits
 from densiscope.engine.setting_types import (
@@ -72,6 +72,10 @@ class Situation:
     @property
     def metric(self) -> Metric | None:
         return self.registry.metrics.get(self.settings.metric)
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.registry.goals.get(self.settings.find)
 
     @property
     def algorithm(self) -> Algorithm | None:
@@ -231,7 +235,7 @@ class Planning:
 
 def _goal_sentence(situation: Situation) -> str:
     name, planning = situation.settings.find, situation.settings.planning
-    if not (goal := situation.registry.goals.get(name)):
+    if not (goal := situation.goal):
         return f"The goal was {name}."
     return (
         f"The goal was {(goal.label or name).lower()}. {goal.notes.get(planning.note, '')}".strip()

@@ -11,6 +11,7 @@ from densiscope.describe.cluster_values import rates_among
 from densiscope.describe.column_wording import writer_for
 from densiscope.describe.findings import Findings, Names
 from densiscope.describe.stability import TITLES, WEAK_BELOW
+from densiscope.describe.typicality import WEAK, has_typicality
 from densiscope.engine.edit_language import describe_edits, edits_in
 from densiscope.engine.settings import RANK
 from densiscope.engine.table_pipeline import Pipeline
@@ -89,6 +90,9 @@ class Contents:
         if (assigned := self.run.result.assigned) is not None and (count := int(assigned.sum())):
             placed = f"{counted(count, 'row')} ({share(count, used)})"
             yield f"{placed} fitted no cluster at first, and {_was(count)} then assigned to one."
+        if has_typicality(self.run.result) and (count := int(self.run.result.extras[WEAK].sum())):
+            weak = f"{counted(count, 'text')} ({share(count, used)})"
+            yield f"{weak} fitted the topic only weakly, and {_was(count)} marked as weak."
         if excluded := self.run.excluded_count:
             yield f"{counted(excluded, 'more row')} {_was(excluded)} excluded beforehand."
 

@@ -8,11 +8,15 @@ import numpy as np
 
 from densiscope.api import NOISE
 from densiscope.describe.cluster_colours import colour_clusters
+from densiscope.describe.column_wording import shortened
 from densiscope.describe.findings import Findings, Names
 from densiscope.describe.run_record import RunRecord
+from densiscope.describe.topic_texts import typical_texts
+from densiscope.describe.typicality import TYPICAL_TEXTS, has_typicality
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.host.phrases import counted
 from densiscope.picture.charts.profile_chart import KEY, cell_of
 from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
 from densiscope.picture.drawing.view import View
@@ -35,7 +39,7 @@ from densiscope.report.methods import method_sentences
 
 _MOST_TABLED, _MOST_CHARTED, _MOST_GLANCED, _MOST_ANOMALIES = 200, 20, 8, 10
 _MOST_SUMMARISED, _MOST_CHART_PARTS, _MOST_UNBROKEN_LINES = 10, 3, 15
-_LONGEST_UNBROKEN_LABEL, _WIDEST_LABEL = 22, 30
+_LONGEST_UNBROKEN_LABEL, _WIDEST_LABEL, _LONGEST_TEXT = 22, 30, 400
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -47,6 +51,8 @@ body { font: 14px/1.45 system-ui, sans-serif; color: #1b1e23; background: #fff;
   max-width: 860px; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
 h1 { font-size: 1.7em; margin: 0 }
 h2 { font-size: 1.2em; margin: 1.6em 0 .4em; break-after: avoid }
+h3 { font-size: 1em; margin: 1em 0 0; break-after: avoid }
+h3 + ul { margin: .2em 0 }
 h2 + p, p.muted { break-after: avoid }
 figure { margin: 1em 0; break-inside: avoid }
 figure svg { max-width: 100%; height: auto }
@@ -132,8 +138,10 @@ class _Page:
                 ["cluster", *self._contents.key_columns], _MOST_SUMMARISED, "summary"
             )
         yield self.plot(820, 560)
-        details = [name for name in self._clusters.columns if name not in ("name", "profile")]
+        told = "name", "profile", *(f"typical {place}" for place in range(2, TYPICAL_TEXTS + 1))
+        details = [name for name in self._clusters.columns if name not in told]
         for title, parts in (
+            ("Typical texts", list(self._typical_texts())),
             ("Profiles", [*self.sentences(_MOST_TABLED), *self._chart()] if self._count else []),
             ("Cluster table", list(self._tables(details, _MOST_TABLED, "details"))),
             ("Anomalies", list(self._anomalies())),
@@ -152,6 +160,21 @@ class _Page:
         frame = self._clusters["cluster", "size", "share", "profile"][lines]
         yield from self._note_on_the_rest(most)
         yield frame_table(frame, lambda row: self._label(lines[row]))
+
+    def _typical_texts(self) -> Iterator[Html]:
+        if not (self._count and has_typicality(self._run.result)):
+            return
+        texts = typical_texts(self._findings, {}, TYPICAL_TEXTS)
+        yield from self._note_on_the_rest(_MOST_TABLED)
+        for line in self._lines(_MOST_TABLED):
+            if line < self._count:
+                cluster, name, size = self._clusters["cluster", "name", "size"].row(line)
+                own = texts["text"].filter(texts["cluster"] == cluster)
+                title = f"{cluster} {name} ({counted(size, 'text')})"
+                yield element("h3", swatch(self._colour(line)), title)
+                yield element(
+                    "ul", *(element("li", text) for text in shortened(own, _LONGEST_TEXT))
+                )
 
     def _lines(self, most: int) -> list[int]:
         """Return the lines of the first clusters, any that the user named, and the totals."""

@@ -26,6 +26,7 @@ from densiscope.describe.canonical_names import canonical_names
 from densiscope.describe.findings import Findings, Names, names_of
 from densiscope.describe.outlines import cluster_outlines
 from densiscope.describe.row_roles import ROLES, role_codes
+from densiscope.describe.typicality import has_typicality
 from densiscope.engine.run import Run
 from densiscope.host.atomic import is_stream, replacing
 from densiscope.host.guards import guarding
@@ -68,6 +69,17 @@ def with_result(
     )
 
 
+def with_topic_names(table: Table, run: Run, names: Names | None) -> Names | None:
+    """Return the user's names for clusters. Topics with no such name get their default name."""
+    if not (has_typicality(run.result) and run.settings.columns):
+        return names
+    from densiscope.describe.topic_words import topic_names
+
+    return dict(enumerate(topic_names(table, run.settings.columns[0], run.result))) | {
+        **(names or {})
+    }
+
+
 def rows_export(
     table: Table,
     run: Run,
@@ -84,7 +96,9 @@ def rows_export(
         table, run.settings.columns, registry.metrics.get(run.settings.metric)
     )
     canonical = canonical_names(table, run, registry, names, model)
-    frame = with_result(table, run.result, names, canonical)
+    frame = with_result(
+        table, run.result, with_topic_names(*model or (table, run), names), canonical
+    )
     coordinates = _coordinates(table, position) if position else None
     if only is not None:
         frame = frame.filter(only)

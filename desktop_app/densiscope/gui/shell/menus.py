@@ -165,6 +165,7 @@ class Menus(QObject):
         add_copy("edit.copy_command", "Copy as &Command", partial(copy_as, as_command))
         add_copy("edit.copy_python", "Copy as P&ython", partial(copy_as, as_python))
         self._menu.addSeparator()
+        add("edit.search", "Search the Ro&ws", self._workspace.search.begin, "F3", self._has_data)
         add(
             "edit.clear_selection", "Clear &Selection", self._clear_selection, "Esc", self._has_data
         )

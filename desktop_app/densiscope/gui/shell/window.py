@@ -106,6 +106,7 @@ class MainWindow(QMainWindow):
         self._pages.addWidget(workspace)
         self.status.use_cancel(self.commands["cluster.cancel"])
         self.toolbar = make_toolbar(self.commands)
+        self.toolbar.addWidget(workspace.search)
         self.addToolBar(self.toolbar)
         self.toolbar.hide()
         workspace.restore_layout(preferences)

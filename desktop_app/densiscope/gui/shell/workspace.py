@@ -17,6 +17,7 @@ from densiscope.gui.views.panels.pseudocode_panel import PseudocodePanel
 from densiscope.gui.views.panels.settings_panel import SettingsPanel
 from densiscope.gui.views.panels.steps_panel import StepsPanel
 from densiscope.gui.views.plot_area import PlotArea
+from densiscope.gui.views.search_box import SearchBox
 from densiscope.gui.widgets.basics import GAP, column, flat_button, widget_with
 
 _DRAWER_HEIGHT, _SETTINGS_WIDTH, _SIDE_WIDTH = 250, 250, 290
@@ -58,7 +59,7 @@ class Workspace(QWidget):
         self.drawer, self._drawer_height = "", _DRAWER_HEIGHT
         self.area, self.banner = PlotArea(session), Banner(session.notices)
         self.settings, self.details = SettingsPanel(session), DetailsPanel(session)
-        self.clusters = ClustersPanel(session)
+        self.clusters, self.search = ClustersPanel(session), SearchBox(session)
         self.pseudocode = PseudocodePanel(session.player)
         self.panels = _Panels(self._make_panel)
         self.steps = self.panels[STEPS.id] = cast(StepsPanel, STEPS.make_panel(session))
@@ -167,7 +168,7 @@ class Workspace(QWidget):
 
     def _follow_goal(self) -> None:
         """Open a goal's own drawer when that goal is taken up."""
-        own = next((d.id for d in DRAWERS if d.is_for_goal and d.suits(self._session)), "")
+        own = next((d.id for d in DRAWERS if d.opens_for and d.suits(self._session)), "")
         is_new, self._goal_drawer = own != self._goal_drawer, own
         if own and is_new:
             self.show_drawer(own)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import Algorithm, Goal
+from densiscope.api import Algorithm
+from densiscope.engine.settings import Situation
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.alternatives_panel import AlternativesPanel
 from densiscope.gui.views.panels.anomalies_panel import AnomaliesPanel
@@ -40,7 +41,7 @@ class Drawer:
 
     A drawer with `is_available_for` is offered only for the algorithms that pass that test. Drawers
     with the same shortcut in `keys` replace each other when the algorithm changes. A drawer with
-    `is_for_goal` is offered only for the goals that pass that test, and opens with them.
+    `opens_for` is offered only while the settings pass that test, and opens when they first do.
     """
 
     id: str
@@ -49,13 +50,13 @@ class Drawer:
     keys: str
     make_panel: Callable[[Session], QWidget]
     is_available_for: Callable[[Algorithm], object] | None = None
-    is_for_goal: Callable[[Goal], object] | None = None
+    opens_for: Callable[[Situation], object] | None = None
 
     def suits(self, session: Session) -> bool:
         algorithm, pipeline = session.history.algorithm, session.document.pipeline
-        if self.is_for_goal:
-            goal = pipeline.registry.goals.get(session.history.settings.find) if pipeline else None
-            return bool(goal and self.is_for_goal(goal))
+        if self.opens_for:
+            settings = session.history.settings
+            return bool(pipeline and self.opens_for(Situation(settings, pipeline.registry)))
         return self.is_available_for is None or bool(algorithm and self.is_available_for(algorithm))
 
 
@@ -94,7 +95,7 @@ DRAWERS = (
         "Review",
         "Ctrl+Shift+U",
         ReviewPanel,
-        is_for_goal=lambda goal: goal.canonical,
+        opens_for=lambda now: now.goal and now.goal.canonical,
     ),
     Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel),
     ANOMALIES,

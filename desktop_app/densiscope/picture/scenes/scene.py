@@ -11,6 +11,7 @@ import numpy as np
 from densiscope.api import Array, Flags, Ints, checkpoint
 from densiscope.describe.cluster_colours import CLUSTER_COLOURS, Colouring
 from densiscope.describe.row_roles import has_only_members
+from densiscope.describe.typicality import WEAK, has_typicality
 from densiscope.picture.drawing.shapes import Layer
 from densiscope.picture.drawing.style import (
     FIRST_CLUSTER_COLOUR,
@@ -97,6 +98,10 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
     if result.assigned is not None and result.assigned.any():
         codes[result.assigned] = codes[result.assigned] & 0xFF | code(Mark.ASSIGNED, 0)
         legend.insert(-1, (code(Mark.ASSIGNED, FIRST_CLUSTER_COLOUR), "Assigned"))
+    if has_typicality(result) and (is_weak := result.extras[WEAK]).any():
+        codes[is_weak] = codes[is_weak] & 0xFF | code(Mark.ASSIGNED, 0)
+        legend = [entry for entry in legend if entry[1] != "Assigned"]
+        legend.insert(-1, (code(Mark.ASSIGNED, FIRST_CLUSTER_COLOUR), "Weak member"))
     if (is_plain or result.assigned is not None) and not (result.labels == -1).any():
         legend.pop()
     if result.labels.min() < -1:

@@ -16,7 +16,7 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items, tinted
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
-from densiscope.storage.exporting import with_result
+from densiscope.storage.exporting import with_result, with_topic_names
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,7 +28,9 @@ def _listing(table: Table, run: Run | None, names: Names) -> pl.DataFrame:
     """Return the table's rows, with their row numbers and results in the first columns."""
     import polars as pl
 
-    frame = with_result(table, run.result, names) if run else table.cells
+    frame = (
+        with_result(table, run.result, with_topic_names(table, run, names)) if run else table.cells
+    )
     number, reason = Table.unique_names([*frame.columns, "row", "excluded because"])[-2:]
     first = [
         pl.int_range(1, len(table) + 1, eager=True).alias(number),

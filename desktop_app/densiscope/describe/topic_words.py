@@ -1,0 +1,112 @@
+"""The words of a column of texts, and the few words that name each cluster of those texts."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from densiscope.api import NONE, Result, SparseRows, Table
+from densiscope.columns.values import texts_of
+from densiscope.describe.cluster_statistics import Groups
+from densiscope.describe.telling_terms import telling_terms
+
+# Addresses and tags are matched whole, so that their pieces are not taken for words.
+_TOKEN = (
+    r"https?://\S+|www\.\S+|\S+@\S+\.\S+|</?[a-zA-Z][^<>]{0,200}>|&#?\w+;"
+    r"|\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+"
+    r"|[\w&&[^\p{Han}\p{Katakana}\p{Hiragana}]]+(?:['’]\p{Latin}+|\+\+|#)?|[.,;:!?，。]"
+)
+_NO_WORD = r"[/@<;.]|^[\d\p{Hiragana}_]+$|^.$"
+_FILLERS = frozenset(
+    """
+    about after again all also am an and any anything are aren't as at be because been before being
+    but by can can't cannot could couldn't did didn't do does doesn't doing don't dont for from get
+    gets getting got had has hasn't have haven't having he her here him his how i'd i'll i'm i've if
+    im in into is isn't it it's its just know let like me more much my need no not now of on one or
+    our out please said says she should so some something still such tell than that that's the their
+    them then there there's these they this those to too use using very want was wasn't way we were
+    what what's when where which while who why will with without won't would yet you you're your
+    一个 不是 为什么 什么 他们 但是 可以 因为 如何 就是 已经 怎么 我们
+    所以 没有 现在 自己 还是 这个 非常
+    """.split()  # noqa: SIM905  # As a list, it would take a line for each word.
+)
+_LONGEST_READ = 4000  # Characters of a text. Later ones seldom change which words tell.
+_WORDS_IN_A_NAME, _CANDIDATES, _LEAST_SURPRISE = 3, 10, 0.08
+_SHORTEST_STEM, _LONGEST_ENDING = 4, 3
+
+_words: WeakKeyDictionary[Table, dict[str, SparseRows]] = WeakKeyDictionary()
+
+
+def words_of(table: Table, name: str) -> SparseRows:
+    """Return a matrix with a row for each text, and a 1 for each word that the text has.
+
+    A column is named by its word's commonest spelling. Filler words and numbers are left out.
+    """
+    known = _words.setdefault(table, {})
+    if name not in known:
+        known[name] = _word_matrix(texts_of(table, name))
+    return known[name]
+
+
+def _word_matrix(texts: pl.Series) -> SparseRows:
+    from scipy.sparse import csr_array
+
+    spelling = pl.col("spelling")
+    tokens = _with_chinese_split(texts.str.head(_LONGEST_READ)).str.extract_all(_TOKEN)
+    found = (
+        tokens.to_frame("spelling")
+        .with_row_index("row")
+        .explode("spelling")
+        .with_columns(word=spelling.str.to_lowercase().str.replace("’", "'"))
+        .filter(~(spelling.str.contains(_NO_WORD) | pl.col("word").is_in(_FILLERS)))
+        .unique(["row", "word"], keep="first")
+    )
+    words = found.group_by("word").agg(spelling.mode().max()).sort("word")
+    columns = words["word"].search_sorted(found["word"]).to_numpy()
+    cells = np.ones(len(found)), (found["row"].to_numpy(), columns)
+    matrix = csr_array(cells, (len(texts), max(len(words), 1)))
+    return SparseRows.of(matrix, tuple(words["spelling"]))
+
+
+def _with_chinese_split(texts: pl.Series) -> pl.Series:
+    """Put spaces between Chinese words, which are written with none."""
+    if not len(rows := texts.str.contains(r"\p{Han}{3}").arg_true()):
+        return texts
+    import rjieba
+
+    runs = texts.gather(rows).str.extract_all(r"\p{Han}+|\P{Han}+")
+    split = [
+        " ".join(word for run in text for word in (rjieba.cut(run) if run[0] > "\u2e7f" else [run]))
+        for text in runs.to_list()
+    ]
+    return texts.clone().scatter(rows, split)
+
+
+def topic_names(table: Table, name: str, result: Result) -> pl.Series:
+    """Name each cluster by the most telling words of its texts, as in "Exchange, rate, currency".
+
+    Two clusters get the same words only if no further word tells them apart.
+    """
+    words, names = words_of(table, name), list[str]()
+    terms = telling_terms(words, Groups.of(result, None), _CANDIDATES)
+    taken: set[frozenset[str]] = set()
+    for columns, surprises in zip(terms.columns[:-1], terms.surprises, strict=False):
+        chosen: list[str] = []
+        for column, surprise in zip(columns[columns != NONE], surprises, strict=False):
+            is_enough = len(chosen) >= _WORDS_IN_A_NAME or surprise < _LEAST_SURPRISE * surprises[0]
+            if is_enough and frozenset(chosen) not in taken:
+                break
+            if not any(_share_a_stem(words.names[column], each) for each in chosen):
+                chosen.append(words.names[column])
+        taken.add(frozenset(chosen))
+        if chosen and chosen[0].islower():  # A spelling such as iPhone stays as it is.
+            chosen[0] = chosen[0].capitalize()
+        names.append(", ".join(chosen) or f"Cluster {len(names)}")
+    return pl.Series(names, dtype=pl.String)
+
+
+def _share_a_stem(first: str, second: str) -> bool:
+    """Whether two words differ only in their endings, as "charge" and "charging" do."""
+    shorter, longer = sorted((first.lower(), second.lower()), key=len)
+    stem = longer[: max(len(longer) - _LONGEST_ENDING, _SHORTEST_STEM)]
+    return shorter.startswith(stem) or longer == f"{shorter}s"

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench wine-test
 
 run: $(VENV)/installed-app
 	$(BIN)/densiscope
@@ -18,6 +18,9 @@ lint: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks.clustering
+
+wine-test: $(VENV)/installed-installers
+	$(BIN)/python -m installers.wine -m pytest -p no:cacheprovider $(TESTS)
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

@@ -59,7 +59,6 @@ def test_it_starts_with_no_streams_and_opens_the_file_that_finder_hands_it(befor
 def test_no_child_process_opens_a_console_on_windows(monkeypatch, tmp_path):
     from densiscope import showing
     from densiscope.index.tree import precompiling
-    from densiscope_plugins.transforms import _umap_process
 
     def popen(*_, **options):
         raise InterruptedError(options)
@@ -70,7 +69,7 @@ def test_no_child_process_opens_a_console_on_windows(monkeypatch, tmp_path):
     monkeypatch.setattr(precompiling, "_processes", {})
     monkeypatch.delitem(sys.modules, "PySide6.QtWidgets", raising=False)
     probe = showing._require_display.__wrapped__
-    for start in (lambda: precompiling.start("any"), _umap_process._Process, probe):
+    for start in (lambda: precompiling.start("any"), probe):
         with pytest.raises(InterruptedError) as stopped:
             start()
         options = stopped.value.args[0]

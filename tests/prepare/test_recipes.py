@@ -6,19 +6,15 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.spatial.distance import cdist
 from sklearn import datasets
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 import densiscope
-from densiscope.api import Cancelled, InputError, NormSpace
-from densiscope.api.progress import Monitor
+from densiscope.api import InputError
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.index.choosing import build_index
 from densiscope.scripting.caller_projects import project_for
 from densiscope.suggest.suggester import run_with_suggestions
-from densiscope_plugins.transforms import _umap_process, reduction
 
 BLOBS, CLASSES = datasets.make_blobs(300, 12, centers=4, random_state=0)
 
@@ -101,29 +97,6 @@ def test_umap_is_seeded_and_keeps_copies_together():
     assert first == second
     assert first[:50] == first[300:]
     assert labels(points, reduce="umap", eps=1e-9)[300:] == list(range(50))
-
-
-@pytest.mark.parametrize(("count", "copies"), [(20, 0), (20, 60), (200, 0), (200, 3)])
-def test_umap_is_given_the_nearest_different_rows(monkeypatch, count, copies):
-    points, given = np.random.default_rng(0).random((count, 3)), []
-    monkeypatch.setattr(reduction, "lay_out", lambda near, *_: given.append(near) or points)
-    index = build_index(NormSpace(np.vstack([points, points[np.arange(copies) % 2]])))
-    reduction.embed(index, n_neighbors=40, min_dist=0)
-    assert (given[0] == cdist(points, points).argsort()[:, : min(40, count // 3)]).all()
-
-
-def test_umap_can_be_cancelled_and_then_used_again(monkeypatch):
-    monitor, checkpoint = Monitor(), _umap_process.checkpoint
-
-    def cancel():
-        monitor.cancelled = True
-        checkpoint()
-
-    with monkeypatch.context() as patch, monitor.watching(), pytest.raises(Cancelled):
-        patch.setattr(_umap_process, "checkpoint", cancel)
-        patch.setattr(_umap_process, "wait", lambda *_, **__: type("Waiting", (), {"done": ()}))
-        labels(BLOBS[:200], reduce="umap")
-    assert adjusted_rand_score(CLASSES, labels(BLOBS, reduce="umap")) == 1
 
 
 @pytest.mark.parametrize(

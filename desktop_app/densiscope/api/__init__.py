@@ -14,6 +14,7 @@ from densiscope.api.index import (
     SLACK,
     DensityTree,
     Index,
+    NeighbourGraph,
     Neighbours,
     Pairs,
     Pool,
@@ -46,7 +47,7 @@ from densiscope.api.transform import FittedTransform, Transform
 from densiscope.api.wording import readable
 from densiscope.api.writer import Export, Sheet, Writer
 from densiscope.compile.compile_cache import compiled
-from densiscope.compile.kernels import compiled_in_place
+from densiscope.compile.kernels import compiled_in_place, inline, kernel
 
 __all__ = [
     "API_VERSION",
@@ -81,6 +82,7 @@ __all__ = [
     "Kind",
     "Line",
     "Metric",
+    "NeighbourGraph",
     "Neighbourhood",
     "Neighbours",
     "NewRows",
@@ -114,6 +116,8 @@ __all__ = [
     "crosses_antimeridian",
     "hookimpl",
     "in_parallel",
+    "inline",
+    "kernel",
     "parse_shapes",
     "points_on_shapes",
     "ranked",

@@ -45,6 +45,17 @@ class Neighbours(NamedTuple):
     distances: Floats
 
 
+class NeighbourGraph(NamedTuple):
+    """The result of `Index.neighbour_graph`. A node stands for a point and all its copies.
+
+    The nodes are numbered in an order that has no pattern, and that follows from the points' values
+    alone. Each list in `near` holds nodes, and begins with its own.
+    """
+
+    nodes: Ints  # Each point's node.
+    near: Neighbours
+
+
 class Pairs(NamedTuple):
     """Pairs of neighbouring points, as three arrays of equal length.
 
@@ -140,6 +151,15 @@ class Index(ABC):
         return arranged
 
     @property
+    @abstractmethod
+    def ranks(self) -> Ints:
+        """Each point's place in an order that follows from its values, and not from its row.
+
+        A sample that is drawn by rank is the same however the rows are sorted. Rows that have no
+        numbers or text of their own, as in a matrix of distances, are ranked as they stand.
+        """
+
+    @property
     def groups(self) -> Ints | None:
         """The number of each point's group (`by`), or None if the rows are not grouped."""
         return None
@@ -188,6 +208,14 @@ class Index(ABC):
         """Find the `k` nearest neighbours, within `radius`, of each point flagged in `asking`.
 
         Only points flagged in `among` count as neighbours. Both flags default to all points.
+        """
+
+    @abstractmethod
+    def neighbour_graph(self, k: int) -> NeighbourGraph:
+        """Link each distinct point to its `k` nearest, whatever the order of the rows.
+
+        For many points in many dimensions, some of the nearest may be missed. The latest graph is
+        kept for the next call, and its arrays are read-only.
         """
 
     @abstractmethod

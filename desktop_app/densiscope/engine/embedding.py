@@ -1,11 +1,10 @@
 """A dataset in few dimensions, made from the points or the distances of another."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
-from densiscope.api import InputError, Ints, NormSpace, stage
+from densiscope.api import InputError, NormSpace, stage
 from densiscope.engine.checking import transform_arguments
 from densiscope.engine.dataset import Dataset, make_space
 from densiscope.engine.settings import Settings
@@ -51,8 +50,3 @@ class Embedding(Dataset):
         plain = registry.metrics[Settings.metric]
         points = replace(points, values=values, recipe=Recipe())
         super().__init__(*make_space(points, plain, {}, culprit), plain, culprit)
-
-    @cached_property
-    def ranks(self) -> Ints:
-        """The order of the rows. A layout depends on it already, so sorting would gain nothing."""
-        return self.index.rows

@@ -15,22 +15,28 @@ from densiscope.api import (
     Floats,
     Index,
     Ints,
+    NeighbourGraph,
     NormSpace,
     Pairs,
+    Space,
     Walk,
     require_memory,
     stage,
 )
 from densiscope.compile.compile_cache import MOST_UNCOMPILED
 from densiscope.host.latest import Latest
+from densiscope.index.neighbour_graph import exact_graph, shuffled_points
 from densiscope.index.pair_chunks import spans
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import merge_in_order
+from densiscope.index.value_order import value_ranks
 
 
 class BaseIndex(Index):
     norm_space: NormSpace | None = None  # In row order. It is set if the metric is a norm.
     given_separation = Separation()  # In row order, with groups and times that part no rows too.
+    given_space: Space
+    index_of_rows: Callable[[Ints], Index]  # Builds an index of some rows, in the order given.
 
     def __init__(
         self, wait_until_compiled: Callable[[], None], separation: Separation | None
@@ -39,6 +45,11 @@ class BaseIndex(Index):
         self.separation = separation  # Its arrays are in row order, not point order.
         self._latest_tree: Latest[DensityTree] = Latest(_are_equal)
         self._latest_walk: Latest[Walk] = Latest()
+        self._latest_graph: Latest[NeighbourGraph] = Latest()
+
+    @cached_property
+    def ranks(self) -> Ints:
+        return value_ranks(self.given_space.points)[self.rows]
 
     @cached_property
     def groups(self) -> Ints | None:
@@ -86,6 +97,23 @@ class BaseIndex(Index):
 
         # A copy, since a caller may go on to change its weights.
         return self._latest_tree.get((min_samples, np.array(weights)), build)
+
+    def neighbour_graph(self, k: int) -> NeighbourGraph:
+        from densiscope.index.cell_search import approximate_graph, suits_cells
+
+        def build() -> NeighbourGraph:
+            stage("Finding each row's neighbours")
+            points = shuffled_points(self)
+            if self.norm_space and suits_cells(self.norm_space) and not self.separation:
+                graph = approximate_graph(self.norm_space, self.rows[points], k)
+            else:  # Ties go to the lowest row, so the shuffled rows need an index of their own.
+                graph = exact_graph(self.index_of_rows(self.rows[points]), k)
+            nodes = np.empty_like(graph.nodes)
+            nodes[points] = graph.nodes
+            _freeze(nodes, *graph.near)
+            return graph._replace(nodes=nodes)
+
+        return self._latest_graph.get(k, build)
 
     def walk(self, min_samples: int, radius: float = np.inf) -> Walk:
         def build() -> Walk:

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -64,7 +65,13 @@ def build_index(
         space = norm_space = _checked(space, culprit)
     index = _fastest_index(space, culprit, in_effect(separation, len(space.points)))
     index.norm_space, index.given_separation = norm_space, separation or Separation()
+    index.given_space = space
+    index.index_of_rows = partial(_index_of_rows, space, culprit, index.given_separation)
     return index
+
+
+def _index_of_rows(space: Space, culprit: str, separation: Separation, rows: Ints) -> BaseIndex:
+    return build_index(subset(space, rows), culprit, separation.take(rows))
 
 
 def _fastest_index(space: Space, culprit: str, separation: Separation | None) -> BaseIndex:

@@ -307,7 +307,7 @@ class ProductIndex(ScanIndex):
                 products = self._multiplier(factor, sources[ours])(theirs)
                 products[:, ~among[theirs]] = -np.inf
                 with locks[line]:
-                    _keep_highest_of_lines(products, theirs.start, heaps[ours], holders[ours])
+                    keep_highest_of_lines(products, theirs.start, heaps[ours], holders[ours])
                 if is_mutual and line != column:
                     with locks[column]:
                         lists = heaps[theirs], holders[theirs], heaps[theirs, 0].copy()
@@ -356,7 +356,7 @@ def _replace_lowest(heaps: Array, holders: Ints, heap: int, product: float, hold
 
 
 @kernel
-def _keep_highest_of_lines(products: Array, first: int, heaps: Array, holders: Ints) -> None:
+def keep_highest_of_lines(products: Array, first: int, heaps: Array, holders: Ints) -> None:
     """Push each row of `products` onto its heap. The columns are the points from `first` on."""
     for line in range(len(products)):
         for start in range(0, products.shape[1], _RUN):

@@ -15,13 +15,14 @@ from densiscope.api import (
     hookimpl,
     stage,
 )
-from densiscope_plugins.transforms._umap_process import lay_out
+from densiscope_plugins.transforms._fuzzy_graph import fuzzy_graph
+from densiscope_plugins.transforms._layout import lay_out
 
 _MOST_COMPONENTS = 30
 _MOST_FITTED_VALUES = 8_000_000
 _FEWEST_FOR_UMAP = 6
 _FEWEST_SUITED_COLUMNS = 4  # In fewer, the rows are dense enough to show their groups as they are.
-_SUITED_ROWS = range(50, 50_001)  # Fewer are all each other's neighbours, and more take minutes.
+_FEWEST_SUITED_ROWS = 50  # Fewer are all each other's neighbours.
 
 
 _VARIANCE = Parameter(
@@ -51,6 +52,15 @@ _LEAST_DISTANCE = Parameter(
     minimum=0,
     maximum=1,
 )
+_AXES = Parameter(
+    "n_components",
+    int,
+    2,
+    label="Axes",
+    help="How many axes UMAP places the rows on. More give crowded groups room to part.",
+    minimum=2,
+    maximum=_MOST_COMPONENTS,
+)
 
 
 def fit_components(points: Floats, variance: float) -> FittedTransform:
@@ -66,36 +76,24 @@ def fit_components(points: Floats, variance: float) -> FittedTransform:
     return FittedTransform(lambda values: (values - centre) @ axes)
 
 
-def embed(index: Index, n_neighbors: int, min_dist: float) -> Floats:
-    """Place the points in a plane. Copies of a point are laid out once, and share its place."""
-    stage("Finding neighbours for UMAP")
-    listed = index.nearest(min(n_neighbors, len(index)))
-    originals = listed.points[:, 0]
-    is_original = originals == np.arange(len(index))
-    if (count := int(is_original.sum())) < _FEWEST_FOR_UMAP:
+def embed(index: Index, n_neighbors: int, min_dist: float, n_components: int) -> Floats:
+    """Place the points by UMAP. Copies of a point are laid out once, and share its place."""
+    nodes, near = index.neighbour_graph(n_neighbors)
+    if (count := len(near.points)) < _FEWEST_FOR_UMAP:
         raise InputError(f"UMAP needs {_FEWEST_FOR_UMAP} different rows, and there are {count}.")
     width = min(n_neighbors, max(4, count // 3))
-    near = Neighbours(listed.points[is_original, :width], listed.distances[is_original, :width])
-    # Each search may scan every pair, so only the lists that hold a copy are made again.
-    asking = is_original & ~is_original[listed.points[:, :width]].all(axis=1)
-    if asking.any():
-        again = index.nearest(width, asking=asking, among=is_original)
-        near.points[asking[is_original]], near.distances[asking[is_original]] = again
+    near = Neighbours(near.points[:, :width], near.distances[:, :width])
     if np.isinf(near.distances).any():
         raise InputError(f"UMAP needs the distances from each row to its {width - 1} nearest.")
-    # In row order and with no unit, so that neither the index nor the unit changes the layout.
-    order = np.argsort(index.rows[is_original])
-    numbers = np.empty(len(index), np.int32)
-    numbers[np.flatnonzero(is_original)[order]] = np.arange(count)
-    if not 0 < (unit := near.distances.mean()) < np.inf:
+    if not 0 < near.distances.mean() < np.inf:
         raise InputError("UMAP needs distances that are finite and not all zero.")
-    distances = (near.distances[order] / unit).astype(np.float32)
-    return lay_out(numbers[near.points[order]], distances, min_dist)[numbers[originals]]
+    stage("Laying out with UMAP")
+    return lay_out(fuzzy_graph(near), min_dist, n_components)[nodes]
 
 
 def _umap_strength(data: DataSummary) -> float:
     is_wide = max(data.columns, data.sample.shape[1]) >= _FEWEST_SUITED_COLUMNS
-    return 0.6 if is_wide and data.rows in _SUITED_ROWS else 0
+    return 0.6 if is_wide and data.rows >= _FEWEST_SUITED_ROWS else 0
 
 
 @hookimpl
@@ -115,7 +113,7 @@ def densiscope_transforms() -> list[Transform]:
             description="A plane in which near rows stay near. It keeps neither sizes nor gaps.",
             reduces=True,
             embed=embed,
-            parameters=(_NEIGHBOURS, _LEAST_DISTANCE),
+            parameters=(_NEIGHBOURS, _LEAST_DISTANCE, _AXES),
             citation="McInnes, Healy and Melville 2018",
             suits=(
                 UseCase(

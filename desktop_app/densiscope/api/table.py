@@ -81,6 +81,13 @@ class Table:
         return next((name for name, column in self.columns.items() if column.role is role), None)
 
     @property
+    def scaled_z(self) -> str | None:
+        """The column that copies z into the unit of x and y, if z has another unit."""
+        z = self.position and self.position.z
+        copies = (name for name, column in self.columns.items() if z and column.made_from == z)
+        return next(copies, None)
+
+    @property
     def matrix_column(self) -> str | None:
         """The column that stands for all of `matrix`, if there is one."""
         if self.matrix is None or len(self.features) != 1 or self.features[0] in self.numbers:

@@ -74,7 +74,7 @@ def with_heights_under_new_system(table: Table, before: Table) -> Table:
     if not (position and position.z):
         return table
     z, features = position.z, table.features
-    if copy := scaled_height(table):
+    if copy := table.scaled_z:
         features = tuple(z if name == copy else name for name in features)
         table = replace(
             table,
@@ -94,12 +94,6 @@ def with_heights_under_new_system(table: Table, before: Table) -> Table:
     own_unit = "" if old_unit == before.columns[position.x].unit else old_unit
     unit = symbol_of(unit_in(z)) or _vertical_unit(position) or own_unit or _usual_unit(position)
     return with_heights_to_scale(replace(table, features=features), unit)
-
-
-def scaled_height(table: Table) -> str | None:
-    """The name of the copy of z in the unit of x and y, if the table has such a column."""
-    z = table.position and table.position.z
-    return next((name for name, each in table.columns.items() if z and each.made_from == z), None)
 
 
 def metres_per_z(table: Table | None, position: Position) -> float:

@@ -22,7 +22,6 @@ from densiscope.api import (
 )
 from densiscope.columns.cell_samples import as_text
 from densiscope.columns.column_choice import map_columns
-from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.column_wording import joined, shortened
 from densiscope.describe.topic_words import words_of
@@ -138,7 +137,7 @@ class Clustered:
         position = self.table.position
         if self.map_axes or not (position and {position.x, position.y} <= set(self.measured)):
             return self.map_axes
-        heights = [n for n in (scaled_height(self.table), position.z) if n and n in self.measured]
+        heights = [n for n in (self.table.scaled_z, position.z) if n and n in self.measured]
         return position.x, position.y, *heights[:1]
 
     def variable(self, name: str) -> Variable:

@@ -52,12 +52,6 @@ def names_in(*sources: str) -> list[str]:
     return list(dict.fromkeys(node.word for node in nodes if node.form is Form.NAME))
 
 
-def reads_position(*sources: str) -> bool:
-    """Whether an expression reads the table's x, y and z without naming them."""
-    nodes = (node for source in sources if source.strip() for node in parse(source).walk())
-    return any((node.form, node.word) == (Form.CALL, "height_above") for node in nodes)
-
-
 def quoted(name: str) -> str:
     """Return a column's name as an expression writes it: in double quotes if it needs them."""
     is_plain = name.isidentifier() and form_of(name) is Form.NAME and name.lower() != "case"

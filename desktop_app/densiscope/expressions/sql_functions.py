@@ -4,13 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from densiscope.api import InputError
-from densiscope.columns.ground import heights_above
 from densiscope.columns.values import texts_of
 from densiscope.expressions import literals
+from densiscope.expressions.cloud_functions import CLOUD_FUNCTIONS, call_on_cloud
 from densiscope.expressions.comparisons import compare, of_one_type
 from densiscope.expressions.scope import Scope
 from densiscope.expressions.syntax_tree import Node
@@ -63,8 +61,8 @@ def call(scope: Scope, node: Node, arguments: Sequence[Piece], clauses: Sequence
         raise node.error(f"There is no function {name}.")
     if name in _CONVERSIONS and len(values) == 1:
         return cast(scope, node, values[0], _CONVERSIONS[name])
-    if name == "height_above":
-        return _height_above(scope, node, values)
+    if name in CLOUD_FUNCTIONS:
+        return call_on_cloud(scope, node, values)
     if name in _ROLLING:
         return _rolling(scope, node, values, clauses)
     if "rows" in clauses and "order" not in clauses:  # polars needs an order: use the table's.
@@ -166,21 +164,6 @@ def spelt_out(scope: Scope, value: Typed) -> Typed:
         cells = scope.add(texts_of(scope.table, value.column))
         texts = pl.when(cells.str.contains(r"^[0-9]+$")).then(cells).otherwise(texts)
     return Typed(value.node, Type.TEXT, texts)
-
-
-def _height_above(scope: Scope, node: Node, values: Sequence[Typed]) -> Typed:
-    """Each point's height above the surface of the rows that meet a condition, as ground does."""
-    if [value.type for value in values] != [Type.TRUTH]:
-        raise node.error(
-            "height_above takes one condition, as in height_above(classification = 2)."
-        )
-    is_ground = np.broadcast_to(
-        scope.evaluate(values[0].expr).fill_null(False).to_numpy(), len(scope.table)
-    )
-    try:
-        return scope.typed(node, pl.Series(heights_above(scope.table, is_ground)))
-    except InputError as error:
-        raise node.error(str(error)) from None
 
 
 def _rolling(scope: Scope, node: Node, values: Sequence[Typed], clauses: Sequence[Piece]) -> Typed:

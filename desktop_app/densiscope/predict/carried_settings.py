@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from densiscope.api import Table
-from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.columns.units import symbol_of
 from densiscope.engine.setting_changes import without_branches, without_suggestible
 from densiscope.engine.settings import Settings
@@ -49,7 +48,7 @@ def for_table(settings: Settings, table: Table, model: Table | None) -> Settings
     if ours.is_geographic != theirs.is_geographic:
         return settings
     axes = {theirs.x: ours.x, theirs.y: ours.y, theirs.z: ours.z}
-    if model and (height := scaled_height(model)):
-        axes[height] = scaled_height(table) or ours.z
+    if model and (height := model.scaled_z):
+        axes[height] = table.scaled_z or ours.z
     columns = (namesake(table, name) or axes.get(name) or name for name in settings.columns)
     return replace(settings, columns=tuple(columns))

@@ -10,7 +10,6 @@ from densiscope.api import Column, InputError, Kind, Role, Table
 from densiscope.columns.cell_samples import as_text
 from densiscope.columns.chosen_kinds import chosen_kinds, with_chosen_kinds
 from densiscope.columns.column_choice import numbers_of, resolve
-from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.columns.kinds import compact_date_order
 from densiscope.columns.name_hints import folded
 from densiscope.columns.settling import CRS, DATE_ORDER, with_options
@@ -153,7 +152,7 @@ def _axes(table: Table, model: Table, names: Sequence[str]) -> dict[str, pl.Seri
         return {}
     has_names = namesake(table, theirs.x) and namesake(table, theirs.y)
     # The copy of z can be made only if the file itself says what unit z has.
-    copy = scaled_height(model)
+    copy = model.scaled_z
     lacks_copy = copy in names and copy not in table.columns and CRS.name not in table.options
     needs_converting = lacks_copy or _is_projected_anew(table, model)
     if has_names and not (_has_axes_of(table, model) and needs_converting):
@@ -172,7 +171,7 @@ def _axes(table: Table, model: Table, names: Sequence[str]) -> dict[str, pl.Seri
         x, y = map(pl.Series, transformer.transform(x.to_numpy(), y.to_numpy()))
     axes = {theirs.x: x, theirs.y: y}
     if ours.z and theirs.z:
-        for name in filter(None, (theirs.z, scaled_height(model))):
+        for name in filter(None, (theirs.z, model.scaled_z)):
             ratio = length_ratio(table.columns[ours.z].unit, model.columns[name].unit)
             axes[name] = numbers_of(table, ours.z) * ratio
     return {name: values for name, values in axes.items() if name in names}

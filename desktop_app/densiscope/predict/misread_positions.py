@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from densiscope.api import InputError, Table
-from densiscope.columns.coordinate_systems import scaled_height, system_height_unit
+from densiscope.columns.coordinate_systems import system_height_unit
 from densiscope.columns.settling import CRS
 from densiscope.columns.units import length_ratio
 from densiscope.host.guards import guarding
@@ -37,7 +37,7 @@ def _with_true_heights(model: Table) -> Table:
     if not (z := model.position.z):
         return model
     unit = system_height_unit(model.position)
-    if copy := scaled_height(model):
+    if copy := model.scaled_z:
         expected = model.numbers[z].to_numpy() * length_ratio(unit, model.columns[copy].unit)
         if not np.allclose(model.numbers[copy].to_numpy(), expected):
             raise InputError(

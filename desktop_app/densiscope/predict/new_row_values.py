@@ -13,7 +13,7 @@ from densiscope.engine.array_tables import series_of, with_arrays
 from densiscope.engine.settings import Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.expressions.parser import reads_position
+from densiscope.expressions.cloud_functions import reads_position
 from densiscope.filter.row_filter import columns_in, without_row_lists
 from densiscope.host.phrases import counted, listed
 from densiscope.predict.carried_settings import ROW_LISTS_DROPPED

@@ -8,7 +8,6 @@ import numpy as np
 from densiscope.api import Algorithm
 from densiscope.columns.cell_samples import sample_of
 from densiscope.columns.column_choice import map_columns, metric_by_roles
-from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.engine.run import Run
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.engine.table_pipeline import Pipeline
@@ -83,7 +82,10 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if run.result.cluster_count > 1 or run.used_count < 2:
         return ""
     density = algorithm.density_in(run.settings.parameters)
-    if run.settings.edits:
+    planning = run.settings.planning
+    # A goal's own answer may well be one cluster, and its note explains an empty one.
+    is_goals = algorithm.deciding_parameter in planning.filled
+    if run.settings.edits or (is_goals and (planning.note or run.result.cluster_count)):
         return ""
     if run.settings.keep and run.own_result.cluster_count > 1:
         return "Fewer than two clusters meet the condition to keep them."
@@ -164,7 +166,7 @@ def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
     spans = {name: span for name, span in spans.items() if 0 < span < np.inf}
     if position := table.position:
         # A flat or narrow site is no reason to scale, so only the widest coordinate is compared.
-        axes = spans.keys() & {position.x, position.y, position.z, scaled_height(table)}
+        axes = spans.keys() & {position.x, position.y, position.z, table.scaled_z}
         for name in sorted(axes, key=spans.__getitem__)[:-1]:
             del spans[name]
     if not spans or max(spans.values()) <= _UNEVEN_RANGES * min(spans.values()):

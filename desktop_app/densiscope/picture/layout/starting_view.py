@@ -6,7 +6,6 @@ import numpy as np
 
 from densiscope.api import Floats, Ints, Metric, Table, checkpoint
 from densiscope.columns.column_choice import map_columns, measurable_columns, numbers_of
-from densiscope.columns.coordinate_systems import scaled_height
 from densiscope.engine.run import Run
 from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.engine.table_pipeline import Pipeline
@@ -35,7 +34,7 @@ def default_view(
     if pair := map_columns(table, columns):
         return View("columns", pair[1], pair[0])
     if position and not flat:
-        for z in (position.z, scaled_height(table)):
+        for z in (position.z, table.scaled_z):
             if set(columns) == {position.x, position.y, z}:
                 return View("columns 3d", position.x, position.y, z=z)
     if position and position.crs and {position.x, position.y} <= set(columns):

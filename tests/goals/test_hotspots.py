@@ -125,3 +125,17 @@ def test_public_files_get_a_scale_that_suits_them(name, split, least_eps, most_e
     result = densiscope.cluster(densiscope.read_table(shared(name)), **split)
     assert least_eps <= result.settings["eps"] <= most_eps
     assert 20 <= result.cluster_count <= 120
+
+
+def test_one_busy_street_does_not_hide_the_other_hotspots():
+    random = np.random.default_rng(0)
+    corners = np.array([(x, y) for x in range(500, 6000, 1600) for y in range(500, 6000, 1600)])
+    points = np.vstack(
+        [
+            random.uniform(0, 6000, (1500, 2)),
+            random.uniform((2400, 2900), (3400, 2920), (2500, 2)),
+            random.normal(corners.repeat(14, axis=0), 10),
+        ]
+    )
+    frame = pl.DataFrame({"lat": 52 + points[:, 1] / 111_195, "lon": 13 + points[:, 0] / 68_459})
+    assert (densiscope.cluster(frame).labels[4000:] >= 0).mean() > 0.9

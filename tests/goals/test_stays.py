@@ -216,3 +216,33 @@ def test_the_reach_in_time_is_described_as_the_algorithm_uses_it(tmp_path, capsy
     assert "arrival = " in said and "fixes = " in said
     assert main([*command, "--eps", "50m", "--time", "time", "--time-eps", "1h"]) == 0
     assert "Birant" in capsys.readouterr().err
+
+
+def test_a_goals_parameter_needs_no_find(command, tmp_path):
+    on_map(track()).write_csv(tmp_path / "walk.csv")
+    arguments = "cluster", tmp_path / "walk.csv", "-o", tmp_path / "out.csv"
+    status, text = command(*arguments, "--set", "within=60m", "--set", "at_least=30min")
+    assert status == 0 and "eps=60" in text and "3 clusters" in text
+    assert densiscope.cluster(on_map(track()), at_least="30min").cluster_count == 3
+    with pytest.raises(InputError, match="set find to stays"):
+        densiscope.cluster(on_map(track()), within="60m", eps=5)
+
+
+def test_a_count_keeps_the_longest_stays_at_the_usual_radius():
+    result = stays(track(), count=2)
+    assert result.settings["eps"] == 100
+    assert minutes_of(result) == pytest.approx([180, 60], abs=3)
+    assert stays(track(), count=5).cluster_count == 5
+    with pytest.raises(InputError, match="only 5"):
+        stays(track(), count=9)
+
+
+def test_a_stay_is_named_by_its_track_and_its_place():
+    fixes = pl.concat([track(seed=id).with_columns(user=id) for id in (211000001, 211000002)])
+    names = stays(fixes).clusters.filter(pl.col("cluster") >= 0)["name"]
+    assert names.str.contains(r"^Track 21100000[12], near 52").all()
+
+
+def test_a_queue_is_no_short_stay():
+    crawl = track([((0, 0), 0), ((150, 0), 0)], every=2, speed=0.3, jitter=1)
+    assert stays(crawl).cluster_count == 0

@@ -22,7 +22,7 @@ def test_added_and_removed_measures_last_through_a_new_plan(app):
     assert (shown.measures, app.session.runs.shown.run.result.cluster_count) == (measures, 13)
     assert shown_after(app, with_goal(history.settings, "hotspots")).measures == measures[2:]
     shown = shown_after(app, with_goal(history.settings, "stays"))
-    assert list(dict(shown.measures)) == ["arrival", "departure", "duration", "fixes"]
+    assert list(dict(shown.measures)) == ["arrival", "departure", "duration", "track", "fixes"]
     assert shown.rank_by == "duration"
 
 
@@ -31,7 +31,8 @@ def test_a_goals_measure_stays_while_one_of_the_users_needs_it(app):
     history = app.session.history
     measures = (*history.settings.measures, ("twice", "2 * duration"))
     shown_after(app, replace(history.settings, measures=measures))
-    assert shown_after(app, with_goal(history.settings, "hotspots")).measures == measures[2:]
+    kept = shown_after(app, with_goal(history.settings, "hotspots")).measures
+    assert kept == (measures[2], measures[-1])
 
 
 def test_a_derived_column_informs_the_plan_and_outlasts_the_goal(app):

@@ -87,7 +87,10 @@ class Inquiry(ABC):
 
     @abstractmethod
     def attempt(self, **settings: Any) -> Attempt:
-        """Cluster with these keywords and with `given`. Whatever they leave open is suggested."""
+        """Cluster with these keywords and with `given`. Whatever they leave open is suggested.
+
+        With `count=None`, any count that the user gave is set aside.
+        """
 
 
 @dataclass(frozen=True)
@@ -96,10 +99,14 @@ class Plan:
 
     `note` is a key of the goal's `notes`, if there is something that the user should know.
     Its `derive` and `measures` are added to the user's, whose formula wins if both use a name.
+
+    If the user gave a `count`, the app drops the plan's eps and searches for another. A plan whose
+    settings already give that many clusters says so with `meets_count`.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     note: str = ""
+    meets_count: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,7 +123,8 @@ class Goal:
 
     `description` is one line for the window's list. `notes` maps codes to sentences; projects store
     the code. `view` has fields of a project's `view`, such as `outlines`, for the plot to take on.
-    `name_by` is a numeric measure of the plan's, whose value becomes each cluster's default name.
+    `name_by` is a measure of the plan's, whose value becomes each cluster's default name. A number
+    gets the unit of the columns that the measure reads.
 
     A goal whose clusters are records of the same thing gives `canonical(table, columns, labels)`.
     It returns a text for each row, which is the same throughout a cluster. Exported rows then have

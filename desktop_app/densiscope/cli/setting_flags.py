@@ -18,6 +18,7 @@ from densiscope.engine.setting_types import Choice, PluginName
 from densiscope.engine.settings import SETTINGS, UNCHOSEN, Settings
 from densiscope.engine.shape_changes import for_other_key
 from densiscope.goals.goal_changes import with_goal
+from densiscope.goals.planning import goals_asked_for
 from densiscope.host.registry import Registry
 from densiscope.scripting.flags import PARAMETER_OPTIONS, flag_for
 
@@ -59,7 +60,8 @@ def settings_and_options(
         (options if name in of_readers else parameters)[name] = value
     settings = as_chosen(with_parameters(chosen, parameters, registry), given)
     # A goal may yet choose the algorithm that the parameters are for.
-    return settings if "find" in given else checked(settings, registry), options
+    has_goal = "find" in given or (settings.planning.is_due and goals_asked_for(settings, registry))
+    return settings if has_goal else checked(settings, registry), options
 
 
 def _fitted_to(like: Settings, arguments: argparse.Namespace, registry: Registry) -> Settings:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from densiscope.api import Flags, Ints, Kind, Role
+from densiscope.api import Flags, Ints, Kind, Role, Table
 from densiscope.describe.clustered_table import Clustered
 from densiscope.describe.column_profiles import (
     CategoryProfile,
@@ -17,8 +17,10 @@ from densiscope.describe.column_profiles import (
     Side,
     TermProfile,
 )
-from densiscope.describe.column_wording import joined
+from densiscope.describe.column_wording import joined, numerals
 from densiscope.describe.trait_choice import Traits
+from densiscope.expressions.parser import parse
+from densiscope.expressions.syntax_tree import columns_read
 
 _USUAL_LENGTH, _LONGEST_CATEGORY = 48, 30
 _USUAL_PARTS, _MOST_PARTS = 2, 4
@@ -94,10 +96,24 @@ def default_names(
     is_descriptive = names.is_not_null()
     if places is not None:
         names = names.zip_with(is_descriptive, joined("Near ", places.head(count)))
+        if clustered.map_axes:  # On a map, a number would be mistaken for a rank.
+            placed = joined(names, ", near ", places.head(count))
+            names = placed.zip_with(names.is_duplicated() & is_descriptive, names)
     names = names.zip_with(names.is_not_null(), joined("Cluster ", numbers))
     while (is_twin := names.is_duplicated()).any():
         names = joined(names, " #", numbers).zip_with(is_twin, names)
     return DefaultNames(names, is_descriptive.to_numpy())
+
+
+def names_by_measure(values: pl.Series, formula: str, table: Table) -> pl.Series:
+    """Return names such as "Height 12.5 m". The unit is that of the columns in the formula."""
+    texts = values.cast(pl.String)
+    if values.dtype.is_numeric():
+        texts = numerals(values.cast(pl.Float64).to_numpy()).replace("", None)
+        units = {table.columns[name].unit for name in columns_read(table, parse(formula))}
+        if len(units) == 1 and (unit := units.pop()):
+            texts += f" {unit}"
+    return f"{values.name.capitalize()} " + texts
 
 
 def _from_parts(parts: list[pl.Series], count: int, most: int) -> tuple[pl.Series, pl.Series]:
@@ -173,11 +189,13 @@ class _Wording:
         words = self.in_words(column, lines)
         if words is None or isinstance(column, TermProfile):
             return words
+        # "High road type", "late date" or an hour of the day does not say which place is meant.
+        is_date = self._table.columns[column.name].kind is Kind.DATETIME
+        if self._is_map and (is_date or isinstance(column, MeasureProfile)):
+            return None
         if isinstance(column, CategoryProfile):
             is_dull = (column.leads[lines] < _LEAST_LEAD) & (column.strengths[lines] > 0)
             usual = column.overall[lines]
-        elif self._is_map:  # "High road type" or "late date" does not say which place is meant.
-            return None
         else:
             is_dull = column.sides[lines] == Side.ORDINARY
             usual = np.where(column.sides[lines] == Side.PILED, column.pile_shares[-1], 0)

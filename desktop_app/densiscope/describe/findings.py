@@ -182,16 +182,19 @@ class Findings:
     def profiles(self) -> Profiles:
         from densiscope.describe.profiles import find_profiles
 
-        return self._once("profiles", lambda: find_profiles(self._clustered, self._naming_measure))
+        return self._once("profiles", lambda: find_profiles(self._clustered, self._names_from_goal))
 
     @property
-    def _naming_measure(self) -> pl.Series | None:
-        """The measure by which the run's goal names its clusters, if the run still has it."""
+    def _names_from_goal(self) -> pl.Series | None:
+        """The clusters' names by the measure that the goal chose, if the run still has it."""
         goal = self.source.registry.goals.get(self.run.settings.find)
         if not goal or goal.name_by not in dict(self.run.settings.measures):
             return None
+        from densiscope.describe.default_names import names_by_measure
+
+        table, formula = self._clustered.table, dict(self.run.settings.measures)[goal.name_by]
         values = self.measures.column(goal.name_by)
-        return values if values is not None and values.dtype.is_numeric() else None
+        return None if values is None else names_by_measure(values, formula, table)
 
     def typical_values(self, taken: list[str]) -> pl.DataFrame:
         """Each profiled column's median or category, for the lines of `clusters(totals=True)`."""

@@ -71,8 +71,8 @@ class Profiles:
         return [each.typical().gather(order).alias(title) for each, title in titled]
 
 
-def find_profiles(clustered: Clustered, measure: pl.Series | None = None) -> Profiles:
-    """Profile the clusters. With `measure`, their default names give its values."""
+def find_profiles(clustered: Clustered, names: pl.Series | None = None) -> Profiles:
+    """Profile the clusters. `names` take the place of their usual default names."""
     sample = RowSample(clustered)
     in_table_order = _profile_columns(clustered, sample)
     # Coordinates always differ, and the plot shows how.
@@ -112,9 +112,8 @@ def find_profiles(clustered: Clustered, measure: pl.Series | None = None) -> Pro
         key=lambda each: (each.name in clustered.place_axes, -each.strengths[:-2] @ weights),
     )
     charted = _charted(columns, facts, clustered.groups.sizes)
-    if measure is not None:
-        values = numerals(measure.cast(pl.Float64).to_numpy())
-        spellings = joined(f"{measure.name.capitalize()} ", values).set(values == "", None)
+    if names is not None:
+        spellings = names
     return Profiles(columns, charted, sentences, clustered, traits, spellings, places)
 
 

@@ -32,6 +32,11 @@ def checked(settings: Settings, registry: Registry, unit: str | None = None) -> 
             f" For that of {each.name}, set {'reduce' if each.reduces else 'scale'} to {each.name}."
             for each in owners
         )
+        hint += "".join(
+            f" For that of the goal {goal.name}, set find to {goal.name}."
+            for goal in registry.goals
+            if unknown[0] in (p.name for p in goal.parameters)
+        )
         raise InputError(
             f"{algorithm.name} with {metric.name} has no parameter {unknown[0]!r}. "
             f"It has: {', '.join(declared)}.{hint}"

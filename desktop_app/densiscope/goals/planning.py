@@ -26,7 +26,7 @@ from densiscope.columns.column_choice import numbers_of, resolve
 from densiscope.columns.units import parse_in_unit
 from densiscope.columns.values import texts_of
 from densiscope.engine.checking import declared_parameters, with_defaults
-from densiscope.engine.keywords import as_chosen, with_keywords, with_settings
+from densiscope.engine.keywords import as_chosen, with_keywords, with_parameters, with_settings
 from densiscope.engine.reasons import Verdict
 from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, UNREDUCED, Settings
 from densiscope.engine.sources import Source
@@ -35,6 +35,7 @@ from densiscope.expressions.parser import quoted
 from densiscope.filter.row_filter import columns_in, conjuncts_of, joined, rows_where
 from densiscope.goals.added_formulas import SHARED, with_goal_formulas, without_orphans
 from densiscope.host.guards import guarding
+from densiscope.host.registry import Registry
 from densiscope.prepare.groups_and_times import distinct, group_keys, numbered, times_of
 from densiscope.shape.repeated_keys import repeated_key
 from densiscope.suggest.suggester import run_with_suggestions
@@ -113,11 +114,15 @@ class TableInquiry(Inquiry):
         return rows_where(self.table, condition) if condition else np.ones(len(self.table), bool)
 
     def attempt(self, **settings: Any) -> Attempt:
-        run = run_with_suggestions(self._pipeline, self.filled_with(settings))
+        is_uncounted = "count" in settings and settings["count"] is None
+        filled = self.filled_with(settings, meets_count=is_uncounted)
+        run = run_with_suggestions(
+            self._pipeline, replace(filled, count=None) if is_uncounted else filled
+        )
         keywords = replace(run.settings, find=Settings.find, planning=Settings.planning).arguments
         return Attempt(run.result, keywords, run.reason.verdict != Verdict.NO_GROUPS)
 
-    def filled_with(self, keywords: Mapping[str, Any]) -> Settings:
+    def filled_with(self, keywords: Mapping[str, Any], *, meets_count: bool = False) -> Settings:
         """Return the user's settings, with a goal's keywords for whatever the user did not give."""
         registry = self._pipeline.registry
         formulas = {name: value for name, value in keywords.items() if name in _FORMULA_USERS}
@@ -125,7 +130,7 @@ class TableInquiry(Inquiry):
         asked = with_goal_formulas(self._settings, goals, self.table.columns)
         keywords = without_orphans(keywords, goals, asked)
         taken = {*self.given, *SHARED}
-        if asked.count:  # The search for that many clusters must be free to choose eps.
+        if asked.count and not meets_count:  # The search for that count must be free to choose eps.
             name = self.given.get("algorithm") or keywords.get("algorithm") or asked.algorithm
             taken.add(registry.algorithms[name].deciding_parameter or "")
         offered = {name: value for name, value in keywords.items() if name not in taken}
@@ -178,8 +183,8 @@ def rated_goals(pipeline: Pipeline, settings: Settings = UNCHOSEN) -> list[tuple
 def planned(source: Source, settings: Settings) -> Settings:
     """Return the settings with what their goal adds, if that is still to be done.
 
-    With no goal named, it is the one that best suits the table. A bare array, and a user who has
-    said how to cluster, get no goal but the default.
+    With no goal named, it is the one that best suits the table, among those that have the given
+    parameters. A bare array, and a user who has said how to cluster, get no goal but the default.
     """
     planning, registry = settings.planning, source.registry
     if not planning.is_due:
@@ -195,11 +200,15 @@ def planned(source: Source, settings: Settings) -> Settings:
         if not isinstance(source, Pipeline):
             raise InputError(f"The goal {goal.name} needs a table or a data frame.")
         return _planned_by(goal, source, settings)
-    if (
-        not isinstance(source, Pipeline)
-        or settings.parameters
-        or set(_METHOD) & set(planning.chosen)
-    ):
+    if not isinstance(source, Pipeline) or set(_METHOD) & set(planning.chosen):
+        return done
+    if settings.parameters:
+        owners = [goal.name for goal in goals_asked_for(settings, registry)]
+        for rating, goal in rated_goals(source, settings) if owners else ():
+            if rating > 0 and goal.name in owners:
+                bare = replace(settings, find=goal.name, parameters={})
+                answered = with_parameters(bare, settings.parameters, registry)
+                return _planned_by(goal, source, answered)
         return done
     for rating, goal in rated_goals(source, settings):
         with suppress(InputError):  # The next best goal is better than a refusal to open the file.
@@ -208,6 +217,14 @@ def planned(source: Source, settings: Settings) -> Settings:
             if rating > 0:
                 return _planned_by(goal, source, replace(settings, find=goal.name))
     return done
+
+
+def goals_asked_for(settings: Settings, registry: Registry) -> list[Goal]:
+    """Return the goals that have all the given parameters, unless some other plugin has any."""
+    names = settings.parameters.keys()
+    if not names or names & declared_parameters(settings, registry).keys():
+        return []
+    return [goal for goal in registry.goals if names <= {each.name for each in goal.parameters}]
 
 
 def _says_everything(settings: Settings, source: Source) -> bool:
@@ -227,5 +244,5 @@ def _planned_by(goal: Goal, pipeline: Pipeline, settings: Settings) -> Settings:
         plan = goal.plan(inquiry, **with_defaults(goal.parameters, settings.planning.parameters))
         if not (isinstance(plan, Plan) and isinstance(plan.settings, Mapping)):
             raise PluginError(f"{culprit} must return a Plan.")
-        filled = inquiry.filled_with(plan.settings)
+        filled = inquiry.filled_with(plan.settings, meets_count=plan.meets_count)
     return replace(filled, planning=replace(filled.planning, note=plan.note))

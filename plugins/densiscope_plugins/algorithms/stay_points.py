@@ -38,6 +38,14 @@ MIN_DURATION = Parameter(
     above=0,
     is_duration=True,
 )
+LONGEST = Parameter(
+    "longest",
+    int,
+    label="Only the longest",
+    help="How many stays to keep, the longest first. The others become noise.",
+    minimum=1,
+    maximum=2**31 - 1,
+)
 
 # These times are multiples of `min_duration`.
 _LONGEST_EXCURSION = 0.2  # From the first fix outside the radius to the last.
@@ -69,7 +77,7 @@ class _Tracks:
         return np.clip(fixes, firsts[:, None], lasts[:, None])
 
 
-def run(index: Index, eps: float, min_duration: float) -> Result:
+def run(index: Index, eps: float, min_duration: float, longest: int | None) -> Result:
     stage("Following the tracks")
     space, times, groups = _euclidean(index.coordinates()), index.times, index.groups
     if times is None:
@@ -82,6 +90,7 @@ def run(index: Index, eps: float, min_duration: float) -> Result:
     tracks = _Tracks(space.points[order], times, np.append(0, is_break.cumsum()))
     has_woken = _hold_through_silences(tracks, radius, min_duration)
     found = _labels(tracks, radius, min_duration / SLACK)
+    found = _renumbered(found, _are_longest(found, times, longest))
     labels, core = np.empty(len(index), np.int32), np.empty(len(index), bool)
     labels[order], core[order] = found, (found != NOISE) & ~has_woken
     return Result(labels, core)
@@ -135,8 +144,20 @@ def _labels(tracks: _Tracks, radius: float, min_duration: float) -> Ints:
             offsets = points[first : last + 1] - centre
             labels[first : last + 1][np.einsum("ij,ij->i", offsets, offsets) <= radius**2] = label
     # A stay whose fixes all went to the next one must not leave a gap in the numbers.
-    is_used = np.bincount(labels + 1, minlength=1)[1:] > 0
-    return np.append(is_used.cumsum() - 1, NOISE)[labels]
+    return _renumbered(labels, np.bincount(labels + 1, minlength=1)[1:] > 0)
+
+
+def _are_longest(labels: Ints, times: Floats, count: int | None) -> Flags:
+    """Flag the `count` longest stays, or all of them. The earlier stay wins a tie."""
+    members = np.flatnonzero(labels != NOISE)
+    stays = np.arange(labels.max(initial=NOISE) + 1)
+    firsts, ends = (np.searchsorted(labels[members], stays, side) for side in ("left", "right"))
+    durations = times[members[ends - 1]] - times[members[firsts]]
+    return np.isin(stays, np.argsort(-durations, kind="stable")[:count])
+
+
+def _renumbered(labels: Ints, is_kept: Flags) -> Ints:
+    return np.append(np.where(is_kept, is_kept.cumsum() - 1, NOISE), NOISE)[labels]
 
 
 def _are_passing(
@@ -257,7 +278,7 @@ def _grow(
         ends[stay] = last_still if is_way_out else last
 
 
-def predict(new_rows: NewRows, result: Result, eps: float, min_duration: float) -> Ints:
+def predict(new_rows: NewRows, result: Result, eps: float, **_: object) -> Ints:
     """Give a new row the stay that its track was in at that time, if it is within eps of it."""
     index, labels = new_rows.index, np.full(len(new_rows), NOISE, np.int32)
     members = np.flatnonzero(result.labels != NOISE)
@@ -290,6 +311,8 @@ def explain(question: Question) -> Iterator[str]:
             f"Its track did not remain within {radius} of this spot for long enough: it was "
             "travelling, the stop was short, or this fix strayed."
         )
+        if longest := question.parameters.get("longest"):
+            yield f"Only the {longest:,} longest stays are kept."
     elif question.result.core[question.row]:
         yield f"It is part of a visit, during which its track remained within {radius} of one spot."
     else:
@@ -304,7 +327,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             run,
             label="Stay points",
             description="Clusters are the stops of a track: within eps of a spot, for long enough.",
-            parameters=(EPS, MIN_DURATION),
+            parameters=(EPS, MIN_DURATION, LONGEST),
             explain=explain,
             predict=predict,
             needs_coordinates=True,

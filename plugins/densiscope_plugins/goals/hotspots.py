@@ -43,7 +43,7 @@ _NEIGHBOUR_FOR_SPACING = 10
 _USUAL_AREA_IN_RADII, _COUNTRY_IN_RADII = 70, 40
 _SMALLEST_AREA_IN_RADII, _LARGEST_MAP_IN_RADII = 10, 400
 _JUNCTION_METRES, _BLOCK_METRES, _CITY_METRES = 25, 150, 30_000
-_WIDER_TRIES, _ENOUGH_HOTSPOTS = 3, 3
+_WIDER_TRIES, _ENOUGH_HOTSPOTS = 3, 10
 
 # MinPts.
 _FEWEST_ROWS, _FEWEST_ROWS_WHEN_SPLIT = 5, 3
@@ -205,8 +205,13 @@ class _Search:
             return least
         ladder = [least, *_round_counts(least, len(self._points) * self._row_weight)]
         place = min(bisect_left(ladder, True, lo=1, key=are_few_and_small), len(ladder) - 1)
-        # Hotspots that are all alike vanish together, and too many are better than none.
-        return ladder[place if self.outcome(radius, ladder[place]).count else place - 1]
+        # Shrinking the widest hotspot is not worth the loss of nearly all the others.
+        counts = {}
+        for min_samples in ladder[place::-1]:
+            counts[min_samples] = self.outcome(radius, min_samples).count
+            if counts[min_samples] >= _ENOUGH_HOTSPOTS:
+                break
+        return max(counts, key=counts.__getitem__)
 
     def _is_clear_cut(self, radius: float, min_samples: int) -> bool:
         """Whether the hotspots stand so far above the background that all should be kept."""

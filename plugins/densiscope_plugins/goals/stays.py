@@ -1,5 +1,7 @@
 """The goal of stays: where each tracked person or thing stopped, and for how long."""
 
+from typing import Any
+
 import numpy as np
 
 from densiscope.api import Goal, InputError, Inquiry, Kind, Parameter, Plan, hookimpl
@@ -15,7 +17,7 @@ from densiscope_plugins.goals._tracks import Tracking, best_tracking, time_colum
 
 _ALGORITHM = "stay-points"
 _USUAL_METRES, _USUAL_SECONDS = 100, 600.0
-_SHORT_STOP_SECONDS = (300.0, 120.0)
+_SHORTER_STOPS = (0.5, 0.2)  # As shares of the usual time and radius, so a queue is still no stay.
 _LONGEST_SILENCE_SECONDS = 86_400.0
 _LONGEST_GPS_INTERVAL = 3600  # A sparser track, such as a storm's, seldom shows its stops.
 _FEWEST_FIXES = 30
@@ -50,11 +52,14 @@ def _default_radius(inquiry: Inquiry, places: Places) -> float:
 
 def _measures(inquiry: Inquiry, tracking: Tracking) -> dict[str, str]:
     time = inquiry.quoted(tracking.time)
-    return {
+    measures = {
         "arrival": f"min({time})",
         "departure": f"max({time})",
         "duration": f"max({time}) - min({time})",
     }
+    if tracking.by and tracking.track_count > 1:
+        measures["track"] = f"min(CAST({inquiry.quoted(tracking.by)} AS text))"
+    return measures
 
 
 def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
@@ -89,7 +94,7 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
     else:
         duration = _USUAL_SECONDS if is_clock_time else round_number(10 * interval or 1)
     silence = _LONGEST_SILENCE_SECONDS if is_clock_time else 100 * duration
-    settings = places.settings | {
+    settings: dict[str, Any] = places.settings | {
         "algorithm": _ALGORITHM,
         "by": tracking.by,
         "time": tracking.time,
@@ -101,13 +106,24 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         "measures": _measures(inquiry, tracking),
         "rank_by": "duration",
     }
-    if inquiry.attempt(**settings).result.cluster_count:
-        if not (tracking.is_smooth or tracking.by or "by" in inquiry.given):
-            return Plan(settings, "jumps")
-        return Plan(settings, "degrees" if guessed else "")
-    for shorter in _SHORT_STOP_SECONDS if is_clock_time and not at_least else ():
-        if inquiry.attempt(**settings | {"min_duration": shorter}).result.cluster_count:
-            return Plan(settings | {"min_duration": shorter}, "short")
+    tries = [settings]
+    for share in _SHORTER_STOPS if is_clock_time and not at_least else ():
+        radius = settings["eps"] if within else round_number(share * settings["eps"])
+        tries.append(settings | {"min_duration": share * duration, "eps": radius})
+    count, most = inquiry.given.get("count"), 0
+    for tried in tries:
+        found = inquiry.attempt(**tried, count=None).result.cluster_count
+        if found >= (count or 1):
+            is_known = tracking.is_smooth or tracking.by or "by" in inquiry.given
+            note = ("degrees" if guessed else "") if is_known else "jumps"
+            longest = {"longest": count} if count else {}
+            return Plan(tried | longest, note if tried is settings else "short", meets_count=True)
+        most = max(most, found)
+    if count:
+        raise InputError(
+            f"count is {count:,}, and the number of stays is only {most:,}. "
+            "Ask for fewer, or set a shorter time."
+        )
     return Plan(settings, "none")
 
 
@@ -155,10 +171,11 @@ def densiscope_goals() -> list[Goal]:
             ),
             notes={
                 "degrees": "x and y were taken for longitude and latitude.",
-                "short": "No stop lasted 10 minutes, so shorter ones are shown.",
+                "short": "Too few stops lasted 10 minutes, so shorter ones are shown.",
                 "none": "No stop was long enough. Try a shorter time, or a greater distance.",
                 "jumps": "The rows jump about. If they are several tracks, choose Group by.",
             },
+            name_by="track",
             view={"outlines": True, "label_by": "duration"},
         )
     ]

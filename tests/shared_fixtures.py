@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from densiscope.cli import main
+from densiscope.host.discovery import installed_wheels
 from densiscope.host.registry import Registry, default_registry
+from densiscope.host.wheels import remove_wheel
 from densiscope.storage.opening import open_table
 
 HEADER = "import math, sys, time\nimport numpy as np\nfrom densiscope.api import *\n"
@@ -77,3 +79,14 @@ def read(tmp_path, built_ins):
         return open_table(path, built_ins, options)
 
     return read
+
+
+@pytest.fixture
+def package_index(tmp_path, monkeypatch, home):
+    """A folder of wheels, which is all that pip can download from."""
+    (tmp_path / "index").mkdir()
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", (tmp_path / "index").as_uri())
+    yield tmp_path / "index"
+    for package in installed_wheels().values():
+        remove_wheel(package.name)

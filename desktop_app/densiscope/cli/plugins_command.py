@@ -1,4 +1,4 @@
-"""`densiscope plugins`: list them, switch them, start a new one, and check a metric."""
+"""`densiscope plugins`: list, install, remove or switch them, start one, and check a metric."""
 
 import argparse
 import re
@@ -14,6 +14,7 @@ from densiscope.engine.setting_types import ColumnNames
 from densiscope.host import folders
 from densiscope.host.discovery import Plugin, switch
 from densiscope.host.registry import Registry
+from densiscope.host.wheels import install_wheel, remove_wheel
 from densiscope.prepare.points import column_values
 from densiscope.storage.opening import read_unambiguous
 from densiscope.testing import examine_metric
@@ -29,8 +30,20 @@ _FIRST_COMMANDS = {"metric": "plugins check {name}", "goal": "cluster FILE --fin
 
 
 def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="list|new|check|on|off")
+    actions = parser.add_subparsers(
+        dest="action", required=True, metavar="list|install|remove|new|check|on|off"
+    )
     actions.add_parser("list", help="show every plugin, what it provides and any load error")
+    install = actions.add_parser("install", help="install a plugin from its wheel, for this user")
+    install.add_argument(
+        "wheels",
+        nargs="+",
+        type=Path,
+        metavar="WHEEL",
+        help="the plugin's wheel, and any that it needs if they are not to be downloaded",
+    )
+    remove = actions.add_parser("remove", help="remove a plugin that was installed from a wheel")
+    remove.add_argument("name", metavar="NAME", help="the plugin, or its package")
     new = actions.add_parser("new", help="write a package with a working plugin and its test")
     new.add_argument("name", metavar="NAME", help="the name of the metric or goal")
     new.add_argument(
@@ -57,6 +70,10 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
         case "list":
             print(*map(_entry, registry.plugins), sep="\n")
             print(f"\nPlugin folder: {folders.plugin_folder()}")
+        case "install":
+            return _install(arguments.wheels)
+        case "remove":
+            print(f"Removed {remove_wheel(arguments.name)}.")
         case "new":
             _new(arguments.kind, arguments.name, arguments.output or Path(arguments.name), registry)
         case "check":
@@ -70,6 +87,13 @@ def _entry(plugin: Plugin) -> str:
     state = f"not loaded. {plugin.error}" if plugin.error else plugin.describe_items()
     title = f"{plugin.name} {plugin.version}".strip()
     return f"{title} ({plugin.source}): {state if plugin.enabled else 'switched off'}"
+
+
+def _install(wheels: list[Path]) -> int:
+    package = install_wheel(wheels)
+    plugins = [plugin for plugin in Registry().plugins if plugin.wheel == package]
+    print(f"Installed {package}.", *map(_entry, plugins), sep="\n")
+    return int(any(plugin.error for plugin in plugins))
 
 
 def _switch(name: str, state: str, registry: Registry) -> None:

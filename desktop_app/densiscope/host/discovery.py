@@ -1,4 +1,4 @@
-"""Finding plugins among installed packages and in the user's folder, and switching them off."""
+"""Finding plugins among installed packages and in the user's folders, and switching them off."""
 
 import importlib
 import sys
@@ -21,7 +21,8 @@ class Plugin:
     """A plugin module, and whether it loaded.
 
     `provides` lists the kind and name of each item that it added. A third party may take the name
-    of a built-in's item, unless that built-in `reserves_names`.
+    of a built-in's item, unless that built-in `reserves_names`. A plugin that the user installed
+    from a wheel has the name of its package in `wheel`.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Plugin:
     enabled: bool = True
     provides: list[tuple[str, str]] = field(default_factory=list)
     error: str = ""
+    wheel: str = ""
 
     def describe_items(self) -> str:
         return ", ".join(f"{kind} {name}" for kind, name in self.provides)
@@ -40,7 +42,8 @@ class Plugin:
 
 def find_plugins() -> list[Plugin]:
     """Every plugin, not yet loaded, with the built-ins first."""
-    found, switched_off = [*_installed_plugins(), *_folder_plugins()], _switched_off()
+    found = [*_installed_plugins(), *_wheel_plugins(), *_folder_plugins()]
+    switched_off = _switched_off()
     for plugin in found:
         plugin.enabled = plugin.is_built_in or plugin.name not in switched_off
     return sorted(found, key=lambda plugin: not plugin.is_built_in)
@@ -80,20 +83,53 @@ def working_folder_off_the_path() -> Iterator[None]:
             sys.path.insert(place, entry)
 
 
+def own_packages() -> Iterator[metadata.Distribution]:
+    """The packages of this Python itself, without those that came with a plugin's wheel."""
+    wheels = folders.wheel_folder()
+    return iter(metadata.distributions(path=[e for e in sys.path if Path(e).parent != wheels]))
+
+
+def installed_wheels() -> dict[Path, metadata.Distribution]:
+    """Each plugin that was installed from a wheel, by the folder that it shares with its needs."""
+    return {
+        folder: package
+        for folder in sorted(folders.wheel_folder().glob("[!.]*"))
+        for package in metadata.distributions(name=folder.stem, path=[str(folder)])
+    }
+
+
+def plugin_entries(package: metadata.Distribution) -> list[metadata.EntryPoint]:
+    entries = [each for each in package.entry_points if each.group in (_GROUP, _RESERVED_GROUP)]
+    return sorted(entries, key=lambda entry: entry.name)
+
+
 def _installed_plugins() -> Iterator[Plugin]:
     seen = set()
-    for package in metadata.distributions():
-        entries = [each for each in package.entry_points if each.group in (_GROUP, _RESERVED_GROUP)]
-        if not entries or (name := package.name) in seen:
+    for package in own_packages():
+        if not (entries := plugin_entries(package)) or (name := package.name) in seen:
             continue
         seen.add(name)
         version = package.version
-        for entry in sorted(entries, key=lambda entry: entry.name):
+        for entry in entries:
             if name == "densiscope":
                 reserved = entry.group == _RESERVED_GROUP
                 yield Plugin(entry.name, "built in", version, entry.load, True, reserved)
             else:
                 yield Plugin(entry.name, f"package {name}", version, partial(_load_afresh, entry))
+
+
+def _wheel_plugins() -> Iterator[Plugin]:
+    for folder, package in installed_wheels().items():
+        name, version = package.name, package.version
+        for entry in plugin_entries(package):
+            load = partial(_load_from, folder, entry)
+            yield Plugin(entry.name, f"wheel {name}", version, load, wheel=name)
+
+
+def _load_from(folder: Path, entry: metadata.EntryPoint) -> object:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # Last, so that nothing in it can hide a module of the app's.
+    return _load_afresh(entry)
 
 
 def _load_afresh(entry: metadata.EntryPoint) -> object:

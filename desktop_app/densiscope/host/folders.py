@@ -15,5 +15,9 @@ def plugin_folder() -> Path:
     return home() / "plugins"
 
 
+def wheel_folder() -> Path:
+    return home() / "wheels"
+
+
 def recovery_folder() -> Path:
     return home() / "recovery"

@@ -21,7 +21,11 @@ from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.help_dialog import AboutDialog, HelpDialog
 from densiscope.gui.views.dialogs.measures_dialog import MeasuresDialog
-from densiscope.gui.views.dialogs.plugins_dialog import PluginsDialog, open_folder
+from densiscope.gui.views.dialogs.plugins_dialog import (
+    PluginsDialog,
+    install_from_menu,
+    open_folder,
+)
 from densiscope.gui.views.dialogs.shape_dialogs import DeriveDialog, PerDialog
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
 from densiscope.gui.widgets import icons, theme
@@ -356,6 +360,11 @@ class Menus(QObject):
         add, window = self._add, self._window
         plugins, notices = self._session.plugins, self._session.notices
         add("plugins.manage", "&Manage…", lambda: PluginsDialog(plugins, notices, window).open())
+        add(
+            "plugins.install",
+            "&Install from a Wheel…",
+            partial(install_from_menu, plugins, notices, window),
+        )
         add("plugins.open_folder", "Open &Folder", partial(open_folder, notices))
         add("plugins.reload", "&Reload", plugins.reload, "Ctrl+Shift+F5")
         add("plugins.help", "&Write a Plugin", lambda: HelpDialog(window, "plugins.md").show())

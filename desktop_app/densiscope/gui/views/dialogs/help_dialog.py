@@ -1,11 +1,13 @@
 """The Help menu's dialogs: the manual that is installed with the app, and About."""
 
+import sys
 from importlib.metadata import version
 from importlib.resources import files
+from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import Qt, QUrl, qVersion
 from PySide6.QtGui import QDesktopServices, QImage, QTextDocument
-from PySide6.QtWidgets import QTextBrowser, QWidget
+from PySide6.QtWidgets import QMessageBox, QTextBrowser, QWidget
 
 from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
 
@@ -60,6 +62,12 @@ class AboutDialog(Dialog):
         title = label(f"Densiscope {version('densiscope')}", bold=True)
         text = (
             "Fast, exact density-based clustering.\n\nThe Iris sample is Anderson's and Fisher's "
-            "(1936), as scikit-learn ships it.\nThe icons are Lucide's, under the ISC licence."
+            "(1936), as scikit-learn ships it.\nThe icons are Lucide's, under the ISC licence.\n"
+            f"The window uses Qt {qVersion()} and PySide6, under the GNU Lesser General Public\n"
+            "License (LGPL), version 3. They are copyright The Qt Company and other contributors."
         )
-        self.setLayout(column(title, label(text), self.buttons, margin=MARGIN))
+        actions = [button("About Qt", lambda: QMessageBox.aboutQt(self))]
+        if (licences := Path(sys.prefix, "licences")).is_dir():  # Only an installer adds it.
+            place = QUrl.fromLocalFile(licences)
+            actions.append(button("Licences", lambda: QDesktopServices.openUrl(place)))
+        self.setLayout(column(title, label(text), row(*actions, self.buttons), margin=MARGIN))

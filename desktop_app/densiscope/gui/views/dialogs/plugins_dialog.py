@@ -1,8 +1,11 @@
 """Plugins > Manage: where each plugin is from, what it provides, and whether it loaded."""
 
+from pathlib import Path
+
 from PySide6.QtCore import QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QFileDialog, QTreeWidget, QTreeWidgetItem, QWidget
+from shiboken6 import isValid
 
 from densiscope.api import InputError
 from densiscope.gui.state.notices import Notice, Notices
@@ -24,10 +27,24 @@ def open_folder(notices: Notices) -> None:
         notices.show(Notice(f"Put plugin files in {folder}, then choose Plugins > Reload."))
 
 
+def ask_for_wheels(parent: QWidget) -> list[Path]:
+    title = "Choose the wheel of a plugin that you trust"
+    chosen, _ = QFileDialog.getOpenFileNames(parent, title, str(Path.home()), "Wheels (*.whl)")
+    return [Path(each) for each in chosen]
+
+
+def install_from_menu(plugins: Plugins, notices: Notices, parent: QWidget) -> None:
+    """Ask for a wheel, and show the list of plugins while it is installed."""
+    if wheels := ask_for_wheels(parent):
+        dialog = PluginsDialog(plugins, notices, parent)
+        dialog.open()
+        dialog.install(wheels)
+
+
 class PluginsDialog(Dialog):
     def __init__(self, plugins: Plugins, notices: Notices, parent: QWidget) -> None:
         super().__init__(parent, "Plugins")
-        self._plugins = plugins
+        self._plugins, self._notices = plugins, notices
         self.list, self.details = QTreeWidget(), label(wrap=True)
         self.list.setItemDelegate(ListLine(self.list))
         self.list.setAccessibleName("Plugins")
@@ -37,7 +54,10 @@ class PluginsDialog(Dialog):
         self.list.itemChanged.connect(self._switch)
         self.list.currentItemChanged.connect(self._describe)
         self.details.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.remove_button = button("Remove", self._remove, "Remove a plugin that came as a wheel")
         actions = (
+            button("Install…", lambda: self.install(ask_for_wheels(self))),
+            self.remove_button,
             button("Open folder", lambda: open_folder(notices)),
             button("Reload", plugins.reload),
         )
@@ -49,8 +69,41 @@ class PluginsDialog(Dialog):
         plugins.reloaded.connect(self._refresh)
         self._refresh()
 
+    def install(self, wheels: list[Path]) -> None:
+        if wheels:
+            self.details.setText(
+                "Installing the plugin, and downloading any package that it needs…"
+            )
+            self._plugins.install(wheels, self._tell_installed, self._tell_failure)
+
+    def _remove(self) -> None:
+        package = self.list.currentItem().data(0, Qt.ItemDataRole.UserRole)
+        self._plugins.remove(
+            package, lambda name: self._tell(f"Removed {name}."), self._tell_failure
+        )
+
+    def _tell_installed(self, package: str) -> None:
+        plugins = [each for each in self._plugins.registry.plugins if each.wheel == package]
+        if error := " ".join(each.error for each in plugins).strip():
+            self._tell_failure(f"Installed {package}, but it was not loaded. {error}")
+        elif items := ", ".join(each.describe_items() for each in plugins if each.provides):
+            self._tell(f"Installed {package}. It provides: {items}.")
+        else:
+            self._tell(f"Installed {package}. It is switched off.")
+
+    def _tell_failure(self, message: str) -> None:
+        self._tell(message, is_error=True)
+
+    def _tell(self, message: str, *, is_error: bool = False) -> None:
+        """Show a message here, or in the window's banner if this dialog has been closed."""
+        if isValid(self) and self.isVisible():
+            self.details.setText(message)
+        else:
+            self._notices.show(Notice(message, is_error))
+
     def _refresh(self) -> None:
         registry = self._plugins.registry
+        self.remove_button.setEnabled(False)
         with QSignalBlocker(self.list):
             self.list.clear()
             for plugin in sorted(registry.plugins, key=lambda each: each.is_built_in):
@@ -65,6 +118,7 @@ class PluginsDialog(Dialog):
                 item = QTreeWidgetItem(self.list, cells)
                 about = plugin.error or f"Provides: {cells[3] or 'nothing while it is off'}"
                 item.setData(1, Qt.ItemDataRole.UserRole, f"{about}\nSource: {plugin.source}")
+                item.setData(0, Qt.ItemDataRole.UserRole, plugin.wheel)
                 if not plugin.is_built_in:
                     item.setCheckState(
                         0, Qt.CheckState.Checked if plugin.enabled else Qt.CheckState.Unchecked
@@ -85,6 +139,7 @@ class PluginsDialog(Dialog):
 
     def _describe(self, item: QTreeWidgetItem | None) -> None:
         if item:
+            self.remove_button.setEnabled(bool(item.data(0, Qt.ItemDataRole.UserRole)))
             self.details.setText(item.data(1, Qt.ItemDataRole.UserRole))
 
     def _switch(self, item: QTreeWidgetItem) -> None:

@@ -38,6 +38,8 @@ class Algorithm:
     choose among. `suggest(index, **given)` needs no density: it returns values for the other
     parameters, and is called when the first parameter is not given. `undivided(index, weights)`
     replaces both where the data has no groups, and returns values that give one cluster at most.
+    `has_groups(index)` is the algorithm's own test against chance, in place of the app's test of
+    density. It needs `suggest` and `undivided`, and the app then chooses no scaling or reduction.
     `alternatives` maps a title to parameters to fix, for a further suggestion with those given.
 
     `for_count(index, count, **given)` helps the setting `count`. It yields pairs: values to try,
@@ -91,6 +93,7 @@ class Algorithm:
     needs_coordinates: bool = False
     needs_times: bool = False
     time_reach: tuple[str, str] | None = None
+    has_groups: Callable[[Index], bool] | None = None
 
     @property
     def has_radius(self) -> bool:

@@ -132,6 +132,7 @@ def guarded(item: Any, culprit: str) -> Any:
                 suggest=guard(item.suggest, dict),
                 for_count=guard(item.for_count, lambda starts: [(dict(v), n) for v, n in starts]),
                 undivided=guard(item.undivided, dict),
+                has_groups=guard(item.has_groups, bool),
                 explain=guard(item.explain, lambda said: [said] if type(said) is str else [*said]),
             )
         case Goal():

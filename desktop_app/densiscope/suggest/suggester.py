@@ -1,9 +1,10 @@
 """Choosing all that the user left open: the preparation, and the algorithm's parameters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from densiscope.api import Value, stage
+from densiscope.api import Index, Value, stage
 from densiscope.engine import row_samples
 from densiscope.engine.reasons import Choice, Reason, Verdict
 from densiscope.engine.run import Run, run_settings
@@ -21,20 +22,28 @@ _MOST_ROWS_TO_COMPARE = 6000  # With more, a second embedding would take too lon
 
 @dataclass(frozen=True, eq=False)
 class Option:
-    """One preparation, with the search for groups in it. `source` is the option before reducing."""
+    """One preparation, with the search for groups in it. `source` is the option before reducing.
+
+    `own_test` is the algorithm's `has_groups`, which takes the place of that search.
+    """
 
     settings: Settings
     choices: tuple[Choice, ...]
     search: Search
     source: "Option | None" = None
+    own_test: Callable[[Index], bool] | None = None
 
     @cached_property
     def finding(self) -> Finding | None:
+        if self.own_test:
+            return None
         return self.search.best(self.source.search if self.source else None)
 
     @property
     def has_no_groups(self) -> bool:
         """Whether the rows were tested against chance, and showed no groups."""
+        if self.own_test:
+            return not self.own_test(self.search.dataset.index)
         return (self.source or self).search.can_be_tested and not self.finding
 
     @property
@@ -57,7 +66,8 @@ class Suggester:
             each.name in settings.parameters and (each.is_distance or each.is_size)
             for each in self.algorithm.parameters
         )
-        self.asked = replace(settings, left_open=()) if is_tied else settings
+        is_prepared = is_tied or self.algorithm.has_groups
+        self.asked = replace(settings, left_open=()) if is_prepared else settings
         self.is_needed = self.algorithm.deciding_parameter not in (None, *settings.parameters)
         self._count_searches: dict[Option, CountSearch] = {}
 
@@ -240,7 +250,8 @@ class Suggester:
         given = self.asked.parameters.get("min_samples") if self.algorithm.has_density else None
         # An option also serves the alternatives, which are not held to the count.
         settings = replace(candidate.settings, count=None)
-        return Option(settings, candidate.choices, Search(dataset, int(given or 0)), source)
+        search = Search(dataset, int(given or 0))
+        return Option(settings, candidate.choices, search, source, self.algorithm.has_groups)
 
     def _affordable(self, options: list[Option]) -> list[Option]:
         return options[: 1 if len(options[0].search.dataset) > _MOST_ROWS_TO_COMPARE else None]

@@ -29,7 +29,7 @@ def fuzzy_graph(near: Neighbours) -> Graph:
     memberships, weights = np.empty((2, *others.shape), np.float32)
 
     def measure(start: int, stop: int) -> None:
-        memberships[start:stop] = _memberships(near.distances[start:stop, 1:])
+        memberships[start:stop] = memberships_of(near.distances[start:stop, 1:])
 
     in_parallel(measure, count, grain=256, report=False)
     in_parallel(_unite, count, others, memberships, weights, report=False)
@@ -45,7 +45,7 @@ def fuzzy_graph(near: Neighbours) -> Graph:
     return Graph(np.ascontiguousarray(table.T), degrees)
 
 
-def _memberships(distances: Array) -> Array:
+def memberships_of(distances: Array) -> Array:
     """How strongly each neighbour belongs to its point: 1 for the nearest, and log2(k) in all."""
     means = distances.mean(axis=1, keepdims=True)
     relative = (distances / np.where(means > 0, means, 1)).astype(np.float32)

@@ -1,0 +1,214 @@
+"""Finding the communities among vectors at every level of detail, and judging the levels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from densiscope.api import Array, Floats, Ints, checkpoint
+from densiscope_plugins.algorithms._louvain import louvain, membership, modularity, renumbered
+from densiscope_plugins.transforms._fuzzy_graph import memberships_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_NEIGHBOURS = 30
+_RESOLUTIONS = 2 ** np.arange(-2.5, 5.6, 0.5)  # From a few communities to a few hundred.
+_COUNT_STEP = 1.12  # Merged levels are judged at counts that differ by this factor.
+_VOTE = 0.3  # What all of a vector's neighbours together add to its cosine with a centre.
+_SETTLING_ROUNDS = 5
+_ROWS_AT_ONCE = 512
+_FEWEST_TO_TEST = 12
+# The modularity must exceed that of random vectors by 0.04 on 150 vectors, and by 0.1 from 1,000.
+# Strings of random words mostly stay below that, although those that share a word are alike.
+_GAIN_BY_ROOT_OF_COUNT, _NEEDED_GAIN = 0.0032, (0.04, 0.1)
+
+
+def unit(vectors: Array) -> Array:
+    """Return the vectors at length 1. A vector of zeros stays as it is."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
+
+
+def silhouette(vectors: Array, labels: Ints) -> float:
+    """The mean silhouette of unit vectors by the cosine distance. A lone vector scores 0."""
+    sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
+    if len(sizes) < 2:
+        return -1.0
+    sums = vectors @ (membership(labels).T @ vectors).T
+    inside = 1 - (sums[own] - 1) / np.maximum(sizes[labels] - 1, 1)
+    sums[own] = -np.inf
+    outside = 1 - (sums / sizes.astype(np.float32)).max(axis=1)
+    scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-6)
+    return float(np.where(sizes[labels] > 1, scores, 0).mean())
+
+
+class CommunitySearch:
+    """The communities among some distinct vectors, compared by their directions from their mean."""
+
+    def __init__(self, points: Floats) -> None:
+        self._mean = points.mean(axis=0)
+        self._vectors = unit(points - self._mean)
+        self._neighbour_count = int(np.clip(len(points) // 3, 1, _NEIGHBOURS))
+        self._found: dict[int, Ints] = {}
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    @cached_property
+    def has_groups(self) -> bool:
+        """Whether the communities are clearer than in random vectors of the same covariance."""
+        if len(self) < _FEWEST_TO_TEST:
+            return False
+        random = CommunitySearch(_without_groups(self._vectors))
+        needed = np.clip(_GAIN_BY_ROOT_OF_COUNT * len(self) ** 0.5, *_NEEDED_GAIN)
+        if self._modularity - random._modularity > needed:
+            return True
+        # Two or three groups cannot have a high modularity, however far apart they are.
+        return 1 - self._best_level[0] < (1 - random._best_level[0]) / 2
+
+    @property
+    def best_count(self) -> int:
+        """The number of communities in the level with the best silhouette."""
+        return _count_of(self._best_level[1])
+
+    def labels(self, count: int) -> Ints:
+        """Cut the vectors into `count` communities, or one each if there are fewer vectors."""
+        count = min(count, len(self))
+        if count == 1:
+            return np.zeros(len(self), np.intp)
+        if count not in self._found:
+            levels, resolution = sorted(self._levels, key=_count_of), _RESOLUTIONS[-1]
+            while _count_of(levels[-1]) < count:
+                resolution *= 2
+                levels.append(self._louvain(resolution))
+            finer = [each for each in levels if _count_of(each) >= count]
+            starts = [each for each in finer if _count_of(each) == _count_of(finer[0])]
+            merged = [next(self._merged(each, [count])) for each in (*starts, levels[-1])]
+            self._found[count] = self._settled(self._best_of(merged)[1])
+        return self._found[count]
+
+    def placed(self, points: Floats, labels: Ints) -> Ints:
+        """Return the community that each of some other points would join."""
+        found = np.empty(len(points), np.intp)
+        centres, members = self._centres(labels), membership(labels)
+        for start in range(0, len(points), _ROWS_AT_ONCE):
+            some = slice(start, start + _ROWS_AT_ONCE)
+            vectors = unit(points[some] - self._mean)
+            shares = _as_shares(self._links(vectors @ self._vectors.T))
+            found[some] = _joined(vectors, centres, shares @ members)
+        return found
+
+    def _links(self, cosines: Array) -> csr_array:
+        """Link each row of cosines to its nearest vectors, with UMAP's weights."""
+        from scipy.sparse import csr_array
+
+        checkpoint()
+        count = self._neighbour_count
+        nearest = np.argpartition(cosines, -count, axis=1)[:, -count:]
+        distances = np.maximum(1 - np.take_along_axis(cosines, nearest, axis=1), 0)
+        order = np.argsort(distances, axis=1)
+        weights = memberships_of(np.take_along_axis(distances, order, axis=1))
+        targets, starts = np.take_along_axis(nearest, order, axis=1), np.arange(len(cosines) + 1)
+        return csr_array((weights.ravel(), targets.ravel(), starts * count), cosines.shape)
+
+    @cached_property
+    def _graph(self) -> csr_array:
+        from scipy.sparse import vstack
+
+        blocks = []
+        for start in range(0, len(self), _ROWS_AT_ONCE):
+            cosines = self._vectors[start : start + _ROWS_AT_ONCE] @ self._vectors.T
+            np.fill_diagonal(cosines[:, start:], -np.inf)
+            blocks.append(self._links(cosines))
+        outward = vstack(blocks, format="csr")
+        return (outward + outward.T - outward * outward.T).tocsr()
+
+    @cached_property
+    def _smoothed(self) -> Array:
+        """Each vector as the mean of its neighbours' neighbours.
+
+        That removes what is peculiar to one text. Without it the finest level would always seem
+        best, and with a third round small communities would blur into each other.
+        """
+        shares = _as_shares(self._graph)
+        return unit(shares @ (shares @ self._vectors))
+
+    def _louvain(self, resolution: float) -> Ints:
+        return louvain(self._graph, resolution, np.random.default_rng(round(100 * resolution)))
+
+    @cached_property
+    def _modularity(self) -> float:
+        return modularity(self._graph, self._louvain(1))
+
+    @cached_property
+    def _levels(self) -> list[Ints]:
+        return [self._louvain(resolution) for resolution in _RESOLUTIONS]
+
+    @cached_property
+    def _best_level(self) -> tuple[float, Ints]:
+        """Louvain favours communities of one size, so merges of its finest level compete too."""
+        finest = max(self._levels, key=_count_of)
+        steps = np.arange(np.log(2), np.log(_count_of(finest)), np.log(_COUNT_STEP))
+        counts = np.unique(np.exp(steps).round().astype(int))[::-1]
+        return self._best_of([*self._levels, *self._merged(finest, counts)])
+
+    def _best_of(self, levels: list[Ints]) -> tuple[float, Ints]:
+        scored = [(silhouette(self._smoothed, labels), labels) for labels in levels]
+        return max(scored, key=lambda each: each[0])
+
+    def _merged(self, labels: Ints, counts: Iterable[int]) -> Iterator[Ints]:
+        """Merge communities by average linkage, and yield the labels at each falling count."""
+        sizes = np.bincount(labels)
+        means = (membership(labels).T @ self._smoothed) / sizes[:, None].astype(np.float32)
+        likeness, owners, left = means @ means.T, np.arange(len(sizes)), len(sizes)
+        np.fill_diagonal(likeness, -np.inf)
+        for count in counts:
+            for _ in range(left - count):
+                checkpoint()
+                pair = kept, gone = list(divmod(int(likeness.argmax()), len(sizes)))
+                likeness[kept] = likeness[:, kept] = np.average(likeness[pair], 0, sizes[pair])
+                likeness[gone] = likeness[:, gone] = -np.inf
+                sizes[kept] += sizes[gone]
+                owners[owners == gone] = kept
+            left = count
+            yield renumbered(owners)[labels]
+
+    def _centres(self, labels: Ints) -> Array:
+        return unit(membership(labels).T @ self._vectors)
+
+    def _settled(self, labels: Ints) -> Ints:
+        """Let the vectors change communities, unless one would be emptied. The largest is first."""
+        shares, count = _as_shares(self._graph), _count_of(labels)
+        for _ in range(_SETTLING_ROUNDS):
+            moved = _joined(self._vectors, self._centres(labels), shares @ membership(labels))
+            while (is_emptied := np.bincount(moved, minlength=count) == 0).any():
+                moved = np.where(is_emptied[labels], labels, moved)
+            labels = moved
+        return np.argsort(np.argsort(-np.bincount(labels), stable=True))[labels]
+
+
+def _count_of(labels: Ints) -> int:
+    return int(labels.max()) + 1
+
+
+def _as_shares(links: csr_array) -> csr_array:
+    """Scale each row's weights to a sum of 1."""
+    return (links / links.sum(axis=1)[:, None]).astype(np.float32).tocsr()
+
+
+def _joined(vectors: Array, centres: Array, votes: csr_array) -> Ints:
+    """The community of each vector, by its cosine with the centres and its neighbours' votes."""
+    return np.asarray((vectors @ centres.T + _VOTE * votes.toarray()).argmax(axis=1))
+
+
+def _without_groups(vectors: Array) -> Floats:
+    """Draw normal vectors whose principal axes have exactly the spreads of the given ones."""
+    centred = (vectors - vectors.mean(axis=0)).astype(float)
+    narrow = centred if len(centred) > centred.shape[1] else centred.T
+    spreads = np.sqrt(np.linalg.eigvalsh(narrow.T @ narrow).clip(0))
+    drawn = np.random.default_rng(0).normal(size=(len(vectors), len(spreads)))
+    return np.asarray(np.linalg.qr(drawn)[0] * spreads)

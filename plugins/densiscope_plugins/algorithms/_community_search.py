@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _NEIGHBOURS = 30
 _RESOLUTIONS = 2 ** np.arange(-2.5, 5.6, 0.5)  # From a few communities to a few hundred.
 _COUNT_STEP = 1.12  # Merged levels are judged at counts that differ by this factor.
+_PEAK_WIDTH = 3  # No level with up to about so many times its communities beats a peak.
+_PEAK_HEIGHT = 0.7  # As a share of the best silhouette.
 _VOTE = 0.3  # What all of a vector's neighbours together add to its cosine with a centre.
 _SETTLING_ROUNDS = 5
 _ROWS_AT_ONCE = 512
@@ -68,12 +70,22 @@ class CommunitySearch:
         if self._modularity - random._modularity > needed:
             return True
         # Two or three groups cannot have a high modularity, however far apart they are.
-        return 1 - self._best_level[0] < (1 - random._best_level[0]) / 2
+        own, by_chance = (max(each._silhouettes.values()) for each in (self, random))
+        return 1 - own < (1 - by_chance) / 2
 
     @property
     def best_count(self) -> int:
-        """The number of communities in the level with the best silhouette."""
-        return _count_of(self._best_level[1])
+        """The count with the best silhouette, unless a much lower count has a good peak too.
+
+        News has both sections and single stories, and the sections are the better first answer.
+        """
+        scores = self._silhouettes
+        best = max(scores, key=scores.__getitem__)
+        for count, score in scores.items():
+            rivals = (scores[other] for other in scores if other <= _PEAK_WIDTH * count + 2)
+            if 2 < count < best and score >= max(*rivals, _PEAK_HEIGHT * scores[best]):
+                return count
+        return best
 
     def labels(self, count: int) -> Ints:
         """Cut the vectors into `count` communities, or one each if there are fewer vectors."""
@@ -88,7 +100,7 @@ class CommunitySearch:
             finer = [each for each in levels if _count_of(each) >= count]
             starts = [each for each in finer if _count_of(each) == _count_of(finer[0])]
             merged = [next(self._merged(each, [count])) for each in (*starts, levels[-1])]
-            self._found[count] = self._settled(self._best_of(merged)[1])
+            self._found[count] = self._settled(max(merged, key=self._silhouette))
         return self._found[count]
 
     def placed(self, points: Floats, labels: Ints) -> Ints:
@@ -149,16 +161,19 @@ class CommunitySearch:
         return [self._louvain(resolution) for resolution in _RESOLUTIONS]
 
     @cached_property
-    def _best_level(self) -> tuple[float, Ints]:
-        """Louvain favours communities of one size, so merges of its finest level compete too."""
+    def _silhouettes(self) -> dict[int, float]:
+        """The best silhouette at each count that was tried, from the lowest count.
+
+        Louvain favours communities of one size, so merges of its finest level compete too.
+        """
         finest = max(self._levels, key=_count_of)
         steps = np.arange(np.log(2), np.log(_count_of(finest)), np.log(_COUNT_STEP))
         counts = np.unique(np.exp(steps).round().astype(int))[::-1]
-        return self._best_of([*self._levels, *self._merged(finest, counts)])
+        levels = [*self._levels, *self._merged(finest, counts)]
+        return dict(sorted((_count_of(each), self._silhouette(each)) for each in levels))
 
-    def _best_of(self, levels: list[Ints]) -> tuple[float, Ints]:
-        scored = [(silhouette(self._smoothed, labels), labels) for labels in levels]
-        return max(scored, key=lambda each: each[0])
+    def _silhouette(self, labels: Ints) -> float:
+        return silhouette(self._smoothed, labels)
 
     def _merged(self, labels: Ints, counts: Iterable[int]) -> Iterator[Ints]:
         """Merge communities by average linkage, and yield the labels at each falling count."""

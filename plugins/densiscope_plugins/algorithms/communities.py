@@ -116,7 +116,7 @@ def for_count(index: Index, count: int, **_: Any) -> Iterator[tuple[dict[str, Va
 
 
 def explain(_: Question) -> Iterator[str]:
-    yield "It joins the cluster whose centre, and whose rows among its neighbours, are most like it."
+    yield "Its cluster is decided by the nearest centres, and by the clusters of its neighbours."
     yield "No row is left as noise, however unlike every cluster it is."
 
 

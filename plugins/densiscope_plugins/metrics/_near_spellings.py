@@ -1,117 +1,152 @@
-"""Finding the words, or whole texts, that differ by a slip of the hand.
+"""Finding the words that differ by a slip of the hand.
 
-Only spellings that share a key, such as their first letters, are compared. The first `fitted`
-spellings are a column's own. Any others are from new rows, and are compared only with those, so
-that no new row affects another.
+Only words that share a key are compared. A word's keys are hashes: of itself, of itself less each
+letter, and of its two ends.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
-from rapidfuzz.distance import OSA
-from rapidfuzz.process import cpdist
 
-from densiscope.api import Floats, Ints, checkpoint
+from densiscope.api import Array, Flags, Floats, Ints, checkpoint, compiled_in_place, in_parallel
+from densiscope_plugins.metrics._ragged import distinct_pairs, is_new, ranges
 
-_WORD_LENGTHS = 4, 8  # From these lengths a word may have one slip, and two.
-_TEXT_LENGTHS = 7, 13, 24
-_LONGEST_WORD = 30
-_LARGEST_WORD_BLOCK, _LARGEST_TEXT_BLOCK = 30, 8  # More spellings share an end only by chance.
+_ONE_SLIP_LENGTH, _TWO_SLIPS_LENGTH, _LONGEST = 4, 8, 30
+_END_LENGTH = 4
+_LARGEST_BLOCK = 8  # More words share a key only by chance, or as slips for the commonest of them.
+_WORD_BITS = 26
+_WORD_MASK = np.uint64((1 << _WORD_BITS) - 1)
+_FACTORS = np.random.default_rng(0).integers(0, 1 << 63, (3, _LONGEST), np.uint64) * 2 + 1
 
-_SPELLING = pl.col("spelling")
-_LENGTH = _SPELLING.str.len_chars()
+
+class Spellings(NamedTuple):
+    """The letters of words. `is_spelt` is false for numbers, which have no near spellings."""
+
+    starts: Ints
+    letters: Array
+    is_spelt: Flags
 
 
 class NearPairs(NamedTuple):
-    """The positions of the two ends of each pair, and its edits as a share of its length."""
+    """Pairs of words, in the order of `rarer`, with their edits and their longer length."""
 
-    first: Ints
-    second: Ints
-    edit_share: Floats
+    rarer: Ints
+    commoner: Ints
+    edits: Ints
+    lengths: Floats
 
 
-def near_words(words: pl.Series, fitted: int) -> NearPairs:
-    """Find the words that are one edit apart, or two if they are long. Numbers are never near."""
-    spelt = _numbered(words, fitted).filter(
-        _LENGTH.is_between(_WORD_LENGTHS[0] - 1, _LONGEST_WORD),
-        ~_SPELLING.str.contains(r"\d|^[ivx]+$"),
-    )
-    cut = pl.col("cut")
-    less_a_letter = (
-        spelt.filter(_WORD_LENGTHS[0] <= _LENGTH)
-        .with_columns(cut=pl.int_ranges(_LENGTH))
-        .explode("cut")
-        .select(
-            "first",
-            "is_fitted",
-            key=(_SPELLING.str.head(cut) + _SPELLING.str.slice(cut + 1)).hash(),
+class SpellingIndex:
+    """The keys of a column's words, which must be numbered from the commonest down."""
+
+    def __init__(self, spellings: Spellings) -> None:
+        self._keys = _sorted_keys(spellings, 0)
+        self._is_first = is_new(self._keys >> _WORD_BITS)
+
+    def own_pairs(self, spellings: Spellings) -> NearPairs:
+        """Find the near pairs among the indexed words."""
+        later = np.flatnonzero(~self._is_first)
+        begins_block = self._is_first[later - 1]
+        blocks = np.cumsum(begins_block) - 1
+        firsts, sizes = later[begins_block] - 1, np.bincount(blocks) + 1
+        firsts = firsts[blocks]
+        return self._pairs(spellings, self._keys[later], firsts, later - firsts, sizes[blocks])
+
+    def new_pairs(self, spellings: Spellings, first_new: int) -> NearPairs:
+        """Pair the words from `first_new` on with indexed words, and never with each other."""
+        keys = _sorted_keys(spellings, first_new)
+        firsts = np.searchsorted(self._keys, keys & ~_WORD_MASK)
+        sizes = np.searchsorted(self._keys, keys | _WORD_MASK) - firsts
+        return self._pairs(spellings, keys, firsts, sizes, sizes)
+
+    def _pairs(
+        self, spellings: Spellings, keys: Array, firsts: Ints, counts: Ints, block_sizes: Ints
+    ) -> NearPairs:
+        """Compare each key's word with the `counts` indexed words from `firsts` on."""
+        checkpoint()
+        lines, others = ranges(firsts, np.where(block_sizes > _LARGEST_BLOCK, 1, counts))
+        rarer, commoner = distinct_pairs(
+            (keys & _WORD_MASK).view(np.int64)[lines],
+            (self._keys[others] & _WORD_MASK).view(np.int64),
         )
-    )
-    ends = _ends(spelt.filter(_WORD_LENGTHS[1] - 1 <= _LENGTH), (4,), _LARGEST_WORD_BLOCK)
-    whole = spelt.select("first", "is_fitted", key=_SPELLING.hash())
-    return _measured(words, *_sharing(pl.concat([whole, less_a_letter, ends])), _WORD_LENGTHS)
+        edits, lengths = np.empty(len(rarer), np.int8), np.empty(len(rarer), np.int8)
+
+        def count(start: int, stop: int) -> None:
+            ends = rarer[start:stop], commoner[start:stop]
+            results = edits[start:stop], lengths[start:stop]
+            _count_edits(*ends, *results, spellings.starts, spellings.letters)
+
+        in_parallel(count, len(rarer), grain=16_384, report=False)
+        allowed = (lengths >= _ONE_SLIP_LENGTH).astype(np.int8) + (lengths >= _TWO_SLIPS_LENGTH)
+        near = np.flatnonzero((edits > 0) & (edits <= allowed))
+        return NearPairs(rarer[near], commoner[near], edits[near], lengths[near].astype(float))
 
 
-def respaced_texts(texts: pl.Series, fitted: int) -> NearPairs:
-    """Find the texts that are a few edits apart, where a slip has added or removed a space.
-
-    Their words cannot be matched one by one. Texts that differ in a number, or of which one only
-    has a word more, are not such a pair.
-    """
-    unspaced = texts.str.replace_all(" ", "", literal=True)
-    spelt = _numbered(unspaced, fitted).filter(_TEXT_LENGTHS[0] - 1 <= _LENGTH)
-    candidates = _sharing(_ends(spelt, (4, 7, 12), _LARGEST_TEXT_BLOCK))
-    near = _measured(unspaced, *candidates, _TEXT_LENGTHS)
-    ends = pl.DataFrame({"ours": texts.gather(near.first), "theirs": texts.gather(near.second)})
-    ours, theirs = (pl.col(name).str.split(" ") for name in ends.columns)
-    our_digits, their_digits = (pl.col(name).str.replace_all(r"\D", "") for name in ends.columns)
-    fewest_unmatched = pl.min_horizontal(
-        ours.list.set_difference(theirs).list.len(), theirs.list.set_difference(ours).list.len()
-    )
-    is_respaced = (ours.list.len() != theirs.list.len()) | pl.Series(near.edit_share == 0)
-    wanted = ends.select(is_respaced & (fewest_unmatched > 0) & (our_digits == their_digits))
-    return NearPairs(*(each[wanted.to_series().to_numpy()] for each in near))
-
-
-def _numbered(spellings: pl.Series, fitted: int) -> pl.DataFrame:
-    numbered = spellings.to_frame("spelling").with_row_index("first")
-    return numbered.with_columns(is_fitted=pl.col("first") < fitted)
-
-
-def _ends(spelt: pl.DataFrame, lengths: tuple[int, ...], largest_block: int) -> pl.DataFrame:
-    """Return keys for the first and the last letters of each spelling."""
-    ends = [_SPELLING.str.head(length) + ">" for length in lengths]
-    ends += ["<" + _SPELLING.str.tail(length) for length in lengths]
-    keys = pl.concat(spelt.select("first", "is_fitted", key=end.hash()) for end in ends)
-    return keys.filter(pl.col("is_fitted").sum().over("key") <= largest_block)
+def _sorted_keys(spellings: Spellings, first_word: int) -> Array:
+    """Return the keys of the words from `first_word` on, with the word in each key's low bits."""
+    lengths = np.diff(spellings.starts) * spellings.is_spelt
+    lengths[:first_word] = 0
+    keys = [np.empty(0, np.uint64)]
+    for length in range(_ONE_SLIP_LENGTH - 1, min(lengths.max(initial=0), _LONGEST) + 1):
+        checkpoint()
+        words = np.flatnonzero(lengths == length)
+        letters = spellings.letters[spellings.starts[words] + np.arange(length)[:, None]]
+        in_place, head, tail = _FACTORS[:, :length, None]
+        hashes = [(letters * in_place).sum(axis=0)]
+        if length >= _ONE_SLIP_LENGTH:
+            hashes.append((letters[1:] * in_place[:-1]).sum(axis=0))
+            for cut in range(length - 1):  # The gap moves one letter to the right.
+                step = letters[cut].astype(np.uint64) - letters[cut + 1]
+                hashes.append(hashes[-1] + step * in_place[cut])
+        if length >= _TWO_SLIPS_LENGTH - 1:
+            hashes.append((letters[:_END_LENGTH] * head[:_END_LENGTH]).sum(axis=0))
+            hashes.append((letters[-_END_LENGTH:] * tail[:_END_LENGTH]).sum(axis=0))
+        keys += [each & ~_WORD_MASK | words.view(np.uint64) for each in hashes]
+    joined = np.concatenate(keys)
+    joined.sort()
+    return joined[is_new(joined)]
 
 
-def _sharing(keys: pl.DataFrame) -> tuple[Ints, Ints]:
-    """Return the two ends of each pair of spellings that share a key."""
-    checkpoint()
-    keys = keys.filter(pl.col("key").is_duplicated())
-    pairs = (
-        keys.lazy()
-        .filter("is_fitted")
-        .join(keys.lazy().select("key", second="first"), "key")
-        .filter(pl.col("first") < pl.col("second"))
-        .select("first", "second")
-        .unique()
-        .collect()
-    )
-    return pairs["first"].to_numpy().astype(np.int64), pairs["second"].to_numpy().astype(np.int64)
+@compiled_in_place
+def _count_edits(
+    ours: Ints, theirs: Ints, edits: Ints, lengths: Ints, starts: Ints, letters: Array
+) -> None:
+    """Fill in each pair's longer length, and its edits up to 3. A swap of neighbours is one edit."""
 
+    def is_swap(our: int, our_end: int, their: int, their_end: int) -> bool:
+        if min(our_end - our, their_end - their) < 2:
+            return False
+        return bool(letters[our] == letters[their + 1] and letters[our + 1] == letters[their])
 
-def _measured(spellings: pl.Series, first: Ints, second: Ints, steps: tuple[int, ...]) -> NearPairs:
-    """Keep the pairs with no more edits than the longer spelling has reached `steps`."""
-    checkpoint()
-    lengths = spellings.str.len_chars().to_numpy().astype(np.int64)
-    longer = np.maximum(lengths[first], lengths[second])
-    allowed = np.searchsorted(steps, longer, side="right")
-    is_possible = np.abs(lengths[first] - lengths[second]) <= allowed
-    first, second, longer, allowed = (a[is_possible] for a in (first, second, longer, allowed))
-    texts = spellings.to_numpy()
-    edits = cpdist(texts[first], texts[second], scorer=OSA.distance, score_cutoff=len(steps))
-    is_near = edits <= allowed
-    return NearPairs(first[is_near], second[is_near], (edits / longer)[is_near])
+    def equal_run(our: int, our_end: int, their: int, their_end: int) -> int:
+        run, most = 0, min(our_end - our, their_end - their)
+        while run < most and letters[our + run] == letters[their + run]:
+            run += 1
+        return run
+
+    def is_one_edit(our: int, our_end: int, their: int, their_end: int) -> bool:
+        """For stretches whose last letters differ."""
+        run = equal_run(our, our_end, their, their_end)
+        our, their = our + run, their + run
+        if our_end - our == 2 and their_end - their == 2:
+            return is_swap(our, our_end, their, their_end)
+        return max(our_end - our, their_end - their) <= 1
+
+    for pair in range(len(edits)):
+        our, our_end = starts[ours[pair]], starts[ours[pair] + 1]
+        their, their_end = starts[theirs[pair]], starts[theirs[pair] + 1]
+        lengths[pair] = max(our_end - our, their_end - their)
+        while our < our_end and their < their_end and letters[our_end - 1] == letters[their_end - 1]:
+            our_end, their_end = our_end - 1, their_end - 1
+        run = equal_run(our, our_end, their, their_end)
+        our, their = our + run, their + run
+        if our == our_end or their == their_end:
+            edits[pair] = min(max(our_end - our, their_end - their), 3)
+            continue
+        edits[pair] = 1 if is_one_edit(our, our_end, their, their_end) else 3
+        swapped = 2 if is_swap(our, our_end, their, their_end) else 1
+        for our_step, their_step in ((1, 0), (0, 1), (1, 1), (swapped, swapped)):
+            if edits[pair] == 3 and is_one_edit(
+                our + our_step, our_end, their + their_step, their_end
+            ):
+                edits[pair] = 2

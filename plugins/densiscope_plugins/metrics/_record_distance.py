@@ -5,34 +5,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Array, Floats, Ints, compiled_in_place
+from densiscope.api import Array, Flags, Floats, Ints, compiled_in_place
 
 _OMISSION, _CONFLICT = 0.5, 2.5  # How fast a column's likeness falls with its unmatched words.
 _LONE_OMISSION = 0.9  # With no second column to bear a match out, a missing word says more.
-_SHORTENED_LIKENESS, _INITIAL_LIKENESS = 0.7, 0.6
+_SHORTENED_LIKENESS, _INITIAL_LIKENESS, _ACRONYM_LIKENESS = 0.7, 0.6, 0.8
 _LEAST_LIKENESS = 0.1  # Of a column whose texts have nothing in common.
 _GAP_LIKENESS = 0.55
+_EQUAL, _RUN_TOGETHER, _MISSPELT, _ACRONYM, _SHORTENED = range(5)
 
 
 class Encoded(NamedTuple):
-    """Records and their words as arrays. Each array of starts divides the arrays that follow it.
+    """Records and their words as arrays. Each array of starts divides the array that follows it.
 
-    A *cell* is one column of one record. A record's *keys* are its rarest words. A cell's whole
-    text is numbered among the words, and is near the texts that differ by a slip in the spaces.
+    A *cell* is one column of one record. A record's *keys* are the readings of its rarest words.
+    The arrays from `weights` on have an entry for each word.
     """
 
     column_powers: Floats
-    cell_wholes: Ints
     cell_starts: Ints
     cell_words: Ints
     key_starts: Ints
     keys: Ints
-    weights: Floats
+    weights: Array
+    readings: Ints
+    reading_likeness: Array
     letter_starts: Ints
     letters: Array
-    near_starts: Ints
-    near_words: Ints
-    near_likeness: Floats
+    is_spelt: Flags
 
 
 def measure(records: Encoded, sources: Ints, targets: Ints, longest_cell: int) -> Floats:
@@ -40,9 +40,9 @@ def measure(records: Encoded, sources: Ints, targets: Ints, longest_cell: int) -
     distances = np.empty(len(sources))
     # Words are matched greedily, so a fixed order of the two records keeps this symmetric.
     ends = np.minimum(sources, targets), np.maximum(sources, targets)
-    matched = np.empty((2, longest_cell), np.uint8)
     first, second = (end.astype(np.int64) for end in ends)
-    _measure(tuple(records), first, second, matched, distances, records.cell_words)
+    scratch = np.empty((2, longest_cell), np.int32), np.empty((2, longest_cell), bool)
+    _measure(tuple(records), first, second, *scratch, distances, records.cell_words)
     return distances
 
 
@@ -51,93 +51,139 @@ def _measure(
     records: tuple[Array, ...],
     sources: Ints,
     targets: Ints,
-    matched: Array,
+    words: Ints,
+    is_free: Flags,
     distances: Floats,
     cell_words: Ints,
 ) -> None:
-    """Fill `distances`. `matched` is scratch space, with a flag for each word of the two cells.
+    """Fill `distances`. `words` and `is_free` are scratch space for the two *sides* of a column.
 
     `cell_words` comes last so that the size of the table, and not of one call, decides whether
     this is compiled. Slow calls are made shorter, so they would never grow long enough.
     """
-    powers, cell_wholes, cell_starts, _, key_starts, keys, weights = records[:7]
-    letter_starts, letters, near_starts, near_words, near_likeness = records[7:]
+    powers, cell_starts, _, key_starts, keys, weights, readings, reading_likeness = records[:8]
+    letter_starts, letters, is_spelt = records[8:]
+
+    def length_of(word: int) -> int:
+        return int(letter_starts[word + 1] - letter_starts[word])
+
+    def spelling_likeness(ours: int, theirs: int) -> float:
+        best = 0.0
+        for our in range(readings.shape[1]):
+            for their in range(readings.shape[1]):
+                if readings[ours, our] == readings[theirs, their]:
+                    both = float(reading_likeness[ours, our]) * reading_likeness[theirs, their]
+                    best = max(best, float(both))
+        return best
+
+    def is_found_at(part: int, start: int) -> bool:
+        found = 0
+        while found < length_of(part) and letters[letter_starts[part] + found] == letters[start]:
+            found, start = found + 1, start + 1
+        return found == length_of(part)
+
+    def joining_likeness(whole: int, head: int, tail: int) -> float:
+        """Compare a word with two words, whose space it lacks or has a letter for."""
+        extra = length_of(whole) - length_of(head) - length_of(tail)
+        if extra < 0 or extra > 1 or not is_spelt[whole]:
+            return 0.0
+        tail_start = letter_starts[whole + 1] - length_of(tail)
+        is_same = is_found_at(head, letter_starts[whole]) and is_found_at(tail, tail_start)
+        return 1 - extra / length_of(whole) if is_same else 0.0
+
+    def shortening_likeness(short: int, long: int) -> float:
+        letter, end = letter_starts[short], letter_starts[short + 1]
+        if length_of(short) + 2 > length_of(long) or not (is_spelt[short] and is_spelt[long]):
+            return 0.0
+        if letters[letter] != letters[letter_starts[long]]:
+            return 0.0
+        for other in range(letter_starts[long], letter_starts[long + 1]):
+            if letter < end and letters[letter] == letters[other]:
+                letter += 1
+        if letter < end:
+            return 0.0
+        return _SHORTENED_LIKENESS if length_of(short) > 1 else _INITIAL_LIKENESS
+
+    def are_initials(acronym: int, side: int, first: int) -> bool:
+        """Whether a word spells the initials of words that are all free, or all matched."""
+        fits = bool(is_spelt[acronym]) and length_of(acronym) > (1 if is_free[side, first] else 2)
+        for step in range(length_of(acronym)):
+            fits = fits and is_free[side, first + step] == is_free[side, first]
+            initial = letter_starts[words[side, first + step]]
+            fits = fits and letters[letter_starts[acronym] + step] == letters[initial]
+        return fits
+
+    def match(way: int, ours: int, side: int, first: int, count: int) -> tuple[float, int]:
+        """Compare our word with a side's words from `first` on. Returns a likeness and a count."""
+        theirs, likeness, taken = words[side, first], 0.0, 1
+        if way == _ACRONYM:
+            taken = length_of(ours)
+            if first + taken <= count and are_initials(ours, side, first):
+                likeness = _ACRONYM_LIKENESS
+        elif not is_free[side, first]:
+            likeness = 0.0
+        elif way == _EQUAL:
+            likeness = 1.0 if ours == theirs else 0.0
+        elif way == _MISSPELT:
+            likeness = spelling_likeness(ours, theirs)
+        elif way == _SHORTENED:
+            likeness = shortening_likeness(ours, theirs)
+        elif first + 1 < count and is_free[side, first + 1]:
+            likeness, taken = joining_likeness(ours, theirs, words[side, first + 1]), 2
+        return likeness, taken
+
+    def load(side: int, cell: int) -> int:
+        count = int(cell_starts[cell + 1] - cell_starts[cell])
+        for place in range(count):
+            words[side, place], is_free[side, place] = cell_words[cell_starts[cell] + place], True
+        return count
+
+    def free_weight(side: int, first: int, stop: int) -> float:
+        total = 0.0
+        for place in range(first, stop):
+            total += float(weights[words[side, place]]) if is_free[side, place] else 0.0
+        return total
+
     omission = _LONE_OMISSION if len(powers) == 1 else _OMISSION
     for pair in range(len(distances)):
         source, target = sources[pair], targets[pair]
         shares_key = False
         for our_key in range(key_starts[source], key_starts[source + 1]):
-            ours = keys[our_key]
             for their_key in range(key_starts[target], key_starts[target + 1]):
-                shares_key |= ours == keys[their_key]
-                if not shares_key:
-                    for near in range(near_starts[ours], near_starts[ours + 1]):
-                        shares_key |= near_words[near] == keys[their_key]
+                shares_key |= keys[our_key] == keys[their_key]
         if source == target or not shares_key:
             distances[pair] = 0.0 if source == target else 1.0
             continue
         log_likeness = 0.0
         for column in range(len(powers)):
-            our_cell, their_cell = source * len(powers) + column, target * len(powers) + column
-            our_start, their_start = cell_starts[our_cell], cell_starts[their_cell]
-            our_count = cell_starts[our_cell + 1] - our_start
-            their_count = cell_starts[their_cell + 1] - their_start
-            if our_count == 0 or their_count == 0:
+            counts = load(0, source * len(powers) + column), load(1, target * len(powers) + column)
+            if counts[0] == 0 or counts[1] == 0:
                 log_likeness += powers[column] * log(_GAP_LIKENESS)
                 continue
-            for place in range(max(our_count, their_count)):
-                matched[0, place] = matched[1, place] = 0
             shared = agreeing = 0.0
-            for attempt in range(3):  # Equal words, then near spellings, then abbreviations.
-                for our_place in range(our_count):
-                    ours = cell_words[our_start + our_place]
-                    for their_place in range(their_count):
-                        if matched[0, our_place]:
-                            break
-                        if matched[1, their_place]:
-                            continue
-                        theirs, likeness = cell_words[their_start + their_place], 0.0
-                        if attempt == 0:
-                            likeness = 1.0 if ours == theirs else 0.0
-                        elif attempt == 1:
-                            for near in range(near_starts[ours], near_starts[ours + 1]):
-                                if near_words[near] == theirs:
-                                    likeness = near_likeness[near]
-                        else:
-                            short, short_end = letter_starts[ours], letter_starts[ours + 1]
-                            long, long_end = letter_starts[theirs], letter_starts[theirs + 1]
-                            if short_end - short > long_end - long:
-                                short, short_end, long, long_end = long, long_end, short, short_end
-                            length = short_end - short
-                            if length == 0 or letters[short] != letters[long]:
+            for way in range(_SHORTENED + 1):
+                for side in range(1 if way in (_EQUAL, _MISSPELT) else 2):
+                    other = 1 - side
+                    for place in range(counts[side]):
+                        for first in range(counts[other]):
+                            if not is_free[side, place]:
+                                break
+                            ours = words[side, place]
+                            likeness, taken = match(way, ours, other, first, counts[other])
+                            if likeness == 0:
                                 continue
-                            if length + 2 > long_end - long:
-                                continue
-                            for letter in range(long, long_end):
-                                if short < short_end and letters[short] == letters[letter]:
-                                    short += 1
-                            if short == short_end:
-                                likeness = _SHORTENED_LIKENESS if length > 1 else _INITIAL_LIKENESS
-                        if likeness > 0:
-                            matched[0, our_place] = matched[1, their_place] = 1
-                            weight = min(weights[ours], weights[theirs])
-                            shared += weight
-                            agreeing += weight * likeness
-            our_rest = their_rest = 0.0
-            for place in range(our_count):
-                if not matched[0, place]:
-                    our_rest += weights[cell_words[our_start + place]]
-            for place in range(their_count):
-                if not matched[1, place]:
-                    their_rest += weights[cell_words[their_start + place]]
+                            weight = free_weight(other, first, first + taken)
+                            if way in (_RUN_TOGETHER, _MISSPELT):
+                                weight = min(weight, float(weights[ours]))
+                            shared, agreeing = shared + weight, agreeing + weight * likeness
+                            is_free[side, place] = False
+                            for step in range(taken):
+                                is_free[other, first + step] = False
             likeness = 0.0
             if shared > 0:
+                our_rest, their_rest = free_weight(0, 0, counts[0]), free_weight(1, 0, counts[1])
                 omitted = log(shared / (shared + max(our_rest, their_rest)))
                 conflicting = log(shared / (shared + min(our_rest, their_rest)))
                 likeness = agreeing / shared * exp(omission * omitted + _CONFLICT * conflicting)
-            whole = cell_wholes[our_cell]
-            for near in range(near_starts[whole], near_starts[whole + 1]):
-                if near_words[near] == cell_wholes[their_cell]:
-                    likeness = max(likeness, near_likeness[near])
             log_likeness += powers[column] * log(_LEAST_LIKENESS + (1 - _LEAST_LIKENESS) * likeness)
         distances[pair] = max(1 - exp(log_likeness), 0.0)

@@ -68,10 +68,13 @@ def edit_distances(first: Array, second: Array, *, relative: bool = False) -> Ar
     return np.maximum(distances, distances.T) if is_symmetric else distances
 
 
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
 def characters(texts: Sequence[str]) -> tuple[Array, Ints]:
     """The code points of all the texts in one array, and the length of each text."""
-    symbols = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return symbols, np.fromiter(map(len, texts), np.intp, len(texts))
+    return code_points("".join(texts)), np.fromiter(map(len, texts), np.intp, len(texts))
 
 
 def symbol_counts(symbols: Array, lengths: Ints, buckets: int) -> Ints:

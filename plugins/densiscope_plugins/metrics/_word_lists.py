@@ -16,12 +16,15 @@ IGNORED_ANYWHERE = _words(
 IGNORED_UNLESS_FIRST = _words(
     """
     co cos liability lp pc ag kg ug ev sa sas spa sl slu sau cia cv sab bv nv vof ab as asa aps oy
-    doo kk at for et de del la le les der die das
+    doo kk eg hb sp spj spk eireli scpa at for et de del la le les der die das
     """
 )
 """More of the same, which may also begin a name, as in SAS Institute and LA Fitness."""
 WEAK_WORDS = _words("group groupe grupo gruppe holding holdings private mr mrs ms dr")
 """Words that are often added to a name, or left out, with no change of meaning."""
+
+PLACEHOLDERS = ("not available", "not applicable", "not provided", "unknown", "redacted")
+"""Whole texts that stand for a gap."""
 
 SHORT_FORMS = {
     "street": "st",
@@ -52,7 +55,6 @@ SHORT_FORMS = {
 }
 
 PLAIN_LETTERS = {
-    "ß": "ss",
     "æ": "ae",
     "œ": "oe",
     "ø": "o",
@@ -61,13 +63,15 @@ PLAIN_LETTERS = {
     "ð": "d",
     "þ": "th",
     "ı": "i",
-    "ς": "σ",
 }
 """Letters that Unicode does not decompose into a plain letter and an accent."""
 
+SPELT_OUT_LETTERS = {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}
+"""How these letters are typed on a keyboard that lacks them."""
+
 UNSPACED_LEGAL_FORMS = (
     r"(集[团團])?(股份)?有限([责責]任)?公司|(集[团團]|股份)?公司|集[团團]"
-    r"|(株式|有限|合同)会社|\([株有]\)|주식회사|\(주\)"
+    r"|(株式|有限|合同)会社|[(（][株有주][)）]|[㈱㈲㈜]|주식회사"
 )
 """A pattern for the legal forms of Chinese, Japanese and Korean firms."""
 

@@ -31,6 +31,17 @@ def joined(chunks: Iterable[Pairs]) -> Pairs:
     return Pairs(*map(np.concatenate, zip(_NO_PAIRS, *chunks, strict=True)))
 
 
+def regrouped(chunks: Iterable[Pairs], fewest: int) -> Iterator[Pairs]:
+    """Join successive chunks, so that each but the last has at least `fewest` pairs."""
+    waiting, count = [], 0
+    for chunk in chunks:
+        waiting.append(chunk)
+        if (count := count + len(chunk.source)) >= fewest:
+            yield joined(waiting)
+            waiting, count = [], 0
+    yield joined(waiting)
+
+
 def selected(pairs: Pairs, which: Array) -> Pairs:
     """Take some of the pairs, by flags or by positions."""
     return Pairs(pairs.source[which], pairs.target[which], pairs.distance[which])

@@ -13,7 +13,7 @@ from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
 
 _CELLS_AT_ONCE = 1 << 23
-_FEWEST_SOURCES = 256  # That a block may hold, however many the rows.
+_FEWEST_SOURCES = 2048  # That a block may hold, however many the rows.
 _PROBES = 4
 
 

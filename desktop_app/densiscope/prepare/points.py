@@ -268,6 +268,8 @@ def _unflagged(reasons: Mapping[str, Flags], count: int) -> Flags:
 
 
 def _gaps_in(values: Array) -> Flags:
+    if values.dtype == object and set(map(type, values.flat)) <= {str, type(None)}:
+        return np.asarray(np.equal(values, np.array(None)), bool)
     gaps: Flags = _is_gap(values).astype(bool) if values.dtype == object else ~np.isfinite(values)
     return gaps
 

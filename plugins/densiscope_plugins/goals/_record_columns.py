@@ -16,6 +16,7 @@ _SAMPLED_ROWS, _ROWS_FOR_AGREEMENT = 500, 20_000
 _MOST_CANDIDATES, _MOST_CHOSEN = 40, 4
 _LEAST_ENTROPY_SHARE = 0.65  # Of the name's. A city or a trade says too little of who is meant.
 _LEAST_FILLED = 0.5
+_WORDS_OF_A_NAME = 1.5  # On average. A column with fewer may hold first names or surnames.
 _FEWEST_REPEATS, _LEAST_AGREEMENT = 5, 0.5
 _MOST_WORDS, _FEWEST_WORDS_OF_A_SENTENCE, _MOST_CHINESE_CHARACTERS = 10, 4, 14
 
@@ -25,7 +26,7 @@ _PERSON_PART = re.compile(
 )
 _NAME = re.compile(
     r".*(name|company|firm|vendor|supplier|customer|client|organi[sz]ation|employer|business"
-    r"|manufacturer|payee|merchant|institution|nombre|\bnom\b|名称|姓名|公司|企业|单位|客户|供应商).*"
+    r"|manufacturer|payee|recipient|donor|contributor|merchant|institution|nombre|\bnom\b|名称|姓名|公司|企业|单位|客户|供应商).*"
 )
 _ADDRESS = re.compile(
     r".*(addr|street|stra(ss|ß)e|adres|anschrift|direcci|e ?mail|地址|住址|邮箱).*"
@@ -52,6 +53,7 @@ class TextColumn(NamedTuple):
     entropy: float
     distinct_count: int
     variety: float  # The distinct texts as a share of the filled cells.
+    word_count: float  # On average.
     is_prose: bool
 
 
@@ -85,8 +87,9 @@ def text_columns(inquiry: Inquiry) -> list[TextColumn]:
         counts = texts.unique_counts().to_numpy()
         entropy = float((counts * np.log(len(texts) / counts)).sum() / len(sample))
         if _share(texts, _CODE) < 0.5:
-            variety, is_prose = len(counts) / len(texts), _is_prose(texts, heading)
-            found.append(TextColumn(name, heading, entropy, len(counts), variety, is_prose))
+            variety, words = len(counts) / len(texts), texts.str.count_matches(r"\S+").to_numpy()
+            facts = len(counts), variety, words.mean(), _is_prose(texts, heading, words.mean())
+            found.append(TextColumn(name, heading, entropy, *facts))
     return [each for each in found if not _ANSWER.fullmatch(each.heading)] or found
 
 
@@ -113,25 +116,27 @@ def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[str]:
 
     def helps(column: TextColumn) -> bool:
         if is_part_of_a_name(column.name):
-            is_first_or_last = "middle" not in column.heading
-            return is_first_or_last and bool(
-                re.search("name|nom|^(first|last)$|[姓名]", lead.heading)
-            )
+            # Beside a whole name, it repeats that name or is someone else's, such as a contact's.
+            is_lead_a_part = is_part_of_a_name(lead.name) or lead.word_count < _WORDS_OF_A_NAME
+            return is_lead_a_part and "middle" not in column.heading
         if column.entropy < _LEAST_ENTROPY_SHARE * lead.entropy:
             return False
         if _ADDRESS.fullmatch(column.heading):
             return True
         is_vague = column.is_prose or _AREA.fullmatch(column.heading)
-        return not is_vague and _goes_with(inquiry, column.name, lead.name)
+        if is_vague or _agreement(inquiry, column.name, lead.name) < _LEAST_AGREEMENT:
+            return False
+        # A firm keeps its lawyer, but the lawyer has other clients.
+        return _agreement(inquiry, lead.name, column.name) >= _LEAST_AGREEMENT
 
     others = [each.name for each in columns if each is not lead and helps(each)]
     return [lead.name, *others][:_MOST_CHOSEN]
 
 
-def _goes_with(inquiry: Inquiry, name: str, lead: str) -> bool:
-    """Whether rows with the same name mostly share words in another column too.
+def _agreement(inquiry: Inquiry, name: str, lead: str) -> float:
+    """Return the share of their words in `name` that rows with the same `lead` have in common.
 
-    That holds for an address under any heading, and not for a product or a salesman.
+    Given a firm, it is high for an address under any heading, and not for a product or a salesman.
     """
     import polars as pl
 
@@ -144,7 +149,7 @@ def _goes_with(inquiry: Inquiry, name: str, lead: str) -> bool:
     words = pl.col("other").str.extract_all(r"\w+")
     overlap = words.list.set_intersection(words.shift()).list.len() / words.list.len().clip(1)
     repeats = rows.select(overlap.filter(pl.col("lead") == pl.col("lead").shift())).to_series()
-    return len(repeats) >= _FEWEST_REPEATS and bool(repeats.to_numpy().mean() >= _LEAST_AGREEMENT)
+    return float(repeats.to_numpy().mean()) if len(repeats) >= _FEWEST_REPEATS else 0
 
 
 def _lowered(texts: pl.Expr) -> pl.Expr:
@@ -160,12 +165,11 @@ def _share(texts: pl.Series, pattern: str) -> float:
     return int(texts.str.contains(pattern).sum()) / len(texts)
 
 
-def _is_prose(texts: pl.Series, heading: str) -> bool:
+def _is_prose(texts: pl.Series, heading: str, words: float) -> bool:
     """Whether the texts are sentences or headlines, and not names."""
     if _ADDRESS.fullmatch(heading):
         return False
     if texts.str.count_matches(r"\p{Han}").to_numpy().mean() > _MOST_CHINESE_CHARACTERS:
         return _share(texts, _CHINESE_BODY) < 0.4
-    words = texts.str.count_matches(r"\S+").to_numpy().mean()
     has_signs = _PROSE.fullmatch(heading) or _share(texts, _SENTENCE_WORD) > 0.3
     return bool(words > _MOST_WORDS or (words >= _FEWEST_WORDS_OF_A_SENTENCE and has_signs))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from densiscope.api import Goal, InputError, Inquiry, Ints, Kind, Parameter, Plan, Table, hookimpl
+from densiscope_plugins.goals._match_evidence import supported_eps
 from densiscope_plugins.goals._record_columns import (
     is_part_of_a_name,
     leading_column,
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _EPS = {"strict": (0.12, 0.25), "usual": (0.25, 0.42), "loose": (0.35, 0.52)}
 """For one column, and for several: a second column that agrees bears out a weaker likeness."""
+_OWN_METHOD = {"eps", "metric", "algorithm", "min_samples", "count"}
 _MOST_COLUMNS_OF_A_LIST = 8  # More columns of words are answers or attributes, to group rows by.
 _MANY_NAMES, _LEAST_VARIETY = 30, 0.4
 
@@ -47,7 +49,11 @@ def plan(inquiry: Inquiry, match: str) -> Plan:
         columns = record_columns(inquiry, texts)
     for_one, for_several = _EPS[match]
     eps = for_one if len(columns) == 1 else for_several
-    return Plan({"columns": list(columns), "metric": "records", "eps": eps, "min_samples": 2})
+    settings = {"columns": list(columns), "metric": "records", "min_samples": 2}
+    if match == "loose" or _OWN_METHOD & set(inquiry.given):
+        return Plan(settings | {"eps": eps})
+    supported = supported_eps(inquiry, settings, eps)
+    return Plan(settings | {"eps": supported}, "look_alikes" if supported < eps else "")
 
 
 def canonical(table: Table, columns: Sequence[str], labels: Ints) -> pl.Series:
@@ -114,6 +120,10 @@ def densiscope_goals() -> list[Goal]:
                     choice_labels={name: name.title() for name in _EPS},
                 ),
             ),
+            notes={
+                "look_alikes": "Many different records here seem to look alike by chance, so only "
+                "close matches were joined. A loose match joins more."
+            },
             canonical=canonical,
         )
     ]

@@ -111,7 +111,7 @@ def _sorted_keys(spellings: Spellings, first_word: int) -> Array:
 def _count_edits(
     ours: Ints, theirs: Ints, edits: Ints, lengths: Ints, starts: Ints, letters: Array
 ) -> None:
-    """Fill in each pair's longer length, and its edits up to 3. A swap of neighbours is one edit."""
+    """Fill in each pair's longer length, and its edits up to 3. A swap is one edit."""
 
     def is_swap(our: int, our_end: int, their: int, their_end: int) -> bool:
         if min(our_end - our, their_end - their) < 2:
@@ -136,7 +136,9 @@ def _count_edits(
         our, our_end = starts[ours[pair]], starts[ours[pair] + 1]
         their, their_end = starts[theirs[pair]], starts[theirs[pair] + 1]
         lengths[pair] = max(our_end - our, their_end - their)
-        while our < our_end and their < their_end and letters[our_end - 1] == letters[their_end - 1]:
+        while (
+            our < our_end and their < their_end and letters[our_end - 1] == letters[their_end - 1]
+        ):
             our_end, their_end = our_end - 1, their_end - 1
         run = equal_run(our, our_end, their, their_end)
         our, their = our + run, their + run

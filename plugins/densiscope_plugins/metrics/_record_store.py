@@ -15,6 +15,7 @@ from densiscope_plugins.metrics._word_lists import PLACEHOLDERS
 
 _MOST_HOLDERS_OF_A_KEY = 30
 _NEARLY_RAREST = 1.5
+_LEAST_LIKENESS_OF_A_KEY = 0.72
 _MAJOR_POWER = 0.6  # Of the greatest. Keys come only from such columns.
 _GAP = rf"{Table.MISSING}|^\W*({'|'.join(PLACEHOLDERS)})\W*$"
 
@@ -92,14 +93,16 @@ class RecordStore:
         readings = renumbered([each.words.readings for each in lexicons])
         acronyms = renumbered([each.acronyms for each in lexicons])[cell_texts]
         sizes = np.diff(text_starts)[cell_texts]
+        likeness = np.concatenate([each.words.likeness for each in lexicons])
+        likely = np.where(likeness >= _LEAST_LIKENESS_OF_A_KEY, readings, NO_WORD)
         encoded = Encoded(
             self._powers,
             starts_of(sizes),
             words,
-            *self._keys(cells, words, readings, acronyms),
+            *self._keys(cells, words, likely, acronyms),
             np.concatenate([each.words.weights for each in lexicons]),
             readings,
-            np.concatenate([each.words.likeness for each in lexicons]),
+            likeness,
             joined_starts([each.spellings.starts for each in lexicons]),
             np.concatenate([each.spellings.letters for each in lexicons]),
             np.concatenate([each.spellings.is_spelt for each in lexicons]),

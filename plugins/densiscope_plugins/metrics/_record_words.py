@@ -141,7 +141,7 @@ class WordReader:
 
 
 def _misspelt_forms(counts: pl.DataFrame, endings: pl.DataFrame) -> pl.Series:
-    """Return the last words that are one edit from a legal form which the column has far oftener."""
+    """Return the last words that are one edit from a far commoner legal form."""
     forms = counts.filter(_WORD.is_in(lists.IGNORED_ANYWHERE), _WORD.str.len_chars() > 2)
     words = counts.join(endings.select(_WORD.unique()), "word", "semi")
     ours, theirs = (each["word"].to_list() for each in (words, forms))

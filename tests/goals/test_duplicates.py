@@ -103,6 +103,39 @@ def test_a_strict_match_joins_fewer(opened):
     assert [each.cluster_count for each in results] == [0, 1]
 
 
+def test_different_people_with_look_alike_names_stay_apart(opened):
+    people = messy_records.people(1200)
+    lasts = people["last name"].unique().sort()
+    names = [f"{first} {last}" for first in ("Christina", "Christine") for last in lasts[:90:9]]
+    names += [f"{a} {b}" for a, b in zip(people["first name"][:99], lasts[100:199], strict=True)]
+    table = opened({"name": names})
+    assert densiscope.cluster(table, find="duplicates", match="loose").cluster_count == 10
+    assert densiscope.cluster(table).cluster_count == 0
+
+
+def test_a_contact_and_a_lawyer_are_not_part_of_a_firms_name(opened):
+    frame, people = messy_records.firms(600), messy_records.people(900)
+    lawyers = messy_records.firms(900, seed=1)["name"]
+    columns = {
+        "employer": frame["name"],
+        "contact last": people["last name"].gather(frame["class"]),
+        "law firm": lawyers.gather(frame["class"]),
+    }
+    assert densiscope.cluster(opened(columns)).settings["columns"] == ["employer"]
+
+
+def test_beside_an_address_no_other_column_is_compared(opened):
+    frame, people = messy_records.firms(600), messy_records.people(900)
+    address, job = (people[name].gather(frame["class"]) for name in ("address", "last name"))
+    table = opened({"employer": frame["name"], "address": address, "job": job})
+    assert densiscope.cluster(table).settings["columns"] == ["employer", "address"]
+
+
+def test_a_groups_default_name_is_its_canonical_name(opened):
+    result = densiscope.cluster(opened({"name": ["KESTRAL FOODS", *FIRMS[:2], "Lynx"]}))
+    assert result._origin.findings.profiles.names.texts.to_list() == ["Kestrel Foods Ltd"]
+
+
 def test_new_records_are_matched(opened):
     result = densiscope.cluster(opened({"name": FIRMS}))
     assert result.predict(["Foods, Kestrell (Inc.)", "Kestrel Mining"]).tolist() == [0, -1]

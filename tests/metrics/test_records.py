@@ -2,9 +2,14 @@
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cdist
 
 import densiscope
 from benchmarks import messy_records
+from densiscope_plugins.metrics._near_spellings import _count_edits
+from densiscope_plugins.metrics._ragged import starts_of
+from densiscope_plugins.metrics._sequences import characters
 from densiscope_plugins.metrics.records import space
 
 OTHERS = ["Zebra Mining Ltd", "Okapi Foods Inc", "Lynx Motors", "Heron Bank", "Ibis Hospital"]
@@ -25,6 +30,9 @@ def distance(first, second):
         ("Wal-Mart Stores", "Walmart Stores"),
         ("ООО «Ромашка»", "Ромашка"),
         ("保定市远盛科技", "保定远盛科技有限责任公司"),
+        ("臺灣積體電路製造股份有限公司", "台湾积体电路制造"),
+        ("Müller Söhne", "MUELLER SOEHNE"),
+        ("Kestrel Wild Foods (KWF)", "Kestrel Wild Foods"),
         ("株式会社ソニー", "ソニー(株)"),
         ("221 East 51st Street", "221 E. 51 St"),
         ("(312) 555-0142", "3125550142"),
@@ -39,6 +47,9 @@ def test_the_way_of_writing_does_not_count(pair):
     [
         ("Kestrel Logistics", "Kestral Logistics"),
         ("Kestrel Manufacturing", "Kestrel Mfg"),
+        ("International Business Machines", "IBM"),
+        ("UC Berkeley", "University of California, Berkeley"),
+        ("Kevin Dunn", "Kevin M. Dunn"),
         ("Van Wert County Hospital", "VandWert County Hospital"),
         ("Kestrel Logistics", "Kestrel Logistics Group"),
     ],
@@ -54,6 +65,9 @@ def test_slips_and_abbreviations_count_little(pair):
         ("Kestrel Store 1204", "Kestrel Store 1205"),
         ("Bank of North Dakota", "Bank of South Dakota"),
         ("Kestrel Foods Ltd", "Kestrel Motors Ltd"),
+        ("Kevin A. Dunn", "Kevin M. Dunn"),
+        ("Michael West", "Michael Winder"),
+        ("Rhonda Sallow", "Ron Sallow"),
         ("SAS Institute", "Institute"),
         ("北京华信科技有限公司", "上海华信科技有限公司"),
         ("北京华信科技有限公司", "北京信华科技有限公司"),
@@ -68,6 +82,21 @@ def test_short_names_that_are_all_near_others_do_not_form_one_chain():
     assert densiscope.cluster(names, metric="records", eps=0.25, min_samples=2).cluster_count == 0
 
 
+def test_an_acronym_that_fits_two_names_joins_neither():
+    names = ["CTA", "California Teachers Association", "Chicago Transit Authority", *OTHERS]
+    assert densiscope.cluster(names, metric="records", eps=0.35, min_samples=2).cluster_count == 0
+
+
+def test_edits_are_counted_as_rapidfuzz_counts_them():
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abc"), rng.integers(1, 7))) for _ in range(80)]
+    symbols, lengths = characters(words)
+    ours, theirs = np.divmod(np.arange(80 * 80), 80)
+    edits, longer = np.empty((2, 80 * 80), np.int8)
+    _count_edits(ours, theirs, edits, longer, starts_of(lengths), symbols)
+    assert np.array_equal(edits, cdist(words, words, scorer=OSA.distance, score_cutoff=2).ravel())
+
+
 def test_the_sieve_and_the_blocks_agree_with_measuring_every_pair():
     found = space(messy_records.people(250).drop("class").to_numpy())
     points, rows = found.points, np.arange(250)
@@ -80,8 +109,9 @@ def test_the_sieve_and_the_blocks_agree_with_measuring_every_pair():
 
 def test_a_gap_leaves_the_other_columns_to_decide():
     rows = [["Kestrel", "1 Elm St"], ["Kestrel", None], ["Heron", None], ["N/A", None], ["", "-"]]
+    rows.append(["NOT AVAILABLE", "*Unknown*"])
     result = densiscope.cluster(rows, metric="records", eps=0.42, min_samples=2)
-    assert result.labels.tolist() == [0, 0, -1, -2, -2]
+    assert result.labels.tolist() == [0, 0, -1, -2, -2, -2]
 
 
 def test_new_records_change_no_distance_and_do_not_affect_each_other():

@@ -38,10 +38,17 @@ def canonical_names(
     if not isinstance(found, pl.Series) or len(found) != len(labels):
         raise PluginError(f"{culprit} must give a canonical name for each row.")
     given = dict(names or {})
-    if model and (earlier := canonical_names(*model, registry)) is not None:
-        clusters, firsts = np.unique(model[1].result.labels, return_index=True)
-        given = dict(zip(clusters.tolist(), earlier.gather(firsts), strict=True)) | given
+    if model and (earlier := names_of_groups(*model, registry)) is not None:
+        given = dict(enumerate(earlier)) | given
     given = {cluster: name for cluster, name in given.items() if cluster > NOISE}
     if not given:
         return found
     return pl.Series(labels).replace_strict(given, default=found, return_dtype=pl.String)
+
+
+def names_of_groups(table: Table, run: Run, registry: Registry) -> pl.Series | None:
+    """Return each cluster's canonical name, or None if the run's goal gives none."""
+    if (names := canonical_names(table, run, registry)) is None:
+        return None
+    clusters, firsts = np.unique(run.result.labels, return_index=True)
+    return names.cast(str).gather(firsts[clusters > NOISE])

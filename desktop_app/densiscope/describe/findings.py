@@ -186,7 +186,11 @@ class Findings:
 
     @property
     def _names_from_goal(self) -> pl.Series | None:
-        """The clusters' names by the measure that the goal chose, if the run still has it."""
+        """The clusters' names as the goal gives them: canonical, or by a measure of the run's."""
+        from densiscope.describe.canonical_names import names_of_groups
+
+        if (names := names_of_groups(self.table, self.run, self.source.registry)) is not None:
+            return names
         goal = self.source.registry.goals.get(self.run.settings.find)
         if not goal or goal.name_by not in dict(self.run.settings.measures):
             return None

@@ -100,7 +100,8 @@ def category_of(table: Table, name: str) -> Category:
         if table.columns[name].kind is Kind.NUMBER:  # A stray word among numbers is a gap.
             keys = keys.set(pl.Series(np.isnan(measure_of(table, name).values)), None)
         words = keys.drop_nulls().unique(maintain_order=True)
-        codes = keys.cast(pl.Enum(words)).to_physical().cast(pl.Int32).fill_null(len(words))
+        numbers = pl.int_range(len(words), dtype=pl.Int32, eager=True)
+        codes = keys.replace_strict(words, numbers, default=len(words), return_dtype=pl.Int32)
         category = known[name, Category] = Category(name, codes.to_numpy(), words)
     return category
 

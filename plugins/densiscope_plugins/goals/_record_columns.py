@@ -22,7 +22,7 @@ _MOST_WORDS, _FEWEST_WORDS_OF_A_SENTENCE, _MOST_CHINESE_CHARACTERS = 10, 4, 14
 
 _PERSON_PART = re.compile(
     r"(.* )?((first|last|given|family|middle|sur|fore|f|l|vor|nach) ?name|pr[eé]nom|apellidos?)"
-    r"|first|last|[姓名]"
+    r"|(.* )?(first|last)|[姓名]"
 )
 _NAME = re.compile(
     r".*(name|company|firm|vendor|supplier|customer|client|organi[sz]ation|employer|business"
@@ -114,29 +114,30 @@ def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[str]:
     """Return the name of the leading column, and of those that help to tell who is meant."""
     lead = leading_column(inquiry, columns)
 
+    def is_telling(column: TextColumn) -> bool:
+        return column is not lead and column.entropy >= _LEAST_ENTROPY_SHARE * lead.entropy
+
     def helps(column: TextColumn) -> bool:
         if is_part_of_a_name(column.name):
             # Beside a whole name, it repeats that name or is someone else's, such as a contact's.
             is_lead_a_part = is_part_of_a_name(lead.name) or lead.word_count < _WORDS_OF_A_NAME
             return is_lead_a_part and "middle" not in column.heading
-        if column.entropy < _LEAST_ENTROPY_SHARE * lead.entropy:
-            return False
-        if _ADDRESS.fullmatch(column.heading):
-            return True
+        if has_address or not is_telling(column):
+            return is_telling(column) and bool(_ADDRESS.fullmatch(column.heading))
         is_vague = column.is_prose or _AREA.fullmatch(column.heading)
-        if is_vague or _agreement(inquiry, column.name, lead.name) < _LEAST_AGREEMENT:
-            return False
-        # A firm keeps its lawyer, but the lawyer has other clients.
-        return _agreement(inquiry, lead.name, column.name) >= _LEAST_AGREEMENT
+        # A second name is another party's, such as that of a lawyer with many clients.
+        is_second_name = _NAME.fullmatch(column.heading) and _NAME.fullmatch(lead.heading)
+        return not (is_vague or is_second_name) and _goes_with(inquiry, column.name, lead.name)
 
+    has_address = any(_ADDRESS.fullmatch(e.heading) and is_telling(e) for e in columns)
     others = [each.name for each in columns if each is not lead and helps(each)]
     return [lead.name, *others][:_MOST_CHOSEN]
 
 
-def _agreement(inquiry: Inquiry, name: str, lead: str) -> float:
-    """Return the share of their words in `name` that rows with the same `lead` have in common.
+def _goes_with(inquiry: Inquiry, name: str, lead: str) -> bool:
+    """Whether rows with the same name mostly share words in another column too.
 
-    Given a firm, it is high for an address under any heading, and not for a product or a salesman.
+    That holds for an address under any heading, and not for a product or a salesman.
     """
     import polars as pl
 
@@ -149,7 +150,7 @@ def _agreement(inquiry: Inquiry, name: str, lead: str) -> float:
     words = pl.col("other").str.extract_all(r"\w+")
     overlap = words.list.set_intersection(words.shift()).list.len() / words.list.len().clip(1)
     repeats = rows.select(overlap.filter(pl.col("lead") == pl.col("lead").shift())).to_series()
-    return float(repeats.to_numpy().mean()) if len(repeats) >= _FEWEST_REPEATS else 0
+    return len(repeats) >= _FEWEST_REPEATS and bool(repeats.to_numpy().mean() >= _LEAST_AGREEMENT)
 
 
 def _lowered(texts: pl.Expr) -> pl.Expr:

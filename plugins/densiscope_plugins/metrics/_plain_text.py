@@ -94,8 +94,12 @@ def plain_texts(texts: pl.Series) -> pl.Series:
             .str.replace_all(f"{UNSPACED}+", " $0 ")
         )
     text = pl.col("text")
-    spaced = text.str.replace_all(r"([0-9])(?:st|nd|rd|th)\b", "$1").str.replace_all(" {2,}", " ")
+    address = text.str.replace_all(r"(\d)(?:st|nd|rd|th)\b", "$1").str.replace_all(
+        r"\b(?:(n)orth|(s)outh|(e)ast|(w)est)\b", "$1$2$3$4"
+    )
     # Telephone numbers and dates are one word, however they are punctuated.
     is_number = text.str.contains(r"^[\d ]+$")
-    plain = pl.when(is_number).then(text.str.replace_all(" ", "", literal=True)).otherwise(spaced)
-    return texts.to_frame("text").select(plain.str.strip_chars()).to_series()
+    plain = pl.when(is_number).then(text.str.replace_all(" ", "", literal=True)).otherwise(address)
+    numbered = texts.str.contains(r"\d").arg_true()
+    shortened = texts.gather(numbered).to_frame("text").select(plain).to_series()
+    return texts.scatter(numbered, shortened).str.replace_all(" {2,}", " ").str.strip_chars()

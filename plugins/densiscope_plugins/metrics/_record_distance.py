@@ -12,6 +12,8 @@ _LONE_OMISSION = 0.9  # With no second column to bear a match out, a missing wor
 _SHORTENED_LIKENESS, _INITIAL_LIKENESS, _ACRONYM_LIKENESS = 0.7, 0.6, 0.8
 _LEAST_LIKENESS = 0.1  # Of a column whose texts have nothing in common.
 _GAP_LIKENESS = 0.55
+_OMITTED_INITIAL = 0.3  # The share of its weight that a missing middle initial costs.
+_VOWELS = tuple(map(ord, "aeiou"))
 _EQUAL, _RUN_TOGETHER, _MISSPELT, _ACRONYM, _SHORTENED = range(5)
 
 
@@ -92,6 +94,7 @@ def _measure(
         return 1 - extra / length_of(whole) if is_same else 0.0
 
     def shortening_likeness(short: int, long: int) -> float:
+        """An abbreviation is the start of a word, and then only consonants of the rest."""
         letter, end = letter_starts[short], letter_starts[short + 1]
         if length_of(short) + 2 > length_of(long) or not (is_spelt[short] and is_spelt[long]):
             return 0.0
@@ -99,7 +102,9 @@ def _measure(
             return 0.0
         for other in range(letter_starts[long], letter_starts[long + 1]):
             if letter < end and letters[letter] == letters[other]:
-                letter += 1
+                is_start = letter - letter_starts[short] == other - letter_starts[long]
+                if is_start or letters[letter] not in _VOWELS:
+                    letter += 1
         if letter < end:
             return 0.0
         return _SHORTENED_LIKENESS if length_of(short) > 1 else _INITIAL_LIKENESS
@@ -144,6 +149,14 @@ def _measure(
             total += float(weights[words[side, place]]) if is_free[side, place] else 0.0
         return total
 
+    def initials_weight(side: int, count: int) -> float:
+        """Return the weight of the unmatched single letters between other words."""
+        total = 0.0
+        for place in range(1, count - 1):
+            if length_of(words[side, place]) == 1 and is_spelt[words[side, place]]:
+                total += free_weight(side, place, place + 1)
+        return total
+
     omission = _LONE_OMISSION if len(powers) == 1 else _OMISSION
     for pair in range(len(distances)):
         source, target = sources[pair], targets[pair]
@@ -182,7 +195,11 @@ def _measure(
             likeness = 0.0
             if shared > 0:
                 our_rest, their_rest = free_weight(0, 0, counts[0]), free_weight(1, 0, counts[1])
-                omitted = log(shared / (shared + max(our_rest, their_rest)))
+                missing = max(our_rest, their_rest)
+                if min(our_rest, their_rest) == 0:
+                    initials = initials_weight(0, counts[0]) + initials_weight(1, counts[1])
+                    missing -= (1 - _OMITTED_INITIAL) * initials
+                omitted = log(shared / (shared + missing))
                 conflicting = log(shared / (shared + min(our_rest, their_rest)))
                 likeness = agreeing / shared * exp(omission * omitted + _CONFLICT * conflicting)
             log_likeness += powers[column] * log(_LEAST_LIKENESS + (1 - _LEAST_LIKENESS) * likeness)

@@ -17,7 +17,7 @@ NO_WORD = -1
 
 _READINGS = 3  # The word itself, and the commoner words that it is most like.
 _FEWEST_ESTABLISHED = 3
-_TYPO_COST, _ESTABLISHED_COST, _CROWDING_COST = 0.7, 2.0, 0.9
+_TYPO_COST, _ESTABLISHED_COST, _CROWDING_COST = 0.7, 3.0, 0.9
 _LEAST_LIKENESS = 0.4
 _WEAK_SHARE = 0.25
 _IMAGINED_TEXTS = 30  # Added to the count of texts, so that a short list's weights stay even.

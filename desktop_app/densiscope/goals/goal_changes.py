@@ -58,9 +58,11 @@ def with_choices_noted(old: Settings, new: Settings) -> Settings:
         # The user has named columns of the goal's summarised table, so that table must stay.
         chosen += [name for name in old.planning.filled if name in Shape._fields]
     filled = tuple(name for name in old.planning.filled if name not in (*chosen, *unchosen))
-    noted = replace(
-        new, planning=replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled)
-    )
+    # The note speaks of the goal's result, which another method or parameter replaces.
+    is_overruled = typed or {"algorithm", *PREPARATION} & set(changed)
+    note = "" if is_overruled else old.planning.note
+    planning = replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled, note=note)
+    noted = replace(new, planning=planning)
     noted = with_formula_changes_noted(old, noted)
     bears_on_goal = any(SETTINGS[name].informs_goal for name in changed) or (
         cleared and not changed

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TYPE_CHECKING, cast
 
 from densiscope.api import Kind, Role, Table
 from densiscope.columns import quantity_hints
 from densiscope.columns.name_hints import is_like
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _MOST_COLUMNS = 200
 _FEWEST_KEYS = 20
@@ -17,7 +22,8 @@ _ENDS_IN_A_PERSON = re.compile(r".+ (?!(id|no|nr|num|number|nummer|key|code|ref)
 
 def key_columns(table: Table) -> list[str]:
     """The columns that are worth offering for `per`, with the likeliest key first."""
-    found = [name for name, count in _key_counts(table).items() if 1 < count < len(table)]
+    possible = _possible_keys(table, islice(table.columns, _MOST_COLUMNS))
+    found = [name for name in possible if 1 < table.cells[name].n_unique() < len(table)]
     return sorted(found, key=lambda name: (not _names_a_person(name), not _is_id(table, name)))
 
 
@@ -41,11 +47,17 @@ def repeated_key(table: Table) -> str | None:
         return None
     fitting = [
         name
-        for name, count in _key_counts(table, people).items()
-        if _FEWEST_KEYS <= count <= table.cells[name].count() / _FEWEST_ROWS_A_KEY
+        for name in _possible_keys(table, people)
+        if _repeats(table.cells[name])
     ]
     # Two customers may have one name, so an id is better.
     return max(fitting, key=lambda name: _is_id(table, name), default=None)
+
+
+def _repeats(keys: pl.Series) -> bool:
+    # An estimate is within a few per cent, and 20 times as quick as a count.
+    count = keys.to_physical().approx_n_unique()
+    return _FEWEST_KEYS <= cast("int", count) <= keys.count() / _FEWEST_ROWS_A_KEY
 
 
 def _names_a_person(name: str) -> bool:
@@ -63,19 +75,17 @@ def _is_id(table: Table, name: str) -> bool:
     return table.columns[name].role is Role.ID
 
 
-def _key_counts(table: Table, names: list[str] | None = None) -> dict[str, int]:
-    """The number of distinct values in each column that could be a key, out of `names` or all."""
+def _possible_keys(table: Table, names: Iterable[str]) -> Iterator[str]:
+    """Yield those of the columns that hold words, dates or whole numbers."""
     import polars as pl
 
     if table.matrix is not None or table.is_distances:
-        return {}
-    counts = {}
-    for name in names or islice(table.columns, _MOST_COLUMNS):
+        return
+    for name in names:
         kind, cells = table.columns[name].kind, table.cells[name]
         if kind is Kind.NUMBER and name in table.numbers:
             could_be_key = (table.numbers[name].head(1000) % 1 == 0).all()
         else:
             could_be_key = kind in (Kind.CATEGORY, Kind.TEXT, Kind.DATETIME)
         if could_be_key and cells.dtype not in (pl.Binary, pl.Object):
-            counts[name] = cells.n_unique()
-    return counts
+            yield name

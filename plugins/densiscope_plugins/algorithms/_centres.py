@@ -28,6 +28,9 @@ class Fit(NamedTuple):
     start: Floats
     rounds: int
 
+    def assign(self, points: Any) -> tuple[Ints, Floats]:
+        return nearest_centres(points, self.centres)
+
 
 @cache
 def _thread_pools() -> Any:

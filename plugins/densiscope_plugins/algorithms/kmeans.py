@@ -1,8 +1,7 @@
 """k-means: each point belongs to the nearest of a given number of centres."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +11,10 @@ from densiscope.api import (
     Algorithm,
     Floats,
     Index,
-    InputError,
     Ints,
     Line,
     NewRows,
     NormSpace,
-    Parameter,
     Question,
     Result,
     SparseRows,
@@ -35,23 +32,8 @@ from densiscope_plugins.algorithms._centres import (
     sampled,
     squared_distances,
 )
-
-N_CLUSTERS = Parameter(
-    "n_clusters",
-    int,
-    label="Centres",
-    help="The number of centres, and so of clusters. Under Group by, each group gets this many.",
-    minimum=1,
-    maximum=10_000,
-)
-SEED = Parameter(
-    "seed",
-    int,
-    0,
-    label="Seed",
-    help="Chooses the random starting centres. The same seed always gives the same result.",
-    minimum=0,
-    maximum=2**32 - 1,
+from densiscope_plugins.algorithms._parts import (
+    N_CLUSTERS, SEED, Part, assigned, fitted_parts, for_count, members_by_group, rows_of, space_of,
 )
 
 _MOST_SUGGESTED = 12
@@ -59,29 +41,8 @@ _MOST_JUDGED = 1500  # A silhouette measures every pair of them.
 _STARTS_TO_JUDGE = 3
 
 
-class Part(NamedTuple):
-    """The fit of one group of rows. Its clusters are numbered from `first_label`."""
-
-    members: Ints
-    fit: Fit
-    first_label: int
-
-
-# The latest fit on each index, so that explaining a point or labelling a row does not fit again.
-_latest: WeakKeyDictionary[Index, tuple[tuple[int, int], Floats | None, dict[int, Part]]] = (
-    WeakKeyDictionary()
-)
-
-
 def _space_of(owner: Index | NewRows) -> NormSpace:
-    space = owner.coordinates()
-    if space is None or space.p != 2:
-        raise InputError(
-            "k-means takes the mean of coordinates, so it needs a metric of straight lines, such "
-            "as euclidean, cosine or haversine. Use one of those, reduce the points with umap, or "
-            "choose another algorithm."
-        )
-    return space
+    return space_of(owner, "k-means")
 
 
 def _matrix_of(space: NormSpace) -> Any:
@@ -98,43 +59,17 @@ def _matrices_of(own: NormSpace, new: NormSpace) -> tuple[Any, Any]:
     return matrix, both[len(own.points) :][:, np.searchsorted(all_columns, columns)]
 
 
-def _members_by_group(groups: Ints | None, count: int) -> dict[int, Ints]:
-    if groups is None:
-        return {0: np.arange(count)}
-    order = np.argsort(groups, kind="stable")
-    numbers, firsts = np.unique(groups[order], return_index=True)
-    return dict(zip(numbers.tolist(), np.split(order, firsts[1:]), strict=True))
-
-
-def _rows(points: Any, members: Ints) -> Any:
-    return points if len(members) == points.shape[0] else points[members]
-
-
 def _parts(
     index: Index, points: Any, n_clusters: int, seed: int, weights: Floats | None
-) -> dict[int, Part]:
-    """Fit centres to each group of rows."""
-    known = _latest.get(index)
-    if known and known[0] == (n_clusters, seed) and np.array_equal(known[1], weights):  # type: ignore[arg-type]
-        return known[2]
-    stage("Moving the centres")
-    parts, first_label = {}, 0
-    for group, members in _members_by_group(index.groups, len(index)).items():
-        own_weights = None if weights is None else weights[members]
-        fit = fit_centres(_rows(points, members), own_weights, n_clusters, seed)
-        parts[group] = Part(members, fit, first_label)
-        first_label += len(fit.centres)
-    _latest[index] = (n_clusters, seed), None if weights is None else weights.copy(), parts
-    return parts
+) -> dict[int, Part[Fit]]:
+    return fitted_parts(fit_centres, index, points, n_clusters, seed, weights)
 
 
 def run(index: Index, n_clusters: int, seed: int, weights: Floats | None) -> Result:
     space = _space_of(index)
     points = _matrix_of(space)
-    labels, norms = np.empty(len(index), np.int32), np.empty(len(index))
-    for members, fit, first_label in _parts(index, points, n_clusters, seed, weights).values():
-        own, norms[members] = nearest_centres(_rows(points, members), fit.centres)
-        labels[members] = own + first_label
+    stage("Moving the centres")
+    labels, norms = assigned(_parts(index, points, n_clusters, seed, weights), points, index.groups)
     return Result(labels, np.zeros(len(index), bool), {"centre_distance": space.from_norm(norms)})
 
 
@@ -144,12 +79,7 @@ def predict(
     """A new row joins the nearest centre of its group. In a group that is new, it is noise."""
     own_points, points = _matrices_of(_space_of(new_rows.index), _space_of(new_rows))
     parts = _parts(new_rows.index, own_points, n_clusters, seed, weights)
-    labels = np.full(len(new_rows), NOISE, np.int32)
-    for group, members in _members_by_group(new_rows.groups, len(new_rows)).items():
-        if part := parts.get(group):
-            own = nearest_centres(_rows(points, members), part.fit.centres)[0]
-            labels[members] = own + part.first_label
-    return labels
+    return assigned(parts, points, new_rows.groups)[0]
 
 
 def suggest(index: Index, weights: Floats | None, seed: int = 0, **_: Value) -> dict[str, Value]:
@@ -157,8 +87,8 @@ def suggest(index: Index, weights: Floats | None, seed: int = 0, **_: Value) -> 
     from sklearn.metrics import silhouette_score
 
     points = _matrix_of(_space_of(index))
-    members = max(_members_by_group(index.groups, len(index)).values(), key=len)
-    ordered = in_fixed_order(_rows(points, members), None if weights is None else weights[members])
+    members = max(members_by_group(index.groups, len(index)).values(), key=len)
+    ordered = in_fixed_order(rows_of(points, members), None if weights is None else weights[members])
     points, weights = sampled(*ordered, _MOST_JUDGED)
     if isinstance(points, np.ndarray):
         distances = np.sqrt(squared_distances(points, points))
@@ -174,11 +104,6 @@ def suggest(index: Index, weights: Floats | None, seed: int = 0, **_: Value) -> 
         labels = nearest_centres(points, centres)[0]
         scores[count] = round(silhouette_score(distances, labels, metric="precomputed"), 6)
     return {N_CLUSTERS.name: max(scores, key=scores.__getitem__)}
-
-
-def for_count(index: Index, count: int, **_: Any) -> Iterator[tuple[dict[str, Value], str]]:
-    groups = 1 if index.groups is None else len(np.unique(index.groups))
-    yield {N_CLUSTERS.name: max(1, count // groups)}, N_CLUSTERS.name
 
 
 PSEUDOCODE = (

@@ -12,6 +12,13 @@ _OUTCOME_IF_FLAG = re.compile(
     r"\b(default\w*|respon(se|ded)|conver(ted|sion)|target|label|class|anomal\w+|cancell?ed|"
     r"subscribed|purchased|retained|renewed|approved|accepted|clicked|readmitted)\b|^(y|left)$"
 )
+_OUTCOME_IF_ALONE = re.compile(r"response|result|default|target")
+_LOSS = re.compile(
+    r"churn(ed)?|attrited( customer)?|exited|defaulted|charged off|cancell?ed|terminated|resigned|"
+    r"lapsed|drop(ped)? ?out|fraud(ulent)?|(已)?流失|违约"
+)
+"""A value that makes its column an outcome, as in a status of Joined, Stayed or Churned."""
+_LONG_TAILED = 1.0  # As a skewness.
 _MOST_CATEGORIES = 12  # With more, each category is too rare to describe a segment.
 _LEAST_FILLED = 0.5
 _LEAST_CORRELATION, _CHANCE_IN_DEVIATIONS = 0.1, 3.5
@@ -30,27 +37,66 @@ def codes_of(inquiry: Inquiry, name: str) -> Ints | None:
     return texts.rank("dense").fill_null(0).to_numpy().astype(np.int32) - 1
 
 
+def is_tally(inquiry: Inquiry, name: str) -> bool:
+    """Whether a column has only a few values, or is an amount with a long tail."""
+    if not is_number(inquiry.table, name):
+        return True
+    values = inquiry.numbers(name)
+    values = values[np.isfinite(values)]
+    if len(np.unique(values)) <= _MOST_CATEGORIES:
+        return True
+    offsets = values / np.abs(values).max()
+    offsets -= offsets.mean()
+    return bool(np.mean(offsets**3) > _LONG_TAILED * offsets.std() ** 3)
+
+
 def outcomes(inquiry: Inquiry) -> dict[str, tuple[str, str]]:
     """For each column that tells what became of a row, the name and formula of its measure."""
-    found = {}
-    for name, column in inquiry.table.columns.items():
-        words = words_in(name)
-        is_certain = _OUTCOME.search(words)
-        if not (is_certain or _OUTCOME_IF_FLAG.search(words)):
-            continue
-        written, values = inquiry.quoted(name), inquiry.texts(name).drop_nulls()
-        is_flag, title = values.n_unique() == 2, f"{name} rate"
-        if column.kind is Kind.BOOLEAN:
-            found[name] = title, f"rate({written})"
-        elif column.kind is Kind.NUMBER and is_flag:
-            found[name] = title, f"rate({written} = {np.nanmax(inquiry.numbers(name)):.15g})"
-        elif column.kind is Kind.NUMBER and (is_certain or words.startswith("rate ")):
-            found[name] = f"average {name}", f"mean({written})"
-        elif column.kind is Kind.CATEGORY and (is_flag or is_certain) and len(values):
-            rarest = min((count, value) for value, count in values.value_counts().iter_rows())[1]
-            literal = rarest.replace("'", "''")
-            found[name] = f"{name} {rarest} rate", f"rate({written} = '{literal}')"
-    return found
+    measures = {name: _measure_of(inquiry, name) for name in inquiry.table.columns}
+    return {name: measure for name, measure in measures.items() if measure}
+
+
+def _measure_of(inquiry: Inquiry, name: str) -> tuple[str, str] | None:
+    """The name and formula of a measure, if the column's name or a value shows it is an outcome."""
+    kind, words = inquiry.table.columns[name].kind, words_in(name)
+    is_hinted = _OUTCOME_IF_FLAG.search(words)
+    is_certain = _OUTCOME.search(words) or _OUTCOME_IF_ALONE.fullmatch(words)
+    if not (is_certain or is_hinted or kind is Kind.CATEGORY):
+        return None
+    written, values = inquiry.quoted(name), inquiry.texts(name).drop_nulls()
+    is_flag = values.n_unique() == 2
+    if kind is Kind.BOOLEAN:
+        return f"{name} rate", f"rate({written})"
+    if kind is Kind.NUMBER and is_flag:
+        return f"{name} rate", f"rate({written} = {np.nanmax(inquiry.numbers(name)):.15g})"
+    if kind is Kind.NUMBER and (is_certain or words.startswith("rate ")):
+        return f"average {name}", f"mean({written})"
+    if kind is not Kind.CATEGORY or not len(values):
+        return None
+    rarest_first = [v for _, v in sorted((n, v) for v, n in values.value_counts().iter_rows())]
+    losses = [value for value in rarest_first if _LOSS.fullmatch(words_in(value))]
+    if not (losses or is_certain or (is_hinted and is_flag)):
+        return None
+    value = losses[-1] if losses else rarest_first[0]
+    literal = value.replace("'", "''")
+    return f"{name} {value} rate", f"rate({written} = '{literal}')"
+
+
+def without_repeated_sums(summaries: list[str]) -> list[str]:
+    """Of the usual summaries of a customer's purchases, keep only the money's total as their size.
+
+    The number of items and the mean amount say much the same, above all for a single purchase.
+    Together they would outweigh how lately and how often the customer bought.
+    """
+    means = [name for name in summaries if name.startswith("mean_")]
+    money = {
+        total: mean
+        for mean in means
+        for total in (mean.replace("mean_", "total_", 1), mean.removeprefix("mean_"))
+        if total in summaries
+    }
+    repeats = {*money.values(), *(name for name in summaries if name.startswith("total_"))}
+    return [name for name in summaries if name in money or not (money and name in repeats)]
 
 
 def possible_traits(table: Table) -> list[str]:

@@ -1,7 +1,8 @@
 """The goal of segments: a few kinds of row, with every row placed.
 
 Where gaps in density part the rows into usable segments, those are taken. Otherwise k-means cuts
-them, and the count is the one with the best silhouette among those that give usable sizes.
+them, and the count is the one with the best silhouette among those that give usable sizes. Given a
+count, plain measurements are parted by a Gaussian mixture, since their kinds are seldom round.
 """
 
 import re
@@ -22,11 +23,15 @@ from densiscope.api import (
     Kind,
     Parameter,
     Plan,
+    Role,
     Table,
     hookimpl,
 )
+from densiscope_plugins.algorithms._neighbour_cuts import cohesion, nearest_neighbours
 from densiscope_plugins.goals._places import words_in
-from densiscope_plugins.goals._traits import codes_of, is_number, outcomes, possible_traits, traits
+from densiscope_plugins.goals._traits import (
+    codes_of, is_number, is_tally, outcomes, possible_traits, traits, without_repeated_sums,
+)
 
 _COUNTS = range(3, 9)
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.6
@@ -37,9 +42,10 @@ _MOST_COPIES_DROPPED = 3
 _BAND, _VALLEY = 0.15, 0.2  # See `_has_gaps`.
 
 _MOST_TRIED, _MOST_JUDGED = 10_000, 1500
-_MOST_FOR_DENSITY, _MOST_TO_EMBED = 50_000, 6000
+_MOST_FOR_DENSITY = 50_000
 _MOST_MEASURES, _MOST_COLUMNS_READ = 3, 200
-_FEWEST_ROWS, _FEWEST_LIKELY_ROWS = 10, 100
+_FEWEST_ROWS, _FEWEST_LIKELY_ROWS = 10, 50
+_TRAITS_OF_A_RECORD = range(5, 61)  # Fewer show their groups in a plot. More are pixels or genes.
 
 _PERSON = re.compile(
     r"\b(cust(omer)?|client|member|subscriber|shopper|donor|household|employee|respondent|"
@@ -147,16 +153,26 @@ def _by_density(inquiry: Inquiry, settings: dict[str, Any], count: int | None) -
     return None
 
 
-def _by_suggestion(inquiry: Inquiry, settings: dict[str, Any], count: int) -> Plan | None:
-    """Cut with k-means under a suggested preparation, which may keep units or embed the rows."""
-    with suppress(InputError):  # There are fewer different rows than segments.
-        attempt = inquiry.attempt(**settings, algorithm="kmeans", count=count)
-        labels = attempt.result.labels
-        has_crumb = np.bincount(labels[labels >= 0]).min() < _LEAST_SHARE * np.sum(labels >= 0)
-        if not (has_crumb or _copied_column(inquiry, settings["columns"], labels)):
-            has_gaps = _has_gaps(inquiry.points(**attempt.settings), labels)
-            return Plan(attempt.settings, "gaps" if has_gaps else "convenient")
-    return None
+def _by_mixture(sample: Inquiry, settings: dict[str, Any], count: int) -> Plan | None:
+    """Fit a mixture under the suggested scaling and the balanced one, and take the more cohesive.
+
+    Cohesion favours no shape of cluster, and can be compared between scalings.
+    """
+    balanced = settings | {"algorithm": "mixture"}
+    suggested = {name: value for name, value in balanced.items() if name != "scale"}
+    found = []
+    for tried in (balanced, suggested):
+        with suppress(InputError):  # There are fewer different rows than segments.
+            attempt = sample.attempt(**tried, count=count)
+            points, labels = sample.points(**attempt.settings), attempt.result.labels
+            if _copied_column(sample, settings["columns"], labels):
+                continue
+            judged = np.flatnonzero(labels >= 0)[:: 1 + len(labels) // _MOST_JUDGED]
+            chosen = balanced | {"scale": attempt.settings.get("scale", "none"), "count": count}
+            note = "gaps" if _has_gaps(points, labels) else "convenient"
+            score = cohesion(labels[judged], nearest_neighbours(points[judged]))
+            found.append((score, Plan(chosen, note)))
+    return max(found, key=lambda each: each[0])[1] if found else None
 
 
 def _key_to_summarise(inquiry: Inquiry) -> str | None:
@@ -173,7 +189,10 @@ def plan(inquiry: Inquiry, segments: int | None) -> Plan:
     given, sample = inquiry.given, _sample(inquiry, _MOST_TRIED)
     if not len(sample.table):
         raise InputError("No row meets the filter.")
-    columns = settings["columns"] = list(given.get("columns") or traits(sample))
+    columns = list(given.get("columns") or traits(sample))
+    if (key or given.get("per")) and not given.keys() & {"columns", "summaries"}:
+        columns = without_repeated_sums(columns)
+    settings["columns"] = columns
     if not columns:
         raise InputError("Segments need columns of numbers or categories, and none here varies.")
     # The main outcome is usually the last column.
@@ -192,10 +211,9 @@ def plan(inquiry: Inquiry, segments: int | None) -> Plan:
         )
         if is_promising and (found := _by_density(inquiry, prepared, count)):
             return found
-        is_of_measurements = not (key or _is_of_customers(inquiry.table))
-        is_affordable = len(inquiry.table) <= _MOST_TO_EMBED
-        if count and is_of_measurements and is_affordable:
-            return _by_suggestion(inquiry, settings, count) or _by_kmeans(sample, prepared, count)
+    is_of_measurements = not (key or given.get("per") or _is_of_named_things(inquiry.table))
+    if count and has_only_numbers and is_open and is_of_measurements:
+        return _by_mixture(sample, prepared, count) or _by_kmeans(sample, prepared, count)
     return _by_kmeans(sample, prepared, count)
 
 
@@ -204,17 +222,38 @@ def _is_of_customers(table: Table) -> bool:
     return any(_PERSON.search(name) or _OF_CUSTOMERS.search(name) for name in names)
 
 
+def _is_of_named_things(table: Table) -> bool:
+    """Whether the rows are customers, or have ids or names and no known class."""
+    is_named = table.column_with(Role.ID) or table.column_with(Role.NAME)
+    return _is_of_customers(table) or bool(is_named and not table.column_with(Role.CLASS))
+
+
+def _is_of_records(inquiry: Inquiry, names: list[str]) -> bool:
+    """Whether the rows are records, such as of customers or countries, and not plain measurements.
+
+    Gaps seldom part records, so natural groups would be one cluster and a few crumbs.
+    """
+    table = inquiry.table
+    if not any(table.columns[name].kind is Kind.NUMBER for name in names):
+        return False
+    if len(names) > 2 and _is_of_customers(table):
+        return True
+    if len(names) not in _TRAITS_OF_A_RECORD or table.column_with(Role.CLASS):
+        return False
+    some = inquiry.part(np.arange(0, len(table), 1 + len(table) // _MOST_TRIED))
+    return _is_of_named_things(table) or 2 * sum(is_tally(some, n) for n in names) > len(names)
+
+
 def suits(inquiry: Inquiry) -> float:
     table = inquiry.table
-    names = possible_traits(table)
-    if not names or len(table) < _FEWEST_ROWS or table.matrix is not None or table.is_distances:
+    if len(table) < _FEWEST_ROWS or table.matrix is not None or table.is_distances:
         return 0
+    names = possible_traits(table)
     if table.position or inquiry.given.get("time") or len(table) < _FEWEST_LIKELY_ROWS:
-        return 0.35
-    has_numbers = any(table.columns[name].kind is Kind.NUMBER for name in names)
-    if has_numbers and ((len(names) > 2 and _is_of_customers(table)) or _key_to_summarise(inquiry)):
+        return 0.35 if names else 0
+    if _is_of_records(inquiry, names) or _key_to_summarise(inquiry):
         return 0.65
-    return 0.4
+    return 0.4 if names else 0
 
 
 @hookimpl

@@ -42,7 +42,7 @@ from densiscope.api.sparse import SparseRows
 from densiscope.api.steps import Action, Line, Step
 from densiscope.api.suitability import DataSummary, UseCase
 from densiscope.api.table import Table
-from densiscope.api.threads import in_parallel
+from densiscope.api.threads import in_parallel, serial_blas
 from densiscope.api.transform import FittedTransform, Transform
 from densiscope.api.wording import readable
 from densiscope.api.writer import Export, Sheet, Writer
@@ -123,6 +123,7 @@ __all__ = [
     "ranked",
     "readable",
     "require_memory",
+    "serial_blas",
     "stage",
     "start_python",
     "temporary_folder",

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import load_iris
 from sklearn.metrics import adjusted_rand_score
 
 import densiscope
@@ -158,3 +159,82 @@ def test_balanced_scaling_tames_tails_and_flags_and_can_be_undone():
     assert -14 < scaled[0, 1] < -4
     assert set(scaled[:, 2]) == {0, 1}
     np.testing.assert_allclose(fitted.invert(scaled), points, atol=1e-8)
+
+
+def test_told_the_count_measurements_are_parted_by_their_own_shapes():
+    points, species = load_iris(return_X_y=True)
+    result = densiscope.cluster(pl.DataFrame(points), find="segments", count=3)
+    assert result.settings["algorithm"] == "mixture"
+    assert adjusted_rand_score(species, result.labels) > 0.85
+    repeated = densiscope.cluster(pl.DataFrame(points), **result.settings)
+    assert repeated.labels.tolist() == result.labels.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "measured"),
+    [
+        ("Customer Status", ("Stayed", "Churned", "Joined"), "Churned"),
+        ("loan_status", ("Fully Paid", "Charged Off", "Current"), "Charged Off"),
+        ("Response", ("no", "maybe", "yes"), "yes"),
+    ],
+)
+def test_an_outcome_with_several_values_is_a_rate(name, values, measured):
+    codes = np.where(np.arange(len(CUSTOMERS)) % 20, CUSTOMERS.cells["churned"].to_numpy(), 2)
+    frame = CUSTOMERS.cells.drop("churned").with_columns(pl.Series(name, np.array(values)[codes]))
+    result = densiscope.cluster(frame, find="segments")
+    assert name not in result.settings["columns"]
+    rate = np.mean((frame[name] == measured).to_numpy()[result.labels == 0])
+    assert result.clusters[f"{name} {measured} rate"][0] == pytest.approx(rate)
+
+
+def test_one_time_buyers_are_parted_into_the_new_and_the_lapsed():
+    random = np.random.default_rng(0)
+    who = np.arange(1000).repeat(np.where(np.arange(1000) < 750, 1, random.integers(2, 9, 1000)))
+    days, quantity = random.integers(0, 730, len(who)), random.geometric(0.4, len(who))
+    amount = (quantity * random.lognormal(3, 0.3, len(who))).round(2)
+    dates = np.datetime64("2024-01-01") + days
+    log = pl.DataFrame({"customer_id": who, "date": dates, "quantity": quantity, "amount": amount})
+    result = densiscope.cluster(log, find="segments")
+    assert result.settings["columns"] == ["count", "days_since_last", "total_amount"]
+    labels, days = result.labels[who < 750], days[who < 750]
+    assert not set(labels[days < 120]) & set(labels[days > 610])
+
+
+def test_a_log_with_no_amount_opens_on_segments():
+    settings = plan_for(purchases().drop("amount"))[1]
+    assert (settings.find, settings.columns) == ("segments", ("count", "days_since_last"))
+
+
+@pytest.mark.parametrize(
+    ("spread", "beside", "goal"),
+    [
+        ("lognormal", {}, "segments"),
+        ("normal", {"name": [f"Town {row}" for row in range(200)]}, "segments"),
+        ("normal", {}, "groups"),
+        ("lognormal", {"species": ["a", "b"] * 100}, "groups"),
+    ],
+)
+def test_records_open_on_segments_and_measurements_on_groups(spread, beside, goal):
+    values = getattr(np.random.default_rng(0), spread)(size=(6, 200))
+    assert plan_for(pl.DataFrame(dict(zip("abcdef", values, strict=True)) | beside))[1].find == goal
+
+
+@pytest.mark.parametrize(
+    ("change", "note"),
+    [
+        ({"algorithm": "hdbscan", "parameters": {}}, ""),
+        ({"parameters": {"eps": 9.0}}, ""),
+        ({"scale": "log"}, ""),
+        ({"least_size": 3}, "gaps"),
+    ],
+)
+def test_the_note_goes_when_the_user_overrules_the_method(change, note):
+    pipeline, settings = plan_for(blobs()[0], find="segments")
+    changed = with_choices_noted(settings, replace(settings, **change))
+    assert planned(pipeline, changed).planning.note == note
+
+
+def test_an_eps_of_the_users_own_is_kept():
+    result = densiscope.cluster(CUSTOMERS, find="segments", eps=0.7)
+    assert (result.settings["algorithm"], result.settings["eps"]) == ("dbscan", 0.7)
+    assert result.labels.min() == 0

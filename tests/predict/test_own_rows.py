@@ -21,6 +21,7 @@ SETTINGS = {
     ],
     "optics": lambda eps: [{}, {"max_eps": eps}, {"cut_eps": eps}],
     "kmeans": lambda _: [{"n_clusters": 1}, {"n_clusters": 4}],
+    "mixture": lambda _: [{"n_clusters": 1}, {"n_clusters": 4}],
 }
 
 
@@ -31,9 +32,10 @@ SETTINGS = {
 def test_own_rows_get_their_labels_back(name, rng):
     points = SHAPES[rng.choice(["uniform", "blobs", "lattice", "copies"])](rng, 90, 3) + 1
     metrics = ["euclidean", "cosine", "mahalanobis"]
-    if name != "kmeans":  # It needs straight-line distances, and has no MinPts.
+    has_centres = name in ("kmeans", "mixture")  # They need straight lines, and have no MinPts.
+    if not has_centres:
         metrics.insert(1, "chebyshev")
-    density = {} if name == "kmeans" else {"min_samples": 4}
+    density = {} if has_centres else {"min_samples": 4}
     metric = str(rng.choice(metrics))
     eps = max(some_radius(distance_matrix(points, metric), rng), 1e-6)
     by = rng.integers(2, size=len(points)) if rng.random() < 0.3 else None

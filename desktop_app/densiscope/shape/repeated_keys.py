@@ -45,11 +45,7 @@ def repeated_key(table: Table) -> str | None:
     )
     if not (people and has_events):
         return None
-    fitting = [
-        name
-        for name in _possible_keys(table, people)
-        if _repeats(table.cells[name])
-    ]
+    fitting = [name for name in _possible_keys(table, people) if _repeats(table.cells[name])]
     # Two customers may have one name, so an id is better.
     return max(fitting, key=lambda name: _is_id(table, name), default=None)
 

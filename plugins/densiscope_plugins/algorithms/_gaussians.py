@@ -8,17 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import Floats, Ints, checkpoint, serial_blas
-from densiscope_plugins.algorithms._centres import in_fixed_order, sampled
-from densiscope_plugins.algorithms._neighbour_cuts import (
-    cohesion,
-    nearest_neighbours,
-    neighbour_cuts,
-)
+from densiscope_plugins.algorithms._centres import fit_centres, in_fixed_order, sampled
+from densiscope_plugins.algorithms._neighbour_graph import cohesion, nearest_others, spectral_layout
 
 _MOST_SAMPLED, _MOST_AXES = 4000, 40
 _MOST_ROUNDS, _LEAST_GAIN = 40, 1e-3  # The gain is in the mean log-likelihood.
 _BORROWED_POINTS_AN_AXIS = 2  # Each cluster's shape is mixed with so many points of the mean shape.
 _BLUR = 0.01  # Of the mean variance. Without it, a cluster would shrink onto one repeated value.
+_LEAST_SPREAD = 1e-6  # Of the widest axis. A narrower axis holds only rounding error.
+_FEWEST_POINTS = 3  # A smaller cluster is a crumb: only an outlier or two.
 _POINTS_AT_ONCE = 1 << 14
 
 
@@ -79,15 +77,21 @@ def _estimated(points: Floats, masses: Floats) -> Gaussians:
     return Gaussians(centres, whitenings, log_heights + np.log(sizes))
 
 
+def _sound_count(labels: Ints) -> tuple[int, int]:
+    """The number of clusters, and the number of those that are more than crumbs."""
+    sizes = np.bincount(labels)
+    return int(np.count_nonzero(sizes)), int(np.sum(sizes >= _FEWEST_POINTS))
+
+
 def _refined(points: Floats, weights: Floats, labels: Ints) -> tuple[Gaussians, Ints]:
-    """Improve on some labels. It stops before a round that would leave a cluster with no point."""
-    count, likelihood = labels.max() + 1, -np.inf
-    memberships, kept = np.eye(count)[labels], None
+    """Improve on some labels. It stops before a round that would leave a cluster only a crumb."""
+    sound_count, likelihood = _sound_count(labels), -np.inf
+    memberships, kept = np.eye(labels.max() + 1)[labels], None
     for _ in range(_MOST_ROUNDS):
         gaussians = _estimated(points, memberships * weights[:, None])
         memberships, likelihoods = _memberships(gaussians.log_densities(points))
         labels = memberships.argmax(axis=1)
-        if len(np.unique(labels)) < count:
+        if _sound_count(labels) < sound_count:
             return kept or (gaussians, labels)
         kept, before, likelihood = (gaussians, labels), likelihood, likelihoods @ weights
         if abs(likelihood - before) < _LEAST_GAIN * weights.sum():
@@ -96,23 +100,30 @@ def _refined(points: Floats, weights: Floats, labels: Ints) -> tuple[Gaussians, 
 
 
 def fit_gaussians(points: Floats, weights: Floats | None, count: int, seed: int) -> Gaussians:
-    """Fit up to `count` Gaussians to a sample of the points. The largest cluster comes first."""
+    """Fit up to `count` Gaussians to a sample of the points. The largest cluster comes first.
+
+    It starts from k-means on a spectral layout, which follows the thin places between clusters.
+    Two more starts use the whitened points, in which no wide axis hides a narrow one. Of the
+    results with the fewest crumbs, the most cohesive is kept.
+    """
     points, weights = sampled(*in_fixed_order(points, weights), _MOST_SAMPLED)
     points, copies = np.unique(points, axis=0, return_inverse=True)
-    order = np.random.default_rng(seed).permutation(len(points))
-    points, weights = points[order], np.bincount(copies, weights)[order]
-    weights = weights * (len(copies) / weights.sum())
-    middle = points.mean(axis=0)
+    totals = np.bincount(copies, weights)
+    weights = totals / totals.mean()
+    middle, count = points.mean(axis=0), min(count, len(points))
     size = np.abs(points - middle).max() or 1
     with serial_blas:
-        axes = np.linalg.svd((points - middle) / size, full_matrices=False)[2][:_MOST_AXES].T
-        turned = (points - middle) / size @ axes
-        near = nearest_neighbours(turned)
+        whitened, spreads, axes = np.linalg.svd((points - middle) / size, full_matrices=False)
+        width = int(np.clip(np.sum(spreads > _LEAST_SPREAD * spreads[0]), 1, _MOST_AXES))
+        whitened, axes = whitened[:, :width], axes[:width].T
+        turned = whitened * spreads[:width]
+        near = nearest_others(turned)
+        layouts = [spectral_layout(each, count, seed) for each in (near, nearest_others(whitened))]
         fits = [
-            _refined(turned, weights, labels)
-            for labels in neighbour_cuts(turned, near, min(count, len(points)), seed)
+            _refined(turned, weights, fit_centres(layout, weights, count, seed).assign(layout)[0])
+            for layout in (*layouts, whitened)
         ]
-    best, labels = max(fits, key=lambda fit: (len(np.unique(fit[1])), cohesion(fit[1], near)))
+    best, labels = max(fits, key=lambda fit: (_sound_count(fit[1]), cohesion(fit[1], near)))
     sizes = np.bincount(labels, weights)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     centres = best.centres[order] @ axes.T * size + middle

@@ -33,7 +33,15 @@ from densiscope_plugins.algorithms._centres import (
     squared_distances,
 )
 from densiscope_plugins.algorithms._parts import (
-    N_CLUSTERS, SEED, Part, assigned, fitted_parts, for_count, members_by_group, rows_of, space_of,
+    N_CLUSTERS,
+    SEED,
+    Part,
+    assigned,
+    fitted_parts,
+    for_count,
+    members_by_group,
+    rows_of,
+    space_of,
 )
 
 _MOST_SUGGESTED = 12
@@ -88,7 +96,9 @@ def suggest(index: Index, weights: Floats | None, seed: int = 0, **_: Value) -> 
 
     points = _matrix_of(_space_of(index))
     members = max(members_by_group(index.groups, len(index)).values(), key=len)
-    ordered = in_fixed_order(rows_of(points, members), None if weights is None else weights[members])
+    ordered = in_fixed_order(
+        rows_of(points, members), None if weights is None else weights[members]
+    )
     points, weights = sampled(*ordered, _MOST_JUDGED)
     if isinstance(points, np.ndarray):
         distances = np.sqrt(squared_distances(points, points))

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from densiscope.api import (
+    EPS,
+    MIN_SAMPLES,
     NOISE,
     Floats,
     Goal,
@@ -27,10 +29,16 @@ from densiscope.api import (
     Table,
     hookimpl,
 )
-from densiscope_plugins.algorithms._neighbour_cuts import cohesion, nearest_neighbours
+from densiscope_plugins.algorithms._neighbour_graph import cohesion, nearest_others
 from densiscope_plugins.goals._places import words_in
 from densiscope_plugins.goals._traits import (
-    codes_of, is_number, is_tally, outcomes, possible_traits, traits, without_repeated_sums,
+    codes_of,
+    is_number,
+    is_tally,
+    outcomes,
+    possible_traits,
+    traits,
+    without_repeated_sums,
 )
 
 _COUNTS = range(3, 9)
@@ -170,7 +178,7 @@ def _by_mixture(sample: Inquiry, settings: dict[str, Any], count: int) -> Plan |
             judged = np.flatnonzero(labels >= 0)[:: 1 + len(labels) // _MOST_JUDGED]
             chosen = balanced | {"scale": attempt.settings.get("scale", "none"), "count": count}
             note = "gaps" if _has_gaps(points, labels) else "convenient"
-            score = cohesion(labels[judged], nearest_neighbours(points[judged]))
+            score = cohesion(labels[judged], nearest_others(points[judged]))
             found.append((score, Plan(chosen, note)))
     return max(found, key=lambda each: each[0])[1] if found else None
 
@@ -200,20 +208,23 @@ def plan(inquiry: Inquiry, segments: int | None) -> Plan:
         settings["measures"] = measures
     count = given.get("count") or segments
     prepared = settings | {"metric": "euclidean", "scale": "balanced", "reduce": "none"}
-    if given.get("algorithm", "kmeans") != "kmeans" or given.get("time"):
+    has_own_density = given.get("time") or given.keys() & {EPS.name, MIN_SAMPLES.name}
+    if given.get("algorithm", "kmeans") != "kmeans" or has_own_density:
         return Plan(prepared | {"noise": "assign"} | ({"count": count} if count else {}))
     # Categories always leave gaps, which say nothing about the rows.
     has_only_numbers = all(is_number(inquiry.table, name) for name in columns)
     is_open = not given.keys() & {"algorithm", "n_clusters", "seed"}
-    if has_only_numbers and is_open and len(inquiry.table) <= _MOST_FOR_DENSITY:
+    if not (has_only_numbers and is_open):
+        return _by_kmeans(sample, prepared, count)
+    is_of_measurements = not (key or given.get("per") or _is_of_named_things(inquiry.table))
+    if len(inquiry.table) <= _MOST_FOR_DENSITY:
         is_promising = len(inquiry.table) <= _MOST_JUDGED or _by_density(
             _sample(inquiry, _MOST_JUDGED), prepared, count
         )
         if is_promising and (found := _by_density(inquiry, prepared, count)):
             return found
-    is_of_measurements = not (key or given.get("per") or _is_of_named_things(inquiry.table))
-    if count and has_only_numbers and is_open and is_of_measurements:
-        return _by_mixture(sample, prepared, count) or _by_kmeans(sample, prepared, count)
+    if count and is_of_measurements and (found := _by_mixture(sample, prepared, count)):
+        return found
     return _by_kmeans(sample, prepared, count)
 
 

@@ -36,10 +36,13 @@ _ANSWER = re.compile(
     r"(.* )?(true|truth|canonical|cluster|entity|match(ed)?|master|gold|correct(ed)?|clean(ed)?"
     r"|standard(i[sz]ed)?|label|class)( .*)?"
 )
-_PROSE = re.compile(r".*(text|sentence|question|comment|review|headline|message|note|abstract).*")
+_PROSE = re.compile(
+    r".*(text|sentence|question|comment|review|headline|message|note|abstract|subject|summary"
+    r"|feedback|complaint|answer|response|query|tweet|评论|评价|内容|问题|反馈|意见|标题).*"
+)
 _SENTENCE_WORD = (
     r"(?i)\b(i|you|we|it|my|your|me|is|are|was|can|how|what|why|when|not|to|with|this|that|have"
-    r"|ich|ist|nicht|je|est|pas|que|es|no)\b|\?$"
+    r"|ich|ist|nicht|je|est|pas|que|es|no)\b|[?？。！]$|[我很了吗，]"
 )
 _CHINESE_BODY = "公司|集团|大学|学院|学校|医院|银行|中心|[厂店局所社号]$"
 _CODE = r"^[^\p{L}]*$|^[[:ascii:]&&[^ @]]*\d[[:ascii:]&&[^ @]]*$|^\w+://|^[[:alpha:]]{25,}$"
@@ -80,15 +83,15 @@ def text_columns(inquiry: Inquiry) -> list[TextColumn]:
     ]
     found = []
     for name in names[:_MOST_CANDIDATES]:
-        sample = _sample(table.cells[name], _SAMPLED_ROWS)
+        sample = sampled_texts(table.cells[name])
         texts, heading = sample.drop_nulls(), heading_of(name)
         if texts.is_empty() or (len(names) > 1 and len(texts) < _LEAST_FILLED * len(sample)):
             continue
         counts = texts.unique_counts().to_numpy()
         entropy = float((counts * np.log(len(texts) / counts)).sum() / len(sample))
-        if _share(texts, _CODE) < 0.5:
+        if not are_codes(texts):
             variety, words = len(counts) / len(texts), texts.str.count_matches(r"\S+").to_numpy()
-            facts = len(counts), variety, words.mean(), _is_prose(texts, heading, words.mean())
+            facts = len(counts), variety, words.mean(), is_prose(texts, heading)
             found.append(TextColumn(name, heading, entropy, *facts))
     return [each for each in found if not _ANSWER.fullmatch(each.heading)] or found
 
@@ -157,8 +160,10 @@ def _lowered(texts: pl.Expr) -> pl.Expr:
     return texts.cast(str).str.strip_chars().str.to_lowercase().replace("", None)
 
 
-def _sample(cells: pl.Series, most: int) -> pl.Series:
-    some = cells.gather(np.linspace(0, len(cells) - 1, min(most, len(cells))).astype(int))
+def sampled_texts(cells: pl.Series) -> pl.Series:
+    """Return some cells from all over a column as trimmed text, with null for a gap."""
+    count = min(_SAMPLED_ROWS, len(cells))
+    some = cells.gather(np.linspace(0, len(cells) - 1, count).astype(int))
     return some.cast(str).str.strip_chars().replace("", None)
 
 
@@ -166,11 +171,22 @@ def _share(texts: pl.Series, pattern: str) -> float:
     return int(texts.str.contains(pattern).sum()) / len(texts)
 
 
-def _is_prose(texts: pl.Series, heading: str, words: float) -> bool:
+def are_codes(texts: pl.Series) -> bool:
+    """Whether most texts are numbers, ids or links."""
+    return _share(texts, _CODE) >= 0.5
+
+
+def mean_words(texts: pl.Series) -> float:
+    """How many words a text has on average. A Chinese word is taken to have two characters."""
+    return float(texts.str.count_matches(r"\p{Han}{1,2}|[^\s\p{Han}]+").to_numpy().mean())
+
+
+def is_prose(texts: pl.Series, heading: str) -> bool:
     """Whether the texts are sentences or headlines, and not names."""
     if _ADDRESS.fullmatch(heading):
         return False
     if texts.str.count_matches(r"\p{Han}").to_numpy().mean() > _MOST_CHINESE_CHARACTERS:
         return _share(texts, _CHINESE_BODY) < 0.4
+    words = mean_words(texts)
     has_signs = _PROSE.fullmatch(heading) or _share(texts, _SENTENCE_WORD) > 0.3
     return bool(words > _MOST_WORDS or (words >= _FEWEST_WORDS_OF_A_SENTENCE and has_signs))

@@ -1,0 +1,63 @@
+"""Choosing the column of text that says what each row is about."""
+
+import re
+from typing import NamedTuple
+
+from densiscope.api import Inquiry, Kind, Role
+from densiscope_plugins.goals._record_columns import (
+    are_codes,
+    heading_of,
+    is_prose,
+    mean_words,
+    sampled_texts,
+)
+
+_MOST_CANDIDATES = 60
+_ENOUGH_WORDS = 8  # A title of this length says what a text is about.
+_TITLE = re.compile(r"(.* )?(title|subject|summary|headline)|.*(标题|主题)")
+
+
+class SentenceColumn(NamedTuple):
+    """What a sample says of a column of text."""
+
+    name: str
+    is_prose: bool
+    filled: float  # The share of the cells that have a text.
+    distinct_count: int
+    variety: float  # The distinct texts as a share of the filled cells.
+    words: float  # In a text, on average.
+
+    @property
+    def merit(self) -> tuple[bool, float]:
+        """Rounded, so that a question ties with its answer, and a ticket with its resolution."""
+        said = self.filled * self.variety * min(self.words / _ENOUGH_WORDS, 1)
+        return self.is_prose, round(said**0.5 * 5)
+
+
+def sentence_columns(inquiry: Inquiry) -> list[SentenceColumn]:
+    """Describe the columns of words, the best first. Of equals, the first in the table is best."""
+    table, found = inquiry.table, []
+    names = [
+        name
+        for name, column in table.columns.items()
+        if column.kind in (Kind.TEXT, Kind.CATEGORY)
+        and column.role not in (Role.ID, Role.CLASS)
+        and name not in table.numbers
+        and name not in (inquiry.given.get("by"), inquiry.given.get("time"))
+    ]
+    for name in names[:_MOST_CANDIDATES]:
+        sample = sampled_texts(table.cells[name])
+        texts = sample.drop_nulls()
+        if len(texts) and not are_codes(texts):
+            distinct, words = texts.n_unique(), mean_words(texts)
+            shares = len(texts) / len(sample), distinct, distinct / len(texts)
+            found.append(SentenceColumn(name, is_prose(texts, heading_of(name)), *shares, words))
+    return sorted(found, key=lambda column: column.merit, reverse=True)
+
+
+def columns_to_read(columns: list[SentenceColumn]) -> list[str]:
+    """Return the name of the best column, or those of a title and of the text under it."""
+    useful = [each for each in columns if each.merit[1] >= columns[0].merit[1] / 2]
+    titles = [each for each in useful if _TITLE.fullmatch(heading_of(each.name))]
+    bodies = [each for each in useful if each.is_prose and each not in titles]
+    return [titles[0].name, bodies[0].name] if titles and bodies else [columns[0].name]

@@ -99,10 +99,13 @@ def category_of(table: Table, name: str) -> Category:
         keys = texts_of(table, name)
         if table.columns[name].kind is Kind.NUMBER:  # A stray word among numbers is a gap.
             keys = keys.set(pl.Series(np.isnan(measure_of(table, name).values)), None)
-        words = keys.drop_nulls().unique(maintain_order=True)
-        numbers = pl.int_range(len(words), dtype=pl.Int32, eager=True)
-        codes = keys.replace_strict(words, numbers, default=len(words), return_dtype=pl.Int32)
-        category = known[name, Category] = Category(name, codes.to_numpy(), words)
+        rows = keys.to_frame("key").with_row_index()
+        firsts = rows.select(pl.col("index").min().over("key")).to_series().to_numpy()
+        is_gap = keys.is_null().to_numpy()
+        is_first = (firsts == np.arange(len(keys))) & ~is_gap
+        words = keys.filter(is_first)
+        codes = np.where(is_gap, len(words), np.cumsum(is_first, dtype=np.int32)[firsts] - 1)
+        category = known[name, Category] = Category(name, codes, words)
     return category
 
 

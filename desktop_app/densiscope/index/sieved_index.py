@@ -8,7 +8,7 @@ from densiscope.api import BlockSpace, Flags, Floats, Ints, Pairs, PluginError
 from densiscope.api.index import TIE_MARGIN
 from densiscope.host.guards import guarding
 from densiscope.index.distance_measures import BlockMeasure, describe_point
-from densiscope.index.pair_chunks import joined, selected
+from densiscope.index.pair_chunks import joined, regrouped, selected
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
 
@@ -55,7 +55,8 @@ class SievedIndex(ScanIndex):
         cells = max(_CELLS_AT_ONCE, _FEWEST_SOURCES * len(self))
         if np.isinf(radii).any():
             return super()._pairs_in_radii(sources, radii, later_only=later_only)
-        return self._blocks(find, sources, triangular=later_only, cells=cells)
+        # Blocks hold few pairs, and some of their users pass over all the points for each chunk.
+        return regrouped(self._blocks(find, sources, triangular=later_only, cells=cells), len(self))
 
     def _nearest_candidates(
         self, k: int, sources: Ints, among: Flags, radius: float

@@ -131,6 +131,13 @@ def test_beside_an_address_no_other_column_is_compared(opened):
     assert densiscope.cluster(table).settings["columns"] == ["employer", "address"]
 
 
+def test_an_address_column_that_holds_towns_is_not_compared(opened):
+    frame = messy_records.firms(600)
+    towns = messy_records.people(900)["last name"].gather(frame["class"])
+    table = opened({"company": frame["name"], "location address": towns})
+    assert densiscope.cluster(table).settings["columns"] == ["company"]
+
+
 def test_a_groups_default_name_is_its_canonical_name(opened):
     result = densiscope.cluster(opened({"name": ["KESTRAL FOODS", *FIRMS[:2], "Lynx"]}))
     assert result._origin.findings.profiles.names.texts.to_list() == ["Kestrel Foods Ltd"]

@@ -12,12 +12,11 @@ from densiscope.api import Inquiry, Kind, Role
 if TYPE_CHECKING:
     import polars as pl
 
-_SAMPLED_ROWS, _ROWS_FOR_AGREEMENT = 500, 20_000
-_MOST_CANDIDATES, _MOST_CHOSEN = 40, 4
+_SAMPLED_ROWS = 500
+_MOST_CANDIDATES = 40
 _LEAST_ENTROPY_SHARE = 0.65  # Of the name's. A city or a trade says too little of who is meant.
 _LEAST_FILLED = 0.5
 _WORDS_OF_A_NAME = 1.5  # On average. A column with fewer may hold first names or surnames.
-_FEWEST_REPEATS, _LEAST_AGREEMENT = 5, 0.5
 _MOST_WORDS, _FEWEST_WORDS_OF_A_SENTENCE, _MOST_CHINESE_CHARACTERS = 10, 4, 14
 
 _PERSON_PART = re.compile(
@@ -26,7 +25,8 @@ _PERSON_PART = re.compile(
 )
 _NAME = re.compile(
     r".*(name|company|firm|vendor|supplier|customer|client|organi[sz]ation|employer|business"
-    r"|manufacturer|payee|recipient|donor|contributor|merchant|institution|nombre|\bnom\b|名称|姓名|公司|企业|单位|客户|供应商).*"
+    r"|manufacturer|payee|recipient|donor|contributor|merchant|institution|nombre|\bnom\b"
+    r"|名称|姓名|公司|企业|单位|客户|供应商).*"
 )
 _ADDRESS = re.compile(
     r".*(addr|street|stra(ss|ß)e|adres|anschrift|direcci|e ?mail|地址|住址|邮箱).*"
@@ -58,6 +58,7 @@ class TextColumn(NamedTuple):
     variety: float  # The distinct texts as a share of the filled cells.
     word_count: float  # On average.
     is_prose: bool
+    is_address: bool
 
 
 def heading_of(name: str) -> str:
@@ -90,9 +91,9 @@ def text_columns(inquiry: Inquiry) -> list[TextColumn]:
         counts = texts.unique_counts().to_numpy()
         entropy = float((counts * np.log(len(texts) / counts)).sum() / len(sample))
         if not are_codes(texts):
-            variety, words = len(counts) / len(texts), texts.str.count_matches(r"\S+").to_numpy()
-            facts = len(counts), variety, words.mean(), is_prose(texts, heading)
-            found.append(TextColumn(name, heading, entropy, *facts))
+            sizes = len(counts), len(counts) / len(texts), mean_words(texts)
+            kinds = is_prose(texts, heading), _is_address(texts, heading)
+            found.append(TextColumn(name, heading, entropy, *sizes, *kinds))
     return [each for each in found if not _ANSWER.fullmatch(each.heading)] or found
 
 
@@ -114,50 +115,31 @@ def leading_column(inquiry: Inquiry, columns: list[TextColumn]) -> TextColumn:
 
 
 def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[str]:
-    """Return the name of the leading column, and of those that help to tell who is meant."""
-    lead = leading_column(inquiry, columns)
+    """Return the columns of the records' name, and the address or email that tells most.
 
-    def is_telling(column: TextColumn) -> bool:
-        return column is not lead and column.entropy >= _LEAST_ENTROPY_SHARE * lead.entropy
-
-    def helps(column: TextColumn) -> bool:
-        if is_part_of_a_name(column.name):
-            # Beside a whole name, it repeats that name or is someone else's, such as a contact's.
-            is_lead_a_part = is_part_of_a_name(lead.name) or lead.word_count < _WORDS_OF_A_NAME
-            return is_lead_a_part and "middle" not in column.heading
-        if has_address or not is_telling(column):
-            return is_telling(column) and bool(_ADDRESS.fullmatch(column.heading))
-        is_vague = column.is_prose or _AREA.fullmatch(column.heading)
-        # A second name is another party's, such as that of a lawyer with many clients.
-        is_second_name = _NAME.fullmatch(column.heading) and _NAME.fullmatch(lead.heading)
-        return not (is_vague or is_second_name) and _goes_with(inquiry, column.name, lead.name)
-
-    has_address = any(_ADDRESS.fullmatch(e.heading) and is_telling(e) for e in columns)
-    others = [each.name for each in columns if each is not lead and helps(each)]
-    return [lead.name, *others][:_MOST_CHOSEN]
-
-
-def _goes_with(inquiry: Inquiry, name: str, lead: str) -> bool:
-    """Whether rows with the same name mostly share words in another column too.
-
-    That holds for an address under any heading, and not for a product or a salesman.
+    Any other column, such as a job title, would split the records of one firm. So would a second
+    address, whenever one of the two had changed.
     """
-    import polars as pl
+    lead = leading_column(inquiry, columns)
+    others = [each for each in columns if each is not lead]
+    # Beside a whole name, a surname repeats that name or is someone else's, such as a contact's.
+    is_partial = is_part_of_a_name(lead.name) or lead.word_count < _WORDS_OF_A_NAME
+    parts = [
+        each.name
+        for each in others
+        if is_partial and is_part_of_a_name(each.name) and "middle" not in each.heading
+    ]
+    least = _LEAST_ENTROPY_SHARE * lead.entropy
+    addresses = [each for each in others if each.is_address and each.entropy >= least]
+    best = max(addresses, key=lambda each: each.entropy, default=None)
+    return [lead.name, *parts[:1], *([best.name] if best else [])]
 
-    cells = inquiry.table.cells
-    # Sorted rows keep the repeats together, and give the same answer in any order of the file.
-    rows = cells.select(lead=_lowered(pl.col(lead)), other=_lowered(pl.col(name))).drop_nulls()
-    rows = rows.bottom_k(_ROWS_FOR_AGREEMENT, by=["lead", "other"]).sort(
-        "lead", pl.col("other").hash()
-    )
-    words = pl.col("other").str.extract_all(r"\w+")
-    overlap = words.list.set_intersection(words.shift()).list.len() / words.list.len().clip(1)
-    repeats = rows.select(overlap.filter(pl.col("lead") == pl.col("lead").shift())).to_series()
-    return len(repeats) >= _FEWEST_REPEATS and bool(repeats.to_numpy().mean() >= _LEAST_AGREEMENT)
 
-
-def _lowered(texts: pl.Expr) -> pl.Expr:
-    return texts.cast(str).str.strip_chars().str.to_lowercase().replace("", None)
+def _is_address(texts: pl.Series, heading: str) -> bool:
+    """Whether the texts are street addresses or emails. A column "address" may hold only towns."""
+    if _ADDRESS.fullmatch(heading):
+        return _share(texts, r"[\d@]|\S\s+\S+\s+\S|[路街]") > 0.3 or "address" not in heading
+    return _share(texts, r"^\d+\w?,? +\p{L}+\.? |^\S+@\S+$") > 0.6
 
 
 def sampled_texts(cells: pl.Series) -> pl.Series:

@@ -1,6 +1,5 @@
-"""Compiling with numba, into a cache on disk that cannot go stale."""
+"""Plugins' `compiled` loops, which run under numba, and a cache for them that cannot go stale."""
 
-import hashlib
 import os
 import pickle
 import shutil
@@ -16,12 +15,14 @@ from typing import Any, TypeVar, cast
 
 import platformdirs
 
+from densiscope.compile.fingerprints import digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 MOST_UNCOMPILED = 3000
 """Up to this many points, a `compiled` loop runs as plain Python."""
 
-_KEPT_SECONDS = 30 * 86400
+KEPT_SECONDS = 30 * 86400
 _configuring = Lock()
 
 
@@ -38,8 +39,8 @@ def cache_folder(source_folder: Path) -> Path:
     folders = source_folder, Path(__file__).parent, Path(__file__).parents[1] / "api"
     sources = [*(path for folder in folders for path in folder.glob("*.py")), Path(numba.origin)]
     state = sorted((str(path), path.stat().st_mtime) for path in sources if path.is_file())
-    owner = _digest(source_folder.absolute(), sys.prefix)
-    folder = _cache_root() / (owner + _digest(state, sys.version))
+    owner = digest(source_folder.absolute(), sys.prefix)[:8]
+    folder = cache_root() / (owner + digest(state, sys.version)[:8])
     with suppress(OSError):
         if folder.is_dir():
             os.utime(folder)  # Marks it as still in use.
@@ -47,31 +48,22 @@ def cache_folder(source_folder: Path) -> Path:
     return folder
 
 
-def kernel_folder() -> Path:
-    """Where kernels are kept. Their names stand for their source, so all copies share them."""
-    return _cache_root() / "kernels"
-
-
-def _cache_root() -> Path:
+def cache_root() -> Path:
     """Return a cache folder of our own. Other programs share `NUMBA_CACHE_DIR` itself."""
     if shared := os.environ.get("NUMBA_CACHE_DIR"):
         return Path(shared, "densiscope-kernels")
     return platformdirs.user_cache_path("densiscope", appauthor=False)
 
 
-def _digest(*facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
-
-
 def _prune(current: Path, owner: str) -> None:
     """Delete the caches for older states of the same sources, and any that are long unused."""
     for folder in current.parent.glob("[0-9a-f]" * 16):
-        is_unused = time.time() - folder.stat().st_mtime > _KEPT_SECONDS
+        is_unused = time.time() - folder.stat().st_mtime > KEPT_SECONDS
         if folder != current and (folder.name.startswith(owner) or is_unused):
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def jit(function: Function, **options: object) -> Function:
+def jit(function: Function) -> Function:
     """Compile with numba's `njit`, free of the GIL and cached in `cache_folder`."""
     import numba
 
@@ -79,7 +71,7 @@ def jit(function: Function, **options: object) -> Function:
     with _configuring:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            fast = numba.njit(function, nogil=True, error_model="numpy", **options)
+            fast = numba.njit(function, nogil=True, error_model="numpy")
             with suppress(RuntimeError):  # No folder can be written, so it compiles each time.
                 fast._cache = _forgiving_cache()(function)
             return cast(Function, fast)
@@ -113,15 +105,15 @@ def compiled(function: Function) -> Function:
 
     For few points it runs as it is, because compiling would take longer than it saves.
     """
-    return unless_small(function, jit)
-
-
-def unless_small(function: Function, compiler: Callable[[Function], Function]) -> Function:
-    """Wrap a function to run compiled, unless its last argument is short."""
-    fast = cache(lambda: compiler(function))
+    fast = cache(lambda: jit(function))
 
     @wraps(function)
     def run(*arguments: Any) -> Any:
-        return (function if len(arguments[-1]) <= MOST_UNCOMPILED else fast())(*arguments)
+        return (function if is_small(arguments) else fast())(*arguments)
 
     return cast(Function, run)
+
+
+def is_small(arguments: tuple[Any, ...]) -> bool:
+    """Whether a loop's last argument is so short that the loop should run as plain Python."""
+    return len(arguments[-1]) <= MOST_UNCOMPILED

@@ -7,7 +7,7 @@ import hashlib
 import marshal
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, update_wrapper
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -16,6 +16,18 @@ import numpy as np
 
 _LIBRARIES = ("builtins", "math", "cmath", "operator", "_operator", "numpy", "numba", "typing")
 """Modules whose functions numba compiles from its own definitions, and not from their source."""
+
+
+class Sourced:
+    """A function, with the digest of its file as that was when the function was defined."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)  # type: ignore[arg-type]
+        self.function = function
+        try:
+            self.source = file_digest(function.__code__.co_filename)
+        except OSError:  # It was typed in, for example in a notebook.
+            self.source = digest(marshal.dumps(function.__code__))
 
 
 def digest(*facts: object) -> str:
@@ -32,22 +44,52 @@ def _content_digest(path: str | Path, _modified: int) -> str:
     return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 
-def source_digest(function: Callable[..., Any]) -> str:
-    """The digest of the file that defines a function, or of its bytecode if it has no file."""
-    try:
-        return file_digest(function.__code__.co_filename)
-    except OSError:
-        return digest(marshal.dumps(function.__code__))
+def fingerprint(start: Sourced) -> str:
+    """Digest a function's file, the files of all that it calls, and the values that they use."""
+    return digest(_facts(start, [], {}))
 
 
-def function_facts(function: Callable[..., Any], callers: tuple[object, ...] = ()) -> object:
-    """Describe a function by its place in its file, and by every value that it refers to."""
-    code, callers = function.__code__, (*callers, function)
-    names = sorted(set(_names(code)))
+def _facts(value: Any, names: list[str], seen: dict[object, int]) -> object:
+    """Describe a value as far as compiled code depends on it.
+
+    `names` are those that its user mentions, and `seen` numbers the functions described so far.
+    """
+    value = getattr(value, "py_func", value)  # A function under one of numba's decorators.
+    if hasattr(value, "__globals__") and not _is_library(value.__module__):
+        value = Sourced(value)
+    if isinstance(value, Sourced):
+        return _function_facts(value, seen)
+    if isinstance(value, ModuleType):
+        if _is_library(value.__name__):
+            return value.__name__
+        used = [name for name in names if name in vars(value)]
+        # Each name is followed only once, since modules may hold each other.
+        return [_facts(vars(value)[name], sorted({*names} - {name}), seen) for name in used]
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, digest(value.tobytes())
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", ()), [_facts(each, names, seen) for each in value]
+    if isinstance(value, type):
+        members = {name: each.value for name, each in getattr(value, "__members__", {}).items()}
+        return value.__name__, getattr(value, "_fields", ()), members
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
+def _function_facts(sourced: Sourced, seen: dict[object, int]) -> object:
+    function = sourced.function
+    if function in seen:
+        return seen[function]
+    seen[function] = len(seen)
+    code, names = function.__code__, sorted(set(_names(function.__code__)))
     values = [function.__globals__[name] for name in names if name in function.__globals__]
     values += [cell.cell_contents for cell in function.__closure__ or ()]
     values += function.__defaults__ or ()
-    return code.co_qualname, code.co_firstlineno, [_facts(each, names, callers) for each in values]
+    place = sourced.source, code.co_qualname, code.co_firstlineno
+    return place, [_facts(each, names, seen) for each in values]
+
+
+def _is_library(module: str | None) -> bool:
+    return str(module).partition(".")[0] in _LIBRARIES
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -56,27 +98,3 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
-
-
-def _facts(value: Any, names: list[str], callers: tuple[object, ...]) -> object:
-    """Describe a value as far as compiled code depends on it. `names` may be its attributes."""
-    value = getattr(value, "py_func", value)  # A function under one of numba's decorators.
-    if any(caller is value or caller is getattr(value, "function", ...) for caller in callers):
-        return "recursion"
-    if isinstance(value, ModuleType):
-        if value.__name__.partition(".")[0] in _LIBRARIES:
-            return value.__name__
-        found = (getattr(value, name) for name in names if name in vars(value))
-        return [_facts(each, names, (*callers, value)) for each in found]
-    if isinstance(value, np.ndarray):
-        return value.dtype.str, value.shape, digest(value.tobytes())
-    if isinstance(value, tuple):
-        return getattr(value, "_fields", ()), [_facts(each, names, callers) for each in value]
-    if isinstance(value, type):
-        members = {name: each.value for name, each in getattr(value, "__members__", {}).items()}
-        return value.__name__, getattr(value, "_fields", ()), members
-    if hasattr(type(value), "fingerprint"):
-        return value.fingerprint(callers)
-    if hasattr(value, "__globals__") and value.__module__.partition(".")[0] not in _LIBRARIES:
-        return source_digest(value), function_facts(value, callers)
-    return re.sub(r" at 0x\w+", "", repr(value))

@@ -5,29 +5,21 @@ that needs only CPython, which llvmlite loads in a few milliseconds.
 """
 
 import ctypes
-import hashlib
 import os
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, cached_property, update_wrapper
+from functools import cache, cached_property
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
-import numpy as np
-
-from densiscope.compile.compile_cache import Function, kernel_folder, unless_small
-from densiscope.compile.fingerprints import digest, file_digest, function_facts, source_digest
-
-Form: TypeAlias = Any
-"""The type of an argument, as far as compiled code depends on it.
-
-It is the argument's class, or for an array or a tuple, a tuple of the class and its details.
-"""
+from densiscope.compile import forms, kernel_files
+from densiscope.compile.compile_cache import Function, is_small
+from densiscope.compile.fingerprints import Sourced, digest, file_digest, fingerprint
+from densiscope.compile.forms import Form, form_of
+from densiscope.compile.targets import Target, host_target
 
 _ENTRY = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
-_CHECKSUM_BYTES = hashlib.sha256().digest_size
-_loading = Lock()
+_loading, _compiling = Lock(), Lock()
 
 
 def kernel(function: Function) -> Function:
@@ -39,6 +31,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, Kernel(function))
 
 
+def summing_kernel(function: Function) -> Function:
+    """Like `kernel`, but sums may be reordered, which SIMD needs. That changes their rounding."""
+    return cast(Function, _SummingKernel(function))
+
+
 def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it."""
     return cast(Function, Helper(function))
@@ -47,40 +44,33 @@ def inline(function: Function) -> Function:
 def compiled_in_place(function: Function) -> Function:
     """Like `compiled`, for a loop that makes no array and only fills those that it is given.
 
-    It is a `kernel`, so once it is compiled it runs without loading numba.
+    It is a `kernel`, so it can be built ahead, and runs without loading numba.
     """
-    return unless_small(function, kernel)
+    return cast(Function, _KernelUnlessSmall(function))
 
 
 def partial_kernel(function: Callable[..., Any], *leading: object) -> Callable[[int], Any]:
     """Bind all arguments of a kernel but the last, an int, to make many short calls cheap."""
-    entry = cast(Kernel, function).entry(_form((*leading, 0)))
+    entry = cast(Kernel, function).entry(form_of((*leading, 0)))
     return lambda last: entry(RuntimeError, (*leading, last))
 
 
-class Helper:
+def is_compiling() -> bool:
+    """Whether any thread is compiling a kernel that was not built ahead."""
+    return _compiling.locked()
+
+
+class Helper(Sourced):
     """A function for kernels to call."""
 
-    is_inlined = True
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        update_wrapper(self, function)  # type: ignore[arg-type]
-        self.function = function
-        self._source = source_digest(function)  # Read now, as the file may change later.
-        self._fingerprint = ""
+    is_inlined, may_reorder_sums = True, False
 
     @cached_property
     def _numba_type_(self) -> Any:
         """numba asks for this when it meets the object in a function that it compiles."""
         from densiscope.compile.object_code import callable_type
 
-        return callable_type(self.function, self.is_inlined)
-
-    def fingerprint(self, callers: tuple[object, ...] = ()) -> str:
-        """A digest of the function's source, and of all that it calls and refers to."""
-        if not self._fingerprint:
-            self._fingerprint = digest(self._source, function_facts(self.function, callers))
-        return self._fingerprint
+        return callable_type(self.function, self.is_inlined, self.may_reorder_sums)
 
 
 class Kernel(Helper):
@@ -93,73 +83,75 @@ class Kernel(Helper):
         self._entries: dict[Form, Callable[..., Any]] = {}
 
     def __call__(self, *arguments: object) -> Any:
-        return self.entry(_form(arguments))(RuntimeError, arguments)
+        return self.entry(form_of(arguments))(RuntimeError, arguments)
 
     def for_ranges(self, arguments: tuple[object, ...]) -> Callable[[int, int], Any]:
         """Return the kernel as a function of (start, stop), with `arguments` bound after them."""
-        entry = self.entry(_form((0, 0, *arguments)))
+        entry = self.entry(form_of((0, 0, *arguments)))
         return lambda start, stop: entry(RuntimeError, (start, stop, *arguments))
 
     def entry(self, form: Form) -> Callable[..., Any]:
         if not (entry := self._entries.get(form)):
-            entry = self._entries[form] = self._load(form)
+            if os.environ.get("DENSISCOPE_RECORD_KERNELS"):
+                forms.record(self, form)
+            target = host_target()
+            entry = self._entries[form] = _link(self.code(form, target), self.name_for(form, target))
         return entry
 
-    def _load(self, form: Form) -> Callable[..., Any]:
-        compiler = file_digest(Path(__file__).with_name("object_code.py"))
-        facts = self.fingerprint(), _described(form), compiler, _processor()
-        name = f"{self.function.__name__}_{digest(*facts)}"
-        path = kernel_folder() / f"{name}.kernel"
-        if not (code := _read(path)):
-            from densiscope.compile.object_code import object_code
+    def name_for(self, form: Form, target: Target) -> str:
+        """A name for the code, which changes with everything that the code depends on."""
+        arguments = forms.written(form, with_fields=True)
+        facts = self._fingerprint, self.may_reorder_sums, arguments, target, _compiler()
+        return f"{self.function.__name__}_{digest(*facts)}"
 
-            code = object_code(self._numba_type_, form, name)
-            _write(path, code)
-        return _link(code, name)
+    def stored_code(self, form: Form, target: Target) -> bytes | None:
+        """The object code that came with the kernel's package, or is in the user's cache."""
+        name, package = self.name_for(form, target), forms.package_folder(self.__module__)
+        built = package and kernel_files.read(kernel_files.built_path(package, target, name))
+        return built or kernel_files.read_cached(name)
+
+    def code(self, form: Form, target: Target) -> bytes:
+        """The object code, which is compiled and cached if it is not stored."""
+        if code := self.stored_code(form, target):
+            return code
+        with _compiling:
+            if not (code := self.stored_code(form, target)):  # Another thread may have been first.
+                from densiscope.compile.object_code import object_code
+
+                name = self.name_for(form, target)
+                code = object_code(self._numba_type_, form, name, target)
+                kernel_files.write_cached(name, code)
+        return code
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return fingerprint(self)
 
 
-def _form(value: object) -> Form:
-    if isinstance(value, np.ndarray):
-        flags = value.flags
-        layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
-        return np.ndarray, value.dtype, value.ndim, layout, flags.writeable
-    if isinstance(value, tuple):
-        return type(value), *map(_form, value)
-    return type(value)
+class _SummingKernel(Kernel):
+    may_reorder_sums = True
 
 
-def _described(form: Form) -> object:
-    """A form with the fields of its named tuples, whose order the code depends on."""
-    if isinstance(form, tuple):
-        return [_described(each) for each in form]
-    return form, getattr(form, "_fields", None)
+class _KernelUnlessSmall(Kernel):
+    """A kernel that runs as plain Python if its last argument is short."""
+
+    def __call__(self, *arguments: object) -> Any:
+        return (self.function if is_small(arguments) else super().__call__)(*arguments)
+
+    def for_ranges(self, arguments: tuple[object, ...]) -> Callable[[int, int], Any]:
+        if is_small(arguments):
+            return lambda start, stop: self.function(start, stop, *arguments)
+        return super().for_ranges(arguments)
 
 
 @cache
-def _processor() -> object:
-    """The processor, which may differ among machines that share a cache, and numba's settings."""
-    from llvmlite import binding
+def _compiler() -> object:
+    """What makes the code: our source, numba's settings, and the size of an object's head.
 
-    settings = ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT", "LOOP_VECTORIZE", "BOUNDSCHECK")
-    facts = [binding.get_host_cpu_name(), *(os.environ.get(f"NUMBA_{each}") for each in settings)]
-    with suppress(RuntimeError):  # LLVM cannot list them on every system.
-        facts.append(binding.get_host_cpu_features().flatten())
-    return facts
-
-
-def _read(path: Path) -> bytes | None:
-    """The code in a file, unless it is missing or damaged."""
-    with suppress(OSError):
-        content = path.read_bytes()
-        checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        return code if hashlib.sha256(code).digest() == checksum else None
-    return None
-
-
-def _write(path: Path, code: bytes) -> None:
-    with suppress(OSError):  # It is then compiled again next time.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(hashlib.sha256(code).digest() + code)
+    The version of numba is left out, since the code that another version made is as good.
+    """
+    settings = [os.environ.get(f"NUMBA_{name}") for name in ("OPT", "LOOP_VECTORIZE", "BOUNDSCHECK")]
+    return file_digest(Path(__file__).with_name("object_code.py")), settings, object.__basicsize__
 
 
 def _link(code: bytes, name: str) -> Callable[..., Any]:

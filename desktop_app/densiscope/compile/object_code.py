@@ -1,11 +1,14 @@
 """Turning a kernel into object code. Importing this loads numba, and it uses numba's internals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import _dynfunc, types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
@@ -13,7 +16,9 @@ from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
-_OPTIONS = {
+from densiscope.compile.targets import Target
+
+_OPTIONS: dict[str, object] = {
     "nopython": True,
     "_nrt": False,
     "error_model": "numpy",
@@ -56,9 +61,11 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
 
 
-def callable_type(function: Callable[..., Any], is_inlined: bool) -> Any:
+def callable_type(function: Callable[..., Any], is_inlined: bool, may_reorder_sums: bool) -> Any:
     """Return the numba type through which a kernel calls `function`."""
     options = _OPTIONS | {"forceinline": is_inlined}
+    if may_reorder_sums:
+        options["fastmath"] = {"reassoc", "contract"}
     dispatcher = _Dispatcher(function, targetoptions=options, pipeline_class=_PartCompiler)
     described = types.Dispatcher(dispatcher)
     described.keep = dispatcher  # The type itself refers to it only weakly.
@@ -72,13 +79,14 @@ def type_of_global(value: object) -> Any:
     return cpu_target.typing_context.resolve_value_type(value)
 
 
-def object_code(function_type: Any, form: Any, name: str) -> bytes:
+def object_code(function_type: Any, form: Any, name: str, target: Target) -> bytes:
     """Code for `PyObject *name(PyObject *error_class, PyObject *arguments)`."""
-    with global_compiler_lock:
+    with global_compiler_lock, _jit_enabled():
         dispatcher, arguments = function_type.dispatcher, tuple(_type_of(form))
         dispatcher.compile(arguments)
         compiled = dispatcher.overloads[arguments]
-        codegen = compiled.target_context.codegen()
+        codegen = copy(compiled.target_context.codegen())
+        codegen._tm = _machine(target)
         whole = codegen.create_library(name)
         whole.add_ir_module(_entry(compiled, name))
         module = whole._final_module
@@ -87,6 +95,8 @@ def object_code(function_type: Any, form: Any, name: str) -> bytes:
         for value in (*module.functions, *module.global_variables):
             if not value.is_declaration and value.name != name:
                 value.linkage = "internal"
+        # Up to here the code suits any target, as all lay out their data alike.
+        module.triple, module.data_layout = target.triple, str(codegen._tm.target_data)
         whole._optimize_final_module()
         module.verify()
         for value in (*module.functions, *module.global_variables):
@@ -95,6 +105,31 @@ def object_code(function_type: Any, form: Any, name: str) -> bytes:
                 raise TypeError(f"{dispatcher.__name__} cannot run without numba's {value.name}.")
         code: bytes = codegen._tm.emit_object(module)
         return code
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Overrule `NUMBA_DISABLE_JIT`. Kernels use SIMD instructions, and cannot run as Python."""
+    before, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+    try:
+        yield
+    finally:
+        numba.config.DISABLE_JIT = before
+
+
+@cache
+def _machine(target: Target) -> Any:
+    """LLVM's code generator for a target, set as numba sets it for code that runs in memory."""
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    return binding.Target.from_triple(target.triple).create_target_machine(
+        target.processor,
+        target.features,
+        opt=numba.config.OPT,
+        reloc="static" if target.triple.startswith("x86") else "default",
+        codemodel="large",
+        jit=True,
+    )
 
 
 def _parts(library: Any, found: dict[Any, None]) -> dict[Any, None]:
@@ -108,7 +143,7 @@ def _parts(library: Any, found: dict[Any, None]) -> dict[Any, None]:
 
 
 def _type_of(form: Any) -> Any:
-    """Return the numba type for an argument's form, as `kernels._form` describes it."""
+    """Return the numba type for an argument's form, as `forms.form_of` describes it."""
     if not isinstance(form, tuple):
         return numba.typeof(form())
     kind, *details = form

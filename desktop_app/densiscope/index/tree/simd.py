@@ -17,15 +17,16 @@ from densiscope.index.tree.simd_types import Lanes32 as Lanes32
 from densiscope.index.tree.simd_types import Mask as Mask
 from densiscope.index.tree.simd_types import Strip as Strip
 
-_INSTRUCTIONS_DIGEST = file_digest(Path(__file__).with_name("simd_instructions.py"))
+_SOURCES = [file_digest(Path(__file__).with_stem(f"simd_{end}")) for end in ("instructions", "types")]
 
 
 class _Instruction:
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def fingerprint(self, _callers: object) -> object:
-        return self._name, LANES, STRIP, _INSTRUCTIONS_DIGEST
+    def __repr__(self) -> str:
+        """This goes into the fingerprint of each kernel that uses the instruction."""
+        return f"{self._name} of {_SOURCES}"
 
     @property
     def _numba_type_(self) -> Any:

@@ -21,7 +21,7 @@ from support import SHAPES
 def _chosen(space, separation):
     """The index that the product would choose for this space if it had many distinct rows."""
     with (
-        mock.patch.multiple(choosing, _MOST_SCANNED=0, WORTH_COMPILING=0, _WORTH_MERGING=0),
+        mock.patch.multiple(choosing, _MOST_SCANNED=0, _WORTH_MERGING=0),
         mock.patch.object(choosing, "_tree_pays", return_value=True),
     ):
         return choosing.build_index(space, separation=in_effect(separation, len(space.points)))

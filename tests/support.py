@@ -56,11 +56,6 @@ def _as_blocks(space, bounded):
     return BlockSpace(space.points, distances, lower_bound=bound)
 
 
-def compiled_product_index(space, separation=None):
-    with mock.patch.object(product_index, "_ROWS_WORTH_COMPILING", 0):
-        return ProductIndex(space, "The metric", separation)
-
-
 def _build(kind, space, culprit="The metric", separation=None):
     from densiscope.index.bounded_index import BoundedIndex, pivot_bound
     from densiscope.index.distance_measures import BlockMeasure
@@ -72,8 +67,6 @@ def _build(kind, space, culprit="The metric", separation=None):
     if isinstance(space, NormSpace):
         if kind == "product" and space.p == 2:
             return ProductIndex(space, culprit, separation)
-        if kind == "compiled product" and space.p == 2:
-            return compiled_product_index(space, separation)
         if kind in ("blocks", "bounded"):
             space = _as_blocks(space, kind == "bounded")
         elif kind in ("rows", "pivots"):

@@ -14,12 +14,11 @@ from densiscope.api import Index, NormSpace
 from densiscope.engine.run import run_algorithm
 from densiscope.host.registry import Registry
 from densiscope.index.separation import Separation
-from densiscope.index.stand_in_index import Outgrown, StandInIndex
 from index_kinds import SPECIAL_INDEXES
 from support import INDEXES, SHAPES, forced, parted, some_radius, some_separation
 
 ALGORITHMS = Registry(third_party=False).algorithms
-KINDS = [*INDEXES, "compiled product", "stand-in", *SPECIAL_INDEXES]
+KINDS = [*INDEXES, *SPECIAL_INDEXES]
 COUNT = 90
 
 
@@ -27,8 +26,6 @@ def index_and_distances(kind, separation, rng):
     if kind in SPECIAL_INDEXES:
         return SPECIAL_INDEXES[kind](COUNT, separation, rng)
     points = SHAPES[rng.choice(["blobs", "lattice"])](rng, COUNT, 3)
-    if kind == "stand-in":
-        return StandInIndex(NormSpace(points), "The metric"), cdist(points, points)
     with forced(kind) as build:
         return build(NormSpace(points), separation), cdist(points, points)
 
@@ -51,7 +48,7 @@ def test_no_class_of_index_is_left_out():
 @pytest.mark.parametrize("seed", range(3))
 def test_every_algorithm_equals_its_oracle(kind, seed):
     rng = np.random.default_rng([seed, KINDS.index(kind)])
-    is_separated = seed == 2 and kind != "stand-in"
+    is_separated = seed == 2
     separation = some_separation(COUNT, rng) if is_separated else Separation()
     index, distances = index_and_distances(kind, separation, rng)
     distances = parted(distances, separation)
@@ -59,10 +56,6 @@ def test_every_algorithm_equals_its_oracle(kind, seed):
     for border in ("first", "noise"):
         expected = reference.dbscan(distances, **density, border=border)
         assert labels("dbscan", index, **density, border=border) == expected.tolist()
-    if kind == "stand-in":  # It serves only those, and hands the rest to the real index.
-        with pytest.raises(Outgrown):
-            labels("dbscan", index, **density, border="nearest")
-        return
     for name, oracle, more in (
         ("dbscan", reference.dbscan, {"border": "nearest"}),
         ("java-dbscan", reference.java_dbscan, {}),

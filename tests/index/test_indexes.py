@@ -16,7 +16,6 @@ from support import (
     INDEXES,
     SHAPES,
     clouds,
-    compiled_product_index,
     distance_matrix,
     forced,
     parted,
@@ -31,7 +30,7 @@ cases = given(points=clouds(300), metric=st.sampled_from(list(NORMS)), rng=rando
 
 # The tree has other kernels for separated rows, so it gets a full set of cases each way.
 SHARES_SEPARATED = [("tree", 0), ("tree", 1)] + [
-    (kind, 0.5) for kind in (*INDEXES, "compiled product") if kind != "tree"
+    (kind, 0.5) for kind in INDEXES if kind != "tree"
 ]
 # The indexes for special forms of data share two sets of cases, which keeps the tests quick.
 SHARES_SEPARATED += [("special", 0), ("special", 0.7)]
@@ -215,16 +214,14 @@ def test_a_list_that_overflows_the_buffer_is_split():
 def test_the_product_is_exact_at_falling_radii(count, dimensions, shape):
     rng = np.random.default_rng(count)
     points = SHAPES[shape](rng, count, dimensions)
-    indexes = ProductIndex(NormSpace(points), "", None), compiled_product_index(NormSpace(points))
+    index = ProductIndex(NormSpace(points), "", None)
     distances, some = distance_matrix(points, "euclidean"), np.arange(100)
     for share in (0.5, 0.05, 0.002) if count < 1000 else (0.01, 0.002):
         radius = np.quantile(distances[:200], share, method="lower") or 1.0
         expected = (distances <= radius * SLACK).sum(axis=1)
-        for index in indexes:
-            assert (index.count_within(radius, count) == expected).all(), index
-    for index in indexes:
-        found = index.distances(some[::-1], some)
-        np.testing.assert_allclose(found, distances[99::-1, :100], rtol=1e-12)
+        assert (index.count_within(radius, count) == expected).all()
+    found = index.distances(some[::-1], some)
+    np.testing.assert_allclose(found, distances[99::-1, :100], rtol=1e-12)
 
 
 def shells(rng, count):
@@ -236,10 +233,10 @@ def shells(rng, count):
     return rng.normal(0, 30, (100, 60))[np.arange(count) % 100] + ways
 
 
-def test_the_compiled_product_is_exact_at_the_margin():
+def test_the_product_is_exact_at_the_margin():
     points = shells(np.random.default_rng(0), 4100)
     index, distances = (
-        compiled_product_index(NormSpace(points)),
+        ProductIndex(NormSpace(points), "", None),
         distance_matrix(points, "euclidean"),
     )
     assert index._filtering_axes(1 / index._scale) is not None
@@ -250,10 +247,10 @@ def test_the_compiled_product_is_exact_at_the_margin():
 
 
 @pytest.mark.parametrize("shape", ["blobs", "lattice", "offset", "outlier", "copies"])
-def test_the_compiled_product_finds_the_nearest(shape):
+def test_the_product_finds_the_nearest(shape):
     points = SHAPES[shape](np.random.default_rng(0), 1300, 50)
     expected = np.argsort(_ranked(distance_matrix(points, "euclidean")), stable=True)[:, :15]
-    assert (compiled_product_index(NormSpace(points)).nearest(15).points == expected).all()
+    assert (ProductIndex(NormSpace(points), "", None).nearest(15).points == expected).all()
 
 
 def test_the_product_of_sparse_rows():

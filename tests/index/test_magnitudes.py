@@ -40,7 +40,7 @@ def answers(index, unit):
     ("kind", "p"),
     [
         *(("tree", p) for p in (1, 1.5, 2, 3, np.inf)),
-        *((kind, 2) for kind in ("product", "compiled product", "bounded")),
+        *((kind, 2) for kind in ("product", "bounded")),
     ],
 )
 def test_a_change_of_unit_changes_no_answer(kind, p):

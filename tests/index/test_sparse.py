@@ -31,15 +31,8 @@ def distances(a, b, metric):
     return cdist(a != 0, b != 0, metric) if metric == "jaccard" else cdist(a, b, metric)
 
 
-@pytest.fixture(params=["scan", "kernels"])
-def any_index(request, monkeypatch):
-    if request.param == "kernels":
-        for module in (choosing, sparse_index):
-            monkeypatch.setattr(module, "WORTH_COMPILING", 0)
-
-
 @pytest.mark.parametrize("metric", EPS)
-def test_dbscan_equals_scikit_learn_on_scipys_distances(any_index, metric):
+def test_dbscan_equals_scikit_learn_on_scipys_distances(metric):
     from sklearn.cluster import DBSCAN
 
     matrix = documents()[0]
@@ -61,7 +54,7 @@ def test_dbscan_equals_scikit_learn_on_scipys_distances(any_index, metric):
 @pytest.mark.parametrize(
     "algorithm", ["dbscan", "java-dbscan", "gauss-dbscan", "hdbscan", "optics"]
 )
-def test_every_algorithm_agrees_with_given_distances(any_index, algorithm, metric, by):
+def test_every_algorithm_agrees_with_given_distances(algorithm, metric, by):
     matrix, new = documents()[0], documents(30, seed=1)[0]
     options = {"hdbscan": {"min_cluster_size": 8}, "optics": {"min_samples": 5, "xi": 0.05}}.get(
         algorithm, {"eps": EPS[metric], "min_samples": 4}
@@ -97,14 +90,14 @@ def wide(*rows):
     return sparse.csr_array(np.pad(np.array(rows, float), [(0, 0), (0, 60)]))
 
 
-def test_large_offsets_lose_no_digits(any_index):
+def test_large_offsets_lose_no_digits():
     rows = wide(*([1.7e9 + step] for step in (0, 1, 2, 10, 11, 12)))
     assert densiscope.cluster(rows, eps=1.5, min_samples=2).labels.tolist() == [0, 0, 0, 1, 1, 1]
     rows = wide([0.1], [0.2], [0.3], [0.4])
     assert densiscope.cluster(rows, eps=0.1, min_samples=2).labels.tolist() == [0] * 4
 
 
-def test_empty_rows_and_gaps(any_index):
+def test_empty_rows_and_gaps():
     rows = wide([7, 0], [0, 0], [1, 0], [2, 0], [np.nan, 1])
     rows.data[0] = 0  # A stored zero.
     for metric, wanted in {
@@ -155,7 +148,7 @@ def test_components_equal_those_of_the_dense_rows():
 
 
 @pytest.mark.parametrize("metric", EPS)
-def test_against_the_reference(any_index, metric):
+def test_against_the_reference(metric):
     matrix, eps = documents(80)[0], EPS[metric]
     given = distances(matrix, matrix, metric)
     np.fill_diagonal(given, 0)

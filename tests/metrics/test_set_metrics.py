@@ -15,8 +15,7 @@ FORMULAS = {
 
 
 @pytest.fixture
-def rows(monkeypatch):
-    monkeypatch.setattr(choosing, "WORTH_COMPILING", 0)
+def rows():
     rng = np.random.default_rng(0)
     rows = 1.0 * (rng.random((200, 40)) < rng.random((200, 1)) ** 2)
     rows[np.arange(200), rng.integers(40, size=200)] = 1

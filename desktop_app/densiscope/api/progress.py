@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
 
+from densiscope.compile.kernels import is_compiling
+
 _SECONDS_BEFORE_ESTIMATE = 2.0
 
 
@@ -27,6 +29,8 @@ class Monitor:
 
     def describe(self) -> str:
         """The stage, with the time that it has left once that can be judged."""
+        if is_compiling():
+            return f"{self.stage} (compiling, on first use only)"
         elapsed = monotonic() - self._began
         if not self.fraction or elapsed < _SECONDS_BEFORE_ESTIMATE:
             return self.stage

@@ -1,7 +1,6 @@
 """The base class of every index, which builds and caches the density tree and the OPTICS order."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -23,7 +22,6 @@ from densiscope.api import (
     require_memory,
     stage,
 )
-from densiscope.compile.compile_cache import MOST_UNCOMPILED
 from densiscope.host.latest import Latest
 from densiscope.index.neighbour_graph import exact_graph, shuffled_points
 from densiscope.index.pair_chunks import spans
@@ -38,10 +36,7 @@ class BaseIndex(Index):
     given_space: Space
     index_of_rows: Callable[[Ints], Index]  # Builds an index of some rows, in the order given.
 
-    def __init__(
-        self, wait_until_compiled: Callable[[], None], separation: Separation | None
-    ) -> None:
-        self._wait_until_compiled = wait_until_compiled
+    def __init__(self, separation: Separation | None) -> None:
         self.separation = separation  # Its arrays are in row order, not point order.
         self._latest_tree: Latest[DensityTree] = Latest(_are_equal)
         self._latest_walk: Latest[Walk] = Latest()
@@ -150,8 +145,6 @@ class BaseIndex(Index):
         return line[places], gaps[places], (sizes.cumsum() - sizes)[is_first]
 
     def _all_cores(self, min_samples: int, weights: Floats | None) -> Floats:
-        if len(self) > MOST_UNCOMPILED:
-            self._wait_until_compiled()  # Also for the loops that read a tree or a walk.
         require_memory(120 * len(self), f"Clustering {len(self):,} points at every eps")
         stage("Measuring core distances")
         return self.core_distances(min_samples, weights)

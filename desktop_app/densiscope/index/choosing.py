@@ -1,6 +1,5 @@
 """Choosing the index that suits a space."""
 
-import sys
 from dataclasses import replace
 from functools import partial
 
@@ -36,15 +35,7 @@ from densiscope.index.product_index import ProductIndex
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation, in_effect
 from densiscope.index.sieved_index import SievedIndex
-from densiscope.index.sparse_index import (
-    WORTH_COMPILING,
-    SetMeasure,
-    SparseIndex,
-    SparseMeasure,
-    SparseNormMeasure,
-)
-from densiscope.index.stand_in_index import StandInIndex, can_stand_in
-from densiscope.index.tree import precompiling
+from densiscope.index.sparse_index import SetMeasure, SparseIndex, SparseNormMeasure
 
 LARGEST_VALUE = 1e150
 """Beyond this, squared distances could overflow."""
@@ -52,8 +43,6 @@ LARGEST_VALUE = 1e150
 _FEW = 300  # Up to this many rows, a plain scan is quicker than any preparation.
 _WORTH_MERGING = 0.9  # Copies are merged if fewer than this share of the rows are distinct.
 _MOST_SCANNED = 3000
-_PAIRS_WORTH_LOADING = 30e6
-_pairs_scanned = 0
 
 
 def build_index(
@@ -78,11 +67,10 @@ def _fastest_index(space: Space, culprit: str, separation: Separation | None) ->
     if isinstance(space.points, Distances):
         return _precomputed_index(space.points, culprit, separation)
     suits_tree = isinstance(space, NormSpace) and not (_is_sparse(space) or _is_wide(space))
-    if suits_tree and _tree_pays(space.points, separation):
+    if suits_tree and _tree_pays(space.points):
         from densiscope.index.tree.tree_index import TreeIndex
 
         assert isinstance(space, NormSpace)
-        precompiling.stop_putting_off()
         return TreeIndex(space, separation)
     if len(space.points) > _FEW:
         distinct, places = np.unique(first_copies(space.points, separation), return_inverse=True)
@@ -92,21 +80,6 @@ def _fastest_index(space: Space, culprit: str, separation: Separation | None) ->
             )
             return DistinctIndex(inner, places, separation)
     return _scan(space, culprit, separation)
-
-
-def stand_in_for(space: Space, culprit: str, separation: Separation | None) -> StandInIndex | None:
-    """Return an index that needs no compiling, if `build_index` would compile and one suits."""
-    if not (isinstance(space, NormSpace) and isinstance(space.points, np.ndarray)):
-        return None
-    if len(space.points) <= _MOST_SCANNED or not precompiling.can_be_put_off():
-        return None
-    space = _checked(space, culprit)
-    is_suited = can_stand_in(space) and not in_effect(separation, len(space.points))
-    if not is_suited:
-        return None
-    index = StandInIndex(space, culprit)
-    index.norm_space, index.given_separation = space, separation or Separation()
-    return index
 
 
 def subset(space: Space, rows: Ints) -> Space:
@@ -141,9 +114,9 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
     measure: Measure
     match space:
         case NormSpace() if isinstance(space.points, SparseRows):
-            return _sparse_index(SparseNormMeasure(space, culprit), separation)
+            return SparseIndex(SparseNormMeasure(space, culprit), separation)
         case SetSpace() if space.from_overlap and isinstance(space.points, SparseRows):
-            return _sparse_index(SetMeasure(space, culprit), separation)
+            return SparseIndex(SetMeasure(space, culprit), separation)
         case NormSpace() if _is_wide(space):
             return ProductIndex(space, culprit, separation)
         case NormSpace():
@@ -152,7 +125,7 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             return SievedIndex(space, culprit, separation)
         case BlockSpace():
             measure = BlockMeasure(space, culprit)
-            if space.lower_bound is None or not _tree_pays(space.points, separation):
+            if space.lower_bound is None or not _tree_pays(space.points):
                 return ScanIndex(measure, separation)
             from densiscope.index.bounded_index import BoundedIndex
             from densiscope.index.coded_index import CodedIndex
@@ -171,28 +144,8 @@ def _scan(space: Space, culprit: str, separation: Separation | None) -> BaseInde
             return BoundedIndex(measure, pivot_bound(measure), separation)
 
 
-def _sparse_index(measure: SparseMeasure, separation: Separation | None) -> BaseIndex:
-    is_large = len(measure.points) > WORTH_COMPILING
-    return SparseIndex(measure, separation) if is_large else ScanIndex(measure, separation)
-
-
-def _tree_pays(points: Array, separation: Separation | None) -> bool:
-    """Whether the KD-tree is worth its start-up cost for these points.
-
-    Its code takes a tenth of a second to load, and far longer to compile. Small inputs are scanned
-    until the scans have cost half a second. For a large input, this waits for any compiling.
-    """
-    global _pairs_scanned
-    work = max(len(points), 500) ** 2 * max(1, points.size // len(points) // 8)
-    if work > _MOST_SCANNED**2:
-        precompiling.wait()
-        return True
-    if precompiling.is_compiling("separated" if separation else "all"):
-        return False
-    _pairs_scanned += work
-    return (
-        "densiscope.index.tree.tree_index" in sys.modules or _pairs_scanned > _PAIRS_WORTH_LOADING
-    )
+def _tree_pays(points: Array) -> bool:
+    return len(points) > _FEW
 
 
 def _checked(space: NormSpace, culprit: str) -> NormSpace:

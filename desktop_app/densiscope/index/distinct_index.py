@@ -28,7 +28,6 @@ from densiscope.index.pair_chunks import (
     spans,
 )
 from densiscope.index.separation import Separation
-from densiscope.index.tree import precompiling
 
 _CELLS_AT_ONCE = 1 << 16
 
@@ -85,7 +84,7 @@ class DistinctIndex(BaseIndex):
 
     def __init__(self, inner: BaseIndex, inner_rows: Ints, separation: Separation | None) -> None:
         """`inner_rows` gives each row's equal in `inner`, whose rows are in the data's order."""
-        super().__init__(precompiling.wait_for_all, separation)
+        super().__init__(separation)
         self.inner, self.is_slow, self.remark = inner, inner.is_slow, inner.remark
         piles = inner.points_by_row[inner_rows]
         self.rows = np.argsort(piles, kind="stable").astype(np.int32)

@@ -5,7 +5,7 @@ leaves in doubt, or whose distance is itself wanted, are measured again in float
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -25,8 +25,7 @@ from densiscope.api import (
 )
 from densiscope.api.index import TIE_MARGIN
 from densiscope.api.threads import THREADS, serial_blas
-from densiscope.compile.compile_cache import jit
-from densiscope.compile.kernels import inline, kernel
+from densiscope.compile.kernels import inline, kernel, summing_kernel
 from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.pair_chunks import joined, selected, streamed
 from densiscope.index.scan_index import ScanIndex
@@ -38,7 +37,6 @@ _BLOCK = 384
 _WORTH_RECHECKING = 10_000  # With fewer pairs, a tile's recheck waits for the next tile.
 _SPARSE_SHARE = 0.03
 _MOST_AXES_TO_ROTATE = 1024
-_ROWS_WORTH_COMPILING = 10_000
 _SPARE_PLACES = 6
 _VALUES_AT_ONCE = 1 << 24
 _RUN = 64  # Products are screened in runs of this length, as SIMD rules most out at once.
@@ -50,7 +48,7 @@ def _rounding(width: int) -> float:
 
 
 class _CompiledMeasure(NormMeasure):
-    """Measures pairs with a compiled loop, which repays loading numba when rows are many."""
+    """Measures pairs with a compiled loop."""
 
     def _paired(self, sources: Ints, targets: Ints) -> Array:
         norms, step = np.empty(len(sources)), 1 + _VALUES_AT_ONCE // self.points.shape[1]
@@ -58,24 +56,22 @@ class _CompiledMeasure(NormMeasure):
             checkpoint()
             some = slice(start, start + step)
             ours, theirs = sources[some].astype(np.int32), targets[some].astype(np.int32)
-            _compiled_paired_norms()(self.points, ours, theirs, norms[some])
+            _paired_norms(self.points, ours, theirs, norms[some])
         return np.asarray(self.space.from_norm(norms))
 
 
 class ProductIndex(ScanIndex):
     """A scan that filters pairs by a float32 matrix product.
 
-    With many rows, it also uses compiled loops: to recheck pairs, and to keep a shortlist of each
-    point's nearest neighbours while the products are computed.
+    Kernels recheck the pairs, and keep a shortlist of each point's nearest neighbours while
+    the products are computed.
     """
 
     cells_at_once = 1 << 22
     fewest_sources = 64
 
     def __init__(self, space: NormSpace, culprit: str, separation: Separation | None) -> None:
-        self._is_compiled = len(space.points) >= _ROWS_WORTH_COMPILING
-        measure_type = _CompiledMeasure if self._is_compiled else NormMeasure
-        super().__init__(measure_type(space, culprit), separation)
+        super().__init__(_CompiledMeasure(space, culprit), separation)
         self.space = space
         self._dimensions = space.points.shape[1]
         self._centre = np.median(space.points[:: max(1, len(self) // 100)], axis=0)
@@ -166,7 +162,7 @@ class ProductIndex(ScanIndex):
         squares = np.zeros((len(sample), len(sample)))
         best, least_cost = None, float(self._dimensions)
         # The cost of rechecking one pair, in units of one column of the matrix product.
-        recheck = 1500 + (5 if self._is_compiled else 80) * self._dimensions
+        recheck = 1500 + 5 * self._dimensions
         for width in range(14, self._dimensions, 16):
             checkpoint()
             if width > least_cost:
@@ -259,7 +255,7 @@ class ProductIndex(ScanIndex):
     ) -> Iterator[Pairs]:
         """Measure a shortlist for each source, and search again where it may have missed a tie."""
         length = k + k // 8 + _SPARE_PLACES
-        if not self._is_compiled or self.separation or length >= among.sum():
+        if self.separation or length >= among.sum():
             yield from super()._nearest_candidates(k, sources, among, radius)
             return
         lowest, shortlists = self._shortlists(length, sources, among)
@@ -325,12 +321,7 @@ def _swap_last_columns(factor: Array) -> Array:
     return flipped
 
 
-@cache
-def _compiled_paired_norms() -> Callable[[Floats, Ints, Ints, Floats], None]:
-    """A `kernel` may not reorder a sum, which SIMD needs, so this loop goes through `jit`."""
-    return jit(_paired_norms, fastmath={"reassoc", "contract"})
-
-
+@summing_kernel
 def _paired_norms(points: Floats, sources: Ints, targets: Ints, norms: Floats) -> None:
     """Measure the Euclidean distance from each source to the target beside it."""
     for pair in range(len(sources)):

@@ -26,7 +26,6 @@ from densiscope.index.neighbour_lists import cores_from_lists, walk_from_lists
 from densiscope.index.pair_chunks import Answer, empty_lists, fill_lists, joined, selected, streamed
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import spanning_tree
-from densiscope.index.tree import precompiling
 
 _MOST_VALUES_UNCHUNKED = 1 << 17
 _KEPT_PAIRS = 6_000_000
@@ -49,7 +48,7 @@ class ScanIndex(BaseIndex):
     def __init__(
         self, measure: Measure, separation: Separation | None = None, rows: Ints | None = None
     ) -> None:
-        super().__init__(precompiling.wait_for_all, separation)
+        super().__init__(separation)
         self.measure = measure
         self.is_slow, self.remark = measure.is_slow, measure.remark
         self._points = np.arange(len(measure.points), dtype=np.int32)

@@ -31,8 +31,14 @@ from densiscope.index.distance_measures import Measure
 from densiscope.index.pair_chunks import joined, selected
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
+from densiscope.index.sparse_kernels import (
+    add_products,
+    flag_nearest,
+    flag_overlapping,
+    flag_reaching,
+    list_most_overlapping,
+)
 
-WORTH_COMPILING = 3000
 _COMMON = 0.18  # From this share of the rows, a column is quicker in the dense product.
 _MOST_CELLS_A_VALUE = 4
 _VALUES_AT_ONCE = 1 << 19
@@ -40,8 +46,20 @@ _VALUES_AT_ONCE = 1 << 19
 
 class _Parts(NamedTuple):
     common: Floats  # The common columns, as a dense matrix.
-    rare: Any  # The other columns, as a CSR matrix.
-    holders: Any  # The transpose of `rare`: for each column, the rows that have it.
+    by_row: tuple[Ints, Ints, Floats]  # The other columns, as the three arrays of CSR.
+    by_column: tuple[Ints, Ints, Floats]  # Their transpose: for each column, the rows that have it.
+
+
+def _arrays(csr: Any) -> tuple[Ints, Ints, Floats]:
+    """A CSR matrix's arrays, in the types that the kernels are built for."""
+    return csr.indptr.astype(np.int64), csr.indices.astype(np.int32), csr.data.astype(np.float64)
+
+
+def _flags_from(kernel: Callable[..., None], products: Floats, *arguments: object) -> Flags:
+    """Run a kernel that fills in a flag for each product, and return the flags."""
+    flags = np.empty(products.shape, bool)
+    kernel(products, *arguments, flags)
+    return flags
 
 
 class SparseMeasure(Measure):
@@ -61,25 +79,19 @@ class SparseMeasure(Measure):
         is_common = np.zeros(csr.shape[1], bool)
         is_common[commonest] = holders[commonest] > _COMMON * count
         rare = csr[:, np.flatnonzero(~is_common)]
-        return _Parts(csr[:, np.flatnonzero(is_common)].toarray(), rare, rare.T.tocsr())
+        common = csr[:, np.flatnonzero(is_common)].toarray()
+        return _Parts(common, _arrays(rare), _arrays(rare.T.tocsr()))
 
     def products(self, sources: Ints, targets: Ints) -> Floats:
         """Return the dot product of every source with every target."""
-        common, rare, holders = self._parts
+        common, by_row, by_column = self._parts
         is_stretch = len(targets) > 0 and bool((np.diff(targets) == 1).all())
         theirs: Any = slice(targets[0], targets[-1] + 1) if is_stretch else targets
         products: Floats = common[sources] @ common[theirs].T
-        if len(common) <= WORTH_COMPILING:
-            products += (rare[sources] @ holders).toarray()[:, theirs]
-            return products
-        from densiscope.index.sparse_kernels import add_products
-
         places = None if is_stretch else np.full(len(common), -1, np.int32)
         if places is not None:
             places[targets] = np.arange(len(targets))
         if products.size:
-            by_row = rare.indptr, rare.indices, rare.data
-            by_column = holders.indptr, holders.indices, holders.data
             lowest = int(targets.min())
             add_products(sources.astype(np.int32), *by_row, *by_column, lowest, places, products)
         if places is not None:  # A repeated target was filled in at only one place.
@@ -139,20 +151,19 @@ class SparseNormMeasure(SparseMeasure):
         return np.asarray(self._space.from_norm(np.sqrt(self._squared_gaps(sources, targets))))
 
     def radius_filter(self, radius: float) -> Callable[[Ints, Ints, Floats], Flags]:
-        from densiscope.index.sparse_kernels import flag_reaching
-
         reach = min(float(self._space.to_norm(radius)), 1e153)
         # Two rows within the radius have a product of at least the sum of their entries here.
         least = self._squares * (1 - self._rounding) / 2 - reach**2 * (1 + 1e-12) / 4
-        return lambda sources, targets, products: flag_reaching(
-            products, least[sources], least[targets]
+        return lambda sources, targets, products: _flags_from(
+            flag_reaching, products, least[sources], least[targets]
         )
 
     def flag_nearest(self, sources: Ints, products: Floats, among: Flags, k: int) -> Flags:
-        from densiscope.index.sparse_kernels import flag_nearest
-
         squares, margins = self._squares, (self._rounding, TIE_MARGIN**4)
-        return flag_nearest(products, squares[sources], squares, among, k, *margins)
+        scratch = np.empty(len(squares)), np.empty(k)
+        return _flags_from(
+            flag_nearest, products, squares[sources], squares, among, *margins, *scratch
+        )
 
 
 class SetMeasure(SparseMeasure):
@@ -223,23 +234,20 @@ class SetMeasure(SparseMeasure):
         return np.column_stack([intercepts - 1e-6, slopes])  # The margin covers rounding.
 
     def radius_filter(self, radius: float) -> Callable[[Ints, Ints, Floats], Flags]:
-        from densiscope.index.sparse_kernels import flag_overlapping
-
         bounds = self._latest_bounds.get(radius, lambda: self._linear_bounds(self._sizes, radius))
-        return lambda sources, targets, products: flag_overlapping(
-            products, bounds[self._size_numbers[sources]], self._squares[targets]
+        return lambda sources, targets, products: _flags_from(
+            flag_overlapping, products, bounds[self._size_numbers[sources]], self._squares[targets]
         )
 
     def flag_nearest(self, sources: Ints, products: Floats, among: Flags, k: int) -> Flags:
         """Guess `k` near rows for each source, and flag all that are no further than those."""
-        from densiscope.index.sparse_kernels import flag_overlapping, most_overlapping
-
         sizes = self._squares[sources]
-        guesses = most_overlapping(products, sizes, self._squares, among, k)
+        guesses = np.empty((len(sources), k), np.intp)
+        list_most_overlapping(products, sizes, self._squares, among, np.empty(k), guesses)
         overlaps = np.take_along_axis(products, guesses, axis=1)
         radii = self.from_products(sources[:, None], guesses, overlaps).max(axis=1, keepdims=True)
         bounds = self._linear_bounds(sizes, radii * TIE_MARGIN)
-        return flag_overlapping(products, bounds, self._squares)
+        return _flags_from(flag_overlapping, products, bounds, self._squares)
 
 
 class SparseIndex(ScanIndex):

@@ -1,14 +1,14 @@
-"""The compiled loops of `sparse_index.py`. Importing this loads numba."""
+"""The kernels of `sparse_index.py`."""
 
 import numpy as np
 
 from densiscope.api import Flags, Floats, Ints
-from densiscope.compile.compile_cache import jit
+from densiscope.compile.kernels import kernel
 
 _RUN = 64  # Overlaps are screened in runs of this length, as SIMD rules most out at once.
 
 
-@jit
+@kernel
 def add_products(
     sources: Ints,
     row_starts: Ints,
@@ -41,30 +41,32 @@ def add_products(
                     own[np.uintp(place)] += value * held[np.uintp(other)]
 
 
-@jit
-def flag_reaching(products: Floats, ours: Floats, theirs: Floats) -> Flags:
+@kernel
+def flag_reaching(products: Floats, ours: Floats, theirs: Floats, flags: Flags) -> None:
     """Flag each product that is at least `ours[its row] + theirs[its column]`."""
-    flags = np.empty(products.shape, np.bool_)
     for line in range(len(ours)):
         own = ours[line]
         for column in range(len(theirs)):
             flags[line, column] = products[line, column] >= own + theirs[column]
-    return flags
 
 
-@jit
+@kernel
 def flag_nearest(
     products: Floats,
     ours: Floats,
     theirs: Floats,
     among: Flags,
-    k: int,
     rounding: float,
     margin: float,
-) -> Flags:
-    """Flag the columns that may be among each row's `k` nearest, given the squared lengths."""
-    flags = np.empty(products.shape, np.bool_)
-    least, nearest = np.empty(len(theirs)), np.empty(k)
+    least: Floats,
+    nearest: Floats,
+    flags: Flags,
+) -> None:
+    """Flag the columns that may be among each row's k nearest, given the squared lengths.
+
+    `least` is scratch with an entry for each column, and `nearest` is scratch with k entries.
+    """
+    k = len(nearest)
     for line in range(len(ours)):
         own, doubt = ours[line], 2 * rounding
         for column in range(len(theirs)):
@@ -84,27 +86,27 @@ def flag_nearest(
                 reach = nearest[k - 1]
         for column in range(len(theirs)):
             flags[line, column] = among[column] & (least[column] <= reach * margin)
-    return flags
 
 
-@jit
-def flag_overlapping(overlaps: Floats, bounds: Floats, sizes: Floats) -> Flags:
+@kernel
+def flag_overlapping(overlaps: Floats, bounds: Floats, sizes: Floats, flags: Flags) -> None:
     """Flag each overlap that reaches its row's intercept + slope × its column's size."""
-    flags = np.empty(overlaps.shape, np.bool_)
     for line in range(len(overlaps)):
         intercept, slope = bounds[line, 0], bounds[line, 1]
         for column in range(len(sizes)):
             flags[line, column] = overlaps[line, column] >= intercept + slope * sizes[column]
-    return flags
 
 
-@jit
-def most_overlapping(overlaps: Floats, ours: Floats, theirs: Floats, among: Flags, k: int) -> Ints:
-    """Return for each row the `k` columns in `among` that overlap it most for the sets' sizes.
+@kernel
+def list_most_overlapping(
+    overlaps: Floats, ours: Floats, theirs: Floats, among: Flags, shares: Floats, columns: Ints
+) -> None:
+    """List for each row the k `columns` in `among` that overlap it most for the sets' sizes.
 
-    `ours` and `theirs` are the sizes, and `among` must flag at least `k` columns.
+    `ours` and `theirs` are the sizes, and `among` must flag at least k columns. `shares` is scratch
+    with k entries.
     """
-    columns, shares = np.empty((len(ours), k), np.intp), np.empty(k)
+    k = len(shares)
     for line in range(len(ours)):
         own, best, size = overlaps[line], columns[line], max(ours[line], 1.0)
         shares[:] = lowest = -1.0
@@ -120,4 +122,3 @@ def most_overlapping(overlaps: Floats, ours: Floats, theirs: Floats, among: Flag
                         place -= 1
                     shares[place], best[place] = share, start + entry
                     lowest = shares[k - 1]
-    return columns

@@ -38,7 +38,6 @@ from densiscope.index.tree import (
     neighbour_pairs,
     node_geometry,
     optics_order,
-    precompiling,
 )
 from densiscope.index.tree.build import NODE_GRAIN, build_tree
 from densiscope.index.tree.simd import LANES, STRIP
@@ -51,9 +50,7 @@ _AXES_TO_LIST, _MOST_LISTED = 4, 80
 
 class TreeIndex(BaseIndex):
     def __init__(self, space: NormSpace, separation: Separation | None = None) -> None:
-        if separation or space.p != 2:
-            precompiling.wait("separated" if separation else "all")
-        super().__init__(precompiling.wait_for_all, separation)
+        super().__init__(separation)
         self.space = space
         self.tree = build_tree(space.points, float(space.p), separation)
         self.rows = self.tree.rows
@@ -140,7 +137,6 @@ class TreeIndex(BaseIndex):
         found = np.empty(len(self) if points is None else len(points))
         is_plain = points is None and weights is None
         if is_plain and min_samples <= STRIP:
-            precompiling.wait("all")
 
             def shortlist(first: int, last: int, tree: node_geometry.Tree) -> None:
                 scratch = np.empty((LANES + 1, STRIP)), np.empty((2, node_geometry.SCRATCH))
@@ -267,7 +263,6 @@ class TreeIndex(BaseIndex):
 
         `radii` has a single entry, or one for each point.
         """
-        precompiling.wait("all")
         reaches = np.broadcast_to(
             np.minimum(self.space.to_norm(radii), self._widest_reach), len(self)
         )
@@ -288,7 +283,6 @@ class TreeIndex(BaseIndex):
         return self._apply_separation(sources[:, None], targets, matrix)
 
     def pool(self, radius: float) -> Pool:
-        precompiling.wait("all")
         return _TreePool(self, self._reach(radius), self._masks(None))
 
     @cached_property

@@ -23,7 +23,6 @@ from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
 from densiscope.landscape.eps_landscape import Landscape
 from densiscope.landscape.k_distances import curve
-from densiscope.warmup import compile_everything
 
 NAMES = ["blobs2d", "uniform2d", "hotspots2d", "surfaces3d", "blobs5d", "blobs16d"]
 MIN_SAMPLES = 10
@@ -153,6 +152,5 @@ def large_min_samples():
 if __name__ == "__main__":
     everything = hdbscan, tree, optics, whole_workloads, changes, memory, large_min_samples
     tasks = {task.__name__: task for task in everything}
-    compile_everything()
     for chosen in sys.argv[1:] or tasks:
         tasks[chosen]()

@@ -12,8 +12,6 @@ import densiscope
 import densiscope_plugins
 from benchmarks.timing import print_header, print_row
 from benchmarks.window import write_sample
-from densiscope import warmup
-from densiscope.index.tree import precompiling
 
 # The real entry point, with a timer that reports once the window has drawn what is waited for.
 WINDOW = """
@@ -44,11 +42,6 @@ def make_window(registry, real=app.make_window):
 app.make_window = make_window
 sys.exit(cli.main(sys.argv[1:]))
 """
-COMPILING = """
-from densiscope.pipeline import warmup
-warmup.start()
-warmup.precompiling.wait("separated")
-"""
 
 
 def launch(*arguments: object, **environment: str) -> float:
@@ -65,8 +58,6 @@ def best(*arguments: object, **environment: str) -> float:
 if __name__ == "__main__":
     for package in (densiscope, densiscope_plugins):
         compileall.compile_dir(Path(package.__file__).parent, quiet=1)
-    warmup.start()
-    precompiling.wait("all")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DENSISCOPE_HOME"], data = scratch, Path(scratch, "data.csv")
         os.environ["AWAITED"] = "cluster"
@@ -74,10 +65,7 @@ if __name__ == "__main__":
         print_row("To the welcome page", best("-c", WINDOW, WELCOME="1"))
         print_row("To the whole window, ready for a file", best("-c", WINDOW))
         iris = Path(__file__).parents[1] / "resources/densiscope_resources/samples/iris.csv"
-        cold = launch("-c", WINDOW, iris, NUMBA_CACHE_DIR=f"{scratch}/first")
-        print_row("Nothing compiled: to Iris, clustered", cold)
-        compiling = launch("-c", COMPILING, NUMBA_CACHE_DIR=f"{scratch}/second")
-        print_row("Compiling every kernel, once", compiling)
+        print_row("To Iris, clustered", best("-c", WINDOW, iris))
         print_header(
             [
                 "Rows",

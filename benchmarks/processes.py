@@ -1,4 +1,4 @@
-"""Whole processes with no window: python -m benchmarks.processes [command first_use embedding]"""
+"""Whole processes with no window: python -m benchmarks.processes [command example embedding]"""
 
 import compileall
 import os
@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -55,8 +54,7 @@ def command(folder: Path) -> None:
         print_row(f"polars and dbscan, with scikit-learn {name}", time, time / ours)
 
 
-def first_use(folder: Path) -> None:
-    empty = (str(folder / f"cache {number}") for number in count())
+def example(folder: Path) -> None:
     ours = EXAMPLE.format(
         module="densiscope", call="densiscope.cluster(points, eps=0.05, min_samples=10)"
     )
@@ -64,13 +62,12 @@ def first_use(folder: Path) -> None:
         module="sklearn.cluster", call="sklearn.cluster.dbscan(points, 0.05, min_samples=10)"
     )
     times = race(
-        lambda: python("-c", ours, NUMBA_CACHE_DIR=next(empty)),
         partial(python, "-c", ours),
         partial(python, "-c", peer),
         rounds=3,
     )
     print_header(["The README's example", "Seconds"])
-    for name, time in zip(("Nothing compiled", "Compiled", "scikit-learn"), times, strict=True):
+    for name, time in zip(("Densiscope", "scikit-learn"), times, strict=True):
         print_row(name, time)
 
 
@@ -89,6 +86,6 @@ if __name__ == "__main__":
         compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["DENSISCOPE_HOME"] = scratch
-        for part in (command, first_use, embedding):
+        for part in (command, example, embedding):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(Path(scratch))

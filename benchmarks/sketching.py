@@ -17,11 +17,9 @@ from PySide6.QtTest import QTest
 
 from benchmarks.timing import print_header, print_row
 from benchmarks.window import Session
-from densiscope import warmup
 from densiscope.api import Table
 from densiscope.engine.settings import Settings
 from densiscope.gui.shell.app import make_application
-from densiscope.index.tree import precompiling
 from densiscope.storage.sample_data import Sample
 
 _LEFT, _NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -72,8 +70,6 @@ class Sketcher(Session):
 
 if __name__ == "__main__":
     application = make_application()
-    warmup.start()
-    precompiling.wait("all")
     with (
         tempfile.TemporaryDirectory() as scratch,
         mock.patch.dict("os.environ", DENSISCOPE_HOME=scratch),

@@ -18,7 +18,6 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from benchmarks import workloads
 from benchmarks.timing import print_header, print_row
-from densiscope import warmup
 from densiscope.api import Table
 from densiscope.describe.outlines import outlines_in_plane
 from densiscope.engine.settings import Settings
@@ -26,7 +25,6 @@ from densiscope.gui.shell.app import make_application, make_window
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.widgets.plot.skyline_view import SkylineView
 from densiscope.host.registry import Registry
-from densiscope.index.tree import precompiling
 from densiscope.picture.scenes.picking import nearest_row
 from densiscope.storage.sample_data import Sample
 
@@ -250,8 +248,6 @@ class Session:
 
 if __name__ == "__main__":
     application = make_application()
-    warmup.start()
-    precompiling.wait("all")
     with (
         tempfile.TemporaryDirectory() as scratch,
         mock.patch.dict("os.environ", DENSISCOPE_HOME=scratch),

@@ -95,7 +95,6 @@ def forced(kind):
     """Within this, the pipeline uses one kind of index wherever the metric allows it."""
     with (
         mock.patch.object(dataset, "build_index", lambda *given: _build(kind, *given)),
-        mock.patch.object(dataset, "stand_in_for", return_value=None),
         mock.patch.object(label_rule, "build_index", lambda *given: _build(kind, *given)),
         mock.patch.object(
             scan_index, "_KEPT_PAIRS", 10 if "forgetful" in kind else scan_index._KEPT_PAIRS

@@ -24,7 +24,6 @@ X = random.normal(size=(120, 2)) + 9 * (np.arange(120) % 3)[:, None]
 @pytest.fixture
 def shown(qtbot, monkeypatch):
     """Opens a window that does not block, and returns its session once it has a run."""
-    monkeypatch.setattr(window_from_python.warmup, "start", lambda: None)
 
     def show(*arguments, **options):
         densiscope.show(*arguments, block=False, **options)

@@ -18,7 +18,7 @@ from densiscope import cli
 from densiscope.gui.shell import app
 
 out = sys.stdout
-app.warmup.start = app.warmup.load = lambda: None
+app.preload = lambda jobs: None
 
 def hand_over():
     for path in ({path!r}, sys.orig_argv[0]):  # The second is not a file that the user chose.
@@ -56,20 +56,18 @@ def test_it_starts_with_no_streams_and_opens_the_file_that_finder_hands_it(befor
     assert (done.returncode, done.stdout.split()) == (0, ["False", "iris.csv"]), done.stderr
 
 
-def test_no_child_process_opens_a_console_on_windows(monkeypatch, tmp_path):
+def test_no_child_process_opens_a_console_on_windows(monkeypatch):
     from densiscope import showing
-    from densiscope.index.tree import precompiling
+    from densiscope.api import start_python
 
     def popen(*_, **options):
         raise InterruptedError(options)
 
     monkeypatch.setattr(subprocess, "CREATE_NO_WINDOW", 0x08000000, raising=False)
     monkeypatch.setattr(subprocess, "Popen", popen)
-    monkeypatch.setattr(precompiling, "_marker", lambda *_: tmp_path / "absent")
-    monkeypatch.setattr(precompiling, "_processes", {})
     monkeypatch.delitem(sys.modules, "PySide6.QtWidgets", raising=False)
     probe = showing._require_display.__wrapped__
-    for start in (lambda: precompiling.start("any"), probe):
+    for start in (lambda: start_python("-m", "any"), probe):
         with pytest.raises(InterruptedError) as stopped:
             start()
         options = stopped.value.args[0]

@@ -29,9 +29,7 @@ cases = given(points=clouds(300), metric=st.sampled_from(list(NORMS)), rng=rando
 
 
 # The tree has other kernels for separated rows, so it gets a full set of cases each way.
-SHARES_SEPARATED = [("tree", 0), ("tree", 1)] + [
-    (kind, 0.5) for kind in INDEXES if kind != "tree"
-]
+SHARES_SEPARATED = [("tree", 0), ("tree", 1)] + [(kind, 0.5) for kind in INDEXES if kind != "tree"]
 # The indexes for special forms of data share two sets of cases, which keeps the tests quick.
 SHARES_SEPARATED += [("special", 0), ("special", 0.7)]
 

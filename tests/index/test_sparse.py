@@ -9,7 +9,6 @@ import densiscope
 from densiscope.api import InputError, SparseRows
 from densiscope.engine.agreement import adjusted_rand
 from densiscope.engine.sparse_axes import sparse_components
-from densiscope.index import choosing, sparse_index
 from tests import reference
 
 EPS = {"cosine": 0.4, "euclidean": 5.0, "jaccard": 0.7}

@@ -95,7 +95,9 @@ class Kernel(Helper):
             if os.environ.get("DENSISCOPE_RECORD_KERNELS"):
                 forms.record(self, form)
             target = host_target()
-            entry = self._entries[form] = _link(self.code(form, target), self.name_for(form, target))
+            entry = self._entries[form] = _link(
+                self.code(form, target), self.name_for(form, target)
+            )
         return entry
 
     def name_for(self, form: Form, target: Target) -> str:
@@ -150,7 +152,9 @@ def _compiler() -> object:
 
     The version of numba is left out, since the code that another version made is as good.
     """
-    settings = [os.environ.get(f"NUMBA_{name}") for name in ("OPT", "LOOP_VECTORIZE", "BOUNDSCHECK")]
+    settings = [
+        os.environ.get(f"NUMBA_{name}") for name in ("OPT", "LOOP_VECTORIZE", "BOUNDSCHECK")
+    ]
     return file_digest(Path(__file__).with_name("object_code.py")), settings, object.__basicsize__
 
 

@@ -1,7 +1,6 @@
 """Points under one metric, with the index that every algorithm and analysis shares."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -25,10 +24,9 @@ from densiscope.columns.sparsity import stays_sparse
 from densiscope.engine.checking import transform_arguments, with_defaults
 from densiscope.engine.settings import FILL, UNSCALED, Settings
 from densiscope.host.guards import guarding
-from densiscope.host.latest import Latest
 from densiscope.host.phrases import listed
 from densiscope.host.registry import Registry
-from densiscope.index.choosing import build_index, stand_in_for
+from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
 
@@ -48,15 +46,9 @@ class Dataset:
         """Build the index, from what `make_space` returns."""
         self.points, self.space, self.metric, self.culprit = points, space, metric, culprit
         self.separation = Separation(points.groups, points.times, points.time_reach)
-        self._index: Latest[Index] = Latest()
+        stage("Building the index")
         with guarding(culprit):
-            self._stand_in = stand_in_for(space, culprit, self.separation)
-        if self._stand_in is None:
-            self._index.get(None, self._build_index)
-
-    @property
-    def index(self) -> Index:
-        return self._index.get(None, self._build_index)
+            self.index: Index = build_index(space, culprit, self.separation)
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -77,26 +69,6 @@ class Dataset:
         ranks = np.empty(len(values), np.int32)
         ranks[np.argsort(np.einsum("ij,j->i", values, direction))] = np.arange(len(values))
         return ranks[self.index.rows]
-
-    def provisional(self) -> "Dataset | None":
-        """Return a copy whose index needs no compiled code, for one run, or None if it is not
-        needed.
-
-        The copy's index may raise `Outgrown`.
-        """
-        stand_in, self._stand_in = self._stand_in, None
-        if stand_in is None:
-            return None
-        other = copy(self)
-        other._index = Latest()
-        other._index.get(None, lambda: stand_in)
-        return other
-
-    def _build_index(self) -> Index:
-        stage("Building the index")
-        self._stand_in = None
-        with guarding(self.culprit):
-            return build_index(self.space, self.culprit, self.separation)
 
     def __len__(self) -> int:
         return len(self.points.values)

@@ -1,7 +1,6 @@
 """Running an algorithm, and checking what it returns."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
@@ -29,7 +28,6 @@ from densiscope.engine.refinement import Refinement
 from densiscope.engine.settings import Planning, Settings
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
-from densiscope.index.stand_in_index import Outgrown
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,9 +104,6 @@ def run_settings(
 
     The result is the algorithm's own, in row order. `refine.chain` finishes it.
     """
-    if (provisional := dataset.provisional()) is not None:
-        with suppress(Outgrown):
-            return run_settings(provisional, settings, suggested, registry)
     algorithm = registry.algorithms[settings.algorithm]
     declared = dataset.metric.parameters + algorithm.parameters
     given = {**settings.parameters, **suggested}

@@ -1,6 +1,7 @@
 """The base class of every index, which builds and caches the density tree and the OPTICS order."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 

@@ -13,11 +13,10 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
-from densiscope import warmup
 from densiscope.gui.shell.window import MainWindow
+from densiscope.gui.state.preloading import preload
 from densiscope.gui.widgets.theme import follow_system_theme
 from densiscope.host.registry import Registry
-from densiscope.index.tree import precompiling
 
 _LARGE_FILE_BYTES = 200_000
 
@@ -108,7 +107,6 @@ def make_window(registry: Registry) -> MainWindow:
 def run_app(path: Path | None, registry: Registry) -> int:
     """Show the window, open `path` if it is given, and return the exit status."""
     application = make_application()
-    warmup.start()
     window = make_window(registry)
 
     def report(
@@ -133,15 +131,11 @@ def run_app(path: Path | None, registry: Registry) -> int:
     window.show()
     window.recovery.offer(window.documents.recover)
 
-    def preload() -> None:
-        window.session.jobs.start("preload", warmup.load, lambda _: None, quiet=True)
-
     if not window.is_complete:
-        window.completed.connect(preload)
+        window.completed.connect(lambda: preload(window.session.jobs))
     elif not path or (path.is_file() and path.stat().st_size > _LARGE_FILE_BYTES):
-        preload()
+        preload(window.session.jobs)
     status = application.exec()
     if not window.session.jobs.close(0):
-        precompiling.stop()
         os._exit(status)  # A plugin is stuck, and Qt would abort on its running thread.
     return status

@@ -10,7 +10,6 @@ from PySide6.QtCore import QEvent, QEventLoop, QThread, QTimer, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QApplication
 
-from densiscope import warmup
 from densiscope.gui.shell.app import plain_application, tune_python
 from densiscope.gui.shell.window import MainWindow
 from densiscope.host.registry import Registry
@@ -45,7 +44,6 @@ def open_window(subject: Project | Path | None, registry: Registry, *, block: bo
     something else, such as IPython, is running Qt's event loop.
     """
     application = QApplication.instance() or plain_application()
-    warmup.start()
     window = _Guest(registry)
     window.complete()
     if not _windows:

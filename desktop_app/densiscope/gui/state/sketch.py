@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from densiscope import warmup
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.jobs import Jobs
@@ -14,6 +13,7 @@ from densiscope.gui.state.eps_circle_model import EpsCircle
 from densiscope.gui.state.history import History
 from densiscope.gui.state.notices import Notices
 from densiscope.gui.state.plot_model import PlotModel
+from densiscope.gui.state.preloading import preload
 from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.table_versions import Versions
 from densiscope.picture.drawing.view import Bounds
@@ -228,4 +228,4 @@ class Sketch(QObject):
     def _warm_up(self) -> None:
         """Load the spatial tree's compiled code now, or loading it would stall a stroke."""
         if self.is_on:
-            self._jobs.start("preload", warmup.load, lambda _: None, quiet=True)
+            preload(self._jobs)

@@ -17,7 +17,9 @@ from densiscope.index.tree.simd_types import Lanes32 as Lanes32
 from densiscope.index.tree.simd_types import Mask as Mask
 from densiscope.index.tree.simd_types import Strip as Strip
 
-_SOURCES = [file_digest(Path(__file__).with_stem(f"simd_{end}")) for end in ("instructions", "types")]
+_SOURCES = [
+    file_digest(Path(__file__).with_stem(f"simd_{end}")) for end in ("instructions", "types")
+]
 
 
 class _Instruction:

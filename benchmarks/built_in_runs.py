@@ -150,6 +150,8 @@ def _every_query(space, radius, separation):
         index.core_distances(5, each, np.flatnonzero(some))
         for min_samples in (5, 40):
             index.core_distances(min_samples, each)
+    for kind in (bool, np.int16, np.int32, float):
+        index.in_row_order(some.astype(kind))
     labels = index.components(radius, some)
     index.lowest_within(radius, labels, labels == NONE)
     index.nearest(5), index.nearest(2, asking=some, among=~some, radius=radius)
@@ -167,6 +169,7 @@ def _indexes():
     separations = None, Separation(GROUPS[:rows], SECONDS[:rows], 6000)
     for space, separation in product(spaces, separations):
         _every_query(space, 1.0, separation)
+    build_index(NormSpace(blobs(50))).nearest(5)  # With several blocks of rows.
 
 
 RUNS: dict[str, Callable[[], object]] = {

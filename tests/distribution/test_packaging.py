@@ -1,4 +1,4 @@
-"""The wheel holds everything, and runs outside the checkout with nothing compiled."""
+"""The wheel holds everything, and runs outside the checkout without compiling."""
 
 import os
 import re
@@ -27,22 +27,12 @@ samples = {each.name: each for each in SAMPLES}
 
 def build(registry):
     made = real(registry)
-    stages = QTimer(made, interval=20)
     def watch():
-        if not made.session.runs.shown:
-            return
-        if not made.session.jobs.progress and made.session.document.name == "Iris":
-            print("clustered", "numba" in sys.modules, app.__file__)
-            made.documents.open_sample(samples["Hotspots on a map"])
-    def wait():
-        progress = made.session.jobs.progress
-        if progress and progress.stage.startswith("Preparing the fast"):
-            print("preparing")
+        if made.session.runs.shown and made.session.document.name == "Hotspots on a map":
+            print("clustered", "llvmlite" in sys.modules, "numba" in sys.modules, app.__file__)
             made.close()
     made.session.runs.shown_changed.connect(lambda: QTimer.singleShot(50, watch))
-    stages.timeout.connect(wait)
-    stages.start()
-    made.documents.open_sample(samples["Iris"])
+    made.documents.open_sample(samples["Hotspots on a map"])
     return made
 
 real, app.make_window = app.make_window, build
@@ -52,7 +42,7 @@ sys.exit(main([]))
 
 def files_in(folder):
     found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {path for path in found if "__pycache__" not in path.parts}
+    return {path for path in found if not {"__pycache__", "_kernels"} & set(path.parts)}
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +50,13 @@ def installed(tmp_path_factory):
     copy, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("installed")
     for folder in SOURCES.values():
         shutil.copytree(ROOT / folder, copy / folder)
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(ROOT / name, copy)
     options = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--target", target]
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, copy], check=True)
+    # The kernels for this processor come from the cache, which `make test` has filled.
+    environment = os.environ | {"DENSISCOPE_KERNELS": "processor"}
+    command = [sys.executable, "-m", "pip", "install", *options, copy]
+    subprocess.run(command, env=environment, check=True)
     return target
 
 
@@ -73,15 +66,15 @@ def test_the_wheel_holds_every_file_and_claims_no_generic_name(installed):
     assert all(path.name.startswith(("densiscope", "bin")) for path in installed.iterdir())
 
 
-def test_the_first_launch_clusters_iris_uncompiled_and_closes_while_preparing(installed, tmp_path):
+def test_the_first_launch_uses_the_kernels_that_came_with_the_wheel(installed, tmp_path):
     environment = os.environ | {"PYTHONPATH": str(installed), "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-c", FIRST_LAUNCH]
     done = subprocess.run(
         command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=120
     )
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
-    assert done.stdout.startswith(f"clustered False {installed}")
-    assert "preparing" in done.stdout
+    assert done.stdout.startswith(f"clustered True False {installed}")
+    assert not list(tmp_path.rglob("*.kernel"))
 
 
 def test_the_manuals_links_lead_somewhere():

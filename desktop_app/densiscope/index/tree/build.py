@@ -67,7 +67,7 @@ def _separation_axes(
     coordinates = np.empty((len(limits), len(rows) + LANES))
     coordinates[:, len(rows) :] = 0
     for (values, _), arranged in zip(limits, coordinates, strict=True):
-        in_parallel(_gather_values, len(rows), np.require(values, None, ["C", "W"]), rows, arranged)
+        in_parallel(_gather_values, len(rows), np.array(values, np.float64), rows, arranged)
     boxes = _boxes(coordinates, start, stop, after)
     is_mixed = (boxes[:, :, 0] != boxes[:, :, 1])[stop - start <= LANES].any(axis=0)
     first_mixed = int(np.append(is_mixed, True).argmax())

@@ -23,6 +23,7 @@ from densiscope.api import (
 )
 from densiscope.api.threads import THREADS
 from densiscope.compile.kernels import partial_kernel
+from densiscope.host.guards import read_only
 from densiscope.index.base_index import BaseIndex
 from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.pair_chunks import selected, shortest_first, streamed
@@ -60,8 +61,13 @@ class TreeIndex(BaseIndex):
 
     def in_row_order(self, values: Array) -> Array:
         values = np.ascontiguousarray(values)
+        if values.ndim != 1 or values.dtype.kind not in "biuf" or values.itemsize > 8:
+            return super().in_row_order(values)
         arranged = np.empty_like(values)
-        in_parallel(node_geometry.scatter, len(self), values, self.rows, arranged)
+        # Seen as read-only bits, values of every type need only one kernel for each size.
+        bits = f"u{values.itemsize}"
+        arguments = read_only(values.view(bits)), self.rows, arranged.view(bits)
+        in_parallel(node_geometry.scatter, len(self), *arguments)
         return arranged
 
     def count_within(self, radius: float, cap: int, weights: Floats | None = None) -> Array:

@@ -2,12 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: run test lint bench wine-test
+KERNEL_LISTS = desktop_app/densiscope/kernels.txt plugins/densiscope_plugins/kernels.txt
+# An editable install has no kernels inside it, so this puts those that are missing in the cache.
+COMPILE = $(BIN)/python -m densiscope.compile densiscope densiscope_plugins
+
+.PHONY: kernel-lists run test lint bench wine-test
 
 run: $(VENV)/installed-app
+	$(COMPILE)
 	$(BIN)/densiscope
 
 test: $(VENV)/installed-dev
+	$(COMPILE)
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/installed-dev
@@ -17,10 +23,16 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/installed-bench
+	$(COMPILE)
 	$(BIN)/python -m benchmarks.clustering
 
 wine-test: $(VENV)/installed-installers
 	$(BIN)/python -m installers.wine -m pytest -p no:cacheprovider $(TESTS)
+
+kernel-lists: $(VENV)/installed-app
+	for list in $(KERNEL_LISTS); do echo '# Written by make kernel-lists.' > $$list; done
+	DENSISCOPE_RECORD_KERNELS=1 $(BIN)/python -m benchmarks.built_in_runs
+	for list in $(KERNEL_LISTS); do LC_ALL=C sort -u -o $$list $$list; done
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import pkgutil
 import re
 import subprocess
 import sys

@@ -73,13 +73,19 @@ def test_each_line_is_read_as_it_was_written():
     assert {forms.line_for(*forms.parse_line(line)) for line in LISTED} == LISTED
 
 
+LOADED_BY_THE_BUILD = """
+import sys
+from pathlib import Path
+from densiscope.compile import building, forms
+
+for folder in sys.argv[1:]:
+    list(map(forms.parse_line, forms.listed(Path(folder))))
+print(*(name for name, module in sys.modules.items() if "site-packages" in repr(module)))
+"""
+
+
 def test_the_kernels_import_only_what_the_build_installs():
-    script = (
-        "import sys; from pathlib import Path; from densiscope.compile import building, forms\n"
-        "[forms.parse_line(line) for folder in sys.argv[1:] for line in forms.listed(Path(folder))]\n"
-        "print(*(n for n, m in sys.modules.items() if '-packages' in str(getattr(m, '__file__', 0))))"
-    )
-    loaded = {name.partition(".")[0] for name in python("-c", script, *FOLDERS).split()}
+    loaded = {name.split(".")[0] for name in python("-c", LOADED_BY_THE_BUILD, *FOLDERS).split()}
     required = tomllib.loads((ROOT / "pyproject.toml").read_text())["build-system"]["requires"]
     installed = {re.match(r"\w+", each)[0] for each in required}
     optional = {"typing_extensions", "densiscope", "densiscope_plugins"}

@@ -107,8 +107,8 @@ def test_kernels_compile_and_run_under_numba_disable_jit(cache):
     script = (
         "import numpy, densiscope.api as api\n"
         "from densiscope.index.tree.simd import highest, spread\n"
-        "fill = api.kernel(lambda values: highest(spread(max(values[0], 2.0) ** 2) + spread(1.0)))\n"
-        "print(fill(numpy.ones(1)), api.compiled(lambda values: values.sum())(numpy.ones(4000)))"
+        "f = api.kernel(lambda values: highest(spread(max(values[0], 2.0) ** 2) + spread(1.0)))\n"
+        "print(f(numpy.ones(1)), api.compiled(lambda values: values.sum())(numpy.ones(4000)))"
     )
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)

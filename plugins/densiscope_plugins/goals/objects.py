@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from densiscope.api import Floats, Goal, InputError, Inquiry, Parameter, Plan, Table, hookimpl
+from densiscope.api import Goal, InputError, Inquiry, Parameter, Plan, Table, hookimpl
 from densiscope_plugins.goals._places import (
     Places,
     distinct_points,
@@ -17,13 +17,15 @@ from densiscope_plugins.goals._places import (
 _GROUND = 2
 _SURFACES = (_GROUND, 9, 11)  # With water and road surface.
 _NO_OBJECTS = (*_SURFACES, 7, 8, 18, 20)  # With noise, model key points and ignored ground.
+_UNCLASSIFIED = {0, 1}
+_FOUND_GROUND = "is_ground()"
 
 _LOWEST_METRES = 2  # Grass, and ground that was left unclassified, would join everything.
-_LEAST_GAP_METRES = 0.6  # In a dense scan, a smaller eps parts a tree into its limbs.
-_MIN_SAMPLES, _LEAST_POINTS = 4, 10
-_NEIGHBOUR_FOR_SPACING = 8
-_GAPS_IN_SPACINGS = 2, 1.5, 1.2, 1, 0.8
-_LARGEST_SHARE, _MOST_NOISE = 0.3, 0.25
+_LEAST_REACH_METRES = 1  # In a dense scan, a smaller eps parts a tree into its limbs.
+_COARSE_REACH_METRES = 5  # From here on, a crown is no wider than a cell or two.
+_DIP_METRES, _FLAT_METRES = 0.75, 0.25
+_NEIGHBOUR_FOR_REACH = 16
+_LEAST_POINTS = 10
 _FEWEST_SCANNED = 1000
 _ROWS_FOR_RATING = 10_000
 
@@ -38,95 +40,81 @@ def _places_in_space(table: Table) -> Places | None:
     position = table.position
     if not (position and position.z) or position.is_geographic:
         return None
-    copies = (name for name, column in table.columns.items() if column.made_from == position.z)
-    columns = position.x, position.y, next(copies, position.z)
+    columns = position.x, position.y, table.scaled_z or position.z
     return Places(columns, False, table.columns[position.x].unit)
 
 
-def _without_ground(inquiry: Inquiry, places: Places, taller_than: str | None) -> dict[str, Any]:
-    """Return the filter that leaves only objects, and their heights if the ground is classified."""
+def _class_conditions(inquiry: Inquiry) -> tuple[str, str]:
+    """Return the conditions for the ground and for a possible object. Either may be empty.
+
+    A scan of other classes alone, such as buildings and trees, has had its ground taken out.
+    """
     name = _class_column(inquiry.table)
-    classes = set(np.unique(inquiry.numbers(name))) if name else set()
+    codes = np.unique(inquiry.numbers(name)) if name else np.empty(0)
+    classes = set(codes[np.isfinite(codes)])
+    # Some programs give every point the class of ground, so that alone says nothing.
     if not name or classes <= set(_NO_OBJECTS):
-        return {}
+        return _FOUND_GROUND, ""
 
     def listed(wanted: tuple[int, ...]) -> str:
         return ", ".join(str(code) for code in sorted(wanted) if code in classes)
 
     column = inquiry.quoted(name)
-    is_object = f"{column} NOT IN ({listed(_NO_OBJECTS)})"
-    if _GROUND not in classes:
-        return {"where": is_object} if listed(_NO_OBJECTS) else {}
-    if taller_than:
-        lowest = inquiry.in_unit("taller_than", taller_than, places.unit)
-    else:  # A survey that does not give its unit is nearly always in metres.
-        lowest = places.length_of(inquiry, _LOWEST_METRES) or _LOWEST_METRES
-    height = f"height_above({column} IN ({listed(_SURFACES)}))"
-    derived = "height above ground"
-    while derived in inquiry.table.columns:
-        derived += " (derived)"
-    return {
-        "derive": {derived: height},
-        # The filter repeats the formula, so that it still works without the derived column.
-        "where": f"{is_object} AND {height} >= {lowest:.3g}",
-        "measures": {
-            "height": f"max({inquiry.quoted(derived)})",
-            "mean height": f"mean({inquiry.quoted(derived)})",
-        },
+    is_object = f"{column} NOT IN ({listed(_NO_OBJECTS)})" if listed(_NO_OBJECTS) else ""
+    if _GROUND in classes:
+        return f"{column} IN ({listed(_SURFACES)})", is_object
+    return _FOUND_GROUND if classes & _UNCLASSIFIED else "", is_object
+
+
+def _heights_from(inquiry: Inquiry, places: Places, ground: str) -> tuple[str, dict[str, Any]]:
+    """Return a derived column of heights as a formula writes it, and the settings that add it."""
+    unit = f" ({places.unit})" if places.unit else ""
+    name = "height above ground"
+    while name + unit in inquiry.table.columns:
+        name = f"derived {name}"
+    height = inquiry.quoted(name + unit)
+    return height, {
+        "derive": {name + unit: f"height_above({ground})"},
+        "measures": {"height": f"max({height})", "mean height": f"mean({height})"},
     }
 
 
-def _gaps(points: Floats, least: float) -> list[float]:
-    """Return different values of eps that suit the spacing of the points, the widest first."""
-    spacing = typical_spacing(distinct_points(points), _NEIGHBOUR_FOR_SPACING)
-    gaps = {round_number(max(factor * spacing, least) or 1.0) for factor in _GAPS_IN_SPACINGS}
-    return sorted(gaps, reverse=True)
-
-
-def _fitting_gap(
-    inquiry: Inquiry, settings: dict[str, Any], points: Floats, least: float
-) -> tuple[float, bool]:
-    """Return the widest eps at which no object takes most of the scan, and whether there is one.
-
-    A forest comes apart as eps shrinks. One large roof does not, and then the widest eps is best.
-    """
-    gaps = _gaps(points, least)
-    for gap in gaps:
-        labels = inquiry.attempt(**settings, eps=gap).result.labels
-        sizes = np.bincount(labels[labels >= 0], minlength=1)
-        if sizes[sizes >= _LEAST_POINTS].sum() < (1 - _MOST_NOISE) * len(points):
-            break
-        if sizes.max() <= _LARGEST_SHARE * len(points):
-            return gap, True
-    return gaps[0], False
-
-
-def plan(inquiry: Inquiry, taller_than: str | None, gap: str | None) -> Plan:
+def plan(inquiry: Inquiry, taller_than: str | None, dip: str | None) -> Plan:
     if not (places := _places_in_space(inquiry.table)):
         raise InputError("Objects need a point cloud with x, y and z as lengths, not as degrees.")
-    ground = _without_ground(inquiry, places, taller_than)
-    z = inquiry.quoted(places.columns[2])
-    settings = {
-        "algorithm": "dbscan",
-        **places.settings,
-        "min_samples": _MIN_SAMPLES,
-        "measures": {"height": f"max({z}) - min({z})"},
-        "rank_by": "size",
-        **ground,
-    }
-    points, is_usable = places.read(inquiry)
-    is_usable &= inquiry.rows_where(ground.get("where", ""))
-    if not is_usable.any():
+    # A survey that does not give its unit is nearly always in metres.
+    metre, z = places.length_of(inquiry, 1) or 1, inquiry.quoted(places.columns[2])
+
+    def length(name: str, given: str | None, metres: float) -> float:
+        return inquiry.in_unit(name, given, places.unit) if given else round(metres * metre, 2)
+
+    ground, is_object = _class_conditions(inquiry)
+    rows = places.settings | {"where": is_object, "measures": {"height": f"max({z}) - min({z})"}}
+    lowest = length("taller_than", taller_than, _LOWEST_METRES)
+    if ground:
+        height, heights = _heights_from(inquiry, places, ground)
+        conditions = is_object, f"{height} >= {lowest:g}"
+        rows |= heights | {"where": " AND ".join(filter(None, conditions))}
+    note = "found ground" if ground == _FOUND_GROUND else "" if ground else "no ground"
+    try:
+        points = inquiry.points(**rows)[:, :2]
+    except InputError:  # The filter leaves no row. Any other fault is raised again without it.
+        rows, note = rows | {"where": "", "keep": f"height >= {lowest:g}"}, "bare"
+        points = inquiry.points(**rows)[:, :2]
+    if note == "bare" and taller_than:
         raise InputError("No point stands high enough above the ground. Set a lower height.")
-    is_parted = True
-    if gap:
-        settings["eps"] = inquiry.in_unit("gap", gap, places.unit)
-    elif not inquiry.given.keys() & {"eps", "count", "algorithm"}:
-        geometry = {name: settings[name] for name in settings.keys() - {"derive", "measures"}}
-        least = places.length_of(inquiry, _LEAST_GAP_METRES) if "derive" in ground else None
-        settings["eps"], is_parted = _fitting_gap(inquiry, geometry, points[is_usable], least or 0)
-    note = "no ground" if "derive" not in ground else "" if is_parted else "joined"
-    return Plan(settings | {"least_size": _LEAST_POINTS}, note)
+    points = points[np.isfinite(points[:, 0])]
+    spacing = typical_spacing(distinct_points(points), _NEIGHBOUR_FOR_REACH)
+    reach = round_number(max(spacing, _LEAST_REACH_METRES * metre))
+    if reach > _COARSE_REACH_METRES * metre and note != "bare":
+        note = "coarse"
+    method = {
+        "algorithm": "height-peaks",
+        "eps": reach,
+        "dip": length("dip", dip, _DIP_METRES),
+        "flatness": length("flatness", None, _FLAT_METRES),
+    }
+    return Plan(rows | method | {"least_size": _LEAST_POINTS, "rank_by": "size"}, note)
 
 
 def suits(inquiry: Inquiry) -> float:
@@ -157,18 +145,21 @@ def densiscope_goals() -> list[Goal]:
                     help="Points lower above the ground are left out. It is 2m unless given.",
                 ),
                 Parameter(
-                    "gap",
+                    "dip",
                     str,
-                    label="Apart by",
-                    help="Things closer than this are one object. Unless given, it follows the "
-                    "spacing of the points.",
+                    label="Parted by a dip of",
+                    help="Crowns that touch are two trees if the canopy dips this far between "
+                    "them. Raise it if trees are split. It is 0.75m unless given.",
                 ),
             ),
             notes={
-                "no ground": "No point is classified as ground, so any ground in the scan joins "
-                "the things that stand on it. Classify the ground first, or filter it out.",
-                "joined": "Things that touch, such as the crowns of a closed forest, are one "
-                "object. A greater height may part them.",
+                "found ground": "The scan's classes do not tell the ground from the rest, so the "
+                "ground was found from its shape.",
+                "no ground": "The scan has no ground, so each height is from an object's lowest "
+                "point to its highest.",
+                "bare": "The scan is bare ground: nothing in it stands 2 m high.",
+                "coarse": "The points are too far apart to show single trees, so an object may be "
+                "a group of trees or buildings.",
             },
         )
     ]

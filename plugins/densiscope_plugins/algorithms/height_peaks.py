@@ -29,7 +29,7 @@ DIP = Parameter(
     "dip",
     float,
     0.75,
-    label="Dip between peaks",
+    label="Least dip",
     help="Two peaks are two objects if the surface between them dips this far below the lower.",
     minimum=0,
     is_distance=True,
@@ -44,12 +44,12 @@ FLATNESS = Parameter(
     is_distance=True,
 )
 
-_CELLS_IN_EPS = 2
+_CELLS_IN_EPS, _NEIGHBOURS_A_CELL = 2, 12
 _STRAY_RADII = 2  # A point with no other in that reach is a stray, such as a bird.
 _FEWEST_FOR_A_PLANE, _FEWEST_CELLS_A_ROOF = 6, 12
 _OWN_WEIGHT = 8  # In smoothing a cell's height, against 1 for each neighbour.
 _THIN_SHARE_OF_A_ROOF = 0.8
-_SHARE_BY_A_ROOF = 0.5
+_BORDER_ON_A_ROOF = 0.25
 
 
 @dataclass(frozen=True)
@@ -187,12 +187,13 @@ def _flood(lower: Ints, higher: Ints, heights: Floats, dip: float, peaks: Ints) 
 
 
 def _with_roof_fittings(surface: _Surface, objects: Ints, is_roof: Flags) -> Ints:
-    """Renumber the objects, after joining to each roof the small things along it, as chimneys."""
+    """Renumber the objects, after joining to each roof the things that it partly surrounds."""
     ours, theirs = objects[surface.sources], objects[surface.targets]
     sizes = np.bincount(objects)
     is_to_roof = ~is_roof[surface.sources] & is_roof[surface.targets]
-    by_a_roof = np.bincount(objects, surface.sum_around(is_to_roof) > 0)
-    is_joined = is_to_roof & (by_a_roof > _SHARE_BY_A_ROOF * sizes)[ours]
+    inner, on_roof = (np.bincount(ours, each, len(sizes)) for each in (ours == theirs, is_to_roof))
+    is_fitting = on_roof > _BORDER_ON_A_ROOF * (_NEIGHBOURS_A_CELL * sizes - inner)
+    is_joined = is_to_roof & is_fitting[ours]
     joined = _components(len(sizes), ours[is_joined], theirs[is_joined])[objects]
     return np.unique(joined, return_inverse=True)[1]
 

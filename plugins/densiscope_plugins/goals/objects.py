@@ -75,6 +75,8 @@ def _heights_from(inquiry: Inquiry, places: Places, ground: str) -> tuple[str, d
     height = inquiry.quoted(name + unit)
     return height, {
         "derive": {name + unit: f"height_above({ground})"},
+        # By z, the crowns on a steep slope would be steps up to the highest tree, with no dips.
+        "columns": [*places.columns[:2], name + unit],
         "measures": {"height": f"max({height})", "mean height": f"mean({height})"},
     }
 
@@ -147,7 +149,7 @@ def densiscope_goals() -> list[Goal]:
                 Parameter(
                     "dip",
                     str,
-                    label="Parted by a dip of",
+                    label="Parted by a dip",
                     help="Crowns that touch are two trees if the canopy dips this far between "
                     "them. Raise it if trees are split. It is 0.75m unless given.",
                 ),

@@ -187,3 +187,9 @@ def test_a_flat_table_is_refused():
 def test_a_height_needs_a_cloud_and_its_ground(frame, formula, words):
     with pytest.raises(InputError, match=words):
         densiscope.cluster(table_of(frame), derive={"h": formula}, eps=1)
+
+
+def test_a_wide_flat_tile_gets_no_advice_to_scale(command, tmp_path):
+    pl.concat([SCAN, SCAN.with_columns(pl.col("x") + 900)]).write_csv(tmp_path / "wide.csv")
+    status, text = command("cluster", tmp_path / "wide.csv", "-o", tmp_path / "out.csv")
+    assert status == 0 and "32 clusters" in text and "outweighs" not in text

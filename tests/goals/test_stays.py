@@ -246,3 +246,18 @@ def test_a_stay_is_named_by_its_track_and_its_place():
 def test_a_queue_is_no_short_stay():
     crawl = track([((0, 0), 0), ((150, 0), 0)], every=2, speed=0.3, jitter=1)
     assert stays(crawl).cluster_count == 0
+
+
+def test_a_log_in_a_national_grid_opens_on_stays():
+    fixes = track()
+    grid = on_map(fixes).select("time", x=fixes["x"] + 651_000, y=fixes["y"] + 5_901_000)
+    result = densiscope.cluster(densiscope.Table.from_frame(grid))
+    assert minutes_of(result) == pytest.approx(LONG_STOPS, abs=3)
+
+
+def test_an_id_that_every_row_has_is_preferred():
+    ships = [
+        track(seed=ship).with_columns(pl.col("x") + 4000 * ship, mmsi=ship, name=pl.lit(name, str))
+        for ship, name in enumerate(["Ada", "Bea", "Cleo", None])
+    ]
+    assert stays(pl.concat(ships)).settings["by"] == "mmsi"

@@ -11,13 +11,14 @@ _POINTS_A_CELL = 4  # When the ground is still to be found.
 _MOST_CELLS = 4_000_000
 _LEAST_CELL_METRES, _WIDEST_OBJECT_METRES, _GROUND_WITHIN_METRES = 1, 60, 0.3
 _GROUND_SLOPE = 0.15
+_SMOOTHING_ROUNDS = 20
 
 
 def heights_above(table: Table, is_ground: Flags) -> Floats:
     """Return each row's height above the surface through the flagged rows, in the unit of x and y.
 
-    The surface is a grid of the ground's mean heights, read by linear interpolation. A cell with no
-    ground point, as under a roof, takes the height of the nearest cell that has one.
+    The surface is a grid of the ground's mean heights, read by linear interpolation. Cells with no
+    ground point, as under a roof, are filled smoothly from those around them.
     """
     points, rows = _placed_points(table)
     if not is_ground[rows].any():
@@ -75,7 +76,10 @@ def _heights(points: Floats, ground: Floats) -> Floats:
     cells = grid.cells(ground)
     counts, sums = (np.bincount(cells, each, grid.size) for each in (None, ground[2]))
     surface = grid.filled(sums / np.maximum(counts, 1), counts == 0)
-    checkpoint()
+    is_empty = (counts == 0).reshape(surface.shape)
+    for _ in range(_SMOOTHING_ROUNDS):  # On a slope, copies of the nearest cell would form steps.
+        checkpoint()
+        np.copyto(surface, ndimage.uniform_filter(surface, 3, mode="nearest"), where=is_empty)
     under: Floats = ndimage.map_coordinates(surface, grid.places(points), order=1, mode="nearest")
     return np.subtract(points[2], under)
 

@@ -250,7 +250,7 @@ class _Wording:
         is_flag = lowered <= _YES | _NO
         texts = []
         for word in words:
-            if is_flag or word.lower() in ("yes", "no"):
+            if is_flag or word.lower() in ("yes", "no", "true", "false"):
                 texts.append(title if word.lower() in _YES else f"no {title}")
                 continue
             is_clear = len(re.findall(r"[^\W\d_]", word)) > max(3, len(word) / 2)

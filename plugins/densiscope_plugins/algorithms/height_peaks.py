@@ -49,7 +49,7 @@ _STRAY_RADII = 2  # A point with no other in that reach is a stray, such as a bi
 _FEWEST_FOR_A_PLANE, _FEWEST_CELLS_A_ROOF = 6, 12
 _OWN_WEIGHT = 8  # In smoothing a cell's height, against 1 for each neighbour.
 _THIN_SHARE_OF_A_ROOF = 0.8
-_BORDER_ON_A_ROOF = 0.25
+_BORDER_ON_A_ROOF, _CELLS_BY_A_ROOF = 0.25, 0.5
 
 
 @dataclass(frozen=True)
@@ -187,12 +187,13 @@ def _flood(lower: Ints, higher: Ints, heights: Floats, dip: float, peaks: Ints) 
 
 
 def _with_roof_fittings(surface: _Surface, objects: Ints, is_roof: Flags) -> Ints:
-    """Renumber the objects, after joining to each roof the things that it partly surrounds."""
+    """Renumber the objects, after joining to each roof what it partly surrounds, or fringes it."""
     ours, theirs = objects[surface.sources], objects[surface.targets]
     sizes = np.bincount(objects)
     is_to_roof = ~is_roof[surface.sources] & is_roof[surface.targets]
     inner, on_roof = (np.bincount(ours, each, len(sizes)) for each in (ours == theirs, is_to_roof))
     is_fitting = on_roof > _BORDER_ON_A_ROOF * (_NEIGHBOURS_A_CELL * sizes - inner)
+    is_fitting |= np.bincount(objects, surface.sum_around(is_to_roof) > 0) > _CELLS_BY_A_ROOF * sizes
     is_joined = is_to_roof & is_fitting[ours]
     joined = _components(len(sizes), ours[is_joined], theirs[is_joined])[objects]
     return np.unique(joined, return_inverse=True)[1]

@@ -33,6 +33,7 @@ class Tracking:
 
     time: str
     by: str | None
+    fix_count: int
     track_count: int
     length: float
     interval: float
@@ -77,10 +78,11 @@ def _likeliest(readings: list[Tracking]) -> Tracking:
         ]
     if not split:
         return whole
-    # A person, rather than each of that person's trips, so that the stays between trips are found.
+    # An id that no row lacks. Then a person, rather than each of that person's trips, so that the
+    # stays between trips are found.
     shortest = min(each.length for each in split)
     short = [each for each in split if each.length <= _ABOUT_AS_SHORT * shortest]
-    return min(short, key=lambda each: each.track_count)
+    return min(short, key=lambda each: (-each.fix_count, each.track_count))
 
 
 def _measured(
@@ -94,7 +96,7 @@ def _measured(
     is_step = np.diff(groups) == 0
     track_count = len(rows) - int(is_step.sum())
     if len(rows) < _FEWEST_FIXES_A_TRACK * track_count:
-        return Tracking(time, by, track_count, np.inf, 0, False)
+        return Tracking(time, by, len(rows), track_count, np.inf, 0, False)
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)[is_step]
     shuffled = np.argsort(groups + np.random.default_rng(0).random(len(rows)))
     leaps = np.linalg.norm(np.diff(points[shuffled], axis=0), axis=1)[is_step]
@@ -102,7 +104,7 @@ def _measured(
     steps, leaps = (np.minimum(each, np.quantile(leaps, 0.9)) for each in (steps, leaps))
     interval = float(np.median(np.diff(times[rows])[is_step]))
     is_smooth = bool(steps.mean() < _LONGEST_STEP * leaps.mean())
-    return Tracking(time, by, track_count, float(steps.mean()), interval, is_smooth)
+    return Tracking(time, by, len(rows), track_count, float(steps.mean()), interval, is_smooth)
 
 
 def time_columns(table: Table) -> list[str]:

@@ -22,29 +22,34 @@ _LONGEST_SILENCE_SECONDS = 86_400.0
 _LONGEST_GPS_INTERVAL = 3600  # A sparser track, such as a storm's, seldom shows its stops.
 _FEWEST_FIXES = 30
 _WIDEST_PATCH_DEGREES, _PATCHES_FROM_ZERO = 0.5, 100
+_LEAST_GRID_METRES = 100_000
 _ROWS_TO_RATE, _ROWS_TO_PLAN, _BLOCKS = 6000, 100_000, 3
 
 
-def _as_degrees(inquiry: Inquiry, places: Places) -> Places | None:
-    """Return plain x and y as longitude and latitude, if they look like a GPS log's.
+def _as_gps(inquiry: Inquiry, places: Places) -> Places | None:
+    """Return plain x and y as degrees or as metres, if they look like a GPS log's.
 
-    They do if they have dates, fit the globe, and cover a patch that is tiny beside their values.
+    They need dates. Degrees fit the globe, and cover a patch that is tiny beside their values.
+    Metres are as large as those of a national grid.
     """
     table = inquiry.table
     has_dates = any(column.kind is Kind.DATETIME for column in table.columns.values())
     if places.unit or len(places.columns) != 2 or "metric" in inquiry.given or not has_dates:
         return None
     points, is_usable = places.read(inquiry)
-    if not len(points := points[is_usable]) or (np.abs(points) > (180, 90)).any():
+    if not len(points := points[is_usable]):
         return None
     patch, middle = typical_distance_from_centre(points), np.abs(np.median(points, axis=0))
-    is_gps = patch < _WIDEST_PATCH_DEGREES and middle.max() > _PATCHES_FROM_ZERO * patch
-    return Places(places.columns[::-1], True, "m") if is_gps else None
+    if middle.min() > _LEAST_GRID_METRES:
+        return Places(places.columns, False, "m")
+    is_patch = patch < _WIDEST_PATCH_DEGREES and middle.max() > _PATCHES_FROM_ZERO * patch
+    fits_globe = (np.abs(points) <= (180, 90)).all()
+    return Places(places.columns[::-1], True, "m") if is_patch and fits_globe else None
 
 
-def _default_radius(inquiry: Inquiry, places: Places) -> float:
+def _default_radius(inquiry: Inquiry, places: Places, *, is_gps: bool) -> float:
     """Return 100 m on a map, and elsewhere a small part of the area."""
-    if is_on_earth(inquiry.table) or places.is_map:
+    if is_gps or is_on_earth(inquiry.table) or places.is_map:
         return round_number(places.length_of(inquiry, _USUAL_METRES) or _USUAL_METRES)
     points, is_usable = places.read(inquiry)
     return round_number(typical_distance_from_centre(points[is_usable]) / 20 or 1)
@@ -72,8 +77,9 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
     if len(table) > _ROWS_TO_PLAN:  # At random, since even steps could skip all but one track.
         rows = np.random.default_rng(0).choice(len(table), _ROWS_TO_PLAN, replace=False)
         sample = inquiry.part(np.sort(rows))
-    guessed = _as_degrees(sample, places)
+    guessed = _as_gps(sample, places)
     places = guessed or places
+    guess = "" if not guessed else "degrees" if places.is_map else "metres"
     tracking = best_tracking(sample, places)
     if sample is not inquiry and not (tracking and tracking.is_smooth):
         # A sample of many short tracks holds too few fixes of each to show them.
@@ -101,7 +107,7 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         "time_eps": max(silence, round_number(3 * interval or 1), duration),
         "eps": inquiry.in_unit("within", within, places.unit)
         if within
-        else _default_radius(sample, places),
+        else _default_radius(sample, places, is_gps=bool(guessed)),
         "min_duration": duration,
         "measures": _measures(inquiry, tracking),
         "rank_by": "duration",
@@ -115,7 +121,7 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         found = inquiry.attempt(**tried, count=None).result.cluster_count
         if found >= (count or 1):
             is_known = tracking.is_smooth or tracking.by or "by" in inquiry.given
-            note = ("degrees" if guessed else "") if is_known else "jumps"
+            note = guess if is_known else "jumps"
             longest = {"longest": count} if count else {}
             return Plan(tried | longest, note if tried is settings else "short", meets_count=True)
         most = max(most, found)
@@ -137,7 +143,7 @@ def suits(inquiry: Inquiry) -> float:
         length = _ROWS_TO_RATE // _BLOCKS
         starts = np.linspace(0, len(table) - length, _BLOCKS).astype(np.intp)
         inquiry = inquiry.part((starts[:, None] + np.arange(length)).ravel())
-    if not (is_on_earth(table) or _as_degrees(inquiry, places)):
+    if not (is_on_earth(table) or _as_gps(inquiry, places)):
         return 0.2
     tracking = best_tracking(inquiry, places)
     if not (tracking and tracking.is_smooth):
@@ -171,6 +177,7 @@ def densiscope_goals() -> list[Goal]:
             ),
             notes={
                 "degrees": "x and y were taken for longitude and latitude.",
+                "metres": "x and y were taken for metres.",
                 "short": "Too few stops lasted 10 minutes, so shorter ones are shown.",
                 "none": "No stop was long enough. Try a shorter time, or a greater distance.",
                 "jumps": "The rows jump about. If they are several tracks, choose Group by.",

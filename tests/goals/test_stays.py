@@ -261,3 +261,11 @@ def test_an_id_that_every_row_has_is_preferred():
         for ship, name in enumerate(["Ada", "Bea", "Cleo", None])
     ]
     assert stays(pl.concat(ships)).settings["by"] == "mmsi"
+
+
+@pytest.mark.parametrize(("minutes", "found"), [(30, "1 cluster"), (0, "0 clusters")])
+def test_one_stay_or_none_gets_no_advice_on_eps(command, tmp_path, minutes, found):
+    on_map(track([(HOME, 0), (CAFE, minutes), (WORK, 0)])).write_csv(tmp_path / "walk.csv")
+    status, text = command("cluster", tmp_path / "walk.csv", "-o", tmp_path / "out.csv")
+    assert status == 0 and found in text
+    assert "lower eps" not in text and "Raise eps" not in text

@@ -82,10 +82,9 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if run.result.cluster_count > 1 or run.used_count < 2:
         return ""
     density = algorithm.density_in(run.settings.parameters)
-    planning = run.settings.planning
-    # A goal's own answer may well be one cluster, and its note explains an empty one.
-    is_goals = algorithm.deciding_parameter in planning.filled
-    if run.settings.edits or (is_goals and (planning.note or run.result.cluster_count)):
+    # A goal's note explains its own answer. One stay, or one object, needs no explaining.
+    is_plain = run.settings.find != Settings.find and run.result.cluster_count and not density
+    if run.settings.edits or run.settings.planning.note or is_plain:
         return ""
     if run.settings.keep and run.own_result.cluster_count > 1:
         return "Fewer than two clusters meet the condition to keep them."

@@ -269,3 +269,10 @@ def test_one_stay_or_none_gets_no_advice_on_eps(command, tmp_path, minutes, foun
     status, text = command("cluster", tmp_path / "walk.csv", "-o", tmp_path / "out.csv")
     assert status == 0 and found in text
     assert "lower eps" not in text and "Raise eps" not in text
+
+
+def test_a_number_for_each_trip_does_not_join_the_visits_between_them():
+    fixes = track([(HOME, 40), (SHOP, 4), (HOME, 60)])
+    is_away = np.hypot(fixes["x"], fixes["y"]) > 100
+    result = stays(fixes.with_columns(trip_number=is_away.cast(int)))
+    assert minutes_of(result) == pytest.approx([40, 60], abs=3)

@@ -10,7 +10,7 @@ from densiscope_plugins.goals._places import Places, words_in
 
 _TRACKED = re.compile(
     r"\b(user|person|participant|subject|individual|animal|bird|tag|collar|device|tracker|track|"
-    r"traj\w*|trip|vehicle|driver|car|cab|taxi|bus|truck|bike|ship|vessel|mmsi|imei|icao\d*|"
+    r"traj\w*|vehicle|driver|car|cab|taxi|bus|truck|bike|ship|vessel|mmsi|imei|icao\d*|"
     r"callsign|particle|player|storm)( ?(f?id|no|number|name|local identifier))?$"
     r"|^(name|u?id)$|用户|车辆|设备|车牌"
 )

@@ -26,7 +26,12 @@ SETTINGS = {
 
 
 @pytest.mark.parametrize(
-    "name", [each.name for each in Registry(third_party=False).algorithms if not each.needs_times]
+    "name",
+    [
+        each.name
+        for each in Registry(third_party=False).algorithms
+        if not (each.needs_times or each.needs_heights)
+    ],
 )
 @given(rng=randoms)
 def test_own_rows_get_their_labels_back(name, rng):

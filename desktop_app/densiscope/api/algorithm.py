@@ -49,7 +49,8 @@ class Algorithm:
     `needs_coordinates` says that `run` reads `Index.coordinates`, so that the suggestion chooses
     no metric of categories for it. `needs_times` says that it reads `Index.times`, so that it is
     not offered for comparison unless a time is set. `time_reach` has a label and a help text for
-    the setting `time_eps`, if the algorithm gives that a meaning of its own.
+    the setting `time_eps`, if the algorithm gives that a meaning of its own. `needs_heights` says
+    that it reads three columns as x, y and a height, so that it is compared only on such rows.
 
     `explain(question)` yields sentences on why a row has its label. `marked` names the boolean
     extras whose points the plot marks. `step_measure` names a numeric extra that is known before
@@ -94,6 +95,7 @@ class Algorithm:
     needs_times: bool = False
     time_reach: tuple[str, str] | None = None
     has_groups: Callable[[Index], bool] | None = None
+    needs_heights: bool = False
 
     @property
     def has_radius(self) -> bool:

@@ -93,6 +93,7 @@ def comparable_algorithms(settings: Settings, registry: Registry) -> list[Algori
 
     metric = registry.metrics.get(settings.metric)
     has_coordinates = settings.reduce != UNREDUCED or bool(metric and metric.takes == "numbers")
+    may_be_scan = len(settings.columns) == 3 and settings.reduce == UNREDUCED and not settings.time
     others = [
         each
         for each in registry.algorithms
@@ -100,6 +101,7 @@ def comparable_algorithms(settings: Settings, registry: Registry) -> list[Algori
         if each.has_radius or not settings.time
         if has_coordinates or not each.needs_coordinates
         if settings.time or not each.needs_times
+        if may_be_scan or not each.needs_heights
     ]
     return sorted(others, key=likeness, reverse=True)
 

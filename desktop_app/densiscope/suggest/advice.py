@@ -159,6 +159,8 @@ def _uneven_ranges(pipeline: Pipeline, settings: Settings) -> Advice | None:
     table, metric = pipeline.table, pipeline.registry.metrics[settings.metric]
     if settings.scale != UNSCALED or metric.unit is not None or not can_scale(metric):
         return None
+    if pipeline.registry.algorithms[settings.algorithm].needs_heights:  # They must stay to scale.
+        return None
     names = [name for name in settings.columns[:50] if name in table.numbers]
     sample = (sample_of(table.numbers[name], 10_000) for name in names)
     spans = {each.name: np.ptp(each.drop_nulls().to_numpy()) for each in sample if each.count()}

@@ -217,5 +217,6 @@ def densiscope_algorithms() -> list[Algorithm]:
             parameters=(EPS, DIP, FLATNESS),
             explain=explain,
             needs_coordinates=True,
+            needs_heights=True,
         )
     ]

@@ -3,6 +3,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,6 +11,8 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # Their idle threads spin, and would take the cores from the tests that run beside.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# The real models are downloaded once, and not into each test's own home.
+os.environ.setdefault("DENSISCOPE_MODELS", str(platformdirs.user_cache_path("densiscope-tests")))
 
 pytest_plugins = ["shared_fixtures"]
 

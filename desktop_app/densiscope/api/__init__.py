@@ -4,6 +4,7 @@ from densiscope.api.algorithm import Algorithm, Density
 from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.columns import Column, Kind, Position, Role
 from densiscope.api.distances import Distances
+from densiscope.api.encoder import Download, Encode, TextModel, meaning_metric
 from densiscope.api.errors import InputError, PluginError
 from densiscope.api.explanation import Neighbourhood, Question, Subject
 from densiscope.api.goal import Attempt, Goal, Inquiry, Plan
@@ -69,6 +70,8 @@ __all__ = [
     "Density",
     "DensityTree",
     "Distances",
+    "Download",
+    "Encode",
     "Export",
     "FittedTransform",
     "Flags",
@@ -105,6 +108,7 @@ __all__ = [
     "Step",
     "Subject",
     "Table",
+    "TextModel",
     "Transform",
     "UseCase",
     "Value",
@@ -118,6 +122,7 @@ __all__ = [
     "in_parallel",
     "inline",
     "kernel",
+    "meaning_metric",
     "parse_shapes",
     "points_on_shapes",
     "ranked",

@@ -110,6 +110,9 @@ class Metric:
     to draw across and up. A metric without `is_listed` is in no list, but works when it is named.
 
     `suits` lists the kinds of data for which the suggestion may choose it.
+
+    With an `encoder`, the texts are compared by meaning, and `space` gets their unit vectors.
+    `meaning_metric` makes such a metric.
     """
 
     name: str
@@ -127,6 +130,7 @@ class Metric:
     alike_within: float | None = None  # No larger eps is suggested: rows further apart are unalike.
     takes_sparse: bool = False
     suits: tuple[UseCase, ...] = ()
+    encoder: Callable[..., Any] | None = None
 
     @property
     def is_geographic(self) -> bool:

@@ -23,6 +23,7 @@ class Parameter:
     either is given, the suggestion no longer chooses a metric, a scaling or a reduction.
     `is_duration` marks a length of time, in the unit of `Index.times`.
     `choice_labels` has the words that the window shows for a choice, in place of its code.
+    With `takes_folder`, the value may be a folder's path as well as one of the `choices`.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Parameter:
     choice_labels: Mapping[str, str] = field(default_factory=dict, hash=False)
     is_size: bool = False
     is_duration: bool = False
+    takes_folder: bool = False
 
     @property
     def title(self) -> str:
@@ -57,7 +59,7 @@ class Parameter:
         if given is None:
             return self.default
         if self.type is str:
-            if self.choices and given not in self.choices:
+            if self.choices and given not in self.choices and not self.takes_folder:
                 raise self._refusal(f"one of {', '.join(self.choices)}", given)
             return str(given)
         if self.type is bool:

@@ -27,6 +27,7 @@ from densiscope.engine.source_rows import describe_summarising
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.goals.planning import planned
 from densiscope.host.atomic import is_stream
+from densiscope.host.downloads import DOWNLOAD_HELP, downloads_allowed
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
 from densiscope.predict.carried_edits import EditedRun, carry_edits
@@ -75,6 +76,7 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         action="store_true",
         help="measure how well each cluster comes back in resampled rows, for the cluster table",
     )
+    parser.add_argument("--download", action="store_true", help=DOWNLOAD_HELP)
     setting_flags.configure(parser, registry)
     configure_reading(parser, registry)
 
@@ -96,7 +98,10 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     batch = Batch(files, settings, model=model, options=options, kept=kept, replacing=True)
     if arguments.edits is None:
         batch = replace(batch, edited=edited)
-    return (_cluster_many if is_batch else _cluster_one)(batch, arguments, registry)
+    # Under --like, it may be the project and not the named goal that wants a model.
+    is_asked_for = arguments.metric or (arguments.find and not arguments.like)
+    with downloads_allowed(bool(arguments.download or is_asked_for)):
+        return (_cluster_many if is_batch else _cluster_one)(batch, arguments, registry)
 
 
 def _matches(path: Path) -> list[Path]:

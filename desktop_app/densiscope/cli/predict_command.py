@@ -8,6 +8,7 @@ from densiscope.cli import reporting
 from densiscope.cli.reader_flags import assignments, configure_reading, reader_options
 from densiscope.cli.reporting import STANDARD_OUTPUT
 from densiscope.engine.table_pipeline import Pipeline
+from densiscope.host.downloads import DOWNLOAD_HELP, downloads_allowed
 from densiscope.host.registry import Registry
 from densiscope.predict.next_files import load_shown, read_like
 from densiscope.storage import exporting
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         help=".csv, .xlsx, .parquet, .gpkg and more; else standard output",
     )
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="a reader's other option")
+    add("--download", action="store_true", help=DOWNLOAD_HELP)
     configure_reading(parser, registry)
 
 
@@ -41,7 +43,7 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     else:
         targets = Targets([arguments.project, arguments.file])
         reporting.claim(targets, target, exporting.export_formats(registry))
-    with reporting.working():
+    with reporting.working(), downloads_allowed(arguments.download):
         project, record = load_shown(arguments.project)
         if not record:
             raise InputError(f"{arguments.project.name} holds no run. Open it, run it and save it.")

@@ -34,6 +34,7 @@ from densiscope.engine.table_pipeline import Pipeline
 from densiscope.expressions.parser import quoted
 from densiscope.filter.row_filter import columns_in, conjuncts_of, joined, rows_where
 from densiscope.goals.added_formulas import SHARED, with_goal_formulas, without_orphans
+from densiscope.host.downloads import DownloadNeededError
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
 from densiscope.prepare.groups_and_times import distinct, group_keys, numbered, times_of
@@ -211,11 +212,14 @@ def planned(source: Source, settings: Settings) -> Settings:
                 return _planned_by(goal, source, answered)
         return done
     for rating, goal in rated_goals(source, settings):
-        with suppress(InputError):  # The next best goal is better than a refusal to open the file.
-            if goal.name == Settings.find:
-                break
-            if rating > 0:
-                return _planned_by(goal, source, replace(settings, find=goal.name))
+        if goal.name == Settings.find or rating <= 0:
+            break
+        try:
+            return _planned_by(goal, source, replace(settings, find=goal.name))
+        except DownloadNeededError:
+            raise  # Or else a file's goal would depend on which models this computer has.
+        except InputError:
+            continue  # The next best goal is better than a refusal to open the file.
     return done
 
 

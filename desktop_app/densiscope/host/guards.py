@@ -27,6 +27,7 @@ from densiscope.api import (
     PluginError,
     Space,
     SparseRows,
+    TextModel,
     Transform,
     Writer,
     checkpoint,
@@ -113,6 +114,12 @@ def guarded(item: Any, culprit: str) -> Any:
 
         return function and call
 
+    def guard_model(model: Any) -> Any:
+        if not isinstance(model, TextModel):
+            raise PluginError(f"{culprit} must return a TextModel from its encoder.")
+        download = model.download and replace(model.download, fetch=guard(model.download.fetch))
+        return replace(model, load=guard(model.load, guard), download=download)
+
     if hasattr(item, "parameters"):
         item = replace(item, parameters=tuple(item.parameters))
     if isinstance(item, Metric | Transform):
@@ -121,7 +128,10 @@ def guarded(item: Any, culprit: str) -> Any:
     match item:
         case Metric():
             space = guard(item.space, partial(_guarded_space, culprit=culprit))
-            return replace(item, space=space, undefined=guard(item.undefined, dict))
+            encoder = guard(item.encoder, guard_model)
+            return replace(
+                item, space=space, undefined=guard(item.undefined, dict), encoder=encoder
+            )
         case Algorithm():
             return replace(
                 item,

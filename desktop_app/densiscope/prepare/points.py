@@ -32,6 +32,7 @@ from densiscope.columns.values import texts_of
 from densiscope.host.guards import read_only
 from densiscope.prepare.groups_and_times import numbered
 from densiscope.prepare.recipes import Categories, Recipe, usual_values
+from densiscope.prepare.text_vectors import VectorStore, joined_texts
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,6 +57,7 @@ class Rows:
     groups: Floats | None = None
     times: Floats | None = None
     are_dates: bool = False  # Whether all the values are seconds since 1970.
+    vectors: VectorStore = field(default_factory=dict)  # Those that its texts are known to have.
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,6 +225,8 @@ def usable_points(
     `fill` may give the value for each column's gaps.
     """
     values, count, reasons = rows.values, len(rows.values), dict(rows.unusable)
+    if metric.encoder:
+        values, names = joined_texts(values), names if len(names) == 1 else ("the text",)
     if not isinstance(values, Distances):
         _check_width(values.shape[1], metric)
     groups, fillers, gap_count = None, None if isinstance(fill, bool) else fill, 0

@@ -18,6 +18,7 @@ from densiscope.api import (
     require_memory,
 )
 from densiscope.host.guards import guarding, read_only
+from densiscope.prepare.text_vectors import TextEncoding
 
 Categories = Mapping[int, tuple[str, ...]]
 """For each column of categories, by its place: the names that its whole numbers stand for."""
@@ -30,13 +31,15 @@ class Recipe:
     """The steps that turn column values into points: filling gaps, scaling and one-hot encoding.
 
     `fillers` has a value for each column's gaps, or is None if rows with gaps are excluded.
-    `transform` scales the columns that are not `categories`.
+    `transform` scales the columns that are not `categories`. Texts that are compared by meaning
+    have only the step `encoding`.
     """
 
     categories: Categories = field(default_factory=dict)
     fillers: Array | None = None
     transform: FittedTransform | None = None
     culprit: str = ""
+    encoding: TextEncoding | None = None
 
     def scaled_by(
         self, transform: Transform, arguments: Mapping[str, object], culprit: str, values: Floats
@@ -50,6 +53,8 @@ class Recipe:
 
     def apply(self, values: Array) -> Array:
         """Scale values that have no gaps, and give each category a column of its own."""
+        if self.encoding and len(values):
+            return self.encoding.unit_vectors(values)
         if not (len(values) and (self.transform or self.categories)):
             return values
         numbers = self._numbers(values)

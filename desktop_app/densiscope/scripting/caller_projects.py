@@ -11,7 +11,7 @@ from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.registry import Registry
-from densiscope.scripting.public_functions import AnyMetric, prepare
+from densiscope.scripting.public_functions import AnyMetric, naming_allows_downloads, prepare
 from densiscope.scripting.results import Clustering
 from densiscope.storage.project import Project
 
@@ -19,6 +19,7 @@ _NAME = "Data from Python"
 _COLUMN_NAMES = {"weights": "weight", "by": "group", "time": "time"}
 
 
+@naming_allows_downloads
 def project_for(
     points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> tuple[Project, Registry]:

@@ -1,11 +1,12 @@
 """The functions that Python programs call. `densiscope` exports them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import wraps
 from inspect import cleandoc
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from densiscope.api import Table, Value
 from densiscope.columns.column_choice import own_columns, resolve
@@ -15,6 +16,7 @@ from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
 from densiscope.engine.sources import Matrix, Source
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.goals.planning import planned
+from densiscope.host.downloads import downloads_allowed
 from densiscope.host.forking import require_usable_polars
 from densiscope.host.passed import PassedMetric
 from densiscope.host.registry import Registry, default_registry
@@ -28,8 +30,22 @@ from densiscope.suggest.alternatives import find_alternatives
 from densiscope.suggest.suggester import Suggester
 
 AnyMetric: TypeAlias = str | PassedMetric | None
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
 
+def naming_allows_downloads(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Let a function like `cluster` download a model if its caller names the goal or the metric."""
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Answer:
+        with downloads_allowed(any([*arguments[2:], keywords.get("metric"), keywords.get("find")])):
+            return function(*arguments, **keywords)
+
+    return call
+
+
+@naming_allows_downloads
 def cluster(
     points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> Clustering:
@@ -91,6 +107,7 @@ if cluster.__doc__:  # Python drops docstrings under -OO.
     )
 
 
+@naming_allows_downloads
 def trace(
     points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> Trace:
@@ -142,6 +159,7 @@ def in_step(first: Trace, second: Trace) -> InStep:
     return InStep(first, second)
 
 
+@naming_allows_downloads
 def suggest(
     points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> dict[str, Value]:
@@ -181,6 +199,7 @@ def suggest(
     )
 
 
+@naming_allows_downloads
 def alternatives(
     points: Any, algorithm: str | None = None, metric: AnyMetric = None, **options: Any
 ) -> list[dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""The built-in encoder, which turns texts into vectors with a pretrained model."""

@@ -193,7 +193,8 @@ def _with_roof_fittings(surface: _Surface, objects: Ints, is_roof: Flags) -> Int
     is_to_roof = ~is_roof[surface.sources] & is_roof[surface.targets]
     inner, on_roof = (np.bincount(ours, each, len(sizes)) for each in (ours == theirs, is_to_roof))
     is_fitting = on_roof > _BORDER_ON_A_ROOF * (_NEIGHBOURS_A_CELL * sizes - inner)
-    is_fitting |= np.bincount(objects, surface.sum_around(is_to_roof) > 0) > _CELLS_BY_A_ROOF * sizes
+    cells_by_roof = np.bincount(objects, surface.sum_around(is_to_roof) > 0)
+    is_fitting |= cells_by_roof > _CELLS_BY_A_ROOF * sizes
     is_joined = is_to_roof & is_fitting[ours]
     joined = _components(len(sizes), ours[is_joined], theirs[is_joined])[objects]
     return np.unique(joined, return_inverse=True)[1]

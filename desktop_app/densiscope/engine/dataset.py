@@ -29,6 +29,7 @@ from densiscope.host.registry import Registry
 from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
+from densiscope.prepare.text_vectors import TextEncoding
 
 _MOST_RANKED = 250_000  # Sorting so many points takes a few hundredths of a second.
 
@@ -142,6 +143,11 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
         scaling, culprit = registry.transforms[name], registry.transforms.culprit(name)
         arguments = transform_arguments(scaling, settings, registry)
         recipe = recipe.scaled_by(scaling, arguments, culprit, points.values)
+    if metric.encoder and len(points.values):
+        given = with_defaults(metric.parameters, settings.parameters)
+        culprit = registry.metrics.culprit(metric.name)
+        encoding = TextEncoding(points.values, metric, given, culprit, rows.vectors)
+        recipe = replace(recipe, encoding=encoding)
     reach = np.inf if settings.time_eps is None else float(settings.time_eps)
     if points.times is not None and reach:
         reach += _rounding_error(points.times)

@@ -1,5 +1,6 @@
-"""The setting `count`, k-means and stability: `python -m benchmarks.counting [quality | speed]`.
+"""The setting `count`, k-means and stability: `python -m benchmarks.counting [TASK...]`.
 
+The tasks are quality, segments and speed.
 Quality is the adjusted Rand index when told the true count, with noise as one group. Noise is
 assigned, except in the sets whose own classes include noise.
 """
@@ -8,6 +9,7 @@ import sys
 import time
 
 import numpy as np
+import polars as pl
 
 import densiscope
 from benchmarks import families, suggestion
@@ -15,7 +17,7 @@ from benchmarks.timing import print_header, print_row
 from densiscope.api import InputError
 from densiscope.engine.agreement import adjusted_rand
 
-ALGORITHMS = ("dbscan", "hdbscan", "optics", "kmeans")
+ALGORITHMS = ("dbscan", "hdbscan", "optics", "kmeans", "mixture")
 
 
 def quality_of(points, classes, algorithm):
@@ -40,6 +42,25 @@ def quality():
     for kind, sets in kinds.items():
         found = np.array([[quality_of(x, y, each) for each in ALGORITHMS] for _, x, y in sets])
         print_row(kind, len(found), *found.mean(axis=0), int(np.sum(found == 0)))
+
+
+def segments():
+    """The goal `segments` when told the count, beside natural groups when not told."""
+
+    def measure(points, classes):
+        told = densiscope.cluster(pl.DataFrame(points), find="segments", count=len(set(classes)))
+        return [adjusted_rand(classes, each.labels) for each in (told, densiscope.cluster(points))]
+
+    print_header(["table", "segments, told", "groups, not told"])
+    found = {name: measure(*labelled) for name, *labelled in suggestion.labelled_tables()}
+    for name, row in found.items():
+        print_row(name, *row)
+    print_row("mean", *np.mean(list(found.values()), axis=0))
+    shapes = suggestion.generated(
+        (*families.FITTED, *families.OTHER), suggestion.MEASURED_SEEDS[:1]
+    )
+    rows = [measure(x, y) for _, x, y in shapes if y.min() >= 0 and y.max() < 20]
+    print_row(f"mean of {len(rows)} generated shapes", *np.mean(rows, axis=0))
 
 
 def blobs(rows):
@@ -73,4 +94,4 @@ def speed():
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["quality", "speed"]:
-        {"quality": quality, "speed": speed}[name]()
+        {"quality": quality, "segments": segments, "speed": speed}[name]()

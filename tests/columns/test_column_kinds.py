@@ -162,3 +162,9 @@ def test_kinds_are_saved_and_carried_to_the_next_file(tmp_path):
 def test_a_table_of_only_text_is_clustered(read):
     table = read("name\nAcme Ltd\nAcme Ltd.\nZenith Works\nZenith Work\nOrchard\n")
     assert densiscope.cluster(table).labels.tolist() == [0, 0, 1, 1, -1]
+
+
+def test_markers_on_cells_are_measurements_and_no_codes(tmp_path):
+    path = tmp_path / "cells.csv"
+    pl.DataFrame({name: [308, 319, 215] for name in ("CD4", "CD8", "state_cd")}).write_csv(path)
+    assert densiscope.read_table(path).features == ("CD4", "CD8")

@@ -152,6 +152,8 @@ def test_clustered_text_is_named_by_its_commonest_spelling():
         ("CASH_ADVANCE", "cash advance"),
         ("StreamingTV", "streaming TV"),
         ("pH", "pH"),
+        ("Al2O3", "Al2O3"),
+        ("R", "R"),
         ("(%)", "(%)"),
     ],
 )

@@ -238,3 +238,17 @@ def test_an_eps_of_the_users_own_is_kept():
     result = densiscope.cluster(CUSTOMERS, find="segments", eps=0.7)
     assert (result.settings["algorithm"], result.settings["eps"]) == ("dbscan", 0.7)
     assert result.labels.min() == 0
+
+
+def test_a_column_that_only_recodes_another_is_left_out():
+    frame = CUSTOMERS.cells.with_columns(band=pl.col("basket").rank() // 130)
+    columns = densiscope.cluster(frame, find="segments").settings["columns"]
+    assert ("basket" in columns, "band" in columns) == (True, False)
+
+
+def test_two_odd_rows_of_a_small_table_are_no_segment():
+    frame, kind = blobs(78)
+    frame = pl.concat([frame, pl.DataFrame({"a": [12.0, 12.5], "b": 0.0, "c": -12.0})])
+    labels = densiscope.cluster(frame, "kmeans", find="segments").labels
+    assert labels.max() == 2
+    assert adjusted_rand_score(kind, labels[:78]) == 1

@@ -30,8 +30,9 @@ _WORD_IN_ID = (  # Ordinary words that end in "id", unlike userid, trackid or ph
 ID = re.compile(
     _last_word(
         r"(id|uuid|guid|key|code|ref|geoid|\w*zip|zipcode|postcode|fips|phone|isbn|sku|ssn|imei)s?"
-        rf"|(?!{_WORD_IN_ID}(?![a-z]))(\w{{3,}}id|\w{{4,}}(key|code))s?|[fgo]id|cd"
+        rf"|(?!{_WORD_IN_ID}(?![a-z]))(\w{{3,}}id|\w{{4,}}(key|code))s?|[fgo]id"
     ).pattern
+    + r"|(.* )?cd"  # With a number, as in CD4, it is a marker on cells.
     + r"|(.* )?(\w*phone|tel|fax|mobile|id) ?(no|nr|num|number)|(.* )?(telephone|telefon|fax)"
     + r"|id .*|idx|index|#|(row|record|case|serial) ?(no|num|number|names?|index)|unnamed 0"
     + r"|(index )?level \d|.*(编号|序号|邮编|电话|代码|编码|id)(?<![a-z]id)"

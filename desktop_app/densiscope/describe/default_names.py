@@ -163,9 +163,9 @@ def plain_title(name: str) -> str:
     bare = re.sub(r"\s*(\(.*?\)|\[.*?\])", "", name).strip() or name
     words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][A-Za-z])|_", " ", bare).split()
     is_shouted = bare.isupper() and len(bare) > 4
-    return (
-        " ".join(word.lower() if is_shouted or word.istitle() else word for word in words) or name
-    )
+    # A symbol, such as R or K2O, keeps its capitals.
+    lowered = (word.lower() if is_shouted or word[1:].islower() else word for word in words)
+    return " ".join(lowered) or name
 
 
 class _Wording:

@@ -22,6 +22,7 @@ _LONG_TAILED = 1.0  # As a skewness.
 _MOST_CATEGORIES = 12  # With more, each category is too rare to describe a segment.
 _LEAST_FILLED = 0.5
 _LEAST_CORRELATION, _CHANCE_IN_DEVIATIONS = 0.1, 3.5
+_RECODED, _MOST_COMPARED = 0.9, 200  # A rank correlation, and a number of columns.
 _FEWEST_TRAITS = 2
 
 
@@ -69,7 +70,7 @@ def _measure_of(inquiry: Inquiry, name: str) -> tuple[str, str] | None:
         return f"{name} rate", f"rate({written})"
     if kind is Kind.NUMBER and is_flag:
         return f"{name} rate", f"rate({written} = {np.nanmax(inquiry.numbers(name)):.15g})"
-    if kind is Kind.NUMBER and (is_certain or words.startswith("rate ")):
+    if kind is Kind.NUMBER and (is_certain or words.startswith(("rate ", "target "))):
         return f"average {name}", f"mean({written})"
     if kind is not Kind.CATEGORY or not len(values):
         return None
@@ -115,7 +116,8 @@ def traits(inquiry: Inquiry) -> list[str]:
     """The columns to make segments from.
 
     Outcomes and columns that are constant or mostly empty are left out. So is a flag or a category
-    that is unrelated to every other column, since it would only cut each segment into copies.
+    that is unrelated to every other column, since it would only cut each segment into copies. So
+    is a column of a few numbers that only recodes an earlier one, such as a band of ages.
     """
     table = inquiry.table
     unwanted = {*outcomes(inquiry), *(inquiry.given.get(each) for each in ("by", "weights", "per"))}
@@ -130,6 +132,8 @@ def traits(inquiry: Inquiry) -> list[str]:
         elif (codes := codes_of(inquiry, name)) is not None:
             blocks[name] = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
             categories.append(name)
+    for name in _recodings({n: b[:, 0] for n, b in blocks.items() if is_number(table, n)}):
+        del blocks[name]
     if not categories:
         return list(blocks)
     owners = np.repeat(list(blocks), [block.shape[1] for block in blocks.values()])
@@ -143,6 +147,20 @@ def traits(inquiry: Inquiry) -> list[str]:
 
     related = [name for name in blocks if name not in categories or is_related(name)]
     return related if len(related) >= _FEWEST_TRAITS else list(blocks)
+
+
+def _recodings(ranks: dict[str, Floats]) -> list[str]:
+    """The columns of a few values whose order nearly repeats that of an earlier column."""
+    if not _FEWEST_TRAITS < len(ranks) <= _MOST_COMPARED:
+        return []
+    with np.errstate(invalid="ignore"):  # A column may have ranks that are all alike.
+        repeats = np.tril(np.abs(np.corrcoef(list(ranks.values()))) > _RECODED, -1).any(axis=1)
+    found = [
+        name
+        for name, is_repeat in zip(ranks, repeats, strict=True)
+        if is_repeat and len(np.unique(ranks[name])) <= _MOST_CATEGORIES
+    ]
+    return found if len(ranks) - len(found) >= _FEWEST_TRAITS else []
 
 
 def _ranks(values: Floats) -> Floats:

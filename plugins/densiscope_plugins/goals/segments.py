@@ -44,6 +44,7 @@ from densiscope_plugins.goals._traits import (
 _COUNTS = range(3, 9)
 _LEAST_SHARE, _MOST_SHARE = 0.02, 0.6
 _ROWS_A_SEGMENT = 10  # On average. Fewer rows make no kind.
+_FEWEST_IN_A_SEGMENT = 5  # In a small table, 2% is a row or two.
 _MOST_NOISE = 0.15
 _COPY = 0.9  # With this adjusted Rand index, the segments only repeat a column.
 _MOST_COPIES_DROPPED = 3
@@ -85,7 +86,8 @@ def _sample(inquiry: Inquiry, most: int) -> Inquiry:
 
 def _excess(labels: Ints) -> float:
     shares = np.bincount(labels[labels >= 0], minlength=1) / max((labels >= 0).sum(), 1)
-    return float(max(shares.max() - _MOST_SHARE, 0) + max(_LEAST_SHARE - shares.min(), 0))
+    least = max(_LEAST_SHARE, min(_FEWEST_IN_A_SEGMENT / len(labels), 0.5 / len(shares)))
+    return float(max(shares.max() - _MOST_SHARE, 0) + max(least - shares.min(), 0))
 
 
 def _copied_column(inquiry: Inquiry, columns: list[str], labels: Ints) -> str | None:

@@ -139,7 +139,7 @@ def test_an_address_column_that_holds_towns_is_not_compared(opened):
 
 
 def test_a_groups_default_name_is_its_canonical_name(opened):
-    result = densiscope.cluster(opened({"name": ["KESTRAL FOODS", *FIRMS[:2], "Lynx"]}))
+    result = densiscope.cluster(opened({"name": ["KESTRAL FOODS", FIRMS[0], FIRMS[1] + ",", "Lynx"]}))
     assert result._origin.findings.profiles.names.texts.to_list() == ["Kestrel Foods Ltd"]
 
 

@@ -68,6 +68,7 @@ def test_slips_and_abbreviations_count_little(pair):
         ("Kevin A. Dunn", "Kevin M. Dunn"),
         ("Michael West", "Michael Winder"),
         ("Rhonda Sallow", "Ron Sallow"),
+        ("Man Pham", "Pam Marsanskis"),
         ("SAS Institute", "Institute"),
         ("北京华信科技有限公司", "上海华信科技有限公司"),
         ("北京华信科技有限公司", "北京信华科技有限公司"),

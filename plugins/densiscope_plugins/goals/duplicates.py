@@ -69,7 +69,7 @@ def canonical(table: Table, columns: Sequence[str], labels: Ints) -> pl.Series:
     whole = pl.concat_str(pl.col(named_by).cast(str), separator=" ", ignore_nulls=True)
     text, group = pl.col("text"), pl.col("group")
     rows = table.cells.select(
-        text=whole.str.replace_all(r"\s+", " ").str.strip_chars().replace("", None),
+        text=whole.str.replace_all(r"\s+", " ").str.strip_chars(" ,;").replace("", None),
         group=pl.Series(labels),
     )
     spellings = (

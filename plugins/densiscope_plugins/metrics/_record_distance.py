@@ -174,6 +174,7 @@ def _measure(
                 log_likeness += powers[column] * log(_GAP_LIKENESS)
                 continue
             shared = agreeing = 0.0
+            match_count, has_equal_word = 0, False
             for way in range(_SHORTENED + 1):
                 for side in range(1 if way in (_EQUAL, _MISSPELT) else 2):
                     other = 1 - side
@@ -189,6 +190,8 @@ def _measure(
                             if way in (_RUN_TOGETHER, _MISSPELT):
                                 weight = min(weight, float(weights[ours]))
                             shared, agreeing = shared + weight, agreeing + weight * likeness
+                            match_count += 1
+                            has_equal_word |= likeness == 1
                             is_free[side, place] = False
                             for step in range(taken):
                                 is_free[other, first + step] = False
@@ -201,6 +204,8 @@ def _measure(
                     missing -= (1 - _OMITTED_INITIAL) * initials
                 omitted = log(shared / (shared + missing))
                 conflicting = log(shared / (shared + min(our_rest, their_rest)))
-                likeness = agreeing / shared * exp(omission * omitted + _CONFLICT * conflicting)
+                # With no word in common, doubts about the words multiply.
+                likeness = (agreeing / shared) ** (1 if has_equal_word else min(match_count, 2))
+                likeness *= exp(omission * omitted + _CONFLICT * conflicting)
             log_likeness += powers[column] * log(_LEAST_LIKENESS + (1 - _LEAST_LIKENESS) * likeness)
         distances[pair] = max(1 - exp(log_likeness), 0.0)

@@ -89,6 +89,15 @@ def test_sentences_measurements_and_categories_open_on_another_goal(opened, colu
     assert densiscope.cluster(opened(columns)).settings.get("find") != "duplicates"
 
 
+def test_a_list_of_payments_opens_on_duplicates_if_its_names_are_messy(opened):
+    frame = messy_records.firms(600)
+    amounts = np.random.default_rng(0).gamma(2, 50, 600)
+    tidy = frame.select(pl.col("name").first().over("class")).to_series()
+    tables = (opened({"payee": names, "amount": amounts}) for names in (frame["name"], tidy))
+    goals = [densiscope.cluster(table).settings.get("find") for table in tables]
+    assert [goal == "duplicates" for goal in goals] == [True, False]
+
+
 def test_a_table_with_no_text_is_refused_unless_columns_are_chosen(opened):
     table = opened({"phone": [5550142, 5550142, 5550143], "x": [1.5, 2.5, 3.5]})
     with pytest.raises(InputError, match="needs a column of text"):
@@ -139,7 +148,9 @@ def test_an_address_column_that_holds_towns_is_not_compared(opened):
 
 
 def test_a_groups_default_name_is_its_canonical_name(opened):
-    result = densiscope.cluster(opened({"name": ["KESTRAL FOODS", FIRMS[0], FIRMS[1] + ",", "Lynx"]}))
+    result = densiscope.cluster(
+        opened({"name": ["KESTRAL FOODS", FIRMS[0], FIRMS[1] + ",", "Lynx"]})
+    )
     assert result._origin.findings.profiles.names.texts.to_list() == ["Kestrel Foods Ltd"]
 
 

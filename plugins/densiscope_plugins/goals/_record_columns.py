@@ -16,6 +16,7 @@ _SAMPLED_ROWS = 500
 _MOST_CANDIDATES = 40
 _LEAST_ENTROPY_SHARE = 0.65  # Of the name's. A city or a trade says too little of who is meant.
 _LEAST_FILLED = 0.5
+_ROWS_FOR_VARIANTS, _FEWEST_VARIANTS, _LEAST_VARIANT_SHARE = 20_000, 5, 0.01
 _WORDS_OF_A_NAME = 1.5  # On average. A column with fewer may hold first names or surnames.
 _MOST_WORDS, _FEWEST_WORDS_OF_A_SENTENCE, _MOST_CHINESE_CHARACTERS = 10, 4, 14
 
@@ -25,7 +26,7 @@ _PERSON_PART = re.compile(
 )
 _NAME = re.compile(
     r".*(name|company|firm|vendor|supplier|customer|client|organi[sz]ation|employer|business"
-    r"|manufacturer|payee|recipient|donor|contributor|merchant|institution|nombre|\bnom\b"
+    r"|manufacturer|payee|recipient|donor|contributor|entity|merchant|institution|nombre|\bnom\b"
     r"|名称|姓名|公司|企业|单位|客户|供应商).*"
 )
 _ADDRESS = re.compile(
@@ -33,7 +34,7 @@ _ADDRESS = re.compile(
 )
 _AREA = re.compile(r"(.* )?(city|town|county|state|country|region|district|province)( name)?")
 _ANSWER = re.compile(
-    r"(.* )?(true|truth|canonical|cluster|entity|match(ed)?|master|gold|correct(ed)?|clean(ed)?"
+    r"(.* )?(true|truth|canonical|cluster|match(ed)?|master|gold|correct(ed)?|clean(ed)?"
     r"|standard(i[sz]ed)?|label|class)( .*)?"
 )
 _PROSE = re.compile(
@@ -112,6 +113,20 @@ def leading_column(inquiry: Inquiry, columns: list[TextColumn]) -> TextColumn:
         )
 
     return max(columns, key=merit)
+
+
+def has_messy_names(inquiry: Inquiry, column: TextColumn) -> bool:
+    """Whether a column of names has many that differ only in case or punctuation."""
+    import polars as pl
+
+    if not _NAME.fullmatch(column.heading):
+        return False
+    name = pl.col(column.name).cast(str).str.strip_chars().drop_nulls()
+    # Names that sort first keep their variants together, in any order of the file.
+    some = name.bottom_k_by([name.str.to_lowercase(), name], _ROWS_FOR_VARIANTS).unique()
+    names = inquiry.table.cells.select(some).to_series()
+    variants = len(names) - names.str.to_lowercase().str.replace_all(r"\W", "").n_unique()
+    return variants >= max(_FEWEST_VARIANTS, _LEAST_VARIANT_SHARE * len(names))
 
 
 def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[str]:

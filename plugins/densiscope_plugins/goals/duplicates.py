@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from densiscope.api import Goal, InputError, Inquiry, Ints, Kind, Parameter, Plan, Table, hookimpl
 from densiscope_plugins.goals._match_evidence import supported_eps
 from densiscope_plugins.goals._record_columns import (
+    has_messy_names,
     is_part_of_a_name,
     leading_column,
     record_columns,
@@ -21,6 +22,7 @@ _EPS = {"strict": (0.12, 0.25), "usual": (0.25, 0.42), "loose": (0.35, 0.52)}
 """For one column, and for several: a second column that agrees bears out a weaker likeness."""
 _OWN_METHOD = {"eps", "metric", "algorithm", "min_samples", "count"}
 _MOST_COLUMNS_OF_A_LIST = 8  # More columns of words are answers or attributes, to group rows by.
+_MOST_NUMBERS_OF_A_REGISTER = 2  # Such as a year and an amount.
 _MANY_NAMES, _LEAST_VARIETY = 30, 0.4
 
 
@@ -36,7 +38,11 @@ def suits(inquiry: Inquiry) -> float:
         return 0.15
     kinds = {table.columns[name].kind for name in table.features}
     is_only_text = not kinds or (kinds == {Kind.DATETIME} and is_varied)
-    return 0.7 if is_only_text and len(columns) <= _MOST_COLUMNS_OF_A_LIST else 0.3
+    if is_only_text and len(columns) <= _MOST_COLUMNS_OF_A_LIST:
+        return 0.7
+    number_count = sum(table.columns[name].kind is Kind.NUMBER for name in table.features)
+    is_register = number_count <= _MOST_NUMBERS_OF_A_REGISTER and has_messy_names(inquiry, lead)
+    return 0.68 if is_register else 0.3
 
 
 def plan(inquiry: Inquiry, match: str) -> Plan:

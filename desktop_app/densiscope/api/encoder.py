@@ -18,8 +18,8 @@ Encode: TypeAlias = Callable[[list[str]], Array]
 class Download:
     """Files that a model needs, which the app fetches once the user has agreed.
 
-    `fetch(folder)` writes them into an empty folder. `size` is in bytes, and `source` names the
-    site that they come from.
+    `fetch(folder)` writes them into an empty folder, or raises `InputError` with the reason.
+    `size` is in bytes. `source` is the address of a web page that has the same files.
     """
 
     fetch: Callable[[Path], None]

@@ -5,7 +5,7 @@ running in its channel.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QDeadlineTimer, QObject, QThread, QTimer, Signal, Slot
@@ -13,6 +13,7 @@ from shiboken6 import delete
 
 from densiscope.api import Cancelled, InputError
 from densiscope.api.progress import Monitor
+from densiscope.host.downloads import DownloadNeededError
 
 Outcome = TypeVar("Outcome")
 WRITING = "write "
@@ -56,12 +57,14 @@ class Jobs(QObject):
 
     changed = Signal()
     failed = Signal(str, str)  # The message and the channel, for a job with no handler of its own.
+    download_needed = Signal(object)  # The `DownloadNeededError` that stopped a job.
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._threads: list[_Thread] = []
         self._current: dict[str, _Request] = {}
         self._next: dict[str, _Request] = {}
+        self._awaiting_download: dict[str, _Request] = {}
         self._closed = False
 
     def start(
@@ -98,9 +101,16 @@ class Jobs(QObject):
     def cancel(self, *channels: str) -> None:
         for channel in channels:
             self._next.pop(channel, None)
+            self._awaiting_download.pop(channel, None)
             if request := self._current.pop(channel, None):
                 request.monitor.cancelled = True
                 self.changed.emit()
+
+    def resume_after_download(self) -> None:
+        """Start again each job that stopped for want of a model, and has not been replaced."""
+        stopped, self._awaiting_download = self._awaiting_download, {}
+        for request in stopped.values():
+            self._launch(replace(request, monitor=Monitor()))
 
     def cancel_visible(self) -> None:
         """Cancel the jobs that show progress.
@@ -119,7 +129,8 @@ class Jobs(QObject):
 
     def cancel_except(self, *beginnings: str) -> None:
         """Cancel every job whose channel starts with none of the `beginnings`."""
-        self.cancel(*(name for name in self._current if not name.startswith(beginnings)))
+        channels = [*self._current, *self._awaiting_download]
+        self.cancel(*(name for name in channels if not name.startswith(beginnings)))
 
     def is_running(self, *beginnings: str) -> bool:
         """Return whether any running job's channel starts with one of the `beginnings`."""
@@ -174,6 +185,11 @@ class Jobs(QObject):
         error, request.error = request.error, None
         if error is None:
             request.done(request.outcome)
+        elif isinstance(error, DownloadNeededError):
+            if request.failed:
+                request.failed(error.question)
+            self._awaiting_download[request.channel] = request
+            self.download_needed.emit(error.with_traceback(None))
         elif isinstance(error, InputError | MemoryError):
             message = str(error) or "There is not enough memory."
             if request.failed:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from densiscope.api import InputError, TextModel, stage
 from densiscope.api.leftovers import temporary_path
@@ -24,8 +25,8 @@ class DownloadNeededError(InputError):
         self.model = model
         self.question = (
             f"To compare these texts by meaning, Densiscope needs {_title(model)}. It is one "
-            f"download of {_size(model)} from {model.download.source}. Your texts stay on this "
-            "computer."
+            f"download of {_size(model)} from {urlsplit(model.download.source).netloc}. Your "
+            "texts stay on this computer."
         )
         super().__init__(
             f"{self.question} To download it, add --download on the command line. In Python, name "
@@ -70,6 +71,11 @@ def require_files(model: TextModel) -> None:
             unfinished.mkdir()
             model.download.fetch(unfinished)
             unfinished.rename(folder)
+    except InputError as error:
+        raise InputError(
+            f"Cannot download {_title(model)}. {error} Check the connection and try again. Or get "
+            f"the files of {model.download.source} on another computer, and put them in {folder}"
+        ) from error
     except OSError as error:
         if not folder.is_dir():  # Else another process has finished the same download first.
             raise InputError(

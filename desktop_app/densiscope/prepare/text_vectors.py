@@ -31,6 +31,9 @@ from densiscope.host.phrases import counted
 STORED_TYPE = np.dtype("<f2")
 """Every vector is rounded to this, so a run is the same with fresh vectors and with stored ones."""
 
+Request: TypeAlias = tuple[str, str]
+"""A metric's name, and its parameters as JSON."""
+
 _CHARACTERS_A_STEP = 40_000  # About half a second. Progress is shown and kept after each step.
 _last_loaded: Latest[Encode] = Latest()
 
@@ -39,11 +42,11 @@ _last_loaded: Latest[Encode] = Latest()
 class KnownVectors:
     """What one model made of a table's texts: the bytes of each vector, by `key_of` its text.
 
-    `requests` has each `request_for` which the encoder answered with this model.
+    `requests` has each request that an encoder answered with this model.
     """
 
     by_key: dict[bytes, bytes] = field(default_factory=dict)
-    requests: set[str] = field(default_factory=set)
+    requests: set[Request] = field(default_factory=set)
 
 
 VectorStore: TypeAlias = dict[str, KnownVectors]
@@ -60,8 +63,8 @@ def vectors_of(table: Table) -> VectorStore:
     return _stores.setdefault(table, {})
 
 
-def request_for(metric: str, parameters: Mapping[str, Value]) -> str:
-    return json.dumps([metric, parameters], sort_keys=True)
+def request_for(metric: str, parameters: Mapping[str, Value]) -> Request:
+    return metric, json.dumps(parameters, sort_keys=True)
 
 
 def key_of(model_name: str, text: str) -> bytes:
@@ -162,7 +165,7 @@ def _normalised(vectors: Array, culprit: str) -> Floats:
 
 
 def _stored_model(
-    store: VectorStore, request: str, texts: list[str], failure: InputError
+    store: VectorStore, request: Request, texts: list[str], failure: InputError
 ) -> TextModel:
     """Return a stand-in for the model whose stored vectors cover the texts, or raise `failure`."""
     message = str(failure)

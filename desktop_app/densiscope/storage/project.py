@@ -56,6 +56,7 @@ from densiscope.storage.schema import (
     SavedSettings,
     SavedView,
 )
+from densiscope.storage.stored_vectors import restore_vectors, vectors_to_store
 
 if TYPE_CHECKING:
     import polars as pl
@@ -113,9 +114,13 @@ def save_project(
     seen = set() if seen is None else seen
     namings = tuple(in_force(project.namings))
     project = replace(project, table=settled(project.table), namings=namings)
-    frames = _frames_of(project)
+    frames, saved = _frames_of(project), _saved_project(project)
+    runs = [record.run.settings for record in project.records]
+    for number, (entry, frame) in enumerate(vectors_to_store(project.table, runs)):
+        saved.vectors.append(entry)
+        frames[f"vectors-{number}"] = frame
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        document = schema.to_document(_saved_project(project))
+        document = schema.to_document(saved)
         archive.writestr("project.json", json.dumps(document, indent=1))
         total, done = sum(frame.height * frame.width for frame in frames.values()), 0
         for name, frame in frames.items():
@@ -369,6 +374,8 @@ def _read_matrix(archive: zipfile.ZipFile, height: int, width: int) -> SparseRow
 
 def _read_project(archive: zipfile.ZipFile, saved: SavedProject, runs: list[SavedRun]) -> Project:
     table = _read_table(archive, saved)
+    for number, entry in enumerate(saved.vectors):
+        restore_vectors(table, entry, _read_frame(archive, f"vectors-{number}"))
     has_positions = "positions/0.parquet" in archive.namelist()
     shapings = [Shaping.plain(table)]
 

@@ -170,6 +170,13 @@ class SavedNaming(Struct):
     column: str  # Of the table `namings/`.
 
 
+class SavedVectors(Struct):
+    """One model's vectors. `requests` has each metric that used it, with its parameters as JSON."""
+
+    model: str
+    requests: list[tuple[str, str]]
+
+
 class SavedProject(Struct):
     name: str
     options: dict[str, Any]  # A third party's reader may have stored any JSON here.
@@ -190,6 +197,7 @@ class SavedProject(Struct):
     is_distances: bool = False
     is_sketch: bool = False
     namings: list[SavedNaming] = []
+    vectors: list[SavedVectors] = []
 
 
 def _plain(value: Any) -> object:

@@ -49,16 +49,10 @@ def fetch(repository: str, revision: str, names: Sequence[str], size: int, folde
         finally:
             child.kill()
     if child.returncode:
-        reason = said.decode(errors="replace").strip().rstrip(".") or "The download stopped"
-    elif sum((folder / name).stat().st_size for name in names) != size:
-        reason = "The files that came are not the model's"
-    else:
-        return
-    raise InputError(
-        f"The model could not be downloaded. {reason}. Check the connection and try again. Or, on "
-        f"another computer, save the files of {hub_address()}/{repository} in a folder, copy it "
-        "here, and choose that folder as the model."
-    )
+        reason = said.decode(errors="replace").strip().rstrip(".") or "it stopped"
+        raise InputError(f"The hub's client says: {reason}.")
+    if sum((folder / name).stat().st_size for name in names) != size:
+        raise InputError("The files that came are not the model's.")
 
 
 def _output_once_ended(child: subprocess.Popen[bytes]) -> bytes | None:

@@ -39,7 +39,7 @@ class HubModel:
             f"{self.repository.partition('/')[2]} {self.revision[:12]} quantised",
             partial(_load, is_quantised=True),
             label=self.label,
-            download=Download(get, self.size, hub_address().partition("://")[2]),
+            download=Download(get, self.size, f"{hub_address()}/{self.repository}"),
         )
 
 

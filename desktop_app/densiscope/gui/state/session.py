@@ -16,6 +16,7 @@ from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.state.eps_circle_model import EpsCircle
 from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
+from densiscope.gui.state.model_downloads import ModelDownloads
 from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.player import Player
 from densiscope.gui.state.plot_model import PlotModel
@@ -45,6 +46,7 @@ class Session(QObject):
         self.jobs = jobs = Jobs(self)
         self.notices = Notices(self)
         self.offers = Notices(self)  # A second banner, which no advice or error replaces.
+        self.downloads = ModelDownloads(jobs, self.notices)
         self.plugins = Plugins(registry, jobs)
         self.document = document = Document(self)
         self.runs = runs = Runs(document)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from pathlib import PurePath
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
     QComboBox,
+    QFileDialog,
     QLabel,
     QLineEdit,
     QWidget,
@@ -35,6 +37,7 @@ _DECIMAL_COMMA = re.compile(rf"(0,\d+|\d+,(\d{{1,2}}|\d{{4,}})){_UNIT}")
 _THOUSANDS = re.compile(rf"-?[1-9]\d{{0,2}}(,\d{{3}})+(\.\d*)?{_UNIT}")
 _EITHER = re.compile(rf"-?[1-9]\d{{0,2}},\d{{3}}{_UNIT}")
 _ALL_DIGITS, _FEW_DIGITS = 15, 4
+_ASK_FOR_FOLDER = "\0folder"  # No choice or path can equal it.
 
 
 class NumberBox(QAbstractSpinBox):
@@ -171,6 +174,7 @@ class ParameterForm(QWidget):
         self.form = form
         self._declared: tuple[Parameter, ...] = ()
         self._units: dict[str, str] = {}
+        self._choices: dict[str, Value] = {}
         self._time_unit = ""
         self.editors: dict[str, QWidget] = {}
         self.titles: dict[str, QLabel] = {}
@@ -203,7 +207,8 @@ class ParameterForm(QWidget):
                 editor.unit, editor.is_brief = unit, parameter.name in suggested
                 editor.show_value(value)
             elif isinstance(editor, QComboBox):
-                set_items(editor, [(parameter.describe(c), c) for c in parameter.choices], value)
+                set_items(editor, _items_of(parameter, value), value)
+                self._choices[parameter.name] = value
             elif isinstance(editor, QCheckBox):
                 editor.setChecked(bool(value))
             elif isinstance(editor, QLineEdit) and not editor.hasFocus():
@@ -268,8 +273,17 @@ class ParameterForm(QWidget):
                     value = float(f"{value * self._size_of_shown_unit(parameter.name):.14g}")
                 self.changed.emit(parameter.name, value)
 
+        def choose(choice: str) -> None:
+            if choice == _ASK_FOR_FOLDER:
+                box.setCurrentIndex(box.findData(self._choices[parameter.name]))
+                choice = QFileDialog.getExistingDirectory(self, f"{parameter.title} folder")
+                if not choice:
+                    return
+            take(choice)
+
         if parameter.choices:
-            return combo(parameter.title, take)
+            box = combo(parameter.title, choose)
+            return box
         if parameter.type is bool:
             (check := QCheckBox(button_text(parameter.title))).clicked.connect(take)
             return check
@@ -280,6 +294,16 @@ class ParameterForm(QWidget):
         (number := NumberBox(parameter)).entered.connect(take)
         number.entry_began.connect(self.entry_began)
         return number
+
+
+def _items_of(parameter: Parameter, value: Value) -> list[tuple[str, str]]:
+    """The text and the value of each entry in a parameter's drop-down list."""
+    items = [(parameter.describe(choice), choice) for choice in parameter.choices]
+    if not parameter.takes_folder:
+        return items
+    if isinstance(value, str) and value not in parameter.choices:
+        items.append((PurePath(value).name or value, value))
+    return [*items, ("From a folder…", _ASK_FOR_FOLDER)]
 
 
 def line_up(forms: list[ParameterForm]) -> None:

@@ -33,6 +33,7 @@ def distance(first, second):
         ("臺灣積體電路製造股份有限公司", "台湾积体电路制造"),
         ("Müller Söhne", "MUELLER SOEHNE"),
         ("Kestrel Wild Foods (KWF)", "Kestrel Wild Foods"),
+        ("ｶﾞｽ㈱", "ガス"),
         ("株式会社ソニー", "ソニー(株)"),
         ("221 East 51st Street", "221 E. 51 St"),
         ("(312) 555-0142", "3125550142"),

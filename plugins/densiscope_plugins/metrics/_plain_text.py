@@ -55,8 +55,6 @@ def _simplified_chinese() -> dict[str, str]:
 
 def _plain_character(character: str) -> str:
     """Return what stands for a character in a record: its plain letters, a space or nothing."""
-    if character in "™®":
-        return ""
     if character == ".":  # As in St.John. Initials are joined later.
         return " "
     letters = normalize("NFKD", plain_name(character, True, False)).translate(_PUNCTUATION)
@@ -77,10 +75,10 @@ def plain_texts(texts: pl.Series) -> pl.Series:
     """
     import polars as pl
 
-    texts = texts.str.normalize("NFC").str.to_lowercase()
+    texts = texts.str.replace_all("[´™®]", "").str.normalize("NFKC").str.to_lowercase()
     characters = "".join(set(texts.str.join("").item()))
     changes = {each: plain for each in characters if (plain := _plain_character(each)) != each}
-    has_cjk = pl.Series([characters]).str.contains(rf"{UNSPACED}|\p{{Hangul}}|[㈱㈲㈜]").item()
+    has_cjk = pl.Series([characters]).str.contains(rf"{UNSPACED}|\p{{Hangul}}").item()
     if has_cjk:
         texts = texts.str.replace_all(
             rf"(\S)\s*(?:{lists.UNSPACED_LEGAL_FORMS})", "$1 "
@@ -99,7 +97,7 @@ def plain_texts(texts: pl.Series) -> pl.Series:
     )
     # Telephone numbers and dates are one word, however they are punctuated.
     is_number = text.str.contains(r"^[\d ]+$")
-    plain = pl.when(is_number).then(text.str.replace_all(" ", "", literal=True)).otherwise(address)
+    short = pl.when(is_number).then(text.str.replace_all(" ", "", literal=True)).otherwise(address)
     numbered = texts.str.contains(r"\d").arg_true()
-    shortened = texts.gather(numbered).to_frame("text").select(plain).to_series()
+    shortened = texts.gather(numbered).to_frame("text").select(short).to_series()
     return texts.scatter(numbered, shortened).str.replace_all(" {2,}", " ").str.strip_chars()

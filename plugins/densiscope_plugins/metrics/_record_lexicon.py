@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from densiscope.api import Array, Floats, Ints, checkpoint
+from densiscope.api import Array, Ints, checkpoint
 from densiscope_plugins.metrics import _word_lists as lists
 from densiscope_plugins.metrics._near_spellings import NearPairs, SpellingIndex, Spellings
 from densiscope_plugins.metrics._plain_text import UNSPACED
@@ -93,7 +93,7 @@ class Lexicon:
         added = self._described(first, np.zeros(len(new), int), pairs, around)
         self.words = Words(*map(np.concatenate, zip(self.words, added, strict=True)))
 
-    def _described(self, first: int, own: Ints, pairs: NearPairs, around: Floats) -> Words:
+    def _described(self, first: int, own: Ints, pairs: NearPairs, around: Array) -> Words:
         """Describe the words from `first` on, which occur `own` times.
 
         `around` is the number of times that each word's near words occur.
@@ -130,8 +130,8 @@ class Lexicon:
         """
         starts, words, sizes = self.text_starts, self.text_words, np.diff(self.text_starts)
         acronyms = np.full(len(sizes), NO_WORD)
-        alone = np.unique(words[starts[:-1][sizes == 1]])
-        alone = pl.DataFrame({"word": self._vocabulary["word"].gather(alone), "number": alone})
+        numbers = np.unique(words[starts[:-1][sizes == 1]])
+        alone = pl.DataFrame({"word": self._vocabulary["word"].gather(numbers), "number": numbers})
         initials = self.spellings.letters[self.spellings.starts[:-1]]
         shares = np.bincount(initials, self._own_counts) / max(len(words), 1)
         for length in _ACRONYM_LENGTHS:

@@ -67,7 +67,7 @@ SPELT_OUT_LETTERS = {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}
 
 UNSPACED_LEGAL_FORMS = (
     r"(集[团團])?(股份)?有限([责責]任)?公司|(集[团團]|股份)?公司|集[团團]"
-    r"|(株式|有限|合同)会社|[(（][株有주][)）]|[㈱㈲㈜]|주식회사"
+    r"|(株式|有限|合同)会社|\([株有주]\)|주식회사"
 )
 """A pattern for the legal forms of Chinese, Japanese and Korean firms."""
 

@@ -276,3 +276,9 @@ def test_a_number_for_each_trip_does_not_join_the_visits_between_them():
     is_away = np.hypot(fixes["x"], fixes["y"]) > 100
     result = stays(fixes.with_columns(trip_number=is_away.cast(int)))
     assert minutes_of(result) == pytest.approx([40, 60], abs=3)
+
+
+def test_a_logger_that_never_moves_opens_on_its_one_stay():
+    result = densiscope.cluster(on_map(track([(HOME, 90)])))
+    assert result.settings["find"] == "stays"
+    assert minutes_of(result) == pytest.approx([90], abs=3)

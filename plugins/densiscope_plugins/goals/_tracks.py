@@ -21,6 +21,7 @@ _FEWEST_FIXES_A_TRACK = 4
 _ROWS_TO_SEE_CODES = 200
 _ABOUT_AS_SHORT = 1.5
 _LONGEST_STEP = 0.2  # As a share of the distance between two fixes of a track taken at random.
+_STILL_METRES = 25  # Steps this short may be the mere jitter of a logger that stays put.
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Tracking:
     """One way to read the rows as tracks.
 
     `length` is the mean step from a fix to the next, and `interval` the usual time that it takes.
-    `is_smooth` says that each fix is much nearer to the next than to most others of its track.
+    `is_smooth` says that each fix is much nearer to the next than to most others of its track,
+    or that it hardly moves.
     """
 
     time: str
@@ -46,14 +48,14 @@ def best_tracking(inquiry: Inquiry, places: Places) -> Tracking | None:
     points, is_usable = places.read(inquiry)
     ids = [given["by"] or None] if "by" in given else [None, *_id_columns(table, places)]
     groups = {name: inquiry.groups(name) if name else np.zeros(len(table)) for name in ids}
-    found, refusal = [], None
+    found, refusal, still = [], None, places.length_of(inquiry, _STILL_METRES) or 0
     for time in [given["time"]] if given.get("time") else time_columns(table):
         try:
             times = np.where(is_usable, inquiry.times(time), np.nan)
         except InputError as error:  # Such as dates that may have the day or the month first.
             refusal = error
             continue
-        readings = [_measured(time, by, points, times, groups[by]) for by in ids]
+        readings = [_measured(time, by, points, times, groups[by], still) for by in ids]
         if usable := [each for each in readings if each]:
             found.append(_likeliest(usable))
     if refusal and not found:
@@ -86,7 +88,7 @@ def _likeliest(readings: list[Tracking]) -> Tracking:
 
 
 def _measured(
-    time: str, by: str | None, points: Floats, times: Floats, groups: Floats
+    time: str, by: str | None, points: Floats, times: Floats, groups: Floats, still: float
 ) -> Tracking | None:
     rows = np.flatnonzero(np.isfinite(times + groups))
     if not len(rows) or (by and 2 * len(rows) < np.isfinite(times).sum()):
@@ -103,7 +105,7 @@ def _measured(
     # Cutting off the longest keeps a few wild fixes from deciding.
     steps, leaps = (np.minimum(each, np.quantile(leaps, 0.9)) for each in (steps, leaps))
     interval = float(np.median(np.diff(times[rows])[is_step]))
-    is_smooth = bool(steps.mean() < _LONGEST_STEP * leaps.mean())
+    is_smooth = bool(steps.mean() < max(_LONGEST_STEP * leaps.mean(), still))
     return Tracking(time, by, len(rows), track_count, float(steps.mean()), interval, is_smooth)
 
 

@@ -143,9 +143,9 @@ def suits(inquiry: Inquiry) -> float:
         length = _ROWS_TO_RATE // _BLOCKS
         starts = np.linspace(0, len(table) - length, _BLOCKS).astype(np.intp)
         inquiry = inquiry.part((starts[:, None] + np.arange(length)).ravel())
-    if not (is_on_earth(table) or _as_gps(inquiry, places)):
+    if not (on_earth := places if is_on_earth(table) else _as_gps(inquiry, places)):
         return 0.2
-    tracking = best_tracking(inquiry, places)
+    tracking = best_tracking(inquiry, on_earth)
     if not (tracking and tracking.is_smooth):
         return 0.1
     is_timed = table.columns[tracking.time].unit == "s"

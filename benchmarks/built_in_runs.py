@@ -101,6 +101,7 @@ _DATA_OF_GOAL = {
     "stays": places,
     "objects": scan,
     "duplicates": contacts,
+    "topics": partial(blobs, 40),
 }
 
 
@@ -111,8 +112,9 @@ def _cluster(data, *method, **options):
 
 
 def _algorithm(algorithm):
+    columns = 40 if algorithm.name == "communities" else 2
     needs = {"time": SECONDS, "time_eps": 3600, "eps": 0.5} if algorithm.needs_times else {}
-    result = densiscope.cluster(points := blobs(), algorithm.name, **needs)
+    result = densiscope.cluster(points := blobs(columns), algorithm.name, **needs)
     if not needs:
         result.predict(points[:400] + 0.01), result.stability(), result.outlier_scores
     for parameter in algorithm.parameters:

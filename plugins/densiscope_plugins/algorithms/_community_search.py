@@ -49,11 +49,13 @@ def silhouette(vectors: Array, labels: Ints) -> float:
 
 
 class CommunitySearch:
-    """The communities among some distinct vectors, compared by their directions from their mean."""
+    """The communities among some distinct vectors, which are compared by their directions."""
 
     def __init__(self, points: Floats) -> None:
-        self._mean = points.mean(axis=0)
-        self._vectors = unit(points - self._mean)
+        # What all the vectors share says nothing of their communities. But seen from the mean
+        # itself, a community that has most of the vectors would lie in every direction.
+        self._points, self._origin = points, points.mean(axis=0) / 2
+        self._vectors = unit(points - self._origin)
         self._neighbour_count = int(np.clip(len(points) // 3, 1, _NEIGHBOURS))
         self._found: dict[int, Ints] = {}
 
@@ -65,7 +67,7 @@ class CommunitySearch:
         """Whether the communities are clearer than in random vectors of the same covariance."""
         if len(self) < _FEWEST_TO_TEST:
             return False
-        random = CommunitySearch(_without_groups(self._vectors))
+        random = CommunitySearch(_without_groups(self._points))
         needed = np.clip(_GAIN_BY_ROOT_OF_COUNT * len(self) ** 0.5, *_NEEDED_GAIN)
         if self._modularity - random._modularity > needed:
             return True
@@ -109,7 +111,7 @@ class CommunitySearch:
         centres, members = self._centres(labels), membership(labels)
         for start in range(0, len(points), _ROWS_AT_ONCE):
             some = slice(start, start + _ROWS_AT_ONCE)
-            vectors = unit(points[some] - self._mean)
+            vectors = unit(points[some] - self._origin)
             shares = _as_shares(self._links(vectors @ self._vectors.T))
             found[some] = _joined(vectors, centres, shares @ members)
         return found
@@ -220,10 +222,12 @@ def _joined(vectors: Array, centres: Array, votes: csr_array) -> Ints:
     return np.asarray((vectors @ centres.T + _VOTE * votes.toarray()).argmax(axis=1))
 
 
-def _without_groups(vectors: Array) -> Floats:
-    """Draw normal vectors whose principal axes have exactly the spreads of the given ones."""
-    centred = (vectors - vectors.mean(axis=0)).astype(float)
+def _without_groups(points: Floats) -> Floats:
+    """Draw normal vectors with the points' spread on each principal axis, and their offset."""
+    mean = points.mean(axis=0)
+    centred = points - mean
     narrow = centred if len(centred) > centred.shape[1] else centred.T
     spreads = np.sqrt(np.linalg.eigvalsh(narrow.T @ narrow).clip(0))
-    drawn = np.random.default_rng(0).normal(size=(len(vectors), len(spreads)))
-    return np.asarray(np.linalg.qr(drawn)[0] * spreads)
+    drawn = np.random.default_rng(0).normal(size=(len(points), len(spreads)))
+    offset = np.full(len(points), np.linalg.norm(mean))
+    return np.column_stack([np.linalg.qr(drawn)[0] * spreads, offset])

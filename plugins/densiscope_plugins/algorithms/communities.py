@@ -33,7 +33,7 @@ N_COMMUNITIES = Parameter(
     maximum=1000,
 )
 
-FEWEST_DIMENSIONS = 8  # In fewer, directions from the mean would cut a cloud into wedges.
+FEWEST_DIMENSIONS = 8  # In fewer, comparing directions would cut a cloud into wedges.
 _MOST_SEARCHED = 5000  # Among more, a few close neighbours would hide the broad communities.
 
 

@@ -30,7 +30,7 @@ class SentenceColumn(NamedTuple):
     @property
     def merit(self) -> tuple[bool, float]:
         """Rounded, so that a question ties with its answer, and a ticket with its resolution."""
-        said = self.filled * self.variety * min(self.words / _ENOUGH_WORDS, 1)
+        said = self.filled * min(2 * self.variety, 1) * min(self.words / _ENOUGH_WORDS, 1)
         return self.is_prose, round(said**0.5 * 5)
 
 

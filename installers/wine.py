@@ -53,13 +53,13 @@ class Wine:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
-            errors="replace",
+            errors="surrogateescape",
         )
 
     def call(self, *command: str | Path, **variables: str) -> tuple[int, str]:
         """Run a Windows program, and return its exit status and output."""
         process = self.start(*command, **variables)
-        output, _ = process.communicate()
+        output, _ = process.communicate(timeout=600)  # A message box would wait for ever.
         return process.returncode, output
 
     def create(self) -> None:
@@ -69,6 +69,10 @@ class Wine:
         self._run_detached(
             *("wine", "reg", "add", r"HKCU\Software\Wine\WineDbg", "/f"),
             *("/v", "ShowCrashDialog", "/t", "REG_DWORD", "/d", "0"),
+        )
+        self._run_detached(
+            *("wine", "reg", "add", r"HKCU\Software\Wine\Fonts\Replacements", "/f"),
+            *("/v", "Tahoma", "/d", "Liberation Sans"),
         )
         self._run_detached("wineserver", "--wait")
         self._add_libraries(self.drive / "windows" / "system32")

@@ -8,12 +8,15 @@ import re
 import shutil
 import subprocess
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import distribution
 from pathlib import Path
 
-from installers.contents import BUILD, PROJECT, ROOT, VERSION, WINDOWS
+import platformdirs
+
+from installers.contents import PROJECT, ROOT, VERSION, WINDOWS
 from installers.runtime import add_python, add_wheels, conda_environment, emptied, run, write
 
 _VARIABLES = {
@@ -39,10 +42,12 @@ def windows_path(path: Path) -> str:
 class Wine:
     """A prefix, which is Wine's name for one Windows installation."""
 
-    def __init__(self, prefix: Path) -> None:
-        self.prefix = prefix
-        self.drive = prefix / "drive_c"
-        self.variables = _VARIABLES | {"WINEPREFIX": str(prefix)}
+    def __init__(self, name: str) -> None:
+        # Outside the checkout: a prefix links to /, and setuptools follows links when it builds.
+        checkout = f"{zlib.crc32(bytes(ROOT)):08x}"
+        self.prefix = platformdirs.user_cache_path("densiscope-wine") / f"{name}-{checkout}"
+        self.drive = self.prefix / "drive_c"
+        self.variables = _VARIABLES | {"WINEPREFIX": str(self.prefix)}
 
     def start(self, *command: str | Path, **variables: str) -> subprocess.Popen[str]:
         """Start a Windows program. Its streams are pipes, as Python refuses Wine's plain files."""
@@ -127,7 +132,8 @@ def do_without_copyfile2(site_packages: Path) -> None:
 
 def run_python(arguments: list[str]) -> int:
     """Run a Windows Python that has the test tools and imports this checkout's own source."""
-    wine, folder = Wine(BUILD / "wine-suite"), BUILD / "wine-python"
+    wine = Wine("suite")
+    folder = wine.prefix / "python"
     made_from, requirements = folder / "made-from.txt", repr(PROJECT["project"])
     if not made_from.exists() or made_from.read_text("utf-8") != requirements:
         wine.create()

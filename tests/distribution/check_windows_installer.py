@@ -68,7 +68,7 @@ def home(monkeypatch):
 
 @pytest.fixture(scope="module")
 def computer():
-    computer = Computer(BUILD / "wine-install")
+    computer = Computer("installer")
     computer.create()
     with computer.running():
         for key, name, kind, value in (

@@ -80,7 +80,7 @@ def work(window, folder):
     choose("help.about")
     seen["about"] = close_dialog()
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    for name in [n for n in LATE_MODULES if n[:4] not in ("hugg", "onnx", "safe", "toke")]:  # TMP
+    for name in LATE_MODULES:
         import_module(name)
     seen["qt_has_tls"] = QSslSocket.supportsSsl()
     seen["certificates"] = ssl.create_default_context().cert_store_stats()["x509_ca"]

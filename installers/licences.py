@@ -16,8 +16,8 @@ _PREFACE = """\
 Densiscope includes the software below. Each has a folder here with its licence.
 
 Qt and Qt for Python (PySide6 and Shiboken6) are used under the GNU Lesser General Public License,
-version 3: see Qt/LGPL-3 and Qt/GPL-3. They are unchanged, and are separate libraries that you may
-replace. Their source is at https://code.qt.io, under the version that is listed for PySide6.
+version 3: see the folder PySide6_Essentials. They are separate libraries, which you may replace.
+Their source is at https://code.qt.io, under the version that is listed for PySide6.
 The same holds for GEOS (https://libgeos.org) and libiconv (https://www.gnu.org/software/libiconv)
 under version 2.1 of that licence.
 
@@ -38,8 +38,6 @@ def collect_licences(packages: list[CondaPackage], site_packages: Path, folder: 
     for package in conda_packages("licences", LINUX, "--no-deps", *LIBRARIES_INSIDE_WHEELS):
         _copy_conda_texts(package, folder)
         lines.append(f"{package.name}, inside Qt, pyogrio or pyproj: {package.licence}")
-    for name in ("LGPL-3", "GPL-3"):  # Qt's wheels hold only the commercial terms.
-        _copy(_GNU_TEXTS / name, folder / "Qt" / name)
     for name in ("maps", "samples"):
         credits = ROOT / "resources" / "densiscope_resources" / name / "README.md"
         _copy(credits, folder / "data" / f"{name}.txt")
@@ -67,8 +65,12 @@ def _copy_wheel_texts(wheel: metadata.Distribution, folder: Path) -> None:
         for file in wheel.files or []
         if _LICENCE_FILE.fullmatch(file.as_posix()) and file.suffix not in (".py", ".pyc")
     ]
-    if not files:
-        standard = FILES / "licences" / _licence_name(wheel)
+    licence = _licence_name(wheel)
+    if licence.startswith("LGPL-3.0"):  # Qt's wheels hold only its commercial terms, if any.
+        for name in ("LGPL-3", "GPL-3"):
+            _copy(_GNU_TEXTS / name, folder / wheel.name / name)
+    elif not files:
+        standard = FILES / "licences" / licence
         if not standard.is_file():
             raise SystemExit(f"The wheel {wheel.name} has no licence text. Add it as {standard}.")
         _copy(standard, folder / wheel.name / "LICENSE")

@@ -5,8 +5,9 @@ BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 KERNEL_LISTS = desktop_app/densiscope/kernels.txt plugins/densiscope_plugins/kernels.txt
 # An editable install has no kernels inside it, so this puts those that are missing in the cache.
 COMPILE = $(BIN)/python -m densiscope.compile densiscope densiscope_plugins
+CHECK = xvfb-run -a -s "-screen 0 1280x800x24" $(BIN)/python -m pytest --exitfirst --verbose
 
-.PHONY: kernel-lists run test lint bench wine-test
+.PHONY: kernel-lists run test lint bench windows linux macos linux-install wine-install wine-test
 
 run: $(VENV)/installed-app
 	$(COMPILE)
@@ -25,6 +26,15 @@ lint: $(VENV)/installed-dev
 bench: $(VENV)/installed-bench
 	$(COMPILE)
 	$(BIN)/python -m benchmarks.clustering
+
+windows linux macos: $(VENV)/installed-installers
+	$(BIN)/python -m installers $@ $(if $(FAST),--fast)
+
+linux-install: linux
+	$(CHECK) tests/distribution/check_linux_bundle.py
+
+wine-install: windows
+	$(CHECK) tests/distribution/check_windows_installer.py
 
 wine-test: $(VENV)/installed-installers
 	$(BIN)/python -m installers.wine -m pytest -p no:cacheprovider $(TESTS)

@@ -40,7 +40,6 @@ class BuildWithKernels(build_py):
 
 
 setup(
-    setup_requires=["msgspec", "numba>=0.68,<0.69", "platformdirs", "pluggy", "threadpoolctl"],
     cmdclass={"build_py": BuildWithKernels},
     options={"bdist_wheel": {"plat_name": WHEEL_TAGS.get(WANTED, sysconfig.get_platform())}},
 )

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,26 @@ def test_no_built_in_loop_needs_numba_to_run():
 
 def test_each_line_is_read_as_it_was_written():
     assert {forms.line_for(*forms.parse_line(line)) for line in LISTED} == LISTED
+
+
+LOADED_BY_THE_BUILD = """
+import sys
+from pathlib import Path
+from densiscope.compile import building, forms
+
+for folder in sys.argv[1:]:
+    list(map(forms.parse_line, forms.listed(Path(folder))))
+print(*(name for name, module in sys.modules.items() if "site-packages" in repr(module)))
+"""
+
+
+def test_the_kernels_import_only_what_the_build_installs():
+    loaded = {name.split(".")[0] for name in python("-c", LOADED_BY_THE_BUILD, *FOLDERS).split()}
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["build-system"]["requires"]
+    installed = {re.match(r"\w+", each)[0] for each in required}
+    optional = {"typing_extensions", "densiscope", "densiscope_plugins"}
+    assert "numpy" in loaded
+    assert {name for name in loaded if not name.startswith("_")} - optional <= installed
 
 
 PLUGIN = """

@@ -50,7 +50,7 @@ def installed(tmp_path_factory):
     copy, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("installed")
     for folder in SOURCES.values():
         shutil.copytree(ROOT / folder, copy / folder)
-    for name in ("pyproject.toml", "setup.py", "MANIFEST.in", "README.md"):
+    for name in ("pyproject.toml", "setup.py", "README.md"):
         shutil.copy(ROOT / name, copy)
     options = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--target", target]
     # The kernels for this processor come from the cache, which `make test` has filled.

@@ -14,7 +14,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 # The real models are downloaded once, and not into each test's own home.
 os.environ.setdefault("DENSISCOPE_MODELS", str(platformdirs.user_cache_path("densiscope-tests")))
 
-pytest_plugins = ["shared_fixtures"]
+pytest_plugins = ["shared_fixtures", "mock_hub"]
 
 settings.register_profile(
     "seeded",

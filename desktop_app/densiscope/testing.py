@@ -30,6 +30,7 @@ from densiscope.index.distance_measures import describe_point
 from densiscope.index.pair_chunks import joined
 from densiscope.predict.space_extension import stacked, with_placed
 from densiscope.prepare.points import Rows, given_values, usable_points
+from densiscope.prepare.text_vectors import TextEncoding
 
 __all__ = ["Report", "check_metric", "examine_metric"]
 
@@ -98,7 +99,11 @@ def _examine(metric: Metric, points: Any, values: dict[str, Value]) -> Report:
     usable = usable_points(Rows(given), (), metric)
     try:
         with guarding(culprit), np.errstate(all="ignore"):
-            usable, space = make_space(usable, guarded(metric, culprit), values, culprit)
+            metric = guarded(metric, culprit)
+            if metric.encoder:
+                encoding = TextEncoding(usable.values, metric, values, culprit, {})
+                usable = replace(usable, values=encoding.unit_vectors(usable.values))
+            usable, space = make_space(usable, metric, values, culprit)
             rows = usable.values
             if len(rows) < 3:
                 raise InputError("The checks need at least three rows that it can use.")

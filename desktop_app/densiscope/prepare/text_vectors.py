@@ -95,12 +95,13 @@ class TextEncoding:
     ) -> None:
         assert metric.encoder
         self._culprit, distinct = culprit, list(dict.fromkeys(texts.tolist()))
+        self._encoder: object = metric.encoder  # A reloaded plugin must load its model again.
         request = request_for(metric.name, parameters)
         try:
             with guarding(culprit):
                 self.model: TextModel = metric.encoder(distinct, **parameters)
         except InputError as error:  # Such as for a folder that is on another computer.
-            self.model = _stored_model(store, request, distinct, error)
+            self.model, self._encoder = _stored_model(store, request, distinct, error), None
         known = store.setdefault(self.model.name, KnownVectors())
         known.by_key = known.by_key | self._missing_from(known.by_key, distinct)
         known.requests = known.requests | {request}
@@ -130,7 +131,7 @@ class TextEncoding:
             require_files(model)
             stage(f"Reading the meaning of {counted(len(new), 'text')}")
             folder = folder_of(model)
-            encode = _last_loaded.get(folder, lambda: model.load(folder))
+            encode = _last_loaded.get((self._encoder, folder), lambda: model.load(folder))
             for step in _steps(new):
                 keys, some_texts = zip(*step, strict=True)
                 vectors = np.asarray(encode(list(some_texts)), np.float64)

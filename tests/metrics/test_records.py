@@ -48,7 +48,7 @@ def test_the_way_of_writing_does_not_count(pair):
     [
         ("Kestrel Logistics", "Kestral Logistics"),
         ("Kestrel Manufacturing", "Kestrel Mfg"),
-        ("International Business Machines", "IBM"),
+        ("United States Postal Service", "USPS"),
         ("UC Berkeley", "University of California, Berkeley"),
         ("Kevin Dunn", "Kevin M. Dunn"),
         ("Van Wert County Hospital", "VandWert County Hospital"),
@@ -82,6 +82,10 @@ def test_a_word_that_differs_keeps_records_apart(pair):
 def test_short_names_that_are_all_near_others_do_not_form_one_chain():
     names = [f"{a}{b}{c}ta" for a in "bklmrs" for b in "aeiu" for c in "lnrs"]
     assert densiscope.cluster(names, metric="records", eps=0.25, min_samples=2).cluster_count == 0
+
+
+def test_three_initials_alone_are_only_a_loose_match():
+    assert 0.25 < distance("Universal Protection Service", "UPS") < 0.35
 
 
 def test_an_acronym_that_fits_two_names_joins_neither():

@@ -12,6 +12,7 @@ _LONE_OMISSION = 0.9  # With no second column to bear a match out, a missing wor
 _SHORTENED_LIKENESS, _INITIAL_LIKENESS, _ACRONYM_LIKENESS = 0.7, 0.6, 0.8
 _LEAST_LIKENESS = 0.1  # Of a column whose texts have nothing in common.
 _GAP_LIKENESS = 0.55
+_SHORT_ACRONYM = 3  # So few letters have many meanings: UPS is not Universal Protection Service.
 _OMITTED_INITIAL = 0.3  # The share of its weight that a missing middle initial costs.
 _VOWELS = tuple(map(ord, "aeiou"))
 _EQUAL, _RUN_TOGETHER, _MISSPELT, _ACRONYM, _SHORTENED = range(5)
@@ -124,7 +125,7 @@ def _measure(
         if way == _ACRONYM:
             taken = length_of(ours)
             if first + taken <= count and are_initials(ours, side, first):
-                likeness = _ACRONYM_LIKENESS
+                likeness = _ACRONYM_LIKENESS if taken > _SHORT_ACRONYM else _SHORTENED_LIKENESS
         elif not is_free[side, first]:
             likeness = 0.0
         elif way == _EQUAL:

@@ -35,47 +35,26 @@ class Sample:
 
 
 def seeded_points(index: Index, most: int) -> Ints:
-    """Up to `most` points, in row order. The choice depends on the number of rows alone."""
+    """Up to `most` points, chosen and ordered by their ranks, whatever the order of the rows."""
+    by_rank = np.empty(len(index), np.int32)
+    by_rank[index.ranks] = np.arange(len(index), dtype=np.int32)
     if len(index) <= most:
-        return index.points_by_row
-    rows = np.random.default_rng(0).choice(len(index), most, replace=False)
-    return index.points_by_row[np.sort(rows)]
-
-
-def seeded_by_value(dataset: Dataset, most: int) -> Ints:
-    """Up to `most` points, chosen and ordered by `Dataset.ranks`, whatever the rows' order."""
-    ranks = dataset.ranks
-    if ranks is dataset.index.rows:
-        return seeded_points(dataset.index, most)
-    return _seeded_among(ranks, most)
-
-
-def seeded_in_sample(dataset: Dataset, sample: Sample, most: int) -> Ints:
-    """Up to `most` of a sample's points, chosen as in `seeded_by_value`."""
-    if dataset.ranks is dataset.index.rows:
-        return seeded_points(sample.index, most)
-    return _seeded_among(dataset.ranks[sample.points], most)
-
-
-def _seeded_among(ranks: Ints, most: int) -> Ints:
-    order = np.argsort(ranks)
-    if len(order) <= most:
-        return order
-    return order[np.sort(np.random.default_rng(0).choice(len(order), most, replace=False))]
+        return by_rank
+    return by_rank[np.sort(np.random.default_rng(0).choice(len(index), most, replace=False))]
 
 
 def take_sample(dataset: Dataset, most: int) -> Sample:
     """Return a random sample of up to `most` points. It is less dense than the data."""
-    return _indexed(dataset, seeded_by_value(dataset, most))
+    return _indexed(dataset, seeded_points(dataset.index, most))
 
 
 def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
     """Return up to `most` points around a few random centres. They keep the data's density."""
-    everyone = dataset.index.points_by_row
+    everyone = seeded_points(dataset.index, len(dataset))
     if len(dataset) <= most:
         return _indexed(dataset, everyone)
     chosen, size = np.zeros(len(dataset), bool), most // regions
-    for centre in seeded_by_value(dataset, regions):
+    for centre in seeded_points(dataset.index, regions):
         checkpoint()
         apart = ranked(dataset.index.distances(np.array([centre]), everyone)[0])
         apart[chosen] = np.inf
@@ -86,7 +65,7 @@ def take_regions(dataset: Dataset, most: int, regions: int = 4) -> Sample:
 
 def take_district(dataset: Dataset, sample: Sample, share: float) -> Sample:
     """Return a sample as large as `sample`, drawn from the `share` of the data nearest a centre."""
-    index, centre = dataset.index, seeded_by_value(dataset, 1)
+    index, centre = dataset.index, seeded_points(dataset.index, 1)
     radius = float(np.quantile(index.distances(centre, sample.points), share, method="lower"))
     marks = np.full(len(index), NONE, np.int32)
     marks[centre] = 0
@@ -117,7 +96,7 @@ def has_small_groups(dataset: Dataset) -> bool:
     """Whether most points have a few close neighbours and then a void, which a sample hides."""
     if not is_quick(dataset):
         return False
-    probes, weight = seeded_by_value(dataset, 200), mean_weight(dataset)
+    probes, weight = seeded_points(dataset.index, 200), mean_weight(dataset)
     near, far = (dataset.index.core_distances(k * weight, dataset.weights, probes) for k in (4, 40))
     return bool(np.mean((near > 0) & (far > 8 * near) & np.isfinite(far)) > 0.5)
 

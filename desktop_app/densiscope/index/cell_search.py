@@ -1,7 +1,7 @@
 """Approximate nearest neighbours, for many points in many dimensions.
 
 k-means cuts the points into cells, and each point is measured against the members of the few cells
-that are nearest to it. All the measuring is matrix products.
+that are nearest to it. All the measuring is matrix products, on at most 128 principal axes.
 """
 
 import numpy as np
@@ -27,7 +27,10 @@ _LEAST_CELL = 250  # On average. Smaller products leave the processor idle.
 _PROBED_CELLS = 8
 _SAMPLED_IN_A_CELL, _FEWEST_IN_A_CELL = 40, 8  # Of the points from which the centres are found.
 _ROUNDS = 4  # Of k-means. More move the centres little.
-_TILE = 1024
+_MOST_AXES, _ROWS_FOR_AXES = 128, 4000  # Further axes add time, and mostly noise.
+_POWER_STEPS = 3
+# Work is shared out in whole tiles, since the rounding of a product depends on its shape.
+_TILE, _SMALL_TILE = 1024, 128
 
 
 def suits_cells(space: NormSpace | None) -> bool:
@@ -45,8 +48,8 @@ def approximate_graph(space: NormSpace, rows: Ints, k: int) -> NeighbourGraph:
     copies = first_copies(space.points, None)[rows]
     _, firsts, kinds = np.unique(copies, return_index=True, return_inverse=True)
     distinct, nodes = np.unique(firsts[kinds], return_inverse=True)
-    points, unit = _in_float32(space.points, rows[distinct])
     with serial_blas:
+        points, unit = _in_float32(space.points, rows[distinct])
         near = _nearest(points, min(k, len(points)))
     distances = np.asarray(space.from_norm(near.distances * unit))
     return NeighbourGraph(nodes.astype(np.int32), near._replace(distances=distances))
@@ -54,19 +57,31 @@ def approximate_graph(space: NormSpace, rows: Ints, k: int) -> NeighbourGraph:
 
 def _in_float32(points: Floats, rows: Ints) -> tuple[Array, float]:
     """Some rows as offsets from the middle, and the unit in which float32 can square them."""
-    sample = points[rows[:_TILE]]
-    centre = np.median(sample, axis=0)
+    sample = points[rows[:_ROWS_FOR_AXES]]
+    centre = np.median(sample[:_TILE], axis=0)
     unit = float(np.abs(sample - centre).max()) or 1.0
-    offsets = np.empty((len(rows), points.shape[1]), np.float32)
+    axes = _leading_axes((sample - centre) / unit) if len(centre) > _MOST_AXES else None
+    offsets = np.empty((len(rows), min(len(centre), _MOST_AXES)), np.float32)
 
-    def fill(start: int, stop: int) -> None:
-        some = points[rows[start:stop]]
-        some -= centre
-        some /= unit
-        offsets[start:stop] = some.clip(-1e15, 1e15, out=some)
+    def fill(first_tile: int, last_tile: int) -> None:
+        for start in range(first_tile * _SMALL_TILE, last_tile * _SMALL_TILE, _SMALL_TILE):
+            some = points[rows[start : start + _SMALL_TILE]]
+            some -= centre
+            some /= unit
+            rounded = some.clip(-1e15, 1e15, out=some).astype(np.float32)
+            offsets[start : start + _SMALL_TILE] = rounded if axes is None else rounded @ axes
 
-    in_parallel(fill, len(rows), grain=2, report=False)
+    in_parallel(fill, -(-len(rows) // _SMALL_TILE), grain=1, report=False)
     return offsets, unit
+
+
+def _leading_axes(offsets: Floats) -> Array:
+    """Orthonormal axes that hold nearly as much variance as the leading principal axes do."""
+    axes = offsets[:_MOST_AXES].T
+    for _ in range(_POWER_STEPS):
+        checkpoint()
+        axes = np.linalg.qr(offsets.T @ (offsets @ axes))[0]
+    return axes.astype(np.float32)
 
 
 def _nearest(points: Array, k: int) -> Neighbours:
@@ -145,6 +160,5 @@ def _nearest_centres(points: Array, centres: Array, count: int) -> Ints:
                 cells[:] = closeness.argmax(axis=1)
                 closeness[np.arange(len(cells)), cells] = -np.inf
 
-    # Whole tiles, since a product's rounding depends on its shape.
     in_parallel(assign, -(-len(points) // _TILE), grain=1, report=False)
     return nearest

@@ -90,7 +90,7 @@ class Exploration:
     @cached_property
     def tested(self) -> Ints:
         """The sample's points on which the slower tests are made."""
-        return row_samples.seeded_in_sample(self.dataset, self.sample, _MOST_TESTED)
+        return row_samples.seeded_points(self.sample.index, _MOST_TESTED)
 
     @cached_property
     def _steps(self) -> Steps | None:
@@ -152,7 +152,7 @@ class Exploration:
             return True
         if trial.merit <= _LEAST_MERIT:
             return False
-        in_order = row_samples.seeded_in_sample(self.dataset, self.sample, count)
+        in_order = row_samples.seeded_points(self.sample.index, count)
         points = _coordinates(self.dataset, self.sample.points[in_order])
         if trial.merit > _BEYOND_CHANCE and not _may_have_stripes(points):
             return True
@@ -336,7 +336,7 @@ class Search:
         if not self.can_be_tested:
             return False
         stage("Comparing with data that has no groups")
-        points = row_samples.seeded_by_value(self.dataset, _MOST_TESTED)
+        points = row_samples.seeded_points(self.dataset.index, _MOST_TESTED)
         return lumpiness(_coordinates(self.dataset, points)) > 0
 
     @property

@@ -61,10 +61,11 @@ class Trial(NamedTuple):
 
 
 def probes_of(index: Index) -> Ints:
-    """The points on which trials are judged. The choice depends on the number of rows alone."""
+    """The points on which trials are judged, whatever the order of the rows."""
+    by_rank = np.argsort(index.ranks)
     if len(index) <= _MOST_PROBES:
-        return index.points_by_row
-    return index.points_by_row[np.random.default_rng(0).choice(len(index), _MOST_PROBES, False)]
+        return by_rank
+    return by_rank[np.random.default_rng(0).choice(len(index), _MOST_PROBES, False)]
 
 
 def hdbscan_trials(

@@ -1,7 +1,5 @@
 """UMAP's weighted neighbour graph, as a table from which the layout draws each point's links."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from densiscope.api import Array, Ints, Neighbours, checkpoint, in_parallel, inline, kernel
@@ -12,18 +10,15 @@ SLOTS = 64
 _NEWTON_STEPS = 8  # Enough to bring a sum of memberships within 1% of its target.
 _LEAST_BANDWIDTH = 1e-3  # As a share of a point's mean distance. Ties would drive it to zero.
 _POINTS_AT_ONCE = 1 << 13
+_SLOT_STRIDE = 27  # It visits every slot. Slots side by side often hold the same neighbour.
 _GOLDEN_RATIO = 0.6180339887498949  # Its multiples spread evenly between whole numbers.
 
 
-class Graph(NamedTuple):
-    """`links[slot, point]` is a neighbour, drawn by the weight of its link to the point."""
+def fuzzy_graph(near: Neighbours) -> Ints:
+    """The graph for lists of nearest neighbours, each of which begins with its own point.
 
-    links: Ints
-    degrees: Array  # The total weight of each point's links.
-
-
-def fuzzy_graph(near: Neighbours) -> Graph:
-    """The graph for lists of nearest neighbours, each of which begins with its own point."""
+    Its entry `[slot, point]` is a neighbour of the point, drawn by the weight of their link.
+    """
     others = np.ascontiguousarray(near.points[:, 1:], np.int32)
     count = len(others)
     memberships, weights = np.empty((2, *others.shape), np.float32)
@@ -42,7 +37,26 @@ def fuzzy_graph(near: Neighbours) -> Graph:
         checkpoint()
         stop = min(start + _POINTS_AT_ONCE, count)
         _draw_links(start, stop, others, weights, SLOTS / degrees, filled, table)
-    return Graph(np.ascontiguousarray(table.T), degrees)
+    return np.ascontiguousarray(table.T)
+
+
+def coarsened(links: Ints, count: int) -> tuple[Ints, Ints]:
+    """A graph of the first `count` points, and each point's parent among them.
+
+    A point's parent is one that its links lead to, and a parent has the links of its children.
+    """
+    parents = np.arange(links.shape[1], dtype=np.int32)
+    orphans = parents[count:].copy()
+    for turn in range(2 * SLOTS):
+        checkpoint()
+        offered = parents[links[turn * _SLOT_STRIDE % SLOTS, orphans]]
+        parents[orphans[offered < count]] = offered[offered < count]
+        orphans = orphans[offered >= count]
+    parents[orphans] %= count  # Their links lead to no parent, so any will do.
+    children, sizes = np.argsort(parents, stable=True), np.bincount(parents)
+    slots = np.arange(SLOTS)[:, None]
+    by_turns = children[sizes.cumsum() - sizes + slots % sizes]
+    return np.ascontiguousarray(parents[links[slots, by_turns]]), parents
 
 
 def memberships_of(distances: Array) -> Array:

@@ -2,57 +2,43 @@
 
 In an epoch each point moves alone, against the places that the others had before the epoch. So the
 threads' timing cannot change the result. All the points take the same kind of step at once, which
-runs as SIMD: toward the neighbour in one slot of the graph, or away from the point that lies a
-random number of places further on.
+runs as SIMD: a pull toward the neighbour in one slot of the graph, or a push away from the point
+that comes a random number of points later.
+
+Arrays of places have a row for each axis.
 """
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Array, Floats, Ints, checkpoint, in_parallel, inline, kernel
-from densiscope_plugins.transforms._fuzzy_graph import SLOTS, Graph
+from densiscope.api import Array, Floats, Ints, checkpoint, in_parallel, inline, kernel, stage
+from densiscope_plugins.transforms._fuzzy_graph import SLOTS, coarsened
 
-_EPOCHS, _EPOCHS_FOR_MANY, _MANY = 400, 150, 10_000
+_EPOCHS, _EPOCHS_FOR_MANY, _MANY = 800, 150, 10_000  # Many points start nearer to their places.
 _PULLS = 4  # In each epoch.
-_PUSHES = 5  # After each pull: UMAP's rate of negative samples.
-_LONGEST_STEP = 4.0  # UMAP's limit on a gradient.
-_SMOOTHINGS = 60
-_STARTING_SPREAD = 2.5
+_PUSHES = 5  # For each pull: UMAP's rate of negative samples.
+_FIRST_RATE = 0.5  # The rate of descent falls from this to zero.
+_STRONGEST_PUSH = 4.0  # UMAP's limit on a gradient.
+_MOST_UNCOARSENED, _COARSENING = 1000, 8
+_SMOOTHINGS_OF_NOISE, _SMOOTHINGS_OF_COARSE, _SLOTS_TO_SMOOTH = 200, 2, 8
+_STARTING_SPREAD, _JITTER = 4.0, 0.01
 _BLOCK = 256  # So many points stay in the fastest cache through all their steps.
-_BITS_OF_ONE = 127 << 23
-_ATTRACTION = 2.0
-_RATE = 1.0
+_BITS_OF_ONE = 127 << 23  # As a float32.
 _SEED = 0
 
-
-class _Curve(NamedTuple):
-    """Points at a distance d are taken to be linked with the chance 1 / (1 + a d^2b)."""
-
-    a: np.float32
-    b: np.float32
+Curve = tuple[np.float32, np.float32]
+"""UMAP's a and b. Points at a distance d are taken to be linked with the chance 1 / (1 + a d^2b)."""
 
 
-def lay_out(graph: Graph, min_dist: float, axes: int) -> Floats:
-    """A matrix with a row for each point. The order of the points must have no pattern."""
-    count, random = len(graph.degrees), np.random.default_rng(_SEED)
-    places = _starting_places(graph, axes, random)
-    moved, scratch = np.empty_like(places), np.empty((axes + 1, count), np.float32)
-    shares = (graph.degrees / graph.degrees.mean()).astype(np.float32)
-    epochs, curve = _EPOCHS if count <= _MANY else _EPOCHS_FOR_MANY, tuple(_curve(min_dist))
-    for epoch, slots in enumerate(_slots_by_turns(epochs, _PULLS, random)):
-        checkpoint(epoch / epochs)
-        shifts = random.integers(1, count, (_PULLS, _PUSHES))
-        rates = shares * np.float32(_RATE * (1 - epoch / epochs))
-        arguments = places, moved, scratch, graph.links, slots, shifts, rates, curve
-        in_parallel(_move, -(-count // _BLOCK), *arguments, grain=8, report=False)
-        places, moved = moved, places
+def lay_out(links: Ints, min_dist: float, axes: int) -> Floats:
+    """A matrix with a row for each point of a `fuzzy_graph`, whose order must have no pattern."""
+    places = _places(links, fitted_curve(min_dist), axes, np.random.default_rng(_SEED))
     return np.array(places.T, np.float64, order="C")
 
 
 @cache
-def _curve(min_dist: float) -> _Curve:
+def fitted_curve(min_dist: float) -> Curve:
     """The curve that best fits 1 up to `min_dist` and an exponential decay beyond, as in UMAP."""
     distances = np.linspace(0, 3, 300)[1:]
     wanted, logs = np.exp(np.minimum(min_dist - distances, 0)), 2 * np.log(distances)
@@ -61,7 +47,44 @@ def _curve(min_dist: float) -> _Curve:
         chances = 1 / (1 + np.exp(log_a_and_b[0] + log_a_and_b[1] * logs))
         slopes = np.column_stack([np.ones_like(logs), logs]) * (chances * (chances - 1))[:, None]
         log_a_and_b += np.linalg.lstsq(slopes, wanted - chances)[0]
-    return _Curve(*np.round([np.exp(log_a_and_b[0]), log_a_and_b[1]], 3).astype(np.float32))
+    a, b = np.round([np.exp(log_a_and_b[0]), log_a_and_b[1]], 3).astype(np.float32)
+    return a, b
+
+
+def _places(links: Ints, curve: Curve, axes: int, random: np.random.Generator) -> Array:
+    count, places = links.shape[1], _starting_places(links, curve, axes, random)
+    moved, scratch = np.empty_like(places), np.empty((axes + 1, count), np.float32)
+    epochs = _EPOCHS if count <= _MANY else _EPOCHS_FOR_MANY
+    stage("Laying out with UMAP")
+    for epoch, slots in enumerate(_slots_by_turns(epochs, _PULLS, random)):
+        checkpoint(epoch / epochs)
+        shifts = random.integers(1, count, (_PULLS, _PUSHES))
+        rate = np.float32(_FIRST_RATE * (1 - epoch / epochs))
+        arguments = places, moved, scratch, links, slots, shifts, rate, curve
+        in_parallel(_move, -(-count // _BLOCK), *arguments, grain=8, report=False)
+        places, moved = moved, places
+    return places
+
+
+def _starting_places(links: Ints, curve: Curve, axes: int, random: np.random.Generator) -> Array:
+    """Places near the graph's spectral layout, or for a large graph near that of a coarser one.
+
+    From any other start, a large graph would stay tangled.
+    """
+    count = links.shape[1]
+    if count > _MOST_UNCOARSENED:
+        coarse_links, parents = coarsened(links, count // _COARSENING)
+        places = _places(coarse_links, curve, axes, random).take(parents, axis=1)
+        smoothings = _SMOOTHINGS_OF_COARSE
+    else:
+        places, smoothings = random.random((axes, count), np.float32), _SMOOTHINGS_OF_NOISE
+    sums = np.empty_like(places)
+    for slots in _slots_by_turns(smoothings, _SLOTS_TO_SMOOTH, random):
+        in_parallel(_add_neighbours, count, places, sums, links, slots, grain=4096, report=False)
+        places[:] = _whitened(sums)
+    places /= np.sqrt(1 + np.abs(places) / 3)  # A small island can lie far beyond all the rest.
+    starts: Array = _STARTING_SPREAD * places + _JITTER * random.random(places.shape, np.float32)
+    return starts
 
 
 def _slots_by_turns(turns: int, each: int, random: np.random.Generator) -> Ints:
@@ -70,43 +93,29 @@ def _slots_by_turns(turns: int, each: int, random: np.random.Generator) -> Ints:
     return np.concatenate(rounds)[: turns * each].reshape(turns, each)
 
 
-def _starting_places(graph: Graph, axes: int, random: np.random.Generator) -> Array:
-    """Approach the graph's spectral layout, by averaging random places over the links."""
-    count = len(graph.degrees)
-    places = random.random((axes, count), np.float32)
-    averaged = np.empty_like(places)
-    for slots in _slots_by_turns(_SMOOTHINGS, 8, random):
-        in_parallel(_average, count, places, averaged, graph.links, slots, grain=4096, report=False)
-        places[:] = _orthonormal(averaged)
-    jitter = random.random(places.shape, np.float32) / 100
-    starts: Array = places * np.float32(_STARTING_SPREAD) + jitter
-    return starts
-
-
-def _orthonormal(axes: Array) -> Array:
-    """Make the rows uncorrelated, each with mean 0 and variance 1, in place."""
-    for number, axis in enumerate(axes):
+def _whitened(places: Array) -> Array:
+    """Make the axes uncorrelated, each with mean 0 and variance 1, in place."""
+    for number, axis in enumerate(places):
         axis -= axis.mean()
-        for earlier in axes[:number]:
+        for earlier in places[:number]:
             axis -= earlier * (earlier * axis).mean()
         axis /= np.sqrt(np.square(axis).mean()) or 1
-    return axes
+    return places
 
 
 @kernel
-def _average(
-    start: int, stop: int, places: Array, averaged: Array, links: Ints, slots: Ints
+def _add_neighbours(
+    start: int, stop: int, places: Array, sums: Array, links: Ints, slots: Ints
 ) -> None:
-    """Add up each point's place and those of its neighbours in some slots."""
+    """Add up each point's place, twice, and the places of its neighbours in some slots."""
     for axis in range(len(places)):
-        old, new = places[axis], averaged[axis, start:stop]
-        own = old[start:stop]
-        for point in range(len(new)):
-            new[point] = own[point] + own[point]
+        along, own, totals = places[axis], places[axis, start:stop], sums[axis, start:stop]
+        for point in range(len(totals)):
+            totals[point] = own[point] + own[point]
         for slot in slots:
             neighbours = links[slot, start:stop]
-            for point in range(len(new)):
-                new[point] += old[np.uint32(neighbours[point])]
+            for point in range(len(totals)):
+                totals[point] += along[np.uint32(neighbours[point])]
 
 
 @inline
@@ -118,29 +127,31 @@ def _power(base: np.float32, exponent: np.float32) -> np.float32:
 
 @inline
 def _step(
-    start: int, stop: int, moved: Array, scratch: Array, rates: Array, curve: _Curve, pulls: bool
+    start: int, stop: int, moved: Array, scratch: Array, rate: np.float32, curve: Curve, pulls: bool
 ) -> None:
     """Move some points toward or away from the places in the first rows of `scratch`."""
-    (a, b), one, limit = curve, np.float32(1), np.float32(_LONGEST_STEP)
-    forces, rates = scratch[len(moved), start:stop], rates[start:stop]
-    for point in range(len(forces)):
-        forces[point] = 1e-12
+    (a, b), one = curve, np.float32(1)
+    squares = scratch[len(moved), start:stop]
+    for point in range(len(squares)):
+        squares[point] = 1e-12
     for axis in range(len(moved)):
         own, gaps = moved[axis, start:stop], scratch[axis, start:stop]
-        for point in range(len(forces)):
+        for point in range(len(squares)):
             gaps[point] = own[point] - gaps[point]
-            forces[point] += gaps[point] * gaps[point]
-    for point in range(len(forces)):
-        square = forces[point]
+            squares[point] += gaps[point] * gaps[point]
+    shares = squares  # Each square gives way to the share of the gap by which its point moves.
+    for point in range(len(squares)):
+        square = squares[point]
         odds = a * _power(square, b)
-        if pulls:
-            forces[point] = -np.float32(_ATTRACTION) * (b + b) * odds / (square * (one + odds))
+        if pulls:  # A point that overshot its neighbour would wander off.
+            shares[point] = -min(rate * (b + b) * odds / (square * (one + odds)), one)
         else:
-            forces[point] = (b + b) / ((np.float32(0.001) + square) * (one + odds))
+            push = (b + b) / ((np.float32(0.001) + square) * (one + odds))
+            shares[point] = rate * min(push, np.float32(_STRONGEST_PUSH) / np.sqrt(square))
     for axis in range(len(moved)):
         own, gaps = moved[axis, start:stop], scratch[axis, start:stop]
-        for point in range(len(forces)):
-            own[point] += rates[point] * min(max(forces[point] * gaps[point], -limit), limit)
+        for point in range(len(shares)):
+            own[point] += shares[point] * gaps[point]
 
 
 @inline
@@ -159,8 +170,8 @@ def _move(
     links: Ints,
     slots: Ints,
     shifts: Ints,
-    rates: Array,
-    curve: _Curve,
+    rate: np.float32,
+    curve: Curve,
 ) -> None:
     """Take one epoch's steps for some blocks of points, from `places` to `moved`."""
     axes, count = places.shape
@@ -176,10 +187,10 @@ def _move(
                     theirs = scratch[axis, start:stop]
                     _copy(places[axis, first : first + before_end], theirs)
                     _copy(places[axis, : len(theirs) - before_end], theirs[before_end:])
-                _step(start, stop, moved, scratch, rates, curve, False)
+                _step(start, stop, moved, scratch, rate, curve, False)
             neighbours = links[slots[turn], start:stop]
             for axis in range(axes):
-                old, theirs = places[axis], scratch[axis, start:stop]
+                along, theirs = places[axis], scratch[axis, start:stop]
                 for point in range(len(theirs)):
-                    theirs[point] = old[np.uint32(neighbours[point])]
-            _step(start, stop, moved, scratch, rates, curve, True)
+                    theirs[point] = along[np.uint32(neighbours[point])]
+            _step(start, stop, moved, scratch, rate, curve, True)

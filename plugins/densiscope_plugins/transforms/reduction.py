@@ -13,7 +13,6 @@ from densiscope.api import (
     Transform,
     UseCase,
     hookimpl,
-    stage,
 )
 from densiscope_plugins.transforms._fuzzy_graph import fuzzy_graph
 from densiscope_plugins.transforms._layout import lay_out
@@ -37,7 +36,7 @@ _VARIANCE = Parameter(
 _NEIGHBOURS = Parameter(
     "n_neighbors",
     int,
-    40,  # With the usual 15, a group falls apart into islands.
+    25,  # With the usual 15, a group falls apart into islands.
     label="Neighbours",
     help="How many of each row's nearest rows UMAP keeps near. Fewer give smaller, finer groups.",
     minimum=4,
@@ -87,7 +86,6 @@ def embed(index: Index, n_neighbors: int, min_dist: float, n_components: int) ->
         raise InputError(f"UMAP needs the distances from each row to its {width - 1} nearest.")
     if not 0 < near.distances.mean() < np.inf:
         raise InputError("UMAP needs distances that are finite and not all zero.")
-    stage("Laying out with UMAP")
     return lay_out(fuzzy_graph(near), min_dist, n_components)[nodes]
 
 

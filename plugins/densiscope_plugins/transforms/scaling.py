@@ -21,6 +21,7 @@ _MOST_AXES = 3  # So few columns may be positions, which scaling would distort.
 _UNEVEN_AXES = 10  # A map or a scan is seldom this many times longer than it is wide.
 _UNEVEN = 5  # With this many times the median range, one column outweighs 25 others.
 _SLIGHTLY_UNEVEN = 1.25  # Below this ratio, scaling changes too little to be worth a second search.
+_MOST_TO_OUTWEIGH = 100  # Among more columns, a slightly wider one has little say.
 _SKEWED = 2.0  # The skewness of an exponential distribution. Longer tails suit logarithms.
 _LEAST_POSITIVE_SHARE = 0.75  # With more zeros, logarithms would mostly part zero from the rest.
 _FEWEST_ROWS_TO_SHOW_A_FLAG = 20  # In fewer, a measurement may have two values by chance.
@@ -149,7 +150,8 @@ def _minmax_strength(data: DataSummary) -> float:
 
 
 def _slight_minmax_strength(data: DataSummary) -> float:
-    return 0.4 if data.varying_columns > _MOST_AXES and data.range_ratio > _SLIGHTLY_UNEVEN else 0
+    can_matter = _MOST_AXES < data.varying_columns <= _MOST_TO_OUTWEIGH
+    return 0.4 if can_matter and data.range_ratio > _SLIGHTLY_UNEVEN else 0
 
 
 def _log_strength(data: DataSummary) -> float:

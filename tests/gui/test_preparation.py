@@ -25,13 +25,13 @@ def open_wine(app, settled=True):
         app.settle()
 
 
-def test_a_quick_result_is_shown_and_then_replaced_by_the_embeddings(app):
+def test_a_wide_table_opens_on_its_embedding(app):
     seen, session = [], app.session
     session.runs.shown_changed.connect(
         lambda: session.runs.shown and seen.append(session.runs.shown.run.settings.reduce)
     )
     open_wine(app)
-    assert seen == ["none", "umap"]
+    assert seen == ["umap"]
     assert (len(session.runs.records), session.document.modified) == (1, False)
     assert session.view.layout.view.kind == "embedding"
     assert "proline" in session.notices.current.text
@@ -146,8 +146,12 @@ def test_one_click_adopts_an_alternative(app):
     assert app.session.runs.shown is first
 
 
-def test_a_quick_result_that_was_cancelled_or_saved_does_not_pass_for_the_final_one(app):
-    session = app.session
+def test_a_quick_result_that_was_cancelled_or_saved_does_not_pass_for_the_final_one(
+    app, monkeypatch
+):
+    session, path = app.session, app.folder / "moons.npy"
+    np.save(path, datasets.make_moons(30_000, noise=0.15, random_state=0)[0])
+    monkeypatch.setattr(parameter_fitting, "_MOST_ROWS_TO_WAIT_FOR", 20_000)
 
     def cancel():
         if session.jobs.is_running("refine"):
@@ -155,14 +159,12 @@ def test_a_quick_result_that_was_cancelled_or_saved_does_not_pass_for_the_final_
             session.runner.cancel()
 
     session.jobs.changed.connect(cancel, Qt.ConnectionType.QueuedConnection)
-    open_wine(app)
-    assert (session.runs.shown.run.settings.reduce, session.notices.current.offer.label) == (
-        "none",
-        "Embed",
-    )
-    path = app.menu("file.save", "quick.densiscope")
-    app.menu("file.open", path.name)
-    assert session.runs.shown.run.settings.reduce == "umap"
+    app.window.documents.open(path)
+    app.settle()
+    assert session.runs.shown.run.reason.verdict == Verdict.UNCHECKED
+    assert session.notices.current.offer.label == "Try it"
+    app.menu("file.open", app.menu("file.save", "quick.densiscope").name)
+    assert session.runs.shown.run.reason == Reason()
 
 
 def test_the_alternatives_follow_the_metrics_parameters(app):

@@ -14,7 +14,7 @@ class Verdict(StrEnum):
 
     FINISHED = auto()
     NO_GROUPS = auto()  # No split was clearer than chance would give.
-    UNREDUCED = auto()  # A reduction is still to be tried.
+    UNREDUCED = auto()  # A reduction was still to be tried. Only projects of format 2 have it.
     UNCHECKED = auto()  # eps is still to be checked on all the rows.
 
 

@@ -73,16 +73,23 @@ def label_new(
 
 
 def nearest_own(
-    dataset: Dataset, values: Array, parameters: Mapping[str, object], k: int = 1
+    dataset: Dataset,
+    values: Array,
+    parameters: Mapping[str, object],
+    k: int = 1,
+    separation: Separation | None = None,
 ) -> tuple[Ints, Floats]:
     """Return the `k` nearest clustered points to each new row, and their distances.
 
-    Both are matrices, and the points are indices into `dataset.points.values`. Groups and times are
-    ignored. A row for which the metric is undefined gets `NONE` and infinity.
+    Both are matrices, and the points are indices into `dataset.points.values`. With the new rows'
+    `separation`, only points of a row's group and time count. A row that has none, or for which the
+    metric is undefined, gets `NONE` and infinity.
     """
     places, distances = np.full((len(values), k), NONE, np.int32), np.full((len(values), k), np.inf)
     if (usable := defined_rows(dataset, values)).any():
-        points, distances[usable] = _search(dataset, values[usable], parameters, None).nearest(k)
+        both = separation and _joint_separation(dataset.separation, separation, len(values))
+        both = both and both.take(np.append(np.ones(len(dataset), bool), usable))
+        points, distances[usable] = _search(dataset, values[usable], parameters, both).nearest(k)
         places[usable] = np.where(points == NONE, NONE, dataset.index.rows[points])
     return places, distances
 

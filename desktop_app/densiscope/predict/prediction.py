@@ -161,23 +161,17 @@ def _label(source: Source, run: Run, unreduced: Dataset, new: Points) -> Result:
         given = embedded(embedding.source, new.values, settings.parameters)
         values = applied(embedding.fitted, read_only(given), embedding.reduction_culprit)
         return label_new(embedding, run, values, separation, registry)
-    # This reduction cannot be applied to new rows, so each takes the position of its nearest old
-    # row.
-    whole, rows = unreduced.unseparated(), unreduced.points.usable_rows
+    # This reduction cannot be applied to new rows, so each takes the label of its nearest old row.
+    # That needs no layout, which another version would not repeat.
+    rows = unreduced.points.usable_rows
     own_labels = run.own_result.labels[rows]
-    places, distances = nearest_own(whole, new.values, settings.parameters)
+    places, distances = nearest_own(unreduced, new.values, settings.parameters, 1, separation)
     places, distances = places[:, 0], distances[:, 0]
     labels = run.result.labels[rows][places]
     assigned = None if run.result.assigned is None else run.result.assigned[rows][places]
     spacings = _spacings.setdefault(unreduced, Latest())
-    reaches = _reaches(spacings.get(None, lambda: _spacing(whole)), own_labels)
+    reaches = _reaches(spacings.get(None, lambda: _spacing(unreduced)), own_labels)
     is_near = (places != NONE) & (distances <= reaches[own_labels[places] - NOISE] * SLACK)
-    # Only with groups or times can a new row's label differ from its nearest row's.
-    if separation.limits():
-        embedding = _embedding(source, run)
-        values = embedding.points.values[places]
-        found = label_new(embedding, run, values, separation, registry)
-        labels, assigned = found.labels, found.assigned
     is_placed = places != NONE if settings.noise == ASSIGN else is_near
     labels = np.where(is_placed, labels, NOISE).astype(np.int32)
     assigned = (~is_near if assigned is None else assigned | ~is_near) & (labels > NOISE)

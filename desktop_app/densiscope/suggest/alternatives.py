@@ -10,7 +10,9 @@ import numpy as np
 
 from densiscope.api import EXCLUDED, Density, InputError, Kind, Role, Value, stage
 from densiscope.engine.agreement import adjusted_rand
+from densiscope.engine.dataset import Dataset
 from densiscope.engine.reasons import Reason
+from densiscope.engine.row_samples import seeded_points
 from densiscope.engine.run import Run, run_settings
 from densiscope.engine.setting_changes import with_algorithm, without_branches, without_suggestible
 from densiscope.engine.settings import FILL, PREPARATION, UNREDUCED, Settings
@@ -169,17 +171,20 @@ def _on_other_columns(pipeline: Pipeline, asked: Settings) -> list[Iterator[Alte
     registry = pipeline.registry
     plain = with_algorithm(pipeline.settle(asked.with_open_reset()), Settings.algorithm, registry)
     if can_scale(registry.metrics[plain.metric]) and plain.reduce == UNREDUCED:
-        points = pipeline.dataset(plain).points
-        if not points.recipe.categories:
-            return [_on_a_pair(pipeline, plain, points), _with_categories(pipeline, plain, points)]
+        dataset = pipeline.dataset(plain)
+        if not dataset.points.recipe.categories:
+            return [
+                _on_a_pair(pipeline, plain, dataset),
+                _with_categories(pipeline, plain, dataset.points),
+            ]
     return []
 
 
-def _on_a_pair(pipeline: Pipeline, plain: Settings, points: Points) -> Iterator[Alternative]:
+def _on_a_pair(pipeline: Pipeline, plain: Settings, dataset: Dataset) -> Iterator[Alternative]:
     """The most compact groups in any two of a few columns, which the others may hide."""
-    if len(plain.columns) not in _COLUMNS_TO_PAIR or len(points.values) < _FEWEST_TO_PAIR:
+    if len(plain.columns) not in _COLUMNS_TO_PAIR or len(dataset) < _FEWEST_TO_PAIR:
         return
-    some = points.values[:: 1 + len(points.values) // _PAIR_TEST_ROWS]
+    some = dataset.points.values[dataset.index.rows[seeded_points(dataset.index, _PAIR_TEST_ROWS)]]
     some = some / np.maximum(some.std(axis=0), 1e-150)
     pairs = {pair: lumpiness(some[:, pair]) for pair in combinations(range(some.shape[1]), 2)}
     found: list[tuple[float, Run]] = []

@@ -149,7 +149,14 @@ def _narrowed(points: Floats) -> Floats:
     """The points centred, scaled to at most 1, and on their principal axes if very wide."""
     points = points - points.mean(axis=0)
     points /= np.abs(points).max() or 1
-    return _on_principal_axes(points)[:, :_MOST_AXES] if points.shape[1] > _MOST_AXES else points
+    if points.shape[1] <= _MOST_AXES:
+        return points
+    with serial_blas:
+        if len(points) < points.shape[1]:
+            return _on_principal_axes(points)[:, :_MOST_AXES]
+        # For many rows this is several times as quick, and the leading axes are as exact.
+        leading: Floats = points @ np.linalg.eigh(points.T @ points)[1][:, : -_MOST_AXES - 1 : -1]
+        return leading
 
 
 def _on_principal_axes(points: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from densiscope.api import DataSummary, Floats, Metric, SparseRows, Transform, UseCase
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.reasons import Choice
+from densiscope.engine.row_samples import seeded_points
 from densiscope.engine.settings import UNSCALED, Settings
 from densiscope.engine.sources import Source
 from densiscope.host.guards import read_only
@@ -80,9 +81,8 @@ def summarise(dataset: Dataset, settings: Settings) -> DataSummary:
     width = int(values[:1].size)
     sample = np.empty((0, width))
     if isinstance(values, np.ndarray) and values.dtype == np.float64:
-        sample = read_only(
-            _without_lone_extremes(values[:: 1 + values.size // _MOST_SAMPLED_VALUES])
-        )
+        points = seeded_points(dataset.index, 1 + _MOST_SAMPLED_VALUES // width)
+        sample = read_only(_without_lone_extremes(values[dataset.index.rows[points]]))
     return DataSummary(
         rows=len(dataset),
         # A single name may stand for a whole matrix.

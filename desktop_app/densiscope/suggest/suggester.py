@@ -17,7 +17,7 @@ from densiscope.suggest.parameter_fitting import is_slow_to_check, parameters_fo
 from densiscope.suggest.preparations import Candidate, candidates, suited_transforms, summarise
 
 _FEWEST_DISTINCT_TO_REDUCE = 50  # A reduction of fewer different rows has no neighbourhoods.
-_MOST_ROWS_TO_COMPARE = 6000  # With more, a second embedding would take too long.
+_MOST_ROWS_TO_COMPARE = 50_000  # With more, a second embedding would add seconds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +74,11 @@ class Suggester:
     def run(self, *, quickly: bool = False) -> Run:
         """Cluster with the suggestion. With `quickly`, the run's reason may be provisional."""
         if self.asked.count:
-            return self._run_for_count(quickly=quickly)
+            return self._run_for_count()
         if not self.is_needed:
             dataset = self.source.dataset(self.asked)
             return run_settings(dataset, self.asked, {}, self.source.registry)
-        option = self.unreduced if quickly else self.best
+        option = self.best
         if quickly and option.finding and is_slow_to_check(option.finding, self.algorithm):
             run = self.run_option(option, option.finding, unchecked=True)
             is_final = passes_check(option.finding, run.result)
@@ -88,8 +88,6 @@ class Suggester:
                 else replace(run, reason=replace(run.reason, verdict=Verdict.UNCHECKED))
             )
         run = self.run_option(option, option.finding)
-        if quickly and self.wants_embedding:
-            return replace(run, reason=replace(run.reason, verdict=Verdict.UNREDUCED))
         if option.has_no_groups:
             return replace(run, reason=replace(run.reason, verdict=Verdict.NO_GROUPS))
         return run
@@ -103,7 +101,7 @@ class Suggester:
             return self.asked, {}
         return self.best.settings, self.values(self.best, self.best.finding)
 
-    def _run_for_count(self, *, quickly: bool) -> Run:
+    def _run_for_count(self) -> Run:
         """Cluster with the best preparation and values that give `count` clusters."""
         asked, registry = self.asked, self.source.registry
         if not self.is_needed:
@@ -119,19 +117,13 @@ class Suggester:
         if self.is_needed and (len(options) > 1 or may_embed):
             first = self.unreduced
             chosen = first if first.is_final and self._counting(first).is_plain else None
-        is_provisional = False
         if not chosen:
-            if may_embed and quickly and any(self._counting(each).best for each in options):
-                is_provisional = True
-            elif may_embed:
-                options = [*options, *self._embeddings]
-            chosen = self._best_for_count(options)
+            chosen = self._best_for_count([*options, *self._embeddings] if may_embed else options)
         found = self._counting(chosen).rounded_values()
         values = {n: v for n, v in found.items() if n not in asked.parameters and v is not None}
         settings = replace(chosen.settings, count=asked.count)
         run = run_settings(chosen.search.dataset, settings, values, registry)
-        verdict = Verdict.UNREDUCED if is_provisional else Verdict.FINISHED
-        return replace(run, reason=Reason(verdict, chosen.choices))
+        return replace(run, reason=Reason(choices=chosen.choices))
 
     def _best_for_count(self, options: list[Option]) -> Option:
         searches = {each: self._counting(each) for each in options}
@@ -195,7 +187,7 @@ class Suggester:
         return _first_final(self.options) or _most_compact(self.options) or self.options[0]
 
     @cached_property
-    def wants_embedding(self) -> bool:
+    def _wants_embedding(self) -> bool:
         """Whether a reduction suits the rows, and might show their groups better."""
         return self._can_embed and not self.unreduced.is_final
 
@@ -211,7 +203,7 @@ class Suggester:
     @property
     def embedded(self) -> list[Option]:
         """The embeddings that the suggestion compares."""
-        return self._embeddings if self.wants_embedding else []
+        return self._embeddings if self._wants_embedding else []
 
     @cached_property
     def _embeddings(self) -> list[Option]:
@@ -241,7 +233,7 @@ class Suggester:
     @cached_property
     def best(self) -> Option:
         """The option to suggest."""
-        if not self.wants_embedding:
+        if not self._wants_embedding:
             return self.unreduced
         return _most_compact([self.unreduced, *self.embedded]) or self.unreduced
 

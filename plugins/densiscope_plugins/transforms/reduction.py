@@ -66,7 +66,8 @@ def fit_components(points: Floats, variance: float) -> FittedTransform:
     """Keep the components that hold that share of the variance: at least 2, and at most 30."""
     from sklearn.decomposition import PCA
 
-    sample = points[:: 1 + points.size // _MOST_FITTED_VALUES]
+    # Sorted, so that the order of the rows does not choose the sample.
+    sample = points[np.argsort(points.mean(axis=1))[:: 1 + points.size // _MOST_FITTED_VALUES]]
     centre, axes = sample.mean(axis=0), np.eye(points.shape[1], 2)
     if size := np.ptp(sample, axis=0).max():
         fitted = PCA(min(_MOST_COMPONENTS, *sample.shape), random_state=0)

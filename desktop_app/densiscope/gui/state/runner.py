@@ -7,7 +7,6 @@ from PySide6.QtCore import QObject, Signal
 
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.checking import missing_plugins
-from densiscope.engine.reasons import Verdict
 from densiscope.engine.run import Run
 from densiscope.engine.setting_changes import comparable_algorithms, with_algorithm
 from densiscope.engine.settings import UNREDUCED, Settings
@@ -25,7 +24,7 @@ from densiscope.refine.refinishing import can_refinish
 from densiscope.suggest.advice import Advice, advise
 from densiscope.suggest.suggester import Suggester
 
-_RESUME_LABELS = {Verdict.UNREDUCED: "Embed", Verdict.UNCHECKED: "Try it"}
+
 
 
 class Runner(QObject):
@@ -114,7 +113,7 @@ class Runner(QObject):
         stale = self._jobs.is_running("cluster") and self._runs.shown
         shown = self._runs.shown
         if self._jobs.is_running("refine") and shown and shown.run.reason.is_provisional:
-            offer = Offer(_RESUME_LABELS[shown.run.reason.verdict], self.run)
+            offer = Offer("Try it", self.run)
             self._notices.show(Notice(self._describe_reason(shown), offer=offer))
         self._jobs.cancel_visible()
         self._runs.show_preview(None)

@@ -13,9 +13,11 @@ from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.filter.row_filter import without_row_lists
 from densiscope.host.registry import default_registry
+from densiscope.predict.next_files import load_shown
 from densiscope.predict.prediction import predict
 from densiscope.storage.opening import table_from
 from densiscope.suggest.suggester import run_with_suggestions
+from support import STORED
 
 COLUMNS = ["a", "b", "c", "d"]
 
@@ -187,10 +189,20 @@ def test_under_umap_like_rows_join_and_far_rows_are_noise():
     assert (result.predict(fresh.with_columns(pl.col("d") + 3)) == -1).all()
 
 
-@pytest.mark.parametrize(("reduce", "by"), [("pca", None), ("umap", "kind")])
-def test_a_reduction_that_comes_out_otherwise_is_refused(reduce, by):
+@pytest.mark.parametrize("name", ["version-2-umap", "version-2-umap-by"])
+def test_a_project_that_umap_learn_laid_out_labels_new_rows(name):
+    """Release 0.2.0 wrote these, from three blobs, the second with each shop's rows apart."""
+    project, record = load_shown(STORED / f"{name}.densiscope")
+    stored, old = record.run.result.labels, project.table.cells
+    assert stored.max() + 1 == (6 if record.run.settings.by else 3)
+    new = pl.concat([old.with_columns(pl.col("a").cast(float) + far) for far in (0.1, 30)])
+    found = predict(Pipeline(project.table, default_registry()), record.run, table_from(new))
+    assert found.run.result.labels.tolist() == [*stored, *[-1] * len(stored)]
+
+
+def test_a_reduction_that_comes_out_otherwise_is_refused():
     table, registry = table_from(made()), default_registry()
-    settings = Settings(columns=tuple(COLUMNS), reduce=reduce, by=by, parameters={"eps": 0.6})
+    settings = Settings(columns=tuple(COLUMNS), reduce="pca", parameters={"eps": 0.6})
     run = run_with_suggestions(Pipeline(table, registry), settings)
     again = predict(Pipeline(table, registry), run, table).run.result.labels
     assert again.tolist() == run.result.labels.tolist()

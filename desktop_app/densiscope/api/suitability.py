@@ -15,7 +15,7 @@ from densiscope.api.errors import InputError
 class DataSummary:
     """The rows that are to be clustered, as far as a `UseCase` needs to know them.
 
-    `sample` is a read-only float64 matrix of evenly spaced rows, in which a category has a column
+    `sample` is a read-only float64 matrix of rows drawn at random, in which a category has a column
     for each of its values. It has no rows if the data is sparse, or is not all numbers. `names` are
     the names of its columns, if they are known.
     """

@@ -12,7 +12,6 @@ from densiscope.api import (
     Floats,
     Index,
     InputError,
-    Ints,
     Metric,
     NormSpace,
     PluginError,
@@ -30,8 +29,6 @@ from densiscope.index.choosing import build_index
 from densiscope.index.separation import Separation
 from densiscope.prepare.points import Points, Rows, can_fill, can_scale, usable_points
 from densiscope.prepare.text_vectors import TextEncoding
-
-_MOST_RANKED = 250_000  # Sorting so many points takes a few hundredths of a second.
 
 
 class Dataset:
@@ -55,21 +52,6 @@ class Dataset:
     def weights(self) -> Floats | None:
         by_row = self.points.weights
         return None if by_row is None else by_row[self.index.rows]
-
-    @cached_property
-    def ranks(self) -> Ints:
-        """Each point's place in an order that depends on its coordinates, and not on its row.
-
-        Points with no dense coordinates, or too many to sort quickly, keep the order of the rows.
-        """
-        values = self.space.points if isinstance(self.space, NormSpace) else None
-        if not isinstance(values, np.ndarray) or len(values) > _MOST_RANKED:
-            return self.index.rows
-        values = values.reshape(len(values), -1)
-        direction = np.random.default_rng(0).random(values.shape[1]) / values.shape[1]
-        ranks = np.empty(len(values), np.int32)
-        ranks[np.argsort(np.einsum("ij,j->i", values, direction))] = np.arange(len(values))
-        return ranks[self.index.rows]
 
     def __len__(self) -> int:
         return len(self.points.values)

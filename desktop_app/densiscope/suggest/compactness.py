@@ -30,7 +30,10 @@ class Judge:
         width = min(_NEIGHBOURS, len(points) - 1)
         self._near = np.argsort(self._distances, axis=1, stable=True)[:, 1 : 1 + width]
         self._is_embedded = dataset is not source
-        is_wide = isinstance(source.space, NormSpace) and np.prod(source.space.points.shape[1:]) > MANY_DIMENSIONS
+        is_wide = (
+            isinstance(source.space, NormSpace)
+            and np.prod(source.space.points.shape[1:]) > MANY_DIMENSIONS
+        )
         self._cohesion_power = _COHESION_POWER_IF_WIDE if is_wide else _COHESION_POWER
         self._known: dict[bytes, float] = {}
 
@@ -78,7 +81,7 @@ class Judge:
         """
         points, places = np.nonzero(clusters[self._near] == clusters[:, None])
         pieces = united(np.arange(len(clusters)), points, self._near[points, places])
-        roots = np.flatnonzero((np.bincount(pieces, minlength=len(pieces)) >= _FEWEST_IN_A_PIECE))
+        roots = np.flatnonzero(np.bincount(pieces, minlength=len(pieces)) >= _FEWEST_IN_A_PIECE)
         roots = roots[clusters[roots] != NOISE]
         for root in roots[np.bincount(clusters[roots])[clusters[roots]] > 1]:
             is_inside = pieces == root

@@ -156,7 +156,8 @@ def fit_categories(points: Array) -> Fit:
 
 
 def _categories_of(column: Array) -> _Categories:
-    return _Categories({value: code for code, value in enumerate(dict.fromkeys(column))})
+    values = sorted(dict.fromkeys(column), key=str)  # So the order of the rows decides no code.
+    return _Categories({value: code for code, value in enumerate(values)})
 
 
 def _distances(is_category: list[bool], first: Floats, second: Floats) -> Floats:

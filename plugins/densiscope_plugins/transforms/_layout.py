@@ -25,7 +25,6 @@ _SMOOTHINGS_OF_NOISE, _SMOOTHINGS_OF_COARSE, _SLOTS_TO_SMOOTH = 200, 2, 8
 _STARTING_SPREAD, _JITTER = 4.0, 0.01
 _BLOCK = 256  # So many points stay in the fastest cache through all their steps.
 _BITS_OF_ONE = 127 << 23  # As a float32.
-_SEED = 0
 
 Curve = tuple[np.float32, np.float32]
 """UMAP's a and b. Points at a distance d are taken to be linked with the chance 1 / (1 + a d^2b)."""
@@ -33,7 +32,7 @@ Curve = tuple[np.float32, np.float32]
 
 def lay_out(links: Ints, min_dist: float, axes: int) -> Floats:
     """A matrix with a row for each point of a `fuzzy_graph`, whose order must have no pattern."""
-    places = _places(links, fitted_curve(min_dist), axes, np.random.default_rng(_SEED))
+    places = _places(links, fitted_curve(min_dist), axes, np.random.default_rng(0))
     return np.array(places.T, np.float64, order="C")
 
 

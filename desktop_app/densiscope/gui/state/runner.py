@@ -25,8 +25,6 @@ from densiscope.suggest.advice import Advice, advise
 from densiscope.suggest.suggester import Suggester
 
 
-
-
 class Runner(QObject):
     """Starts a run whenever the settings are edited, and shows its result and its advice."""
 

@@ -16,6 +16,7 @@ from densiscope.api import Array, Floats, Ints, checkpoint, in_parallel, inline,
 from densiscope_plugins.transforms._fuzzy_graph import SLOTS, coarsened
 
 _EPOCHS, _EPOCHS_FOR_MANY, _MANY = 800, 150, 10_000  # Many points start nearer to their places.
+_COARSE_EPOCHS = 100  # A coarse graph's links are uneven, and more epochs would twist it.
 _PULLS = 4  # In each epoch.
 _PUSHES = 5  # For each pull: UMAP's rate of negative samples.
 _FIRST_RATE = 0.5  # The rate of descent falls from this to zero.
@@ -27,12 +28,13 @@ _BLOCK = 256  # So many points stay in the fastest cache through all their steps
 _BITS_OF_ONE = 127 << 23  # As a float32.
 
 Curve = tuple[np.float32, np.float32]
-"""UMAP's a and b. Points at a distance d are taken to be linked with the chance 1 / (1 + a d^2b)."""
+"""UMAP's a and b. Points at a distance d are linked with the chance 1 / (1 + a d^2b)."""
 
 
 def lay_out(links: Ints, min_dist: float, axes: int) -> Floats:
     """A matrix with a row for each point of a `fuzzy_graph`, whose order must have no pattern."""
-    places = _places(links, fitted_curve(min_dist), axes, np.random.default_rng(0))
+    epochs = _EPOCHS if links.shape[1] <= _MANY else _EPOCHS_FOR_MANY
+    places = _places(links, fitted_curve(min_dist), axes, epochs, np.random.default_rng(0))
     return np.array(places.T, np.float64, order="C")
 
 
@@ -50,10 +52,9 @@ def fitted_curve(min_dist: float) -> Curve:
     return a, b
 
 
-def _places(links: Ints, curve: Curve, axes: int, random: np.random.Generator) -> Array:
+def _places(links: Ints, curve: Curve, axes: int, epochs: int, random: np.random.Generator) -> Array:
     count, places = links.shape[1], _starting_places(links, curve, axes, random)
     moved, scratch = np.empty_like(places), np.empty((axes + 1, count), np.float32)
-    epochs = _EPOCHS if count <= _MANY else _EPOCHS_FOR_MANY
     stage("Laying out with UMAP")
     for epoch, slots in enumerate(_slots_by_turns(epochs, _PULLS, random)):
         checkpoint(epoch / epochs)
@@ -73,7 +74,7 @@ def _starting_places(links: Ints, curve: Curve, axes: int, random: np.random.Gen
     count = links.shape[1]
     if count > _MOST_UNCOARSENED:
         coarse_links, parents = coarsened(links, count // _COARSENING)
-        places = _places(coarse_links, curve, axes, random).take(parents, axis=1)
+        places = _places(coarse_links, curve, axes, _COARSE_EPOCHS, random).take(parents, axis=1)
         smoothings = _SMOOTHINGS_OF_COARSE
     else:
         places, smoothings = random.random((axes, count), np.float32), _SMOOTHINGS_OF_NOISE

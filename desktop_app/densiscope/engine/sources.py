@@ -83,9 +83,10 @@ class Source(ABC):
         with self._keeping:
             latest = next((each for known, each in self._kept if known == key), Latest[Dataset]())
             others = [each for each in self._kept if each[1] is not latest]
-            # An embedding is slow to rebuild, so fetching its source dataset must not evict it.
-            follows_embedding = any(known.reduce != UNREDUCED for known, _ in others[:1])
-            most = self._most_kept + 1 if follows_embedding else self._most_kept
+            # An embedding holds its source dataset anyway, so neither may evict the other.
+            keys = key, *(known for known, _ in others[:1])
+            has_embedding = any(each.reduce != UNREDUCED for each in keys)
+            most = self._most_kept + 1 if has_embedding else self._most_kept
             self._kept = [(key, latest), *others][:most]
         return latest.get(None, lambda: self._build(key))
 

@@ -106,10 +106,12 @@ class Exploration:
         assert isinstance(source.space, NormSpace)
         points = source.points_of(dataset.rows_of(self.sample.points))
         probes = self.tested[:: 1 + len(self.tested) // _STEP_PROBES]
-        if source is dataset:
-            reaches = self.survey.cores(_STEP_K)[probes]
-        else:
-            reaches = source.index.core_distances(_STEP_K, None, points[probes])
+
+        def reaches() -> Floats:
+            if source is dataset:
+                return self.survey.cores(_STEP_K)[probes]
+            return source.index.core_distances(_STEP_K, None, points[probes])
+
         return Steps(_coordinates(source, points), probes, reaches, source.space.p)
 
     def is_stripes(self, trial: Trial) -> bool:

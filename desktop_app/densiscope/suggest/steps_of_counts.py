@@ -3,6 +3,8 @@
 Rows with 1 order and rows with 2 have empty space between them only because no count lies there.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from densiscope.api import NOISE, NONE, Floats, Ints, checkpoint
@@ -17,23 +19,29 @@ _LEAST_LINKED = 0.05  # With a smaller share of the rows cut off so, the groups 
 class Steps:
     """Links between points that are one step apart in a column, and neighbours in all the others.
 
-    Links start only from the points numbered in `probes`. `reaches` says for each of those within
-    what distance its neighbours lie, under the norm of the power `p`.
+    Links start only from the points numbered in `probes`. `find_reaches` says for each of those
+    within what distance its neighbours lie, under the norm of the power `p`.
     """
 
-    def __init__(self, points: Floats, probes: Ints, reaches: Floats, p: float) -> None:
+    def __init__(self, points: Floats, probes: Ints, find_reaches: Callable[[], Floats], p: float) -> None:
         self._links: list[tuple[Ints, Ints, Ints]] = []  # Points, their partners, and their levels.
         self._probes = probes
+        most_levels = len(points) / _FEWEST_AT_A_LEVEL
+        stepped = {
+            number: levels
+            for number, column in enumerate(points.T)
+            if 2 < len(levels := np.unique(column)) <= most_levels
+        }
+        if points.shape[1] < 2 or not stepped:
+            return
+        reaches = find_reaches()
         # Copies of a point say nothing of what is near it.
         probes, reaches = probes[reaches > 0], reaches[reaches > 0]
-        if points.shape[1] < 2 or not len(probes):
+        if not len(probes):
             return
         least_step = np.quantile(reaches, _DENSEST_SHARE)
-        for number, column in enumerate(points.T):
-            levels = np.unique(column)
-            gaps = np.diff(levels)
-            if not 2 < len(levels) <= len(points) / _FEWEST_AT_A_LEVEL:
-                continue
+        for number, levels in stepped.items():
+            column, gaps = points[:, number], np.diff(levels)
             beside = np.maximum(np.append(0, gaps[:-1]), np.append(gaps[1:], 0))
             steps = np.flatnonzero((gaps <= _WIDEST_STEP * beside) & (gaps > least_step))
             if not len(steps):

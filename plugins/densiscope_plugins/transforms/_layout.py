@@ -16,13 +16,13 @@ from densiscope.api import Array, Floats, Ints, checkpoint, in_parallel, inline,
 from densiscope_plugins.transforms._fuzzy_graph import SLOTS, coarsened
 
 _EPOCHS, _EPOCHS_FOR_MANY, _MANY = 800, 150, 10_000  # Many points start nearer to their places.
-_COARSE_EPOCHS = 100  # A coarse graph's links are uneven, and more epochs would twist it.
+_COARSE_EPOCHS = 100  # A coarse layout is only a start.
 _PULLS = 4  # In each epoch.
 _PUSHES = 5  # For each pull: UMAP's rate of negative samples.
 _FIRST_RATE = 0.5  # The rate of descent falls from this to zero.
 _STRONGEST_PUSH = 4.0  # UMAP's limit on a gradient.
 _MOST_UNCOARSENED, _COARSENING = 1000, 8
-_SMOOTHINGS_OF_NOISE, _SMOOTHINGS_OF_COARSE, _SLOTS_TO_SMOOTH = 200, 2, 8
+_SMOOTHINGS_OF_NOISE, _SMOOTHINGS_OF_COARSE, _SLOTS_TO_SMOOTH = 800, 2, 8
 _STARTING_SPREAD, _JITTER = 4.0, 0.01
 _BLOCK = 256  # So many points stay in the fastest cache through all their steps.
 _BITS_OF_ONE = 127 << 23  # As a float32.

@@ -21,6 +21,11 @@ rows = pl.read_csv(sys.argv[1])
 labels, core = dbscan.DBSCAN(rows.select("x", "y").to_numpy(order="c"), float(sys.argv[2]), 10)
 rows.with_columns(cluster=labels, core=core).write_csv(sys.argv[3])
 """
+UMAP_PEER = """
+import sys, numpy as np, sklearn.cluster, umap
+places = umap.UMAP(25, min_dist=0).fit_transform(np.loadtxt(sys.argv[1], delimiter=","))
+np.savetxt(sys.argv[1] + ".out", sklearn.cluster.HDBSCAN(25).fit_predict(places))
+"""
 # The package imports scikit-learn if that is installed, though the script does not use it.
 WITHOUT_SCIKIT_LEARN = "import sys; sys.modules['sklearn'] = None"
 EXAMPLE = """
@@ -75,9 +80,11 @@ def embedding(folder: Path) -> None:
     random = np.random.default_rng(0)
     points = random.normal(size=(8, 60))[random.integers(8, size=2000)] * 0.6
     np.savetxt(data := folder / "wide.csv", points + random.normal(size=points.shape), "%.4f", ",")
-    times = race(partial(cluster, data), partial(python, "-c", "import umap"), rounds=3)
+    times = race(
+        partial(cluster, data), partial(python, "-c", UMAP_PEER, data), rounds=3, budget=30
+    )
     print_header(["2,000 rows by 60 columns", "Seconds"])
-    for name, time in zip(("With no settings", "Importing UMAP alone"), times, strict=True):
+    for name, time in zip(("With no settings", "umap-learn and scikit-learn"), times, strict=True):
         print_row(name, time)
 
 

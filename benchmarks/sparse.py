@@ -81,7 +81,7 @@ def main() -> None:
     graph = radius_neighbors_graph(points, 0.004, mode="distance")
     compare("200,000 in a graph, precomputed", graph, "precomputed", 0.003)
 
-    print_header(["With no settings, and UMAP started", "Seconds"])
+    print_header(["With no settings", "Seconds"])
     densiscope.cluster(documents(4000, 5000))
     print_row(f"{count:,} documents", seconds(lambda: densiscope.cluster(matrix)))
 

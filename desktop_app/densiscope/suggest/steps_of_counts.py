@@ -23,7 +23,9 @@ class Steps:
     within what distance its neighbours lie, under the norm of the power `p`.
     """
 
-    def __init__(self, points: Floats, probes: Ints, find_reaches: Callable[[], Floats], p: float) -> None:
+    def __init__(
+        self, points: Floats, probes: Ints, find_reaches: Callable[[], Floats], p: float
+    ) -> None:
         self._links: list[tuple[Ints, Ints, Ints]] = []  # Points, their partners, and their levels.
         self._probes = probes
         most_levels = len(points) / _FEWEST_AT_A_LEVEL

@@ -52,7 +52,9 @@ def fitted_curve(min_dist: float) -> Curve:
     return a, b
 
 
-def _places(links: Ints, curve: Curve, axes: int, epochs: int, random: np.random.Generator) -> Array:
+def _places(
+    links: Ints, curve: Curve, axes: int, epochs: int, random: np.random.Generator
+) -> Array:
     count, places = links.shape[1], _starting_places(links, curve, axes, random)
     moved, scratch = np.empty_like(places), np.empty((axes + 1, count), np.float32)
     stage("Laying out with UMAP")

@@ -61,7 +61,7 @@ def umap():
         return embed(index, 25, 0.0, 2)[index.points_by_row]
 
     def theirs(points):
-        return UMAP(25, min_dist=0.0).fit_transform(points)
+        return UMAP(25, min_dist=0.0, compatibility_layout=False).fit_transform(points)
 
     print_header(["rows", "ours, s", "umap-learn, s", "our purity", "its purity"])
     sets = {name: read_labelled_table(name) for name in ("digits", "optdigits")}

@@ -23,7 +23,8 @@ rows.with_columns(cluster=labels, core=core).write_csv(sys.argv[3])
 """
 UMAP_PEER = """
 import sys, numpy as np, sklearn.cluster, umap
-places = umap.UMAP(25, min_dist=0).fit_transform(np.loadtxt(sys.argv[1], delimiter=","))
+rows = np.loadtxt(sys.argv[1], delimiter=",")
+places = umap.UMAP(25, min_dist=0, compatibility_layout=False).fit_transform(rows)
 np.savetxt(sys.argv[1] + ".out", sklearn.cluster.HDBSCAN(25).fit_predict(places))
 """
 # The package imports scikit-learn if that is installed, though the script does not use it.

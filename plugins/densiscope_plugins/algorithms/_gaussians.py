@@ -93,7 +93,7 @@ def _refined(points: Floats, weights: Floats, labels: Ints) -> tuple[Gaussians, 
         labels = memberships.argmax(axis=1)
         if _sound_count(labels) < sound_count:
             return kept or (gaussians, labels)
-        kept, before, likelihood = (gaussians, labels), likelihood, likelihoods @ weights
+        kept, before, likelihood = (gaussians, labels), likelihood, float(likelihoods @ weights)
         if abs(likelihood - before) < _LEAST_GAIN * weights.sum():
             break
     return gaussians, labels

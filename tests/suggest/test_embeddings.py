@@ -6,8 +6,11 @@ import pytest
 from sklearn import datasets
 
 import densiscope
+from densiscope.api import DataSummary
 from densiscope.engine.agreement import adjusted_rand
+from densiscope.host.registry import default_registry
 from densiscope.suggest.compactness import Judge
+from densiscope.suggest.preparations import suited_transforms
 
 # Three long groups in a row, in two columns, and a small group beyond each end of the row.
 SIZES, ALONG = [200, 200, 200, 25, 25], [0, 30, 60, -60, 120]
@@ -69,7 +72,22 @@ def test_unit_vectors_with_no_groups_have_none(decay, options):
     assert densiscope.cluster(vectors, **options).cluster_count == 1
 
 
-def test_any_number_of_rows_may_be_embedded():
+@pytest.mark.parametrize(
+    ("rows", "columns", "kind", "is_suited"),
+    [
+        (10**7, 9, {}, True),
+        (100_000, 8, {}, True),
+        (10**6, 8, {}, False),
+        (10**6, 20, {"has_categories": True}, False),
+        (10**6, 5000, {"is_sparse": True}, False),
+    ],
+)
+def test_very_many_rows_are_embedded_unasked_only_if_that_is_quick(rows, columns, kind, is_suited):
+    data = DataSummary(rows=rows, columns=columns, sample=np.empty((0, columns)), **kind)
+    assert bool(suited_transforms(default_registry(), data, "reduce")) == is_suited
+
+
+def test_many_rows_are_embedded():
     random, kinds = np.random.default_rng(0), np.arange(51_000) % 5
     points = random.normal(size=(len(kinds), 20)) + 4 * np.eye(20)[kinds]
     result = densiscope.cluster(points)

@@ -22,6 +22,8 @@ _MOST_FITTED_VALUES = 8_000_000
 _FEWEST_FOR_UMAP = 6
 _FEWEST_SUITED_COLUMNS = 4  # In fewer, the rows are dense enough to show their groups as they are.
 _FEWEST_SUITED_ROWS = 50  # Fewer are all each other's neighbours.
+_MOST_NARROW = 8  # In more columns of numbers, the index finds approximate neighbours quickly.
+_MOST_SEARCHED_EXACTLY = 100_000  # For more, exact neighbours cost far more than the clustering.
 
 
 _VARIANCE = Parameter(
@@ -91,8 +93,11 @@ def embed(index: Index, n_neighbors: int, min_dist: float, n_components: int) ->
 
 
 def _umap_strength(data: DataSummary) -> float:
-    is_wide = max(data.columns, data.sample.shape[1]) >= _FEWEST_SUITED_COLUMNS
-    return 0.6 if is_wide and data.rows >= _FEWEST_SUITED_ROWS else 0
+    columns = max(data.columns, data.sample.shape[1])
+    if columns < _FEWEST_SUITED_COLUMNS or data.rows < _FEWEST_SUITED_ROWS:
+        return 0
+    is_approximated = columns > _MOST_NARROW and not (data.is_sparse or data.has_categories)
+    return 0.6 if is_approximated or data.rows <= _MOST_SEARCHED_EXACTLY else 0
 
 
 @hookimpl

@@ -24,7 +24,7 @@ from densiscope.api import (
     stage,
 )
 from densiscope.host.latest import Latest
-from densiscope.index.neighbour_graph import exact_graph, shuffled_points
+from densiscope.index.neighbour_graph import shuffled_points
 from densiscope.index.pair_chunks import spans
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import merge_in_order
@@ -35,7 +35,7 @@ class BaseIndex(Index):
     norm_space: NormSpace | None = None  # In row order. It is set if the metric is a norm.
     given_separation = Separation()  # In row order, with groups and times that part no rows too.
     given_space: Space
-    index_of_rows: Callable[[Ints], Index]  # Builds an index of some rows, in the order given.
+    graph_of_rows: Callable[[Ints, int], NeighbourGraph]  # For shuffled rows, and a k.
 
     def __init__(self, separation: Separation | None) -> None:
         self.separation = separation  # Its arrays are in row order, not point order.
@@ -95,15 +95,10 @@ class BaseIndex(Index):
         return self._latest_tree.get((min_samples, np.array(weights)), build)
 
     def neighbour_graph(self, k: int) -> NeighbourGraph:
-        from densiscope.index.cell_search import approximate_graph, suits_cells
-
         def build() -> NeighbourGraph:
             stage("Finding each row's neighbours")
             points = shuffled_points(self)
-            if self.norm_space and suits_cells(self.norm_space) and not self.separation:
-                graph = approximate_graph(self.norm_space, self.rows[points], k)
-            else:  # Ties go to the lowest row, so the shuffled rows need an index of their own.
-                graph = exact_graph(self.index_of_rows(self.rows[points]), k)
+            graph = self.graph_of_rows(self.rows[points], k)
             nodes = np.empty_like(graph.nodes)
             nodes[points] = graph.nodes
             _freeze(nodes, *graph.near)

@@ -33,9 +33,9 @@ _POWER_STEPS = 3
 _TILE, _SMALL_TILE = 1024, 128
 
 
-def suits_cells(space: NormSpace | None) -> bool:
+def suits_cells(space: NormSpace) -> bool:
     """Whether the space is Euclidean, and too large to search exactly without a long wait."""
-    if not (space and space.p == 2 and isinstance(space.points, np.ndarray)):
+    if not (space.p == 2 and isinstance(space.points, np.ndarray)):
         return False
     return len(space.points) >= _FEWEST_POINTS and space.points.shape[1] >= _FEWEST_DIMENSIONS
 

@@ -11,6 +11,7 @@ from densiscope.api import (
     Distances,
     InputError,
     Ints,
+    NeighbourGraph,
     NormSpace,
     PluginError,
     RowSpace,
@@ -22,6 +23,7 @@ from densiscope.api import (
 )
 from densiscope.host.guards import read_only
 from densiscope.index.base_index import BaseIndex
+from densiscope.index.cell_search import approximate_graph, suits_cells
 from densiscope.index.distance_measures import (
     MANY_DIMENSIONS,
     BlockMeasure,
@@ -30,6 +32,7 @@ from densiscope.index.distance_measures import (
     RowMeasure,
 )
 from densiscope.index.distinct_index import DistinctIndex, first_copies
+from densiscope.index.neighbour_graph import exact_graph
 from densiscope.index.precomputed_indexes import GraphIndex, MatrixIndex, PrecomputedMeasure
 from densiscope.index.product_index import ProductIndex
 from densiscope.index.scan_index import ScanIndex
@@ -55,12 +58,18 @@ def build_index(
     index = _fastest_index(space, culprit, in_effect(separation, len(space.points)))
     index.norm_space, index.given_separation = norm_space, separation or Separation()
     index.given_space = space
-    index.index_of_rows = partial(_index_of_rows, space, culprit, index.given_separation)
+    index.graph_of_rows = partial(_graph_of_rows, space, culprit, index.given_separation)
     return index
 
 
-def _index_of_rows(space: Space, culprit: str, separation: Separation, rows: Ints) -> BaseIndex:
-    return build_index(subset(space, rows), culprit, separation.take(rows))
+def _graph_of_rows(
+    space: Space, culprit: str, separation: Separation, rows: Ints, k: int
+) -> NeighbourGraph:
+    """The neighbour graph, with a node for each of the shuffled `rows`."""
+    if isinstance(space, NormSpace) and suits_cells(space) and not in_effect(separation, len(rows)):
+        return approximate_graph(space, rows, k)
+    # Ties go to the lowest row, so the shuffled rows need an index of their own.
+    return exact_graph(build_index(subset(space, rows), culprit, separation.take(rows)), k)
 
 
 def _fastest_index(space: Space, culprit: str, separation: Separation | None) -> BaseIndex:

@@ -147,16 +147,14 @@ def _usual_range(points: Floats) -> tuple[Floats, Floats]:
 
 def _narrowed(points: Floats) -> Floats:
     """The points centred, scaled to at most 1, and on their principal axes if very wide."""
-    points = points - points.mean(axis=0)
-    points /= np.abs(points).max() or 1
-    if points.shape[1] <= _MOST_AXES:
-        return points
+    narrow: Floats = points - points.mean(axis=0)
+    narrow /= np.abs(narrow).max() or 1
     with serial_blas:
-        if len(points) < points.shape[1]:
-            return _on_principal_axes(points)[:, :_MOST_AXES]
-        # For many rows this is several times as quick, and the leading axes are as exact.
-        leading: Floats = points @ np.linalg.eigh(points.T @ points)[1][:, : -_MOST_AXES - 1 : -1]
-        return leading
+        if _MOST_AXES < narrow.shape[1] <= len(narrow):  # Several times as quick as an SVD.
+            narrow = narrow @ np.linalg.eigh(narrow.T @ narrow)[1][:, : -_MOST_AXES - 1 : -1]
+        elif narrow.shape[1] > _MOST_AXES:
+            narrow = _on_principal_axes(narrow)[:, :_MOST_AXES]
+    return narrow
 
 
 def _on_principal_axes(points: Floats) -> Floats:

@@ -52,6 +52,14 @@ def test_naming_the_metric_downloads_pinned_data_files_once(hub, monkeypatch):
     assert not hub.requests
 
 
+def test_predict_downloads_the_model_that_a_cached_run_did_without(hub, home):
+    densiscope.cluster(TEXTS, **BY_MEANING)
+    shutil.rmtree(home / "models")
+    result = densiscope.cluster(TEXTS, **BY_MEANING)
+    assert not (home / "models").exists()
+    assert result.predict(["pet dog cat"]).tolist() == [0]
+
+
 def test_a_goal_downloads_only_when_it_is_named(hub, install, data):
     install(f"""
         from densiscope.api import Goal, Plan

@@ -1,4 +1,4 @@
-"""Fetching a model's files. Nothing is fetched outside a block of `downloads_allowed`."""
+"""Fetching a model's files. Nothing is fetched unless the user has asked for it."""
 
 import os
 import re
@@ -47,6 +47,10 @@ def downloads_allowed(is_allowed: bool = True) -> Iterator[None]:
         _is_allowed.reset(token)
 
 
+def are_downloads_allowed() -> bool:
+    return _is_allowed.get()
+
+
 def models_folder() -> Path:
     return Path(os.environ.get("DENSISCOPE_MODELS") or home() / "models")
 
@@ -57,12 +61,12 @@ def folder_of(model: TextModel) -> Path:
     return models_folder() / f"{plain}-{zlib.crc32(model.name.encode()):08x}"
 
 
-def require_files(model: TextModel) -> None:
+def require_files(model: TextModel, is_allowed: bool) -> None:
     """Download the model if it is missing. Raises `DownloadNeededError` if that is not allowed."""
     folder = folder_of(model)
     if not model.download or folder.is_dir():
         return
-    if not _is_allowed.get():
+    if not is_allowed:
         raise DownloadNeededError(model)
     stage(f"Downloading {_title(model)}, {_size(model)}")
     try:

@@ -23,7 +23,7 @@ from densiscope.api import (
     stage,
 )
 from densiscope.api.encoder import Encode
-from densiscope.host.downloads import folder_of, require_files
+from densiscope.host.downloads import are_downloads_allowed, folder_of, require_files
 from densiscope.host.guards import guarding
 from densiscope.host.latest import Latest
 from densiscope.host.phrases import counted
@@ -96,6 +96,7 @@ class TextEncoding:
         assert metric.encoder
         self._culprit, distinct = culprit, list(dict.fromkeys(texts.tolist()))
         self._encoder: object = metric.encoder  # A reloaded plugin must load its model again.
+        self._was_asked_for = are_downloads_allowed()  # That holds for a later `predict` too.
         request = request_for(metric.name, parameters)
         try:
             with guarding(culprit):
@@ -128,7 +129,7 @@ class TextEncoding:
         if not (new := [(key, text) for key, text in wanted.items() if key not in found]):
             return found
         with guarding(self._culprit):
-            require_files(model)
+            require_files(model, self._was_asked_for or are_downloads_allowed())
             stage(f"Reading the meaning of {counted(len(new), 'text')}")
             folder = folder_of(model)
             encode = _last_loaded.get((self._encoder, folder), lambda: model.load(folder))

@@ -29,8 +29,9 @@ class SentenceModel:
             raise
         except Exception as error:  # Damage can take any form.
             raise InputError(
-                f"The model in {folder} cannot be read. Delete that folder and get the model "
-                f"again. {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+                f"The model in {folder} cannot be read. {type(error).__name__}: "
+                f"{' '.join(str(error).split())[:200]}. If Densiscope downloaded the model, delete "
+                "that folder to get it again."
             ) from error
 
     def _read(self, folder: Path, is_quantised: bool) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from densiscope.api import Array, checkpoint
+from densiscope_plugins.encoders import _onnx_format as onnx
+from densiscope_plugins.encoders._onnx_format import RUNTIME_DOMAIN
 
-_FUSED = "com.microsoft"  # The domain of ONNX Runtime's own operators.
-_INPUT = "embedded"
+_INPUT, _WIDTH_AXIS = "embedded", 2
 _LARGEST_INPUT, _INPUT_ZERO = 127, np.uint8(128)
 _LARGEST_WEIGHT = 63  # Larger products would overflow on a processor with AVX2 and no VNNI.
 
@@ -32,6 +32,8 @@ def transformer(
     onnxruntime.disable_telemetry_events()  # In case the user's program has imported it already.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    # Its fusion of a sum with a normalisation is several times as slow as the two apart.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     graph = _Graph(config, weight, is_quantised).serialised()
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
     return lambda embedded: np.asarray(session.run(None, {_INPUT: embedded})[0])
@@ -44,63 +46,54 @@ class _Graph:
         self, config: Mapping[str, Any], weight: Callable[[str], Array], is_quantised: bool
     ) -> None:
         self._config, self._weight, self._is_quantised = config, weight, is_quantised
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._nodes: list[bytes] = []
+        self._constants: list[bytes] = []
 
     def serialised(self) -> bytes:
-        states = self._normalised("LayerNormalization", "embeddings", _INPUT)
+        states = self._normalised("embeddings", _INPUT)
         for layer in range(self._config["num_hidden_layers"]):
             checkpoint()
             states = self._layer(f"encoder.layer.{layer}", states)
-        shape = ["text", "token", self._config["hidden_size"]]
-        inputs, outputs = (
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
-            for name in (_INPUT, states)
-        )
-        graph = helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
-        operators = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]
-        return bytes(
-            helper.make_model(graph, ir_version=8, opset_imports=operators).SerializeToString()
-        )
+        return onnx.model(self._nodes, self._constants, _INPUT, states)
 
     def _layer(self, name: str, states: str) -> str:
-        heads = self._config["num_attention_heads"]
         projections = (f"{name}.attention.self.{each}" for each in ("query", "key", "value"))
         attended = self._node(
-            "MultiHeadAttention", *self._dense(states, *projections), num_heads=heads, domain=_FUSED
+            "MultiHeadAttention",
+            *(self._node("Add", *terms) for terms in self._linear(states, *projections)),
+            num_heads=self._config["num_attention_heads"],
+            domain=RUNTIME_DOMAIN,
         )
         states = self._residual(f"{name}.attention.output", attended, states)
-        widened = self._dense(states, f"{name}.intermediate.dense")
-        return self._residual(f"{name}.output", self._node("Gelu", *widened, domain=_FUSED), states)
+        [terms] = self._linear(states, f"{name}.intermediate.dense")
+        widened = self._node("BiasGelu", *terms, domain=RUNTIME_DOMAIN)
+        return self._residual(f"{name}.output", widened, states)
 
     def _residual(self, name: str, values: str, states: str) -> str:
-        change = self._dense(values, f"{name}.dense")
-        return self._normalised("SkipLayerNormalization", name, *change, states, domain=_FUSED)
+        [terms] = self._linear(values, f"{name}.dense")
+        return self._normalised(name, self._node("Add", self._node("Add", *terms), states))
 
-    def _normalised(self, operator: str, name: str, *inputs: str, **attributes: Any) -> str:
+    def _normalised(self, name: str, values: str) -> str:
         gain, bias = (self._weight(f"{name}.LayerNorm.{each}") for each in ("weight", "bias"))
-        epsilon = self._config["layer_norm_eps"]
-        return self._node(operator, *inputs, gain, bias, epsilon=epsilon, **attributes)
+        epsilon = float(self._config["layer_norm_eps"])
+        return self._node("LayerNormalization", values, gain, bias, epsilon=epsilon)
 
-    def _dense(self, values: str, *names: str) -> list[str]:
-        """Apply each of the named linear layers to the same values."""
+    def _linear(self, values: str, *names: str) -> list[tuple[str, Array]]:
+        """For each named linear layer: its weights times the values, and the bias to add."""
         weights = [self._weight(f"{name}.weight") for name in names]
         if self._is_quantised:
             products = self._quantised_products(values, weights)
         else:
             products = [self._node("MatMul", values, each.T) for each in weights]
-        return [
-            self._node("Add", product, self._weight(f"{name}.bias"))
-            for product, name in zip(products, names, strict=True)
-        ]
+        return list(zip(products, (self._weight(f"{name}.bias") for name in names), strict=True))
 
     def _quantised_products(self, values: str, weights: list[Array]) -> list[str]:
         """Multiply in 8 bits, with a scale for each token.
 
         The usual scale for a whole batch would make a text's vector depend on the other texts.
         """
-        highest = self._node("ReduceMax", values, axes=[-1])
-        lowest = self._node("ReduceMin", values, axes=[-1])
+        highest = self._node("ReduceMax", values, axes=[_WIDTH_AXIS])
+        lowest = self._node("ReduceMin", values, axes=[_WIDTH_AXIS])
         size = self._node("Max", highest, self._node("Neg", lowest), np.float32(1e-20))
         step = np.float32(1 / _LARGEST_INPUT)
         whole = self._node("QuantizeLinear", self._node("Div", values, size), step, _INPUT_ZERO)
@@ -109,18 +102,30 @@ class _Graph:
             steps = np.abs(matrix).max(axis=1) / _LARGEST_WEIGHT
             rounded = np.rint(matrix.T / steps).astype(np.int8)
             product = self._node(
-                "MatMulIntegerToFloat", whole, rounded, step, steps, _INPUT_ZERO, domain=_FUSED
+                "MatMulIntegerToFloat",
+                whole,
+                rounded,
+                step,
+                steps,
+                _INPUT_ZERO,
+                domain=RUNTIME_DOMAIN,
             )
             products.append(self._node("Mul", product, size))
         return products
 
-    def _node(self, operator: str, *inputs: str | Array | np.generic, **attributes: Any) -> str:
+    def _node(
+        self,
+        operator: str,
+        *inputs: str | Array | np.generic,
+        domain: str = "",
+        **attributes: onnx.Attribute,
+    ) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output = f"value {len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
+        self._nodes.append(onnx.node(operator, names, output, attributes, domain))
         return output
 
     def _constant(self, values: Array | np.generic) -> str:
         name = f"constant {len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(values), name))
+        self._constants.append(onnx.constant(name, np.asarray(values)))
         return name

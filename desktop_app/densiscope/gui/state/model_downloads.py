@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject
 
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.notices import Notice, Notices, Offer
-from densiscope.host.downloads import DownloadNeededError, downloads_allowed, require_files
+from densiscope.host.downloads import DownloadNeededError, require_files
 
 _CHANNEL = "download"
 
@@ -29,10 +29,6 @@ class ModelDownloads(QObject):
             self._notices.show(Notice(need.question, offer=offer))
 
     def _download(self, need: DownloadNeededError) -> None:
-        def work() -> None:
-            with downloads_allowed():
-                require_files(need.model)
-
         def done(_: None) -> None:
             self._under_way = None
             self._jobs.resume_after_download()
@@ -43,6 +39,7 @@ class ModelDownloads(QObject):
             self._notices.show(Notice(message, is_error=True, offer=offer))
 
         self._under_way = None
+        work = partial(require_files, need.model, is_allowed=True)
         self._jobs.start(_CHANNEL, work, done, failed=failed)
         self._under_way = need
 

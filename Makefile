@@ -2,7 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-KERNEL_LISTS = desktop_app/densiscope/kernels.txt plugins/densiscope_plugins/kernels.txt
 # An editable install has no kernels inside it, so this puts those that are missing in the cache.
 COMPILE = $(BIN)/python -m densiscope.compile densiscope densiscope_plugins
 CHECK = xvfb-run -a -s "-screen 0 1280x800x24" $(BIN)/python -m pytest --exitfirst --verbose
@@ -40,9 +39,7 @@ wine-test: $(VENV)/installed-installers
 	$(BIN)/python -m installers.wine -m pytest -p no:cacheprovider $(TESTS)
 
 kernel-lists: $(VENV)/installed-app
-	for list in $(KERNEL_LISTS); do echo '# Written by make kernel-lists.' > $$list; done
-	DENSISCOPE_RECORD_KERNELS=1 $(BIN)/python -m benchmarks.built_in_runs
-	for list in $(KERNEL_LISTS); do LC_ALL=C sort -u -o $$list $$list; done
+	$(BIN)/python -m benchmarks.built_in_runs
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

@@ -1,22 +1,26 @@
 """A run of every built-in algorithm, metric, transform and goal, and every query of the indexes.
 
-python -m benchmarks.built_in_runs [NAME ...]
+python -m benchmarks.built_in_runs [NAME]
 
-`make kernel-lists` records the kernels that these use, and those are built with the package. So a
+With no name, it lists the kernels that all the runs use, and those are built with the package. So a
 new kernel, or a new form of its arguments, must be reached from here.
 """
 
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
 import densiscope
+import densiscope_plugins
 from densiscope.api import NONE, NormSpace, SparseRows
+from densiscope.compile import forms
 from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.volumes import hull_volumes
 from densiscope.engine.settings import Settings
@@ -112,7 +116,7 @@ def _cluster(data, *method, **options):
 
 
 def _algorithm(algorithm):
-    columns = 40 if algorithm.name == "communities" else 2
+    columns = {"communities": 40, "height-peaks": 3}.get(algorithm.name, 2)
     needs = {"time": SECONDS, "time_eps": 3600, "eps": 0.5} if algorithm.needs_times else {}
     result = densiscope.cluster(points := blobs(columns), algorithm.name, **needs)
     if not needs:
@@ -174,18 +178,41 @@ def _indexes():
     build_index(NormSpace(blobs(50))).nearest(5)  # With several blocks of rows.
 
 
+# A metric with an encoder would download its model. Its vectors go the way of "embeddings".
+_METRICS = [each for each in REGISTRY.metrics if not each.encoder]
 RUNS: dict[str, Callable[[], object]] = {
     **{f"algorithm {each.name}": partial(_algorithm, each) for each in REGISTRY.algorithms},
-    **{f"metric {each.name}": partial(_metric, each) for each in REGISTRY.metrics},
+    **{f"metric {each.name}": partial(_metric, each) for each in _METRICS},
     **{f"transform {each.name}": partial(_transform, each) for each in REGISTRY.transforms},
     **{f"goal {each.name}": partial(_goal, each) for each in REGISTRY.goals},
     "sparse rows": partial(_cluster, word_counts, "hdbscan", "cosine", reduce="none"),
     "sparse sets": partial(_cluster, word_counts, "hdbscan", "jaccard"),
+    "embeddings": partial(_cluster, partial(blobs, 384), "communities", "cosine"),
     "many wide rows": partial(_cluster, partial(blobs, 60, 12_000), reduce="umap", eps=1),
     "every eps": _over_all_eps,
     "every query": _indexes,
 }
 
+
+def write_lists():
+    """Record the kernels of all the runs afresh. If a run fails, the lists stay as they were."""
+    folders = [Path(package.__path__[0]) for package in (densiscope, densiscope_plugins)]
+    lines = {folder: forms.listed(folder) for folder in folders}
+    os.environ["DENSISCOPE_RECORD_KERNELS"] = "1"
+    try:
+        for folder in folders:
+            (folder / forms.LIST_NAME).write_text("")
+        for run in RUNS.values():
+            run()
+        lines = {folder: forms.listed(folder) for folder in folders}
+    finally:
+        for folder in folders:
+            text = "\n".join(["# Written by make kernel-lists.", *sorted(set(lines[folder])), ""])
+            (folder / forms.LIST_NAME).write_text(text, newline="\n")
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or RUNS:
-        RUNS[name]()
+    if sys.argv[1:]:
+        RUNS[sys.argv[1]]()
+    else:
+        write_lists()

@@ -105,7 +105,7 @@ _DATA_OF_GOAL = {
     "stays": places,
     "objects": scan,
     "duplicates": contacts,
-    "topics": partial(blobs, 40),
+    "topics": lambda: pl.DataFrame(blobs(40)),
 }
 
 
@@ -120,7 +120,7 @@ def _algorithm(algorithm):
     needs = {"time": SECONDS, "time_eps": 3600, "eps": 0.5} if algorithm.needs_times else {}
     result = densiscope.cluster(points := blobs(columns), algorithm.name, **needs)
     if not needs:
-        result.predict(points[:400] + 0.01), result.stability(), result.outlier_scores
+        result.predict(points[:400] + 0.01), result.outlier_scores
     for parameter in algorithm.parameters:
         for choice in parameter.choices:
             densiscope.cluster(points, **result.settings | {parameter.name: choice})
@@ -189,6 +189,7 @@ RUNS: dict[str, Callable[[], object]] = {
     "sparse sets": partial(_cluster, word_counts, "hdbscan", "jaccard"),
     "embeddings": partial(_cluster, partial(blobs, 384), "communities", "cosine"),
     "many wide rows": partial(_cluster, partial(blobs, 60, 12_000), reduce="umap", eps=1),
+    "stability": lambda: densiscope.cluster(blobs(), "hdbscan").stability(),
     "every eps": _over_all_eps,
     "every query": _indexes,
 }

@@ -144,7 +144,7 @@ def _goal(goal):
 def _over_all_eps():
     dataset = Matrix(blobs(), REGISTRY).dataset(Settings())
     Landscape(dataset, 5), curve(dataset, 5)
-    hull_volumes(Groups(np.arange(4), np.array([4]), None), list(np.eye(3, 4)))
+    hull_volumes(Groups(np.arange(ROWS), np.array([ROWS]), None), list(blobs(3).T))
 
 
 def _every_query(space, radius, separation):
@@ -190,6 +190,7 @@ RUNS: dict[str, Callable[[], object]] = {
     "embeddings": partial(_cluster, partial(blobs, 384), "communities", "cosine"),
     "many wide rows": partial(_cluster, partial(blobs, 60, 12_000), reduce="umap", eps=1),
     "stability": lambda: densiscope.cluster(blobs(), "hdbscan").stability(),
+    "many peaks": partial(_cluster, scan, "height-peaks", eps=0.3),
     "every eps": _over_all_eps,
     "every query": _indexes,
 }

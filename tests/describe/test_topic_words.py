@@ -16,12 +16,12 @@ def table_of(texts):
 def names(*topics):
     labels = np.repeat(np.arange(len(topics)), [len(each) for each in topics])
     table = table_of([text for each in topics for text in each])
-    return topic_names(table, "text", Result(labels, labels >= 0)).to_list()
+    return topic_names(table, ("text",), Result(labels, labels >= 0)).to_list()
 
 
 def test_addresses_markup_numbers_and_fillers_are_not_words():
     text = "Don’t use C++ <br/> at https://a.example/b, &amp; mail x@y.example 2024 Café"
-    assert set(words_of(table_of([text, None]), "text").names) == {"C++", "mail", "Café"}
+    assert set(words_of(table_of([text, None]), ("text",)).names) == {"C++", "mail", "Café"}
 
 
 def test_a_name_has_each_stem_once_and_in_its_usual_spelling():

@@ -16,6 +16,7 @@ from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.clustered_table import EARTH_RADIUS, Clustered
 from densiscope.describe.row_roles import has_only_members
 from densiscope.describe.telling_terms import remoteness_from_centre
+from densiscope.describe.topic_words import whole_texts
 from densiscope.describe.typicality import TYPICAL_TEXTS, WEAK, typical_rows
 from densiscope.describe.variables import Category, as_dates, category_of, has_clock
 from densiscope.host.latest import Latest
@@ -139,7 +140,9 @@ class ClusterFacts:
             yield clustered.by.name or "group", clustered.by.gather(self._typical)
         if clustered.weights is not None:
             yield "weight", _numbers(np.append(amounts, amounts.sum()))
-        if name := clustered.text_column or clustered.name_column:
+        if clustered.has_topics:
+            yield "typical", whole_texts(self._table, clustered.columns).gather(self._typical)
+        elif name := clustered.text_column or clustered.name_column:
             yield "typical", self._table.cells[name].gather(self._typical)
 
     def _sizes(self) -> _Columns:
@@ -157,15 +160,15 @@ class ClusterFacts:
         if (clustered := self._clustered).has_topics:
             is_weak = clustered.result.extras[WEAK].take(self._groups.rows).astype(float)
             yield "weak share", _numbers(np.concatenate([g.means(is_weak) for g in self._both]))
-            texts = self._table.cells[clustered.columns[0]]
+            texts = whole_texts(self._table, clustered.columns)
             for place, rows in enumerate(self._typical_text_rows.T[1:], 2):
                 rows = pl.Series(np.append(rows, [NONE] * 2)).replace(NONE, None)
                 yield f"typical {place}", texts.gather(rows)
 
     @cached_property
     def _typical_text_rows(self) -> Ints:
-        codes = category_of(self._table, self._clustered.columns[0]).codes
-        return typical_rows(self._clustered.result, codes, TYPICAL_TEXTS)
+        texts = whole_texts(self._table, self._clustered.columns)
+        return typical_rows(self._clustered.result, texts, TYPICAL_TEXTS)
 
     def _bounds(self, values: Floats) -> tuple[Floats, Floats]:
         low, high = self._groups.bounds(values)

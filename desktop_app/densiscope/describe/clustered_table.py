@@ -95,21 +95,21 @@ class Clustered:
 
     @property
     def has_topics(self) -> bool:
-        """Whether the metric compared what the texts of `text_column` mean."""
-        return has_typicality(self.result) and self.text_column is not None
+        """Whether the metric compared what the texts in `columns` mean."""
+        return has_typicality(self.result)
 
     @property
     def terms(self) -> SparseRows | None:
         """The terms that describe the rows: the words of topics, or a sparse matrix's columns."""
-        return words_of(self.table, self.columns[0]) if self.has_topics else self.matrix
+        return words_of(self.table, self.columns) if self.has_topics else self.matrix
 
     @cached_property
     def text_column(self) -> str | None:
         """The name of the clustered column if the metric compared its texts, or else None.
 
-        Of a record's several columns, it is the first.
+        Of several columns of text, it is the first.
         """
-        if self.metric and self.metric.takes == "records":
+        if self.has_topics or (self.metric and self.metric.takes == "records"):
             return self.columns[0]
         if len(self.columns) != 1:
             return None
@@ -176,7 +176,9 @@ class Clustered:
     def described(self) -> list[str]:
         """The columns that may tell clusters apart: not ids, names, free text or the weights."""
         table, own = self.table, {*self.columns, self.time_column}
-        skipped = (self.name_column, None if self.weights is None else self.weights.name)
+        skipped = {self.name_column, None if self.weights is None else self.weights.name}
+        if self.has_topics:  # Texts are described by their words.
+            own, skipped = {self.time_column}, {*skipped, *self.columns}
         names = [
             name
             for name, column in table.columns.items()

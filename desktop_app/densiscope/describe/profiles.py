@@ -87,7 +87,7 @@ def find_profiles(clustered: Clustered, names: pl.Series | None = None) -> Profi
     )
     spellings = opening = places = ending = None
     if clustered.has_topics:
-        spellings = topic_names(clustered.table, clustered.columns[0], clustered.result)
+        spellings = topic_names(clustered.table, clustered.columns, clustered.result)
     elif clustered.text_column:
         spellings, opening = _spellings(clustered, clustered.text_column)
     if clustered.is_by_distances:

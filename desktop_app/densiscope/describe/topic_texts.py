@@ -4,16 +4,15 @@ import numpy as np
 import polars as pl
 
 from densiscope.api import NONE, Flags, Ints
-from densiscope.columns.values import texts_of
 from densiscope.describe.findings import Findings, Names, names_of
+from densiscope.describe.topic_words import whole_texts
 from densiscope.describe.typicality import TYPICALITY, WEAK, by_typicality, typical_rows
-from densiscope.describe.variables import category_of
 
 
 def typical_texts(findings: Findings, names: Names, most: int) -> pl.DataFrame:
     """Return the `most` typical texts of each topic, in the order of the cluster table."""
-    codes = category_of(findings.table, findings.columns[0]).codes
-    rows = typical_rows(findings.run.result, codes, most)[findings.order[:-2]].ravel()
+    texts = whole_texts(findings.table, findings.columns)
+    rows = typical_rows(findings.run.result, texts, most)[findings.order[:-2]].ravel()
     return _listed(findings, names, rows[rows != NONE])
 
 
@@ -27,7 +26,7 @@ def _listed(findings: Findings, names: Names, rows: Ints) -> pl.DataFrame:
     result = findings.run.result
     clusters = pl.Series(result.labels[rows])
     named = pl.DataFrame({"cluster": clusters, "name": names_of(clusters, names)})
-    texts = texts_of(findings.table, findings.columns[0]).gather(rows)
+    texts = whole_texts(findings.table, findings.columns).gather(rows)
     return pl.DataFrame(
         {
             "cluster": clusters,

@@ -8,6 +8,7 @@ import polars as pl
 from densiscope.api import NONE, Result, SparseRows, Table
 from densiscope.columns.values import texts_of
 from densiscope.describe.cluster_statistics import Groups
+from densiscope.describe.column_wording import joined
 from densiscope.describe.telling_terms import telling_terms
 
 # Addresses and tags are matched whole, so that their pieces are not taken for words.
@@ -20,12 +21,13 @@ _NO_WORD = r"[/@<;.]|^[\d\p{Hiragana}_]+$|^.$"
 _FILLERS = frozenset(
     """
     about after again all also am an and any anything are aren't as at be because been before being
-    but by can can't cannot could couldn't did didn't do does doesn't doing don't dont for from get
-    gets getting got had has hasn't have haven't having he her here him his how i'd i'll i'm i've if
-    im in into is isn't it it's its just know let like me more much my need no not now of on one or
-    our out please said says she should so some something still such tell than that that's the their
-    them then there there's these they this those to too use using very want was wasn't way we were
-    what what's when where which while who why will with without won't would yet you you're your
+    but by can can't cannot corp could couldn't did didn't do does doesn't doing don't dont for from
+    get gets getting got had has hasn't have haven't having he her here him his how i'd i'll i'm
+    i've if im in inc into is isn't it it's its just know let like ltd me more much my need no not
+    now of on one or our out please said says she should so some something still such tell than that
+    that's the their them then there there's these they this those to too use using very want was
+    wasn't way we were what what's when where which while who why will with without won't would yet
+    you you're your
     一个 不是 为什么 什么 他们 但是 可以 因为 如何 就是 已经 怎么 我们
     所以 没有 现在 自己 还是 这个 非常
     """.split()  # noqa: SIM905  # As a list, it would take a line for each word.
@@ -34,18 +36,24 @@ _LONGEST_READ = 4000  # Characters of a text. Later ones seldom change which wor
 _WORDS_IN_A_NAME, _CANDIDATES, _LEAST_SURPRISE = 3, 10, 0.08
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 
-_words: WeakKeyDictionary[Table, dict[str, SparseRows]] = WeakKeyDictionary()
+_words: WeakKeyDictionary[Table, dict[tuple[str, ...], SparseRows]] = WeakKeyDictionary()
 
 
-def words_of(table: Table, name: str) -> SparseRows:
+def whole_texts(table: Table, columns: tuple[str, ...]) -> pl.Series:
+    """Return each row's text, which joins its cells in these columns, such as title and body."""
+    parts = (texts_of(table, name) for name in columns)
+    return joined(*parts, separator=" – ")
+
+
+def words_of(table: Table, columns: tuple[str, ...]) -> SparseRows:
     """Return a matrix with a row for each text, and a 1 for each word that the text has.
 
-    A column is named by its word's commonest spelling. Filler words and numbers are left out.
+    A word is named by its commonest spelling. Filler words and numbers are left out.
     """
     known = _words.setdefault(table, {})
-    if name not in known:
-        known[name] = _word_matrix(texts_of(table, name))
-    return known[name]
+    if columns not in known:
+        known[columns] = _word_matrix(whole_texts(table, columns))
+    return known[columns]
 
 
 def _word_matrix(texts: pl.Series) -> SparseRows:
@@ -82,17 +90,17 @@ def _with_chinese_split(texts: pl.Series) -> pl.Series:
     return texts.clone().scatter(rows, split)
 
 
-def topic_names(table: Table, name: str, result: Result) -> pl.Series:
+def topic_names(table: Table, columns: tuple[str, ...], result: Result) -> pl.Series:
     """Name each cluster by the most telling words of its texts, as in "Exchange, rate, currency".
 
     Two clusters get the same words only if no further word tells them apart.
     """
-    words, names = words_of(table, name), list[str]()
+    words, names = words_of(table, columns), list[str]()
     terms = telling_terms(words, Groups.of(result, None), _CANDIDATES)
     taken: set[frozenset[str]] = set()
-    for columns, surprises in zip(terms.columns[:-1], terms.surprises, strict=False):
+    for found, surprises in zip(terms.columns[:-1], terms.surprises, strict=False):
         chosen: list[str] = []
-        for column, surprise in zip(columns[columns != NONE], surprises, strict=False):
+        for column, surprise in zip(found[found != NONE], surprises, strict=False):
             is_enough = len(chosen) >= _WORDS_IN_A_NAME or surprise < _LEAST_SURPRISE * surprises[0]
             if is_enough and frozenset(chosen) not in taken:
                 break

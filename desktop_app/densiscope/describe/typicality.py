@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from densiscope.api import NOISE, NONE, Array, Floats, Ints, NormSpace, Result
+from densiscope.api import NOISE, NONE, Array, Floats, Ints, Result
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.embedding import Embedding
+from densiscope.prepare.points import Points
+
+if TYPE_CHECKING:
+    import polars as pl
 
 TYPICALITY, WEAK = "typicality", "weak"
 TYPICAL_TEXTS = 5  # For each topic, in the cluster table and the report.
@@ -23,44 +28,47 @@ class TopicCentres:
     def __init__(self, dataset: Dataset, result: Result) -> None:
         from scipy.sparse import csr_array
 
-        self.dataset = dataset.source if isinstance(dataset, Embedding) else dataset
-        assert isinstance(self.dataset.space, NormSpace)
-        self.vectors = self.dataset.space.points
-        self.labels = result.labels[self.dataset.points.usable_rows]
-        self._middle = self.vectors.mean(axis=0)
-        members = np.flatnonzero(self.labels > NOISE)
-        shape = result.cluster_count, len(self.labels)
-        membership = csr_array((np.ones(len(members)), (self.labels[members], members)), shape)
-        sizes = np.maximum(membership.sum(axis=1), 1)
-        offsets = membership @ self.vectors / sizes[:, None] - self._middle
-        self._centres = _unit(offsets)
-        # That is the members' mean similarity to their centre, were they equally far out.
-        spread = np.sqrt(max(1 - self._middle @ self._middle, 1e-12))
-        self._usual = np.linalg.norm(offsets, axis=1) / spread
+        vectors, labels = dataset.points.values, result.labels[dataset.points.usable_rows]
+        self._middle = vectors.mean(axis=0)
+        members = np.flatnonzero(labels > NOISE)
+        shape = result.cluster_count, len(labels)
+        membership = csr_array((np.ones(len(members)), (labels[members], members)), shape)
+        sizes = membership.sum(axis=1)
+        sums = membership @ vectors - sizes[:, None] * self._middle
+        self._centres, self._lengths = _unit(sums), np.linalg.norm(sums, axis=1)
+        # The similarity to expect of one more member, from the mean similarity of two members.
+        squares = self._lengths**2 / max(1 - self._middle @ self._middle, 1e-12)
+        between_members = (squares - sizes) / np.maximum(sizes * (sizes - 1), 1)
+        self._usual = between_members * sizes / np.sqrt(np.maximum(squares, 1e-12))
 
-    def extras(self, vectors: Floats, labels: Ints) -> dict[str, Array]:
-        """Return each text's cosine similarity to its topic's centre, and whether it is weak.
+    def extras(self, points: Points, labels: Ints, *, are_new: bool) -> dict[str, Array]:
+        """Return for each row its text's typicality, and whether it is a weak member.
 
-        A weak member is nearly as similar to another topic, or far less typical than is usual in
-        its own. Noise has no typicality.
+        Typicality is the cosine similarity to the centre of the topic's other texts; noise has
+        none. A weak member is nearly as similar to another topic, or is far less typical than is
+        usual in its own. `labels` has an entry for each of the points.
         """
         typicality, is_weak = np.full(len(labels), np.nan), np.zeros(len(labels), bool)
-        members = np.flatnonzero(labels > NOISE)
+        vectors, members = np.asarray(points.values), np.flatnonzero(labels > NOISE)
         step = max(_CELLS_AT_A_TIME // max(len(self._centres), vectors.shape[1]), 1)
         for start in range(0, len(members), step):
             rows = members[start : start + step]
-            similarities = _unit(vectors[rows] - self._middle) @ self._centres.T
-            own = np.arange(len(rows)), labels[rows]
-            typicality[rows] = similarities[own]
-            similarities[own] = -1
-            usual = self._usual[labels[rows]]
-            bar = np.maximum(similarities.max(axis=1) + _LEAST_LEAD, _LEAST_SHARE_OF_USUAL * usual)
-            is_weak[rows] = typicality[rows] < bar
-        return {TYPICALITY: typicality.round(3), WEAK: is_weak}
+            offsets, own = vectors[rows] - self._middle, labels[rows]
+            others = self._centres[own] * self._lengths[own, None] - (0 if are_new else offsets)
+            directions = _unit(offsets)
+            typicality[rows] = (directions * _unit(others)).sum(axis=1)
+            rivals = directions @ self._centres.T
+            rivals[np.arange(len(rows)), own] = -1
+            least = rivals.max(axis=1) + _LEAST_LEAD, _LEAST_SHARE_OF_USUAL * self._usual[own]
+            is_weak[rows] = typicality[rows] < np.maximum(*least)
+        return {
+            TYPICALITY: points.expand(typicality.round(3), np.nan),
+            WEAK: points.expand(is_weak, False),
+        }
 
 
 def _unit(vectors: Floats) -> Floats:
-    units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    units: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
     return units
 
 
@@ -71,10 +79,9 @@ def has_typicality(result: Result) -> bool:
 
 def with_typicality(dataset: Dataset, result: Result) -> Result:
     """Return a result on texts with the extras `typicality` and `weak`."""
-    centres = TopicCentres(dataset, result)
-    extras = centres.extras(centres.vectors, centres.labels)
-    expand = centres.dataset.points.expand
-    added = {TYPICALITY: expand(extras[TYPICALITY], np.nan), WEAK: expand(extras[WEAK], False)}
+    dataset = dataset.source if isinstance(dataset, Embedding) else dataset
+    labels = result.labels[dataset.points.usable_rows]
+    added = TopicCentres(dataset, result).extras(dataset.points, labels, are_new=False)
     return replace(result, extras={**result.extras, **added})
 
 
@@ -85,11 +92,11 @@ def by_typicality(result: Result, clusters: Ints) -> Ints:
     return np.lexsort((-result.extras[TYPICALITY], places[result.labels]))
 
 
-def typical_rows(result: Result, text_codes: Ints, most: int) -> Ints:
+def typical_rows(result: Result, texts: pl.Series, most: int) -> Ints:
     """Return each cluster's most typical rows with different texts, padded with `NONE`."""
     rows = by_typicality(result, np.arange(result.cluster_count))
     rows = rows[result.labels[rows] > NOISE]
-    keys = result.labels[rows].astype(np.int64) << 32 | text_codes[rows]
+    keys = result.labels[rows].astype(np.int64) << 32 | texts.gather(rows).rank("dense").to_numpy()
     rows = rows[np.sort(np.unique(keys, return_index=True)[1])]
     labels = result.labels[rows]
     ranks = np.arange(len(rows)) - np.searchsorted(labels, labels)

@@ -22,6 +22,7 @@ from densiscope.api import (
 )
 from densiscope.describe.cluster_statistics import cluster_sizes, largest_first
 from densiscope.describe.run_descriptions import describe_exclusions
+from densiscope.describe.typicality import TopicCentres
 from densiscope.engine.dataset import Dataset, make_space
 from densiscope.engine.embedding import Embedding
 from densiscope.engine.run import Run, run_settings
@@ -123,11 +124,13 @@ def _predict_shaped(source: Source, run: Run, points: Any, given: RowArrays | No
     result = Result(np.empty(0, np.int32), np.empty(0, bool))
     if len(usable.values):
         result = _label(source, run, unreduced, usable)
-    labels = usable.expand(result.labels, EXCLUDED)
+    labels, extras = usable.expand(result.labels, EXCLUDED), {}
+    if metric.encoder and len(usable.values):
+        extras = TopicCentres(unreduced, run.result).extras(usable, result.labels, are_new=True)
     assigned = None if result.assigned is None else usable.expand(result.assigned, False)
     found = Run(
         replace(settings, columns=new.columns),
-        Result(labels, np.zeros(len(labels), bool), assigned=assigned),
+        Result(labels, np.zeros(len(labels), bool), extras, assigned=assigned),
         usable.exclusions,
         (),
         perf_counter() - began,

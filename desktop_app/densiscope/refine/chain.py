@@ -13,6 +13,7 @@ from densiscope.describe.cluster_colours import Colouring
 from densiscope.describe.cluster_statistics import cluster_sizes
 from densiscope.describe.findings import Findings
 from densiscope.describe.run_record import RunRecord, make_record
+from densiscope.describe.typicality import with_typicality
 from densiscope.engine.edit_language import Edit, as_text
 from densiscope.engine.refinement import Refinement, renumbering_without
 from densiscope.engine.run import Run, refinement_of
@@ -51,6 +52,8 @@ def finish(source: Source, run: Run, settings: Settings | None = None) -> Run:
     `InputError` if a measure, the ranking or `keep` has no meaning.
     """
     run = _refined(source, run, settings)
+    if (metric := source.registry.metrics.get(run.settings.metric)) and metric.encoder:
+        run = replace(run, result=with_typicality(source.dataset(run.settings), run.result))
     if run.settings.measures or run.settings.rank_by:
         Findings(source, run).measures.check()
     return run

@@ -75,9 +75,7 @@ def with_topic_names(table: Table, run: Run, names: Names | None) -> Names | Non
         return names
     from densiscope.describe.topic_words import topic_names
 
-    return dict(enumerate(topic_names(table, run.settings.columns[0], run.result))) | {
-        **(names or {})
-    }
+    return dict(enumerate(topic_names(table, run.settings.columns, run.result))) | {**(names or {})}
 
 
 def rows_export(

@@ -23,6 +23,7 @@ from densiscope.gui.views.panels.rows_panel import RowsPanel
 from densiscope.gui.views.panels.runs_panel import RunsPanel
 from densiscope.gui.views.panels.steps_panel import StepsPanel
 from densiscope.gui.views.panels.structure_panel import ReachabilityPanel, TreePanel
+from densiscope.gui.views.panels.texts_panel import TextsPanel
 
 
 class Tab(NamedTuple):
@@ -96,6 +97,14 @@ DRAWERS = (
         "Ctrl+Shift+U",
         ReviewPanel,
         opens_for=lambda now: now.goal and now.goal.canonical,
+    ),
+    Drawer(
+        "texts",
+        Tab("text-align-start"),
+        "Texts",
+        "Ctrl+Shift+X",
+        TextsPanel,
+        opens_for=lambda now: now.metric and now.metric.encoder,
     ),
     Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel),
     ANOMALIES,

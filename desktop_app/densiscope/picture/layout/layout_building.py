@@ -23,7 +23,7 @@ from densiscope.picture.drawing.view import View
 from densiscope.picture.layout.axes_3d import Cage
 from densiscope.picture.layout.plane_projection import distance_layout, principal_components
 from densiscope.picture.layout.row_layout import Layout
-from densiscope.picture.layout.starting_view import default_view
+from densiscope.picture.layout.starting_view import default_view, suitable_kinds
 from densiscope.picture.maps.basemap import Graticule, Land, ScaleBar, land
 from densiscope.picture.maps.map_projections import Projection, own_projection, projection_for
 
@@ -40,6 +40,8 @@ def make_layout(
 ) -> Layout:
     """Compute each row's plot position for a view.
 
+    An embedding can be shown even if the settings reduce nothing.
+
     A view of distances or of an embedding reuses any `stored` positions from a project. A map
     has the projection that suits its rows, unless one is `kept` from before they were edited.
     """
@@ -47,32 +49,42 @@ def make_layout(
     fits = {
         "components": len(settings.columns) > 1 or is_matrix,
         "components 3d": len(settings.columns) > 2 or is_matrix,
-        "embedding": settings.reduce != UNREDUCED,
+        "embedding": view.kind in suitable_kinds(pipeline.table, settings),
     }
     if not (view.kind and fits.get(view.kind, True)):
         view = default_view(
             pipeline.table, settings, pipeline.registry.metrics.get(settings.metric)
         )
     view = view.axes
-    if view.kind == "distances":
+    if view.kind == "embedding" and settings.reduce != UNREDUCED:
+        return _embedding(pipeline, settings, view, stored)
+    if view.kind == "embedding":
+        for reduction in pipeline.registry.transforms:
+            with suppress(InputError):  # It may refuse, as UMAP does a handful of rows.
+                if reduction.embed:
+                    reduced = replace(settings, reduce=reduction.name)
+                    return _embedding(pipeline, reduced, view, stored)
+    if view.kind in ("distances", "embedding"):
         if stored is None:
             dataset = pipeline.dataset(settings)
             axes = [dataset.to_rows(axis, np.nan) for axis in distance_layout(dataset.index).T]
         else:
             axes = list(stored.T)
         return _layout(view, axes, ("Layout from distances (approximate)", ""), True)
-    if view.kind == "embedding":
-        if stored is None:
-            points = pipeline.dataset(settings).points
-            is_flat = points.values.shape[1] == 2
-            plane = points.values if is_flat else principal_components(points.values)[0]
-            stored = np.column_stack([points.expand(axis, np.nan) for axis in plane.T])
-        reduction = pipeline.registry.transforms.get(settings.reduce)
-        name = (reduction and reduction.label) or settings.reduce
-        return _layout(view, list(stored.T), (f"{name} 1", f"{name} 2"), True)
     if view.kind.startswith("components"):
         return _components(pipeline, settings, view)
     return _columns(pipeline, settings, view, kept)
+
+
+def _embedding(pipeline: Pipeline, settings: Settings, view: View, stored: Floats | None) -> Layout:
+    if stored is None:
+        points = pipeline.dataset(settings).points
+        is_flat = points.values.shape[1] == 2
+        plane = points.values if is_flat else principal_components(points.values)[0]
+        stored = np.column_stack([points.expand(axis, np.nan) for axis in plane.T])
+    reduction = pipeline.registry.transforms.get(settings.reduce)
+    name = (reduction and reduction.label) or settings.reduce
+    return _layout(view, list(stored.T), (f"{name} 1", f"{name} 2"), True)
 
 
 def _components(pipeline: Pipeline, settings: Settings, view: View) -> Layout:

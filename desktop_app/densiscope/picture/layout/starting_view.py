@@ -21,7 +21,7 @@ def default_view(
 ) -> View:
     """Return the view to show before there is a result. A point cloud is in 3-D unless `flat`."""
     columns, position = settings.columns, table.position
-    if settings.reduce != UNREDUCED:
+    if settings.reduce != UNREDUCED or (metric and metric.encoder):
         return View("embedding")
     if metric and metric.takes == "distances":
         return View("distances")
@@ -98,7 +98,7 @@ def suitable_kinds(table: Table, settings: Settings) -> list[str]:
         "columns 3d": len(numeric) > 2,
         "components": count > 1 or is_matrix,
         "components 3d": count > 2 or is_matrix,
-        "embedding": settings.reduce != UNREDUCED,
+        "embedding": settings.reduce != UNREDUCED or count not in (1, 2, 3) or is_matrix,
         "distances": True,
     }
     return [kind for kind in suits if suits[kind]]

@@ -78,6 +78,12 @@ def test_a_goal_downloads_only_when_it_is_named(hub, install, data):
     assert densiscope.cluster(table, find="themes").labels.tolist() == LABELS
 
 
+def test_the_summary_and_the_report_name_the_model(hub, data, command):
+    sentence = f"turned into vectors by the English model (tiny {REVISION[:12]} quantised)."
+    assert sentence in command("cluster", data, *FLAGS, "--report", data.with_suffix(".html"))[1]
+    assert sentence in data.with_suffix(".html").read_text(encoding="utf-8")
+
+
 def test_a_project_downloads_nothing_unasked(hub, project, data, command):
     data.write_text("text\npet cat dog\nfee tax bill\n")
     for words in (["predict", project], ["cluster", "--find", "groups", "--like", project]):

@@ -18,6 +18,7 @@ from densiscope.describe.findings import Findings
 from densiscope.describe.run_descriptions import (
     describe_exclusions,
     describe_outcome,
+    describe_text_model,
 )
 from densiscope.describe.run_record import make_record
 from densiscope.describe.stability import describe_stability
@@ -249,6 +250,7 @@ def _summary(
         for name, value in settings.parameters.items()
     )
     yield f"{settings.algorithm}, {settings.metric}: {', '.join(values)}"
+    yield from describe_text_model(pipeline, settings)
     yield from pipeline.situation(settings, found.gap_count).sentences()
     if found.suggested:
         chosen = {name: getattr(settings, name) for name in asked.left_open}

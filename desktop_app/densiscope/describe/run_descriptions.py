@@ -1,6 +1,7 @@
 """Runs, rows and settings in words, for the window and the command line."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +10,24 @@ from densiscope.columns.values import shown_cells
 from densiscope.describe.row_roles import ROLES, role_codes
 from densiscope.engine.checking import declared_parameters
 from densiscope.engine.run import Run
-from densiscope.engine.settings import Settings, Situation
+from densiscope.engine.settings import UNREDUCED, Settings, Situation
+from densiscope.engine.sources import Source
 from densiscope.host.phrases import counted, share
 from densiscope.host.registry import Registry
 
 _MOST_REASONS = 3
 _LONGEST_CELL = 600
 _LONGEST_FILTER = 60
+
+
+def describe_text_model(source: Source, settings: Settings) -> Iterator[str]:
+    """A sentence that names the model, if the texts were compared by meaning."""
+    if source.registry.metrics[settings.metric].encoder:
+        encoding = source.dataset(replace(settings, reduce=UNREDUCED)).points.recipe.encoding
+        assert encoding
+        model = encoding.model
+        title = f"{model.label} ({model.name})" if model.label else f"the model {model.name}"
+        yield f"The texts were turned into vectors by {title}."
 
 
 def describe_outcome(run: Run) -> str:

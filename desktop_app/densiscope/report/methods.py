@@ -6,6 +6,7 @@ from importlib.metadata import version
 from densiscope.api import readable
 from densiscope.describe import stability
 from densiscope.describe.findings import Findings
+from densiscope.describe.run_descriptions import describe_text_model
 from densiscope.engine.checking import declared_parameters, transform_arguments, transforms_in
 from densiscope.host.phrases import counted, listed
 
@@ -24,6 +25,7 @@ def method_sentences(findings: Findings) -> Iterator[str]:
         f"Densiscope {version('densiscope')} clustered {rows} on {listed(findings.columns)} "
         f"with {algorithm.label or algorithm.name}{cited}, under the {metric.name} metric."
     )
+    yield from describe_text_model(source, settings)
     if algorithm.description:
         yield algorithm.description
     yield from source.situation(settings, run.gap_count).sentences()

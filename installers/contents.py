@@ -12,7 +12,7 @@ VERSION: str = PROJECT["project"]["version"]
 RELEASE = ".".join(re.findall(r"\d+", VERSION)[:3])  # Windows and macOS take only numbers.
 SUMMARY: str = PROJECT["project"]["description"]
 PYTHON = "3.13"
-OLDEST_GLIBC, OLDEST_MACOS = "2.34", "14.0"
+OLDEST_GLIBC, OLDEST_MACOS = "2.34", "14.4"
 FILES = Path(__file__).with_name("files")
 
 

@@ -28,7 +28,7 @@ def build(*, fast: bool) -> Path:
     icon(1024).save(contents / "Resources" / "densiscope.icns")
     (contents / "Info.plist").write_bytes(plistlib.dumps(_properties()))
     keep_only_arm64(app)
-    print(f"All {check_for_macos(app)} binaries are signed, and built for macOS {OLDEST_MACOS}.")
+    print(f"All {check_for_macos(app)} binaries are for arm64, and match their signatures.")
     return archive(app, MACOS.output(".tar.xz"), fast=fast)
 
 

@@ -171,6 +171,7 @@ def _indexes():
     rows = 400
     spaces = [NormSpace(blobs(columns, rows), p) for columns in (2, 6) for p in (2, 1, np.inf, 3)]
     spaces += [NormSpace(blobs(3, rows), 2.5), NormSpace(blobs(50, rows))]
+    spaces += [NormSpace(np.repeat(blobs(50, rows // 2), 2, axis=0))]  # Copies are merged first.
     spaces += [NormSpace(SparseRows.of(word_counts()[:rows].toarray()))]
     separations = None, Separation(GROUPS[:rows], SECONDS[:rows], 6000)
     for space, separation in product(spaces, separations):

@@ -26,6 +26,7 @@ from densiscope.api import (
 from densiscope.api.index import TIE_MARGIN
 from densiscope.api.threads import THREADS, serial_blas
 from densiscope.compile.kernels import inline, kernel, summing_kernel
+from densiscope.host.guards import read_only
 from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.pair_chunks import joined, selected, streamed
 from densiscope.index.scan_index import ScanIndex
@@ -56,7 +57,7 @@ class _CompiledMeasure(NormMeasure):
             checkpoint()
             some = slice(start, start + step)
             ours, theirs = sources[some].astype(np.int32), targets[some].astype(np.int32)
-            _paired_norms(self.points, ours, theirs, norms[some])
+            _paired_norms(read_only(self.points), ours, theirs, norms[some])
         return np.asarray(self.space.from_norm(norms))
 
 

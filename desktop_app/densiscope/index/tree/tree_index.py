@@ -53,7 +53,7 @@ class TreeIndex(BaseIndex):
     def __init__(self, space: NormSpace, separation: Separation | None = None) -> None:
         super().__init__(separation)
         self.space = space
-        self.tree = build_tree(space.points, float(space.p), separation)
+        self.tree = build_tree(read_only(space.points), float(space.p), separation)
         self.rows = self.tree.rows
         self._node_count = len(self.tree.start)
         # Replaces an infinite radius: it exceeds every finite distance, yet has a finite gauge.

@@ -40,7 +40,7 @@ class SentenceModel:
         self._pooling = _pooling_in(folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._opening, self._closing = self._tokenizer.encode("", padding=None).ids
-        self._file = safe_open(folder / "model.safetensors", "numpy")
+        self._file: Any = safe_open(folder / "model.safetensors", "numpy")
         names = self._file.keys()
         # A model that was saved with its task's head has a prefix such as "bert." on each name.
         self._word_vectors = next(name for name in names if name.endswith(_WORD_VECTORS))

@@ -34,7 +34,7 @@ from densiscope.index.value_order import value_ranks
 class BaseIndex(Index):
     norm_space: NormSpace | None = None  # In row order. It is set if the metric is a norm.
     given_separation = Separation()  # In row order, with groups and times that part no rows too.
-    given_space: Space
+    given_space: Space | None = None  # In row order.
     graph_of_rows: Callable[[Ints, int], NeighbourGraph]  # For shuffled rows, and a k.
 
     def __init__(self, separation: Separation | None) -> None:
@@ -45,7 +45,8 @@ class BaseIndex(Index):
 
     @cached_property
     def ranks(self) -> Ints:
-        return value_ranks(self.given_space.points)[self.rows]
+        space = self.given_space
+        return value_ranks(space.points)[self.rows] if space else self.rows
 
     @cached_property
     def groups(self) -> Ints | None:

@@ -120,7 +120,7 @@ def _algorithm(algorithm):
     needs = {"time": SECONDS, "time_eps": 3600, "eps": 0.5} if algorithm.needs_times else {}
     result = densiscope.cluster(points := blobs(columns), algorithm.name, **needs)
     if not needs:
-        result.predict(points[:400] + 0.01), result.outlier_scores
+        result.predict(points[:400] + 0.01), result.outlier_scores()
     for parameter in algorithm.parameters:
         for choice in parameter.choices:
             densiscope.cluster(points, **result.settings | {parameter.name: choice})

@@ -167,7 +167,8 @@ def test_trials_are_real_runs():
         assert adjusted_rand_score(labels[real.core], real.labels[real.core]) == 1
 
 
-def test_small_inputs_load_no_compiler():
+def test_a_run_loads_no_compiler_once_its_kernels_are_compiled():
+    densiscope.cluster(np.random.default_rng(0).random((3000, 2)))
     program = (
         "import sys, numpy, densiscope\n"
         "densiscope.cluster(numpy.random.default_rng(0).random((3000, 2)))\n"

@@ -4,7 +4,7 @@ from densiscope.api.algorithm import Algorithm, Density
 from densiscope.api.arrays import Array, Flags, Floats, Ints
 from densiscope.api.columns import Column, Kind, Position, Role
 from densiscope.api.distances import Distances
-from densiscope.api.encoder import Download, Encode, TextModel, meaning_metric
+from densiscope.api.encoder import Download, TextModel, meaning_metric
 from densiscope.api.errors import InputError, PluginError
 from densiscope.api.explanation import Neighbourhood, Question, Subject
 from densiscope.api.goal import Attempt, Goal, Inquiry, Plan
@@ -71,7 +71,6 @@ __all__ = [
     "DensityTree",
     "Distances",
     "Download",
-    "Encode",
     "Export",
     "FittedTransform",
     "Flags",

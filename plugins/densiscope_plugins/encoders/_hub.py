@@ -19,11 +19,13 @@ _CLIENT_SETTINGS = {
 }
 _PROGRAM = """
 import logging, sys
-from huggingface_hub import hf_hub_download
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
 logging.disable()
 repository, revision, folder, *names = sys.argv[1:]
 try:
+    # With no network this fails at once, where a download would keep trying for half a minute.
+    get_hf_file_metadata(hf_hub_url(repository, names[0], revision=revision), token=False)
     for name in names:
         hf_hub_download(repository, name, revision=revision, local_dir=folder, token=False)
 except Exception as error:

@@ -1,13 +1,14 @@
 """The metric that compares texts by meaning, and the models that it offers."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from densiscope.api import (
+    Array,
     Download,
-    Encode,
     InputError,
     Metric,
     Parameter,
@@ -59,7 +60,7 @@ HUB_MODELS = {
 }
 
 
-def _load(folder: Path, *, is_quantised: bool) -> Encode:
+def _load(folder: Path, *, is_quantised: bool) -> Callable[[list[str]], Array]:
     from densiscope_plugins.encoders._sentence_model import SentenceModel
 
     return SentenceModel(folder, is_quantised).encode

@@ -16,13 +16,14 @@ from typing import NoReturn
 from urllib.parse import unquote
 
 from densiscope.api import InputError
-from densiscope.cli import cluster_command, plugins_command, predict_command
+from densiscope.cli import cluster_command, plugins_command, predict_command, sample_command
 from densiscope.host.registry import Registry
 from densiscope.scripting.snippets import ENCODED
 
 _COMMANDS = {
     "cluster": (cluster_command, "cluster files, and write their rows with their clusters"),
     "predict": (predict_command, "label a file's rows with the run that a project shows"),
+    "sample": (sample_command, "list the bundled samples, or write one to a file"),
     "plugins": (plugins_command, "list, create, check or switch plugins"),
 }
 _SECONDS_TO_STOP = 3

@@ -41,7 +41,7 @@ class SentenceModel:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._opening, self._closing = self._tokenizer.encode("", padding=None).ids
         self._file: Any = safe_open(folder / "model.safetensors", "numpy")
-        names = self._file.keys()
+        names = self._file.keys()  # type: ignore[no-untyped-call]
         # A model that was saved with its task's head has a prefix such as "bert." on each name.
         self._word_vectors = next(name for name in names if name.endswith(_WORD_VECTORS))
         prefix = self._word_vectors.removesuffix(_WORD_VECTORS)

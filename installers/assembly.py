@@ -53,7 +53,7 @@ def _build_wheel(system: System) -> Path:
     source = emptied(BUILD / f"{system.name}-wheel")
     for folder in PROJECT["tool"]["setuptools"]["package-dir"].values():
         shutil.copytree(ROOT / folder, source / folder)
-    for name in ("MANIFEST.in", "README.md", "pyproject.toml", "setup.py"):
+    for name in ("README.md", "pyproject.toml", "setup.py"):
         shutil.copy(ROOT / name, source)
     run(
         *(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", source, source),

@@ -68,7 +68,7 @@ _LEFT_OUT = [
     r"(DLLs|.*/lib-dynload)/(_curses|_test|_tkinter|readline).*",
     # The wheels' commands, tests and parts that nothing here uses.
     r".*/site-packages/(bin/.*|\.lock|.*/direct_url\.json|.*/tests/.*)",
-    r".*/pyarrow/(lib)?(arrow)?_(python_)?(azure|flight|gcs|s3|substrait).*",
+    r".*/pyarrow/(lib)?(arrow)?_(python_)?(azure|flight|gcs|s3).*",
     r".*/site-packages/(hf_xet|PIL/_avif|pyqtgraph/examples/|onnx/(backend|reference|test)/).*",
     r".*/onnxruntime/(capi/(lib)?onnxruntime\.|(quantization|tools|transformers)/).*",
 ]

@@ -3,6 +3,7 @@
 Everything that makes up for a gap in Wine 8 is here, and none of it is in the installer.
 """
 
+import getpass
 import os
 import re
 import shutil
@@ -16,6 +17,9 @@ from pathlib import Path
 
 import platformdirs
 
+from densiscope.compile.building import build
+from densiscope.compile.compile_cache import cache_root
+from densiscope.compile.targets import TARGETS, host_target
 from installers.contents import PROJECT, ROOT, VERSION, WINDOWS
 from installers.runtime import add_python, add_wheels, conda_environment, emptied, run, write
 
@@ -133,12 +137,17 @@ def do_without_copyfile2(site_packages: Path) -> None:
 def run_python(arguments: list[str]) -> int:
     """Run a Windows Python that has the test tools and imports this checkout's own source."""
     wine = Wine("suite")
-    folder = wine.prefix / "python"
-    made_from, requirements = folder / "made-from.txt", repr(PROJECT["project"])
+    folder, project = wine.prefix / "python", PROJECT["project"]
+    made_from = folder / "made-from.txt"
+    requirements = repr([project["dependencies"], project["optional-dependencies"]["dev"]])
     if not made_from.exists() or made_from.read_text("utf-8") != requirements:
         wine.create()
-        _add_checkout(emptied(folder))
+        add_python(WINDOWS, emptied(folder))
+        add_wheels(WINDOWS, folder, "--requirements", ROOT / "pyproject.toml", "--extra", "dev")
+        do_without_copyfile2(folder / WINDOWS.site_packages)
         write(made_from, requirements)
+    _link_checkout(folder / WINDOWS.site_packages)
+    _share_kernels(wine)
     with wine.running(), wine.start(folder / "python.exe", "-u", *arguments) as process:
         assert process.stdin and process.stdout
         process.stdin.close()
@@ -148,18 +157,28 @@ def run_python(arguments: list[str]) -> int:
     return process.returncode
 
 
-def _add_checkout(folder: Path) -> None:
-    add_python(WINDOWS, folder)
-    add_wheels(WINDOWS, folder, "--requirements", ROOT / "pyproject.toml", "--extra", "dev")
-    site_packages = folder / WINDOWS.site_packages
-    do_without_copyfile2(site_packages)
+def _link_checkout(site_packages: Path) -> None:
     for package, source in PROJECT["tool"]["setuptools"]["package-dir"].items():
-        (site_packages / package).symlink_to(ROOT / source)
+        _link_folder(site_packages / package, ROOT / source)
     installed, record = distribution("densiscope"), f"densiscope-{VERSION}.dist-info"
     write(site_packages / record / "METADATA", str(installed.metadata))
     write(
         site_packages / record / "entry_points.txt", installed.read_text("entry_points.txt") or ""
     )
+
+
+def _share_kernels(wine: Wine) -> None:
+    """Compile the kernels for Windows here, as for the installer, and let Wine use this cache."""
+    targets = [each for each in TARGETS[WINDOWS.name] if each.processor == host_target().processor]
+    build(["densiscope", "densiscope_plugins"], targets)
+    local = wine.drive / "users" / getpass.getuser() / "AppData" / "Local"
+    _link_folder(local / "densiscope" / "Cache" / "kernels", cache_root() / "kernels")
+
+
+def _link_folder(link: Path, folder: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(folder)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from densiscope.engine.settings import Settings
 from densiscope.host.registry import default_registry
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.project import load_project, save_project
+from shells import split_command
 
 ROWS = "x,y\n0,0\n0,1\n1,0\n9,9\n9,8\n8,9\n9,10\n50,50\n"
 SMALL = "--eps 1.5 --min-samples 2"
@@ -168,7 +169,7 @@ def test_each_setting_is_repeated_by_a_project_a_command_and_a_script(run, flags
     run(f"cluster in.csv --columns x,y {SMALL} {flags} -o run.densiscope")
     found, scope = load_project(Path("run.densiscope")).records[0].run, {}
     assert found.result.labels.tolist() == labels
-    command = as_command(Path("in.csv"), {}, found.settings).removeprefix("densiscope ")
+    command = shlex.join(split_command(as_command(Path("in.csv"), {}, found.settings))[1:])
     for words in (command, "cluster in.csv --like run.densiscope", "predict run.densiscope in.csv"):
         assert labels_in(run(words)[0]) == labels
     exec(as_python(Path("in.csv"), {}, found.settings), scope)
@@ -199,7 +200,7 @@ def test_an_eps_with_a_unit_outlasts_a_change_to_a_project(run, change):
 
 def test_a_parameter_with_the_name_of_a_file_option_is_copied_as_a_parameter():
     command = as_command(Path("in.csv"), {"sheet": "a"}, Settings(parameters={"dense": 3}))
-    assert shlex.split(command)[-2:] == ["--set=dense=3", "--sheet=a"]
+    assert split_command(command)[-2:] == ["--set=dense=3", "--sheet=a"]
 
 
 def test_a_position_may_have_other_names_in_each_file(run):

@@ -1,6 +1,5 @@
 """A setting is declared once, and everything else about it follows."""
 
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from densiscope.host.registry import default_registry
 from densiscope.scripting.flags import flag_for
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.project import load_project
+from shells import split_command
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "scripting.md").read_text("utf-8")
 SCALING = """
@@ -53,7 +53,7 @@ def test_settings_survive_the_command_the_project_the_code_and_the_report(tmp_pa
     settings = result.findings.run.settings
 
     command = as_command(Path("in.csv"), {}, settings)
-    assert cli.main([*shlex.split(command)[1:], "-o", "a.densiscope"]) == 0
+    assert cli.main([*split_command(command)[1:], "-o", "a.densiscope"]) == 0
     assert load_project(Path("a.densiscope")).records[0].run.settings == settings
     exec(as_python(Path("in.csv"), {}, settings), scope := {})
     assert scope["result"].settings == result.settings

@@ -1,6 +1,5 @@
 """Derived columns, from Python and the command line."""
 
-import shlex
 from datetime import date
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from densiscope import cli
 from densiscope.api import InputError, Kind
 from densiscope.expressions.formulas import FormulaError
 from densiscope.scripting.snippets import as_command, as_python
+from shells import split_command
 
 CSV = """shop,x,y,ordered,shipped,time,seen,sales
 a,1,1,2024-01-01,2024-01-03,09:30,2024-01-01T23:00:00+02:00,10
@@ -95,7 +95,7 @@ def test_derived_columns_are_repeated_by_code_a_project_and_predict(table):
     settings = result.findings.run.settings
     exec(as_python(Path("in.csv"), {}, settings), scope := {})
     assert scope["result"].settings == result.settings
-    command = shlex.split(as_command(Path("in.csv"), {}, settings))[1:]
+    command = split_command(as_command(Path("in.csv"), {}, settings))[1:]
     assert cli.main([*command, "-o", "a.densiscope"]) == 0
     assert cli.main(["cluster", "in.csv", "--like", "a.densiscope", "-o", "like.csv"]) == 0
     assert np.array_equal(pl.read_csv("like.csv")["cluster"], result.labels)

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from densiscope.api import Array, Floats, Ints, checkpoint
-from densiscope_plugins.algorithms._louvain import louvain, membership, modularity, renumbered
+from densiscope_plugins.algorithms._louvain import (
+    cut_ratio,
+    louvain,
+    membership,
+    modularity,
+    renumbered,
+)
 from densiscope_plugins.transforms._fuzzy_graph import memberships_of
 
 if TYPE_CHECKING:
@@ -18,12 +24,16 @@ if TYPE_CHECKING:
 _NEIGHBOURS = 30
 _RESOLUTIONS = 2 ** np.arange(-2.5, 5.6, 0.5)  # From a few communities to a few hundred.
 _COUNT_STEP = 1.12  # Merged levels are judged at counts that differ by this factor.
-_PEAK_WIDTH = 3  # No level with up to about so many times its communities beats a peak.
+_PEAK_WIDTH = 2  # No level with up to about so many times its communities beats a peak.
 _PEAK_HEIGHT = 0.7  # As a share of the best silhouette.
+_NEAR_COPY = 0.15  # As a share of the mean distance.
+_MOST_TO_PREVIEW, _MOST_OF_THE_VECTORS = 1000, 0.55
+_FEW, _CLEAR_SILHOUETTE, _CLEAR_CUT = 4, 0.45, 0.16
 _VOTE = 0.3  # What all of a vector's neighbours together add to its cosine with a centre.
 _SETTLING_ROUNDS = 5
 _ROWS_AT_ONCE = 512
 _FEWEST_TO_TEST = 12
+_VECTORS_TO_DRAW, _MOST_DRAWS = 1000, 16  # Small random sets differ much, so several are drawn.
 # The modularity must exceed that of random vectors by 0.04 on 150 vectors, and by 0.1 from 1,000.
 # Strings of random words mostly stay below that, although those that share a word are alike.
 _GAIN_BY_ROOT_OF_COUNT, _NEEDED_GAIN = 0.0032, (0.04, 0.1)
@@ -36,7 +46,10 @@ def unit(vectors: Array) -> Array:
 
 
 def silhouette(vectors: Array, labels: Ints) -> float:
-    """The mean silhouette of unit vectors by the cosine distance. A lone vector scores 0."""
+    """The mean silhouette of unit vectors by the cosine distance. A lone vector scores 0.
+
+    Parting near copies earns little, or each wording of a standard message would be a community.
+    """
     sizes, own = np.bincount(labels), (np.arange(len(labels)), labels)
     if len(sizes) < 2:
         return -1.0
@@ -44,17 +57,20 @@ def silhouette(vectors: Array, labels: Ints) -> float:
     inside = 1 - (sums[own] - 1) / np.maximum(sizes[labels] - 1, 1)
     sums[own] = -np.inf
     outside = 1 - (sums / sizes.astype(np.float32)).max(axis=1)
-    scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-6)
+    least = max(_NEAR_COPY * (1 - np.square(vectors.mean(axis=0)).sum()), 1e-6)
+    scores = (outside - inside) / np.maximum(np.maximum(inside, outside), least)
     return float(np.where(sizes[labels] > 1, scores, 0).mean())
 
 
 class CommunitySearch:
-    """The communities among some distinct vectors, which are compared by their directions."""
+    """The communities among some distinct vectors, which are compared by their directions.
 
-    def __init__(self, points: Floats) -> None:
-        # What all the vectors share says nothing of their communities. But seen from the mean
-        # itself, a community that has most of the vectors would lie in every direction.
-        self._points, self._origin = points, points.mean(axis=0) / 2
+    `centring` is the share of their mean that is taken from each vector first.
+    """
+
+    def __init__(self, points: Floats, centring: float) -> None:
+        self._points, self._centring = points, centring
+        self._origin = centring * points.mean(axis=0)
         self._vectors = unit(points - self._origin)
         self._neighbour_count = int(np.clip(len(points) // 3, 1, _NEIGHBOURS))
         self._found: dict[int, Ints] = {}
@@ -67,27 +83,40 @@ class CommunitySearch:
         """Whether the communities are clearer than in random vectors of the same covariance."""
         if len(self) < _FEWEST_TO_TEST:
             return False
-        random = CommunitySearch(_without_groups(self._points))
+        draws = range(int(np.clip(_VECTORS_TO_DRAW // len(self), 1, _MOST_DRAWS)))
+        randoms = [
+            CommunitySearch(_without_groups(self._points, seed), self._centring) for seed in draws
+        ]
+        by_chance = [each._modularity for each in randoms]
         needed = np.clip(_GAIN_BY_ROOT_OF_COUNT * len(self) ** 0.5, *_NEEDED_GAIN)
-        if self._modularity - random._modularity > needed:
+        if self._modularity > max(np.mean(by_chance) + needed, *by_chance):
             return True
         # Two or three groups cannot have a high modularity, however far apart they are.
-        own, by_chance = (max(each._silhouettes.values()) for each in (self, random))
-        return 1 - own < (1 - by_chance) / 2
+        own, *others = (max(score for score, _ in each._scored) for each in (self, *randoms))
+        return bool(1 - own < (1 - np.mean(others)) / 2 and own > max(others))
 
-    @property
+    @cached_property
     def best_count(self) -> int:
         """The count with the best silhouette, unless a much lower count has a good peak too.
 
         News has both sections and single stories, and the sections are the better first answer.
         """
-        scores = self._silhouettes
+        useful = [each for each in self._scored if self._is_useful(*each)] or self._scored
+        scores = dict(sorted((_count_of(labels), score) for score, labels in useful))
         best = max(scores, key=scores.__getitem__)
         for count, score in scores.items():
             rivals = (scores[other] for other in scores if other <= _PEAK_WIDTH * count + 2)
             if 2 < count < best and score >= max(*rivals, _PEAK_HEIGHT * scores[best]):
                 return count
         return best
+
+    def _is_useful(self, score: float, labels: Ints) -> bool:
+        """A very coarse level needs a clear gap. Any one subject can be cut in two or three."""
+        is_lopsided = _count_of(labels) <= 2 or _largest_share(labels) > _MOST_OF_THE_VECTORS
+        if is_lopsided and score < _CLEAR_SILHOUETTE:
+            return False
+        is_coarse = is_lopsided or _count_of(labels) <= _FEW
+        return not is_coarse or cut_ratio(self._graph, labels) < _CLEAR_CUT
 
     def labels(self, count: int) -> Ints:
         """Cut the vectors into `count` communities, or one each if there are fewer vectors."""
@@ -163,8 +192,8 @@ class CommunitySearch:
         return [self._louvain(resolution) for resolution in _RESOLUTIONS]
 
     @cached_property
-    def _silhouettes(self) -> dict[int, float]:
-        """The best silhouette at each count that was tried, from the lowest count.
+    def _scored(self) -> list[tuple[float, Ints]]:
+        """The levels to choose among, each with its silhouette.
 
         Louvain favours communities of one size, so merges of its finest level compete too.
         """
@@ -172,7 +201,7 @@ class CommunitySearch:
         steps = np.arange(np.log(2), np.log(_count_of(finest)), np.log(_COUNT_STEP))
         counts = np.unique(np.exp(steps).round().astype(int))[::-1]
         levels = [*self._levels, *self._merged(finest, counts)]
-        return dict(sorted((_count_of(each), self._silhouette(each)) for each in levels))
+        return [(self._silhouette(labels), labels) for labels in levels]
 
     def _silhouette(self, labels: Ints) -> float:
         return silhouette(self._smoothed, labels)
@@ -208,6 +237,23 @@ class CommunitySearch:
         return np.argsort(np.argsort(-np.bincount(labels), stable=True))[labels]
 
 
+def search_among(points: Floats) -> CommunitySearch:
+    """Return the search for distinct points that are in a random order.
+
+    What all the vectors share says nothing of their communities, so they are centred. But seen from
+    the mean, a community that has most of them would lie in every direction. Then half is taken.
+    """
+    if len(points) < _FEWEST_TO_TEST:
+        return CommunitySearch(points, 0.5)
+    preview = CommunitySearch(points[:_MOST_TO_PREVIEW], 0.5)
+    is_lopsided = _largest_share(preview.labels(preview.best_count)) > _MOST_OF_THE_VECTORS
+    return CommunitySearch(points, 0.5 if is_lopsided else 1)
+
+
+def _largest_share(labels: Ints) -> float:
+    return float(np.bincount(labels).max() / len(labels))
+
+
 def _count_of(labels: Ints) -> int:
     return int(labels.max()) + 1
 
@@ -222,12 +268,12 @@ def _joined(vectors: Array, centres: Array, votes: csr_array) -> Ints:
     return np.asarray((vectors @ centres.T + _VOTE * votes.toarray()).argmax(axis=1))
 
 
-def _without_groups(points: Floats) -> Floats:
+def _without_groups(points: Floats, seed: int) -> Floats:
     """Draw normal vectors with the points' spread on each principal axis, and their offset."""
     mean = points.mean(axis=0)
     centred = points - mean
     narrow = centred if len(centred) > centred.shape[1] else centred.T
-    spreads = np.sqrt(np.linalg.eigvalsh(narrow.T @ narrow).clip(0))
-    drawn = np.random.default_rng(0).normal(size=(len(points), len(spreads)))
+    spreads = np.sqrt(np.linalg.eigvalsh(narrow.T @ narrow).clip(0))[1 - len(points) :]
+    drawn = np.random.default_rng(seed).normal(size=(len(points), len(spreads)))
     offset = np.full(len(points), np.linalg.norm(mean))
-    return np.column_stack([np.linalg.qr(drawn)[0] * spreads, offset])
+    return np.column_stack([np.linalg.qr(drawn - drawn.mean(axis=0))[0] * spreads, offset])

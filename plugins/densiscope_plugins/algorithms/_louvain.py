@@ -33,10 +33,21 @@ def between_communities(graph: csr_array, labels: Ints) -> csr_array:
     return (members.T @ graph @ members).tocsr()
 
 
-def modularity(graph: csr_array, labels: Ints) -> float:
-    """The share of the links' weight that is inside communities, less the share by chance."""
+def _shares_inside(graph: csr_array, labels: Ints) -> tuple[float, float]:
+    """The share of the links' weight that is inside communities, and that share by chance."""
     shares = between_communities(graph, labels) / graph.sum()
-    return float(shares.trace() - np.square(shares.sum(axis=1)).sum())
+    return float(shares.trace()), float(np.square(shares.sum(axis=1)).sum())
+
+
+def modularity(graph: csr_array, labels: Ints) -> float:
+    inside, by_chance = _shares_inside(graph, labels)
+    return inside - by_chance
+
+
+def cut_ratio(graph: csr_array, labels: Ints) -> float:
+    """The weight of the links between two or more communities, over that weight by chance."""
+    inside, by_chance = _shares_inside(graph, labels)
+    return (1 - inside) / (1 - by_chance)
 
 
 def louvain(graph: csr_array, resolution: float, random: np.random.Generator) -> Ints:

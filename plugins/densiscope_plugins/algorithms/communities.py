@@ -22,7 +22,7 @@ from densiscope.api import (
     hookimpl,
     stage,
 )
-from densiscope_plugins.algorithms._community_search import CommunitySearch
+from densiscope_plugins.algorithms._community_search import CommunitySearch, search_among
 
 N_COMMUNITIES = Parameter(
     "n_communities",
@@ -77,7 +77,7 @@ def _searched(index: Index) -> Searched:
         distinct = list({hash(points[point].tobytes()): point for point in in_order}.values())
         chosen = points[np.random.default_rng(0).permutation(distinct)[:_MOST_SEARCHED]]
         places = {point.tobytes(): place for place, point in enumerate(chosen)}
-        _searches[index] = Searched(CommunitySearch(chosen), places)
+        _searches[index] = Searched(search_among(chosen), places)
     return _searches[index]
 
 

@@ -26,7 +26,7 @@ _RESOLUTIONS = 2 ** np.arange(-2.5, 5.6, 0.5)  # From a few communities to a few
 _COUNT_STEP = 1.12  # Merged levels are judged at counts that differ by this factor.
 _PEAK_WIDTH = 2  # No level with up to about so many times its communities beats a peak.
 _PEAK_HEIGHT = 0.7  # As a share of the best silhouette.
-_NEAR_COPY = 0.15  # As a share of the mean distance.
+_NEAR_COPY = 0.2  # As a share of the mean distance.
 _MOST_TO_PREVIEW, _MOST_OF_THE_VECTORS = 1000, 0.55
 _FEW, _CLEAR_SILHOUETTE, _CLEAR_CUT = 4, 0.45, 0.16
 _VOTE = 0.3  # What all of a vector's neighbours together add to its cosine with a centre.
@@ -34,9 +34,9 @@ _SETTLING_ROUNDS = 5
 _ROWS_AT_ONCE = 512
 _FEWEST_TO_TEST = 12
 _VECTORS_TO_DRAW, _MOST_DRAWS = 1000, 16  # Small random sets differ much, so several are drawn.
-# The modularity must exceed that of random vectors by 0.04 on 150 vectors, and by 0.1 from 1,000.
+# The modularity must exceed that of random vectors by 0.04 on 60 vectors, and by 0.11 from 500.
 # Strings of random words mostly stay below that, although those that share a word are alike.
-_GAIN_BY_ROOT_OF_COUNT, _NEEDED_GAIN = 0.0032, (0.04, 0.1)
+_GAIN_BY_ROOT_OF_COUNT, _NEEDED_GAIN = 0.005, (0.04, 0.11)
 
 
 def unit(vectors: Array) -> Array:

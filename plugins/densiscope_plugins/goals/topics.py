@@ -87,5 +87,6 @@ def densiscope_goals() -> list[Goal]:
                     choice_labels={name: name.replace("-", " ").capitalize() for name in _DETAIL},
                 ),
             ),
+            view={"kind": "embedding"},
         )
     ]

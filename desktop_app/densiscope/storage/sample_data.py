@@ -13,6 +13,7 @@ from densiscope.engine.settings import UNCHOSEN, Settings
 from densiscope.storage.sample_customers import shop_customers
 from densiscope.storage.sample_records import suppliers
 from densiscope.storage.sample_scan import hillside
+from densiscope.storage.sample_tickets import help_desk_messages
 from densiscope.storage.sample_track import courier_day
 
 
@@ -177,6 +178,12 @@ SAMPLES = (
         "Made-up firms, each written in several ways",
         suppliers,
         replace(UNCHOSEN, find="duplicates"),
+    ),
+    Sample(
+        "Topics of tickets",
+        "Made-up messages to a help desk. It asks to download a model",
+        help_desk_messages,
+        replace(UNCHOSEN, find="topics"),
     ),
     Sample(
         "Objects in a scan",

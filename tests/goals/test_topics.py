@@ -1,0 +1,156 @@
+"""The goal of topics: when it is chosen, what it reads, and its results with the real models."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+import densiscope
+from densiscope.api import InputError, Table
+from densiscope.cli import main
+from densiscope.engine.settings import UNCHOSEN
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.goals.planning import planned
+from densiscope.host.registry import default_registry
+from densiscope.storage.sample_customers import shop_customers
+from densiscope.storage.sample_records import suppliers
+from densiscope.storage.sample_tickets import help_desk_messages
+from prepared import shared
+
+TICKETS = help_desk_messages().cells
+MESSAGES = TICKETS["message"]
+REPLIES = "We are sorry about this, and have noted: " + MESSAGES.reverse()
+SUBJECTS = MESSAGES.str.split(" ").list.slice(1, 4).list.join(" ")
+PEOPLE = pl.Series(
+    [f"Buyer {chr(65 + n % 26)}{'aeiou'[n % 5]}{'lmnrstv'[n % 7]}" for n in range(600)]
+)
+NUMBERS = np.random.default_rng(0).normal(size=(600, 12))
+
+
+def opened(frame):
+    return planned(Pipeline(Table.from_frame(pl.DataFrame(frame)), default_registry()), UNCHOSEN)
+
+
+@pytest.fixture(scope="module")
+def usual(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DENSISCOPE_HOME", str(tmp_path_factory.mktemp("home")))
+        result = densiscope.cluster(TICKETS, find="topics")
+    return result
+
+
+@pytest.mark.parametrize(
+    ("frame", "columns"),
+    [
+        (TICKETS, ["message"]),
+        ({"name": PEOPLE, "b": MESSAGES, "stars": NUMBERS[:, 0]}, ["b"]),
+        ({"customer_id": range(600), "age": NUMBERS[:, 0], "b": MESSAGES}, ["b"]),
+        ({"label": MESSAGES.gather(np.arange(600) % 9), "b": MESSAGES}, ["b"]),
+        ({"problem": MESSAGES, "resolution": REPLIES}, ["problem"]),
+        ({"body": MESSAGES, "Subject": SUBJECTS, "reply": REPLIES}, ["Subject", "body"]),
+        ({"q1": MESSAGES.clone().scatter(range(100, 600), None), "q2": MESSAGES}, ["q2"]),
+        ({"stars": NUMBERS[:, 0], "why": MESSAGES.clone().scatter(range(400), None)}, ["why"]),
+        ({"评论": [f"我的{n}号订单还没到" for n in range(100)]}, ["评论"]),
+    ],
+)
+def test_a_table_with_sentences_opens_on_them(frame, columns):
+    settings = opened(frame)
+    assert (settings.find, list(settings.columns)) == ("topics", columns)
+
+
+@pytest.mark.parametrize(
+    ("frame", "goal"),
+    [
+        (suppliers().cells, "duplicates"),
+        (
+            shop_customers(600).cells.with_columns(plan=MESSAGES.gather(np.arange(600) % 5)),
+            "segments",
+        ),
+        (pl.DataFrame(NUMBERS).with_columns(note=MESSAGES), "groups"),
+    ],
+)
+def test_other_tables_keep_their_goals(frame, goal):
+    assert opened(frame).find == goal
+
+
+@pytest.mark.parametrize("name", ["agnews", "banking", "clinc", "stackoverflow", "thucnews"])
+def test_the_public_sets_open_on_their_text(name):
+    settings = opened(pl.read_csv(shared(f"texts/{name}.csv")))
+    assert (settings.find, settings.columns) == ("topics", ("text",))
+
+
+def test_a_table_with_neither_text_nor_vectors_is_refused():
+    with pytest.raises(InputError, match="needs a column of text"):
+        densiscope.cluster(pl.DataFrame(NUMBERS), find="topics")
+
+
+def test_the_sample_has_a_few_topics_and_new_texts_join_them(usual):
+    assert 8 <= usual.cluster_count <= 12  # It has eight, and parts of the largest may stand apart.
+    assert usual.labels.min() == 0
+    new = {
+        "The postman has lost my shipment": "courier",
+        "Login keeps failing": "password",
+        "Stop spamming my inbox": "newsletter",
+        "You billed me double": "duplicate",
+    }
+    for label, word in zip(
+        usual.predict(pl.DataFrame({"message": [*new]})), new.values(), strict=True
+    ):
+        assert set(usual.labels[MESSAGES.str.contains(word).to_numpy()]) == {label}
+
+
+def test_detail_halves_or_doubles_the_topics_unless_a_count_is_given(usual):
+    def count(**asked):
+        return densiscope.cluster(TICKETS, find="topics", **asked).cluster_count
+
+    assert count(detail="broader") == round(usual.cluster_count / 2)
+    assert count(detail="much-finer") == 4 * usual.cluster_count
+    assert count(detail="finer", count=5) == 5
+
+
+def test_the_settings_repeat_the_result_in_any_order_of_rows(usual):
+    rows = np.random.default_rng(0).permutation(len(TICKETS))
+    assert (densiscope.cluster(TICKETS[rows], **usual.settings).labels == usual.labels[rows]).all()
+
+
+def test_the_command_leaves_out_only_blank_texts(usual, tmp_path):
+    pl.concat([TICKETS, TICKETS[:1].with_columns(message=pl.lit(" "))]).write_csv(
+        tmp_path / "in.csv"
+    )
+    out = tmp_path / "out.csv"
+    assert main(["cluster", str(tmp_path / "in.csv"), "--find", "topics", "-o", str(out)]) == 0
+    assert pl.read_csv(out)["cluster"].to_list() == [*usual.labels, None]
+
+
+@pytest.mark.parametrize("detail", ["usual", "finer"])
+def test_random_words_have_no_groups(detail):
+    words = pl.read_csv(shared("texts/agnews.csv"))["text"].str.extract_all("[a-z]+").explode()
+    drawn = words.gather(np.random.default_rng(0).integers(len(words), size=3000))
+    texts = drawn.reshape((300, 10)).arr.join(" ")
+    result = densiscope.cluster(pl.DataFrame({"text": texts}), find="topics", detail=detail)
+    assert result.cluster_count == 1
+
+
+@pytest.mark.parametrize("name", ["stackoverflow", "agnews"])
+def test_real_topics_meet_the_target(name):
+    frame = pl.read_csv(shared(f"texts/{name}.csv"))[:500]
+    labels = densiscope.cluster(frame, find="topics").labels
+    assert adjusted_rand_score(frame["label"], labels) > 0.5
+
+
+@pytest.mark.parametrize("form", ["columns", "lists", "file"])
+def test_ready_made_vectors_get_the_same_search(form, tmp_path):
+    random, classes = np.random.default_rng(0), np.arange(200) % 5
+    vectors = random.normal(size=(5, 64))[classes] + random.normal(size=(200, 64))
+    np.save(tmp_path / "vectors.npy", vectors)
+    data = {
+        "columns": lambda: pl.DataFrame(vectors).with_columns(text=MESSAGES[:200]),
+        "lists": lambda: pl.DataFrame({"text": MESSAGES[:200], "embedding": vectors}),
+        "file": lambda: densiscope.read_table(tmp_path / "vectors.npy"),
+    }[form]()
+    assert adjusted_rand_score(classes, densiscope.cluster(data, find="topics").labels) == 1
+
+
+def test_texts_on_one_subject_are_not_just_cut_in_two():
+    frame = pl.read_csv(shared("texts/banking.csv"))[:150]
+    assert densiscope.cluster(frame, find="topics").cluster_count > 4

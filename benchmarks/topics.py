@@ -93,7 +93,9 @@ def process_seconds(code, cache):
     """The wall and the processor time of a new Python process that keeps its vectors in `cache`."""
     os.environ.setdefault("DENSISCOPE_MODELS", str(models_folder()))
     began, used = perf_counter(), psutil.Process().cpu_times().children_user
-    subprocess.run([sys.executable, "-c", code], check=True, env={**os.environ, "DENSISCOPE_HOME": cache})
+    subprocess.run(
+        [sys.executable, "-c", code], check=True, env={**os.environ, "DENSISCOPE_HOME": cache}
+    )
     return perf_counter() - began, psutil.Process().cpu_times().children_user - used
 
 

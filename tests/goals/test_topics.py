@@ -35,8 +35,7 @@ def opened(frame):
 def usual(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DENSISCOPE_HOME", str(tmp_path_factory.mktemp("home")))
-        result = densiscope.cluster(TICKETS, find="topics")
-    return result
+        return densiscope.cluster(TICKETS, find="topics")
 
 
 @pytest.mark.parametrize(
@@ -77,6 +76,12 @@ def test_other_tables_keep_their_goals(frame, goal):
 def test_the_public_sets_open_on_their_text(name):
     settings = opened(pl.read_csv(shared(f"texts/{name}.csv")))
     assert (settings.find, settings.columns) == ("topics", ("text",))
+
+
+def test_the_ratings_of_a_survey_are_not_taken_for_vectors():
+    ratings = pl.DataFrame(np.random.default_rng(0).integers(-2, 3, (40, 50)))
+    result = densiscope.cluster(ratings.with_columns(why=MESSAGES[:40]), find="topics")
+    assert result.settings["columns"] == ["why"]
 
 
 def test_a_table_with_neither_text_nor_vectors_is_refused():
@@ -144,7 +149,9 @@ def test_ready_made_vectors_get_the_same_search(form, tmp_path):
     vectors = random.normal(size=(5, 64))[classes] + random.normal(size=(200, 64))
     np.save(tmp_path / "vectors.npy", vectors)
     data = {
-        "columns": lambda: pl.DataFrame(vectors).with_columns(text=MESSAGES[:200]),
+        "columns": lambda: pl.DataFrame(vectors).with_columns(
+            text=MESSAGES[:200], price=random.uniform(0, 900, 200)
+        ),
         "lists": lambda: pl.DataFrame({"text": MESSAGES[:200], "embedding": vectors}),
         "file": lambda: densiscope.read_table(tmp_path / "vectors.npy"),
     }[form]()

@@ -15,17 +15,18 @@ _DETAIL = {"much-broader": 0.25, "broader": 0.5, "usual": 1, "finer": 2, "much-f
 _FEWEST_TEXTS, _LEAST_VARIETY = 30, 0.2  # Fewer different texts are the answers of a fixed list.
 _MOST_NUMBERS_BESIDE = 8  # Among more measurements, a column of sentences is a remark on them.
 _FEWEST_DIMENSIONS = 32
+_SAMPLED_ROWS, _WIDEST_DIMENSION = 100, 8  # As a multiple of the usual dimension's range.
 
 
 def suits(inquiry: Inquiry) -> float:
-    if _vector_width(inquiry) >= _FEWEST_DIMENSIONS:
+    if _vectors(inquiry):
         return 0.3
     columns = sentence_columns(inquiry)
     if not columns or not columns[0].is_prose:
         return 0.05 if columns else 0
     best = columns[0]
     is_varied = best.distinct_count >= _FEWEST_TEXTS and best.variety >= _LEAST_VARIETY
-    if not is_varied or _vector_width(inquiry) > _MOST_NUMBERS_BESIDE:
+    if not is_varied or len(inquiry.table.features) > _MOST_NUMBERS_BESIDE:
         return 0.3
     return 0.75 if best.filled >= 0.5 else 0.55
 
@@ -47,8 +48,8 @@ def _compared(inquiry: Inquiry) -> dict[str, Any]:
     if chosen := inquiry.given.get("columns"):
         is_numeric = all(name in table.numbers or name == table.matrix_column for name in chosen)
         return {"metric": "cosine" if is_numeric else "meaning"}
-    if _vector_width(inquiry) >= _FEWEST_DIMENSIONS:
-        return {"metric": "cosine"}
+    if vectors := _vectors(inquiry):
+        return vectors
     if not (columns := sentence_columns(inquiry)):
         raise InputError(
             "Finding topics needs a column of text, such as tickets or reviews, or embedding "
@@ -57,14 +58,31 @@ def _compared(inquiry: Inquiry) -> dict[str, Any]:
     return {"columns": columns_to_read(columns), "metric": "meaning"}
 
 
-def _vector_width(inquiry: Inquiry) -> int:
-    """How many numbers each row has."""
+def _vectors(inquiry: Inquiry) -> dict[str, Any]:
+    """The settings that compare the table's embedding vectors, or none if it has no vectors.
+
+    Their columns hold fractions of both signs and of like size, which sets them apart from the
+    ratings of a survey, and from a price or a year beside them.
+    """
     table = inquiry.table
-    if table.is_distances:
-        return 0
+    if table.is_distances or not len(table):
+        return {}
     if table.matrix is not None:
-        return table.matrix.shape[1] if isinstance(table.matrix, np.ndarray) else 0
-    return len(table.features)
+        is_wide = (
+            isinstance(table.matrix, np.ndarray) and table.matrix.shape[1] >= _FEWEST_DIMENSIONS
+        )
+        return {"metric": "cosine"} if is_wide else {}
+    names = np.array([name for name in table.features if name in table.numbers])
+    if len(names) < _FEWEST_DIMENSIONS:
+        return {}
+    rows = np.linspace(0, len(table) - 1, _SAMPLED_ROWS).astype(int)
+    values = np.nan_to_num(table.numbers[rows][names.tolist()].to_numpy().astype(float))
+    sizes = np.abs(values).max(axis=0)
+    is_dimension = (values % 1 > 0).any(axis=0) & (sizes <= _WIDEST_DIMENSION * np.median(sizes))
+    is_signed = (values.min(axis=0) < 0).mean() > 0.5
+    if not is_signed or is_dimension.sum() < _FEWEST_DIMENSIONS:
+        return {}
+    return {"metric": "cosine", "columns": names[is_dimension].tolist()}
 
 
 @hookimpl

@@ -93,7 +93,7 @@ def test_the_sample_has_a_few_topics_and_new_texts_join_them(usual):
     assert 8 <= usual.cluster_count <= 12  # It has eight, and parts of the largest may stand apart.
     assert usual.labels.min() == 0
     new = {
-        "The postman has lost my shipment": "courier",
+        "The vase was shattered when I opened it": "in pieces",
         "Login keeps failing": "password",
         "Stop spamming my inbox": "newsletter",
         "You billed me double": "duplicate",

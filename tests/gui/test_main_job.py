@@ -11,9 +11,11 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QToolTip
 
+import densiscope
 from densiscope.api import checkpoint, stage
 from densiscope.engine import run as running
 from densiscope.storage.sample_data import SAMPLES
+from densiscope.storage.sample_tickets import help_desk_messages
 
 TOWNS = (
     "zip,name,x,y\n00501,a,0,0\n00502,b,0,1\n00503,c,9,9\n00504,d,9,8\n00505,e,5,5\n00506,f,,3\n"
@@ -57,6 +59,8 @@ def test_open_cluster_and_export(app):
 
 @pytest.mark.parametrize("sample", [sample.name for sample in SAMPLES])
 def test_each_sample_opens_clustered(app, sample):
+    if "Topics" in sample:  # This downloads the model, for which the window would ask first.
+        densiscope.cluster(help_desk_messages(20), find="topics")
     app.window.welcome.samples[sample].click()
     app.settle()
     assert app.session.runs.shown.run.result.cluster_count > 1

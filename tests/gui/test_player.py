@@ -83,7 +83,9 @@ def test_playing_runs_to_the_end_and_the_view_follows(app):
 def test_the_sentences_carry_the_real_numbers(app):
     start(app)
     assert any(
-        s.startswith("(8,3) has 4 points within 3, and MinPts is 4, so it is a core point")
+        s.startswith(
+            "(8,3) has 4 points within 3, itself included, and MinPts is 4, so it is a core"
+        )
         for s in sentences(app)
     )
     app.sample("One-point cluster")

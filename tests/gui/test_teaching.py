@@ -7,12 +7,13 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QComboBox, QSlider
+from PySide6.QtWidgets import QAbstractButton, QComboBox, QMenu, QSlider
 
 from densiscope.api import InputError
 from densiscope.gui.state import player as player_module
 from densiscope.gui.views.presentation import Presentation
 from densiscope.picture.layers.overlays import Stroke
+from densiscope.steps.lessons import LESSONS
 
 Key = Qt.Key
 
@@ -51,7 +52,7 @@ def test_two_algorithms_go_in_step_to_their_first_difference(app):
     ]
     assert [each.code[each.lit].strip() for each in steps.lines] == [
         "if p is free: start a cluster",
-        "q joins the cluster",
+        "n joins the cluster",
     ]
     assert steps.verdict.text().startswith("They first differ at (8,3): DBSCAN puts it in one")
     assert steps.scrubber.difference == player.position
@@ -194,3 +195,22 @@ def test_each_control_has_a_name_and_takes_the_keyboard(app):
         app.window.focusNextChild()
         reached.add(app.window.focusWidget())
     assert len(controls) > 12 and reached >= set(controls)
+
+
+@pytest.mark.parametrize("place", range(len(LESSONS)))
+def test_a_lesson_opens_in_the_player_and_is_presented_with_its_chart(app, place):
+    app.window.complete()
+    (menu,) = (each for each in app.window.findChildren(QMenu) if each.title() == "L&essons")
+    menu.aboutToShow.emit()
+    menu.actions()[place].trigger()
+    app.settle()
+    player, lesson = app.window.session.player, LESSONS[place]
+    algorithms = [each.algorithm.name for each in player.replay.traces]
+    assert algorithms == list(filter(None, [lesson.sample.settings.algorithm, lesson.beside]))
+    app.menu("steps.present")
+    presentation = app.window.findChild(Presentation)
+    player.to_end()
+    app.settle()
+    has_chart = algorithms[0] in ("hdbscan", "optics")
+    assert presentation.chart.isVisible() == (presentation.chart.skyline is not None) == has_chart
+    presentation.close()

@@ -29,6 +29,10 @@ class Action(IntEnum):
     """That branch is kept: all its points become core points of the cluster that labels it."""
     DROP = 11
     """The cluster fails `least_size` or `keep`, and is noise. Only the app adds such steps."""
+    MEASURE = 12
+    """The point's neighbourhood is looked at, as in `QUERY`, but the point stays unvisited."""
+    NOTE = 13
+    """Something is said about the point, and nothing changes."""
 
 
 Step: TypeAlias = tuple[Action, int, int, int, float]
@@ -44,8 +48,8 @@ class Line(NamedTuple):
     The sentence is a `str.format` template. It may use the parameters and the result's extras
     (at the step's point) by name, and `point`, `cluster` and `value` from the step. `distance` is
     that value with the unit of eps, and `other` the point whose number it is. `centre` is the point
-    last queried, `seed` the last one picked, and `count` the number of points (or their weight)
-    within eps of the centre. The plot labels each point that the sentence names.
+    last queried or measured, `seed` the last one picked, and `count` the number of points (or
+    their weight) within eps of the centre. The plot labels each point that the sentence names.
 
     A line with a sentence and no code is another sentence for the line above it. A line with
     `only_if=(parameter, value)` is shown only when the parameter has that value.

@@ -26,6 +26,7 @@ from densiscope.steps.tracing import State, Trace
 
 _SHADE_STEP = 73
 _MOST_ANNOTATED = 3000
+_REFUSED = code(Mark.BORDER, GREY)
 _OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP, Action.DROP)
 
 
@@ -113,6 +114,7 @@ def _codes(trace: Trace, state: State, colours: Ints, position: int) -> Array:
     colours = with_spare_colours(trace.colours_at(position, colours), colours)
     codes = label_codes(colours, Mark.REACHED, code(Mark.PLAIN, GREY)).take(state.labels)
     free, core = state.labels == NOISE, state.core
+    codes[free & (trace.refusals > 0) & (trace.refusals <= position)] = _REFUSED
     if trace.algorithm.ordering:  # A role means nothing until the plot is cut into clusters.
         codes[free & state.visited], core = code(Mark.REACHED, SLATE), core & ~free
     codes[free & (core | state.border)] = code(Mark.REACHED, SLATE)
@@ -139,6 +141,7 @@ def _legend(trace: Trace, layout: Layout, position: int) -> Legend:
         (Stroke.RING, "Current point"),
         *(reach if trace.radius else []),
         *([] if trace.hierarchy else [(code(Mark.PLAIN, GREY), "Unvisited")]),
+        *([(_REFUSED, "Failed a test")] if trace.refusals.any() else []),
         (code(Mark.REACHED, SLATE), _meaning_of_reached(trace)),
         *([(code(Mark.QUEUED, SLATE), "In the queue")] if trace.has_queue else []),
         (code(Mark.CORE, SLATE), "Core"),

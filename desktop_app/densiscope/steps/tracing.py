@@ -178,7 +178,7 @@ class Trace:
                     stage("Recording the steps")
                 if chunk["point"].min() < 0 or chunk["line"].max() >= len(self._lines):
                     raise PluginError(f"{culprit} has a step with no such point or line.")
-                if chunk["action"].max() > Action.KEEP:
+                if chunk["action"].max() > max(Action) or Action.DROP.value in chunk["action"]:
                     raise PluginError(f"{culprit} has a step with no such action.")
                 chunk["point"] = dataset.rows_of(chunk["point"])
                 require_memory(2 * len(stored), f"Tracing {len(dataset):,} points")
@@ -306,6 +306,15 @@ class Trace:
         firsts.put(self._steps["point"][times], times + 1)
         return firsts
 
+    @cached_property
+    def refusals(self) -> Ints:
+        """For each row that is turned away before it is visited or placed, the number of steps up
+        to then. Every other row has 0.
+        """
+        refused, joined = self.first_times(Action.REJECT), self.first_times(Action.JOIN)
+        refused[(refused > self._first[Action.QUERY]) | ((joined > 0) & (joined < refused))] = 0
+        return refused
+
     def offers_at(self, step: int) -> Floats:
         """For each row, the value of its latest `OFFER` in that many steps, or NaN."""
         latest, count = (
@@ -408,8 +417,7 @@ class Trace:
 
     def _focus(self, step: int) -> tuple[int, int]:
         """Return the row being queried and the current seed after `step` steps, each or `NONE`."""
-        query, seed, finish = (
-            self._latest(kind, step) for kind in (Action.QUERY, Action.SEED, Action.FINISH)
-        )
+        seed, finish = (self._latest(kind, step) for kind in (Action.SEED, Action.FINISH))
+        query = max(self._latest(kind, step) for kind in (Action.QUERY, Action.MEASURE))
         centre = self[query].row if query > max(seed, finish) else NONE
         return centre, NONE if seed == NONE else self[seed].row

@@ -82,7 +82,7 @@ def _nearest_cores(index: Index, eps: float, core: Flags, asking: Flags) -> tupl
     return np.flatnonzero(asking)[nearest != NONE], nearest[nearest != NONE]
 
 
-_HAS = "{point} has {count} within {eps}, and MinPts is {min_samples}, so it is "
+_HAS = "{point} has {count} within {eps}, itself included, and MinPts is {min_samples}, so it is "
 _LOOK = "Look for the points within {eps} of {point}."
 PSEUDOCODE = (
     Line("for each unvisited point p:", "{point} is the next point that has not been visited."),
@@ -91,9 +91,9 @@ PSEUDOCODE = (
     Line("", _HAS + "noise."),
     Line("  else p is a core point:", _HAS + "a core point."),
     Line("    start a cluster, and spread(p)", "{point} starts cluster {cluster}."),
-    Line("    for each p taken off the queue:", "{point} leaves the queue. " + _LOOK),
-    Line("      if p is core: spread(p)", _HAS + "a core point, and the cluster grows from it."),
-    Line("      else p is a border point", _HAS + "a border point: nothing is reached through it."),
+    Line("    for each q taken off the queue:", "{point} leaves the queue. " + _LOOK),
+    Line("      if q is core: spread(q)", _HAS + "a core point, and the cluster grows from it."),
+    Line("      else q is a border point", _HAS + "a border point: nothing is reached through it."),
     Line("    until the queue is empty", "The queue is empty, so cluster {cluster} is complete."),
     Line(
         "",
@@ -106,23 +106,23 @@ PSEUDOCODE = (
         only_if=("border", "nearest"),
     ),
     Line(""),
-    Line("spread(p): for each free neighbour q:"),
+    Line("spread(c): for each free neighbour n:"),
     Line(
-        "  if q is not core: it is noise",
+        "  if n is not core: it is noise",
         "{point} is within {eps} of {centre}, but has too few neighbours of its own. Border points "
         "count as noise, so it is noise.",
         only_if=("border", "noise"),
     ),
     Line(
-        "  q joins the cluster", "{point} is within {eps} of {centre}: it joins cluster {cluster}."
+        "  n joins the cluster", "{point} is within {eps} of {centre}: it joins cluster {cluster}."
     ),
     Line(
-        "  if q was noise: now a border point",
+        "  if n was noise: now a border point",
         "{point} was noise, but the core point {centre} reaches it, so it becomes a border "
         "point of cluster {cluster}.",
     ),
     Line(
-        "  else put q on the queue", "{point} waits in the queue for its neighbours to be counted."
+        "  else put n on the queue", "{point} waits in the queue for its neighbours to be counted."
     ),
 )
 PICK, LOOK, TOO_FEW, FOR_GOOD, ENOUGH, START, NEXT, GROW, STOP, *_REST = range(len(PSEUDOCODE))

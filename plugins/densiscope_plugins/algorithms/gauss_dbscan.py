@@ -256,13 +256,27 @@ def predict(
 
 _DENSITY = "{point} has density {density}, "
 PSEUDOCODE = (
-    Line("density = Σ exp(−d² / 2σ²), k nearest"),
-    Line("peak = MinPts near, and none denser"),
-    Line(""),
+    Line("for each point:"),
+    Line(
+        "  density = Σ exp(−d² / 2σ²), k nearest",
+        _DENSITY + "the sum of what its nearest points add, up to {k} of them.",
+    ),
+    Line("", "To find the density of {point}, add up a share for each of its {k} nearest points."),
+    Line("", "{point} adds {value} to the density of {centre}. A nearer point adds more, up to 1."),
+    Line(
+        "  peak = MinPts near, and none denser",
+        "{point} is a peak: it has {count} within {eps}, itself included, which is enough for "
+        "MinPts {min_samples}, and no neighbour is denser.",
+    ),
+    Line("", "{point} is no peak, because its neighbour {other} is denser."),
+    Line(
+        "",
+        "{point} is no peak: it has {count} within {eps}, itself included, and MinPts is "
+        "{min_samples}.",
+    ),
     Line(
         "for each free peak, densest first:",
-        "{point} is a peak: it has at least {min_samples} points within {eps}, and no neighbour "
-        "is denser. Of the free peaks it has the highest density, {density}.",
+        "{point} is the densest peak that is in no cluster yet. Its density is {density}.",
     ),
     Line(
         "  threshold = ratio × its density",
@@ -310,14 +324,40 @@ PSEUDOCODE = (
     Line("copies follow their first row", "{point} is a copy of {other}, and follows it."),
     Line("", "{point} is a core point, like the row that it copies."),
 )
-PICK, START, NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, LEFT, COPY, TWIN = range(
-    3, len(PSEUDOCODE)
-)
+_, SUM, EXAMPLE, SHARE, PEAK, BELOW, SPARSE, PICK, START, *_REST = range(len(PSEUDOCODE))
+NEXT, _, ADD, PASS, QUEUE, LEAVE, DONE, _, ADOPT, ALONE, LEFT, COPY, TWIN = _REST
+
+
+def _first_sum(index: Index, eps: float, k: int, sigma: float | None, **_: Any) -> Iterator[Step]:
+    """Add up the first row's density term by term, as an example of how all are found."""
+    is_first = index.rows == 0
+    first = int(is_first.argmax())
+    points, distances = index.nearest(min(k + 1, len(index)), asking=is_first)
+    yield Action.MEASURE, first, NOISE, EXAMPLE, 0
+    shares = _influences(distances[0], sigma or eps / 2)
+    for other, share in zip(points[0, 1:].tolist(), shares[1:].tolist(), strict=True):
+        if other != NONE:
+            yield Action.NOTE, other, NOISE, SHARE, share
+
+
+def _peak_steps(index: Index, growth: _Growth) -> Iterator[Step]:
+    """Give each point's density, and say why it is a peak or is none. Copies are left out."""
+    density = np.append(growth.density, -np.inf)  # For NONE.
+    best = density[growth.neighbours].argmax(axis=1)
+    densest = growth.neighbours[np.arange(len(index)), best]
+    lines = np.select([growth.peak, density[densest] > growth.density], [PEAK, BELOW], SPARSE).data
+    first_copy, others = growth.first_copy.data, densest.data
+    for point in index.points_by_row.data:
+        if first_copy[point] == point:
+            yield Action.MEASURE, point, NOISE, SUM, 0
+            yield Action.NOTE, point, NOISE, lines[point], others[point]
 
 
 def steps(index: Index, **parameters: Any) -> Iterator[Step]:
     """Replay the growth of the clusters from the record of which point added which."""
     growth = _grow(index, **parameters)
+    yield from _first_sum(index, **parameters)
+    yield from _peak_steps(index, growth)
     recruiter, members, peak = growth.recruiter.data, growth.members.data, growth.peak.data
     joined = bytearray(len(index))
     seed, cluster, threshold = NONE, NOISE, 0.0

@@ -59,7 +59,7 @@ def predict(new_rows: NewRows, result: Result, eps: float, min_samples: int) -> 
     return np.append(result.labels[seeds], NOISE)[new_rows.lowest_within(eps, first_seed)]
 
 
-_HAS = "{point} has {count} within {eps}, and MinPts is {min_samples}, so it is "
+_HAS = "{point} has {count} within {eps}, itself included, and MinPts is {min_samples}, so it is "
 PSEUDOCODE = (
     Line("for each unvisited point p:", "{point} is the next point that has not been visited."),
     Line("  find the neighbours of p", "Look for the points within {eps} of {point}."),

@@ -158,12 +158,13 @@ PSEUDOCODE = (
     ),
     Line(
         "  if p is never core: go on",
-        "{point} does not have {min_samples} points in reach, so it reaches no other.",
+        "{point} does not have {min_samples} points in reach, itself included, so it reaches no "
+        "other.",
     ),
     Line(
         "  else, for each q in reach and not in the order:",
         "The core distance of {point} is {distance}: from that eps it has {min_samples} points in "
-        "reach.",
+        "reach, itself included.",
     ),
     Line("    r = max(core distance of p, distance to q)"),
     Line(

@@ -107,9 +107,9 @@ class Documents(QObject):
         """Open a project that exists only in memory."""
         self._show(project, Origin())
 
-    def open_sample(self, sample: Sample) -> None:
+    def open_sample(self, sample: Sample, then: Callable[[], object] | None = None) -> None:
         self.unless_unsaved(
-            partial(self._adopt, sample.name, sample.load, Origin(), sample.settings)
+            partial(self._adopt, sample.name, sample.load, Origin(), sample.settings, then)
         )
 
     def new_sketch(self) -> None:
@@ -279,7 +279,12 @@ class Documents(QObject):
             session.jobs.start("open", partial(open_table, path, registry), read)
 
     def _adopt(
-        self, name: str, load: Callable[[], Table], origin: Origin, settings: Settings
+        self,
+        name: str,
+        load: Callable[[], Table],
+        origin: Origin,
+        settings: Settings,
+        then: Callable[[], object] | None = None,
     ) -> None:
         """Load a table and open it. If its default columns cannot be clustered, ask for others.
 
@@ -307,6 +312,8 @@ class Documents(QObject):
             self._replace(project, origin)
             if problem:
                 ColumnsDialog(session, self._window, problem).open()
+            elif then:
+                then()
 
         session.jobs.start("open", work, lambda found: self._unless_changed(partial(show, *found)))
 

@@ -344,7 +344,9 @@ class Menus(QObject):
             icon="film",
         )
         self._workspace.steps.add_buttons(transport, save)
-        add_teaching_commands(self._menu, self.commands, self._session, self._workspace)
+        add_teaching_commands(
+            self._menu, self.commands, self._session, self._workspace, self._documents
+        )
 
     def _play(self) -> None:
         self._session.player.toggle()

@@ -1,18 +1,20 @@
-"""The teaching commands: stepping two algorithms side by side, and the full-screen presentation."""
+"""The teaching commands: lessons, two algorithms side by side, and the presentation."""
 
 from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
 from densiscope.gui.shell.commands import Commands, add_listing
+from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.drawers import STEPS
 from densiscope.gui.views.presentation import Presentation
+from densiscope.steps.lessons import LESSONS, Lesson
 
 
 def add_teaching_commands(
-    menu: QMenu, commands: Commands, session: Session, workspace: Workspace
+    menu: QMenu, commands: Commands, session: Session, workspace: Workspace, documents: Documents
 ) -> None:
     player, add = session.player, partial(commands.add, menu)
 
@@ -38,7 +40,11 @@ def add_teaching_commands(
         window.showFullScreen()
         window.activateWindow()
 
+    def begin(lesson: Lesson) -> None:
+        documents.open_sample(lesson.sample, partial(step_beside, lesson.beside))
+
     menu.addSeparator()
+    add_listing(menu, "L&essons", lambda: [(each.title, each) for each in LESSONS], begin)
     add(
         "steps.pair",
         "T&wo Algorithms in Step",

@@ -1,4 +1,4 @@
-"""The full-screen presentation of the steps: the plot, the sentence and the pseudocode."""
+"""The full-screen presentation of the steps: the plot, any chart, the sentence and the code."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,6 +15,7 @@ from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.steps_panel import show_step
 from densiscope.gui.views.plot_area import PlotArea
+from densiscope.gui.views.step_chart import StepChart
 from densiscope.gui.widgets.basics import is_dark
 from densiscope.gui.widgets.fitted_text import CodeView, FittedLabel
 from densiscope.gui.widgets.plot.linked_plots import LinkedPlots
@@ -29,6 +30,7 @@ from densiscope.steps.replay import title_of
 
 _Key = Qt.Key
 _USUAL_SIZE = 800, 500  # Everything is as large as it would be in a window of this size.
+_CHART_HEIGHT = 110
 _HINT = "Right or Page Down: next step     Space: play     Esc: leave"
 
 
@@ -109,6 +111,8 @@ class Presentation(QWidget):
         self.verdict = FittedLabel("What differs")
         self.footer.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         self.verdict.setFont(self.sides[0].title.font())
+        self.chart = StepChart(session)
+        self.chart.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._grid = QGridLayout(self)
         self._follower = Follower(self.sides[0].plot)
         self._layout: object = None
@@ -123,6 +127,7 @@ class Presentation(QWidget):
         session.notices.changed.connect(self._leave_on_error)
         self.setGeometry(area.screen().geometry())
         self._show_moment()
+        self.chart.refresh()
         if area.plot.shown and not area.follower.is_fitted:  # The user has chosen a view.
             self.sides[0].plot.keep_in_view(area.plot.bounds)
 
@@ -169,18 +174,19 @@ class Presentation(QWidget):
     def _arrange(self, is_pair: bool) -> None:
         """Lay out one algorithm beside its pseudocode, or two with a line of code below each."""
         self._is_pair, grid, (first, second) = is_pair, self._grid, self.sides
-        for widget in (*first.widgets, *second.widgets, self.legend, self.verdict, self.footer):
+        shared = (3, self.legend), (2, self.chart), (6, self.verdict), (6, self.footer)
+        for widget in (*first.widgets, *second.widgets, *(widget for _, widget in shared)):
             grid.removeWidget(widget)
         if is_pair:
             for across, side in enumerate(self.sides):
-                for down, widget in zip((0, 1, 3, 4), side.widgets, strict=True):
+                for down, widget in zip((0, 1, 4, 5), side.widgets, strict=True):
                     grid.addWidget(widget, down, across)
         else:
             grid.addWidget(first.plot, 0, 0, 2, 1)
             grid.addWidget(first.title, 0, 1)
             grid.addWidget(first.code, 1, 1)
-            grid.addWidget(first.sentence, 3, 0, 1, 2)
-        for down, widget in ((2, self.legend), (5, self.verdict), (5, self.footer)):
+            grid.addWidget(first.sentence, 4, 0, 1, 2)
+        for down, widget in shared:
             grid.addWidget(widget, down, 0, 1, 2)
         for widget in (*second.widgets, self.verdict):
             widget.setVisible(is_pair)
@@ -202,6 +208,7 @@ class Presentation(QWidget):
             side.code.largest = round(14 * zoom)
             side.code.is_one_line = is_pair
             side.code.updateGeometry()
+        self.chart.setFixedHeight(round(_CHART_HEIGHT * zoom))
         self.legend.zoom = zoom * 0.9
         self.legend.setFixedHeight(round(LEGEND_LINE * zoom))
         self.verdict.set_size(round(12 * zoom), 2)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QWidget
 
 from densiscope.api import NONE, Ints, readable
 from densiscope.gui.state.session import Session
+from densiscope.gui.views.step_chart import StepChart
 from densiscope.gui.widgets.basics import (
     STRETCH,
     column,
@@ -18,7 +19,6 @@ from densiscope.gui.widgets.basics import (
     widget_with,
 )
 from densiscope.gui.widgets.fitted_text import CodeView, FittedLabel
-from densiscope.gui.widgets.plot.skyline_view import SkylineView
 from densiscope.picture.drawing.style import ACCENT
 from densiscope.steps.replay import Moment, Replay
 
@@ -87,11 +87,9 @@ class StepsPanel(QWidget):
         super().__init__()
         self._player = player = session.player
         self._structure, self._document = session.structure, session.document
-        self.chart = SkylineView("", "eps", "The steps so far")
-        self.chart.hideAxis("bottom")
+        self.chart = StepChart(session)
         self.chart.setFixedHeight(130)
         self.chart.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.chart.hide()
         self.counter, self._rate = label(muted=True), label(muted=True)
         pixels = round(self.fontInfo().pixelSize() * 1.2)
         self.sentences = FittedLabel("This step"), FittedLabel("The other algorithm's step")
@@ -134,9 +132,6 @@ class StepsPanel(QWidget):
         self.setLayout(layout)
         player.changed.connect(self._refresh)
         player.frame_changed.connect(self._show_frame)
-        player.frame_changed.connect(self._show_chart)
-        session.structure.changed.connect(self._show_chart)
-        session.structure.changed.connect(lambda: self.chart.show_unit(session.structure.unit))
         self._refresh()
 
     def showEvent(self, event: object) -> None:
@@ -161,7 +156,6 @@ class StepsPanel(QWidget):
         self.verdict.setText(player.verdict())
         partners = [(f"Beside {each.label or each.name}", each.name) for each in player.partners()]
         set_items(self.beside, [("One algorithm", ""), *partners], player.beside)
-        self._show_chart()
         with QSignalBlocker(self.scrubber), QSignalBlocker(self.speed):
             self.scrubber.marks = replay.cluster_starts if replay else np.empty(0, int)
             self.scrubber.difference = replay.difference_position if replay else None
@@ -193,20 +187,3 @@ class StepsPanel(QWidget):
         )
         with QSignalBlocker(self.scrubber):
             self.scrubber.setValue(self._player.position)
-
-    def _show_chart(self) -> None:
-        structure, frame, trace = self._structure, self._player.frame, self._player.trace
-        tree, plot = structure.tree, structure.reachability
-        self.chart.setVisible(bool(tree or plot) and not self._player.beside)
-        if not (frame and trace and structure.record and structure.record.run is trace.run):
-            self.chart.show_skyline(None)
-            frame = None
-        elif plot:
-            codes = frame.scene.codes
-            self.chart.show_skyline(
-                plot.while_growing(frame.visited, frame.queue, frame.offers, codes)
-            )
-        elif tree is not self.chart.skyline:
-            self.chart.show_skyline(tree)
-        self.chart.show_level(float(np.log10(frame.eps)) if frame and frame.eps else None)
-        self.chart.mark_rows([frame.focus] if frame and frame.focus != NONE else [])

@@ -110,9 +110,11 @@ def _clipping(widget):
     elif isinstance(widget, QAbstractButton) and widget.text():
         if widget.sizeHint().width() > widget.width() and not _shows_all(widget):
             yield "too narrow"
-    elif isinstance(widget, QLineEdit) and isinstance(widget.parent(), QAbstractSpinBox):
-        if widget.fontMetrics().horizontalAdvance(widget.text()) > widget.width():
-            yield widget.text()
+    elif isinstance(widget, QLineEdit):
+        is_number = isinstance(widget.parent(), QAbstractSpinBox)
+        text = (widget.text() if is_number else "") if widget.text() else widget.placeholderText()
+        if widget.fontMetrics().horizontalAdvance(text) > widget.width():
+            yield text
     elif isinstance(widget, QScrollArea) and widget.horizontalScrollBar().maximum():
         yield "scrolls sideways"
     elif isinstance(widget, QTableView) and not isinstance(widget, FrozenColumn):
@@ -138,11 +140,14 @@ def _clipped_cells(table):
         if table.columnViewportPosition(at) >= view.width():
             break
         title, width = model.headerData(at, Qt.Orientation.Horizontal), table.columnWidth(at)
-        if header.fontMetrics().horizontalAdvance(title) + 15 > width:
+        needed = header.fontMetrics().size(0, title)
+        if needed.width() + 15 > width or needed.height() > header.height():
             yield f"the header {title}"
         for line in range(max(0, table.rowAt(0)), model.rowCount()):
             if table.rowViewportPosition(line) >= view.height():
                 break
+            if table.isRowHidden(line):
+                continue
             text, index = model.index(line, at).data(), model.index(line, at)
             option = QStyleOptionViewItem()
             table.initViewItemOption(option)

@@ -89,7 +89,8 @@ def actions(app, rng):
             ]
         )
         if box.count() and box.isVisible():
-            box.setCurrentIndex(place := rng.randrange(box.count()))
+            places = [at for at in range(box.count()) if box.itemText(at)]  # Not the separators.
+            box.setCurrentIndex(place := rng.choice(places))
             box.activated.emit(place)
 
     def type_number():
@@ -204,7 +205,7 @@ def actions(app, rng):
             use_chart,
             use_table,
             use_tabs,
-            window.workspace.settings.more.click,
+            lambda: rng.choice(list(window.workspace.settings.folds.values())).button.click(),
             restore,
             step_beside,
             lecture,

@@ -71,6 +71,16 @@ def faults(app, window=None):
     return looks.faults(window or app.window)
 
 
+def open_each_fold(app):
+    panel = app.window.workspace.settings
+    for id, fold in panel.folds.items():
+        if not fold.is_open:
+            fold.button.click()
+        assert faults(app) == {}, id
+        assert fold.is_open
+        assert panel.verticalScrollBar().maximum() == 0, id
+
+
 def test_the_inspection_finds_each_kind_of_fault(qtbot):
     qtbot.addWidget(window := QWidget())
     window.resize(300, 200)
@@ -93,10 +103,9 @@ def test_the_window_and_each_drawer(app, algorithm):
     workspace = app.window.workspace
     app.session.view.choose(kind="columns", x="Annual_Income(k$)", y="Spending_Score(1-100)")
     assert faults(app) == {}
-    workspace.settings.more.click()
     workspace.clusters.table.selectRow(0)
-    assert faults(app) == {}
-    assert workspace.settings.verticalScrollBar().maximum() == 0
+    app.session.inspector.pick(0)
+    open_each_fold(app)
     assert workspace.clusters.table.horizontalScrollBar().maximum() == 0
     for drawer in DRAWERS if algorithm == "dbscan" else DRAWERS[:4]:
         if drawer.suits(app.session):
@@ -105,8 +114,21 @@ def test_the_window_and_each_drawer(app, algorithm):
     assert app.window.size() == QSize(1280, 800)
 
 
-@pytest.mark.parametrize("sample", ["", "Hotspots on a map", "Solids in 3-D"])
-def test_the_welcome_page_a_map_and_a_cloud(app, sample):
+def test_segments_by_gauss_need_no_scroll_bar(app):
+    app.open_text(customers())
+    app.choose(app.window.workspace.settings.goal.box, "segments")
+    app.session.history.set_algorithm("gauss-dbscan")
+    open_each_fold(app)
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        *("", "Hotspots on a map", "Solids in 3-D", "Customer segments", "Stays on a route"),
+        *("Duplicate suppliers", "Objects in a scan"),
+    ],
+)
+def test_the_welcome_page_and_each_kind_of_data(app, sample):
     if sample:
         app.sample(sample)
     assert faults(app) == {}
@@ -163,11 +185,12 @@ def test_columns_far_to_the_right_are_fitted_as_they_come_into_view(app):
 def test_tab_goes_through_the_settings_in_the_order_of_the_work(app):
     app.sample("Iris")
     panel = app.window.workspace.settings
-    panel.choose.setFocus()
+    panel.folds["preparation"].button.click()
+    panel.goal.box.setFocus()
     names = [
         looks.name_of(each) for each in looks.tab_stops(app.window) if panel.isAncestorOf(each)
     ]
-    wanted = ["Filter…", "Scaling", "Metric", "Algorithm", "eps", "MinPts", "More settings"]
+    wanted = ["eps", "MinPts", "Filter…", "Scaling", "Metric", "Algorithm", "More settings"]
     assert [name for name in names if name in wanted] == wanted
 
 

@@ -102,11 +102,15 @@ class Plan:
 
     If the user gave a `count`, the app drops the plan's eps and searches for another. A plan whose
     settings already give that many clusters says so with `meets_count`.
+
+    `in_use` has the value and the unit that the plan took for each of the goal's parameters, such
+    as `{"width": (80, "m")}`. The window shows it in a box that the user left empty.
     """
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     note: str = ""
     meets_count: bool = False
+    in_use: Mapping[str, tuple[float, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,8 @@ class Goal:
     `description` is one line for the window's list. `notes` maps codes to sentences; projects store
     the code. `view` has fields of a project's `view`, such as `outlines`, for the plot to take on.
     `name_by` is a measure of the plan's, whose value becomes each cluster's default name. A number
-    gets the unit of the columns that the measure reads.
+    gets the unit of the columns that the measure reads. `cluster_noun` is what the window calls
+    each cluster, such as "segment". Its plural must end in a plain s.
 
     A goal whose clusters are records of the same thing gives `canonical(table, columns, labels)`.
     It returns a text for each row, which is the same throughout a cluster. Exported rows then have
@@ -141,4 +146,5 @@ class Goal:
     notes: Mapping[str, str] = field(default_factory=dict)
     view: Mapping[str, object] = field(default_factory=dict)
     name_by: str = ""
+    cluster_noun: str = "cluster"
     canonical: Callable[[Table, tuple[str, ...], Ints], pl.Series] | None = None

@@ -2,10 +2,11 @@
 
 import re
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import InputError, Parameter, Value
+from densiscope.api import InputError, Parameter, Value, readable
 
 _METRES = {
     "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3,
@@ -35,6 +36,13 @@ _TIME_WORDS = {
     "ms": "ms",
 }
 _QUANTITY = re.compile(r"\s*([-+]?[\d.]+(?:[eE][-+]?\d+)?)\s*([^\W\d_]+)\s*")
+
+
+class Units(NamedTuple):
+    """The units of a run's distances and of its times. Each is "" if it is not known."""
+
+    distance: str = ""
+    time: str = ""
 
 
 def symbol_of(unit: str) -> str:
@@ -104,6 +112,15 @@ def in_handy_unit(value: float, unit: str) -> tuple[float, str]:
         return value, symbol_of(unit)
     symbol = next((each for each in ("d", "h", "min") if value >= _SECONDS[each]), "s")
     return value / _SECONDS[symbol], symbol
+
+
+def amount_in_words(value: float, unit: str) -> str:
+    """Return a value with its unit, such as "80 m", "1.5 km" or "10 min"."""
+    if unit == "s":
+        value, unit = in_handy_unit(value, unit)
+    elif unit == "m" and value >= _METRES["km"]:
+        value, unit = value / _METRES["km"], "km"
+    return f"{readable(value, 15 if value % 1 == 0 else 4)} {unit}".strip()
 
 
 def unit_for_spans(usual_seconds: float) -> tuple[str, float]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Parameter, Result, Table, readable
+from densiscope.api import EXCLUDED, NOISE, Parameter, Result, Table, Value, readable
+from densiscope.columns.units import Units, amount_in_words
 from densiscope.columns.values import shown_cells
 from densiscope.describe.row_roles import ROLES, role_codes
 from densiscope.engine.checking import declared_parameters
@@ -18,6 +19,7 @@ from densiscope.host.registry import Registry
 _MOST_REASONS = 3
 _LONGEST_CELL = 600
 _LONGEST_FILTER = 60
+_UNKNOWN_UNITS = Units()
 
 
 def describe_text_model(source: Source, settings: Settings) -> Iterator[str]:
@@ -99,7 +101,17 @@ def describe_filter(where: str) -> str:
     return where if len(where) <= _LONGEST_FILTER else f"{where[:_LONGEST_FILTER]}…"
 
 
-def describe_settings(settings: Settings, registry: Registry, *, in_full: bool = False) -> str:
+def _value_in_words(parameter: Parameter, value: Value, units: Units) -> str:
+    unit = units.time if parameter.is_duration else parameter.unit
+    unit = units.distance if parameter.is_distance else unit
+    if unit and isinstance(value, int | float):
+        return amount_in_words(value, unit)
+    return parameter.describe(value)
+
+
+def describe_settings(
+    settings: Settings, registry: Registry, units: Units = _UNKNOWN_UNITS, *, in_full: bool = False
+) -> str:
     """The algorithm and its main values, or `in_full` also the metric and every other value."""
     algorithm = registry.algorithms.get(settings.algorithm)
     metric = registry.metrics.get(settings.metric)
@@ -114,7 +126,7 @@ def describe_settings(settings: Settings, registry: Registry, *, in_full: bool =
             parts.append("branches kept by hand")
         elif name in main or (in_full and value != parameter.default) or not algorithm:
             is_number = parameter.type in (int, float)
-            parts.append(
-                f"{parameter.title}{' ' if is_number else ': '}{parameter.describe(value)}"
-            )
-    return ", ".join([*parts, *(Situation(settings, registry).phrases() if in_full else ())])
+            shown = _value_in_words(parameter, value, units)
+            parts.append(f"{parameter.title}{' ' if is_number else ': '}{shown}")
+    situation = Situation(settings, registry, time_unit=units.time)
+    return ", ".join([*parts, *(situation.phrases() if in_full else ())])

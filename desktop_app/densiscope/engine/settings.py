@@ -222,6 +222,7 @@ class Planning:
     the settings and parameters that the user gave, and `filled` those that the goal gave. `is_due`
     says that the goal has still to be asked. `added` has the setting and the name of each formula
     that the goal added, and `declined` those of the goal's formulas that the user removed.
+    `in_use` has the name of each of the goal's parameters, and in words the value that it took.
     """
 
     parameters: Mapping[str, Value] = field(default_factory=dict, hash=False)
@@ -231,6 +232,7 @@ class Planning:
     is_due: bool = False
     added: tuple[tuple[str, str], ...] = ()
     declined: tuple[tuple[str, str], ...] = ()
+    in_use: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
 
 def _goal_sentence(situation: Situation) -> str:

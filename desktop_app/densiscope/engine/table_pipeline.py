@@ -1,5 +1,6 @@
 """Table and settings to result: the one path behind the window, the command line and Python."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import final
 
@@ -19,6 +20,7 @@ from densiscope.columns.column_choice import (
     withheld,
 )
 from densiscope.columns.settling import settled
+from densiscope.columns.units import Units
 from densiscope.engine.checking import checked
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.settings import (
@@ -151,6 +153,14 @@ class Pipeline(Source):
             return metric.unit
         table = self.shaped(settings).table
         return common_unit(table, settings.columns) if settings.scale == UNSCALED else ""
+
+    def units(self, settings: Settings) -> Units:
+        """The units under settled settings. They are unknown if the table must be shaped again."""
+        if not self._find(settings.shape):
+            return Units()
+        with suppress(KeyError, InputError):  # An earlier run's column may be gone.
+            return Units(self.distance_unit(settings), self.time_unit(settings))
+        return Units()
 
     def _metric_for(self, columns: tuple[str, ...], settings: Settings) -> str:
         """Return the metric to use when none is named.

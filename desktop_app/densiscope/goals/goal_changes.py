@@ -58,10 +58,10 @@ def with_choices_noted(old: Settings, new: Settings) -> Settings:
         # The user has named columns of the goal's summarised table, so that table must stay.
         chosen += [name for name in old.planning.filled if name in Shape._fields]
     filled = tuple(name for name in old.planning.filled if name not in (*chosen, *unchosen))
-    # The note speaks of the goal's result, which another method or parameter replaces.
-    is_overruled = typed or {"algorithm", *PREPARATION} & set(changed)
-    note = "" if is_overruled else old.planning.note
-    planning = replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled, note=note)
+    planning = replace(new.planning, chosen=tuple(dict.fromkeys(chosen)), filled=filled)
+    if typed or {"algorithm", *PREPARATION} & set(changed):
+        # These speak of the goal's result, which another method or parameter replaces.
+        planning = replace(planning, note="", in_use=())
     noted = replace(new, planning=planning)
     noted = with_formula_changes_noted(old, noted)
     bears_on_goal = any(SETTINGS[name].informs_goal for name in changed) or (
@@ -81,5 +81,5 @@ def _to_plan_again(settings: Settings) -> Settings:
             name: value for name, value in settings.parameters.items() if name not in filled
         },
         left_open=tuple(name for name in PREPARATION if name in (*settings.left_open, *filled)),
-        planning=replace(settings.planning, is_due=True, filled=(), note=""),
+        planning=replace(settings.planning, is_due=True, filled=(), note="", in_use=()),
     )

@@ -23,7 +23,7 @@ from densiscope.api import (
     stage,
 )
 from densiscope.columns.column_choice import numbers_of, resolve
-from densiscope.columns.units import parse_in_unit
+from densiscope.columns.units import amount_in_words, parse_in_unit
 from densiscope.columns.values import texts_of
 from densiscope.engine.checking import declared_parameters, with_defaults
 from densiscope.engine.keywords import as_chosen, with_keywords, with_parameters, with_settings
@@ -249,4 +249,5 @@ def _planned_by(goal: Goal, pipeline: Pipeline, settings: Settings) -> Settings:
         if not (isinstance(plan, Plan) and isinstance(plan.settings, Mapping)):
             raise PluginError(f"{culprit} must return a Plan.")
         filled = inquiry.filled_with(plan.settings, meets_count=plan.meets_count)
-    return replace(filled, planning=replace(filled.planning, note=plan.note))
+        in_use = tuple((name, amount_in_words(*amount)) for name, amount in plan.in_use.items())
+    return replace(filled, planning=replace(filled.planning, note=plan.note, in_use=in_use))

@@ -114,6 +114,7 @@ def densiscope_goals() -> list[Goal]:
             label="Duplicates",
             description="Records of the same thing, however they are written.",
             suits=suits,
+            cluster_noun="duplicate group",
             parameters=(
                 Parameter(
                     "match",

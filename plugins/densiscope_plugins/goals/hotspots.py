@@ -313,7 +313,8 @@ def plan(inquiry: Inquiry, width: str | None, min_rows: int | None) -> Plan:
         if count >= _ENOUGH_HOTSPOTS:
             break
     count, density = max(tried, key=lambda each: each[0])
-    return Plan(settings | density, "" if count else "none")
+    in_use = {"width": (2 * density["eps"], places.unit), "min_rows": (density["min_samples"], "")}
+    return Plan(settings | density, "" if count else "none", in_use=in_use)
 
 
 def suits(inquiry: Inquiry) -> float:
@@ -337,6 +338,7 @@ def densiscope_goals() -> list[Goal]:
             label="Hotspots",
             description="Small places where rows crowd together, ranked.",
             suits=suits,
+            cluster_noun="hotspot",
             parameters=(
                 Parameter(
                     "width",

@@ -110,13 +110,18 @@ def plan(inquiry: Inquiry, taller_than: str | None, dip: str | None) -> Plan:
     reach = round_number(max(spacing, _LEAST_REACH_METRES * metre))
     if reach > _COARSE_REACH_METRES * metre and note != "bare":
         note = "coarse"
+    least_dip = length("dip", dip, _DIP_METRES)
     method = {
         "algorithm": "height-peaks",
         "eps": reach,
-        "dip": length("dip", dip, _DIP_METRES),
+        "dip": least_dip,
         "flatness": length("flatness", None, _FLAT_METRES),
     }
-    return Plan(rows | method | {"least_size": _LEAST_POINTS, "rank_by": "size"}, note)
+    in_use = {"dip": (least_dip, places.unit)}
+    if ground:
+        in_use["taller_than"] = lowest, places.unit
+    settings = rows | method | {"least_size": _LEAST_POINTS, "rank_by": "size"}
+    return Plan(settings, note, in_use=in_use)
 
 
 def suits(inquiry: Inquiry) -> float:
@@ -138,6 +143,7 @@ def densiscope_goals() -> list[Goal]:
             label="Objects",
             description="Trees, buildings and other things in a point cloud, without the ground.",
             suits=suits,
+            cluster_noun="object",
             name_by="height",
             parameters=(
                 Parameter(

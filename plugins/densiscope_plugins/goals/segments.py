@@ -134,6 +134,10 @@ def _best_cut(sample: Inquiry, settings: Mapping[str, Any], count: int | None) -
     return min(cuts, key=lambda cut: (cut.excess, -cut.score))
 
 
+def _plan_of(settings: Mapping[str, Any], note: str, count: int) -> Plan:
+    return Plan(settings, note, in_use={"segments": (int(count), "")})
+
+
 def _by_kmeans(sample: Inquiry, settings: dict[str, Any], count: int | None) -> Plan:
     settings = settings | {"algorithm": "kmeans"}
     cut = _best_cut(sample, settings, count)
@@ -143,9 +147,10 @@ def _by_kmeans(sample: Inquiry, settings: dict[str, Any], count: int | None) -> 
             break
         settings = settings | {"columns": [name for name in columns if name != copied]}
         cut = _best_cut(sample, settings, count)
+    note = "uneven" if cut.excess and not count else "convenient"
     if _has_gaps(sample.points(**settings), cut.labels):
-        return Plan(cut.settings, "gaps")
-    return Plan(cut.settings, "uneven" if cut.excess and not count else "convenient")
+        note = "gaps"
+    return _plan_of(cut.settings, note, count or cut.labels.max() + 1)
 
 
 def _by_density(inquiry: Inquiry, settings: dict[str, Any], count: int | None) -> Plan | None:
@@ -159,7 +164,7 @@ def _by_density(inquiry: Inquiry, settings: dict[str, Any], count: int | None) -
         is_usable = is_usable and not _excess(labels)
         is_usable = is_usable and bool(count or labels.max() + 1 in _COUNTS)
         if is_usable and not _copied_column(inquiry, settings["columns"], labels):
-            return Plan(attempt.settings, "gaps")
+            return _plan_of(attempt.settings, "gaps", labels.max() + 1)
     return None
 
 
@@ -181,7 +186,7 @@ def _by_mixture(sample: Inquiry, settings: dict[str, Any], count: int) -> Plan |
             chosen = balanced | {"scale": attempt.settings.get("scale", "none"), "count": count}
             note = "gaps" if _has_gaps(points, labels) else "convenient"
             score = cohesion(labels[judged], nearest_others(points[judged]))
-            found.append((score, Plan(chosen, note)))
+            found.append((score, _plan_of(chosen, note, count)))
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
@@ -278,6 +283,7 @@ def densiscope_goals() -> list[Goal]:
             label="Segments",
             description="A few kinds of row, with every row placed.",
             suits=suits,
+            cluster_noun="segment",
             parameters=(
                 Parameter(
                     "segments",

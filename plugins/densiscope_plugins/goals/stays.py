@@ -116,21 +116,25 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
     for share in _SHORTER_STOPS if is_clock_time and not at_least else ():
         radius = settings["eps"] if within else round_number(share * settings["eps"])
         tries.append(settings | {"min_duration": share * duration, "eps": radius})
+
+    def in_use(tried: dict[str, Any]) -> dict[str, tuple[float, str]]:
+        return {"within": (tried["eps"], places.unit), "at_least": (tried["min_duration"], unit)}
+
     count, most = inquiry.given.get("count"), 0
     for tried in tries:
         found = inquiry.attempt(**tried, count=None).result.cluster_count
         if found >= (count or 1):
             is_known = tracking.is_smooth or tracking.by or "by" in inquiry.given
-            note = guess if is_known else "jumps"
+            note = "short" if tried is not settings else guess if is_known else "jumps"
             longest = {"longest": count} if count else {}
-            return Plan(tried | longest, note if tried is settings else "short", meets_count=True)
+            return Plan(tried | longest, note, meets_count=True, in_use=in_use(tried))
         most = max(most, found)
     if count:
         raise InputError(
             f"count is {count:,}, and the number of stays is only {most:,}. "
             "Ask for fewer, or set a shorter time."
         )
-    return Plan(settings, "none")
+    return Plan(settings, "none", in_use=in_use(settings))
 
 
 def suits(inquiry: Inquiry) -> float:
@@ -161,6 +165,7 @@ def densiscope_goals() -> list[Goal]:
             label="Stays",
             description="Where each tracked person or thing stopped, and for how long.",
             suits=suits,
+            cluster_noun="stay",
             parameters=(
                 Parameter(
                     "within",

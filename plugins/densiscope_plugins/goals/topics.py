@@ -94,6 +94,7 @@ def densiscope_goals() -> list[Goal]:
             label="Topics",
             description="Texts that are about the same thing, in whatever words.",
             suits=suits,
+            cluster_noun="topic",
             parameters=(
                 Parameter(
                     "detail",

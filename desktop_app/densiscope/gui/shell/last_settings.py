@@ -82,7 +82,9 @@ class LastSettings(QObject):
             settings = pipeline.settle(saved)
         except InputError:  # They need a plugin that is gone, or do not suit this file.
             return
-        described = describe_settings(settings, pipeline.registry, in_full=True)
+        described = describe_settings(
+            settings, pipeline.registry, pipeline.units(settings), in_full=True
+        )
         text = (
             f"The last file with these columns was clustered on {listed(settings.columns, 6)} "
             f"with {described}."

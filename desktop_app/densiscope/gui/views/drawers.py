@@ -5,6 +5,7 @@ To add a drawer, add an entry to `DRAWERS`.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 from PySide6.QtWidgets import QWidget
@@ -33,6 +34,14 @@ class Tab(NamedTuple):
     title: str = ""
 
 
+class Covers(Enum):
+    """What a drawer takes the place of."""
+
+    NOTHING = auto()
+    CLUSTER_LIST = auto()  # The drawer lists the clusters itself, so the plot gets the width.
+    PLOT = auto()  # The drawer is the answer, and gets all the room.
+
+
 @dataclass(frozen=True)
 class Drawer:
     """A panel that opens below the plot, with its entry in the View menu.
@@ -43,6 +52,8 @@ class Drawer:
     A drawer with `is_available_for` is offered only for the algorithms that pass that test. Drawers
     with the same shortcut in `keys` replace each other when the algorithm changes. A drawer with
     `opens_for` is offered only while the settings pass that test, and opens when they first do.
+
+    A drawer that `is_list` has a table or a list as its focus proxy, and is no taller than that.
     """
 
     id: str
@@ -52,6 +63,8 @@ class Drawer:
     make_panel: Callable[[Session], QWidget]
     is_available_for: Callable[[Algorithm], object] | None = None
     opens_for: Callable[[Situation], object] | None = None
+    covers: Covers = Covers.NOTHING
+    is_list: bool = False
 
     def suits(self, session: Session) -> bool:
         algorithm, pipeline = session.history.algorithm, session.document.pipeline
@@ -69,8 +82,16 @@ _CLUSTERS, _ROWS, _COMPARE = (
 )
 
 STEPS = Drawer("steps", _STEPS, "Steps", "Ctrl+2", StepsPanel, lambda a: a.steps)
-RUNS = Drawer("runs", _COMPARE, "Runs", "Ctrl+4", RunsPanel)
-CLUSTERS = Drawer("clusters", _CLUSTERS, "Cluster table", "Ctrl+5", ClusterTablePanel)
+RUNS = Drawer("runs", _COMPARE, "Runs", "Ctrl+4", RunsPanel, is_list=True)
+CLUSTERS = Drawer(
+    "clusters",
+    _CLUSTERS,
+    "Cluster table",
+    "Ctrl+5",
+    ClusterTablePanel,
+    covers=Covers.CLUSTER_LIST,
+    is_list=True,
+)
 ANOMALIES = Drawer("anomalies", _ROWS, "Anomalies", "Ctrl+7", AnomaliesPanel)
 ALTERNATIVES = Drawer("alternatives", _COMPARE, "Alternatives", "Ctrl+8", AlternativesPanel)
 DRAWERS = (
@@ -87,7 +108,15 @@ DRAWERS = (
         "reachability", _TUNE, "Reachability", "Ctrl+1", ReachabilityPanel, lambda a: a.ordering
     ),
     STEPS,
-    Drawer("profiles", _CLUSTERS, "Profiles", "Ctrl+6", ProfilesPanel),
+    Drawer(
+        "profiles",
+        _CLUSTERS,
+        "Profiles",
+        "Ctrl+6",
+        ProfilesPanel,
+        covers=Covers.CLUSTER_LIST,
+        is_list=True,
+    ),
     CLUSTERS,
     Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel),
     Drawer(
@@ -97,6 +126,7 @@ DRAWERS = (
         "Ctrl+Shift+U",
         ReviewPanel,
         opens_for=lambda now: now.goal and now.goal.canonical,
+        covers=Covers.PLOT,
     ),
     Drawer(
         "texts",

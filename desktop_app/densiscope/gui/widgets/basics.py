@@ -32,6 +32,7 @@ from densiscope.gui.widgets import icons, theme
 from densiscope.gui.widgets.tab_order import move_focus
 
 STRETCH = None
+SEPARATOR = ("", None)  # A line between the items of a drop-down list.
 GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.
 _LEAST_TITLE, _LEAST_COMBO, _WIDEST_LIST = "Group by", 70, 480
 
@@ -233,7 +234,10 @@ def set_items(box: QComboBox, items: Iterable[tuple[str, object]], current: obje
         if items != [(box.itemText(at), box.itemData(at)) for at in range(box.count())]:
             box.clear()
             for text, data in items:
-                box.addItem(text, data)
+                if (text, data) == SEPARATOR:
+                    box.insertSeparator(box.count())
+                else:
+                    box.addItem(text, data)
         box.setCurrentIndex(next((at for at, item in enumerate(items) if item[1] == current), -1))
     box.updateGeometry()
 

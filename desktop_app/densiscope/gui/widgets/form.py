@@ -216,6 +216,15 @@ class ParameterForm(QWidget):
             if title := self.titles.get(parameter.name):
                 title.setText(f"{parameter.title} ({unit})" if unit else parameter.title)
 
+    def show_automatic(self, in_use: Mapping[str, str]) -> None:
+        """Write in each empty box the value that was worked out for it, if `in_use` has it."""
+        for parameter in self._declared:
+            editor = self.editors[parameter.name]
+            box = editor.lineEdit() if isinstance(editor, NumberBox) else editor
+            if isinstance(box, QLineEdit) and parameter.default is None:
+                value = in_use.get(parameter.name)
+                box.setPlaceholderText(f"Automatic ({value})" if value else "Automatic")
+
     def _shown_duration(self, name: str, value: Value) -> tuple[Value, str]:
         """Return a duration and its unit as they are shown. The unit stays while the user types."""
         editor = self.editors[name]

@@ -75,6 +75,7 @@ class FrameModel(QAbstractTableModel):
         self.is_default: Callable[[int], bool] = lambda _: False
         self.given_names: Callable[[], Collection[str]] | None = None
         self.own_names: Collection[str] = ()  # Titles that are always capitalised.
+        self.short_titles: dict[str, str] = {}  # By column. A title may have two lines.
         self.writers: dict[int, Callable[[Any], str]] = {}
 
     def rowCount(self, parent: Any = None) -> int:
@@ -97,6 +98,9 @@ class FrameModel(QAbstractTableModel):
         return self.text(int(self.lines[line]), at)
 
     def title(self, name: str) -> str:
+        return self.short_titles.get(name) or self.full_title(name)
+
+    def full_title(self, name: str) -> str:
         words = name.split(" ")
         starts = (" ".join(words[: count + 1]) for count in range(len(words)))
         given = self.given_names() if self.given_names else None

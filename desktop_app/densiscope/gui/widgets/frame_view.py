@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from PySide6.QtCore import (
@@ -51,6 +51,7 @@ class FrameView(QTableView):
         self._numbers: pl.DataFrame | None = None
         self._only: Flags | None = None
         self._frozen: FrozenColumn | None = None
+        self._hidden_line: int | None = None
         self.least_widths: dict[str, int] = {}
         self.exact_widths: dict[str, int] = {}
         self._fitted: set[int] = set()
@@ -99,6 +100,13 @@ class FrameView(QTableView):
     def set_line_height(self, height: int) -> None:
         for view in filter(None, (self, self._frozen)):
             view.verticalHeader().setDefaultSectionSize(height)
+
+    def hide_only(self, line: int | None) -> None:
+        """Hide this line, or none, in place of the line that was hidden before."""
+        for view in filter(None, (self, self._frozen)):
+            for each in {self._hidden_line, line} - {None}:
+                view.setRowHidden(cast(int, each), each == line)
+        self._hidden_line = line
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)  # Qt also sends this when only the viewport changes.
@@ -204,9 +212,8 @@ class FrameView(QTableView):
         self.horizontalScrollBar().setValue(across)
 
     def title_width(self, title: str) -> int:
-        return min(
-            2 * _WIDEST, self.fontMetrics().horizontalAdvance(self.content.title(title)) + _PADDING
-        )
+        lines = self.content.title(title).split("\n")
+        return min(2 * _WIDEST, max(map(self.fontMetrics().horizontalAdvance, lines)) + _PADDING)
 
     def _copy(self, picked: Callable[[], Ints] | None) -> None:
         """Copy the picked rows, or all rows, to the clipboard with their titles and every digit."""
@@ -284,6 +291,9 @@ class FrameView(QTableView):
             elif new != old:
                 (content.endInsertColumns if new > old else content.endRemoveColumns)()
                 self.highlight_rows(selected())
+        if new and not same:  # A title may have gained or lost a line.
+            content.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, new - 1)
+            self.updateGeometries()
         self._fitted = set()
         for at in {*range(min(new, _FITTED_COLUMNS)), *(widths if same else ())}:
             self._fit_column(at, widths.get(at, 0) if same and not self._filling else 0)

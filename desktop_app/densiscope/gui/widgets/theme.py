@@ -83,12 +83,12 @@ SHEET = """
 QScrollArea { border: 1px solid palette(mid) }
 QScrollArea > QWidget > .QWidget { background: palette(base) }
 """
-TAB_BAR = """
+FOLDED_TAB_BAR = """
 QTabBar::tab { border: 1px solid transparent; border-bottom-width: 2px; padding: 4px 10px }
 QTabBar::tab:hover { background: palette(midlight) }
-QTabBar::tab:selected { border-bottom-color: palette(link) }
 QTabBar::tab:focus { border-color: palette(link) }
 """
+TAB_BAR = FOLDED_TAB_BAR + "QTabBar::tab:selected { border-bottom-color: palette(link) }"
 
 
 def themed_palette(dark: bool) -> QPalette:

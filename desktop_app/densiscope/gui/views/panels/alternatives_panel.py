@@ -91,7 +91,11 @@ class AlternativesPanel(QWidget):
         room = max(card.width(), _PICTURE.width()) - 28
         title = _on_two_lines(offer.title, card.fontMetrics(), room)
         outcome = f"{counted(run.result.cluster_count, 'cluster')}, {noise} noise"
-        settings = describe_settings(run.settings, self._session.plugins.registry, in_full=True)
+        pipeline = self._session.document.pipeline
+        assert pipeline
+        settings = describe_settings(
+            run.settings, pipeline.registry, pipeline.units(run.settings), in_full=True
+        )
         card.setText(button_text(f"{title}\n{outcome}"))
         card.setAccessibleName(f"{offer.title}: {outcome}")
         card.setToolTip(tooltip(f"{offer.title}\n{settings}"))

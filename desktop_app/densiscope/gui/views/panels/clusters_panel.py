@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QWidget
 
@@ -52,6 +52,7 @@ class ClusterView(FrameView):
         content.is_default = self._has_default_name
         content.given_names = lambda: session.document.table.columns
         content.own_names = _OWN_TITLES
+        content.modelReset.connect(self._hide_empty_noise, Qt.ConnectionType.QueuedConnection)
         self.least_widths = {"name": _NAME_WIDTH}
         self.freeze_first_column()
         self.picked.connect(self._select)
@@ -86,7 +87,12 @@ class ClusterView(FrameView):
         self._labels = self._labels[:0] if clusters is None else clusters["cluster"][:-1].to_numpy()
         self.content.rates = self._describer.rates
         self.show_frame(None if clusters is None else self._choose(clusters))
+        self._hide_empty_noise()
         self._show_selection()
+
+    def _hide_empty_noise(self) -> None:
+        record, noise_line = self._describer.record, self.content.rowCount() - len(TOTALS)
+        self.hide_only(noise_line if record and not record.noise_count else None)
 
     def _has_default_name(self, at: int) -> bool:
         record = self._describer.record
@@ -113,13 +119,21 @@ class ClusterView(FrameView):
         self.highlight_rows(np.flatnonzero(np.isin(self._labels, self._session.selection.clusters)))
 
 
+def _on_two_lines(title: str) -> str:
+    """Break a title at the space nearest its middle, so that its column leaves the names room."""
+    spaces = [at for at, letter in enumerate(title) if letter == " "]
+    at = min(spaces, key=lambda at: max(at, len(title) - at), default=None)
+    return title if at is None else f"{title[:at]}\n{title[at + 1 :]}"
+
+
 class ClustersPanel(QWidget):
     """The panel beside the plot, with each cluster's name and size, and the selected profile."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._describer, self._selection = session.describer, session.selection
-        self._title, self._view = label(bold=True), session.view
+        self._plugins = session.plugins
+        self.title, self._view = label(bold=True), session.view
         self._caption = session.view.chosen.caption
         self.kept = label(wrap=True, muted=True)
         self.kept.setMinimumWidth(1)
@@ -134,7 +148,8 @@ class ClustersPanel(QWidget):
         self.profile = label(wrap=True)
         self.profile.setMinimumWidth(1)
         self.kept.hide()
-        top = row(self._title, STRETCH, self.clear, self.noise)
+        self.title.setMinimumHeight(self.noise.sizeHint().height())
+        top = row(self.title, STRETCH, self.clear, self.noise)
         self.setLayout(column(top, self.kept, self.table, self.profile))
         for signal in (self._describer.changed, self._describer.filled, self._selection.changed):
             signal.connect(self._refresh)
@@ -142,14 +157,16 @@ class ClustersPanel(QWidget):
     def _in_brief(self, clusters: pl.DataFrame) -> pl.DataFrame:
         """Return the columns that fit beside the plot.
 
-        The last is the measure that ranks the clusters, or else the first measure, or the size.
-        The first is the rank if that is what the plot writes on the clusters.
+        After the size comes the measure that ranks the clusters, or else the first measure. The
+        first column is the rank if that is what the plot writes on the clusters.
         """
         settings = self._describer.record.run.settings if self._describer.record else Settings()
-        wanted = [*names_in(settings.rank_by), *dict(settings.measures), "size"]
-        shown = next(name for name in wanted if name in clusters.columns[2:])
+        wanted = [*names_in(settings.rank_by), *dict(settings.measures)]
+        measures = [name for name in wanted if name in clusters.columns[2:] and name != "size"][:1]
         is_by_rank = self._view.chosen.caption == RANK and RANK in clusters
-        return clusters[RANK if is_by_rank else "cluster", "name", shown]
+        titles = {name: _on_two_lines(self.table.content.full_title(name)) for name in measures}
+        self.table.content.short_titles = {"cluster": "No.", **titles}
+        return clusters[[RANK if is_by_rank else "cluster", "name", "size", *measures]]
 
     def _follow_caption(self) -> None:
         if self._view.chosen.caption != self._caption:
@@ -161,11 +178,12 @@ class ClustersPanel(QWidget):
         keep = record.run.settings.keep if record else ""
         self.kept.setText(f"Only those with {keep:.200}")
         self.kept.setVisible(bool(keep))
-        self._title.setText(counted(len(record.colours), "cluster") if record else "Clusters")
+        goal = self._plugins.registry.goals.get(record.run.settings.find) if record else None
+        noun = goal.cluster_noun if goal else "cluster"
+        self.title.setText(counted(len(record.colours), noun) if record else "Clusters")
         is_selected, chosen = self._selection.rows is not None, self._selection.clusters
         self.clear.setVisible(is_selected)
-        self.noise.setVisible(not is_selected)
-        self.noise.setEnabled(record is not None)
+        self.noise.setVisible(not is_selected and bool(record and record.noise_count))
         text = ""
         if record and profiles and len(chosen) == 1:
             text = profiles.sentences[-2 if chosen[0] == NOISE else int(chosen[0])] or ""

@@ -1,7 +1,10 @@
 """The panel below the cluster table, which explains the picked point and shows the scores."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QScrollArea, QTabWidget, QWidget
+from typing import cast
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLabel, QScrollArea, QStackedWidget, QTabWidget, QWidget
 
 from densiscope.describe.run_descriptions import describe_row
 from densiscope.describe.scores import confusion
@@ -24,6 +27,8 @@ _INVITATION = (
     "Shift-click a second point to see what joins the two."
 )
 _MOST_COLUMNS = 40
+_ANY_HEIGHT = 2**24 - 1  # Qt's default maximum.
+_PRESSING_KEYS = Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter
 
 
 def _scrolling(name: str, *parts: QWidget) -> QScrollArea:
@@ -38,6 +43,10 @@ def _scrolling(name: str, *parts: QWidget) -> QScrollArea:
 
 
 class DetailsPanel(QTabWidget):
+    """Only the tabs show, until a point is picked or a tab is clicked. A second click folds it."""
+
+    folded_changed = Signal()
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._inspector = session, session.inspector
@@ -57,17 +66,49 @@ class DetailsPanel(QTabWidget):
         self.tabBar().setDrawBase(False)
         self.tabBar().setExpanding(False)
         self.tabBar().setAccessibleName("Details")
-        self.setStyleSheet(theme.TAB_BAR)
+        self.tabBar().installEventFilter(self)
+        self.tabBarClicked.connect(self._click_tab)
+        self.currentChanged.connect(lambda: self.set_folded(False))
+        self.is_folded = False
+        self.set_folded(True)
         self.why.setText(_INVITATION)
         self._picked: tuple[int, ...] = ()
         session.inspector.changed.connect(self._show_point)
         session.scorer.scored.connect(self._show_scores)
         session.runs.shown_changed.connect(self._show_scores)
 
+    def set_folded(self, is_folded: bool) -> None:
+        if is_folded == self.is_folded:
+            return
+        self.is_folded = is_folded
+        self.setStyleSheet(theme.FOLDED_TAB_BAR if is_folded else theme.TAB_BAR)
+        self.setMaximumHeight(self.tabBar().sizeHint().height() if is_folded else _ANY_HEIGHT)
+        self._pages.setVisible(not is_folded)
+        self.folded_changed.emit()
+
+    @property
+    def _pages(self) -> QWidget:
+        return cast(QWidget, self.findChild(QStackedWidget))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Let Space or Enter on a tab do what a click does."""
+        is_key = isinstance(event, QKeyEvent) and event.key() in _PRESSING_KEYS
+        if is_key and event.type() == QEvent.Type.KeyPress:
+            self._click_tab(self.currentIndex())
+            return True
+        return False
+
+    def _click_tab(self, place: int) -> None:
+        if place == self.currentIndex():
+            self.set_folded(not self.is_folded)
+
     def _show_point(self) -> None:
         session, rows = self._session, self._inspector.rows
         if rows and rows != self._picked:
             self.setCurrentIndex(0)
+            self.set_folded(False)
+        elif self._picked and not rows and self.currentIndex() == 0:
+            self.set_folded(True)
         self._picked = rows
         self.why.setText(" ".join(self._inspector.explanation.sentences) if rows else _INVITATION)
         columns = session.document.table.cells.columns[:_MOST_COLUMNS] if len(rows) == 1 else []

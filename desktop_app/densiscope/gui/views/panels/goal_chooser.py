@@ -101,6 +101,7 @@ class GoalChooser(QWidget):
         self.about.setText(note or (goal.description if goal else ""))
         self.about.setVisible(bool(note) or self.is_described)
         self.form.show_values(goal.parameters if goal else (), settings.planning.parameters, (), "")
+        self.form.show_automatic(dict(settings.planning.in_use))
         self.form.setVisible(bool(goal and goal.parameters))
 
     def _take_ratings(self, rated: list[tuple[float, Goal]]) -> None:

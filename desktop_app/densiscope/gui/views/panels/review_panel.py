@@ -14,7 +14,7 @@ from densiscope.api import NOISE, Ints, Table
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.edit_language import Accept, Drop, Edit, Move, Split
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import column, flat_button, label, row
+from densiscope.gui.widgets.basics import ListLine, column, flat_button, label, row
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
 from densiscope.refine.group_review import groups_to_review
@@ -37,6 +37,8 @@ class ReviewPanel(QWidget):
         self.groups.setModel(self.titles)
         self.groups.setAccessibleName("Groups of duplicates")
         self.groups.setUniformItemSizes(True)
+        self.groups.setItemDelegate(ListLine(self.groups))
+        self.groups.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # The size ends each line.
         self.groups.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.groups.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.records = FrameView(session.jobs, "Records of the group", session.describer.as_text)
@@ -50,8 +52,8 @@ class ReviewPanel(QWidget):
         ]
         self.tools, lists = row(self.summary, *self.buttons), row(self.groups, self.records)
         self.tools.setStretch(0, 1)
-        lists.setStretch(0, 1)
-        lists.setStretch(1, 2)
+        lists.setStretch(0, 2)
+        lists.setStretch(1, 3)
         self.setLayout(column(self.tools, lists))
         self.setFocusProxy(self.groups)
         self.groups.selectionModel().currentChanged.connect(self._show_records)

@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from densiscope.describe.run_descriptions import describe_settings
 from densiscope.describe.run_record import RunRecord
+from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
 from densiscope.host.phrases import listed, share
-from densiscope.host.registry import Registry
 
 _TITLES = ["Run", "Settings", "Clusters", "Noise", "Seconds"]
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -21,12 +21,14 @@ def _abbreviated(name: str) -> str:
     return "".join(word[0] for word in name.split()).upper() if " " in name else name
 
 
-def _cells(record: RunRecord, score_names: list[str], registry: Registry) -> list[str]:
+def _cells(record: RunRecord, score_names: list[str], pipeline: Pipeline) -> list[str]:
     run, scores = record.run, {name: value for name, value, _ in record.scores}
     noise = share(record.noise_count, run.used_count)
     return [
         str(record.number),
-        describe_settings(run.settings, registry, in_full=True),
+        describe_settings(
+            run.settings, pipeline.registry, pipeline.units(run.settings), in_full=True
+        ),
         f"{len(record.colours):,}",
         noise,
         f"{run.seconds:.2f}" if run.seconds >= 0.01 else "<0.01",
@@ -82,8 +84,9 @@ class RunsPanel(QWidget):
             while self.list.topLevelItemCount() > len(self._listed):
                 self.list.takeTopLevelItem(0)
             for place, record in enumerate(self._listed):
+                assert session.document.pipeline
                 item = self.list.topLevelItem(place) or QTreeWidgetItem(self.list)
-                for at, text in enumerate(_cells(record, names, session.plugins.registry)):
+                for at, text in enumerate(_cells(record, names, session.document.pipeline)):
                     item.setText(at, text)
                     item.setTextAlignment(at, sides[at])
                 item.setSelected(record is session.runs.shown or record in session.runs.compared)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
@@ -11,7 +12,7 @@ from densiscope.engine.setting_types import Choice, ColumnName, Number, TimeSpan
 from densiscope.engine.settings import SETTINGS, Section, Setting, Situation
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import FormTitle, combo, form_layout, set_items, tooltip
-from densiscope.gui.widgets.form import ParameterForm
+from densiscope.gui.widgets.form import NumberBox, ParameterForm
 
 LEAVE_OPEN = ("Suggest one", "")
 
@@ -48,6 +49,21 @@ class SettingControls(QWidget):
     @property
     def is_empty(self) -> bool:
         return not any(map(self._rows.isRowVisible, range(self._rows.rowCount())))
+
+    @property
+    def summary(self) -> str:
+        """A line for each setting that is not at its default, in the words of its control."""
+        settings, lines = self._session.history.settings, []
+        for setting in self._settings:
+            if getattr(settings, setting.name) == setting.default:
+                continue
+            if box := self.boxes.get(setting.name):
+                lines.append(f"{setting.label}: {box.currentText()}")
+            else:
+                form = self.forms[setting.name]
+                editor = cast(NumberBox, form.editors[setting.name])
+                lines.append(f"{form.titles[setting.name].text()}: {editor.text()}")
+        return "\n".join(lines)
 
     def refresh(self) -> None:
         session, settings = self._session, self._session.history.settings

@@ -1,13 +1,15 @@
-"""The settings panel: the data, its preparation, the distance and the algorithm, in that order."""
+"""The settings panel: the goal and the data, then folds for the preparation and the method."""
 
 from dataclasses import replace
+from functools import partial
 from textwrap import shorten
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QScrollArea, QWidget
 
 from densiscope.api import Value
 from densiscope.columns.column_choice import map_columns
+from densiscope.columns.metric_fit import metrics_by_fit
 from densiscope.describe.run_descriptions import describe_filter
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Section, Settings
 from densiscope.gui.state.session import Session
@@ -19,11 +21,14 @@ from densiscope.gui.views.panels.setting_controls import LEAVE_OPEN, SettingCont
 from densiscope.gui.widgets.basics import (
     GAP,
     MARGIN,
+    SEPARATOR,
     STRETCH,
+    FormTitle,
     button,
     column,
     combo,
     flat_button,
+    form_layout,
     heading,
     label,
     row,
@@ -32,8 +37,8 @@ from densiscope.gui.widgets.basics import (
     tooltip,
     widget_with,
 )
+from densiscope.gui.widgets.folds import Fold, Folds
 from densiscope.gui.widgets.form import ParameterForm, line_up
-from densiscope.gui.widgets.icons import icon
 from densiscope.host.phrases import counted, listed
 
 _MOST_LETTERS = 58  # Of the columns' names, or of a note: about two lines.
@@ -48,13 +53,10 @@ def _section(title: str, *parts: QWidget, tools: tuple[QWidget, ...] = ()) -> QW
     return widget_with(layout)
 
 
-def _choice_section(title: str, box: QComboBox, *parts: QWidget) -> QWidget:
-    """Return a section whose drop-down list fills the rest of the heading's line."""
-    top = row(heading(title), box)
-    top.setStretch(1, 1)
-    layout = column(rule(), top, *parts)
-    layout.setSpacing(4)
-    return widget_with(layout)
+def _titled(title: str, box: QComboBox) -> QWidget:
+    (form := form_layout()).addRow(name := FormTitle(title), box)
+    name.setMinimumWidth(name.fontMetrics().horizontalAdvance("Algorithm") + 2)
+    return widget_with(form)
 
 
 def _unit_note(settings: Settings) -> str:
@@ -64,6 +66,11 @@ def _unit_note(settings: Settings) -> str:
 
 
 class SettingsPanel(QScrollArea):
+    """The goal's parameters lead. If it has none, the algorithm's main parameters take their place.
+
+    `unfolded` has the ids of the folds that the user left open, or is None until they click one.
+    """
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
@@ -106,32 +113,34 @@ class SettingsPanel(QScrollArea):
             session.runner.alternatives_wanted.emit,
             "Show results that differ from the suggestion",
         )
-        self._more = widget_with(more := column(self.rest, self.further))
-        more.setSpacing(4)
-        self.more = flat_button("More settings", "chevron-right", self._unfold)
-        self.more.setToolTip("")
+        self._tuning = widget_with(
+            tuning := column(self.main, self.suggested, row(self.suggest, self.others))
+        )
+        tuning.setSpacing(4)
 
         self.goal = GoalChooser(session)
         self.goal.form.refused.connect(self._refuse)
         self.goal.form.entry_began.connect(session.history.begin_entry)
-        self._preparing = _section("Preparation", self.preparation)
-        sections = (
-            self.goal,
-            _section("Data", widget_with(summary), self._notes, tools=(self.choose, self.filter)),
-            self._preparing,
-            _choice_section("Distance", self.metric_box, self.of_metric, self.swap, self.units),
-            _choice_section(
-                "Algorithm",
-                *(self.algorithm_box, self.description, self.main, self.suggested),
-                widget_with(row(self.suggest, self.others)),
-                widget_with(row(self.more, STRETCH)),
-                self._more,
+        self._head = column(self.goal)
+        self._head.setSpacing(4)
+        self.unfolded: list[str] | None = None
+        self.folds = Folds(
+            self,
+            preparation=Fold("Preparation", self.preparation),
+            method=Fold(
+                "Method",
+                *(_titled("Distance", self.metric_box), self.of_metric, self.swap, self.units),
+                *(_titled("Algorithm", self.algorithm_box), self.description, self._tuning),
             ),
+            more=Fold("More settings", self.rest, self.further),
         )
-        layout = column(*sections, STRETCH)
+        for id, fold in self.folds.items():
+            fold.clicked.connect(partial(self._toggle, id))
+        self.more = self.folds["more"].button
+        data = _section("Data", widget_with(summary), self._notes, tools=(self.choose, self.filter))
+        layout = column(widget_with(self._head), data, *self.folds.values(), STRETCH)
         layout.setContentsMargins(MARGIN, GAP, GAP, 0)
         layout.setSpacing(5)
-        self._more.hide()
         self.setWidget(widget_with(layout))
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -146,11 +155,15 @@ class SettingsPanel(QScrollArea):
     def choose_rows(self) -> None:
         FilterDialog(self._session, self).open()
 
-    def _unfold(self) -> None:
-        unfolded = self._more.isHidden()
-        self.more.setIcon(icon("chevron-down" if unfolded else "chevron-right"))
-        self.more.setAccessibleDescription("Open" if unfolded else "Closed")
-        self._more.setVisible(unfolded)
+    def restore_folds(self, unfolded: list[str] | None) -> None:
+        self.unfolded = unfolded
+        self.folds.open_only(unfolded or ())
+        self._refresh()
+
+    def _toggle(self, id: str) -> None:
+        self.folds.toggle(id)
+        self.folds[id].button.setFocus()
+        self.unfolded = self.folds.opened
         self._refresh()
 
     def _set(self, name: str, value: Value) -> None:
@@ -174,25 +187,38 @@ class SettingsPanel(QScrollArea):
         )
         if not session.document.pipeline:
             return
-        for box, catalogue, name in (
-            (self.metric_box, registry.metrics, settings.metric),
-            (self.algorithm_box, registry.algorithms, settings.algorithm),
+        self._arrange()
+        suited, others = metrics_by_fit(session.document.table, settings.columns, registry.metrics)
+        for box, catalogue, name, lists in (
+            (self.metric_box, registry.metrics, settings.metric, (suited, others)),
+            (
+                self.algorithm_box,
+                registry.algorithms,
+                settings.algorithm,
+                ([], registry.algorithms),
+            ),
         ):
-            items = [(item.label or item.name, item.name) for item in catalogue]
+            first, later = (
+                [(each.label or each.name, each.name) for each in part] for part in lists
+            )
+            items: list[tuple[str, object]] = [*first, *later]
+            if first and later:
+                items.insert(len(first), SEPARATOR)
             can_open = box is self.metric_box and "metric" not in settings.left_open
             if can_open and session.history.algorithm and settings.metric != Settings.metric:
                 items.append(LEAVE_OPEN)
             if not name:  # The goal has not chosen it yet, or has failed.
                 items = [*(each for each in items if each != LEAVE_OPEN), ("Automatic", name)]
             elif all(name != listed for _, listed in items):
-                items.append((name if name in catalogue else f"{name} (missing)", name))
+                known = catalogue.get(name)
+                items.append((known.label or name if known else f"{name} (missing)", name))
             set_items(box, items, name)
             box.setToolTip(tooltip(catalogue[name].description) if name in catalogue else "")
         metric = registry.metrics.get(settings.metric)
         algorithm = registry.algorithms.get(settings.algorithm)
         self.description.setText(algorithm.description if algorithm else "")
-        # The descriptions give their room to the further settings. They are tooltips too.
-        has_room = self._more.isHidden()
+        # The descriptions give their room to a second open fold. They are tooltips too.
+        has_room = len(self.folds.opened) < 2
         self.description.setVisible(has_room)
         self.units.setText(_unit_note(settings))
         self.units.setVisible(bool(self.units.text()))
@@ -200,8 +226,12 @@ class SettingsPanel(QScrollArea):
         self.goal.is_described = has_room
         self.goal.refresh()
         self.preparation.refresh()
-        self._preparing.setVisible(not self.preparation.is_empty)
+        self.folds["preparation"].setVisible(not self.preparation.is_empty)
         self.further.refresh()
+        self.folds["preparation"].set_summary(self.preparation.summary)
+        self.folds["more"].set_summary(self.further.summary)
+        method = self.algorithm_box.currentText(), self.metric_box.currentText()
+        self.folds["method"].set_summary(", ".join(dict.fromkeys(method)))
 
         run = session.runs.shown.run if session.runs.shown else None
         deciding = algorithm.deciding_parameter if algorithm else None
@@ -227,17 +257,25 @@ class SettingsPanel(QScrollArea):
         self.of_metric.show_values(metric.parameters if metric else (), *shown)
         self.of_metric.setVisible(bool(metric and metric.parameters))
         self.rest.setVisible(bool(rest))
-        line_up(
-            [self.main]
-            if self._more.isHidden()
-            else [self.main, self.rest, *self.further.forms.values()]
-        )
+        line_up([self.rest, *self.further.forms.values()])
         titles = [each.title for each in declared if each.name in suggested]
         self.suggested.setText(f"Suggested: {', '.join(titles)}")
         self.suggested.setVisible(bool(titles) and has_room)
         self.suggest.setVisible(deciding is not None)
         given = settings.parameters.keys() & {deciding, *(each.name for each in main)}
         self.suggest.setEnabled(bool(given))
+        QTimer.singleShot(0, self, self.folds.make_room)
+
+    def _arrange(self) -> None:
+        """Put the algorithm's main parameters where they belong under this goal."""
+        goal = self._session.plugins.registry.goals.get(self._session.history.settings.find)
+        leads = not (goal and goal.parameters)
+        home = self._head if leads else self.folds["method"].parts
+        if self._tuning.parentWidget() is not home.parentWidget():
+            home.addWidget(self._tuning)
+            self._tuning.show()
+        if self.unfolded is None:
+            self.folds.open_only(["method"] if leads else [])
 
     def _describe_data(self, roles: list[str]) -> None:
         session, settings = self._session, self._session.history.settings

@@ -1,0 +1,130 @@
+"""The window gives its room to the answer, and leads with the goal."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QLineEdit
+
+import looks
+from densiscope.gui.shell.window import MainWindow
+from densiscope.host.registry import Registry
+
+
+def placeholders(app):
+    form = app.window.workspace.settings.goal.form
+    return [box.placeholderText() for box in looks.visible(form, QLineEdit)]
+
+
+def plot_share(app):
+    app.qtbot.wait(30)
+    plot, window = app.window.workspace.area.plot, app.window
+    return plot.width() * plot.height() / (window.width() * window.height())
+
+
+def test_eps_leads_only_under_a_goal_without_parameters(app):
+    panel = app.window.workspace.settings
+    app.sample("Hotspots on a map")
+    assert not app.editor("eps").isVisible()
+    assert not panel.metric_box.isVisible()
+    assert panel.folds["method"].summary.text() == "DBSCAN, Haversine (map)"
+    panel.folds["method"].button.click()
+    app.qtbot.wait(30)
+    assert panel.main.mapTo(panel, panel.main.rect().topLeft()).y() > panel.folds["method"].y()
+    panel.folds["method"].button.click()
+    app.choose(panel.goal.box, "groups")
+    assert app.editor("eps").isVisible()
+    assert not panel.metric_box.isVisible()
+
+
+def test_the_open_folds_are_remembered(app):
+    app.sample("Moons")
+    workspace = app.window.workspace
+    workspace.settings.folds["method"].button.click()
+    workspace.settings.more.click()
+    workspace.save_layout(app.window.preferences)
+    app.window.preferences.sync()
+    app.qtbot.addWidget(again := MainWindow(Registry()))
+    assert again.workspace.settings.folds.opened == ["more"]
+    again.close_without_asking()
+
+
+def test_an_empty_box_shows_the_value_in_use(app):
+    app.sample("Stays on a route")
+    assert placeholders(app) == ["Automatic (100 m)", "Automatic (10 min)"]
+    app.menu("drawer.runs")
+    runs = app.window.workspace.panels["runs"].list
+    assert "eps 100 m, Least time 10 min" in runs.topLevelItem(0).text(1)
+    app.menu("file.open", app.menu("file.save", "stays.densiscope"))
+    assert placeholders(app) == ["Automatic (100 m)", "Automatic (10 min)"]
+    app.type("eps", "50")
+    assert "Automatic (100 m)" not in placeholders(app)
+
+
+def test_the_list_of_segments_has_sizes_and_no_noise(app):
+    app.sample("Customer segments")
+    panel, count = app.window.workspace.clusters, max(app.labels) + 1
+    assert placeholders(app) == [f"Automatic ({count})"]
+    assert panel.title.text() == f"{count} segments"
+    assert [each.name for each in panel.table.content.columns][:3] == ["cluster", "name", "size"]
+    assert panel.table.model().columnCount() == 4
+    assert [panel.table.isRowHidden(line) for line in (count, count + 1)] == [True, False]
+    assert not panel.noise.isVisible()
+    app.sample("Hotspots on a map")
+    assert not any(map(panel.table.isRowHidden, range(panel.table.model().rowCount())))
+    assert panel.noise.isVisible()
+
+
+def test_the_point_panel_takes_room_only_when_it_has_something_to_say(app):
+    app.sample("19 points")
+    details, clusters = app.window.workspace.details, app.window.workspace.clusters
+    whole = clusters.height()
+    assert details.height() < 40
+    app.click(2, 2)
+    assert details.why.isVisible()
+    assert clusters.height() < whole - 150
+    app.session.inspector.clear()
+    assert (clusters.height(), details.why.isVisible()) == (whole, False)
+    tabs = details.tabBar()
+    QTest.mouseClick(tabs, Qt.MouseButton.LeftButton, pos=tabs.tabRect(1).center())
+    assert details.scores.isVisible()
+    QTest.keyClick(tabs, Qt.Key.Key_Space)
+    assert not details.scores.isVisible()
+
+
+def test_a_short_table_of_clusters_leaves_the_plot_its_room(app):
+    app.window.resize(1280, 800)
+    app.sample("Moons")
+    app.menu("drawer.clusters")
+    workspace = app.window.workspace
+    assert plot_share(app) > 0.4
+    assert not workspace.clusters.isVisible()
+    assert workspace.panels["clusters"].table.verticalScrollBar().maximum() == 0
+    app.session.inspector.pick(0)
+    app.qtbot.waitUntil(workspace.details.why.isVisible)
+
+
+def test_duplicates_open_on_their_review_and_the_plot_is_a_click_away(app):
+    app.sample("Duplicate suppliers")
+    workspace = app.window.workspace
+    assert not workspace.area.isVisible()
+    assert workspace.panels["review"].groups.height() > 450
+    assert app.menu("file.export_report", "report.html").stat().st_size
+    buttons = looks.visible(workspace, QAbstractButton)
+    next(each for each in buttons if each.text() == "Show plot").click()
+    assert plot_share(app) > 0.35
+
+
+@pytest.mark.parametrize(
+    ("sample", "first", "has_haversine"),
+    [
+        ("Moons", "euclidean", True),
+        ("Hotspots on a map", "haversine", True),
+        ("Duplicate suppliers", "records", False),
+    ],
+)
+def test_the_metrics_that_suit_the_columns_come_first(app, sample, first, has_haversine):
+    app.sample(sample)
+    box = app.window.workspace.settings.metric_box
+    names = [box.itemData(at) for at in range(box.count())]
+    assert (names[0], "haversine" in names) == (first, has_haversine)
+    assert ("edit" in names[: names.index(None)]) == (first == "records")

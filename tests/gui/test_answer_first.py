@@ -127,4 +127,4 @@ def test_the_metrics_that_suit_the_columns_come_first(app, sample, first, has_ha
     box = app.window.workspace.settings.metric_box
     names = [box.itemData(at) for at in range(box.count())]
     assert (names[0], "haversine" in names) == (first, has_haversine)
-    assert ("edit" in names[: names.index(None)]) == (first == "records")
+    assert ("names" in names[: names.index(None)]) == (first == "records")

@@ -9,9 +9,11 @@ _WORDS = (Kind.TEXT, Kind.CATEGORY)
 
 
 def metrics_by_fit(
-    table: Table, columns: Sequence[str], metrics: Iterable[Metric]
+    table: Table, columns: Sequence[str], metrics: Iterable[Metric], usual: str
 ) -> tuple[list[Metric], list[Metric]]:
     """Return the metrics that suit these columns, the best first, and the others worth offering.
+
+    Among metrics that suit alike, the one named `usual` leads.
 
     A metric of numbers is not offered for a table that has none. A metric for particular columns,
     such as latitude and longitude, is not offered for text unless the table has those columns too.
@@ -42,6 +44,9 @@ def metrics_by_fit(
             return bool(columns_by_role(table, list(table.columns), metric))
         return has_numbers or metric.takes not in ("numbers", "distances")
 
+    def place(metric: Metric) -> tuple[int, bool]:
+        return -1 if metric.columns else forms.index(metric.takes), metric.name != usual
+
     metrics = list(metrics)
-    suited = sorted(filter(suits, metrics), key=lambda m: -1 if m.columns else forms.index(m.takes))
+    suited = sorted(filter(suits, metrics), key=place)
     return suited, [each for each in metrics if not suits(each) and can_work(each)]

@@ -29,9 +29,10 @@ class SketchBar(QWidget):
         self.brush.setAccessibleName("Brush size")
         self.brush.setToolTip("The size of the spray and of the eraser")
         self.brush.setFixedWidth(70)
-        self._brush_title, self.text = label(" Size"), label(muted=True)
+        self._brush_title, self.text = label(" Size"), label(wrap=True, muted=True)
         self._brush_title.setBuddy(self.brush)
         self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.text.setFixedHeight(2 * self.fontMetrics().height())  # So the plot never moves.
         self._row = row(self._brush_title, self.brush, self.text)
         self._row.setStretch(2, 1)
         self.setLayout(self._row)

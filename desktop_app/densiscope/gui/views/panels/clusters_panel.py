@@ -189,8 +189,14 @@ class ClustersPanel(QWidget):
             text = profiles.sentences[-2 if chosen[0] == NOISE else int(chosen[0])] or ""
         self.profile.setText(text)
         self.profile.setVisible(bool(text))
+        self.resizeEvent(None)
         if text:  # It takes room from the table, perhaps that of the selected line.
             QTimer.singleShot(0, self, self.table.show_current_line)
+
+    def resizeEvent(self, event: object) -> None:
+        # A splitter would cut the last lines off, since it knows nothing of wrapped text.
+        self.profile.setMinimumHeight(0)
+        self.profile.setMinimumHeight(max(0, self.profile.heightForWidth(self.width())))
 
     def _select_noise(self) -> None:
         if record := self._describer.record:

@@ -188,7 +188,9 @@ class SettingsPanel(QScrollArea):
         if not session.document.pipeline:
             return
         self._arrange()
-        suited, others = metrics_by_fit(session.document.table, settings.columns, registry.metrics)
+        suited, others = metrics_by_fit(
+            session.document.table, settings.columns, registry.metrics, Settings.metric
+        )
         for box, catalogue, name, lists in (
             (self.metric_box, registry.metrics, settings.metric, (suited, others)),
             (

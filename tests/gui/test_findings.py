@@ -144,6 +144,7 @@ def test_an_old_project_gets_the_new_table(app):
 def test_text_shows_its_commonest_spelling_and_its_anomalies(app):
     app.open_text("name\nOslo\nOlso\nOslo\nOslo\nTrondheim\n")
     app.type("min_samples", "2")
+    app.window.workspace.show_drawer("")
     assert cells(app.window.workspace.clusters.table, "name")[0] == "Oslo"
     app.menu("drawer.anomalies")
     assert cells(app.window.workspace.panels["anomalies"].table, "name")[0] == "Trondheim"

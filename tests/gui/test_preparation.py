@@ -101,6 +101,7 @@ def test_gaps_groups_time_and_the_least_size(app):
 
 def test_what_does_not_apply_is_absent(app):
     app.sample("Moons")
+    app.window.workspace.settings.folds["preparation"].button.click()
     form = app.window.workspace.settings.preparation
     assert [
         box.isVisible()

@@ -62,7 +62,7 @@ _LEFT_OUT = [
     r".*\.(a|c|cc|cpp|h|hpp|lib|pdb|pxd|pxi|pyx)",
     r"(.*/)?(__pycache__|cmake|include|pkgconfig)/.*",
     # Python's other programs and its own tests. Linux and macOS link Python into its program.
-    r"(bin/(?!python3\.\d+$)|Scripts/|Tools/|libs/|man/|share/(?!zoneinfo/)|Library/(?!bin/)).*",
+    r"(bin/(?!python3\.\d\d$)|Scripts/|Tools/|libs/|man/|share/(?!zoneinfo/)|Library/(?!bin/)).*",
     r"Library/bin/.*(?<!\.dll)|lib/libpython.*",
     r"(Lib|lib/python[\d.]+)/(config-.*|ensurepip|idlelib|test|tkinter|turtledemo|venv)/.*",
     r"(DLLs|.*/lib-dynload)/(_curses|_test|_tkinter|readline).*",

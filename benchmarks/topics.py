@@ -108,7 +108,9 @@ def speed(files):
     for count in (3000, 10_000):
         with tempfile.TemporaryDirectory() as folder:
             texts[:count].write_csv(file := f"{folder}/texts.csv")
-            own = f"import densiscope as d; d.cluster(d.read_table({file!r}), find='topics').clusters"
+            own = (
+                f"import densiscope as d; d.cluster(d.read_table({file!r}), find='topics').clusters"
+            )
             peer = f"from benchmarks.topics import named_by_recipe; named_by_recipe({file!r})"
             print_row(count, "topics", *process_seconds(own, f"{folder}/own"))
             print_row(count, "topics, vectors cached", *process_seconds(own, f"{folder}/own"))

@@ -4,6 +4,7 @@ import hashlib
 import struct
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from installers.contents import OLDEST_MACOS
 
@@ -34,7 +35,7 @@ def check_libraries(folder: Path, left_out: list[Path]) -> None:
     gone = {path.name.lower() for path in left_out}
     gone -= {path.name.lower() for path in files_in(folder)}
     for path in _starting_with(folder, b"MZ", b"\x7fELF", _MACH_O, _UNIVERSAL):
-        binary = lief.parse(path)  # It must outlive the loop, which reads its memory.
+        binary: Any = lief.parse(path)  # It must outlive the loop, which reads its memory.
         for library in binary.libraries:
             name = getattr(library, "name", library)
             if not name.startswith(("/usr/lib/", "/System/")) and (
@@ -66,7 +67,7 @@ def check_for_macos(folder: Path) -> int:
         content = path.read_bytes()
         if not content.startswith(_MACH_O + _ARM64.to_bytes(4, "little")):
             raise SystemExit(f"{path} is not for Apple silicon.")
-        parsed = lief.MachO.parse(str(path), lief.MachO.ParserConfig.quick)
+        parsed: Any = lief.MachO.parse(str(path), lief.MachO.ParserConfig.quick)
         binary = parsed.at(0)
         if list(binary.build_version.minos)[:2] > oldest:
             print(f"{path.name} was built for macOS {binary.build_version.minos[0]}.")

@@ -3,6 +3,8 @@
 import sys
 import winreg
 
+assert sys.platform == "win32"
+
 action, folder = sys.argv[1:]
 with winreg.CreateKey(winreg.HKEY_CURRENT_USER, "Environment") as key:
     try:

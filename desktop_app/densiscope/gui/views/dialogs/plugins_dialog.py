@@ -77,7 +77,9 @@ class PluginsDialog(Dialog):
             self._plugins.install(wheels, self._tell_installed, self._tell_failure)
 
     def _remove(self) -> None:
-        package = self.list.currentItem().data(0, Qt.ItemDataRole.UserRole)
+        item = self.list.currentItem()
+        assert item  # The button is enabled only while a wheel's plugin is chosen.
+        package = item.data(0, Qt.ItemDataRole.UserRole)
         self._plugins.remove(
             package, lambda name: self._tell(f"Removed {name}."), self._tell_failure
         )

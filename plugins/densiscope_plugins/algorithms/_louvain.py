@@ -62,7 +62,7 @@ def louvain(graph: csr_array, resolution: float, random: np.random.Generator) ->
     order, cost = random.permutation(count), float(resolution / degrees.sum())
 
     def after_moves(labels: Ints) -> Ints:
-        labels, totals = labels.astype(np.int64), np.bincount(labels, degrees, count)
+        labels, totals = labels.astype(np.int64), np.bincount(labels, degrees, count).astype(float)
         _move_nodes(*links, degrees, cost, order, labels, totals, np.zeros(count))
         return renumbered(labels)
 

@@ -1,6 +1,5 @@
 """Unsaved work after the program has been stopped."""
 
-import signal
 import subprocess
 import sys
 import time
@@ -45,14 +44,16 @@ app.run_app(pathlib.Path(sys.argv[1]), Registry())
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="uses signals")
-@pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL"])
+has_sigterm = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to send")
+
+
+@pytest.mark.parametrize("stop", [pytest.param("terminate", marks=has_sigterm), "kill"])
 def test_work_survives_and_is_offered(app, tmp_path, stop):
     (source := tmp_path / "a.csv").write_text("x,y\n0,0\n0,1\n9,9\n")
     with subprocess.Popen([sys.executable, "-c", EDIT, source], stdout=subprocess.PIPE) as other:
         try:
-            assert other.stdout.readline() == b"edited\n"
-            if stop == "SIGKILL":
+            assert other.stdout.readline().strip() == b"edited"
+            if stop == "kill":
                 edited = time.time()
                 app.qtbot.waitUntil(
                     lambda: any(copy.stat().st_mtime > edited for copy in copies()), timeout=30_000
@@ -60,7 +61,7 @@ def test_work_survives_and_is_offered(app, tmp_path, stop):
                 app.window.recovery.offer(app.window.documents.recover)
                 with pytest.raises(IndexError):  # Nothing is offered while its window lives.
                     _ = app.dialog
-            other.send_signal(getattr(signal, stop))
+            getattr(other, stop)()
             other.wait(30)
         finally:
             other.kill()

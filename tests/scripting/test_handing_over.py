@@ -55,17 +55,16 @@ def test_a_pickled_result_has_no_values_of_the_rows(name, values, others):
     assert again.labels.tolist() == result.labels.tolist()
 
 
-@posix_only
 @pytest.mark.parametrize(
     "words",
     [
-        "a.csv -o /dev/null",
-        "a.csv -o /dev/null --clusters /dev/null --anomalies /dev/null --report /dev/null",
-        "a.csv b.csv -o /dev/null --clusters /dev/null",
+        "a.csv -o {0}",
+        "a.csv -o {0} --clusters {0} --anomalies {0} --report {0}",
+        "a.csv b.csv -o {0} --clusters {0}",
     ],
 )
 def test_any_output_can_go_to_the_null_device(words, capsys):
-    assert cli.main(["cluster", *words.split(), *SMALL]) == 0
+    assert cli.main(["cluster", *words.format(os.devnull).split(), *SMALL]) == 0
     assert (capsys.readouterr().out, len(list(Path().iterdir()))) == ("", 2)
 
 

@@ -146,3 +146,13 @@ def test_output_survives_a_closed_or_narrow_stream(tmp_path, closed):
         "数学,语文,cluster,role",
         "0,0,0,core",
     ]
+
+
+@pytest.mark.parametrize("rows", [3, 3000])  # Fewer and more than the stream's buffer holds.
+def test_a_reader_that_stops_early_is_no_error(tmp_path, rows):
+    (source := tmp_path / "a.csv").write_text("x,y\n" + "0,0\n" * rows)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        done = subprocess.run([*CLUSTER, source], stdout=pipe, stderr=subprocess.PIPE, timeout=120)
+    assert done.returncode == 0, done.stderr

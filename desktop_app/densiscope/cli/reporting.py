@@ -1,5 +1,6 @@
 """What the commands that write rows have in common: their outputs, and their progress."""
 
+import errno
 import os
 import shutil
 import sys
@@ -42,8 +43,14 @@ def require_standard_output() -> None:
 
 
 def print_rows(export: Export, registry: Registry) -> None:
-    print_export(export, sys.stdout.buffer, registry)
-    sys.stdout.flush()
+    try:
+        print_export(export, sys.stdout.buffer, registry)
+        sys.stdout.flush()
+    except OSError as error:
+        # This is how Windows says that the pipe's reader has gone.
+        if sys.platform == "win32" and error.errno == errno.EINVAL:
+            raise BrokenPipeError from error
+        raise
 
 
 def say(*lines: str) -> None:

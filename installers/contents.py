@@ -69,7 +69,7 @@ _LEFT_OUT = [
     # The wheels' commands, tests and parts that nothing here uses.
     r".*/site-packages/(bin/.*|\.lock|.*/direct_url\.json|.*/tests/.*)",
     r".*/pyarrow/(lib)?(arrow)?_(python_)?(azure|flight|gcs|s3).*",
-    r".*/site-packages/(hf_xet|PIL/_avif|pyqtgraph/examples/|onnx/(backend|reference|test)/).*",
+    r".*/site-packages/(hf_xet|PIL/_avif|pyqtgraph/examples/).*",
     r".*/onnxruntime/(capi/(lib)?onnxruntime\.|(quantization|tools|transformers)/).*",
 ]
 

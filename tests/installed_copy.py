@@ -44,6 +44,7 @@ def check_window(folder, picture):
     assert "blocks" in seen["metrics"]
     assert "halved" in seen["metrics_after"]
     assert "Licences" in seen["about"]
+    assert not seen["compiled"]
     assert seen["has_icon"]
     assert seen["qt_has_tls"]
     assert seen["certificates"] > 0

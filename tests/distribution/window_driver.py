@@ -16,7 +16,7 @@ from densiscope.api import Metric, RowSpace, hookimpl
 
 # These load only when a feature needs them, so a missing library could otherwise go unseen.
 LATE_MODULES = [
-    *("huggingface_hub.file_download", "lazrs", "onnx.helper", "onnxruntime", "pyarrow.dataset"),
+    *("huggingface_hub.file_download", "lazrs", "onnxruntime", "pyarrow.dataset"),
     *("pyarrow.parquet", "python_calamine", "rapidfuzz.process", "safetensors.numpy"),
     *("scipy.spatial", "sklearn.cluster", "sqlite3", "tokenizers"),
 ]

@@ -13,7 +13,7 @@ def test_a_wheel_is_installed_from_the_menu_and_removed(app, package_index, monk
     app.sample("Iris")
     app.menu("plugins.install")
     dialog = app.dialog
-    assert dialog.details.text() == "Installed halves. It provides: metric halved."
+    assert dialog.status.text() == "Installed halves. It provides: metric halved."
     assert "halved" in app.session.plugins.registry.metrics
 
     for name, is_removable in (("dbscan", False), ("halves", True)):
@@ -21,7 +21,7 @@ def test_a_wheel_is_installed_from_the_menu_and_removed(app, package_index, monk
         assert dialog.remove_button.isEnabled() == is_removable
     dialog.remove_button.click()
     app.settle()
-    assert dialog.details.text() == "Removed halves."
+    assert dialog.status.text() == "Removed halves."
     assert "halved" not in app.session.plugins.registry.metrics
 
     chosen[0].write_text("<html>Not found</html>")

@@ -54,6 +54,8 @@ class PluginsDialog(Dialog):
         self.list.itemChanged.connect(self._switch)
         self.list.currentItemChanged.connect(self._describe)
         self.details.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.status = label(wrap=True, bold=True)  # How installing or removing went.
+        self.status.hide()
         self.remove_button = button("Remove", self._remove, "Remove a plugin that came as a wheel")
         actions = (
             button("Install…", lambda: self.install(ask_for_wheels(self))),
@@ -62,7 +64,9 @@ class PluginsDialog(Dialog):
             button("Reload", plugins.reload),
         )
         self.setLayout(
-            layout := column(self.list, self.details, row(*actions, self.buttons), margin=MARGIN)
+            layout := column(
+                self.list, self.details, self.status, row(*actions, self.buttons), margin=MARGIN
+            )
         )
         layout.setStretch(0, 1)
         self.resize(820, 480)
@@ -71,9 +75,7 @@ class PluginsDialog(Dialog):
 
     def install(self, wheels: list[Path]) -> None:
         if wheels:
-            self.details.setText(
-                "Installing the plugin, and downloading any package that it needs…"
-            )
+            self._tell("Installing the plugin, and downloading any package that it needs…")
             self._plugins.install(wheels, self._tell_installed, self._tell_failure)
 
     def _remove(self) -> None:
@@ -99,7 +101,8 @@ class PluginsDialog(Dialog):
     def _tell(self, message: str, *, is_error: bool = False) -> None:
         """Show a message here, or in the window's banner if this dialog has been closed."""
         if isValid(self) and self.isVisible():
-            self.details.setText(message)
+            self.status.setText(message)
+            self.status.show()
         else:
             self._notices.show(Notice(message, is_error))
 

@@ -34,9 +34,9 @@ _SETTLING_ROUNDS = 5
 _ROWS_AT_ONCE = 512
 _FEWEST_TO_TEST = 12
 _VECTORS_TO_DRAW, _MOST_DRAWS = 1000, 16  # Small random sets differ much, so several are drawn.
-# The modularity must exceed that of random vectors by 0.04 on 60 vectors, and by 0.11 from 500.
+# The modularity must exceed that of random vectors by 0.04 on 100 vectors, and by 0.11 from 750.
 # Strings of random words mostly stay below that, although those that share a word are alike.
-_GAIN_BY_ROOT_OF_COUNT, _NEEDED_GAIN = 0.005, (0.04, 0.11)
+_GAIN_BY_ROOT_OF_COUNT, _NEEDED_GAIN = 0.004, (0.04, 0.11)
 
 
 def unit(vectors: Array) -> Array:

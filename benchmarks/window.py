@@ -25,6 +25,7 @@ from densiscope.gui.shell.app import make_application, make_window
 from densiscope.gui.views.dialogs import paths
 from densiscope.gui.widgets.plot.skyline_view import SkylineView
 from densiscope.host.registry import Registry
+from densiscope.picture.render.figure import Page
 from densiscope.picture.scenes.picking import nearest_row
 from densiscope.storage.sample_data import Sample
 
@@ -237,7 +238,7 @@ class Session:
             self.playback()
         window.workspace.show_drawer("")
         time_("Export CSV", self.saving("out.csv", window.exports.rows))
-        time_("Export PNG", self.saving("out.png", window.exports.plot))
+        time_("Export PNG", self.saving("out.png", lambda: window.exports.save_plot(Page())))
         time_("Save the project", self.saving("out.densiscope", window.documents.save))
         time_("Open the project", lambda: window.documents.open(self.folder / "out.densiscope"))
         time_("Java-faithful DBSCAN", lambda: session.history.set_algorithm("java-dbscan"))

@@ -41,6 +41,13 @@ class Driver:
         self.settle()
         return self.chosen_path
 
+    def export_plot(self, path):
+        """Accept the dialog as it opens."""
+        self.menu("file.export_plot", path)
+        self.dialog.accept()
+        self.settle()
+        return self.chosen_path
+
     def open_text(self, text, name="data.csv"):
         (self.folder / name).write_text(text, encoding="utf-8")
         self.session.document.set_modified(False)

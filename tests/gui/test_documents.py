@@ -106,12 +106,12 @@ def test_pictures_have_axes_and_a_legend_and_markup_stays_text(app):
     app.open_text("<b>宽</b>,<img src=a> & y\n0,0\n0,1\n9,9\n9,8\n")
     app.type("eps", "1")
     app.type("min_samples", "2")
-    drawing = ElementTree.parse(app.menu("file.export_plot", "plot.svg"))
+    drawing = ElementTree.parse(app.export_plot("plot.svg"))
     texts = [each.text for each in drawing.iter("{http://www.w3.org/2000/svg}text")]
     assert "<b>宽</b>" in "".join(texts)
     name = "High <b>宽</b>, high <img src=a> & y"
-    assert {"<img src=a> & y", "Core", name, f"1 {name} (2)", "8"} <= set(texts)
-    with Image.open(app.menu("file.export_plot", "plot.png")) as picture:
+    assert {"<img src=a> & y", name, f"1 {name} (2)", "8"} <= set(texts)
+    with Image.open(app.export_plot("plot.png")) as picture:
         colours = {colour for _, colour in picture.convert("RGB").getcolors(1 << 20)}
     assert {(0, 0x72, 0xB2), (0xE6, 0x9F, 0)} <= colours
     assert (
@@ -236,7 +236,7 @@ def test_pasting_nothing(app):
 def test_a_comparison_is_exported_whole(app):
     app.sample("19 points")
     app.menu("cluster.compare")
-    drawing = app.menu("file.export_plot", "all.svg").read_text()
+    drawing = app.export_plot("all.svg").read_text()
     assert all(f"Run {number}:" in drawing for number in (1, 2, 3))
 
 

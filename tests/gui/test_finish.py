@@ -154,7 +154,7 @@ def test_each_dialog(app):
     app.window.workspace.show_drawer("steps")
     app.settle()
     openers = [
-        *("cluster.columns", "cluster.filter", "file.export_figure", "steps.save_gif"),
+        *("cluster.columns", "cluster.filter", "file.export_plot", "steps.save_gif"),
         *("plugins.manage", "help.manual", "help.about", "file.open_with_options"),
         *("cluster.many_files", lambda: app.window.show_crash(ValueError("A fault"))),
         *(lambda: app.sample("Iris"), app.window.workspace.details.show_confusion),

@@ -156,7 +156,7 @@ def test_a_figure_has_the_title_size_and_resolution_asked_for(app):
     app.sample("Hotspots on a map")
 
     def export(name):
-        path = app.menu("file.export_figure", name)
+        path = app.menu("file.export_plot", name)
         dialog = app.dialog
         dialog.title.setText("Reports <i>&")
         dialog.across.setValue(12.7)

@@ -104,7 +104,7 @@ def test_tiles_are_credited_identified_cached_and_kept_out_of_projects(app, serv
     assert {(h["User-Agent"].split("/")[0], h["Cookie"]) for _, h in server.requests} == {
         ("Densiscope", None)
     }
-    assert "© Test" in app.menu("file.export_plot", "map.svg").read_text()
+    assert "© Test" in app.export_plot("map.svg").read_text()
     with zipfile.ZipFile(saved := app.menu("file.save", "work.densiscope")) as project:
         assert b"127.0.0.1" not in project.read("project.json")
     app.menu("file.open", saved)
@@ -192,7 +192,7 @@ def test_a_short_openstreetmap_credit_is_completed_in_figures(app, serve):
     dialog.credit.setText("© OpenStreetMap contributors")
     dialog.confirm.click()
     rest(app)
-    figure = ElementTree.parse(app.menu("file.export_plot", "map.svg"))
+    figure = ElementTree.parse(app.export_plot("map.svg"))
     assert OPENSTREETMAP_CREDIT in figure.getroot().itertext()
 
 

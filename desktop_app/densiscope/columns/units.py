@@ -50,6 +50,11 @@ def symbol_of(unit: str) -> str:
     return _SYMBOLS.get(unit.lower()) or _SYMBOLS.get(unit.lower().removesuffix("s"), "")
 
 
+def length_symbol(unit: str) -> str:
+    """The symbol for a unit of length, or "" if `unit` is not one."""
+    return symbol if (symbol := symbol_of(unit)) in _METRES else ""
+
+
 def length_ratio(source: str, target: str) -> float:
     """Return the factor that converts lengths from `source` to `target`, or 1 if either
     is unknown.

@@ -26,6 +26,7 @@ from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.widgets.plot import figure_saving as figure
 from densiscope.picture.render.figure import PIXELS_AN_INCH, Figure, Page, sized_figure
 from densiscope.picture.scenes.run_scenes import for_a_figure
+from densiscope.picture.scenes.scene import marks_roles, without_roles
 from densiscope.storage.exporting import (
     check_target,
     export_formats,
@@ -53,7 +54,7 @@ class Exports(QObject):
         super().__init__(window)
         self._session, self._window, self._documents = session, window, documents
         self._player, self._area, self._plot = session.player, area, area.plot
-        self._page = Page()
+        self._page: Page | None = None  # What the user last chose.
         self.waiting = 0  # Exports that have been asked for, and have not started.
 
     def rows(self, *, selected: bool = False) -> None:
@@ -145,19 +146,25 @@ class Exports(QObject):
         assert self._session.describer.findings
         return self._session.describer.findings
 
-    def plot(self, page: Page | None = None) -> None:
+    def save_plot(self, page: Page) -> None:
         def prepare() -> Save:
             return partial(figure.save_figures, shown_figures(self._session, self._area, page))
 
         self._export("the plot", "plot", figure.FORMATS, prepare)
 
-    def figure(self) -> None:
+    def plot(self) -> None:
         """Export the plot with a title, a size and a resolution that the user gives."""
-        dialog = FigureDialog(self._window, self._page)
+        scenes, picture = self._area.shown_scenes, self._plot.picture
+        dialog = FigureDialog(
+            self._window,
+            self._page or Page(width=Page.width * max(1, len(scenes))),
+            picture.outside if picture else 0,
+            has_roles=not self._player.moment and any(map(marks_roles, scenes)),
+        )
 
         def accepted() -> None:
             self._page = dialog.page
-            self.plot(self._page)
+            self.save_plot(self._page)
 
         dialog.accepted.connect(accepted)
         dialog.open()
@@ -246,18 +253,16 @@ class Exports(QObject):
         session.jobs.after(_CATCHING_UP, start)
 
 
-def shown_figures(session: Session, area: PlotArea, page: Page | None) -> list[Figure]:
-    """Return a figure for each visible plot. If a `page` is given, together they fill it."""
+def shown_figures(session: Session, area: PlotArea, page: Page) -> list[Figure]:
+    """Return a figure for each visible plot. Together they fill the page."""
     scenes, shown, moment = area.shown_scenes, session.runs.shown, session.player.moment
-    canvas = replace(area.plot.canvas, pixel_ratio=2, dark=False)
+    canvas = area.plot.canvas
+    if not page.marks_roles:
+        scenes = [without_roles(scene) for scene in scenes]
     if moment:
         scenes = [area.with_streets(scene) for scene in moment.captioned()]
     elif shown and len(scenes) == 1:
         scenes = [for_a_figure(scenes[0], session.document.table, shown, session.view.chosen)]
-    if not page:
-        scale = 2 if len(scenes) > 1 else 1
-        canvas = replace(canvas, width=scale * canvas.width, height=scale * canvas.height)
-        return [Figure(scene, canvas) for scene in scenes]
     # Fit the data to the page afresh, without the margin that the window's shape added.
     if fitted := area.plot.keep_fitted:
         canvas = replace(canvas, bounds=(fitted[0], fitted[1], fitted[2], fitted[3]))

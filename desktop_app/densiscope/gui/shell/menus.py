@@ -144,12 +144,6 @@ class Menus(QObject):
             "Ctrl+Shift+E",
             lambda: session.view.layout,
         )
-        add(
-            "file.export_figure",
-            "Export &Figure…",
-            exports.figure,
-            when=lambda: session.view.layout,
-        )
         self._menu.addSeparator()
         add("file.quit", "&Quit", self._window.close, "Ctrl+Q").setMenuRole(
             QAction.MenuRole.QuitRole

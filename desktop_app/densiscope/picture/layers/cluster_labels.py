@@ -1,6 +1,7 @@
 """The plot layer that writes each cluster's name or number beside it, without overlaps."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,10 +15,15 @@ from densiscope.picture.layout.row_layout import Layout
 
 _SAMPLE = 40_000
 _MOST_TRIED, _HEIGHT, _SIZE = 80, 16, 11
-_MOST_WITH_DEFAULT_NAMES, _LONGEST_NAME = 12, 50
+_FEW_CLUSTERS, _MOST_NAMED, _LONGEST_NAME = 12, 40, 50
+_SHARE_FOR_NAMES = 0.15  # Of the plot's area. More would bury the points.
 _PIXELS_A_LABEL = 15_000
 _SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0)])
 _SMALL_PIXELS = 12  # A cluster that spreads less than this would be hidden by a label on it.
+
+
+def _label_width(text: str) -> float:
+    return max(text_width(text, _SIZE) * 1.1 + 7, _HEIGHT)
 
 
 class Captions(NamedTuple):
@@ -33,7 +39,7 @@ class Labels:
 
     `spots` has the position of a member near each cluster's centre, and `spreads` has the cluster's
     standard deviation along each axis. `names` are the user's own. The `defaults` stand in for
-    numbers while few clusters are in view, as more would bury the points.
+    numbers while they fit, if need be without their last parts.
     """
 
     clusters: Ints
@@ -44,7 +50,8 @@ class Labels:
     defaults: Mapping[int, str] = field(default_factory=dict)
     captions: Captions | None = None
 
-    def shapes(self, canvas: Canvas, marker_size: int) -> list[Shape]:
+    def shapes(self, canvas: Canvas, marker_size: int, taken: Sequence[Box] = ()) -> list[Shape]:
+        """Return the labels that find room, clear of each other and of the `taken` boxes."""
         pixels, size = canvas.drawable(self.spots), np.array([canvas.width, canvas.height])
         in_view = np.flatnonzero(canvas.holds(pixels))[:_MOST_TRIED]
         spots, spreads = pixels[in_view], self.spreads[in_view]
@@ -54,20 +61,25 @@ class Labels:
         is_small = spreads.max(axis=1, keepdims=True) < _SMALL_PIXELS + 3 * marker_size
         reaches = is_small * 1.8 * spreads + marker_size / 2
         clusters = self.clusters[in_view].tolist()
-        defaults = self.defaults if len(clusters) <= _MOST_WITH_DEFAULT_NAMES else {}
+        defaults = self._fitting_defaults(clusters, _SHARE_FOR_NAMES * size.prod())
         texts = [one_line(self._text(each, defaults), _LONGEST_NAME) for each in clusters]
         halves = np.full((len(texts), 2), _HEIGHT / 2)
-        halves[:, 0] = [max(text_width(text, _SIZE) * 1.1 + 7, _HEIGHT) / 2 for text in texts]
+        halves[:, 0] = [_label_width(text) / 2 for text in texts]
         # A label goes on the side of its cluster where it hides the fewest other clusters.
         places = spots[:, None] + _SIDES * (reaches + halves + 1)[:, None]
         places = places.clip(halves[:, None] + 1, size - halves[:, None] - 1)
         (xs, ys), (wide, high) = np.moveaxis(places, 2, 0), halves.T[..., None]
         hides = np.abs(xs[..., None] - spots[:, 0]) < wide[..., None] + reaches[:, 0]
         hides &= np.abs(ys[..., None] - spots[:, 1]) < high[..., None] + reaches[:, 1]
-        choices = np.argsort(hides.sum(axis=2), axis=1, stable=True)[
-            :, : 2 if len(texts) > 10 else 4
-        ]
-        is_free, room = np.ones(xs.shape, bool), max(8, size.prod() // _PIXELS_A_LABEL)
+        is_free = np.ones(xs.shape, bool)
+        for box in taken:
+            is_free &= (np.abs(xs - box.left - box.width / 2) > wide + box.width / 2 + 2) | (
+                np.abs(ys - box.top - box.height / 2) > high + box.height / 2 + 2
+            )
+        is_crowded = len(texts) > 10 and not defaults
+        choices = np.argsort(np.where(is_free, hides.sum(axis=2), np.inf), axis=1, stable=True)
+        choices = choices[:, : 2 if is_crowded else 4]
+        room = len(texts) if defaults else max(8, size.prod() // _PIXELS_A_LABEL)
         shapes: list[Shape] = []
         for at, sides in enumerate(choices.tolist()):
             if room <= 0 and clusters[at] not in self.names:
@@ -78,6 +90,27 @@ class Labels:
                 shapes += self._label(clusters[at], texts[at], x, y, half, canvas.dark)
                 room -= 1
         return shapes
+
+    def _fitting_defaults(self, clusters: list[int], area: float) -> Mapping[int, str]:
+        """Return the longest forms of the default names whose labels fit in `area`.
+
+        A name is shortened at its commas, for as long as the labels stay different. If no form
+        fits, a few clusters keep their shortest, and many get no names.
+        """
+        is_few = len(clusters) <= _FEW_CLUSTERS
+        if len(clusters) > _MOST_NAMED or (self.captions and not is_few):
+            return {}
+        names = {each: self.defaults[each] for each in clusters if each in self.defaults}
+        while True:
+            texts = {each: one_line(self._text(each, names), _LONGEST_NAME) for each in clusters}
+            if _HEIGHT * sum(map(_label_width, texts.values())) <= area:
+                return names
+            shorter = {each: name.rpartition(", ")[0] or name for each, name in names.items()}
+            uses = Counter(self._text(each, shorter) for each in clusters)
+            shorter |= {each: names[each] for each in names if uses[self._text(each, shorter)] > 1}
+            if shorter == names:
+                return names if is_few else {}
+            names = shorter
 
     def _text(self, cluster: int, defaults: Mapping[int, str]) -> str:
         name = self.names.get(cluster) or defaults.get(cluster)

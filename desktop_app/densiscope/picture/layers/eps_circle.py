@@ -93,7 +93,7 @@ class Handle(NamedTuple):
 
         The grip is a two-headed arrow, so that it cannot be mistaken for a point.
         """
-        x, y = self.grip.tolist()
+        x, y_of_grip = self.grip.tolist()
         radius = _GRIP_RADIUS + 2 if is_lit else _GRIP_RADIUS
         white = with_opacity(0xFFFFFF, 255)
         out = (self.grip - self.centre) / np.hypot(*(self.grip - self.centre))
@@ -101,10 +101,12 @@ class Handle(NamedTuple):
         width = text_width(text) + 8
         is_right = (x >= self.centre[0] and x + width + 12 < canvas.width) or x < width + 12
         left = x + 11 if is_right else x - 11 - width
-        y = float(np.clip(y + (-8 if y <= self.centre[1] else 8), 10, canvas.height - 10))
+        shift = -8 if y_of_grip <= self.centre[1] else 8
+        y = float(np.clip(y_of_grip + shift, 10, canvas.height - 10))
         return [
             Box(left, y - 9, width, 18, paper(canvas.dark, 215), rounding=4),
             Text(left + width / 2, y, text, colour_of(INK, canvas.dark)),
+            Box(x - radius, y_of_grip - radius, 2 * radius, 2 * radius),  # Labels keep clear of it.
             Lines([np.array([self.grip - STEM * out, self.grip])], accent(), 1.5),
             Discs(self.grip[None], radius, paper(canvas.dark, 255), 1, accent()),
             Lines(arrow, white, 1.3),

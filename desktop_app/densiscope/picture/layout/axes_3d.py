@@ -32,11 +32,18 @@ class Cage:
         ]
         # The ticks are on the floor's two near edges, and on the leftmost upright.
         edges = [(0, -far[1], far[2]), (-far[0], 0, far[2]), (*np.where(right[:2] > 0, -1, 1), 0)]
+        written: list[Floats] = []
         for axis, edge in enumerate(np.array(edges, float)):
-            shapes += self._axis(canvas, axis, edge, far)
+            shapes += self._axis(canvas, axis, edge, far, written)
         return shapes
 
-    def _axis(self, canvas: Canvas, axis: int, middle: Floats, far: Floats) -> list[Shape]:
+    def _axis(
+        self, canvas: Canvas, axis: int, middle: Floats, far: Floats, written: list[Floats]
+    ) -> list[Shape]:
+        """Return an axis's shapes. `written` has the centre and the size of each tick label so far.
+
+        A label that would touch one of those, as happens where two axes meet, is left out.
+        """
         unit, (low, high) = np.eye(3)[axis], self.spans[axis]
         centre, start, end = canvas.drawable(np.array([np.zeros(3), middle - unit, middle + unit]))
         if (length := float(np.hypot(*(end - start)))) < 24:
@@ -47,7 +54,7 @@ class Cage:
         ticks = ticks_between(low, high, min(max(1.3 * length, 300), 1500), self.are_dates[axis])
         shapes: list[Shape] = [Lines(np.array([[start, end]]), axis_colour(canvas.dark, 150))]
         first, second = (each for each in range(3) if each != axis)
-        depth, last_at = 0.0, -np.inf
+        depth = 0.0
         for value, text in ticks:
             share = (value - low) / (high - low)
             rule = np.tile(far, (3, 1))
@@ -58,10 +65,11 @@ class Cage:
             )
             shapes.append(Lines([canvas.drawable(rule)], axis_colour(canvas.dark, 26)))
             size = np.array([text_width(text, 11), 12])
-            if share * length - last_at >= min(size / np.maximum(np.abs(along), 1e-6)) + 3:
-                depth, last_at = max(depth, np.abs(outward) @ size), share * length
-                x, y = start + share * (end - start) + outward * (5 + np.abs(outward) @ size / 2)
-                shapes.append(Text(x, y, text, colour, size=11))
+            at = start + share * (end - start) + outward * (5 + np.abs(outward) @ size / 2)
+            if all((np.abs(at - other) > (size + room) / 2 + 3).any() for other, room in written):
+                depth = max(depth, np.abs(outward) @ size)
+                written.append(np.array([at, size]))
+                shapes.append(Text(at[0], at[1], text, colour, size=11))
         x, y = (start + end) / 2 + outward * (depth + 17)
         angle = (np.degrees(np.arctan2(along[1], along[0])) + 90) % 180 - 90
         return [*shapes, Text(x, y, one_line(self.titles[axis], 50), colour, angle=angle)]

@@ -29,6 +29,8 @@ _LEADS = (
 
 def axis_ticks(layout: Layout, canvas: Canvas) -> tuple[Ticks, Ticks]:
     """Return the ticks of the bottom axis, and the ticks of the left axis."""
+    if not layout.has_ticks:
+        return [], []
     if layout.projection and not layout.projection.is_own:
         return Graticule(layout.projection).ticks(canvas)
     left, right, bottom, top = canvas.bounds

@@ -8,6 +8,7 @@ import numpy as np
 from densiscope.api import Flags, Floats, InputError, Kind, SparseRows, Table
 from densiscope.columns.column_choice import map_columns, shown_numbers
 from densiscope.columns.places import unplaced_rows
+from densiscope.columns.units import length_symbol
 from densiscope.engine.dataset import scaled_points
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Settings
 from densiscope.engine.sparse_axes import sparse_components
@@ -19,6 +20,7 @@ from densiscope.picture.drawing.axis_ranges import (
     padded,
     whole_span,
 )
+from densiscope.picture.drawing.scale_bar import LengthBar
 from densiscope.picture.drawing.view import View
 from densiscope.picture.layout.axes_3d import Cage
 from densiscope.picture.layout.plane_projection import distance_layout, principal_components
@@ -144,7 +146,12 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projectio
             if kept and kept.is_own
             else own_projection(position.crs, *_positions_to_frame(axes, used))
         )
-        return _as_map(layout, own) if own else layout
+        if own:
+            return _as_map(layout, own)
+    units = {length_symbol(table.columns[name].unit) if name else "" for name in names}
+    if len(units) == 1 and (unit := units.pop()):
+        steps = tuple(length / 2 for length in layout.proportions) or (1, 1)
+        return replace(layout, notes=(LengthBar(unit, steps),))
     return layout
 
 

@@ -60,6 +60,11 @@ class Layout:
         """Whether it is a map whose columns are longitude and latitude."""
         return bool(self.projection and not self.projection.is_own)
 
+    @property
+    def has_ticks(self) -> bool:
+        """Whether a position on an axis means anything. In an embedding only nearness does."""
+        return self.view.kind not in ("embedding", "distances")
+
     @cached_property
     def unplaced(self) -> Ints:
         return np.flatnonzero(np.isinf(self.x))

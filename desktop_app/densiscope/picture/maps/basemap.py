@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Array, Floats, readable
+from densiscope.api import Array, Floats
 from densiscope.describe.clustered_table import EARTH_RADIUS
-from densiscope.picture.drawing.shapes import Box, Lines, Shape, Text, text_width
-from densiscope.picture.drawing.style import axis_colour, paper
+from densiscope.picture.drawing.scale_bar import scale_bar
+from densiscope.picture.drawing.shapes import Lines, Shape, text_width
+from densiscope.picture.drawing.style import axis_colour
 from densiscope.picture.drawing.view import Bounds, Canvas, Ticks
 from densiscope.picture.maps.map_projections import Projection, window_of, within
 
@@ -201,20 +202,6 @@ class ScaleBar:
         (across, up), level = ends[1] - ends[0], np.radians(ends[:, 1].mean())
         turn = ((across + 180) % 360 - 180) * np.cos(level)
         metres = EARTH_RADIUS * np.radians(np.hypot(turn, up))
-        if not metres > 0 or canvas.width < 150:
-            return []
-        most = metres * min(130, canvas.width / 3)
-        length = max(
-            n for n in np.array([1, 2, 5]) * 10 ** np.floor(np.log10(most)) if n <= most * 1.001
-        )
-        text = f"{readable(length / 1000, 6)} km" if length >= 1000 else f"{readable(length, 6)} m"
-        if metres * canvas.width > 3e6:
-            text += f" at the centre ({self.projection.name})"
-        width, foot, ink = length / metres, canvas.height - 12, axis_colour(canvas.dark)
-        bar = np.array([[(12, foot - 4), (12, foot), (12 + width, foot), (12 + width, foot - 4)]])
-        backing = max(width, text_width(text, 11)) + 12
-        return [
-            Box(6, foot - 22, backing, 28, paper(canvas.dark, 200), rounding=4),
-            Lines(bar, ink, 1.5),
-            Text(12, foot - 13, text, ink, "start", 11),
-        ]
+        is_wide = metres * canvas.width > 3e6
+        remark = f" at the centre ({self.projection.name})" if is_wide else ""
+        return scale_bar(canvas, metres, "m", remark)

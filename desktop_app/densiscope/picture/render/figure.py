@@ -32,12 +32,16 @@ _LEAST_SIDE = 40
 
 @dataclass(frozen=True)
 class Page:
-    """A saved figure's title, its size in logical pixels, and its resolution in dots per inch."""
+    """A saved figure's title, its size in logical pixels, and its resolution in dots per inch.
+
+    With `marks_roles`, core points and border points have different marks, as on screen.
+    """
 
     title: str = ""
     width: int = 680
     height: int = 510
     dpi: int = 300
+    marks_roles: bool = False
 
 
 @dataclass(frozen=True)

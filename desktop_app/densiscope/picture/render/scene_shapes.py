@@ -1,5 +1,6 @@
 """Turning a scene into shapes: its lower layers, then the points, then its upper layers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,25 +11,32 @@ from densiscope.picture.drawing.marks import mark_shape, size_of
 from densiscope.picture.drawing.shapes import Bitmap, Box, Shape, Text, text_width
 from densiscope.picture.drawing.style import Mark, axis_colour, colour_of, paper
 from densiscope.picture.drawing.view import Canvas
+from densiscope.picture.layers.cluster_labels import Labels
 from densiscope.picture.render.raster import Picture
 from densiscope.picture.scenes.scene import Scene
 
 
 def scene_shapes(
-    scene: Scene, canvas: Canvas, picture: Picture, most_marks: int = 0
+    scene: Scene, canvas: Canvas, picture: Picture, most_marks: int = 0, aids: Sequence[Shape] = ()
 ) -> list[Shape]:
     """Return the shapes of everything within the axes.
 
     Up to `most_marks` points are drawn as separate shapes, and more as one bitmap. If the picture
-    was rendered for an earlier canvas, it is moved and scaled to fit this canvas.
+    was rendered for an earlier canvas, it is moved and scaled to fit this canvas. The `aids` are
+    drawn last. Cluster labels keep clear of those, and of the other upper layers' boxes.
     """
     size = picture.marker_size
     points = _marks(scene, picture, most_marks) if most_marks and size > 1 else None
+    over = [[] if isinstance(each, Labels) else each.shapes(canvas, size) for each in scene.over]
+    taken = [shape for shapes in (*over, aids) for shape in shapes if isinstance(shape, Box)]
+    for place, layer in enumerate(scene.over):
+        if isinstance(layer, Labels):
+            over[place] = layer.shapes(canvas, size, taken)
     return [
         *(shape for layer in scene.under for shape in layer.shapes(canvas, size)),
         *(points or [_bitmap(picture, canvas)]),
-        *(shape for layer in scene.over for shape in layer.shapes(canvas, size)),
-        *outside_note(picture.outside, canvas),
+        *(shape for shapes in over for shape in shapes),
+        *aids,
     ]
 
 

@@ -26,7 +26,13 @@ from densiscope.picture.scenes.measured_scenes import (
     measured_colours,
     with_measures,
 )
-from densiscope.picture.scenes.scene import Scene, clustered, fade_others, with_cluster_legend
+from densiscope.picture.scenes.scene import (
+    Scene,
+    clustered,
+    fade_others,
+    with_cluster_legend,
+    without_roles,
+)
 
 _MOST_OUTLINED_UNASKED = 3000
 
@@ -49,7 +55,7 @@ def result_scene(
     layout = make_layout(pipeline, record.run.settings, axes)
     (scene,) = run_scenes(pipeline, layout, record, [], view)
     scene = with_default_names(annotated(scene, table, record, view), default_names or {})
-    return for_a_figure(scene, table, record, view)
+    return for_a_figure(without_roles(scene), table, record, view)
 
 
 def annotated(scene: Scene, table: Table, record: RunRecord, view: View) -> Scene:

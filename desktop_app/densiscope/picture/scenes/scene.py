@@ -26,6 +26,8 @@ from densiscope.picture.layout.row_layout import CHUNK, Layout
 
 Legend = list[tuple[int | Stroke, str]]
 """Each entry is a point's code or an overlay's stroke, and what it means."""
+_ROLES: Legend = [(code(Mark.CORE, SLATE), "Core"), (code(Mark.BORDER, SLATE), "Border")]
+_ANY_MEMBER = code(Mark.CORE, SLATE), "In a cluster"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +90,7 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
         some = slice(start, start + CHUNK)
         labels = result.labels[some]
         codes[some] = by_label.take(labels) + (result.core[some] & (labels >= 0)) * promotion
-    legend: Legend = [
-        (code(Mark.CORE, SLATE), "Core"),
-        (code(Mark.BORDER, SLATE), "Border"),
-        (code(Mark.NOISE, GREY), "Noise"),
-    ]
-    if is_plain:
-        legend[:2] = [(code(Mark.CORE, SLATE), "In a cluster")]
+    legend: Legend = [*([_ANY_MEMBER] if is_plain else _ROLES), (code(Mark.NOISE, GREY), "Noise")]
     if result.assigned is not None and result.assigned.any():
         codes[result.assigned] = codes[result.assigned] & 0xFF | code(Mark.ASSIGNED, 0)
         legend.insert(-1, (code(Mark.ASSIGNED, FIRST_CLUSTER_COLOUR), "Assigned"))
@@ -111,6 +107,19 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
             codes[flags] = code(Mark.FLAGGED, INK)
             legend.append((code(Mark.FLAGGED, INK), name.capitalize()))
     return Scene(layout, codes, legend)
+
+
+def marks_roles(scene: Scene) -> bool:
+    """Whether the scene tells core points from border points."""
+    return _ROLES[0] in scene.legend
+
+
+def without_roles(scene: Scene) -> Scene:
+    """Return the scene with core and border points drawn alike, as a reader of a figure expects."""
+    is_border = scene.codes >> 8 == Mark.BORDER
+    codes = np.where(is_border, scene.codes & 0xFF | code(Mark.CORE, 0), scene.codes)
+    legend = [entry for entry in scene.legend if entry not in (*_ROLES, _ANY_MEMBER)]
+    return replace(scene, codes=codes, legend=legend)
 
 
 def only_rows(scene: Scene, shown: Flags) -> Scene:

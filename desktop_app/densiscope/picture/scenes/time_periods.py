@@ -93,12 +93,15 @@ class Calendar:
             Bitmap(stack[levels], 0, 0, width, tall),
         ]
         scale, ink = width / (last - first), axis_colour(dark)
-        free_from = 0.0  # Labels with a time of day are too long for every tick to have one.
+        free_from, day = 0.0, ""
         for tick, text in date_ticks(first, last, max(2, width // 55)):
-            x = (tick - first) * scale
+            if (x := (tick - first) * scale) < free_from:  # Its mark would cross the last label.
+                continue
             shapes.append(Lines(np.array([[(x, tall), (x, tall + 6)]]), ink))
-            if x >= free_from and (end := x + 3 + text_width(text, 10)) < width:
-                free_from = end + 3
+            date, _, clock = text.partition(" ")
+            text = clock if clock and date == day else text  # A date is written only once.
+            if (end := x + 3 + text_width(text, 10)) < width:
+                free_from, day = end + 3, date
                 shapes.append(Text(x + 3, tall + 7, text, ink, "start", 10))
         if period:
             left, right = np.clip((np.array(period) - first) * scale, 1, width - 1).tolist()

@@ -1,8 +1,9 @@
-"""Choosing a figure's title, size and resolution."""
+"""Choosing the title, size, resolution and marks of an exported plot."""
 
-from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
+from densiscope.host.phrases import counted
 from densiscope.picture.render.figure import PIXELS_AN_INCH, Page
 
 _PIXELS_A_CM = PIXELS_AN_INCH / 2.54
@@ -10,8 +11,10 @@ _MOST_PIXELS = 50_000_000
 
 
 class FigureDialog(Dialog):
-    def __init__(self, parent: QWidget, page: Page) -> None:
-        super().__init__(parent, "Export a figure", "Save…")
+    """`outside` counts the points out of view, which the figure itself will not mention."""
+
+    def __init__(self, parent: QWidget, page: Page, outside: int, *, has_roles: bool) -> None:
+        super().__init__(parent, "Export the plot", "Save…")
         self.title = QLineEdit(page.title, placeholderText="None", maxLength=300)
         self.across, self.down = (
             QDoubleSpinBox(
@@ -29,14 +32,22 @@ class FigureDialog(Dialog):
         ):
             form.addRow(title, box)
             box.valueChanged.connect(self._refresh)
-        self.setLayout(column(form, self._pixels, self.buttons, margin=MARGIN))
+        self.roles = QCheckBox("Mark core and border points differently")
+        self.roles.setChecked(page.marks_roles)
+        self.warning = label(f"The view leaves out {counted(outside, 'point')}.", wrap=True)
+        parts = form, self.roles, self._pixels, self.warning, self.buttons
+        self.setLayout(column(*parts, margin=MARGIN))
+        self.roles.setVisible(has_roles)
+        self.warning.setVisible(outside > 0)
         self.setMinimumWidth(400)
         self._refresh()
 
     @property
     def page(self) -> Page:
         width, height = (round(box.value() * _PIXELS_A_CM) for box in (self.across, self.down))
-        return Page(self.title.text(), width, height, self.resolution.value())
+        return Page(
+            self.title.text(), width, height, self.resolution.value(), self.roles.isChecked()
+        )
 
     def _refresh(self) -> None:
         page = self.page

@@ -1,20 +1,24 @@
 """Choosing the rows to cluster, by ticks and ranges or as a condition in SQL."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidgetItem, QWidget
 
 from densiscope.api import InputError
 from densiscope.filter.filter_editing import Choices, choices_for, shown, with_range, with_values
+from densiscope.filter.histogram import histogram_of
 from densiscope.filter.row_filter import rows_where
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
     MARGIN,
     STRETCH,
     Dialog,
+    ListLine,
     button,
     column,
     label,
@@ -22,10 +26,23 @@ from densiscope.gui.widgets.basics import (
     row,
     widget_with,
 )
+from densiscope.gui.widgets.histogram_view import HistogramView
 from densiscope.host.phrases import counted
 
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
-_CHANNELS = "filter choices", "filter count"
+_CHANNELS = "filter choices", "filter count", "filter histogram"
+_SHARE = Qt.ItemDataRole.UserRole
+
+
+class _CountedLine(ListLine):
+    """A value's line, over a bar as long as its number of rows."""
+
+    def paint(self, painter: QPainter, option: Any, index: Any) -> None:
+        bar, colour = option.rect.adjusted(0, 1, 0, -1), option.palette.link().color()
+        bar.setWidth(round(index.data(_SHARE) * bar.width()))
+        colour.setAlphaF(0.2)
+        painter.fillRect(bar, colour)
+        super().paint(painter, option, index)
 
 
 class FilterDialog(Dialog):
@@ -55,7 +72,11 @@ class FilterDialog(Dialog):
         limits, typed = QFormLayout(), QFormLayout()
         limits.addRow("From", self.low)
         limits.addRow("To", self.high)
-        self._range = widget_with(limits)
+        self.histogram = HistogramView()
+        self.histogram.range_chosen.connect(self._take_range)
+        hint = label("Drag across the bars, or type the ends of a range.", muted=True)
+        self._range = widget_with(column(self.histogram, hint, limits))
+        self.values.setItemDelegate(_CountedLine(self.values))
         typed.addRow("Condition", row(self.condition, button("Clear", self._clear)))
         panes = row(self.columns, widget_with(column(self._ticks, self._range)))
         panes.setStretch(1, 2)
@@ -86,6 +107,8 @@ class FilterDialog(Dialog):
     def _offer_choices(self) -> None:
         table, where, name = self._table, self.condition.text(), self._name
         self._ticks.hide()
+        self._session.jobs.cancel(_CHANNELS[2])
+        self.histogram.show_histogram(None)
         self._range.hide()
         self._start(_CHANNELS[0], lambda: choices_for(table, where, name), self._show_choices)
 
@@ -98,13 +121,28 @@ class FilterDialog(Dialog):
         ):
             box.setPlaceholderText(extreme)
             box.setText(limit)
+        self._draw_histogram()
         self._listed = list(choices.counts or ())
+        most = max((choices.counts or {}).values(), default=1)
         with QSignalBlocker(self.values):
             self.values.clear()
             for value, count in (choices.counts or {}).items():
                 text = "(empty)" if value is None else shown(value)[:80]
                 item = QListWidgetItem(f"{text}    ({count:,})", self.values)
                 item.setCheckState(_CHECKED if value in choices.passing else _UNCHECKED)
+                item.setData(_SHARE, count / most)
+
+    def _draw_histogram(self) -> None:
+        table, where, name = self._table, self.condition.text().strip(), self._name
+        if not self._range.isHidden():
+            work = partial(histogram_of, table, where, name)
+            self._start(_CHANNELS[2], work, self.histogram.show_histogram)
+
+    def _take_range(self, low: str, high: str) -> None:
+        if (low, high) != (self.low.text(), self.high.text()):
+            self.low.setText(low)
+            self.high.setText(high)
+            self._use_range()
 
     def _tick_all(self, state: Qt.CheckState) -> None:
         with QSignalBlocker(self.values):
@@ -124,6 +162,7 @@ class FilterDialog(Dialog):
         try:
             self.condition.setText(change(self._table, self.condition.text(), self._name, *choice))
             self._count()
+            self._draw_histogram()
         except InputError as error:
             self._session.jobs.cancel(_CHANNELS[1])
             self._refuse(str(error))

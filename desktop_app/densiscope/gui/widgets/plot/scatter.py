@@ -181,7 +181,7 @@ class ScatterPlot(ThemedPlot):
             self._jobs.cancel(self._channel)
             self.picture, self._asked = None, ()
             for number, side in enumerate(("bottom", "left")):
-                has_own = scene and (scene.layout.are_dates[number] or scene.layout.is_in_degrees)
+                has_own = new and (new.are_dates[number] or new.is_in_degrees or not new.has_ticks)
                 self.getAxis(side).own_ticks = partial(self._ticks, number) if has_own else None
                 self.plotItem.showAxis(side, not camera)
             self.set_titles(*(scene.layout.titles[:2] if scene else ("", "")))
@@ -256,10 +256,10 @@ class ScatterPlot(ThemedPlot):
             self._jobs.start(self._channel, lambda: render(scene, canvas), done, **options)  # type: ignore[arg-type]
         if self.picture:
             # While a large scene is being drawn, its last picture follows the view.
-            paint_shapes(painter, scene_shapes(scene, canvas, self.picture))
+            aids = outside_note(self.picture.outside, canvas)
+            aids += self.aids.shapes(canvas, self.picture.marker_size) if self.aids else []
+            paint_shapes(painter, scene_shapes(scene, canvas, self.picture, aids=aids))
             self.painted.emit()
-            if self.aids:
-                paint_shapes(painter, self.aids.shapes(canvas, self.picture.marker_size))
         if self.box.trail:
             painter.setPen(QPen(QColor(ACCENT), 1.5, Qt.PenStyle.DashLine))
             painter.setBrush(Qt.BrushStyle.NoBrush)

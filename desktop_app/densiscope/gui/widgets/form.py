@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import PurePath
+from typing import cast
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
@@ -215,6 +216,11 @@ class ParameterForm(QWidget):
                 editor.setText(str(value or ""))
             if title := self.titles.get(parameter.name):
                 title.setText(f"{parameter.title} ({unit})" if unit else parameter.title)
+
+    def in_words(self, name: str) -> str:
+        """Return a number's title, its value as it is shown, and its unit."""
+        title = next(each.title for each in self._declared if each.name == name)
+        return f"{title}: {cast(NumberBox, self.editors[name]).text()} {self._units[name]}".strip()
 
     def show_automatic(self, in_use: Mapping[str, str]) -> None:
         """Write in each empty box the value that was worked out for it, if `in_use` has it."""

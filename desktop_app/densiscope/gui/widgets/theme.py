@@ -146,7 +146,7 @@ def _apply_colours() -> None:
         scheme = hints.colorScheme() if _appearance == SYSTEM else APPEARANCES[_appearance]
         palette = themed_palette(is_dark if scheme == scheme.Unknown else scheme == scheme.Dark)
         QApplication.setPalette(palette)
-        for kind in ("QCheckBox", "QSlider"):
+        for kind in ("QCheckBox", "QMenu", "QSlider"):
             QApplication.setPalette(with_clear_edges(palette), kind)  # type: ignore[arg-type]
 
 

@@ -32,7 +32,7 @@ def scale_bar(canvas: Canvas, pixel_length: float, unit: str, remark: str = "") 
 
 @dataclass(frozen=True)
 class LengthBar:
-    """The layer with the scale bar of a plot that is no map. It shows while all axes have one scale.
+    """The scale bar of a plot that is not a map. It shows while all axes have the same scale.
 
     `steps` has, for each axis, how many of `unit` there are in one step of its coordinate.
     """

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
@@ -12,7 +11,7 @@ from densiscope.engine.setting_types import Choice, ColumnName, Number, TimeSpan
 from densiscope.engine.settings import SETTINGS, Section, Setting, Situation
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import FormTitle, combo, form_layout, set_items, tooltip
-from densiscope.gui.widgets.form import NumberBox, ParameterForm
+from densiscope.gui.widgets.form import ParameterForm
 
 LEAVE_OPEN = ("Suggest one", "")
 
@@ -60,9 +59,7 @@ class SettingControls(QWidget):
             if box := self.boxes.get(setting.name):
                 lines.append(f"{setting.label}: {box.currentText()}")
             else:
-                form = self.forms[setting.name]
-                editor = cast(NumberBox, form.editors[setting.name])
-                lines.append(f"{form.titles[setting.name].text()}: {editor.text()}")
+                lines.append(self.forms[setting.name].in_words(setting.name))
         return "\n".join(lines)
 
     def refresh(self) -> None:

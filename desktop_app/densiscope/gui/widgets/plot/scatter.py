@@ -181,9 +181,9 @@ class ScatterPlot(ThemedPlot):
             self._jobs.cancel(self._channel)
             self.picture, self._asked = None, ()
             for number, side in enumerate(("bottom", "left")):
-                has_own = new and (new.are_dates[number] or new.is_in_degrees or not new.has_ticks)
+                has_own = new and (new.are_dates[number] or new.is_in_degrees)
                 self.getAxis(side).own_ticks = partial(self._ticks, number) if has_own else None
-                self.plotItem.showAxis(side, not camera)
+                self.plotItem.showAxis(side, not camera and (not new or new.has_ticks))
             self.set_titles(*(scene.layout.titles[:2] if scene else ("", "")))
         self._repaint()
 

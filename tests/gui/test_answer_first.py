@@ -1,7 +1,9 @@
 """The window gives its room to the answer, and leads with the goal."""
 
+from xml.etree import ElementTree
+
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLineEdit
 
@@ -128,3 +130,51 @@ def test_the_metrics_that_suit_the_columns_come_first(app, sample, first, has_ha
     names = [box.itemData(at) for at in range(box.count())]
     assert (names[0], "haversine" in names) == (first, has_haversine)
     assert ("names" in names[: names.index(None)]) == (first == "records")
+
+
+def test_an_idle_time_slider_gives_way_to_a_drawer(app):
+    app.sample("Hotspots on a map")
+    time = app.window.workspace.area.time
+    app.menu("drawer.rows")
+    assert not time.isVisible()
+    app.menu("drawer.rows")
+    app.choose(time.length, time.length.itemData(1))
+    app.menu("drawer.rows")
+    assert time.isVisible()
+
+
+def test_an_exported_plot_has_no_note_and_marks_roles_only_if_asked(app):
+    def texts(path):
+        return " ".join(each.text or "" for each in ElementTree.parse(path).iter())
+
+    app.sample("19 points")
+    app.window.workspace.area.zoom(0.5)
+    plot = app.window.workspace.area.plot
+    app.qtbot.waitUntil(lambda: plot.picture.outside > 0)
+    plain = texts(app.export_plot("plain.svg"))
+    assert not {"outside", "Core", "Border"} & set(plain.split())
+    path = app.menu("file.export_plot", "marked.svg")
+    assert app.dialog.warning.text() == f"The view leaves out {plot.picture.outside} points."
+    app.dialog.roles.click()
+    app.dialog.accept()
+    app.settle()
+    assert {"Core", "Border"} <= set(texts(path).split())
+
+
+def test_the_filter_has_a_histogram_to_drag_across(app):
+    app.open_text("x,y\n" + "".join(f"{n % 40},{n}\n" for n in range(200)))
+    app.menu("cluster.filter")
+    dialog, left = app.dialog, Qt.MouseButton.LeftButton
+    view = dialog.histogram
+    assert view.histogram.counts.tolist() == [5] * 40
+    first, last = (QPoint(round((bar + 0.5) * view.width() / 40), 30) for bar in (19, 10))
+    QTest.mousePress(view, left, pos=first)
+    QTest.mouseMove(view, last)
+    QTest.mouseRelease(view, left, pos=last)
+    app.settle()
+    assert (dialog.condition.text(), dialog.outcome.text()) == (
+        "x >= 10 AND x <= 19",
+        "50 of 200 rows",
+    )
+    assert view.histogram.kept.tolist() == [0] * 10 + [5] * 10 + [0] * 20
+    dialog.reject()

@@ -1,6 +1,7 @@
 """The window at 1280x800: nothing is clipped, and every control has a name and takes the keys."""
 
 import gzip
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QLabel,
     QListWidgetItem,
+    QMenu,
     QPushButton,
     QStyleFactory,
     QToolButton,
@@ -408,6 +410,26 @@ def test_an_empty_tick_box_can_be_seen_in_the_dark(qtbot, dark):
     image = box.viewport().grab().toImage()
     lightness = [image.pixelColor(x, y).lightness() for x in range(20) for y in range(20)]
     assert max(lightness) > box.palette().base().color().lightness() + 70
+
+
+def test_an_empty_tick_box_can_be_seen_in_a_dark_menu(app):
+    app.menu("view.appearance.dark")
+    app.qtbot.addWidget(menu := QMenu())
+    menu.setStyle(style := QStyleFactory.create("Fusion"))
+    style.setParent(menu)
+    (action := menu.addAction("")).setCheckable(True)
+    image, line = menu.grab().toImage(), menu.actionGeometry(action).center().y()
+    lightness = [image.pixelColor(x, line).lightness() for x in range(3, 20)]
+    assert max(lightness) > menu.palette().base().color().lightness() + 70
+
+
+def test_no_key_is_bound_to_two_commands(app):
+    app.sample("Moons")
+    app.window.workspace.clusters.table.selectRow(0)
+    app.settle()
+    enabled = [each for each in app.window.findChildren(QAction) if each.isEnabled()]
+    uses = Counter(key.toString() for each in enabled for key in each.shortcuts())
+    assert uses["Ctrl+D"] == max(uses.values()) == 1
 
 
 def test_the_appearance_is_chosen_and_remembered(app):

@@ -210,7 +210,7 @@ class Menus(QObject):
         self._menu.addSeparator()
         choose_columns = self._workspace.settings.choose_columns
         add("cluster.columns", "&Columns…", choose_columns, "Ctrl+L", self._has_data)
-        add("cluster.derive", "&Derived Columns…", self._derive, "Ctrl+D", self._has_data)
+        add("cluster.derive", "&Derived Columns…", self._derive, when=self._has_data)
         add("cluster.per", "One Row per Ke&y…", self._summarise, when=self._has_data)
         choose_rows = self._workspace.settings.choose_rows
         add("cluster.filter", "&Filter Rows…", choose_rows, "Ctrl+F", self._has_data)

@@ -144,6 +144,7 @@ class Workspace(QWidget):
         for panel in sorted(self.panels.values(), key=lambda each: each is opened):
             panel.setVisible(panel is opened)
         self._drawers.setVisible(bool(opened) and not stepping)
+        self.area.set_short(bool(opened))
         self._results.setVisible(not stepping)
         self.pseudocode.setVisible(stepping)
         self._session.player.set_active(stepping)

@@ -74,6 +74,7 @@ class PlotArea(QWidget):
         self.panes = [_Pane(session.jobs)]
         self.plot = self.panes[0].plot
         self._streets: Streets | None = None
+        self._is_short = False
         self._framed: tuple[object, ...] = ()
         self._linked = LinkedPlots(self)
         self._pane_row, self._legend = row(self.panes[0]), _LegendStrip()
@@ -109,6 +110,11 @@ class PlotArea(QWidget):
             pane.plot.viewport().setCursor(
                 shapes.ArrowCursor if tool == "pan" else shapes.CrossCursor
             )
+
+    def set_short(self, is_short: bool) -> None:
+        """While a drawer takes height from the plot, the time slider shows only if it is in use."""
+        self._is_short = is_short
+        self._offer_time()
 
     def fit(self, *, strays: bool = False) -> None:
         """Zoom to the clustered rows, leaving out far outliers unless `strays` is set."""
@@ -160,7 +166,8 @@ class PlotArea(QWidget):
         timeline = self._session.timeline
         if self._player.active and timeline.period:
             timeline.set_length(0)
-        self.time.setVisible(bool(timeline.columns) and not self._player.active)
+        has_room = bool(timeline.period) or not self._is_short
+        self.time.setVisible(bool(timeline.columns) and has_room and not self._player.active)
 
     def _ask_for_tiles(self) -> None:
         streets, scene = self._session.streets, self.plot.shown

@@ -321,7 +321,7 @@ def _items_of(parameter: Parameter, value: Value) -> list[tuple[str, str]]:
     return [*items, ("From a folder…", _ASK_FOR_FOLDER)]
 
 
-def line_up(forms: list[ParameterForm]) -> None:
+def line_up(forms: list[ParameterForm], least: int = 0) -> None:
     """Give the labels of several forms one width, so that their boxes line up."""
     titles = [
         title
@@ -329,6 +329,6 @@ def line_up(forms: list[ParameterForm]) -> None:
         for name, title in form.titles.items()
         if not isinstance(form.editors[name], QComboBox)
     ]
-    width = max((title.minimumSizeHint().width() for title in titles), default=0)
+    width = max([least, *(title.minimumSizeHint().width() for title in titles)])
     for title in titles:
         title.setMinimumWidth(width)

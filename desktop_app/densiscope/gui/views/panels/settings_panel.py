@@ -53,9 +53,14 @@ def _section(title: str, *parts: QWidget, tools: tuple[QWidget, ...] = ()) -> QW
     return widget_with(layout)
 
 
+def _title_width(widget: QWidget) -> int:
+    """The width of the titles under Method, so that their boxes line up."""
+    return widget.fontMetrics().horizontalAdvance("Algorithm") + 2
+
+
 def _titled(title: str, box: QComboBox) -> QWidget:
     (form := form_layout()).addRow(name := FormTitle(title), box)
-    name.setMinimumWidth(name.fontMetrics().horizontalAdvance("Algorithm") + 2)
+    name.setMinimumWidth(_title_width(name))
     return widget_with(form)
 
 
@@ -259,6 +264,7 @@ class SettingsPanel(QScrollArea):
         self.of_metric.show_values(metric.parameters if metric else (), *shown)
         self.of_metric.setVisible(bool(metric and metric.parameters))
         self.rest.setVisible(bool(rest))
+        line_up([self.main], _title_width(self))
         line_up([self.rest, *self.further.forms.values()])
         titles = [each.title for each in declared if each.name in suggested]
         self.suggested.setText(f"Suggested: {', '.join(titles)}")

@@ -117,9 +117,9 @@ def test_colouring_by_a_column(drawn):
     by_kind, by_value = colour("column:kind"), colour("column:v")
     first = FIRST_CLUSTER_COLOUR
     assert (by_kind.codes & 0xFF).tolist() == [first, first + 1, first, GREY]
-    assert [text for _, text in by_kind.legend[3:]] == ["b", "a", "No value"]
+    assert [text for _, text in by_kind.legend[1:]] == ["b", "a", "No value"]
     assert (by_value.codes & 0xFF).tolist() == [FIRST_SHADE, 159, 255, GREY]
-    assert by_value.legend[3][1] == "v, 0 to 2"
+    assert by_value.legend[1][1] == "v, 0 to 2"
     assert (colour("column:gone").codes & 0xFF).tolist() == [first, first, first + 1, first + 1]
 
 

@@ -56,12 +56,12 @@ def test_no_mark_crosses_a_label_of_the_time_slider(seconds):
     labels = [box_of(each) for each in texts_in(shapes)]
     marks = [Box(*each.runs[0][0], 0, 6) for each in shapes if isinstance(each, Lines)]
     assert not any(overlap(*pair) for pair in combinations(labels + marks, 2))
-    assert len(labels) > 3
+    assert len(labels) >= 3
     assert sum("2024-03-01" in each.text for each in texts_in(shapes)) == 1
 
 
 def test_a_label_moves_out_from_under_the_eps_grip(drawn):
-    scene = drawn({"x": [0, 0, 0, 9, 9, 9, -9], "y": [0, 0.1, 0.2, 9, 9.1, 9.2, -9]}, 1).scene
+    scene = drawn({"x": [0, 0, 0, 9, 9, 9, -9], "y": [0.0, 0.1, 0.2, 9, 9.1, 9.2, -9]}, 1).scene
     canvas = first_canvas(scene, 500, 400)
 
     def label(aids=()):

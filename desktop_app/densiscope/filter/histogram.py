@@ -1,7 +1,8 @@
 """The histogram of a column of numbers or times, with the rows that a filter keeps."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +58,10 @@ def histogram_of(table: Table, where: str, name: str) -> Histogram | None:
     value = pl.col("value")
     ends = pl.DataFrame({"bar": bars, "value": values.filter(is_known)}).group_by("bar")
     lows, highs = [""] * count, [""] * count
+    # As a limit, a bare date means its whole day. So among times of day, midnight is written out.
+    has_clock = values.dtype == pl.Datetime and (values != values.dt.truncate("1d")).any()
+    write: Callable[[Any], str] = str if has_clock else shown
     for bar, least, greatest in ends.agg(low=value.min(), high=value.max()).iter_rows():
-        lows[bar], highs[bar] = shown(least), shown(greatest)
+        lows[bar], highs[bar] = write(least), write(greatest)
     counts, kept = (np.bincount(each, minlength=count) for each in (bars, bars[passes[is_known]]))
     return Histogram(counts, kept, lows, highs)

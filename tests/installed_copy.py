@@ -29,9 +29,9 @@ def prepare(folder, plugin_folder):
 
 
 def clusters_in(path):
-    frame = open_table(path, Registry(third_party=False), {}).frame
-    assert len(frame) == ROWS
-    return frame["cluster"].cast(int).max() + 1
+    numbers = open_table(path, Registry(third_party=False), {}).numbers
+    assert len(numbers["cluster"]) == ROWS
+    return numbers["cluster"].max() + 1
 
 
 def check_window(folder, picture):

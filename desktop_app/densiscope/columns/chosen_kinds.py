@@ -43,7 +43,7 @@ CHOICES = {
     "duration": Choice("Duration", Kind.DURATION, Role.FEATURE),
     "text": Choice("Text", Kind.TEXT, Role.UNUSED),
     "id": Choice("Identifier", Kind.TEXT, Role.ID),
-    "name": Choice("Name of the row", Kind.TEXT, Role.NAME),
+    "name": Choice("Name of a row", Kind.TEXT, Role.NAME),
     "class": Choice("True class", None, Role.CLASS),
     "latitude": Choice("Latitude", Kind.NUMBER, Role.LATITUDE),
     "longitude": Choice("Longitude", Kind.NUMBER, Role.LONGITUDE),

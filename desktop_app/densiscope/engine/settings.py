@@ -342,7 +342,7 @@ class Settings:
         EXCLUDE,
         Setting(
             Choice({EXCLUDE: "Exclude", FILL: "Fill"}),
-            "Gaps",
+            "Missing values",
             "Exclude the rows that have gaps, or fill each gap with the column's usual value.",
             phrase="gaps filled",
             sentence=_gaps_sentence,
@@ -445,7 +445,7 @@ class Settings:
         0,
         Setting(
             Number(int, minimum=0),
-            "Least size",
+            "Minimum size",
             "A cluster with fewer rows than this becomes noise.",
             phrase="clusters of {value} rows or more",
             sentence="Clusters of fewer than {value} rows became noise.",

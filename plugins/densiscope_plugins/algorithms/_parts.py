@@ -30,7 +30,7 @@ SEED = Parameter(
     "seed",
     int,
     0,
-    label="Seed",
+    label="Random seed",
     help="Chooses the random starting centres. The same seed always gives the same result.",
     minimum=0,
     maximum=2**32 - 1,

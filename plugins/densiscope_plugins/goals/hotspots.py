@@ -349,7 +349,7 @@ def densiscope_goals() -> list[Goal]:
                 Parameter(
                     "min_rows",
                     int,
-                    label="Rows, at least",
+                    label="Minimum rows",
                     help="How many rows a place of that width needs to be a hotspot.",
                     minimum=1,
                     maximum=2**31 - 1,

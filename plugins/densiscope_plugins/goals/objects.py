@@ -155,7 +155,7 @@ def densiscope_goals() -> list[Goal]:
                 Parameter(
                     "dip",
                     str,
-                    label="Parted by a dip",
+                    label="Minimum dip",
                     help="Crowns that touch are two trees if the canopy dips this far between "
                     "them. Raise it if trees are split. It is 0.75m unless given.",
                 ),

@@ -238,7 +238,7 @@ def densiscope_transforms() -> list[Transform]:
         Transform(
             "unflagged",
             fit_without_flags,
-            label="Without flags",
+            label="Ignore 0/1 columns",
             description="Columns of 0 and 1 count for nothing. The rest are scaled if uneven.",
             suits=(
                 UseCase(
@@ -246,7 +246,7 @@ def densiscope_transforms() -> list[Transform]:
                     _flags_strength,
                     "A column of 0 and 1 would split the rows by itself",
                     "such columns were left out",
-                    action="Leave out flags",
+                    action="Ignore 0/1 columns",
                 ),
             ),
         ),

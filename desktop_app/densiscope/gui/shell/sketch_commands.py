@@ -57,7 +57,7 @@ class SketchCommands(QObject):
         add("sketch.add", "&Add a Point", gestures.add_point, "A", lambda: gestures.can_sketch)
         add(
             "sketch.erase_chosen",
-            "Erase the &Chosen Points",
+            "Erase the Sele&cted Points",
             gestures.erase_chosen,
             ("Del", "Backspace"),
             lambda: gestures.can_sketch and len(session.document.table),
@@ -72,7 +72,7 @@ class SketchCommands(QObject):
         )
         done = add(
             "sketch.done",
-            "Put the &Tools Away",
+            "S&top Sketching",
             session.sketch.turn_off,
             when=lambda: session.sketch.is_on,
             short="Done",

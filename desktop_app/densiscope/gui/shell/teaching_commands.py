@@ -47,13 +47,13 @@ def add_teaching_commands(
     add_listing(menu, "L&essons", lambda: [(each.title, each) for each in LESSONS], begin)
     add(
         "steps.pair",
-        "T&wo Algorithms in Step",
+        "T&wo Algorithms Side by Side",
         toggle_pair,
         "Ctrl+Shift+T",
         lambda: can_step() and player.partners(),
         ticked=lambda: bool(player.active and player.beside),
     )
-    add_listing(menu, "&In Step With", partners, step_beside)
+    add_listing(menu, "S&ide by Side With", partners, step_beside)
     difference = add(
         "steps.difference",
         "First &Difference",

@@ -19,7 +19,7 @@ _KINDS = {
     "columns 3d": "3-D columns",
     "components": "Principal components",
     "components 3d": "3-D components",
-    "embedding": "Embedding",
+    "embedding": "Layout by similarity",
     "distances": "Layout from distances",
 }
 

@@ -14,7 +14,7 @@ from densiscope.gui.widgets.basics import ListLine, tooltip
 from densiscope.gui.widgets.frame_model import cell_text
 
 NAME, KIND, GAPS, SPREAD, EXAMPLES = range(5)
-_TITLES = ("Cluster on", "Kind", "Gaps", "Distribution", "Examples")
+_TITLES = ("Cluster on", "Kind", "Missing", "Distribution", "Examples")
 _WIDTHS = (210, 150, 56, 104)
 _OTHER_KINDS = {Kind.VECTOR: "Vector", Kind.POSITION: "Position", Kind.NESTED: "Lists"}
 _CHOSEN_ELSEWHERE = ("name", "class")  # The dialog has a list for each.

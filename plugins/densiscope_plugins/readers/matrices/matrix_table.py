@@ -11,7 +11,7 @@ from densiscope_plugins.readers.shared.text_blocks import Text
 DENSE = Parameter(
     "dense",
     bool,
-    label="Dense",
+    label="Expand the matrix",
     help="true gives each column of a sparse matrix a column of the table, zeros and all, and "
     "false keeps it sparse. By default only a small matrix is made dense.",
     choices=("true", "false"),

@@ -25,7 +25,7 @@ from densiscope.gui.widgets.basics import (
 from densiscope.gui.widgets.column_table import ColumnsModel, ColumnTable
 
 _DATE_ORDERS = [
-    ("Choose before clustering them", None),
+    ("Not chosen yet", None),
     ("Day first", "dmy"),
     ("Month first", "mdy"),
 ]

@@ -20,7 +20,7 @@ class TilesDialog(Dialog):
         super().__init__(parent, "Show street tiles?", "Agree and Show Streets")
         self.address, self.credit = QLineEdit(provider.address), QLineEdit(provider.credit)
         self.explanation, self.fault, form = label(wrap=True), label(wrap=True), QFormLayout()
-        form.addRow("XYZ address", self.address)
+        form.addRow("Tile address (XYZ)", self.address)
         form.addRow("Credit on the map", self.credit)
         self.setLayout(column(self.explanation, form, self.fault, self.buttons, margin=MARGIN))
         self.setMinimumWidth(540)

@@ -45,10 +45,30 @@ class ReviewPanel(QWidget):
         self.records.setTabKeyNavigation(False)
         self.summary = label(muted=True)
         self.buttons = [
-            self._button("Accept", "check", self._accept, "A", "These records are the same"),
-            self._button("Part", "split", self._part, "P", "Part the group where it differs most"),
-            self._button("Take out", "minus", self._take_out, "T", "Take out the selected records"),
-            self._button("Dissolve", "x", self._dissolve, "D", "No two of these are the same"),
+            self._button(
+                "Accept",
+                "check",
+                self._accept,
+                "A",
+                "Confirm that these records are the same thing",
+            ),
+            self._button(
+                "Split", "split", self._part, "P", "Split the group where its records differ most"
+            ),
+            self._button(
+                "Take out",
+                "minus",
+                self._take_out,
+                "T",
+                "Take the selected records out of this group",
+            ),
+            self._button(
+                "Dissolve",
+                "x",
+                self._dissolve,
+                "D",
+                "Break up the group: none of these records are duplicates",
+            ),
         ]
         self.tools, lists = row(self.summary, *self.buttons), row(self.groups, self.records)
         self.tools.setStretch(0, 1)

@@ -105,7 +105,7 @@ class StepsPanel(QWidget):
         self.verdict.set_size(self.fontInfo().pixelSize(), 2)
         self._verdict_row = row(self.verdict)
         self._comparing = widget_with(self._verdict_row)
-        self.beside = combo("In step with", player.set_beside)
+        self.beside = combo("Side by side with", player.set_beside)
         self.beside.setToolTip("Step through another algorithm beside this one")
         self.scrubber, self.speed = _Scrubber(), QSlider(Qt.Orientation.Horizontal)
         self.counter.setIndent(8)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from densiscope.api import Metric, RowSpace
+from densiscope.host.downloads import downloads_allowed
 from densiscope.host.registry import Registry
 from densiscope.testing import check_metric, examine_metric
 
@@ -12,7 +13,8 @@ from densiscope.testing import check_metric, examine_metric
     "metric", [*Registry(third_party=False).metrics], ids=lambda each: each.name
 )
 def test_the_built_in_metrics_pass(metric):
-    report = examine_metric(metric)
+    with downloads_allowed():  # No other test need have fetched the text model yet.
+        report = examine_metric(metric)
     assert report.passed, report
     assert "agreement with brute force" in report.checks
 

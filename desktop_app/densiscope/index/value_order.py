@@ -16,7 +16,8 @@ def value_ranks(points: Array | SparseRows | Distances) -> Ints:
 
 def _sort_keys(points: Array | SparseRows | Distances) -> Array | None:
     if isinstance(points, SparseRows):
-        return np.asarray(points.csr @ _direction(points.shape[1]))
+        matrix, used_columns = points.in_use()
+        return np.asarray(matrix @ _direction(len(used_columns)))
     if not isinstance(points, np.ndarray):
         return None
     cells = points.reshape(len(points), -1)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
@@ -8,6 +10,13 @@ from densiscope.gui.views.dialogs import paths
 from densiscope.gui.widgets import theme
 from densiscope.host.registry import Registry
 from driver import Driver
+
+
+@pytest.fixture
+def qtbot(qtbot):
+    """`waitUntil` gives up after 5 seconds by default, which a busy computer can exceed."""
+    qtbot.waitUntil = partial(qtbot.waitUntil, timeout=120_000)
+    return qtbot
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.state import street_tiles
@@ -34,6 +34,9 @@ def app(qtbot, monkeypatch, tmp_path):
     monkeypatch.setattr(paths, "ask_to_save", lambda *_: driver.chosen_path)
     monkeypatch.setattr(paths, "ask_for_files", lambda *_: list(filter(None, [driver.chosen_path])))
     monkeypatch.setattr(paths, "ask_for_folder", lambda *_: driver.folder)
+    # Any other file dialog is cancelled, or it would wait for ever.
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([], ""))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: "")
     yield driver
     window.close_without_asking()
     assert window.session.jobs.close(0), "a thread is still running"

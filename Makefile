@@ -2,19 +2,30 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+# Without bytecode, every process that a test starts would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # An editable install has no kernels inside it, so this puts those that are missing in the cache.
 COMPILE = $(BIN)/python -m densiscope.compile densiscope densiscope_plugins
 CHECK = xvfb-run -a -s "-screen 0 1280x800x24" $(BIN)/python -m pytest --exitfirst --verbose
 
-.PHONY: kernel-lists run test lint bench windows linux macos linux-install wine-install wine-test
+.PHONY: run test kernels models lint bench kernel-lists
+.PHONY: windows linux macos linux-install wine-install wine-test
 
 run: $(VENV)/installed-app
 	$(COMPILE)
 	$(BIN)/densiscope
 
 test: $(VENV)/installed-dev
-	$(COMPILE)
+	$(MAKE) --no-print-directory --jobs=2 kernels models
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+kernels: $(VENV)/installed-dev
+	$(COMPILE)
+
+# If the download fails, the tests that need no model still run.
+models: $(VENV)/installed-dev
+	-$(BIN)/python tests/fetch_models.py
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -46,6 +57,13 @@ $(VENV)/pyvenv.cfg:
 
 $(VENV)/installed-app: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install -e .
+	touch $@
+
+# An editable install needs only setuptools to build, and the tests import few of the modules
+# that pip would compile to bytecode.
+$(VENV)/installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install --no-compile "setuptools>=77"
+	$(BIN)/python -m pip install --no-compile --no-build-isolation -e ".[dev]"
 	touch $@
 
 $(VENV)/installed-%: pyproject.toml | $(VENV)/pyvenv.cfg

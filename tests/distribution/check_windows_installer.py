@@ -64,6 +64,7 @@ class Computer(Wine):
 def home(monkeypatch):
     """The installed copy uses the Windows user's own folders, and the real screen."""
     monkeypatch.delenv("QT_QPA_PLATFORM")
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX", raising=False)
 
 
 @pytest.fixture(scope="module")

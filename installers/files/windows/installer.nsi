@@ -77,7 +77,7 @@ Var Earlier ; The folder of the version that is already installed, if any.
 !macroend
 
 !macro EditPath ACTION
-  ExecWait '"$INSTDIR\runtime\pythonw.exe" "$INSTDIR\runtime\command_path.py" ${ACTION} "$INSTDIR\bin"'
+  ExecWait '"$INSTDIR\runtime\pythonw.exe" -I "$INSTDIR\runtime\command_path.py" ${ACTION} "$INSTDIR\bin"'
 !macroend
 
 !macro AnnounceChanges

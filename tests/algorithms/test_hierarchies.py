@@ -91,18 +91,20 @@ def test_hdbscan_explains_by_its_tree(kind):
     with forced(kind):
         case = prepared([np.nan, *NESTED])
     run = case.run("hdbscan", min_cluster_size=3, min_samples=2)
-    assert "has MinPts, is 190." in said(case, run, 13)
+    assert "core distance is 190: the smallest eps" in said(case, run, 13)
     assert "Below eps 190 it is in no group of size 3 or more, so it falls out of the root" in (
         said(case, run, 13)
     )
-    assert "branch 5, which lasts from eps 7 down to 1. Branch 5 never parts" in said(case, run, 7)
+    assert "branch 5, which lasts from eps 7 down to 1. Branch 5 never splits" in said(case, run, 7)
     by_hand = case.run("hdbscan", **SETTINGS, branches="4")
     assert "from eps 89 down to 7, and holds branch 5. Branch 4 is among" in said(case, by_hand, 7)
-    assert "out of branch 2. No kept branch holds that one." in said(case, by_hand, 1)
+    assert "out of branch 2. That branch is not part of any cluster." in said(case, by_hand, 1)
     assert "no eps are there two groups" in said(
         case, case.run("hdbscan", min_cluster_size=7, min_samples=1), 1
     )
-    assert "No eps would give it MinPts" in said(case, case.run("hdbscan", min_cluster_size=14), 1)
+    assert "No eps is large enough to give it MinPts" in said(
+        case, case.run("hdbscan", min_cluster_size=14), 1
+    )
 
 
 def test_copies_are_not_said_to_part():
@@ -111,7 +113,7 @@ def test_copies_are_not_said_to_part():
     assert "in branch 2 with its copies, whose distance counts as 1." in said(case, run, 3)
     trace = Trace(case.dataset, run, default_registry())
     assert trace.sentence(4).startswith("Below eps 2, row 6 is in no group")
-    assert trace.sentence(5).startswith("No eps parts row 0 from its copies.")
+    assert trace.sentence(5).startswith("No eps separates row 0 from its copies.")
 
 
 def test_hdbscan_says_why_a_branch_beat_its_children():
@@ -126,8 +128,10 @@ def test_optics_explains_by_its_order(kind):
         case = prepared([np.nan, 0, 50, 1, 51, 3, 53, 200])
     run = case.run("optics", min_samples=3, max_eps=60)
     assert "No point before it in the order reaches it." in said(case, run, 1)
-    assert "row 1 reaches it at the least eps, 3, which is that point's core" in said(case, run, 3)
-    assert "row 5 reaches it at the least eps, 47, which is the distance" in said(case, run, 2)
+    assert "row 1 reaches it at the smallest eps, 3, which is that point's core" in said(
+        case, run, 3
+    )
+    assert "row 5 reaches it at the smallest eps, 47, which is the distance" in said(case, run, 2)
     assert "in the order, 3, is in the valley from 3 to 5." in said(case, run, 2)
     assert "fewer than MinPts points within the largest eps" in said(case, run, 7)
     assert "in the order, 6, is in no valley" in said(case, run, 7)
@@ -174,10 +178,13 @@ def test_the_sweep_of_hdbscan_shows_dbscans_large_clusters_at_each_eps(points, r
 @pytest.mark.parametrize(
     ("settings", "ending"),
     [
-        ({}, "branch 4 have more stability in sum than its 0.7897.*Branch 6 is kept as cluster 3"),
+        (
+            {},
+            "branch 4 have more stability in total than its 0.7897.*Branch 6 is kept as cluster 3",
+        ),
         (
             {"selection": "leaf"},
-            "out of branch 6. Branch 2 never parts, so it is kept as cluster 0",
+            "out of branch 6. Branch 2 never splits, so it is kept as cluster 0",
         ),
         ({"branches": "4"}, "out of branch 6. Branch 4 was chosen by hand.* 7 in all"),
     ],

@@ -103,7 +103,7 @@ def test_its_steps_end_in_its_result():
     ("points", "metric"), [(["ab", "abc", "xyz"], "edit"), (np.eye(3), "cityblock")]
 )
 def test_a_metric_without_straight_lines_is_refused(points, metric):
-    with pytest.raises(InputError, match="mean of coordinates"):
+    with pytest.raises(InputError, match="averages coordinates"):
         densiscope.cluster(points, "kmeans", metric, n_clusters=2)
 
 

@@ -75,7 +75,7 @@ def test_each_group_gets_its_own_clusters():
 
 
 def test_sparse_rows_and_other_metrics_are_refused():
-    with pytest.raises(InputError, match="straight lines"):
+    with pytest.raises(InputError, match="averages coordinates"):
         mixture(cigars()[0], metric="manhattan")
-    with pytest.raises(InputError, match="sparse rows"):
+    with pytest.raises(InputError, match="cannot use a sparse matrix"):
         mixture(sparse.random(60, 5000, 0.002, "csr", rng=0), metric="cosine")

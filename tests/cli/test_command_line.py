@@ -70,7 +70,7 @@ def test_suggested_settings_are_printed_and_repeat_the_result(data, capfd):
         ("in.csv --columns x,nope", "nope"),
         ("in.csv --columns cluster", "has no numbers"),
         ("in.csv --algorithm java-dbscan --weights y", "does not take weights"),
-        ("in.csv --metric haversine --columns x,y --scale minmax", "not scaled"),
+        ("in.csv --metric haversine --columns x,y --scale minmax", "cannot use scaled columns"),
         ("in.csv --bogus", "unrecognized"),
         ("in.csv -o no/out.csv", "Cannot write"),
         ("in.csv -o in.csv", "the data came from"),

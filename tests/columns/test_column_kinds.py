@@ -131,7 +131,7 @@ def test_the_user_takes_back_a_guess(read):
 @pytest.mark.parametrize(
     ("kinds", "said"),
     [
-        ({"a": "colour"}, "no kind of column"),
+        ({"a": "colour"}, "not a kind of column"),
         ({"c": "id"}, "no column 'c'"),
         ({"b": "latitude"}, "which column is longitude"),
         ({"a": "latitude", "b": "longitude"}, "not degrees"),

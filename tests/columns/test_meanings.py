@@ -161,7 +161,7 @@ def test_the_user_says_where_the_table_is(read):
         ("a.fgb", b"fgb\3fgb\0" + bytes(100), "a map file"),
         ("a.pdf", b"%PDF-1.7\n1 0 obj\n", "a document"),
         ("a.csv", "<a>\n<b>one</b>\n<b>two</b>\n</a>\n", "holds XML"),
-        ("a.odd", "begin\nsome words\nend\n", "No reader knows .odd"),
+        ("a.odd", "begin\nsome words\nend\n", "Densiscope does not know .odd"),
         ("a.dbf", b"\3" + bytes(40), "open the .shp file"),
     ],
 )

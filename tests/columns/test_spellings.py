@@ -143,7 +143,7 @@ def test_a_first_row_of_a_sparse_table_is_data(read):
 def test_latitudes_and_longitudes_under_each_others_names(read):
     table = read("longitude,latitude\n15.9,79.7\n26.2,92.9\n23.9,91.9\n25.4,91.3\n")
     assert (table.position.x, table.position.y) == ("latitude", "longitude")
-    assert "each was read as the other" in table.notes[0]
+    assert "latitude and longitude were swapped" in table.notes[0]
     assert densiscope.cluster(table, eps="200km", min_samples=2).labels.tolist() == [-1, 0, 0, 0]
 
 

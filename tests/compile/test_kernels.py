@@ -100,7 +100,7 @@ def test_the_stage_says_when_a_kernel_is_being_compiled(cache, monkeypatch):
         object_code, "object_code", lambda *given: said.append(monitor.describe()) or real(*given)
     )
     kernels.kernel(lambda: 1)()
-    assert [*said, monitor.describe()] == ["Counting (compiling, on first use only)", "Counting"]
+    assert [*said, monitor.describe()] == ["Counting (slower the first time)", "Counting"]
 
 
 def test_kernels_compile_and_run_under_numba_disable_jit(cache):

@@ -27,7 +27,10 @@ def test_silhouette_leaves_noise_out():
     case = prepared([0, 1, 10, 11, -50, 60])
     found = scored(case, case.run(eps=1, min_samples=2))["Silhouette"]
     assert found.value == pytest.approx(0.90, abs=0.005)
-    assert found.note == "Noise is left out. Not sampled."
+    assert found.note == (
+        "How much closer rows are to their own cluster than to the next, from -1 to 1. Higher is "
+        "better. Noise is left out. No sampling was needed."
+    )
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
@@ -101,7 +104,7 @@ def test_text_is_explained():
     run = case.run(eps=1, min_samples=3)
     assert case.explain(run, 2, lambda row: f"“{names[row]}”") == [
         "“smyth” is a border point of cluster 0.",
-        "It has 2 points within eps, itself included, and MinPts is 3.",
+        "It has 2 points within eps, counting itself, and MinPts is 3.",
         "The core point “smith” of that cluster is within eps.",
         "It is in a cluster from eps 1 edit, and a core point from eps 2 edits.",
     ]

@@ -102,7 +102,7 @@ def test_a_bare_array_and_a_result_without_clusters_have_measures():
         ("quantile(x, 90)", "from 0 to 1", "quantile(x, 90)"),
         ("sum(size) OVER ()", "only inside a summary", "sum(size) OVER ()"),
         ("size * random()", "could not be repeated", "random()"),
-        ("m + 1", "only later", "m"),
+        ("m + 1", "calculated after it", "m"),
         ("sizee", "Did you mean 'size'", "sizee"),
     ],
 )

@@ -79,7 +79,7 @@ def test_a_goal_downloads_only_when_it_is_named(hub, install, data):
 
 
 def test_the_summary_and_the_report_name_the_model(hub, data, command):
-    sentence = f"turned into vectors by the English model (tiny {REVISION[:12]} quantised)."
+    sentence = f"compared by meaning, using the English model (tiny {REVISION[:12]} quantised)."
     assert sentence in command("cluster", data, *FLAGS, "--report", data.with_suffix(".html"))[1]
     assert sentence in data.with_suffix(".html").read_text(encoding="utf-8")
 
@@ -126,6 +126,6 @@ def test_other_files_than_the_models_are_not_kept(hub, home, monkeypatch):
     monkeypatch.setitem(
         meaning.HUB_MODELS, "english", replace(meaning.HUB_MODELS["english"], size=5)
     )
-    with pytest.raises(InputError, match="not the model's"):
+    with pytest.raises(InputError, match="not the expected ones"):
         densiscope.cluster(TEXTS, **BY_MEANING)
     assert not list((home / "models").iterdir())

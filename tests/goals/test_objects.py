@@ -180,7 +180,7 @@ def test_a_flat_table_is_refused():
     [
         (SCAN, "height_above(z)", "one condition"),
         (SCAN, "is_ground(z > 1)", "nothing in its brackets"),
-        (SCAN, "height_above(classification = 99)", "rows that are ground"),
+        (SCAN, "height_above(classification = 99)", "No row is marked as ground"),
         (pl.DataFrame({"a": [1, 2], "b": [3, 5]}), "height_above(a = 1)", "x, y and z"),
     ],
 )

@@ -191,7 +191,7 @@ def test_a_new_row_joins_the_visit_of_its_time():
         ([], {"within": "10min"}, "within is in m"),
         ([], {"at_least": "soon"}, "at_least must be a number"),
         ([], {"within": "0m"}, "greater than 0"),
-        ([], {"metric": "cityblock"}, "haversine or euclidean"),
+        ([], {"metric": "cityblock"}, "`haversine` or `euclidean`"),
         (["time"], {}, "a position and a time"),
         (["lat"], {}, "need a position"),
     ],

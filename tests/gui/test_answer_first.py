@@ -55,7 +55,7 @@ def test_an_empty_box_shows_the_value_in_use(app):
     assert placeholders(app) == ["Automatic (100 m)", "Automatic (10 min)"]
     app.menu("drawer.runs")
     runs = app.window.workspace.panels["runs"].list
-    assert "eps 100 m, Least time 10 min" in runs.topLevelItem(0).text(1)
+    assert "eps 100 m, Minimum time 10 min" in runs.topLevelItem(0).text(1)
     app.menu("file.open", app.menu("file.save", "stays.densiscope"))
     assert placeholders(app) == ["Automatic (100 m)", "Automatic (10 min)"]
     app.type("eps", "50")

@@ -14,11 +14,11 @@ def test_the_times_of_stays_are_named_and_have_units(app):
     app.sample("Stays on a route")
     reach = app.window.workspace.settings.preparation.forms["time_eps"]
     assert reach.titles["time_eps"].text() == "Longest gap (d)"
-    assert least_time(app) == ("Least time (min)", "10", 600)
+    assert least_time(app) == ("Minimum time (min)", "10", 600)
     app.type("min_duration", "20")
-    assert least_time(app) == ("Least time (min)", "20", 1200)
+    assert least_time(app) == ("Minimum time (min)", "20", 1200)
     app.type("min_duration", "2 h")
-    assert least_time(app) == ("Least time (h)", "2", 7200)
+    assert least_time(app) == ("Minimum time (h)", "2", 7200)
 
 
 def test_the_unit_stays_during_a_pause_in_typing(app):
@@ -27,4 +27,4 @@ def test_the_unit_stays_during_a_pause_in_typing(app):
     QTest.keyClicks(app.editor("min_duration"), "90")
     app.qtbot.waitUntil(lambda: least_time(app)[2] == 5400)
     app.settle()
-    assert least_time(app) == ("Least time (min)", "90", 5400)
+    assert least_time(app) == ("Minimum time (min)", "90", 5400)

@@ -49,7 +49,7 @@ def test_a_bad_condition_cannot_be_confirmed(app):
     start(app)
     app.menu("cluster.filter")
     QTest.keyClicks(app.dialog.condition, "kind = c")
-    assert ("no column" in app.dialog.outcome.text(), app.dialog.confirm.isEnabled()) == (
+    assert ("not a column" in app.dialog.outcome.text(), app.dialog.confirm.isEnabled()) == (
         True,
         False,
     )

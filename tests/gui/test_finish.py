@@ -192,7 +192,7 @@ def test_tab_goes_through_the_settings_in_the_order_of_the_work(app):
     names = [
         looks.name_of(each) for each in looks.tab_stops(app.window) if panel.isAncestorOf(each)
     ]
-    wanted = ["eps", "MinPts", "Filter…", "Scaling", "Metric", "Algorithm", "More settings"]
+    wanted = ["eps", "MinPts", "Filter…", "Scaling", "Distance", "Algorithm", "More settings"]
     assert [name for name in names if name in wanted] == wanted
 
 

@@ -14,7 +14,7 @@ def test_the_offer_says_that_edits_are_left_out_only_if_there_were_some(app):
     app.settle()
     session.document.set_modified(False)
     app.open_text(ROWS, "second.csv")
-    assert "edits by hand fit only that file" in session.offers.current.text
+    assert "edits by hand apply only to that file" in session.offers.current.text
     session.offers.current.offer.accept()
     app.settle()
     assert session.runs.shown.run.result.cluster_count == 3

@@ -72,7 +72,7 @@ def test_the_one_point_cluster(app):
     app.sample("One-point cluster")
     row = app.session.document.table.cells.rows().index((8, 3))
     assert app.labels.count(app.labels[row]) == 1
-    assert "depends on row order" in app.window.workspace.settings.description.text()
+    assert "depends on the order of the rows" in app.window.workspace.settings.description.text()
 
 
 def test_drop_and_recent(app):
@@ -194,7 +194,7 @@ def test_closing_during_a_job_stops_its_thread(app, endless):
     ("spoil", "message"),
     [
         (lambda app: app.open_text("", "empty.csv"), "is empty"),
-        (lambda app: app.open_text("a,b\nx,y\nz,w\n", "words.odd"), "No reader knows"),
+        (lambda app: app.open_text("a,b\nx,y\nz,w\n", "words.odd"), "Densiscope does not know"),
         (
             lambda app: app.session.document.set_modified(False) or app.menu("file.open", "no.csv"),
             "Cannot open",

@@ -56,7 +56,7 @@ def test_the_report_lists_the_texts_as_text(result, tmp_path):
     result.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<li>Reset the password &lt;b&gt;now&lt;/b&gt;</li>" in page
-    assert "1 text (8%) fitted the topic only weakly" in page
+    assert "1 text (8%) fitted the topic only loosely" in page
 
 
 def test_exported_and_new_rows_have_their_topics_names(tmp_path, monkeypatch):

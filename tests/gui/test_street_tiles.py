@@ -126,7 +126,7 @@ def test_the_map_works_when_the_server_does_not(app, serve, fault):
     server = serve(other.root if fault == "redirected" else "")
     offer(app, f"{server.root}/{fault}").confirm.click()
     rest(app)
-    assert "sent no street tile" in app.message
+    assert "street map could not be loaded" in app.message
     assert (has_streets(app), other.requests) == (False, [])
     assert len(server.requests) < 60
 

@@ -117,7 +117,7 @@ def test_kept_branches_go_when_the_tree_changes(app, tree):
     app.type("min_cluster_size", "20")
     assert "branches" not in app.session.history.settings.parameters
     assert (set(app.labels), app.message[:21]) == ({-1, -2}, "Every point is noise:")
-    assert "never part" in tree.readout.text()
+    assert "never split" in tree.readout.text()
 
 
 def test_a_click_on_a_tree_that_is_being_replaced_is_ignored(app, tree):

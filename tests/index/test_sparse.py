@@ -121,7 +121,9 @@ def test_what_needs_the_zeros_gets_them_if_they_fit():
         found, wanted = (densiscope.cluster(m, **options) for m in (matrix, matrix.toarray()))
         assert np.array_equal(found.labels, wanted.labels)
         assert np.array_equal(found.predict(matrix), wanted.labels)
-        with pytest.raises(InputError, match=r"Filling in the zeros.*stay sparse under"):
+        with pytest.raises(
+            InputError, match=r"Filling in the zeros.*To save memory, use the cosine"
+        ):
             densiscope.cluster(hashed(matrix), **options)
 
 

@@ -207,7 +207,7 @@ def test_a_reduction_that_comes_out_otherwise_is_refused():
     again = predict(Pipeline(table, registry), run, table).run.result.labels
     assert again.tolist() == run.result.labels.tolist()
     other = replace(run, result=replace(run.result, core=~run.result.core))
-    with pytest.raises(InputError, match="does not come out here as it did"):
+    with pytest.raises(InputError, match="gives a different result now than when"):
         predict(Pipeline(table, registry), other, table)
 
 

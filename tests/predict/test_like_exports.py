@@ -19,7 +19,7 @@ def test_derived_columns_are_made_afresh_and_the_files_own_are_kept(
         assert main(["cluster", "rows.csv", *settings, "-o", target]) == 0
     pl.read_csv("export.csv").with_columns(pl.lit(7.5).alias(names[0])).write_csv("stale.csv")
     assert main(["cluster", "stale.csv", "--like", "run.densiscope", "-o", output]) == 0
-    assert "is derived afresh" in capsys.readouterr().err
+    assert "is calculated again from its formula" in capsys.readouterr().err
     rows = pl.read_csv("folder/stale-clustered.csv" if output == "folder/" else output)
     assert rows[names[0]].to_list() == [0.5, 1, 15, 15.5]
     assert [7.5] * 4 in [column.to_list() for column in rows]

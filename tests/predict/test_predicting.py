@@ -97,7 +97,7 @@ def test_an_algorithm_with_an_eps_and_no_rule_uses_the_nearest_core_point(instal
 
 
 def test_an_algorithm_with_neither_is_refused(install):
-    with pytest.raises(InputError, match="no rule for them, and no eps"):
+    with pytest.raises(InputError, match="it has no way to place them"):
         labels(install(RUN, algorithm="run, parameters=()"), [1], algorithm="odd")
 
 

@@ -58,7 +58,7 @@ def test_conditions(where, rows):
 @pytest.mark.parametrize(
     ("where", "said"),
     [
-        ("kind = a", "names 'a', which is no column"),
+        ("kind = a", "names 'a', which is not a column"),
         ("kind = 'a", "cannot be read from here on: 'a"),
         ("kind =", "cannot be used"),
         ("kind > 3", "cannot be used"),

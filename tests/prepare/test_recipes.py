@@ -56,7 +56,7 @@ def test_a_gap_among_categories_gets_the_commonest(metric, eps):
 
 
 def test_a_place_is_never_filled_in():
-    with pytest.raises(InputError, match="only be excluded"):
+    with pytest.raises(InputError, match="cannot be filled in"):
         labels([[1, 2], [1, np.nan]], metric="haversine", gaps="fill")
 
 
@@ -105,10 +105,10 @@ def test_umap_is_seeded_and_keeps_copies_together():
         ([[0, 0]] * 9, {"reduce": "umap"}, "needs 6 different rows"),
         (BLOBS * 1e-200, {"reduce": "umap"}, "UMAP needs"),
         (["ab", "ac"], {"reduce": "pca", "metric": "edit"}, "gives only distances"),
-        ([[0, 0]], {"reduce": "pca", "metric": "haversine"}, "as they are"),
+        ([[0, 0]], {"reduce": "pca", "metric": "haversine"}, "cannot use reduced columns"),
         ([[0, 0]], {"reduce": "standard"}, "one of none, pca, umap"),
         ([[0, 0]], {"scale": "umap"}, "scale must be one of"),
-        ([[0, 0]], {"time": [1]}, "go together"),
+        ([[0, 0]], {"time": [1]}, "must be set together"),
         ([[0, 0]], {"time": [1], "time_eps": "7d"}, "have no unit"),
         ([[0, 0]], {"by": [1, 2]}, "by has the shape"),
         ([[0, 0]], {"least_size": -1}, "at least 0"),

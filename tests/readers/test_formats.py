@@ -55,7 +55,7 @@ def test_typed_commas_beside_a_sheets_own_numbers(read, workbook):
 
 def test_several_sheets_are_a_doubt(read, workbook):
     workbook(One={"A1": ["a"], "A2": [1], "A3": [2]}, Two={"A1": ["b"], "A2": [3], "A3": [4]})
-    assert "One, Two. Set sheet" in read(None, "a.xlsx").doubts[0]
+    assert "One, Two. Set `sheet`" in read(None, "a.xlsx").doubts[0]
     for sheet in ("two", 2):
         table = read(None, "a.xlsx", sheet=sheet)
         assert (table.numbers.rows(), table.doubts) == ([(3,), (4,)], ())

@@ -188,7 +188,11 @@ def test_a_shapefile_for_each_kind_of_outline(read, tmp_path):
     assert shapely.from_wkt(area).equals(shapely.from_wkt(AREA))
     assert (crs, nothing, fields) == (FEET, None, {"cluster": [0, 3]})
     assert gdal_reads(path, "a-lines")[1:] == ([OUTLINES[2]], {"cluster": [2]})
-    assert read(None, path.name).notes[0].startswith("The layer a-points was read, and not")
+    assert (
+        read(None, path.name)
+        .notes[0]
+        .startswith("The layer a-points was read. These layers were not")
+    )
 
 
 @pytest.mark.parametrize(
@@ -223,11 +227,14 @@ def test_missing_side_files(read, tmp_path):
     path.with_suffix(".prj").write_bytes(definition.replace(b"New_York", b"R\xe9seau"))
     assert read(None, "a.shp").columns["x"].unit == "ftUS"
     path.with_suffix(".prj").write_bytes(definition[:99])
-    assert "a.prj names no coordinate system" in read(None, "a.shp").notes[0]
+    assert (
+        "a.prj names a coordinate system that Densiscope does not know"
+        in read(None, "a.shp").notes[0]
+    )
     path.with_suffix(".prj").unlink()
-    assert "a.prj is missing" in (notes := read(None, "a.shp").notes)[0] and "Set crs" in notes[1]
+    assert "a.prj is missing" in (notes := read(None, "a.shp").notes)[0] and "set `crs`" in notes[1]
     named = read(None, "a.shp", crs=FEET)
-    assert named.columns["x"].unit == "ftUS" and "Set crs" not in str(named.notes)
+    assert named.columns["x"].unit == "ftUS" and "set `crs`" not in str(named.notes)
     path.with_suffix(".dbf").unlink()
     assert read(None, "a.shp").cells.columns == ["x", "y"]
     path.with_suffix(".shx").unlink()

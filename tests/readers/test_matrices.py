@@ -82,7 +82,7 @@ def test_what_is_not_recognised_says_why(read):
     triangle = "\n".join(" ".join(map(str, row[: at + 1])) for at, row in enumerate(SQUARE))
     for bare in (FRAME.to_csv(header=False, index=False), triangle):
         table = read(bare)
-        assert "choose the metric precomputed" in table.notes[-1]
+        assert "set `metric` to `precomputed`" in table.notes[-1]
         assert labels(table, metric="precomputed") == GROUPS
 
 
@@ -103,7 +103,7 @@ def test_a_frame_with_its_labels_in_a_column_and_the_medoids():
 def test_the_condensed_form_in_a_file(read, tmp_path):
     np.save(tmp_path / "a.npy", pdist(POINTS))
     assert labels(read(None, "a.npy", condensed=True)) == GROUPS
-    with pytest.raises(InputError, match="set condensed to true"):
+    with pytest.raises(InputError, match="set `condensed` to `true`"):
         labels(read(None, "a.npy"), metric="precomputed")
 
 

@@ -50,7 +50,7 @@ def test_findings_and_measures_come_first_and_the_method_last(result, tmp_path):
     assert places == sorted(places)
     assert page.rindex("<h2>") < places[-1]
     said = summary_of(result, tmp_path)
-    assert said.startswith("2 clusters were found in 8 rows, going by spend. 1 row (12%) was left")
+    assert said.startswith("2 clusters were found in 8 rows, based on spend. 1 row (12%) was left")
     assert f"The largest is “{FORMULA}” (cluster 0), with 4 rows (50%)." in said
     assert "from 75.0% in “=HYP" in said
     assert "down to 0.0% in “High spend" in said

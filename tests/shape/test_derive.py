@@ -109,7 +109,7 @@ def test_derived_columns_are_repeated_by_code_a_project_and_predict(table):
     ("formula", "word", "message"),
     [
         ("1 + sals / 2", "sals", "Did you mean 'sales'"),
-        ("x + later", "later", "no column"),
+        ("x + later", "later", "not a column"),
         ("hour(shop)", "shop", "needs a date"),
         ("x * random()", "random()", "could not be repeated"),
         ("current_date - ordered", "current_date", "Write the date"),

@@ -106,7 +106,7 @@ def test_predict_counts_days_up_to_the_later_of_the_two_latest_dates(table):
     ("options", "message"),
     [
         ({"per": "client"}, "no column 'client'"),
-        ({"summaries": {"a": "sum(amount)"}}, "go with per"),
+        ({"summaries": {"a": "sum(amount)"}}, "`summaries` needs `per`"),
         ({"per": "shop", "summaries": {"a": "amount"}}, r"Write sum\(amount\)"),
         ({"per": "shop", "summaries": {"shop": "count(*)"}}, "already a column"),
         ({"per": "shop", "where": "amount > 999"}, "nothing to summarise"),

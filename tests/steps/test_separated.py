@@ -92,4 +92,7 @@ def test_steps_explanations_and_charts(name, points, rng):
 def test_a_point_that_is_never_core_can_be_reached_in_time():
     points, times = np.array([[0], [2], [2.5]]), np.array([0, 1, 2.0])
     dataset, run = clustered(points, Separation(None, times, 1), eps=3, min_samples=3)
-    assert "in a cluster from eps 2, but no eps would give it MinPts." in explained(dataset, run, 0)
+    assert (
+        "in a cluster from eps 2, but no eps is large enough to make it a core point."
+        in explained(dataset, run, 0)
+    )

@@ -168,7 +168,7 @@ def test_a_border_point_that_moves_is_no_surprise():
 def test_closing_steps_drop_the_small_clusters():
     trace = densiscope.trace(ONE_POINT, "java-dbscan", "cityblock", least_size=2, **TEXTBOOK)
     assert [step.sentence for step in (trace[-2], trace[-1])] == [
-        "Cluster 2 has a size of 1, and the least size is 2, so it is dropped: its points are "
+        "Cluster 2 has a size of 1, and the minimum size is 2, so it is dropped: its points are "
         "noise.",
         "The clusters that are left, 3 in all, keep their order and are numbered from 0.",
     ]

@@ -85,7 +85,7 @@ def test_a_given_eps_is_kept_or_refused():
     assert densiscope.cluster(points, count=4, eps=1).settings["eps"] == 1
     with pytest.raises(InputError, match=r"with the given eps .* nearest count is 2"):
         densiscope.cluster(points, count=4, eps=20)
-    with pytest.raises(InputError, match="make 2 clusters, and count is 4"):
+    with pytest.raises(InputError, match="make 2 clusters, but `count` is 4"):
         densiscope.cluster(points, count=4, eps=20, min_samples=5)
 
 

@@ -22,7 +22,7 @@ def document_of(path):
         return json.loads(archive.read("project.json"))
 
 
-def test_version_2_opens_whole_and_says_what_it_said():
+def test_version_2_opens_whole_with_its_reasons_in_todays_words():
     project, stored = load_project(VERSION_2), document_of(VERSION_2)
     reasons = [record.run.reason for record in project.records]
     assert (stored["format"], len(project.table), project.shown) == (2, 90, 2)
@@ -35,7 +35,18 @@ def test_version_2_opens_whole_and_says_what_it_said():
         Choice("reduce", "umap", "many_columns", {"columns": 4}),
     )
     said = [each.describe(default_registry()) for each in reasons]
-    assert said == [run["reason"] for run in stored["runs"]]
+    no_groups = "No groups were found: these rows are no more clustered than random data would be."
+    assert said == [
+        "“income “net”” spans 2,248 times the range of a typical column, so the columns were "
+        "scaled to one range. The groups overlap in 4 columns, so the rows were first rearranged "
+        "with UMAP, which puts similar rows close together.",
+        "This is a first, quick result. A longer search may find clearer groups.",
+        no_groups,
+        "Some columns are categories, so the Gower distance is used, which compares both numbers "
+        "and categories.",
+        "A few rows have values far above the rest, so logarithms were taken.",
+        no_groups,
+    ]
 
 
 def test_a_project_stores_codes_and_gets_its_reasons_back(tmp_path):

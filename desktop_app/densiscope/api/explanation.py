@@ -43,8 +43,8 @@ class Neighbourhood:
         if math.isinf(self.core_eps):
             if borders and not math.isinf(self.join_eps):  # Its neighbours reach further in time.
                 joins = f"{opening} in a cluster from eps {self._reaching(self.join_eps)}"
-                return f"{joins}, but no eps would give it MinPts."
-            return "No eps would give it MinPts."
+                return f"{joins}, but no eps is large enough to make it a core point."
+            return "No eps is large enough to make it a core point."
         if not self.core_eps:
             return f"{opening} a core point at any eps."
         core = f"a core point from eps {self._reaching(self.core_eps)}"

@@ -30,7 +30,7 @@ class Monitor:
     def describe(self) -> str:
         """The stage, with the time that it has left once that can be judged."""
         if is_compiling():
-            return f"{self.stage} (compiling, on first use only)"
+            return f"{self.stage} (slower the first time)"
         elapsed = monotonic() - self._began
         if not self.fraction or elapsed < _SECONDS_BEFORE_ESTIMATE:
             return self.stage

@@ -84,8 +84,8 @@ class SparseRows:
             require_memory(_COPIES_IN_USE * 8 * self.size, work)
         except InputError as error:
             raise InputError(
-                f"{error} They stay sparse under the metrics cosine, euclidean and jaccard, "
-                "with no scaling and no reduction but UMAP."
+                f"{error} To save memory, use the cosine, Euclidean or Jaccard distance, with no "
+                "scaling, and no reduction other than UMAP."
             ) from None
         return np.asarray(self.csr.toarray(), dtype)
 

@@ -49,8 +49,8 @@ class Table:
     )
     """A pattern for the ways to write that a number is missing."""
     NO_CRS: ClassVar[str] = (
-        "The coordinate system is not known, so x and y are taken as plain numbers. Set crs to "
-        "name it, such as EPSG:4326 for longitude and latitude."
+        "The coordinate system is not known, so x and y are taken as plain numbers. If you know "
+        "it, set `crs`, such as EPSG:4326 for longitude and latitude."
     )
     """The note for a map without a coordinate system. The app drops it once `crs` is given."""
     WITHHELD: ClassVar[str] = "withheld by"

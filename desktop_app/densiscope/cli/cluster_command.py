@@ -62,10 +62,29 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         help="the rows, as .csv, .xlsx, .parquet, .gpkg and more; a .densiscope project; "
         "a folder for each file's rows and a summary; or - for standard output",
     )
-    add("--format", metavar="EXTENSION", help="of the rows in a folder; csv unless named")
-    add("--clusters", type=Path, metavar="OUT", help="the cluster table, of all the files")
-    add("--summarised", type=Path, metavar="OUT", help="with --per: one row for each key")
-    add("--anomalies", type=Path, metavar="OUT", help="the rows of noise, furthest out first")
+    add(
+        "--format",
+        metavar="EXTENSION",
+        help="the file format for the rows when -o is a folder (default: csv)",
+    )
+    add(
+        "--clusters",
+        type=Path,
+        metavar="OUT",
+        help="the cluster table: one row for each cluster, from all the files",
+    )
+    add(
+        "--summarised",
+        type=Path,
+        metavar="OUT",
+        help="with --per: the summarised table, with one row for each value of that column",
+    )
+    add(
+        "--anomalies",
+        type=Path,
+        metavar="OUT",
+        help="the noise rows, starting with the furthest from any cluster",
+    )
     add(
         "--report",
         type=Path,
@@ -75,7 +94,8 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     add(
         "--stability",
         action="store_true",
-        help="measure how well each cluster comes back in resampled rows, for the cluster table",
+        help="add each cluster's stability to the cluster table: how reliably it is found again "
+        "in random samples of the rows",
     )
     parser.add_argument("--download", action="store_true", help=DOWNLOAD_HELP)
     setting_flags.configure(parser, registry)
@@ -86,7 +106,9 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
     files = [each for given in arguments.files for each in _matches(given)]
     is_batch = len(files) > 1 or _is_folder(arguments.output)
     if arguments.format and not _is_folder(arguments.output):
-        raise InputError("--format goes with -o FOLDER. A file's format is that of its extension.")
+        raise InputError(
+            "--format applies only with -o FOLDER. For a file, the extension sets the format."
+        )
     like = model = edited = None
     if arguments.like:
         like, model, edited = _project_settings(arguments.like, registry)
@@ -158,7 +180,7 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         )
         found, notes = carry_edits(batch.edited, pipeline, finished_run(pipeline, batch.settings))
         if arguments.summarised and not found.settings.per:
-            raise InputError("--summarised goes with --per, which names the key.")
+            raise InputError("--summarised needs --per, which names the column to summarise by.")
         pipeline = pipeline.shaped(found.settings)
         advice, findings, printed = advise(pipeline, found), Findings(pipeline, found), None
         if arguments.stability and found.result.cluster_count:
@@ -211,8 +233,8 @@ def _cluster_many(batch: Batch, arguments: argparse.Namespace, registry: Registr
         raise InputError(f"With several files, -o takes a folder. For {output}, write {output}/.")
     if arguments.report or arguments.anomalies or arguments.stability or arguments.summarised:
         raise InputError(
-            "--summarised, --stability, --report and --anomalies take one file, and no folder "
-            "for its rows."
+            "--summarised, --stability, --report and --anomalies work only with one input file, "
+            "and not with -o FOLDER."
         )
     if stream == STANDARD_OUTPUT:
         reporting.require_standard_output()

@@ -40,7 +40,8 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         nargs="+",
         type=Path,
         metavar="WHEEL",
-        help="the plugin's wheel, and any that it needs if they are not to be downloaded",
+        help="the plugin's .whl file, and those of any packages it needs that should not be "
+        "downloaded",
     )
     remove = actions.add_parser("remove", help="remove a plugin that was installed from a wheel")
     remove.add_argument("name", metavar="NAME", help="the plugin, or its package")
@@ -52,7 +53,7 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     new.add_argument(
         "-o", "--output", type=Path, metavar="FOLDER", help="the folder to write (default: ./NAME)"
     )
-    check = actions.add_parser("check", help="test that a metric is a sound distance")
+    check = actions.add_parser("check", help="check that a metric gives valid distances")
     check.add_argument("name", metavar="NAME", help="a metric, or a plugin for all its metrics")
     check.add_argument("--data", type=Path, metavar="FILE", help="test on this file's rows")
     check.add_argument("--columns", metavar="A,B", help="the columns of that file to use")
@@ -100,7 +101,7 @@ def _switch(name: str, state: str, registry: Registry) -> None:
     names = [plugin.name for plugin in registry.plugins if not plugin.is_built_in]
     if name not in names:
         known = f"Choose from: {', '.join(names)}." if names else "There are none."
-        raise InputError(f"{name!r} is not a third party's plugin. {known}")
+        raise InputError(f"{name!r} is not a plugin that you added. {known}")
     switch(name, on=state == "on")
     print(f"The plugin {name} is switched {state}.")
 

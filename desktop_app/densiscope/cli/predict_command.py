@@ -19,7 +19,11 @@ _MOST_LISTED = 30
 
 def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
     add = parser.add_argument
-    add("project", type=Path, help="from the window, or: densiscope cluster FILE -o X.densiscope")
+    add(
+        "project",
+        type=Path,
+        help="a project saved in the window, or with: densiscope cluster FILE -o X.densiscope",
+    )
     add("file", type=Path, help="the new rows, with the columns that the run used")
     add(
         "-o",
@@ -27,9 +31,15 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         type=reporting.output_path,
         default=STANDARD_OUTPUT,
         metavar="OUT",
-        help=".csv, .xlsx, .parquet, .gpkg and more; else standard output",
+        help="the file to write: .csv, .xlsx, .parquet and more (default: standard output)",
     )
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help="a reader's other option")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="any other option for reading the file",
+    )
     add("--download", action="store_true", help=DOWNLOAD_HELP)
     configure_reading(parser, registry)
 

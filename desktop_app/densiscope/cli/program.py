@@ -22,7 +22,7 @@ from densiscope.scripting.snippets import ENCODED
 
 _COMMANDS = {
     "cluster": (cluster_command, "cluster files, and write their rows with their clusters"),
-    "predict": (predict_command, "label a file's rows with the run that a project shows"),
+    "predict": (predict_command, "assign new rows to the clusters of a saved project"),
     "sample": (sample_command, "list the bundled samples, or write one to a file"),
     "plugins": (plugins_command, "list, create, check or switch plugins"),
 }
@@ -61,7 +61,8 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
         ENCODED.removesuffix("="),
         metavar="ARG",
         type=_refuse_separate_value,
-        help=f"{ENCODED}ARG is any one argument, percent-encoded, as in %%22 for a double quote",
+        help=f"pass an argument that the shell would alter: write {ENCODED}ARG with ARG "
+        "percent-encoded, such as %%22 for a double quote",
     )
     return parser
 
@@ -137,7 +138,9 @@ def _require_display() -> None:
     """Refuse to open the window with no display, since Qt would abort the process."""
     ways = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, ways)):
-        raise InputError(f"There is no display for the window. Without one, use: {_INSTEAD}")
+        raise InputError(
+            f"There is no display to open the window on. To work without a window, use: {_INSTEAD}"
+        )
 
 
 def _steady_streams() -> None:

@@ -20,7 +20,7 @@ def configure_reading(parser: argparse.ArgumentParser, registry: Registry) -> No
         action="append",
         default=[],
         metavar="COLUMN=KIND",
-        help=f"what a column is, if it was taken for something else: {', '.join(CHOICES)}",
+        help=f"correct the kind of a column that was misread: {', '.join(CHOICES)}",
     )
     declared = [parameter for reader in registry.readers for parameter in reader.parameters]
     for parameter in filter(lambda each: has_reader_flag(each.name), (*declared, *TABLE_OPTIONS)):

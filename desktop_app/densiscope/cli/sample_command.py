@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         type=reporting.output_path,
         default=reporting.STANDARD_OUTPUT,
         metavar="OUT",
-        help=".csv, .xlsx, .parquet and more; else standard output",
+        help="the file to write: .csv, .xlsx, .parquet and more (default: standard output)",
     )
 
 

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
         "--like",
         type=Path,
         metavar="PROJECT",
-        help="those of the run that a project shows, but for any that are given here",
+        help="reuse the settings of a saved project; other options given here override them",
     )
     for name, text in PARAMETER_OPTIONS.items():
         add(flag_for(name), help=text)
@@ -42,7 +42,13 @@ def configure(parser: argparse.ArgumentParser, registry: Registry) -> None:
             text += " See: densiscope plugins list"
         action = "append" if kind.repeated_flag else "store"
         add(flag_for(name), dest=name, action=action, metavar=metavar, help=text)
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help="any other parameter")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="set any other parameter of the goal, the algorithm or the metric",
+    )
 
 
 def settings_and_options(

@@ -112,7 +112,9 @@ def _checked(table: Table, kinds: object) -> dict[str, str]:
     for given, kind in kinds.items():
         word = str(kind).strip().lower()
         if (word := _SYNONYMS.get(word, word)) not in CHOICES:
-            raise InputError(f"{kind!r} is no kind of column. The kinds are: {', '.join(CHOICES)}.")
+            raise InputError(
+                f"{kind!r} is not a kind of column. The kinds are: {', '.join(CHOICES)}."
+            )
         for name in (
             [given] if given in table.columns and word == "text" else resolve(table, [given])
         ):

@@ -57,9 +57,13 @@ def choose_columns(table: Table, metric: Metric) -> tuple[str, ...]:
     wanted = "text" if needs_text else "numbers"
     if table.is_guessed:
         raise InputError(f"{table.notes[0]} It has no {wanted} in that form. Save it as CSV.")
-    hint = f" To cluster the text in {text!r}, use the metric 'names' or 'edit'." if text else ""
+    hint = (
+        f" To cluster the text in {text!r}, set `metric` to `meaning`, `names` or `edit`."
+        if text
+        else ""
+    )
     if unread := _unread_number(table):
-        hint = f" {unread[1]!r}, in {unread[0]!r}, is no number or date that can be read.{hint}"
+        hint = f" {unread[1]!r}, in {unread[0]!r}, cannot be read as a number or a date.{hint}"
     raise InputError(
         f"The {metric.label or metric.name} metric needs {wanted}, and no column holds any to "
         f"cluster on.{hint} The columns are: {listed(table.cells.columns)}."

@@ -32,7 +32,7 @@ def with_declared_system(table: Table) -> Table:
     if contradiction := _contradiction(table, position):
         note = (
             f"The file declares the coordinate system {_system(position).name}, which cannot be "
-            f"true: {contradiction}. It was set aside."
+            f"true: {contradiction}. It was ignored."
         )
         features = table.features
         if position.z and features == (position.x, position.y) and not position.is_geometry:

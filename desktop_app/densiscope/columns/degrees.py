@@ -20,7 +20,8 @@ def with_whole_degrees(table: Table, final: set[str]) -> Table:
     for pair in name_hints.map_pairs(undecided, glued=False):
         if are_swapped(table, *pair):
             notes.append(
-                f"{pair[1]} goes beyond 90° and {pair[0]} does not, so each was read as the other."
+                f"{pair[1]} goes beyond 90° and {pair[0]} does not, so latitude and longitude "
+                "were swapped."
             )
             continue
         axes = [numbers[name] for name in pair]
@@ -32,7 +33,10 @@ def with_whole_degrees(table: Table, final: set[str]) -> Table:
             # In a file with decimal commas, the point in 48.930 was read as a thousands separator.
             axes = [places.parse_degrees(table.cells[name]) for name in pair]
         if not places.could_be_degrees(*axes):
-            notes.append(f"{' and '.join(pair)} do not fit on the globe, so are plain numbers.")
+            notes.append(
+                f"{' and '.join(pair)} are outside the range of latitude and longitude, so they "
+                "were read as plain numbers."
+            )
             continue
         for degrees in axes:
             whole, sources = _completed(table, degrees)

@@ -45,13 +45,13 @@ def with_distances_recognised(table: Table) -> Table:
     try:
         matrix = given_distances(values, _labels(table, label)).matrix
     except InputError as error:
-        note = f"This looks like a distance matrix, but was not taken for one. {error}"
+        note = f"This looks like a distance matrix, but was read as an ordinary table. {error}"
         return replace(as_read, notes=(*table.notes, note))
     if not np.any(np.asarray(matrix)):
         return as_read
     is_unnamed = all(name_hints.is_like(name, name_hints.UNNAMED) for name in columns)
     if label is None and is_unnamed:
-        note = "This may be a distance matrix. If it is, choose the metric precomputed."
+        note = "This may be a distance matrix. If it is, set `metric` to `precomputed`."
         return replace(as_read, notes=(*table.notes, note))
     note = "This is a distance matrix, so its cells are taken as the distances between its rows."
     return _as_distances(table, label, columns, note)
@@ -113,7 +113,9 @@ def distances_in(table: Table, columns: tuple[str, ...]) -> Distances:
         return given_distances(table.matrix, labels)
     if len(columns) not in (len(table), len(table) - 1) or not columns:
         hint = (
-            " If it is SciPy's condensed form, set condensed to true." if len(columns) == 1 else ""
+            " If it is SciPy's condensed form, set `condensed` to `true`."
+            if len(columns) == 1
+            else ""
         )
         raise InputError(
             f"A distance matrix has a column for each row, and this table has {len(table):,} rows "

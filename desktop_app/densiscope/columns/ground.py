@@ -22,7 +22,9 @@ def heights_above(table: Table, is_ground: Flags) -> Floats:
     """
     points, rows = _placed_points(table)
     if not is_ground[rows].any():
-        raise InputError("A height above the ground needs some rows that are ground, and none is.")
+        raise InputError(
+            "No row is marked as ground, so heights above the ground cannot be measured."
+        )
     heights = np.full(len(table), np.nan)
     heights[rows] = _heights(points, points[:, is_ground[rows]])
     return heights
@@ -62,7 +64,7 @@ def _placed_points(table: Table) -> tuple[Floats, Ints]:
     """Return x, y and z in one unit as the lines of a matrix, and the rows that have all three."""
     position = table.position
     if not (position and position.z):
-        raise InputError("Only a table with x, y and z has a ground.")
+        raise InputError("Finding the ground needs a table with x, y and z.")
     names = position.x, position.y, table.scaled_z or position.z
     points = np.stack([numbers_of(table, name).to_numpy() for name in names])
     rows = np.flatnonzero(np.isfinite(points).all(axis=0))

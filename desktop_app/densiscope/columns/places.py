@@ -175,5 +175,5 @@ def unplaced_rows(longitudes: Floats, latitudes: Floats) -> dict[str, Flags]:
         # In a grid, the points beside (0, 0) are on the equator or the meridian.
         reach = np.where(x * y == 0, _WIDEST_GRID_DEGREES, _FAR_DEGREES)
         if not (np.maximum(x, y) <= reach).any():
-            reasons["the position is (0, 0), far from the rest, which stands for none"] = at_zero
+            reasons["the position is (0, 0), which usually means that it is missing"] = at_zero
     return reasons

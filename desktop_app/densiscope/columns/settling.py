@@ -28,13 +28,15 @@ CRS = Parameter(
     "crs",
     str,
     label="Coordinate system",
-    help="That of the table's x and y, such as EPSG:27700. Map exports carry it.",
+    help="The map coordinate system that x and y are in, such as EPSG:27700. It is also written "
+    "into exported maps.",
 )
 CONDENSED = Parameter(
     "condensed",
     bool,
     label="Condensed distances",
-    help="true if the numbers are a distance matrix in SciPy's condensed form.",
+    help="Whether the numbers are a distance matrix written as one long list, in SciPy's "
+    "condensed form (true or false).",
     choices=("true", "false"),
     choice_labels={"true": "Yes", "false": "No"},
 )
@@ -100,10 +102,10 @@ def _with_crs(table: Table, crs: str) -> Table:
     if not position and len(table.features) in (2, 3):
         position = Position(*table.features)
     if not position:
-        raise InputError("crs was given, and no columns are named as coordinates, such as x and y.")
+        raise InputError("`crs` is set, but no columns are named as coordinates, such as x and y.")
     position = replace(position, crs=crs)
     if not position.unit:
-        raise InputError(f"crs must be a coordinate system, such as EPSG:27700, not {crs!r}.")
+        raise InputError(f"`crs` must be a coordinate system, such as EPSG:27700, not {crs!r}.")
     roles = (Role.LONGITUDE, Role.LATITUDE) if position.is_geographic else (Role.FEATURE,) * 2
     axes = {
         name: replace(table.columns[name], role=role, unit=symbol_of(position.unit))

@@ -179,5 +179,5 @@ def is_text_date(table: Table, name: str) -> bool:
 def describe_date_doubt(table: Table, name: str) -> str:
     return (
         f"The dates in {name!r}, such as {table.cells[name].drop_nulls()[0]!r}, may have the day "
-        "or the month first. Set date_order to dmy or mdy."
+        "or the month first. Set `date_order` to `dmy` or `mdy`."
     )

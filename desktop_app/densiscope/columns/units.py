@@ -86,7 +86,7 @@ def parse_in_unit(parameter: Parameter, given: object, unit: str) -> Value:
         advice = (
             f"use {', '.join(sizes)}"
             if sizes
-            else "give a plain number, or set crs for map coordinates"
+            else "give a plain number, or set `crs` for map coordinates"
         )
         raise InputError(f"{parameter.name} {own}, so it cannot be {given}: {advice}.")
     amount = float(parameter.parse(number) or 0)

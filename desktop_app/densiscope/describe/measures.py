@@ -122,13 +122,13 @@ class Measures:
 
     def _unknown(self, word: str, measures: list[str]) -> str:
         if word.casefold() in (RANK, *map(str.casefold, self._formulas)):
-            return f"It uses {word!r}, which is worked out only later."
+            return f"It uses {word!r}, which is calculated after it."
         known = [*measures, "size", "share", *(each.name for each in self._facts.columns())]
         close = get_close_matches(word, known, n=1, cutoff=0.7)
         guess = f" Did you mean {close[0]!r}?" if close else ""
         return (
-            f"It names {word!r}, which is no measure or column of the cluster table.{guess} "
-            f"Those are: {listed(known)}."
+            f"It names {word!r}, which is not a measure or a column of the cluster table.{guess} "
+            f"Choose from: {listed(known)}."
         )
 
 

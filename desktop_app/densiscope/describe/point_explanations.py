@@ -127,7 +127,7 @@ def _explain_drop(
     size, least = int(np.count_nonzero(labels == own)), run.settings.least_size
     why = "does not meet the condition to keep it"
     if size < least:
-        why = f"the least size is {least:,}"
+        why = f"the minimum size is {least:,}"
     return [f"{called} is noise: its cluster has {counted(size, 'row')}, and {why}."]
 
 
@@ -136,11 +136,17 @@ def _explain_assignment(
 ) -> str:
     called = capitalised(name(row))
     if label == NOISE:
-        return f"{called} could not be assigned: no cluster is in its group, or linked to it."
+        return (
+            f"{called} could not be assigned: there is no cluster in its group, or none that it "
+            "is connected to."
+        )
     rows = dataset.rows_of(np.arange(len(dataset)))
     near = dataset.index.nearest(1, asking=rows == row, among=refinement.members[rows])
     if (point := near.points[0, 0]) == NONE:
-        return f"{called} was assigned to cluster {label}, the nearest, though out of its reach."
+        return (
+            f"{called} was assigned to cluster {label}, which is the nearest, though the row is "
+            "too far away to be an ordinary member."
+        )
     distance = spoken(float(near.distances[0, 0]), _DIGITS, unit_of(dataset, unit))
     return (
         f"{called} was assigned to cluster {label}, as the nearest clustered row is "
@@ -209,12 +215,15 @@ def explain_chain(
         said.append(f"{under}A chain of {links:,} links joins them, and breaks below eps {eps}.")
         first, second = run.own_result.labels[list(rows)]
         if algorithm.follows_landscape and not first == second >= 0:
-            said.append("One end is a border point, which the border rule has put elsewhere.")
+            said.append(
+                "One of the two is a border point, which the Border points setting has put "
+                "elsewhere."
+            )
     else:
         said.append(f"{under}A chain of {links:,} links would join them from eps {eps}.")
     weakest = f"Its weakest link is from {name(chain.weakest[0])} to {name(chain.weakest[1])}"
     if chain.sparse is not None:
-        weakest += f", where {name(chain.sparse)} needs that eps to be core"
+        weakest += f", where {name(chain.sparse)} needs that eps to be a core point"
     return [*said, f"{weakest}.", *_explain_changed_pair(run, rows)]
 
 
@@ -240,7 +249,7 @@ def _explain_any(question: Question) -> Iterator[str]:
     """Yield a general explanation, for an algorithm that has no `explain` of its own."""
     if near := question.neighbourhood:
         if near.rivals:
-            yield "This algorithm's own rule decides between them."
+            yield "This algorithm groups points by a different rule."
         yield near.describe_thresholds("Under plain DBSCAN it would be")
 
 
@@ -250,7 +259,7 @@ def _describe_count(run: Run, algorithm: Algorithm, near: Neighbourhood, role: s
         amount = f"a weight of {spoken(near.count, 10)}"
     density = algorithm.density_in(run.settings.parameters)
     against = f", and MinPts is {density.min_samples:,}" if density else ""
-    said = f"It has {amount} within eps, itself included{against}."
+    said = f"It has {amount} within eps, counting itself{against}."
     if density and (near.count * SLACK >= density.min_samples) != (role == "core"):
         said += " This algorithm does not choose its core points by that count alone."
     return said

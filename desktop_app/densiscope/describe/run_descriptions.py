@@ -29,7 +29,7 @@ def describe_text_model(source: Source, settings: Settings) -> Iterator[str]:
         assert encoding
         model = encoding.model
         title = f"{model.label} ({model.name})" if model.label else f"the model {model.name}"
-        yield f"The texts were turned into vectors by {title}."
+        yield f"The texts were compared by meaning, using {title}."
 
 
 def describe_outcome(run: Run) -> str:

@@ -70,9 +70,20 @@ def confusion(run: Run, classes: pl.Series) -> pl.DataFrame:
 def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
     sizes = cluster_sizes(run.result)
     if np.count_nonzero(sizes) < 2:
-        return [Score(name, None, "Needs two clusters or more.") for name in ("Silhouette", "DBCV")]
+        return [
+            Score(name, None, "This score needs at least two clusters.")
+            for name in ("Silhouette", "DBCV")
+        ]
     if isinstance(dataset.index, GraphIndex):
-        return [Score(name, None, "Needs every distance.") for name in ("Silhouette", "DBCV")]
+        return [
+            Score(
+                name,
+                None,
+                "This score needs the distance between every pair of rows, and only some are "
+                "given.",
+            )
+            for name in ("Silhouette", "DBCV")
+        ]
     rows, sampling = _sample_rows(dataset, run.result.labels, sizes)
     points = dataset.points_of(rows)
     clusters, starts = np.unique(run.result.labels[rows], return_index=True)
@@ -95,8 +106,18 @@ def _by_distances(dataset: Dataset, run: Run) -> list[Score]:
         validity = dbcv_by_cluster(distances, starts, dataset.points.values[:1].size)
     dbcv = mean(validity, float(sizes.sum()) / len(dataset))
     return [
-        Score("Silhouette", silhouette, f"Noise is left out. {sampling}"),
-        Score("DBCV", dbcv, f"Noise counts as 0. Distances are squared. {sampling}"),
+        Score(
+            "Silhouette",
+            silhouette,
+            "How much closer rows are to their own cluster than to the next, from -1 to 1. "
+            f"Higher is better. Noise is left out. {sampling}",
+        ),
+        Score(
+            "DBCV",
+            dbcv,
+            "How much denser the clusters are than the space between them, from -1 to 1. Higher "
+            f"is better. Noise counts as 0, and distances are squared. {sampling}",
+        ),
     ]
 
 
@@ -104,7 +125,7 @@ def _sample_rows(dataset: Dataset, labels: Ints, sizes: Ints) -> tuple[Ints, str
     """Return a sample of the clustered rows, sorted by cluster, and a note on how it was drawn."""
     most, rows = affordable_side(dataset), np.flatnonzero(labels > NOISE)
     if len(rows) <= most:
-        return rows[np.argsort(labels[rows], kind="stable")], "Not sampled."
+        return rows[np.argsort(labels[rows], kind="stable")], "No sampling was needed."
     random, region = np.random.default_rng(0), ""
     clusters, most_clusters = np.flatnonzero(sizes), most // (2 * _FEWEST_FROM_A_CLUSTER)
     if len(clusters) > most_clusters:
@@ -127,15 +148,20 @@ def _sample_rows(dataset: Dataset, labels: Ints, sizes: Ints) -> tuple[Ints, str
 
 def _by_classes(run: Run, classes: pl.Series) -> list[Score]:
     measures = {"Adjusted Rand index": adjusted_rand, "NMI": normalised_mutual_information}
-    rows, sampling = _labelled(run, classes), "Not sampled."
+    rows, sampling = _labelled(run, classes), "No sampling was needed."
     if rows.is_empty():
-        return [Score(name, None, "No usable row has a class.") for name in measures]
+        return [
+            Score(name, None, "None of the clustered rows has a true class.") for name in measures
+        ]
     if len(rows) > _MOST_COMPARED:
         rows = rows.sample(_MOST_COMPARED, seed=0)
         sampling = f"Estimated from a sample of {len(rows):,} rows."
     names = rows["class"].unique(maintain_order=True)
     truth = rows["class"].replace_strict(names, np.arange(len(names))).to_numpy()
-    note = f"Noise counts as one group. Rows without a class are left out. {sampling}"
+    note = (
+        "Agreement with the true classes, where 1 is a perfect match. Noise counts as one group. "
+        f"Rows without a class are left out. {sampling}"
+    )
     found = rows["label"].to_numpy()
     return [Score(name, measure(truth, found), note) for name, measure in measures.items()]
 

@@ -23,8 +23,9 @@ DRAWS = 20
 WEAK_BELOW = 0.75  # Hennig's least value for a cluster that can be called stable.
 TITLES = ("stability", "stability note")
 METHOD = (
-    f"Stability is the mean Jaccard index between a cluster and its best match, over {DRAWS} runs "
-    f"on resampled rows (Hennig 2007). A cluster below {WEAK_BELOW} is marked as weak."
+    "Stability shows how reliably a cluster is found again, from 0 to 1. It is the mean overlap "
+    f"(Jaccard index) between a cluster and its best match, over {DRAWS} runs on resampled rows "
+    f"(Hennig 2007). A cluster below {WEAK_BELOW} is marked as weak."
 )
 _MOST_NAMED = 8
 
@@ -47,7 +48,7 @@ def find_stability(dataset: Dataset, run: Run, registry: Registry) -> Floats:
         copies = random.poisson(1, len(rows))
         compared = np.flatnonzero(is_judged & (copies > 0))
         if len(compared):
-            with part(f"Stability, draw {draw + 1} of {DRAWS}"):
+            with part(f"Measuring stability, sample {draw + 1} of {DRAWS}"):
                 found = _resampled_labels(dataset, run, registry, copies)
             best, is_drawn = best_jaccard(labels[compared], found[compared], count)
             totals += best

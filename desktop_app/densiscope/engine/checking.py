@@ -29,11 +29,12 @@ def checked(settings: Settings, registry: Registry, unit: str | None = None) -> 
     if unknown := sorted(settings.parameters.keys() - declared.keys()):
         owners = (t for t in registry.transforms if unknown[0] in (p.name for p in t.parameters))
         hint = "".join(
-            f" For that of {each.name}, set {'reduce' if each.reduces else 'scale'} to {each.name}."
+            f" To use that parameter of {each.name}, set {'reduce' if each.reduces else 'scale'} "
+            f"to {each.name}."
             for each in owners
         )
         hint += "".join(
-            f" For that of the goal {goal.name}, set find to {goal.name}."
+            f" To use that parameter of the goal {goal.name}, set find to {goal.name}."
             for goal in registry.goals
             if unknown[0] in (p.name for p in goal.parameters)
         )

@@ -44,7 +44,7 @@ class Dataset:
         """Build the index, from what `make_space` returns."""
         self.points, self.space, self.metric, self.culprit = points, space, metric, culprit
         self.separation = Separation(points.groups, points.times, points.time_reach)
-        stage("Building the index")
+        stage("Preparing to search for neighbours")
         with guarding(culprit):
             self.index: Index = build_index(space, culprit, self.separation)
 
@@ -112,7 +112,10 @@ def _in_microseconds(space: NormSpace, seconds: Floats) -> NormSpace:
 def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Registry) -> Points:
     """Exclude or fill the gaps, scale the numbers, and give each category a column."""
     if settings.gaps == FILL and not can_fill(metric):
-        raise InputError(f"Under the metric {metric.name} gaps can only be excluded, not filled.")
+        raise InputError(
+            f"Missing values cannot be filled in under the metric {metric.name}. Set `gaps` to "
+            "`exclude`."
+        )
     if isinstance(values := rows.values, SparseRows):
         is_filled = settings.gaps == FILL and not np.isfinite(values.values).all()
         if is_filled or settings.scale != UNSCALED or not stays_sparse(values, metric):
@@ -121,7 +124,9 @@ def scaled_points(rows: Rows, metric: Metric, settings: Settings, registry: Regi
     recipe, name = points.recipe, settings.scale
     if name != UNSCALED:
         if not can_scale(metric):
-            raise InputError(f"The metric {metric.name} needs its columns as they are, not scaled.")
+            raise InputError(
+                f"The metric {metric.name} cannot use scaled columns. Set `scale` to `none`."
+            )
         scaling, culprit = registry.transforms[name], registry.transforms.culprit(name)
         arguments = transform_arguments(scaling, settings, registry)
         recipe = recipe.scaled_by(scaling, arguments, culprit, points.values)

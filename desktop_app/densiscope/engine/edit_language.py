@@ -202,8 +202,8 @@ def describe_edits(text: str) -> str:
     if rest := done[_MOST_DESCRIBED:]:
         done[_MOST_DESCRIBED:] = [f"and {counted(len(rest), 'further edit')}"]
     return (
-        f"By hand, in this order: {'; '.join(done)}. "
-        "Each edit has the cluster numbers that the one before it left."
+        f"By hand, in this order: {'; '.join(done)}. Each edit uses the cluster numbers as they "
+        "were after the previous edit."
     )
 
 

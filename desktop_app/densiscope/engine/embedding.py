@@ -29,7 +29,10 @@ class Embedding(Dataset):
         arguments = transform_arguments(reduction, settings, registry)
         self.source, self.fitted, self.reduction_culprit = source, None, culprit
         if source.metric.columns:
-            raise InputError(f"The metric {source.metric.name} needs its columns as they are.")
+            raise InputError(
+                f"The metric {source.metric.name} cannot use reduced columns. Set `reduce` to "
+                "`none`."
+            )
         stage(f"Reducing with {reduction.label or name}")
         with guarding(culprit):
             if reduction.embed:

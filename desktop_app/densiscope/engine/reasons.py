@@ -19,10 +19,11 @@ class Verdict(StrEnum):
 
 
 _VERDICT_SENTENCES = {
-    Verdict.NO_GROUPS: "No groups were found: no split of these rows is clearer than chance would "
-    "give.",
-    Verdict.UNREDUCED: "This is a quick result. An embedding may part the groups better.",
-    Verdict.UNCHECKED: "This is a quick result. A smaller eps may part the groups better.",
+    Verdict.NO_GROUPS: (
+        "No groups were found: these rows are no more clustered than random data would be."
+    ),
+    Verdict.UNREDUCED: "This is a first, quick result. A longer search may find clearer groups.",
+    Verdict.UNCHECKED: "This is a first, quick result. A longer search may find clearer groups.",
 }
 _SETTING_NOUNS = {"metric": "metric", "scale": "scaling", "reduce": "reduction"}
 

@@ -173,7 +173,7 @@ def _gap_labels(situation: Situation) -> dict[str, str]:
 
 def _gaps_sentence(situation: Situation) -> str:
     rows = counted(situation.gap_count, "row")
-    return f"Gaps in {rows} were filled with the column's median or commonest category."
+    return f"Missing values in {rows} were filled with the column's median or most common category."
 
 
 def _can_reduce(situation: Situation) -> bool:
@@ -187,8 +187,8 @@ def _reduction_sentence(situation: Situation) -> str:
     reduction = situation.registry.transforms.get(name) or Transform(name)
     cited = f" ({reduction.citation})" if reduction.citation else ""
     return (
-        f"The points were reduced with {reduction.label or name}{cited}, so eps and all "
-        "distances are those of the reduced points."
+        f"The points were reduced with {reduction.label or name}{cited}, so eps and all distances "
+        "are measured after that step, and not in the columns' own units."
     )
 
 
@@ -257,15 +257,19 @@ class Settings:
     algorithm: str = declare(
         "dbscan",
         Setting(
-            PluginName(), "Algorithm", "The algorithm; dbscan unless named.", changes_points=False
+            PluginName(),
+            "Algorithm",
+            "The method that finds the clusters. By default, the goal chooses it.",
+            changes_points=False,
         ),
     )
     metric: str = declare(
         "euclidean",
         Setting(
             PluginName(),
-            "Metric",
-            "How distance is measured. By default, the metric that suits the columns.",
+            "Distance",
+            "How the difference between two rows is measured. By default, it is chosen to suit "
+            "the columns.",
             may_be_suggested=True,
         ),
     )
@@ -311,7 +315,8 @@ class Settings:
         Setting(
             ColumnName(key_columns),
             "One row per",
-            "Summarise the rows of each value of this column as one row, and cluster those.",
+            "Combine the rows that share a value in this column, such as a customer ID, into one "
+            "row, and cluster the combined rows.",
             phrase="one row per {value}",
             sentence="The rows were summarised as one row for each {value}.",
             informs_goal=True,
@@ -323,7 +328,8 @@ class Settings:
         Setting(
             Formulas("summary"),
             "One row per key",
-            "With per: each key's columns, such as spend=sum(amount), in place of the usual ones.",
+            "The columns to calculate when rows are combined, such as spend=sum(amount). They "
+            "replace the automatic summaries.",
             sentence="The summaries were: {value}.",
             informs_goal=True,
             outlasts_goal=True,
@@ -343,8 +349,9 @@ class Settings:
         Setting(
             Choice({EXCLUDE: "Exclude", FILL: "Fill"}),
             "Missing values",
-            "Exclude the rows that have gaps, or fill each gap with the column's usual value.",
-            phrase="gaps filled",
+            "Exclude the rows that have missing values, or fill in each missing value with the "
+            "column's median or most common category.",
+            phrase="missing values filled",
             sentence=_gaps_sentence,
             section=Section.PREPARATION,
             applies=lambda now: now.gap_count and now.metric and can_fill(now.metric),
@@ -356,7 +363,8 @@ class Settings:
         Setting(
             Choice(_scalings),
             "Scaling",
-            "Bring the columns to one size, so that each counts alike.",
+            "Put the columns on a similar scale, so that a column of large numbers does not "
+            "outweigh the others.",
             phrase="scaling: {value}",
             sentence="The columns were scaled: {value}.",
             section=Section.PREPARATION,
@@ -369,7 +377,8 @@ class Settings:
         Setting(
             Choice(_reductions),
             "Reduce",
-            "Replace many columns by a few new axes, and measure all distances along those.",
+            "Condense many columns into a few new ones before clustering. Distances are then "
+            "measured on the new columns.",
             phrase="reduced with {value}",
             sentence=_reduction_sentence,
             section=Section.PREPARATION,
@@ -382,9 +391,9 @@ class Settings:
         Setting(
             ColumnName(grouping_columns),
             "Group by",
-            "Cluster each value of this column, or each day, by itself.",
+            "Cluster the rows separately for each value of this column, or for each day.",
             phrase="grouped by {value}",
-            sentence="Each value of {value} was clustered apart.",
+            sentence="Each value of {value} was clustered separately.",
             informs_goal=True,
             section=Section.PREPARATION,
         ),
@@ -394,7 +403,8 @@ class Settings:
         Setting(
             ColumnName(time_columns),
             "Time",
-            "Rows are neighbours only if they are also close in this column.",
+            "A column of dates or times. Rows are then neighbours only if they are also close in "
+            "time.",
             section=Section.PREPARATION,
             applies=lambda now: now.algorithm and now.algorithm.has_radius,
             follow=_with_usual_reach,
@@ -420,7 +430,8 @@ class Settings:
         Setting(
             ColumnName(lambda table: table.numbers.columns),
             "Weight",
-            "Each row counts this much toward MinPts, in place of 1.",
+            "How many times each row counts toward MinPts, as when one row stands for several "
+            "events.",
             phrase="weighted by {value}",
             sentence="Each row counted as much as its value in {value}.",
             informs_goal=True,
@@ -432,7 +443,7 @@ class Settings:
         Setting(
             Number(int, minimum=1),
             "Cluster count",
-            "Choose the settings that best give this many clusters.",
+            "Look for settings that give this many clusters.",
             phrase="count {value}",
             sentence="The settings were chosen to make the number of clusters {value}.",
             section=Section.MORE,
@@ -483,7 +494,8 @@ class Settings:
         Setting(
             ClusterExpression(),
             "Keep",
-            "Clusters that fail this condition on the cluster table become noise: hurt >= 10.",
+            "Keep only the clusters that meet this condition on the cluster table, such as size "
+            ">= 10. The others become noise.",
             phrase="keeping {value}",
             sentence="Clusters that did not meet {value} became noise.",
             changes_points=False,
@@ -495,7 +507,8 @@ class Settings:
         Setting(
             Choice({KEEP: "Keep as noise", ASSIGN: "Assign to clusters"}),
             "Noise",
-            "Keep the noise, or assign each of its rows to the nearest clustered row's cluster.",
+            "Noise is the rows that fit no cluster. Keep them as noise, or assign each to the "
+            "cluster of the nearest clustered row.",
             phrase="noise assigned",
             sentence="Each row of noise was assigned to the cluster of the nearest clustered row.",
             section=Section.MORE,

@@ -103,14 +103,20 @@ class Source(ABC):
         unit = self.time_unit(settings)
         has_times, reach = bool(settings.time) or self.arrays.times is not None, settings.time_eps
         if has_times != (reach is not None):
-            raise InputError("time and time_eps go together: a column, and a reach such as 7d.")
+            raise InputError(
+                "`time` and `time_eps` must be set together: a column, and a length of time such "
+                "as 7d."
+            )
         if not has_times:
             return settings
         if not self.registry.algorithms[settings.algorithm].has_radius:
-            raise InputError(f"A reach in time needs an eps, and {settings.algorithm} has none.")
+            raise InputError(
+                f"`time` works only with an algorithm that has an eps, and {settings.algorithm} "
+                "has none."
+            )
         if has_unit(reach) and not unit:
             raise InputError(
-                f"The times have no unit, so time_eps cannot be {reach}: give a number."
+                f"The times have no unit, so `time_eps` cannot be {reach}: give a number."
             )
         return replace(settings, time_eps=parse_in_unit(_REACH, reach, unit))
 

@@ -196,7 +196,8 @@ class Pipeline(Source):
         times = times_of(table, settings.time) if settings.time else self.arrays.seconds(len(table))
         if settings.time and times is not None and np.isnan(times).all():
             raise InputError(
-                f"The column {settings.time!r} has no dates or numbers, which time needs."
+                f"The column {settings.time!r} has no dates or numbers, so it cannot be used for "
+                "`time`."
             )
         return Rows(
             column_values(table, settings.columns, metric, categories),

@@ -75,7 +75,9 @@ class Compiler:
             case Form.INTERVAL:
                 if found := literals.duration(scope, node, word):
                     return found
-                raise node.error(f"{node.excerpt} is no length of time, such as INTERVAL '2 days'.")
+                raise node.error(
+                    f"{node.excerpt} is not a length of time, such as INTERVAL '2 days'."
+                )
             case Form.OPERATOR:
                 return self._operation(node)
             case Form.CASE:
@@ -128,8 +130,8 @@ class Compiler:
         close = get_close_matches(word, table.cells.columns, n=1, cutoff=0.7)
         guess = f" Did you mean {close[0]!r}?" if close else ""
         raise node.error(
-            f"It names {word!r}, which is no column.{guess} Put text in single quotes. The columns "
-            f"are: {listed(table.cells.columns)}."
+            f"It names {word!r}, which is not a column.{guess} Put text in single quotes. The "
+            f"columns are: {listed(table.cells.columns)}."
         )
 
     def _operation(self, node: Node) -> Typed:

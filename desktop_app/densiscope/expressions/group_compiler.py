@@ -101,7 +101,7 @@ class GroupCompiler(Compiler):
                 f"{name} has a value for each row, and one for each cluster is needed. Write "
                 f"mean({quoted(name)}), or use sum, median, min, max, distinct or rate."
             )
-        raise node.error(f"It names {node.word!r}, which is no measure or column.")
+        raise node.error(f"It names {node.word!r}, which is not a measure or a column.")
 
     def _summary(self, node: Node) -> Typed:
         function, parts = _SYNONYMS.get(node.word, node.word), list(node.parts)

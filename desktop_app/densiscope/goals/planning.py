@@ -106,7 +106,10 @@ class TableInquiry(Inquiry):
         settled = self._pipeline.settle(replace(self.filled_with(settings), reduce=UNREDUCED))
         points = self._pipeline.dataset(settled).points
         if not isinstance(points.values, np.ndarray) or points.values.dtype != np.float64:
-            raise InputError(f"This goal needs a metric of numbers, and {settled.metric} is none.")
+            raise InputError(
+                f"This goal needs a distance that compares numbers, and {settled.metric} does "
+                "not. Choose another distance or another goal."
+            )
         matrix = np.full((points.row_count, points.values.shape[1]), np.nan)
         matrix[points.usable_rows] = points.values
         return matrix

@@ -79,7 +79,7 @@ class BaseIndex(Index):
     def density_tree(self, min_samples: int, weights: Floats | None = None) -> DensityTree:
         def build() -> DensityTree:
             cores = self._all_cores(min_samples, weights)
-            stage("Building the spanning tree")
+            stage("Linking the nearest points")
             if np.isinf(cores).all():  # No point is ever core, so any tree will do.
                 points = np.arange(len(self), dtype=np.int32)
                 links = Pairs(points[:-1], points[1:], np.full(len(self) - 1, np.inf))

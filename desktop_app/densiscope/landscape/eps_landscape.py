@@ -59,7 +59,7 @@ class Landscape:
         cores, self._tree, line, self._gaps = dataset.index.density_tree(
             min_samples, dataset.weights
         )
-        stage("Mapping every eps")
+        stage("Trying every eps")
         anchor, joins = dataset.index.first_reachers(cores)
         self._links, self._places = self._tree.distance, np.empty_like(line)
         self._places[line] = np.arange(len(line))

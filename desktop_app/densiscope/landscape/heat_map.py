@@ -58,6 +58,6 @@ def heat_map(dataset: Dataset, min_samples: int, eps: float) -> HeatMap:
                 both = (line, other[0]), (column, other[1])
                 total[both] += max(0, adjusted_rand(labels[line, column], labels[other]))
                 beside[both] += 1
-    note = f"From {len(index):,} points in a few regions of the data."
+    note = f"Estimated from {len(index):,} points in a few regions of the data."
     note = note if len(index) < len(dataset) else ""
     return HeatMap(radii, counts, clusters, total / beside * (clusters > 1), note)

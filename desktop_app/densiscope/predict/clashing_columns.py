@@ -12,7 +12,8 @@ def with_room_for_derived(table: Table, settings: Settings) -> Table:
     """Return the table with any namesake of a derived column renamed, and a note on each."""
     renaming = free_names(table, [name for name, _ in settings.derive])
     notes = (
-        f"{old!r} is derived afresh, so the file's own column is now {new!r}."
+        f"{old!r} is calculated again from its formula, so the file's own column was renamed "
+        f"{new!r}."
         for old, new in renaming.items()
     )
     return replace(renamed(table, renaming), notes=(*table.notes, *notes)) if renaming else table

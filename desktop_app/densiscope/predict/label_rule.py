@@ -46,7 +46,10 @@ def label_new(
     algorithm = registry.algorithms[run.settings.algorithm]
     culprit = registry.algorithms.culprit(algorithm.name)
     if not can_label(algorithm):
-        raise InputError(f"{culprit} cannot label new rows: it has no rule for them, and no eps.")
+        raise InputError(
+            f"{culprit} cannot label new rows: it has no way to place them. Use another "
+            "algorithm, such as DBSCAN."
+        )
     labels, parameters = np.full(len(values), EXCLUDED, np.int32), run.settings.parameters
     assigned = np.zeros(len(values), bool)
     if (usable := defined_rows(dataset, values)).any():

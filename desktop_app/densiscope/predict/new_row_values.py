@@ -62,7 +62,7 @@ def new_rows(
         new = NewValues(distances_to(own.values, points, ()), (), [])
     elif isinstance(source, Pipeline):
         if isinstance(points, Table) and points.matrix_column:
-            raise InputError("The run had a column for each value, so set dense to true.")
+            raise InputError("The run used an expanded matrix, so set `dense` to `true`.")
         if not isinstance(points, Table):
             points = _table_of(points, settings.columns)
         new = _of_table(source, settings, own, settled(points), given)
@@ -200,9 +200,11 @@ def _notes_on_unseen_values(rows: Rows, own: Points, settings: Settings) -> list
     if rows.groups is not None and own.groups is not None:
         is_other = ~np.isin(rows.groups, own.groups) & ~np.isnan(rows.groups)
         if count := int(is_other.sum()):
-            notes.append(f"The run has no cluster for the group of {counted(count, 'row')}.")
+            notes.append(f"No cluster exists in the group of {counted(count, 'row')}.")
     if rows.times is not None and own.times is not None:
         first, last = own.times.min() - own.time_reach, own.times.max() + own.time_reach
         if count := int(((rows.times < first) | (rows.times > last)).sum()):
-            notes.append(f"The run's span of time does not reach {counted(count, 'row')}.")
+            notes.append(
+                f"The period that the run covered does not include {counted(count, 'row')}."
+            )
     return notes

@@ -26,7 +26,7 @@ def load_shown(path: Path) -> tuple[Project, RunRecord | None]:
     """Load a project, and return it with the run that it shows, or else its last run."""
     if not is_project(path):
         raise InputError(
-            f"{path.name} is no project. Save one in the window, or with: "
+            f"{path.name} is not a Densiscope project. Save one in the window, or with: "
             "densiscope cluster FILE -o NAME.densiscope"
         )
     project = load_project(path)

@@ -44,8 +44,9 @@ from densiscope.prepare.row_arrays import RowArrays
 from densiscope.refine.chain import finish
 
 _CHANGED = (
-    "{} does not come out here as it did when this run was made, as can happen on another machine "
-    "or with another version. Run it again, and check its clusters, before labelling new rows."
+    "{} gives a different result now than when this run was made. This can happen on another "
+    "computer or with another version. Run it again, and check its clusters, before labelling "
+    "new rows."
 )
 _USUAL_SHARE = 0.99
 _spacings: WeakKeyDictionary[Dataset, Latest[Floats]] = WeakKeyDictionary()
@@ -75,7 +76,7 @@ class Prediction(NamedTuple):
         parts.append(f"{np.count_nonzero(labels == NOISE):,} noise")
         yield f"Labelled {counted(self.run.used_count, 'row')}: {', '.join(parts)}."
         if self.run.settings.gaps == FILL and self.run.gap_count:
-            yield f"Filled the gaps in {counted(self.run.gap_count, 'row')}."
+            yield f"Filled the missing values in {counted(self.run.gap_count, 'row')}."
         yield from describe_exclusions(self.run)
         yield from self.notes
 

@@ -181,6 +181,7 @@ def categories_in(table: Table, columns: Sequence[str]) -> Categories:
             if len(words) > _MOST_CATEGORIES or len(words) == len(table) > 2:
                 raise InputError(
                     f"The column {name!r} has no numbers, and its {len(words):,} different values "
-                    "are too many for categories. Leave it out, or use the metric gower or edit."
+                    "are too many for categories. Leave it out, or set `metric` to `gower` or "
+                    "`edit`."
                 )
     return found

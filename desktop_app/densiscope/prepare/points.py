@@ -153,8 +153,8 @@ def column_values(
     if table.matrix_column in columns:
         if len(columns) > 1:
             raise InputError(
-                f"The column {table.matrix_column!r} stands for a sparse matrix, which can only be "
-                "clustered by itself. To choose among its columns, set dense to true."
+                f"The column {table.matrix_column!r} stands for a sparse matrix, which can only "
+                "be clustered by itself. To choose among its columns, set `dense` to `true`."
             )
         return given_values(table.matrix, metric)
     numeric = set(table.numbers.columns)

@@ -36,7 +36,7 @@ def natural_parts(dataset: Dataset, rows: Flags, deciding: Flags, count: int | N
             break
     else:
         if len(sample) < 2:
-            raise InputError("Its rows are all alike under this metric, so it has no parts.")
+            raise InputError("Its rows are all alike under this metric, so it cannot be split.")
         raise InputError(f"It has only {len(sample)} different rows, too few for {count} parts.")
     is_many = len(sample) >= max(_FEWEST_FOR_A_GRAPH, 5 * (count or 2))
     parts, is_sampled = np.zeros(len(rows), np.int32), np.zeros(len(rows), bool)

@@ -81,7 +81,7 @@ class Contents:
             rows += origin
         found = counted(self.count, "cluster") if self.count else "No clusters"
         columns = listed(self.findings.columns, _MOST_COLUMNS_NAMED)
-        yield f"{found} {_was(self.count)} found in {rows}, going by {columns}."
+        yield f"{found} {_was(self.count)} found in {rows}, based on {columns}."
         if noise and self.count:
             left = f"{counted(noise, 'row')} ({share(noise, used)}) {_was(noise)} left"
             yield f"{left} in no cluster, as noise."
@@ -92,7 +92,7 @@ class Contents:
             yield f"{placed} fitted no cluster at first, and {_was(count)} then assigned to one."
         if has_typicality(self.run.result) and (count := int(self.run.result.extras[WEAK].sum())):
             weak = f"{counted(count, 'text')} ({share(count, used)})"
-            yield f"{weak} fitted the topic only weakly, and {_was(count)} marked as weak."
+            yield f"{weak} fitted the topic only loosely, and {_was(count)} marked as weak."
         if excluded := self.run.excluded_count:
             yield f"{counted(excluded, 'more row')} {_was(excluded)} excluded beforehand."
 
@@ -127,19 +127,22 @@ class Contents:
             return
         weak = [str(each) for each in np.flatnonzero(self.stability < WEAK_BELOW)]
         if not weak:
-            yield "Every cluster is stable: it came back when the rows were resampled."
+            yield "Every cluster is stable: it was found again in random samples of the rows."
         elif len(weak) == 1:
-            yield f"Cluster {weak[0]} is weak: it often changed when the rows were resampled."
+            yield f"Cluster {weak[0]} is weak: it often changed in random samples of the rows."
         else:
             yield (
                 f"{len(weak):,} clusters are weak ({listed(weak, _MOST_WEAK_NAMED)}): they often "
-                "changed when the rows were resampled."
+                "changed in random samples of the rows."
             )
 
     def _edits(self) -> Iterator[str]:
         edits = self.run.settings.edits
         if (count := len(edits_in(edits))) > 1:
-            yield f"The clusters were changed by hand, in {count} edits that the method lists."
+            yield (
+                f"The clusters were changed by hand, in {count} edits that are listed under "
+                "Methods."
+            )
         elif count:
             yield describe_edits(edits)
 

@@ -256,7 +256,10 @@ class _Page:
     def _anomalies(self) -> Iterator[Html]:
         frame = self._findings.anomalies(self._record.names, _MOST_ANOMALIES)
         if len(frame):
-            text = "The rows furthest from a cluster, each compared with the nearest core point."
+            text = (
+                "The rows furthest from any cluster. Each is compared with the nearest core "
+                "point, which is a row well inside a cluster."
+            )
             yield element("p", text, kind="muted")
             own = set(self._findings.table.cells.columns)
             last = max(at for at, name in enumerate(frame.columns) if name not in own)

@@ -5,8 +5,11 @@ from dataclasses import fields
 from densiscope.engine.settings import SETTINGS, Settings
 
 PARAMETER_OPTIONS = {
-    "eps": "the radius, such as 0.5 or 500m; without it, settings are suggested",
-    "min_samples": "MinPts, counting the point itself",
+    "eps": (
+        "how close two rows must be to count as neighbours, such as 0.5 or 500m; without it, "
+        "settings are suggested"
+    ),
+    "min_samples": "MinPts: how many points a core point needs within eps, counting itself",
 }
 _OTHER_OPTIONS = {
     "anomalies", "clusters", "encoded", "format", "help", "kind", "kinds", "like", "no_plugins",

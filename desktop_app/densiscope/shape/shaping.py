@@ -98,7 +98,7 @@ def shape_table(
     from densiscope.shape.formula_compilers import Baseline
 
     if shape.summaries and not shape.per:
-        raise InputError("summaries go with per, which names the key to summarise by.")
+        raise InputError("`summaries` needs `per`, which names the column to summarise by.")
     stage("Shaping the table")
     may_be_empty = baseline is not None  # New rows that are all left out are merely excluded.
     alike = next((each for each in known if each.shape.derive == shape.derive), None)
@@ -118,10 +118,12 @@ def _summarised(shaping: Shaping, baseline: Baseline, *, may_be_empty: bool) -> 
 
     shape, table = shaping.shape, shaping.derived
     if table.matrix_column or table.is_distances:
-        raise InputError("The rows of a matrix cannot be summarised with per.")
+        raise InputError("The rows of a matrix cannot be combined into one row per key.")
     name, *others = resolve(table, [str(shape.per)])
     if others:
-        raise InputError(f"{shape.per!r} holds several numbers in each cell, so it is no key.")
+        raise InputError(
+            f"{shape.per!r} holds several numbers in each cell, so rows cannot be combined by it."
+        )
     reasons: dict[str, Flags] = withheld(table)
     if shape.where:
         reasons[FILTERED_OUT] = ~rows_where(table, shape.where)

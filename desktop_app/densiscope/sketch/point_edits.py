@@ -55,7 +55,10 @@ def why_not_sketch(pipeline: Pipeline, settings: Settings) -> str:
     """Return a sentence on why the table cannot be sketched on, or "" if it can."""
     table, columns, position = pipeline.table, settings.columns, pipeline.table.position
     if not settings.shape.is_plain:
-        return "Sketching changes the file's own rows, so it needs no derived columns and no key."
+        return (
+            "Sketching edits the file's own rows. First remove any derived columns, and turn off "
+            "One Row per Key."
+        )
     if len(table) > MOST_POINTS:
         return f"Sketching takes up to {MOST_POINTS:,} rows, and this data has {len(table):,}."
     if table.matrix is not None or table.is_distances:
@@ -74,9 +77,9 @@ def why_not_sketch(pipeline: Pipeline, settings: Settings) -> str:
         if column.made_from:
             return f"Sketching cannot change “{name}”, which is a part of “{column.made_from}”."
     if position and position.is_geometry and (position.shape or position.z):
-        return "Sketching needs flat points, and this data has shapes or heights."
+        return "Sketching works only on 2-D points, and this data has shapes or heights."
     if settings.reduce != UNREDUCED:
-        return "Sketching needs the columns themselves, not a reduction of them."
+        return "Sketching does not work on reduced columns. Set `reduce` to `none`."
     return ""
 
 

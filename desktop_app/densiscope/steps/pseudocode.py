@@ -7,12 +7,12 @@ from densiscope.api import NONE, Line, Value
 
 _CLOSING = (
     Line(
-        "drop clusters below the least size",
-        "Cluster {cluster} has a size of {value}, and the least size is {least_size}, so it is "
+        "drop clusters below the minimum size",
+        "Cluster {cluster} has a size of {value}, and the minimum size is {least_size}, so it is "
         "dropped: its points are noise.",
     ),
-    Line("", "No cluster is below the least size of {least_size}, so none is dropped."),
-    Line("", "Every cluster was below the least size of {least_size}, so all is noise."),
+    Line("", "No cluster is below the minimum size of {least_size}, so none is dropped."),
+    Line("", "Every cluster was below the minimum size of {least_size}, so all is noise."),
     Line(
         "drop clusters that fail the condition",
         "Cluster {cluster} does not meet the condition to keep it, so it is dropped: its points "

@@ -30,8 +30,8 @@ def reader_for(path: Path, registry: Registry) -> Reader:
     for description, extensions in _LACKING.items():
         if extension in extensions.split():
             raise InputError(
-                f"Densiscope has no reader for {extension} files. {path.name} is {description}. "
-                "It opens CSV, Excel, Parquet, JSON, GeoJSON, GeoPackage, shapefiles, GPX, KML, "
+                f"Densiscope cannot open {extension} files. {path.name} is {description}. It "
+                "opens CSV, Excel, Parquet, JSON, GeoJSON, GeoPackage, shapefiles, GPX, KML, "
                 "LAS, PLY and what plugins add."
             )
     reader = _listed_reader(_TEXT_EXTENSION, registry, built_in=True)

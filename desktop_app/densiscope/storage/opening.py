@@ -101,7 +101,10 @@ def _read(path: Path, registry: Registry, options: Mapping[str, Value]) -> Table
     if not table.numbers.width or table.doubts:
         refuse_if_misnamed(path, reader)
     if path.suffix and not has_own_reader(path, registry) and not table.features:
-        note = f"No reader knows {path.suffix} files, so {path.name} was read as delimited text."
+        note = (
+            f"Densiscope does not know {path.suffix} files, so it read {path.name} as a text "
+            "table, like CSV."
+        )
         return replace(table, notes=(note, *table.notes), is_guessed=True)
     return table
 

@@ -170,7 +170,9 @@ def load_project(path: Path, *, data_only: bool = False) -> Project:
         raise
     except (Exception, pl.exceptions.PanicException) as error:  # Damage can take any form.
         reason = describe_error(error)
-        raise InputError(f"{path.name} is damaged, or is no project. {reason}") from error
+        raise InputError(
+            f"{path.name} is damaged, or is not a Densiscope project. {reason}"
+        ) from error
 
 
 def read_project_name(path: Path) -> str | None:

@@ -152,7 +152,7 @@ SAMPLES = (
         "150 flowers measured by Anderson (Fisher, 1936), from scikit-learn",
         partial(_shipped, "iris.csv"),
     ),
-    Sample("Moons", "Two shapes that no straight line can part", _moons),
+    Sample("Moons", "Two shapes that no straight line can separate", _moons),
     Sample("Rings", "Clusters inside clusters", _rings),
     Sample("Varied densities", "Tight and loose blobs among stray points", _varied),
     Sample(
@@ -181,7 +181,7 @@ SAMPLES = (
     ),
     Sample(
         "Topics of tickets",
-        "Made-up messages to a help desk. It asks to download a model",
+        "Made-up messages to a help desk. Needs a one-time download",
         help_desk_messages,
         replace(UNCHOSEN, find="topics"),
     ),

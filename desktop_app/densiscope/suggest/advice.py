@@ -72,8 +72,8 @@ def _describe_lopsided_count(run: Run, algorithm: Algorithm) -> str:
     if largest <= _NEARLY_ALL * run.used_count:
         return ""
     return (
-        f"One cluster has {share(largest, run.used_count)} of the rows, because gaps in density "
-        "do not part them more evenly. k-means can cut them where there is no gap."
+        f"One cluster has {share(largest, run.used_count)} of the rows, because there is no clear "
+        "gap between them. K-means can divide them anyway."
     )
 
 
@@ -89,7 +89,7 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
     if run.settings.keep and run.own_result.cluster_count > 1:
         return "Fewer than two clusters meet the condition to keep them."
     if run.settings.least_size > 1:
-        return f"Fewer than two clusters have the least size of {run.settings.least_size:,} rows."
+        return f"Fewer than two clusters have the minimum size of {run.settings.least_size:,} rows."
     if run.result.cluster_count == 1:
         if not algorithm.has_radius:
             return "There is only one cluster."
@@ -99,7 +99,7 @@ def describe_poor_result(run: Run, algorithm: Algorithm) -> str:
         rows = f"{run.used_count:,} rows"
         return f"Every point is noise, because MinPts is above the {rows}. Lower it."
     if algorithm.hierarchy and algorithm.branch_parameter not in run.settings.parameters:
-        return "Every point is noise: the data never parts into two groups that are large enough."
+        return "Every point is noise: the data never splits into two groups that are large enough."
     if not algorithm.has_radius:
         return "Every point is noise."
     return f"Every point is noise. {'Raise eps or lower MinPts' if density else 'Raise eps'}."
@@ -111,7 +111,7 @@ def _degrees_as_distances(pipeline: Pipeline, settings: Settings) -> Advice | No
     suited = pair and metric_by_roles(pipeline.table, pair, pipeline.registry)
     if metric.unit is not None or not suited:
         return None
-    text = "These columns hold map positions, and degrees are not distances."
+    text = "These columns are latitude and longitude, so distances in degrees are distorted."
     return Advice(text, Remedy("Measure in metres", "metric", suited.name))
 
 
@@ -135,8 +135,9 @@ def _stretched_map(pipeline: Pipeline, settings: Settings) -> Advice | None:
     if not _NOTICEABLE_STRETCH < abs(stretch - 1) < np.inf:
         return None
     return Advice(
-        f"Here this coordinate system makes distances {stretch:.2f} times those on the ground. "
-        "eps, extents and areas are the map's. For true ones, use a local system or degrees."
+        f"In this area, the coordinate system makes distances {stretch:.2f} times their true "
+        "length, which affects eps, extents and areas. For true lengths, use a local coordinate "
+        "system, or latitude and longitude."
     )
 
 

@@ -240,5 +240,5 @@ def _with_categories(pipeline: Pipeline, plain: Settings, points: Points) -> Ite
         name = min(names, key=lambda name: table.cells[name].null_count())
         gaps = FILL if points.gap_count > _MOST_ROWS_WITH_GAPS * len(points.values) else plain.gaps
         settings = replace(plain, columns=(*plain.columns, name), gaps=gaps)
-        title = f"With {name}" if gaps == plain.gaps else f"With {name}, gaps filled"
+        title = f"With {name}" if gaps == plain.gaps else f"With {name}, missing values filled"
         yield Alternative(title, Suggester(pipeline, settings).run())

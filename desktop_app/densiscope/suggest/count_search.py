@@ -67,8 +67,9 @@ def require_count(settings: Settings, found: int) -> None:
     """Raise `InputError` if settings that left nothing to choose missed their `count`."""
     if settings.count and found != settings.count:
         raise InputError(
-            f"The given parameters make {counted(found, 'cluster')}, and count is "
-            f"{settings.count:,}. Leave out count, or leave the parameters for it to choose."
+            f"The given parameters make {counted(found, 'cluster')}, but `count` is "
+            f"{settings.count:,}. Clear `count`, or clear the parameters so that they can be "
+            "chosen for you."
         )
 
 

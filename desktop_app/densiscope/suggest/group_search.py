@@ -158,7 +158,7 @@ class Exploration:
         points = _coordinates(self.dataset, self.sample.points[in_order])
         if trial.merit > _BEYOND_CHANCE and not _may_have_stripes(points):
             return True
-        stage("Comparing with data that has no groups")
+        stage("Checking that the groups are not due to chance")
         # To save time, a large sample is compared at two values of MinPts only.
         counts = self.counts if count <= _MOST_TESTED / 2 else sorted({self.counts[0], trial.k})
         sets = int(np.clip(_DRAWN_ROWS // count, *_DRAWN_SETS))
@@ -337,7 +337,7 @@ class Search:
         """Whether k-means explains clearly more of the variance than in data with no groups."""
         if not self.can_be_tested:
             return False
-        stage("Comparing with data that has no groups")
+        stage("Checking that the groups are not due to chance")
         points = row_samples.seeded_points(self.dataset.index, _MOST_TESTED)
         return lumpiness(_coordinates(self.dataset, points)) > 0
 

@@ -22,7 +22,8 @@ N_CLUSTERS = Parameter(
     "n_clusters",
     int,
     label="Centres",
-    help="The number of centres, and so of clusters. Under Group by, each group gets this many.",
+    help="The number of clusters to make. Each has one centre. With Group by, each group gets "
+    "this many.",
     minimum=1,
     maximum=10_000,
 )
@@ -66,9 +67,9 @@ def space_of(owner: Index | NewRows, method: str) -> NormSpace:
     space = owner.coordinates()
     if space is None or space.p != 2:
         raise InputError(
-            f"{method} takes the mean of coordinates, so it needs a metric of straight lines, such "
-            "as euclidean, cosine or haversine. Use one of those, reduce the points with umap, or "
-            "choose another algorithm."
+            f"{method} averages coordinates, so it needs a distance such as Euclidean, cosine or "
+            "haversine. Choose one of those distances, set `reduce` to `umap`, or choose another "
+            "algorithm."
         )
     return space
 

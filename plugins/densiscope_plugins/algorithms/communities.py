@@ -28,7 +28,8 @@ N_COMMUNITIES = Parameter(
     "n_communities",
     int,
     label="Communities",
-    help="The number of clusters. Under Group by, each is then divided among the groups.",
+    help="The number of clusters to make. With Group by, each cluster is then divided among the "
+    "groups.",
     minimum=1,
     maximum=1000,
 )
@@ -61,9 +62,9 @@ def _points_of(owner: Index | NewRows) -> Array:
     points = space.points if space and space.p == 2 else None
     if not isinstance(points, np.ndarray) or points.shape[1] < FEWEST_DIMENSIONS:
         raise InputError(
-            f"Communities are found among dense vectors of at least {FEWEST_DIMENSIONS} numbers, "
-            "such as embeddings, under a metric such as meaning or cosine. Use such vectors with "
-            "no reduction, or choose another algorithm."
+            "Communities needs texts that are compared by meaning, or at least "
+            f"{FEWEST_DIMENSIONS} columns of numbers that are not sparse, under a distance such "
+            "as cosine and with no reduction. For other data, choose another algorithm."
         )
     return points
 
@@ -127,8 +128,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             "communities",
             run,
             label="Communities",
-            description="Groups embedding vectors, such as those of texts, that are mostly each "
-            "other's nearest neighbours. It leaves no noise.",
+            description="Groups rows that are mostly each other's nearest neighbours. It suits "
+            "texts that are compared by meaning, and leaves no noise.",
             citation="The Louvain method of Blondel, Guillaume, Lambiotte and Lefebvre 2008",
             parameters=(N_COMMUNITIES,),
             needs_coordinates=True,

@@ -31,8 +31,9 @@ BORDER = Parameter(
     str,
     "first",
     label="Border points",
-    help="Where a point goes that is near a core point but is not one: to the first cluster "
-    "that reaches it (as in scikit-learn), to that of its nearest core point, or to noise.",
+    help="A border point is near a core point, but is not a core point itself. It can join the "
+    "first cluster that reaches it (as in scikit-learn), join the cluster of its nearest "
+    "core point, or count as noise.",
     choices=("first", "nearest", "noise"),
     choice_labels={
         "first": "First cluster to reach it",
@@ -205,7 +206,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             "dbscan",
             run,
             label="DBSCAN",
-            description="Clusters are chains of points that each have MinPts points within eps.",
+            description="Finds crowded regions of any shape, and leaves isolated points as "
+            "noise. A point is in a crowd if it has MinPts points within eps.",
             parameters=(EPS, MIN_SAMPLES, BORDER),
             weighted=True,
             steps=steps,

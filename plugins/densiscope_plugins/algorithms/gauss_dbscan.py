@@ -39,14 +39,15 @@ PARAMETERS = (
         int,
         8,
         label="Neighbours (k)",
-        help="How many nearest points give a point's density.",
+        help="How many of a point's nearest neighbours are used to measure its density.",
         minimum=1,
     ),
     Parameter(
         "sigma",
         float,
         label="Width (sigma)",
-        help="The width of the Gaussian. Half of eps when not given.",
+        help="How quickly a neighbour's contribution to the density fades with distance. By "
+        "default it is half of eps.",
         is_distance=True,
         above=0,
         minimum=1e-150,
@@ -56,7 +57,8 @@ PARAMETERS = (
         float,
         0.7,
         label="Density ratio",
-        help="A neighbour joins when its density is at least this share of the seed's.",
+        help="A neighbour joins a cluster if its density is at least this share of the density at "
+        "the cluster's peak.",
         above=0,
         maximum=1,
     ),
@@ -65,7 +67,8 @@ PARAMETERS = (
         str,
         "nearest",
         label="Border points",
-        help="Whether a point left over joins its nearest clustered neighbour, or is noise.",
+        help="Whether a point that is left over joins the cluster of its nearest clustered "
+        "neighbour, or counts as noise.",
         choices=("nearest", "noise"),
         choice_labels={"nearest": "Nearest neighbour's cluster", "noise": "Count as noise"},
     ),
@@ -443,7 +446,7 @@ def densiscope_algorithms() -> list[Algorithm]:
             label="Gauss-DBSCAN",
             citation="a reconstruction from Wang, Yang and Deng, “A clustering algorithm using "
             "the Gaussian function”",
-            description="Grows each cluster downhill from a density peak, so it can part "
+            description="Grows each cluster downhill from a density peak, so it can separate "
             "clusters that touch.",
             parameters=PARAMETERS,
             steps=steps,

@@ -56,15 +56,16 @@ MIN_CLUSTER_SIZE = Parameter(
 CORE_SAMPLES = replace(
     MIN_SAMPLES,
     default=None,
-    help="A point's core distance is the eps at which it has this many points in reach, itself "
-    "included. More makes more points noise. By default it equals the smallest cluster.",
+    help="A point's core distance is the eps at which it has this many points in reach, counting "
+    "itself. A higher value gives more noise. By default it equals the smallest cluster.",
 )
 SELECTION = Parameter(
     "selection",
     str,
     "eom",
     label="Clusters to keep",
-    help="The most stable branches of the tree (eom, for excess of mass), or its tips (leaf).",
+    help="Which branches of the cluster tree become clusters: the most stable (eom, for excess of "
+    "mass), or the tips (leaf), which give more and smaller clusters.",
     choices=("eom", "leaf"),
     choice_labels={"eom": "Most stable", "leaf": "Tips of the tree"},
 )
@@ -72,7 +73,7 @@ MERGE_EPS = Parameter(
     "cluster_selection_epsilon",
     float,
     label="Merge below eps",
-    help="Clusters that part only below this eps stay one.",
+    help="Clusters that are closer together than this distance are merged.",
     is_distance=True,
     minimum=0,
 )
@@ -80,7 +81,8 @@ MAX_CLUSTER_SIZE = Parameter(
     "max_cluster_size",
     int,
     label="Largest cluster",
-    help="Among the most stable, a branch with more points than this gives way to those below it.",
+    help="A branch with more points than this is replaced by its sub-branches. It applies when "
+    "the most stable clusters are kept.",
     minimum=1,
     maximum=MIN_SAMPLES.maximum,
     is_size=True,
@@ -90,13 +92,15 @@ SINGLE_CLUSTER = Parameter(
     bool,
     False,
     label="Allow one cluster",
-    help="Lets the points that stay in the root to its end be kept as the only cluster.",
+    help="Allows a result with a single cluster. Otherwise there are at least two clusters, or "
+    "none.",
 )
 BRANCHES = Parameter(
     "branches",
     str,
     label="Kept branches",
-    help="The branches to keep in place of the selection, such as 2,5,6.",
+    help="The numbers of the branches to use as clusters, such as 2,5,6. They replace the "
+    "automatic choice.",
 )
 
 
@@ -187,13 +191,13 @@ PSEUDOCODE = (
     Line("", "No eps puts {point} in a group of size {min_cluster_size} or more, so it is noise."),
     Line(
         "  two or more large parts branch off",
-        "Below eps {distance} a branch parts into large groups, and one of them is branch "
+        "Below eps {distance} a branch splits into large groups, and one of them is branch "
         "{cluster}.",
     ),
     Line("", "No link joins this large group to the others, so it is branch {cluster}."),
     Line(
         "  copies leave last",
-        "No eps parts {point} from its copies. A distance of zero counts as {distance}, and "
+        "No eps separates {point} from its copies. A distance of zero counts as {distance}, and "
         "there it leaves branch {cluster}.",
     ),
     Line("from the tips up, for each branch:", only_if=("selection", "eom")),
@@ -204,12 +208,12 @@ PSEUDOCODE = (
     ),
     Line(
         "  if those below are more stable: pass",
-        "The best branches below branch {cluster} have more stability in sum than its {value}.",
+        "The best branches below branch {cluster} have more stability in total than its {value}.",
         only_if=("selection", "eom"),
     ),
     Line(
         "  else prefer it to them",
-        "Branch {cluster} has a stability of {value}, and the best below it have no more in sum.",
+        "Branch {cluster} has a stability of {value}, and the best below it have no more in total.",
         only_if=("selection", "eom"),
     ),
     Line(
@@ -218,15 +222,15 @@ PSEUDOCODE = (
         only_if=("selection", "eom"),
     ),
     Line(
-        "keep the branches that never part",
-        "Branch {cluster} never parts, so it is kept as cluster {value}, with every point that "
+        "keep the branches that never split",
+        "Branch {cluster} never splits, so it is kept as cluster {value}, with every point that "
         "was in it.",
         only_if=("selection", "leaf"),
     ),
     Line(
         "or the branch that merges them",
-        "Branch {cluster} parts only below eps {cluster_selection_epsilon}, so it is kept whole as "
-        "cluster {value}.",
+        "Branch {cluster} splits only below eps {cluster_selection_epsilon}, so it is kept whole "
+        "as cluster {value}.",
     ),
     Line(
         "or keep those chosen by hand",
@@ -292,16 +296,22 @@ def explain(question: Question) -> Iterator[str]:
     density = subject.index.density_tree(min_samples, subject.weights)
     core = density.cores[subject.point]
     if np.isinf(core):
-        yield f"No eps would give it MinPts, which is {min_samples:,}."
+        yield f"No eps is large enough to give it MinPts ({min_samples:,}) points in reach."
         return
-    yield f"Its core distance, the eps from which it has MinPts, is {distance(core)}."
+    yield (
+        f"Its core distance is {distance(core)}: the smallest eps at which it has MinPts points "
+        "in reach."
+    )
     tree = hierarchy(subject.index, **arguments, weights=subject.weights)
     branch, falls_out = tree.last_branches[subject.point], tree.falls_out[subject.point]
     if len(tree) == 1:
         yield f"At no eps are there two groups of size {least_size:,} or more, so all is noise."
         return
     if np.isinf(falls_out):
-        yield f"It is linked to fewer rows than the smallest cluster has, {least_size:,}."
+        yield (
+            "It is connected to fewer rows than the smallest cluster needs, which is "
+            f"{least_size:,}."
+        )
         return
     home = f"branch {branch}" if branch else "the root"
     home += ", the root of its group" if branch and tree.is_root[branch] else ""
@@ -317,7 +327,7 @@ def explain(question: Question) -> Iterator[str]:
         yield (
             "The root is never a cluster."
             if tree.is_root[branch]
-            else "No kept branch holds that one."
+            else "That branch is not part of any cluster."
         )
         return
     within = "" if holder == branch else f", and holds branch {branch}"
@@ -330,18 +340,18 @@ def explain(question: Question) -> Iterator[str]:
         yield f"Branch {holder} is among those kept by hand."
     elif not is_preferred(tree, arguments["selection"], arguments["max_cluster_size"])[holder]:
         yield (
-            f"Branch {holder} is kept whole because it parts only below eps "
+            f"Branch {holder} is kept whole because it splits only below eps "
             f"{distance(arguments[MERGE_EPS.name])}."
         )
     elif not len(tree.children(holder)):
-        yield f"Branch {holder} never parts, and no branch above it is kept."
+        yield f"Branch {holder} never splits, and no branch above it is kept."
     else:
         own, below = (
             readable(each[holder], 6) for each in (tree.stabilities, stability_below(tree))
         )
         yield (
             f"Branch {holder} is kept because its stability is {own}, and the best branches below "
-            f"it have {below} in sum."
+            f"it have {below} in total."
         )
 
 
@@ -364,8 +374,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             run,
             label="HDBSCAN",
             citation="Campello, Moulavi and Sander 2013",
-            description="Looks at every eps and keeps the clusters that last, so that they may "
-            "differ in density.",
+            description="Tries every eps and keeps the clusters that last longest, so it finds "
+            "tight and loose clusters together.",
             parameters=PARAMETERS,
             weighted=True,
             steps=steps,

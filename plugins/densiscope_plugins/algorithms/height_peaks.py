@@ -30,7 +30,8 @@ DIP = Parameter(
     float,
     0.75,
     label="Minimum dip",
-    help="Two peaks are two objects if the surface between them dips this far below the lower.",
+    help="Two peaks count as separate objects if the surface between them dips at least this far "
+    "below the lower peak.",
     minimum=0,
     is_distance=True,
 )
@@ -39,7 +40,8 @@ FLATNESS = Parameter(
     float,
     0.25,
     label="Roof flatness",
-    help="A surface that keeps this close to a plane is a roof, and stays whole. 0 finds no roofs.",
+    help="A surface that is flat to within this distance counts as a roof, and is not split. Use "
+    "0 to look for no roofs.",
     minimum=0,
     is_distance=True,
 )
@@ -78,14 +80,17 @@ def run(index: Index, eps: float, dip: float, flatness: float) -> Result:
     if space is None or not isinstance(space.points, np.ndarray) or space.points.shape[1] != 3:
         raise InputError("Height peaks need three columns of numbers: x, y and then the height.")
     if index.times is not None:
-        raise InputError("Height peaks cannot use a Time. To part several scans, use Group by.")
+        raise InputError(
+            "Height peaks cannot use a Time column. To cluster several scans separately, use "
+            "Group by."
+        )
     stage("Finding the top surface")
     labels = np.full(len(index), NOISE, np.int32)
     is_kept = index.count_within(_STRAY_RADII * eps, 2) > 1
     if is_kept.any() and eps > 0:
         groups = np.zeros(len(index)) if index.groups is None else index.groups
         surface, cells = _top_surface(space.points[is_kept], groups[is_kept], space.to_norm(eps))
-        stage("Parting the peaks")
+        stage("Separating the peaks")
         is_roof = _roofs(surface, space.to_norm(flatness))
         objects = _objects(surface, is_roof, space.to_norm(dip))
         labels[is_kept] = _with_roof_fittings(surface, objects, is_roof)[cells]
@@ -202,7 +207,7 @@ def _with_roof_fittings(surface: _Surface, objects: Ints, is_roof: Flags) -> Int
 
 def explain(question: Question) -> Iterator[str]:
     if question.result.labels[question.row] == NOISE:
-        yield "It is a stray: no other point lies within twice eps."
+        yield "It is isolated: no other point lies within twice eps of it."
     else:
         yield "Seen from above, it lies under this object's roof, or under a slope up to its peak."
 
@@ -214,7 +219,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             "height-peaks",
             run,
             label="Height peaks",
-            description="Clusters are the peaks and the roofs of a scan, as seen from above.",
+            description="Finds trees and buildings in a 3-D scan, from their peaks and roofs as "
+            "seen from above.",
             parameters=(EPS, DIP, FLATNESS),
             explain=explain,
             needs_coordinates=True,

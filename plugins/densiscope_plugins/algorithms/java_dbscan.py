@@ -181,8 +181,9 @@ def densiscope_algorithms() -> list[Algorithm]:
             "java-dbscan",
             run,
             label="Java-faithful DBSCAN",
-            description="Expands two hops from each seed and never merges clusters, so the "
-            "result depends on row order.",
+            description="A variant of DBSCAN for teaching. It grows only two hops from each "
+            "starting point and never merges clusters, so the result depends on the order of the "
+            "rows.",
             steps=steps,
             pseudocode=PSEUDOCODE,
             citation="a variant of DBSCAN, by Ester, Kriegel, Sander and Xu 1996",

@@ -179,8 +179,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             "kmeans",
             run,
             label="K-means",
-            description="Cuts the points into a given number of round clusters, with no noise, "
-            "even where no gap parts them.",
+            description="Divides the points into a given number of round clusters, even where "
+            "there is no gap between them. It leaves no noise.",
             citation="Lloyd 1982, with the starting centres of Arthur and Vassilvitskii 2007",
             parameters=(N_CLUSTERS, SEED),
             weighted=True,

@@ -35,7 +35,10 @@ _MOST_CLUSTERS = 100  # Each has a shape to fit, from a sample of a few thousand
 def _points_of(owner: Index | NewRows) -> Floats:
     points = space_of(owner, "A Gaussian mixture").points
     if not isinstance(points, np.ndarray):
-        raise InputError("A Gaussian mixture cannot take sparse rows. Reduce them first.")
+        raise InputError(
+            "A Gaussian mixture cannot use a sparse matrix. Set `reduce` to `umap`, or choose "
+            "another algorithm."
+        )
     return np.asarray(points, np.float64)
 
 
@@ -66,7 +69,9 @@ def explain(question: Question) -> Iterator[str]:
     parts = _parts(index, int(given["n_clusters"] or 1), int(given["seed"] or 0), subject.weights)
     groups = None if index.groups is None else index.groups[point]
     chance = assigned(parts, _points_of(index)[point], groups)[1][0]
-    yield f"It joins the likeliest cluster, which the mixture gives a probability of {chance:.0%}."
+    yield (
+        f"It joins the cluster that it most likely belongs to, with a probability of {chance:.0%}."
+    )
     yield "A mixture leaves no point as noise, however far it is from every cluster."
 
 
@@ -77,8 +82,8 @@ def densiscope_algorithms() -> list[Algorithm]:
             "mixture",
             run,
             label="Gaussian mixture",
-            description="A given number of oval clusters, each with a size and a shape of its own. "
-            "They may overlap, and there is no noise.",
+            description="Divides the points into a given number of oval clusters, each with its "
+            "own size and shape. They may overlap, and there is no noise.",
             citation="Dempster, Laird and Rubin 1977",
             parameters=(replace(N_CLUSTERS, maximum=_MOST_CLUSTERS), SEED),
             weighted=True,

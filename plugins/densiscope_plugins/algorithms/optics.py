@@ -41,22 +41,22 @@ CORE_SAMPLES = replace(
     MIN_SAMPLES,
     default=None,
     minimum=2,
-    help="A point's core distance is the eps at which it has this many points in reach, itself "
-    "included. More makes the plot smoother.",
+    help="A point's core distance is the eps at which it has this many points in reach, counting "
+    "itself. A higher value makes the reachability plot smoother.",
 )
 MAX_EPS = replace(
     EPS,
     name="max_eps",
     label="Largest eps",
-    help="No point reaches further than this. Without it, there is no limit.",
+    help="Points further apart than this are never neighbours. By default there is no limit.",
 )
 XI = Parameter(
     "xi",
     float,
     0.05,
     label="Steepness (xi)",
-    help="The share by which reachability must fall or rise, from one point to the next, to make "
-    "the wall of a valley.",
+    help="How steep the sides of a valley in the reachability plot must be, as the relative "
+    "change from one point to the next. A lower value finds more clusters.",
     minimum=0,
     maximum=0.999,
 )
@@ -73,7 +73,8 @@ CUT_EPS = replace(
     EPS,
     name="cut_eps",
     label="Cut at eps",
-    help="Cuts the plot at this height, as DBSCAN would, in place of looking for steep valleys.",
+    help="Cuts the reachability plot at this height, as DBSCAN would, instead of looking for "
+    "steep valleys.",
 )
 CORRECTION = Parameter(
     "predecessor_correction",
@@ -95,8 +96,8 @@ def run(
 ) -> Result:
     if cut_eps and max_eps and cut_eps > max_eps:
         raise InputError(
-            f"cut_eps must be at most max_eps, {readable(max_eps, 6)}, "
-            f"and not {readable(cut_eps, 6)}."
+            f"`cut_eps` must be at most `max_eps`, {readable(max_eps, 6)}, and not "
+            f"{readable(cut_eps, 6)}."
         )
     walk = index.walk(min_samples, max_eps or np.inf)
     stage("Finding the valleys")
@@ -246,7 +247,10 @@ def explain(question: Question) -> Iterator[str]:
         yield f"Both its reachability and its core distance are above the cut at {height}."
     elif label == NOISE:
         yield f"Its place in the order, {places[row]:,}, is in no valley that is a cluster."
-        yield "A valley is a cluster if it is steep and large enough, and holds no other such."
+        yield (
+            "A valley is a cluster if it is steep and large enough, and holds no smaller valley "
+            "of that kind."
+        )
     else:
         valley = places[result.labels == label]
         yield (
@@ -258,11 +262,14 @@ def explain(question: Question) -> Iterator[str]:
 def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterator[str]:
     core, predecessor = walk.cores[subject.point], walk.predecessor[subject.point]
     if core < np.inf:
-        yield f"Its core distance, the eps from which it has MinPts, is {question.distance(core)}."
+        yield (
+            f"Its core distance is {question.distance(core)}: the smallest eps at which it has "
+            "MinPts points in reach."
+        )
     elif question.parameters.get("max_eps"):
         yield "It has fewer than MinPts points within the largest eps, so it reaches no other."
     else:
-        yield "No eps would give it MinPts."
+        yield "No eps is large enough to give it MinPts points in reach."
     if predecessor == NONE:
         yield "No point before it in the order reaches it."
         return
@@ -271,7 +278,7 @@ def _describe_visit(question: Question, subject: Subject, walk: Walk) -> Iterato
     is_by_core = ranked(reachability) == ranked(walk.cores[predecessor])
     why = "that point's core distance" if is_by_core else "the distance between them"
     yield (
-        f"Of the points before it, {name} reaches it at the least eps, "
+        f"Of the points before it, {name} reaches it at the smallest eps, "
         f"{question.distance(reachability)}, which is {why}."
     )
 

@@ -33,7 +33,7 @@ MIN_DURATION = Parameter(
     "min_duration",
     float,
     600.0,
-    label="Least time",
+    label="Minimum time",
     help="A stay lasts at least this long.",
     above=0,
     is_duration=True,
@@ -42,7 +42,7 @@ LONGEST = Parameter(
     "longest",
     int,
     label="Only the longest",
-    help="How many stays to keep, the longest first. The others become noise.",
+    help="Keep only this many stays, starting with the longest. The others become noise.",
     minimum=1,
     maximum=2**31 - 1,
 )
@@ -81,7 +81,9 @@ def run(index: Index, eps: float, min_duration: float, longest: int | None) -> R
     stage("Following the tracks")
     space, times, groups = _euclidean(index.coordinates()), index.times, index.groups
     if times is None:
-        raise InputError("Stay points need to know when each row was recorded. Choose a Time.")
+        raise InputError(
+            "Stay points need to know when each row was recorded. Choose that column under Time."
+        )
     groups = np.zeros(len(index), np.intp) if groups is None else groups
     by_row = index.points_by_row
     order = by_row[np.lexsort((times[by_row], groups[by_row]))]
@@ -98,7 +100,7 @@ def run(index: Index, eps: float, min_duration: float, longest: int | None) -> R
 
 def _euclidean(space: NormSpace | None) -> NormSpace:
     if space is None or space.p != 2 or not isinstance(space.points, np.ndarray):
-        raise InputError("Stay points need positions. Use the metric haversine or euclidean.")
+        raise InputError("Stay points need positions. Set `metric` to `haversine` or `euclidean`.")
     return space
 
 
@@ -309,14 +311,17 @@ def explain(question: Question) -> Iterator[str]:
     if question.result.labels[question.row] == NOISE:
         yield (
             f"Its track did not remain within {radius} of this spot for long enough: it was "
-            "travelling, the stop was short, or this fix strayed."
+            "travelling, the stop was short, or this position is a GPS error."
         )
         if longest := question.parameters.get("longest"):
             yield f"Only the {longest:,} longest stays are kept."
     elif question.result.core[question.row]:
-        yield f"It is part of a visit, during which its track remained within {radius} of one spot."
+        yield f"It is part of a stay, during which its track remained within {radius} of one spot."
     else:
-        yield "It ends a silence that began nearby, so the visit is taken to last until then."
+        yield (
+            "It is the first row after a pause in the recording that began nearby, so the stay "
+            "is taken to last until this row."
+        )
 
 
 @hookimpl
@@ -326,13 +331,17 @@ def densiscope_algorithms() -> list[Algorithm]:
             "stay-points",
             run,
             label="Stay points",
-            description="Clusters are the stops of a track: within eps of a spot, for long enough.",
+            description="Finds where a GPS track stops: it remains within eps of one spot for the "
+            "minimum time.",
             parameters=(EPS, MIN_DURATION, LONGEST),
             explain=explain,
             predict=predict,
             needs_coordinates=True,
             needs_times=True,
-            time_reach=("Longest gap", "A longer gap between two rows of a track ends a stay."),
+            time_reach=(
+                "Longest gap",
+                "If nothing is recorded for longer than this, the stay ends.",
+            ),
             citation="after Li, Zheng, Xie, Chen, Liu and Ma 2008",
         )
     ]

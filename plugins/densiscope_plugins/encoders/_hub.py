@@ -52,9 +52,9 @@ def fetch(repository: str, revision: str, names: Sequence[str], size: int, folde
             child.kill()
     if child.returncode:
         reason = said.decode(errors="replace").strip().rstrip(".") or "it stopped"
-        raise InputError(f"The hub's client says: {reason}.")
+        raise InputError(f"The download failed with: {reason}.")
     if sum((folder / name).stat().st_size for name in names) != size:
-        raise InputError("The files that came are not the model's.")
+        raise InputError("The downloaded files are damaged, or are not the expected ones.")
 
 
 def _output_once_ended(child: subprocess.Popen[bytes]) -> bytes | None:

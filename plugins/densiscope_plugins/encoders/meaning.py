@@ -73,7 +73,7 @@ def _model_in_folder(given: str) -> TextModel:
     folder = Path(given).expanduser()
     if not (given and folder.is_dir()):
         raise InputError(
-            f"model must be {AUTOMATIC}, {', '.join(HUB_MODELS)} or a model's folder, and there "
+            f"`model` must be {AUTOMATIC}, {', '.join(HUB_MODELS)} or a model's folder, and there "
             f"is no folder {given!r}."
         )
     if missing := [name for name in NEEDED_FILES if not (folder / name).is_file()]:
@@ -106,7 +106,8 @@ def densiscope_metrics() -> list[Metric]:
         str,
         AUTOMATIC,
         "Model",
-        "The pretrained model that reads the texts. By default it suits their language.",
+        "The language model that compares the texts. By default it is chosen to suit their "
+        "language.",
         choices=(AUTOMATIC, *HUB_MODELS),
         choice_labels={AUTOMATIC: "Automatic", ENGLISH: "English", MULTILINGUAL: "Multilingual"},
         takes_folder=True,
@@ -116,8 +117,9 @@ def densiscope_metrics() -> list[Metric]:
             "meaning",
             choose_model,
             label="Meaning (text)",
-            description="How far apart two texts are in meaning, by a pretrained model on this "
-            "computer. It is 0 for the same meaning, and about 1 for unrelated texts.",
+            description="How much two texts differ in meaning, judged by a language model that "
+            "runs on this computer. It is 0 for the same meaning, and about 1 for unrelated "
+            "texts.",
             parameters=(model,),
         )
     ]

@@ -10,7 +10,8 @@ def densiscope_goals() -> list[Goal]:
             "groups",
             lambda _: Plan(),
             label="Natural groups",
-            description="Groups that gaps set apart, and the rows that belong to none.",
+            description="Groups of similar rows that are clearly separated. Rows that fit no "
+            "group are left as noise.",
             suits=lambda _: 0.5,
         )
     ]

@@ -336,7 +336,7 @@ def densiscope_goals() -> list[Goal]:
             "hotspots",
             plan,
             label="Hotspots",
-            description="Small places where rows crowd together, ranked.",
+            description="Small areas where many rows are concentrated, in ranked order.",
             suits=suits,
             cluster_noun="hotspot",
             parameters=(
@@ -344,18 +344,19 @@ def densiscope_goals() -> list[Goal]:
                     "width",
                     str,
                     label="Width",
-                    help="How wide a place is, such as 100m or 50km. Neighbouring places join.",
+                    help="The width of the area in which rows are counted, such as 100m or 50km. "
+                    "Hotspots that touch are joined.",
                 ),
                 Parameter(
                     "min_rows",
                     int,
                     label="Minimum rows",
-                    help="How many rows a place of that width needs to be a hotspot.",
+                    help="How many rows an area of that width needs to count as a hotspot.",
                     minimum=1,
                     maximum=2**31 - 1,
                 ),
             ),
-            notes={"none": "No place stands out. Try a greater width, or fewer rows."},
+            notes={"none": "No place stands out. Raise Width, or lower Minimum rows."},
             view={"outlines": True, "colour_by": "measure:rank"},
         )
     ]

@@ -104,7 +104,7 @@ def plan(inquiry: Inquiry, taller_than: str | None, dip: str | None) -> Plan:
         rows, note = rows | {"where": "", "keep": f"height >= {lowest:g}"}, "bare"
         points = inquiry.points(**rows)[:, :2]
     if note == "bare" and taller_than:
-        raise InputError("No point stands high enough above the ground. Set a lower height.")
+        raise InputError("No point stands high enough above the ground. Lower `taller_than`.")
     points = points[np.isfinite(points[:, 0])]
     spacing = typical_spacing(distinct_points(points), _NEIGHBOUR_FOR_REACH)
     reach = round_number(max(spacing, _LEAST_REACH_METRES * metre))
@@ -150,19 +150,22 @@ def densiscope_goals() -> list[Goal]:
                     "taller_than",
                     str,
                     label="Taller than",
-                    help="Points lower above the ground are left out. It is 2m unless given.",
+                    help="Points less than this high above the ground are left out. The default "
+                    "is 2m.",
                 ),
                 Parameter(
                     "dip",
                     str,
                     label="Minimum dip",
-                    help="Crowns that touch are two trees if the canopy dips this far between "
-                    "them. Raise it if trees are split. It is 0.75m unless given.",
+                    help="Treetops that touch count as two trees if the canopy dips this far "
+                    "between them. Raise it if single trees are split. The default is 0.75m.",
                 ),
             ),
             notes={
-                "found ground": "The scan's classes do not tell the ground from the rest, so the "
-                "ground was found from its shape.",
+                "found ground": (
+                    "The scan does not mark which points are ground, so the ground was estimated "
+                    "from its shape."
+                ),
                 "no ground": "The scan has no ground, so each height is from an object's lowest "
                 "point to its highest.",
                 "bare": "The scan is bare ground: nothing in it stands 2 m high.",

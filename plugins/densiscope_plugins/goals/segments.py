@@ -281,7 +281,7 @@ def densiscope_goals() -> list[Goal]:
             "segments",
             plan,
             label="Segments",
-            description="A few kinds of row, with every row placed.",
+            description="Divides all the rows into a few types, such as types of customer.",
             suits=suits,
             cluster_noun="segment",
             parameters=(
@@ -289,15 +289,22 @@ def densiscope_goals() -> list[Goal]:
                     "segments",
                     int,
                     label="How many",
-                    help="The number of segments. Left open, it is from 3 to 8.",
+                    help="The number of segments. By default, the best number from 3 to 8 is "
+                    "chosen.",
                     minimum=2,
                     maximum=100,
                 ),
             ),
             notes={
-                "gaps": "Gaps in density part these segments.",
-                "convenient": "Some segments meet with no gap, so those cuts are only convenient.",
-                "uneven": "No count gave segments of even size, and the cuts are only convenient.",
+                "gaps": "These segments are clearly separated.",
+                "convenient": (
+                    "Some segments blend into each other, so the borders between them are "
+                    "approximate."
+                ),
+                "uneven": (
+                    "These segments are uneven in size, and the borders between them are "
+                    "approximate."
+                ),
             },
         )
     ]

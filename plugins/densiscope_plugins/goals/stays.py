@@ -72,7 +72,9 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
     if inquiry.given.get("algorithm", _ALGORITHM) != _ALGORITHM:
         return Plan(places.settings)
     if "time" in inquiry.given and not inquiry.given["time"]:
-        raise InputError("Stays need to know when each row was recorded. Choose a Time.")
+        raise InputError(
+            "Stays need to know when each row was recorded. Choose that column under Time."
+        )
     sample = inquiry
     if len(table) > _ROWS_TO_PLAN:  # At random, since even steps could skip all but one track.
         rows = np.random.default_rng(0).choice(len(table), _ROWS_TO_PLAN, replace=False)
@@ -131,8 +133,8 @@ def plan(inquiry: Inquiry, within: str | None, at_least: str | None) -> Plan:
         most = max(most, found)
     if count:
         raise InputError(
-            f"count is {count:,}, and the number of stays is only {most:,}. "
-            "Ask for fewer, or set a shorter time."
+            f"`count` is {count:,}, but the number of stays is only {most:,}. Ask for fewer, or "
+            "lower `at_least`."
         )
     return Plan(settings, "none", in_use=in_use(settings))
 
@@ -171,21 +173,25 @@ def densiscope_goals() -> list[Goal]:
                     "within",
                     str,
                     label="Staying within",
-                    help="How far from one spot a stay may wander. On a map, 100m unless given.",
+                    help="How far a track may move from one spot and still count as staying. On a "
+                    "map, the default is 100m.",
                 ),
                 Parameter(
                     "at_least",
                     str,
                     label="For at least",
-                    help="How long a stop must last to be a stay. It is 10min unless given.",
+                    help="How long a stop must last to be a stay. The default is 10min.",
                 ),
             ),
             notes={
-                "degrees": "x and y were taken for longitude and latitude.",
-                "metres": "x and y were taken for metres.",
+                "degrees": "x and y were read as longitude and latitude.",
+                "metres": "x and y were assumed to be in metres.",
                 "short": "Too few stops lasted 10 minutes, so shorter ones are shown.",
                 "none": "No stop was long enough. Try a shorter time, or a greater distance.",
-                "jumps": "The rows jump about. If they are several tracks, choose Group by.",
+                "jumps": (
+                    "The positions jump back and forth. If the file holds several tracks, choose "
+                    "the column that names them under Group by."
+                ),
             },
             name_by="track",
             view={"outlines": True, "label_by": "duration"},

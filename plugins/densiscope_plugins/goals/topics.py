@@ -52,8 +52,9 @@ def _compared(inquiry: Inquiry) -> dict[str, Any]:
         return vectors
     if not (columns := sentence_columns(inquiry)):
         raise InputError(
-            "Finding topics needs a column of text, such as tickets or reviews, or embedding "
-            f"vectors of at least {_FEWEST_DIMENSIONS} numbers."
+            "Finding topics needs a column of text, such as tickets or reviews, or at least "
+            f"{_FEWEST_DIMENSIONS} columns of numbers that a language model made from texts "
+            "(embeddings)."
         )
     return {"columns": columns_to_read(columns), "metric": "meaning"}
 
@@ -92,7 +93,7 @@ def densiscope_goals() -> list[Goal]:
             "topics",
             plan,
             label="Topics",
-            description="Texts that are about the same thing, in whatever words.",
+            description="Texts that are about the same thing, even if they use different words.",
             suits=suits,
             cluster_noun="topic",
             parameters=(

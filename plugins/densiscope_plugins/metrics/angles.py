@@ -46,7 +46,7 @@ def _sparse_unit_vectors(points: SparseRows) -> SparseRows:
 
 def _zero_rows(points: Floats | SparseRows) -> dict[str, Flags]:
     is_filled = points.has(points.values != 0) if isinstance(points, SparseRows) else points.any(1)
-    return {"a zero vector has no angle": ~np.asarray(is_filled)}
+    return {"all its values are zero, so it has no direction to compare": ~np.asarray(is_filled)}
 
 
 def _wedge(centre: Floats, half_angle: float, length: float) -> Floats:
@@ -125,7 +125,9 @@ def densiscope_metrics() -> list[Metric]:
             "cosine",
             cosine,
             label="Cosine",
-            description="One minus the cosine of the angle, from 0 to 2. It suits embeddings.",
+            description="Compares the proportions within two rows, and ignores their overall "
+            "size. It suits word counts and text embeddings. It is 1 minus the cosine of their "
+            "angle, from 0 to 2.",
             unit="1 − cos",
             undefined=_zero_rows,
             takes_sparse=True,
@@ -134,7 +136,7 @@ def densiscope_metrics() -> list[Metric]:
                     "mostly_zeros",
                     _strength_for_counts,
                     "Most values are zero, as in word counts",
-                    "rows are compared by their angle",
+                    "rows are compared by their proportions (cosine distance)",
                     action="Use cosine",
                 ),
             ),
@@ -143,7 +145,8 @@ def densiscope_metrics() -> list[Metric]:
             "sine",
             sine,
             label="Sine",
-            description="The sine of the angle, from 0 to 1. Opposite directions count as equal.",
+            description="The sine of the angle between two rows, from 0 to 1. It ignores their "
+            "overall size, and opposite directions count as equal.",
             unit="sin",
             undefined=_zero_rows,
         ),

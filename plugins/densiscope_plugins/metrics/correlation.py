@@ -29,8 +29,8 @@ def densiscope_metrics() -> list[Metric]:
             "correlation",
             space,
             label="Correlation",
-            description="One minus Pearson's r between two rows, from 0 to 2. It compares the "
-            "shapes of profiles, whatever their level and size.",
+            description="Compares how the values of two rows rise and fall, whatever their level "
+            "and size. It is 1 minus Pearson's r, from 0 to 2.",
             unit="1 − r",
             undefined=_flat_rows,
         )

@@ -174,8 +174,9 @@ def densiscope_metrics() -> list[Metric]:
             "gower",
             lambda points: fit(points).space(points),
             label="Gower (mixed data)",
-            description="The mean difference over the columns, from 0 to 1. Numbers differ by a "
-            "share of their range, and categories by 0 or 1.",
+            description="For a mix of numbers and categories. It is the mean difference over the "
+            "columns, from 0 to 1: numbers differ by a share of their range, and categories "
+            "by 0 or 1.",
             takes="mixed",
             unit="",
             suits=(
@@ -183,7 +184,7 @@ def densiscope_metrics() -> list[Metric]:
                     "categories",
                     lambda data: 0.8 if data.has_categories else 0,
                     "Some columns are categories",
-                    "the Gower distance lets each column count alike",
+                    "the Gower distance is used, which compares both numbers and categories",
                     action="Use Gower",
                 ),
             ),

@@ -21,8 +21,8 @@ def densiscope_metrics() -> list[Metric]:
             "jaccard",
             space,
             label="Jaccard",
-            description="Of the columns that are not zero in either row, the share that are in "
-            "only one. It suits tags, baskets and presence or absence.",
+            description="It suits tags, shopping baskets and other yes-or-no data. Of the items "
+            "that either row has, it is the share that only one of them has, from 0 to 1.",
             unit="share",
             takes_sparse=True,
         )

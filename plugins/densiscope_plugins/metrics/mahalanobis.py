@@ -45,7 +45,8 @@ def densiscope_metrics() -> list[Metric]:
             "mahalanobis",
             space,
             label="Mahalanobis",
-            description="Distance after allowing for the columns' own spread and correlation.",
+            description="Straight-line distance, adjusted so that columns with a wide spread, or "
+            "that rise and fall together, do not count extra.",
             unit="std. dev.",
         )
     ]

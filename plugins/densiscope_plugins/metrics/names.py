@@ -30,8 +30,8 @@ def densiscope_metrics() -> list[Metric]:
             "names",
             space,
             label="Names (text)",
-            description="The edits between two names, as a share of the longer one, from 0 to 1. "
-            "0.2 allows one edit in five characters.",
+            description="Compares spellings: the number of characters to change, as a share of the "
+            "longer name, from 0 to 1. A distance of 0.2 is one change in five characters.",
             takes="text",
             unit="",
             alike_within=0.2,

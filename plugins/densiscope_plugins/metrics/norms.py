@@ -42,7 +42,8 @@ def densiscope_metrics() -> list[Metric]:
             "minkowski",
             space,
             label="Minkowski",
-            description="The p-th root of the sum of the differences to the power p.",
+            description="A general form of the Euclidean and city block distances: the p-th root "
+            "of the sum of the differences, each raised to the power p.",
             parameters=(power,),
         ),
     ]

@@ -90,6 +90,7 @@ def densiscope_transforms() -> list[Transform]:
             "balanced",
             fit,
             label="Balanced",
-            description="Standardised, with long tails shortened and outliers drawn in.",
+            description="Puts the columns on the same scale, and limits the influence of extreme "
+            "values.",
         )
     ]

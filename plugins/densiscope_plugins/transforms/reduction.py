@@ -31,7 +31,8 @@ _VARIANCE = Parameter(
     float,
     0.9,
     label="Variance kept",
-    help="The share of the variance that the components must hold. From 2 to 30 are kept.",
+    help="How much of the variation between rows the new columns must keep, from 0 to 1. Between "
+    "2 and 30 new columns are made.",
     above=0,
     maximum=1,
 )
@@ -40,7 +41,8 @@ _NEIGHBOURS = Parameter(
     int,
     25,  # With the usual 15, a group falls apart into islands.
     label="Neighbours",
-    help="How many of each row's nearest rows UMAP keeps near. Fewer give smaller, finer groups.",
+    help="How many of each row's nearest neighbours UMAP keeps close to it. A lower value gives "
+    "smaller, finer groups.",
     minimum=4,
     maximum=500,
 )
@@ -49,7 +51,8 @@ _LEAST_DISTANCE = Parameter(
     float,
     0.0,  # Tight groups are the easiest to cluster.
     label="Spacing",
-    help="How far apart UMAP holds near rows, from 0 to 1.",
+    help="How far apart UMAP places similar rows, from 0 to 1. A lower value packs each group "
+    "more tightly.",
     minimum=0,
     maximum=1,
 )
@@ -58,7 +61,7 @@ _AXES = Parameter(
     int,
     2,
     label="Axes",
-    help="How many axes UMAP places the rows on. More give crowded groups room to part.",
+    help="How many new columns UMAP makes. More columns give crowded groups room to separate.",
     minimum=2,
     maximum=_MOST_COMPONENTS,
 )
@@ -107,14 +110,16 @@ def densiscope_transforms() -> list[Transform]:
             "pca",
             fit_components,
             label="Principal components",
-            description="The directions that hold most of the variance, from 2 to 30 of them.",
+            description="Combines the columns into 2 to 30 new columns that keep most of the "
+            "variation between rows.",
             parameters=(_VARIANCE,),
             reduces=True,
         ),
         Transform(
             "umap",
             label="UMAP",
-            description="A plane in which near rows stay near. It keeps neither sizes nor gaps.",
+            description="Rearranges the rows so that similar rows are close together. The sizes of "
+            "groups and the spaces between them are not preserved.",
             reduces=True,
             embed=embed,
             parameters=(_NEIGHBOURS, _LEAST_DISTANCE, _AXES),
@@ -124,7 +129,8 @@ def densiscope_transforms() -> list[Transform]:
                     "many_columns",
                     _umap_strength,
                     "The groups overlap in {columns:,} columns",
-                    "they were found on a UMAP embedding",
+                    "the rows were first rearranged with UMAP, which puts similar rows close "
+                    "together",
                 ),
             ),
         ),

@@ -211,13 +211,15 @@ def densiscope_transforms() -> list[Transform]:
             "robust",
             fit_robust,
             label="Robust",
-            description="Each column gets median 0, and 1 between its quartiles.",
+            description="Each column gets median 0 and interquartile range 1, so extreme values "
+            "do not set the scale.",
         ),
         Transform(
             "log",
             fit_log,
             label="Logarithm",
-            description="Logarithms of the columns with no negative value, all then standardised.",
+            description="Takes the logarithm of each column that has no negative value, then "
+            "standardises all columns. It suits amounts with a few very large values.",
             suits=(
                 UseCase(
                     "long_tails",
@@ -229,7 +231,7 @@ def densiscope_transforms() -> list[Transform]:
                 UseCase(
                     "shared_zeros",
                     _shared_zeros_strength,
-                    "Many rows have nothing in several columns at once",
+                    "Many rows are zero in several columns at once",
                     "logarithms were taken",
                     action="Take logarithms",
                 ),
@@ -239,12 +241,13 @@ def densiscope_transforms() -> list[Transform]:
             "unflagged",
             fit_without_flags,
             label="Ignore 0/1 columns",
-            description="Columns of 0 and 1 count for nothing. The rest are scaled if uneven.",
+            description="Ignores columns that hold only 0 and 1. The other columns are scaled if "
+            "their ranges differ widely.",
             suits=(
                 UseCase(
                     "flags",
                     _flags_strength,
-                    "A column of 0 and 1 would split the rows by itself",
+                    "A column that holds only 0 and 1 would decide the groups on its own",
                     "such columns were left out",
                     action="Ignore 0/1 columns",
                 ),

@@ -163,7 +163,7 @@ class Documents(QObject):
             session.notices.report("Nothing was saved, because another file was opened meanwhile.")
             return
         if not is_project(path):
-            session.notices.report(f"A project's name must end with {EXTENSION}.")
+            session.notices.report(f"A project's file name must end with {EXTENSION}.")
             return
         project, revision = session.as_project(self._bounds()), session.document.revision
         ids = session.document.row_ids

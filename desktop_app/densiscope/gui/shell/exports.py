@@ -201,7 +201,8 @@ class Exports(QObject):
         if not (stored := self._documents.stored_data):
             what = "This data" if session.document.row_ids is None else "The sketch as it stands"
             session.notices.report(
-                f"{what} is in no file. Save it as a project, and the code will read that."
+                f"{what} has not been saved to a file. Save it as a project first, so that the "
+                "copied code has a file to read."
             )
         elif session.runs.shown:
             path, options = stored[0], dict[str, object](stored[1])

@@ -91,7 +91,7 @@ class LastSettings(QObject):
         )
         codes = self._stored(_LEFT_OUT_KEY, dict[str, list[str]]).get(key, [])
         if parts := [words for code, words in _LEFT_OUT.items() if code in codes]:
-            text += f" Its {' and '.join(parts)} fit only that file, and are left out."
+            text += f" Its {' and '.join(parts)} apply only to that file, and are left out."
         accept = partial(session.history.change, settings)
         session.offers.show(Notice(text, offer=Offer("Use those settings", accept)))
 

@@ -100,7 +100,9 @@ class Recovery(QObject):
             self._pause.setInterval(max(_SHORTEST_PAUSE_MS, round(_PAUSE_PER_SAVE * spent_ms)))
 
         def failed(message: str) -> None:
-            self._session.notices.report(f"No copy is being kept in case of a crash. {message}")
+            self._session.notices.report(
+                f"Your work is not being backed up in case of a crash. {message}"
+            )
 
         jobs.start("recovery", work, done, failed=failed, quiet=True)
 

@@ -22,7 +22,7 @@ from densiscope.gui.state.selection import Selection
 from densiscope.refine.chain import with_edit
 from densiscope.refine.hand_edits import move_of, names_after
 
-_ENDED = "Your edits by hand were made on other clusters, so this result is without them."
+_ENDED = "The clusters have changed, so your edits by hand were not applied to this result."
 
 
 class ClusterEditing(QObject):

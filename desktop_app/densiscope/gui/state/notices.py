@@ -1,7 +1,7 @@
 """The messages and errors that the banner above the plot shows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
@@ -25,14 +25,19 @@ class Notice:
 
 
 class Notices(QObject):
+    """The current notice. `reword` adapts the text of each notice to the window."""
+
     changed = Signal()
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, reword: Callable[[str], str] = str) -> None:
         super().__init__(parent)
+        self._reword = reword
         self.current: Notice | None = None
         self._held: Notice | None = None
 
     def show(self, notice: Notice | None) -> None:
+        if notice and (text := self._reword(notice.text)) != notice.text:
+            notice = replace(notice, text=text)
         self.current = notice
         self.changed.emit()
 

@@ -126,7 +126,7 @@ class Runner(QObject):
         if missing:
             stored = " The stored result is shown." if self._runs.shown else ""
             names = " and ".join(missing)
-            self._notices.report(f"The plugin for {names} is missing or off.{stored}")
+            self._notices.report(f"The plugin for {names} is missing or switched off.{stored}")
         return bool(missing)
 
     def _follow_edit(self) -> None:

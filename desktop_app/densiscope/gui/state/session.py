@@ -10,6 +10,7 @@ from densiscope.gui.jobs import WRITING, Jobs
 from densiscope.gui.state.alternatives_model import Alternatives
 from densiscope.gui.state.cluster_editing import ClusterEditing
 from densiscope.gui.state.cluster_renaming import Names
+from densiscope.gui.state.control_names import with_control_names
 from densiscope.gui.state.describer import Describer
 from densiscope.gui.state.document import Document, Origin
 from densiscope.gui.state.eps_charts import EpsCharts
@@ -44,10 +45,10 @@ class Session(QObject):
     def __init__(self, registry: Registry, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.jobs = jobs = Jobs(self)
-        self.notices = Notices(self)
+        self.plugins = plugins = Plugins(registry, jobs)
+        self.notices = Notices(self, lambda text: with_control_names(text, plugins.registry))
         self.offers = Notices(self)  # A second banner, which no advice or error replaces.
         self.downloads = ModelDownloads(jobs, self.notices)
-        self.plugins = Plugins(registry, jobs)
         self.document = document = Document(self)
         self.runs = runs = Runs(document)
         self.history = history = History(self.plugins, runs)

@@ -146,7 +146,8 @@ class StreetTiles(QObject):
         elif image.isNull():
             if not self._failures:
                 self.failed.emit(
-                    f"{self.provider.host} sent no street tile. The map works without."
+                    f"The street map could not be loaded from {self.provider.host}. The plot "
+                    "still works without it."
                 )
             self._failures[tile] = monotonic() + _RETRY_SECONDS
         else:
@@ -169,7 +170,8 @@ class StreetTiles(QObject):
             refusals += 1
             if refusals == 1:
                 self.failed.emit(
-                    f"{host} is refusing requests for now. Street tiles will follow when it allows."
+                    f"{host} is refusing requests for now. The street map will load when it "
+                    "accepts them again."
                 )
         first_backoff = _RETRY_SECONDS if asked_seconds is None else 1
         backoff = min(first_backoff * 2 ** (refusals - 1), _LONGEST_BACKOFF_SECONDS)

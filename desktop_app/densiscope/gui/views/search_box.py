@@ -21,7 +21,9 @@ class SearchBox(QWidget):
         self.found = label(muted=True)
         self.query = QLineEdit(placeholderText="Search the rows (F3)")
         self.query.setAccessibleName("Search the rows")
-        self.query.setToolTip('Light the rows that contain all these words, or a "whole phrase"')
+        self.query.setToolTip(
+            'Highlight the rows that contain all these words, or a "whole phrase"'
+        )
         self.query.setFixedWidth(_WIDTH)
         self.setLayout(layout := row(STRETCH, self.found, self.query))
         layout.setContentsMargins(0, 0, MARGIN - 8, 0)

@@ -63,17 +63,17 @@ class BranchChart(Skyline):
         else:
             when = "into groups" if np.isinf(tree.ends[branch]) else f"at eps {ends}"
             facts = f"The root of a group: {points}" if branch else f"The root: {points}"
-            facts += f", which part {when}." if children else "."
+            facts += f", which split {when}." if children else "."
         if holder != NONE:
             relation = "is" if holder == branch else "is in"
             facts += f" It {relation} cluster {tree.labels[holder]}."
         if not tree.parameter or (tree.is_root[branch] and not children):
             return facts
         if tree.is_root[tree.children(branch)].any():
-            return f"{facts} Click to keep the children of each."
+            return f"{facts} Click to split each group into its sub-branches."
         if not tree.is_root[branch] and holder != branch:
-            return f"{facts} Click to keep it."
-        change = f"keep its {children} children" if children else "make it noise"
+            return f"{facts} Click to make it a cluster."
+        change = f"split it into its {children} sub-branches" if children else "make it noise"
         return f"{facts} Click to {change}."
 
     def _paint(self, columns: Columns, levels: Floats) -> tuple[Array, Array]:

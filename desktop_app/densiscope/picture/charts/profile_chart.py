@@ -9,9 +9,10 @@ from densiscope.describe.column_wording import percentages, shortened
 from densiscope.describe.profiles import ShareProfile
 
 KEY = (
-    "For a number, the figure is the median. The bar covers the middle half of the cluster's rows "
-    "and the line 80%, on a scale that ranks all rows from lowest to highest. For a category, the "
-    "bar is its share. The tick marks all rows. Colour marks what sets a cluster apart."
+    "For a column of numbers, the value shown is the cluster's median. The bar covers the middle "
+    "half of the cluster's rows, and the thin line covers 80% of them, on a scale that ranks all "
+    "rows from lowest to highest. For a category, the bar is its share of the cluster. The "
+    "upright line marks all rows, for comparison. Colour marks what sets a cluster apart."
 )
 _NARROWEST = 0.02
 
@@ -65,7 +66,8 @@ def cell_of(column: MeasureProfile | ShareProfile | TermProfile, line: int) -> C
     padding = max(0, _NARROWEST - (ranks[3] - ranks[1])) / 2
     box = Bar(max(0, ranks[1] - padding), min(1, ranks[3] + padding), 1)
     detail = (
-        f"{column.name}: median {median}, half from {low} to {high}, 80% from {lowest} to {highest}"
+        f"{column.name}: median {median}, middle half from {low} to {high}, middle 80% from "
+        f"{lowest} to {highest}"
     )
     return Cell(
         median, (Bar(ranks[0], ranks[4], 0.25), box), column.ranks[-1, 2], is_telling, detail

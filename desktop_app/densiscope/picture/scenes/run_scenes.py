@@ -126,7 +126,7 @@ def run_scenes(
         changed = changed_rows(record.run.result, shown.run.result)
         scene = clustered(layout, colour_to_match(record.colouring, shown.colouring))
         if changed.any():
-            scene = fade_others(scene, changed, f"As in run {shown.number}")
+            scene = fade_others(scene, changed, f"Same as in run {shown.number}")
         count = counted(int(np.count_nonzero(changed)), "point")
         scenes.append(replace(scene, title=f"{_caption(record, registry)}, {count} changed"))
     return scenes

@@ -9,7 +9,8 @@ WITHHELD = Parameter(
     "withheld",
     str,
     label="Withheld points",
-    help="What to do with the points that a LAS file marks as withheld: exclude, or keep.",
+    help="A LAS file can mark points as withheld, meaning that they should not be used. Exclude "
+    "these points, or keep them.",
     choices=("exclude", "keep"),
     choice_labels={"exclude": "Exclude them", "keep": "Cluster them too"},
 )

@@ -59,8 +59,8 @@ def table_from_grid(
     if numbers.unsure:
         row, text = numbers.unsure
         rows.doubts.append(
-            f"Line {rows.lines[row]:,} has {text!r}, where the mark may be a decimal mark or may "
-            "separate thousands. Set decimal to '.' or ','."
+            f"Line {rows.lines[row]:,} has {text!r}, which could have a decimal mark or a "
+            "thousands separator. Set `decimal` to `.` or `,`."
         )
     totals = [] if options.last_line else total_rows(rows.cells, numbers.frame)
     kept = rows.drop(totals, "as the total of other rows")
@@ -96,7 +96,7 @@ class _Rows:
             self._keep(self.lines <= options.last_line)
         if self.cells.is_empty():
             is_limited = options.first_line or options.last_line
-            limited = " from first_line to last_line" if is_limited else ""
+            limited = " from `first_line` to `last_line`" if is_limited else ""
             raise InputError(f"The file has no rows of data{limited}.")
 
     def top(self, header_row: int | None, lengths: Mapping[int, int]) -> Excerpt:
@@ -110,7 +110,7 @@ class _Rows:
         if (line := options.header_row) is not None:
             if line and line not in top.lines:
                 raise InputError(
-                    f"header_row is {line}, and no row of the file begins on that line."
+                    f"`header_row` is {line}, but no row of the file begins on that line."
                 )
             return top.lines.index(line) if line else None
         header, unsure = top.find_header()
@@ -118,7 +118,7 @@ class _Rows:
             return 0 if top.word_counts[0] else None
         if unsure is not None:
             self.doubts.append(
-                f"{self._quote(unsure)} may or may not be the header. Set header_row to the "
+                f"{self._quote(unsure)} may or may not be the header. Set `header_row` to the "
                 "header's line number, or to 0 if there is none."
             )
         return header
@@ -129,7 +129,9 @@ class _Rows:
         if header is not None:
             self._note(range(header + 1, first), "as units or types")
         elif not top.data_columns.any():
-            self.notes.append("The first row was read as data. Set header_row if it is a header.")
+            self.notes.append(
+                "The first row was read as data. If it names the columns, set `header_row`."
+            )
         self.lines, self.cells = self.lines[first:], self.cells[first:]
 
     def drop(self, rows: Sequence[int] | pl.Series, why: str) -> pl.Series | None:
@@ -175,8 +177,8 @@ class _Rows:
             self.notes.append(said)
         else:
             self.doubts.append(
-                f"{said} Mend the file, set first_line or last_line, or set separator to read it "
-                "as it is."
+                f"{said} Correct the file, skip lines with `first_line` or `last_line`, or set "
+                "`separator` to read it as it is."
             )
 
     def name_columns(self, names: Sequence[str | None]) -> dict[str, int]:

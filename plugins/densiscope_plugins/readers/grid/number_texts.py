@@ -85,8 +85,8 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
     unread = of_all.filter(pl.col("amount").is_not_null() & ~pl.col("name").is_in(list(found)))
     if unread.height:
         notes.append(
-            f"Numbers such as {unread['amount'][0]!r} cannot be read with what stands beside them, "
-            f"so they are text in: {_listed(unread['name'].to_list())}."
+            f"Values such as {unread['amount'][0]!r} mix a number with other text, so they were "
+            f"read as text in: {_listed(unread['name'].to_list())}."
         )
     frame = pl.DataFrame([found[name] for name in cells.columns if name in found])
     return Numbers(frame, decimal, notes, unsure)

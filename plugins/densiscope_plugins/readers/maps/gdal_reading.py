@@ -50,7 +50,9 @@ class Layer:
             return self._with(self.geometries)
         except NotImplementedError:  # shapely has no curves.
             table = self._with(pl.Series(self.reread().tolist(), dtype=pl.Binary))
-            return replace(table, notes=(*table.notes, "Curves were read as many short lines."))
+            return replace(
+                table, notes=(*table.notes, "Curves were converted to short straight lines.")
+            )
 
     def _with(self, wkb: pl.Series) -> Table:
         geometries = wkb_geometries(wkb, self.crs)

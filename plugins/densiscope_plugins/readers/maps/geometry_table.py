@@ -166,9 +166,7 @@ def map_table(
     if shapes is not None:
         is_extended = shapes.str.contains("LineString|Polygon|MultiPoint")
         if placed := (is_extended & points["x"].is_not_null()).sum():
-            notes.append(
-                f"Lines, areas and other shapes are placed at a point on each: {placed:,}."
-            )
+            notes.append(f"Lines and areas that are each represented by one point: {placed:,}.")
     if not position.unit:
         notes.append(Table.NO_CRS)
     return replace(

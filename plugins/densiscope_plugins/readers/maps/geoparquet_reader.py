@@ -52,7 +52,9 @@ def read_geoparquet(path: Path, in_a_plain_type: Callable[[pl.Series], pl.Series
         except NotImplementedError:  # shapely has no curves.
             pass
     table = typed_table(columns)
-    return replace(table, notes=(f"The shapes in {name} are in a form that is not read.",))
+    return replace(
+        table, notes=(f"The shapes in {name} are in a format that Densiscope cannot read.",)
+    )
 
 
 def _geometry_columns(file: Any) -> dict[str, Any]:

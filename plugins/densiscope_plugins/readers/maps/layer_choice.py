@@ -24,9 +24,11 @@ def read_chosen(
         likely = [name for name in maps if re.search("Point|Unknown", str(kinds[name]))]
         name, *others = likely = likely or maps or list(kinds)
         if others:
-            doubts.append(f"There are several layers: {', '.join(likely)}. Set layer to one.")
+            doubts.append(
+                f"There are several layers: {', '.join(likely)}. Set `layer` to one of them."
+            )
         elif unread := [other for other in kinds if other != name]:
-            notes.append(f"The layer {name} was read, and not: {', '.join(unread)}.")
+            notes.append(f"The layer {name} was read. These layers were not: {', '.join(unread)}.")
     else:
         name = find_named(kinds, given, "layer")
     table = read(name)

@@ -92,7 +92,7 @@ def _read(stem: str, parts: Mapping[str, Opener], encoding: str | None) -> Table
         _require_whole(stem, copies)
         if ".prj" in copies and not _has_known_crs(copies):
             copies[".prj"].unlink()
-            notes.append(f"{stem}.prj names no coordinate system that is known.")
+            notes.append(f"{stem}.prj names a coordinate system that Densiscope does not know.")
         text = _text_of(copies[".dbf"], encoding, ".cpg" in parts) if ".dbf" in parts else None
         layer = read_layer(str(copies[".shp"]), None, encoding=text and text.encoding)
         if NAMES_FILE in parts:

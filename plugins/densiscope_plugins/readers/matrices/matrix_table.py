@@ -12,8 +12,8 @@ DENSE = Parameter(
     "dense",
     bool,
     label="Expand the matrix",
-    help="true gives each column of a sparse matrix a column of the table, zeros and all, and "
-    "false keeps it sparse. By default only a small matrix is made dense.",
+    help="A sparse matrix stores only the values that are not zero. Expanding it (true) gives "
+    "ordinary columns, but needs more memory. By default only a small matrix is expanded.",
     choices=("true", "false"),
     choice_labels={"true": "Yes, with the zeros", "false": "No, keep it sparse"},
 )
@@ -46,8 +46,9 @@ def table_of(
         if not dense:
             table = Table.from_sparse(sparse)
             notes.append(
-                f"The {columns:,} columns are kept sparse, with {len(sparse.values):,} values. "
-                f"The column {table.matrix_column!r} stands for them, and shows each row's largest."
+                f"This is a sparse matrix of {columns:,} columns, with {len(sparse.values):,} "
+                f"stored values. It appears as the single column {table.matrix_column!r}, which "
+                "shows each row's largest values."
             )
             return replace(
                 table,

@@ -9,7 +9,8 @@ DECIMAL = Parameter(
     "decimal",
     str,
     label="Decimal mark",
-    help="The mark in 1.5 or 1,5. The other one separates thousands.",
+    help="Whether one and a half is written 1.5 or 1,5. The other mark is taken to separate "
+    "thousands.",
     choices=(".", ","),
     choice_labels={".": "Point (1.5)", ",": "Comma (1,5)"},
 )
@@ -25,14 +26,15 @@ FIRST_LINE = Parameter(
     "first_line",
     int,
     label="First line",
-    help="The line on which the table begins, counted from 1. Nothing below it counts as a title.",
+    help="The line on which the table begins, counted from 1. Use it to skip titles above the "
+    "table.",
     minimum=1,
 )
 LAST_LINE = Parameter(
     "last_line",
     int,
     label="Last line",
-    help="The line on which the table ends. Nothing above it counts as a total or a remark.",
+    help="The line on which the table ends. Use it to skip totals and notes below the table.",
     minimum=1,
 )
 GRID_OPTIONS = (DECIMAL, HEADER_ROW, FIRST_LINE, LAST_LINE)

@@ -52,7 +52,10 @@ class Text:
                 sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
             )["encoding"]
             if encoding is None:
-                raise InputError(f"{path.name} is a binary file, of a kind that no reader knows.")
+                raise InputError(
+                    f"{path.name} is not a text file, and is in no format that Densiscope reads. "
+                    "Save its data as CSV."
+                )
         self.encoding = (encoding or "utf-8").lower().removesuffix("-sig")
         if self.encoding == "ascii":
             self.encoding = "utf-8"
@@ -82,7 +85,9 @@ class Text:
                     f"Try one of: {', '.join(ENCODING.choice_labels)}."
                 ) from None
         if damaged:
-            self.notes.append(f"Characters that are not {self.encoding} show as �: {damaged:,}.")
+            self.notes.append(
+                f"Characters that could not be read as {self.encoding}, and show as �: {damaged:,}."
+            )
 
     def described(self, table: Table) -> Table:
         """Return the table with the encoding added to its options, choices and notes."""

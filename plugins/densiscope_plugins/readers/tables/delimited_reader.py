@@ -73,7 +73,9 @@ def read(
 
 def _refuse_other_formats(path: Path, start: str) -> None:
     if re.match(r"(?i)\s*<(\?xml|!doctype|html|\w+[^<>]*>\s*<\w)", start[:2000]):
-        raise InputError(f"{path.name} holds XML or HTML, which no reader knows. Save it as CSV.")
+        raise InputError(
+            f"{path.name} holds XML or HTML, which Densiscope cannot read. Save it as CSV."
+        )
     if re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', start[:2000]):
         raise InputError(f"{path.name} holds JSON. End its name with .json to open it.")
 
@@ -82,7 +84,7 @@ def _parse_separator(given: str) -> str:
     mark = SEPARATORS.get(given.lower(), given.replace("\\t", "\t"))
     if (len(mark) > 1 and mark not in _NAMES) or mark in ('"', "\n", "\r"):
         raise InputError(
-            f"separator must be one character or one of {', '.join(SEPARATORS)}, not {given!r}."
+            f"`separator` must be one character or one of {', '.join(SEPARATORS)}, not {given!r}."
         )
     return mark
 
@@ -94,8 +96,8 @@ def _one_number_or_two(sample: str) -> tuple[str, ...]:
         return ()
     line = sample.count("\n", 0, found.start()) + 1
     return (
-        f"Line {line} has {found[0]!r}, which may be one number or two. "
-        "Set separator to none for one, or to comma for two.",
+        f"Line {line} has {found[0]!r}, which may be one number or two. Set `separator` to `none` "
+        "for one number, or to `comma` for two.",
     )
 
 

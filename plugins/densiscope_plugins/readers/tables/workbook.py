@@ -77,7 +77,7 @@ def _read_likeliest(book: CalamineWorkbook, options: GridOptions) -> Table:
     likely = [table for table in tables if table.numbers.height > 1] or tables
     table, names = likely[0], ", ".join(str(table.options["sheet"]) for table in likely)
     if len(likely) > 1:
-        doubt = f"Several sheets hold a table: {names}. Set sheet to one of them."
+        doubt = f"Several sheets hold a table: {names}. Set `sheet` to one of them."
         table = replace(table, doubts=(doubt, *table.doubts))
     elif len(tables) > 1:
         notes.append(f"The sheet {names} was read, as the only one with rows of numbers.")

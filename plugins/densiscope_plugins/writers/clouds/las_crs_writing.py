@@ -50,7 +50,8 @@ def _wkt(system: CRS, notes: list[str]) -> str:
         except CRSError:
             continue
     notes.append(
-        "WKT 1 cannot hold this coordinate system, so it is in WKT 2, as few LAS files are."
+        "The coordinate system was written in the newer WKT 2 format, because WKT 1 cannot "
+        "describe it. Some programs may not read it."
     )
     return system.to_wkt()
 

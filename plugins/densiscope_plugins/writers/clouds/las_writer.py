@@ -193,7 +193,7 @@ def _set_extras(
     and so is among `extras`.
     """
     if len({*extras, *header.point_format.extra_dimension_names}) > _MOST_EXTRA_FIELDS:
-        raise InputError(f"LAS holds {_MOST_EXTRA_FIELDS} further columns. Export to PLY.")
+        raise InputError(f"LAS can hold at most {_MOST_EXTRA_FIELDS} extra columns. Export to PLY.")
     described = header.vlrs.get("ExtraBytesVlr")
     old = {each.format_name(): each for record in described for each in record.extra_bytes_structs}
     old = {name: each for name, each in old.items() if name in kept}

@@ -166,14 +166,17 @@ def in_degrees(export: Export, label: str) -> Export:
     if not crs:
         raise InputError(
             f"{label} needs longitude and latitude, and the rows' coordinate system is not known. "
-            "Set crs when you open the file, or export to GeoPackage."
+            "Set `crs` when you open the file, or export to GeoPackage."
         )
     coordinates, off_globe = coordinates_of(export), 0
     if Position("", "", crs=crs).is_geographic:
         export = _cut_at_180(export)
         if coordinates is not None and (off_globe := int((coordinates["y"].abs() > 90).sum())):
             coordinates = coordinates.select(pl.when(pl.col("y").abs() <= 90).then(pl.all()))
-            export.notes.append(f"Rows beyond the poles, which have no geometry: {off_globe:,}.")
+            export.notes.append(
+                "Rows exported without a position, as their latitude is beyond the poles: "
+                f"{off_globe:,}."
+            )
     if crs == Position.WGS84 and export.metres_per_z == 1 and not off_globe:
         if coordinates is None or not (coordinates["x"].abs() > 180).any():
             return export

@@ -54,7 +54,10 @@ class ColumnsDialog(Dialog):
         self.name = self._role("Name of a row", names, session.document.name_column)
         self.truth = self._role("True class", names, session.document.class_column)
         self.weight = self._role("Weight", table.numbers.columns, settings.weights)
-        self.weight.setToolTip("A row counts this much toward MinPts, in place of 1")
+        self.weight.setToolTip(
+            "How many times each row counts toward MinPts, as when one row stands for several "
+            "events."
+        )
         self.date_order = combo("Date order", lambda _: None)
         set_items(self.date_order, _DATE_ORDERS, None)
         self._form.addRow("Dates such as 03/04", self.date_order)
@@ -108,7 +111,10 @@ class ColumnsDialog(Dialog):
         def work() -> Pipeline:
             source = pipeline.shaping.source
             for name in kinds.keys() - source.columns.keys():
-                raise InputError(f"The kind of {name!r} comes from its formula. Change that.")
+                raise InputError(
+                    f"The kind of {name!r} comes from its formula. To change the kind, edit the "
+                    "formula."
+                )
             return Pipeline(with_chosen_kinds(source, kinds), pipeline.registry).shaped(settings)
 
         self._session.jobs.start(

@@ -55,6 +55,10 @@ class FigureDialog(Dialog):
             round(side * page.dpi / PIXELS_AN_INCH) for side in (page.width, page.height)
         )
         fits = width * height <= _MOST_PIXELS
-        verdict = "It can also be SVG or PDF." if fits else "That is too many."
+        verdict = (
+            "It can also be SVG or PDF."
+            if fits
+            else "That is too many pixels. Lower the size or the resolution."
+        )
         self._pixels.setText(f"{width:,} by {height:,} pixels as a PNG. {verdict}")
         self.confirm.setEnabled(fits)

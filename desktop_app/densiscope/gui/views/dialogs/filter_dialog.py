@@ -63,7 +63,10 @@ class FilterDialog(Dialog):
         self.condition.setText(session.history.settings.where)
         self.condition.setAccessibleName("Condition")
         self.condition.setPlaceholderText("All rows")
-        self.outcome, self._more = label(wrap=True), label("The rarest are not listed.", muted=True)
+        self.outcome, self._more = (
+            label(wrap=True),
+            label("The rarest values are not listed.", muted=True),
+        )
         every, none = (
             button(text, lambda state=state: self._tick_all(state))  # type: ignore[misc]
             for text, state in (("All", _CHECKED), ("None", _UNCHECKED))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 from densiscope.api import Table, Value, readable
 from densiscope.columns.settling import CONDENSED, TABLE_OPTIONS, idle_options
 from densiscope.gui.jobs import Jobs
+from densiscope.gui.state.control_names import with_control_names
 from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label, tooltip, widget_with
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted, listed
@@ -91,9 +92,12 @@ class ImportDialog(Dialog):
             "import", lambda: open_table(path, registry, given), self._show, failed=self._fail
         )
 
+    def _reworded(self, message: str) -> str:
+        return with_control_names(message, self._registry, in_import_dialog=True)
+
     def _fail(self, message: str) -> None:
         self.table = None
-        self.doubts.setText(message)
+        self.doubts.setText(self._reworded(message))
         self.doubts.show()
         self.summary.clear()
         self.preview.show_frame(None)
@@ -119,7 +123,7 @@ class ImportDialog(Dialog):
                     box.setEditText(wanted)
         general = {name for name, each in self._declared.items() if each in TABLE_OPTIONS}
         self._offer_options(without=idle_options(table) & general)
-        self.doubts.setText("\n".join(table.doubts))
+        self.doubts.setText(self._reworded("\n".join(table.doubts)))
         self.doubts.setVisible(bool(table.doubts))
         self.preview.show_frame(
             table.cells.head(_PREVIEWED_ROWS), table.numbers.head(_PREVIEWED_ROWS)
@@ -129,5 +133,5 @@ class ImportDialog(Dialog):
         values = "; ".join(readable(column[0], 12) for column in first)
         example = f" Their first row reads as {values}." if first else ""
         size = f"{counted(len(table), 'row')}. Numeric columns: {numeric}.{example}"
-        self.summary.setText("\n".join([size, *table.notes[:5]]))
+        self.summary.setText(self._reworded("\n".join([size, *table.notes[:5]])))
         self.confirm.setEnabled(True)

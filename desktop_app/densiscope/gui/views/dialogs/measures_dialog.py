@@ -53,7 +53,9 @@ class MeasuresDialog(FormulasDialog):
             row(self.function, label("of"), self.column, self.condition, self.add, STRETCH)
         )
         self.rank_by = combo("Rank by", self._choose_ranking)
-        self.keep = QLineEdit(settings.keep, placeholderText="All clusters, or such as size >= 10")
+        self.keep = QLineEdit(
+            settings.keep, placeholderText="All clusters, or a condition such as size >= 10"
+        )
         self.keep.setAccessibleName("Keep")
         self.keep.textChanged.connect(self.refresh)
         for at, (name, widget) in enumerate((("rank_by", self.rank_by), ("keep", self.keep))):

@@ -28,8 +28,10 @@ def open_folder(notices: Notices) -> None:
 
 
 def ask_for_wheels(parent: QWidget) -> list[Path]:
-    title = "Choose the wheel of a plugin that you trust"
-    chosen, _ = QFileDialog.getOpenFileNames(parent, title, str(Path.home()), "Wheels (*.whl)")
+    title = "Choose the .whl file of a plugin that you trust"
+    chosen, _ = QFileDialog.getOpenFileNames(
+        parent, title, str(Path.home()), "Plugin packages (*.whl)"
+    )
     return [Path(each) for each in chosen]
 
 
@@ -56,7 +58,9 @@ class PluginsDialog(Dialog):
         self.details.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.status = label(wrap=True, bold=True)  # How installing or removing went.
         self.status.hide()
-        self.remove_button = button("Remove", self._remove, "Remove a plugin that came as a wheel")
+        self.remove_button = button(
+            "Remove", self._remove, "Remove a plugin that was installed from a .whl file"
+        )
         actions = (
             button("Install…", lambda: self.install(ask_for_wheels(self))),
             self.remove_button,

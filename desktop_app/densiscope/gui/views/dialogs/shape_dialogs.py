@@ -116,8 +116,9 @@ class PerDialog(_ShapeDialog):
 
     def __init__(self, session: Session, parent: QWidget) -> None:
         hint = (
-            "The rows that share a value become one row, such as one for each customer, with the "
-            "columns below. Each row of the file then gets the cluster of its key."
+            "Rows that share a value, such as a customer ID, are combined into one row with the "
+            "columns below. The combined rows are clustered, and each original row gets the "
+            "cluster of its combined row."
         )
         super().__init__(session, parent, "summaries", hint, ("spend", "sum(amount)"))
         table, current = self._pipeline.shaping.derived, session.history.settings.per
@@ -125,7 +126,7 @@ class PerDialog(_ShapeDialog):
         names = dict.fromkeys([*key_columns(table), *filter(None, [current])])
         items = [("Row of the file", None), *((name, name) for name in names)]
         set_items(self.key, items, current or repeated_key(table))
-        self.usual = button("Reset", self._use_usual, "Go back to the usual summaries")
+        self.usual = button("Reset", self._use_usual, "Go back to the automatic summaries")
         self.top.addLayout(row(label("One row for each"), self.key, STRETCH))
         self.tools.addWidget(self.usual)
         self.offer_columns(table.cells.columns)

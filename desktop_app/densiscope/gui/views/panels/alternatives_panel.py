@@ -68,11 +68,11 @@ class AlternativesPanel(QWidget):
         self._session.runner.adopt(self._model.found[place].record)
 
     def _say_status(self) -> None:
-        text = "Click one to adopt it."
+        text = "Click a result to use it."
         if self._model.is_searching:
             text = "Looking for results that differ…"
         elif self._model.is_complete and len(self._model.found) == 1:
-            text = "No really different result was found."
+            text = "No clearly different result was found."
         self.status.setText(text if self._model.found or self._model.is_searching else "")
 
     def _refresh(self) -> None:

@@ -107,9 +107,13 @@ def _summary(listed: int, noise: int, assigned: int, clusters: int) -> str:
     rows = counted(noise, "row") if listed == noise else f"The first {listed:,} of {noise:,} rows"
     if assigned:
         placed = "all" if assigned == noise else f"{assigned:,} of them"
-        return f"{rows} that were noise, {placed} now assigned, by distance from a core point."
+        return (
+            f"{rows} that were noise, {placed} now assigned, sorted by distance from the nearest "
+            "core point."
+        )
     if not clusters:
         return f"{rows} of noise, the most isolated first. There is no cluster to measure from."
     return (
-        f"{rows} of noise, by distance from the nearest core point, and compared with that point."
+        f"{rows} of noise, furthest from a cluster first. Each is compared with the nearest core "
+        "point."
     )

@@ -23,8 +23,8 @@ from densiscope.gui.widgets.basics import (
 from densiscope.gui.widgets.frame_view import FrameView
 
 _INVITATION = (
-    "Click a point to see why it is where it is.\n\n"
-    "Shift-click a second point to see what joins the two."
+    "Click a point to see why it is in its cluster, or is noise.\n\nShift-click a second point "
+    "to see what connects the two."
 )
 _MOST_COLUMNS = 40
 _ANY_HEIGHT = 2**24 - 1  # Qt's default maximum.
@@ -53,7 +53,9 @@ class DetailsPanel(QTabWidget):
         self.why, self.cells = label(wrap=True), label(wrap=True, muted=True)
         self.scores, self._notes = label(wrap=True, bold=True), label(wrap=True, muted=True)
         self.confusion = button(
-            "Confusion table…", self.show_confusion, "Count each true class in each cluster"
+            "Confusion table…",
+            self.show_confusion,
+            "Count the rows of each true class in each cluster",
         )
         self.addTab(_scrolling("About the point", self.why, self.cells), "Point")
         self.addTab(
@@ -125,7 +127,10 @@ class DetailsPanel(QTabWidget):
         self.scores.setText("\n".join(lines) or ("Scoring…" if shown else ""))
         notes = [f"{name}: {note}" for name, _, note in scores]
         if not self._session.document.class_column:
-            notes.append("To score against true classes, choose their column under Columns.")
+            notes.append(
+                "If you already know each row's group, choose that column as True class under "
+                "Columns to compare."
+            )
         self._notes.setText("\n\n".join(notes))
         self.confusion.setVisible(bool(shown and self._session.document.class_column))
 

@@ -54,18 +54,20 @@ class EpsPanel(QWidget):
         self.k_chart = Chart(
             "Points that are core",
             "k-distance",
-            "Each point is core once eps reaches its k-distance. Drag the line, or click.",
+            "A point becomes a core point once eps reaches its k-distance. A good eps is often "
+            "at the bend. Drag the line, or click, to set eps.",
         )
         self.landscape = Chart(
             "eps",
             "Clusters",
-            "The result at every eps. Drag the line, or click a green range where it holds steady.",
+            "The result at every eps. Drag the line to set eps, or click a green range, where "
+            "the result hardly changes.",
         )
         self.heat = Chart(
             "eps",
             "MinPts",
-            "The number of clusters. The greener a cell, the less the result changes around "
-            "it. Click one.",
+            "The number of clusters for each eps and MinPts. The greener a cell, the less the "
+            "result changes around it. Click a cell to use its settings.",
         )
         self.k_chart.getAxis("bottom").setTicks([_PERCENT[0][::2]])
         self.landscape.showAxis("right")

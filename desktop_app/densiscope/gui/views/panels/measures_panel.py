@@ -56,9 +56,13 @@ class MeasuresPanel(QWidget):
         self._session, self.name = session, ""
         self._offered: list[str] = []
         self.measure = combo("Measure", self._choose)
-        self.ranks = self._check_box("Rank", "Rank the clusters by it", self._set_ranking)
-        self.colours = self._check_box("Colour", "Colour the plot by it", self._set_colouring)
-        self.labels = self._check_box("Label", "Write it on each cluster", self._set_labelling)
+        self.ranks = self._check_box("Rank", "Rank the clusters by this measure", self._set_ranking)
+        self.colours = self._check_box(
+            "Colour", "Colour the plot by this measure", self._set_colouring
+        )
+        self.labels = self._check_box(
+            "Label", "Write this measure on each cluster in the plot", self._set_labelling
+        )
         self.edit, self.chart = measures_button(session, self), BarChartView("Chart of a measure")
         self.tools = row(self.measure, self.ranks, self.colours, self.labels, STRETCH, self.edit)
         self.setLayout(column(self.tools, self.chart))

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 _FIRST_COLUMNS = ["cluster", "name", "size", "profile"]
 _NAME_WIDTH, _SENTENCE_WIDTH, _CELL_WIDTH, _BAR_HEIGHT, _MARGIN = 165, 400, 112, 7, 7
 _KEY = (
-    "Bars: a cluster's middle half by rank, or a category's share. "
-    "Tick: all rows. Colour: what sets it apart."
+    "Bar: the middle half of the cluster's values, or a category's share. Upright line: all "
+    "rows, for comparison. Coloured: what sets the cluster apart."
 )
 
 

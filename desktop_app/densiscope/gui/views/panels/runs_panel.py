@@ -52,7 +52,8 @@ class RunsPanel(QWidget):
         self.compare = combo("Compare with", session.runner.compare_algorithms)
         self.compare.setPlaceholderText("Compare with")
         advice = label(
-            "Click a run to restore it. Ctrl-click one or two more to compare.", muted=True
+            "Click a run to restore it. Ctrl-click one or two other runs to compare them.",
+            muted=True,
         )
         self.tools = row(advice, STRETCH, self.compare)
         self.setLayout(column(self.tools, self.list))

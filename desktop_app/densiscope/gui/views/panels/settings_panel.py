@@ -12,6 +12,7 @@ from densiscope.columns.column_choice import map_columns
 from densiscope.columns.metric_fit import metrics_by_fit
 from densiscope.describe.run_descriptions import describe_filter
 from densiscope.engine.settings import UNREDUCED, UNSCALED, Section, Settings
+from densiscope.gui.state.control_names import with_control_names
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.columns_dialog import ColumnsDialog
 from densiscope.gui.views.dialogs.filter_dialog import FilterDialog
@@ -66,8 +67,12 @@ def _titled(title: str, box: QComboBox) -> QWidget:
 
 def _unit_note(settings: Settings) -> str:
     if settings.reduce != UNREDUCED:
-        return "Distances are the embedding's."
-    return "" if settings.scale == UNSCALED else "Distances are in scaled units."
+        return "Distances are measured after Reduce, not in the columns' units."
+    return (
+        ""
+        if settings.scale == UNSCALED
+        else "Distances are measured after scaling, not in the columns' units."
+    )
 
 
 class SettingsPanel(QScrollArea):
@@ -86,7 +91,7 @@ class SettingsPanel(QScrollArea):
             "Shape",
             "square-function",
             lambda: None,
-            "Derive columns, or make one row for each key",
+            "Add columns from formulas, or combine rows, such as one row for each customer",
             with_text=False,
         )
         self.shape.setPopupMode(self.shape.ToolButtonPopupMode.InstantPopup)
@@ -96,7 +101,7 @@ class SettingsPanel(QScrollArea):
         summary = row(self.columns, self.shape)
         summary.setStretch(0, 1)
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
-        self.metric_box = combo("Metric", session.history.set_metric)
+        self.metric_box = combo("Distance", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
         self.preparation = SettingControls(session, Section.PREPARATION)
         self.units, self.suggested = label(wrap=True, muted=True), label(wrap=True, muted=True)
@@ -110,13 +115,13 @@ class SettingsPanel(QScrollArea):
             form.refused.connect(self._refuse)
             form.entry_began.connect(session.history.begin_entry)
         self.suggest = button(
-            "Suggest", session.history.suggest, "Let Densiscope choose these from the data"
+            "Suggest", session.history.suggest, "Let Densiscope choose these settings from the data"
         )
 
         self.others = button(
             "Alternatives",
             session.runner.alternatives_wanted.emit,
-            "Show results that differ from the suggestion",
+            "Show other ways to cluster this data",
         )
         self._tuning = widget_with(
             tuning := column(self.main, self.suggested, row(self.suggest, self.others))
@@ -310,12 +315,14 @@ class SettingsPanel(QScrollArea):
         self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
         excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]
-        every_note = [*notes, *session.document.table.notes]
+        registry = session.plugins.registry
+        of_table = [with_control_names(note, registry) for note in session.document.table.notes]
+        every_note = [*notes, *of_table]
         if len(notes) > 1:
             count = counted(sum(map(len, excluded.values())), "row")
             why = max(excluded, key=lambda each: len(excluded[each]))
             notes = [f"{count} excluded, {len(excluded[why]):,} because {why}"]
-        notes += session.document.table.notes
+        notes += of_table
         more = len(notes) - _MOST_NOTES
         lines = [shorten(note, 2 * _MOST_LETTERS, placeholder="…") for note in notes[:_MOST_NOTES]]
         if more > 0:

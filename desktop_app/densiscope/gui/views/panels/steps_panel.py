@@ -118,7 +118,9 @@ class StepsPanel(QWidget):
         )
         self._rate.setFixedWidth(self.fontMetrics().horizontalAdvance("100,000 a second"))
         self.follow = QCheckBox("Follow")
-        self.follow.setToolTip("Keep the current neighbourhood in view when zoomed in (F)")
+        self.follow.setToolTip(
+            "Keep the current point and its neighbours in view when zoomed in (F)"
+        )
         self.follow.clicked.connect(player.set_follow)
         self._controls = row(
             STRETCH, label("Speed", muted=True), self.speed, self._rate, self.follow, self.beside

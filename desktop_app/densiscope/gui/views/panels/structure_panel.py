@@ -82,7 +82,7 @@ class TreePanel(_ChartPanel):
         self.automatic = button(
             "Choose automatically",
             session.structure.choose_automatically,
-            "Forget the branches that were kept by hand",
+            "Undo your choice of branches",
         )
         super().__init__(session, SkylineView("", "eps", "Cluster tree"), self.automatic)
         self.branch: int | None = None
@@ -153,11 +153,13 @@ class TreePanel(_ChartPanel):
         if chart is None:
             text = ""
         elif len(chart.tree) == 1:
-            text = "The points never part into two groups that are large enough, so all are noise."
+            text = "The points never split into two groups that are large enough, so all are noise."
         elif self.branch is not None:
             text = chart.describe(self.branch, self._structure.unit)
         else:
-            clicking = ", and click to keep it or its children" if chart.tree.parameter else ""
+            clicking = (
+                ", and click to make it a cluster or to split it" if chart.tree.parameter else ""
+            )
             text = f"Point at a branch to see its points{clicking}. Scroll to zoom."
         self.readout.setText(text)
 
@@ -212,7 +214,7 @@ class ReachabilityPanel(_ChartPanel):
             height, cluster = result.extras[algorithm.ordering[1]][at], result.labels[at]
             reach = f"reached at {readable(height)} {self._structure.unit}".rstrip()
             text = (
-                f"Row {at + 1:,}: place {chart.places[at]:,}, "
+                f"Row {at + 1:,}: position {chart.places[at]:,}, "
                 f"{reach if height < float('inf') else 'reached by no earlier point'}, "
                 f"{'noise' if cluster == NOISE else f'cluster {cluster}'}"
             )

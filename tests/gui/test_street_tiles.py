@@ -104,7 +104,7 @@ def test_tiles_are_credited_identified_cached_and_kept_out_of_projects(app, serv
     assert {(h["User-Agent"].split("/")[0], h["Cookie"]) for _, h in server.requests} == {
         ("Densiscope", None)
     }
-    assert "© Test" in app.export_plot("map.svg").read_text()
+    assert "© Test" in app.export_plot("map.svg").read_text("utf-8")
     with zipfile.ZipFile(saved := app.menu("file.save", "work.densiscope")) as project:
         assert b"127.0.0.1" not in project.read("project.json")
     app.menu("file.open", saved)

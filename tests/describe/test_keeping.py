@@ -40,7 +40,7 @@ def test_clusters_that_fail_become_noise_also_for_new_rows(keep, labels):
     [
         ({"keep": "hurts > 1"}, "to keep clusters cannot be used.*Did you mean 'hurt'"),
         ({"keep": "hurt"}, "true or false is needed"),
-        ({"keep": "hurt >"}, "The setting keep cannot be used"),
+        ({"keep": "hurt >"}, "The setting `keep` cannot be used"),
         ({"rank_by": "mode(road)"}, "cannot be ranked.*is text"),
         ({"rank_by": "rank"}, "cannot be ranked"),
         ({"measures": {"m": "sum(nothing)"}}, "The measure 'm' cannot be used"),

@@ -123,3 +123,10 @@ def test_a_large_eps_is_written_out(app):
     app.menu("drawer.eps")
     app.type("eps", "61750.5")
     assert "eps 61,750:" in app.window.workspace.panels["eps"].readout.text()
+
+
+def test_choose_eps_gives_the_unit(app):
+    app.sample("Iris")
+    app.menu("drawer.eps")
+    app.type("eps", "0.5")
+    assert "eps 0.5 cm:" in app.window.workspace.panels["eps"].readout.text()

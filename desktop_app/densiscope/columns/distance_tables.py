@@ -119,7 +119,7 @@ def distances_in(table: Table, columns: tuple[str, ...]) -> Distances:
         )
         raise InputError(
             f"A distance matrix has a column for each row, and this table has {len(table):,} rows "
-            f"and {len(columns):,} to cluster on.{hint}"
+            f"and {len(columns):,} columns to cluster on.{hint}"
         )
     return given_distances(_numbers(table, columns), labels)
 

@@ -248,7 +248,7 @@ class ClusterExpression(Condition):
         try:
             return text and parse(text).source
         except ExpressionError as error:
-            reason = f"The setting {name} cannot be used. {error}"
+            reason = f"The setting `{name}` cannot be used. {error}"
             raise ExpressionError(reason, error.start, error.end) from None
 
 

@@ -201,7 +201,7 @@ def densiscope_transforms() -> list[Transform]:
                 UseCase(
                     "slightly_uneven_ranges",
                     _slight_minmax_strength,
-                    "The groups are clearer when each column counts alike",
+                    "The groups are clearer when each column counts equally",
                     "the columns were scaled to one range",
                     action="Scale to one range",
                 ),

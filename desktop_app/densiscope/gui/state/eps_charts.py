@@ -40,6 +40,12 @@ class EpsCharts(QObject):
         self._clear()
         runs.shown_changed.connect(self._follow_run)
 
+    @property
+    def unit(self) -> str:
+        """The unit of eps, or "" if it has none."""
+        shown = shown_run(self._document, self._runs)
+        return shown.pipeline.units(shown.run.settings).distance if shown else ""
+
     def want(self, who: object, wanted: bool) -> None:
         """Say whether `who` needs the charts from now on."""
         self._wanted_by = self._wanted_by | {who} if wanted else self._wanted_by - {who}

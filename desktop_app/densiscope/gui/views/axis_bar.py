@@ -7,7 +7,7 @@ from densiscope.columns.column_choice import measurable_columns
 from densiscope.describe.cluster_values import usual_measures
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, ToolButton, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, ToolButton, combo, label, row, set_items, tooltip
 from densiscope.picture.drawing.view import COLUMN, MEASURE, View
 from densiscope.picture.layout.starting_view import suitable_kinds, view_of_kind
 from densiscope.picture.scenes.colour_by import can_colour_by, colouring_columns
@@ -21,6 +21,13 @@ _KINDS = {
     "components 3d": "3-D components",
     "embedding": "Layout by similarity",
     "distances": "Layout from distances",
+}
+_NEARNESS_TIP = "Similar rows are drawn close together. The directions have no meaning."
+_KIND_TIPS = {
+    "columns": "Each axis is one of your columns.",
+    "components": "Each axis blends several columns, to show as much variation as it can.",
+    "embedding": f"{_NEARNESS_TIP} Nor do the sizes of groups or the spaces between them.",
+    "distances": _NEARNESS_TIP,
 }
 
 
@@ -73,6 +80,7 @@ class AxisBar(QWidget):
             return
         kinds = {*suitable_kinds(session.document.table, session.history.settings), view.kind}
         set_items(self.kind, [(_KINDS[kind], kind) for kind in _KINDS if kind in kinds], view.kind)
+        self.kind.setToolTip(tooltip(_KIND_TIPS.get(view.kind.removesuffix(" 3d"), "")))
         choices = [*((name, name) for name in self._numeric_columns()), ("Row number", None)]
         titles = ("X", "Y", "Z" if view.is_3d else "")
         for (title, box), text, name in zip(

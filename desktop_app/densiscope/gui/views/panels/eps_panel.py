@@ -52,7 +52,7 @@ class EpsPanel(QWidget):
         super().__init__()
         self._charts = charts
         self.k_chart = Chart(
-            "Points that are core",
+            "Share of points that are core",
             "k-distance",
             "A point becomes a core point once eps reaches its k-distance. A good eps is often "
             "at the bend. Drag the line, or click, to set eps.",
@@ -155,6 +155,9 @@ class EpsPanel(QWidget):
         if density and not any(line.moving for line in self.lines):
             self._show_eps(density.eps)
 
+    def _with_unit(self, eps: float, digits: int) -> str:
+        return f"{readable(eps, digits)} {self._charts.unit}".rstrip()
+
     def _show_eps(self, eps: float) -> None:
         for line in self.lines:
             if not line.moving:
@@ -173,11 +176,11 @@ class EpsPanel(QWidget):
             if not line.moving and not low <= line.value() <= high:
                 span = min(low, line.value() - 0.1), max(high, line.value() + 0.1)
                 chart.show_logarithms(axis, *span)
-        text, landscape = f"At eps {readable(eps)}", self._charts.landscape
+        text, landscape = f"At eps {self._with_unit(eps, 4)}", self._charts.landscape
         if landscape:
             clusters, noise, largest = landscape.at(eps)
             text = (
-                f"DBSCAN at eps {readable(eps)}: {counted(clusters, 'cluster')}, "
+                f"DBSCAN at eps {self._with_unit(eps, 4)}: {counted(clusters, 'cluster')}, "
                 f"{noise:.0%} noise, largest {largest:.0%}"
             )
         self.readout.setText(text)
@@ -185,7 +188,7 @@ class EpsPanel(QWidget):
         items = [
             (
                 f"{counted(s.clusters, 'cluster')}: eps {readable(s.low, 3)} to "
-                f"{readable(s.high, 3)}",
+                f"{self._with_unit(s.high, 3)}",
                 s.eps,
             )
             for s in spans
@@ -248,7 +251,7 @@ class EpsPanel(QWidget):
         chart.addItem(pg.ImageItem(pixels.astype(np.uint8), levels=(0, 255)))
         chart.addItem(self._here)
         chart.addItem(_Counts(heat.clusters, self))
-        chart.set_titles("eps (clusters in a sample)" if heat.note else "eps", "MinPts")
+        chart.set_titles("eps (counts are from a sample)" if heat.note else "eps", "MinPts")
         chart.getAxis("bottom").setTicks(
             [[(at + 0.5, readable(eps, 2)) for at, eps in enumerate(heat.eps)][::3]]
         )

@@ -1,6 +1,7 @@
 """Redraws the manual's pictures from the real window: python -m benchmarks.screenshots [QUAKES]
 
-The first picture needs QUAKES: `earthquakes.json` from vega-datasets, a week of USGS records.
+The README's picture needs QUAKES: `earthquakes.json` from vega-datasets, a week of USGS records.
+The tutorial on topics needs the English text model, so set DENSISCOPE_MODELS to a folder with it.
 """
 
 import os
@@ -11,7 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from PIL import Image
+from PySide6.QtWidgets import QWidget
 
+from benchmarks.tutorial_steps import TUTORIALS, Reader
 from benchmarks.window import Session
 from densiscope.gui.shell.app import make_application
 from densiscope.gui.views.presentation import Presentation
@@ -19,21 +23,8 @@ from densiscope.gui.widgets.plot.figure_saving import save_animation
 from densiscope.storage.sample_data import SAMPLES
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-
-
-CITIES = (
-    "Albuquerque Bratislava Cincinnati Edinburgh Guadalajara Johannesburg Kathmandu Ljubljana "
-    "Marseille Ouagadougou Reykjavik Thessaloniki"
-)
-
-
-def misspelt(rng: np.random.Generator) -> list[str]:
-    names = []
-    for name in rng.choice(CITIES.split(), 240):
-        for at in rng.integers(1, len(name), rng.choice(4, p=[0.2, 0.45, 0.25, 0.1])):
-            name = name[:at] + rng.choice(["", *"aeioulnrt"]) + name[at + 1 :]
-        names.append(str(name))
-    return names
+EXACT_COLOURS = 24
+TUTORIAL_SIZE = 1180, 740  # Small, so that its words can be read at the width of the Help window.
 
 
 def customers(rng: np.random.Generator) -> dict:
@@ -43,15 +34,35 @@ def customers(rng: np.random.Generator) -> dict:
     return {"age": rng.integers(18, 80, 400), "income": income, "spending": spending}
 
 
+def in_256_colours(picture: Image.Image) -> Image.Image:
+    """Such a picture takes a third of the bytes. The commonest colours stay exact."""
+    rounded = picture.quantize(256 - EXACT_COLOURS, Image.Quantize.FASTOCTREE)
+    palette, places = (rounded.getpalette() or [])[: 3 * (256 - EXACT_COLOURS)], np.array(rounded)
+    pixels = np.asarray(picture)
+    for _, colour in sorted(picture.getcolors(2**24) or [], reverse=True)[:EXACT_COLOURS]:
+        places[(pixels == colour).all(axis=2)] = len(palette) // 3
+        palette += colour
+    (reduced := Image.fromarray(places)).putpalette(palette)
+    return reduced
+
+
 class Studio(Session):
     def settle(self) -> None:
         self.wait(0.1)
         self.spin(lambda: self.session.jobs.idle)
         self.wait(0.1)
 
-    def shoot(self, name: str) -> None:
+    def shoot(self, name: str, widget: QWidget | None = None) -> None:
         self.settle()
-        self.window.grab().save(str(IMAGES / name))
+        (widget or self.window).grab().save(str(path := IMAGES / name))
+        in_256_colours(Image.open(path).convert("RGB")).save(path, optimize=True)
+
+    def tutorials(self) -> None:
+        self.window.workspace.show_drawer("")
+        self.window.resize(*TUTORIAL_SIZE)
+        for steps in TUTORIALS.values():
+            self.window.statusBar().clearMessage()
+            steps(Reader(self.window, self.settle, self.folder, self.shoot))
 
     def sample(self, name: str, drawer: str = "") -> None:
         self.session.document.set_modified(False)
@@ -112,7 +123,7 @@ class Studio(Session):
         session.inspector.pick(int(borders[places.x[borders].argmax()]))
         self.shoot("window.png")
 
-    def draw_all(self) -> None:
+    def other_pages(self) -> None:
         window, player, rng = self.window, self.window.session.player, np.random.default_rng(7)
         self.sample("A million points")
         window.session.inspector.pick(12)
@@ -128,21 +139,6 @@ class Studio(Session):
         self.settle()
         self.shoot("alternatives.png")
 
-        towns = rng.uniform((44, 0), (52, 16), (30, 2))
-        town = rng.zipf(1.3, 6000) % 30
-        places = towns[town] + rng.normal(size=(6000, 2)) * (0.1, 0.15) * rng.lognormal(
-            0, 0.6, (6000, 1)
-        )
-        places = places.round(4)
-        self.file(
-            "places.csv", {"lat": places[:, 0], "lon": places[:, 1]}, eps=12e3, min_samples=10
-        )
-        self.shoot("map.png")
-        self.file("names.csv", {"name": misspelt(rng)}, eps=0.25, min_samples=3)
-        window.workspace.show_drawer("rows")
-        window.session.inspector.pick(1)
-        self.shoot("text.png")
-
         self.sketch()
         self.sample("19 points", "steps")
         player.jump(25)
@@ -155,19 +151,17 @@ class Studio(Session):
         save_animation(scenes, count, canvas, 900, IMAGES / "steps.gif")
         window.session.history.set_algorithm("gauss-dbscan")
         self.settle()
-        player.jump(38)
+        player.jump(75)
         window.commands["steps.present"].trigger()
         presentation = window.findChild(Presentation)
         assert presentation
-        self.settle()
-        presentation.grab().save(str(IMAGES / "presentation.png"))
+        self.shoot("presentation.png", presentation)
         presentation.close()
         self.sample("One-point cluster", "steps")
         player.set_beside("dbscan")
         self.settle()
         player.to_difference()
         self.shoot("in-step.png")
-        window.close_without_asking()
 
 
 if __name__ == "__main__":
@@ -177,4 +171,6 @@ if __name__ == "__main__":
         studio = Studio(Path(scratch))
         if sys.argv[1:]:
             studio.earthquakes(Path(sys.argv[1]))
-        studio.draw_all()
+        studio.other_pages()
+        studio.tutorials()
+        studio.window.close_without_asking()

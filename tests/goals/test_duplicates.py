@@ -154,6 +154,13 @@ def test_a_groups_default_name_is_its_canonical_name(opened):
     assert result._origin.findings.profiles.names.texts.to_list() == ["Kestrel Foods Ltd"]
 
 
+def test_a_slip_that_two_groups_share_is_not_their_name(opened):
+    right = ["Zephyr Foods Ltd", "Zephyr Mining Ltd"]
+    names = [*right, *map(str.upper, right), "Zepyr Foods Ltd.", "Zepyr Mining Ltd."]
+    result = densiscope.cluster(opened({"name": names}), find="duplicates")
+    assert sorted(result.clusters["name"]) == right
+
+
 def test_new_records_are_matched(opened):
     result = densiscope.cluster(opened({"name": FIRMS}))
     assert result.predict(["Foods, Kestrell (Inc.)", "Kestrel Mining"]).tolist() == [0, -1]

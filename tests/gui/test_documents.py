@@ -139,12 +139,6 @@ def test_the_layout_is_remembered_and_can_be_reset(app):
     again.close()
 
 
-def test_help_opens_the_manual(app):
-    app.menu("help.manual")
-    assert "A first clustering" in app.dialog.pages.toPlainText()
-    app.dialog.reject()
-
-
 PUBLIC = [
     ("3clusters-and-noise-2d.csv", "euclidean", 0.04, 20, 3, 29),
     ("single-link-effect.ascii", "euclidean", 11.5, 120, 3, 11),

@@ -66,7 +66,8 @@ def canonical(table: Table, columns: Sequence[str], labels: Ints) -> pl.Series:
     """Return for each row the best spelling of its group's name, or its own if it has no group.
 
     The best is the commonest. Between equals it has the fewest words that occur nowhere else,
-    which are likely slips, then both upper and lower case, and then the most letters.
+    which are likely slips, and then both upper and lower case. A slip may be repeated, so the
+    spelling whose rarest word is commonest comes next, and last the one with the most letters.
     """
     import polars as pl
 
@@ -88,15 +89,16 @@ def canonical(table: Table, columns: Sequence[str], labels: Ints) -> pl.Series:
     words = spellings.select("index", "len", word=pl.col("lowered").str.extract_all(r"\w+"))
     slips = (
         words.explode("word")
-        .with_columns(slips=pl.col("len").sum().over("word") == 1)
+        .with_columns(uses=pl.col("len").sum().over("word"))
         .group_by("index")
-        .agg(pl.col("slips").sum())
+        .agg(slips=(pl.col("uses") == 1).sum(), rarest=pl.col("uses").min())
     )
     ranked = spellings.join(slips, "index", "left").sort(
         pl.col("len").sum().over("group", "lowered"),
         -pl.col("slips").cast(int),
         (text != pl.col("lowered")) & (text != text.str.to_uppercase()),
         "len",
+        "rarest",
         text.str.len_bytes(),
         "text",
     )

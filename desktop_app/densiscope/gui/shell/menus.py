@@ -13,13 +13,14 @@ from densiscope.gui.shell.commands import Commands, add_listing
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.editing_commands import EditingCommands
 from densiscope.gui.shell.exports import Exports
+from densiscope.gui.shell.help_commands import HelpCommands, open_manual
 from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.reuse_commands import Reuse
 from densiscope.gui.shell.sketch_commands import SketchCommands
 from densiscope.gui.shell.teaching_commands import add_teaching_commands
 from densiscope.gui.shell.workspace import Workspace
 from densiscope.gui.state.session import Session
-from densiscope.gui.views.dialogs.help_dialog import AboutDialog, HelpDialog
+from densiscope.gui.views.dialogs.about_dialog import AboutDialog
 from densiscope.gui.views.dialogs.measures_dialog import MeasuresDialog
 from densiscope.gui.views.dialogs.plugins_dialog import (
     PluginsDialog,
@@ -363,10 +364,10 @@ class Menus(QObject):
         )
         add("plugins.open_folder", "Open &Folder", partial(open_folder, notices))
         add("plugins.reload", "&Reload", plugins.reload, "Ctrl+Shift+F5")
-        add("plugins.help", "&Write a Plugin", lambda: HelpDialog(window, "plugins.md").show())
+        add("plugins.help", "&Write a Plugin", lambda: open_manual(window, "plugins.md"))
 
     def _help(self) -> None:
         add, window = self._add, self._window
-        add("help.manual", "Ma&nual", lambda: HelpDialog(window).show(), _Key.HelpContents)
+        HelpCommands(window, self._workspace).fill(self._menu, self.commands)
         about = add("help.about", "&About Densiscope", lambda: AboutDialog(window).open())
         about.setMenuRole(QAction.MenuRole.AboutRole)

@@ -49,10 +49,10 @@ def test_the_how_to_pages_name_labels_that_the_window_has(app):
     reader.click("Preparation", "Method")
     reader.open_sample("Duplicate suppliers")
     app.open_text("a,b,c\n" + "".join(f"{50 + n / 100},{n / 50},{n % 7}\n" for n in range(30)))
-    reader.click("Columns")
+    app.choose(app.window.workspace.settings.metric_box, "haversine")
+    app.menu("cluster.columns")
     app.tick_columns("a", "b")
     reader.click("Cluster")
-    reader.pick("Distance", "Haversine (map)")
     reader.open_sample("Varied densities")
     reader.click("More settings", "Clusters", "Rows", "Compare")
     for algorithm, chart in (("HDBSCAN", "Cluster tree"), ("OPTICS", "Reachability")):

@@ -6,6 +6,7 @@ In those pages, labels are in bold and results are in curly quotes.
 import re
 
 import pytest
+from PySide6.QtWidgets import QAbstractButton
 
 import densiscope
 from benchmarks.tutorial_steps import TUTORIALS, Reader
@@ -52,11 +53,14 @@ def test_the_how_to_pages_name_labels_that_the_window_has(app):
     app.choose(app.window.workspace.settings.metric_box, "haversine")
     app.menu("cluster.columns")
     app.tick_columns("a", "b")
+    reader.look()
     reader.click("Cluster")
     reader.open_sample("Varied densities")
     reader.click("More settings", "Clusters", "Rows", "Compare")
     for algorithm, chart in (("HDBSCAN", "Cluster tree"), ("OPTICS", "Reachability")):
         reader.pick("Algorithm", algorithm)
         reader.click(chart)
+    tree_buttons = app.window.workspace.panels["tree"].findChildren(QAbstractButton)
+    reader.seen.append({each.text() for each in tree_buttons})  # One waits for a chosen branch.
     pages = [*(manual.FOLDER / "how-to").glob("*.md"), manual.FOLDER / "glossary.md"]
     assert missing_labels(reader, "".join(page.read_text("utf-8") for page in pages)) == set()

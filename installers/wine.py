@@ -30,6 +30,8 @@ _VARIABLES = {
     # Download neither Mono nor Gecko, and add nothing to this machine's menus. Python does without
     # _wmi, which needs a function that Wine lacks. The last two libraries are replaced below.
     "WINEDLLOVERRIDES": "mscoree,mshtml=;winemenubuilder.exe,_wmi.pyd=d;ucrtbase,mscms=n,b",
+    # A mirror of the hub may ask for years here, and Windows' sockets refuse more than 24 days.
+    "HF_HUB_ETAG_TIMEOUT": "86400",
     # Qt's offscreen platform finds no font on Windows. Wine passes WINEQT_* on as QT_*.
     "WINEQT_QPA_FONTDIR": r"Z:\usr\share\fonts\truetype\dejavu",
 }

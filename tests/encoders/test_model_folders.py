@@ -32,6 +32,14 @@ def test_a_folder_is_used_and_changed_weights_are_not_taken_from_the_cache(model
     assert before[0] @ vectors(write_tiny_model(model, seed=1), TEXTS)[0] < 0.9
 
 
+def test_new_rows_are_not_labelled_with_a_mix_of_old_and_changed_weights(model):
+    result = cluster(model)
+    assert result.predict(["cat dog cat"]).tolist() == [0]
+    write_tiny_model(model, seed=1)
+    with pytest.raises(InputError, match="it has changed"):
+        result.predict(["bill tax bill"])
+
+
 def test_a_long_text_is_the_mean_of_its_parts(model):
     first, last = " ".join(["cat"] * 6), " ".join(["tax"] * 6)
     *parts, whole = vectors(model, [first, last, f"{first} {last}"])

@@ -1,6 +1,8 @@
 """A sentence-transformers model, read from the data files in its folder."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -23,31 +25,24 @@ class SentenceModel:
     """Encodes texts. One that is too long is read in equal parts, whose vectors are averaged."""
 
     def __init__(self, folder: Path, is_quantised: bool) -> None:
-        try:
-            self._read(folder, is_quantised)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # Damage can take any form.
-            raise InputError(
-                f"The model in {folder} cannot be read. {type(error).__name__}: "
-                f"{' '.join(str(error).split())[:200]}. If Densiscope downloaded the model, delete "
-                "that folder to get it again."
-            ) from error
+        self._folder = folder
+        with _weights_in(folder) as file:
+            self._read(folder, file, is_quantised)
 
-    def _read(self, folder: Path, is_quantised: bool) -> None:
+    def _read(self, folder: Path, file: Any, is_quantised: bool) -> None:
         config = _json_in(folder / "config.json")
         _require_supported(folder, config)
         self._pooling = _pooling_in(folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
         self._opening, self._closing = self._tokenizer.encode("", padding=None).ids
-        self._file: Any = safe_open(folder / "model.safetensors", "numpy")
-        names = self._file.keys()  # type: ignore[no-untyped-call]
+        names = file.keys()
         # A model that was saved with its task's head has a prefix such as "bert." on each name.
         self._word_vectors = next(name for name in names if name.endswith(_WORD_VECTORS))
         prefix = self._word_vectors.removesuffix(_WORD_VECTORS)
+        self._sample = self._sample_of(file)
 
         def weight(name: str) -> Array:
-            return np.asarray(self._file.get_tensor(prefix + name), np.float32)
+            return np.asarray(file.get_tensor(prefix + name), np.float32)
 
         first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
         self._positions = weight("embeddings.position_embeddings.weight")[first_position:]
@@ -60,10 +55,8 @@ class SentenceModel:
 
     def encode(self, texts: list[str]) -> Array:
         parts = [(row, part) for row, text in enumerate(texts) for part in self._parts_of(text)]
-        # Only these rows of the vocabulary's vectors are read: all would take hundreds of MB.
         used = np.unique(np.concatenate([part for _, part in parts]))
-        stored = self._file.get_slice(self._word_vectors)
-        word_vectors = np.array([stored[token] for token in used.tolist()], np.float32)
+        word_vectors = self._vectors_of(used.tolist())
         pooled = np.empty((len(parts), word_vectors.shape[1]), np.float32)
         batches = _batches([len(part) for _, part in parts])
 
@@ -77,6 +70,18 @@ class SentenceModel:
         vectors = np.zeros((len(texts), pooled.shape[1]))
         np.add.at(vectors, [row for row, _ in parts], pooled)
         return vectors
+
+    def _vectors_of(self, tokens: list[int]) -> Array:
+        """Read only these rows of the vocabulary's vectors: all would take hundreds of MB."""
+        with _weights_in(self._folder) as file:
+            if self._sample_of(file) != self._sample:
+                raise _refusal(self._folder, "it has changed. Cluster the texts again")
+            stored = file.get_slice(self._word_vectors)
+            return np.array([stored[token] for token in tokens], np.float32)
+
+    def _sample_of(self, file: Any) -> bytes:
+        """The vector that opens every text. Training changes it, so it tells models apart."""
+        return bytes(file.get_slice(self._word_vectors)[self._opening].tobytes())
 
     def _parts_of(self, text: str) -> list[list[int]]:
         """Return the text's tokens, in as few equal parts as the model can read."""
@@ -93,6 +98,22 @@ class SentenceModel:
             [self._opening, *tokens[ends[part] : ends[part + 1]], self._closing]
             for part in range(count)
         ]
+
+
+@contextmanager
+def _weights_in(folder: Path) -> Iterator[Any]:
+    """Open the weights for a moment. While they are open, Windows lets nobody replace them."""
+    try:
+        with safe_open(folder / "model.safetensors", "numpy") as file:
+            yield file
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Damage can take any form.
+        raise InputError(
+            f"The model in {folder} cannot be read. {type(error).__name__}: "
+            f"{' '.join(str(error).split())[:200]}. If Densiscope downloaded the model, delete "
+            "that folder to get it again."
+        ) from error
 
 
 def _batches(lengths: list[int]) -> list[list[int]]:

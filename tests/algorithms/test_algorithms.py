@@ -21,7 +21,7 @@ ORACLES = {
     "java-dbscan": reference.java_dbscan,
     "gauss-dbscan": reference.gauss_dbscan,
 }
-JAVA_CASES = (Path(__file__).parents[1] / "java_cases.jsonl").read_text().splitlines()
+JAVA_CASES = (Path(__file__).parents[1] / "java_cases.jsonl").read_text("utf-8").splitlines()
 
 
 def some_parameters(algorithm, distances, rng):

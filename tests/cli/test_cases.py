@@ -174,7 +174,7 @@ def test_a_sheet_too_wide_for_memory_is_refused(cluster, monkeypatch):
     ],
 )
 def test_times_in_csv(cluster, name, row):
-    assert cluster(name, PLAIN, "out.csv").path.read_text().splitlines()[1] == row
+    assert cluster(name, PLAIN, "out.csv").path.read_text("utf-8").splitlines()[1] == row
 
 
 def test_times_keep_their_type_in_a_workbook(cluster):
@@ -183,7 +183,9 @@ def test_times_keep_their_type_in_a_workbook(cluster):
 
 
 def test_a_dialect_is_kept_throughout(cluster):
-    text = cluster("semi.csv", f"{PLAIN} --algorithm gauss-dbscan", "out.csv").path.read_text()
+    text = cluster("semi.csv", f"{PLAIN} --algorithm gauss-dbscan", "out.csv").path.read_text(
+        "utf-8"
+    )
     assert text.splitlines()[1] == "A;1,5;1,25;0;core;1,97274368106;false"
 
 
@@ -226,7 +228,7 @@ def test_plain_coordinates_are_not_passed_off_as_degrees(cluster):
 
 
 def test_ids_and_nested_properties_are_kept(cluster):
-    written = json.loads(cluster("ids.geojson", "--eps 2km", "out.geojson").path.read_text())
+    written = json.loads(cluster("ids.geojson", "--eps 2km", "out.geojson").path.read_text("utf-8"))
     assert [feature["id"] for feature in written["features"]] == ["a1", "a2", "a3", "a4"]
     properties = written["features"][0]["properties"]
     assert (properties["o"], properties["l"]) == ({"k": 1}, [1, 2])

@@ -86,7 +86,7 @@ def test_bad_input_gets_one_line_and_damages_nothing(data, capfd, arguments, cau
     out, err = capfd.readouterr()
     assert (out, len(err.splitlines())) == ("", 1)
     assert cause in err
-    assert {path.name: path.read_text() for path in data.iterdir()} == files
+    assert {path.name: path.read_text("utf-8") for path in data.iterdir()} == files
 
 
 def test_a_small_file_loads_neither_qt_nor_numba(data):

@@ -136,7 +136,7 @@ def test_other_outputs_take_the_place_of_standard_output(run):
     assert run(f"cluster in.csv {SMALL} {outputs}")[0] == ""
     assert pl.read_csv("c.csv")["size"].to_list() == [4, 3, 1, 8]
     assert pl.read_csv("a.csv")["row"].to_list() == [8]
-    assert "Clusters in in.csv" in Path("r.html").read_text()
+    assert "Clusters in in.csv" in Path("r.html").read_text("utf-8")
     assert len(labels_in(run(f"cluster in.csv {SMALL} {outputs} -o -")[0])) == 8
 
 
@@ -225,7 +225,7 @@ def test_a_bad_file_stops_no_other_and_nothing_is_written_over(run, folder):
     words = f"cluster {' '.join(files)} gone.csv a.pdf --like run.densiscope -o . --clusters c.csv"
     out, err = run(words, 1)
     assert (out, "bad.csv: failed. There is no column 'y'" in err) == ("", True)
-    assert {name: Path(name).read_text() for name in files} == files
+    assert {name: Path(name).read_text("utf-8") for name in files} == files
     summary = pl.read_csv("densiscope-summary-2.csv")
     assert summary["clusters"].to_list() == [2, 1, None, 0, 2, None, None]
     assert summary["error"].count() == 3

@@ -156,7 +156,7 @@ def test_kinds_are_saved_and_carried_to_the_next_file(tmp_path):
     assert densiscope.read_table(project).position.is_geographic
     assert cli.main(["cluster", str(source), *options, "-o", str(first)]) == 0
     assert cli.main(["cluster", str(source), "--like", str(project), "-o", str(second)]) == 0
-    assert first.read_text() == second.read_text()
+    assert first.read_text("utf-8") == second.read_text("utf-8")
 
 
 def test_a_table_of_only_text_is_clustered(read):

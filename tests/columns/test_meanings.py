@@ -299,7 +299,9 @@ def test_polygons_are_clustered_on_their_position(read, tmp_path):
     table = read(json.dumps({"type": "FeatureCollection", "features": features}), "a.geojson")
     assert table.features == ("longitude", "latitude")
     cli.main(["cluster", str(tmp_path / "a.geojson"), "-o", str(tmp_path / "b.geojson")])
-    assert json.loads((tmp_path / "b.geojson").read_text())["features"][1]["geometry"] == shape
+    assert (
+        json.loads((tmp_path / "b.geojson").read_text("utf-8"))["features"][1]["geometry"] == shape
+    )
 
 
 def test_negative_angles_come_back_from_an_export(read, tmp_path):

@@ -160,7 +160,7 @@ def test_the_uninstaller_removes_only_what_was_installed(computer):
         time.sleep(1)
     assert names_in(computer.drive / SECOND) == {"bin/densiscope.exe"}
     assert not (computer.drive / SECOND / "Densiscope").exists()
-    assert all((computer.drive / name).read_text() == "mine" for name in OWN_FILES)
+    assert all((computer.drive / name).read_text("utf-8") == "mine" for name in OWN_FILES)
     assert names_in(settings) == kept
     assert not computer.shortcuts
     registry = computer.registry()

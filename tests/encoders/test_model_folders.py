@@ -61,7 +61,7 @@ def test_a_long_text_is_the_mean_of_its_parts(model):
     ],
 )
 def test_a_model_that_would_be_run_wrongly_is_refused(model, name, change, message):
-    old = json.loads((model / name).read_text())
+    old = json.loads((model / name).read_text("utf-8"))
     (model / name).write_text(json.dumps(old | change if isinstance(old, dict) else change))
     with pytest.raises(InputError, match=message):
         cluster(model)

@@ -230,7 +230,7 @@ def test_pasting_nothing(app):
 def test_a_comparison_is_exported_whole(app):
     app.sample("19 points")
     app.menu("cluster.compare")
-    drawing = app.export_plot("all.svg").read_text()
+    drawing = app.export_plot("all.svg").read_text("utf-8")
     assert all(f"Run {number}:" in drawing for number in (1, 2, 3))
 
 

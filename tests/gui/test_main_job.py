@@ -210,7 +210,7 @@ def test_bad_input_gets_a_message_and_loses_nothing(app, spoil, message):
     spoil(app)
     assert message in app.message
     assert app.labels == [0, 0, 1, 1, -1, -2]
-    assert (app.folder / "data.csv").read_text() == TOWNS
+    assert (app.folder / "data.csv").read_text("utf-8") == TOWNS
 
 
 def test_an_unexpected_error_can_be_copied_and_the_work_saved(app):

@@ -36,7 +36,7 @@ def test_new_rows_are_labelled_with_names(app, monkeypatch):
     for target in ("data.csv", "new.csv"):
         label(app, monkeypatch, ROWS, target)
         assert "Choose another name" in app.message
-        assert (app.folder / target).read_text() == ROWS
+        assert (app.folder / target).read_text("utf-8") == ROWS
 
 
 def test_a_doubt_about_the_new_file_is_asked(app, monkeypatch):
@@ -59,7 +59,7 @@ def test_many_files_replace_nothing_in_the_folder(app, monkeypatch):
     app.menu("cluster.many_files")
     assert app.dialog.heading.text() == "Clustered 1 of 2 files. 1 failed."
     app.dialog.reject()
-    assert files[2].read_text() == "precious"
+    assert files[2].read_text("utf-8") == "precious"
     assert pl.read_csv(app.folder / "a-clustered-2.csv")["cluster"].to_list() == app.labels
     clusters = pl.read_csv(app.folder / "densiscope-clusters.csv")
     assert clusters["file", "size"].rows() == [("a.csv", 4), ("a.csv", 3)]

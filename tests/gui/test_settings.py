@@ -116,7 +116,7 @@ def test_gauss_shows_density_and_peaks(app):
     )
     assert ((codes >> 8 == Mark.FLAGGED) == peak).all()
     assert (codes[~peak] & 0xFF >= FIRST_SHADE).all()
-    header = app.menu("file.export_rows", "out.csv").read_text().splitlines()[0]
+    header = app.menu("file.export_rows", "out.csv").read_text("utf-8").splitlines()[0]
     assert header.endswith("cluster,role,density,peak")
 
 
@@ -167,7 +167,7 @@ def test_a_plugin_is_reloaded_given_a_form_and_switched_off(app, home):
     assert app.labels == [-1] * 19
     assert app.window.workspace.area.plot.shown.layout.titles == ("x", "y")
     assert app.session.history.settings.parameters["stretch"] == 100
-    assert len(app.menu("file.export_rows", "out.csv").read_text().splitlines()) == 20
+    assert len(app.menu("file.export_rows", "out.csv").read_text("utf-8").splitlines()) == 20
 
 
 def test_trying_a_metric_does_not_lose_the_choice_of_columns(app):

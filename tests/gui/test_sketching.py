@@ -229,7 +229,7 @@ def test_the_source_stays_and_the_code_reads_the_sketch(groups):
     app.menu("edit.undo")
     app.menu("edit.copy_python")
     assert "data.csv" in QApplication.clipboard().text()
-    assert (app.folder / "data.csv").read_text() == TWO_GROUPS
+    assert (app.folder / "data.csv").read_text("utf-8") == TWO_GROUPS
 
 
 def test_a_project_that_was_no_sketch_is_not_saved_over(app):

@@ -45,7 +45,7 @@ sys.exit(cli.{entry}())
 
 @pytest.mark.parametrize(("before", "after"), [("hand_over()", "None"), ("", "hand_over()")])
 def test_it_starts_with_no_streams_and_opens_the_file_that_finder_hands_it(before, after):
-    scripts = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["gui-scripts"]
+    scripts = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["gui-scripts"]
     entry = scripts["densiscope-window"].removeprefix("densiscope.cli:")
     command = [
         sys.executable,

@@ -226,7 +226,7 @@ def test_an_infinite_reachability_is_exported(app, plot):
     assert (
         openpyxl.load_workbook(app.menu("file.export_rows", "a.xlsx")).active["E2"].value == "inf"
     )
-    text = app.menu("file.export_rows", "a.geojson").read_text()
+    text = app.menu("file.export_rows", "a.geojson").read_text("utf-8")
     assert (
         json.loads(text, parse_constant=pytest.fail)["features"][1]["properties"]["reachability"]
         == 1.1

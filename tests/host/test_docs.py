@@ -56,7 +56,7 @@ def examples(folder):
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_loads_and_uses_only_the_api(examples, command, path):
-    assert set(re.findall(r"(?:from|import) (densiscope\S*)", path.read_text())) == {
+    assert set(re.findall(r"(?:from|import) (densiscope\S*)", path.read_text("utf-8"))) == {
         "densiscope.api"
     }
     assert command("plugins", "check", path.stem)[0] == 0

@@ -120,7 +120,7 @@ def test_a_write_with_no_room_says_so_in_one_line(tmp_path, places, extension):
     ]
     done = subprocess.run(limited, capture_output=True, text=True, timeout=120)
     assert done.stderr.startswith(f"densiscope: Cannot write {target}: File too large")
-    assert (done.returncode, done.stderr.count("\n"), target.read_text()) == (2, 1, "old")
+    assert (done.returncode, done.stderr.count("\n"), target.read_text("utf-8")) == (2, 1, "old")
     assert set(tmp_path.iterdir()) == {places, target}
 
 
@@ -132,4 +132,4 @@ def test_a_file_that_excel_holds_open_is_named_as_such(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "replace", refuse)
     with pytest.raises(InputError, match=r"open in another program.*Close it"), replacing(target):
         pass
-    assert (list(tmp_path.iterdir()), target.read_text()) == ([target], "old")
+    assert (list(tmp_path.iterdir()), target.read_text("utf-8")) == ([target], "old")

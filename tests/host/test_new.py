@@ -20,7 +20,10 @@ def test_generate_test_install_and_cluster(command, tmp_path, monkeypatch, blobs
     monkeypatch.chdir(tmp_path)
     assert command("plugins", "new", "my-metric")[0] == 0
     package, site = tmp_path / "my-metric", tmp_path / "site"
-    assert tomllib.loads((package / "pyproject.toml").read_text())["project"]["dependencies"] == []
+    assert (
+        tomllib.loads((package / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+        == []
+    )
     assert "3 passed" in python("-m", "pytest", cwd=package)
 
     offline = "--no-index", "--no-build-isolation", "--no-deps", "--no-cache-dir"
@@ -55,4 +58,4 @@ def test_nothing_is_overwritten(command, tmp_path):
     (tmp_path / "README.md").write_text("mine")
     for target in (tmp_path, tmp_path / "README.md"):
         assert command("plugins", "new", "fresh", "-o", target)[0] == 2
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert [path.read_text("utf-8") for path in tmp_path.iterdir()] == ["mine"]

@@ -23,14 +23,14 @@ def test_a_writer(install, command, blobs_file):
     write = "lambda export, file: file.write(repr(export.frame.columns).encode())"
     install(writer=f"{write}, ('.odd',)")
     assert command("cluster", blobs_file, "-o", out := blobs_file.with_name("a.odd"))[0] == 0
-    assert out.read_text() == "['x', 'y', 'cluster', 'role']"
+    assert out.read_text("utf-8") == "['x', 'y', 'cluster', 'role']"
 
 
 def test_a_writer_that_fails_is_named_and_leaves_the_old_file(install, command, blobs_file):
     install(writer="lambda export, file: file.write(b'half') / 0, ('.odd',)")
     (out := blobs_file.with_name("a.odd")).write_text("old")
     status, message = command("cluster", blobs_file, "-o", out)
-    assert (status, out.read_text()) == (2, "old")
+    assert (status, out.read_text("utf-8")) == (2, "old")
     assert "writer 'odd' from the plugin 'mine' failed" in message
 
 

@@ -137,7 +137,7 @@ def test_the_suggestion_and_all_that_is_said_of_it_need_no_zeros(metric, tmp_pat
         column = (int(term.removeprefix("column ")) - 1) // 2**24
         assert column // 75 == 1 + topic[found.labels == cluster][0]
     found.report(tmp_path / "report.html")
-    assert term in (tmp_path / "report.html").read_text()
+    assert term in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_components_equal_those_of_the_dense_rows():

@@ -32,7 +32,7 @@ def export(source, target, *options):
 
 def first_place(source, tmp_path, *options):
     """The latitude, longitude and height that the first row gets in GPX."""
-    text = export(source, tmp_path / "place.gpx", *options).read_text()
+    text = export(source, tmp_path / "place.gpx", *options).read_text("utf-8")
     return [
         float(each) for each in re.search(r'lat="(.*?)" lon="(.*?)"><ele>(.*?)<', text).groups()
     ]

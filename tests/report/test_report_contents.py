@@ -146,4 +146,4 @@ def test_a_workbook_beyond_excels_limits_is_refused(result, tmp_path, monkeypatc
     (tmp_path / "out.xlsx").write_text("kept")
     with pytest.raises(InputError, match="Excel holds 7 rows"):
         result.report(tmp_path / "out.xlsx")
-    assert (tmp_path / "out.xlsx").read_text() == "kept"
+    assert (tmp_path / "out.xlsx").read_text("utf-8") == "kept"

@@ -129,7 +129,7 @@ def test_cancelling_among_the_rows_of_a_workbook_leaves_the_old_file(tmp_path):
     (path := tmp_path / "a.xlsx").write_text("old")
     with Impatient().watching(), pytest.raises(Cancelled):
         write_frame(pl.DataFrame({"a": np.zeros(40_000)}), path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text("utf-8") for file in tmp_path.iterdir()] == ["old"]
 
 
 def test_numbers_are_typed_where_nothing_is_lost(read, tmp_path):
@@ -190,4 +190,4 @@ def test_a_refusal_leaves_the_old_file(tmp_path, name, frame, said):
     (path := tmp_path / name).write_text("old")
     with pytest.raises(InputError, match=said):
         write_frame(frame, path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text("utf-8") for file in tmp_path.iterdir()] == ["old"]

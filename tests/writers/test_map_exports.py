@@ -103,7 +103,7 @@ def test_geojson_is_in_wgs84_with_its_ids_and_nested_properties(tmp_path):
     line = {"type": "LineString", "coordinates": [[500000, 0], [500000, 1000]]}
     crs = {"type": "name", "properties": {"name": "EPSG:32631"}}
     source = geojson(tmp_path / "a.geojson", point(500000, 0), line, crs=crs)
-    written = json.loads(cluster(source, tmp_path / "b.geojson").read_text())
+    written = json.loads(cluster(source, tmp_path / "b.geojson").read_text("utf-8"))
     first, second = written["features"]
     assert "crs" not in written and first["geometry"]["coordinates"] == pytest.approx([3, 0])
     assert second["geometry"]["coordinates"][1] == pytest.approx([3, 0.00905], abs=1e-5)
@@ -115,7 +115,7 @@ def test_geojson_keeps_a_system_that_has_no_longitudes(tmp_path):
     site = 'LOCAL_CS["Mine",UNIT["metre",1]]'
     crs = {"type": "name", "properties": {"name": site}}
     source = geojson(tmp_path / "a.geojson", point(5, 500), crs=crs)
-    written = json.loads(cluster(source, tmp_path / "b.geojson").read_text())
+    written = json.loads(cluster(source, tmp_path / "b.geojson").read_text("utf-8"))
     assert written["crs"] == crs and written["features"][0]["geometry"]["coordinates"] == [5, 500]
 
 
@@ -136,14 +136,14 @@ def test_kml_keeps_how_and_when_each_shape_is_drawn(tmp_path):
     mast = "<Point><extrude>1</extrude><coordinates>1.0,2.0,3.0</coordinates></Point>"
     marks = f"<Placemark>{span}{line}</Placemark><Placemark>{mast}</Placemark>"
     (source := tmp_path / "a.kml").write_text(f"<kml>{marks}</kml>")
-    text = cluster(source, tmp_path / "b.kml").read_text()
+    text = cluster(source, tmp_path / "b.kml").read_text("utf-8")
     assert [text.count(part) for part in (span, line, mast)] == [1, 1, 1]
 
 
 def test_a_column_that_only_has_the_name_of_a_kml_setting_stays_data(tmp_path):
     frame = pl.DataFrame({"x": 1.0, "y": 2.0, "altitudeMode": "high", "tessellate": 1})
     write_frame(frame, tmp_path / "a.kml", frame["x", "y"], crs=Position.WGS84)
-    assert not re.search("<(altitudeMode|tessellate)>", (tmp_path / "a.kml").read_text())
+    assert not re.search("<(altitudeMode|tessellate)>", (tmp_path / "a.kml").read_text("utf-8"))
     assert densiscope.read_table(tmp_path / "a.kml").cells[frame.columns].rows() == frame.rows()
 
 

@@ -16,7 +16,9 @@ from exporting import write_frame
 def gpx_point(tmp_path, crs, **axes):
     frame = pl.DataFrame({name: [float(value)] for name, value in axes.items()})
     write_frame(frame, tmp_path / "a.gpx", frame, crs=crs)
-    found = re.search(r'lat="(.*?)" lon="(.*?)"><ele>(.*?)<', (tmp_path / "a.gpx").read_text())
+    found = re.search(
+        r'lat="(.*?)" lon="(.*?)"><ele>(.*?)<', (tmp_path / "a.gpx").read_text("utf-8")
+    )
     return [float(each) for each in found.groups()]
 
 

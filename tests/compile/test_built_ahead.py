@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -121,3 +122,14 @@ def test_a_plugins_package_records_and_builds_its_kernels_in_the_same_way(tmp_pa
     assert python("-c", USE, cwd=elsewhere, **empty).split() == ["8000.0", "False"]
     (package / "__init__.py").write_text(PLUGIN.replace("+= step", "-= 2 * step"))
     assert python("-c", USE, cwd=elsewhere, **empty).split() == ["-16000.0", "True"]
+
+
+def test_a_short_loop_uses_code_that_was_built_ahead_but_is_never_compiled(tmp_path):
+    (package := tmp_path / "mine").mkdir()
+    (package / "__init__.py").write_text(PLUGIN)
+    (package / "kernels.txt").write_text("mine.add(int64, float64[1, C])\n")
+    use = USE.replace("4000", "100") + "; print(len(mine.add._entries))"
+    run = partial(python, cwd=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    assert run("-c", use).split() == ["200.0", "False", "0"]
+    run("-m", "densiscope.compile", "mine")
+    assert run("-c", use).split() == ["200.0", "False", "1"]

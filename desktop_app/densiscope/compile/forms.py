@@ -83,6 +83,14 @@ def listed(folder: Path) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
+def is_listed(kernel: Any, form: Form) -> bool:
+    """Whether a kernel's package has a list that names this form of it."""
+    folder = package_folder(kernel.__module__)
+    return bool(
+        folder and (folder / LIST_NAME).exists() and line_for(kernel, form) in listed(folder)
+    )
+
+
 def record(kernel: Any, form: Form) -> None:
     """Add a kernel's form to the list of its package, if that has a list."""
     folder, line = package_folder(kernel.__module__), line_for(kernel, form)

@@ -20,6 +20,7 @@ from densiscope.compile.targets import Target, host_target
 
 _ENTRY = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.py_object)
 _loading, _compiling = Lock(), Lock()
+_MOST_NOT_WORTH_LOADING = 32  # Python is through so few entries before llvmlite has loaded.
 
 
 def kernel(function: Function) -> Function:
@@ -44,7 +45,8 @@ def inline(function: Function) -> Function:
 def compiled_in_place(function: Function) -> Function:
     """Like `compiled`, for a loop that makes no array and only fills those that it is given.
 
-    It is a `kernel`, so it can be built ahead, and runs without loading numba.
+    It is a `kernel`, so it runs without loading numba. If it is built ahead, that code serves
+    for few points too.
     """
     return cast(Function, _KernelUnlessSmall(function))
 
@@ -135,15 +137,27 @@ class _SummingKernel(Kernel):
 
 
 class _KernelUnlessSmall(Kernel):
-    """A kernel that runs as plain Python if its last argument is short."""
+    """A kernel that runs as plain Python if its last argument is too short to compile it for."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._is_built_ahead = cache(self._is_listed_and_stored)
 
     def __call__(self, *arguments: object) -> Any:
-        return (self.function if is_small(arguments) else super().__call__)(*arguments)
+        return (self.function if self._runs_as_python(arguments) else super().__call__)(*arguments)
 
     def for_ranges(self, arguments: tuple[object, ...]) -> Callable[[int, int], Any]:
-        if is_small(arguments):
+        if self._runs_as_python((0, 0, *arguments)):
             return lambda start, stop: self.function(start, stop, *arguments)
         return super().for_ranges(arguments)
+
+    def _runs_as_python(self, arguments: tuple[Any, ...]) -> bool:
+        if len(arguments[-1]) <= _MOST_NOT_WORTH_LOADING:
+            return True
+        return is_small(arguments) and not self._is_built_ahead(form_of(arguments))
+
+    def _is_listed_and_stored(self, form: Form) -> bool:
+        return forms.is_listed(self, form) and bool(self.stored_code(form, host_target()))
 
 
 @cache

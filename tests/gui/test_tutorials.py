@@ -20,6 +20,13 @@ def missing_labels(reader, text):
     return {label for label in labels if " > " not in label} - set().union(*reader.seen)
 
 
+def near_counts(promise):
+    """A text model's arithmetic differs between processors, so its counts may be a fifth off."""
+    count, noun = promise.split()
+    leeway = int(count) // 5
+    return [f"{int(count) + off} {noun}" for off in range(-leeway, leeway + 1)]
+
+
 @pytest.mark.parametrize("goal", TUTORIALS)
 def test_a_tutorials_steps_give_its_results_in_order(app, goal):
     if goal == "topics":  # The reader clicks Download.
@@ -31,10 +38,11 @@ def test_a_tutorials_steps_give_its_results_in_order(app, goal):
     assert missing_labels(reader, text) == set()
 
     screens = reader.seen
-    promises = re.findall("“(.+?)”", " ".join(text.split()))
+    promises = re.findall("(about )?“(.+?)”", " ".join(text.split()))
     assert promises
-    for promise in promises:
-        pattern = re.compile(rf"(?<!\w){re.escape(promise)}(?!\w)", re.IGNORECASE)
+    for about, promise in promises:
+        forms = near_counts(promise) if about else [promise]
+        pattern = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, forms))})(?!\w)", re.IGNORECASE)
         while screens and not any(map(pattern.search, screens[0])):
             screens = screens[1:]
         assert screens, f"The window never shows “{promise}” at that point"
@@ -53,10 +61,10 @@ def test_the_how_to_pages_name_labels_that_the_window_has(app):
     app.choose(app.window.workspace.settings.metric_box, "haversine")
     app.menu("cluster.columns")
     app.tick_columns("a", "b")
-    reader.look()
     reader.click("Cluster")
     reader.open_sample("Varied densities")
-    reader.click("More settings", "Clusters", "Rows", "Compare")
+    reader.click("More settings", "Clusters", "Rows", "Compare", "Columns")
+    app.dialog.reject()
     for algorithm, chart in (("HDBSCAN", "Cluster tree"), ("OPTICS", "Reachability")):
         reader.pick("Algorithm", algorithm)
         reader.click(chart)

@@ -70,7 +70,7 @@ class ManualPage(QTextBrowser):
             found = QTextCursor()
             while not (found := self.document().find(pattern, found)).isNull():
                 marks.append(mark := QTextEdit.ExtraSelection())
-                mark.cursor, mark.format = found, look  # type: ignore[attr-defined]
+                mark.cursor, mark.format = found, look
         self.setExtraSelections(marks)
 
     def loadResource(self, kind: int, name: QUrl | str) -> object:

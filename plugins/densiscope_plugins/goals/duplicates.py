@@ -114,7 +114,8 @@ def densiscope_goals() -> list[Goal]:
             "duplicates",
             plan,
             label="Duplicates",
-            description="Records of the same thing, however they are written.",
+            description="Records that describe the same thing, even if they are spelled "
+            "differently.",
             suits=suits,
             cluster_noun="duplicate group",
             parameters=(
@@ -130,8 +131,10 @@ def densiscope_goals() -> list[Goal]:
                 ),
             ),
             notes={
-                "look_alikes": "Many different records here seem to look alike by chance, so only "
-                "close matches were joined. A loose match joins more."
+                "look_alikes": (
+                    "Many different records here look alike, so only close matches were joined. "
+                    "To join more, set Match to Loose."
+                )
             },
             canonical=canonical,
         )

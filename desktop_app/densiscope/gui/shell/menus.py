@@ -187,7 +187,7 @@ class Menus(QObject):
             self.commands.add(
                 appearances,
                 f"view.appearance.{name}",
-                "As the &System" if name == theme.SYSTEM else f"&{name.title()}",
+                "Match the &System" if name == theme.SYSTEM else f"&{name.title()}",
                 partial(self._choose_appearance, name),
                 ticked=partial(lambda own: theme.appearance() == own, name),
             )
@@ -359,7 +359,7 @@ class Menus(QObject):
         add("plugins.manage", "&Manage…", lambda: PluginsDialog(plugins, notices, window).open())
         add(
             "plugins.install",
-            "&Install from a Wheel…",
+            "&Install a Plugin…",
             partial(install_from_menu, plugins, notices, window),
         )
         add("plugins.open_folder", "Open &Folder", partial(open_folder, notices))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from PIL import Image
+from PIL import Image, ImageOps
 from PySide6.QtWidgets import QWidget
 
 from benchmarks.tutorial_steps import TUTORIALS, Reader
@@ -55,7 +55,8 @@ class Studio(Session):
     def shoot(self, name: str, widget: QWidget | None = None) -> None:
         self.settle()
         (widget or self.window).grab().save(str(path := IMAGES / name))
-        in_256_colours(Image.open(path).convert("RGB")).save(path, optimize=True)
+        framed = ImageOps.expand(Image.open(path).convert("RGB"), 1, "#a0a6ae")
+        in_256_colours(framed).save(path, optimize=True)
 
     def tutorials(self) -> None:
         self.window.workspace.show_drawer("")

@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
+from densiscope.gui.shell.help_commands import HelpCommands
 from densiscope.gui.views.panels.banner import Banner
 from densiscope.storage.sample_data import SAMPLES
 
@@ -124,7 +125,8 @@ class Driver:
 
     @property
     def dialogs(self):
-        return [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+        dialogs = *self.window.findChildren(QDialog), self.window.findChild(HelpCommands).manual
+        return [each for each in dialogs if each and each.isVisible()]
 
     @property
     def dialog(self):

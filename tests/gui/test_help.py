@@ -97,6 +97,15 @@ def test_the_contents_and_links_lead_across_folders_and_back_returns(app):
     dialog.reject()
 
 
+def test_help_can_go_behind_the_window_and_closes_with_it(app):
+    app.menu("help.glossary")
+    assert app.dialog.windowHandle().transientParent() is None
+    app.window.showMinimized()
+    assert app.dialog.address == "glossary.md"
+    app.window.close_without_asking()
+    assert app.dialogs == []
+
+
 def test_f1_opens_the_page_for_the_panel_or_dialog_in_focus(app):
     assert press_f1(app, app.window).address == manual.HOME
     app.sample("Moons")

@@ -1,8 +1,8 @@
 """The commands that open the manual, and the page that explains each part of the window."""
 
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QDialog, QMenu, QWidget
 
@@ -24,6 +24,9 @@ from densiscope.gui.views.panels.settings_panel import SettingsPanel
 from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.views.sketch_bar import SketchBar
 from densiscope.gui.views.time_bar import TimeBar
+
+if TYPE_CHECKING:
+    from densiscope.gui.views.dialogs.manual_dialog import ManualDialog
 
 HOME = "index.md"
 PAGES_OF_PANELS: dict[type[QWidget], str] = {
@@ -62,28 +65,36 @@ PAGES_OF_DRAWERS = {
 }
 
 
-def open_manual(parent: QWidget, address: str = HOME) -> None:
-    """Show a page in the Help window. A window or a dialog has at most one Help window."""
-    from densiscope.gui.views.dialogs.manual_dialog import ManualDialog
-
-    shown = (each for each in parent.findChildren(ManualDialog) if each.isVisible())
-    dialog = next((each for each in shown if each.parent() is parent), None) or ManualDialog(parent)
-    dialog.show()  # First, since the place of a heading depends on the page's width.
-    dialog.go_to(address)
-    dialog.raise_()
-    dialog.activateWindow()
-
-
 class HelpCommands(QObject):
     """The Help menu's commands that open the manual."""
 
     def __init__(self, window: QWidget, workspace: Workspace) -> None:
         super().__init__(window)
         self._window, self._workspace = window, workspace
+        self.manual: ManualDialog | None = None
+
+    def open(self, address: str) -> None:
+        """Show a page or a section in the Help window, which is opened if need be."""
+        from densiscope.gui.views.dialogs.manual_dialog import ManualDialog
+
+        if not self.manual:
+            self.manual = ManualDialog(self._window)
+            self.manual.finished.connect(self._forget_manual)
+        # Show it first, since the place of a heading depends on the page's width.
+        self.manual.setWindowState(self.manual.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.manual.show()
+        self.manual.go_to(address)
+        self.manual.raise_()
+        self.manual.activateWindow()
+
+    def _forget_manual(self) -> None:
+        if self.manual:
+            self.manual.setParent(self._window)  # Qt then keeps it until it deletes it.
+        self.manual = None
 
     def fill(self, menu: QMenu, commands: Commands) -> None:
         def add(id: str, text: str, address: str) -> None:
-            commands.add(menu, id, text, lambda: open_manual(self._window, address))
+            commands.add(menu, id, text, lambda: self.open(address))
 
         add("help.manual", "Ma&nual", HOME)
         self._help_here = commands.add(
@@ -109,10 +120,8 @@ class HelpCommands(QObject):
         return dialog in self._window.findChildren(QDialog)
 
     def _explain_focus(self) -> None:
-        active = QApplication.activeWindow()
-        # A dialog blocks the window and its Help, so the dialog gets a Help window of its own.
-        top = active if active and type(active) in PAGES_OF_PANELS else self._window
-        open_manual(top, self._address_for(top.focusWidget() or top))
+        active = QApplication.activeWindow() or self._window
+        self.open(self._address_for(active.focusWidget() or active))
 
     def _address_for(self, widget: QWidget | None) -> str:
         """Return the address of the page on the innermost known panel that holds `widget`."""

@@ -13,7 +13,7 @@ from densiscope.gui.shell.commands import Commands, add_listing
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.editing_commands import EditingCommands
 from densiscope.gui.shell.exports import Exports
-from densiscope.gui.shell.help_commands import HelpCommands, open_manual
+from densiscope.gui.shell.help_commands import HelpCommands
 from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.reuse_commands import Reuse
 from densiscope.gui.shell.sketch_commands import SketchCommands
@@ -53,7 +53,7 @@ class Menus(QObject):
         self._window, self._session, self._workspace = window, session, workspace
         self._documents, self._exports = documents, exports
         self._preferences = preferences
-        self.commands = Commands(self)
+        self.commands, self._manual = Commands(self), HelpCommands(window, workspace)
         builders = self._file, self._edit, self._view, self._cluster, self._steps, self._plugins
         for menu, build in zip(menus, (*builders, self._help), strict=True):
             self._menu = menu
@@ -364,10 +364,10 @@ class Menus(QObject):
         )
         add("plugins.open_folder", "Open &Folder", partial(open_folder, notices))
         add("plugins.reload", "&Reload", plugins.reload, "Ctrl+Shift+F5")
-        add("plugins.help", "&Write a Plugin", lambda: open_manual(window, "plugins.md"))
+        add("plugins.help", "&Write a Plugin", partial(self._manual.open, "plugins.md"))
 
     def _help(self) -> None:
         add, window = self._add, self._window
-        HelpCommands(window, self._workspace).fill(self._menu, self.commands)
+        self._manual.fill(self._menu, self.commands)
         about = add("help.about", "&About Densiscope", lambda: AboutDialog(window).open())
         about.setMenuRole(QAction.MenuRole.AboutRole)

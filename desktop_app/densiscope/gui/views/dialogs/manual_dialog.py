@@ -2,9 +2,16 @@
 
 import posixpath
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, QUrl
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QSize, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QLineEdit, QSplitter, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QLineEdit,
+    QMainWindow,
+    QSplitter,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
 
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import Dialog, button, column, label, row, tooltip, widget_with
@@ -18,11 +25,16 @@ _SIZE = QSize(1140, 740)
 
 
 class ManualDialog(Dialog):
-    """The list on the left holds the contents, or the results while there is a search."""
+    """The list on the left holds the contents, or the results while there is a search.
 
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, "Densiscope manual")
-        self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
+    It closes with `window`, but is not its child. A child would always cover the window in which
+    the reader follows the steps, and would be blocked by that window's dialogs.
+    """
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window, "Densiscope manual")
+        self.setParent(None, Qt.WindowType.Window)
+        window.installEventFilter(self)
         self.address = ""
         self._visited: list[tuple[str, int]] = []  # Each address, and how far it was scrolled.
         self.page = ManualPage()
@@ -57,6 +69,12 @@ class ManualDialog(Dialog):
         if self.address not in ("", address):
             self._visited.append((self.address, self.page.verticalScrollBar().value()))
         self._show(address)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        is_closed = event.type() == QEvent.Type.Hide and not event.spontaneous()  # Not minimised.
+        if is_closed and isinstance(watched, QMainWindow):
+            self.close()
+        return super().eventFilter(watched, event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):  # Those would press Close.
@@ -117,7 +135,7 @@ class ManualDialog(Dialog):
     def _list_results(self) -> None:
         found = manual.search(self._words)
         for section in found[:_MOST_RESULTS]:
-            place = " › ".join(dict.fromkeys([section.title, section.heading]))
+            place = " · ".join(dict.fromkeys([section.heading, section.title]))
             result = self._add_heading(place, section.address)
             _entry(result, section.excerpt(self._words), section.address)
         cut = f". These are the best {_MOST_RESULTS}" if len(found) > _MOST_RESULTS else ""

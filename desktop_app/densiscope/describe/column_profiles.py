@@ -24,7 +24,9 @@ LEVELS = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 # The share of rows that each level stands for.
 _SHARE_OF_ROWS = np.array([0.175, 0.2, 0.25, 0.2, 0.175])
 _GRID = np.linspace(0, 1, 401)
-_LEAST_SHIFT, _LEAST_NARROWING, _LEAST_EXCESS = 0.3, 0.4, 0.3
+_LEAST_SHIFT = 0.3  # In Cliff's delta, for a number to be high or low.
+_LEAST_NARROWING = 0.4  # A middling cluster's middle 80% spans this much fewer rows than usual.
+_LEAST_EXCESS = 0.3  # In Cohen's h, for a category's share to stand out.
 _LEAST_SHARE, _LEAST_KNOWN, _LEAST_REST = 0.1, 0.3, 0.2
 _LEAST_PILE, _LEAST_PILE_GAP = 0.8, 0.25
 _LEAST_RATIO = 1.5

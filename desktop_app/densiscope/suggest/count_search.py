@@ -1,4 +1,9 @@
-"""Finding the settings that give a number of clusters. docs/suggestion.md describes the method."""
+"""Finding the settings that give a number of clusters.
+
+Each candidate is a real run on all the rows. DBSCAN's candidates come from the best trial with that
+count, and from the landscape at several MinPts. Other algorithms give their own through
+`for_count`, or else their eps or their first numeric parameter is varied.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property

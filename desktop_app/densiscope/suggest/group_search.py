@@ -1,4 +1,9 @@
-"""Finding the groups in a dataset, or that it has none. docs/suggestion.md describes the method."""
+"""Finding the groups in a dataset, or that it has none. docs/suggestion.md gives the outline.
+
+One neighbour search of a sample gives DBSCAN's result at several hundred settings, the *trials*.
+Each has a *merit*, the weighted sum of its traits. The best trial is then compared with the best
+on random data. Where it takes in part of an even background, a tighter trial replaces it.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,6 +1,7 @@
 """Map exports meet the rules of their formats."""
 
 import json
+import os
 import re
 import signal
 import sqlite3
@@ -205,5 +206,6 @@ def test_an_interruption_inside_gdal_stays_one(tmp_path, monkeypatch, name, inte
 def test_a_windows_share_is_part_of_sqlites_path(tmp_path):
     assert sqlite_uri(PureWindowsPath(r"\\nas\maps\a b.gpkg")) == "file:////nas/maps/a%20b.gpkg"
     assert sqlite_uri(PureWindowsPath(r"C:\maps\a.gpkg")) == "file:///C:/maps/a.gpkg"
-    with closing(sqlite3.connect(sqlite_uri(path := tmp_path / "a?#.db"), uri=True)):
+    path = tmp_path / ("a%41#.db" if os.name == "nt" else "a%41?#.db")  # Windows forbids the ?.
+    with closing(sqlite3.connect(sqlite_uri(path), uri=True)):
         assert path.exists()

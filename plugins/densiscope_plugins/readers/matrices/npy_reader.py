@@ -19,6 +19,11 @@ def read(path: Path) -> Table:
         array = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, OverflowError, TypeError, SyntaxError, TokenError) as error:
         raise InputError(f"{path.name} is not a whole .npy file of plain values: {error}") from None
+    except OSError as error:
+        if not getattr(error, "winerror", None):
+            raise
+        # Windows refuses to map more than the file holds, and blames the memory.
+        raise InputError(f"{path.name} is not a whole .npy file: its end is missing.") from None
     fields = array.dtype.names
     if array.ndim not in ((1,) if fields else (1, 2)) or not array.nbytes:
         raise InputError(f"{path.name} has the shape {array.shape}, which is not rows by columns.")

@@ -38,7 +38,7 @@ def test_the_tutorial(folder, command, blobs_file, monkeypatch):
 
 
 def test_the_reference_names_everything_public():
-    text = (DOCS / "api.md").read_text("utf-8")
+    text = re.sub(r"```.*?```", "", (DOCS / "api.md").read_text("utf-8"), flags=re.S)
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", text))))
     wanted = {*api.__all__, *testing.__all__, *api.Action.__members__}
     for kind in (getattr(api, name) for name in api.__all__):
@@ -102,3 +102,12 @@ def test_gpx(examples, tmp_path):
     path.write_text("<gpx><wpt")
     with pytest.raises(densiscope.InputError, match="not valid GPX"):
         densiscope.read_table(path)
+
+
+def test_the_plugins_in_the_reference(folder):
+    programs = re.findall(r"```python\n(.*?)```", (DOCS / "api.md").read_text("utf-8"), re.S)
+    for number, code in enumerate(programs):
+        (folder / f"example_{number}.py").write_text(code)
+    default_registry.cache_clear()
+    found = densiscope.cluster([1, 4, 9, 100, 121], "connected", scale="root", eps=1)
+    assert found.labels.tolist() == [0, 0, 0, 1, 1]

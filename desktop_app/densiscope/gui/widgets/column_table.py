@@ -15,7 +15,7 @@ from densiscope.gui.widgets.frame_model import cell_text
 
 NAME, KIND, GAPS, SPREAD, EXAMPLES = range(5)
 _TITLES = ("Cluster on", "Kind", "Missing", "Distribution", "Examples")
-_WIDTHS = (210, 150, 76, 104)
+_WIDTHS = (198, 150, 68, 104)
 _OTHER_KINDS = {Kind.VECTOR: "Vector", Kind.POSITION: "Position", Kind.NESTED: "Lists"}
 _CHOSEN_ELSEWHERE = ("name", "class")  # The dialog has a list for each.
 _ROWS_SEARCHED, _MOST_COMPARED = 100_000, 30

@@ -47,5 +47,5 @@ def test_a_pages_examples(page, tmp_path, monkeypatch, capsys):
         for line in code.splitlines():
             assert main(shlex.split(line)[1:]) == 0
         stated, printed = STATED[page.stem]
-        assert stated in page.read_text("utf-8")
+        assert stated in " ".join(page.read_text("utf-8").split())
         assert printed in capsys.readouterr().err

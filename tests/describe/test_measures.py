@@ -152,3 +152,10 @@ def test_meaningless_columns_are_left_out():
         columns = densiscope.cluster(customers, eps=2, **settings).clusters.columns
         assert "age centre" in columns and not {"area", "volume", "density"} & set(columns)
     assert "volume" in densiscope.cluster(customers.to_numpy(), eps=2).clusters.columns
+
+
+def test_an_anomaly_gives_the_rank_of_its_nearest_cluster():
+    found = clustered(measures={"hurt": "sum(casualties)"}, rank_by="hurt").anomalies()
+    assert found["nearest cluster", "nearest cluster rank"].rows() == [(2, 2)]
+    found = clustered(rank_by="-size").anomalies()
+    assert found["nearest cluster", "nearest cluster rank"].rows() == [(2, 1)]

@@ -239,6 +239,7 @@ class Findings:
         nearest, distances = remoteness.nearest[rows], remoteness.distances[rows]
         clusters = pl.Series(labels[nearest]).set(pl.Series(nearest == NONE), None)
         unit, title = self.distance_unit, self._clustered.text_column or self.name_column
+        is_ranked = bool(self.run.settings.rank_by)
         stage("Describing the anomalies")
         found = {
             "row": pl.Series(rows + 1),
@@ -246,6 +247,7 @@ class Findings:
                 np.inf, None
             ),
             "nearest cluster": clusters,
+            **({"nearest cluster rank": self.measures.ranks.gather(clusters)} if is_ranked else {}),
             **({"nearest cluster name": names_of(clusters, names)} if names else {}),
             "what sets it apart": differences(self._clustered, self.dataset, rows, nearest),
         }

@@ -211,7 +211,7 @@ def test_a_value_that_does_not_fit_is_refused(tmp_path, name, text, said):
 
 
 def test_several_layers_are_a_choice(read, tmp_path):
-    path = tmp_path / 'a!b: "c"?.gpkg'
+    path = tmp_path / ("a!b c.gpkg" if sys.platform == "win32" else 'a!b: "c"?.gpkg')
     gdal_writes(tmp_path / "a.gpkg", layer="wells")
     gdal_writes(tmp_path / "a.gpkg", POINTS[:1], layer="Inns").rename(path)
     table = read(None, path.name)

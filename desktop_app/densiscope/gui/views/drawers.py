@@ -118,7 +118,7 @@ DRAWERS = (
         is_list=True,
     ),
     CLUSTERS,
-    Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel, covers=Covers.CLUSTER_LIST),
+    Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel),
     Drawer(
         "review",
         Tab("list-checks"),

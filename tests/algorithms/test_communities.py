@@ -10,7 +10,7 @@ import densiscope
 from densiscope.api import NOISE, InputError
 from densiscope.engine.reasons import Verdict
 from densiscope_plugins.algorithms import communities
-from densiscope_plugins.algorithms._community_search import silhouette, unit
+from densiscope_plugins.algorithms._community_search import CommunitySearch, silhouette, unit
 from densiscope_plugins.algorithms._louvain import louvain, modularity
 from prepared import prepared
 
@@ -65,8 +65,13 @@ def test_broad_groups_come_before_the_tighter_groups_inside_them():
     assert adjusted_rand_score(sections, cluster(vectors).labels) > 0.8
 
 
-@pytest.mark.parametrize("count", [5, 200, 1000])
-@pytest.mark.parametrize("decay", [0, 0.7])
+def test_loose_handfuls_are_too_fine_for_a_first_answer():
+    vectors, _ = embeddings([5] * 160, spread=1.8)
+    assert CommunitySearch(vectors, 1).best_count <= 1.5 * 800**0.5
+
+
+@pytest.mark.parametrize("count", [5, 100, 200, 1200])
+@pytest.mark.parametrize("decay", [0, 0.7, 1])
 def test_random_vectors_have_no_groups(count, decay):
     vectors = np.random.default_rng(count).normal(size=(count, 128)) / np.arange(1, 129) ** decay
     run = prepared(vectors, metric="cosine").run("communities")

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.sparse import csr_array
 
 import densiscope
 from densiscope.api import InputError
@@ -65,7 +66,7 @@ def test_arrays_and_frames_keep_to_groups_unless_asked(table):
     assert "find" not in densiscope.cluster(HOURS).settings
     assert densiscope.cluster(HOURS, find="shifts").settings["columns"] == ["hour"]
     with pytest.raises(InputError, match="needs a table"):
-        densiscope.cluster(np.zeros((3, 2)), find="shifts")
+        densiscope.cluster(csr_array(np.eye(3)), find="shifts")
 
 
 def test_the_user_overrules_the_plan(table):

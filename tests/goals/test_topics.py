@@ -1,6 +1,7 @@
 """The goal of topics: when it is chosen, what it reads, and its results with the real models."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -15,6 +16,7 @@ from densiscope.host.registry import default_registry
 from densiscope.storage.sample_customers import shop_customers
 from densiscope.storage.sample_records import suppliers
 from densiscope.storage.sample_tickets import help_desk_messages
+from densiscope_plugins.goals._random_wording import has_random_wording
 from prepared import shared
 
 TICKETS = help_desk_messages().cells
@@ -47,6 +49,8 @@ def usual(tmp_path_factory):
         ({"label": MESSAGES.gather(np.arange(600) % 9), "b": MESSAGES}, ["b"]),
         ({"problem": MESSAGES, "resolution": REPLIES}, ["problem"]),
         ({"body": MESSAGES, "Subject": SUBJECTS, "reply": REPLIES}, ["Subject", "body"]),
+        ({"title": PEOPLE, "text": MESSAGES, "author": PEOPLE}, ["text"]),
+        ({"Product_name": REPLIES, "Review": MESSAGES}, ["Review"]),
         ({"q1": MESSAGES.clone().scatter(range(100, 600), None), "q2": MESSAGES}, ["q2"]),
         ({"stars": NUMBERS[:, 0], "why": MESSAGES.clone().scatter(range(400), None)}, ["why"]),
         ({"评论": [f"我的{n}号订单还没到" for n in range(100)]}, ["评论"]),
@@ -134,6 +138,74 @@ def test_random_words_have_no_groups(detail):
     texts = drawn.reshape((300, 10)).arr.join(" ")
     result = densiscope.cluster(pl.DataFrame({"text": texts}), find="topics", detail=detail)
     assert result.cluster_count == 1
+
+
+SLOTS = [
+    ["red", "old", "tiny", "happy", "quiet", "tall"],
+    ["dog", "teacher", "robot", "farmer", "pilot", "cat"],
+    ["sees", "paints", "buys", "drops", "finds"],
+    ["box", "apple", "car", "book", "lamp"],
+]
+RANDOM_TEXTS = {
+    "few words": lambda random: " ".join(random.choice(np.hstack(SLOTS), random.integers(5, 12))),
+    "template": lambda random: "The {} {} {} a {}.".format(*map(random.choice, SLOTS)),
+    "numbers": lambda random: f"Order {random.integers(10**5)} was shipped today",
+}
+
+
+@pytest.mark.parametrize("count", [100, 300, 3000])
+@pytest.mark.parametrize("kind", RANDOM_TEXTS)
+def test_texts_that_only_share_random_words_have_no_groups(kind, count):
+    random = np.random.default_rng(count)
+    settings = opened({"text": [RANDOM_TEXTS[kind](random) for _ in range(count)]})
+    assert (settings.planning.note, settings.parameters["n_communities"]) == ("random", 1)
+
+
+def test_random_words_are_sorted_if_a_count_is_given():
+    random = np.random.default_rng(0)
+    texts = [RANDOM_TEXTS["template"](random) for _ in range(100)]
+    assert densiscope.cluster(texts, find="topics").cluster_count == 1
+    assert densiscope.cluster(texts, find="topics", count=4).cluster_count == 4
+
+
+def test_several_templates_are_not_random_wording():
+    kinds = ["Disk full on {} for {}", "Login failed at {} for {}", "Backup done on {} by {}"]
+    random = np.random.default_rng(0)
+    lines = [kinds[n % 3].format(*map(random.choice, SLOTS[:2])) for n in range(600)]
+    assert not has_random_wording(pl.Series(lines))
+
+
+@pytest.mark.parametrize("name", ["agnews", "banking", "clinc", "stackoverflow", "thucnews"])
+def test_real_texts_are_not_random_wording(name):
+    texts = pl.read_csv(shared(f"texts/{name}.csv"))["text"]
+    assert not any(has_random_wording(texts[:count]) for count in (100, 200, 500, 1000, 3000))
+
+
+@pytest.mark.parametrize("form", [list, np.array, pl.Series])
+def test_a_list_of_texts_gets_the_topics_of_a_table(usual, form):
+    texts = form(MESSAGES.to_list())
+    result = densiscope.cluster(texts, find="topics")
+    assert (result.labels == usual.labels).all()
+    assert result.clusters["name"].equals(usual.clusters["name"])
+    assert (result.predict(texts[:20]) == result.labels[:20]).all()
+    assert (densiscope.cluster(texts, **result.settings).labels == result.labels).all()
+
+
+@pytest.mark.parametrize("form", [np.array, np.abs, np.ndarray.tolist, pl.Series])
+def test_a_bare_array_of_vectors_gets_topics_and_new_vectors_join_them(form):
+    random, classes = np.random.default_rng(0), np.arange(200) % 5
+    vectors = form(3 * random.normal(size=(5, 24))[classes] + random.normal(size=(200, 24)))
+    result = densiscope.cluster(vectors[:150], find="topics")
+    assert adjusted_rand_score(classes, [*result.labels, *result.predict(vectors[150:])]) == 1
+
+
+def test_a_pandas_column_of_vectors_is_taken_as_rows_unless_their_lengths_differ():
+    vectors = np.eye(24).repeat(5, axis=0)[:20]
+    result = densiscope.cluster(pd.Series(list(vectors)), find="topics", count=4)
+    assert (result.predict(pd.Series(list(vectors))) == result.labels).all()
+    assert result.cluster_count == 4
+    with pytest.raises(InputError, match="one length"):
+        densiscope.cluster([[1, 2], [3]], find="topics")
 
 
 @pytest.mark.parametrize("name", ["stackoverflow", "agnews"])

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from densiscope.api import Column, Distances, InputError, Kind, Role, SparseRows, Table
+from densiscope.api import Array, Column, Distances, InputError, Kind, Role, SparseRows, Table
 from densiscope.columns.settling import settled
+from densiscope.columns.sparsity import is_sparse
 from densiscope.engine.settings import Settings
 from densiscope.engine.sources import Source
 from densiscope.host.forking import require_usable_polars
@@ -30,13 +31,48 @@ def table_of(source: Source, settings: Settings) -> Table:
         cells = pl.DataFrame({"index": values.rows})
         return Table(cells, cells.cast(pl.Float64), columns={"index": Column(Kind.NUMBER, Role.ID)})
     names = [usual[0] for usual in metric.columns] or Table.unique_names([None] * values.shape[1])
-    cells = pl.DataFrame({name: series_of(values[:, at]) for at, name in enumerate(names)})
+    return _table_of_features(table_with_columns(values, names))
+
+
+def table_for_goal(points: Any) -> Table:
+    """A caller's array or list as a settled table, since goals ask their questions of tables."""
+    require_usable_polars()
+    values = rows_of(points)
+    names = Table.unique_names([None] * values.shape[1])
+    return settled(_table_of_features(table_with_columns(values, names)))
+
+
+def rows_of(points: Any) -> Array:
+    """A caller's array or list as a matrix with a row for each point. Masked cells become None."""
+    if isinstance(points, str | bytes):
+        raise InputError("Rows are an array, a table or a list. To open a file, use read_table.")
+    points = np.asarray(SparseRows.of(points)) if is_sparse(points) else points
+    values = points if isinstance(points, np.ndarray) else np.array(points, object)
+    if np.ma.isMaskedArray(values):
+        values = np.where(np.ma.getmaskarray(values), None, values)  # type: ignore[call-overload]
+    if values.ndim == 1 and values.dtype == object and any(map(np.ndim, values)):
+        if len(set(map(np.shape, values))) > 1:
+            raise InputError("The rows must all have one length.")
+        values = np.stack(values.tolist())  # A pandas series of vectors.
+    if values.ndim not in (1, 2):
+        raise InputError(f"points must have one row a point, and not the shape {values.shape}.")
+    return values[:, None] if values.ndim == 1 else values
+
+
+def table_with_columns(values: Array, names: Sequence[str]) -> Table:
+    """A matrix as a table whose columns have these names."""
+    import polars as pl
+
+    cells = {name: series_of(values[:, place]) for place, name in enumerate(names)}
+    return Table.from_frame(pl.DataFrame(cells))
+
+
+def _table_of_features(table: Table) -> Table:
     columns = {
         each.name: Column(Kind.NUMBER if each.dtype.is_numeric() else Kind.CATEGORY, Role.FEATURE)
-        for each in cells
+        for each in table.cells
     }
-    numbers = Table.from_frame(cells).numbers
-    return Table(cells, numbers, columns=columns, features=tuple(names), is_typed=True)
+    return replace(table, columns=columns, features=tuple(columns))
 
 
 def with_arrays(table: Table, added: Mapping[str, object]) -> Table:

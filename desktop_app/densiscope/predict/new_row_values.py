@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from densiscope.api import Distances, Floats, InputError, Metric, SparseRows, Table
+from densiscope.api import Distances, Floats, InputError, Metric, Table
 from densiscope.columns.column_choice import numbers_of, own_columns, withheld
 from densiscope.columns.settling import settled
-from densiscope.columns.sparsity import in_form_of, is_sparse
-from densiscope.engine.array_tables import series_of, with_arrays
+from densiscope.columns.sparsity import in_form_of
+from densiscope.engine.array_tables import rows_of, table_with_columns, with_arrays
 from densiscope.engine.settings import Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
@@ -64,7 +64,8 @@ def new_rows(
         if isinstance(points, Table) and points.matrix_column:
             raise InputError("The run used an expanded matrix, so set `dense` to `true`.")
         if not isinstance(points, Table):
-            points = _table_of(points, settings.columns)
+            values = _of_width(rows_of(points), len(settings.columns))
+            points = table_with_columns(values, settings.columns)
         new = _of_table(source, settings, own, settled(points), given)
     else:
         width = source.rows(settings).values.shape[1]
@@ -151,23 +152,6 @@ def _of_width(values: Values, width: int) -> Values:
             "Give a list of rows, even for one row."
         )
     return values if len(values) else np.empty((0, width))
-
-
-def _table_of(points: Any, columns: tuple[str, ...]) -> Table:
-    """An array or a list of rows as a table that has the run's columns, in their order."""
-    import polars as pl
-
-    if isinstance(points, str | bytes):
-        raise InputError("New rows are an array, a table or a list. For a file, use read_table.")
-    points = np.asarray(SparseRows.of(points)) if is_sparse(points) else points
-    values = points if isinstance(points, np.ndarray) else np.array(points, object)
-    if np.ma.isMaskedArray(values):
-        values = np.where(np.ma.getmaskarray(values), None, values)  # type: ignore[call-overload]
-    if values.ndim not in (1, 2):
-        raise InputError(f"points must have one row a point, and not the shape {values.shape}.")
-    values = _of_width(values[:, None] if values.ndim == 1 else values, len(columns))
-    cells = {name: series_of(values[:, place]) for place, name in enumerate(columns)}
-    return Table.from_frame(pl.DataFrame(cells))
 
 
 def _given_groups(own: RowArrays, own_count: int, new: RowArrays, count: int) -> Floats | None:

@@ -10,6 +10,8 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from densiscope.api import Table, Value
 from densiscope.columns.column_choice import own_columns, resolve
+from densiscope.columns.sparsity import is_sparse
+from densiscope.engine.array_tables import table_for_goal
 from densiscope.engine.keywords import as_chosen, is_setting, with_keywords
 from densiscope.engine.setting_types import ColumnName
 from densiscope.engine.settings import PREPARATION, SETTINGS, UNCHOSEN, Settings
@@ -272,8 +274,12 @@ def prepare(
         {"algorithm": algorithm, "metric": metric} | options, registry
     )
     if not isinstance(points, Table) and not hasattr(points, "columns"):
-        matrix = Matrix(points, registry, each_row)
-        return matrix, matrix.settle(planned(matrix, settings))
+        if settings.find == Settings.find or is_sparse(points):
+            matrix = Matrix(points, registry, each_row)
+            return matrix, matrix.settle(planned(matrix, settings))
+        points = table_for_goal(points)
+        columns = settings.columns or tuple(points.cells.columns)
+        settings = as_chosen(replace(settings, columns=columns), ["columns"])
     require_usable_polars()
     table = points if isinstance(points, Table) else table_from(points)
     pipeline = Pipeline(table, registry, each_row).shaped(settings)

@@ -29,6 +29,8 @@ _PEAK_HEIGHT = 0.7  # As a share of the best silhouette.
 _NEAR_COPY = 0.2  # As a share of the mean distance.
 _MOST_TO_PREVIEW, _MOST_OF_THE_VECTORS = 1000, 0.55
 _FEW, _CLEAR_SILHOUETTE, _CLEAR_CUT = 4, 0.45, 0.16
+_MOST_BY_ROOT_OF_COUNT = 1.5  # Without a clear gap, 2,500 vectors get at most 75 communities.
+_LEAD_OF_MERGES = 0.2  # Merging flatters the silhouette, so Louvain's own level is preferred.
 _VOTE = 0.3  # What all of a vector's neighbours together add to its cosine with a centre.
 _SETTLING_ROUNDS = 5
 _ROWS_AT_ONCE = 512
@@ -83,17 +85,26 @@ class CommunitySearch:
         """Whether the communities are clearer than in random vectors of the same covariance."""
         if len(self) < _FEWEST_TO_TEST:
             return False
-        draws = range(int(np.clip(_VECTORS_TO_DRAW // len(self), 1, _MOST_DRAWS)))
-        randoms = [
-            CommunitySearch(_without_groups(self._points, seed), self._centring) for seed in draws
-        ]
-        by_chance = [each._modularity for each in randoms]
-        needed = np.clip(_GAIN_BY_ROOT_OF_COUNT * len(self) ** 0.5, *_NEEDED_GAIN)
-        if self._modularity > max(np.mean(by_chance) + needed, *by_chance):
+        if len(self) > _MOST_TO_PREVIEW:  # Clear communities show in a sample, at far less cost.
+            sample = CommunitySearch(self._points[:_MOST_TO_PREVIEW], self._centring)
+            if sample._is_more_modular_than(sample._randoms()):
+                return True
+        if self._is_more_modular_than(randoms := self._randoms()):
             return True
         # Two or three groups cannot have a high modularity, however far apart they are.
         own, *others = (max(score for score, _ in each._scored) for each in (self, *randoms))
         return bool(1 - own < (1 - np.mean(others)) / 2 and own > max(others))
+
+    def _randoms(self) -> list[CommunitySearch]:
+        draws = range(int(np.clip(_VECTORS_TO_DRAW // len(self), 1, _MOST_DRAWS)))
+        return [
+            CommunitySearch(_without_groups(self._points, seed), self._centring) for seed in draws
+        ]
+
+    def _is_more_modular_than(self, randoms: list[CommunitySearch]) -> bool:
+        by_chance = [each._modularity for each in randoms]
+        needed = np.clip(_GAIN_BY_ROOT_OF_COUNT * len(self) ** 0.5, *_NEEDED_GAIN)
+        return bool(self._modularity > max(np.mean(by_chance) + needed, *by_chance))
 
     @cached_property
     def best_count(self) -> int:
@@ -104,16 +115,22 @@ class CommunitySearch:
         useful = [each for each in self._scored if self._is_useful(*each)] or self._scored
         scores = dict(sorted((_count_of(labels), score) for score, labels in useful))
         best = max(scores, key=scores.__getitem__)
-        for count, score in scores.items():
+        # Only Louvain's own levels can be such peaks. A merged level may be one bin of leftovers.
+        own = [each for each in useful if any(each[1] is level for level in self._levels)]
+        for count, score in sorted((_count_of(labels), score) for score, labels in own):
             rivals = (scores[other] for other in scores if other <= _PEAK_WIDTH * count + 2)
             if 2 < count < best and score >= max(*rivals, _PEAK_HEIGHT * scores[best]):
                 return count
         return best
 
     def _is_useful(self, score: float, labels: Ints) -> bool:
-        """A very coarse level needs a clear gap. Any one subject can be cut in two or three."""
+        """A very coarse or very fine level needs a clear gap.
+
+        Any one subject can be cut in two or three, and any texts into handfuls that are alike.
+        """
         is_lopsided = _count_of(labels) <= 2 or _largest_share(labels) > _MOST_OF_THE_VECTORS
-        if is_lopsided and score < _CLEAR_SILHOUETTE:
+        is_fine = _count_of(labels) > _MOST_BY_ROOT_OF_COUNT * len(self) ** 0.5
+        if (is_lopsided or is_fine) and score < _CLEAR_SILHOUETTE:
             return False
         is_coarse = is_lopsided or _count_of(labels) <= _FEW
         return not is_coarse or cut_ratio(self._graph, labels) < _CLEAR_CUT
@@ -131,7 +148,9 @@ class CommunitySearch:
             finer = [each for each in levels if _count_of(each) >= count]
             starts = [each for each in finer if _count_of(each) == _count_of(finer[0])]
             merged = [next(self._merged(each, [count])) for each in (*starts, levels[-1])]
-            self._found[count] = self._settled(max(merged, key=self._silhouette))
+            scores = np.array([self._silhouette(each) for each in merged])
+            scores[-1] -= _LEAD_OF_MERGES
+            self._found[count] = self._settled(merged[scores.argmax()])
         return self._found[count]
 
     def placed(self, points: Floats, labels: Ints) -> Ints:

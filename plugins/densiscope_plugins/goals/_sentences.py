@@ -12,8 +12,9 @@ from densiscope_plugins.goals._record_columns import (
     sampled_texts,
 )
 
-_MOST_CANDIDATES = 60
+_MOST_CANDIDATES, _COMPARED_ROWS = 60, 200
 _ENOUGH_WORDS = 8  # A title of this length says what a text is about.
+_NAME = re.compile(r"(.* )?name|.*名称")
 _TITLE = re.compile(r"(.* )?(title|subject|summary|headline)|.*(标题|主题)")
 
 
@@ -31,7 +32,8 @@ class SentenceColumn(NamedTuple):
     def merit(self) -> tuple[bool, float]:
         """Rounded, so that a question ties with its answer, and a ticket with its resolution."""
         said = self.filled * min(2 * self.variety, 1) * min(self.words / _ENOUGH_WORDS, 1)
-        return self.is_prose, round(said**0.5 * 5)
+        is_name = _NAME.fullmatch(heading_of(self.name))  # A product's can be as long as a review.
+        return self.is_prose and not is_name, round(said**0.5 * 5)
 
 
 def sentence_columns(inquiry: Inquiry) -> list[SentenceColumn]:
@@ -55,9 +57,16 @@ def sentence_columns(inquiry: Inquiry) -> list[SentenceColumn]:
     return sorted(found, key=lambda column: column.merit, reverse=True)
 
 
-def columns_to_read(columns: list[SentenceColumn]) -> list[str]:
+def columns_to_read(inquiry: Inquiry, columns: list[SentenceColumn]) -> list[str]:
     """Return the name of the best column, or those of a title and of the text under it."""
     useful = [each for each in columns if each.merit[1] >= columns[0].merit[1] / 2]
     titles = [each for each in useful if _TITLE.fullmatch(heading_of(each.name))]
-    bodies = [each for each in useful if each.is_prose and each not in titles]
+    bodies = [each for each in useful if each.merit[0] and each not in titles]
+    titles = [each for each in titles if not _repeats_another_column(inquiry, each.name)]
     return [titles[0].name, bodies[0].name] if titles and bodies else [columns[0].name]
+
+
+def _repeats_another_column(inquiry: Inquiry, name: str) -> bool:
+    """Whether a title only copies another column, as scraped reviews' titles copy the author."""
+    cells = inquiry.table.cells.head(_COMPARED_ROWS)
+    return any(each.name != name and each.equals(cells[name]) for each in cells)

@@ -8,6 +8,7 @@ import numpy as np
 
 from densiscope.api import Goal, InputError, Inquiry, Parameter, Plan, hookimpl
 from densiscope_plugins.algorithms.communities import N_COMMUNITIES
+from densiscope_plugins.goals._random_wording import has_random_wording
 from densiscope_plugins.goals._sentences import columns_to_read, sentence_columns
 
 _DETAIL = {"much-broader": 0.25, "broader": 0.5, "usual": 1, "finer": 2, "much-finer": 4}
@@ -33,7 +34,14 @@ def suits(inquiry: Inquiry) -> float:
 
 def plan(inquiry: Inquiry, detail: str) -> Plan:
     settings = {"algorithm": "communities", "scale": "none", "reduce": "none", **_compared(inquiry)}
-    if detail == "usual" or inquiry.given.keys() & {"count", "algorithm", N_COMMUNITIES.name}:
+    if inquiry.given.keys() & {"count", "algorithm", N_COMMUNITIES.name}:
+        return Plan(settings)
+    columns = inquiry.given.get("columns") or settings.get("columns", ())
+    if settings["metric"] == "meaning" and all(
+        has_random_wording(inquiry.texts(name)) for name in columns
+    ):
+        return Plan({**settings, N_COMMUNITIES.name: 1}, note="random")
+    if detail == "usual":
         return Plan(settings)
     usual = inquiry.attempt(**settings)
     if not usual.has_groups:
@@ -56,7 +64,7 @@ def _compared(inquiry: Inquiry) -> dict[str, Any]:
             f"{_FEWEST_DIMENSIONS} columns of numbers that a language model made from texts "
             "(embeddings)."
         )
-    return {"columns": columns_to_read(columns), "metric": "meaning"}
+    return {"columns": columns_to_read(inquiry, columns), "metric": "meaning"}
 
 
 def _vectors(inquiry: Inquiry) -> dict[str, Any]:
@@ -66,13 +74,8 @@ def _vectors(inquiry: Inquiry) -> dict[str, Any]:
     ratings of a survey, and from a price or a year beside them.
     """
     table = inquiry.table
-    if table.is_distances or not len(table):
+    if table.is_distances or table.matrix is not None or not len(table):
         return {}
-    if table.matrix is not None:
-        is_wide = (
-            isinstance(table.matrix, np.ndarray) and table.matrix.shape[1] >= _FEWEST_DIMENSIONS
-        )
-        return {"metric": "cosine"} if is_wide else {}
     names = np.array([name for name in table.features if name in table.numbers])
     if len(names) < _FEWEST_DIMENSIONS:
         return {}
@@ -107,6 +110,12 @@ def densiscope_goals() -> list[Goal]:
                     choice_labels={name: name.replace("-", " ").capitalize() for name in _DETAIL},
                 ),
             ),
+            notes={
+                "random": (
+                    "No groups were found: the words of these texts come together no more often "
+                    "than chance would give. To sort them anyway, ask for a number of topics."
+                )
+            },
             view={"kind": "embedding"},
         )
     ]

@@ -120,5 +120,5 @@ def test_group_by_divides_the_communities():
 
 
 def test_points_in_a_plane_are_refused():
-    with pytest.raises(InputError, match="at least 8 numbers"):
+    with pytest.raises(InputError, match="at least 8 columns of numbers"):
         cluster(np.random.default_rng(0).normal(size=(50, 2)))

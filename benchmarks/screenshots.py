@@ -55,7 +55,9 @@ class Studio(Session):
     def shoot(self, name: str, widget: QWidget | None = None) -> None:
         self.settle()
         (widget or self.window).grab().save(str(path := IMAGES / name))
-        framed = ImageOps.expand(Image.open(path).convert("RGB"), 1, "#a0a6ae")
+        picture = Image.open(path).convert("RGB")
+        picture.thumbnail((1280, 800))  # A presentation fills the screen, whatever its size.
+        framed = ImageOps.expand(picture, 1, "#a0a6ae")
         in_256_colours(framed).save(path, optimize=True)
 
     def tutorials(self) -> None:

@@ -1,4 +1,9 @@
-"""Finding the communities among vectors at every level of detail, and judging the levels."""
+"""Finding the communities among vectors at every level of detail, and judging the levels.
+
+The vectors are centred, and linked to their nearest with UMAP's weights. The Louvain method divides
+that graph at each resolution, and merging the finest division gives further levels. A level is
+judged by its silhouette, after every vector is averaged twice over its neighbours.
+"""
 
 from __future__ import annotations
 

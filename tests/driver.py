@@ -125,7 +125,7 @@ class Driver:
 
     @property
     def dialogs(self):
-        dialogs = *self.window.findChildren(QDialog), self.window.findChild(HelpCommands).manual
+        dialogs = self.window.findChild(HelpCommands).manual, *self.window.findChildren(QDialog)
         return [each for each in dialogs if each and each.isVisible()]
 
     @property

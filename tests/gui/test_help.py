@@ -25,7 +25,7 @@ def press_f1(app, widget):
     app.qtbot.waitUntil(lambda: QApplication.focusWidget() is not None)
     app.qtbot.waitUntil(lambda: QApplication.activeWindow() is widget.window())
     QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_F1)
-    return app.dialog
+    return app.dialogs[0]
 
 
 def test_the_contents_list_every_page_once_in_four_parts():
@@ -120,5 +120,5 @@ def test_f1_opens_the_page_for_the_panel_or_dialog_in_focus(app):
     app.menu("cluster.columns")
     columns = app.dialog
     assert top_line(press_f1(app, columns.search)) == "Choose the columns"
-    app.dialog.reject()
+    app.dialogs[0].reject()
     columns.reject()

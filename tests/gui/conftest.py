@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from densiscope.gui.shell.app import tune_python
 from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.state import street_tiles
 from densiscope.gui.views.dialogs import paths
@@ -17,6 +18,14 @@ def qtbot(qtbot):
     """`waitUntil` gives up after 5 seconds by default, which a busy computer can exceed."""
     qtbot.waitUntil = partial(qtbot.waitUntil, timeout=120_000)
     return qtbot
+
+
+@pytest.fixture(autouse=True)
+def collecting_as_the_program_does(qapp):
+    """An automatic collection inside a call to Qt can destroy an old window there, and deadlock."""
+    undo = tune_python(qapp)
+    yield
+    undo()
 
 
 @pytest.fixture

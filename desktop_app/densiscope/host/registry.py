@@ -5,6 +5,7 @@ from contextlib import redirect_stdout
 from copy import copy
 from functools import cache
 from inspect import isroutine
+from types import ModuleType
 from typing import Any
 
 import pluggy
@@ -93,8 +94,8 @@ class Registry:
         _check_hooks(module)
         # A manager for each plugin, because one hook that raises would abort a shared call.
         manager = pluggy.PluginManager("densiscope")
-        manager.add_hookspecs(hooks)
-        manager.register(module, plugin.name)
+        manager.add_hookspecs(_hooks_of(hooks))
+        manager.register(_hooks_of(module), plugin.name)
         offers = []
         for catalogue in self.catalogues:
             answers = getattr(manager.hook, f"densiscope_{catalogue.kind}s")()
@@ -109,11 +110,18 @@ class Registry:
             catalogue.add(items, plugin)
 
 
+def _hooks_of(module: object) -> ModuleType:
+    """A module with nothing but the hooks, since pluggy is slow to inspect each name."""
+    bare = ModuleType(getattr(module, "__name__", "plugin"))
+    vars(bare).update({name: getattr(module, name) for name in _HOOKS if hasattr(module, name)})
+    return bare
+
+
 def _check_hooks(module: object) -> None:
     for name in dir(module):
         value = getattr(module, name)
         marked = isroutine(value) and hasattr(value, "densiscope_impl")
-        if marked or (isroutine(value) and name.startswith("densiscope_")):
+        if marked or (name.startswith("densiscope_") and isroutine(value)):
             if name not in _HOOKS:
                 raise PluginError(f"{name} is not a hook. The hooks are {', '.join(_HOOKS)}.")
             if not marked:

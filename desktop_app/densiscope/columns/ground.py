@@ -83,7 +83,8 @@ def _heights(points: Floats, ground: Floats) -> Floats:
         checkpoint()
         np.copyto(surface, ndimage.uniform_filter(surface, 3, mode="nearest"), where=is_empty)
     under: Floats = ndimage.map_coordinates(surface, grid.places(points), order=1, mode="nearest")
-    return np.subtract(points[2], under)
+    heights: Floats = points[2] - under
+    return heights
 
 
 class _Grid:

@@ -294,8 +294,8 @@ def prepare(
     ):
         # A caller who passes a frame has already chosen its columns.
         used = resolve(pipeline.table, list({*settings.side_columns().values()}))
-        columns = [name for name in own_columns(pipeline.table) if name not in used]
-        settings = as_chosen(replace(settings, columns=tuple(columns)), ["columns"])
+        columns = tuple(name for name in own_columns(pipeline.table) if name not in used)
+        settings = as_chosen(replace(settings, columns=columns), ["columns"])
     settings = pipeline.settle(planned(pipeline, settings))
     return pipeline.shaped(settings), settings
 

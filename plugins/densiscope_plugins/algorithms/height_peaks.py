@@ -68,7 +68,7 @@ class _Surface:
 
     def sum_around(self, values: Floats | Flags | None = None) -> Floats:
         """Return, for each top, the sum over its pairs of a value for each pair."""
-        return np.bincount(self.sources, values, len(self.tops))
+        return np.bincount(self.sources, values, len(self.tops)).astype(float, copy=False)
 
     def components(self, is_linked: Flags) -> Ints:
         """Number the sets of tops that the flagged pairs connect."""

@@ -5,6 +5,7 @@ import polars as pl
 
 from densiscope.api import Result, Table
 from densiscope.describe.topic_words import topic_names, words_of
+from densiscope.describe.typicality import TYPICALITY, typical_rows
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.registry import default_registry
 
@@ -38,3 +39,14 @@ def test_chinese_is_named_by_whole_words():
 
 def test_texts_with_no_words_give_numbered_topics():
     assert names(["1", "2"], ["?", "!"]) == ["Cluster 0", "Cluster 1"]
+
+
+def test_a_topic_with_no_telling_word_is_named_by_its_commonest_and_not_by_a_misspelling():
+    praise = ["good"] * 58 + ["good cemera"] * 2
+    assert names(praise, ["good fridge"] * 60) == ["Good", "Fridge"]
+
+
+def test_typical_texts_differ_in_more_than_case_and_punctuation():
+    texts = pl.Series(["Data cap", "data cap!", "DATA  CAP", "Usage limit"])
+    result = Result(np.zeros(4, int), np.zeros(4, bool), {TYPICALITY: np.array([4.0, 3, 2, 1])})
+    assert typical_rows(result, texts, 2).tolist() == [[0, 3]]

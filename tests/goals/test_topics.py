@@ -51,6 +51,8 @@ def usual(tmp_path_factory):
         ({"body": MESSAGES, "Subject": SUBJECTS, "reply": REPLIES}, ["Subject", "body"]),
         ({"title": PEOPLE, "text": MESSAGES, "author": PEOPLE}, ["text"]),
         ({"Product_name": REPLIES, "Review": MESSAGES}, ["Review"]),
+        ({"title": PEOPLE + " store review", "text": MESSAGES, "store": PEOPLE}, ["text"]),
+        ({"user_description": REPLIES, "text": MESSAGES}, ["text"]),
         ({"q1": MESSAGES.clone().scatter(range(100, 600), None), "q2": MESSAGES}, ["q2"]),
         ({"stars": NUMBERS[:, 0], "why": MESSAGES.clone().scatter(range(400), None)}, ["why"]),
         ({"评论": [f"我的{n}号订单还没到" for n in range(100)]}, ["评论"]),
@@ -106,6 +108,11 @@ def test_the_sample_has_a_few_topics_and_new_texts_join_them(usual):
         usual.predict(pl.DataFrame({"message": [*new]})), new.values(), strict=True
     ):
         assert label in usual.labels[MESSAGES.str.contains(word).to_numpy()]
+
+
+def test_posts_are_not_sorted_by_whom_they_are_addressed_to(usual):
+    posts = [f"@{('ShopHelp', 'FastParcels')[n % 2]} {text}" for n, text in enumerate(MESSAGES)]
+    assert (densiscope.cluster(posts, find="topics").labels == usual.labels).all()
 
 
 def test_detail_halves_or_doubles_the_topics_unless_a_count_is_given(usual):

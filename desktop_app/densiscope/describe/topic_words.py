@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from densiscope.api import NONE, Result, SparseRows, Table
+from densiscope.api import Flags, Ints, Result, SparseRows, Table
 from densiscope.columns.values import texts_of
 from densiscope.describe.cluster_statistics import Groups
 from densiscope.describe.column_wording import joined
@@ -28,12 +28,16 @@ _FILLERS = frozenset(
     that's the their them then there there's these they this those to too use using very want was
     wasn't way we were what what's when where which while who why will with without won't would yet
     you you're your
+    al como de del el en es esto la lo los las más muy para pero por que se su un una
+    au avec ce dans du est et je le les ne pas pour qui sur une
+    auch auf das dem der ein eine für ich ist nicht und von zu
     一个 不是 为什么 什么 他们 但是 可以 因为 如何 就是 已经 怎么 我们
     所以 没有 现在 自己 还是 这个 非常
     """.split()  # noqa: SIM905  # As a list, it would take a line for each word.
 )
 _LONGEST_READ = 4000  # Characters of a text. Later ones seldom change which words tell.
 _WORDS_IN_A_NAME, _CANDIDATES, _LEAST_SURPRISE = 3, 10, 0.08
+_LEAST_SHARE = 0.05  # Of a cluster's texts. A rarer word, such as a misspelling, cannot name it.
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 3
 
 _words: WeakKeyDictionary[Table, dict[tuple[str, ...], SparseRows]] = WeakKeyDictionary()
@@ -93,14 +97,20 @@ def _with_chinese_split(texts: pl.Series) -> pl.Series:
 def topic_names(table: Table, columns: tuple[str, ...], result: Result) -> pl.Series:
     """Name each cluster by the most telling words of its texts, as in "Exchange, rate, currency".
 
-    Two clusters get the same words only if no further word tells them apart.
+    Two clusters get the same words only if no further word tells them apart. A cluster with no
+    telling word, such as one of plain praise, is named by its commonest words.
     """
     words, names = words_of(table, columns), list[str]()
     terms = telling_terms(words, Groups.of(result, None), _CANDIDATES)
     taken: set[frozenset[str]] = set()
-    for found, surprises in zip(terms.columns[:-1], terms.surprises, strict=False):
+    for cluster, found in enumerate(terms.columns[:-1]):
+        is_common = terms.shares[cluster] >= _LEAST_SHARE
+        found, surprises = found[is_common], terms.surprises[cluster, is_common]
+        if not len(found):
+            found = _commonest(words, result.labels == cluster)
+            surprises = np.ones(len(found))
         chosen: list[str] = []
-        for column, surprise in zip(found[found != NONE], surprises, strict=False):
+        for column, surprise in zip(found, surprises, strict=True):
             is_enough = len(chosen) >= _WORDS_IN_A_NAME or surprise < _LEAST_SURPRISE * surprises[0]
             if is_enough and frozenset(chosen) not in taken:
                 break
@@ -109,8 +119,15 @@ def topic_names(table: Table, columns: tuple[str, ...], result: Result) -> pl.Se
         taken.add(frozenset(chosen))
         if chosen and chosen[0].islower():  # A spelling such as iPhone stays as it is.
             chosen[0] = chosen[0].capitalize()
-        names.append(", ".join(chosen) or f"Cluster {len(names)}")
+        names.append(", ".join(chosen) or f"Cluster {cluster}")
     return pl.Series(names, dtype=pl.String)
+
+
+def _commonest(words: SparseRows, is_member: Flags) -> Ints:
+    """Return the columns of the words that the most of these texts have."""
+    counts = is_member @ words.csr
+    columns = np.argsort(-counts, stable=True)[:_CANDIDATES]
+    return np.asarray(columns[counts[columns] >= _LEAST_SHARE * is_member.sum()])
 
 
 def _share_a_stem(first: str, second: str) -> bool:

@@ -93,10 +93,11 @@ def by_typicality(result: Result, clusters: Ints) -> Ints:
 
 
 def typical_rows(result: Result, texts: pl.Series, most: int) -> Ints:
-    """Return each cluster's most typical rows with different texts, padded with `NONE`."""
+    """Return each cluster's most typical rows with different wordings, padded with `NONE`."""
     rows = by_typicality(result, np.arange(result.cluster_count))
     rows = rows[result.labels[rows] > NOISE]
-    keys = result.labels[rows].astype(np.int64) << 32 | texts.gather(rows).rank("dense").to_numpy()
+    wordings = texts.gather(rows).str.to_lowercase().str.replace_all(r"[\s\p{P}]", "")
+    keys = result.labels[rows].astype(np.int64) << 32 | wordings.rank("dense").to_numpy()
     rows = rows[np.sort(np.unique(keys, return_index=True)[1])]
     labels = result.labels[rows]
     ranks = np.arange(len(rows)) - np.searchsorted(labels, labels)

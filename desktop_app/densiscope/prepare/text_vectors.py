@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -71,13 +72,18 @@ def key_of(model_name: str, text: str) -> bytes:
     return hashlib.blake2b(f"{model_name}\0{text}".encode(), digest_size=16).digest()
 
 
+_ADDRESSEES = re.compile(r"^\W?(@\w+[\s,:]+)+(?=\S)")
+"""The names that open a post. They would sort posts by whom they are to, and not by subject."""
+
+
 def joined_texts(cells: Array) -> Array:
     """Join each row's cells into one text, in a matrix of one column. A blank row becomes None."""
 
     def joined(row: list[object]) -> str | None:
         parts = (str(cell).strip() for cell in row if cell is not None and cell == cell)
+        text = "\n".join(filter(None, parts))
         # A Python string may hold half a character, which no model can read.
-        return "\n".join(filter(None, parts)).encode(errors="replace").decode() or None
+        return _ADDRESSEES.sub("", text).encode(errors="replace").decode() or None
 
     return np.fromiter(map(joined, cells.tolist()), object, len(cells))[:, None]
 

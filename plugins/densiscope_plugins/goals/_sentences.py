@@ -15,6 +15,7 @@ from densiscope_plugins.goals._record_columns import (
 _MOST_CANDIDATES, _COMPARED_ROWS = 60, 200
 _ENOUGH_WORDS = 8  # A title of this length says what a text is about.
 _NAME = re.compile(r"(.* )?name|.*名称")
+_MAIN_TEXT = ("text", "full text", "tweet", "review", "review text")
 _TITLE = re.compile(r"(.* )?(title|subject|summary|headline)|.*(标题|主题)")
 
 
@@ -29,11 +30,12 @@ class SentenceColumn(NamedTuple):
     words: float  # In a text, on average.
 
     @property
-    def merit(self) -> tuple[bool, float]:
+    def merit(self) -> tuple[bool, float, bool]:
         """Rounded, so that a question ties with its answer, and a ticket with its resolution."""
         said = self.filled * min(2 * self.variety, 1) * min(self.words / _ENOUGH_WORDS, 1)
-        is_name = _NAME.fullmatch(heading_of(self.name))  # A product's can be as long as a review.
-        return self.is_prose and not is_name, round(said**0.5 * 5)
+        heading = heading_of(self.name)
+        is_name = _NAME.fullmatch(heading)  # A product's name can be as long as its review.
+        return self.is_prose and not is_name, round(said**0.5 * 5), heading in _MAIN_TEXT
 
 
 def sentence_columns(inquiry: Inquiry) -> list[SentenceColumn]:
@@ -62,11 +64,16 @@ def columns_to_read(inquiry: Inquiry, columns: list[SentenceColumn]) -> list[str
     useful = [each for each in columns if each.merit[1] >= columns[0].merit[1] / 2]
     titles = [each for each in useful if _TITLE.fullmatch(heading_of(each.name))]
     bodies = [each for each in useful if each.merit[0] and each not in titles]
-    titles = [each for each in titles if not _repeats_another_column(inquiry, each.name)]
+    titles = [each for each in titles if not _is_made_from_a_name(inquiry, each.name, columns)]
     return [titles[0].name, bodies[0].name] if titles and bodies else [columns[0].name]
 
 
-def _repeats_another_column(inquiry: Inquiry, name: str) -> bool:
-    """Whether a title only copies another column, as scraped reviews' titles copy the author."""
-    cells = inquiry.table.cells.head(_COMPARED_ROWS)
-    return any(each.name != name and each.equals(cells[name]) for each in cells)
+def _is_made_from_a_name(inquiry: Inquiry, title: str, columns: list[SentenceColumn]) -> bool:
+    """Whether a title mostly repeats a name in its row, such as the author's or the product's."""
+    rows = inquiry.table.cells.head(_COMPARED_ROWS)
+    names = [each.name for each in columns if each.name != title and not each.merit[0]]
+    repeats = (
+        sum(len(cell) > 2 and cell in text for text, cell in pairs.iter_rows())
+        for pairs in (rows.select(title, name).cast(str).drop_nulls() for name in names)
+    )
+    return max(repeats, default=0) > len(rows) / 2

@@ -23,30 +23,43 @@ _CELLS_AT_A_TIME = 4_000_000
 
 
 class TopicCentres:
-    """The mean direction of each cluster's text vectors, seen from the mean of all texts."""
+    """The mean direction of each cluster's text vectors, seen from the mean of all texts.
+
+    From that mean, a topic that has most of the texts would lie in every direction. So the point of
+    view draws back toward zero, as the largest topic grows from half of the texts to all of them.
+    """
 
     def __init__(self, dataset: Dataset, result: Result) -> None:
         from scipy.sparse import csr_array
 
-        vectors, labels = dataset.points.values, result.labels[dataset.points.usable_rows]
-        self._middle = vectors.mean(axis=0)
+        points = _text_points(dataset)
+        vectors, labels = points.values, result.labels[points.usable_rows]
         members = np.flatnonzero(labels > NOISE)
         shape = result.cluster_count, len(labels)
         membership = csr_array((np.ones(len(members)), (labels[members], members)), shape)
         sizes = membership.sum(axis=1)
+        mean = vectors.mean(axis=0)
+        self._middle = mean * min(1, 2 * (1 - sizes.max(initial=0) / len(labels)))
         sums = membership @ vectors - sizes[:, None] * self._middle
         self._centres, self._lengths = _unit(sums), np.linalg.norm(sums, axis=1)
         # The similarity to expect of one more member, from the mean similarity of two members.
-        squares = self._lengths**2 / max(1 - self._middle @ self._middle, 1e-12)
+        squares = self._lengths**2 / max(1 + self._middle @ (self._middle - 2 * mean), 1e-12)
         between_members = (squares - sizes) / np.maximum(sizes * (sizes - 1), 1)
         self._usual = between_members * sizes / np.sqrt(np.maximum(squares, 1e-12))
+        self._spans = []  # Of each topic's groups and times: the lowest, the highest and the reach.
+        for values, reach in dataset.separation.limits():
+            lows, highs = np.full(len(sizes), np.inf), np.full(len(sizes), -np.inf)
+            np.minimum.at(lows, labels[members], values[members])
+            np.maximum.at(highs, labels[members], values[members])
+            self._spans.append((lows, highs, reach))
 
     def extras(self, points: Points, labels: Ints, *, are_new: bool) -> dict[str, Array]:
         """Return for each row its text's typicality, and whether it is a weak member.
 
         Typicality is the cosine similarity to the centre of the topic's other texts; noise has
         none. A weak member is nearly as similar to another topic, or is far less typical than is
-        usual in its own. `labels` has an entry for each of the points.
+        usual in its own. Topics of other groups or times do not count, as it could not join them.
+        `labels` has an entry for each of the points.
         """
         typicality, is_weak = np.full(len(labels), np.nan), np.zeros(len(labels), bool)
         vectors, members = np.asarray(points.values), np.flatnonzero(labels > NOISE)
@@ -59,12 +72,19 @@ class TopicCentres:
             typicality[rows] = (directions * _unit(others)).sum(axis=1)
             rivals = directions @ self._centres.T
             rivals[np.arange(len(rows)), own] = -1
+            for lows, highs, reach in self._spans:
+                rivals[np.maximum(lows - highs[own, None], lows[own, None] - highs) > reach] = -1
             least = rivals.max(axis=1) + _LEAST_LEAD, _LEAST_SHARE_OF_USUAL * self._usual[own]
             is_weak[rows] = typicality[rows] < np.maximum(*least)
         return {
             TYPICALITY: points.expand(typicality.round(3), np.nan),
             WEAK: points.expand(is_weak, False),
         }
+
+
+def _text_points(dataset: Dataset) -> Points:
+    """The texts' own vectors, before any reduction."""
+    return (dataset.source if isinstance(dataset, Embedding) else dataset).points
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -79,9 +99,9 @@ def has_typicality(result: Result) -> bool:
 
 def with_typicality(dataset: Dataset, result: Result) -> Result:
     """Return a result on texts with the extras `typicality` and `weak`."""
-    dataset = dataset.source if isinstance(dataset, Embedding) else dataset
-    labels = result.labels[dataset.points.usable_rows]
-    added = TopicCentres(dataset, result).extras(dataset.points, labels, are_new=False)
+    points = _text_points(dataset)
+    labels = result.labels[points.usable_rows]
+    added = TopicCentres(dataset, result).extras(points, labels, are_new=False)
     return replace(result, extras={**result.extras, **added})
 
 

@@ -79,6 +79,10 @@ def run(index: Index, eps: float, dip: float, flatness: float) -> Result:
     space = index.coordinates()
     if space is None or not isinstance(space.points, np.ndarray) or space.points.shape[1] != 3:
         raise InputError("Height peaks need three columns of numbers: x, y and then the height.")
+    if space.to_norm(eps) != eps:  # Such a space has its points on a sphere, which has no top.
+        raise InputError(
+            "Height peaks need x, y and the height in one unit. Set `metric` to `euclidean`."
+        )
     if index.times is not None:
         raise InputError(
             "Height peaks cannot use a Time column. To cluster several scans separately, use "
@@ -89,10 +93,10 @@ def run(index: Index, eps: float, dip: float, flatness: float) -> Result:
     is_kept = index.count_within(_STRAY_RADII * eps, 2) > 1
     if is_kept.any() and eps > 0:
         groups = np.zeros(len(index)) if index.groups is None else index.groups
-        surface, cells = _top_surface(space.points[is_kept], groups[is_kept], space.to_norm(eps))
+        surface, cells = _top_surface(space.points[is_kept], groups[is_kept], eps)
         stage("Separating the peaks")
-        is_roof = _roofs(surface, space.to_norm(flatness))
-        objects = _objects(surface, is_roof, space.to_norm(dip))
+        is_roof = _roofs(surface, flatness)
+        objects = _objects(surface, is_roof, dip)
         labels[is_kept] = _with_roof_fittings(surface, objects, is_roof)[cells]
     return Result(labels, labels != NOISE)
 

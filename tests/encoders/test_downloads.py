@@ -102,6 +102,18 @@ def test_a_projects_vectors_serve_its_own_texts_and_stay_out_of_the_cache(
     assert command("cluster", data, "--like", project)[0] == 2
 
 
+@pytest.mark.parametrize("reading", [(), ("--kind", "text=category")])
+def test_a_project_is_clustered_and_saved_again_without_its_model(
+    hub, project, data, command, reading
+):
+    again = project.with_stem("again")
+    assert command("cluster", project, *FLAGS, *reading, "-o", again)[0] == 0
+    status, said = command("predict", again, data)
+    assert status == 0 and "cat dog pet,0" in said
+    assert densiscope.cluster(densiscope.read_table(again), **BY_MEANING).labels.tolist() == LABELS
+    assert not hub.requests
+
+
 def test_a_project_with_damaged_vectors_is_refused(project, data, command):
     with zipfile.ZipFile(project) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -41,6 +41,9 @@ class Table:
     `matrix` holds the features again, if the file had them as a sparse matrix. Where they are too
     many for a column each, one column stands for them all: see `from_sparse`. `is_distances` says
     that the features are the distances between the rows.
+
+    `text_vectors` is the app's own: the vectors of the texts that were compared by meaning. Copies
+    made by `replace` share it, and a project keeps it.
     """
 
     MISSING: ClassVar[str] = (
@@ -72,6 +75,7 @@ class Table:
     is_guessed: bool = False
     matrix: SparseRows | None = None
     is_distances: bool = False
+    text_vectors: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return self.cells.height

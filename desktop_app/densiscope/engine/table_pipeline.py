@@ -44,7 +44,6 @@ from densiscope.prepare.groups_and_times import (
 )
 from densiscope.prepare.points import Rows, column_values
 from densiscope.prepare.row_arrays import RowArrays
-from densiscope.prepare.text_vectors import vectors_of
 from densiscope.shape.shaping import Shape, Shaping, shape_table
 
 _SHAPES_KEPT = 4
@@ -209,7 +208,7 @@ class Pipeline(Source):
             groups,
             times,
             all(table.columns[name].kind is Kind.DATETIME for name in settings.columns),
-            vectors_of(self.shaping.source),
+            self.shaping.source.text_vectors,
         )
 
     def holds_coordinates(self, settings: Settings) -> bool:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from densiscope.api import (
     InputError,
     Metric,
     PluginError,
-    Table,
     TextModel,
     Value,
     checkpoint,
@@ -51,17 +49,10 @@ class KnownVectors:
 
 
 VectorStore: TypeAlias = dict[str, KnownVectors]
-"""A table's vectors, by the name of their model."""
+"""A table's `text_vectors`, by the name of their model.
 
-_stores: WeakKeyDictionary[Table, VectorStore] = WeakKeyDictionary()
-
-
-def vectors_of(table: Table) -> VectorStore:
-    """The vectors that stay with a file's table, and that its project stores.
-
-    Those from a project never reach the cache on disk, so someone else's file cannot spoil it.
-    """
-    return _stores.setdefault(table, {})
+Those from a project never reach the cache on disk, so someone else's file cannot spoil it.
+"""
 
 
 def request_for(metric: str, parameters: Mapping[str, Value]) -> Request:

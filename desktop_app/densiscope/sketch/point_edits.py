@@ -184,7 +184,10 @@ class Edit:
                 cells = cells.with_columns(self._written(cells[name], new, changed))
                 numbers = numbers.with_columns(new)
         notes = (EDITED,) if source.file_name and EDITED not in source.notes else ()
-        return replace(source, cells=cells, numbers=numbers, notes=(*notes, *source.notes))
+        # An erased row's text could be guessed from its vector, so the vectors are not carried on.
+        return replace(
+            source, cells=cells, numbers=numbers, notes=(*notes, *source.notes), text_vectors={}
+        )
 
     def settings(self, settings: Settings) -> Settings:
         """Return the settings with the filter's row numbers updated, and the new rows included.

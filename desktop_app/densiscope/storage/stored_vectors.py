@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from densiscope.api import Table
 from densiscope.engine.settings import Settings
-from densiscope.prepare.text_vectors import KnownVectors, vectors_of
+from densiscope.prepare.text_vectors import KnownVectors
 from densiscope.storage.schema import SavedVectors
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def vectors_to_store(
     import polars as pl
 
     metrics, stored = {settings.metric for settings in runs}, []
-    for model, known in list(vectors_of(table).items()):
+    for model, known in list(table.text_vectors.items()):
         if requests := sorted(each for each in known.requests if each[0] in metrics):
             by_key = known.by_key
             frame = pl.DataFrame({"key": list(by_key), "vector": list(by_key.values())})
@@ -36,4 +36,4 @@ def restore_vectors(table: Table, saved: SavedVectors, frame: pl.DataFrame) -> N
     if frame["key"].dtype != pl.Binary or sizes.n_unique() != 1 or not sizes[0] or sizes[0] % 2:
         raise ValueError(f"The vectors of {saved.model} are not all of one length.")
     by_key = dict(frame["key", "vector"].iter_rows())
-    vectors_of(table)[saved.model] = KnownVectors(by_key, set(saved.requests))
+    table.text_vectors[saved.model] = KnownVectors(by_key, set(saved.requests))

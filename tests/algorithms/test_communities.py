@@ -71,7 +71,7 @@ def test_loose_handfuls_are_too_fine_for_a_first_answer():
 
 
 @pytest.mark.parametrize("count", [5, 100, 200, 1200])
-@pytest.mark.parametrize("decay", [0, 0.7, 1])
+@pytest.mark.parametrize("decay", [0, 0.7, 1, 2])
 def test_random_vectors_have_no_groups(count, decay):
     vectors = np.random.default_rng(count).normal(size=(count, 128)) / np.arange(1, 129) ** decay
     run = prepared(vectors, metric="cosine").run("communities")

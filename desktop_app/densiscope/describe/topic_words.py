@@ -106,7 +106,7 @@ def topic_names(table: Table, columns: tuple[str, ...], result: Result) -> pl.Se
     for cluster, found in enumerate(terms.columns[:-1]):
         is_common = terms.shares[cluster] >= _LEAST_SHARE
         found, surprises = found[is_common], terms.surprises[cluster, is_common]
-        if not len(found):
+        if not len(found) and result.cluster_count > 1:
             found = _commonest(words, result.labels == cluster)
             surprises = np.ones(len(found))
         chosen: list[str] = []

@@ -39,7 +39,7 @@ _LEAD_OF_MERGES = 0.2  # Merging flatters the silhouette, so Louvain's own level
 _VOTE = 0.3  # What all of a vector's neighbours together add to its cosine with a centre.
 _SETTLING_ROUNDS = 5
 _ROWS_AT_ONCE = 512
-_FEWEST_TO_TEST = 12
+_FEWEST_TO_TEST, _STRETCHES = 12, 3
 _VECTORS_TO_DRAW, _MOST_DRAWS = 1000, 16  # Small random sets differ much, so several are drawn.
 # The modularity must exceed that of random vectors by 0.04 on 100 vectors, and by 0.11 from 750.
 # Strings of random words mostly stay below that, although those that share a word are alike.
@@ -300,4 +300,10 @@ def _without_groups(points: Floats, seed: int) -> Floats:
     spreads = np.sqrt(np.linalg.eigvalsh(narrow.T @ narrow).clip(0))[1 - len(points) :]
     drawn = np.random.default_rng(seed).normal(size=(len(points), len(spreads)))
     offset = np.full(len(points), np.linalg.norm(mean))
-    return np.column_stack([np.linalg.qr(drawn - drawn.mean(axis=0))[0] * spreads, offset])
+    vectors = np.column_stack([np.linalg.qr(drawn - drawn.mean(axis=0))[0] * spreads, offset])
+    # Vectors at length 1 are less elongated than they were, so the draw must be stretched to match.
+    wanted = np.linalg.norm(vectors, axis=0)
+    for _ in range(_STRETCHES):
+        vectors *= wanted / np.linalg.norm(unit(vectors), axis=0).clip(1e-12)
+        vectors /= max(np.abs(vectors).max(), 1e-12)
+    return unit(vectors).astype(float)

@@ -22,6 +22,7 @@ SETTINGS = {
     "optics": lambda eps: [{}, {"max_eps": eps}, {"cut_eps": eps}],
     "kmeans": lambda _: [{"n_clusters": 1}, {"n_clusters": 4}],
     "mixture": lambda _: [{"n_clusters": 1}, {"n_clusters": 4}],
+    "communities": lambda _: [{"n_communities": 1}, {"n_communities": 4}],
 }
 
 
@@ -35,16 +36,21 @@ SETTINGS = {
 )
 @given(rng=randoms)
 def test_own_rows_get_their_labels_back(name, rng):
-    points = SHAPES[rng.choice(["uniform", "blobs", "lattice", "copies"])](rng, 90, 3) + 1
-    metrics = ["euclidean", "cosine", "mahalanobis"]
-    has_centres = name in ("kmeans", "mixture")  # They need straight lines, and have no MinPts.
+    is_wide = name == "communities"  # It refuses few columns, and so a reduction too.
+    shape = SHAPES[rng.choice(["uniform", "blobs", "lattice", "copies"])]
+    points = shape(rng, 90, 10 if is_wide else 3) + 1
+    # Nine distinct rows of ten columns have no inverse covariance.
+    metrics = ["euclidean", "cosine"] if is_wide else ["euclidean", "cosine", "mahalanobis"]
+    # They need straight lines, and have no MinPts.
+    has_centres = name in ("kmeans", "mixture", "communities")
     if not has_centres:
         metrics.insert(1, "chebyshev")
     density = {} if has_centres else {"min_samples": 4}
     metric = str(rng.choice(metrics))
     eps = max(some_radius(distance_matrix(points, metric), rng), 1e-6)
     by = rng.integers(2, size=len(points)) if rng.random() < 0.3 else None
-    common = [{}, {"least_size": 6}, {"scale": "standard"}, {"reduce": "pca"}][rng.integers(4)]
+    commons = [{}, {"least_size": 6}, {"scale": "standard"}, {"reduce": "pca"}]
+    common = commons[rng.integers(3 if is_wide else 4)]
     rows = points if by is None else np.c_[points, by]
     _, firsts, kinds = np.unique(rows, axis=0, return_index=True, return_inverse=True)
     for settings in SETTINGS[name](eps):

@@ -133,3 +133,14 @@ def test_a_folder_that_windows_would_not_delete_is_ignored_and_cleared_later(
     assert "halves" not in command("plugins", "list")[1]
     assert command("plugins", "install", plugin_wheel(tmp_path, "other"))[0] == 0
     assert not list(home.glob("wheels/*/halves"))
+
+
+def test_a_package_that_is_installed_twice_counts_in_the_version_that_is_imported(
+    command, tmp_path, monkeypatch
+):
+    record = tmp_path / "system" / "numpy-1.0.dist-info"
+    record.mkdir(parents=True)
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: numpy\nVersion: 1.0\n")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(record.parent)])
+    status, message = command("plugins", "install", plugin_wheel(tmp_path, needs=["numpy>=2"]))
+    assert status == 0, message

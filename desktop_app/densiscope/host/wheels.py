@@ -129,7 +129,8 @@ def _fetch_into(folder: Path, wheels: list[Path], name: str) -> None:
     """Unpack the wheels in `folder`, with all that they need and the app lacks."""
     others = [str(each) for each in installed_wheels() if each.stem != _key(name)]
     # One process has one version of each package, so the versions in use may not change.
-    own = {_key(each.name): each.version for each in own_packages() if each.name}
+    packages = reversed(list(own_packages()))  # Of two copies, the first is the one imported.
+    own = {_key(each.name): each.version for each in packages if each.name}
     in_use = {_key(each.name): each.version for each in metadata.distributions(path=others)} | own
     with temporary_folder() as scratch:
         pins, report = scratch / "pins.txt", scratch / "report.json"

@@ -100,9 +100,15 @@ def default_names(
             placed = joined(names, ", near ", places.head(count))
             names = placed.zip_with(names.is_duplicated() & is_descriptive, names)
     names = names.zip_with(names.is_not_null(), joined("Cluster ", numbers))
+    return DefaultNames(told_apart(names), is_descriptive.to_numpy())
+
+
+def told_apart(names: pl.Series) -> pl.Series:
+    """Add its cluster's number to each name that several clusters have."""
+    numbers = pl.int_range(len(names), eager=True).cast(pl.String)
     while (is_twin := names.is_duplicated()).any():
         names = joined(names, " #", numbers).zip_with(is_twin, names)
-    return DefaultNames(names, is_descriptive.to_numpy())
+    return names
 
 
 def names_by_measure(values: pl.Series, formula: str, table: Table) -> pl.Series:

@@ -73,9 +73,11 @@ def with_topic_names(table: Table, run: Run, names: Names | None) -> Names | Non
     """Return the user's names for clusters. Topics with no such name get their default name."""
     if not (has_typicality(run.result) and run.settings.columns):
         return names
+    from densiscope.describe.default_names import told_apart
     from densiscope.describe.topic_words import topic_names
 
-    return dict(enumerate(topic_names(table, run.settings.columns, run.result))) | {**(names or {})}
+    defaults = told_apart(topic_names(table, run.settings.columns, run.result))
+    return dict(enumerate(defaults)) | {**(names or {})}
 
 
 def rows_export(

@@ -137,6 +137,13 @@ def test_every_mark_agrees_with_its_sentence(algorithm, rng):
     check_frames(some_trace(algorithm, points, rng), points)
 
 
+def test_a_core_point_that_first_fails_a_test_is_not_drawn_as_a_border_point():
+    points = some_points(rng := np.random.default_rng(28))
+    trace = some_trace("gauss-dbscan", points, rng)
+    assert trace.run.result.core[trace.refusals > 0].any()
+    check_frames(trace, points)
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS[:3])
 def test_every_role_of_the_19_points_is_said(algorithm):
     trace = densiscope.trace(EXAMPLE, algorithm, **TEXTBOOK)

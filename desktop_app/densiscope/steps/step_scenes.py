@@ -26,7 +26,7 @@ from densiscope.steps.tracing import State, Trace
 
 _SHADE_STEP = 73
 _MOST_ANNOTATED = 3000
-_REFUSED = code(Mark.BORDER, GREY)
+_REFUSED = code(Mark.REACHED, GREY)  # Not the mark of a role: it may yet become a core point.
 _OF_WHOLE_CLUSTERS = (Action.FINISH, Action.PART, Action.KEEP, Action.DROP)
 
 

@@ -72,8 +72,8 @@ def _is_made_from_a_name(inquiry: Inquiry, title: str, columns: list[SentenceCol
     """Whether a title mostly repeats a name in its row, such as the author's or the product's."""
     rows = inquiry.table.cells.head(_COMPARED_ROWS)
     names = [each.name for each in columns if each.name != title and not each.merit[0]]
-    repeats = (
-        sum(len(cell) > 2 and cell in text for text, cell in pairs.iter_rows())
-        for pairs in (rows.select(title, name).cast(str).drop_nulls() for name in names)
-    )
-    return max(repeats, default=0) > len(rows) / 2
+    for name in names:
+        pairs = rows.select(title, name).cast({title: str, name: str}).drop_nulls().iter_rows()
+        if sum(len(cell) > 2 and cell in text for text, cell in pairs) > len(rows) / 2:
+            return True
+    return False

@@ -33,8 +33,9 @@ _VARIABLES = {
     # A mirror of the hub may ask for years here, and Windows' sockets refuse more than 24 days.
     "HF_HUB_ETAG_TIMEOUT": "86400",
     # Qt's offscreen platform finds no font on Windows. Wine passes WINEQT_* on as QT_*.
-    "WINEQT_QPA_FONTDIR": r"Z:\usr\share\fonts\truetype\dejavu",
+    "WINEQT_QPA_FONTDIR": r"C:\offscreen-fonts",
 }
+_FONTS = Path("/usr/share/fonts/truetype/dejavu")
 _ICU = 78
 _COLOUR_FUNCTIONS = (
     *("CloseColorProfile", "GetColorProfileFromHandle", "OpenColorProfileW", "WcsCreateIccProfile"),
@@ -91,6 +92,11 @@ class Wine:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Keep the prefix's services running, and end all its processes afterwards."""
+        # Qt's default is the first family by name, which must be DejaVu Sans, as it is on Linux.
+        fonts = emptied(self.drive / "offscreen-fonts")
+        for font in _FONTS.glob("DejaVuSans*.ttf"):
+            if font.stem.removesuffix("-Bold") in ("DejaVuSans", "DejaVuSansMono"):
+                shutil.copy(font, fonts)
         self._run_detached("wineserver", "--persistent")
         try:
             self._run_detached("wineboot")

@@ -423,6 +423,21 @@ def test_an_empty_tick_box_can_be_seen_in_a_dark_menu(app):
     assert max(lightness) > menu.palette().base().color().lightness() + 70
 
 
+@pytest.mark.parametrize("appearance", ["light", "dark"])
+def test_an_open_drop_down_list_has_the_windows_background(app, appearance):
+    app.menu(f"view.appearance.{appearance}")
+    app.qtbot.addWidget(box := combo("Type", print))
+    box.setStyle(style := QStyleFactory.create("Fusion"))
+    style.setParent(box)
+    box.addItems(["Chosen", ""])
+    box.showPopup()
+    view = box.view()
+    empty_line = view.visualRect(box.model().index(1, 0)).center()
+    background = view.viewport().grab().toImage().pixelColor(empty_line)
+    box.hidePopup()
+    assert background == themed_palette(appearance == "dark").window().color()
+
+
 def test_no_key_is_bound_to_two_commands(app):
     app.sample("Moons")
     app.window.workspace.clusters.table.selectRow(0)

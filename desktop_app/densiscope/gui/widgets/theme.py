@@ -1,7 +1,7 @@
 """The window's colours in light and dark, and the few styles that Qt's own lack."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtGui import QBrush, QColor, QGuiApplication, QLinearGradient, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 SYSTEM = "system"
@@ -109,9 +109,15 @@ def with_clear_edges(palette: QPalette) -> QPalette:
     """Return a palette in which check boxes and sliders have visible edges.
 
     The Fusion style draws their edges in a darker window colour, which a dark theme hides.
+    It also fills open drop-down lists with the menus' window brush, and that fill must not change.
+    A gradient brush does both, because it paints its gradient whatever colour it reports.
     """
+    fill = QLinearGradient()
+    fill.setColorAt(0, palette.window().color())
+    brush = QBrush(fill)
+    brush.setColor(palette.placeholderText().color())
     changed = QPalette(palette)
-    changed.setBrush(_Role.Window, palette.placeholderText())
+    changed.setBrush(_Role.Window, brush)
     return changed
 
 

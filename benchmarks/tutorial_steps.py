@@ -189,6 +189,8 @@ def segments(reader: Reader) -> None:
     reader.menu("Edit > Undo")
     reader.rename("54.2%", "Lapsed")
     reader.rename("3.5%", "Regulars")
+    reader.click_line(reader.window.workspace.clusters.table, "regulars")
+    reader.click("Show all")
     reader.save("File > Export Report", "segments.xlsx")
     reader.save("File > Save Project", "segments.densiscope")
 
@@ -198,6 +200,8 @@ def hotspots(reader: Reader) -> None:
     reader.type("Minimum rows", "10")
     reader.picture("hotspots-1.png")
     reader.rename("605", "San Francisco")
+    reader.click_line(reader.window.workspace.clusters.table, "san francisco")
+    reader.click("Show all")
     reader.open_drawer("Clusters", "Cluster table")
     reader.picture("hotspots-2.png")
     reader.click("Clusters")

@@ -34,7 +34,7 @@ from densiscope.gui.widgets.tab_order import move_focus
 STRETCH = None
 SEPARATOR = ("", None)  # A line between the items of a drop-down list.
 GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.
-_LEAST_TITLE, _LEAST_COMBO, _WIDEST_LIST = "Group by", 70, 480
+_LEAST_TITLE, _LEAST_COMBO, _WIDEST_LIST = "Group by", 70, 640
 
 
 def is_dark(widget: QWidget) -> bool:

@@ -94,8 +94,8 @@ def _outer_products(points: Floats) -> Floats:
     """
     units = _unit_vectors(points)
     i, j = np.triu_indices(units.shape[1])
-    products: Floats = units[:, i] * units[:, j] * np.where(i == j, np.sqrt(0.5), 1)
-    return products
+    # Picking columns gives column order, for which no kernel is built ahead.
+    return np.ascontiguousarray(units[:, i] * units[:, j] * np.where(i == j, np.sqrt(0.5), 1))
 
 
 def sine(points: Floats) -> NormSpace | BlockSpace:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
@@ -47,7 +48,7 @@ def test_every_link_and_every_panel_leads_to_a_page_and_its_heading():
     unknown = {each for each in wanted - headings if not (manual.FOLDER / each).is_file()}
     assert unknown == set()
     pictures = {f"images/{each.name}" for each in (manual.FOLDER / "images").iterdir()}
-    readme = (manual.FOLDER.parent / "README.md").read_text("utf-8")
+    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
     assert [each for each in pictures - wanted if each not in readme] == []
 
 

@@ -20,9 +20,10 @@ FLAGS = ["--columns", "x,y", "--eps", "1.5", "--min-samples", "2"]
     ("keep", "labels"),
     [
         ("hurt >= 9", [-1, 0, 1]),
-        ("sum(casualties) > 10 OR size = 4", [0, 1, -1]),
+        ("cluster <> 1", [1, 0, -1]),
+        ("sum(casualties) > 10 OR size = 4", [1, 0, -1]),
         ("rank <= 1", [-1, 0, -1]),
-        ("density > 0", [0, 1, -1]),  # The third has no area, so the condition is not true.
+        ("density > 0", [1, 0, -1]),  # The third has no area, so the condition is not true.
         ("hurt > 1000", [-1, -1, -1]),
     ],
 )
@@ -59,7 +60,7 @@ def test_the_command_line_saves_measures_and_puts_them_on_outlines(tmp_path):
     chosen = [*FLAGS, *measures, "--rank-by", "hurt", "--keep", "hurt >= 9"]
     outputs = ["--clusters", str(outlines), "-o", str(project)]
     assert cli.main(["cluster", str(source), *chosen, *outputs]) == 0
-    assert densiscope.read_table(outlines).cells["rank", "hurt"].rows() == [(1, 12), (2, 9)]
+    assert densiscope.read_table(outlines).cells["cluster", "hurt"].rows() == [(0, 12), (1, 9)]
     assert load_project(project).settings.measures[0] == ("hurt", "sum(casualties)")
     again = ["--like", str(project), "--clusters", str(tmp_path / "again.csv"), "-o", str(outlines)]
     assert cli.main(["cluster", str(source), *again]) == 0

@@ -117,28 +117,9 @@ def test_a_measure_cannot_take_the_name_of_a_fixed_column():
         lines("1", Size="count(*)")
 
 
-@pytest.mark.parametrize(
-    ("rank_by", "clusters", "ranks"),
-    [
-        ("hurt", [1, 2, 0], [1, 2, 3]),
-        ("-hurt", [0, 2, 1], [1, 2, 3]),
-        ("density", [1, 0, 2], [1, 2, None]),
-        ("max(when)", [1, 2, 0], [1, 2, 3]),
-        ("hurt > 5", [1, 2, 0], [1, 2, 3]),
-    ],
-)
-def test_ranking_orders_the_table_and_the_profiles(rank_by, clusters, ranks):
-    result = clustered(measures={"hurt": "sum(casualties)"}, rank_by=rank_by)
-    assert result.clusters["cluster"].to_list() == clusters
-    assert result.clusters["rank"].to_list() == ranks
-    assert result.clusters["hurt"].to_list() == [[4, 12, 9][each] for each in clusters]
-    assert result.profiles.sort("cluster").equals(clustered().profiles.sort("cluster"))
-    assert np.array_equal(result.labels, clustered().labels)
-
-
 def test_the_brief_table_computes_no_outline_unless_it_ranks(monkeypatch):
     findings = clustered(measures={"hurt": "sum(casualties)"}, rank_by="density").findings
-    assert findings.clusters(brief=True).columns[4:] == ["rank", "hurt", "density", "profile"]
+    assert findings.clusters(brief=True).columns[4:] == ["hurt", "density", "profile"]
     monkeypatch.delattr(cluster_table, "size_columns")
     brief = clustered(measures={"hurt": "sum(casualties)"}).findings.clusters(brief=True)
     assert brief.columns == ["cluster", "name", "size", "share", "hurt", "profile"]
@@ -152,10 +133,3 @@ def test_meaningless_columns_are_left_out():
         columns = densiscope.cluster(customers, eps=2, **settings).clusters.columns
         assert "age centre" in columns and not {"area", "volume", "density"} & set(columns)
     assert "volume" in densiscope.cluster(customers.to_numpy(), eps=2).clusters.columns
-
-
-def test_an_anomaly_gives_the_rank_of_its_nearest_cluster():
-    found = clustered(measures={"hurt": "sum(casualties)"}, rank_by="hurt").anomalies()
-    assert found["nearest cluster", "nearest cluster rank"].rows() == [(2, 2)]
-    found = clustered(rank_by="-size").anomalies()
-    assert found["nearest cluster", "nearest cluster rank"].rows() == [(2, 1)]

@@ -52,7 +52,7 @@ def test_harm_is_summed_and_ranks_the_hotspots():
     result = densiscope.cluster(incidents(0))
     assert list(result.settings["measures"]) == ["total casualties"]
     worst = result.clusters.row(0, named=True)
-    assert (worst["rank"], worst["size"], worst["total casualties"]) == (1, 30, 150)
+    assert (worst["cluster"], worst["size"], worst["total casualties"]) == (0, 30, 150)
 
 
 def test_an_even_scatter_has_no_hotspots():

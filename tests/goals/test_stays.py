@@ -44,7 +44,7 @@ def stays(fixes, **settings):
 
 
 def minutes_of(result):
-    durations = result.clusters.filter(pl.col("cluster") >= 0).sort("cluster")["duration"]
+    durations = result.clusters.filter(pl.col("cluster") >= 0).sort("arrival")["duration"]
     return [each.total_seconds() / 60 for each in durations]
 
 
@@ -59,7 +59,7 @@ def test_each_long_stop_is_a_visit_and_a_return_is_another(every, jitter, speed)
 
 def test_the_table_has_arrival_and_departure_and_travel_is_noise():
     result = stays(fixes := track(jitter=0))
-    first = result.clusters.filter(pl.col("cluster") == 0).row(0, named=True)
+    first = result.clusters.sort("arrival").row(0, named=True)
     assert (first["arrival"], first["departure"]) == (START, START + timedelta(minutes=40))
     is_away = fixes["x"].is_between(50, 850) | fixes["x"].is_between(950, 2950)
     assert set(result.labels[is_away.to_numpy()]) == {NOISE}
@@ -182,7 +182,7 @@ def test_a_new_row_joins_the_visit_of_its_time():
     result = stays(track())
     late = int(track()["seconds"].max()) - 610
     new = pl.DataFrame({"seconds": [610, late, 9000, 610], "x": [5, 5, 5, 900], "y": [0] * 4})
-    assert result.predict(on_map(new)).tolist() == [0, 3, NOISE, NOISE]
+    assert result.predict(on_map(new)).tolist() == [2, 1, NOISE, NOISE]
 
 
 @pytest.mark.parametrize(

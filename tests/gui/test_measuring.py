@@ -81,13 +81,13 @@ def test_rank_colour_and_label_are_shown_and_saved(app, panel):
         app.settle()
     project = app.menu("file.save_as", "crashes.densiscope")
     app.menu("file.open", project.name)
-    assert texts(app.window.workspace.clusters.table, "cluster")[:3] == ["1", "2", "0"]
+    assert texts(app.window.workspace.clusters.table, "cluster")[:3] == ["0", "1", "2"]
     assert labels_on_the_plot(app) == ["15", "8", "4"]
     colours = app.session.scenes.made[0].codes[[0, 7, 4]] & 0xFF
     assert FIRST_HEAT == colours[0] < colours[1] < colours[2] == FIRST_HEAT + HEATS - 1
     app.session.view.choose(colour_by="measure:rank", label_by="")
     app.settle()
-    assert labels_on_the_plot(app) == ["#1", "#2", "#3"]
+    assert labels_on_the_plot(app) == ["0", "1", "2"]
     QTest.mouseClick(panel.chart, LEFT, pos=QPoint(100, 60))
     app.settle()
     assert app.selected == [4, 5, 6]

@@ -4,10 +4,9 @@ import numpy as np
 
 from densiscope.batch.many_files import Summary
 from densiscope.describe.cluster_values import ClusterValues, rates_among
-from densiscope.engine.settings import RANK
 from densiscope.picture.charts.measure_chart import BarChart, file_chart
 
-_NOT_MEASURES = ("cluster", RANK, "typical row")
+_NOT_MEASURES = ("cluster", "typical row")
 
 
 def comparable_columns(summary: Summary) -> list[tuple[str, bool]]:

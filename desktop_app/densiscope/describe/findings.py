@@ -98,8 +98,9 @@ class Findings:
     @property
     def order(self) -> Ints:
         """For each line of `clusters(totals=True)`, the index of its line in `profiles`."""
-        clusters = self.measures.order if self.run.settings.rank_by else largest_first(self.sizes)
-        return np.append(clusters, len(self.sizes) + np.arange(2))
+        count, is_ranked = len(self.sizes), self.run.settings.rank_by
+        clusters = np.arange(count) if is_ranked else largest_first(self.sizes)
+        return np.append(clusters, count + np.arange(2))
 
     @property
     def measures(self) -> Measures:
@@ -139,8 +140,7 @@ class Findings:
 
     def _columns(self, outlined: Position | None, *, brief: bool) -> list[pl.Series]:
         """Return the cluster table's columns between `share` and `profile`."""
-        settings, facts, measures = self.run.settings, self._facts(outlined), self.measures
-        first = [measures.ranks, *measures.columns] if settings.rank_by else measures.columns
+        settings, facts, first = self.run.settings, self._facts(outlined), self.measures.columns
         if self.known_stability is not None:
             first = [*first, *stability_columns(self.known_stability)]
         if not brief:
@@ -150,14 +150,12 @@ class Findings:
         return [*first, *facts.brief_columns(used)]
 
     def measured_clusters(self) -> pl.DataFrame:
-        """Return each cluster's number, size, rank and measures, and the two lines of totals."""
+        """Return each cluster's number, size and measures, and the two lines of totals."""
         import polars as pl
 
-        order, measures = self.order, self.measures
+        order, columns = self.order, self.measures.columns
         counts = cluster_counts(self.sizes, self.run.used_count, {}, order[:-2])
         titles = counts["name"].fill_null(counts["cluster"].cast(pl.String)).alias("cluster")
-        columns = [measures.ranks] if self.run.settings.rank_by else []
-        columns += measures.columns
         return pl.DataFrame([titles, counts["size"], *(each.gather(order) for each in columns)])
 
     @property
@@ -239,7 +237,6 @@ class Findings:
         nearest, distances = remoteness.nearest[rows], remoteness.distances[rows]
         clusters = pl.Series(labels[nearest]).set(pl.Series(nearest == NONE), None)
         unit, title = self.distance_unit, self._clustered.text_column or self.name_column
-        is_ranked = bool(self.run.settings.rank_by)
         stage("Describing the anomalies")
         found = {
             "row": pl.Series(rows + 1),
@@ -247,7 +244,6 @@ class Findings:
                 np.inf, None
             ),
             "nearest cluster": clusters,
-            **({"nearest cluster rank": self.measures.ranks.gather(clusters)} if is_ranked else {}),
             **({"nearest cluster name": names_of(clusters, names)} if names else {}),
             "what sets it apart": differences(self._clustered, self.dataset, rows, nearest),
         }

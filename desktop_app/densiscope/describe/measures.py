@@ -38,8 +38,8 @@ class Measures:
         return [self._measure(name) for name in self._formulas]
 
     def check(self) -> None:
-        """Raise `InputError` if a measure or the ranking has no meaning."""
-        _ = self.columns, self._ranked_values
+        """Raise `InputError` if a measure has no meaning."""
+        _ = self.columns
 
     def column(self, name: str) -> pl.Series | None:
         """Return the measure or the cluster table's column of this name, if there is one."""
@@ -114,8 +114,10 @@ class Measures:
             counts = pl.Series("size", np.append(sizes, sizes.sum()))
             return counts if folded == "size" else (counts / max(counts[-1], 1)).alias("share")
         if folded == "cluster":
-            numbers = np.append(np.arange(len(sizes) - 1), NOISE)
-            return pl.Series("cluster", numbers).extend_constant(None, 1)
+            # `keep` is tested before the ranking has numbered the clusters.
+            is_ranked = may_be_rank and self._settings.rank_by
+            numbers = np.argsort(self.order) if is_ranked else np.arange(len(sizes) - 1)
+            return pl.Series("cluster", np.append(numbers, NOISE)).extend_constant(None, 1)
         if folded == RANK:
             return self.ranks if may_be_rank else None
         return self._facts.column(word)

@@ -4,8 +4,8 @@ Each edit names clusters by the numbers that the edits before it left, and rows 
 """
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -155,6 +155,15 @@ _OF_CLUSTERS: dict[str, type[Merge | Drop | Accept]] = {
     "drop": Drop,
     "accept": Accept,
 }
+
+
+def renumbered(edit: Edit, numbers: Mapping[int, int]) -> Edit:
+    """Return the edit with each cluster that it names replaced by that cluster's new number."""
+    if isinstance(edit, Move):
+        return edit if edit.to in PLACES.values() else replace(edit, to=numbers[edit.to])
+    if isinstance(edit, Split):
+        return replace(edit, cluster=numbers[edit.cluster])
+    return replace(edit, clusters=tuple(numbers[each] for each in edit.clusters))
 
 
 @lru_cache(4)

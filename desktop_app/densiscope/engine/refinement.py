@@ -11,8 +11,8 @@ from densiscope.api import EXCLUDED, NOISE, Array, Flags, Ints, Result
 class Refinement:
     """The algorithm's `own` result, and what `refine/` then did to it.
 
-    `renumbering` maps each of the algorithm's labels to its label once clusters are dropped; see
-    `renumbering_without`. `unedited` has each row's label after that and after noise is assigned.
+    `renumbering` maps each of the algorithm's labels to its label once clusters are dropped and
+    ranked; see `renumbering_without`. `unedited` has each row's label just before the edits.
     `edited` has the rows that each edit acted on, as packed bits.
     """
 

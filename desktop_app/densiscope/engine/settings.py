@@ -36,7 +36,7 @@ from densiscope.shape.shaping import Shape
 UNSCALED = UNREDUCED = "none"
 EXCLUDE, FILL = "exclude", "fill"
 KEEP, ASSIGN = "keep", "assign"
-RANK = "rank"  # The column that `rank_by` adds to the cluster table.
+RANK = "rank"  # A cluster's place in the ranking, from 1, for `keep` and for colouring.
 MATRIX_METRIC = "precomputed"
 BY_COLUMNS = ""
 """As the metric, this stands for whichever suits the columns, such as haversine for a map."""
@@ -483,8 +483,10 @@ class Settings:
         Setting(
             ClusterExpression(),
             "Rank by",
-            "Rank the clusters by this measure or column of the cluster table, highest first.",
-            sentence="The clusters are ranked by {value}, highest first.",
+            "Number the clusters in order of this measure or column of the cluster table. "
+            "Cluster 0 has the highest value.",
+            phrase="ranked by {value}",
+            sentence="The clusters are ranked by {value}, and numbered from 0 for the highest.",
             changes_points=False,
             refines=True,
         ),
@@ -559,18 +561,16 @@ class Settings:
         return self.changed({name: getattr(other, name) for name in PREPARATION})
 
     def deciding_labels(self) -> "Settings":
-        """Return these settings without the measures and the ranking that `keep` does not use.
+        """Return these settings without the measures that neither `keep` nor the ranking uses.
 
         Two settings that agree in this give the same labels.
         """
-        used = {name.casefold() for name in names_in(self.keep)}
-        rank_by = self.rank_by if RANK in used else ""
-        used |= {name.casefold() for name in names_in(rank_by)}
+        used = {name.casefold() for name in names_in(self.keep, self.rank_by)}
         for name, formula in reversed(self.measures):
             if name.casefold() in used:
                 used |= {each.casefold() for each in names_in(formula)}
         measures = tuple(each for each in self.measures if each[0].casefold() in used)
-        return replace(self, measures=measures, rank_by=rank_by)
+        return replace(self, measures=measures)
 
     @property
     def shape(self) -> Shape:
@@ -592,7 +592,8 @@ class Settings:
     @property
     def is_refined(self) -> bool:
         """Whether a setting is in use that changes the algorithm's result."""
-        return self.least_size > 1 or bool(self.keep or self.edits) or self.noise != KEEP
+        has_text = bool(self.keep or self.rank_by or self.edits)
+        return has_text or self.least_size > 1 or self.noise != KEEP
 
     @property
     def is_in_own_units(self) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import EXCLUDED, NOISE, Flags, InputError, Ints, Result
+from densiscope.describe.cluster_matching import some_members
 from densiscope.engine.edit_language import (
     NEW,
     Accept,
@@ -61,10 +62,9 @@ def carry_edits(model: EditedRun | None, pipeline: Pipeline, run: Run) -> tuple[
         elif not (clusters := _lying_at(run, np.isin(before, _clusters_of(edit)), before)):
             why = "no cluster lies there in this table"
         elif isinstance(edit, Split):
-            for cluster in clusters:
-                run = _split_like(
-                    pipeline, run, cluster, np.where(before == edit.cluster, after, NOISE)
-                )
+            parts = np.where(before == edit.cluster, after, NOISE)
+            for row in some_members(run.result)[clusters]:  # A split may change the numbers.
+                run = _split_like(pipeline, run, int(run.result.labels[row]), parts)
             why = "no cluster here spans the parts"
         else:
             if isinstance(edit, Drop) or len(clusters) > 1:

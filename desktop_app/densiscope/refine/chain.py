@@ -1,4 +1,4 @@
-"""The chain that finishes an algorithm's run: drop clusters, assign the noise, apply the edits.
+"""The chain that finishes an algorithm's run: drop clusters, assign noise, rank, apply edits.
 
 The window, the command line, Python and batches all get their runs here.
 """
@@ -20,8 +20,9 @@ from densiscope.engine.run import Run, refinement_of
 from densiscope.engine.settings import ASSIGN, REFINING, SETTINGS, Settings
 from densiscope.engine.sources import Source
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.refine.hand_edits import StaleEditsError, with_edits
+from densiscope.refine.hand_edits import StaleEditsError, with_edits, with_same_edits
 from densiscope.refine.noise_assignment import with_noise_assigned
+from densiscope.refine.ranking import numbers_by_rank
 from densiscope.suggest.suggester import Suggester
 
 
@@ -54,7 +55,7 @@ def finish(source: Source, run: Run, settings: Settings | None = None) -> Run:
     run = _refined(source, run, settings)
     if (metric := source.registry.metrics.get(run.settings.metric)) and metric.encoder:
         run = replace(run, result=with_typicality(source.dataset(run.settings), run.result))
-    if run.settings.measures or run.settings.rank_by:
+    if run.settings.measures:
         Findings(source, run).measures.check()
     return run
 
@@ -68,10 +69,12 @@ def _refined(source: Source, run: Run, settings: Settings | None) -> Run:
             return run
         if not old.edits or new.edits.startswith(f"{old.edits};"):
             return with_edits(source, run, new.edits.removeprefix(old.edits))
-    run = replace(run, settings=new, result=run.own_result, refinement=None)
+    earlier, run = run, replace(run, settings=new, result=run.own_result, refinement=None)
     if not new.is_refined:
         return run
     run = _unedited(source, run)
+    if new.edits and new.edits == old.edits and earlier.refinement and (old.rank_by or new.rank_by):
+        return with_same_edits(source, run, earlier)
     return with_edits(source, run, new.edits) if new.edits else run
 
 
@@ -103,7 +106,7 @@ def finished_record(
 
 
 def _unedited(source: Source, run: Run) -> Run:
-    """Return an algorithm's run with clusters dropped and noise assigned."""
+    """Return an algorithm's run with clusters dropped, noise assigned and clusters ranked."""
     own, settings = run.result, replace(run.settings, edits="")
     refinement = Refinement.none(own)
     run = replace(run, settings=settings, refinement=refinement)
@@ -115,7 +118,11 @@ def _unedited(source: Source, run: Run) -> Run:
             run = _with_refinement(run, refinement)
     if settings.noise == ASSIGN:
         labels = with_noise_assigned(source.dataset(settings), refinement.unedited)
-        run = _with_refinement(run, replace(refinement, unedited=labels))
+        run = _with_refinement(run, refinement := replace(refinement, unedited=labels))
+    if settings.rank_by:
+        numbers = numbers_by_rank(source, run)
+        labels = numbers.take(refinement.unedited)
+        run = _with_refinement(run, Refinement(own, numbers[refinement.renumbering], labels))
     return run
 
 

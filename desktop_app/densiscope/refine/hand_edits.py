@@ -20,10 +20,12 @@ from densiscope.engine.edit_language import (
     as_text,
     edits_in,
     parse_edits,
+    renumbered,
 )
-from densiscope.engine.refinement import Refinement
+from densiscope.engine.refinement import Refinement, commonest_labels
 from densiscope.engine.run import Run
 from densiscope.engine.sources import Source
+from densiscope.refine.ranking import numbers_by_rank
 from densiscope.refine.splitting import natural_parts
 
 _STALE = (
@@ -57,6 +59,28 @@ def with_edits(source: Source, run: Run, text: str) -> Run:
     return replace(run, settings=replace(run.settings, edits=text))
 
 
+def with_same_edits(source: Source, run: Run, earlier: Run) -> Run:
+    """Apply the edits of `earlier` to an unedited run whose clusters may have other numbers.
+
+    Each edit is rewritten with the numbers that its clusters have in `run`.
+    """
+    assert run.refinement and earlier.refinement
+    if not np.array_equal(run.refinement.members, earlier.refinement.members):
+        raise StaleEditsError(_STALE)
+    start = replace(earlier.refinement, edited=())
+    stage = replace(earlier, result=start.result_with(start.unedited), refinement=start)
+    stage = replace(stage, settings=replace(earlier.settings, edits=""))
+    for edit in edits_in(earlier.settings.edits):
+        is_shared = (stage.result.labels > NOISE) & (run.result.labels > NOISE)
+        old, new = commonest_labels(stage.result.labels[is_shared], run.result.labels[is_shared])
+        try:
+            run = edited(source, run, renumbered(edit, dict(zip(old, new.tolist(), strict=True))))
+        except (InputError, KeyError) as error:
+            raise StaleEditsError(_STALE) from error
+        stage = edited(source, stage, edit)
+    return with_edits(source, run, "")
+
+
 def edited(source: Source, run: Run, edit: Edit) -> Run:
     """Return a refined run after one more edit. Its setting `edits` ends with no check."""
     refinement, count = run.refinement, run.result.cluster_count
@@ -81,12 +105,16 @@ def edited(source: Source, run: Run, edit: Edit) -> Run:
                 raise InputError(f"Row {excluded[0] + 1:,} (from 1) was not clustered: {reason}.")
             require_clusters(count, [] if to in (NOISE, NEW) else [to])
             labels[rows] = count if to == NEW else to
-    return replace(
+    run = replace(
         run,
         settings=replace(run.settings, edits=as_text([run.settings.edits, edit])),
         result=refinement.result_with(_without_gaps(labels)),
         refinement=replace(refinement, edited=(*refinement.edited, np.packbits(rows))),
     )
+    if not run.settings.rank_by:
+        return run
+    labels = numbers_by_rank(source, run).take(run.result.labels)
+    return replace(run, result=replace(run.result, labels=labels))
 
 
 def moved_rows(refinement: Refinement, edits: Iterable[Edit]) -> Flags:

@@ -13,7 +13,6 @@ from densiscope.describe.findings import Findings, Names
 from densiscope.describe.stability import TITLES, WEAK_BELOW
 from densiscope.describe.typicality import WEAK, has_typicality
 from densiscope.engine.edit_language import describe_edits, edits_in
-from densiscope.engine.settings import RANK
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.phrases import counted, listed, share
 
@@ -49,8 +48,7 @@ class Contents:
     @property
     def key_columns(self) -> list[str]:
         """The columns of the cluster table that a reader wants first, after number and name."""
-        ranks = [RANK] if self.run.settings.rank_by else []
-        columns = [*ranks, "size", "share", *self.measures]
+        columns = ["size", "share", *self.measures]
         if self.stability is None:
             return columns
         has_weak = (self.stability < WEAK_BELOW).any()

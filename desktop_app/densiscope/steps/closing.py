@@ -29,7 +29,8 @@ def lines_shown(run: Run) -> list[int]:
     wanted = {
         pseudocode.TOO_SMALL: settings.least_size > 1,
         pseudocode.NOT_KEPT: "keep" in in_use,
-        pseudocode.RENUMBER: settings.least_size > 1 or "keep" in in_use,
+        pseudocode.RENUMBER: (settings.least_size > 1 or "keep" in in_use) and not settings.rank_by,
+        pseudocode.RANK: bool(settings.rank_by),
         pseudocode.ASSIGN: settings.noise == ASSIGN,
         pseudocode.EDIT: bool(settings.edits),
     }
@@ -43,7 +44,7 @@ def closing_steps(run: Run, refinement: Refinement, any_row: int) -> list[Step]:
     def summary(line: int, value: int) -> Step:
         return Step(Action.FINISH, any_row, NOISE, line, value)
 
-    if pseudocode.RENUMBER in shown:
+    if pseudocode.RENUMBER in shown or pseudocode.RANK in shown:
         sizes, members = cluster_sizes(refinement.own), some_members(refinement.own)
         is_kept = refinement.renumbering[:EXCLUDED] != NOISE
         for cluster in np.flatnonzero(~is_kept & (sizes > 0)).tolist():
@@ -51,7 +52,9 @@ def closing_steps(run: Run, refinement: Refinement, any_row: int) -> list[Step]:
             line = pseudocode.TOO_SMALL if is_small else pseudocode.NOT_KEPT
             steps.append(Step(Action.DROP, members[cluster], cluster, line, sizes[cluster]))
         steps.sort(key=lambda step: step.line)
-        if not steps:
+        if pseudocode.RANK in shown and (is_kept.any() or not steps):
+            ending = pseudocode.RANK
+        elif not steps:
             ending = shown[0] + pseudocode.NONE_DROPPED
         elif is_kept.any():
             ending = pseudocode.RENUMBER

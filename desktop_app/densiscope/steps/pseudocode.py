@@ -25,12 +25,16 @@ _CLOSING = (
         "The clusters that are left, {value} in all, keep their order and are numbered from 0.",
     ),
     Line(
+        "number the clusters by rank",
+        "The clusters, {value} in all, are numbered from 0 in order of rank.",
+    ),
+    Line(
         "assign the noise",
         "The points of noise, {value} in all, join the nearest clustered point's cluster.",
     ),
     Line("apply the edits", "The edits that were made by hand, {value} in all, are applied."),
 )
-TOO_SMALL, NOT_KEPT, RENUMBER, ASSIGN, EDIT = 0, 3, 6, 7, 8
+TOO_SMALL, NOT_KEPT, RENUMBER, RANK, ASSIGN, EDIT = 0, 3, 6, 7, 8, 9
 NONE_DROPPED, ALL_DROPPED = 1, 2  # How far these lines lie after `TOO_SMALL` and `NOT_KEPT`.
 
 

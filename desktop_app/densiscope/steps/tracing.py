@@ -117,7 +117,7 @@ class Trace:
         closing = closing_steps(run, refinement, int(dataset.rows_of(0)))
         self._closed_at = {step.line: len(steps) + at + 1 for at, step in enumerate(closing)}
         drops = sum(step.action is Action.DROP for step in closing)
-        self._renumbered_at = len(steps) + drops + 1 if drops else 0
+        self._renumbered_at = len(steps) + drops + 1 if drops or run.settings.rank_by else 0
         shifted = [step._replace(line=step.line + len(self._lines)) for step in closing]
         self._steps = steps = np.append(steps, np.array(shifted, _STEP)) if closing else steps
         self._lines += pseudocode.closing_lines(lines_shown(run))
@@ -221,7 +221,10 @@ class Trace:
         if step == len(self) or not self.run.settings.is_refined:
             return colours
         own: Ints = np.append(colours, NONE)[self._destinations[:EXCLUDED]]
-        return own[self.renumbering[:EXCLUDED] > NOISE] if self.is_renumbered(step) else own
+        if not self.is_renumbered(step):
+            return own
+        numbers = self.renumbering[:EXCLUDED]
+        return own[numbers > NOISE][np.argsort(numbers[numbers > NOISE])]
 
     @cached_property
     def _destinations(self) -> Ints:
@@ -236,10 +239,10 @@ class Trace:
         return self._without_dropped(labels, step)
 
     def _without_dropped(self, labels: Ints, step: int) -> Ints:
-        if not self._done(Action.DROP, step):
-            return labels
         if self.is_renumbered(step):
             return self.renumbering[labels]
+        if not self._done(Action.DROP, step):
+            return labels
         return np.where(self._drops[labels] < step, NOISE, labels)
 
     def _own_labels_at(self, step: int) -> Ints:

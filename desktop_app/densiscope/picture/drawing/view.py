@@ -53,8 +53,8 @@ class View:
 
     @property
     def caption(self) -> str:
-        """The measure to write on each cluster. Colouring by rank also labels by rank."""
-        return self.label_by or (RANK if self.colour_by == MEASURE + RANK else "")
+        """The measure to write on each cluster. Colouring by rank shows the cluster's number."""
+        return self.label_by or ("cluster" if self.colour_by == MEASURE + RANK else "")
 
     @property
     def axes(self) -> "View":

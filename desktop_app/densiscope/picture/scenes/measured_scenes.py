@@ -1,6 +1,5 @@
 """Colouring and labelling whole clusters by a measure or by their rank."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,17 +54,12 @@ def with_measures(scene: Scene, source: Source, record: RunRecord, view: View) -
     if colour_by and (values := cluster_values(source, record, colour_by)):
         scene = _coloured(scene, record, values)
     if (label_by := view.caption) and (values := cluster_values(source, record, label_by)):
-        priorities = -values.numbers if values.title == RANK else values.numbers
-        captions = Captions(_captions(values), np.nan_to_num(priorities, nan=-np.inf))
-        is_explained = label_by == colour_by or not view.labels
+        priorities = -values.numbers if label_by == "cluster" else values.numbers
+        captions = Captions(values.text, np.nan_to_num(priorities, nan=-np.inf))
+        is_explained = label_by in ("cluster", colour_by) or not view.labels
         key: Legend = [] if is_explained else [(code(Mark.HIDDEN, 0), f"Labels: {values.title}")]
         scene = replace(scene, captions=captions, legend=scene.legend + key)
     return scene
-
-
-def _captions(values: ClusterValues) -> Callable[[int], str]:
-    prefix = "#" if values.title == RANK else ""
-    return lambda cluster: (text := values.text(cluster)) and prefix + text
 
 
 def _coloured(scene: MeasuredScene, record: RunRecord, values: ClusterValues) -> MeasuredScene:
@@ -73,14 +67,13 @@ def _coloured(scene: MeasuredScene, record: RunRecord, values: ClusterValues) ->
     known = np.flatnonzero(np.isfinite(numbers))
     if not len(known):
         return scene
-    ends = known[[numbers[known].argmin(), numbers[known].argmax()]]
-    low, high = map(values.text, ends)
     if values.title == RANK:
         # The first few ranks matter most, so they get most of the scale.
         heats = 1 - np.log(numbers[known]) / np.log(max(len(known), 2))
         basis = record.run.settings.rank_by.replace('"', "") or "size"
-        meaning = f"Rank by {basis}, {high} to {low}"
+        meaning = f"Rank by {basis}, last to first"
     else:
+        low, high = map(values.text, known[[numbers[known].argmin(), numbers[known].argmax()]])
         heats, meaning = _heats(numbers[known]), f"{values.title}, {low} to {high}"
     colours: Ints = np.full(len(numbers), SLATE)
     colours[known] = FIRST_HEAT + np.round(heats * (HEATS - 1))

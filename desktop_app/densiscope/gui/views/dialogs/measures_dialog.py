@@ -25,7 +25,7 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.formulas_dialog import FormulasDialog, Preview
 from densiscope.gui.widgets.basics import STRETCH, button, combo, label, row, set_items, tooltip
 from densiscope.host.phrases import counted
-from densiscope.refine.chain import finish
+from densiscope.refine.chain import finish_leniently
 
 _HINT = (
     "A measure is a number for each cluster. Pick a function and a column, or type a formula such "
@@ -75,11 +75,8 @@ class MeasuresDialog(FormulasDialog):
         source, run, values = self._findings.source, self._findings.run, self._values(formulas)
 
         def work() -> Preview:
-            # The edits may not fit other clusters, and the preview is about those that are kept.
             settings = with_settings(run.settings, values, source.registry)
-            if settings.deciding_labels() != run.settings.deciding_labels():
-                settings = replace(settings, edits="")
-            finished = finish(source, run, settings)
+            finished = finish_leniently(source, run, settings)
             frame = Findings(source, finished).measured_clusters()
             count = finished.result.cluster_count
             kept = f"{counted(count, 'cluster')} kept." if settings.keep else ""

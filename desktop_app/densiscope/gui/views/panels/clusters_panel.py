@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from densiscope.api import NOISE, Ints
 from densiscope.describe.findings import TOTALS
-from densiscope.engine.settings import RANK, Settings
+from densiscope.engine.settings import Settings
 from densiscope.expressions.parser import names_in
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.measures_panel import measures_button
@@ -133,11 +133,9 @@ class ClustersPanel(QWidget):
         super().__init__()
         self._describer, self._selection = session.describer, session.selection
         self._plugins = session.plugins
-        self.title, self._view = label(bold=True), session.view
-        self._caption = session.view.chosen.caption
+        self.title = label(bold=True)
         self.kept = label(wrap=True, muted=True)
         self.kept.setMinimumWidth(1)
-        session.view.changed.connect(self._follow_caption)
         self.table = ClusterView(session, "Clusters", self._in_brief)
         self.table.fill_width_with("name")
         self.table.wrap_column("name")
@@ -157,21 +155,14 @@ class ClustersPanel(QWidget):
     def _in_brief(self, clusters: pl.DataFrame) -> pl.DataFrame:
         """Return the columns that fit beside the plot.
 
-        After the size comes the measure that ranks the clusters, or else the first measure. The
-        first column is the rank if that is what the plot writes on the clusters.
+        After the size comes the measure that ranks the clusters, or else the first measure.
         """
         settings = self._describer.record.run.settings if self._describer.record else Settings()
         wanted = [*names_in(settings.rank_by), *dict(settings.measures)]
         measures = [name for name in wanted if name in clusters.columns[2:] and name != "size"][:1]
-        is_by_rank = self._view.chosen.caption == RANK and RANK in clusters
         titles = {name: _on_two_lines(self.table.content.full_title(name)) for name in measures}
         self.table.content.short_titles = {"cluster": "No.", **titles}
-        return clusters[[RANK if is_by_rank else "cluster", "name", "size", *measures]]
-
-    def _follow_caption(self) -> None:
-        if self._view.chosen.caption != self._caption:
-            self._caption = self._view.chosen.caption
-            self.table.refill()
+        return clusters[["cluster", "name", "size", *measures]]
 
     def _refresh(self) -> None:
         record, profiles = self._describer.record, self._describer.profiles

@@ -22,7 +22,7 @@ from densiscope.gui.widgets.basics import (
     tooltip,
 )
 from densiscope.gui.widgets.plot.bar_chart import BarChartView
-from densiscope.picture.charts.measure_chart import MOST_BARS, BarChart, cluster_chart
+from densiscope.picture.charts.measure_chart import BarChart, cluster_chart
 from densiscope.picture.drawing.view import MEASURE
 
 if TYPE_CHECKING:
@@ -107,10 +107,7 @@ class MeasuresPanel(QWidget):
         self.labels.setChecked(view.label_by == name)
         order, colours = clusters["cluster"][:-2].to_numpy(), session.scenes.colours_of(record)
         titles = dict(record.names)
-        if view.caption == RANK and RANK in clusters:
-            ranks = clusters["cluster", RANK].head(MOST_BARS).drop_nulls().iter_rows()
-            titles = {cluster: f"#{rank}" for cluster, rank in ranks} | titles
-        elif len(order) <= _MOST_NAMED:
+        if len(order) <= _MOST_NAMED:
             titles = dict(describer.default_names(record)) | titles
 
         def work() -> BarChart:

@@ -5,6 +5,7 @@ import numpy as np
 from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
 from densiscope.index.separation import Separation
 from densiscope.index.tree.float32_filter import LEAST_ERROR, ROUNDING
+from densiscope.index.tree.full_leaves import cut_to_fill, largest_to_fill
 from densiscope.index.tree.lp_bounds import fit_powers
 from densiscope.index.tree.node_geometry import Tree, between, is_leaf, norm
 from densiscope.index.tree.separation_axes import SeparationAxes, nodes_separated
@@ -25,7 +26,8 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     rows = np.empty(count, np.int32)
     in_parallel(_gather, count, points, keys, row_bits, coordinates, rows)
 
-    start, stop = _node_ranges(keys, row_bits, coordinates, rows)
+    fill_up_to = 0 if separation else largest_to_fill(dimensions)
+    start, stop = _node_ranges(keys, row_bits, fill_up_to, coordinates, rows)
     after, parent, sibling = np.empty((3, len(start)), np.int32)
     _connect(start, stop, after, parent, sibling)
     nodes = start, stop, after
@@ -97,14 +99,18 @@ def _gather(
                 target[place] = source[np.uint32(own_rows[place])]
 
 
-def _node_ranges(keys: Array, row_bits: int, coordinates: Floats, rows: Ints) -> Array:
+def _node_ranges(
+    keys: Array, row_bits: int, fill_up_to: int, coordinates: Floats, rows: Ints
+) -> Array:
     """Return every node's start and stop. The top is split first, then its branches in parallel."""
 
     def split(start: int, stop: int, largest: int) -> Array:
         # Room for the worst case. Only the few pages that are written take up memory.
         ranges = np.empty((2 * (stop - start), 2), np.int32)
         pending = np.empty(stop - start, np.int32)
-        count = _split(start, stop, largest, keys, row_bits, coordinates, rows, pending, ranges)
+        count = _split(
+            start, stop, largest, fill_up_to, keys, row_bits, coordinates, rows, pending, ranges
+        )
         return ranges[:count].copy()
 
     def split_branches(first: int, last: int) -> None:
@@ -125,6 +131,7 @@ def _split(
     start: int,
     stop: int,
     largest: int,
+    fill_up_to: int,
     keys: Array,
     row_bits: int,
     coordinates: Floats,
@@ -146,7 +153,9 @@ def _split(
             start = stop
             depth -= 1
             continue
-        if keys[start] >> np.uint64(row_bits) == keys[stop - 1] >> np.uint64(row_bits):
+        if stop - start <= fill_up_to:
+            pending[depth] = cut_to_fill(coordinates, rows, start, stop)
+        elif keys[start] >> np.uint64(row_bits) == keys[stop - 1] >> np.uint64(row_bits):
             pending[depth] = _split_widest_side(coordinates, rows, start, stop)
         else:
             pending[depth] = _first_beyond_cut(keys, start, stop)

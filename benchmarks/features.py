@@ -21,9 +21,14 @@ import psutil
 
 import densiscope
 from benchmarks.timing import print_header, print_row
+from densiscope.engine.keywords import as_chosen, with_keywords
+from densiscope.engine.settings import SETTINGS, UNCHOSEN
+from densiscope.scripting.flags import flag_for
+from densiscope.storage.sample_tickets import help_desk_messages
 
 LIMIT = 25  # Seconds of processor time for one cell.
 DOORS = ("python", "command", "window")
+PROJECT = "run.densiscope"
 
 
 def visits(rows: int, seed: int = 0) -> pl.DataFrame:
@@ -68,14 +73,57 @@ def scan(rows: int, seed: int = 0) -> pl.DataFrame:
     return pl.DataFrame({"x": x, "y": y, "z": z, "intensity": random.integers(999, size=rows)})
 
 
+def orders(rows: int, seed: int = 0) -> pl.DataFrame:
+    """A shop's order lines. A few customers order often, and most only once or twice."""
+    random = np.random.default_rng(seed)
+    customer = (random.random(rows) ** 2 * rows / 6).astype(int)
+    days = random.integers(700, size=rows).astype("m8[D]")
+    return pl.DataFrame(
+        {
+            "Customer ID": [f"C-{each:06d}" for each in customer],
+            "Order Date": np.datetime64("2024-01-01") + days,
+            "Category": random.choice(["Office", "Furniture", "Phones", "Paper"], rows),
+            "Quantity": 1 + random.poisson(1 + customer % 3),
+            "Sales": (sales := random.lognormal(3 + customer % 4 / 2, 0.7).round(2)),
+            "Profit": (sales * random.normal(0.1, 0.2, rows)).round(2),
+        }
+    ).with_columns(pl.col("Order Date").dt.strftime("%m/%d/%Y"))
+
+
+def fleet(rows: int, seed: int = 0) -> pl.DataFrame:
+    """Forty vans that report at uneven times, and stand still for half of the time."""
+    random, shape = np.random.default_rng(seed), (40, rows // 40)
+    legs = (random.random(shape) < 0.03).cumsum(axis=1)
+    steps = legs % 2 * 0.002 * np.exp(1j * legs * np.arange(1, 41)[:, None])
+    places = steps.cumsum(axis=1).ravel() + random.normal(0, 1e-4, (rows, 2)) @ (1, 1j)
+    seconds = random.integers(10, 90, shape).cumsum(axis=1).ravel().astype("m8[s]")
+    columns = {
+        "vehicle": np.repeat([f"VAN-{at}" for at in range(40)], shape[1]),
+        "timestamp": np.datetime64("2026-03-01", "ms") + seconds,
+        "lat": (48 + places.imag).round(6),
+        "lng": (11 + places.real).round(6),
+    }
+    return pl.DataFrame(columns).sort("timestamp")
+
+
+def messages(rows: int, _seed: int = 0) -> pl.DataFrame:
+    return help_desk_messages(rows).cells
+
+
 class Feature(NamedTuple):
-    """`then` follows the run: an output's name, a drawer's id, "predict" or "batch"."""
+    """`then` follows the run: an output's name, a drawer's id, "predict", "batch", "stability" or
+    "reopen", which saves a project and opens it.
+    """
 
     options: dict[str, Any]
     then: str = ""
     rows: int = 20_000
     table: Callable[..., pl.DataFrame] = visits
     extension: str = "csv"
+    kinds: dict[str, str] | None = None
+
+    def read(self, path: Path) -> densiscope.Table:
+        return densiscope.read_table(path, **{"kinds": self.kinds} if self.kinds else {})
 
 
 PLACES = {"columns": ["lat", "lon"]}
@@ -85,6 +133,20 @@ MIXED = {"columns": ["spend", "age", "m2", "m3", "plan", "paid"]}
 GOWER = {"columns": [*MIXED["columns"], "town"], "metric": "gower"}
 NAMES = {"columns": ["firm"], "metric": "names"}
 CLOUD = {"columns": ["x", "y", "z"], "eps": 0.7}
+FORMULAS = {
+    "margin": "Profit / Sales",
+    "usual": 'rolling_mean(Sales, 5) OVER (PARTITION BY "Customer ID" ORDER BY "Order Date")',
+}
+MEASURES = {"takings": "sum(spend)", "typical": "median(age)", "firms": "count(DISTINCT firm)"}
+GOALS = {
+    "segments": Feature({"find": "segments"}),
+    "customers": Feature({}, table=orders),
+    "goal-hotspots": Feature({"find": "hotspots"}),
+    "stays": Feature({}, table=fleet),
+    "objects": Feature({"find": "objects"}, rows=100_000, table=scan),
+    "duplicates": Feature({"find": "duplicates", "columns": ["firm", "town"]}, rows=10_000),
+    "topics": Feature({"find": "topics"}, rows=1000, table=messages),
+}
 FEATURES = {
     "open": Feature({}),
     "hotspots": Feature(HOTSPOTS),
@@ -116,6 +178,24 @@ FEATURES = {
     "predict": Feature(HOTSPOTS, "predict"),
     "batch": Feature(HOTSPOTS, "batch"),
     "outlines": Feature(HOTSPOTS, "clusters.gpkg"),
+    "kinds": Feature(HOTSPOTS, kinds={"id": "number", "age": "category", "town": "id"}),
+    "derive": Feature({"derive": FORMULAS, "columns": list(FORMULAS)}, table=orders),
+    "per": Feature({"per": "Customer ID", "find": "groups"}, table=orders),
+    "measures": Feature({**HOTSPOTS, "measures": MEASURES, "rank_by": "takings"}, "clusters.csv"),
+    "keep": Feature({**HOTSPOTS, "measures": MEASURES, "keep": "takings > 5000"}),
+    "count": Feature({**PLACES, "algorithm": "dbscan", "count": 12}),
+    "count-wide": Feature({**WIDE, "count": 6}, rows=10_000),
+    "assign": Feature({**HOTSPOTS, "noise": "assign"}),
+    "assign-wide": Feature({**WIDE, "eps": 3, "noise": "assign"}, rows=10_000),
+    "edits": Feature({**HOTSPOTS, "edits": "merge 0 3; split 1; move 1-5000 to new"}),
+    "stability": Feature(HOTSPOTS, "stability"),
+    "profiles": Feature(HOTSPOTS, "profiles"),
+    "workbook": Feature(HOTSPOTS, "report.xlsx", 10_000),
+    "project": Feature(HOTSPOTS, "reopen"),
+    **GOALS,
+    **{f"{name}-report": each._replace(then="report.html") for name, each in GOALS.items()},
+    **{f"{name}-stability": each._replace(then="stability") for name, each in GOALS.items()},
+    **{f"{name}-predict": each._replace(then="predict") for name, each in GOALS.items()},
     **{
         name: Feature(HOTSPOTS, f"rows.{name}", 10_000, extension=name)
         for name in ("xlsx", "gpkg", "shp.zip", "geojson", "kml", "gpx")
@@ -127,22 +207,30 @@ FEATURES = {
 def command_line(path: Path, options: dict[str, Any], *outputs: object) -> list[str]:
     words = [sys.executable, "-m", "densiscope", "cluster", path, *outputs]
     for name, value in options.items():
-        text = ",".join(value) if name == "columns" else value
-        is_set = name == "min_cluster_size"
-        words += ["--set", f"{name}={text}"] if is_set else [f"--{name.replace('_', '-')}", text]
+        if isinstance(value, dict):
+            words += [f"{flag_for(name)}={key}={text}" for key, text in value.items()]
+        elif name == "min_cluster_size":
+            words += ["--set", f"{name}={value}"]
+        else:
+            words += [flag_for(name), ",".join(value) if name == "columns" else value]
     return list(map(str, words))
 
 
 def by_command(feature: Feature, path: Path, out: Path) -> Callable[[], object] | None:
-    then, project = feature.then, out / "run.densiscope"
+    then, project = feature.then, out / PROJECT
     if then in ("alternatives", "eps"):
         return None
-    outputs: list[object] = ["-o", project if then == "predict" else out / "rows.csv"]
-    if then == "batch":
+    outputs: list[object] = ["-o", project if then in ("predict", "reopen") else out / "rows.csv"]
+    if then in ("stability", "profiles"):
+        outputs = ["--clusters", out / "clusters.csv", *["--stability"] * (then == "stability")]
+    elif then == "batch":
         outputs = [*copies(path, out)[1:], "-o", out / "results"]
     elif "." in then:
         outputs = [f"--{then.split('.')[0].replace('rows', 'output')}", out / then]
+    outputs += [f"--kind={name}={kind}" for name, kind in (feature.kinds or {}).items()]
     lines = [command_line(path, feature.options, *outputs)]
+    if then == "reopen":
+        lines.append(command_line(project, feature.options, "-o", out / "rows.csv"))
     if then == "predict":
         lines.append([*lines[0][:3], "predict", str(project), str(path.with_stem("new"))])
     return lambda: [subprocess.run(each, check=True, stdout=subprocess.DEVNULL) for each in lines]
@@ -153,27 +241,29 @@ def by_python(feature: Feature, path: Path, out: Path) -> Callable[[], object] |
         "clusters.csv": lambda result: (result.clusters, result.profiles),
         "anomalies.csv": lambda result: result.anomalies(),
         "report.html": lambda result: result.report(out / "report.html"),
+        "report.xlsx": lambda result: result.report(out / "report.xlsx"),
+        "profiles": lambda result: result.profiles,
+        "stability": lambda result: result.stability(),
         "predict": lambda result: result.predict(densiscope.read_table(path.with_stem("new"))),
     }
-    if feature.then in ("eps", "batch", "clusters.gpkg"):
+    if feature.then in ("eps", "batch", "reopen", "clusters.gpkg"):
         return None
     run = densiscope.alternatives if feature.then == "alternatives" else densiscope.cluster
-    return lambda: steps.get(feature.then, id)(run(densiscope.read_table(path), **feature.options))
+    return lambda: steps.get(feature.then, id)(run(feature.read(path), **feature.options))
 
 
 def by_window(feature: Feature, path: Path, out: Path) -> Callable[[], object]:
     from benchmarks.window import Session, make_application, paths
     from densiscope.gui.shell.reuse_commands import Reuse
-    from densiscope.scripting.public_functions import prepare
     from densiscope.storage.sample_data import Sample
 
     application, timed = make_application(), Session(out)
     window, then = timed.window, feature.then
-    options = {"algorithm": "dbscan", "metric": None, **feature.options}
-    settings = prepare(densiscope.read_table(path.with_name("few.csv")), **options)[1]
-    sample = Sample(path.name, "", lambda: densiscope.read_table(path), settings)
+    settings = with_keywords(UNCHOSEN, feature.options, timed.session.plugins.registry)
+    settings = as_chosen(settings, feature.options.keys() & SETTINGS.keys())
+    sample, project = Sample(path.name, "", lambda: feature.read(path), settings), out / PROJECT
     answers = {
-        "ask_to_save": out / (then if "." in then else "rows.csv"),
+        "ask_to_save": project if then == "reopen" else out / (then if "." in then else "rows.csv"),
         "ask_to_open": path.with_stem("new"),
         "ask_for_files": copies(path, out) if then == "batch" else [],
         "ask_for_folder": out,
@@ -187,8 +277,10 @@ def by_window(feature: Feature, path: Path, out: Path) -> Callable[[], object]:
         elif then in ("predict", "batch"):
             reuse = window.findChild(Reuse)
             (reuse.label_new_rows if then == "predict" else reuse.many_files)()
-        else:
-            window.workspace.show_drawer(then)
+        elif then == "reopen":
+            window.documents.save(lambda: window.documents.open(project))
+        elif then:  # The cluster table measures the stability while it is shown.
+            window.workspace.show_drawer("clusters" if then == "stability" else then)
 
     def work() -> object:
         for step in (lambda: window.documents.open_sample(sample), follow):
@@ -232,7 +324,6 @@ def data_file(feature: Feature, rows: int, folder: Path) -> Path:
         folder.mkdir()
         feature.table(rows).write_csv(plain)
         feature.table(rows, 1).write_csv(folder / "new.csv")
-        feature.table(1000).write_csv(folder / "few.csv")
     if not path.exists():
         line = command_line(plain, feature.options, "-o", path)
         subprocess.run(line, check=True, capture_output=True)

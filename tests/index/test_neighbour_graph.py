@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from densiscope.api import NormSpace, SparseRows
 from densiscope.index import cell_search
 from densiscope.index.choosing import build_index
-from densiscope.index.value_order import value_ranks
+from densiscope.index.value_order import rows_by_value
 
 
 def graph_by_rows(points, k):
@@ -82,4 +82,12 @@ def test_the_approximate_graph_fills_every_list(approximate, distinct, k):
 )
 def test_ranks_follow_the_values(made):
     numbers = np.random.default_rng(0).random((50, 4))
-    assert (value_ranks(made(numbers[::-1]))[::-1] == value_ranks(made(numbers))).all()
+    backwards = len(numbers) - 1 - rows_by_value(made(numbers[::-1]))
+    assert (backwards == rows_by_value(made(numbers))).all()
+
+
+@pytest.mark.parametrize("extreme", [0, -0.0, -1e300, 1e308, np.inf, -np.inf])
+def test_rows_by_value_tells_apart_values_that_differ_in_their_last_bits(extreme):
+    values = np.random.default_rng(0).integers(3000, size=5000) * 2.0**-48 + [1, -1] * 2500
+    values[[7, 70]] = extreme
+    assert (rows_by_value(values[:, None]) == np.argsort(values, stable=True)).all()

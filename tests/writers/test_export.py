@@ -55,6 +55,14 @@ def test_excel_is_told_of_utf8_only_where_it_matters(tmp_path):
         assert (tmp_path / "a.csv").read_bytes().startswith(start)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_late_character_changes_the_encoding_of_the_whole_file(read, tmp_path, encoding):
+    table = read(b"city,x\nBern,1\n", encoding=encoding)
+    cities = ["Bern"] * 1_200_000 + ["Łódź"]
+    write_frame(pl.DataFrame({"city": cities}), tmp_path / "a.csv", table=table)
+    assert (tmp_path / "a.csv").read_bytes() == "\n".join(["city", *cities, ""]).encode("utf-8-sig")
+
+
 def test_xlsx_text_stays_text(read, tmp_path):
     texts = [
         *RISKY,

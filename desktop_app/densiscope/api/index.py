@@ -152,11 +152,11 @@ class Index(ABC):
 
     @property
     @abstractmethod
-    def ranks(self) -> Ints:
-        """Each point's place in an order that follows from its values, and not from its row.
+    def rows_by_value(self) -> Ints:
+        """All the rows, in an order that follows from their values, and not from where they stand.
 
-        A sample that is drawn by rank is the same however the rows are sorted. Rows that have no
-        numbers or text of their own, as in a matrix of distances, are ranked as they stand.
+        A sample that is drawn from it is the same however the rows are sorted. Rows that have no
+        numbers or text of their own, as in a matrix of distances, keep their order.
         """
 
     @property

@@ -167,7 +167,7 @@ def _report(message: str) -> None:
 def _spare_collections() -> None:
     """Collect garbage less often, and not at exit. Call this only in a process that we own."""
     gc.freeze()
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 

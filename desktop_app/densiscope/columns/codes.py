@@ -10,7 +10,7 @@ from densiscope.columns.cell_samples import sample_of
 if TYPE_CHECKING:
     import polars as pl
 
-_PADDED = r"^\s*0\d+\s*$"
+_PADDED = r"^0\d+\s*$"
 _LETTERS_AND_DIGITS = r"^\s*(?:\p{L}+-?\d[\w-]*|\d+-?\p{L}[\w-]*)\s*$"
 _QUANTITY_WITH_UNIT = r"^\s*\d+(?:[kcm]?m|[km]?g|m?s|min|h|k|M|bn)\s*$"
 _LONGEST_PADDED_QUANTITY = 3  # Hours are written as 07, and bearings as 045.
@@ -25,7 +25,9 @@ def holds_codes(cells: pl.Series, numbers: pl.Series) -> bool:
     # These two tests are quick, and settle nearly every column of a wide table.
     if numbers[0] is not None and "." in cells[0]:
         return False
-    if numbers.null_count() == cells.null_count() and not cells.str.contains(_PADDED).any():
+    from_zero = cells.filter(cells.str.starts_with("0"))
+    padded = from_zero.filter(from_zero.str.contains(_PADDED))
+    if numbers.null_count() == cells.null_count() and padded.is_empty():
         return False
     is_named = name_hints.is_like(cells.name, name_hints.ID) or name_hints.is_like(
         cells.name, name_hints.THING_NUMBERED
@@ -33,7 +35,6 @@ def holds_codes(cells: pl.Series, numbers: pl.Series) -> bool:
     sample = sample_of(cells).filter(sample_of(numbers).is_not_null())
     if not sample.str.contains(r"^\s*\d+(?:[eE]\d+)?\s*$").all():
         return False
-    padded = cells.filter(cells.str.starts_with("0") & cells.str.contains(_PADDED))
     if len(padded):
         is_long = (padded.str.len_bytes() > _LONGEST_PADDED_QUANTITY).any()
         are_confused = (

@@ -35,12 +35,11 @@ class Sample:
 
 
 def seeded_points(index: Index, most: int) -> Ints:
-    """Up to `most` points, chosen and ordered by their ranks, whatever the order of the rows."""
-    by_rank = np.empty(len(index), np.int32)
-    by_rank[index.ranks] = np.arange(len(index), dtype=np.int32)
-    if len(index) <= most:
-        return by_rank
-    return by_rank[np.sort(np.random.default_rng(0).choice(len(index), most, replace=False))]
+    """Up to `most` points, chosen and ordered by their values, whatever the order of the rows."""
+    rows = index.rows_by_value
+    if len(rows) > most:
+        rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
+    return index.points_by_row[rows]
 
 
 def take_sample(dataset: Dataset, most: int) -> Sample:

@@ -28,7 +28,7 @@ from densiscope.index.neighbour_graph import shuffled_points
 from densiscope.index.pair_chunks import spans
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import merge_in_order
-from densiscope.index.value_order import value_ranks
+from densiscope.index.value_order import rows_by_value
 
 
 class BaseIndex(Index):
@@ -44,9 +44,9 @@ class BaseIndex(Index):
         self._latest_graph: Latest[NeighbourGraph] = Latest()
 
     @cached_property
-    def ranks(self) -> Ints:
+    def rows_by_value(self) -> Ints:
         space = self.given_space
-        return value_ranks(space.points)[self.rows] if space else self.rows
+        return rows_by_value(space.points) if space else np.arange(len(self))
 
     @cached_property
     def groups(self) -> Ints | None:

@@ -8,7 +8,8 @@ from densiscope.api import NONE, Index, Ints, NeighbourGraph, Neighbours
 def shuffled_points(index: Index) -> Ints:
     """All the points, in an order that has no pattern and depends only on their values."""
     points = np.empty(len(index), np.int32)
-    points[np.random.default_rng(0).permutation(len(index))[index.ranks]] = np.arange(len(index))
+    places = np.random.default_rng(0).permutation(len(index))
+    points[places] = index.points_by_row[index.rows_by_value]
     return points
 
 

@@ -5,13 +5,35 @@ import numpy as np
 from densiscope.api import Array, Distances, Floats, Ints, SparseRows
 
 
-def value_ranks(points: Array | SparseRows | Distances) -> Ints:
-    """Each row's place in the order. Rows with no values to sort by keep their own order."""
+def rows_by_value(points: Array | SparseRows | Distances) -> Ints:
+    """The rows in that order. Rows with no values to sort by keep their own order."""
     keys = _sort_keys(points)
-    ranks = np.arange(len(points), dtype=np.int32)
-    if keys is not None:
-        ranks[np.argsort(keys, stable=keys.dtype == object)] = ranks.copy()
-    return ranks
+    if keys is None:
+        return np.arange(len(points))
+    return _quick_argsort(keys) if keys.dtype == np.float64 else np.argsort(keys, stable=True)
+
+
+def _quick_argsort(keys: Floats) -> Ints:
+    """Like a stable `np.argsort`, and several times as quick for millions of keys.
+
+    Each row's number replaces the last bits of its key, so a plain sort can carry it along.
+    """
+    lowest, row_bits = keys.min(), (1 << len(keys).bit_length()) - 1
+    if not np.isfinite(lowest):
+        return np.argsort(keys, stable=True)
+    with np.errstate(over="ignore"):
+        packed = (keys - lowest).view(np.int64)  # The bits of positive floats sort as they do.
+    packed &= (2**63 - 1) ^ row_bits
+    packed |= np.arange(len(keys), dtype=np.int32)
+    packed.sort()
+    rows = packed.astype(np.int32)
+    rows &= row_bits
+    packed |= row_bits
+    is_tied = np.append(packed[1:] == packed[:-1], False)
+    is_tied[1:] |= is_tied[:-1]
+    tied = rows[is_tied]
+    rows[is_tied] = tied[np.argsort(keys[tied], stable=True)]
+    return rows
 
 
 def _sort_keys(points: Array | SparseRows | Distances) -> Array | None:

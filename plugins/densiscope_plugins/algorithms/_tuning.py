@@ -62,10 +62,10 @@ class Trial(NamedTuple):
 
 def probes_of(index: Index) -> Ints:
     """The points on which trials are judged, whatever the order of the rows."""
-    by_rank = np.argsort(index.ranks)
-    if len(index) <= _MOST_PROBES:
-        return by_rank
-    return by_rank[np.random.default_rng(0).choice(len(index), _MOST_PROBES, False)]
+    rows = index.rows_by_value
+    if len(rows) > _MOST_PROBES:
+        rows = rows[np.random.default_rng(0).choice(len(rows), _MOST_PROBES, False)]
+    return index.points_by_row[rows]
 
 
 def hdbscan_trials(

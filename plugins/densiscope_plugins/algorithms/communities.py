@@ -72,9 +72,8 @@ def _points_of(owner: Index | NewRows) -> Array:
 def _searched(index: Index) -> Searched:
     """Search a sample of the distinct points, which does not depend on the order of the rows."""
     if index not in _searches:
-        points, ranks = _points_of(index), index.ranks
+        points, in_order = _points_of(index), index.points_by_row[index.rows_by_value]
         stage("Finding communities")
-        in_order = np.argsort(ranks)
         distinct = list({hash(points[point].tobytes()): point for point in in_order}.values())
         chosen = points[np.random.default_rng(0).permutation(distinct)[:_MOST_SEARCHED]]
         places = {point.tobytes(): place for place, point in enumerate(chosen)}

@@ -8,6 +8,8 @@ that comes a random number of points later.
 Arrays of places have a row for each axis.
 """
 
+from __future__ import annotations
+
 from functools import cache
 
 import numpy as np

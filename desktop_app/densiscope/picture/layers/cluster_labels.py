@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import Flags, Floats, Ints
+from densiscope.api import NOISE, Flags, Floats, Ints, Result
+from densiscope.describe.cluster_matching import some_members
+from densiscope.describe.cluster_statistics import cluster_sizes
 from densiscope.picture.drawing.shapes import Box, Shape, Text, one_line, text_width
 from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, INK, colour_of, paper
 from densiscope.picture.drawing.view import Canvas
@@ -131,7 +133,7 @@ class Labels:
 
 def cluster_labels(
     layout: Layout,
-    labels: Ints,
+    result: Result,
     names: Mapping[int, str],
     colours: Ints | None,
     among: Flags | None = None,
@@ -141,12 +143,13 @@ def cluster_labels(
 
     Named clusters have priority, then large clusters, unless the captions say otherwise.
     """
-    rows = np.flatnonzero(labels >= 0 if among is None else (labels >= 0) & among)
-    sizes = np.bincount(owners := labels[rows])
-    if len(rows) > _SAMPLE:
-        members = np.zeros(len(sizes), np.intp)
-        members[owners] = rows
-        rows = np.append(rows[:: 1 + len(rows) // _SAMPLE], members[sizes > 0])
+    if among is not None:
+        result = Result(np.where(among, result.labels, NOISE), result.core)
+    labels, sizes = result.labels, cluster_sizes(result)
+    step = 1 + int(sizes.sum()) // _SAMPLE
+    rows = np.flatnonzero(labels[::step] >= 0) * step
+    if step > 1:
+        rows = np.append(rows, some_members(result)[sizes > 0])
     rows = rows[np.isfinite(layout.x[rows])]
     clusters, owners, counts = np.unique(labels[rows], return_inverse=True, return_counts=True)
     positions = layout.position(rows).astype(np.float64).clip(-1e100, 1e100)

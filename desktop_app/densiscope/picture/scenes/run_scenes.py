@@ -98,7 +98,7 @@ def labelled(
     captions = scene.captions if isinstance(scene, MeasuredScene) else None
     is_by_cluster = not can_colour_by(table, result, view.colour_by)
     colours = colours_in(scene, record.colours) if is_by_cluster else None
-    labels = cluster_labels(scene.layout, result.labels, record.names, colours, among, captions)
+    labels = cluster_labels(scene.layout, result, record.names, colours, among, captions)
     return replace(scene, notes=(labels,))
 
 

@@ -27,7 +27,7 @@ _WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
 BLANKS = {" ": _WORD, "  ": r"[^ \t\n]+(?: [^ \t\n]+)*"}
 _VECTOR = r"^[\[(][-+0-9.eE,; ]+[\])]$"
 _WIDE = 50  # With no more columns any text fits in memory, and counting its lines takes time.
-_CHECKED_BYTES = 1_000_000
+_CHECKED_BYTES = 250_000
 _FEED, _RETURN = b"\n\r"
 _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
@@ -245,11 +245,11 @@ def _has_padding(block: bytes, separator: str) -> bool:
     codes = np.frombuffer(block, np.uint8)
     for blank in b" \t":
         if blank != ord(separator) and blank in block:
-            places = np.flatnonzero(codes == blank)
-            # Before the first byte this finds the last, which is a line feed.
-            for beside in (codes[places - 1], codes[places + 1]):
-                if ((beside == ord(separator)) | (beside == _FEED) | (beside == _RETURN)).any():
-                    return True
+            is_blank = codes == blank
+            is_edge = (codes == ord(separator)) | (codes == _FEED) | (codes == _RETURN)
+            is_beside_edge = (is_blank[1:] & is_edge[:-1]) | (is_blank[:-1] & is_edge[1:])
+            if is_blank[0] or is_beside_edge.any():
+                return True
     return False
 
 

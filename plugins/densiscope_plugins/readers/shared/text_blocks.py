@@ -32,6 +32,7 @@ ENCODING = Parameter(
     },
 )
 BLOCK = 4_000_000
+_SURVEYED_BYTES = 500_000  # So many stay in the processor's cache through each test.
 _MEMORY_PER_BYTE = 5
 _LINES_IN_A_CELL = 10_000
 
@@ -105,7 +106,7 @@ class Text:
         """
         size, allowed, sample = 0, 0.0, b""
         with self._open() as (stream, file):
-            while block := stream.read(BLOCK):
+            while block := stream.read(_SURVEYED_BYTES):
                 checkpoint()
                 size += len(block)
                 expected = size * max(self.path.stat().st_size / file.tell(), 1)
@@ -117,7 +118,8 @@ class Text:
                     sample = block
                 elif not sample and not block.isascii():
                     plain = re.split(rb"[\x80-\xff]", block, maxsplit=1)[0]
-                    sample = block[plain.rfind(b"\n") + 1 :] + stream.readline(BLOCK)
+                    sample = block[plain.rfind(b"\n") + 1 :] + stream.read(_SURVEYED_BYTES)
+                    sample += stream.readline(BLOCK)
                     size = stream.tell()
                     self.has_quotes |= b'"' in sample
         return size, sample

@@ -1,17 +1,16 @@
 """Writing CSV. polars writes to a buffer and Python to the file, so a full disk is an OSError."""
 
 import codecs
-import io
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import polars as pl
 import polars.selectors as cs
 
-from densiscope.api import Export, checkpoint
+from densiscope.api import Export
 from densiscope_plugins.readers.shared.reader_options import SEPARATORS
 from densiscope_plugins.writers.shared.column_conversion import CELLS_AT_A_TIME, flat, slices
 
@@ -23,7 +22,6 @@ _SIGNED_NUMBER = (
     r"|-+|-(?i:inf|nan))$"
 )
 _SLICES_AHEAD = 2
-_TEXTS = cs.string() | cs.categorical() | cs.enum()
 
 
 class _Dialect(NamedTuple):
@@ -32,25 +30,52 @@ class _Dialect(NamedTuple):
     encoding: str = "utf-8"
 
 
+class _Pieces(list[bytes]):
+    """A file that keeps each write apart. A growing buffer would double the time of writing."""
+
+    def write(self, piece: bytes) -> int:
+        self.append(piece)
+        return len(piece)
+
+
 def write_delimited(export: Export, file: BinaryIO) -> None:
     """Write in the source's dialect, with no text that could run as a formula.
 
     A plain export has commas, decimal points and UTF-8, and its text is left alone.
     """
-    dialect = _Dialect(",") if export.plain else _dialect_for(export)
-    header = pl.DataFrame([export.frame.columns], orient="row")
-    parts = [header, *slices(export.frame, 10 * CELLS_AT_A_TIME)]
-    if not all(_fits(part, dialect.encoding) for part in parts):
-        export.notes.append(f"It is in UTF-8, because {dialect.encoding} lacks some characters.")
-        dialect = dialect._replace(encoding="utf-8")
-    encoder = (
-        None
-        if dialect.encoding == "utf-8"
-        else codecs.getincrementalencoder(dialect.encoding)("replace")
-    )
-    is_marked = not (export.plain or encoder)
-    if is_marked and any(map(_has_non_ascii, parts)):
+    if export.plain:
+        file.writelines(_pieces(export, _Dialect(",")))
+        return
+    dialect, start = _dialect_for(export), file.tell()
+    try:
+        file.writelines(_encoded(_pieces(export, dialect), dialect.encoding))
+    except UnicodeError:
+        if dialect.encoding != "utf-8":
+            export.notes.append(
+                f"It is in UTF-8, because {dialect.encoding} lacks some characters."
+            )
+        file.seek(start)
+        file.truncate()
         file.write(codecs.BOM_UTF8)  # Without it, Excel would take the text for a code page.
+        file.writelines(_pieces(export, dialect))
+
+
+def _encoded(pieces: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+    """Convert pieces of UTF-8 to the encoding, or raise `UnicodeError` if it lacks a character."""
+    if encoding == "utf-8":  # With no byte order mark, only ASCII is safe.
+        for piece in pieces:
+            if not piece.isascii():
+                raise UnicodeError
+            yield piece
+        return
+    texts = codecs.iterdecode(pieces, "utf-8")
+    if not encoding.startswith("utf"):  # No code page has the mark for an unreadable character.
+        texts = (text.replace("\ufffd", "?") for text in texts)
+    yield from codecs.iterencode(texts, encoding)
+
+
+def _pieces(export: Export, dialect: _Dialect) -> Iterator[bytes]:
+    """Yield the header and the rows in UTF-8, computing the next few slices on other threads."""
     # The last digits of a computed number are rounding error.
     computed = (
         cs.float() - cs.by_name(export.source.cells.columns, require_all=False)
@@ -58,29 +83,24 @@ def write_delimited(export: Export, file: BinaryIO) -> None:
         else cs.empty()
     )
 
-    def as_text(rows: pl.DataFrame) -> bytes:
+    def as_pieces(rows: pl.DataFrame) -> list[bytes]:
         rows = flat(rows)
         rows = rows.with_columns(rows.select(computed).select(pl.all().round_sig_figs(12)))
-        text = _as_csv(rows, dialect)
-        if export.plain or _is_surely_inert(text, dialect.separator):
-            return text
+        pieces = _as_csv(rows, dialect)
+        if export.plain or all(_is_surely_inert(piece, dialect.separator) for piece in pieces):
+            return pieces
         quoted = _quoted_formulas(rows)
-        return _as_csv(rows.with_columns(quoted), dialect) if quoted else text
+        return _as_csv(rows.with_columns(quoted), dialect) if quoted else pieces
 
-    for text in _ahead(as_text, chain([header], slices(export.frame, CELLS_AT_A_TIME // 2))):
-        file.write(encoder.encode(text.decode()) if encoder else text)
-
-
-def _ahead(work: Callable[[pl.DataFrame], bytes], parts: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    """Yield `work(part)` for each part in order, computing the next few on other threads."""
-    pending: deque[Future[bytes]] = deque()
+    header = pl.DataFrame([export.frame.columns], orient="row")
+    pending: deque[Future[list[bytes]]] = deque()
     with ThreadPoolExecutor(_SLICES_AHEAD) as pool:
-        for part in parts:
-            pending.append(pool.submit(work, part))
+        for rows in chain([header], slices(export.frame, 2 * CELLS_AT_A_TIME)):
+            pending.append(pool.submit(as_pieces, rows))
             if len(pending) > _SLICES_AHEAD:
-                yield pending.popleft().result()
+                yield from pending.popleft().result()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
 
 
 def _dialect_for(export: Export) -> _Dialect:
@@ -100,53 +120,29 @@ def _dialect_for(export: Export) -> _Dialect:
     return _Dialect(separator, decimal, encoding)
 
 
-def _as_csv(rows: pl.DataFrame, dialect: _Dialect) -> bytes:
+def _as_csv(rows: pl.DataFrame, dialect: _Dialect) -> list[bytes]:
     """The rows in UTF-8. polars takes only an ASCII separator, so another has a stand-in."""
-    separator, buffer = dialect.separator if dialect.separator.isascii() else "\x1f", io.BytesIO()
+    separator, pieces = dialect.separator if dialect.separator.isascii() else "\x1f", _Pieces()
     rows.write_csv(
-        buffer,
+        cast(BinaryIO, pieces),
         include_header=False,
         separator=separator,
         decimal_comma=dialect.decimal == ",",
         null_value='""' if separator == " " else "",  # Else the next cell would take its place.
         quote_style="necessary" if separator == dialect.separator else "non_numeric",
     )
-    text = buffer.getvalue()
-    return (
-        text
-        if separator == dialect.separator
-        else text.replace(b"\x1f", dialect.separator.encode())
-    )
-
-
-def _fits(rows: pl.DataFrame, encoding: str) -> bool:
-    """Whether the encoding can represent all the text, ignoring replacement characters (U+FFFD)."""
-    if encoding.startswith("utf"):
-        return True
-    for texts in rows.select(_TEXTS).cast(pl.String):
-        checkpoint()
-        others = texts.filter(texts.str.len_bytes() > texts.str.len_chars())
-        try:
-            others.str.join().item().replace("\ufffd", "").encode(encoding)
-        except UnicodeError:
-            return False
-    return True
-
-
-def _has_non_ascii(rows: pl.DataFrame) -> bool:
-    checkpoint()
-    texts = rows.lazy().select(_TEXTS).cast(pl.String)
-    is_wider = pl.all().str.len_bytes().sum() > pl.all().str.len_chars().sum()
-    return any(texts.select(is_wider).collect().to_numpy().flat)
+    if separator == dialect.separator:
+        return pieces
+    return [piece.replace(b"\x1f", dialect.separator.encode()) for piece in pieces]
 
 
 def _is_surely_inert(text: bytes, separator: str) -> bool:
-    """Whether a quick scan of the whole CSV text shows that no cell can run as a formula.
+    """Whether a quick scan of some lines of CSV shows that no cell can run as a formula.
 
     This is far quicker than checking each cell. The only sign that it allows is the minus of a
     plain number, or a hyphen inside a word.
     """
-    if separator not in (",", ";", "\t", "|") or not text.isascii():
+    if separator not in (",", ";", "\t", "|") or not (text.isascii() and text.endswith(b"\n")):
         return False
     if any(mark in text for mark in b'"=+@\t\r' if mark != ord(separator)):
         return False

@@ -428,10 +428,11 @@ def test_eps_is_converted_to_the_columns_unit(read, text, options, eps):
     assert found.labels.tolist() == [0, 0, -1]
 
 
-def test_loading_the_plugins_loads_no_library_of_theirs():
-    heavy = "laspy", "polars", "pyarrow", "pyogrio", "pyproj", "rapidfuzz", "shapely"
+def test_starting_the_window_and_the_plugins_loads_no_library_of_theirs():
+    heavy = "laspy", "polars", "pyarrow", "pyogrio", "pyproj", "rapidfuzz", "scipy", "shapely"
     code = (
-        "import sys; from densiscope.host.registry import Registry; Registry(third_party=False);"
+        "import sys, densiscope.gui.shell.app;"
+        "from densiscope.host.registry import Registry; Registry(third_party=False);"
         f"print(sys.modules.keys() & {heavy})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -8,6 +8,7 @@ import numpy as np
 
 from densiscope.api import InputError, Parameter, Value, readable
 
+EARTH_RADIUS = 6_371_008.8  # The mean, in metres.
 _METRES = {
     "nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3,
     "in": 0.0254, "ft": 0.3048, "ftUS": 1200 / 3937, "yd": 0.9144, "mi": 1609.344, "nmi": 1852.0,

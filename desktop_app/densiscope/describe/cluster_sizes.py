@@ -8,7 +8,8 @@ import numpy as np
 from densiscope.api import NOISE, Floats, Ints, Kind, Position, Role
 from densiscope.columns.column_choice import common_unit
 from densiscope.columns.coordinate_systems import is_geocentric
-from densiscope.describe.clustered_table import EARTH_RADIUS, Clustered
+from densiscope.columns.units import EARTH_RADIUS
+from densiscope.describe.clustered_table import Clustered
 from densiscope.describe.outlines import areas_in_plane, areas_on_globe, outlined_axes
 from densiscope.describe.volumes import hull_volumes
 

@@ -10,10 +10,10 @@ import polars as pl
 from densiscope.api import NONE, Array, Floats, Ints, Kind, Position, checkpoint
 from densiscope.columns.column_choice import numbers_of
 from densiscope.columns.times import DAY, date_column_of
-from densiscope.columns.units import unit_for_spans
+from densiscope.columns.units import EARTH_RADIUS, unit_for_spans
 from densiscope.describe.cluster_sizes import size_columns
 from densiscope.describe.cluster_statistics import Groups
-from densiscope.describe.clustered_table import EARTH_RADIUS, Clustered
+from densiscope.describe.clustered_table import Clustered
 from densiscope.describe.row_roles import has_only_members
 from densiscope.describe.telling_terms import remoteness_from_centre
 from densiscope.describe.topic_words import whole_texts

@@ -35,7 +35,6 @@ from densiscope.describe.variables import (
     variable_of,
 )
 
-EARTH_RADIUS = 6_371_008.8
 _MOST_DESCRIBED = 40
 _CELLS_SCREENED = 2_000_000
 _MOST_CANDIDATES, _MOST_MEASURED = 2000, 300

@@ -26,7 +26,7 @@ def _quick_argsort(keys: Floats) -> Ints:
     packed &= (2**63 - 1) ^ row_bits
     packed |= np.arange(len(keys), dtype=np.int32)
     packed.sort()
-    rows = packed.astype(np.int32)
+    rows: Ints = packed.astype(np.int32)
     rows &= row_bits
     packed |= row_bits
     is_tied = np.append(packed[1:] == packed[:-1], False)

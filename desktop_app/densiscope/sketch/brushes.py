@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from densiscope.api import Flags, Floats
-from densiscope.describe.clustered_table import EARTH_RADIUS
+from densiscope.columns.units import EARTH_RADIUS
 from densiscope.picture.drawing.view import Canvas
 from densiscope.picture.maps.map_projections import Projection
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import Array, Floats
-from densiscope.describe.clustered_table import EARTH_RADIUS
+from densiscope.columns.units import EARTH_RADIUS
 from densiscope.picture.drawing.scale_bar import scale_bar
 from densiscope.picture.drawing.shapes import Lines, Shape, text_width
 from densiscope.picture.drawing.style import axis_colour

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import Floats, Position, in_parallel
-from densiscope.describe.clustered_table import EARTH_RADIUS
+from densiscope.columns.units import EARTH_RADIUS
 from densiscope.picture.drawing.axis_ranges import WORTH_TRIMMING_A_MAP, bulk_span, whole_span
 from densiscope.picture.drawing.view import Bounds
 

@@ -24,6 +24,11 @@ def opened(tmp_path):
     return read
 
 
+def compared_columns(table):
+    settings = densiscope.cluster(table, find="duplicates").settings
+    return settings["columns"][: len(settings["columns"]) - settings.get("must_agree", 0)]
+
+
 def test_accents_and_word_order_do_not_count(opened):
     table = opened({"name": ["Café Été", "Cafe Ete", "Nord Hotel", "Hotel Nord", "Zebra"]})
     assert densiscope.cluster(table).labels.tolist() == [0, 0, 1, 1, -1]
@@ -130,7 +135,7 @@ def test_a_contact_and_a_lawyer_are_not_part_of_a_firms_name(opened):
         "contact last": people["last name"].gather(frame["class"]),
         "law firm": lawyers.gather(frame["class"]),
     }
-    assert densiscope.cluster(opened(columns)).settings["columns"] == ["employer"]
+    assert compared_columns(opened(columns)) == ["employer"]
 
 
 def test_beside_an_address_no_other_column_is_compared(opened):
@@ -144,7 +149,29 @@ def test_an_address_column_that_holds_towns_is_not_compared(opened):
     frame = messy_records.firms(600)
     towns = messy_records.people(900)["last name"].gather(frame["class"])
     table = opened({"company": frame["name"], "location address": towns})
-    assert densiscope.cluster(table).settings["columns"] == ["company"]
+    assert compared_columns(table) == ["company"]
+
+
+@pytest.mark.parametrize("heading", ["city", "director"])
+def test_namesakes_in_a_register_are_told_apart_by_another_column(opened, heading):
+    names = messy_records.firms(200, repeated=0)["name"].to_list()
+    places = messy_records.people(900)["last name"].unique().sort().to_list()[:100] * 2
+    table = opened({"name": names + names[:12], heading: places + places[50:61] + places[11:12]})
+    labels = densiscope.cluster(table, find="duplicates").labels
+    assert np.flatnonzero(labels >= 0).tolist() == [11, 211]
+
+
+def test_a_column_that_differs_between_duplicates_need_not_agree(opened):
+    frame = messy_records.firms(600)
+    table = opened({"payee": frame["name"], "city": messy_records.people(600)["last name"]})
+    assert densiscope.cluster(table, find="duplicates").settings["columns"] == ["payee"]
+
+
+def test_of_two_columns_of_names_the_messy_one_is_cleaned(opened):
+    people = messy_records.people(600)
+    tidy = people["first name"] + " " + people["last name"]
+    table = opened({"filer name": tidy, "sponsor": messy_records.firms(600)["name"]})
+    assert compared_columns(table) == ["sponsor"]
 
 
 def test_a_groups_default_name_is_its_canonical_name(opened):

@@ -64,6 +64,8 @@ def test_slips_and_abbreviations_count_little(pair):
     [
         ("Kestrel Growth Fund II", "Kestrel Growth Fund III"),
         ("Kestrel Store 1204", "Kestrel Store 1205"),
+        ("Kestrel Global Growth Income Fund 2", "Kestrel Global Growth Income Fund"),
+        ("Kestrel Wild Bird Rescue Centre Trust", "Kestrel Wild Bird Rescue Centre Shop"),
         ("Bank of North Dakota", "Bank of South Dakota"),
         ("Kestrel Foods Ltd", "Kestrel Motors Ltd"),
         ("Kevin A. Dunn", "Kevin M. Dunn"),
@@ -82,6 +84,11 @@ def test_a_word_that_differs_keeps_records_apart(pair):
 def test_short_names_that_are_all_near_others_do_not_form_one_chain():
     names = [f"{a}{b}{c}ta" for a in "bklmrs" for b in "aeiu" for c in "lnrs"]
     assert densiscope.cluster(names, metric="records", eps=0.25, min_samples=2).cluster_count == 0
+
+
+def test_a_branch_is_only_a_loose_match_however_long_the_name():
+    name = "Kestrel Wild Bird Rescue Centre"
+    assert 0.25 < distance(name, f"{name} Leeds") < 0.35
 
 
 def test_three_initials_alone_are_only_a_loose_match():
@@ -118,6 +125,16 @@ def test_a_gap_leaves_the_other_columns_to_decide():
     rows.append(["NOT AVAILABLE", "*Unknown*"])
     result = densiscope.cluster(rows, metric="records", eps=0.42, min_samples=2)
     assert result.labels.tolist() == [0, 0, -1, -2, -2, -2]
+
+
+def test_a_column_that_must_agree_only_keeps_records_apart():
+    rows = [["Kestrel Foods", town] for town in ("St. Louis", "Saint Louis", "Reno")]
+    rows += [["Heron Bank", "Reno"], ["Heron Bank", None], ["Heron Mining", "Reno"]]
+    rows += [["Unknown", "Boise"], [None, "Boise"]]
+    result = densiscope.cluster(rows, metric="records", must_agree=1, eps=0.25, min_samples=2)
+    assert result.labels.tolist() == [0, 0, -1, 1, 1, -1, -1, -1]
+    new_rows = [["Kestrel Foods Inc", "ST LOUIS"], ["Kestrel Foods", "Boise"], [None, "Boise"]]
+    assert result.predict(new_rows).tolist() == [0, -1, -1]
 
 
 def test_new_records_change_no_distance_and_do_not_affect_each_other():

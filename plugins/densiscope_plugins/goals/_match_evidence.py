@@ -28,7 +28,7 @@ def supported_eps(inquiry: Inquiry, settings: Mapping[str, Any], most: float) ->
     wider = _match_count(labels_at(_STEP * most))
     certain_labels = labels_at(SAME_WORDS)
     certain, most_slips = _match_count(certain_labels), float("inf")
-    if len(settings["columns"]) == 1:
+    if len(settings["columns"]) - settings.get("must_agree", 0) == 1:
         # People who mistype names also vary their case and punctuation. In a list with no such
         # variants, Jon Reed and Joan Reed are more likely two people.
         variants = _variant_count(inquiry, settings["columns"][0], certain_labels)

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 _SAMPLED_ROWS = 500
 _MOST_CANDIDATES = 40
 _LEAST_ENTROPY_SHARE = 0.65  # Of the name's. A city or a trade says too little of who is meant.
+_LEAST_ENTROPY_SHARE_OF_A_NAME = 0.45  # Of the most varied column's.
 _LEAST_FILLED = 0.5
+_MANY_BODIES = 0.15
 _ROWS_FOR_VARIANTS, _FEWEST_VARIANTS, _LEAST_VARIANT_SHARE = 20_000, 5, 0.01
 _WORDS_OF_A_NAME = 1.5  # On average. A column with fewer may hold first names or surnames.
 _MOST_WORDS, _FEWEST_WORDS_OF_A_SENTENCE, _MOST_CHINESE_CHARACTERS = 10, 4, 14
@@ -33,6 +35,10 @@ _ADDRESS = re.compile(
     r".*(addr|street|stra(ss|ß)e|adres|anschrift|direcci|e ?mail|地址|住址|邮箱).*"
 )
 _AREA = re.compile(r"(.* )?(city|town|county|state|country|region|district|province)( name)?")
+_ORGANISATION = (
+    r"(?i)\b(inc|corp|corporation|company|ltd|limited|llc|plc|gmbh|association|foundation"
+    r"|institute|university|society|council)\b|公司"
+)
 _ANSWER = re.compile(
     r"(.* )?(true|truth|canonical|cluster|match(ed)?|master|gold|correct(ed)?|clean(ed)?"
     r"|standard(i[sz]ed)?|label|class)( .*)?"
@@ -60,6 +66,7 @@ class TextColumn(NamedTuple):
     word_count: float  # On average.
     is_prose: bool
     is_address: bool
+    has_names: bool  # By its heading, or because many of its texts are of organisations.
 
 
 def heading_of(name: str) -> str:
@@ -93,43 +100,59 @@ def text_columns(inquiry: Inquiry) -> list[TextColumn]:
         entropy = float((counts * np.log(len(texts) / counts)).sum() / len(sample))
         if not are_codes(texts):
             sizes = len(counts), len(counts) / len(texts), mean_words(texts)
-            kinds = is_prose(texts, heading), _is_address(texts, heading)
+            has_names = _NAME.fullmatch(heading) or _share(texts, _ORGANISATION) > _MANY_BODIES
+            kinds = is_prose(texts, heading), _is_address(texts, heading), bool(has_names)
             found.append(TextColumn(name, heading, entropy, *sizes, *kinds))
     return [each for each in found if not _ANSWER.fullmatch(each.heading)] or found
 
 
 def leading_column(inquiry: Inquiry, columns: list[TextColumn]) -> TextColumn:
-    """Return the column that names the records."""
+    """Return the column that names the records. Of several, it is the first that is messy."""
     most = max(each.entropy for each in columns)
 
     def merit(column: TextColumn) -> tuple[bool, ...]:
         return (
             not column.is_prose,
-            column.entropy >= most / 3,
-            not _ADDRESS.fullmatch(column.heading) and not _AREA.fullmatch(column.heading),
-            bool(_NAME.fullmatch(column.heading)),
+            column.entropy >= _LEAST_ENTROPY_SHARE_OF_A_NAME * most,
+            not is_area(column),
+            not _ADDRESS.fullmatch(column.heading),
+            column.has_names,
             column.entropy >= _LEAST_ENTROPY_SHARE * most,
-            inquiry.table.columns[column.name].role is Role.NAME,
         )
 
-    return max(columns, key=merit)
+    best = max(map(merit, columns))
+    rivals = [each for each in columns if merit(each) == best]
+    rivals.sort(key=lambda each: inquiry.table.columns[each.name].role is not Role.NAME)
+    messy = (each for each in rivals if len(rivals) > 1 and has_messy_names(inquiry, each))
+    return next(messy, rivals[0])
+
+
+def is_area(column: TextColumn) -> bool:
+    return bool(_AREA.fullmatch(column.heading))
+
+
+def rows_sorting_first(inquiry: Inquiry, column: str, others: list[str]) -> pl.DataFrame:
+    """Return some rows, with a column's text trimmed, as a sample that keeps its variants together.
+
+    The sample is the same in any order of the file.
+    """
+    import polars as pl
+
+    rows = inquiry.table.cells.select(pl.col(column, *others).cast(str).str.strip_chars())
+    order = [pl.col(column).str.to_lowercase(), column, *others]
+    return rows.filter(pl.col(column) != "").bottom_k(_ROWS_FOR_VARIANTS, by=order)
 
 
 def has_messy_names(inquiry: Inquiry, column: TextColumn) -> bool:
     """Whether a column of names has many that differ only in case or punctuation."""
-    import polars as pl
-
-    if not _NAME.fullmatch(column.heading):
+    if not column.has_names:
         return False
-    name = pl.col(column.name).cast(str).str.strip_chars().drop_nulls()
-    # Names that sort first keep their variants together, in any order of the file.
-    some = name.bottom_k_by([name.str.to_lowercase(), name], _ROWS_FOR_VARIANTS).unique()
-    names = inquiry.table.cells.select(some).to_series()
+    names = rows_sorting_first(inquiry, column.name, []).to_series().unique()
     variants = len(names) - names.str.to_lowercase().str.replace_all(r"\W", "").n_unique()
     return variants >= max(_FEWEST_VARIANTS, _LEAST_VARIANT_SHARE * len(names))
 
 
-def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[str]:
+def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[TextColumn]:
     """Return the columns of the records' name, and the address or email that tells most.
 
     Any other column, such as a job title, would split the records of one firm. So would a second
@@ -140,14 +163,14 @@ def record_columns(inquiry: Inquiry, columns: list[TextColumn]) -> list[str]:
     # Beside a whole name, a surname repeats that name or is someone else's, such as a contact's.
     is_partial = is_part_of_a_name(lead.name) or lead.word_count < _WORDS_OF_A_NAME
     parts = [
-        each.name
+        each
         for each in others
         if is_partial and is_part_of_a_name(each.name) and "middle" not in each.heading
     ]
     least = _LEAST_ENTROPY_SHARE * lead.entropy
     addresses = [each for each in others if each.is_address and each.entropy >= least]
     best = max(addresses, key=lambda each: each.entropy, default=None)
-    return [lead.name, *parts[:1], *([best.name] if best else [])]
+    return [lead, *parts[:1], *([best] if best else [])]
 
 
 def _is_address(texts: pl.Series, heading: str) -> bool:

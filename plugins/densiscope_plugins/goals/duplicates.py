@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from densiscope.api import Goal, InputError, Inquiry, Ints, Kind, Parameter, Plan, Table, hookimpl
+from densiscope_plugins.goals._confirming_column import confirming_column
 from densiscope_plugins.goals._match_evidence import supported_eps
 from densiscope_plugins.goals._record_columns import (
     has_messy_names,
@@ -46,16 +47,21 @@ def suits(inquiry: Inquiry) -> float:
 
 
 def plan(inquiry: Inquiry, match: str) -> Plan:
+    confirming = None
     if not (columns := inquiry.given.get("columns")):
         if not (texts := text_columns(inquiry)):
             raise InputError(
                 "Finding duplicates needs a column of text, such as names or addresses. "
                 "To compare ids or numbers, choose them as the columns."
             )
-        columns = record_columns(inquiry, texts)
+        compared = record_columns(inquiry, texts)
+        columns = [each.name for each in compared]
+        confirming = confirming_column(inquiry, compared, texts)
     for_one, for_several = _EPS[match]
     eps = for_one if len(columns) == 1 else for_several
     settings = {"columns": list(columns), "metric": "records", "min_samples": 2}
+    if confirming and "metric" not in inquiry.given:
+        settings |= {"columns": [*columns, confirming], "must_agree": 1}
     if match == "loose" or _OWN_METHOD & set(inquiry.given):
         return Plan(settings | {"eps": eps})
     supported = supported_eps(inquiry, settings, eps)

@@ -1,6 +1,6 @@
 """The compiled loop that measures pairs of records under the metric `records`."""
 
-from math import exp, log
+from math import exp, inf, log
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,9 @@ _LONE_OMISSION = 0.9  # With no second column to bear a match out, a missing wor
 _SHORTENED_LIKENESS, _INITIAL_LIKENESS, _ACRONYM_LIKENESS = 0.7, 0.6, 0.8
 _LEAST_LIKENESS = 0.1  # Of a column whose texts have nothing in common.
 _GAP_LIKENESS = 0.55
+_LIKENESS_TO_AGREE = 0.5  # Of a column that must agree.
+_MOST_SHARED_WORDS = 2  # Rare words. A long likeness does not excuse the word that differs.
+_OTHER_NUMBER = 0.3  # The likeness that is left if each text has a number that the other lacks.
 _SHORT_ACRONYM = 3  # So few letters have many meanings: UPS is not Universal Protection Service.
 _OMITTED_INITIAL = 0.3  # The share of its weight that a missing middle initial costs.
 _VOWELS = tuple(map(ord, "aeiou"))
@@ -22,7 +25,8 @@ class Encoded(NamedTuple):
     """Records and their words as arrays. Each array of starts divides the array that follows it.
 
     A *cell* is one column of one record. A record's *keys* are the readings of its rarest words.
-    The arrays from `weights` on have an entry for each word.
+    A column whose power is 0 must agree, and adds no likeness. The arrays from `weights` on have
+    an entry for each word.
     """
 
     column_powers: Floats
@@ -36,16 +40,19 @@ class Encoded(NamedTuple):
     letter_starts: Ints
     letters: Array
     is_spelt: Flags
+    is_number: Flags
 
 
-def measure(records: Encoded, sources: Ints, targets: Ints, longest_cell: int) -> Floats:
+def measure(
+    records: Encoded, sources: Ints, targets: Ints, longest_cell: int, rare_weight: float
+) -> Floats:
     """Return the distance from record `sources[i]` to record `targets[i]`, for each i."""
     distances = np.empty(len(sources))
     # Words are matched greedily, so a fixed order of the two records keeps this symmetric.
     ends = np.minimum(sources, targets), np.maximum(sources, targets)
     first, second = (end.astype(np.int64) for end in ends)
     scratch = np.empty((2, longest_cell), np.int32), np.empty((2, longest_cell), bool)
-    _measure(tuple(records), first, second, *scratch, distances, records.cell_words)
+    _measure(tuple(records), first, second, *scratch, rare_weight, distances, records.cell_words)
     return distances
 
 
@@ -56,16 +63,19 @@ def _measure(
     targets: Ints,
     words: Ints,
     is_free: Flags,
+    rare_weight: float,
     distances: Floats,
     cell_words: Ints,
 ) -> None:
     """Fill `distances`. `words` and `is_free` are scratch space for the two *sides* of a column.
 
+    `rare_weight` is about the weight of a word that only one text has.
+
     `cell_words` comes last so that the size of the table, and not of one call, decides whether
     this is compiled. Slow calls are made shorter, so they would never grow long enough.
     """
     powers, cell_starts, _, key_starts, keys, weights, readings, reading_likeness = records[:8]
-    letter_starts, letters, is_spelt = records[8:]
+    letter_starts, letters, is_spelt, is_number = records[8:]
 
     def length_of(word: int) -> int:
         return int(letter_starts[word + 1] - letter_starts[word])
@@ -158,7 +168,14 @@ def _measure(
                 total += free_weight(side, place, place + 1)
         return total
 
-    omission = _LONE_OMISSION if len(powers) == 1 else _OMISSION
+    def has_free_number(side: int, count: int) -> bool:
+        found = False
+        for place in range(count):
+            found |= is_free[side, place] and is_number[words[side, place]]
+        return found
+
+    is_lone = len(powers) == 1 or powers[1] == 0
+    omission = _LONE_OMISSION if is_lone else _OMISSION
     for pair in range(len(distances)):
         source, target = sources[pair], targets[pair]
         shares_key = False
@@ -175,7 +192,7 @@ def _measure(
                 log_likeness += powers[column] * log(_GAP_LIKENESS)
                 continue
             shared = agreeing = 0.0
-            match_count, has_equal_word = 0, False
+            match_count, has_equal_word, is_acronym = 0, False, False
             for way in range(_SHORTENED + 1):
                 for side in range(1 if way in (_EQUAL, _MISSPELT) else 2):
                     other = 1 - side
@@ -193,6 +210,7 @@ def _measure(
                             shared, agreeing = shared + weight, agreeing + weight * likeness
                             match_count += 1
                             has_equal_word |= likeness == 1
+                            is_acronym = way == _ACRONYM and match_count == 1
                             is_free[side, place] = False
                             for step in range(taken):
                                 is_free[other, first + step] = False
@@ -203,10 +221,17 @@ def _measure(
                 if min(our_rest, their_rest) == 0:
                     initials = initials_weight(0, counts[0]) + initials_weight(1, counts[1])
                     missing -= (1 - _OMITTED_INITIAL) * initials
-                omitted = log(shared / (shared + missing))
-                conflicting = log(shared / (shared + min(our_rest, their_rest)))
-                # With no word in common, doubts about the words multiply.
-                likeness = (agreeing / shared) ** (1 if has_equal_word else min(match_count, 2))
+                counted = min(shared, _MOST_SHARED_WORDS * rare_weight)
+                omitted = log(counted / (counted + missing))
+                conflicting = log(counted / (counted + min(our_rest, their_rest)))
+                # With no word in common, nothing bears out a doubtful match: Truce, Truck.
+                is_borne_out = has_equal_word or (match_count == 1 and not is_lone) or is_acronym
+                likeness = (agreeing / shared) ** (1 if is_borne_out else 2)
                 likeness *= exp(omission * omitted + _CONFLICT * conflicting)
+                numbered = int(has_free_number(0, counts[0])) + has_free_number(1, counts[1])
+                if numbered == 2 or (numbered and is_lone and column == 0):
+                    likeness *= _OTHER_NUMBER
+            if powers[column] == 0 and likeness < _LIKENESS_TO_AGREE:
+                log_likeness = -inf
             log_likeness += powers[column] * log(_LEAST_LIKENESS + (1 - _LEAST_LIKENESS) * likeness)
         distances[pair] = max(1 - exp(log_likeness), 0.0)

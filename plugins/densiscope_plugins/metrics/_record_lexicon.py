@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from densiscope.api import Array, Ints, checkpoint
+from densiscope.api import Array, Flags, Ints, checkpoint
 from densiscope_plugins.metrics import _word_lists as lists
 from densiscope_plugins.metrics._near_spellings import NearPairs, SpellingIndex, Spellings
 from densiscope_plugins.metrics._plain_text import UNSPACED
@@ -18,6 +18,7 @@ NO_WORD = -1
 _READINGS = 3  # The word itself, and the commoner words that it is most like.
 _FEWEST_ESTABLISHED = 3
 _TYPO_COST, _ESTABLISHED_COST, _CROWDING_COST = 0.7, 3.0, 0.9
+_INITIAL_COST = 0.8  # People seldom mistype a first letter: Card is not Ward.
 _LEAST_LIKENESS = 0.4
 _WEAK_SHARE = 0.25
 _IMAGINED_TEXTS = 30  # Added to the count of texts, so that a short list's weights stay even.
@@ -71,6 +72,16 @@ class Lexicon:
         self.words = self._described(0, counts, pairs, self._around)
         self.acronyms = self._acronyms()
 
+    @property
+    def is_number(self) -> Flags:
+        """Flags for the words that are Arabic or Roman numerals, such as 12, 12b and III."""
+        return self._vocabulary["word"].str.contains(r"^\d|^[ivx]{2,}$").to_numpy()
+
+    @property
+    def rare_weight(self) -> float:
+        """The weight of a word that only one text has."""
+        return float(np.log((self._fitted_count + _IMAGINED_TEXTS) / 2))
+
     def numbers_of(self, texts: pl.Series) -> Ints:
         """Return the numbers of plain texts, and add the texts that are new."""
         if len(new := absent_from(self._texts, texts.to_frame("text"))):
@@ -105,6 +116,8 @@ class Lexicon:
         # Where many words are as near, as among short first names, a near word is no evidence.
         odds = np.maximum(more / around[rarer], fewer / self._around[commoner].clip(1))
         cost = np.where(is_slip, _TYPO_COST, _ESTABLISHED_COST) - _CROWDING_COST * np.log(odds)
+        initials = self.spellings.letters[self.spellings.starts[:-1]]
+        cost += _INITIAL_COST * (initials[pairs.rarer] != initials[commoner])
         alike = 1 - cost * pairs.edits / pairs.lengths
         # Two usual words, such as northern and southern, are two words.
         kept = np.flatnonzero((alike >= _LEAST_LIKENESS) & (is_slip | (pairs.edits == 1)))

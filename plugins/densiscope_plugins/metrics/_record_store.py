@@ -28,12 +28,12 @@ def text_frame(values: Array) -> pl.DataFrame:
 
 
 def _column_powers(records: pl.DataFrame, lexicons: list[Lexicon]) -> Floats:
-    """Return how much each column counts. A column counts by the entropy of its texts."""
-    entropies = np.zeros(records.width)
-    for place, (texts, lexicon) in enumerate(zip(records, lexicons, strict=True)):
+    """Return how much each lexicon's column counts, which is by the entropy of its texts."""
+    entropies = np.zeros(len(lexicons))
+    for place, (texts, lexicon) in enumerate(zip(records, lexicons, strict=False)):
         counts = np.bincount(texts.to_numpy())[np.diff(lexicon.text_starts) > 0]
         entropies[place] = (counts * np.log((counts.sum() + 1) / counts)).sum()
-    shares = entropies / entropies.max() if entropies.any() else np.ones(records.width)
+    shares = entropies / entropies.max() if entropies.any() else np.ones(len(lexicons))
     # Each further column adds evidence, so it takes only part of its weight from the others.
     powers: Floats = shares / shares.sum() ** 0.8
     return powers
@@ -43,21 +43,31 @@ class RecordStore:
     """Numbers the distinct records, and measures between those numbers.
 
     The weights of the words are fitted to the first records. Records that are added later get
-    further numbers, and change no distance among the earlier ones.
+    further numbers, and change no distance among the earlier ones. The last `must_agree` columns
+    can only keep records apart.
     """
 
-    def __init__(self, values: Array) -> None:
+    def __init__(self, values: Array, must_agree: int = 0) -> None:
+        self._compared_count = max(values.shape[1] - must_agree, 1)
         self._lexicons, self._lock, numbers = [], Lock(), {}
         for written in text_frame(values):
             # Sorting makes the numbers, and so the distances, independent of the order of the rows.
             texts, numbers[written.name] = _sorted_distinct(plain_texts(written))
             self._lexicons.append(Lexicon(texts, written))
-        rows = pl.DataFrame(numbers)
+        rows = self._with_blanks_apart(pl.DataFrame(numbers), np.arange(len(values)))
         self._records = rows.unique().sort(rows.columns)
         self._fitted_count = len(self._records)
-        self._powers = _column_powers(self._records, self._lexicons)
+        self._powers = np.zeros(values.shape[1])
+        compared = slice(self._compared_count)
+        self._powers[compared] = _column_powers(self._records, self._lexicons[compared])
         self._encode()
         self.points = positions_in(self._records, rows)[:, None]
+
+    def _with_blanks_apart(self, rows: pl.DataFrame, serials: Ints) -> pl.DataFrame:
+        """Add a last column that tells apart the rows with no words to compare."""
+        compared = zip(rows, self._lexicons[: self._compared_count], strict=False)
+        sizes = sum(np.diff(lexicon.text_starts)[texts.to_numpy()] for texts, lexicon in compared)
+        return rows.with_columns(blank=pl.Series(np.where(sizes, -1, serials)))
 
     def place(self, values: Array) -> Ints:
         """Return the numbers of further records, and add those that are new."""
@@ -66,6 +76,7 @@ class RecordStore:
             rows = pl.DataFrame(
                 {texts.name: lexicon.numbers_of(plain_texts(texts)) for texts, lexicon in columns}
             )
+            rows = self._with_blanks_apart(rows, np.full(len(rows), -2))
             if len(new := absent_from(self._records, rows)):
                 self._records = pl.concat([self._records, new])
                 self._encode()
@@ -86,7 +97,7 @@ class RecordStore:
         def joined_starts(starts: list[Ints]) -> Ints:
             return starts_of(np.concatenate([np.diff(each) for each in starts]))
 
-        cell_texts = (self._records.to_numpy() + first_texts[:-1]).ravel()
+        cell_texts = (self._records.drop("blank").to_numpy() + first_texts[:-1]).ravel()
         text_starts = joined_starts([each.text_starts for each in lexicons])
         cells, entries = entries_of(text_starts, cell_texts)
         words = renumbered([each.text_words for each in lexicons])[entries]
@@ -106,8 +117,9 @@ class RecordStore:
             joined_starts([each.spellings.starts for each in lexicons]),
             np.concatenate([each.spellings.letters for each in lexicons]),
             np.concatenate([each.spellings.is_spelt for each in lexicons]),
+            np.concatenate([each.is_number for each in lexicons]),
         )
-        self._state = encoded, int(sizes.max())
+        self._state = encoded, int(sizes.max()), lexicons[0].rare_weight
 
     def _keys(self, cells: Ints, words: Ints, readings: Ints, acronyms: Ints) -> tuple[Ints, Ints]:
         """Return where each record's keys start, and the keys, given the cell of each word."""
@@ -132,8 +144,8 @@ class RecordStore:
 
     def paired(self, ours: Ints, theirs: Ints) -> Floats:
         """Return the distance from `ours[i]` to `theirs[i]`, for each i."""
-        encoded, longest_cell = self._state
-        return measure(encoded, ours[:, 0], theirs[:, 0], longest_cell)
+        encoded, longest_cell, rare_weight = self._state
+        return measure(encoded, ours[:, 0], theirs[:, 0], longest_cell, rare_weight)
 
     def distances(self, ours: Ints, theirs: Ints) -> Floats:
         """Return the matrix of distances between two blocks of points."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from densiscope.api import Array, BlockSpace, Flags, Metric, hookimpl
+from densiscope.api import Array, BlockSpace, Flags, Metric, Parameter, hookimpl
 
 _TELLING_VARIETY = 0.25  # Of the number of different texts in the most varied column.
 
@@ -23,10 +23,10 @@ def undefined(values: Array) -> Mapping[str, Flags]:
     return {"there is no text to compare": ~np.logical_or.reduce(has_text)}
 
 
-def space(values: Array) -> BlockSpace:
+def space(values: Array, must_agree: int = 0) -> BlockSpace:
     from densiscope_plugins.metrics._record_store import RecordStore
 
-    store = RecordStore(values)
+    store = RecordStore(values, must_agree)
     return BlockSpace(
         store.points, store.distances, paired=store.paired, sieve=store.sieve, place=store.place
     )
@@ -45,5 +45,16 @@ def densiscope_metrics() -> list[Metric]:
             unit="",
             undefined=undefined,
             alike_within=0.4,
+            parameters=(
+                Parameter(
+                    "must_agree",
+                    int,
+                    0,
+                    "Columns that must agree",
+                    "This many of the last columns, such as a town, only keep records apart. "
+                    "Sharing them does not make two records more alike.",
+                    minimum=0,
+                ),
+            ),
         )
     ]

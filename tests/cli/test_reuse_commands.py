@@ -72,7 +72,8 @@ def test_predict_uses_the_shown_run_and_its_names(run):
     assert "Labelled 4 rows: 2 in “=far”, 1 in cluster 0, 1 noise." in err
     assert "Excluded 1 row (4) because y is missing" in err
     run("predict run.densiscope new.csv -o out.parquet")
-    assert pl.read_parquet("out.parquet")["cluster_name"].to_list()[:2] == ["=far", None]
+    names = pl.read_parquet("out.parquet")["cluster_name"].to_list()
+    assert names[:3] == ["=far", "Near x 0.333, y 0.333", None]
 
 
 def test_new_dates_and_decimals_are_read_as_the_projects_were(run):

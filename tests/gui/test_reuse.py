@@ -30,7 +30,7 @@ def test_new_rows_are_labelled_with_names(app, monkeypatch):
     label(app, monkeypatch, "y,x\n9,9\n8,8\n0,0\n30,30\n")
     assert app.message == "Labelled 4 rows: 2 in “Far”, 1 in cluster 0, 1 noise. Saved out.csv."
     names = pl.read_csv(app.folder / "out.csv")["cluster_name"]
-    assert names.to_list() == ["Far", "Far", None, None]
+    assert names.to_list() == ["Far", "Far", "Near x 0.333, y 0.333", None]
     label(app, monkeypatch, "x,z\n1,1\n")
     assert "new.csv lacks the column 'y'" in app.message
     for target in ("data.csv", "new.csv"):

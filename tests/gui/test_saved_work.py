@@ -97,7 +97,8 @@ def test_a_name_survives_saving_after_many_runs_that_merge_its_cluster(app, monk
     for source, eps, target in ((path, "30", merged), (merged, "1", rows)):
         words = ["cluster", source, "--eps", eps, "--min-samples", "2", "-o", target]
         assert cli.main(list(map(str, words))) == 0
-    assert pl.read_csv(rows)["cluster_name"].to_list() == [None] * 6 + ["Middle"] * 6 + [None] * 6
+    is_named = pl.read_csv(rows)["cluster_name"] == "Middle"
+    assert is_named.to_list() == [False] * 6 + [True] * 6 + [False] * 6
 
 
 def test_replaced_and_withdrawn_names_are_not_stored():

@@ -185,7 +185,7 @@ def _cluster(
         names = pl.repeat(name, len(frame), dtype=pl.String, eager=True)
         tables.append(frame.insert_column(0, names.alias(title)))
     if target:
-        save_export(source_rows_export(pipeline, run), target, registry)
+        save_export(source_rows_export(findings), target, registry)
     measured = [each.tail(1) for each in findings.measures.columns] if run.settings.measures else []
     return Outcome(name, run, notes=(*pipeline.table.notes, *notes), measured=measured), tables
 

@@ -192,10 +192,9 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
             project.records[0].names = names
             save_project(project, target)
         elif target == STANDARD_OUTPUT:
-            printed = source_rows_export(pipeline, found, names=names)
+            printed = source_rows_export(findings, names)
         elif target:
-            export = source_rows_export(pipeline, found, names=names)
-            exporting.save_export(export, target, registry)
+            exporting.save_export(source_rows_export(findings, names), target, registry)
         for path, _, save in others:
             save(findings, path, names)
     if printed:

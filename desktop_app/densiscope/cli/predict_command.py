@@ -7,6 +7,7 @@ from densiscope.api import InputError
 from densiscope.cli import reporting
 from densiscope.cli.reader_flags import assignments, configure_reading, reader_options
 from densiscope.cli.reporting import STANDARD_OUTPUT
+from densiscope.describe.findings import Findings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.downloads import DOWNLOAD_HELP, downloads_allowed
 from densiscope.host.registry import Registry
@@ -60,10 +61,8 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
         table = read_like(arguments.file, registry, project.table, options)
         pipeline = Pipeline(project.table, registry).shaped(record.run.settings)
         found = predict(pipeline, record.run, table)
-        model = pipeline.table, record.run
-        export = exporting.rows_export(
-            found.table or table, found.run, registry, names=record.names, model=model
-        )
+        findings, labelled = Findings(pipeline, record.run), (found.table or table, found.run)
+        export = exporting.rows_export(findings, record.names, labelled=labelled)
         if target != STANDARD_OUTPUT:
             exporting.save_export(export, target, registry)
     if target == STANDARD_OUTPUT:

@@ -26,6 +26,7 @@ from densiscope.describe.cluster_statistics import cluster_sizes, largest_first
 from densiscope.describe.outlier_scores import Remoteness, find_remoteness
 from densiscope.describe.scores import Score, score
 from densiscope.describe.stability import find_stability, stability_columns
+from densiscope.describe.typicality import has_typicality
 from densiscope.engine.array_tables import series_of, table_of
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import Run
@@ -198,6 +199,15 @@ class Findings:
         values = self.measures.column(goal.name_by)
         return None if values is None else names_by_measure(values, formula, table)
 
+    def names_for_rows(self, names: Names | None) -> Names:
+        """Return the names to write beside rows: every cluster's, as in the cluster table.
+
+        There are none unless the user has named a cluster, or the clusters are topics.
+        """
+        if not (names or has_typicality(self.run.result)):
+            return {}
+        return {**dict(enumerate(self.profiles.names.texts)), **(names or {})}
+
     def typical_values(self, taken: list[str]) -> pl.DataFrame:
         """Each profiled column's median or category, for the lines of `clusters(totals=True)`."""
         import polars as pl
@@ -238,6 +248,7 @@ class Findings:
         clusters = pl.Series(labels[nearest]).set(pl.Series(nearest == NONE), None)
         unit, title = self.distance_unit, self._clustered.text_column or self.name_column
         stage("Describing the anomalies")
+        names = self.names_for_rows(names)
         found = {
             "row": pl.Series(rows + 1),
             f"distance [{unit}]" if unit else "distance": pl.Series(distances).replace(

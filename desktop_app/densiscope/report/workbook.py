@@ -6,7 +6,6 @@ import polars as pl
 
 from densiscope.api import Export, Sheet
 from densiscope.describe.column_wording import writer_for
-from densiscope.engine.table_pipeline import Pipeline
 from densiscope.report.contents import Contents
 from densiscope.report.methods import method_sentences
 from densiscope.storage.exporting import rows_export
@@ -22,11 +21,11 @@ def workbook_export(contents: Contents, title: str) -> Export:
     source, run = findings.source, findings.run
     if (goal := source.registry.goals.get(run.settings.find)) and goal.canonical:
         names = contents.names  # A name replaces the canonical text, which only the user's may do.
-    rows = rows_export(findings.table, run, source.registry, names=names)
+    rows = rows_export(findings, names)
     row_sheets = [Sheet("Rows", rows.frame, source=rows.source)]
-    if run.settings.per and isinstance(source, Pipeline):
+    if run.settings.per:
         summarised = Sheet("Summarised rows", rows.frame, source=rows.source)
-        rows = source_rows_export(source, run, names=names)
+        rows = source_rows_export(findings, names)
         row_sheets = [summarised, Sheet("Rows", rows.frame, source=rows.source)]
     formats = _number_formats(clusters, contents.rates)
     sheets = (

@@ -196,7 +196,7 @@ class Clustering(Result):
         findings = self.findings
         if not findings.run.settings.per:
             raise InputError("There is no summarised table, because per names no key.")
-        return with_result(findings.table, findings.run.result, self.names)
+        return with_result(findings.table, findings.run.result, findings.names_for_rows(self.names))
 
     @property
     def scores(self) -> dict[str, float | None]:

@@ -26,7 +26,6 @@ from densiscope.describe.canonical_names import canonical_names
 from densiscope.describe.findings import Findings, Names, names_of
 from densiscope.describe.outlines import cluster_outlines
 from densiscope.describe.row_roles import ROLES, role_codes
-from densiscope.describe.typicality import has_typicality
 from densiscope.engine.run import Run
 from densiscope.host.atomic import is_stream, replacing
 from densiscope.host.guards import guarding
@@ -42,7 +41,7 @@ def with_result(
 ) -> pl.DataFrame:
     """Return the table's cells with added columns: `cluster`, `role` and the result's extras.
 
-    If any cluster has a name, `cluster_name` follows `cluster`. A column's name that is already in
+    With `names`, `cluster_name` follows `cluster`. A column's name that is already in
     use gets a number, as in `cluster_2`.
     """
     import polars as pl
@@ -69,36 +68,23 @@ def with_result(
     )
 
 
-def with_topic_names(table: Table, run: Run, names: Names | None) -> Names | None:
-    """Return the user's names for clusters. Topics with no such name get their default name."""
-    if not (has_typicality(run.result) and run.settings.columns):
-        return names
-    from densiscope.describe.default_names import told_apart
-    from densiscope.describe.topic_words import topic_names
-
-    defaults = told_apart(topic_names(table, run.settings.columns, run.result))
-    return dict(enumerate(defaults)) | {**(names or {})}
-
-
 def rows_export(
-    table: Table,
-    run: Run,
-    registry: Registry,
-    only: Flags | None = None,
+    findings: Findings,
     names: Names | None = None,
-    model: tuple[Table, Run] | None = None,
+    only: Flags | None = None,
+    labelled: tuple[Table, Run] | None = None,
 ) -> Export:
-    """Return an export of the table's rows with a run's result. `only` flags the rows to keep.
+    """Return an export of a run's rows with its result. `only` flags the rows to keep.
 
-    If the rows were labelled by an earlier run, `model` is that run with its table.
+    `labelled` has other rows to export in their place, with the labels that this run gave them.
     """
+    registry, own = findings.source.registry, (findings.table, findings.run)
+    table, run = labelled or own
     position = position_under(
         table, run.settings.columns, registry.metrics.get(run.settings.metric)
     )
-    canonical = canonical_names(table, run, registry, names, model)
-    frame = with_result(
-        table, run.result, with_topic_names(*model or (table, run), names), canonical
-    )
+    canonical = canonical_names(table, run, registry, names, labelled and own)
+    frame = with_result(table, run.result, findings.names_for_rows(names), canonical)
     coordinates = _coordinates(table, position) if position else None
     if only is not None:
         frame = frame.filter(only)

@@ -61,18 +61,13 @@ class Exports(QObject):
         registry = self._session.plugins.registry
 
         def prepare() -> Save:
-            pipeline, run, names = (
-                self._session.document.pipeline,
-                self._shown.run,
-                self._shown.names,
-            )
-            assert pipeline
+            findings, names = self._findings, self._shown.names
             only = self._session.selection.rows if selected else None
 
             def write(path: Path) -> list[str]:
                 if selected and only is None:  # A new result clears a highlighted cluster.
                     raise InputError("Nothing was exported, because no rows are selected now.")
-                return save_export(source_rows_export(pipeline, run, only, names), path, registry)
+                return save_export(source_rows_export(findings, names, only), path, registry)
 
             return write
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMainWindow
 
 from densiscope.api import Table
 from densiscope.batch.many_files import CLUSTERS, Batch, Summary, cluster_files
+from densiscope.describe.findings import Findings
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.jobs import WRITING
@@ -84,10 +85,8 @@ class Reuse(QObject):
 
             def write() -> str:
                 Targets(inputs).claim(target)
-                model = pipeline.table, record.run
-                export = rows_export(
-                    found.table or table, found.run, registry, names=names, model=model
-                )
+                labelled = found.table or table, found.run
+                export = rows_export(Findings(pipeline, record.run), names, labelled=labelled)
                 said = [f"Saved {target.name}.", *save_export(export, target, registry)]
                 return " ".join([*found.describe(names, _MOST_LISTED), *said])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,13 +11,12 @@ from PySide6.QtWidgets import QWidget
 
 from densiscope.api import EXCLUDED, Flags, Ints, Table
 from densiscope.columns.values import shown_cells
-from densiscope.describe.findings import Names
-from densiscope.engine.run import Run
+from densiscope.describe.findings import Findings, Names
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items, tinted
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
-from densiscope.storage.exporting import with_result, with_topic_names
+from densiscope.storage.exporting import with_result
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,13 +24,13 @@ if TYPE_CHECKING:
 _FILTERS = [("All rows", "all"), ("Selected rows", "selected"), ("Excluded rows", "excluded")]
 
 
-def _listing(table: Table, run: Run | None, names: Names) -> pl.DataFrame:
+def _listing(table: Table, findings: Findings | None, names: Names) -> pl.DataFrame:
     """Return the table's rows, with their row numbers and results in the first columns."""
     import polars as pl
 
-    frame = (
-        with_result(table, run.result, with_topic_names(table, run, names)) if run else table.cells
-    )
+    frame, run = table.cells, findings.run if findings else None
+    if findings:
+        frame = with_result(table, findings.run.result, findings.names_for_rows(names))
     number, reason = Table.unique_names([*frame.columns, "row", "excluded because"])[-2:]
     first = [
         pl.int_range(1, len(table) + 1, eager=True).alias(number),
@@ -99,8 +99,9 @@ class RowsPanel(QWidget):
         session = self._session
         if self.isVisible() and session.document.pipeline:
             table, shown = session.document.table, session.runs.shown
-            run, names = (shown.run, shown.names) if shown else (None, {})
-            session.jobs.start("rows", lambda: _listing(table, run, names), self._take, quiet=True)
+            findings, names = (session.describer.findings, shown.names) if shown else (None, {})
+            work = partial(_listing, table, findings, names)
+            session.jobs.start("rows", work, self._take, quiet=True)
 
     def _take(self, frame: pl.DataFrame | None) -> None:
         self._frame = frame

@@ -122,3 +122,21 @@ def test_compiled_code_goes_stale_with_any_file_beside_it(tmp_path):
     (tmp_path / "helper.py").touch()
     cache_folder.cache_clear()
     assert cache_folder(tmp_path) != before
+
+
+def test_only_the_names_that_came_with_the_first_api_are_reserved():
+    plugins = [each for each in Registry(third_party=False).plugins if each.reserves_names]
+    reserved = {name for plugin in plugins for _, name in plugin.provides}
+    assert reserved == {
+        *("dbscan", "gauss-dbscan", "java-dbscan", "log", "minmax", "robust", "standard"),
+        *("chebyshev", "cityblock", "cosine", "edit", "euclidean", "haversine", "mahalanobis"),
+        *("minkowski", "sine", "arff", "cluto", "delimited", "excel", "geojson", "npy", "parquet"),
+        *("csv", "geoparquet", "text", "tsv"),
+    }
+
+
+def test_a_built_in_goal_does_not_use_a_plugin_that_took_a_built_ins_name(install):
+    install("@hookimpl\ndef densiscope_metrics():\n    return [Metric('records', NormSpace)]")
+    result = densiscope.cluster(["Acme Ltd", "ACME Limited", "Borealis"], find="duplicates")
+    assert result.settings["metric"] == "builtin-records"
+    assert result.labels.tolist() == [0, 0, -1]

@@ -34,6 +34,7 @@ from densiscope.engine.table_pipeline import Pipeline
 from densiscope.expressions.parser import quoted
 from densiscope.filter.row_filter import columns_in, conjuncts_of, joined, rows_where
 from densiscope.goals.added_formulas import SHARED, with_goal_formulas, without_orphans
+from densiscope.host.catalogue import Catalogue
 from densiscope.host.downloads import DownloadNeededError
 from densiscope.host.guards import guarding
 from densiscope.host.registry import Registry
@@ -129,6 +130,8 @@ class TableInquiry(Inquiry):
     def filled_with(self, keywords: Mapping[str, Any], *, meets_count: bool = False) -> Settings:
         """Return the user's settings, with a goal's keywords for whatever the user did not give."""
         registry = self._pipeline.registry
+        if registry.goals.is_built_in(self._settings.find):
+            keywords = _naming_built_ins(keywords, registry)
         formulas = {name: value for name, value in keywords.items() if name in _FORMULA_USERS}
         goals = with_settings(UNCHOSEN, formulas, registry)
         asked = with_goal_formulas(self._settings, goals, self.table.columns)
@@ -168,6 +171,20 @@ class TableInquiry(Inquiry):
         if not (tested and goals) or tested & set(columns_in(self.table, goals)):
             return users
         return joined([*conjuncts_of(users), *conjuncts_of(goals)])
+
+
+def _naming_built_ins(keywords: Mapping[str, Any], registry: Registry) -> dict[str, Any]:
+    """Return a built-in goal's keywords, which mean our items even if a plugin took their names."""
+    catalogues: dict[str, Catalogue[Any]] = {
+        "algorithm": registry.algorithms,
+        "metric": registry.metrics,
+        "scale": registry.transforms,
+        "reduce": registry.transforms,
+    }
+    return {
+        name: catalogues[name].built_in_name(value) if value and name in catalogues else value
+        for name, value in keywords.items()
+    }
 
 
 def rated_goals(pipeline: Pipeline, settings: Settings = UNCHOSEN) -> list[tuple[float, Goal]]:

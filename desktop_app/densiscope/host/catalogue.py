@@ -48,6 +48,9 @@ class Catalogue(Generic[Item]):
     def get(self, name: str) -> Item | None:
         return self._items.get(name)
 
+    def is_built_in(self, name: str) -> bool:
+        return name in self._providers and self._providers[name].is_built_in
+
     def built_in_name(self, name: str) -> str:
         """Return a built-in item's current name: "builtin-NAME" if a plugin took its own."""
         return _GAVE_WAY + name if _GAVE_WAY + name in self._items else name

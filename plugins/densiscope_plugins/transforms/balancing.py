@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import FittedTransform, Floats, Transform, checkpoint, hookimpl
+from densiscope_plugins.transforms.scaling import UNFLAGGED
 
 _MOST_FITTED = 20_000
 _TAIL_SHARE = 0.005  # The values beyond this share at each end do not set the scale.
@@ -86,11 +87,12 @@ def fit(points: Floats) -> FittedTransform:
 @hookimpl
 def densiscope_transforms() -> list[Transform]:
     return [
+        UNFLAGGED,
         Transform(
             "balanced",
             fit,
             label="Balanced",
             description="Puts the columns on the same scale, and limits the influence of extreme "
             "values.",
-        )
+        ),
     ]

@@ -167,6 +167,25 @@ def _log_strength(data: DataSummary) -> float:
     return 0.8 if _is_uneven(data) else 0.45
 
 
+# `balancing` lists it, because the names that this module lists are reserved.
+UNFLAGGED = Transform(
+    "unflagged",
+    fit_without_flags,
+    label="Ignore 0/1 columns",
+    description="Ignores columns that hold only 0 and 1. The other columns are scaled if "
+    "their ranges differ widely.",
+    suits=(
+        UseCase(
+            "flags",
+            _flags_strength,
+            "A column that holds only 0 and 1 would decide the groups on its own",
+            "such columns were left out",
+            action="Ignore 0/1 columns",
+        ),
+    ),
+)
+
+
 @hookimpl
 def densiscope_transforms() -> list[Transform]:
     return [
@@ -234,22 +253,6 @@ def densiscope_transforms() -> list[Transform]:
                     "Many rows are zero in several columns at once",
                     "logarithms were taken",
                     action="Take logarithms",
-                ),
-            ),
-        ),
-        Transform(
-            "unflagged",
-            fit_without_flags,
-            label="Ignore 0/1 columns",
-            description="Ignores columns that hold only 0 and 1. The other columns are scaled if "
-            "their ranges differ widely.",
-            suits=(
-                UseCase(
-                    "flags",
-                    _flags_strength,
-                    "A column that holds only 0 and 1 would decide the groups on its own",
-                    "such columns were left out",
-                    action="Ignore 0/1 columns",
                 ),
             ),
         ),

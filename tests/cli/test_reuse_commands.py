@@ -52,6 +52,21 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"cluster long.csv {SMALL} -o out.shp.zip",
+        f"cluster long.csv {SMALL} --anomalies out.shp.zip",
+        f"cluster long.csv {SMALL} -o results --format shp.zip",
+        "predict run.densiscope long.csv -o out.shp.zip",
+    ],
+)
+def test_what_a_writer_had_to_change_is_said(run, words):
+    pl.read_csv("in.csv").with_columns(a_very_long_name=pl.lit("a")).write_csv("long.csv")
+    run(f"cluster long.csv {SMALL} -o run.densiscope")
+    assert ".shp.zip: A shapefile's column names have at most 10 letters" in run(words)[1]
+
+
 def test_version(capfd):
     with pytest.raises(SystemExit, match="0"):
         cli.main(["--version"])

@@ -1,5 +1,7 @@
 """The setting `count`."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs, make_circles
@@ -11,6 +13,7 @@ from densiscope.engine.settings import Settings
 from densiscope.engine.sources import Matrix
 from densiscope.host.registry import Registry
 from densiscope.refine.chain import finished_run
+from densiscope.suggest import suggester
 
 ALGORITHMS = ["dbscan", "hdbscan", "optics", "gauss-dbscan", "java-dbscan", "kmeans"]
 
@@ -96,6 +99,15 @@ def test_the_scaling_is_chosen_too():
     assert adjusted_rand(result.labels, classes) > adjusted_rand(
         densiscope.cluster(points * [1000, 1], "kmeans", count=3, scale="none").labels, classes
     )
+
+
+def test_many_overlapping_rows_are_counted_in_their_embedding_alone(monkeypatch):
+    points, classes = make_blobs(1500, 16, centers=4, center_box=(-2, 2), random_state=0)
+    monkeypatch.setattr(suggester, "_MOST_ROWS_TO_COUNT_UNREDUCED", 1000)
+    with mock.patch.object(suggester, "CountSearch", wraps=suggester.CountSearch) as searches:
+        result = densiscope.cluster(points, count=4, noise="assign")
+    assert adjusted_rand(result.labels, classes) > 0.9
+    assert {call.args[0].dataset.points.values.shape[1] for call in searches.mock_calls} == {2}
 
 
 def test_suggest_gives_the_values_for_a_count():

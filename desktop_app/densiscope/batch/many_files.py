@@ -25,7 +25,7 @@ from densiscope.predict.carried_settings import for_table
 from densiscope.predict.clashing_columns import with_room_for_derived
 from densiscope.predict.next_files import read_like
 from densiscope.refine.chain import finished_run
-from densiscope.storage.exporting import export_formats, format_of, save_export
+from densiscope.storage.exporting import export_formats, format_of, notes_on, save_export
 from densiscope.storage.shaped_exports import source_rows_export
 from densiscope.storage.targets import Targets
 
@@ -185,7 +185,7 @@ def _cluster(
         names = pl.repeat(name, len(frame), dtype=pl.String, eager=True)
         tables.append(frame.insert_column(0, names.alias(title)))
     if target:
-        save_export(source_rows_export(findings), target, registry)
+        notes += notes_on(target, save_export(source_rows_export(findings), target, registry))
     measured = [each.tail(1) for each in findings.measures.columns] if run.settings.measures else []
     return Outcome(name, run, notes=(*pipeline.table.notes, *notes), measured=measured), tables
 

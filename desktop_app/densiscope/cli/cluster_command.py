@@ -38,6 +38,7 @@ from densiscope.refine.chain import finished_run
 from densiscope.scripting.flags import flag_for
 from densiscope.scripting.snippets import as_options
 from densiscope.storage import exporting
+from densiscope.storage.exporting import notes_on
 from densiscope.storage.opening import options_for
 from densiscope.storage.project import EXTENSION, Project, is_project, load_project, save_project
 from densiscope.storage.shaped_exports import save_summarised, source_rows_export
@@ -154,7 +155,7 @@ def _project_settings(path: Path, registry: Registry) -> tuple[Settings, Table, 
 
 def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry) -> int:
     formats, targets = exporting.export_formats(registry), Targets([*batch.files, *batch.kept])
-    offered: list[tuple[Path | None, Collection[str], Callable[..., object]]] = [
+    offered: list[tuple[Path | None, Collection[str], Callable[..., list[str]]]] = [
         (arguments.clusters, formats, exporting.save_clusters),
         (arguments.anomalies, formats, exporting.save_anomalies),
         (arguments.summarised, formats, save_summarised),
@@ -194,9 +195,10 @@ def _cluster_one(batch: Batch, arguments: argparse.Namespace, registry: Registry
         elif target == STANDARD_OUTPUT:
             printed = source_rows_export(findings, names)
         elif target:
-            exporting.save_export(source_rows_export(findings, names), target, registry)
+            export = source_rows_export(findings, names)
+            notes += notes_on(target, exporting.save_export(export, target, registry))
         for path, _, save in others:
-            save(findings, path, names)
+            notes += notes_on(path, save(findings, path, names))
     if printed:
         reporting.print_rows(printed, registry)
     say(*_summary(pipeline, batch.settings, found, advice), *notes)

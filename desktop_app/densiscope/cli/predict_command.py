@@ -63,9 +63,12 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
         found = predict(pipeline, record.run, table)
         findings, labelled = Findings(pipeline, record.run), (found.table or table, found.run)
         export = exporting.rows_export(findings, record.names, labelled=labelled)
-        if target != STANDARD_OUTPUT:
-            exporting.save_export(export, target, registry)
+        notes = [] if target == STANDARD_OUTPUT else exporting.save_export(export, target, registry)
     if target == STANDARD_OUTPUT:
         reporting.print_rows(export, registry)
-    reporting.say(*table.notes, *found.describe(record.names, _MOST_LISTED))
+    reporting.say(
+        *table.notes,
+        *found.describe(record.names, _MOST_LISTED),
+        *exporting.notes_on(target, notes),
+    )
     return 0

@@ -201,6 +201,11 @@ def save_export(export: Export, path: Path, registry: Registry) -> list[str]:
     return export.notes
 
 
+def notes_on(path: Path, notes: list[str]) -> list[str]:
+    """A writer's notes, each with the name of the file that it is about."""
+    return [f"{path.name}: {note}" for note in notes]
+
+
 def print_export(export: Export, stream: BinaryIO, registry: Registry) -> None:
     """Write plain CSV, for another program to read."""
     _built_in_csv(registry).write(replace(export, plain=True), stream)

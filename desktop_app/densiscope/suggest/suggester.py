@@ -18,6 +18,8 @@ from densiscope.suggest.preparations import Candidate, candidates, suited_transf
 
 _FEWEST_DISTINCT_TO_REDUCE = 50  # A reduction of fewer different rows has no neighbourhoods.
 _MOST_ROWS_TO_COMPARE = 50_000  # With more, a second embedding would add seconds.
+# In many overlapping columns, a search for a count takes time with the square of the rows.
+_MOST_ROWS_TO_COUNT_UNREDUCED = 12_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +120,11 @@ class Suggester:
             first = self.unreduced
             chosen = first if first.is_final and self._counting(first).is_plain else None
         if not chosen:
-            chosen = self._best_for_count([*options, *self._embeddings] if may_embed else options)
+            embeddings = self._embeddings if may_embed else []
+            is_large = len(options[0].search.dataset) > _MOST_ROWS_TO_COUNT_UNREDUCED
+            if is_large and any(self._counting(each).best for each in embeddings):
+                options = []
+            chosen = self._best_for_count([*options, *embeddings])
         found = self._counting(chosen).rounded_values()
         values = {n: v for n, v in found.items() if n not in asked.parameters and v is not None}
         settings = replace(chosen.settings, count=asked.count)

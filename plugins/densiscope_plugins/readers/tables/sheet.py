@@ -14,6 +14,9 @@ from densiscope_plugins.readers.grid.grid_table import table_from_grid
 from densiscope_plugins.readers.shared.reader_options import GridOptions
 
 _CELLS_AT_A_TIME = 100_000
+_CELLS_LIKELY_ALIKE = 500  # A run of one kind of value needs no look at each cell.
+_NUMBERS = {float, int}
+_TYPED = {bool, date, datetime, time, timedelta}
 
 
 def read_sheet(book: CalamineWorkbook, name: str, options: GridOptions) -> Table:
@@ -63,21 +66,22 @@ def _values(book: CalamineWorkbook, name: str) -> list[list[Any]]:
 
 def _as_text(values: list[Any]) -> tuple[pl.Series, pl.Series]:
     """A column as text with null for an empty cell, and flags for the sheet's own numbers."""
-    parts: list[dict[str, list[Any]]] = []
-    for start in range(0, len(values), _CELLS_AT_A_TIME):
-        checkpoint()
-        some = values[start : start + _CELLS_AT_A_TIME]
-        if set(map(type, some)) == {float}:
-            parts.append({"number": some, "other": [None] * len(some)})
+    checkpoint()
+    numbers, others = list[Any](), list[Any]()
+    for start in range(0, len(values), _CELLS_LIKELY_ALIKE):
+        some = values[start : start + _CELLS_LIKELY_ALIKE]
+        kinds, gaps = set(map(type, some)), [None] * len(some)
+        if kinds <= _NUMBERS:
+            numbers += some
+            others += gaps
+        elif kinds.isdisjoint(_NUMBERS):
+            numbers += gaps
+            others += map(str, some)
         else:
-            number = [float(value) if type(value) in (float, int) else None for value in some]
-            other = [
-                str(value) if n is None else None for value, n in zip(some, number, strict=True)
-            ]
-            parts.append({"number": number, "other": other})
-    cells = pl.concat(
-        pl.DataFrame(part, {"number": pl.Float64, "other": pl.String}) for part in parts
-    )
+            numbers += [value if type(value) in _NUMBERS else None for value in some]
+            others += [None if type(value) in _NUMBERS else str(value) for value in some]
+    schema = {"number": pl.Float64, "other": pl.String}
+    cells = pl.DataFrame({"number": numbers, "other": others}, schema)
     other_text = pl.col("other")
     text = pl.coalesce(
         pl.col("number").cast(pl.String).str.strip_suffix(".0"),
@@ -88,10 +92,12 @@ def _as_text(values: list[Any]) -> tuple[pl.Series, pl.Series]:
 
 def _typed(column: list[Any], lines: pl.Series) -> pl.Series | None:
     """The values on some lines, if all that are filled are truth values, or times of one kind."""
+    if _TYPED.isdisjoint(map(type, column)):
+        return None
     values = [None if (value := column[line - 1]) == "" else value for line in lines.to_list()]
     kinds = set(map(type, values)) - {type(None)}
     if kinds == {date, datetime}:  # Midnight comes as a plain date.
         values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
-    elif len(kinds) != 1 or not kinds <= {bool, date, datetime, time, timedelta}:
+    elif len(kinds) != 1 or not kinds <= _TYPED:
         return None
     return pl.Series(values)

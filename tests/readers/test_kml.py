@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 import shapely
 
+from densiscope_plugins.readers.shared import xml_parsing
+
 POINT = "<Point><coordinates>1,2</coordinates></Point>"
 RING = "<LinearRing><coordinates>{}</coordinates></LinearRing>"
 OUTER, HOLE = RING.format("0,0 9,0 9,9"), RING.format("5,1 8,1 8,2 5,1")
@@ -69,3 +71,13 @@ def test_a_time_may_be_a_year_a_month_or_a_day(read):
 def test_folders_of_one_name_are_separate_layers(read):
     folder = f"<Folder><name>Day</name><Placemark>{POINT}</Placemark></Folder>"
     assert read(kml(POINT, before=folder * 2), "a.kml").choices["layer"] == ("a", "Day", "Day (#2)")
+
+
+@pytest.mark.parametrize("piece", [1, 7, 100])
+def test_a_document_may_be_cut_into_pieces_anywhere(read, monkeypatch, piece):
+    monkeypatch.setattr(xml_parsing, "_PIECE", piece)
+    marks = [f"<k:Placemark><k:name>{name}</k:name>{POINT}</k:Placemark>" for name in "abcd"]
+    inner = f"<Folder>{marks[1]}<Folder/>{marks[2]}<name>Inner</name></Folder>"
+    text = f"<kml><Document><name>Outer</name>{marks[0]}{inner}{marks[3]}</Document></kml>"
+    assert read(text, "a.kml", layer="Outer").cells["name"].to_list() == ["a", "d"]
+    assert read(text, "a.kml", layer="Inner").cells["name"].to_list() == ["b", "c"]

@@ -9,7 +9,6 @@ import shutil
 import zipfile
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -55,7 +54,9 @@ def read(path: Path, layer: str | None) -> Table:
     document = _Document()
     with temporary_folder() as folder:
         source = _unpacked(path, Path(folder)) if path.suffix.lower() == ".kmz" else path
-        parse_xml(source, "kml", document.start, document.end, document.builder.data)
+        tree = document.builder
+        parse_xml(source, "kml", tree.start, tree.end, tree.data, document.take_finished)
+    document.take_finished(is_whole=True)
     folders = document.layers(path.stem)
     if document.has_links and not folders:
         raise InputError(f"{path.name} only links to other files, which are not fetched.")
@@ -70,7 +71,7 @@ def read(path: Path, layer: str | None) -> Table:
 class _Folder:
     """The placemarks that lie directly in one folder or document."""
 
-    element: Element
+    name: str = ""
     fields: Fields = field(default_factory=lambda: Fields(1))
     geometries: GeoJsonGeometries = field(default_factory=GeoJsonGeometries)
     schema_ids: dict[str, None] = field(default_factory=dict)  # In the order of first use.
@@ -105,50 +106,60 @@ class _Folder:
 
 
 class _Document:
-    """Takes each placemark apart as the parser finishes it, which keeps memory low."""
+    """Takes the placemarks out of the tree after each piece of text, which keeps memory low.
+
+    The parser calls the builder directly, since a call to Python for each element is slow.
+    """
 
     def __init__(self) -> None:
         self.builder = TreeBuilder()
         self.schemas: dict[str, dict[str, str]] = {}  # The type of each field, by the schema's id.
         self.has_links = False
-        self._folders: list[_Folder] = []
-        self._open_folders: list[_Folder] = []
+        self._top = self.builder.start("", {})
+        self._folders: dict[Element, _Folder] = {}
 
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        element = self.builder.start(name := _local_name(tag), attributes)
-        if name in _CONTAINERS or not self._folders:
-            self._folders.append(_Folder(element))
-            self._open_folders.append(self._folders[-1])
+    def take_finished(self, *, is_whole: bool = False) -> None:
+        for root in self._top:
+            self._take_children(root, may_be_open=not is_whole)
 
-    def end(self, tag: str) -> None:
-        element = self.builder.end(name := _local_name(tag))
-        if name == "Placemark":
-            self._open_folders[-1].add(element)
-            element.clear()
-        elif name in _CONTAINERS:
-            self._open_folders.pop()
-        elif name == "Schema":
+    def _take_children(self, container: Element, *, may_be_open: bool) -> None:
+        """Take and remove a container's children, apart from a last child that may be open."""
+        folder = self._folders.setdefault(container, _Folder())
+        finished = max(len(container) - 1, 0) if may_be_open else len(container)
+        for at, child in enumerate(container):
+            if _local_name(child.tag) in _CONTAINERS:
+                self._take_children(child, may_be_open=at == finished)
+            elif at < finished:
+                self._take(child, folder)
+        del container[:finished]
+
+    def _take(self, element: Element, folder: _Folder) -> None:
+        for part in element.iter():
+            if ":" in part.tag:
+                part.tag = _local_name(part.tag)
+        for placemark in element.iter("Placemark"):
+            folder.add(placemark)
+        if element.tag == "name":
+            folder.name = folder.name or (element.text or "").strip()
+        elif element.tag == "Schema":
             fields = element.findall("SimpleField")
-            types = {
-                each.get("name", ""): each.get("type", "").rpartition(":")[2] for each in fields
-            }
+            types = {each.get("name", ""): _local_name(each.get("type", "")) for each in fields}
             self.schemas |= dict.fromkeys((element.get("name", ""), element.get("id", "")), types)
-        elif name == "NetworkLink":
+        elif element.tag == "NetworkLink":
             self.has_links = True
 
     def layers(self, file_stem: str) -> dict[str, _Folder]:
         """The folders that have placemarks of their own, by name."""
         is_single = len(self._folders) <= 2  # The root, and one document in it.
         layers, counts = {}, Counter[str]()
-        for folder in self._folders:
+        for folder in self._folders.values():
             if folder.fields.count:
-                name = "" if is_single else folder.element.findtext("name", "").strip()
-                counts[name := name or file_stem] += 1
+                name = file_stem if is_single else folder.name or file_stem
+                counts[name] += 1
                 layers[name if counts[name] == 1 else f"{name} (#{counts[name]})"] = folder
         return layers
 
 
-@cache
 def _local_name(tag: str) -> str:
     return tag.rpartition(":")[2]
 

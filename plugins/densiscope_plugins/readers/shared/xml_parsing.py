@@ -10,6 +10,7 @@ from densiscope_plugins.readers.shared.text_blocks import Text
 
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*encoding=["']([-\w]+)""")
+_PIECE = 8000  # In characters. The elements of so many stay in the processor's cache.
 
 
 def parse_xml(
@@ -18,9 +19,11 @@ def parse_xml(
     start: Callable[[str, dict[str, str]], object],
     end: Callable[[str], object],
     characters: Callable[[str], object],
+    after_piece: Callable[[], object] = lambda: None,
 ) -> None:
     """Call the handlers on the document, whose outermost element must be `root`.
 
+    `after_piece` is called now and then, at any point of the document.
     A file that is cut short or has entities is refused.
     """
     with path.open("rb") as file:
@@ -44,7 +47,20 @@ def parse_xml(
     parser.EndElementHandler, parser.CharacterDataHandler = end, characters
     try:
         for number, block in enumerate(text.blocks()):
-            parser.Parse(block if number else _DECLARATION.sub("", block))
+            _parse_in_pieces(parser, block if number else _DECLARATION.sub("", block), after_piece)
         parser.Parse("", True)
     except expat.ExpatError as error:
         raise InputError(f"{path.name} is cut short, or is not {root.upper()}: {error}.") from None
+
+
+def _parse_in_pieces(
+    parser: expat.XMLParserType, block: str, after_piece: Callable[[], object]
+) -> None:
+    start, size = 0, _PIECE
+    while start < len(block):
+        reached = parser.CurrentByteIndex
+        parser.Parse(block[start : start + size])
+        after_piece()
+        start += size
+        # The parser reads an unfinished comment or tag again with each piece.
+        size = 2 * size if parser.CurrentByteIndex == reached else _PIECE

@@ -167,6 +167,8 @@ def _texts_of(widget: QWidget) -> list[str]:
 def groups(reader: Reader) -> None:
     reader.open_sample("Iris")
     reader.picture("groups-1.png")
+    reader.click("Preparation")
+    reader.pick("Reduce", "None")
     reader.type("MinPts", "5")
     reader.type("eps (cm)", "0.5")
     reader.type("eps (cm)", "0.8")

@@ -1,12 +1,14 @@
 """Works the window as a user does."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog
 
+from densiscope.engine.settings import Settings
 from densiscope.gui.shell.help_commands import HelpCommands
 from densiscope.gui.views.panels.banner import Banner
 from densiscope.storage.sample_data import SAMPLES
@@ -54,10 +56,15 @@ class Driver:
         self.session.document.set_modified(False)
         return self.menu("file.open", name)
 
-    def sample(self, name):
+    def sample(self, name, **changes):
         self.session.document.set_modified(False)
-        self.window.documents.open_sample(next(each for each in SAMPLES if each.name == name))
+        sample = next(each for each in SAMPLES if each.name == name)
+        self.window.documents.open_sample(replace(sample, **changes))
         self.settle()
+
+    def iris(self):
+        """Four columns in centimetres, clustered as they are."""
+        self.sample("Iris", settings=Settings())
 
     def editor(self, name):
         panel = self.window.workspace.settings

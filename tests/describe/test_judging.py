@@ -104,7 +104,7 @@ def test_text_is_explained():
     run = case.run(eps=1, min_samples=3)
     assert case.explain(run, 2, lambda row: f"“{names[row]}”") == [
         "“smyth” is a border point of cluster 0.",
-        "It has 2 points within eps, counting itself, and MinPts is 3.",
+        "It has 2 points within eps (1 edit), counting itself, and MinPts is 3.",
         "The core point “smith” of that cluster is within eps.",
         "It is in a cluster from eps 1 edit, and a core point from eps 2 edits.",
     ]
@@ -139,4 +139,4 @@ def test_explanations_are_true_of_the_result(algorithm):
 def test_a_stated_threshold_works_when_typed_in():
     case = prepared([0, 1 / 3])
     said = case.explain(case.run(eps=0.1, min_samples=2), 0)
-    assert said[-1] == "It is a core point from eps 0.333334, and noise below that."
+    assert said[-1] == "It is a core point from eps 0.3334, and noise below that."

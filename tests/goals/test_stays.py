@@ -237,10 +237,13 @@ def test_a_count_keeps_the_longest_stays_at_the_usual_radius():
         stays(track(), count=9)
 
 
-def test_a_stay_is_named_by_its_track_and_its_place():
+def test_a_stay_is_named_by_its_track_and_its_arrival():
     fixes = pl.concat([track(seed=id).with_columns(user=id) for id in (211000001, 211000002)])
     names = stays(fixes).clusters.filter(pl.col("cluster") >= 0)["name"]
-    assert names.str.contains(r"^Track 21100000[12], near 52").all()
+    assert names.str.contains(r"^Track 21100000[12], arrival [-\d ]*\d\d:\d\d$").all()
+    vans = fixes.with_columns(user=pl.format("van {}", pl.col("user") % 10))
+    assert stays(vans).clusters["name"].str.contains(r"^van [12], arrival ").all()
+    assert stays(track()).clusters["name"].str.starts_with("Arrival ").all()
 
 
 def test_a_queue_is_no_short_stay():

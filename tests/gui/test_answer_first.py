@@ -105,6 +105,32 @@ def test_a_short_table_of_clusters_leaves_the_plot_its_room(app):
     app.qtbot.waitUntil(workspace.details.why.isVisible)
 
 
+@pytest.mark.parametrize("drawer", ["eps", "measures", "anomalies", "alternatives", "runs"])
+def test_a_drawer_leaves_the_plot_a_third_of_the_window(app, drawer):
+    app.window.resize(1280, 800)
+    app.sample("Moons")
+    app.menu(f"drawer.{drawer}")
+    assert plot_share(app) > 1 / 3
+
+
+def test_the_time_slider_has_the_colours_of_the_plot(app):
+    app.sample("Hotspots on a map")
+    seen = []
+    for colour_by in ("measure:rank", ""):
+        app.session.view.choose(colour_by=colour_by)
+        app.settle()
+        seen.append(set((app.window.workspace.area.plot.shown.codes & 0xFF).tolist()))
+        assert set(app.session.timeline.calendar.colours) == seen[-1]
+    assert seen[0] != seen[1]
+
+
+def test_iris_has_the_same_clusters_as_a_sample_and_as_a_file(app):
+    app.sample("Iris")
+    of_sample = app.labels
+    app.open_text(app.session.document.table.cells.write_csv())
+    assert app.labels == of_sample
+
+
 def test_duplicates_open_on_their_review_and_the_plot_is_a_click_away(app):
     app.sample("Duplicate suppliers")
     workspace = app.window.workspace
@@ -152,7 +178,7 @@ def test_an_exported_plot_has_no_note_and_marks_roles_only_if_asked(app):
     plot = app.window.workspace.area.plot
     app.qtbot.waitUntil(lambda: plot.picture.outside > 0)
     plain = texts(app.export_plot("plain.svg"))
-    assert not {"outside", "Core", "Border"} & set(plain.split())
+    assert not {"view", "Core", "Border"} & set(plain.split())
     path = app.menu("file.export_plot", "marked.svg")
     assert app.dialog.warning.text() == f"The view leaves out {plot.picture.outside} points."
     app.dialog.roles.click()

@@ -72,7 +72,7 @@ def test_a_project_reopens_whole_without_its_source(app):
     saved = app.menu("file.save", "work.densiscope")
     assert not session.document.modified
     source.unlink()
-    app.sample("Iris")
+    app.iris()
     app.menu("file.open", saved)
     assert state() == before
     assert app.window.workspace.area.plot.bounds == pytest.approx(bounds)
@@ -124,7 +124,7 @@ def test_pictures_have_axes_and_a_legend_and_markup_stays_text(app):
 
 
 def test_the_layout_is_remembered_and_can_be_reset(app):
-    app.sample("Iris")
+    app.iris()
     usual = app.window.workspace.settings.width()
     app.window.workspace._across.setSizes([usual + 60, app.window.width() - usual - 66])
     app.window.close()
@@ -203,7 +203,7 @@ def test_a_project_saved_in_mid_run_catches_up_and_keeps_its_runs(app):
     app.sample("19 points")
     app.type("eps", "100", wait=False)
     saved = app.menu("file.save", "a.densiscope")
-    app.sample("Iris")
+    app.iris()
     app.menu("file.open", saved)
     assert set(app.labels) == {0}
     for number in range(55):

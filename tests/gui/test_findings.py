@@ -71,7 +71,7 @@ def test_names_follow_clusters_into_runs_exports_and_projects(app, table):
     assert clusters["name"].to_list() == ["Loyal", "Noise", "All rows"]
     assert "0 Loyal" in app.menu("file.export_report", "report.html").read_text("utf-8")
     app.menu("file.save", "shops.densiscope")
-    app.sample("Iris")
+    app.iris()
     assert "Loyal" not in cells(table, "name")
     app.menu("file.open", "shops.densiscope")
     app.type("eps", "1.2")

@@ -159,7 +159,7 @@ def test_each_dialog(app):
         *("cluster.columns", "cluster.filter", "file.export_plot", "steps.save_gif"),
         *("plugins.manage", "help.manual", "help.about", "file.open_with_options"),
         *("cluster.many_files", lambda: app.window.show_crash(ValueError("A fault"))),
-        *(lambda: app.sample("Iris"), app.window.workspace.details.show_confusion),
+        *(lambda: app.iris(), app.window.workspace.details.show_confusion),
         *(lambda: app.sample("Hotspots on a map"), "view.tile_server"),
     ]
     seen = []
@@ -185,7 +185,7 @@ def test_columns_far_to_the_right_are_fitted_as_they_come_into_view(app):
 
 
 def test_tab_goes_through_the_settings_in_the_order_of_the_work(app):
-    app.sample("Iris")
+    app.iris()
     panel = app.window.workspace.settings
     panel.folds["preparation"].button.click()
     panel.goal.box.setFocus()
@@ -208,7 +208,7 @@ def test_keys_sort_a_table_and_move_eps(app):
 
 
 def test_a_tab_reopens_its_last_page(app):
-    app.sample("Iris")
+    app.iris()
     workspace = app.window.workspace
     tabs = {each.text(): each for each in workspace.tabs.buttons.values() if each.isVisible()}
     assert list(tabs) == ["Choose eps", "Steps", "Clusters", "Rows", "Compare"]
@@ -300,7 +300,7 @@ def test_icons_and_panels_follow_a_change_to_dark(app, dark):
         assert picture.size() == QSize(36, 36)
         return picture.toImage().pixelColor(4, 18).lightness()
 
-    app.sample("Iris")
+    app.iris()
     app.menu("drawer.rows")
     assert icon_ink() < 60
     dark()

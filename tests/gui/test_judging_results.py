@@ -54,7 +54,7 @@ def test_why_here_and_why_together(app):
 
 
 def test_scores_and_the_confusion_table(app):
-    app.sample("Iris")
+    app.iris()
     app.qtbot.waitUntil(lambda: "Adjusted Rand index" in app.window.workspace.details.scores.text())
     app.window.workspace.details.show_confusion()
     app.settle()
@@ -126,7 +126,7 @@ def test_a_large_eps_is_written_out(app):
 
 
 def test_choose_eps_gives_the_unit(app):
-    app.sample("Iris")
+    app.iris()
     app.menu("drawer.eps")
     app.type("eps", "0.5")
     assert "eps 0.5 cm:" in app.window.workspace.panels["eps"].readout.text()

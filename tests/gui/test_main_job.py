@@ -49,7 +49,9 @@ def endless(monkeypatch):
 def test_open_cluster_and_export(app):
     open_towns(app)
     assert app.labels == [0, 0, 1, 1, -1, -2]
-    assert "5 points, 2 clusters, 1 noise (20%), 1 excluded" in app.window.status.summary.text()
+    found, *rest = app.window.status.summary.text().split("   ")
+    assert found.startswith("Found 2 clusters among 5 rows, in ")
+    assert rest == ["In no cluster: 1 row (20%).", "Excluded: 1 more row."]
     assert app.window.workspace.clusters.table.model().rowCount() == 4
     assert len({app.colour_at(0, 0), app.colour_at(9, 9), app.colour_at(2, 7)}) == 3
     lines = app.menu("file.export_rows", "out.csv").read_text("utf-8-sig").splitlines()
@@ -90,7 +92,7 @@ def test_drop_and_recent(app):
     app.window.dropEvent(drop)
     app.settle()
     assert app.session.document.name == "a & b.csv"
-    app.sample("Iris")
+    app.iris()
     recent = next(menu for menu in app.window.findChildren(QMenu) if menu.title() == "Open &Recent")
     recent.aboutToShow.emit()
     recent.actions()[0].trigger()

@@ -68,7 +68,7 @@ def test_labels_outlines_and_colours_are_chosen_and_saved(app):
     assert area.axes.colour.itemText(1) == "True class (class)"
     app.choose(area.axes.colour, "column:class")
     saved = app.menu("file.save", "work.densiscope")
-    app.sample("Iris")
+    app.iris()
     app.menu("file.open", saved)
     assert (labelled(area), area.plot.shown.backdrop[0].clusters.tolist()) == ([], [0, 1])
     assert [text for _, text in area.plot.shown.legend[3:]] == ["0", "9"]
@@ -109,7 +109,7 @@ def test_the_time_slider_shows_clusters_come_and_go(app):
     assert (shown(), labelled(area)) == (list(range(13, 20)), [1])
     app.choose(area.time.length, 0)
     assert len(shown()) == 20
-    app.sample("Iris")
+    app.iris()
     assert not area.time.isVisible()
 
 

@@ -10,7 +10,7 @@ from plugin_wheels import plugin_wheel
 def test_a_wheel_is_installed_from_the_menu_and_removed(app, package_index, monkeypatch):
     chosen = [plugin_wheel(app.folder)]
     monkeypatch.setattr(plugins_dialog, "ask_for_wheels", lambda _: chosen)
-    app.sample("Iris")
+    app.iris()
     app.menu("plugins.install")
     dialog = app.dialog
     assert dialog.status.text() == "Installed halves. It provides: metric halved."

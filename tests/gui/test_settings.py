@@ -97,7 +97,7 @@ def test_text_gets_a_plot(app):
 def test_many_columns_are_shown_on_principal_components(app):
     from sklearn.decomposition import PCA
 
-    app.sample("Iris")
+    app.iris()
     expected = PCA(2).fit_transform(app.session.document.table.numbers.to_numpy())
     np.testing.assert_allclose(
         abs(app.session.view.layout.position(slice(None))), abs(expected), atol=1e-9
@@ -161,7 +161,7 @@ def test_a_plugin_is_reloaded_given_a_form_and_switched_off(app, home):
     item.setCheckState(0, Qt.CheckState.Unchecked)
     app.settle()
     app.dialog.reject()
-    app.sample("Iris")
+    app.iris()
     app.menu("file.open", saved)
     assert "“stretchy” is missing" in app.message
     assert app.labels == [-1] * 19
@@ -171,7 +171,7 @@ def test_a_plugin_is_reloaded_given_a_form_and_switched_off(app, home):
 
 
 def test_trying_a_metric_does_not_lose_the_choice_of_columns(app):
-    app.sample("Iris")
+    app.iris()
     chosen = replace(
         app.session.history.settings,
         columns=app.session.history.settings.columns[2:],

@@ -355,7 +355,7 @@ def test_sketching_on_a_map(app):
 
 
 def test_the_command_says_why_data_does_not_suit(app, monkeypatch):
-    app.sample("Iris")
+    app.iris()
     app.menu("sketch.toggle")
     assert "clustered on 4" in app.message
     monkeypatch.setattr(point_edits, "MOST_POINTS", 18)

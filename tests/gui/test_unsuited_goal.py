@@ -2,7 +2,7 @@
 
 
 def test_the_panel_names_no_missing_metric_and_no_columns(app):
-    app.sample("Iris")
+    app.iris()
     panel = app.window.workspace.settings
     app.choose(panel.goal.box, "stays")
     assert "Stays need" in app.message

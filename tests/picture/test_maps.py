@@ -127,4 +127,4 @@ def test_the_land_covers_as_much_of_the_earth_as_it_should(scale):
 def test_a_position_off_the_globe_does_not_cost_the_map(drawn):
     case = drawn({"lon": [2.0] * 9 + [999], "lat": [48.0] * 9 + [999]}, 100, metric="haversine")
     assert (case.layout.projection.name, case.layout.unplaced.tolist()) == ("Mercator", [9])
-    assert "outside" not in scene_svg(case.scene)
+    assert "out of view" not in scene_svg(case.scene)

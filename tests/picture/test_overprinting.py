@@ -8,6 +8,7 @@ import pytest
 
 from densiscope.picture.drawing.camera import Camera
 from densiscope.picture.drawing.shapes import Box, Lines, Text, text_width
+from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, Mark, code, palette
 from densiscope.picture.drawing.view import Canvas, View
 from densiscope.picture.layers.cluster_labels import Labels
 from densiscope.picture.layers.eps_circle import Handle
@@ -51,7 +52,7 @@ def test_ticks_keep_apart_at_every_corner_of_the_box(drawn):
 
 @pytest.mark.parametrize("seconds", [40, 420, 3000, 40_000])
 def test_no_mark_crosses_a_label_of_the_time_slider(seconds):
-    calendar = make_calendar(1_709_300_011 + np.linspace(0, seconds, 300), 1, None)
+    calendar = make_calendar(1_709_300_011 + np.linspace(0, seconds, 300), np.full(300, 0x803))
     shapes = calendar.shapes(None, 560, 46, False)
     labels = [box_of(each) for each in texts_in(shapes)]
     marks = [Box(*each.runs[0][0], 0, 6) for each in shapes if isinstance(each, Lines)]
@@ -108,3 +109,14 @@ def test_plain_numbers_have_no_scale_bar_and_a_layout_from_distances_no_ticks(dr
     assert drawn(cells, 3000).layout.notes == ()
     scene = drawn(cells, 3000, view=View("distances")).scene
     assert axis_ticks(scene.layout, first_canvas(scene, 500, 400)) == ([], [])
+
+
+@pytest.mark.parametrize("rare", [0, 1])
+def test_a_few_points_do_not_hide_the_many_under_them(drawn, rare):
+    random = np.random.default_rng(0)
+    scene = drawn({"x": np.zeros(2000), "y": random.random(2000)}, 0.1).scene
+    colours = FIRST_CLUSTER_COLOUR + np.where(random.random(2000) < 0.05, rare, 1 - rare)
+    scene = replace(scene, codes=(code(Mark.CORE, 0) + colours).astype(np.uint16))
+    pixels = render(scene, first_canvas(scene, 300, 200)).pixels
+    seen = pixels[pixels >> 24 == 255] & 0xFFFFFF
+    assert np.mean(seen == palette(False)[FIRST_CLUSTER_COLOUR + rare]) < 0.25

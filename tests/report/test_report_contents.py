@@ -88,6 +88,13 @@ def test_summarised_rows(tmp_path):
     assert (book["Summarised rows"].max_row, book["Rows"].max_row) == (5, 13)
 
 
+@pytest.mark.parametrize(("noise", "totals"), [("keep", 2), ("assign", 1)])
+def test_the_workbook_has_a_line_for_the_noise_only_if_there_is_any(tmp_path, noise, totals):
+    densiscope.cluster(SHOPS, **SETTINGS, noise=noise).report(tmp_path / "out.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert book["Clusters"].max_row == book["Profiles"].max_row == 1 + 2 + totals
+
+
 def test_weak_clusters_are_marked(tmp_path):
     rng = np.random.default_rng(0)
     blobs = rng.normal(size=(200, 2)) + np.repeat([[0], [50]], 100, axis=0)

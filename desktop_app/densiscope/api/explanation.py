@@ -11,6 +11,11 @@ from densiscope.api.parameters import Value
 from densiscope.api.result import Result
 
 
+def eps_to_type(threshold: float) -> float:
+    """Return an eps of four digits, rounded up so that typing it in still reaches `threshold`."""
+    return float(Context(4, ROUND_CEILING).create_decimal(threshold / SLACK))
+
+
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
     """What lies within eps of one row.
@@ -53,8 +58,7 @@ class Neighbourhood:
         return f"{opening} in a cluster from eps {self._reaching(self.join_eps)}, and {core}."
 
     def _reaching(self, eps: float) -> str:
-        """Eps to six digits, rounded up so that typing it in still reaches the threshold."""
-        return self.distance(float(Context(6, ROUND_CEILING).create_decimal(eps / SLACK)))
+        return self.distance(eps_to_type(eps))
 
 
 @dataclass(frozen=True, eq=False)

@@ -127,9 +127,9 @@ class Goal:
 
     `description` is one line for the window's list. `notes` maps codes to sentences; projects store
     the code. `view` has fields of a project's `view`, such as `outlines`, for the plot to take on.
-    `name_by` is a measure of the plan's, whose value becomes each cluster's default name. A number
-    gets the unit of the columns that the measure reads. `cluster_noun` is what the window calls
-    each cluster, such as "segment". Its plural must end in a plain s.
+    `name_by` lists measures of the plan's, whose values make up each cluster's default name. A
+    number gets the unit of the columns that its measure reads. `cluster_noun` is what the window
+    calls each cluster, such as "segment". Its plural must end in a plain s.
 
     A goal whose clusters are records of the same thing gives `canonical(table, columns, labels)`.
     It returns a text for each row, which is the same throughout a cluster. Exported rows then have
@@ -145,6 +145,6 @@ class Goal:
     parameters: tuple[Parameter, ...] = ()
     notes: Mapping[str, str] = field(default_factory=dict)
     view: Mapping[str, object] = field(default_factory=dict)
-    name_by: str = ""
+    name_by: tuple[str, ...] = ()
     cluster_noun: str = "cluster"
     canonical: Callable[[Table, tuple[str, ...], Ints], pl.Series] | None = None

@@ -111,15 +111,28 @@ def told_apart(names: pl.Series) -> pl.Series:
     return names
 
 
-def names_by_measure(values: pl.Series, formula: str, table: Table) -> pl.Series:
-    """Return names such as "Height 12.5 m". The unit is that of the columns in the formula."""
-    texts = values.cast(pl.String)
-    if values.dtype.is_numeric():
+def names_by_measures(measures: list[tuple[pl.Series, str]], table: Table) -> pl.Series:
+    """Return names such as "Height 12.5 m" or "van 2, arrival 09:31", from values and formulas."""
+    parts = [_measure_in_words(*each, table, is_first=each is measures[0]) for each in measures]
+    return joined(*parts, separator=", ")
+
+
+def _measure_in_words(
+    values: pl.Series, formula: str, table: Table, *, is_first: bool
+) -> pl.Series:
+    """A number gets the unit of the columns in its formula. A word needs no title before it."""
+    title, texts = values.name.capitalize() if is_first else values.name, values.cast(pl.String)
+    if values.dtype == pl.Datetime:
+        is_one_day = values.dt.date().n_unique() == 1
+        texts = values.dt.to_string("%H:%M" if is_one_day else "%Y-%m-%d %H:%M")
+    elif values.dtype.is_numeric():
         texts = numerals(values.cast(pl.Float64).to_numpy()).replace("", None)
         units = {table.columns[name].unit for name in columns_read(table, parse(formula))}
         if len(units) == 1 and (unit := units.pop()):
             texts += f" {unit}"
-    return f"{values.name.capitalize()} " + texts
+    elif texts.str.contains(r"\p{L}{2}").all():
+        return texts
+    return f"{title} " + texts
 
 
 def _from_parts(parts: list[pl.Series], count: int, most: int) -> tuple[pl.Series, pl.Series]:

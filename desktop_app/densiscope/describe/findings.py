@@ -191,13 +191,15 @@ class Findings:
         if (names := names_of_groups(self.table, self.run, self.source.registry)) is not None:
             return names
         goal = self.source.registry.goals.get(self.run.settings.find)
-        if not goal or goal.name_by not in dict(self.run.settings.measures):
-            return None
-        from densiscope.describe.default_names import names_by_measure
+        formulas = dict(self.run.settings.measures)
+        measures = [
+            (values.head(len(self.sizes)), formulas[name])
+            for name in (goal.name_by if goal else ())
+            if name in formulas and (values := self.measures.column(name)) is not None
+        ]
+        from densiscope.describe.default_names import names_by_measures
 
-        table, formula = self._clustered.table, dict(self.run.settings.measures)[goal.name_by]
-        values = self.measures.column(goal.name_by)
-        return None if values is None else names_by_measure(values, formula, table)
+        return names_by_measures(measures, self._clustered.table) if measures else None
 
     def names_for_rows(self, names: Names | None) -> Names:
         """Return the names to write beside rows: every cluster's, as in the cluster table.

@@ -17,6 +17,7 @@ from densiscope.api import (
     Subject,
     ranked,
 )
+from densiscope.api.explanation import eps_to_type
 from densiscope.describe.row_roles import ROLES, role_codes
 from densiscope.describe.sentence_parts import capitalised, spoken, unit_of
 from densiscope.engine.dataset import Dataset
@@ -30,7 +31,6 @@ from densiscope.landscape.k_distances import reachers
 
 Namer = Callable[[int], str]
 _MOST_NAMED = 5
-_DIGITS = 6
 
 
 def role_of(run: Run, row: int) -> str:
@@ -147,7 +147,7 @@ def _explain_assignment(
             f"{called} was assigned to cluster {label}, which is the nearest, though the row is "
             "too far away to be an ordinary member."
         )
-    distance = spoken(float(near.distances[0, 0]), _DIGITS, unit_of(dataset, unit))
+    distance = spoken(float(near.distances[0, 0]), unit=unit_of(dataset, unit))
     return (
         f"{called} was assigned to cluster {label}, as the nearest clustered row is "
         f"{name(int(rows[point]))}, at {distance}."
@@ -168,10 +168,10 @@ def _explain_found(
     kind = "member" if role == "member" else f"{role} point"
     member = f"a {kind} of cluster {run.result.labels[row]}"
     said = [f"{called} is {role if role == 'noise' else member}."]
+    distance = partial(spoken, unit=unit_of(dataset, unit))
     if near:
-        said += [_describe_count(run, algorithm, near, role), *_describe_cores(near, role, name)]
-    number = partial(spoken, digits=_DIGITS)
-    distance = partial(spoken, unit=unit_of(dataset, unit), digits=_DIGITS)
+        said.append(_describe_count(run, algorithm, near, role, distance))
+        said += _describe_cores(near, role, name)
     near, subject = near and replace(near, distance=distance), _subject(dataset, row)
     parameters = run.settings.parameters
     question = Question(row, run.result, parameters, name, near, subject, distance)
@@ -179,7 +179,8 @@ def _explain_found(
     if extras := run.result.extras:
         heights = (algorithm.ordering or ())[1:]
         values = (
-            f"{key} {_describe_extra(column[row].item(), distance if key in heights else number)}"
+            f"{key.replace('_', ' ')} "
+            f"{_describe_extra(column[row].item(), distance if key in heights else spoken)}"
             for key, column in extras.items()
         )
         said.append(f"The algorithm also reports: {', '.join(values)}.")
@@ -210,7 +211,7 @@ def explain_chain(
         return [f"No eps puts {' and '.join(map(name, rows))} in one cluster."]
     said = [compare_rows(run, rows, name)]
     under = "" if algorithm.follows_landscape else "Under plain DBSCAN: "
-    links, eps = len(chain.rows) - 1, spoken(chain.parting_eps, _DIGITS, unit)
+    links, eps = len(chain.rows) - 1, spoken(eps_to_type(chain.parting_eps), unit=unit)
     if chain.together:
         said.append(f"{under}A chain of {links:,} links joins them, and breaks below eps {eps}.")
         first, second = run.own_result.labels[list(rows)]
@@ -253,13 +254,16 @@ def _explain_any(question: Question) -> Iterator[str]:
         yield near.describe_thresholds("Under plain DBSCAN it would be")
 
 
-def _describe_count(run: Run, algorithm: Algorithm, near: Neighbourhood, role: str) -> str:
+def _describe_count(
+    run: Run, algorithm: Algorithm, near: Neighbourhood, role: str, distance: Callable[..., str]
+) -> str:
     amount = counted(round(near.count), "point")
     if run.settings.weights:
         amount = f"a weight of {spoken(near.count, 10)}"
     density = algorithm.density_in(run.settings.parameters)
     against = f", and MinPts is {density.min_samples:,}" if density else ""
-    said = f"It has {amount} within eps, counting itself{against}."
+    eps = distance(algorithm.radius_in(run.settings.parameters))
+    said = f"It has {amount} within eps ({eps}), counting itself{against}."
     if density and (near.count * SLACK >= density.min_samples) != (role == "core"):
         said += " This algorithm does not choose its core points by that count alone."
     return said

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Parameter, Result, Table, Value, readable
+from densiscope.api import EXCLUDED, NOISE, Ints, Parameter, Result, Table, Value, readable
 from densiscope.columns.units import Units, amount_in_words
 from densiscope.columns.values import shown_cells
 from densiscope.describe.row_roles import ROLES, role_codes
@@ -33,7 +33,7 @@ def describe_text_model(source: Source, settings: Settings) -> Iterator[str]:
 
 
 def describe_outcome(run: Run) -> str:
-    """One line with the counts of points, clusters and noise, and the time."""
+    """The command line's summary: the counts of points, clusters and noise, and the time."""
     used, excluded = run.used_count, run.excluded_count
     noise = np.count_nonzero(run.result.labels == NOISE)
     assigned = 0 if run.result.assigned is None else np.count_nonzero(run.result.assigned)
@@ -45,9 +45,34 @@ def describe_outcome(run: Run) -> str:
         *([f"{assigned:,} assigned"] if assigned else []),
         *([f"{excluded:,} excluded"] if excluded else []),
         *([f"{counted(edits, 'edit')} by hand"] if edits else []),
-        f"{run.seconds:.2f} s" if run.seconds >= 0.01 else "under 0.01 s",
+        _time_taken(run),
     ]
     return ", ".join(parts)
+
+
+def outcome_sentences(run: Run, registry: Registry) -> Iterator[str]:
+    """The same counts in the words of the run's goal, for a reader who knows no jargon."""
+    noun, used, result = cluster_noun(run.settings, registry), run.used_count, run.result
+    found = counted(result.cluster_count, noun)
+    yield f"Found {found} among {counted(used, 'row')}, in {_time_taken(run)}."
+    if noise := int(np.count_nonzero(result.labels == NOISE)):
+        yield f"In no {noun}: {counted(noise, 'row')} ({share(noise, used)})."
+    if result.assigned is not None and (assigned := int(np.count_nonzero(result.assigned))):
+        yield f"Put in the nearest {noun}: {counted(assigned, 'row')}."
+    if run.excluded_count:
+        yield f"Excluded: {counted(run.excluded_count, 'more row')}."
+    if run.refinement and (edits := len(run.refinement.edited)):
+        yield f"Changed by hand: {counted(edits, 'edit')}."
+
+
+def cluster_noun(settings: Settings, registry: Registry) -> str:
+    """What the settings' goal calls a cluster, such as "hotspot"."""
+    goal = registry.goals.get(settings.find)
+    return goal.cluster_noun if goal else "cluster"
+
+
+def _time_taken(run: Run) -> str:
+    return f"{run.seconds:.2f} s" if run.seconds >= 0.01 else "under 0.01 s"
 
 
 def describe_exclusions(run: Run) -> Iterator[str]:
@@ -57,18 +82,23 @@ def describe_exclusions(run: Run) -> Iterator[str]:
         summary = f"{next(iter(reasons))}, or for one of {len(reasons) - 1} other reasons"
         reasons = {summary: np.sort(np.concatenate(list(reasons.values())))}
     for reason, rows in reasons.items():
-        numbers = ", ".join(str(row + 1) for row in rows[:5]) + (", …" if len(rows) > 5 else "")
+        numbers = first_row_numbers(rows, 5)
         yield f"Excluded {counted(len(rows), 'row')} ({numbers}) because {reason}."
 
 
+def first_row_numbers(rows: Ints, most: int) -> str:
+    return ", ".join(str(row + 1) for row in rows[:most]) + (", …" if len(rows) > most else "")
+
+
 def row_name(table: Table, columns: tuple[str, ...], name_column: str | None, row: int) -> str:
-    """What to call a row: its name, or else its position if that is short, or its number."""
+    """What to call a row: its name, or its position if all are as short as (3,7), or its number."""
     if name_column and (name := table.cells[name_column][row]) is not None:
         return f"“{name!s:.40}”"
-    if 0 < len(columns) <= 3 and set(columns) <= set(table.numbers.columns):
-        values = [table.numbers[column][row] for column in columns]
-        if None not in values:
-            texts = [readable(value, 15 if value % 1 == 0 else 7) for value in values]
+    if 0 < len(columns) <= 2 and set(columns) <= set(table.numbers.columns):
+        positions = table.numbers[list(columns)]
+        values, first = positions.row(row), np.nan_to_num(positions.head(100).to_numpy())
+        if None not in values and (np.abs(first) < 1000).all() and (first.round(1) == first).all():
+            texts = [readable(value, 15) for value in values]
             return f"({(',' if max(map(len, texts)) < 3 else ', ').join(texts)})"
     return f"row {row + 1:,}"
 
@@ -87,7 +117,8 @@ def describe_row(table: Table, result: Result | None, row: int, columns: Sequenc
                 heading += f", {name}" if values[row] else ""
             else:
                 is_float = values.dtype.kind == "f"
-                lines.append(f"{name}: {readable(values[row]) if is_float else values[row]}")
+                value = readable(values[row]) if is_float else values[row]
+                lines.append(f"{name.replace('_', ' ')}: {value}")
     return "\n".join([heading, *lines])
 
 

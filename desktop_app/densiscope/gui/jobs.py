@@ -53,7 +53,10 @@ class _Thread(QThread):
 
 
 class Jobs(QObject):
-    """Runs jobs. Callbacks come on the main thread, and never for a cancelled or replaced job."""
+    """Runs jobs. Callbacks come on the main thread, and never for a cancelled or replaced job.
+
+    `reword` adapts the message of a job that fails to the window.
+    """
 
     changed = Signal()
     failed = Signal(str, str)  # The message and the channel, for a job with no handler of its own.
@@ -66,6 +69,7 @@ class Jobs(QObject):
         self._next: dict[str, _Request] = {}
         self._awaiting_download: dict[str, _Request] = {}
         self._closed = False
+        self.reword: Callable[[str], str] = str
 
     def start(
         self,
@@ -191,7 +195,7 @@ class Jobs(QObject):
             self._awaiting_download[request.channel] = request
             self.download_needed.emit(error.with_traceback(None))
         elif isinstance(error, InputError | MemoryError):
-            message = str(error) or "There is not enough memory."
+            message = self.reword(str(error)) or "There is not enough memory."
             if request.failed:
                 request.failed(message)
             else:

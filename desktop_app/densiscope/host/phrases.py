@@ -14,7 +14,7 @@ def listed(names: Sequence[str], most: int = 20) -> str:
     return ", ".join(" ".join(name.split()) for name in names[:most]) + more
 
 
-def share(part: int, whole: int) -> str:
+def share(part: float, whole: int) -> str:
     """Format part / whole as a percentage, with "<1%" and ">99%" near the two ends."""
     if 0 < part < whole / 100:
         return "<1%"

@@ -5,11 +5,13 @@ from dataclasses import replace
 from itertools import islice
 
 import numpy as np
+import polars as pl
 
 from densiscope.api import NOISE
 from densiscope.describe.cluster_colours import colour_clusters
 from densiscope.describe.column_wording import shortened
 from densiscope.describe.findings import Findings, Names
+from densiscope.describe.run_descriptions import first_row_numbers
 from densiscope.describe.run_record import RunRecord
 from densiscope.describe.topic_texts import typical_texts
 from densiscope.describe.typicality import TYPICAL_TEXTS, has_typicality
@@ -21,7 +23,6 @@ from densiscope.picture.charts.profile_chart import KEY, cell_of
 from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
 from densiscope.picture.drawing.view import View
 from densiscope.picture.render.svg import scene_svg
-from densiscope.picture.scenes.measured_scenes import colours_in
 from densiscope.picture.scenes.run_scenes import result_scene
 from densiscope.report.contents import Contents
 from densiscope.report.markup import (
@@ -126,7 +127,7 @@ class _Page:
         self._scene = result_scene(
             pipeline, self._record, view, findings.profiles.names.descriptive
         )
-        self._colours = colours_in(self._scene, record.colours)
+        self._colours = self._scene.colours_or(record.colours)
 
     def sections(self) -> Iterator[Html]:
         yield element("h2", "What was found")
@@ -266,41 +267,16 @@ class _Page:
             yield frame_table(frame[:, : last + 1], verbatim=own)
 
     def _scores(self) -> Html:
-        lines = (
-            element(
-                "tr",
-                element("td", name),
-                element("td", "none" if value is None else f"{value:.3f}", kind="number"),
-                element("td", note),
-            )
+        lines = [
+            (name, "none" if value is None else f"{value:.3f}", note)
             for name, value, note in self._findings.scores
-        )
-        titles = (
-            heading("score"),
-            heading("value", kind="number"),
-            heading("note"),
-        )
-        return table(titles, lines)
+        ]
+        return frame_table(pl.DataFrame(lines, ["score", "value", "note"], orient="row"))
 
     def _exclusions(self) -> Html:
-        if not self._run.excluded_count:
-            return element("p", "None.")
-        lines = (
-            element(
-                "tr",
-                element("td", reason),
-                element("td", f"{len(rows):,}", kind="number"),
-                element(
-                    "td",
-                    ", ".join(str(row + 1) for row in rows[:8]),
-                    ", …" if len(rows) > 8 else "",
-                ),
-            )
+        lines = [
+            (reason, len(rows), first_row_numbers(rows, 8))
             for reason, rows in self._run.exclusions.items()
-        )
-        titles = (
-            heading("because"),
-            heading("rows", kind="number"),
-            heading("which"),
-        )
-        return table(titles, lines)
+        ]
+        frame = pl.DataFrame(lines, ["because", "rows", "which"], orient="row")
+        return frame_table(frame) if self._run.excluded_count else element("p", "None.")

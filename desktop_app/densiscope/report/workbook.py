@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from densiscope.api import Export, Sheet
+from densiscope.api import NOISE, Export, Sheet
 from densiscope.describe.column_wording import writer_for
 from densiscope.report.contents import Contents
 from densiscope.report.methods import method_sentences
@@ -18,6 +18,7 @@ def workbook_export(contents: Contents, title: str) -> Export:
     first = ["cluster", "name", *contents.key_columns]
     clusters = clusters[[*first, *(name for name in clusters.columns if name not in first)]]
     names = dict(clusters["cluster", "name"].head(contents.count).iter_rows())
+    clusters = clusters.filter(pl.col("cluster").ne_missing(NOISE) | (pl.col("size") > 0))
     source, run = findings.source, findings.run
     if (goal := source.registry.goals.get(run.settings.find)) and goal.canonical:
         names = contents.names  # A name replaces the canonical text, which only the user's may do.

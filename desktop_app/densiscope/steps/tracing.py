@@ -320,10 +320,8 @@ class Trace:
 
     def offers_at(self, step: int) -> Floats:
         """For each row, the value of its latest `OFFER` in that many steps, or NaN."""
-        latest, count = (
-            np.full(self.dataset.points.row_count, np.nan),
-            self._done(Action.OFFER, step),
-        )
+        latest = np.full(self.dataset.points.row_count, np.nan)
+        count = self._done(Action.OFFER, step)
         latest.put(self._offered_rows[:count], self._offers[:count])
         return latest
 

@@ -151,6 +151,7 @@ SAMPLES = (
         "Iris",
         "150 flowers measured by Anderson (Fisher, 1936), from scikit-learn",
         partial(_shipped, "iris.csv"),
+        UNCHOSEN,
     ),
     Sample("Moons", "Two shapes that no straight line can separate", _moons),
     Sample("Rings", "Clusters inside clusters", _rings),

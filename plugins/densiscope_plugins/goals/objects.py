@@ -144,7 +144,7 @@ def densiscope_goals() -> list[Goal]:
             description="Trees, buildings and other things in a point cloud, without the ground.",
             suits=suits,
             cluster_noun="object",
-            name_by="height",
+            name_by=("height",),
             parameters=(
                 Parameter(
                     "taller_than",

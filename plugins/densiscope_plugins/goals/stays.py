@@ -193,7 +193,7 @@ def densiscope_goals() -> list[Goal]:
                     "the column that names them under Group by."
                 ),
             },
-            name_by="track",
+            name_by=("track", "arrival"),
             view={"outlines": True, "label_by": "duration"},
         )
     ]

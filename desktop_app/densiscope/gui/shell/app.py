@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from densiscope.gui.shell.window import MainWindow
 from densiscope.gui.state.preloading import preload
+from densiscope.gui.widgets.icons import use_in_file_dialog
 from densiscope.gui.widgets.theme import follow_system_theme
 from densiscope.host.registry import Registry
 
@@ -61,6 +62,7 @@ def plain_application() -> Application:
     """Create the application without changing the interpreter's settings."""
     application = Application()
     follow_system_theme(application)
+    application.focusChanged.connect(use_in_file_dialog)
     application.setApplicationName("Densiscope")
     application.setWindowIcon(
         QIcon(str(files("densiscope_resources") / "icons" / "densiscope.svg"))

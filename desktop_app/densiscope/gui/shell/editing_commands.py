@@ -15,17 +15,15 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.clusters_panel import ClusterView
 from densiscope.gui.widgets.basics import button_text
 from densiscope.host.phrases import counted, listed
+from densiscope.picture.drawing.shapes import one_line
 
 _MOST_NAMED = 4
 _LONGEST_NAME = 50
 
 
 def _title(cluster: int, names: dict[int, str | None]) -> str:
-    if not (name := names.get(cluster)):
-        return f"Cluster {cluster}"
-    return (
-        f"Cluster {cluster} ({name if len(name) <= _LONGEST_NAME else name[:_LONGEST_NAME] + '…'})"
-    )
+    name = names.get(cluster)
+    return f"Cluster {cluster} ({one_line(name, _LONGEST_NAME)})" if name else f"Cluster {cluster}"
 
 
 class EditingCommands(QObject):

@@ -45,11 +45,7 @@ class Exports(QObject):
     """The export commands. Most ask for a file name, then write the file in the background."""
 
     def __init__(
-        self,
-        session: Session,
-        window: QMainWindow,
-        documents: Documents,
-        area: PlotArea,
+        self, session: Session, window: QMainWindow, documents: Documents, area: PlotArea
     ) -> None:
         super().__init__(window)
         self._session, self._window, self._documents = session, window, documents
@@ -215,11 +211,8 @@ class Exports(QObject):
 
         `prepare` is called after the wait, and returns the function that writes.
         """
-        session, source, table = (
-            self._session,
-            self._session.document.origin.path,
-            self._session.document.source,
-        )
+        session = self._session
+        source, table = session.document.origin.path, session.document.source
         stem = self._documents.output_folder / f"{paths.stem_of(session.document.name)}-{suffix}"
         path = paths.ask_to_save(self._window, f"Export {what}", stem, formats)
         if not path:

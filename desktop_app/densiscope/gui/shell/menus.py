@@ -27,7 +27,6 @@ from densiscope.gui.views.dialogs.plugins_dialog import (
     install_from_menu,
     open_folder,
 )
-from densiscope.gui.views.dialogs.shape_dialogs import DeriveDialog, PerDialog
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
 from densiscope.gui.widgets import icons, theme
 from densiscope.scripting.snippets import as_command, as_python
@@ -209,12 +208,11 @@ class Menus(QObject):
         )
         add("cluster.cancel", "Cancel", self._cancel, "Ctrl+.", lambda: session.jobs.progress)
         self._menu.addSeparator()
-        choose_columns = self._workspace.settings.choose_columns
-        add("cluster.columns", "&Columns…", choose_columns, "Ctrl+L", self._has_data)
-        add("cluster.derive", "&Derived Columns…", self._derive, when=self._has_data)
-        add("cluster.per", "One Row per Ke&y…", self._summarise, when=self._has_data)
-        choose_rows = self._workspace.settings.choose_rows
-        add("cluster.filter", "&Filter Rows…", choose_rows, "Ctrl+F", self._has_data)
+        panel = self._workspace.settings
+        add("cluster.columns", "&Columns…", panel.choose_columns, "Ctrl+L", self._has_data)
+        add("cluster.derive", "&Derived Columns…", panel.derive_columns, when=self._has_data)
+        add("cluster.per", "One Row per Ke&y…", panel.choose_key, when=self._has_data)
+        add("cluster.filter", "&Filter Rows…", panel.choose_rows, "Ctrl+F", self._has_data)
         add(
             "cluster.only_selected",
             "Cluster &Only the Selected Rows",
@@ -246,12 +244,6 @@ class Menus(QObject):
         reuse = Reuse(session, self._window, self._documents)
         add("cluster.label_new", "Label &New Rows…", reuse.label_new_rows, when=self._has_result)
         add("cluster.many_files", "Cluster &Many Files…", reuse.many_files, when=self._has_result)
-
-    def _derive(self) -> None:
-        DeriveDialog(self._session, self._window).open()
-
-    def _summarise(self) -> None:
-        PerDialog(self._session, self._window).open()
 
     def _keep_selected(self) -> None:
         """Narrow the filter to the selected rows.

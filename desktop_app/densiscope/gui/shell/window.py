@@ -72,11 +72,11 @@ class MainWindow(QMainWindow):
             documents.recent,
         )
         self._pages = QStackedWidget()
-        self._pages.addWidget(widget_with(page := column(Banner(session.notices), self.welcome)))
-        page.setStretch(1, 1)
+        page = column(Banner(session.notices), self.welcome, growing=[self.welcome])
+        self._pages.addWidget(widget_with(page))
         self.setCentralWidget(self._pages)
         self._menus = [self.menuBar().addMenu(title) for title in _MENUS]
-        self.setStatusBar(status := StatusBar(session.jobs, session.runs))
+        self.setStatusBar(status := StatusBar(session))
         self.status = status
         self.setAcceptDrops(True)
         self.reset_geometry()
@@ -209,11 +209,7 @@ class MainWindow(QMainWindow):
         self.workspace.area.plot.setFocus()
 
     def _retitle(self) -> None:
-        name = (
-            self.documents.project_path.name
-            if self.documents.project_path
-            else self.session.document.name
-        )
+        name = (self.documents.project_path or self.session.document).name
         self.setWindowTitle(f"{name}[*] – Densiscope" if name else "Densiscope[*]")
         self.setWindowModified(self.session.document.modified)
 

@@ -28,7 +28,7 @@ from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.views.search_box import SearchBox
 from densiscope.gui.widgets.basics import GAP, column, flat_button, widget_with
 
-_DRAWER_HEIGHT, _SETTINGS_WIDTH, _SIDE_WIDTH = 250, 256, 320
+_DRAWER_HEIGHT, _SETTINGS_WIDTH, _SIDE_WIDTH = 232, 256, 320
 _DETAILS_HEIGHT = 260
 _MOST_LINES_MEASURED = 40  # More lines than these overflow any drawer.
 
@@ -96,10 +96,9 @@ class Workspace(QWidget):
         self._down = _splitter(down, self._middle, self._drawers, growing=0)
         self._down.splitterMoved.connect(self._note_drawer_height)
         self.offer_banner = Banner(session.offers)
-        right = column(self.banner, self._down, self.steps, self.tabs)
+        parts = self.offer_banner, self.banner, self._down, self.steps, self.tabs
+        right = column(*parts, growing=[self._down])
         right.setContentsMargins(0, GAP, GAP + 2, 0)
-        right.setStretch(1, 1)
-        right.insertWidget(0, self.offer_banner)
         right.setSpacing(4)
         self._across = _splitter(across, self.settings, widget_with(right), growing=1)
         self.setLayout(column(self._across))
@@ -222,8 +221,8 @@ class Workspace(QWidget):
         # Plots side by side need the width more than the cluster table does.
         player, compared = self._session.player, self._session.runs.compared
         covers = self._open_drawer.covers if self._open_drawer else Covers.NOTHING
-        is_repeated = covers is Covers.CLUSTER_LIST and self.details.is_folded
-        self._side.setVisible(not (player.beside if player.active else compared or is_repeated))
+        gives_way = covers is Covers.CLUSTER_LIST and self.details.is_folded
+        self._side.setVisible(not (player.beside if player.active else compared or gives_way))
         self._middle.setVisible(covers is not Covers.PLOT or bool(compared))
         self.tabs.stop_comparing.setVisible(bool(compared) and not player.active)
 

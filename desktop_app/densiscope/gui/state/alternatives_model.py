@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.describe.cluster_colours import Colouring
 from densiscope.describe.run_record import RunRecord
@@ -12,10 +12,7 @@ from densiscope.engine.checking import missing_plugins
 from densiscope.engine.setting_changes import without_suggestible
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
-from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.model import Model, Shared
 from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.layout.starting_view import best_view
 from densiscope.picture.scenes.scene import Scene, clustered
@@ -33,7 +30,7 @@ class Offered(NamedTuple):
     scene: Scene
 
 
-class Alternatives(QObject):
+class Alternatives(Model):
     """Finds the alternatives one at a time in the background, and lists them in `found`.
 
     The list stays as it is while the user adopts an alternative or tunes its parameters.
@@ -41,14 +38,13 @@ class Alternatives(QObject):
 
     changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, history: History, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self.found: list[Offered] = []
         self.is_complete = self._is_wanted = False
         self._pipeline: Pipeline | None = None
         self._asked = Settings()
-        runs.shown_changed.connect(self._refresh)
+        self._runs.shown_changed.connect(self._refresh)
 
     @property
     def is_searching(self) -> bool:

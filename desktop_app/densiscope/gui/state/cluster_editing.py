@@ -4,20 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QObject
 
 from densiscope.api import EXCLUDED, NOISE, Flags, Result
 from densiscope.describe.cluster_names import Naming
 from densiscope.describe.run_record import RunRecord, make_record
 from densiscope.engine.edit_language import Edit, Merge, Split
 from densiscope.engine.reasons import Reason
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
+from densiscope.gui.state.model import Model, Shared
 from densiscope.gui.state.notices import Notice, Notices, Offer
 from densiscope.gui.state.runner import Runner
-from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.selection import Selection
 from densiscope.refine.chain import with_edit
 from densiscope.refine.hand_edits import move_of, names_after
@@ -25,7 +21,7 @@ from densiscope.refine.hand_edits import move_of, names_after
 _ENDED = "The clusters have changed, so your edits by hand were not applied to this result."
 
 
-class ClusterEditing(QObject):
+class ClusterEditing(Model):
     """Merges, splits and moves what is selected, or else the picked rows. Each is one Undo step.
 
     `offers` is the banner in which it says that a change of settings has ended the edits.
@@ -33,23 +29,19 @@ class ClusterEditing(QObject):
 
     def __init__(
         self,
-        jobs: Jobs,
+        shared: Shared,
         offers: Notices,
-        document: Document,
-        history: History,
-        runs: Runs,
         runner: Runner,
         selection: Selection,
         inspector: Inspector,
     ) -> None:
-        super().__init__(document)
-        self._jobs, self._offers, self._document, self._history = jobs, offers, document, history
-        self._runs, self._runner = runs, runner
+        super().__init__(shared)
+        self._offers, self._runner = offers, runner
         self._selection, self._inspector = selection, inspector
         self._touched: tuple[object, object, list[int]] = None, None, []
         self._edited_depth: int | None = None  # The Undo steps there were while edits were shown.
-        document.opened.connect(self._forget_edits)
-        runs.shown_changed.connect(self._follow_run)
+        self._document.opened.connect(self._forget_edits)
+        self._runs.shown_changed.connect(self._follow_run)
 
     @property
     def is_ready(self) -> bool:

@@ -3,13 +3,9 @@
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import QObject
-
 from densiscope.describe.cluster_names import Naming, checked_name, names_for, renamed
 from densiscope.describe.run_record import RunRecord
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
-from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.model import Model, Shared
 
 
 class _State(NamedTuple):
@@ -21,15 +17,14 @@ class _State(NamedTuple):
     undone: int
 
 
-class Names(QObject):
+class Names(Model):
     """Renames clusters, and decides whether Undo and Redo apply to a name or to the settings."""
 
-    def __init__(self, document: Document, history: History, runs: Runs) -> None:
-        super().__init__(document)
-        self._document, self._history, self._runs = document, history, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self._past: list[_State] = []
         self._undone: list[_State] = []
-        document.opened.connect(self._forget_steps)
+        self._document.opened.connect(self._forget_steps)
 
     def rename(self, record: RunRecord, cluster: int, text: str) -> None:
         """Name a cluster of one run, and the matching cluster of other runs. "" clears the name."""

@@ -14,7 +14,7 @@ from densiscope.engine.settings import SETTINGS
 from densiscope.host.registry import Registry
 
 _IN_BACKTICKS = re.compile(r"`([^`\s]+)`")
-_WHERE_FILE_OPTIONS_ARE = " See File > Open with Options."
+WHERE_FILE_OPTIONS_ARE = " See File > Open with Options."
 
 
 class _Control(NamedTuple):
@@ -35,7 +35,7 @@ def _controls(registry: Registry) -> dict[str, _Control]:
     return controls | {"metric": _Control(SETTINGS["metric"].label, metrics)}
 
 
-def with_control_names(message: str, registry: Registry, *, in_import_dialog: bool = False) -> str:
+def with_control_names(message: str, registry: Registry) -> str:
     """Replace settings and their values by the words on screen. Other text stays as it is."""
     if "`" not in message:
         return message
@@ -44,14 +44,14 @@ def with_control_names(message: str, registry: Registry, *, in_import_dialog: bo
 
     def on_screen(found: re.Match[str]) -> str:
         word = found[1]
-        if named and word in named[-1].value_labels:
-            return f"“{named[-1].value_labels[word]}”"
+        if named and (word in named[-1].value_labels or word not in controls):
+            return f"“{named[-1].value_labels.get(word, word)}”"
         if word not in controls:
             return found[0]
         named.append(controls[word])
         return f"“{controls[word].label}”"
 
     message = _IN_BACKTICKS.sub(on_screen, message)
-    if not in_import_dialog and any(control.is_file_option for control in named):
-        message += _WHERE_FILE_OPTIONS_ARE
+    if any(control.is_file_option for control in named):
+        message += WHERE_FILE_OPTIONS_ARE
     return message

@@ -6,15 +6,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 
 from densiscope.api import Ints
 from densiscope.describe.cluster_values import rates_among
 from densiscope.describe.findings import Findings, cluster_counts
 from densiscope.describe.run_record import RunRecord
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.model import Model, Shared
 from densiscope.storage.exporting import clipboard_text
 
 if TYPE_CHECKING:
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
     from densiscope.describe.profiles import Profiles
 
 
-class Describer(QObject):
+class Describer(Model):
     """Holds the shown run's cluster table and profiles.
 
     `clusters` is the cluster table of `record`, with its totals, or None if there is no run. At
@@ -35,9 +33,8 @@ class Describer(QObject):
     changed = Signal()
     filled = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._runs = jobs, document, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self.record: RunRecord | None = None
         self.findings: Findings | None = None
         self.clusters: pl.DataFrame | None = None
@@ -49,8 +46,8 @@ class Describer(QObject):
         # With many rows, the plot gets the cores first.
         self._pause = QTimer(self, singleShot=True, interval=250)
         self._pause.timeout.connect(self._describe_unless_refining)
-        runs.shown_changed.connect(self._follow_run)
-        runs.names_changed.connect(self._follow_names)
+        self._runs.shown_changed.connect(self._follow_run)
+        self._runs.names_changed.connect(self._follow_names)
 
     def describe(self) -> None:
         self._pause.stop()

@@ -3,15 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.api import EPS, MIN_SAMPLES, Density, Floats
 from densiscope.describe.cluster_colours import Colouring, colour_clusters
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
-from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.shown_run import ShownRun, shown_run
+from densiscope.gui.state.model import Model, Shared, ShownRun
 from densiscope.landscape.eps_landscape import Landscape
 from densiscope.landscape.heat_map import HeatMap, heat_map
 from densiscope.landscape.k_distances import curve
@@ -20,7 +16,7 @@ from densiscope.refine.chain import finish
 _CHANNELS = ("k_distances", "landscape", "heat", "preview")
 
 
-class EpsCharts(QObject):
+class EpsCharts(Model):
     """Computes the three charts of Choose eps in the background, and holds them.
 
     They are computed only while a caller of `want` needs them, and are kept when eps changes.
@@ -31,20 +27,18 @@ class EpsCharts(QObject):
     changed = Signal()
     density_changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, history: History, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self._wanted_by: set[object] = set()
         self._key: object = None
         self.density: Density | None = None
         self._clear()
-        runs.shown_changed.connect(self._follow_run)
+        self._runs.shown_changed.connect(self._follow_run)
 
     @property
     def unit(self) -> str:
         """The unit of eps, or "" if it has none."""
-        shown = shown_run(self._document, self._runs)
-        return shown.pipeline.units(shown.run.settings).distance if shown else ""
+        return shown.unit if (shown := self._shown) else ""
 
     def want(self, who: object, wanted: bool) -> None:
         """Say whether `who` needs the charts from now on."""
@@ -54,7 +48,7 @@ class EpsCharts(QObject):
     def preview(self, eps: float) -> None:
         """Recolour the plot while eps is dragged, if the algorithm's `follows_landscape` is set."""
         landscape, before, algorithm = self.landscape, self._runs.colouring, self._history.algorithm
-        shown = shown_run(self._document, self._runs)
+        shown = self._shown
         if landscape and shown and algorithm and algorithm.follows_landscape:
             settings = replace(shown.run.settings, edits="")
 
@@ -83,7 +77,7 @@ class EpsCharts(QObject):
         self.density_changed.emit()
 
     def _refresh(self) -> None:
-        shown, key = shown_run(self._document, self._runs), None
+        shown, key = self._shown, None
         self.density = shown.algorithm.density_in(shown.run.settings.parameters) if shown else None
         if shown and self.density:
             points = shown.pipeline.dataset_key(shown.run.settings)

@@ -3,20 +3,16 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.api import EPS, Floats
 from densiscope.describe.cluster_colours import Colouring, colour_clusters
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.run import run_settings
 from densiscope.engine.setting_changes import without_branches
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
+from densiscope.gui.state.model import Model, Shared, ShownRun
 from densiscope.gui.state.plot_model import PlotModel
-from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.shown_run import ShownRun, shown_run
 from densiscope.picture.layers.eps_circle import eps_through, with_outline
 from densiscope.picture.layers.overlays import Overlay
 from densiscope.picture.layout.row_layout import Layout
@@ -37,29 +33,24 @@ class _Drag:
     latest: Colouring | None = None
 
 
-class EpsCircle(QObject):
+class EpsCircle(Model):
     """Lets the user drag the eps circle. A drag previews the clusters, and a release sets eps."""
 
     changed = Signal()
 
-    def __init__(
-        self,
-        jobs: Jobs,
-        document: Document,
-        history: History,
-        runs: Runs,
-        view: PlotModel,
-        inspector: Inspector,
-    ) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+    def __init__(self, shared: Shared, view: PlotModel, inspector: Inspector) -> None:
+        super().__init__(shared)
         self._view, self._inspector = view, inspector
         self._drag: _Drag | None = None
         self._held: tuple[Overlay, ...] = ()
         self._held_eps: float | None = None
-        for signal in (document.opened, document.rows_changed, runs.shown_changed):
+        for signal in (
+            self._document.opened,
+            self._document.rows_changed,
+            self._runs.shown_changed,
+        ):
             signal.connect(self.abandon)
-        jobs.changed.connect(self._let_go_when_explained)
+        self._jobs.changed.connect(self._let_go_when_explained)
 
     @property
     def overlays(self) -> tuple[Overlay, ...]:
@@ -69,7 +60,7 @@ class EpsCircle(QObject):
     @property
     def eps(self) -> float | None:
         """The eps of the circle that is drawn."""
-        shown = shown_run(self._document, self._runs)
+        shown = self._shown
         own = shown.algorithm.radius_in(shown.run.settings.parameters) if shown else None
         return self._held_eps or own
 
@@ -81,11 +72,7 @@ class EpsCircle(QObject):
 
     def grab(self) -> bool:
         """Begin a drag. Returns False if there is no circle for the current settings."""
-        shown, layout, rows = (
-            shown_run(self._document, self._runs),
-            self._view.layout,
-            self._inspector.rows,
-        )
+        shown, layout, rows = self._shown, self._view.layout, self._inspector.rows
         if not (shown and layout and len(rows) == 1 and (eps := self.eps)):
             return False
         if self._jobs.is_running("cluster", "layout"):

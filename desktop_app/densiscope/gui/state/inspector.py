@@ -1,14 +1,11 @@
 """The one or two rows that the user has picked, and the explanation for them."""
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.describe.point_explanations import compare_rows
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
 from densiscope.gui.state.eps_charts import EpsCharts
+from densiscope.gui.state.model import Model, Shared
 from densiscope.gui.state.plot_model import PlotModel
-from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.shown_run import shown_run
 from densiscope.picture.layers.explanation_layer import (
     Explanation,
     chain_explanation,
@@ -18,7 +15,7 @@ from densiscope.picture.layers.overlays import rings
 from densiscope.picture.layout.row_layout import Layout
 
 
-class Inspector(QObject):
+class Inspector(Model):
     """Explains the picked rows. `rows` has the one or two rows that are picked, if any.
 
     `pointed` has the row under the mouse in any view, or is empty.
@@ -27,18 +24,15 @@ class Inspector(QObject):
     changed = Signal()
     pointed_changed = Signal()
 
-    def __init__(
-        self, jobs: Jobs, document: Document, runs: Runs, view: PlotModel, charts: EpsCharts
-    ) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._runs = jobs, document, runs
+    def __init__(self, shared: Shared, view: PlotModel, charts: EpsCharts) -> None:
+        super().__init__(shared)
         self._view, self._charts = view, charts
         self.rows: tuple[int, ...] = ()
         self.pointed: tuple[int, ...] = ()
         self.explanation = Explanation([])
         self._layout: Layout | None = None
-        document.opened.connect(self.clear)
-        runs.shown_changed.connect(self._explain)
+        self._document.opened.connect(self.clear)
+        self._runs.shown_changed.connect(self._explain)
         view.changed.connect(self._follow_layout)
         charts.changed.connect(self._follow_charts)
 
@@ -73,7 +67,7 @@ class Inspector(QObject):
 
     def _explain(self) -> None:
         rows, landscape = self.rows, self._charts.landscape
-        shown, layout = shown_run(self._document, self._runs), self._view.layout
+        shown, layout = self._shown, self._view.layout
         self._layout = layout
         self._jobs.cancel("explain")
         at_once = [compare_rows(shown.run, rows, shown.name)] if shown and len(rows) == 2 else []

@@ -29,7 +29,7 @@ class Notices(QObject):
 
     changed = Signal()
 
-    def __init__(self, parent: QObject, reword: Callable[[str], str] = str) -> None:
+    def __init__(self, parent: QObject, reword: Callable[[str], str]) -> None:
         super().__init__(parent)
         self._reword = reword
         self.current: Notice | None = None

@@ -6,22 +6,19 @@ from functools import partial
 from time import monotonic
 
 import numpy as np
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 
 from densiscope.api import Algorithm
 from densiscope.engine.setting_changes import comparable_algorithms
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
+from densiscope.gui.state.model import Model, Shared
 from densiscope.gui.state.plot_model import PlotModel
-from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.shown_run import shown_run
 from densiscope.picture.scenes.scene import Scene
 from densiscope.steps.replay import Moment, Replay, trace_beside
 from densiscope.steps.step_scenes import Frame
 from densiscope.steps.tracing import Trace
 
 
-class Player(QObject):
+class Player(Model):
     """Plays a run's steps, and holds the position, the speed and the current `moment`.
 
     `active` is whether the plot shows steps. `replay` is None while it is being built. `beside`
@@ -31,9 +28,9 @@ class Player(QObject):
     changed = Signal()
     frame_changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, runs: Runs, view: PlotModel) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._runs, self._view = jobs, document, runs, view
+    def __init__(self, shared: Shared, view: PlotModel) -> None:
+        super().__init__(shared)
+        self._view = view
         self.active = self.follow = self._play_when_ready = False
         self.replay: Replay | None = None
         self.moment: Moment | None = None
@@ -43,7 +40,7 @@ class Player(QObject):
         self._clock = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._clock.timeout.connect(self._tick)
         self._owed, self._last_tick = 0.0, 0.0
-        runs.shown_changed.connect(self.rebuild)
+        self._runs.shown_changed.connect(self.rebuild)
         view.changed.connect(self._draw)
 
     @property
@@ -81,7 +78,7 @@ class Player(QObject):
 
         They are sorted by how many of their parameters the run has no value for, fewest first.
         """
-        if not (shown := shown_run(self._document, self._runs)):
+        if not (shown := self._shown):
             return []
         own = {each.name for each in shown.algorithm.parameters}
         others = comparable_algorithms(shown.run.settings, shown.pipeline.registry)
@@ -95,7 +92,7 @@ class Player(QObject):
 
     def rebuild(self) -> None:
         """Trace the shown run, if the player is active and its algorithm describes its steps."""
-        shown, trace = shown_run(self._document, self._runs), self.trace
+        shown, trace = self._shown, self.trace
         if self.active and trace and shown and trace.run is shown.run:
             return
         if shown:
@@ -106,7 +103,7 @@ class Player(QObject):
         self._build()
 
     def _build(self) -> None:
-        shown, record, beside = shown_run(self._document, self._runs), self._runs.shown, self.beside
+        shown, record, beside = self._shown, self._runs.shown, self.beside
         self._jobs.cancel("trace", "frame")
         self._take(None)
         if not (self.active and shown and record and shown.algorithm.steps):
@@ -125,7 +122,7 @@ class Player(QObject):
 
     def name(self, row: int) -> str:
         """Return the name to show for a row, or "" if no run is shown."""
-        shown = shown_run(self._document, self._runs)
+        shown = self._shown
         return shown.name(row) if shown else ""
 
     def seek(self, position: int) -> None:
@@ -199,7 +196,7 @@ class Player(QObject):
     def moment_maker(self) -> Callable[[int], Moment] | None:
         """Return a function from a position to its `Moment`, which any thread may call."""
         replay, layout = self.replay, self._view.layout
-        shown = shown_run(self._document, self._runs)
+        shown = self._shown
         return partial(replay.moment, layout, shown.name) if replay and shown and layout else None
 
     def _take(self, replay: Replay | None) -> None:

@@ -3,21 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.api import Floats
 from densiscope.engine.settings import Settings
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
-from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.model import Model, Shared
 from densiscope.picture.drawing.view import View, goal_view
 from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.layout.starting_view import best_view, default_view
 
 
-class PlotModel(QObject):
+class PlotModel(Model):
     """Holds the `chosen` view, and computes its `layout` in the background.
 
     Until the user chooses axes, the plot uses the axes that best showed the first run on the
@@ -26,13 +23,12 @@ class PlotModel(QObject):
 
     changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, history: History, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self.reset(View())
-        history.changed.connect(self._follow_columns)
-        history.changed.connect(self._follow_goal)
-        runs.shown_changed.connect(self._suggest_axes)
+        self._history.changed.connect(self._follow_columns)
+        self._history.changed.connect(self._follow_goal)
+        self._runs.shown_changed.connect(self._suggest_axes)
 
     def reset(self, stored: View) -> None:
         """Replace the view with a project's, and drop the layout. Emits no signal."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from weakref import WeakSet
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.checking import missing_plugins
@@ -13,39 +13,28 @@ from densiscope.engine.settings import UNREDUCED, Settings
 from densiscope.goals.goal_changes import with_goal
 from densiscope.goals.next_goal import with_next_goal
 from densiscope.goals.planning import planned
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
-from densiscope.gui.state.notices import Notice, Notices, Offer
+from densiscope.gui.state.model import Model, Shared
+from densiscope.gui.state.notices import Notice, Offer
 from densiscope.gui.state.plot_model import PlotModel
-from densiscope.gui.state.runs import MOST_COMPARED, Runs
+from densiscope.gui.state.runs import MOST_COMPARED
 from densiscope.refine.chain import finished_record
 from densiscope.refine.refinishing import can_refinish
 from densiscope.suggest.advice import Advice, advise
 from densiscope.suggest.suggester import Suggester
 
 
-class Runner(QObject):
+class Runner(Model):
     """Starts a run whenever the settings are edited, and shows its result and its advice."""
 
     alternatives_wanted = Signal()
 
-    def __init__(
-        self,
-        jobs: Jobs,
-        notices: Notices,
-        document: Document,
-        history: History,
-        runs: Runs,
-        view: PlotModel,
-    ) -> None:
-        super().__init__(document)
-        self._jobs, self._notices, self._document = jobs, notices, document
-        self._history, self._runs, self._view = history, runs, view
+    def __init__(self, shared: Shared, view: PlotModel) -> None:
+        super().__init__(shared)
+        self._view = view
         self.advises = True  # Off while sketching, when a notice would shift the plot.
         self._outdated: WeakSet[RunRecord] = WeakSet()  # Their plugins may have changed since.
-        history.edited.connect(self._follow_edit)
-        notices.changed.connect(self._drop_preview_on_error)
+        self._history.edited.connect(self._follow_edit)
+        self._notices.changed.connect(self._drop_preview_on_error)
 
     def run(self) -> None:
         """Cluster afresh with the current settings, in place of any run that is under way."""

@@ -3,21 +3,18 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
-from densiscope.api import Flags, Ints
+from densiscope.api import Array, Flags, Ints
 from densiscope.describe.run_record import RunRecord
-from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.describer import Describer
-from densiscope.gui.state.document import Document
+from densiscope.gui.state.model import Model, Shared
 from densiscope.gui.state.plot_model import PlotModel
-from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.selection import Selection
 from densiscope.gui.state.timeline import Timeline
 from densiscope.host.latest import Latest
 from densiscope.picture.layers.outline_layer import Hulls, cluster_hulls
 from densiscope.picture.scenes.colour_by import coloured_by
-from densiscope.picture.scenes.measured_scenes import colours_in
 from densiscope.picture.scenes.run_scenes import (
     labelled,
     run_scenes,
@@ -27,7 +24,7 @@ from densiscope.picture.scenes.run_scenes import (
 from densiscope.picture.scenes.scene import Scene, clustered, fade_others, only_rows, unclustered
 
 
-class Scenes(QObject):
+class Scenes(Model):
     """Builds the scenes. `made` has the shown run's scene, then a scene for each compared run.
 
     Cluster outlines are slower to compute, so they are added to the first scene when ready.
@@ -37,18 +34,15 @@ class Scenes(QObject):
 
     def __init__(
         self,
-        jobs: Jobs,
-        document: Document,
-        runs: Runs,
+        shared: Shared,
         view: PlotModel,
         selection: Selection,
         timeline: Timeline,
         describer: Describer,
     ) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._runs = jobs, document, runs
+        super().__init__(shared)
         self._view, self._selection, self._timeline = view, selection, timeline
-        self._describer = describer
+        self._describer, runs = describer, shared.runs
         self.made: list[Scene] = []
         self._drawn: RunRecord | None = None
         self._whole = Latest[list[Scene]]()
@@ -68,14 +62,15 @@ class Scenes(QObject):
     def colours_of(self, record: RunRecord) -> Ints:
         """Return the colours that a run's clusters have on the plot."""
         is_drawn = self.made and self._drawn is record
-        return colours_in(self.made[0], record.colours) if is_drawn else record.colours
+        return self.made[0].colours_or(record.colours) if is_drawn else record.colours
 
     def _rebuild(self) -> None:
         runs, pipeline, layout = self._runs, self._document.pipeline, self._view.layout
         self._follow_outlines()
         if not (pipeline and layout):
             self._whole = Latest()
-            self._jobs.start("scene", list, self._take, inline=True)
+            self._jobs.cancel("scene")
+            self._take(([], None), None)
             return
         shown, compared, preview, hulls = runs.shown, runs.compared, runs.preview, self._hulls
         view, classes, table = self._view.chosen, self._document.class_column, pipeline.table
@@ -94,8 +89,9 @@ class Scenes(QObject):
             first, *others = run_scenes(pipeline, layout, shown, compared, view, classes)
             return [labelled(first, table, shown, view) if key[-1] else first, *others]
 
-        def work() -> list[Scene]:
+        def work() -> tuple[list[Scene], Array]:
             made = list(kept.get((key, names), whole))
+            all_codes = made[0].codes
             during = find_period() if find_period else None
             if shown and preview:
                 made[0] = replace(clustered(layout, preview), title=made[0].title)
@@ -106,7 +102,7 @@ class Scenes(QObject):
                 made[0] = _outlined(made[0], hulls, shown.run.result.labels, during)
             if selected is not None:
                 made[0] = fade_others(made[0], selected, "Not selected")
-            return made if during is None else [only_rows(scene, during) for scene in made]
+            return made if during is None else [only_rows(s, during) for s in made], all_codes
 
         is_quick = self._document.is_small and not find_period
         take = partial(self._take, drawn=shown)
@@ -129,13 +125,14 @@ class Scenes(QObject):
             work = partial(cluster_hulls, table, layout, labels, shown.colours)
             self._jobs.start("scene outlines", work, done, quiet=True)
 
-    def _take(self, made: list[Scene], drawn: RunRecord | None = None) -> None:
-        self.made, self._drawn = made, drawn
+    def _take(self, found: tuple[list[Scene], Array | None], drawn: RunRecord | None) -> None:
+        (self.made, all_codes), self._drawn = found, drawn
         self.changed.emit()
+        self._timeline.follow_plot(all_codes)
 
 
 def _outlined(scene: Scene, hulls: Hulls | None, labels: Ints, during: Flags | None) -> Scene:
     if not hulls:
         return scene
-    hulls = replace(hulls, colours=colours_in(scene, hulls.colours))
+    hulls = replace(hulls, colours=scene.colours_or(hulls.colours))
     return replace(scene, backdrop=(hulls if during is None else hulls.only(labels[during]),))

@@ -1,23 +1,20 @@
 """Computing quality scores for the shown and compared runs, once the user has paused."""
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 
 from densiscope.describe.scores import Score, score
 from densiscope.engine.checking import missing_plugins
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.model import Model, Shared
 
 
-class Scorer(QObject):
+class Scorer(Model):
     scored = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._runs = jobs, document, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self._pause = QTimer(self, singleShot=True, interval=400)
         self._pause.timeout.connect(self.score_next)
-        runs.shown_changed.connect(self._wait)
+        self._runs.shown_changed.connect(self._wait)
 
     def score_next(self) -> None:
         document, pipeline, shown = self._document, self._document.pipeline, self._runs.shown

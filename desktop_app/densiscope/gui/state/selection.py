@@ -3,15 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.api import Flags, Ints, Result
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.model import Model, Shared
 
 
-class Selection(QObject):
+class Selection(Model):
     """The selected rows, and the rows that are highlighted for a moment.
 
     `rows` is a mask of the selected rows, or None. `owner` is the panel that selected them. `lit`
@@ -22,12 +20,10 @@ class Selection(QObject):
     changed = Signal()
     lit_changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document = jobs, document
-        self._runs = runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self.reset()
-        runs.shown_changed.connect(self._drop_stale_clusters)
+        self._runs.shown_changed.connect(self._drop_stale_clusters)
 
     def reset(self, rows: Flags | None = None) -> None:
         """Set the selection to `rows`, or to nothing. Emits no signal."""

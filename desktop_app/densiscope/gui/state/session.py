@@ -17,6 +17,7 @@ from densiscope.gui.state.eps_charts import EpsCharts
 from densiscope.gui.state.eps_circle_model import EpsCircle
 from densiscope.gui.state.history import History
 from densiscope.gui.state.inspector import Inspector
+from densiscope.gui.state.model import Shared
 from densiscope.gui.state.model_downloads import ModelDownloads
 from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.player import Player
@@ -46,38 +47,32 @@ class Session(QObject):
         super().__init__(parent)
         self.jobs = jobs = Jobs(self)
         self.plugins = plugins = Plugins(registry, jobs)
-        self.notices = Notices(self, lambda text: with_control_names(text, plugins.registry))
-        self.offers = Notices(self)  # A second banner, which no advice or error replaces.
-        self.downloads = ModelDownloads(jobs, self.notices)
-        self.document = document = Document(self)
-        self.runs = runs = Runs(document)
-        self.history = history = History(self.plugins, runs)
-        follower = ShapeFollower(self.notices, document, history)
-        self.selection = Selection(jobs, document, runs)
-        self.names = Names(document, history, runs)
-        self.describer = Describer(jobs, document, runs)
-        self.view = view = PlotModel(jobs, document, history, runs)
-        self.runner = Runner(jobs, self.notices, document, history, runs, view)
-        self.alternatives = Alternatives(jobs, document, history, runs)
-        self.eps_charts = EpsCharts(jobs, document, history, runs)
-        self.structure = Structure(jobs, document, history, runs)
-        self.player = Player(jobs, document, runs, view)
-        self.scorer = Scorer(jobs, document, runs)
-        self.inspector = Inspector(jobs, document, runs, view, self.eps_charts)
-        self.editing = ClusterEditing(
-            jobs, self.offers, document, history, runs, self.runner, self.selection, self.inspector
-        )
-        self.timeline, self.streets = Timeline(jobs, document, runs), StreetTiles(self)
-        self.scenes = Scenes(
-            jobs, document, runs, view, self.selection, self.timeline, self.describer
-        )
-        self.eps_circle = EpsCircle(jobs, document, history, runs, view, self.inspector)
-        self.versions = follower.versions = Versions(
-            jobs, document, history, runs, view, self.selection, self.inspector
-        )
-        self.sketch = Sketch(
-            jobs, self.notices, document, history, runs, view, self.versions, self.eps_circle
-        )
+        self.reword = jobs.reword = lambda text: with_control_names(text, plugins.registry)
+        self.notices = Notices(self, self.reword)
+        self.offers = Notices(self, self.reword)  # No advice or error replaces this banner.
+        ModelDownloads(jobs, self.notices)
+        self.document = Document(self)
+        self.runs = Runs(self.document)
+        self.history = History(plugins, self.runs)
+        shared = Shared(jobs, self.notices, self.document, self.history, self.runs)
+        follower = ShapeFollower(shared)
+        self.selection = selection = Selection(shared)
+        self.names = Names(shared)
+        self.describer = Describer(shared)
+        self.view = view = PlotModel(shared)
+        self.runner = Runner(shared, view)
+        self.alternatives = Alternatives(shared)
+        self.eps_charts = EpsCharts(shared)
+        self.structure = Structure(shared)
+        self.player = Player(shared, view)
+        self.scorer = Scorer(shared)
+        self.inspector = inspector = Inspector(shared, view, self.eps_charts)
+        self.editing = ClusterEditing(shared, self.offers, self.runner, selection, inspector)
+        self.timeline, self.streets = Timeline(shared), StreetTiles(self)
+        self.scenes = Scenes(shared, view, selection, self.timeline, self.describer)
+        self.eps_circle = EpsCircle(shared, view, inspector)
+        self.versions = follower.versions = Versions(shared, view, selection, inspector)
+        self.sketch = Sketch(shared, view, self.versions, self.eps_circle)
         self.sketch.changed.connect(self._follow_sketching)
         self.streets.failed.connect(lambda text: self.notices.show(Notice(text)))
         jobs.failed.connect(self.notices.report)

@@ -1,16 +1,12 @@
 """Keeping the document's table in the shape that the settings ask for."""
 
-from PySide6.QtCore import QObject
-
 from densiscope.api import InputError
 from densiscope.engine.shape_changes import for_other_key
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
-from densiscope.gui.state.notices import Notices
+from densiscope.gui.state.model import Model, Shared
 from densiscope.gui.state.table_versions import Versions
 
 
-class ShapeFollower(QObject):
+class ShapeFollower(Model):
     """Switches the document to another shape of its table as soon as the settings change.
 
     Make it before any other listener to `history.changed`, so that none sees settings that name
@@ -19,10 +15,9 @@ class ShapeFollower(QObject):
 
     versions: Versions
 
-    def __init__(self, notices: Notices, document: Document, history: History) -> None:
-        super().__init__(document)
-        self._notices, self._document, self._history = notices, document, history
-        history.changed.connect(self._follow)
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self._history.changed.connect(self._follow)
 
     def _follow(self) -> None:
         history, pipeline = self._history, self._document.pipeline

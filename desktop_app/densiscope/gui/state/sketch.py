@@ -3,18 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
 from densiscope.gui.state.eps_circle_model import EpsCircle
-from densiscope.gui.state.history import History
-from densiscope.gui.state.notices import Notices
+from densiscope.gui.state.model import Model, Shared
 from densiscope.gui.state.plot_model import PlotModel
 from densiscope.gui.state.preloading import preload
-from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.table_versions import Versions
 from densiscope.picture.drawing.view import Bounds
 from densiscope.sketch.drafts import Draft, Drafter
@@ -35,7 +31,7 @@ class _Gesture:
     circled: int | None
 
 
-class Sketch(QObject):
+class Sketch(Model):
     """Applies sketching gestures to the document. `is_on` is whether the sketching tools show.
 
     The document is not changed until a gesture ends. Meanwhile the plot shows the latest `draft`.
@@ -45,25 +41,15 @@ class Sketch(QObject):
     drafted = Signal()
 
     def __init__(
-        self,
-        jobs: Jobs,
-        notices: Notices,
-        document: Document,
-        history: History,
-        runs: Runs,
-        view: PlotModel,
-        versions: Versions,
-        circle: EpsCircle,
+        self, shared: Shared, view: PlotModel, versions: Versions, circle: EpsCircle
     ) -> None:
-        super().__init__(document)
-        self._jobs, self._notices, self._document = jobs, notices, document
-        self._history, self._runs, self._view = history, runs, view
-        self._versions, self._circle = versions, circle
+        super().__init__(shared)
+        self._view, self._versions, self._circle = view, versions, circle
         self.reset(is_on=False)
-        document.rows_changed.connect(self._follow_rows)
-        document.opened.connect(self._warm_up)
-        history.changed.connect(self._drop_stale_draft)
-        jobs.changed.connect(self._drop_stale_draft)
+        self._document.rows_changed.connect(self._follow_rows)
+        self._document.opened.connect(self._warm_up)
+        self._history.changed.connect(self._drop_stale_draft)
+        self._jobs.changed.connect(self._drop_stale_draft)
 
     def reset(self, *, is_on: bool) -> None:
         """Reset the state for a new document. Emits no signal."""

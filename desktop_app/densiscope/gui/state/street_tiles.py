@@ -66,13 +66,8 @@ class StreetTiles(QObject):
 
     def turn_off(self) -> None:
         was_on, replies = self.provider, self._replies
-        self.provider, self.tiles, self._wanted, self._replies, self._failures = (
-            None,
-            {},
-            [],
-            {},
-            {},
-        )
+        self.provider, self.tiles, self._wanted = None, {}, []
+        self._replies, self._failures = {}, {}
         for reply in replies:
             reply.abort()
         if was_on:

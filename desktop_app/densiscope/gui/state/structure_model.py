@@ -3,22 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
 
 from densiscope.api import NONE, Value
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.run import find_hierarchy
 from densiscope.engine.setting_changes import without_branches
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History
-from densiscope.gui.state.runs import Runs
-from densiscope.gui.state.shown_run import shown_run
+from densiscope.gui.state.model import Model, Shared
 from densiscope.picture.charts.cluster_tree import BranchChart, branch_chart
 from densiscope.picture.charts.reachability import ReachabilityPlot, reachability_plot
 
 
-class Structure(QObject):
+class Structure(Model):
     """Computes the charts in the background, while a caller of `want` needs them.
 
     `record` is the run that the charts show. They are kept until a newer run's charts are ready.
@@ -26,14 +22,13 @@ class Structure(QObject):
 
     changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, history: History, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self._wanted_by: set[object] = set()
         self._take(None, None, None)
-        document.opened.connect(lambda: self._take(None, None, None))
-        document.rows_changed.connect(lambda: self._take(None, None, None))
-        runs.shown_changed.connect(self._refresh)
+        self._document.opened.connect(lambda: self._take(None, None, None))
+        self._document.rows_changed.connect(lambda: self._take(None, None, None))
+        self._runs.shown_changed.connect(self._refresh)
 
     def want(self, who: object, wanted: bool) -> None:
         """Say whether `who` needs the charts from now on."""
@@ -80,7 +75,7 @@ class Structure(QObject):
         return current in (asked, replace(asked, parameters=suggested | dict(asked.parameters)))
 
     def _refresh(self) -> None:
-        shown, record, earlier = shown_run(self._document, self._runs), self._runs.shown, self.tree
+        shown, record, earlier = self._shown, self._runs.shown, self.tree
         self._jobs.cancel("structure")
         if record is self.record:
             return

@@ -5,19 +5,17 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QObject
 
 from densiscope.api import Ints, Table
 from densiscope.describe.cluster_names import Naming, names_for
 from densiscope.describe.run_record import RunRecord
 from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
-from densiscope.gui.jobs import WRITING, Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.history import History, Revert
+from densiscope.gui.jobs import WRITING
+from densiscope.gui.state.history import Revert
 from densiscope.gui.state.inspector import Inspector
+from densiscope.gui.state.model import Model, Shared
 from densiscope.gui.state.plot_model import PlotModel
-from densiscope.gui.state.runs import Runs
 from densiscope.gui.state.selection import Selection
 
 _JOBS_INDEPENDENT_OF_ROWS = (WRITING, "plugins", "preload", "open", "recovery", "new rows")
@@ -36,24 +34,16 @@ class _Version(NamedTuple):
     namings: tuple[Naming, ...] = ()  # The namings that the runs' names came from.
 
 
-class Versions(QObject):
+class Versions(Model):
     """Switches the document between versions of its table, for sketching and for Undo.
 
     `next_id` is greater than the id of every row that the document has ever had.
     """
 
     def __init__(
-        self,
-        jobs: Jobs,
-        document: Document,
-        history: History,
-        runs: Runs,
-        view: PlotModel,
-        selection: Selection,
-        inspector: Inspector,
+        self, shared: Shared, view: PlotModel, selection: Selection, inspector: Inspector
     ) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._history, self._runs = jobs, document, history, runs
+        super().__init__(shared)
         self._view, self._selection, self._inspector = view, selection, inspector
         self.next_id, self.is_edited = 0, False
 

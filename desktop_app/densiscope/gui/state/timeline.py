@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from time import monotonic
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 
-from densiscope.api import Flags, Floats
+from densiscope.api import Array, Flags, Floats
 from densiscope.columns.column_choice import shown_numbers
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.document import Document
-from densiscope.gui.state.runs import Runs
+from densiscope.gui.state.model import Model, Shared
 from densiscope.host.latest import Latest
 from densiscope.picture.drawing.axis_ranges import Span
 from densiscope.picture.scenes.time_periods import (
@@ -24,7 +22,7 @@ _PLAY_SECONDS = 20  # For the whole span, unless a period would then pass too so
 _LEAST_SECONDS_A_PERIOD = 0.25
 
 
-class Timeline(QObject):
+class Timeline(Model):
     """Holds the period that is shown, and moves it during playback.
 
     `calendar` is None unless the table has dates. `period` is None while all rows are shown.
@@ -33,14 +31,12 @@ class Timeline(QObject):
     changed = Signal()
     period_changed = Signal()
 
-    def __init__(self, jobs: Jobs, document: Document, runs: Runs) -> None:
-        super().__init__(document)
-        self._jobs, self._document, self._runs = jobs, document, runs
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self._clock = QTimer(self, interval=40)
         self._clock.timeout.connect(self._tick)
         self._start, self._last_tick = 0.0, 0.0
         self.reset()
-        runs.shown_changed.connect(self._refresh)
 
     def reset(self) -> None:
         """Go back to showing all the rows. Emits no signal."""
@@ -49,6 +45,7 @@ class Timeline(QObject):
         self.column, self._chosen = "", ""
         self.calendar: Calendar | None = None
         self.period: Span | None = None
+        self._codes: Array | None = None
         self._times, self._sample = Latest[Floats](), Latest[tuple[Floats, int]]()
 
     @property
@@ -72,6 +69,12 @@ class Timeline(QObject):
             return shown_numbers(table, name).to_numpy()
 
         return lambda: rows_during(times.get((table, name), read), period)
+
+    def follow_plot(self, codes: Array | None) -> None:
+        """Count the rows in the colours of these drawing codes, which are None with no plot."""
+        if codes is None or codes is not self._codes:
+            self._codes = codes
+            self._refresh()
 
     def use_column(self, name: str) -> None:
         self._chosen = name
@@ -139,13 +142,13 @@ class Timeline(QObject):
         if not self._document.pipeline:
             return
         table, shown, sample = self._document.table, self._runs.shown, self._sample
-        self.columns = date_columns(table)
+        self.columns, codes = date_columns(table), self._codes
         preferred = self._chosen, shown and shown.run.settings.time, *self.columns
         name = next((each for each in preferred if each and each in self.columns), "")
 
         def work() -> Calendar | None:
-            times = sample.get((table, name), lambda: sampled_times(table, name, 100_000))
-            return make_calendar(*times, shown.colouring if shown else None)
+            times, step = sample.get((table, name), lambda: sampled_times(table, name, 100_000))
+            return None if codes is None else make_calendar(times, codes[::step])
 
         def done(calendar: Calendar | None) -> None:
             if name != self.column or not calendar:

@@ -94,11 +94,8 @@ class AxisBar(QWidget):
         self._list_colourings()
 
     def _list_colourings(self) -> None:
-        session, table, shown = (
-            self._session,
-            self._session.document.table,
-            self._session.runs.shown,
-        )
+        session = self._session
+        table, shown = session.document.table, session.runs.shown
         result, classes = shown.run.result if shown else None, session.document.class_column
         marked = marked_extras(shown, session.plugins.registry) if shown else ()
         items, colour_by = [("Cluster", "")], session.view.chosen.colour_by
@@ -108,7 +105,7 @@ class AxisBar(QWidget):
             own = dict(shown.run.settings.measures)
             by_cluster = [(n if n in own else f"Cluster {n}", MEASURE + n) for n in measures]
         items += [
-            (name.capitalize(), name)
+            (name.replace("_", " ").capitalize(), name)
             for name in (result.extras if result else ())
             if name not in marked
         ]

@@ -37,8 +37,8 @@ class Tab(NamedTuple):
 class Covers(Enum):
     """What a drawer takes the place of."""
 
-    NOTHING = auto()
-    CLUSTER_LIST = auto()  # The drawer lists the clusters itself, so the plot gets the width.
+    NOTHING = auto()  # The drawer shows what is selected in the list of clusters.
+    CLUSTER_LIST = auto()  # The plot gets the list's width, until a point is picked.
     PLOT = auto()  # The drawer is the answer, and gets all the room.
 
 
@@ -63,7 +63,7 @@ class Drawer:
     make_panel: Callable[[Session], QWidget]
     is_available_for: Callable[[Algorithm], object] | None = None
     opens_for: Callable[[Situation], object] | None = None
-    covers: Covers = Covers.NOTHING
+    covers: Covers = Covers.CLUSTER_LIST
     is_list: bool = False
 
     def suits(self, session: Session) -> bool:
@@ -74,49 +74,22 @@ class Drawer:
         return self.is_available_for is None or bool(algorithm and self.is_available_for(algorithm))
 
 
-_TUNE, _STEPS = Tab("chart-spline"), Tab("footprints")
-_CLUSTERS, _ROWS, _COMPARE = (
-    Tab("shapes", "Clusters"),
-    Tab("table", "Rows"),
-    Tab("columns-2", "Compare"),
-)
+_TUNE, _STEPS, _CLUSTERS = Tab("chart-spline"), Tab("footprints"), Tab("shapes", "Clusters")
+_ROWS, _COMPARE = Tab("table", "Rows"), Tab("columns-2", "Compare")
 
 STEPS = Drawer("steps", _STEPS, "Steps", "Ctrl+2", StepsPanel, lambda a: a.steps)
 RUNS = Drawer("runs", _COMPARE, "Runs", "Ctrl+4", RunsPanel, is_list=True)
-CLUSTERS = Drawer(
-    "clusters",
-    _CLUSTERS,
-    "Cluster table",
-    "Ctrl+5",
-    ClusterTablePanel,
-    covers=Covers.CLUSTER_LIST,
-    is_list=True,
-)
+CLUSTERS = Drawer("clusters", _CLUSTERS, "Cluster table", "Ctrl+5", ClusterTablePanel, is_list=True)
 ANOMALIES = Drawer("anomalies", _ROWS, "Anomalies", "Ctrl+7", AnomaliesPanel)
 ALTERNATIVES = Drawer("alternatives", _COMPARE, "Alternatives", "Ctrl+8", AlternativesPanel)
 DRAWERS = (
-    Drawer(
-        "eps",
-        _TUNE,
-        "Choose eps",
-        "Ctrl+1",
-        lambda s: EpsPanel(s.eps_charts),
-        lambda a: a.has_density,
-    ),
+    Drawer("eps", _TUNE, "Choose eps", "Ctrl+1", EpsPanel, lambda a: a.has_density),
     Drawer("tree", _TUNE, "Cluster tree", "Ctrl+1", TreePanel, lambda a: a.hierarchy),
     Drawer(
         "reachability", _TUNE, "Reachability", "Ctrl+1", ReachabilityPanel, lambda a: a.ordering
     ),
     STEPS,
-    Drawer(
-        "profiles",
-        _CLUSTERS,
-        "Profiles",
-        "Ctrl+6",
-        ProfilesPanel,
-        covers=Covers.CLUSTER_LIST,
-        is_list=True,
-    ),
+    Drawer("profiles", _CLUSTERS, "Profiles", "Ctrl+6", ProfilesPanel, is_list=True),
     CLUSTERS,
     Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel),
     Drawer(
@@ -135,8 +108,9 @@ DRAWERS = (
         "Ctrl+Shift+X",
         TextsPanel,
         opens_for=lambda now: now.metric and now.metric.encoder,
+        covers=Covers.NOTHING,
     ),
-    Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel),
+    Drawer("rows", _ROWS, "Rows", "Ctrl+3", RowsPanel, covers=Covers.NOTHING),
     ANOMALIES,
     ALTERNATIVES,
     RUNS,

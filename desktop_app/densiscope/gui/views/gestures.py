@@ -9,8 +9,8 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from densiscope.api import Floats, Ints, readable
-from densiscope.columns.units import symbol_of
+from densiscope.api import Floats, Ints
+from densiscope.columns.units import amount_in_words, symbol_of
 from densiscope.gui.state.eps_circle_model import EpsCircle
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.strokes import (
@@ -321,7 +321,7 @@ class Gestures(QObject):
     def _describe(self, eps: float) -> str:
         pipeline, shown = self._session.document.pipeline, self._session.runs.shown
         unit = symbol_of(pipeline.distance_unit(shown.run.settings)) if pipeline and shown else ""
-        return f"eps {readable(eps, 4)} {unit}".strip()
+        return f"eps {amount_in_words(eps, unit)}"
 
 
 def _plane(plot: ScatterPlot) -> Plane:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QCursor, QPainter
+from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from densiscope.api import Floats
@@ -16,9 +16,9 @@ from densiscope.gui.views.axis_bar import AxisBar
 from densiscope.gui.views.gestures import Gestures
 from densiscope.gui.views.sketch_bar import SketchBar
 from densiscope.gui.views.time_bar import TimeBar
-from densiscope.gui.widgets.basics import column, is_dark, label, row, tooltip
+from densiscope.gui.widgets.basics import column, label, row, tooltip
+from densiscope.gui.widgets.plot.legend_strip import LegendStrip
 from densiscope.gui.widgets.plot.linked_plots import LinkedPlots
-from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.gui.widgets.plot.step_tracking import Follower
 from densiscope.picture.drawing.camera import Camera
@@ -26,33 +26,10 @@ from densiscope.picture.drawing.view import COLUMN, Bounds
 from densiscope.picture.layers.overlays import rings
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.maps.tiles import Credit, Streets, tiles_in_view
-from densiscope.picture.render.legend import LEGEND_LINE, legend_shapes
 from densiscope.picture.render.scene_shapes import Remark
 from densiscope.picture.scenes.picking import cluster_frame, nearest_row, rows_inside
-from densiscope.picture.scenes.scene import Legend, Scene, joint_legend
+from densiscope.picture.scenes.scene import Scene, joint_legend
 from densiscope.picture.scenes.time_periods import describe_period
-
-
-class _LegendStrip(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.legend: Legend = []
-
-    def show_legend(self, legend: Legend) -> None:
-        if legend != self.legend:
-            self.legend = legend
-            self.resizeEvent(None)
-            self.update()
-
-    def resizeEvent(self, event: object) -> None:
-        self.setFixedHeight(
-            max(legend_shapes(self.legend, self.width() - 8, False)[1], LEGEND_LINE)
-        )
-
-    def paintEvent(self, event: object) -> None:
-        with QPainter(self) as painter:
-            painter.translate(8, 0)
-            paint_shapes(painter, legend_shapes(self.legend, self.width() - 8, is_dark(self))[0])
 
 
 class _Pane(QWidget):
@@ -77,14 +54,13 @@ class PlotArea(QWidget):
         self._is_short = False
         self._framed: tuple[object, ...] = ()
         self._linked = LinkedPlots(self)
-        self._pane_row, self._legend = row(self.panes[0]), _LegendStrip()
+        self._pane_row, self._legend = row(self.panes[0]), LegendStrip()
         self.axes, self.time = AxisBar(session), TimeBar(session.timeline)
         self.time.hide()
         self.gestures, self.sketch_bar = Gestures(session, self), SketchBar(session)
-        self.setLayout(layout := column(self.axes, self._pane_row, self._legend, self.time))
+        parts = self.axes, self.sketch_bar, self._pane_row, self._legend, self.time
+        self.setLayout(layout := column(*parts, growing=[self._pane_row]))
         layout.setSpacing(3)
-        layout.setStretch(1, 1)
-        layout.insertWidget(1, self.sketch_bar)
         self._connect(self.plot)
         self.plot.right_clicked_at.connect(self._ask_for_menu)
         self.follower = Follower(self.plot)
@@ -148,15 +124,11 @@ class PlotArea(QWidget):
         plot.box.drawn.connect(self._select)
 
     def _camera_for(self, layout: Layout) -> Camera | None:
-        camera, angles = (
-            layout.camera(self._session.view.chosen.equal_aspect),
-            self._session.view.angles,
-        )
-        return (
-            replace(camera, azimuth=angles[0], elevation=angles[1])
-            if camera and len(angles) == 2
-            else camera
-        )
+        view = self._session.view
+        camera = layout.camera(view.chosen.equal_aspect)
+        if camera and len(view.angles) == 2:
+            return replace(camera, azimuth=view.angles[0], elevation=view.angles[1])
+        return camera
 
     def _note_angles(self, source: ScatterPlot) -> None:
         assert source.camera
@@ -283,34 +255,24 @@ class PlotArea(QWidget):
         self._hovered = probe
         self._hover_pause.start()
 
-    def _describe_hovered(self) -> None:
+    def _describe(self, at: int) -> str:
+        """Return the tooltip of a row: its result, and its cells in the columns that are in use."""
         session = self._session
+        document, colouring = session.document, session.runs.colouring
+        if not (layout := session.view.layout):
+            return ""
+        names = (
+            *(document.name_column, layout.view.x, layout.view.y, layout.view.z),
+            *(session.view.chosen.colour_by.partition(COLUMN)[2], session.timeline.column),
+            *(*session.history.settings.columns[:4], document.class_column),
+        )
+        shown = [name for name in dict.fromkeys(names) if name and name in document.table.columns]
+        result = colouring.result if colouring and not self._player.active else None
+        return describe_row(document.table, result, at, shown)
 
+    def _describe_hovered(self) -> None:
         def found(at: int | None) -> None:
-            text = ""
-            if at is not None and session.view.layout:
-                view, result = (
-                    session.view.layout.view,
-                    session.runs.colouring.result
-                    if session.runs.colouring and not self._player.active
-                    else None,
-                )
-                names = [
-                    session.document.name_column,
-                    view.x,
-                    view.y,
-                    view.z,
-                    session.view.chosen.colour_by.partition(COLUMN)[2],
-                    session.timeline.column,
-                    *session.history.settings.columns[:4],
-                    session.document.class_column,
-                ]
-                shown = [
-                    name
-                    for name in dict.fromkeys(names)
-                    if name and name in session.document.table.columns
-                ]
-                text = describe_row(session.document.table, result, at, shown)
+            text = "" if at is None else self._describe(at)
             if self.underMouse():  # Else another view may be pointing at a row by now.
                 self._inspector.point_at(at)
             QToolTip.showText(QCursor.pos(), tooltip(text), self)

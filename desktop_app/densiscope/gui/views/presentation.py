@@ -16,16 +16,15 @@ from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.steps_panel import show_step
 from densiscope.gui.views.plot_area import PlotArea
 from densiscope.gui.views.step_chart import StepChart
-from densiscope.gui.widgets.basics import is_dark
 from densiscope.gui.widgets.fitted_text import CodeView, FittedLabel
+from densiscope.gui.widgets.plot.legend_strip import LegendStrip
 from densiscope.gui.widgets.plot.linked_plots import LinkedPlots
-from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.plot.scatter import ScatterPlot
 from densiscope.gui.widgets.plot.step_tracking import Follower
 from densiscope.picture.drawing.view import Canvas
-from densiscope.picture.render.legend import LEGEND_LINE, legend_shapes
+from densiscope.picture.render.legend import LEGEND_LINE
 from densiscope.picture.scenes.picking import nearest_row
-from densiscope.picture.scenes.scene import Legend, joint_legend
+from densiscope.picture.scenes.scene import joint_legend
 from densiscope.steps.replay import title_of
 
 _Key = Qt.Key
@@ -62,25 +61,6 @@ class _MagnifiedPlot(ScatterPlot):
         painter.restore()
 
 
-class _Legend(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.legend: Legend = []
-        self.zoom = 1.0
-
-    def paintEvent(self, event: object) -> None:
-        zoom, room = self.zoom, self.height() / LEGEND_LINE
-        # It shrinks to fit, since a change of height would move the plot.
-        while zoom > 0.5 and self._lines(zoom) * zoom > room:
-            zoom *= 0.95
-        with QPainter(self) as painter:
-            painter.scale(zoom, zoom)
-            paint_shapes(painter, legend_shapes(self.legend, self.width() / zoom, is_dark(self))[0])
-
-    def _lines(self, zoom: float) -> float:
-        return legend_shapes(self.legend, self.width() / zoom, False)[1] / LEGEND_LINE
-
-
 class _Side:
     """The widgets for one algorithm: its title, plot, sentence and pseudocode."""
 
@@ -107,7 +87,7 @@ class Presentation(QWidget):
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
         self.sides = _Side(session.jobs), _Side(session.jobs)
-        self.legend, self.footer = _Legend(), FittedLabel("Progress")
+        self.legend, self.footer = LegendStrip(), FittedLabel("Progress")
         self.verdict = FittedLabel("What differs")
         self.footer.setForegroundRole(QPalette.ColorRole.PlaceholderText)
         self.verdict.setFont(self.sides[0].title.font())
@@ -237,8 +217,7 @@ class Presentation(QWidget):
             first.fit()
         self._follower.show(moment, follow=True)
         self._linked.share_view_of(first)
-        self.legend.legend = joint_legend(frame.scene for frame in moment.frames)
-        self.legend.update()
+        self.legend.show_legend(joint_legend(frame.scene for frame in moment.frames))
         is_due = moment.position in (replay.difference_position, len(replay))
         self.verdict.setText(player.verdict() if is_due else "")
         hint = f"{_HINT}     D: first difference" if replay.difference_position else _HINT

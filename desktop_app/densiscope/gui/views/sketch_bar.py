@@ -33,8 +33,7 @@ class SketchBar(QWidget):
         self._brush_title.setBuddy(self.brush)
         self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.text.setFixedHeight(2 * self.fontMetrics().height())  # So the plot never moves.
-        self._row = row(self._brush_title, self.brush, self.text)
-        self._row.setStretch(2, 1)
+        self._row = row(self._brush_title, self.brush, self.text, growing=[self.text])
         self.setLayout(self._row)
         self.setAccessibleName("Sketching tools")
         self.hide()
@@ -67,7 +66,7 @@ class SketchBar(QWidget):
         session, sketch = self._session, self._session.sketch
         draft, live = sketch.draft, session.runs.preview
         if problem := sketch.why_not or (draft and draft.problem):
-            return problem
+            return session.reword(problem)
         if session.view.layout and not sketch.axes:
             return "To sketch, plot the two columns that are clustered."
         if len(draft.edit.rows if draft else session.document.table) >= MOST_POINTS:

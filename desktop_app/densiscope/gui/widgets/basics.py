@@ -1,8 +1,8 @@
 """Small helpers for building widgets. Labels are plain text, so a name is never run as markup."""
 
 import html
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QHelpEvent, QIcon, QKeyEvent, QPalette
@@ -31,6 +31,8 @@ from PySide6.QtWidgets import (
 from densiscope.gui.widgets import icons, theme
 from densiscope.gui.widgets.tab_order import move_focus
 
+Part = QWidget | QLayout | None
+Box = TypeVar("Box", bound=QBoxLayout)
 STRETCH = None
 SEPARATOR = ("", None)  # A line between the items of a drop-down list.
 GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.
@@ -53,6 +55,12 @@ def label(text: str = "", *, wrap: bool = False, bold: bool = False, muted: bool
     if muted:
         made.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return made
+
+
+def show_text(shown: QLabel, text: str) -> None:
+    """Set a label's text, and hide the label while it has none."""
+    shown.setText(text)
+    shown.setVisible(bool(text))
 
 
 def heading(text: str, scale: float = 1) -> QLabel:
@@ -82,8 +90,11 @@ class FormTitle(QLabel):
         return super().minimumSizeHint().expandedTo(least)
 
 
-def form_layout() -> QFormLayout:
+def form_layout(*rows: tuple[str, QWidget | QLayout]) -> QFormLayout:
+    """Return a form, with a row for each title and its field."""
     made = QFormLayout()
+    for title, field in rows:
+        made.addRow(title, field)
     made.setContentsMargins(0, 0, 0, 0)
     made.setVerticalSpacing(4)
     made.setLabelAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
@@ -242,26 +253,26 @@ def set_items(box: QComboBox, items: Iterable[tuple[str, object]], current: obje
     box.updateGeometry()
 
 
-def _filled(layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None], margin: int) -> None:
+def _filled(layout: Box, parts: Iterable[Part], margin: int, growing: Collection[Part]) -> Box:
+    """The `growing` parts share all the spare room."""
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(GAP)
     for part in parts:
         if part is STRETCH:
             layout.addStretch()
         elif isinstance(part, QWidget):
-            layout.addWidget(part)
+            layout.addWidget(part, part in growing)
         else:
-            layout.addLayout(part)
-
-
-def row(*parts: QWidget | QLayout | None, margin: int = 0) -> QHBoxLayout:
-    _filled(layout := QHBoxLayout(), parts, margin)
+            layout.addLayout(part, part in growing)
     return layout
 
 
-def column(*parts: QWidget | QLayout | None, margin: int = 0) -> QVBoxLayout:
-    _filled(layout := QVBoxLayout(), parts, margin)
-    return layout
+def row(*parts: Part, margin: int = 0, growing: Collection[Part] = ()) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin, growing)
+
+
+def column(*parts: Part, margin: int = 0, growing: Collection[Part] = ()) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, growing)
 
 
 def widget_with(layout: QLayout) -> QWidget:
@@ -315,6 +326,12 @@ class Dialog(QDialog):
         if confirm:
             self.confirm = self.buttons.addButton(confirm, QDialogButtonBox.ButtonRole.AcceptRole)
             self.buttons.accepted.connect(self.accept)
+
+    def lay_out(
+        self, *parts: Part, actions: Iterable[QWidget] = (), growing: Collection[Part] = ()
+    ) -> None:
+        """Stack the parts above the dialog's buttons, which have the `actions` on their left."""
+        self.setLayout(column(*parts, row(*actions, self.buttons), margin=MARGIN, growing=growing))
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
         return move_focus(self, forwards=forwards)

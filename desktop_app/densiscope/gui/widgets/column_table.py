@@ -12,6 +12,8 @@ from densiscope.columns.column_facts import ColumnFacts, facts_of
 from densiscope.gui.widgets import icons
 from densiscope.gui.widgets.basics import ListLine, tooltip
 from densiscope.gui.widgets.frame_model import cell_text
+from densiscope.host.phrases import share
+from densiscope.picture.drawing.shapes import one_line
 
 NAME, KIND, GAPS, SPREAD, EXAMPLES = range(5)
 _TITLES = ("Cluster on", "Kind", "Missing", "Distribution", "Examples")
@@ -97,18 +99,10 @@ class ColumnsModel(QAbstractTableModel):
             word, kind = self._kind_word(name), self.table.columns[name].kind
             return CHOICES[word].label if word else _OTHER_KINDS[kind or Kind.NESTED]
         if part == GAPS:
-            return _percentage(self.facts(name).gap_share)
+            return share(self.facts(name).gap_share, 1)
         if part == EXAMPLES:
             return _examples(self.table, name)
         return name if part == NAME else ""
-
-
-def _percentage(share: float) -> str:
-    if 0 < share < 0.01:
-        return "<1%"
-    if 0.99 < share < 1:
-        return ">99%"
-    return f"{share:.0%}"
 
 
 def _examples(table: Table, name: str) -> str:
@@ -118,7 +112,7 @@ def _examples(table: Table, name: str) -> str:
         cells = cells.unique(maintain_order=True)
     texts = (" ".join(cell_text(value).split()) for value in cells.head(_MOST_COMPARED).to_list())
     found = list(dict.fromkeys(filter(None, texts)))
-    shown = [text if len(text) <= 24 else f"{text:.23}…" for text in found[:3]]
+    shown = [one_line(text, 24) for text in found[:3]]
     is_all = len(found) <= 3 and len(table) <= _ROWS_SEARCHED
     return ", ".join(shown if is_all or not shown else [*shown, "…"])
 

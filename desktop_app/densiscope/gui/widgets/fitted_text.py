@@ -21,9 +21,9 @@ def _sized(font: QFont, pixels: int) -> QFont:
 class FittedLabel(QLabel):
     """A centred label whose font is `largest` pixels high, or smaller if that would not fit."""
 
-    def __init__(self, name: str, largest: int = 14) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self.largest = largest
+        self.largest = 14
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setAccessibleDescription(name)  # Its accessible name is its text.
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

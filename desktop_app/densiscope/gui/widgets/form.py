@@ -196,10 +196,8 @@ class ParameterForm(QWidget):
         if declared != self._declared:
             self._build(declared)
         for parameter in declared:
-            editor, value = (
-                self.editors[parameter.name],
-                values.get(parameter.name, parameter.default),
-            )
+            editor = self.editors[parameter.name]
+            value = values.get(parameter.name, parameter.default)
             unit = distance_unit if parameter.is_distance else parameter.unit
             if parameter.is_duration:
                 value, unit = self._shown_duration(parameter.name, value)

@@ -6,14 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from PySide6.QtCore import (
-    QItemSelection,
-    QItemSelectionModel,
-    QRect,
-    QSignalBlocker,
-    Qt,
-    Signal,
-)
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QRect, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
@@ -227,10 +220,8 @@ class FrameView(QTableView):
 
     def _sort_by_the_same_name(self) -> None:
         header, shown = self.horizontalHeader(), self.content.columns
-        section, names = (
-            header.sortIndicatorSection(),
-            [] if self._frame is None else self._frame.columns,
-        )
+        section = header.sortIndicatorSection()
+        names = [] if self._frame is None else self._frame.columns
         name = shown[section].name if 0 <= section < len(shown) else None
         with QSignalBlocker(header):
             header.setSortIndicator(
@@ -238,12 +229,8 @@ class FrameView(QTableView):
             )
 
     def _arrange(self, *_: object, keep_selection: bool = False) -> None:
-        frame, numbers, only, header = (
-            self._frame,
-            self._numbers,
-            self._only,
-            self.horizontalHeader(),
-        )
+        frame, numbers, only = self._frame, self._numbers, self._only
+        header = self.horizontalHeader()
         section, footers = header.sortIndicatorSection(), self.content.footers
         descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         height = 0 if frame is None else frame.height

@@ -35,10 +35,8 @@ class HistogramView(QWidget):
             painter.fillRect(0, 0, self.width(), foot, palette.base())
             if not (histogram := self.histogram):
                 return
-            width, scale = (
-                self.width() / len(histogram.counts),
-                (foot - GAP) / histogram.counts.max(),
-            )
+            width = self.width() / len(histogram.counts)
+            scale = (foot - GAP) / histogram.counts.max()
             grey = tinted(self, palette.text().color(), 0.25)
             for counts, colour in (
                 (histogram.counts, grey),

@@ -5,15 +5,30 @@ from functools import cache, lru_cache
 from PySide6.QtCore import QByteArray, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QIconEngine, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
 
 ICON_SIZE = QSize(22, 17)  # Wider than the drawing, to keep a text beside it at a distance.
 _STROKE = 1.75  # Of the 24 units across an icon.
+_IN_FILE_DIALOG = {
+    "backButton": "arrow-left",
+    "forwardButton": "arrow-right",
+    "toParentButton": "arrow-up",
+    "newFolderButton": "folder-plus",
+}
 
 
 @cache
 def icon(name: str) -> QIcon:
     """Return an icon in the theme's text colour, sharp at any scale and loaded on first use."""
     return QIcon(_Engine(name))
+
+
+def use_in_file_dialog(_: QWidget | None, focused: QWidget | None) -> None:
+    """Give Qt's own file dialog our icons when it gets the focus. Its arrows are always black."""
+    if focused and isinstance(dialog := focused.window(), QFileDialog):
+        for button in dialog.findChildren(QToolButton):
+            if name := _IN_FILE_DIALOG.get(button.objectName()):
+                button.setIcon(icon(name))
 
 
 @lru_cache(512)

@@ -58,11 +58,8 @@ class Cage:
         for value, text in ticks:
             share = (value - low) / (high - low)
             rule = np.tile(far, (3, 1))
-            rule[:, axis], rule[0, first], rule[2, second] = (
-                2 * share - 1,
-                -far[first],
-                -far[second],
-            )
+            rule[:, axis] = 2 * share - 1
+            rule[0, first], rule[2, second] = -far[first], -far[second]
             shapes.append(Lines([canvas.drawable(rule)], axis_colour(canvas.dark, 26)))
             size = np.array([text_width(text, 11), 12])
             at = start + share * (end - start) + outward * (5 + np.abs(outward) @ size / 2)

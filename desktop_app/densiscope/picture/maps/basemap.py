@@ -147,10 +147,8 @@ def _graticule(
         step = next((each for each in _STEPS if (high - low) / each <= most), 90)
         values = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
         degrees = np.empty((len(values), 73, 2))
-        degrees[..., axis], degrees[..., 1 - axis] = (
-            values[:, None],
-            np.linspace(*spans[1 - axis], 73),
-        )
+        degrees[..., axis] = values[:, None]
+        degrees[..., 1 - axis] = np.linspace(*spans[1 - axis], 73)
         found.append((values, projection.forward(degrees)))
     return found
 

@@ -61,10 +61,8 @@ class Figure:
     def shapes(self, most_marks: int = 0) -> list[Shape]:
         """Return the figure's shapes. If over `most_marks` points show, they are one bitmap."""
         scene, canvas = self.scene, self.canvas
-        inner, (width, height) = (
-            scene_shapes(scene, canvas, render(scene, canvas, sharp=True), most_marks),
-            self.size,
-        )
+        inner = scene_shapes(scene, canvas, render(scene, canvas, sharp=True), most_marks)
+        width, height = self.size
         ink, middle = colour_of(INK, canvas.dark), canvas.width / 2
         legend = legend_shapes(scene.legend, canvas.width, canvas.dark)[0]
         parts: list[Shape] = [

@@ -1,6 +1,6 @@
 """Drawing every point into an image, at any count.
 
-Points are binned into pixels, where the highest code wins, or in three dimensions the nearest
+Points are binned into pixels, where the highest mark wins, or in three dimensions the nearest
 point. If few pixels are hit, each then gets a marker. Otherwise the pixels are the picture, shaded
 by how many points they hold or by their depth. It is plain NumPy, so it works before anything has
 been compiled.
@@ -71,6 +71,16 @@ def render(scene: Scene, canvas: Canvas, step: int = 1, *, sharp: bool = False) 
     return Picture(canvas, inner, size, faint_size, outside if step == 1 else 0)
 
 
+def drawing_order(codes: Array) -> Array:
+    """Return a key for each code. From its highest bits, it has the mark, a turn and the colour.
+
+    Rows take turns to be on top. If the colour decided, a few points could hide a large cluster.
+    """
+    turns = np.arange(len(codes), dtype=np.uint16) << 8 & 0xF00
+    keys: Array = (codes & 0xF00) << 4 | turns | codes & 0xFF
+    return keys
+
+
 def _bin(
     scene: Scene, canvas: Canvas, ratio: float, step: int, margin: int
 ) -> tuple[Array, Array, int]:
@@ -127,10 +137,11 @@ def _bin(
                     keys *= codes > 0
                 np.maximum.at(grid, pixels.astype(np.intp), keys)
             else:
-                np.maximum.at(grid, pixels, codes)
+                np.maximum.at(grid, pixels, drawing_order(codes))
                 np.add.at(counts, pixels, np.uint32(1) if counted.all() else counted.astype("u4"))
     grid, counts = grid.reshape(height, width), counts.reshape(-1, width)
     if not camera:
+        grid = grid >> 4 & 0xF00 | grid & 0xFF
         outside = int(counts.sum()) - int(counts[margin:-margin, margin:-margin].sum())
     for each in (grid, counts):  # All that is out of view was clipped into the margin's outer half.
         edge = margin // 2 + 2
@@ -149,8 +160,12 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
     hit = np.flatnonzero(grid)
     winners = grid.ravel()[hit].astype(np.uint32)
     marks, colours = winners >> 8 & 0xF, winners & 0xFF
-    ranks = winners >> _CODE_BITS + 2 & 0x3FFF if canvas.camera else marks
-    layers: Array = np.zeros(grid.size, np.uint32)  # Rank, opacity, colour: the highest wins.
+    if canvas.camera:  # From the highest bits: nearness, opacity, colour.
+        ranks, opacity_shift = (winners >> _CODE_BITS + 2 & 0x3FFF) << 16, 8
+    else:  # Mark, opacity, place, colour. So markers overlap like tiles, whatever their colours.
+        places = np.add(*np.divmod(hit, grid.shape[1])).astype(np.uint32) & 0xFFF
+        ranks, opacity_shift = marks << 28 | places << 8, 20
+    layers: Array = np.zeros(grid.size, np.uint32)  # The highest value wins.
     for mark in np.flatnonzero(np.bincount(marks)).tolist():
         down, across, opacity = stamp(mark, faint_size if mark == Mark.LEFT_OUT else size)
         if mark == Mark.LEFT_OUT and faint_size == 1:
@@ -162,11 +177,11 @@ def _stamped(grid: Array, canvas: Canvas, size: int, faint_size: int) -> Array:
             opacity = np.where(opacity > 110, body | tier << 22, opacity)
         ours = marks == mark
         pixels = hit[ours, None] + (down * grid.shape[1] + across)
-        values = (colours[ours] | ranks[ours] << 16)[:, None] | opacity << 8
+        values = (colours[ours] | ranks[ours])[:, None] | opacity << opacity_shift
         np.maximum.at(layers, pixels.ravel(), values.ravel())
     layers = layers.reshape(grid.shape)
     if not canvas.camera:
-        flat: Array = palette(canvas.dark).take(layers & 0xFF) | layers >> 8 << 24
+        flat: Array = palette(canvas.dark).take(layers & 0xFF) | layers >> 20 << 24
         return flat
     light = _dimming_levels((layers >> 14 & 0xFFFC).astype(np.int32), canvas, size)
     lit: Array = _dimmed_palettes(canvas.dark).take(light << 8 | layers & 0xFF) | layers >> 8 << 24

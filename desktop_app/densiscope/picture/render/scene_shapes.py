@@ -12,7 +12,7 @@ from densiscope.picture.drawing.shapes import Bitmap, Box, Shape, Text, text_wid
 from densiscope.picture.drawing.style import Mark, axis_colour, colour_of, paper
 from densiscope.picture.drawing.view import Canvas
 from densiscope.picture.layers.cluster_labels import Labels
-from densiscope.picture.render.raster import Picture
+from densiscope.picture.render.raster import Picture, drawing_order
 from densiscope.picture.scenes.scene import Scene
 
 
@@ -62,7 +62,7 @@ def outside_note(count: int, canvas: Canvas) -> list[Shape]:
     """Return the note in the top right corner that counts the points out of view, if any are."""
     if count <= 0:
         return []
-    text = f"{counted(count, 'point')} outside"
+    text = f"{counted(count, 'point')} out of view"
     return _boxed(text, canvas.width - text_width(text, 11) - 14, 11, canvas)
 
 
@@ -83,11 +83,11 @@ def _marks(scene: Scene, picture: Picture, most: int) -> list[Shape] | None:
     rows = np.flatnonzero(in_view & (scene.codes > 0))
     if len(rows) > most:
         return None
-    codes, pixels = scene.codes[rows], canvas.pixels(scene.layout.position(rows))
+    keys, pixels = drawing_order(scene.codes[rows]), canvas.pixels(scene.layout.position(rows))
     shapes: list[Shape] = []
-    for code in np.unique(codes).tolist():
+    for key in np.unique(keys).tolist():
         checkpoint()
-        mark = code >> 8
+        mark = key >> 12
         size = picture.faint_size if mark == Mark.LEFT_OUT else size_of(mark, picture.marker_size)
-        shapes.append(mark_shape(mark, pixels[codes == code], size, colour_of(code, canvas.dark)))
+        shapes.append(mark_shape(mark, pixels[keys == key], size, colour_of(key, canvas.dark)))
     return shapes

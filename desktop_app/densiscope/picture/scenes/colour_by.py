@@ -58,7 +58,8 @@ def coloured_by(
     marks = codes >> 8
     ours = np.flatnonzero((marks >= Mark.PLAIN) & (marks != Mark.FLAGGED))
     if result and not colour_by.startswith(COLUMN):
-        colours, legend = _scale(result.extras[name][ours], name.capitalize(), _number)
+        title = name.replace("_", " ").capitalize()
+        colours, legend = _scale(result.extras[name][ours], title, _number)
     elif (
         (column := table.columns[name]).kind in _NAMED
         or column.role is Role.CLASS

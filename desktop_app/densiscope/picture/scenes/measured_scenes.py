@@ -1,6 +1,6 @@
 """Colouring and labelling whole clusters by a measure or by their rank."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,24 +24,6 @@ from densiscope.picture.layers.overlays import Stroke
 from densiscope.picture.scenes.scene import Legend, Scene
 
 
-@dataclass(frozen=True, eq=False)
-class MeasuredScene(Scene):
-    """A scene whose clusters are coloured by a measure, or labelled with one, or both."""
-
-    cluster_colours: Ints | None = None
-    captions: Captions | None = None
-
-
-def measured_colours(scene: Scene) -> Ints | None:
-    """Return the clusters' colour numbers, if the scene colours them by a measure."""
-    return scene.cluster_colours if isinstance(scene, MeasuredScene) else None
-
-
-def colours_in(scene: Scene, usual: Ints) -> Ints:
-    """Return the colour numbers that the clusters have in a scene."""
-    return usual if (colours := measured_colours(scene)) is None else colours
-
-
 def with_measures(scene: Scene, source: Source, record: RunRecord, view: View) -> Scene:
     """Return a run's scene with the colours and the label texts that the view asks for.
 
@@ -50,7 +32,6 @@ def with_measures(scene: Scene, source: Source, record: RunRecord, view: View) -
     if not len(record.sizes):
         return scene
     colour_by = view.colour_by.removeprefix(MEASURE) if view.colour_by.startswith(MEASURE) else ""
-    scene = MeasuredScene(**vars(scene))
     if colour_by and (values := cluster_values(source, record, colour_by)):
         scene = _coloured(scene, record, values)
     if (label_by := view.caption) and (values := cluster_values(source, record, label_by)):
@@ -62,7 +43,7 @@ def with_measures(scene: Scene, source: Source, record: RunRecord, view: View) -
     return scene
 
 
-def _coloured(scene: MeasuredScene, record: RunRecord, values: ClusterValues) -> MeasuredScene:
+def _coloured(scene: Scene, record: RunRecord, values: ClusterValues) -> Scene:
     numbers = values.numbers[:-2]
     known = np.flatnonzero(np.isfinite(numbers))
     if not len(known):

@@ -20,12 +20,7 @@ from densiscope.picture.layout.layout_building import make_layout
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.layout.starting_view import best_view
 from densiscope.picture.scenes.colour_by import can_colour_by, coloured_by
-from densiscope.picture.scenes.measured_scenes import (
-    MeasuredScene,
-    colours_in,
-    measured_colours,
-    with_measures,
-)
+from densiscope.picture.scenes.measured_scenes import with_measures
 from densiscope.picture.scenes.scene import (
     Scene,
     clustered,
@@ -63,7 +58,7 @@ def annotated(scene: Scene, table: Table, record: RunRecord, view: View) -> Scen
     if view.labels:
         scene = labelled(scene, table, record, view)
     if wants_outlines(scene.layout, record, view):
-        colours = colours_in(scene, record.colours)
+        colours = scene.colours_or(record.colours)
         hulls = cluster_hulls(table, scene.layout, record.run.result.labels, colours)
         scene = replace(scene, backdrop=(hulls,))
     return scene
@@ -74,9 +69,8 @@ def for_a_figure(scene: Scene, table: Table, record: RunRecord, view: View) -> S
 
     A saved figure needs this because it has no cluster table beside it.
     """
-    if measured_colours(scene) is not None or can_colour_by(
-        table, record.run.result, view.colour_by
-    ):
+    is_by_cluster = not can_colour_by(table, record.run.result, view.colour_by)
+    if not is_by_cluster or scene.cluster_colours is not None:
         return scene
     defaults = [each.defaults for each in scene.notes if isinstance(each, Labels)]
     largest = np.argsort(-record.sizes, kind="stable")[:CLUSTER_COLOURS].tolist()
@@ -94,10 +88,9 @@ def labelled(
     scene: Scene, table: Table, record: RunRecord, view: View, among: Flags | None = None
 ) -> Scene:
     """Return the scene with a label on each cluster, or on each with a row in the mask `among`."""
-    result = record.run.result
-    captions = scene.captions if isinstance(scene, MeasuredScene) else None
+    result, captions = record.run.result, scene.captions
     is_by_cluster = not can_colour_by(table, result, view.colour_by)
-    colours = colours_in(scene, record.colours) if is_by_cluster else None
+    colours = scene.colours_or(record.colours) if is_by_cluster else None
     labels = cluster_labels(scene.layout, result, record.names, colours, among, captions)
     return replace(scene, notes=(labels,))
 

@@ -13,14 +13,8 @@ from densiscope.describe.cluster_colours import CLUSTER_COLOURS, Colouring
 from densiscope.describe.row_roles import has_only_members
 from densiscope.describe.typicality import WEAK, has_typicality
 from densiscope.picture.drawing.shapes import Layer
-from densiscope.picture.drawing.style import (
-    FIRST_CLUSTER_COLOUR,
-    GREY,
-    INK,
-    SLATE,
-    Mark,
-    code,
-)
+from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, INK, SLATE, Mark, code
+from densiscope.picture.layers.cluster_labels import Captions
 from densiscope.picture.layers.overlays import Overlay, Stroke
 from densiscope.picture.layout.row_layout import CHUNK, Layout
 
@@ -47,6 +41,12 @@ class Scene:
     notes: tuple[Layer, ...] = ()
     largest_marker: int = 13
     names: tuple[Layer, ...] = ()  # Labels of single points, drawn over any lines.
+    cluster_colours: Ints | None = None  # If a measure colours the clusters.
+    captions: Captions | None = None  # If a measure labels them.
+
+    def colours_or(self, usual: Ints) -> Ints:
+        """Return the clusters' colour numbers in this scene."""
+        return usual if self.cluster_colours is None else self.cluster_colours
 
     @property
     def under(self) -> tuple[Layer, ...]:

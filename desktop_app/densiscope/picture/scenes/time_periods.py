@@ -6,12 +6,11 @@ import numpy as np
 
 from densiscope.api import Array, Flags, Floats, Kind, Role, Table
 from densiscope.columns.column_choice import measurable_columns
-from densiscope.describe.cluster_colours import CLUSTER_COLOURS, Colouring
 from densiscope.picture.drawing.axis_ranges import Span, bulk_span
 from densiscope.picture.drawing.shapes import Bitmap, Box, Lines, Shape, Text, text_width
 from densiscope.picture.drawing.style import (
-    FIRST_CLUSTER_COLOUR,
     GREY,
+    Mark,
     axis_colour,
     colour_of,
     paper,
@@ -52,15 +51,16 @@ def describe_period(period: Span) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Calendar:
-    """A histogram of the rows over time, stacked by cluster colour.
+    """A histogram of the rows over time, stacked by the colours that they have on the plot.
 
-    `counts` has a row for each cluster colour, then a row for the unclustered points. `grain` is
-    the apparent resolution of the dates in seconds: a day, an hour, a minute or a second.
+    `counts` has a row for each of the `colours`, which are numbers in the palette. `grain` is the
+    apparent resolution of the dates in seconds: a day, an hour, a minute or a second.
     """
 
     span: Span
     grain: int
     counts: Array
+    colours: list[int]
 
     @property
     def lengths(self) -> dict[str, int]:
@@ -85,8 +85,8 @@ class Calendar:
     def shapes(self, period: Span | None, width: int, height: int, dark: bool) -> list[Shape]:
         (first, last), tall = self.span, max(1, height - _TICKS_HEIGHT)
         tops = self.counts.cumsum(axis=0) * (tall - 2) / max(1, self.counts.sum(axis=0).max())
-        colours = [colour_of(FIRST_CLUSTER_COLOUR + n, dark) for n in range(CLUSTER_COLOURS)]
-        stack = np.array([*colours, colour_of(GREY, dark, 110), 0], np.uint32)
+        colours = [colour_of(each, dark, 110 if each == GREY else 255) for each in self.colours]
+        stack = np.array([*colours, 0], np.uint32)
         levels = (np.arange(tall)[::-1, None, None] >= np.ceil(tops)).sum(axis=1)
         shapes: list[Shape] = [
             Box(0, 0, width, tall, paper(dark)),
@@ -111,8 +111,8 @@ class Calendar:
         return shapes
 
 
-def make_calendar(times: Floats, step: int, colouring: Colouring | None) -> Calendar | None:
-    """Return the histogram of `times`, which are those of every `step`th row.
+def make_calendar(times: Floats, codes: Array) -> Calendar | None:
+    """Return the histogram of some rows' times. `codes` say how the plot draws those rows.
 
     Returns None if there are no two different times.
     """
@@ -122,13 +122,11 @@ def make_calendar(times: Floats, step: int, colouring: Colouring | None) -> Cale
         return None
     grain = next((n for n in (_DAY, 3600, 60) if not (moments[:5000] % n).any()), 1)
     first, last = first // grain * grain, last // grain * grain + grain
-    lines = np.full(len(times), CLUSTER_COLOURS)
-    if colouring:  # Rows that the run left out are counted apart, and then dropped.
-        by_label = np.append(colouring.colours, [CLUSTER_COLOURS + 1, CLUSTER_COLOURS])
-        lines = by_label[colouring.result.labels[::step]]
     # A bar covers a whole number of days or hours, or aliasing would make the bars uneven.
     unit = max(n for n in (grain, 60, 3600, _DAY) if n == grain or n <= (last - first) / 60)
     bar = unit * np.ceil((last - first) / unit / min(_MOST_BARS, 10 + len(moments) // 8))
     edges = first + bar * np.arange(np.ceil((last - first) / bar) + 1)
-    counts = np.histogram2d(lines[known], moments, [np.arange(CLUSTER_COLOURS + 3), edges])[0]
-    return Calendar((first, float(edges[-1])), grain, counts[:-1])
+    counted = known & (codes >> 8 > Mark.LEFT_OUT)
+    counts = np.histogram2d(codes[counted] & 0xFF, times[counted], [np.arange(257), edges])[0]
+    colours = [*np.flatnonzero(counts[1:].any(axis=1))[::-1] + 1, GREY]  # The noise goes on top.
+    return Calendar((first, float(edges[-1])), grain, counts[colours], list(map(int, colours)))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QUrl, qVersion
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
+from densiscope.gui.widgets.basics import Dialog, button, label
 
 
 class AboutDialog(Dialog):
@@ -25,4 +25,4 @@ class AboutDialog(Dialog):
         if (licences := Path(sys.prefix, "licences")).is_dir():  # Only an installer adds it.
             place = QUrl.fromLocalFile(licences)
             actions.append(button("Licences", lambda: QDesktopServices.openUrl(place)))
-        self.setLayout(column(title, label(text), row(*actions, self.buttons), margin=MARGIN))
+        self.lay_out(title, label(text), actions=actions)

@@ -1,10 +1,10 @@
 """Choosing the steps that go into an animated GIF."""
 
 import numpy as np
-from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QSpinBox, QWidget
 
 from densiscope.api import readable
-from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
+from densiscope.gui.widgets.basics import Dialog, form_layout, label
 
 MOST_FRAMES = 400
 
@@ -16,15 +16,11 @@ class AnimationDialog(Dialog):
         self.first = QSpinBox(maximum=step_count, value=start)
         self.last = QSpinBox(maximum=step_count, value=step_count)
         self.rate = QSpinBox(minimum=1, maximum=25, value=2 if step_count < MOST_FRAMES else 12)
-        self._length, form = label(muted=True), QFormLayout()
-        for title, box in (
-            ("From step", self.first),
-            ("To step", self.last),
-            ("Frames a second", self.rate),
-        ):
-            form.addRow(title, box)
+        self._length = label(muted=True)
+        boxes = {"From step": self.first, "To step": self.last, "Frames a second": self.rate}
+        for box in boxes.values():
             box.valueChanged.connect(self._refresh)
-        self.setLayout(column(form, self._length, self.buttons, margin=MARGIN))
+        self.lay_out(form_layout(*boxes.items()), self._length)
         self.setMinimumWidth(360)
         self._refresh()
 
@@ -32,13 +28,8 @@ class AnimationDialog(Dialog):
     def positions(self) -> list[int]:
         """The steps to save: all of a short range, or evenly spaced steps of a long range."""
         first, last = sorted((self.first.value(), self.last.value()))
-        spaced: list[int] = (
-            np.linspace(first, last, min(last - first + 1, MOST_FRAMES))
-            .round()
-            .astype(int)
-            .tolist()
-        )
-        return spaced
+        spaced = np.linspace(first, last, min(last - first + 1, MOST_FRAMES))
+        return [round(each) for each in spaced.tolist()]
 
     def _refresh(self) -> None:
         frames, steps = len(self.positions), abs(self.last.value() - self.first.value()) + 1

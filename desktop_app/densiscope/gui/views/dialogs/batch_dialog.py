@@ -7,17 +7,7 @@ from PySide6.QtWidgets import QWidget
 from densiscope.batch.file_comparison import comparable_columns, comparison_chart
 from densiscope.batch.many_files import Batch, Summary
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import (
-    MARGIN,
-    STRETCH,
-    Dialog,
-    button,
-    column,
-    combo,
-    label,
-    row,
-    set_items,
-)
+from densiscope.gui.widgets.basics import STRETCH, Dialog, button, combo, label, row, set_items
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.gui.widgets.plot.bar_chart import BarChartView
 from densiscope.host.phrases import counted
@@ -38,7 +28,9 @@ class BatchDialog(Dialog):
         place = f"This table is {summary.path.name}, in {folder}.{clusters} {note}"
         self.table = FrameView(session.jobs, "Files", session.describer.as_text)
         frame = summary.frame.drop("output", strict=False)
-        self.table.show_frame(frame.sort(frame["error"].is_null(), maintain_order=True))
+        errors = frame["error"].map_elements(session.reword, frame["error"].dtype)
+        frame = frame.with_columns(errors)
+        self.table.show_frame(frame.sort(errors.is_null(), maintain_order=True))
         show = button("Open folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
         self._summary, self.chart = summary, BarChartView("Chart of the files")
         self.measure = combo("Measure", self._chart)
@@ -50,11 +42,8 @@ class BatchDialog(Dialog):
         set_items(self.measure, offered, 0)
         self._chart(0)
         chooser = row(label("Compare by"), self.measure, STRETCH)
-        ending = label(place, wrap=True), row(show, self.buttons)
-        parts = self.heading, self.table, chooser, self.chart, *ending
-        self.setLayout(layout := column(*parts, margin=MARGIN))
-        layout.setStretch(1, 1)
-        layout.setStretch(3, 1)
+        parts = self.heading, self.table, chooser, self.chart, label(place, wrap=True)
+        self.lay_out(*parts, actions=[show], growing=[self.table, self.chart])
         self.resize(820, 620)
 
     def _chart(self, at: int) -> None:

@@ -1,6 +1,7 @@
 """The Columns dialog: which columns to cluster, their kinds, and their roles, such as weight."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
@@ -12,23 +13,18 @@ from densiscope.engine.setting_changes import with_columns
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
-    MARGIN,
     Dialog,
     button,
-    column,
     combo,
     form_layout,
     label,
     row,
     set_items,
+    show_text,
 )
 from densiscope.gui.widgets.column_table import ColumnsModel, ColumnTable
 
-_DATE_ORDERS = [
-    ("Not chosen yet", None),
-    ("Day first", "dmy"),
-    ("Month first", "mdy"),
-]
+_DATE_ORDERS = [("Not chosen yet", None), ("Day first", "dmy"), ("Month first", "mdy")]
 _JOB = "column kinds"
 
 
@@ -49,7 +45,7 @@ class ColumnsDialog(Dialog):
         self.search = QLineEdit(placeholderText="Search the columns", clearButtonEnabled=True)
         self.search.setAccessibleName("Search the columns")
         self.search.textChanged.connect(self.table.search)
-        self.problem = label(problem, wrap=True, bold=True)
+        self.problem = label(wrap=True, bold=True)
         self._form, names = form_layout(), table.cells.columns
         self.name = self._role("Name of a row", names, session.document.name_column)
         self.truth = self._role("True class", names, session.document.class_column)
@@ -66,10 +62,9 @@ class ColumnsDialog(Dialog):
             button("Tick all numbers", self._tick_numbers, "Tick every listed column of numbers"),
             button("Untick all", self._untick, "Untick every listed column"),
         )
-        parts = self.problem, heading, self.table, self._form, self.buttons
-        self.setLayout(column(*parts, margin=MARGIN))
+        self.lay_out(self.problem, heading, self.table, self._form)
         self.resize(820, 580)
-        self.problem.setVisible(bool(problem))
+        show_text(self.problem, session.reword(problem))
         algorithm = session.history.algorithm
         takes_weights = bool(settings.weights or (algorithm and algorithm.weighted))
         self._form.setRowVisible(self.weight, takes_weights)
@@ -117,8 +112,9 @@ class ColumnsDialog(Dialog):
                 )
             return Pipeline(with_chosen_kinds(source, kinds), pipeline.registry).shaped(settings)
 
+        failed = partial(show_text, self.problem)
         self._session.jobs.start(
-            _JOB, work, self._show_kinds, failed=self._show_problem, inline=document.is_small
+            _JOB, work, self._show_kinds, failed=failed, inline=document.is_small
         )
 
     def _show_kinds(self, pipeline: Pipeline) -> None:
@@ -133,10 +129,6 @@ class ColumnsDialog(Dialog):
         self.problem.hide()
         self.model.show_table(table, ticked)
         self._offer_date_order()
-
-    def _show_problem(self, message: str) -> None:
-        self.problem.setText(message)
-        self.problem.show()
 
     def _apply(self) -> None:
         session, table = self._session, self.model.table

@@ -3,11 +3,12 @@
 import platform
 import traceback
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from densiscope.gui.widgets.basics import MARGIN, Dialog, button, column, label, row
+from densiscope.gui.widgets.basics import Dialog, button, label
 
 
 class CrashDialog(Dialog):
@@ -25,13 +26,7 @@ class CrashDialog(Dialog):
         text = (
             "Densiscope has met an error that it did not expect. Your data and runs are still here."
         )
-        actions = [
-            button(
-                "Copy details", lambda: QApplication.clipboard().setText(self.details.toPlainText())
-            )
-        ]
-        actions += [button("Save project…", save)] if save else []
-        self.setLayout(
-            column(label(text, wrap=True), self.details, row(*actions, self.buttons), margin=MARGIN)
-        )
+        copy = partial(QApplication.clipboard().setText, self.details.toPlainText())
+        actions = [button("Copy details", copy), *([button("Save project…", save)] if save else [])]
+        self.lay_out(label(text, wrap=True), self.details, actions=actions)
         self.resize(680, 400)

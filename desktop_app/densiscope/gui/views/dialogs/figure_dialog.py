@@ -1,8 +1,8 @@
 """Choosing the title, size, resolution and marks of an exported plot."""
 
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QSpinBox, QWidget
 
-from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
+from densiscope.gui.widgets.basics import Dialog, form_layout, label
 from densiscope.host.phrases import counted
 from densiscope.picture.render.figure import PIXELS_AN_INCH, Page
 
@@ -23,20 +23,15 @@ class FigureDialog(Dialog):
             for side in (page.width, page.height)
         )
         self.resolution = QSpinBox(minimum=72, maximum=1200, value=page.dpi, suffix=" dpi")
-        self._pixels, form = label(muted=True, wrap=True), QFormLayout()
-        form.addRow("Title", self.title)
-        for title, box in (
-            ("Width", self.across),
-            ("Height", self.down),
-            ("Resolution", self.resolution),
-        ):
-            form.addRow(title, box)
+        self._pixels = label(muted=True, wrap=True)
+        boxes = {"Width": self.across, "Height": self.down, "Resolution": self.resolution}
+        for box in (self.across, self.down, self.resolution):
             box.valueChanged.connect(self._refresh)
         self.roles = QCheckBox("Mark core and border points differently")
         self.roles.setChecked(page.marks_roles)
         self.warning = label(f"The view leaves out {counted(outside, 'point')}.", wrap=True)
-        parts = form, self.roles, self._pixels, self.warning, self.buttons
-        self.setLayout(column(*parts, margin=MARGIN))
+        form = form_layout(("Title", self.title), *boxes.items())
+        self.lay_out(form, self.roles, self._pixels, self.warning)
         self.roles.setVisible(has_roles)
         self.warning.setVisible(outside > 0)
         self.setMinimumWidth(400)

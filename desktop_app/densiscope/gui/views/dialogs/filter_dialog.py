@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QLineEdit, QListWidgetItem, QWidget
 
 from densiscope.api import InputError
 from densiscope.filter.filter_editing import Choices, choices_for, shown, with_range, with_values
@@ -15,12 +15,12 @@ from densiscope.filter.histogram import histogram_of
 from densiscope.filter.row_filter import rows_where
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
-    MARGIN,
     STRETCH,
     Dialog,
     ListLine,
     button,
     column,
+    form_layout,
     label,
     list_box,
     row,
@@ -63,28 +63,24 @@ class FilterDialog(Dialog):
         self.condition.setText(session.history.settings.where)
         self.condition.setAccessibleName("Condition")
         self.condition.setPlaceholderText("All rows")
-        self.outcome, self._more = (
-            label(wrap=True),
-            label("The rarest values are not listed.", muted=True),
-        )
+        self.outcome = label(wrap=True)
+        self._more = label("The rarest values are not listed.", muted=True)
         every, none = (
             button(text, lambda state=state: self._tick_all(state))  # type: ignore[misc]
             for text, state in (("All", _CHECKED), ("None", _UNCHECKED))
         )
         self._ticks = widget_with(column(self.values, row(self._more, STRETCH, every, none)))
-        limits, typed = QFormLayout(), QFormLayout()
-        limits.addRow("From", self.low)
-        limits.addRow("To", self.high)
+        limits = form_layout(("From", self.low), ("To", self.high))
         self.histogram = HistogramView()
         self.histogram.range_chosen.connect(self._take_range)
         hint = label("Drag across the bars, or type the ends of a range.", muted=True)
         self._range = widget_with(column(self.histogram, hint, limits))
         self.values.setItemDelegate(_CountedLine(self.values))
-        typed.addRow("Condition", row(self.condition, button("Clear", self._clear)))
+        typed = form_layout(("Condition", row(self.condition, button("Clear", self._clear))))
         panes = row(self.columns, widget_with(column(self._ticks, self._range)))
         panes.setStretch(1, 2)
         panes.setStretch(0, 1)
-        self.setLayout(column(panes, typed, self.outcome, self.buttons, margin=MARGIN))
+        self.lay_out(panes, typed, self.outcome)
         self.resize(620, 460)
         self.columns.currentRowChanged.connect(self._offer_choices)
         self.values.itemChanged.connect(self._use_ticks)

@@ -5,23 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from densiscope.api import InputError
 from densiscope.engine.settings import SETTINGS
 from densiscope.expressions.formulas import FormulaError, NamedFormulas
 from densiscope.expressions.parser import quoted
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import (
-    MARGIN,
-    STRETCH,
-    Dialog,
-    column,
-    combo,
-    label,
-    row,
-    set_items,
-)
+from densiscope.gui.widgets.basics import STRETCH, Dialog, column, combo, label, row, set_items
 from densiscope.gui.widgets.formula_editor import FormulaEditor
 from densiscope.gui.widgets.frame_view import FrameView
 
@@ -59,11 +50,9 @@ class FormulasDialog(Dialog):
             box.hide()
         self.preview, self.outcome = FrameView(session.jobs, "Preview"), label(wrap=True)
         self.top, self.tools = column(), row(self.columns, self.examples, STRETCH)
-        parts: list[QWidget | QLayout] = [label(hint, wrap=True, muted=True), self.top, self.editor]
-        layout = column(*parts, self.tools, self.preview, self.outcome, self.buttons, margin=MARGIN)
-        layout.setStretchFactor(self.editor, 1)
-        layout.setStretchFactor(self.preview, 1)
-        self.setLayout(layout)
+        parts = self.top, self.editor, self.tools, self.preview, self.outcome
+        hint_label = label(hint, wrap=True, muted=True)
+        self.lay_out(hint_label, *parts, growing=[self.editor, self.preview])
         self.resize(720, 560)
         self.editor.changed.connect(self.refresh)
         self.accepted.connect(lambda: self.apply(self.editor.formulas))
@@ -111,7 +100,8 @@ class FormulasDialog(Dialog):
         self.preview.setEnabled(isinstance(found, Preview))
         if isinstance(found, Preview):
             self.preview.show_frame(found.frame)
-        self.outcome.setText(found.summary if isinstance(found, Preview) else str(found))
+        text = found.summary if isinstance(found, Preview) else str(found)
+        self.outcome.setText(self.session.reword(text))
 
     def _insert_column(self, name: str) -> None:
         self.columns.setCurrentIndex(-1)

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 from densiscope.api import Table, Value, readable
 from densiscope.columns.settling import CONDENSED, TABLE_OPTIONS, idle_options
 from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.control_names import with_control_names
-from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label, tooltip, widget_with
+from densiscope.gui.state.control_names import WHERE_FILE_OPTIONS_ARE
+from densiscope.gui.widgets.basics import Dialog, column, label, show_text, tooltip, widget_with
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry
@@ -52,12 +52,7 @@ class ImportDialog(Dialog):
             self._grid.setColumnStretch(place, 1)
         self.doubts, self.summary = label(wrap=True, bold=True), label(wrap=True, muted=True)
         self.preview = FrameView(jobs, "Preview")
-        self.setLayout(
-            layout := column(
-                self.doubts, self._grid, self.preview, self.summary, self.buttons, margin=MARGIN
-            )
-        )
-        layout.setStretch(2, 1)
+        self.lay_out(self.doubts, self._grid, self.preview, self.summary, growing=[self.preview])
         self.resize(780, 500)
         self._offer_options(without={CONDENSED.name})
         self.finished.connect(lambda _: jobs.cancel("import"))
@@ -93,27 +88,20 @@ class ImportDialog(Dialog):
         )
 
     def _reworded(self, message: str) -> str:
-        return with_control_names(message, self._registry, in_import_dialog=True)
+        return self._jobs.reword(message).removesuffix(WHERE_FILE_OPTIONS_ARE)
 
     def _fail(self, message: str) -> None:
         self.table = None
-        self.doubts.setText(self._reworded(message))
-        self.doubts.show()
+        show_text(self.doubts, self._reworded(message))
         self.summary.clear()
         self.preview.show_frame(None)
 
     def _show(self, table: Table) -> None:
         self.table = table
         for name, box in self.boxes.items():
-            value = table.options.get(name)
-            words = self._declared[name].choice_labels
-            text = (
-                ""
-                if value is None
-                else str(value).lower()
-                if isinstance(value, bool)
-                else str(value)
-            )
+            value, words = table.options.get(name), self._declared[name].choice_labels
+            text = "" if value is None else str(value)
+            text = text.lower() if isinstance(value, bool) else text
             with QSignalBlocker(box):
                 typed = box.currentText()
                 if not box.count():
@@ -123,8 +111,7 @@ class ImportDialog(Dialog):
                     box.setEditText(wanted)
         general = {name for name, each in self._declared.items() if each in TABLE_OPTIONS}
         self._offer_options(without=idle_options(table) & general)
-        self.doubts.setText(self._reworded("\n".join(table.doubts)))
-        self.doubts.setVisible(bool(table.doubts))
+        show_text(self.doubts, self._reworded("\n".join(table.doubts)))
         self.preview.show_frame(
             table.cells.head(_PREVIEWED_ROWS), table.numbers.head(_PREVIEWED_ROWS)
         )

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import Dialog, button, column, label, row, tooltip, widget_with
+from densiscope.gui.widgets.basics import Dialog, button, column, label, tooltip, widget_with
 from densiscope.gui.widgets.manual_page import ManualPage
 from densiscope.host.phrases import counted
 from densiscope.storage import manual
@@ -60,7 +60,7 @@ class ManualDialog(Dialog):
         sides.setStretchFactor(1, 1)
         sides.setSizes([290, 830])
         home = button("Contents", self._go_home)
-        self.setLayout(column(sides, row(self.back, home, self.buttons), margin=8))
+        self.lay_out(sides, actions=[self.back, home])
         self.resize(self.screen().availableSize().boundedTo(_SIZE))
         self._fill_list()
 

@@ -11,7 +11,7 @@ from densiscope.api import InputError
 from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.plugins_model import Plugins
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import MARGIN, Dialog, ListLine, button, column, label, row
+from densiscope.gui.widgets.basics import Dialog, ListLine, button, label, show_text
 from densiscope.host import folders
 from densiscope.host.discovery import switch
 
@@ -67,12 +67,7 @@ class PluginsDialog(Dialog):
             button("Open folder", lambda: open_folder(notices)),
             button("Reload", plugins.reload),
         )
-        self.setLayout(
-            layout := column(
-                self.list, self.details, self.status, row(*actions, self.buttons), margin=MARGIN
-            )
-        )
-        layout.setStretch(0, 1)
+        self.lay_out(self.list, self.details, self.status, actions=actions, growing=[self.list])
         self.resize(820, 480)
         plugins.reloaded.connect(self._refresh)
         self._refresh()
@@ -105,8 +100,7 @@ class PluginsDialog(Dialog):
     def _tell(self, message: str, *, is_error: bool = False) -> None:
         """Show a message here, or in the window's banner if this dialog has been closed."""
         if isValid(self) and self.isVisible():
-            self.status.setText(message)
-            self.status.show()
+            show_text(self.status, message)
         else:
             self._notices.show(Notice(message, is_error))
 
@@ -117,13 +111,7 @@ class PluginsDialog(Dialog):
             self.list.clear()
             for plugin in sorted(registry.plugins, key=lambda each: each.is_built_in):
                 state = "Failed" if plugin.error else "On" if plugin.enabled else "Off"
-                cells = [
-                    plugin.name,
-                    state,
-                    plugin.version,
-                    plugin.describe_items(),
-                    plugin.source,
-                ]
+                cells = [plugin.name, state, plugin.version, plugin.describe_items(), plugin.source]
                 item = QTreeWidgetItem(self.list, cells)
                 about = plugin.error or f"Provides: {cells[3] or 'nothing while it is off'}"
                 item.setData(1, Qt.ItemDataRole.UserRole, f"{about}\nSource: {plugin.source}")
@@ -135,16 +123,10 @@ class PluginsDialog(Dialog):
         for place in range(4):
             self.list.resizeColumnToContents(place)
             self.list.setColumnWidth(place, min(self.list.columnWidth(place) + 14, 330))
-        only_built_in = (
-            ""
-            if registry.third_party
-            else "Started with --no-plugins, so only the built-ins are here."
-        )
-        self.details.setText(
-            registry.describe_failures()
-            or only_built_in
-            or f"Your plugin folder: {folders.plugin_folder()}"
-        )
+        usual = f"Your plugin folder: {folders.plugin_folder()}"
+        if not registry.third_party:
+            usual = "Started with --no-plugins, so only the built-ins are here."
+        self.details.setText(registry.describe_failures() or usual)
 
     def _describe(self, item: QTreeWidgetItem | None) -> None:
         if item:

@@ -1,9 +1,9 @@
 """Asking whether street tiles may be fetched, and from where."""
 
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from densiscope.api import InputError
-from densiscope.gui.widgets.basics import MARGIN, Dialog, column, label
+from densiscope.gui.widgets.basics import Dialog, form_layout, label
 from densiscope.picture.maps.tiles import Provider
 
 _EXPLANATION = (
@@ -19,10 +19,9 @@ class TilesDialog(Dialog):
     def __init__(self, parent: QWidget, provider: Provider) -> None:
         super().__init__(parent, "Show street tiles?", "Agree and Show Streets")
         self.address, self.credit = QLineEdit(provider.address), QLineEdit(provider.credit)
-        self.explanation, self.fault, form = label(wrap=True), label(wrap=True), QFormLayout()
-        form.addRow("Tile address (XYZ)", self.address)
-        form.addRow("Credit on the map", self.credit)
-        self.setLayout(column(self.explanation, form, self.fault, self.buttons, margin=MARGIN))
+        self.explanation, self.fault = label(wrap=True), label(wrap=True)
+        form = form_layout(("Tile address (XYZ)", self.address), ("Credit on the map", self.credit))
+        self.lay_out(self.explanation, form, self.fault)
         self.setMinimumWidth(540)
         # Enter must not be enough to agree.
         self.confirm.setAutoDefault(False)

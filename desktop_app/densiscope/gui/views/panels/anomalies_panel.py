@@ -26,18 +26,15 @@ class AnomaliesPanel(QWidget):
         self._session, self._describer = session, session.describer
         self._rows: Ints = np.empty(0, int)
         self._listed: object = None
-        self.table, self.summary = (
-            FrameView(session.jobs, "Anomalies", session.describer.as_text),
-            label(muted=True, wrap=True),
-        )
+        self.table = FrameView(session.jobs, "Anomalies", session.describer.as_text)
+        self.summary = label(muted=True, wrap=True)
         self.table.content.rounds = True
         self.table.content.given_names = lambda: session.document.table.columns
         self.table.freeze_first_column()
         self.copy = flat_button(
             "Copy", "copy", self.table.copy_all, "Copy the whole list, for a spreadsheet"
         )
-        self.tools = row(self.summary, self.copy)
-        self.tools.setStretch(0, 1)
+        self.tools = row(self.summary, self.copy, growing=[self.summary])
         self.setLayout(column(self.tools, self.table))
         self.setFocusProxy(self.table)
         self.table.picked.connect(self._select)
@@ -50,14 +47,10 @@ class AnomaliesPanel(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        findings, record, jobs = (
-            self._describer.findings,
-            self._describer.record,
-            self._session.jobs,
-        )
+        findings, record = self._describer.findings, self._describer.record
         if self._listed == (findings, record and record.names):
             return
-        jobs.cancel("anomalies")
+        self._session.jobs.cancel("anomalies")
         self._listed = None
         self._take("")
         if not (self.isVisible() and findings and record):
@@ -77,7 +70,7 @@ class AnomaliesPanel(QWidget):
                 _summary(len(found[0]), noise + assigned, assigned, len(record.sizes)), *found
             )
 
-        jobs.start("anomalies", work, done, failed=self._take)
+        self._session.jobs.start("anomalies", work, done, failed=self._take)
 
     def _take(
         self, summary: str, frame: pl.DataFrame | None = None, numbers: pl.DataFrame | None = None
@@ -107,13 +100,7 @@ def _summary(listed: int, noise: int, assigned: int, clusters: int) -> str:
     rows = counted(noise, "row") if listed == noise else f"The first {listed:,} of {noise:,} rows"
     if assigned:
         placed = "all" if assigned == noise else f"{assigned:,} of them"
-        return (
-            f"{rows} that were noise, {placed} now assigned, sorted by distance from the nearest "
-            "core point."
-        )
+        return f"{rows} that were noise, {placed} now assigned, furthest from a cluster first."
     if not clusters:
         return f"{rows} of noise, the most isolated first. There is no cluster to measure from."
-    return (
-        f"{rows} of noise, furthest from a cluster first. Each is compared with the nearest core "
-        "point."
-    )
+    return f"{rows} of noise, furthest from a cluster first."

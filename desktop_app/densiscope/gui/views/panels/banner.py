@@ -15,9 +15,8 @@ class Banner(QWidget):
         self.text, self.offer = label(wrap=True), button("", self._accept)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         dismiss = flat_button("Dismiss", "x", lambda: notices.show(None), with_text=False)
-        self.setLayout(layout := row(self.text, self.offer, dismiss))
+        self.setLayout(layout := row(self.text, self.offer, dismiss, growing=[self.text]))
         layout.setContentsMargins(10, 3, 4, 3)
-        layout.setStretch(0, 1)
         self.hide()
         notices.changed.connect(self._refresh)
 

@@ -12,11 +12,20 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from densiscope.api import NOISE, Ints
 from densiscope.describe.findings import TOTALS
+from densiscope.describe.run_descriptions import cluster_noun
 from densiscope.engine.settings import Settings
 from densiscope.expressions.parser import names_in
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.panels.measures_panel import measures_button
-from densiscope.gui.widgets.basics import STRETCH, column, flat_button, is_dark, label, row
+from densiscope.gui.widgets.basics import (
+    STRETCH,
+    column,
+    flat_button,
+    is_dark,
+    label,
+    row,
+    show_text,
+)
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
 from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
@@ -166,11 +175,9 @@ class ClustersPanel(QWidget):
 
     def _refresh(self) -> None:
         record, profiles = self._describer.record, self._describer.profiles
-        keep = record.run.settings.keep if record else ""
-        self.kept.setText(f"Only those with {keep:.200}")
-        self.kept.setVisible(bool(keep))
-        goal = self._plugins.registry.goals.get(record.run.settings.find) if record else None
-        noun = goal.cluster_noun if goal else "cluster"
+        settings = record.run.settings if record else Settings()
+        show_text(self.kept, settings.keep and f"Only those with {settings.keep:.200}")
+        noun = cluster_noun(settings, self._plugins.registry)
         self.title.setText(counted(len(record.colours), noun) if record else "Clusters")
         is_selected, chosen = self._selection.rows is not None, self._selection.clusters
         self.clear.setVisible(is_selected)
@@ -178,8 +185,7 @@ class ClustersPanel(QWidget):
         text = ""
         if record and profiles and len(chosen) == 1:
             text = profiles.sentences[-2 if chosen[0] == NOISE else int(chosen[0])] or ""
-        self.profile.setText(text)
-        self.profile.setVisible(bool(text))
+        show_text(self.profile, text)
         self.resizeEvent(None)
         if text:  # It takes room from the table, perhaps that of the selected line.
             QTimer.singleShot(0, self, self.table.show_current_line)

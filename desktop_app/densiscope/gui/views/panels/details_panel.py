@@ -1,6 +1,6 @@
 """The panel below the cluster table, which explains the picked point and shows the scores."""
 
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
@@ -10,17 +10,11 @@ from densiscope.describe.run_descriptions import describe_row
 from densiscope.describe.scores import confusion
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import (
-    MARGIN,
-    STRETCH,
-    Dialog,
-    button,
-    column,
-    label,
-    row,
-    widget_with,
-)
+from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, label, row, widget_with
 from densiscope.gui.widgets.frame_view import FrameView
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _INVITATION = (
     "Click a point to see why it is in its cluster, or is noise.\n\nShift-click a second point "
@@ -129,7 +123,7 @@ class DetailsPanel(QTabWidget):
         if not self._session.document.class_column:
             notes.append(
                 "If you already know each row's group, choose that column as True class under "
-                "Columns to compare."
+                "Columns, and the clusters are scored against it."
             )
         self._notes.setText("\n\n".join(notes))
         self.confusion.setVisible(bool(shown and self._session.document.class_column))
@@ -140,14 +134,11 @@ class DetailsPanel(QTabWidget):
             return
         classes = session.document.table.cells[session.document.class_column]
 
-        def show(frame: object) -> None:
-            dialog, table = (
-                Dialog(self, "Confusion table"),
-                FrameView(session.jobs, "Confusion table", session.describer.as_text),
-            )
-            table.show_frame(frame)  # type: ignore[arg-type]
-            explanation = label("Rows of each true class (down) in each cluster (across).")
-            dialog.setLayout(column(explanation, table, dialog.buttons, margin=MARGIN))
+        def show(frame: "pl.DataFrame") -> None:
+            dialog = Dialog(self, "Confusion table")
+            table = FrameView(session.jobs, "Confusion table", session.describer.as_text)
+            table.show_frame(frame)
+            dialog.lay_out(label("Rows of each true class (down) in each cluster (across)."), table)
             dialog.resize(560, 360)
             dialog.open()
 

@@ -9,7 +9,8 @@ from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QWidget
 
 from densiscope.api import Ints, readable
-from densiscope.gui.state.eps_charts import EpsCharts
+from densiscope.describe.sentence_parts import spoken
+from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
 from densiscope.gui.widgets.plot.chart import Chart
 from densiscope.host.phrases import counted
@@ -48,9 +49,9 @@ class _Counts(pg.GraphicsObject):  # type: ignore[misc]
 
 
 class EpsPanel(QWidget):
-    def __init__(self, charts: EpsCharts) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._charts = charts
+        self._charts = charts = session.eps_charts
         self.k_chart = Chart(
             "Share of points that are core",
             "k-distance",
@@ -156,7 +157,7 @@ class EpsPanel(QWidget):
             self._show_eps(density.eps)
 
     def _with_unit(self, eps: float, digits: int) -> str:
-        return f"{readable(eps, digits)} {self._charts.unit}".rstrip()
+        return spoken(float(eps), digits, self._charts.unit)
 
     def _show_eps(self, eps: float) -> None:
         for line in self.lines:

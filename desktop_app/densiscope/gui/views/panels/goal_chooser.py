@@ -74,8 +74,7 @@ class GoalChooser(QWidget):
         self.about = label(wrap=True, muted=True)
         self.form = ParameterForm()
         self.form.changed.connect(self._set_parameter)
-        top = row(heading("Find"), self.box)
-        top.setStretch(1, 1)
+        top = row(heading("Find"), self.box, growing=[self.box])
         self.setLayout(layout := column(top, self.about, self.form))
         layout.setSpacing(4)
 

@@ -35,8 +35,7 @@ class ProfilesPanel(QWidget):
         self.table = table = ClusterView(session, "Profiles", self._frame)
         table.wrap_column("profile", least_lines=2)
         table.setItemDelegate(_Cells(self))
-        self.tools = row(label(_KEY, muted=True, wrap=True))
-        self.tools.setStretch(0, 1)
+        self.tools = row(key := label(_KEY, muted=True, wrap=True), growing=[key])
         self.setLayout(column(self.tools, table))
         self.setFocusProxy(table)
 

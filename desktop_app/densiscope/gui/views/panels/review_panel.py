@@ -23,6 +23,13 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+# Each button's text, key, icon and tooltip.
+_ACCEPT = "Accept", "A", "check", "Confirm that these records are the same thing"
+_SPLIT = "Split", "P", "split", "Split the group where its records differ most"
+_TAKE_OUT = "Take out", "T", "minus", "Take the selected records out of this group"
+_DISSOLVE = "Dissolve", "D", "x", "Break up the group: none of these records are duplicates"
+
+
 class ReviewPanel(QWidget):
     """The groups are on the left, and the current group's records on the right."""
 
@@ -45,33 +52,13 @@ class ReviewPanel(QWidget):
         self.records.setTabKeyNavigation(False)
         self.summary = label(muted=True)
         self.buttons = [
-            self._button(
-                "Accept",
-                "check",
-                self._accept,
-                "A",
-                "Confirm that these records are the same thing",
-            ),
-            self._button(
-                "Split", "split", self._part, "P", "Split the group where its records differ most"
-            ),
-            self._button(
-                "Take out",
-                "minus",
-                self._take_out,
-                "T",
-                "Take the selected records out of this group",
-            ),
-            self._button(
-                "Dissolve",
-                "x",
-                self._dissolve,
-                "D",
-                "Break up the group: none of these records are duplicates",
-            ),
+            self._button(_ACCEPT, self._accept),
+            self._button(_SPLIT, self._part),
+            self._button(_TAKE_OUT, self._take_out),
+            self._button(_DISSOLVE, self._dissolve),
         ]
-        self.tools, lists = row(self.summary, *self.buttons), row(self.groups, self.records)
-        self.tools.setStretch(0, 1)
+        self.tools = row(self.summary, *self.buttons, growing=[self.summary])
+        lists = row(self.groups, self.records)
         lists.setStretch(0, 2)
         lists.setStretch(1, 3)
         self.setLayout(column(self.tools, lists))
@@ -80,9 +67,9 @@ class ReviewPanel(QWidget):
         session.runs.shown_changed.connect(self._refresh)
         session.runs.names_changed.connect(self._refresh)
 
-    def _button(
-        self, text: str, icon: str, action: Callable[[int], None], key: str, tip: str
-    ) -> QToolButton:
+    def _button(self, look: tuple[str, ...], action: Callable[[int], None]) -> QToolButton:
+        text, key, icon, tip = look
+
         def act() -> None:
             line, session = self.groups.currentIndex().row(), self._session
             # Until the list has caught up with an edit, its numbers may mean other clusters.

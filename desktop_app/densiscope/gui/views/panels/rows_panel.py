@@ -73,10 +73,8 @@ class RowsPanel(QWidget):
         super().__init__()
         self._session, self._inspector = session, session.inspector
         self._frame: pl.DataFrame | None = None
-        self.table, self._count = (
-            FrameView(session.jobs, "Rows", session.describer.as_text),
-            label(muted=True),
-        )
+        self.table = FrameView(session.jobs, "Rows", session.describer.as_text)
+        self._count = label(muted=True)
         self.filter = combo("Rows to show", lambda _: self._apply_filter())
         set_items(self.filter, _FILTERS, "all")
         self.table.content.background = self._background

@@ -51,10 +51,11 @@ class SettingControls(QWidget):
 
     @property
     def summary(self) -> str:
-        """A line for each setting that is not at its default, in the words of its control."""
-        settings, lines = self._session.history.settings, []
+        """A line for each setting that applies and is not at its default, as its control has it."""
+        situation, lines = self._situation, []
         for setting in self._settings:
-            if getattr(settings, setting.name) == setting.default:
+            is_default = getattr(situation.settings, setting.name) == setting.default
+            if is_default or not setting.applies(situation):
                 continue
             if box := self.boxes.get(setting.name):
                 lines.append(f"{setting.label}: {box.currentText()}")
@@ -62,11 +63,15 @@ class SettingControls(QWidget):
                 lines.append(self.forms[setting.name].in_words(setting.name))
         return "\n".join(lines)
 
-    def refresh(self) -> None:
-        session, settings = self._session, self._session.history.settings
+    @property
+    def _situation(self) -> Situation:
+        session = self._session
         assert session.document.pipeline
         gap_count = session.runs.shown.run.gap_count if session.runs.shown else 0
-        situation = session.document.pipeline.situation(settings, gap_count)
+        return session.document.pipeline.situation(session.history.settings, gap_count)
+
+    def refresh(self) -> None:
+        situation, settings = self._situation, self._session.history.settings
         for setting in self._settings:
             value, form = getattr(settings, setting.name), self.forms[setting.name]
             is_shown = value != setting.default or bool(setting.applies(situation))

@@ -1,5 +1,6 @@
 """The settings panel: the goal and the data, then folds for the preparation and the method."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from textwrap import shorten
@@ -7,12 +8,11 @@ from textwrap import shorten
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QFrame, QMenu, QScrollArea, QWidget
 
-from densiscope.api import Value
+from densiscope.api import Algorithm, Metric, Value
 from densiscope.columns.column_choice import map_columns
 from densiscope.columns.metric_fit import metrics_by_fit
 from densiscope.describe.run_descriptions import describe_filter
-from densiscope.engine.settings import UNREDUCED, UNSCALED, Section, Settings
-from densiscope.gui.state.control_names import with_control_names
+from densiscope.engine.settings import UNREDUCED, Section, Settings
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.columns_dialog import ColumnsDialog
 from densiscope.gui.views.dialogs.filter_dialog import FilterDialog
@@ -35,6 +35,7 @@ from densiscope.gui.widgets.basics import (
     row,
     rule,
     set_items,
+    show_text,
     tooltip,
     widget_with,
 )
@@ -44,14 +45,6 @@ from densiscope.host.phrases import counted, listed
 
 _MOST_LETTERS = 58  # Of the columns' names, or of a note: about two lines.
 _MOST_NOTES = 2
-
-
-def _section(title: str, *parts: QWidget, tools: tuple[QWidget, ...] = ()) -> QWidget:
-    """Return a section under a line. Its heading has `tools` beside it, and `parts` below it."""
-    top = row(heading(title), STRETCH, *tools)
-    layout = column(rule(), top, *parts)
-    layout.setSpacing(4)
-    return widget_with(layout)
 
 
 def _title_width(widget: QWidget) -> int:
@@ -65,14 +58,27 @@ def _titled(title: str, box: QComboBox) -> QWidget:
     return widget_with(form)
 
 
+def _items_for(methods: Iterable[Metric | Algorithm]) -> list[tuple[str, object]]:
+    return [(each.label or each.name, each.name) for each in methods]
+
+
+def _show_choice(
+    box: QComboBox, items: list[tuple[str, object]], name: str, known: Metric | Algorithm | None
+) -> None:
+    """Fill a list and select `name`, which is added if the items lack it."""
+    if not name:  # The goal has not chosen it yet, or has failed.
+        items.append(("Automatic", name))
+    elif all(name != value for _, value in items):
+        items.append((known.label or name if known else f"{name} (missing)", name))
+    set_items(box, items, name)
+    box.setToolTip(tooltip(known.description if known else ""))
+
+
 def _unit_note(settings: Settings) -> str:
-    if settings.reduce != UNREDUCED:
-        return "Distances are measured after Reduce, not in the columns' units."
-    return (
-        ""
-        if settings.scale == UNSCALED
-        else "Distances are measured after scaling, not in the columns' units."
-    )
+    if settings.is_in_own_units:
+        return ""
+    step = "scaling" if settings.reduce == UNREDUCED else "Reduce"
+    return f"Distances are measured after {step}, not in the columns' units."
 
 
 class SettingsPanel(QScrollArea):
@@ -96,10 +102,9 @@ class SettingsPanel(QScrollArea):
         )
         self.shape.setPopupMode(self.shape.ToolButtonPopupMode.InstantPopup)
         self.shape.setMenu(menu := QMenu(self))
-        menu.addAction("Derived Columns…", lambda: DeriveDialog(session, self).open())
-        menu.addAction("One Row per Key…", lambda: PerDialog(session, self).open())
-        summary = row(self.columns, self.shape)
-        summary.setStretch(0, 1)
+        menu.addAction("Derived Columns…", self.derive_columns)
+        menu.addAction("One Row per Key…", self.choose_key)
+        summary = row(self.columns, self.shape, growing=[self.columns])
         self.swap = button("Swap", self._swap, "Swap latitude and longitude")
         self.metric_box = combo("Distance", session.history.set_metric)
         self.algorithm_box = combo("Algorithm", session.history.set_algorithm)
@@ -147,8 +152,10 @@ class SettingsPanel(QScrollArea):
         for id, fold in self.folds.items():
             fold.clicked.connect(partial(self._toggle, id))
         self.more = self.folds["more"].button
-        data = _section("Data", widget_with(summary), self._notes, tools=(self.choose, self.filter))
-        layout = column(widget_with(self._head), data, *self.folds.values(), STRETCH)
+        top = row(heading("Data"), STRETCH, self.choose, self.filter)
+        data = column(rule(), top, widget_with(summary), self._notes)
+        data.setSpacing(4)
+        layout = column(widget_with(self._head), widget_with(data), *self.folds.values(), STRETCH)
         layout.setContentsMargins(MARGIN, GAP, GAP, 0)
         layout.setSpacing(5)
         self.setWidget(widget_with(layout))
@@ -164,6 +171,12 @@ class SettingsPanel(QScrollArea):
 
     def choose_rows(self) -> None:
         FilterDialog(self._session, self).open()
+
+    def derive_columns(self) -> None:
+        DeriveDialog(self._session, self).open()
+
+    def choose_key(self) -> None:
+        PerDialog(self._session, self).open()
 
     def restore_folds(self, unfolded: list[str] | None) -> None:
         self.unfolded = unfolded
@@ -189,51 +202,34 @@ class SettingsPanel(QScrollArea):
         settings = self._session.history.settings
         self._session.history.change(replace(settings, columns=settings.columns[::-1]))
 
+    def _list_methods(self) -> None:
+        """Fill the lists of metrics, with the suitable ones first, and of algorithms."""
+        session, settings = self._session, self._session.history.settings
+        metrics, algorithms = session.plugins.registry.metrics, session.plugins.registry.algorithms
+        by_fit = metrics_by_fit(session.document.table, settings.columns, metrics, Settings.metric)
+        suited, others = map(_items_for, by_fit)
+        items = [*suited, SEPARATOR, *others] if suited and others else suited + others
+        is_chosen = settings.metric not in ("", Settings.metric)
+        if is_chosen and session.history.algorithm and "metric" not in settings.left_open:
+            items.append(LEAVE_OPEN)
+        _show_choice(self.metric_box, items, settings.metric, metrics.get(settings.metric))
+        algorithm = algorithms.get(settings.algorithm)
+        _show_choice(self.algorithm_box, _items_for(algorithms), settings.algorithm, algorithm)
+
     def _refresh(self) -> None:
-        session, settings, registry = (
-            self._session,
-            self._session.history.settings,
-            self._session.plugins.registry,
-        )
+        session, settings = self._session, self._session.history.settings
         if not session.document.pipeline:
             return
         self._arrange()
-        suited, others = metrics_by_fit(
-            session.document.table, settings.columns, registry.metrics, Settings.metric
-        )
-        for box, catalogue, name, lists in (
-            (self.metric_box, registry.metrics, settings.metric, (suited, others)),
-            (
-                self.algorithm_box,
-                registry.algorithms,
-                settings.algorithm,
-                ([], registry.algorithms),
-            ),
-        ):
-            first, later = (
-                [(each.label or each.name, each.name) for each in part] for part in lists
-            )
-            items: list[tuple[str, object]] = [*first, *later]
-            if first and later:
-                items.insert(len(first), SEPARATOR)
-            can_open = box is self.metric_box and "metric" not in settings.left_open
-            if can_open and session.history.algorithm and settings.metric != Settings.metric:
-                items.append(LEAVE_OPEN)
-            if not name:  # The goal has not chosen it yet, or has failed.
-                items = [*(each for each in items if each != LEAVE_OPEN), ("Automatic", name)]
-            elif all(name != listed for _, listed in items):
-                known = catalogue.get(name)
-                items.append((known.label or name if known else f"{name} (missing)", name))
-            set_items(box, items, name)
-            box.setToolTip(tooltip(catalogue[name].description) if name in catalogue else "")
+        self._list_methods()
+        registry = session.plugins.registry
         metric = registry.metrics.get(settings.metric)
         algorithm = registry.algorithms.get(settings.algorithm)
         self.description.setText(algorithm.description if algorithm else "")
         # The descriptions give their room to a second open fold. They are tooltips too.
         has_room = len(self.folds.opened) < 2
         self.description.setVisible(has_room)
-        self.units.setText(_unit_note(settings))
-        self.units.setVisible(bool(self.units.text()))
+        show_text(self.units, _unit_note(settings))
         self._describe_data([names[0] for names in metric.columns] if metric else [])
         self.goal.is_described = has_room
         self.goal.refresh()
@@ -306,7 +302,9 @@ class SettingsPanel(QScrollArea):
         if settings.per:
             rows += f", one per {settings.per}"
         lines = [f"{rows}, clustered on {columns}" if names else rows]
-        if settings.where:
+        if settings.where and "where" in settings.planning.filled:
+            lines.append("Filtered to suit the goal")
+        elif settings.where:
             lines.append(f"Where {describe_filter(settings.where)}")
         if settings.weights:
             lines.append(f"Weighted by {settings.weights}")
@@ -315,8 +313,7 @@ class SettingsPanel(QScrollArea):
         self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
         excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]
-        registry = session.plugins.registry
-        of_table = [with_control_names(note, registry) for note in session.document.table.notes]
+        of_table = list(map(session.reword, session.document.table.notes))
         every_note = [*notes, *of_table]
         if len(notes) > 1:
             count = counted(sum(map(len, excluded.values())), "row")
@@ -327,6 +324,5 @@ class SettingsPanel(QScrollArea):
         lines = [shorten(note, 2 * _MOST_LETTERS, placeholder="…") for note in notes[:_MOST_NOTES]]
         if more > 0:
             lines.append(f"And {counted(more, 'more note')}")
-        self._notes.setText("\n".join(lines))
+        show_text(self._notes, "\n".join(lines))
         self._notes.setToolTip(tooltip("\n".join(every_note[:40])))
-        self._notes.setVisible(bool(notes))

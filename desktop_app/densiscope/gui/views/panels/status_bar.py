@@ -4,17 +4,16 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
-from densiscope.describe.run_descriptions import describe_outcome
-from densiscope.gui.jobs import Jobs
-from densiscope.gui.state.runs import Runs
+from densiscope.describe.run_descriptions import outcome_sentences
+from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import MARGIN, ToolButton, label
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, jobs: Jobs, runs: Runs) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self._jobs, self._runs = jobs, runs
+        self._jobs, self._runs, self._plugins = session.jobs, session.runs, session.plugins
         self.summary, self.stage, self.bar = label(), label(), QProgressBar(textVisible=False)
         self.cancel = ToolButton()
         self.cancel.setStyleSheet(theme.FLAT)
@@ -22,7 +21,8 @@ class StatusBar(QStatusBar):
         self.setContentsMargins(MARGIN - 4, 0, 0, 0)
         self.setSizeGripEnabled(False)
         self.bar.setFixedSize(140, 12)
-        self.addWidget(self.summary)
+        self.summary.setMinimumWidth(1)  # A long line must not widen the window.
+        self.addWidget(self.summary, 1)
         for widget in (self.stage, self.bar, self.cancel):
             self.addPermanentWidget(widget)
         self.setFixedHeight(self.fontMetrics().height() + 14)
@@ -30,15 +30,16 @@ class StatusBar(QStatusBar):
         self._poll = QTimer(self, interval=100)
         self._poll.timeout.connect(self._show_progress)
         self._show_progress()
-        jobs.changed.connect(self._follow_jobs)
-        runs.shown_changed.connect(self._summarise)
+        session.jobs.changed.connect(self._follow_jobs)
+        session.runs.shown_changed.connect(self._summarise)
 
     def use_cancel(self, cancel: QAction) -> None:
         self.cancel.setDefaultAction(cancel)
 
     def _summarise(self) -> None:
         self.clearMessage()
-        self.summary.setText(describe_outcome(self._runs.shown.run) if self._runs.shown else "")
+        shown, registry = self._runs.shown, self._plugins.registry
+        self.summary.setText("   ".join(outcome_sentences(shown.run, registry)) if shown else "")
 
     def _follow_jobs(self) -> None:
         if not self._jobs.progress:

@@ -126,9 +126,7 @@ class StepsPanel(QWidget):
             STRETCH, label("Speed", muted=True), self.speed, self._rate, self.follow, self.beside
         )
         self._controls.setSpacing(6)
-        sides, progress = row(*self._sides), row(self.scrubber, self.counter)
-        for at in range(2):
-            sides.setStretch(at, 1)
+        sides, progress = row(*self._sides, growing=self._sides), row(self.scrubber, self.counter)
         layout = column(self.chart, sides, self._comparing, progress, self._controls)
         layout.setSpacing(0)
         self.setLayout(layout)

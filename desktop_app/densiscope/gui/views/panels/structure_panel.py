@@ -7,7 +7,8 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from densiscope.api import NOISE, NONE, readable
+from densiscope.api import NOISE, NONE
+from densiscope.describe.sentence_parts import spoken
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import button, column, flat_button, label, row
 from densiscope.gui.widgets.plot.skyline_view import SkylineView
@@ -26,10 +27,8 @@ class _ChartPanel(QWidget):
         self._session, self._structure, self.view = session, session.structure, view
         self.readout = label()
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.tools = row(
-            self.readout, *buttons, flat_button("Fit", "scan", view.fit, "Show the whole chart")
-        )
-        self.tools.setStretch(0, 1)
+        fit = flat_button("Fit", "scan", view.fit, "Show the whole chart")
+        self.tools = row(self.readout, *buttons, fit, growing=[self.readout])
         self.setLayout(column(self.tools, view))
         self.setFocusProxy(view)
         view.installEventFilter(self)
@@ -128,12 +127,7 @@ class TreePanel(_ChartPanel):
         if key in (_Key.Key_Return, _Key.Key_Enter):
             self._toggle()
             return True
-        if not self._chart or key not in (
-            _Key.Key_Up,
-            _Key.Key_Down,
-            _Key.Key_Left,
-            _Key.Key_Right,
-        ):
+        if not self._chart:
             return False
         tree, branch = self._chart.tree, self.branch or 0
         parent = int(tree.parents[branch])
@@ -144,8 +138,9 @@ class TreePanel(_ChartPanel):
             _Key.Key_Left: siblings[siblings < branch][::-1].tolist(),
             _Key.Key_Right: siblings[siblings > branch].tolist(),
         }
-        self._point_at(next(iter(reachable[_Key(key)]), branch))
-        return True
+        if key in reachable:
+            self._point_at(next(iter(reachable[_Key(key)]), branch))
+        return key in reachable
 
     def _describe(self) -> None:
         chart = self._chart
@@ -212,7 +207,7 @@ class ReachabilityPanel(_ChartPanel):
         if chart and record and algorithm and algorithm.ordering and at is not None:
             result = record.run.result
             height, cluster = result.extras[algorithm.ordering[1]][at], result.labels[at]
-            reach = f"reached at {readable(height)} {self._structure.unit}".rstrip()
+            reach = f"reached at {spoken(float(height), unit=self._structure.unit)}"
             text = (
                 f"Row {at + 1:,}: position {chart.places[at]:,}, "
                 f"{reach if height < float('inf') else 'reached by no earlier point'}, "

@@ -59,7 +59,7 @@ class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
         axes = {side: _Axis(side) for side in ("left", "bottom")}
         super().__init__(enableMenu=False, axisItems=axes, **options)
         self.plotItem.hideButtons()
-        self.plotItem.setContentsMargins(0, 4, 6, 0)
+        self.plotItem.setContentsMargins(3, 4, 6, 2)
         self._apply_theme()
 
     def sizeHint(self) -> QSize:
@@ -184,7 +184,8 @@ class ScatterPlot(ThemedPlot):
                 has_own = new and (new.are_dates[number] or new.is_in_degrees)
                 self.getAxis(side).own_ticks = partial(self._ticks, number) if has_own else None
                 self.plotItem.showAxis(side, not camera and (not new or new.has_ticks))
-            self.set_titles(*(scene.layout.titles[:2] if scene else ("", "")))
+            # A map's ticks, such as 54°N, need no title.
+            self.set_titles(*(new.titles[:2] if new and not new.is_in_degrees else ("", "")))
         self._repaint()
 
     def turn(self, across: float, up: float) -> None:
@@ -244,10 +245,8 @@ class ScatterPlot(ThemedPlot):
         )
         if has_turned and not quick:
             self._jobs.cancel(self._channel)
-            self.picture, self._asked = (
-                render(scene, canvas, 1 + count // _MOST_POINTS_IN_A_DRAFT),
-                (),
-            )
+            self.picture = render(scene, canvas, 1 + count // _MOST_POINTS_IN_A_DRAFT)
+            self._asked = ()
         is_asked = self._asked and self._asked[0] is scene.codes and self._asked[1] == canvas
         if not is_asked and (quick or not self._is_turning):
             self._asked = scene.codes, canvas

@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 
 import densiscope
+from densiscope.engine.table_pipeline import Pipeline
+from densiscope.predict.prediction import predict
 from densiscope.refine.chain import finish
 from densiscope.refine.hand_edits import StaleEditsError
+from densiscope.scripting.caller_projects import project_for
+from densiscope.storage.project import load_project, save_project
 from describe.test_measures import FRAME, clustered
 
 HURT = {"hurt": "sum(casualties)"}  # 4, 12 and 9 in the three clusters, in the file's order.
@@ -70,6 +74,14 @@ def test_edits_of_a_ranked_run_do_not_fit_other_clusters():
     findings = clustered(measures=HURT, rank_by="hurt").merge(0, 2).findings
     with pytest.raises(StaleEditsError):
         finish(findings.source, findings.run, replace(findings.run.settings, least_size=3))
+
+
+def test_a_project_labels_new_rows_with_the_ranked_numbers(tmp_path):
+    project, registry = project_for(clustered(measures=HURT, rank_by="hurt"))
+    save_project(project, tmp_path / "a.densiscope")
+    stored = load_project(tmp_path / "a.densiscope")
+    found = predict(Pipeline(stored.table, registry), stored.records[0].run, stored.table)
+    assert found.run.result.labels[FIRST_ROWS].tolist() == [2, 0, 1]
 
 
 @pytest.mark.parametrize(("least_size", "numbers"), [(0, [2, 0, 1]), (3, [1, 0, -1])])

@@ -14,6 +14,9 @@ SUMMARY: str = PROJECT["project"]["description"]
 PYTHON = "3.13"
 OLDEST_GLIBC, OLDEST_MACOS = "2.34", "14.4"
 FILES = Path(__file__).with_name("files")
+# Later wheels hold OpenBLAS 0.3.34, which crashes on AMD Zen 4 and 5 if OPENBLAS_CORETYPE asks
+# for AVX2: https://github.com/OpenMathLib/OpenBLAS/issues/6021
+NUMPY = "numpy<2.5.2"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from installers.contents import (
     BUILD,
+    NUMPY,
     OLDEST_GLIBC,
     OLDEST_MACOS,
     PYTHON,
@@ -97,6 +98,6 @@ def add_wheels(system: System, folder: Path, *requirements: str | Path) -> None:
         *(sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", sys.executable),
         *("--python-platform", system.wheel_platform, "--python-version", PYTHON),
         *("--only-binary", ":all:", "--link-mode", "copy"),
-        *("--target", folder / system.site_packages, *requirements),
+        *("--target", folder / system.site_packages, NUMPY, *requirements),
         MACOSX_DEPLOYMENT_TARGET=OLDEST_MACOS,
     )

@@ -20,16 +20,20 @@ import platformdirs
 from densiscope.compile.building import build
 from densiscope.compile.compile_cache import cache_root
 from densiscope.compile.targets import TARGETS, host_target
-from installers.contents import PROJECT, ROOT, VERSION, WINDOWS
+from installers.contents import NUMPY, PROJECT, ROOT, VERSION, WINDOWS
 from installers.runtime import add_python, add_wheels, conda_environment, emptied, run, write
 
 _VARIABLES = {
     "WINEARCH": "win64",
     "WINEDEBUG": "-all",
     "LC_ALL": "C.UTF-8",
-    # Download neither Mono nor Gecko, and add nothing to this machine's menus. Python does without
-    # _wmi, which needs a function that Wine lacks. The last two libraries are replaced below.
-    "WINEDLLOVERRIDES": "mscoree,mshtml=;winemenubuilder.exe,_wmi.pyd=d;ucrtbase,mscms=n,b",
+    "WINEDLLOVERRIDES": (
+        "mscoree,mshtml=;"  # Download neither Mono nor Gecko.
+        "winemenubuilder.exe=d;"  # Add nothing to this machine's menus.
+        "winedbg.exe=d;"  # The debugger would replace the exit status of a program that crashes.
+        "_wmi.pyd=d;"  # It needs a function that Wine lacks, and Python does without it.
+        "ucrtbase,mscms=n,b"  # `_add_libraries` replaces these.
+    ),
     # A mirror of the hub may ask for years here, and Windows' sockets refuse more than 24 days.
     "HF_HUB_ETAG_TIMEOUT": "86400",
     # Qt's offscreen platform finds no font on Windows. Wine passes WINEQT_* on as QT_*.
@@ -78,10 +82,6 @@ class Wine:
         emptied(self.prefix)
         self._run_detached("wineboot", "--init")
         self._run_detached("wine", "winecfg", "-v", "win10")
-        self._run_detached(
-            *("wine", "reg", "add", r"HKCU\Software\Wine\WineDbg", "/f"),
-            *("/v", "ShowCrashDialog", "/t", "REG_DWORD", "/d", "0"),
-        )
         self._run_detached(
             *("wine", "reg", "add", r"HKCU\Software\Wine\Fonts\Replacements", "/f"),
             *("/v", "Tahoma", "/d", "Liberation Sans"),
@@ -137,7 +137,7 @@ class Wine:
         run("x86_64-w64-mingw32-ld", "--shared", "-e", "0", "-o", library, code, definition)
 
 
-def do_without_copyfile2(site_packages: Path) -> None:
+def _do_without_copyfile2(site_packages: Path) -> None:
     """Make a Python's `shutil` do without CopyFile2, which Wine lacks."""
     write(site_packages / "wine.pth", 'import _winapi; vars(_winapi).pop("CopyFile2", None)\n')
 
@@ -147,12 +147,12 @@ def run_python(arguments: list[str]) -> int:
     wine = Wine("suite")
     folder, project = wine.prefix / "python", PROJECT["project"]
     made_from = folder / "made-from.txt"
-    requirements = repr([project["dependencies"], project["optional-dependencies"]["dev"]])
+    requirements = repr([NUMPY, project["dependencies"], project["optional-dependencies"]["dev"]])
     if not made_from.exists() or made_from.read_text("utf-8") != requirements:
         wine.create()
         add_python(WINDOWS, emptied(folder))
         add_wheels(WINDOWS, folder, "--requirements", ROOT / "pyproject.toml", "--extra", "dev")
-        do_without_copyfile2(folder / WINDOWS.site_packages)
+        _do_without_copyfile2(folder / WINDOWS.site_packages)
         write(made_from, requirements)
     _link_checkout(folder / WINDOWS.site_packages)
     _share_kernels(wine)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import densiscope
 from densiscope.api import Export
+from densiscope.columns import time_texts
 from densiscope_plugins.readers.grid import cell_splitting
 from densiscope_plugins.readers.shared import text_blocks
 from densiscope_plugins.writers.tables import delimited_text
@@ -98,3 +99,23 @@ def test_numbers_keep_their_rows_across_blocks_and_slices(tmp_path, monkeypatch)
     (path := tmp_path / "a.csv").write_text("\n".join(["a,b", *rows]))
     expected = [(number, None if number % 7 == 1 else number / 2) for number in range(10_000)]
     assert densiscope.read_table(path).numbers.rows() == expected
+
+
+ODD_TIMES = [
+    *("1/2/24 9:30", "1/2/2024 24:00", "31/2/2024 9:30", "13/1/2024 9:30", "1/13/2024 9:30", None),
+    *("1/2/2024 12:05 AM", "1/2/2024 0:05 PM", "1/2/2024 13:05 PM", "1/2/2024 9:5", "1/2/2024"),
+    *("2024-02-01 23:59:60", "2024-2-1 9:30:00.5", "2024-02-01 09:30:00.1234567", "24-02-01"),
+    *("2024-02-01T09:30:00Z", "2024-02-01T09:30:00+01:00", "1.2.2024", "1x2x2024", " 1.2.2024"),
+]
+
+
+@pytest.mark.parametrize("order", time_texts.DATE_ORDERS)
+@pytest.mark.parametrize(
+    "first",
+    ["01/02/2024 09:30", "1/2/2024 9:30 PM", "2024-02-01 09:30:00", "2024-02-01", "01.02.2024"],
+)
+def test_dates_in_digits_are_read_as_any_others_are(first, order):
+    texts = pl.Series([first, *ODD_TIMES])
+    thorough = time_texts._parse_any_spelling(texts, order)
+    for found, expected in zip(time_texts.parse_times(texts, order), thorough, strict=True):
+        assert found.to_list() == expected.to_list()

@@ -98,7 +98,15 @@ _IN_UNITS = "(?i)^(?<minus>-)?p?{}t?{}{}{}$".format(
 _ISO_MONTHS = r"(?i)^-?p[^t]*m"
 # One unit alone could be something else: 45m may be metres, and P2D a code.
 _SURELY_IN_UNITS = r"^-?P(?:\d+D)?T\d|^-?\d+ ?[dhm][a-z]*,? ?[\d.]+ ?[hms]"
-_ISO_SHAPE = re.compile(r"0000-00-00(?:([T ])00:00(:00(?:\.0{1,6})?)?(Z)?)?")
+# A date and a time in digits alone, with each digit written as 0.
+_PLAIN_SHAPE = re.compile(
+    r"(?P<first>0000|00?)(?P<mark>[-/.])00?(?P=mark)(?P<last>0000|00?)"
+    r"(?:(?P<between>[T ])00?:00(?P<seconds>:00(?:\.0{1,6})?)?(?P<ending>Z| [AP]M)?)?"
+)
+_PLAIN_FIELDS = {
+    **dict.fromkeys(("%m", "%d", "%H", "%I"), "[0-9]{1,2}"), "%Y": "[0-9]{4}", "%M": "[0-5][0-9]",
+    "%S": "[0-5][0-9]", "%.f": r"(\.[0-9]{1,6})?", "%p": "[AP]M", ".": r"\.",
+}  # fmt: skip
 _FINER_THAN_MICROSECONDS = r":\d\d[.,]\d{6}0*[1-9]"
 
 
@@ -153,18 +161,34 @@ def parse_times(texts: pl.Series, order: str) -> Times:
     import polars as pl
 
     texts = texts.cast(pl.String)
-    shape = re.sub(r"\d", "0", str(texts.drop_nulls().first()))
-    if order != "ymd" or not (iso := _ISO_SHAPE.fullmatch(shape)):
+    if not (form := _plain_format(str(texts.drop_nulls().first()), order)):
         return _parse_any_spelling(texts, order)
-    # polars itself reads the commonest forms ten times as fast.
-    between, seconds, utc = iso.groups("")
-    clock = f"{between}%H:%M{':%S%.f' if seconds else ''}{utc}" if between else ""
-    quick = texts.str.to_datetime(f"%Y-%m-%d{clock}", time_unit="us", strict=False)
-    others = (quick.is_null() | (texts.str.len_bytes() != len(shape))).fill_null(False).arg_true()
+    # polars itself reads the commonest forms ten times as fast. It is lax, as about short years.
+    quick = texts.str.to_datetime(form, time_unit="us", strict=False)
+    pattern = re.sub(r"%\.?\w|\.", lambda field: _PLAIN_FIELDS[field[0]], form)
+    others = (
+        texts.is_not_null() & (quick.is_null() | ~texts.str.contains(f"^{pattern}$"))
+    ).arg_true()
     if others.is_empty():
         return Times(quick, quick)
     rest = _parse_any_spelling(texts.gather(others), order)
-    return Times(*(quick.cast(each.dtype).clone().scatter(others, each) for each in rest))
+    quick = quick.cast(rest.utc.dtype, strict=False)
+    return Times(*(quick.clone().scatter(others, each) for each in rest))
+
+
+def _plain_format(text: str, order: str) -> str | None:
+    """The `strptime` format of a date in digits with a whole year, or None for any other text."""
+    if not (found := _PLAIN_SHAPE.fullmatch(re.sub("[0-9]", "0", text))):
+        return None
+    shape = found.groupdict("")
+    order = "ymd" if shape["first"] == "0000" else order
+    if shape["first" if order == "ymd" else "last"] != "0000":
+        return None
+    date = shape["mark"].join({"y": "%Y", "m": "%m", "d": "%d"}[letter] for letter in order)
+    if not shape["between"]:
+        return date
+    hour, ending = ("%I", " %p") if shape["ending"].endswith("M") else ("%H", shape["ending"])
+    return f"{date}{shape['between']}{hour}:%M{':%S%.f' if shape['seconds'] else ''}{ending}"
 
 
 def _parse_any_spelling(texts: pl.Series, order: str) -> Times:

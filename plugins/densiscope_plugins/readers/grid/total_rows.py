@@ -60,8 +60,8 @@ def total_rows(cells: pl.DataFrame, numbers: pl.DataFrame) -> list[int]:
     foot = dict(_foot_labels(texts))
     found = set[int]()
     if len(rows) or foot:
-        columns = [column.to_numpy() for column in (*numbers, *_clock_columns(cells))]
-        columns = [np.where(np.isfinite(column), column, np.nan) for column in columns]
+        arrays = (column.to_numpy() for column in (*numbers, *_clock_columns(cells)))
+        columns = [np.where(np.isinf(each), np.nan, each) for each in arrays]
         found.update(_subtotals(columns, rows, labels, list(foot)).tolist())
         # "Average" or "Max" on several rows is a rating or a name.
         foot = {
@@ -125,6 +125,7 @@ def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[
     is_mean = ~labels.str.contains(_SUM_LABEL).to_numpy()
     filled, summed, explained = np.zeros((3, len(rows)), np.int64)
     is_sure, repeats_one = np.zeros(len(rows), bool), np.ones(len(rows), bool)
+    beside = np.clip([rows - 1, rows + 1], 0, len(columns[0]) - 1 if columns else 0)
     for column in columns:
         claimed, is_repeat = column[rows], np.isnan(column[rows])
         is_sum, is_average = np.zeros((2, len(rows)), bool)
@@ -135,8 +136,7 @@ def _subtotals(columns: list[Floats], rows: Ints, labels: pl.Series, foot: list[
             is_average |= _agree(claimed, sums / np.maximum(counts, 1), 1) & (counts > 1)
             is_repeat |= (claimed == sums) & (counts == 1)
         # In a sorted table, a row among its ties is their mean, which shows nothing.
-        neighbours = np.pad(column, 1, constant_values=np.nan)[np.array([rows, rows + 2])]
-        is_tie = is_average & ~is_sum & (neighbours == claimed).any(axis=0)
+        is_tie = is_average & ~is_sum & ((column[beside] == claimed) & (beside != rows)).any(axis=0)
         filled += ~np.isnan(claimed) & ~is_tie
         summed += is_sum
         explained += is_sum | (is_average & ~is_tie)
@@ -173,8 +173,9 @@ def _blocks(column: Floats, rows: Ints, foot: list[int]) -> list[Floats]:
     """
     is_plain = ~np.isnan(column)
     is_plain[rows] = is_plain[foot] = False
-    running = np.cumsum([np.where(is_plain, column, 0), is_plain], axis=1)
-    above, whole = running[:, rows], running[:, -1:]
+    terms, starts = (np.where(is_plain, column, 0), is_plain), np.append(0, rows)
+    running = np.cumsum([np.add.reduceat(each, starts) for each in terms], axis=1)
+    above, whole = running[:, :-1], running[:, -1:]
     since_last, until_next = np.diff(above, prepend=0), np.diff(above, append=whole)
     return [since_last, until_next, above, np.broadcast_to(whole, above.shape)]
 

@@ -103,8 +103,10 @@ def in_parallel(
     else:
         chunks = _Chunks(lambda start, stop: work(start, stop, *arguments), total, grain, report)
     helpers: list[Future[None]] = []
-    one_item_each = grain == 1 and 1 < total <= THREADS
-    if one_item_each or chunks.run_one() > _WORTH_SHARING_SECONDS:
+    is_worth_sharing = grain == 1 and 1 < total <= THREADS
+    while not is_worth_sharing and chunks.next < total:
+        is_worth_sharing = chunks.run_one() > _WORTH_SHARING_SECONDS
+    if is_worth_sharing:
         helpers = [_pool.submit(copy_context().run, chunks.run_all) for _ in range(THREADS - 1)]
     try:
         chunks.run_all()

@@ -47,11 +47,12 @@ def run(index: Index, eps: float, min_samples: int, border: str, weights: Floats
     stage("Counting neighbours")
     counts = index.count_within(eps, min_samples, weights)
     core = counts >= min_samples
+    # A count of 1 means no neighbour, but a weight does not: neighbours may weigh nothing.
+    may_border = ~core & (counts > 1) if weights is None else ~core
+    del counts  # They would add to the peak of memory.
     stage("Connecting core points")
     labels = index.components(eps, core)
     stage("Placing border points")
-    # A count of 1 means no neighbour, but a weight does not: neighbours may weigh nothing.
-    may_border = ~core & (counts > 1) if weights is None else ~core
     if border == "first":
         labels = index.lowest_within(eps, labels, may_border)
     elif border == "nearest":

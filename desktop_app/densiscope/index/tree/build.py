@@ -5,7 +5,7 @@ import numpy as np
 from densiscope.api import NONE, Array, Floats, Ints, checkpoint, in_parallel
 from densiscope.index.separation import Separation
 from densiscope.index.tree.float32_filter import LEAST_ERROR, ROUNDING
-from densiscope.index.tree.full_leaves import cut_to_fill, largest_to_fill
+from densiscope.index.tree.full_leaves import CACHE_LINE, cut_to_fill, largest_to_fill
 from densiscope.index.tree.lp_bounds import fit_powers
 from densiscope.index.tree.node_geometry import Tree, between, is_leaf, norm
 from densiscope.index.tree.separation_axes import SeparationAxes, nodes_separated
@@ -20,30 +20,35 @@ _LARGEST_OFFSET = 1e38  # Beyond it an offset may overflow float32, which then t
 def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     count, dimensions = points.shape
     row_bits = count.bit_length()
-    keys = sorted_keys(points, row_bits, separation)
     coordinates = np.empty((dimensions, count + LANES))
+    keys = sorted_keys(points, row_bits, separation, scratch=coordinates[0])
     coordinates[:, count:] = 0
     rows = np.empty(count, np.int32)
     in_parallel(_gather, count, points, keys, row_bits, coordinates, rows)
 
     fill_up_to = 0 if separation else largest_to_fill(dimensions)
     start, stop = _node_ranges(keys, row_bits, fill_up_to, coordinates, rows)
-    after, parent, sibling = np.empty((3, len(start)), np.int32)
-    _connect(start, stop, after, parent, sibling)
+    del keys
+    after, parent, sibling, leaves_before = np.empty((4, len(start)), np.int32)
+    leaves = np.empty((len(start) + 1) // 2, np.int32)
+    _connect(start, stop, after, parent, sibling, leaves, leaves_before)
     nodes = start, stop, after
     tree = Tree(
         None if p == 2 else p,
         fit_powers(p),
         coordinates,
         np.median(points[:: 1 + count // 64], axis=0),
-        np.empty(coordinates.shape, np.float32),
+        _aligned_matrix(*coordinates.shape),
         rows,
         start,
         stop,
         after,
         parent,
         sibling,
+        leaves,
+        leaves_before,
         _boxes(coordinates, *nodes),
+        np.zeros((2 * dimensions, len(leaves) + LANES), np.float32),
         np.empty(len(start)),
         np.empty(len(start)),
         _separation_axes(separation, rows, *nodes) if separation else None,
@@ -51,6 +56,14 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     tree.offsets[:, count:] = 0
     in_parallel(_measure_nodes, len(start), tree, grain=4 * NODE_GRAIN)
     return tree
+
+
+def _aligned_matrix(height: int, least_width: int) -> Array:
+    """Return an empty float32 matrix whose rows each begin a cache line."""
+    width = -(-least_width // CACHE_LINE) * CACHE_LINE
+    room = np.empty(height * width + CACHE_LINE, np.float32)
+    first = -(room.ctypes.data // room.itemsize) % CACHE_LINE
+    return room[first : first + height * width].reshape(height, width)
 
 
 def _boxes(coordinates: Floats, start: Ints, stop: Ints, after: Ints) -> Floats:
@@ -214,17 +227,28 @@ def _split_widest_side(coordinates: Floats, rows: Ints, start: int, stop: int) -
 
 
 @kernel
-def _connect(start: Ints, stop: Ints, after: Ints, parent: Ints, sibling: Ints) -> None:
-    """Fill in each node's parent, its sibling, and the first node after its subtree."""
+def _connect(
+    start: Ints,
+    stop: Ints,
+    after: Ints,
+    parent: Ints,
+    sibling: Ints,
+    leaves: Ints,
+    leaves_before: Ints,
+) -> None:
+    """Fill in the arrays of `Tree` that say how its nodes are related."""
     parent[0] = sibling[0] = NONE
+    place = len(leaves)
     for node in range(len(start) - 1, -1, -1):
         if stop[node] - start[node] <= LANES:
-            after[node] = node + 1
+            place -= 1
+            after[node], leaves[place] = node + 1, node
         else:
             left, right = node + 1, after[node + 1]
             after[node] = after[right]
             parent[left] = parent[right] = node
             sibling[left], sibling[right] = right, left
+        leaves_before[node] = place
 
 
 @kernel
@@ -267,5 +291,8 @@ def _measure_nodes(first: int, last: int, tree: Tree) -> None:
                     tree.offsets[axis],
                     tree.origin[axis],
                 )
+                for side in range(2):
+                    place = tree.leaves_before[node]
+                    tree.leaf_boxes[2 * axis + side, place] = box[axis, side] - origin
                 for point in range(np.uintp(tree.start[node]), np.uintp(tree.stop[node])):
                     offsets[point] = positions[point] - origin

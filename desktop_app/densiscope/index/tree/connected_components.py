@@ -17,11 +17,14 @@ from densiscope.index.tree.node_geometry import (
     is_leaf,
 )
 from densiscope.index.tree.simd import (
+    LANES,
     Mask,
     bit,
+    differing,
     inline,
     kernel,
     lowest_bit,
+    places_in,
     swap_if,
     without_lowest,
 )
@@ -32,8 +35,7 @@ class Forest(NamedTuple):
 
     marked: Array  # A mask for each node.
     leaders: Array  # For each leaf, a mask of each part's lowest row.
-    part: Array  # For each marked point, the mask of its part.
-    link: Ints  # For each marked point, the next one toward its root.
+    link: Ints  # From a leader toward its root, and from any other marked point to its leader.
     member: Ints  # A marked point of each node in which all are known to be joined, else NONE.
 
 
@@ -84,6 +86,7 @@ def find_parts(first: int, last: int, tree: Tree, radius: float, forest: Forest)
         if not is_leaf(tree, leaf):
             continue
         start, unplaced = tree.start[leaf], forest.marked[leaf]
+        forest.link[start : tree.stop[leaf]] = NONE
         test, tight = radius_test(tree, leaf, radius), tree.diameter[leaf] <= radius
         while unplaced:
             part = unplaced if tight else _grow_part(tree, test, unplaced)
@@ -97,42 +100,42 @@ def find_parts(first: int, last: int, tree: Tree, radius: float, forest: Forest)
 @inline
 def _record_part(tree: Tree, forest: Forest, start: int, part: Mask) -> int:
     """Link every point of a part to the one with the lowest row, its leader, and return that."""
-    row_and_point = np.int64(1) << 62
-    rest = part
-    while rest:
-        point = start + lowest_bit(rest)
-        row_and_point = min(row_and_point, np.int64(tree.rows[np.uintp(point)]) << 32 | point)
-        rest = without_lowest(rest)
-    leader = row_and_point & 0xFFFFFFFF
-    rest = part
-    while rest:
-        point = np.uintp(start + lowest_bit(rest))
-        forest.link[point], forest.part[point] = leader, part
-        rest = without_lowest(rest)
+    rows, link, row_and_place = tree.rows[start:], forest.link[start:], np.int64(1) << 62
+    for place in places_in(part):
+        row_and_place = min(row_and_place, np.int64(rows[place]) * LANES + np.int64(place))
+    leader = start + (row_and_place & LANES - 1)
+    for place in places_in(part):
+        link[place] = leader
     return leader  # type: ignore[return-value]
+
+
+@inline
+def _part_at(tree: Tree, forest: Forest, leaf: int, place: int) -> tuple[int, Mask]:
+    """Return the leader and the mask of the part that holds a marked point of `leaf`."""
+    start, leaders = tree.start[leaf], forest.leaders[leaf]
+    leader = start + place if leaders & bit(place) else forest.link[start + place]
+    led = ~differing(forest.link, start, leader) & forest.marked[leaf] & ~leaders
+    return leader, led | bit(leader - start)
 
 
 @inline
 def _join_leaves(tree: Tree, forest: Forest, home: int, leaf: int, radius: float) -> None:
     """Join the parts of two leaves that have a pair of points within `radius`."""
-    start, their_start = tree.start[home], tree.start[leaf]
-    test = radius_test(tree, leaf, radius)
+    start, test = tree.start[home], radius_test(tree, leaf, radius)
     asking = forest.marked[home] & near_box(tree, radius_test(tree, home, radius), leaf)
     theirs = forest.marked[leaf] & near_box(tree, test, home) if asking else asking
     while asking and theirs:
-        first = start + lowest_bit(asking)
-        ours = asking & forest.part[first]
-        asking &= ~ours
-        apart = theirs
-        if _known_joined(forest, first, forest.member[leaf]):
+        leader, part = _part_at(tree, forest, home, lowest_bit(asking))
+        ours, asking, apart = asking & part, asking & ~part, theirs
+        if _known_joined(forest, leader, forest.member[leaf]):
             continue
         while ours and apart:
             found = neighbours(tree, test, start + lowest_bit(ours), apart)
             ours = without_lowest(ours)
             while found:
-                other = their_start + lowest_bit(found)
-                _join(tree, forest, first, other)
-                apart &= ~forest.part[other]
+                their_leader, their_part = _part_at(tree, forest, leaf, lowest_bit(found))
+                _join(tree, forest, leader, their_leader)
+                apart &= ~their_part
                 found &= apart
 
 
@@ -179,32 +182,21 @@ def join_parts(first: int, last: int, tree: Tree, radius: float, forest: Forest)
 
 
 @kernel
-def list_roots(tree: Tree, forest: Forest, roots: Ints) -> int:
-    """Write each component's root into `roots`, and return how many there are.
-
-    It also points every part's leader straight at its root.
-    """
+def list_leaders(tree: Tree, forest: Forest, leaders: Ints, roots: Ints) -> None:
+    """Write every part's leader into `leaders`, and the root of its component into `roots`."""
     count = 0
-    for leaf in range(len(tree.start)):
-        leaders = forest.leaders[leaf]
-        while leaders:
-            leader = tree.start[leaf] + lowest_bit(leaders)
-            leaders = without_lowest(leaders)
-            if _root(forest, leader) == leader:
-                roots[count] = leader
-                count += 1
-    return count
+    for leaf in tree.leaves:
+        for place in places_in(forest.leaders[leaf]):
+            leaders[count] = tree.start[leaf] + np.int64(place)
+            roots[count] = _root(forest, leaders[count])
+            count += 1
 
 
 @kernel
-def copy_root_labels(first: int, last: int, tree: Tree, forest: Forest, labels: Ints) -> None:
-    """Give every marked point the label of its component's root."""
+def follow_leaders(first: int, last: int, tree: Tree, forest: Forest) -> None:
+    """Once the leaders' links are replaced by labels, do the same for the rest of each part."""
     for leaf in range(first, last):
-        start, leaders = tree.start[leaf], forest.leaders[leaf]
-        while leaders:
-            leader = start + lowest_bit(leaders)
-            leaders = without_lowest(leaders)
-            label, rest = labels[forest.link[leader]], forest.part[leader]
-            while rest:
-                labels[np.uintp(start + lowest_bit(rest))] = label
-                rest = without_lowest(rest)
+        if is_leaf(tree, leaf):
+            own = forest.link[tree.start[leaf] :]
+            for place in places_in(forest.marked[leaf] & ~forest.leaders[leaf]):
+                own[place] = forest.link[np.uint32(own[place])]

@@ -9,6 +9,9 @@ import numpy as np
 from densiscope.api import Floats, Ints
 from densiscope.index.tree.simd import LANES, inline, keep_rolled, kernel
 
+CACHE_LINE = 16
+"""The float32 values in a cache line. A leaf that begins a line takes half the loads to measure."""
+
 _FEWEST_AXES = 5
 _LARGEST_NODE = 8 * LANES  # Above it, Z-order's cuts are better, since they fall between clusters.
 _SAMPLE_SIZE = 32
@@ -42,6 +45,7 @@ def cut_to_fill(coordinates: Floats, rows: Ints, start: int, stop: int) -> int:
     """
     side = coordinates[_most_varied_axis(coordinates, start, stop)]
     cut = start + (stop - start + LANES - 1) // (2 * LANES) * LANES
+    cut -= cut % CACHE_LINE
     low, high = start, stop - 1
     while low < cut <= high:
         pivot, left, right = side[cut], low, high

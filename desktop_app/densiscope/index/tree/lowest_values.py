@@ -3,16 +3,25 @@
 import numpy as np
 
 from densiscope.api import NONE, Array
-from densiscope.index.tree.float32_filter import near_box, neighbours, radius_test
+from densiscope.index.tree.float32_filter import RadiusTest, near_box, neighbours, radius_test
 from densiscope.index.tree.node_geometry import (
     Tree,
-    advance,
     box_gauge,
     gauge_of,
     is_leaf,
     wholly_within,
 )
-from densiscope.index.tree.simd import Mask, bit, inline, kernel, lowest_bit, without_lowest
+from densiscope.index.tree.radius_walk import begin_walk, walk_on
+from densiscope.index.tree.simd import (
+    Mask,
+    bit,
+    count_bits,
+    inline,
+    kernel,
+    lowest_bit,
+    places_in,
+    without_lowest,
+)
 
 _NO_VALUE = np.iinfo(np.uint32).max
 
@@ -24,6 +33,52 @@ def _highest(values: Array, among: Mask) -> int:
         highest = max(highest, values[lowest_bit(among)])
         among = without_lowest(among)
     return highest  # type: ignore[return-value]
+
+
+@inline
+def _reached(tree: Tree, ours: RadiusTest, asking: Mask, theirs: RadiusTest, among: Mask) -> Mask:
+    """Return the `asking` points of our leaf that have a neighbour `among` those of their leaf."""
+    reached = np.uint64(0)
+    if count_bits(among) < count_bits(asking):
+        for place in places_in(among):
+            reached |= neighbours(tree, ours, np.uintp(theirs.start) + place, asking)
+    else:
+        for place in places_in(asking):
+            reached |= bit(
+                place, neighbours(tree, theirs, np.uintp(ours.start) + place, among) != 0
+            )
+    return reached
+
+
+@inline
+def _lower_from_leaf(
+    tree: Tree,
+    home: int,
+    leaf: int,
+    radius: float,
+    asking: Mask,
+    valued: Mask,
+    values: Array,
+    own: Array,
+) -> None:
+    """Lower `own`, the values of the leaf `home`, to those of their neighbours in `leaf`.
+
+    A leaf has few distinct values, so it is quickest to take all the points of a value together.
+    """
+    ours, theirs = radius_test(tree, home, radius), radius_test(tree, leaf, radius)
+    if leaf != home:
+        asking &= near_box(tree, ours, leaf)
+        valued &= near_box(tree, theirs, home) if asking else asking
+    offered = values[theirs.start :]
+    while valued:
+        value, alike, higher = offered[lowest_bit(valued)], np.uint64(0), np.uint64(0)
+        for place in places_in(valued):
+            alike |= bit(place, offered[place] == value)
+        for place in places_in(asking):
+            higher |= bit(place, own[place] > value)
+        for place in places_in(_reached(tree, ours, higher, theirs, alike)):
+            own[place] = value
+        valued &= ~alike
 
 
 @kernel
@@ -50,8 +105,9 @@ def find_lowest(
         own = lowest[start : tree.stop[home]]
         worst = _highest(own, asking[home])
         ours = radius_test(tree, home, radius)
-        node = branch = home
-        while node != NONE:
+        walk = begin_walk(tree, home, ours.outer)
+        while walk.node != NONE:
+            node = walk.node
             floor = minima[node]
             enter = floor < worst and box_gauge(tree, home, node) <= limit
             if enter and wholly_within(tree, home, node, radius):
@@ -60,18 +116,6 @@ def find_lowest(
                         own[place] = min(own[place], floor)
                 worst, enter = floor, False
             elif enter and is_leaf(tree, node):
-                test = radius_test(tree, node, radius)
-                active = asking[home] & near_box(tree, ours, node)
-                while active:
-                    place = lowest_bit(active)
-                    active = without_lowest(active)
-                    best = own[place]
-                    if best <= floor:
-                        continue
-                    found = neighbours(tree, test, start + place, valued[node])
-                    while found and best != floor:
-                        best = min(best, values[np.uintp(test.start + lowest_bit(found))])
-                        found = without_lowest(found)
-                    own[place] = best
+                _lower_from_leaf(tree, home, node, radius, asking[home], valued[node], values, own)
                 worst = _highest(own, asking[home])
-            node, branch = advance(tree, home, node, branch, enter)
+            walk = walk_on(tree, home, ours.outer, walk, enter)

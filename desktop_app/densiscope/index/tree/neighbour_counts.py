@@ -1,18 +1,20 @@
 """Counting neighbours, a leaf at a time, and stopping as soon as a point has enough."""
 
+from math import ceil
+
 import numpy as np
 
 from densiscope.api import NONE, Array, Floats
 from densiscope.index.tree.float32_filter import near_box, neighbours, radius_test
 from densiscope.index.tree.node_geometry import (
     Tree,
-    advance,
     all_points,
     box_gauge,
     gauge_of,
     is_leaf,
     wholly_within,
 )
+from densiscope.index.tree.radius_walk import begin_walk, walk_on
 from densiscope.index.tree.simd import (
     Mask,
     bit,
@@ -20,6 +22,7 @@ from densiscope.index.tree.simd import (
     inline,
     kernel,
     lowest_bit,
+    places_in,
     without_lowest,
 )
 
@@ -71,8 +74,9 @@ def count_neighbours(
         short = all_points(tree, home) if wanted is None else wanted[home]
         shared = 0.0  # From the nodes that are in reach of the whole leaf.
         ours = radius_test(tree, home, radius)
-        node = branch = home
-        while node != NONE and short and shared < enough:
+        walk = begin_walk(tree, home, ours.outer)
+        while walk.node != NONE and short and shared < enough:
+            node = walk.node
             enter = box_gauge(tree, home, node) <= limit
             if enter and wholly_within(tree, home, node, radius):
                 shared += masses[node]
@@ -80,16 +84,15 @@ def count_neighbours(
             elif enter and is_leaf(tree, node):
                 test, theirs = radius_test(tree, node, radius), all_points(tree, node)
                 asking = short if node == home else short & near_box(tree, ours, node)
-                while asking:
-                    place = lowest_bit(asking)
-                    asking = without_lowest(asking)
-                    found = neighbours(tree, test, start + place, theirs)
+                needed = enough - shared if weights is not None else ceil(enough - shared)
+                for place in places_in(asking):
+                    found = neighbours(tree, test, np.uintp(start) + place, theirs)
                     if weights is None:
                         own[place] += count_bits(found)
                     else:
                         own[place] += _weight_of(found, test.start, weights)
-                    short &= ~bit(place, own[place] + shared >= enough)
-            node, branch = advance(tree, home, node, branch, enter)
+                    short &= ~bit(place, own[place] >= needed)
+            walk = walk_on(tree, home, ours.outer, walk, enter)
         for place in range(np.uintp(len(own))):
             total = own[place] + shared
             own[place] = cap if total >= enough else total

@@ -65,7 +65,10 @@ class Tree(NamedTuple):
     after: Ints  # The first node beyond a node's subtree.
     parent: Ints
     sibling: Ints
+    leaves: Ints  # The nodes that are leaves.
+    leaves_before: Ints  # For each node, the number of leaves among the earlier nodes.
     boxes: Floats  # [node, axis, low or high], tight around the points.
+    leaf_boxes: Array  # [2 * axis + low or high, place in `leaves`], as padded float32 offsets.
     diameter: Floats  # Infinite if any two of its points are separated.
     float32_error: Floats  # For each leaf, the most that float32 can misjudge a short distance.
     separation_axes: SeparationAxes | None

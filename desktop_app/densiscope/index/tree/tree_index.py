@@ -92,17 +92,18 @@ class TreeIndex(BaseIndex):
         forest = connected_components.Forest(
             marked=self._masks(marked),
             leaders=np.empty(self._node_count, np.uint64),
-            part=np.empty(len(self), np.uint64),
-            link=np.empty(len(self), np.int32),
+            link=np.empty(len(self) + LANES, np.int32),
             member=np.empty(self._node_count, np.int32),
         )
         self._each_node(connected_components.find_parts, self._reach(radius), forest)
         self._each_node(connected_components.join_parts, self._reach(radius), forest)
-        roots = np.empty(len(self), np.int32)
-        roots = roots[: connected_components.list_roots(self.tree, forest, roots)]
-        labels = np.full(len(self), NONE, np.int32)
-        labels[roots[np.argsort(self.rows[roots])]] = np.arange(len(roots))
-        self._each_node(connected_components.copy_root_labels, forest, labels)
+        leaders, roots = np.empty((2, np.bitwise_count(forest.leaders).sum()), np.int32)
+        connected_components.list_leaders(self.tree, forest, leaders, roots)
+        # The links are no longer needed, so the labels take their place.
+        labels, distinct = forest.link[: len(self)], roots[roots == leaders]
+        labels[distinct[np.argsort(self.rows[distinct])]] = np.arange(len(distinct))
+        labels[leaders] = labels[roots]
+        self._each_node(connected_components.follow_leaders, forest)
         return labels
 
     def lowest_within(self, radius: float, values: Ints, asking: Flags) -> Ints:

@@ -33,8 +33,11 @@ class Grid(NamedTuple):
     has_cells: bool  # Whether the keys already hold cell numbers in their top bits.
 
 
-def sorted_keys(points: Floats, row_bits: int, separation: Separation | None) -> Array:
-    keys, cell_bits = np.empty(len(points), np.uint64), 0
+def sorted_keys(
+    points: Floats, row_bits: int, separation: Separation | None, scratch: Floats
+) -> Array:
+    """Return the points' keys in order. `scratch` needs a float for each point."""
+    keys, cell_bits = scratch[: len(points)].view(np.uint64), 0
     if separation:
         cells = separation.cells(1 << min(row_bits + _SPARE_CELL_BITS, 31))
         cell_bits = max(1, int(cells.max()).bit_length())

@@ -20,9 +20,8 @@ _LARGEST_OFFSET = 1e38  # Beyond it an offset may overflow float32, which then t
 def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     count, dimensions = points.shape
     row_bits = count.bit_length()
-    coordinates = np.empty((dimensions, count + LANES))
+    coordinates, offsets = _position_matrices(dimensions, count)
     keys = sorted_keys(points, row_bits, separation, scratch=coordinates[0])
-    coordinates[:, count:] = 0
     rows = np.empty(count, np.int32)
     in_parallel(_gather, count, points, keys, row_bits, coordinates, rows)
 
@@ -32,13 +31,13 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
     after, parent, sibling, leaves_before = np.empty((4, len(start)), np.int32)
     leaves = np.empty((len(start) + 1) // 2, np.int32)
     _connect(start, stop, after, parent, sibling, leaves, leaves_before)
-    nodes = start, stop, after
+    nodes, sample = (start, stop, after), np.sort(points[:: 1 + count // 64], axis=0)
     tree = Tree(
         None if p == 2 else p,
         fit_powers(p),
         coordinates,
-        np.median(points[:: 1 + count // 64], axis=0),
-        _aligned_matrix(*coordinates.shape),
+        sample[len(sample) // 2],
+        offsets,
         rows,
         start,
         stop,
@@ -53,17 +52,23 @@ def build_tree(points: Floats, p: float, separation: Separation | None) -> Tree:
         np.empty(len(start)),
         _separation_axes(separation, rows, *nodes) if separation else None,
     )
-    tree.offsets[:, count:] = 0
     in_parallel(_measure_nodes, len(start), tree, grain=4 * NODE_GRAIN)
     return tree
 
 
-def _aligned_matrix(height: int, least_width: int) -> Array:
-    """Return an empty float32 matrix whose rows each begin a cache line."""
-    width = -(-least_width // CACHE_LINE) * CACHE_LINE
-    room = np.empty(height * width + CACHE_LINE, np.float32)
+def _position_matrices(dimensions: int, count: int) -> tuple[Floats, Array]:
+    """Return room for the tree's coordinates and offsets. Each row begins a cache line.
+
+    They share an allocation, since a larger block comes with fewer page faults.
+    """
+    width = -(-(count + LANES) // CACHE_LINE) * CACHE_LINE
+    room = np.empty(3 * dimensions * width + CACHE_LINE, np.float32)
     first = -(room.ctypes.data // room.itemsize) % CACHE_LINE
-    return room[first : first + height * width].reshape(height, width)
+    block = room[first : first - CACHE_LINE].reshape(3, -1)
+    coordinates = block[:2].ravel().view(np.float64).reshape(dimensions, width)
+    offsets = block[2].reshape(dimensions, width)
+    coordinates[:, count:] = offsets[:, count:] = 0
+    return coordinates, offsets
 
 
 def _boxes(coordinates: Floats, start: Ints, stop: Ints, after: Ints) -> Floats:

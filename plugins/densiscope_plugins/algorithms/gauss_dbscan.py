@@ -105,7 +105,7 @@ def _measure_density(index: Index, eps: float, k: int, sigma: float) -> tuple[In
     nearest = index.nearest(min(k + 1, len(index)))
     first_copy, everyone = nearest.points[:, 0].copy(), np.arange(len(index), dtype=np.int32)
     distinct = first_copy == everyone
-    if not (distinct.all() or distinct.take(first_copy).all()):
+    if not distinct.take(first_copy[~distinct]).all():
         # Equal rows form a chain in time. Each copies the first in reach that is no copy itself.
         first_copy = index.points_by_row[index.pool(0).cover(index.points_by_row)]
         distinct = first_copy == everyone
@@ -131,9 +131,10 @@ def _measure_density(index: Index, eps: float, k: int, sigma: float) -> tuple[In
 def _find_crowded_out(first: int, last: int, nearest: Ints, distinct: Flags, found: Flags) -> None:
     """Flag the distinct points whose lists of neighbours have places taken up by copies."""
     for point in range(first, last):
-        if distinct[point]:
-            for other in nearest[point]:
-                found[point] |= other != NONE and not distinct[other]
+        has_copy = False
+        for other in nearest[point]:
+            has_copy |= (other != NONE) & (not distinct[other])
+        found[point] = distinct[point] & has_copy
 
 
 @compiled_in_place
@@ -142,10 +143,10 @@ def _keep_local_maxima(
 ) -> None:
     """Clear the `peak` flag of each point that has a denser neighbour."""
     for point in range(first, last):
-        for other in neighbours[point]:
-            if other != NONE and density[other] > density[point]:
-                peak[point] = False
-                break
+        has_denser = False
+        for other in neighbours[point]:  # Stopping early would cost a mispredicted branch.
+            has_denser |= (other != NONE) & (density[other] > density[point])
+        peak[point] &= not has_denser
 
 
 @compiled_in_place

@@ -285,3 +285,20 @@ def test_a_logger_that_never_moves_opens_on_its_one_stay():
     result = densiscope.cluster(on_map(track([(HOME, 90)])))
     assert result.settings["find"] == "stays"
     assert minutes_of(result) == pytest.approx([90], abs=3)
+
+
+@pytest.mark.parametrize("hours", [0.5, 3])
+def test_a_thinned_log_opens_on_stays(hours):
+    places = np.random.default_rng(0).uniform(0, 9000, (60, 2))
+    fixes = track([(tuple(place), 200 * hours) for place in places], every=3600 * hours, speed=10)
+    result = densiscope.cluster(on_map(fixes))
+    assert (result.settings["find"], result.cluster_count) == ("stays", 60)
+
+
+def test_an_accuracy_is_not_taken_for_an_id():
+    fixes = track(jitter=1)
+    is_moving = (pl.col("x").diff().abs() > 10).fill_null(False)
+    of_the_spot = (pl.col("x") / 100).round().cast(int)
+    accuracy = pl.when(is_moving).then(pl.int_range(pl.len())).otherwise(of_the_spot)
+    result = stays(fixes.with_columns(accuracy=accuracy))
+    assert (result.settings.get("by"), result.cluster_count) == (None, len(LONG_STOPS))

@@ -22,6 +22,8 @@ _ROWS_TO_SEE_CODES = 200
 _ABOUT_AS_SHORT = 1.5
 _LONGEST_STEP = 0.2  # As a share of the distance between two fixes of a track taken at random.
 _STILL_METRES = 25  # Steps this short may be the mere jitter of a logger that stays put.
+# A thinned log has long steps, but unlike a list of events it often has two fixes at one spot.
+_LONGEST_THINNED_STEP, _LEAST_STOPPED_SHARE, _STOP_IN_JITTERS = 0.7, 0.2, 4
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Tracking:
 
     `length` is the mean step from a fix to the next, and `interval` the usual time that it takes.
     `is_smooth` says that each fix is much nearer to the next than to most others of its track,
-    or that it hardly moves.
+    or that it hardly moves. `has_stops` says that many steps take time and go nowhere.
     """
 
     time: str
@@ -40,6 +42,7 @@ class Tracking:
     length: float
     interval: float
     is_smooth: bool
+    has_stops: bool = False
 
 
 def best_tracking(inquiry: Inquiry, places: Places) -> Tracking | None:
@@ -55,7 +58,13 @@ def best_tracking(inquiry: Inquiry, places: Places) -> Tracking | None:
         except InputError as error:  # Such as dates that may have the day or the month first.
             refusal = error
             continue
-        readings = [_measured(time, by, points, times, groups[by], still) for by in ids]
+        order = np.argsort(times)[: np.isfinite(times).sum()]
+        steps = np.linalg.norm(np.diff(points[order], axis=0), axis=1)
+        readings = [
+            _measured(time, by, points, times, groups[by], still)
+            for by in ids
+            if not by or by == given.get("by") or _parts_tracks(by, groups[by][order], steps, still)
+        ]
         if usable := [each for each in readings if each]:
             found.append(_likeliest(usable))
     if refusal and not found:
@@ -63,11 +72,25 @@ def best_tracking(inquiry: Inquiry, places: Places) -> Tracking | None:
     return min(found, key=lambda each: (not each.is_smooth, not each.interval), default=None)
 
 
+def _is_named_like_an_id(name: str | None) -> bool:
+    return bool(_TRACKED.search(words_in(name or "")))
+
+
+def _parts_tracks(name: str, groups: Floats, steps: Floats, still: float) -> bool:
+    """Whether a column may be an id, given its values and the steps in order of time.
+
+    Where an id changes, the position leaps. It does not where an accuracy or a speed changes.
+    """
+    at_changes = steps[np.diff(groups) != 0]
+    leaps = len(at_changes) and at_changes.mean() > _STOP_IN_JITTERS * still
+    return bool(leaps) or _is_named_like_an_id(name)
+
+
 def _likeliest(readings: list[Tracking]) -> Tracking:
     """Choose among ids. A column that is not named like one must shorten the paths a great deal."""
     whole = next((each for each in readings if each.by is None), readings[0])
     split = [each for each in readings if each.by and each.is_smooth and each.track_count > 1]
-    if named := [each for each in split if _TRACKED.search(words_in(each.by or ""))]:
+    if named := [each for each in split if _is_named_like_an_id(each.by)]:
         split = named
     elif whole.is_smooth:
         split = [each for each in split if 5 * each.length < whole.length]
@@ -75,7 +98,7 @@ def _likeliest(readings: list[Tracking]) -> Tracking:
         split = [
             each
             for each in readings
-            if _TRACKED.search(words_in(each.by or "")) and each.track_count > 1
+            if _is_named_like_an_id(each.by) and each.track_count > 1
             if each.length < _ABOUT_AS_SHORT * whole.length
         ]
     if not split:
@@ -102,11 +125,17 @@ def _measured(
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)[is_step]
     shuffled = np.argsort(groups + np.random.default_rng(0).random(len(rows)))
     leaps = np.linalg.norm(np.diff(points[shuffled], axis=0), axis=1)[is_step]
+    intervals = np.diff(times[rows])[is_step]
+    has_stops = np.mean((steps < _STOP_IN_JITTERS * still) & (intervals > 0)) > _LEAST_STOPPED_SHARE
     # Cutting off the longest keeps a few wild fixes from deciding.
     steps, leaps = (np.minimum(each, np.quantile(leaps, 0.9)) for each in (steps, leaps))
-    interval = float(np.median(np.diff(times[rows])[is_step]))
-    is_smooth = bool(steps.mean() < max(_LONGEST_STEP * leaps.mean(), still))
-    return Tracking(time, by, len(rows), track_count, float(steps.mean()), interval, is_smooth)
+    may_be_thinned = has_stops and (by is None or _is_named_like_an_id(by))
+    longest = (_LONGEST_THINNED_STEP if may_be_thinned else _LONGEST_STEP) * leaps.mean()
+    length, interval = float(steps.mean()), float(np.median(intervals))
+    is_smooth = length < max(float(longest), still)
+    return Tracking(
+        time, by, len(rows), track_count, length, interval, is_smooth, bool(may_be_thinned)
+    )
 
 
 def time_columns(table: Table) -> list[str]:
@@ -131,9 +160,7 @@ def _id_columns(table: Table, places: Places) -> list[str]:
     for name, column in table.columns.items():
         if name in (*places.columns, *times) or _PART_OF_TRACK.search(words_in(name)):
             continue
-        if column.kind in (Kind.NUMBER, Kind.CATEGORY, Kind.TEXT) and _TRACKED.search(
-            words_in(name)
-        ):
+        if column.kind in (Kind.NUMBER, Kind.CATEGORY, Kind.TEXT) and _is_named_like_an_id(name):
             named.append(name)
         elif column.kind is Kind.CATEGORY or column.role in (Role.ID, Role.NAME):
             others.append(name)

@@ -155,7 +155,8 @@ def suits(inquiry: Inquiry) -> float:
     if not (tracking and tracking.is_smooth):
         return 0.1
     is_timed = table.columns[tracking.time].unit == "s"
-    return 0.85 if is_timed and 0 < tracking.interval <= _LONGEST_GPS_INTERVAL else 0.4
+    shows_stops = tracking.has_stops or 0 < tracking.interval <= _LONGEST_GPS_INTERVAL
+    return 0.85 if is_timed and shows_stops else 0.4
 
 
 @hookimpl

@@ -115,6 +115,15 @@ def test_posts_are_not_sorted_by_whom_they_are_addressed_to(usual):
     assert (densiscope.cluster(posts, find="topics").labels == usual.labels).all()
 
 
+def test_with_one_row_per_conversation_its_texts_are_read_together(usual):
+    rows = np.argsort(usual.labels, stable=True)
+    frame = pl.DataFrame({"chat": np.arange(len(rows)) // 3, "message": MESSAGES[rows]})
+    result = densiscope.cluster(frame, per="chat", find="topics")
+    assert result.settings["columns"] == ["message"]
+    assert (result.labels.reshape(-1, 3) == result.labels[::3, None]).all()
+    assert adjusted_rand_score(usual.labels[rows], result.labels) > 0.7
+
+
 def test_detail_halves_or_doubles_the_topics_unless_a_count_is_given(usual):
     def count(**asked):
         return densiscope.cluster(TICKETS, find="topics", **asked).cluster_count

@@ -28,6 +28,7 @@ _AGGREGATES: dict[str, tuple[tuple[Type, ...], Aggregate]] = {
     "first": (_ANY, pl.Expr.first),
     "last": (_ANY, pl.Expr.last),
     "mode": (_ANY, lambda values: values.mode().min()),
+    "joined": ((Type.TEXT,), lambda values: values.cast(str).unique().sort().str.join(" ")),
 }
 _SYNONYMS = {
     "avg": "mean", "average": "mean", "total": "sum", "stdev": "stddev", "std": "stddev",
@@ -144,6 +145,8 @@ class GroupCompiler(Compiler):
     def _of_type(self, node: Node, value: Typed, types: tuple[Type, ...]) -> Typed:
         if value.type in types:
             return value
+        if Type.NUMBER not in types:
+            raise value.node.error(f"{node.word} needs text, and {value.described}.")
         if number := value.as_number():
             return number
         advice = ""

@@ -15,6 +15,7 @@ from densiscope.shape.key_summaries import Keys, values_in
 
 _ROWS_JUDGED = 20_000
 _NEARLY_ALL = 0.95
+_WORDS_OF_A_SENTENCE = 5
 _SUMMARISED_KINDS = (
     Kind.NUMBER, Kind.DATETIME, Kind.DURATION, Kind.BOOLEAN, Kind.CATEGORY, Kind.TEXT,
 )  # fmt: skip
@@ -71,6 +72,19 @@ class _Sample:
         later = len(frame) - frame["key"].n_unique()
         return (len(frame) - frame.n_unique()) / later if later else 1.0
 
+    def has_sentences(self, name: str) -> bool:
+        """Whether a column is of varied texts with several words, such as messages or reviews."""
+        column = self.table.columns[name]
+        if column.kind is not Kind.TEXT or column.role in (Role.ID, Role.CLASS):
+            return False
+        words = (
+            self.values(name)
+            .drop_nulls()
+            .cast(str)
+            .str.count_matches(r"\p{Han}{1,2}|[\p{L}--\p{Han}]+")
+        )
+        return bool(words.sum() >= _WORDS_OF_A_SENTENCE * max(len(words), 1))
+
     def is_constant(self, name: str) -> bool:
         """Whether nearly every key that has several rows has one value in them all."""
         frame = pl.DataFrame({"key": self._keys, "value": self.values(name)}).drop_nulls()
@@ -97,6 +111,8 @@ def _summaries_of(sample: _Sample, name: str) -> Iterator[tuple[str, str]]:
         yield from _of_quantity(sample, name)
     elif sample.is_constant(name):
         yield name, f"mode({written})"
+    elif sample.has_sentences(name):
+        yield name, f"joined({written})"
     elif column.role not in (Role.FEATURE, Role.CLASS):
         return
     elif column.kind is Kind.BOOLEAN:

@@ -119,3 +119,12 @@ def test_many_pieces_of_an_even_cloud_score_far_below_a_few():
     judge = Judge(take_sample(dataset, len(points)), dataset, dataset)
     many, few = ((points[dataset.index.rows] * side).astype(int) @ [side, 1] for side in (13, 3))
     assert judge.score(many) < judge.score(few) / 3
+
+
+@pytest.mark.parametrize("others", [3, 9])
+def test_one_column_with_two_peaks_is_not_hidden_by_wider_columns(others):
+    random, classes = np.random.default_rng(0), np.arange(300) % 2
+    points = np.column_stack([random.uniform(0, 30, (300, others)), random.normal(7 * classes)])
+    result = densiscope.cluster(points)
+    assert adjusted_rand(classes, result.labels) > 0.9
+    assert (result.predict(points) == result.labels).all()

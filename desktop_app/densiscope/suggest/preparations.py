@@ -17,6 +17,7 @@ from densiscope.host.registry import Registry
 from densiscope.prepare.points import can_scale
 
 UNCHANGED_STRENGTH = 0.5  # Of leaving the data as it is. docs/api.md promises this scale.
+_LAST_RESORT = 0.1  # A scaling with less strength is tried only before the verdict "No groups".
 _CLEAR_LEAD = 0.15  # With this lead in strength, a preparation is taken without a comparison.
 _MOST_COMPARED = 2  # Each preparation costs a search, and often an embedding.
 _MOST_SAMPLED_VALUES = 500_000  # A use case can look at this many in milliseconds.
@@ -65,6 +66,17 @@ def candidates(source: Source, plain: Settings, left_open: tuple[str, ...]) -> l
     if found == [unchanged] and "scale" in left_open and metric.unit is None and not data.is_sparse:
         found = _shortlist(unchanged, suited_transforms(registry, data, "scale"))
     return found
+
+
+def last_resort(source: Source, plain: Settings, left_open: tuple[str, ...]) -> Candidate | None:
+    """The scaling to try if none of the `candidates` shows groups."""
+    metric = source.registry.metrics[plain.metric]
+    is_scalable = "scale" in left_open and can_scale(metric) and metric.unit is None
+    if not is_scalable or source.holds_coordinates(plain):
+        return None
+    matches = suited_transforms(source.registry, summarise(source.dataset(plain), plain), "scale")
+    weak = (each.choice for each in matches if each.strength < _LAST_RESORT)
+    return next(map(Candidate(plain).with_choice, weak), None)
 
 
 def _shortlist(unchanged: Candidate, matches: list[Match]) -> list[Candidate]:

@@ -14,7 +14,13 @@ from densiscope.host.guards import guarding
 from densiscope.suggest.count_search import CountSearch, large_clusters, missed_count, require_count
 from densiscope.suggest.group_search import Finding, Search
 from densiscope.suggest.parameter_fitting import is_slow_to_check, parameters_for, passes_check
-from densiscope.suggest.preparations import Candidate, candidates, suited_transforms, summarise
+from densiscope.suggest.preparations import (
+    Candidate,
+    candidates,
+    last_resort,
+    suited_transforms,
+    summarise,
+)
 
 _FEWEST_DISTINCT_TO_REDUCE = 50  # A reduction of fewer different rows has no neighbourhoods.
 _MOST_ROWS_TO_COMPARE = 50_000  # With more, a second embedding would add seconds.
@@ -172,11 +178,15 @@ class Suggester:
             return {name: declared[name].parse(value) for name, value in new.items()}
 
     @cached_property
+    def _plain(self) -> Settings:
+        asked = self.asked
+        return self.source.settle(asked.with_open_reset()) if asked.left_open else asked
+
+    @cached_property
     def options(self) -> list[Option]:
         """The preparations that are worth comparing, with no reduction that was not asked for."""
-        left_open, source = self.asked.left_open, self.source
-        plain = source.settle(self.asked.with_open_reset()) if left_open else self.asked
-        found = candidates(source, replace(plain, reduce=UNREDUCED), left_open)
+        plain = self._plain
+        found = candidates(self.source, replace(plain, reduce=UNREDUCED), self.asked.left_open)
         options = [self._option(each) for each in found]
         if plain.reduce == UNREDUCED:
             return options
@@ -239,9 +249,14 @@ class Suggester:
     @cached_property
     def best(self) -> Option:
         """The option to suggest."""
-        if not self._wants_embedding:
-            return self.unreduced
-        return _most_compact([self.unreduced, *self.embedded]) or self.unreduced
+        best = self.unreduced
+        if self._wants_embedding:
+            best = _most_compact([best, *self.embedded]) or best
+        if best.has_no_groups and self._plain.reduce == UNREDUCED:
+            candidate = last_resort(self.source, self._plain, self.asked.left_open)
+            if candidate and (option := self._option(candidate)).finding:
+                return option
+        return best
 
     def _option(self, candidate: Candidate, source: Option | None = None) -> Option:
         dataset = self.source.dataset(candidate.settings)

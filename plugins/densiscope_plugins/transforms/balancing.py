@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import FittedTransform, Floats, Transform, checkpoint, hookimpl
+from densiscope_plugins.transforms._peaks import PEAKED
 from densiscope_plugins.transforms.scaling import UNFLAGGED
 
 _MOST_FITTED = 20_000
@@ -95,4 +96,5 @@ def densiscope_transforms() -> list[Transform]:
             description="Puts the columns on the same scale, and limits the influence of extreme "
             "values.",
         ),
+        PEAKED,
     ]

@@ -26,7 +26,8 @@ from densiscope_plugins.transforms._fuzzy_graph import memberships_of
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_NEIGHBOURS = 30
+_NEIGHBOURS, _FEWEST_NEIGHBOURS = 30, 8
+_FEW_TOPICS = 6  # Among few vectors, the neighbours must still fit within one of so many topics.
 _RESOLUTIONS = 2 ** np.arange(-2.5, 5.6, 0.5)  # From a few communities to a few hundred.
 _COUNT_STEP = 1.12  # Merged levels are judged at counts that differ by this factor.
 _PEAK_WIDTH = 2  # No level with up to about so many times its communities beats a peak.
@@ -79,7 +80,8 @@ class CommunitySearch:
         self._points, self._centring = points, centring
         self._origin = centring * points.mean(axis=0)
         self._vectors = unit(points - self._origin)
-        self._neighbour_count = int(np.clip(len(points) // 3, 1, _NEIGHBOURS))
+        fewest = np.clip(len(points) // 3, 1, _FEWEST_NEIGHBOURS)
+        self._neighbour_count = int(np.clip(len(points) // _FEW_TOPICS, fewest, _NEIGHBOURS))
         self._found: dict[int, Ints] = {}
 
     def __len__(self) -> int:

@@ -240,10 +240,11 @@ def test_an_eps_of_the_users_own_is_kept():
     assert result.labels.min() == 0
 
 
-def test_a_column_that_only_recodes_another_is_left_out():
-    frame = CUSTOMERS.cells.with_columns(band=pl.col("basket").rank() // 130)
+@pytest.mark.parametrize("repeat", [pl.col("basket").rank() // 130, pl.col("basket") * 0.05])
+def test_a_column_that_only_repeats_another_is_left_out(repeat):
+    frame = CUSTOMERS.cells.with_columns(repeat=repeat)
     columns = densiscope.cluster(frame, find="segments").settings["columns"]
-    assert ("basket" in columns, "band" in columns) == (True, False)
+    assert ("basket" in columns, "repeat" in columns) == (True, False)
 
 
 def test_two_odd_rows_of_a_small_table_are_no_segment():

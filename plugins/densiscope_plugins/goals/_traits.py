@@ -22,7 +22,8 @@ _LONG_TAILED = 1.0  # As a skewness.
 _MOST_CATEGORIES = 12  # With more, each category is too rare to describe a segment.
 _LEAST_FILLED = 0.5
 _LEAST_CORRELATION, _CHANCE_IN_DEVIATIONS = 0.1, 3.5
-_RECODED, _MOST_COMPARED = 0.9, 200  # A rank correlation, and a number of columns.
+_RECODED, _REPEATED = 0.9, 0.97  # Rank correlations.
+_MOST_COMPARED = 200
 _FEWEST_TRAITS = 2
 
 
@@ -116,51 +117,57 @@ def traits(inquiry: Inquiry) -> list[str]:
     """The columns to make segments from.
 
     Outcomes and columns that are constant or mostly empty are left out. So is a flag or a category
-    that is unrelated to every other column, since it would only cut each segment into copies. So
-    is a column of a few numbers that only recodes an earlier one, such as a band of ages.
+    that is unrelated to every other column, since it would only cut each segment into copies.
     """
     table = inquiry.table
     unwanted = {*outcomes(inquiry), *(inquiry.given.get(each) for each in ("by", "weights", "per"))}
-    blocks: dict[str, Floats] = {}
-    categories = []
-    for name in possible_traits(table):
-        texts = inquiry.texts(name).drop_nulls()
-        if name in unwanted or len(texts) < _LEAST_FILLED * len(table) or texts.n_unique() < 2:
-            continue
-        if is_number(table, name) and texts.n_unique() > 2:
-            blocks[name] = _ranks(inquiry.numbers(name))[:, None]
-        elif (codes := codes_of(inquiry, name)) is not None:
-            blocks[name] = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
-            categories.append(name)
-    for name in _recodings({n: b[:, 0] for n, b in blocks.items() if is_number(table, n)}):
-        del blocks[name]
-    if not categories:
-        return list(blocks)
-    owners = np.repeat(list(blocks), [block.shape[1] for block in blocks.values()])
-    scores = np.hstack(list(blocks.values()))
-    scores = (scores - scores.mean(axis=0)) / np.maximum(scores.std(axis=0), 1e-12)
+    scores = _scores(inquiry, [name for name in possible_traits(table) if name not in unwanted])
     least = max(_LEAST_CORRELATION, _CHANCE_IN_DEVIATIONS / np.sqrt(len(table)))
 
     def is_related(name: str) -> bool:
-        correlations = scores[:, owners == name].T @ scores / len(table)
-        return bool((np.abs(correlations[:, owners != name]) > least).any())
+        others = (block for other, block in scores.items() if other != name)
+        return any(_correlations(scores[name], block).max() > least for block in others)
 
-    related = [name for name in blocks if name not in categories or is_related(name)]
-    return related if len(related) >= _FEWEST_TRAITS else list(blocks)
+    related = [name for name, block in scores.items() if block.shape[1] == 1 or is_related(name)]
+    return related if len(related) >= _FEWEST_TRAITS else list(scores)
 
 
-def _recodings(ranks: dict[str, Floats]) -> list[str]:
-    """The columns of a few values whose order nearly repeats that of an earlier column."""
-    if not _FEWEST_TRAITS < len(ranks) <= _MOST_COMPARED:
-        return []
-    with np.errstate(invalid="ignore"):  # A column may have ranks that are all alike.
-        repeats = np.tril(np.abs(np.corrcoef(list(ranks.values()))) > _RECODED, -1).any(axis=1)
-    found = [
-        name
-        for name, is_repeat in zip(ranks, repeats, strict=True)
-        if is_repeat and len(np.unique(ranks[name])) <= _MOST_CATEGORIES
-    ]
-    return found if len(ranks) - len(found) >= _FEWEST_TRAITS else []
+def without_repeats(inquiry: Inquiry, names: list[str]) -> list[str]:
+    """Leave out each column that only repeats an earlier one, as a tax does a price.
+
+    Otherwise that one trait would count several times. A band or a code of a few values cannot
+    follow its source as closely as a number can.
+    """
+    if len(names) > _MOST_COMPARED:
+        return names
+    kept: dict[str, Floats] = {}
+    for name, block in _scores(inquiry, names).items():
+        least = _RECODED if len(np.unique(block)) <= _MOST_CATEGORIES else _REPEATED
+        if not any(_correlations(block, e).max(axis=1).min() > least for e in kept.values()):
+            kept[name] = block
+    return list(kept) if len(kept) >= _FEWEST_TRAITS else names
+
+
+def _scores(inquiry: Inquiry, names: list[str]) -> dict[str, Floats]:
+    """For each usable column, a standardised matrix of its ranks, or of a flag for each value."""
+    table, scores = inquiry.table, {}
+    for name in names:
+        texts = inquiry.texts(name).drop_nulls()
+        if len(texts) < _LEAST_FILLED * len(table) or texts.n_unique() < 2:
+            continue
+        if is_number(table, name) and texts.n_unique() > 2:
+            block = _ranks(inquiry.numbers(name))[:, None]
+        elif (codes := codes_of(inquiry, name)) is not None:
+            block = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
+        else:
+            continue
+        scores[name] = (block - block.mean(axis=0)) / np.maximum(block.std(axis=0), 1e-12)
+    return scores
+
+
+def _correlations(ours: Floats, theirs: Floats) -> Floats:
+    sizes: Floats = np.abs(ours.T @ theirs) / len(ours)
+    return sizes
 
 
 def _ranks(values: Floats) -> Floats:

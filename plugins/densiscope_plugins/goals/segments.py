@@ -39,6 +39,7 @@ from densiscope_plugins.goals._traits import (
     possible_traits,
     traits,
     without_repeated_sums,
+    without_repeats,
 )
 
 _COUNTS = range(3, 9)
@@ -207,30 +208,34 @@ def plan(inquiry: Inquiry, segments: int | None) -> Plan:
     columns = list(given.get("columns") or traits(sample))
     if (key or given.get("per")) and not given.keys() & {"columns", "summaries"}:
         columns = without_repeated_sums(columns)
+    count = given.get("count") or segments
+    is_of_measurements = not (key or given.get("per") or _is_of_named_things(inquiry.table))
+    # Categories always leave gaps, which say nothing about the rows.
+    has_only_numbers = all(is_number(inquiry.table, name) for name in columns)
+    # A mixture allows for correlations, and the slight differences between columns may tell most.
+    suits_mixture = count and is_of_measurements and has_only_numbers
+    if not (given.get("columns") or suits_mixture):
+        columns = without_repeats(sample, columns)
     settings["columns"] = columns
     if not columns:
         raise InputError("Segments need columns of numbers or categories, and none here varies.")
     # The main outcome is usually the last column.
     if measures := dict(islice(reversed(outcomes(sample).values()), _MOST_MEASURES)):
         settings["measures"] = measures
-    count = given.get("count") or segments
     prepared = settings | {"metric": "euclidean", "scale": "balanced", "reduce": "none"}
     has_own_density = given.get("time") or given.keys() & {EPS.name, MIN_SAMPLES.name}
     if given.get("algorithm", "kmeans") != "kmeans" or has_own_density:
         return Plan(prepared | {"noise": "assign"} | ({"count": count} if count else {}))
-    # Categories always leave gaps, which say nothing about the rows.
-    has_only_numbers = all(is_number(inquiry.table, name) for name in columns)
     is_open = not given.keys() & {"algorithm", "n_clusters", "seed"}
     if not (has_only_numbers and is_open):
         return _by_kmeans(sample, prepared, count)
-    is_of_measurements = not (key or given.get("per") or _is_of_named_things(inquiry.table))
     if len(inquiry.table) <= _MOST_FOR_DENSITY:
         is_promising = len(inquiry.table) <= _MOST_JUDGED or _by_density(
             _sample(inquiry, _MOST_JUDGED), prepared, count
         )
         if is_promising and (found := _by_density(inquiry, prepared, count)):
             return found
-    if count and is_of_measurements and (found := _by_mixture(sample, prepared, count)):
+    if count and suits_mixture and (found := _by_mixture(sample, prepared, count)):
         return found
     return _by_kmeans(sample, prepared, count)
 

@@ -10,6 +10,7 @@ from statistics import geometric_mean
 import numpy as np
 
 import densiscope
+from benchmarks.problems import DATA
 from benchmarks.shapes import AWKWARD, DIMENSIONS, OWN, make
 from benchmarks.timing import peak_memory, print_header, print_row, race, seconds
 from benchmarks.workloads import Workload
@@ -66,6 +67,27 @@ def dbscan(seed: int) -> None:
 def dimensions(seed: int) -> None:
     against(package, list(DIMENSIONS)[:-1], seed)
     against(scikit_learn, ["blobs30d"], seed)  # The package stops at 20 dimensions.
+
+
+def real(seed: int) -> None:
+    """Public files, in metres or feet. Houston's 86,000 crimes are at 24,000 addresses."""
+
+    def columns(file: str, *names: str) -> np.ndarray:
+        numbers = densiscope.read_table(DATA / file).numbers.select(names).drop_nulls().drop_nans()
+        return numbers.to_numpy(order="c", writable=True)
+
+    houston = columns("houston_crime.csv.gz", "lon", "lat") * (96_600, 110_900)
+    autzen, topography = (columns(file, *"xyz") for file in ("autzen_trim.laz", "Topography.laz"))
+    print_header(["File", "Points", "eps", "Densiscope, s", "package, s", "Ratio"])
+    for name, points, radii in [
+        ("Houston", houston, (10, 50, 300)),
+        ("autzen", autzen, (3, 10)),
+        ("Topography", topography, (2, 5)),
+    ]:
+        for eps in radii:
+            work = Workload(points, eps, 10)
+            own, theirs = race(partial(ours, work), partial(package, work), rounds=20)
+            print_row(name, f"{len(points):,}", eps, own, theirs, theirs / own)
 
 
 def algorithms(seed: int) -> None:
@@ -247,7 +269,7 @@ def huge(seed: int) -> None:
 
 if __name__ == "__main__":
     usual = [dbscan, dimensions, algorithms, metrics, nearest, awkward, memory]
-    others = [aids, sizes, minkowski, wide, wide_nearest, traces, exactness, huge]
+    others = [real, aids, sizes, minkowski, wide, wide_nearest, traces, exactness, huge]
     parts = {part.__name__: part for part in [*usual, *others]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")

@@ -1,15 +1,18 @@
 """Fast, exact density-based clustering."""
 
-from densiscope.api import InputError, Result, Table
-from densiscope.scripting.public_functions import (
-    alternatives,
-    cluster,
-    in_step,
-    read_table,
-    suggest,
-    trace,
-)
-from densiscope.showing import show
+from densiscope.host.garbage import without_collecting
+
+with without_collecting():
+    from densiscope.api import InputError, Result, Table
+    from densiscope.scripting.public_functions import (
+        alternatives,
+        cluster,
+        in_step,
+        read_table,
+        suggest,
+        trace,
+    )
+    from densiscope.showing import show
 
 __all__ = [
     "InputError",

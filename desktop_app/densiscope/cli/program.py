@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 from densiscope.api import InputError
 from densiscope.cli import cluster_command, plugins_command, predict_command, sample_command
+from densiscope.host.garbage import without_collecting
 from densiscope.host.registry import Registry
 from densiscope.scripting.snippets import ENCODED
 
@@ -120,14 +121,11 @@ def _run(words: list[str]) -> int:
             return int(module.run(parser.parse_args(words), registry))
     arguments = parser.parse_args(words)
     _require_display()
-    gc.disable()  # Importing leaves little garbage, and looking for it takes a tenth of the time.
     try:
-        from densiscope.gui.shell.app import run_app
+        with without_collecting():
+            from densiscope.gui.shell.app import run_app
     except ImportError as error:
         raise InputError(f"Qt cannot start: {error}. See the README, or use: {_INSTEAD}") from None
-    finally:
-        gc.freeze()
-        gc.enable()
     return run_app(arguments.file, Registry(third_party=third_party))
 
 

@@ -27,8 +27,7 @@ _WORD = r"[^\s\d#]\S* [\[(][^\s\d\])][^\s\])]*[\])]|[^ \t\n]+"
 BLANKS = {" ": _WORD, "  ": r"[^ \t\n]+(?: [^ \t\n]+)*"}
 _VECTOR = r"^[\[(][-+0-9.eE,; ]+[\])]$"
 _WIDE = 50  # With no more columns any text fits in memory, and counting its lines takes time.
-_CHECKED_BYTES = 250_000
-_FEED, _RETURN = b"\n\r"
+_CHECKED_BYTES = 1_000_000
 _SAMPLE_LINES = 400
 _MOST_LINES_SKIPPED = 6000
 _SAMPLE_CHARACTERS = 200_000
@@ -107,10 +106,8 @@ def _is_plain(block: bytes, separator: str) -> bool:
     block += b"" if block.endswith(b"\n") else b"\n"
     if not block.isascii() and "\ufffd".encode() in block:
         return False
-    if b"\r" in block:
-        codes = np.frombuffer(block, np.uint8)
-        if ((codes[:-1] == _RETURN) & (codes[1:] != _FEED)).any():
-            return False
+    if b"\r" in block and _bytes_around(ord("\r"), block)[1].strip(b"\n"):
+        return False
     return not _has_padding(block, separator)
 
 
@@ -241,16 +238,21 @@ def _read_csv(
 
 
 def _has_padding(block: bytes, separator: str) -> bool:
-    """Whether any cell of a block with no quotes may begin or end with a space or a tab."""
-    codes = np.frombuffer(block, np.uint8)
+    """Whether any cell in some whole lines with no quotes begins or ends with a space or a tab."""
+    edges = f"{separator}\r\n".encode()
     for blank in b" \t":
-        if blank != ord(separator) and blank in block:
-            is_blank = codes == blank
-            is_edge = (codes == ord(separator)) | (codes == _FEED) | (codes == _RETURN)
-            is_beside_edge = (is_blank[1:] & is_edge[:-1]) | (is_blank[:-1] & is_edge[1:])
-            if is_blank[0] or is_beside_edge.any():
+        if blank not in edges and blank in block:
+            beside = b"".join(_bytes_around(blank, block))
+            if any(edge in beside for edge in edges):
                 return True
     return False
+
+
+def _bytes_around(code: int, block: bytes) -> tuple[bytes, bytes]:
+    """The bytes before and after each `code` in whole lines. A line feed is before the first."""
+    codes = np.frombuffer(block, np.uint8)
+    places = np.flatnonzero(codes == code)
+    return codes.take(places - 1).tobytes(), codes[1:].take(places).tobytes()
 
 
 def _split_any(block: str, separator: str, width: int) -> pl.DataFrame:

@@ -104,12 +104,12 @@ class Text:
 
         It also settles `has_quotes`.
         """
-        size, allowed, sample = 0, 0.0, b""
+        size, allowed, sample, stored_size = 0, 0.0, b"", self.path.stat().st_size
         with self._open() as (stream, file):
             while block := stream.read(_SURVEYED_BYTES):
                 checkpoint()
                 size += len(block)
-                expected = size * max(self.path.stat().st_size / file.tell(), 1)
+                expected = stored_size if stream is file else size * stored_size / file.tell()
                 if expected > allowed:
                     allowed = expected
                     require_memory(expected * _MEMORY_PER_BYTE, f"Reading {self.path.name}")

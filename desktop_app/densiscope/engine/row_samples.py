@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import NONE, Distances, Floats, Index, Ints, NormSpace, checkpoint, ranked
+from densiscope.api import Distances, Floats, Index, Ints, NormSpace, checkpoint, ranked
 from densiscope.engine.dataset import Dataset
 from densiscope.index.choosing import build_index, subset
 from densiscope.index.precomputed_indexes import GraphIndex
@@ -66,9 +66,7 @@ def take_district(dataset: Dataset, sample: Sample, share: float) -> Sample:
     """Return a sample as large as `sample`, drawn from the `share` of the data nearest a centre."""
     index, centre = dataset.index, seeded_points(dataset.index, 1)
     radius = float(np.quantile(index.distances(centre, sample.points), share, method="lower"))
-    marks = np.full(len(index), NONE, np.int32)
-    marks[centre] = 0
-    inside = np.flatnonzero(index.lowest_within(radius, marks, marks == NONE) == 0)
+    inside = np.concatenate([pairs.target for pairs in index.pairs_within(radius, centre)])
     whole = _indexed(dataset, index.points_by_row[np.sort(index.rows[inside])])
     places = seeded_points(whole.index, len(sample.index))
     drawn = _indexed(dataset, whole.points[places])

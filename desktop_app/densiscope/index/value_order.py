@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from densiscope.api import Array, Distances, Floats, Ints, SparseRows
+from densiscope.api import Array, Distances, Floats, Ints, SparseRows, in_parallel
+
+_GRAIN = 256  # No chunk is then too large for the processor's cache.
 
 
 def rows_by_value(points: Array | SparseRows | Distances) -> Ints:
@@ -21,16 +23,25 @@ def _quick_argsort(keys: Floats) -> Ints:
     lowest, row_bits = keys.min(), (1 << len(keys).bit_length()) - 1
     if not np.isfinite(lowest):
         return np.argsort(keys, stable=True)
-    with np.errstate(over="ignore"):
-        packed = (keys - lowest).view(np.int64)  # The bits of positive floats sort as they do.
-    packed &= (2**63 - 1) ^ row_bits
-    packed |= np.arange(len(keys), dtype=np.int32)
-    packed.sort()
-    rows: Ints = packed.astype(np.int32)
-    rows &= row_bits
-    packed |= row_bits
-    is_tied = np.append(packed[1:] == packed[:-1], False)
-    is_tied[1:] |= is_tied[:-1]
+    packed, rows = np.empty(len(keys), np.int64), np.empty(len(keys), np.int32)
+    is_tied = np.zeros(len(keys), bool)
+
+    def pack(start: int, stop: int) -> None:
+        with np.errstate(over="ignore"):  # The bits of positive floats sort as they do.
+            bits = (keys[start:stop] - lowest).view(np.int64)
+        packed[start:stop] = bits & ((2**63 - 1) ^ row_bits) | np.arange(start, stop)
+
+    def unpack(start: int, stop: int) -> None:
+        rows[start:stop] = packed[start:stop] & row_bits
+        bits = packed[start : stop + 1] | row_bits
+        ties = start + np.flatnonzero(bits[1:] == bits[:-1])
+        is_tied[ties] = is_tied[ties + 1] = True
+
+    in_parallel(pack, len(keys), grain=_GRAIN, report=False)
+    packed.partition(middle := len(keys) // 2)
+    halves = packed[:middle], packed[middle:]
+    in_parallel(lambda at, end: [each.sort() for each in halves[at:end]], 2, grain=1, report=False)
+    in_parallel(unpack, len(keys), grain=_GRAIN, report=False)
     tied = rows[is_tied]
     rows[is_tied] = tied[np.argsort(keys[tied], stable=True)]
     return rows
@@ -44,8 +55,12 @@ def _sort_keys(points: Array | SparseRows | Distances) -> Array | None:
         return None
     cells = points.reshape(len(points), -1)
     if cells.dtype.kind in "biuf":
-        direction = _direction(cells.shape[1])
-        along: Floats = np.einsum("ij,j->i", cells, direction)
+        direction, along = _direction(cells.shape[1]), np.empty(len(cells))
+
+        def project(start: int, stop: int) -> None:
+            along[start:stop] = np.einsum("ij,j->i", cells[start:stop], direction)
+
+        in_parallel(project, len(cells), grain=_GRAIN, report=False)
         has_gap = np.isnan(along)
         along[has_gap] = np.einsum("ij,j->i", np.nan_to_num(cells[has_gap], nan=-np.pi), direction)
         return along

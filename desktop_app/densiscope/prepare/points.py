@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _CELLS_AT_A_TIME, _FEWEST_ROWS_AT_A_TIME = 200_000, 5000
+_MOST_STACKED = 16  # NumPy interleaves so few columns more quickly than polars does.
 
 Values: TypeAlias = Any
 """A NumPy array with one line a row, or `SparseRows` or `Distances`, which slice as it does."""
@@ -131,7 +132,11 @@ def _as_matrix(frame: pl.DataFrame) -> Floats:
 
     def fill(first: int, last: int) -> None:
         for start in range(first * step, last * step, step):
-            matrix[start : start + step] = frame[start : start + step].to_numpy(order="c")
+            rows, filled = frame[start : start + step], matrix[start : start + step]
+            if frame.width <= _MOST_STACKED:
+                np.stack([column.to_numpy() for column in rows], axis=1, out=filled)
+            else:
+                filled[:] = rows.to_numpy(order="c")
 
     step = max(_CELLS_AT_A_TIME // max(frame.width, 1), _FEWEST_ROWS_AT_A_TIME)
     in_parallel(fill, -(-frame.height // step), grain=1)

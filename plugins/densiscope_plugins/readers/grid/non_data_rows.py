@@ -16,7 +16,7 @@ _WORDS_IN_PROSE = 5
 
 def comment_rows(cells: pl.DataFrame, top: Excerpt) -> pl.Series:
     """The rows that begin with #, unless they have numbers where numbers belong."""
-    marked = cells.to_series().str.starts_with("#").arg_true()
+    marked = cells.lazy().select(pl.first().str.starts_with("#")).collect().to_series().arg_true()
     if marked.is_empty():
         return marked
     numeric = pl.nth(top.numeric_columns.nonzero()[0].tolist())

@@ -96,3 +96,16 @@ def test_alpha_and_delta_of_an_equinox_are_on_the_sky():
 def test_numpy_s_length_of_time_is_a_time_eps():
     frame = pl.DataFrame({"x": X, "wait": ["1:00:00", "2:00:00", "3:00:01"]})
     assert cluster(frame, time="wait", time_eps=np.timedelta64(1, "h")).labels.tolist() == [0, 0, 1]
+
+
+def test_pandas_times_and_durations_keep_their_types():
+    frame = pd.DataFrame(
+        {
+            "x": [1, 2, 3, 4],
+            "wait": pd.to_timedelta([-90, 9 * 86400, 11 * 86400 + 0.5, None], "s"),
+            "day": pd.to_datetime(["1500-01-01", "2024-01-02", "2024-01-05", None]).as_unit("s"),
+        }
+    )
+    measures = {"least": "min(wait) / '1 s'", "most": "max(wait) / '1 s'", "n": "count(day > 2000)"}
+    clusters = cluster(frame, measures=measures).clusters
+    assert clusters["least", "most", "n"].row(0) == (-90, 950400.5, 2)

@@ -92,6 +92,13 @@ def test_an_export_can_be_clustered_and_exported_again(read, tmp_path):
     assert cells["cluster_2"].null_count() == 0
 
 
+def test_a_member_has_its_own_role_code(tmp_path):
+    scan(tmp_path / "a.las")
+    options = ["--algorithm=kmeans", "--where=classification > 50", f"--output={tmp_path}/b.las"]
+    assert cli.main(["cluster", str(tmp_path / "a.las"), *options]) == 0
+    assert set(laspy.read(tmp_path / "b.las")["role"]) == {3, 5}
+
+
 def test_heights_in_another_unit_are_converted_for_clustering(read, tmp_path):
     before = scan(tmp_path / "a.las", crs="EPSG:2992+5703")  # Feet across, and metres up.
     table = read(None, "a.las")

@@ -37,6 +37,9 @@ def derived(table, **formulas):
     ("formula", "expected"),
     [
         ("x / sales", [0.1, None, 50 / 30, 1.25]),
+        ("coalesce(x / sales, -1)", [0.1, -1, 50 / 30, 1.25]),
+        ("max(x / sales)", [50 / 30] * 4),
+        ("coalesce(x // sales, x % 0, -1)", [0, -1, 1, 1]),
         ("hour(seen)", [23, 8, 8, 9]),
         ("hour(time)", [9, 10, 23, 0]),
         ("shipped - ordered", [2, 1, 7, 0]),

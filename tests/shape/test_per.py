@@ -128,3 +128,34 @@ def test_the_repeated_key_of_purchases(tmp_path):
     assert key(order_id=rows // 2, customer_id=rows % 30, amount=rows / 7) == "customer_id"
     assert key(customer_id=rows, amount=rows / 7) is None
     assert key(user=rows % 30, x=rows / 7, y=rows / 3) is None
+
+
+def summaries_of(columns, **options):
+    frame = pl.DataFrame(columns)
+    return densiscope.cluster(frame, per="key", eps=1, metric="euclidean", **options).summarised
+
+
+def test_days_since_counts_up_to_the_latest_time_of_a_date_and_its_clock():
+    columns = {
+        "key": ["a", "a", "b", "b"],
+        "Date": ["2024-01-01", "2024-01-03", "2024-01-03", "2024-01-02"],
+        "Time": ["09:00", "21:00", "09:00", "09:00"],
+    }
+    summaries = {"exact": "days_since(max(Date))", "whole": "days_since(date(min(Date)))"}
+    assert summaries_of(columns, summaries=summaries)["exact", "whole"].rows() == [(0, 2), (0.5, 1)]
+
+
+@pytest.mark.parametrize(
+    ("longitudes", "middle"),
+    [
+        ([179.5, -179.1, 179.9, -179.5], -179.8),
+        ([359.0, 0.6, 359.2, 0.4], 359.8),
+        ([-1.0, 0.6, -0.8, 0.4], -0.2),
+        ([-100.0, -30.0, 30.0, 100.0], 0),
+        ([4.5, 4.5, 4.5, 4.5], 4.5),
+    ],
+)
+def test_the_middle_of_longitudes_wraps_round_the_globe(longitudes, middle):
+    columns = {"key": ["a"] * 4, "lat": [10.1, 10.2, 10.3, 10.4], "lon": longitudes}
+    found = summaries_of(columns, summaries={"a": "mean(lon)", "b": "median(lon)"})
+    assert found["a", "b"].row(0) == pytest.approx((middle, middle))

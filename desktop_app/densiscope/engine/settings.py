@@ -172,6 +172,8 @@ def _gap_labels(situation: Situation) -> dict[str, str]:
 
 
 def _gaps_sentence(situation: Situation) -> str:
+    if not situation.gap_count:
+        return ""
     rows = counted(situation.gap_count, "row")
     return f"Missing values in {rows} were filled with the column's median or most common category."
 

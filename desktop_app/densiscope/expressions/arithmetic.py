@@ -58,15 +58,19 @@ def _read_operand(scope: Scope, value: Typed, other: Typed) -> Typed:
 
 def _of_numbers(scope: Scope, node: Node, left: Typed, right: Typed) -> Typed:
     sign = node.word
+    if sign in ("/", "//", "%"):  # A division by zero gives a missing value.
+        right = replace(right, expr=pl.when(right.expr != 0).then(right.expr))
     if sign in ("%", "//"):  # SQL's rules for negative numbers are not Python's.
         return scope.by_sql(node, [left.expr, sign, right.expr])
     if sign in "+-":
-        result = _OPERATORS[sign](left.expr, right.expr)
-        column = left.column or right.column
-    else:  # A product of whole numbers could overflow.
-        result = _OPERATORS[sign](left.expr.cast(pl.Float64), right.expr.cast(pl.Float64))
-        column = None
-    return replace(scope.held(node, result), column=column)
+        result = scope.held(node, _OPERATORS[sign](left.expr, right.expr))
+        is_exact = scope.evaluate(result.expr).dtype.is_integer()
+        magnitude = None if is_exact else left.error_scale + right.error_scale
+        return replace(result, column=left.column or right.column, magnitude=magnitude)
+    # A product of whole numbers could overflow.
+    first, second = left.expr.cast(pl.Float64), right.expr.cast(pl.Float64)
+    magnitude = left.error_scale * (right.error_scale if sign == "*" else 1 / second.abs())
+    return replace(scope.held(node, _OPERATORS[sign](first, second)), magnitude=magnitude)
 
 
 def _of_times(scope: Scope, node: Node, left: Typed, right: Typed) -> Typed | None:

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import sys
 from collections.abc import Callable, Sequence
 
 import polars as pl
@@ -70,6 +71,11 @@ def _on_one_scale(scope: Scope, node: Node, left: Typed, right: Typed) -> tuple[
     types = {left.type, right.type}
     if types == {Type.TIME}:
         return _comparable_times(_timed_if(scope, left, right), _timed_if(scope, right, left))
+    if types == {Type.NUMBER} and any(side.magnitude is not None for side in (left, right)):
+        # A calculation's rounding error must not decide a tie, as in 1.1 - 0.8 = 0.3.
+        slack = sys.float_info.epsilon * (left.error_scale + right.error_scale)
+        is_tie = (left.expr - right.expr).abs() <= slack.clip(0, 0.5)  # Whole numbers are exact.
+        return pl.when(is_tie).then(right.expr).otherwise(left.expr), right.expr
     if (len(types) == 1 or Type.NULL in types) and Type.LIST not in types:
         return literals.in_seconds(left).expr, literals.in_seconds(right).expr
     if Type.TRUTH in types:

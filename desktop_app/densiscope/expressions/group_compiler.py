@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
-from densiscope.api import Ints, Table, checkpoint
+from densiscope.api import Ints, Role, Table, checkpoint
 from densiscope.expressions.compiler import Compiler
 from densiscope.expressions.parser import quoted
 from densiscope.expressions.syntax_tree import Form, Node, column_named
@@ -36,6 +37,17 @@ _SYNONYMS = {
 }  # fmt: skip
 _SUMMARIES = {*_AGGREGATES, *_SYNONYMS, "count", "distinct", "rate", "quantile"}
 _LARGEST_EXACT = 2**53
+
+
+def _round_the_globe(middle: Aggregate, longitudes: pl.Expr) -> pl.Expr:
+    """The `middle` of longitudes that may lie on both sides of the meridian where they jump."""
+    low, high = longitudes.min(), longitudes.max()
+    joined = longitudes + 360 * (longitudes < (low + high) / 2)
+    west = pl.when(low < 0).then(-180).otherwise(0)
+    is_across = joined.max() - joined.min() < pl.min_horizontal(high - low, 180)
+    return (
+        pl.when(is_across).then((middle(joined) - west) % 360 + west).otherwise(middle(longitudes))
+    )
 
 
 class GroupCompiler(Compiler):
@@ -126,13 +138,20 @@ class GroupCompiler(Compiler):
             return self._counted(
                 node, value, pl.Expr.sum if value.type is Type.TRUTH else pl.Expr.len
             )
-        if function != "mode":  # The earliest of some dates includes its clock column's time.
-            value = self._by_row._scope.with_time_of_day(value)
+        if function != "mode":
+            value = self._timed(value)
         types, aggregate = _AGGREGATES.get(function) or (
             _ORDERED,
             lambda values: values.quantile(level, "linear"),
         )
+        role = value.is_column and self._table.columns[str(value.column)].role
+        if function in ("mean", "median") and role in (Role.LONGITUDE, Role.RA):
+            aggregate = partial(_round_the_globe, aggregate)
         return self._aggregated(node, function, self._of_type(node, value, types), aggregate)
+
+    def _timed(self, value: Typed) -> Typed:
+        """A column of dates with the times of day from its clock column, if it has one."""
+        return self._by_row._scope.with_time_of_day(value)
 
     def _level(self, node: Node, parts: list[Node]) -> float:
         """Take a quantile's level off the end of its arguments."""

@@ -59,6 +59,8 @@ def call(scope: Scope, node: Node, arguments: Sequence[Piece], clauses: Sequence
     values = [each for each in arguments if isinstance(each, Typed)]
     if name in _REFUSED or not re.fullmatch(r"[a-z]\w*", name, re.ASCII):
         raise node.error(f"There is no function {name}.")
+    if name == "log" and len(values) == 1:
+        raise node.error("log could have any base. Write ln, log10 or log2.")
     if name in _CONVERSIONS and len(values) == 1:
         return cast(scope, node, values[0], _CONVERSIONS[name])
     if name in CLOUD_FUNCTIONS:

@@ -43,6 +43,8 @@ class Typed:
     """One of `PERIODS`, for a time that stands for a whole day, month or year."""
     months: int = 0
     """For an interval: the calendar months that it has besides its seconds."""
+    magnitude: pl.Expr | None = None
+    """For a calculated fraction: the size of the numbers that its rounding error comes from."""
 
     @property
     def is_column(self) -> bool:
@@ -56,6 +58,11 @@ class Typed:
     def instant(self) -> pl.Expr:
         """A time in UTC. One with no zone counts as UTC."""
         return self.in_utc() if self.in_utc else self.expr
+
+    @property
+    def error_scale(self) -> pl.Expr:
+        """A size to which this number's rounding error is proportional."""
+        return self.expr.cast(pl.Float64).abs() if self.magnitude is None else self.magnitude
 
     @property
     def described(self) -> str:

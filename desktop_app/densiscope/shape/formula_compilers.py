@@ -80,7 +80,8 @@ class _BaselineCompiler(Compiler):
         if not candidates:
             return Typed(node, Type.NUMBER, pl.lit(None, pl.Float64))
         latest = self._baseline.latest[name] = max(candidates)  # type: ignore[assignment]
-        seconds = (pl.lit(latest) - time.expr).dt.total_microseconds() / 1e6
+        end = pl.lit(latest).dt.truncate(time.period) if time.period else pl.lit(latest)
+        seconds = (end - time.expr).dt.total_microseconds() / 1e6
         return self._scope.held(node, seconds / DAY_SECONDS)
 
     def _times_behind(self, time: Typed) -> tuple[str, pl.Series]:
@@ -167,6 +168,6 @@ class KeyCompiler(_BaselineCompiler, GroupCompiler):
         formulas = [time.node, *(f for n, f in self.earlier.items() if n == time.node.word)]
         for name in (each for node in formulas for each in columns_read(self._table, node)):
             if self._table.columns[name].kind is Kind.DATETIME:
-                column = self._by_row.typed(parse(quoted(name)))
+                column = self._timed(self._by_row.typed(parse(quoted(name))))
                 return name, self._by_row.values(column).gather(self._rows)
         return super()._times_behind(time)

@@ -149,6 +149,9 @@ def _from_pandas(column: Any) -> Any:
     if column.dtype == object and (numbers := _from_number_objects(column)) is not None:
         return numbers
     column = column.infer_objects()
+    # Times with a zone go by their text below, because polars lacks some of pandas' zones.
+    if column.dtype.kind in "mM" and isinstance(column.dtype, np.dtype):
+        return pl.from_pandas(column)
     missing = column.isna().to_numpy()
     cells = column[~missing]
     if len(cells) and all(isinstance(cell, list | tuple | np.ndarray) for cell in cells):

@@ -17,7 +17,7 @@ from densiscope_plugins.writers.shared.column_conversion import (
     is_exact_as_floats,
 )
 
-_ROLES = ["border", "core", "noise", "excluded", "assigned"]
+_ROLES = ["border", "core", "noise", "excluded", "assigned", "member"]
 """The roles always have these codes, whichever of them occur in a file."""
 
 

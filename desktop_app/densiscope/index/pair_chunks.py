@@ -116,8 +116,13 @@ def empty_lists(count: int, k: int) -> Neighbours:
 
 def fill_lists(lists: Neighbours, sources: Ints, pairs: Pairs, rows: Ints) -> None:
     """Write each source's nearest targets into its row of `lists`. `sources` must be sorted."""
-    pairs = selected(pairs, np.lexsort((rows[pairs.target], ranked(pairs.distance), pairs.source)))
-    place = np.arange(len(pairs.source)) - np.searchsorted(pairs.source, pairs.source)
+    # Sorts of packed integers run as SIMD, and are several times faster than `np.lexsort`.
+    levels = np.unique(ranked(pairs.distance), return_inverse=True)[1]
+    places = np.arange(len(levels))
+    nearest_first = np.argsort(levels << 32 | rows[pairs.target])
+    by_source = np.sort(pairs.source[nearest_first].astype(np.int64) << 32 | places) & 0xFFFFFFFF
+    pairs = selected(pairs, nearest_first[by_source])
+    place = places - np.searchsorted(pairs.source, pairs.source)
     fits = place < lists.points.shape[1]
     cells = np.searchsorted(sources, pairs.source[fits]), place[fits]
     lists.points[cells], lists.distances[cells] = pairs.target[fits], pairs.distance[fits]

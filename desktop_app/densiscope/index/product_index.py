@@ -31,6 +31,7 @@ from densiscope.index.distance_measures import NormMeasure
 from densiscope.index.pair_chunks import joined, selected, streamed
 from densiscope.index.scan_index import ScanIndex
 from densiscope.index.separation import Separation
+from densiscope.index.tree.simd import bit, places_in
 
 _SAMPLE_SIZE = 1000
 _TILE = 1024
@@ -334,17 +335,18 @@ def _paired_norms(points: Floats, sources: Ints, targets: Ints, norms: Floats) -
 
 
 @inline
-def _replace_lowest(heaps: Array, holders: Ints, heap: int, product: float, holder: int) -> None:
+def _replace_lowest(heaps: Array, holders: Ints, heap: Any, product: float, holder: Any) -> None:
     """Replace the lowest product in one min-heap. `holders` has the point of each entry."""
-    place, size = 0, heaps.shape[1]
-    while 2 * place + 1 < size:
-        left, right = 2 * place + 1, min(2 * place + 2, size - 1)
-        child = right if heaps[heap, right] < heaps[heap, left] else left
-        if heaps[heap, child] >= product:
+    products, points = heaps[heap], holders[heap]
+    one, last = np.uintp(1), np.uintp(len(products) - 1)  # Unsigned, so that no index wraps around.
+    place, left = np.uintp(0), one
+    while left <= last:
+        child = left + np.uintp(products[min(left + one, last)] < products[left])
+        if products[child] >= product:
             break
-        heaps[heap, place], holders[heap, place] = heaps[heap, child], holders[heap, child]
-        place = child
-    heaps[heap, place], holders[heap, place] = product, holder
+        products[place], points[place] = products[child], points[child]
+        place, left = child, child + child + one
+    products[place], points[place] = product, holder
 
 
 @kernel
@@ -352,12 +354,14 @@ def keep_highest_of_lines(products: Array, first: int, heaps: Array, holders: In
     """Push each row of `products` onto its heap. The columns are the points from `first` on."""
     for line in range(len(products)):
         for start in range(0, products.shape[1], _RUN):
-            run, lowest, has_any = products[line][start : start + _RUN], heaps[line, 0], False
+            run, lowest, higher = products[line][start : start + _RUN], heaps[line, 0], np.uint64(0)
             for place in range(len(run)):
-                has_any |= run[place] > lowest
-            for place in range(len(run) if has_any else 0):
+                higher |= bit(place, run[place] > lowest)
+            for place in places_in(higher):
                 if run[place] > heaps[line, 0]:
-                    _replace_lowest(heaps, holders, line, run[place], first + start + place)
+                    _replace_lowest(
+                        heaps, holders, line, run[place], first + start + np.int64(place)
+                    )
 
 
 @kernel
@@ -371,10 +375,10 @@ def _keep_highest_of_columns(
     for line in range(len(products)):
         for start in range(0, products.shape[1], _RUN):
             run, bars = products[line][start : start + _RUN], lowest[start : start + _RUN]
-            has_any = False
+            higher = np.uint64(0)
             for place in range(len(run)):
-                has_any |= run[place] > bars[place]
-            for place in range(len(run) if has_any else 0):
-                if run[place] > bars[place]:
-                    _replace_lowest(heaps, holders, start + place, run[place], first + line)
-                    bars[place] = heaps[start + place, 0]
+                higher |= bit(place, run[place] > bars[place])
+            for place in places_in(higher):
+                column = np.uintp(start) + place
+                _replace_lowest(heaps, holders, column, run[place], first + line)
+                bars[place] = heaps[column, 0]

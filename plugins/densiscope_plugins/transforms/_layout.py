@@ -58,16 +58,20 @@ def _places(
     links: Ints, curve: Curve, axes: int, epochs: int, random: np.random.Generator
 ) -> Array:
     count, places = links.shape[1], _starting_places(links, curve, axes, random)
+    # The first block is repeated at the end, so that a block which wraps around is unbroken.
+    places = np.hstack([places, places[:, :_BLOCK]])
     moved, scratch = np.empty_like(places), np.empty((axes + 1, count), np.float32)
     stage("Laying out with UMAP")
-    for epoch, slots in enumerate(_slots_by_turns(epochs, _PULLS, random)):
+    slots = _slots_by_turns(epochs, _PULLS, random)
+    shifts = random.integers(1, count, (epochs, _PULLS, _PUSHES))
+    for epoch in range(epochs):
         checkpoint(epoch / epochs)
-        shifts = random.integers(1, count, (_PULLS, _PUSHES))
         rate = np.float32(_FIRST_RATE * (1 - epoch / epochs))
-        arguments = places, moved, scratch, links, slots, shifts, rate, curve
+        arguments = places, moved, scratch, links, slots[epoch], shifts[epoch], rate, curve
         in_parallel(_move, -(-count // _BLOCK), *arguments, grain=8, report=False)
+        moved[:, count:] = moved[:, : places.shape[1] - count]
         places, moved = moved, places
-    return places
+    return places[:, :count]
 
 
 def _starting_places(links: Ints, curve: Curve, axes: int, random: np.random.Generator) -> Array:
@@ -99,11 +103,12 @@ def _slots_by_turns(turns: int, each: int, random: np.random.Generator) -> Ints:
 
 def _whitened(places: Array) -> Array:
     """Make the axes uncorrelated, each with mean 0 and variance 1, in place."""
+    total, count = np.add.reduce, places.shape[1]  # `mean` takes thrice as long on short rows.
     for number, axis in enumerate(places):
-        axis -= axis.mean()
+        axis -= total(axis) / count
         for earlier in places[:number]:
-            axis -= earlier * (earlier * axis).mean()
-        axis /= np.sqrt(np.square(axis).mean()) or 1
+            axis -= earlier * (total(earlier * axis) / count)
+        axis /= np.sqrt(total(axis * axis) / count) or 1
     return places
 
 
@@ -131,18 +136,24 @@ def _power(base: np.float32, exponent: np.float32) -> np.float32:
 
 @inline
 def _step(
-    start: int, stop: int, moved: Array, scratch: Array, rate: np.float32, curve: Curve, pulls: bool
+    start: int,
+    stop: int,
+    moved: Array,
+    others: Array,
+    first_other: int,
+    scratch: Array,
+    rate: np.float32,
+    curve: Curve,
+    pulls: bool,
 ) -> None:
-    """Move some points toward or away from the places in the first rows of `scratch`."""
+    """Move some points toward or away from as many places of `others`, from `first_other` on."""
     (a, b), one = curve, np.float32(1)
     squares = scratch[len(moved), start:stop]
-    for point in range(len(squares)):
-        squares[point] = 1e-12
     for axis in range(len(moved)):
-        own, gaps = moved[axis, start:stop], scratch[axis, start:stop]
+        own, theirs = moved[axis, start:stop], others[axis, first_other:]
         for point in range(len(squares)):
-            gaps[point] = own[point] - gaps[point]
-            squares[point] += gaps[point] * gaps[point]
+            gap = own[point] - theirs[point]
+            squares[point] = (squares[point] if axis else np.float32(1e-12)) + gap * gap
     shares = squares  # Each square gives way to the share of the gap by which its point moves.
     for point in range(len(squares)):
         square = squares[point]
@@ -153,15 +164,9 @@ def _step(
             push = (b + b) / ((np.float32(0.001) + square) * (one + odds))
             shares[point] = rate * min(push, np.float32(_STRONGEST_PUSH) / np.sqrt(square))
     for axis in range(len(moved)):
-        own, gaps = moved[axis, start:stop], scratch[axis, start:stop]
+        own, theirs = moved[axis, start:stop], others[axis, first_other:]
         for point in range(len(shares)):
-            own[point] += shares[point] * gaps[point]
-
-
-@inline
-def _copy(source: Array, target: Array) -> None:
-    for place in range(len(source)):
-        target[place] = source[place]
+            own[point] += shares[point] * (own[point] - theirs[point])
 
 
 @kernel
@@ -178,23 +183,20 @@ def _move(
     curve: Curve,
 ) -> None:
     """Take one epoch's steps for some blocks of points, from `places` to `moved`."""
-    axes, count = places.shape
+    axes, count = len(places), links.shape[1]
     for block in range(first_block, last_block):
         start, stop = block * _BLOCK, min(count, (block + 1) * _BLOCK)
         for axis in range(axes):
-            _copy(places[axis, start:stop], moved[axis, start:stop])
+            before, after = places[axis, start:stop], moved[axis, start:stop]
+            for point in range(len(after)):
+                after[point] = before[point]
         for turn in range(len(slots)):
             for shift in shifts[turn]:
                 first = (start + shift) % count
-                before_end = min(stop - start, count - first)
-                for axis in range(axes):
-                    theirs = scratch[axis, start:stop]
-                    _copy(places[axis, first : first + before_end], theirs)
-                    _copy(places[axis, : len(theirs) - before_end], theirs[before_end:])
-                _step(start, stop, moved, scratch, rate, curve, False)
+                _step(start, stop, moved, places, first, scratch, rate, curve, False)
             neighbours = links[slots[turn], start:stop]
             for axis in range(axes):
                 along, theirs = places[axis], scratch[axis, start:stop]
                 for point in range(len(theirs)):
                     theirs[point] = along[np.uint32(neighbours[point])]
-            _step(start, stop, moved, scratch, rate, curve, True)
+            _step(start, stop, moved, scratch, start, scratch, rate, curve, True)

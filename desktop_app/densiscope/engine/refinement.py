@@ -12,7 +12,7 @@ class Refinement:
     """The algorithm's `own` result, and what `refine/` then did to it.
 
     `renumbering` maps each of the algorithm's labels to its label once clusters are dropped and
-    ranked; see `renumbering_without`. `unedited` has each row's label just before the edits.
+    ranked; see `label_map`. `unedited` has each row's label just before the edits.
     `edited` has the rows that each edit acted on, as packed bits.
     """
 
@@ -56,14 +56,17 @@ class Refinement:
         return found
 
 
-def renumbering_without(is_dropped: Flags) -> Ints:
-    """Return an array that maps each label to its label once the flagged clusters are noise.
+def label_map(numbers: Ints) -> Ints:
+    """Return an array that maps each label to a new label, given each cluster's new number.
 
-    The other clusters keep their order. The last two entries are for `EXCLUDED` and `NOISE`, which
-    index from the end.
+    The last two entries are for `EXCLUDED` and `NOISE`, which index from the end and stay the same.
     """
-    numbers = np.where(is_dropped, NOISE, np.cumsum(~is_dropped) - 1)
     return np.append(numbers, [EXCLUDED, NOISE]).astype(np.int32)
+
+
+def renumbering_without(is_dropped: Flags) -> Ints:
+    """The `label_map` that makes noise of the flagged clusters, keeping the rest in order."""
+    return label_map(np.where(is_dropped, NOISE, np.cumsum(~is_dropped) - 1))
 
 
 def commonest_labels(clusters: Ints, labels: Ints) -> tuple[Ints, Ints]:

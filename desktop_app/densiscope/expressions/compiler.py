@@ -17,7 +17,7 @@ from densiscope.expressions.syntax_tree import ExpressionError, Form, Node, colu
 from densiscope.expressions.typed_expression import Type, Typed, chosen_from, mismatch
 from densiscope.host.phrases import listed
 
-_NOW = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp")
+NOW = ("current_date", "current_time", "current_timestamp", "localtime", "localtimestamp")
 _NORMAL_FORMS = ("nfc", "nfd", "nfkc", "nfkd")
 _TRUTHS = {"true": True, "false": False, "null": None}
 
@@ -125,7 +125,7 @@ class Compiler:
         table, word = self._scope.table, node.word
         if name := column_named(table, word):
             return self._scope.column(node, name)
-        if word.lower() in _NOW:
+        if word.lower() in NOW:
             return self._scope.by_sql(node, [word.lower()])
         close = get_close_matches(word, table.cells.columns, n=1, cutoff=0.7)
         guess = f" Did you mean {close[0]!r}?" if close else ""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Flags, InputError, Ints, Result
+from densiscope.api import NOISE, Flags, InputError, Ints, Result
 from densiscope.describe.cluster_matching import some_members
 from densiscope.engine.edit_language import (
     NEW,
@@ -18,7 +18,7 @@ from densiscope.engine.edit_language import (
     Split,
     edits_in,
 )
-from densiscope.engine.refinement import commonest_labels
+from densiscope.engine.refinement import commonest_labels, label_map
 from densiscope.engine.run import Run
 from densiscope.engine.settings import KEEP
 from densiscope.engine.table_pipeline import Pipeline
@@ -104,7 +104,7 @@ def _stages_at(model: EditedRun, pipeline: Pipeline) -> Iterator[Ints]:
     shaping = pipeline.shaping
     found = shaping.gathered(predict(source, in_pieces, shaping.source).run.result.labels)
     for labels in labels_of_pieces:
-        yield np.append(labels, [EXCLUDED, NOISE])[found]
+        yield label_map(labels)[found]
 
 
 def _lying_at(run: Run, is_there: Flags, predicted: Ints) -> list[int]:

@@ -22,7 +22,7 @@ from densiscope.engine.edit_language import (
     parse_edits,
     renumbered,
 )
-from densiscope.engine.refinement import Refinement, commonest_labels
+from densiscope.engine.refinement import Refinement, commonest_labels, label_map
 from densiscope.engine.run import Run
 from densiscope.engine.sources import Source
 from densiscope.refine.ranking import numbers_by_rank
@@ -197,7 +197,7 @@ def _without_gaps(labels: Ints) -> Ints:
     count = int(is_used.sum())
     if count == len(is_used):
         return labels
-    numbers = np.append(np.arange(len(is_used)), [EXCLUDED, NOISE]).astype(np.int32)
+    numbers = label_map(np.arange(len(is_used)))
     numbers[count + np.flatnonzero(is_used[count:])] = np.flatnonzero(~is_used[:count])
     return numbers.take(labels)
 

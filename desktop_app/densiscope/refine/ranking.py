@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from densiscope.api import EXCLUDED, NOISE, Ints
+from densiscope.api import Ints
 from densiscope.describe.findings import Findings
+from densiscope.engine.refinement import label_map
 from densiscope.engine.run import Run
 from densiscope.engine.sources import Source
 
 
 def numbers_by_rank(source: Source, run: Run) -> Ints:
-    """Return an array that maps each label to its number under `rank_by`, highest first from 0.
-
-    The last two entries are for `EXCLUDED` and `NOISE`, which index from the end.
-    """
-    numbers = np.argsort(Findings(source, run).measures.order)
-    return np.append(numbers, [EXCLUDED, NOISE]).astype(np.int32)
+    """Return the `label_map` to the numbers under `rank_by`, highest first from 0."""
+    return label_map(np.argsort(Findings(source, run).measures.order))

@@ -12,8 +12,8 @@ PARAMETER_OPTIONS = {
     "min_samples": "MinPts: how many points a core point needs within eps, counting itself",
 }
 _OTHER_OPTIONS = {
-    "anomalies", "clusters", "encoded", "format", "help", "kind", "kinds", "like", "no_plugins",
-    "output", "report", "set", "summarised", "version",
+    "anomalies", "clusters", "download", "encoded", "format", "help", "kind", "kinds", "like",
+    "no_plugins", "output", "report", "set", "stability", "summarised", "version",
 }  # fmt: skip
 
 

@@ -9,16 +9,13 @@ from densiscope.api import Column, Ints, Kind, Table
 from densiscope.columns.name_hints import unit_in
 from densiscope.columns.times import DAY as DAY_SECONDS
 from densiscope.columns.units import seconds_in, symbol_of
-from densiscope.expressions.compiler import Compiler
+from densiscope.expressions.compiler import NOW, Compiler
 from densiscope.expressions.group_compiler import GroupCompiler
 from densiscope.expressions.parser import parse, quoted
 from densiscope.expressions.syntax_tree import Form, Node, column_named, columns_read
 from densiscope.expressions.typed_expression import DAY, Type, Typed
 
-_CHANGING = {
-    "random", "now", "current_date", "current_time", "current_timestamp", "localtime",
-    "localtimestamp",
-}  # fmt: skip
+_CHANGING = {"random", "now", *NOW}
 
 
 @dataclass

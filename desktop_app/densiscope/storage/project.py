@@ -14,7 +14,6 @@ import numpy as np
 
 from densiscope.api import (
     EXCLUDED,
-    NOISE,
     Column,
     Floats,
     InputError,
@@ -38,7 +37,7 @@ from densiscope.describe.run_record import RunRecord
 from densiscope.describe.scores import Score
 from densiscope.engine.edit_language import edits_in
 from densiscope.engine.reasons import Reason
-from densiscope.engine.refinement import Refinement
+from densiscope.engine.refinement import Refinement, label_map
 from densiscope.engine.run import Run
 from densiscope.engine.settings import Settings
 from densiscope.host.atomic import replacing
@@ -235,7 +234,7 @@ def _with_refinement(archive: zipfile.ZipFile, folder: str, run: Run) -> Run:
     sizes = len(run.result.labels), len(kept), len(edits_in(run.settings.edits))
     if (len(labels), own.cluster_count, len(edited)) != sizes:
         raise ValueError(f"The steps of {folder} do not fit its result.")
-    renumbering = np.append(kept["cluster"], [EXCLUDED, NOISE]).astype(np.int32)
+    renumbering = label_map(kept["cluster"].to_numpy())
     refinement = Refinement(own, renumbering, unedited, tuple(map(np.packbits, edited)))
     return replace(run, result=refinement.result_with(run.result.labels), refinement=refinement)
 

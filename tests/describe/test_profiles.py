@@ -166,3 +166,9 @@ def test_a_category_coded_0_is_not_named_as_an_absence():
     frame = pl.DataFrame({"x": [10.0 * zone for zone in zones], "y": [1.5, 2] * 30, "class": zones})
     names = densiscope.cluster(frame, columns=["x", "y"], eps=1).clusters["name"].str.to_lowercase()
     assert names.str.contains("class 0").any() and not names.str.contains("no class").any()
+
+
+def test_a_default_name_drops_the_commas_round_a_category():
+    frame = pl.DataFrame({"x": [0.0] * 30 + [9.0] * 30, "source": [",nc,"] * 30 + [",us,"] * 30})
+    names = densiscope.cluster(frame, columns=["source"], eps=0.5).clusters["name"]
+    assert names[0].startswith("Source nc")

@@ -264,7 +264,8 @@ class _Wording:
         return is_identity or kinds > _MOST_KINDS
 
     def _categories(self, column: CategoryProfile, lines: Ints) -> pl.Series:
-        words = [" ".join(word.split()) for word in column.category.words]
+        # A name's parts are joined by commas, so a cell such as ",nc," loses its own.
+        words = [" ".join(word.split()).strip(",; ") or word for word in column.category.words]
         title, lowered = self._titles[column.name], {word.lower() for word in words}
         is_flag = lowered <= _YES | _NO
         texts = []

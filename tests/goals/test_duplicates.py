@@ -127,6 +127,21 @@ def test_different_people_with_look_alike_names_stay_apart(opened):
     assert densiscope.cluster(table).cluster_count == 0
 
 
+def test_a_lone_look_alike_in_a_long_tidy_list_is_another_thing(opened):
+    tidy = messy_records.people(3000)["last name"].str.to_titlecase().unique().sort()[::3]
+    names = ["Kestrel Foods", "Kestral Foods"]
+    short, long = (opened({"name": [*names, *(tidy[:count] + " Bank")]}) for count in (9, 400))
+    assert densiscope.cluster(short).labels[:2].tolist() == [0, 0]
+    assert densiscope.cluster(long).labels[:2].tolist() == [-1, -1]
+
+
+def test_long_titles_are_compared_and_not_a_category_beside_them(opened):
+    titles = [f"A pack of {n} jars that you can use to store your dry food" for n in range(60)]
+    assert compared_columns(opened({"state": ["PA", "NY", "CA"] * 20, "title": titles})) == [
+        "title"
+    ]
+
+
 def test_a_contact_and_a_lawyer_are_not_part_of_a_firms_name(opened):
     frame, people = messy_records.firms(600), messy_records.people(900)
     lawyers = messy_records.firms(900, seed=1)["name"]

@@ -15,6 +15,7 @@ SAME_WORDS = 0.001
 _STEP, _STEP_COUNT = 1.4, 4
 _MOST_BEYOND = 0.7  # Matches in the next step, for each match within eps.
 _MOST_SLIPS_FOR_A_VARIANT = 3
+_NAMES_FOR_A_LOOK_ALIKE = 100
 _TOO_FEW_TO_JUDGE = 3
 
 
@@ -30,9 +31,10 @@ def supported_eps(inquiry: Inquiry, settings: Mapping[str, Any], most: float) ->
     certain, most_slips = _match_count(certain_labels), float("inf")
     if len(settings["columns"]) - settings.get("must_agree", 0) == 1:
         # People who mistype names also vary their case and punctuation. In a list with no such
-        # variants, Jon Reed and Joan Reed are more likely two people.
+        # variants, Jon Reed and Joan Reed are more likely two people, above all in a long list.
         variants = _variant_count(inquiry, settings["columns"][0], certain_labels)
-        most_slips = _MOST_SLIPS_FOR_A_VARIANT * variants + _TOO_FEW_TO_JUDGE
+        by_chance = (len(certain_labels) - certain) // _NAMES_FOR_A_LOOK_ALIKE
+        most_slips = max(_MOST_SLIPS_FOR_A_VARIANT * variants + _TOO_FEW_TO_JUDGE - by_chance, 0)
     for step in range(_STEP_COUNT):
         eps = round(most / _STEP**step, 2)
         found = _match_count(labels_at(eps))

@@ -111,9 +111,11 @@ def leading_column(inquiry: Inquiry, columns: list[TextColumn]) -> TextColumn:
     most = max(each.entropy for each in columns)
 
     def merit(column: TextColumn) -> tuple[bool, ...]:
+        is_varied = column.entropy >= _LEAST_ENTROPY_SHARE_OF_A_NAME * most
         return (
+            is_varied or column.has_names,
             not column.is_prose,
-            column.entropy >= _LEAST_ENTROPY_SHARE_OF_A_NAME * most,
+            is_varied,
             not is_area(column),
             not _ADDRESS.fullmatch(column.heading),
             column.has_names,

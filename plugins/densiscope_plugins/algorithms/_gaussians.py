@@ -9,14 +9,19 @@ import numpy as np
 
 from densiscope.api import Floats, Ints, checkpoint, serial_blas
 from densiscope_plugins.algorithms._centres import fit_centres, in_fixed_order, sampled
-from densiscope_plugins.algorithms._neighbour_graph import cohesion, nearest_others, spectral_layout
+from densiscope_plugins.algorithms._neighbour_graph import (
+    merged_by_links,
+    nearest_others,
+    umap_layout,
+)
 
 _MOST_SAMPLED, _MOST_AXES = 4000, 40
 _MOST_ROUNDS, _LEAST_GAIN = 40, 1e-3  # The gain is in the mean log-likelihood.
 _BORROWED_POINTS_AN_AXIS = 2  # Each cluster's shape is mixed with so many points of the mean shape.
-_BLUR = 0.01  # Of the mean variance. Without it, a cluster would shrink onto one repeated value.
+_BLUR = 0.003  # Of the mean variance. Without it, a cluster would shrink onto one repeated value.
 _LEAST_SPREAD = 1e-6  # Of the widest axis. A narrower axis holds only rounding error.
 _FEWEST_POINTS = 3  # A smaller cluster is a crumb: only an outlier or two.
+_PIECES_A_CLUSTER = 4
 _POINTS_AT_ONCE = 1 << 14
 
 
@@ -83,28 +88,35 @@ def _sound_count(labels: Ints) -> tuple[int, int]:
     return int(np.count_nonzero(sizes)), int(np.sum(sizes >= _FEWEST_POINTS))
 
 
-def _refined(points: Floats, weights: Floats, labels: Ints) -> tuple[Gaussians, Ints]:
+class _Fit(NamedTuple):
+    gaussians: Gaussians
+    labels: Ints
+    likelihood: float
+
+
+def _refined(points: Floats, weights: Floats, labels: Ints) -> _Fit:
     """Improve on some labels. It stops before a round that would leave a cluster only a crumb."""
-    sound_count, likelihood = _sound_count(labels), -np.inf
-    memberships, kept = np.eye(labels.max() + 1)[labels], None
+    sound_count, memberships = _sound_count(labels), np.eye(labels.max() + 1)[labels]
+    last: _Fit | None = None
     for _ in range(_MOST_ROUNDS):
         gaussians = _estimated(points, memberships * weights[:, None])
         memberships, likelihoods = _memberships(gaussians.log_densities(points))
-        labels = memberships.argmax(axis=1)
-        if _sound_count(labels) < sound_count:
-            return kept or (gaussians, labels)
-        kept, before, likelihood = (gaussians, labels), likelihood, float(likelihoods @ weights)
-        if abs(likelihood - before) < _LEAST_GAIN * weights.sum():
+        fit = _Fit(gaussians, memberships.argmax(axis=1), np.average(likelihoods, weights=weights))
+        if _sound_count(fit.labels) < sound_count:
+            return last or fit
+        if last and abs(fit.likelihood - last.likelihood) < _LEAST_GAIN:
             break
-    return gaussians, labels
+        last = fit
+    return fit
 
 
 def fit_gaussians(points: Floats, weights: Floats | None, count: int, seed: int) -> Gaussians:
     """Fit up to `count` Gaussians to a sample of the points. The largest cluster comes first.
 
-    It starts from k-means on a spectral layout, which follows the thin places between clusters.
-    Two more starts use the whitened points, in which no wide axis hides a narrow one. Of the
-    results with the fewest crumbs, the most cohesive is kept.
+    It starts from k-means in three ways: on the whitened points, in which no wide axis hides a
+    narrow one; on a UMAP layout, which follows the thin places between clusters; and from many
+    pieces of that layout, merged, since clusters may be long or differ in size. Of the results with
+    the fewest crumbs, the likeliest is kept.
     """
     points, weights = sampled(*in_fixed_order(points, weights), _MOST_SAMPLED)
     points, copies = np.unique(points, axis=0, return_inverse=True)
@@ -117,13 +129,16 @@ def fit_gaussians(points: Floats, weights: Floats | None, count: int, seed: int)
         width = int(np.clip(np.sum(spreads > _LEAST_SPREAD * spreads[0]), 1, _MOST_AXES))
         whitened, axes = whitened[:, :width], axes[:width].T
         turned = whitened * spreads[:width]
-        near = nearest_others(turned)
-        layouts = [spectral_layout(each, count, seed) for each in (near, nearest_others(whitened))]
-        fits = [
-            _refined(turned, weights, fit_centres(layout, weights, count, seed).assign(layout)[0])
-            for layout in (*layouts, whitened)
-        ]
-    best, labels = max(fits, key=lambda fit: (_sound_count(fit[1]), cohesion(fit[1], near)))
+
+        def cut(layout: Floats, parts: int) -> Ints:
+            return fit_centres(layout, weights, parts, seed).assign(layout)[0]
+
+        layout = umap_layout(turned, seed)
+        pieces = cut(layout, min(_PIECES_A_CLUSTER * count, len(points)))
+        merged = merged_by_links(pieces, nearest_others(turned), count)
+        starts = cut(whitened, count), cut(layout, count), merged
+        fits = [_refined(turned, weights, labels) for labels in starts]
+    best, labels, _ = max(fits, key=lambda fit: (_sound_count(fit.labels), fit.likelihood))
     sizes = np.bincount(labels, weights)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     centres = best.centres[order] @ axes.T * size + middle

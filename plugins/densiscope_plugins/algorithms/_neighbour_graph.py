@@ -1,12 +1,13 @@
 """The graph that links each of a few thousand points to its nearest, as a guide to clusters."""
 
-import warnings
-
 import numpy as np
 
-from densiscope.api import Floats, Ints
+from densiscope.api import Floats, Ints, Neighbours
+from densiscope_plugins.transforms._fuzzy_graph import fuzzy_graph
+from densiscope_plugins.transforms._layout import lay_out
 
 _NEIGHBOURS = 10  # Few enough to lie within a small cluster.
+_NEIGHBOURS_IN_A_LAYOUT = 15
 
 
 def nearest_others(points: Floats) -> Ints:
@@ -28,19 +29,28 @@ def cohesion(labels: Ints, near: Ints) -> float:
     return round(float((together - by_chance) / (1 - by_chance)), 6)
 
 
-def spectral_layout(near: Ints, axes: int, seed: int) -> Floats:
-    """The graph's leading eigenvectors, each row scaled to length 1 (Ng, Jordan and Weiss 2002)."""
-    from scipy import sparse
-    from scipy.sparse.linalg import lobpcg
+def merged_by_links(labels: Ints, near: Ints, count: int) -> Ints:
+    """Merge clusters down to `count`, first those with the most links for their sizes."""
+    for left in range(labels.max() + 1, count, -1):
+        pairs = labels[:, None] * left + labels[near]
+        links = np.bincount(pairs.ravel(), minlength=left**2).reshape(left, left)
+        links += links.T
+        degrees = np.maximum(links.sum(axis=1), 1)
+        ties = links / np.outer(degrees, degrees)
+        np.fill_diagonal(ties, -1)
+        kept, gone = divmod(int(ties.argmax()), left)  # The matrix is symmetric, so kept < gone.
+        labels = np.where(labels == gone, kept, labels - (labels > gone))
+    return labels
 
-    count, starts = len(near), np.arange(0, near.size + 1, near.shape[1])
-    links = sparse.csr_array((np.ones(near.size), near.ravel(), starts), (count, count))
-    links = links + links.T
-    scales = sparse.diags_array(links.sum(axis=1) ** -0.5)
-    guess = np.random.default_rng(seed).normal(size=(count, axes))
-    # Lanczos' method misses repeated eigenvalues, and a graph in several pieces has those.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # A rough layout is good enough for a start.
-        vectors = lobpcg(scales @ links @ scales, guess, tol=1e-4, maxiter=200)[1]
-    layout: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    return layout
+
+def umap_layout(points: Floats, seed: int) -> Floats:
+    """Lay distinct points out in a plane, where the thin places between clusters become gaps."""
+    from sklearn.neighbors import NearestNeighbors
+
+    if len(points) <= _NEIGHBOURS_IN_A_LAYOUT:
+        return points
+    order = np.random.default_rng(seed).permutation(len(points))
+    search = NearestNeighbors(n_neighbors=_NEIGHBOURS_IN_A_LAYOUT).fit(points[order])
+    distances, near = search.kneighbors(points[order])
+    layout = lay_out(fuzzy_graph(Neighbours(near, distances)), min_dist=0, axes=2)
+    return layout[np.argsort(order)]

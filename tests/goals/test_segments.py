@@ -247,6 +247,12 @@ def test_a_column_that_only_repeats_another_is_left_out(repeat):
     assert ("basket" in columns, "repeat" in columns) == (True, False)
 
 
+def test_a_score_is_kept_and_not_the_rank_before_it():
+    frame = CUSTOMERS.cells.select(pl.col("basket").rank().alias("sales rank"), pl.all())
+    columns = densiscope.cluster(frame, find="segments").settings["columns"]
+    assert ("basket" in columns, "sales rank" in columns) == (True, False)
+
+
 def test_two_odd_rows_of_a_small_table_are_no_segment():
     frame, kind = blobs(78)
     frame = pl.concat([frame, pl.DataFrame({"a": [12.0, 12.5], "b": 0.0, "c": -12.0})])

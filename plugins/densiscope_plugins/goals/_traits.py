@@ -18,6 +18,7 @@ _LOSS = re.compile(
     r"lapsed|drop(ped)? ?out|fraud(ulent)?|(已)?流失|违约"
 )
 """A value that makes its column an outcome, as in a status of Joined, Stayed or Churned."""
+_RANK = re.compile(r"\brank(ing)?\b|排名")  # It stands before the score that it was made from.
 _LONG_TAILED = 1.0  # As a skewness.
 _MOST_CATEGORIES = 12  # With more, each category is too rare to describe a segment.
 _LEAST_FILLED = 0.5
@@ -141,11 +142,12 @@ def without_repeats(inquiry: Inquiry, names: list[str]) -> list[str]:
     if len(names) > _MOST_COMPARED:
         return names
     kept: dict[str, Floats] = {}
-    for name, block in _scores(inquiry, names).items():
+    ranks_last = sorted(names, key=lambda name: bool(_RANK.search(words_in(name))))
+    for name, block in _scores(inquiry, ranks_last).items():
         least = _RECODED if len(np.unique(block)) <= _MOST_CATEGORIES else _REPEATED
         if not any(_correlations(block, e).max(axis=1).min() > least for e in kept.values()):
             kept[name] = block
-    return list(kept) if len(kept) >= _FEWEST_TRAITS else names
+    return [name for name in names if name in kept] if len(kept) >= _FEWEST_TRAITS else names
 
 
 def _scores(inquiry: Inquiry, names: list[str]) -> dict[str, Floats]:

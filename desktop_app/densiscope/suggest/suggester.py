@@ -23,6 +23,7 @@ from densiscope.suggest.preparations import (
 )
 
 _FEWEST_DISTINCT_TO_REDUCE = 50  # A reduction of fewer different rows has no neighbourhoods.
+_LITTLE_NOISE = 0.1
 _MOST_ROWS_TO_COMPARE = 50_000  # With more, a second embedding would add seconds.
 # In many overlapping columns, a search for a count takes time with the square of the rows.
 _MOST_ROWS_TO_COUNT_UNREDUCED = 12_000
@@ -252,11 +253,15 @@ class Suggester:
         best = self.unreduced
         if self._wants_embedding:
             best = _most_compact([best, *self.embedded]) or best
-        if best.has_no_groups and self._plain.reduce == UNREDUCED:
-            candidate = last_resort(self.source, self._plain, self.asked.left_open)
-            if candidate and (option := self._option(candidate)).finding:
-                return option
-        return best
+        return (best.has_no_groups and self._last_resort()) or best
+
+    def _last_resort(self) -> Option | None:
+        """One more scaling. It is picked to show groups, so they count only if they are plain."""
+        plain, left_open = self._plain, self.asked.left_open
+        if plain.reduce != UNREDUCED or not (found := last_resort(self.source, plain, left_open)):
+            return None
+        option = self._option(found)
+        return option if option.finding and option.finding.trial.noise < _LITTLE_NOISE else None
 
     def _option(self, candidate: Candidate, source: Option | None = None) -> Option:
         dataset = self.source.dataset(candidate.settings)

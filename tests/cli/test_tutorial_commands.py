@@ -67,6 +67,11 @@ def test_sample_lists_the_samples_and_writes_one_by_either_name(capfd):
         assert len(capfd.readouterr().out.splitlines()) == 20
 
 
+def test_a_sample_with_positions_can_be_written_as_a_map(tmp_path):
+    assert cli.main(["sample", "hotspots-on-a-map", "-o", str(path := tmp_path / "a.gpkg")]) == 0
+    assert densiscope.read_table(path).position.is_geographic
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [

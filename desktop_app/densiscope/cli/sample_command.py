@@ -2,8 +2,9 @@
 
 import argparse
 
-from densiscope.api import Export, InputError
+from densiscope.api import InputError
 from densiscope.cli import reporting
+from densiscope.columns.settling import settled
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
 from densiscope.storage import exporting
@@ -36,8 +37,8 @@ def run(arguments: argparse.Namespace, registry: Registry) -> int:
         raise InputError(
             f"There is no sample named {arguments.name}. The samples are: {', '.join(samples)}."
         )
-    table, target = sample.load(), arguments.output
-    export = Export(table.cells, table)
+    table, target = settled(sample.load()), arguments.output
+    export = exporting.table_export(table)
     if target == reporting.STANDARD_OUTPUT:
         reporting.require_standard_output()
         reporting.print_rows(export, registry)

@@ -92,6 +92,13 @@ def rows_export(
     return Export(frame, table, position=position, coordinates=coordinates)
 
 
+def table_export(table: Table) -> Export:
+    """Return an export of a settled table's own rows, with no result."""
+    coordinates = _coordinates(table, table.position) if table.position else None
+    frame = table.cells[own_columns(table)]
+    return Export(frame, table, position=table.position, coordinates=coordinates)
+
+
 def _coordinates(table: Table, position: Position) -> pl.DataFrame:
     """Return each row's x, y and any z, with null for an impossible latitude or longitude."""
     import polars as pl

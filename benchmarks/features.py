@@ -23,6 +23,7 @@ import densiscope
 from benchmarks.timing import print_header, print_row
 from densiscope.engine.keywords import as_chosen, with_keywords
 from densiscope.engine.settings import SETTINGS, UNCHOSEN
+from densiscope.host.downloads import models_folder
 from densiscope.scripting.flags import flag_for
 from densiscope.storage.sample_tickets import help_desk_messages
 
@@ -308,7 +309,7 @@ def processor_time(process: psutil.Process | None = None) -> float:
 def time_cell(name: str, door: str, path: str, clock: str) -> None:
     now = processor_time if clock == "cpu" else time.perf_counter
     with tempfile.TemporaryDirectory() as out:
-        os.environ["DENSISCOPE_HOME"] = out
+        os.environ.update(DENSISCOPE_MODELS=str(models_folder()), DENSISCOPE_HOME=out)
         make = {"python": by_python, "command": by_command, "window": by_window}[door]
         if work := make(FEATURES[name], Path(path), Path(out)):
             began = now()

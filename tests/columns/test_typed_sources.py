@@ -109,3 +109,28 @@ def test_pandas_times_and_durations_keep_their_types():
     measures = {"least": "min(wait) / '1 s'", "most": "max(wait) / '1 s'", "n": "count(day > 2000)"}
     clusters = cluster(frame, measures=measures).clusters
     assert clusters["least", "most", "n"].row(0) == (-90, 950400.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("span", "labels"),
+    [(np.timedelta64(1, "M"), [0, 0, 1]), (np.timedelta64(200_000, "D"), [0, 0, 0])],
+)
+def test_numpy_s_months_and_centuries_are_lengths_of_time(span, labels):
+    frame = pl.DataFrame({"x": X, "date": ["2024-01-15", "2024-02-15", "2024-04-01"]})
+    assert cluster(frame, time="date", time_eps=span).labels.tolist() == labels
+
+
+@pytest.mark.parametrize("as_given", [pd.Series.copy, pd.Series.tolist, pd.Series.to_numpy])
+def test_pandas_missing_text_is_a_gap_and_not_a_word(as_given):
+    texts = as_given(pd.Series(["Acme Ltd", "Acme Ltd", None, None], dtype="string"))
+    found = densiscope.cluster(texts, metric="edit", eps=1, min_samples=2)
+    assert found.labels.tolist() == [0, 0, -2, -2]
+    assert (densiscope.cluster(texts, find="duplicates").labels[2:] < 0).all()
+
+
+@pytest.mark.parametrize("cells", [["1", "0", ""], ["1.0", "0.0", "n/a"], ["yes", "0", "2"]])
+def test_ones_and_zeros_can_be_declared_truth_values(cells, tmp_path):
+    pl.DataFrame({"x": X, "paid": cells}).write_csv(path := tmp_path / "a.csv")
+    table = densiscope.read_table(path, kinds={"paid": "boolean"})
+    assert numbers_of(table, "paid").to_list() == [1, 0, None]
+    assert kept(table, "paid") == [0]

@@ -26,9 +26,7 @@ KINDS = "kinds"
 
 
 class Choice(NamedTuple):
-    """The kind and role that a word of `kinds` gives a column. A `kind` of None keeps
-    the old kind.
-    """
+    """What a word of `kinds` makes of a column. A `kind` of None keeps the old kind."""
 
     label: str
     kind: Kind | None
@@ -86,9 +84,7 @@ def kind_word(table: Table, name: str) -> str:
 
 
 def with_chosen_kinds(table: Table, kinds: object) -> Table:
-    """Return the table with the kinds that the user chose. Raise `InputError` if one
-    cannot apply.
-    """
+    """Return the table with the kinds that the user chose, or raise `InputError`."""
     words = _checked(table, kinds)
     if not words:
         return table

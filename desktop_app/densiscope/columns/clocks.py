@@ -11,9 +11,7 @@ _EARLIEST_USUAL_TIME = 5 * 3600  # A column that stays below this holds duration
 
 
 def with_clocks(table: Table, undecided: set[str]) -> Table:
-    """Pair each `undecided` column of dates without times with a time-of-day column, if
-    any fits.
-    """
+    """Pair each `undecided` column of bare dates with a column of times of day, if any fits."""
     dates = [n for n in table.columns if n in undecided and table.columns[n].kind is Kind.DATETIME]
     if not dates:
         return table

@@ -119,7 +119,8 @@ def numbers_of(table: Table, name: str) -> pl.Series:
         raise InputError(f"The column {name!r} holds {cells.dtype}, which cannot be numbers.")
     texts = cells.cast(pl.String).str.strip_chars()
     if column.kind is Kind.BOOLEAN:
-        return texts.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Float64)
+        words, known = texts.str.to_lowercase().str.strip_suffix(".0"), TRUTH | {"1": 1.0, "0": 0.0}
+        return words.replace_strict(known, default=None, return_dtype=pl.Float64)
     return parse_numbers(texts, table)
 
 
@@ -238,9 +239,7 @@ def _refuse_unread_position(table: Table) -> None:
 
 
 def _unread_number(table: Table) -> tuple[str, str] | None:
-    """Return the name and first cell of a text column whose first cell is mostly
-    digits, or None.
-    """
+    """The name and first cell of a text column whose first cell is mostly digits, or None."""
     for name in text_columns(table):
         first = str(table.cells[name].drop_nulls()[0])[:60]
         if table.columns[name].role is not Role.ID and sum(map(str.isdigit, first)) * 2 >= len(

@@ -23,9 +23,7 @@ _SAME_LENGTH = 1e-5  # The two kinds of foot differ by less.
 
 
 def with_declared_system(table: Table) -> Table:
-    """Drop a declared coordinate system that the values contradict, and scale z to
-    match x and y.
-    """
+    """Drop a declared coordinate system that the values contradict, and scale z like x and y."""
     position = table.position
     if not position:
         return table

@@ -185,9 +185,7 @@ def _mended(matrix: Array, cell: Callable[[int, int], str]) -> Array:
 
 
 def _checked_graph(graph: SparseRows, cell: Callable[[int, int], str]) -> SparseRows:
-    """Check a sparse graph, and return it symmetric. A pair need be stored in one
-    direction only.
-    """
+    """Check a sparse graph and make it symmetric, as a pair may be stored in one direction only."""
     count, slack = len(graph), _slack(graph.values)
     _require_zero_diagonal(graph.csr.diagonal(), slack, cell)
     require_memory(80 * len(graph.values), f"A graph of {len(graph.values):,} distances")

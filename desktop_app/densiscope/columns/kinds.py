@@ -157,9 +157,7 @@ class _Reading:
         return replace(column, kind=kind_of_words(cells))
 
     def _with_digits(self, column: Column, cells: pl.Series, sample: pl.Series) -> Column | None:
-        """Return the column as degrees, places, vectors or times, or None if its texts are none of
-        them.
-        """
+        """Return the column as degrees, places, vectors or times, or None for other texts."""
         name = cells.name
         if places.holds_degrees(sample, is_named_as_axis=name in self._map_axes):
             self._numbers[name] = places.parse_degrees(cells)

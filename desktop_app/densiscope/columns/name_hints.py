@@ -311,9 +311,7 @@ def counts_southwards_or_westwards(name: str) -> bool:
 
 
 def steps_per_degree(name: str) -> int:
-    """Return the scale of integer degrees: 10,000,000 for a name such as `latitudeE7`,
-    or else 1.
-    """
+    """The scale of integer degrees: 10,000,000 for a name such as `latitudeE7`, or else 1."""
     found = re.search(r"e([5-7])$", words_of(name))
     return int(10 ** int(found[1])) if found else 1
 

@@ -80,9 +80,7 @@ def idle_options(table: Table) -> set[str]:
 
 
 def _with_date_order(table: Table, order: str) -> Table:
-    """Apply a date order to the columns whose own order is in doubt or whose years have
-    two digits.
-    """
+    """Apply a date order to the columns whose order is in doubt or whose years have two digits."""
     columns = dict(table.columns)
     for name, column in table.columns.items():
         if is_text_date(table, name):

@@ -57,9 +57,7 @@ def length_symbol(unit: str) -> str:
 
 
 def length_ratio(source: str, target: str) -> float:
-    """Return the factor that converts lengths from `source` to `target`, or 1 if either
-    is unknown.
-    """
+    """The factor that converts lengths from `source` to `target`, or 1 if either is unknown."""
     sizes = [_METRES.get(symbol_of(unit)) for unit in (source, target)]
     return sizes[0] / sizes[1] if sizes[0] and sizes[1] else 1.0
 

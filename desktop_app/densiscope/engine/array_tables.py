@@ -14,6 +14,7 @@ from densiscope.columns.sparsity import is_sparse
 from densiscope.engine.settings import Settings
 from densiscope.engine.sources import Source
 from densiscope.host.forking import require_usable_polars
+from densiscope.prepare.row_arrays import with_gaps_as_none
 
 if TYPE_CHECKING:
     import polars as pl
@@ -110,7 +111,7 @@ def series_of(values: Any) -> pl.Series:
 
     if values.dtype != object:
         return pl.Series(values, nan_to_null=values.dtype.kind == "f")
-    cells = [None if cell != cell else cell for cell in values.tolist()]
+    cells = with_gaps_as_none(values.tolist())
     if all(isinstance(cell, int | float | np.number | None) for cell in cells):
         return pl.Series(cells, strict=False)
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

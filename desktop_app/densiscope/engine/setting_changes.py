@@ -114,9 +114,7 @@ def without_branches(settings: Settings, registry: Registry) -> Settings:
 
 
 def without_stale_branches(old: Settings, new: Settings, registry: Registry) -> Settings:
-    """Return `new` without its hand-picked branches if another setting changed, as the
-    tree will.
-    """
+    """Return `new` without hand-picked branches if another setting, and so the tree, changed."""
     algorithm = registry.algorithms.get(new.algorithm)
     name = (algorithm and algorithm.branch_parameter) or ""
     is_stale = new != old and new.parameters.get(name) == old.parameters.get(name)

@@ -113,8 +113,11 @@ class TimeSpan(Number):
         return Parameter(name, float, is_distance=True, minimum=self.minimum)
 
     def parse(self, name: str, given: Any, registry: Registry) -> Any:
-        if isinstance(given, np.timedelta64) and np.datetime_data(given.dtype)[0] != "generic":
-            return f"{given.astype('m8[ns]') / np.timedelta64(1, 's')}s"
+        unit = np.datetime_data(given.dtype)[0] if isinstance(given, np.timedelta64) else "generic"
+        if unit in ("Y", "M"):
+            return f"{given / np.timedelta64(1, 'M')}mo"
+        if unit != "generic":
+            return f"{given / np.timedelta64(1, 's')}s"
         return f"{given.total_seconds()}s" if isinstance(given, timedelta) else given
 
 

@@ -102,8 +102,6 @@ def guarded(item: Any, culprit: str) -> Any:
 
     A guarded function can be cancelled, and its errors name `culprit`. Built-ins call `checkpoint`
     themselves, and need no guards.
-
-    Built-ins reach their own checkpoints, and need none of this.
     """
 
     def guard(function: Any, finish: Callable[[Any], Any] = lambda answer: answer) -> Any:

@@ -32,6 +32,7 @@ from densiscope.columns.values import texts_of
 from densiscope.host.guards import read_only
 from densiscope.prepare.groups_and_times import numbered
 from densiscope.prepare.recipes import Categories, Recipe, usual_values
+from densiscope.prepare.row_arrays import with_gaps_as_none
 from densiscope.prepare.text_vectors import VectorStore, joined_texts
 
 if TYPE_CHECKING:
@@ -219,6 +220,8 @@ def given_values(points: Any, metric: Metric) -> Values:
         raise InputError(f"{wanted}: {error}. For text, use the metric edit.") from None
     if values.ndim not in (1, 2) or 0 in values.shape[1:]:
         raise InputError(f"points must have one row a point, and not the shape {values.shape}.")
+    if values.dtype == object and set(map(type, values.flat)) != {str}:
+        values = np.fromiter(with_gaps_as_none(values.flat), object).reshape(values.shape)
     return values[:, None] if values.ndim == 1 else values
 
 
@@ -301,9 +304,7 @@ def can_scale(metric: Metric) -> bool:
 
 
 def can_fill(metric: Metric) -> bool:
-    """Whether the metric allows gaps to be filled with a median or mode. Places and
-    names do not.
-    """
+    """Whether gaps may be filled with a median or a mode, which places and names do not allow."""
     return metric.takes in ("numbers", "mixed") and not metric.columns
 
 

@@ -1,7 +1,7 @@
 """Weights, groups and times that a caller passes beside the points, one a row."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import Array, Floats, InputError
+
+_TRUTHS = bool, np.bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class RowArrays:
         """The times as an array, with dates of any library as NumPy's own, in UTC."""
         times = np.asarray(self.times)
         if times.dtype == object and times.ndim == 1:
-            cells = _without_gaps(times.tolist())
+            cells = with_gaps_as_none(times.tolist())
             if any(isinstance(cell, date) for cell in cells):
                 with suppress(TypeError, ValueError):
                     return np.array([_in_utc(cell) for cell in cells], "datetime64[us]")
@@ -52,9 +54,7 @@ class RowArrays:
 
     @cached_property
     def time_origin(self) -> int:
-        """The median date, in whole seconds since 1970. Times counted from it keep
-        their precision.
-        """
+        """The median date, in whole seconds since 1970. Times counted from it stay precise."""
         if self.time_values.dtype.kind != "M":
             return 0
         known = self.time_values[~np.isnat(self.time_values)].astype("datetime64[s]")
@@ -71,7 +71,7 @@ class RowArrays:
             listed = getattr(self.groups, "to_list", None)
             is_plain = isinstance(self.groups, list | tuple)
             cells = listed() if listed else self.groups if is_plain else keys.tolist()
-            return np.fromiter(map(_group_key, _without_gaps(cells)), object, count)
+            return np.fromiter(map(_group_key, with_gaps_as_none(cells)), object, count)
         return keys.astype("datetime64[D]") if keys.dtype.kind == "M" else keys
 
     def group_numbers(self, count: int, known: dict[object, int] | None = None) -> Floats | None:
@@ -99,13 +99,14 @@ class RowArrays:
             raise InputError("time must hold numbers, dates or durations.") from None
 
 
-def _without_gaps(cells: Any) -> list[Any]:
-    """The cells, with None for NaN and for pandas' NA and NaT, which do not equal themselves."""
-    is_itself = (cell == cell for cell in cells)
-    return [
-        cell if same is True or same is np.True_ else None
-        for cell, same in zip(cells, is_itself, strict=True)
-    ]
+def with_gaps_as_none(cells: Iterable[Any]) -> list[Any]:
+    """The cells, with None for NaN, NaT and pandas' NA, which do not equal themselves."""
+    return [None if _is_missing(cell) else cell for cell in cells]
+
+
+def _is_missing(cell: object) -> bool:
+    same: object = cell == cell  # For NA, that is NA again. For an array, it is an array.
+    return same is False or same is np.False_ or (same is cell and not isinstance(same, _TRUTHS))
 
 
 def _group_key(cell: object) -> object:

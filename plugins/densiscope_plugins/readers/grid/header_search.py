@@ -114,9 +114,7 @@ class Excerpt:
         return end if is_clean_below and (is_size or self.is_word[:end].any()) else 0
 
     def find_header(self) -> tuple[int | None, int | None]:
-        """Return the index of the header or None, and the index of a row that casts
-        doubt or None.
-        """
+        """Return the index of the header, and that of a row that casts doubt. Each may be None."""
         if not self.data_columns.any():
             return self._header_of_text(), None
         solid = (
@@ -173,9 +171,7 @@ class Excerpt:
         }
 
     def names(self, header: int) -> list[str | None]:
-        """Return the column names in the header row, without a comment mark and aligned to the
-        data.
-        """
+        """The names in the header row, without a comment mark and aligned to the data."""
         names = [cell and " ".join(cell.split()) for cell in self.rows[header]]
         first = names[0] or ""
         if first.startswith("#"):

@@ -44,9 +44,7 @@ def other_columns(export: Export) -> pl.DataFrame:
 def as_fields(
     columns: Iterable[pl.Series], taken: Iterable[str], longest_name: int
 ) -> tuple[dict[str, Array], dict[str, Entry]]:
-    """Return the columns as numeric fields with unique ASCII names, and a legend to
-    restore them.
-    """
+    """The columns as numeric fields with unique ASCII names, and a legend to restore them."""
     fields, legend, used = {}, {}, set(taken)
     for column in columns:
         checkpoint()

@@ -97,9 +97,7 @@ def shape_texts(export: Export) -> pl.Series | None:
 
 
 def shapes_of(export: Export) -> Array | None:
-    """Return each row's shape as a shapely geometry, or None if the export has only
-    plain points.
-    """
+    """Each row's shape as a shapely geometry, or None if the export has only plain points."""
     if export.shapes is not None:
         return anticlockwise(np.asarray(export.shapes, object))
     if (texts := shape_texts(export)) is None:

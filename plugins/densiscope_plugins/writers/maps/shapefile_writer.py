@@ -105,9 +105,7 @@ def _add_shapes(
 
 
 def _short_names(names: list[str]) -> list[str]:
-    """Return field names of up to 10 bytes, unique in any case. Names that fit are
-    assigned first.
-    """
+    """Field names of up to 10 bytes, unique in any case. Names that fit are assigned first."""
     plain = [re.sub(r"\W", "_", name) for name in names]
     chosen, taken = {}, set()
     for at in sorted(range(len(names)), key=lambda at: len(plain[at].encode()) > _NAME_BYTES):

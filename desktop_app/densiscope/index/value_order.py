@@ -31,6 +31,10 @@ def _quick_argsort(keys: Floats) -> Ints:
             bits = (keys[start:stop] - lowest).view(np.int64)
         packed[start:stop] = bits & ((2**63 - 1) ^ row_bits) | np.arange(start, stop)
 
+    def sort(start: int, stop: int) -> None:
+        for half in halves[start:stop]:
+            half.sort()
+
     def unpack(start: int, stop: int) -> None:
         rows[start:stop] = packed[start:stop] & row_bits
         bits = packed[start : stop + 1] | row_bits
@@ -40,7 +44,7 @@ def _quick_argsort(keys: Floats) -> Ints:
     in_parallel(pack, len(keys), grain=_GRAIN, report=False)
     packed.partition(middle := len(keys) // 2)
     halves = packed[:middle], packed[middle:]
-    in_parallel(lambda at, end: [each.sort() for each in halves[at:end]], 2, grain=1, report=False)
+    in_parallel(sort, len(halves), grain=1, report=False)
     in_parallel(unpack, len(keys), grain=_GRAIN, report=False)
     tied = rows[is_tied]
     rows[is_tied] = tied[np.argsort(keys[tied], stable=True)]

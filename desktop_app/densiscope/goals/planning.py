@@ -58,6 +58,7 @@ class TableInquiry(Inquiry):
         self._pipeline, self._settings = pipeline, settings
         values = {name: getattr(settings, name) for name in SETTINGS} | dict(settings.parameters)
         self.table = pipeline.shaped(settings).table
+        self._texts: dict[str, pl.Series] = {}
         self.given = {name: values[name] for name in settings.planning.chosen if name in values}
         # A goal looks columns up by their own names, which the user need not have spelt exactly.
         for setting, name in settings.side_columns().items():
@@ -70,7 +71,9 @@ class TableInquiry(Inquiry):
         return numbers_of(self.table, name).to_numpy()
 
     def texts(self, name: str) -> pl.Series:
-        return texts_of(self.table, name)
+        if name not in self._texts:
+            self._texts[name] = texts_of(self.table, name)
+        return self._texts[name].clone()
 
     def times(self, name: str) -> Floats:
         return times_of(self.table, name)

@@ -12,6 +12,7 @@ import pytest
 import densiscope
 from densiscope.api import InputError
 from densiscope.cli import main
+from densiscope.describe import outlier_scores
 from densiscope_plugins.writers.tables import xlsx_workbook
 
 FORMULA = '=HYPERLINK("x")'
@@ -41,6 +42,16 @@ def result():
     found = densiscope.cluster(SHOPS, **SETTINGS, measures=MEASURES)
     found.name_clusters({0: FORMULA})
     return found
+
+
+def test_the_anomalies_among_many_texts_are_left_to_their_own_export(tmp_path, monkeypatch):
+    names = pl.DataFrame({"name": ["Acme", "Acme", "Acme", "Quixotic", "Zebra"]})
+    found = densiscope.cluster(names, metric="edit", eps=1, min_samples=2)
+    assert "furthest from any cluster" in page_of(found, tmp_path)
+    monkeypatch.setattr(outlier_scores, "_QUICK_SECONDS", 0)
+    page = page_of(found, tmp_path)
+    assert "export the anomalies" in page and "furthest from any cluster" not in page
+    assert found.anomalies()["name"].to_list() == ["Quixotic", "Zebra"]
 
 
 def test_findings_and_measures_come_first_and_the_method_last(result, tmp_path):

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from densiscope.api import MIN_SAMPLES, NOISE, NONE, Flags, Floats, Ints, stage
+from densiscope.api import MIN_SAMPLES, NOISE, NONE, Flags, Floats, Ints, NormSpace, stage
 from densiscope.engine.dataset import Dataset
+from densiscope.engine.row_samples import affordable_queries, is_text
 from densiscope.engine.run import Run
 from densiscope.host.guards import guarding
 
 _USUAL_NEIGHBOURS = 5
+_QUICK_SECONDS = 5
 
 
 class Remoteness(NamedTuple):
@@ -28,6 +30,15 @@ class Remoteness(NamedTuple):
         """The rows of noise and the assigned rows, furthest first."""
         rows = np.flatnonzero((labels == NOISE) | self.assigned)
         return rows[np.argsort(-self.distances[rows], kind="stable")]
+
+
+def is_slow_to_rank(dataset: Dataset, run: Run) -> bool:
+    """Whether the noise is so much text, compared pair by pair, that it would take many seconds."""
+    if not is_text(dataset) or isinstance(dataset.space, NormSpace):
+        return False
+    is_noise, assigned = run.result.labels == NOISE, run.result.assigned
+    count = np.count_nonzero(is_noise if assigned is None else is_noise | assigned)
+    return bool(count > _QUICK_SECONDS * affordable_queries(dataset, 1))
 
 
 def find_remoteness(dataset: Dataset, run: Run) -> Remoteness:

@@ -11,6 +11,7 @@ from densiscope.api import NOISE
 from densiscope.describe.cluster_colours import colour_clusters
 from densiscope.describe.column_wording import shortened
 from densiscope.describe.findings import Findings, Names
+from densiscope.describe.outlier_scores import is_slow_to_rank
 from densiscope.describe.run_descriptions import first_row_numbers
 from densiscope.describe.run_record import RunRecord
 from densiscope.describe.topic_texts import typical_texts
@@ -255,6 +256,10 @@ class _Page:
             )
 
     def _anomalies(self) -> Iterator[Html]:
+        if is_slow_to_rank(self._findings.dataset, self._run):
+            text = "So many texts take long to rank. To get their list, export the anomalies."
+            yield element("p", text, kind="muted")
+            return
         frame = self._findings.anomalies(self._record.names, _MOST_ANOMALIES)
         if len(frame):
             text = (

@@ -46,7 +46,8 @@ class Column:
     which the file's local time is ahead of typed times that had to be stored in UTC.
 
     With `is_code`, the cells are never read as numbers, even where they are digits. `chosen_kind`
-    is the user's own word for the column, from the option `kinds`.
+    is the user's own word for the column, from the option `kinds`. `unit_in_cells` is the currency
+    or unit that was left off the numbers, as the cells write it.
 
     `made_from` names the column of vectors or places that the app took this one out of.
     `name_in_file` is the file's own name for it, where that was taken, or where a coordinate of
@@ -67,6 +68,7 @@ class Column:
     utc_offset: int = 0
     is_code: bool = False
     chosen_kind: str = ""
+    unit_in_cells: str = ""
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ def _unit_of(table: Table, name: str, role: Role, position: Position | None) -> 
         return ""
     if table.columns[name].kind in (Kind.DATETIME, Kind.DURATION):
         return "s"
-    own = units.symbol_of(name_hints.unit_in(name))
+    own = units.symbol_of(table.columns[name].unit_in_cells or name_hints.unit_in(name))
     if position and position.crs and name in (position.x, position.y):
         return units.symbol_of(position.unit)
     if position and not own and name in table.features and position.z:

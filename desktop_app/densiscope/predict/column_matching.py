@@ -14,7 +14,7 @@ from densiscope.columns.kinds import compact_date_order
 from densiscope.columns.name_hints import folded
 from densiscope.columns.settling import CRS, DATE_ORDER, with_options
 from densiscope.columns.times import date_column_of, doubtful_dates, unix_ticks_per_second
-from densiscope.columns.units import length_ratio
+from densiscope.columns.units import length_ratio, symbol_of
 from densiscope.host.phrases import listed
 
 if TYPE_CHECKING:
@@ -192,6 +192,10 @@ def _read_as(table: Table, name: str, model: Column) -> Column:
     A few rows can pass for another kind, as when all of their codes happen to be digits.
     """
     own = table.columns[name]
+    ours, theirs = own.unit_in_cells, model.unit_in_cells
+    are_units_alike = (symbol_of(ours) or ours.lower()) == (symbol_of(theirs) or theirs.lower())
+    if ours and theirs and model.kind is Kind.NUMBER and not are_units_alike:
+        raise InputError(f"The column {name!r} is in {ours}, and the run's was in {theirs}.")
     if own.kind is model.kind or {own.kind, model.kind} == {Kind.NUMBER, Kind.BOOLEAN}:
         return replace(own, role=model.role, unit=own.unit or model.unit)
     if name in table.numbers and {own.kind, model.kind} == {Kind.NUMBER, Kind.DATETIME}:

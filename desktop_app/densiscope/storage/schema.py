@@ -152,6 +152,7 @@ class SavedColumn(Struct, omit_defaults=True):
     utc_offset: int = 0
     is_code: bool = False
     chosen_kind: str = ""
+    unit_in_cells: str = ""
 
 
 class SavedPosition(Struct):

@@ -74,7 +74,11 @@ def table_from_grid(
         options={name: value for name, value in settled.items() if value is not None},
         notes=(*rows.notes, *numbers.notes),
         doubts=tuple(rows.doubts),
-        columns={name: Column(role=roles[at]) for name, at in places.items() if at in roles},
+        columns={
+            name: Column(role=roles.get(at), unit_in_cells=numbers.units.get(name, ""))
+            for name, at in places.items()
+            if at in roles or name in numbers.units
+        },
     )
 
 

@@ -24,13 +24,15 @@ _text = pl.col("text")
 class Numbers:
     """The numeric columns that were found, with the decimal mark and notes for the user.
 
-    `unsure` is the row and text of a number that could have either decimal mark, or None.
+    `unsure` is the row and text of a number that could have either decimal mark, or None. `units`
+    has the unit that was left off each column's numbers, if any was.
     """
 
     frame: pl.DataFrame
     decimal: str
     notes: list[str]
     unsure: tuple[int, str] | None
+    units: dict[str, str]
 
 
 def is_number(text: pl.Expr) -> pl.Expr:
@@ -72,6 +74,7 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
         if not (is_pairs or unit_patterns.PART_OF_THE_NUMBER.fullmatch(column["unit"] or "")):
             styles[mark, column["unit"]].append(column["name"])
     found = {}
+    units: dict[str, str] = {}
     for (mark, unit), names in styles.items():
         # Numbers typed with commas may stand among a spreadsheet's own, which have points.
         points = mark == "." or (separator is None and decimal == ".")
@@ -81,6 +84,7 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
         if parsed and mark != decimal and separator is not None:
             notes.append(f"The decimal mark is {mark!r} in: {listed}.")
         if parsed and unit:
+            units |= dict.fromkeys(parsed, unit.strip())
             notes.append(f"The unit {unit.strip()!r} was left off the numbers in: {listed}.")
     unread = of_all.filter(pl.col("amount").is_not_null() & ~pl.col("name").is_in(list(found)))
     if unread.height:
@@ -89,7 +93,7 @@ def read_numbers(cells: pl.DataFrame, decimal: str | None, separator: str | None
             f"read as text in: {_listed(unread['name'].to_list())}."
         )
     frame = pl.DataFrame([found[name] for name in cells.columns if name in found])
-    return Numbers(frame, decimal, notes, unsure)
+    return Numbers(frame, decimal, notes, unsure, units)
 
 
 def _listed(names: list[str]) -> str:

@@ -176,6 +176,9 @@ def _indexes():
     separations = None, Separation(GROUPS[:rows], SECONDS[:rows], 6000)
     for space, separation in product(spaces, separations):
         _every_query(space, 1.0, separation)
+    overlapping = np.random.default_rng(0).random((ROWS, 16))
+    for p, separation in product((2, 1), (None, Separation(GROUPS))):
+        build_index(NormSpace(overlapping, p), separation=separation).walk(40)  # In batches.
     build_index(NormSpace(blobs(50))).nearest(5)  # With several blocks of rows.
 
 

@@ -1,5 +1,7 @@
 """Every index against brute force."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from densiscope.api import NONE, SLACK, NormSpace, ranked
 from densiscope.index.pair_chunks import joined
 from densiscope.index.product_index import ProductIndex
 from densiscope.index.separation import Separation
+from densiscope.index.tree import optics_order
 from index_kinds import SPECIAL_INDEXES
 from reference import _ranked, optics
 from support import (
@@ -152,7 +155,21 @@ def test_each_group_is_a_stretch_of_the_density_trees_line(prepare, points, metr
 @cases
 def test_walk(prepare, points, metric, rng):
     index, distances, radius, _ = prepare(points, metric, rng)
-    k, radius = min(int(rng.choice([2, 5, 30])), len(points)), rng.choice([radius, np.inf])
+    assert_walk_is_exact(index, distances, radius, rng)
+
+
+@pytest.mark.parametrize("prepare", [("tree", 0), ("tree", 1)], indirect=True)
+@cases
+def test_walk_with_offers_in_batches(prepare, points, metric, rng):
+    """The tally claims that searches are slow, so that all batches are worthwhile, or the large."""
+    index, distances, radius, _ = prepare(points, metric, rng)
+    tally, start = np.array([10**6, rng.choice([10**10, 10**12]), 0]), optics_order.start
+    with mock.patch.object(optics_order, "start", lambda *a: start(*a)._replace(tally=tally)):
+        assert_walk_is_exact(index, distances, radius, rng)
+
+
+def assert_walk_is_exact(index, distances, radius, rng):
+    k, radius = min(int(rng.choice([2, 5, 30])), len(index)), rng.choice([radius, np.inf])
     by_row = index.points_by_row
     order, reachability, predecessor = optics(distances[np.ix_(by_row, by_row)], k, radius)
     if index.separation and index.separation.groups is not None:

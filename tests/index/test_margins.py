@@ -67,6 +67,20 @@ def test_nearest_that_float32_cannot_tell_apart(p, k, away):
     assert (index.nearest(k).points == np.lexsort((rows, ranked(distances)))[:, :k]).all()
 
 
+@pytest.mark.parametrize("p", [1, 2, np.inf])
+@pytest.mark.parametrize("k", [2, 9, 70, 400])
+@pytest.mark.parametrize("away", [0, 1e3, 1e7, 1e25])
+@pytest.mark.parametrize("copies", [0, 600])
+def test_core_distances_that_float32_cannot_tell_apart(p, k, away, copies):
+    rng = np.random.default_rng(k)
+    points = rng.integers(9, size=(1200, 6)) + rng.choice([0, 1e-6, 3e-6], (1200, 6))
+    points[1200 - copies :] = 4
+    points[:450, 0] += away
+    index = TreeIndex(NormSpace(points, p))
+    distances = cdist(points[index.rows], points[index.rows], "minkowski", p=p)
+    np.testing.assert_allclose(index.core_distances(k), np.sort(distances)[:, k - 1], rtol=2e-9)
+
+
 def test_a_point_just_out_of_reach_does_not_hide_one_that_it_ties_with():
     points = np.array([[1 + 1.2e-9], [-1 - 0.98e-9], [0]])
     index = TreeIndex(NormSpace(points))

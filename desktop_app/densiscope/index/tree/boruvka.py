@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import NONE, Floats, Ints, Pairs
+from densiscope.index.tree.float32_filter import measure_two, outer_gauge, reaching_box
 from densiscope.index.tree.node_geometry import (
     Tree,
     advance,
     all_points,
     box_gauge,
+    distance_of,
     exact_gauge,
     is_leaf,
     nearer_than,
     reaching,
-    strip_to_box,
-    strips_of,
 )
 from densiscope.index.tree.simd import (
     Mask,
@@ -28,11 +28,10 @@ from densiscope.index.tree.simd import (
     inline,
     kernel,
     load,
-    load_strip,
     lowest_bit,
     spread,
+    spread32,
     store,
-    strip_of,
     without_lowest,
 )
 
@@ -88,13 +87,35 @@ def _try_leaf(
 @inline
 def _may_link_to(tree: Tree, search: Search, leaf: int, home: int, widest: float) -> Mask:
     """Return the points of `leaf` that may have a link to `home` shorter than `widest`."""
-    found, everyone = np.uint64(0), all_points(tree, leaf)
-    for place in strips_of(everyone):
-        start = tree.start[leaf] + place
-        least = max(load_strip(search.floors, 0, start), load_strip(search.bounds, 0, start))
-        least = max(least, strip_to_box(tree, start, home))
-        found |= below(least, strip_of(widest)) << np.uint64(place)
-    return found & everyone
+    start = tree.start[leaf]
+    least = max(load(search.floors, 0, start), load(search.bounds, 0, start))
+    found = all_points(tree, leaf) & below(least, spread(widest))
+    if found:
+        outer = outer_gauge(tree, leaf, distance_of(tree, widest))
+        found &= reaching_box(tree, start, home, spread32(outer))
+    return found
+
+
+@inline
+def _may_improve(
+    tree: Tree, search: Search, home: int, active: Mask, start: int, theirs: Mask, lanes: Floats
+) -> Mask:
+    """Return the `active` points of `home` whose link `theirs` may improve, judged in float32."""
+    found, own_start = np.uint64(0), np.uintp(tree.start[home])
+    while active:
+        measured, active = measure_two(tree, tree.offsets, own_start, active, start)
+        for place, gauges in measured:
+            group = search.groups[own_start + place]
+            to_beat = min(lanes[_TO_BEAT, place], search.shortest[np.uint32(group)])
+            lanes[_TO_BEAT, place] = to_beat if search.bounds[0, own_start + place] < to_beat else 0
+            outer = outer_gauge(tree, home, distance_of(tree, to_beat))
+            near = theirs & ~below(spread32(outer), gauges)
+            if near:
+                near &= differing(search.groups, start, group)
+                found |= bit(
+                    place, near & below(load(search.floors, 0, start), spread(to_beat)) != 0
+                )
+    return found
 
 
 @inline
@@ -103,12 +124,13 @@ def _try_leaves(
 ) -> None:
     """Try to improve the links of the points of `home` with the points of `leaf`."""
     active, theirs = below(spread(least), load(lanes, _TO_BEAT, 0)), all_points(tree, leaf)
+    active = reaching(tree, home, active, leaf, lanes, _TO_BEAT)
     if count_bits(active) > _FEW_POINTS:
         theirs = _may_link_to(tree, search, leaf, home, widest)
         if not theirs:
             return
-    active = reaching(tree, home, active, leaf, lanes, _TO_BEAT)
     start, their_start = tree.start[home], tree.start[leaf]
+    active = _may_improve(tree, search, home, active, their_start, theirs, lanes)
     while active:
         group = search.groups[np.uintp(start + lowest_bit(active))]
         ours = active & ~differing(search.groups, start, group)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from densiscope.api import Array
 from densiscope.index.tree.lp_bounds import classify_neighbours, may_reach_box
 from densiscope.index.tree.node_geometry import (
     Tree,
@@ -24,16 +25,20 @@ from densiscope.index.tree.node_geometry import (
 )
 from densiscope.index.tree.separation_axes import unseparated_from_box, unseparated_from_point
 from densiscope.index.tree.simd import (
+    LANES,
+    STRIP,
     Lanes32,
     Mask,
     any_up_to,
     below,
     bit,
+    count_bits,
     inline,
     keep_rolled,
     load_like,
     lowest_bit,
     negative,
+    prefetch,
     spread32,
     strip_of,
     without_lowest,
@@ -93,6 +98,32 @@ def float32_gauges(tree: Tree, point: int, start: int) -> Lanes32:
         gaps = positions - spread32(tree.offsets[axis, np.uintp(point)])
         gauges = with_axis(gauges, gaps, norm(tree))
     return gauges
+
+
+@inline
+def measure_two(
+    tree: Tree, offsets: Array, own_start: int, places: Mask, start: int
+) -> tuple[Any, Mask]:
+    """Measure from the points at the two lowest `places` to the leaf at `start`.
+
+    The places count from column `own_start` of `offsets`. Returns a place and its float32 gauges
+    for each of the two, and the remaining places. A last odd place is repeated. Two points take
+    little longer than one, since the slow part is loading the leaf.
+    """
+    rest = without_lowest(places)
+    first, second = np.uintp(lowest_bit(places)), np.uintp(lowest_bit(rest if rest else places))
+    first_gauges = second_gauges = spread32(0.0)
+    # Each call fetches a quarter of the next leaf, which is usually the next to be measured.
+    ahead = start + LANES + STRIP - 1 + STRIP * (count_bits(places) // 2 % 4)
+    for axis in range(len(tree.offsets)):
+        keep_rolled()
+        prefetch(tree.offsets, axis, ahead)
+        positions = load_like(tree.offsets, axis, start, first_gauges)
+        first_gaps = positions - spread32(offsets[axis, np.uintp(own_start) + first])
+        second_gaps = positions - spread32(offsets[axis, np.uintp(own_start) + second])
+        first_gauges = with_axis(first_gauges, first_gaps, norm(tree))
+        second_gauges = with_axis(second_gauges, second_gaps, norm(tree))
+    return ((first, first_gauges), (second, second_gauges)), without_lowest(rest)
 
 
 @inline

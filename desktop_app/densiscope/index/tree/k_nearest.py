@@ -17,7 +17,9 @@ from densiscope.api.index import TIE_MARGIN
 from densiscope.index.tree.float32_filter import (
     float32_gauges,
     greatest_distance,
+    measure_two,
     outer_gauge,
+    radius_test,
     reaching_box,
 )
 from densiscope.index.tree.node_geometry import (
@@ -29,6 +31,7 @@ from densiscope.index.tree.node_geometry import (
     distance,
     gauge_of,
     is_leaf,
+    lanes_are_exact,
     norm,
 )
 from densiscope.index.tree.separation_axes import unseparated_from_point
@@ -57,8 +60,10 @@ from densiscope.index.tree.simd import (
 _ranked = inline(ranked)
 _RANK, _TIE, _DISTANCE, _PLACE = range(4)  # What is worked out for each candidate in a sort.
 _GROWTH, _SPARE = 2, 8  # A list is cut down when it has over _GROWTH * k + _SPARE entries.
+_MOST_COMPARISONS = 1 << 15  # For one point, when only its k-th nearest is wanted.
 # `_tighten` steps through float32 bit patterns, where equal steps are about equal ratios.
-_DOUBLING, _FINEST_STEP = 1 << 23, 1 << 19
+_DOUBLING, _COARSE_STEP, _FINE_STEP = 1 << 23, 1 << 19, 1 << 12
+_JUST_UNDER = 1 - 2 * _FINE_STEP / _DOUBLING
 _LEAST, _GREATEST, _INFINITE = np.array([1e-30, 1e36, np.inf], np.float32).view(np.int32).tolist()
 
 
@@ -68,6 +73,8 @@ class Scratch(NamedTuple):
     candidates: Ints
     gauges: Array  # The candidates' float32 gauges.
     sizes: Ints
+    skipped: Ints  # How many candidates were dropped for being too near to be listed.
+    comparisons: Ints  # How many its sorts have taken.
     to_leaf: Array  # The float32 gauges to the points of the leaf that is being offered.
     offered: Array  # The mask of that leaf's points that may be in reach.
     trials: Ints  # The gauge that `_tighten` tries next, as a bit pattern.
@@ -82,11 +89,15 @@ class Scratch(NamedTuple):
 
 def scratch_for(k: int) -> Scratch:
     room = _GROWTH * k + _SPARE + LANES
-    sizes, trials, limits, last_row, originals = np.empty((5, LANES), np.int64)
+    sizes, skipped, comparisons, trials, limits, last_row, originals = np.empty(
+        (7, LANES), np.int64
+    )
     return Scratch(
         np.empty((LANES, room), np.int32),
         np.zeros((LANES, room + LANES), np.float32),
         sizes,
+        skipped,
+        comparisons,
         np.zeros((LANES, LANES), np.float32),
         np.empty(LANES, np.uint64),
         trials,
@@ -122,7 +133,21 @@ def _count_below(limit: Lanes32, place: int, scratch: Scratch) -> int:
 
 
 @inline
-def _tighten(tree: Tree, home: int, crowded: Mask, k: int, guess: float, scratch: Scratch) -> None:
+def _drop_outside(place: int, low: np.float32, high: np.float32, scratch: Scratch) -> None:
+    """Drop a point's candidates whose gauge is below `low` or above `high`."""
+    candidates, gauges, kept = scratch.candidates[place], scratch.gauges[place], np.uintp(0)
+    for entry in range(np.uintp(scratch.sizes[place])):
+        keep_rolled()
+        gauge = gauges[entry]
+        candidates[kept], gauges[kept] = candidates[entry], gauge
+        kept += np.uintp(not (gauge < low) | (gauge > high))
+    scratch.sizes[place] = kept
+
+
+@inline
+def _tighten(
+    tree: Tree, home: int, crowded: Mask, k: int, guess: float, last_step: int, scratch: Scratch
+) -> None:
     """Shrink the reach of the `crowded` points, and drop their candidates beyond it.
 
     For each point, a binary search within a factor of 4 of `guess` looks for a gauge that has just
@@ -135,7 +160,7 @@ def _tighten(tree: Tree, home: int, crowded: Mask, k: int, guess: float, scratch
             _INFINITE,
         )
     step = _DOUBLING
-    while step >= _FINEST_STEP:
+    while step >= last_step:
         keep_rolled()
         for place in places_in(crowded):
             trial = scratch.trials[place]
@@ -148,15 +173,31 @@ def _tighten(tree: Tree, home: int, crowded: Mask, k: int, guess: float, scratch
         limit = np.int32(scratch.limits[place]).view(np.float32)
         _shrink_reach(tree, home, place, greatest_distance(tree, home, limit), scratch)
     for place in places_in(crowded):
-        outer, gauges = spread32(scratch.outer[0, place]), scratch.gauges[place]
+        outer = spread32(scratch.outer[0, place])
         scratch.offered[place] &= ~below(outer, load_like(scratch.to_leaf, place, 0, outer))
-        candidates, kept = scratch.candidates[place], np.uintp(0)
-        for entry in range(np.uintp(scratch.sizes[place])):
-            keep_rolled()
-            gauge = gauges[entry]
-            candidates[kept], gauges[kept] = candidates[entry], gauge
-            kept += np.uintp(not gauge > scratch.outer[0, place])
-        scratch.sizes[place] = kept
+        _drop_outside(place, np.float32(-np.inf), scratch.outer[0, place], scratch)
+
+
+@inline
+def _skip_nearer(tree: Tree, home: int, among: Mask, unlisted: int, scratch: Scratch) -> None:
+    """Drop candidates that are surely among a point's `unlisted` nearest, and count them."""
+    for place in places_in(among):
+        test = radius_test(tree, home, scratch.reach[place] * _JUST_UNDER)
+        size = scratch.sizes[place]
+        if test.outer < np.inf and _count_below(spread32(test.outer), place, scratch) <= unlisted:
+            _drop_outside(place, test.inner, np.float32(np.inf), scratch)
+        scratch.skipped[place] = size - scratch.sizes[place]
+
+
+@inline
+def _given_up(to_sort: Mask, scratch: Scratch) -> Mask:
+    """Return the points that have too many ties to sort, and empty their lists."""
+    given_up = np.uint64(0)
+    for place in places_in(to_sort):
+        scratch.comparisons[place] += scratch.sizes[place] * scratch.sizes[place]
+        if scratch.comparisons[place] > _MOST_COMPARISONS:
+            scratch.sizes[place], given_up = 0, given_up | bit(place)
+    return given_up
 
 
 @inline
@@ -214,20 +255,29 @@ def _offer_leaf(
     k: int,
     guess: float,
     scratch: Scratch,
-) -> None:
-    """Offer the points `among` the leaf at `start` as candidates to some points of `home`."""
-    crowded = overfull = np.uint64(0)
-    for place in places_in(active):
-        point, outer = np.uintp(tree.start[home]) + place, scratch.outer[0, place]
-        gauges = float32_gauges(tree, point, start)
-        store(scratch.to_leaf, place, 0, gauges)
-        offered = unseparated_from_point(
-            tree.separation_axes, point, start, among & ~below(spread32(outer), gauges)
-        )
-        size, scratch.offered[place] = scratch.sizes[place] + count_bits(offered), offered
-        crowded |= bit(place, size > _GROWTH * k or (size >= k and outer == np.inf))
-    _tighten(tree, home, crowded, k, guess, scratch)
-    for place in places_in(active):
+) -> tuple[Mask, Mask]:
+    """Offer the points `among` the leaf at `start` as candidates to some points of `home`.
+
+    Returns the points whose lists grew long, and those whose lists are still too long.
+    """
+    gaining = crowded = overfull = np.uint64(0)
+    own_start = np.uintp(tree.start[home])
+    while active:
+        measured, active = measure_two(tree, tree.offsets, own_start, active, start)
+        for place, gauges in measured:
+            store(scratch.to_leaf, place, 0, gauges)
+            near = among & ~below(spread32(scratch.outer[0, place]), gauges)
+            offered = unseparated_from_point(tree.separation_axes, own_start + place, start, near)
+            scratch.offered[place] = offered
+            gaining |= bit(place, offered != 0)
+    for place in places_in(gaining):
+        size = scratch.sizes[place] + count_bits(scratch.offered[place])
+        is_unlimited = scratch.outer[0, place] == np.inf
+        crowded |= bit(place, (size > _GROWTH * k) | (size >= k) & is_unlimited)
+    # The more axes, the more candidates lie within one step.
+    last_step = _COARSE_STEP >> min(len(tree.origin) // 8, 5)
+    _tighten(tree, home, crowded, k, guess, last_step, scratch)
+    for place in places_in(gaining):
         end = np.uintp(scratch.sizes[place])
         for theirs in places_in(scratch.offered[place]):
             scratch.candidates[place, end] = np.uintp(start) + theirs
@@ -235,7 +285,7 @@ def _offer_leaf(
             end += np.uintp(1)
         scratch.sizes[place], scratch.offered[place] = end, 0
         overfull |= bit(place, scratch.sizes[place] > _GROWTH * k + _SPARE)
-    _keep_best(tree, home, overfull, k, scratch)
+    return crowded, overfull
 
 
 @inline
@@ -275,9 +325,18 @@ def _only_later_copies(first_row: int, among: Mask, last_row: Ints) -> bool:
 
 @inline
 def _write(
-    asking: Mask, seeking: Mask, line: int, radius: float, scratch: Scratch, answer: Neighbours
+    asking: Mask,
+    seeking: Mask,
+    line: int,
+    unlisted: int,
+    radius: float,
+    scratch: Scratch,
+    answer: Neighbours,
 ) -> None:
-    """Copy the sorted candidates of the asking points into `answer`, from row `line` on."""
+    """Copy the sorted candidates of the asking points into `answer`, from row `line` on.
+
+    The first `unlisted` of each point's are left out.
+    """
     for place in places_in(seeking):
         for entry in range(np.uintp(scratch.sizes[place])):
             keep_rolled()
@@ -285,10 +344,13 @@ def _write(
     for place in places_in(asking):
         original = np.uintp(scratch.originals[place])
         points, distances = answer.points[line], answer.distances[line]
-        size = min(scratch.sizes[original], len(points))
+        order = scratch.order[
+            original, unlisted - scratch.skipped[original] : scratch.sizes[original]
+        ]
+        size = min(len(order), len(points))
         for slot in range(np.uintp(size)):
             keep_rolled()
-            chosen = np.uint32(scratch.order[original, slot])
+            chosen = np.uint32(order[slot])
             points[slot] = scratch.candidates[original, chosen]
             distances[slot] = scratch.sorting[original, _DISTANCE, chosen]
         while size and distances[size - 1] > radius:
@@ -304,6 +366,7 @@ def find_nearest(
     first: int,
     last: int,
     tree: Tree,
+    k: int,
     radius: float,
     asking: Array,
     among: Array,
@@ -312,12 +375,15 @@ def find_nearest(
     scratch: Scratch,
     answer: Neighbours,
 ) -> None:
-    """Find the nearest neighbours of the asking points in nodes `first` to `last`.
+    """Find the `k` nearest neighbours of the asking points in nodes `first` to `last`.
 
     `asking` and `among` hold a mask for each node. `first_line` gives each leaf's first row in
     `answer`, and `first_row` each node's lowest row of the data.
+
+    `answer` may have a single column, for the k-th nearest alone. A point with too many ties then
+    gets no answer, as if it had too few neighbours.
     """
-    k, outer = answer.points.shape[1], scratch.outer
+    unlisted, outer = k - answer.points.shape[1], scratch.outer
     for home in range(first, last):
         if not (is_leaf(tree, home) and asking[home]):
             continue
@@ -327,6 +393,7 @@ def find_nearest(
         )
         scratch.sizes[:], scratch.reach[:], outer[:] = 0, radius, outer_gauge(tree, home, radius)
         scratch.offered[:], scratch.last_row[:], widest = 0, len(tree.rows), radius
+        scratch.skipped[:], scratch.comparisons[:] = 0, 0
         box = tree.boxes[home]
         guess = gauge_of(tree, between(box[:, 0], box[:, 1], norm(tree)) / 3.5)
         node = branch = home
@@ -338,16 +405,23 @@ def find_nearest(
                 active = seeking & reaching_box(
                     tree, start, node, load_like(outer, 0, 0, spread32(0.0))
                 )
-                if active:
-                    _offer_leaf(
-                        tree, home, active, tree.start[node], among[node], k, guess, scratch
-                    )
+                crowded, overfull = _offer_leaf(
+                    tree, home, active, tree.start[node], among[node], k, guess, scratch
+                )
+                if crowded:
+                    if unlisted:
+                        seeking &= ~_given_up(overfull, scratch)
+                    _keep_best(tree, home, overfull & seeking, k, scratch)
                     widest = _widest(scratch.reach, seeking)
                     guess = gauge_of(tree, widest) if widest < radius else 4 * guess
             node, branch = advance(tree, home, node, branch, enter)
         crowded = np.uint64(0)
         for place in places_in(seeking):
-            crowded |= bit(place, scratch.sizes[place] > k + k // 2)
-        _tighten(tree, home, crowded, k, np.inf, scratch)
+            crowded |= bit(place, scratch.sizes[place] > k + k // 2 or unlisted > 0)
+        _tighten(tree, home, crowded, k, np.inf, _FINE_STEP if unlisted else _COARSE_STEP, scratch)
+        if unlisted and lanes_are_exact(tree):
+            _skip_nearer(tree, home, seeking, unlisted, scratch)
+        if unlisted:
+            seeking &= ~_given_up(seeking, scratch)
         _sort(tree, home, seeking, scratch)
-        _write(asking[home], seeking, first_line[home], radius, scratch, answer)
+        _write(asking[home], seeking, first_line[home], unlisted, radius, scratch, answer)

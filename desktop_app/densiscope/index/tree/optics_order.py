@@ -5,6 +5,9 @@ if that is larger. At first it makes offers only to near points, and it stays in
 lower bound on its remaining offers as its key. By the time that key is the smallest, most of the
 points that those offers would go to have been visited.
 
+Where those searches rule out little, as with many axes, a point defers all its offers, with its
+core distance as its key. The deferred offers are then made together, by `optics_batches`.
+
 The tree itself is the priority queue: each node records which of its points comes first.
 """
 
@@ -42,12 +45,14 @@ from densiscope.index.tree.simd import (
 
 _ranked = inline(ranked)
 
-_OFFERING = -1
-_FINISHED = np.iinfo(np.int32).max
+# The stages of a visited point: it has made no offers yet, it has made some, it has made all.
+_DEFERRED, OFFERING = -2, -1
+FINISHED = np.iinfo(np.int32).max
 _LAST = np.iinfo(np.int64).max
 _SPARE_NODES = 4
 _WHOLE_NODE_POINTS_PER_AXIS = 128
 _WORK_AT_ONCE = 200_000  # In nodes looked at, times axes.
+_BATCH_WORK, _BATCH_WORK_PER_LEAF = 30_000, 20  # What a batch of any size costs, in those nodes.
 
 
 class State(NamedTuple):
@@ -56,7 +61,7 @@ class State(NamedTuple):
     unvisited: Array  # A mask for each node. An inner node's is 0 only if all below are.
     keys: Floats  # A point's ranked reachability, or once it is visited, the bound on its offers.
     to_beat: Array  # The float32 gauge above which an offer loses; -1 once visited. One row.
-    ties: Ints  # What decides between equal keys: the row, `_OFFERING` or `_FINISHED`.
+    ties: Ints  # What decides between equal keys: the row, or once it is visited, the stage.
     first: Ints  # For each node, its point that comes first in the queue.
     order: Ints
     places: Ints  # Each visited point's place in the order.
@@ -64,6 +69,7 @@ class State(NamedTuple):
     predecessor: Ints
     stack: Ints
     stack_gauges: Floats
+    tally: Ints  # The points that have searched the tree, their work, and the deferred points.
 
 
 def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
@@ -83,8 +89,9 @@ def start(tree: Tree, leaf_of: Ints, cores: Floats, everyone: Array) -> State:
         predecessor=np.full(count, NONE, np.int32),
         stack=np.empty(nodes + 1, np.int32),
         stack_gauges=np.empty(nodes + 1),
+        tally=np.zeros(3, np.int64),
     )
-    _fill_queue(tree, state)
+    fill_queue(tree, state)
     return state
 
 
@@ -122,7 +129,7 @@ def _find_first(tree: Tree, state: State, node: int) -> None:
 
 
 @kernel
-def _fill_queue(tree: Tree, state: State) -> None:
+def fill_queue(tree: Tree, state: State) -> None:
     for node in range(len(state.first) - 1, -1, -1):
         _find_first(tree, state, node)
 
@@ -154,7 +161,7 @@ def _may_accept_offer(
 
 
 @inline
-def _offer_from(
+def offer_from(
     tree: Tree, state: State, point: int, start: int, stop: int, radius: float, nearest: float
 ) -> float:
     """Make offers to up to 64 points from `start` on. Returns the updated `nearest` distance."""
@@ -220,7 +227,7 @@ def _make_offers(
         elif gauge >= done:
             for start in range(tree.start[node], tree.stop[node], LANES):
                 keep_rolled()
-                nearest = _offer_from(tree, state, point, start, tree.stop[node], radius, nearest)
+                nearest = offer_from(tree, state, point, start, tree.stop[node], radius, nearest)
                 work += 8
             spare += 2 if needed else -1
     return distance_of(tree, left_out) / TIE_MARGIN, work
@@ -238,25 +245,37 @@ def _visit(tree: Tree, state: State, point: int, place: int) -> None:
 
 
 @kernel
-def visit_some(tree: Tree, state: State, radius: float, visited: int) -> int:
-    """Continue the order for a few milliseconds. Returns how many points have been visited."""
-    work = 0
+def visit_some(tree: Tree, state: State, radius: float, visited: int) -> tuple[int, bool]:
+    """Continue the order for a few milliseconds, or until a batch of offers is due.
+
+    Returns how many points have been visited, and whether a batch is due.
+    """
+    work, (searched, search_work, deferred) = 0, state.tally
+    leaves, is_batch_due = len(state.first) // 2 + 1, False
     while visited < len(state.order) and work * len(tree.coordinates) < _WORK_AT_ONCE:
-        point = state.first[0]
-        served, has_offers = state.keys[point], True
-        if state.ties[point] != _OFFERING:
+        # A batch costs each of its points about as much for a leaf as a search does for a node.
+        saving = search_work / max(searched, 1) - leaves
+        point, should_search = state.first[0], True
+        key, stage = state.keys[point], state.ties[point]
+        if stage > OFFERING:
             _visit(tree, state, point, visited)
             # A copy of the last point has nothing new to offer. Else a pile takes quadratic time.
             is_copy = visited > 0 and displacement(tree, point, state.order[visited - 1]) == 0
-            served, has_offers = 0.0, state.cores[point] < np.inf and not is_copy
-            visited += 1
-        bound, looked_at = np.inf, 0
-        if has_offers:
-            bound, looked_at = _make_offers(tree, state, point, served, radius)
-        state.keys[point], state.ties[point] = bound, _OFFERING if bound < np.inf else _FINISHED
-        work += 8 + looked_at
+            key, stage = np.inf if is_copy else _ranked(state.cores[point]), _DEFERRED
+            visited, deferred, should_search = visited + 1, deferred + (key < np.inf), saving <= 0
+        elif deferred * saving > _BATCH_WORK + _BATCH_WORK_PER_LEAF * leaves:
+            deferred, is_batch_due = 0, True
+            break
+        if should_search and key < np.inf:
+            is_new = stage == _DEFERRED
+            key, looked_at = _make_offers(tree, state, point, 0.0 if is_new else key, radius)
+            stage, deferred, searched = OFFERING, deferred - is_new, searched + is_new
+            work, search_work = work + looked_at, search_work + looked_at
+        state.keys[point], state.ties[point] = key, stage if key < np.inf else FINISHED
+        work += 8
         node = state.leaf_of[point]
         while node != NONE:
             _find_first(tree, state, node)
             node = tree.parent[node]
-    return visited
+    state.tally[0], state.tally[1], state.tally[2] = searched, search_work, deferred
+    return visited, is_batch_due

@@ -38,6 +38,7 @@ from densiscope.index.tree import (
     neighbour_counts,
     neighbour_pairs,
     node_geometry,
+    optics_batches,
     optics_order,
 )
 from densiscope.index.tree.build import NODE_GRAIN, build_tree
@@ -45,8 +46,9 @@ from densiscope.index.tree.simd import LANES, STRIP
 
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
-# From 4 axes and up to 80 neighbours, listing them all is the quickest way to a core distance.
-_AXES_TO_LIST, _MOST_LISTED = 4, 80
+# Which of the three ways to all the core distances is quickest, by axes and MinPts.
+_MOST_AXES_FOR_STRIPS, _AXES_FOR_LONG_LISTS = 4, 3
+_LONGEST_SHORT_LIST, _LISTED_PER_AXIS = 80, 320
 
 
 class TreeIndex(BaseIndex):
@@ -124,13 +126,19 @@ class TreeIndex(BaseIndex):
         among: Flags | None = None,
         radius: float = np.inf,
     ) -> Neighbours:
+        return self._furthest_of_nearest(k, k, asking, among, radius)
+
+    def _furthest_of_nearest(
+        self, listed: int, k: int, asking: Flags | None, among: Flags | None, radius: float
+    ) -> Neighbours:
+        """Return all `k` columns of the lists, or with a `listed` of 1 only the last."""
         masks = self._masks(asking), self._masks(among)
         per_leaf = np.where(self._is_leaf, np.bitwise_count(masks[0]), 0)
         ends = np.cumsum(per_leaf, dtype=np.int64)
-        shape = int(ends[-1]), k
-        require_memory(12 * shape[0] * k, f"Finding {k:,} neighbours for each point")
+        shape = int(ends[-1]), listed
+        require_memory(12 * shape[0] * listed, f"Finding {k:,} neighbours for each point")
         answer = Neighbours(np.empty(shape, np.int32), np.empty(shape))
-        arguments = self._reach(radius), *masks, ends - per_leaf, self._first_rows
+        arguments = k, self._reach(radius), *masks, ends - per_leaf, self._first_rows
 
         def find(first: int, last: int, tree: node_geometry.Tree) -> None:
             k_nearest.find_nearest(first, last, tree, *arguments, k_nearest.scratch_for(k), answer)
@@ -141,46 +149,44 @@ class TreeIndex(BaseIndex):
     def _core_distances(
         self, min_samples: float, weights: Floats | None, points: Ints | None
     ) -> Floats:
-        found = np.empty(len(self) if points is None else len(points))
-        is_plain = points is None and weights is None
-        if is_plain and min_samples <= STRIP:
+        k, axes = ceil(min_samples), len(self.tree.origin)
+        suits_lists = axes >= _AXES_FOR_LONG_LISTS and self.space.p in (1, 2, np.inf)
+        longest_list = _LISTED_PER_AXIS * axes if suits_lists else _LONGEST_SHORT_LIST
+        if points is not None or weights is not None or k > longest_list:
+            return self._cores_by_selection(min_samples, weights, points)
+        if k <= STRIP and not (suits_lists and axes > _MOST_AXES_FOR_STRIPS):
+            return self._cores_by_shortlists(k)
+        cores = self._furthest_of_nearest(1, k, None, None, np.inf).distances[:, 0]
+        unanswered = np.flatnonzero(np.isinf(cores)).astype(np.int32)
+        cores[unanswered] = self._cores_by_selection(min_samples, None, unanswered)
+        return cores
 
-            def shortlist(first: int, last: int, tree: node_geometry.Tree) -> None:
-                scratch = np.empty((LANES + 1, STRIP)), np.empty((2, node_geometry.SCRATCH))
-                core_distances.find_with_shortlists(
-                    first, last, tree, ceil(min_samples), *scratch, found
-                )
-
-            self._each_node(shortlist)
-        elif is_plain and min_samples <= _MOST_LISTED and len(self.tree.origin) >= _AXES_TO_LIST:
-            self._find_kth_nearest(ceil(min_samples), found)
-        else:
-            asked = np.arange(len(self), dtype=np.int32) if points is None else points
-            each = np.empty(0) if weights is None else np.array(weights, np.float64)
-            arguments = self.tree, self.leaf_of, asked, min_samples / SLACK, each
-
-            def select(first: int, last: int) -> None:
-                # Room for the worst case. Only the few pages that are written take up memory.
-                scratch = np.empty((1, node_geometry.SCRATCH)), np.empty((2, len(self) + 1, 2))
-                core_distances.find_by_selection(first, last, *arguments, *scratch, found)
-
-            in_parallel(select, len(asked), grain=NODE_GRAIN)
-        distances: Floats = self.space.from_norm(found)
-        return distances
-
-    def _find_kth_nearest(self, k: int, found: Floats) -> None:
-        """Write the norm to each point's k-th nearest into `found`, a chunk of lists at a time."""
-        everyone, lines = self._masks(None), np.empty(self._node_count, np.int64)
-        arguments = self._reach(np.inf), everyone, everyone, lines, self._first_rows
-
+    def _cores_by_shortlists(self, k: int) -> Floats:
         def find(first: int, last: int, tree: node_geometry.Tree) -> None:
-            start, stop = tree.start[first], tree.start[last] if last < len(lines) else len(self)
-            lines[first:last] = tree.start[first:last] - start
-            answer = Neighbours(np.empty((stop - start, k), np.int32), np.empty((stop - start, k)))
-            k_nearest.find_nearest(first, last, tree, *arguments, k_nearest.scratch_for(k), answer)
-            answer.distances.max(axis=1, out=found[start:stop])
+            scratch = np.empty((LANES + 1, STRIP)), np.empty((2, node_geometry.SCRATCH))
+            core_distances.find_with_shortlists(first, last, tree, k, *scratch, found)
 
+        found = np.empty(len(self))
         self._each_node(find)
+        cores: Floats = self.space.from_norm(found)
+        return cores
+
+    def _cores_by_selection(
+        self, min_samples: float, weights: Floats | None, points: Ints | None
+    ) -> Floats:
+        asked = np.arange(len(self), dtype=np.int32) if points is None else points
+        each = np.empty(0) if weights is None else np.array(weights, np.float64)
+        arguments = self.tree, self.leaf_of, asked, min_samples / SLACK, each
+
+        def find(first: int, last: int) -> None:
+            # Room for the worst case. Only the few pages that are written take up memory.
+            scratch = np.empty((1, node_geometry.SCRATCH)), np.empty((2, len(self) + 1, 2))
+            core_distances.find_by_selection(first, last, *arguments, *scratch, found)
+
+        found = np.empty(len(asked))
+        in_parallel(find, len(asked), grain=NODE_GRAIN)
+        cores: Floats = self.space.from_norm(found)
+        return cores
 
     def spanning_tree(self, floors: Floats) -> Pairs:
         search = self._link_search(floors)
@@ -247,7 +253,9 @@ class TreeIndex(BaseIndex):
         reach, done = self._reach(radius), 0
         while done < count:
             checkpoint(done / count)
-            done = optics_order.visit_some(self.tree, state, reach, done)
+            done, is_batch_due = optics_order.visit_some(self.tree, state, reach, done)
+            if is_batch_due:
+                optics_batches.make_remaining_offers(self.tree, state, reach)
         reached = state.predecessor != NONE
         state.reachability[reached] = self.space.from_norm(state.reachability[reached])
         return state.order, state.reachability, state.predecessor

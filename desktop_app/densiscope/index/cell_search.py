@@ -17,6 +17,7 @@ from densiscope.api import (
     in_parallel,
     require_memory,
 )
+from densiscope.api.progress import with_progress
 from densiscope.api.threads import serial_blas
 from densiscope.index.distinct_index import first_copies
 from densiscope.index.product_index import keep_highest_of_lines
@@ -112,10 +113,9 @@ def _nearest(points: Array, k: int) -> Neighbours:
                     heaps[sources], holders[sources] = lists
 
     # In each pass a point asks one cell, so no two threads share a list.
-    for number, cells in enumerate(probed.T):
-        checkpoint(number / probes)
-        askers = _by_cell(cells, len(centres))
-        in_parallel(search, len(centres), askers, number == 0, grain=1, report=False)
+    for number in with_progress(range(probes)):
+        askers = _by_cell(probed[:, number], len(centres))
+        in_parallel(search, len(centres), askers, number == 0, grain=1)
     order = np.argsort(-heaps, axis=1)
     squares = np.maximum(-2 * np.take_along_axis(heaps, order, axis=1), 0)
     found = by_place[np.take_along_axis(holders, order, axis=1)]

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from densiscope.api import NONE, SLACK, Array, Flags, Floats, Ints, NormSpace, Pairs, PluginError
+from densiscope.api.progress import with_progress
 from densiscope.index.bounded_index import BoundedIndex
 from densiscope.index.distance_measures import Measure
 from densiscope.index.pair_chunks import joined, selected, shortest_first
@@ -73,7 +74,7 @@ class CodedIndex(BoundedIndex):
     def spanning_tree(self, floors: Floats) -> Pairs:
         """Combine the spanning trees of all the parts, which hold every link that is needed."""
         found = []
-        for tree, _, to_index, _ in self._parts:
+        for tree, _, to_index, _ in with_progress(self._parts):
             source, target, lengths = tree.spanning_tree(floors[to_index])
             source, target = to_index[source], to_index[target]
             lengths = np.max([lengths, floors[source], floors[target]], axis=0)
@@ -99,11 +100,11 @@ class CodedIndex(BoundedIndex):
             is_right = (differing[source] != differing[target]).all(axis=1)
             return selected(Pairs(source, target, near.distances[line, place]), is_right)
 
-        at_once = max(1, _LISTED_AT_ONCE // k)
-        for start in range(0, len(sources), at_once):
+        parts = self._parts
+        for some in with_progress(np.array_split(sources, 1 + len(sources) * k // _LISTED_AT_ONCE)):
             asking = np.zeros(len(self), bool)
-            asking[sources[start : start + at_once]] = True
-            yield joined(nearest_in(part, asking) for part in self._parts)
+            asking[some] = True
+            yield joined(nearest_in(part, asking) for part in with_progress(parts))
 
     def _can_codes_differ(self, radius: float) -> bool:
         """Whether rows that differ in a code can be within `radius` of each other."""

@@ -5,6 +5,7 @@ from math import ceil, isqrt
 import numpy as np
 
 from densiscope.api import NONE, SLACK, Floats, Index, Ints, Neighbours, checkpoint, ranked, stage
+from densiscope.api.progress import with_progress
 
 _CELLS_AT_ONCE = 1 << 22
 _DISTANCES_AT_ONCE = 1 << 20
@@ -33,10 +34,8 @@ def cores_from_lists(
     k = min(ceil(min_samples * (len(index) / total)), len(index))
     cores, has_more, pending = np.full(len(index), np.inf), np.ones(len(index), bool), points
     while len(pending):
-        at_once = max(1, _CELLS_AT_ONCE // k)
-        for start in range(0, len(pending), at_once):
-            checkpoint(start / len(pending))
-            some, asking = pending[start : start + at_once], np.zeros(len(index), bool)
+        for some in with_progress(np.array_split(pending, 1 + len(pending) * k // _CELLS_AT_ONCE)):
+            asking = np.zeros(len(index), bool)
             asking[some] = True
             near = index.nearest(k, asking=asking)
             cores[some] = kth_distance(near, weights, min_samples)
@@ -56,6 +55,7 @@ def walk_from_lists(
     the smallest in the queue. Then those of all the waiting points are made from one block of
     distances.
     """
+    stage("Finding nearest neighbours")
     near = index.nearest(min(2 * min_samples + 8, _LONGEST_LIST, len(index)), radius=radius)
     is_whole = near.points.shape[1] == len(index)
     unlisted = ranked(np.maximum(np.inf if is_whole else near.distances[:, -1], cores))
@@ -65,7 +65,7 @@ def walk_from_lists(
     waiting: list[int] = []
     due = np.inf
     for place in range(len(index)):
-        checkpoint(place / len(index))
+        checkpoint(1 - (1 - place / len(index)) ** 2)  # Only the unvisited points are measured.
         if queue.least() >= due:
             _offer_to_all(index, queue, np.array(waiting), cores, radius)
             waiting, due = [], np.inf

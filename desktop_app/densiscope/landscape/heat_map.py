@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from densiscope.api import NOISE, Floats, Ints, checkpoint, stage
+from densiscope.api.progress import with_progress
 from densiscope.engine.agreement import adjusted_rand
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.row_samples import affordable_side, is_quick, take_regions
@@ -40,10 +41,10 @@ def heat_map(dataset: Dataset, min_samples: int, eps: float) -> HeatMap:
     radii = eps * 2 ** np.linspace(-1.5, 1.5, 13)
     counts = np.unique(np.ceil(min_samples * 2 ** np.linspace(-1.5, 1.5, 7)).astype(int))
     labels = np.empty((len(counts), len(radii), len(index)), np.int32)
-    for column, radius in reversed(list(enumerate(radii))):  # A scan reuses its widest search.
+    for column in with_progress(range(len(radii))[::-1]):  # A scan reuses its widest search.
+        radius = radii[column]
         within = index.count_within(radius, int(counts[-1]), sample.weights)
         for line, count in enumerate(counts):
-            checkpoint(1 - (column + 1) / len(radii))
             core = within >= count
             labels[line, column] = index.lowest_within(
                 radius, index.components(radius, core), ~core

@@ -250,12 +250,13 @@ class TreeIndex(BaseIndex):
         in_norm = np.full(count, np.inf)
         in_norm[is_core] = self.space.to_norm(cores[is_core])
         state = optics_order.start(self.tree, self.leaf_of, in_norm, self._masks(None))
-        reach, done = self._reach(radius), 0
+        reach, done, power = self._reach(radius), 0, 1
         while done < count:
-            checkpoint(done / count)
+            checkpoint(1 - (1 - done / count) ** power)
             done, is_batch_due = optics_order.visit_some(self.tree, state, reach, done)
             if is_batch_due:
                 optics_batches.make_remaining_offers(self.tree, state, reach)
+                power = 2  # A batch takes time in proportion to the unvisited points.
         reached = state.predecessor != NONE
         state.reachability[reached] = self.space.from_norm(state.reachability[reached])
         return state.order, state.reachability, state.predecessor

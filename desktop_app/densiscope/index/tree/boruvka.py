@@ -37,6 +37,7 @@ from densiscope.index.tree.simd import (
 
 _GAUGES, _TO_BEAT = 0, 1  # The rows of scratch lanes.
 _FEW_POINTS = 3
+_FEW_AXES = 3  # With so few, a first test in float32 saves no time.
 
 
 class Search(NamedTuple):
@@ -65,19 +66,17 @@ def _try_leaf(
     Returns the length that the next link must beat.
     """
     found = nearer_than(tree, point, start, others, to_beat, lanes)
-    if not found:
-        return to_beat
-    bound, target, ideal = search.bounds[0, point], NONE, np.uint64(0)
-    if count_bits(found) > _FEW_POINTS:  # A link at the lower bound saves trying the rest.
-        lengths = max(load(lanes, _GAUGES, 0), load(search.floors, 0, start))
-        ideal = found & at_most(lengths, spread(bound))
-    while found and to_beat > bound:
-        place = lowest_bit(ideal if ideal else found)
-        ideal, found = without_lowest(ideal), found & ~bit(place)
+    lengths = max(load(lanes, _GAUGES, 0), load(search.floors, 0, start))
+    found &= below(lengths, spread(to_beat))
+    bound, target = search.bounds[0, np.uintp(point)], NONE
+    ideal = at_most(lengths, spread(bound))  # A link at the lower bound saves trying the rest.
+    while found:
+        place = lowest_bit(found & ideal if found & ideal else found)
         other = start + place
         gauge = exact_gauge(tree, point, other, lanes[_GAUGES, np.uintp(place)])
         length = max(gauge, search.floors[0, np.uintp(other)], bound)
         target, to_beat = other if length < to_beat else target, min(length, to_beat)
+        found &= ~bit(place) & below(lengths, spread(to_beat if to_beat > bound else 0.0))
     if target != NONE:
         search.targets[point], search.lengths[point] = target, to_beat
         search.shortest[np.uint32(search.groups[point])] = to_beat
@@ -124,13 +123,15 @@ def _try_leaves(
 ) -> None:
     """Try to improve the links of the points of `home` with the points of `leaf`."""
     active, theirs = below(spread(least), load(lanes, _TO_BEAT, 0)), all_points(tree, leaf)
-    active = reaching(tree, home, active, leaf, lanes, _TO_BEAT)
-    if count_bits(active) > _FEW_POINTS:
-        theirs = _may_link_to(tree, search, leaf, home, widest)
-        if not theirs:
-            return
     start, their_start = tree.start[home], tree.start[leaf]
-    active = _may_improve(tree, search, home, active, their_start, theirs, lanes)
+    if leaf != home:
+        active = reaching(tree, home, active, leaf, lanes, _TO_BEAT)
+        if count_bits(active) > _FEW_POINTS:
+            theirs = _may_link_to(tree, search, leaf, home, widest)
+            if not theirs:
+                return
+        if len(tree.origin) > _FEW_AXES:
+            active = _may_improve(tree, search, home, active, their_start, theirs, lanes)
     while active:
         group = search.groups[np.uintp(start + lowest_bit(active))]
         ours = active & ~differing(search.groups, start, group)

@@ -25,15 +25,22 @@ from densiscope.landscape.eps_landscape import Landscape
 from densiscope.landscape.k_distances import curve
 
 NAMES = ["blobs2d", "uniform2d", "hotspots2d", "surfaces3d", "blobs5d", "blobs16d"]
+OVERLAPPING = "overlapping16d"
 MIN_SAMPLES = 10
 SETTINGS = {"min_cluster_size": 50, "min_samples": MIN_SAMPLES}
 
 
-def beside(peer, check, contest):
+def overlapping_groups(count, seed=1):
+    """Six Gaussian groups in 16 columns, so close that a search can skip few pairs."""
+    random = np.random.default_rng(seed)
+    return random.normal(random.normal(0, 1.2, (6, 16))[random.integers(6, size=count)], 1)
+
+
+def beside(peer, check, contest, names=NAMES):
     """`contest(name)` gives our work, the peer's, and a way to compare their answers."""
     print_header(["workload", "ours, s", f"{peer}, s", "times faster", check])
     ratios = []
-    for name in NAMES:
+    for name in names:
         *contenders, compare = contest(name)
         answers = {}
         keeping = (lambda w=work, a=answers: a.update({w: w()}) for work in contenders)
@@ -43,21 +50,25 @@ def beside(peer, check, contest):
     print_row("geometric mean", "", "", geometric_mean(ratios), "")
 
 
-def hdbscan():
+def points_of(name):
+    return overlapping_groups(50_000) if name == OVERLAPPING else workloads.make(name).points
+
+
+def hdbscan(names=NAMES):
     from hdbscan_rs import HDBSCAN
 
     def contest(name):
-        points = workloads.make(name).points
+        points = points_of(name)
         return (
             lambda: densiscope.cluster(points, "hdbscan", **SETTINGS).labels,
             lambda: np.asarray(HDBSCAN(**SETTINGS).fit_predict(points)),
             adjusted_rand,
         )
 
-    beside("hdbscan-rs", "adjusted Rand index", contest)
+    beside("hdbscan-rs", "adjusted Rand index", contest, names)
 
 
-def tree():
+def tree(names=NAMES):
     """Core distances and the spanning tree. The peer's `M` leaves the point itself out."""
     from quitefastmst import mst_euclid
 
@@ -66,14 +77,14 @@ def tree():
         return index.spanning_tree(index.core_distances(MIN_SAMPLES)).distance
 
     def contest(name):
-        points = workloads.make(name).points
+        points = points_of(name)
         return (
             partial(ours, points),
             lambda: mst_euclid(points, M=MIN_SAMPLES - 1)[0],
             lambda a, b: np.allclose(a, np.sort(b), rtol=1e-6, atol=1e-6),
         )
 
-    beside("quitefastmst", "same lengths", contest)
+    beside("quitefastmst", "same lengths", contest, names)
 
 
 def optics():
@@ -96,6 +107,21 @@ def optics():
         )
 
     beside("scikit-learn", "same order and labels", contest)
+
+
+def overlapping():
+    """HDBSCAN on 50,000 points beside its peers, then the work over all eps on 100,000."""
+    hdbscan([OVERLAPPING])
+    tree([OVERLAPPING])
+    print_header(["100,000 points", "hdbscan, s", "optics, s", "landscape at MinPts 500, s"])
+    one_group = np.random.default_rng(1).normal(size=(100_000, 16))
+    for name, points in ("six groups", overlapping_groups(100_000)), ("one group", one_group):
+        runs = (
+            partial(densiscope.cluster, points, "hdbscan", **SETTINGS),
+            partial(densiscope.cluster, points, "optics", min_samples=MIN_SAMPLES),
+            lambda p=points: Landscape(dataset_of(p), 500),
+        )
+        print_row(name, *race(*runs, rounds=2, budget=4))
 
 
 def whole_workloads():
@@ -150,7 +176,8 @@ def large_min_samples():
 
 
 if __name__ == "__main__":
-    everything = hdbscan, tree, optics, whole_workloads, changes, memory, large_min_samples
-    tasks = {task.__name__: task for task in everything}
+    with_peers = hdbscan, tree, optics, overlapping
+    alone = whole_workloads, changes, memory, large_min_samples
+    tasks = {task.__name__: task for task in with_peers + alone}
     for chosen in sys.argv[1:] or tasks:
         tasks[chosen]()

@@ -81,6 +81,19 @@ def test_core_distances_that_float32_cannot_tell_apart(p, k, away, copies):
     np.testing.assert_allclose(index.core_distances(k), np.sort(distances)[:, k - 1], rtol=2e-9)
 
 
+@pytest.mark.parametrize("least", [3, 40, 400])
+def test_core_distances_under_uneven_weights_in_many_columns(least):
+    """The light points need longer lists of neighbours than the tree is willing to make."""
+    rng = np.random.default_rng(least)
+    points = rng.normal(size=(900, 8))
+    weights = np.where(points[:, 0] > 0, rng.choice([1, 60], 900), rng.choice([0, 0.125], 900))
+    index = TreeIndex(NormSpace(points))
+    distances, weights = cdist(points[index.rows], points[index.rows]), weights[index.rows]
+    gathered = weights[np.argsort(distances)].cumsum(axis=1)
+    expected = np.where(gathered >= least, np.sort(distances), np.inf).min(axis=1)
+    np.testing.assert_allclose(index.core_distances(least, weights), expected)
+
+
 def test_a_point_just_out_of_reach_does_not_hide_one_that_it_ties_with():
     points = np.array([[1 + 1.2e-9], [-1 - 0.98e-9], [0]])
     index = TreeIndex(NormSpace(points))

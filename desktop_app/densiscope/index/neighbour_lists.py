@@ -24,16 +24,17 @@ def kth_distance(near: Neighbours, weights: Floats | None, min_samples: float) -
 
 
 def cores_from_lists(
-    index: Index, min_samples: float, weights: Floats | None, points: Ints
+    index: Index, min_samples: float, weights: Floats | None, points: Ints, longest: float = np.inf
 ) -> Floats:
     """Return the core distances of the sorted `points`, from lists of their nearest neighbours.
 
-    A point whose list holds too little weight gets a list twice as long, until it is enough.
+    A point whose list holds too little weight gets a list twice as long, until it is enough. If
+    that would take over `longest` neighbours, its core distance is left infinite.
     """
     total = len(index) if weights is None else weights.sum()
     k = min(ceil(min_samples * (len(index) / total)), len(index))
     cores, has_more, pending = np.full(len(index), np.inf), np.ones(len(index), bool), points
-    while len(pending):
+    while len(pending) and k <= longest:
         for some in with_progress(np.array_split(pending, 1 + len(pending) * k // _CELLS_AT_ONCE)):
             asking = np.zeros(len(index), bool)
             asking[some] = True

@@ -1,6 +1,6 @@
 """Borůvka's spanning tree: in each round, every group takes its shortest link to another."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,8 @@ def _may_improve(
     tree: Tree, search: Search, home: int, active: Mask, start: int, theirs: Mask, lanes: Floats
 ) -> Mask:
     """Return the `active` points of `home` whose link `theirs` may improve, judged in float32."""
-    found, own_start = np.uint64(0), np.uintp(tree.start[home])
+    own_start: Any = np.uintp(tree.start[home])
+    found = np.uint64(0)
     while active:
         measured, active = measure_two(tree, tree.offsets, own_start, active, start)
         for place, gauges in measured:

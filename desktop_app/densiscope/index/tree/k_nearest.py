@@ -60,7 +60,8 @@ from densiscope.index.tree.simd import (
 _ranked = inline(ranked)
 _RANK, _TIE, _DISTANCE, _PLACE = range(4)  # What is worked out for each candidate in a sort.
 _GROWTH, _SPARE = 2, 8  # A list is cut down when it has over _GROWTH * k + _SPARE entries.
-_MOST_COMPARISONS = 1 << 15  # For one point, when only its k-th nearest is wanted.
+# To sort more ties than this takes longer than `core_distances` takes for a point.
+_MOST_TIES, _MORE_TIES_PER_AXIS = 128, 24
 # `_tighten` steps through float32 bit patterns, where equal steps are about equal ratios.
 _DOUBLING, _COARSE_STEP, _FINE_STEP = 1 << 23, 1 << 19, 1 << 12
 _JUST_UNDER = 1 - 2 * _FINE_STEP / _DOUBLING
@@ -190,12 +191,12 @@ def _skip_nearer(tree: Tree, home: int, among: Mask, unlisted: int, scratch: Scr
 
 
 @inline
-def _given_up(to_sort: Mask, scratch: Scratch) -> Mask:
+def _given_up(tree: Tree, to_sort: Mask, scratch: Scratch) -> Mask:
     """Return the points that have too many ties to sort, and empty their lists."""
-    given_up = np.uint64(0)
+    given_up, most_ties = np.uint64(0), _MOST_TIES + _MORE_TIES_PER_AXIS * len(tree.origin)
     for place in places_in(to_sort):
         scratch.comparisons[place] += scratch.sizes[place] * scratch.sizes[place]
-        if scratch.comparisons[place] > _MOST_COMPARISONS:
+        if scratch.comparisons[place] > most_ties * most_ties:
             scratch.sizes[place], given_up = 0, given_up | bit(place)
     return given_up
 
@@ -261,7 +262,7 @@ def _offer_leaf(
     Returns the points whose lists grew long, and those whose lists are still too long.
     """
     gaining = crowded = overfull = np.uint64(0)
-    own_start = np.uintp(tree.start[home])
+    own_start: Any = np.uintp(tree.start[home])
     while active:
         measured, active = measure_two(tree, tree.offsets, own_start, active, start)
         for place, gauges in measured:
@@ -410,7 +411,7 @@ def find_nearest(
                 )
                 if crowded:
                     if unlisted:
-                        seeking &= ~_given_up(overfull, scratch)
+                        seeking &= ~_given_up(tree, overfull, scratch)
                     _keep_best(tree, home, overfull & seeking, k, scratch)
                     widest = _widest(scratch.reach, seeking)
                     guess = gauge_of(tree, widest) if widest < radius else 4 * guess
@@ -422,6 +423,6 @@ def find_nearest(
         if unlisted and lanes_are_exact(tree):
             _skip_nearer(tree, home, seeking, unlisted, scratch)
         if unlisted:
-            seeking &= ~_given_up(seeking, scratch)
+            seeking &= ~_given_up(tree, seeking, scratch)
         _sort(tree, home, seeking, scratch)
         _write(asking[home], seeking, first_line[home], unlisted, radius, scratch, answer)

@@ -26,6 +26,7 @@ from densiscope.compile.kernels import partial_kernel
 from densiscope.host.guards import read_only
 from densiscope.index.base_index import BaseIndex
 from densiscope.index.distance_measures import NormMeasure
+from densiscope.index.neighbour_lists import cores_from_lists
 from densiscope.index.pair_chunks import selected, shortest_first, streamed
 from densiscope.index.separation import Separation
 from densiscope.index.spanning_trees import bridges
@@ -47,8 +48,8 @@ from densiscope.index.tree.simd import LANES, STRIP
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
 # Which of the three ways to all the core distances is quickest, by axes and MinPts.
-_MOST_AXES_FOR_STRIPS, _AXES_FOR_LONG_LISTS = 4, 3
-_LONGEST_SHORT_LIST, _LISTED_PER_AXIS = 80, 320
+_MOST_AXES_FOR_STRIPS, _AXES_FOR_LONG_LISTS, _AXES_FOR_WEIGHTS = 4, 3, 6
+_LONGEST_SHORT_LIST, _LISTED_PER_AXIS, _SORTED_PER_AXIS = 80, 320, 8
 
 
 class TreeIndex(BaseIndex):
@@ -152,13 +153,17 @@ class TreeIndex(BaseIndex):
         k, axes = ceil(min_samples), len(self.tree.origin)
         suits_lists = axes >= _AXES_FOR_LONG_LISTS and self.space.p in (1, 2, np.inf)
         longest_list = _LISTED_PER_AXIS * axes if suits_lists else _LONGEST_SHORT_LIST
-        if points is not None or weights is not None or k > longest_list:
+        if points is None and weights is not None and suits_lists and axes >= _AXES_FOR_WEIGHTS:
+            everyone = np.arange(len(self))
+            cores = cores_from_lists(self, min_samples, weights, everyone, _SORTED_PER_AXIS * axes)
+        elif points is not None or weights is not None or k > longest_list:
             return self._cores_by_selection(min_samples, weights, points)
-        if k <= STRIP and not (suits_lists and axes > _MOST_AXES_FOR_STRIPS):
+        elif k <= STRIP and not (suits_lists and axes > _MOST_AXES_FOR_STRIPS):
             return self._cores_by_shortlists(k)
-        cores = self._furthest_of_nearest(1, k, None, None, np.inf).distances[:, 0]
+        else:
+            cores = self._furthest_of_nearest(1, k, None, None, np.inf).distances[:, 0]
         unanswered = np.flatnonzero(np.isinf(cores)).astype(np.int32)
-        cores[unanswered] = self._cores_by_selection(min_samples, None, unanswered)
+        cores[unanswered] = self._cores_by_selection(min_samples, weights, unanswered)
         return cores
 
     def _cores_by_shortlists(self, k: int) -> Floats:

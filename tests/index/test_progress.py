@@ -50,15 +50,28 @@ def test_nested_work_reports_its_share_of_the_whole(after):
     assert after(10, 0.5) == "Linking, about 50 s left"
 
 
-def test_a_search_in_batches_never_starts_its_progress_again():
-    index, fractions = build_index(NormSpace(np.random.default_rng(0).random((900, 50)))), []
+def reported_by(work):
+    fractions = []
 
     class Recorder(Monitor):
         def advance(self, fraction):
             super().advance(fraction)
             fractions.append(self.fraction)
 
-    with mock.patch.object(neighbour_lists, "_CELLS_AT_ONCE", 1000), Recorder().watching():
-        index.core_distances(10)
+    with Recorder().watching():
+        work()
+    return fractions
+
+
+def test_a_search_by_only_the_last_points_is_still_cut_into_chunks():
+    index = build_index(NormSpace(np.random.default_rng(0).random((100_000, 8))))
+    fractions = reported_by(lambda: index.nearest(1, asking=np.arange(len(index)) > 99_000))
+    assert np.diff(sorted([*fractions, 1])).max() < 0.1
+
+
+def test_a_search_in_batches_never_starts_its_progress_again():
+    index = build_index(NormSpace(np.random.default_rng(0).random((900, 50))))
+    with mock.patch.object(neighbour_lists, "_CELLS_AT_ONCE", 1000):
+        fractions = reported_by(lambda: index.core_distances(10))
     assert fractions[-1] >= 0.9
     assert all(later >= earlier - 0.1 for earlier, later in pairwise(fractions))

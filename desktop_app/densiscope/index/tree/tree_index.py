@@ -47,6 +47,7 @@ from densiscope.index.tree.simd import LANES, STRIP
 
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
+_AXES_FOR_SHORT_CHUNKS = 8
 # Which of the three ways to all the core distances is quickest, by axes and MinPts.
 _MOST_AXES_FOR_STRIPS, _AXES_FOR_LONG_LISTS, _AXES_FOR_WEIGHTS = 4, 3, 6
 _LONGEST_SHORT_LIST, _LISTED_PER_AXIS, _SORTED_PER_AXIS = 80, 320, 8
@@ -59,6 +60,9 @@ class TreeIndex(BaseIndex):
         self.tree = build_tree(read_only(space.points), float(space.p), separation)
         self.rows = self.tree.rows
         self._node_count = len(self.tree.start)
+        # Chunks grow over leaves that ask nothing. With many axes, the first long chunk that has
+        # work to do would keep one core busy, and Cancel waiting, for seconds.
+        self._grain = NODE_GRAIN if len(self.tree.origin) < _AXES_FOR_SHORT_CHUNKS else 1
         # Replaces an infinite radius: it exceeds every finite distance, yet has a finite gauge.
         self._widest_reach = 1e154 if space.p == 2 else 1e300
 
@@ -189,7 +193,7 @@ class TreeIndex(BaseIndex):
             core_distances.find_by_selection(first, last, *arguments, *scratch, found)
 
         found = np.empty(len(asked))
-        in_parallel(find, len(asked), grain=NODE_GRAIN)
+        in_parallel(find, len(asked), grain=self._grain)
         cores: Floats = self.space.from_norm(found)
         return cores
 
@@ -328,7 +332,7 @@ class TreeIndex(BaseIndex):
         return min(float(self.space.to_norm(radius * SLACK)), self._widest_reach)
 
     def _each_node(self, kernel: Callable[..., None], *arguments: object) -> None:
-        in_parallel(kernel, self._node_count, self.tree, *arguments, grain=NODE_GRAIN)
+        in_parallel(kernel, self._node_count, self.tree, *arguments, grain=self._grain)
 
     def _masks(self, flags: Flags | None) -> Array:
         """Convert a flag for each point into a mask for each node. None stands for all points."""

@@ -114,7 +114,8 @@ def _measure_density(index: Index, eps: float, k: int, sigma: float) -> tuple[In
     def weigh(first: int, last: int) -> None:
         points, distances = nearest.points[first:last], nearest.distances[first:last]
         # Whole rows are faster than leaving out the point itself at the start.
-        np.einsum("ij->i", _influences(distances, sigma)[:, 1:], out=density[first:last])
+        # `einsum` is faster, but its order of adding, and so a near tie, depends on the system.
+        _influences(distances, sigma)[:, 1:].sum(axis=1, out=density[first:last])
         points |= -(distances > eps * SLACK).view(np.int8)  # Sets NONE (-1) without a branch.
 
     stage("Measuring density")

@@ -227,3 +227,14 @@ def test_refusals(read, content, options, said):
     with pytest.raises(InputError, match=said) as refusal:
         read(content, **options)
     assert refusal.type is InputError
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_quoted_cell_keeps_its_separators_and_line_breaks(read, separator, place):
+    answer = f"Late{separator}again\n\nand{separator}broken"
+    rows = [["a", "b"], *([str(n), "2.5"] for n in range(6))]
+    for row, cell in zip(rows, ["why", f'"{answer}"', *["Fine"] * 5], strict=True):
+        row.insert(place, cell)
+    table = read("".join(separator.join(row) + "\n" for row in rows))
+    assert table.cells["why"].to_list() == [answer, *["Fine"] * 5]

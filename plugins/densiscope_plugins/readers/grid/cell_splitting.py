@@ -272,11 +272,12 @@ def _cells(block: str, separator: str) -> pl.DataFrame:
     mark = _escaped(separator)
     if separator in BLANKS:
         cell, end = f"{_QUOTED}|{BLANKS[separator]}", r"[ \t\n]"
-        row = rf"[ \t]*(?:(?:{_QUOTED}|[^ \t\n]+)[ \t]+)*(?:{_QUOTED}|[^ \t\n]*)\n"
+        row = _row_pattern(_QUOTED, r"[^ \t\n]*", r"[ \t]+")
     else:
         pad = " *" if separator == "\t" else r"[ \t]*"
-        cell, end = rf"{pad}{_QUOTED}{pad}|[^\n{mark}]*", rf"[\n{mark}]"
-        row = rf"(?:(?:{cell}){mark})*(?:{cell})\n" if separator else rf"(?:{cell})\n"
+        quoted, plain = f"{pad}{_QUOTED}{pad}", rf"[^\n{mark}]*"
+        cell, end = f"{quoted}|{plain}", rf"[\n{mark}]"
+        row = _row_pattern(quoted, plain, mark) if separator else rf"(?:{cell})\n"
     whole = pl.DataFrame({"cells": [block]})
     if '"' not in block:
         rows = whole.select(_cell.str.head(-1).str.split("\n")).explode("cells")
@@ -290,6 +291,12 @@ def _cells(block: str, separator: str) -> pl.DataFrame:
     rows = whole.select(_cell.str.extract_all(row)).explode("cells")
     rows = rows.select((lines.cum_sum() - lines).alias(LINE), cells, _cell.alias("text"))
     return _with_swallowed_rows_restored(rows, cells).drop("text")
+
+
+def _row_pattern(quoted: str, plain: str, mark: str) -> str:
+    """A row in which each cell is read as quoted if it can be, whether or not it is the last."""
+    quoted_run = f"(?:{quoted}{mark})*"
+    return rf"{quoted_run}(?:{plain}{mark}{quoted_run})*?(?:{quoted}|{plain})\n"
 
 
 def _with_swallowed_rows_restored(rows: pl.DataFrame, cells: pl.Expr) -> pl.DataFrame:

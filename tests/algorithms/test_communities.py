@@ -65,6 +65,12 @@ def test_broad_groups_come_before_the_tighter_groups_inside_them():
     assert adjusted_rand_score(sections, cluster(vectors).labels) > 0.8
 
 
+def test_a_few_odd_rows_do_not_hide_the_groups_among_the_rest():
+    vectors, classes = embeddings([80] * 7, spread=2.8)
+    vectors[classes == 0] = -3 * vectors.mean(axis=0) + 0.1 * vectors[classes == 0]
+    assert cluster(vectors).cluster_count == 7
+
+
 def test_loose_handfuls_are_too_fine_for_a_first_answer():
     vectors, _ = embeddings([5] * 160, spread=1.8)
     assert CommunitySearch(vectors, 1).best_count <= 1.5 * 800**0.5

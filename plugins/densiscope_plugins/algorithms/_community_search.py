@@ -33,7 +33,7 @@ _COUNT_STEP = 1.12  # Merged levels are judged at counts that differ by this fac
 _PEAK_WIDTH = 2  # No level with up to about so many times its communities beats a peak.
 _PEAK_HEIGHT = 0.7  # As a share of the best silhouette.
 _NEAR_COPY = 0.2  # As a share of the mean distance.
-_MOST_TO_PREVIEW, _MOST_OF_THE_VECTORS = 1000, 0.55
+_MOST_TO_PREVIEW, _MOST_OF_THE_VECTORS, _NEARLY_ALL = 1000, 0.55, 0.8
 _FEW, _CLEAR_SILHOUETTE, _CLEAR_CUT = 4, 0.45, 0.16
 _MOST_BY_ROOT_OF_COUNT = 1.5  # Without a clear gap, 2,500 vectors get at most 75 communities.
 _LEAD_OF_MERGES = 0.2  # Merging flatters the silhouette, so Louvain's own level is preferred.
@@ -120,6 +120,9 @@ class CommunitySearch:
         News has both sections and single stories, and the sections are the better first answer.
         """
         useful = [each for each in self._scored if self._is_useful(*each)] or self._scored
+        if self._hides_groups(max(useful, key=lambda each: each[0])[1]):
+            even = [each for each in useful if _largest_share(each[1]) <= _MOST_OF_THE_VECTORS]
+            useful = even or useful
         scores = dict(sorted((_count_of(labels), score) for score, labels in useful))
         best = max(scores, key=scores.__getitem__)
         # Only Louvain's own levels can be such peaks. A merged level may be one bin of leftovers.
@@ -129,6 +132,13 @@ class CommunitySearch:
             if 2 < count < best and score >= max(*rivals, _PEAK_HEIGHT * scores[best]):
                 return count
         return best
+
+    def _hides_groups(self, labels: Ints) -> bool:
+        """Whether a level only sets a few odd vectors apart from the rest, which has groups too."""
+        if _largest_share(labels) < _NEARLY_ALL:
+            return False
+        rest = self._points[labels == np.bincount(labels).argmax()]
+        return CommunitySearch(rest[:_MOST_TO_PREVIEW], 1).has_groups
 
     def _is_useful(self, score: float, labels: Ints) -> bool:
         """A very coarse or very fine level needs a clear gap.

@@ -63,7 +63,8 @@ def _measures(inquiry: Inquiry, tracking: Tracking) -> dict[str, str]:
         "duration": f"max({time}) - min({time})",
     }
     if tracking.by and tracking.track_count > 1:
-        measures["track"] = f"min(CAST({inquiry.quoted(tracking.by)} AS text))"
+        by = inquiry.quoted(tracking.by)  # The noise is of many tracks, and so names none.
+        measures["track"] = f"CASE WHEN distinct({by}) = 1 THEN min(CAST({by} AS text)) END"
     return measures
 
 

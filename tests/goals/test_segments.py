@@ -200,6 +200,13 @@ def test_one_time_buyers_are_parted_into_the_new_and_the_lapsed():
     assert not set(labels[days < 120]) & set(labels[days > 610])
 
 
+def test_a_survey_with_no_numbers_opens_on_segments():
+    random = np.random.default_rng(0)
+    answers = {f"q{n}": random.choice(["Never", "Rarely", "Often"], 200) for n in range(6)}
+    flags = {f"has {each}": random.random(200) < 0.5 for each in ("car", "pet")}
+    assert plan_for(pl.DataFrame(answers | flags))[1].find == "segments"
+
+
 def test_a_log_with_no_amount_opens_on_segments():
     settings = plan_for(purchases().drop("amount"))[1]
     assert (settings.find, settings.columns) == ("segments", ("count", "days_since_last"))

@@ -257,9 +257,8 @@ def _is_of_records(inquiry: Inquiry, names: list[str]) -> bool:
     Gaps seldom part records, so natural groups would be one cluster and a few crumbs.
     """
     table = inquiry.table
-    if not any(table.columns[name].kind is Kind.NUMBER for name in names):
-        return False
-    if len(names) > 2 and _is_of_customers(table):
+    has_numbers = any(table.columns[name].kind is Kind.NUMBER for name in names)
+    if has_numbers and len(names) > 2 and _is_of_customers(table):
         return True
     if len(names) not in _TRAITS_OF_A_RECORD or table.column_with(Role.CLASS):
         return False

@@ -50,6 +50,7 @@ def usual(tmp_path_factory):
         ({"problem": MESSAGES, "resolution": REPLIES}, ["problem"]),
         ({"body": MESSAGES, "Subject": SUBJECTS, "reply": REPLIES}, ["Subject", "body"]),
         ({"title": PEOPLE, "text": MESSAGES, "author": PEOPLE}, ["text"]),
+        ({"title": MESSAGES, "authors": PEOPLE + "; Ann Lee; Bo Li" * 5}, ["title"]),
         ({"Product_name": REPLIES, "Review": MESSAGES}, ["Review"]),
         ({"title": PEOPLE + " store review", "text": MESSAGES, "store": PEOPLE}, ["text"]),
         ({"user_description": REPLIES, "text": MESSAGES}, ["text"]),

@@ -15,6 +15,7 @@ from densiscope_plugins.goals._record_columns import (
 _MOST_CANDIDATES, _COMPARED_ROWS = 60, 200
 _ENOUGH_WORDS = 8  # A title of this length says what a text is about.
 _NAME = re.compile(r"(.* )?name|.*名称")
+_NAME_OR_NUMBER = r"(^|\s)\W?(\p{Lu}[\p{Ll}.]|\d)"
 _MAIN_TEXT = ("text", "full text", "tweet", "review", "review text")
 _TITLE = re.compile(r"(.* )?(title|subject|summary|headline)|.*(标题|主题)")
 
@@ -28,6 +29,7 @@ class SentenceColumn(NamedTuple):
     distinct_count: int
     variety: float  # The distinct texts as a share of the filled cells.
     words: float  # In a text, on average.
+    is_listing: bool  # Most words are names or numbers, as in a citation or a list of authors.
 
     @property
     def merit(self) -> tuple[bool, float, bool]:
@@ -55,7 +57,9 @@ def sentence_columns(inquiry: Inquiry) -> list[SentenceColumn]:
         if len(texts) and not are_codes(texts):
             distinct, words = texts.n_unique(), mean_words(texts)
             shares = len(texts) / len(sample), distinct, distinct / len(texts)
-            found.append(SentenceColumn(name, is_prose(texts, heading_of(name)), *shares, words))
+            is_listing = texts.str.count_matches(_NAME_OR_NUMBER).sum() > words * len(texts) / 2
+            prose = is_prose(texts, heading_of(name))
+            found.append(SentenceColumn(name, prose, *shares, words, bool(is_listing)))
     return sorted(found, key=lambda column: column.merit, reverse=True)
 
 
@@ -63,7 +67,7 @@ def columns_to_read(inquiry: Inquiry, columns: list[SentenceColumn]) -> list[str
     """Return the name of the best column, or those of a title and of the text under it."""
     useful = [each for each in columns if each.merit[1] >= columns[0].merit[1] / 2]
     titles = [each for each in useful if _TITLE.fullmatch(heading_of(each.name))]
-    bodies = [each for each in useful if each.merit[0] and each not in titles]
+    bodies = [each for each in useful if each.merit[0] and not (each in titles or each.is_listing)]
     titles = [each for each in titles if not _is_made_from_a_name(inquiry, each.name, columns)]
     return [titles[0].name, bodies[0].name] if titles and bodies else [columns[0].name]
 

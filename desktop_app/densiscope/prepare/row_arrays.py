@@ -70,7 +70,7 @@ class RowArrays:
             # NumPy would turn long integers beside a gap into floats, and zoned times into UTC.
             listed = getattr(self.groups, "to_list", None)
             is_plain = isinstance(self.groups, list | tuple)
-            cells = listed() if listed else self.groups if is_plain else keys.tolist()
+            cells: Any = listed() if listed else self.groups if is_plain else keys.tolist()
             return np.fromiter(map(_group_key, with_gaps_as_none(cells)), object, count)
         return keys.astype("datetime64[D]") if keys.dtype.kind == "M" else keys
 

@@ -134,3 +134,11 @@ def test_ones_and_zeros_can_be_declared_truth_values(cells, tmp_path):
     table = densiscope.read_table(path, kinds={"paid": "boolean"})
     assert numbers_of(table, "paid").to_list() == [1, 0, None]
     assert kept(table, "paid") == [0]
+
+
+@pytest.mark.parametrize("first", ["", "4B", "Rear"])
+def test_one_odd_first_cell_does_not_make_words_a_misread_number(first):
+    units = [first, "Rear", "Top", "Top", "Rear", "Top", "Left"]
+    firms = ["Acme Ltd", "Acme Limited", "ACME Ltd.", "Bosch GmbH", "Bosch", "Zeta Inc", "Zeta"]
+    frame = pl.DataFrame({"firm": firms, "unit": units})
+    assert densiscope.cluster(frame, find="groups").settings["columns"] == ["firm"]

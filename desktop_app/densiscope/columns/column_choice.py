@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from densiscope.api import DataSummary, Flags, InputError, Kind, Metric, Position, Role, Table
-from densiscope.columns.cell_samples import sample_of, variety
+from densiscope.columns.cell_samples import filled_texts, sample_of, variety
 from densiscope.columns.distance_tables import distance_columns
 from densiscope.columns.kinds import TRUTH, parse_numbers
 from densiscope.columns.name_hints import find_named, folded
@@ -239,13 +239,13 @@ def _refuse_unread_position(table: Table) -> None:
 
 
 def _unread_number(table: Table) -> tuple[str, str] | None:
-    """The name and first cell of a text column whose first cell is mostly digits, or None."""
+    """The name and a cell of a text column in which most cells are mostly digits, or None."""
     for name in text_columns(table):
-        first = str(table.cells[name].drop_nulls()[0])[:60]
-        if table.columns[name].role is not Role.ID and sum(map(str.isdigit, first)) * 2 >= len(
-            first
-        ):
-            return name, first
+        if table.columns[name].role is not Role.ID:
+            texts = filled_texts(table.cells[name]).str.head(60)
+            in_digits = texts.filter(texts.str.count_matches(r"\d") * 2 >= texts.str.len_chars())
+            if len(in_digits) * 2 >= len(texts) > 0:
+                return name, in_digits[0]
     return None
 
 

@@ -204,3 +204,35 @@ def test_the_filter_has_a_histogram_to_drag_across(app):
     )
     assert view.histogram.kept.tolist() == [0] * 10 + [5] * 10 + [0] * 20
     dialog.reject()
+
+
+def test_the_welcome_page_leads_to_the_tutorials(app):
+    app.window.welcome.tutorials.click()
+    assert app.dialog.address == "index.md#tutorials"
+
+
+def test_the_export_button_offers_the_report_first(app):
+    app.sample("Moons")
+    (export,) = [each for each in app.window.toolbar.actions() if each.text() == "Export"]
+    button = app.window.toolbar.widgetForAction(export)
+    assert button.popupMode() == button.ToolButtonPopupMode.InstantPopup
+    assert export.menu().actions()[0] is app.window.commands["file.export_report"]
+
+
+def test_the_first_alternative_is_the_result_of_the_goal(app):
+    app.sample("Hotspots on a map")
+    app.menu("drawer.alternatives")
+    first = app.window.workspace.panels["alternatives"].cards[0]
+    assert first.isChecked()
+    assert f"{max(app.labels) + 1} hotspots" in first.text()
+
+
+def test_axes_name_their_unit_once(app):
+    app.sample("Hotspots on a map")
+    app.menu("drawer.eps")
+    panel = app.window.workspace.panels["eps"]
+    axes = (panel.k_chart, "left"), (panel.landscape, "bottom"), (panel.heat, "bottom")
+    titles = [chart.getAxis(side).labelText for chart, side in axes]
+    assert titles == ["k-distance (m)", "eps (m)", "eps (m)"]
+    app.open_text("x [nm],y [nm]\n" + "".join(f"{n},{n * n % 7}\n" for n in range(30)))
+    assert app.session.view.layout.titles == ("x [nm]", "y [nm]")

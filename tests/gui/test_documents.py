@@ -215,7 +215,7 @@ def test_a_project_saved_in_mid_run_catches_up_and_keeps_its_runs(app):
 
 def test_a_change_made_while_another_file_loads_is_not_lost_unasked(app):
     app.sample("19 points")
-    app.window.documents.open_sample(SAMPLES[1])
+    app.window.documents.open_sample(SAMPLES[0])
     app.type("eps", "2")
     app.dialog.button(Choice.Cancel).click()
     assert (app.session.document.name, app.editor("eps").text()) == ("19 points", "2")

@@ -361,7 +361,7 @@ def test_the_first_releases_preferences_open(qtbot, home):
     assert [path.name for path in window.welcome.recent] == ["iris.csv"]
     window.show()
     window.resize(1280, 800)
-    window.documents.open_sample(SAMPLES[1])
+    window.documents.open_sample(SAMPLES[0])
     qtbot.waitUntil(lambda: bool(window.session.runs.shown) and window.session.jobs.idle)
     assert looks.faults(window) == {}
     assert window.workspace.area.plot.width() > 640

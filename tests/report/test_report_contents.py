@@ -165,3 +165,21 @@ def test_a_workbook_beyond_excels_limits_is_refused(result, tmp_path, monkeypatc
     with pytest.raises(InputError, match="Excel holds 7 rows"):
         result.report(tmp_path / "out.xlsx")
     assert (tmp_path / "out.xlsx").read_text("utf-8") == "kept"
+
+
+def test_the_report_speaks_in_the_words_of_the_goal(tmp_path):
+    blended = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), ["age", "spend"])
+    result = densiscope.cluster(blended, find="segments", segments=3)
+    page = page_of(result, tmp_path)
+    said = summary_of(result, tmp_path)
+    assert "<h1>Segments</h1>" in page
+    assert said.startswith("3 segments were found in 300 rows")
+    assert "the borders between them are approximate" in said
+    assert "cluster" not in said
+
+
+def test_the_page_has_no_empty_column(tmp_path):
+    stable = densiscope.cluster([[0.0]] * 30 + [[9.0]] * 30, eps=1, min_samples=2)
+    tables = page_of(stable, tmp_path).partition("Scores</h2>")[0]
+    assert ">stability<" in tables
+    assert ">note<" not in tables

@@ -93,7 +93,7 @@ def first_row_numbers(rows: Ints, most: int) -> str:
 def row_name(table: Table, columns: tuple[str, ...], name_column: str | None, row: int) -> str:
     """What to call a row: its name, or its position if all are as short as (3,7), or its number."""
     if name_column and (name := table.cells[name_column][row]) is not None:
-        return f"“{name!s:.40}”"
+        return f"“{name!s:.40}{'…' if len(str(name)) > 40 else ''}”"
     if 0 < len(columns) <= 2 and set(columns) <= set(table.numbers.columns):
         positions = table.numbers[list(columns)]
         values, first = positions.row(row), np.nan_to_num(positions.head(100).to_numpy())

@@ -10,6 +10,8 @@ from densiscope.api import NONE
 from densiscope.describe.cluster_values import rates_among
 from densiscope.describe.column_wording import writer_for
 from densiscope.describe.findings import Findings, Names
+from densiscope.describe.run_descriptions import cluster_noun
+from densiscope.describe.sentence_parts import capitalised
 from densiscope.describe.stability import TITLES, WEAK_BELOW
 from densiscope.describe.typicality import WEAK, has_typicality
 from densiscope.engine.edit_language import describe_edits, edits_in
@@ -44,6 +46,7 @@ class Contents:
             source.shaped(self.run.settings).shaping if isinstance(source, Pipeline) else None
         )
         self.file_name = Path(findings.table.file_name).name
+        self.noun = cluster_noun(self.run.settings, source.registry)
 
     @property
     def key_columns(self) -> list[str]:
@@ -58,6 +61,7 @@ class Contents:
         """Return what was found, in a few plain sentences."""
         return [
             *self.outcome(),
+            *self._note_of_goal(),
             *self._leader(),
             *self._measures(),
             *self._stability(),
@@ -77,27 +81,34 @@ class Contents:
             )
         else:
             rows += origin
-        found = counted(self.count, "cluster") if self.count else "No clusters"
+        found = counted(self.count, self.noun) if self.count else f"No {self.noun}s"
         columns = listed(self.findings.columns, _MOST_COLUMNS_NAMED)
         yield f"{found} {_was(self.count)} found in {rows}, based on {columns}."
         if noise and self.count:
             left = f"{counted(noise, 'row')} ({share(noise, used)}) {_was(noise)} left"
-            yield f"{left} in no cluster, as noise."
+            yield f"{left} in no {self.noun}, as noise."
         elif self.count:
-            yield "Every one of those rows is in a cluster."
+            yield f"Every one of those rows is in one {self.noun}."
         if (assigned := self.run.result.assigned) is not None and (count := int(assigned.sum())):
             placed = f"{counted(count, 'row')} ({share(count, used)})"
-            yield f"{placed} fitted no cluster at first, and {_was(count)} then assigned to one."
+            yield f"{placed} fitted no {self.noun} at first, and {_was(count)} assigned to one."
         if has_typicality(self.run.result) and (count := int(self.run.result.extras[WEAK].sum())):
             weak = f"{counted(count, 'text')} ({share(count, used)})"
             yield f"{weak} fitted the topic only loosely, and {_was(count)} marked as weak."
         if excluded := self.run.excluded_count:
             yield f"{counted(excluded, 'more row')} {_was(excluded)} excluded beforehand."
 
+    def _note_of_goal(self) -> Iterator[str]:
+        """Yield the note that the window shows under Find, as it may limit what was found."""
+        settings = self.run.settings
+        goal = self.findings.source.registry.goals.get(settings.find)
+        if goal and (note := goal.notes.get(settings.planning.note)):
+            yield note
+
     def _leader(self) -> Iterator[str]:
         if self.count < 2:
             return
-        size, rank_by = int(self.clusters["size"][0]), self.run.settings.rank_by
+        size, rank_by = int(self.clusters["size"][0]), self.run.settings.rank_by.replace('"', "")
         rows = f"{counted(size, 'row')} ({share(size, self.run.used_count)})"
         if rank_by:
             yield f"Ranked by {rank_by}, the first is {self._title(0)}, with {rows}."
@@ -125,21 +136,22 @@ class Contents:
             return
         weak = [str(each) for each in np.flatnonzero(self.stability < WEAK_BELOW)]
         if not weak:
-            yield "Every cluster is stable: it was found again in random samples of the rows."
+            yield f"Every {self.noun} is stable: it was found again in random samples of the rows."
         elif len(weak) == 1:
-            yield f"Cluster {weak[0]} is weak: it often changed in random samples of the rows."
+            called = capitalised(f"{self.noun} {weak[0]}")
+            yield f"{called} is weak: it often changed in random samples of the rows."
         else:
             yield (
-                f"{len(weak):,} clusters are weak ({listed(weak, _MOST_WEAK_NAMED)}): they often "
-                "changed in random samples of the rows."
+                f"{counted(len(weak), self.noun)} are weak ({listed(weak, _MOST_WEAK_NAMED)}): "
+                "they often changed in random samples of the rows."
             )
 
     def _edits(self) -> Iterator[str]:
         edits = self.run.settings.edits
         if (count := len(edits_in(edits))) > 1:
             yield (
-                f"The clusters were changed by hand, in {count} edits that are listed under "
-                "Methods."
+                f"The {self.noun}s were changed by hand, in {count} edits that are listed with the "
+                "method."
             )
         elif count:
             yield describe_edits(edits)
@@ -147,15 +159,12 @@ class Contents:
     def _holder(self, values: pl.Series, line: int) -> str:
         """Return the cluster that has the value on this line, or how many have it."""
         ties = int((values == values[line]).sum())
-        return self._title(line) if ties == 1 else counted(ties, "cluster")
+        return self._title(line) if ties == 1 else counted(ties, self.noun)
 
     def _title(self, line: int) -> str:
         cluster, name = self.clusters["cluster"][line], self.clusters["name"][line]
-        return (
-            f"cluster {cluster}"
-            if name == f"Cluster {cluster}"
-            else f"“{name}” (cluster {cluster})"
-        )
+        numbered = f"{self.noun} {cluster}"
+        return numbered if name == f"Cluster {cluster}" else f"“{name}” ({numbered})"
 
 
 def _was(count: int) -> str:

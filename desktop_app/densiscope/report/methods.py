@@ -27,7 +27,7 @@ def method_sentences(findings: Findings) -> Iterator[str]:
     )
     yield from describe_text_model(source, settings)
     if algorithm.description:
-        yield algorithm.description
+        yield f"{algorithm.label or algorithm.name}: {algorithm.description}"
     yield from source.situation(settings, run.gap_count).sentences()
     if values := list(_values(findings)):
         yield f"The settings were {', '.join(values)}."

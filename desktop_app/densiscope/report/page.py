@@ -141,7 +141,8 @@ class _Page:
             )
         yield self.plot(820, 560)
         told = "name", "profile", *(f"typical {place}" for place in range(2, TYPICAL_TEXTS + 1))
-        details = [name for name in self._clusters.columns if name not in told]
+        filled = (each.name for each in self._clusters if each.count() or each.name == "cluster")
+        details = [name for name in filled if name not in told]
         for title, parts in (
             ("Typical texts", list(self._typical_texts())),
             ("Profiles", [*self.sentences(_MOST_TABLED), *self._chart()] if self._count else []),
@@ -191,9 +192,8 @@ class _Page:
         if shown < self._count:
             first = "highest ranked" if self._run.settings.rank_by else "largest"
             named = ", and those that were named by hand" if shown > most else ""
-            yield element(
-                "p", f"The {most} {first} of {self._count:,} clusters{named}.", kind="muted"
-            )
+            found = counted(self._count, self._contents.noun)
+            yield element("p", f"The {most} {first} of {found}{named}.", kind="muted")
 
     def _colour(self, line: int) -> str:
         cluster = self._clusters["cluster"][line]

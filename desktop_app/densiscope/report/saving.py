@@ -4,7 +4,9 @@ from pathlib import Path
 
 from densiscope.api import stage
 from densiscope.describe.findings import Findings, Names
+from densiscope.describe.run_descriptions import cluster_noun
 from densiscope.describe.run_record import RunRecord
+from densiscope.describe.sentence_parts import capitalised
 from densiscope.host.atomic import replacing
 from densiscope.host.registry import Registry
 from densiscope.picture.drawing.view import View
@@ -21,6 +23,12 @@ def report_formats(registry: Registry) -> dict[str, str]:
     takes_sheets = {each: w.takes_sheets for w in registry.writers for each in w.extensions}
     formats = export_formats(registry).items()
     return _PAGE_FORMATS | {each: label for each, label in formats if takes_sheets[each]}
+
+
+def report_title(findings: Findings, data_name: str) -> str:
+    """Return a title such as "Hotspots in crashes.csv". The data may have no name."""
+    found = capitalised(f"{cluster_noun(findings.run.settings, findings.source.registry)}s")
+    return f"{found} in {data_name}" if data_name else found
 
 
 def save_report(
@@ -40,7 +48,7 @@ def save_report(
     extension = format_of(path, report_formats(registry))
     stage("Making the report")
     contents = Contents(findings, names or {})
-    title = title or (f"Clusters in {contents.file_name}" if contents.file_name else "Clusters")
+    title = title or report_title(findings, contents.file_name)
     if extension not in _PAGE_FORMATS:
         return save_export(workbook_export(contents, title), path, registry)
     text = page_text(contents, title, record, view)

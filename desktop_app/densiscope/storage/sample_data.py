@@ -140,22 +140,13 @@ def _solids() -> Table:
 
 
 _TEXTBOOK = {"eps": 3.0, "min_samples": 4}
-SAMPLES = (
-    Sample(
-        "19 points",
-        "A teaching example, small enough to follow step by step",
-        partial(_shipped, "example.csv"),
-        Settings(parameters=_TEXTBOOK),
-    ),
+SAMPLES = (  # Those of the tutorials come first.
     Sample(
         "Iris",
-        "150 flowers measured by Anderson (Fisher, 1936), from scikit-learn",
+        "Natural groups among 150 flowers (Anderson; Fisher, 1936)",
         partial(_shipped, "iris.csv"),
         UNCHOSEN,
     ),
-    Sample("Moons", "Two shapes that no straight line can separate", _moons),
-    Sample("Rings", "Clusters inside clusters", _rings),
-    Sample("Varied densities", "Tight and loose blobs among stray points", _varied),
     Sample(
         "Customer segments",
         "Made-up shoppers, and how many of each kind left",
@@ -164,7 +155,7 @@ SAMPLES = (
     ),
     Sample(
         "Hotspots on a map",
-        "Made-up reports round San Francisco Bay, through one year",
+        "A year of made-up complaints around San Francisco Bay",
         _bay,
         replace(UNCHOSEN, find="hotspots"),
     ),
@@ -173,6 +164,12 @@ SAMPLES = (
         "A made-up GPS log: where two vans stopped",
         courier_day,
         replace(UNCHOSEN, find="stays"),
+    ),
+    Sample(
+        "Objects in a scan",
+        "A made-up laser scan of trees and houses on a hill",
+        hillside,
+        replace(UNCHOSEN, find="objects"),
     ),
     Sample(
         "Duplicate suppliers",
@@ -186,12 +183,9 @@ SAMPLES = (
         help_desk_messages,
         replace(UNCHOSEN, find="topics"),
     ),
-    Sample(
-        "Objects in a scan",
-        "A made-up lidar scan of trees and houses on a hill",
-        hillside,
-        replace(UNCHOSEN, find="objects"),
-    ),
+    Sample("Moons", "Two shapes that no straight line can separate", _moons),
+    Sample("Rings", "Clusters inside clusters", _rings),
+    Sample("Varied densities", "Tight and loose blobs among stray points", _varied),
     Sample(
         "Solids in 3-D",
         "Linked rings, a ball and a spring: drag to turn them",
@@ -200,8 +194,14 @@ SAMPLES = (
     ),
     Sample("A million points", "120 blobs, with every point drawn", _million),
     Sample(
+        "19 points",
+        "A teaching example, small enough to follow step by step",
+        partial(_shipped, "example.csv"),
+        Settings(parameters=_TEXTBOOK),
+    ),
+    Sample(
         "One-point cluster",
-        "The Java listing leaves (8,3) in a cluster of its own",
+        "A teaching example of where a simplified DBSCAN goes wrong",
         partial(_shipped, "example.csv", first_row=13),
         Settings("java-dbscan", "cityblock", parameters=_TEXTBOOK),
     ),

@@ -91,7 +91,7 @@ class Exports(QObject):
         self._export_findings("the anomalies", "anomalies", formats, save_anomalies)
 
     def report(self) -> None:
-        from densiscope.report.saving import report_formats, save_report
+        from densiscope.report.saving import report_formats, report_title, save_report
 
         def prepare() -> Save:
             session, record = self._session, self._shown
@@ -100,7 +100,7 @@ class Exports(QObject):
                 save_report,
                 self._findings,
                 names=record.names,
-                title=f"Clusters in {session.document.name}{edited}",
+                title=report_title(self._findings, f"{session.document.name}{edited}"),
                 record=record,
                 view=session.view.to_store(()),
             )

@@ -60,10 +60,9 @@ class Menus(QObject):
         for signal in (
             *(session.history.changed, session.runs.shown_changed, session.selection.changed),
             *(session.view.changed, session.jobs.changed, session.player.changed),
-            *(session.runs.names_changed, workspace.drawer_changed),
+            *(session.runs.names_changed, workspace.drawer_changed, session.streets.changed),
         ):
             signal.connect(self.commands.refresh)
-        session.streets.changed.connect(self.commands.refresh)
         session.player.changed.connect(self._label_play_button)
 
     def _add(self, *arguments: Any, **keywords: Any) -> QAction:
@@ -114,14 +113,7 @@ class Menus(QObject):
         add("file.save_as", "Save Project &As…", save_as, "Ctrl+Shift+S", self._has_data)
         self._menu.addSeparator()
         add_export = partial(add, when=self._has_result)
-        add_export(
-            "file.export_rows",
-            "&Export Rows…",
-            exports.rows,
-            "Ctrl+E",
-            short="Export",
-            icon="download",
-        )
+        add_export("file.export_rows", "&Export Rows…", exports.rows, "Ctrl+E")
         add(
             "file.export_selected",
             "Export Se&lected Rows…",

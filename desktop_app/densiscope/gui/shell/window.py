@@ -7,21 +7,20 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QSettings, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QPaintEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QToolBar, QToolButton
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from densiscope.gui.jobs import WRITING
 from densiscope.gui.shell.commands import Commands
 from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.recovery import Recovery
+from densiscope.gui.shell.toolbar import make_toolbar
 from densiscope.gui.state.notices import Notice
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.crash_dialog import CrashDialog
 from densiscope.gui.views.panels.banner import Banner
 from densiscope.gui.views.panels.status_bar import StatusBar
 from densiscope.gui.views.panels.welcome_panel import Welcome
-from densiscope.gui.widgets import theme
 from densiscope.gui.widgets.basics import column, widget_with
-from densiscope.gui.widgets.icons import ICON_SIZE
 from densiscope.gui.widgets.tab_order import move_focus
 from densiscope.gui.widgets.theme import SYSTEM, restyle, set_appearance
 from densiscope.host import folders
@@ -35,13 +34,6 @@ if TYPE_CHECKING:
 
 _MENUS = ("&File", "&Edit", "&View", "&Cluster", "&Steps", "&Plugins", "&Help")
 _TITLE_BAR = 32
-_NAMED = ("file.open", "sketch.toggle", "cluster.run", "steps.show", "file.export_rows")
-_GROUPS = (
-    _NAMED,
-    ("edit.undo", "edit.redo"),
-    ("view.pan", "view.rectangle", "view.lasso"),
-    ("view.zoom_in", "view.zoom_out", "view.fit"),
-)
 
 
 class MainWindow(QMainWindow):
@@ -66,6 +58,7 @@ class MainWindow(QMainWindow):
         self._notice_at_close: Notice | None = None
         self.welcome = Welcome(
             documents.choose,
+            lambda: self.commands["help.tutorials"].trigger(),
             documents.new_sketch,
             documents.open,
             documents.open_sample,
@@ -212,20 +205,3 @@ class MainWindow(QMainWindow):
         name = (self.documents.project_path or self.session.document).name
         self.setWindowTitle(f"{name}[*] – Densiscope" if name else "Densiscope[*]")
         self.setWindowModified(self.session.document.modified)
-
-
-def make_toolbar(commands: Commands) -> QToolBar:
-    toolbar = QToolBar("Tools", movable=False, iconSize=ICON_SIZE)
-    toolbar.setStyleSheet(theme.TOOLBAR)
-    toolbar.toggleViewAction().setVisible(False)
-    for group in _GROUPS:
-        if toolbar.actions():
-            toolbar.addSeparator()
-        for id in group:
-            toolbar.addAction(commands[id])
-            made = toolbar.widgetForAction(commands[id])
-            assert isinstance(made, QToolButton)
-            made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            if id in _NAMED:
-                made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    return toolbar

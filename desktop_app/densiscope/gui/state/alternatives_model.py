@@ -93,7 +93,10 @@ def _search_key(pipeline: Pipeline, settings: Settings) -> Settings:
 
 def _offers(pipeline: Pipeline, settings: Settings, before: Colouring | None) -> Iterator[Offered]:
     """Yield each alternative, coloured to match the colouring `before`."""
-    settings = pipeline.settle(without_suggestible(replace(settings, edits=""), pipeline.registry))
+    deciding = pipeline.registry.algorithms[settings.algorithm].deciding_parameter
+    if deciding not in settings.planning.filled:  # What a goal chose is its suggestion.
+        settings = without_suggestible(settings, pipeline.registry)
+    settings = pipeline.settle(replace(settings, edits=""))
     for number, (title, run) in enumerate(find_alternatives(pipeline, settings)):
         asked = replace(run.settings, left_open=settings.left_open)
         if not number:

@@ -36,6 +36,7 @@ class AxisBar(QWidget):
         super().__init__()
         self._session = session
         self.kind = combo("Plot of", self._choose_kind)
+        self.kind.setPlaceholderText("No plot yet")
         self.across = combo("Column across", lambda name: self._choose_axes(x=name))
         self.up = combo("Column up", lambda name: self._choose_axes(y=name))
         self.third = combo("Third column", lambda name: self._choose_axes(z=name))

@@ -22,6 +22,7 @@ class StepChart(SkylineView):
         structure, frame, trace = self._structure, self._player.frame, self._player.trace
         tree, plot = structure.tree, structure.reachability
         self.setVisible(bool(tree or plot) and not self._player.beside)
+        self.titles = "", "Reachability" if plot else "eps"
         self.show_unit(structure.unit)
         if not (frame and trace and structure.record and structure.record.run is trace.run):
             self.show_skyline(None)

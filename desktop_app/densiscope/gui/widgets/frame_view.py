@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SORTED_WITHOUT_A_THREAD = 20_000
 _FITTED_COLUMNS, _MEASURED_LINES, _WRAPPED_LINES = 16, 24, 300
 _WIDEST, _PADDING = 420, 18
+_TEXT_INSET = 14  # What the style sheet and Qt leave clear of a cell's width.
 _MOST_HIGHLIGHTED_SPANS = 500
 
 
@@ -330,7 +331,7 @@ class FrameView(QTableView):
         if (at := self._place_of(self._wrapped)) is None:
             return
         content, metrics = self.content, self.fontMetrics()
-        room = QRect(0, 0, self.columnWidth(at) - _PADDING, 0)
+        room = QRect(0, 0, self.columnWidth(at) - _TEXT_INSET, 0)
         heights = [
             metrics.boundingRect(
                 room, Qt.TextFlag.TextWordWrap, content.shown_text(line, at)

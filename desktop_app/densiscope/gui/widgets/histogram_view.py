@@ -5,7 +5,7 @@ from PySide6.QtGui import QMouseEvent, QPainter
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from densiscope.filter.histogram import Histogram
-from densiscope.gui.widgets.basics import GAP, tinted
+from densiscope.gui.widgets.basics import GAP, tinted, tooltip
 from densiscope.host.phrases import counted
 
 
@@ -70,7 +70,7 @@ class HistogramView(QWidget):
         bar = self._bar_at(event)
         rows = counted(int(histogram.counts[bar]), "row")
         span = " to ".join(dict.fromkeys([histogram.lows[bar], histogram.highs[bar]]))
-        self.setToolTip(f"{span}: {rows}" if span else "")
+        self.setToolTip(tooltip(f"{span}: {rows}" if span else ""))
         if self._pressed_bar is not None and (
             limits := histogram.limits(*sorted((self._pressed_bar, bar)))
         ):

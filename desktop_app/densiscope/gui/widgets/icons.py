@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from PySide6.QtCore import QByteArray, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QIconEngine, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QFileDialog, QToolButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QFileDialog, QWidget
 
 ICON_SIZE = QSize(22, 17)  # Wider than the drawing, to keep a text beside it at a distance.
 _STROKE = 1.75  # Of the 24 units across an icon.
@@ -14,6 +14,8 @@ _IN_FILE_DIALOG = {
     "forwardButton": "arrow-right",
     "toParentButton": "arrow-up",
     "newFolderButton": "folder-plus",
+    "listModeButton": "layout-grid",
+    "detailModeButton": "list",
 }
 
 
@@ -26,9 +28,9 @@ def icon(name: str) -> QIcon:
 def use_in_file_dialog(_: QWidget | None, focused: QWidget | None) -> None:
     """Give Qt's own file dialog our icons when it gets the focus. Its arrows are always black."""
     if focused and isinstance(dialog := focused.window(), QFileDialog):
-        for button in dialog.findChildren(QToolButton):
-            if name := _IN_FILE_DIALOG.get(button.objectName()):
-                button.setIcon(icon(name))
+        for button in dialog.findChildren(QAbstractButton):
+            name = _IN_FILE_DIALOG.get(button.objectName())
+            button.setIcon(icon(name) if name else QIcon())
 
 
 @lru_cache(512)

@@ -26,7 +26,7 @@ _COLOURS = {  # In light, and in dark.
     (_Role.Mid,): ("#d3d7dd", "#454a53"),
     (_Role.Midlight,): ("#e3e6ea", "#3a3e46"),
 }
-_DISABLED = "#a0a6ae", "#6d737d"
+_DISABLED = "#a0a6ae", "#7d848f"
 
 # Set these style sheets on single widgets. On the window they would slow down every widget.
 FLAT = """
@@ -66,6 +66,7 @@ PAGE = FLAT + "QToolButton { padding: 2px 6px }"
 TOOLBAR = f"""
 QToolBar {{ border: none; border-bottom: 1px solid palette(mid); padding: 3px 6px; spacing: 2px }}
 QToolBar::separator {{ background: palette(mid); width: 1px; margin: 5px 6px }}
+QToolButton::menu-indicator {{ image: none }}
 {FLAT}"""
 HEADER = """
 QHeaderView { background: palette(base) }

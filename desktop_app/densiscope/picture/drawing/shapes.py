@@ -95,7 +95,9 @@ def text_width(text: str, size: int = TEXT_SIZE) -> float:
 def _letter_width(letter: str) -> float:
     if letter in "mwMW%@…" or east_asian_width(letter) in "WF":
         return 1.0
-    return 0.35 if letter in " .,:;'!|()fijlrtI" else 0.72 if letter.isupper() else 0.63
+    if letter in "frt":
+        return 0.42
+    return 0.35 if letter in " .,:;'!|()ijlI" else 0.72 if letter.isupper() else 0.63
 
 
 @lru_cache(maxsize=2048)

@@ -27,6 +27,12 @@ _LEADS = (
 )
 
 
+def with_unit(title: str, unit: str) -> str:
+    """Return an axis's title with its unit, unless it has none or names it already."""
+    is_named = title.endswith((f"({unit})", f"[{unit}]"))
+    return f"{title} ({unit})" if unit and not is_named else title
+
+
 def axis_ticks(layout: Layout, canvas: Canvas) -> tuple[Ticks, Ticks]:
     """Return the ticks of the bottom axis, and the ticks of the left axis."""
     if not layout.has_ticks:

@@ -23,6 +23,7 @@ from densiscope.picture.drawing.axis_ranges import (
 from densiscope.picture.drawing.scale_bar import LengthBar
 from densiscope.picture.drawing.view import View
 from densiscope.picture.layout.axes_3d import Cage
+from densiscope.picture.layout.axis_ticks import with_unit
 from densiscope.picture.layout.plane_projection import distance_layout, principal_components
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.layout.starting_view import default_view, suitable_kinds
@@ -105,7 +106,7 @@ def _components(pipeline: Pipeline, settings: Settings, view: View) -> Layout:
             points = replace(dataset.points, values=dataset.space.points)
     find = sparse_components if isinstance(points.values, SparseRows) else principal_components
     projected, shares = find(points.values, 3 if view.is_3d else 2)
-    form = "Component {} ({:.0%})" if view.is_3d else "Principal component {} ({:.0%} of variance)"
+    form = "Component {} ({:.0%})" if view.is_3d else "Component {} ({:.0%} of the variation)"
     titles = tuple(form.format(*each) for each in enumerate(shares, 1))
     return _layout(view, [points.expand(axis, np.nan) for axis in projected.T], titles, True)
 
@@ -119,7 +120,9 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projectio
         else np.arange(1.0, len(table) + 1)
         for name in names
     ]
-    used, titles = _used_rows(pipeline, settings), tuple(name or "Row" for name in names)
+    units = [length_symbol(table.columns[name].unit) if name else "" for name in names]
+    titles = tuple(map(with_unit, (name or "Row" for name in names), units))
+    used = _used_rows(pipeline, settings)
     metric, position = pipeline.registry.metrics.get(settings.metric), table.position
     pair = tuple(name for name in (view.y, view.x) if name)
     declared = settings.columns if metric and metric.is_geographic else None
@@ -148,10 +151,9 @@ def _columns(pipeline: Pipeline, settings: Settings, view: View, kept: Projectio
         )
         if own:
             return _as_map(layout, own)
-    units = {length_symbol(table.columns[name].unit) if name else "" for name in names}
-    if len(units) == 1 and (unit := units.pop()):
+    if len(set(units)) == 1 and units[0]:
         steps = tuple(length / 2 for length in layout.proportions) or (1, 1)
-        return replace(layout, notes=(LengthBar(unit, steps),))
+        return replace(layout, notes=(LengthBar(units[0], steps),))
     return layout
 
 

@@ -106,7 +106,7 @@ def clustered(layout: Layout, colouring: Colouring, marked: Collection[str] = ()
         if name in marked and flags.dtype == bool:
             codes[flags] = code(Mark.FLAGGED, INK)
             legend.append((code(Mark.FLAGGED, INK), name.capitalize()))
-    return Scene(layout, codes, legend)
+    return Scene(layout, codes, [] if legend == [_ANY_MEMBER] else legend)
 
 
 def marks_roles(scene: Scene) -> bool:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFontMetrics, QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from densiscope.describe.run_descriptions import describe_settings
+from densiscope.describe.run_descriptions import cluster_noun, describe_settings
 from densiscope.gui.state.alternatives_model import Offered
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
@@ -90,9 +90,10 @@ class AlternativesPanel(QWidget):
         noise = share(offer.record.noise_count, run.used_count)
         room = max(card.width(), _PICTURE.width()) - 28
         title = _on_two_lines(offer.title, card.fontMetrics(), room)
-        outcome = f"{counted(run.result.cluster_count, 'cluster')}, {noise} noise"
         pipeline = self._session.document.pipeline
         assert pipeline
+        noun = cluster_noun(run.settings, pipeline.registry)
+        outcome = f"{counted(run.result.cluster_count, noun)}, {noise} noise"
         settings = describe_settings(
             run.settings, pipeline.registry, pipeline.units(run.settings), in_full=True
         )

@@ -15,9 +15,10 @@ from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, se
 from densiscope.gui.widgets.plot.chart import Chart
 from densiscope.host.phrases import counted
 from densiscope.picture.drawing.style import ACCENT
-from densiscope.picture.layout.axis_ticks import log_ticks
+from densiscope.picture.layout.axis_ticks import log_ticks, with_unit
 
 _BLUE, _ORANGE, _GREY, _GREEN = "#2b8cce", "#e08a00", "#8a9099", (0, 158, 115, 50)
+_CORE_SHARE = "Share of points that are core"
 _PERCENT = [[(share / 100, f"{share}%") for share in (0, 25, 50, 75, 100)]]
 
 
@@ -53,20 +54,23 @@ class EpsPanel(QWidget):
         super().__init__()
         self._charts = charts = session.eps_charts
         self.k_chart = Chart(
-            "Share of points that are core",
+            _CORE_SHARE,
             "k-distance",
+            "K-distance plot",
             "A point becomes a core point once eps reaches its k-distance. A good eps is often "
             "at the bend. Drag the line, or click, to set eps.",
         )
         self.landscape = Chart(
             "eps",
             "Clusters",
+            "Eps landscape",
             "The result at every eps. Drag the line to set eps, or click a green range, where "
             "the result hardly changes.",
         )
         self.heat = Chart(
             "eps",
             "MinPts",
+            "Heat map",
             "The number of clusters for each eps and MinPts. The greener a cell, the less the "
             "result changes around it. Click a cell to use its settings.",
         )
@@ -77,13 +81,10 @@ class EpsPanel(QWidget):
         self.k_chart.clicked_at.connect(lambda _, y: self._choose(y))
         self.landscape.clicked_at.connect(self._click_landscape)
         self.heat.clicked_at.connect(self._click_heat)
-        for chart, name in (
-            (self.k_chart, "K-distance plot"),
-            (self.landscape, "Eps landscape"),
-            (self.heat, "Heat map"),
-        ):
-            chart.setAccessibleName(name)
-            chart.setAccessibleDescription(f"{chart.toolTip()} The arrow keys change eps.")
+        for chart in (self.k_chart, self.landscape, self.heat):
+            chart.setAccessibleDescription(
+                f"{chart.accessibleDescription()} The arrow keys change eps."
+            )
         self.readout = label()
         self.readout.setMinimumWidth(200)
         self.steady = combo("Steady ranges", charts.choose)
@@ -219,6 +220,7 @@ class EpsPanel(QWidget):
             self.k_chart.plot(
                 curve[0][drawable], heights, pen=pg.mkPen(_BLUE, width=2), antialias=True
             )
+            self.k_chart.set_titles(_CORE_SHARE, with_unit("k-distance", self._charts.unit))
             self.k_chart.setXRange(0, 1)
             self.k_chart.show_logarithms(1, low, high)
             self.k_chart.addItem(self.lines[0])
@@ -240,19 +242,20 @@ class EpsPanel(QWidget):
             chart.plot(across, values, pen=pg.mkPen(colour, width=2, style=style), antialias=True)
         counts = [0, *(round(10**at) for at, _ in log_ticks(0, top) if at >= 0)]
         chart.getAxis("left").setTicks([[(np.log10(1 + n) / top, f"{n:,}") for n in counts]])
+        chart.set_titles(with_unit("eps", self._charts.unit), "Clusters")
         chart.setYRange(-0.04, 1.06, padding=0)
         chart.show_logarithms(0, across[0], across[-1])
         chart.addItem(self.lines[1])
 
     def _draw_heat(self, heat: Any) -> None:
         chart = self.heat
-        paper = self.palette().base().color()
-        base = np.array([paper.red(), paper.green(), paper.blue()])
-        pixels = base + (_GREEN[:3] - base) * 0.6 * heat.steadiness.T[..., None] ** 4
-        chart.addItem(pg.ImageItem(pixels.astype(np.uint8), levels=(0, 255)))
+        pixels = np.full((*heat.steadiness.T.shape, 4), _GREEN, np.uint8)
+        pixels[..., 3] = 150 * heat.steadiness.T**4  # The opacity, so that any theme shows through.
+        chart.addItem(pg.ImageItem(pixels, levels=(0, 255)))
         chart.addItem(self._here)
         chart.addItem(_Counts(heat.clusters, self))
-        chart.set_titles("eps (counts are from a sample)" if heat.note else "eps", "MinPts")
+        across = with_unit("eps", self._charts.unit)
+        chart.set_titles(f"{across}. Counts are from a sample" if heat.note else across, "MinPts")
         chart.getAxis("bottom").setTicks(
             [[(at + 0.5, readable(eps, 2)) for at, eps in enumerate(heat.eps)][::3]]
         )

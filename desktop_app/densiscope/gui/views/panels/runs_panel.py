@@ -8,7 +8,7 @@ from densiscope.describe.run_record import RunRecord
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items, tooltip
 from densiscope.host.phrases import listed, share
 
 _TITLES = ["Run", "Settings", "Clusters", "Noise", "Seconds"]
@@ -81,6 +81,8 @@ class RunsPanel(QWidget):
             sides = [_LEFT if title in ("Settings", "Columns") else _RIGHT for title in titles]
             for at, side in enumerate(sides):
                 self.list.headerItem().setTextAlignment(at, side)
+            for at, name in enumerate(names, len(_TITLES)):
+                self.list.headerItem().setToolTip(at, tooltip(name))
             # The items are reused, because this may run while Qt is handling a click on one.
             while self.list.topLevelItemCount() > len(self._listed):
                 self.list.takeTopLevelItem(0)

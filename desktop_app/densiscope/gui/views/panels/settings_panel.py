@@ -302,14 +302,15 @@ class SettingsPanel(QScrollArea):
         if settings.per:
             rows += f", one per {settings.per}"
         lines = [f"{rows}, clustered on {columns}" if names else rows]
-        if settings.where and "where" in settings.planning.filled:
+        where = settings.where and f"Where {describe_filter(settings.where)}"
+        if where and "where" in settings.planning.filled:
             lines.append("Filtered to suit the goal")
-        elif settings.where:
-            lines.append(f"Where {describe_filter(settings.where)}")
+        elif where:
+            lines.append(where)
         if settings.weights:
             lines.append(f"Weighted by {settings.weights}")
         self.columns.setText("\n".join(lines))
-        self.columns.setToolTip(tooltip(listed(names, 60)))
+        self.columns.setToolTip(tooltip(f"{listed(names, 60)}\n{where}".strip()))
         self.swap.setVisible(len(roles) == len(names) == 2 and not is_known)
         excluded = session.runs.shown.run.exclusions if session.runs.shown else {}
         notes = [f"{counted(len(rows), 'row')} excluded: {why}" for why, rows in excluded.items()]

@@ -67,7 +67,8 @@ class TextsPanel(QWidget):
             self._rows = texts["row"].to_numpy() - 1
             colours = np.append(session.scenes.colours_of(record), [NOISE, NOISE])
             self._colours = colours[record.run.result.labels[self._rows]]
-            self.table.show_frame(texts.drop("cluster"))
+            has_weak = (texts["member"] != "").any()
+            self.table.show_frame(texts.drop(["cluster"] if has_weak else ["cluster", "member"]))
             self.hint.setText(
                 "The most typical texts of each topic. Select a topic to read all its texts."
                 if selected is None

@@ -34,6 +34,7 @@ class Welcome(QScrollArea):
     def __init__(
         self,
         choose_file: Callable[[], object],
+        show_tutorials: Callable[[], object],
         new_sketch: Callable[[], object],
         open_file: Callable[[Path], object],
         open_sample: Callable[[Sample], object],
@@ -42,11 +43,14 @@ class Welcome(QScrollArea):
         super().__init__(widgetResizable=True)
         self.open = button("Open a file…", choose_file)
         self.open.setStyleSheet(theme.PRIMARY)
+        self.tutorials = button("Follow a tutorial", show_tutorials)
         self.sketch = button("Sketch your own points", new_sketch)
-        self.sketch.setStyleSheet(theme.SECONDARY)
         self.recent = {path: self._recent(path, open_file) for path in recent[:_MOST_RECENT]}
         logo = QLabel(pixmap=QApplication.windowIcon().pixmap(48))
-        purpose = "Find the dense groups in your data, and see why each point is where it is."
+        purpose = (
+            "Find the groups in your data: kinds of customer, hotspots on a map, duplicate "
+            "records, topics in text and more."
+        )
         formats = (
             "You can also drop a file here, or paste a table. "
             "It reads CSV, Excel, Parquet, maps, point clouds and more."
@@ -56,7 +60,9 @@ class Welcome(QScrollArea):
         left.addWidget(self.open)
         left.addWidget(label(formats, wrap=True, muted=True))
         left.addSpacing(GAP)
-        left.addWidget(self.sketch)
+        for other in (self.tutorials, self.sketch):
+            other.setStyleSheet(theme.SECONDARY)
+            left.addWidget(other)
         if self.recent:
             left.addSpacing(2 * MARGIN)
             left.addWidget(heading("Recent files"))

@@ -4,6 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import Signal
 
+from densiscope.gui.widgets.basics import tooltip
 from densiscope.gui.widgets.plot.scatter import ThemedPlot
 from densiscope.picture.layout.axis_ticks import log_ticks
 
@@ -11,11 +12,12 @@ from densiscope.picture.layout.axis_ticks import log_ticks
 class Chart(ThemedPlot):
     clicked_at = Signal(float, float)
 
-    def __init__(self, across: str, up: str, tip: str, **options: Any) -> None:
+    def __init__(self, across: str, up: str, name: str, tip: str = "", **options: Any) -> None:
         super().__init__(**options)
         self.set_titles(across, up)
-        self.setToolTip(tip)
-        self.setAccessibleName(tip)
+        self.setAccessibleName(name)
+        self.setAccessibleDescription(tip)
+        self.setToolTip(tooltip(tip))
         self.setMouseEnabled(False, False)
         self.setMinimumHeight(130)
         self.scene().sigMouseClicked.connect(self._click)

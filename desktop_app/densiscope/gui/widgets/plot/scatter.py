@@ -183,7 +183,7 @@ class ScatterPlot(ThemedPlot):
             for number, side in enumerate(("bottom", "left")):
                 has_own = new and (new.are_dates[number] or new.is_in_degrees)
                 self.getAxis(side).own_ticks = partial(self._ticks, number) if has_own else None
-                self.plotItem.showAxis(side, not camera and (not new or new.has_ticks))
+                self.plotItem.showAxis(side, bool(new and new.has_ticks and not camera))
             # A map's ticks, such as 54°N, need no title.
             self.set_titles(*(new.titles[:2] if new and not new.is_in_degrees else ("", "")))
         self._repaint()

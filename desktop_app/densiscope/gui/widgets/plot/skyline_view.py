@@ -13,7 +13,7 @@ from densiscope.gui.widgets.plot.chart import Chart
 from densiscope.picture.charts.skyline import Skyline
 from densiscope.picture.drawing.style import ACCENT
 from densiscope.picture.drawing.view import Canvas
-from densiscope.picture.layout.axis_ticks import log_ticks
+from densiscope.picture.layout.axis_ticks import log_ticks, with_unit
 
 _FEWEST_PLACES = 10
 
@@ -69,11 +69,10 @@ class SkylineView(Chart):
     def __init__(self, across: str, up: str, name: str, *, selects: bool = False) -> None:
         box = _Box(selects)
         super().__init__(across, up, name, viewBox=box)
-        self.box, self._titles = box, (across, up)
+        self.box, self.titles = box, (across, up)
         self.skyline: Skyline | None = None
         self._selected: Flags | None = None
         self._drawn: tuple[Canvas, QImage] | None = None
-        self.setToolTip("")  # It would hide what the mouse points at.
         self.setMouseEnabled(True, True)
         self.setAcceptDrops(False)
         self.getAxis("left").setWidth(56)
@@ -107,8 +106,8 @@ class SkylineView(Chart):
 
     def show_unit(self, unit: str) -> None:
         """Name the unit of eps on the axis."""
-        across, up = self._titles
-        self.set_titles(across, f"{up} ({unit})" if unit else up)
+        across, up = self.titles
+        self.set_titles(across, with_unit(up, unit))
 
     def show_outline(self, corners: Floats | None) -> None:
         self._outline.setData(*(np.empty((2, 0)) if corners is None else corners.T))

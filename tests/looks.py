@@ -25,7 +25,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from densiscope.gui.widgets.basics import ComboBox
+from densiscope.gui.widgets.combo_box import ComboBox
 from densiscope.gui.widgets.frozen_column import FrozenColumn
 
 CONTROLS = (

@@ -28,8 +28,9 @@ from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.paths import ask_to_save
 from densiscope.gui.views.drawers import DRAWERS
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import combo, is_dark, list_box, set_items
+from densiscope.gui.widgets.basics import is_dark, list_box
 from densiscope.gui.widgets.column_table import EXAMPLES
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.icons import icon
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.gui.widgets.theme import themed_palette

@@ -21,7 +21,7 @@ from densiscope.engine.settings import Settings
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.phrases import counted
 from densiscope.picture.charts.profile_chart import KEY, cell_of
-from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
+from densiscope.picture.drawing.style import cluster_colour
 from densiscope.picture.drawing.view import View
 from densiscope.picture.render.svg import scene_svg
 from densiscope.picture.scenes.run_scenes import result_scene
@@ -197,9 +197,8 @@ class _Page:
 
     def _colour(self, line: int) -> str:
         cluster = self._clusters["cluster"][line]
-        is_grey = cluster in (NOISE, None)
-        number = GREY if is_grey else FIRST_CLUSTER_COLOUR + int(self._colours[cluster])
-        return f"#{colour_of(number, dark=False) & 0xFFFFFF:06x}"
+        colour = cluster_colour(self._colours, NOISE if cluster is None else cluster, dark=False)
+        return f"#{colour & 0xFFFFFF:06x}"
 
     def _label(self, line: int) -> list[str]:
         cluster, name = self._clusters["cluster"][line], self._clusters["name"][line]

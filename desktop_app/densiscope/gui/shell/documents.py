@@ -21,7 +21,7 @@ from densiscope.gui.views.dialogs import paths
 from densiscope.gui.views.dialogs.columns_dialog import ColumnsDialog
 from densiscope.gui.views.dialogs.import_dialog import ImportDialog
 from densiscope.gui.views.dialogs.unsaved_dialog import ask_about_changed_file, unsaved_work_box
-from densiscope.gui.widgets.basics import drop_stock_icons
+from densiscope.gui.widgets.dialog import drop_stock_icons
 from densiscope.sketch.point_edits import BLANK_BOUNDS, BLANK_SETTINGS, blank_table
 from densiscope.storage.opening import open_table
 from densiscope.storage.project import (

@@ -14,6 +14,7 @@ from densiscope.gui.shell.documents import Documents
 from densiscope.gui.shell.editing_commands import EditingCommands
 from densiscope.gui.shell.exports import Exports
 from densiscope.gui.shell.help_commands import HelpCommands
+from densiscope.gui.shell.player_commands import add_player_commands
 from densiscope.gui.shell.plot_commands import PlotCommands
 from densiscope.gui.shell.reuse_commands import Reuse
 from densiscope.gui.shell.sketch_commands import SketchCommands
@@ -28,7 +29,7 @@ from densiscope.gui.views.dialogs.plugins_dialog import (
     open_folder,
 )
 from densiscope.gui.views.drawers import DRAWERS, RUNS, STEPS, Drawer
-from densiscope.gui.widgets import icons, theme
+from densiscope.gui.widgets import theme
 from densiscope.scripting.snippets import as_command, as_python
 from densiscope.storage.sample_data import SAMPLES
 
@@ -63,7 +64,6 @@ class Menus(QObject):
             *(session.runs.names_changed, workspace.drawer_changed, session.streets.changed),
         ):
             signal.connect(self.commands.refresh)
-        session.player.changed.connect(self._label_play_button)
 
     def _add(self, *arguments: Any, **keywords: Any) -> QAction:
         """Add a command to the menu that is being filled."""
@@ -264,78 +264,13 @@ class Menus(QObject):
         self._session.runner.compare_algorithms(name)
 
     def _steps(self) -> None:
-        player = self._session.player
         self._add_drawer(
             "steps.show", "Step &Through", STEPS, "Ctrl+T", "Step through", "footprints"
         )
         self._menu.addSeparator()
-        add, by_cluster = partial(self._add, when=lambda: player.trace), player.step_cluster
-        transport = [
-            add("steps.start", "&Start", partial(player.jump, 0), "Home", icon="skip-back"),
-            add(
-                "steps.previous",
-                "P&revious Cluster",
-                partial(by_cluster, -1),
-                "PgUp",
-                icon="chevrons-left",
-            ),
-            add("steps.back", "Step &Back", partial(player.step, -1), "Left", icon="chevron-left"),
-            self._add(
-                "steps.play",
-                "&Play or Pause",
-                self._play,
-                "Space",
-                lambda: player.active,
-                icon="play",
-            ),
-            add(
-                "steps.forwards",
-                "Step &Forwards",
-                partial(player.step, 1),
-                "Right",
-                icon="chevron-right",
-            ),
-            add(
-                "steps.next",
-                "&Next Cluster",
-                partial(by_cluster, 1),
-                "PgDown",
-                icon="chevrons-right",
-            ),
-            add("steps.end", "&End", player.to_end, "End", icon="skip-forward"),
-        ]
-        self._menu.addSeparator()
-        add("steps.slower", "S&lower", lambda: player.set_speed(player.speed / 2), "[")
-        add("steps.faster", "F&aster", lambda: player.set_speed(player.speed * 2), "]")
-        add(
-            "steps.follow",
-            "Follow the &Current Point",
-            lambda: player.set_follow(not player.follow),
-            "F",
-            ticked=lambda: player.follow,
-        )
-        save = add(
-            "steps.save_gif",
-            "Save as &GIF…",
-            self._exports.animation,
-            "Ctrl+Shift+G",
-            short="Save GIF…",
-            icon="film",
-        )
-        self._workspace.steps.add_buttons(transport, save)
-        add_teaching_commands(
-            self._menu, self.commands, self._session, self._workspace, self._documents
-        )
-
-    def _play(self) -> None:
-        self._session.player.toggle()
-        # The settings' boxes would keep the player's arrow keys for themselves.
-        self._workspace.area.plot.setFocus()
-
-    def _label_play_button(self) -> None:
-        self.commands["steps.play"].setIcon(
-            icons.icon("pause" if self._session.player.playing else "play")
-        )
+        menu, commands, workspace = self._menu, self.commands, self._workspace
+        add_player_commands(menu, commands, self._session.player, workspace, self._exports)
+        add_teaching_commands(menu, commands, self._session, workspace, self._documents)
 
     def _plugins(self) -> None:
         add, window = self._add, self._window

@@ -7,7 +7,8 @@ from densiscope.columns.column_choice import measurable_columns
 from densiscope.describe.cluster_values import usual_measures
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, ToolButton, combo, label, row, set_items, tooltip
+from densiscope.gui.widgets.basics import STRETCH, ToolButton, label, row, tooltip
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.picture.drawing.view import COLUMN, MEASURE, View
 from densiscope.picture.layout.starting_view import suitable_kinds, view_of_kind
 from densiscope.picture.scenes.colour_by import can_colour_by, colouring_columns

@@ -24,7 +24,8 @@ from densiscope.gui.views.strokes import (
     Spraying,
     Stroke,
 )
-from densiscope.gui.widgets.plot.scatter import SELECTING_TOOLS, ScatterPlot
+from densiscope.gui.widgets.plot.scatter import ScatterPlot
+from densiscope.gui.widgets.plot.selecting_box import SELECTING_TOOLS
 from densiscope.picture.drawing.shapes import Discs, Shape, Text
 from densiscope.picture.drawing.style import axis_colour
 from densiscope.picture.drawing.view import Canvas

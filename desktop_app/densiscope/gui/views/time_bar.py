@@ -5,7 +5,8 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from densiscope.gui.state.timeline import Timeline
-from densiscope.gui.widgets.basics import combo, flat_button, is_dark, row, set_items
+from densiscope.gui.widgets.basics import flat_button, is_dark, row
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.icons import icon
 from densiscope.gui.widgets.plot.painting import paint_shapes
 from densiscope.picture.scenes.time_periods import describe_period

@@ -4,39 +4,29 @@ import html
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QEvent, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QAction, QColor, QHelpEvent, QIcon, QKeyEvent, QPalette
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QColor, QKeyEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
-    QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
     QListWidget,
     QPushButton,
-    QSizePolicy,
-    QStyle,
     QStyledItemDelegate,
-    QStyleOptionComboBox,
-    QStylePainter,
     QToolButton,
-    QToolTip,
     QVBoxLayout,
     QWidget,
 )
 
 from densiscope.gui.widgets import icons, theme
-from densiscope.gui.widgets.tab_order import move_focus
 
 Part = QWidget | QLayout | None
 Box = TypeVar("Box", bound=QBoxLayout)
 STRETCH = None
-SEPARATOR = ("", None)  # A line between the items of a drop-down list.
 GAP, MARGIN = 6, 12  # Between neighbours, and round a panel or a dialog.
-_LEAST_TITLE, _LEAST_COMBO, _WIDEST_LIST = "Group by", 70, 640
+_LEAST_TITLE = "Group by"
 
 
 def is_dark(widget: QWidget) -> bool:
@@ -166,93 +156,6 @@ def _flat(with_text: bool) -> QToolButton:
     return made
 
 
-class ComboBox(QComboBox):
-    """A drop-down list that is as wide as its current item, and not its longest item.
-
-    If it gets less room, the text is shortened in the middle and the tooltip shows all of it.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(1)
-        self.setMaxVisibleItems(20)
-        self.currentIndexChanged.connect(self.updateGeometry)
-
-    @property
-    def whole_text(self) -> str:
-        return self.currentText() if self.currentIndex() >= 0 else self.placeholderText()
-
-    @property
-    def shown_text(self) -> str:
-        room = self.width() - self._frame_width()
-        return self.fontMetrics().elidedText(self.whole_text, Qt.TextElideMode.ElideMiddle, room)
-
-    def sizeHint(self) -> QSize:
-        width = self.fontMetrics().horizontalAdvance(self.whole_text) + self._frame_width() + 4
-        return QSize(max(_LEAST_COMBO, width), super().sizeHint().height())
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(_LEAST_COMBO, super().sizeHint().height())
-
-    def paintEvent(self, event: object) -> None:
-        self.initStyleOption(option := QStyleOptionComboBox())
-        option.currentText = self.shown_text
-        painter = QStylePainter(self)
-        with painter:
-            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
-            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
-
-    def showPopup(self) -> None:
-        self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 24, _WIDEST_LIST))
-        super().showPopup()
-
-    def wheelEvent(self, event: Any) -> None:
-        if self.hasFocus():  # Scrolling past a form must not change it.
-            super().wheelEvent(event)
-        else:
-            event.ignore()
-
-    def event(self, event: QEvent) -> bool:
-        is_tip = isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip
-        if is_tip and self.shown_text != self.whole_text:
-            QToolTip.showText(event.globalPos(), tooltip(self.whole_text), self)  # type: ignore[attr-defined]
-            return True
-        return super().event(event)
-
-    def _frame_width(self) -> int:
-        self.initStyleOption(option := QStyleOptionComboBox())
-        field = self.style().subControlRect(
-            QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField, self
-        )
-        return self.width() - field.width() + 2
-
-
-def combo(name: str, chosen: Callable[[Any], object]) -> QComboBox:
-    """Return a drop-down list that calls `chosen` with an item's data when the user picks it."""
-    made = ComboBox()
-    made.setAccessibleName(name)
-    made.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-    made.activated.connect(lambda index: chosen(made.itemData(index)))
-    return made
-
-
-def set_items(box: QComboBox, items: Iterable[tuple[str, object]], current: object) -> None:
-    """Fill a drop-down list with (text, data) items and select `current`, with no signal."""
-    items = list(items)
-    with QSignalBlocker(box):
-        if items != [(box.itemText(at), box.itemData(at)) for at in range(box.count())]:
-            box.clear()
-            for text, data in items:
-                if (text, data) == SEPARATOR:
-                    box.insertSeparator(box.count())
-                else:
-                    box.addItem(text, data)
-        box.setCurrentIndex(next((at for at, item in enumerate(items) if item[1] == current), -1))
-    box.updateGeometry()
-
-
 def _filled(layout: Box, parts: Iterable[Part], margin: int, growing: Collection[Part]) -> Box:
     """The `growing` parts share all the spare room."""
     layout.setContentsMargins(margin, margin, margin, margin)
@@ -304,34 +207,3 @@ def list_box(name: str) -> QListWidget:
     made.setUniformItemSizes(True)
     made.setItemDelegate(ListLine(made))
     return made
-
-
-def drop_stock_icons(holder: QWidget) -> None:
-    """Remove Qt's own icons from buttons such as Save and Cancel, as they do not match ours."""
-    for each in holder.findChildren(QPushButton):
-        each.setIcon(QIcon())
-
-
-class Dialog(QDialog):
-    """A dialog that is opened without blocking, and deleted when it closes."""
-
-    def __init__(self, parent: QWidget, title: str, confirm: str = "") -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        kinds = QDialogButtonBox.StandardButton
-        self.buttons = QDialogButtonBox(kinds.Cancel if confirm else kinds.Close)
-        drop_stock_icons(self.buttons)
-        self.buttons.rejected.connect(self.reject)
-        if confirm:
-            self.confirm = self.buttons.addButton(confirm, QDialogButtonBox.ButtonRole.AcceptRole)
-            self.buttons.accepted.connect(self.accept)
-
-    def lay_out(
-        self, *parts: Part, actions: Iterable[QWidget] = (), growing: Collection[Part] = ()
-    ) -> None:
-        """Stack the parts above the dialog's buttons, which have the `actions` on their left."""
-        self.setLayout(column(*parts, row(*actions, self.buttons), margin=MARGIN, growing=growing))
-
-    def focusNextPrevChild(self, forwards: bool) -> bool:
-        return move_focus(self, forwards=forwards)

@@ -1,165 +1,21 @@
 """A form made from declared parameters."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import PurePath
 from typing import cast
 
-from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import (
-    QAbstractSpinBox,
-    QCheckBox,
-    QComboBox,
-    QFileDialog,
-    QLabel,
-    QLineEdit,
-    QWidget,
-)
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLabel, QLineEdit, QWidget
 
-from densiscope.api import InputError, Parameter, Value, readable
+from densiscope.api import InputError, Parameter, Value
 from densiscope.columns.units import in_handy_unit, parse_in_unit, seconds_in
 from densiscope.describe.sentence_parts import capitalised
-from densiscope.gui.widgets.basics import (
-    FormTitle,
-    button_text,
-    combo,
-    form_layout,
-    set_items,
-    tooltip,
-)
+from densiscope.gui.widgets.basics import FormTitle, button_text, form_layout, tooltip
+from densiscope.gui.widgets.combo_box import combo, set_items
+from densiscope.gui.widgets.number_box import NumberBox, describe_doubt
 
-_TYPING_PAUSE_MS = 450
-_Key = QKeySequence.StandardKey
-_EDITING = (_Key.Copy, _Key.Cut, _Key.Paste, _Key.SelectAll)
-_UNIT = r"(\s*[^\W\d]+)?"
-_DECIMAL_COMMA = re.compile(rf"(0,\d+|\d+,(\d{{1,2}}|\d{{4,}})){_UNIT}")
-_THOUSANDS = re.compile(rf"-?[1-9]\d{{0,2}}(,\d{{3}})+(\.\d*)?{_UNIT}")
-_EITHER = re.compile(rf"-?[1-9]\d{{0,2}},\d{{3}}{_UNIT}")
-_ALL_DIGITS, _FEW_DIGITS = 15, 4
 _ASK_FOR_FOLDER = "\0folder"  # No choice or path can equal it.
-
-
-class NumberBox(QAbstractSpinBox):
-    """A box for a number of any size. Its arrows step an integer by 1, and a float by 10%.
-
-    If `is_brief` is set, it shows a float to four digits, and in full only when it has the focus.
-    """
-
-    entered = Signal(str)
-    entry_began = Signal()
-
-    def __init__(self, parameter: Parameter) -> None:
-        super().__init__()
-        self._parameter = parameter
-        self.unit = ""  # The unit that an entry such as "2 km" is converted to.
-        self._typed = self._in_entry = self.is_brief = self._showed_commas = False
-        self._value: Value = None
-        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
-        self._pause.timeout.connect(self._commit_if_valid)
-        self.lineEdit().textEdited.connect(self._note_typing)
-        self.lineEdit().setPlaceholderText("Automatic" if parameter.default is None else "")
-        self.editingFinished.connect(self.commit)
-
-    @property
-    def is_in_entry(self) -> bool:
-        """Whether the user has begun to type, and has not yet pressed Enter or left the box."""
-        return self._in_entry
-
-    def show_value(self, value: Value) -> None:
-        """Show a value, unless that would overwrite what the user is typing."""
-        self._value = value
-        if not self._typed and not (self._in_entry and self._parsed() == value):
-            digits = _FEW_DIGITS if self.is_brief and not self.hasFocus() else _ALL_DIGITS
-            self._show(self._parameter.describe(value, digits))
-
-    def _show(self, text: str) -> None:
-        self.lineEdit().setText(text)
-        self._showed_commas = "," in text
-
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        self.show_value(self._value)
-        super().focusInEvent(event)
-
-    def event(self, event: QEvent) -> bool:
-        # A line edit would take Space, Ctrl+E and Ctrl+Z, which are all of more use to the window.
-        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            is_command = event.modifiers() & Qt.KeyboardModifier.ControlModifier
-            is_lone_space = (
-                event.key() == Qt.Key.Key_Space and not self._in_entry
-            )  # "2 km" has one.
-            if is_lone_space or (is_command and not any(map(event.matches, _EDITING))):
-                self.commit()
-                event.ignore()
-                return False
-        return super().event(event)
-
-    def commit(self) -> None:
-        """Send any typed text, then show the value that is in effect."""
-        self._send()
-        self._in_entry = False
-        self.show_value(self._value)
-
-    def _send(self) -> None:
-        self._pause.stop()
-        if self._typed:
-            self._typed = False
-            self.entered.emit(self._number_text())
-
-    def stepBy(self, steps: int) -> None:
-        value = self._parsed()
-        if isinstance(value, int | float):
-            whole = self._parameter.type is int
-            moved = value + steps if whole else float(f"{(value or 0.1) * 1.1**steps:.3g}")
-            low, high = self._parameter.minimum, self._parameter.maximum
-            moved = min(max(moved, moved if low is None else low), moved if high is None else high)
-            self._show(readable(moved, _ALL_DIGITS))
-            self._note_typing()
-            self.commit()
-
-    def stepEnabled(self) -> QAbstractSpinBox.StepEnabledFlag:
-        return self.StepEnabledFlag.StepUpEnabled | self.StepEnabledFlag.StepDownEnabled
-
-    def wheelEvent(self, event: object) -> None:
-        if self.hasFocus():  # Scrolling past the form must not change it.
-            super().wheelEvent(event)  # type: ignore[arg-type]
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(
-            self.fontMetrics().horizontalAdvance("0.0000000") + 24,
-            super().minimumSizeHint().height(),
-        )
-
-    def _note_typing(self) -> None:
-        if not self._in_entry:
-            self._in_entry = True
-            self.entry_began.emit()
-        self._typed = True
-        self._pause.start()
-
-    def _number_text(self) -> str:
-        """Return the text with thousands separators removed, or a decimal comma made a point.
-
-        An ambiguous text such as 12,500 is left as it is, and so refused, unless the box itself was
-        showing commas.
-        """
-        text = self.text().strip()
-        is_doubtful = _EITHER.fullmatch(text)
-        if _THOUSANDS.fullmatch(text) and (self._showed_commas or not is_doubtful):
-            return text.replace(",", "")
-        return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
-
-    def _parsed(self) -> Value:
-        try:
-            return parse_in_unit(self._parameter, self._number_text(), self.unit)
-        except InputError:
-            return None
-
-    def _commit_if_valid(self) -> None:
-        """Commit the text if it parses. Half-typed text is left alone, with no error."""
-        if self._parsed() is not None:
-            self._send()
 
 
 class ParameterForm(QWidget):
@@ -277,10 +133,7 @@ class ParameterForm(QWidget):
                 value = None if given == "" else parse_in_unit(parameter, given, unit)
             except InputError as error:
                 message = str(error).replace(parameter.name, parameter.title, 1)
-                if _EITHER.fullmatch(text := str(given)):
-                    readings = " or ".join(text.replace(",", mark) for mark in ("", "."))
-                    message = f"“{text}” could mean {readings}. Type the one that you mean."
-                self.refused.emit(capitalised(message))
+                self.refused.emit(describe_doubt(str(given)) or capitalised(message))
             else:
                 if parameter.is_duration and isinstance(value, int | float):
                     value = float(f"{value * self._size_of_shown_unit(parameter.name):.14g}")

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from densiscope.api import Array
+from densiscope.api import Array, Ints
 from densiscope.describe.cluster_colours import CLUSTER_COLOURS
 
 
@@ -70,6 +70,12 @@ def with_opacity(colour: int, opacity: int) -> int:
 def colour_of(number: int, dark: bool, opacity: int = 255) -> int:
     """Return the colour, as 0xAARRGGBB, of a colour number or of a point's code."""
     return with_opacity(int(palette(dark)[number & 0xFF]), opacity)
+
+
+def cluster_colour(colours: Ints, cluster: int, dark: bool, opacity: int = 255) -> int:
+    """Return a cluster's colour, as 0xAARRGGBB, from its run's `colours`. Noise is grey."""
+    number = GREY if cluster < 0 else FIRST_CLUSTER_COLOUR + int(colours[cluster])
+    return colour_of(number, dark, opacity)
 
 
 def accent(opacity: int = 255) -> int:

@@ -11,7 +11,7 @@ from densiscope.api import NOISE, Flags, Floats, Ints, Result
 from densiscope.describe.cluster_matching import some_members
 from densiscope.describe.cluster_statistics import cluster_sizes
 from densiscope.picture.drawing.shapes import Box, Shape, Text, one_line, text_width
-from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, INK, colour_of, paper
+from densiscope.picture.drawing.style import INK, cluster_colour, colour_of, paper
 from densiscope.picture.drawing.view import Canvas
 from densiscope.picture.layout.row_layout import Layout
 
@@ -123,11 +123,11 @@ class Labels:
     def _label(
         self, cluster: int, text: str, x: float, y: float, half: float, dark: bool
     ) -> list[Shape]:
-        number = INK if self.colours is None else FIRST_CLUSTER_COLOUR + int(self.colours[cluster])
-        rim = colour_of(number, dark)
+        ink = colour_of(INK, dark)
+        rim = ink if self.colours is None else cluster_colour(self.colours, cluster, dark)
         return [
             Box(x - half, y - _HEIGHT / 2, 2 * half, _HEIGHT, paper(dark, 215), rim, 5),
-            Text(x, y, text, colour_of(INK, dark), size=_SIZE, bold=True),
+            Text(x, y, text, ink, size=_SIZE, bold=True),
         ]
 
 

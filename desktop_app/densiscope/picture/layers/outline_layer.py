@@ -8,7 +8,7 @@ from densiscope.api import Flags, Floats, Ints, Table
 from densiscope.columns.column_choice import numbers_of
 from densiscope.describe.outlines import outlines_in_plane, outlines_on_globe, wrapped
 from densiscope.picture.drawing.shapes import Lines, Shape
-from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, colour_of
+from densiscope.picture.drawing.style import cluster_colour
 from densiscope.picture.drawing.view import Canvas
 from densiscope.picture.layout.row_layout import Layout
 from densiscope.picture.maps.basemap import each_run, rings_of
@@ -49,8 +49,7 @@ class Hulls:
             by_cluster.setdefault(cluster, []).append(ring)
         shapes: list[Shape] = []
         for cluster, own in by_cluster.items():
-            number = FIRST_CLUSTER_COLOUR + int(self.colours[cluster])
-            rim, tint = (colour_of(number, canvas.dark, opacity) for opacity in (255, 45))
+            rim, tint = (cluster_colour(self.colours, cluster, canvas.dark, n) for n in (255, 45))
             shapes.append(Lines(own, rim, 1, tint, closed=True))
         return shapes
 

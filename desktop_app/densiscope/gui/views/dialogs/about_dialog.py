@@ -8,7 +8,8 @@ from PySide6.QtCore import QUrl, qVersion
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from densiscope.gui.widgets.basics import Dialog, button, label
+from densiscope.gui.widgets.basics import button, label
+from densiscope.gui.widgets.dialog import Dialog
 
 
 class AboutDialog(Dialog):

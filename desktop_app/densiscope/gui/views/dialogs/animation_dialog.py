@@ -4,7 +4,8 @@ import numpy as np
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from densiscope.api import readable
-from densiscope.gui.widgets.basics import Dialog, form_layout, label
+from densiscope.gui.widgets.basics import form_layout, label
+from densiscope.gui.widgets.dialog import Dialog
 
 MOST_FRAMES = 400
 

@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QWidget
 from densiscope.batch.file_comparison import comparable_columns, comparison_chart
 from densiscope.batch.many_files import Batch, Summary
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, Dialog, button, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, button, label, row
+from densiscope.gui.widgets.combo_box import combo, set_items
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.gui.widgets.plot.bar_chart import BarChartView
 from densiscope.host.phrases import counted

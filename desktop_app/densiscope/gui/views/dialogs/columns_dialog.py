@@ -12,17 +12,10 @@ from densiscope.columns.times import doubtful_dates
 from densiscope.engine.setting_changes import with_columns
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import (
-    Dialog,
-    button,
-    combo,
-    form_layout,
-    label,
-    row,
-    set_items,
-    show_text,
-)
+from densiscope.gui.widgets.basics import button, form_layout, label, row, show_text
 from densiscope.gui.widgets.column_table import ColumnsModel, ColumnTable
+from densiscope.gui.widgets.combo_box import combo, set_items
+from densiscope.gui.widgets.dialog import Dialog
 
 _DATE_ORDERS = [("Not chosen yet", None), ("Day first", "dmy"), ("Month first", "mdy")]
 _JOB = "column kinds"

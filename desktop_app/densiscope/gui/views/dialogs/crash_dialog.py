@@ -8,7 +8,8 @@ from importlib.metadata import version
 
 from PySide6.QtWidgets import QApplication, QPlainTextEdit, QWidget
 
-from densiscope.gui.widgets.basics import Dialog, button, label
+from densiscope.gui.widgets.basics import button, label
+from densiscope.gui.widgets.dialog import Dialog
 
 
 class CrashDialog(Dialog):

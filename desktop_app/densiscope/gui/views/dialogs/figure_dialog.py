@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QSpinBox, QWidget
 
-from densiscope.gui.widgets.basics import Dialog, form_layout, label
+from densiscope.gui.widgets.basics import form_layout, label
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.host.phrases import counted
 from densiscope.picture.render.figure import PIXELS_AN_INCH, Page
 

@@ -16,7 +16,6 @@ from densiscope.filter.row_filter import rows_where
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import (
     STRETCH,
-    Dialog,
     ListLine,
     button,
     column,
@@ -26,6 +25,7 @@ from densiscope.gui.widgets.basics import (
     row,
     widget_with,
 )
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.gui.widgets.histogram_view import HistogramView
 from densiscope.host.phrases import counted
 

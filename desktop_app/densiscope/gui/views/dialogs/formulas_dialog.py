@@ -12,7 +12,9 @@ from densiscope.engine.settings import SETTINGS
 from densiscope.expressions.formulas import FormulaError, NamedFormulas
 from densiscope.expressions.parser import quoted
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, Dialog, column, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, column, label, row
+from densiscope.gui.widgets.combo_box import combo, set_items
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.gui.widgets.formula_editor import FormulaEditor
 from densiscope.gui.widgets.frame_view import FrameView
 

@@ -10,7 +10,8 @@ from densiscope.api import Table, Value, readable
 from densiscope.columns.settling import CONDENSED, TABLE_OPTIONS, idle_options
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.state.control_names import WHERE_FILE_OPTIONS_ARE
-from densiscope.gui.widgets.basics import Dialog, column, label, show_text, tooltip, widget_with
+from densiscope.gui.widgets.basics import column, label, show_text, tooltip, widget_with
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted, listed
 from densiscope.host.registry import Registry

@@ -14,7 +14,8 @@ from PySide6.QtWidgets import (
 )
 
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import Dialog, button, column, label, tooltip, widget_with
+from densiscope.gui.widgets.basics import button, column, label, tooltip, widget_with
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.gui.widgets.manual_page import ManualPage
 from densiscope.host.phrases import counted
 from densiscope.storage import manual

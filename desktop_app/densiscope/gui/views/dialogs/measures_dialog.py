@@ -23,7 +23,8 @@ from densiscope.expressions.formulas import NamedFormulas
 from densiscope.expressions.parser import quoted
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.formulas_dialog import FormulasDialog, Preview
-from densiscope.gui.widgets.basics import STRETCH, button, combo, label, row, set_items, tooltip
+from densiscope.gui.widgets.basics import STRETCH, button, label, row, tooltip
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.host.phrases import counted
 from densiscope.refine.chain import finish_leniently
 

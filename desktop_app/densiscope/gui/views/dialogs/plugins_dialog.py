@@ -11,7 +11,8 @@ from densiscope.api import InputError
 from densiscope.gui.state.notices import Notice, Notices
 from densiscope.gui.state.plugins_model import Plugins
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import Dialog, ListLine, button, label, show_text
+from densiscope.gui.widgets.basics import ListLine, button, label, show_text
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.host import folders
 from densiscope.host.discovery import switch
 

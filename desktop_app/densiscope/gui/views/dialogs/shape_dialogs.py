@@ -12,7 +12,8 @@ from densiscope.expressions.formulas import NamedFormulas
 from densiscope.goals.goal_changes import with_goal
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.formulas_dialog import FormulasDialog, Preview
-from densiscope.gui.widgets.basics import STRETCH, button, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, button, label, row
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.host.phrases import counted
 from densiscope.shape.example_formulas import derived_examples, summary_examples
 from densiscope.shape.repeated_keys import key_columns, repeated_key

@@ -3,7 +3,8 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from densiscope.api import InputError
-from densiscope.gui.widgets.basics import Dialog, form_layout, label
+from densiscope.gui.widgets.basics import form_layout, label
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.picture.maps.tiles import Provider
 
 _EXPLANATION = (

@@ -28,7 +28,7 @@ from densiscope.gui.widgets.basics import (
 )
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
-from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, GREY, colour_of
+from densiscope.picture.drawing.style import cluster_colour
 
 if TYPE_CHECKING:
     import polars as pl
@@ -78,10 +78,8 @@ class ClusterView(FrameView):
         record = self._describer.record
         if not record or at >= len(self._labels):
             return None
-        cluster = self._labels[at]
         colours = self._session.scenes.colours_of(record)
-        number = GREY if cluster == NOISE else FIRST_CLUSTER_COLOUR + int(colours[cluster])
-        return QColor.fromRgba(colour_of(number, is_dark(self)))
+        return QColor.fromRgba(cluster_colour(colours, self._labels[at], is_dark(self)))
 
     def refill(self) -> None:
         clusters = self._describer.clusters

@@ -10,7 +10,8 @@ from densiscope.describe.run_descriptions import describe_row
 from densiscope.describe.scores import confusion
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, Dialog, button, column, label, row, widget_with
+from densiscope.gui.widgets.basics import STRETCH, button, column, label, row, widget_with
+from densiscope.gui.widgets.dialog import Dialog
 from densiscope.gui.widgets.frame_view import FrameView
 
 if TYPE_CHECKING:

@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QWidget
 from densiscope.api import Ints, readable
 from densiscope.describe.sentence_parts import spoken
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items
+from densiscope.gui.widgets.basics import STRETCH, column, label, row
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.plot.chart import Chart
 from densiscope.host.phrases import counted
 from densiscope.picture.drawing.style import ACCENT

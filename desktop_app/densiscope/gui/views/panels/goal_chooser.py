@@ -10,16 +10,8 @@ from densiscope.api import Goal, Table, Value
 from densiscope.goals.goal_changes import with_goal, with_goal_parameter
 from densiscope.goals.planning import rated_goals
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import (
-    GAP,
-    column,
-    combo,
-    heading,
-    label,
-    row,
-    set_items,
-    tooltip,
-)
+from densiscope.gui.widgets.basics import GAP, column, heading, label, row, tooltip
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.form import ParameterForm
 
 _DESCRIPTION, _IS_SUITED = Qt.ItemDataRole.UserRole + 1, Qt.ItemDataRole.UserRole + 2

@@ -12,15 +12,8 @@ from densiscope.engine.settings import RANK
 from densiscope.expressions.parser import quoted
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.dialogs.measures_dialog import MeasuresDialog
-from densiscope.gui.widgets.basics import (
-    STRETCH,
-    column,
-    combo,
-    flat_button,
-    row,
-    set_items,
-    tooltip,
-)
+from densiscope.gui.widgets.basics import STRETCH, column, flat_button, row, tooltip
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.plot.bar_chart import BarChartView
 from densiscope.picture.charts.measure_chart import BarChart, cluster_chart
 from densiscope.picture.drawing.view import MEASURE

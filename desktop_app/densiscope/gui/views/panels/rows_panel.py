@@ -13,7 +13,8 @@ from densiscope.api import EXCLUDED, Flags, Ints, Table
 from densiscope.columns.values import shown_cells
 from densiscope.describe.findings import Findings, Names
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items, tinted
+from densiscope.gui.widgets.basics import STRETCH, column, label, row, tinted
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
 from densiscope.storage.exporting import with_result

@@ -8,7 +8,8 @@ from densiscope.describe.run_record import RunRecord
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets import theme
-from densiscope.gui.widgets.basics import STRETCH, column, combo, label, row, set_items, tooltip
+from densiscope.gui.widgets.basics import STRETCH, column, label, row, tooltip
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.host.phrases import listed, share
 
 _TITLES = ["Run", "Settings", "Clusters", "Noise", "Seconds"]

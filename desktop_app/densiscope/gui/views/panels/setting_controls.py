@@ -10,7 +10,8 @@ from densiscope.engine.checking import own_parameters, transforms_in
 from densiscope.engine.setting_types import Choice, ColumnName, Number, TimeSpan
 from densiscope.engine.settings import SETTINGS, Section, Setting, Situation
 from densiscope.gui.state.session import Session
-from densiscope.gui.widgets.basics import FormTitle, combo, form_layout, set_items, tooltip
+from densiscope.gui.widgets.basics import FormTitle, form_layout, tooltip
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.form import ParameterForm
 
 LEAVE_OPEN = ("Suggest one", "")

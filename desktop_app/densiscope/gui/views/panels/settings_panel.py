@@ -22,23 +22,21 @@ from densiscope.gui.views.panels.setting_controls import LEAVE_OPEN, SettingCont
 from densiscope.gui.widgets.basics import (
     GAP,
     MARGIN,
-    SEPARATOR,
     STRETCH,
     FormTitle,
     button,
     column,
-    combo,
     flat_button,
     form_layout,
     heading,
     label,
     row,
     rule,
-    set_items,
     show_text,
     tooltip,
     widget_with,
 )
+from densiscope.gui.widgets.combo_box import SEPARATOR, combo, set_items
 from densiscope.gui.widgets.folds import Fold, Folds
 from densiscope.gui.widgets.form import ParameterForm, line_up
 from densiscope.host.phrases import counted, listed

@@ -8,16 +8,8 @@ from PySide6.QtWidgets import QCheckBox, QSlider, QStyle, QWidget
 from densiscope.api import NONE, Ints, readable
 from densiscope.gui.state.session import Session
 from densiscope.gui.views.step_chart import StepChart
-from densiscope.gui.widgets.basics import (
-    STRETCH,
-    column,
-    combo,
-    label,
-    row,
-    set_items,
-    tool_button,
-    widget_with,
-)
+from densiscope.gui.widgets.basics import STRETCH, column, label, row, tool_button, widget_with
+from densiscope.gui.widgets.combo_box import combo, set_items
 from densiscope.gui.widgets.fitted_text import CodeView, FittedLabel
 from densiscope.picture.drawing.style import ACCENT
 from densiscope.steps.replay import Moment, Replay

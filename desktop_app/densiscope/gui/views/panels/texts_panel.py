@@ -8,13 +8,13 @@ import numpy as np
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
-from densiscope.api import NOISE, Ints
+from densiscope.api import Ints
 from densiscope.describe.typicality import has_typicality
 from densiscope.gui.state.session import Session
 from densiscope.gui.widgets.basics import STRETCH, column, is_dark, label, row
 from densiscope.gui.widgets.frame_view import FrameView
 from densiscope.host.phrases import counted
-from densiscope.picture.drawing.style import FIRST_CLUSTER_COLOUR, colour_of
+from densiscope.picture.drawing.style import cluster_colour
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,6 +27,7 @@ class TextsPanel(QWidget):
         super().__init__()
         self._session = session
         self._rows: Ints = np.empty(0, int)
+        self._clusters: Ints = np.empty(0, int)
         self._colours: Ints = np.empty(0, int)
         self.hint = label(muted=True)
         self.hint.setMinimumWidth(1)
@@ -65,8 +66,8 @@ class TextsPanel(QWidget):
 
         def done(texts: pl.DataFrame) -> None:
             self._rows = texts["row"].to_numpy() - 1
-            colours = np.append(session.scenes.colours_of(record), [NOISE, NOISE])
-            self._colours = colours[record.run.result.labels[self._rows]]
+            self._clusters = texts["cluster"].to_numpy()
+            self._colours = session.scenes.colours_of(record)
             has_weak = (texts["member"] != "").any()
             self.table.show_frame(texts.drop(["cluster"] if has_weak else ["cluster", "member"]))
             self.hint.setText(
@@ -77,12 +78,8 @@ class TextsPanel(QWidget):
 
         session.jobs.start("texts", work, done, quiet=True)
 
-    def _colour_at(self, at: int) -> QColor | None:
-        if self._colours[at] == NOISE:
-            return None
-        return QColor.fromRgba(
-            colour_of(FIRST_CLUSTER_COLOUR + int(self._colours[at]), is_dark(self))
-        )
+    def _colour_at(self, at: int) -> QColor:
+        return QColor.fromRgba(cluster_colour(self._colours, self._clusters[at], is_dark(self)))
 
     def _pick(self) -> None:
         if len(picked := self.table.picked_rows()()) == 1:

@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 
 from densiscope.gui.widgets.basics import tooltip
-from densiscope.gui.widgets.plot.scatter import ThemedPlot
+from densiscope.gui.widgets.plot.themed_plot import ThemedPlot
 from densiscope.picture.layout.axis_ticks import log_ticks
 
 

@@ -1,127 +1,32 @@
 """One scatter plot, with zoom, pan, hover, picking and selection."""
 
-import html
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 
 from densiscope.api import Floats
 from densiscope.gui.jobs import Jobs
 from densiscope.gui.widgets.basics import is_dark
 from densiscope.gui.widgets.plot.painting import paint_shapes
+from densiscope.gui.widgets.plot.selecting_box import SelectingBox
+from densiscope.gui.widgets.plot.themed_plot import ThemedPlot
 from densiscope.picture.drawing.camera import Camera
 from densiscope.picture.drawing.shapes import Box, Layer
-from densiscope.picture.drawing.style import ACCENT, axis_colour
+from densiscope.picture.drawing.style import ACCENT
 from densiscope.picture.drawing.view import Bounds, Canvas, Ticks
-from densiscope.picture.layout.axis_ticks import axis_ticks, tick_labels
+from densiscope.picture.layout.axis_ticks import axis_ticks
 from densiscope.picture.render.raster import Picture, render
 from densiscope.picture.render.scene_shapes import outside_note, scene_shapes
 from densiscope.picture.scenes.scene import Scene
 
-SELECTING_TOOLS = ("rectangle", "lasso")
 _MOST_POINTS_IN_A_FRAME = 1_200_000
 _MOST_POINTS_IN_A_DRAFT = 400_000
 _REACH_PIXELS = 9
 _DEGREES_A_PIXEL, _DEGREES_A_KEY = 0.4, 10
-
-
-class _Axis(pg.AxisItem):  # type: ignore[misc]
-    def __init__(self, side: str) -> None:
-        super().__init__(side)
-        self.enableAutoSIPrefix(False)
-        self.own_ticks: Callable[[], Ticks] | None = None  # In place of round numbers.
-        self._labels: dict[float, str] = {}
-        # An axis that could shrink would change the view, and so its labels, and so on for ever.
-        self.setStyle(maxTickLevel=1, tickLength=4, autoReduceTextSpace=False)
-
-    def tickValues(self, low: float, high: float, size: float) -> Any:
-        if not self.own_ticks:
-            return super().tickValues(low, high, size)
-        self._labels = dict(self.own_ticks())
-        return [(1, list(self._labels))]
-
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        """Return labels of up to 12 digits, as pyqtgraph's six cannot tell map positions apart."""
-        if self.own_ticks:
-            return [self._labels.get(value, "") for value in values]
-        return tick_labels([round(value / spacing) * spacing for value in values])
-
-
-class ThemedPlot(pg.PlotWidget):  # type: ignore[misc]
-    """A plot in the colours of the system's theme, without pyqtgraph's own menu and button."""
-
-    def __init__(self, **options: Any) -> None:
-        axes = {side: _Axis(side) for side in ("left", "bottom")}
-        super().__init__(enableMenu=False, axisItems=axes, **options)
-        self.plotItem.hideButtons()
-        self.plotItem.setContentsMargins(3, 4, 6, 2)
-        self._apply_theme()
-
-    def sizeHint(self) -> QSize:
-        return QSize(200, 150)
-
-    def set_titles(self, across: str, up: str) -> None:
-        self.getAxis("left").textWidth = 0  # New data gets the room that its own labels need.
-        for side, text in (("bottom", across), ("left", up)):
-            self.getAxis(side).setLabel(html.escape(text), color=self._ink().name())
-            self.getAxis(side).resizeEvent()  # Recentre the title for its new width.
-
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and self.__dict__.get("plotItem"):
-            self._apply_theme()
-        super().changeEvent(event)
-
-    def _ink(self) -> QColor:
-        return QColor.fromRgba(axis_colour(is_dark(self)))
-
-    def _apply_theme(self) -> None:
-        self.setBackground(self.palette().base().color())
-        for side in ("left", "bottom", "right"):
-            self.getAxis(side).setPen(self._ink())
-            self.getAxis(side).setTextPen(self._ink())
-
-
-class _SelectingBox(pg.ViewBox):  # type: ignore[misc]
-    """A view box in which dragging pans, or selects if `tool` is "rectangle" or "lasso".
-
-    If `turns` is set, as in 3-D, a drag rotates the view instead of panning, unless Shift is held.
-    """
-
-    drawn = Signal(object)
-    turned = Signal(float, float, bool)  # Pixels across and down, and whether the drag has ended.
-
-    def __init__(self) -> None:
-        super().__init__(enableMenu=False, defaultPadding=0)
-        self.tool, self.turns = "pan", False
-        self.trail: list[QPointF] = []
-
-    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
-        is_left = axis is None and event.button() == Qt.MouseButton.LeftButton
-        is_plain = not event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        selects = self.tool in SELECTING_TOOLS
-        if not selects and self.turns and is_left and is_plain:
-            event.accept()
-            moved = event.pos() - event.lastPos()
-            self.turned.emit(moved.x(), moved.y(), event.isFinish())
-            return
-        if not (selects and is_left):
-            super().mouseDragEvent(event, axis)
-            return
-        event.accept()
-        start, here = event.buttonDownPos(), event.pos()
-        if self.tool == "rectangle":
-            self.trail = [start, QPointF(here.x(), start.y()), here, QPointF(start.x(), here.y())]
-        elif not self.trail or (here - self.trail[-1]).manhattanLength() > 6:
-            self.trail = [*(self.trail or [start]), here]
-        if event.isFinish():
-            corners, self.trail = [self.mapToView(point) for point in self.trail], []
-            self.drawn.emit(np.array([(corner.x(), corner.y()) for corner in corners]))
-        self.update()
 
 
 class _Points(pg.GraphicsWidget):  # type: ignore[misc]
@@ -148,7 +53,7 @@ class ScatterPlot(ThemedPlot):
     painted = Signal()
 
     def __init__(self, jobs: Jobs) -> None:
-        box = _SelectingBox()
+        box = SelectingBox()
         super().__init__(viewBox=box)
         self.box, self._jobs = box, jobs
         self.shown: Scene | None = None

@@ -75,7 +75,7 @@ def test_a_sample_with_positions_can_be_written_as_a_map(tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["irises"], "There is no sample named irises. The samples are: 19-points, iris"),
+        (["irises"], "There is no sample named irises. The samples are: iris, customer-segments"),
         (["iris", "-o", "iris.doc"], "iris.doc"),
         (["iris", "-o", "nowhere/iris.csv"], "iris.csv"),
     ],

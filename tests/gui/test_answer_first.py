@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLineEdit
 
 import looks
+from densiscope.cli import main
 from densiscope.gui.shell.window import MainWindow
 from densiscope.host.registry import Registry
 
@@ -236,3 +237,43 @@ def test_axes_name_their_unit_once(app):
     assert titles == ["k-distance (m)", "eps (m)", "eps (m)"]
     app.open_text("x [nm],y [nm]\n" + "".join(f"{n},{n * n % 7}\n" for n in range(30)))
     assert app.session.view.layout.titles == ("x [nm]", "y [nm]")
+
+
+UNNAMED_PLACES = "a,b,c\n" + "".join(
+    f"{100 + n / 90},{40 + n % 7 / 90},{n % 5}\n" for n in range(60)
+)
+
+
+def test_a_suggested_eps_is_not_shown_in_the_unit_of_another_metric(app):
+    app.open_text(UNNAMED_PLACES)
+    app.choose(app.window.workspace.settings.goal.box, "groups")
+    assert app.editor("eps").text()
+    app.choose(app.window.workspace.settings.metric_box, "haversine")
+    assert "needs latitude and longitude" in app.message
+    assert not app.editor("eps").text()
+
+
+def test_choosing_the_kinds_of_two_columns_makes_a_map(app):
+    app.open_text(UNNAMED_PLACES)
+    app.menu("cluster.columns")
+    model = app.dialog.model
+    for line, kind in enumerate(("longitude", "latitude")):
+        model.setData(model.index(line, 1), kind)
+    app.dialog.accept()
+    app.settle()
+    assert app.session.view.layout.is_in_degrees
+    app.choose(app.window.workspace.settings.goal.box, "hotspots")
+    assert app.session.runs.shown.run.settings.metric == "haversine"
+
+
+def test_a_project_from_a_command_opens_in_its_goals_view(app):
+    data, project = str(app.folder / "map.csv"), str(app.folder / "map.densiscope")
+    main(["sample", "hotspots-on-a-map", "-o", data])
+    main(["cluster", data, "--find", "hotspots", "-o", project])
+    app.menu("file.open", project)
+    assert app.window.workspace.area.axes.colour.currentText() == "Cluster rank"
+    assert not app.session.document.modified
+    app.choose(app.window.workspace.area.axes.colour, "")
+    app.menu("file.save")
+    app.menu("file.open", project)
+    assert app.window.workspace.area.axes.colour.currentText() == "Cluster"

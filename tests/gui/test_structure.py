@@ -175,7 +175,9 @@ def test_the_scatter_plot_leads_to_the_reachability_plot(app, plot):
     (place,), (height,) = (np.unique(each) for each in plot.view.marks.getData())
     assert place == extras["order"][37] + 0.5
     assert 10**height == pytest.approx(extras["reachability"][37], 1e-5)
-    app.window.workspace.clusters.table.selectRow(2)
+    table = app.window.workspace.clusters.table
+    app.qtbot.waitUntil(table.isVisible)  # It comes back once a second click is ruled out.
+    table.selectRow(2)
     app.settle()
     image = plot.view.image()
     alphas = [

@@ -58,9 +58,10 @@ def test_the_how_to_pages_name_labels_that_the_window_has(app):
     reader.click("Preparation", "Method")
     reader.open_sample("Duplicate suppliers")
     app.open_text("a,b,c\n" + "".join(f"{50 + n / 100},{n / 50},{n % 7}\n" for n in range(30)))
-    app.choose(app.window.workspace.settings.metric_box, "haversine")
     app.menu("cluster.columns")
-    app.tick_columns("a", "b")
+    for line, kind in enumerate(("latitude", "longitude")):
+        app.dialog.model.setData(app.dialog.model.index(line, 1), kind)
+    reader.look()
     reader.click("Cluster")
     reader.open_sample("Varied densities")
     reader.click("More settings", "Clusters", "Rows", "Compare", "Columns")

@@ -13,6 +13,7 @@ import densiscope
 from densiscope.api import InputError
 from densiscope.cli import main
 from densiscope.describe import outlier_scores
+from densiscope.storage.sample_data import SAMPLES
 from densiscope_plugins.writers.tables import xlsx_workbook
 
 FORMULA = '=HYPERLINK("x")'
@@ -183,3 +184,9 @@ def test_the_page_has_no_empty_column(tmp_path):
     tables = page_of(stable, tmp_path).partition("Scores</h2>")[0]
     assert ">stability<" in tables
     assert ">note<" not in tables
+
+
+def test_the_plot_has_the_goals_colours_without_the_window(tmp_path):
+    sample = next(each for each in SAMPLES if each.name == "Hotspots on a map")
+    page = page_of(densiscope.cluster(sample.load(), find="hotspots"), tmp_path)
+    assert "Rank by size, last to first" in page

@@ -51,11 +51,7 @@ class Contents:
     @property
     def key_columns(self) -> list[str]:
         """The columns of the cluster table that a reader wants first, after number and name."""
-        columns = ["size", "share", *self.measures]
-        if self.stability is None:
-            return columns
-        has_weak = (self.stability < WEAK_BELOW).any()
-        return [*columns, *(TITLES if has_weak else TITLES[:1])]
+        return ["size", "share", *self.measures, *(() if self.stability is None else TITLES)]
 
     def summary(self) -> list[str]:
         """Return what was found, in a few plain sentences."""
@@ -91,7 +87,8 @@ class Contents:
             yield f"Every one of those rows is in one {self.noun}."
         if (assigned := self.run.result.assigned) is not None and (count := int(assigned.sum())):
             placed = f"{counted(count, 'row')} ({share(count, used)})"
-            yield f"{placed} fitted no {self.noun} at first, and {_was(count)} assigned to one."
+            later = f"{_was(count)} then assigned to one"
+            yield f"{placed} fitted no {self.noun} at first, and {later}."
         if has_typicality(self.run.result) and (count := int(self.run.result.extras[WEAK].sum())):
             weak = f"{counted(count, 'text')} ({share(count, used)})"
             yield f"{weak} fitted the topic only loosely, and {_was(count)} marked as weak."
@@ -110,7 +107,7 @@ class Contents:
             return
         size, rank_by = int(self.clusters["size"][0]), self.run.settings.rank_by.replace('"', "")
         rows = f"{counted(size, 'row')} ({share(size, self.run.used_count)})"
-        if rank_by:
+        if rank_by not in ("", "size"):
             yield f"Ranked by {rank_by}, the first is {self._title(0)}, with {rows}."
         else:
             yield f"The largest is {self._title(0)}, with {rows}."
@@ -125,7 +122,8 @@ class Contents:
             if high is None or low is None or values[high] == values[low]:
                 continue
             write = writer_for(column, is_rate=column.name in self.rates)
-            whole = "" if column[-1] is None else f" For all rows it is {write(column[-1])}."
+            is_news = column[-1] not in (None, values[high], values[low])
+            whole = f" For all rows it is {write(column[-1])}." if is_news else ""
             most, least = (
                 f"{write(values[at])} in {self._holder(values, at)}" for at in (high, low)
             )

@@ -111,14 +111,15 @@ def page_wide_parts(frame: pl.DataFrame, first_width: int) -> Iterator[pl.DataFr
     yield pl.DataFrame(part)
 
 
-def chart_parts(titles: list[str]) -> Iterator[list[float]]:
+def chart_parts(columns: list[tuple[str, str]]) -> Iterator[list[float]]:
     """Cut the chart's columns into parts that fit across a page, and yield each part's widths.
 
-    The widths are fractions of the page. The first is that of the clusters' labels.
+    Each column is given by its title and the text of one of its cells. The widths are fractions of
+    the page. The first is that of the clusters' labels.
     """
     part = [_CHART_LABEL]
-    for title in titles:
-        width = max(_CHART_CELL, 3 + _title_width(title))
+    for title, text in columns:
+        width = max(_CHART_CELL, 3 + _title_width(title), 4 + min(len(text), _LONGEST_CELL))
         if sum(part) + width > _LINE_LENGTH:
             yield [each / _LINE_LENGTH for each in part]
             part = [_CHART_LABEL]

@@ -141,8 +141,7 @@ class _Page:
             )
         yield self.plot(820, 560)
         told = "name", "profile", *(f"typical {place}" for place in range(2, TYPICAL_TEXTS + 1))
-        filled = (each.name for each in self._clusters if each.count() or each.name == "cluster")
-        details = [name for name in filled if name not in told]
+        details = [name for name in self._clusters.columns if name not in told]
         for title, parts in (
             ("Typical texts", list(self._typical_texts())),
             ("Profiles", [*self.sentences(_MOST_TABLED), *self._chart()] if self._count else []),
@@ -217,7 +216,8 @@ class _Page:
             return
         yield element("p", KEY, kind="muted")
         yield from self._note_on_the_rest(_MOST_CHARTED)
-        for widths in islice(chart_parts([each.title for each in columns]), _MOST_CHART_PARTS):
+        samples = [(each.title, cell_of(each, int(order[-1])).text) for each in columns]
+        for widths in islice(chart_parts(samples), _MOST_CHART_PARTS):
             part, columns = columns[: len(widths) - 1], columns[len(widths) - 1 :]
             rows = (
                 element(
@@ -244,6 +244,7 @@ class _Page:
         """Yield these columns of the cluster table, in as many tables as fit across a page."""
         lines, rates = self._lines(most), self._contents.rates
         frame = self._clusters[columns][lines]
+        frame = frame[[each.name for each in frame if each.count() or each.name == "cluster"]]
         longest = max(len(self._clusters["name"][line]) for line in lines)
         totals = sum(line >= self._count for line in lines)
         if len(lines) <= _MOST_UNBROKEN_LINES:

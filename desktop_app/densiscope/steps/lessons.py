@@ -46,7 +46,7 @@ _HDBSCAN = Settings("hdbscan", parameters={"min_cluster_size": 5, "min_samples":
 _OPTICS = Settings("optics", parameters={"min_samples": 3, "xi": 0.3, "min_cluster_size": 5})
 LESSONS = (
     Lesson("DBSCAN grows clusters from core points", _SAMPLES["19 points"]),
-    Lesson("The Java listing stops after two hops", _SAMPLES["One-point cluster"], "dbscan"),
+    Lesson("Java-faithful DBSCAN stops after two hops", _SAMPLES["One-point cluster"], "dbscan"),
     Lesson("Gauss-DBSCAN separates clusters that touch", _sample("Two peaks", _BRIDGED, _GAUSS)),
     Lesson("HDBSCAN finds tight and loose clusters", _sample("Three groups", _UNEVEN, _HDBSCAN)),
     Lesson("OPTICS shows clusters as valleys", _sample("Three groups", _UNEVEN, _OPTICS)),

@@ -39,7 +39,8 @@ class PlotModel(Model):
         self._asked: Settings | None = None
         self._columns = self._history.settings.columns
         settings = self._history.settings
-        self._goal = "" if settings.planning.is_due else settings.find  # Whose view is in use.
+        is_unseen = settings.planning.is_due or stored == View()  # As in a project from a command.
+        self._goal = "" if is_unseen else settings.find  # Whose view is in use.
         self._suggested: dict[object, View] = {}
         shown, pipeline = self._runs.shown, self._document.pipeline
         if stored.is_suggested:

@@ -13,7 +13,7 @@ from densiscope.describe.run_record import RunRecord
 from densiscope.engine.table_pipeline import Pipeline
 from densiscope.host.phrases import counted
 from densiscope.host.registry import Registry
-from densiscope.picture.drawing.view import View
+from densiscope.picture.drawing.view import View, goal_view
 from densiscope.picture.layers.cluster_labels import Labels, cluster_labels
 from densiscope.picture.layers.outline_layer import cluster_hulls
 from densiscope.picture.layout.layout_building import make_layout
@@ -44,8 +44,9 @@ def result_scene(
     view: View | None = None,
     default_names: Mapping[int, str] | None = None,
 ) -> Scene:
-    """Return a run's scene with its clusters in the legend, in `view` or in the best view."""
-    view, table = view or View(), pipeline.table
+    """Return a run's scene with its clusters in the legend, in `view` or else its goal's."""
+    table = pipeline.table
+    view = view or View(**goal_view(pipeline.registry, record.run.settings.find))
     axes = view if view.kind else best_view(pipeline, record.run)
     layout = make_layout(pipeline, record.run.settings, axes)
     (scene,) = run_scenes(pipeline, layout, record, [], view)

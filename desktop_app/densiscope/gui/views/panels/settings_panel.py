@@ -246,6 +246,7 @@ class SettingsPanel(QScrollArea):
             run
             and deciding not in settings.parameters
             and run.settings.algorithm == settings.algorithm
+            and run.settings.metric == settings.metric  # Else eps would be in another unit.
         ):
             suggested = {
                 n: run.settings.parameters[n] for n in run.suggested if n not in settings.parameters

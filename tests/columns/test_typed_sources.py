@@ -142,3 +142,12 @@ def test_one_odd_first_cell_does_not_make_words_a_misread_number(first):
     firms = ["Acme Ltd", "Acme Limited", "ACME Ltd.", "Bosch GmbH", "Bosch", "Zeta Inc", "Zeta"]
     frame = pl.DataFrame({"firm": firms, "unit": units})
     assert densiscope.cluster(frame, find="groups").settings["columns"] == ["firm"]
+
+
+def test_a_no_break_space_is_a_space_in_groups_and_filters():
+    towns = ["New York", "New\xa0York", "Boston"]
+    frame = pl.DataFrame({"x": X, "town": towns})
+    for by in ("town", towns):
+        assert cluster(frame, by=by).labels.tolist() == [0, 0, 1]
+    for town in towns[:2]:
+        assert kept(frame, f"town = '{town}'") == [0, 1]

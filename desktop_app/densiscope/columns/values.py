@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _EXACT_IN_A_FLOAT = 2**53
+_NO_BREAK_SPACE = "\xa0"
 
 
 def comparable(table: Table, name: str) -> pl.Series:
@@ -70,8 +72,13 @@ def read_as_cells(table: Table, name: str, texts: Sequence[str]) -> Table:
     return Table(cells.to_frame(), pl.DataFrame(), options=table.options, columns={name: column})
 
 
+def in_one_spelling(text: str) -> str:
+    """A text in Unicode's composed form (NFC), with plain spaces for no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace(_NO_BREAK_SPACE, " ")
+
+
 def texts_of(table: Table, name: str) -> pl.Series:
-    """A column as trimmed text in one Unicode spelling (NFC), with null for an empty cell.
+    """A column as trimmed text `in_one_spelling`, with null for an empty cell.
 
     A number keeps the digits that the file wrote, so 1.1 is not 1.10. Only 1.0 becomes 1.
     """
@@ -85,7 +92,7 @@ def texts_of(table: Table, name: str) -> pl.Series:
         return numbers.cast(pl.String).str.strip_suffix(".0")
     texts = as_text(cells).str.strip_chars()
     if texts.str.len_bytes().sum() != texts.str.len_chars().sum():  # ASCII has one spelling.
-        texts = texts.str.normalize("NFC")
+        texts = texts.str.normalize("NFC").str.replace_all(_NO_BREAK_SPACE, " ", literal=True)
     if table.columns[name].kind is not Kind.NUMBER:
         return texts.replace("", None)
     if table.options.get("decimal") == ",":

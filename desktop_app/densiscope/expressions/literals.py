@@ -15,7 +15,7 @@ from densiscope.columns.kinds import TRUTH
 from densiscope.columns.name_hints import unit_in
 from densiscope.columns.time_texts import DATE_ORDERS, are_months, parse_durations, parse_times
 from densiscope.columns.units import has_unit, parse_in_unit
-from densiscope.columns.values import comparable, read_as_cells
+from densiscope.columns.values import comparable, in_one_spelling, read_as_cells
 from densiscope.expressions.scope import ZONE, Scope
 from densiscope.expressions.syntax_tree import Form, Node
 from densiscope.expressions.typed_expression import DAY, MONTH, YEAR, Type, Typed
@@ -40,12 +40,12 @@ def number_literal(node: Node, digits: str) -> Typed:
 
 
 def text_literal(node: Node, text: str) -> Typed:
-    return Typed(node, Type.TEXT, pl.lit(unicodedata.normalize("NFC", text)), literal=text)
+    return Typed(node, Type.TEXT, pl.lit(in_one_spelling(text)), literal=text)
 
 
 def as_cell(text: str) -> str:
     """Text in the form that a column's cells are compared in."""
-    return unicodedata.normalize("NFC", text.strip())
+    return in_one_spelling(text.strip())
 
 
 def read_like(scope: Scope, value: Typed, model: Typed) -> Typed:

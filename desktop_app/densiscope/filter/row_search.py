@@ -1,12 +1,11 @@
 """Finding the rows that contain some words."""
 
 import re
-import unicodedata
 
 import numpy as np
 
 from densiscope.api import Flags, Kind, Role, Table, checkpoint
-from densiscope.columns.values import texts_of
+from densiscope.columns.values import in_one_spelling, texts_of
 
 
 def rows_containing(table: Table, query: str) -> Flags:
@@ -19,7 +18,7 @@ def rows_containing(table: Table, query: str) -> Flags:
         for name, column in table.columns.items()
         if column.kind in (Kind.TEXT, Kind.CATEGORY) or column.role is Role.ID
     ]
-    parts = re.findall(r'"([^"]+)"|([^\s"]+)', unicodedata.normalize("NFC", query))
+    parts = re.findall(r'"([^"]+)"|([^\s"]+)', in_one_spelling(query))
     wanted = [(phrase or word).lower() for phrase, word in parts]
     has_word = np.zeros((len(wanted), len(table)), bool)
     for name in names:

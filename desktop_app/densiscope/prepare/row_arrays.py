@@ -1,6 +1,5 @@
 """Weights, groups and times that a caller passes beside the points, one a row."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from densiscope.api import Array, Floats, InputError
+from densiscope.columns.values import in_one_spelling
 
 _TRUTHS = bool, np.bool
 
@@ -111,7 +111,7 @@ def _is_missing(cell: object) -> bool:
 
 def _group_key(cell: object) -> object:
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell)
+        return in_one_spelling(cell)
     return cell.date() if isinstance(cell, datetime) else cell
 
 

@@ -6,6 +6,8 @@ from densiscope.api import Floats, Index, Ints, stage
 from densiscope.engine.dataset import Dataset
 from densiscope.engine.row_samples import affordable_queries, seeded_points
 
+_SMALLEST_SAMPLE = 500
+
 
 def curve(dataset: Dataset, min_samples: int, points: int = 2000) -> tuple[Floats, Floats]:
     """Return the k-distance curve as (share of points that are core, k-distance), ascending.
@@ -13,7 +15,8 @@ def curve(dataset: Dataset, min_samples: int, points: int = 2000) -> tuple[Float
     Where measuring every point would be slow, a seeded sample is measured.
     """
     stage("Measuring k-distances")
-    asked = seeded_points(dataset.index, max(affordable_queries(dataset, min_samples), points))
+    sample_size = max(affordable_queries(dataset, min_samples), _SMALLEST_SAMPLE)
+    asked = seeded_points(dataset.index, sample_size)
     distances = np.sort(dataset.index.core_distances(min_samples, dataset.weights, asked))
     places = np.unique(np.linspace(0, len(distances) - 1, points).round().astype(int))
     places = places[np.isfinite(distances[places])]

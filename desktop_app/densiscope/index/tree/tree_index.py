@@ -48,9 +48,10 @@ from densiscope.index.tree.simd import LANES, STRIP
 _PAIRS_AT_ONCE = 1 << 20
 _TURNS_AT_ONCE = 2048
 _AXES_FOR_SHORT_CHUNKS = 8
-# Which of the three ways to all the core distances is quickest, by axes and MinPts.
+# Which of the three ways to the core distances is quickest, by axes and MinPts.
 _MOST_AXES_FOR_STRIPS, _AXES_FOR_LONG_LISTS, _AXES_FOR_WEIGHTS = 4, 3, 6
 _LONGEST_SHORT_LIST, _LISTED_PER_AXIS, _SORTED_PER_AXIS = 80, 320, 8
+_SHARE_FOR_LISTS = 1 / 256  # Fewer points are quicker one at a time.
 
 
 class TreeIndex(BaseIndex):
@@ -156,18 +157,22 @@ class TreeIndex(BaseIndex):
     ) -> Floats:
         k, axes = ceil(min_samples), len(self.tree.origin)
         suits_lists = axes >= _AXES_FOR_LONG_LISTS and self.space.p in (1, 2, np.inf)
-        longest_list = _LISTED_PER_AXIS * axes if suits_lists else _LONGEST_SHORT_LIST
-        if points is None and weights is not None and suits_lists and axes >= _AXES_FOR_WEIGHTS:
-            everyone = np.arange(len(self))
-            cores = cores_from_lists(self, min_samples, weights, everyone, _SORTED_PER_AXIS * axes)
-        elif points is not None or weights is not None or k > longest_list:
-            return self._cores_by_selection(min_samples, weights, points)
-        elif k <= STRIP and not (suits_lists and axes > _MOST_AXES_FOR_STRIPS):
+        suits_strips = k <= STRIP and not (suits_lists and axes > _MOST_AXES_FOR_STRIPS)
+        if points is None and weights is None and suits_strips:
             return self._cores_by_shortlists(k)
+        asked = np.arange(len(self), dtype=np.int32) if points is None else points
+        may_list = points is None or (suits_lists and len(points) >= _SHARE_FOR_LISTS * len(self))
+        longest_list = _LISTED_PER_AXIS * axes if suits_lists else _LONGEST_SHORT_LIST
+        if may_list and weights is None and k <= longest_list:
+            asking = np.zeros(len(self), bool)
+            asking[asked] = True
+            cores = self._furthest_of_nearest(1, k, asking, None, np.inf).distances[:, 0]
+        elif may_list and weights is not None and suits_lists and axes >= _AXES_FOR_WEIGHTS:
+            cores = cores_from_lists(self, min_samples, weights, asked, _SORTED_PER_AXIS * axes)
         else:
-            cores = self._furthest_of_nearest(1, k, None, None, np.inf).distances[:, 0]
-        unanswered = np.flatnonzero(np.isinf(cores)).astype(np.int32)
-        cores[unanswered] = self._cores_by_selection(min_samples, weights, unanswered)
+            return self._cores_by_selection(min_samples, weights, asked)
+        is_unanswered = np.isinf(cores)
+        cores[is_unanswered] = self._cores_by_selection(min_samples, weights, asked[is_unanswered])
         return cores
 
     def _cores_by_shortlists(self, k: int) -> Floats:
@@ -181,9 +186,8 @@ class TreeIndex(BaseIndex):
         return cores
 
     def _cores_by_selection(
-        self, min_samples: float, weights: Floats | None, points: Ints | None
+        self, min_samples: float, weights: Floats | None, asked: Ints
     ) -> Floats:
-        asked = np.arange(len(self), dtype=np.int32) if points is None else points
         each = np.empty(0) if weights is None else np.array(weights, np.float64)
         arguments = self.tree, self.leaf_of, asked, min_samples / SLACK, each
 

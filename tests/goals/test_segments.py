@@ -207,6 +207,14 @@ def test_a_survey_with_no_numbers_opens_on_segments():
     assert plan_for(pl.DataFrame(answers | flags))[1].find == "segments"
 
 
+def test_a_yes_or_no_question_is_named_with_its_answer():
+    answers = np.arange(200) % 2
+    ages = np.random.default_rng(0).normal(40, 0.1, 200)
+    frame = pl.DataFrame({"Do you gamble?": np.array(["No", "Yes"])[answers], "age": ages})
+    result = densiscope.cluster(frame, "kmeans", columns=frame.columns, scale="none", count=2)
+    assert set(result.clusters["name"]) == {"Do you gamble? No", "Do you gamble? Yes"}
+
+
 def test_a_log_with_no_amount_opens_on_segments():
     settings = plan_for(purchases().drop("amount"))[1]
     assert (settings.find, settings.columns) == ("segments", ("count", "days_since_last"))

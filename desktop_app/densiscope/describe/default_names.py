@@ -267,11 +267,12 @@ class _Wording:
         # A name's parts are joined by commas, so a cell such as ",nc," loses its own.
         words = [" ".join(word.split()).strip(",; ") or word for word in column.category.words]
         title, lowered = self._titles[column.name], {word.lower() for word in words}
-        is_flag = lowered <= _YES | _NO
+        is_flag, is_question = lowered <= _YES | _NO, title.endswith(("?", "？"))
         texts = []
         for word in words:
             if is_flag or word.lower() in ("yes", "no", "true", "false"):
-                texts.append(title if word.lower() in _YES else f"no {title}")
+                forms = (f"{title} Yes", f"{title} No") if is_question else (title, f"no {title}")
+                texts.append(forms[word.lower() not in _YES])
                 continue
             is_clear = len(re.findall(r"[^\W\d_]", word)) > max(3, len(word) / 2)
             is_clear &= word.lower() not in _VAGUE_WORDS and self._word_uses[word.lower()] == 1

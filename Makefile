@@ -7,6 +7,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # An editable install has no kernels inside it, so this puts those that are missing in the cache.
 COMPILE = $(BIN)/python -m densiscope.compile densiscope densiscope_plugins
+PRINT_BUILD_REQUIREMENTS = import tomllib; \
+	print(*tomllib.load(open('pyproject.toml', 'rb'))['build-system']['requires'], sep='\n')
 CHECK = xvfb-run -a -s "-screen 0 1280x800x24" $(BIN)/python -m pytest --exitfirst --verbose
 
 .PHONY: run test kernels models lint bench kernel-lists
@@ -16,12 +18,13 @@ run: $(VENV)/installed-app
 	$(COMPILE)
 	$(BIN)/densiscope
 
-test: $(VENV)/installed-dev
+# The kernels compile while the other packages install and the text models download.
+test: $(VENV)/installed-build
 	$(MAKE) --no-print-directory --jobs=2 kernels models
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-kernels: $(VENV)/installed-dev
-	$(COMPILE)
+kernels: $(VENV)/installed-build
+	PYTHONPATH=desktop_app:plugins:resources $(COMPILE)
 
 # If the download fails, the tests that need no model still run.
 models: $(VENV)/installed-dev
@@ -59,10 +62,13 @@ $(VENV)/installed-app: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install -e .
 	touch $@
 
-# An editable install needs only setuptools to build, and the tests import few of the modules
-# that pip would compile to bytecode.
-$(VENV)/installed-dev: pyproject.toml | $(VENV)/pyvenv.cfg
-	$(BIN)/python -m pip install --no-compile "setuptools>=77"
+# The tests import few of the modules that pip would compile to bytecode.
+$(VENV)/installed-build: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -c "$(PRINT_BUILD_REQUIREMENTS)" > $@.txt
+	$(BIN)/python -m pip install --no-compile --requirement $@.txt
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed-build
 	$(BIN)/python -m pip install --no-compile --no-build-isolation -e ".[dev]"
 	touch $@
 

@@ -31,11 +31,9 @@ def emptied(folder: Path) -> Path:
     return folder
 
 
-def write(path: Path, text: str, *, executable: bool = False) -> None:
+def write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
-    if executable:
-        path.chmod(0o755)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ from densiscope.api import (
     compiled_in_place,
     hookimpl,
     in_parallel,
+    inline,
+    kernel,
     ranked,
     stage,
 )
@@ -74,6 +76,8 @@ PARAMETERS = (
     ),
 )
 _SEEDS_AT_ONCE = 4096
+_TAKEN = -1.0  # Below every density.
+_ranked = inline(ranked)
 
 
 class _Growth(NamedTuple):
@@ -84,19 +88,29 @@ class _Growth(NamedTuple):
     neighbours: Ints  # Nearest first, and NONE beyond eps.
     peak: Flags
     order: Ints  # The points that passed the density test, in the order that they did.
-    recruiter: Ints  # For each point that passed, the neighbour that added it.
     members: Ints  # For each point, its cluster if it passed, and otherwise noise.
     labels: Ints
 
 
 def _influences(distances: Floats, sigma: float) -> Floats:
     """Return the Gaussian of each distance: its contribution to a density."""
-    exponents = ranked(distances)
-    with np.errstate(over="ignore"):
-        exponents *= exponents
-        exponents /= -2 * sigma * sigma
+    exponents = np.empty(distances.shape)
+    _write_exponents(distances.ravel(), -2.0 * sigma * sigma, exponents.ravel())
     influences: Floats = np.exp(exponents, out=exponents)
     return influences
+
+
+@kernel
+def _write_exponents(distances: Floats, divisor: float, exponents: Floats) -> None:
+    for place in range(len(distances)):
+        distance = _ranked(distances[place])
+        exponents[place] = distance * distance / divisor
+
+
+@kernel
+def _drop_distant(distances: Floats, reach: float, points: Ints) -> None:
+    for place in range(len(points)):
+        points[place] = NONE if distances[place] > reach else points[place]
 
 
 def _measure_density(index: Index, eps: float, k: int, sigma: float) -> tuple[Ints, Floats, Ints]:
@@ -116,7 +130,7 @@ def _measure_density(index: Index, eps: float, k: int, sigma: float) -> tuple[In
         # Whole rows are faster than leaving out the point itself at the start.
         # `einsum` is faster, but its order of adding, and so a near tie, depends on the system.
         _influences(distances, sigma)[:, 1:].sum(axis=1, out=density[first:last])
-        points |= -(distances > eps * SLACK).view(np.int8)  # Sets NONE (-1) without a branch.
+        _drop_distant(distances.ravel(), eps * SLACK, points.ravel())
 
     stage("Measuring density")
     in_parallel(weigh, len(index), grain=32)
@@ -140,48 +154,47 @@ def _find_crowded_out(first: int, last: int, nearest: Ints, distinct: Flags, fou
 
 @compiled_in_place
 def _keep_local_maxima(
-    first: int, last: int, neighbours: Ints, density: Floats, peak: Flags
+    first: int, last: int, neighbours: Ints, on_offer: Floats, peak: Flags
 ) -> None:
     """Clear the `peak` flag of each point that has a denser neighbour."""
     for point in range(first, last):
-        has_denser = False
-        for other in neighbours[point]:  # Stopping early would cost a mispredicted branch.
-            has_denser |= (other != NONE) & (density[other] > density[point])
-        peak[point] &= not has_denser
+        if peak[point]:
+            highest = _TAKEN
+            for other in neighbours[point]:  # Stopping early would cost a mispredicted branch.
+                highest = max(highest, on_offer[other])
+            peak[point] = highest <= on_offer[point]
 
 
 @compiled_in_place
 def _expand(
     seeds: Ints,
     neighbours: Ints,
-    density: Floats,
+    on_offer: Floats,
     peak: Flags,
     ratio: float,
     joined: int,
     order: Ints,
-    recruiter: Ints,
     members: Ints,
 ) -> int:
     """Grow a cluster from each seed that is still free, breadth first.
 
     `order` lists the points as they join, and serves as the queue. `joined` is the number of points
-    in it, and the new number is returned.
+    in it, and the new number is returned. `on_offer` has each point's density until it joins.
     """
     for seed in seeds:
         if members[seed] != NOISE:
             continue
         cluster = members[order[joined - 1]] + 1 if joined else 0
-        members[seed], recruiter[seed], order[joined] = cluster, seed, seed
-        head, joined, threshold = joined, joined + 1, ratio * density[seed]
+        threshold, on_offer[seed], order[joined] = ratio * on_offer[seed], _TAKEN, seed
+        head, joined = joined, joined + 1
         while head < joined:
             point = order[head]
-            head += 1
+            members[point], head = cluster, head + 1
             if peak[point] and point != seed:
                 continue
             for other in neighbours[point]:
-                # One branch, not three, since none can be predicted.
-                if (other != NONE) & (members[other] == NOISE) & (density[other] >= threshold):
-                    members[other], recruiter[other], order[joined] = cluster, point, other
+                if on_offer[other] >= threshold:
+                    on_offer[other], order[joined] = _TAKEN, other
                     joined += 1
     return joined
 
@@ -211,22 +224,23 @@ def _grow(
     stage("Finding peaks")
     peak = index.count_within(eps, min_samples) >= min_samples
     peak &= first_copy == np.arange(len(index), dtype=np.int32)
-    in_parallel(_keep_local_maxima, len(index), neighbours, density, peak)
+    on_offer = np.append(density, _TAKEN)  # The last entry is read for NONE.
+    in_parallel(_keep_local_maxima, len(index), neighbours, on_offer, peak)
     seeds = np.flatnonzero(peak)
     seeds = seeds[np.lexsort((index.rows[seeds], -density[seeds]))]
 
     stage("Growing clusters")
-    order, recruiter, members = np.full((3, len(index)), NONE, np.int32)
+    order, members = np.full((2, len(index)), NOISE, np.int32)
     joined = 0
     for start in range(0, len(seeds), _SEEDS_AT_ONCE):
         checkpoint(start / len(seeds))
         some = seeds[start : start + _SEEDS_AT_ONCE]
-        joined = _expand(some, neighbours, density, peak, ratio, joined, order, recruiter, members)
+        joined = _expand(some, neighbours, on_offer, peak, ratio, joined, order, members)
     labels = members.copy()
     if border == "nearest":
         in_parallel(_label_border_points, len(index), neighbours, members, labels)
     order = order[:joined]
-    return _Growth(first_copy, density, neighbours, peak, order, recruiter, members, labels)
+    return _Growth(first_copy, density, neighbours, peak, order, members, labels)
 
 
 def run(index: Index, **parameters: Any) -> Result:
@@ -359,19 +373,19 @@ def _peak_steps(index: Index, growth: _Growth) -> Iterator[Step]:
 
 
 def steps(index: Index, **parameters: Any) -> Iterator[Step]:
-    """Replay the growth of the clusters from the record of which point added which."""
+    """Replay the growth of the clusters from the order in which the points joined."""
     growth = _grow(index, **parameters)
     yield from _first_sum(index, **parameters)
     yield from _peak_steps(index, growth)
-    recruiter, members, peak = growth.recruiter.data, growth.members.data, growth.peak.data
+    density, members, peak = growth.density.data, growth.members.data, growth.peak.data
     joined = bytearray(len(index))
     seed, cluster, threshold = NONE, NOISE, 0.0
     for point in growth.order.data:
-        if recruiter[point] == point:
+        if members[point] != cluster:
             if seed != NONE:
                 yield Action.FINISH, seed, cluster, DONE, 0
             seed, cluster = point, members[point]
-            threshold = parameters["ratio"] * float(growth.density[seed])
+            threshold = parameters["ratio"] * density[seed]
             joined[seed] = True
             yield Action.SEED, seed, NOISE, PICK, 0
             yield Action.JOIN, seed, cluster, START, threshold
@@ -382,7 +396,7 @@ def steps(index: Index, **parameters: Any) -> Iterator[Step]:
         for other in growth.neighbours[point].tolist():
             if other == NONE or joined[other]:
                 continue
-            if recruiter[other] != point:
+            if density[other] < threshold:
                 yield Action.REJECT, other, cluster, LEAVE, threshold
                 continue
             joined[other] = True

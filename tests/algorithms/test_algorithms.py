@@ -158,3 +158,10 @@ def test_mahalanobis_keeps_a_narrow_direction_and_drops_a_repeated_one():
     times = np.c_[start, start + 1 + 9 * sides]
     for points in (times, np.c_[times, times.sum(axis=1) / 3]):
         assert (densiscope.cluster(points, metric="mahalanobis", eps=0.5).labels == sides).all()
+
+
+def test_gauss_with_a_huge_eps_counts_each_neighbour_of_a_small_group_in_full():
+    points, groups = np.arange(16.0).reshape(8, 2), [0] * 4 + [1] * 4
+    result = densiscope.cluster(points, "gauss-dbscan", eps=1e300, min_samples=2, by=groups)
+    assert result.extras["density"].tolist() == [3] * 8
+    assert result.labels.tolist() == groups

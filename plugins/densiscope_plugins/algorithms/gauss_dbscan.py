@@ -95,7 +95,8 @@ class _Growth(NamedTuple):
 def _influences(distances: Floats, sigma: float) -> Floats:
     """Return the Gaussian of each distance: its contribution to a density."""
     exponents = np.empty(distances.shape)
-    _write_exponents(distances.ravel(), -2.0 * sigma * sigma, exponents.ravel())
+    divisor = max(-2.0 * sigma * sigma, -1e308)  # An absent neighbour's distance is infinite.
+    _write_exponents(distances.ravel(), divisor, exponents.ravel())
     influences: Floats = np.exp(exponents, out=exponents)
     return influences
 

@@ -65,6 +65,7 @@ class Studio(Session):
         self.window.resize(*TUTORIAL_SIZE)
         for steps in TUTORIALS.values():
             self.window.statusBar().clearMessage()
+            self.window.workspace.settings.restore_folds(None)  # As a new reader has them.
             steps(Reader(self.window, self.settle, self.folder, self.shoot))
 
     def sample(self, name: str, drawer: str = "") -> None:

@@ -277,3 +277,12 @@ def test_a_project_from_a_command_opens_in_its_goals_view(app):
     app.menu("file.save")
     app.menu("file.open", project)
     assert app.window.workspace.area.axes.colour.currentText() == "Cluster"
+
+
+def test_a_long_title_does_not_widen_the_settings(app):
+    app.sample("Duplicate suppliers")
+    panel = app.window.workspace.settings
+    panel.folds["method"].button.click()
+    app.qtbot.wait(30)
+    assert panel.of_metric.isVisible()
+    assert panel.horizontalScrollBar().maximum() == 0

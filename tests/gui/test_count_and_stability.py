@@ -41,6 +41,8 @@ def test_stability_is_measured_only_for_the_open_cluster_table(app):
     assert "stability" not in app.session.describer.clusters.columns
     app.menu("drawer.clusters")
     assert app.session.describer.clusters["stability"].to_list() == [1, 1, 1, 1, None, None]
+    shown = app.window.workspace.panels["clusters"].table.content.columns
+    assert [each.name for each in shown if "stability" in each.name] == ["stability"]
     app.type("eps", "20")
     assert app.session.describer.clusters["stability"].to_list() == [1, 1, None, None]
 

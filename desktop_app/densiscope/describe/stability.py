@@ -104,6 +104,11 @@ def stability_columns(stability: Floats) -> list[pl.Series]:
     return [values, pl.Series(TITLES[1], [*notes, None, None], pl.String)]
 
 
+def with_rounded_stability(clusters: pl.DataFrame) -> pl.DataFrame:
+    """Round a cluster table's stability to two digits: down, so no weak cluster shows as stable."""
+    return clusters.with_columns(((clusters[TITLES[0]] * 100 + 1e-9).floor() / 100).round(2))
+
+
 def describe_stability(stability: Floats) -> str:
     """A sentence that names the weak clusters, the weakest first, or "" if there is no cluster."""
     if not len(stability):

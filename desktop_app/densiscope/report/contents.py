@@ -12,7 +12,7 @@ from densiscope.describe.column_wording import writer_for
 from densiscope.describe.findings import Findings, Names
 from densiscope.describe.run_descriptions import cluster_noun
 from densiscope.describe.sentence_parts import capitalised
-from densiscope.describe.stability import TITLES, WEAK_BELOW
+from densiscope.describe.stability import TITLES, WEAK_BELOW, with_rounded_stability
 from densiscope.describe.typicality import WEAK, has_typicality
 from densiscope.engine.edit_language import describe_edits, edits_in
 from densiscope.engine.table_pipeline import Pipeline
@@ -35,10 +35,8 @@ class Contents:
             findings.stability()
         self.stability = findings.known_stability if len(findings.sizes) else None
         self.clusters, self.count = findings.clusters(names, totals=True), len(findings.sizes)
-        if self.stability is not None:  # Rounded down, so that no weak cluster shows as stable.
-            self.clusters = self.clusters.with_columns(
-                (pl.col(TITLES[0]) * 100 + 1e-9).floor().truediv(100).round(2)
-            )
+        if self.stability is not None:
+            self.clusters = with_rounded_stability(self.clusters)
         self.measures = [name for name, _ in self.run.settings.measures]
         self.rates = rates_among(self.run.settings.measures)
         source = findings.source

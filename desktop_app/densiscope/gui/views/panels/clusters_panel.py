@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from densiscope.api import NOISE, Ints
 from densiscope.describe.findings import TOTALS
 from densiscope.describe.run_descriptions import cluster_noun
+from densiscope.describe.stability import TITLES, with_rounded_stability
 from densiscope.engine.settings import Settings
 from densiscope.expressions.parser import names_in
 from densiscope.gui.state.session import Session
@@ -203,7 +204,7 @@ class ClusterTablePanel(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.table = ClusterView(session, "Cluster table")
+        self.table = ClusterView(session, "Cluster table", self._for_reading)
         self.copy = flat_button(
             "Copy", "copy", self.table.copy_all, "Copy these columns, for a spreadsheet"
         )
@@ -217,6 +218,13 @@ class ClusterTablePanel(QWidget):
         self.setLayout(column(self.tools, self.table))
         self.setFocusProxy(self.table)
         self._describer = session.describer
+
+    def _for_reading(self, clusters: pl.DataFrame) -> pl.DataFrame:
+        """Return the table with its stability rounded, and its note only if a cluster is weak."""
+        findings, note = self._describer.findings, TITLES[1]
+        if not findings or findings.known_stability is None or note not in clusters:
+            return clusters
+        return with_rounded_stability(clusters if clusters[note].count() else clusters.drop(note))
 
     def showEvent(self, event: object) -> None:
         self._describer.show_stability(True)

@@ -29,9 +29,7 @@ class ParameterForm(QWidget):
         super().__init__()
         self.setLayout(form := form_layout())
         self.form = form
-        form.setRowWrapPolicy(
-            form.RowWrapPolicy.WrapLongRows
-        )  # No title may widen the panel.
+        form.setRowWrapPolicy(form.RowWrapPolicy.WrapLongRows)  # No title may widen the panel.
         self._declared: tuple[Parameter, ...] = ()
         self._units: dict[str, str] = {}
         self._choices: dict[str, Value] = {}

@@ -4,6 +4,7 @@ Each job has a *channel*, which is a name such as "cluster". Starting a job canc
 running in its channel.
 """
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -157,6 +158,9 @@ class Jobs(QObject):
         return all(thread.wait(deadline) for thread in self._threads)
 
     def _launch(self, request: _Request) -> None:
+        if sys.platform == "win32":
+            # There polars crashes later threads once the thread that imported it has ended.
+            import polars  # noqa: F401
         thread = _Thread(request, self)
         thread.finished.connect(self._collect)
         self._threads.append(thread)

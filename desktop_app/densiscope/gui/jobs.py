@@ -4,7 +4,6 @@ Each job has a *channel*, which is a name such as "cluster". Starting a job canc
 running in its channel.
 """
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -15,6 +14,7 @@ from shiboken6 import delete
 from densiscope.api import Cancelled, InputError
 from densiscope.api.progress import Monitor
 from densiscope.host.downloads import DownloadNeededError
+from densiscope.host.guards import before_short_thread
 
 Outcome = TypeVar("Outcome")
 WRITING = "write "
@@ -158,9 +158,7 @@ class Jobs(QObject):
         return all(thread.wait(deadline) for thread in self._threads)
 
     def _launch(self, request: _Request) -> None:
-        if sys.platform == "win32":
-            # There polars crashes later threads once the thread that imported it has ended.
-            import polars  # noqa: F401
+        before_short_thread()
         thread = _Thread(request, self)
         thread.finished.connect(self._collect)
         self._threads.append(thread)

@@ -70,6 +70,12 @@ def guarding(culprit: str, *, but: type[Exception] = InputError) -> Iterator[Non
         raise PluginError(f"{culprit} failed. {describe_error(error)}{_place(error)}") from error
 
 
+def before_short_thread() -> None:
+    """On Windows, polars crashes later threads once the thread that imported it has ended."""
+    if sys.platform == "win32":
+        import polars  # noqa: F401
+
+
 def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
     """Wrap a function so that Cancel works even if the function never calls `checkpoint`.
 
@@ -89,6 +95,7 @@ def cancellable(function: Callable[Arguments, Answer]) -> Callable[Arguments, An
             except BaseException as error:
                 outcome.set_exception(error)
 
+        before_short_thread()
         Thread(target=context.run, args=[work], name="plugin", daemon=True).start()
         while not wait([outcome], timeout=0.03).done:
             checkpoint()

@@ -303,6 +303,11 @@ def test_sketching_by_keyboard(app):
     app.menu("file.new_sketch")
     for _ in range(4):
         app.key(Qt.Key.Key_A)
+    # Keys move by pixels, whose size in the data depends on the system's layout.
+    gaps = np.diff(points(app)[:, 0])
+    assert gaps == pytest.approx([gaps[0]] * 3, rel=0.2)
+    app.session.history.set_parameters({"eps": float(2.3 * gaps[0])})
+    app.settle()
     assert app.labels == [0] * 4
     for _ in range(5):
         QTest.keyClick(app.window.focusWidget(), Qt.Key.Key_Up, Qt.KeyboardModifier.ShiftModifier)

@@ -40,6 +40,7 @@ def test_settings_survive_the_command_the_project_the_code_and_the_report(tmp_pa
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)
     columns = {name: random.normal(size=80) for name in ("a", "b, c", "d")}
+    columns["a"][5], columns["d"][5] = 0, np.nan
     pl.DataFrame(columns | {"g": [1, 2] * 40, "t": np.arange(80.0) // 9, "w": 2}).write_csv(
         "in.csv"
     )

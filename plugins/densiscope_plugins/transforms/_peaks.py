@@ -37,7 +37,8 @@ def _has_two_peaks(column: Floats, deviations: float) -> bool:
 def _peaked_columns(points: Floats) -> Flags:
     """Among many columns, chance has many tries at a valley, so a valley must be deeper."""
     deviations = np.sqrt(_DEVIATIONS**2 + 2 * np.log(points.shape[1]))
-    return np.array([_has_two_peaks(column, deviations) for column in points.T])
+    distinct = np.unique(points, axis=0)  # Copies of a row are no further evidence.
+    return np.array([_has_two_peaks(column, deviations) for column in distinct.T])
 
 
 def fit(points: Floats) -> FittedTransform:

@@ -54,6 +54,16 @@ def texts(table, title):
     return [table.model().index(line, at).data() for line in range(table.model().rowCount())]
 
 
+def listed(app, title):
+    """A column of the list of clusters, which gives way to the plot while the drawer is open."""
+    app.window.workspace.show_drawer("")
+    app.settle()
+    found = texts(app.window.workspace.clusters.table, title)
+    app.window.workspace.show_drawer("measures")
+    app.settle()
+    return found
+
+
 def labels_on_the_plot(app):
     plot = app.window.workspace.area.plot
     (labels,) = plot.shown.notes
@@ -64,14 +74,14 @@ def labels_on_the_plot(app):
 
 def test_a_picked_measure_needs_no_new_run_and_is_undone(app, panel, monkeypatch):
     monkeypatch.delattr(running, "run_algorithm")
-    runs, side = len(app.session.runs.records), app.window.workspace.clusters.table
+    runs = len(app.session.runs.records)
     confirm(app, add(app, panel, "rate", "fatal"))
     assert app.session.history.settings.measures == (("fatal rate", "rate(fatal)"),)
-    assert texts(side, "fatal rate") == ["0.0%", "66.7%", "0.0%", "100.0%", "30.0%"]
+    assert listed(app, "fatal rate") == ["0.0%", "66.7%", "0.0%", "100.0%", "30.0%"]
     assert [bar.text for bar in panel.chart.chart.bars] == ["0.0%", "66.7%", "0.0%", "100.0%"]
     assert (len(app.session.runs.records), app.message) == (runs, "")
     app.menu("edit.undo")
-    assert (texts(side, "size")[0], panel.name) == ("4", "size")
+    assert (listed(app, "size")[0], panel.name) == ("4", "size")
 
 
 def test_rank_colour_and_label_are_shown_and_saved(app, panel):
@@ -81,7 +91,7 @@ def test_rank_colour_and_label_are_shown_and_saved(app, panel):
         app.settle()
     project = app.menu("file.save_as", "crashes.densiscope")
     app.menu("file.open", project.name)
-    assert texts(app.window.workspace.clusters.table, "cluster")[:3] == ["0", "1", "2"]
+    assert listed(app, "cluster")[:3] == ["0", "1", "2"]
     assert labels_on_the_plot(app) == ["15", "8", "4"]
     colours = app.session.scenes.made[0].codes[[0, 7, 4]] & 0xFF
     assert FIRST_HEAT == colours[0] < colours[1] < colours[2] == FIRST_HEAT + HEATS - 1

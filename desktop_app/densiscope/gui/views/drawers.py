@@ -37,7 +37,7 @@ class Tab(NamedTuple):
 class Covers(Enum):
     """What a drawer takes the place of."""
 
-    NOTHING = auto()  # The drawer is read together with the list of clusters.
+    NOTHING = auto()  # The drawer shows what is selected in the list of clusters.
     CLUSTER_LIST = auto()  # The plot gets the list's width, until a point is picked.
     PLOT = auto()  # The drawer is the answer, and gets all the room.
 
@@ -91,7 +91,7 @@ DRAWERS = (
     STEPS,
     Drawer("profiles", _CLUSTERS, "Profiles", "Ctrl+6", ProfilesPanel, is_list=True),
     CLUSTERS,
-    Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel, covers=Covers.NOTHING),
+    Drawer("measures", _CLUSTERS, "Measures", "Ctrl+I", MeasuresPanel),
     Drawer(
         "review",
         Tab("list-checks"),
